@@ -1,0 +1,499 @@
+/* Stepwell: streaming, self-describing scientific I/O.
+ *
+ * A dataset is a sequence of steps. A step holds named variables: typed N-dimensional arrays, put
+ * together from the blocks that ranks wrote. Type and shape belong to the pair (name, step).
+ *
+ * Rules for every call:
+ * - It returns SW_OK or the reason for failure, and then describes the failure in *error. The
+ *   error may be NULL, and is left alone on success.
+ * - It borrows its arguments only until it returns. Functions named *_close and *_free accept NULL.
+ * - It is local to the calling rank unless its comment says "collective".
+ * - Arrays are row-major, in the host's byte order. Every buffer comes with its size in bytes.
+ * - A struct that starts with struct_size may gain members. Initialise it with SW_SIZED, which
+ *   also zeroes the rest; zero always means the default.
+ *
+ * A writer belongs to one thread at a time. A reader, and its arrays and series, may be shared by
+ * threads and used after fork. The library never prints, aborts or keeps global state.
+ */
+#ifndef STEPWELL_H
+#define STEPWELL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SW_API __attribute__((visibility("default")))
+
+/* Starts an initialiser: sw_block rows = {SW_SIZED(sw_block), .ndim = 2, ...}; */
+#define SW_SIZED(type) .struct_size = sizeof(type)
+
+#define SW_MAX_DIMS 32
+#define SW_MAX_NAME 4096                   /* bytes in the name of a variable or an attribute */
+#define SW_MAX_FILL 4096                   /* bytes in a string's fill value */
+#define SW_MAX_ATTRIBUTES ((size_t)1 << 26) /* bytes in all attributes of one variable or dataset */
+
+/* The library's version, as "major.minor.patch". */
+SW_API const char *sw_version(void);
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum sw_status {
+    SW_OK = 0,
+    SW_E_ARGUMENT = 1,     /* a bad name, shape or buffer size, or input past a limit */
+    SW_E_BOUNDS = 2,       /* a block or a selection reaches outside its array */
+    SW_E_TYPE = 3,         /* the buffer's type is not the variable's */
+    SW_E_ORDER = 4,        /* a call out of order, such as a put outside a step */
+    SW_E_STALE = 5,        /* a handle that was undefined, or is another writer's */
+    SW_E_PARAMETER = 6,    /* a bad parameter or parameter file */
+    SW_E_NO_DATASET = 7,   /* nothing is at the path */
+    SW_E_NO_STEP = 8,      /* the step is not in the dataset */
+    SW_E_NO_VARIABLE = 9,  /* the name is not in the step or the dataset, or is not defined */
+    SW_E_EXISTS = 10,      /* the path is taken */
+    SW_E_LOCKED = 11,      /* another writer has the dataset open */
+    SW_E_FULL = 12,        /* the put does not fit the engine's buffer */
+    SW_E_MISMATCH = 13,    /* ranks, puts or steps disagree where they must agree */
+    SW_E_CANCELLED = 14,   /* another rank cancelled the step */
+    SW_E_GAP = 15,         /* nobody wrote part of the selection, and there is no fill value */
+    SW_E_UNSUPPORTED = 16, /* the engine, or this version of the library, cannot do it */
+    SW_E_CORRUPT = 17,     /* stored bytes are damaged or missing */
+    SW_E_IO = 18,          /* a system call failed; see os_errno */
+    SW_E_MEMORY = 19,      /* an allocation failed */
+    SW_E_COMM = 20,        /* MPI failed */
+    SW_E_TIMEOUT = 21,     /* the step or the dataset is not there yet */
+    SW_E_CLOSED = 22,      /* the writer closed the dataset before that step */
+    SW_E_WRITER_GONE = 23, /* the writer ended without closing */
+    SW_E_REWOUND = 24      /* a writer dropped or replaced steps that this reader had seen */
+} sw_status;
+
+/* Owned by the caller. The message is one line of UTF-8; names in it are escaped and shortened. */
+typedef struct sw_error {
+    sw_status status;
+    int os_errno; /* 0 unless a system call was the cause */
+    int rank;     /* where it happened, or -1 in a serial program */
+    char message[1012];
+} sw_error;
+
+/* ---- Values ---------------------------------------------------------------------------------- */
+
+typedef enum sw_type {
+    SW_BOOL = 1, /* one byte, 0 or 1 */
+    SW_INT8 = 2,
+    SW_INT16 = 3,
+    SW_INT32 = 4,
+    SW_INT64 = 5,
+    SW_UINT8 = 6,
+    SW_UINT16 = 7,
+    SW_UINT32 = 8,
+    SW_UINT64 = 9,
+    SW_FLOAT16 = 10, /* IEEE binary16 */
+    SW_FLOAT32 = 11,
+    SW_FLOAT64 = 12,
+    SW_COMPLEX64 = 13,
+    SW_COMPLEX128 = 14,
+    SW_STRING = 15, /* UTF-8 of any length; an element in memory is an sw_string */
+    SW_BYTES = 16   /* the same, with any bytes */
+} sw_type;
+
+/* One element of SW_STRING or SW_BYTES. It may hold NULs and needs no terminator. */
+typedef struct sw_string {
+    const char *data;
+    size_t size;
+} sw_string;
+
+/* Bytes of one element in memory, or 0 for an unknown type. */
+SW_API size_t sw_type_size(sw_type type);
+
+/* "float64", "string" and so on, or NULL for an unknown type. */
+SW_API const char *sw_type_name(sw_type type);
+
+typedef enum sw_layout {
+    SW_GLOBAL = 0, /* blocks are parts of one array; with no dimensions, a scalar */
+    SW_LOCAL = 1   /* blocks stand alone, each with its own count, and are read one by one */
+} sw_layout;
+
+/* Any real element, exactly. type is SW_INT64, SW_UINT64 or SW_FLOAT64. */
+typedef struct sw_number {
+    sw_type type;
+    union {
+        int64_t int64;
+        uint64_t uint64;
+        double float64;
+    } as;
+} sw_number;
+
+/* The least and greatest value, NaN aside. Not known for complex numbers and strings, nor where
+ * there is no value. Where blocks overlap, an array's range also counts the hidden values. */
+typedef struct sw_range {
+    bool known;
+    sw_number min, max;
+} sw_range;
+
+/* A named value that describes a dataset or a variable. */
+typedef struct sw_attribute {
+    const char *name;
+    sw_type type;
+    int ndim;
+    const uint64_t *shape;
+    const void *data;
+    size_t size;
+} sw_attribute;
+
+/* A copy of some attributes, sorted by name. It outlives the writer or reader that gave it. */
+typedef struct sw_attributes sw_attributes;
+
+SW_API size_t sw_attributes_count(const sw_attributes *attributes);
+
+/* The list owns the result, whose strings end in a NUL. NULL if there is no such attribute. */
+SW_API const sw_attribute *sw_attributes_at(const sw_attributes *attributes, size_t index);
+SW_API const sw_attribute *sw_attributes_find(const sw_attributes *attributes, const char *name);
+
+SW_API void sw_attributes_free(sw_attributes *attributes);
+
+/* Gives part `index` of `length` cut into `parts`: in order, with no gap, and counts that differ by
+ * at most one. Fails with SW_E_ARGUMENT unless index < parts. */
+SW_API sw_status sw_split(uint64_t length, uint64_t parts, uint64_t index, uint64_t *start,
+                          uint64_t *count, sw_error *error);
+
+/* ---- Parameters ------------------------------------------------------------------------------ */
+
+/* Later wins: the defaults, `config`, `params`, the file that STEPWELL_CONFIG names. */
+typedef struct sw_options {
+    size_t struct_size;
+    const char *config; /* path of a parameter file */
+    const char *params; /* parameters as JSON text, such as "{\"aggregators\": 4}" */
+    double timeout;     /* seconds that a reader waits for the dataset to appear; may be INFINITY */
+} sw_options;
+
+/* Checks the parameters and gives, as JSON, those that a dataset at `path` would get. `path` and
+ * `options` may be NULL. Release *json with free. */
+SW_API sw_status sw_resolve_params(const char *path, const sw_options *options, char **json,
+                                   sw_error *error);
+
+typedef struct sw_param_help {
+    const char *key, *values, *default_value, *meaning;
+} sw_param_help;
+
+/* Describes each parameter in turn, then returns NULL. */
+SW_API const sw_param_help *sw_param_at(size_t index);
+
+/* ---- Writing ---------------------------------------------------------------------------------
+ * A call refused for its arguments, or with SW_E_FULL, changes nothing and may be retried. Any
+ * other failure inside a step fails that step: sw_end_step then returns it on every rank.
+ *
+ * When a collective call fails, it fails with the same error on every rank, and the open step is
+ * dropped. The next step may be tried, unless the commit itself or a sync failed, or some ranks
+ * were closing: then only sw_writer_close is left. */
+
+typedef struct sw_writer sw_writer;
+
+typedef enum sw_mode {
+    SW_REPLACE = 0, /* create, or replace a dataset; never anything else */
+    SW_CREATE = 1,  /* create; SW_E_EXISTS if there is a dataset */
+    SW_APPEND = 2   /* continue after the last whole step, or create */
+} sw_mode;
+
+/* Opens a serial writer (see stepwell_mpi.h for a parallel one), creating parent folders.
+ * `options` may be NULL. */
+SW_API sw_status sw_writer_open(const char *path, sw_mode mode, const sw_options *options,
+                                sw_writer **writer, sw_error *error);
+
+/* Collective. Stores the dataset's last attributes, syncs unless `sync` is "none", and frees the
+ * writer, also on failure. A step still open is dropped, with SW_E_ORDER. */
+SW_API sw_status sw_writer_close(sw_writer *writer, sw_error *error);
+
+/* Frees the writer without writing or communicating, as if this rank had been killed. For a forked
+ * child, or a rank that cannot reach the others; they are not told. */
+SW_API void sw_writer_abandon(sw_writer *writer);
+
+typedef struct sw_writer_info {
+    const char *path;
+    const char *params; /* the settings in effect, as JSON */
+    int rank, ranks;
+    uint64_t step; /* the open step, or else the next one */
+    bool in_step;
+    uint64_t discarded_steps; /* damaged steps past the last sync that SW_APPEND dropped */
+} sw_writer_info;
+
+/* The writer owns the result and keeps it current. */
+SW_API const sw_writer_info *sw_writer_describe(const sw_writer *writer);
+
+/* A handle to a definition. Copy it freely: once undefined, every copy gives SW_E_STALE. */
+typedef struct sw_variable {
+    uint64_t slot, generation;
+} sw_variable;
+
+typedef struct sw_definition {
+    size_t struct_size;
+    const char *name; /* non-empty UTF-8 */
+    sw_type type;
+    sw_layout layout;
+    int ndim;
+    const uint64_t *shape; /* unused with SW_LOCAL */
+    const void *fill;      /* one element, which readers get where nobody wrote; or NULL */
+    size_t fill_size;
+    const sw_attribute *attributes;
+    size_t attribute_count;
+} sw_definition;
+
+/* Where a put goes, and where its elements lie in the caller's buffer. */
+typedef struct sw_block {
+    size_t struct_size;
+    int ndim;
+    const uint64_t *start; /* NULL: the origin. Must be NULL with SW_LOCAL */
+    const uint64_t *count; /* NULL: from start to the end of the shape */
+    const uint64_t *shape; /* reshapes the variable from this put on; NULL keeps its shape */
+
+    /* By default the buffer is exactly the block. Or it is an array of memory_shape, which holds
+     * the block at memory_start (the interior of an array with ghost cells)... */
+    const uint64_t *memory_shape;
+    const uint64_t *memory_start;
+    /* ...or element (i, j) is at byte memory_offset + i * memory_strides[0] + j * ...[1]. */
+    const int64_t *memory_strides;
+    uint64_t memory_offset;
+} sw_block;
+
+/* Defines a variable on this rank, inside or outside a step. It starts with only the attributes
+ * given here. SW_E_ARGUMENT if the name is defined already. */
+SW_API sw_status sw_define(sw_writer *writer, const sw_definition *definition,
+                           sw_variable *variable, sw_error *error);
+
+/* Frees the definition and its attributes. What was put stays in the step. */
+SW_API sw_status sw_undefine(sw_writer *writer, sw_variable variable, sw_error *error);
+
+/* The handle of a defined name, or SW_E_NO_VARIABLE. */
+SW_API sw_status sw_find_variable(sw_writer *writer, const char *name, sw_variable *variable,
+                                  sw_error *error);
+
+/* Sets an attribute of `variable`, or of the dataset if that is NULL, from the open or the next
+ * step on. A variable's attributes are stored with the steps that hold it. One rank is enough;
+ * ranks that set different values in one step fail it with SW_E_MISMATCH. A failed step takes with
+ * it the changes made inside it, except those to a variable that was defined inside it. */
+SW_API sw_status sw_set_attribute(sw_writer *writer, const sw_variable *variable,
+                                  const sw_attribute *attribute, sw_error *error);
+
+/* Removes an attribute, under the same rules. */
+SW_API sw_status sw_remove_attribute(sw_writer *writer, const sw_variable *variable,
+                                     const char *name, sw_error *error);
+
+/* Copies the attributes that this rank has set on `variable`, or on the dataset if that is NULL
+ * (with those that SW_APPEND found). Release the list with sw_attributes_free. */
+SW_API sw_status sw_writer_attributes(sw_writer *writer, const sw_variable *variable,
+                                      sw_attributes **attributes, sw_error *error);
+
+/* Collective, though the file engines do not wait in it. */
+SW_API sw_status sw_begin_step(sw_writer *writer, sw_error *error);
+
+/* Adds a block to the open step; the buffer may be reused at once. `type` must be the variable's,
+ * and `block` may be NULL for the whole shape. Where blocks overlap, the higher rank wins, then
+ * its later put; but ranks that put the whole of a variable must put the same bytes. */
+SW_API sw_status sw_put(sw_writer *writer, sw_variable variable, const sw_block *block,
+                        sw_type type, const void *data, size_t size, sw_error *error);
+
+/* Define, put and undefine in one call. If the name is defined, this is a put to it, with the
+ * definition's shape and attributes. */
+SW_API sw_status sw_write(sw_writer *writer, const sw_definition *definition, const sw_block *block,
+                          const void *data, size_t size, sw_error *error);
+
+/* Hands this rank's buffered data to the system now. It commits nothing, and does nothing outside
+ * a step or on an engine that holds whole steps. */
+SW_API sw_status sw_flush(sw_writer *writer, sw_error *error);
+
+/* Collective. Commits the step: readers see all of it, and it survives a killed job. */
+SW_API sw_status sw_end_step(sw_writer *writer, sw_error *error);
+
+/* Collective, in place of sw_end_step. Drops the step on all ranks and succeeds; ranks that called
+ * sw_end_step get SW_E_CANCELLED, with `reason` if that is not NULL. */
+SW_API sw_status sw_cancel_step(sw_writer *writer, const char *reason, sw_error *error);
+
+/* Collective. Makes every committed step survive the loss of power or of a node. */
+SW_API sw_status sw_sync(sw_writer *writer, sw_error *error);
+
+/* ---- Reading ---------------------------------------------------------------------------------
+ * A reader sees the steps that were committed when it opened, until sw_refresh or sw_wait_step.
+ * Close its arrays, series and iterators before it. A failed read leaves the buffer undefined. */
+
+typedef struct sw_reader sw_reader;
+
+/* In place of a step number: the newest step, or the newest that holds the variable. */
+#define SW_NEWEST UINT64_MAX
+
+/* `options` may be NULL. With a timeout, a missing dataset gives SW_E_TIMEOUT. */
+SW_API sw_status sw_reader_open(const char *path, const sw_options *options, sw_reader **reader,
+                                sw_error *error);
+SW_API void sw_reader_close(sw_reader *reader);
+
+SW_API uint64_t sw_step_count(const sw_reader *reader);
+
+/* Takes in the steps committed since. SW_E_REWOUND means that the reader must be reopened. */
+SW_API sw_status sw_refresh(sw_reader *reader, sw_error *error);
+
+/* Sleeps until `step` can be read, for at most `timeout` seconds (0 only looks; INFINITY is
+ * allowed). Otherwise SW_E_TIMEOUT, SW_E_CLOSED, SW_E_WRITER_GONE or SW_E_REWOUND says why not. */
+SW_API sw_status sw_wait_step(sw_reader *reader, uint64_t step, double timeout, sw_error *error);
+
+typedef struct sw_dataset_info {
+    size_t struct_size;
+    const char *engine; /* the engine that reads it; lives as long as the reader */
+    uint32_t format;    /* the version of that engine's format */
+    bool closed;        /* its last writer closed it */
+    uint64_t steps, durable_steps;
+    uint64_t shards;
+    uint64_t data_bytes, metadata_bytes; /* on disk */
+} sw_dataset_info;
+
+/* Fills *info, whose struct_size the caller has set. If `params` is not NULL, *params gets the last
+ * writer's settings as JSON, or NULL if none were stored; release it with free. */
+SW_API sw_status sw_reader_describe(sw_reader *reader, sw_dataset_info *info, char **params,
+                                    sw_error *error);
+
+/* The dataset's attributes as of `step`. SW_NEWEST includes those set after the last step. Release
+ * the list with sw_attributes_free. */
+SW_API sw_status sw_reader_attributes(sw_reader *reader, uint64_t step, sw_attributes **attributes,
+                                      sw_error *error);
+
+SW_API sw_status sw_variable_count(sw_reader *reader, uint64_t step, uint64_t *count,
+                                   sw_error *error);
+
+/* One variable in one step. Opening it reads no data. */
+typedef struct sw_array sw_array;
+
+typedef struct sw_array_info {
+    const char *name;
+    uint64_t step;
+    sw_type type;
+    sw_layout layout;
+    int ndim;
+    const uint64_t *shape; /* NULL with SW_LOCAL */
+    const void *fill;      /* one element, or NULL */
+    uint64_t blocks;
+    sw_range range;
+} sw_array_info;
+
+SW_API sw_status sw_array_open(sw_reader *reader, uint64_t step, const char *name, sw_array **array,
+                               sw_error *error);
+
+/* Opens the step's variable number `index`, counting in the byte order of their names. */
+SW_API sw_status sw_array_open_at(sw_reader *reader, uint64_t step, uint64_t index,
+                                  sw_array **array, sw_error *error);
+
+SW_API void sw_array_close(sw_array *array);
+
+/* The array owns the result. */
+SW_API const sw_array_info *sw_array_describe(const sw_array *array);
+
+/* Release the list with sw_attributes_free. */
+SW_API sw_status sw_array_attributes(const sw_array *array, sw_attributes **attributes,
+                                     sw_error *error);
+
+/* Tells, without reading data, whether every element of a global array was written. */
+SW_API sw_status sw_array_covered(const sw_array *array, bool *covered, sw_error *error);
+
+/* The elements start + i * stride, for i < count, on each axis. */
+typedef struct sw_selection {
+    size_t struct_size;
+    int ndim;               /* may be 0 if start, count and stride are all NULL */
+    const uint64_t *start;  /* NULL: the origin */
+    const uint64_t *count;  /* NULL: as many as there are */
+    const uint64_t *stride; /* NULL: 1 */
+    bool in_block;          /* select within one block, from its own origin; SW_LOCAL needs this */
+    uint64_t block;
+    const void *fill; /* one element, for what nobody wrote; overrides the variable's own */
+    size_t fill_size;
+} sw_selection;
+
+/* Reads a selection (NULL: everything) of numbers into `data`, which may be larger than needed.
+ * `type` must be the array's. Only the chunks that the selection touches are read. */
+SW_API sw_status sw_get(const sw_array *array, const sw_selection *selection, sw_type type,
+                        void *data, size_t size, sw_error *error);
+
+/* Reads a selection of strings. Each element of `strings` gets its size and points into `text`,
+ * where it is followed by a NUL. *needed (if not NULL) gets the size that `text` must have; a
+ * shorter one gives SW_E_ARGUMENT. With `text` NULL, only the sizes and *needed are set. */
+SW_API sw_status sw_get_strings(const sw_array *array, const sw_selection *selection,
+                                sw_string *strings, size_t strings_size, char *text,
+                                size_t text_size, size_t *needed, sw_error *error);
+
+/* sw_array_open, sw_get and sw_array_close in one call. */
+SW_API sw_status sw_read(sw_reader *reader, uint64_t step, const char *name,
+                         const sw_selection *selection, sw_type type, void *data, size_t size,
+                         sw_error *error);
+
+/* An iterator over an array's blocks, by rank and then in the order put. For one thread at a time.
+ * A block that a later put of the whole variable hid may be left out. */
+typedef struct sw_blocks sw_blocks;
+
+typedef struct sw_block_info {
+    uint64_t index;
+    int rank;
+    const uint64_t *start; /* zeros with SW_LOCAL */
+    const uint64_t *count;
+    sw_range range;
+    uint64_t raw_bytes, stored_bytes;
+} sw_block_info;
+
+/* Starts at block `first`. If `values` is not NULL, gives only blocks that can hold a value from
+ * values->min to values->max, going by their stored ranges. */
+SW_API sw_status sw_blocks_open(const sw_array *array, uint64_t first, const sw_range *values,
+                                sw_blocks **blocks, sw_error *error);
+
+/* *block is NULL at the end, and otherwise valid until the next call. */
+SW_API sw_status sw_blocks_next(sw_blocks *blocks, const sw_block_info **block, sw_error *error);
+SW_API void sw_blocks_close(sw_blocks *blocks);
+
+/* An iterator over the names in all steps, each once, in byte order and in bounded memory. For one
+ * thread at a time. */
+typedef struct sw_names sw_names;
+
+/* `prefix` may be NULL. */
+SW_API sw_status sw_names_open(sw_reader *reader, const char *prefix, sw_names **names,
+                               sw_error *error);
+
+/* *name is NULL at the end, and otherwise valid until the next call. */
+SW_API sw_status sw_names_next(sw_names *names, const char **name, sw_error *error);
+SW_API void sw_names_close(sw_names *names);
+
+/* One variable across the steps that hold it, as of opening. A position counts those steps only. */
+typedef struct sw_series sw_series;
+
+/* SW_E_NO_VARIABLE if no step holds the name. */
+SW_API sw_status sw_series_open(sw_reader *reader, const char *name, sw_series **series,
+                                sw_error *error);
+SW_API void sw_series_close(sw_series *series);
+
+SW_API uint64_t sw_series_length(const sw_series *series);
+
+/* The step at a position; SW_E_BOUNDS past the end. */
+SW_API sw_status sw_series_step(const sw_series *series, uint64_t position, uint64_t *step,
+                                sw_error *error);
+
+/* The first position whose step is `step` or later, or the length if there is none. */
+SW_API sw_status sw_series_position(const sw_series *series, uint64_t step, uint64_t *position,
+                                    sw_error *error);
+
+/* Reads the same selection at positions first + i * stride, for i < count, one after the other
+ * into `data`. SW_E_MISMATCH, naming the step, if the shape changes among them. */
+SW_API sw_status sw_get_series(const sw_series *series, uint64_t first, uint64_t count,
+                               uint64_t stride, const sw_selection *selection, sw_type type,
+                               void *data, size_t size, sw_error *error);
+
+/* The range over all of its steps, from their stored ranges. */
+SW_API sw_status sw_series_range(const sw_series *series, sw_range *range, sw_error *error);
+
+/* The first position from `first` on with a block that can hold a value from values->min to
+ * values->max, or the length if there is none. Reads no data. */
+SW_API sw_status sw_series_find(const sw_series *series, uint64_t first, const sw_range *values,
+                                uint64_t *position, sw_error *error);
+
+/* ---- Upkeep of native datasets --------------------------------------------------------------- */
+
+/* Rebuilds the name index. It takes the writer's lock, so SW_E_LOCKED while one is open. */
+SW_API sw_status sw_reindex(const char *path, sw_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

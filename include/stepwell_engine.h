@@ -1,0 +1,317 @@
+/* What an engine implements, and what the library offers to it.
+ *
+ * The library validates every argument before it calls an engine, and puts the dataset, the step
+ * and the rank in front of the engine's messages. The sw_error that an engine gets is never NULL.
+ * Structs that the library passes in may gain members at their end.
+ */
+#ifndef STEPWELL_ENGINE_H
+#define STEPWELL_ENGINE_H
+
+#include <stepwell.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Changes when an engine built against an earlier header would no longer work. */
+#define SW_ENGINE_ABI 1
+
+/* Describes a failure and returns `status`. A non-zero os_errno adds its text to the message. */
+SW_API sw_status sw_fail(sw_error *error, sw_status status, int os_errno, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+/* A user's text made safe for a message: quoted, escaped and shortened. */
+typedef struct sw_quoted {
+    char text[256];
+} sw_quoted;
+SW_API sw_quoted sw_quote(const char *text, size_t size);
+
+/* ---- The communicator ------------------------------------------------------------------------
+ * Engines talk to other ranks through this, so neither they nor the core link MPI. */
+
+typedef struct sw_comm sw_comm;
+
+#define SW_COMM_NONE (-1) /* as a colour: join no part */
+#define SW_COMM_NODE (-2) /* as everybody's colour: one part for each node */
+
+struct sw_comm {
+    int rank, size;
+    /* Messages between two ranks arrive in order, and hold less than 2 GiB. With `paced`, send
+     * returns only once the receiver has asked, so that a long stream cannot pile up there. */
+    sw_status (*send)(sw_comm *comm, int to, const void *data, size_t size, bool paced,
+                      sw_error *error);
+    sw_status (*receive)(sw_comm *comm, int from, void *data, size_t capacity, size_t *size,
+                         sw_error *error);
+
+    /* The rest is collective. */
+    sw_status (*broadcast)(sw_comm *comm, int root, void *data, size_t size, sw_error *error);
+    /* Replaces each value by its least over all ranks. */
+    sw_status (*minimum)(sw_comm *comm, int64_t *values, int count, sw_error *error);
+    /* The sum of `value` over the lower ranks, and over all. */
+    sw_status (*sum)(sw_comm *comm, uint64_t value, uint64_t *before, uint64_t *total,
+                     sw_error *error);
+    /* Ranks of one colour form a new communicator, in their present order. */
+    sw_status (*split)(sw_comm *comm, int colour, sw_comm **part, sw_error *error);
+    /* 64 bytes that all ranks, which must be on one node, share until release. At most once. */
+    sw_status (*share)(sw_comm *comm, void **memory, sw_error *error);
+    /* Frees the communicator. With `alone` it is local, and may leave MPI objects behind. */
+    void (*release)(sw_comm *comm, bool alone);
+};
+
+/* As the functions of stepwell_mpi.h. They take over `comm`, also on failure; NULL means serial. */
+SW_API sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode,
+                                   const sw_options *options, sw_writer **writer, sw_error *error);
+SW_API sw_status sw_reader_open_on(sw_comm *comm, const char *path, const sw_options *options,
+                                   sw_reader **reader, sw_error *error);
+
+/* Collective. If `status` is a failure on any rank, all get the lowest such rank's *error. */
+SW_API sw_status sw_agree(sw_comm *comm, sw_status status, sw_error *error);
+
+/* ---- Opening --------------------------------------------------------------------------------- */
+
+typedef enum sw_sync_policy {
+    SW_SYNC_NONE = 0,
+    SW_SYNC_CLOSE = 1,
+    SW_SYNC_STEP = 2
+} sw_sync_policy;
+
+/* The parameters in effect, the same on all ranks. */
+typedef struct sw_settings {
+    const char *engine;
+    uint64_t aggregators; /* 0: the engine's choice */
+    uint64_t buffer_size;
+    sw_sync_policy sync;
+    bool restart; /* drop step restart_at and later */
+    uint64_t restart_at;
+    uint64_t read_threads;      /* 0: the library's choice */
+    const char *engine_options; /* a JSON object that only the engine interprets */
+    const char *json;           /* all the settings */
+} sw_settings;
+
+/* It and all that it points to last until the writer is closed, and a reader's except `comm`. */
+typedef struct sw_engine_setup {
+    const char *path; /* absolute */
+    sw_mode mode;
+    const sw_settings *settings;
+    sw_comm *comm; /* of one rank in a serial program */
+
+    /* Set by a writing engine's open, alike on all ranks. */
+    uint64_t first_step, discarded_steps;
+    uint64_t aggregators; /* the number in effect, if it has such a thing */
+    /* For it to report each attribute of the dataset that it appends to. */
+    sw_status (*inherit)(void *context, const sw_attribute *attribute, sw_error *error);
+    void *context;
+} sw_engine_setup;
+
+/* ---- Writing --------------------------------------------------------------------------------- */
+
+typedef enum sw_codec {
+    SW_CODEC_NONE = 0,
+    SW_CODEC_ZLIB = 1,
+    SW_CODEC_ZSTD = 2,
+    SW_CODEC_LZ4 = 3
+} sw_codec;
+
+typedef struct sw_compression {
+    sw_codec codec;
+    int level;
+    bool shuffle;
+} sw_compression;
+
+/* Elements in memory: element (i, j) is at data + i * strides[0] + j * strides[1]. */
+typedef struct sw_view {
+    const char *data;
+    size_t element_size;
+    int ndim;
+    const uint64_t *count;
+    const int64_t *strides;
+    uint64_t elements;
+    bool contiguous; /* row-major, with no holes */
+} sw_view;
+
+/* Copies `count` elements, from number `first` on in row-major order, into `target`. */
+SW_API void sw_view_copy(const sw_view *view, uint64_t first, uint64_t count, void *target);
+
+typedef struct sw_engine_put {
+    sw_string name; /* also ends in a NUL */
+    sw_type type;
+    sw_layout layout;
+    const uint64_t *shape, *start; /* of view.ndim; zeros with SW_LOCAL */
+    const void *fill;              /* one element, or NULL */
+    bool whole;                    /* the block is all of a global array */
+    sw_compression compression;
+    sw_view view;
+} sw_engine_put;
+
+typedef enum sw_definition_state {
+    SW_DEFINITION_LIVE = 0,  /* it outlives the step; reported after the step's puts */
+    SW_DEFINITION_ENDS = 1,  /* it is undefined at this point of the step */
+    SW_DEFINITION_ENDED = 2  /* it was undefined earlier; reported before the step's puts */
+} sw_definition_state;
+
+/* News about the attributes of one definition on one rank, or about the dataset's. It counts only
+ * if the step commits; what outlives a failed step is reported again. */
+typedef struct sw_engine_attributes {
+    sw_string owner; /* the variable's name; empty for the dataset */
+    sw_definition_state state;
+    bool known; /* a committed step has reported this definition as live */
+    const sw_attribute *const *changes; /* sorted by name; type 0 removes one */
+    size_t count;
+} sw_engine_attributes;
+
+typedef enum sw_call {
+    SW_CALL_END_STEP = 0, /* a cancelled step is one that ends with a failure */
+    SW_CALL_SYNC = 1,
+    SW_CALL_CLOSE = 2
+} sw_call;
+
+/* One collective call. Ranks may arrive with different calls, which fails them all. */
+typedef struct sw_round {
+    sw_call call;
+    const sw_error *failure; /* why this rank cannot take part, or NULL */
+
+    /* Set by the engine, alike on all ranks. */
+    bool closed; /* some rank's call was SW_CALL_CLOSE, so there will be no other round */
+    bool broken; /* no later step can commit */
+    uint64_t rejected_attribute; /* for the store to name an attribute that ranks differed on */
+} sw_round;
+
+/* Collective. The way to start a round: fails on all ranks if one has a failure or their calls
+ * differ, and sets round->closed. */
+SW_API sw_status sw_round_agree(sw_comm *comm, sw_round *round, sw_error *error);
+
+typedef struct sw_writer_ops {
+    size_t struct_size;
+    /* Collective, with the same result on all ranks. A failure leaves nothing to free. */
+    sw_status (*open)(sw_engine_setup *setup, void **writer, sw_error *error);
+    /* SW_E_FULL, SW_E_ARGUMENT and SW_E_UNSUPPORTED must change nothing; others fail the step. */
+    sw_status (*put)(void *writer, const sw_engine_put *put, sw_error *error);
+    /* Comes inside a step, or for the dataset just before closing. A failure fails the round. */
+    sw_status (*attributes)(void *writer, const sw_engine_attributes *news, sw_error *error);
+    sw_status (*flush)(void *writer, sw_error *error); /* may be NULL */
+    /* Collective, with the same result on all ranks. A failure drops the open step. */
+    sw_status (*round)(void *writer, sw_round *round, sw_error *error);
+    /* Collective after the closing round; with `alone`, local and without touching storage. */
+    void (*free)(void *writer, bool alone);
+} sw_writer_ops;
+
+/* ---- Reading ---------------------------------------------------------------------------------
+ * The library turns a selection into reads of blocks, and finds and fills the gaps. */
+
+typedef enum sw_writer_state {
+    SW_WRITER_ACTIVE = 0,
+    SW_WRITER_CLOSED = 1,
+    SW_WRITER_GONE = 2
+} sw_writer_state;
+
+/* Which blocks are wanted. An engine may give more, but none before `first`. */
+typedef struct sw_block_filter {
+    uint64_t first;
+    const uint64_t *start, *count; /* those that touch this box, unless NULL */
+    const sw_range *values;        /* those whose range meets this one, unless NULL */
+} sw_block_filter;
+
+/* Elements start + i * stride of a block, counted from its own origin, and where they go: element
+ * (i, j) to target + i * target_strides[0] + j * target_strides[1]. No count is 0.
+ *
+ * Strings take two passes over a target of sw_string. The first sets each size. The second, with
+ * `text`, copies a string's bytes to where data points if the size there is its own. */
+typedef struct sw_region {
+    const uint64_t *start, *count, *stride;
+    char *target;
+    const uint64_t *target_strides;
+    bool text;
+} sw_region;
+
+typedef sw_status (*sw_attribute_visitor)(void *context, const sw_attribute *attribute,
+                                          sw_error *error);
+
+typedef struct sw_reader_ops {
+    size_t struct_size;
+    /* Collective, with the same result on all ranks; SW_E_NO_DATASET if nothing is there yet. */
+    sw_status (*open)(const sw_engine_setup *setup, void **reader, sw_error *error);
+    void (*close)(void *reader);
+    uint64_t (*step_count)(const void *reader);
+    /* NULL without SW_CAN_FOLLOW. */
+    sw_status (*refresh)(void *reader, sw_writer_state *state, sw_error *error);
+    sw_status (*describe)(void *reader, sw_dataset_info *info, char **params, sw_error *error);
+    /* Visits in any order. Only here can `step` be SW_NEWEST. */
+    sw_status (*attributes)(void *reader, uint64_t step, sw_attribute_visitor visit, void *context,
+                            sw_error *error);
+    sw_status (*variable_count)(void *reader, uint64_t step, uint64_t *count, sw_error *error);
+
+    /* By name, or if that is NULL by index; else SW_E_NO_VARIABLE. *array owns what *info points
+     * to. */
+    sw_status (*array_open)(void *reader, uint64_t step, const char *name, uint64_t index,
+                            void **array, sw_array_info *info, sw_error *error);
+    void (*array_close)(void *array);
+    sw_status (*array_attributes)(void *array, sw_attribute_visitor visit, void *context,
+                                  sw_error *error);
+
+    /* Later blocks overwrite earlier ones. The filter lasts until blocks_close. */
+    sw_status (*blocks_open)(void *array, const sw_block_filter *filter, void **blocks,
+                             sw_error *error);
+    sw_status (*blocks_next)(void *blocks, const sw_block_info **block, sw_error *error);
+    /* Reads from the block that blocks_next gave last. */
+    sw_status (*blocks_read)(void *blocks, const sw_region *region, sw_error *error);
+    void (*blocks_close)(void *blocks);
+
+    /* An index of names, as in stepwell.h, over the steps before `end`. If these are NULL the
+     * library looks through the steps itself. A series may have length 0. */
+    sw_status (*newest_step)(void *reader, const char *name, uint64_t end, uint64_t *step,
+                             sw_error *error);
+    sw_status (*names_open)(void *reader, const char *prefix, uint64_t end, void **names,
+                            sw_error *error);
+    sw_status (*names_next)(void *names, const char **name, sw_error *error);
+    void (*names_close)(void *names);
+    sw_status (*series_open)(void *reader, const char *name, uint64_t end, void **series,
+                             uint64_t *length, sw_error *error);
+    /* Gives the steps at positions first + i * stride, for i < count. */
+    sw_status (*series_steps)(void *series, uint64_t first, uint64_t count, uint64_t stride,
+                              uint64_t *steps, sw_error *error);
+    void (*series_close)(void *series);
+} sw_reader_ops;
+
+/* ---- The engine table ------------------------------------------------------------------------ */
+
+enum {
+    SW_CAN_FLUSH = 1,  /* writes data out in mid-step, so a step may exceed the buffer */
+    SW_CAN_SEEK = 2,   /* reads steps in any order */
+    SW_CAN_APPEND = 4, /* takes SW_APPEND and restart_at */
+    SW_CAN_FOLLOW = 8, /* is readable while it is written */
+    SW_CAN_SHARE = 16  /* gains from several threads reading at once; all must be safe for it */
+};
+
+typedef struct sw_engine {
+    uint32_t abi; /* SW_ENGINE_ABI */
+    uint32_t capabilities;
+    const char *name;
+    const sw_writer_ops *writer; /* either may be NULL */
+    const sw_reader_ops *reader;
+} sw_engine;
+
+/* ---- The native store ------------------------------------------------------------------------
+ * The writer and reader of the native format, for engines to build on. The functions are those of
+ * sw_writer_ops. */
+
+typedef enum sw_store_policy {
+    SW_STORE_FLUSH = 0, /* write data out whenever that helps */
+    SW_STORE_HOLD = 1,  /* keep the step in the buffer, and refuse what does not fit */
+    SW_STORE_CHECK = 2  /* store nothing, but check that the ranks agree */
+} sw_store_policy;
+
+SW_API sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **store,
+                               sw_error *error);
+SW_API sw_status sw_store_put(void *store, const sw_engine_put *put, sw_error *error);
+SW_API sw_status sw_store_attributes(void *store, const sw_engine_attributes *news,
+                                     sw_error *error);
+SW_API sw_status sw_store_flush(void *store, sw_error *error);
+SW_API sw_status sw_store_round(void *store, sw_round *round, sw_error *error);
+SW_API void sw_store_free(void *store, bool alone);
+
+SW_API extern const sw_reader_ops sw_store_reader;
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,34 @@
+/* Stepwell on MPI. Link with `pkg-config stepwell-mpi`.
+ *
+ * The library works on its own duplicate of the communicator, which may be any intracommunicator,
+ * and calls MPI only on the caller's thread. Close writers before MPI_Finalize.
+ */
+#ifndef STEPWELL_MPI_H
+#define STEPWELL_MPI_H
+
+#include <mpi.h>
+#include <stepwell.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Collective; as sw_writer_open. All ranks give the same path, mode and parameters (or get
+ * SW_E_MISMATCH), and only rank 0 reads parameter files. A failure is the same on every rank. */
+SW_API sw_status sw_writer_open_mpi(MPI_Comm comm, const char *path, sw_mode mode,
+                                    const sw_options *options, sw_writer **writer, sw_error *error);
+
+/* Collective; as sw_reader_open. Only rank 0 touches the dataset, and all ranks start with the same
+ * steps. Every later call on the reader is local, closing included. */
+SW_API sw_status sw_reader_open_mpi(MPI_Comm comm, const char *path, const sw_options *options,
+                                    sw_reader **reader, sw_error *error);
+
+/* Collective. Duplicates `comm` for sw_writer_open_on or sw_reader_open_on of stepwell_engine.h, so
+ * that a language binding can keep MPI in a module of its own. */
+struct sw_comm;
+SW_API sw_status sw_comm_from_mpi(MPI_Comm comm, struct sw_comm **result, sw_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

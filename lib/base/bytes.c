@@ -1,0 +1,51 @@
+#include "base/bytes.h"
+
+#include <stdlib.h>
+
+bool swi_bytes_grow(swi_bytes *bytes, size_t extra) {
+    size_t needed;
+    char *data = NULL;
+    if (!bytes->failed && !__builtin_add_overflow(bytes->size, extra, &needed)) {
+        /* Large buffers grow by an eighth, to stay near what they hold. */
+        size_t spare = bytes->capacity < SWI_MIB ? bytes->capacity : bytes->capacity / 8;
+        needed = swi_max(swi_max(needed, 64), bytes->capacity + spare);
+        data = realloc(bytes->data, needed);
+    }
+    if (!data) {
+        bytes->failed = true;
+        return false;
+    }
+    bytes->data = data;
+    bytes->capacity = needed;
+    return true;
+}
+
+void swi_bytes_free(swi_bytes *bytes) {
+    free(bytes->data);
+    *bytes = (swi_bytes){0};
+}
+
+void swi_bytes_trim(swi_bytes *bytes, size_t keep) {
+    size_t capacity = swi_max(swi_max(keep, bytes->size), 1);
+    char *data = capacity < bytes->capacity ? realloc(bytes->data, capacity) : NULL;
+    if (data) {
+        bytes->data = data;
+        bytes->capacity = capacity;
+    }
+}
+
+uint64_t swi_take_long_varint(swi_parser *parser) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < SWI_VARINT_MAX && i < parser->left; i++) {
+        uint64_t byte = (uint8_t)parser->at[i];
+        if (i == SWI_VARINT_MAX - 1 && byte > 1)
+            break;
+        value |= (byte & 0x7f) << (7 * i);
+        if (byte < 0x80) {
+            swi_take(parser, i + 1);
+            return value;
+        }
+    }
+    swi_reject(parser);
+    return 0;
+}

@@ -1,0 +1,28 @@
+/* Building and passing on failures. Inside the library an sw_error is never NULL. */
+#ifndef SWI_ERROR_H
+#define SWI_ERROR_H
+
+#include <stepwell_engine.h>
+
+#define SW_TRY(call)                                                                               \
+    do {                                                                                           \
+        sw_status tried_ = (call);                                                                 \
+        if (tried_ != SW_OK)                                                                       \
+            return tried_;                                                                         \
+    } while (0)
+
+/* sw_fail with no errno, in a form that shows compilers and analysers which status comes back. */
+#define SW_FAIL(error, status, ...) (sw_fail(error, status, 0, __VA_ARGS__), (status))
+#define SW_NO_MEMORY(error) SW_FAIL(error, SW_E_MEMORY, "out of memory")
+
+/* Puts "<context>: " in front of the message, and returns the error's status. */
+sw_status swi_add_context(sw_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* sw_quote of a C string. */
+sw_quoted swi_quote(const char *text);
+
+/* "(512, 512, 3)". */
+sw_quoted swi_format_dims(int ndim, const uint64_t *dims);
+
+#endif

@@ -1,0 +1,31 @@
+/* From parameter text to the settings in effect. No file is read here. */
+#ifndef SWI_PARAMS_H
+#define SWI_PARAMS_H
+
+#include "base/bytes.h"
+
+#define SWI_MAX_PARAMS_TEXT SWI_MIB
+
+typedef struct swi_params_layer {
+    const char *file; /* the path that messages name, or NULL for arguments in code */
+    sw_string text;   /* as saved, with no terminator */
+} swi_params_layer;
+
+typedef struct swi_params swi_params;
+
+/* Applies the layers in order over the defaults. `dataset` is the path whose file name `outputs`
+ * matches, or NULL to match none. */
+sw_status swi_params_resolve(const swi_params_layer *layers, size_t count, const char *dataset,
+                             swi_params **params, sw_error *error);
+void swi_params_free(swi_params *params);
+
+/* The result stays at one address, and current, until swi_params_free. */
+const sw_settings *swi_params_settings(const swi_params *params);
+
+/* Records the number of aggregators that the engine settled on. */
+sw_status swi_params_set_aggregators(swi_params *params, uint64_t aggregators, sw_error *error);
+
+/* The compression of one variable, with a codec's default level filled in. */
+sw_compression swi_params_compression(const swi_params *params, const char *variable);
+
+#endif
