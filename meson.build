@@ -19,3 +19,4 @@ mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'))
 
 subdir('engines')
 subdir('lib')
+subdir('tests')

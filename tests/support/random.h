@@ -1,0 +1,22 @@
+/* Seeded random numbers and elements: the same on every machine and every rank. */
+#ifndef SUPPORT_RANDOM_H
+#define SUPPORT_RANDOM_H
+
+#include <stepwell.h>
+
+typedef struct prng {
+    uint64_t state;
+} prng;
+
+uint64_t random_bits(prng *random);
+
+/* From 0 to limit - 1; 0 if the limit is. */
+uint64_t random_below(prng *random, uint64_t limit);
+
+bool one_in(prng *random, uint64_t chances);
+
+/* `count` valid elements with any bits, NaNs included. Strings point into static text. Release the
+ * result with free. */
+void *random_elements(uint64_t seed, sw_type type, size_t count);
+
+#endif
