@@ -226,6 +226,14 @@ typedef struct sw_region {
 typedef sw_status (*sw_attribute_visitor)(void *context, const sw_attribute *attribute,
                                           sw_error *error);
 
+/* The steps first + i * stride, for i < count. Neither count nor stride is 0. */
+typedef struct sw_interval {
+    uint64_t first, count, stride;
+} sw_interval;
+
+/* Returns whether to go on. */
+typedef bool (*sw_interval_visitor)(void *context, sw_interval steps);
+
 typedef struct sw_reader_ops {
     size_t struct_size;
     /* Collective, with the same result on all ranks; SW_E_NO_DATASET if nothing is there yet. */
@@ -256,20 +264,17 @@ typedef struct sw_reader_ops {
     sw_status (*blocks_read)(void *blocks, const sw_region *region, sw_error *error);
     void (*blocks_close)(void *blocks);
 
-    /* An index of names, as in stepwell.h, over the steps before `end`. If these are NULL the
-     * library looks through the steps itself. A series may have length 0. */
+    /* An index of names, over the steps before `end`. If these are NULL, the library looks through
+     * the steps itself. newest_step fails with SW_E_NO_VARIABLE. */
     sw_status (*newest_step)(void *reader, const char *name, uint64_t end, uint64_t *step,
                              sw_error *error);
+    /* Visits, in order, the steps from `from` on that hold the name. */
+    sw_status (*visit_steps)(void *reader, const char *name, uint64_t from, uint64_t end,
+                             sw_interval_visitor visit, void *context, sw_error *error);
     sw_status (*names_open)(void *reader, const char *prefix, uint64_t end, void **names,
                             sw_error *error);
     sw_status (*names_next)(void *names, const char **name, sw_error *error);
     void (*names_close)(void *names);
-    sw_status (*series_open)(void *reader, const char *name, uint64_t end, void **series,
-                             uint64_t *length, sw_error *error);
-    /* Gives the steps at positions first + i * stride, for i < count. */
-    sw_status (*series_steps)(void *series, uint64_t first, uint64_t count, uint64_t stride,
-                              uint64_t *steps, sw_error *error);
-    void (*series_close)(void *series);
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */
@@ -289,6 +294,9 @@ typedef struct sw_engine {
     const sw_writer_ops *writer; /* either may be NULL */
     const sw_reader_ops *reader;
 } sw_engine;
+
+/* A plug-in is a shared object NAME.so that defines this. */
+SW_API extern const sw_engine sw_engine_plugin;
 
 /* ---- The native store ------------------------------------------------------------------------
  * The writer and reader of the native format, for engines to build on. The functions are those of

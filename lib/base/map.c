@@ -1,0 +1,75 @@
+#include "base/map.h"
+
+#include <stdlib.h>
+
+#include "kernels/kernels.h"
+
+static swi_map_node **bucket(const swi_map *map, uint64_t hash) {
+    return &map->buckets[hash & (map->capacity - 1)];
+}
+
+swi_map_node *swi_map_find(const swi_map *map, sw_string key) {
+    if (map->count == 0)
+        return NULL;
+    uint64_t hash = swi_hash(key, 0);
+    swi_map_node *node = *bucket(map, hash);
+    while (node && !(node->hash == hash && swi_equal(node->key, key)))
+        node = node->next;
+    return node;
+}
+
+static void link_node(swi_map *map, swi_map_node *node) {
+    node->next = *bucket(map, node->hash);
+    *bucket(map, node->hash) = node;
+}
+
+static sw_status grow(swi_map *map, sw_error *error) {
+    swi_map old = *map;
+    size_t capacity = old.capacity ? 2 * old.capacity : 4;
+    swi_map_node **buckets = calloc(capacity, sizeof(swi_map_node *));
+    if (!buckets)
+        return SW_NO_MEMORY(error);
+    *map = (swi_map){buckets, capacity, old.count};
+    for (size_t i = 0; i < old.capacity; i++)
+        for (swi_map_node *node = old.buckets[i], *next; node; node = next) {
+            next = node->next;
+            link_node(map, node);
+        }
+    free(old.buckets);
+    return SW_OK;
+}
+
+sw_status swi_map_insert(swi_map *map, swi_map_node *node, sw_error *error) {
+    if (map->count == map->capacity)
+        SW_TRY(grow(map, error));
+    node->hash = swi_hash(node->key, 0);
+    link_node(map, node);
+    map->count++;
+    return SW_OK;
+}
+
+void swi_map_remove(swi_map *map, swi_map_node *node) {
+    swi_map_node **link = bucket(map, node->hash);
+    while (*link != node)
+        link = &(*link)->next;
+    *link = node->next;
+    map->count--;
+}
+
+swi_map_node *swi_map_next(const swi_map *map, const swi_map_node *node) {
+    if (node && node->next)
+        return node->next;
+    for (size_t i = node ? (node->hash & (map->capacity - 1)) + 1 : 0; i < map->capacity; i++)
+        if (map->buckets[i])
+            return map->buckets[i];
+    return NULL;
+}
+
+void swi_map_free(swi_map *map, void (*free_node)(swi_map_node *node)) {
+    for (swi_map_node *node = swi_map_next(map, NULL), *next; node; node = next) {
+        next = swi_map_next(map, node);
+        free_node(node);
+    }
+    free(map->buckets);
+    *map = (swi_map){0};
+}

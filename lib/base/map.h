@@ -1,0 +1,29 @@
+/* A hash map from text to nodes that their owners embed and allocate. All zero is empty. */
+#ifndef SWI_MAP_H
+#define SWI_MAP_H
+
+#include "base/bytes.h"
+
+typedef struct swi_map_node {
+    struct swi_map_node *next;
+    uint64_t hash;
+    sw_string key;
+} swi_map_node;
+
+typedef struct swi_map {
+    swi_map_node **buckets;
+    size_t capacity, count;
+} swi_map;
+
+swi_map_node *swi_map_find(const swi_map *map, sw_string key);
+
+/* The node's key must be set, and not be in the map. */
+sw_status swi_map_insert(swi_map *map, swi_map_node *node, sw_error *error);
+void swi_map_remove(swi_map *map, swi_map_node *node);
+
+/* The node after `node`, or the first if that is NULL, in no useful order. */
+swi_map_node *swi_map_next(const swi_map *map, const swi_map_node *node);
+
+void swi_map_free(swi_map *map, void (*free_node)(swi_map_node *node));
+
+#endif

@@ -1,0 +1,108 @@
+#include "base/types.h"
+
+#include <float.h>
+
+#include "base/error.h"
+
+const uint64_t swi_origin[SW_MAX_DIMS] = {0};
+
+static const struct {
+    const char *name;
+    size_t size;
+    sw_type number;
+} types[] = {
+    [SW_BOOL] = {"bool", 1, SW_UINT64},
+    [SW_INT8] = {"int8", 1, SW_INT64},
+    [SW_INT16] = {"int16", 2, SW_INT64},
+    [SW_INT32] = {"int32", 4, SW_INT64},
+    [SW_INT64] = {"int64", 8, SW_INT64},
+    [SW_UINT8] = {"uint8", 1, SW_UINT64},
+    [SW_UINT16] = {"uint16", 2, SW_UINT64},
+    [SW_UINT32] = {"uint32", 4, SW_UINT64},
+    [SW_UINT64] = {"uint64", 8, SW_UINT64},
+    [SW_FLOAT16] = {"float16", 2, SW_FLOAT64},
+    [SW_FLOAT32] = {"float32", 4, SW_FLOAT64},
+    [SW_FLOAT64] = {"float64", 8, SW_FLOAT64},
+    [SW_COMPLEX64] = {"complex64", 8, 0},
+    [SW_COMPLEX128] = {"complex128", 16, 0},
+    [SW_STRING] = {"string", sizeof(sw_string), 0},
+    [SW_BYTES] = {"bytes", sizeof(sw_string), 0},
+};
+
+static size_t row(sw_type type) {
+    return (size_t)type < sizeof types / sizeof *types ? (size_t)type : 0;
+}
+
+size_t sw_type_size(sw_type type) {
+    return types[row(type)].size;
+}
+
+const char *sw_type_name(sw_type type) {
+    return types[row(type)].name;
+}
+
+sw_type swi_number_type(sw_type type) {
+    return types[row(type)].number;
+}
+
+bool swi_count_elements(int ndim, const uint64_t *dims, size_t element_size, uint64_t *elements) {
+    /* Empty axes count as 1 here, so that strides over the other axes cannot overflow either. */
+    int64_t bytes = (int64_t)element_size;
+    *elements = 1;
+    for (int axis = 0; axis < ndim; axis++) {
+        if (dims[axis] > 0 && __builtin_mul_overflow(bytes, dims[axis], &bytes))
+            return false;
+        *elements *= dims[axis];
+    }
+    return true;
+}
+
+_Static_assert(LDBL_MANT_DIG >= 64, "long double must hold any 64-bit integer exactly");
+
+static long double exact(sw_number number) {
+    if (number.type == SW_INT64)
+        return (long double)number.as.int64;
+    return number.type == SW_UINT64 ? (long double)number.as.uint64 : number.as.float64;
+}
+
+void swi_range_include(sw_range *range, const sw_range *other) {
+    if (!other->known)
+        return;
+    if (!range->known) {
+        *range = *other;
+        return;
+    }
+    if (exact(other->min) < exact(range->min))
+        range->min = other->min;
+    if (exact(other->max) > exact(range->max))
+        range->max = other->max;
+}
+
+bool swi_ranges_meet(const sw_range *a, const sw_range *b) {
+    return a->known && b->known && exact(a->min) <= exact(b->max) && exact(b->min) <= exact(a->max);
+}
+
+bool swi_boxes_meet(int ndim, const uint64_t *a_start, const uint64_t *a_count,
+                    const uint64_t *b_start, const uint64_t *b_count) {
+    for (int axis = 0; axis < ndim; axis++)
+        if (a_count[axis] == 0 || b_count[axis] == 0 ||
+            a_start[axis] >= b_start[axis] + b_count[axis] ||
+            b_start[axis] >= a_start[axis] + a_count[axis])
+            return false;
+    return true;
+}
+
+sw_status sw_split(uint64_t length, uint64_t parts, uint64_t index, uint64_t *start,
+                   uint64_t *count, sw_error *error) {
+    if (index >= parts || !start || !count)
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "split needs an index below the number of parts, and places for its result");
+    uint64_t longer = length % parts;
+    *start = index * (length / parts) + (index < longer ? index : longer);
+    *count = length / parts + (index < longer);
+    return SW_OK;
+}
+
+const char *sw_version(void) {
+    return SWI_VERSION;
+}

@@ -1,0 +1,29 @@
+/* Element types, and the exact numbers and ranges that describe their values. */
+#ifndef SWI_TYPES_H
+#define SWI_TYPES_H
+
+#include <stepwell.h>
+
+static inline bool swi_is_text(sw_type type) {
+    return type == SW_STRING || type == SW_BYTES;
+}
+
+/* The type of sw_number that holds an element exactly, or 0 if the type has no order. */
+sw_type swi_number_type(sw_type type);
+
+/* The number of elements, unless they would take 2^63 bytes or more. */
+bool swi_count_elements(int ndim, const uint64_t *dims, size_t element_size, uint64_t *elements);
+
+/* Widens `range` to include `other`. */
+void swi_range_include(sw_range *range, const sw_range *other);
+
+/* False if either is not known. */
+bool swi_ranges_meet(const sw_range *a, const sw_range *b);
+
+/* Whether two boxes share an element. */
+bool swi_boxes_meet(int ndim, const uint64_t *a_start, const uint64_t *a_count,
+                    const uint64_t *b_start, const uint64_t *b_count);
+
+extern const uint64_t swi_origin[SW_MAX_DIMS];
+
+#endif

@@ -1,0 +1,163 @@
+#include "kernels/kernels.h"
+
+#include <math.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#if defined(__AVX512BW__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+static uint64_t hash(const void *data, size_t size, uint64_t seed) {
+    return XXH3_64bits_withSeed(data, size, seed);
+}
+
+/* Compilers vectorise integer reductions by themselves. */
+#define INTEGER_RANGE(name, element, number_type, member)                                          \
+    static sw_range name(const char *data, size_t count) {                                         \
+        element low, high;                                                                         \
+        memcpy(&low, data, sizeof low);                                                            \
+        high = low;                                                                                \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            element value;                                                                         \
+            memcpy(&value, data + i * sizeof value, sizeof value);                                 \
+            low = value < low ? value : low;                                                       \
+            high = value > high ? value : high;                                                    \
+        }                                                                                          \
+        return (sw_range){true, {number_type, {.member = low}}, {number_type, {.member = high}}};  \
+    }
+
+INTEGER_RANGE(range_int8, int8_t, SW_INT64, int64)
+INTEGER_RANGE(range_int16, int16_t, SW_INT64, int64)
+INTEGER_RANGE(range_int32, int32_t, SW_INT64, int64)
+INTEGER_RANGE(range_int64, int64_t, SW_INT64, int64)
+INTEGER_RANGE(range_uint8, uint8_t, SW_UINT64, uint64)
+INTEGER_RANGE(range_uint16, uint16_t, SW_UINT64, uint64)
+INTEGER_RANGE(range_uint32, uint32_t, SW_UINT64, uint64)
+INTEGER_RANGE(range_uint64, uint64_t, SW_UINT64, uint64)
+
+static sw_range real_range(double low, double high) {
+    return (sw_range){low <= high, {SW_FLOAT64, {.float64 = low}}, {SW_FLOAT64, {.float64 = high}}};
+}
+
+/* They do not for floating point, so the lanes are spelt out. Every comparison with NaN is false,
+ * which leaves NaN out. */
+#define CHOOSE(mask, a, b) (vector)(((mask) & (bits)(a)) | (~(mask) & (bits)(b)))
+#define FLOAT_RANGE(name, element, integer)                                                        \
+    static sw_range name(const char *data, size_t count) {                                         \
+        typedef element vector __attribute__((vector_size(VECTOR_BYTES)));                         \
+        typedef integer bits __attribute__((vector_size(VECTOR_BYTES)));                           \
+        const size_t lanes = VECTOR_BYTES / sizeof(element);                                       \
+        element low = INFINITY, high = -INFINITY;                                                  \
+        size_t i = 0;                                                                              \
+        if (count >= 4 * lanes) {                                                                  \
+            vector lows[2] = {(vector){0} + low, (vector){0} + low};                               \
+            vector highs[2] = {-lows[0], -lows[0]};                                                \
+            for (; i + 2 * lanes <= count; i += 2 * lanes)                                         \
+                for (size_t k = 0; k < 2; k++) {                                                   \
+                    vector values;                                                                 \
+                    memcpy(&values, data + (i + k * lanes) * sizeof low, sizeof values);           \
+                    lows[k] = CHOOSE((bits)(values < lows[k]), values, lows[k]);                   \
+                    highs[k] = CHOOSE((bits)(values > highs[k]), values, highs[k]);                \
+                }                                                                                  \
+            vector least = CHOOSE((bits)(lows[1] < lows[0]), lows[1], lows[0]);                    \
+            vector most = CHOOSE((bits)(highs[1] > highs[0]), highs[1], highs[0]);                 \
+            for (size_t lane = 0; lane < lanes; lane++) {                                          \
+                low = least[lane] < low ? least[lane] : low;                                       \
+                high = most[lane] > high ? most[lane] : high;                                      \
+            }                                                                                      \
+        }                                                                                          \
+        for (; i < count; i++) {                                                                   \
+            element value;                                                                         \
+            memcpy(&value, data + i * sizeof value, sizeof value);                                 \
+            low = value < low ? value : low;                                                       \
+            high = value > high ? value : high;                                                    \
+        }                                                                                          \
+        return real_range(low, high);                                                              \
+    }
+
+FLOAT_RANGE(range_float32, float, int32_t)
+FLOAT_RANGE(range_float64, double, int64_t)
+
+enum {
+    HALF_INFINITY = 0x7c00
+};
+
+/* From a signed magnitude. */
+static double half_value(int key) {
+    int magnitude = key < 0 ? -key : key;
+    int exponent = magnitude >> 10;
+    double value = exponent == 0 ? ldexp(magnitude, -24)
+                                 : ldexp((magnitude & 0x3ff) | 0x400, exponent - 25);
+    value = magnitude >= HALF_INFINITY ? INFINITY : value;
+    return key < 0 ? -value : value;
+}
+
+/* Halves order as their signed magnitudes do. */
+static sw_range range_float16(const char *data, size_t count) {
+    int16_t low = HALF_INFINITY;
+    int16_t high = -HALF_INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        int16_t raw;
+        memcpy(&raw, data + i * sizeof raw, sizeof raw);
+        int16_t magnitude = (int16_t)(raw & 0x7fff);
+        int16_t key = (int16_t)(raw < 0 ? -magnitude : magnitude);
+        int16_t nan = (int16_t)(magnitude > HALF_INFINITY ? -1 : 0);
+        int16_t for_low = (int16_t)((key & ~nan) | (HALF_INFINITY & nan));
+        int16_t for_high = (int16_t)((key & ~nan) | (-HALF_INFINITY & nan));
+        low = (int16_t)(for_low < low ? for_low : low);
+        high = (int16_t)(for_high > high ? for_high : high);
+    }
+    return real_range(half_value(low), half_value(high));
+}
+
+static sw_range range(sw_type type, const void *data, size_t count) {
+    static sw_range (*const by_type[SW_BYTES + 1])(const char *, size_t) = {
+        [SW_BOOL] = range_uint8,      [SW_INT8] = range_int8,       [SW_INT16] = range_int16,
+        [SW_INT32] = range_int32,     [SW_INT64] = range_int64,     [SW_UINT8] = range_uint8,
+        [SW_UINT16] = range_uint16,   [SW_UINT32] = range_uint32,   [SW_UINT64] = range_uint64,
+        [SW_FLOAT16] = range_float16, [SW_FLOAT32] = range_float32, [SW_FLOAT64] = range_float64,
+    };
+    return count > 0 && by_type[type] ? by_type[type](data, count) : (sw_range){0};
+}
+
+/* Inlined with a constant width and direction, this becomes vector permutes. */
+static inline __attribute__((always_inline)) void
+transpose(char *restrict target, const char *restrict source, size_t count, size_t width,
+          bool to_planes) {
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < width; k++) {
+            if (to_planes)
+                target[k * count + i] = source[i * width + k];
+            else
+                target[i * width + k] = source[k * count + i];
+        }
+}
+
+static inline __attribute__((always_inline)) void
+transpose_any(char *target, const char *source, size_t count, size_t width, bool to_planes) {
+    if (width == 2)
+        transpose(target, source, count, 2, to_planes);
+    else if (width == 4)
+        transpose(target, source, count, 4, to_planes);
+    else if (width == 8)
+        transpose(target, source, count, 8, to_planes);
+    else
+        transpose(target, source, count, width, to_planes);
+}
+
+static void shuffle(char *target, const char *source, size_t count, size_t width) {
+    transpose_any(target, source, count, width, true);
+}
+
+static void unshuffle(char *target, const char *source, size_t count, size_t width) {
+    transpose_any(target, source, count, width, false);
+}
+
+const swi_kernels SWI_KERNELS = {hash, range, shuffle, unshuffle};

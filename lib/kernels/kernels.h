@@ -1,0 +1,34 @@
+/* The loops that touch every byte. kernels.c is compiled once for each instruction set, and
+ * swi_best_kernels picks among them at run time; all give the same results. */
+#ifndef SWI_KERNELS_H
+#define SWI_KERNELS_H
+
+#include <stepwell.h>
+
+typedef struct swi_kernels {
+    /* XXH3, 64 bits. */
+    uint64_t (*hash)(const void *data, size_t size, uint64_t seed);
+    /* The data need not be aligned. */
+    sw_range (*range)(sw_type type, const void *data, size_t count);
+    /* Puts byte k of each element into plane k, and back. */
+    void (*shuffle)(char *target, const char *source, size_t count, size_t width);
+    void (*unshuffle)(char *target, const char *source, size_t count, size_t width);
+} swi_kernels;
+
+extern const swi_kernels swi_kernels_baseline, swi_kernels_avx2, swi_kernels_avx512;
+
+static inline const swi_kernels *swi_best_kernels(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512bw"))
+        return &swi_kernels_avx512;
+    if (__builtin_cpu_supports("avx2"))
+        return &swi_kernels_avx2;
+#endif
+    return &swi_kernels_baseline;
+}
+
+static inline uint64_t swi_hash(sw_string bytes, uint64_t seed) {
+    return swi_best_kernels()->hash(bytes.data, bytes.size, seed);
+}
+
+#endif

@@ -1,0 +1,190 @@
+/* The communicator seam on MPI: all of the stepwell-mpi library. */
+#include <limits.h>
+#include <stdlib.h>
+#include <stepwell_mpi.h>
+
+#include "base/error.h"
+
+#define SHARED_BYTES 64
+
+typedef struct mpi_comm {
+    sw_comm comm;
+    MPI_Comm handle;
+    MPI_Win window;
+    uint64_t unshared[SHARED_BYTES / sizeof(uint64_t)];
+} mpi_comm;
+
+static MPI_Comm handle_of(const sw_comm *comm) {
+    return ((const mpi_comm *)comm)->handle;
+}
+
+static sw_status check(int code, const char *call, sw_error *error) {
+    if (code == MPI_SUCCESS)
+        return SW_OK;
+    char cause[MPI_MAX_ERROR_STRING] = "";
+    int length;
+    (void)MPI_Error_string(code, cause, &length);
+    return SW_FAIL(error, SW_E_COMM, "%s failed: %s", call, cause);
+}
+
+static bool is_running(void) {
+    int started = 0;
+    int ended = 1;
+    return MPI_Initialized(&started) == MPI_SUCCESS && MPI_Finalized(&ended) == MPI_SUCCESS &&
+           started && !ended;
+}
+
+/* MPI aborts the program for a call outside its lifetime, and counts in int. */
+static sw_status check_usable(size_t size, sw_error *error) {
+    if (!is_running())
+        return SW_FAIL(error, SW_E_COMM, "MPI is not initialised, or is finalised already");
+    return size <= INT_MAX ? SW_OK : SW_FAIL(error, SW_E_COMM, "a message exceeds 2 GiB");
+}
+
+static sw_status mpi_send(sw_comm *comm, int to, const void *data, size_t size, bool paced,
+                          sw_error *error) {
+    SW_TRY(check_usable(size, error));
+    return check((paced ? MPI_Ssend : MPI_Send)(data, (int)size, MPI_BYTE, to, 0, handle_of(comm)),
+                 "MPI_Send", error);
+}
+
+static sw_status mpi_receive(sw_comm *comm, int from, void *data, size_t capacity, size_t *size,
+                             sw_error *error) {
+    MPI_Status status;
+    int count = 0;
+    SW_TRY(check_usable(capacity, error));
+    SW_TRY(check(MPI_Recv(data, (int)capacity, MPI_BYTE, from, 0, handle_of(comm), &status),
+                 "MPI_Recv", error));
+    SW_TRY(check(MPI_Get_count(&status, MPI_BYTE, &count), "MPI_Get_count", error));
+    *size = (size_t)count;
+    return SW_OK;
+}
+
+static sw_status mpi_broadcast(sw_comm *comm, int root, void *data, size_t size, sw_error *error) {
+    SW_TRY(check_usable(size, error));
+    return check(MPI_Bcast(data, (int)size, MPI_BYTE, root, handle_of(comm)), "MPI_Bcast", error);
+}
+
+static sw_status mpi_minimum(sw_comm *comm, int64_t *values, int count, sw_error *error) {
+    SW_TRY(check_usable(0, error));
+    return check(MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_MIN, handle_of(comm)),
+                 "MPI_Allreduce", error);
+}
+
+static sw_status mpi_sum(sw_comm *comm, uint64_t value, uint64_t *before, uint64_t *total,
+                         sw_error *error) {
+    SW_TRY(check_usable(0, error));
+    SW_TRY(check(MPI_Scan(&value, before, 1, MPI_UINT64_T, MPI_SUM, handle_of(comm)), "MPI_Scan",
+                 error));
+    *before -= value;
+    return check(MPI_Allreduce(&value, total, 1, MPI_UINT64_T, MPI_SUM, handle_of(comm)),
+                 "MPI_Allreduce", error);
+}
+
+static sw_status mpi_share(sw_comm *comm, void **memory, sw_error *error) {
+    mpi_comm *self = (mpi_comm *)comm;
+    *memory = self->unshared;
+    if (comm->size == 1)
+        return SW_OK;
+    MPI_Aint size = comm->rank == 0 ? SHARED_BYTES : 0;
+    int unit;
+    SW_TRY(check(MPI_Win_allocate_shared(size, 1, MPI_INFO_NULL, self->handle, memory, &self->window),
+                 "MPI_Win_allocate_shared", error));
+    SW_TRY(check(MPI_Win_set_errhandler(self->window, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler",
+                 error));
+    return check(MPI_Win_shared_query(self->window, 0, &size, &unit, memory),
+                 "MPI_Win_shared_query", error);
+}
+
+static void mpi_release(sw_comm *comm, bool alone) {
+    mpi_comm *self = (mpi_comm *)comm;
+    if (!alone && is_running()) {
+        if (self->window != MPI_WIN_NULL)
+            (void)MPI_Win_free(&self->window);
+        (void)MPI_Comm_free(&self->handle);
+    }
+    free(self);
+}
+
+static sw_status mpi_split(sw_comm *comm, int colour, sw_comm **part, sw_error *error);
+
+/* Takes over `handle`, which is MPI_COMM_NULL on a rank that joins no part. It is collective over
+ * `parent`, so that one rank's lack of memory fails all of them. */
+static sw_status wrap(MPI_Comm parent, MPI_Comm handle, sw_comm **result, sw_error *error) {
+    mpi_comm made = {.comm = {.send = mpi_send,
+                              .receive = mpi_receive,
+                              .broadcast = mpi_broadcast,
+                              .minimum = mpi_minimum,
+                              .sum = mpi_sum,
+                              .split = mpi_split,
+                              .share = mpi_share,
+                              .release = mpi_release},
+                     .handle = handle,
+                     .window = MPI_WIN_NULL};
+    bool member = handle != MPI_COMM_NULL;
+    mpi_comm *self = member ? malloc(sizeof *self) : NULL;
+    bool ready =
+        !member || (self && MPI_Comm_set_errhandler(handle, MPI_ERRORS_RETURN) == MPI_SUCCESS &&
+                    MPI_Comm_rank(handle, &made.comm.rank) == MPI_SUCCESS &&
+                    MPI_Comm_size(handle, &made.comm.size) == MPI_SUCCESS);
+    int failed = INT_MAX;
+    if (!ready)
+        (void)MPI_Comm_rank(parent, &failed);
+    sw_status status = check(MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, parent),
+                             "MPI_Allreduce", error);
+    if (status == SW_OK && failed != INT_MAX)
+        status = SW_FAIL(error, SW_E_MEMORY, "out of memory on rank %d", failed);
+    if (status != SW_OK) {
+        free(self);
+        if (member)
+            (void)MPI_Comm_free(&handle);
+        return status;
+    }
+    if (self)
+        *self = made;
+    *result = (sw_comm *)self;
+    return SW_OK;
+}
+
+static sw_status mpi_split(sw_comm *comm, int colour, sw_comm **part, sw_error *error) {
+    MPI_Comm parent = handle_of(comm);
+    MPI_Comm handle;
+    *part = NULL;
+    SW_TRY(check_usable(0, error));
+    int code = colour == SW_COMM_NODE
+                   ? MPI_Comm_split_type(parent, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &handle)
+                   : MPI_Comm_split(parent, colour < 0 ? MPI_UNDEFINED : colour, 0, &handle);
+    SW_TRY(check(code, "MPI_Comm_split", error));
+    return wrap(parent, handle, part, error);
+}
+
+sw_status sw_comm_from_mpi(MPI_Comm comm, sw_comm **result, sw_error *error) {
+    int is_inter = 0;
+    MPI_Comm handle;
+    SW_TRY(check_usable(0, error));
+    if (!result || comm == MPI_COMM_NULL)
+        return SW_FAIL(error, SW_E_ARGUMENT, "the communicator is null");
+    SW_TRY(check(MPI_Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter", error));
+    if (is_inter)
+        return SW_FAIL(error, SW_E_ARGUMENT, "an intercommunicator cannot open a dataset");
+    SW_TRY(check(MPI_Comm_dup(comm, &handle), "MPI_Comm_dup", error));
+    return wrap(handle, handle, result, error);
+}
+
+sw_status sw_writer_open_mpi(MPI_Comm comm, const char *path, sw_mode mode,
+                             const sw_options *options, sw_writer **writer, sw_error *error) {
+    sw_comm *own = NULL;
+    if (writer)
+        *writer = NULL;
+    SW_TRY(sw_comm_from_mpi(comm, &own, error));
+    return sw_writer_open_on(own, path, mode, options, writer, error);
+}
+
+sw_status sw_reader_open_mpi(MPI_Comm comm, const char *path, const sw_options *options,
+                             sw_reader **reader, sw_error *error) {
+    sw_comm *own = NULL;
+    if (reader)
+        *reader = NULL;
+    SW_TRY(sw_comm_from_mpi(comm, &own, error));
+    return sw_reader_open_on(own, path, options, reader, error);
+}

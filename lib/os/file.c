@@ -1,0 +1,218 @@
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "os/os.h"
+#include "os/retry.h"
+
+/* Write-behind starts on each window as it fills, and waits for the one this many before it. */
+#define WINDOW (8 * SWI_MIB)
+#define WINDOWS_IN_FLIGHT 3
+
+static sw_status failed(const swi_file *file, const char *call, int cause, sw_error *error) {
+    sw_fail(error, SW_E_IO, cause, "%s failed on file \"%s\"", call, file->name);
+    return SW_E_IO;
+}
+
+static sw_status open_at(int folder, const char *path, const char *name, int flags, swi_file *file,
+                         sw_error *error) {
+    *file = (swi_file){0};
+    memcpy(file->name, name, swi_min(strlen(name), sizeof file->name - 1));
+    /* O_NONBLOCK means nothing for a file, but a pipe in its place must not hang the open. */
+    SWI_RETRY(file->fd, openat(folder, path, flags | O_CLOEXEC | O_NONBLOCK, 0666));
+    file->open = file->fd >= 0;
+    return file->open ? SW_OK : failed(file, "open", errno, error);
+}
+
+sw_status swi_file_open(const swi_file *folder, const char *name, swi_access access, swi_file *file,
+                        sw_error *error) {
+    int flags = access == SWI_READ ? O_RDONLY : access == SWI_UPDATE ? O_RDWR : O_RDWR | O_CREAT;
+    return open_at(folder->fd, name, name, flags, file, error);
+}
+
+sw_status swi_scratch_open(const swi_file *folder, swi_file *file, sw_error *error) {
+    const char *place = folder ? "." : getenv("TMPDIR");
+    char path[PATH_MAX];
+    int length = snprintf(path, sizeof path, "%s/scratch.%016" PRIx64,
+                          place && *place ? place : "/tmp", swi_random());
+    if (length < 0 || (size_t)length >= sizeof path)
+        return sw_fail(error, SW_E_IO, ENAMETOOLONG, "cannot make a scratch file in TMPDIR");
+    int base = folder ? folder->fd : AT_FDCWD;
+    SW_TRY(open_at(base, path, folder ? "scratch" : "scratch in TMPDIR", O_RDWR | O_CREAT | O_EXCL,
+                   file, error));
+    int result;
+    SWI_RETRY(result, unlinkat(base, path, 0));
+    if (result == 0)
+        return SW_OK;
+    int cause = errno;
+    swi_file_close(file);
+    return failed(file, "unlink", cause, error);
+}
+
+sw_status swi_file_finish(swi_file *file, sw_error *error) {
+    bool was_open = file->open;
+    file->open = false;
+    /* Linux has freed the descriptor even after EINTR, so close is never retried. */
+    if (was_open && close(file->fd) != 0 && errno != EINTR)
+        return failed(file, "close", errno, error);
+    return SW_OK;
+}
+
+void swi_file_close(swi_file *file) {
+    (void)swi_file_finish(file, NULL);
+}
+
+sw_status swi_read_some(const swi_file *file, uint64_t offset, void *data, size_t size, size_t *got,
+                        sw_error *error) {
+    for (*got = 0; *got < size && offset <= INT64_MAX - size;) {
+        ssize_t count;
+        SWI_RETRY(count, pread(file->fd, (char *)data + *got, size - *got, (off_t)(offset + *got)));
+        if (count < 0)
+            return failed(file, "pread", errno, error);
+        if (count == 0)
+            break;
+        *got += (size_t)count;
+    }
+    return SW_OK;
+}
+
+sw_status swi_cut_short(const char *name, uint64_t needed, sw_error *error) {
+    return SW_FAIL(error, SW_E_CORRUPT,
+                   "file \"%s\" is cut short: it should hold at least %" PRIu64 " bytes", name,
+                   needed);
+}
+
+sw_status swi_read(const swi_file *file, uint64_t offset, void *data, size_t size,
+                   sw_error *error) {
+    size_t got;
+    SW_TRY(swi_read_some(file, offset, data, size, &got, error));
+    return got == size ? SW_OK : swi_cut_short(file->name, offset + size, error);
+}
+
+sw_status swi_write(const swi_file *file, uint64_t offset, sw_string first, sw_string second,
+                    sw_error *error) {
+    while (first.size + second.size > 0) {
+        if (first.size == 0) {
+            first = second;
+            second = (sw_string){0};
+        }
+        struct iovec pieces[] = {{(void *)first.data, first.size},
+                                 {(void *)second.data, second.size}};
+        ssize_t count;
+        SWI_RETRY(count, second.size ? pwritev(file->fd, pieces, 2, (off_t)offset)
+                                     : pwrite(file->fd, first.data, first.size, (off_t)offset));
+        if (count <= 0)
+            return failed(file, "pwrite", count < 0 ? errno : EIO, error);
+        size_t of_first = swi_min((size_t)count, first.size);
+        size_t of_second = (size_t)count - of_first;
+        first = (sw_string){first.data + of_first, first.size - of_first};
+        if (of_second > 0)
+            second = (sw_string){second.data + of_second, second.size - of_second};
+        offset += (size_t)count;
+    }
+    return SW_OK;
+}
+
+static sw_status write_back(swi_file *file, uint64_t window, unsigned flags, sw_error *error) {
+    int result;
+    SWI_RETRY(result, sync_file_range(file->fd, (off_t)(window * WINDOW), (off_t)WINDOW, flags));
+    if (result == 0 || (errno != EIO && errno != ENOSPC && errno != EDQUOT))
+        return SW_OK;
+    file->lost_errno = errno;
+    return failed(file, "sync_file_range", errno, error);
+}
+
+static sw_status retire(swi_file *file, uint64_t full_window, sw_error *error) {
+    SW_TRY(write_back(file, full_window, SYNC_FILE_RANGE_WRITE, error));
+    if (full_window < WINDOWS_IN_FLIGHT)
+        return SW_OK;
+    uint64_t old = full_window - WINDOWS_IN_FLIGHT;
+    SW_TRY(write_back(
+        file, old, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER,
+        error));
+    /* Only advice. Twice the window, to catch pages that straddle its start or came late. */
+    uint64_t from = old > 0 ? old - 1 : 0;
+    (void)posix_fadvise(file->fd, (off_t)(from * WINDOW), (off_t)((old + 1 - from) * WINDOW),
+                        POSIX_FADV_DONTNEED);
+    return SW_OK;
+}
+
+sw_status swi_write_behind(swi_file *file, uint64_t offset, sw_string first, sw_string second,
+                           sw_error *error) {
+    for (bool last = false; !last;) {
+        last = first.size <= WINDOW;
+        sw_string piece = {first.data, swi_min(first.size, WINDOW)};
+        SW_TRY(swi_write(file, offset, piece, last ? second : (sw_string){0}, error));
+        uint64_t end = offset + piece.size + (last ? second.size : 0);
+        for (uint64_t window = offset / WINDOW; window < end / WINDOW; window++)
+            SW_TRY(retire(file, window, error));
+        if (!last)
+            first = (sw_string){first.data + WINDOW, first.size - WINDOW};
+        offset = end;
+    }
+    return SW_OK;
+}
+
+sw_status swi_file_size(const swi_file *file, uint64_t *size, sw_error *error) {
+    struct stat status;
+    int result;
+    SWI_RETRY(result, fstat(file->fd, &status));
+    if (result != 0)
+        return failed(file, "fstat", errno, error);
+    *size = (uint64_t)status.st_size;
+    return SW_OK;
+}
+
+sw_status swi_truncate(const swi_file *file, uint64_t size, sw_error *error) {
+    int result;
+    SWI_RETRY(result, ftruncate(file->fd, (off_t)size));
+    return result == 0 ? SW_OK : failed(file, "ftruncate", errno, error);
+}
+
+sw_status swi_sync(swi_file *file, sw_error *error) {
+    int result = 0;
+    if (file->lost_errno == 0)
+        SWI_RETRY(result, fdatasync(file->fd));
+    if (result != 0)
+        file->lost_errno = errno;
+    return file->lost_errno == 0 ? SW_OK : failed(file, "fdatasync", file->lost_errno, error);
+}
+
+/* Locks of the open file description: unlike plain fcntl locks they hold against a second open in
+ * the same process, and unlike flock they can be tested without being taken. */
+static int lock_call(const swi_file *file, int command, short *type) {
+    struct flock lock = {.l_type = *type, .l_whence = SEEK_SET};
+    int result;
+    SWI_RETRY(result, fcntl(file->fd, command, &lock));
+    *type = lock.l_type;
+    return result;
+}
+
+sw_status swi_lock(const swi_file *file, sw_error *error) {
+    short type = F_WRLCK;
+    if (lock_call(file, F_OFD_SETLK, &type) == 0)
+        return SW_OK;
+    if (errno == EAGAIN || errno == EACCES) {
+        sw_fail(error, SW_E_LOCKED, 0, "another writer has it open");
+        error->os_errno = EAGAIN;
+        return SW_E_LOCKED;
+    }
+    bool lacks_locks = errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP || errno == EINVAL;
+    return lacks_locks ? SW_OK : failed(file, "lock", errno, error);
+}
+
+void swi_unlock(const swi_file *file) {
+    short type = F_UNLCK;
+    if (file->open)
+        (void)lock_call(file, F_OFD_SETLK, &type);
+}
+
+bool swi_may_be_locked(const swi_file *file) {
+    short type = F_RDLCK;
+    return lock_call(file, F_OFD_GETLK, &type) != 0 || type != F_UNLCK;
+}

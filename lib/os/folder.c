@@ -1,0 +1,151 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/os.h"
+#include "os/retry.h"
+
+static sw_status failed(const char *call, const char *path, sw_error *error) {
+    int cause = errno;
+    sw_fail(error, SW_E_IO, cause, "%s failed on %s", call, swi_quote(path).text);
+    return SW_E_IO;
+}
+
+static sw_status open_folder_at(int base, const char *path, swi_file *folder, sw_error *error) {
+    *folder = (swi_file){.name = "."};
+    SWI_RETRY(folder->fd, openat(base, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    folder->open = folder->fd >= 0;
+    return folder->open ? SW_OK : failed("open", path, error);
+}
+
+sw_status swi_folder_open(const char *path, swi_file *folder, sw_error *error) {
+    return open_folder_at(AT_FDCWD, path, folder, error);
+}
+
+bool swi_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+sw_status swi_folder_create(const char *path, int *created, sw_error *error) {
+    char partial[PATH_MAX];
+    size_t length = strlen(path);
+    *created = 0;
+    errno = ENAMETOOLONG;
+    if (length >= sizeof partial)
+        return failed("mkdir", path, error);
+    for (size_t end = 1; end <= length; end++) {
+        if (end < length && path[end] != '/')
+            continue;
+        memcpy(partial, path, end);
+        partial[end] = '\0';
+        if (swi_is_folder(partial))
+            continue;
+        int result;
+        SWI_RETRY(result, mkdir(partial, 0777));
+        if (result != 0 && errno != EEXIST)
+            return failed("mkdir", partial, error);
+        *created += result == 0;
+    }
+    return SW_OK;
+}
+
+sw_status swi_folder_sync(const swi_file *folder, int parents, sw_error *error) {
+    swi_file above = {0};
+    sw_status status = SW_OK;
+    for (int level = 0; status == SW_OK; level++) {
+        int fd = level == 0 ? folder->fd : above.fd;
+        int result;
+        SWI_RETRY(result, fsync(fd));
+        /* Some network filesystems cannot sync a folder, and need not. */
+        if (result != 0 && errno != EINVAL && errno != EOPNOTSUPP)
+            status = failed("fsync", level == 0 ? "." : "..", error);
+        if (level == parents || status != SW_OK)
+            break;
+        swi_file below = above;
+        status = open_folder_at(fd, "..", &above, error);
+        swi_file_close(&below);
+        /* A drop box may be written but not read; nothing more can be done about it. */
+        if (status != SW_OK && error->os_errno == EACCES)
+            return SW_OK;
+    }
+    swi_file_close(&above);
+    return status;
+}
+
+sw_status swi_folder_list(const swi_file *folder, swi_entry_visitor visit, void *context,
+                          sw_error *error) {
+    swi_file own;
+    SW_TRY(open_folder_at(folder->fd, ".", &own, error));
+    DIR *entries = fdopendir(own.fd);
+    sw_status status = entries ? SW_OK : failed("opendir", ".", error);
+    if (!entries) {
+        swi_file_close(&own);
+        return status;
+    }
+    while (status == SW_OK) {
+        errno = 0;
+        const struct dirent *entry = readdir(entries);
+        if (!entry) {
+            status = errno ? failed("readdir", ".", error) : SW_OK;
+            break;
+        }
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            status = visit(context, entry->d_name, error);
+    }
+    (void)closedir(entries);
+    return status;
+}
+
+sw_status swi_size_of(const swi_file *folder, const char *name, uint64_t *size, sw_error *error) {
+    struct stat status;
+    int result;
+    SWI_RETRY(result, fstatat(folder->fd, name, &status, 0));
+    *size = result == 0 ? (uint64_t)status.st_size : 0;
+    return result == 0 || errno == ENOENT ? SW_OK : failed("stat", name, error);
+}
+
+sw_status swi_remove(const swi_file *folder, const char *name, sw_error *error) {
+    int result;
+    SWI_RETRY(result, unlinkat(folder->fd, name, 0));
+    return result == 0 || errno == ENOENT ? SW_OK : failed("unlink", name, error);
+}
+
+sw_status swi_rename(const swi_file *folder, const char *from, const char *to, sw_error *error) {
+    int result;
+    SWI_RETRY(result, renameat(folder->fd, from, folder->fd, to));
+    return result == 0 ? SW_OK : failed("rename", from, error);
+}
+
+sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error) {
+    char here[PATH_MAX] = "";
+    if (path[0] != '/' && !getcwd(here, sizeof here))
+        return failed("getcwd", ".", error);
+    size_t size = strlen(here) + strlen(path) + 2;
+    *absolute = malloc(size);
+    if (!*absolute)
+        return SW_NO_MEMORY(error);
+    (void)snprintf(*absolute, size, "%s%s%s", here, path[0] == '/' ? "" : "/", path);
+    return SW_OK;
+}
+
+sw_status swi_read_start(const char *path, size_t most, swi_bytes *text, sw_error *error) {
+    swi_file file = {.open = true};
+    SWI_RETRY(file.fd, openat(AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
+    if (file.fd < 0)
+        return failed("open", path, error);
+    ssize_t count = 1;
+    swi_bytes_clear(text);
+    while (count > 0 && text->size < most && swi_bytes_reserve(text, 4 * SWI_KIB)) {
+        size_t room = swi_min(text->capacity, most) - text->size;
+        SWI_RETRY(count, read(file.fd, text->data + text->size, room));
+        text->size += count > 0 ? (size_t)count : 0;
+    }
+    sw_status status = count < 0 ? failed("read", path, error) : swi_bytes_check(text, error);
+    swi_file_close(&file);
+    return status;
+}

@@ -1,0 +1,114 @@
+/* The seam to the operating system: every call on files is made in this folder.
+ *
+ * These wrappers retry interruptions and short transfers, and their errors name the call, the file
+ * and the cause. What a filesystem may lack (locks, write-back control) is done without. */
+#ifndef SWI_OS_H
+#define SWI_OS_H
+
+#include <errno.h>
+
+#include "base/bytes.h"
+
+/* ---- file.c ---- */
+
+#define SWI_FILE_NAME_SIZE 32
+
+/* A file or a folder. All zero is closed. */
+typedef struct swi_file {
+    int fd;
+    bool open;
+    /* The system reports a failed write-back once and then forgets it; this remembers. */
+    int lost_errno;
+    char name[SWI_FILE_NAME_SIZE];
+} swi_file;
+
+typedef enum swi_access {
+    SWI_READ,
+    SWI_UPDATE,
+    SWI_CREATE /* update, creating the file if it is missing */
+} swi_access;
+
+sw_status swi_file_open(const swi_file *folder, const char *name, swi_access access, swi_file *file,
+                        sw_error *error);
+
+/* A nameless file in `folder`, or if that is NULL in the system's place for them. */
+sw_status swi_scratch_open(const swi_file *folder, swi_file *file, sw_error *error);
+
+void swi_file_close(swi_file *file);
+
+/* Closes a file that was written: some filesystems report failed writes only now. */
+sw_status swi_file_finish(swi_file *file, sw_error *error);
+
+/* Reads up to `size` bytes, fewer only at the end of the file. */
+sw_status swi_read_some(const swi_file *file, uint64_t offset, void *data, size_t size, size_t *got,
+                        sw_error *error);
+
+/* Reads exactly `size` bytes; a file that ends sooner is damaged. */
+sw_status swi_read(const swi_file *file, uint64_t offset, void *data, size_t size, sw_error *error);
+
+/* The damage error for a file that lacks bytes before `needed`. */
+sw_status swi_cut_short(const char *name, uint64_t needed, sw_error *error);
+
+/* Writes `first` and then `second`, which may be empty, in one call. */
+sw_status swi_write(const swi_file *file, uint64_t offset, sw_string first, sw_string second,
+                    sw_error *error);
+
+/* The same at the growing end of a file. It sends older bytes to the disk and drops them from the
+ * page cache, which a batch system would otherwise charge to the job. */
+sw_status swi_write_behind(swi_file *file, uint64_t offset, sw_string first, sw_string second,
+                           sw_error *error);
+
+sw_status swi_file_size(const swi_file *file, uint64_t *size, sw_error *error);
+sw_status swi_truncate(const swi_file *file, uint64_t size, sw_error *error);
+sw_status swi_sync(swi_file *file, sw_error *error);
+
+/* Takes the one exclusive lock, which ends with the process; SW_E_LOCKED if it is taken. */
+sw_status swi_lock(const swi_file *file, sw_error *error);
+
+/* Gives it up even if a forked child still has the file open. */
+void swi_unlock(const swi_file *file);
+
+/* False only if it is certain that nobody holds the lock. */
+bool swi_may_be_locked(const swi_file *file);
+
+/* ---- folder.c ---- */
+
+sw_status swi_folder_open(const char *path, swi_file *folder, sw_error *error);
+
+/* Creates the folder and its missing parents, and counts those that it made. */
+sw_status swi_folder_create(const char *path, int *created, sw_error *error);
+
+/* Syncs the folder's entries, and those of `parents` folders above it. */
+sw_status swi_folder_sync(const swi_file *folder, int parents, sw_error *error);
+
+typedef sw_status (*swi_entry_visitor)(void *context, const char *name, sw_error *error);
+sw_status swi_folder_list(const swi_file *folder, swi_entry_visitor visit, void *context,
+                          sw_error *error);
+
+/* A file that is missing has size 0, and needs no removing. */
+sw_status swi_size_of(const swi_file *folder, const char *name, uint64_t *size, sw_error *error);
+sw_status swi_remove(const swi_file *folder, const char *name, sw_error *error);
+
+sw_status swi_rename(const swi_file *folder, const char *from, const char *to, sw_error *error);
+
+bool swi_is_folder(const char *path);
+
+/* Release *absolute with free. */
+sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error);
+
+/* Reads at most `most` bytes from the start of a file or a pipe. */
+sw_status swi_read_start(const char *path, size_t most, swi_bytes *text, sw_error *error);
+
+/* ---- process.c ---- */
+
+/* Seconds on a clock that never jumps. */
+double swi_now(void);
+void swi_sleep(double seconds);
+
+/* Bits that differ between calls and processes; not for secrets. */
+uint64_t swi_random(void);
+
+uint64_t swi_descriptor_limit(void);
+uint64_t swi_processor_count(void);
+
+#endif

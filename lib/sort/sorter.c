@@ -1,0 +1,199 @@
+#include "sort/sorter.h"
+
+#include <stdlib.h>
+
+/* This many runs of one tier merge into one of the next, so the last merge stays narrow. */
+#define FAN_IN 32
+#define RUN_BUFFER (16 * SWI_KIB)
+#define SPILL_BUFFER (64 * SWI_KIB)
+
+typedef struct run {
+    swi_source source;
+    const swi_file *file;
+    uint64_t at, end;
+    int tier;
+    swi_bytes buffer;
+} run;
+
+static size_t *offsets_of(const swi_sorter *sorter) {
+    return (size_t *)sorter->offsets.data;
+}
+
+static swi_parser record_at(const swi_bytes *records, size_t offset) {
+    return swi_parse((sw_string){records->data + offset, records->size - offset});
+}
+
+static sw_string key_at(const swi_bytes *records, size_t offset) {
+    swi_parser parser = record_at(records, offset);
+    return swi_take_blob(&parser);
+}
+
+sw_status swi_sorter_add(swi_sorter *sorter, sw_string key, sw_string head, sw_string tail,
+                         sw_error *error) {
+    size_t count = swi_sorter_count(sorter);
+    size_t offset = sorter->records.size;
+    if (count > 0 && !sorter->out_of_order)
+        sorter->out_of_order =
+            swi_compare(key, key_at(&sorter->records, offsets_of(sorter)[count - 1])) < 0;
+    swi_add_blob(&sorter->records, key);
+    swi_add_varint(&sorter->records, head.size + tail.size);
+    swi_add(&sorter->records, head.data, head.size);
+    swi_add(&sorter->records, tail.data, tail.size);
+    SW_TRY(swi_bytes_check(&sorter->records, error));
+    swi_add(&sorter->offsets, &offset, sizeof offset);
+    return swi_bytes_check(&sorter->offsets, error);
+}
+
+char *swi_sorter_body(swi_sorter *sorter, size_t index) {
+    swi_parser parser = record_at(&sorter->records, offsets_of(sorter)[index]);
+    swi_take_blob(&parser);
+    return sorter->records.data + (swi_take_blob(&parser).data - sorter->records.data);
+}
+
+static int compare_records(const void *a, const void *b, void *records) {
+    size_t left = *(const size_t *)a;
+    size_t right = *(const size_t *)b;
+    int order = swi_compare(key_at(records, left), key_at(records, right));
+    return order ? order : (left > right) - (left < right);
+}
+
+/* Shows one record at a time, or all at once if they were added in order. */
+static sw_status refill_held(swi_source *source, sw_error *error) {
+    swi_sorter *sorter = (swi_sorter *)source;
+    (void)error;
+    if (sorter->next == swi_sorter_count(sorter))
+        return SW_OK;
+    if (!sorter->out_of_order) {
+        source->window = swi_bytes_view(&sorter->records);
+        sorter->next = swi_sorter_count(sorter);
+        return SW_OK;
+    }
+    swi_parser parser = record_at(&sorter->records, offsets_of(sorter)[sorter->next++]);
+    const char *start = parser.at;
+    swi_take_blob(&parser);
+    swi_take_blob(&parser);
+    source->window = (sw_string){start, (size_t)(parser.at - start)};
+    return SW_OK;
+}
+
+static sw_status drain_held(swi_sorter *sorter, swi_merge *merge, uint64_t tag, sw_error *error) {
+    if (sorter->out_of_order)
+        qsort_r(sorter->offsets.data, swi_sorter_count(sorter), sizeof(size_t), compare_records,
+                &sorter->records);
+    sorter->held_source = (swi_source){.refill = refill_held, .tag = tag};
+    sorter->next = 0;
+    return swi_merge_add(merge, &sorter->held_source, error);
+}
+
+static run *runs_of(const swi_sorter *sorter) {
+    return (run *)sorter->runs.data;
+}
+
+static size_t run_count(const swi_sorter *sorter) {
+    return sorter->runs.size / sizeof(run);
+}
+
+static sw_status refill_run(swi_source *source, sw_error *error) {
+    run *self = (run *)source;
+    SW_TRY(swi_bytes_allot(&self->buffer, swi_min(RUN_BUFFER, self->end - self->at), error));
+    SW_TRY(swi_read(self->file, self->at, self->buffer.data, self->buffer.size, error));
+    self->at += self->buffer.size;
+    source->window = swi_bytes_view(&self->buffer);
+    return SW_OK;
+}
+
+static sw_status drain_runs(swi_sorter *sorter, size_t first, swi_merge *merge, uint64_t tag,
+                            sw_error *error) {
+    for (size_t i = first; i < run_count(sorter); i++) {
+        runs_of(sorter)[i].source.tag = tag;
+        SW_TRY(swi_merge_add(merge, &runs_of(sorter)[i].source, error));
+    }
+    return SW_OK;
+}
+
+static void drop_runs(swi_sorter *sorter, size_t first) {
+    for (size_t i = first; i < run_count(sorter); i++) {
+        swi_bytes_free(&runs_of(sorter)[i].buffer);
+        swi_bytes_free(&runs_of(sorter)[i].source.key_copy);
+    }
+    sorter->runs.size = first * sizeof(run);
+}
+
+static sw_status write_merged(swi_sorter *sorter, swi_merge *merge, swi_bytes *buffer,
+                              sw_error *error) {
+    do {
+        SW_TRY(swi_merge_next(merge, error));
+        if (merge->source)
+            swi_add_record(buffer, merge->key, merge->body);
+        SW_TRY(swi_bytes_check(buffer, error));
+        if (merge->source && buffer->size < SPILL_BUFFER)
+            continue;
+        SW_TRY(swi_write_behind(&sorter->scratch, sorter->scratch_end, swi_bytes_view(buffer),
+                                (sw_string){0}, error));
+        sorter->scratch_end += buffer->size;
+        swi_bytes_clear(buffer);
+    } while (merge->source);
+    return SW_OK;
+}
+
+/* Tier 0 is made from the records in memory; any other replaces the last FAN_IN runs. */
+static sw_status write_run(swi_sorter *sorter, int tier, sw_error *error) {
+    size_t first = run_count(sorter) - (tier > 0 ? FAN_IN : 0);
+    run made = {.source = {.refill = refill_run},
+                .file = &sorter->scratch,
+                .at = sorter->scratch_end,
+                .tier = tier};
+    swi_merge merge = {0};
+    swi_bytes buffer = {0};
+    sw_status status = tier == 0 ? drain_held(sorter, &merge, 0, error)
+                                 : drain_runs(sorter, first, &merge, 0, error);
+    if (status == SW_OK)
+        status = write_merged(sorter, &merge, &buffer, error);
+    swi_merge_free(&merge);
+    swi_bytes_free(&buffer);
+    SW_TRY(status);
+    made.end = sorter->scratch_end;
+    drop_runs(sorter, first);
+    swi_add(&sorter->runs, &made, sizeof made);
+    return swi_bytes_check(&sorter->runs, error);
+}
+
+static void clear_held(swi_sorter *sorter) {
+    swi_bytes_clear(&sorter->records);
+    swi_bytes_clear(&sorter->offsets);
+    sorter->out_of_order = false;
+}
+
+sw_status swi_sorter_spill(swi_sorter *sorter, sw_error *error) {
+    if (!sorter->scratch.open)
+        SW_TRY(swi_scratch_open(sorter->folder, &sorter->scratch, error));
+    SW_TRY(write_run(sorter, 0, error));
+    clear_held(sorter);
+    for (int tier = 0;
+         run_count(sorter) >= FAN_IN && runs_of(sorter)[run_count(sorter) - FAN_IN].tier == tier;)
+        SW_TRY(write_run(sorter, ++tier, error));
+    return SW_OK;
+}
+
+sw_status swi_sorter_drain(swi_sorter *sorter, swi_merge *merge, uint64_t tag, sw_error *error) {
+    SW_TRY(drain_runs(sorter, 0, merge, tag, error));
+    return drain_held(sorter, merge, tag, error);
+}
+
+void swi_sorter_clear(swi_sorter *sorter) {
+    clear_held(sorter);
+    swi_bytes_trim(&sorter->records, SWI_SORTER_BUDGET + SWI_SORTER_BUDGET / 4);
+    swi_bytes_trim(&sorter->offsets, SWI_SORTER_BUDGET / 2);
+    drop_runs(sorter, 0);
+    swi_bytes_clear(&sorter->runs);
+    swi_file_close(&sorter->scratch);
+    sorter->scratch_end = 0;
+}
+
+void swi_sorter_free(swi_sorter *sorter) {
+    drop_runs(sorter, 0);
+    swi_file_close(&sorter->scratch);
+    swi_bytes_free(&sorter->records);
+    swi_bytes_free(&sorter->offsets);
+    swi_bytes_free(&sorter->runs);
+}
