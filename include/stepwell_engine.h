@@ -317,6 +317,20 @@ SW_API sw_status sw_store_flush(void *store, sw_error *error);
 SW_API sw_status sw_store_round(void *store, sw_round *round, sw_error *error);
 SW_API void sw_store_free(void *store, bool alone);
 
+/* For an engine that keeps the data itself and leaves the rules to a SW_STORE_CHECK store. Rank 0
+ * makes these calls inside sw_store_round, and a failure of either fails the round on all ranks. */
+typedef struct sw_store_observer {
+    void *context;
+    /* Each variable of the step, in name order, with all its attributes. The round may yet fail. */
+    sw_status (*variable)(void *context, const sw_array_info *info, const sw_attributes *attributes,
+                          sw_error *error);
+    /* The last act of a round that nothing else has failed. `changes` are those to the dataset's
+     * attributes; type 0 removes one. After a failure here no later step can commit. */
+    sw_status (*commit)(void *context, sw_call call, const sw_attributes *changes, sw_error *error);
+} sw_store_observer;
+
+SW_API void sw_store_observe(void *store, const sw_store_observer *observer);
+
 SW_API extern const sw_reader_ops sw_store_reader;
 
 #ifdef __cplusplus
