@@ -22,7 +22,11 @@ void swi_params_free(swi_params *params);
 /* The result stays at one address, and current, until swi_params_free. */
 const sw_settings *swi_params_settings(const swi_params *params);
 
-/* Records the number of aggregators that the engine settled on. */
+/* Where the engine was named, as context for an error about it: "io.json", line 3. NULL
+ * if it is the default. */
+const char *swi_params_engine_origin(const swi_params *params);
+
+/* Records the number of aggregators that the engine settled on. This moves settings->json. */
 sw_status swi_params_set_aggregators(swi_params *params, uint64_t aggregators, sw_error *error);
 
 /* The compression of one variable, with a codec's default level filled in. */

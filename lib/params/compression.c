@@ -1,0 +1,143 @@
+#include "params/compression.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "params/glob.h"
+#include "params/values.h"
+
+static const struct codec {
+    const char *name;
+    int least, usual, most; /* levels */
+} codecs[] = {
+    /* "none" takes any codec's level, so that changing one word turns compression off. */
+    [SW_CODEC_NONE] = {"none", 0, 0, 22},
+    [SW_CODEC_ZLIB] = {"zlib", 1, 4, 9},
+    [SW_CODEC_ZSTD] = {"zstd", 1, 3, 22},
+    [SW_CODEC_LZ4] = {"lz4", 1, 1, 12},
+};
+
+static sw_status read_codec(const cJSON *item, sw_compression *compression, swi_fault *fault) {
+    size_t index = SW_CODEC_NONE;
+    if (!cJSON_IsNull(item))
+        SW_TRY(swi_read_choice(item, SWI_WORDS(codecs), &index, fault));
+    *compression = (sw_compression){(sw_codec)index, codecs[index].usual, true};
+    return SW_OK;
+}
+
+static sw_status read_level(const cJSON *item, sw_compression *compression, swi_fault *fault) {
+    const struct codec *codec = &codecs[compression->codec];
+    uint64_t level = 0;
+    if (swi_is_whole(item, (uint64_t)codec->least, (uint64_t)codec->most, &level)) {
+        compression->level = (int)level;
+        return SW_OK;
+    }
+    char expected[64];
+    (void)snprintf(expected, sizeof expected, "a level from %d to %d for %s", codec->least,
+                   codec->most, codec->name);
+    return swi_refuse_value(item, expected, fault);
+}
+
+static sw_status read_details(const cJSON *object, sw_compression *compression, swi_fault *fault) {
+    static const char *const keys[] = {"codec", "level", "shuffle"};
+    const cJSON *members[3] = {0};
+    SW_TRY(swi_read_members(object, SWI_WORDS(keys), members, fault));
+    const cJSON *codec = members[0];
+    const cJSON *level = members[1];
+    const cJSON *shuffle = members[2];
+    if (!codec)
+        return SWI_FAULT(fault, object, "the key \"codec\" is missing");
+    SW_TRY(swi_within(codec, read_codec(codec, compression, fault), fault));
+    if (level)
+        SW_TRY(swi_within(level, read_level(level, compression, fault), fault));
+    if (shuffle)
+        SW_TRY(swi_within(shuffle, swi_read_flag(shuffle, &compression->shuffle, fault), fault));
+    return SW_OK;
+}
+
+sw_status swi_compression_read(const cJSON *item, sw_compression *compression, swi_fault *fault) {
+    SW_TRY(cJSON_IsObject(item) ? read_details(item, compression, fault)
+                                : read_codec(item, compression, fault));
+    if (compression->codec == SW_CODEC_NONE)
+        *compression = (sw_compression){SW_CODEC_NONE, 0, false};
+    return SW_OK;
+}
+
+void swi_compression_print(sw_compression compression, swi_bytes *json) {
+    swi_json_format(json, "{\"codec\": \"%s\", \"level\": %d, \"shuffle\": %s}",
+                    codecs[compression.codec].name, compression.level,
+                    compression.shuffle ? "true" : "false");
+}
+
+typedef struct swi_rule {
+    swi_map_node node; /* first, so that a node is its rule */
+    char *pattern;
+    sw_compression compression;
+    struct swi_rule *previous_glob;
+} swi_rule;
+
+static sw_status add_rule(const cJSON *item, swi_rules *rules, swi_fault *fault) {
+    static const char *const keys[] = {"compression"};
+    const cJSON *compression = NULL;
+    SW_TRY(swi_check_rule(item, fault));
+    SW_TRY(swi_read_members(item, SWI_WORDS(keys), &compression, fault));
+    if (!compression)
+        return SW_OK;
+    swi_rule *rule = &rules->list[rules->count++];
+    sw_status status = swi_compression_read(compression, &rule->compression, fault);
+    SW_TRY(swi_within(compression, status, fault));
+    rule->pattern = strdup(item->string);
+    if (!rule->pattern)
+        return SW_NO_MEMORY(fault->error);
+    rule->node.key = swi_string(rule->pattern);
+    if (swi_glob_is_literal(rule->pattern))
+        return swi_map_insert(&rules->literals, &rule->node, fault->error);
+    rule->previous_glob = rules->last_glob;
+    rules->last_glob = rule;
+    return SW_OK;
+}
+
+sw_status swi_rules_read(const cJSON *object, swi_rules *rules, swi_fault *fault) {
+    swi_rules_free(rules);
+    rules->list = calloc((size_t)cJSON_GetArraySize(object) + 1, sizeof *rules->list);
+    if (!rules->list)
+        return SW_NO_MEMORY(fault->error);
+    for (const cJSON *item = object->child; item; item = item->next)
+        SW_TRY(swi_within(item, add_rule(item, rules, fault), fault));
+    return SW_OK;
+}
+
+void swi_rules_print(const swi_rules *rules, swi_bytes *json) {
+    swi_add_u8(json, '{');
+    for (size_t i = 0; i < rules->count; i++) {
+        swi_json_format(json, "%s\n    ", i ? "," : "");
+        swi_json_add_string(json, rules->list[i].pattern);
+        swi_json_format(json, ": {\"compression\": ");
+        swi_compression_print(rules->list[i].compression, json);
+        swi_add_u8(json, '}');
+    }
+    swi_json_format(json, "%s}", rules->count ? "\n  " : "");
+}
+
+static void leave_in_list(swi_map_node *node) {
+    (void)node;
+}
+
+void swi_rules_free(swi_rules *rules) {
+    swi_map_free(&rules->literals, leave_in_list);
+    for (size_t i = 0; i < rules->count; i++)
+        free(rules->list[i].pattern);
+    free(rules->list);
+    *rules = (swi_rules){0};
+}
+
+const sw_compression *swi_rules_find(const swi_rules *rules, const char *variable) {
+    if (rules->count == 0)
+        return NULL;
+    const swi_rule *named = (const swi_rule *)swi_map_find(&rules->literals, swi_string(variable));
+    for (const swi_rule *rule = rules->last_glob; rule && (!named || rule > named);
+         rule = rule->previous_glob)
+        if (swi_glob_matches(rule->pattern, variable))
+            return &rule->compression;
+    return named ? &named->compression : NULL;
+}

@@ -1,0 +1,263 @@
+/* To add an option: a member of swi_values, a function to read it and one to print it, a row of
+ * `options`, and the same row in docs/parameters.md. */
+#include "params/options.h"
+
+#include <inttypes.h>
+
+#include "params/glob.h"
+#include "params/lexer.h"
+#include "params/values.h"
+
+typedef struct option option;
+
+/* One key of a parameter file, on its way into the values. */
+typedef struct entry {
+    const option *option;
+    const cJSON *item;
+    const char *file_name;
+    swi_fault *fault;
+} entry;
+
+struct option {
+    sw_param_help help; /* its default_value is JSON, and is read like any other value */
+    sw_status (*read)(const entry *given, swi_values *values);
+    void (*print)(const swi_values *values, swi_bytes *json); /* printing nothing omits the key */
+};
+
+/* Passes if `valid`, and otherwise quotes the option's help. */
+static sw_status require(const entry *given, bool valid) {
+    return valid ? SW_OK : swi_refuse_value(given->item, given->option->help.values, given->fault);
+}
+
+static sw_status read_count(const entry *given, uint64_t most, uint64_t *count) {
+    *count = 0;
+    return require(given,
+                   swi_value_is(given->item, "auto") || swi_is_whole(given->item, 1, most, count));
+}
+
+static void print_count(uint64_t count, swi_bytes *json) {
+    if (count == 0)
+        swi_json_add_string(json, "auto");
+    else
+        swi_json_format(json, "%" PRIu64, count);
+}
+
+/* The name becomes part of a file name, so it must not be able to spell a path. */
+static sw_status read_engine(const entry *given, swi_values *values) {
+    sw_string name = swi_value_text(given->item);
+    SW_TRY(require(given, cJSON_IsString(given->item) && name.size > 0 &&
+                              name.size <= SWI_MAX_ENGINE_NAME));
+    for (size_t i = 0; i < name.size; i++) {
+        char c = swi_lower(name.data[i]);
+        SW_TRY(require(given, (c >= 'a' && c <= 'z') || swi_is_digit(c) || c == '_' || c == '-'));
+        values->engine[i] = c;
+    }
+    values->engine[name.size] = '\0';
+    values->engine_line = swi_json_line(given->item);
+    values->settings.engine = values->engine;
+    return SW_OK;
+}
+
+static void print_engine(const swi_values *values, swi_bytes *json) {
+    swi_json_add_string(json, values->engine);
+}
+
+static sw_status read_aggregators(const entry *given, swi_values *values) {
+    return read_count(given, INT32_MAX, &values->settings.aggregators);
+}
+
+static void print_aggregators(const swi_values *values, swi_bytes *json) {
+    print_count(values->settings.aggregators, json);
+}
+
+static sw_status read_buffer_size(const entry *given, swi_values *values) {
+    uint64_t most = (uint64_t)64 << 40;
+    return require(given, swi_is_size(given->item, SWI_KIB, most, &values->settings.buffer_size));
+}
+
+static void print_buffer_size(const swi_values *values, swi_bytes *json) {
+    swi_json_format(json, "%" PRIu64, values->settings.buffer_size);
+}
+
+static const char *const sync_policies[] = {
+    [SW_SYNC_NONE] = "none", [SW_SYNC_CLOSE] = "close", [SW_SYNC_STEP] = "step"};
+
+static sw_status read_sync(const entry *given, swi_values *values) {
+    size_t policy = 0;
+    SW_TRY(swi_read_choice(given->item, SWI_WORDS(sync_policies), &policy, given->fault));
+    values->settings.sync = (sw_sync_policy)policy;
+    return SW_OK;
+}
+
+static void print_sync(const swi_values *values, swi_bytes *json) {
+    swi_json_add_string(json, sync_policies[values->settings.sync]);
+}
+
+static sw_status read_compression(const entry *given, swi_values *values) {
+    return swi_compression_read(given->item, &values->compression, given->fault);
+}
+
+static void print_compression(const swi_values *values, swi_bytes *json) {
+    swi_compression_print(values->compression, json);
+}
+
+static sw_status read_variables(const entry *given, swi_values *values) {
+    SW_TRY(require(given, cJSON_IsObject(given->item)));
+    return swi_rules_read(given->item, &values->variables, given->fault);
+}
+
+static void print_variables(const swi_values *values, swi_bytes *json) {
+    swi_rules_print(&values->variables, json);
+}
+
+static sw_status read_restart_at(const entry *given, swi_values *values) {
+    sw_settings *settings = &values->settings;
+    settings->restart = !cJSON_IsNull(given->item);
+    settings->restart_at = 0;
+    return require(given, !settings->restart ||
+                              swi_is_whole(given->item, 0, UINT64_MAX, &settings->restart_at));
+}
+
+static void print_restart_at(const swi_values *values, swi_bytes *json) {
+    if (values->settings.restart)
+        swi_json_format(json, "%" PRIu64, values->settings.restart_at);
+}
+
+static sw_status read_read_threads(const entry *given, swi_values *values) {
+    return read_count(given, 1024, &values->settings.read_threads);
+}
+
+static void print_read_threads(const swi_values *values, swi_bytes *json) {
+    print_count(values->settings.read_threads, json);
+}
+
+static sw_status read_engine_options(const entry *given, swi_values *values) {
+    SW_TRY(require(given, cJSON_IsObject(given->item)));
+    swi_bytes_clear(&values->engine_options);
+    swi_json_add_item(&values->engine_options, given->item);
+    swi_add_u8(&values->engine_options, '\0');
+    values->settings.engine_options = values->engine_options.data;
+    return swi_bytes_check(&values->engine_options, given->fault->error);
+}
+
+static void print_engine_options(const swi_values *values, swi_bytes *json) {
+    swi_json_format(json, "%s", values->settings.engine_options);
+}
+
+/* A rule that does not match is read too, so that a mistake shows on the first run. */
+static sw_status read_output(const cJSON *rule, const entry *outputs, swi_values *values) {
+    SW_TRY(swi_check_rule(rule, outputs->fault));
+    if (strchr(rule->string, '/'))
+        return SWI_FAULT(outputs->fault, rule, "patterns match the file name, which has no /");
+    for (const cJSON *member = rule->child; member; member = member->next)
+        if (swi_key_is(member, outputs->option->help.key))
+            return SWI_FAULT(outputs->fault, member, "\"outputs\" cannot be nested");
+    swi_values unused = {0};
+    bool matches = outputs->file_name && swi_glob_matches(rule->string, outputs->file_name);
+    sw_status status = swi_options_apply(rule, NULL, matches ? values : &unused, outputs->fault);
+    swi_values_free(&unused);
+    return status;
+}
+
+static sw_status read_outputs(const entry *given, swi_values *values) {
+    SW_TRY(require(given, cJSON_IsObject(given->item)));
+    for (const cJSON *rule = given->item->child; rule; rule = rule->next)
+        SW_TRY(swi_within(rule, read_output(rule, given, values), given->fault));
+    return SW_OK;
+}
+
+static void print_nothing(const swi_values *values, swi_bytes *json) {
+    (void)values;
+    (void)json;
+}
+
+/* Keys are applied in this order, whatever the file's. `outputs` is last, to override the rest. */
+static const option options[] = {
+    {{"engine", "a name of up to 64 letters, digits, _ and - (never a path)", "\"flush\"",
+      "How blocks reach storage: flush, hold, hdf5, null or a plug-in."},
+     read_engine,
+     print_engine},
+    {{"aggregators", "\"auto\" or a whole number from 1 to 2147483647", "\"auto\"",
+      "The number of shard files being written: at least one per node, at most one per rank."},
+     read_aggregators,
+     print_aggregators},
+    {{"buffer_size", "a size from 1KiB to 64TiB, such as \"20MiB\"", "\"32MiB\"",
+      "The memory in which each rank buffers a step."},
+     read_buffer_size,
+     print_buffer_size},
+    {{"sync", "\"none\", \"close\" or \"step\"", "\"close\"",
+      "When committed steps are made to survive the loss of power or of a node."},
+     read_sync,
+     print_sync},
+    {{"compression", "\"none\", \"zlib\", \"zstd\", \"lz4\" or {codec, level, shuffle}", "\"none\"",
+      "How chunks are compressed."},
+     read_compression,
+     print_compression},
+    {{"variables", "an object of \"pattern\": {\"compression\": ...}", "{}",
+      "Compression for the variables whose names match."},
+     read_variables,
+     print_variables},
+    {{"restart_at", "a step number from 0, or null", "null",
+      "On append, drop this step and all later ones, and continue from there."},
+     read_restart_at,
+     print_restart_at},
+    {{"read_threads", "\"auto\" or a whole number from 1 to 1024", "\"auto\"",
+      "The most threads that one read uses."},
+     read_read_threads,
+     print_read_threads},
+    {{"engine_options", "a JSON object", "{}", "Handed to the engine, which alone interprets it."},
+     read_engine_options,
+     print_engine_options},
+    {{"outputs", "an object of \"pattern\": {settings}", "{}",
+      "Settings for the datasets whose file names match."},
+     read_outputs,
+     print_nothing},
+};
+
+#define OPTION_COUNT (sizeof options / sizeof *options)
+
+const sw_param_help *sw_param_at(size_t index) {
+    return index < OPTION_COUNT ? &options[index].help : NULL;
+}
+
+sw_status swi_options_set_defaults(swi_values *values, sw_error *error) {
+    swi_fault fault = {.error = error};
+    for (const option *row = options; row < options + OPTION_COUNT; row++) {
+        cJSON *item = NULL;
+        sw_status status = swi_json_parse(swi_string(row->help.default_value), &item, &fault);
+        if (status == SW_OK)
+            status = row->read(&(entry){row, item, NULL, &fault}, values);
+        cJSON_Delete(item);
+        SW_TRY(status);
+    }
+    return SW_OK;
+}
+
+sw_status swi_options_apply(const cJSON *object, const char *file_name, swi_values *values,
+                            swi_fault *fault) {
+    const cJSON *members[OPTION_COUNT] = {0};
+    SW_TRY(swi_read_members(object, SWI_WORDS(options), members, fault));
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        entry given = {&options[i], members[i], file_name, fault};
+        if (given.item)
+            SW_TRY(swi_within(given.item, options[i].read(&given, values), fault));
+    }
+    return SW_OK;
+}
+
+void swi_options_print(const swi_values *values, swi_bytes *json) {
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        size_t before_key = json->size;
+        swi_json_format(json, "%c\n  \"%s\": ", i ? ',' : '{', options[i].help.key);
+        size_t before_value = json->size;
+        options[i].print(values, json);
+        if (json->size == before_value)
+            json->size = before_key;
+    }
+    swi_json_format(json, "\n}");
+}
+
+void swi_values_free(swi_values *values) {
+    swi_rules_free(&values->variables);
+    swi_bytes_free(&values->engine_options);
+}

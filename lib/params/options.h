@@ -1,0 +1,30 @@
+/* The table of options, and what it fills in. */
+#ifndef SWI_PARAMS_OPTIONS_H
+#define SWI_PARAMS_OPTIONS_H
+
+#include "params/compression.h"
+
+#define SWI_MAX_ENGINE_NAME 64
+
+/* All zero, then swi_options_set_defaults. */
+typedef struct swi_values {
+    sw_settings settings;
+    sw_compression compression;
+    swi_rules variables;
+    char engine[SWI_MAX_ENGINE_NAME + 1];
+    int engine_line; /* where it was last set */
+    swi_bytes engine_options;
+} swi_values;
+
+sw_status swi_options_set_defaults(swi_values *values, sw_error *error);
+
+/* Sets the object's keys, and then those of its `outputs` that match `file_name` (NULL: none). */
+sw_status swi_options_apply(const cJSON *object, const char *file_name, swi_values *values,
+                            swi_fault *fault);
+
+/* Appends a parameter file that gives these values. */
+void swi_options_print(const swi_values *values, swi_bytes *json);
+
+void swi_values_free(swi_values *values);
+
+#endif

@@ -1,0 +1,45 @@
+/* Reading one key or one value. Words may be in any case, and numbers may be in quotes. */
+#ifndef SWI_PARAMS_VALUES_H
+#define SWI_PARAMS_VALUES_H
+
+#include "params/json.h"
+
+/* The names in a table whose rows each start with a `const char *`. */
+typedef struct swi_words {
+    const void *rows;
+    size_t count, row_size;
+} swi_words;
+
+#define SWI_WORDS(table) ((swi_words){table, sizeof(table) / sizeof *(table), sizeof *(table)})
+
+static inline char swi_lower(char c) {
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+/* A string or a number as text, trimmed; empty for any other value. */
+sw_string swi_value_text(const cJSON *item);
+
+bool swi_key_is(const cJSON *member, const char *word);
+bool swi_value_is(const cJSON *item, const char *word);
+
+/* Fails with "expected <expected>, not <the value>". */
+sw_status swi_refuse_value(const cJSON *item, const char *expected, swi_fault *fault);
+
+/* Sets members[i], which starts as NULL, to the object's member for key i, if it has one. */
+sw_status swi_read_members(const cJSON *object, swi_words keys, const cJSON **members,
+                           swi_fault *fault);
+
+sw_status swi_read_choice(const cJSON *item, swi_words choices, size_t *index, swi_fault *fault);
+sw_status swi_read_flag(const cJSON *item, bool *flag, swi_fault *fault);
+
+/* These return whether the item is such a value, from `least` to `most`. */
+bool swi_is_whole(const cJSON *item, uint64_t least, uint64_t most, uint64_t *value);
+bool swi_is_size(const cJSON *item, uint64_t least, uint64_t most, uint64_t *bytes);
+
+/* Checks a member whose key is a pattern and whose value holds settings. */
+sw_status swi_check_rule(const cJSON *rule, swi_fault *fault);
+
+/* Passes `status` on, first naming the member's key if it is a failure. */
+sw_status swi_within(const cJSON *member, sw_status status, swi_fault *fault);
+
+#endif
