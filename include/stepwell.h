@@ -166,6 +166,7 @@ typedef struct sw_options {
     const char *config; /* path of a parameter file */
     const char *params; /* parameters as JSON text, such as "{\"aggregators\": 4}" */
     double timeout;     /* seconds that a reader waits for the dataset to appear; may be INFINITY */
+    bool salvage; /* a reader finds the steps by scanning, in case header or step index is damaged */
 } sw_options;
 
 /* Checks the parameters and gives, as JSON, those that a dataset at `path` would get. `path` and
@@ -488,9 +489,27 @@ SW_API sw_status sw_series_range(const sw_series *series, sw_range *range, sw_er
 SW_API sw_status sw_series_find(const sw_series *series, uint64_t first, const sw_range *values,
                                 uint64_t *position, sw_error *error);
 
-/* ---- Upkeep of native datasets --------------------------------------------------------------- */
+/* ---- Upkeep ---------------------------------------------------------------------------------- */
 
-/* Rebuilds the name index. It takes the writer's lock, so SW_E_LOCKED while one is open. */
+typedef struct sw_damage {
+    uint64_t first_step, step_count; /* the count is 0 if no step is affected */
+    const char *variable;            /* NULL unless it is confined to one variable */
+    const sw_error *error;
+} sw_damage;
+
+/* Returns whether to go on. */
+typedef bool (*sw_damage_visitor)(void *context, const sw_damage *damage);
+
+/* Reads all that `count` steps from `first` on hold, in bounded memory, and reports what is damaged
+ * to `visit` (which may be NULL). If anything is, the result is SW_E_CORRUPT with the first cause. */
+SW_API sw_status sw_verify(sw_reader *reader, uint64_t first, uint64_t count,
+                           sw_damage_visitor visit, void *context, sw_error *error);
+
+/* The same for what belongs to no step: the header, the settings and the name index. */
+SW_API sw_status sw_verify_files(sw_reader *reader, sw_damage_visitor visit, void *context,
+                                 sw_error *error);
+
+/* Rebuilds a native dataset's name index. SW_E_LOCKED while a writer has it open. */
 SW_API sw_status sw_reindex(const char *path, sw_error *error);
 
 #ifdef __cplusplus

@@ -94,6 +94,7 @@ typedef struct sw_engine_setup {
     sw_mode mode;
     const sw_settings *settings;
     sw_comm *comm; /* of one rank in a serial program */
+    bool salvage;  /* as in sw_options */
 
     /* Set by a writing engine's open, alike on all ranks. */
     uint64_t first_step, discarded_steps;
@@ -275,6 +276,11 @@ typedef struct sw_reader_ops {
                             sw_error *error);
     sw_status (*names_next)(void *names, const char **name, sw_error *error);
     void (*names_close)(void *names);
+
+    /* Any of these may be NULL. They check stored bytes that reads would pass over or mend: those of
+     * one step, and those of no step. */
+    sw_status (*verify_step)(void *reader, uint64_t step, sw_error *error);
+    sw_status (*verify_files)(void *reader, sw_error *error);
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */
