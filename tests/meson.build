@@ -7,14 +7,21 @@ endif
 serial_tests = [
 ]
 
-# conformance/test_NAME.c, each run once for every parameter file engines/NAME.json below.
+# conformance/test_NAME.c, each run once for every engine below.
 conformance_tests = [
 ]
-conformance_engines = [
-  'flush',
-  'flush-small-zstd',
-  'hold',
-]
+
+# The parameter files engines/NAME.json, each with the abilities (see support/engine.h) that its
+# engine lacks. mpi_tests runs over them too.
+conformance_engines = {
+  'flush': [],
+  'flush-small-zstd': [],
+  'hold': ['flush'],
+}
+
+# What a loaded engine needs: where to find it, and the targets to build first.
+engine_env = {}
+engine_targets = []
 
 # test_NAME.c, run only by `meson test --suite slow`.
 slow_tests = [
@@ -32,6 +39,7 @@ support_dep = declare_dependency(
   link_with: static_library(
     'support',
     'support/check.c',
+    'support/engine.c',
     'support/model.c',
     'support/model_check.c',
     'support/random.c',
@@ -48,10 +56,22 @@ foreach name : serial_tests + slow_tests
   test(name, program, suite: name in slow_tests ? 'slow' : 'serial', timeout: 300)
 endforeach
 
+engine_arguments = {}
+foreach engine, lacking : conformance_engines
+  engine_arguments += {engine: [files(f'engines/@engine@.json'), lacking]}
+endforeach
+
 foreach name : conformance_tests
   program = executable(f'test_@name@', f'conformance/test_@name@.c', dependencies: support_dep)
-  foreach engine : conformance_engines
-    config = files(f'engines/@engine@.json')
-    test(f'@name@ on @engine@', program, args: config, suite: 'conformance', timeout: 300)
+  foreach engine, arguments : engine_arguments
+    test(
+      f'@name@ on @engine@',
+      program,
+      args: arguments,
+      env: engine_env,
+      depends: engine_targets,
+      suite: 'conformance',
+      timeout: 300,
+    )
   endforeach
 endforeach

@@ -2,6 +2,8 @@
 
 #include "check.h"
 
+#include <stdlib.h>
+
 /* Vigna's SplitMix64. */
 uint64_t random_bits(prng *random) {
     uint64_t bits = random->state += 0x9e3779b97f4a7c15U;
@@ -16,6 +18,13 @@ uint64_t random_below(prng *random, uint64_t limit) {
 
 bool one_in(prng *random, uint64_t chances) {
     return random_below(random, chances) == 0;
+}
+
+uint64_t seed_count(uint64_t usual) {
+    const char *wanted = getenv("STEPWELL_TEST_SEEDS");
+    uint64_t count = wanted ? strtoull(wanted, NULL, 10) : usual;
+    assert_true(count > 0);
+    return count;
 }
 
 static sw_string random_string(prng *random, sw_type type) {

@@ -15,6 +15,9 @@ uint64_t random_below(prng *random, uint64_t limit);
 
 bool one_in(prng *random, uint64_t chances);
 
+/* How many seeds a property test tries: STEPWELL_TEST_SEEDS, for a long run, or else `usual`. */
+uint64_t seed_count(uint64_t usual);
+
 /* `count` valid elements with any bits, NaNs included. Strings point into static text. Release the
  * result with free. */
 void *random_elements(uint64_t seed, sw_type type, size_t count);

@@ -3,16 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *engine_config;
-
-void choose_engine(int argc, char **argv) {
-    /* Absolute, because each test moves to a folder of its own. */
-    if (argc > 1) {
-        engine_config = realpath(argv[1], NULL);
-        assert_non_null(engine_config);
-    }
-}
-
 sw_writer *open_writer(sw_mode mode, const char *params) {
     sw_writer *writer = NULL;
     assert_ok(sw_writer_open(DATASET, mode, OPTIONS(.config = engine_config, .params = params),

@@ -4,6 +4,7 @@
 #define SUPPORT_SHORTCUTS_H
 
 #include "check.h"
+#include "engine.h"
 
 #define DATASET "data.sw"
 
@@ -23,12 +24,6 @@
 
 /* What the attribute readers below give for one that is not there. */
 #define ABSENT INT64_MIN
-
-/* The parameter file that open_writer and open_reader use, or NULL. */
-extern const char *engine_config;
-
-/* Sets engine_config from a test program's only argument, if it has one. */
-void choose_engine(int argc, char **argv);
 
 sw_writer *open_writer(sw_mode mode, const char *params);
 void close_writer(sw_writer *writer);

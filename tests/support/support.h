@@ -3,6 +3,7 @@
 #define SUPPORT_H
 
 #include "check.h"
+#include "engine.h"
 #include "model.h"
 #include "random.h"
 #include "scratch.h"
