@@ -45,6 +45,7 @@ support_dep = declare_dependency(
     'support/random.c',
     'support/scratch.c',
     'support/shortcuts.c',
+    'support/usage.c',
     dependencies: support_needs,
   ),
   include_directories: 'support',

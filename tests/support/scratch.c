@@ -102,7 +102,3 @@ static uint64_t entry_hash(const FTSENT *entry) {
 uint64_t fingerprint(const char *path) {
     return sum_over_tree(path, entry_hash);
 }
-
-size_t open_descriptors(void) {
-    return count_files("/proc/self/fd/*");
-}

@@ -21,6 +21,4 @@ void for_each_file(const char *pattern, void (*visit)(const char *path));
 /* Changes with the name, the length or any byte of a file at or under `path`. */
 uint64_t fingerprint(const char *path);
 
-size_t open_descriptors(void);
-
 #endif

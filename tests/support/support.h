@@ -8,11 +8,13 @@
 #include "random.h"
 #include "scratch.h"
 #include "shortcuts.h"
+#include "usage.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
