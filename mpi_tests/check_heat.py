@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import shlex
 import struct
 import subprocess
 import tempfile
@@ -41,7 +40,7 @@ def check(given, folder):
     size = [f"--rows={ROWS}", f"--columns={COLUMNS}"]
 
     def launch(ranks, program, *options):
-        command = [*shlex.split(given.mpirun), "-n", str(ranks), program, *options, dataset, config]
+        command = [given.mpirun, "-n", str(ranks), program, *options, dataset, config]
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=120)
         return done.stdout.splitlines()
 
@@ -67,7 +66,7 @@ def check(given, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mpirun", help="the launcher and its options, as one argument")
+    parser.add_argument("mpirun")
     parser.add_argument("heat")
     parser.add_argument("heat_read")
     parser.add_argument("config", type=Path)

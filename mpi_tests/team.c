@@ -1,7 +1,7 @@
 #include "team.h"
 
 #include <limits.h>
-#include <stdio.h>
+#include <sanitizer/lsan_interface.h>
 #include <unistd.h>
 
 struct team team;
@@ -49,13 +49,26 @@ static void run_on_team(const team_test *test, int size) {
     rest_until_all_arrive(MPI_COMM_WORLD);
 }
 
+/* MPI leaks while it starts and ends, so LeakSanitizer, if present, looks only in between. */
+#pragma weak __lsan_disable
+#pragma weak __lsan_enable
+#pragma weak __lsan_do_leak_check
+
+static void call_if_present(void (*function)(void)) {
+    if (function)
+        function();
+}
+
 int run_team_tests(int argc, char **argv, const team_test *tests, size_t count) {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
+    call_if_present(__lsan_disable);
     MPI_Init(&argc, &argv);
+    call_if_present(__lsan_enable);
     choose_engine(argc, argv);
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < MOST_SIZES && tests[i].sizes[k]; k++)
             run_on_team(&tests[i], tests[i].sizes[k]);
+    call_if_present(__lsan_do_leak_check);
     return MPI_Finalize();
 }
 
