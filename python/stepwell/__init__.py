@@ -1,0 +1,84 @@
+"""Streaming, self-describing scientific I/O in flat memory. Start with `stepwell.open`."""
+
+from stepwell._array import Array, Block
+from stepwell._attributes import Attributes
+from stepwell._convert import reindex, split
+from stepwell._convert import version as __version__
+from stepwell._dataset import Dataset, Step
+from stepwell._errors import (
+    ArgumentError,
+    BoundsError,
+    CancelledError,
+    ClosedError,
+    CommError,
+    CorruptError,
+    Error,
+    ExistsError,
+    FullError,
+    GapError,
+    IndexingError,
+    LockedError,
+    MismatchError,
+    NoAttributeError,
+    NoDatasetError,
+    NoStepError,
+    NoVariableError,
+    OrderError,
+    OutOfMemoryError,
+    ParameterError,
+    RewoundError,
+    StaleError,
+    StorageError,
+    TimedOutError,
+    TypeMismatchError,
+    UnsupportedError,
+    WriterGoneError,
+)
+from stepwell._open import open
+from stepwell._records import DatasetInfo, Range
+from stepwell._series import Series
+from stepwell._writer import Variable, Writer
+
+__all__ = [
+    "ArgumentError",
+    "Array",
+    "Attributes",
+    "Block",
+    "BoundsError",
+    "CancelledError",
+    "ClosedError",
+    "CommError",
+    "CorruptError",
+    "Dataset",
+    "DatasetInfo",
+    "Error",
+    "ExistsError",
+    "FullError",
+    "GapError",
+    "IndexingError",
+    "LockedError",
+    "MismatchError",
+    "NoAttributeError",
+    "NoDatasetError",
+    "NoStepError",
+    "NoVariableError",
+    "OrderError",
+    "OutOfMemoryError",
+    "ParameterError",
+    "Range",
+    "RewoundError",
+    "Series",
+    "StaleError",
+    "Step",
+    "StorageError",
+    "TimedOutError",
+    "TypeMismatchError",
+    "UnsupportedError",
+    "Variable",
+    "Writer",
+    "WriterGoneError",
+    "__version__",
+    "open",
+    "reindex",
+    "split",
+]

@@ -1,0 +1,46 @@
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport uint64_t
+
+from stepwell._lib cimport (
+    SW_MAX_DIMS, sw_array, sw_layout, sw_range, sw_selection, sw_type,
+)
+from stepwell._reader cimport Child, Reader
+
+
+@cython.final
+@cython.no_gc
+cdef class Array(Child):
+    # Copied from the C array, so that they outlive the reader.
+    cdef readonly object name
+    cdef readonly uint64_t step
+    cdef readonly int ndim
+    cdef sw_type element
+    cdef sw_layout layout
+    cdef uint64_t dims[SW_MAX_DIMS]
+    cdef uint64_t block_count
+    cdef sw_range values
+
+    cdef sw_array *enter(self) except NULL
+    cdef object get(self, object key, object fill, object out, Block block)
+    cdef int get_into(self, const sw_selection *selection, cnp.ndarray target) except -1
+    cdef int get_strings(self, const sw_selection *selection, cnp.ndarray target) except -1
+    cdef Block block_at(self, object index)
+    cdef list list_blocks(self, uint64_t first, const sw_range *values, Py_ssize_t limit)
+
+
+@cython.final
+@cython.no_gc
+cdef class Block:
+    cdef Array array
+    cdef uint64_t dims[SW_MAX_DIMS]
+    cdef readonly uint64_t index, raw_bytes, stored_bytes
+    cdef readonly int rank
+    cdef readonly tuple start
+    cdef readonly object range
+
+
+cdef Array open_array(Reader reader, uint64_t step, object name, bint required)
+cdef Array open_array_at(Reader reader, uint64_t step, uint64_t index)
+cdef bint may_be_name(object name) except -1
+cdef object as_numpy(object source, object dtype, object copy)

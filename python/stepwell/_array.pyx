@@ -1,0 +1,360 @@
+"""One variable in one step, and its blocks."""
+cimport cython
+cimport numpy as cnp
+from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+from stepwell cimport _lib as c
+from stepwell._convert cimport (
+    check, dtype_of, from_dims, from_memory, from_range, is_text, name_text, store_strings,
+    take_attributes, to_range,
+)
+from stepwell._reader cimport Child, Reader, closer
+from stepwell._selection cimport Selection, select
+
+import math
+from types import MappingProxyType
+
+from stepwell._errors import (
+    ArgumentError, BoundsError, Error, OutOfMemoryError, TypeMismatchError, quote,
+)
+from stepwell._sequences import Blocks
+
+cnp.import_array()
+
+cdef Py_ssize_t BLOCKS_AT_ONCE = 1024
+
+
+cdef Array wrap(Reader reader, c.sw_array *opened, object name):
+    """Leaves the reader, which the caller has entered."""
+    cdef Array array
+    cdef const c.sw_array_info *info = c.sw_array_describe(opened)
+    try:
+        array = Array.__new__(Array)
+        array.adopt(reader, opened, <closer>c.sw_array_close)
+        array.name = info.name.decode() if name is None else name
+        array.step, array.element, array.layout = info.step, info.type, info.layout
+        array.ndim, array.block_count, array.values = info.ndim, info.blocks, info.range
+        if info.shape:
+            memcpy(array.dims, info.shape, info.ndim * sizeof(uint64_t))
+        return array
+    finally:
+        reader.release()
+
+
+cdef Array open_array(Reader reader, uint64_t step, object name, bint required):
+    """Gives None for a missing name, unless it is `required`."""
+    cdef c.sw_error error
+    cdef c.sw_array *opened = NULL
+    cdef const char *text = name_text(name)
+    cdef c.sw_reader *source = reader.enter()
+    with nogil:
+        status = c.sw_array_open(source, step, text, &opened, &error)
+    if status == c.SW_OK:
+        return wrap(reader, opened, name)
+    reader.leave(status if required or status != c.SW_E_NO_VARIABLE else c.SW_OK, &error)
+    return None
+
+
+cdef Array open_array_at(Reader reader, uint64_t step, uint64_t index):
+    cdef c.sw_error error
+    cdef c.sw_array *opened = NULL
+    cdef c.sw_reader *source = reader.enter()
+    with nogil:
+        status = c.sw_array_open_at(source, step, index, &opened, &error)
+    if status != c.SW_OK:
+        reader.leave(status, &error)
+    return wrap(reader, opened, None)
+
+
+cdef bint may_be_name(object name) except -1:
+    """For `in`, which answers False for what is no name at all."""
+    try:
+        return 0 < len(name_text(name)) <= c.SW_MAX_NAME
+    except Error:
+        return False
+
+
+cdef object as_numpy(object source, object dtype, object copy):
+    if copy is False:
+        raise ArgumentError("stored data cannot be had without a copy")
+    result = source[...]
+    return result if dtype is None else result.astype(dtype, copy=False)
+
+
+def _reopen_array(Reader reader not None, step, name):
+    return open_array(reader, reader.step_number(step), name, True)
+
+
+@cython.final
+@cython.no_gc
+cdef class Array(Child):
+    """One variable in one step. Data is read only by indexing, `read` or `np.asarray`."""
+
+    def __reduce__(self):
+        return _reopen_array, (self.reader, self.step, self.name)
+
+    def __repr__(self):
+        extent = f"in {self.block_count} local blocks" if self.local else self.shape
+        return f"<stepwell.Array {quote(self.name)} at step {self.step}: {self.type} {extent}>"
+
+    cdef c.sw_array *enter(self) except NULL:
+        self.reader.enter()
+        return <c.sw_array *>self.link.target
+
+    # ---- What is known without reading data ------------------------------------------------------
+
+    @property
+    def dtype(self):
+        return dtype_of(self.element)
+
+    @property
+    def type(self):
+        """The stored type's name, such as "float64", "string" or "bytes"."""
+        return c.sw_type_name(self.element).decode()
+
+    @property
+    def local(self):
+        """Whether it has only blocks, and no global shape."""
+        return self.layout == c.SW_LOCAL
+
+    @property
+    def shape(self):
+        """The global shape, or None if it is local."""
+        return None if self.local else from_dims(self.ndim, self.dims)
+
+    @property
+    def size(self):
+        return None if self.local else math.prod(self.shape)
+
+    @property
+    def range(self):
+        """The (min, max) that the writer stored, or None where there is no such thing."""
+        return from_range(&self.values)
+
+    @property
+    def attrs(self):
+        cdef c.sw_error error
+        cdef c.sw_attributes *attributes = NULL
+        cdef c.sw_array *array = self.enter()
+        with nogil:
+            status = c.sw_array_attributes(array, &attributes, &error)
+        self.reader.leave(status, &error)
+        return MappingProxyType(take_attributes(attributes))
+
+    @property
+    def fill(self):
+        """The variable's own fill value, or None."""
+        cdef const void *fill = c.sw_array_describe(self.enter()).fill
+        try:
+            return from_memory(self.element, 0, NULL, fill) if fill else None
+        finally:
+            self.reader.release()
+
+    @property
+    def covered(self):
+        """Whether every element was written."""
+        cdef c.sw_error error
+        cdef c.c_bool covered = False
+        cdef c.sw_array *array = self.enter()
+        with nogil:
+            status = c.sw_array_covered(array, &covered, &error)
+        self.reader.leave(status, &error)
+        return covered
+
+    # ---- Blocks ----------------------------------------------------------------------------------
+
+    @property
+    def blocks(self):
+        """A lazy sequence of the blocks, by rank and then in the order put."""
+        return Blocks(self, self.block_count)
+
+    def find(self, low=None, high=None):
+        """Iterate over the blocks that can hold a value from `low` to `high`. Reads no data."""
+        cdef c.sw_range values
+        to_range(low, high, &values)
+        return self._iterate_blocks((low, high))
+
+    def _iterate_blocks(self, bounds=None):
+        cdef c.sw_range values
+        cdef uint64_t first = 0
+        if bounds is not None:
+            to_range(bounds[0], bounds[1], &values)
+        while first < self.block_count:
+            batch = self.list_blocks(first, NULL if bounds is None else &values, BLOCKS_AT_ONCE)
+            yield from batch
+            if len(batch) < BLOCKS_AT_ONCE:
+                return
+            first = batch[-1].index + 1
+
+    def _block(self, index):
+        return self.block_at(index)
+
+    cdef Block block_at(self, object index):
+        cdef Selection position = select((index,), 1, &self.block_count)
+        if not position.scalar:
+            raise TypeMismatchError(f"block must be an integer, not {quote(index)}")
+        found = self.list_blocks(position.start[0], NULL, 1)
+        if not found:
+            raise BoundsError(f"variable {quote(self.name)} has no block {index}")
+        return found[0]
+
+    cdef list list_blocks(self, uint64_t first, const c.sw_range *values, Py_ssize_t limit):
+        # The C iterator does not outlive this call, so no other thread or close can meet it.
+        cdef c.sw_error error
+        cdef c.sw_blocks *blocks = NULL
+        cdef const c.sw_block_info *info = NULL
+        cdef list found = []
+        cdef c.sw_array *array = self.enter()
+        try:
+            with nogil:
+                status = c.sw_blocks_open(array, first, values, &blocks, &error)
+            check(status, &error)
+            while len(found) < limit:
+                with nogil:
+                    status = c.sw_blocks_next(blocks, &info, &error)
+                check(status, &error)
+                if not info:
+                    break
+                found.append(make_block(self, info))
+            return found
+        finally:
+            c.sw_blocks_close(blocks)
+            self.reader.release()
+
+    # ---- Data ------------------------------------------------------------------------------------
+
+    def __getitem__(self, key):
+        return self.get(key, None, None, None)
+
+    def read(self, key=(), *, fill=None, out=None):
+        """Return `self[key]`, with `fill` where nobody wrote, in `out` if that is given."""
+        return self.get(key, fill, out, None)
+
+    def __array__(self, dtype=None, copy=None):
+        return as_numpy(self, dtype, copy)
+
+    def __len__(self):
+        if self.local or not self.ndim:
+            raise TypeMismatchError(f"{self!r} has no length")
+        return self.dims[0]
+
+    def __iter__(self):
+        return map(self.__getitem__, range(len(self)))
+
+    def _item(self):
+        if self.size != 1:
+            raise TypeMismatchError(f"{self!r} is not a single value")
+        return self[(0,) * self.ndim]
+
+    def __bool__(self):
+        # So that `if step.get(name)` asks for presence, and a stored False is still false.
+        return bool(self._item()) if self.shape == () else True
+
+    def __int__(self):
+        return int(self._item())
+
+    def __float__(self):
+        return float(self._item())
+
+    def __complex__(self):
+        return complex(self._item())
+
+    cdef object get(self, object key, object fill, object out, Block block):
+        cdef c.sw_selection wanted
+        if block is None and self.layout == c.SW_LOCAL:
+            raise ArgumentError(
+                f"{quote(self.reader.path)}, step {self.step}: variable {quote(self.name)} is "
+                "local, so it has no global shape; read it by block, as in array.blocks[0][...]"
+            )
+        cdef Selection selection = select(
+            key, self.ndim, &self.dims[0] if block is None else &block.dims[0]
+        )
+        selection.describe(&wanted, 0, self.element, fill)
+        if block is not None:
+            wanted.in_block, wanted.block = True, block.index
+        cdef cnp.ndarray target = selection.target(self.element, out)
+        self.get_into(&wanted, target)
+        return selection.finish(target, out)
+
+    cdef int get_into(self, const c.sw_selection *selection, cnp.ndarray target) except -1:
+        if is_text(self.element):
+            return self.get_strings(selection, target)
+        cdef c.sw_error error
+        cdef void *data = cnp.PyArray_DATA(target)
+        cdef size_t size = cnp.PyArray_NBYTES(target)
+        cdef c.sw_array *array = self.enter()
+        with nogil:
+            status = c.sw_get(array, selection, self.element, data, size, &error)
+        return self.reader.leave(status, &error)
+
+    cdef int get_strings(self, const c.sw_selection *selection, cnp.ndarray target) except -1:
+        cdef c.sw_error error
+        cdef size_t count = cnp.PyArray_SIZE(target), size = count * sizeof(c.sw_string), needed = 0
+        cdef char *text = NULL
+        cdef c.sw_array *array = self.enter()
+        cdef c.sw_string *strings = <c.sw_string *>PyMem_RawCalloc(count, sizeof(c.sw_string))
+        try:
+            if strings:
+                with nogil:
+                    status = c.sw_get_strings(array, selection, strings, size, NULL, 0, &needed,
+                                              &error)
+                check(status, &error)
+                text = <char *>PyMem_RawMalloc(needed)
+            if not text:
+                raise OutOfMemoryError(f"out of memory for the strings of {quote(self.name)}")
+            with nogil:
+                status = c.sw_get_strings(array, selection, strings, size, text, needed, NULL,
+                                          &error)
+            check(status, &error)
+            return store_strings(target, self.element, strings)
+        finally:
+            PyMem_RawFree(text)
+            PyMem_RawFree(strings)
+            self.reader.release()
+
+
+cdef Block make_block(Array array, const c.sw_block_info *info):
+    cdef Block block = Block.__new__(Block)
+    block.array, block.index, block.rank = array, info.index, info.rank
+    block.raw_bytes, block.stored_bytes = info.raw_bytes, info.stored_bytes
+    block.start = None if array.layout == c.SW_LOCAL else from_dims(array.ndim, info.start)
+    block.range = from_range(&info.range)
+    for axis in range(array.ndim):
+        block.dims[axis] = info.count[axis]
+    return block
+
+
+@cython.final
+@cython.no_gc
+cdef class Block:
+    """What one put stored. Indices count from the block's own origin."""
+
+    def __init__(self):
+        raise TypeMismatchError("a Block comes from Array.blocks")
+
+    def __reduce__(self):
+        return Array._block, (self.array, self.index)
+
+    def __repr__(self):
+        where = "" if self.start is None else f" at {self.start}"
+        return f"<stepwell.Block {self.index} of {quote(self.array.name)}: {self.shape}{where}>"
+
+    @property
+    def shape(self):
+        return from_dims(self.array.ndim, self.dims)
+
+    @property
+    def dtype(self):
+        return self.array.dtype
+
+    def __getitem__(self, key):
+        return self.array.get(key, None, None, self)
+
+    def read(self, key=(), *, out=None):
+        """Return `self[key]`, in `out` if that is given."""
+        return self.array.get(key, None, out, self)
+
+    def __array__(self, dtype=None, copy=None):
+        return as_numpy(self, dtype, copy)

@@ -1,0 +1,197 @@
+"""The lifetime of a C writer: one thread at a time, and a safe end however its owner goes.
+
+Every use is `enter()`, one C call without the GIL, `leave()`. No Python code runs in between, so
+neither a destructor nor a signal handler can come back into the writer.
+"""
+cimport cython
+from cpython.pythread cimport (
+    NOWAIT_LOCK, WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
+    PyThread_release_lock,
+)
+
+from stepwell cimport _lib as c
+from stepwell._convert cimport Request, check, connect
+
+import os
+import weakref
+
+from stepwell._errors import Error, MismatchError, OrderError, OutOfMemoryError, quote
+
+cdef object channels = weakref.WeakSet()
+
+
+@cython.final
+cdef class Channel:
+    def __cinit__(self):
+        self.dropped = []
+        self.mutex = PyThread_allocate_lock()
+        if not self.mutex:
+            raise OutOfMemoryError("out of memory for a lock")
+
+    def __dealloc__(self):
+        if self.writer:
+            c.sw_writer_abandon(self.writer)
+        if self.mutex:
+            PyThread_free_lock(self.mutex)
+
+    cdef int open(self, Request request, c.sw_mode mode, object comm) except -1:
+        cdef c.sw_error error
+        cdef c.sw_options options = request.options(0)
+        cdef const char *path = request.encoded_path
+        cdef c.sw_comm *ranks = connect(comm)
+        with nogil:
+            status = c.sw_writer_open_on(ranks, path, mode, &options, &self.writer, &error)
+        check(status, &error)
+        self.info = c.sw_writer_describe(self.writer)[0]
+        self.path = request.path
+        self.params = self.info.params.decode()
+        channels.add(self)
+        if self.info.ranks > 1:
+            from stepwell._parallel import close_before_finalize
+            close_before_finalize(self)
+        return 0
+
+    # ---- Calls -----------------------------------------------------------------------------------
+
+    cdef void lock(self) noexcept:
+        if not PyThread_acquire_lock(self.mutex, NOWAIT_LOCK):
+            with nogil:
+                PyThread_acquire_lock(self.mutex, WAIT_LOCK)
+
+    cdef c.sw_writer *enter(self) except NULL:
+        if self.errand is not None:
+            self.await_errand()
+        if self.writer:
+            self.lock()
+            if self.writer:
+                if self.dropped:
+                    self.undefine_dropped()
+                return self.writer
+            PyThread_release_lock(self.mutex)
+        why = "belongs to the process that opened it" if self.inherited else "is closed"
+        raise OrderError(f"the writer of {quote(self.path)} {why}")
+
+    cdef int leave(self, c.sw_status status, const c.sw_error *error) except -1:
+        self.info = c.sw_writer_describe(self.writer)[0]
+        PyThread_release_lock(self.mutex)
+        return check(status, error)
+
+    cdef int call(self, plain_call function) except -1:
+        cdef c.sw_error error
+        cdef c.sw_writer *writer = self.enter()
+        with nogil:
+            status = function(writer, &error)
+        return self.leave(status, &error)
+
+    cdef int cancel(self, bytes reason) except -1:
+        cdef c.sw_error error
+        cdef const char *text = NULL
+        if reason:
+            text = reason
+        cdef c.sw_writer *writer = self.enter()
+        with nogil:
+            status = c.sw_cancel_step(writer, text, &error)
+        return self.leave(status, &error)
+
+    cdef int drop(self, c.sw_variable variable) except -1:
+        """Undefines without waiting, for a destructor. If need be, the next call does it."""
+        if self.writer:
+            self.dropped.append((variable.slot, variable.generation))
+            if PyThread_acquire_lock(self.mutex, NOWAIT_LOCK):
+                self.undefine_dropped()
+                PyThread_release_lock(self.mutex)
+        return 0
+
+    cdef int undefine_dropped(self) except -1:
+        cdef c.sw_variable variable
+        while self.dropped:
+            variable.slot, variable.generation = self.dropped.pop()
+            # A failure here fails the open step, whose end reports it.
+            c.sw_undefine(self.writer, variable, NULL)
+        return 0
+
+    # ---- Ending ----------------------------------------------------------------------------------
+
+    def close(self):
+        cdef c.sw_error error
+        if self.errand is not None:
+            self.await_errand()
+        if not self.writer:
+            return
+        self.lock()
+        cdef c.sw_writer *writer = self.writer
+        self.writer = NULL
+        self.info.in_step = False
+        with nogil:
+            status = c.sw_writer_close(writer, &error) if writer else c.SW_OK
+        PyThread_release_lock(self.mutex)
+        check(status, &error)
+
+    def unwind(self, cause, bint closing):
+        """Cancel the open step because of an exception, or None, and then perhaps close.
+
+        The other ranks may be anywhere, waiting for this one in a call of the program's own, so in
+        parallel this is an errand that the caller does not wait long for.
+        """
+        if not self.writer or self.ending:
+            return
+        self.ending = closing
+        if self.info.ranks == 1:
+            self._unwind(cause, closing)
+            return
+        from stepwell._parallel import Errand
+        self.errand = Errand(lambda: self._unwind(cause, closing), self.errand, cause)
+        self.errand.launch()
+
+    def _unwind(self, cause, bint closing):
+        try:
+            try:
+                if self.info.in_step:
+                    self.cancel(reason_text(describe(cause)))
+            finally:
+                if closing:
+                    self.close()
+        except (MismatchError, OrderError):
+            pass  # The other ranks did not end here too, and have been told.
+        except Error as error:
+            if cause is None:
+                raise
+            cause.__notes__ = [*getattr(cause, "__notes__", ()), f"Then, in Stepwell: {error}"]
+
+    cdef int await_errand(self) except -1:
+        errand = self.errand
+        if errand.wait() and self.errand is errand:
+            self.errand = None
+        return 0
+
+    def _disown(self):
+        """In a forked child, lets go of the parent's files, and of its lock with them."""
+        # If another thread was in a call, the writer is in no state to be freed.
+        if self.writer and PyThread_acquire_lock(self.mutex, NOWAIT_LOCK):
+            c.sw_writer_abandon(self.writer)
+            PyThread_release_lock(self.mutex)
+        self.inherited = True
+        self.writer = NULL
+        self.errand = None
+        self.info.in_step = False
+
+
+cdef str describe(cause):
+    if cause is None:
+        return "the writer was never closed"
+    try:
+        return f"{type(cause).__name__}: {cause}"
+    except Exception:  # A broken __str__ must not keep this rank from the collective call.
+        return type(cause).__name__
+
+
+cdef bytes reason_text(str reason):
+    return reason[:1000].replace("\0", " ").encode(errors="backslashreplace")
+
+
+def _disown_all():
+    for channel in list(channels):
+        channel._disown()
+
+
+os.register_at_fork(after_in_child=_disown_all)

@@ -1,0 +1,283 @@
+"""Reading: the dataset, its steps and its names."""
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from stepwell cimport _lib as c
+from stepwell._array cimport Array, may_be_name, open_array, open_array_at
+from stepwell._convert cimport check, name_text, take_attributes, to_size
+from stepwell._reader cimport Child, Reader, closer, to_seconds
+from stepwell._series cimport open_series
+
+import json
+from collections.abc import ItemsView, KeysView, Mapping, ValuesView
+from types import MappingProxyType
+
+from stepwell._errors import OrderError, TypeMismatchError, quote
+from stepwell._records import DatasetInfo
+from stepwell._sequences import Steps
+
+
+cdef object dataset_attributes(Reader reader, uint64_t step):
+    cdef c.sw_error error
+    cdef c.sw_attributes *attributes = NULL
+    cdef c.sw_reader *source = reader.enter()
+    with nogil:
+        status = c.sw_reader_attributes(source, step, &attributes, &error)
+    reader.leave(status, &error)
+    return MappingProxyType(take_attributes(attributes))
+
+
+cdef Step make_step(Reader reader, uint64_t index):
+    cdef Step step = Step.__new__(Step)
+    step.reader, step.index = reader, index
+    return step
+
+
+def _reopen_step(Reader reader not None, index):
+    return make_step(reader, reader.step_number(index))
+
+
+@cython.final
+@cython.no_gc
+@cython.collection_type("mapping")
+cdef class Step:
+    """One step: a mapping from name to Array, in the byte order of the names."""
+
+    cdef Reader reader
+    cdef readonly uint64_t index
+
+    def __init__(self):
+        raise TypeMismatchError("a Step comes from Dataset.steps")
+
+    def __reduce__(self):
+        return _reopen_step, (self.reader, self.index)
+
+    def __repr__(self):
+        return f"<stepwell.Step {self.index} of {quote(self.reader.path)}>"
+
+    def __eq__(self, other):
+        if type(other) is not Step:
+            return NotImplemented
+        return self.reader is (<Step>other).reader and self.index == (<Step>other).index
+
+    def __hash__(self):
+        return hash(self.index)
+
+    def __index__(self):
+        return self.index
+
+    @property
+    def attrs(self):
+        """The dataset's attributes as of this step."""
+        return dataset_attributes(self.reader, self.index)
+
+    def __getitem__(self, name):
+        return open_array(self.reader, self.index, name, True)
+
+    def get(self, name, default=None):
+        array = open_array(self.reader, self.index, name, False) if may_be_name(name) else None
+        return default if array is None else array
+
+    def __contains__(self, name):
+        return self.get(name) is not None
+
+    def __len__(self):
+        cdef c.sw_error error
+        cdef uint64_t count = 0
+        cdef c.sw_reader *source = self.reader.enter()
+        with nogil:
+            status = c.sw_variable_count(source, self.index, &count, &error)
+        self.reader.leave(status, &error)
+        return count
+
+    def __iter__(self):
+        for position in range(len(self)):
+            yield open_array_at(self.reader, self.index, position).name
+
+    def keys(self):
+        return KeysView(self)
+
+    def values(self):
+        return ValuesView(self)
+
+    def items(self):
+        return ItemsView(self)
+
+
+Mapping.register(Step)
+
+
+@cython.final
+@cython.no_gc
+cdef class Names(Child):
+    """The iterator that `Dataset.names` returns."""
+
+    cdef bint busy, ended
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        cdef c.sw_error error
+        cdef const char *name = NULL
+        if self.ended:
+            raise StopIteration
+        if self.busy:
+            raise OrderError("another thread is using this iterator of names")
+        self.reader.enter()
+        self.busy = True
+        try:
+            with nogil:
+                status = c.sw_names_next(<c.sw_names *>self.link.target, &name, &error)
+            check(status, &error)
+            if name:
+                return name.decode()
+        finally:
+            self.busy = False
+            self.reader.release()
+        self.ended = True
+        raise StopIteration
+
+
+@cython.final
+@cython.no_gc
+cdef class Dataset:
+    """A dataset open for reading, from `stepwell.open`.
+
+    Threads may share it and forked children use it. A pickled one opens the path again.
+    """
+
+    cdef Reader reader
+    cdef object __weakref__
+
+    def __cinit__(self, Reader reader not None):
+        self.reader = reader
+
+    def __reduce__(self):
+        return Dataset, (self.reader,)
+
+    def __repr__(self):
+        state = "closed" if self.closed else f"{self.reader.step_count()} steps"
+        return f"<stepwell.Dataset {quote(self.path)}, {state}>"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, kind, exception, traceback):
+        self.reader.close()
+
+    def close(self):
+        """Release the files. Reads under way in other threads finish first."""
+        self.reader.close()
+
+    @property
+    def path(self):
+        return self.reader.path
+
+    @property
+    def closed(self):
+        """Whether this reader is closed. `info.closed` tells whether the writer closed."""
+        return self.reader.closed
+
+    @property
+    def attrs(self):
+        """The dataset's newest attributes."""
+        return dataset_attributes(self.reader, c.SW_NEWEST)
+
+    @property
+    def info(self):
+        """How the dataset is stored."""
+        cdef c.sw_error error
+        cdef c.sw_dataset_info info
+        cdef char *params = NULL
+        memset(&info, 0, sizeof(info))
+        info.struct_size = sizeof(info)
+        cdef c.sw_reader *source = self.reader.enter()
+        try:
+            with nogil:
+                status = c.sw_reader_describe(source, &info, &params, &error)
+            check(status, &error)
+            return DatasetInfo(
+                info.engine.decode(), info.format, info.closed, info.steps, info.durable_steps,
+                info.shards, info.data_bytes, info.metadata_bytes,
+                json.loads(params) if params else None,
+            )
+        finally:
+            free(params)
+            self.reader.release()
+
+    # ---- By name ---------------------------------------------------------------------------------
+
+    def __getitem__(self, name):
+        return open_series(self.reader, name)
+
+    def __contains__(self, name):
+        return may_be_name(name) and open_array(self.reader, c.SW_NEWEST, name, False) is not None
+
+    def __iter__(self):
+        return self.names()
+
+    def names(self, prefix=""):
+        """Iterate over the names in all steps, each once, in byte order and bounded memory."""
+        cdef c.sw_error error
+        cdef c.sw_names *opened = NULL
+        cdef const char *text = name_text(prefix) if prefix is not None else NULL
+        cdef Names names = Names.__new__(Names)
+        cdef c.sw_reader *source = self.reader.enter()
+        with nogil:
+            status = c.sw_names_open(source, text, &opened, &error)
+        names.adopt(self.reader, opened, <closer>c.sw_names_close)
+        self.reader.leave(status, &error)
+        return names
+
+    def read(self, name, key=(), *, step=None, block=None, fill=None, out=None):
+        """Return a variable's value, or `value[key]`, in `step` or else the newest that holds it.
+
+        `block` reads within one block, `fill` stands where nobody wrote, `out` takes the result.
+        """
+        cdef uint64_t number = c.SW_NEWEST if step is None else self.reader.step_number(step)
+        cdef Array array = open_array(self.reader, number, name, True)
+        return array.get(key, fill, out, None if block is None else array.block_at(block))
+
+    # ---- By step ---------------------------------------------------------------------------------
+
+    @property
+    def steps(self):
+        """A lazy sequence of the steps that this reader has seen so far."""
+        return Steps(self, range(self.reader.step_count()))
+
+    def _step(self, uint64_t index):
+        return make_step(self.reader, index)
+
+    def refresh(self):
+        """Take in the steps that were committed since, and return the number of steps."""
+        cdef c.sw_error error
+        cdef c.sw_reader *source = self.reader.enter()
+        with nogil:
+            status = c.sw_refresh(source, &error)
+        self.reader.leave(status, &error)
+        return self.reader.step_count()
+
+    def wait(self, step, timeout=None):
+        """Return the step with this number once it is committed.
+
+        Raises TimedOutError, ClosedError, WriterGoneError or RewoundError if it does not come.
+        """
+        cdef uint64_t index = to_size(step, "step")
+        self.reader.wait(index, to_seconds(timeout, INFINITY), False)
+        return make_step(self.reader, index)
+
+    def follow(self, timeout=None, *, start=0):
+        """Iterate over the steps from `start` on as they are committed, until the writer closes.
+
+        `timeout` limits the wait for each step. Any other end raises, as in `wait`.
+        """
+        return self._follow(to_size(start, "start"), to_seconds(timeout, INFINITY))
+
+    def _follow(self, uint64_t index, double timeout):
+        while self.reader.wait(index, timeout, True):
+            yield make_step(self.reader, index)
+            index += 1

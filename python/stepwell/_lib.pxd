@@ -1,0 +1,215 @@
+# The part of the C API that the package calls. The headers are the reference.
+from libc.stdint cimport int64_t, uint64_t
+
+
+cdef extern from "stepwell.h" nogil:
+    ctypedef bint c_bool "bool"
+
+    enum:
+        SW_MAX_DIMS
+        SW_MAX_NAME
+    const uint64_t SW_NEWEST
+
+    ctypedef enum sw_status:
+        SW_OK
+        SW_E_NO_VARIABLE
+        SW_E_TIMEOUT
+        SW_E_CLOSED
+
+    ctypedef struct sw_error:
+        sw_status status
+        int os_errno
+        int rank
+        char message[1012]
+
+    ctypedef enum sw_type:
+        SW_BOOL, SW_INT8, SW_INT16, SW_INT32, SW_INT64
+        SW_UINT8, SW_UINT16, SW_UINT32, SW_UINT64
+        SW_FLOAT16, SW_FLOAT32, SW_FLOAT64, SW_COMPLEX64, SW_COMPLEX128
+        SW_STRING, SW_BYTES
+
+    ctypedef enum sw_layout:
+        SW_GLOBAL, SW_LOCAL
+
+    ctypedef enum sw_mode:
+        SW_REPLACE, SW_CREATE, SW_APPEND
+
+    ctypedef struct sw_string:
+        const char *data
+        size_t size
+
+    ctypedef struct sw_number:
+        sw_type type
+        int64_t int64 "as.int64"
+        uint64_t uint64 "as.uint64"
+        double float64 "as.float64"
+
+    ctypedef struct sw_range:
+        c_bool known
+        sw_number min, max
+
+    ctypedef struct sw_attribute:
+        const char *name
+        sw_type type
+        int ndim
+        const uint64_t *shape
+        const void *data
+        size_t size
+
+    ctypedef struct sw_options:
+        size_t struct_size
+        const char *config
+        const char *params
+        double timeout
+
+    ctypedef struct sw_attributes
+    const char *sw_version()
+    const char *sw_type_name(sw_type)
+    size_t sw_attributes_count(const sw_attributes *)
+    const sw_attribute *sw_attributes_at(const sw_attributes *, size_t)
+    void sw_attributes_free(sw_attributes *)
+    sw_status sw_split(uint64_t, uint64_t, uint64_t, uint64_t *, uint64_t *, sw_error *)
+    sw_status sw_reindex(const char *, sw_error *)
+
+    # Writing
+
+    ctypedef struct sw_writer
+
+    ctypedef struct sw_writer_info:
+        const char *params
+        int rank, ranks
+        uint64_t step
+        c_bool in_step
+        uint64_t discarded_steps
+
+    ctypedef struct sw_variable:
+        uint64_t slot, generation
+
+    ctypedef struct sw_definition:
+        size_t struct_size
+        const char *name
+        sw_type type
+        sw_layout layout
+        int ndim
+        const uint64_t *shape
+        const void *fill
+        size_t fill_size
+        const sw_attribute *attributes
+        size_t attribute_count
+
+    ctypedef struct sw_block:
+        size_t struct_size
+        int ndim
+        const uint64_t *start
+        const uint64_t *count
+        const uint64_t *shape
+        const int64_t *memory_strides
+        uint64_t memory_offset
+
+    sw_status sw_writer_close(sw_writer *, sw_error *)
+    void sw_writer_abandon(sw_writer *)
+    const sw_writer_info *sw_writer_describe(const sw_writer *)
+    sw_status sw_define(sw_writer *, const sw_definition *, sw_variable *, sw_error *)
+    sw_status sw_undefine(sw_writer *, sw_variable, sw_error *)
+    sw_status sw_set_attribute(sw_writer *, const sw_variable *, const sw_attribute *, sw_error *)
+    sw_status sw_remove_attribute(sw_writer *, const sw_variable *, const char *, sw_error *)
+    sw_status sw_writer_attributes(sw_writer *, const sw_variable *, sw_attributes **, sw_error *)
+    sw_status sw_begin_step(sw_writer *, sw_error *)
+    sw_status sw_put(sw_writer *, sw_variable, const sw_block *, sw_type, const void *, size_t,
+                     sw_error *)
+    sw_status sw_write(sw_writer *, const sw_definition *, const sw_block *, const void *, size_t,
+                       sw_error *)
+    sw_status sw_flush(sw_writer *, sw_error *)
+    sw_status sw_end_step(sw_writer *, sw_error *)
+    sw_status sw_cancel_step(sw_writer *, const char *, sw_error *)
+    sw_status sw_sync(sw_writer *, sw_error *)
+
+    # Reading
+
+    ctypedef struct sw_reader
+    ctypedef struct sw_array
+    ctypedef struct sw_blocks
+    ctypedef struct sw_names
+    ctypedef struct sw_series
+
+    ctypedef struct sw_dataset_info:
+        size_t struct_size
+        const char *engine
+        unsigned format
+        c_bool closed
+        uint64_t steps, durable_steps, shards, data_bytes, metadata_bytes
+
+    ctypedef struct sw_array_info:
+        const char *name
+        uint64_t step
+        sw_type type
+        sw_layout layout
+        int ndim
+        const uint64_t *shape
+        const void *fill
+        uint64_t blocks
+        sw_range range
+
+    ctypedef struct sw_selection:
+        size_t struct_size
+        int ndim
+        const uint64_t *start
+        const uint64_t *count
+        const uint64_t *stride
+        c_bool in_block
+        uint64_t block
+        const void *fill
+        size_t fill_size
+
+    ctypedef struct sw_block_info:
+        uint64_t index
+        int rank
+        const uint64_t *start
+        const uint64_t *count
+        sw_range range
+        uint64_t raw_bytes, stored_bytes
+
+    void sw_reader_close(sw_reader *)
+    uint64_t sw_step_count(const sw_reader *)
+    sw_status sw_refresh(sw_reader *, sw_error *)
+    sw_status sw_wait_step(sw_reader *, uint64_t, double, sw_error *)
+    sw_status sw_reader_describe(sw_reader *, sw_dataset_info *, char **, sw_error *)
+    sw_status sw_reader_attributes(sw_reader *, uint64_t, sw_attributes **, sw_error *)
+    sw_status sw_variable_count(sw_reader *, uint64_t, uint64_t *, sw_error *)
+
+    sw_status sw_array_open(sw_reader *, uint64_t, const char *, sw_array **, sw_error *)
+    sw_status sw_array_open_at(sw_reader *, uint64_t, uint64_t, sw_array **, sw_error *)
+    void sw_array_close(sw_array *)
+    const sw_array_info *sw_array_describe(const sw_array *)
+    sw_status sw_array_attributes(const sw_array *, sw_attributes **, sw_error *)
+    sw_status sw_array_covered(const sw_array *, c_bool *, sw_error *)
+    sw_status sw_get(const sw_array *, const sw_selection *, sw_type, void *, size_t, sw_error *)
+    sw_status sw_get_strings(const sw_array *, const sw_selection *, sw_string *, size_t, char *,
+                             size_t, size_t *, sw_error *)
+
+    sw_status sw_blocks_open(const sw_array *, uint64_t, const sw_range *, sw_blocks **, sw_error *)
+    sw_status sw_blocks_next(sw_blocks *, const sw_block_info **, sw_error *)
+    void sw_blocks_close(sw_blocks *)
+
+    sw_status sw_names_open(sw_reader *, const char *, sw_names **, sw_error *)
+    sw_status sw_names_next(sw_names *, const char **, sw_error *)
+    void sw_names_close(sw_names *)
+
+    sw_status sw_series_open(sw_reader *, const char *, sw_series **, sw_error *)
+    void sw_series_close(sw_series *)
+    uint64_t sw_series_length(const sw_series *)
+    sw_status sw_series_step(const sw_series *, uint64_t, uint64_t *, sw_error *)
+    sw_status sw_series_position(const sw_series *, uint64_t, uint64_t *, sw_error *)
+    sw_status sw_get_series(const sw_series *, uint64_t, uint64_t, uint64_t, const sw_selection *,
+                            sw_type, void *, size_t, sw_error *)
+    sw_status sw_series_range(const sw_series *, sw_range *, sw_error *)
+    sw_status sw_series_find(const sw_series *, uint64_t, const sw_range *, uint64_t *, sw_error *)
+
+
+cdef extern from "stepwell_engine.h" nogil:
+    ctypedef struct sw_comm
+
+    sw_status sw_writer_open_on(sw_comm *, const char *, sw_mode, const sw_options *, sw_writer **,
+                                sw_error *)
+    sw_status sw_reader_open_on(sw_comm *, const char *, const sw_options *, sw_reader **,
+                                sw_error *)

@@ -1,0 +1,71 @@
+"""The one way to open a dataset."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
+
+from stepwell._convert import Request
+from stepwell._dataset import Dataset
+from stepwell._errors import ArgumentError, quote
+from stepwell._reader import Reader
+from stepwell._writer import Writer
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm
+
+Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+
+@overload
+def open(
+    path: Path,
+    mode: Literal["r"] = "r",
+    *,
+    comm: Comm | None = None,
+    config: Path | None = None,
+    timeout: float | None = None,
+    **params: Any,
+) -> Dataset: ...
+@overload
+def open(
+    path: Path,
+    mode: Literal["w", "x", "a"],
+    *,
+    comm: Comm | None = None,
+    config: Path | None = None,
+    **params: Any,
+) -> Writer: ...
+def open(
+    path: Path,
+    mode: str = "r",
+    *,
+    comm: Comm | None = None,
+    config: Path | None = None,
+    timeout: float | None = None,
+    **params: Any,
+) -> Dataset | Writer:
+    """Open a dataset. With `comm`, an mpi4py communicator, this is collective.
+
+    `mode` is "r" to read, "w" to create or replace, "x" to create only, or "a" to append or
+    create. Settings come from the parameter file `config`, then from `params`, then from the file
+    that STEPWELL_CONFIG names; later wins. A reader waits `timeout` seconds for the dataset to
+    appear.
+    """
+    request = Request(path, config, params)
+    if mode == "r":
+        return Dataset(Reader(request, timeout, comm))
+    if mode not in ("w", "x", "a"):
+        raise ArgumentError(f'mode must be "r", "w", "x" or "a", not {quote(mode)}')
+    if timeout is not None:
+        raise ArgumentError("timeout is for readers only")
+    writer = Writer(request, mode, comm)
+    if writer.discarded_steps and writer.rank == 0:
+        warnings.warn(
+            f"{quote(writer.path)}: dropped {writer.discarded_steps} damaged steps that were never "
+            f"synced; continuing at step {writer.step_index}",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    return writer

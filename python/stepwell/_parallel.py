@@ -1,0 +1,154 @@
+"""Takes mpi4py communicators, and keeps a job from hanging when one of its ranks leaves.
+
+A rank that unwinds from an exception owes the others a collective call, but they may be waiting
+for it elsewhere, and it cannot know yet whether the exception will be caught. So the call becomes
+an errand on a thread of its own, and the exception travels on. If it is caught, the errand ends
+when the others arrive. If not, the hook below ends the job.
+"""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import os
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from types import TracebackType
+from typing import TYPE_CHECKING, Any
+
+from stepwell._errors import ArgumentError, CommError, Error, TypeMismatchError, quote
+
+if TYPE_CHECKING:
+    from stepwell._channel import Channel
+
+_PATIENCE = 1.0  # seconds that a leaving rank gives the others
+
+_channels: weakref.WeakKeyDictionary[Channel, None] = weakref.WeakKeyDictionary()  # in order
+_errands: set[Errand] = set()
+_running = threading.local()
+
+
+def _mpi4py() -> Any:
+    # Never imported from here: that would initialise MPI.
+    return sys.modules.get("mpi4py.MPI")
+
+
+def duplicate(comm: Any) -> int:
+    """Collective. Return the address of an sw_comm with the ranks of an mpi4py communicator."""
+    mpi = _mpi4py()
+    if mpi is None or not isinstance(comm, mpi.Comm):
+        raise TypeMismatchError(f"comm must be an mpi4py communicator, not {quote(comm)}")
+    if not mpi.Is_initialized() or mpi.Is_finalized():
+        raise CommError("MPI is not initialised, or is finalised already")
+    if comm == mpi.COMM_NULL:
+        raise ArgumentError("the communicator is null")
+    try:
+        from stepwell import _mpi
+    except ImportError as error:
+        raise CommError(
+            "Stepwell was built without MPI, or its MPI library is gone; install MPI with its "
+            f"headers, then reinstall Stepwell ({error})"
+        ) from None
+    if not _mpi.is_running_as(mpi._handleof(mpi.COMM_WORLD)):
+        vendor, version = mpi.get_vendor()
+        raise CommError(
+            f"mpi4py runs on another MPI library ({vendor} {version[0]}.{version[1]}) than the one "
+            f"that Stepwell was built with ({_mpi.library}); build both with the same mpicc"
+        )
+    if mpi.COMM_WORLD.size > 1:
+        _install_hooks()
+    return _mpi.duplicate(comm.py2f())
+
+
+class Errand:
+    """A collective call, made after the `previous` errand of the same writer."""
+
+    def __init__(
+        self, job: Callable[[], None], previous: Errand | None, cause: BaseException | None
+    ) -> None:
+        self._job: Callable[[], None] | None = job
+        self._previous = previous
+        self._done = threading.Event()
+        self.fatal = isinstance(cause, SystemExit) and cause.code not in (None, 0)
+
+    def launch(self) -> None:
+        """Start, and wait a little. Where MPI or Python allows no thread, wait to the end."""
+        mpi = _mpi4py()
+        _errands.add(self)
+        if mpi and not mpi.Is_finalized() and mpi.Query_thread() == mpi.THREAD_MULTIPLE:
+            with contextlib.suppress(RuntimeError):
+                threading.Thread(target=self._run, name="stepwell", daemon=True).start()
+                self._done.wait(_PATIENCE)
+                return
+        self._run()
+
+    def _run(self) -> None:
+        job, self._job = self._job, None
+        previous, self._previous = self._previous, None
+        try:
+            if previous:
+                previous._done.wait()
+            _running.errand = True
+            if job:
+                job()
+        finally:
+            _running.errand = False
+            _errands.discard(self)
+            self._done.set()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Tell whether it ended in time. An errand itself does not wait."""
+        return not getattr(_running, "errand", False) and self._done.wait(timeout)
+
+
+def close_before_finalize(channel: Channel) -> None:
+    """Have a parallel writer closed while MPI still runs, should the program not do it."""
+    _channels[channel] = None
+
+
+def _finish() -> None:
+    for errand in list(_errands):
+        if errand.fatal and not errand.wait(_PATIENCE):
+            _abort()
+    for channel in list(_channels):
+        channel.unwind(None, True)
+    for errand in list(_errands):
+        errand.wait()
+
+
+def _abort() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            stream.flush()
+    mpi = _mpi4py()
+    if not mpi.Is_finalized():
+        mpi.COMM_WORLD.Abort(1)
+
+
+@functools.cache
+def _install_hooks() -> None:
+    mpi = _mpi4py()
+    process = os.getpid()
+    previous_hook = sys.excepthook
+
+    def end_job(
+        kind: type[BaseException], error: BaseException, traceback: TracebackType | None
+    ) -> None:
+        try:
+            previous_hook(kind, error, traceback)
+        finally:
+            if os.getpid() == process and not (sys.flags.inspect or hasattr(sys, "ps1")):
+                if isinstance(error, Error):
+                    time.sleep(_PATIENCE)  # It may echo another rank's error, which must print too.
+                _abort()
+
+    sys.excepthook = end_job
+    atexit.register(_finish)
+    os.register_at_fork(after_in_child=_errands.clear)
+    # MPI_Finalize starts by deleting the attributes of COMM_SELF.
+    key = mpi.Comm.Create_keyval(delete_fn=lambda *_: _finish())
+    mpi.COMM_SELF.Set_attr(key, True)

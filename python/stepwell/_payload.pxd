@@ -1,0 +1,29 @@
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport int64_t, uint64_t
+
+from stepwell._lib cimport SW_MAX_DIMS, sw_attribute, sw_block, sw_string, sw_type
+
+
+@cython.final
+@cython.no_gc
+cdef class Payload:
+    cdef sw_type type
+    cdef int ndim
+    cdef uint64_t count[SW_MAX_DIMS]
+    cdef int64_t strides[SW_MAX_DIMS]
+    cdef bint strided
+    cdef uint64_t offset
+    cdef const char *data
+    cdef size_t size
+    cdef sw_string *strings
+    cdef object owner
+
+    cdef int point_at_numbers(self, cnp.ndarray array) except -1
+    cdef int point_at_strings(self, cnp.ndarray array) except -1
+    cdef void describe_block(self, sw_block *block) noexcept
+
+
+cdef Payload take(object value, sw_type wanted, bint contiguous)
+cdef Payload take_fill(object value, sw_type wanted)
+cdef Payload take_attribute(object name, object value, sw_attribute *attribute)

@@ -1,0 +1,156 @@
+"""A user's value as memory that the C library can read while the GIL is released."""
+cimport cython
+cimport numpy as cnp
+from cpython.bytes cimport PyBytes_AsStringAndSize
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from stepwell cimport _lib as c
+from stepwell._convert cimport dtype_of, is_text, name_text, type_of
+
+import numpy as np
+
+from stepwell._casting import as_array, cast, describe
+from stepwell._errors import ArgumentError, Error, OutOfMemoryError, TypeMismatchError, quote
+
+cnp.import_array()
+
+cdef c.sw_type ANY_TYPE = <c.sw_type>0
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(4)
+cdef class Payload:
+    def __dealloc__(self):
+        PyMem_Free(self.strings)
+
+    cdef int point_at_numbers(self, cnp.ndarray array) except -1:
+        cdef int64_t reach
+        self.owner = array
+        self.data = cnp.PyArray_BYTES(array)
+        self.strided = not cnp.PyArray_IS_C_CONTIGUOUS(array)
+        if not self.strided:
+            self.size = cnp.PyArray_NBYTES(array)
+            return 0
+        # The buffer runs from the lowest element to the highest, whichever way the axes point.
+        self.size = cnp.PyArray_ITEMSIZE(array)
+        for axis in range(self.ndim):
+            self.strides[axis] = cnp.PyArray_STRIDE(array, axis)
+            reach = self.strides[axis] * (cnp.PyArray_DIM(array, axis) - 1)
+            self.size += reach if reach > 0 else -reach
+            self.offset += 0 if reach > 0 else -reach
+        self.data -= self.offset
+        return 0
+
+    cdef int point_at_strings(self, cnp.ndarray array) except -1:
+        cdef Py_ssize_t i, size = 0
+        cdef char *data = NULL
+        # Our own list keeps the strings alive, whatever another thread does to the array.
+        cdef list items = array.ravel().tolist()
+        self.owner = items
+        self.strings = <c.sw_string *>PyMem_Calloc(len(items) + 1, sizeof(c.sw_string))
+        if not self.strings:
+            raise OutOfMemoryError(f"out of memory for {len(items)} strings")
+        self.data = <const char *>self.strings
+        self.size = len(items) * sizeof(c.sw_string)
+        for i, item in enumerate(items):
+            if self.type == c.SW_BYTES and isinstance(item, bytes):
+                PyBytes_AsStringAndSize(item, &data, &size)
+            elif self.type == c.SW_STRING and isinstance(item, str):
+                try:
+                    data = <char *>PyUnicode_AsUTF8AndSize(item, &size)
+                except UnicodeError:
+                    raise ArgumentError(f"{quote(item)} is not valid Unicode") from None
+            else:
+                wanted = "bytes" if self.type == c.SW_BYTES else "str"
+                raise TypeMismatchError(f"expected {wanted}, not {quote(item)}")
+            self.strings[i] = c.sw_string(data, size)
+        return 0
+
+    cdef void describe_block(self, c.sw_block *block) noexcept:
+        memset(block, 0, sizeof(c.sw_block))
+        block.struct_size = sizeof(c.sw_block)
+        block.ndim = self.ndim
+        block.count = self.count
+        if self.strided:
+            block.memory_strides = self.strides
+            block.memory_offset = self.offset
+
+
+cdef c.sw_type text_type(cnp.ndarray array) except? c.SW_BYTES:
+    """The type of an array that does not hold storable numbers."""
+    kind = array.dtype.kind
+    if kind in "UT":
+        return c.SW_STRING
+    if kind == "S":
+        return c.SW_BYTES
+    if kind == "O":
+        held = type(array.flat[0]) if array.size else (array.dtype.metadata or {}).get("vlen", str)
+        if isinstance(held, type) and issubclass(held, (str, bytes)):
+            return c.SW_STRING if issubclass(held, str) else c.SW_BYTES
+    raise TypeMismatchError(
+        f"{describe(array)} cannot be stored; use bool, numbers of up to 64 bits, str or bytes"
+    )
+
+
+cdef Payload take(object value, c.sw_type wanted, bint contiguous):
+    """`wanted` is 0 for the value's own type. Numbers are copied only to change their type."""
+    cdef cnp.ndarray array
+    if cnp.PyArray_CheckExact(value):
+        array = value
+    elif type(value) is float or type(value) is int:
+        array = cnp.PyArray_FROM_O(value)
+    else:
+        array = as_array(value)
+
+    cdef Payload payload = Payload.__new__(Payload)
+    payload.ndim = cnp.PyArray_NDIM(array)
+    if payload.ndim > c.SW_MAX_DIMS:
+        raise ArgumentError(
+            f"the value has {payload.ndim} dimensions; the limit is {c.SW_MAX_DIMS}"
+        )
+    for axis in range(payload.ndim):
+        payload.count[axis] = cnp.PyArray_DIM(array, axis)
+
+    cdef c.sw_type found = type_of(array.descr)
+    payload.type = found if wanted == ANY_TYPE else wanted
+    if payload.type == ANY_TYPE:
+        payload.type = text_type(array)
+    if is_text(payload.type):
+        payload.point_at_strings(array)
+        return payload
+    if found != payload.type or not cnp.PyArray_ISNOTSWAPPED(array):
+        literal = type(value) in (float, complex, list, tuple)
+        array = cast(array, dtype_of(payload.type), literal)
+    if not cnp.PyArray_ISALIGNED(array) or contiguous and not cnp.PyArray_IS_C_CONTIGUOUS(array):
+        array = np.array(array, order="C")
+    payload.point_at_numbers(array)
+    return payload
+
+
+cdef Payload take_fill(object value, c.sw_type wanted):
+    cdef Payload payload
+    try:
+        payload = take(value, wanted, True)
+    except Error as error:
+        raise type(error)(f"fill: {error}") from None
+    if payload.ndim:
+        raise ArgumentError(f"fill must be one element, not {quote(value)}")
+    return payload
+
+
+cdef Payload take_attribute(object name, object value, c.sw_attribute *attribute):
+    """Fills *attribute, which lives as long as `name` and the result."""
+    cdef Payload payload
+    cdef const char *text = name_text(name)
+    try:
+        payload = take(value, ANY_TYPE, True)
+    except Error as error:
+        raise type(error)(f"attribute {quote(name)}: {error}") from None
+    attribute[0] = c.sw_attribute(
+        text, payload.type, payload.ndim, &payload.count[0], payload.data, payload.size
+    )
+    return payload

@@ -1,0 +1,44 @@
+cimport cython
+from libc.stdint cimport uint64_t
+
+from stepwell._convert cimport Request
+from stepwell._lib cimport sw_error, sw_reader, sw_status
+
+ctypedef void (*closer)(void *) noexcept nogil
+
+cdef struct Link:
+    Link *previous
+    Link *next
+    void *target
+    closer close
+
+
+@cython.final
+@cython.no_gc
+cdef class Reader:
+    cdef sw_reader *reader
+    cdef Py_ssize_t users
+    cdef bint closed
+    cdef Link children
+    cdef str path
+    cdef tuple recipe
+
+    cdef int open(self, Request request, double timeout, object comm) except -1
+    cdef sw_reader *enter(self) except NULL
+    cdef void release(self) noexcept
+    cdef int leave(self, sw_status status, const sw_error *error) except -1
+    cdef void close(self) noexcept
+    cdef uint64_t step_count(self) except? 0
+    cdef uint64_t step_number(self, object step) except? 0
+    cdef bint wait(self, uint64_t step, double timeout, bint may_close) except -1
+
+
+@cython.no_gc
+cdef class Child:
+    cdef Reader reader
+    cdef Link link
+
+    cdef void adopt(self, Reader reader, void *target, closer close) noexcept
+
+
+cdef double to_seconds(object timeout, double default) except -1

@@ -1,0 +1,164 @@
+"""NumPy's basic indexing as a C selection, and the array that a read goes into.
+
+The C library reads every axis upward. Axes with a negative step are turned round afterwards, in a
+view.
+"""
+cimport cython
+cimport numpy as cnp
+from cpython.number cimport PyIndex_Check
+from cpython.slice cimport PySlice_GetIndicesEx
+from libc.stdint cimport INT64_MAX, uint64_t
+from libc.string cimport memcmp, memset
+
+from stepwell cimport _lib as c
+from stepwell._convert cimport allocate, dtype_of, from_dims, is_text, type_of
+from stepwell._payload cimport Payload, take_fill
+
+import numpy as np
+
+from stepwell._errors import (
+    ArgumentError, BoundsError, IndexingError, TypeMismatchError, UnsupportedError, quote,
+)
+
+cnp.import_array()
+
+
+cdef extern from "Python.h":
+    Py_ssize_t clamped_index "PyNumber_AsSsize_t"(object, void *) except? -1
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(4)
+cdef class Selection:
+    cdef int add_result_axis(self, uint64_t count) except -1:
+        if self.result_ndim == MAX_RESULT_AXES:
+            raise IndexingError("the key adds too many dimensions")
+        self.result_shape[self.result_ndim] = count
+        self.result_ndim += 1
+        return 0
+
+    cdef int add_whole(self, uint64_t length) except -1:
+        self.start[self.ndim], self.count[self.ndim], self.stride[self.ndim] = 0, length, 1
+        self.ndim += 1
+        return self.add_result_axis(length)
+
+    cdef int add_slice(self, object item, uint64_t length) except -1:
+        cdef Py_ssize_t start, stop, step, count
+        try:
+            PySlice_GetIndicesEx(item, length, &start, &stop, &step, &count)
+        except TypeError:
+            raise IndexingError(f"a slice takes integers or None, not {quote(item)}") from None
+        except ValueError:
+            raise ArgumentError("a slice's step cannot be zero") from None
+        self.add_whole(count)
+        if count > 1 and step < 0:
+            self.reversed_axes |= <uint64_t>1 << (self.result_ndim - 1)
+            start, step = start + (count - 1) * step, -step
+        self.start[self.ndim - 1] = start if count else 0
+        self.stride[self.ndim - 1] = step if count > 1 else 1
+        return 0
+
+    cdef int add_index(self, object item, uint64_t length) except -1:
+        cdef bint is_integer = PyIndex_Check(item) and not isinstance(item, bool)
+        if cnp.PyArray_Check(item):
+            is_integer = item.ndim == 0 and item.dtype.kind in "iu"
+        if not is_integer or type(item) is not int and isinstance(item, np.bool_):
+            raise IndexingError(
+                f"a key takes integers, slices, ... and None, not {quote(item)}; for advanced "
+                "indexing, read first and index the result"
+            )
+        cdef Py_ssize_t index = clamped_index(item, NULL)
+        if not -<Py_ssize_t>length <= index < <Py_ssize_t>length:
+            raise BoundsError(
+                f"index {quote(item)} is out of bounds for axis {self.ndim} with size {length}"
+            )
+        self.start[self.ndim] = index + length if index < 0 else index
+        self.count[self.ndim] = self.stride[self.ndim] = 1
+        self.ndim += 1
+        return 0
+
+    cdef int describe(self, c.sw_selection *selection, int first_axis, c.sw_type type,
+                      object fill) except -1:
+        """Fills *selection, which lives as long as self, with the axes from `first_axis` on."""
+        cdef Payload payload
+        memset(selection, 0, sizeof(c.sw_selection))
+        selection.struct_size = sizeof(c.sw_selection)
+        selection.ndim = self.ndim - first_axis
+        selection.start = &self.start[first_axis]
+        selection.count = &self.count[first_axis]
+        selection.stride = &self.stride[first_axis]
+        if fill is not None:
+            self.fill = payload = take_fill(fill, type)
+            selection.fill, selection.fill_size = payload.data, payload.size
+        return 0
+
+    cdef cnp.ndarray target(self, c.sw_type type, object out):
+        """A contiguous array to read into: `out` itself where that is possible."""
+        if out is not None:
+            check_out(out, type, self.result_ndim, self.result_shape)
+            if cnp.PyArray_ISCARRAY(out) and not self.reversed_axes and cnp.PyArray_CheckExact(out):
+                return out
+        return allocate(type, self.result_ndim, self.result_shape)
+
+    cdef object finish(self, cnp.ndarray target, object out):
+        if target is out:
+            return out
+        result = <object>target
+        if self.reversed_axes:
+            result = result[tuple([
+                slice(None, None, -1 if self.reversed_axes >> axis & 1 else 1)
+                for axis in range(self.result_ndim)
+            ])]
+        if out is not None:
+            np.copyto(out, result)
+            return out
+        return result[()] if self.scalar else result
+
+
+cdef int check_out(object out, c.sw_type type, int ndim, const uint64_t *shape) except -1:
+    if not cnp.PyArray_Check(out):
+        raise TypeMismatchError(f"out must be a NumPy array, not {quote(out)}")
+    cdef cnp.ndarray array = out
+    if cnp.PyArray_TYPE(array) != cnp.NPY_OBJECT if is_text(type) else type_of(array.descr) != type:
+        raise TypeMismatchError(f"out has type {out.dtype}, but the data has {dtype_of(type)}")
+    if cnp.PyArray_NDIM(array) != ndim or (
+        ndim and memcmp(cnp.PyArray_DIMS(array), shape, ndim * sizeof(uint64_t)) != 0
+    ):
+        raise ArgumentError(
+            f"out has shape {out.shape}, but the selection has {from_dims(ndim, shape)}"
+        )
+    if not cnp.PyArray_ISWRITEABLE(array):
+        raise ArgumentError("out is read-only")
+    return 0
+
+
+cdef Selection select(object key, int ndim, const uint64_t *shape):
+    cdef Selection selection = Selection.__new__(Selection)
+    cdef tuple items = tuple(key) if isinstance(key, tuple) else (key,)
+    cdef Py_ssize_t indexed = 0, ellipses = 0
+    for axis in range(ndim):
+        if shape[axis] > <uint64_t>INT64_MAX:
+            raise UnsupportedError(f"NumPy cannot index the shape {from_dims(ndim, shape)}")
+    for item in items:
+        ellipses += item is Ellipsis
+        indexed += item is not Ellipsis and item is not None
+    if ellipses > 1:
+        raise IndexingError("a key can have only one ellipsis (...)")
+    if indexed > ndim:
+        raise IndexingError(f"too many indices: {indexed} for the shape {from_dims(ndim, shape)}")
+
+    for item in items:
+        if item is None:
+            selection.add_result_axis(1)
+        elif item is Ellipsis:
+            for _ in range(ndim - indexed):
+                selection.add_whole(shape[selection.ndim])
+        elif isinstance(item, slice):
+            selection.add_slice(item, shape[selection.ndim])
+        else:
+            selection.add_index(item, shape[selection.ndim])
+    while selection.ndim < ndim:
+        selection.add_whole(shape[selection.ndim])
+    selection.scalar = selection.result_ndim == 0 and not ellipses
+    return selection

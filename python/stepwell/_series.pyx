@@ -1,0 +1,285 @@
+"""One variable across the steps that hold it."""
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport uint64_t
+from libc.string cimport memcmp
+
+from stepwell cimport _lib as c
+from stepwell._array cimport Array, as_numpy, open_array
+from stepwell._convert cimport (
+    check, dtype_of, from_range, is_text, name_text, to_range, to_size, to_type,
+)
+from stepwell._reader cimport Child, Reader, closer
+from stepwell._selection cimport MAX_AXES, Selection, select
+
+import numpy as np
+
+from stepwell._casting import cast
+from stepwell._errors import ArgumentError, MismatchError, TypeMismatchError, quote
+from stepwell._sequences import StepNumbers
+
+cnp.import_array()
+
+
+cdef object open_series(Reader reader, object name):
+    cdef c.sw_error error
+    cdef c.sw_series *opened = NULL
+    cdef const char *text = name_text(name)
+    cdef Series series = Series.__new__(Series)
+    series.name = name
+    cdef c.sw_reader *source = reader.enter()
+    with nogil:
+        status = c.sw_series_open(source, text, &opened, &error)
+    series.adopt(reader, opened, <closer>c.sw_series_close)
+    if opened:
+        series.length = c.sw_series_length(opened)
+    reader.leave(status, &error)
+    return series
+
+
+def _reopen_series(Reader reader not None, name):
+    return open_series(reader, name)
+
+
+@cython.final
+@cython.no_gc
+cdef class Series(Child):
+    """A variable with a step axis in front, which counts only the steps that hold it."""
+
+    cdef readonly object name
+    cdef uint64_t length
+    cdef object known_dtype
+    cdef tuple known_shape
+
+    def __reduce__(self):
+        return _reopen_series, (self.reader, self.name)
+
+    def __repr__(self):
+        return f"<stepwell.Series {quote(self.name)} in {self.length} steps>"
+
+    def __len__(self):
+        return self.length
+
+    cdef c.sw_series *enter(self) except NULL:
+        self.reader.enter()
+        return <c.sw_series *>self.link.target
+
+    # ---- Steps -----------------------------------------------------------------------------------
+
+    @property
+    def steps(self):
+        """A lazy sequence of the numbers of the steps that hold the variable."""
+        return StepNumbers(self, range(self.length))
+
+    def at(self, step):
+        """Return the variable's Array in the step with this number."""
+        return open_array(self.reader, self.reader.step_number(step), self.name, True)
+
+    cpdef uint64_t _step(self, uint64_t position) except? 0:
+        cdef c.sw_error error
+        cdef uint64_t step = 0
+        cdef c.sw_series *series = self.enter()
+        with nogil:
+            status = c.sw_series_step(series, position, &step, &error)
+        self.reader.leave(status, &error)
+        return step
+
+    def position(self, step):
+        """Return the first position whose step is `step` or later, or the length if none is."""
+        cdef c.sw_error error
+        cdef uint64_t number = to_size(step, "step"), position = 0
+        cdef c.sw_series *series = self.enter()
+        with nogil:
+            status = c.sw_series_position(series, number, &position, &error)
+        self.reader.leave(status, &error)
+        return position
+
+    cdef Array array_at(self, uint64_t position):
+        return open_array(self.reader, self._step(position), self.name, True)
+
+    # ---- What is known without reading data ------------------------------------------------------
+
+    @property
+    def attrs(self):
+        """The attributes in the newest step."""
+        return self.array_at(self.length - 1).attrs
+
+    @property
+    def dtype(self):
+        """The type that holds the values of all steps. The first use looks at every step."""
+        if self.known_dtype is None:
+            self.known_dtype = dtype_of(self.common_type(0, self.length, 1))
+        return self.known_dtype
+
+    @property
+    def shape(self):
+        """The length and then the shape of all steps. The first use looks at every step."""
+        cdef Array first
+        cdef uint64_t position
+        if self.known_shape is None:
+            first = self.array_at(0)
+            for position in range(self.length):
+                self.check_shape(first, self.array_at(position))
+            self.known_shape = (self.length, *first.shape)
+        return self.known_shape
+
+    @property
+    def ndim(self):
+        return len(self.shape)
+
+    @property
+    def range(self):
+        """The (min, max) over all steps, or None where there is no such thing."""
+        cdef c.sw_error error
+        cdef c.sw_range values
+        cdef c.sw_series *series = self.enter()
+        with nogil:
+            status = c.sw_series_range(series, &values, &error)
+        self.reader.leave(status, &error)
+        return from_range(&values)
+
+    def find(self, low=None, high=None):
+        """Iterate over the numbers of the steps that can hold a value from `low` to `high`."""
+        cdef c.sw_range values
+        to_range(low, high, &values)
+        return self._find(low, high)
+
+    def _find(self, low, high):
+        cdef c.sw_error error
+        cdef c.sw_range values
+        cdef c.sw_series *series
+        cdef uint64_t position = 0
+        to_range(low, high, &values)
+        while position < self.length:
+            series = self.enter()
+            with nogil:
+                status = c.sw_series_find(series, position, &values, &position, &error)
+            self.reader.leave(status, &error)
+            if position < self.length:
+                yield self._step(position)
+            position += 1
+
+    cdef str where(self):
+        return f"{quote(self.reader.path)}: variable {quote(self.name)}"
+
+    cdef int check_shape(self, Array first, Array other) except -1:
+        if other.layout == c.SW_LOCAL:
+            raise ArgumentError(
+                f"{self.where()} is local in step {other.step}, so it has no global shape; read it "
+                f"by block, as in series.at({other.step}).blocks[0][...]"
+            )
+        cdef size_t size = first.ndim * sizeof(uint64_t)
+        if other.ndim != first.ndim or memcmp(other.dims, first.dims, size) != 0:
+            raise MismatchError(
+                f"{self.where()} has shape {first.shape} in step {first.step} but {other.shape} in "
+                f"step {other.step}; read those steps separately"
+            )
+        return 0
+
+    cdef c.sw_type common_type(self, uint64_t first, uint64_t count,
+                               uint64_t stride) except? c.SW_BYTES:
+        cdef Array array, leader = self.array_at(first)
+        cdef c.sw_type common = leader.element
+        cdef uint64_t i
+        for i in range(1, count):
+            array = self.array_at(first + i * stride)
+            if array.element == common:
+                continue
+            if is_text(common) or is_text(array.element):
+                raise TypeMismatchError(
+                    f"{self.where()} is {leader.type} in step {leader.step} but {array.type} in "
+                    f"step {array.step}; read those steps separately"
+                )
+            common = to_type(np.promote_types(dtype_of(common), array.dtype))
+        return common
+
+    # ---- Data ------------------------------------------------------------------------------------
+
+    def __getitem__(self, key):
+        return self.read(key)
+
+    def __array__(self, dtype=None, copy=None):
+        return as_numpy(self, dtype, copy)
+
+    def __iter__(self):
+        cdef uint64_t position
+        for position in range(self.length):
+            yield self.array_at(position).get((), None, None, None)
+
+    def read(self, key=(), *, fill=None, out=None):
+        """Return `self[key]`, with `fill` where nobody wrote, in `out` if that is given.
+
+        The selected steps must have one shape. If their types differ, the result has one that
+        holds all of their values.
+        """
+        cdef uint64_t position = self.guess_position(key)
+        cdef Array first = self.array_at(position)
+        cdef Selection selection = self.select_from(key, first)
+        if selection.start[0] != position:
+            first = self.array_at(selection.start[0])
+            selection = self.select_from(key, first)
+        if selection.count[0] < 2 or is_text(first.element):
+            return self.read_by_step(selection, first, fill, out)
+        try:
+            return self.read_at_once(selection, first.element, fill, out)
+        except TypeMismatchError:
+            pass
+        return self.read_by_step(selection, first, fill, out)
+
+    cdef uint64_t guess_position(self, key) except? 0:
+        """The first selected position, unless an ellipsis hides which item is the step axis's."""
+        for item in key if isinstance(key, tuple) else (key,):
+            if item is not None:
+                return select((item,), 1, &self.length).start[0]
+        return 0
+
+    cdef Selection select_from(self, key, Array first):
+        cdef uint64_t shape[MAX_AXES]
+        self.check_shape(first, first)
+        shape[0] = self.length
+        for axis in range(first.ndim):
+            shape[axis + 1] = first.dims[axis]
+        return select(key, first.ndim + 1, shape)
+
+    cdef object read_at_once(self, Selection selection, c.sw_type element, fill, out):
+        cdef c.sw_error error
+        cdef c.sw_selection wanted
+        selection.describe(&wanted, 1, element, fill)
+        cdef cnp.ndarray target = selection.target(element, out)
+        cdef void *data = cnp.PyArray_DATA(target)
+        cdef size_t size = cnp.PyArray_NBYTES(target)
+        cdef c.sw_series *series = self.enter()
+        with nogil:
+            status = c.sw_get_series(series, selection.start[0], selection.count[0],
+                                     selection.stride[0], &wanted, element, data, size, &error)
+        self.reader.release()
+        check(status, &error)
+        return selection.finish(target, out)
+
+    cdef object read_by_step(self, Selection selection, Array first, fill, out):
+        cdef c.sw_selection wanted
+        cdef Array array
+        cdef uint64_t i, start = selection.start[0], count = selection.count[0]
+        cdef uint64_t stride = selection.stride[0]
+        cdef c.sw_type element = first.element
+        if count > 1:
+            element = self.common_type(start, count, stride)
+        cdef cnp.ndarray target = selection.target(element, out)
+        rows = target.reshape(count, target.size // count if count else 0)
+        for i in range(count):
+            array = self.array_at(start + i * stride) if i else first
+            self.check_shape(first, array)
+            selection.describe(&wanted, 1, array.element, fill)
+            if array.element == element:
+                array.get_into(&wanted, rows[i])
+                continue
+            row = np.empty(rows.shape[1], array.dtype)
+            array.get_into(&wanted, row)
+            try:
+                rows[i] = cast(row, rows.dtype, False)
+            except TypeMismatchError:
+                raise TypeMismatchError(
+                    f"{self.where()} changes type, and {rows.dtype} cannot hold its values in step "
+                    f"{array.step}; read those steps separately"
+                ) from None
+        return selection.finish(target, out)

@@ -1,0 +1,483 @@
+"""Writing: the writer, its variables and its steps."""
+cimport cython
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdint cimport uint64_t
+from libc.string cimport memcmp, memset
+
+from stepwell cimport _lib as c
+from stepwell._channel cimport Channel, reason_text
+from stepwell._convert cimport (
+    Request, dtype_of, from_dims, name_text, take_attributes, to_dims, to_size, to_type,
+)
+from stepwell._payload cimport Payload, take, take_attribute, take_fill
+
+import json
+import warnings
+from collections.abc import Mapping
+
+from stepwell._attributes import Attributes
+from stepwell._errors import (
+    ArgumentError, Error, OutOfMemoryError, StaleError, TypeMismatchError, quote,
+)
+
+cdef dict MODES = {"w": c.SW_REPLACE, "x": c.SW_CREATE, "a": c.SW_APPEND}
+
+
+@cython.final
+@cython.no_gc
+cdef class _Definition:
+    """What a put must know of a defined variable. The writer finds it by name."""
+
+    cdef object name
+    cdef c.sw_variable handle
+    cdef c.sw_type type
+    cdef int ndim
+    cdef tuple shape  # None if local
+    cdef bint live
+
+
+@cython.final
+cdef class _Extras:
+    """Holds the memory of a definition's fill value and attributes."""
+
+    cdef list owners
+    cdef c.sw_attribute *attributes
+
+    def __dealloc__(self):
+        PyMem_Free(self.attributes)
+
+
+cdef _Extras add_extras(c.sw_definition *definition, fill, attrs):
+    cdef _Extras extras = _Extras()
+    cdef Payload payload
+    cdef Py_ssize_t i
+    extras.owners = []
+    if fill is not None:
+        payload = take_fill(fill, definition.type)
+        extras.owners.append(payload)
+        definition.fill, definition.fill_size = payload.data, payload.size
+    if attrs is None:
+        return extras
+    if not isinstance(attrs, Mapping):
+        raise TypeMismatchError(f"attrs must be a mapping, not {quote(attrs)}")
+    cdef list items = list(attrs.items())
+    extras.attributes = <c.sw_attribute *>PyMem_Calloc(len(items) + 1, sizeof(c.sw_attribute))
+    if not extras.attributes:
+        raise OutOfMemoryError(f"out of memory for {len(items)} attributes")
+    for i, (name, value) in enumerate(items):
+        extras.owners.append((name, take_attribute(name, value, &extras.attributes[i])))
+    definition.attributes, definition.attribute_count = extras.attributes, len(items)
+    return extras
+
+
+cdef int start_definition(c.sw_definition *definition, name, bint local) except -1:
+    memset(definition, 0, sizeof(c.sw_definition))
+    definition.struct_size = sizeof(c.sw_definition)
+    definition.name = name_text(name)
+    definition.layout = c.SW_LOCAL if local else c.SW_GLOBAL
+    return 0
+
+
+cdef struct Placement:
+    c.sw_block block
+    uint64_t start[c.SW_MAX_DIMS]
+    uint64_t shape[c.SW_MAX_DIMS]
+
+
+cdef int to_axes(Payload payload, numbers, uint64_t *dims, str what) except -1:
+    if to_dims(numbers, dims, what) != payload.ndim:
+        raise ArgumentError(
+            f"{what} {quote(numbers)} does not have the dimensions of the value, whose shape is "
+            f"{from_dims(payload.ndim, payload.count)}"
+        )
+    return 0
+
+
+cdef int place(Placement *placement, Payload payload, start, count, shape) except -1:
+    cdef uint64_t expected[c.SW_MAX_DIMS]
+    payload.describe_block(&placement.block)
+    if start is not None:
+        to_axes(payload, start, placement.start, "start")
+        placement.block.start = placement.start
+    if shape is not None:
+        to_axes(payload, shape, placement.shape, "shape")
+        placement.block.shape = placement.shape
+    if count is not None:
+        to_axes(payload, count, expected, "count")
+        if memcmp(expected, payload.count, payload.ndim * sizeof(uint64_t)) != 0:
+            raise ArgumentError(
+                f"count is {from_dims(payload.ndim, expected)}, but the value has shape "
+                f"{from_dims(payload.ndim, payload.count)}"
+            )
+    return 0
+
+
+@cython.final
+@cython.no_gc
+cdef class Variable:
+    """A definition on one rank, made by `Writer.define`. Dropping it undefines the variable."""
+
+    cdef Writer writer
+    cdef _Definition definition
+
+    def __init__(self):
+        raise TypeMismatchError("variables are made by Writer.define")
+
+    def __dealloc__(self):
+        if self.definition is not None and self.definition.live:
+            self.writer.forget(self.definition)
+            self.writer.channel.drop(self.definition.handle)
+
+    def __repr__(self):
+        extent = "local" if self.local else self.shape
+        state = "" if self.definition.live else ", undefined"
+        return f"<stepwell.Variable {quote(self.name)}: {self.type} {extent}{state}>"
+
+    @property
+    def name(self):
+        return self.definition.name
+
+    @property
+    def dtype(self):
+        return dtype_of(self.definition.type)
+
+    @property
+    def type(self):
+        """The stored type's name, such as "float64", "string" or "bytes"."""
+        return c.sw_type_name(self.definition.type).decode()
+
+    @property
+    def ndim(self):
+        return self.definition.ndim
+
+    @property
+    def shape(self):
+        """The global shape, or None for a local variable."""
+        return self.definition.shape
+
+    @property
+    def local(self):
+        return self.definition.shape is None
+
+    @property
+    def attrs(self):
+        """The variable's attributes, as a mutable mapping."""
+        return Attributes(self.writer, self)
+
+
+@cython.final
+@cython.freelist(2)
+cdef class StepScope:
+    """The context manager that `Writer.step` returns."""
+
+    cdef Writer writer
+
+    def __init__(self):
+        raise TypeMismatchError("steps are made by Writer.step")
+
+    def __enter__(self):
+        self.writer.channel.call(c.sw_begin_step)
+        return self.writer
+
+    def __exit__(self, kind, exception, traceback):
+        cdef Channel channel = self.writer.channel
+        if kind is not None:
+            channel.unwind(exception, False)
+        elif channel.info.in_step or not channel.writer:  # The body may have cancelled the step.
+            channel.call(c.sw_end_step)
+
+
+@cython.final
+@cython.no_gc
+cdef class Writer:
+    """A dataset open for writing, from `stepwell.open`."""
+
+    cdef Channel channel
+    cdef dict defined
+    cdef object __weakref__
+
+    def __cinit__(self, Request request not None, mode, comm):
+        self.defined = {}
+        self.channel = Channel()
+        self.channel.open(request, MODES[mode], comm)
+
+    def __dealloc__(self):
+        if self.channel is not None and self.channel.writer and not self.channel.ending:
+            try:
+                self.channel.unwind(None, True)
+            finally:
+                if warnings is not None:
+                    warnings.warn(f"unclosed writer of {quote(self.channel.path)}", ResourceWarning)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, kind, exception, traceback):
+        if kind is None:
+            self.channel.close()
+        else:
+            self.channel.unwind(exception, True)
+
+    def __reduce__(self):
+        raise TypeMismatchError("a writer cannot be pickled or copied")
+
+    def __repr__(self):
+        state = "closed" if self.closed else f"at step {self.step_index}"
+        return f"<stepwell.Writer {quote(self.path)}, {state}>"
+
+    @property
+    def path(self):
+        return self.channel.path
+
+    @property
+    def params(self):
+        """The settings in effect, as a dict."""
+        return json.loads(self.channel.params)
+
+    @property
+    def rank(self):
+        return self.channel.info.rank
+
+    @property
+    def ranks(self):
+        return self.channel.info.ranks
+
+    @property
+    def step_index(self):
+        """The number of the open step, or else of the next one."""
+        return self.channel.info.step
+
+    @property
+    def in_step(self):
+        return self.channel.info.in_step
+
+    @property
+    def discarded_steps(self):
+        """How many damaged steps past the last sync were dropped by opening to append."""
+        return self.channel.info.discarded_steps
+
+    @property
+    def closed(self):
+        return self.channel.ending or not self.channel.writer
+
+    @property
+    def attrs(self):
+        """The dataset's attributes, as a mutable mapping."""
+        return Attributes(self, None)
+
+    # ---- Steps -----------------------------------------------------------------------------------
+
+    def step(self):
+        """Collective. Return a context manager for one step. An exception cancels the step."""
+        cdef StepScope scope = StepScope.__new__(StepScope)
+        scope.writer = self
+        return scope
+
+    def begin_step(self):
+        """Collective. Open the next step."""
+        self.channel.call(c.sw_begin_step)
+
+    def end_step(self):
+        """Collective. Commit the open step: readers see all of it, and it survives a killed job."""
+        self.channel.call(c.sw_end_step)
+
+    def cancel_step(self, reason=None):
+        """Collective, in place of `end_step`. Ranks that end the step get CancelledError."""
+        self.channel.cancel(None if reason is None else reason_text(str(reason)))
+
+    def flush(self):
+        """Hand this rank's buffered data to the system now. It commits nothing."""
+        self.channel.call(c.sw_flush)
+
+    def sync(self):
+        """Collective. Make every committed step survive the loss of power or of a node."""
+        self.channel.call(c.sw_sync)
+
+    def close(self):
+        """Collective. Finish the dataset. Closing again does nothing."""
+        self.channel.close()
+
+    # ---- Variables -------------------------------------------------------------------------------
+
+    def define(self, name, dtype, shape=None, *, bint local=False, ndim=None, fill=None,
+               attrs=None):
+        """Define a variable on this rank, until `undefine` or until the result is dropped.
+
+        With no `shape` it is a scalar. A `local` variable has blocks of `ndim` dimensions (1 unless
+        given) and no global shape. Readers get `fill` where nobody wrote.
+        """
+        cdef c.sw_definition wanted
+        cdef uint64_t dims[c.SW_MAX_DIMS]
+        cdef c.sw_error error
+        cdef _Definition definition = _Definition()
+        try:
+            start_definition(&wanted, name, local)
+            wanted.type = to_type(dtype)
+            if local and shape is not None or not local and ndim is not None:
+                raise ArgumentError("a local variable takes ndim, and any other takes a shape")
+            if local:
+                wanted.ndim = 1 if ndim is None else min(to_size(ndim, "ndim"), <uint64_t>1 << 30)
+            else:
+                wanted.ndim = 0 if shape is None else to_dims(shape, dims, "shape")
+                wanted.shape = dims
+                definition.shape = from_dims(wanted.ndim, dims)
+            _extras = add_extras(&wanted, fill, attrs)
+        except Error as refusal:
+            raise self.locate(refusal, name) from None
+
+        cdef Variable variable = Variable.__new__(Variable)
+        variable.writer, variable.definition = self, definition
+        definition.name, definition.type, definition.ndim = name, wanted.type, wanted.ndim
+        cdef c.sw_writer *writer = self.channel.enter()
+        self.channel.leave(c.sw_define(writer, &wanted, &definition.handle, &error), &error)
+        definition.live = True
+        self.defined[name] = definition
+        return variable
+
+    def undefine(self, variable):
+        """Free a definition and its attributes. What was put stays in the step."""
+        cdef c.sw_error error
+        cdef _Definition definition = self.definition_of(variable)
+        cdef c.sw_writer *writer = self.channel.enter()
+        with nogil:
+            status = c.sw_undefine(writer, definition.handle, &error)
+        try:
+            self.channel.leave(status, &error)
+        finally:
+            self.forget(definition)
+
+    def put(self, variable, value, start=None, *, count=None, shape=None):
+        """Add `value` to the open step as a block at `start`. It may be reused at once.
+
+        `shape` reshapes the variable from this put on. `count`, if given, must be the value's
+        shape. The value is cast to the variable's type only if no element can change.
+        """
+        self.put_block(self.definition_of(variable), value, start, count, shape)
+
+    def write(self, name, value, shape=None, start=None, *, count=None, bint local=False, fill=None,
+              attrs=None):
+        """Define, put and undefine in one call; `shape` defaults to the value's.
+
+        If the name is defined, this is a put to it, which also sets `attrs`.
+        """
+        cdef c.sw_definition wanted
+        cdef Placement placement
+        cdef c.sw_error error
+        cdef Payload payload
+        cdef _Definition definition = None
+        try:
+            start_definition(&wanted, name, local)
+            if self.defined:
+                definition = self.defined.get(name)
+            if definition is not None:
+                if local and definition.shape is not None or fill is not None:
+                    raise ArgumentError("it is defined, so only define can give local or fill")
+                wanted.layout = c.SW_LOCAL if definition.shape is None else c.SW_GLOBAL
+                wanted.type = definition.type
+                shape = definition.shape if shape is None else shape
+            if wanted.layout == c.SW_LOCAL and shape is not None:
+                raise ArgumentError("a local variable has no shape")
+            payload = take(value, wanted.type, False)
+            place(&placement, payload, start, count, shape)
+            wanted.type, wanted.ndim = payload.type, payload.ndim
+            if wanted.layout == c.SW_GLOBAL:
+                wanted.shape = &payload.count[0] if shape is None else &placement.shape[0]
+            placement.block.shape = NULL
+            if fill is not None or attrs is not None:
+                _extras = add_extras(&wanted, fill, attrs)
+        except Error as refusal:
+            raise self.locate(refusal, name) from None
+
+        cdef c.sw_writer *writer = self.channel.enter()
+        with nogil:
+            status = c.sw_write(writer, &wanted, &placement.block, payload.data, payload.size,
+                                &error)
+        self.channel.leave(status, &error)
+        if definition is not None and definition.shape is not None:
+            definition.shape = from_dims(wanted.ndim, wanted.shape)
+            definition.ndim = wanted.ndim
+
+    cdef int put_block(self, _Definition definition, value, start, count, shape) except -1:
+        cdef Placement placement
+        cdef c.sw_error error
+        cdef Payload payload
+        try:
+            payload = take(value, definition.type, False)
+            place(&placement, payload, start, count, shape)
+        except Error as refusal:
+            raise self.locate(refusal, definition.name) from None
+
+        cdef c.sw_writer *writer = self.channel.enter()
+        with nogil:
+            status = c.sw_put(writer, definition.handle, &placement.block, payload.type,
+                              payload.data, payload.size, &error)
+        self.channel.leave(status, &error)
+        if shape is not None:
+            definition.shape = from_dims(payload.ndim, placement.shape)
+            definition.ndim = payload.ndim
+        return 0
+
+    cdef _Definition definition_of(self, variable):
+        if type(variable) is not Variable:
+            refusal = TypeMismatchError("expected the result of define; to go by name, use write")
+            raise self.locate(refusal, variable)
+        cdef _Definition definition = (<Variable>variable).definition
+        if (<Variable>variable).writer is not self:
+            raise self.locate(StaleError("it belongs to another writer"), definition.name)
+        if not definition.live:
+            raise self.locate(StaleError("the handle is stale: it was undefined"), definition.name)
+        return definition
+
+    cdef int forget(self, _Definition definition) except -1:
+        if definition.live:
+            definition.live = False
+            del self.defined[definition.name]
+        return 0
+
+    cdef object locate(self, refusal, name):
+        """Puts in front of a message what the C library puts in front of its own."""
+        cdef const c.sw_writer_info *info = &self.channel.info
+        where = quote(self.path)
+        if info.in_step:
+            where += f", step {info.step}"
+        if info.ranks > 1:
+            where += f", rank {info.rank}"
+            refusal.rank = info.rank
+        if name is not None:
+            where += f": variable {quote(name)}"
+        refusal.args = (f"{where}: {refusal}",)
+        return refusal
+
+    # ---- For Attributes, where a `variable` of None means the dataset ----------------------------
+
+    cdef const c.sw_variable *owner(self, variable) except? NULL:
+        if variable is None:
+            return NULL
+        cdef _Definition definition = self.definition_of(variable)
+        return &definition.handle
+
+    def _get_attributes(self, variable):
+        cdef c.sw_error error
+        cdef c.sw_attributes *attributes = NULL
+        cdef const c.sw_variable *owner = self.owner(variable)
+        cdef c.sw_writer *writer = self.channel.enter()
+        self.channel.leave(c.sw_writer_attributes(writer, owner, &attributes, &error), &error)
+        return take_attributes(attributes)
+
+    def _set_attribute(self, variable, name, value):
+        cdef c.sw_error error
+        cdef c.sw_attribute attribute
+        cdef const c.sw_variable *owner = self.owner(variable)
+        try:
+            _payload = take_attribute(name, value, &attribute)
+        except Error as refusal:
+            raise self.locate(refusal, None if variable is None else variable.name) from None
+        cdef c.sw_writer *writer = self.channel.enter()
+        self.channel.leave(c.sw_set_attribute(writer, owner, &attribute, &error), &error)
+
+    def _remove_attribute(self, variable, name):
+        cdef c.sw_error error
+        cdef const char *text = name_text(name)
+        cdef const c.sw_variable *owner = self.owner(variable)
+        cdef c.sw_writer *writer = self.channel.enter()
+        self.channel.leave(c.sw_remove_attribute(writer, owner, text, &error), &error)

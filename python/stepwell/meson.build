@@ -1,0 +1,52 @@
+numpy_include = run_command(
+  python,
+  '-c', 'import numpy; print(numpy.get_include())',
+  check: true,
+).stdout().strip()
+numpy_dep = declare_dependency(
+  # As a flag, because Meson refuses an absolute folder in the source tree, such as a .venv.
+  compile_args: ['-isystem', numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION'],
+)
+
+extensions = {}
+foreach name : ['array', 'channel', 'convert', 'dataset', 'payload', 'reader', 'selection', 'series', 'writer']
+  extensions += {name: [stepwell_dep]}
+endforeach
+if mpi_dep.found()
+  extensions += {'mpi': [stepwell_dep, stepwell_mpi_dep]}
+endif
+
+foreach name, needs : extensions
+  python.extension_module(
+    f'_@name@',
+    f'_@name@.pyx',
+    dependencies: [needs, numpy_dep],
+    cython_args: ['-Xauto_pickle=False', '-Xembedsignature=True'],
+    # The generated C is not ours to keep free of warnings, and gains nothing from more optimisation.
+    c_args: '-w',
+    override_options: ['optimization=1', 'werror=false'],
+    subdir: 'stepwell',
+    install: true,
+  )
+endforeach
+
+python.install_sources(
+  '__init__.py',
+  '_array.pyi',
+  '_attributes.py',
+  '_casting.py',
+  '_channel.pyi',
+  '_convert.pyi',
+  '_dataset.pyi',
+  '_errors.py',
+  '_mpi.pyi',
+  '_open.py',
+  '_parallel.py',
+  '_reader.pyi',
+  '_records.py',
+  '_sequences.py',
+  '_series.pyi',
+  '_writer.pyi',
+  'py.typed',
+  subdir: 'stepwell',
+)

@@ -1,0 +1,272 @@
+"""Real ranks under mpirun. This process never initialises MPI, which would break the launches."""
+
+import errno
+import importlib.util
+import shutil
+import textwrap
+
+import numpy as np
+import pytest
+from support import assert_same, manual_snippets, run
+
+import stepwell as sw
+
+pytestmark = pytest.mark.skipif(
+    not (
+        shutil.which("mpirun") and all(map(importlib.util.find_spec, ["mpi4py", "stepwell._mpi"]))
+    ),
+    reason="needs MPI and mpi4py",
+)
+
+OPEN_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+PRELUDE = """\
+from mpi4py import MPI
+comm = MPI.COMM_WORLD
+rank, ranks, engine = comm.rank, comm.size, sys.argv[2]
+
+def create(mode="w", **params):
+    return sw.open(path, mode, comm=comm, engine=engine, sync="none", **params)
+
+def errors_of(call):
+    '''What `call` raised on each rank.'''
+    try:
+        call()
+    except Exception as error:
+        return comm.allgather(error)
+    return comm.allgather(None)
+"""
+
+
+def mpirun(ranks, code, path, engine="flush", check=True, env=None):
+    code = PRELUDE + textwrap.dedent(code)
+    launcher = ["mpirun", "-n", ranks]
+    return run(code, path, engine, launcher=launcher, env=OPEN_MPI | (env or {}), check=check)
+
+
+def test_four_ranks_write_three_append_and_read(path, engine):
+    code = """
+        field = np.arange(70.0).reshape(10, 7)
+        with create("a", aggregators=ranks - 1) as out:
+            out.attrs["title"] = "heat"
+            lo, n = sw.split(10, ranks, rank)
+            T = out.define("T", "f8", shape=(10, 7), attrs={"units": "K"})
+            for _ in range(2):
+                with out.step():
+                    out.put(T, field[lo : lo + n] + out.step_index, start=(lo, 0))
+                    out.flush()
+                    out.write("time", 0.25 * out.step_index)
+                    out.write("particles", np.full(rank, rank), local=True)
+        with sw.open(path, comm=comm) as ds:
+            assert np.array_equal(ds["T"][-1, :, rank], field[:, rank] + len(ds.steps) - 1)
+    """
+    mpirun(4, code, path, engine)
+    mpirun(3, code, path, engine)
+    with sw.open(path) as ds:
+        assert_same(ds["T"][:], np.arange(70.0).reshape(10, 7) + np.arange(4)[:, None, None])
+        assert ds["time"][:].tolist() == [0, 0.25, 0.5, 0.75]
+        assert (ds.attrs, ds["T"].attrs) == ({"title": "heat"}, {"units": "K"})
+        blocks = ds["particles"].at(0).blocks
+        assert [(b.rank, b[:].tolist()) for b in blocks] == [(r, [r] * r) for r in range(4)]
+
+
+def test_empty_and_silent_ranks_commit_with_the_rest(path, engine):
+    code = """
+        with create(compression="zlib") as out:
+            for step in range(5):
+                with out.step():
+                    if step % ranks != rank:
+                        out.write(f"from{rank}", step)
+            with out.step():
+                out.write("v", np.full(rank, rank, "i2"), shape=3, start=rank // 2)
+            assert out.step_index == 6
+    """
+    mpirun(3, code, path, engine)
+    with sw.open(path) as ds:
+        assert [list(ds[f"from{r}"].steps) for r in range(3)] == [
+            [1, 2, 4],
+            [0, 2, 3],
+            [0, 1, 3, 4],
+        ]
+        assert_same(ds.read("v"), np.array([1, 2, 2], "i2"))
+        assert_same(ds.read("v", block=0), np.empty(0, "i2"))
+
+
+def test_a_failed_step_fails_on_all_ranks_and_the_next_one_commits(path, engine):
+    code = """
+        def raise_on_one():
+            with out.step():
+                out.write("lost", 1)
+                if rank == 1:
+                    raise ZeroDivisionError("boom")
+
+        def differ():
+            with out.step():
+                out.write("lost", rank)
+
+        def miscount():
+            start, count = [(0, 170), (170, 170), (341, 172)][rank]
+            rows = np.zeros(([170, 171, 171][rank], 4))
+            with out.step():
+                out.write("lost", rows, shape=(512, 4), start=(start, 0), count=(count, 4))
+
+        with create() as out:
+            errors = errors_of(raise_on_one)
+            assert [isinstance(e, sw.CancelledError) for e in errors] == [True, False, True]
+            assert errors[0].rank == 1 and "ZeroDivisionError: boom" in str(errors[0])
+
+            errors = errors_of(differ)
+            assert {(type(e), str(e)) for e in errors} == {(sw.MismatchError, str(errors[0]))}
+            assert "local" in str(errors[0])
+
+            for error in errors_of(miscount)[:2]:
+                assert all(x in str(error) for x in ("lost", "rank 1", "(170, 4)", "(171, 4)"))
+
+            with out.step():
+                out.write("kept", 1)
+    """
+    mpirun(3, code, path, engine)
+    with sw.open(path) as ds:
+        assert (len(ds.steps), list(ds)) == (1, ["kept"])
+
+
+def test_a_caught_exception_waits_for_ranks_that_are_elsewhere(path):
+    code = """
+        with create() as out:
+            try:
+                with out.step():
+                    if rank == 1:
+                        raise ZeroDivisionError
+                    comm.recv(source=1)
+            except ZeroDivisionError:
+                comm.send("caught", 0)
+            except sw.CancelledError:
+                assert rank == 0
+            with out.step():
+                out.write("x", 1)
+    """
+    mpirun(2, code, path)
+    assert len(sw.open(path).steps) == 1
+
+
+def test_opening_fails_alike_on_all_ranks_and_leaves_the_communicator_usable(path):
+    code = """
+        errors = errors_of(lambda: sw.open(path, comm=comm))
+        assert all(isinstance(e, FileNotFoundError) and str(e) == str(errors[0]) for e in errors)
+        errors = errors_of(lambda: sw.open(path, "w", comm=MPI.COMM_NULL))
+        assert {type(e) for e in errors} == {sw.ArgumentError}
+        with sw.open(f"{path}{rank % 2}", "w", comm=comm.Split(rank % 2)) as out, out.step():
+            out.write("ranks", [rank], shape=out.ranks, start=out.rank)
+    """
+    mpirun(4, code, path)
+    assert [sw.open(f"{path}{half}").read("ranks").tolist() for half in (0, 1)] == [[0, 2], [1, 3]]
+
+
+def test_a_file_size_limit_on_one_rank_gives_errno_on_all(path):
+    code = f"""
+        import resource
+
+        def overflow():
+            with out.step():
+                out.write("v", np.zeros(1 << 19), local=True)
+
+        out = create(aggregators=2)
+        with out.step():
+            out.write("v", 1)
+        if rank == 1:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+        errors = errors_of(overflow)
+        assert [(e.errno, e.rank) for e in errors] == [({errno.EFBIG}, 1)] * 2, errors
+        errors_of(out.close)
+    """
+    mpirun(2, code, path)
+    assert sw.open(path)["v"][:].tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("inside", "between", "after"),
+    [
+        ("die()", "pass", "pass"),
+        ("die(); comm.Barrier()", "pass", "pass"),
+        ("pass", "die()", "pass"),
+        ("pass", "pass", "die(); comm.Barrier()"),
+        ("die(SystemExit); comm.Barrier()", "pass", "pass"),
+    ],
+    ids=["in a step", "others in a barrier", "between steps", "after close", "sys.exit"],
+)
+def test_one_rank_dying_ends_the_job_with_its_error(path, inside, between, after):
+    code = f"""
+        def die(kind=ZeroDivisionError):
+            if rank == 1:
+                raise kind("the real " + "cause")
+
+        with create() as out:
+            with out.step():
+                out.write("x", 1)
+            {between}
+            with out.step():
+                {inside}
+        {after}
+    """
+    result = mpirun(2, code, path, check=False)
+    assert result.returncode != 0 and "the real cause" in result.stderr
+    assert sw.open(path).read("x") == 1
+
+
+@pytest.mark.parametrize(
+    ("ending", "threads"),
+    [("del out", "multiple"), ("pass", "multiple"), ("MPI.Finalize()", "single")],
+)
+def test_a_writer_that_all_ranks_leave_open_is_closed(path, ending, threads):
+    code = f"""
+        out = create()
+        with out.step():
+            out.write("x", 1)
+        {ending}
+    """
+    mpirun(2, code, path, env={"MPI4PY_RC_THREAD_LEVEL": threads})
+    assert sw.open(path).info.closed
+
+
+def test_a_writer_that_one_rank_drops_fails_the_others_step(path):
+    code = """
+        def step():
+            with out.step():
+                out.write("x", 1)
+
+        out = create()
+        step()
+        if rank == 1:
+            del out
+        errors = errors_of(step if rank == 0 else lambda: None)
+        assert isinstance(errors[0], sw.MismatchError)
+    """
+    mpirun(2, code, path)
+    assert len(sw.open(path).steps) == 1
+
+
+def test_an_mpi4py_on_another_library_is_refused(path):
+    code = """
+        MPI._handleof = lambda _: 0x12345  # Another library has another handle for COMM_WORLD.
+        (error,) = errors_of(create)
+        assert isinstance(error, sw.CommError) and "another MPI library" in str(error)
+    """
+    mpirun(1, code, path)
+    assert not path.exists()
+
+
+def test_the_manuals_parallel_snippet_runs(tmp_path):
+    (snippet,) = [snippet for snippet in manual_snippets() if "mpi4py" in snippet]
+    mpirun(3, f"os.chdir(path)\n{snippet}", tmp_path)
+    assert sw.open(tmp_path / "parallel.sw")["T"].at(0).covered

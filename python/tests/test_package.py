@@ -1,0 +1,67 @@
+"""The installed package: its names, its stubs, what it loads, its command and its manual."""
+
+import ast
+import importlib
+import importlib.metadata
+import re
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+from support import TIMEOUT, manual_snippets, run
+
+import stepwell as sw
+
+HERE = Path(__file__).parent
+
+
+def public(names):
+    return sorted(name for name in names if not name.startswith("_"))
+
+
+def test_the_public_names_are_the_committed_ones():
+    names = []
+    for name in sw.__all__:
+        item = getattr(sw, name)
+        members = public(vars(item)) if isinstance(item, type) else []
+        names += [name, *(f"{name}.{member}" for member in members)]
+    assert names == (HERE / "public_names.txt").read_text().split()
+    assert public(vars(sw)) == public(sw.__all__)
+    assert sw.__version__ == importlib.metadata.version("stepwell")
+
+
+@pytest.mark.parametrize("name", ["_array", "_dataset", "_series", "_writer"])
+def test_the_stubs_declare_the_members_that_exist(name):
+    module = importlib.import_module(f"stepwell.{name}")
+    stub = ast.parse((Path(sw.__file__).parent / f"{name}.pyi").read_text())
+    for declared in (node for node in stub.body if isinstance(node, ast.ClassDef)):
+        inherited = ["get", "items", "keys", "values"] if declared.bases else []
+        members = [member.name for member in declared.body] + inherited
+        assert public(members) == public(vars(getattr(module, declared.name)))
+
+
+def test_serial_use_loads_neither_mpi_nor_hdf5(path):
+    code = """
+        with sw.open(path, "w") as out, out.step():
+            out.write("x", 1)
+        sw.open(path).read("x")
+        print(open("/proc/self/maps").read())
+    """
+    loaded = run(code, path).stdout
+    assert "libstepwell" in loaded
+    assert not re.search(r"libmpi|libhdf5|libstepwell-mpi|mpi4py", loaded)
+
+
+def test_the_command_is_installed_beside_python(path):
+    with sw.open(path, "w") as out, out.step():
+        out.write("temperature", 1)
+    command = Path(sysconfig.get_path("scripts"), "stepwell")
+    listing = subprocess.check_output([command, "ls", path], text=True, timeout=TIMEOUT)
+    assert "temperature" in listing
+
+
+def test_the_manuals_snippets_run_in_order(tmp_path):
+    serial = [snippet for snippet in manual_snippets() if "mpi4py" not in snippet]
+    assert len(serial) >= 5
+    run("\n".join(["os.chdir(path)", *serial]), tmp_path)
