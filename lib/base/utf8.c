@@ -1,5 +1,6 @@
 #include "base/utf8.h"
 
+#include <stepwell.h>
 #include <string.h>
 
 size_t swi_utf8_decode(const char *text, size_t size, uint32_t *character) {
@@ -39,4 +40,9 @@ bool swi_utf8_valid(const char *text, size_t size) {
             return false;
     }
     return true;
+}
+
+bool swi_is_name(const char *text, size_t size) {
+    return size > 0 && size <= SW_MAX_NAME && !memchr(text, '\0', size) &&
+           swi_utf8_valid(text, size);
 }

@@ -10,4 +10,7 @@ size_t swi_utf8_decode(const char *text, size_t size, uint32_t *character);
 
 bool swi_utf8_valid(const char *text, size_t size);
 
+/* Whether it can name a variable or an attribute. */
+bool swi_is_name(const char *text, size_t size);
+
 #endif

@@ -1,0 +1,135 @@
+#include "attributes/list.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+
+#include "base/types.h"
+#include "kernels/kernels.h"
+
+struct sw_attributes {
+    swi_bytes pointers;
+};
+
+static size_t string_count(const sw_attribute *attribute) {
+    return swi_is_text(attribute->type) ? attribute->size / sizeof(sw_string) : 0;
+}
+
+static size_t add_capped(size_t a, size_t b) {
+    return swi_min(a, 2 * SW_MAX_ATTRIBUTES) + swi_min(b, 2 * SW_MAX_ATTRIBUTES);
+}
+
+size_t swi_attribute_weight(const sw_attribute *attribute) {
+    const sw_string *strings = attribute->data;
+    size_t framing = (size_t)(attribute->ndim + 2) * SWI_VARINT_MAX;
+    size_t weight = add_capped(strlen(attribute->name) + framing, attribute->size);
+    for (size_t i = 0; i < string_count(attribute) && weight <= SW_MAX_ATTRIBUTES; i++)
+        weight = add_capped(weight, strings[i].size);
+    return weight;
+}
+
+static char *place(char **at, const void *data, size_t size) {
+    char *start = *at;
+    if (size > 0)
+        memcpy(start, data, size);
+    *at += size;
+    return start;
+}
+
+static size_t aligned(size_t size) {
+    return swi_divide_up(size, alignof(max_align_t)) * alignof(max_align_t);
+}
+
+sw_attribute *swi_attribute_copy(const sw_attribute *attribute) {
+    const sw_string *strings = attribute->data;
+    size_t shape_size = (size_t)attribute->ndim * sizeof(uint64_t);
+    size_t data_offset = aligned(sizeof(sw_attribute) + shape_size);
+    size_t name_size = strlen(attribute->name) + 1;
+    size_t size = data_offset + attribute->size + name_size;
+    for (size_t i = 0; i < string_count(attribute); i++)
+        size += strings[i].size + 1;
+    sw_attribute *copy = malloc(size);
+    if (!copy)
+        return NULL;
+    *copy = *attribute;
+    char *at = (char *)(copy + 1);
+    copy->shape = (const uint64_t *)place(&at, attribute->shape, shape_size);
+    at = (char *)copy + data_offset;
+    void *data = place(&at, attribute->data, attribute->size);
+    copy->data = data;
+    copy->name = place(&at, attribute->name, name_size);
+    for (size_t i = 0; i < string_count(attribute); i++) {
+        ((sw_string *)data)[i].data = place(&at, strings[i].data, strings[i].size);
+        *at++ = '\0';
+    }
+    return copy;
+}
+
+uint64_t swi_attribute_id(sw_string owner, sw_string name) {
+    return swi_hash(name, swi_hash(owner, 0)) | 1;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp((*(const sw_attribute *const *)a)->name, (*(const sw_attribute *const *)b)->name);
+}
+
+void swi_sort_attributes(const sw_attribute **attributes, size_t count) {
+    if (count > 1)
+        qsort(attributes, count, sizeof(sw_attribute *), compare_names);
+}
+
+static const sw_attribute **items_of(const sw_attributes *list) {
+    return (const sw_attribute **)list->pointers.data;
+}
+
+sw_status swi_attributes_new(sw_attributes **list, sw_error *error) {
+    *list = calloc(1, sizeof **list);
+    return *list ? SW_OK : SW_NO_MEMORY(error);
+}
+
+sw_status swi_attributes_add(void *list, const sw_attribute *attribute, sw_error *error) {
+    swi_bytes *pointers = &((sw_attributes *)list)->pointers;
+    if (!swi_bytes_reserve(pointers, sizeof(sw_attribute *)))
+        return SW_NO_MEMORY(error);
+    const sw_attribute *copy = swi_attribute_copy(attribute);
+    if (!copy)
+        return SW_NO_MEMORY(error);
+    items_of(list)[sw_attributes_count(list)] = copy;
+    pointers->size += sizeof(sw_attribute *);
+    return SW_OK;
+}
+
+sw_status swi_attributes_finish(sw_attributes **list, sw_status status) {
+    if (status == SW_OK) {
+        swi_sort_attributes(items_of(*list), sw_attributes_count(*list));
+    } else {
+        sw_attributes_free(*list);
+        *list = NULL;
+    }
+    return status;
+}
+
+size_t sw_attributes_count(const sw_attributes *attributes) {
+    return attributes ? attributes->pointers.size / sizeof(sw_attribute *) : 0;
+}
+
+const sw_attribute *sw_attributes_at(const sw_attributes *attributes, size_t index) {
+    return index < sw_attributes_count(attributes) ? items_of(attributes)[index] : NULL;
+}
+
+const sw_attribute *sw_attributes_find(const sw_attributes *attributes, const char *name) {
+    if (!name || sw_attributes_count(attributes) == 0)
+        return NULL;
+    const sw_attribute *wanted = &(sw_attribute){.name = name};
+    const sw_attribute **found = bsearch(&wanted, items_of(attributes), sw_attributes_count(attributes),
+                                         sizeof(sw_attribute *), compare_names);
+    return found ? *found : NULL;
+}
+
+void sw_attributes_free(sw_attributes *attributes) {
+    if (!attributes)
+        return;
+    for (size_t i = 0; i < sw_attributes_count(attributes); i++)
+        free((void *)items_of(attributes)[i]);
+    swi_bytes_free(&attributes->pointers);
+    free(attributes);
+}

@@ -1,0 +1,133 @@
+#include "native/format/attribute_set.h"
+
+#include "base/types.h"
+#include "base/utf8.h"
+#include "native/format/ref.h"
+#include "sort/merge.h"
+
+void swi_add_attribute(swi_bytes *set, const sw_attribute *attribute) {
+    swi_add_blob(set, swi_string(attribute->name));
+    if (attribute->type == 0) {
+        swi_add_varint(set, 0);
+        return;
+    }
+    const sw_string *strings = attribute->data;
+    bool text = swi_is_text(attribute->type);
+    size_t string_count = text ? attribute->size / sizeof(sw_string) : 0;
+    size_t size = 2 + (text ? 0 : attribute->size);
+    for (int axis = 0; axis < attribute->ndim; axis++)
+        size += swi_varint_size(attribute->shape[axis]);
+    for (size_t i = 0; i < string_count; i++)
+        size += swi_varint_size(strings[i].size) + strings[i].size;
+    swi_add_varint(set, size);
+    swi_add_u8(set, attribute->type);
+    swi_add_u8(set, (unsigned)attribute->ndim);
+    swi_add_varints(set, attribute->ndim, attribute->shape);
+    swi_add(set, attribute->data, text ? 0 : attribute->size);
+    for (size_t i = 0; i < string_count; i++)
+        swi_add_blob(set, strings[i]);
+}
+
+typedef struct walker {
+    swi_parser parser;
+    bool at_end;
+    sw_string name, value;
+} walker;
+
+static void advance(walker *set) {
+    set->at_end = set->parser.left == 0;
+    if (!set->at_end) {
+        set->name = swi_take_blob(&set->parser);
+        set->value = swi_take_blob(&set->parser);
+    }
+}
+
+static walker walk(sw_string set) {
+    walker result = {.parser = swi_parse(set)};
+    advance(&result);
+    return result;
+}
+
+/* With `conflict` NULL, `newer` wins and its removals are carried out. */
+static sw_status merge(sw_string older, sw_string newer, swi_bytes *result, sw_string *conflict,
+                       sw_error *error) {
+    swi_bytes_clear(result);
+    for (walker a = walk(older), b = walk(newer); !a.at_end || !b.at_end;) {
+        int order = a.at_end ? 1 : b.at_end ? -1 : swi_compare(a.name, b.name);
+        const walker *chosen = order < 0 ? &a : &b;
+        if (order == 0 && conflict && !swi_equal(a.value, b.value)) {
+            *conflict = a.name;
+            break;
+        }
+        if (conflict || chosen->value.size > 0)
+            swi_add_record(result, chosen->name, chosen->value);
+        if (order <= 0)
+            advance(&a);
+        if (order >= 0)
+            advance(&b);
+    }
+    return swi_bytes_check(result, error);
+}
+
+sw_status swi_set_apply(sw_string set, sw_string changes, swi_bytes *result, sw_error *error) {
+    return merge(set, changes, result, NULL, error);
+}
+
+sw_status swi_set_unite(sw_string a, sw_string b, swi_bytes *result, sw_string *conflict,
+                        sw_error *error) {
+    *conflict = (sw_string){0};
+    return merge(a, b, result, conflict, error);
+}
+
+static void take_elements(swi_parser *parser, sw_type type, uint64_t count, swi_bytes *elements) {
+    if (!swi_is_text(type)) {
+        sw_string numbers = swi_take(parser, count * sw_type_size(type));
+        swi_add(elements, numbers.data, numbers.size);
+        return;
+    }
+    for (uint64_t i = 0; i < count && !parser->failed; i++) {
+        sw_string string = swi_take_blob(parser);
+        if (type == SW_STRING && !swi_utf8_valid(string.data, string.size))
+            swi_reject(parser);
+        swi_add(elements, &string, sizeof string);
+    }
+}
+
+static sw_status visit_one(const walker *set, swi_bytes *elements, sw_attribute_visitor visit,
+                           void *context, sw_error *error) {
+    char name[SW_MAX_NAME + 1];
+    uint64_t shape[SW_MAX_DIMS];
+    if (set->parser.failed || !swi_is_name(set->name.data, set->name.size))
+        return SWI_MALFORMED(error, "the name of an attribute");
+    memcpy(name, set->name.data, set->name.size);
+    name[set->name.size] = '\0';
+    sw_attribute attribute = {.name = name, .shape = shape};
+    if (set->value.size == 0)
+        return visit(context, &attribute, error);
+
+    swi_parser parser = swi_parse(set->value);
+    attribute.type = (sw_type)swi_take_u8(&parser);
+    attribute.ndim = (int)swi_take_at_most(&parser, SW_MAX_DIMS);
+    swi_take_varints(&parser, attribute.ndim, shape);
+    size_t size = sw_type_size(attribute.type);
+    uint64_t count;
+    if (size == 0 || !swi_count_elements(attribute.ndim, shape, size, &count))
+        return SWI_MALFORMED(error, "an attribute");
+    swi_bytes_clear(elements);
+    take_elements(&parser, attribute.type, count, elements);
+    if (parser.failed)
+        return SWI_MALFORMED(error, "an attribute");
+    SW_TRY(swi_bytes_check(elements, error));
+    attribute.data = elements->data;
+    attribute.size = elements->size;
+    return visit(context, &attribute, error);
+}
+
+sw_status swi_set_visit(sw_string set, sw_attribute_visitor visit, void *context, sw_error *error) {
+    swi_bytes elements = {0};
+    sw_status status = SW_OK;
+    for (walker at = walk(set); !at.at_end && status == SW_OK; advance(&at))
+        status = visit_one(&at, &elements, visit, context, error);
+    swi_bytes_free(&elements);
+    return status;
+}

@@ -1,0 +1,49 @@
+#include "native/format/files.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+swi_file_name swi_name_of(swi_file_id id) {
+    static const char *const fixed[SWI_FOREIGN + 1] = {[SWI_STEPS] = "steps",
+                                                       [SWI_CATALOG] = "catalog",
+                                                       [SWI_HEADER] = SWI_HEADER_NAME,
+                                                       [SWI_MANIFEST] = SWI_MANIFEST_NAME,
+                                                       [SWI_LEFTOVER] = SWI_NEW_MANIFEST_NAME};
+    swi_file_name name = {""};
+    swi_file_kind kind = swi_id_kind(id);
+    if (kind == SWI_SHARD)
+        (void)snprintf(name.text, sizeof name.text, "shard.%" PRIu64, swi_id_number(id));
+    else if (kind == SWI_RUN)
+        (void)snprintf(name.text, sizeof name.text, "names.%015" PRIx64, swi_id_number(id));
+    else if (fixed[kind])
+        (void)snprintf(name.text, sizeof name.text, "%s", fixed[kind]);
+    return name;
+}
+
+static bool is_scratch(const char *name) {
+    static const char prefix[] = "scratch.";
+    size_t start = sizeof prefix - 1;
+    return strncmp(name, prefix, start) == 0 && strlen(name) == start + 16 &&
+           strspn(name + start, "0123456789abcdef") == 16;
+}
+
+swi_file_id swi_id_of(const char *name) {
+    const char *dot = strchr(name, '.');
+    for (swi_file_kind kind = SWI_STEPS; kind < SWI_FOREIGN; kind++) {
+        bool numbered = dot && (kind == SWI_SHARD || kind == SWI_RUN);
+        swi_file_id id = swi_id(kind, numbered ? strtoull(dot + 1, NULL, kind == SWI_RUN ? 16 : 10) : 0);
+        if (strcmp(swi_name_of(id).text, name) == 0)
+            return id;
+    }
+    return swi_id(is_scratch(name) ? SWI_LEFTOVER : SWI_FOREIGN, 0);
+}
+
+sw_status swi_open_id(const swi_file *folder, swi_file_id id, swi_access access, swi_file *file,
+                      sw_error *error) {
+    swi_file_name name = swi_name_of(id);
+    sw_status status = swi_file_open(folder, name.text, access, file, error);
+    if (status != SW_OK && error->os_errno == ENOENT && access != SWI_CREATE)
+        return SW_FAIL(error, SW_E_CORRUPT, "file \"%s\" is missing", name.text);
+    return status;
+}

@@ -1,0 +1,136 @@
+#include "native/format/header.h"
+
+#include <inttypes.h>
+
+#include "kernels/kernels.h"
+
+/* The copies lie in different pages, so that no single write-back can tear both. */
+#define COPY_DISTANCE 4096
+#define CLOSED 1U
+#define READ_ATTEMPTS 3
+
+typedef struct copy {
+    char magic[8];
+    uint32_t version, flags;
+    swi_uuid uuid;
+    uint64_t sequence, epoch, base_steps, durable_steps;
+    swi_ref attributes, settings;
+    char reserved[136];
+    char required_features[256];
+    uint64_t checksum;
+} copy;
+_Static_assert(sizeof(copy) == 512, "a copy fills one sector");
+
+uint64_t swi_seed_of(swi_uuid uuid) {
+    return swi_hash((sw_string){(const char *)&uuid, sizeof uuid}, 0);
+}
+
+static uint64_t checksum_of(const copy *stored) {
+    return swi_hash((sw_string){(const char *)stored, offsetof(copy, checksum)}, 0);
+}
+
+static bool has_magic(const copy *stored) {
+    return memcmp(stored->magic, SWI_MAGIC, sizeof stored->magic) == 0;
+}
+
+static bool is_whole(const copy *stored) {
+    return has_magic(stored) && stored->checksum == checksum_of(stored);
+}
+
+static sw_status read_copies(const swi_file *file, copy copies[2], size_t *size, sw_error *error) {
+    char bytes[COPY_DISTANCE + sizeof(copy)] = {0};
+    SW_TRY(swi_read_some(file, 0, bytes, sizeof bytes, size, error));
+    memcpy(&copies[0], bytes, sizeof(copy));
+    memcpy(&copies[1], bytes + COPY_DISTANCE, sizeof(copy));
+    return SW_OK;
+}
+
+static bool is_sane(swi_ref ref) {
+    return ref.offset <= INT64_MAX && ref.size <= INT64_MAX;
+}
+
+static sw_status decode(const copy *stored, swi_header *header, sw_error *error) {
+    if (stored->version != SWI_FORMAT)
+        return SW_FAIL(error, SW_E_UNSUPPORTED,
+                       "it is in format %" PRIu32 ", and this library reads format %d",
+                       stored->version, SWI_FORMAT);
+    size_t features = strnlen(stored->required_features, sizeof stored->required_features);
+    if (features > 0)
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "it needs features that this library lacks: %s",
+                       sw_quote(stored->required_features, features).text);
+    if (stored->epoch > UINT32_MAX || stored->base_steps > UINT64_MAX >> 8 ||
+        stored->durable_steps > UINT64_MAX >> 8 || !is_sane(stored->attributes) ||
+        !is_sane(stored->settings))
+        return SWI_MALFORMED(error, "file \"header\"");
+    *header = (swi_header){.uuid = stored->uuid,
+                           .sequence = stored->sequence,
+                           .epoch = (uint32_t)stored->epoch,
+                           .closed = stored->flags & CLOSED,
+                           .base_steps = stored->base_steps,
+                           .durable_steps = stored->durable_steps,
+                           .attributes = stored->attributes,
+                           .settings = stored->settings};
+    return SW_OK;
+}
+
+sw_status swi_header_read(const swi_file *file, bool strict, swi_header *header, sw_error *error) {
+    /* A read that races with an update can see a copy torn. */
+    for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+        copy copies[2];
+        size_t size;
+        SW_TRY(read_copies(file, copies, &size, error));
+        if (size == 0)
+            return SW_FAIL(error, SW_E_NO_DATASET, "file \"header\" is empty");
+        bool whole[2] = {is_whole(&copies[0]), is_whole(&copies[1])};
+        bool second = whole[1] && (!whole[0] || copies[1].sequence > copies[0].sequence);
+        if (whole[0] + whole[1] > (int)strict)
+            return decode(&copies[second], header, error);
+    }
+    return SW_FAIL(error, SW_E_CORRUPT, "file \"header\" is damaged%s",
+                   strict ? " in one of its two copies" : "");
+}
+
+sw_status swi_header_recognise(const swi_file *file, bool *recognised, sw_error *error) {
+    copy copies[2];
+    size_t size;
+    SW_TRY(read_copies(file, copies, &size, error));
+    *recognised = has_magic(&copies[0]) || has_magic(&copies[1]);
+    return SW_OK;
+}
+
+sw_status swi_header_write(swi_file *file, swi_header *header, bool durable, sw_error *error) {
+    copy stored = {.version = SWI_FORMAT,
+                   .flags = header->closed ? CLOSED : 0,
+                   .uuid = header->uuid,
+                   .sequence = ++header->sequence,
+                   .epoch = header->epoch,
+                   .base_steps = header->base_steps,
+                   .durable_steps = header->durable_steps,
+                   .attributes = header->attributes,
+                   .settings = header->settings};
+    memcpy(stored.magic, SWI_MAGIC, sizeof stored.magic);
+    stored.checksum = checksum_of(&stored);
+    sw_string bytes = {(const char *)&stored, sizeof stored};
+    /* The copy that the last update left unsynced goes first. */
+    uint64_t first = stored.sequence % 2 ? 0 : COPY_DISTANCE;
+    SW_TRY(swi_write(file, first, bytes, (sw_string){0}, error));
+    if (durable)
+        SW_TRY(swi_sync(file, error));
+    return swi_write(file, COPY_DISTANCE - first, bytes, (sw_string){0}, error);
+}
+
+swi_preamble swi_preamble_of(swi_uuid uuid) {
+    swi_preamble preamble = {.uuid = uuid, .seed = swi_seed_of(uuid)};
+    memcpy(preamble.magic, SWI_MAGIC, sizeof preamble.magic);
+    return preamble;
+}
+
+sw_status swi_preamble_read(const swi_file *catalog, swi_uuid *uuid, sw_error *error) {
+    swi_preamble stored;
+    SW_TRY(swi_read(catalog, 0, &stored, sizeof stored, error));
+    swi_preamble expected = swi_preamble_of(stored.uuid);
+    if (memcmp(&stored, &expected, sizeof stored) != 0)
+        return SW_FAIL(error, SW_E_CORRUPT, "the start of file \"catalog\" is damaged");
+    *uuid = stored.uuid;
+    return SW_OK;
+}

@@ -1,0 +1,49 @@
+/* The header: what the dataset is, and how far it can be trusted. It is kept twice, and an update
+ * finishes one copy before it touches the other, so that one is always whole. */
+#ifndef SWI_HEADER_H
+#define SWI_HEADER_H
+
+#include "native/format/ref.h"
+#include "os/os.h"
+
+#define SWI_FORMAT 1
+#define SWI_MAGIC "STEPWELL"
+
+typedef struct swi_uuid {
+    uint64_t words[2];
+} swi_uuid;
+
+typedef struct swi_header {
+    swi_uuid uuid;
+    uint64_t sequence;
+    uint32_t epoch; /* counts the writers */
+    bool closed;
+    uint64_t base_steps; /* the steps when the last writer opened, or closed */
+    uint64_t durable_steps;
+    swi_ref attributes; /* the dataset's, at that time */
+    swi_ref settings;
+} swi_header;
+
+/* The seed of the dataset's checksums. */
+uint64_t swi_seed_of(swi_uuid uuid);
+
+/* SW_E_NO_DATASET if the file is empty. With `strict`, both copies must be whole. */
+sw_status swi_header_read(const swi_file *file, bool strict, swi_header *header, sw_error *error);
+
+/* Whether either copy starts as a header does, whole or not. */
+sw_status swi_header_recognise(const swi_file *file, bool *recognised, sw_error *error);
+
+/* Advances header->sequence. */
+sw_status swi_header_write(swi_file *file, swi_header *header, bool durable, sw_error *error);
+
+/* The catalog starts with a copy of the UUID, without which a lost header would lose all. */
+typedef struct swi_preamble {
+    char magic[8];
+    swi_uuid uuid;
+    uint64_t seed;
+} swi_preamble;
+
+swi_preamble swi_preamble_of(swi_uuid uuid);
+sw_status swi_preamble_read(const swi_file *catalog, swi_uuid *uuid, sw_error *error);
+
+#endif

@@ -1,0 +1,160 @@
+#include "native/format/manifest.h"
+
+#include "kernels/kernels.h"
+#include "native/format/ref.h"
+
+/* Far above what the tiers of runs can come to. */
+#define MAX_MANIFEST (16 * SWI_MIB)
+#define MAX_RUNS 1024
+
+sw_status swi_manifest_replace(swi_manifest *manifest, size_t first, size_t count, swi_run run,
+                               sw_string root, sw_error *error) {
+    run.root = (swi_bytes){0};
+    if (!swi_bytes_reserve(&manifest->runs, sizeof run))
+        return SW_NO_MEMORY(error);
+    SW_TRY(swi_bytes_assign(&run.root, root, error));
+    size_t after = swi_run_count(manifest) - first - count;
+    for (size_t i = first; i < first + count; i++)
+        swi_bytes_free(&swi_run_at(manifest, i)->root);
+    memmove(swi_run_at(manifest, first + 1), swi_run_at(manifest, first + count), after * sizeof run);
+    *swi_run_at(manifest, first) = run;
+    manifest->runs.size = (first + 1 + after) * sizeof run;
+    return SW_OK;
+}
+
+void swi_manifest_keep(swi_manifest *manifest, size_t count) {
+    for (size_t i = count; i < swi_run_count(manifest); i++)
+        swi_bytes_free(&swi_run_at(manifest, i)->root);
+    manifest->runs.size = count * sizeof(swi_run);
+    manifest->runs.failed = false;
+}
+
+void swi_manifest_free(swi_manifest *manifest) {
+    swi_manifest_keep(manifest, 0);
+    swi_bytes_free(&manifest->runs);
+}
+
+static sw_status decode(sw_string bytes, uint64_t seed, swi_manifest *manifest, sw_error *error) {
+    swi_parser parser = swi_parse(bytes);
+    manifest->checksum = swi_take_u64(&parser);
+    if (parser.failed || manifest->checksum != swi_hash((sw_string){parser.at, parser.left}, seed))
+        return SW_FAIL(error, SW_E_CORRUPT, "file \"" SWI_MANIFEST_NAME "\" is damaged");
+    while (parser.left > 0) {
+        swi_parser fields = swi_parse(swi_take_blob(&parser));
+        swi_run run = {.first_step = swi_manifest_end(manifest)};
+        run.id = swi_take_at_most(&fields, SWI_MAX_FILE_NUMBER);
+        run.end_step = swi_take_at_most(&fields, UINT64_MAX >> 8);
+        run.anchor = swi_take_u64(&fields);
+        run.tier = swi_take_varint(&fields);
+        run.entries = swi_take_at_most(&fields, INT64_MAX);
+        sw_string root = swi_take_blob(&fields);
+        if (fields.failed || run.end_step <= run.first_step || swi_run_count(manifest) == MAX_RUNS)
+            return SWI_MALFORMED(error, "file \"" SWI_MANIFEST_NAME "\"");
+        SW_TRY(swi_manifest_replace(manifest, swi_run_count(manifest), 0, run, root, error));
+    }
+    return SW_OK;
+}
+
+static sw_status read_all(const swi_file *file, swi_bytes *bytes, sw_error *error) {
+    uint64_t size;
+    SW_TRY(swi_file_size(file, &size, error));
+    SW_TRY(swi_bytes_allot(bytes, swi_min(size, MAX_MANIFEST), error));
+    return swi_read(file, 0, bytes->data, bytes->size, error);
+}
+
+sw_status swi_manifest_read(const swi_file *folder, uint64_t seed, swi_manifest *manifest,
+                            sw_error *error) {
+    swi_file file;
+    swi_bytes bytes = {0};
+    swi_manifest_keep(manifest, 0);
+    manifest->checksum = 0;
+    sw_status status = swi_file_open(folder, SWI_MANIFEST_NAME, SWI_READ, &file, error);
+    if (status != SW_OK)
+        return error->os_errno == ENOENT ? SW_OK : status;
+    status = read_all(&file, &bytes, error);
+    swi_file_close(&file);
+    if (status == SW_OK)
+        status = decode(swi_bytes_view(&bytes), seed, manifest, error);
+    swi_bytes_free(&bytes);
+    if (status != SW_OK)
+        swi_manifest_keep(manifest, 0);
+    return status;
+}
+
+static void encode(const swi_manifest *manifest, swi_bytes *bytes) {
+    swi_bytes fields = {0};
+    for (size_t i = 0; i < swi_run_count(manifest); i++) {
+        const swi_run *run = swi_run_at(manifest, i);
+        fields.size = 0;
+        swi_add_varint(&fields, run->id);
+        swi_add_varint(&fields, run->end_step);
+        swi_add_u64(&fields, run->anchor);
+        swi_add_varint(&fields, run->tier);
+        swi_add_varint(&fields, run->entries);
+        swi_add_blob(&fields, swi_bytes_view(&run->root));
+        swi_add_blob(bytes, swi_bytes_view(&fields));
+    }
+    bytes->failed |= fields.failed;
+    swi_bytes_free(&fields);
+}
+
+static sw_status write_new(const swi_file *folder, uint64_t seed, const swi_bytes *bytes,
+                           swi_file *file, sw_error *error) {
+    SW_TRY(swi_bytes_check(bytes, error));
+    uint64_t checksum = swi_hash(swi_bytes_view(bytes), seed);
+    SW_TRY(swi_file_open(folder, SWI_NEW_MANIFEST_NAME, SWI_CREATE, file, error));
+    SW_TRY(swi_write(file, 0, (sw_string){(const char *)&checksum, sizeof checksum},
+                     swi_bytes_view(bytes), error));
+    SW_TRY(swi_truncate(file, sizeof checksum + bytes->size, error));
+    SW_TRY(swi_file_finish(file, error));
+    return swi_rename(folder, SWI_NEW_MANIFEST_NAME, SWI_MANIFEST_NAME, error);
+}
+
+sw_status swi_manifest_write(const swi_file *folder, uint64_t seed, const swi_manifest *manifest,
+                             sw_error *error) {
+    swi_bytes bytes = {0};
+    swi_file file = {0};
+    encode(manifest, &bytes);
+    sw_status status = write_new(folder, seed, &bytes, &file, error);
+    swi_file_close(&file);
+    swi_bytes_free(&bytes);
+    return status;
+}
+
+sw_string swi_index_key(char *key, sw_string name, uint64_t last_step) {
+    size_t size = name.size;
+    int digits = last_step ? (71 - __builtin_clzll(last_step)) / 8 : 0;
+    memcpy(key, name.data, size);
+    key[size++] = '\0';
+    key[size++] = (char)digits;
+    while (digits-- > 0)
+        key[size++] = (char)(last_step >> (8 * digits));
+    return (sw_string){key, size};
+}
+
+sw_string swi_index_value(char *value, sw_interval steps) {
+    size_t size = 0;
+    if (steps.count > 1) {
+        size = swi_encode_varint(value, steps.count);
+        size += swi_encode_varint(value + size, steps.stride);
+    }
+    return (sw_string){value, size};
+}
+
+bool swi_parse_index_entry(sw_string key, sw_string value, sw_string *name, sw_interval *steps) {
+    swi_parser parser = swi_parse(key);
+    *name = swi_take(&parser, strnlen(key.data, key.size));
+    swi_take_u8(&parser);
+    uint64_t last = 0;
+    for (uint64_t digits = swi_take_at_most(&parser, 7); digits > 0; digits--)
+        last = last << 8 | swi_take_u8(&parser);
+    swi_parser fields = swi_parse(value);
+    uint64_t count = value.size ? swi_take_varint(&fields) : 1;
+    uint64_t stride = value.size ? swi_take_varint(&fields) : 1;
+    uint64_t span;
+    if (parser.failed || name->size == 0 || name->size > SW_MAX_NAME || count == 0 || stride == 0 ||
+        __builtin_mul_overflow(count - 1, stride, &span) || span > last)
+        return false;
+    *steps = (sw_interval){last - span, count, count > 1 ? stride : 1};
+    return true;
+}

@@ -1,0 +1,255 @@
+#include "native/format/variable.h"
+
+#include "base/types.h"
+#include "base/utf8.h"
+
+#define LOCAL 1U
+#define HAS_FILL 2U
+
+#define MIN_CHUNK_SHIFT 10
+#define MAX_CHUNK_SHIFT 20
+#define MAX_EXTENT_SHIFT 24
+
+void swi_add_description(swi_bytes *bytes, const sw_engine_put *put) {
+    swi_add_u8(bytes, put->type);
+    swi_add_u8(bytes, (put->layout == SW_LOCAL ? LOCAL : 0) | (put->fill ? HAS_FILL : 0));
+    swi_add_u8(bytes, (unsigned)put->view.ndim);
+    if (put->layout == SW_GLOBAL)
+        swi_add_varints(bytes, put->view.ndim, put->shape);
+    if (put->fill)
+        swi_add_blob(bytes, swi_is_text(put->type) ? *(const sw_string *)put->fill
+                                                   : (sw_string){put->fill, put->view.element_size});
+}
+
+static bool fill_fits(sw_type type, sw_string fill) {
+    if (!swi_is_text(type))
+        return fill.size == sw_type_size(type);
+    return fill.size <= SW_MAX_FILL && (type == SW_BYTES || swi_utf8_valid(fill.data, fill.size));
+}
+
+bool swi_parse_description(sw_string bytes, swi_description *description) {
+    swi_parser parser = swi_parse(bytes);
+    description->type = (sw_type)swi_take_u8(&parser);
+    unsigned flags = swi_take_u8(&parser);
+    description->layout = flags & LOCAL ? SW_LOCAL : SW_GLOBAL;
+    description->has_fill = flags & HAS_FILL;
+    description->ndim = (int)swi_take_at_most(&parser, SW_MAX_DIMS);
+    size_t element_size = sw_type_size(description->type);
+    int axes = flags & LOCAL ? 0 : description->ndim;
+    swi_take_varints(&parser, axes, description->shape);
+    description->fill = description->has_fill ? swi_take_blob(&parser) : (sw_string){0};
+    uint64_t elements;
+    return !parser.failed && element_size > 0 &&
+           swi_count_elements(axes, description->shape, element_size, &elements) &&
+           (!description->has_fill || fill_fits(description->type, description->fill));
+}
+
+static void add_number(swi_bytes *bytes, sw_number number) {
+    uint64_t bits = number.as.uint64;
+    if (number.type == SW_FLOAT64)
+        swi_add_u64(bytes, bits);
+    else
+        swi_add_varint(bytes, number.type == SW_INT64 ? (bits << 1) ^ (0 - (bits >> 63)) : bits);
+}
+
+static sw_number take_number(swi_parser *parser, sw_type type) {
+    uint64_t bits = type == SW_FLOAT64 ? swi_take_u64(parser) : swi_take_varint(parser);
+    return (sw_number){type, {.uint64 = type == SW_INT64 ? (bits >> 1) ^ (0 - (bits & 1)) : bits}};
+}
+
+static void add_range(swi_bytes *bytes, const sw_range *range) {
+    swi_add_u8(bytes, range->known);
+    if (range->known) {
+        add_number(bytes, range->min);
+        add_number(bytes, range->max);
+    }
+}
+
+static sw_range take_range(swi_parser *parser, sw_type element) {
+    sw_type type = swi_number_type(element);
+    sw_range range = {.known = swi_take_at_most(parser, type != 0)};
+    if (range.known) {
+        range.min = take_number(parser, type);
+        range.max = take_number(parser, type);
+    }
+    return range;
+}
+
+void swi_add_block_details(swi_bytes *bytes, const sw_engine_put *put, const sw_range *range,
+                           const swi_storage *storage) {
+    if (put->layout == SW_GLOBAL)
+        swi_add_varints(bytes, put->view.ndim, put->start);
+    swi_add_varints(bytes, put->view.ndim, put->view.count);
+    add_range(bytes, range);
+    const uint8_t layout[] = {(uint8_t)storage->codec, (uint8_t)storage->width,
+                              (uint8_t)storage->chunk_shift, (uint8_t)storage->extent_shift};
+    swi_add(bytes, layout, sizeof layout);
+    swi_add_varint(bytes, storage->raw_size);
+    swi_add(bytes, storage->extents.data, storage->extents.size);
+}
+
+void swi_add_block(swi_bytes *items, uint64_t rank, uint64_t base, sw_string details) {
+    swi_add_varint(items, 1 + swi_varint_size(rank) + swi_varint_size(base) + details.size);
+    swi_add_u8(items, 0);
+    swi_add_varint(items, rank);
+    swi_add_varint(items, base);
+    swi_add(items, details.data, details.size);
+}
+
+void swi_add_group(swi_bytes *items, swi_bytes *scratch, const swi_description *description,
+                   const swi_item *group) {
+    swi_bytes_clear(scratch);
+    swi_add_u8(scratch, group->level);
+    swi_add_varint(scratch, group->first_rank);
+    swi_add_varint(scratch, group->last_rank);
+    if (description->layout == SW_GLOBAL) {
+        swi_add_varints(scratch, description->ndim, group->start);
+        swi_add_varints(scratch, description->ndim, group->count);
+    }
+    add_range(scratch, &group->range);
+    swi_add_varint(scratch, group->blocks);
+    swi_add_ref(scratch, group->page);
+    swi_add_blob(items, swi_bytes_view(scratch));
+    items->failed |= scratch->failed;
+}
+
+static void take_box(swi_parser *parser, const swi_description *description, swi_item *item) {
+    bool global = description->layout == SW_GLOBAL;
+    for (int axis = 0; axis < description->ndim; axis++)
+        item->start[axis] = global ? swi_take_at_most(parser, description->shape[axis]) : 0;
+    for (int axis = 0; axis < description->ndim; axis++) {
+        uint64_t most = global ? description->shape[axis] - item->start[axis] : INT64_MAX;
+        item->count[axis] = global || item->level == 0 ? swi_take_at_most(parser, most) : 0;
+    }
+}
+
+static bool payload_fits(const swi_description *description, swi_item *item) {
+    const swi_storage *storage = &item->storage;
+    size_t size = sw_type_size(description->type);
+    if (!swi_count_elements(description->ndim, item->count, size, &item->elements))
+        return false;
+    if (swi_is_text(description->type) ? storage->raw_size < item->elements * sizeof(uint64_t)
+                                       : storage->raw_size != item->elements * size)
+        return false;
+    bool may_shuffle = storage->width == size && !swi_is_text(description->type);
+    return (storage->width == 1 || may_shuffle) && storage->chunk_shift >= MIN_CHUNK_SHIFT &&
+           storage->extent_shift >= storage->chunk_shift;
+}
+
+static void take_storage(swi_parser *parser, const swi_description *description, swi_item *item) {
+    swi_storage *storage = &item->storage;
+    storage->codec = (sw_codec)swi_take_at_most(parser, SW_CODEC_LZ4);
+    storage->width = (unsigned)swi_take_at_most(parser, sw_type_size(description->type));
+    storage->chunk_shift = (unsigned)swi_take_at_most(parser, MAX_CHUNK_SHIFT);
+    storage->extent_shift = (unsigned)swi_take_at_most(parser, MAX_EXTENT_SHIFT);
+    storage->raw_size = swi_take_at_most(parser, INT64_MAX);
+    storage->extents = (sw_string){parser->at, parser->left};
+    if (!payload_fits(description, item))
+        swi_reject(parser);
+    item->stored_size = 0;
+    uint64_t extent_size = (uint64_t)1 << storage->extent_shift;
+    for (uint64_t at = 0; at < storage->raw_size && !parser->failed; at += extent_size) {
+        swi_ref extent = swi_take_ref(parser);
+        if (extent.size == 0 || extent.size > 2 * extent_size)
+            swi_reject(parser);
+        item->stored_size += extent.size;
+    }
+}
+
+void swi_take_item(swi_parser *items, const swi_description *description, swi_item *item) {
+    swi_parser parser = swi_parse(swi_take_blob(items));
+    item->level = (unsigned)swi_take_at_most(&parser, SWI_MAX_ITEM_LEVEL);
+    item->first_rank = item->last_rank = swi_take_at_most(&parser, INT32_MAX);
+    if (item->level == 0)
+        item->base = swi_take_at_most(&parser, INT64_MAX);
+    else
+        item->last_rank = swi_take_at_most(&parser, INT32_MAX);
+    take_box(&parser, description, item);
+    item->range = take_range(&parser, description->type);
+    if (item->level == 0) {
+        item->blocks = 1;
+        take_storage(&parser, description, item);
+    } else {
+        item->blocks = swi_take_at_most(&parser, INT64_MAX);
+        item->page = swi_take_ref(&parser);
+    }
+    if (parser.failed)
+        swi_reject(items);
+}
+
+static bool is_empty(int ndim, const uint64_t *count) {
+    for (int axis = 0; axis < ndim; axis++)
+        if (count[axis] == 0)
+            return true;
+    return false;
+}
+
+static void include_box(int ndim, swi_item *group, const swi_item *item) {
+    if (is_empty(ndim, item->count))
+        return;
+    bool first = is_empty(ndim, group->count);
+    for (int axis = 0; axis < ndim; axis++) {
+        uint64_t end = item->start[axis] + item->count[axis];
+        end = first ? end : swi_max(end, group->start[axis] + group->count[axis]);
+        group->start[axis] = first ? item->start[axis] : swi_min(group->start[axis], item->start[axis]);
+        group->count[axis] = end - group->start[axis];
+    }
+}
+
+bool swi_summarise_items(sw_string items, const swi_description *description, swi_item *group) {
+    group->level = 1;
+    group->first_rank = INT32_MAX;
+    group->last_rank = group->blocks = 0;
+    group->range.known = false;
+    for (int axis = 0; axis < description->ndim; axis++)
+        group->start[axis] = group->count[axis] = 0;
+    for (swi_parser parser = swi_parse(items); parser.left > 0;) {
+        swi_item item;
+        swi_take_item(&parser, description, &item);
+        if (parser.failed || __builtin_add_overflow(group->blocks, item.blocks, &group->blocks))
+            return false;
+        group->level = (unsigned)swi_max(group->level, item.level + 1);
+        group->first_rank = swi_min(group->first_rank, item.first_rank);
+        group->last_rank = swi_max(group->last_rank, item.last_rank);
+        include_box(description->ndim, group, &item);
+        swi_range_include(&group->range, &item.range);
+    }
+    return items.size > 0;
+}
+
+void swi_add_variable(swi_bytes *bytes, sw_string description, swi_ref attributes, sw_string parts) {
+    swi_add_blob(bytes, description);
+    swi_add_ref(bytes, attributes);
+    swi_add_blob(bytes, parts);
+}
+
+sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_info *info,
+                             sw_error *error) {
+    const swi_description *description = &variable->description;
+    swi_parser parser = swi_parse(bytes);
+    bool described = swi_parse_description(swi_take_blob(&parser), &variable->description);
+    variable->attributes = swi_take_ref(&parser);
+    variable->parts = swi_take_blob(&parser);
+    if (!described || parser.failed)
+        return SWI_MALFORMED(error, "its entry in file \"catalog\"");
+    *info = (sw_array_info){.type = description->type,
+                            .layout = description->layout,
+                            .ndim = description->ndim,
+                            .shape = description->layout == SW_GLOBAL ? description->shape : NULL};
+    if (description->has_fill) {
+        info->fill = &variable->fill;
+        if (swi_is_text(info->type))
+            variable->fill.string = description->fill;
+        else
+            memcpy(&variable->fill, description->fill.data, description->fill.size);
+    }
+    variable->part_count = 0;
+    for (parser = swi_parse(variable->parts); parser.left > 0; variable->part_count++) {
+        swi_item summary;
+        if (!swi_summarise_items(swi_take_part(&parser).items, description, &summary) ||
+            __builtin_add_overflow(info->blocks, summary.blocks, &info->blocks))
+            return SWI_MALFORMED(error, "its list of blocks in file \"catalog\"");
+        swi_range_include(&info->range, &summary.range);
+    }
+    return SW_OK;
+}

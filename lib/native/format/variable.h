@@ -1,0 +1,94 @@
+/* What a step's table says of one variable: its description, and the items that list its blocks. */
+#ifndef SWI_VARIABLE_H
+#define SWI_VARIABLE_H
+
+#include "native/format/ref.h"
+
+#define SWI_MAX_ITEM_LEVEL 40
+
+typedef struct swi_description {
+    sw_type type;
+    sw_layout layout;
+    int ndim;
+    uint64_t shape[SW_MAX_DIMS]; /* unused with SW_LOCAL */
+    bool has_fill;
+    sw_string fill; /* the element's bytes, or a string's text */
+} swi_description;
+
+void swi_add_description(swi_bytes *bytes, const sw_engine_put *put);
+bool swi_parse_description(sw_string bytes, swi_description *description);
+
+/* How a block's payload is stored: cut into extents, and those into chunks. */
+typedef struct swi_storage {
+    sw_codec codec;
+    unsigned width; /* of the elements that were shuffled; 1 for no shuffle */
+    unsigned chunk_shift, extent_shift;
+    uint64_t raw_size;
+    sw_string extents; /* a ref for each, with offsets counted from the block's base */
+} swi_storage;
+
+/* A block, or at a level above 0 a group: the summary of a page of items. */
+typedef struct swi_item {
+    unsigned level;
+    uint64_t first_rank, last_rank;
+    uint64_t blocks;
+    uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS];
+    sw_range range;
+
+    swi_ref page; /* a group's */
+
+    uint64_t base; /* the rest is a block's */
+    uint64_t elements, stored_size;
+    swi_storage storage;
+} swi_item;
+
+/* A block's item is put together in two places. Its rank encodes the details... */
+void swi_add_block_details(swi_bytes *bytes, const sw_engine_put *put, const sw_range *range,
+                           const swi_storage *storage);
+/* ...and the aggregator, which knows where the payload went, completes it. */
+void swi_add_block(swi_bytes *items, uint64_t rank, uint64_t base, sw_string details);
+
+void swi_add_group(swi_bytes *items, swi_bytes *scratch, const swi_description *description,
+                   const swi_item *group);
+
+/* Rejects an item that does not fit the description. */
+void swi_take_item(swi_parser *items, const swi_description *description, swi_item *item);
+
+/* Sums up some items as a group, except for its page. False if they are malformed. */
+bool swi_summarise_items(sw_string items, const swi_description *description, swi_item *group);
+
+/* The items of one variable that lie in one shard. */
+typedef struct swi_part {
+    uint64_t shard;
+    sw_string items;
+} swi_part;
+
+static inline void swi_add_part(swi_bytes *parts, swi_part part) {
+    swi_add_varint(parts, part.shard);
+    swi_add_blob(parts, part.items);
+}
+
+static inline swi_part swi_take_part(swi_parser *parts) {
+    uint64_t shard = swi_take_at_most(parts, INT32_MAX);
+    return (swi_part){shard, swi_take_blob(parts)};
+}
+
+/* A value in the step's table. */
+typedef struct swi_variable {
+    swi_description description;
+    swi_ref attributes;
+    sw_string parts;
+    uint64_t part_count;
+    union {
+        sw_string string;
+        double number[2];
+    } fill; /* aligned, as it is handed out */
+} swi_variable;
+
+void swi_add_variable(swi_bytes *bytes, sw_string description, swi_ref attributes, sw_string parts);
+
+/* Also fills *info, except for name and step. It points into *variable and `bytes`. */
+sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_info *info,
+                             sw_error *error);
+
+#endif

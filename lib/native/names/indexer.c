@@ -1,0 +1,282 @@
+#include "native/names/indexer.h"
+
+#include <stdlib.h>
+
+#include "native/names/run_writer.h"
+#include "native/names/scan.h"
+
+/* The most that a reader of a live dataset has to scan, and that one cut sorts. */
+#define CUT_WEIGHT (128 * SWI_KIB)
+#define FAN_IN 4
+#define TIERS 32
+/* A name is merged once in each tier. Earning more than that keeps the merges ahead of the cuts. */
+#define CREDIT_PER_NAME 16
+#define SLICE 1024
+
+typedef struct merging {
+    swi_run_writer writer;
+    swi_run_source sources[FAN_IN];
+} merging;
+
+struct swi_indexer {
+    const swi_file *folder;
+    swi_dataset *dataset;
+    swi_cache *cache;
+    swi_manifest manifest;
+    merging *merges[TIERS];
+    uint64_t next_id;
+    uint64_t weight, credit;
+    bool behind;          /* the last cut stopped short of the newest step */
+    bool rebuilt;         /* a damaged index is begun anew only once */
+    uint64_t paused_until; /* the step count at which to try again after a failure */
+};
+
+static bool lists_run(const swi_manifest *manifest, uint64_t id) {
+    for (size_t i = 0; i < swi_run_count(manifest); i++)
+        if (swi_run_at(manifest, i)->id == id)
+            return true;
+    return false;
+}
+
+static sw_status remove_if_unlisted(void *context, const char *name, sw_error *error) {
+    const swi_indexer *self = context;
+    swi_file_id id = swi_id_of(name);
+    bool unlisted = swi_id_kind(id) == SWI_RUN && !lists_run(&self->manifest, swi_id_number(id));
+    return unlisted || swi_id_kind(id) == SWI_LEFTOVER ? swi_remove(self->folder, name, error) : SW_OK;
+}
+
+static sw_status publish(swi_indexer *self, sw_error *error) {
+    if (swi_run_count(&self->manifest) == 0)
+        return swi_remove(self->folder, SWI_MANIFEST_NAME, error);
+    return swi_manifest_write(self->folder, self->dataset->seed, &self->manifest, error);
+}
+
+static sw_status anchor(swi_indexer *self, swi_run *run, sw_error *error) {
+    swi_entry entry;
+    SW_TRY(swi_cache_entry(self->cache, run->end_step - 1, &entry, error));
+    run->anchor = entry.checksum;
+    return SW_OK;
+}
+
+/* After a crash a run's file may lack pages that the manifest counts on; its last leaf tells. */
+static size_t count_whole_runs(swi_indexer *self) {
+    size_t count = 0;
+    for (; count < swi_run_count(&self->manifest); count++) {
+        const swi_run *run = swi_run_at(&self->manifest, count);
+        swi_table table = swi_run_table(self->cache, run);
+        swi_cursor cursor;
+        bool in_order = count == 0 || run->tier <= run[-1].tier;
+        if (!in_order || run->tier >= TIERS ||
+            swi_table_at(&table, run->entries - 1, &cursor, &(sw_error){0}) != SW_OK)
+            break;
+    }
+    return count;
+}
+
+static sw_status take_over(swi_indexer *self, uint64_t steps, sw_error *error) {
+    swi_manifest *manifest = &self->manifest;
+    SW_TRY(swi_cache_take(self->dataset, &self->cache, error));
+    if (steps > 0)
+        swi_load_manifest(self->dataset, steps, manifest);
+    swi_manifest_keep(manifest, count_whole_runs(self));
+    if (swi_run_count(manifest) > 0)
+        SW_TRY(anchor(self, swi_run_at(manifest, swi_run_count(manifest) - 1), error));
+    SW_TRY(publish(self, error));
+    self->behind = swi_manifest_end(manifest) < steps;
+    /* What was read ahead may be steps that are about to be dropped. */
+    swi_cache_free(self->cache);
+    swi_pool_close_idle(&self->dataset->pool);
+    SW_TRY(swi_cache_take(self->dataset, &self->cache, error));
+    return swi_folder_list(self->folder, remove_if_unlisted, self, error);
+}
+
+sw_status swi_indexer_open(const char *path, const swi_file *folder, swi_uuid uuid, uint64_t steps,
+                           swi_indexer **indexer, sw_error *error) {
+    swi_indexer *self = *indexer = calloc(1, sizeof *self);
+    if (!self)
+        return SW_NO_MEMORY(error);
+    self->folder = folder;
+    self->next_id = swi_random();
+    SW_TRY(swi_dataset_new(path, true, &self->dataset, error));
+    swi_dataset_identify(self->dataset, uuid);
+    self->dataset->epoch = UINT32_MAX;
+    SW_TRY(swi_pool_folder(&self->dataset->pool, &(swi_file){0}, error));
+    return take_over(self, steps, error);
+}
+
+static sw_status start_run(swi_indexer *self, swi_run_writer *writer, swi_run run, sw_error *error) {
+    run.id = self->next_id++ & SWI_MAX_FILE_NUMBER;
+    return swi_run_writer_start(writer, self->folder, self->dataset->seed, run, error);
+}
+
+static sw_status write_cut(swi_indexer *self, uint64_t steps, swi_sorter *names,
+                           swi_run_writer *writer, sw_error *error) {
+    swi_manifest *manifest = &self->manifest;
+    swi_run run = {.first_step = swi_manifest_end(manifest), .end_step = swi_manifest_end(manifest)};
+    uint64_t budget = UINT64_MAX;
+    SW_TRY(swi_scan_catalog(self->cache, (sw_string){"", 0}, &run.end_step, steps, 2 * CUT_WEIGHT,
+                            names, error));
+    SW_TRY(anchor(self, &run, error));
+    SW_TRY(start_run(self, writer, run, error));
+    SW_TRY(swi_sorter_drain(names, &writer->merge, 0, error));
+    SW_TRY(swi_run_writer_work(writer, &budget, error));
+    /* Steps that the writer did not announce have earned no credit yet. */
+    if (self->behind)
+        self->credit += CREDIT_PER_NAME * writer->run.entries;
+    self->behind = run.end_step < steps;
+    return swi_manifest_replace(manifest, swi_run_count(manifest), 0, writer->run, writer->root, error);
+}
+
+static sw_status cut(swi_indexer *self, uint64_t steps, sw_error *error) {
+    swi_sorter names = {.folder = self->folder};
+    swi_run_writer writer = {0};
+    self->weight = 0;
+    sw_status status = write_cut(self, steps, &names, &writer, error);
+    swi_run_writer_free(&writer);
+    swi_sorter_free(&names);
+    return status;
+}
+
+/* Tiers never rise from older runs to newer ones, so those of one tier are neighbours. */
+static size_t first_of_tier(const swi_manifest *manifest, uint64_t tier) {
+    size_t first = 0;
+    while (first < swi_run_count(manifest) && swi_run_at(manifest, first)->tier > tier)
+        first++;
+    return first;
+}
+
+static bool can_merge(const swi_manifest *manifest, uint64_t tier) {
+    size_t last = first_of_tier(manifest, tier) + FAN_IN - 1;
+    return last < swi_run_count(manifest) && swi_run_at(manifest, last)->tier == tier;
+}
+
+static sw_status start_merge(swi_indexer *self, uint64_t tier, sw_error *error) {
+    const swi_run *runs = swi_run_at(&self->manifest, first_of_tier(&self->manifest, tier));
+    merging *merge = self->merges[tier] = calloc(1, sizeof *merge);
+    if (!merge)
+        return SW_NO_MEMORY(error);
+    for (size_t i = 0; i < FAN_IN; i++) {
+        SW_TRY(swi_run_source_start(&merge->sources[i], self->cache, &runs[i], (sw_string){"", 0}, error));
+        SW_TRY(swi_merge_add(&merge->writer.merge, &merge->sources[i].source, error));
+    }
+    swi_run run = {.first_step = runs[0].first_step,
+                   .end_step = runs[FAN_IN - 1].end_step,
+                   .anchor = runs[FAN_IN - 1].anchor,
+                   .tier = tier + 1};
+    return start_run(self, &merge->writer, run, error);
+}
+
+static void drop_merge(swi_indexer *self, uint64_t tier) {
+    merging *merge = self->merges[tier];
+    if (!merge)
+        return;
+    swi_run_writer_free(&merge->writer);
+    for (size_t i = 0; i < FAN_IN; i++)
+        swi_run_source_free(&merge->sources[i]);
+    free(merge);
+    self->merges[tier] = NULL;
+}
+
+static sw_status end_merge(swi_indexer *self, uint64_t tier, sw_error *error) {
+    const merging *merge = self->merges[tier];
+    SW_TRY(swi_manifest_replace(&self->manifest, first_of_tier(&self->manifest, tier), FAN_IN,
+                                merge->writer.run, merge->writer.root, error));
+    SW_TRY(publish(self, error));
+    for (size_t i = 0; i < FAN_IN; i++)
+        SW_TRY(swi_remove(self->folder, swi_name_of(merge->sources[i].table.file).text, error));
+    drop_merge(self, tier);
+    swi_pool_close_idle(&self->dataset->pool);
+    return SW_OK;
+}
+
+/* Lower tiers go first, so that a long merge does not let small runs pile up. */
+static sw_status merge_some(swi_indexer *self, uint64_t budget, sw_error *error) {
+    for (uint64_t tier = 0; tier + 1 < TIERS && budget > 0;) {
+        if (!can_merge(&self->manifest, tier)) {
+            tier++;
+            continue;
+        }
+        if (!self->merges[tier])
+            SW_TRY(start_merge(self, tier, error));
+        SW_TRY(swi_run_writer_work(&self->merges[tier]->writer, &budget, error));
+        if (self->merges[tier]->writer.finished)
+            SW_TRY(end_merge(self, tier, error));
+    }
+    return SW_OK;
+}
+
+/* Damage in a run is mended by starting again from the catalog. */
+static sw_status recover(swi_indexer *self, sw_status status, bool in_merge) {
+    sw_error ignored;
+    if (status == SW_OK)
+        return SW_OK;
+    for (uint64_t tier = 0; tier < TIERS; tier++)
+        drop_merge(self, tier);
+    self->behind = true;
+    if (status == SW_E_CORRUPT && in_merge && !self->rebuilt) {
+        swi_manifest_keep(&self->manifest, 0);
+        self->rebuilt = true;
+        status = SW_OK;
+    }
+    if (publish(self, &ignored) == SW_OK)
+        (void)swi_folder_list(self->folder, remove_if_unlisted, self, &ignored);
+    return status;
+}
+
+static sw_status cut_and_publish(swi_indexer *self, uint64_t steps, sw_error *error) {
+    sw_status status = cut(self, steps, error);
+    if (status == SW_OK)
+        status = publish(self, error);
+    swi_pool_close_idle(&self->dataset->pool);
+    return recover(self, status, false);
+}
+
+void swi_indexer_note(swi_indexer *self, uint64_t steps, bool starts_streak, uint64_t names,
+                      uint64_t name_bytes) {
+    if (starts_streak) {
+        self->weight += name_bytes + (names + 1) * SWI_NAME_OVERHEAD;
+        self->credit += CREDIT_PER_NAME * (names + 1);
+    }
+    bool cut_due = self->behind || self->weight >= CUT_WEIGHT;
+    if ((!cut_due && self->credit < SLICE) || steps < self->paused_until)
+        return;
+    sw_error error;
+    sw_status status = cut_due ? cut_and_publish(self, steps, &error) : SW_OK;
+    if (status == SW_OK)
+        status = recover(self, merge_some(self, self->credit, &error), true);
+    self->credit = 0;
+    if (status != SW_OK)
+        self->paused_until = steps + 1024 + steps / 8;
+}
+
+static sw_status sync_file(const swi_indexer *self, swi_file_id id, sw_error *error) {
+    swi_file file;
+    sw_status status = swi_file_open(self->folder, swi_name_of(id).text, SWI_UPDATE, &file, error);
+    if (status != SW_OK)
+        return error->os_errno == ENOENT ? SW_OK : status;
+    status = swi_sync(&file, error);
+    swi_file_close(&file);
+    return status;
+}
+
+sw_status swi_indexer_finish(swi_indexer *self, uint64_t steps, bool durable, sw_error *error) {
+    do {
+        if (swi_manifest_end(&self->manifest) < steps)
+            SW_TRY(cut_and_publish(self, steps, error));
+        SW_TRY(recover(self, merge_some(self, UINT64_MAX, error), true));
+    } while (swi_manifest_end(&self->manifest) < steps);
+    for (size_t i = 0; durable && i < swi_run_count(&self->manifest); i++)
+        SW_TRY(sync_file(self, swi_id(SWI_RUN, swi_run_at(&self->manifest, i)->id), error));
+    return durable ? sync_file(self, swi_id(SWI_MANIFEST, 0), error) : SW_OK;
+}
+
+void swi_indexer_free(swi_indexer *self) {
+    if (!self)
+        return;
+    for (uint64_t tier = 0; tier < TIERS; tier++)
+        drop_merge(self, tier);
+    swi_manifest_free(&self->manifest);
+    swi_cache_free(self->cache);
+    swi_dataset_free(self->dataset);
+    free(self);
+}

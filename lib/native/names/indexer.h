@@ -1,0 +1,27 @@
+/* Keeps the name index up with a writer, by reading back the catalog.
+ *
+ * When enough new names have been committed it cuts a run from them. Four runs of one tier merge
+ * into one of the next, a slice with each commit, so that no step waits for a whole merge. The
+ * index is only ever behind, never wrong: a failure here costs readers time and nothing else. */
+#ifndef SWI_INDEXER_H
+#define SWI_INDEXER_H
+
+#include "native/format/header.h"
+
+typedef struct swi_indexer swi_indexer;
+
+/* Takes over the index of the first `steps` steps, and removes what it says of later ones. It
+ * borrows `path` and `folder`. */
+sw_status swi_indexer_open(const char *path, const swi_file *folder, swi_uuid uuid, uint64_t steps,
+                           swi_indexer **indexer, sw_error *error);
+
+/* After a commit. `names` and `name_bytes` are those of the step if it starts a streak. */
+void swi_indexer_note(swi_indexer *indexer, uint64_t steps, bool starts_streak, uint64_t names,
+                      uint64_t name_bytes);
+
+/* Covers the first `steps` steps and ends all merges. */
+sw_status swi_indexer_finish(swi_indexer *indexer, uint64_t steps, bool durable, sw_error *error);
+
+void swi_indexer_free(swi_indexer *indexer);
+
+#endif

@@ -1,0 +1,122 @@
+#include "native/names/scan.h"
+
+#include "base/interval.h"
+#include "base/utf8.h"
+
+/* A step knows only where its streak began, so the end is found by doubling and then halving. */
+sw_status swi_streak_end(swi_cache *cache, uint64_t step, uint64_t end, uint64_t *streak_end,
+                         sw_error *error) {
+    uint64_t inside = step;
+    for (uint64_t leap = 1; inside + 1 < end;) {
+        uint64_t probe = inside + swi_min(leap, (end - inside) / 2);
+        SW_TRY(swi_cache_load_step(cache, probe, error));
+        if (cache->step.same_since <= step) {
+            inside = probe;
+            leap = swi_min(2 * leap, end);
+        } else {
+            end = probe;
+        }
+    }
+    *streak_end = end;
+    return SW_OK;
+}
+
+static sw_status add_names(swi_cache *cache, sw_string prefix, sw_interval steps, uint64_t *weight,
+                           swi_sorter *names, sw_error *error) {
+    SW_TRY(swi_cache_load_step(cache, steps.first, error));
+    swi_table table = swi_step_table(cache);
+    swi_cursor cursor;
+    *weight += SWI_NAME_OVERHEAD;
+    SW_TRY(swi_table_seek(&table, prefix, &cursor, error));
+    while (cursor.valid && swi_starts_with(cursor.key, prefix)) {
+        if (!swi_is_name(cursor.key.data, cursor.key.size))
+            return SWI_MALFORMED(error, "a name in file \"catalog\"");
+        SW_TRY(swi_sorter_add(names, cursor.key, (sw_string){(const char *)&steps, sizeof steps},
+                              (sw_string){0}, error));
+        if (swi_sorter_size(names) > SWI_SORTER_BUDGET)
+            SW_TRY(swi_sorter_spill(names, error));
+        *weight += cursor.key.size + SWI_NAME_OVERHEAD;
+        SW_TRY(swi_table_next(&table, &cursor, error));
+    }
+    return SW_OK;
+}
+
+sw_status swi_scan_catalog(swi_cache *cache, sw_string prefix, uint64_t *from, uint64_t end,
+                           uint64_t most_weight, swi_sorter *names, sw_error *error) {
+    for (uint64_t weight = 0, next; *from < end && weight < most_weight; *from = next) {
+        SW_TRY(swi_streak_end(cache, *from, end, &next, error));
+        SW_TRY(add_names(cache, prefix, (sw_interval){*from, next - *from, 1}, &weight, names, error));
+    }
+    return SW_OK;
+}
+
+static bool is_anchored(swi_dataset *dataset, const swi_run *run) {
+    swi_entry entry;
+    bool valid;
+    return swi_dataset_entry(dataset, run->end_step - 1, &entry, &valid, &(sw_error){0}) == SW_OK &&
+           valid && entry.checksum == run->anchor;
+}
+
+void swi_load_manifest(swi_dataset *dataset, uint64_t end, swi_manifest *manifest) {
+    swi_file folder;
+    sw_error ignored;
+    swi_manifest_keep(manifest, 0);
+    if (swi_pool_folder(&dataset->pool, &folder, &ignored) != SW_OK ||
+        swi_manifest_read(&folder, dataset->seed, manifest, &ignored) != SW_OK)
+        return;
+    size_t count = swi_run_count(manifest);
+    while (count > 0 && (swi_run_at(manifest, count - 1)->first_step >= end ||
+                         !is_anchored(dataset, swi_run_at(manifest, count - 1))))
+        count--;
+    swi_manifest_keep(manifest, count);
+    if (swi_manifest_end(manifest) > end)
+        swi_run_at(manifest, count - 1)->end_step = end;
+}
+
+sw_status swi_run_entry(const swi_cursor *cursor, uint64_t from, uint64_t end, sw_string *name,
+                        sw_interval *steps, sw_error *error) {
+    if (!swi_parse_index_entry(cursor->key, cursor->value, name, steps))
+        return SWI_MALFORMED(error, "the name index");
+    *steps = swi_interval_clip(*steps, from, end);
+    return SW_OK;
+}
+
+/* Gives what is left of one leaf. */
+static sw_status refill(swi_source *source, sw_error *error) {
+    swi_run_source *self = (swi_run_source *)source;
+    swi_cursor cursor;
+    swi_bytes_clear(&self->records);
+    SW_TRY(swi_table_at(&self->table, self->next, &cursor, error));
+    while (cursor.valid) {
+        sw_string name;
+        sw_interval steps;
+        SW_TRY(swi_run_entry(&cursor, self->first_step, self->end_step, &name, &steps, error));
+        if (steps.count > 0)
+            swi_add_record(&self->records, name, (sw_string){(const char *)&steps, sizeof steps});
+        self->next = cursor.ordinal + 1;
+        if (self->records.size > 0 && (cursor.left_in_page == 0 || self->records.size > 8 * SWI_KIB))
+            break;
+        SW_TRY(swi_table_next(&self->table, &cursor, error));
+    }
+    SW_TRY(swi_bytes_check(&self->records, error));
+    source->window = swi_bytes_view(&self->records);
+    return SW_OK;
+}
+
+sw_status swi_run_source_start(swi_run_source *source, swi_cache *cache, const swi_run *run,
+                               sw_string from, sw_error *error) {
+    swi_cursor cursor;
+    source->source.refill = refill;
+    source->source.window = (sw_string){0};
+    source->table = swi_run_table(cache, run);
+    source->first_step = run->first_step;
+    source->end_step = run->end_step;
+    SW_TRY(swi_table_seek(&source->table, from, &cursor, error));
+    source->next = cursor.valid ? cursor.ordinal : run->entries;
+    return SW_OK;
+}
+
+void swi_run_source_free(swi_run_source *source) {
+    swi_bytes_free(&source->records);
+    swi_bytes_free(&source->source.key_copy);
+}

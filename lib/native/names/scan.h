@@ -1,0 +1,42 @@
+/* The two sources of "which steps hold which name": the catalog, and the runs made from it. Both
+ * give records whose key is a name and whose body is an sw_interval. */
+#ifndef SWI_SCAN_H
+#define SWI_SCAN_H
+
+#include "native/read/table.h"
+#include "sort/sorter.h"
+
+/* What an entry weighs beyond its name, towards cutting a run. */
+#define SWI_NAME_OVERHEAD 32
+
+/* Where the streak of steps with the same names as `step` ends, at `end` at the latest. */
+sw_status swi_streak_end(swi_cache *cache, uint64_t step, uint64_t end, uint64_t *streak_end,
+                         sw_error *error);
+
+/* Adds the names with a prefix, from step *from on, until step `end` or until they weigh
+ * `most_weight`. Advances *from. */
+sw_status swi_scan_catalog(swi_cache *cache, sw_string prefix, uint64_t *from, uint64_t end,
+                           uint64_t most_weight, swi_sorter *names, sw_error *error);
+
+/* Reads the manifest and keeps the runs that match the dataset, cut off at step `end`. An index that
+ * cannot be read is an empty one, since the catalog has all the answers. */
+void swi_load_manifest(swi_dataset *dataset, uint64_t end, swi_manifest *manifest);
+
+typedef struct swi_run_source {
+    swi_source source;
+    swi_table table;
+    uint64_t first_step, end_step;
+    uint64_t next;
+    swi_bytes records;
+} swi_run_source;
+
+/* Starts at the first name not less than `from`. The source must be all zero or a used one. */
+sw_status swi_run_source_start(swi_run_source *source, swi_cache *cache, const swi_run *run,
+                               sw_string from, sw_error *error);
+void swi_run_source_free(swi_run_source *source);
+
+/* The entry at a cursor, with its steps cut down to those from `from` to before `end`. */
+sw_status swi_run_entry(const swi_cursor *cursor, uint64_t from, uint64_t end, sw_string *name,
+                        sw_interval *steps, sw_error *error);
+
+#endif

@@ -1,0 +1,13 @@
+/* Reads stored attributes. A record holds changes to an earlier record, or a whole set. */
+#ifndef SWI_READ_ATTRIBUTES_H
+#define SWI_READ_ATTRIBUTES_H
+
+#include "native/read/cache.h"
+
+/* Replaces *set by the attributes as of the record at `ref`. */
+sw_status swi_load_attributes(swi_cache *cache, swi_ref ref, swi_bytes *set, sw_error *error);
+
+sw_status swi_visit_attributes(swi_dataset *dataset, swi_ref ref, sw_attribute_visitor visit,
+                               void *context, sw_error *error);
+
+#endif

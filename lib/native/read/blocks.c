@@ -1,0 +1,180 @@
+/* Walks a variable's blocks in rank order. Each shard lists its own as a tree of items; groups that
+ * the filter rules out are passed over unread. */
+#include <stdlib.h>
+
+#include "base/types.h"
+#include "native/read/array.h"
+#include "native/read/payload.h"
+
+typedef struct open_group {
+    struct open_group *parent;
+    swi_parser after; /* the items that follow it in its parent */
+    unsigned level;
+    uint64_t page_end;
+    swi_bytes page;
+} open_group;
+
+typedef struct part {
+    swi_file_id file;
+    swi_parser items;
+    open_group *group;
+    uint64_t next_rank;
+    uint64_t floor; /* pages come in file order, so a forged tree cannot visit one twice */
+} part;
+
+typedef struct blocks {
+    swi_cache *cache;
+    const swi_description *description;
+    const sw_block_filter *filter;
+    uint64_t index;
+    bool moved; /* the first part has given an item since it was put in its place */
+    swi_item item;
+    sw_block_info info;
+    part *first, *end; /* the unfinished parts, by the rank of their next item */
+    part parts[];
+} blocks;
+
+static void leave_group(part *from) {
+    open_group *group = from->group;
+    from->group = group->parent;
+    from->items = group->after;
+    from->floor = group->page_end;
+    swi_bytes_free(&group->page);
+    free(group);
+}
+
+static sw_status enter_group(blocks *self, part *into, sw_error *error) {
+    swi_ref page = self->item.page;
+    if (page.offset < into->floor)
+        return SWI_MALFORMED(error, "a tree of blocks");
+    open_group *group = malloc(sizeof *group);
+    if (!group)
+        return SW_NO_MEMORY(error);
+    *group = (open_group){into->group, into->items, self->item.level, swi_ref_end(page), {0}};
+    into->group = group;
+    SW_TRY(swi_cache_fetch(self->cache, into->file, page, &group->page, error));
+    into->items = swi_parse(swi_bytes_view(&group->page));
+    return SW_OK;
+}
+
+static uint64_t peek_rank(swi_parser items) {
+    swi_parser item = swi_parse(swi_take_blob(&items));
+    swi_take_u8(&item);
+    return swi_take_varint(&item);
+}
+
+/* Shards mostly hold ranks that do not interleave, and then this moves nothing. */
+static void settle_first(blocks *self) {
+    part moved = *self->first;
+    while (moved.items.left == 0 && moved.group)
+        leave_group(&moved);
+    if (moved.items.left == 0) {
+        self->first++;
+        return;
+    }
+    moved.next_rank = peek_rank(moved.items);
+    part *at = self->first;
+    for (; at + 1 < self->end && at[1].next_rank < moved.next_rank; at++)
+        at[0] = at[1];
+    *at = moved;
+}
+
+static int compare_parts(const void *a, const void *b) {
+    uint64_t left = ((const part *)a)->next_rank;
+    uint64_t right = ((const part *)b)->next_rank;
+    return (left > right) - (left < right);
+}
+
+sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **result, sw_error *error) {
+    const swi_variable *variable = &((swi_array *)array)->variable;
+    swi_cache *cache;
+    SW_TRY(swi_cache_take(((swi_array *)array)->dataset, &cache, error));
+    blocks *self = malloc(sizeof *self + variable->part_count * sizeof(part));
+    if (!self) {
+        swi_cache_give(cache);
+        return SW_NO_MEMORY(error);
+    }
+    self->cache = cache;
+    self->description = &variable->description;
+    self->filter = filter;
+    self->index = 0;
+    self->moved = false;
+    self->first = self->end = self->parts;
+    for (swi_parser parts = swi_parse(variable->parts); parts.left > 0; self->end++) {
+        swi_part stored = swi_take_part(&parts);
+        *self->end = (part){.file = swi_id(SWI_SHARD, stored.shard), .items = swi_parse(stored.items)};
+        self->end->next_rank = peek_rank(self->end->items);
+    }
+    if (variable->part_count > 1)
+        qsort(self->parts, variable->part_count, sizeof(part), compare_parts);
+    *result = self;
+    return SW_OK;
+}
+
+static bool is_wanted(const blocks *self) {
+    const sw_block_filter *filter = self->filter;
+    const swi_item *item = &self->item;
+    return self->index + item->blocks > filter->first &&
+           (!filter->values || swi_ranges_meet(filter->values, &item->range)) &&
+           (!filter->start || swi_boxes_meet(self->description->ndim, filter->start, filter->count,
+                                             item->start, item->count));
+}
+
+/* A group can be counted off at once only if no other shard has a block in its midst. */
+static bool is_unbroken(const blocks *self) {
+    return self->first + 1 == self->end || self->item.last_rank < self->first[1].next_rank;
+}
+
+sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *error) {
+    blocks *self = state;
+    const swi_item *item = &self->item;
+    for (*block = NULL; !*block;) {
+        if (self->moved)
+            settle_first(self);
+        self->moved = self->first < self->end;
+        if (!self->moved)
+            return SW_OK;
+        part *from = self->first;
+        swi_take_item(&from->items, self->description, &self->item);
+        if (from->items.failed || (from->group && item->level >= from->group->level))
+            return SWI_MALFORMED(error, "a list of blocks");
+        bool wanted = is_wanted(self);
+        if (item->level > 0 && (wanted || !is_unbroken(self))) {
+            SW_TRY(enter_group(self, from, error));
+            continue;
+        }
+        if (wanted) {
+            self->info = (sw_block_info){self->index, (int)item->first_rank,  item->start,      item->count,
+                                         item->range, item->storage.raw_size, item->stored_size};
+            *block = &self->info;
+        }
+        self->index += item->blocks;
+    }
+    return SW_OK;
+}
+
+sw_status swi_blocks_read(void *state, const sw_region *region, sw_error *error) {
+    blocks *self = state;
+    return swi_read_region(self->cache, self->first->file, self->description, &self->item, region,
+                           error);
+}
+
+sw_status swi_blocks_verify(void *state, sw_error *error) {
+    blocks *self = state;
+    swi_payload payload =
+        swi_payload_of(self->cache, &self->cache->chunks[0], self->first->file, &self->item);
+    uint64_t size = self->item.storage.raw_size;
+    sw_string bytes;
+    for (uint64_t offset = 0; offset < size; offset += bytes.size)
+        SW_TRY(swi_payload_view(&payload, offset, size, &bytes, error));
+    return SW_OK;
+}
+
+void swi_blocks_close(void *state) {
+    blocks *self = state;
+    for (part *at = self->first; at < self->end; at++)
+        while (at->group)
+            leave_group(at);
+    swi_cache_give(self->cache);
+    free(self);
+}

@@ -1,0 +1,237 @@
+#include "native/read/cache.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define NEAR (8 * SWI_KIB)
+#define LEAST_AHEAD (2 * SWI_KIB)
+#define MOST_AHEAD (64 * SWI_KIB)
+#define LARGE_PAGE (12 * SWI_KIB)
+#define KEPT_BUFFER SWI_MIB
+#define WRITER_PAGES 8
+
+/* How long bytes that a live writer has committed may take to show up on a network filesystem. */
+#define PATIENCE 5.0
+#define PATIENCE_PAUSE 0.02
+
+sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *error) {
+    for (size_t i = 0; i < SWI_IDLE_CACHES; i++)
+        if (atomic_load_explicit(&dataset->idle[i], memory_order_relaxed) &&
+            (*cache = atomic_exchange(&dataset->idle[i], NULL)))
+            return SW_OK;
+    *cache = calloc(1, sizeof **cache);
+    if (!*cache)
+        return SW_NO_MEMORY(error);
+    (*cache)->dataset = dataset;
+    return SW_OK;
+}
+
+void swi_cache_give(swi_cache *cache) {
+    if (cache->large_page.bytes.capacity > KEPT_BUFFER) {
+        swi_bytes_free(&cache->large_page.bytes);
+        cache->large_page.file = 0;
+    }
+    for (size_t i = 0; i < SWI_IDLE_CACHES; i++) {
+        swi_cache *none = NULL;
+        if (atomic_compare_exchange_strong(&cache->dataset->idle[i], &none, cache))
+            return;
+    }
+    swi_cache_free(cache);
+}
+
+void swi_cache_free(swi_cache *cache) {
+    if (!cache)
+        return;
+    for (size_t i = 0; i < SWI_WINDOWS; i++)
+        swi_bytes_free(&cache->windows[i].bytes);
+    for (size_t i = 0; i < SWI_PAGES; i++)
+        swi_bytes_free(&cache->pages[i].bytes);
+    for (size_t i = 0; i < 2; i++) {
+        swi_bytes_free(&cache->chunks[i].table);
+        swi_bytes_free(&cache->chunks[i].raw);
+    }
+    swi_bytes_free(&cache->large_page.bytes);
+    swi_bytes_free(&cache->record);
+    swi_bytes_free(&cache->stored);
+    swi_manifest_free(&cache->manifest);
+    swi_codecs_free(&cache->codecs);
+    free(cache);
+}
+
+static swi_window *window_for(swi_cache *cache, swi_file_id file) {
+    swi_window *window = cache->windows;
+    for (swi_window *other = window; other < cache->windows + SWI_WINDOWS && window->file != file;
+         other++)
+        if (other->file == file || other->used_at < window->used_at)
+            window = other;
+    if (window->file != file) {
+        window->file = file;
+        window->bytes.size = window->last_start = window->last_end = window->ahead = 0;
+    }
+    window->used_at = ++cache->clock;
+    return window;
+}
+
+static bool copy_from(const swi_window *window, uint64_t offset, size_t size, char *target) {
+    if (offset < window->offset || offset + size > window->offset + window->bytes.size)
+        return false;
+    memcpy(target, window->bytes.data + (offset - window->offset), size);
+    return true;
+}
+
+static sw_status read_missed(swi_window *window, const swi_file *file, size_t most_ahead,
+                             uint64_t offset, size_t size, char *target, sw_error *error) {
+    bool near = offset <= window->last_end + NEAR && offset + size + NEAR >= window->last_start;
+    window->ahead = near ? swi_min(swi_max(2 * window->ahead, LEAST_AHEAD), most_ahead) : 0;
+    if (size > window->ahead / 8)
+        return swi_read(file, offset, target, size, error);
+    bool backwards = offset < window->last_start;
+    window->offset = offset - (backwards ? swi_min(offset, window->ahead / 2) : 0);
+    SW_TRY(swi_bytes_allot(&window->bytes, window->ahead, error));
+    sw_status status = swi_read_some(file, window->offset, window->bytes.data, window->ahead,
+                                     &window->bytes.size, error);
+    if (status == SW_OK && !copy_from(window, offset, size, target))
+        return swi_cut_short(file->name, offset + size, error);
+    return status;
+}
+
+static sw_status read_unchecked(swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
+                                char *target, sw_error *error) {
+    if (offset > INT64_MAX - size)
+        return SWI_MALFORMED(error, "a reference");
+    swi_window *window = window_for(cache, file);
+    sw_status status = SW_OK;
+    if (!copy_from(window, offset, size, target)) {
+        swi_loan loan;
+        size_t most_ahead = cache->dataset->for_writer ? MOST_AHEAD / 4 : MOST_AHEAD;
+        SW_TRY(swi_dataset_borrow(cache->dataset, file, &loan, error));
+        status = read_missed(window, loan.file, most_ahead, offset, size, target, error);
+        swi_pool_return(&loan);
+    }
+    window->last_start = offset;
+    window->last_end = offset + size;
+    return status;
+}
+
+typedef struct retry {
+    int attempts;
+    double deadline;
+} retry;
+
+/* Bad bytes need not be damage. They may have been read ahead of their commit, belong to a dataset
+ * that was rewound since, or be on their way from another node. SW_OK means: read them again. */
+static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, sw_error *error) {
+    swi_dataset *dataset = cache->dataset;
+    window_for(cache, file)->bytes.size = 0;
+    if (state->attempts++ == 0)
+        return SW_OK;
+    if (dataset->for_writer || dataset->found_steps.open || swi_id_kind(file) == SWI_RUN)
+        return SW_E_CORRUPT;
+    swi_header header;
+    sw_error cause;
+    sw_status status = swi_dataset_header(dataset, &header, &cause);
+    if (status == SW_E_REWOUND) {
+        *error = cause;
+        return status;
+    }
+    if (status != SW_OK || header.closed || dataset->gave_up || !swi_dataset_has_writer(dataset))
+        return SW_E_CORRUPT;
+    if (state->deadline == 0)
+        state->deadline = swi_now() + PATIENCE;
+    dataset->gave_up = swi_now() > state->deadline;
+    swi_sleep(PATIENCE_PAUSE);
+    /* NFS promises fresh contents only to a fresh open. */
+    swi_pool_close_idle(&dataset->pool);
+    return SW_OK;
+}
+
+static sw_status damaged(swi_file_id file, uint64_t offset, size_t size, sw_error *error) {
+    return SW_FAIL(error, SW_E_CORRUPT,
+                   "file \"%s\" is damaged: the %zu bytes at offset %" PRIu64 " fail their checksum",
+                   swi_name_of(file).text, size, offset);
+}
+
+sw_status swi_cache_read(swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
+                         size_t piece, const void *checksums, char *target, sw_error *error) {
+    for (retry state = {0};;) {
+        sw_status status = read_unchecked(cache, file, offset, size, target, error);
+        const char *expected = checksums;
+        for (size_t at = 0; at < size && status == SW_OK; at += piece) {
+            sw_string bytes = {target + at, swi_min(piece, size - at)};
+            if (swi_hash(bytes, cache->dataset->seed) != swi_load_u64(expected))
+                status = damaged(file, offset + at, bytes.size, error);
+            expected += sizeof(uint64_t);
+        }
+        if (status != SW_E_CORRUPT)
+            return status;
+        SW_TRY(allow_retry(cache, file, &state, error));
+    }
+}
+
+/* Before a large allocation: the bytes must at least exist. */
+static sw_status check_present(swi_cache *cache, swi_file_id file, swi_ref ref, sw_error *error) {
+    for (retry state = {0};;) {
+        char last;
+        sw_status status = read_unchecked(cache, file, swi_ref_end(ref) - 1, 1, &last, error);
+        if (status != SW_E_CORRUPT)
+            return status;
+        SW_TRY(allow_retry(cache, file, &state, error));
+    }
+}
+
+sw_status swi_cache_fetch(swi_cache *cache, swi_file_id file, swi_ref ref, swi_bytes *bytes,
+                          sw_error *error) {
+    if (ref.size == 0 || ref.offset > INT64_MAX)
+        return SWI_MALFORMED(error, "a reference");
+    if (ref.size > KEPT_BUFFER)
+        SW_TRY(check_present(cache, file, ref, error));
+    SW_TRY(swi_bytes_allot(bytes, ref.size, error));
+    return swi_cache_read(cache, file, ref.offset, ref.size, ref.size, &ref.checksum, bytes->data,
+                          error);
+}
+
+sw_status swi_cache_page(swi_cache *cache, swi_file_id file, swi_ref ref, sw_string *page,
+                         sw_error *error) {
+    size_t slots = cache->dataset->for_writer ? WRITER_PAGES : SWI_PAGES;
+    swi_page *slot = ref.size > LARGE_PAGE ? &cache->large_page : &cache->pages[ref.checksum % slots];
+    if (slot->file != file || memcmp(&slot->ref, &ref, sizeof ref) != 0) {
+        slot->file = 0;
+        /* Pages differ a little in size, and growing would double the slot. */
+        if (ref.size > slot->bytes.capacity)
+            swi_bytes_free(&slot->bytes);
+        SW_TRY(swi_cache_fetch(cache, file, ref, &slot->bytes, error));
+        slot->file = file;
+        slot->ref = ref;
+    }
+    *page = swi_bytes_view(&slot->bytes);
+    return SW_OK;
+}
+
+sw_status swi_cache_entry(swi_cache *cache, uint64_t step, swi_entry *entry, sw_error *error) {
+    swi_file_id file = swi_id(SWI_STEPS, 0);
+    uint64_t offset = step * sizeof *entry;
+    for (retry state = {0};;) {
+        sw_status status = read_unchecked(cache, file, offset, sizeof *entry, (char *)entry, error);
+        if (status == SW_OK &&
+            (entry->checksum != swi_entry_checksum(entry, cache->dataset->seed, step) ||
+             entry->epoch > cache->dataset->epoch))
+            status = damaged(file, offset, sizeof *entry, error);
+        if (status != SW_E_CORRUPT)
+            return status;
+        SW_TRY(allow_retry(cache, file, &state, error));
+    }
+}
+
+sw_status swi_cache_load_step(swi_cache *cache, uint64_t step, sw_error *error) {
+    if (cache->has_step && cache->step.number == step)
+        return SW_OK;
+    swi_entry entry;
+    cache->has_step = false;
+    SW_TRY(swi_cache_entry(cache, step, &entry, error));
+    SW_TRY(swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), swi_entry_record(&entry), &cache->record,
+                           error));
+    if (!swi_parse_step(swi_bytes_view(&cache->record), &cache->step) || cache->step.number != step)
+        return SWI_MALFORMED(error, "the step's record in file \"catalog\"");
+    cache->has_step = true;
+    return SW_OK;
+}

@@ -1,0 +1,72 @@
+/* Checked reads, and the bounded memory that makes them cheap. Each call or iterator takes a cache
+ * of its own from the dataset and gives it back, so threads never share one. */
+#ifndef SWI_CACHE_H
+#define SWI_CACHE_H
+
+#include "codec/codec.h"
+#include "native/format/manifest.h"
+#include "native/read/dataset.h"
+
+#define SWI_WINDOWS 16
+#define SWI_PAGES 256
+
+/* Read-ahead in one file. It grows while reads stay near each other, and stops when they jump. */
+typedef struct swi_window {
+    swi_file_id file;
+    uint64_t used_at;
+    uint64_t last_start, last_end, ahead;
+    uint64_t offset;
+    swi_bytes bytes;
+} swi_window;
+
+typedef struct swi_page {
+    swi_file_id file;
+    swi_ref ref;
+    swi_bytes bytes;
+} swi_page;
+
+typedef struct swi_chunk_buffers {
+    swi_bytes table, raw;
+} swi_chunk_buffers;
+
+struct swi_cache {
+    swi_dataset *dataset;
+    uint64_t clock;
+    swi_window windows[SWI_WINDOWS];
+    swi_page pages[SWI_PAGES], large_page;
+
+    bool has_step;
+    swi_step step; /* the last one loaded */
+    swi_bytes record;
+
+    swi_manifest manifest;
+    uint64_t manifest_for;        /* the view that it was loaded for; 0 if it is not loaded */
+    uint64_t distrusted_manifest; /* the checksum of one whose runs proved unreadable */
+
+    swi_chunk_buffers chunks[2]; /* strings need two: for their offsets and for their text */
+    swi_bytes stored;
+    swi_codecs codecs;
+};
+
+sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *error);
+void swi_cache_give(swi_cache *cache);
+void swi_cache_free(swi_cache *cache);
+
+/* Reads bytes that are cut into pieces of `piece` bytes, and checks each against its checksum. */
+sw_status swi_cache_read(swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
+                         size_t piece, const void *checksums, char *target, sw_error *error);
+
+/* Reads and checks what a ref points to. */
+sw_status swi_cache_fetch(swi_cache *cache, swi_file_id file, swi_ref ref, swi_bytes *bytes,
+                          sw_error *error);
+
+/* The same for a page that may be wanted again. The result lasts until the next such call. */
+sw_status swi_cache_page(swi_cache *cache, swi_file_id file, swi_ref ref, sw_string *page,
+                         sw_error *error);
+
+/* Sets cache->step. */
+sw_status swi_cache_load_step(swi_cache *cache, uint64_t step, sw_error *error);
+
+sw_status swi_cache_entry(swi_cache *cache, uint64_t step, swi_entry *entry, sw_error *error);
+
+#endif

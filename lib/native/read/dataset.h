@@ -1,0 +1,54 @@
+/* What the threads of one reader share: the files, and the view of which steps there are. The view
+ * only grows, and committed bytes never change, so nothing here needs a lock. */
+#ifndef SWI_DATASET_H
+#define SWI_DATASET_H
+
+#include "native/format/header.h"
+#include "native/format/step.h"
+#include "native/read/pool.h"
+
+#define SWI_IDLE_CACHES 8
+
+typedef struct swi_cache swi_cache;
+
+typedef struct swi_dataset {
+    swi_pool pool;
+    swi_uuid uuid;
+    uint64_t seed;
+
+    _Atomic uint64_t steps;
+    _Atomic uint32_t epoch; /* an entry from a later one has replaced a step of the view */
+
+    bool for_writer;      /* it holds the lock, so nothing changes under it; caches are small */
+    atomic_bool gave_up;  /* waiting for late bytes was in vain once */
+    swi_file found_steps; /* when salvaging, it stands in for the step index */
+    _Atomic(swi_cache *) idle[SWI_IDLE_CACHES];
+} swi_dataset;
+
+/* It borrows `path` and has no steps yet. */
+sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **dataset, sw_error *error);
+void swi_dataset_free(swi_dataset *dataset);
+
+void swi_dataset_identify(swi_dataset *dataset, swi_uuid uuid);
+
+/* Learns which dataset it is, and its steps. */
+sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *error);
+
+/* Reads the header afresh. SW_E_REWOUND if a step of the view is gone. */
+sw_status swi_dataset_header(swi_dataset *dataset, swi_header *header, sw_error *error);
+
+sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_error *error);
+
+/* Lends any of the dataset's files. */
+sw_status swi_dataset_borrow(swi_dataset *dataset, swi_file_id id, swi_loan *loan, sw_error *error);
+
+/* Reads a step's entry, bypassing every cache. *valid tells if it is there and whole. */
+sw_status swi_dataset_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *valid,
+                            sw_error *error);
+
+bool swi_dataset_has_writer(swi_dataset *dataset);
+
+/* In salvage.c: as swi_dataset_start, for a dataset whose header or step index is damaged. */
+sw_status swi_dataset_salvage(swi_dataset *dataset, sw_error *error);
+
+#endif

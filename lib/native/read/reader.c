@@ -1,0 +1,184 @@
+/* The native format's sw_reader_ops. */
+#include <stdlib.h>
+
+#include "comm/comm.h"
+#include "native/names/lookup.h"
+#include "native/read/array.h"
+#include "native/read/attributes.h"
+#include "native/read/verify.h"
+
+/* What rank 0 finds out for all. */
+typedef struct view {
+    swi_uuid uuid;
+    uint64_t steps, epoch;
+} view;
+
+static sw_status start(swi_dataset *dataset, bool salvage, sw_error *error) {
+    swi_file folder;
+    swi_header header;
+    sw_status status = swi_pool_folder(&dataset->pool, &folder, error);
+    if (status != SW_OK && error->os_errno == ENOENT)
+        return sw_fail(error, SW_E_NO_DATASET, ENOENT, "there is no dataset");
+    if (status != SW_OK && error->os_errno == ENOTDIR)
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "it is neither a Stepwell dataset nor an HDF5 file");
+    SW_TRY(status);
+    return salvage ? swi_dataset_salvage(dataset, error) : swi_dataset_start(dataset, &header, error);
+}
+
+static sw_status share_view(sw_comm *comm, swi_dataset *dataset, sw_error *error) {
+    view seen = {dataset->uuid, dataset->steps, dataset->epoch};
+    SW_TRY(comm->broadcast(comm, 0, &seen, sizeof seen, error));
+    swi_dataset_identify(dataset, seen.uuid);
+    dataset->epoch = (uint32_t)seen.epoch;
+    dataset->steps = seen.steps;
+    return SW_OK;
+}
+
+static sw_status open_reader(const sw_engine_setup *setup, void **reader, sw_error *error) {
+    swi_dataset *dataset = NULL;
+    sw_status status = swi_dataset_new(setup->path, false, &dataset, error);
+    if (status == SW_OK && (setup->comm->rank == 0 || setup->salvage))
+        status = start(dataset, setup->salvage, error);
+    status = sw_agree(setup->comm, status, error);
+    if (status == SW_OK && dataset)
+        status = share_view(setup->comm, dataset, error);
+    if (status == SW_OK)
+        *reader = dataset;
+    else
+        swi_dataset_free(dataset);
+    return status;
+}
+
+static void close_reader(void *dataset) {
+    swi_dataset_free(dataset);
+}
+
+static uint64_t step_count(const void *dataset) {
+    return ((const swi_dataset *)dataset)->steps;
+}
+
+static sw_status refresh(void *dataset, sw_writer_state *state, sw_error *error) {
+    return swi_dataset_refresh(dataset, state, error);
+}
+
+/* A salvaged dataset may have no header, and then does without what that tells. */
+static sw_status header_of(swi_dataset *dataset, swi_header *header, sw_error *error) {
+    sw_status status = swi_dataset_header(dataset, header, error);
+    if (status == SW_OK || !dataset->found_steps.open)
+        return status;
+    *header = (swi_header){0};
+    return SW_OK;
+}
+
+typedef struct census {
+    swi_file folder;
+    sw_dataset_info *info;
+} census;
+
+static sw_status count_file(void *context, const char *name, sw_error *error) {
+    census *self = context;
+    swi_file_kind kind = swi_id_kind(swi_id_of(name));
+    uint64_t size;
+    if (kind == SWI_FOREIGN)
+        return SW_OK;
+    SW_TRY(swi_size_of(&self->folder, name, &size, error));
+    self->info->shards += kind == SWI_SHARD;
+    *(kind == SWI_SHARD ? &self->info->data_bytes : &self->info->metadata_bytes) += size;
+    return SW_OK;
+}
+
+static sw_status read_settings(swi_dataset *dataset, swi_ref ref, char **params, sw_error *error) {
+    swi_cache *cache;
+    swi_bytes text = {0};
+    SW_TRY(swi_cache_take(dataset, &cache, error));
+    sw_status status = swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), ref, &text, error);
+    swi_cache_give(cache);
+    swi_add_u8(&text, 0);
+    if (status == SW_OK)
+        status = swi_bytes_check(&text, error);
+    if (status == SW_OK)
+        *params = text.data;
+    else
+        swi_bytes_free(&text);
+    return status;
+}
+
+static sw_status describe(void *reader, sw_dataset_info *info, char **params, sw_error *error) {
+    swi_dataset *dataset = reader;
+    swi_header header;
+    census files = {.info = info};
+    SW_TRY(header_of(dataset, &header, error));
+    info->format = SWI_FORMAT;
+    info->closed = header.closed;
+    info->durable_steps = swi_min(header.durable_steps, dataset->steps);
+    SW_TRY(swi_pool_folder(&dataset->pool, &files.folder, error));
+    SW_TRY(swi_folder_list(&files.folder, count_file, &files, error));
+    return params && header.settings.size ? read_settings(dataset, header.settings, params, error)
+                                          : SW_OK;
+}
+
+/* Only the numbers of the record outlast the call. */
+static sw_status read_step(swi_dataset *dataset, uint64_t step, swi_step *record, sw_error *error) {
+    swi_cache *cache;
+    SW_TRY(swi_cache_take(dataset, &cache, error));
+    sw_status status = swi_cache_load_step(cache, step, error);
+    *record = cache->step;
+    swi_cache_give(cache);
+    return status;
+}
+
+static sw_status dataset_attributes(void *reader, uint64_t step, sw_attribute_visitor visit,
+                                    void *context, sw_error *error) {
+    swi_dataset *dataset = reader;
+    swi_step record = {0};
+    if (step == SW_NEWEST) {
+        swi_header header;
+        uint64_t steps = dataset->steps;
+        SW_TRY(header_of(dataset, &header, error));
+        if (header.base_steps == steps)
+            return swi_visit_attributes(dataset, header.attributes, visit, context, error);
+        if (steps == 0)
+            return SW_OK;
+        step = steps - 1;
+    }
+    SW_TRY(read_step(dataset, step, &record, error));
+    return swi_visit_attributes(dataset, record.attributes, visit, context, error);
+}
+
+static sw_status variable_count(void *dataset, uint64_t step, uint64_t *count, sw_error *error) {
+    swi_step record;
+    SW_TRY(read_step(dataset, step, &record, error));
+    *count = record.variables;
+    return SW_OK;
+}
+
+static sw_status array_attributes(void *state, sw_attribute_visitor visit, void *context,
+                                  sw_error *error) {
+    const swi_array *array = state;
+    return swi_visit_attributes(array->dataset, array->variable.attributes, visit, context, error);
+}
+
+const sw_reader_ops sw_store_reader = {
+    SW_SIZED(sw_reader_ops),
+    .open = open_reader,
+    .close = close_reader,
+    .step_count = step_count,
+    .refresh = refresh,
+    .describe = describe,
+    .attributes = dataset_attributes,
+    .variable_count = variable_count,
+    .array_open = swi_array_open,
+    .array_close = free,
+    .array_attributes = array_attributes,
+    .blocks_open = swi_blocks_open,
+    .blocks_next = swi_blocks_next,
+    .blocks_read = swi_blocks_read,
+    .blocks_close = swi_blocks_close,
+    .newest_step = swi_newest_step,
+    .visit_steps = swi_visit_steps,
+    .names_open = swi_names_open,
+    .names_next = swi_names_next,
+    .names_close = swi_names_close,
+    .verify_step = swi_verify_frame,
+    .verify_files = swi_verify_files,
+};

@@ -1,0 +1,41 @@
+/* Searches a table that table_writer.h wrote. */
+#ifndef SWI_TABLE_H
+#define SWI_TABLE_H
+
+#include "native/format/table_writer.h"
+#include "native/read/cache.h"
+
+typedef struct swi_table {
+    swi_cache *cache;
+    swi_file_id file;
+    sw_string root;
+    uint64_t count;
+} swi_table;
+
+/* It points into a cached page, so it lasts only until the cache is asked for another. */
+typedef struct swi_cursor {
+    bool valid; /* false past the last entry */
+    uint64_t ordinal;
+    sw_string key, value;
+
+    swi_parser rest;
+    uint64_t left_in_page;
+    char key_bytes[SWI_MAX_KEY];
+} swi_cursor;
+
+/* The variables of cache->step. */
+static inline swi_table swi_step_table(swi_cache *cache) {
+    return (swi_table){cache, swi_id(SWI_CATALOG, 0), cache->step.root, cache->step.variables};
+}
+
+static inline swi_table swi_run_table(swi_cache *cache, const swi_run *run) {
+    return (swi_table){cache, swi_id(SWI_RUN, run->id), swi_bytes_view(&run->root), run->entries};
+}
+
+/* Goes to the first entry whose key is not less than `key`. */
+sw_status swi_table_seek(const swi_table *table, sw_string key, swi_cursor *cursor, sw_error *error);
+
+sw_status swi_table_at(const swi_table *table, uint64_t ordinal, swi_cursor *cursor, sw_error *error);
+sw_status swi_table_next(const swi_table *table, swi_cursor *cursor, sw_error *error);
+
+#endif

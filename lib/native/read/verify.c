@@ -1,0 +1,122 @@
+#include "native/read/verify.h"
+
+#include <stdlib.h>
+
+#include "native/read/array.h"
+#include "native/read/attributes.h"
+#include "native/read/table.h"
+
+static sw_status accept_attribute(void *context, const sw_attribute *attribute, sw_error *error) {
+    (void)context, (void)attribute, (void)error;
+    return SW_OK;
+}
+
+static sw_status verify_array(swi_array *array, sw_error *error) {
+    const sw_block_filter all = {0};
+    const sw_block_info *block = NULL;
+    void *blocks;
+    SW_TRY(swi_visit_attributes(array->dataset, array->variable.attributes, accept_attribute, NULL,
+                                error));
+    SW_TRY(swi_blocks_open(array, &all, &blocks, error));
+    sw_status status;
+    do {
+        status = swi_blocks_next(blocks, &block, error);
+        if (status == SW_OK && block)
+            status = swi_blocks_verify(blocks, error);
+    } while (status == SW_OK && block);
+    swi_blocks_close(blocks);
+    return status;
+}
+
+sw_status swi_verify_contents(swi_dataset *dataset, uint64_t step, sw_error *error) {
+    swi_cache *cache;
+    SW_TRY(swi_cache_take(dataset, &cache, error));
+    sw_status status = swi_cache_load_step(cache, step, error);
+    swi_step record = cache->step;
+    swi_cache_give(cache);
+    SW_TRY(status);
+    for (uint64_t index = 0; index < record.variables; index++) {
+        void *array;
+        sw_array_info info;
+        SW_TRY(swi_array_open(dataset, step, NULL, index, &array, &info, error));
+        status = verify_array(array, error);
+        free(array);
+        SW_TRY(status);
+    }
+    return swi_visit_attributes(dataset, record.attributes, accept_attribute, NULL, error);
+}
+
+static sw_status check_frame(swi_cache *cache, uint64_t step, sw_error *error) {
+    swi_entry entry;
+    SW_TRY(swi_cache_entry(cache, step, &entry, error));
+    swi_frame frame = {SWI_FRAME_MARKER, entry.size, entry.record_checksum};
+    uint64_t checksum = swi_hash((sw_string){(const char *)&frame, sizeof frame}, cache->dataset->seed);
+    return swi_cache_read(cache, swi_id(SWI_CATALOG, 0), entry.offset - sizeof frame, sizeof frame,
+                          sizeof frame, &checksum, (char *)&frame, error);
+}
+
+sw_status swi_verify_frame(void *dataset, uint64_t step, sw_error *error) {
+    swi_cache *cache;
+    SW_TRY(swi_cache_take(dataset, &cache, error));
+    sw_status status = check_frame(cache, step, error);
+    swi_cache_give(cache);
+    return status;
+}
+
+static sw_status verify_header(swi_dataset *dataset, swi_header *header, sw_error *error) {
+    swi_loan loan;
+    swi_uuid uuid;
+    SW_TRY(swi_pool_borrow(&dataset->pool, swi_id(SWI_HEADER, 0), &loan, error));
+    sw_status status = swi_header_read(loan.file, true, header, error);
+    swi_pool_return(&loan);
+    SW_TRY(status);
+    SW_TRY(swi_pool_borrow(&dataset->pool, swi_id(SWI_CATALOG, 0), &loan, error));
+    status = swi_preamble_read(loan.file, &uuid, error);
+    swi_pool_return(&loan);
+    SW_TRY(status);
+    return swi_visit_attributes(dataset, header->attributes, accept_attribute, NULL, error);
+}
+
+static sw_status verify_runs(swi_cache *cache, swi_manifest *manifest, sw_error *error) {
+    swi_file folder;
+    SW_TRY(swi_pool_folder(&cache->dataset->pool, &folder, error));
+    SW_TRY(swi_manifest_read(&folder, cache->dataset->seed, manifest, error));
+    for (size_t i = 0; i < swi_run_count(manifest); i++) {
+        swi_table table = swi_run_table(cache, swi_run_at(manifest, i));
+        swi_cursor cursor;
+        SW_TRY(swi_table_at(&table, 0, &cursor, error));
+        while (cursor.valid)
+            SW_TRY(swi_table_next(&table, &cursor, error));
+    }
+    return SW_OK;
+}
+
+/* A live writer removes the runs that it has merged, so a failure counts only if it is repeated
+ * under the same manifest. */
+static sw_status verify_index(swi_cache *cache, sw_error *error) {
+    swi_manifest manifest = {0};
+    sw_status status;
+    uint64_t before;
+    do {
+        before = manifest.checksum;
+        status = verify_runs(cache, &manifest, error);
+    } while (status == SW_E_CORRUPT && manifest.checksum != before);
+    swi_manifest_free(&manifest);
+    if (status == SW_E_CORRUPT)
+        swi_add_context(error, "the name index needs rebuilding");
+    return status;
+}
+
+sw_status swi_verify_files(void *dataset, sw_error *error) {
+    swi_header header;
+    swi_cache *cache;
+    SW_TRY(verify_header(dataset, &header, error));
+    SW_TRY(swi_cache_take(dataset, &cache, error));
+    sw_status status = SW_OK;
+    if (header.settings.size > 0)
+        status = swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), header.settings, &cache->stored, error);
+    if (status == SW_OK)
+        status = verify_index(cache, error);
+    swi_cache_give(cache);
+    return status;
+}
