@@ -69,6 +69,19 @@ static inline void swi_bytes_clear(swi_bytes *bytes) {
     bytes->failed = false;
 }
 
+/* Clears a buffer that is kept for reuse, and lets go of it if one large use has swollen it. */
+static inline void swi_bytes_reset(swi_bytes *bytes) {
+    if (bytes->capacity > 256 * SWI_KIB)
+        swi_bytes_free(bytes);
+    swi_bytes_clear(bytes);
+}
+
+static inline void swi_bytes_swap(swi_bytes *a, swi_bytes *b) {
+    swi_bytes held = *a;
+    *a = *b;
+    *b = held;
+}
+
 static inline sw_status swi_bytes_check(const swi_bytes *bytes, sw_error *error) {
     return bytes->failed ? SW_NO_MEMORY(error) : SW_OK;
 }

@@ -48,35 +48,57 @@ static walker walk(sw_string set) {
     return result;
 }
 
-/* With `conflict` NULL, `newer` wins and its removals are carried out. */
-static sw_status merge(sw_string older, sw_string newer, swi_bytes *result, sw_string *conflict,
-                       sw_error *error) {
-    swi_bytes_clear(result);
-    for (walker a = walk(older), b = walk(newer); !a.at_end || !b.at_end;) {
-        int order = a.at_end ? 1 : b.at_end ? -1 : swi_compare(a.name, b.name);
-        const walker *chosen = order < 0 ? &a : &b;
-        if (order == 0 && conflict && !swi_equal(a.value, b.value)) {
-            *conflict = a.name;
-            break;
-        }
-        if (conflict || chosen->value.size > 0)
-            swi_add_record(result, chosen->name, chosen->value);
-        if (order <= 0)
-            advance(&a);
-        if (order >= 0)
-            advance(&b);
-    }
-    return swi_bytes_check(result, error);
+/* Takes the least name off two sets, with its value in each; NULL where a set lacks it. */
+typedef struct pair {
+    walker a, b;
+    sw_string name, values[2];
+    const sw_string *in_a, *in_b;
+} pair;
+
+static bool next_pair(pair *at) {
+    if (at->a.at_end && at->b.at_end)
+        return false;
+    int order = at->a.at_end ? 1 : at->b.at_end ? -1 : swi_compare(at->a.name, at->b.name);
+    at->name = order <= 0 ? at->a.name : at->b.name;
+    at->values[0] = at->a.value;
+    at->values[1] = at->b.value;
+    at->in_a = order <= 0 ? &at->values[0] : NULL;
+    at->in_b = order >= 0 ? &at->values[1] : NULL;
+    if (at->in_a)
+        advance(&at->a);
+    if (at->in_b)
+        advance(&at->b);
+    return true;
 }
 
-sw_status swi_set_apply(sw_string set, sw_string changes, swi_bytes *result, sw_error *error) {
-    return merge(set, changes, result, NULL, error);
+sw_status swi_set_apply(sw_string set, sw_string changes, swi_bytes *result, swi_bytes *effective,
+                        sw_error *error) {
+    swi_bytes_clear(result);
+    swi_bytes_clear(effective);
+    for (pair at = {.a = walk(set), .b = walk(changes)}; next_pair(&at);) {
+        sw_string old = at.in_a ? *at.in_a : (sw_string){0};
+        sw_string value = at.in_b ? *at.in_b : old;
+        if (value.size > 0)
+            swi_add_record(result, at.name, value);
+        if (at.in_b && !swi_equal(value, old))
+            swi_add_record(effective, at.name, value);
+    }
+    SW_TRY(swi_bytes_check(effective, error));
+    return swi_bytes_check(result, error);
 }
 
 sw_status swi_set_unite(sw_string a, sw_string b, swi_bytes *result, sw_string *conflict,
                         sw_error *error) {
+    swi_bytes_clear(result);
     *conflict = (sw_string){0};
-    return merge(a, b, result, conflict, error);
+    for (pair at = {.a = walk(a), .b = walk(b)}; next_pair(&at);) {
+        if (at.in_a && at.in_b && !swi_equal(*at.in_a, *at.in_b)) {
+            *conflict = at.name;
+            break;
+        }
+        swi_add_record(result, at.name, at.values[at.in_a ? 0 : 1]);
+    }
+    return swi_bytes_check(result, error);
 }
 
 static void take_elements(swi_parser *parser, sw_type type, uint64_t count, swi_bytes *elements) {

@@ -1,0 +1,42 @@
+#include "native/format/files.h"
+#include "native/names/indexer.h"
+#include "native/read/dataset.h"
+
+typedef struct rebuilding {
+    swi_dataset *dataset;
+    swi_file folder, header_file;
+    swi_indexer *indexer;
+} rebuilding;
+
+static sw_status rebuild(rebuilding *self, const char *path, sw_error *error) {
+    swi_header header;
+    if (!swi_is_folder(path))
+        return sw_fail(error, SW_E_NO_DATASET, ENOENT, "there is no native dataset");
+    SW_TRY(swi_dataset_new(path, true, &self->dataset, error));
+    SW_TRY(swi_dataset_start(self->dataset, &header, error));
+    SW_TRY(swi_pool_folder(&self->dataset->pool, &self->folder, error));
+    SW_TRY(swi_file_open(&self->folder, SWI_HEADER_NAME, SWI_UPDATE, &self->header_file, error));
+    SW_TRY(swi_lock(&self->header_file, error));
+    /* Only now can it no longer change. */
+    SW_TRY(swi_dataset_start(self->dataset, &header, error));
+    SW_TRY(swi_indexer_open(path, &self->folder, header.uuid, 0, &self->indexer, error));
+    SW_TRY(swi_indexer_finish(self->indexer, self->dataset->steps, true, error));
+    return swi_folder_sync(&self->folder, 0, error);
+}
+
+sw_status sw_reindex(const char *path, sw_error *error) {
+    if (!path)
+        return SW_FAIL(error, SW_E_ARGUMENT, "the path is null");
+    rebuilding self = {0};
+    sw_error cause;
+    sw_status status = rebuild(&self, path, &cause);
+    swi_indexer_free(self.indexer);
+    swi_unlock(&self.header_file);
+    swi_file_close(&self.header_file);
+    swi_dataset_free(self.dataset);
+    if (status != SW_OK && error) {
+        *error = cause;
+        swi_add_context(error, "dataset %s", swi_quote(path).text);
+    }
+    return status;
+}

@@ -1,0 +1,46 @@
+/* An aggregator's part of a round. It merges its ranks' records by name, adds their small data and
+ * its long lists of blocks to the shard in one write, and yields one summary for each name.
+ *
+ * All its ranks are in the round by then, so the end of the shard is its own. */
+#ifndef SWI_AGGREGATOR_H
+#define SWI_AGGREGATOR_H
+
+#include "native/write/channel.h"
+#include "native/write/item_tree.h"
+#include "native/write/stage.h"
+#include "native/write/summary.h"
+
+/* What one rank says of one name, before it is held against the other ranks. */
+typedef struct swi_rank_report {
+    uint64_t rank;
+    swi_whole_put whole; /* its last */
+    swi_attribute_news news;
+    bool has_put, has_ended;
+    swi_bytes changes, later_changes;
+} swi_rank_report;
+
+typedef struct swi_aggregator {
+    swi_source summaries; /* the shard is written by the time that this ends */
+    swi_stage *stage;
+    swi_channel *members;
+    bool durable, closing, finished;
+
+    uint64_t *bases; /* where each member's buffer went */
+    swi_merge merge;
+    swi_appender tail;
+    swi_item_tree tree;
+    swi_rank_report report;
+    swi_agreement agreement;
+    swi_bytes body, batch;
+} swi_aggregator;
+
+/* It starts as all zero. */
+sw_status swi_aggregator_init(swi_aggregator *aggregator, swi_stage *stage, swi_channel *members,
+                              sw_error *error);
+
+/* After swi_receive_begin. The aggregator's own stage takes part only `with_stage`. */
+sw_status swi_aggregator_start(swi_aggregator *aggregator, bool with_stage, sw_error *error);
+
+void swi_aggregator_free(swi_aggregator *aggregator);
+
+#endif

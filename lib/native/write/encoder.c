@@ -1,0 +1,138 @@
+#include "native/write/encoder.h"
+
+#include "base/types.h"
+#include "base/view.h"
+#include "kernels/kernels.h"
+
+static bool measure_payload(const sw_engine_put *put, uint64_t *size) {
+    bool text = swi_is_text(put->type);
+    int64_t total = (int64_t)(put->view.elements * (text ? sizeof(uint64_t) : put->view.element_size));
+    for (uint64_t i = 0; text && i < put->view.elements; i++)
+        if (__builtin_add_overflow(total, swi_view_string(&put->view, i).size, &total))
+            return false;
+    *size = (uint64_t)total;
+    return true;
+}
+
+sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, bool may_compress,
+                            sw_error *error) {
+    sw_codec codec = may_compress ? put->compression.codec : SW_CODEC_NONE;
+    bool shuffle = codec && put->compression.shuffle && !swi_is_text(put->type);
+    encoder->put = put;
+    encoder->done = encoder->string = encoder->string_done = encoder->text_size = 0;
+    encoder->range.known = false;
+    encoder->digest = 0;
+    encoder->storage =
+        (swi_storage){.codec = codec,
+                      .width = shuffle ? (unsigned)put->view.element_size : 1,
+                      .chunk_shift = codec ? SWI_COMPRESSED_CHUNK_SHIFT : SWI_RAW_CHUNK_SHIFT,
+                      .extent_shift = SWI_EXTENT_SHIFT};
+    if (!measure_payload(put, &encoder->storage.raw_size))
+        return SW_FAIL(error, SW_E_ARGUMENT, "the strings come to 2^63 bytes or more");
+    return SW_OK;
+}
+
+static bool lies_in_order(const swi_encoder *encoder) {
+    return encoder->put->view.contiguous && !swi_is_text(encoder->put->type);
+}
+
+bool swi_encoder_is_verbatim(const swi_encoder *encoder) {
+    return lies_in_order(encoder) && encoder->storage.codec == SW_CODEC_NONE;
+}
+
+/* The payload of strings is where each one ends, and then all their text. */
+static void gather_strings(swi_encoder *encoder, char *target, size_t size) {
+    const sw_view *view = &encoder->put->view;
+    const char *end = target + size;
+    for (uint64_t i = encoder->done / sizeof(uint64_t); i < view->elements && target < end; i++) {
+        encoder->text_size += swi_view_string(view, i).size;
+        memcpy(target, &encoder->text_size, sizeof(uint64_t));
+        target += sizeof(uint64_t);
+    }
+    while (target < end) {
+        sw_string string = swi_view_string(view, encoder->string);
+        size_t taken = swi_min(string.size - encoder->string_done, (size_t)(end - target));
+        if (taken > 0)
+            memcpy(target, string.data + encoder->string_done, taken);
+        target += taken;
+        encoder->string_done += taken;
+        if (encoder->string_done == string.size) {
+            encoder->string++;
+            encoder->string_done = 0;
+        }
+    }
+}
+
+static void gather(swi_encoder *encoder, char *target, size_t size) {
+    const sw_view *view = &encoder->put->view;
+    if (swi_is_text(encoder->put->type))
+        gather_strings(encoder, target, size);
+    else
+        sw_view_copy(view, encoder->done / view->element_size, size / view->element_size, target);
+}
+
+/* `target` is NULL to leave a verbatim chunk where it is. */
+static sw_status encode_chunk(swi_encoder *encoder, size_t size, char *target, sw_string *stored,
+                              sw_error *error) {
+    const sw_engine_put *put = encoder->put;
+    const swi_storage *storage = &encoder->storage;
+    sw_string raw = {target, size};
+    if (!target || (storage->codec && lies_in_order(encoder))) {
+        raw.data = put->view.data + encoder->done;
+    } else if (storage->codec) {
+        SW_TRY(swi_bytes_allot(&encoder->gathered, size, error));
+        gather(encoder, encoder->gathered.data, size);
+        raw.data = encoder->gathered.data;
+    } else {
+        gather(encoder, target, size);
+    }
+    encoder->done += size;
+    if (swi_number_type(put->type)) {
+        sw_range range = swi_best_kernels()->range(put->type, raw.data, size / put->view.element_size);
+        swi_range_include(&encoder->range, &range);
+    }
+    *stored = raw;
+    if (!storage->codec)
+        return SW_OK;
+    stored->data = target;
+    return swi_compress(&encoder->codecs, storage->codec, put->compression.level, storage->width, raw,
+                        target, &stored->size, error);
+}
+
+sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *extent, sw_error *error) {
+    const swi_storage *storage = &encoder->storage;
+    size_t raw_size = swi_min(storage->raw_size - encoder->done, (size_t)1 << storage->extent_shift);
+    size_t chunk_size = (size_t)1 << storage->chunk_shift;
+    size_t chunks = (raw_size + chunk_size - 1) >> storage->chunk_shift;
+    /* With room for the table too, so that adding it does not move the chunks. */
+    if (out && !swi_bytes_reserve(out, raw_size + sizeof encoder->table))
+        return SW_NO_MEMORY(error);
+    char *target = out ? out->data + out->size : NULL;
+    *extent = (swi_extent){.chunks = {out ? target : encoder->put->view.data + encoder->done, 0}};
+    char *ends = encoder->table + chunks * sizeof(uint64_t);
+    for (size_t i = 0; i < chunks; i++) {
+        sw_string stored;
+        SW_TRY(encode_chunk(encoder, swi_min(chunk_size, raw_size - i * chunk_size),
+                            out ? target + extent->chunks.size : NULL, &stored, error));
+        extent->checksum = swi_hash(stored, encoder->seed);
+        extent->chunks.size += stored.size;
+        uint32_t end = (uint32_t)extent->chunks.size;
+        memcpy(encoder->table + i * sizeof(uint64_t), &extent->checksum, sizeof(uint64_t));
+        memcpy(ends + i * sizeof end, &end, sizeof end);
+    }
+    if (out)
+        out->size += extent->chunks.size;
+    if (chunks > 1) {
+        size_t row = sizeof(uint64_t) + (storage->codec ? sizeof(uint32_t) : 0);
+        extent->table = (sw_string){encoder->table, chunks * row};
+        extent->checksum = swi_hash(extent->table, encoder->seed);
+    }
+    encoder->digest = swi_hash((sw_string){(const char *)&extent->checksum, sizeof(uint64_t)},
+                               encoder->digest);
+    return SW_OK;
+}
+
+void swi_encoder_free(swi_encoder *encoder) {
+    swi_codecs_free(&encoder->codecs);
+    swi_bytes_free(&encoder->gathered);
+}

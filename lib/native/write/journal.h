@@ -1,0 +1,51 @@
+/* The files that only rank 0 writes: header, catalog and step index. Data goes before the record
+ * that points to it, the record before its entry, and all three before the watermark. */
+#ifndef SWI_JOURNAL_H
+#define SWI_JOURNAL_H
+
+#include "native/format/appender.h"
+#include "native/names/indexer.h"
+
+typedef struct swi_step_contents {
+    swi_ref attributes;
+    uint64_t variables, name_bytes, names_digest;
+    sw_string root;
+} swi_step_contents;
+
+typedef struct swi_journal {
+    const swi_file *folder;
+    swi_file header_file, steps_file, catalog_file;
+    swi_header header;
+    swi_appender catalog;
+    uint64_t steps, catalog_end; /* as committed */
+    swi_bytes shard_ends;        /* a uint64_t for each shard that any writer has used */
+    swi_indexer *indexer;
+
+    bool broken;          /* a commit or a sync failed, so what is on disk is in doubt */
+    bool folder_synced;   /* since the shards were created */
+    int created_folders;  /* their entries need syncing too */
+    bool in_streak;
+    uint64_t same_since, names_digest;
+    swi_bytes ends, record;
+} swi_journal;
+
+static inline uint64_t *swi_shard_ends(const swi_journal *journal) {
+    return (uint64_t *)journal->shard_ends.data;
+}
+
+static inline size_t swi_shard_count(const swi_journal *journal) {
+    return journal->shard_ends.size / sizeof(uint64_t);
+}
+
+/* With `durable`, the shards must be synced already. */
+sw_status swi_journal_commit(swi_journal *journal, const swi_step_contents *contents, bool durable,
+                             sw_error *error);
+sw_status swi_journal_sync(swi_journal *journal, sw_error *error);
+sw_status swi_journal_close(swi_journal *journal, swi_ref attributes, bool durable, sw_error *error);
+
+/* Takes back what was added to the catalog since the last commit. */
+void swi_journal_roll_back(swi_journal *journal);
+
+void swi_journal_free(swi_journal *journal);
+
+#endif

@@ -1,0 +1,191 @@
+#include "native/write/opening.h"
+
+#include <inttypes.h>
+
+#include "native/format/files.h"
+#include "native/format/step.h"
+
+static sw_status refuse(const char *reason, sw_error *error) {
+    sw_fail(error, SW_E_EXISTS, 0, "%s", reason);
+    error->os_errno = EEXIST;
+    return SW_E_EXISTS;
+}
+
+typedef struct survey {
+    const swi_file *folder;
+    bool recognised; /* some file is plainly a dataset's */
+    bool occupied;   /* some file is foreign, or holds anything */
+} survey;
+
+static sw_status survey_file(void *context, const char *name, sw_error *error) {
+    survey *self = context;
+    swi_file_kind kind = swi_id_kind(swi_id_of(name));
+    uint64_t size = 0;
+    if (kind != SWI_FOREIGN)
+        SW_TRY(swi_size_of(self->folder, name, &size, error));
+    self->occupied |= kind == SWI_FOREIGN || size > 0;
+    if (size == 0 || self->recognised || (kind != SWI_HEADER && kind != SWI_CATALOG))
+        return SW_OK;
+    swi_file file;
+    SW_TRY(swi_file_open(self->folder, name, SWI_READ, &file, error));
+    sw_status status = swi_header_recognise(&file, &self->recognised, error);
+    swi_file_close(&file);
+    return status == SW_OK || error->os_errno == EISDIR ? SW_OK : status;
+}
+
+static sw_status holds_dataset(const swi_file *folder, bool *exists, sw_error *error) {
+    uint64_t header_size;
+    uint64_t steps_size;
+    SW_TRY(swi_size_of(folder, SWI_HEADER_NAME, &header_size, error));
+    SW_TRY(swi_size_of(folder, swi_name_of(swi_id(SWI_STEPS, 0)).text, &steps_size, error));
+    *exists = header_size > 0 || steps_size > 0;
+    return SW_OK;
+}
+
+static sw_status nothing_to_restart(const sw_settings *settings, sw_error *error) {
+    if (!settings->restart || settings->restart_at == 0)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_NO_STEP, "restart_at is %" PRIu64 ", but there is no dataset",
+                   settings->restart_at);
+}
+
+static sw_status claim(const sw_engine_setup *setup, swi_file *folder, swi_journal *journal,
+                       bool *exists, sw_error *error) {
+    if (!swi_is_folder(setup->path))
+        SW_TRY(nothing_to_restart(setup->settings, error));
+    SW_TRY(swi_folder_create(setup->path, &journal->created_folders, error));
+    sw_status status = swi_folder_open(setup->path, folder, error);
+    if (status != SW_OK && error->os_errno == ENOTDIR)
+        return refuse("a file is in the way; only a dataset of this engine is ever replaced", error);
+    SW_TRY(status);
+    survey found = {.folder = folder};
+    SW_TRY(swi_folder_list(folder, survey_file, &found, error));
+    if (found.occupied && !found.recognised)
+        return refuse("the folder holds other files; only a dataset is ever replaced", error);
+    SW_TRY(swi_file_open(folder, SWI_HEADER_NAME, SWI_CREATE, &journal->header_file, error));
+    sw_error cause;
+    status = swi_lock(&journal->header_file, &cause);
+    SW_TRY(holds_dataset(folder, exists, error));
+    if (*exists && setup->mode == SW_CREATE)
+        return refuse("it exists already", error);
+    if (status != SW_OK)
+        *error = cause;
+    return status;
+}
+
+/* The sequence goes on from the old header's, so that the new one wins as soon as it is written. */
+static void start_afresh(swi_journal *journal) {
+    swi_header old = {0};
+    (void)swi_header_read(&journal->header_file, false, &old, &(sw_error){0});
+    journal->header = (swi_header){.uuid = {{swi_random(), swi_random()}}, .sequence = old.sequence};
+}
+
+static sw_status sync_shard(const swi_journal *journal, uint64_t shard, sw_error *error) {
+    swi_file file;
+    if (swi_shard_ends(journal)[shard] == 0)
+        return SW_OK;
+    SW_TRY(swi_open_id(journal->folder, swi_id(SWI_SHARD, shard), SWI_UPDATE, &file, error));
+    sw_status status = swi_sync(&file, error);
+    swi_file_close(&file);
+    return status;
+}
+
+/* Later syncs reach only the shards in use, so what an earlier writer left unsynced is synced now. */
+static sw_status secure_kept_steps(swi_journal *journal, sw_error *error) {
+    if (journal->header.durable_steps == journal->steps)
+        return SW_OK;
+    for (size_t shard = 0; shard < swi_shard_count(journal); shard++)
+        SW_TRY(sync_shard(journal, shard, error));
+    SW_TRY(swi_sync(&journal->catalog_file, error));
+    SW_TRY(swi_sync(&journal->steps_file, error));
+    SW_TRY(swi_folder_sync(journal->folder, 1, error));
+    journal->header.durable_steps = journal->steps;
+    return SW_OK;
+}
+
+static sw_status trim_shard(void *context, const char *name, sw_error *error) {
+    const swi_journal *journal = context;
+    swi_file_id id = swi_id_of(name);
+    if (swi_id_kind(id) != SWI_SHARD)
+        return SW_OK;
+    if (swi_id_number(id) >= swi_shard_count(journal))
+        return swi_remove(journal->folder, name, error);
+    swi_file file;
+    uint64_t size;
+    uint64_t end = swi_shard_ends(journal)[swi_id_number(id)];
+    SW_TRY(swi_size_of(journal->folder, name, &size, error));
+    if (size <= end)
+        return SW_OK;
+    SW_TRY(swi_file_open(journal->folder, name, SWI_UPDATE, &file, error));
+    sw_status status = swi_truncate(&file, end, error);
+    swi_file_close(&file);
+    return status;
+}
+
+/* The header's new epoch drops the steps in one stroke; cutting the files only tidies up. */
+static sw_status cut_back(swi_journal *journal, bool durable, bool drops_steps, sw_error *error) {
+    SW_TRY(swi_header_write(&journal->header_file, &journal->header, durable || drops_steps, error));
+    SW_TRY(swi_truncate(&journal->steps_file, journal->steps * sizeof(swi_entry), error));
+    /* A dropped entry that came back after a power cut could pass for a later step. */
+    if (drops_steps)
+        SW_TRY(swi_sync(&journal->steps_file, error));
+    return swi_folder_list(journal->folder, trim_shard, journal, error);
+}
+
+static sw_status start_catalog(swi_journal *journal, const char *settings, sw_error *error) {
+    swi_appender *catalog = &journal->catalog;
+    swi_preamble preamble = swi_preamble_of(journal->header.uuid);
+    *catalog = (swi_appender){&journal->catalog_file, preamble.seed, journal->catalog_end, {0}};
+    SW_TRY(swi_truncate(&journal->catalog_file, journal->catalog_end, error));
+    if (journal->catalog_end == 0)
+        SW_TRY(swi_append(catalog, (sw_string){(const char *)&preamble, sizeof preamble}, NULL, error));
+    SW_TRY(swi_append(catalog, swi_string(settings), &journal->header.settings, error));
+    SW_TRY(swi_appender_flush(catalog, error));
+    journal->catalog_end = catalog->offset;
+    return SW_OK;
+}
+
+static sw_status begin_epoch(const sw_engine_setup *setup, swi_journal *journal, bool exists,
+                             bool drops_steps, sw_error *error) {
+    swi_header *header = &journal->header;
+    const swi_file *folder = journal->folder;
+    bool durable = setup->settings->sync != SW_SYNC_NONE;
+    if (header->epoch == UINT32_MAX - 1)
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "it has been opened for writing too many times");
+    SW_TRY(swi_open_id(folder, swi_id(SWI_STEPS, 0), SWI_CREATE, &journal->steps_file, error));
+    SW_TRY(swi_open_id(folder, swi_id(SWI_CATALOG, 0), SWI_CREATE, &journal->catalog_file, error));
+    header->epoch++;
+    header->closed = false;
+    header->base_steps = journal->steps;
+    header->durable_steps = swi_min(header->durable_steps, journal->steps);
+    header->settings = (swi_ref){0};
+    if (durable)
+        SW_TRY(secure_kept_steps(journal, error));
+    SW_TRY(swi_indexer_open(setup->path, folder, header->uuid, journal->steps, &journal->indexer, error));
+    if (exists)
+        SW_TRY(cut_back(journal, durable, drops_steps, error));
+    SW_TRY(start_catalog(journal, setup->settings->json, error));
+    if (durable) {
+        SW_TRY(swi_sync(&journal->catalog_file, error));
+        SW_TRY(swi_folder_sync(folder, journal->created_folders, error));
+        journal->created_folders = 0;
+    }
+    return swi_header_write(&journal->header_file, header, durable, error);
+}
+
+sw_status swi_open_dataset(const sw_engine_setup *setup, uint64_t shards, swi_file *folder,
+                           swi_journal *journal, swi_inheritance *inheritance, sw_error *error) {
+    bool exists;
+    journal->folder = folder;
+    SW_TRY(claim(setup, folder, journal, &exists, error));
+    if (exists && setup->mode == SW_APPEND) {
+        SW_TRY(swi_recover(setup, journal, inheritance, error));
+    } else {
+        SW_TRY(nothing_to_restart(setup->settings, error));
+        start_afresh(journal);
+    }
+    SW_TRY(begin_epoch(setup, journal, exists, inheritance->drops_steps, error));
+    while (swi_shard_count(journal) < shards && !journal->shard_ends.failed)
+        swi_add_u64(&journal->shard_ends, 0);
+    return swi_bytes_check(&journal->shard_ends, error);
+}

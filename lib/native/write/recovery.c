@@ -1,0 +1,95 @@
+/* Working out where an append goes on. */
+#include <inttypes.h>
+
+#include "native/read/attributes.h"
+#include "native/read/verify.h"
+#include "native/write/opening.h"
+
+/* Past the watermark, a power cut may have kept a step's entry and lost its data. */
+static sw_status count_whole_steps(swi_dataset *dataset, const swi_header *header, uint64_t end,
+                                   uint64_t *whole, sw_error *error) {
+    *whole = swi_min(end, swi_max(header->durable_steps, header->base_steps));
+    for (; *whole < end; (*whole)++) {
+        sw_status status = swi_verify_contents(dataset, *whole, error);
+        if (status != SW_OK)
+            return status == SW_E_CORRUPT ? SW_OK : status;
+    }
+    return SW_OK;
+}
+
+static sw_status choose_steps(const sw_settings *settings, swi_dataset *dataset, swi_journal *journal,
+                              swi_inheritance *inheritance, sw_error *error) {
+    uint64_t end = settings->restart ? settings->restart_at : dataset->steps;
+    if (end > dataset->steps)
+        return SW_FAIL(error, SW_E_NO_STEP, "restart_at is %" PRIu64 ", but it has only %" PRIu64 " steps",
+                       end, (uint64_t)dataset->steps);
+    SW_TRY(count_whole_steps(dataset, &journal->header, end, &journal->steps, error));
+    if (settings->restart && journal->steps < end)
+        return swi_add_context(error, "restart_at is %" PRIu64 ", but step %" PRIu64 " was lost", end,
+                               journal->steps);
+    uint64_t size;
+    SW_TRY(swi_pool_file_size(&dataset->pool, swi_id(SWI_STEPS, 0), &size, error));
+    uint64_t entries = swi_divide_up(size, sizeof(swi_entry));
+    inheritance->drops_steps = entries > journal->steps;
+    if (inheritance->drops_steps && !settings->restart)
+        inheritance->discarded_steps = entries - journal->steps;
+    return SW_OK;
+}
+
+static sw_status adopt_shards(sw_string ends, swi_journal *journal, sw_error *error) {
+    for (swi_parser parser = swi_parse(ends); parser.left > 0;) {
+        swi_file_name name = swi_name_of(swi_id(SWI_SHARD, swi_shard_count(journal)));
+        uint64_t end = swi_take_at_most(&parser, INT64_MAX);
+        uint64_t size;
+        if (parser.failed)
+            return SWI_MALFORMED(error, "the step's record in file \"catalog\"");
+        SW_TRY(swi_size_of(journal->folder, name.text, &size, error));
+        if (size < end)
+            return swi_cut_short(name.text, end, error);
+        swi_add_u64(&journal->shard_ends, end);
+        SW_TRY(swi_bytes_check(&journal->shard_ends, error));
+    }
+    return SW_OK;
+}
+
+static sw_status adopt_last_step(swi_cache *cache, swi_journal *journal, swi_bytes *attributes,
+                                 sw_error *error) {
+    swi_header *header = &journal->header;
+    swi_ref of_step = {0};
+    if (journal->steps > 0) {
+        swi_entry entry;
+        SW_TRY(swi_cache_entry(cache, journal->steps - 1, &entry, error));
+        SW_TRY(swi_cache_load_step(cache, journal->steps - 1, error));
+        SW_TRY(adopt_shards(cache->step.shard_ends, journal, error));
+        journal->catalog_end = swi_ref_end(swi_entry_record(&entry));
+        of_step = cache->step.attributes;
+    }
+    /* The header has those that were set after the last step, as long as that is still the last. */
+    if (header->base_steps != journal->steps)
+        header->attributes = of_step;
+    journal->catalog_end = swi_max(journal->catalog_end, swi_ref_end(header->attributes));
+    return swi_load_attributes(cache, header->attributes, attributes, error);
+}
+
+static sw_status examine(const sw_settings *settings, swi_dataset *dataset, swi_journal *journal,
+                         swi_inheritance *inheritance, sw_error *error) {
+    swi_cache *cache;
+    SW_TRY(swi_dataset_start(dataset, &journal->header, error));
+    SW_TRY(choose_steps(settings, dataset, journal, inheritance, error));
+    SW_TRY(swi_cache_take(dataset, &cache, error));
+    sw_status status = adopt_last_step(cache, journal, &inheritance->attributes, error);
+    swi_cache_give(cache);
+    if (status == SW_E_CORRUPT)
+        swi_add_context(error, "cannot go on after its %" PRIu64 " steps (restart_at can drop damaged "
+                        "ones, and `stepwell repair` saves the rest)", journal->steps);
+    return status;
+}
+
+sw_status swi_recover(const sw_engine_setup *setup, swi_journal *journal,
+                      swi_inheritance *inheritance, sw_error *error) {
+    swi_dataset *dataset;
+    SW_TRY(swi_dataset_new(setup->path, true, &dataset, error));
+    sw_status status = examine(setup->settings, dataset, journal, inheritance, error);
+    swi_dataset_free(dataset);
+    return status;
+}

@@ -1,0 +1,208 @@
+/* One collective call on the native writer. Whatever call a rank made and whatever has failed on
+ * it, it sends one stream up and waits for one verdict, so ranks cannot hang each other. */
+#include "native/write/store.h"
+
+/* Up to this much data goes to the aggregator, to share its write; a rank writes more by itself. */
+#define MOST_TO_SEND (64 * SWI_KIB)
+/* Raising the watermark now and then keeps recovery short. */
+#define SECONDS_BETWEEN_SYNCS 60.0
+
+typedef struct verdict {
+    uint64_t rejected_attribute;
+    uint32_t failed, closed, broken, sync_due;
+} verdict;
+
+static bool is_durable(const swi_store *store, sw_call call) {
+    sw_sync_policy policy = store->setup->settings->sync;
+    if (call == SW_CALL_END_STEP)
+        return policy == SW_SYNC_STEP || store->sync_due;
+    return call == SW_CALL_SYNC || policy != SW_SYNC_NONE;
+}
+
+/* A sync in mid-step leaves that step alone. */
+static bool takes_stage(sw_call call) {
+    return call != SW_CALL_SYNC;
+}
+
+static sw_status send_stage(swi_store *store, bool with_stage, swi_merge *merge, sw_error *error) {
+    swi_channel *channel = &store->to_aggregator;
+    sw_string data = with_stage ? swi_bytes_view(&store->stage.data) : (sw_string){0};
+    uint64_t size = data.size;
+    SW_TRY(swi_send(channel, (sw_string){(const char *)&size, sizeof size}, error));
+    SW_TRY(swi_send(channel, data, error));
+    swi_merge_clear(merge);
+    if (with_stage)
+        SW_TRY(swi_sorter_drain(&store->stage.records, merge, 0, error));
+    for (;;) {
+        SW_TRY(swi_merge_next(merge, error));
+        if (!merge->source)
+            return SW_OK;
+        SW_TRY(swi_send_record(channel, merge->key, merge->body, error));
+    }
+}
+
+static sw_status send_summaries(swi_store *store, sw_error *error) {
+    swi_source *summaries = &store->aggregator->summaries;
+    while (!store->aggregator->finished) {
+        SW_TRY(summaries->refill(summaries, error));
+        SW_TRY(swi_send(&store->to_root, summaries->window, error));
+    }
+    return SW_OK;
+}
+
+/* Rank 0 starts on its own shard before it waits for the others, who are busy with theirs. */
+static sw_status tabulate(swi_store *store, sw_status status, swi_step_contents *contents,
+                          sw_error *error) {
+    swi_tabulator *tabulator = &store->root->tabulator;
+    swi_merge_clear(&tabulator->merge);
+    if (status == SW_OK)
+        status = swi_merge_add(&tabulator->merge, &store->aggregator->summaries, error);
+    SW_TRY(swi_receive_begin(&store->to_root, status, error));
+    for (uint64_t shard = 1; shard < store->topology.shards; shard++)
+        SW_TRY(swi_merge_add(&tabulator->merge, &store->to_root.streams[shard].source, error));
+    SW_TRY(swi_callers_check(&store->tidings.callers, error));
+    tabulator->step = store->setup->first_step + store->root->checked_steps;
+    return swi_tabulate(tabulator, contents, error);
+}
+
+static sw_status commit(swi_store *store, sw_call call, const swi_step_contents *contents,
+                        sw_error *error) {
+    swi_root *root = store->root;
+    swi_journal *journal = &root->journal;
+    bool durable = is_durable(store, call);
+    if (store->stage.policy == SW_STORE_CHECK) {
+        sw_status status = swi_tabulator_announce(&root->tabulator, call, error);
+        swi_appender_restart(&journal->catalog, swi_appender_end(&journal->catalog));
+        root->checked_steps += call == SW_CALL_END_STEP;
+        journal->broken = status != SW_OK;
+        return status;
+    }
+    if (call == SW_CALL_SYNC)
+        return swi_journal_sync(journal, error);
+    if (call == SW_CALL_CLOSE)
+        return swi_journal_close(journal, contents->attributes, durable, error);
+    swi_shard_ends(journal)[0] = *store->stage.shard_end;
+    for (uint64_t shard = 1; shard < store->topology.shards; shard++)
+        swi_shard_ends(journal)[shard] = store->to_root.streams[shard].head.shard_end;
+    return swi_journal_commit(journal, contents, durable, error);
+}
+
+static bool sync_is_due(swi_store *store, sw_call call) {
+    if (store->setup->settings->sync != SW_SYNC_CLOSE)
+        return false;
+    double now = swi_now();
+    if (is_durable(store, call))
+        store->root->synced_at = now;
+    return now - store->root->synced_at > SECONDS_BETWEEN_SYNCS;
+}
+
+static void note_lost_writes(swi_store *store) {
+    store->tidings.broken |= store->stage.shard.lost_errno != 0;
+}
+
+static verdict judge(swi_store *store, sw_call call, sw_status status, sw_error *error) {
+    swi_journal *journal = &store->root->journal;
+    swi_tidings *tidings = &store->tidings;
+    swi_step_contents contents = {0};
+    status = tabulate(store, status, &contents, error);
+    swi_receive_end(&store->to_aggregator);
+    swi_receive_end(&store->to_root);
+    if (swi_callers_check(&tidings->callers, error) != SW_OK)
+        status = SW_E_MISMATCH;
+    if (status == SW_OK)
+        status = commit(store, call, &contents, error);
+    swi_ledger_conclude(&store->root->tabulator.ledger, status == SW_OK);
+    if (status != SW_OK) {
+        swi_claim_failure(store->setup->comm, error);
+        swi_journal_roll_back(journal);
+    }
+    note_lost_writes(store);
+    verdict result = {.rejected_attribute = tidings->rejected_attribute,
+                      .failed = status != SW_OK,
+                      .closed = tidings->callers.rank[SW_CALL_CLOSE] != SWI_NOBODY,
+                      .broken = tidings->broken || journal->broken || journal->catalog_file.lost_errno,
+                      .sync_due = sync_is_due(store, call)};
+    /* Before any rank returns, in case it opens the dataset again at once. */
+    if (result.closed && (!result.failed || result.broken))
+        swi_unlock(&journal->header_file);
+    return result;
+}
+
+/* Returns the verdict on rank 0. */
+static verdict play_part(swi_store *store, sw_call call, sw_status status, sw_error *error) {
+    swi_aggregator *aggregator = store->aggregator;
+    if (status == SW_OK && takes_stage(call) && store->stage.data.size > MOST_TO_SEND)
+        status = swi_stage_flush(&store->stage, error);
+    if (!aggregator) {
+        if (status == SW_OK)
+            status = send_stage(store, takes_stage(call), &store->outgoing, error);
+        note_lost_writes(store);
+        (void)swi_send_end(&store->to_aggregator, status, 0, error);
+        return (verdict){0};
+    }
+    aggregator->durable = is_durable(store, call);
+    aggregator->closing = call == SW_CALL_CLOSE;
+    status = swi_receive_begin(&store->to_aggregator, status, error);
+    if (status == SW_OK)
+        status = swi_aggregator_start(aggregator, takes_stage(call), error);
+    if (store->root)
+        return judge(store, call, status, error);
+    if (status == SW_OK)
+        status = send_summaries(store, error);
+    swi_receive_end(&store->to_aggregator);
+    note_lost_writes(store);
+    (void)swi_send_end(&store->to_root, status, *store->stage.shard_end, error);
+    return (verdict){0};
+}
+
+/* Gives back the failed step's space, which matters most when the disk is full. The ranks of a
+ * shard wait for that, or their next writes would be cut off. */
+static sw_status roll_back_shard(swi_store *store, sw_error *error) {
+    sw_comm *group = store->topology.group;
+    swi_stage *stage = &store->stage;
+    if (store->aggregator) {
+        if (stage->shard.open)
+            (void)swi_truncate(&stage->shard, store->committed_end, &(sw_error){0});
+        *stage->shard_end = store->committed_end;
+    }
+    return group->broadcast(group, 0, &(char){0}, 1, error);
+}
+
+static sw_status run_round(swi_store *store, sw_round *round, sw_error *error) {
+    sw_comm *world = store->setup->comm;
+    store->tidings = (swi_tidings){swi_callers_of(round->call, world->rank), 0, store->broken};
+    sw_status status = SW_OK;
+    if (round->failure) {
+        *error = *round->failure;
+        status = error->status;
+    } else if (store->broken) {
+        status = SW_FAIL(error, SW_E_ORDER, "an earlier commit or sync failed");
+    }
+    verdict result = play_part(store, round->call, status, error);
+    round->closed = round->call == SW_CALL_CLOSE;
+    round->broken = store->broken = true;
+    SW_TRY(world->broadcast(world, 0, &result, sizeof result, error));
+    if (result.failed) {
+        SW_TRY(world->broadcast(world, 0, error, sizeof *error, error));
+        if (!result.broken)
+            SW_TRY(roll_back_shard(store, error));
+    } else if (round->call == SW_CALL_END_STEP && store->aggregator) {
+        store->committed_end = store->aggregator->tail.offset;
+    }
+    if (result.failed || takes_stage(round->call))
+        swi_stage_clear(&store->stage);
+    round->closed = result.closed;
+    round->broken = store->broken = result.broken;
+    round->rejected_attribute = result.rejected_attribute;
+    store->sync_due = result.sync_due;
+    return result.failed ? error->status : SW_OK;
+}
+
+sw_status sw_store_round(void *state, sw_round *round, sw_error *error) {
+    swi_store *store = state;
+    sw_status status = run_round(store, round, error);
+    /* The committed steps still deserve a proper close. */
+    if (status != SW_OK && round->closed && !round->broken)
+        (void)run_round(store, &(sw_round){.call = SW_CALL_CLOSE}, &(sw_error){0});
+    return status;
+}

@@ -1,0 +1,154 @@
+#include "native/write/stage.h"
+
+#include <inttypes.h>
+
+#include "native/format/attribute_set.h"
+
+/* From this size on, a write of its own costs a block less than a copy into the buffer. */
+#define LARGE_BLOCK (128 * SWI_KIB)
+/* What `hold` reckons for the record of a put, beyond its name. */
+#define RECORD_ESTIMATE 128
+
+static sw_status write_to_shard(swi_stage *stage, sw_string first, sw_string second,
+                                uint64_t *offset, sw_error *error) {
+    *offset = atomic_fetch_add(stage->shard_end, first.size + second.size);
+    return stage->shard.open ? swi_write_behind(&stage->shard, *offset, first, second, error) : SW_OK;
+}
+
+sw_status swi_stage_flush(swi_stage *stage, sw_error *error) {
+    uint64_t offset = 0;
+    if (stage->data.size > 0)
+        SW_TRY(write_to_shard(stage, swi_bytes_view(&stage->data), (sw_string){0}, &offset, error));
+    for (; stage->first_buffered < swi_sorter_count(&stage->records); stage->first_buffered++) {
+        char *body = swi_sorter_body(&stage->records, stage->first_buffered);
+        swi_record_head head;
+        memcpy(&head, body, sizeof head);
+        head.base += head.buffered ? offset : 0;
+        head.buffered = false;
+        memcpy(body, &head, sizeof head);
+    }
+    swi_bytes_clear(&stage->data);
+    stage->charged = 0;
+    return SW_OK;
+}
+
+static void note_extent(swi_stage *stage, uint64_t offset, const swi_extent *extent) {
+    swi_add_ref(&stage->extents,
+                (swi_ref){offset, extent->chunks.size + extent->table.size, extent->checksum});
+}
+
+static sw_status buffer_block(swi_stage *stage, swi_record_head *head, sw_error *error) {
+    head->buffered = true;
+    head->base = stage->data.size;
+    while (!swi_encoder_finished(&stage->encoder)) {
+        swi_extent extent;
+        uint64_t offset = stage->data.size - head->base;
+        SW_TRY(swi_encode_extent(&stage->encoder, &stage->data, &extent, error));
+        swi_add(&stage->data, extent.table.data, extent.table.size);
+        stage->charged += extent.chunks.size;
+        note_extent(stage, offset, &extent);
+    }
+    return swi_bytes_check(&stage->data, error);
+}
+
+/* Straight from the caller's memory if possible, and otherwise through the emptied buffer. */
+static sw_status stream_block(swi_stage *stage, swi_record_head *head, sw_error *error) {
+    swi_bytes *through = swi_encoder_is_verbatim(&stage->encoder) ? NULL : &stage->data;
+    if (through)
+        SW_TRY(swi_stage_flush(stage, error));
+    for (bool first = true; !swi_encoder_finished(&stage->encoder); first = false) {
+        swi_extent extent;
+        uint64_t offset;
+        SW_TRY(swi_encode_extent(&stage->encoder, through, &extent, error));
+        SW_TRY(write_to_shard(stage, extent.chunks, extent.table, &offset, error));
+        if (through)
+            swi_bytes_clear(through);
+        if (first)
+            head->base = offset;
+        note_extent(stage, offset - head->base, &extent);
+    }
+    return SW_OK;
+}
+
+static sw_status check_fits(const swi_stage *stage, const sw_engine_put *put, sw_error *error) {
+    uint64_t size = stage->encoder.storage.raw_size;
+    uint64_t records = swi_sorter_size(&stage->records) + put->name.size + RECORD_ESTIMATE;
+    uint64_t used = stage->charged + (swi_max(records, SWI_SORTER_BUDGET) - SWI_SORTER_BUDGET);
+    if (used + size <= stage->buffer_size)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_FULL,
+                   "a put of %" PRIu64 " bytes does not fit: the step already takes %" PRIu64
+                   " of the %" PRIu64 " bytes of buffer_size. Raise buffer_size, or use the flush "
+                   "engine, which writes a step out as it goes",
+                   size, used, stage->buffer_size);
+}
+
+static sw_status place_block(swi_stage *stage, const sw_engine_put *put, swi_record_head *head,
+                             sw_error *error) {
+    uint64_t size = stage->encoder.storage.raw_size;
+    if (stage->policy == SW_STORE_HOLD)
+        SW_TRY(check_fits(stage, put, error));
+    else if (stage->policy == SW_STORE_CHECK || size >= LARGE_BLOCK || size > stage->buffer_size)
+        return stream_block(stage, head, error);
+    else if (stage->data.size + size > stage->buffer_size)
+        SW_TRY(swi_stage_flush(stage, error));
+    return buffer_block(stage, head, error);
+}
+
+static sw_status add_record(swi_stage *stage, sw_string name, const swi_record_head *head,
+                            sw_error *error) {
+    SW_TRY(swi_bytes_check(&stage->body, error));
+    SW_TRY(swi_sorter_add(&stage->records, name, (sw_string){(const char *)head, sizeof *head},
+                          swi_bytes_view(&stage->body), error));
+    if (stage->policy == SW_STORE_HOLD || swi_sorter_size(&stage->records) <= SWI_SORTER_BUDGET)
+        return SW_OK;
+    /* A spilled record cannot be told later where its data went. */
+    SW_TRY(swi_stage_flush(stage, error));
+    stage->first_buffered = 0;
+    return swi_sorter_spill(&stage->records, error);
+}
+
+sw_status swi_stage_put(swi_stage *stage, const sw_engine_put *put, sw_error *error) {
+    swi_encoder *encoder = &stage->encoder;
+    swi_record_head head = {.kind = SWI_BLOCK_RECORD, .whole = put->whole};
+    swi_bytes_clear(&stage->extents);
+    SW_TRY(swi_encoder_start(encoder, put, stage->policy != SW_STORE_CHECK, error));
+    SW_TRY(place_block(stage, put, &head, error));
+    head.digest = encoder->digest;
+    encoder->storage.extents = swi_bytes_view(&stage->extents);
+
+    swi_bytes_clear(&stage->description);
+    swi_add_description(&stage->description, put);
+    swi_bytes_clear(&stage->body);
+    swi_add_blob(&stage->body, swi_bytes_view(&stage->description));
+    swi_add_block_details(&stage->body, put, &encoder->range, &encoder->storage);
+    stage->body.failed |= stage->extents.failed || stage->description.failed;
+    return add_record(stage, put->name, &head, error);
+}
+
+sw_status swi_stage_attributes(swi_stage *stage, const sw_engine_attributes *news, sw_error *error) {
+    swi_record_head head = {
+        .kind = SWI_ATTRIBUTE_RECORD, .state = (uint8_t)news->state, .known = news->known};
+    swi_bytes_clear(&stage->body);
+    for (size_t i = 0; i < news->count; i++)
+        swi_add_attribute(&stage->body, news->changes[i]);
+    sw_status status = add_record(stage, news->owner, &head, error);
+    swi_bytes_reset(&stage->body);
+    return status;
+}
+
+void swi_stage_clear(swi_stage *stage) {
+    swi_bytes_clear(&stage->data);
+    swi_sorter_clear(&stage->records);
+    stage->charged = stage->first_buffered = 0;
+}
+
+void swi_stage_free(swi_stage *stage) {
+    swi_file_close(&stage->shard);
+    swi_sorter_free(&stage->records);
+    swi_encoder_free(&stage->encoder);
+    swi_bytes_free(&stage->data);
+    swi_bytes_free(&stage->extents);
+    swi_bytes_free(&stage->description);
+    swi_bytes_free(&stage->body);
+}

@@ -1,0 +1,54 @@
+/* One rank's share of the open step: its buffered data, and a record for each put and each piece of
+ * news about attributes, sorted by name for the aggregator.
+ *
+ * The ranks of a shard are on one node and share a counter of its size. Adding to that reserves
+ * space, so any of them can write at any time without the others. */
+#ifndef SWI_STAGE_H
+#define SWI_STAGE_H
+
+#include <stdatomic.h>
+
+#include "native/write/encoder.h"
+#include "sort/sorter.h"
+
+typedef enum swi_record_kind {
+    SWI_BLOCK_RECORD,
+    SWI_ATTRIBUTE_RECORD
+} swi_record_kind;
+
+/* Starts each record's body. A block's goes on with its description, as a blob, and its details;
+ * the other kind with a set of changes. */
+typedef struct swi_record_head {
+    uint64_t base, digest;
+    uint8_t kind;
+    uint8_t buffered; /* `base` is still an offset in the rank's buffer */
+    uint8_t whole;
+    uint8_t state, known; /* as in sw_engine_attributes */
+    uint8_t unused[3];
+} swi_record_head;
+
+typedef struct swi_stage {
+    sw_store_policy policy;
+    uint64_t buffer_size;
+    swi_file shard; /* closed with SW_STORE_CHECK */
+    _Atomic uint64_t *shard_end;
+
+    swi_bytes data;
+    uint64_t charged;      /* the part of `data` that counts against buffer_size */
+    size_t first_buffered; /* records before this one have their place in the shard */
+    swi_sorter records;
+
+    swi_encoder encoder;
+    swi_bytes extents, description, body;
+} swi_stage;
+
+sw_status swi_stage_put(swi_stage *stage, const sw_engine_put *put, sw_error *error);
+sw_status swi_stage_attributes(swi_stage *stage, const sw_engine_attributes *news, sw_error *error);
+
+/* Writes the buffered data to the shard. */
+sw_status swi_stage_flush(swi_stage *stage, sw_error *error);
+
+void swi_stage_clear(swi_stage *stage);
+void swi_stage_free(swi_stage *stage);
+
+#endif

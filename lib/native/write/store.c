@@ -1,0 +1,162 @@
+/* Opening and freeing the native writer. Its rounds are in round.c. */
+#include "native/write/store.h"
+
+#include <stdlib.h>
+
+#include "native/format/attribute_set.h"
+#include "native/format/files.h"
+#include "native/write/opening.h"
+
+static bool has_files(const swi_store *store) {
+    return store->stage.policy != SW_STORE_CHECK;
+}
+
+static sw_status allocate_roles(swi_store *store, sw_error *error) {
+    const swi_topology *topology = &store->topology;
+    int rank = store->setup->comm->rank;
+    SW_TRY(swi_channel_init(&store->to_aggregator, topology->group, rank, &store->tidings, error));
+    if (!topology->aggregators)
+        return SW_OK;
+    SW_TRY(swi_channel_init(&store->to_root, topology->aggregators, rank, &store->tidings, error));
+    store->aggregator = calloc(1, sizeof *store->aggregator);
+    store->root = rank == 0 ? calloc(1, sizeof *store->root) : NULL;
+    if (!store->aggregator || (rank == 0 && !store->root))
+        return SW_NO_MEMORY(error);
+    return swi_aggregator_init(store->aggregator, &store->stage, &store->to_aggregator, error);
+}
+
+static sw_status open_root(swi_store *store, swi_inheritance *inheritance, sw_error *error) {
+    swi_root *root = store->root;
+    swi_journal *journal = &root->journal;
+    journal->catalog.file = &journal->catalog_file;
+    swi_tabulator_init(&root->tabulator, &journal->catalog, &store->tidings.rejected_attribute);
+    root->synced_at = swi_now();
+    if (has_files(store))
+        SW_TRY(swi_open_dataset(store->setup, store->topology.shards, &store->folder, journal,
+                                inheritance, error));
+    return swi_ledger_start(&root->tabulator.ledger, swi_bytes_view(&inheritance->attributes),
+                            journal->header.attributes, error);
+}
+
+/* Rank 0 tells all ranks where the dataset stands, and each aggregator where its shard ends. */
+static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inheritance *inheritance,
+                             sw_error *error) {
+    sw_comm *world = setup->comm;
+    swi_journal *journal = store->root ? &store->root->journal : NULL;
+    uint64_t start[] = {journal ? journal->catalog.seed : 0, journal ? journal->steps : 0,
+                        inheritance->discarded_steps};
+    SW_TRY(world->broadcast(world, 0, start, sizeof start, error));
+    store->stage.encoder.seed = start[0];
+    setup->first_step = start[1];
+    setup->discarded_steps = start[2];
+    setup->aggregators = store->topology.shards;
+    SW_TRY(swi_broadcast_bytes(world, &inheritance->attributes, error));
+    if (store->aggregator) {
+        swi_bytes received = {0};
+        swi_bytes *ends = journal ? &journal->shard_ends : &received;
+        sw_status status = swi_broadcast_bytes(store->topology.aggregators, ends, error);
+        if (status == SW_OK)
+            store->committed_end = swi_load_u64(ends->data + store->topology.shard * sizeof(uint64_t));
+        swi_bytes_free(&received);
+        store->aggregator->tail.seed = start[0];
+        SW_TRY(status);
+    }
+    return swi_set_visit(swi_bytes_view(&inheritance->attributes), setup->inherit, setup->context, error);
+}
+
+static sw_status open_shard(swi_store *store, swi_access access, sw_error *error) {
+    if (!store->folder.open)
+        SW_TRY(swi_folder_open(store->setup->path, &store->folder, error));
+    store->stage.records.folder = &store->folder;
+    return swi_open_id(&store->folder, swi_id(SWI_SHARD, store->topology.shard), access,
+                       &store->stage.shard, error);
+}
+
+static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_inheritance *inheritance,
+                            sw_error *error) {
+    sw_status status = share_start(store, setup, inheritance, error);
+    if (status == SW_OK && store->aggregator) {
+        *store->stage.shard_end = store->committed_end;
+        status = open_shard(store, SWI_CREATE, error);
+    }
+    SW_TRY(sw_agree(setup->comm, status, error));
+    return sw_agree(setup->comm, store->aggregator ? SW_OK : open_shard(store, SWI_UPDATE, error), error);
+}
+
+static sw_status open_together(swi_store *store, sw_engine_setup *setup, swi_inheritance *inheritance,
+                               sw_error *error) {
+    sw_comm *world = setup->comm;
+    void *shared = NULL;
+    SW_TRY(swi_topology_build(world, setup->settings->aggregators, &store->topology, error));
+    sw_status status = store->topology.group->share(store->topology.group, &shared, error);
+    store->stage.shard_end = shared;
+    if (status == SW_OK && store->topology.aggregators)
+        atomic_init(store->stage.shard_end, 0);
+    if (status == SW_OK)
+        status = allocate_roles(store, error);
+    SW_TRY(sw_agree(world, status, error));
+    SW_TRY(sw_agree(world, store->root ? open_root(store, inheritance, error) : SW_OK, error));
+    return has_files(store) ? open_files(store, setup, inheritance, error) : SW_OK;
+}
+
+sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **result, sw_error *error) {
+    swi_store *store = calloc(1, sizeof *store);
+    sw_status status = sw_agree(setup->comm, store ? SW_OK : SW_NO_MEMORY(error), error);
+    if (status != SW_OK || !store) {
+        free(store);
+        return status;
+    }
+    store->setup = setup;
+    store->stage.policy = policy;
+    store->stage.buffer_size = setup->settings->buffer_size;
+    swi_inheritance inheritance = {0};
+    status = open_together(store, setup, &inheritance, error);
+    swi_bytes_free(&inheritance.attributes);
+    if (status == SW_OK)
+        *result = store;
+    else
+        sw_store_free(store, false);
+    return status;
+}
+
+void sw_store_observe(void *state, const sw_store_observer *observer) {
+    swi_root *root = ((swi_store *)state)->root;
+    if (root) {
+        root->observer = *observer;
+        root->tabulator.observer = &root->observer;
+    }
+}
+
+sw_status sw_store_put(void *store, const sw_engine_put *put, sw_error *error) {
+    return swi_stage_put(&((swi_store *)store)->stage, put, error);
+}
+
+sw_status sw_store_attributes(void *store, const sw_engine_attributes *news, sw_error *error) {
+    return swi_stage_attributes(&((swi_store *)store)->stage, news, error);
+}
+
+sw_status sw_store_flush(void *store, sw_error *error) {
+    return swi_stage_flush(&((swi_store *)store)->stage, error);
+}
+
+void sw_store_free(void *state, bool alone) {
+    swi_store *store = state;
+    if (store->root) {
+        /* A forked child shares the lock with its parent, and must not give it up. */
+        if (!alone)
+            swi_unlock(&store->root->journal.header_file);
+        swi_tabulator_free(&store->root->tabulator);
+        swi_journal_free(&store->root->journal);
+    }
+    if (store->aggregator)
+        swi_aggregator_free(store->aggregator);
+    swi_channel_free(&store->to_root);
+    swi_channel_free(&store->to_aggregator);
+    swi_merge_free(&store->outgoing);
+    swi_stage_free(&store->stage);
+    swi_file_close(&store->folder);
+    swi_topology_free(&store->topology, alone);
+    free(store->root);
+    free(store->aggregator);
+    free(store);
+}

@@ -1,0 +1,38 @@
+/* The native writer, as one rank has it.
+ *
+ * A put goes to the rank's stage. In a round, the stages of a shard's ranks stream to its
+ * aggregator, the aggregators' summaries stream to rank 0, its tabulator makes the step's table, its
+ * journal commits it, and a verdict of constant size goes to all. */
+#ifndef SWI_STORE_H
+#define SWI_STORE_H
+
+#include "native/write/aggregator.h"
+#include "native/write/tabulator.h"
+#include "native/write/topology.h"
+
+typedef struct swi_root {
+    swi_journal journal;
+    swi_tabulator tabulator;
+    sw_store_observer observer;
+    uint64_t checked_steps; /* with SW_STORE_CHECK, which has no journal to count them */
+    double synced_at;
+} swi_root;
+
+typedef struct swi_store {
+    const sw_engine_setup *setup;
+    swi_topology topology;
+    swi_file folder;
+    swi_stage stage;
+
+    swi_tidings tidings;
+    swi_channel to_aggregator, to_root;
+    swi_merge outgoing;
+    swi_aggregator *aggregator; /* NULL on other ranks */
+    swi_root *root;             /* likewise */
+
+    uint64_t committed_end; /* of the shard; only an aggregator knows it */
+    bool sync_due;          /* the next step also raises the watermark */
+    bool broken;
+} swi_store;
+
+#endif

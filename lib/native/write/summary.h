@@ -1,0 +1,52 @@
+/* What some ranks say of one name in one step, once they are found to agree. An aggregator builds
+ * it from its ranks' records, and rank 0 from the aggregators' summaries, by the same rules. */
+#ifndef SWI_SUMMARY_H
+#define SWI_SUMMARY_H
+
+#include "base/bytes.h"
+
+/* A variable's attributes last while some rank holds a definition that has set any. In order: some
+ * holders left before the step's puts; `changes` apply to the step, and their holders join; more
+ * leave; and `later_changes` apply to the steps after it. */
+typedef struct swi_attribute_news {
+    bool any;
+    uint64_t rank;
+    uint64_t left, joined, left_later, joined_later;
+    sw_string changes, later_changes;
+} swi_attribute_news;
+
+typedef struct swi_whole_put {
+    bool any;
+    uint64_t rank, digest;
+} swi_whole_put;
+
+typedef struct swi_summary {
+    sw_string name;
+    sw_string description; /* empty if nobody put a block */
+    uint64_t first_rank, last_rank;
+    swi_whole_put whole; /* the highest rank's */
+    swi_attribute_news news;
+    sw_string items; /* of one shard */
+} swi_summary;
+
+void swi_add_summary(swi_bytes *bytes, const swi_summary *summary);
+void swi_parse_summary(sw_string bytes, swi_summary *summary);
+
+/* A summary in the making, with the memory that it points to. All zero is ready. */
+typedef struct swi_agreement {
+    swi_summary summary;
+    uint64_t *rejected_attribute;
+    swi_bytes name, description, changes, later_changes, united;
+} swi_agreement;
+
+sw_status swi_agreement_start(swi_agreement *agreement, sw_string name, sw_error *error);
+
+/* Each fails with SW_E_MISMATCH if it contradicts what came before. */
+sw_status swi_agree_on_description(swi_agreement *agreement, sw_string description,
+                                   uint64_t first_rank, uint64_t last_rank, sw_error *error);
+sw_status swi_agree_on_whole(swi_agreement *agreement, swi_whole_put whole, sw_error *error);
+sw_status swi_agree_on_news(swi_agreement *agreement, const swi_attribute_news *news, sw_error *error);
+
+void swi_agreement_free(swi_agreement *agreement);
+
+#endif

@@ -1,0 +1,112 @@
+#include "native/write/tabulator.h"
+
+#include "attributes/list.h"
+#include "kernels/kernels.h"
+#include "native/format/attribute_set.h"
+#include "native/format/variable.h"
+
+void swi_tabulator_init(swi_tabulator *self, swi_appender *catalog, uint64_t *rejected_attribute) {
+    self->ledger.catalog = self->table.out = catalog;
+    self->agreement.rejected_attribute = rejected_attribute;
+}
+
+static sw_status take_summary(swi_tabulator *self, sw_error *error) {
+    swi_agreement *agreement = &self->agreement;
+    const swi_summary *agreed = &agreement->summary;
+    swi_summary summary;
+    swi_parse_summary(self->merge.body, &summary);
+    if (summary.description.size > 0) {
+        /* A put of the whole variable hides all that lower ranks put. */
+        bool hidden = agreed->whole.any && agreed->whole.rank > summary.last_rank;
+        if (summary.whole.any && summary.whole.rank > agreed->last_rank)
+            self->parts.size = 0;
+        SW_TRY(swi_agree_on_description(agreement, summary.description, summary.first_rank,
+                                        summary.last_rank, error));
+        SW_TRY(swi_agree_on_whole(agreement, summary.whole, error));
+        if (!hidden)
+            swi_add_part(&self->parts, (swi_part){self->merge.source->tag, summary.items});
+    }
+    return swi_agree_on_news(agreement, &summary.news, error);
+}
+
+static sw_status list_of(sw_string set, sw_attributes **list, sw_error *error) {
+    SW_TRY(swi_attributes_new(list, error));
+    return swi_attributes_finish(list, swi_set_visit(set, swi_attributes_add, *list, error));
+}
+
+static sw_status show_variable(swi_tabulator *self, sw_string set, sw_error *error) {
+    swi_variable variable;
+    sw_array_info info;
+    sw_attributes *list;
+    SW_TRY(swi_parse_variable(swi_bytes_view(&self->entry), &variable, &info, error));
+    info.name = self->agreement.summary.name.data;
+    info.step = self->step;
+    SW_TRY(list_of(set, &list, error));
+    sw_status status = self->observer->variable(self->observer->context, &info, list, error);
+    sw_attributes_free(list);
+    return status;
+}
+
+static sw_status add_variable(swi_tabulator *self, const swi_attribute_state *attributes,
+                              swi_step_contents *contents, sw_error *error) {
+    const swi_summary *agreed = &self->agreement.summary;
+    SW_TRY(swi_bytes_check(&self->parts, error));
+    swi_bytes_clear(&self->entry);
+    swi_add_variable(&self->entry, agreed->description, attributes->ref, swi_bytes_view(&self->parts));
+    SW_TRY(swi_bytes_check(&self->entry, error));
+    contents->names_digest = swi_hash(agreed->name, contents->names_digest);
+    contents->name_bytes += agreed->name.size;
+    SW_TRY(swi_table_add(&self->table, agreed->name, swi_bytes_view(&self->entry), error));
+    return self->observer ? show_variable(self, swi_bytes_view(&attributes->set), error) : SW_OK;
+}
+
+static sw_status tabulate_name(swi_tabulator *self, swi_step_contents *contents, sw_error *error) {
+    const swi_summary *agreed = &self->agreement.summary;
+    const swi_attribute_state *attributes;
+    swi_bytes_clear(&self->parts);
+    SW_TRY(swi_agreement_start(&self->agreement, self->merge.key, error));
+    do {
+        SW_TRY(take_summary(self, error));
+        SW_TRY(swi_merge_next(&self->merge, error));
+    } while (self->merge.source && swi_equal(self->merge.key, agreed->name));
+    SW_TRY(swi_ledger_settle(&self->ledger, agreed->name, &agreed->news, &attributes, error));
+    if (agreed->description.size > 0)
+        return add_variable(self, attributes, contents, error);
+    if (agreed->name.size > 0)
+        return SW_OK;
+    contents->attributes = attributes->ref;
+    return self->observer ? swi_bytes_assign(&self->dataset_changes, agreed->news.changes, error) : SW_OK;
+}
+
+sw_status swi_tabulate(swi_tabulator *self, swi_step_contents *contents, sw_error *error) {
+    const swi_attribute_state *unchanged;
+    SW_TRY(swi_ledger_settle(&self->ledger, (sw_string){"", 0}, &(swi_attribute_news){0}, &unchanged, error));
+    *contents = (swi_step_contents){.attributes = unchanged->ref};
+    swi_table_clear(&self->table);
+    swi_bytes_reset(&self->dataset_changes);
+    SW_TRY(swi_merge_next(&self->merge, error));
+    while (self->merge.source)
+        SW_TRY(tabulate_name(self, contents, error));
+    contents->variables = self->table.count;
+    return swi_table_finish(&self->table, &contents->root, error);
+}
+
+sw_status swi_tabulator_announce(swi_tabulator *self, sw_call call, sw_error *error) {
+    sw_attributes *changes;
+    if (!self->observer)
+        return SW_OK;
+    SW_TRY(list_of(swi_bytes_view(&self->dataset_changes), &changes, error));
+    sw_status status = self->observer->commit(self->observer->context, call, changes, error);
+    sw_attributes_free(changes);
+    return status;
+}
+
+void swi_tabulator_free(swi_tabulator *self) {
+    swi_merge_free(&self->merge);
+    swi_ledger_free(&self->ledger);
+    swi_table_free(&self->table);
+    swi_agreement_free(&self->agreement);
+    swi_bytes_free(&self->dataset_changes);
+    swi_bytes_free(&self->parts);
+    swi_bytes_free(&self->entry);
+}

@@ -1,0 +1,33 @@
+/* Rank 0's part of a round: it merges the aggregators' summaries into the step's table. */
+#ifndef SWI_TABULATOR_H
+#define SWI_TABULATOR_H
+
+#include "native/format/table_writer.h"
+#include "native/write/journal.h"
+#include "native/write/ledger.h"
+#include "sort/merge.h"
+
+typedef struct swi_tabulator {
+    swi_merge merge; /* the caller adds the sources, each tagged with its shard */
+    swi_ledger ledger;
+    const sw_store_observer *observer;
+    uint64_t step;             /* for the observer */
+    swi_bytes dataset_changes; /* likewise */
+
+    swi_table_writer table;
+    swi_agreement agreement;
+    swi_bytes parts, entry;
+} swi_tabulator;
+
+/* It starts as all zero. */
+void swi_tabulator_init(swi_tabulator *tabulator, swi_appender *catalog, uint64_t *rejected_attribute);
+
+/* Takes in all of the merge. The contents last until the next call. */
+sw_status swi_tabulate(swi_tabulator *tabulator, swi_step_contents *contents, sw_error *error);
+
+/* Tells the observer, if there is one, that the round stands. */
+sw_status swi_tabulator_announce(swi_tabulator *tabulator, sw_call call, sw_error *error);
+
+void swi_tabulator_free(swi_tabulator *tabulator);
+
+#endif
