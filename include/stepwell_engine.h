@@ -278,9 +278,10 @@ typedef struct sw_reader_ops {
     void (*names_close)(void *names);
 
     /* Any of these may be NULL. They check stored bytes that reads would pass over or mend: those of
-     * one step, and those of no step. */
+     * one step, those of no step, and all of the block that blocks_next gave last. */
     sw_status (*verify_step)(void *reader, uint64_t step, sw_error *error);
     sw_status (*verify_files)(void *reader, sw_error *error);
+    sw_status (*verify_block)(void *blocks, sw_error *error);
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */

@@ -98,6 +98,11 @@ sw_status swi_attributes_add(void *list, const sw_attribute *attribute, sw_error
     return SW_OK;
 }
 
+sw_status swi_ignore_attribute(void *context, const sw_attribute *attribute, sw_error *error) {
+    (void)context, (void)attribute, (void)error;
+    return SW_OK;
+}
+
 sw_status swi_attributes_finish(sw_attributes **list, sw_status status) {
     if (status == SW_OK) {
         swi_sort_attributes(items_of(*list), sw_attributes_count(*list));

@@ -21,6 +21,9 @@ sw_status swi_attributes_new(sw_attributes **list, sw_error *error);
 /* An sw_attribute_visitor that adds a copy to the list. */
 sw_status swi_attributes_add(void *list, const sw_attribute *attribute, sw_error *error);
 
+/* One that does nothing, for reading attributes only to check them. */
+sw_status swi_ignore_attribute(void *context, const sw_attribute *attribute, sw_error *error);
+
 /* Sorts the list, or after a failure frees it and sets it to NULL. Returns `status`. */
 sw_status swi_attributes_finish(sw_attributes **list, sw_status status);
 

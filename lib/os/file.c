@@ -32,7 +32,7 @@ static sw_status open_at(int folder, const char *path, const char *name, int fla
 sw_status swi_file_open(const swi_file *folder, const char *name, swi_access access, swi_file *file,
                         sw_error *error) {
     int flags = access == SWI_READ ? O_RDONLY : access == SWI_UPDATE ? O_RDWR : O_RDWR | O_CREAT;
-    return open_at(folder->fd, name, name, flags, file, error);
+    return open_at(folder ? folder->fd : AT_FDCWD, name, name, flags, file, error);
 }
 
 sw_status swi_scratch_open(const swi_file *folder, swi_file *file, sw_error *error) {

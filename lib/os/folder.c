@@ -31,6 +31,11 @@ bool swi_is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool swi_is_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 sw_status swi_folder_create(const char *path, int *created, sw_error *error) {
     char partial[PATH_MAX];
     size_t length = strlen(path);

@@ -28,6 +28,7 @@ typedef enum swi_access {
     SWI_CREATE /* update, creating the file if it is missing */
 } swi_access;
 
+/* With `folder` NULL, `name` is a path. */
 sw_status swi_file_open(const swi_file *folder, const char *name, swi_access access, swi_file *file,
                         sw_error *error);
 
@@ -92,6 +93,7 @@ sw_status swi_remove(const swi_file *folder, const char *name, sw_error *error);
 sw_status swi_rename(const swi_file *folder, const char *from, const char *to, sw_error *error);
 
 bool swi_is_folder(const char *path);
+bool swi_is_file(const char *path);
 
 /* Release *absolute with free. */
 sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error);

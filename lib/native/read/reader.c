@@ -181,4 +181,5 @@ const sw_reader_ops sw_store_reader = {
     .names_close = swi_names_close,
     .verify_step = swi_verify_frame,
     .verify_files = swi_verify_files,
+    .verify_block = swi_blocks_verify,
 };

@@ -2,20 +2,16 @@
 
 #include <stdlib.h>
 
+#include "attributes/list.h"
 #include "native/read/array.h"
 #include "native/read/attributes.h"
 #include "native/read/table.h"
-
-static sw_status accept_attribute(void *context, const sw_attribute *attribute, sw_error *error) {
-    (void)context, (void)attribute, (void)error;
-    return SW_OK;
-}
 
 static sw_status verify_array(swi_array *array, sw_error *error) {
     const sw_block_filter all = {0};
     const sw_block_info *block = NULL;
     void *blocks;
-    SW_TRY(swi_visit_attributes(array->dataset, array->variable.attributes, accept_attribute, NULL,
+    SW_TRY(swi_visit_attributes(array->dataset, array->variable.attributes, swi_ignore_attribute, NULL,
                                 error));
     SW_TRY(swi_blocks_open(array, &all, &blocks, error));
     sw_status status;
@@ -43,7 +39,7 @@ sw_status swi_verify_contents(swi_dataset *dataset, uint64_t step, sw_error *err
         free(array);
         SW_TRY(status);
     }
-    return swi_visit_attributes(dataset, record.attributes, accept_attribute, NULL, error);
+    return swi_visit_attributes(dataset, record.attributes, swi_ignore_attribute, NULL, error);
 }
 
 static sw_status check_frame(swi_cache *cache, uint64_t step, sw_error *error) {
@@ -74,7 +70,7 @@ static sw_status verify_header(swi_dataset *dataset, swi_header *header, sw_erro
     status = swi_preamble_read(loan.file, &uuid, error);
     swi_pool_return(&loan);
     SW_TRY(status);
-    return swi_visit_attributes(dataset, header->attributes, accept_attribute, NULL, error);
+    return swi_visit_attributes(dataset, header->attributes, swi_ignore_attribute, NULL, error);
 }
 
 static sw_status verify_runs(swi_cache *cache, swi_manifest *manifest, sw_error *error) {

@@ -1,0 +1,149 @@
+#include "api/opened.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "api/checks.h"
+#include "comm/comm.h"
+#include "kernels/kernels.h"
+#include "os/os.h"
+
+/* Adds a file as two blobs: its path with a NUL, and its text. Both are empty if there is none. */
+static sw_status add_parameter_file(const char *path, swi_bytes *files, sw_error *error) {
+    swi_bytes text = {0};
+    /* One byte over the limit is enough for the parser to refuse it. */
+    sw_status status = path ? swi_read_start(path, SWI_MAX_PARAMS_TEXT + 1, &text, error) : SW_OK;
+    swi_add_blob(files, (sw_string){path, path ? strlen(path) + 1 : 0});
+    swi_add_blob(files, swi_bytes_view(&text));
+    swi_bytes_free(&text);
+    if (status == SW_E_IO) {
+        error->status = SW_E_PARAMETER;
+        return swi_add_context(error, "cannot read the parameter file");
+    }
+    return status == SW_OK ? swi_bytes_check(files, error) : status;
+}
+
+static sw_status read_parameter_files(const sw_options *options, swi_bytes *files, sw_error *error) {
+    const char *from_environment = getenv("STEPWELL_CONFIG");
+    SW_TRY(add_parameter_file(options->config, files, error));
+    if (add_parameter_file(from_environment && *from_environment ? from_environment : NULL, files, error) != SW_OK)
+        return swi_add_context(error, "STEPWELL_CONFIG");
+    return SW_OK;
+}
+
+static void take_file_layer(swi_parser *files, swi_params_layer *layers, size_t *count) {
+    sw_string path = swi_take_blob(files);
+    sw_string text = swi_take_blob(files);
+    if (path.size > 0)
+        layers[(*count)++] = (swi_params_layer){path.data, text};
+}
+
+static sw_status resolve(swi_parser *files, const sw_options *options, const char *path,
+                         swi_params **params, sw_error *error) {
+    swi_params_layer layers[3];
+    size_t count = 0;
+    take_file_layer(files, layers, &count);
+    if (options->params)
+        layers[count++] = (swi_params_layer){NULL, swi_string(options->params)};
+    take_file_layer(files, layers, &count);
+    return swi_params_resolve(layers, count, path, params, error);
+}
+
+static sw_status copy_text(const char *text, char **copy, sw_error *error) {
+    *copy = strdup(text);
+    return *copy ? SW_OK : SW_NO_MEMORY(error);
+}
+
+static sw_status resolve_alone(const char *path, const sw_options *given, swi_bytes *files,
+                               swi_params **params, sw_error *error) {
+    sw_options options;
+    swi_engine engine = {0};
+    SW_TRY(SWI_READ_SIZED(sw_options, given, &options, error));
+    SW_TRY(read_parameter_files(&options, files, error));
+    swi_parser parser = swi_parse(swi_bytes_view(files));
+    SW_TRY(resolve(&parser, &options, path, params, error));
+    sw_status status = swi_engine_find(swi_params_settings(*params)->engine, &engine, error);
+    swi_engine_release(&engine);
+    return status;
+}
+
+sw_status sw_resolve_params(const char *path, const sw_options *options, char **json, sw_error *error) {
+    if (!json)
+        return SWI_NULL_ARGUMENT(error);
+    swi_bytes files = {0};
+    swi_params *params = NULL;
+    sw_error cause;
+    *json = NULL;
+    sw_status status = resolve_alone(path, options, &files, &params, &cause);
+    if (status == SW_OK)
+        status = copy_text(swi_params_settings(params)->json, json, &cause);
+    swi_params_free(params);
+    swi_bytes_free(&files);
+    return swi_report(status, &cause, NULL, SW_NEWEST, NULL, error);
+}
+
+/* Rank 0 reads the files for all, and its working folder is the one that counts. */
+static sw_status take_arguments(swi_opened *opened, bool is_root, const char *path,
+                                const sw_options *options, swi_bytes *shared, sw_error *error) {
+    if (!path || !*path)
+        return SW_FAIL(error, SW_E_ARGUMENT, "the path is empty");
+    SW_TRY(SWI_READ_SIZED(sw_options, options, &opened->options, error));
+    if (isnan(opened->options.timeout) || opened->options.timeout < 0)
+        return SW_FAIL(error, SW_E_ARGUMENT, "the timeout is negative or not a number");
+    SW_TRY(copy_text(path, &opened->path, error));
+    if (!is_root)
+        return SW_OK;
+    SW_TRY(read_parameter_files(&opened->options, shared, error));
+    SW_TRY(swi_absolute_path(path, &opened->absolute_path, error));
+    swi_add(shared, opened->absolute_path, strlen(opened->absolute_path) + 1);
+    return swi_bytes_check(shared, error);
+}
+
+static sw_status take_shared(swi_opened *opened, const swi_bytes *shared, sw_error *error) {
+    swi_parser parser = swi_parse(swi_bytes_view(shared));
+    SW_TRY(resolve(&parser, &opened->options, opened->path, &opened->params, error));
+    return opened->absolute_path ? SW_OK : copy_text(parser.at, &opened->absolute_path, error);
+}
+
+static sw_status check_alike(const swi_opened *opened, sw_comm *comm, sw_error *error) {
+    static const char *const what[] = {"path", "mode", "parameters"};
+    const sw_engine_setup *setup = &opened->setup;
+    uint64_t own[] = {swi_hash(swi_string(opened->path), 0), setup->mode,
+                      swi_hash(swi_string(setup->settings->json), setup->salvage)};
+    uint64_t roots[3];
+    memcpy(roots, own, sizeof own);
+    SW_TRY(comm->broadcast(comm, 0, roots, sizeof roots, error));
+    for (size_t i = 0; i < 3; i++)
+        if (own[i] != roots[i])
+            return SW_FAIL(error, SW_E_MISMATCH, "rank %d and rank 0 differ in the %s that they opened with",
+                           comm->rank, what[i]);
+    return SW_OK;
+}
+
+sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, const char *path,
+                          sw_mode mode, const sw_options *options, sw_error *error) {
+    swi_bytes shared = {0};
+    if (status == SW_OK)
+        status = take_arguments(opened, comm->rank == 0, path, options, &shared, error);
+    sw_status agreed = sw_agree(comm, status, error);
+    status = agreed == SW_OK ? status : agreed;
+    if (status == SW_OK)
+        status = swi_broadcast_bytes(comm, &shared, error);
+    if (status == SW_OK)
+        status = sw_agree(comm, take_shared(opened, &shared, error), error);
+    swi_bytes_free(&shared);
+    SW_TRY(status);
+    opened->setup = (sw_engine_setup){.path = opened->absolute_path,
+                                      .mode = mode,
+                                      .settings = swi_params_settings(opened->params),
+                                      .comm = comm,
+                                      .salvage = opened->options.salvage};
+    return sw_agree(comm, check_alike(opened, comm, error), error);
+}
+
+void swi_opened_free(swi_opened *opened) {
+    swi_engine_release(&opened->engine);
+    swi_params_free(opened->params);
+    free(opened->absolute_path);
+    free(opened->path);
+}

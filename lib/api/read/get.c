@@ -1,0 +1,165 @@
+/* Reading a selection of numbers or of strings into the caller's memory. */
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "api/read/selection.h"
+#include "base/types.h"
+#include "base/view.h"
+
+#define BYTES_PER_THREAD (4 * SWI_MIB)
+
+static sw_status check_room(const swi_selected *selected, const void *data, size_t size, uint64_t *bytes,
+                            sw_error *error) {
+    sw_type type = selected->array->info.type;
+    *bytes = selected->elements * sw_type_size(type);
+    if (*bytes <= (data ? size : 0))
+        return SW_OK;
+    return SW_FAIL(error, SW_E_ARGUMENT,
+                   "the buffer is too short: a selection with count %s of %s takes %" PRIu64 " bytes, but it has %zu",
+                   swi_format_dims(selected->ndim, selected->count).text, sw_type_name(type), *bytes, data ? size : 0);
+}
+
+static sw_status read_numbers(const swi_selected *selected, char *target, sw_error *error) {
+    size_t size = sw_type_size(selected->array->info.type);
+    bool fill;
+    SW_TRY(swi_needs_fill(selected, &fill, error));
+    if (fill)
+        swi_copy_strided(target, (int64_t)size, selected->fill, 0, selected->elements, size);
+    return swi_read_selected(selected, target, false, error);
+}
+
+/* One thread's slab of a selection. */
+typedef struct share {
+    swi_selected selected;
+    char *target;
+    pthread_t thread;
+    bool started;
+    sw_status status;
+    sw_error error;
+} share;
+
+static void *read_share(void *context) {
+    share *self = context;
+    self->status = read_numbers(&self->selected, self->target, &self->error);
+    return NULL;
+}
+
+/* The program's signals are not for these threads. One that cannot start is done without. */
+static void start_threads(share *shares, size_t count) {
+    sigset_t all;
+    sigset_t before;
+    if (sigfillset(&all) != 0 || pthread_sigmask(SIG_SETMASK, &all, &before) != 0)
+        return;
+    for (size_t i = 1; i < count; i++)
+        shares[i].started = pthread_create(&shares[i].thread, NULL, read_share, &shares[i]) == 0;
+    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static sw_status read_in_threads(const swi_selected *selected, char *target, uint64_t bytes, size_t count,
+                                 sw_error *error) {
+    int axis = 0;
+    while (selected->count[axis] == 1)
+        axis++;
+    count = swi_min(count, selected->count[axis]);
+    share *shares = calloc(count, sizeof *shares);
+    if (!shares)
+        return SW_NO_MEMORY(error);
+    for (size_t i = 0; i < count; i++) {
+        swi_selected *slab = &shares[i].selected;
+        uint64_t first = 0;
+        *slab = *selected;
+        (void)sw_split(selected->count[axis], count, i, &first, &slab->count[axis], NULL);
+        slab->start[axis] += first * selected->stride[axis];
+        slab->elements = selected->elements / selected->count[axis] * slab->count[axis];
+        shares[i].target = target + first * (bytes / selected->count[axis]);
+    }
+    start_threads(shares, count);
+    sw_status status = SW_OK;
+    for (share *at = shares; at < shares + count; at++) {
+        if (at->started)
+            (void)pthread_join(at->thread, NULL);
+        else
+            read_share(at);
+        if (status == SW_OK && (status = at->status) != SW_OK)
+            *error = at->error;
+    }
+    free(shares);
+    return status;
+}
+
+sw_status swi_get(const sw_array *array, const sw_selection *selection, sw_type type, void *data,
+                  size_t size, uint64_t *bytes, sw_error *error) {
+    swi_selected selected;
+    SW_TRY(swi_check_same_type(type, array->info.type, error));
+    if (swi_is_text(type))
+        return SW_FAIL(error, SW_E_TYPE, "it holds strings; read them with sw_get_strings");
+    SW_TRY(swi_select(array, selection, &selected, error));
+    SW_TRY(check_room(&selected, data, size, bytes, error));
+    size_t threads = swi_min(array->reader->threads, *bytes / BYTES_PER_THREAD);
+    return threads > 1 ? read_in_threads(&selected, data, *bytes, threads, error)
+                       : read_numbers(&selected, data, error);
+}
+
+sw_status sw_get(const sw_array *array, const sw_selection *selection, sw_type type, void *data,
+                 size_t size, sw_error *error) {
+    sw_error cause;
+    if (!array)
+        return SWI_NULL_ARGUMENT(error);
+    return swi_array_report(array, swi_get(array, selection, type, data, size, &(uint64_t){0}, &cause), &cause, error);
+}
+
+static sw_status measure_strings(const swi_selected *selected, sw_string fill, sw_string *strings,
+                                 size_t *needed, sw_error *error) {
+    for (uint64_t i = 0; i < selected->elements; i++)
+        strings[i] = (sw_string){NULL, fill.size};
+    SW_TRY(swi_read_selected(selected, strings, false, error));
+    *needed = selected->elements;
+    for (uint64_t i = 0; i < selected->elements; i++)
+        if (__builtin_add_overflow(*needed, strings[i].size, needed))
+            return SW_FAIL(error, SW_E_ARGUMENT, "the selected strings come to 2^64 bytes or more");
+    return SW_OK;
+}
+
+/* Every string of the fill value's size starts as that; those that were written are overwritten. */
+static sw_status read_text(const swi_selected *selected, sw_string fill, sw_string *strings, char *text,
+                           sw_error *error) {
+    for (uint64_t i = 0; i < selected->elements; i++) {
+        strings[i].data = text;
+        if (fill.size > 0 && strings[i].size == fill.size)
+            memcpy(text, fill.data, fill.size);
+        text += strings[i].size;
+        *text++ = '\0';
+    }
+    return swi_read_selected(selected, strings, true, error);
+}
+
+static sw_status get_strings(const sw_array *array, const sw_selection *selection, sw_string *strings,
+                             size_t strings_size, char *text, size_t text_size, size_t *needed,
+                             sw_error *error) {
+    swi_selected selected;
+    if (!swi_is_text(array->info.type))
+        return swi_check_same_type(SW_STRING, array->info.type, error);
+    SW_TRY(swi_select(array, selection, &selected, error));
+    SW_TRY(check_room(&selected, strings, strings_size, &(uint64_t){0}, error));
+    sw_string fill = selected.fill ? *(const sw_string *)selected.fill : (sw_string){0};
+    SW_TRY(measure_strings(&selected, fill, strings, needed, error));
+    if (text && text_size < *needed)
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "the buffer is too short: the text takes %zu bytes with its NULs, but it has %zu",
+                       *needed, text_size);
+    return text ? read_text(&selected, fill, strings, text, error) : SW_OK;
+}
+
+sw_status sw_get_strings(const sw_array *array, const sw_selection *selection, sw_string *strings,
+                         size_t strings_size, char *text, size_t text_size, size_t *needed,
+                         sw_error *error) {
+    sw_error cause;
+    size_t unwanted;
+    if (!array)
+        return SWI_NULL_ARGUMENT(error);
+    sw_status status = get_strings(array, selection, strings, strings_size, text, text_size,
+                                   needed ? needed : &unwanted, &cause);
+    return swi_array_report(array, status, &cause, error);
+}

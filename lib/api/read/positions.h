@@ -1,0 +1,30 @@
+/* The steps that hold one name, by position. They are kept as intervals, and past a fixed number of
+ * those only as evenly spread marks, from which the engine is asked for the rest. */
+#ifndef SWI_POSITIONS_H
+#define SWI_POSITIONS_H
+
+#include "api/read/reader.h"
+
+typedef struct swi_positions {
+    sw_reader *reader;
+    const char *name;
+    uint64_t end; /* the reader's step count at the time */
+    uint64_t length;
+
+    swi_bytes marks;
+    uint64_t intervals, spacing; /* every so many intervals, one is a mark */
+    sw_interval growing;
+} swi_positions;
+
+/* The caller has set reader and name, and zeroed the rest. */
+sw_status swi_positions_load(swi_positions *positions, sw_error *error);
+
+/* The steps at positions first + i * stride, for i < count, which must all exist. */
+sw_status swi_positions_steps(const swi_positions *positions, uint64_t first, uint64_t count,
+                              uint64_t stride, uint64_t *steps, sw_error *error);
+
+/* How many of the steps come before `step`. */
+sw_status swi_positions_before(const swi_positions *positions, uint64_t step, uint64_t *position,
+                               sw_error *error);
+
+#endif

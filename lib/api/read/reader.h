@@ -1,0 +1,63 @@
+/* The reader and its arrays, behind the public calls. */
+#ifndef SWI_READER_H
+#define SWI_READER_H
+
+#include "api/checks.h"
+#include "api/opened.h"
+
+struct sw_reader {
+    swi_opened opened;
+    void *state; /* the engine's */
+    unsigned threads;
+};
+
+struct sw_array {
+    sw_reader *reader;
+    void *state;
+    sw_array_info info;
+};
+
+static inline const sw_reader_ops *swi_ops(const sw_reader *reader) {
+    return &reader->opened.engine.reader;
+}
+
+static inline sw_status swi_reader_report(const sw_reader *reader, sw_status status, const sw_error *cause,
+                                          uint64_t step, const char *name, sw_error *error) {
+    return status == SW_OK ? SW_OK : swi_report(status, cause, reader->opened.path, step, name, error);
+}
+
+static inline sw_status swi_array_report(const sw_array *array, sw_status status, const sw_error *cause,
+                                         sw_error *error) {
+    return swi_reader_report(array->reader, status, cause, array->info.step, array->info.name, error);
+}
+
+/* Checks a step's number, and turns SW_NEWEST into one. */
+sw_status swi_resolve_step(const sw_reader *reader, uint64_t *step, sw_error *error);
+
+/* Opens an array in the caller's memory: by name, or if that is NULL by index. */
+static inline sw_status swi_open_array(sw_reader *reader, uint64_t step, const char *name, uint64_t index,
+                                       sw_array *array, sw_error *error) {
+    array->reader = reader;
+    return swi_ops(reader)->array_open(reader->state, step, name, index, &array->state, &array->info, error);
+}
+
+static inline void swi_close_array(const sw_array *array) {
+    swi_ops(array->reader)->array_close(array->state);
+}
+
+/* Calls `visit` with each block that passes the filter, until it sets *stop. */
+typedef sw_status (*swi_block_visitor)(void *context, void *blocks, const sw_block_info *block, bool *stop,
+                                       sw_error *error);
+sw_status swi_each_block(const sw_array *array, const sw_block_filter *filter, swi_block_visitor visit,
+                         void *context, sw_error *error);
+
+/* In names.c: as in sw_reader_ops, for any engine. */
+sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, sw_error *error);
+sw_status swi_find_steps(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
+                         sw_interval_visitor visit, void *context, sw_error *error);
+
+/* In get.c: sw_get without the place in its messages. *bytes gets how many it wrote. */
+sw_status swi_get(const sw_array *array, const sw_selection *selection, sw_type type, void *data,
+                  size_t size, uint64_t *bytes, sw_error *error);
+
+#endif

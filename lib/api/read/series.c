@@ -1,0 +1,210 @@
+/* One variable across steps. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "api/read/positions.h"
+#include "api/read/selection.h"
+#include "base/types.h"
+
+#define STEPS_PER_BATCH 256
+
+struct sw_series {
+    swi_positions positions;
+    char name[];
+};
+
+static sw_status report(const sw_series *series, sw_status status, const sw_error *cause, uint64_t step,
+                        sw_error *error) {
+    return swi_reader_report(series->positions.reader, status, cause, step, series->name, error);
+}
+
+static sw_status open_series(sw_reader *reader, const char *given, sw_series **series, sw_error *error) {
+    sw_string name;
+    SW_TRY(swi_check_name("variable", given, &name, error));
+    *series = calloc(1, sizeof **series + name.size + 1);
+    if (!*series)
+        return SW_NO_MEMORY(error);
+    memcpy((*series)->name, name.data, name.size);
+    (*series)->positions = (swi_positions){.reader = reader, .name = (*series)->name};
+    return swi_positions_load(&(*series)->positions, error);
+}
+
+sw_status sw_series_open(sw_reader *reader, const char *name, sw_series **series, sw_error *error) {
+    sw_error cause;
+    if (!reader || !name || !series)
+        return SWI_NULL_ARGUMENT(error);
+    *series = NULL;
+    sw_status status = open_series(reader, name, series, &cause);
+    if (status != SW_OK) {
+        sw_series_close(*series);
+        *series = NULL;
+    }
+    return swi_reader_report(reader, status, &cause, SW_NEWEST, name, error);
+}
+
+void sw_series_close(sw_series *series) {
+    if (series)
+        swi_bytes_free(&series->positions.marks);
+    free(series);
+}
+
+uint64_t sw_series_length(const sw_series *series) {
+    return series ? series->positions.length : 0;
+}
+
+static sw_status check_positions(const sw_series *series, uint64_t first, uint64_t count, uint64_t stride,
+                                 sw_error *error) {
+    uint64_t length = series->positions.length;
+    if (stride == 0)
+        return SW_FAIL(error, SW_E_ARGUMENT, "the stride between positions is 0");
+    if (first > length || count > swi_divide_up(length - first, stride))
+        return SW_FAIL(error, SW_E_BOUNDS,
+                       "the positions from %" PRIu64 ", with count %" PRIu64 " and stride %" PRIu64
+                       ", reach outside the %" PRIu64 " steps that hold it", first, count, stride, length);
+    return SW_OK;
+}
+
+sw_status sw_series_step(const sw_series *series, uint64_t position, uint64_t *step, sw_error *error) {
+    sw_error cause;
+    if (!series || !step)
+        return SWI_NULL_ARGUMENT(error);
+    sw_status status = check_positions(series, position, 1, 1, &cause);
+    if (status == SW_OK)
+        status = swi_positions_steps(&series->positions, position, 1, 1, step, &cause);
+    return report(series, status, &cause, SW_NEWEST, error);
+}
+
+sw_status sw_series_position(const sw_series *series, uint64_t step, uint64_t *position, sw_error *error) {
+    sw_error cause;
+    if (!series || !position)
+        return SWI_NULL_ARGUMENT(error);
+    return report(series, swi_positions_before(&series->positions, step, position, &cause), &cause, SW_NEWEST, error);
+}
+
+typedef sw_status (*array_visitor)(void *context, const sw_array *array, bool *stop, sw_error *error);
+
+static sw_status visit_step(const sw_series *series, uint64_t step, array_visitor visit, void *context,
+                            bool *stop, sw_error *error) {
+    sw_array array;
+    SW_TRY(swi_open_array(series->positions.reader, step, series->name, 0, &array, error));
+    sw_status status = visit(context, &array, stop, error);
+    swi_close_array(&array);
+    return status;
+}
+
+/* Reports its own failures, with their step. */
+static sw_status each_array(const sw_series *series, uint64_t first, uint64_t count, uint64_t stride,
+                            array_visitor visit, void *context, sw_error *error) {
+    uint64_t steps[STEPS_PER_BATCH];
+    sw_error cause;
+    bool stop = false;
+    SW_TRY(report(series, check_positions(series, first, count, stride, &cause), &cause, SW_NEWEST, error));
+    for (uint64_t done = 0, batch; done < count && !stop; done += batch) {
+        batch = swi_min(count - done, STEPS_PER_BATCH);
+        sw_status status = swi_positions_steps(&series->positions, first + done * stride, batch, stride, steps, &cause);
+        SW_TRY(report(series, status, &cause, SW_NEWEST, error));
+        for (uint64_t i = 0; i < batch && !stop; i++)
+            SW_TRY(report(series, visit_step(series, steps[i], visit, context, &stop, &cause), &cause, steps[i], error));
+    }
+    return SW_OK;
+}
+
+typedef struct getting {
+    const sw_selection *selection;
+    sw_type type;
+    char *target;
+    size_t left;
+
+    bool started; /* the rest is the first step's */
+    uint64_t step;
+    int ndim;
+    uint64_t shape[SW_MAX_DIMS];
+} getting;
+
+/* What must not change is the shape of whatever is selected from: the array, or one block. */
+static sw_status check_same_shape(getting *self, const sw_array *array, sw_error *error) {
+    sw_selection given;
+    swi_selected all;
+    SW_TRY(SWI_READ_SIZED(sw_selection, self->selection, &given, error));
+    sw_selection whole = {SW_SIZED(sw_selection), .in_block = given.in_block, .block = given.block};
+    SW_TRY(swi_select(array, &whole, &all, error));
+    size_t size = (size_t)all.ndim * sizeof *all.count;
+    if (!self->started) {
+        self->started = true;
+        self->step = array->info.step;
+        self->ndim = all.ndim;
+        memcpy(self->shape, all.count, size);
+    }
+    if (all.ndim == self->ndim && memcmp(self->shape, all.count, size) == 0)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_MISMATCH, "its shape is %s here, but %s in step %" PRIu64 "; read such steps one by one",
+                   swi_format_dims(all.ndim, all.count).text, swi_format_dims(self->ndim, self->shape).text, self->step);
+}
+
+static sw_status get_one(void *context, const sw_array *array, bool *stop, sw_error *error) {
+    getting *self = context;
+    uint64_t bytes;
+    *stop = false;
+    SW_TRY(check_same_shape(self, array, error));
+    SW_TRY(swi_get(array, self->selection, self->type, self->target, self->left, &bytes, error));
+    if (bytes > 0) {
+        self->target += bytes;
+        self->left -= bytes;
+    }
+    return SW_OK;
+}
+
+sw_status sw_get_series(const sw_series *series, uint64_t first, uint64_t count, uint64_t stride,
+                        const sw_selection *selection, sw_type type, void *data, size_t size,
+                        sw_error *error) {
+    getting self = {.selection = selection, .type = type, .target = data, .left = size};
+    return series ? each_array(series, first, count, stride, get_one, &self, error) : SWI_NULL_ARGUMENT(error);
+}
+
+static sw_status include_range(void *range, const sw_array *array, bool *stop, sw_error *error) {
+    (void)error;
+    *stop = false;
+    swi_range_include(range, &array->info.range);
+    return SW_OK;
+}
+
+sw_status sw_series_range(const sw_series *series, sw_range *range, sw_error *error) {
+    if (!series || !range)
+        return SWI_NULL_ARGUMENT(error);
+    *range = (sw_range){0};
+    return each_array(series, 0, series->positions.length, 1, include_range, range, error);
+}
+
+typedef struct finding {
+    const sw_range *values;
+    uint64_t position;
+    bool found;
+} finding;
+
+static sw_status note_found(void *context, void *blocks, const sw_block_info *block, bool *stop,
+                            sw_error *error) {
+    (void)blocks, (void)block, (void)error;
+    *stop = ((finding *)context)->found = true;
+    return SW_OK;
+}
+
+static sw_status look_in(void *context, const sw_array *array, bool *stop, sw_error *error) {
+    finding *self = context;
+    if (swi_ranges_meet(self->values, &array->info.range))
+        SW_TRY(swi_each_block(array, &(sw_block_filter){.values = self->values}, note_found, self, error));
+    *stop = self->found;
+    self->position += !self->found;
+    return SW_OK;
+}
+
+sw_status sw_series_find(const sw_series *series, uint64_t first, const sw_range *values,
+                         uint64_t *position, sw_error *error) {
+    sw_error cause;
+    if (!series || !values || !position)
+        return SWI_NULL_ARGUMENT(error);
+    SW_TRY(report(series, swi_check_range(values, &cause), &cause, SW_NEWEST, error));
+    finding self = {values, swi_min(first, series->positions.length), false};
+    SW_TRY(each_array(series, self.position, series->positions.length - self.position, 1, look_in, &self, error));
+    *position = self.position;
+    return SW_OK;
+}

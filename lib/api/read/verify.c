@@ -1,0 +1,188 @@
+/* Reading everything, to find what is damaged. */
+#include <errno.h>
+
+#include "api/read/reader.h"
+#include "attributes/list.h"
+#include "base/types.h"
+#include "base/view.h"
+
+#define PIECE_BYTES SWI_MIB
+
+typedef struct verifying {
+    sw_reader *reader;
+    sw_damage_visitor visit;
+    void *context;
+    bool stopped;
+    sw_error first;   /* the first damage; or what ended the search */
+    sw_error lost;    /* why the steps from lost_first on are lost whole */
+    uint64_t lost_first, lost_count;
+    const sw_array *array;
+    swi_bytes piece, text;
+} verifying;
+
+static void tell(verifying *self, sw_damage damage) {
+    if (!self->stopped && self->visit && !self->visit(self->context, &damage))
+        self->stopped = true;
+}
+
+static void tell_lost_steps(verifying *self) {
+    if (self->lost_count > 0)
+        tell(self, (sw_damage){self->lost_first, self->lost_count, NULL, &self->lost});
+    self->lost_count = 0;
+}
+
+/* Returns whether it is damage. Any other failure ends the search. */
+static bool note(verifying *self, sw_status status, const sw_error *cause, uint64_t step, const char *name,
+                 sw_error *described) {
+    if (swi_reader_report(self->reader, status, cause, step, name, described) == SW_OK)
+        return false;
+    bool is_damage = status == SW_E_CORRUPT || (status == SW_E_IO && cause->os_errno == EIO);
+    if (self->first.status == SW_OK || !is_damage)
+        self->first = *described;
+    if (is_damage)
+        self->first.status = SW_E_CORRUPT;
+    self->stopped |= !is_damage;
+    return is_damage;
+}
+
+static sw_status read_piece(verifying *self, void *blocks, sw_region *region, uint64_t elements, sw_error *error) {
+    const sw_reader_ops *ops = swi_ops(self->reader);
+    sw_string *strings = (sw_string *)region->target;
+    region->text = false;
+    SW_TRY(ops->blocks_read(blocks, region, error));
+    if (!swi_is_text(self->array->info.type))
+        return SW_OK;
+    size_t longest = 0;
+    for (uint64_t i = 0; i < elements; i++)
+        longest = swi_max(longest, strings[i].size);
+    SW_TRY(swi_bytes_allot(&self->text, longest, error));
+    for (uint64_t i = 0; i < elements; i++)
+        strings[i].data = self->text.data;
+    region->text = true;
+    return ops->blocks_read(blocks, region, error);
+}
+
+/* For an engine that cannot check a block by itself. */
+static sw_status read_in_pieces(verifying *self, void *blocks, const sw_block_info *block, sw_error *error) {
+    int ndim = self->array->info.ndim;
+    size_t size = sw_type_size(self->array->info.type);
+    uint64_t most[SW_MAX_DIMS];
+    uint64_t pieces[SW_MAX_DIMS];
+    uint64_t index[SW_MAX_DIMS] = {0};
+    uint64_t room = PIECE_BYTES / size;
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        if (block->count[axis] == 0)
+            return SW_OK;
+        most[axis] = swi_min(block->count[axis], room);
+        pieces[axis] = swi_divide_up(block->count[axis], most[axis]);
+        room /= most[axis];
+    }
+    SW_TRY(swi_bytes_allot(&self->piece, PIECE_BYTES, error));
+    do {
+        uint64_t start[SW_MAX_DIMS];
+        uint64_t count[SW_MAX_DIMS];
+        uint64_t stride[SW_MAX_DIMS];
+        uint64_t target_strides[SW_MAX_DIMS];
+        uint64_t elements = 1;
+        for (int axis = 0; axis < ndim; axis++) {
+            start[axis] = index[axis] * most[axis];
+            count[axis] = swi_min(most[axis], block->count[axis] - start[axis]);
+            stride[axis] = 1;
+            elements *= count[axis];
+        }
+        swi_dense_strides(ndim, count, size, target_strides);
+        sw_region region = {start, count, stride, self->piece.data, target_strides, false};
+        SW_TRY(read_piece(self, blocks, &region, elements, error));
+    } while (swi_next_index(ndim, pieces, index));
+    return SW_OK;
+}
+
+static sw_status verify_block(void *context, void *blocks, const sw_block_info *block, bool *stop,
+                              sw_error *error) {
+    verifying *self = context;
+    const sw_reader_ops *ops = swi_ops(self->reader);
+    *stop = false;
+    return ops->verify_block ? ops->verify_block(blocks, error) : read_in_pieces(self, blocks, block, error);
+}
+
+static void verify_array(verifying *self, const sw_array *array) {
+    sw_error cause;
+    sw_error described;
+    self->array = array;
+    sw_status status = swi_ops(self->reader)->array_attributes(array->state, swi_ignore_attribute, NULL, &cause);
+    if (status == SW_OK)
+        status = swi_each_block(array, &(sw_block_filter){0}, verify_block, self, &cause);
+    if (note(self, status, &cause, array->info.step, array->info.name, &described))
+        tell(self, (sw_damage){array->info.step, 1, array->info.name, &described});
+}
+
+/* Damage that cannot be put down to one variable is told once for the step. */
+static void verify_contents(verifying *self, uint64_t step, uint64_t variables) {
+    const sw_reader_ops *ops = swi_ops(self->reader);
+    sw_error cause;
+    sw_error later;
+    sw_status status = ops->attributes(self->reader->state, step, swi_ignore_attribute, NULL, &cause);
+    for (uint64_t index = 0; index < variables && !self->stopped; index++) {
+        sw_array array;
+        sw_status opened = swi_open_array(self->reader, step, NULL, index, &array, status == SW_OK ? &cause : &later);
+        status = status == SW_OK ? opened : status;
+        if (opened == SW_OK) {
+            verify_array(self, &array);
+            swi_close_array(&array);
+        }
+    }
+    if (note(self, status, &cause, step, NULL, &later))
+        tell(self, (sw_damage){step, 1, NULL, &later});
+    status = ops->verify_step ? ops->verify_step(self->reader->state, step, &cause) : SW_OK;
+    if (note(self, status, &cause, step, NULL, &later))
+        tell(self, (sw_damage){step, 0, NULL, &later});
+}
+
+static void verify_step(verifying *self, uint64_t step) {
+    uint64_t variables;
+    sw_error cause;
+    sw_error described;
+    sw_status status = swi_ops(self->reader)->variable_count(self->reader->state, step, &variables, &cause);
+    if (status == SW_OK) {
+        tell_lost_steps(self);
+        verify_contents(self, step, variables);
+    } else if (note(self, status, &cause, step, NULL, &described) && self->lost_count++ == 0) {
+        self->lost = described;
+        self->lost_first = step;
+    }
+}
+
+static sw_status conclude(verifying *self, sw_error *error) {
+    tell_lost_steps(self);
+    swi_bytes_free(&self->piece);
+    swi_bytes_free(&self->text);
+    return swi_report(self->first.status, &self->first, NULL, SW_NEWEST, NULL, error);
+}
+
+sw_status sw_verify(sw_reader *reader, uint64_t first, uint64_t count, sw_damage_visitor visit,
+                    void *context, sw_error *error) {
+    verifying self = {.reader = reader, .visit = visit, .context = context};
+    sw_error cause;
+    if (!reader)
+        return SWI_NULL_ARGUMENT(error);
+    uint64_t steps = sw_step_count(reader);
+    if (first > steps || count > steps - first)
+        return swi_reader_report(reader, SW_FAIL(&cause, SW_E_NO_STEP, "there is no such step"), &cause,
+                                 swi_max(first, steps), NULL, error);
+    for (uint64_t step = first; step < first + count && !self.stopped; step++)
+        verify_step(&self, step);
+    return conclude(&self, error);
+}
+
+sw_status sw_verify_files(sw_reader *reader, sw_damage_visitor visit, void *context, sw_error *error) {
+    verifying self = {.reader = reader, .visit = visit, .context = context};
+    sw_error cause;
+    sw_error described;
+    if (!reader)
+        return SWI_NULL_ARGUMENT(error);
+    const sw_reader_ops *ops = swi_ops(reader);
+    sw_status status = ops->verify_files ? ops->verify_files(reader->state, &cause) : SW_OK;
+    if (note(&self, status, &cause, SW_NEWEST, NULL, &described))
+        tell(&self, (sw_damage){0, 0, NULL, &described});
+    return conclude(&self, error);
+}

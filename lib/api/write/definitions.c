@@ -1,0 +1,143 @@
+#include "api/write/definitions.h"
+
+#include <stdlib.h>
+
+#include "attributes/list.h"
+
+typedef struct slot {
+    swi_definition *definition;
+    uint64_t next_free;
+} slot;
+
+static slot *slots_of(const swi_definitions *all) {
+    return (slot *)all->slots.data;
+}
+
+static void link_into(swi_definition **list, swi_definition *definition) {
+    definition->next = *list;
+    definition->link = list;
+    if (*list)
+        (*list)->link = &definition->next;
+    *list = definition;
+}
+
+static void unlink_from_list(swi_definition *definition) {
+    if (!definition->link)
+        return;
+    *definition->link = definition->next;
+    if (definition->next)
+        definition->next->link = definition->link;
+    definition->link = NULL;
+}
+
+static void empty(swi_definition *definition) {
+    swi_book_free(&definition->attributes);
+    swi_bytes_free(&definition->shape);
+    free(definition->fill);
+    definition->fill = NULL;
+}
+
+static void free_definition(swi_map_node *node) {
+    empty((swi_definition *)node);
+    free(node);
+}
+
+static sw_status fill_in(swi_definitions *all, const sw_definition *given, swi_definition *made,
+                         sw_error *error) {
+    made->type = given->type;
+    made->layout = given->layout;
+    made->ndim = given->ndim;
+    if (given->layout == SW_GLOBAL)
+        swi_add(&made->shape, given->shape, (size_t)given->ndim * sizeof(uint64_t));
+    if (given->fill)
+        made->fill = swi_attribute_copy(
+            &(sw_attribute){"", given->type, .data = given->fill, .size = given->fill_size});
+    all->slots.failed = false;
+    if (made->shape.failed || (given->fill && !made->fill) || !swi_bytes_reserve(&all->slots, sizeof(slot)))
+        return SW_NO_MEMORY(error);
+    return swi_map_insert(&all->by_name, &made->node, error);
+}
+
+sw_status swi_definitions_add(swi_definitions *all, const sw_definition *given, swi_definition **result,
+                              sw_error *error) {
+    size_t length = strlen(given->name);
+    swi_definition *made = calloc(1, sizeof *made + length + 1);
+    if (!made)
+        return SW_NO_MEMORY(error);
+    memcpy(made->name, given->name, length);
+    made->node.key = (sw_string){made->name, length};
+    sw_status status = fill_in(all, given, made, error);
+    if (status != SW_OK) {
+        free_definition(&made->node);
+        return status;
+    }
+    uint64_t index = all->free_slot ? all->free_slot - 1 : all->slots.size / sizeof(slot);
+    if (all->free_slot)
+        all->free_slot = slots_of(all)[index].next_free;
+    else
+        all->slots.size += sizeof(slot);
+    slots_of(all)[index] = (slot){made, 0};
+    made->handle = (sw_variable){index, ++all->generation};
+    *result = made;
+    return SW_OK;
+}
+
+sw_status swi_definitions_get(const swi_definitions *all, sw_variable handle, swi_definition **found,
+                              sw_error *error) {
+    bool exists = handle.slot < all->slots.size / sizeof(slot);
+    swi_definition *definition = exists ? slots_of(all)[handle.slot].definition : NULL;
+    if (!definition || definition->handle.generation != handle.generation)
+        return SW_FAIL(error, SW_E_STALE,
+                       "the variable's handle is stale: it was undefined, or is not this writer's");
+    *found = definition;
+    return SW_OK;
+}
+
+void swi_definitions_remove(swi_definitions *all, swi_definition *definition) {
+    slots_of(all)[definition->handle.slot] = (slot){NULL, all->free_slot};
+    all->free_slot = definition->handle.slot + 1;
+    swi_map_remove(&all->by_name, &definition->node);
+    unlink_from_list(definition);
+    empty(definition);
+    if (definition->known)
+        link_into(&all->ended, definition);
+    else
+        free(definition);
+}
+
+void swi_definitions_note_change(swi_definitions *all, swi_definition *definition) {
+    if (!definition->link)
+        link_into(&all->changed, definition);
+}
+
+static void forget_ended(swi_definitions *all) {
+    for (swi_definition *at = all->ended, *next; at; at = next) {
+        next = at->next;
+        free(at);
+    }
+    all->ended = NULL;
+}
+
+void swi_definitions_commit(swi_definitions *all) {
+    for (swi_definition *at = all->changed; at; at = at->next) {
+        swi_book_commit(&at->attributes);
+        at->known = true;
+        at->link = NULL;
+    }
+    all->changed = NULL;
+    forget_ended(all);
+}
+
+void swi_definitions_roll_back(swi_definitions *all, uint64_t rejected_attribute) {
+    for (swi_definition *at = all->changed; at; at = at->next) {
+        swi_book_roll_back(&at->attributes, at->node.key, rejected_attribute);
+        if (!at->attributes.changed)
+            unlink_from_list(at);
+    }
+}
+
+void swi_definitions_free(swi_definitions *all) {
+    forget_ended(all);
+    swi_map_free(&all->by_name, free_definition);
+    swi_bytes_free(&all->slots);
+}

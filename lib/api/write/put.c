@@ -1,0 +1,155 @@
+/* Putting blocks into the open step. */
+#include "api/write/block.h"
+#include "api/write/writer.h"
+#include "base/types.h"
+
+static sw_status check_in_step(const sw_writer *writer, sw_error *error) {
+    if (!writer->info.in_step)
+        return SW_FAIL(error, SW_E_ORDER, "a put outside a step; begin_step comes first");
+    if (!writer->failed)
+        return SW_OK;
+    *error = writer->failure;
+    return swi_add_context(error, "the step has already failed");
+}
+
+static sw_status hand_to_engine(sw_writer *writer, const sw_engine_put *put, sw_error *error) {
+    sw_status status = writer->opened.engine.writer.put(writer->state, put, error);
+    bool refused = status == SW_E_FULL || status == SW_E_ARGUMENT || status == SW_E_UNSUPPORTED;
+    return refused ? status : swi_fail_step(writer, status, error, put->name.data);
+}
+
+static sw_string shape_bytes(const sw_engine_put *put) {
+    size_t axes = put->layout == SW_GLOBAL ? (size_t)put->view.ndim : 0;
+    return (sw_string){(const char *)put->shape, axes * sizeof(uint64_t)};
+}
+
+/* Makes sure that a new shape can be kept, so that nothing can fail after the put. */
+static sw_status prepare_reshape(const sw_writer *writer, swi_definition *definition,
+                                 const sw_engine_put *put, sw_error *error) {
+    if (definition->put_in == writer->attempt)
+        return SW_FAIL(error, SW_E_MISMATCH,
+                       "a step gives a variable one shape, but it was put with shape %s and now with %s",
+                       swi_format_dims(definition->ndim, (const uint64_t *)definition->shape.data).text,
+                       swi_format_dims(put->view.ndim, put->shape).text);
+    definition->shape.failed = false;
+    return swi_bytes_reserve(&definition->shape, shape_bytes(put).size) ? SW_OK : SW_NO_MEMORY(error);
+}
+
+static sw_status put_defined(sw_writer *writer, swi_definition *definition, const sw_block *block,
+                             sw_type type, const void *data, size_t size, sw_error *error) {
+    swi_checked_put checked;
+    sw_engine_put *put = &checked.put;
+    SW_TRY(swi_check_same_type(type, definition->type, error));
+    *put = (sw_engine_put){.name = definition->node.key,
+                           .type = type,
+                           .layout = definition->layout,
+                           .shape = definition->shape.data ? (const uint64_t *)definition->shape.data : swi_origin,
+                           .fill = definition->fill ? definition->fill->data : NULL,
+                           .compression = definition->compression,
+                           .view.ndim = definition->ndim};
+    SW_TRY(swi_check_block(block, data, size, &checked, error));
+    bool reshapes = block->shape && !swi_equal(shape_bytes(put), swi_bytes_view(&definition->shape));
+    if (reshapes)
+        SW_TRY(prepare_reshape(writer, definition, put, error));
+    SW_TRY(hand_to_engine(writer, put, error));
+    definition->put_in = writer->attempt;
+    if (!reshapes)
+        return SW_OK;
+    definition->ndim = put->view.ndim;
+    return swi_bytes_assign(&definition->shape, shape_bytes(put), error);
+}
+
+sw_status sw_put(sw_writer *writer, sw_variable variable, const sw_block *block, sw_type type,
+                 const void *data, size_t size, sw_error *error) {
+    swi_definition *definition = NULL;
+    sw_block place;
+    sw_error cause;
+    if (!writer)
+        return SWI_NULL_ARGUMENT(error);
+    sw_status status = swi_definitions_get(&writer->definitions, variable, &definition, &cause);
+    if (status == SW_OK)
+        status = check_in_step(writer, &cause);
+    if (status == SW_OK)
+        status = SWI_READ_SIZED(sw_block, block, &place, &cause);
+    if (status == SW_OK)
+        status = put_defined(writer, definition, &place, type, data, size, &cause);
+    return swi_writer_report(writer, status, &cause, definition ? definition->name : NULL, error);
+}
+
+static bool has_same_fill(const swi_definition *definition, const sw_definition *given) {
+    if (!definition->fill)
+        return false;
+    if (swi_is_text(given->type))
+        return swi_equal(*(const sw_string *)definition->fill->data, *(const sw_string *)given->fill);
+    return memcmp(definition->fill->data, given->fill, given->fill_size) == 0;
+}
+
+static sw_status write_to_defined(sw_writer *writer, swi_definition *definition, const sw_definition *given,
+                                  sw_block *block, const void *data, size_t size, sw_error *error) {
+    SW_TRY(swi_check_same_type(given->type, definition->type, error));
+    if (given->layout != definition->layout || (given->layout == SW_LOCAL && given->ndim != definition->ndim))
+        return SW_FAIL(error, SW_E_ARGUMENT, "it is defined as %s, with %d dimensions",
+                       definition->layout == SW_LOCAL ? "local" : "global", definition->ndim);
+    if (given->fill && !has_same_fill(definition, given))
+        return SW_FAIL(error, SW_E_ARGUMENT, "the fill value is not the one that it is defined with");
+    SW_TRY(swi_book_check_room(&definition->attributes, (const sw_attribute *const *)writer->pointers.data,
+                               given->attribute_count, error));
+    if (given->layout == SW_GLOBAL && !block->shape) {
+        if (block->ndim != given->ndim && (block->ndim != 0 || block->start || block->count))
+            return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but the block has %d", given->ndim,
+                           block->ndim);
+        block->ndim = given->ndim;
+        block->shape = given->shape ? given->shape : swi_origin;
+    }
+    SW_TRY(put_defined(writer, definition, block, given->type, data, size, error));
+    sw_status status = swi_set_attributes(writer, definition, given->attributes, given->attribute_count, error);
+    return swi_fail_step(writer, status, error, definition->name);
+}
+
+/* A name that is not defined never enters the table of definitions. */
+static sw_status write_once(sw_writer *writer, const sw_definition *given, sw_definition *definition,
+                            const sw_block *given_block, const void *data, size_t size, sw_error *error) {
+    sw_string name;
+    sw_block block;
+    SW_TRY(swi_check_definition(writer, given, definition, &name, error));
+    SW_TRY(check_in_step(writer, error));
+    SW_TRY(SWI_READ_SIZED(sw_block, given_block, &block, error));
+    swi_definition *defined = swi_definitions_find(&writer->definitions, name);
+    if (defined)
+        return write_to_defined(writer, defined, definition, &block, data, size, error);
+    swi_checked_put checked;
+    checked.put = (sw_engine_put){.name = name,
+                                  .type = definition->type,
+                                  .layout = definition->layout,
+                                  .shape = definition->shape ? definition->shape : swi_origin,
+                                  .fill = definition->fill,
+                                  .compression = swi_params_compression(writer->opened.params, name.data),
+                                  .view.ndim = definition->ndim};
+    SW_TRY(swi_check_block(&block, data, size, &checked, error));
+    SW_TRY(hand_to_engine(writer, &checked.put, error));
+    if (definition->attribute_count == 0)
+        return SW_OK;
+    return swi_send_news(writer, (sw_engine_attributes){name, SW_DEFINITION_ENDS, false, NULL, 0}, NULL, error);
+}
+
+sw_status sw_write(sw_writer *writer, const sw_definition *definition, const sw_block *block,
+                   const void *data, size_t size, sw_error *error) {
+    sw_definition copy;
+    sw_error cause;
+    if (!writer || !definition)
+        return SWI_NULL_ARGUMENT(error);
+    sw_status status = write_once(writer, definition, &copy, block, data, size, &cause);
+    return swi_writer_report(writer, status, &cause, copy.name, error);
+}
+
+sw_status sw_flush(sw_writer *writer, sw_error *error) {
+    sw_error cause;
+    if (!writer)
+        return SWI_NULL_ARGUMENT(error);
+    if (!writer->info.in_step || !writer->opened.engine.writer.flush)
+        return SW_OK;
+    sw_status status = check_in_step(writer, &cause);
+    if (status == SW_OK)
+        status = swi_fail_step(writer, writer->opened.engine.writer.flush(writer->state, &cause), &cause, NULL);
+    return swi_writer_report(writer, status, &cause, NULL, error);
+}

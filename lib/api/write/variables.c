@@ -1,0 +1,165 @@
+/* Defining and undefining variables, and setting attributes. */
+#include "api/write/writer.h"
+#include "attributes/list.h"
+#include "base/types.h"
+
+static sw_status check_attributes(sw_writer *writer, const sw_definition *definition, sw_error *error) {
+    size_t count = definition->attribute_count;
+    swi_bytes_clear(&writer->pointers);
+    if (count == 0)
+        return SW_OK;
+    if (!definition->attributes)
+        return SW_FAIL(error, SW_E_ARGUMENT, "attribute_count is %zu, but attributes is null", count);
+    for (size_t i = 0; i < count; i++) {
+        const sw_attribute *attribute = &definition->attributes[i];
+        SW_TRY(swi_check_attribute(attribute, error));
+        swi_add(&writer->pointers, &attribute, sizeof(sw_attribute *));
+    }
+    SW_TRY(swi_bytes_check(&writer->pointers, error));
+    const sw_attribute **sorted = (const sw_attribute **)writer->pointers.data;
+    swi_sort_attributes(sorted, count);
+    for (size_t i = 1; i < count; i++)
+        if (strcmp(sorted[i - 1]->name, sorted[i]->name) == 0)
+            return SW_FAIL(error, SW_E_ARGUMENT, "attribute %s is given twice", swi_quote(sorted[i]->name).text);
+    return swi_book_check_room(&(swi_attribute_book){0}, sorted, count, error);
+}
+
+sw_status swi_check_definition(sw_writer *writer, const sw_definition *given, sw_definition *copy,
+                               sw_string *name, sw_error *error) {
+    uint64_t elements;
+    SW_TRY(SWI_READ_SIZED(sw_definition, given, copy, error));
+    SW_TRY(swi_check_name("variable", copy->name, name, error));
+    SW_TRY(swi_check_type(copy->type, error));
+    if (copy->layout != SW_GLOBAL && copy->layout != SW_LOCAL)
+        return SW_FAIL(error, SW_E_ARGUMENT, "%d is not a layout", (int)copy->layout);
+    if (copy->layout == SW_LOCAL)
+        copy->shape = swi_origin;
+    SW_TRY(swi_check_shape(copy->ndim, copy->shape, copy->type, &elements, error));
+    SW_TRY(swi_check_fill(copy->type, copy->fill, copy->fill_size, error));
+    return check_attributes(writer, copy, error);
+}
+
+static swi_attribute_book *book_of(sw_writer *writer, swi_definition *definition) {
+    return definition ? &definition->attributes : &writer->attributes;
+}
+
+sw_status swi_set_attributes(sw_writer *writer, swi_definition *definition,
+                             const sw_attribute *attributes, size_t count, sw_error *error) {
+    /* A definition outlives a failed step, and should not come out of it stripped. */
+    bool is_new = definition && definition->defined_in == writer->attempt;
+    swi_change_time time = writer->info.in_step && !is_new ? SWI_STAGED : SWI_PENDING;
+    for (size_t i = 0; i < count; i++) {
+        SW_TRY(swi_book_set(book_of(writer, definition), &attributes[i], time, error));
+        if (definition)
+            swi_definitions_note_change(&writer->definitions, definition);
+    }
+    return SW_OK;
+}
+
+static sw_status define(sw_writer *writer, const sw_definition *given, sw_definition *copy,
+                        sw_variable *variable, sw_error *error) {
+    sw_string name;
+    swi_definition *made;
+    SW_TRY(swi_check_definition(writer, given, copy, &name, error));
+    if (swi_definitions_find(&writer->definitions, name))
+        return SW_FAIL(error, SW_E_ARGUMENT, "it is defined already; reuse that definition, or undefine it");
+    SW_TRY(swi_definitions_add(&writer->definitions, copy, &made, error));
+    made->compression = swi_params_compression(writer->opened.params, made->name);
+    made->defined_in = writer->info.in_step ? writer->attempt : 0;
+    sw_status status = swi_set_attributes(writer, made, copy->attributes, copy->attribute_count, error);
+    if (status == SW_OK)
+        *variable = made->handle;
+    else
+        swi_definitions_remove(&writer->definitions, made);
+    return status;
+}
+
+sw_status sw_define(sw_writer *writer, const sw_definition *definition, sw_variable *variable,
+                    sw_error *error) {
+    sw_definition copy;
+    sw_error cause;
+    if (!writer || !definition || !variable)
+        return SWI_NULL_ARGUMENT(error);
+    sw_status status = define(writer, definition, &copy, variable, &cause);
+    return swi_writer_report(writer, status, &cause, copy.name, error);
+}
+
+sw_status sw_undefine(sw_writer *writer, sw_variable variable, sw_error *error) {
+    swi_definition *found;
+    sw_error cause;
+    if (!writer)
+        return SWI_NULL_ARGUMENT(error);
+    sw_status status = swi_definitions_get(&writer->definitions, variable, &found, &cause);
+    if (status != SW_OK)
+        return swi_writer_report(writer, status, &cause, NULL, error);
+    /* If this fails, the step does, and says so at its end; the definition goes all the same. */
+    if (writer->info.in_step && (found->known || found->attributes.changed || found->put_in == writer->attempt))
+        (void)swi_send_news(writer, (sw_engine_attributes){found->node.key, SW_DEFINITION_ENDS, found->known, NULL, 0},
+                            &found->attributes, &cause);
+    swi_definitions_remove(&writer->definitions, found);
+    return SW_OK;
+}
+
+sw_status sw_find_variable(sw_writer *writer, const char *name, sw_variable *variable, sw_error *error) {
+    sw_error cause;
+    if (!writer || !name || !variable)
+        return SWI_NULL_ARGUMENT(error);
+    const swi_definition *found = swi_definitions_find(&writer->definitions, swi_string(name));
+    if (found) {
+        *variable = found->handle;
+        return SW_OK;
+    }
+    return error ? swi_writer_report(writer, SW_FAIL(&cause, SW_E_NO_VARIABLE, "it is not defined"), &cause, name, error)
+                 : SW_E_NO_VARIABLE;
+}
+
+static sw_status owner_of(const sw_writer *writer, const sw_variable *variable, swi_definition **owner,
+                          sw_error *error) {
+    *owner = NULL;
+    return variable ? swi_definitions_get(&writer->definitions, *variable, owner, error) : SW_OK;
+}
+
+/* `checked` is the status of checking the attribute, with any failure in *cause. */
+static sw_status change(sw_writer *writer, const sw_variable *variable, const sw_attribute *attribute,
+                        sw_status checked, sw_error *cause, sw_error *error) {
+    swi_definition *owner;
+    sw_status status = owner_of(writer, variable, &owner, cause);
+    if (status == SW_OK)
+        status = checked;
+    if (status == SW_OK)
+        status = swi_book_check_room(book_of(writer, owner), &attribute, 1, cause);
+    if (status == SW_OK)
+        status = swi_set_attributes(writer, owner, attribute, 1, cause);
+    return swi_writer_report(writer, status, cause, owner ? owner->name : NULL, error);
+}
+
+sw_status sw_set_attribute(sw_writer *writer, const sw_variable *variable, const sw_attribute *attribute,
+                           sw_error *error) {
+    sw_error cause;
+    if (!writer || !attribute)
+        return SWI_NULL_ARGUMENT(error);
+    return change(writer, variable, attribute, swi_check_attribute(attribute, &cause), &cause, error);
+}
+
+sw_status sw_remove_attribute(sw_writer *writer, const sw_variable *variable, const char *name,
+                              sw_error *error) {
+    sw_error cause;
+    sw_string checked;
+    if (!writer)
+        return SWI_NULL_ARGUMENT(error);
+    return change(writer, variable, &(sw_attribute){.name = name},
+                  swi_check_name("attribute", name, &checked, &cause), &cause, error);
+}
+
+sw_status sw_writer_attributes(sw_writer *writer, const sw_variable *variable,
+                               sw_attributes **attributes, sw_error *error) {
+    swi_definition *owner;
+    sw_error cause;
+    if (!writer || !attributes)
+        return SWI_NULL_ARGUMENT(error);
+    *attributes = NULL;
+    sw_status status = owner_of(writer, variable, &owner, &cause);
+    if (status == SW_OK)
+        status = swi_book_list(book_of(writer, owner), attributes, &cause);
+    return swi_writer_report(writer, status, &cause, NULL, error);
+}

@@ -1,0 +1,152 @@
+subdir('params')
+
+core_sources = files(
+  'api/checks.c',
+  'api/engines.c',
+  'api/opened.c',
+  'api/read/array.c',
+  'api/read/cover.c',
+  'api/read/get.c',
+  'api/read/names.c',
+  'api/read/positions.c',
+  'api/read/reader.c',
+  'api/read/selection.c',
+  'api/read/series.c',
+  'api/read/verify.c',
+  'api/write/attribute_book.c',
+  'api/write/block.c',
+  'api/write/definitions.c',
+  'api/write/put.c',
+  'api/write/variables.c',
+  'api/write/writer.c',
+  'attributes/list.c',
+  'base/bytes.c',
+  'base/error.c',
+  'base/map.c',
+  'base/types.c',
+  'base/utf8.c',
+  'base/view.c',
+  'codec/codec.c',
+  'comm/agree.c',
+  'comm/serial.c',
+  'native/format/appender.c',
+  'native/format/attribute_set.c',
+  'native/format/files.c',
+  'native/format/header.c',
+  'native/format/manifest.c',
+  'native/format/table_writer.c',
+  'native/format/variable.c',
+  'native/names/indexer.c',
+  'native/names/listing.c',
+  'native/names/lookup.c',
+  'native/names/reindex.c',
+  'native/names/run_writer.c',
+  'native/names/scan.c',
+  'native/read/array.c',
+  'native/read/attributes.c',
+  'native/read/blocks.c',
+  'native/read/cache.c',
+  'native/read/dataset.c',
+  'native/read/payload.c',
+  'native/read/pool.c',
+  'native/read/reader.c',
+  'native/read/region.c',
+  'native/read/salvage.c',
+  'native/read/table.c',
+  'native/read/verify.c',
+  'native/write/aggregator.c',
+  'native/write/channel.c',
+  'native/write/encoder.c',
+  'native/write/item_tree.c',
+  'native/write/journal.c',
+  'native/write/ledger.c',
+  'native/write/opening.c',
+  'native/write/recovery.c',
+  'native/write/round.c',
+  'native/write/stage.c',
+  'native/write/store.c',
+  'native/write/summary.c',
+  'native/write/tabulator.c',
+  'native/write/topology.c',
+  'os/file.c',
+  'os/folder.c',
+  'os/process.c',
+  'sort/merge.c',
+  'sort/sorter.c',
+)
+
+core_include = [public_include, include_directories('.')]
+xxhash_dep = dependency('libxxhash', version: '>=0.8.0')
+core_needs = [
+  dependency('libcjson'),
+  dependency('libdeflate', required: false).found() ? dependency('libdeflate') : cc.find_library('deflate'),
+  dependency('liblz4'),
+  dependency('libzstd'),
+  dependency('dl'),
+  dependency('threads'),
+  cc.find_library('m', required: false),
+]
+
+# The same source once for each instruction set; the library picks one at run time.
+kernel_flags = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  kernel_flags += {'avx2': ['-mavx2'], 'avx512': ['-mavx512f', '-mavx512bw']}
+endif
+core_objects = []
+foreach name, flags : kernel_flags
+  core_objects += static_library(
+    f'kernels_@name@',
+    'kernels/kernels.c',
+    c_args: [f'-DSWI_KERNELS=swi_kernels_@name@', flags],
+    include_directories: core_include,
+    dependencies: xxhash_dep.partial_dependency(compile_args: true, includes: true),
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['optimization=3'],
+    pic: true,
+  )
+endforeach
+
+stepwell_lib = library(
+  'stepwell',
+  core_sources,
+  params_sources,
+  builtin_engine_sources,
+  c_args: [
+    '-DSWI_VERSION="@0@"'.format(meson.project_version()),
+    '-DSWI_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
+  ],
+  include_directories: [core_include, builtin_engine_include],
+  dependencies: core_needs,
+  link_whole: core_objects,
+  gnu_symbol_visibility: 'hidden',
+  soversion: 0,
+  install: true,
+)
+stepwell_dep = declare_dependency(link_with: stepwell_lib, include_directories: public_include)
+install_headers('../include/stepwell.h', '../include/stepwell_engine.h')
+
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(stepwell_lib, description: 'Streaming, self-describing scientific I/O')
+
+if mpi_dep.found()
+  stepwell_mpi_lib = library(
+    'stepwell-mpi',
+    'mpi/mpi_comm.c',
+    include_directories: core_include,
+    dependencies: [stepwell_dep, mpi_dep],
+    gnu_symbol_visibility: 'hidden',
+    soversion: 0,
+    install: true,
+    install_rpath: '$ORIGIN',
+  )
+  stepwell_mpi_dep = declare_dependency(
+    link_with: stepwell_mpi_lib,
+    dependencies: [stepwell_dep, mpi_dep],
+  )
+  install_headers('../include/stepwell_mpi.h')
+  pkgconfig.generate(
+    stepwell_mpi_lib,
+    description: 'Stepwell on MPI',
+    libraries: [stepwell_lib, mpi_dep],
+  )
+endif
