@@ -32,9 +32,10 @@ extern "C" {
 #define SW_SIZED(type) .struct_size = sizeof(type)
 
 #define SW_MAX_DIMS 32
-#define SW_MAX_NAME 4096                   /* bytes in the name of a variable or an attribute */
-#define SW_MAX_FILL 4096                   /* bytes in a string's fill value */
-#define SW_MAX_ATTRIBUTES ((size_t)1 << 26) /* bytes in all attributes of one variable or dataset */
+#define SW_MAX_NAME 4096                    /* bytes in the name of a variable or an attribute */
+#define SW_MAX_FILL 4096                    /* bytes in a string's fill value */
+#define SW_MAX_ATTRIBUTES ((size_t)1 << 26) /* bytes in all attributes of one variable or dataset  \
+                                             */
 
 /* The library's version, as "major.minor.patch". */
 SW_API const char *sw_version(void);
@@ -166,7 +167,8 @@ typedef struct sw_options {
     const char *config; /* path of a parameter file */
     const char *params; /* parameters as JSON text, such as "{\"aggregators\": 4}" */
     double timeout;     /* seconds that a reader waits for the dataset to appear; may be INFINITY */
-    bool salvage; /* a reader finds the steps by scanning, in case header or step index is damaged */
+    bool
+        salvage; /* a reader finds the steps by scanning, in case header or step index is damaged */
 } sw_options;
 
 /* Checks the parameters and gives, as JSON, those that a dataset at `path` would get. `path` and
@@ -501,7 +503,8 @@ typedef struct sw_damage {
 typedef bool (*sw_damage_visitor)(void *context, const sw_damage *damage);
 
 /* Reads all that `count` steps from `first` on hold, in bounded memory, and reports what is damaged
- * to `visit` (which may be NULL). If anything is, the result is SW_E_CORRUPT with the first cause. */
+ * to `visit` (which may be NULL). If anything is, the result is SW_E_CORRUPT with the first cause.
+ */
 SW_API sw_status sw_verify(sw_reader *reader, uint64_t first, uint64_t count,
                            sw_damage_visitor visit, void *context, sw_error *error);
 

@@ -145,9 +145,9 @@ typedef struct sw_engine_put {
 } sw_engine_put;
 
 typedef enum sw_definition_state {
-    SW_DEFINITION_LIVE = 0,  /* it outlives the step; reported after the step's puts */
-    SW_DEFINITION_ENDS = 1,  /* it is undefined at this point of the step */
-    SW_DEFINITION_ENDED = 2  /* it was undefined earlier; reported before the step's puts */
+    SW_DEFINITION_LIVE = 0, /* it outlives the step; reported after the step's puts */
+    SW_DEFINITION_ENDS = 1, /* it is undefined at this point of the step */
+    SW_DEFINITION_ENDED = 2 /* it was undefined earlier; reported before the step's puts */
 } sw_definition_state;
 
 /* News about the attributes of one definition on one rank, or about the dataset's. It counts only
@@ -155,7 +155,7 @@ typedef enum sw_definition_state {
 typedef struct sw_engine_attributes {
     sw_string owner; /* the variable's name; empty for the dataset */
     sw_definition_state state;
-    bool known; /* a committed step has reported this definition as live */
+    bool known;                         /* a committed step has reported this definition as live */
     const sw_attribute *const *changes; /* sorted by name; type 0 removes one */
     size_t count;
 } sw_engine_attributes;
@@ -277,8 +277,8 @@ typedef struct sw_reader_ops {
     sw_status (*names_next)(void *names, const char **name, sw_error *error);
     void (*names_close)(void *names);
 
-    /* Any of these may be NULL. They check stored bytes that reads would pass over or mend: those of
-     * one step, those of no step, and all of the block that blocks_next gave last. */
+    /* Any of these may be NULL. They check stored bytes that reads would pass over or mend: those
+     * of one step, those of no step, and all of the block that blocks_next gave last. */
     sw_status (*verify_step)(void *reader, uint64_t step, sw_error *error);
     sw_status (*verify_files)(void *reader, sw_error *error);
     sw_status (*verify_block)(void *blocks, sw_error *error);

@@ -5,6 +5,10 @@ static sw_status open_flush(sw_engine_setup *setup, void **writer, sw_error *err
     return sw_store_open(setup, SW_STORE_FLUSH, writer, error);
 }
 
-static const sw_writer_ops writer_ops = {SW_SIZED(sw_writer_ops), open_flush, sw_store_put, sw_store_attributes, sw_store_flush, sw_store_round, sw_store_free};
+static const sw_writer_ops writer_ops = {
+    SW_SIZED(sw_writer_ops), open_flush,     sw_store_put, sw_store_attributes,
+    sw_store_flush,          sw_store_round, sw_store_free};
 
-const sw_engine swi_flush_engine = {SW_ENGINE_ABI, SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_SHARE, "flush", &writer_ops, &sw_store_reader};
+const sw_engine swi_flush_engine = {
+    SW_ENGINE_ABI, SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_SHARE,
+    "flush", &writer_ops, &sw_store_reader};

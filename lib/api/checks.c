@@ -11,7 +11,8 @@
 
 #define LARGEST_STRUCT 4096
 
-sw_status swi_read_sized(const void *given, void *copy, size_t size, const char *type, sw_error *error) {
+sw_status swi_read_sized(const void *given, void *copy, size_t size, const char *type,
+                         sw_error *error) {
     size_t given_size = given ? *(const size_t *)given : 0;
     if (given_size == size) {
         memcpy(copy, given, size);
@@ -21,11 +22,12 @@ sw_status swi_read_sized(const void *given, void *copy, size_t size, const char 
     if (!given)
         return SW_OK;
     if (given_size < sizeof(size_t) || given_size > LARGEST_STRUCT)
-        return SW_FAIL(error, SW_E_ARGUMENT, "struct_size is not set; start the %s with SW_SIZED(%s)",
-                       type, type);
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "struct_size is not set; start the %s with SW_SIZED(%s)", type, type);
     for (size_t at = size; at < given_size; at++)
         if (((const char *)given)[at] != 0)
-            return SW_FAIL(error, SW_E_UNSUPPORTED, "the %s uses members from a later release", type);
+            return SW_FAIL(error, SW_E_UNSUPPORTED, "the %s uses members from a later release",
+                           type);
     memcpy(copy, given, swi_min(size, given_size));
     return SW_OK;
 }
@@ -35,21 +37,23 @@ sw_status swi_check_name(const char *what, const char *name, sw_string *checked,
     if (checked->size == 0)
         return SW_FAIL(error, SW_E_ARGUMENT, "the %s's name is empty", what);
     if (checked->size > SW_MAX_NAME)
-        return SW_FAIL(error, SW_E_ARGUMENT, "the %s's name is longer than %d bytes", what, SW_MAX_NAME);
+        return SW_FAIL(error, SW_E_ARGUMENT, "the %s's name is longer than %d bytes", what,
+                       SW_MAX_NAME);
     if (!swi_utf8_valid(name, checked->size))
         return SW_FAIL(error, SW_E_ARGUMENT, "the %s's name is not valid UTF-8", what);
     return SW_OK;
 }
 
 sw_status swi_check_type(sw_type type, sw_error *error) {
-    return sw_type_size(type) ? SW_OK : SW_FAIL(error, SW_E_ARGUMENT, "%d is not a type", (int)type);
+    return sw_type_size(type) ? SW_OK
+                              : SW_FAIL(error, SW_E_ARGUMENT, "%d is not a type", (int)type);
 }
 
 sw_status swi_check_same_type(sw_type given, sw_type expected, sw_error *error) {
     if (given == expected)
         return SW_OK;
-    return SW_FAIL(error, SW_E_TYPE, "its type is %s, but the buffer's is %s", sw_type_name(expected),
-                   sw_type_name(given) ? sw_type_name(given) : "unknown");
+    return SW_FAIL(error, SW_E_TYPE, "its type is %s, but the buffer's is %s",
+                   sw_type_name(expected), sw_type_name(given) ? sw_type_name(given) : "unknown");
 }
 
 sw_status swi_check_shape(int ndim, const uint64_t *dims, sw_type type, uint64_t *elements,
@@ -69,24 +73,27 @@ sw_status swi_check_strings(sw_type type, const sw_view *view, sw_error *error) 
     for (uint64_t i = 0; swi_is_text(type) && i < view->elements; i++) {
         sw_string string = swi_view_string(view, i);
         if (string.size > 0 && (!string.data || string.size > INT64_MAX))
-            return SW_FAIL(error, SW_E_ARGUMENT, "string %" PRIu64 " is null or has no possible size", i);
+            return SW_FAIL(error, SW_E_ARGUMENT,
+                           "string %" PRIu64 " is null or has no possible size", i);
         if (type == SW_STRING && !swi_utf8_valid(string.data, string.size))
             return SW_FAIL(error, SW_E_ARGUMENT,
-                           "string %" PRIu64 " is not valid UTF-8; the bytes type takes any bytes", i);
+                           "string %" PRIu64 " is not valid UTF-8; the bytes type takes any bytes",
+                           i);
     }
     return SW_OK;
 }
 
 static sw_view dense_view(sw_type type, const void *data, uint64_t elements) {
-    return (sw_view){.data = data, .element_size = sw_type_size(type), .elements = elements, .contiguous = true};
+    return (sw_view){
+        .data = data, .element_size = sw_type_size(type), .elements = elements, .contiguous = true};
 }
 
 sw_status swi_check_fill(sw_type type, const void *fill, size_t size, sw_error *error) {
     if (!fill)
         return SW_OK;
     if (size != sw_type_size(type))
-        return SW_FAIL(error, SW_E_ARGUMENT, "the fill value has %zu bytes, but one %s takes %zu", size,
-                       sw_type_name(type), sw_type_size(type));
+        return SW_FAIL(error, SW_E_ARGUMENT, "the fill value has %zu bytes, but one %s takes %zu",
+                       size, sw_type_name(type), sw_type_size(type));
     if (swi_is_text(type) && ((const sw_string *)fill)->size > SW_MAX_FILL)
         return SW_FAIL(error, SW_E_ARGUMENT, "the fill value is longer than %d bytes", SW_MAX_FILL);
     sw_view view = dense_view(type, fill, 1);
@@ -100,13 +107,15 @@ static sw_status check_value(const sw_attribute *attribute, sw_error *error) {
     sw_view view = dense_view(attribute->type, attribute->data, elements);
     size_t size = attribute->data ? attribute->size : 0;
     if (size != elements * view.element_size)
-        return SW_FAIL(error, SW_E_ARGUMENT, "%s of shape %s takes %" PRIu64 " bytes, but the buffer has %zu",
-                       sw_type_name(attribute->type), swi_format_dims(attribute->ndim, attribute->shape).text,
-                       elements * view.element_size, size);
+        return SW_FAIL(
+            error, SW_E_ARGUMENT, "%s of shape %s takes %" PRIu64 " bytes, but the buffer has %zu",
+            sw_type_name(attribute->type), swi_format_dims(attribute->ndim, attribute->shape).text,
+            elements * view.element_size, size);
     if (size != attribute->size)
         return SW_FAIL(error, SW_E_ARGUMENT, "the buffer is null");
     if (swi_attribute_weight(attribute) > SW_MAX_ATTRIBUTES)
-        return SW_FAIL(error, SW_E_ARGUMENT, "it exceeds the limit of %zu bytes; store it as a variable",
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "it exceeds the limit of %zu bytes; store it as a variable",
                        SW_MAX_ATTRIBUTES);
     return swi_check_strings(attribute->type, &view, error);
 }
@@ -126,8 +135,9 @@ static bool is_number(sw_number number) {
 
 sw_status swi_check_range(const sw_range *range, sw_error *error) {
     if (!range->known || !is_number(range->min) || !is_number(range->max))
-        return SW_FAIL(error, SW_E_ARGUMENT,
-                       "the range must be known, with int64, uint64 or float64 ends that are not NaN");
+        return SW_FAIL(
+            error, SW_E_ARGUMENT,
+            "the range must be known, with int64, uint64 or float64 ends that are not NaN");
     if (!swi_ranges_meet(range, range))
         return SW_FAIL(error, SW_E_ARGUMENT, "the range's min is above its max");
     return SW_OK;

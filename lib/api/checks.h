@@ -8,8 +8,10 @@
 
 /* Copies a struct that starts with struct_size, whichever release the caller was built against.
  * NULL gives the defaults. */
-sw_status swi_read_sized(const void *given, void *copy, size_t size, const char *type, sw_error *error);
-#define SWI_READ_SIZED(type, given, copy, error) swi_read_sized(given, copy, sizeof(type), #type, error)
+sw_status swi_read_sized(const void *given, void *copy, size_t size, const char *type,
+                         sw_error *error);
+#define SWI_READ_SIZED(type, given, copy, error)                                                   \
+    swi_read_sized(given, copy, sizeof(type), #type, error)
 
 /* `what` is "variable" or "attribute". */
 sw_status swi_check_name(const char *what, const char *name, sw_string *checked, sw_error *error);

@@ -11,7 +11,8 @@
 #define PLUGIN_FOLDER "stepwell-engines"
 #define HDF5_ENGINE "hdf5"
 
-static const sw_engine *const builtin[] = {&swi_flush_engine, &swi_hold_engine, &swi_null_engine, NULL};
+static const sw_engine *const builtin[] = {&swi_flush_engine, &swi_hold_engine, &swi_null_engine,
+                                           NULL};
 
 static const sw_engine *find_builtin(const char *name) {
     const sw_engine *const *at = builtin;
@@ -20,7 +21,8 @@ static const sw_engine *find_builtin(const char *name) {
     return *at;
 }
 
-static bool holds_plugin(sw_string folder, const char *below, const char *name, char path[PATH_MAX]) {
+static bool holds_plugin(sw_string folder, const char *below, const char *name,
+                         char path[PATH_MAX]) {
     int length = snprintf(path, PATH_MAX, "%.*s%s/%s.so", (int)swi_min(folder.size, PATH_MAX),
                           folder.data, below, name);
     return folder.size > 0 && length > 0 && length < PATH_MAX && swi_is_file(path);
@@ -34,7 +36,8 @@ static bool locate_plugin(const char *name, char path[PATH_MAX]) {
         list += length + (list[length] == ':');
     }
     Dl_info self;
-    const char *slash = dladdr(builtin, &self) && self.dli_fname ? strrchr(self.dli_fname, '/') : NULL;
+    const char *slash =
+        dladdr(builtin, &self) && self.dli_fname ? strrchr(self.dli_fname, '/') : NULL;
     if (slash && holds_plugin((sw_string){self.dli_fname, (size_t)(slash - self.dli_fname)},
                               "/" PLUGIN_FOLDER, name, path))
         return true;
@@ -45,10 +48,11 @@ static sw_status load_plugin(const char *name, swi_engine *engine, const sw_engi
                              sw_error *error) {
     char path[PATH_MAX];
     if (!locate_plugin(name, path))
-        return SW_FAIL(error, SW_E_PARAMETER,
-                       "there is no engine %s: it is not flush, hold or null, and no plug-in %s.so is "
-                       "in STEPWELL_ENGINE_PATH or in " PLUGIN_FOLDER " beside the library",
-                       swi_quote(name).text, name);
+        return SW_FAIL(
+            error, SW_E_PARAMETER,
+            "there is no engine %s: it is not flush, hold or null, and no plug-in %s.so is "
+            "in STEPWELL_ENGINE_PATH or in " PLUGIN_FOLDER " beside the library",
+            swi_quote(name).text, name);
     /* Never unloaded: libraries such as HDF5 leave handlers to run at exit. */
     engine->library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     *table = engine->library ? dlsym(engine->library, "sw_engine_plugin") : NULL;
@@ -58,9 +62,10 @@ static sw_status load_plugin(const char *name, swi_engine *engine, const sw_engi
                        swi_quote(cause ? cause : "sw_engine_plugin is null").text);
     }
     if ((*table)->abi != SW_ENGINE_ABI)
-        return SW_FAIL(error, SW_E_UNSUPPORTED,
-                       "plug-in %s was built for engine ABI %u, and this library has ABI %d; build it again",
-                       swi_quote(path).text, (unsigned)(*table)->abi, SW_ENGINE_ABI);
+        return SW_FAIL(
+            error, SW_E_UNSUPPORTED,
+            "plug-in %s was built for engine ABI %u, and this library has ABI %d; build it again",
+            swi_quote(path).text, (unsigned)(*table)->abi, SW_ENGINE_ABI);
     return SW_OK;
 }
 
@@ -83,12 +88,14 @@ sw_status swi_engine_find(const char *name, swi_engine *engine, sw_error *error)
     engine->name = table->name;
     engine->capabilities = table->capabilities;
     if (table->writer)
-        memcpy(&engine->writer, table->writer, swi_min(table->writer->struct_size, sizeof engine->writer));
+        memcpy(&engine->writer, table->writer,
+               swi_min(table->writer->struct_size, sizeof engine->writer));
     if (table->reader)
-        memcpy(&engine->reader, table->reader, swi_min(table->reader->struct_size, sizeof engine->reader));
+        memcpy(&engine->reader, table->reader,
+               swi_min(table->reader->struct_size, sizeof engine->reader));
     if (!is_complete(engine))
-        return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s lacks a function that its table requires",
-                       swi_quote(name).text);
+        return SW_FAIL(error, SW_E_UNSUPPORTED,
+                       "engine %s lacks a function that its table requires", swi_quote(name).text);
     return SW_OK;
 }
 

@@ -23,10 +23,12 @@ static sw_status add_parameter_file(const char *path, swi_bytes *files, sw_error
     return status == SW_OK ? swi_bytes_check(files, error) : status;
 }
 
-static sw_status read_parameter_files(const sw_options *options, swi_bytes *files, sw_error *error) {
+static sw_status read_parameter_files(const sw_options *options, swi_bytes *files,
+                                      sw_error *error) {
     const char *from_environment = getenv("STEPWELL_CONFIG");
     SW_TRY(add_parameter_file(options->config, files, error));
-    if (add_parameter_file(from_environment && *from_environment ? from_environment : NULL, files, error) != SW_OK)
+    if (add_parameter_file(from_environment && *from_environment ? from_environment : NULL, files,
+                           error) != SW_OK)
         return swi_add_context(error, "STEPWELL_CONFIG");
     return SW_OK;
 }
@@ -67,7 +69,8 @@ static sw_status resolve_alone(const char *path, const sw_options *given, swi_by
     return status;
 }
 
-sw_status sw_resolve_params(const char *path, const sw_options *options, char **json, sw_error *error) {
+sw_status sw_resolve_params(const char *path, const sw_options *options, char **json,
+                            sw_error *error) {
     if (!json)
         return SWI_NULL_ARGUMENT(error);
     swi_bytes files = {0};
@@ -115,8 +118,9 @@ static sw_status check_alike(const swi_opened *opened, sw_comm *comm, sw_error *
     SW_TRY(comm->broadcast(comm, 0, roots, sizeof roots, error));
     for (size_t i = 0; i < 3; i++)
         if (own[i] != roots[i])
-            return SW_FAIL(error, SW_E_MISMATCH, "rank %d and rank 0 differ in the %s that they opened with",
-                           comm->rank, what[i]);
+            return SW_FAIL(error, SW_E_MISMATCH,
+                           "rank %d and rank 0 differ in the %s that they opened with", comm->rank,
+                           what[i]);
     return SW_OK;
 }
 

@@ -125,8 +125,9 @@ const sw_attribute *sw_attributes_find(const sw_attributes *attributes, const ch
     if (!name || sw_attributes_count(attributes) == 0)
         return NULL;
     const sw_attribute *wanted = &(sw_attribute){.name = name};
-    const sw_attribute **found = bsearch(&wanted, items_of(attributes), sw_attributes_count(attributes),
-                                         sizeof(sw_attribute *), compare_names);
+    const sw_attribute **found =
+        bsearch(&wanted, items_of(attributes), sw_attributes_count(attributes),
+                sizeof(sw_attribute *), compare_names);
     return found ? *found : NULL;
 }
 

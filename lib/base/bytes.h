@@ -9,7 +9,8 @@
 
 #include "base/error.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "values are stored as they are in memory");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "values are stored as they are in memory");
 _Static_assert(sizeof(size_t) == sizeof(uint64_t), "sizes in memory and on disk are both 64-bit");
 
 #define SWI_KIB ((size_t)1 << 10)

@@ -93,8 +93,8 @@ enum {
 static double half_value(int key) {
     int magnitude = key < 0 ? -key : key;
     int exponent = magnitude >> 10;
-    double value = exponent == 0 ? ldexp(magnitude, -24)
-                                 : ldexp((magnitude & 0x3ff) | 0x400, exponent - 25);
+    double value =
+        exponent == 0 ? ldexp(magnitude, -24) : ldexp((magnitude & 0x3ff) | 0x400, exponent - 25);
     value = magnitude >= HALF_INFINITY ? INFINITY : value;
     return key < 0 ? -value : value;
 }
@@ -128,9 +128,10 @@ static sw_range range(sw_type type, const void *data, size_t count) {
 }
 
 /* Inlined with a constant width and direction, this becomes vector permutes. */
-static inline __attribute__((always_inline)) void
-transpose(char *restrict target, const char *restrict source, size_t count, size_t width,
-          bool to_planes) {
+static inline __attribute__((always_inline)) void transpose(char *restrict target,
+                                                            const char *restrict source,
+                                                            size_t count, size_t width,
+                                                            bool to_planes) {
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < width; k++) {
             if (to_planes)

@@ -88,8 +88,9 @@ static sw_status mpi_share(sw_comm *comm, void **memory, sw_error *error) {
         return SW_OK;
     MPI_Aint size = comm->rank == 0 ? SHARED_BYTES : 0;
     int unit;
-    SW_TRY(check(MPI_Win_allocate_shared(size, 1, MPI_INFO_NULL, self->handle, memory, &self->window),
-                 "MPI_Win_allocate_shared", error));
+    SW_TRY(
+        check(MPI_Win_allocate_shared(size, 1, MPI_INFO_NULL, self->handle, memory, &self->window),
+              "MPI_Win_allocate_shared", error));
     SW_TRY(check(MPI_Win_set_errhandler(self->window, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler",
                  error));
     return check(MPI_Win_shared_query(self->window, 0, &size, &unit, memory),

@@ -19,20 +19,24 @@ static sw_status open_new(sw_reader *reader, uint64_t step, const char *name, ui
                           sw_array **result, sw_error *error) {
     sw_error cause;
     sw_array *array = malloc(sizeof *array);
-    sw_status status = array ? find_array(reader, &step, name, index, array, &cause) : SW_NO_MEMORY(&cause);
+    sw_status status =
+        array ? find_array(reader, &step, name, index, array, &cause) : SW_NO_MEMORY(&cause);
     *result = status == SW_OK ? array : NULL;
     if (status != SW_OK)
         free(array);
     return swi_reader_report(reader, status, &cause, step, name, error);
 }
 
-sw_status sw_array_open(sw_reader *reader, uint64_t step, const char *name, sw_array **array, sw_error *error) {
-    return reader && name && array ? open_new(reader, step, name, 0, array, error) : SWI_NULL_ARGUMENT(error);
+sw_status sw_array_open(sw_reader *reader, uint64_t step, const char *name, sw_array **array,
+                        sw_error *error) {
+    return reader && name && array ? open_new(reader, step, name, 0, array, error)
+                                   : SWI_NULL_ARGUMENT(error);
 }
 
 sw_status sw_array_open_at(sw_reader *reader, uint64_t step, uint64_t index, sw_array **array,
                            sw_error *error) {
-    return reader && array ? open_new(reader, step, NULL, index, array, error) : SWI_NULL_ARGUMENT(error);
+    return reader && array ? open_new(reader, step, NULL, index, array, error)
+                           : SWI_NULL_ARGUMENT(error);
 }
 
 void sw_array_close(sw_array *array) {
@@ -51,7 +55,8 @@ sw_status sw_array_attributes(const sw_array *array, sw_attributes **attributes,
         return SWI_NULL_ARGUMENT(error);
     sw_status status = swi_attributes_new(attributes, &cause);
     if (status == SW_OK)
-        status = swi_ops(array->reader)->array_attributes(array->state, swi_attributes_add, *attributes, &cause);
+        status = swi_ops(array->reader)
+                     ->array_attributes(array->state, swi_attributes_add, *attributes, &cause);
     return swi_array_report(array, swi_attributes_finish(attributes, status), &cause, error);
 }
 
@@ -78,8 +83,8 @@ static sw_status next_block(const sw_array *array, void *blocks, const sw_block_
     return SW_OK;
 }
 
-sw_status swi_each_block(const sw_array *array, const sw_block_filter *filter, swi_block_visitor visit,
-                         void *context, sw_error *error) {
+sw_status swi_each_block(const sw_array *array, const sw_block_filter *filter,
+                         swi_block_visitor visit, void *context, sw_error *error) {
     void *blocks;
     sw_status status = SW_OK;
     SW_TRY(swi_ops(array->reader)->blocks_open(array->state, filter, &blocks, error));
@@ -103,18 +108,21 @@ struct sw_blocks {
     sw_error failure; /* going on after one would skip blocks */
 };
 
-sw_status sw_blocks_open(const sw_array *array, uint64_t first, const sw_range *values, sw_blocks **result,
-                         sw_error *error) {
+sw_status sw_blocks_open(const sw_array *array, uint64_t first, const sw_range *values,
+                         sw_blocks **result, sw_error *error) {
     sw_error cause;
     if (!array || !result)
         return SWI_NULL_ARGUMENT(error);
     sw_blocks *blocks = calloc(1, sizeof *blocks);
-    sw_status status = !blocks ? SW_NO_MEMORY(&cause) : values ? swi_check_range(values, &cause) : SW_OK;
+    sw_status status = !blocks  ? SW_NO_MEMORY(&cause)
+                       : values ? swi_check_range(values, &cause)
+                                : SW_OK;
     if (status == SW_OK) {
         blocks->array = array;
         blocks->ops = swi_ops(array->reader);
         blocks->values = values ? *values : (sw_range){0};
-        blocks->filter = (sw_block_filter){.first = first, .values = values ? &blocks->values : NULL};
+        blocks->filter =
+            (sw_block_filter){.first = first, .values = values ? &blocks->values : NULL};
         status = blocks->ops->blocks_open(array->state, &blocks->filter, &blocks->state, &cause);
     }
     *result = status == SW_OK ? blocks : NULL;
@@ -127,7 +135,8 @@ sw_status sw_blocks_next(sw_blocks *blocks, const sw_block_info **block, sw_erro
     if (!blocks || !block)
         return SWI_NULL_ARGUMENT(error);
     if (blocks->failure.status == SW_OK)
-        blocks->failure.status = next_block(blocks->array, blocks->state, &blocks->filter, block, &blocks->failure);
+        blocks->failure.status =
+            next_block(blocks->array, blocks->state, &blocks->filter, block, &blocks->failure);
     if (blocks->failure.status != SW_OK)
         *block = NULL;
     return swi_array_report(blocks->array, blocks->failure.status, &blocks->failure, error);

@@ -19,7 +19,8 @@ static bool absorb(int ndim, edges *box, const edges *other) {
     for (int axis = 0; axis < ndim; axis++) {
         if (box[axis].start == other[axis].start && box[axis].end == other[axis].end)
             continue;
-        if (differing >= 0 || box[axis].start > other[axis].end || other[axis].start > box[axis].end)
+        if (differing >= 0 || box[axis].start > other[axis].end ||
+            other[axis].start > box[axis].end)
             return false;
         differing = axis;
     }
@@ -29,13 +30,15 @@ static bool absorb(int ndim, edges *box, const edges *other) {
     return true;
 }
 
-sw_status swi_cover_add(swi_cover *cover, const uint64_t *start, const uint64_t *count, sw_error *error) {
+sw_status swi_cover_add(swi_cover *cover, const uint64_t *start, const uint64_t *count,
+                        sw_error *error) {
     edges box[SW_MAX_DIMS];
     if (cover->complete)
         return SW_OK;
     for (int axis = 0; axis < cover->ndim; axis++)
         box[axis] = (edges){start[axis], start[axis] + count[axis]};
-    while (cover->boxes.size > 0 && absorb(cover->ndim, box, box_at(cover, cover->boxes.size / box_size(cover) - 1)))
+    while (cover->boxes.size > 0 &&
+           absorb(cover->ndim, box, box_at(cover, cover->boxes.size / box_size(cover) - 1)))
         cover->boxes.size -= box_size(cover);
     cover->complete = true;
     for (int axis = 0; axis < cover->ndim; axis++)

@@ -13,7 +13,8 @@ typedef struct swi_cover {
     swi_bytes boxes;
 } swi_cover;
 
-sw_status swi_cover_add(swi_cover *cover, const uint64_t *start, const uint64_t *count, sw_error *error);
+sw_status swi_cover_add(swi_cover *cover, const uint64_t *start, const uint64_t *count,
+                        sw_error *error);
 
 /* Gives one box that nothing covers, if there is any. */
 bool swi_cover_find_gap(swi_cover *cover, uint64_t *start, uint64_t *count);

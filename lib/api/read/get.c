@@ -10,15 +10,17 @@
 
 #define BYTES_PER_THREAD (4 * SWI_MIB)
 
-static sw_status check_room(const swi_selected *selected, const void *data, size_t size, uint64_t *bytes,
-                            sw_error *error) {
+static sw_status check_room(const swi_selected *selected, const void *data, size_t size,
+                            uint64_t *bytes, sw_error *error) {
     sw_type type = selected->array->info.type;
     *bytes = selected->elements * sw_type_size(type);
     if (*bytes <= (data ? size : 0))
         return SW_OK;
     return SW_FAIL(error, SW_E_ARGUMENT,
-                   "the buffer is too short: a selection with count %s of %s takes %" PRIu64 " bytes, but it has %zu",
-                   swi_format_dims(selected->ndim, selected->count).text, sw_type_name(type), *bytes, data ? size : 0);
+                   "the buffer is too short: a selection with count %s of %s takes %" PRIu64
+                   " bytes, but it has %zu",
+                   swi_format_dims(selected->ndim, selected->count).text, sw_type_name(type),
+                   *bytes, data ? size : 0);
 }
 
 static sw_status read_numbers(const swi_selected *selected, char *target, sw_error *error) {
@@ -57,8 +59,8 @@ static void start_threads(share *shares, size_t count) {
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static sw_status read_in_threads(const swi_selected *selected, char *target, uint64_t bytes, size_t count,
-                                 sw_error *error) {
+static sw_status read_in_threads(const swi_selected *selected, char *target, uint64_t bytes,
+                                 size_t count, sw_error *error) {
     int axis = 0;
     while (selected->count[axis] == 1)
         axis++;
@@ -107,7 +109,8 @@ sw_status sw_get(const sw_array *array, const sw_selection *selection, sw_type t
     sw_error cause;
     if (!array)
         return SWI_NULL_ARGUMENT(error);
-    return swi_array_report(array, swi_get(array, selection, type, data, size, &(uint64_t){0}, &cause), &cause, error);
+    return swi_array_report(
+        array, swi_get(array, selection, type, data, size, &(uint64_t){0}, &cause), &cause, error);
 }
 
 static sw_status measure_strings(const swi_selected *selected, sw_string fill, sw_string *strings,
@@ -123,8 +126,8 @@ static sw_status measure_strings(const swi_selected *selected, sw_string fill, s
 }
 
 /* Every string of the fill value's size starts as that; those that were written are overwritten. */
-static sw_status read_text(const swi_selected *selected, sw_string fill, sw_string *strings, char *text,
-                           sw_error *error) {
+static sw_status read_text(const swi_selected *selected, sw_string fill, sw_string *strings,
+                           char *text, sw_error *error) {
     for (uint64_t i = 0; i < selected->elements; i++) {
         strings[i].data = text;
         if (fill.size > 0 && strings[i].size == fill.size)
@@ -135,9 +138,9 @@ static sw_status read_text(const swi_selected *selected, sw_string fill, sw_stri
     return swi_read_selected(selected, strings, true, error);
 }
 
-static sw_status get_strings(const sw_array *array, const sw_selection *selection, sw_string *strings,
-                             size_t strings_size, char *text, size_t text_size, size_t *needed,
-                             sw_error *error) {
+static sw_status get_strings(const sw_array *array, const sw_selection *selection,
+                             sw_string *strings, size_t strings_size, char *text, size_t text_size,
+                             size_t *needed, sw_error *error) {
     swi_selected selected;
     if (!swi_is_text(array->info.type))
         return swi_check_same_type(SW_STRING, array->info.type, error);
@@ -146,9 +149,10 @@ static sw_status get_strings(const sw_array *array, const sw_selection *selectio
     sw_string fill = selected.fill ? *(const sw_string *)selected.fill : (sw_string){0};
     SW_TRY(measure_strings(&selected, fill, strings, needed, error));
     if (text && text_size < *needed)
-        return SW_FAIL(error, SW_E_ARGUMENT,
-                       "the buffer is too short: the text takes %zu bytes with its NULs, but it has %zu",
-                       *needed, text_size);
+        return SW_FAIL(
+            error, SW_E_ARGUMENT,
+            "the buffer is too short: the text takes %zu bytes with its NULs, but it has %zu",
+            *needed, text_size);
     return text ? read_text(&selected, fill, strings, text, error) : SW_OK;
 }
 

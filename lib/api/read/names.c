@@ -5,7 +5,8 @@
 #include "api/read/reader.h"
 #include "sort/sorter.h"
 
-static sw_status step_holds(sw_reader *reader, uint64_t step, const char *name, bool *holds, sw_error *error) {
+static sw_status step_holds(sw_reader *reader, uint64_t step, const char *name, bool *holds,
+                            sw_error *error) {
     sw_array array;
     sw_status status = swi_open_array(reader, step, name, 0, &array, error);
     *holds = status == SW_OK;
@@ -57,9 +58,10 @@ static sw_status gather_step(sw_names *names, uint64_t step, sw_string prefix, s
         sw_array array;
         SW_TRY(swi_open_array(reader, step, NULL, index, &array, error));
         sw_string name = {array.info.name, strlen(array.info.name) + 1};
-        sw_status status = swi_starts_with(name, prefix)
-                               ? swi_sorter_add(&names->sorter, name, (sw_string){0}, (sw_string){0}, error)
-                               : SW_OK;
+        sw_status status =
+            swi_starts_with(name, prefix)
+                ? swi_sorter_add(&names->sorter, name, (sw_string){0}, (sw_string){0}, error)
+                : SW_OK;
         swi_close_array(&array);
         SW_TRY(status);
         if (swi_sorter_size(&names->sorter) > SWI_SORTER_BUDGET)
@@ -113,7 +115,8 @@ sw_status sw_names_next(sw_names *names, const char **name, sw_error *error) {
     *name = NULL;
     if (names->failure.status == SW_OK)
         names->failure.status = advance(names, name, &names->failure);
-    return swi_reader_report(names->reader, names->failure.status, &names->failure, SW_NEWEST, NULL, error);
+    return swi_reader_report(names->reader, names->failure.status, &names->failure, SW_NEWEST, NULL,
+                             error);
 }
 
 void sw_names_close(sw_names *names) {

@@ -79,18 +79,19 @@ static bool pick(void *context, sw_interval steps) {
     return self->left > 0;
 }
 
-sw_status swi_positions_steps(const swi_positions *self, uint64_t first, uint64_t count, uint64_t stride,
-                              uint64_t *steps, sw_error *error) {
+sw_status swi_positions_steps(const swi_positions *self, uint64_t first, uint64_t count,
+                              uint64_t stride, uint64_t *steps, sw_error *error) {
     picking state = {0, first, count, stride, NULL};
     state.steps = steps;
     while (state.left > 0) {
         const mark *from = find_mark(self, false, state.wanted);
-        uint64_t end = from + 1 < marks_of(self) + mark_count(self) ? from[1].steps.first : self->end;
+        uint64_t end =
+            from + 1 < marks_of(self) + mark_count(self) ? from[1].steps.first : self->end;
         uint64_t left = state.left;
         state.position = from->position;
         if (pick(&state, from->steps) && self->spacing > 1)
-            SW_TRY(swi_find_steps(self->reader, self->name, swi_interval_last(from->steps) + 1, end, pick,
-                                  &state, error));
+            SW_TRY(swi_find_steps(self->reader, self->name, swi_interval_last(from->steps) + 1, end,
+                                  pick, &state, error));
         if (state.left == left)
             return SW_FAIL(error, SW_E_REWOUND, "its steps have changed; open the dataset again");
     }
@@ -102,7 +103,8 @@ static bool count_steps(void *position, sw_interval steps) {
     return true;
 }
 
-sw_status swi_positions_before(const swi_positions *self, uint64_t step, uint64_t *position, sw_error *error) {
+sw_status swi_positions_before(const swi_positions *self, uint64_t step, uint64_t *position,
+                               sw_error *error) {
     const mark *from = find_mark(self, true, step);
     uint64_t next = swi_interval_last(from->steps) + 1;
     uint64_t end = swi_min(step, self->end);

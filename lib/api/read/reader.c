@@ -28,7 +28,8 @@ static sw_status choose_engine(swi_opened *opened, sw_error *error) {
     sw_comm *comm = opened->setup.comm;
     swi_bytes name = {0};
     if (comm->rank == 0) {
-        const char *chosen = swi_engine_to_read(opened->absolute_path, opened->setup.settings->engine);
+        const char *chosen =
+            swi_engine_to_read(opened->absolute_path, opened->setup.settings->engine);
         swi_add(&name, chosen, strlen(chosen) + 1);
     }
     sw_status status = sw_agree(comm, swi_bytes_check(&name, error), error);
@@ -65,9 +66,11 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
 /* Ranks already keep the processors busy. */
 static unsigned choose_threads(const swi_opened *opened) {
     uint64_t wanted = opened->setup.settings->read_threads;
-    if (!(opened->engine.capabilities & SW_CAN_SHARE) || (wanted == 0 && opened->setup.comm->size > 1))
+    if (!(opened->engine.capabilities & SW_CAN_SHARE) ||
+        (wanted == 0 && opened->setup.comm->size > 1))
         return 1;
-    return (unsigned)(wanted ? swi_min(wanted, MOST_THREADS) : swi_min(swi_processor_count(), DEFAULT_THREADS));
+    return (unsigned)(wanted ? swi_min(wanted, MOST_THREADS)
+                             : swi_min(swi_processor_count(), DEFAULT_THREADS));
 }
 
 sw_status sw_reader_open_on(sw_comm *comm, const char *path, const sw_options *options,
@@ -79,8 +82,10 @@ sw_status sw_reader_open_on(sw_comm *comm, const char *path, const sw_options *o
         SW_TRY(swi_report(swi_serial_comm(&comm, &cause), &cause, path, SW_NEWEST, NULL, error));
     sw_reader *reader = calloc(1, sizeof *reader);
     sw_status status = !reader ? SW_NO_MEMORY(&cause) : !result ? SWI_NULL_ARGUMENT(&cause) : SW_OK;
-    status = swi_opened_init(reader ? &reader->opened : NULL, status, comm, path, SW_REPLACE, options, &cause);
-    if (status == SW_OK && reader && result && (status = open_when_there(reader, &cause)) == SW_OK) {
+    status = swi_opened_init(reader ? &reader->opened : NULL, status, comm, path, SW_REPLACE,
+                             options, &cause);
+    if (status == SW_OK && reader && result &&
+        (status = open_when_there(reader, &cause)) == SW_OK) {
         reader->threads = choose_threads(&reader->opened);
         reader->opened.setup.comm = NULL;
         *result = reader;
@@ -92,7 +97,8 @@ sw_status sw_reader_open_on(sw_comm *comm, const char *path, const sw_options *o
     return swi_report(status, &cause, path, SW_NEWEST, NULL, error);
 }
 
-sw_status sw_reader_open(const char *path, const sw_options *options, sw_reader **reader, sw_error *error) {
+sw_status sw_reader_open(const char *path, const sw_options *options, sw_reader **reader,
+                         sw_error *error) {
     return sw_reader_open_on(NULL, path, options, reader, error);
 }
 
@@ -111,7 +117,8 @@ uint64_t sw_step_count(const sw_reader *reader) {
 sw_status swi_resolve_step(const sw_reader *reader, uint64_t *step, sw_error *error) {
     uint64_t count = sw_step_count(reader);
     if (count == 0 || (*step != SW_NEWEST && *step >= count))
-        return SW_FAIL(error, SW_E_NO_STEP, "there is no such step; the dataset has %" PRIu64, count);
+        return SW_FAIL(error, SW_E_NO_STEP, "there is no such step; the dataset has %" PRIu64,
+                       count);
     *step = swi_min(*step, count - 1);
     return SW_OK;
 }
@@ -126,7 +133,8 @@ sw_status sw_refresh(sw_reader *reader, sw_error *error) {
     sw_error cause;
     if (!reader)
         return SWI_NULL_ARGUMENT(error);
-    return swi_reader_report(reader, refresh(reader, &state, &cause), &cause, SW_NEWEST, NULL, error);
+    return swi_reader_report(reader, refresh(reader, &state, &cause), &cause, SW_NEWEST, NULL,
+                             error);
 }
 
 static sw_status wait_for(sw_reader *reader, uint64_t step, double timeout, sw_error *error) {
@@ -144,7 +152,8 @@ static sw_status wait_for(sw_reader *reader, uint64_t step, double timeout, sw_e
         if (state == SW_WRITER_CLOSED)
             return SW_FAIL(error, SW_E_CLOSED, "the writer closed the dataset before this step");
         if (state == SW_WRITER_GONE)
-            return SW_FAIL(error, SW_E_WRITER_GONE, "the writer is gone: it ended without closing the dataset");
+            return SW_FAIL(error, SW_E_WRITER_GONE,
+                           "the writer is gone: it ended without closing the dataset");
     } while (pause_until(deadline, &pause));
     return SW_FAIL(error, SW_E_TIMEOUT, "timed out: the step is not there yet");
 }
@@ -153,15 +162,18 @@ sw_status sw_wait_step(sw_reader *reader, uint64_t step, double timeout, sw_erro
     sw_error cause;
     if (!reader)
         return SWI_NULL_ARGUMENT(error);
-    return swi_reader_report(reader, wait_for(reader, step, timeout, &cause), &cause, step, NULL, error);
+    return swi_reader_report(reader, wait_for(reader, step, timeout, &cause), &cause, step, NULL,
+                             error);
 }
 
-sw_status sw_reader_describe(sw_reader *reader, sw_dataset_info *info, char **params, sw_error *error) {
+sw_status sw_reader_describe(sw_reader *reader, sw_dataset_info *info, char **params,
+                             sw_error *error) {
     sw_error cause;
     if (!reader || !info)
         return SWI_NULL_ARGUMENT(error);
     if (info->struct_size < sizeof(size_t))
-        return SW_FAIL(error, SW_E_ARGUMENT, "struct_size is not set; start the sw_dataset_info with SW_SIZED");
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "struct_size is not set; start the sw_dataset_info with SW_SIZED");
     sw_dataset_info found = {.struct_size = info->struct_size,
                              .engine = reader->opened.engine.name,
                              .steps = sw_step_count(reader)};
@@ -172,19 +184,23 @@ sw_status sw_reader_describe(sw_reader *reader, sw_dataset_info *info, char **pa
     return swi_reader_report(reader, status, &cause, SW_NEWEST, NULL, error);
 }
 
-static sw_status list_attributes(sw_reader *reader, uint64_t step, sw_attributes **list, sw_error *error) {
+static sw_status list_attributes(sw_reader *reader, uint64_t step, sw_attributes **list,
+                                 sw_error *error) {
     if (step != SW_NEWEST)
         SW_TRY(swi_resolve_step(reader, &step, error));
     SW_TRY(swi_attributes_new(list, error));
-    return swi_attributes_finish(list, swi_ops(reader)->attributes(reader->state, step, swi_attributes_add, *list, error));
+    return swi_attributes_finish(
+        list, swi_ops(reader)->attributes(reader->state, step, swi_attributes_add, *list, error));
 }
 
-sw_status sw_reader_attributes(sw_reader *reader, uint64_t step, sw_attributes **attributes, sw_error *error) {
+sw_status sw_reader_attributes(sw_reader *reader, uint64_t step, sw_attributes **attributes,
+                               sw_error *error) {
     sw_error cause;
     if (!reader || !attributes)
         return SWI_NULL_ARGUMENT(error);
     *attributes = NULL;
-    return swi_reader_report(reader, list_attributes(reader, step, attributes, &cause), &cause, step, NULL, error);
+    return swi_reader_report(reader, list_attributes(reader, step, attributes, &cause), &cause,
+                             step, NULL, error);
 }
 
 sw_status sw_variable_count(sw_reader *reader, uint64_t step, uint64_t *count, sw_error *error) {

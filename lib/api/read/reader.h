@@ -21,24 +21,28 @@ static inline const sw_reader_ops *swi_ops(const sw_reader *reader) {
     return &reader->opened.engine.reader;
 }
 
-static inline sw_status swi_reader_report(const sw_reader *reader, sw_status status, const sw_error *cause,
-                                          uint64_t step, const char *name, sw_error *error) {
-    return status == SW_OK ? SW_OK : swi_report(status, cause, reader->opened.path, step, name, error);
+static inline sw_status swi_reader_report(const sw_reader *reader, sw_status status,
+                                          const sw_error *cause, uint64_t step, const char *name,
+                                          sw_error *error) {
+    return status == SW_OK ? SW_OK
+                           : swi_report(status, cause, reader->opened.path, step, name, error);
 }
 
-static inline sw_status swi_array_report(const sw_array *array, sw_status status, const sw_error *cause,
-                                         sw_error *error) {
-    return swi_reader_report(array->reader, status, cause, array->info.step, array->info.name, error);
+static inline sw_status swi_array_report(const sw_array *array, sw_status status,
+                                         const sw_error *cause, sw_error *error) {
+    return swi_reader_report(array->reader, status, cause, array->info.step, array->info.name,
+                             error);
 }
 
 /* Checks a step's number, and turns SW_NEWEST into one. */
 sw_status swi_resolve_step(const sw_reader *reader, uint64_t *step, sw_error *error);
 
 /* Opens an array in the caller's memory: by name, or if that is NULL by index. */
-static inline sw_status swi_open_array(sw_reader *reader, uint64_t step, const char *name, uint64_t index,
-                                       sw_array *array, sw_error *error) {
+static inline sw_status swi_open_array(sw_reader *reader, uint64_t step, const char *name,
+                                       uint64_t index, sw_array *array, sw_error *error) {
     array->reader = reader;
-    return swi_ops(reader)->array_open(reader->state, step, name, index, &array->state, &array->info, error);
+    return swi_ops(reader)->array_open(reader->state, step, name, index, &array->state,
+                                       &array->info, error);
 }
 
 static inline void swi_close_array(const sw_array *array) {
@@ -46,10 +50,10 @@ static inline void swi_close_array(const sw_array *array) {
 }
 
 /* Calls `visit` with each block that passes the filter, until it sets *stop. */
-typedef sw_status (*swi_block_visitor)(void *context, void *blocks, const sw_block_info *block, bool *stop,
-                                       sw_error *error);
-sw_status swi_each_block(const sw_array *array, const sw_block_filter *filter, swi_block_visitor visit,
-                         void *context, sw_error *error);
+typedef sw_status (*swi_block_visitor)(void *context, void *blocks, const sw_block_info *block,
+                                       bool *stop, sw_error *error);
+sw_status swi_each_block(const sw_array *array, const sw_block_filter *filter,
+                         swi_block_visitor visit, void *context, sw_error *error);
 
 /* In names.c: as in sw_reader_ops, for any engine. */
 sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, sw_error *error);

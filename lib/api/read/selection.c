@@ -18,27 +18,31 @@ static sw_status copy_count(void *context, void *blocks, const sw_block_info *bl
 }
 
 /* Leaves the shape of what is selected from in selected->count. */
-static sw_status find_extent(const sw_selection *selection, swi_selected *selected, sw_error *error) {
+static sw_status find_extent(const sw_selection *selection, swi_selected *selected,
+                             sw_error *error) {
     const sw_array_info *info = &selected->array->info;
     selected->in_block = false;
     selected->block = selection->block;
     if (selection->in_block) {
         if (selection->block < info->blocks)
-            SW_TRY(swi_each_block(selected->array, &(sw_block_filter){.first = selection->block}, copy_count,
-                                  selected, error));
-        return selected->in_block ? SW_OK
-                                  : SW_FAIL(error, SW_E_BOUNDS, "there is no block %" PRIu64 "; it has %" PRIu64,
-                                            selection->block, info->blocks);
+            SW_TRY(swi_each_block(selected->array, &(sw_block_filter){.first = selection->block},
+                                  copy_count, selected, error));
+        return selected->in_block
+                   ? SW_OK
+                   : SW_FAIL(error, SW_E_BOUNDS, "there is no block %" PRIu64 "; it has %" PRIu64,
+                             selection->block, info->blocks);
     }
     if (info->layout == SW_LOCAL)
-        return SW_FAIL(error, SW_E_ARGUMENT, "it is local and has no global shape; read one of its %" PRIu64 " blocks",
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "it is local and has no global shape; read one of its %" PRIu64 " blocks",
                        info->blocks);
     for (int axis = 0; axis < info->ndim; axis++)
         selected->count[axis] = info->shape[axis];
     return SW_OK;
 }
 
-static sw_status select_axis(const sw_selection *selection, int axis, swi_selected *selected, sw_error *error) {
+static sw_status select_axis(const sw_selection *selection, int axis, swi_selected *selected,
+                             sw_error *error) {
     uint64_t length = selected->count[axis];
     uint64_t start = selection->start ? selection->start[axis] : 0;
     uint64_t stride = selection->stride ? selection->stride[axis] : 1;
@@ -50,8 +54,9 @@ static sw_status select_axis(const sw_selection *selection, int axis, swi_select
     uint64_t count = selection->count ? selection->count[axis] : most;
     if (start > length || count > most)
         return SW_FAIL(error, SW_E_BOUNDS,
-                       "on axis %d, the selection with start %" PRIu64 ", count %" PRIu64 " and stride %" PRIu64
-                       " reaches outside the length %" PRIu64, axis, start, count, stride, length);
+                       "on axis %d, the selection with start %" PRIu64 ", count %" PRIu64
+                       " and stride %" PRIu64 " reaches outside the length %" PRIu64,
+                       axis, start, count, stride, length);
     selected->start[axis] = start;
     selected->count[axis] = count;
     selected->stride[axis] = count > 1 ? stride : 1;
@@ -66,8 +71,8 @@ sw_status swi_select(const sw_array *array, const sw_selection *given, swi_selec
     SW_TRY(SWI_READ_SIZED(sw_selection, given, &selection, error));
     bool has_axes = selection.ndim != 0 || selection.start || selection.count || selection.stride;
     if (has_axes && selection.ndim != info->ndim)
-        return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but the selection has %d", info->ndim,
-                       selection.ndim);
+        return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but the selection has %d",
+                       info->ndim, selection.ndim);
     SW_TRY(swi_check_fill(info->type, selection.fill, selection.fill_size, error));
     selected->array = array;
     selected->ndim = info->ndim;
@@ -105,7 +110,8 @@ static sw_status visit_block(void *context, void *blocks, const sw_block_info *b
     *stop = selected->in_block;
     for (int axis = 0; axis < selected->ndim; axis++) {
         first[axis] = selected_before(selected, axis, origin[axis]);
-        count[axis] = selected_before(selected, axis, origin[axis] + block->count[axis]) - first[axis];
+        count[axis] =
+            selected_before(selected, axis, origin[axis] + block->count[axis]) - first[axis];
         if (count[axis] == 0)
             return SW_OK;
         start[axis] = selected->start[axis] + first[axis] * selected->stride[axis] - origin[axis];
@@ -114,9 +120,12 @@ static sw_status visit_block(void *context, void *blocks, const sw_block_info *b
         SW_TRY(swi_cover_add(self->cover, first, count, error));
     if (!self->target)
         return SW_OK;
-    sw_region region = {start, count, selected->stride,
+    sw_region region = {start,
+                        count,
+                        selected->stride,
                         self->target + swi_dot(selected->ndim, first, self->target_strides),
-                        self->target_strides, self->text};
+                        self->target_strides,
+                        self->text};
     return swi_ops(selected->array->reader)->blocks_read(blocks, &region, error);
 }
 
@@ -129,7 +138,8 @@ static sw_status report_gap(const swi_selected *selected, swi_cover *cover, sw_e
         start[axis] = selected->start[axis] + start[axis] * selected->stride[axis];
     return SW_FAIL(error, SW_E_GAP,
                    "nobody wrote the gap with start %s and count %s; give a fill value to read it",
-                   swi_format_dims(selected->ndim, start).text, swi_format_dims(selected->ndim, count).text);
+                   swi_format_dims(selected->ndim, start).text,
+                   swi_format_dims(selected->ndim, count).text);
 }
 
 static sw_status run_pass(const swi_selected *selected, void *target, bool text, bool check_cover,
@@ -167,7 +177,8 @@ sw_status swi_needs_fill(const swi_selected *selected, bool *needed, sw_error *e
     return *needed ? SW_OK : status;
 }
 
-sw_status swi_read_selected(const swi_selected *selected, void *target, bool text, sw_error *error) {
+sw_status swi_read_selected(const swi_selected *selected, void *target, bool text,
+                            sw_error *error) {
     return run_pass(selected, target, text, !selected->fill && !text, error);
 }
 

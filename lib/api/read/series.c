@@ -13,12 +13,13 @@ struct sw_series {
     char name[];
 };
 
-static sw_status report(const sw_series *series, sw_status status, const sw_error *cause, uint64_t step,
-                        sw_error *error) {
+static sw_status report(const sw_series *series, sw_status status, const sw_error *cause,
+                        uint64_t step, sw_error *error) {
     return swi_reader_report(series->positions.reader, status, cause, step, series->name, error);
 }
 
-static sw_status open_series(sw_reader *reader, const char *given, sw_series **series, sw_error *error) {
+static sw_status open_series(sw_reader *reader, const char *given, sw_series **series,
+                             sw_error *error) {
     sw_string name;
     SW_TRY(swi_check_name("variable", given, &name, error));
     *series = calloc(1, sizeof **series + name.size + 1);
@@ -52,19 +53,21 @@ uint64_t sw_series_length(const sw_series *series) {
     return series ? series->positions.length : 0;
 }
 
-static sw_status check_positions(const sw_series *series, uint64_t first, uint64_t count, uint64_t stride,
-                                 sw_error *error) {
+static sw_status check_positions(const sw_series *series, uint64_t first, uint64_t count,
+                                 uint64_t stride, sw_error *error) {
     uint64_t length = series->positions.length;
     if (stride == 0)
         return SW_FAIL(error, SW_E_ARGUMENT, "the stride between positions is 0");
     if (first > length || count > swi_divide_up(length - first, stride))
         return SW_FAIL(error, SW_E_BOUNDS,
                        "the positions from %" PRIu64 ", with count %" PRIu64 " and stride %" PRIu64
-                       ", reach outside the %" PRIu64 " steps that hold it", first, count, stride, length);
+                       ", reach outside the %" PRIu64 " steps that hold it",
+                       first, count, stride, length);
     return SW_OK;
 }
 
-sw_status sw_series_step(const sw_series *series, uint64_t position, uint64_t *step, sw_error *error) {
+sw_status sw_series_step(const sw_series *series, uint64_t position, uint64_t *step,
+                         sw_error *error) {
     sw_error cause;
     if (!series || !step)
         return SWI_NULL_ARGUMENT(error);
@@ -74,17 +77,20 @@ sw_status sw_series_step(const sw_series *series, uint64_t position, uint64_t *s
     return report(series, status, &cause, SW_NEWEST, error);
 }
 
-sw_status sw_series_position(const sw_series *series, uint64_t step, uint64_t *position, sw_error *error) {
+sw_status sw_series_position(const sw_series *series, uint64_t step, uint64_t *position,
+                             sw_error *error) {
     sw_error cause;
     if (!series || !position)
         return SWI_NULL_ARGUMENT(error);
-    return report(series, swi_positions_before(&series->positions, step, position, &cause), &cause, SW_NEWEST, error);
+    return report(series, swi_positions_before(&series->positions, step, position, &cause), &cause,
+                  SW_NEWEST, error);
 }
 
-typedef sw_status (*array_visitor)(void *context, const sw_array *array, bool *stop, sw_error *error);
+typedef sw_status (*array_visitor)(void *context, const sw_array *array, bool *stop,
+                                   sw_error *error);
 
-static sw_status visit_step(const sw_series *series, uint64_t step, array_visitor visit, void *context,
-                            bool *stop, sw_error *error) {
+static sw_status visit_step(const sw_series *series, uint64_t step, array_visitor visit,
+                            void *context, bool *stop, sw_error *error) {
     sw_array array;
     SW_TRY(swi_open_array(series->positions.reader, step, series->name, 0, &array, error));
     sw_status status = visit(context, &array, stop, error);
@@ -93,18 +99,21 @@ static sw_status visit_step(const sw_series *series, uint64_t step, array_visito
 }
 
 /* Reports its own failures, with their step. */
-static sw_status each_array(const sw_series *series, uint64_t first, uint64_t count, uint64_t stride,
-                            array_visitor visit, void *context, sw_error *error) {
+static sw_status each_array(const sw_series *series, uint64_t first, uint64_t count,
+                            uint64_t stride, array_visitor visit, void *context, sw_error *error) {
     uint64_t steps[STEPS_PER_BATCH];
     sw_error cause;
     bool stop = false;
-    SW_TRY(report(series, check_positions(series, first, count, stride, &cause), &cause, SW_NEWEST, error));
+    SW_TRY(report(series, check_positions(series, first, count, stride, &cause), &cause, SW_NEWEST,
+                  error));
     for (uint64_t done = 0, batch; done < count && !stop; done += batch) {
         batch = swi_min(count - done, STEPS_PER_BATCH);
-        sw_status status = swi_positions_steps(&series->positions, first + done * stride, batch, stride, steps, &cause);
+        sw_status status = swi_positions_steps(&series->positions, first + done * stride, batch,
+                                               stride, steps, &cause);
         SW_TRY(report(series, status, &cause, SW_NEWEST, error));
         for (uint64_t i = 0; i < batch && !stop; i++)
-            SW_TRY(report(series, visit_step(series, steps[i], visit, context, &stop, &cause), &cause, steps[i], error));
+            SW_TRY(report(series, visit_step(series, steps[i], visit, context, &stop, &cause),
+                          &cause, steps[i], error));
     }
     return SW_OK;
 }
@@ -137,8 +146,10 @@ static sw_status check_same_shape(getting *self, const sw_array *array, sw_error
     }
     if (all.ndim == self->ndim && memcmp(self->shape, all.count, size) == 0)
         return SW_OK;
-    return SW_FAIL(error, SW_E_MISMATCH, "its shape is %s here, but %s in step %" PRIu64 "; read such steps one by one",
-                   swi_format_dims(all.ndim, all.count).text, swi_format_dims(self->ndim, self->shape).text, self->step);
+    return SW_FAIL(error, SW_E_MISMATCH,
+                   "its shape is %s here, but %s in step %" PRIu64 "; read such steps one by one",
+                   swi_format_dims(all.ndim, all.count).text,
+                   swi_format_dims(self->ndim, self->shape).text, self->step);
 }
 
 static sw_status get_one(void *context, const sw_array *array, bool *stop, sw_error *error) {
@@ -158,7 +169,8 @@ sw_status sw_get_series(const sw_series *series, uint64_t first, uint64_t count,
                         const sw_selection *selection, sw_type type, void *data, size_t size,
                         sw_error *error) {
     getting self = {.selection = selection, .type = type, .target = data, .left = size};
-    return series ? each_array(series, first, count, stride, get_one, &self, error) : SWI_NULL_ARGUMENT(error);
+    return series ? each_array(series, first, count, stride, get_one, &self, error)
+                  : SWI_NULL_ARGUMENT(error);
 }
 
 static sw_status include_range(void *range, const sw_array *array, bool *stop, sw_error *error) {
@@ -191,7 +203,8 @@ static sw_status note_found(void *context, void *blocks, const sw_block_info *bl
 static sw_status look_in(void *context, const sw_array *array, bool *stop, sw_error *error) {
     finding *self = context;
     if (swi_ranges_meet(self->values, &array->info.range))
-        SW_TRY(swi_each_block(array, &(sw_block_filter){.values = self->values}, note_found, self, error));
+        SW_TRY(swi_each_block(array, &(sw_block_filter){.values = self->values}, note_found, self,
+                              error));
     *stop = self->found;
     self->position += !self->found;
     return SW_OK;
@@ -204,7 +217,8 @@ sw_status sw_series_find(const sw_series *series, uint64_t first, const sw_range
         return SWI_NULL_ARGUMENT(error);
     SW_TRY(report(series, swi_check_range(values, &cause), &cause, SW_NEWEST, error));
     finding self = {values, swi_min(first, series->positions.length), false};
-    SW_TRY(each_array(series, self.position, series->positions.length - self.position, 1, look_in, &self, error));
+    SW_TRY(each_array(series, self.position, series->positions.length - self.position, 1, look_in,
+                      &self, error));
     *position = self.position;
     return SW_OK;
 }

@@ -13,8 +13,8 @@ typedef struct verifying {
     sw_damage_visitor visit;
     void *context;
     bool stopped;
-    sw_error first;   /* the first damage; or what ended the search */
-    sw_error lost;    /* why the steps from lost_first on are lost whole */
+    sw_error first; /* the first damage; or what ended the search */
+    sw_error lost;  /* why the steps from lost_first on are lost whole */
     uint64_t lost_first, lost_count;
     const sw_array *array;
     swi_bytes piece, text;
@@ -32,8 +32,8 @@ static void tell_lost_steps(verifying *self) {
 }
 
 /* Returns whether it is damage. Any other failure ends the search. */
-static bool note(verifying *self, sw_status status, const sw_error *cause, uint64_t step, const char *name,
-                 sw_error *described) {
+static bool note(verifying *self, sw_status status, const sw_error *cause, uint64_t step,
+                 const char *name, sw_error *described) {
     if (swi_reader_report(self->reader, status, cause, step, name, described) == SW_OK)
         return false;
     bool is_damage = status == SW_E_CORRUPT || (status == SW_E_IO && cause->os_errno == EIO);
@@ -45,7 +45,8 @@ static bool note(verifying *self, sw_status status, const sw_error *cause, uint6
     return is_damage;
 }
 
-static sw_status read_piece(verifying *self, void *blocks, sw_region *region, uint64_t elements, sw_error *error) {
+static sw_status read_piece(verifying *self, void *blocks, sw_region *region, uint64_t elements,
+                            sw_error *error) {
     const sw_reader_ops *ops = swi_ops(self->reader);
     sw_string *strings = (sw_string *)region->target;
     region->text = false;
@@ -63,7 +64,8 @@ static sw_status read_piece(verifying *self, void *blocks, sw_region *region, ui
 }
 
 /* For an engine that cannot check a block by itself. */
-static sw_status read_in_pieces(verifying *self, void *blocks, const sw_block_info *block, sw_error *error) {
+static sw_status read_in_pieces(verifying *self, void *blocks, const sw_block_info *block,
+                                sw_error *error) {
     int ndim = self->array->info.ndim;
     size_t size = sw_type_size(self->array->info.type);
     uint64_t most[SW_MAX_DIMS];
@@ -102,14 +104,16 @@ static sw_status verify_block(void *context, void *blocks, const sw_block_info *
     verifying *self = context;
     const sw_reader_ops *ops = swi_ops(self->reader);
     *stop = false;
-    return ops->verify_block ? ops->verify_block(blocks, error) : read_in_pieces(self, blocks, block, error);
+    return ops->verify_block ? ops->verify_block(blocks, error)
+                             : read_in_pieces(self, blocks, block, error);
 }
 
 static void verify_array(verifying *self, const sw_array *array) {
     sw_error cause;
     sw_error described;
     self->array = array;
-    sw_status status = swi_ops(self->reader)->array_attributes(array->state, swi_ignore_attribute, NULL, &cause);
+    sw_status status =
+        swi_ops(self->reader)->array_attributes(array->state, swi_ignore_attribute, NULL, &cause);
     if (status == SW_OK)
         status = swi_each_block(array, &(sw_block_filter){0}, verify_block, self, &cause);
     if (note(self, status, &cause, array->info.step, array->info.name, &described))
@@ -121,10 +125,12 @@ static void verify_contents(verifying *self, uint64_t step, uint64_t variables) 
     const sw_reader_ops *ops = swi_ops(self->reader);
     sw_error cause;
     sw_error later;
-    sw_status status = ops->attributes(self->reader->state, step, swi_ignore_attribute, NULL, &cause);
+    sw_status status =
+        ops->attributes(self->reader->state, step, swi_ignore_attribute, NULL, &cause);
     for (uint64_t index = 0; index < variables && !self->stopped; index++) {
         sw_array array;
-        sw_status opened = swi_open_array(self->reader, step, NULL, index, &array, status == SW_OK ? &cause : &later);
+        sw_status opened = swi_open_array(self->reader, step, NULL, index, &array,
+                                          status == SW_OK ? &cause : &later);
         status = status == SW_OK ? opened : status;
         if (opened == SW_OK) {
             verify_array(self, &array);
@@ -142,7 +148,8 @@ static void verify_step(verifying *self, uint64_t step) {
     uint64_t variables;
     sw_error cause;
     sw_error described;
-    sw_status status = swi_ops(self->reader)->variable_count(self->reader->state, step, &variables, &cause);
+    sw_status status =
+        swi_ops(self->reader)->variable_count(self->reader->state, step, &variables, &cause);
     if (status == SW_OK) {
         tell_lost_steps(self);
         verify_contents(self, step, variables);
@@ -167,14 +174,15 @@ sw_status sw_verify(sw_reader *reader, uint64_t first, uint64_t count, sw_damage
         return SWI_NULL_ARGUMENT(error);
     uint64_t steps = sw_step_count(reader);
     if (first > steps || count > steps - first)
-        return swi_reader_report(reader, SW_FAIL(&cause, SW_E_NO_STEP, "there is no such step"), &cause,
-                                 swi_max(first, steps), NULL, error);
+        return swi_reader_report(reader, SW_FAIL(&cause, SW_E_NO_STEP, "there is no such step"),
+                                 &cause, swi_max(first, steps), NULL, error);
     for (uint64_t step = first; step < first + count && !self.stopped; step++)
         verify_step(&self, step);
     return conclude(&self, error);
 }
 
-sw_status sw_verify_files(sw_reader *reader, sw_damage_visitor visit, void *context, sw_error *error) {
+sw_status sw_verify_files(sw_reader *reader, sw_damage_visitor visit, void *context,
+                          sw_error *error) {
     verifying self = {.reader = reader, .visit = visit, .context = context};
     sw_error cause;
     sw_error described;

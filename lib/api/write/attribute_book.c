@@ -30,7 +30,8 @@ static entry *find(const swi_attribute_book *book, const char *name) {
     return (entry *)swi_map_find(&book->entries, swi_string(name));
 }
 
-static void put_value(swi_attribute_book *book, entry *at, swi_change_time time, sw_attribute *value) {
+static void put_value(swi_attribute_book *book, entry *at, swi_change_time time,
+                      sw_attribute *value) {
     book->weight -= weight_of(value_of(at));
     free(at->values[time]);
     at->values[time] = value;
@@ -50,9 +51,10 @@ sw_status swi_book_check_room(const swi_attribute_book *book, const sw_attribute
         weight += weight_of(changes[i]) - weight_of(value_of(find(book, changes[i]->name)));
     if (weight <= SW_MAX_ATTRIBUTES)
         return SW_OK;
-    return SW_FAIL(error, SW_E_ARGUMENT,
-                   "its attributes would exceed the limit of %zu bytes; store large values as variables",
-                   SW_MAX_ATTRIBUTES);
+    return SW_FAIL(
+        error, SW_E_ARGUMENT,
+        "its attributes would exceed the limit of %zu bytes; store large values as variables",
+        SW_MAX_ATTRIBUTES);
 }
 
 static entry *add_entry(swi_attribute_book *book, sw_string name, sw_error *error) {
@@ -67,8 +69,8 @@ static entry *add_entry(swi_attribute_book *book, sw_string name, sw_error *erro
     return NULL;
 }
 
-sw_status swi_book_set(swi_attribute_book *book, const sw_attribute *attribute, swi_change_time time,
-                       sw_error *error) {
+sw_status swi_book_set(swi_attribute_book *book, const sw_attribute *attribute,
+                       swi_change_time time, sw_error *error) {
     sw_attribute *value = swi_attribute_copy(attribute);
     entry *at = find(book, attribute->name);
     if (value && !at)
@@ -90,7 +92,8 @@ sw_status swi_book_changes(const swi_attribute_book *book, swi_bytes *pointers, 
     for (const entry *at = book->changed; at; at = at->next_changed)
         swi_add(pointers, &(const sw_attribute *){value_of(at)}, sizeof(sw_attribute *));
     SW_TRY(swi_bytes_check(pointers, error));
-    swi_sort_attributes((const sw_attribute **)pointers->data, pointers->size / sizeof(sw_attribute *));
+    swi_sort_attributes((const sw_attribute **)pointers->data,
+                        pointers->size / sizeof(sw_attribute *));
     return SW_OK;
 }
 

@@ -22,8 +22,8 @@ sw_status swi_book_check_room(const swi_attribute_book *book, const sw_attribute
                               size_t count, sw_error *error);
 
 /* Type 0 removes the attribute. A failure changes nothing. */
-sw_status swi_book_set(swi_attribute_book *book, const sw_attribute *attribute, swi_change_time time,
-                       sw_error *error);
+sw_status swi_book_set(swi_attribute_book *book, const sw_attribute *attribute,
+                       swi_change_time time, sw_error *error);
 
 /* Replaces *pointers by one to each change, sorted by name. */
 sw_status swi_book_changes(const swi_attribute_book *book, swi_bytes *pointers, sw_error *error);

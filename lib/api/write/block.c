@@ -12,8 +12,8 @@ static sw_status check_within(int ndim, const uint64_t *start, const uint64_t *c
         if (start[axis] > shape[axis] || count[axis] > shape[axis] - start[axis])
             return SW_FAIL(error, SW_E_BOUNDS,
                            "the block with start %s and count %s reaches outside %s %s on axis %d",
-                           swi_format_dims(ndim, start).text, swi_format_dims(ndim, count).text, what,
-                           swi_format_dims(ndim, shape).text, axis);
+                           swi_format_dims(ndim, start).text, swi_format_dims(ndim, count).text,
+                           what, swi_format_dims(ndim, shape).text, axis);
     return SW_OK;
 }
 
@@ -23,7 +23,8 @@ static sw_status place_globally(const sw_block *block, swi_checked_put *checked,
     put->whole = true;
     for (int axis = 0; axis < put->view.ndim; axis++) {
         uint64_t length = put->shape[axis];
-        checked->count[axis] = block->count ? block->count[axis] : length - swi_min(put->start[axis], length);
+        checked->count[axis] =
+            block->count ? block->count[axis] : length - swi_min(put->start[axis], length);
         put->whole &= checked->count[axis] == length;
     }
     return check_within(put->view.ndim, put->start, checked->count, put->shape, "the shape", error);
@@ -51,10 +52,11 @@ static sw_status place(const sw_block *block, swi_checked_put *checked, sw_error
         put->shape = block->shape;
         put->view.ndim = block->ndim;
     } else if (has_axes && block->ndim != put->view.ndim) {
-        return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but the block has %d", put->view.ndim,
-                       block->ndim);
+        return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but the block has %d",
+                       put->view.ndim, block->ndim);
     }
-    SW_TRY(put->layout == SW_LOCAL ? place_locally(block, checked, error) : place_globally(block, checked, error));
+    SW_TRY(put->layout == SW_LOCAL ? place_locally(block, checked, error)
+                                   : place_globally(block, checked, error));
     put->view.count = checked->count;
     return swi_check_shape(put->view.ndim, checked->count, put->type, &put->view.elements, error);
 }
@@ -68,12 +70,14 @@ static sw_status lay_out_densely(const sw_block *block, size_t size, swi_checked
     const uint64_t *start = block->memory_start ? block->memory_start : swi_origin;
     uint64_t elements = view->elements;
     if (block->memory_shape || block->memory_start) {
-        SW_TRY(swi_check_shape(view->ndim, block->memory_shape, checked->put.type, &elements, error));
+        SW_TRY(
+            swi_check_shape(view->ndim, block->memory_shape, checked->put.type, &elements, error));
         SW_TRY(check_within(view->ndim, start, checked->count, shape, "memory_shape", error));
     }
     if (size != elements * view->element_size)
         return SW_FAIL(error, SW_E_ARGUMENT,
-                       "%s %s of %s takes %" PRIu64 " bytes, but the buffer has %zu bytes (%zu elements)",
+                       "%s %s of %s takes %" PRIu64
+                       " bytes, but the buffer has %zu bytes (%zu elements)",
                        block->memory_shape ? "memory_shape" : "a block with count",
                        swi_format_dims(view->ndim, shape).text, sw_type_name(checked->put.type),
                        elements * view->element_size, size, size / view->element_size);
@@ -86,7 +90,8 @@ static sw_status lay_out_strided(const sw_block *block, size_t size, swi_checked
                                  sw_error *error) {
     const sw_view *view = &checked->put.view;
     if (block->memory_shape || block->memory_start)
-        return SW_FAIL(error, SW_E_ARGUMENT, "memory_strides cannot go with memory_shape or memory_start");
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "memory_strides cannot go with memory_shape or memory_start");
     int64_t lowest = (int64_t)swi_min(block->memory_offset, INT64_MAX);
     int64_t highest = lowest;
     bool overflow = false;
@@ -97,10 +102,13 @@ static sw_status lay_out_strided(const sw_block *block, size_t size, swi_checked
         int64_t *end = span < 0 ? &lowest : &highest;
         overflow |= __builtin_add_overflow(*end, span, end);
     }
-    if (view->elements > 0 && (overflow || lowest < 0 || (uint64_t)highest + view->element_size > size))
-        return SW_FAIL(error, SW_E_ARGUMENT,
-                       "with its memory_strides and memory_offset, a block with count %s reaches outside "
-                       "the buffer of %zu bytes", swi_format_dims(view->ndim, checked->count).text, size);
+    if (view->elements > 0 &&
+        (overflow || lowest < 0 || (uint64_t)highest + view->element_size > size))
+        return SW_FAIL(
+            error, SW_E_ARGUMENT,
+            "with its memory_strides and memory_offset, a block with count %s reaches outside "
+            "the buffer of %zu bytes",
+            swi_format_dims(view->ndim, checked->count).text, size);
     return SW_OK;
 }
 
@@ -114,8 +122,8 @@ static bool is_contiguous(const sw_view *view) {
     return true;
 }
 
-sw_status swi_check_block(const sw_block *block, const void *data, size_t size, swi_checked_put *checked,
-                          sw_error *error) {
+sw_status swi_check_block(const sw_block *block, const void *data, size_t size,
+                          swi_checked_put *checked, sw_error *error) {
     sw_view *view = &checked->put.view;
     uint64_t offset = block->memory_offset;
     view->element_size = sw_type_size(checked->put.type);

@@ -12,7 +12,7 @@ typedef struct swi_checked_put {
 
 /* The caller has set the put's type, layout, shape and view.ndim, as defined. This sets the rest of
  * its place and its view, and the new shape if the block brings one. */
-sw_status swi_check_block(const sw_block *block, const void *data, size_t size, swi_checked_put *checked,
-                          sw_error *error);
+sw_status swi_check_block(const sw_block *block, const void *data, size_t size,
+                          swi_checked_put *checked, sw_error *error);
 
 #endif

@@ -53,13 +53,14 @@ static sw_status fill_in(swi_definitions *all, const sw_definition *given, swi_d
         made->fill = swi_attribute_copy(
             &(sw_attribute){"", given->type, .data = given->fill, .size = given->fill_size});
     all->slots.failed = false;
-    if (made->shape.failed || (given->fill && !made->fill) || !swi_bytes_reserve(&all->slots, sizeof(slot)))
+    if (made->shape.failed || (given->fill && !made->fill) ||
+        !swi_bytes_reserve(&all->slots, sizeof(slot)))
         return SW_NO_MEMORY(error);
     return swi_map_insert(&all->by_name, &made->node, error);
 }
 
-sw_status swi_definitions_add(swi_definitions *all, const sw_definition *given, swi_definition **result,
-                              sw_error *error) {
+sw_status swi_definitions_add(swi_definitions *all, const sw_definition *given,
+                              swi_definition **result, sw_error *error) {
     size_t length = strlen(given->name);
     swi_definition *made = calloc(1, sizeof *made + length + 1);
     if (!made)
@@ -82,8 +83,8 @@ sw_status swi_definitions_add(swi_definitions *all, const sw_definition *given, 
     return SW_OK;
 }
 
-sw_status swi_definitions_get(const swi_definitions *all, sw_variable handle, swi_definition **found,
-                              sw_error *error) {
+sw_status swi_definitions_get(const swi_definitions *all, sw_variable handle,
+                              swi_definition **found, sw_error *error) {
     bool exists = handle.slot < all->slots.size / sizeof(slot);
     swi_definition *definition = exists ? slots_of(all)[handle.slot].definition : NULL;
     if (!definition || definition->handle.generation != handle.generation)

@@ -17,8 +17,8 @@ struct swi_definition {
     sw_compression compression;
 
     swi_attribute_book attributes;
-    bool known; /* a committed step has told the engine that it has attributes */
-    uint64_t defined_in, put_in; /* attempts at a step; 0 for none */
+    bool known;                   /* a committed step has told the engine that it has attributes */
+    uint64_t defined_in, put_in;  /* attempts at a step; 0 for none */
     swi_definition *next, **link; /* in a list, unless link is NULL */
     char name[];
 };
@@ -33,11 +33,11 @@ typedef struct swi_definitions {
 } swi_definitions;
 
 /* The definition must have been checked. Its attributes are left to the caller. */
-sw_status swi_definitions_add(swi_definitions *all, const sw_definition *given, swi_definition **made,
-                              sw_error *error);
+sw_status swi_definitions_add(swi_definitions *all, const sw_definition *given,
+                              swi_definition **made, sw_error *error);
 
-sw_status swi_definitions_get(const swi_definitions *all, sw_variable handle, swi_definition **found,
-                              sw_error *error);
+sw_status swi_definitions_get(const swi_definitions *all, sw_variable handle,
+                              swi_definition **found, sw_error *error);
 
 static inline swi_definition *swi_definitions_find(const swi_definitions *all, sw_string name) {
     return (swi_definition *)swi_map_find(&all->by_name, name);

@@ -27,12 +27,14 @@ static sw_string shape_bytes(const sw_engine_put *put) {
 static sw_status prepare_reshape(const sw_writer *writer, swi_definition *definition,
                                  const sw_engine_put *put, sw_error *error) {
     if (definition->put_in == writer->attempt)
-        return SW_FAIL(error, SW_E_MISMATCH,
-                       "a step gives a variable one shape, but it was put with shape %s and now with %s",
-                       swi_format_dims(definition->ndim, (const uint64_t *)definition->shape.data).text,
-                       swi_format_dims(put->view.ndim, put->shape).text);
+        return SW_FAIL(
+            error, SW_E_MISMATCH,
+            "a step gives a variable one shape, but it was put with shape %s and now with %s",
+            swi_format_dims(definition->ndim, (const uint64_t *)definition->shape.data).text,
+            swi_format_dims(put->view.ndim, put->shape).text);
     definition->shape.failed = false;
-    return swi_bytes_reserve(&definition->shape, shape_bytes(put).size) ? SW_OK : SW_NO_MEMORY(error);
+    return swi_bytes_reserve(&definition->shape, shape_bytes(put).size) ? SW_OK
+                                                                        : SW_NO_MEMORY(error);
 }
 
 static sw_status put_defined(sw_writer *writer, swi_definition *definition, const sw_block *block,
@@ -40,15 +42,17 @@ static sw_status put_defined(sw_writer *writer, swi_definition *definition, cons
     swi_checked_put checked;
     sw_engine_put *put = &checked.put;
     SW_TRY(swi_check_same_type(type, definition->type, error));
-    *put = (sw_engine_put){.name = definition->node.key,
-                           .type = type,
-                           .layout = definition->layout,
-                           .shape = definition->shape.data ? (const uint64_t *)definition->shape.data : swi_origin,
-                           .fill = definition->fill ? definition->fill->data : NULL,
-                           .compression = definition->compression,
-                           .view.ndim = definition->ndim};
+    *put = (sw_engine_put){
+        .name = definition->node.key,
+        .type = type,
+        .layout = definition->layout,
+        .shape = definition->shape.data ? (const uint64_t *)definition->shape.data : swi_origin,
+        .fill = definition->fill ? definition->fill->data : NULL,
+        .compression = definition->compression,
+        .view.ndim = definition->ndim};
     SW_TRY(swi_check_block(block, data, size, &checked, error));
-    bool reshapes = block->shape && !swi_equal(shape_bytes(put), swi_bytes_view(&definition->shape));
+    bool reshapes =
+        block->shape && !swi_equal(shape_bytes(put), swi_bytes_view(&definition->shape));
     if (reshapes)
         SW_TRY(prepare_reshape(writer, definition, put, error));
     SW_TRY(hand_to_engine(writer, put, error));
@@ -80,35 +84,42 @@ static bool has_same_fill(const swi_definition *definition, const sw_definition 
     if (!definition->fill)
         return false;
     if (swi_is_text(given->type))
-        return swi_equal(*(const sw_string *)definition->fill->data, *(const sw_string *)given->fill);
+        return swi_equal(*(const sw_string *)definition->fill->data,
+                         *(const sw_string *)given->fill);
     return memcmp(definition->fill->data, given->fill, given->fill_size) == 0;
 }
 
-static sw_status write_to_defined(sw_writer *writer, swi_definition *definition, const sw_definition *given,
-                                  sw_block *block, const void *data, size_t size, sw_error *error) {
+static sw_status write_to_defined(sw_writer *writer, swi_definition *definition,
+                                  const sw_definition *given, sw_block *block, const void *data,
+                                  size_t size, sw_error *error) {
     SW_TRY(swi_check_same_type(given->type, definition->type, error));
-    if (given->layout != definition->layout || (given->layout == SW_LOCAL && given->ndim != definition->ndim))
+    if (given->layout != definition->layout ||
+        (given->layout == SW_LOCAL && given->ndim != definition->ndim))
         return SW_FAIL(error, SW_E_ARGUMENT, "it is defined as %s, with %d dimensions",
                        definition->layout == SW_LOCAL ? "local" : "global", definition->ndim);
     if (given->fill && !has_same_fill(definition, given))
-        return SW_FAIL(error, SW_E_ARGUMENT, "the fill value is not the one that it is defined with");
-    SW_TRY(swi_book_check_room(&definition->attributes, (const sw_attribute *const *)writer->pointers.data,
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "the fill value is not the one that it is defined with");
+    SW_TRY(swi_book_check_room(&definition->attributes,
+                               (const sw_attribute *const *)writer->pointers.data,
                                given->attribute_count, error));
     if (given->layout == SW_GLOBAL && !block->shape) {
         if (block->ndim != given->ndim && (block->ndim != 0 || block->start || block->count))
-            return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but the block has %d", given->ndim,
-                           block->ndim);
+            return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but the block has %d",
+                           given->ndim, block->ndim);
         block->ndim = given->ndim;
         block->shape = given->shape ? given->shape : swi_origin;
     }
     SW_TRY(put_defined(writer, definition, block, given->type, data, size, error));
-    sw_status status = swi_set_attributes(writer, definition, given->attributes, given->attribute_count, error);
+    sw_status status =
+        swi_set_attributes(writer, definition, given->attributes, given->attribute_count, error);
     return swi_fail_step(writer, status, error, definition->name);
 }
 
 /* A name that is not defined never enters the table of definitions. */
-static sw_status write_once(sw_writer *writer, const sw_definition *given, sw_definition *definition,
-                            const sw_block *given_block, const void *data, size_t size, sw_error *error) {
+static sw_status write_once(sw_writer *writer, const sw_definition *given,
+                            sw_definition *definition, const sw_block *given_block,
+                            const void *data, size_t size, sw_error *error) {
     sw_string name;
     sw_block block;
     SW_TRY(swi_check_definition(writer, given, definition, &name, error));
@@ -118,18 +129,20 @@ static sw_status write_once(sw_writer *writer, const sw_definition *given, sw_de
     if (defined)
         return write_to_defined(writer, defined, definition, &block, data, size, error);
     swi_checked_put checked;
-    checked.put = (sw_engine_put){.name = name,
-                                  .type = definition->type,
-                                  .layout = definition->layout,
-                                  .shape = definition->shape ? definition->shape : swi_origin,
-                                  .fill = definition->fill,
-                                  .compression = swi_params_compression(writer->opened.params, name.data),
-                                  .view.ndim = definition->ndim};
+    checked.put =
+        (sw_engine_put){.name = name,
+                        .type = definition->type,
+                        .layout = definition->layout,
+                        .shape = definition->shape ? definition->shape : swi_origin,
+                        .fill = definition->fill,
+                        .compression = swi_params_compression(writer->opened.params, name.data),
+                        .view.ndim = definition->ndim};
     SW_TRY(swi_check_block(&block, data, size, &checked, error));
     SW_TRY(hand_to_engine(writer, &checked.put, error));
     if (definition->attribute_count == 0)
         return SW_OK;
-    return swi_send_news(writer, (sw_engine_attributes){name, SW_DEFINITION_ENDS, false, NULL, 0}, NULL, error);
+    return swi_send_news(writer, (sw_engine_attributes){name, SW_DEFINITION_ENDS, false, NULL, 0},
+                         NULL, error);
 }
 
 sw_status sw_write(sw_writer *writer, const sw_definition *definition, const sw_block *block,
@@ -150,6 +163,7 @@ sw_status sw_flush(sw_writer *writer, sw_error *error) {
         return SW_OK;
     sw_status status = check_in_step(writer, &cause);
     if (status == SW_OK)
-        status = swi_fail_step(writer, writer->opened.engine.writer.flush(writer->state, &cause), &cause, NULL);
+        status = swi_fail_step(writer, writer->opened.engine.writer.flush(writer->state, &cause),
+                               &cause, NULL);
     return swi_writer_report(writer, status, &cause, NULL, error);
 }

@@ -3,13 +3,15 @@
 #include "attributes/list.h"
 #include "base/types.h"
 
-static sw_status check_attributes(sw_writer *writer, const sw_definition *definition, sw_error *error) {
+static sw_status check_attributes(sw_writer *writer, const sw_definition *definition,
+                                  sw_error *error) {
     size_t count = definition->attribute_count;
     swi_bytes_clear(&writer->pointers);
     if (count == 0)
         return SW_OK;
     if (!definition->attributes)
-        return SW_FAIL(error, SW_E_ARGUMENT, "attribute_count is %zu, but attributes is null", count);
+        return SW_FAIL(error, SW_E_ARGUMENT, "attribute_count is %zu, but attributes is null",
+                       count);
     for (size_t i = 0; i < count; i++) {
         const sw_attribute *attribute = &definition->attributes[i];
         SW_TRY(swi_check_attribute(attribute, error));
@@ -20,7 +22,8 @@ static sw_status check_attributes(sw_writer *writer, const sw_definition *defini
     swi_sort_attributes(sorted, count);
     for (size_t i = 1; i < count; i++)
         if (strcmp(sorted[i - 1]->name, sorted[i]->name) == 0)
-            return SW_FAIL(error, SW_E_ARGUMENT, "attribute %s is given twice", swi_quote(sorted[i]->name).text);
+            return SW_FAIL(error, SW_E_ARGUMENT, "attribute %s is given twice",
+                           swi_quote(sorted[i]->name).text);
     return swi_book_check_room(&(swi_attribute_book){0}, sorted, count, error);
 }
 
@@ -62,11 +65,13 @@ static sw_status define(sw_writer *writer, const sw_definition *given, sw_defini
     swi_definition *made;
     SW_TRY(swi_check_definition(writer, given, copy, &name, error));
     if (swi_definitions_find(&writer->definitions, name))
-        return SW_FAIL(error, SW_E_ARGUMENT, "it is defined already; reuse that definition, or undefine it");
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "it is defined already; reuse that definition, or undefine it");
     SW_TRY(swi_definitions_add(&writer->definitions, copy, &made, error));
     made->compression = swi_params_compression(writer->opened.params, made->name);
     made->defined_in = writer->info.in_step ? writer->attempt : 0;
-    sw_status status = swi_set_attributes(writer, made, copy->attributes, copy->attribute_count, error);
+    sw_status status =
+        swi_set_attributes(writer, made, copy->attributes, copy->attribute_count, error);
     if (status == SW_OK)
         *variable = made->handle;
     else
@@ -93,14 +98,18 @@ sw_status sw_undefine(sw_writer *writer, sw_variable variable, sw_error *error) 
     if (status != SW_OK)
         return swi_writer_report(writer, status, &cause, NULL, error);
     /* If this fails, the step does, and says so at its end; the definition goes all the same. */
-    if (writer->info.in_step && (found->known || found->attributes.changed || found->put_in == writer->attempt))
-        (void)swi_send_news(writer, (sw_engine_attributes){found->node.key, SW_DEFINITION_ENDS, found->known, NULL, 0},
-                            &found->attributes, &cause);
+    if (writer->info.in_step &&
+        (found->known || found->attributes.changed || found->put_in == writer->attempt))
+        (void)swi_send_news(
+            writer,
+            (sw_engine_attributes){found->node.key, SW_DEFINITION_ENDS, found->known, NULL, 0},
+            &found->attributes, &cause);
     swi_definitions_remove(&writer->definitions, found);
     return SW_OK;
 }
 
-sw_status sw_find_variable(sw_writer *writer, const char *name, sw_variable *variable, sw_error *error) {
+sw_status sw_find_variable(sw_writer *writer, const char *name, sw_variable *variable,
+                           sw_error *error) {
     sw_error cause;
     if (!writer || !name || !variable)
         return SWI_NULL_ARGUMENT(error);
@@ -109,19 +118,21 @@ sw_status sw_find_variable(sw_writer *writer, const char *name, sw_variable *var
         *variable = found->handle;
         return SW_OK;
     }
-    return error ? swi_writer_report(writer, SW_FAIL(&cause, SW_E_NO_VARIABLE, "it is not defined"), &cause, name, error)
+    return error ? swi_writer_report(writer, SW_FAIL(&cause, SW_E_NO_VARIABLE, "it is not defined"),
+                                     &cause, name, error)
                  : SW_E_NO_VARIABLE;
 }
 
-static sw_status owner_of(const sw_writer *writer, const sw_variable *variable, swi_definition **owner,
-                          sw_error *error) {
+static sw_status owner_of(const sw_writer *writer, const sw_variable *variable,
+                          swi_definition **owner, sw_error *error) {
     *owner = NULL;
     return variable ? swi_definitions_get(&writer->definitions, *variable, owner, error) : SW_OK;
 }
 
 /* `checked` is the status of checking the attribute, with any failure in *cause. */
-static sw_status change(sw_writer *writer, const sw_variable *variable, const sw_attribute *attribute,
-                        sw_status checked, sw_error *cause, sw_error *error) {
+static sw_status change(sw_writer *writer, const sw_variable *variable,
+                        const sw_attribute *attribute, sw_status checked, sw_error *cause,
+                        sw_error *error) {
     swi_definition *owner;
     sw_status status = owner_of(writer, variable, &owner, cause);
     if (status == SW_OK)
@@ -133,12 +144,13 @@ static sw_status change(sw_writer *writer, const sw_variable *variable, const sw
     return swi_writer_report(writer, status, cause, owner ? owner->name : NULL, error);
 }
 
-sw_status sw_set_attribute(sw_writer *writer, const sw_variable *variable, const sw_attribute *attribute,
-                           sw_error *error) {
+sw_status sw_set_attribute(sw_writer *writer, const sw_variable *variable,
+                           const sw_attribute *attribute, sw_error *error) {
     sw_error cause;
     if (!writer || !attribute)
         return SWI_NULL_ARGUMENT(error);
-    return change(writer, variable, attribute, swi_check_attribute(attribute, &cause), &cause, error);
+    return change(writer, variable, attribute, swi_check_attribute(attribute, &cause), &cause,
+                  error);
 }
 
 sw_status sw_remove_attribute(sw_writer *writer, const sw_variable *variable, const char *name,

@@ -19,7 +19,8 @@ sw_status swi_writer_report(const sw_writer *writer, sw_status status, sw_error 
                       writer->info.in_step ? writer->info.step : SW_NEWEST, name, error);
 }
 
-sw_status swi_fail_step(sw_writer *writer, sw_status status, const sw_error *cause, const char *name) {
+sw_status swi_fail_step(sw_writer *writer, sw_status status, const sw_error *cause,
+                        const char *name) {
     if (status == SW_OK || writer->failed)
         return status;
     writer->failed = true;
@@ -31,8 +32,8 @@ sw_status swi_fail_step(sw_writer *writer, sw_status status, const sw_error *cau
     return status;
 }
 
-sw_status swi_send_news(sw_writer *writer, sw_engine_attributes news, const swi_attribute_book *book,
-                        sw_error *error) {
+sw_status swi_send_news(sw_writer *writer, sw_engine_attributes news,
+                        const swi_attribute_book *book, sw_error *error) {
     if (writer->failed)
         return SW_OK;
     sw_status status = book ? swi_book_changes(book, &writer->pointers, error) : SW_OK;
@@ -64,7 +65,8 @@ static sw_status choose_engine(swi_opened *opened, sw_error *error) {
     if (mode != SW_REPLACE && mode != SW_CREATE && mode != SW_APPEND)
         return SW_FAIL(error, SW_E_ARGUMENT, "%d is not a mode", (int)mode);
     if (settings->restart && mode != SW_APPEND)
-        return SW_FAIL(error, SW_E_PARAMETER, "restart_at needs append mode, which keeps the earlier steps");
+        return SW_FAIL(error, SW_E_PARAMETER,
+                       "restart_at needs append mode, which keeps the earlier steps");
     SW_TRY(swi_engine_find(settings->engine, &opened->engine, error));
     if (!opened->engine.writer.open)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot write", settings->engine);
@@ -96,8 +98,8 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
     return sw_agree(writer->comm, status, error);
 }
 
-sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode, const sw_options *options,
-                            sw_writer **result, sw_error *error) {
+sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode,
+                            const sw_options *options, sw_writer **result, sw_error *error) {
     sw_error cause;
     if (result)
         *result = NULL;
@@ -105,7 +107,8 @@ sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode, const
         SW_TRY(swi_report(swi_serial_comm(&comm, &cause), &cause, path, SW_NEWEST, NULL, error));
     sw_writer *writer = calloc(1, sizeof *writer);
     sw_status status = !writer ? SW_NO_MEMORY(&cause) : !result ? SWI_NULL_ARGUMENT(&cause) : SW_OK;
-    status = swi_opened_init(writer ? &writer->opened : NULL, status, comm, path, mode, options, &cause);
+    status =
+        swi_opened_init(writer ? &writer->opened : NULL, status, comm, path, mode, options, &cause);
     if (!writer) {
         swi_comm_release(comm, false);
         return swi_report(cause.status, &cause, path, SW_NEWEST, NULL, error);
@@ -120,8 +123,8 @@ sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode, const
     return swi_report(status, &cause, path, SW_NEWEST, NULL, error);
 }
 
-sw_status sw_writer_open(const char *path, sw_mode mode, const sw_options *options, sw_writer **writer,
-                         sw_error *error) {
+sw_status sw_writer_open(const char *path, sw_mode mode, const sw_options *options,
+                         sw_writer **writer, sw_error *error) {
     return sw_writer_open_on(NULL, path, mode, options, writer, error);
 }
 
@@ -143,24 +146,28 @@ sw_status sw_begin_step(sw_writer *writer, sw_error *error) {
         return SWI_NULL_ARGUMENT(error);
     SW_TRY(refuse_if_broken(writer, error));
     if (writer->info.in_step)
-        return swi_writer_report(writer, SW_FAIL(&cause, SW_E_ORDER, "begin_step inside a step; end that one first"),
-                                 &cause, NULL, error);
+        return swi_writer_report(
+            writer, SW_FAIL(&cause, SW_E_ORDER, "begin_step inside a step; end that one first"),
+            &cause, NULL, error);
     writer->info.in_step = true;
     writer->attempt++;
     /* A failure here surfaces at the end of the step, where all ranks hear of it. */
     for (const swi_definition *at = writer->definitions.ended; at; at = at->next)
-        (void)swi_send_news(writer, (sw_engine_attributes){at->node.key, SW_DEFINITION_ENDED, true, NULL, 0},
-                            &at->attributes, &cause);
+        (void)swi_send_news(
+            writer, (sw_engine_attributes){at->node.key, SW_DEFINITION_ENDED, true, NULL, 0},
+            &at->attributes, &cause);
     return SW_OK;
 }
 
 static void send_live_news(sw_writer *writer, bool of_variables) {
     sw_error cause;
     for (const swi_definition *at = writer->definitions.changed; at && of_variables; at = at->next)
-        (void)swi_send_news(writer, (sw_engine_attributes){at->node.key, SW_DEFINITION_LIVE, at->known, NULL, 0},
-                            &at->attributes, &cause);
+        (void)swi_send_news(
+            writer, (sw_engine_attributes){at->node.key, SW_DEFINITION_LIVE, at->known, NULL, 0},
+            &at->attributes, &cause);
     if (writer->attributes.changed)
-        (void)swi_send_news(writer, (sw_engine_attributes){{"", 0}, SW_DEFINITION_LIVE, true, NULL, 0},
+        (void)swi_send_news(writer,
+                            (sw_engine_attributes){{"", 0}, SW_DEFINITION_LIVE, true, NULL, 0},
                             &writer->attributes, &cause);
 }
 
@@ -178,7 +185,8 @@ static void conclude_step(sw_writer *writer, bool committed, uint64_t rejected_a
 
 static sw_status run_round(sw_writer *writer, sw_call call, sw_error *error) {
     const sw_writer_ops *ops = &writer->opened.engine.writer;
-    sw_round round = {.call = call, .failure = writer->failed || writer->broken ? &writer->failure : NULL};
+    sw_round round = {.call = call,
+                      .failure = writer->failed || writer->broken ? &writer->failure : NULL};
     sw_error cause;
     /* Named whatever the call, so that ranks that made different ones still get the same words. */
     uint64_t step = writer->info.step;
@@ -205,8 +213,9 @@ sw_status sw_end_step(sw_writer *writer, sw_error *error) {
         return SWI_NULL_ARGUMENT(error);
     SW_TRY(refuse_if_broken(writer, error));
     if (!writer->info.in_step)
-        swi_fail_step(writer, SW_FAIL(&cause, SW_E_ORDER, "end_step outside a step; begin_step comes first"),
-                      &cause, NULL);
+        swi_fail_step(
+            writer, SW_FAIL(&cause, SW_E_ORDER, "end_step outside a step; begin_step comes first"),
+            &cause, NULL);
     send_live_news(writer, true);
     return run_round(writer, SW_CALL_END_STEP, error);
 }
@@ -242,7 +251,8 @@ sw_status sw_writer_close(sw_writer *writer, sw_error *error) {
     if (!writer)
         return SW_OK;
     if (writer->info.in_step)
-        swi_fail_step(writer, SW_FAIL(&cause, SW_E_ORDER, "close inside a step, which was dropped"), &cause, NULL);
+        swi_fail_step(writer, SW_FAIL(&cause, SW_E_ORDER, "close inside a step, which was dropped"),
+                      &cause, NULL);
     else if (!writer->broken)
         send_live_news(writer, false);
     if (writer->state)

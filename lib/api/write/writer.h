@@ -1,4 +1,5 @@
-/* The writer behind the public calls. They check everything here, once, and then call the engine. */
+/* The writer behind the public calls. They check everything here, once, and then call the engine.
+ */
 #ifndef SWI_WRITER_H
 #define SWI_WRITER_H
 
@@ -27,12 +28,13 @@ sw_status swi_writer_report(const sw_writer *writer, sw_status status, sw_error 
                             const char *name, sw_error *error);
 
 /* Unless `status` is SW_OK, makes the open step fail. Returns `status`. */
-sw_status swi_fail_step(sw_writer *writer, sw_status status, const sw_error *cause, const char *name);
+sw_status swi_fail_step(sw_writer *writer, sw_status status, const sw_error *cause,
+                        const char *name);
 
-/* Tells the engine how an owner stands, with the changes in `book`, or if that is NULL with those in
- * writer->pointers. A failure fails the step. */
-sw_status swi_send_news(sw_writer *writer, sw_engine_attributes news, const swi_attribute_book *book,
-                        sw_error *error);
+/* Tells the engine how an owner stands, with the changes in `book`, or if that is NULL with those
+ * in writer->pointers. A failure fails the step. */
+sw_status swi_send_news(sw_writer *writer, sw_engine_attributes news,
+                        const swi_attribute_book *book, sw_error *error);
 
 /* In variables.c. Checks a definition, and leaves its attributes sorted in writer->pointers. */
 sw_status swi_check_definition(sw_writer *writer, const sw_definition *given, sw_definition *copy,

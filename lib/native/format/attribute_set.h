@@ -7,7 +7,8 @@
 
 void swi_add_attribute(swi_bytes *set, const sw_attribute *attribute);
 
-/* Replaces *result by `set` with the changes made, and *effective by those that changed anything. */
+/* Replaces *result by `set` with the changes made, and *effective by those that changed anything.
+ */
 sw_status swi_set_apply(sw_string set, sw_string changes, swi_bytes *result, swi_bytes *effective,
                         sw_error *error);
 

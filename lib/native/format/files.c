@@ -32,7 +32,8 @@ swi_file_id swi_id_of(const char *name) {
     const char *dot = strchr(name, '.');
     for (swi_file_kind kind = SWI_STEPS; kind < SWI_FOREIGN; kind++) {
         bool numbered = dot && (kind == SWI_SHARD || kind == SWI_RUN);
-        swi_file_id id = swi_id(kind, numbered ? strtoull(dot + 1, NULL, kind == SWI_RUN ? 16 : 10) : 0);
+        swi_file_id id =
+            swi_id(kind, numbered ? strtoull(dot + 1, NULL, kind == SWI_RUN ? 16 : 10) : 0);
         if (strcmp(swi_name_of(id).text, name) == 0)
             return id;
     }

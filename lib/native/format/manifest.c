@@ -16,7 +16,8 @@ sw_status swi_manifest_replace(swi_manifest *manifest, size_t first, size_t coun
     size_t after = swi_run_count(manifest) - first - count;
     for (size_t i = first; i < first + count; i++)
         swi_bytes_free(&swi_run_at(manifest, i)->root);
-    memmove(swi_run_at(manifest, first + 1), swi_run_at(manifest, first + count), after * sizeof run);
+    memmove(swi_run_at(manifest, first + 1), swi_run_at(manifest, first + count),
+            after * sizeof run);
     *swi_run_at(manifest, first) = run;
     manifest->runs.size = (first + 1 + after) * sizeof run;
     return SW_OK;

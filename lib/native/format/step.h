@@ -17,7 +17,8 @@ static inline uint64_t swi_entry_checksum(const swi_entry *entry, uint64_t seed,
     return swi_hash((sw_string){(const char *)entry, offsetof(swi_entry, checksum)}, seed ^ step);
 }
 
-static inline swi_entry swi_entry_for(swi_ref record, uint32_t epoch, uint64_t seed, uint64_t step) {
+static inline swi_entry swi_entry_for(swi_ref record, uint32_t epoch, uint64_t seed,
+                                      uint64_t step) {
     swi_entry entry = {record.offset, (uint32_t)record.size, epoch, record.checksum, 0};
     entry.checksum = swi_entry_checksum(&entry, seed, step);
     return entry;
@@ -36,8 +37,8 @@ typedef struct swi_frame {
 
 typedef struct swi_step {
     uint64_t number;
-    uint64_t same_since; /* every step from this one on holds the same names: a streak */
-    swi_ref attributes;  /* the dataset's */
+    uint64_t same_since;  /* every step from this one on holds the same names: a streak */
+    swi_ref attributes;   /* the dataset's */
     sw_string shard_ends; /* a varint for each shard: its size once this step was in it */
     uint64_t variables;
     sw_string root; /* of the table of variables */

@@ -17,8 +17,9 @@ void swi_add_description(swi_bytes *bytes, const sw_engine_put *put) {
     if (put->layout == SW_GLOBAL)
         swi_add_varints(bytes, put->view.ndim, put->shape);
     if (put->fill)
-        swi_add_blob(bytes, swi_is_text(put->type) ? *(const sw_string *)put->fill
-                                                   : (sw_string){put->fill, put->view.element_size});
+        swi_add_blob(bytes, swi_is_text(put->type)
+                                ? *(const sw_string *)put->fill
+                                : (sw_string){put->fill, put->view.element_size});
 }
 
 static bool fill_fits(sw_type type, sw_string fill) {
@@ -191,7 +192,8 @@ static void include_box(int ndim, swi_item *group, const swi_item *item) {
     for (int axis = 0; axis < ndim; axis++) {
         uint64_t end = item->start[axis] + item->count[axis];
         end = first ? end : swi_max(end, group->start[axis] + group->count[axis]);
-        group->start[axis] = first ? item->start[axis] : swi_min(group->start[axis], item->start[axis]);
+        group->start[axis] =
+            first ? item->start[axis] : swi_min(group->start[axis], item->start[axis]);
         group->count[axis] = end - group->start[axis];
     }
 }
@@ -217,7 +219,8 @@ bool swi_summarise_items(sw_string items, const swi_description *description, sw
     return items.size > 0;
 }
 
-void swi_add_variable(swi_bytes *bytes, sw_string description, swi_ref attributes, sw_string parts) {
+void swi_add_variable(swi_bytes *bytes, sw_string description, swi_ref attributes,
+                      sw_string parts) {
     swi_add_blob(bytes, description);
     swi_add_ref(bytes, attributes);
     swi_add_blob(bytes, parts);

@@ -26,8 +26,8 @@ struct swi_indexer {
     merging *merges[TIERS];
     uint64_t next_id;
     uint64_t weight, credit;
-    bool behind;          /* the last cut stopped short of the newest step */
-    bool rebuilt;         /* a damaged index is begun anew only once */
+    bool behind;           /* the last cut stopped short of the newest step */
+    bool rebuilt;          /* a damaged index is begun anew only once */
     uint64_t paused_until; /* the step count at which to try again after a failure */
 };
 
@@ -42,7 +42,8 @@ static sw_status remove_if_unlisted(void *context, const char *name, sw_error *e
     const swi_indexer *self = context;
     swi_file_id id = swi_id_of(name);
     bool unlisted = swi_id_kind(id) == SWI_RUN && !lists_run(&self->manifest, swi_id_number(id));
-    return unlisted || swi_id_kind(id) == SWI_LEFTOVER ? swi_remove(self->folder, name, error) : SW_OK;
+    return unlisted || swi_id_kind(id) == SWI_LEFTOVER ? swi_remove(self->folder, name, error)
+                                                       : SW_OK;
 }
 
 static sw_status publish(swi_indexer *self, sw_error *error) {
@@ -104,7 +105,8 @@ sw_status swi_indexer_open(const char *path, const swi_file *folder, swi_uuid uu
     return take_over(self, steps, error);
 }
 
-static sw_status start_run(swi_indexer *self, swi_run_writer *writer, swi_run run, sw_error *error) {
+static sw_status start_run(swi_indexer *self, swi_run_writer *writer, swi_run run,
+                           sw_error *error) {
     run.id = self->next_id++ & SWI_MAX_FILE_NUMBER;
     return swi_run_writer_start(writer, self->folder, self->dataset->seed, run, error);
 }
@@ -112,7 +114,8 @@ static sw_status start_run(swi_indexer *self, swi_run_writer *writer, swi_run ru
 static sw_status write_cut(swi_indexer *self, uint64_t steps, swi_sorter *names,
                            swi_run_writer *writer, sw_error *error) {
     swi_manifest *manifest = &self->manifest;
-    swi_run run = {.first_step = swi_manifest_end(manifest), .end_step = swi_manifest_end(manifest)};
+    swi_run run = {.first_step = swi_manifest_end(manifest),
+                   .end_step = swi_manifest_end(manifest)};
     uint64_t budget = UINT64_MAX;
     SW_TRY(swi_scan_catalog(self->cache, (sw_string){"", 0}, &run.end_step, steps, 2 * CUT_WEIGHT,
                             names, error));
@@ -124,7 +127,8 @@ static sw_status write_cut(swi_indexer *self, uint64_t steps, swi_sorter *names,
     if (self->behind)
         self->credit += CREDIT_PER_NAME * writer->run.entries;
     self->behind = run.end_step < steps;
-    return swi_manifest_replace(manifest, swi_run_count(manifest), 0, writer->run, writer->root, error);
+    return swi_manifest_replace(manifest, swi_run_count(manifest), 0, writer->run, writer->root,
+                                error);
 }
 
 static sw_status cut(swi_indexer *self, uint64_t steps, sw_error *error) {
@@ -156,7 +160,8 @@ static sw_status start_merge(swi_indexer *self, uint64_t tier, sw_error *error) 
     if (!merge)
         return SW_NO_MEMORY(error);
     for (size_t i = 0; i < FAN_IN; i++) {
-        SW_TRY(swi_run_source_start(&merge->sources[i], self->cache, &runs[i], (sw_string){"", 0}, error));
+        SW_TRY(swi_run_source_start(&merge->sources[i], self->cache, &runs[i], (sw_string){"", 0},
+                                    error));
         SW_TRY(swi_merge_add(&merge->writer.merge, &merge->sources[i].source, error));
     }
     swi_run run = {.first_step = runs[0].first_step,

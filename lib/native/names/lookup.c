@@ -110,7 +110,8 @@ static bool note_last(void *last, sw_interval steps) {
  * from there. */
 static sw_status newest_in_run(swi_cache *cache, const swi_run *run, sw_string name, uint64_t end,
                                uint64_t *step, sw_error *error) {
-    query self = {cache, name, run->first_step, swi_min(end, run->end_step), note_last, step, false};
+    query self = {cache, name, run->first_step, swi_min(end, run->end_step), note_last,
+                  step,  false};
     char key[SWI_MAX_KEY];
     swi_table table = swi_run_table(cache, run);
     swi_cursor cursor;
@@ -154,7 +155,8 @@ static sw_status find_newest(swi_cache *cache, sw_string name, uint64_t end, uin
         swi_consult_index(cache, end);
         SW_TRY(newest_in_catalog(cache, name, swi_manifest_end(manifest), &end, step, error));
         sw_status status = SW_OK;
-        for (size_t i = swi_run_count(manifest); i > 0 && status == SW_OK && *step == SW_NEWEST; i--)
+        for (size_t i = swi_run_count(manifest); i > 0 && status == SW_OK && *step == SW_NEWEST;
+             i--)
             status = newest_in_run(cache, swi_run_at(manifest, i - 1), name, end, step, error);
         if (status == SW_OK || status == SW_E_MEMORY)
             return status;

@@ -45,7 +45,8 @@ sw_status swi_run_writer_work(swi_run_writer *writer, uint64_t *budget, sw_error
             return finish(writer, error);
         memcpy(&steps, merge->body.data, sizeof steps);
         if (swi_equal(merge->key, swi_bytes_view(&writer->name)) &&
-            steps.first > swi_interval_last(writer->steps) && swi_interval_join(&writer->steps, steps))
+            steps.first > swi_interval_last(writer->steps) &&
+            swi_interval_join(&writer->steps, steps))
             continue;
         SW_TRY(add_entry(writer, error));
         SW_TRY(swi_bytes_assign(&writer->name, merge->key, error));

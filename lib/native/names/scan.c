@@ -45,7 +45,8 @@ sw_status swi_scan_catalog(swi_cache *cache, sw_string prefix, uint64_t *from, u
                            uint64_t most_weight, swi_sorter *names, sw_error *error) {
     for (uint64_t weight = 0, next; *from < end && weight < most_weight; *from = next) {
         SW_TRY(swi_streak_end(cache, *from, end, &next, error));
-        SW_TRY(add_names(cache, prefix, (sw_interval){*from, next - *from, 1}, &weight, names, error));
+        SW_TRY(
+            add_names(cache, prefix, (sw_interval){*from, next - *from, 1}, &weight, names, error));
     }
     return SW_OK;
 }
@@ -94,7 +95,8 @@ static sw_status refill(swi_source *source, sw_error *error) {
         if (steps.count > 0)
             swi_add_record(&self->records, name, (sw_string){(const char *)&steps, sizeof steps});
         self->next = cursor.ordinal + 1;
-        if (self->records.size > 0 && (cursor.left_in_page == 0 || self->records.size > 8 * SWI_KIB))
+        if (self->records.size > 0 &&
+            (cursor.left_in_page == 0 || self->records.size > 8 * SWI_KIB))
             break;
         SW_TRY(swi_table_next(&self->table, &cursor, error));
     }

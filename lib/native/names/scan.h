@@ -18,8 +18,8 @@ sw_status swi_streak_end(swi_cache *cache, uint64_t step, uint64_t end, uint64_t
 sw_status swi_scan_catalog(swi_cache *cache, sw_string prefix, uint64_t *from, uint64_t end,
                            uint64_t most_weight, swi_sorter *names, sw_error *error);
 
-/* Reads the manifest and keeps the runs that match the dataset, cut off at step `end`. An index that
- * cannot be read is an empty one, since the catalog has all the answers. */
+/* Reads the manifest and keeps the runs that match the dataset, cut off at step `end`. An index
+ * that cannot be read is an empty one, since the catalog has all the answers. */
 void swi_load_manifest(swi_dataset *dataset, uint64_t end, swi_manifest *manifest);
 
 typedef struct swi_run_source {

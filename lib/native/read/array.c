@@ -33,7 +33,8 @@ static sw_status find(swi_cache *cache, uint64_t step, const char *name, uint64_
     SW_TRY(swi_cache_load_step(cache, step, error));
     swi_table table = swi_step_table(cache);
     sw_string key = name ? swi_string(name) : (sw_string){0};
-    SW_TRY(name ? swi_table_seek(&table, key, entry, error) : swi_table_at(&table, index, entry, error));
+    SW_TRY(name ? swi_table_seek(&table, key, entry, error)
+                : swi_table_at(&table, index, entry, error));
     if (!entry->valid || (name && !swi_equal(entry->key, key)))
         return SW_FAIL(error, SW_E_NO_VARIABLE, "the step holds no such variable");
     return SW_OK;

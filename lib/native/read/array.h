@@ -14,7 +14,8 @@ typedef struct swi_array {
 sw_status swi_array_open(void *dataset, uint64_t step, const char *name, uint64_t index,
                          void **array, sw_array_info *info, sw_error *error);
 
-sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **blocks, sw_error *error);
+sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **blocks,
+                          sw_error *error);
 sw_status swi_blocks_next(void *blocks, const sw_block_info **block, sw_error *error);
 sw_status swi_blocks_read(void *blocks, const sw_region *region, sw_error *error);
 void swi_blocks_close(void *blocks);

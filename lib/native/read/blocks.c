@@ -85,7 +85,8 @@ static int compare_parts(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **result, sw_error *error) {
+sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **result,
+                          sw_error *error) {
     const swi_variable *variable = &((swi_array *)array)->variable;
     swi_cache *cache;
     SW_TRY(swi_cache_take(((swi_array *)array)->dataset, &cache, error));
@@ -102,7 +103,8 @@ sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **res
     self->first = self->end = self->parts;
     for (swi_parser parts = swi_parse(variable->parts); parts.left > 0; self->end++) {
         swi_part stored = swi_take_part(&parts);
-        *self->end = (part){.file = swi_id(SWI_SHARD, stored.shard), .items = swi_parse(stored.items)};
+        *self->end =
+            (part){.file = swi_id(SWI_SHARD, stored.shard), .items = swi_parse(stored.items)};
         self->end->next_rank = peek_rank(self->end->items);
     }
     if (variable->part_count > 1)
@@ -144,8 +146,9 @@ sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *er
             continue;
         }
         if (wanted) {
-            self->info = (sw_block_info){self->index, (int)item->first_rank,  item->start,      item->count,
-                                         item->range, item->storage.raw_size, item->stored_size};
+            self->info =
+                (sw_block_info){self->index, (int)item->first_rank,  item->start,      item->count,
+                                item->range, item->storage.raw_size, item->stored_size};
             *block = &self->info;
         }
         self->index += item->blocks;

@@ -147,7 +147,8 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
 
 static sw_status damaged(swi_file_id file, uint64_t offset, size_t size, sw_error *error) {
     return SW_FAIL(error, SW_E_CORRUPT,
-                   "file \"%s\" is damaged: the %zu bytes at offset %" PRIu64 " fail their checksum",
+                   "file \"%s\" is damaged: the %zu bytes at offset %" PRIu64
+                   " fail their checksum",
                    swi_name_of(file).text, size, offset);
 }
 
@@ -193,7 +194,8 @@ sw_status swi_cache_fetch(swi_cache *cache, swi_file_id file, swi_ref ref, swi_b
 sw_status swi_cache_page(swi_cache *cache, swi_file_id file, swi_ref ref, sw_string *page,
                          sw_error *error) {
     size_t slots = cache->dataset->for_writer ? WRITER_PAGES : SWI_PAGES;
-    swi_page *slot = ref.size > LARGE_PAGE ? &cache->large_page : &cache->pages[ref.checksum % slots];
+    swi_page *slot =
+        ref.size > LARGE_PAGE ? &cache->large_page : &cache->pages[ref.checksum % slots];
     if (slot->file != file || memcmp(&slot->ref, &ref, sizeof ref) != 0) {
         slot->file = 0;
         /* Pages differ a little in size, and growing would double the slot. */

@@ -8,7 +8,8 @@
 #define WRITER_POOL 8
 #define ENTRIES_PER_READ 128
 
-sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **dataset, sw_error *error) {
+sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **dataset,
+                          sw_error *error) {
     *dataset = calloc(1, sizeof **dataset);
     if (!*dataset)
         return SW_NO_MEMORY(error);
@@ -33,7 +34,8 @@ void swi_dataset_identify(swi_dataset *dataset, swi_uuid uuid) {
     dataset->seed = swi_seed_of(uuid);
 }
 
-sw_status swi_dataset_borrow(swi_dataset *dataset, swi_file_id id, swi_loan *loan, sw_error *error) {
+sw_status swi_dataset_borrow(swi_dataset *dataset, swi_file_id id, swi_loan *loan,
+                             sw_error *error) {
     if (swi_id_kind(id) != SWI_STEPS || !dataset->found_steps.open)
         return swi_pool_borrow(&dataset->pool, id, loan, error);
     *loan = (swi_loan){.file = &dataset->found_steps};
@@ -159,7 +161,8 @@ sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_e
     *state = SW_WRITER_CLOSED;
     if (dataset->found_steps.open)
         return SW_OK;
-    /* The writer is gone only if nobody held the lock either before or after the steps were read. */
+    /* The writer is gone only if nobody held the lock either before or after the steps were read.
+     */
     bool had_writer = swi_dataset_has_writer(dataset);
     swi_header header;
     uint64_t steps;

@@ -26,7 +26,8 @@ typedef struct swi_dataset {
 } swi_dataset;
 
 /* It borrows `path` and has no steps yet. */
-sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **dataset, sw_error *error);
+sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **dataset,
+                          sw_error *error);
 void swi_dataset_free(swi_dataset *dataset);
 
 void swi_dataset_identify(swi_dataset *dataset, swi_uuid uuid);

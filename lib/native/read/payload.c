@@ -106,14 +106,15 @@ static bool is_held(const swi_payload *payload, uint64_t offset) {
     return offset >= payload->held_start && offset < payload->held_end;
 }
 
-sw_status swi_payload_view(swi_payload *payload, uint64_t offset, uint64_t horizon, sw_string *bytes,
-                           sw_error *error) {
+sw_status swi_payload_view(swi_payload *payload, uint64_t offset, uint64_t horizon,
+                           sw_string *bytes, sw_error *error) {
     swi_bytes *raw = &payload->buffers->raw;
     if (!is_held(payload, offset)) {
         SW_TRY(enter_extent(payload, offset, error));
         uint64_t mask = chunk_size(payload) - 1;
         uint64_t start = offset & ~mask;
-        uint64_t end = swi_min((swi_max(horizon, offset + 1) + mask) & ~mask, read_limit(payload, start));
+        uint64_t end =
+            swi_min((swi_max(horizon, offset + 1) + mask) & ~mask, read_limit(payload, start));
         payload->held_end = 0;
         SW_TRY(swi_bytes_allot(raw, end - start, error));
         SW_TRY(read_chunks(payload, start, end, raw->data, error));
@@ -146,8 +147,9 @@ sw_status swi_payload_copy(swi_payload *payload, uint64_t offset, uint64_t size,
             continue;
         /* A long stretch takes only its ragged first chunk through the buffer. */
         sw_string bytes;
-        SW_TRY(swi_payload_view(payload, offset, end - offset > MOST_PER_READ ? 0 : swi_max(horizon, end),
-                                &bytes, error));
+        SW_TRY(swi_payload_view(payload, offset,
+                                end - offset > MOST_PER_READ ? 0 : swi_max(horizon, end), &bytes,
+                                error));
         copied = swi_min(bytes.size, end - offset);
         memcpy(target, bytes.data, copied);
     }

@@ -25,8 +25,8 @@ swi_payload swi_payload_of(swi_cache *cache, swi_chunk_buffers *buffers, swi_fil
 /* `horizon` says that the bytes up to there will be wanted too, so that reads can be merged. */
 
 /* Lends the bytes from `offset` to the end of a chunk at least, until the next call. */
-sw_status swi_payload_view(swi_payload *payload, uint64_t offset, uint64_t horizon, sw_string *bytes,
-                           sw_error *error);
+sw_status swi_payload_view(swi_payload *payload, uint64_t offset, uint64_t horizon,
+                           sw_string *bytes, sw_error *error);
 
 sw_status swi_payload_copy(swi_payload *payload, uint64_t offset, uint64_t size, uint64_t horizon,
                            char *target, sw_error *error);

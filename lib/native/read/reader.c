@@ -20,9 +20,11 @@ static sw_status start(swi_dataset *dataset, bool salvage, sw_error *error) {
     if (status != SW_OK && error->os_errno == ENOENT)
         return sw_fail(error, SW_E_NO_DATASET, ENOENT, "there is no dataset");
     if (status != SW_OK && error->os_errno == ENOTDIR)
-        return SW_FAIL(error, SW_E_UNSUPPORTED, "it is neither a Stepwell dataset nor an HDF5 file");
+        return SW_FAIL(error, SW_E_UNSUPPORTED,
+                       "it is neither a Stepwell dataset nor an HDF5 file");
     SW_TRY(status);
-    return salvage ? swi_dataset_salvage(dataset, error) : swi_dataset_start(dataset, &header, error);
+    return salvage ? swi_dataset_salvage(dataset, error)
+                   : swi_dataset_start(dataset, &header, error);
 }
 
 static sw_status share_view(sw_comm *comm, swi_dataset *dataset, sw_error *error) {

@@ -106,7 +106,8 @@ sw_status swi_read_region(swi_cache *cache, swi_file_id file, const swi_descript
         row at = {.offset = plan.first + swi_dot(outer, index, plan.source),
                   .stride = plan.source[outer],
                   .count = plan.count[outer],
-                  .horizon = plan.first + swi_dot(plan.dense_axis, index, plan.source) + plan.dense_span,
+                  .horizon =
+                      plan.first + swi_dot(plan.dense_axis, index, plan.source) + plan.dense_span,
                   .target = region->target + swi_dot(outer, index, plan.target),
                   .target_stride = plan.target[outer]};
         SW_TRY(strings ? read_strings(&payload, region->text ? &text : NULL, at, error)

@@ -14,8 +14,8 @@ typedef struct salvage {
 static sw_status keep_entry(salvage *self, uint64_t step, swi_ref record, sw_error *error) {
     swi_entry entry = swi_entry_for(record, 0, self->dataset->seed, step);
     self->steps = swi_max(self->steps, step + 1);
-    return swi_write(&self->found, step * sizeof entry, (sw_string){(const char *)&entry, sizeof entry},
-                     (sw_string){0}, error);
+    return swi_write(&self->found, step * sizeof entry,
+                     (sw_string){(const char *)&entry, sizeof entry}, (sw_string){0}, error);
 }
 
 static sw_status keep_valid_entries(salvage *self, sw_error *error) {

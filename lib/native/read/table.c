@@ -114,7 +114,8 @@ static sw_status search(const swi_table *table, goal wanted, swi_cursor *cursor,
     return cursor->ordinal < table->count ? SW_OK : malformed(table, error);
 }
 
-sw_status swi_table_at(const swi_table *table, uint64_t ordinal, swi_cursor *cursor, sw_error *error) {
+sw_status swi_table_at(const swi_table *table, uint64_t ordinal, swi_cursor *cursor,
+                       sw_error *error) {
     bool reached;
     cursor->valid = ordinal < table->count;
     if (!cursor->valid)
@@ -123,7 +124,8 @@ sw_status swi_table_at(const swi_table *table, uint64_t ordinal, swi_cursor *cur
     return cursor->ordinal == ordinal ? SW_OK : malformed(table, error);
 }
 
-sw_status swi_table_seek(const swi_table *table, sw_string key, swi_cursor *cursor, sw_error *error) {
+sw_status swi_table_seek(const swi_table *table, sw_string key, swi_cursor *cursor,
+                         sw_error *error) {
     bool reached;
     cursor->valid = table->count > 0;
     if (!cursor->valid)

@@ -33,9 +33,11 @@ static inline swi_table swi_run_table(swi_cache *cache, const swi_run *run) {
 }
 
 /* Goes to the first entry whose key is not less than `key`. */
-sw_status swi_table_seek(const swi_table *table, sw_string key, swi_cursor *cursor, sw_error *error);
+sw_status swi_table_seek(const swi_table *table, sw_string key, swi_cursor *cursor,
+                         sw_error *error);
 
-sw_status swi_table_at(const swi_table *table, uint64_t ordinal, swi_cursor *cursor, sw_error *error);
+sw_status swi_table_at(const swi_table *table, uint64_t ordinal, swi_cursor *cursor,
+                       sw_error *error);
 sw_status swi_table_next(const swi_table *table, swi_cursor *cursor, sw_error *error);
 
 #endif

@@ -11,8 +11,8 @@ static sw_status verify_array(swi_array *array, sw_error *error) {
     const sw_block_filter all = {0};
     const sw_block_info *block = NULL;
     void *blocks;
-    SW_TRY(swi_visit_attributes(array->dataset, array->variable.attributes, swi_ignore_attribute, NULL,
-                                error));
+    SW_TRY(swi_visit_attributes(array->dataset, array->variable.attributes, swi_ignore_attribute,
+                                NULL, error));
     SW_TRY(swi_blocks_open(array, &all, &blocks, error));
     sw_status status;
     do {
@@ -46,7 +46,8 @@ static sw_status check_frame(swi_cache *cache, uint64_t step, sw_error *error) {
     swi_entry entry;
     SW_TRY(swi_cache_entry(cache, step, &entry, error));
     swi_frame frame = {SWI_FRAME_MARKER, entry.size, entry.record_checksum};
-    uint64_t checksum = swi_hash((sw_string){(const char *)&frame, sizeof frame}, cache->dataset->seed);
+    uint64_t checksum =
+        swi_hash((sw_string){(const char *)&frame, sizeof frame}, cache->dataset->seed);
     return swi_cache_read(cache, swi_id(SWI_CATALOG, 0), entry.offset - sizeof frame, sizeof frame,
                           sizeof frame, &checksum, (char *)&frame, error);
 }
@@ -110,7 +111,8 @@ sw_status swi_verify_files(void *dataset, sw_error *error) {
     SW_TRY(swi_cache_take(dataset, &cache, error));
     sw_status status = SW_OK;
     if (header.settings.size > 0)
-        status = swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), header.settings, &cache->stored, error);
+        status =
+            swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), header.settings, &cache->stored, error);
     if (status == SW_OK)
         status = verify_index(cache, error);
     swi_cache_give(cache);

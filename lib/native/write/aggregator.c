@@ -55,7 +55,8 @@ static sw_status take_block(swi_aggregator *self, const swi_record_head *head, s
     swi_rank_report *report = &self->report;
     swi_parser parser = swi_parse(body);
     sw_string description = swi_take_blob(&parser);
-    SW_TRY(swi_agree_on_description(&self->agreement, description, report->rank, report->rank, error));
+    SW_TRY(
+        swi_agree_on_description(&self->agreement, description, report->rank, report->rank, error));
     if (report->has_ended)
         forget_ended_definition(report);
     report->has_put = true;
@@ -64,7 +65,8 @@ static sw_status take_block(swi_aggregator *self, const swi_record_head *head, s
         swi_item_tree_clear(&self->tree);
     }
     uint64_t base = head->base + (head->buffered ? self->bases[self->merge.source->tag] : 0);
-    return swi_item_tree_add(&self->tree, description, report->rank, base, swi_take_rest(&parser), error);
+    return swi_item_tree_add(&self->tree, description, report->rank, base, swi_take_rest(&parser),
+                             error);
 }
 
 static uint64_t rank_of(const swi_aggregator *self, const swi_source *source) {

@@ -43,11 +43,12 @@ static sw_status receive_piece(swi_source *source, sw_error *error) {
     return SW_OK;
 }
 
-sw_status swi_channel_init(swi_channel *channel, sw_comm *comm, int world_rank, swi_tidings *tidings,
-                           sw_error *error) {
+sw_status swi_channel_init(swi_channel *channel, sw_comm *comm, int world_rank,
+                           swi_tidings *tidings, sw_error *error) {
     size_t ranks = (size_t)comm->size;
     size_t piece_size = swi_min(swi_max(ALL_PIECES / ranks, LEAST_PIECE), MOST_PIECE);
-    *channel = (swi_channel){comm, world_rank, tidings, piece_size, sizeof(swi_piece_head), NULL, NULL};
+    *channel =
+        (swi_channel){comm, world_rank, tidings, piece_size, sizeof(swi_piece_head), NULL, NULL};
     if (ranks == 1)
         return SW_OK;
     channel->buffers = calloc(comm->rank == 0 ? ranks - 1 : 1, piece_size);
@@ -75,7 +76,8 @@ static sw_status send_piece(swi_channel *channel, int kind, uint64_t shard_end, 
     size_t size = channel->used;
     memcpy(channel->buffers, &head, sizeof head);
     channel->used = sizeof head;
-    sw_status status = channel->comm->send(channel->comm, 0, channel->buffers, size, kind == MORE, error);
+    sw_status status =
+        channel->comm->send(channel->comm, 0, channel->buffers, size, kind == MORE, error);
     channel->tidings->broken |= status != SW_OK;
     return status;
 }
@@ -103,7 +105,8 @@ sw_status swi_send_record(swi_channel *channel, sw_string key, sw_string body, s
     return send_blob(channel, body, error);
 }
 
-sw_status swi_send_end(swi_channel *channel, sw_status status, uint64_t shard_end, sw_error *error) {
+sw_status swi_send_end(swi_channel *channel, sw_status status, uint64_t shard_end,
+                       sw_error *error) {
     if (status == SW_OK)
         return send_piece(channel, LAST, shard_end, error);
     if (error->rank < 0)

@@ -38,8 +38,8 @@ typedef struct swi_channel {
     swi_stream *streams; /* on rank 0: one for each rank, its own unused */
 } swi_channel;
 
-sw_status swi_channel_init(swi_channel *channel, sw_comm *comm, int world_rank, swi_tidings *tidings,
-                           sw_error *error);
+sw_status swi_channel_init(swi_channel *channel, sw_comm *comm, int world_rank,
+                           swi_tidings *tidings, sw_error *error);
 void swi_channel_free(swi_channel *channel);
 
 sw_status swi_send(swi_channel *channel, sw_string bytes, sw_error *error);

@@ -6,7 +6,8 @@
 
 static bool measure_payload(const sw_engine_put *put, uint64_t *size) {
     bool text = swi_is_text(put->type);
-    int64_t total = (int64_t)(put->view.elements * (text ? sizeof(uint64_t) : put->view.element_size));
+    int64_t total =
+        (int64_t)(put->view.elements * (text ? sizeof(uint64_t) : put->view.element_size));
     for (uint64_t i = 0; text && i < put->view.elements; i++)
         if (__builtin_add_overflow(total, swi_view_string(&put->view, i).size, &total))
             return false;
@@ -88,20 +89,23 @@ static sw_status encode_chunk(swi_encoder *encoder, size_t size, char *target, s
     }
     encoder->done += size;
     if (swi_number_type(put->type)) {
-        sw_range range = swi_best_kernels()->range(put->type, raw.data, size / put->view.element_size);
+        sw_range range =
+            swi_best_kernels()->range(put->type, raw.data, size / put->view.element_size);
         swi_range_include(&encoder->range, &range);
     }
     *stored = raw;
     if (!storage->codec)
         return SW_OK;
     stored->data = target;
-    return swi_compress(&encoder->codecs, storage->codec, put->compression.level, storage->width, raw,
-                        target, &stored->size, error);
+    return swi_compress(&encoder->codecs, storage->codec, put->compression.level, storage->width,
+                        raw, target, &stored->size, error);
 }
 
-sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *extent, sw_error *error) {
+sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *extent,
+                            sw_error *error) {
     const swi_storage *storage = &encoder->storage;
-    size_t raw_size = swi_min(storage->raw_size - encoder->done, (size_t)1 << storage->extent_shift);
+    size_t raw_size =
+        swi_min(storage->raw_size - encoder->done, (size_t)1 << storage->extent_shift);
     size_t chunk_size = (size_t)1 << storage->chunk_shift;
     size_t chunks = (raw_size + chunk_size - 1) >> storage->chunk_shift;
     /* With room for the table too, so that adding it does not move the chunks. */
@@ -127,8 +131,8 @@ sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *ex
         extent->table = (sw_string){encoder->table, chunks * row};
         extent->checksum = swi_hash(extent->table, encoder->seed);
     }
-    encoder->digest = swi_hash((sw_string){(const char *)&extent->checksum, sizeof(uint64_t)},
-                               encoder->digest);
+    encoder->digest =
+        swi_hash((sw_string){(const char *)&extent->checksum, sizeof(uint64_t)}, encoder->digest);
     return SW_OK;
 }
 

@@ -18,7 +18,7 @@ typedef struct swi_encoder {
     swi_bytes gathered;
 
     const sw_engine_put *put;
-    uint64_t done;                        /* bytes of the payload */
+    uint64_t done;                           /* bytes of the payload */
     uint64_t string, string_done, text_size; /* how far through the strings */
 
     /* The results so far. */
@@ -46,7 +46,8 @@ static inline bool swi_encoder_finished(const swi_encoder *encoder) {
 bool swi_encoder_is_verbatim(const swi_encoder *encoder);
 
 /* Encodes the next extent, adding its chunks to `out`; for a verbatim block that may be NULL. */
-sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *extent, sw_error *error);
+sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *extent,
+                            sw_error *error);
 
 void swi_encoder_free(swi_encoder *encoder);
 

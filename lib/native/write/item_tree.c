@@ -12,7 +12,8 @@ void swi_item_tree_clear(swi_item_tree *tree) {
     tree->top_count = 0;
 }
 
-static sw_status close_page(swi_item_tree *tree, unsigned level, sw_string described, sw_error *error) {
+static sw_status close_page(swi_item_tree *tree, unsigned level, sw_string described,
+                            sw_error *error) {
     swi_description description;
     swi_item group;
     sw_string page = swi_bytes_view(&tree->levels[level]);
@@ -31,8 +32,8 @@ static sw_status close_page(swi_item_tree *tree, unsigned level, sw_string descr
 }
 
 /* A page is written as soon as it is full, and so before anything that follows it in the list. */
-sw_status swi_item_tree_add(swi_item_tree *tree, sw_string description, uint64_t rank, uint64_t base,
-                            sw_string details, sw_error *error) {
+sw_status swi_item_tree_add(swi_item_tree *tree, sw_string description, uint64_t rank,
+                            uint64_t base, sw_string details, sw_error *error) {
     swi_add_block(&tree->levels[0], rank, base, details);
     SW_TRY(swi_bytes_check(&tree->levels[0], error));
     tree->top_count += tree->height == 0;

@@ -16,8 +16,8 @@ typedef struct swi_item_tree {
 
 void swi_item_tree_clear(swi_item_tree *tree);
 
-sw_status swi_item_tree_add(swi_item_tree *tree, sw_string description, uint64_t rank, uint64_t base,
-                            sw_string details, sw_error *error);
+sw_status swi_item_tree_add(swi_item_tree *tree, sw_string description, uint64_t rank,
+                            uint64_t base, sw_string details, sw_error *error);
 
 /* The items last until the tree is cleared. */
 sw_status swi_item_tree_finish(swi_item_tree *tree, sw_string description, sw_string *items,

@@ -7,16 +7,19 @@ static sw_status write_record(swi_journal *journal, const swi_step_contents *con
     swi_bytes_clear(&journal->ends);
     swi_add_varints(&journal->ends, (int)swi_shard_count(journal), swi_shard_ends(journal));
     SW_TRY(swi_bytes_check(&journal->ends, error));
-    swi_step step = {journal->steps,      same_since,    contents->attributes, swi_bytes_view(&journal->ends),
-                     contents->variables, contents->root};
+    swi_step step = {journal->steps,       same_since,
+                     contents->attributes, swi_bytes_view(&journal->ends),
+                     contents->variables,  contents->root};
     swi_bytes_clear(&journal->record);
     swi_add_step(&journal->record, &step);
     SW_TRY(swi_bytes_check(&journal->record, error));
     sw_string record = swi_bytes_view(&journal->record);
     if (record.size > UINT32_MAX)
         return SW_FAIL(error, SW_E_ARGUMENT, "the step's record exceeds 4 GiB");
-    swi_frame frame = {SWI_FRAME_MARKER, (uint32_t)record.size, swi_hash(record, journal->catalog.seed)};
-    SW_TRY(swi_append(&journal->catalog, (sw_string){(const char *)&frame, sizeof frame}, NULL, error));
+    swi_frame frame = {SWI_FRAME_MARKER, (uint32_t)record.size,
+                       swi_hash(record, journal->catalog.seed)};
+    SW_TRY(swi_append(&journal->catalog, (sw_string){(const char *)&frame, sizeof frame}, NULL,
+                      error));
     *ref = (swi_ref){swi_appender_end(&journal->catalog), record.size, frame.checksum};
     SW_TRY(swi_append(&journal->catalog, record, NULL, error));
     return swi_appender_flush(&journal->catalog, error);
@@ -36,11 +39,13 @@ static sw_status raise_watermark(swi_journal *journal, sw_error *error) {
 }
 
 static sw_status write_entry(swi_journal *journal, swi_ref record, bool durable, sw_error *error) {
-    swi_entry entry = swi_entry_for(record, journal->header.epoch, journal->catalog.seed, journal->steps);
+    swi_entry entry =
+        swi_entry_for(record, journal->header.epoch, journal->catalog.seed, journal->steps);
     if (durable)
         SW_TRY(sync_catalog(journal, error));
     SW_TRY(swi_write_behind(&journal->steps_file, journal->steps * sizeof entry,
-                            (sw_string){(const char *)&entry, sizeof entry}, (sw_string){0}, error));
+                            (sw_string){(const char *)&entry, sizeof entry}, (sw_string){0},
+                            error));
     journal->steps++;
     journal->catalog_end = journal->catalog.offset;
     return durable ? raise_watermark(journal, error) : SW_OK;
@@ -86,7 +91,8 @@ static sw_status write_closed_header(swi_journal *journal, swi_ref attributes, b
     return swi_header_write(&journal->header_file, &journal->header, durable, error);
 }
 
-sw_status swi_journal_close(swi_journal *journal, swi_ref attributes, bool durable, sw_error *error) {
+sw_status swi_journal_close(swi_journal *journal, swi_ref attributes, bool durable,
+                            sw_error *error) {
     SW_TRY(swi_appender_flush(&journal->catalog, error));
     (void)swi_indexer_finish(journal->indexer, journal->steps, durable, &(sw_error){0});
     journal->folder_synced = false; /* the index has new files */

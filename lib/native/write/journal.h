@@ -21,9 +21,9 @@ typedef struct swi_journal {
     swi_bytes shard_ends;        /* a uint64_t for each shard that any writer has used */
     swi_indexer *indexer;
 
-    bool broken;          /* a commit or a sync failed, so what is on disk is in doubt */
-    bool folder_synced;   /* since the shards were created */
-    int created_folders;  /* their entries need syncing too */
+    bool broken;         /* a commit or a sync failed, so what is on disk is in doubt */
+    bool folder_synced;  /* since the shards were created */
+    int created_folders; /* their entries need syncing too */
     bool in_streak;
     uint64_t same_since, names_digest;
     swi_bytes ends, record;
@@ -41,7 +41,8 @@ static inline size_t swi_shard_count(const swi_journal *journal) {
 sw_status swi_journal_commit(swi_journal *journal, const swi_step_contents *contents, bool durable,
                              sw_error *error);
 sw_status swi_journal_sync(swi_journal *journal, sw_error *error);
-sw_status swi_journal_close(swi_journal *journal, swi_ref attributes, bool durable, sw_error *error);
+sw_status swi_journal_close(swi_journal *journal, swi_ref attributes, bool durable,
+                            sw_error *error);
 
 /* Takes back what was added to the catalog since the last commit. */
 void swi_journal_roll_back(swi_journal *journal);

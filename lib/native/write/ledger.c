@@ -24,7 +24,8 @@ static void free_account(swi_map_node *node) {
     free(node);
 }
 
-static sw_status open_account(swi_ledger *ledger, sw_string name, account **result, sw_error *error) {
+static sw_status open_account(swi_ledger *ledger, sw_string name, account **result,
+                              sw_error *error) {
     account *made = calloc(1, sizeof *made + name.size);
     if (!made)
         return SW_NO_MEMORY(error);
@@ -95,7 +96,8 @@ sw_status swi_ledger_settle(swi_ledger *ledger, sw_string name, const swi_attrib
         return SW_OK;
     uint64_t holders = less(found ? found->holders : 0, news->left);
     swi_bytes_reset(&ledger->of_step.set);
-    SW_TRY(change(ledger, holders ? *state : &no_attributes, news->changes, &ledger->of_step, error));
+    SW_TRY(
+        change(ledger, holders ? *state : &no_attributes, news->changes, &ledger->of_step, error));
     *state = &ledger->of_step;
     holders = less(holders + news->joined, news->left_later);
     if (!found && holders + news->joined_later == 0)
@@ -105,8 +107,8 @@ sw_status swi_ledger_settle(swi_ledger *ledger, sw_string name, const swi_attrib
     found->next_touched = ledger->touched;
     ledger->touched = found;
     found->next_holders = name.size == 0 ? 1 : holders + news->joined_later;
-    return change(ledger, holders ? *state : &no_attributes, news->later_changes, &found->next_state,
-                  error);
+    return change(ledger, holders ? *state : &no_attributes, news->later_changes,
+                  &found->next_state, error);
 }
 
 void swi_ledger_conclude(swi_ledger *ledger, bool committed) {

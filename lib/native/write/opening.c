@@ -56,7 +56,8 @@ static sw_status claim(const sw_engine_setup *setup, swi_file *folder, swi_journ
     SW_TRY(swi_folder_create(setup->path, &journal->created_folders, error));
     sw_status status = swi_folder_open(setup->path, folder, error);
     if (status != SW_OK && error->os_errno == ENOTDIR)
-        return refuse("a file is in the way; only a dataset of this engine is ever replaced", error);
+        return refuse("a file is in the way; only a dataset of this engine is ever replaced",
+                      error);
     SW_TRY(status);
     survey found = {.folder = folder};
     SW_TRY(swi_folder_list(folder, survey_file, &found, error));
@@ -77,7 +78,8 @@ static sw_status claim(const sw_engine_setup *setup, swi_file *folder, swi_journ
 static void start_afresh(swi_journal *journal) {
     swi_header old = {0};
     (void)swi_header_read(&journal->header_file, false, &old, &(sw_error){0});
-    journal->header = (swi_header){.uuid = {{swi_random(), swi_random()}}, .sequence = old.sequence};
+    journal->header =
+        (swi_header){.uuid = {{swi_random(), swi_random()}}, .sequence = old.sequence};
 }
 
 static sw_status sync_shard(const swi_journal *journal, uint64_t shard, sw_error *error) {
@@ -90,7 +92,8 @@ static sw_status sync_shard(const swi_journal *journal, uint64_t shard, sw_error
     return status;
 }
 
-/* Later syncs reach only the shards in use, so what an earlier writer left unsynced is synced now. */
+/* Later syncs reach only the shards in use, so what an earlier writer left unsynced is synced now.
+ */
 static sw_status secure_kept_steps(swi_journal *journal, sw_error *error) {
     if (journal->header.durable_steps == journal->steps)
         return SW_OK;
@@ -124,7 +127,8 @@ static sw_status trim_shard(void *context, const char *name, sw_error *error) {
 
 /* The header's new epoch drops the steps in one stroke; cutting the files only tidies up. */
 static sw_status cut_back(swi_journal *journal, bool durable, bool drops_steps, sw_error *error) {
-    SW_TRY(swi_header_write(&journal->header_file, &journal->header, durable || drops_steps, error));
+    SW_TRY(
+        swi_header_write(&journal->header_file, &journal->header, durable || drops_steps, error));
     SW_TRY(swi_truncate(&journal->steps_file, journal->steps * sizeof(swi_entry), error));
     /* A dropped entry that came back after a power cut could pass for a later step. */
     if (drops_steps)
@@ -138,7 +142,8 @@ static sw_status start_catalog(swi_journal *journal, const char *settings, sw_er
     *catalog = (swi_appender){&journal->catalog_file, preamble.seed, journal->catalog_end, {0}};
     SW_TRY(swi_truncate(&journal->catalog_file, journal->catalog_end, error));
     if (journal->catalog_end == 0)
-        SW_TRY(swi_append(catalog, (sw_string){(const char *)&preamble, sizeof preamble}, NULL, error));
+        SW_TRY(swi_append(catalog, (sw_string){(const char *)&preamble, sizeof preamble}, NULL,
+                          error));
     SW_TRY(swi_append(catalog, swi_string(settings), &journal->header.settings, error));
     SW_TRY(swi_appender_flush(catalog, error));
     journal->catalog_end = catalog->offset;
@@ -161,7 +166,8 @@ static sw_status begin_epoch(const sw_engine_setup *setup, swi_journal *journal,
     header->settings = (swi_ref){0};
     if (durable)
         SW_TRY(secure_kept_steps(journal, error));
-    SW_TRY(swi_indexer_open(setup->path, folder, header->uuid, journal->steps, &journal->indexer, error));
+    SW_TRY(swi_indexer_open(setup->path, folder, header->uuid, journal->steps, &journal->indexer,
+                            error));
     if (exists)
         SW_TRY(cut_back(journal, durable, drops_steps, error));
     SW_TRY(start_catalog(journal, setup->settings->json, error));

@@ -1,4 +1,5 @@
-/* How rank 0 takes a dataset over: it locks it, works out what to keep, and only then changes it. */
+/* How rank 0 takes a dataset over: it locks it, works out what to keep, and only then changes it.
+ */
 #ifndef SWI_OPENING_H
 #define SWI_OPENING_H
 

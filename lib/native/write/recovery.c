@@ -17,16 +17,17 @@ static sw_status count_whole_steps(swi_dataset *dataset, const swi_header *heade
     return SW_OK;
 }
 
-static sw_status choose_steps(const sw_settings *settings, swi_dataset *dataset, swi_journal *journal,
-                              swi_inheritance *inheritance, sw_error *error) {
+static sw_status choose_steps(const sw_settings *settings, swi_dataset *dataset,
+                              swi_journal *journal, swi_inheritance *inheritance, sw_error *error) {
     uint64_t end = settings->restart ? settings->restart_at : dataset->steps;
     if (end > dataset->steps)
-        return SW_FAIL(error, SW_E_NO_STEP, "restart_at is %" PRIu64 ", but it has only %" PRIu64 " steps",
-                       end, (uint64_t)dataset->steps);
+        return SW_FAIL(error, SW_E_NO_STEP,
+                       "restart_at is %" PRIu64 ", but it has only %" PRIu64 " steps", end,
+                       (uint64_t)dataset->steps);
     SW_TRY(count_whole_steps(dataset, &journal->header, end, &journal->steps, error));
     if (settings->restart && journal->steps < end)
-        return swi_add_context(error, "restart_at is %" PRIu64 ", but step %" PRIu64 " was lost", end,
-                               journal->steps);
+        return swi_add_context(error, "restart_at is %" PRIu64 ", but step %" PRIu64 " was lost",
+                               end, journal->steps);
     uint64_t size;
     SW_TRY(swi_pool_file_size(&dataset->pool, swi_id(SWI_STEPS, 0), &size, error));
     uint64_t entries = swi_divide_up(size, sizeof(swi_entry));
@@ -80,8 +81,10 @@ static sw_status examine(const sw_settings *settings, swi_dataset *dataset, swi_
     sw_status status = adopt_last_step(cache, journal, &inheritance->attributes, error);
     swi_cache_give(cache);
     if (status == SW_E_CORRUPT)
-        swi_add_context(error, "cannot go on after its %" PRIu64 " steps (restart_at can drop damaged "
-                        "ones, and `stepwell repair` saves the rest)", journal->steps);
+        swi_add_context(error,
+                        "cannot go on after its %" PRIu64 " steps (restart_at can drop damaged "
+                        "ones, and `stepwell repair` saves the rest)",
+                        journal->steps);
     return status;
 }
 

@@ -120,7 +120,8 @@ static verdict judge(swi_store *store, sw_call call, sw_status status, sw_error 
     verdict result = {.rejected_attribute = tidings->rejected_attribute,
                       .failed = status != SW_OK,
                       .closed = tidings->callers.rank[SW_CALL_CLOSE] != SWI_NOBODY,
-                      .broken = tidings->broken || journal->broken || journal->catalog_file.lost_errno,
+                      .broken =
+                          tidings->broken || journal->broken || journal->catalog_file.lost_errno,
                       .sync_due = sync_is_due(store, call)};
     /* Before any rank returns, in case it opens the dataset again at once. */
     if (result.closed && (!result.failed || result.broken))

@@ -12,7 +12,8 @@
 static sw_status write_to_shard(swi_stage *stage, sw_string first, sw_string second,
                                 uint64_t *offset, sw_error *error) {
     *offset = atomic_fetch_add(stage->shard_end, first.size + second.size);
-    return stage->shard.open ? swi_write_behind(&stage->shard, *offset, first, second, error) : SW_OK;
+    return stage->shard.open ? swi_write_behind(&stage->shard, *offset, first, second, error)
+                             : SW_OK;
 }
 
 sw_status swi_stage_flush(swi_stage *stage, sw_error *error) {
@@ -126,7 +127,8 @@ sw_status swi_stage_put(swi_stage *stage, const sw_engine_put *put, sw_error *er
     return add_record(stage, put->name, &head, error);
 }
 
-sw_status swi_stage_attributes(swi_stage *stage, const sw_engine_attributes *news, sw_error *error) {
+sw_status swi_stage_attributes(swi_stage *stage, const sw_engine_attributes *news,
+                               sw_error *error) {
     swi_record_head head = {
         .kind = SWI_ATTRIBUTE_RECORD, .state = (uint8_t)news->state, .known = news->known};
     swi_bytes_clear(&stage->body);

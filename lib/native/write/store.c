@@ -56,12 +56,14 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
         swi_bytes *ends = journal ? &journal->shard_ends : &received;
         sw_status status = swi_broadcast_bytes(store->topology.aggregators, ends, error);
         if (status == SW_OK)
-            store->committed_end = swi_load_u64(ends->data + store->topology.shard * sizeof(uint64_t));
+            store->committed_end =
+                swi_load_u64(ends->data + store->topology.shard * sizeof(uint64_t));
         swi_bytes_free(&received);
         store->aggregator->tail.seed = start[0];
         SW_TRY(status);
     }
-    return swi_set_visit(swi_bytes_view(&inheritance->attributes), setup->inherit, setup->context, error);
+    return swi_set_visit(swi_bytes_view(&inheritance->attributes), setup->inherit, setup->context,
+                         error);
 }
 
 static sw_status open_shard(swi_store *store, swi_access access, sw_error *error) {
@@ -80,11 +82,12 @@ static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_inheri
         status = open_shard(store, SWI_CREATE, error);
     }
     SW_TRY(sw_agree(setup->comm, status, error));
-    return sw_agree(setup->comm, store->aggregator ? SW_OK : open_shard(store, SWI_UPDATE, error), error);
+    return sw_agree(setup->comm, store->aggregator ? SW_OK : open_shard(store, SWI_UPDATE, error),
+                    error);
 }
 
-static sw_status open_together(swi_store *store, sw_engine_setup *setup, swi_inheritance *inheritance,
-                               sw_error *error) {
+static sw_status open_together(swi_store *store, sw_engine_setup *setup,
+                               swi_inheritance *inheritance, sw_error *error) {
     sw_comm *world = setup->comm;
     void *shared = NULL;
     SW_TRY(swi_topology_build(world, setup->settings->aggregators, &store->topology, error));
@@ -99,7 +102,8 @@ static sw_status open_together(swi_store *store, sw_engine_setup *setup, swi_inh
     return has_files(store) ? open_files(store, setup, inheritance, error) : SW_OK;
 }
 
-sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **result, sw_error *error) {
+sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **result,
+                        sw_error *error) {
     swi_store *store = calloc(1, sizeof *store);
     sw_status status = sw_agree(setup->comm, store ? SW_OK : SW_NO_MEMORY(error), error);
     if (status != SW_OK || !store) {

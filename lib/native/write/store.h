@@ -1,8 +1,8 @@
 /* The native writer, as one rank has it.
  *
  * A put goes to the rank's stage. In a round, the stages of a shard's ranks stream to its
- * aggregator, the aggregators' summaries stream to rank 0, its tabulator makes the step's table, its
- * journal commits it, and a verdict of constant size goes to all. */
+ * aggregator, the aggregators' summaries stream to rank 0, its tabulator makes the step's table,
+ * its journal commits it, and a verdict of constant size goes to all. */
 #ifndef SWI_STORE_H
 #define SWI_STORE_H
 

@@ -10,14 +10,18 @@
 void swi_add_summary(swi_bytes *bytes, const swi_summary *summary) {
     const swi_attribute_news *news = &summary->news;
     swi_add_blob(bytes, summary->description);
-    swi_add_varints(bytes, 4, (uint64_t[]){summary->first_rank, summary->last_rank, summary->whole.any, news->any});
+    swi_add_varints(
+        bytes, 4,
+        (uint64_t[]){summary->first_rank, summary->last_rank, summary->whole.any, news->any});
     swi_add_blob(bytes, summary->items);
     if (summary->whole.any) {
         swi_add_varint(bytes, summary->whole.rank);
         swi_add_u64(bytes, summary->whole.digest);
     }
     if (news->any) {
-        swi_add_varints(bytes, 5, (uint64_t[]){news->rank, news->left, news->joined, news->left_later, news->joined_later});
+        swi_add_varints(bytes, 5,
+                        (uint64_t[]){news->rank, news->left, news->joined, news->left_later,
+                                     news->joined_later});
         swi_add_blob(bytes, news->changes);
         swi_add_blob(bytes, news->later_changes);
     }
@@ -85,8 +89,8 @@ static spelt spell(sw_string bytes) {
     const char *type = sw_type_name(description.type);
     const char *fill = description.has_fill ? " with a fill value" : "";
     if (description.layout == SW_LOCAL)
-        (void)snprintf(result.text, sizeof result.text, "%s in local blocks of %d dimensions%s", type,
-                       description.ndim, fill);
+        (void)snprintf(result.text, sizeof result.text, "%s in local blocks of %d dimensions%s",
+                       type, description.ndim, fill);
     else
         (void)snprintf(result.text, sizeof result.text, "%s of shape %s%s", type,
                        swi_format_dims(description.ndim, description.shape).text, fill);
@@ -116,11 +120,12 @@ sw_status swi_agree_on_description(swi_agreement *agreement, sw_string descripti
 sw_status swi_agree_on_whole(swi_agreement *agreement, swi_whole_put whole, sw_error *error) {
     swi_whole_put *agreed = &agreement->summary.whole;
     if (whole.any && agreed->any && whole.digest != agreed->digest) {
-        sw_fail(error, SW_E_MISMATCH, 0,
-                "rank %" PRIu64 " and rank %" PRIu64 " each put the whole of it, with different "
-                "values. Give each rank's block its start and the global shape, or make the variable "
-                "local",
-                agreed->rank, whole.rank);
+        sw_fail(
+            error, SW_E_MISMATCH, 0,
+            "rank %" PRIu64 " and rank %" PRIu64 " each put the whole of it, with different "
+            "values. Give each rank's block its start and the global shape, or make the variable "
+            "local",
+            agreed->rank, whole.rank);
         return blame(agreement, whole.rank, error);
     }
     if (whole.any && (!agreed->any || whole.rank > agreed->rank))
@@ -128,8 +133,8 @@ sw_status swi_agree_on_whole(swi_agreement *agreement, swi_whole_put whole, sw_e
     return SW_OK;
 }
 
-static sw_status unite(swi_agreement *agreement, swi_bytes *agreed, sw_string changes, uint64_t rank,
-                       sw_error *error) {
+static sw_status unite(swi_agreement *agreement, swi_bytes *agreed, sw_string changes,
+                       uint64_t rank, sw_error *error) {
     sw_string conflict;
     if (changes.size == 0 || swi_equal(changes, swi_bytes_view(agreed)))
         return SW_OK;
@@ -145,7 +150,8 @@ static sw_status unite(swi_agreement *agreement, swi_bytes *agreed, sw_string ch
     return blame(agreement, rank, error);
 }
 
-sw_status swi_agree_on_news(swi_agreement *agreement, const swi_attribute_news *news, sw_error *error) {
+sw_status swi_agree_on_news(swi_agreement *agreement, const swi_attribute_news *news,
+                            sw_error *error) {
     swi_attribute_news *agreed = &agreement->summary.news;
     if (!news->any)
         return SW_OK;

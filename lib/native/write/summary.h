@@ -45,7 +45,8 @@ sw_status swi_agreement_start(swi_agreement *agreement, sw_string name, sw_error
 sw_status swi_agree_on_description(swi_agreement *agreement, sw_string description,
                                    uint64_t first_rank, uint64_t last_rank, sw_error *error);
 sw_status swi_agree_on_whole(swi_agreement *agreement, swi_whole_put whole, sw_error *error);
-sw_status swi_agree_on_news(swi_agreement *agreement, const swi_attribute_news *news, sw_error *error);
+sw_status swi_agree_on_news(swi_agreement *agreement, const swi_attribute_news *news,
+                            sw_error *error);
 
 void swi_agreement_free(swi_agreement *agreement);
 

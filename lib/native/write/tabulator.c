@@ -52,7 +52,8 @@ static sw_status add_variable(swi_tabulator *self, const swi_attribute_state *at
     const swi_summary *agreed = &self->agreement.summary;
     SW_TRY(swi_bytes_check(&self->parts, error));
     swi_bytes_clear(&self->entry);
-    swi_add_variable(&self->entry, agreed->description, attributes->ref, swi_bytes_view(&self->parts));
+    swi_add_variable(&self->entry, agreed->description, attributes->ref,
+                     swi_bytes_view(&self->parts));
     SW_TRY(swi_bytes_check(&self->entry, error));
     contents->names_digest = swi_hash(agreed->name, contents->names_digest);
     contents->name_bytes += agreed->name.size;
@@ -75,12 +76,14 @@ static sw_status tabulate_name(swi_tabulator *self, swi_step_contents *contents,
     if (agreed->name.size > 0)
         return SW_OK;
     contents->attributes = attributes->ref;
-    return self->observer ? swi_bytes_assign(&self->dataset_changes, agreed->news.changes, error) : SW_OK;
+    return self->observer ? swi_bytes_assign(&self->dataset_changes, agreed->news.changes, error)
+                          : SW_OK;
 }
 
 sw_status swi_tabulate(swi_tabulator *self, swi_step_contents *contents, sw_error *error) {
     const swi_attribute_state *unchanged;
-    SW_TRY(swi_ledger_settle(&self->ledger, (sw_string){"", 0}, &(swi_attribute_news){0}, &unchanged, error));
+    SW_TRY(swi_ledger_settle(&self->ledger, (sw_string){"", 0}, &(swi_attribute_news){0},
+                             &unchanged, error));
     *contents = (swi_step_contents){.attributes = unchanged->ref};
     swi_table_clear(&self->table);
     swi_bytes_reset(&self->dataset_changes);

@@ -20,7 +20,8 @@ typedef struct swi_tabulator {
 } swi_tabulator;
 
 /* It starts as all zero. */
-void swi_tabulator_init(swi_tabulator *tabulator, swi_appender *catalog, uint64_t *rejected_attribute);
+void swi_tabulator_init(swi_tabulator *tabulator, swi_appender *catalog,
+                        uint64_t *rejected_attribute);
 
 /* Takes in all of the merge. The contents last until the next call. */
 sw_status swi_tabulate(swi_tabulator *tabulator, swi_step_contents *contents, sw_error *error);

@@ -5,7 +5,7 @@
 
 /* Each node gets one shard, and of the rest a share in proportion to its other ranks. */
 static sw_status count_extra_shards(sw_comm *world, const sw_comm *node, uint64_t wanted,
-                              swi_topology *topology, int *extra_here, sw_error *error) {
+                                    swi_topology *topology, int *extra_here, sw_error *error) {
     uint64_t ranks = (uint64_t)world->size;
     uint64_t spare_here = (uint64_t)node->size - 1;
     uint64_t spare_before;
@@ -14,7 +14,9 @@ static sw_status count_extra_shards(sw_comm *world, const sw_comm *node, uint64_
     uint64_t nodes = ranks - spare;
     topology->shards = swi_max(nodes, swi_min(wanted ? wanted : DEFAULT_SHARDS, ranks));
     uint64_t extra = topology->shards - nodes;
-    *extra_here = spare ? (int)((spare_before + spare_here) * extra / spare - spare_before * extra / spare) : 0;
+    *extra_here =
+        spare ? (int)((spare_before + spare_here) * extra / spare - spare_before * extra / spare)
+              : 0;
     return SW_OK;
 }
 
@@ -29,7 +31,8 @@ static sw_status split_node(sw_comm *world, sw_comm *node, uint64_t wanted, swi_
     return sw_agree(world, status, error);
 }
 
-sw_status swi_topology_build(sw_comm *world, uint64_t wanted, swi_topology *topology, sw_error *error) {
+sw_status swi_topology_build(sw_comm *world, uint64_t wanted, swi_topology *topology,
+                             sw_error *error) {
     sw_comm *node = NULL;
     SW_TRY(world->split(world, SW_COMM_NODE, &node, error));
     sw_status status = split_node(world, node, wanted, topology, error);

@@ -12,7 +12,8 @@ typedef struct swi_topology {
 } swi_topology;
 
 /* Collective. `wanted` is 0 for the default. */
-sw_status swi_topology_build(sw_comm *world, uint64_t wanted, swi_topology *topology, sw_error *error);
+sw_status swi_topology_build(sw_comm *world, uint64_t wanted, swi_topology *topology,
+                             sw_error *error);
 
 void swi_topology_free(swi_topology *topology, bool alone);
 
