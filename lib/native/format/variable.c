@@ -139,7 +139,7 @@ static bool payload_fits(const swi_description *description, swi_item *item) {
 
 static void take_storage(swi_parser *parser, const swi_description *description, swi_item *item) {
     swi_storage *storage = &item->storage;
-    storage->codec = (sw_codec)swi_take_at_most(parser, SW_CODEC_LZ4);
+    storage->codec = (sw_codec)swi_take_u8(parser);
     storage->width = (unsigned)swi_take_at_most(parser, sw_type_size(description->type));
     storage->chunk_shift = (unsigned)swi_take_at_most(parser, MAX_CHUNK_SHIFT);
     storage->extent_shift = (unsigned)swi_take_at_most(parser, MAX_EXTENT_SHIFT);
