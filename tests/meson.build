@@ -57,6 +57,20 @@ foreach name : serial_tests + slow_tests
   test(name, program, suite: name in slow_tests ? 'slow' : 'serial', timeout: 300)
 endforeach
 
+test(
+  'params',
+  executable('test_params', 'test_params.c', dependencies: support_dep),
+  args: meson.project_source_root(), # for the manual and the examples
+  suite: 'serial',
+  timeout: 300,
+)
+test(
+  'params_text',
+  executable('test_params_text', 'test_params_text.c', dependencies: support_dep),
+  suite: 'serial',
+  timeout: 300,
+)
+
 engine_arguments = {}
 foreach engine, lacking : conformance_engines
   engine_arguments += {engine: [files(f'engines/@engine@.json'), lacking]}

@@ -56,6 +56,14 @@ static sw_status copy_text(const char *text, char **copy, sw_error *error) {
     return *copy ? SW_OK : SW_NO_MEMORY(error);
 }
 
+sw_status swi_named_engine(const swi_params *params, swi_engine *engine, sw_error *error) {
+    sw_status status = swi_engine_find(swi_params_settings(params)->engine, engine, error);
+    const char *origin = swi_params_engine_origin(params);
+    if (status != SW_OK && origin)
+        swi_add_context(error, "%s", origin);
+    return status;
+}
+
 static sw_status resolve_alone(const char *path, const sw_options *given, swi_bytes *files,
                                swi_params **params, sw_error *error) {
     sw_options options;
@@ -64,7 +72,7 @@ static sw_status resolve_alone(const char *path, const sw_options *given, swi_by
     SW_TRY(read_parameter_files(&options, files, error));
     swi_parser parser = swi_parse(swi_bytes_view(files));
     SW_TRY(resolve(&parser, &options, path, params, error));
-    sw_status status = swi_engine_find(swi_params_settings(*params)->engine, &engine, error);
+    sw_status status = swi_named_engine(*params, &engine, error);
     swi_engine_release(&engine);
     return status;
 }

@@ -19,6 +19,9 @@ typedef struct swi_opened {
 sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, const char *path,
                           sw_mode mode, const sw_options *options, sw_error *error);
 
+/* Finds the engine that the parameters name; an error says where they name it. */
+sw_status swi_named_engine(const swi_params *params, swi_engine *engine, sw_error *error);
+
 /* The communicator stays the caller's. */
 void swi_opened_free(swi_opened *opened);
 

@@ -67,7 +67,7 @@ static sw_status choose_engine(swi_opened *opened, sw_error *error) {
     if (settings->restart && mode != SW_APPEND)
         return SW_FAIL(error, SW_E_PARAMETER,
                        "restart_at needs append mode, which keeps the earlier steps");
-    SW_TRY(swi_engine_find(settings->engine, &opened->engine, error));
+    SW_TRY(swi_named_engine(opened->params, &opened->engine, error));
     if (!opened->engine.writer.open)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot write", settings->engine);
     if (mode == SW_APPEND && !(opened->engine.capabilities & SW_CAN_APPEND))
