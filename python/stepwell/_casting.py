@@ -99,7 +99,7 @@ def cast(array: NDArray[Any], dtype: np.dtype[Any], literal: bool) -> NDArray[An
                 f"a cast from {array.dtype} to {dtype} {'would' if by_value else 'can'} change "
                 f"values; to allow that, pass np.asarray(value).astype('{dtype}')"
             )
-    return array.astype(dtype)
+    return (array if dtype.kind == "c" else array.real).astype(dtype)
 
 
 def describe(array: NDArray[Any]) -> str:

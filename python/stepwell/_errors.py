@@ -178,14 +178,15 @@ def _make(kind: type[Error], message: str, os_errno: int | None) -> Error:
     error = kind(message)
     if isinstance(error, OSError):
         error.args = (message,)
-        error.errno = os_errno or _IMPLIED_ERRNO.get(kind)
+        error.errno = os_errno or None
         error.strerror = message
     return error
 
 
 def from_status(status: int, message: str, os_errno: int, rank: int) -> Error:
     """Return the exception for a C sw_error."""
-    error = _make(_KINDS.get(status, Error), message, os_errno)
+    kind = _KINDS.get(status, Error)
+    error = _make(kind, message, os_errno or _IMPLIED_ERRNO.get(kind))
     if rank >= 0:
         error.rank = rank
     return error

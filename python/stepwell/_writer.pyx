@@ -370,11 +370,11 @@ cdef class Writer:
             if self.defined:
                 definition = self.defined.get(name)
             if definition is not None:
-                if local and definition.shape is not None or fill is not None:
-                    raise ArgumentError("it is defined, so only define can give local or fill")
-                wanted.layout = c.SW_LOCAL if definition.shape is None else c.SW_GLOBAL
                 wanted.type = definition.type
-                shape = definition.shape if shape is None else shape
+                if definition.shape is None:
+                    wanted.layout = c.SW_LOCAL
+                elif shape is None and not local:
+                    shape = definition.shape
             if wanted.layout == c.SW_LOCAL and shape is not None:
                 raise ArgumentError("a local variable has no shape")
             payload = take(value, wanted.type, False)

@@ -1,6 +1,5 @@
 """Steps, series, names, indexing, gaps and statistics."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -27,6 +26,13 @@ def test_a_step_is_a_mapping_of_lazy_arrays(store):
         assert (float(first["a"]), np.max(array)) == (0.25, 11)
         with refused(KeyError, "step 1"):
             second["a"]
+
+
+def test_a_dataset_without_steps_has_no_names(store):
+    with store() as ds:
+        assert (len(ds.steps), list(ds), "x" in ds, ds.attrs) == (0, [], False, {})
+        with refused(KeyError):
+            ds.read("x")
 
 
 def test_steps_are_indexed_and_sliced_like_a_list(store):
@@ -181,10 +187,10 @@ def test_reindex_restores_a_lost_name_index(path):
                 out.write(f"v{i}", i)
         with pytest.raises(sw.LockedError):
             sw.reindex(path)
-    shutil.rmtree(path / "names")
+    (path / "names").unlink()
     assert sw.open(path).read("v7") == 7
     sw.reindex(path)
-    assert any((path / "names").iterdir())
+    assert (path / "names").exists()
     assert sw.open(path).read("v7") == 7
 
 
