@@ -1,0 +1,73 @@
+/* What the subcommands share: their description, their arguments and how they end. */
+#ifndef TOOLS_COMMAND_H
+#define TOOLS_COMMAND_H
+
+#include <string.h>
+
+#include <stepwell_engine.h>
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        sw_status tried = (call);                                                                  \
+        if (tried != SW_OK)                                                                        \
+            return tried;                                                                          \
+    } while (0)
+
+/* Results of the command's own, passed up like the library's. */
+#define WRONG_USAGE ((sw_status)100) /* exit 2 */
+#define REPORTED ((sw_status)101)    /* exit 1; the user has been told why */
+#define STOPPED ((sw_status)102)     /* by a signal, or because the output failed */
+
+/* Unlike a call to sw_fail, these let the compiler see that the result is a failure. */
+#define FAIL(error, status, ...) (sw_fail(error, status, 0, __VA_ARGS__), status)
+#define FAIL_OS(error, cause, ...) (sw_fail(error, SW_E_IO, cause, __VA_ARGS__), SW_E_IO)
+#define NO_MEMORY(error) FAIL(error, SW_E_MEMORY, "out of memory")
+
+/* For a %s in a message; it lasts to the end of the statement. */
+#define QUOTED(string) (sw_quote(string, strlen(string)).text)
+
+#define MIB ((size_t)1 << 20)
+#define MAX_OPTIONS 12
+
+typedef struct command_option {
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* what --help calls its value; NULL for a flag */
+    const char *help;
+    const char *alias; /* or NULL */
+} command_option;
+
+typedef struct arguments arguments;
+
+typedef struct command {
+    const char *name, *operands, *summary, *details, *examples;
+    int least_operands, most_operands;
+    command_option options[MAX_OPTIONS];
+    sw_status (*run)(const arguments *given, sw_error *error);
+} command;
+
+struct arguments {
+    const command *command;
+    const char *values[MAX_OPTIONS];
+    char **operands;
+    int operand_count;
+    bool help;
+};
+
+extern const command ls_command, dump_command, info_command, params_command, convert_command,
+    verify_command, repair_command, reindex_command;
+
+/* argv[0] is the subcommand. The operands are gathered at the front of argv. */
+sw_status parse_arguments(const command *chosen, int argc, char **argv, arguments *given,
+                          sw_error *error);
+
+/* The option's value, "" for a flag, or NULL if it was not given. */
+const char *option(const arguments *given, const char *name);
+
+/* Leaves *value alone if the option was not given. */
+sw_status whole_option(const arguments *given, const char *name, uint64_t least, uint64_t most,
+                       uint64_t *value, sw_error *error);
+
+void print_help(const command *chosen);
+
+#endif

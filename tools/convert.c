@@ -1,0 +1,107 @@
+/* stepwell convert */
+#include <inttypes.h>
+#include <limits.h>
+
+#include "output.h"
+#include "patterns.h"
+#include "progress.h"
+#include "rewrite.h"
+
+typedef struct conversion {
+    slice_list steps;
+    patterns picked;
+    copier *copy;
+} conversion;
+
+static sw_status copy_if_picked(void *context, const sw_array *array, sw_error *error) {
+    conversion *job = context;
+    if (!patterns_match(&job->picked, sw_array_describe(array)->name))
+        return SW_OK;
+    return copy_array(job->copy, array, error);
+}
+
+static sw_status copy_steps(void *context, copier *copy, sw_error *error) {
+    conversion *job = context;
+    job->copy = copy;
+    uint64_t length = sw_step_count(copy->reader);
+    uint64_t done = 0;
+    progress_begin("converting", count_steps(&job->steps, length), "step");
+    for (uint64_t step = 0; (step = next_step(&job->steps, length, step)) < length; step++) {
+        TRY(copy_step(copy, step, copy_if_picked, job, error));
+        TRY(team_call(copy->writers, sw_end_step, error));
+        progress_reach(++done);
+    }
+    TRY(patterns_check(&job->picked, error));
+    /* What was set after the last step goes with that step. */
+    if (length == 0 || next_step(&job->steps, length, length - 1) < length)
+        TRY(copy_attributes(copy, SW_NEWEST, error));
+    return SW_OK;
+}
+
+static sw_status match_name(void *context, const char *name, sw_error *error) {
+    (void)error;
+    (void)patterns_match(context, name);
+    return SW_OK;
+}
+
+/* A misspelt name should not show only after the whole copy. */
+static sw_status check_names(const arguments *given, sw_reader *reader, sw_error *error) {
+    patterns picked;
+    char prefix[SW_MAX_NAME + 1];
+    sw_status status = patterns_init(&picked, given, 2, error);
+    patterns_prefix(&picked, prefix);
+    if (status == SW_OK && picked.count > 0)
+        status = visit_names(reader, prefix, match_name, &picked, error);
+    if (status == SW_OK)
+        status = patterns_check(&picked, error);
+    patterns_release(&picked);
+    return is_damage(status, error) ? SW_OK : status;
+}
+
+static sw_status convert(const arguments *given, sw_reader *reader, conversion *job,
+                         sw_error *error) {
+    sw_writer_state state = SW_WRITER_CLOSED;
+    TRY(find_writer_state(reader, &state, error));
+    uint64_t length = sw_step_count(reader);
+    TRY(check_steps(&job->steps, length, error));
+    if (length > 0 && next_step(&job->steps, length, 0) == length)
+        return FAIL(error, SW_E_NO_STEP, "--step picks none of the %" PRIu64 " step%s", length,
+                    plural(length));
+    TRY(check_names(given, reader, error));
+    TRY(patterns_init(&job->picked, given, 2, error));
+    TRY(rewrite_dataset(given, reader, copy_steps, job, error));
+    if (state != SW_WRITER_CLOSED)
+        complain("%s %s; it had %" PRIu64 " whole step%s", QUOTED(given->operands[0]),
+                 state == SW_WRITER_ACTIVE ? "is still being written" : "was never closed", length,
+                 plural(length));
+    return SW_OK;
+}
+
+static sw_status run_convert(const arguments *given, sw_error *error) {
+    conversion job = {0};
+    TRY(parse_steps(given, &job.steps, error));
+    sw_reader *reader = NULL;
+    TRY(sw_reader_open(given->operands[0], NULL, &reader, error));
+    sw_status status = convert(given, reader, &job, error);
+    patterns_release(&job.picked);
+    sw_reader_close(reader);
+    return status;
+}
+
+const command convert_command = {
+    .name = "convert",
+    .operands = "IN OUT [NAME...]",
+    .summary = "Copy a dataset: to or from HDF5, recompressed, resharded or in part",
+    .details = "IN is recognised by its content. OUT is HDF5 if it ends in .h5, .hdf5, .hdf or\n"
+               ".he5, and otherwise native; it appears only when it is whole. A NAME may be a\n"
+               "glob. Picked steps are numbered anew from 0. Without --compression or --config,\n"
+               "a copy in the same format is compressed as IN was.\n",
+    .examples = "  stepwell convert run.sw run.h5 --compression zlib\n"
+                "  stepwell convert run.sw small.sw --compression zstd:9 --shards 4\n"
+                "  stepwell convert run.sw part.sw T 'mask*' --step ::10\n",
+    .least_operands = 2,
+    .most_operands = INT_MAX,
+    .options = {{"step", 's', "STEPS", "numbers and ranges, such as 0,50:100:10,-1", "steps"},
+                OUTPUT_OPTIONS},
+    .run = run_convert,
+};

@@ -1,0 +1,155 @@
+/* Where blocks overlap, the higher rank wins and then its later put. So the pieces of a variable go
+ * out in the input's order, to ranks that never decrease. Rank 0 sets all attributes. */
+#include "copy.h"
+
+#include "dataset.h"
+#include "interrupt.h"
+#include "progress.h"
+
+typedef struct transfer {
+    copier *copy;
+    const sw_array *array;
+    const sw_array_info *info;
+    piece_visitor visit;
+    const sw_block_info *block;
+
+    uint64_t first_block;
+    double elements, done;
+    int first_rank, ranks;
+
+    int rank;
+    sw_variable variable; /* on that rank */
+} transfer;
+
+/* Blocks under a whole one are left out. Nothing of them shows, and two ranks may not put
+ * different wholes. */
+static sw_status survey_block(void *context, const sw_block_info *block, sw_error *error) {
+    (void)error;
+    transfer *job = context;
+    const sw_array_info *info = job->info;
+    uint64_t elements = count_elements(info->ndim, block->count);
+    bool whole = info->layout == SW_GLOBAL && elements > 0;
+    for (int axis = 0; whole && axis < info->ndim; axis++)
+        whole = block->count[axis] == info->shape[axis];
+    if (whole) {
+        job->first_block = block->index;
+        job->elements = 0;
+    }
+    job->elements += (double)elements;
+    return SW_OK;
+}
+
+static void choose_ranks(transfer *job) {
+    int size = team_size(job->copy->writers);
+    double pieces = (double)(job->info->blocks - job->first_block);
+    if (job->info->layout == SW_GLOBAL)
+        pieces += job->elements * (double)sw_type_size(job->info->type) / PIECE_BYTES;
+    job->ranks = pieces >= size ? size : pieces > 1 ? (int)pieces : 1;
+    job->first_rank = (int)(job->copy->turn++ % (uint64_t)(size - job->ranks + 1));
+}
+
+static sw_status leave_rank(transfer *job, sw_error *error) {
+    int rank = job->rank;
+    job->rank = 0;
+    return rank ? sw_undefine(team_writer(job->copy->writers, rank), job->variable, error) : SW_OK;
+}
+
+static sw_status move_to_rank(transfer *job, int rank, sw_error *error) {
+    if (rank == job->rank)
+        return SW_OK;
+    TRY(leave_rank(job, error));
+    sw_definition definition = definition_of(job->info);
+    TRY(sw_define(team_writer(job->copy->writers, rank), &definition, &job->variable, error));
+    job->rank = rank;
+    return SW_OK;
+}
+
+static sw_status put_piece(void *context, const piece *part, sw_error *error) {
+    transfer *job = context;
+    const sw_array_info *info = job->info;
+    double total = job->elements > 0 ? job->elements : 1;
+    int offset = (int)((job->done + (double)part->elements / 2) / total * job->ranks);
+    TRY(move_to_rank(job, job->first_rank + (offset < job->ranks ? offset : job->ranks - 1),
+                     error));
+
+    uint64_t start[SW_MAX_DIMS];
+    for (int axis = 0; axis < info->ndim; axis++)
+        start[axis] = job->block->start[axis] + part->at[axis];
+    sw_block block = {SW_SIZED(sw_block), .ndim = info->ndim,
+                      .start = info->layout == SW_GLOBAL ? start : NULL, .count = part->count,
+                      .shape = info->shape};
+    TRY(sw_put(team_writer(job->copy->writers, job->rank), job->variable, &block, info->type,
+               part->data, part->size, error));
+    job->done += (double)part->elements;
+    progress_add(job->copy->array_share * (double)part->elements / total, part->bytes);
+    return SW_OK;
+}
+
+static sw_status read_block(void *context, const sw_block_info *block, sw_error *error) {
+    transfer *job = context;
+    region wanted = {
+        .in_block = true, .block = block->index, .uncut = job->info->layout == SW_LOCAL};
+    for (int axis = 0; axis < job->info->ndim; axis++)
+        wanted.axes[axis] = (span){.count = block->count[axis], .stride = 1};
+    job->block = block;
+    return read_pieces(&job->copy->buffers, job->array, &wanted, job->visit, job, error);
+}
+
+static sw_status put_blocks(transfer *job, sw_error *error) {
+    if (job->info->blocks > 0)
+        return visit_blocks(job->array, job->first_block, UINT64_MAX, read_block, job, error);
+    /* Only a put brings a variable into a step. */
+    static const piece nothing;
+    static const sw_block_info origin = {.start = nothing.at};
+    job->block = &origin;
+    return put_piece(job, &nothing, error);
+}
+
+sw_status copy_array(void *context, const sw_array *array, sw_error *error) {
+    copier *copy = context;
+    transfer job = {
+        .copy = copy, .array = array, .info = sw_array_describe(array), .visit = put_piece};
+    TRY(visit_blocks(array, 0, UINT64_MAX, survey_block, &job, error));
+    choose_ranks(&job);
+    TRY(definitions_take(copy->kept, array, &job.variable, error));
+    sw_status status = put_blocks(&job, error);
+    sw_status left = leave_rank(&job, status == SW_OK ? error : NULL);
+    TRY(status);
+    TRY(left);
+    return definitions_return(copy->kept, error);
+}
+
+static sw_status drop_piece(void *context, const piece *part, sw_error *error) {
+    (void)context, (void)error;
+    progress_add(0, part->bytes);
+    return SW_OK;
+}
+
+sw_status check_array(copier *copy, const sw_array *array, sw_error *error) {
+    transfer job = {
+        .copy = copy, .array = array, .info = sw_array_describe(array), .visit = drop_piece};
+    sw_attributes *attributes = NULL;
+    TRY(sw_array_attributes(array, &attributes, error));
+    sw_attributes_free(attributes);
+    TRY(visit_blocks(array, 0, UINT64_MAX, survey_block, &job, error));
+    return visit_blocks(array, job.first_block, UINT64_MAX, read_block, &job, error);
+}
+
+sw_status copy_attributes(copier *copy, uint64_t step, sw_error *error) {
+    sw_attributes *attributes = NULL;
+    TRY(sw_reader_attributes(copy->reader, step, &attributes, error));
+    sw_status status = match_attributes(team_writer(copy->writers, 0), NULL, attributes, error);
+    sw_attributes_free(attributes);
+    return status;
+}
+
+sw_status copy_step(copier *copy, uint64_t step, array_visitor visit, void *context,
+                    sw_error *error) {
+    TRY(check_interrupt());
+    TRY(team_call(copy->writers, sw_begin_step, error));
+    TRY(copy_attributes(copy, step, error));
+    uint64_t count = 0;
+    TRY(sw_variable_count(copy->reader, step, &count, error));
+    copy->array_share = 1.0 / (double)(count ? count : 1);
+    return visit_arrays(copy->reader, step, visit, context, error);
+}
