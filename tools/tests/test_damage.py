@@ -1,0 +1,130 @@
+import os
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import stepwell as sw
+from harness import complaint, contents, exact, files_in, json_of, run, strict_json, text_of
+
+
+def values_of(step, name):
+    return np.random.default_rng([step, ord(name)]).integers(2**62, size=2000)
+
+
+@pytest.fixture
+def original():
+    """run.sw, with a and b in six steps. Gives its contents."""
+    with sw.open("run.sw", "w") as out:
+        variables = {n: out.define(n, "i8", shape=(2000,), attrs={"name": n}) for n in "ab"}
+        for step in range(6):
+            out.attrs["pair"] = step // 2
+            with out.step():
+                for name, variable in variables.items():
+                    out.put(variable, values_of(step, name))
+    return contents("run.sw")
+
+
+def flip(path, offset):
+    data = bytearray(path.read_bytes())
+    data[offset] ^= 0x10
+    path.write_bytes(data)
+
+
+def spoil(step, name):
+    needle = values_of(step, name)[100:104].tobytes()
+    (path,) = (path for path in Path("run.sw").iterdir() if needle in path.read_bytes())
+    flip(path, path.read_bytes().index(needle))
+
+
+def test_an_intact_dataset_passes_and_repairs_to_itself(everything):
+    assert text_of("verify", everything).endswith(": intact, 4 steps\n")
+    report = json_of("verify", everything)
+    assert report == {"damage": [], "steps": 4, "damaged_steps": 0, "closed": True, "intact": True}
+    assert text_of("repair", everything, "out.sw") == "out.sw: saved 4 of 4 steps whole\n"
+    assert contents("out.sw") == contents(everything)
+
+
+def test_verify_lists_each_damaged_variable(original):
+    for step, name in [(1, "a"), (1, "b"), (4, "b")]:
+        spoil(step, name)
+    report = json_of("verify", "run.sw", status=1)
+    found = [(d["first_step"], d["step_count"], d["variable"]) for d in report["damage"]]
+    assert found == [(1, 1, "a"), (1, 1, "b"), (4, 1, "b")]
+    assert (report["intact"], report["damaged_steps"]) == (False, 2)
+    text = text_of("verify", "run.sw", status=1)
+    assert 'step 4, variable "b"\n' in text
+    assert "2 of 6 steps affected" in text
+
+
+def test_damage_is_still_a_failure_when_nobody_reads_the_report(original):
+    spoil(0, "a")
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert complaint("verify", "run.sw", stdout=writing) == ""
+    assert complaint("repair", "run.sw", "out.sw", stdout=writing) == ""
+    os.close(writing)
+    assert len(contents("out.sw")[0]) == 6
+
+
+def test_convert_and_dump_refuse_damage_but_read_around_it(original):
+    spoil(4, "b")
+    assert "step 4" in complaint("convert", "run.sw", "out.sw")
+    assert "step 4" in complaint("dump", "run.sw", "b", "--step", ":", "-o", "b.npy")
+    assert os.listdir() == ["run.sw"]
+    run("convert", "run.sw", "out.sw", "--step", ":4")
+    assert contents("out.sw")[0] == original[0][:4]
+
+
+@pytest.mark.parametrize("output", ["out.sw", "out.sw --shards 3", "out.h5"])
+def test_repair_keeps_step_numbers_and_marks_what_it_lost(original, output):
+    spoil(2, "b")
+    spoil(5, "a")
+    before = files_in("run.sw")
+    report = text_of("repair", "run.sw", *output.split(), status=1)
+    assert 'step 2: lost variable "b"' in report
+    assert "saved 4 of 6 steps whole" in report
+    assert files_in("run.sw") == before
+
+    steps, last = original
+    for step, name in [(2, "b"), (5, "a")]:
+        del steps[step][1][name]
+        steps[step][0]["stepwell.lost"] = exact("1 of 2 variables")
+    last["stepwell.damaged_steps"] = exact(np.uint64(2))
+    assert contents(output.split()[0]) == (steps, last)
+    run("verify", output.split()[0])
+
+
+def test_any_flip_or_cut_is_found_and_repair_returns_nothing_wrong(original):
+    generator = random.Random(9)
+    os.rename("run.sw", "good.sw")
+    names = [path.name for path in sorted(Path("good.sw").iterdir()) if path.stat().st_size]
+    for name, trial in ((name, trial) for name in names for trial in range(8)):
+        shutil.rmtree("run.sw", ignore_errors=True)
+        path = shutil.copytree(Path("good.sw"), Path("run.sw")) / name
+        offset = generator.randrange(path.stat().st_size)
+        (flip if trial % 2 else os.truncate)(path, offset)
+        case = (name, trial, offset)
+
+        assert not json_of("verify", "run.sw", status=1)["intact"], case
+        listing = run("ls", "run.sw", "--step", ":", "--json", status=None)
+        assert all(strict_json(line) for line in listing.stdout.splitlines()), case
+        shutil.rmtree("out.sw", ignore_errors=True)
+        lost = run("repair", "run.sw", "out.sw", status=None).returncode
+        saved = contents("out.sw")
+        assert (saved != original) == bool(lost), case
+        for (attributes, arrays), good in zip(saved[0], original[0], strict=True):
+            assert "stepwell.lost" in attributes or (attributes, arrays) == good, case
+            assert all(good[1][name] == array for name, array in arrays.items()), case
+
+
+def test_reindex_mends_the_name_index(original):
+    for path in Path("run.sw").glob("names*"):
+        flip(path, path.stat().st_size // 2)
+    assert json_of("verify", "run.sw", status=1)["damaged_steps"] == 0
+    run("reindex", "run.sw")
+    run("verify", "run.sw")
+    assert contents("run.sw") == original
+    with sw.open("run.sw", "a"):
+        assert "writer" in complaint("reindex", "run.sw")

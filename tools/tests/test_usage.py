@@ -1,0 +1,147 @@
+import os
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+import stepwell as sw
+from harness import TIMEOUT, complaint, on_terminal, run, save, started, strict_json, text_of
+
+COMMANDS = ["ls", "dump", "info", "params", "convert", "verify", "repair", "reindex"]
+MANUAL = Path(__file__).resolve().parents[2] / "docs" / "command.md"
+
+
+def test_version_is_the_librarys():
+    assert text_of("--version") == f"stepwell {sw.__version__}\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_and_option_is_in_the_help_and_the_manual(command):
+    assert f"\n  {command} " in text_of("--help")
+    help_text = text_of(command, "--help")
+    assert help_text == text_of("help", command)
+    for option in set(re.findall(r"--[a-z-]+", help_text)) - {"--help"}:
+        assert option in MANUAL.read_text()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_examples_in_the_help_work(command):
+    with sw.open("run.sw", "w", sync="none") as out:
+        for _ in range(41):
+            with out.step():
+                out.write("T", np.ones((20, 8)))
+                out.write("mask", True)
+                for _ in range(4):
+                    out.write("particles", np.ones(2), local=True)
+    Path("io.json").write_text("{}")
+    examples = text_of(command, "--help").split("Examples:\n")[1].splitlines()
+    assert examples
+    for example in examples:
+        run(*shlex.split(example.split(" > ")[0])[1:])
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("", "a command is needed"),
+        ("list", 'unknown command "list"'),
+        ("ls", "needs DATASET"),
+        ("ls run.sw --nope", 'unknown option "--nope"'),
+        ("ls run.sw --step", "needs a value"),
+        ("ls run.sw --step 1 --step 2", "given twice"),
+        ("ls run.sw --step one", '"one" is not a list'),
+        ("ls run.sw --step ::0", "is not a list"),
+        ("ls run.sw --step ::-1", "backward"),
+        ("ls run.sw --step 99999999999999999999", "is not a list"),
+        ("ls run.sw --timeout 1", "needs --follow"),
+        ("info run.sw more", 'unexpected argument "more"'),
+        ("dump run.sw T [1", "is not a list"),
+        ("dump run.sw T ...,...", "only one"),
+        ("dump run.sw T --format xml", "text, csv or npy"),
+        ("dump run.sw T --block -1", "whole number"),
+        ("convert run.sw out.sw --shards 0", "from 1 to 256"),
+        ("convert run.sw out.h5 --shards 2", "only a native dataset"),
+        ("convert run.sw out.sw --compression brotli", "brotli"),
+        ("convert run.sw out.sw --compression zstd:99", "level"),
+        ("convert run.sw out.sw --compression zstd:x", "CODEC:LEVEL"),
+        ("convert run.sw out.npy", "dump writes .npy"),
+        ("convert run.sw ''", "empty"),
+    ],
+)
+def test_wrong_usage_exits_with_2_and_says_why(heat, line, cause):
+    done = run(*shlex.split(line), status=2)
+    assert cause in done.stderr.decode()
+    assert b"--help" in done.stderr
+    assert done.stdout == b""
+    assert os.listdir() == ["run.sw"]
+
+
+@pytest.mark.parametrize(
+    "line", ["ls", "dump T", "info", "params", "convert o", "verify", "repair o", "reindex"]
+)
+def test_a_missing_input_exits_with_1_and_is_named_safely(line):
+    command, *rest = line.split()
+    assert "gone\\x1b[2J" in complaint(command, "gone\x1b[2J", *rest)
+    assert os.listdir() == []
+
+
+@pytest.mark.parametrize("line", ["--help", "ls run.sw", "dump run.sw T", "verify run.sw"])
+def test_a_failed_write_is_a_failure(heat, line):
+    with open("/dev/full", "wb") as full:
+        assert "No space left" in complaint(*line.split(), stdout=full)
+    assert "cannot write" in complaint(*line.split(), preexec_fn=lambda: os.close(1))
+
+
+def test_a_closed_pipe_ends_an_endless_dump_quietly():
+    with sw.open("run.sw", "w") as out, out.step():
+        out.write("vast", np.ones(1), shape=(2**50,), start=(0,), fill=0.0)
+    with started("dump", "run.sw", "vast") as process:
+        assert process.stdout.readline() == b"1.0\n"
+        process.stdout.close()
+        assert process.wait(TIMEOUT) == 0
+        assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize(
+    "line", ["convert run.sw o --force", "dump run.sw T -o o --force", "verify run.sw"]
+)
+def test_progress_shows_on_a_terminal_only_and_is_erased(heat, line):
+    shown = on_terminal(*line.split())
+    assert "%)" in shown.rpartition("\r\x1b[K")[0]
+    assert "%)" not in shown.rpartition("\r\x1b[K")[2]
+    assert run(*line.split()).stderr == b""
+
+
+def test_names_after_two_dashes_are_not_options():
+    save(**{"--json": 7})
+    assert text_of("dump", "run.sw", "--", "--json") == "7\n"
+
+
+def test_params_prints_the_settings_in_effect(monkeypatch):
+    Path("io.json").write_text(
+        '{"buffer_size": "20 Mb", "aggregators": 4, "restart_at": 9007199254740993,'
+        ' "variables": {"a,{\\"\\u009b": {"compression": "lz4"}},'
+        ' "outputs": {"check*": {"engine": "hold"}}}'
+    )
+    text = text_of("params", "io.json")
+    settings = strict_json(text)
+    assert (settings["buffer_size"], settings["engine"]) == (20 << 20, "flush")
+    assert settings["restart_at"] == 2**53 + 1
+    assert list(settings["variables"]) == ['a,{"\x9b']
+    assert text.isascii()
+    Path("site.json").write_text('{"aggregators": 2}')
+    monkeypatch.setenv("STEPWELL_CONFIG", "site.json")
+    settings = strict_json(text_of("params", "io.json", "--for", "a/check.sw"))
+    assert (settings["engine"], settings["aggregators"]) == ("hold", 2)
+
+
+def test_params_names_the_file_and_the_nearest_key():
+    Path("io.json").write_text('{\n"agregators": 4}')
+    message = complaint("params", "io.json")
+    assert "io.json" in message
+    assert '"aggregators"' in message
+
+
+def test_params_lists_every_key():
+    assert set(strict_json(text_of("params"))) <= set(text_of("params", "--list").splitlines())
