@@ -118,6 +118,17 @@ static sw_status save_steps(void *context, copier *copy, sw_error *error) {
     return set_mark(job, LOSS_COUNT, SW_UINT64, &job->damaged_steps, error);
 }
 
+/* What only the header knew is beyond a scan, which cannot even tell whether there was any. */
+static void note_lost_header(const char *path) {
+    sw_reader *reader = NULL;
+    sw_error error;
+    if (is_damage(sw_reader_open(path, NULL, &reader, &error), &error))
+        print("found the steps by scanning; attributes set after the last, if any, are gone\n"
+              "    %s\n",
+              error.message);
+    sw_reader_close(reader);
+}
+
 static sw_status run_repair(const arguments *given, sw_error *error) {
     sw_options options = {SW_SIZED(sw_options), .salvage = true};
     sw_reader *reader = NULL;
@@ -126,6 +137,7 @@ static sw_status run_repair(const arguments *given, sw_error *error) {
     sw_status status = rewrite_dataset(given, reader, save_steps, &job, error);
     sw_reader_close(reader);
     TRY(status);
+    note_lost_header(given->operands[0]);
     print_name(given->operands[1]);
     print(": saved %" PRIu64 " of %" PRIu64 " step%s whole%s\n", job.steps - job.damaged_steps,
           job.steps, plural(job.steps),

@@ -103,8 +103,27 @@ static sw_status make_folders(char *path, sw_error *error) {
 
 /* ---- What may be replaced ---- */
 
+/* The names are those of docs/format.md. */
 static bool is_dataset_file(const char *name) {
-    return name[0] != 0; /* NAMES */
+    static const struct {
+        const char *stem, *digits;
+    } files[] = {
+        {"header", ""},
+        {"steps", ""},
+        {"catalog", ""},
+        {"names", ""},
+        {"names.new", ""},
+        {"shard.", "0123456789"},
+        {"names.", "0123456789abcdef"},
+        {"scratch.", "0123456789abcdef"},
+    };
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        size_t length = strlen(files[i].stem);
+        if (strncmp(name, files[i].stem, length) == 0 &&
+            !name[length + strspn(name + length, files[i].digits)])
+            return true;
+    }
+    return false;
 }
 
 /* Sets *empty, and fails if the folder has a file that is not a dataset's. */
@@ -123,7 +142,7 @@ static sw_status check_entries(const char *path, bool *empty, sw_error *error) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;
         *empty = false;
-        if (!is_dataset_file(entry->d_name))
+        if (entry->d_type == DT_DIR || !is_dataset_file(entry->d_name))
             status = FAIL(error, SW_E_EXISTS, "will not replace %s: %s is no part of a dataset",
                           QUOTED(path), QUOTED(entry->d_name));
     }
