@@ -27,15 +27,19 @@ uint64_t count_elements(int ndim, const uint64_t *count) {
 static void cut_piece(piece_walk *walk) {
     piece *part = &walk->part;
     bool whole = true;
+    uint64_t room = walk->limit;
     part->elements = 1;
     for (int axis = walk->info->ndim - 1; axis >= 0; axis--) {
         const span *range = &walk->wanted->axes[axis];
         uint64_t left = range->count - part->at[axis];
-        uint64_t room = whole ? walk->limit / part->elements : 1;
         uint64_t count = left < room ? left : room;
         if (whole)
             walk->cut_axis = axis;
         whole = whole && count == range->count;
+        if (!whole)
+            room = 1;
+        else if (count > 1)
+            room /= count;
         part->count[axis] = count;
         part->elements *= count;
         uint64_t skipped = range->reversed ? left - count : part->at[axis];
@@ -93,14 +97,14 @@ static void swap_bytes(char *a, char *b, size_t size) {
 /* The library reads forward only. */
 static void reverse_axes(const piece_walk *walk) {
     const piece *part = &walk->part;
-    size_t outer = part->size;
-    for (int axis = 0; axis < walk->info->ndim; axis++) {
-        size_t inner = outer / part->count[axis];
+    size_t inner = sw_type_size(walk->info->type);
+    for (int axis = walk->info->ndim - 1; axis >= 0; axis--) {
+        size_t outer = inner * part->count[axis];
         for (size_t at = 0; walk->wanted->axes[axis].reversed && at < part->size; at += outer)
             for (size_t low = at, high = at + outer - inner; low < high;
                  low += inner, high -= inner)
                 swap_bytes(part->data + low, part->data + high, inner);
-        outer = inner;
+        inner = outer;
     }
 }
 
