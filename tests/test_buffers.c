@@ -45,20 +45,17 @@ TEST(hold_refuses_the_put_that_does_not_fit_and_takes_a_smaller_one) {
     sw_reader_close(reader);
 }
 
-TEST(hold_counts_compressed_bytes) {
-    const size_t length = MIB;
-    void *zeros = allocate(8 * length), *noise = random_elements(1, SW_INT64, length);
+TEST(hold_keeps_earlier_puts_at_their_compressed_size) {
+    const uint64_t piece = 50000, length = 20 * piece;
     sw_writer *writer = open_writer(
-        SW_REPLACE, "{\"engine\": \"hold\", \"buffer_size\": \"4MiB\", \"compression\": \"lz4\"}");
+        SW_REPLACE, "{\"engine\": \"hold\", \"buffer_size\": \"1MiB\", \"compression\": \"lz4\"}");
+    sw_variable v = define(writer, ROW("v", length));
     begin_step(writer);
-    assert_fails(sw_write(writer, ROW("v", length), NULL, noise, 8 * length, &failure), SW_E_FULL,
-                 "buffer_size");
-    assert_ok(sw_write(writer, ROW("v", length), NULL, zeros, 8 * length, &failure));
+    for (uint64_t start = 0; start < length; start += piece)
+        put_ramp(writer, v, start, piece, (int64_t)start);
     sw_reader *reader = finish_and_read(writer);
-    assert_stored(reader, 0, "v", zeros, length);
+    assert_ramp(reader, 0, "v", length, 0);
     sw_reader_close(reader);
-    free(noise);
-    free(zeros);
 }
 
 TEST(hold_refuses_more_names_than_its_buffer_can_describe) {
@@ -205,7 +202,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(hold_touches_no_file_until_the_step_ends),
         scratch_test(hold_refuses_the_put_that_does_not_fit_and_takes_a_smaller_one),
-        scratch_test(hold_counts_compressed_bytes),
+        scratch_test(hold_keeps_earlier_puts_at_their_compressed_size),
         scratch_test(hold_refuses_more_names_than_its_buffer_can_describe),
         scratch_test(flush_hands_buffered_data_to_the_system),
         scratch_test(a_step_far_larger_than_the_buffer_needs_no_more_memory),
