@@ -19,6 +19,8 @@ mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'))
 
 subdir('engines')
 subdir('lib')
+subdir('examples/heat')
 subdir('tests')
+subdir('mpi_tests')
 subdir('python')
 subdir('tools')

@@ -5,11 +5,35 @@ endif
 
 # test_NAME.c, each run once.
 serial_tests = [
+  'buffers',
+  'codecs',
+  'costs',
+  'files',
+  'follow',
+  'name_index',
+  'null',
+  'sharing',
+  'split',
 ]
 
 # conformance/test_NAME.c, each run once for every engine below.
 conformance_tests = [
+  'attributes',
+  'bad_reads',
+  'bad_writes',
+  'blocks',
+  'modes',
+  'names',
+  'pairs',
+  'property',
+  'ranges',
+  'series',
+  'steps',
+  'values',
 ]
+
+# The same, but only by `meson test --suite slow`.
+slow_tests = ['huge']
 
 # The parameter files engines/NAME.json, each with the abilities (see support/engine.h) that its
 # engine lacks. mpi_tests runs over them too.
@@ -22,10 +46,6 @@ conformance_engines = {
 # What a loaded engine needs: where to find it, and the targets to build first.
 engine_env = {}
 engine_targets = []
-
-# test_NAME.c, run only by `meson test --suite slow`.
-slow_tests = [
-]
 
 add_test_setup('default', exclude_suites: ['slow'], is_default: true)
 
@@ -52,9 +72,9 @@ support_dep = declare_dependency(
   dependencies: support_needs,
 )
 
-foreach name : serial_tests + slow_tests
+foreach name : serial_tests
   program = executable(f'test_@name@', f'test_@name@.c', dependencies: support_dep)
-  test(name, program, suite: name in slow_tests ? 'slow' : 'serial', timeout: 300)
+  test(name, program, suite: 'serial', timeout: 300)
 endforeach
 
 test(
@@ -76,7 +96,7 @@ foreach engine, lacking : conformance_engines
   engine_arguments += {engine: [files(f'engines/@engine@.json'), lacking]}
 endforeach
 
-foreach name : conformance_tests
+foreach name : conformance_tests + slow_tests
   program = executable(f'test_@name@', f'conformance/test_@name@.c', dependencies: support_dep)
   foreach engine, arguments : engine_arguments
     test(
@@ -85,7 +105,8 @@ foreach name : conformance_tests
       args: arguments,
       env: engine_env,
       depends: engine_targets,
-      suite: 'conformance',
+      suite: name in slow_tests ? 'slow' : 'conformance',
+      is_parallel: name not in slow_tests,
       timeout: 300,
     )
   endforeach
