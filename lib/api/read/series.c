@@ -123,6 +123,7 @@ typedef struct getting {
     sw_type type;
     char *target;
     size_t left;
+    uint64_t steps;
 
     bool started; /* the rest is the first step's */
     uint64_t step;
@@ -152,10 +153,26 @@ static sw_status check_same_shape(getting *self, const sw_array *array, sw_error
                    swi_format_dims(self->ndim, self->shape).text, self->step);
 }
 
+/* At the first step, so that a short buffer costs no reading and the message has the full size. */
+static sw_status check_room(const getting *self, const sw_array *array, sw_error *error) {
+    swi_selected selected;
+    SW_TRY(swi_check_same_type(self->type, array->info.type, error));
+    SW_TRY(swi_select(array, self->selection, &selected, error));
+    uint64_t bytes = selected.elements * sw_type_size(self->type);
+    if (bytes <= self->left / self->steps)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_ARGUMENT,
+                   "the buffer is too short: %" PRIu64 " steps take %" PRIu64
+                   " bytes each, but it has %zu in all",
+                   self->steps, bytes, self->left);
+}
+
 static sw_status get_one(void *context, const sw_array *array, bool *stop, sw_error *error) {
     getting *self = context;
     uint64_t bytes;
     *stop = false;
+    if (!self->started)
+        SW_TRY(check_room(self, array, error));
     SW_TRY(check_same_shape(self, array, error));
     SW_TRY(swi_get(array, self->selection, self->type, self->target, self->left, &bytes, error));
     if (bytes > 0) {
@@ -168,7 +185,8 @@ static sw_status get_one(void *context, const sw_array *array, bool *stop, sw_er
 sw_status sw_get_series(const sw_series *series, uint64_t first, uint64_t count, uint64_t stride,
                         const sw_selection *selection, sw_type type, void *data, size_t size,
                         sw_error *error) {
-    getting self = {.selection = selection, .type = type, .target = data, .left = size};
+    getting self = {
+        .selection = selection, .type = type, .target = data, .left = size, .steps = count};
     return series ? each_array(series, first, count, stride, get_one, &self, error)
                   : SWI_NULL_ARGUMENT(error);
 }

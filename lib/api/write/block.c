@@ -69,9 +69,10 @@ static sw_status lay_out_densely(const sw_block *block, size_t size, swi_checked
     const uint64_t *shape = block->memory_shape ? block->memory_shape : checked->count;
     const uint64_t *start = block->memory_start ? block->memory_start : swi_origin;
     uint64_t elements = view->elements;
-    if (block->memory_shape || block->memory_start) {
-        SW_TRY(
-            swi_check_shape(view->ndim, block->memory_shape, checked->put.type, &elements, error));
+    if (block->memory_start && !block->memory_shape && view->ndim > 0)
+        return SW_FAIL(error, SW_E_ARGUMENT, "memory_start needs memory_shape");
+    if (block->memory_shape) {
+        SW_TRY(swi_check_shape(view->ndim, shape, checked->put.type, &elements, error));
         SW_TRY(check_within(view->ndim, start, checked->count, shape, "memory_shape", error));
     }
     if (size != elements * view->element_size)
