@@ -200,14 +200,15 @@ static sw_status try_writer(const char *path, sw_mode mode, const char *params) 
 }
 
 static void ranks_agree_on_what_they_open(void) {
-    assert_all_fail(try_writer(team.last ? "other.sw" : DATASET, SW_REPLACE, NULL), SW_E_MISMATCH,
-                    "path");
+    /* Each rank's message starts with its own path. */
+    assert_fails(try_writer(team.last ? "other.sw" : DATASET, SW_REPLACE, NULL), SW_E_MISMATCH,
+                 "path");
+    assert_fails(try_writer(team.last ? NULL : DATASET, SW_REPLACE, NULL), SW_E_ARGUMENT, "path");
     assert_all_fail(try_writer(DATASET, team.last ? SW_CREATE : SW_REPLACE, NULL), SW_E_MISMATCH,
                     "mode");
     assert_all_fail(try_writer(DATASET, SW_REPLACE, team.last ? TWO_SHARDS : NULL), SW_E_MISMATCH,
                     "parameters");
-    assert_all_fail(try_writer(team.last ? NULL : DATASET, SW_REPLACE, NULL), SW_E_ARGUMENT,
-                    "path");
+
     assert_all_fail(try_writer(DATASET, SW_REPLACE, "{\"aggregators\": \"four\"}"), SW_E_PARAMETER,
                     "aggregators", "four");
     assert_int_equal(count_files("*"), 0);

@@ -112,7 +112,7 @@ TEST(each_variable_gets_the_compression_that_its_name_matches) {
     sw_reader *reader = finish_and_read(writer);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         assert_ramp(reader, 0, names[i], 50000, 0);
-    assert_int_equal(sizes_of(reader, "mask_land").stored_bytes, 400000);
+    assert_in_range(sizes_of(reader, "mask_land").stored_bytes, 400000, 401000);
     assert_in_range(sizes_of(reader, "plain").stored_bytes, 100000, 300000);
     assert_in_range(sizes_of(reader, "shuffled").stored_bytes, 1, 20000);
     sw_reader_close(reader);

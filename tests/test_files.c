@@ -186,7 +186,7 @@ TEST(a_change_of_working_folder_disturbs_neither_side) {
 
 TEST(the_dataset_remembers_its_last_writers_settings) {
     store_history();
-    sw_writer *writer = open_writer(SW_APPEND, "{\"engine\": \"hold\", \"aggregators\": 5}");
+    sw_writer *writer = open_writer(SW_APPEND, "{\"engine\": \"hold\", \"aggregators\": 1}");
     char *expected = strdup(sw_writer_describe(writer)->params), *stored = NULL;
     close_writer(writer);
     sw_reader *reader = open_reader();

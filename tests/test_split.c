@@ -23,8 +23,8 @@ TEST(parts_follow_each_other_and_differ_by_at_most_one) {
 
 TEST(a_part_that_does_not_exist_is_refused) {
     uint64_t start = 0, count = 0;
-    assert_fails(sw_split(10, 3, 3, &start, &count, &failure), SW_E_ARGUMENT, "3");
-    assert_fails(sw_split(10, 0, 0, &start, &count, &failure), SW_E_ARGUMENT, "0");
+    assert_fails(sw_split(10, 3, 3, &start, &count, &failure), SW_E_ARGUMENT, "index");
+    assert_fails(sw_split(10, 0, 0, &start, &count, &failure), SW_E_ARGUMENT, "parts");
 }
 
 TEST(types_have_their_sizes_and_names) {

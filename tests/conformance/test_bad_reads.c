@@ -68,7 +68,7 @@ TEST(a_missing_variable_is_named) {
         assert_fails(sw_series_open(reader, near_misses[i], &series, &failure), SW_E_NO_VARIABLE,
                      near_misses[i]);
     }
-    assert_fails(sw_array_open_at(reader, 0, 3, &array, &failure), SW_E_NO_VARIABLE, "3");
+    assert_fails(sw_array_open_at(reader, 0, 3, &array, &failure), SW_E_NO_VARIABLE, "step 0");
 }
 
 TEST(a_selection_stays_inside_the_shape) {
@@ -80,10 +80,11 @@ TEST(a_selection_stays_inside_the_shape) {
     for (size_t i = 0; i < COUNT_OF(boxes); i++)
         assert_fails(try_get(grid, SELECTION(.ndim = 2, .start = boxes[i][0], .count = boxes[i][1],
                                              .stride = boxes[i][2])),
-                     SW_E_BOUNDS, DATASET, "step 0", "grid", "(2, 3)");
-    assert_fails(try_get(grid, SELECTION(.ndim = 2, .start = DIMS(0, 4))), SW_E_BOUNDS, "(2, 3)");
+                     SW_E_BOUNDS, DATASET, "step 0", "grid", "axis");
+    assert_fails(try_get(grid, SELECTION(.ndim = 2, .start = DIMS(0, 4))), SW_E_BOUNDS, "axis 1",
+                 "length 3");
     assert_fails(try_get(parts, SELECTION(.ndim = 1, .count = DIMS(3), .in_block = true)),
-                 SW_E_BOUNDS, "parts", "(2,)");
+                 SW_E_BOUNDS, "parts", "length 2");
     assert_fails(try_get(parts, SELECTION(.in_block = true, .block = 1)), SW_E_BOUNDS, "block");
 }
 

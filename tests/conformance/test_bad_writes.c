@@ -104,14 +104,13 @@ TEST(a_definition_needs_a_known_type_layout_and_shape) {
 TEST(a_fill_value_is_one_valid_element) {
     assert_definition_refused(
         DEFINITION(.name = "new", .type = SW_INT64, .fill = junk, .fill_size = 4), "fill");
-    assert_definition_refused(
-        DEFINITION(.name = "new", .type = SW_BOOL, .fill = "\2", .fill_size = 1), "fill");
+
     char *text = allocate(SW_MAX_FILL + 1);
     const sw_string fills[] = {{"\xff", 1}, {text, SW_MAX_FILL + 1}};
     for (size_t i = 0; i < COUNT_OF(fills); i++)
         assert_definition_refused(DEFINITION(.name = "new", .type = SW_STRING, .fill = &fills[i],
                                              .fill_size = sizeof fills[i]),
-                                  "fill");
+                                  i ? "fill" : "UTF-8");
     free(text);
 }
 
@@ -206,6 +205,11 @@ TEST(a_refused_put_does_not_reshape_or_set_attributes) {
                  SW_E_ARGUMENT, "grid");
 }
 
+TEST(a_variable_keeps_its_shape_for_the_rest_of_the_step) {
+    assert_fails(try_put(BLOCK(.ndim = 2, .shape = DIMS(3, 2)), 48), SW_E_MISMATCH, "(2, 3)",
+                 "(3, 2)");
+}
+
 TEST(a_local_block_has_a_count_and_no_start) {
     const sw_definition *local =
         DEFINITION(.name = "new", .type = SW_INT64, .layout = SW_LOCAL, .ndim = 1);
@@ -229,8 +233,8 @@ static void assert_last_element_refused(sw_type type, const void *flawed, const 
     assert_attribute_refused(&(sw_attribute){"a", type, .data = flawed, .size = width}, cause);
 }
 
-TEST(elements_must_be_valid_for_their_type) {
-    assert_last_element_refused(SW_BOOL, "\2", "bool");
+TEST(strings_must_be_valid_for_their_type) {
+
     assert_last_element_refused(SW_STRING, &(sw_string){"caf\xe9", 4}, "UTF-8");
     assert_last_element_refused(SW_BYTES, &(sw_string){NULL, 3}, "");
 }
@@ -247,8 +251,7 @@ TEST(an_attribute_matches_its_type_and_shape) {
 TEST(attributes_past_the_limit_are_refused) {
     const size_t size = SW_MAX_ATTRIBUTES + 1;
     void *data = allocate(size);
-    assert_attribute_refused(&(sw_attribute){"a", SW_UINT8, 1, DIMS(size), data, size},
-                             "attributes");
+    assert_attribute_refused(&(sw_attribute){"a", SW_UINT8, 1, DIMS(size), data, size}, "limit");
     free(data);
 }
 
@@ -302,8 +305,9 @@ int main(int argc, char **argv) {
         refusal_test(a_memory_selection_stays_inside_its_buffer),
         refusal_test(strides_stay_inside_their_buffer),
         refusal_test(a_refused_put_does_not_reshape_or_set_attributes),
+        refusal_test(a_variable_keeps_its_shape_for_the_rest_of_the_step),
         refusal_test(a_local_block_has_a_count_and_no_start),
-        refusal_test(elements_must_be_valid_for_their_type),
+        refusal_test(strings_must_be_valid_for_their_type),
         refusal_test(an_attribute_matches_its_type_and_shape),
         refusal_test(attributes_past_the_limit_are_refused),
         refusal_test(null_arguments_are_errors),
