@@ -1,0 +1,281 @@
+#include "array.h"
+
+#include "changes.h"
+#include "names.h"
+#include "texts.h"
+
+typedef struct array {
+    variable_record record;
+    buffer name, fill;
+    sw_string text_fill;
+    uint64_t shape[SW_MAX_DIMS];
+    values stored; /* of a global array, once it is read */
+
+    /* Not for a foreign array, which is one block. */
+    hid_t group;
+    table contents;
+    uint64_t attributes_at;
+} array;
+
+typedef struct blocks {
+    array *owner;
+    uint64_t next;
+    block_record record;
+    box place;
+    sw_block_info info;
+    values own; /* the block's own dataset, if it has one */
+} blocks;
+
+static void free_array(array **handle) {
+    array *self = *handle;
+    if (!self)
+        return;
+    values_close(&self->stored);
+    table_free(&self->contents);
+    release_id(&self->group);
+    buffer_free(&self->name);
+    buffer_free(&self->fill);
+    free(self);
+}
+
+static void hand_over(array **made, uint64_t step, void **handle, sw_array_info *info) {
+    array *self = *made;
+    const variable_record *record = &self->record;
+    const void *fill = is_text(record->type) ? (void *)&self->text_fill : self->fill.data;
+    self->text_fill = (sw_string){self->fill.data, record->fill_size};
+    *info = (sw_array_info){.name = self->name.data,
+                            .step = step,
+                            .type = record->type,
+                            .layout = record->layout,
+                            .ndim = record->ndim,
+                            .shape = record->layout == SW_LOCAL ? NULL : self->shape,
+                            .fill = record->flags & VARIABLE_HAS_FILL ? fill : NULL,
+                            .blocks = record->blocks,
+                            .range = range_load(record->range, record->type)};
+    *handle = self;
+    *made = NULL;
+}
+
+/* Reads the record and the name of the step's variable `index`, and tells where they end. */
+static sw_status read_head(stored_step *step, uint64_t index, array *self, uint64_t *at,
+                           sw_error *error) {
+    uint64_t offset_at = step->record.offsets_at + index * sizeof *at;
+    TRY(table_read(&step->contents, &offset_at, at, sizeof *at, error));
+    TRY(table_read(&step->contents, at, &self->record, sizeof self->record, error));
+    TRY(table_read_buffer(&step->contents, at, self->record.name_size, &self->name, error));
+    return buffer_append(&self->name, "", 1, error);
+}
+
+static sw_status find_head(stored_step *step, const char *name, uint64_t index, array *self,
+                           uint64_t *at, sw_error *error) {
+    if (!name && index < step->record.variables)
+        return read_head(step, index, self, at, error);
+    for (uint64_t low = 0, high = name ? step->record.variables : 0; low < high;) {
+        uint64_t middle = low + (high - low) / 2;
+        TRY(read_head(step, middle, self, at, error));
+        int order = strcmp(self->name.data, name);
+        if (order == 0)
+            return SW_OK;
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return FAIL(error, SW_E_NO_VARIABLE, "there is no such variable");
+}
+
+static bool is_sound(const array *self, const table *contents) {
+    const variable_record *record = &self->record;
+    size_t width = sw_type_size(record->type);
+    bool has_number_fill = record->flags & VARIABLE_HAS_FILL && !is_text(record->type);
+    return width > 0 && record->layout <= SW_LOCAL && record->ndim <= SW_MAX_DIMS &&
+           (!has_number_fill || record->fill_size == width) && record->blocks < contents->size &&
+           check_name(self->name.data, NULL) == SW_OK;
+}
+
+sw_status array_open_stored(stored_step *step, const char *name, uint64_t index, void **handle,
+                            sw_array_info *info, sw_error *error) {
+    SCOPED(free_array) array *self = calloc(1, sizeof *self);
+    if (!self)
+        return NO_MEMORY(error);
+    uint64_t at = 0;
+    TRY(find_head(step, name, index, self, &at, error));
+    if (!is_sound(self, &step->contents))
+        return BAD_TABLE(error);
+    TRY(table_read_buffer(&step->contents, &at, self->record.fill_size, &self->fill, error));
+    TRY(buffer_append(&self->fill, "", 1, error));
+    TRY(table_read(&step->contents, &at, self->shape, self->record.ndim * sizeof(uint64_t), error));
+    self->attributes_at = at;
+    CHECK(H5Iinc_ref(step->group), "keep a step open");
+    self->group = step->group;
+    self->contents = table_share(&step->contents);
+    hand_over(&self, step->record.step, handle, info);
+    return SW_OK;
+}
+
+sw_status array_open_foreign(foreign_step *step, const char *name, uint64_t index, void **handle,
+                             sw_array_info *info, sw_error *error) {
+    SCOPED(free_array) array *self = calloc(1, sizeof *self);
+    if (!self)
+        return NO_MEMORY(error);
+    if (!name) {
+        TRY(foreign_list(step, error));
+        name = index < step->variables ? ((const char **)step->sorted.data)[index] : "";
+    }
+    values *stored = &self->stored;
+    TRY(foreign_open_values(step, name, stored, error));
+    TRY(buffer_append(&self->name, name, strlen(name) + 1, error));
+    uint64_t elements = count_elements(stored->ndim, stored->shape);
+    if (elements > INT64_MAX / greatest(stored->element.size, sizeof(sw_string)))
+        return FAIL(error, SW_E_CORRUPT, "the shape of %s is impossibly large", QUOTED(name));
+    memcpy(self->shape, stored->shape, sizeof self->shape);
+    self->record = (variable_record){.type = (uint8_t)stored->element.type,
+                                     .ndim = (uint8_t)stored->ndim,
+                                     .blocks = 1,
+                                     .raw_bytes = elements * stored->element.size,
+                                     .stored_bytes = H5Dget_storage_size(stored->id)};
+    hand_over(&self, step->number, handle, info);
+    return SW_OK;
+}
+
+void array_close(void *handle) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    array *self = handle;
+    free_array(&self);
+}
+
+sw_status array_attributes(void *handle, sw_attribute_visitor visit, void *context,
+                           sw_error *error) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    array *self = handle;
+    if (!self->group) {
+        SCOPED(attribute_walk_free) attribute_walk walk = {.visit = visit, .context = context};
+        TRY(attributes_visit(&walk, self->stored.id, NULL, error));
+        return attributes_visit_omissions(&walk, error);
+    }
+    SCOPED(buffer_free) buffer encoded = {0};
+    uint64_t at = self->attributes_at;
+    TRY(table_read_buffer(&self->contents, &at, self->record.attributes_size, &encoded, error));
+    return changes_visit(&encoded, visit, context, error);
+}
+
+sw_status blocks_open(void *handle, const sw_block_filter *filter, void **result, sw_error *error) {
+    blocks *self = *result = calloc(1, sizeof *self);
+    if (!self)
+        return NO_MEMORY(error);
+    self->owner = handle;
+    self->next = filter->first;
+    return SW_OK;
+}
+
+/* With the number of blocks, this is where the checksums of strings begin. */
+static uint64_t block_offset(const array *self, uint64_t index) {
+    return self->attributes_at + self->record.attributes_size +
+           index * (sizeof(block_record) + 2 * sizeof(uint64_t) * self->record.ndim);
+}
+
+static sw_status read_block(blocks *self, sw_error *error) {
+    array *owner = self->owner;
+    size_t axes = owner->record.ndim * sizeof(uint64_t);
+    if (!owner->group) {
+        self->record = (block_record){.copy = NONE, .raw_bytes = owner->record.raw_bytes};
+        memcpy(self->place.count, owner->shape, axes);
+        return SW_OK;
+    }
+    uint64_t at = block_offset(owner, self->next);
+    TRY(table_read(&owner->contents, &at, &self->record, sizeof self->record, error));
+    TRY(table_read(&owner->contents, &at, self->place.start, axes, error));
+    TRY(table_read(&owner->contents, &at, self->place.count, axes, error));
+    for (int axis = 0; axis < owner->record.ndim; axis++) {
+        uint64_t start = self->place.start[axis], count = self->place.count[axis];
+        uint64_t length = owner->record.layout == SW_LOCAL ? count : owner->shape[axis];
+        if (start > length || count > length - start)
+            return BAD_TABLE(error);
+    }
+    return SW_OK;
+}
+
+sw_status blocks_next(void *handle, const sw_block_info **block, sw_error *error) {
+    blocks *self = handle;
+    const variable_record *variable = &self->owner->record;
+    *block = NULL;
+    if (self->next >= variable->blocks)
+        return SW_OK;
+    INSIDE_HDF5(SW_E_CORRUPT);
+    values_close(&self->own);
+    TRY(read_block(self, error));
+    /* Blocks share chunks, so each is given its share of the stored bytes. */
+    double ratio = (double)variable->stored_bytes / (double)greatest(variable->raw_bytes, 1);
+    self->info =
+        (sw_block_info){.index = self->next++,
+                        .rank = (int)self->record.rank,
+                        .start = self->place.start,
+                        .count = self->place.count,
+                        .range = range_load(self->record.range, variable->type),
+                        .raw_bytes = self->record.raw_bytes,
+                        .stored_bytes = (uint64_t)(ratio * (double)self->record.raw_bytes)};
+    *block = &self->info;
+    return SW_OK;
+}
+
+static sw_status open_values(const blocks *self, values *stored, const uint64_t *shape,
+                             sw_error *error) {
+    const array *owner = self->owner;
+    escaped_name path;
+    variable_path(owner->name.data, owner->record.flags & VARIABLE_DISPLACED, &path);
+    if (owner->record.layout == SW_LOCAL)
+        (void)stpcpy(strchr(path.text, '\0'), numbered("/", self->info.index).text);
+    else if (self->record.copy != NONE)
+        (void)stpcpy(path.text, numbered(COPIES_NAME "/", self->record.copy).text);
+    TRY(values_open(owner->group, path.text, stored, error));
+    if (stored->element.type == owner->record.type && stored->ndim == owner->record.ndim &&
+        memcmp(stored->shape, shape, (size_t)stored->ndim * sizeof *shape) == 0)
+        return SW_OK;
+    values_close(stored);
+    return FAIL(error, SW_E_CORRUPT, "the HDF5 dataset %s has changed its type or shape",
+                QUOTED(path.text));
+}
+
+static sw_status check_text(void *context, const sw_region *region, uint64_t index, sw_string text,
+                            sw_error *error) {
+    blocks *self = context;
+    array *owner = self->owner;
+    if (!owner->group)
+        return owner->record.type == SW_BYTES || is_utf8(text)
+                   ? SW_OK
+                   : FAIL(error, SW_E_UNSUPPORTED, "the string %s is not UTF-8",
+                          sw_quote(text.data, text.size).text);
+    uint64_t number = self->record.first_string;
+    uint64_t span = 1;
+    for (int axis = owner->record.ndim - 1; axis >= 0; axis--) {
+        number += span * (region->start[axis] + index % region->count[axis] * region->stride[axis]);
+        index /= region->count[axis];
+        span *= self->place.count[axis];
+    }
+    uint32_t checksum;
+    uint64_t at = block_offset(owner, owner->record.blocks) + number * sizeof checksum;
+    TRY(table_read(&owner->contents, &at, &checksum, sizeof checksum, error));
+    return checksum == text_checksum(text)
+               ? SW_OK
+               : FAIL(error, SW_E_CORRUPT, "a string does not match its checksum");
+}
+
+sw_status blocks_read(void *handle, const sw_region *region, sw_error *error) {
+    static const uint64_t origin[SW_MAX_DIMS];
+    INSIDE_HDF5(SW_E_CORRUPT);
+    blocks *self = handle;
+    array *owner = self->owner;
+    bool has_own = owner->record.layout == SW_LOCAL || self->record.copy != NONE;
+    values *stored = has_own ? &self->own : &owner->stored;
+    if (!stored->id)
+        TRY(open_values(self, stored, has_own ? self->place.count : owner->shape, error));
+    return values_read(stored, has_own ? origin : self->place.start, region,
+                       (text_checker){check_text, self}, error);
+}
+
+void blocks_close(void *handle) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    blocks *self = handle;
+    values_close(&self->own);
+    free(self);
+}

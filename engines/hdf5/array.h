@@ -1,0 +1,23 @@
+/* One variable in one step of a reader, and its blocks. */
+#ifndef HDF5_ARRAY_H
+#define HDF5_ARRAY_H
+
+#include "catalog.h"
+#include "foreign.h"
+
+/* These two run inside HDF5, and take a name or, if that is NULL, an index. */
+sw_status array_open_stored(stored_step *step, const char *name, uint64_t index, void **handle,
+                            sw_array_info *info, sw_error *error);
+sw_status array_open_foreign(foreign_step *step, const char *name, uint64_t index, void **handle,
+                             sw_array_info *info, sw_error *error);
+
+/* As in sw_reader_ops. */
+void array_close(void *handle);
+sw_status array_attributes(void *handle, sw_attribute_visitor visit, void *context,
+                           sw_error *error);
+sw_status blocks_open(void *handle, const sw_block_filter *filter, void **result, sw_error *error);
+sw_status blocks_next(void *handle, const sw_block_info **block, sw_error *error);
+sw_status blocks_read(void *handle, const sw_region *region, sw_error *error);
+void blocks_close(void *handle);
+
+#endif

@@ -1,0 +1,40 @@
+/* Attributes on HDF5 objects. */
+#ifndef HDF5_ATTRIBUTES_H
+#define HDF5_ATTRIBUTES_H
+
+#include "library.h"
+
+/* The string attribute that names, with the reason, what a reader had to leave out. */
+#define OMISSIONS_NAME "hdf5_unsupported"
+
+/* Stores the value under `name`, which the object must not have yet. */
+sw_status attribute_write(hid_t object, const char *name, const sw_attribute *attribute,
+                          sw_error *error);
+
+/* An attribute that is not there needs no removing. */
+sw_status attribute_remove(hid_t object, const char *name, sw_error *error);
+
+typedef struct attribute_walk {
+    sw_attribute_visitor visit;
+    void *context;
+    const char *skipped; /* a name, or NULL */
+    buffer omissions;    /* a line for each, ending in a NUL */
+} attribute_walk;
+
+static inline void attribute_walk_free(attribute_walk *walk) {
+    buffer_free(&walk->omissions);
+}
+
+/* Visits the object's attributes, as "prefix/name" unless `prefix` is NULL. */
+sw_status attributes_visit(attribute_walk *walk, hid_t object, const char *prefix, sw_error *error);
+
+/* Visits the omissions as one attribute, if there are any. */
+sw_status attributes_visit_omissions(const attribute_walk *walk, sw_error *error);
+
+sw_status note_omission(buffer *omissions, const char *kind, const char *name, const char *reason,
+                        sw_error *error);
+
+/* Whether the library takes it as the name of a variable or an attribute. */
+sw_status check_name(const char *name, sw_error *error);
+
+#endif

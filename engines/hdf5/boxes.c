@@ -1,0 +1,68 @@
+#include "boxes.h"
+
+#define SMALLEST_CHUNK_BYTES (16 * KIB)
+
+uint64_t count_elements(int ndim, const uint64_t *count) {
+    uint64_t elements = 1;
+    for (int axis = 0; axis < ndim; axis++)
+        if (__builtin_mul_overflow(elements, count[axis], &elements))
+            elements = UINT64_MAX;
+    return elements;
+}
+
+uint64_t next_piece(int ndim, const uint64_t *shape, uint64_t first, uint64_t most, box *piece) {
+    uint64_t elements = 1;
+    bool may_grow = true;
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        piece->start[axis] = first % shape[axis];
+        first /= shape[axis];
+        piece->count[axis] =
+            may_grow ? least(shape[axis] - piece->start[axis], most / elements) : 1;
+        may_grow = may_grow && piece->count[axis] == shape[axis];
+        elements *= piece->count[axis];
+    }
+    return elements;
+}
+
+static uint64_t end_of(const box *self, int axis) {
+    return self->start[axis] + self->count[axis];
+}
+
+bool boxes_meet(int ndim, const box *one, const box *other) {
+    for (int axis = 0; axis < ndim; axis++)
+        if (greatest(one->start[axis], other->start[axis]) >=
+            least(end_of(one, axis), end_of(other, axis)))
+            return false;
+    return true;
+}
+
+void enclose(int ndim, box *bounds, const box *added) {
+    if (count_elements(ndim, added->count) == 0)
+        return;
+    if (count_elements(ndim, bounds->count) == 0)
+        *bounds = *added;
+    for (int axis = 0; axis < ndim; axis++) {
+        uint64_t end = greatest(end_of(bounds, axis), end_of(added, axis));
+        bounds->start[axis] = least(bounds->start[axis], added->start[axis]);
+        bounds->count[axis] = end - bounds->start[axis];
+    }
+}
+
+static uint64_t divide_up(uint64_t length, uint64_t part) {
+    return (length - 1) / part + 1;
+}
+
+void choose_chunk(int ndim, const uint64_t *shape, const uint64_t *block, size_t element_size,
+                  uint64_t *chunk) {
+    uint64_t room = CHUNK_BYTES / element_size;
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        uint64_t length = block[axis] ? block[axis] : shape[axis];
+        chunk[axis] = divide_up(length, divide_up(length, room));
+        room /= chunk[axis];
+    }
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        uint64_t factor = SMALLEST_CHUNK_BYTES / element_size / count_elements(ndim, chunk);
+        if (factor > 1)
+            chunk[axis] = least(shape[axis], chunk[axis] * factor);
+    }
+}

@@ -1,0 +1,30 @@
+/* The geometry of blocks, pieces and chunks. */
+#ifndef HDF5_BOXES_H
+#define HDF5_BOXES_H
+
+#include "common.h"
+
+#define CHUNK_BYTES (512 * KIB)
+
+typedef struct box {
+    uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS];
+} box;
+
+/* Stops at UINT64_MAX. */
+uint64_t count_elements(int ndim, const uint64_t *count);
+
+/* The longest box of at most `most` elements that begins at element `first` of an array, and
+ * follows its row-major order. Returns the elements in it. */
+uint64_t next_piece(int ndim, const uint64_t *shape, uint64_t first, uint64_t most, box *piece);
+
+/* An empty box meets nothing. */
+bool boxes_meet(int ndim, const box *one, const box *other);
+
+/* Grows `bounds`, which may be empty, to hold `added`. */
+void enclose(int ndim, box *bounds, const box *added);
+
+/* Chunks for an array that is not empty, such that blocks like `block` fill whole ones. */
+void choose_chunk(int ndim, const uint64_t *shape, const uint64_t *block, size_t element_size,
+                  uint64_t *chunk);
+
+#endif

@@ -1,0 +1,95 @@
+#include "catalog.h"
+
+#include "attributes.h"
+#include "names.h"
+#include "values.h"
+
+sw_status read_step_count(hid_t file, uint64_t *steps, sw_error *error) {
+    htri_t exists = H5Aexists(file, STEP_COUNT_NAME);
+    CHECK(exists, "look for " STEP_COUNT_NAME);
+    *steps = NONE;
+    if (!exists)
+        return SW_OK;
+    SCOPED_ID id = H5Aopen(file, STEP_COUNT_NAME, H5P_DEFAULT);
+    CHECK(id, "open " STEP_COUNT_NAME);
+    SCOPED_ID type = H5Aget_type(id);
+    SCOPED_ID space = H5Aget_space(id);
+    if (H5Tequal(type, H5T_STD_U32LE) > 0 && H5Sget_simple_extent_npoints(space) == 1)
+        CHECK(H5Aread(id, H5T_NATIVE_UINT64, steps), "read " STEP_COUNT_NAME);
+    return SW_OK;
+}
+
+sw_status write_step_count(hid_t file, uint64_t steps, sw_error *error) {
+    uint32_t number = (uint32_t)steps;
+    if (number != steps)
+        return FAIL(error, SW_E_IO, "an HDF5 file holds at most %" PRIu32 " steps", UINT32_MAX);
+    if (H5Aexists(file, STEP_COUNT_NAME) == 0)
+        return attribute_write(file, STEP_COUNT_NAME,
+                               &(sw_attribute){.type = SW_UINT32, .data = &number}, error);
+    SCOPED_ID id = H5Aopen(file, STEP_COUNT_NAME, H5P_DEFAULT);
+    CHECK(id, "open " STEP_COUNT_NAME);
+    CHECK(H5Awrite(id, H5T_NATIVE_UINT32, &number), "write " STEP_COUNT_NAME);
+    return SW_OK;
+}
+
+sw_status root_read(hid_t file, root *self, sw_error *error) {
+    SCOPED(table_free) table contents = {0};
+    root_record *record = &self->record;
+    uint64_t at = 0;
+    TRY(table_open(file, &contents, error));
+    TRY(table_read(&contents, &at, record, sizeof *record, error));
+    if (record->format != FORMAT_VERSION)
+        return FAIL(error, SW_E_UNSUPPORTED,
+                    "the file's layout has version %" PRIu32 ", and this engine reads version %d",
+                    record->format, FORMAT_VERSION);
+    TRY(read_step_count(file, &self->steps, error));
+    if (self->steps == NONE)
+        return FAIL(error, SW_E_CORRUPT, "the attribute " STEP_COUNT_NAME " is missing");
+    TRY(table_read_buffer(&contents, &at, record->params_size, &self->params, error));
+    uint64_t size = record->changes_step == self->steps ? record->changes_size : 0;
+    return table_read_buffer(&contents, &at, size, &self->changes, error);
+}
+
+sw_status root_write(hid_t file, root *self, sw_error *error) {
+    SCOPED(table_free) table contents = {.group = file};
+    self->record.format = FORMAT_VERSION;
+    self->record.changes_step = self->steps;
+    self->record.params_size = self->params.size;
+    self->record.changes_size = self->changes.size;
+    TRY(write_step_count(file, self->steps, error));
+    TRY(table_remove(file, error));
+    TRY(table_append(&contents, &self->record, sizeof self->record, error));
+    TRY(table_append(&contents, self->params.data, self->params.size, error));
+    TRY(table_append(&contents, self->changes.data, self->changes.size, error));
+    return table_finish(&contents, error);
+}
+
+void root_free(root *self) {
+    buffer_free(&self->params);
+    buffer_free(&self->changes);
+}
+
+static sw_status load_step(hid_t file, uint64_t number, stored_step *self, sw_error *error) {
+    step_record *record = &self->record;
+    TRY(object_open(file, numbered("Step", number).text, &self->group, error));
+    TRY(table_open(self->group, &self->contents, error));
+    uint64_t at = self->contents.size - sizeof *record;
+    TRY(table_read(&self->contents, &at, record, sizeof *record, error));
+    bool is_sound = record->step == number && record->variables < self->contents.size &&
+                    (record->changed_step == NONE || record->changed_step <= number) &&
+                    (record->previous_step == NONE || record->previous_step < number);
+    return is_sound ? SW_OK : BAD_TABLE(error);
+}
+
+sw_status stored_step_open(hid_t file, uint64_t number, stored_step *self, sw_error *error) {
+    stored_step_close(self);
+    sw_status status = load_step(file, number, self, error);
+    if (status != SW_OK)
+        stored_step_close(self);
+    return status;
+}
+
+void stored_step_close(stored_step *self) {
+    table_free(&self->contents);
+    release_id(&self->group);
+}

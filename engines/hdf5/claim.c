@@ -1,0 +1,225 @@
+#include "claim.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SIGNATURE "\x89HDF\r\n\x1a\n"
+
+char *folder_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash && slash > path ? strndup(path, (size_t)(slash - path)) : strdup("/");
+}
+
+bool is_at_path(int fd, const char *path) {
+    struct stat opened, named;
+    return fstat(fd, &opened) == 0 && stat(path, &named) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
+}
+
+/* A filesystem that has no locks is used without them. */
+static sw_status check_lock(int result, const char *holder, sw_error *error) {
+    if (result == 0 || errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP || errno == EINVAL)
+        return SW_OK;
+    if (errno != EAGAIN && errno != EACCES)
+        return FAIL_OS(error, errno, "cannot lock the file");
+    sw_fail(error, SW_E_LOCKED, 0, "%s has it open", holder);
+    error->os_errno = EAGAIN;
+    return SW_E_LOCKED;
+}
+
+sw_status lock_for_reading(int fd, sw_error *error) {
+    return check_lock(flock(fd, LOCK_SH | LOCK_NB), "another program that writes HDF5", error);
+}
+
+static sw_status lock_for_writing(int fd, bool admits_readers, sw_error *error) {
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    TRY(check_lock(fcntl(fd, F_OFD_SETLK, &lock), "another writer", error));
+    if (admits_readers)
+        return lock_for_reading(fd, error);
+    return check_lock(flock(fd, LOCK_EX | LOCK_NB), "another program that uses HDF5", error);
+}
+
+bool may_have_writer(int fd) {
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+    return fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
+
+/* A user block may come first, so the signature is at 0, 512, 1024 or the like. */
+static bool has_signature(int fd) {
+    char found[sizeof SIGNATURE - 1];
+    size_t got;
+    for (uint64_t at = 0; read_at(fd, at, found, sizeof found, &got) == 0 && got == sizeof found;
+         at = at ? 2 * at : 512)
+        if (memcmp(found, SIGNATURE, sizeof found) == 0)
+            return true;
+    return false;
+}
+
+sw_status open_for_reading(const char *path, int *fd, sw_error *error) {
+    struct stat status;
+    *fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (*fd < 0 && (errno == ENOENT || errno == ENOTDIR)) {
+        sw_fail(error, SW_E_NO_DATASET, ENOENT, "cannot open the file");
+        return SW_E_NO_DATASET;
+    }
+    if (*fd < 0 || fstat(*fd, &status) != 0)
+        return FAIL_OS(error, errno, "cannot open the file");
+    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+        return FAIL(error, SW_E_NO_DATASET, "it is not an HDF5 file");
+    return has_signature(*fd) ? SW_OK
+                              : FAIL(error, SW_E_CORRUPT, "it lacks the signature of an HDF5 file");
+}
+
+static sw_status make_folders(claim *self, sw_error *error) {
+    for (char *slash = strchr(self->path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        struct stat status;
+        *slash = '\0';
+        int failure = stat(self->path, &status) == 0 ? EEXIST
+                      : mkdir(self->path, 0777) == 0 ? 0
+                                                     : errno;
+        sw_quoted folder = sw_quote(self->path, strlen(self->path));
+        *slash = '/';
+        if (failure && failure != EEXIST)
+            return FAIL_OS(error, failure, "cannot create the folder %s", folder.text);
+        self->unsynced_folders += !failure;
+    }
+    return SW_OK;
+}
+
+static sw_status create_temporary(claim *self, sw_error *error) {
+    static atomic_uint serial;
+    TRY(make_folders(self, error));
+    int folder_size = (int)(strrchr(self->path, '/') - self->path);
+    /* Not mkstemp, whose files ignore the umask. */
+    for (int failure = EEXIST; self->fd < 0;) {
+        if (failure != EEXIST)
+            return FAIL_OS(error, failure, "cannot create the file");
+        char *name;
+        if (asprintf(&name, "%.*s/.stepwell-%ld-%u", folder_size, self->path, (long)getpid(),
+                     serial++) < 0)
+            return NO_MEMORY(error);
+        self->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        failure = errno;
+        if (self->fd >= 0)
+            self->temporary = name;
+        else
+            free(name);
+    }
+    return lock_for_writing(self->fd, false, error);
+}
+
+static sw_status taken(const char *why, sw_error *error) {
+    sw_fail(error, SW_E_EXISTS, 0, "%s", why);
+    error->os_errno = EEXIST;
+    return SW_E_EXISTS;
+}
+
+/* Leaves the old file, if there is one, locked in replaced_fd. An empty file counts as none. */
+static sw_status lock_existing(claim *self, sw_mode mode, bool *has_data, sw_error *error) {
+    struct stat status;
+    *has_data = false;
+    if (stat(self->path, &status) != 0)
+        return errno == ENOENT ? SW_OK : FAIL_OS(error, errno, "cannot open the file");
+    if (!S_ISREG(status.st_mode))
+        return taken("the path is taken by something that is not an HDF5 file", error);
+    if (mode == SW_CREATE)
+        return taken("the file exists already", error);
+    self->replaced_fd = open(self->path, O_RDWR | O_CLOEXEC);
+    if (self->replaced_fd < 0 || fstat(self->replaced_fd, &status) != 0)
+        return FAIL_OS(error, errno, "cannot open the file");
+    *has_data = status.st_size > 0;
+    if (*has_data && !has_signature(self->replaced_fd))
+        return taken("the path is taken by a file that is not HDF5", error);
+    TRY(lock_for_writing(self->replaced_fd, mode == SW_REPLACE, error));
+    if (!is_at_path(self->replaced_fd, self->path))
+        return FAIL(error, SW_E_LOCKED, "another writer has just replaced it");
+    return SW_OK;
+}
+
+sw_status claim_take(const char *path, sw_mode mode, bool may_create, claim *self,
+                     sw_error *error) {
+    *self = NO_CLAIM;
+    self->unsynced_folders = 1;
+    self->path = realpath(path, NULL);
+    if (!self->path)
+        self->path = strdup(path);
+    if (!self->path)
+        return NO_MEMORY(error);
+    bool has_data;
+    TRY(lock_existing(self, mode, &has_data, error));
+    if (has_data && mode == SW_APPEND) {
+        self->fd = self->replaced_fd;
+        self->replaced_fd = -1;
+        return SW_OK;
+    }
+    if (!may_create)
+        return FAIL(error, SW_E_NO_STEP, "restart_at needs earlier steps, but there is no file");
+    return create_temporary(self, error);
+}
+
+static int move_unless_taken(const char *from, const char *to) {
+    int result = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
+    if (result == 0 || (errno != EINVAL && errno != ENOSYS))
+        return result;
+    return link(from, to) == 0 ? unlink(from) : -1;
+}
+
+static void close_file(int *fd, bool unlock) {
+    if (*fd < 0)
+        return;
+    /* Closing is not enough while a forked child has the descriptor. */
+    if (unlock) {
+        (void)flock(*fd, LOCK_UN);
+        (void)fcntl(*fd, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK, .l_whence = SEEK_SET});
+    }
+    (void)close(*fd);
+    *fd = -1;
+}
+
+sw_status claim_publish(claim *self, sw_error *error) {
+    if (!self->temporary)
+        return SW_OK;
+    if ((self->replaced_fd >= 0 ? rename : move_unless_taken)(self->temporary, self->path) != 0)
+        return errno == EEXIST ? taken("the path is taken", error)
+                               : FAIL_OS(error, errno, "cannot name the new file");
+    free(self->temporary);
+    self->temporary = NULL;
+    close_file(&self->replaced_fd, true);
+    return SW_OK;
+}
+
+sw_status claim_sync_name(claim *self, sw_error *error) {
+    char *folder = NULL;
+    int failure = 0;
+    for (int i = 0; !failure && i < self->unsynced_folders; i++) {
+        char *inner = folder;
+        folder = folder_of(inner ? inner : self->path);
+        free(inner);
+        if (!folder)
+            return NO_MEMORY(error);
+        int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        /* Not every folder can be read, nor every filesystem sync one. */
+        if ((fd < 0 || fsync(fd) != 0) && errno != EACCES && errno != EINVAL)
+            failure = errno;
+        close_file(&fd, false);
+    }
+    free(folder);
+    if (failure)
+        return FAIL_OS(error, failure, "cannot sync the file's folder");
+    self->unsynced_folders = 0;
+    return SW_OK;
+}
+
+void claim_release(claim *self, bool alone) {
+    if (self->temporary)
+        (void)unlink(self->temporary);
+    close_file(&self->fd, !alone);
+    close_file(&self->replaced_fd, !alone);
+    free(self->temporary);
+    free(self->path);
+    *self = NO_CLAIM;
+}

@@ -1,0 +1,230 @@
+#include "disk.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+/* Followed by its bytes. Patches may overlap, but then hold the same bytes there. */
+typedef struct patch {
+    uint64_t offset, size;
+} patch;
+
+/* Follows the patches of a journal, and ends the file. */
+typedef struct journal_end {
+    char magic[8];
+    uint64_t start, checksum;
+} journal_end;
+
+#define JOURNAL_MAGIC "SWJRNL1"
+
+/* Gives the bytes of the patch at *at and moves on, or gives NULL at the end. */
+static char *next_patch(const buffer *patches, size_t *at, patch *found) {
+    if (patches->size - *at < sizeof *found)
+        return NULL;
+    memcpy(found, patches->data + *at, sizeof *found);
+    size_t first = *at + sizeof *found;
+    if (found->size > patches->size - first || found->offset > (uint64_t)INT64_MAX)
+        return NULL;
+    *at = first + found->size;
+    return patches->data + first;
+}
+
+/* Copies the bytes that two ranges of the file share, and counts them. */
+static size_t copy_shared(patch to, char *target, patch from, const char *source) {
+    uint64_t first = greatest(to.offset, from.offset);
+    uint64_t end = least(to.offset + to.size, from.offset + from.size);
+    if (first >= end)
+        return 0;
+    memcpy(target + (first - to.offset), source + (first - from.offset), end - first);
+    return end - first;
+}
+
+static int hold(disk *self, patch added, const char *data) {
+    bool is_held = false;
+    patch old;
+    char *bytes;
+    for (size_t at = 0; (bytes = next_patch(&self->patches, &at, &old));)
+        is_held |= copy_shared(old, bytes, added, data) == added.size;
+    if (is_held)
+        return 0;
+    size_t end = self->patches.size;
+    if (buffer_resize(&self->patches, end + sizeof added + added.size, NULL) != SW_OK)
+        return ENOMEM;
+    memcpy(self->patches.data + end, &added, sizeof added);
+    memcpy(self->patches.data + end + sizeof added, data, added.size);
+    return 0;
+}
+
+static int cut(disk *self, uint64_t size) {
+    while (ftruncate(self->fd, (off_t)size) != 0)
+        if (errno != EINTR)
+            return errno;
+    self->size = size;
+    return 0;
+}
+
+static int write_patches(const disk *self, bool of_superblock) {
+    int failure = 0;
+    patch each;
+    const char *bytes;
+    for (size_t at = 0; !failure && (bytes = next_patch(&self->patches, &at, &each));)
+        if ((each.offset == 0) == of_superblock)
+            failure = write_at(self->fd, each.offset, bytes, each.size);
+    return failure;
+}
+
+static int apply_journal(disk *self, uint64_t end, bool durable) {
+    if (durable && fdatasync(self->fd) != 0)
+        return errno;
+    int failure = write_patches(self, true);
+    if (!failure)
+        failure = write_patches(self, false);
+    if (!failure && durable && fdatasync(self->fd) != 0)
+        failure = errno;
+    if (failure)
+        return failure;
+    self->patches.size = 0;
+    if (self->patches.capacity > MIB)
+        buffer_free(&self->patches);
+    return cut(self, end);
+}
+
+/* Anything but a whole journal is the remains of a step that never committed. */
+static int load_journal(disk *self) {
+    journal_end end;
+    size_t got = 0;
+    if (self->size < sizeof end)
+        return 0;
+    uint64_t last = self->size - sizeof end;
+    int failure = read_at(self->fd, last, &end, sizeof end, &got);
+    if (failure || got < sizeof end || memcmp(end.magic, JOURNAL_MAGIC, sizeof end.magic) != 0 ||
+        end.start >= last)
+        return failure;
+    if (buffer_resize(&self->patches, last - end.start, NULL) != SW_OK)
+        return ENOMEM;
+    failure = read_at(self->fd, end.start, self->patches.data, self->patches.size, &got);
+    if (!failure && XXH3_64bits_withSeed(self->patches.data, got, end.start) == end.checksum)
+        self->size = end.start;
+    else
+        buffer_free(&self->patches);
+    return failure;
+}
+
+stamp stamp_of(int fd) {
+    stamp now = {0};
+    size_t got;
+    return read_at(fd, 0, &now, sizeof now, &got) == 0 ? now : (stamp){0};
+}
+
+static bool is_outdated(const disk *self) {
+    return !is_same_stamp(self->opened, stamp_of(self->fd));
+}
+
+static int load(disk *self) {
+    struct stat status;
+    self->opened = stamp_of(self->fd);
+    if (fstat(self->fd, &status) != 0)
+        return errno;
+    self->size = (uint64_t)status.st_size;
+    int failure = load_journal(self);
+    if (!failure && self->writer && self->patches.size > 0)
+        failure = apply_journal(self, self->size, true);
+    self->committed = self->size;
+    return failure;
+}
+
+int disk_open(int fd, bool writable, disk **result) {
+    disk *self = malloc(sizeof *self);
+    if (!self)
+        return ENOMEM;
+    *self = (disk){.fd = fd, .users = 1, .writer = writable ? getpid() : 0};
+    int failure = load(self);
+    if (failure)
+        disk_release(self);
+    else
+        *result = self;
+    return failure;
+}
+
+void disk_release(disk *self) {
+    if (!self || --self->users > 0)
+        return;
+    buffer_free(&self->patches);
+    free(self);
+}
+
+int disk_read(const disk *self, uint64_t offset, void *data, size_t size) {
+    size_t got;
+    int failure = read_at(self->fd, offset, data, size, &got);
+    if (failure)
+        return failure;
+    /* Zeros would pass Fletcher's checksum, so they must not stand in for lost bytes. */
+    if (got < size && offset + got < least(self->committed, self->allocated))
+        return ENODATA;
+    memset((char *)data + got, 0, size - got);
+    patch each;
+    const char *bytes;
+    for (size_t at = 0; (bytes = next_patch(&self->patches, &at, &each));)
+        copy_shared((patch){offset, size}, data, each, bytes);
+    return 0;
+}
+
+int disk_read_settled(const disk *self, uint64_t offset, void *data, size_t size) {
+    int failure = disk_read(self, offset, data, size);
+    for (bool again = !failure && is_outdated(self); again;) {
+        disk now = {.fd = self->fd, .allocated = self->allocated};
+        failure = load(&now);
+        now.committed = self->committed;
+        if (!failure)
+            failure = disk_read(&now, offset, data, size);
+        again = !failure && is_outdated(&now);
+        buffer_free(&now.patches);
+    }
+    return failure;
+}
+
+int disk_write(disk *self, uint64_t offset, const void *data, size_t size) {
+    /* HDF5 flushes its files when a process exits, even if that is a forked child. */
+    bool may_write = !self->write_failure && self->writer == getpid();
+    size_t held = !may_write ? size : least(size, greatest(self->committed, offset) - offset);
+    if (held < size) {
+        self->write_failure =
+            write_at(self->fd, offset + held, (const char *)data + held, size - held);
+        self->size = greatest(self->size, offset + size);
+        if (self->write_failure)
+            held = size;
+    }
+    return held > 0 ? hold(self, (patch){offset, held}, data) : 0;
+}
+
+int disk_commit(disk *self, bool durable) {
+    if (self->write_failure)
+        return self->write_failure;
+    /* A journal that reached the disk before the data that it points to would be believed. */
+    if (durable && fdatasync(self->fd) != 0)
+        return errno;
+    buffer *journal = &self->patches;
+    journal_end end = {JOURNAL_MAGIC, greatest(self->size, self->allocated), 0};
+    end.checksum = XXH3_64bits_withSeed(journal->data, journal->size, end.start);
+    if (buffer_append(journal, &end, sizeof end, NULL) != SW_OK)
+        return ENOMEM;
+    int failure = write_at(self->fd, end.start, journal->data, journal->size);
+    journal->size -= sizeof end;
+    if (failure)
+        return failure;
+    /* The commit has happened. If the rest fails, the journal must stay for the next writer. */
+    self->committed = end.start + journal->size + sizeof end;
+    failure = apply_journal(self, self->allocated, durable);
+    if (!failure)
+        self->committed = self->allocated;
+    return failure;
+}
+
+void disk_detach(disk *self) {
+    if (self && self->writer)
+        self->writer = -1;
+}
+
+int disk_roll_back(disk *self) {
+    return cut(self, self->committed);
+}

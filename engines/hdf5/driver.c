@@ -1,0 +1,177 @@
+#include "driver.h"
+
+#if H5_VERSION_GE(1, 13, 0)
+#include <H5FDdevelop.h>
+#endif
+
+/* An entry takes many times its size in memory, and every flush looks at every entry. */
+#define METADATA_CACHE_BYTES (128 * KIB)
+
+/* A heap of strings that has room for more is no larger than this. */
+#define SHARED_HEAP_BYTES (128 * KIB)
+
+typedef struct driver_file {
+    H5FD_t base;
+    disk *bytes;
+} driver_file;
+
+static hid_t driver_id;
+
+static disk *disk_of(const H5FD_t *file) {
+    return ((const driver_file *)file)->bytes;
+}
+
+static herr_t report(int failure) {
+    /* A file that ends too soon is damaged, which is not the system's fault. */
+    if (failure && failure != ENODATA)
+        library_blame_system(failure);
+    return failure ? -1 : 0;
+}
+
+static herr_t driver_terminate(void) {
+    driver_id = 0;
+    return 0;
+}
+
+static H5FD_t *driver_open(const char *name, unsigned flags, hid_t access, haddr_t limit) {
+    (void)name, (void)flags, (void)limit;
+    disk *const *bytes = H5Pget_driver_info(access);
+    driver_file *file = bytes ? calloc(1, sizeof *file) : NULL;
+    if (!file)
+        return NULL;
+    file->bytes = *bytes;
+    file->bytes->users++;
+    return &file->base;
+}
+
+static herr_t driver_close(H5FD_t *file) {
+    disk_release(disk_of(file));
+    free(file);
+    return 0;
+}
+
+static herr_t driver_query(const H5FD_t *file, unsigned long *features) {
+    (void)file;
+    *features = H5FD_FEAT_DATA_SIEVE;
+    return 0;
+}
+
+static haddr_t driver_get_allocated(const H5FD_t *file, H5FD_mem_t kind) {
+    (void)kind;
+    return disk_of(file)->allocated;
+}
+
+static herr_t driver_set_allocated(H5FD_t *file, H5FD_mem_t kind, haddr_t end) {
+    (void)kind;
+    disk_of(file)->allocated = end;
+    return 0;
+}
+
+static haddr_t driver_get_size(const H5FD_t *file, H5FD_mem_t kind) {
+    (void)kind;
+    return disk_of(file)->size;
+}
+
+static herr_t driver_read(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
+                          size_t size, void *data) {
+    (void)transfer;
+    const disk *bytes = disk_of(file);
+    /* Steps share heaps of strings, which have no checksum and come here as raw data. */
+    bool may_change = !bytes->writer && kind == H5FD_MEM_DRAW && size <= SHARED_HEAP_BYTES;
+    return report((may_change ? disk_read_settled : disk_read)(bytes, offset, data, size));
+}
+
+static herr_t driver_write(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
+                           size_t size, const void *data) {
+    (void)kind, (void)transfer;
+    return report(disk_write(disk_of(file), offset, data, size));
+}
+
+static const H5FD_class_t driver = {
+#if H5_VERSION_GE(1, 13, 0)
+    .version = H5FD_CLASS_VERSION,
+    .value = 511, /* of the range that is free for private use */
+#endif
+    .name = "stepwell",
+    .maxaddr = INT64_MAX,
+    .fc_degree = H5F_CLOSE_WEAK,
+    .terminate = driver_terminate,
+    .fapl_size = sizeof(disk *),
+    .open = driver_open,
+    .close = driver_close,
+    .query = driver_query,
+    .get_eoa = driver_get_allocated,
+    .set_eoa = driver_set_allocated,
+    .get_eof = driver_get_size,
+    .read = driver_read,
+    .write = driver_write,
+    .fl_map = H5FD_FLMAP_DICHOTOMY,
+};
+
+static sw_status limit_cache(hid_t access, sw_error *error) {
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    CHECK(H5Pget_mdc_config(access, &cache), "size the metadata cache");
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = cache.max_size = METADATA_CACHE_BYTES;
+    cache.incr_mode = H5C_incr__off;
+    cache.flash_incr_mode = H5C_flash_incr__off;
+    cache.decr_mode = H5C_decr__off;
+    CHECK(H5Pset_mdc_config(access, &cache), "size the metadata cache");
+    return SW_OK;
+}
+
+/* The 1.8 superblock has no "open for writing" flag, which would keep readers out of a live or
+ * killed file. The objects are those of 1.10, whose chunk indexes are small and checksummed. */
+static sw_status open_on_disk(hdf5_file *file, bool writable, sw_error *error) {
+    if (driver_id <= 0)
+        CHECK(driver_id = H5FDregister(&driver), "register the file driver");
+    SCOPED_ID access = H5Pcreate(H5P_FILE_ACCESS);
+    CHECK(H5Pset_driver(access, driver_id, &file->bytes), "choose the file driver");
+    TRY(limit_cache(access, error));
+    if (writable)
+        CHECK(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110), "choose the format");
+    if (writable && file->bytes->size == 0)
+        file->id = H5Fcreate(driver.name, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    else
+        file->id = H5Fopen(driver.name, writable ? H5F_ACC_RDWR : H5F_ACC_RDONLY, access);
+    CHECK(file->id, "open the file");
+    if (!writable)
+        return SW_OK;
+    CHECK(H5Fset_libver_bounds(file->id, H5F_LIBVER_V110, H5F_LIBVER_V110), "choose the format");
+    file->bytes->committed = least(file->bytes->committed, file->bytes->allocated);
+    return SW_OK;
+}
+
+sw_status file_open(int fd, bool writable, hdf5_file *file, sw_error *error) {
+    *file = (hdf5_file){0};
+    int failure = disk_open(fd, writable, &file->bytes);
+    if (failure)
+        return FAIL_OS(error, failure, "cannot open the file");
+    sw_status status = open_on_disk(file, writable, error);
+    if (status != SW_OK)
+        file_close(file);
+    return status;
+}
+
+sw_status file_check_writes(const hdf5_file *file, sw_error *error) {
+    int failure = file->bytes->write_failure;
+    return failure ? FAIL_OS(error, failure, "cannot write the file") : SW_OK;
+}
+
+sw_status file_commit(hdf5_file *file, bool durable, sw_error *error) {
+    CHECK(H5Fflush(file->id, H5F_SCOPE_LOCAL), "flush the file");
+    /* The superblock holds the size, and readers need it to differ after every commit. */
+    if (file->bytes->allocated <= file->bytes->committed) {
+        CHECK(H5Fincrement_filesize(file->id, 8), "grow the file");
+        CHECK(H5Fflush(file->id, H5F_SCOPE_LOCAL), "flush the file");
+    }
+    int failure = disk_commit(file->bytes, durable);
+    return failure ? FAIL_OS(error, failure, "cannot write the file") : SW_OK;
+}
+
+void file_close(hdf5_file *file) {
+    disk_detach(file->bytes);
+    release_id(&file->id);
+    disk_release(file->bytes);
+    file->bytes = NULL;
+}

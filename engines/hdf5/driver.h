@@ -1,0 +1,25 @@
+/* An HDF5 file on a disk (disk.h). The driver leaves no mark in the file, and cannot open paths. */
+#ifndef HDF5_DRIVER_H
+#define HDF5_DRIVER_H
+
+#include "disk.h"
+#include "library.h"
+
+/* All zero is closed. */
+typedef struct hdf5_file {
+    hid_t id;
+    disk *bytes;
+} hdf5_file;
+
+/* An empty file that is writable becomes an HDF5 file at its first commit. */
+sw_status file_open(int fd, bool writable, hdf5_file *file, sw_error *error);
+
+/* Fails once a write has failed, which HDF5 is not told. */
+sw_status file_check_writes(const hdf5_file *file, sw_error *error);
+
+sw_status file_commit(hdf5_file *file, bool durable, sw_error *error);
+
+/* Writes nothing. Objects of the file that are still open can go on being read. */
+void file_close(hdf5_file *file);
+
+#endif

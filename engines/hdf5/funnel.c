@@ -1,0 +1,220 @@
+/* A spool holds blocks, each as its head and then its elements in row-major order. A string is its
+ * size and its bytes. It travels in full messages, and one that is not full ends it. */
+#include "funnel.h"
+
+#define MESSAGE_BYTES MIB
+#define PIECE_BYTES MIB
+#define STRINGS_PER_PIECE 4096
+
+#define HEAD_PARTS 4
+
+sw_status funnel_init(funnel *self, sw_comm *comm, const char *folder, size_t memory,
+                      sw_error *error) {
+    *self = (funnel){.comm = comm, .held = spool_make(folder, memory)};
+    TRY(buffer_resize(&self->elements, PIECE_BYTES, error));
+    return comm->size > 1 ? buffer_resize(&self->message, MESSAGE_BYTES, error) : SW_OK;
+}
+
+void funnel_free(funnel *self) {
+    spool_free(&self->held);
+    buffer_free(&self->message);
+    buffer_free(&self->elements);
+    buffer_free(&self->text);
+}
+
+static void describe_put(const sw_engine_put *put, int rank, block_head *head) {
+    memset(head, 0, offsetof(block_head, name));
+    head->rank = rank;
+    head->ndim = put->view.ndim;
+    head->type = put->type;
+    head->layout = put->layout;
+    head->compression = put->compression;
+    head->whole = put->whole;
+    head->has_fill = put->fill && !is_text(put->type);
+    if (head->has_fill)
+        memcpy(head->fill, put->fill, sw_type_size(put->type));
+    head->name_size = put->name.size;
+    memcpy(head->name, put->name.data, put->name.size + 1);
+    for (int axis = 0; axis < head->ndim; axis++) {
+        head->shape[axis] = put->shape[axis];
+        head->place.start[axis] = put->start[axis];
+        head->place.count[axis] = put->view.count[axis];
+    }
+}
+
+/* What is in use of a head, after its fixed beginning. */
+static void parts_of(block_head *head, buffer parts[HEAD_PARTS]) {
+    size_t axes = (size_t)head->ndim * sizeof(uint64_t);
+    parts[0] = (buffer){.data = (char *)head->shape, .size = axes};
+    parts[1] = (buffer){.data = (char *)head->place.start, .size = axes};
+    parts[2] = (buffer){.data = (char *)head->place.count, .size = axes};
+    parts[3] = (buffer){.data = head->name, .size = head->name_size + 1};
+}
+
+static sw_status hold_head(funnel *self, block_head *head, sw_error *error) {
+    buffer parts[HEAD_PARTS];
+    parts_of(head, parts);
+    TRY(spool_append(&self->held, head, offsetof(block_head, shape), error));
+    for (size_t i = 0; i < HEAD_PARTS; i++)
+        TRY(spool_append(&self->held, parts[i].data, parts[i].size, error));
+    return SW_OK;
+}
+
+static sw_status hold_elements(funnel *self, sw_type type, const void *data, uint64_t count,
+                               sw_error *error) {
+    if (!is_text(type))
+        return spool_append(&self->held, data, count * sw_type_size(type), error);
+    for (const sw_string *string = data; count > 0; count--, string++) {
+        TRY(spool_append(&self->held, &string->size, sizeof string->size, error));
+        TRY(spool_append(&self->held, string->data, string->size, error));
+    }
+    return SW_OK;
+}
+
+/* Whole rows of chunks if they fit, so that HDF5 need not keep half-written ones. */
+static uint64_t numbers_per_piece(const block_head *head) {
+    size_t width = sw_type_size(head->type);
+    if (head->ndim == 0)
+        return 1;
+    uint64_t chunk[SW_MAX_DIMS];
+    choose_chunk(head->ndim, head->place.count, head->place.count, width, chunk);
+    uint64_t elements = count_elements(head->ndim, chunk);
+    return PIECE_BYTES / width / elements * elements;
+}
+
+/* The view's next elements, of which there are at most `most`, in a row. */
+static uint64_t gather(funnel *self, const sw_engine_put *put, uint64_t first, uint64_t most,
+                       const void **data) {
+    const sw_view *view = &put->view;
+    uint64_t count = least(view->elements - first, most);
+    if (view->contiguous && !is_text(put->type)) {
+        *data = view->data + first * view->element_size;
+        return count;
+    }
+    *data = self->elements.data;
+    sw_view_copy(view, first, count, self->elements.data);
+    if (!is_text(put->type))
+        return count;
+    uint64_t taken = 0;
+    for (size_t bytes = 0; taken < count && bytes < PIECE_BYTES; taken++)
+        bytes += ((const sw_string *)*data)[taken].size;
+    return taken;
+}
+
+sw_status funnel_put(funnel *self, const sw_engine_put *put, sw_error *error) {
+    block_head head;
+    describe_put(put, self->comm->rank, &head);
+    TRY(self->file ? output_begin_block(self->file, &head, error) : hold_head(self, &head, error));
+    uint64_t total = put->view.elements;
+    uint64_t most = is_text(put->type) || total == 0 ? STRINGS_PER_PIECE : numbers_per_piece(&head);
+    for (uint64_t done = 0, count; done < total; done += count) {
+        const void *data;
+        count = gather(self, put, done, most, &data);
+        TRY(self->file ? output_add_elements(self->file, data, count, error)
+                       : hold_elements(self, put->type, data, count, error));
+    }
+    return self->file ? output_end_block(self->file, error) : SW_OK;
+}
+
+static sw_status send_spool(funnel *self, sw_error *error) {
+    sw_status status = SW_OK;
+    for (uint64_t sent = 0, size = MESSAGE_BYTES; size == MESSAGE_BYTES; sent += size) {
+        size = least(spool_size(&self->held) - sent, MESSAGE_BYTES);
+        const char *data = self->message.data;
+        if (size > 0 && sent >= self->held.spilled)
+            data = self->held.tail.data + (sent - self->held.spilled);
+        else
+            status = spool_read(&self->held, sent, self->message.data, size, error);
+        if (status != SW_OK)
+            size = 0;
+        TRY(self->comm->send(self->comm, 0, data, size, true, error));
+    }
+    return status;
+}
+
+/* One rank's spool as rank 0 receives it. */
+typedef struct stream {
+    funnel *owner;
+    int rank;
+    size_t at, size; /* in the message */
+} stream;
+
+/* Stands for a spool that ends in the middle of a block. Its rank has failed and will say why. */
+#define CUT_SHORT SW_E_CANCELLED
+
+static sw_status receive(stream *self, sw_error *error) {
+    sw_comm *comm = self->owner->comm;
+    self->at = self->size = 0;
+    return comm->receive(comm, self->rank, self->owner->message.data, MESSAGE_BYTES, &self->size,
+                         error);
+}
+
+static sw_status take(stream *self, void *data, size_t size, sw_error *error) {
+    for (size_t done = 0, part; done < size; done += part, self->at += part) {
+        if (self->at == MESSAGE_BYTES)
+            TRY(receive(self, error));
+        if (self->at == self->size)
+            return CUT_SHORT;
+        part = least(size - done, self->size - self->at);
+        memcpy((char *)data + done, self->owner->message.data + self->at, part);
+    }
+    return SW_OK;
+}
+
+static sw_status take_strings(stream *self, uint64_t *count, sw_error *error) {
+    sw_string *strings = (sw_string *)self->owner->elements.data;
+    buffer *text = &self->owner->text;
+    uint64_t taken = 0;
+    for (text->size = 0; taken < *count && text->size < PIECE_BYTES; taken++) {
+        size_t size;
+        TRY(take(self, &size, sizeof size, error));
+        TRY(buffer_resize(text, text->size + size, error));
+        TRY(take(self, text->data + text->size - size, size, error));
+        strings[taken].size = size;
+    }
+    for (size_t i = 0, at = 0; i < taken; at += strings[i++].size)
+        strings[i].data = text->data + at;
+    *count = taken;
+    return SW_OK;
+}
+
+static sw_status take_block(stream *self, sw_error *error) {
+    funnel *owner = self->owner;
+    block_head head;
+    buffer parts[HEAD_PARTS];
+    TRY(take(self, &head, offsetof(block_head, shape), error));
+    parts_of(&head, parts);
+    for (size_t i = 0; i < HEAD_PARTS; i++)
+        TRY(take(self, parts[i].data, parts[i].size, error));
+    TRY(output_begin_block(owner->file, &head, error));
+    uint64_t left = count_elements(head.ndim, head.place.count);
+    uint64_t most = is_text(head.type) || left == 0 ? STRINGS_PER_PIECE : numbers_per_piece(&head);
+    for (uint64_t count; left > 0; left -= count) {
+        count = least(left, most);
+        TRY(is_text(head.type)
+                ? take_strings(self, &count, error)
+                : take(self, owner->elements.data, count * sw_type_size(head.type), error));
+        TRY(output_add_elements(owner->file, owner->elements.data, count, error));
+    }
+    return output_end_block(owner->file, error);
+}
+
+static sw_status receive_spools(funnel *self, sw_error *error) {
+    sw_status status = SW_OK;
+    for (int rank = 1; rank < self->comm->size; rank++) {
+        stream from = {self, rank, MESSAGE_BYTES, MESSAGE_BYTES};
+        /* After a failure the rest is still received, so that no rank is left waiting. */
+        while (from.size == MESSAGE_BYTES || (status == SW_OK && from.at < from.size)) {
+            if (status != SW_OK || from.at == MESSAGE_BYTES)
+                TRY(receive(&from, error));
+            else
+                status = take_block(&from, error);
+        }
+    }
+    buffer_free(&self->text);
+    return status == CUT_SHORT ? SW_OK : status;
+}
+
+sw_status funnel_drain(funnel *self, sw_error *error) {
+    return self->file ? receive_spools(self, error) : send_spool(self, error);
+}

@@ -1,0 +1,67 @@
+#include "history.h"
+
+#include "attributes.h"
+#include "changes.h"
+#include "names.h"
+
+/* Opening a step, in bytes of attributes that could be read instead. */
+#define STEP_COST (2 * KIB)
+
+sw_status history_seek(history *self, uint64_t changed_step, step_opener open, void *context,
+                       sw_error *error) {
+    SCOPED(buffer_free) buffer later = {0};
+    SCOPED(buffer_free) buffer changes = {0};
+    SCOPED(stored_step_close) stored_step step = {0};
+    uint64_t number = changed_step;
+    for (; number != NONE && !(self->is_known && number == self->changed_step);
+         number = step.record.previous_step) {
+        TRY(open(context, number, &step, error));
+        uint64_t at = step.contents.size - sizeof step.record - step.record.changes_size;
+        TRY(table_read_buffer(&step.contents, &at, step.record.changes_size, &changes, error));
+        TRY(changes_merge(&changes, &later, true, &later, error));
+    }
+    const buffer *base = number == NONE ? &(buffer){0} : &self->attributes;
+    TRY(changes_merge(base, &later, false, &self->attributes, error));
+    self->is_known = true;
+    self->changed_step = changed_step;
+    return SW_OK;
+}
+
+const buffer *history_extend(step_record *record, uint64_t number, const buffer *changes,
+                             const buffer *attributes) {
+    record->step = number;
+    record->changes_size = 0;
+    if (changes->size == 0)
+        return changes;
+    record->chain_cost += changes->size + STEP_COST;
+    record->previous_step = record->changed_step;
+    record->changed_step = number;
+    if (record->chain_cost >= attributes->size) {
+        record->chain_cost = 0;
+        record->previous_step = NONE;
+        changes = attributes;
+    }
+    record->changes_size = changes->size;
+    return changes;
+}
+
+static sw_status hide(void *file, const sw_attribute *attribute, sw_error *error) {
+    escaped_name name;
+    root_attribute_name(attribute->name, &name);
+    return attribute_remove(*(hid_t *)file, name.text, error);
+}
+
+static sw_status show(void *file, const sw_attribute *attribute, sw_error *error) {
+    escaped_name name;
+    root_attribute_name(attribute->name, &name);
+    TRY(hide(file, attribute, error));
+    return attribute->type ? attribute_write(*(hid_t *)file, name.text, attribute, error) : SW_OK;
+}
+
+sw_status history_show(hid_t file, const buffer *changes, sw_error *error) {
+    return changes_visit(changes, show, &file, error);
+}
+
+sw_status history_hide(hid_t file, const buffer *attributes, sw_error *error) {
+    return changes_visit(attributes, hide, &file, error);
+}

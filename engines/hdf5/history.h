@@ -1,0 +1,36 @@
+/* The dataset's attributes from step to step.
+ *
+ * The root group shows the newest. A step that changes any holds the changes and points to the last
+ * such step. Once that chain costs more to read than all the attributes would, a step holds them
+ * all and ends it. So neither the file nor a look-up grows with the square of the steps. */
+#ifndef HDF5_HISTORY_H
+#define HDF5_HISTORY_H
+
+#include "catalog.h"
+
+/* The attributes as of one step. All zero is empty. */
+typedef struct history {
+    bool is_known;
+    uint64_t changed_step;
+    buffer attributes; /* changes.h */
+} history;
+
+typedef sw_status (*step_opener)(void *context, uint64_t number, stored_step *step,
+                                 sw_error *error);
+
+/* Moves to the attributes that `changed_step` (of a step_record) left. */
+sw_status history_seek(history *self, uint64_t changed_step, step_opener open, void *context,
+                       sw_error *error);
+
+/* Turns the record of the step before into that of step `number`, and tells which of `changes` and
+ * `attributes`, the result of them, it is to hold. */
+const buffer *history_extend(step_record *record, uint64_t number, const buffer *changes,
+                             const buffer *attributes);
+
+/* Applies the changes to the root group's attributes. */
+sw_status history_show(hid_t file, const buffer *changes, sw_error *error);
+
+/* Takes the attributes off the root group. */
+sw_status history_hide(hid_t file, const buffer *attributes, sw_error *error);
+
+#endif

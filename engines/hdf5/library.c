@@ -1,0 +1,92 @@
+#include "library.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* Belongs to the holder of the mutex. */
+static struct {
+    sw_status status;
+    int system_cause;
+    /* The host's settings. HDF5 has two kinds of error handler. */
+    unsigned is_second_kind, plugin_mask;
+    H5E_auto2_t handler;
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+    H5E_auto1_t old_handler;
+#endif
+    void *handler_data;
+} visit;
+
+static void lock(void) {
+    (void)pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void) {
+    (void)pthread_mutex_unlock(&mutex);
+}
+
+/* A child must not inherit the mutex, or HDF5, from the middle of another thread's call. */
+__attribute__((constructor)) static void prepare_for_fork(void) {
+    (void)pthread_atfork(lock, unlock, unlock);
+}
+
+int library_enter(sw_status status) {
+    lock();
+    visit.status = status;
+    visit.system_cause = 0;
+    visit.is_second_kind = 1;
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+    (void)H5Eauto_is_v2(H5E_DEFAULT, &visit.is_second_kind);
+    if (!visit.is_second_kind)
+        (void)H5Eget_auto1(&visit.old_handler, &visit.handler_data);
+#endif
+    if (visit.is_second_kind)
+        (void)H5Eget_auto2(H5E_DEFAULT, &visit.handler, &visit.handler_data);
+    (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    (void)H5PLget_loading_state(&visit.plugin_mask);
+    (void)H5PLset_loading_state(0);
+    return 0;
+}
+
+void library_leave(const int *unused) {
+    (void)unused;
+    (void)H5PLset_loading_state(visit.plugin_mask);
+    if (visit.is_second_kind)
+        (void)H5Eset_auto2(H5E_DEFAULT, visit.handler, visit.handler_data);
+#ifndef H5_NO_DEPRECATED_SYMBOLS
+    else
+        (void)H5Eset_auto1(visit.old_handler, visit.handler_data);
+#endif
+    unlock();
+}
+
+void library_blame_system(int cause) {
+    visit.system_cause = cause;
+}
+
+static herr_t take_innermost(unsigned depth, const H5E_error2_t *entry, void *context) {
+    (void)depth;
+    sw_quoted *cause = context;
+    if (entry->desc)
+        *cause = sw_quote(entry->desc, strlen(entry->desc));
+    return 1;
+}
+
+void library_describe_failure(const char *action, sw_error *error) {
+    sw_quoted cause = {"nothing"};
+    (void)H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &cause);
+    if (visit.system_cause == ENOMEM)
+        (void)NO_MEMORY(error);
+    else if (visit.system_cause)
+        sw_fail(error, SW_E_IO, visit.system_cause, "cannot %s", action);
+    else
+        sw_fail(error, visit.status, 0, "cannot %s: HDF5 says %s", action, cause.text);
+    visit.system_cause = 0;
+}
+
+void release_id(hid_t *id) {
+    if (*id > 0)
+        (void)H5Idec_ref(*id);
+    *id = 0;
+}

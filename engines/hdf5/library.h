@@ -1,0 +1,46 @@
+/* The only way into the HDF5 library, which need not be thread-safe and which the host program may
+ * be using too. Every call to HDF5 is made inside INSIDE_HDF5. */
+#ifndef HDF5_LIBRARY_H
+#define HDF5_LIBRARY_H
+
+#include <hdf5.h>
+
+#include "common.h"
+
+/* Until the end of the scope: holds the engine's one mutex, keeps HDF5 from printing and from
+ * loading plug-ins, and reports its failures as `status`. It does not nest. */
+#define INSIDE_HDF5(status)                                                                        \
+    SCOPED(library_leave) __attribute__((unused)) int inside_ = library_enter(status)
+
+int library_enter(sw_status status);
+void library_leave(const int *unused);
+
+/* Tells that a system call is the cause of the failure that HDF5 is about to report. */
+void library_blame_system(int cause);
+
+/* Describes the failure of the HDF5 call just made, as "cannot <action>: <cause>". */
+void library_describe_failure(const char *action, sw_error *error);
+
+static inline sw_status library_failure(const char *action, sw_error *error) {
+    library_describe_failure(action, error);
+    return error->status == SW_OK ? SW_E_IO : error->status;
+}
+
+#define CHECK(result, action)                                                                      \
+    do {                                                                                           \
+        if ((result) < 0)                                                                          \
+            return library_failure(action, error);                                                 \
+    } while (0)
+
+/* Closes an identifier of any kind, unless it is invalid or 0, and sets it to 0. */
+void release_id(hid_t *id);
+
+#define SCOPED_ID SCOPED(release_id) hid_t
+
+static inline hid_t take_id(hid_t *id) {
+    hid_t taken = *id;
+    *id = 0;
+    return taken;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* Rank 0's side of a writer: the file, from one commit to the next. Each call enters HDF5. */
+#ifndef HDF5_OUTPUT_H
+#define HDF5_OUTPUT_H
+
+#include "step.h"
+
+typedef struct output output;
+
+/* Also sets setup->first_step, and reports the attributes that an append inherits. */
+sw_status output_open(sw_engine_setup *setup, const char *folder, output **result, sw_error *error);
+
+/* Writes nothing. */
+void output_free(output *self, bool alone);
+
+/* One block, as in step.h. */
+sw_status output_begin_block(output *self, const block_head *head, sw_error *error);
+sw_status output_add_elements(output *self, const void *data, uint64_t count, sw_error *error);
+sw_status output_end_block(output *self, sw_error *error);
+
+/* Takes the variables and the commits from a checking store. */
+sw_store_observer output_observer(output *self);
+
+/* Puts the file back to its last commit. If it cannot, every later call says why. */
+void output_roll_back(output *self);
+
+#endif

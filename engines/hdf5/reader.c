@@ -1,0 +1,274 @@
+/* The reader. It takes no lock on a file that Stepwell wrote, so a writer may be at work on it.
+ * Committed steps never change, but the root group does: whatever is looked up there counts only if
+ * no commit came in between, and is otherwise looked up again in the file as it is then. */
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "array.h"
+#include "changes.h"
+#include "claim.h"
+#include "driver.h"
+#include "engine.h"
+#include "history.h"
+#include "names.h"
+
+#define MAX_ATTEMPTS 10000
+
+typedef struct reader {
+    const char *path;
+    int fd;
+    hdf5_file file;
+    atomic_uint_fast64_t steps;
+
+    /* A file that Stepwell wrote. */
+    root seen;   /* at opening or the last refresh */
+    root latest; /* in `file` */
+    stored_step step;
+    history attributes;
+
+    /* Any other. */
+    bool is_foreign, has_step_groups;
+    foreign_step foreign;
+} reader;
+
+static sw_status open_file(reader *self, sw_error *error) {
+    bool is_ours;
+    file_close(&self->file);
+    TRY(file_open(self->fd, false, &self->file, error));
+    TRY(table_exists(self->file.id, &is_ours, error));
+    self->is_foreign = !is_ours && !self->seen.record.format;
+    return self->is_foreign ? SW_OK : root_read(self->file.id, &self->latest, error);
+}
+
+/* Opens the file anew if it has changed, and opens step `number` in it unless `step` is NULL. */
+static sw_status look_once(reader *self, stamp now, uint64_t number, stored_step *step,
+                           sw_error *error) {
+    if (!self->file.id || !is_same_stamp(self->file.bytes->opened, now)) {
+        sw_status status = open_file(self, error);
+        if (status != SW_OK) {
+            file_close(&self->file);
+            return status;
+        }
+    }
+    const root_record *seen = &self->seen.record, *latest = &self->latest.record;
+    bool lost_nothing = latest->rewinds == seen->rewinds ||
+                        (latest->rewinds == seen->rewinds + 1 && latest->rewound_to >= self->steps);
+    if (seen->format && !lost_nothing)
+        return FAIL(error, SW_E_REWOUND, "a writer has dropped steps that this reader had seen");
+    return step ? stored_step_open(self->file.id, number, step, error) : SW_OK;
+}
+
+static sw_status look(reader *self, uint64_t number, stored_step *step, sw_error *error) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        stamp before = stamp_of(self->fd);
+        sw_status status = look_once(self, before, number, step, error);
+        if (is_same_stamp(before, stamp_of(self->fd)))
+            return status;
+        if (step)
+            stored_step_close(step);
+    }
+    return FAIL(error, SW_E_TIMEOUT, "the writer changes the file faster than it can be read");
+}
+
+static sw_status open_step(void *context, uint64_t number, stored_step *step, sw_error *error) {
+    return look(context, number, step, error);
+}
+
+static sw_status enter_step(reader *self, uint64_t number, sw_error *error) {
+    if (!self->is_foreign)
+        return self->step.group && self->step.record.step == number
+                   ? SW_OK
+                   : look(self, number, &self->step, error);
+    if (self->foreign.group > 0 && self->foreign.number == number)
+        return SW_OK;
+    foreign_close(&self->foreign);
+    self->foreign.number = number;
+    return object_open(self->file.id, self->has_step_groups ? numbered("Step", number).text : "/",
+                       &self->foreign.group, error);
+}
+
+static sw_status accept_latest(reader *self, sw_error *error) {
+    root *seen = &self->seen;
+    const root *latest = &self->latest;
+    seen->params.size = 0;
+    TRY(buffer_append(&seen->params, latest->params.data, latest->params.size, error));
+    TRY(changes_merge(&latest->changes, &(buffer){0}, true, &seen->changes, error));
+    seen->record = latest->record;
+    self->steps = latest->steps;
+    return SW_OK;
+}
+
+static sw_status start(reader *self, sw_error *error) {
+    TRY(open_for_reading(self->path, &self->fd, error));
+    INSIDE_HDF5(SW_E_CORRUPT);
+    sw_status status = look(self, 0, NULL, error);
+    if (self->is_foreign || (status == SW_E_CORRUPT && !may_have_writer(self->fd)))
+        TRY(lock_for_reading(self->fd, error));
+    TRY(status);
+    if (!self->is_foreign)
+        return accept_latest(self, error);
+    uint64_t steps;
+    TRY(foreign_step_count(self->file.id, &steps, error));
+    self->has_step_groups = steps != NONE;
+    self->steps = self->has_step_groups ? steps : 1;
+    return SW_OK;
+}
+
+static void reader_close(void *handle) {
+    reader *self = handle;
+    if (!self)
+        return;
+    INSIDE_HDF5(SW_E_CORRUPT);
+    foreign_close(&self->foreign);
+    stored_step_close(&self->step);
+    file_close(&self->file);
+    root_free(&self->seen);
+    root_free(&self->latest);
+    buffer_free(&self->attributes.attributes);
+    if (self->fd >= 0)
+        (void)close(self->fd);
+    free(self);
+}
+
+/* Every rank opens the file, and all start with the steps that all have seen. */
+static sw_status agree_on_steps(reader *self, sw_comm *comm, sw_error *error) {
+    int64_t steps = (int64_t)self->steps;
+    TRY(comm->minimum(comm, &steps, 1, error));
+    if ((uint64_t)steps < self->steps)
+        self->seen.changes.size = 0;
+    self->steps = (uint64_t)steps;
+    return SW_OK;
+}
+
+static sw_status reader_open(const sw_engine_setup *setup, void **handle, sw_error *error) {
+    reader *self = calloc(1, sizeof *self);
+    if (self)
+        self->path = setup->path;
+    sw_status status = sw_agree(setup->comm, self ? start(self, error) : NO_MEMORY(error), error);
+    if (self && status == SW_OK)
+        status = agree_on_steps(self, setup->comm, error);
+    if (status == SW_OK)
+        *handle = self;
+    else
+        reader_close(self);
+    return status;
+}
+
+static uint64_t reader_step_count(const void *handle) {
+    return ((const reader *)handle)->steps;
+}
+
+static sw_status reader_refresh(void *handle, sw_writer_state *state, sw_error *error) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    reader *self = handle;
+    *state = SW_WRITER_CLOSED;
+    if (!is_at_path(self->fd, self->path))
+        return FAIL(error, SW_E_REWOUND, "the file was replaced or removed");
+    if (self->is_foreign)
+        return SW_OK;
+    /* Asked before and after, as a writer may close, or another open, in between. */
+    bool had_writer = may_have_writer(self->fd);
+    TRY(look(self, 0, NULL, error));
+    TRY(accept_latest(self, error));
+    if (!self->seen.record.closed)
+        *state = had_writer || may_have_writer(self->fd) ? SW_WRITER_ACTIVE : SW_WRITER_GONE;
+    return SW_OK;
+}
+
+static sw_status count_data_bytes(reader *self, uint64_t *bytes, sw_error *error) {
+    *bytes = 0;
+    for (uint64_t number = self->is_foreign ? 0 : self->steps - 1; number < self->steps; number++) {
+        TRY(enter_step(self, number, error));
+        if (self->is_foreign)
+            TRY(foreign_list(&self->foreign, error));
+        *bytes += self->is_foreign ? self->foreign.data_bytes : self->step.record.data_bytes;
+    }
+    return SW_OK;
+}
+
+static sw_status reader_describe(void *handle, sw_dataset_info *info, char **params,
+                                 sw_error *error) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    reader *self = handle;
+    const root *seen = &self->seen;
+    TRY(count_data_bytes(self, &info->data_bytes, error));
+    uint64_t size = self->file.bytes ? self->file.bytes->size : 0;
+    info->format = seen->record.format;
+    info->closed = self->is_foreign || seen->record.closed;
+    info->steps = self->steps;
+    info->durable_steps = least(self->is_foreign ? NONE : seen->record.durable_steps, info->steps);
+    info->shards = 1;
+    info->metadata_bytes = size - least(size, info->data_bytes);
+    if (!params)
+        return SW_OK;
+    *params = self->is_foreign ? NULL : strndup(seen->params.data, seen->params.size);
+    return *params || self->is_foreign ? SW_OK : NO_MEMORY(error);
+}
+
+static sw_status visit_foreign_attributes(reader *self, uint64_t number, attribute_walk *walk,
+                                          sw_error *error) {
+    walk->skipped = self->has_step_groups ? STEP_COUNT_NAME : NULL;
+    TRY(attributes_visit(walk, self->file.id, NULL, error));
+    TRY(enter_step(self, number, error));
+    if (self->has_step_groups)
+        TRY(attributes_visit(walk, self->foreign.group, numbered("Step", number).text, error));
+    TRY(foreign_visit_groups(&self->foreign, walk, error));
+    return attributes_visit_omissions(walk, error);
+}
+
+static sw_status reader_attributes(void *handle, uint64_t step, sw_attribute_visitor visit,
+                                   void *context, sw_error *error) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    reader *self = handle;
+    uint64_t number = step == SW_NEWEST ? self->steps - 1 : step;
+    if (self->is_foreign) {
+        SCOPED(attribute_walk_free) attribute_walk walk = {.visit = visit, .context = context};
+        return visit_foreign_attributes(self, number, &walk, error);
+    }
+    if (self->steps > 0)
+        TRY(enter_step(self, number, error));
+    uint64_t changed_step = self->steps > 0 ? self->step.record.changed_step : NONE;
+    TRY(history_seek(&self->attributes, changed_step, open_step, self, error));
+    SCOPED(buffer_free) buffer all = {0};
+    const buffer *later = step == SW_NEWEST ? &self->seen.changes : &(buffer){0};
+    TRY(changes_merge(&self->attributes.attributes, later, false, &all, error));
+    return changes_visit(&all, visit, context, error);
+}
+
+static sw_status reader_variable_count(void *handle, uint64_t step, uint64_t *count,
+                                       sw_error *error) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    reader *self = handle;
+    TRY(enter_step(self, step, error));
+    if (self->is_foreign)
+        TRY(foreign_list(&self->foreign, error));
+    *count = self->is_foreign ? self->foreign.variables : self->step.record.variables;
+    return SW_OK;
+}
+
+static sw_status reader_array_open(void *handle, uint64_t step, const char *name, uint64_t index,
+                                   void **array, sw_array_info *info, sw_error *error) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    reader *self = handle;
+    TRY(enter_step(self, step, error));
+    return self->is_foreign ? array_open_foreign(&self->foreign, name, index, array, info, error)
+                            : array_open_stored(&self->step, name, index, array, info, error);
+}
+
+const sw_reader_ops hdf5_reader = {
+    SW_SIZED(sw_reader_ops),
+    .open = reader_open,
+    .close = reader_close,
+    .step_count = reader_step_count,
+    .refresh = reader_refresh,
+    .describe = reader_describe,
+    .attributes = reader_attributes,
+    .variable_count = reader_variable_count,
+    .array_open = reader_array_open,
+    .array_close = array_close,
+    .array_attributes = array_attributes,
+    .blocks_open = blocks_open,
+    .blocks_next = blocks_next,
+    .blocks_read = blocks_read,
+    .blocks_close = blocks_close,
+};

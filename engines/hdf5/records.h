@@ -1,0 +1,57 @@
+/* What the tables hold: all that Stepwell knows and HDF5 has no place for. Little-endian. */
+#ifndef HDF5_RECORDS_H
+#define HDF5_RECORDS_H
+
+#include "range.h"
+
+#define FORMAT_VERSION 1
+
+/* The root group's table: this, the writer's settings as JSON, and the changes to the dataset's
+ * attributes that came after the last step (changes.h). */
+typedef struct root_record {
+    uint32_t format;
+    uint32_t closed;
+    uint64_t durable_steps; /* NONE: all of them */
+    uint64_t rewinds;       /* how often restart_at has dropped steps */
+    uint64_t rewound_to;    /* the last time */
+    uint64_t changes_step;  /* the changes lapse once this step exists */
+    uint64_t params_size, changes_size;
+} root_record;
+
+/* A step's table: its variables in name order, the offset of each, the changes to the dataset's
+ * attributes, and last this. */
+typedef struct step_record {
+    uint64_t step;
+    uint64_t variables, offsets_at;
+    uint64_t data_bytes; /* of all steps so far */
+    uint64_t changes_size;
+    uint64_t changed_step;  /* the newest step so far that has changes, or NONE */
+    uint64_t previous_step; /* the one before, or NONE if these changes hold every attribute */
+    uint64_t chain_cost;    /* of reading the changes back to the last such step */
+} step_record;
+
+/* Followed by the name, the fill value, the shape, the attributes (changes.h), the blocks, and for
+ * strings a 32-bit checksum of each. HDF5 has no checksum for strings or large attributes. */
+typedef struct variable_record {
+    uint16_t name_size, fill_size;
+    uint8_t type, layout, ndim, flags;
+    uint64_t attributes_size, blocks;
+    uint64_t raw_bytes, stored_bytes;
+    stored_range range;
+} variable_record;
+
+enum {
+    VARIABLE_DISPLACED = 1, /* see names.h */
+    VARIABLE_HAS_FILL = 2
+};
+
+/* Followed by the start and the count. */
+typedef struct block_record {
+    uint64_t rank;
+    uint64_t copy; /* the number of the block's copy in COPIES_NAME, or NONE */
+    uint64_t raw_bytes;
+    uint64_t first_string; /* among the variable's checksums */
+    stored_range range;
+} block_record;
+
+#endif

@@ -1,0 +1,29 @@
+/* Bytes that one step needs: the newest in bounded memory, the rest in a nameless scratch file. */
+#ifndef HDF5_SPOOL_H
+#define HDF5_SPOOL_H
+
+#include "common.h"
+
+typedef struct spool {
+    const char *folder; /* of the scratch file */
+    size_t limit;
+    buffer tail;
+    uint64_t spilled;
+    int fd;
+} spool;
+
+spool spool_make(const char *folder, size_t limit);
+void spool_free(spool *self);
+void spool_clear(spool *self);
+
+uint64_t spool_size(const spool *self);
+
+sw_status spool_append(spool *self, const void *data, size_t size, sw_error *error);
+sw_status spool_read(const spool *self, uint64_t offset, void *data, size_t size, sw_error *error);
+sw_status spool_overwrite(spool *self, uint64_t offset, const void *data, size_t size,
+                          sw_error *error);
+
+/* Moves what is in memory to the file. */
+sw_status spool_spill(spool *self, sw_error *error);
+
+#endif

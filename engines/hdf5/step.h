@@ -1,0 +1,73 @@
+/* The step that rank 0 is writing. Blocks come in rank order (step.c), then each variable in name
+ * order for the step's table (step_table.c). All of it runs inside HDF5. */
+#ifndef HDF5_STEP_H
+#define HDF5_STEP_H
+
+#include "ledger.h"
+#include "names.h"
+#include "table.h"
+#include "values.h"
+
+#define OPEN_ARRAYS 8
+
+/* A put without its elements. */
+typedef struct block_head {
+    int rank, ndim;
+    sw_type type;
+    sw_layout layout;
+    sw_compression compression;
+    bool whole, has_fill;
+    char fill[16]; /* if it is a number */
+    size_t name_size;
+    uint64_t shape[SW_MAX_DIMS];
+    box place;
+    char name[SW_MAX_NAME + 1];
+} block_head;
+
+/* Kept open so that a chunk which several blocks share is written once. */
+typedef struct open_array {
+    uint64_t variable, last_use;
+    values stored;
+} open_array;
+
+typedef struct step {
+    hid_t group; /* 0 until the step begins */
+    ledger notes;
+    open_array arrays[OPEN_ARRAYS];
+    uint64_t uses, copies;
+    bool is_incomplete; /* a block was left out, so the store is bound to fail the step */
+
+    /* The block that is coming in. */
+    ledger_variable variable;
+    ledger_block block;
+    const values *target; /* NULL if it is left out */
+    values local;
+    uint64_t received;
+    sw_range range;
+
+    table contents;
+    uint64_t variables, offsets_in_notes, data_bytes;
+} step;
+
+void step_init(step *self, const char *folder, size_t memory);
+sw_status step_begin(step *self, hid_t file, uint64_t number, sw_error *error);
+
+/* Closes all that is open. Whether the file keeps it is up to the file's transaction. */
+void step_reset(step *self);
+
+sw_status step_begin_block(step *self, const block_head *head, sw_error *error);
+/* The block's next elements in row-major order. */
+sw_status step_add_elements(step *self, const void *data, uint64_t count, sw_error *error);
+sw_status step_end_block(step *self, sw_error *error);
+
+/* The dataset of a global variable, which stays open for a while. */
+sw_status step_open_array(step *self, const char *name, const ledger_variable *variable,
+                          const values **stored, sw_error *error);
+
+sw_status step_describe_variable(step *self, const sw_array_info *info,
+                                 const sw_attributes *attributes, sw_error *error);
+
+/* Completes *record, which describes `changes`, and the step. */
+sw_status step_finish(step *self, step_record *record, const buffer *changes, sw_error *error);
+
+#endif

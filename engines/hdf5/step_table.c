@@ -1,0 +1,115 @@
+/* The end of a step (step.h): attributes onto the variables, and the ledger into the table. */
+#include "attributes.h"
+#include "changes.h"
+#include "step.h"
+
+#define LEFT_OUT(error) FAIL(error, SW_E_MISMATCH, "a block of the step did not reach the file")
+
+static sw_status write_attributes(step *self, const char *name, const ledger_variable *variable,
+                                  const sw_attributes *attributes, buffer *encoded,
+                                  sw_error *error) {
+    size_t count = attributes ? sw_attributes_count(attributes) : 0;
+    if (count == 0)
+        return SW_OK;
+    escaped_name path;
+    SCOPED_ID object = 0;
+    variable_path(name, variable->record.flags & VARIABLE_DISPLACED, &path);
+    TRY(object_open(self->group, path.text, &object, error));
+    for (size_t i = 0; i < count; i++) {
+        const sw_attribute *attribute = sw_attributes_at(attributes, i);
+        TRY(attribute_write(object, attribute->name, attribute, error));
+        TRY(changes_add(encoded, attribute, error));
+    }
+    return SW_OK;
+}
+
+static sw_status measure(step *self, const char *name, ledger_variable *variable, sw_error *error) {
+    const values *stored;
+    if (!variable->is_compressed) {
+        variable->record.stored_bytes = variable->record.raw_bytes;
+    } else if (variable->record.layout == SW_GLOBAL) {
+        TRY(step_open_array(self, name, variable, &stored, error));
+        variable->record.stored_bytes = H5Dget_storage_size(stored->id);
+    }
+    self->data_bytes += variable->record.stored_bytes;
+    return SW_OK;
+}
+
+static sw_status copy_notes(step *self, uint64_t at, uint64_t size, sw_error *error) {
+    char piece[4 * KIB];
+    for (uint64_t done = 0, part; done < size; done += part) {
+        part = least(size - done, sizeof piece);
+        TRY(spool_read(&self->notes.notes, at + done, piece, part, error));
+        TRY(table_append(&self->contents, piece, part, error));
+    }
+    return SW_OK;
+}
+
+static sw_status write_blocks(step *self, const ledger_variable *variable, sw_error *error) {
+    int ndim = variable->record.ndim;
+    size_t axes = (size_t)ndim * sizeof(uint64_t);
+    ledger_block block;
+    for (uint64_t at = variable->first_block; at != NONE; at = block.next) {
+        TRY(ledger_read_block(&self->notes, at, ndim, &block, error));
+        TRY(table_append(&self->contents, &block.record, sizeof block.record, error));
+        TRY(table_append(&self->contents, block.place.start, axes, error));
+        TRY(table_append(&self->contents, block.place.count, axes, error));
+    }
+    for (uint64_t at = variable->first_block; variable->strings && at != NONE; at = block.next) {
+        TRY(ledger_read_block(&self->notes, at, ndim, &block, error));
+        uint64_t strings = count_elements(ndim, block.place.count);
+        TRY(copy_notes(self, block.end, strings * sizeof(uint32_t), error));
+    }
+    return SW_OK;
+}
+
+static sw_string bytes_of_fill(const sw_array_info *info) {
+    if (!info->fill)
+        return (sw_string){0};
+    return is_text(info->type) ? *(const sw_string *)info->fill
+                               : (sw_string){info->fill, sw_type_size(info->type)};
+}
+
+sw_status step_describe_variable(step *self, const sw_array_info *info,
+                                 const sw_attributes *attributes, sw_error *error) {
+    if (self->is_incomplete)
+        return SW_OK; /* step_finish fails, unless the store finds the cause first */
+    ledger_variable variable;
+    variable_record *record = &variable.record;
+    SCOPED(buffer_free) buffer encoded = {0};
+    sw_string name = {info->name, strlen(info->name)};
+    sw_string fill = bytes_of_fill(info);
+    TRY(ledger_find(&self->notes, name, &variable, error));
+    if (variable.at == NONE)
+        return LEFT_OUT(error);
+    TRY(write_attributes(self, info->name, &variable, attributes, &encoded, error));
+    TRY(measure(self, info->name, &variable, error));
+    record->attributes_size = encoded.size;
+    record->fill_size = (uint16_t)fill.size;
+    record->flags |= info->fill ? VARIABLE_HAS_FILL : 0;
+
+    table *contents = &self->contents;
+    if (self->variables++ == 0)
+        self->offsets_in_notes = spool_size(&self->notes.notes);
+    TRY(spool_append(&self->notes.notes, &contents->size, sizeof contents->size, error));
+    TRY(table_append(contents, record, sizeof *record, error));
+    TRY(table_append(contents, name.data, name.size, error));
+    TRY(table_append(contents, fill.data, fill.size, error));
+    TRY(table_append(contents, variable.shape, record->ndim * sizeof(uint64_t), error));
+    TRY(table_append(contents, encoded.data, encoded.size, error));
+    return write_blocks(self, &variable, error);
+}
+
+sw_status step_finish(step *self, step_record *record, const buffer *changes, sw_error *error) {
+    if (self->is_incomplete)
+        return LEFT_OUT(error);
+    for (size_t i = 0; i < OPEN_ARRAYS; i++)
+        TRY(values_finish(&self->arrays[i].stored, error));
+    record->variables = self->variables;
+    record->offsets_at = self->contents.size;
+    record->data_bytes += self->data_bytes;
+    TRY(copy_notes(self, self->offsets_in_notes, self->variables * sizeof(uint64_t), error));
+    TRY(table_append(&self->contents, changes->data, changes->size, error));
+    TRY(table_append(&self->contents, record, sizeof *record, error));
+    return table_finish(&self->contents, error);
+}

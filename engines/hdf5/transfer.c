@@ -1,0 +1,148 @@
+/* Moving the elements of a dataset (values.h), in pieces of bounded size. */
+#include "texts.h"
+#include "values.h"
+
+/* HDF5 spends some KiB on each chunk that one call touches. */
+#define DIRECT_READ_BYTES (16 * MIB)
+#define TEXTS_PER_READ 256
+
+/* Selects origin + (piece->start + i) * stride in the dataset, and gives the space in memory. */
+static hid_t select_piece(const values *self, const uint64_t *origin, const uint64_t *stride,
+                          const box *piece) {
+    hsize_t start[SW_MAX_DIMS], step[SW_MAX_DIMS], count[SW_MAX_DIMS];
+    for (int axis = 0; axis < self->ndim; axis++) {
+        uint64_t distance = stride ? stride[axis] : 1;
+        step[axis] = piece->count[axis] > 1 ? distance : 1;
+        start[axis] = origin[axis] + piece->start[axis] * distance;
+        count[axis] = piece->count[axis];
+    }
+    if (self->ndim > 0 &&
+        H5Sselect_hyperslab(self->space, H5S_SELECT_SET, start, step, count, NULL) < 0)
+        return -1;
+    return make_space(self->ndim, piece->count);
+}
+
+static sw_status write_piece(const values *self, const uint64_t *origin, const box *piece,
+                             const void *data, sw_error *error) {
+    SCOPED_ID memory = select_piece(self, origin, NULL, piece);
+    CHECK(memory, "select a block");
+    CHECK(H5Dwrite(self->id, self->element.id, memory, self->space, H5P_DEFAULT, data),
+          "write a block");
+    return SW_OK;
+}
+
+static sw_status read_piece(const values *self, const uint64_t *origin, const uint64_t *stride,
+                            const box *piece, void *data, sw_error *error) {
+    SCOPED_ID memory = select_piece(self, origin, stride, piece);
+    CHECK(memory, "select a block");
+    CHECK(H5Dread(self->id, self->element.id, memory, self->space, H5P_DEFAULT, data),
+          "read a block");
+    return SW_OK;
+}
+
+sw_status values_write(const values *self, const box *place, uint64_t first, uint64_t count,
+                       const void *data, sw_error *error) {
+    SCOPED(buffer_free) buffer packed = {0};
+    if (is_text(self->element.type)) {
+        TRY(texts_pack(self->element.type, data, count, &packed, error));
+        data = packed.data;
+    }
+    for (uint64_t done = 0; done < count;) {
+        box piece;
+        const char *from = (const char *)data + done * self->element.size;
+        done += next_piece(self->ndim, place->count, first + done, count - done, &piece);
+        TRY(write_piece(self, place->start, &piece, from, error));
+    }
+    return SW_OK;
+}
+
+static uint64_t elements_per_read(const values *self) {
+    uint64_t fitting = greatest(MIB / self->element.size, 1);
+    return is_text(self->element.type) ? least(fitting, TEXTS_PER_READ) : fitting;
+}
+
+sw_status values_copy(const values *self, const box *place, const values *target, sw_error *error) {
+    static const uint64_t origin[SW_MAX_DIMS];
+    SCOPED(texts_free) texts held = {0};
+    for (uint64_t done = 0, total = count_elements(self->ndim, place->count); done < total;) {
+        box piece;
+        done += next_piece(self->ndim, place->count, done, elements_per_read(self), &piece);
+        TRY(texts_prepare(&held, &self->element, count_elements(self->ndim, piece.count), error));
+        TRY(read_piece(self, place->start, NULL, &piece, held.raw.data, error));
+        TRY(write_piece(target, origin, &piece, held.raw.data, error));
+    }
+    return SW_OK;
+}
+
+/* Where element `index` of the region goes. */
+static char *target_of(int ndim, const sw_region *region, uint64_t index) {
+    char *target = region->target;
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        target += index % region->count[axis] * region->target_strides[axis];
+        index /= region->count[axis];
+    }
+    return target;
+}
+
+static sw_status deliver_texts(texts *held, int ndim, const sw_region *region, uint64_t first,
+                               text_checker checker, sw_error *error) {
+    for (size_t i = 0; i < held->count; i++) {
+        sw_string text = texts_take(held, i);
+        sw_string *target = (sw_string *)target_of(ndim, region, first + i);
+        TRY(checker.check(checker.context, region, first + i, text, error));
+        if (!region->text)
+            target->size = text.size;
+        else if (target->size == text.size && text.size > 0)
+            memcpy((char *)target->data, text.data, text.size);
+    }
+    return SW_OK;
+}
+
+/* The piece has a dimension: a scalar is read directly. */
+static void deliver_numbers(const texts *held, int ndim, const sw_region *region, uint64_t first,
+                            const box *piece) {
+    size_t width = held->element->size;
+    uint64_t row = piece->count[ndim - 1];
+    uint64_t stride = region->target_strides[ndim - 1];
+    uint64_t run = stride == width ? row : 1;
+    for (size_t i = 0; i < held->count; i += run)
+        memcpy(target_of(ndim, region, first + i), held->raw.data + i * width, run * width);
+}
+
+static bool has_dense_target(const values *self, const sw_region *region) {
+    uint64_t dense = self->element.size;
+    for (int axis = self->ndim - 1; axis >= 0; dense *= region->count[axis--])
+        if (region->count[axis] > 1 && region->target_strides[axis] != dense)
+            return false;
+    return true;
+}
+
+sw_status values_read(const values *self, const uint64_t *origin, const sw_region *region,
+                      text_checker checker, sw_error *error) {
+    int ndim = self->ndim;
+    uint64_t start[SW_MAX_DIMS];
+    for (int axis = 0; axis < ndim; axis++)
+        start[axis] = origin[axis] + region->start[axis];
+    bool is_direct = self->element.form == FORM_NUMBER && has_dense_target(self, region);
+    uint64_t most = is_direct ? DIRECT_READ_BYTES / self->element.size : elements_per_read(self);
+    SCOPED(texts_free) texts held = {0};
+    for (uint64_t done = 0, count, total = count_elements(ndim, region->count); done < total;
+         done += count) {
+        box piece;
+        count = next_piece(ndim, region->count, done, most, &piece);
+        /* HDF5 skips what was never written if the dataset has no fill value. */
+        char *data = region->target + done * self->element.size;
+        if (is_direct) {
+            memset(data, 0, count * self->element.size);
+            TRY(read_piece(self, start, region->stride, &piece, data, error));
+            continue;
+        }
+        TRY(texts_prepare(&held, &self->element, count, error));
+        TRY(read_piece(self, start, region->stride, &piece, held.raw.data, error));
+        if (self->element.form == FORM_NUMBER)
+            deliver_numbers(&held, ndim, region, done, &piece);
+        else
+            TRY(deliver_texts(&held, ndim, region, done, checker, error));
+    }
+    return SW_OK;
+}

@@ -1,0 +1,186 @@
+/* Creating and opening datasets. transfer.c moves their elements. */
+#include "values.h"
+
+/* Up to this size an array lies in its object header, under the header's checksum. */
+#define COMPACT_BYTES (4 * KIB)
+
+/* Beyond this, an index with a slot for every chunk could be far larger than the data. */
+#define MAX_SLOTS ((uint64_t)1 << 18)
+
+/* Room for a chunk that two blocks share, beside the one being written. */
+#define CHUNK_CACHE_BYTES (CHUNK_BYTES * 5 / 2)
+
+hid_t make_space(int ndim, const uint64_t *shape) {
+    hsize_t extent[SW_MAX_DIMS];
+    for (int axis = 0; axis < ndim; axis++)
+        extent[axis] = shape[axis];
+    return ndim > 0 ? H5Screate_simple(ndim, extent, NULL) : H5Screate(H5S_SCALAR);
+}
+
+sw_status read_extent(hid_t space, int *ndim, uint64_t *shape, sw_error *error) {
+    hsize_t extent[H5S_MAX_RANK];
+    _Static_assert(H5S_MAX_RANK == SW_MAX_DIMS, "both have the same limit");
+    CHECK(space, "read a shape");
+    if (H5Sget_simple_extent_type(space) == H5S_NULL)
+        return FAIL(error, SW_E_UNSUPPORTED, "a null dataspace");
+    CHECK(*ndim = H5Sget_simple_extent_dims(space, extent, NULL), "read a shape");
+    for (int axis = 0; axis < *ndim; axis++)
+        shape[axis] = extent[axis];
+    return SW_OK;
+}
+
+static hid_t link_options(void) {
+    SCOPED_ID options = H5Pcreate(H5P_LINK_CREATE);
+    bool made = H5Pset_create_intermediate_group(options, 1) >= 0 &&
+                H5Pset_char_encoding(options, H5T_CSET_UTF8) >= 0;
+    return made ? take_id(&options) : -1;
+}
+
+sw_status group_create(hid_t parent, const char *path, hid_t *group, sw_error *error) {
+    SCOPED_ID link = link_options();
+    CHECK(*group = H5Gcreate2(parent, path, link, H5P_DEFAULT, H5P_DEFAULT), "create a group");
+    return SW_OK;
+}
+
+/* Few readers have HDF5's plug-ins for zstd and lz4, so those become zlib of a like effort. */
+static unsigned deflate_level(sw_compression compression) {
+    int level = compression.codec == SW_CODEC_ZLIB ? compression.level : compression.level / 2;
+    if (level < 1)
+        return compression.codec == SW_CODEC_ZLIB ? 0 : 1;
+    return (unsigned)least((uint64_t)level, 9);
+}
+
+static sw_status plan_filters(hid_t options, const values_plan *plan, sw_error *error) {
+    /* The dataset holds only references to strings, and HDF5 refuses to checksum those. */
+    if (is_text(plan->type))
+        return SW_OK;
+    if (plan->compression.codec != SW_CODEC_NONE) {
+        if (plan->compression.shuffle)
+            CHECK(H5Pset_shuffle(options), "choose the shuffle filter");
+        CHECK(H5Pset_deflate(options, deflate_level(plan->compression)), "choose the zlib filter");
+    }
+    CHECK(H5Pset_fletcher32(options), "choose the checksum filter");
+    return SW_OK;
+}
+
+static sw_status plan_storage(hid_t options, const values_plan *plan, uint64_t *chunks,
+                              sw_error *error) {
+    size_t width = sw_type_size(plan->type);
+    uint64_t elements = count_elements(plan->ndim, plan->shape);
+    bool is_small = elements <= COMPACT_BYTES / width && plan->compression.codec == SW_CODEC_NONE;
+    *chunks = 1;
+    if (plan->ndim == 0 || elements == 0 || is_small) {
+        CHECK(H5Pset_layout(options, elements ? H5D_COMPACT : H5D_CONTIGUOUS), "choose a layout");
+        return SW_OK;
+    }
+    uint64_t chunk[SW_MAX_DIMS];
+    hsize_t extent[SW_MAX_DIMS];
+    choose_chunk(plan->ndim, plan->shape, plan->block, width, chunk);
+    for (int axis = 0; axis < plan->ndim; axis++)
+        extent[axis] = chunk[axis];
+    *chunks = elements / count_elements(plan->ndim, chunk);
+    CHECK(H5Pset_chunk(options, plan->ndim, extent), "choose the chunks");
+    return plan_filters(options, plan, error);
+}
+
+/* A user-defined or external link could lead to code or to another file. */
+static herr_t refuse_link(const char *file, const char *group, const char *target_file,
+                          const char *target, unsigned *flags, hid_t access, void *context) {
+    (void)file, (void)group, (void)target_file, (void)target, (void)access, (void)context;
+    *flags = 0;
+    return -1;
+}
+
+static hid_t access_options(void) {
+    SCOPED_ID options = H5Pcreate(H5P_DATASET_ACCESS);
+    bool made = H5Pset_chunk_cache(options, 127, CHUNK_CACHE_BYTES, 1.0) >= 0 &&
+                H5Pset_elink_cb(options, refuse_link, NULL) >= 0;
+    return made ? take_id(&options) : -1;
+}
+
+static sw_status create_dataset(hid_t group, const char *path, const values_plan *plan,
+                                values *self, sw_error *error) {
+    uint64_t chunks;
+    TRY(element_type_make(plan->type, &self->element, error));
+    CHECK(self->space = make_space(plan->ndim, plan->shape), "describe the shape");
+    SCOPED_ID link = link_options();
+    SCOPED_ID access = access_options();
+    SCOPED_ID options = H5Pcreate(H5P_DATASET_CREATE);
+    CHECK(H5Pset_obj_track_times(options, false), "create a dataset");
+    TRY(plan_storage(options, plan, &chunks, error));
+    if (plan->fill)
+        CHECK(H5Pset_fill_value(options, self->element.id, plan->fill), "set the fill value");
+    /* The only index of 1.8 is a tree, which grows with what is written. */
+    SCOPED_ID file = chunks > MAX_SLOTS ? H5Iget_file_id(group) : 0;
+    if (file)
+        CHECK(H5Fset_libver_bounds(file, H5F_LIBVER_V18, H5F_LIBVER_V110), "choose the format");
+    CHECK(self->id = H5Dcreate2(group, path, self->element.id, self->space, link, options, access),
+          "create a dataset");
+    if (file)
+        CHECK(H5Fset_libver_bounds(file, H5F_LIBVER_V110, H5F_LIBVER_V110), "choose the format");
+    return SW_OK;
+}
+
+sw_status values_create(hid_t group, const char *path, const values_plan *plan, values *self,
+                        sw_error *error) {
+    *self = (values){.ndim = plan->ndim};
+    memcpy(self->shape, plan->shape, (size_t)plan->ndim * sizeof *self->shape);
+    sw_status status = create_dataset(group, path, plan, self, error);
+    if (status != SW_OK)
+        values_close(self);
+    return status;
+}
+
+sw_status object_open(hid_t group, const char *path, hid_t *object, sw_error *error) {
+    SCOPED_ID access = access_options();
+    CHECK(*object = H5Oopen(group, path, access), "open an object");
+    return SW_OK;
+}
+
+static sw_status check_storage(hid_t dataset, sw_error *error) {
+    SCOPED_ID options = H5Dget_create_plist(dataset);
+    CHECK(options, "read a dataset's layout");
+    if (H5Pget_layout(options) == H5D_VIRTUAL)
+        return FAIL(error, SW_E_UNSUPPORTED, "a virtual dataset");
+    if (H5Pget_external_count(options) != 0)
+        return FAIL(error, SW_E_UNSUPPORTED, "values stored in another file");
+    for (int i = 0, count = H5Pget_nfilters(options); i < count; i++) {
+        H5Z_filter_t filter = H5Pget_filter2(options, (unsigned)i, NULL, NULL, NULL, 0, NULL, NULL);
+        CHECK(filter, "read a dataset's filters");
+        if (filter > H5Z_FILTER_SCALEOFFSET || H5Zfilter_avail(filter) <= 0)
+            return FAIL(error, SW_E_UNSUPPORTED, "filter %d, which needs a plug-in", (int)filter);
+    }
+    return SW_OK;
+}
+
+static sw_status open_dataset(hid_t group, const char *path, values *self, sw_error *error) {
+    SCOPED_ID access = access_options();
+    CHECK(self->id = H5Dopen2(group, path, access), "open a dataset");
+    /* Before all else: merely asking for a virtual dataset's shape can open its sources. */
+    TRY(check_storage(self->id, error));
+    SCOPED_ID stored = H5Dget_type(self->id);
+    TRY(element_type_of(stored, &self->element, error));
+    self->space = H5Dget_space(self->id);
+    return read_extent(self->space, &self->ndim, self->shape, error);
+}
+
+sw_status values_open(hid_t group, const char *path, values *self, sw_error *error) {
+    *self = (values){0};
+    sw_status status = open_dataset(group, path, self, error);
+    if (status != SW_OK)
+        values_close(self);
+    return status;
+}
+
+sw_status values_finish(values *self, sw_error *error) {
+    bool closed = self->id <= 0 || H5Dclose(take_id(&self->id)) >= 0;
+    sw_status status = closed ? SW_OK : library_failure("write a dataset", error);
+    values_close(self);
+    return status;
+}
+
+void values_close(values *self) {
+    release_id(&self->id);
+    release_id(&self->space);
+    element_type_free(&self->element);
+}

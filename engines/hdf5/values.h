@@ -1,0 +1,66 @@
+/* One HDF5 dataset: the values of a global array, or of one block. */
+#ifndef HDF5_VALUES_H
+#define HDF5_VALUES_H
+
+#include "boxes.h"
+#include "types.h"
+
+/* All zero is closed. */
+typedef struct values {
+    hid_t id, space;
+    element_type element;
+    int ndim;
+    uint64_t shape[SW_MAX_DIMS];
+} values;
+
+typedef struct values_plan {
+    sw_type type;
+    int ndim;
+    const uint64_t *shape;
+    const uint64_t *block; /* the count of a typical block */
+    const void *fill;      /* a number, or NULL */
+    sw_compression compression;
+} values_plan;
+
+/* Creates the groups on the way too. */
+sw_status values_create(hid_t group, const char *path, const values_plan *plan, values *self,
+                        sw_error *error);
+
+/* Creates a group and those on the way. */
+sw_status group_create(hid_t parent, const char *path, hid_t *group, sw_error *error);
+
+/* Opens an object of any kind, never through a link to another file. */
+sw_status object_open(hid_t group, const char *path, hid_t *object, sw_error *error);
+
+/* SW_E_UNSUPPORTED says what about the dataset cannot, or must not, be read. */
+sw_status values_open(hid_t group, const char *path, values *self, sw_error *error);
+
+/* Writes what is cached, and closes also on failure. */
+sw_status values_finish(values *self, sw_error *error);
+void values_close(values *self);
+
+/* Writes `count` elements of the block `place`, from its element `first` on in row-major order. */
+sw_status values_write(const values *self, const box *place, uint64_t first, uint64_t count,
+                       const void *data, sw_error *error);
+
+/* Approves a string that was read, which is element `index` of the region. */
+typedef struct text_checker {
+    sw_status (*check)(void *context, const sw_region *region, uint64_t index, sw_string text,
+                       sw_error *error);
+    void *context;
+} text_checker;
+
+/* Reads a region of the block that begins at `origin`. */
+sw_status values_read(const values *self, const uint64_t *origin, const sw_region *region,
+                      text_checker checker, sw_error *error);
+
+/* Copies the block `place` to a dataset of the block's shape. */
+sw_status values_copy(const values *self, const box *place, const values *target, sw_error *error);
+
+/* The extent of a dataset's or an attribute's space. */
+sw_status read_extent(hid_t space, int *ndim, uint64_t *shape, sw_error *error);
+
+/* A space of that shape, or a negative identifier. */
+hid_t make_space(int ndim, const uint64_t *shape);
+
+#endif

@@ -1,0 +1,115 @@
+/* The writer on each rank. A checking store holds the ranks to the library's rules and brings them
+ * to one verdict; this adds only the way of the data, through the funnel to rank 0's file. */
+#include "claim.h"
+#include "engine.h"
+#include "funnel.h"
+#include "texts.h"
+
+typedef struct writer {
+    void *store;
+    char *folder;
+    funnel blocks;
+} writer;
+
+static void writer_free(void *handle, bool alone) {
+    writer *self = handle;
+    if (!self)
+        return;
+    output_free(self->blocks.file, alone);
+    if (self->store)
+        sw_store_free(self->store, alone);
+    funnel_free(&self->blocks);
+    free(self->folder);
+    free(self);
+}
+
+static sw_status make_writer(sw_engine_setup *setup, writer **result, sw_error *error) {
+    writer *self = *result = calloc(1, sizeof *self);
+    if (!self)
+        return NO_MEMORY(error);
+    self->folder = folder_of(setup->path);
+    TRY(funnel_init(&self->blocks, setup->comm, self->folder, setup->settings->buffer_size, error));
+    return self->folder ? SW_OK : NO_MEMORY(error);
+}
+
+/* The file comes last, so that nothing is replaced by a writer that then fails to open. */
+static sw_status start(writer *self, sw_engine_setup *setup, sw_error *error) {
+    sw_comm *comm = setup->comm;
+    TRY(sw_store_open(setup, SW_STORE_CHECK, &self->store, error));
+    setup->aggregators = 1;
+    sw_status status =
+        comm->rank == 0 ? output_open(setup, self->folder, &self->blocks.file, error) : SW_OK;
+    TRY(sw_agree(comm, status, error));
+    if (self->blocks.file) {
+        sw_store_observer observer = output_observer(self->blocks.file);
+        sw_store_observe(self->store, &observer);
+    }
+    return comm->broadcast(comm, 0, &setup->first_step, sizeof setup->first_step, error);
+}
+
+static sw_status writer_open(sw_engine_setup *setup, void **handle, sw_error *error) {
+    writer *self = NULL;
+    sw_status made = make_writer(setup, &self, error);
+    sw_status status = sw_agree(setup->comm, made, error);
+    if (made == SW_OK && status == SW_OK)
+        status = start(self, setup, error);
+    if (status == SW_OK)
+        *handle = self;
+    else
+        writer_free(self, false);
+    return status;
+}
+
+static sw_status check_storable(const sw_engine_put *put, sw_error *error) {
+    for (uint64_t i = 0; is_text(put->type) && i < put->view.elements; i++) {
+        sw_string string;
+        sw_view_copy(&put->view, i, 1, &string);
+        if (string.size > MAX_TEXT_BYTES)
+            return FAIL(error, SW_E_UNSUPPORTED,
+                        "the hdf5 engine holds no string of 2 GiB or more");
+    }
+    if (count_elements(put->view.ndim, put->shape) > INT64_MAX / sw_type_size(put->type))
+        return FAIL(error, SW_E_UNSUPPORTED, "the hdf5 engine holds no array of 8 EiB or more");
+    return SW_OK;
+}
+
+static sw_status writer_put(void *handle, const sw_engine_put *put, sw_error *error) {
+    writer *self = handle;
+    TRY(check_storable(put, error));
+    TRY(sw_store_put(self->store, put, error));
+    return funnel_put(&self->blocks, put, error);
+}
+
+static sw_status writer_attributes(void *handle, const sw_engine_attributes *news,
+                                   sw_error *error) {
+    return sw_store_attributes(((writer *)handle)->store, news, error);
+}
+
+static sw_status writer_flush(void *handle, sw_error *error) {
+    return spool_spill(&((writer *)handle)->blocks.held, error);
+}
+
+static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
+    writer *self = handle;
+    funnel *blocks = &self->blocks;
+    const sw_error *own_failure = round->failure;
+    sw_error failure;
+    /* If the ranks do not agree here, they will not in the store either, which reports it. */
+    if (blocks->comm->size > 1 && sw_round_agree(blocks->comm, round, &failure) == SW_OK &&
+        round->call == SW_CALL_END_STEP && funnel_drain(blocks, &failure) != SW_OK)
+        round->failure = &failure;
+    sw_status status = sw_store_round(self->store, round, error);
+    round->failure = own_failure;
+    if (status != SW_OK && blocks->file)
+        output_roll_back(blocks->file);
+    if (status != SW_OK || round->call != SW_CALL_SYNC)
+        spool_clear(&blocks->held);
+    return status;
+}
+
+const sw_writer_ops hdf5_writer = {
+    SW_SIZED(sw_writer_ops), .open = writer_open,
+    .put = writer_put,       .attributes = writer_attributes,
+    .flush = writer_flush,   .round = writer_round,
+    .free = writer_free,
+};
