@@ -84,6 +84,14 @@ static sw_status find_head(stored_step *step, const char *name, uint64_t index, 
     return FAIL(error, SW_E_NO_VARIABLE, "there is no such variable");
 }
 
+sw_status array_find_stored(stored_step *step, const char *name, sw_error *error) {
+    array found = {0};
+    uint64_t at;
+    sw_status status = find_head(step, name, 0, &found, &at, error);
+    buffer_free(&found.name);
+    return status;
+}
+
 static bool is_sound(const array *self, const table *contents) {
     const variable_record *record = &self->record;
     size_t width = sw_type_size(record->type);

@@ -11,6 +11,9 @@ sw_status array_open_stored(stored_step *step, const char *name, uint64_t index,
 sw_status array_open_foreign(foreign_step *step, const char *name, uint64_t index, void **handle,
                              sw_array_info *info, sw_error *error);
 
+/* SW_E_NO_VARIABLE unless the step holds the name. */
+sw_status array_find_stored(stored_step *step, const char *name, sw_error *error);
+
 /* As in sw_reader_ops. */
 void array_close(void *handle);
 sw_status array_attributes(void *handle, sw_attribute_visitor visit, void *context,

@@ -40,6 +40,7 @@ hdf5_engine = shared_module(
   'output.c',
   'range.c',
   'reader.c',
+  'sieve.c',
   'spool.c',
   'step.c',
   'step_table.c',

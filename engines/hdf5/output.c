@@ -146,6 +146,7 @@ sw_status output_open(sw_engine_setup *setup, const char *folder, output **resul
         return status;
     }
     setup->first_step = self->state.steps;
+    sieve_start(&self->open.names, self->state.steps);
     *result = self;
     return SW_OK;
 }

@@ -11,6 +11,7 @@
 #include "engine.h"
 #include "history.h"
 #include "names.h"
+#include "sieve.h"
 
 #define MAX_ATTEMPTS 10000
 
@@ -255,6 +256,58 @@ static sw_status reader_array_open(void *handle, uint64_t step, const char *name
                             : array_open_stored(&self->step, name, index, array, info, error);
 }
 
+static sw_status step_holds(reader *self, uint64_t number, const char *name, bool *holds,
+                            sw_error *error) {
+    SCOPED(values_close) values stored = {0};
+    TRY(enter_step(self, number, error));
+    sw_status status = self->is_foreign ? foreign_open_values(&self->foreign, name, &stored, error)
+                                        : array_find_stored(&self->step, name, error);
+    *holds = status == SW_OK;
+    return status == SW_E_NO_VARIABLE ? SW_OK : status;
+}
+
+/* Looks at the steps just after or before the boundary `edge`. *passed is how many of them are
+ * known not to hold the name: 0 if the nearest does. */
+static sw_status pass_steps(reader *self, const char *name, uint64_t edge, bool forward,
+                            uint64_t *passed, sw_error *error) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    bool holds = true;
+    for (int level = SIEVE_LEVELS - 1; level >= 0 && !self->is_foreign; level--) {
+        *passed = sieve_span(level);
+        uint64_t end = forward ? edge + *passed : edge;
+        if (edge % *passed != 0 || end > self->steps)
+            continue;
+        TRY(enter_step(self, end - 1, error));
+        TRY(sieve_may_hold(&self->step, level, name, &holds, error));
+        if (!holds)
+            return SW_OK;
+    }
+    TRY(step_holds(self, forward ? edge : edge - 1, name, &holds, error));
+    *passed = !holds;
+    return SW_OK;
+}
+
+static sw_status reader_newest_step(void *handle, const char *name, uint64_t end, uint64_t *step,
+                                    sw_error *error) {
+    for (uint64_t passed; end > 0; end -= passed) {
+        TRY(pass_steps(handle, name, end, false, &passed, error));
+        *step = end - 1;
+        if (passed == 0)
+            return SW_OK;
+    }
+    return FAIL(error, SW_E_NO_VARIABLE, "there is no such variable");
+}
+
+static sw_status reader_visit_steps(void *handle, const char *name, uint64_t from, uint64_t end,
+                                    sw_interval_visitor visit, void *context, sw_error *error) {
+    for (uint64_t passed; from < end; from += greatest(passed, 1)) {
+        TRY(pass_steps(handle, name, from, true, &passed, error));
+        if (passed == 0 && !visit(context, (sw_interval){from, 1, 1}))
+            break;
+    }
+    return SW_OK;
+}
+
 const sw_reader_ops hdf5_reader = {
     SW_SIZED(sw_reader_ops),
     .open = reader_open,
@@ -271,4 +324,6 @@ const sw_reader_ops hdf5_reader = {
     .blocks_next = blocks_next,
     .blocks_read = blocks_read,
     .blocks_close = blocks_close,
+    .newest_step = reader_newest_step,
+    .visit_steps = reader_visit_steps,
 };

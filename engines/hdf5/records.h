@@ -18,8 +18,8 @@ typedef struct root_record {
     uint64_t params_size, changes_size;
 } root_record;
 
-/* A step's table: its variables in name order, the offset of each, the changes to the dataset's
- * attributes, and last this. */
+/* A step's table: its variables in name order, the offset of each, its filters (sieve.h), the
+ * changes to the dataset's attributes, and last this. */
 typedef struct step_record {
     uint64_t step;
     uint64_t variables, offsets_at;

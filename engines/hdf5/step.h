@@ -5,7 +5,7 @@
 
 #include "ledger.h"
 #include "names.h"
-#include "table.h"
+#include "sieve.h"
 #include "values.h"
 
 #define OPEN_ARRAYS 8
@@ -46,6 +46,7 @@ typedef struct step {
     sw_range range;
 
     table contents;
+    sieve names; /* outlasts the step */
     uint64_t variables, offsets_in_notes, data_bytes;
 } step;
 

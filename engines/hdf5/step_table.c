@@ -89,6 +89,7 @@ sw_status step_describe_variable(step *self, const sw_array_info *info,
     record->flags |= info->fill ? VARIABLE_HAS_FILL : 0;
 
     table *contents = &self->contents;
+    sieve_add(&self->names, info->name);
     if (self->variables++ == 0)
         self->offsets_in_notes = spool_size(&self->notes.notes);
     TRY(spool_append(&self->notes.notes, &contents->size, sizeof contents->size, error));
@@ -109,6 +110,7 @@ sw_status step_finish(step *self, step_record *record, const buffer *changes, sw
     record->offsets_at = self->contents.size;
     record->data_bytes += self->data_bytes;
     TRY(copy_notes(self, self->offsets_in_notes, self->variables * sizeof(uint64_t), error));
+    TRY(sieve_store(&self->names, record->step, &self->contents, error));
     TRY(table_append(&self->contents, changes->data, changes->size, error));
     TRY(table_append(&self->contents, record, sizeof *record, error));
     return table_finish(&self->contents, error);

@@ -1,0 +1,78 @@
+"""Short ways to write files and to run programs."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import stepwell as sw
+
+BUILD = Path(os.environ.get("STEPWELL_BUILD", Path(__file__).resolve().parents[3] / "build"))
+FILE = "run.h5"
+NUMBER_TYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+}
+
+
+def create(mode="w", **params):
+    return sw.open(FILE, mode, engine="hdf5", **{"sync": "none", **params})
+
+
+def store(*steps, mode="w", **params):
+    """Writes a step for each dict of whole variables."""
+    with create(mode, **params) as out:
+        for step in steps:
+            with out.step():
+                for name, value in step.items():
+                    out.write(name, value)
+
+
+def history(name):
+    with sw.open(FILE) as dataset:
+        return [step[name][...].tolist() for step in dataset.steps]
+
+
+def random_array(dtype, shape, seed=0):
+    """Any bits at all, NaNs included."""
+    generator = np.random.default_rng(seed)
+    if dtype == "?":
+        return generator.random(shape) < 0.5
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    return np.frombuffer(generator.bytes(size), dtype).reshape(shape)
+
+
+def assert_same_bits(actual, expected):
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    assert actual.tobytes() == expected.tobytes()
+
+
+def run(*command, ranks=None, env=None):
+    """Gives the output of a command that must succeed without a word on stderr."""
+    if ranks:
+        command = ("mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks, *command)
+    done = subprocess.run(
+        list(map(str, command)),
+        env={**os.environ, **MPI_SETTINGS, **(env or {})},
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def python_command(code):
+    preamble = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\n"
+    return sys.executable, "-c", preamble + textwrap.dedent(code)
+
+
+def run_python(code, **options):
+    return run(*python_command(code), **options)
