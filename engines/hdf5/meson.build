@@ -74,3 +74,7 @@ hdf5_engine_link = custom_target(
   ],
   build_by_default: true,
 )
+
+if get_option('tests').allowed()
+  executable('host', 'tests/host.c', dependencies: [stepwell_dep, hdf5_dep, hdf5_needs])
+endif
