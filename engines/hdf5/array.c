@@ -26,8 +26,7 @@ typedef struct blocks {
     values own; /* the block's own dataset, if it has one */
 } blocks;
 
-static void free_array(array **handle) {
-    array *self = *handle;
+static void free_array(array *self) {
     if (!self)
         return;
     values_close(&self->stored);
@@ -38,8 +37,12 @@ static void free_array(array **handle) {
     free(self);
 }
 
-static void hand_over(array **made, uint64_t step, void **handle, sw_array_info *info) {
-    array *self = *made;
+static sw_status hand_over(sw_status status, array *self, uint64_t step, void **handle,
+                           sw_array_info *info) {
+    if (status != SW_OK) {
+        free_array(self);
+        return status;
+    }
     const variable_record *record = &self->record;
     const void *fill = is_text(record->type) ? (void *)&self->text_fill : self->fill.data;
     self->text_fill = (sw_string){self->fill.data, record->fill_size};
@@ -53,7 +56,7 @@ static void hand_over(array **made, uint64_t step, void **handle, sw_array_info 
                             .blocks = record->blocks,
                             .range = range_load(record->range, record->type)};
     *handle = self;
-    *made = NULL;
+    return SW_OK;
 }
 
 /* Reads the record and the name of the step's variable `index`, and tells where they end. */
@@ -101,11 +104,8 @@ static bool is_sound(const array *self, const table *contents) {
            check_name(self->name.data, NULL) == SW_OK;
 }
 
-sw_status array_open_stored(stored_step *step, const char *name, uint64_t index, void **handle,
-                            sw_array_info *info, sw_error *error) {
-    SCOPED(free_array) array *self = calloc(1, sizeof *self);
-    if (!self)
-        return NO_MEMORY(error);
+static sw_status load_stored(stored_step *step, const char *name, uint64_t index, array *self,
+                             sw_error *error) {
     uint64_t at = 0;
     TRY(find_head(step, name, index, self, &at, error));
     if (!is_sound(self, &step->contents))
@@ -117,15 +117,18 @@ sw_status array_open_stored(stored_step *step, const char *name, uint64_t index,
     CHECK(H5Iinc_ref(step->group), "keep a step open");
     self->group = step->group;
     self->contents = table_share(&step->contents);
-    hand_over(&self, step->record.step, handle, info);
     return SW_OK;
 }
 
-sw_status array_open_foreign(foreign_step *step, const char *name, uint64_t index, void **handle,
-                             sw_array_info *info, sw_error *error) {
-    SCOPED(free_array) array *self = calloc(1, sizeof *self);
-    if (!self)
-        return NO_MEMORY(error);
+sw_status array_open_stored(stored_step *step, const char *name, uint64_t index, void **handle,
+                            sw_array_info *info, sw_error *error) {
+    array *self = calloc(1, sizeof *self);
+    sw_status status = self ? load_stored(step, name, index, self, error) : NO_MEMORY(error);
+    return hand_over(status, self, step->record.step, handle, info);
+}
+
+static sw_status load_foreign(foreign_step *step, const char *name, uint64_t index, array *self,
+                              sw_error *error) {
     if (!name) {
         TRY(foreign_list(step, error));
         name = index < step->variables ? ((const char **)step->sorted.data)[index] : "";
@@ -142,14 +145,19 @@ sw_status array_open_foreign(foreign_step *step, const char *name, uint64_t inde
                                      .blocks = 1,
                                      .raw_bytes = elements * stored->element.size,
                                      .stored_bytes = H5Dget_storage_size(stored->id)};
-    hand_over(&self, step->number, handle, info);
     return SW_OK;
+}
+
+sw_status array_open_foreign(foreign_step *step, const char *name, uint64_t index, void **handle,
+                             sw_array_info *info, sw_error *error) {
+    array *self = calloc(1, sizeof *self);
+    sw_status status = self ? load_foreign(step, name, index, self, error) : NO_MEMORY(error);
+    return hand_over(status, self, step->number, handle, info);
 }
 
 void array_close(void *handle) {
     INSIDE_HDF5(SW_E_CORRUPT);
-    array *self = handle;
-    free_array(&self);
+    free_array(handle);
 }
 
 sw_status array_attributes(void *handle, sw_attribute_visitor visit, void *context,

@@ -287,6 +287,11 @@ static sw_status observe_commit(void *context, sw_call call, const sw_attributes
             call == SW_CALL_END_STEP ? commit_step(self, error) : commit_state(self, call, error);
     if (status != SW_OK)
         self->broken = *error;
+    /* Now, since another rank may open the file again as soon as the round ends. */
+    if (status == SW_OK && call == SW_CALL_CLOSE) {
+        close_file(self);
+        claim_release(&self->held, false);
+    }
     return status;
 }
 

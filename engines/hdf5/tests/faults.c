@@ -2,23 +2,17 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/syscall.h>
-#include <sys/types.h>
-
-long syscall(long number, ...);
+#include <unistd.h>
 
 int writes_left = -1; /* before the fault */
 int fault_kills;      /* or else it is a full disk */
 
-ssize_t pwrite64(int fd, const void *data, size_t size, off_t offset) {
+ssize_t pwrite64(int fd, const void *buf, size_t n, off_t offset) {
     if (writes_left < 0 || writes_left-- > 0)
-        return syscall(SYS_pwrite64, fd, data, size, offset);
-    (void)syscall(SYS_pwrite64, fd, data, size / 2, offset);
+        return syscall(SYS_pwrite64, fd, buf, n, offset);
+    (void)syscall(SYS_pwrite64, fd, buf, n / 2, offset);
     if (fault_kills)
         (void)raise(SIGKILL);
     errno = ENOSPC;
     return -1;
-}
-
-ssize_t pwrite(int fd, const void *data, size_t size, off_t offset) {
-    return pwrite64(fd, data, size, offset);
 }
