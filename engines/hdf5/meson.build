@@ -56,6 +56,7 @@ hdf5_engine = shared_module(
   # HDF5 keeps pointers to the file driver until the process ends.
   link_args: '-Wl,-z,nodelete',
   install: true,
+  install_tag: 'runtime',
   install_dir: get_option('libdir') / 'stepwell-engines',
   install_rpath: '$ORIGIN/..',
 )
