@@ -84,7 +84,7 @@ static sw_status find_head(stored_step *step, const char *name, uint64_t index, 
         else
             high = middle;
     }
-    return FAIL(error, SW_E_NO_VARIABLE, "there is no such variable");
+    return FAIL(error, SW_E_NO_VARIABLE, "the step holds no such variable");
 }
 
 sw_status array_find_stored(stored_step *step, const char *name, sw_error *error) {

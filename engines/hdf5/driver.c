@@ -52,8 +52,7 @@ static herr_t driver_close(H5FD_t *file) {
 
 static herr_t driver_query(const H5FD_t *file, unsigned long *features) {
     (void)file;
-    /* The second only because H5Fincrement_filesize asks for it. */
-    *features = H5FD_FEAT_DATA_SIEVE | H5FD_FEAT_SUPPORTS_SWMR_IO;
+    *features = H5FD_FEAT_DATA_SIEVE;
     return 0;
 }
 
@@ -159,13 +158,27 @@ sw_status file_check_writes(const hdf5_file *file, sw_error *error) {
     return failure ? FAIL_OS(error, failure, "cannot write the file") : SW_OK;
 }
 
+/* Readers need the superblock, which holds the file's size, to differ after every commit. HDF5
+ * rewrites it only if it has allocated at the end, so it is made to: a nameless dataset that fits
+ * no hole is allocated, never written, and freed. */
+static sw_status force_growth(hdf5_file *file, sw_error *error) {
+    disk *bytes = file->bytes;
+    SCOPED_ID space = H5Screate_simple(1, &(hsize_t){bytes->committed}, NULL);
+    SCOPED_ID options = H5Pcreate(H5P_DATASET_CREATE);
+    CHECK(H5Pset_alloc_time(options, H5D_ALLOC_TIME_EARLY), "grow the file");
+    CHECK(H5Pset_fill_time(options, H5D_FILL_TIME_NEVER), "grow the file");
+    hid_t dataset = H5Dcreate_anon(file->id, H5T_NATIVE_UINT8, space, options, H5P_DEFAULT);
+    CHECK(dataset, "grow the file");
+    CHECK(H5Dclose(dataset), "grow the file");
+    bytes->allocated = greatest(bytes->allocated, bytes->committed + 1);
+    CHECK(H5Fflush(file->id, H5F_SCOPE_LOCAL), "flush the file");
+    return SW_OK;
+}
+
 sw_status file_commit(hdf5_file *file, bool durable, sw_error *error) {
     CHECK(H5Fflush(file->id, H5F_SCOPE_LOCAL), "flush the file");
-    /* The superblock holds the size, and readers need it to differ after every commit. */
-    if (file->bytes->allocated <= file->bytes->committed) {
-        CHECK(H5Fincrement_filesize(file->id, 8), "grow the file");
-        CHECK(H5Fflush(file->id, H5F_SCOPE_LOCAL), "flush the file");
-    }
+    if (file->bytes->allocated <= file->bytes->committed)
+        TRY(force_growth(file, error));
     int failure = disk_commit(file->bytes, durable);
     return failure ? FAIL_OS(error, failure, "cannot write the file") : SW_OK;
 }

@@ -89,7 +89,7 @@ sw_status foreign_list(foreign_step *self, sw_error *error) {
     return SW_OK;
 }
 
-#define NOT_THERE(error) FAIL(error, SW_E_NO_VARIABLE, "there is no such variable")
+#define NOT_THERE(error) FAIL(error, SW_E_NO_VARIABLE, "the step holds no such variable")
 
 /* Link by link, since HDF5 would follow any on the way, and fails alike for damage and absence. */
 static sw_status open_values(const foreign_step *self, const char *name, values *stored,

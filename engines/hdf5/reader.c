@@ -295,7 +295,7 @@ static sw_status reader_newest_step(void *handle, const char *name, uint64_t end
         if (passed == 0)
             return SW_OK;
     }
-    return FAIL(error, SW_E_NO_VARIABLE, "there is no such variable");
+    return FAIL(error, SW_E_NO_VARIABLE, "no step holds such a variable");
 }
 
 static sw_status reader_visit_steps(void *handle, const char *name, uint64_t from, uint64_t end,

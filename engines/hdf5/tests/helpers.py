@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+
 import stepwell as sw
 
 BUILD = Path(os.environ.get("STEPWELL_BUILD", Path(__file__).resolve().parents[3] / "build"))

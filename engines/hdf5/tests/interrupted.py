@@ -12,8 +12,9 @@ import sys
 
 import h5py
 import numpy as np
-import stepwell as sw
 from helpers import FILE, create
+
+import stepwell as sw
 
 KILLS = sys.argv[1] == "kill"
 EARLIER, STEPS = 8, 3  # the ninth link makes HDF5 rebuild the root group
@@ -40,7 +41,9 @@ def run_until_fault(writes, progress):
                 add_step(out, number)
                 os.write(progress, b".")
     except sw.Error as error:
-        return int(errno.ENOSPC not in (getattr(it, "errno", 0) for it in (error, error.__context__)))
+        return int(
+            errno.ENOSPC not in (getattr(it, "errno", 0) for it in (error, error.__context__))
+        )
     return FINISHED
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import stepwell as sw
 from helpers import BUILD, FILE, run, run_python, store
+
+import stepwell as sw
 
 
 @pytest.mark.parametrize("first", ["import h5py", "pass"])

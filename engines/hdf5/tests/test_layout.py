@@ -6,8 +6,9 @@ import re
 import h5py
 import numpy as np
 import pytest
-import stepwell as sw
 from helpers import FILE, NUMBER_TYPES, assert_same_bits, create, random_array, run, store
+
+import stepwell as sw
 
 
 def datasets_in(group):
@@ -75,7 +76,8 @@ def test_strings_are_utf8_and_bytes_are_sequences():
 
 
 @pytest.mark.parametrize(
-    ("codec", "level", "zlib_level"), [("zlib", 7, 7), ("zstd", 3, 1), ("zstd", 19, 9), ("lz4", 1, 1)]
+    ("codec", "level", "zlib_level"),
+    [("zlib", 7, 7), ("zstd", 3, 1), ("zstd", 19, 9), ("lz4", 1, 1)],
 )
 @pytest.mark.parametrize("shuffle", [False, True])
 def test_every_codec_becomes_the_standard_filters(codec, level, zlib_level, shuffle):
@@ -90,7 +92,9 @@ def test_every_codec_becomes_the_standard_filters(codec, level, zlib_level, shuf
 
 
 def test_h5dump_shows_the_values():
-    store({"v": np.array([3, 1, 4], "i2")}, {"v": np.arange(9000.0), "s": "text"}, compression="zstd")
+    store(
+        {"v": np.array([3, 1, 4], "i2")}, {"v": np.arange(9000.0), "s": "text"}, compression="zstd"
+    )
     assert "(0): 3, 1, 4" in run("h5dump", "-d", "/Step0/v", FILE)
     everything = run("h5dump", FILE)
     assert "8999" in everything

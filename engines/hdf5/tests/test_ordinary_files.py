@@ -6,8 +6,9 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-import stepwell as sw
 from helpers import FILE, NUMBER_TYPES, assert_same_bits, create, random_array, run_python
+
+import stepwell as sw
 
 
 def omissions(attributes):
@@ -15,7 +16,9 @@ def omissions(attributes):
 
 
 @pytest.mark.parametrize("order", "<>")
-@pytest.mark.parametrize("options", [{}, {"chunks": (2, 3), "compression": "gzip", "shuffle": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"chunks": (2, 3), "compression": "gzip", "shuffle": True}]
+)
 def test_numbers_of_either_byte_order_read_as_in_h5py(order, options):
     arrays = {dtype: random_array(dtype, (5, 7)) for dtype in NUMBER_TYPES}
     with h5py.File(FILE, "w") as file:
@@ -127,7 +130,9 @@ def test_no_filter_plugin_is_loaded(tmp_path):
         file.create_dataset("v", data=np.zeros(1000), compression="lzf")
     source = '#include <stdio.h>\n__attribute__((constructor)) void mark(void) { puts("loaded"); }'
     subprocess.run(
-        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", "libmark.so"], input=source.encode(), check=True
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", "libmark.so"],
+        input=source.encode(),
+        check=True,
     )
     env = {**os.environ, "HDF5_PLUGIN_PATH": str(tmp_path)}
     assert b"loaded" in subprocess.run(["h5dump", FILE], env=env, capture_output=True).stdout

@@ -8,8 +8,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-import stepwell as sw
 from helpers import FILE, create, history, python_command, run, run_python, store
+
+import stepwell as sw
 
 HERE = Path(__file__).parent
 
@@ -165,3 +166,15 @@ def test_a_reader_never_takes_rewritten_steps_for_its_own():
         assert set(opened[:]) == {2}
         with pytest.raises(sw.Error, match="dropped steps"):
             dataset.steps[1]["v"]
+
+
+def test_every_commit_changes_the_superblock_that_live_readers_go_by():
+    superblocks = []
+    with create() as out:
+        for size in (50_000, 1, 1, 1, 1):
+            with out.step():
+                out.attrs["leaves a hole"] = np.ones(size)
+            for _ in range(3):
+                superblocks.append(Path(FILE).read_bytes()[:48])
+                out.sync()
+    assert len(set(superblocks)) == len(superblocks)

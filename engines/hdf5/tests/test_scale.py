@@ -5,8 +5,9 @@ import json
 import h5py
 import numpy as np
 import pytest
-import stepwell as sw
 from helpers import FILE, create, run_python, store
+
+import stepwell as sw
 
 
 @pytest.mark.parametrize("per_step", [1, 20_000])

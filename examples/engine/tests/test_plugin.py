@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 import stepwell as sw
 
 HERE = Path(__file__).resolve().parent
@@ -118,7 +119,9 @@ def test_an_unfit_plugin_is_refused_with_the_cause(installed, tmp_path, old, new
     assert not Path("run.sw").exists()
 
 
-@pytest.mark.parametrize("name", ["sub/logbook", "./logbook", "../engines/logbook", "logbook.so", "{}"])
+@pytest.mark.parametrize(
+    "name", ["sub/logbook", "./logbook", "../engines/logbook", "logbook.so", "{}"]
+)
 def test_a_name_that_is_a_path_loads_nothing(installed, tmp_path, name):
     noisy = SOURCE + '__attribute__((constructor)) static void tell(void) { puts("LOADED"); }'
     installed.build("engines/logbook.so", noisy)
