@@ -91,6 +91,28 @@ sw_status changes_merge(const buffer *older, const buffer *newer, bool keep_remo
     return SW_OK;
 }
 
+sw_status changes_drop_idle(buffer *changes, const buffer *attributes, sw_error *error) {
+    size_t kept = 0;
+    for (size_t at = 0, old_at = 0; at < changes->size;) {
+        const change *new, *old;
+        TRY(change_at(changes, at, &new, error));
+        TRY(change_at(attributes, old_at, &old, error));
+        int order = old ? strcmp(name_of(old), name_of(new)) : 1;
+        if (order < 0) {
+            old_at += old->size;
+            continue;
+        }
+        size_t size = new->size;
+        if (order > 0 ? new->type != 0 : old->size != size || memcmp(old, new, size) != 0) {
+            memmove(changes->data + kept, new, size);
+            kept += size;
+        }
+        at += size;
+    }
+    changes->size = kept;
+    return SW_OK;
+}
+
 static sw_status decode_strings(const change *self, uint64_t count, buffer *strings,
                                 sw_error *error) {
     if (count > self->data_size / sizeof(uint64_t))

@@ -11,6 +11,9 @@ sw_status changes_add(buffer *changes, const sw_attribute *attribute, sw_error *
 sw_status changes_merge(const buffer *older, const buffer *newer, bool keep_removals,
                         buffer *result, sw_error *error);
 
+/* Keeps only the changes that make a difference to `attributes`. */
+sw_status changes_drop_idle(buffer *changes, const buffer *attributes, sw_error *error);
+
 sw_status changes_visit(const buffer *changes, sw_attribute_visitor visit, void *context,
                         sw_error *error);
 

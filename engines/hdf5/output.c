@@ -234,6 +234,7 @@ static sw_status change_attributes(output *self, const sw_attributes *list, sw_e
     SCOPED(buffer_free) buffer changes = {0};
     for (size_t i = 0; list && i < sw_attributes_count(list); i++)
         TRY(changes_add(&changes, sw_attributes_at(list, i), error));
+    TRY(changes_drop_idle(&changes, &self->attributes, error));
     if (changes.size == 0)
         return SW_OK;
     TRY(changes_merge(&self->attributes, &changes, false, &self->attributes, error));

@@ -72,7 +72,8 @@ def test_ranks_spill_steps_larger_than_their_buffers(tmp_path):
         from helpers import create
         lo, n = sw.split(1001, comm.size, comm.rank)
         field = np.arange(1001 * 700.0).reshape(1001, 700)
-        with create(comm=comm, buffer_size="64KiB", variables={"z*": {"compression": "lz4"}}) as out:
+        packed = {"z*": {"compression": "lz4"}}
+        with create(comm=comm, buffer_size="64KiB", variables=packed) as out:
             for step in range(2):
                 with out.step():
                     out.write("rows", field[lo : lo + n] + step, shape=field.shape, start=(lo, 0))
