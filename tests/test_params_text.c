@@ -15,6 +15,7 @@ static const char clean[] = "{\n"
 
 /* Saves the bytes as io.json and resolves that. `json` may be NULL. */
 static sw_status load(const char *text, size_t size, char **json) {
+    (void)remove("io.json"); /* truncating a file makes ext4 wait for the disk */
     FILE *file = fopen("io.json", "w");
     assert_non_null(file);
     assert_int_equal(fwrite(text, 1, size, file), size);
