@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import stepwell as sw
 from harness import complaint, contents, exact, files_in, json_of, run, strict_json, text_of
+
+import stepwell as sw
 
 
 def values_of(step, name):
@@ -117,6 +118,26 @@ def test_any_flip_or_cut_is_found_and_repair_returns_nothing_wrong(original):
         for (attributes, arrays), good in zip(saved[0], original[0], strict=True):
             assert "stepwell.lost" in attributes or (attributes, arrays) == good, case
             assert all(good[1][name] == array for name, array in arrays.items()), case
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [lambda path: flip(path, 2000), lambda path: os.truncate(path, 0), os.remove],
+    ids=["padding", "emptied", "removed"],
+)
+def test_a_damaged_header_costs_no_step(original, harm):
+    harm(Path("run.sw/header"))
+    report = json_of("verify", "run.sw", status=1)
+    assert (report["steps"], report["damaged_steps"]) == (6, 0)
+    assert "header" in report["damage"][0]["message"]
+    run("repair", "run.sw", "out.sw")
+    assert contents("out.sw") == original
+
+
+def test_a_check_that_cannot_finish_still_gives_json():
+    report = json_of("verify", "missing.sw", status=1)
+    assert not report["intact"]
+    assert "missing.sw" in report["error"]
 
 
 def test_reindex_mends_the_name_index(original):

@@ -73,14 +73,28 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
     return SW_OK;
 }
 
+/* Nothing reads these bytes, but damage to them is news of a bad disk all the same. */
+static sw_status check_padding(const swi_file *file, sw_error *error) {
+    static const char zeros[COPY_DISTANCE - sizeof(copy)];
+    char padding[sizeof zeros] = {0};
+    size_t size;
+    SW_TRY(swi_read_some(file, sizeof(copy), padding, sizeof padding, &size, error));
+    if (memcmp(padding, zeros, sizeof zeros) != 0)
+        return SW_FAIL(error, SW_E_CORRUPT, "file \"header\" is damaged between its two copies");
+    return SW_OK;
+}
+
 sw_status swi_header_read(const swi_file *file, bool strict, swi_header *header, sw_error *error) {
+    if (strict)
+        SW_TRY(check_padding(file, error));
     /* A read that races with an update can see a copy torn. */
     for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
         copy copies[2];
         size_t size;
         SW_TRY(read_copies(file, copies, &size, error));
         if (size == 0)
-            return SW_FAIL(error, SW_E_NO_DATASET, "file \"header\" is empty");
+            return SW_FAIL(error, strict ? SW_E_CORRUPT : SW_E_NO_DATASET,
+                           "file \"header\" is empty");
         bool whole[2] = {is_whole(&copies[0]), is_whole(&copies[1])};
         bool second = whole[1] && (!whole[0] || copies[1].sequence > copies[0].sequence);
         if (whole[0] + whole[1] > (int)strict)

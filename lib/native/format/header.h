@@ -27,7 +27,7 @@ typedef struct swi_header {
 /* The seed of the dataset's checksums. */
 uint64_t swi_seed_of(swi_uuid uuid);
 
-/* SW_E_NO_DATASET if the file is empty. With `strict`, both copies must be whole. */
+/* SW_E_NO_DATASET if the file is empty. With `strict`, that and any wrong byte are damage. */
 sw_status swi_header_read(const swi_file *file, bool strict, swi_header *header, sw_error *error);
 
 /* Whether either copy starts as a header does, whole or not. */
