@@ -122,7 +122,7 @@ static sw_status save_steps(void *context, copier *copy, sw_error *error) {
 static void note_lost_header(const char *path) {
     sw_reader *reader = NULL;
     sw_error error;
-    if (is_damage(sw_reader_open(path, NULL, &reader, &error), &error))
+    if (sw_reader_open(path, NULL, &reader, &error) != SW_OK)
         print("found the steps by scanning; attributes set after the last, if any, are gone\n"
               "    %s\n",
               error.message);

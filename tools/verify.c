@@ -102,30 +102,30 @@ static void print_verdict(const verification *job, const char *path, uint64_t st
 static sw_status open_to_verify(verification *job, const char *path, sw_reader **reader,
                                 sw_error *error) {
     sw_status status = sw_reader_open(path, NULL, reader, error);
-    if (status != SW_OK && !is_damage(status, error))
+    if (!is_damage(status, error))
         return status;
-    print_text(job->json ? "{\"damage\": [" : "");
-    if (status == SW_OK)
-        return SW_OK;
     (void)report(job, &(sw_damage){.error = error});
     sw_options options = {SW_SIZED(sw_options), .salvage = true};
-    status = sw_reader_open(path, &options, reader, error);
-    if (status != SW_OK && job->json)
-        print_verdict(job, path, 0, false);
-    return status;
+    return sw_reader_open(path, &options, reader, error);
 }
 
 static sw_status run_verify(const arguments *given, sw_error *error) {
     const char *path = given->operands[0];
     verification job = {.json = option(given, "json")};
     sw_reader *reader = NULL;
-    TRY(open_to_verify(&job, path, &reader, error));
-    sw_status status = verify_all(&job, reader, error);
+    print_text(job.json ? "{\"damage\": [" : "");
+    sw_status status = open_to_verify(&job, path, &reader, error);
+    if (status == SW_OK)
+        status = verify_all(&job, reader, error);
     if (status == SW_OK) {
         /* Whatever could fail this has been reported. */
         sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
         bool closed = sw_reader_describe(reader, &info, NULL, NULL) == SW_OK && info.closed;
         print_verdict(&job, path, sw_step_count(reader), closed);
+    } else if (job.json) {
+        print_text("], \"intact\": false, \"error\": ");
+        print_quoted(string_of(error->message));
+        print_text("}\n");
     }
     sw_reader_close(reader);
     return job.findings > 0 && (status == SW_OK || status == STOPPED) ? REPORTED : status;

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-import stepwell as sw
 from harness import write_everything
+
+import stepwell as sw
 
 
 @pytest.fixture(autouse=True)

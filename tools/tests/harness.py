@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+
 import stepwell as sw
 
 BUILT = Path(__file__).resolve().parents[2] / "build" / "tools" / "stepwell"
@@ -18,7 +19,7 @@ COMMAND = os.environ.get("STEPWELL_COMMAND") or (
     str(BUILT) if BUILT.exists() else shutil.which("stepwell")
 )
 TIMEOUT = 120
-NUMBER_TYPES = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
+NUMBER_TYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 AWKWARD_TEXT = [
     "θερμοκρασία",
     "温度",

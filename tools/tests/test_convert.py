@@ -8,7 +8,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-import stepwell as sw
 from harness import (
     TIMEOUT,
     complaint,
@@ -21,6 +20,8 @@ from harness import (
     save,
     started,
 )
+
+import stepwell as sw
 
 
 @pytest.mark.parametrize(

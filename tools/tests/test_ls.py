@@ -4,7 +4,6 @@ import sys
 
 import numpy as np
 import pytest
-import stepwell as sw
 from harness import (
     AWKWARD_TEXT,
     TIMEOUT,
@@ -17,6 +16,8 @@ from harness import (
     strict_json,
     text_of,
 )
+
+import stepwell as sw
 
 
 def variables(*arguments):
