@@ -1,5 +1,6 @@
 """Streaming, self-describing scientific I/O in flat memory. Start with `stepwell.open`."""
 
+from stepwell import _parallel
 from stepwell._array import Array, Block
 from stepwell._attributes import Attributes
 from stepwell._convert import reindex, split
@@ -82,3 +83,6 @@ __all__ = [
     "reindex",
     "split",
 ]
+
+# Already now, since a rank may die while the others wait in their first open.
+_parallel.end_job_on_exception()

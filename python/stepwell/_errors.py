@@ -13,6 +13,10 @@ class Error(Exception):
     rank: int | None = None
     """The rank on which it happened, in a parallel job."""
 
+    def __init_subclass__(cls) -> None:
+        if cls.__module__ == __name__:
+            cls.__module__ = "stepwell"  # Tracebacks then show the name to catch.
+
     def __str__(self) -> str:
         # KeyError would quote the message, and OSError would repeat its cause.
         return str(self.args[0]) if self.args else ""

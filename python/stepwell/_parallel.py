@@ -26,23 +26,25 @@ if TYPE_CHECKING:
     from stepwell._channel import Channel
 
 _PATIENCE = 1.0  # seconds that a leaving rank gives the others
+_LAUNCHER_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_RANK", "PMIX_RANK")
 
 _channels: weakref.WeakKeyDictionary[Channel, None] = weakref.WeakKeyDictionary()  # in order
 _errands: set[Errand] = set()
 _running = threading.local()
 
 
-def _mpi4py() -> Any:
-    # Never imported from here: that would initialise MPI.
-    return sys.modules.get("mpi4py.MPI")
+def _running_mpi() -> Any:
+    """Return mpi4py's MPI module, or None. It is never imported here, which would start MPI."""
+    mpi = sys.modules.get("mpi4py.MPI")
+    return mpi if mpi and mpi.Is_initialized() and not mpi.Is_finalized() else None
 
 
 def duplicate(comm: Any) -> int:
     """Collective. Return the address of an sw_comm with the ranks of an mpi4py communicator."""
-    mpi = _mpi4py()
+    mpi: Any = sys.modules.get("mpi4py.MPI")
     if mpi is None or not isinstance(comm, mpi.Comm):
         raise TypeMismatchError(f"comm must be an mpi4py communicator, not {quote(comm)}")
-    if not mpi.Is_initialized() or mpi.Is_finalized():
+    if not _running_mpi():
         raise CommError("MPI is not initialised, or is finalised already")
     if comm == mpi.COMM_NULL:
         raise ArgumentError("the communicator is null")
@@ -60,7 +62,8 @@ def duplicate(comm: Any) -> int:
             f"that Stepwell was built with ({_mpi.library}); build both with the same mpicc"
         )
     if mpi.COMM_WORLD.size > 1:
-        _install_hooks()
+        end_job_on_exception()
+        _finish_before_finalize()
     return _mpi.duplicate(comm.py2f())
 
 
@@ -77,9 +80,9 @@ class Errand:
 
     def launch(self) -> None:
         """Start, and wait a little. Where MPI or Python allows no thread, wait to the end."""
-        mpi = _mpi4py()
+        mpi = _running_mpi()
         _errands.add(self)
-        if mpi and not mpi.Is_finalized() and mpi.Query_thread() == mpi.THREAD_MULTIPLE:
+        if mpi and mpi.Query_thread() == mpi.THREAD_MULTIPLE:
             with contextlib.suppress(RuntimeError):
                 threading.Thread(target=self._run, name="stepwell", daemon=True).start()
                 self._done.wait(_PATIENCE)
@@ -124,31 +127,42 @@ def _abort() -> None:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError, OSError, ValueError):
             stream.flush()
-    mpi = _mpi4py()
-    if not mpi.Is_finalized():
+    if mpi := _running_mpi():
         mpi.COMM_WORLD.Abort(1)
 
 
 @functools.cache
-def _install_hooks() -> None:
-    mpi = _mpi4py()
-    process = os.getpid()
-    previous_hook = sys.excepthook
+def _finish_before_finalize() -> None:
+    atexit.register(_finish)
+    os.register_at_fork(after_in_child=_errands.clear)
+    # MPI_Finalize starts by deleting the attributes of COMM_SELF.
+    mpi = _running_mpi()
+    mpi.COMM_SELF.Set_attr(mpi.Comm.Create_keyval(delete_fn=lambda *_: _finish()), True)
 
-    def end_job(
-        kind: type[BaseException], error: BaseException, traceback: TracebackType | None
+
+class _JobEnder:
+    """A sys.excepthook. Without it, a dying rank would wait for the others in MPI_Finalize."""
+
+    def __init__(self) -> None:
+        self._process = os.getpid()
+        self._previous = sys.excepthook
+
+    def __call__(
+        self, kind: type[BaseException], error: BaseException, traceback: TracebackType | None
     ) -> None:
         try:
-            previous_hook(kind, error, traceback)
+            self._previous(kind, error, traceback)
         finally:
-            if os.getpid() == process and not (sys.flags.inspect or hasattr(sys, "ps1")):
+            interactive = sys.flags.inspect or hasattr(sys, "ps1")
+            mpi = _running_mpi() if os.getpid() == self._process and not interactive else None
+            if mpi and mpi.COMM_WORLD.size > 1:
                 if isinstance(error, Error):
                     time.sleep(_PATIENCE)  # It may echo another rank's error, which must print too.
                 _abort()
 
-    sys.excepthook = end_job
-    atexit.register(_finish)
-    os.register_at_fork(after_in_child=_errands.clear)
-    # MPI_Finalize starts by deleting the attributes of COMM_SELF.
-    key = mpi.Comm.Create_keyval(delete_fn=lambda *_: _finish())
-    mpi.COMM_SELF.Set_attr(key, True)
+
+def end_job_on_exception() -> None:
+    """In what may be a parallel job, make an uncaught exception end all ranks."""
+    in_job = "mpi4py.MPI" in sys.modules or any(name in os.environ for name in _LAUNCHER_VARIABLES)
+    if in_job and not isinstance(sys.excepthook, _JobEnder):
+        sys.excepthook = _JobEnder()

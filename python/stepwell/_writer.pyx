@@ -249,7 +249,7 @@ cdef class Writer:
 
     @property
     def in_step(self):
-        return self.channel.info.in_step
+        return self.channel.info.in_step and self.channel.errand is None
 
     @property
     def discarded_steps(self):

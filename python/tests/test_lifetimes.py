@@ -89,6 +89,27 @@ def test_worker_processes_read_what_the_parent_opened(patches, path, method):
     assert run(code, path, method).stdout.split() == [str(i) for i in range(40)]
 
 
+def test_a_fork_while_other_threads_read_leaves_a_usable_reader(patches, path):
+    code = """
+        ds, stop = sw.open(path), threading.Event()
+        def read_on():
+            while not stop.is_set():
+                ds.read("p1")
+        thread = threading.Thread(target=read_on)
+        thread.start()
+        statuses = set()
+        for i in range(40):
+            if os.fork() == 0:
+                right = ds.read(f"p{i}")[0, 0] == i
+                ds.close()
+                os._exit(0 if right else 1)
+            statuses.add(os.wait()[1])
+        stop.set()
+        print(statuses)
+    """
+    assert run(code, path).stdout == "{0}\n"
+
+
 def test_a_writer_cannot_be_pickled(create):
     with create() as out, refused(TypeError, "pickled"):
         pickle.dumps(out)

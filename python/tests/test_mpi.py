@@ -224,6 +224,11 @@ def test_one_rank_dying_ends_the_job_with_its_error(path, inside, between, after
     assert sw.open(path).read("x") == 1
 
 
+def test_one_rank_dying_before_the_first_open_ends_the_job(path):
+    result = mpirun(2, "1 / rank; create()", path, check=False)
+    assert result.returncode != 0 and "ZeroDivisionError" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("ending", "threads"),
     [("del out", "multiple"), ("pass", "multiple"), ("MPI.Finalize()", "single")],

@@ -46,6 +46,7 @@ def test_serial_use_loads_neither_mpi_nor_hdf5(path):
         with sw.open(path, "w") as out, out.step():
             out.write("x", 1)
         sw.open(path).read("x")
+        assert sys.excepthook is sys.__excepthook__
         print(open("/proc/self/maps").read())
     """
     loaded = run(code, path).stdout
