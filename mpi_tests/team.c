@@ -54,6 +54,10 @@ static void run_on_team(const team_test *test, int size) {
 #pragma weak __lsan_enable
 #pragma weak __lsan_do_leak_check
 
+const char *__lsan_default_suppressions(void) {
+    return "leak:libpmix.so\n";
+}
+
 static void call_if_present(void (*function)(void)) {
     if (function)
         function();
