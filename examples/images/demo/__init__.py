@@ -1,0 +1,1 @@
+"""What scripts/demo adds to the image job: sample images, measurements, and a check."""

@@ -1,0 +1,26 @@
+"""Runs the examples as a user would."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+IMAGES = ROOT / "examples" / "images"
+SIZE = 16
+
+
+def run(program, *args, ranks=None, **env):
+    launcher = [ROOT / "scripts" / "mpirun", "--timeout", 100, "-n", ranks] if ranks else []
+    return subprocess.run(
+        list(map(str, [*launcher, sys.executable, program, *args])),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        env={**os.environ, "STEPWELL_CONFIG": "", "OMPI_MCA_odls_base_sigkill_timeout": "0", **env},
+    )
+
+
+def write_images(ranks, *args):
+    return run(IMAGES / "write_images.py", *args, "--size", SIZE, ranks=ranks)

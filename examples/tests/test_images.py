@@ -1,0 +1,98 @@
+import os
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import stepwell as sw
+from programs import IMAGES, ROOT, SIZE, run, write_images
+
+
+def assert_holds(path, pages):
+    expected = {}
+    for name, pixels in pages.items():
+        padded = np.pad(pixels, [(0, SIZE), (0, SIZE), (0, 0)])
+        for top in range(0, pixels.shape[0], SIZE):
+            for left in range(0, pixels.shape[1], SIZE):
+                expected[f"{name}/{top}_{left}"] = padded[top : top + SIZE, left : left + SIZE]
+    with sw.open(path) as ds:
+        assert sorted(list(step) for step in ds.steps) == sorted([name] for name in expected)
+        for name, patch in expected.items():
+            native = patch.astype(patch.dtype.newbyteorder("="))
+            np.testing.assert_array_equal(ds.read(name), native, name, strict=True)
+
+
+def test_every_kind_of_image_is_stored_exactly_one_patch_per_step(slides, dataset):
+    assert_holds(dataset, slides[1])
+
+
+def test_each_rank_writes_its_own_rows(dataset):
+    with sw.open(dataset) as ds:
+        blocks = ds["ragged.png/0_0"].at(ds["ragged.png/0_0"].steps[0]).blocks
+        assert [(block.rank, block.start[0]) for block in blocks] == [
+            (rank, sw.split(SIZE, 3, rank)[0]) for rank in range(3)
+        ]
+
+
+def test_a_parameter_file_switches_the_engine(slides, tmp_path):
+    result = write_images(2, slides[0], tmp_path / "out.sw", ROOT / "examples/params/hold.json")
+    assert result.returncode == 0, result.stderr
+    assert "100%" in result.stderr
+    with sw.open(tmp_path / "out.sw") as ds:
+        assert (ds.info.params["engine"], ds.info.shards) == ("hold", 2)
+    assert_holds(tmp_path / "out.sw", slides[1])
+
+
+def test_unreadable_files_are_reported_once_and_the_rest_is_stored(slides, tmp_path):
+    whole = (slides[0] / "ragged.png").read_bytes()
+    (tmp_path / "good.png").write_bytes(whole)
+    (tmp_path / "cut.png").write_bytes(whole[: len(whole) // 2])
+    (tmp_path / "empty.jpg").touch()
+    (tmp_path / "link.tif").symlink_to("nowhere")
+    os.mkfifo(tmp_path / "pipe.png")
+    result = write_images(2, tmp_path, tmp_path / "out.sw")
+    assert result.returncode == 1
+    assert "6 patches from 1 files; 4 unreadable" in result.stdout
+    for file in ("cut.png", "empty.jpg", "link.tif", "pipe.png"):
+        assert result.stderr.count(f"skipped '{file}'") == 1
+    assert_holds(tmp_path / "out.sw", {"good.png": slides[1]["ragged.png"]})
+
+
+def test_a_folder_without_images_replaces_nothing(tmp_path):
+    result = write_images(2, tmp_path, tmp_path / "out.sw")
+    assert result.returncode == 1
+    assert "no PNG, JPEG or TIFF file" in result.stderr
+    assert not (tmp_path / "out.sw").exists()
+
+
+def test_a_patch_too_large_for_hold_ends_the_job_with_the_cause(tmp_path):
+    Image.new("RGB", (64, 64)).save(tmp_path / "a.png")
+    (tmp_path / "io.json").write_text('{"engine": "hold", "buffer_size": "1KiB"}')
+    paths = tmp_path, tmp_path / "out.sw", tmp_path / "io.json"
+    result = run(IMAGES / "write_images.py", *paths, ranks=2)
+    assert result.returncode == 1
+    assert "buffer_size" in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_the_reader_lists_every_step(dataset):
+    result = run(IMAGES / "read_images.py", dataset)
+    with sw.open(dataset) as ds:
+        assert [line.split("'")[0].strip() for line in result.stdout.splitlines()] == [
+            str(step.index) for step in ds.steps
+        ]
+    assert "'ragged.png/32_16'  1x5 uint8" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["ragged.png", "deep.png", "stack.tif"])
+def test_the_reader_puts_an_image_together_again(slides, dataset, tmp_path, name):
+    result = run(IMAGES / "read_images.py", dataset, name, "--save", tmp_path / "whole.png")
+    assert result.returncode == 0, result.stderr
+    with Image.open(tmp_path / "whole.png") as image:
+        assert (np.atleast_3d(image) == slides[1][name]).all()
+
+
+def test_the_reader_names_a_missing_image(dataset):
+    result = run(IMAGES / "read_images.py", dataset, "absent.png")
+    assert result.returncode == 1
+    assert "no patch of the image 'absent.png'" in result.stderr
