@@ -1,0 +1,1 @@
+"""The jobs and the report behind bench/flat."""

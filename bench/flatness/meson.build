@@ -1,0 +1,9 @@
+if mpi_dep.found()
+  executable(
+    'flat_job',
+    'job.c',
+    'probe.c',
+    dependencies: stepwell_mpi_dep,
+    build_by_default: false,
+  )
+endif
