@@ -32,10 +32,11 @@ extern "C" {
 #define SW_SIZED(type) .struct_size = sizeof(type)
 
 #define SW_MAX_DIMS 32
-#define SW_MAX_NAME 4096                    /* bytes in the name of a variable or an attribute */
-#define SW_MAX_FILL 4096                    /* bytes in a string's fill value */
-#define SW_MAX_ATTRIBUTES ((size_t)1 << 26) /* bytes in all attributes of one variable or dataset  \
-                                             */
+#define SW_MAX_NAME 4096 /* bytes in the name of a variable or an attribute */
+#define SW_MAX_FILL 4096 /* bytes in a string's fill value */
+#define SW_MAX_ATTRIBUTES                                                                          \
+    ((size_t)1 << 26) /* bytes in all attributes of one variable or dataset                        \
+                       */
 
 /* The library's version, as "major.minor.patch". */
 SW_API const char *sw_version(void);

@@ -20,7 +20,8 @@ static void append(sw_error *error, const char *text) {
     error->message[used + length] = '\0';
 }
 
-static void set_message(sw_error *error, const char *format, va_list arguments) {
+__attribute__((format(printf, 2, 0))) static void set_message(sw_error *error, const char *format,
+                                                              va_list arguments) {
     char text[sizeof error->message + 4];
     if (vsnprintf(text, sizeof text, format, arguments) < 0)
         text[0] = '\0';

@@ -3,7 +3,8 @@
 
 #define FEATURES(X)                                                                                \
     X(STRINGS)                                                                                     \
-    X(LOCAL) X(COMPRESSED) X(GHOST_CELLS) X(TWO_BLOCKS) X(EMPTY_BLOCK) X(GAP) X(LARGE) X(ODD_NAME) \
+    X(LOCAL)                                                                                       \
+    X(COMPRESSED) X(GHOST_CELLS) X(TWO_BLOCKS) X(EMPTY_BLOCK) X(GAP) X(LARGE) X(ODD_NAME)          \
         X(ATTRIBUTE) X(RESHAPED) X(UNDEFINED) X(FLUSHED) X(SYNCED) X(CANCELLED) X(RESTARTED)
 #define AS_CONSTANT(name) name,
 #define AS_TEXT(name) #name,
