@@ -306,7 +306,8 @@ SW_API sw_status sw_write(sw_writer *writer, const sw_definition *definition, co
  * a step or on an engine that holds whole steps. */
 SW_API sw_status sw_flush(sw_writer *writer, sw_error *error);
 
-/* Collective. Commits the step: readers see all of it, and it survives a killed job. */
+/* Collective. Commits the step: readers see all of it, and it survives a killed job. Under the
+ * parameters async and commit_every, that comes with a later collective call. */
 SW_API sw_status sw_end_step(sw_writer *writer, sw_error *error);
 
 /* Collective, in place of sw_end_step. Drops the step on all ranks and succeeds; ranks that called

@@ -75,6 +75,13 @@ typedef enum sw_sync_policy {
     SW_SYNC_STEP = 2
 } sw_sync_policy;
 
+typedef enum sw_io_path {
+    SW_IO_AUTO = 0,
+    SW_IO_CACHED = 1,
+    SW_IO_WRITE_BEHIND = 2,
+    SW_IO_DIRECT = 3
+} sw_io_path;
+
 /* The parameters in effect, the same on all ranks. */
 typedef struct sw_settings {
     const char *engine;
@@ -86,6 +93,11 @@ typedef struct sw_settings {
     uint64_t read_threads;      /* 0: the library's choice */
     const char *engine_options; /* a JSON object that only the engine interprets */
     const char *json;           /* all the settings */
+
+    /* These trade for speed, and an engine may ignore them. */
+    sw_io_path io_path;
+    bool async;
+    uint64_t commit_every;
 } sw_settings;
 
 /* It and all that it points to last until the writer is closed, and a reader's except `comm`. */

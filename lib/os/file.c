@@ -7,17 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "os/os.h"
-#include "os/retry.h"
-
-/* Write-behind starts on each window as it fills, and waits for the one this many before it. */
-#define WINDOW (8 * SWI_MIB)
-#define WINDOWS_IN_FLIGHT 3
-
-static sw_status failed(const swi_file *file, const char *call, int cause, sw_error *error) {
-    sw_fail(error, SW_E_IO, cause, "%s failed on file \"%s\"", call, file->name);
-    return SW_E_IO;
-}
+#include "os/call.h"
 
 static sw_status open_at(int folder, const char *path, const char *name, int flags, swi_file *file,
                          sw_error *error) {
@@ -26,7 +16,7 @@ static sw_status open_at(int folder, const char *path, const char *name, int fla
     /* O_NONBLOCK means nothing for a file, but a pipe in its place must not hang the open. */
     SWI_RETRY(file->fd, openat(folder, path, flags | O_CLOEXEC | O_NONBLOCK, 0666));
     file->open = file->fd >= 0;
-    return file->open ? SW_OK : failed(file, "open", errno, error);
+    return file->open ? SW_OK : swi_call_failed(file, "open", errno, error);
 }
 
 sw_status swi_file_open(const swi_file *folder, const char *name, swi_access access, swi_file *file,
@@ -51,15 +41,19 @@ sw_status swi_scratch_open(const swi_file *folder, swi_file *file, sw_error *err
         return SW_OK;
     int cause = errno;
     swi_file_close(file);
-    return failed(file, "unlink", cause, error);
+    return swi_call_failed(file, "unlink", cause, error);
 }
 
 sw_status swi_file_finish(swi_file *file, sw_error *error) {
     bool was_open = file->open;
     file->open = false;
+    /* Nothing is pending on the direct descriptor, so closing it has nothing to report. */
+    if (file->bulk.direct_open)
+        (void)close(file->bulk.direct_fd);
+    file->bulk = (swi_bulk){0};
     /* Linux has freed the descriptor even after EINTR, so close is never retried. */
     if (was_open && close(file->fd) != 0 && errno != EINTR)
-        return failed(file, "close", errno, error);
+        return swi_call_failed(file, "close", errno, error);
     return SW_OK;
 }
 
@@ -73,7 +67,7 @@ sw_status swi_read_some(const swi_file *file, uint64_t offset, void *data, size_
         ssize_t count;
         SWI_RETRY(count, pread(file->fd, (char *)data + *got, size - *got, (off_t)(offset + *got)));
         if (count < 0)
-            return failed(file, "pread", errno, error);
+            return swi_call_failed(file, "pread", errno, error);
         if (count == 0)
             break;
         *got += (size_t)count;
@@ -107,7 +101,7 @@ sw_status swi_write(const swi_file *file, uint64_t offset, sw_string first, sw_s
         SWI_RETRY(count, second.size ? pwritev(file->fd, pieces, 2, (off_t)offset)
                                      : pwrite(file->fd, first.data, first.size, (off_t)offset));
         if (count <= 0)
-            return failed(file, "pwrite", count < 0 ? errno : EIO, error);
+            return swi_call_failed(file, "pwrite", count < 0 ? errno : EIO, error);
         size_t of_first = swi_min((size_t)count, first.size);
         size_t of_second = (size_t)count - of_first;
         first = (sw_string){first.data + of_first, first.size - of_first};
@@ -118,52 +112,12 @@ sw_status swi_write(const swi_file *file, uint64_t offset, sw_string first, sw_s
     return SW_OK;
 }
 
-static sw_status write_back(swi_file *file, uint64_t window, unsigned flags, sw_error *error) {
-    int result;
-    SWI_RETRY(result, sync_file_range(file->fd, (off_t)(window * WINDOW), (off_t)WINDOW, flags));
-    if (result == 0 || (errno != EIO && errno != ENOSPC && errno != EDQUOT))
-        return SW_OK;
-    file->lost_errno = errno;
-    return failed(file, "sync_file_range", errno, error);
-}
-
-static sw_status retire(swi_file *file, uint64_t full_window, sw_error *error) {
-    SW_TRY(write_back(file, full_window, SYNC_FILE_RANGE_WRITE, error));
-    if (full_window < WINDOWS_IN_FLIGHT)
-        return SW_OK;
-    uint64_t old = full_window - WINDOWS_IN_FLIGHT;
-    SW_TRY(write_back(
-        file, old, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER,
-        error));
-    /* Only advice. Twice the window, to catch pages that straddle its start or came late. */
-    uint64_t from = old > 0 ? old - 1 : 0;
-    (void)posix_fadvise(file->fd, (off_t)(from * WINDOW), (off_t)((old + 1 - from) * WINDOW),
-                        POSIX_FADV_DONTNEED);
-    return SW_OK;
-}
-
-sw_status swi_write_behind(swi_file *file, uint64_t offset, sw_string first, sw_string second,
-                           sw_error *error) {
-    for (bool last = false; !last;) {
-        last = first.size <= WINDOW;
-        sw_string piece = {first.data, swi_min(first.size, WINDOW)};
-        SW_TRY(swi_write(file, offset, piece, last ? second : (sw_string){0}, error));
-        uint64_t end = offset + piece.size + (last ? second.size : 0);
-        for (uint64_t window = offset / WINDOW; window < end / WINDOW; window++)
-            SW_TRY(retire(file, window, error));
-        if (!last)
-            first = (sw_string){first.data + WINDOW, first.size - WINDOW};
-        offset = end;
-    }
-    return SW_OK;
-}
-
 sw_status swi_file_size(const swi_file *file, uint64_t *size, sw_error *error) {
     struct stat status;
     int result;
     SWI_RETRY(result, fstat(file->fd, &status));
     if (result != 0)
-        return failed(file, "fstat", errno, error);
+        return swi_call_failed(file, "fstat", errno, error);
     *size = (uint64_t)status.st_size;
     return SW_OK;
 }
@@ -171,7 +125,7 @@ sw_status swi_file_size(const swi_file *file, uint64_t *size, sw_error *error) {
 sw_status swi_truncate(const swi_file *file, uint64_t size, sw_error *error) {
     int result;
     SWI_RETRY(result, ftruncate(file->fd, (off_t)size));
-    return result == 0 ? SW_OK : failed(file, "ftruncate", errno, error);
+    return result == 0 ? SW_OK : swi_call_failed(file, "ftruncate", errno, error);
 }
 
 sw_status swi_sync(swi_file *file, sw_error *error) {
@@ -180,7 +134,8 @@ sw_status swi_sync(swi_file *file, sw_error *error) {
         SWI_RETRY(result, fdatasync(file->fd));
     if (result != 0)
         file->lost_errno = errno;
-    return file->lost_errno == 0 ? SW_OK : failed(file, "fdatasync", file->lost_errno, error);
+    return file->lost_errno == 0 ? SW_OK
+                                 : swi_call_failed(file, "fdatasync", file->lost_errno, error);
 }
 
 /* Locks of the open file description: unlike plain fcntl locks they hold against a second open in
@@ -203,7 +158,7 @@ sw_status swi_lock(const swi_file *file, sw_error *error) {
         return SW_E_LOCKED;
     }
     bool lacks_locks = errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP || errno == EINVAL;
-    return lacks_locks ? SW_OK : failed(file, "lock", errno, error);
+    return lacks_locks ? SW_OK : swi_call_failed(file, "lock", errno, error);
 }
 
 void swi_unlock(const swi_file *file) {

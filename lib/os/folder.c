@@ -6,8 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "os/os.h"
-#include "os/retry.h"
+#include "os/call.h"
 
 static sw_status failed(const char *call, const char *path, sw_error *error) {
     int cause = errno;

@@ -6,12 +6,20 @@
 #define SWI_OS_H
 
 #include <errno.h>
+#include <pthread.h>
 
 #include "base/bytes.h"
 
 /* ---- file.c ---- */
 
 #define SWI_FILE_NAME_SIZE 32
+
+/* How swi_write_behind treats a file. */
+typedef struct swi_bulk {
+    bool keeps_cache, reserves, direct_open;
+    int direct_fd;
+    size_t least_direct; /* 0: never */
+} swi_bulk;
 
 /* A file or a folder. All zero is closed. */
 typedef struct swi_file {
@@ -20,6 +28,7 @@ typedef struct swi_file {
     /* The system reports a failed write-back once and then forgets it; this remembers. */
     int lost_errno;
     char name[SWI_FILE_NAME_SIZE];
+    swi_bulk bulk;
 } swi_file;
 
 typedef enum swi_access {
@@ -54,11 +63,6 @@ sw_status swi_cut_short(const char *name, uint64_t needed, sw_error *error);
 sw_status swi_write(const swi_file *file, uint64_t offset, sw_string first, sw_string second,
                     sw_error *error);
 
-/* The same at the growing end of a file. It sends older bytes to the disk and drops them from the
- * page cache, which a batch system would otherwise charge to the job. */
-sw_status swi_write_behind(swi_file *file, uint64_t offset, sw_string first, sw_string second,
-                           sw_error *error);
-
 sw_status swi_file_size(const swi_file *file, uint64_t *size, sw_error *error);
 sw_status swi_truncate(const swi_file *file, uint64_t size, sw_error *error);
 sw_status swi_sync(swi_file *file, sw_error *error);
@@ -71,6 +75,21 @@ void swi_unlock(const swi_file *file);
 
 /* False only if it is certain that nobody holds the lock. */
 bool swi_may_be_locked(const swi_file *file);
+
+/* ---- bulk.c ---- */
+
+/* swi_write for the growing end of a file, which keeps its share of the page cache bounded. */
+sw_status swi_write_behind(swi_file *file, uint64_t offset, sw_string first, sw_string second,
+                           sw_error *error);
+
+/* Readies a file for much data. It may then hold space past its end, until it is truncated. */
+void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path, bool in_background);
+
+bool swi_goes_direct(const swi_file *file, uint64_t size);
+
+/* Where, from `end` on, the bytes are best written. A direct write needs no copy if they lie in the
+ * file as they do in memory, page for page. */
+uint64_t swi_bulk_offset(const swi_file *file, uint64_t end, sw_string bytes);
 
 /* ---- folder.c ---- */
 
@@ -109,6 +128,9 @@ void swi_sleep(double seconds);
 
 /* Bits that differ between calls and processes; not for secrets. */
 uint64_t swi_random(void);
+
+/* The thread takes none of the program's signals. */
+sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *context, sw_error *error);
 
 uint64_t swi_descriptor_limit(void);
 uint64_t swi_processor_count(void);

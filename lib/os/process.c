@@ -1,4 +1,5 @@
 #include <sched.h>
+#include <signal.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -37,4 +38,16 @@ uint64_t swi_descriptor_limit(void) {
 uint64_t swi_processor_count(void) {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint64_t)CPU_COUNT(&allowed) : 1;
+}
+
+sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *context,
+                           sw_error *error) {
+    sigset_t all;
+    sigset_t before;
+    int cause = sigfillset(&all) == 0 ? pthread_sigmask(SIG_SETMASK, &all, &before) : EINVAL;
+    if (cause == 0) {
+        cause = pthread_create(thread, NULL, run, context);
+        (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+    }
+    return cause == 0 ? SW_OK : sw_fail(error, SW_E_IO, cause, "cannot start a thread");
 }

@@ -93,6 +93,38 @@ static void print_sync(const swi_values *values, swi_bytes *json) {
     swi_json_add_string(json, sync_policies[values->settings.sync]);
 }
 
+static const char *const io_paths[] = {[SW_IO_AUTO] = "auto",
+                                       [SW_IO_CACHED] = "cached",
+                                       [SW_IO_WRITE_BEHIND] = "write_behind",
+                                       [SW_IO_DIRECT] = "direct"};
+
+static sw_status read_io_path(const entry *given, swi_values *values) {
+    size_t path = 0;
+    SW_TRY(swi_read_choice(given->item, SWI_WORDS(io_paths), &path, given->fault));
+    values->settings.io_path = (sw_io_path)path;
+    return SW_OK;
+}
+
+static void print_io_path(const swi_values *values, swi_bytes *json) {
+    swi_json_add_string(json, io_paths[values->settings.io_path]);
+}
+
+static sw_status read_async(const entry *given, swi_values *values) {
+    return swi_read_flag(given->item, &values->settings.async, given->fault);
+}
+
+static void print_async(const swi_values *values, swi_bytes *json) {
+    swi_json_format(json, "%s", values->settings.async ? "true" : "false");
+}
+
+static sw_status read_commit_every(const entry *given, swi_values *values) {
+    return require(given, swi_is_whole(given->item, 1, 10000, &values->settings.commit_every));
+}
+
+static void print_commit_every(const swi_values *values, swi_bytes *json) {
+    print_count(values->settings.commit_every, json);
+}
+
 static sw_status read_compression(const entry *given, swi_values *values) {
     return swi_compression_read(given->item, &values->compression, given->fault);
 }
@@ -189,6 +221,18 @@ static const option options[] = {
       "When committed steps are made to survive the loss of power or of a node."},
      read_sync,
      print_sync},
+    {{"io_path", "\"auto\", \"cached\", \"write_behind\" or \"direct\"", "\"auto\"",
+      "How shards are written: through the page cache, through a bounded part of it, or around "
+      "it."},
+     read_io_path,
+     print_io_path},
+    {{"async", "true or false", "false",
+      "Write data on a background thread; a step commits with the next collective call."},
+     read_async,
+     print_async},
+    {{"commit_every", "a whole number from 1 to 10000", "1", "Commit steps this many at a time."},
+     read_commit_every,
+     print_commit_every},
     {{"compression", "\"none\", \"zlib\", \"zstd\", \"lz4\" or {codec, level, shuffle}", "\"none\"",
       "How chunks are compressed."},
      read_compression,

@@ -1,12 +1,11 @@
 /* Reading a selection of numbers or of strings into the caller's memory. */
 #include <inttypes.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #include "api/read/selection.h"
 #include "base/types.h"
 #include "base/view.h"
+#include "os/os.h"
 
 #define BYTES_PER_THREAD (4 * SWI_MIB)
 
@@ -48,17 +47,6 @@ static void *read_share(void *context) {
     return NULL;
 }
 
-/* The program's signals are not for these threads. One that cannot start is done without. */
-static void start_threads(share *shares, size_t count) {
-    sigset_t all;
-    sigset_t before;
-    if (sigfillset(&all) != 0 || pthread_sigmask(SIG_SETMASK, &all, &before) != 0)
-        return;
-    for (size_t i = 1; i < count; i++)
-        shares[i].started = pthread_create(&shares[i].thread, NULL, read_share, &shares[i]) == 0;
-    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
 static sw_status read_in_threads(const swi_selected *selected, char *target, uint64_t bytes,
                                  size_t count, sw_error *error) {
     int axis = 0;
@@ -77,7 +65,9 @@ static sw_status read_in_threads(const swi_selected *selected, char *target, uin
         slab->elements = selected->elements / selected->count[axis] * slab->count[axis];
         shares[i].target = target + first * (bytes / selected->count[axis]);
     }
-    start_threads(shares, count);
+    /* A share whose thread cannot start is read on this one. */
+    for (share *at = shares + 1; at < shares + count; at++)
+        at->started = swi_thread_start(&at->thread, read_share, at, &at->error) == SW_OK;
     sw_status status = SW_OK;
     for (share *at = shares; at < shares + count; at++) {
         if (at->started)

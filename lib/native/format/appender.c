@@ -8,7 +8,8 @@ static sw_status write_out(swi_appender *appender, sw_string more, sw_error *err
     if (appender->file->open)
         SW_TRY(swi_write_behind(appender->file, appender->offset, swi_bytes_view(&appender->buffer),
                                 more, error));
-    swi_appender_restart(appender, swi_appender_end(appender) + more.size);
+    appender->offset += appender->buffer.size + more.size;
+    swi_bytes_clear(&appender->buffer);
     return SW_OK;
 }
 
@@ -26,6 +27,8 @@ sw_status swi_appender_flush(swi_appender *appender, sw_error *error) {
 }
 
 void swi_appender_restart(swi_appender *appender, uint64_t offset) {
+    if (offset < appender->offset || offset > swi_appender_end(appender))
+        appender->offset = offset;
     swi_bytes_clear(&appender->buffer);
-    appender->offset = offset;
+    appender->buffer.size = offset - appender->offset;
 }

@@ -21,7 +21,8 @@ sw_status swi_append(swi_appender *appender, sw_string bytes, swi_ref *ref, sw_e
 
 sw_status swi_appender_flush(swi_appender *appender, sw_error *error);
 
-/* Drops the buffer, and goes on at `offset`. */
+/* Goes on at `offset`. Buffered bytes before it stay if they lead up to it; all others are dropped.
+ */
 void swi_appender_restart(swi_appender *appender, uint64_t offset);
 
 #endif

@@ -108,13 +108,21 @@ static sw_status summarise_name(swi_aggregator *self, sw_error *error) {
 }
 
 static sw_status finish_shard(swi_aggregator *self, sw_error *error) {
-    swi_file *shard = &self->stage->shard;
+    swi_outlet *outlet = &self->stage->outlet;
+    swi_file *shard = &outlet->shard;
+    bool closing = self->plan.call == SW_CALL_CLOSE;
     self->finished = true;
-    SW_TRY(swi_appender_flush(&self->tail, error));
-    *self->stage->shard_end = self->tail.offset;
-    if (self->durable && shard->open)
+    if (self->plan.commits)
+        SW_TRY(swi_appender_flush(&self->tail, error));
+    *outlet->shard_end = swi_appender_end(&self->tail);
+    if (!shard->open)
+        return SW_OK;
+    /* Only to give back the space that was allocated ahead. */
+    if (closing)
+        (void)swi_truncate(shard, self->tail.offset, &(sw_error){0});
+    if (self->plan.durable)
         SW_TRY(swi_sync(shard, error));
-    sw_status status = self->closing ? swi_file_finish(shard, error) : SW_OK;
+    sw_status status = closing ? swi_file_finish(shard, error) : SW_OK;
     self->members->tidings->broken |= status != SW_OK;
     return status;
 }
@@ -135,7 +143,7 @@ sw_status swi_aggregator_init(swi_aggregator *self, swi_stage *stage, swi_channe
     self->summaries.refill = refill;
     self->stage = stage;
     self->members = members;
-    self->tail = (swi_appender){.file = &stage->shard, .seed = stage->encoder.seed};
+    self->tail = (swi_appender){.file = &stage->outlet.shard, .seed = stage->encoder.seed};
     self->tree.out = &self->tail;
     self->agreement.rejected_attribute = &members->tidings->rejected_attribute;
     self->bases = calloc((size_t)members->comm->size, sizeof *self->bases);
@@ -153,13 +161,17 @@ static sw_status take_member(swi_aggregator *self, swi_source *stream, sw_error 
     return swi_merge_add(&self->merge, stream, error);
 }
 
-sw_status swi_aggregator_start(swi_aggregator *self, bool with_stage, sw_error *error) {
+sw_status swi_aggregator_start(swi_aggregator *self, sw_error *error) {
     self->finished = false;
     self->summaries.window.size = 0;
     swi_merge_clear(&self->merge);
-    swi_appender_restart(&self->tail, self->bases[0] = *self->stage->shard_end);
-    if (with_stage) {
-        SW_TRY(swi_append(&self->tail, swi_bytes_view(&self->stage->data), NULL, error));
+    self->bases[0] = *self->stage->outlet.shard_end;
+    /* The tail may hold waiting steps, and some rank has written past them. */
+    if (self->bases[0] != swi_appender_end(&self->tail))
+        SW_TRY(swi_appender_flush(&self->tail, error));
+    swi_appender_restart(&self->tail, self->bases[0]);
+    if (self->plan.takes_stage) {
+        SW_TRY(swi_append(&self->tail, swi_outlet_pending(&self->stage->outlet), NULL, error));
         SW_TRY(swi_sorter_drain(&self->stage->records, &self->merge, 0, error));
     }
     for (int rank = 1; rank < self->members->comm->size; rank++)

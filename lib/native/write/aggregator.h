@@ -7,6 +7,7 @@
 
 #include "native/write/channel.h"
 #include "native/write/item_tree.h"
+#include "native/write/plan.h"
 #include "native/write/stage.h"
 #include "native/write/summary.h"
 
@@ -23,7 +24,8 @@ typedef struct swi_aggregator {
     swi_source summaries; /* the shard is written by the time that this ends */
     swi_stage *stage;
     swi_channel *members;
-    bool durable, closing, finished;
+    swi_plan plan; /* the caller sets it for each round */
+    bool finished;
 
     uint64_t *bases; /* where each member's buffer went */
     swi_merge merge;
@@ -38,8 +40,8 @@ typedef struct swi_aggregator {
 sw_status swi_aggregator_init(swi_aggregator *aggregator, swi_stage *stage, swi_channel *members,
                               sw_error *error);
 
-/* After swi_receive_begin. The aggregator's own stage takes part only `with_stage`. */
-sw_status swi_aggregator_start(swi_aggregator *aggregator, bool with_stage, sw_error *error);
+/* After swi_receive_begin. */
+sw_status swi_aggregator_start(swi_aggregator *aggregator, sw_error *error);
 
 void swi_aggregator_free(swi_aggregator *aggregator);
 

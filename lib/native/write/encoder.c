@@ -119,6 +119,8 @@ sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *ex
         SW_TRY(encode_chunk(encoder, swi_min(chunk_size, raw_size - i * chunk_size),
                             out ? target + extent->chunks.size : NULL, &stored, error));
         extent->checksum = swi_hash(stored, encoder->seed);
+        encoder->digest = swi_hash((sw_string){(const char *)&extent->checksum, sizeof(uint64_t)},
+                                   encoder->digest);
         extent->chunks.size += stored.size;
         uint32_t end = (uint32_t)extent->chunks.size;
         memcpy(encoder->table + i * sizeof(uint64_t), &extent->checksum, sizeof(uint64_t));
@@ -131,8 +133,6 @@ sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *ex
         extent->table = (sw_string){encoder->table, chunks * row};
         extent->checksum = swi_hash(extent->table, encoder->seed);
     }
-    encoder->digest =
-        swi_hash((sw_string){(const char *)&extent->checksum, sizeof(uint64_t)}, encoder->digest);
     return SW_OK;
 }
 

@@ -7,9 +7,10 @@
 #include "native/format/variable.h"
 
 #define SWI_EXTENT_SHIFT 21
+#define SWI_DIRECT_EXTENT_SHIFT 23    /* a direct write has to be long to pay */
 #define SWI_RAW_CHUNK_SHIFT 14        /* small, so that a small selection reads little */
 #define SWI_COMPRESSED_CHUNK_SHIFT 18 /* large enough for the codecs to do well */
-#define SWI_MOST_CHUNKS ((size_t)1 << (SWI_EXTENT_SHIFT - SWI_RAW_CHUNK_SHIFT))
+#define SWI_MOST_CHUNKS ((size_t)1 << (SWI_DIRECT_EXTENT_SHIFT - SWI_RAW_CHUNK_SHIFT))
 
 /* All zero but `seed` is ready. */
 typedef struct swi_encoder {
@@ -34,7 +35,7 @@ typedef struct swi_extent {
     uint64_t checksum;
 } swi_extent;
 
-/* Sets encoder->storage, except for its extents. */
+/* Sets encoder->storage, except for its extents. The caller may then raise the extent shift. */
 sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, bool may_compress,
                             sw_error *error);
 

@@ -21,89 +21,109 @@ static sw_status write_record(swi_journal *journal, const swi_step_contents *con
     SW_TRY(swi_append(&journal->catalog, (sw_string){(const char *)&frame, sizeof frame}, NULL,
                       error));
     *ref = (swi_ref){swi_appender_end(&journal->catalog), record.size, frame.checksum};
-    SW_TRY(swi_append(&journal->catalog, record, NULL, error));
-    return swi_appender_flush(&journal->catalog, error);
+    return swi_append(&journal->catalog, record, NULL, error);
 }
 
-static sw_status sync_catalog(swi_journal *journal, sw_error *error) {
-    if (!journal->folder_synced)
-        SW_TRY(swi_folder_sync(journal->folder, journal->created_folders, error));
-    journal->folder_synced = true;
-    return swi_sync(&journal->catalog_file, error);
-}
+/* What the indexer needs to know of a step. */
+typedef struct streak_note {
+    bool starts_streak;
+    uint64_t names, name_bytes;
+} streak_note;
 
-static sw_status raise_watermark(swi_journal *journal, sw_error *error) {
-    SW_TRY(swi_sync(&journal->steps_file, error));
-    journal->header.durable_steps = journal->steps;
-    return swi_header_write(&journal->header_file, &journal->header, true, error);
-}
-
-static sw_status write_entry(swi_journal *journal, swi_ref record, bool durable, sw_error *error) {
-    swi_entry entry =
-        swi_entry_for(record, journal->header.epoch, journal->catalog.seed, journal->steps);
-    if (durable)
-        SW_TRY(sync_catalog(journal, error));
-    SW_TRY(swi_write_behind(&journal->steps_file, journal->steps * sizeof entry,
-                            (sw_string){(const char *)&entry, sizeof entry}, (sw_string){0},
-                            error));
-    journal->steps++;
-    journal->catalog_end = journal->catalog.offset;
-    return durable ? raise_watermark(journal, error) : SW_OK;
-}
-
-static sw_status break_on_failure(swi_journal *journal, sw_status status) {
-    journal->broken |= status != SW_OK;
-    return status;
-}
-
-sw_status swi_journal_commit(swi_journal *journal, const swi_step_contents *contents, bool durable,
+/* The last point at which a step can fail and leave the writer whole. */
+static sw_status accept_step(swi_journal *journal, const swi_step_contents *contents, bool flush,
                              sw_error *error) {
-    bool starts_streak = !journal->in_streak || contents->names_digest != journal->names_digest;
-    uint64_t same_since = starts_streak ? journal->steps : journal->same_since;
+    streak_note note = {!journal->in_streak || contents->names_digest != journal->names_digest,
+                        contents->variables, contents->name_bytes};
+    uint64_t same_since = note.starts_streak ? journal->steps : journal->same_since;
     swi_ref record;
+    journal->entries.failed = journal->streaks.failed = false;
+    if (!swi_bytes_reserve(&journal->entries, sizeof(swi_entry)) ||
+        !swi_bytes_reserve(&journal->streaks, sizeof note))
+        return SW_NO_MEMORY(error);
     SW_TRY(write_record(journal, contents, same_since, &record, error));
-    SW_TRY(break_on_failure(journal, write_entry(journal, record, durable, error)));
+    if (flush)
+        SW_TRY(swi_appender_flush(&journal->catalog, error));
+    swi_entry entry =
+        swi_entry_for(record, journal->header.epoch, journal->catalog.seed, journal->steps++);
+    swi_add(&journal->entries, &entry, sizeof entry);
+    swi_add(&journal->streaks, &note, sizeof note);
+    journal->catalog_end = swi_appender_end(&journal->catalog);
     journal->in_streak = true;
     journal->same_since = same_since;
     journal->names_digest = contents->names_digest;
-    swi_indexer_note(journal->indexer, journal->steps, starts_streak, contents->variables,
-                     contents->name_bytes);
     return SW_OK;
 }
 
-sw_status swi_journal_sync(swi_journal *journal, sw_error *error) {
-    SW_TRY(break_on_failure(journal, sync_catalog(journal, error)));
-    return break_on_failure(journal, raise_watermark(journal, error));
+static void drop_first(swi_bytes *bytes, size_t size) {
+    bytes->size -= size;
+    memmove(bytes->data, bytes->data + size, bytes->size);
 }
 
-static sw_status write_closed_header(swi_journal *journal, swi_ref attributes, bool durable,
-                                     sw_error *error) {
-    if (durable) {
-        SW_TRY(sync_catalog(journal, error));
-        SW_TRY(swi_sync(&journal->steps_file, error));
-        journal->header.durable_steps = journal->steps;
+static sw_status commit_waiting(swi_journal *journal, bool all_but_last, sw_error *error) {
+    size_t waiting = journal->entries.size / sizeof(swi_entry);
+    size_t count = waiting - all_but_last;
+    uint64_t first = journal->steps - waiting;
+    if (count == 0)
+        return SW_OK;
+    SW_TRY(swi_write_behind(&journal->steps_file, first * sizeof(swi_entry),
+                            (sw_string){journal->entries.data, count * sizeof(swi_entry)},
+                            (sw_string){0}, error));
+    const streak_note *notes = (const streak_note *)journal->streaks.data;
+    for (size_t i = 0; i < count; i++)
+        swi_indexer_note(journal->indexer, first + i + 1, notes[i].starts_streak, notes[i].names,
+                         notes[i].name_bytes);
+    drop_first(&journal->entries, count * sizeof(swi_entry));
+    drop_first(&journal->streaks, count * sizeof(streak_note));
+    return SW_OK;
+}
+
+static sw_status secure_steps(swi_journal *journal, sw_error *error) {
+    if (!journal->folder_synced)
+        SW_TRY(swi_folder_sync(journal->folder, journal->created_folders, error));
+    journal->folder_synced = true;
+    SW_TRY(swi_sync(&journal->steps_file, error));
+    journal->header.durable_steps = journal->steps;
+    return SW_OK;
+}
+
+static sw_status commit(swi_journal *journal, swi_plan plan, swi_ref attributes, sw_error *error) {
+    bool closing = plan.call == SW_CALL_CLOSE;
+    if (plan.durable)
+        SW_TRY(swi_sync(&journal->catalog_file, error));
+    SW_TRY(commit_waiting(journal, plan.trails, error));
+    if (closing) {
+        (void)swi_indexer_finish(journal->indexer, journal->steps, plan.durable, &(sw_error){0});
+        journal->folder_synced = false; /* the index has new files */
     }
-    SW_TRY(swi_file_finish(&journal->catalog_file, error));
-    SW_TRY(swi_file_finish(&journal->steps_file, error));
-    journal->header.closed = true;
-    journal->header.base_steps = journal->steps;
-    journal->header.attributes = attributes;
-    return swi_header_write(&journal->header_file, &journal->header, durable, error);
+    if (plan.durable)
+        SW_TRY(secure_steps(journal, error));
+    if (closing) {
+        SW_TRY(swi_file_finish(&journal->catalog_file, error));
+        SW_TRY(swi_file_finish(&journal->steps_file, error));
+        journal->header.closed = true;
+        journal->header.base_steps = journal->steps;
+        journal->header.attributes = attributes;
+    }
+    return closing || plan.durable
+               ? swi_header_write(&journal->header_file, &journal->header, plan.durable, error)
+               : SW_OK;
 }
 
-sw_status swi_journal_close(swi_journal *journal, swi_ref attributes, bool durable,
+sw_status swi_journal_apply(swi_journal *journal, swi_plan plan, const swi_step_contents *contents,
                             sw_error *error) {
-    SW_TRY(swi_appender_flush(&journal->catalog, error));
-    (void)swi_indexer_finish(journal->indexer, journal->steps, durable, &(sw_error){0});
-    journal->folder_synced = false; /* the index has new files */
-    return break_on_failure(journal, write_closed_header(journal, attributes, durable, error));
+    SW_TRY(plan.call == SW_CALL_END_STEP ? accept_step(journal, contents, plan.commits, error)
+                                         : swi_appender_flush(&journal->catalog, error));
+    sw_status status = plan.commits ? commit(journal, plan, contents->attributes, error) : SW_OK;
+    journal->broken = status != SW_OK;
+    return status;
 }
 
 void swi_journal_roll_back(swi_journal *journal) {
     swi_appender_restart(&journal->catalog, journal->catalog_end);
     /* Only to give the space back: the next record goes over whatever stays. */
     if (journal->catalog_file.open && !journal->broken)
-        (void)swi_truncate(&journal->catalog_file, journal->catalog_end, &(sw_error){0});
+        (void)swi_truncate(&journal->catalog_file, journal->catalog.offset, &(sw_error){0});
 }
 
 void swi_journal_free(swi_journal *journal) {
@@ -113,6 +133,8 @@ void swi_journal_free(swi_journal *journal) {
     swi_file_close(&journal->header_file);
     swi_bytes_free(&journal->catalog.buffer);
     swi_bytes_free(&journal->shard_ends);
+    swi_bytes_free(&journal->entries);
+    swi_bytes_free(&journal->streaks);
     swi_bytes_free(&journal->ends);
     swi_bytes_free(&journal->record);
 }

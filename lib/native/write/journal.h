@@ -5,6 +5,7 @@
 
 #include "native/format/appender.h"
 #include "native/names/indexer.h"
+#include "native/write/plan.h"
 
 typedef struct swi_step_contents {
     swi_ref attributes;
@@ -17,7 +18,8 @@ typedef struct swi_journal {
     swi_file header_file, steps_file, catalog_file;
     swi_header header;
     swi_appender catalog;
-    uint64_t steps, catalog_end; /* as committed */
+    uint64_t steps, catalog_end; /* as accepted */
+    swi_bytes entries, streaks;  /* of the steps that wait to be committed */
     swi_bytes shard_ends;        /* a uint64_t for each shard that any writer has used */
     swi_indexer *indexer;
 
@@ -37,14 +39,12 @@ static inline size_t swi_shard_count(const swi_journal *journal) {
     return journal->shard_ends.size / sizeof(uint64_t);
 }
 
-/* With `durable`, the shards must be synced already. */
-sw_status swi_journal_commit(swi_journal *journal, const swi_step_contents *contents, bool durable,
-                             sw_error *error);
-sw_status swi_journal_sync(swi_journal *journal, sw_error *error);
-sw_status swi_journal_close(swi_journal *journal, swi_ref attributes, bool durable,
+/* Does the round's work; the shards must have done theirs. Only a step has more in its contents
+ * than attributes. */
+sw_status swi_journal_apply(swi_journal *journal, swi_plan plan, const swi_step_contents *contents,
                             sw_error *error);
 
-/* Takes back what was added to the catalog since the last commit. */
+/* Takes back what was added to the catalog since the last step was accepted. */
 void swi_journal_roll_back(swi_journal *journal);
 
 void swi_journal_free(swi_journal *journal);

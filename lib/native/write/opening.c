@@ -117,7 +117,8 @@ static sw_status trim_shard(void *context, const char *name, sw_error *error) {
     uint64_t size;
     uint64_t end = swi_shard_ends(journal)[swi_id_number(id)];
     SW_TRY(swi_size_of(journal->folder, name, &size, error));
-    if (size <= end)
+    /* Even at its right size, a killed writer's shard has space allocated past its end. */
+    if (size < end)
         return SW_OK;
     SW_TRY(swi_file_open(journal->folder, name, SWI_UPDATE, &file, error));
     sw_status status = swi_truncate(&file, end, error);

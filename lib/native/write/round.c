@@ -12,21 +12,9 @@ typedef struct verdict {
     uint32_t failed, closed, broken, sync_due;
 } verdict;
 
-static bool is_durable(const swi_store *store, sw_call call) {
-    sw_sync_policy policy = store->setup->settings->sync;
-    if (call == SW_CALL_END_STEP)
-        return policy == SW_SYNC_STEP || store->sync_due;
-    return call == SW_CALL_SYNC || policy != SW_SYNC_NONE;
-}
-
-/* A sync in mid-step leaves that step alone. */
-static bool takes_stage(sw_call call) {
-    return call != SW_CALL_SYNC;
-}
-
 static sw_status send_stage(swi_store *store, bool with_stage, swi_merge *merge, sw_error *error) {
     swi_channel *channel = &store->to_aggregator;
-    sw_string data = with_stage ? swi_bytes_view(&store->stage.data) : (sw_string){0};
+    sw_string data = with_stage ? swi_outlet_pending(&store->stage.outlet) : (sw_string){0};
     uint64_t size = data.size;
     SW_TRY(swi_send(channel, (sw_string){(const char *)&size, sizeof size}, error));
     SW_TRY(swi_send(channel, data, error));
@@ -65,42 +53,37 @@ static sw_status tabulate(swi_store *store, sw_status status, swi_step_contents 
     return swi_tabulate(tabulator, contents, error);
 }
 
-static sw_status commit(swi_store *store, sw_call call, const swi_step_contents *contents,
+static sw_status commit(swi_store *store, swi_plan plan, const swi_step_contents *contents,
                         sw_error *error) {
     swi_root *root = store->root;
     swi_journal *journal = &root->journal;
-    bool durable = is_durable(store, call);
     if (store->stage.policy == SW_STORE_CHECK) {
-        sw_status status = swi_tabulator_announce(&root->tabulator, call, error);
-        swi_appender_restart(&journal->catalog, swi_appender_end(&journal->catalog));
-        root->checked_steps += call == SW_CALL_END_STEP;
+        sw_status status = swi_tabulator_announce(&root->tabulator, plan.call, error);
+        root->checked_steps += plan.call == SW_CALL_END_STEP;
         journal->broken = status != SW_OK;
+        swi_appender_restart(&journal->catalog, 0);
         return status;
     }
-    if (call == SW_CALL_SYNC)
-        return swi_journal_sync(journal, error);
-    if (call == SW_CALL_CLOSE)
-        return swi_journal_close(journal, contents->attributes, durable, error);
-    swi_shard_ends(journal)[0] = *store->stage.shard_end;
+    swi_shard_ends(journal)[0] = *store->stage.outlet.shard_end;
     for (uint64_t shard = 1; shard < store->topology.shards; shard++)
         swi_shard_ends(journal)[shard] = store->to_root.streams[shard].head.shard_end;
-    return swi_journal_commit(journal, contents, durable, error);
+    return swi_journal_apply(journal, plan, contents, error);
 }
 
-static bool sync_is_due(swi_store *store, sw_call call) {
+static bool sync_is_due(swi_store *store, bool synced) {
     if (store->setup->settings->sync != SW_SYNC_CLOSE)
         return false;
     double now = swi_now();
-    if (is_durable(store, call))
+    if (synced)
         store->root->synced_at = now;
     return now - store->root->synced_at > SECONDS_BETWEEN_SYNCS;
 }
 
 static void note_lost_writes(swi_store *store) {
-    store->tidings.broken |= store->stage.shard.lost_errno != 0;
+    store->tidings.broken |= store->stage.outlet.shard.lost_errno != 0;
 }
 
-static verdict judge(swi_store *store, sw_call call, sw_status status, sw_error *error) {
+static verdict judge(swi_store *store, swi_plan plan, sw_status status, sw_error *error) {
     swi_journal *journal = &store->root->journal;
     swi_tidings *tidings = &store->tidings;
     swi_step_contents contents = {0};
@@ -110,7 +93,7 @@ static verdict judge(swi_store *store, sw_call call, sw_status status, sw_error 
     if (swi_callers_check(&tidings->callers, error) != SW_OK)
         status = SW_E_MISMATCH;
     if (status == SW_OK)
-        status = commit(store, call, &contents, error);
+        status = commit(store, plan, &contents, error);
     swi_ledger_conclude(&store->root->tabulator.ledger, status == SW_OK);
     if (status != SW_OK) {
         swi_claim_failure(store->setup->comm, error);
@@ -122,51 +105,77 @@ static verdict judge(swi_store *store, sw_call call, sw_status status, sw_error 
                       .closed = tidings->callers.rank[SW_CALL_CLOSE] != SWI_NOBODY,
                       .broken =
                           tidings->broken || journal->broken || journal->catalog_file.lost_errno,
-                      .sync_due = sync_is_due(store, call)};
+                      .sync_due = sync_is_due(store, plan.durable)};
     /* Before any rank returns, in case it opens the dataset again at once. */
     if (result.closed && (!result.failed || result.broken))
         swi_unlock(&journal->header_file);
     return result;
 }
 
-/* Returns the verdict on rank 0. */
-static verdict play_part(swi_store *store, sw_call call, sw_status status, sw_error *error) {
-    swi_aggregator *aggregator = store->aggregator;
-    if (status == SW_OK && takes_stage(call) && store->stage.data.size > MOST_TO_SEND)
+/* Sees to it that this rank's data is written, as far as the round will commit it. A write that
+ * failed in the background may have been an accepted step's, and nothing can be committed after
+ * that. */
+static sw_status settle_data(swi_store *store, swi_plan plan, sw_status status, sw_error *error) {
+    swi_outlet *outlet = &store->stage.outlet;
+    if (status == SW_OK && plan.takes_stage && swi_outlet_pending(outlet).size > MOST_TO_SEND)
         status = swi_stage_flush(&store->stage, error);
+    uint64_t mark = !plan.commits ? 0
+                    : plan.trails ? store->accepted_mark
+                                  : swi_outlet_mark(outlet);
+    sw_status written =
+        swi_outlet_wait(outlet, status == SW_OK ? mark : swi_outlet_mark(outlet), error);
+    store->tidings.broken |= written != SW_OK;
+    return written == SW_OK ? status : written;
+}
+
+/* Returns the verdict on rank 0. */
+static verdict play_part(swi_store *store, swi_plan plan, sw_status status, sw_error *error) {
+    swi_aggregator *aggregator = store->aggregator;
+    status = settle_data(store, plan, status, error);
     if (!aggregator) {
         if (status == SW_OK)
-            status = send_stage(store, takes_stage(call), &store->outgoing, error);
+            status = send_stage(store, plan.takes_stage, &store->outgoing, error);
         note_lost_writes(store);
         (void)swi_send_end(&store->to_aggregator, status, 0, error);
         return (verdict){0};
     }
-    aggregator->durable = is_durable(store, call);
-    aggregator->closing = call == SW_CALL_CLOSE;
+    aggregator->plan = plan;
     status = swi_receive_begin(&store->to_aggregator, status, error);
     if (status == SW_OK)
-        status = swi_aggregator_start(aggregator, takes_stage(call), error);
+        status = swi_aggregator_start(aggregator, error);
     if (store->root)
-        return judge(store, call, status, error);
+        return judge(store, plan, status, error);
     if (status == SW_OK)
         status = send_summaries(store, error);
     swi_receive_end(&store->to_aggregator);
     note_lost_writes(store);
-    (void)swi_send_end(&store->to_root, status, *store->stage.shard_end, error);
+    (void)swi_send_end(&store->to_root, status, *store->stage.outlet.shard_end, error);
     return (verdict){0};
 }
 
-/* Gives back the failed step's space, which matters most when the disk is full. The ranks of a
- * shard wait for that, or their next writes would be cut off. */
+/* Gives back the failed step's space, which matters most when the disk is full. No rank of the
+ * shard may be writing meanwhile. */
 static sw_status roll_back_shard(swi_store *store, sw_error *error) {
     sw_comm *group = store->topology.group;
-    swi_stage *stage = &store->stage;
+    swi_outlet *outlet = &store->stage.outlet;
+    (void)swi_outlet_wait(outlet, swi_outlet_mark(outlet), &(sw_error){0});
+    SW_TRY(group->minimum(group, &(int64_t){0}, 1, error));
     if (store->aggregator) {
-        if (stage->shard.open)
-            (void)swi_truncate(&stage->shard, store->committed_end, &(sw_error){0});
-        *stage->shard_end = store->committed_end;
+        swi_appender *tail = &store->aggregator->tail;
+        swi_appender_restart(tail, *outlet->shard_end = store->accepted_end);
+        if (outlet->shard.open)
+            (void)swi_truncate(&outlet->shard, tail->offset, &(sw_error){0});
     }
     return group->broadcast(group, 0, &(char){0}, 1, error);
+}
+
+static void note_success(swi_store *store, swi_plan plan) {
+    store->waiting = plan.commits ? plan.trails : store->waiting + 1;
+    if (plan.call != SW_CALL_END_STEP)
+        return;
+    store->accepted_mark = swi_outlet_mark(&store->stage.outlet);
+    if (store->aggregator)
+        store->accepted_end = swi_appender_end(&store->aggregator->tail);
 }
 
 static sw_status run_round(swi_store *store, sw_round *round, sw_error *error) {
@@ -179,7 +188,9 @@ static sw_status run_round(swi_store *store, sw_round *round, sw_error *error) {
     } else if (store->broken) {
         status = SW_FAIL(error, SW_E_ORDER, "an earlier commit or sync failed");
     }
-    verdict result = play_part(store, round->call, status, error);
+    swi_plan plan =
+        swi_plan_round(store->setup->settings, round->call, store->waiting, store->sync_due);
+    verdict result = play_part(store, plan, status, error);
     round->closed = round->call == SW_CALL_CLOSE;
     round->broken = store->broken = true;
     SW_TRY(world->broadcast(world, 0, &result, sizeof result, error));
@@ -187,10 +198,10 @@ static sw_status run_round(swi_store *store, sw_round *round, sw_error *error) {
         SW_TRY(world->broadcast(world, 0, error, sizeof *error, error));
         if (!result.broken)
             SW_TRY(roll_back_shard(store, error));
-    } else if (round->call == SW_CALL_END_STEP && store->aggregator) {
-        store->committed_end = store->aggregator->tail.offset;
+    } else {
+        note_success(store, plan);
     }
-    if (result.failed || takes_stage(round->call))
+    if (result.failed || plan.takes_stage)
         swi_stage_clear(&store->stage);
     round->closed = result.closed;
     round->broken = store->broken = result.broken;

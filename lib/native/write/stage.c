@@ -9,17 +9,9 @@
 /* What `hold` reckons for the record of a put, beyond its name. */
 #define RECORD_ESTIMATE 128
 
-static sw_status write_to_shard(swi_stage *stage, sw_string first, sw_string second,
-                                uint64_t *offset, sw_error *error) {
-    *offset = atomic_fetch_add(stage->shard_end, first.size + second.size);
-    return stage->shard.open ? swi_write_behind(&stage->shard, *offset, first, second, error)
-                             : SW_OK;
-}
-
 sw_status swi_stage_flush(swi_stage *stage, sw_error *error) {
-    uint64_t offset = 0;
-    if (stage->data.size > 0)
-        SW_TRY(write_to_shard(stage, swi_bytes_view(&stage->data), (sw_string){0}, &offset, error));
+    uint64_t offset;
+    SW_TRY(swi_outlet_flush(&stage->outlet, &offset, error));
     for (; stage->first_buffered < swi_sorter_count(&stage->records); stage->first_buffered++) {
         char *body = swi_sorter_body(&stage->records, stage->first_buffered);
         swi_record_head head;
@@ -28,7 +20,6 @@ sw_status swi_stage_flush(swi_stage *stage, sw_error *error) {
         head.buffered = false;
         memcpy(body, &head, sizeof head);
     }
-    swi_bytes_clear(&stage->data);
     stage->charged = 0;
     return SW_OK;
 }
@@ -38,32 +29,46 @@ static void note_extent(swi_stage *stage, uint64_t offset, const swi_extent *ext
                 (swi_ref){offset, extent->chunks.size + extent->table.size, extent->checksum});
 }
 
+static sw_status buffer_extent(swi_stage *stage, swi_extent *extent, sw_error *error) {
+    const swi_encoder *encoder = &stage->encoder;
+    swi_bytes *buffer = &stage->outlet.buffer;
+    uint64_t most =
+        swi_min(encoder->storage.raw_size - encoder->done, (size_t)1 << SWI_EXTENT_SHIFT);
+    SW_TRY(swi_outlet_make_room(&stage->outlet, most + sizeof encoder->table, error));
+    SW_TRY(swi_encode_extent(&stage->encoder, buffer, extent, error));
+    swi_add(buffer, extent->table.data, extent->table.size);
+    return SW_OK;
+}
+
 static sw_status buffer_block(swi_stage *stage, swi_record_head *head, sw_error *error) {
     head->buffered = true;
-    head->base = stage->data.size;
+    head->base = swi_outlet_pending(&stage->outlet).size;
     while (!swi_encoder_finished(&stage->encoder)) {
         swi_extent extent;
-        uint64_t offset = stage->data.size - head->base;
-        SW_TRY(swi_encode_extent(&stage->encoder, &stage->data, &extent, error));
-        swi_add(&stage->data, extent.table.data, extent.table.size);
+        uint64_t offset = swi_outlet_pending(&stage->outlet).size - head->base;
+        SW_TRY(buffer_extent(stage, &extent, error));
         stage->charged += extent.chunks.size;
         note_extent(stage, offset, &extent);
     }
-    return swi_bytes_check(&stage->data, error);
+    return SW_OK;
 }
 
 /* Straight from the caller's memory if possible, and otherwise through the emptied buffer. */
 static sw_status stream_block(swi_stage *stage, swi_record_head *head, sw_error *error) {
-    swi_bytes *through = swi_encoder_is_verbatim(&stage->encoder) ? NULL : &stage->data;
-    if (through)
+    swi_encoder *encoder = &stage->encoder;
+    swi_outlet *outlet = &stage->outlet;
+    bool uncopied = swi_encoder_is_verbatim(encoder) && !outlet->pump;
+    if (!uncopied)
         SW_TRY(swi_stage_flush(stage, error));
-    for (bool first = true; !swi_encoder_finished(&stage->encoder); first = false) {
+    else if (swi_goes_direct(&outlet->shard, encoder->storage.raw_size))
+        encoder->storage.extent_shift = SWI_DIRECT_EXTENT_SHIFT;
+    for (bool first = true; !swi_encoder_finished(encoder); first = false) {
         swi_extent extent;
         uint64_t offset;
-        SW_TRY(swi_encode_extent(&stage->encoder, through, &extent, error));
-        SW_TRY(write_to_shard(stage, extent.chunks, extent.table, &offset, error));
-        if (through)
-            swi_bytes_clear(through);
+        SW_TRY(uncopied ? swi_encode_extent(encoder, NULL, &extent, error)
+                        : buffer_extent(stage, &extent, error));
+        SW_TRY(uncopied ? swi_outlet_write(outlet, extent.chunks, extent.table, &offset, error)
+                        : swi_outlet_flush(outlet, &offset, error));
         if (first)
             head->base = offset;
         note_extent(stage, offset - head->base, &extent);
@@ -75,13 +80,13 @@ static sw_status check_fits(const swi_stage *stage, const sw_engine_put *put, sw
     uint64_t size = stage->encoder.storage.raw_size;
     uint64_t records = swi_sorter_size(&stage->records) + put->name.size + RECORD_ESTIMATE;
     uint64_t used = stage->charged + (swi_max(records, SWI_SORTER_BUDGET) - SWI_SORTER_BUDGET);
-    if (used + size <= stage->buffer_size)
+    if (used + size <= stage->outlet.buffer_size)
         return SW_OK;
     return SW_FAIL(error, SW_E_FULL,
                    "a put of %" PRIu64 " bytes does not fit: the step already takes %" PRIu64
                    " of the %" PRIu64 " bytes of buffer_size. Raise buffer_size, or use the flush "
                    "engine, which writes a step out as it goes",
-                   size, used, stage->buffer_size);
+                   size, used, stage->outlet.buffer_size);
 }
 
 static sw_status place_block(swi_stage *stage, const sw_engine_put *put, swi_record_head *head,
@@ -89,9 +94,10 @@ static sw_status place_block(swi_stage *stage, const sw_engine_put *put, swi_rec
     uint64_t size = stage->encoder.storage.raw_size;
     if (stage->policy == SW_STORE_HOLD)
         SW_TRY(check_fits(stage, put, error));
-    else if (stage->policy == SW_STORE_CHECK || size >= LARGE_BLOCK || size > stage->buffer_size)
+    else if (stage->policy == SW_STORE_CHECK || size >= LARGE_BLOCK ||
+             size > stage->outlet.buffer_size)
         return stream_block(stage, head, error);
-    else if (stage->data.size + size > stage->buffer_size)
+    else if (swi_outlet_pending(&stage->outlet).size + size > stage->outlet.buffer_size)
         SW_TRY(swi_stage_flush(stage, error));
     return buffer_block(stage, head, error);
 }
@@ -140,16 +146,15 @@ sw_status swi_stage_attributes(swi_stage *stage, const sw_engine_attributes *new
 }
 
 void swi_stage_clear(swi_stage *stage) {
-    swi_bytes_clear(&stage->data);
+    swi_outlet_drop_pending(&stage->outlet);
     swi_sorter_clear(&stage->records);
     stage->charged = stage->first_buffered = 0;
 }
 
 void swi_stage_free(swi_stage *stage) {
-    swi_file_close(&stage->shard);
+    swi_outlet_free(&stage->outlet);
     swi_sorter_free(&stage->records);
     swi_encoder_free(&stage->encoder);
-    swi_bytes_free(&stage->data);
     swi_bytes_free(&stage->extents);
     swi_bytes_free(&stage->description);
     swi_bytes_free(&stage->body);

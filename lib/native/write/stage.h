@@ -1,14 +1,10 @@
 /* One rank's share of the open step: its buffered data, and a record for each put and each piece of
- * news about attributes, sorted by name for the aggregator.
- *
- * The ranks of a shard are on one node and share a counter of its size. Adding to that reserves
- * space, so any of them can write at any time without the others. */
+ * news about attributes, sorted by name for the aggregator. */
 #ifndef SWI_STAGE_H
 #define SWI_STAGE_H
 
-#include <stdatomic.h>
-
 #include "native/write/encoder.h"
+#include "native/write/outlet.h"
 #include "sort/sorter.h"
 
 typedef enum swi_record_kind {
@@ -21,7 +17,7 @@ typedef enum swi_record_kind {
 typedef struct swi_record_head {
     uint64_t base, digest;
     uint8_t kind;
-    uint8_t buffered; /* `base` is still an offset in the rank's buffer */
+    uint8_t buffered; /* `base` is still an offset in the rank's pending bytes */
     uint8_t whole;
     uint8_t state, known; /* as in sw_engine_attributes */
     uint8_t unused[3];
@@ -29,12 +25,8 @@ typedef struct swi_record_head {
 
 typedef struct swi_stage {
     sw_store_policy policy;
-    uint64_t buffer_size;
-    swi_file shard; /* closed with SW_STORE_CHECK */
-    _Atomic uint64_t *shard_end;
-
-    swi_bytes data;
-    uint64_t charged;      /* the part of `data` that counts against buffer_size */
+    swi_outlet outlet;
+    uint64_t charged;      /* the pending bytes that count against buffer_size */
     size_t first_buffered; /* records before this one have their place in the shard */
     swi_sorter records;
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "native/format/attribute_set.h"
-#include "native/format/files.h"
 #include "native/write/opening.h"
 
 static bool has_files(const swi_store *store) {
@@ -56,7 +55,7 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
         swi_bytes *ends = journal ? &journal->shard_ends : &received;
         sw_status status = swi_broadcast_bytes(store->topology.aggregators, ends, error);
         if (status == SW_OK)
-            store->committed_end =
+            store->accepted_end =
                 swi_load_u64(ends->data + store->topology.shard * sizeof(uint64_t));
         swi_bytes_free(&received);
         store->aggregator->tail.seed = start[0];
@@ -70,15 +69,15 @@ static sw_status open_shard(swi_store *store, swi_access access, sw_error *error
     if (!store->folder.open)
         SW_TRY(swi_folder_open(store->setup->path, &store->folder, error));
     store->stage.records.folder = &store->folder;
-    return swi_open_id(&store->folder, swi_id(SWI_SHARD, store->topology.shard), access,
-                       &store->stage.shard, error);
+    return swi_outlet_open(&store->stage.outlet, &store->folder, store->topology.shard, access,
+                           store->setup->settings, error);
 }
 
 static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_inheritance *inheritance,
                             sw_error *error) {
     sw_status status = share_start(store, setup, inheritance, error);
     if (status == SW_OK && store->aggregator) {
-        *store->stage.shard_end = store->committed_end;
+        *store->stage.outlet.shard_end = store->accepted_end;
         status = open_shard(store, SWI_CREATE, error);
     }
     SW_TRY(sw_agree(setup->comm, status, error));
@@ -92,9 +91,9 @@ static sw_status open_together(swi_store *store, sw_engine_setup *setup,
     void *shared = NULL;
     SW_TRY(swi_topology_build(world, setup->settings->aggregators, &store->topology, error));
     sw_status status = store->topology.group->share(store->topology.group, &shared, error);
-    store->stage.shard_end = shared;
+    store->stage.outlet.shard_end = shared;
     if (status == SW_OK && store->topology.aggregators)
-        atomic_init(store->stage.shard_end, 0);
+        atomic_init(store->stage.outlet.shard_end, 0);
     if (status == SW_OK)
         status = allocate_roles(store, error);
     SW_TRY(sw_agree(world, status, error));
@@ -112,7 +111,7 @@ sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **r
     }
     store->setup = setup;
     store->stage.policy = policy;
-    store->stage.buffer_size = setup->settings->buffer_size;
+    store->stage.outlet.buffer_size = setup->settings->buffer_size;
     swi_inheritance inheritance = {0};
     status = open_together(store, setup, &inheritance, error);
     swi_bytes_free(&inheritance.attributes);

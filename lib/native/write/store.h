@@ -30,7 +30,9 @@ typedef struct swi_store {
     swi_aggregator *aggregator; /* NULL on other ranks */
     swi_root *root;             /* likewise */
 
-    uint64_t committed_end; /* of the shard; only an aggregator knows it */
+    uint64_t accepted_end;  /* of the shard; only an aggregator knows it */
+    uint64_t accepted_mark; /* in the outlet */
+    uint64_t waiting;       /* steps that are accepted and not committed */
     bool sync_due;          /* the next step also raises the watermark */
     bool broken;
 } swi_store;

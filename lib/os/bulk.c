@@ -1,0 +1,124 @@
+/* Sustained writes. Left to itself the page cache grows with the file, is charged to the job, and
+ * slows down as it takes fresh pages. So older bytes are sent to the disk and dropped, and a large
+ * write goes around the cache. All of it is optional: what a filesystem refuses is done without. */
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "os/call.h"
+
+/* Write-behind starts on each window as it fills, and waits for the one this many before it. */
+#define WINDOW (8 * SWI_MIB)
+#define WINDOWS_IN_FLIGHT 3
+#define WINDOWS_RESERVED 4
+#define PAGE ((uint64_t)4096)
+
+/* A direct write waits for the device, so it gains only if it is long, or off the caller's thread.
+ */
+#define LEAST_DIRECT (4 * SWI_MIB)
+#define LEAST_DIRECT_IN_BACKGROUND SWI_MIB
+#define LEAST_DIRECT_ON_REQUEST (64 * SWI_KIB)
+
+/* Elsewhere, and above all over a network, direct writes and preallocation can cost dearly. */
+static bool is_local_disk(const swi_file *file) {
+    struct statfs status;
+    int result;
+    SWI_RETRY(result, fstatfs(file->fd, &status));
+    return result == 0 && (status.f_type == EXT4_SUPER_MAGIC || status.f_type == XFS_SUPER_MAGIC);
+}
+
+void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path,
+                       bool in_background) {
+    swi_bulk *bulk = &file->bulk;
+    bulk->keeps_cache = path == SW_IO_CACHED;
+    bulk->reserves = is_local_disk(file);
+    if (path != SW_IO_DIRECT && !(path == SW_IO_AUTO && bulk->reserves))
+        return;
+    SWI_RETRY(bulk->direct_fd, openat(folder->fd, file->name, O_WRONLY | O_DIRECT | O_CLOEXEC));
+    bulk->direct_open = bulk->direct_fd >= 0;
+    if (bulk->direct_open)
+        bulk->least_direct = path == SW_IO_DIRECT ? LEAST_DIRECT_ON_REQUEST
+                             : in_background      ? LEAST_DIRECT_IN_BACKGROUND
+                                                  : LEAST_DIRECT;
+}
+
+bool swi_goes_direct(const swi_file *file, uint64_t size) {
+    return file->bulk.least_direct > 0 && size >= file->bulk.least_direct;
+}
+
+uint64_t swi_bulk_offset(const swi_file *file, uint64_t end, sw_string bytes) {
+    return swi_goes_direct(file, bytes.size) ? end + (((uintptr_t)bytes.data - end) & (PAGE - 1))
+                                             : end;
+}
+
+static sw_status write_back(swi_file *file, uint64_t window, unsigned flags, sw_error *error) {
+    int result;
+    SWI_RETRY(result, sync_file_range(file->fd, (off_t)(window * WINDOW), (off_t)WINDOW, flags));
+    if (result == 0 || (errno != EIO && errno != ENOSPC && errno != EDQUOT))
+        return SW_OK;
+    file->lost_errno = errno;
+    return swi_call_failed(file, "sync_file_range", errno, error);
+}
+
+static sw_status retire(swi_file *file, uint64_t full_window, sw_error *error) {
+    SW_TRY(write_back(file, full_window, SYNC_FILE_RANGE_WRITE, error));
+    if (full_window < WINDOWS_IN_FLIGHT)
+        return SW_OK;
+    uint64_t old = full_window - WINDOWS_IN_FLIGHT;
+    SW_TRY(write_back(
+        file, old, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER,
+        error));
+    /* Only advice. Twice the window, to catch pages that straddle its start or came late. */
+    uint64_t from = old > 0 ? old - 1 : 0;
+    (void)posix_fadvise(file->fd, (off_t)(from * WINDOW), (off_t)((old + 1 - from) * WINDOW),
+                        POSIX_FADV_DONTNEED);
+    return SW_OK;
+}
+
+static sw_status pass_windows(swi_file *file, uint64_t start, uint64_t end, sw_error *error) {
+    for (uint64_t window = start / WINDOW; window < end / WINDOW; window++) {
+        /* Space that is allocated ahead, in one piece, is faster to write to. */
+        if (file->bulk.reserves && window % WINDOWS_RESERVED == 0)
+            (void)fallocate(file->fd, FALLOC_FL_KEEP_SIZE, (off_t)((window + 1) * WINDOW),
+                            (off_t)((WINDOWS_RESERVED + 1) * WINDOW));
+        if (!file->bulk.keeps_cache)
+            SW_TRY(retire(file, window, error));
+    }
+    return SW_OK;
+}
+
+/* Writes whole pages from the caller's memory, and tells how many bytes. The rest goes through the
+ * cache, which also is where a real failure gets reported. */
+static size_t write_directly(swi_file *file, uint64_t offset, sw_string pages) {
+    ssize_t count;
+    SWI_RETRY(count, pwrite(file->bulk.direct_fd, pages.data, pages.size, (off_t)offset));
+    if (count < 0 && (errno == EINVAL || errno == EFAULT))
+        file->bulk.least_direct = 0;
+    return count > 0 ? (size_t)count : 0;
+}
+
+static sw_string after(sw_string bytes, size_t skipped) {
+    return (sw_string){bytes.data + skipped, bytes.size - skipped};
+}
+
+static sw_status write_piece(swi_file *file, uint64_t offset, sw_string first, sw_string second,
+                             sw_error *error) {
+    if (!swi_goes_direct(file, first.size) || swi_bulk_offset(file, offset, first) != offset)
+        return swi_write(file, offset, first, second, error);
+    size_t head = (0 - offset) & (PAGE - 1);
+    sw_string pages = {first.data + head, (first.size - head) & ~(PAGE - 1)};
+    size_t done = head + write_directly(file, offset + head, pages);
+    SW_TRY(swi_write(file, offset, (sw_string){first.data, head}, (sw_string){0}, error));
+    return swi_write(file, offset + done, after(first, done), second, error);
+}
+
+sw_status swi_write_behind(swi_file *file, uint64_t offset, sw_string first, sw_string second,
+                           sw_error *error) {
+    for (; first.size >= 2 * WINDOW; first = after(first, WINDOW), offset += WINDOW) {
+        SW_TRY(write_piece(file, offset, (sw_string){first.data, WINDOW}, (sw_string){0}, error));
+        SW_TRY(pass_windows(file, offset, offset + WINDOW, error));
+    }
+    SW_TRY(write_piece(file, offset, first, second, error));
+    return pass_windows(file, offset, offset + first.size + second.size, error);
+}

@@ -1,0 +1,19 @@
+/* Making a system call; only for this folder. */
+#ifndef SWI_CALL_H
+#define SWI_CALL_H
+
+#include "os/os.h"
+
+/* Repeats a call that a signal interrupted. */
+#define SWI_RETRY(result, call)                                                                    \
+    do {                                                                                           \
+        (result) = (call);                                                                         \
+    } while ((result) < 0 && errno == EINTR)
+
+static inline sw_status swi_call_failed(const swi_file *file, const char *call, int cause,
+                                        sw_error *error) {
+    sw_fail(error, SW_E_IO, cause, "%s failed on file \"%s\"", call, file->name);
+    return SW_E_IO;
+}
+
+#endif
