@@ -8,6 +8,7 @@ serial_tests = [
   'buffers',
   'codecs',
   'costs',
+  'deferred',
   'files',
   'follow',
   'name_index',
@@ -39,6 +40,7 @@ slow_tests = ['huge']
 # engine lacks. mpi_tests runs over them too.
 conformance_engines = {
   'flush': [],
+  'flush-deferred': ['follow'],
   'flush-small-zstd': [],
   'hold': ['flush'],
 }

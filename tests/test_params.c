@@ -42,6 +42,9 @@ TEST(defaults_apply_without_parameters) {
               "  \"aggregators\": \"auto\",\n"
               "  \"buffer_size\": 33554432,\n"
               "  \"sync\": \"close\",\n"
+              "  \"io_path\": \"auto\",\n"
+              "  \"async\": false,\n"
+              "  \"commit_every\": 1,\n"
               "  \"compression\": {\"codec\": \"none\", \"level\": 0, \"shuffle\": false},\n"
               "  \"variables\": {},\n"
               "  \"read_threads\": \"auto\",\n"
@@ -70,6 +73,9 @@ TEST(bad_values_are_refused_naming_the_key) {
          {"1023", "0", "-4096", "2048.5", "1e999", "\"65TiB\"", "\"MiB\"", "\"1,5MiB\"", "\"\"",
           "\"20 Mbit\"", "\"20MiB 3\"", "\"18446744073709555712\"", "\"16777217TiB\"", "null"}},
         {"aggregators", {"0", "-1", "2.5", "\"four\"", "true", "[4]", "4294967297", "\"4x\""}},
+        {"io_path", {"\"fast\"", "1", "null"}},
+        {"async", {"2", "\"maybe\"", "[]"}},
+        {"commit_every", {"0", "10001", "1.5"}},
         {"read_threads", {"0", "1025", "null"}},
         {"restart_at", {"-1", "0.5", "1.000", "\"\"", "false", "18446744073709551616", "1e20"}},
         {"sync", {"\"always\"", "true", "1"}},
