@@ -1,0 +1,54 @@
+"""What the Python workloads ask of a library: a Writer and a Reader in with_LIBRARY.py."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Index = tuple[int, ...]
+Settings = dict[str, Any]
+
+
+class Writer(Protocol):
+    """Made from a path, settings, and a communicator or None. Each call writes one step."""
+
+    def write(self, name: str, block: Array, shape: Index, start: Index) -> None:
+        """Write this rank's block of a name that is never used again."""
+
+    def append(self, name: str, value: Array) -> None:
+        """Write the next value of a reused name."""
+
+    def write_blocks(self, name: str, shape: Index, blocks: Sequence[tuple[Index, Array]]) -> None:
+        """Write one array as blocks of one shape, each with its start."""
+
+    def close(self) -> None: ...
+
+
+class Reader(Protocol):
+    """Made from a path and settings."""
+
+    def read(self, name: str) -> Array: ...
+
+    def names(self) -> Iterable[str]: ...
+
+    def series(self, name: str, point: Index) -> Array:
+        """Read one element of a reused name in every step."""
+
+    def plane(self, name: str, axis: int, index: int) -> Array: ...
+
+    def close(self) -> None: ...
+
+
+class Follow(Protocol):
+    """The function `follow`, in libraries that can wait for a live writer's next step."""
+
+    def __call__(self, path: str, settings: Settings, name: str) -> Iterator[Array]: ...
+
+
+def plane_key(axis: int, index: int) -> tuple[slice | int, ...]:
+    return (*[slice(None)] * axis, index)
+
+
+def block_key(start: Index, block: Array) -> tuple[slice, ...]:
+    return tuple(slice(at, at + count) for at, count in zip(start, block.shape, strict=True))

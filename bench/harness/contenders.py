@@ -1,0 +1,57 @@
+"""Who takes part, and with which settings."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+# A "reference" is shown, but is not a rival: Stepwell at another size or setting, for one.
+Role = Literal["ours", "peer", "bare", "reference"]
+
+
+@dataclass(frozen=True)
+class Contender:
+    label: str
+    role: Role
+    library: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    most_names: int | None = None
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.library not in ("stepwell", "bare")
+
+    def but(self, note: str, **settings: Any) -> "Contender":
+        return replace(self, label=f"{self.label}, {note}", settings=self.settings | settings)
+
+    def up_to(self, names: int) -> "Contender":
+        """For one that would take too long, or too much memory, on a row's number of names."""
+        return replace(self, label=f"{self.label} ({names:,} names)", most_names=names)
+
+    def as_reference(self) -> "Contender":
+        return replace(self, role="reference")
+
+
+def bare(*ways: str) -> Contender:
+    return Contender(f"bare {', '.join(ways)}", "bare", "bare", dict.fromkeys(ways))
+
+
+def tuned(adios2: Contender, ranks: int) -> Contender:
+    """A file for each rank, and no profiling."""
+    settings = {"NumAggregators": ranks, "Profile": "Off"}
+    if adios2.settings["engine"] == "BP5":
+        settings["AggregationType"] = "EveryoneWrites"
+    return adios2.but("tuned", **settings)
+
+
+STEPWELL = Contender("Stepwell", "ours", "stepwell")
+BP4 = Contender("BP4", "peer", "adios2", {"engine": "BP4"})
+BP5 = Contender("BP5", "peer", "adios2", {"engine": "BP5"})
+HDF5 = Contender("HDF5", "peer", "hdf5")
+H5PY = Contender("h5py", "peer", "h5py")
+ZARR = Contender("zarr", "peer", "zarr")
+
+HDF5_TUNED = HDF5.but("tuned", tuned=None)
+H5PY_TUNED = H5PY.but("tuned", file={"libver": "latest", "rdcc_nbytes": 0})
+H5PY_LOW_LEVEL = replace(H5PY_TUNED.but("", low_level=True), label="HDF5 by h5py's low-level calls")
+
+# BP5's time and memory grow with the square of the number of unique names.
+BP5_NAMES = 500

@@ -1,0 +1,57 @@
+"""Installs the peers from conda-forge, and builds the C program against them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from harness.lab import BENCH
+
+PACKAGES = [
+    "python=3.12",
+    "adios2=2.12.1=mpi_openmpi*",
+    "h5py=3.16=mpi_openmpi*",
+    "zarr=3.4",
+    "mpi4py",
+    "numpy",
+]
+LIBRARIES = {"adios2": ["-ladios2_c_mpi", "-ladios2_c"], "hdf5": ["-lhdf5"]}
+NAMED = ("adios2", "hdf5", "h5py", "zarr")
+
+
+def versions(folder: Path) -> dict[str, str]:
+    records = [path for name in NAMED for path in folder.glob(f"conda-meta/{name}-[0-9]*.json")]
+    packages = [json.loads(path.read_text("utf-8")) for path in records]
+    return {package["name"]: package["version"] for package in packages}
+
+
+def install(folder: Path) -> None:
+    if len(versions(folder)) < len(NAMED):
+        create_environment(folder)
+    for library in LIBRARIES:
+        build_program(folder, library)
+
+
+def create_environment(folder: Path) -> None:
+    if not shutil.which("micromamba"):
+        sys.exit("bench/run: installing the peers needs micromamba; --no-peers runs without them")
+    if folder.exists() and any(folder.iterdir()):
+        sys.exit(f"bench/run: {folder} lacks some peers; remove it, or name another with --peers")
+    print(f"Installing the peers in {folder}", file=sys.stderr)
+    channel = ["--override-channels", "-c", "conda-forge"]
+    command = ["micromamba", "create", "-yq", "-p", str(folder), *channel, *PACKAGES]
+    subprocess.run(command, check=True, stdout=sys.stderr)
+
+
+def build_program(folder: Path, library: str) -> None:
+    program = folder / "bench" / f"steps-{library}"
+    program.parent.mkdir(exist_ok=True)
+    command = [
+        *os.environ.get("CC", "cc").split(),
+        *("-std=c11", "-O3", "-D_GNU_SOURCE", "-DWITH_PEERS", "-DADIOS2_USE_MPI"),
+        *("-isystem", f"{folder}/include", f"-L{folder}/lib", f"-Wl,-rpath,{folder}/lib"),
+        *("-o", str(program), "steps.c", f"{library}.c", *LIBRARIES[library], "-lmpi"),
+    ]
+    subprocess.run(command, check=True, cwd=BENCH / "c")

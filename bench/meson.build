@@ -1,0 +1,7 @@
+if not mpi_dep.found()
+  subdir_done()
+endif
+
+# bench/run builds the same program for the peers.
+executable('steps-stepwell', 'c/steps.c', 'c/stepwell.c', dependencies: stepwell_mpi_dep)
+executable('steps-bare', 'c/steps.c', 'c/bare.c', dependencies: mpi_dep)
