@@ -115,6 +115,7 @@ stepwell_lib = library(
   params_sources,
   builtin_engine_sources,
   c_args: [
+    cc.get_supported_arguments('-fno-semantic-interposition', '-fno-plt'),
     '-DSWI_VERSION="@0@"'.format(meson.project_version()),
     '-DSWI_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
   ],

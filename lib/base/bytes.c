@@ -33,19 +33,3 @@ void swi_bytes_trim(swi_bytes *bytes, size_t keep) {
         bytes->capacity = capacity;
     }
 }
-
-uint64_t swi_take_long_varint(swi_parser *parser) {
-    uint64_t value = 0;
-    for (size_t i = 0; i < SWI_VARINT_MAX && i < parser->left; i++) {
-        uint64_t byte = (uint8_t)parser->at[i];
-        if (i == SWI_VARINT_MAX - 1 && byte > 1)
-            break;
-        value |= (byte & 0x7f) << (7 * i);
-        if (byte < 0x80) {
-            swi_take(parser, i + 1);
-            return value;
-        }
-    }
-    swi_reject(parser);
-    return 0;
-}

@@ -33,15 +33,36 @@ static inline sw_string swi_string(const char *text) {
     return (sw_string){text, strlen(text)};
 }
 
+static inline uint64_t swi_load_u64(const char *data) {
+    uint64_t value;
+    memcpy(&value, data, sizeof value);
+    return value;
+}
+
+/* How many leading bytes are the same. */
+static inline size_t swi_common_prefix(sw_string a, sw_string b) {
+    size_t most = swi_min(a.size, b.size);
+    size_t same = 0;
+    for (; same + sizeof(uint64_t) <= most; same += sizeof(uint64_t)) {
+        uint64_t difference = swi_load_u64(a.data + same) ^ swi_load_u64(b.data + same);
+        if (difference)
+            return same + (size_t)__builtin_ctzll(difference) / 8;
+    }
+    while (same < most && a.data[same] == b.data[same])
+        same++;
+    return same;
+}
+
 /* Byte order, as memcmp, with a prefix first. */
 static inline int swi_compare(sw_string a, sw_string b) {
-    size_t common = swi_min(a.size, b.size);
-    int order = common ? memcmp(a.data, b.data, common) : 0;
-    return order ? order : (a.size > b.size) - (a.size < b.size);
+    size_t same = swi_common_prefix(a, b);
+    if (same < a.size && same < b.size)
+        return (uint8_t)a.data[same] - (uint8_t)b.data[same];
+    return (a.size > b.size) - (a.size < b.size);
 }
 
 static inline bool swi_equal(sw_string a, sw_string b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    return a.size == b.size && swi_common_prefix(a, b) == a.size;
 }
 
 static inline bool swi_starts_with(sw_string text, sw_string prefix) {
@@ -100,11 +121,62 @@ static inline sw_string swi_bytes_view(const swi_bytes *bytes) {
     return (sw_string){bytes->data, bytes->size};
 }
 
-static inline void swi_add(swi_bytes *bytes, const void *data, size_t size) {
-    if (size > 0 && swi_bytes_reserve(bytes, size)) {
-        memcpy(bytes->data + bytes->size, data, size);
-        bytes->size += size;
+/* memcpy that returns the end. Most fields are a few bytes, for which a call would cost more than
+ * the copy; two moves that may overlap cover any size from one of them to both. */
+static inline char *swi_put(char *at, const void *data, size_t size) {
+    const char *from = data;
+    if (size > 32) {
+        memcpy(at, from, size);
+    } else if (size >= 16) {
+        memcpy(at, from, 16);
+        memcpy(at + size - 16, from + size - 16, 16);
+    } else if (size >= 8) {
+        memcpy(at, from, 8);
+        memcpy(at + size - 8, from + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(at, from, 4);
+        memcpy(at + size - 4, from + size - 4, 4);
+    } else if (size > 0) {
+        at[0] = from[0];
+        at[size / 2] = from[size / 2];
+        at[size - 1] = from[size - 1];
     }
+    return at + size;
+}
+
+static inline char *swi_put_varint(char *at, uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (char)(value | 0x80);
+    *at = (char)value;
+    return at + 1;
+}
+
+static inline char *swi_put_varints(char *at, int count, const uint64_t *values) {
+    for (int i = 0; i < count; i++)
+        at = swi_put_varint(at, values[i]);
+    return at;
+}
+
+/* A blob is a varint length and then the bytes. */
+static inline char *swi_put_blob(char *at, sw_string blob) {
+    return swi_put(swi_put_varint(at, blob.size), blob.data, blob.size);
+}
+
+/* For a record of several fields: room for `varints` of those and `size` more bytes, to be filled
+ * by swi_put* and ended by swi_end_record. NULL without memory. */
+static inline char *swi_begin_record(swi_bytes *bytes, size_t varints, size_t size) {
+    return swi_bytes_reserve(bytes, varints * SWI_VARINT_MAX + size) ? bytes->data + bytes->size
+                                                                     : NULL;
+}
+
+static inline void swi_end_record(swi_bytes *bytes, const char *end) {
+    bytes->size = (size_t)(end - bytes->data);
+}
+
+static inline void swi_add(swi_bytes *bytes, const void *data, size_t size) {
+    char *at = size > 0 ? swi_begin_record(bytes, 0, size) : NULL;
+    if (at)
+        swi_end_record(bytes, swi_put(at, data, size));
 }
 
 static inline sw_status swi_bytes_assign(swi_bytes *bytes, sw_string value, sw_error *error) {
@@ -126,28 +198,20 @@ static inline size_t swi_varint_size(uint64_t value) {
     return (size_t)(70 - __builtin_clzll(value | 1)) / 7;
 }
 
-static inline size_t swi_encode_varint(char *target, uint64_t value) {
-    size_t size = 0;
-    for (; value >= 0x80; value >>= 7)
-        target[size++] = (char)(value | 0x80);
-    target[size] = (char)value;
-    return size + 1;
+static inline void swi_add_varints(swi_bytes *bytes, int count, const uint64_t *values) {
+    char *at = swi_begin_record(bytes, (size_t)count, 0);
+    if (at)
+        swi_end_record(bytes, swi_put_varints(at, count, values));
 }
 
 static inline void swi_add_varint(swi_bytes *bytes, uint64_t value) {
-    if (swi_bytes_reserve(bytes, SWI_VARINT_MAX))
-        bytes->size += swi_encode_varint(bytes->data + bytes->size, value);
+    swi_add_varints(bytes, 1, &value);
 }
 
-static inline void swi_add_varints(swi_bytes *bytes, int count, const uint64_t *values) {
-    for (int i = 0; i < count; i++)
-        swi_add_varint(bytes, values[i]);
-}
-
-/* A blob is a varint length and then the bytes. */
 static inline void swi_add_blob(swi_bytes *bytes, sw_string blob) {
-    swi_add_varint(bytes, blob.size);
-    swi_add(bytes, blob.data, blob.size);
+    char *at = swi_begin_record(bytes, 1, blob.size);
+    if (at)
+        swi_end_record(bytes, swi_put_blob(at, blob));
 }
 
 typedef struct swi_parser {
@@ -185,24 +249,29 @@ static inline unsigned swi_take_u8(swi_parser *parser) {
     return byte.size ? (uint8_t)byte.data[0] : 0;
 }
 
-static inline uint64_t swi_load_u64(const char *data) {
-    uint64_t value;
-    memcpy(&value, data, sizeof value);
-    return value;
-}
-
 static inline uint64_t swi_take_u64(swi_parser *parser) {
     sw_string taken = swi_take(parser, sizeof(uint64_t));
     return taken.size ? swi_load_u64(taken.data) : 0;
 }
 
-uint64_t swi_take_long_varint(swi_parser *parser);
-
 static inline uint64_t swi_take_varint(swi_parser *parser) {
-    if (parser->left == 0 || (uint8_t)parser->at[0] >= 0x80)
-        return swi_take_long_varint(parser);
-    parser->left--;
-    return (uint8_t)*parser->at++;
+    const uint8_t *at = (const uint8_t *)parser->at;
+    if (__builtin_expect(parser->left > 0 && at[0] < 0x80, 1)) {
+        parser->at++;
+        parser->left--;
+        return at[0];
+    }
+    uint64_t value = 0;
+    for (size_t i = 0, most = swi_min(parser->left, SWI_VARINT_MAX); i < most; i++) {
+        value |= (uint64_t)(at[i] & 0x7f) << (7 * i);
+        if (at[i] < (i == SWI_VARINT_MAX - 1 ? 2 : 0x80)) {
+            parser->at += i + 1;
+            parser->left -= i + 1;
+            return value;
+        }
+    }
+    swi_reject(parser);
+    return 0;
 }
 
 /* A varint that must not exceed `most`. */

@@ -65,21 +65,26 @@ static long double exact(sw_number number) {
     return number.type == SW_UINT64 ? (long double)number.as.uint64 : number.as.float64;
 }
 
+static bool is_less(sw_number a, sw_number b) {
+    if (a.type != b.type)
+        return exact(a) < exact(b);
+    if (a.type == SW_FLOAT64)
+        return a.as.float64 < b.as.float64;
+    return a.type == SW_INT64 ? a.as.int64 < b.as.int64 : a.as.uint64 < b.as.uint64;
+}
+
 void swi_range_include(sw_range *range, const sw_range *other) {
     if (!other->known)
         return;
-    if (!range->known) {
-        *range = *other;
-        return;
-    }
-    if (exact(other->min) < exact(range->min))
+    if (!range->known || is_less(other->min, range->min))
         range->min = other->min;
-    if (exact(other->max) > exact(range->max))
+    if (!range->known || is_less(range->max, other->max))
         range->max = other->max;
+    range->known = true;
 }
 
 bool swi_ranges_meet(const sw_range *a, const sw_range *b) {
-    return a->known && b->known && exact(a->min) <= exact(b->max) && exact(b->min) <= exact(a->max);
+    return a->known && b->known && !is_less(b->max, a->min) && !is_less(a->max, b->min);
 }
 
 bool swi_boxes_meet(int ndim, const uint64_t *a_start, const uint64_t *a_count,

@@ -6,12 +6,23 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+/* The instructions for min and max give their second operand if either is NaN. */
 #if defined(__AVX512BW__)
+#include <immintrin.h>
 #define VECTOR_BYTES 64
+#define LESSER(kind, a, b) _mm512_min_##kind(a, b)
+#define GREATER(kind, a, b) _mm512_max_##kind(a, b)
 #elif defined(__AVX2__)
+#include <immintrin.h>
 #define VECTOR_BYTES 32
+#define LESSER(kind, a, b) _mm256_min_##kind(a, b)
+#define GREATER(kind, a, b) _mm256_max_##kind(a, b)
 #else
 #define VECTOR_BYTES 16
+#define CHOOSE(mask, a, b)                                                                         \
+    (vector)(((mask) & (__typeof__(mask))(a)) | (~(mask) & (__typeof__(mask))(b)))
+#define LESSER(kind, a, b) CHOOSE((a) < (b), a, b)
+#define GREATER(kind, a, b) CHOOSE((a) > (b), a, b)
 #endif
 
 static uint64_t hash(const void *data, size_t size, uint64_t seed) {
@@ -48,11 +59,9 @@ static sw_range real_range(double low, double high) {
 
 /* They do not for floating point, so the lanes are spelt out. Every comparison with NaN is false,
  * which leaves NaN out. */
-#define CHOOSE(mask, a, b) (vector)(((mask) & (bits)(a)) | (~(mask) & (bits)(b)))
-#define FLOAT_RANGE(name, element, integer)                                                        \
+#define FLOAT_RANGE(name, element, kind)                                                           \
     static sw_range name(const char *data, size_t count) {                                         \
         typedef element vector __attribute__((vector_size(VECTOR_BYTES)));                         \
-        typedef integer bits __attribute__((vector_size(VECTOR_BYTES)));                           \
         const size_t lanes = VECTOR_BYTES / sizeof(element);                                       \
         element low = INFINITY, high = -INFINITY;                                                  \
         size_t i = 0;                                                                              \
@@ -63,11 +72,11 @@ static sw_range real_range(double low, double high) {
                 for (size_t k = 0; k < 2; k++) {                                                   \
                     vector values;                                                                 \
                     memcpy(&values, data + (i + k * lanes) * sizeof low, sizeof values);           \
-                    lows[k] = CHOOSE((bits)(values < lows[k]), values, lows[k]);                   \
-                    highs[k] = CHOOSE((bits)(values > highs[k]), values, highs[k]);                \
+                    lows[k] = LESSER(kind, values, lows[k]);                                       \
+                    highs[k] = GREATER(kind, values, highs[k]);                                    \
                 }                                                                                  \
-            vector least = CHOOSE((bits)(lows[1] < lows[0]), lows[1], lows[0]);                    \
-            vector most = CHOOSE((bits)(highs[1] > highs[0]), highs[1], highs[0]);                 \
+            vector least = LESSER(kind, lows[1], lows[0]);                                         \
+            vector most = GREATER(kind, highs[1], highs[0]);                                       \
             for (size_t lane = 0; lane < lanes; lane++) {                                          \
                 low = least[lane] < low ? least[lane] : low;                                       \
                 high = most[lane] > high ? most[lane] : high;                                      \
@@ -82,8 +91,8 @@ static sw_range real_range(double low, double high) {
         return real_range(low, high);                                                              \
     }
 
-FLOAT_RANGE(range_float32, float, int32_t)
-FLOAT_RANGE(range_float64, double, int64_t)
+FLOAT_RANGE(range_float32, float, ps)
+FLOAT_RANGE(range_float64, double, pd)
 
 enum {
     HALF_INFINITY = 0x7c00

@@ -9,8 +9,9 @@
 
 /* As bytes, a record is two blobs. */
 static inline void swi_add_record(swi_bytes *bytes, sw_string key, sw_string body) {
-    swi_add_blob(bytes, key);
-    swi_add_blob(bytes, body);
+    char *at = swi_begin_record(bytes, 2, key.size + body.size);
+    if (at)
+        swi_end_record(bytes, swi_put_blob(swi_put_blob(at, key), body));
 }
 
 typedef struct swi_source swi_source;

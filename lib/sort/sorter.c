@@ -35,11 +35,12 @@ sw_status swi_sorter_add(swi_sorter *sorter, sw_string key, sw_string head, sw_s
     if (count > 0 && !sorter->out_of_order)
         sorter->out_of_order =
             swi_compare(key, key_at(&sorter->records, offsets_of(sorter)[count - 1])) < 0;
-    swi_add_blob(&sorter->records, key);
-    swi_add_varint(&sorter->records, head.size + tail.size);
-    swi_add(&sorter->records, head.data, head.size);
-    swi_add(&sorter->records, tail.data, tail.size);
-    SW_TRY(swi_bytes_check(&sorter->records, error));
+    char *at = swi_begin_record(&sorter->records, 2, key.size + head.size + tail.size);
+    if (!at)
+        return SW_NO_MEMORY(error);
+    at = swi_put_varint(swi_put_blob(at, key), head.size + tail.size);
+    swi_end_record(&sorter->records,
+                   swi_put(swi_put(at, head.data, head.size), tail.data, tail.size));
     swi_add(&sorter->offsets, &offset, sizeof offset);
     return swi_bytes_check(&sorter->offsets, error);
 }

@@ -134,12 +134,9 @@ sw_string swi_index_key(char *key, sw_string name, uint64_t last_step) {
 }
 
 sw_string swi_index_value(char *value, sw_interval steps) {
-    size_t size = 0;
-    if (steps.count > 1) {
-        size = swi_encode_varint(value, steps.count);
-        size += swi_encode_varint(value + size, steps.stride);
-    }
-    return (sw_string){value, size};
+    const char *end =
+        swi_put_varints(value, steps.count > 1 ? 2 : 0, (uint64_t[]){steps.count, steps.stride});
+    return (sw_string){value, (size_t)(end - value)};
 }
 
 bool swi_parse_index_entry(sw_string key, sw_string value, sw_string *name, sw_interval *steps) {

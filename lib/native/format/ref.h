@@ -13,12 +13,20 @@ static inline uint64_t swi_ref_end(swi_ref ref) {
     return ref.offset + ref.size;
 }
 
+/* It takes the room of this many varints. */
+#define SWI_REF_VARINTS 3
+
+static inline char *swi_put_ref(char *at, swi_ref ref) {
+    at = swi_put_varint(at, ref.size);
+    return ref.size == 0
+               ? at
+               : swi_put(swi_put_varint(at, ref.offset), &ref.checksum, sizeof ref.checksum);
+}
+
 static inline void swi_add_ref(swi_bytes *bytes, swi_ref ref) {
-    swi_add_varint(bytes, ref.size);
-    if (ref.size > 0) {
-        swi_add_varint(bytes, ref.offset);
-        swi_add_u64(bytes, ref.checksum);
-    }
+    char *at = swi_begin_record(bytes, SWI_REF_VARINTS, 0);
+    if (at)
+        swi_end_record(bytes, swi_put_ref(at, ref));
 }
 
 static inline swi_ref swi_take_ref(swi_parser *parser) {

@@ -11,14 +11,13 @@ static sw_status add_entry(swi_open_page *page, sw_string key, sw_string value, 
         uint16_t offset = (uint16_t)page->entries.size;
         swi_add(&page->restarts, &offset, sizeof offset);
     } else {
-        size_t most = swi_min(key.size, page->last_key.size);
-        while (shared < most && key.data[shared] == page->last_key.data[shared])
-            shared++;
+        shared = swi_common_prefix(key, swi_bytes_view(&page->last_key));
     }
     sw_string suffix = {key.data + shared, key.size - shared};
-    swi_add_varint(&page->entries, shared);
-    swi_add_blob(&page->entries, suffix);
-    swi_add_blob(&page->entries, value);
+    char *at = swi_begin_record(&page->entries, 3, suffix.size + value.size);
+    if (at)
+        swi_end_record(&page->entries,
+                       swi_put_blob(swi_put_blob(swi_put_varint(at, shared), suffix), value));
     page->last_key.size = shared;
     swi_add(&page->last_key, suffix.data, suffix.size);
     page->count++;

@@ -6,20 +6,25 @@
 #define LOCAL 1U
 #define HAS_FILL 2U
 
+/* The room that an item takes at most, its extents aside. */
+#define ITEM_VARINTS (2 * SW_MAX_DIMS + 12)
+
 #define MIN_CHUNK_SHIFT 10
 #define MAX_CHUNK_SHIFT 20
 #define MAX_EXTENT_SHIFT 24
 
 void swi_add_description(swi_bytes *bytes, const sw_engine_put *put) {
-    swi_add_u8(bytes, put->type);
-    swi_add_u8(bytes, (put->layout == SW_LOCAL ? LOCAL : 0) | (put->fill ? HAS_FILL : 0));
-    swi_add_u8(bytes, (unsigned)put->view.ndim);
-    if (put->layout == SW_GLOBAL)
-        swi_add_varints(bytes, put->view.ndim, put->shape);
-    if (put->fill)
-        swi_add_blob(bytes, swi_is_text(put->type)
-                                ? *(const sw_string *)put->fill
-                                : (sw_string){put->fill, put->view.element_size});
+    sw_string fill = {put->fill, put->fill ? put->view.element_size : 0};
+    if (put->fill && swi_is_text(put->type))
+        fill = *(const sw_string *)put->fill;
+    char *at = swi_begin_record(bytes, 2 + SW_MAX_DIMS, fill.size);
+    if (!at)
+        return;
+    *at++ = (char)put->type;
+    *at++ = (char)((put->layout == SW_LOCAL ? LOCAL : 0) | (put->fill ? HAS_FILL : 0));
+    *at++ = (char)put->view.ndim;
+    at = swi_put_varints(at, put->layout == SW_GLOBAL ? put->view.ndim : 0, put->shape);
+    swi_end_record(bytes, put->fill ? swi_put_blob(at, fill) : at);
 }
 
 static bool fill_fits(sw_type type, sw_string fill) {
@@ -45,28 +50,24 @@ bool swi_parse_description(sw_string bytes, swi_description *description) {
            (!description->has_fill || fill_fits(description->type, description->fill));
 }
 
-static void add_number(swi_bytes *bytes, sw_number number) {
+static char *put_number(char *at, sw_number number) {
     uint64_t bits = number.as.uint64;
     if (number.type == SW_FLOAT64)
-        swi_add_u64(bytes, bits);
-    else
-        swi_add_varint(bytes, number.type == SW_INT64 ? (bits << 1) ^ (0 - (bits >> 63)) : bits);
+        return swi_put(at, &bits, sizeof bits);
+    return swi_put_varint(at, number.type == SW_INT64 ? (bits << 1) ^ (0 - (bits >> 63)) : bits);
 }
 
-static sw_number take_number(swi_parser *parser, sw_type type) {
+static inline sw_number take_number(swi_parser *parser, sw_type type) {
     uint64_t bits = type == SW_FLOAT64 ? swi_take_u64(parser) : swi_take_varint(parser);
     return (sw_number){type, {.uint64 = type == SW_INT64 ? (bits >> 1) ^ (0 - (bits & 1)) : bits}};
 }
 
-static void add_range(swi_bytes *bytes, const sw_range *range) {
-    swi_add_u8(bytes, range->known);
-    if (range->known) {
-        add_number(bytes, range->min);
-        add_number(bytes, range->max);
-    }
+static char *put_range(char *at, const sw_range *range) {
+    *at++ = (char)range->known;
+    return range->known ? put_number(put_number(at, range->min), range->max) : at;
 }
 
-static sw_range take_range(swi_parser *parser, sw_type element) {
+static inline sw_range take_range(swi_parser *parser, sw_type element) {
     sw_type type = swi_number_type(element);
     sw_range range = {.known = swi_take_at_most(parser, type != 0)};
     if (range.known) {
@@ -78,40 +79,35 @@ static sw_range take_range(swi_parser *parser, sw_type element) {
 
 void swi_add_block_details(swi_bytes *bytes, const sw_engine_put *put, const sw_range *range,
                            const swi_storage *storage) {
-    if (put->layout == SW_GLOBAL)
-        swi_add_varints(bytes, put->view.ndim, put->start);
-    swi_add_varints(bytes, put->view.ndim, put->view.count);
-    add_range(bytes, range);
-    const uint8_t layout[] = {(uint8_t)storage->codec, (uint8_t)storage->width,
-                              (uint8_t)storage->chunk_shift, (uint8_t)storage->extent_shift};
-    swi_add(bytes, layout, sizeof layout);
-    swi_add_varint(bytes, storage->raw_size);
-    swi_add(bytes, storage->extents.data, storage->extents.size);
+    char *at = swi_begin_record(bytes, ITEM_VARINTS, storage->extents.size);
+    if (!at)
+        return;
+    at = swi_put_varints(at, put->layout == SW_GLOBAL ? put->view.ndim : 0, put->start);
+    at = put_range(swi_put_varints(at, put->view.ndim, put->view.count), range);
+    *at++ = (char)storage->codec;
+    *at++ = (char)storage->width;
+    *at++ = (char)storage->chunk_shift;
+    *at++ = (char)storage->extent_shift;
+    at = swi_put_varint(at, storage->raw_size);
+    swi_end_record(bytes, swi_put(at, storage->extents.data, storage->extents.size));
 }
 
 void swi_add_block(swi_bytes *items, uint64_t rank, uint64_t base, sw_string details) {
-    swi_add_varint(items, 1 + swi_varint_size(rank) + swi_varint_size(base) + details.size);
-    swi_add_u8(items, 0);
-    swi_add_varint(items, rank);
-    swi_add_varint(items, base);
-    swi_add(items, details.data, details.size);
+    uint64_t head[] = {1 + swi_varint_size(rank) + swi_varint_size(base) + details.size, 0, rank,
+                       base};
+    char *at = swi_begin_record(items, 4, details.size);
+    if (at)
+        swi_end_record(items, swi_put(swi_put_varints(at, 4, head), details.data, details.size));
 }
 
-void swi_add_group(swi_bytes *items, swi_bytes *scratch, const swi_description *description,
-                   const swi_item *group) {
-    swi_bytes_clear(scratch);
-    swi_add_u8(scratch, group->level);
-    swi_add_varint(scratch, group->first_rank);
-    swi_add_varint(scratch, group->last_rank);
-    if (description->layout == SW_GLOBAL) {
-        swi_add_varints(scratch, description->ndim, group->start);
-        swi_add_varints(scratch, description->ndim, group->count);
-    }
-    add_range(scratch, &group->range);
-    swi_add_varint(scratch, group->blocks);
-    swi_add_ref(scratch, group->page);
-    swi_add_blob(items, swi_bytes_view(scratch));
-    items->failed |= scratch->failed;
+void swi_add_group(swi_bytes *items, const swi_description *description, const swi_item *group) {
+    char item[ITEM_VARINTS * SWI_VARINT_MAX];
+    int axes = description->layout == SW_GLOBAL ? description->ndim : 0;
+    char *at =
+        swi_put_varints(item, 3, (uint64_t[]){group->level, group->first_rank, group->last_rank});
+    at = swi_put_varints(swi_put_varints(at, axes, group->start), axes, group->count);
+    at = swi_put_ref(swi_put_varint(put_range(at, &group->range), group->blocks), group->page);
+    swi_add_blob(items, (sw_string){item, (size_t)(at - item)});
 }
 
 static void take_box(swi_parser *parser, const swi_description *description, swi_item *item) {
@@ -221,9 +217,10 @@ bool swi_summarise_items(sw_string items, const swi_description *description, sw
 
 void swi_add_variable(swi_bytes *bytes, sw_string description, swi_ref attributes,
                       sw_string parts) {
-    swi_add_blob(bytes, description);
-    swi_add_ref(bytes, attributes);
-    swi_add_blob(bytes, parts);
+    char *at = swi_begin_record(bytes, 2 + SWI_REF_VARINTS, description.size + parts.size);
+    if (at)
+        swi_end_record(bytes,
+                       swi_put_blob(swi_put_ref(swi_put_blob(at, description), attributes), parts));
 }
 
 sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_info *info,

@@ -48,8 +48,7 @@ void swi_add_block_details(swi_bytes *bytes, const sw_engine_put *put, const sw_
 /* ...and the aggregator, which knows where the payload went, completes it. */
 void swi_add_block(swi_bytes *items, uint64_t rank, uint64_t base, sw_string details);
 
-void swi_add_group(swi_bytes *items, swi_bytes *scratch, const swi_description *description,
-                   const swi_item *group);
+void swi_add_group(swi_bytes *items, const swi_description *description, const swi_item *group);
 
 /* Rejects an item that does not fit the description. */
 void swi_take_item(swi_parser *items, const swi_description *description, swi_item *item);
@@ -64,8 +63,9 @@ typedef struct swi_part {
 } swi_part;
 
 static inline void swi_add_part(swi_bytes *parts, swi_part part) {
-    swi_add_varint(parts, part.shard);
-    swi_add_blob(parts, part.items);
+    char *at = swi_begin_record(parts, 2, part.items.size);
+    if (at)
+        swi_end_record(parts, swi_put_blob(swi_put_varint(at, part.shard), part.items));
 }
 
 static inline swi_part swi_take_part(swi_parser *parts) {

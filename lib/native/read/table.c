@@ -29,16 +29,18 @@ static bool parse_page(sw_string bytes, page *result) {
     return !parser.failed;
 }
 
-static bool step_forward(swi_cursor *cursor) {
-    size_t shared = swi_take_at_most(&cursor->rest, cursor->key.size);
-    sw_string suffix = swi_take_blob(&cursor->rest);
-    cursor->value = swi_take_blob(&cursor->rest);
-    if (cursor->rest.failed || suffix.size > SWI_MAX_KEY - shared)
+static inline bool step_forward(swi_cursor *cursor) {
+    swi_parser rest = cursor->rest;
+    size_t shared = swi_take_at_most(&rest, cursor->key.size);
+    sw_string suffix = swi_take_blob(&rest);
+    cursor->value = swi_take_blob(&rest);
+    if (rest.failed || suffix.size > SWI_MAX_KEY - shared)
         return false;
-    memcpy(cursor->key_bytes + shared, suffix.data, suffix.size);
+    cursor->rest = rest;
     cursor->key.size = shared + suffix.size;
     cursor->ordinal++;
     cursor->left_in_page--;
+    swi_put(cursor->key_bytes + shared, suffix.data, suffix.size);
     return true;
 }
 
@@ -54,7 +56,7 @@ static bool go_to_restart(const page *in, uint64_t restart, swi_cursor *cursor) 
     return step_forward(cursor);
 }
 
-static int compare_to_goal(const page *in, const swi_cursor *cursor, goal wanted) {
+static inline int compare_to_goal(const page *in, const swi_cursor *cursor, goal wanted) {
     if (wanted.key)
         return swi_compare(cursor->key, *wanted.key);
     swi_parser link = swi_parse(cursor->value);

@@ -96,7 +96,8 @@ sw_status swi_send(swi_channel *channel, sw_string bytes, sw_error *error) {
 
 static sw_status send_blob(swi_channel *channel, sw_string blob, sw_error *error) {
     char size[SWI_VARINT_MAX];
-    SW_TRY(swi_send(channel, (sw_string){size, swi_encode_varint(size, blob.size)}, error));
+    SW_TRY(swi_send(channel, (sw_string){size, (size_t)(swi_put_varint(size, blob.size) - size)},
+                    error));
     return swi_send(channel, blob, error);
 }
 

@@ -119,8 +119,8 @@ sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *ex
         SW_TRY(encode_chunk(encoder, swi_min(chunk_size, raw_size - i * chunk_size),
                             out ? target + extent->chunks.size : NULL, &stored, error));
         extent->checksum = swi_hash(stored, encoder->seed);
-        encoder->digest = swi_hash((sw_string){(const char *)&extent->checksum, sizeof(uint64_t)},
-                                   encoder->digest);
+        /* Checksums are well mixed already; this only has to keep their order. */
+        encoder->digest = encoder->digest * 0x9e3779b97f4a7c15U + extent->checksum;
         extent->chunks.size += stored.size;
         uint32_t end = (uint32_t)extent->chunks.size;
         memcpy(encoder->table + i * sizeof(uint64_t), &extent->checksum, sizeof(uint64_t));

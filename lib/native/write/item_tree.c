@@ -27,7 +27,7 @@ static sw_status close_page(swi_item_tree *tree, unsigned level, sw_string descr
         tree->top_count = 0;
     }
     tree->top_count += level + 1 == tree->height;
-    swi_add_group(&tree->levels[level + 1], &tree->scratch, &description, &group);
+    swi_add_group(&tree->levels[level + 1], &description, &group);
     return swi_bytes_check(&tree->levels[level + 1], error);
 }
 
@@ -56,5 +56,4 @@ sw_status swi_item_tree_finish(swi_item_tree *tree, sw_string description, sw_st
 void swi_item_tree_free(swi_item_tree *tree) {
     for (unsigned level = 0; level <= SWI_MAX_ITEM_LEVEL; level++)
         swi_bytes_free(&tree->levels[level]);
-    swi_bytes_free(&tree->scratch);
 }

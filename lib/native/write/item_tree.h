@@ -11,7 +11,7 @@ typedef struct swi_item_tree {
     swi_appender *out;
     unsigned height;
     uint64_t top_count;
-    swi_bytes levels[SWI_MAX_ITEM_LEVEL + 1], scratch;
+    swi_bytes levels[SWI_MAX_ITEM_LEVEL + 1];
 } swi_item_tree;
 
 void swi_item_tree_clear(swi_item_tree *tree);

@@ -9,22 +9,26 @@
 
 void swi_add_summary(swi_bytes *bytes, const swi_summary *summary) {
     const swi_attribute_news *news = &summary->news;
-    swi_add_blob(bytes, summary->description);
-    swi_add_varints(
-        bytes, 4,
-        (uint64_t[]){summary->first_rank, summary->last_rank, summary->whole.any, news->any});
-    swi_add_blob(bytes, summary->items);
-    if (summary->whole.any) {
-        swi_add_varint(bytes, summary->whole.rank);
-        swi_add_u64(bytes, summary->whole.digest);
-    }
+    size_t size = summary->description.size + summary->items.size + news->changes.size +
+                  news->later_changes.size;
+    char *at = swi_begin_record(bytes, 16, size);
+    if (!at)
+        return;
+    at = swi_put_blob(at, summary->description);
+    at = swi_put_varint(swi_put_varint(at, summary->first_rank), summary->last_rank);
+    *at++ = (char)summary->whole.any;
+    *at++ = (char)news->any;
+    at = swi_put_blob(at, summary->items);
+    if (summary->whole.any)
+        at = swi_put(swi_put_varint(at, summary->whole.rank), &summary->whole.digest,
+                     sizeof(uint64_t));
     if (news->any) {
-        swi_add_varints(bytes, 5,
-                        (uint64_t[]){news->rank, news->left, news->joined, news->left_later,
-                                     news->joined_later});
-        swi_add_blob(bytes, news->changes);
-        swi_add_blob(bytes, news->later_changes);
+        uint64_t counts[] = {news->rank, news->left, news->joined, news->left_later,
+                             news->joined_later};
+        at = swi_put_blob(swi_put_blob(swi_put_varints(at, 5, counts), news->changes),
+                          news->later_changes);
     }
+    swi_end_record(bytes, at);
 }
 
 void swi_parse_summary(sw_string bytes, swi_summary *summary) {
@@ -62,11 +66,10 @@ sw_status swi_agreement_start(swi_agreement *agreement, sw_string name, sw_error
     summary->description.size = summary->items.size = 0;
     summary->whole.any = false;
     /* With a NUL, for whoever wants a C string. */
-    swi_bytes_clear(&agreement->name);
-    swi_add(&agreement->name, name.data, name.size);
-    swi_add_u8(&agreement->name, 0);
+    SW_TRY(swi_bytes_allot(&agreement->name, name.size + 1, error));
+    *swi_put(agreement->name.data, name.data, name.size) = '\0';
     summary->name = (sw_string){agreement->name.data, name.size};
-    return swi_bytes_check(&agreement->name, error);
+    return SW_OK;
 }
 
 static sw_status blame(const swi_agreement *agreement, uint64_t rank, sw_error *error) {
