@@ -42,6 +42,7 @@ core_sources = files(
   'native/names/reindex.c',
   'native/names/run_writer.c',
   'native/names/scan.c',
+  'native/names/tail.c',
   'native/read/array.c',
   'native/read/attributes.c',
   'native/read/blocks.c',

@@ -117,8 +117,8 @@ static sw_status write_cut(swi_indexer *self, uint64_t steps, swi_sorter *names,
     swi_run run = {.first_step = swi_manifest_end(manifest),
                    .end_step = swi_manifest_end(manifest)};
     uint64_t budget = UINT64_MAX;
-    SW_TRY(swi_scan_catalog(self->cache, (sw_string){"", 0}, &run.end_step, steps, 2 * CUT_WEIGHT,
-                            names, error));
+    SW_TRY(swi_visit_catalog(self->cache, (sw_string){"", 0}, &run.end_step, steps, 2 * CUT_WEIGHT,
+                             swi_sort_name, names, error));
     SW_TRY(anchor(self, &run, error));
     SW_TRY(start_run(self, writer, run, error));
     SW_TRY(swi_sorter_drain(names, &writer->merge, 0, error));

@@ -49,8 +49,8 @@ static void stop(listing *self) {
 static sw_status start_tail(listing *self, sw_error *error) {
     swi_consult_index(self->cache, self->end);
     uint64_t from = swi_manifest_end(&self->cache->manifest);
-    SW_TRY(swi_scan_catalog(self->cache, self->prefix, &from, self->end, UINT64_MAX, &self->tail,
-                            error));
+    SW_TRY(swi_visit_catalog(self->cache, self->prefix, &from, self->end, UINT64_MAX, swi_sort_name,
+                             &self->tail, error));
     return swi_sorter_drain(&self->tail, &self->merge, 0, error);
 }
 

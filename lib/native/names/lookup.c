@@ -89,6 +89,8 @@ static sw_status visit_all(query *self, sw_error *error) {
             swi_distrust_index(self->cache);
     }
     self->from = swi_max(self->from, swi_manifest_end(manifest));
+    if (!self->stopped)
+        self->end = swi_tail_end(self->cache, self->name, self->end);
     return visit_catalog(self, error);
 }
 
@@ -153,6 +155,7 @@ static sw_status find_newest(swi_cache *cache, sw_string name, uint64_t end, uin
     for (;;) {
         *step = SW_NEWEST;
         swi_consult_index(cache, end);
+        end = swi_tail_end(cache, name, end);
         SW_TRY(newest_in_catalog(cache, name, swi_manifest_end(manifest), &end, step, error));
         sw_status status = SW_OK;
         for (size_t i = swi_run_count(manifest); i > 0 && status == SW_OK && *step == SW_NEWEST;

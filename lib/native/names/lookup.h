@@ -22,4 +22,7 @@ void swi_consult_index(swi_cache *cache, uint64_t end);
  * otherwise the index is done without. */
 void swi_distrust_index(swi_cache *cache);
 
+/* In tail.c. No step that the index leaves out holds the name from the result on, up to `end`. */
+uint64_t swi_tail_end(swi_cache *cache, sw_string name, uint64_t end);
+
 #endif

@@ -21,8 +21,15 @@ sw_status swi_streak_end(swi_cache *cache, uint64_t step, uint64_t end, uint64_t
     return SW_OK;
 }
 
-static sw_status add_names(swi_cache *cache, sw_string prefix, sw_interval steps, uint64_t *weight,
-                           swi_sorter *names, sw_error *error) {
+sw_status swi_sort_name(void *sorter, sw_string name, sw_interval steps, sw_error *error) {
+    SW_TRY(swi_sorter_add(sorter, name, (sw_string){(const char *)&steps, sizeof steps},
+                          (sw_string){0}, error));
+    return swi_sorter_size(sorter) > SWI_SORTER_BUDGET ? swi_sorter_spill(sorter, error) : SW_OK;
+}
+
+static sw_status visit_streak(swi_cache *cache, sw_string prefix, sw_interval steps,
+                              uint64_t *weight, swi_name_visitor visit, void *context,
+                              sw_error *error) {
     SW_TRY(swi_cache_load_step(cache, steps.first, error));
     swi_table table = swi_step_table(cache);
     swi_cursor cursor;
@@ -31,22 +38,20 @@ static sw_status add_names(swi_cache *cache, sw_string prefix, sw_interval steps
     while (cursor.valid && swi_starts_with(cursor.key, prefix)) {
         if (!swi_is_name(cursor.key.data, cursor.key.size))
             return SWI_MALFORMED(error, "a name in file \"catalog\"");
-        SW_TRY(swi_sorter_add(names, cursor.key, (sw_string){(const char *)&steps, sizeof steps},
-                              (sw_string){0}, error));
-        if (swi_sorter_size(names) > SWI_SORTER_BUDGET)
-            SW_TRY(swi_sorter_spill(names, error));
+        SW_TRY(visit(context, cursor.key, steps, error));
         *weight += cursor.key.size + SWI_NAME_OVERHEAD;
         SW_TRY(swi_table_next(&table, &cursor, error));
     }
     return SW_OK;
 }
 
-sw_status swi_scan_catalog(swi_cache *cache, sw_string prefix, uint64_t *from, uint64_t end,
-                           uint64_t most_weight, swi_sorter *names, sw_error *error) {
+sw_status swi_visit_catalog(swi_cache *cache, sw_string prefix, uint64_t *from, uint64_t end,
+                            uint64_t most_weight, swi_name_visitor visit, void *context,
+                            sw_error *error) {
     for (uint64_t weight = 0, next; *from < end && weight < most_weight; *from = next) {
         SW_TRY(swi_streak_end(cache, *from, end, &next, error));
-        SW_TRY(
-            add_names(cache, prefix, (sw_interval){*from, next - *from, 1}, &weight, names, error));
+        SW_TRY(visit_streak(cache, prefix, (sw_interval){*from, next - *from, 1}, &weight, visit,
+                            context, error));
     }
     return SW_OK;
 }

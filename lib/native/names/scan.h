@@ -13,10 +13,17 @@
 sw_status swi_streak_end(swi_cache *cache, uint64_t step, uint64_t end, uint64_t *streak_end,
                          sw_error *error);
 
-/* Adds the names with a prefix, from step *from on, until step `end` or until they weigh
- * `most_weight`. Advances *from. */
-sw_status swi_scan_catalog(swi_cache *cache, sw_string prefix, uint64_t *from, uint64_t end,
-                           uint64_t most_weight, swi_sorter *names, sw_error *error);
+typedef sw_status (*swi_name_visitor)(void *context, sw_string name, sw_interval steps,
+                                      sw_error *error);
+
+/* Visits each streak's names with a prefix, from step *from on, until step `end` or until they
+ * weigh `most_weight`. Advances *from. */
+sw_status swi_visit_catalog(swi_cache *cache, sw_string prefix, uint64_t *from, uint64_t end,
+                            uint64_t most_weight, swi_name_visitor visit, void *context,
+                            sw_error *error);
+
+/* A visitor that adds to a sorter. */
+sw_status swi_sort_name(void *sorter, sw_string name, sw_interval steps, sw_error *error);
 
 /* Reads the manifest and keeps the runs that match the dataset, cut off at step `end`. An index
  * that cannot be read is an empty one, since the catalog has all the answers. */

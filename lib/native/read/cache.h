@@ -29,6 +29,14 @@ typedef struct swi_chunk_buffers {
     swi_bytes table, raw;
 } swi_chunk_buffers;
 
+/* See names/tail.c. */
+typedef struct swi_tail_marks {
+    uint64_t lookups;
+    bool failed;
+    uint64_t from, end;
+    swi_bytes slots;
+} swi_tail_marks;
+
 struct swi_cache {
     swi_dataset *dataset;
     uint64_t clock;
@@ -42,6 +50,7 @@ struct swi_cache {
     swi_manifest manifest;
     uint64_t manifest_for;        /* the view that it was loaded for; 0 if it is not loaded */
     uint64_t distrusted_manifest; /* the checksum of one whose runs proved unreadable */
+    swi_tail_marks tail;
 
     swi_chunk_buffers chunks[2]; /* strings need two: for their offsets and for their text */
     swi_bytes stored;
