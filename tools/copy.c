@@ -146,7 +146,7 @@ sw_status copy_attributes(copier *copy, uint64_t step, sw_error *error) {
 sw_status copy_step(copier *copy, uint64_t step, array_visitor visit, void *context,
                     sw_error *error) {
     TRY(check_interrupt());
-    TRY(team_call(copy->writers, sw_begin_step, error));
+    TRY(team_begin_step(copy->writers, error));
     TRY(copy_attributes(copy, step, error));
     uint64_t count = 0;
     TRY(sw_variable_count(copy->reader, step, &count, error));

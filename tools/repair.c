@@ -66,7 +66,7 @@ static sw_status set_mark(salvage *job, const char *name, sw_type type, const vo
 
 static sw_status save_remains(salvage *job, uint64_t step, sw_error *error) {
     copier *copy = job->copy;
-    TRY(team_call(copy->writers, sw_begin_step, error));
+    TRY(team_begin_step(copy->writers, error));
     uint64_t count = 0;
     uint64_t lost = 0;
     sw_status listed = sw_variable_count(copy->reader, step, &count, error);

@@ -119,6 +119,12 @@ sw_writer *team_writer(const team *writers, int rank) {
     return writers->ranks[rank].writer;
 }
 
+sw_status team_begin_step(team *writers, sw_error *error) {
+    for (int rank = 0; rank < writers->size; rank++)
+        TRY(sw_begin_step(writers->ranks[rank].writer, error));
+    return SW_OK;
+}
+
 sw_status team_call(team *writers, sw_status (*call)(sw_writer *, sw_error *), sw_error *error) {
     writers->call = call;
     return run_task(writers, make_call, error);

@@ -17,6 +17,9 @@ sw_status team_open(int size, const char *path, const sw_options *options, team 
 int team_size(const team *writers);
 sw_writer *team_writer(const team *writers, int rank);
 
+/* Several ranks always have a native engine, which does not wait here, so no thread is woken. */
+sw_status team_begin_step(team *writers, sw_error *error);
+
 /* Makes a collective call, such as sw_end_step, on all ranks. */
 sw_status team_call(team *writers, sw_status (*call)(sw_writer *, sw_error *), sw_error *error);
 
