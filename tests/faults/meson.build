@@ -1,0 +1,99 @@
+if get_option('tests').disabled() or not cmocka_dep.found()
+  subdir_done()
+endif
+
+xxhash_headers = xxhash_dep.partial_dependency(compile_args: true, includes: true)
+
+# These programs hold the library's own objects, so that the linker can put seam.c under them.
+story_dep = declare_dependency(
+  link_with: static_library(
+    'story',
+    'audit.c',
+    'harness.c',
+    'play.c',
+    'story.c',
+    objects: stepwell_lib.extract_all_objects(recursive: true),
+    link_with: core_objects,
+    include_directories: core_include,
+    dependencies: xxhash_headers,
+  ),
+  include_directories: [public_include, '.'],
+  dependencies: core_needs,
+)
+serial_team = files('team_serial.c')
+
+wrapped = [
+  'ZSTD_createCCtx ZSTD_createDCtx ZSTD_freeCCtx ZSTD_freeDCtx libdeflate_alloc_compressor',
+  'libdeflate_alloc_decompressor libdeflate_free_compressor libdeflate_free_decompressor',
+  'calloc free malloc realloc strdup strndup vasprintf',
+  'close closedir fcntl64 fdatasync fdopendir fstat64 fstatat64 fsync ftruncate64 mkdir openat64',
+  'pread64 pwrite64 pwritev64 readdir64 renameat stat64 sync_file_range unlinkat',
+]
+seam_dep = declare_dependency(
+  link_whole: static_library(
+    'seam',
+    'seam.c',
+    'seam_files.c',
+    'seam_memory.c',
+    'tape.c',
+    dependencies: story_dep,
+  ),
+  link_args: '-Wl,--wrap=' + ',--wrap='.join(' '.join(wrapped).split()),
+  dependencies: story_dep,
+)
+
+actor = executable('actor', 'actor.c', serial_team, dependencies: seam_dep)
+
+# test_NAME.c: what it is made of, and the arguments of its quick share. scripts/torture has the long
+# runs.
+fault_tests = {
+  'failing_writes': [[], seam_dep, ['8']],
+  'failing_reads': [[], seam_dep, ['19']],
+  'kills': [['job.c'], story_dep, ['48', actor.full_path()]],
+  'power_loss': [['job.c', 'disk.c'], seam_dep, ['10', '15', actor.full_path()]],
+  'damage': [[], seam_dep, ['240']],
+  'threads': [[], story_dep, ['1']],
+}
+# A sanitizer reserves more address space than the limit allows.
+if get_option('b_sanitize') == 'none'
+  fault_tests += {'small_memory': [[], story_dep, ['320']]}
+endif
+
+fault_programs = {}
+foreach name, parts : fault_tests
+  program = executable(f'test_@name@', f'test_@name@.c', parts[0], serial_team, dependencies: parts[1])
+  test(name, program, args: parts[2], depends: actor, suite: 'faults', timeout: 300)
+  fault_programs += {name: program}
+endforeach
+
+if not is_variable('mpirun')
+  subdir_done()
+endif
+
+mpi_seam_dep = declare_dependency(
+  sources: ['team_mpi.c', '../../lib/mpi/mpi_comm.c'],
+  include_directories: core_include,
+  dependencies: [seam_dep, mpi_dep],
+)
+actor_mpi = executable('actor_mpi', 'actor.c', dependencies: mpi_seam_dep)
+failing_mpi = executable('test_failing_writes_mpi', 'test_failing_writes.c', dependencies: mpi_seam_dep)
+job = [mpirun.full_path(), '-n', '3', actor_mpi.full_path()]
+
+mpi_fault_tests = {
+  'failing_writes': [mpirun, ['-n', '4', failing_mpi, '2', 'create,rewind']],
+  'kills': [fault_programs['kills'], ['6', job]],
+  'power_loss': [fault_programs['power_loss'], ['2', '25', job]],
+}
+foreach name, command : mpi_fault_tests
+  test(
+    f'@name@ on MPI',
+    command[0],
+    args: command[1],
+    # MPI_Finalize leaks; the seam counts the library's own allocations.
+    env: mpi_env + {'LSAN_OPTIONS': 'detect_leaks=0', 'OMPI_MCA_odls_base_sigkill_timeout': '0'},
+    depends: actor_mpi,
+    suite: 'faults',
+    is_parallel: false,
+    timeout: 300,
+  )
+endforeach

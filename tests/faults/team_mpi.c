@@ -1,0 +1,34 @@
+#include "team.h"
+
+#include <stepwell_mpi.h>
+
+static int rank;
+static int ranks;
+
+void team_start(void) {
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+}
+
+void team_stop(void) {
+    MPI_Finalize();
+}
+
+int team_rank(void) {
+    return rank;
+}
+
+int team_size(void) {
+    return ranks;
+}
+
+void team_share(int from, void *data, size_t size) {
+    if (rank != from)
+        memset(data, 0, size);
+    MPI_Allreduce(MPI_IN_PLACE, data, (int)size, MPI_BYTE, MPI_BOR, MPI_COMM_WORLD);
+}
+
+sw_status team_open(sw_mode mode, const sw_options *options, sw_writer **writer, sw_error *error) {
+    return sw_writer_open_mpi(MPI_COMM_WORLD, DATASET, mode, options, writer, error);
+}

@@ -1,0 +1,68 @@
+/* Kills a writer at a change to a file, again and again on one dataset, so that it also dies while
+ * it recovers from the kill before.
+ *
+ *   test_kills KILLS COMMAND...    the command starts an actor, given by its absolute path */
+#include <unistd.h>
+
+#include "audit.h"
+#include "job.h"
+#include "play.h"
+#include "seam.h"
+
+#define KILLS_PER_DATASET 12
+
+struct tally {
+    uint64_t kills, opening, dropping, indexing;
+};
+
+static void count_kill(const struct history *history, struct tally *tally) {
+    if (access(LAST_WORDS, F_OK) != 0)
+        give_up("the job failed by itself; see the file \"stderr\"");
+    struct blob words = load_file(LAST_WORDS);
+    REQUIRE(words.size == sizeof(struct strike) && remove(LAST_WORDS) == 0);
+    tally->kills++;
+    tally->opening += history->dropping_to != NO_STEP;
+    tally->dropping += history->dropping_to < history->steps;
+    tally->indexing += strncmp(((const struct strike *)words.data)->file, "names", 5) == 0;
+    free(words.data);
+}
+
+static void append_and_verify(struct history *past) {
+    struct player player = {.history = *past};
+    sw_reader *reader;
+    sw_error error;
+    play(&player, &(struct scene){.mode = SW_APPEND, .acts = "."});
+    *past = player.history;
+    audit_dataset(past);
+    MUST(sw_reader_open(DATASET, NULL, &reader, &error));
+    MUST(sw_verify_files(reader, NULL, NULL, &error));
+    sw_reader_close(reader);
+}
+
+int main(int argc, char **argv) {
+    uint64_t wanted = number_argument(argc, argv, 1);
+    struct history past = NO_HISTORY;
+    struct tally tally = {0};
+    enter_workroom();
+    for (uint64_t seed = 0; tally.kills < wanted; seed++) {
+        struct dice dice = {~seed, 0};
+        begin_trial("kill with seed %" PRIu64, seed);
+        if (seed % KILLS_PER_DATASET == 0) {
+            remove_dataset();
+            past = NO_HISTORY;
+        }
+        struct cue cue = {.past = past, .seed = seed, .scenes = 20};
+        cue.victim = roll(&dice, 2) ? 0 : roll(&dice, 64);
+        cue.kill_at = 1 + roll(&dice, roll(&dice, 3) ? 120 : 20);
+        if (!run_actor(argv + 2, &cue, &past))
+            count_kill(&past, &tally);
+        audit_dataset(&past);
+        if (roll(&dice, 3) == 0 || (seed + 1) % KILLS_PER_DATASET == 0 || tally.kills == wanted)
+            append_and_verify(&past);
+    }
+    printf("kills: %" PRIu64 ", in open and recovery: %" PRIu64 " (dropping steps: %" PRIu64
+           "), at a file of the name index: %" PRIu64 "\n",
+           tally.kills, tally.opening, tally.dropping, tally.indexing);
+    leave_workroom();
+    return 0;
+}

@@ -1,0 +1,103 @@
+/* Tapes a job, and then cuts the power at many points of it; disk.h says what that does.
+ *
+ *   test_power_loss JOBS CUTS COMMAND...    the command starts an actor, by its absolute path */
+#include "audit.h"
+#include "disk.h"
+#include "job.h"
+#include "play.h"
+
+static uint64_t safe_steps;
+
+static void excuse(const sw_error *error, uint64_t step, const char *name) {
+    (void)name;
+    if (error->status != SW_E_CORRUPT || step < safe_steps)
+        give_up("with %" PRIu64 " steps synced: %s", safe_steps, error->message);
+}
+
+/* Returns a bit for each step that is damaged. */
+static uint64_t audit_remains(const struct history *past) {
+    struct auditor auditor = {.takes = past->takes, .excuse = excuse};
+    sw_error error;
+    sw_status status = sw_reader_open(DATASET, NULL, &auditor.reader, &error);
+    if (safe_steps == 0 && (status == SW_E_NO_DATASET || (status == SW_E_CORRUPT && past->unsafe)))
+        return 0;
+    MUST(status);
+    uint64_t steps = sw_step_count(auditor.reader);
+    REQUIRE(safe_steps <= steps && steps <= past->steps + past->ending);
+    uint64_t damaged = audit_all(&auditor);
+    sw_reader_close(auditor.reader);
+    return damaged;
+}
+
+static sw_status recover(const char *params, uint64_t *steps, sw_error *error) {
+    sw_writer *writer;
+    sw_options options = {SW_SIZED(sw_options), .params = params};
+    sw_status status = sw_writer_open(DATASET, SW_APPEND, &options, &writer, error);
+    if (status != SW_OK)
+        return status;
+    *steps = sw_writer_describe(writer)->step;
+    return sw_writer_close(writer, error);
+}
+
+static void try_cut(const struct disk *disk, struct dice *dice) {
+    struct player player = {.history = cut_power(disk, 1 + roll(dice, disk->count), dice)};
+    struct history *past = &player.history;
+    uint64_t steps = 0;
+    sw_error error;
+    safe_steps = past->dropping_to < past->durable ? past->dropping_to : past->durable;
+    uint64_t damaged = audit_remains(past);
+    sw_status status = recover("{\"sync\": \"none\"}", &steps, &error);
+    /* A writer that never syncs vouches for steps that the disk may not have. */
+    if (past->unsafe && (status == SW_E_CORRUPT || (damaged & (((uint64_t)1 << steps) - 1)))) {
+        char params[64];
+        print_to(params, sizeof params, "{\"sync\": \"none\", \"restart_at\": %" PRIu64 "}",
+                 safe_steps);
+        status = recover(params, &steps, &error);
+    }
+    MUST(status);
+    REQUIRE(safe_steps <= steps && steps <= past->steps + past->ending);
+    past->steps = steps;
+    settle(past, steps);
+    play(&player, &(struct scene){.mode = SW_APPEND, .sync = "none", .acts = ".f"});
+    audit_dataset(past);
+}
+
+/* Fails if the library has changed a file by some call that the seam does not tape. */
+static void check_tape_is_complete(const struct disk *disk) {
+    struct snapshot real;
+    struct snapshot replayed;
+    take_snapshot(&real);
+    (void)cut_power(disk, disk->count, NULL);
+    take_snapshot(&replayed);
+    REQUIRE(real.count == replayed.count);
+    for (size_t i = 0; i < real.count; i++) {
+        REQUIRE(real.files[i].size == replayed.files[i].size);
+        REQUIRE(memcmp(real.files[i].data, replayed.files[i].data, real.files[i].size) == 0);
+    }
+    free_snapshot(&real);
+    free_snapshot(&replayed);
+}
+
+int main(int argc, char **argv) {
+    uint64_t jobs = number_argument(argc, argv, 1);
+    uint64_t cuts = number_argument(argc, argv, 2);
+    enter_workroom();
+    for (uint64_t seed = 0; seed < jobs; seed++) {
+        struct disk disk;
+        begin_trial("taping job %" PRIu64, seed);
+        remove_dataset();
+        save_file(TAPE, NULL, 0);
+        REQUIRE(run_actor(argv + 3, &(struct cue){.past = NO_HISTORY, .seed = seed, .scenes = 4},
+                          &(struct history){0}));
+        load_disk(&disk);
+        check_tape_is_complete(&disk);
+        for (uint64_t cut = 0; cut < cuts; cut++) {
+            begin_trial("power cut %" PRIu64 " in job %" PRIu64, cut, seed);
+            try_cut(&disk, &(struct dice){mix(seed, cut), 0});
+        }
+        free_disk(&disk);
+    }
+    printf("power cuts: %" PRIu64 ", in jobs: %" PRIu64 "\n", jobs * cuts, jobs);
+    leave_workroom();
+    return 0;
+}
