@@ -25,14 +25,19 @@ sw_status swi_folder_open(const char *path, swi_file *folder, sw_error *error) {
     return open_folder_at(AT_FDCWD, path, folder, error);
 }
 
-bool swi_is_folder(const char *path) {
+static mode_t mode_of(const char *path) {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    int result;
+    SWI_RETRY(result, stat(path, &status));
+    return result == 0 ? status.st_mode : 0;
+}
+
+bool swi_is_folder(const char *path) {
+    return S_ISDIR(mode_of(path));
 }
 
 bool swi_is_file(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    return S_ISREG(mode_of(path));
 }
 
 sw_status swi_folder_create(const char *path, int *created, sw_error *error) {
