@@ -10,10 +10,13 @@ static int own_rank(const sw_writer *writer) {
     return writer->info.ranks > 1 ? writer->info.rank : -1;
 }
 
-sw_status swi_writer_report(const sw_writer *writer, sw_status status, sw_error *cause,
-                            const char *name, sw_error *error) {
+sw_status swi_writer_report(sw_writer *writer, sw_status status, sw_error *cause, const char *name,
+                            sw_error *error) {
     if (status == SW_OK)
         return SW_OK;
+    /* The step would go on without something that the caller was right to ask for. */
+    if (status == SW_E_MEMORY && writer->info.in_step)
+        swi_fail_step(writer, status, cause, name);
     cause->rank = own_rank(writer);
     return swi_report(status, cause, writer->info.path,
                       writer->info.in_step ? writer->info.step : SW_NEWEST, name, error);

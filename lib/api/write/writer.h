@@ -24,8 +24,8 @@ struct sw_writer {
 };
 
 /* swi_report, for a failure of this rank alone. */
-sw_status swi_writer_report(const sw_writer *writer, sw_status status, sw_error *cause,
-                            const char *name, sw_error *error);
+sw_status swi_writer_report(sw_writer *writer, sw_status status, sw_error *cause, const char *name,
+                            sw_error *error);
 
 /* Unless `status` is SW_OK, makes the open step fail. Returns `status`. */
 sw_status swi_fail_step(sw_writer *writer, sw_status status, const sw_error *cause,
