@@ -19,7 +19,7 @@ typedef struct copy {
     char required_features[256];
     uint64_t checksum;
 } copy;
-_Static_assert(sizeof(copy) == 512, "a copy fills one sector");
+_Static_assert(sizeof(copy) == SWI_HEADER_COPY_SIZE, "a copy fills one sector");
 
 uint64_t swi_seed_of(swi_uuid uuid) {
     return swi_hash((sw_string){(const char *)&uuid, sizeof uuid}, 0);

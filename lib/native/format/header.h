@@ -9,6 +9,9 @@
 #define SWI_FORMAT 1
 #define SWI_MAGIC "STEPWELL"
 
+/* A header no longer than this, beside an empty step index, is from a creation that never ended. */
+#define SWI_HEADER_COPY_SIZE 512
+
 typedef struct swi_uuid {
     uint64_t words[2];
 } swi_uuid;

@@ -107,7 +107,7 @@ static sw_status explain_no_header(swi_dataset *dataset, sw_status status, sw_er
     SW_TRY(swi_size_of(&folder, swi_name_of(swi_id(SWI_STEPS, 0)).text, &steps_size, error));
     SW_TRY(swi_size_of(&folder, SWI_HEADER_NAME, &header_size, error));
     bool just_written = status == SW_E_NO_DATASET && header_size > 0;
-    if (just_written || (header_size == 0 && steps_size == 0))
+    if (just_written || (header_size <= SWI_HEADER_COPY_SIZE && steps_size == 0))
         return SW_FAIL(error, SW_E_NO_DATASET, "the folder holds no dataset");
     *error = cause;
     return error->status = SW_E_CORRUPT;

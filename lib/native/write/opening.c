@@ -13,9 +13,16 @@ static sw_status refuse(const char *reason, sw_error *error) {
 
 typedef struct survey {
     const swi_file *folder;
-    bool recognised; /* some file is plainly a dataset's */
-    bool occupied;   /* some file is foreign, or holds anything */
+    bool has_catalog;
+    bool recognised;   /* some file is plainly a dataset's */
+    bool occupied;     /* some file is foreign, or holds anything */
+    int files, blanks; /* the blanks are an empty header and an empty step index */
 } survey;
+
+/* What a crash leaves while the catalog is getting its first bytes. */
+static bool is_half_created(const survey *found) {
+    return found->files == 3 && found->blanks == 2 && found->has_catalog;
+}
 
 static sw_status survey_file(void *context, const char *name, sw_error *error) {
     survey *self = context;
@@ -24,6 +31,9 @@ static sw_status survey_file(void *context, const char *name, sw_error *error) {
     if (kind != SWI_FOREIGN)
         SW_TRY(swi_size_of(self->folder, name, &size, error));
     self->occupied |= kind == SWI_FOREIGN || size > 0;
+    self->has_catalog |= kind == SWI_CATALOG;
+    self->files++;
+    self->blanks += size == 0 && (kind == SWI_HEADER || kind == SWI_STEPS);
     if (size == 0 || self->recognised || (kind != SWI_HEADER && kind != SWI_CATALOG))
         return SW_OK;
     swi_file file;
@@ -38,7 +48,7 @@ static sw_status holds_dataset(const swi_file *folder, bool *exists, sw_error *e
     uint64_t steps_size;
     SW_TRY(swi_size_of(folder, SWI_HEADER_NAME, &header_size, error));
     SW_TRY(swi_size_of(folder, swi_name_of(swi_id(SWI_STEPS, 0)).text, &steps_size, error));
-    *exists = header_size > 0 || steps_size > 0;
+    *exists = header_size > SWI_HEADER_COPY_SIZE || steps_size > 0;
     return SW_OK;
 }
 
@@ -49,23 +59,29 @@ static sw_status nothing_to_restart(const sw_settings *settings, sw_error *error
                    settings->restart_at);
 }
 
-static sw_status claim(const sw_engine_setup *setup, swi_file *folder, swi_journal *journal,
-                       bool *exists, sw_error *error) {
-    if (!swi_is_folder(setup->path))
-        SW_TRY(nothing_to_restart(setup->settings, error));
-    SW_TRY(swi_folder_create(setup->path, &journal->created_folders, error));
+static sw_status open_folder(const sw_engine_setup *setup, swi_file *folder, int *created,
+                             sw_error *error) {
     sw_status status = swi_folder_open(setup->path, folder, error);
-    if (status != SW_OK && error->os_errno == ENOTDIR)
+    if (status != SW_OK && error->os_errno == ENOTDIR && swi_is_file(setup->path))
         return refuse("a file is in the way; only a dataset of this engine is ever replaced",
                       error);
-    SW_TRY(status);
+    if (status == SW_OK || error->os_errno != ENOENT)
+        return status;
+    SW_TRY(nothing_to_restart(setup->settings, error));
+    SW_TRY(swi_folder_create(setup->path, created, error));
+    return swi_folder_open(setup->path, folder, error);
+}
+
+static sw_status claim(const sw_engine_setup *setup, swi_file *folder, swi_journal *journal,
+                       bool *exists, sw_error *error) {
+    SW_TRY(open_folder(setup, folder, &journal->created_folders, error));
     survey found = {.folder = folder};
     SW_TRY(swi_folder_list(folder, survey_file, &found, error));
-    if (found.occupied && !found.recognised)
+    if (found.occupied && !found.recognised && !is_half_created(&found))
         return refuse("the folder holds other files; only a dataset is ever replaced", error);
     SW_TRY(swi_file_open(folder, SWI_HEADER_NAME, SWI_CREATE, &journal->header_file, error));
     sw_error cause;
-    status = swi_lock(&journal->header_file, &cause);
+    sw_status status = swi_lock(&journal->header_file, &cause);
     SW_TRY(holds_dataset(folder, exists, error));
     if (*exists && setup->mode == SW_CREATE)
         return refuse("it exists already", error);
@@ -171,12 +187,16 @@ static sw_status begin_epoch(const sw_engine_setup *setup, swi_journal *journal,
                             error));
     if (exists)
         SW_TRY(cut_back(journal, durable, drops_steps, error));
-    SW_TRY(start_catalog(journal, setup->settings->json, error));
+    /* Whoever made the folder may never have synced its entry. */
+    if (header->durable_steps == 0 && journal->created_folders == 0)
+        journal->created_folders = 1;
     if (durable) {
-        SW_TRY(swi_sync(&journal->catalog_file, error));
         SW_TRY(swi_folder_sync(folder, journal->created_folders, error));
         journal->created_folders = 0;
     }
+    SW_TRY(start_catalog(journal, setup->settings->json, error));
+    if (durable)
+        SW_TRY(swi_sync(&journal->catalog_file, error));
     return swi_header_write(&journal->header_file, header, durable, error);
 }
 
@@ -190,6 +210,7 @@ sw_status swi_open_dataset(const sw_engine_setup *setup, uint64_t shards, swi_fi
     } else {
         SW_TRY(nothing_to_restart(setup->settings, error));
         start_afresh(journal);
+        inheritance->drops_steps = exists;
     }
     SW_TRY(begin_epoch(setup, journal, exists, inheritance->drops_steps, error));
     while (swi_shard_count(journal) < shards && !journal->shard_ends.failed)
