@@ -44,6 +44,7 @@ static sw_writer *open_scene(struct player *self, const struct scene *scene) {
         return NULL;
     REQUIRE(sw_writer_describe(writer)->step == kept);
     past->exists = true;
+    past->unsafe = syncs_at(scene, "none");
     past->steps = kept;
     past->dropping_to = NO_STEP;
     past->durable = past->durable < kept ? past->durable : kept;

@@ -47,7 +47,12 @@ static void try_cut(const struct disk *disk, struct dice *dice) {
     safe_steps = past->dropping_to < past->durable ? past->dropping_to : past->durable;
     uint64_t damaged = audit_remains(past);
     sw_status status = recover("{\"sync\": \"none\"}", &steps, &error);
-    /* A writer that never syncs vouches for steps that the disk may not have. */
+    /* A writer that never syncs may leave no header... */
+    if (past->unsafe && safe_steps == 0 && (status == SW_E_EXISTS || status == SW_E_CORRUPT)) {
+        remove_dataset();
+        status = SW_OK;
+    }
+    /* ...and it vouches for steps that the disk may not have. */
     if (past->unsafe && (status == SW_E_CORRUPT || (damaged & (((uint64_t)1 << steps) - 1)))) {
         char params[64];
         print_to(params, sizeof params, "{\"sync\": \"none\", \"restart_at\": %" PRIu64 "}",
