@@ -27,6 +27,7 @@ foreach name, sources : fuzz_targets
 
   # scripts/torture sets up the build that these need.
   if ' '.join(get_option('c_args')).contains('fuzzer-no-link')
-    executable(f'fuzz_@name@', dependencies: target_dep, link_args: '-fsanitize=fuzzer')
+    mutator = name == 'dataset' ? ['in_place.c'] : []
+    executable(f'fuzz_@name@', mutator, dependencies: target_dep, link_args: '-fsanitize=fuzzer')
   endif
 endforeach

@@ -15,7 +15,7 @@ static void try_change(struct blob seed, struct dice *dice) {
     REQUIRE(input);
     memcpy(input, seed.data, size);
     for (uint64_t changes = 1 + roll(dice, 4); changes > 0; changes--) {
-        uint8_t *byte = &input[roll(dice, size)];
+        uint8_t *byte = &input[lively_place(dice, input, size)];
         *byte = roll(dice, 2) ? edges[roll(dice, sizeof edges)] : *byte ^ 1 << roll(dice, 8);
     }
     (void)LLVMFuzzerTestOneInput(input, size);

@@ -66,6 +66,17 @@ foreach name, parts : fault_tests
   fault_programs += {name: program}
 endforeach
 
+valgrind = find_program('valgrind', required: false)
+if valgrind.found() and get_option('b_sanitize') == 'none'
+  test(
+    'writer and reader under valgrind',
+    valgrind,
+    args: ['-q', '--error-exitcode=1', '--leak-check=full', fault_programs['damage'], '4'],
+    suite: 'faults',
+    timeout: 300,
+  )
+endif
+
 if not is_variable('mpirun')
   subdir_done()
 endif

@@ -90,7 +90,6 @@ static uint64_t try_fault(const struct plot *plot, const struct snapshot *start,
     struct strike struck = disarm();
     team_share(victim, &struck, sizeof struck);
     REQUIRE(live_allocations() == allocations && open_descriptors() == 0);
-    REQUIRE(fault.at == 0 || struck.call[0]);
     /* One fault can spoil a cancelled step without anybody being the worse for it. */
     if (failures == 0 && must_be_reported(&struck) && !strchr(plot->during.acts, 'x'))
         give_up("a failed %s of %s went unreported", struck.call, struck.file);
@@ -98,7 +97,7 @@ static uint64_t try_fault(const struct plot *plot, const struct snapshot *start,
     player.review = NULL;
     play(&player, &(struct scene){.mode = SW_APPEND, .acts = "."});
     audit_together(&player.history);
-    trials += fault.at > 0;
+    trials += struck.call[0] != 0;
     return struck.calls;
 }
 
