@@ -47,10 +47,10 @@ actor = executable('actor', 'actor.c', serial_team, dependencies: seam_dep)
 # test_NAME.c: what it is made of, and the arguments of its quick share. scripts/torture has the long
 # runs.
 fault_tests = {
-  'failing_writes': [[], seam_dep, ['8']],
+  'failing_writes': [[], seam_dep, ['2']],
   'failing_reads': [[], seam_dep, ['19']],
   'kills': [['job.c'], story_dep, ['48', actor.full_path()]],
-  'power_loss': [['job.c', 'disk.c'], seam_dep, ['10', '15', actor.full_path()]],
+  'power_loss': [['job.c', 'disk.c'], seam_dep, ['8', '15', actor.full_path()]],
   'damage': [[], seam_dep, ['240']],
   'threads': [[], story_dep, ['1']],
 }
@@ -65,6 +65,14 @@ foreach name, parts : fault_tests
   test(name, program, args: parts[2], depends: actor, suite: 'faults', timeout: 300)
   fault_programs += {name: program}
 endforeach
+
+test(
+  'failing_writes at every call of a new dataset',
+  fault_programs['failing_writes'],
+  args: ['0', 'hold'],
+  suite: 'faults',
+  timeout: 300,
+)
 
 valgrind = find_program('valgrind', required: false)
 if valgrind.found() and get_option('b_sanitize') == 'none'
@@ -91,7 +99,7 @@ failing_mpi = executable('test_failing_writes_mpi', 'test_failing_writes.c', dep
 job = [mpirun.full_path(), '-n', '3', actor_mpi.full_path()]
 
 mpi_fault_tests = {
-  'failing_writes': [mpirun, ['-n', '4', failing_mpi, '2', 'create,rewind']],
+  'failing_writes': [mpirun, ['-n', '4', failing_mpi, '1', 'create,rewind']],
   'kills': [fault_programs['kills'], ['6', job]],
   'power_loss': [fault_programs['power_loss'], ['2', '25', job]],
 }

@@ -6,6 +6,8 @@
 #include "job.h"
 #include "play.h"
 
+#define CREATION 16 /* changes */
+
 static uint64_t safe_steps;
 
 static void excuse(const sw_error *error, uint64_t step, const char *name) {
@@ -40,7 +42,9 @@ static sw_status recover(const char *params, uint64_t *steps, sw_error *error) {
 }
 
 static void try_cut(const struct disk *disk, struct dice *dice) {
-    struct player player = {.history = cut_power(disk, 1 + roll(dice, disk->count), dice)};
+    /* Creation is short, and has more to go wrong than its share. */
+    size_t span = roll(dice, 5) == 0 && disk->count > CREATION ? CREATION : disk->count;
+    struct player player = {.history = cut_power(disk, 1 + roll(dice, span), dice)};
     struct history *past = &player.history;
     uint64_t steps = 0;
     sw_error error;
