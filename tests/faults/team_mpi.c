@@ -7,8 +7,8 @@
 static int rank;
 static int ranks;
 
-/* Takes the place of the C library's. A waiting rank that yields goes behind every busy process, and
- * a run of thousands of collectives then takes hours; one that sleeps does not. */
+/* Takes the place of the C library's. A waiting rank that yields goes behind every busy process,
+ * and a run of thousands of collectives then takes hours; one that sleeps does not. */
 int sched_yield(void) {
     return nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
 }

@@ -1,6 +1,8 @@
 /* Flips a bit in one of a dataset's files, cuts it short or removes it.
  *
  *   test_damage TRIALS */
+#include <unistd.h>
+
 #include "audit.h"
 #include "play.h"
 
@@ -134,12 +136,36 @@ static void deal_wound(const struct snapshot *whole, struct dice *dice) {
         remove_from_dataset(dealt.file);
 }
 
+/* As an interrupted copy leaves it. */
+static void cut_both_lists_of_steps(void) {
+    const uint64_t steps = 5000;
+    sw_options options = {SW_SIZED(sw_options), .salvage = true};
+    sw_writer *writer;
+    sw_reader *reader;
+    sw_error error;
+    begin_trial("steps and catalog cut");
+    MUST(sw_writer_open(DATASET, SW_CREATE, NULL, &writer, &error));
+    for (uint64_t step = 0; step < steps; step++) {
+        MUST(sw_begin_step(writer, &error));
+        MUST(sw_end_step(writer, &error));
+    }
+    MUST(sw_writer_close(writer, &error));
+    REQUIRE(truncate(DATASET "/steps", 0) == 0 && truncate(DATASET "/catalog", 4 * KIB) == 0);
+    REQUIRE(sw_reader_open(DATASET, NULL, &reader, &error) == SW_E_CORRUPT);
+    require_mention(&error, "5000 steps");
+    MUST(sw_reader_open(DATASET, &options, &reader, &error));
+    REQUIRE(sw_step_count(reader) > 0 && sw_step_count(reader) < steps);
+    MUST(sw_verify(reader, 0, sw_step_count(reader), NULL, NULL, &error));
+    sw_reader_close(reader);
+}
+
 int main(int argc, char **argv) {
     static const char *const acts[] = {"......", "...y...!", ".f.Lf.", "c.cfy.!"};
     static const char *const harms[] = {"flipped", "cut", "gone"};
     uint64_t trials = number_argument(argc, argv, 1) / LENGTH(acts);
     uint64_t counts[LENGTH(harms)] = {0};
     enter_workroom();
+    cut_both_lists_of_steps();
     for (size_t i = 0; i < LENGTH(acts); i++) {
         struct player player = {.history = NO_HISTORY};
         struct snapshot whole;

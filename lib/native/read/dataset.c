@@ -7,6 +7,7 @@
 
 #define WRITER_POOL 8
 #define ENTRIES_PER_READ 128
+#define UNCHECKED_STEPS 1024
 
 sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **dataset,
                           sw_error *error) {
@@ -76,14 +77,34 @@ static bool is_committed(const swi_dataset *dataset, const swi_header *header,
            (step < header->base_steps || entry->epoch == header->epoch);
 }
 
+/* Callers loop over the steps, so a count far beyond what either file could hold is refused. */
+static sw_status check_claim(swi_dataset *dataset, uint64_t steps, sw_error *error) {
+    uint64_t size;
+    if (steps <= UNCHECKED_STEPS)
+        return SW_OK;
+    SW_TRY(swi_pool_file_size(&dataset->pool, swi_id(SWI_STEPS, 0), &size, error));
+    if (steps - UNCHECKED_STEPS <= size / sizeof(swi_entry))
+        return SW_OK;
+    SW_TRY(swi_pool_file_size(&dataset->pool, swi_id(SWI_CATALOG, 0), &size, error));
+    if (steps - UNCHECKED_STEPS <= size / sizeof(swi_frame))
+        return SW_OK;
+    return SW_FAIL(error, SW_E_CORRUPT,
+                   "file \"steps\" is cut short, and so is file \"catalog\": they should hold "
+                   "%" PRIu64 " steps (`stepwell repair` saves those that are left)",
+                   steps);
+}
+
 /* Only a bad tail past the watermark of an unclosed dataset means "not yet". A bad entry anywhere
  * else counts as a step, and reading it reports the damage. */
 static sw_status count_steps(swi_dataset *dataset, const swi_header *header, uint64_t known,
                              uint64_t *count, sw_error *error) {
+    uint64_t claimed = swi_max(header->durable_steps, header->base_steps);
+    if (claimed > known)
+        SW_TRY(check_claim(dataset, claimed, error));
     *count = header->base_steps;
     if (header->closed)
         return SW_OK;
-    uint64_t floor = swi_max(known, swi_max(header->durable_steps, header->base_steps));
+    uint64_t floor = swi_max(known, claimed);
     SW_TRY(swi_pool_file_size(&dataset->pool, swi_id(SWI_STEPS, 0), count, error));
     *count = swi_max(*count / sizeof(swi_entry), floor);
     for (size_t batch = 1; *count > floor; batch = ENTRIES_PER_READ) {
