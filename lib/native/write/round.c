@@ -162,7 +162,8 @@ static sw_status roll_back_shard(swi_store *store, sw_error *error) {
     SW_TRY(group->minimum(group, &(int64_t){0}, 1, error));
     if (store->aggregator) {
         swi_appender *tail = &store->aggregator->tail;
-        swi_appender_restart(tail, *outlet->shard_end = store->accepted_end);
+        *outlet->shard_end = store->accepted_end;
+        swi_appender_restart(tail, store->accepted_end);
         if (outlet->shard.open)
             (void)swi_truncate(&outlet->shard, tail->offset, &(sw_error){0});
     }
