@@ -206,17 +206,6 @@ uint64_t audit_all(const struct auditor *self) {
     return unread;
 }
 
-void settle(struct history *history, uint64_t steps) {
-    if (steps != history->steps && steps != history->steps + history->ending &&
-        steps != history->dropping_to)
-        give_up("there are %" PRIu64 " steps after %" PRIu64 " were committed", steps,
-                history->steps);
-    history->steps = steps;
-    history->durable = history->durable < steps ? history->durable : steps;
-    history->ending = false;
-    history->dropping_to = NO_STEP;
-}
-
 void audit_dataset(struct history *history) {
     struct auditor self = {.takes = history->takes};
     sw_error error;

@@ -21,9 +21,6 @@ bool audit_names(const struct auditor *self, uint64_t steps);
 /* Steps and names. Returns a bit for each step that could not be read. */
 uint64_t audit_all(const struct auditor *self);
 
-/* Requires that the history allows `steps`, and settles what it left open. */
-void settle(struct history *history, uint64_t steps);
-
 /* Opens DATASET, settles the history, and requires that all is right and verifies. */
 void audit_dataset(struct history *history);
 

@@ -25,7 +25,7 @@ serial_team = files('team_serial.c')
 wrapped = [
   'ZSTD_createCCtx ZSTD_createDCtx ZSTD_freeCCtx ZSTD_freeDCtx libdeflate_alloc_compressor',
   'libdeflate_alloc_decompressor libdeflate_free_compressor libdeflate_free_decompressor',
-  'calloc free malloc realloc strdup strndup vasprintf',
+  'calloc free malloc realloc strdup strndup vasprintf pthread_create',
   'close closedir fcntl64 fdatasync fdopendir fstat64 fstatat64 fsync ftruncate64 mkdir openat64',
   'pread64 pwrite64 pwritev64 readdir64 renameat stat64 sync_file_range unlinkat',
 ]

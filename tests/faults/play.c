@@ -20,19 +20,25 @@ static bool syncs_at(const struct scene *scene, const char *policy) {
     return strcmp(scene->sync ? scene->sync : "close", policy) == 0;
 }
 
-static sw_writer *open_scene(struct player *self, const struct scene *scene) {
-    struct history *past = &self->history;
+static void spell_params(const struct scene *scene, char *params, size_t size) {
     char restart[32] = "null";
-    char params[512];
     if (scene->restarts)
         print_to(restart, sizeof restart, "%" PRIu64, scene->restart_at);
-    print_to(params, sizeof params,
+    print_to(params, size,
              "{\"engine\": \"%s\", \"buffer_size\": \"%s\", \"sync\": \"%s\", \"aggregators\": %d,"
-             " \"restart_at\": %s, \"variables\": {\"*.lz4\": {\"compression\": \"lz4\"},"
+             " \"async\": %s, \"commit_every\": %d, \"io_path\": \"%s\", \"restart_at\": %s,"
+             " \"variables\": {\"*.lz4\": {\"compression\": \"lz4\"},"
              " \"*.zlib\": {\"compression\": \"zlib\"}, \"*.zstd\": {\"compression\": \"zstd\"}}}",
              scene->holds ? "hold" : "flush", scene->holds ? "4MiB" : "2KiB",
              scene->sync ? scene->sync : "close", scene->aggregators ? scene->aggregators : 2,
+             scene->async ? "true" : "false", scene->batch + 1, scene->direct ? "direct" : "auto",
              restart);
+}
+
+static sw_writer *open_scene(struct player *self, const struct scene *scene) {
+    struct history *past = &self->history;
+    char params[512];
+    spell_params(scene, params, sizeof params);
     uint64_t kept = scene->restarts ? scene->restart_at : past->steps;
     past->dropping_to = kept = scene->mode == SW_APPEND ? kept : 0;
     past->unsafe |= syncs_at(scene, "none");
@@ -42,12 +48,11 @@ static sw_writer *open_scene(struct player *self, const struct scene *scene) {
     sw_options options = {SW_SIZED(sw_options), .params = params};
     if (!succeeded(self, team_open(scene->mode, &options, &writer, &error), &error))
         return NULL;
-    REQUIRE(sw_writer_describe(writer)->step == kept);
+    uint64_t found = sw_writer_describe(writer)->step;
+    REQUIRE(found == kept || (!scene->restarts && found < kept && kept - found <= past->waiting));
+    settle(past, found);
     past->exists = true;
     past->unsafe = syncs_at(scene, "none");
-    past->steps = kept;
-    past->dropping_to = NO_STEP;
-    past->durable = past->durable < kept ? past->durable : kept;
     note(self);
     return writer;
 }
@@ -136,12 +141,17 @@ static void play_step(struct player *self, sw_writer *writer, const struct scene
     past->steps++;
     if (syncs_at(scene, "step"))
         past->durable = past->steps;
+    else if (past->waiting < (uint64_t)scene->batch + scene->async)
+        past->waiting++;
     note(self);
 }
 
-static void note_sync(struct player *self) {
-    self->history.durable = self->history.steps;
-    self->history.unsafe = false;
+static void note_commit(struct player *self, bool synced) {
+    self->history.waiting = 0;
+    if (synced) {
+        self->history.durable = self->history.steps;
+        self->history.unsafe = false;
+    }
     note(self);
 }
 
@@ -159,11 +169,11 @@ void play(struct player *self, const struct scene *scene) {
         if (*act != 'y')
             play_step(self, writer, scene, *act);
         else if (succeeded(self, sw_sync(writer, &error), &error))
-            note_sync(self);
+            note_commit(self, true);
         self->history.unsafe |= syncs_at(scene, "none");
     }
-    if (succeeded(self, sw_writer_close(writer, &error), &error) && !syncs_at(scene, "none"))
-        note_sync(self);
+    if (succeeded(self, sw_writer_close(writer, &error), &error))
+        note_commit(self, !syncs_at(scene, "none"));
 }
 
 struct scene improvise(struct dice *dice, const struct history *history) {
@@ -173,12 +183,15 @@ struct scene improvise(struct dice *dice, const struct history *history) {
     struct scene scene = {.mode = SW_APPEND};
     scene.sync = policies[roll(dice, LENGTH(policies))];
     scene.holds = roll(dice, 4) == 0;
+    scene.async = roll(dice, 4) == 0;
+    scene.direct = roll(dice, 2) == 0;
+    scene.batch = roll(dice, 4) == 0 ? 2 : 0;
     scene.aggregators = 1 + (int)roll(dice, 3);
     scene.acts = acts[roll(dice, LENGTH(acts))];
     uint64_t choice = roll(dice, 12);
     if (choice == 0)
         scene.mode = SW_REPLACE;
     scene.restarts = choice > 0 && (choice < 5 || history->steps > 16);
-    scene.restart_at = roll(dice, history->steps + 1);
+    scene.restart_at = roll(dice, history->steps - history->waiting + 1);
     return scene;
 }

@@ -11,7 +11,9 @@ struct scene {
     uint64_t restart_at;
     const char *sync; /* NULL: "close" */
     bool holds;       /* the engine is hold, not flush */
-    int aggregators;  /* 0: two */
+    bool async, direct;
+    int batch;       /* commit_every, less one */
+    int aggregators; /* 0: two */
 
     /* What it does, a letter each:  . a plain step    L one with a large block
      *   f one with a few crowd names    c one that cuts a run    S one that spills

@@ -1,5 +1,7 @@
 #include "seam.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 
 static struct fault armed = {.kind = NO_FAULT};
@@ -15,7 +17,7 @@ struct strike disarm(void) {
     return struck;
 }
 
-fault_kind consult(unsigned ways, const char *call, const char *file) {
+static fault_kind count_call(unsigned ways, const char *call, const char *file) {
     if (!(ways & CAN(armed.kind)) || ++struck.calls < armed.at || armed.at == 0)
         return NO_FAULT;
     uint64_t since = struck.calls - armed.at;
@@ -26,6 +28,21 @@ fault_kind consult(unsigned ways, const char *call, const char *file) {
     /* A call that is interrupted every time would never end. */
     bool again = armed.lasting && (armed.kind != INTERRUPTION || since % 2 == 0);
     return since == 0 || again ? armed.kind : NO_FAULT;
+}
+
+fault_kind consult(unsigned ways, const char *call, const char *file) {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    REQUIRE(pthread_mutex_lock(&turn) == 0);
+    fault_kind kind = count_call(ways, call, file);
+    REQUIRE(pthread_mutex_unlock(&turn) == 0);
+    return kind;
+}
+
+WRAP(int, pthread_create,
+     (pthread_t * thread, const pthread_attr_t *options, void *(*run)(void *), void *context)) {
+    if (consult(CAN(IO_ERROR), "pthread_create", "") != NO_FAULT)
+        return EIO;
+    return real_pthread_create(thread, options, run, context);
 }
 
 void die(void) {

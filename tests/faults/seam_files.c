@@ -64,15 +64,16 @@ static void tape_names(struct event event, const char *name, const char *new_nam
     tape(event, NULL);
 }
 
+/* O_DIRECT is dropped, so that those writes happen on any filesystem and can be cut anywhere. */
 WRAP(int, openat64, (int folder, const char *name, int flags, ...)) {
     bool creates = (flags & O_CREAT) && faccessat(folder, name, F_OK, 0) != 0;
     int fd = fails(creates ? CHANGES : LOOKS, "open", name)
                  ? -1
-                 : real_openat64(folder, name, flags, 0666);
+                 : real_openat64(folder, name, flags & ~O_DIRECT, 0666);
     if (fd < 0)
         return fd;
     REQUIRE((size_t)fd < LENGTH(names));
-    copy_name(names[fd], name);
+    copy_name(names[fd], flags & O_DIRECT ? "direct" : name);
     descriptor_count++;
     if (creates)
         tape_names((struct event){.kind = CREATED, .inode = inode_of(fd)}, name, "");

@@ -62,3 +62,14 @@ sw_string string_at(const struct variable *variable, uint64_t index) {
 uint64_t stamp_of(struct take take) {
     return mix(take.id, UINT64_MAX);
 }
+
+void settle(struct history *history, uint64_t steps) {
+    if ((steps + history->waiting < history->steps || steps > history->steps + history->ending) &&
+        steps != history->dropping_to)
+        give_up("there are %" PRIu64 " steps after %" PRIu64 " were committed", steps,
+                history->steps);
+    history->steps = steps;
+    history->durable = history->durable < steps ? history->durable : steps;
+    history->waiting = history->ending = 0;
+    history->dropping_to = NO_STEP;
+}

@@ -24,6 +24,7 @@ struct history {
     uint64_t events;
     uint64_t exists;      /* some open has returned */
     uint64_t steps;       /* their end_step has returned */
+    uint64_t waiting;     /* so many of them need not be committed yet */
     uint64_t ending;      /* the next one may be there too */
     uint64_t dropping_to; /* an open under way may have cut the steps to this; or NO_STEP */
     uint64_t durable;     /* they have been synced */
@@ -32,6 +33,9 @@ struct history {
 };
 
 #define NO_HISTORY ((struct history){.dropping_to = NO_STEP})
+
+/* Requires that the history allows `steps`, and settles what it left open. */
+void settle(struct history *history, uint64_t steps);
 
 enum {
     FIELD,

@@ -26,6 +26,8 @@ static const struct plot plots[] = {
      {.acts = ".cc.", .aggregators = 3},
      {.mode = SW_APPEND, .restarts = true, .restart_at = 2, .acts = ".."}},
     {"merge", {.acts = "ccc"}, {.mode = SW_APPEND, .acts = "c."}},
+    {"async", {0}, {.async = true, .direct = true, .acts = ".L.y."}},
+    {"batch", {0}, {.batch = 2, .acts = ".x.L."}},
     {"spill", {0}, {.acts = "S."}},
 };
 
@@ -59,11 +61,11 @@ static void review(sw_status status, const sw_error *error) {
                 own.message);
 }
 
-/* The name index can be made again, so the writer need not report what befalls it. */
+/* The name index can be made again, and a direct write can go through the cache instead. */
 static bool must_be_reported(const struct strike *struck) {
     bool loses_data = strcmp(struck->call, "sync") == 0 || strcmp(struck->call, "pwrite") == 0;
     return loses_data && ways[way].status != SW_OK && strncmp(struck->file, "names", 5) != 0 &&
-           strncmp(struck->file, "scratch", 7) != 0;
+           strncmp(struck->file, "scratch", 7) != 0 && strcmp(struck->file, "direct") != 0;
 }
 
 static void audit_together(struct history *history) {

@@ -9,7 +9,8 @@
 
 #define READERS 4
 
-static const struct scene live = {.mode = SW_APPEND, .sync = "none", .acts = ".cLc.cfc..cL.c"};
+static const struct scene live = {
+    .mode = SW_APPEND, .async = true, .sync = "none", .acts = ".cLc.cfc..cL.c"};
 static struct history foreseen;
 
 static void *follow(void *reader) {
