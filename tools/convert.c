@@ -11,12 +11,28 @@ typedef struct conversion {
     slice_list steps;
     patterns picked;
     copier *copy;
+    bool may_omit; /* the input may be an ordinary HDF5 file, which reads as one step */
 } conversion;
+
+/* The HDF5 engine lists in an attribute what it could not represent. Frees `attributes`. */
+static void tell_omissions(const char *owner, sw_attributes *attributes) {
+    const sw_attribute *list = sw_attributes_find(attributes, "hdf5_unsupported");
+    for (size_t i = 0; list && list->type == SW_STRING && i < list->size / sizeof(sw_string); i++) {
+        sw_string item = ((const sw_string *)list->data)[i];
+        complain("left out of %s: %s", QUOTED(owner), sw_quote(item.data, item.size).text);
+    }
+    sw_attributes_free(attributes);
+}
 
 static sw_status copy_if_picked(void *context, const sw_array *array, sw_error *error) {
     conversion *job = context;
     if (!patterns_match(&job->picked, sw_array_describe(array)->name))
         return SW_OK;
+    if (job->may_omit) {
+        sw_attributes *attributes = NULL;
+        TRY(sw_array_attributes(array, &attributes, error));
+        tell_omissions(sw_array_describe(array)->name, attributes);
+    }
     return copy_array(job->copy, array, error);
 }
 
@@ -69,7 +85,13 @@ static sw_status convert(const arguments *given, sw_reader *reader, conversion *
                     plural(length));
     TRY(check_names(given, reader, error));
     TRY(patterns_init(&job->picked, given, 2, error));
+    job->may_omit = length == 1 && is_read_by(reader, "hdf5");
     TRY(rewrite_dataset(given, reader, copy_steps, job, error));
+    if (job->may_omit && job->picked.count == 0) {
+        sw_attributes *attributes = NULL;
+        TRY(sw_reader_attributes(reader, 0, &attributes, error));
+        tell_omissions(given->operands[1], attributes);
+    }
     if (state != SW_WRITER_CLOSED)
         complain("%s %s; it had %" PRIu64 " whole step%s", QUOTED(given->operands[0]),
                  state == SW_WRITER_ACTIVE ? "is still being written" : "was never closed", length,

@@ -69,6 +69,12 @@ sw_status find_writer_state(sw_reader *reader, sw_writer_state *state, sw_error 
     return SW_OK;
 }
 
+bool is_read_by(sw_reader *reader, const char *engine) {
+    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
+    return sw_reader_describe(reader, &info, NULL, NULL) == SW_OK &&
+           strcmp(info.engine, engine) == 0;
+}
+
 bool is_damage(sw_status status, const sw_error *error) {
     return status == SW_E_CORRUPT || (status == SW_E_IO && error->os_errno == EIO);
 }

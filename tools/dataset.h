@@ -21,6 +21,9 @@ sw_status visit_names(sw_reader *reader, const char *prefix, name_visitor visit,
 /* Whether its writer is at work, closed it, or ended without closing. */
 sw_status find_writer_state(sw_reader *reader, sw_writer_state *state, sw_error *error);
 
+/* Native datasets are read by "flush". */
+bool is_read_by(sw_reader *reader, const char *engine);
+
 /* Whether a failed read means that stored bytes are lost, by damage or a bad disk. */
 bool is_damage(sw_status status, const sw_error *error);
 

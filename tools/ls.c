@@ -5,8 +5,8 @@
 
 #include "dataset.h"
 #include "escape.h"
+#include "history.h"
 #include "output.h"
-#include "patterns.h"
 #include "progress.h"
 #include "slices.h"
 #include "values.h"
@@ -25,14 +25,11 @@ typedef struct listing {
     uint64_t rows; /* in the list being printed */
 } listing;
 
-/* What a variable's steps have in common. */
-typedef struct history {
-    const listing *list;
+typedef struct table_row {
+    listing *list;
+    const history *past;
     const sw_array_info *newest;
-    uint64_t count, first;
-    bool type_varies, shape_varies;
-    sw_range range;
-} history;
+} table_row;
 
 static const char *json_bool(bool value) {
     return value ? "true" : "false";
@@ -51,7 +48,7 @@ static void print_json_range(sw_type type, const sw_range *range) {
 
 static sw_status print_block(void *context, const sw_block_info *block, sw_error *error) {
     (void)error;
-    const history *row = context;
+    const table_row *row = context;
     const sw_array_info *info = row->newest;
     notation style = row->list->style;
     shape_text start = format_shape(info->ndim, block->start, style);
@@ -76,7 +73,7 @@ static sw_status print_block(void *context, const sw_block_info *block, sw_error
     return output_check();
 }
 
-static void print_json_row(const history *row) {
+static void print_json_row(const table_row *row) {
     const sw_array_info *info = row->newest;
     print_text(row->list->rows ? ", {\"name\": " : "{\"name\": ");
     print_quoted(string_of(info->name));
@@ -86,9 +83,9 @@ static void print_json_row(const history *row) {
     if (!row->list->by_step)
         print("\"steps\": %" PRIu64 ", \"first_step\": %" PRIu64 ", \"last_step\": %" PRIu64
               ", \"type_varies\": %s, \"shape_varies\": %s, ",
-              row->count, row->first, info->step, json_bool(row->type_varies),
-              json_bool(row->shape_varies));
-    print_json_range(row->type_varies ? 0 : info->type, &row->range);
+              row->past->count, row->past->first, info->step, json_bool(row->past->type_varies),
+              json_bool(row->past->shape_varies));
+    print_json_range(row->past->type_varies ? 0 : info->type, &row->past->range);
     print(", \"block_count\": %" PRIu64 ", \"fill\": ", info->blocks);
     if (info->fill)
         print_element(info->type, info->fill, AS_JSON);
@@ -97,14 +94,14 @@ static void print_json_row(const history *row) {
     print_text(", \"attributes\": ");
 }
 
-static void print_text_row(const history *row) {
+static void print_text_row(const table_row *row) {
     const sw_array_info *info = row->newest;
     char type[16];
     char shape[sizeof(shape_text) + 1];
     char steps[72];
     (void)snprintf(type, sizeof type, "%s%s", sw_type_name(info->type),
-                   row->type_varies ? "*" : "");
-    const char *varies = row->shape_varies ? "*" : "";
+                   row->past->type_varies ? "*" : "");
+    const char *varies = row->past->shape_varies ? "*" : "";
     if (info->layout == SW_LOCAL)
         (void)snprintf(shape, sizeof shape, "local %d-D%s", info->ndim, varies);
     else
@@ -112,18 +109,18 @@ static void print_text_row(const history *row) {
                        format_shape(info->ndim, info->shape, AS_TEXT).text, varies);
     if (row->list->by_step)
         (void)snprintf(steps, sizeof steps, "%" PRIu64, info->blocks);
-    else if (row->count == 1)
-        (void)snprintf(steps, sizeof steps, "1 (%" PRIu64 ")", row->first);
+    else if (row->past->count == 1)
+        (void)snprintf(steps, sizeof steps, "1 (%" PRIu64 ")", row->past->first);
     else
-        (void)snprintf(steps, sizeof steps, "%" PRIu64 " (%" PRIu64 "..%" PRIu64 ")", row->count,
-                       row->first, info->step);
+        (void)snprintf(steps, sizeof steps, "%" PRIu64 " (%" PRIu64 "..%" PRIu64 ")",
+                       row->past->count, row->past->first, info->step);
     if (row->list->rows == 0)
         print(COLUMNS "NAME\n", "TYPE", "SHAPE", row->list->by_step ? "BLOCKS" : "STEPS", "MIN",
               "MAX");
-    sw_type shared = row->type_varies ? 0 : info->type;
+    sw_type shared = row->past->type_varies ? 0 : info->type;
     print(COLUMNS, type, shape, steps,
-          row->range.known ? format_bound(shared, row->range.min).text : "-",
-          row->range.known ? format_bound(shared, row->range.max).text : "-");
+          row->past->range.known ? format_bound(shared, row->past->range.min).text : "-",
+          row->past->range.known ? format_bound(shared, row->past->range.max).text : "-");
     print_name(info->name);
     print_text("\n");
     if (row->list->attributes && info->fill) {
@@ -133,7 +130,10 @@ static void print_text_row(const history *row) {
     }
 }
 
-static sw_status print_row(listing *list, history *row, const sw_array *array, sw_error *error) {
+static sw_status print_row(void *context, const sw_array *array, sw_error *error) {
+    table_row *row = context;
+    listing *list = row->list;
+    row->newest = sw_array_describe(array);
     bool json = list->style == AS_JSON;
     sw_attributes *attributes = NULL;
     if (list->attributes)
@@ -191,67 +191,34 @@ static sw_status end_list(listing *list, sw_status status, const sw_error *error
 
 /* ---- All steps together ---- */
 
-static sw_status compare_with_newest(void *context, const sw_array *array, sw_error *error) {
-    (void)error;
-    history *row = context;
-    const sw_array_info *info = sw_array_describe(array);
-    const sw_array_info *newest = row->newest;
-    row->type_varies |= info->type != newest->type;
-    row->shape_varies |= info->layout != newest->layout || info->ndim != newest->ndim;
-    for (int axis = 0; !row->shape_varies && info->layout == SW_GLOBAL && axis < info->ndim; axis++)
-        row->shape_varies = info->shape[axis] != newest->shape[axis];
-    return SW_OK;
+static sw_status list_history(void *context, const history *past, sw_status status,
+                              sw_error *error) {
+    listing *list = context;
+    table_row row = {.list = list, .past = past};
+    if (past)
+        status = visit_array(list->reader, past->last, past->name, 0, print_row, &row, error);
+    return pass_damage(list, status, error);
 }
 
-static sw_status read_history(history *row, const sw_series *series, sw_error *error) {
-    row->count = sw_series_length(series);
-    for (uint64_t position = 0; position + 1 < row->count; position++) {
-        uint64_t step = 0;
-        TRY(sw_series_step(series, position, &step, error));
-        TRY(visit_array(row->list->reader, step, row->newest->name, 0, compare_with_newest, row,
-                        error));
-        if (position == 0)
-            row->first = step;
-        progress_add(0, 0);
-    }
-    return row->count > 1 ? sw_series_range(series, &row->range, error) : SW_OK;
+static sw_status list_dataset(listing *list, sw_error *error) {
+    if (output_is_file())
+        progress_begin("listing", 0, "name");
+    TRY(begin_list(list, SW_NEWEST, error));
+    return end_list(list, visit_histories(list->reader, &list->picked, list_history, list, error),
+                    error);
 }
+
+/* ---- Step by step ---- */
 
 static sw_status list_array(void *context, const sw_array *array, sw_error *error) {
     listing *list = context;
     const sw_array_info *info = sw_array_describe(array);
     if (!patterns_match(&list->picked, info->name))
         return SW_OK;
-    history row = {.list = list, .newest = info, .first = info->step, .range = info->range};
-    if (!list->by_step) {
-        sw_series *series = NULL;
-        TRY(sw_series_open(list->reader, info->name, &series, error));
-        sw_status status = read_history(&row, series, error);
-        sw_series_close(series);
-        TRY(status);
-    }
-    return print_row(list, &row, array, error);
+    history past = {.name = info->name};
+    history_add(&past, info);
+    return print_row(&(table_row){.list = list, .past = &past}, array, error);
 }
-
-static sw_status list_name(void *context, const char *name, sw_error *error) {
-    listing *list = context;
-    progress_add(1, 0);
-    if (!patterns_match(&list->picked, name))
-        return SW_OK;
-    return pass_damage(list, visit_array(list->reader, SW_NEWEST, name, 0, list_array, list, error),
-                       error);
-}
-
-static sw_status list_dataset(listing *list, sw_error *error) {
-    char prefix[SW_MAX_NAME + 1];
-    patterns_prefix(&list->picked, prefix);
-    if (output_is_file())
-        progress_begin("listing", 0, "name");
-    TRY(begin_list(list, SW_NEWEST, error));
-    return end_list(list, visit_names(list->reader, prefix, list_name, list, error), error);
-}
-
-/* ---- Step by step ---- */
 
 static sw_status list_step(listing *list, uint64_t step, sw_error *error) {
     TRY(begin_list(list, step, error));

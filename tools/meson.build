@@ -20,6 +20,7 @@ stepwell_command = executable(
   'dump_npy.c',
   'dump_text.c',
   'escape.c',
+  'history.c',
   'info.c',
   'interrupt.c',
   'ls.c',

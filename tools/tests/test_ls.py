@@ -97,6 +97,25 @@ def test_changes_and_attribute_history_show(everything):
     assert step["variables"][0]["attributes"] == {"units": "C"}
 
 
+def test_a_range_over_steps_of_several_types_is_exact():
+    with sw.open("run.sw", "w") as out:
+        for value in (2.0**63, np.uint64(2**63 + 1), "text", np.float32(0.5), np.int8(-1)):
+            with out.step():
+                out.write("x", value)
+    entry = variables("run.sw")["x"]
+    assert (entry["min"], entry["max"], entry["type_varies"]) == (-1, 2**63 + 1, True)
+
+
+def test_hdf5_lists_like_native_though_its_names_fill_more_than_one_batch():
+    with sw.open("run.sw", "w") as out:
+        for step in range(3):
+            with out.step():
+                for i in range(400 * step, 400 * step + 500):
+                    out.write(f"{i:04000}", i + step)
+    run("convert", "run.sw", "run.h5")
+    assert text_of("ls", "run.h5").splitlines() == text_of("ls", "run.sw").splitlines()
+
+
 def test_json_is_exact_and_valid_for_every_value():
     attrs = {
         "grid": np.arange(24).reshape(2, 3, 4),
