@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from harness import write_everything
 
 import stepwell as sw
+from harness import write_everything
 
 
 @pytest.fixture(autouse=True)

@@ -8,6 +8,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+
+import stepwell as sw
 from harness import (
     TIMEOUT,
     complaint,
@@ -20,8 +22,6 @@ from harness import (
     save,
     started,
 )
-
-import stepwell as sw
 
 
 @pytest.mark.parametrize(

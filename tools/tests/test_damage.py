@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import complaint, contents, exact, files_in, json_of, run, strict_json, text_of
 
 import stepwell as sw
+from harness import complaint, contents, exact, files_in, json_of, run, strict_json, text_of
 
 
 def values_of(step, name):

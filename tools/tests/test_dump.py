@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
+import stepwell as sw
 from harness import (
     AWKWARD_TEXT,
     NUMBER_TYPES,
@@ -20,8 +22,6 @@ from harness import (
     save,
     text_of,
 )
-
-import stepwell as sw
 
 
 def csv_of(*arguments):

@@ -4,6 +4,8 @@ import sys
 
 import numpy as np
 import pytest
+
+import stepwell as sw
 from harness import (
     AWKWARD_TEXT,
     TIMEOUT,
@@ -16,8 +18,6 @@ from harness import (
     strict_json,
     text_of,
 )
-
-import stepwell as sw
 
 
 def variables(*arguments):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import TIMEOUT, complaint, on_terminal, run, save, started, strict_json, text_of
 
 import stepwell as sw
+from harness import TIMEOUT, complaint, on_terminal, run, save, started, strict_json, text_of
 
 COMMANDS = ["ls", "dump", "info", "params", "convert", "verify", "repair", "reindex"]
 MANUAL = Path(__file__).resolve().parents[2] / "docs" / "command.md"
