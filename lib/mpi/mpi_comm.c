@@ -11,6 +11,7 @@ typedef struct mpi_comm {
     sw_comm comm;
     MPI_Comm handle;
     MPI_Win window;
+    int callers_rank; /* in the communicator that the caller gave */
     uint64_t unshared[SHARED_BYTES / sizeof(uint64_t)];
 } mpi_comm;
 
@@ -111,7 +112,8 @@ static sw_status mpi_split(sw_comm *comm, int colour, sw_comm **part, sw_error *
 
 /* Takes over `handle`, which is MPI_COMM_NULL on a rank that joins no part. It is collective over
  * `parent`, so that one rank's lack of memory fails all of them. */
-static sw_status wrap(MPI_Comm parent, MPI_Comm handle, sw_comm **result, sw_error *error) {
+static sw_status wrap(MPI_Comm parent, MPI_Comm handle, int callers_rank, sw_comm **result,
+                      sw_error *error) {
     mpi_comm made = {.comm = {.send = mpi_send,
                               .receive = mpi_receive,
                               .broadcast = mpi_broadcast,
@@ -121,20 +123,22 @@ static sw_status wrap(MPI_Comm parent, MPI_Comm handle, sw_comm **result, sw_err
                               .share = mpi_share,
                               .release = mpi_release},
                      .handle = handle,
-                     .window = MPI_WIN_NULL};
+                     .window = MPI_WIN_NULL,
+                     .callers_rank = callers_rank};
     bool member = handle != MPI_COMM_NULL;
     mpi_comm *self = member ? malloc(sizeof *self) : NULL;
     bool ready =
         !member || (self && MPI_Comm_set_errhandler(handle, MPI_ERRORS_RETURN) == MPI_SUCCESS &&
                     MPI_Comm_rank(handle, &made.comm.rank) == MPI_SUCCESS &&
                     MPI_Comm_size(handle, &made.comm.size) == MPI_SUCCESS);
-    int failed = INT_MAX;
-    if (!ready)
-        (void)MPI_Comm_rank(parent, &failed);
+    int failed = ready ? INT_MAX : callers_rank;
     sw_status status = check(MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, parent),
                              "MPI_Allreduce", error);
-    if (status == SW_OK && failed != INT_MAX)
-        status = SW_FAIL(error, SW_E_MEMORY, "out of memory on rank %d", failed);
+    if (status == SW_OK && failed != INT_MAX) {
+        status = SW_FAIL(error, SW_E_MEMORY, "out of memory for a communicator on rank %d", failed);
+        if (error)
+            error->rank = failed;
+    }
     if (status != SW_OK) {
         free(self);
         if (member)
@@ -156,11 +160,12 @@ static sw_status mpi_split(sw_comm *comm, int colour, sw_comm **part, sw_error *
                    ? MPI_Comm_split_type(parent, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &handle)
                    : MPI_Comm_split(parent, colour < 0 ? MPI_UNDEFINED : colour, 0, &handle);
     SW_TRY(check(code, "MPI_Comm_split", error));
-    return wrap(parent, handle, part, error);
+    return wrap(parent, handle, ((mpi_comm *)comm)->callers_rank, part, error);
 }
 
 sw_status sw_comm_from_mpi(MPI_Comm comm, sw_comm **result, sw_error *error) {
     int is_inter = 0;
+    int rank = 0;
     MPI_Comm handle;
     SW_TRY(check_usable(0, error));
     if (!result || comm == MPI_COMM_NULL)
@@ -168,8 +173,9 @@ sw_status sw_comm_from_mpi(MPI_Comm comm, sw_comm **result, sw_error *error) {
     SW_TRY(check(MPI_Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter", error));
     if (is_inter)
         return SW_FAIL(error, SW_E_ARGUMENT, "an intercommunicator cannot open a dataset");
+    SW_TRY(check(MPI_Comm_rank(comm, &rank), "MPI_Comm_rank", error));
     SW_TRY(check(MPI_Comm_dup(comm, &handle), "MPI_Comm_dup", error));
-    return wrap(handle, handle, result, error);
+    return wrap(handle, handle, rank, result, error);
 }
 
 sw_status sw_writer_open_mpi(MPI_Comm comm, const char *path, sw_mode mode,

@@ -56,7 +56,8 @@ static void review(sw_status status, const sw_error *error) {
         return;
     failures++;
     if (status != ways[way].status || (status == SW_E_IO && own.os_errno != ways[way].os_errno) ||
-        own.rank != (team_size() > 1 ? victim : -1) || !strstr(own.message, DATASET))
+        own.rank != (team_size() > 1 ? victim : -1) ||
+        !(strstr(own.message, DATASET) || strstr(own.message, "communicator")))
         give_up("the error does not tell what happened: %d, rank %d, %s", status, own.rank,
                 own.message);
 }

@@ -50,17 +50,16 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
     setup->discarded_steps = start[2];
     setup->aggregators = store->topology.shards;
     SW_TRY(swi_broadcast_bytes(world, &inheritance->attributes, error));
-    if (store->aggregator) {
-        swi_bytes received = {0};
-        swi_bytes *ends = journal ? &journal->shard_ends : &received;
-        sw_status status = swi_broadcast_bytes(store->topology.aggregators, ends, error);
-        if (status == SW_OK)
-            store->accepted_end =
-                swi_load_u64(ends->data + store->topology.shard * sizeof(uint64_t));
-        swi_bytes_free(&received);
+    swi_bytes received = {0};
+    swi_bytes *ends = journal ? &journal->shard_ends : &received;
+    /* To all ranks, so that a failure names the rank as the caller counts them. */
+    sw_status status = swi_broadcast_bytes(world, ends, error);
+    if (status == SW_OK && store->aggregator) {
+        store->accepted_end = swi_load_u64(ends->data + store->topology.shard * sizeof(uint64_t));
         store->aggregator->tail.seed = start[0];
-        SW_TRY(status);
     }
+    swi_bytes_free(&received);
+    SW_TRY(status);
     return swi_set_visit(swi_bytes_view(&inheritance->attributes), setup->inherit, setup->context,
                          error);
 }
