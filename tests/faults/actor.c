@@ -8,6 +8,14 @@
 #include "tape.h"
 #include "team.h"
 
+/* Each sync here must reach what the writer before it left unsynced. */
+static const struct scene script[] = {
+    {.sync = "none", .aggregators = 3, .acts = ""},
+    {.mode = SW_APPEND, .sync = "none", .aggregators = 3, .acts = "..!"},
+    {.mode = SW_APPEND, .sync = "none", .aggregators = 1, .acts = "y..."},
+    {.mode = SW_REPLACE, .sync = "none", .acts = "."},
+};
+
 static int progress;
 
 /* With calls that the seam leaves alone. */
@@ -35,7 +43,8 @@ int main(void) {
     struct dice dice = {cue.seed, 0};
     struct player player = {.history = cue.past, .record = record};
     for (uint64_t i = 0; i < cue.scenes; i++) {
-        struct scene scene = improvise(&dice, &player.history);
+        struct scene scene =
+            cue.scripted ? script[i % LENGTH(script)] : improvise(&dice, &player.history);
         play(&player, &scene);
     }
     team_stop();

@@ -9,8 +9,9 @@
 struct cue {
     struct history past;
     uint64_t seed, scenes;
-    uint64_t victim;  /* a rank, modulo their number */
-    uint64_t kill_at; /* the victim's change to a file at which it dies; 0 tapes the job instead */
+    uint64_t scripted; /* in place of chance, the scenes that are most at risk from a power cut */
+    uint64_t victim;   /* a rank, modulo their number */
+    uint64_t kill_at;  /* the victim's change to a file at which it dies; 0 tapes the job instead */
 };
 
 /* Each rank keeps its history in a page of this file. */

@@ -96,8 +96,10 @@ int main(int argc, char **argv) {
         begin_trial("taping job %" PRIu64, seed);
         remove_dataset();
         save_file(TAPE, NULL, 0);
-        REQUIRE(run_actor(argv + 3, &(struct cue){.past = NO_HISTORY, .seed = seed, .scenes = 4},
-                          &(struct history){0}));
+        REQUIRE(run_actor(
+            argv + 3,
+            &(struct cue){.past = NO_HISTORY, .seed = seed, .scenes = 4, .scripted = seed == 0},
+            &(struct history){0}));
         load_disk(&disk);
         check_tape_is_complete(&disk);
         for (uint64_t cut = 0; cut < cuts; cut++) {

@@ -108,13 +108,16 @@ static sw_status sync_shard(const swi_journal *journal, uint64_t shard, sw_error
     return status;
 }
 
-/* Later syncs reach only the shards in use, so what an earlier writer left unsynced is synced now.
- */
-static sw_status secure_kept_steps(swi_journal *journal, sw_error *error) {
+/* Syncs what an earlier writer left unsynced. Later syncs reach only the shards in use, so the
+ * others cannot wait, whatever the policy. */
+static sw_status secure_kept_steps(swi_journal *journal, uint64_t shards_in_use, bool durable,
+                                   sw_error *error) {
     if (journal->header.durable_steps == journal->steps)
         return SW_OK;
-    for (size_t shard = 0; shard < swi_shard_count(journal); shard++)
+    for (size_t shard = durable ? 0 : shards_in_use; shard < swi_shard_count(journal); shard++)
         SW_TRY(sync_shard(journal, shard, error));
+    if (!durable)
+        return SW_OK;
     SW_TRY(swi_sync(&journal->catalog_file, error));
     SW_TRY(swi_sync(&journal->steps_file, error));
     SW_TRY(swi_folder_sync(journal->folder, 1, error));
@@ -167,8 +170,8 @@ static sw_status start_catalog(swi_journal *journal, const char *settings, sw_er
     return SW_OK;
 }
 
-static sw_status begin_epoch(const sw_engine_setup *setup, swi_journal *journal, bool exists,
-                             bool drops_steps, sw_error *error) {
+static sw_status begin_epoch(const sw_engine_setup *setup, uint64_t shards, swi_journal *journal,
+                             bool exists, bool drops_steps, sw_error *error) {
     swi_header *header = &journal->header;
     const swi_file *folder = journal->folder;
     bool durable = setup->settings->sync != SW_SYNC_NONE;
@@ -181,8 +184,7 @@ static sw_status begin_epoch(const sw_engine_setup *setup, swi_journal *journal,
     header->base_steps = journal->steps;
     header->durable_steps = swi_min(header->durable_steps, journal->steps);
     header->settings = (swi_ref){0};
-    if (durable)
-        SW_TRY(secure_kept_steps(journal, error));
+    SW_TRY(secure_kept_steps(journal, shards, durable, error));
     SW_TRY(swi_indexer_open(setup->path, folder, header->uuid, journal->steps, &journal->indexer,
                             error));
     if (exists)
@@ -212,7 +214,7 @@ sw_status swi_open_dataset(const sw_engine_setup *setup, uint64_t shards, swi_fi
         start_afresh(journal);
         inheritance->drops_steps = exists;
     }
-    SW_TRY(begin_epoch(setup, journal, exists, inheritance->drops_steps, error));
+    SW_TRY(begin_epoch(setup, shards, journal, exists, inheritance->drops_steps, error));
     while (swi_shard_count(journal) < shards && !journal->shard_ends.failed)
         swi_add_u64(&journal->shard_ends, 0);
     return swi_bytes_check(&journal->shard_ends, error);
