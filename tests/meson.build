@@ -92,6 +92,19 @@ test(
   suite: 'serial',
   timeout: 300,
 )
+test(
+  'page_cache',
+  executable(
+    'test_page_cache',
+    'test_page_cache.c',
+    objects: stepwell_lib.extract_all_objects(recursive: true),
+    link_with: core_objects,
+    include_directories: core_include,
+    dependencies: [support_dep, core_needs],
+  ),
+  suite: 'serial',
+  timeout: 300,
+)
 
 engine_arguments = {}
 foreach engine, lacking : conformance_engines

@@ -125,7 +125,7 @@ def one_large_step(launch: Launcher, args: argparse.Namespace) -> Iterator[Row]:
             if not has_rows(ds.steps[0]["field_0"], count * ranks):
                 sys.exit(f"flat: wrong data: {job}")
         yield memory(job, "peak", run.peak(), BUFFER + ALLOWANCE)
-        yield page_cache(job, run, launch, 96 * MIB)
+        yield page_cache(job, run, launch, ranks * 48 * MIB)
 
 
 def many_names(launch: Launcher, args: argparse.Namespace) -> Iterator[Row]:

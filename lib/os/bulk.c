@@ -52,9 +52,11 @@ uint64_t swi_bulk_offset(const swi_file *file, uint64_t end, sw_string bytes) {
                                              : end;
 }
 
-static sw_status write_back(swi_file *file, uint64_t window, unsigned flags, sw_error *error) {
+static sw_status write_back(swi_file *file, uint64_t first, uint64_t last, unsigned flags,
+                            sw_error *error) {
     int result;
-    SWI_RETRY(result, sync_file_range(file->fd, (off_t)(window * WINDOW), (off_t)WINDOW, flags));
+    SWI_RETRY(result, sync_file_range(file->fd, (off_t)(first * WINDOW),
+                                      (off_t)((last + 1 - first) * WINDOW), flags));
     if (result == 0 || (errno != EIO && errno != ENOSPC && errno != EDQUOT))
         return SW_OK;
     file->lost_errno = errno;
@@ -62,15 +64,18 @@ static sw_status write_back(swi_file *file, uint64_t window, unsigned flags, sw_
 }
 
 static sw_status retire(swi_file *file, uint64_t full_window, sw_error *error) {
-    SW_TRY(write_back(file, full_window, SYNC_FILE_RANGE_WRITE, error));
+    SW_TRY(write_back(file, full_window, full_window, SYNC_FILE_RANGE_WRITE, error));
     if (full_window < WINDOWS_IN_FLIGHT)
         return SW_OK;
     uint64_t old = full_window - WINDOWS_IN_FLIGHT;
+    /* Other ranks of the shard may have swept past a window before this one wrote its part. */
+    uint64_t first = swi_min(old, file->bulk.oldest_window);
+    file->bulk.oldest_window = swi_max(old + 1, file->bulk.oldest_window);
     SW_TRY(write_back(
-        file, old, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER,
-        error));
-    /* Only advice. Twice the window, to catch pages that straddle its start or came late. */
-    uint64_t from = old > 0 ? old - 1 : 0;
+        file, first, old,
+        SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER, error));
+    /* Only advice. One window more, to catch pages that straddle the start or came late. */
+    uint64_t from = first > 0 ? first - 1 : 0;
     (void)posix_fadvise(file->fd, (off_t)(from * WINDOW), (off_t)((old + 1 - from) * WINDOW),
                         POSIX_FADV_DONTNEED);
     return SW_OK;
@@ -115,6 +120,10 @@ static sw_status write_piece(swi_file *file, uint64_t offset, sw_string first, s
 
 sw_status swi_write_behind(swi_file *file, uint64_t offset, sw_string first, sw_string second,
                            sw_error *error) {
+    swi_bulk *bulk = &file->bulk;
+    if (!bulk->has_written || offset / WINDOW < bulk->oldest_window)
+        bulk->oldest_window = offset / WINDOW;
+    bulk->has_written = true;
     for (; first.size >= 2 * WINDOW; first = after(first, WINDOW), offset += WINDOW) {
         SW_TRY(write_piece(file, offset, (sw_string){first.data, WINDOW}, (sw_string){0}, error));
         SW_TRY(pass_windows(file, offset, offset + WINDOW, error));

@@ -19,6 +19,8 @@ typedef struct swi_bulk {
     bool keeps_cache, reserves, direct_open;
     int direct_fd;
     size_t least_direct; /* 0: never */
+    bool has_written;
+    uint64_t oldest_window; /* in which this handle may have left pages in the cache */
 } swi_bulk;
 
 /* A file or a folder. All zero is closed. */
