@@ -74,6 +74,32 @@ TEST(hold_refuses_more_names_than_its_buffer_can_describe) {
     sw_reader_close(reader);
 }
 
+TEST(hold_gives_the_memory_of_earlier_data_to_a_step_of_many_puts) {
+    const char *params[] = {"{\"engine\": \"hold\", \"buffer_size\": \"12MiB\"}",
+                            "{\"engine\": \"hold\", \"buffer_size\": \"12MiB\", \"async\": true}"};
+    const uint64_t length = 12 * MIB / 8;
+    for (size_t i = 0; i < COUNT_OF(params); i++) {
+        size_t before = heap_in_use();
+        sw_writer *writer = open_writer(SW_REPLACE, params[i]);
+        sw_variable v = define(writer, ROW("v", length));
+        begin_step(writer);
+        put_ramp(writer, v, 0, length, 7);
+        end_step(writer);
+        begin_step(writer);
+        int64_t n = 0;
+        while (sw_put(writer, v, SPAN(n, 1), SW_INT64, &n, 8, &failure) == SW_OK)
+            n++;
+        assert_int_equal(failure.status, SW_E_FULL);
+        assert_in_range(heap_in_use(), 0, before + 12 * MIB + ALLOWANCE);
+        sw_reader *reader = finish_and_read(writer);
+        assert_ramp(reader, 0, "v", length, 7);
+        sw_array *array = open_array(reader, 1, "v");
+        assert_elements(array, SELECTION(.ndim = 1, .count = DIMS(3)), NUMBERS(0, 1, 2), 3);
+        sw_array_close(array);
+        sw_reader_close(reader);
+    }
+}
+
 TEST(flush_hands_buffered_data_to_the_system) {
     sw_writer *writer = open_writer(SW_REPLACE, FLUSH);
     sw_variable v = define(writer, ROW("v", 1000));
@@ -204,6 +230,7 @@ int main(void) {
         scratch_test(hold_refuses_the_put_that_does_not_fit_and_takes_a_smaller_one),
         scratch_test(hold_keeps_earlier_puts_at_their_compressed_size),
         scratch_test(hold_refuses_more_names_than_its_buffer_can_describe),
+        scratch_test(hold_gives_the_memory_of_earlier_data_to_a_step_of_many_puts),
         scratch_test(flush_hands_buffered_data_to_the_system),
         scratch_test(a_step_far_larger_than_the_buffer_needs_no_more_memory),
         scratch_test(a_step_may_hold_more_names_than_memory),

@@ -153,11 +153,24 @@ static void bulk(job *self, sw_writer *writer) {
     check(sw_end_step(writer, &error));
 }
 
-/* Three small steps, then one that takes puts until one is refused. Rank 0 prints why. */
+/* Leaves the whole buffer resident, which is the worst start for the next step. */
+static void fill_buffer(job *self, sw_writer *writer) {
+    sw_definition filler = {SW_SIZED(sw_definition), .name = "filler", .type = SW_UINT8,
+                            .layout = SW_LOCAL, .ndim = 1};
+    sw_block block = {SW_SIZED(sw_block), .ndim = 1, .count = (uint64_t[]){self->data_size}};
+    sw_status status = sw_begin_step(writer, &error);
+    for (uint64_t i = 0; i < self->count && status == SW_OK; i++)
+        status = sw_write(writer, &filler, &block, self->data, self->data_size, &error);
+    check(status == SW_E_FULL ? sw_end_step(writer, &error) : status);
+}
+
+/* Three small steps, a full one, and one that takes puts until one is refused. Rank 0 prints why.
+ */
 static void overflow(job *self, sw_writer *writer) {
     sw_variable small = define(self, writer, 1, 1), large = define(self, writer, 0, self->count);
     for (int step = 0; step < 3; step++)
         step_of(self, writer, &small, 1);
+    fill_buffer(self, writer);
     check(sw_begin_step(writer, &error));
     for (uint64_t row = 0; row < self->count; row++) {
         sw_status status = put_row(self, writer, large, row, row * self->ranks + self->rank);

@@ -152,7 +152,7 @@ def hold(launch: Launcher, _: argparse.Namespace) -> Iterator[Row]:
         with sw.open(launch.dataset) as ds:
             earlier = ds["field_1"][:, :, :8].view("u8")[..., 0]
             whole = earlier.tolist() == [[step] * ranks for step in range(3)]
-            whole &= has_rows(ds.steps[3]["field_0"], len(run.elapsed) // 2)
+            whole &= has_rows(ds.steps[4]["field_0"], len(run.elapsed) // 2)
         clear = "buffer_size" in run.output and "flush" in run.output
         measured = f"{'clear' if clear else 'unclear'}; {'whole' if whole else 'damaged'}"
         yield Row(job, "error; steps", measured, "clear; whole", clear and whole)

@@ -38,6 +38,15 @@ sw_status swi_outlet_flush(swi_outlet *outlet, uint64_t *offset, sw_error *error
     return swi_pump_add(outlet->pump, *offset, pending, error);
 }
 
+static sw_status take_back_loan(swi_outlet *outlet, sw_error *error) {
+    SW_TRY(swi_pump_wait(outlet->pump, swi_pump_count(outlet->pump), error));
+    sw_string pending = swi_outlet_pending(outlet);
+    memmove(outlet->buffer.data, pending.data, pending.size);
+    outlet->buffer.size = pending.size;
+    outlet->lent = 0;
+    return SW_OK;
+}
+
 sw_status swi_outlet_make_room(swi_outlet *outlet, size_t size, sw_error *error) {
     swi_bytes *buffer = &outlet->buffer;
     if (outlet->lent == 0)
@@ -46,15 +55,18 @@ sw_status swi_outlet_make_room(swi_outlet *outlet, size_t size, sw_error *error)
     bool fits = wanted <= swi_min(buffer->capacity, outlet->buffer_size + SWI_MIB);
     if (fits && !swi_pump_is_idle(outlet->pump))
         return SW_OK;
-    SW_TRY(swi_pump_wait(outlet->pump, swi_pump_count(outlet->pump), error));
-    sw_string pending = swi_outlet_pending(outlet);
-    memmove(buffer->data, pending.data, pending.size);
-    buffer->size = pending.size;
-    outlet->lent = 0;
+    SW_TRY(take_back_loan(outlet, error));
     /* It grows only as far as the disk falls behind. */
     size_t capacity = swi_min(2 * wanted, outlet->buffer_size + SWI_MIB);
     if (!fits && capacity > buffer->size && !swi_bytes_reserve(buffer, capacity - buffer->size))
         return SW_NO_MEMORY(error);
+    return SW_OK;
+}
+
+sw_status swi_outlet_shrink(swi_outlet *outlet, sw_error *error) {
+    if (outlet->lent > 0)
+        SW_TRY(take_back_loan(outlet, error));
+    swi_bytes_trim(&outlet->buffer, 0);
     return SW_OK;
 }
 

@@ -35,6 +35,9 @@ static inline sw_string swi_outlet_pending(const swi_outlet *outlet) {
  * back. */
 sw_status swi_outlet_make_room(swi_outlet *outlet, size_t size, sw_error *error);
 
+/* Frees the part of the buffer that is not pending. */
+sw_status swi_outlet_shrink(swi_outlet *outlet, sw_error *error);
+
 /* Writes the pending bytes, or hands them to the pump, and tells where they go. */
 sw_status swi_outlet_flush(swi_outlet *outlet, uint64_t *offset, sw_error *error);
 

@@ -102,13 +102,24 @@ static sw_status place_block(swi_stage *stage, const sw_engine_put *put, swi_rec
     return buffer_block(stage, head, error);
 }
 
+/* Held records count against the buffer, so they need the memory that earlier steps' data took. */
+static sw_status yield_to_records(swi_stage *stage, sw_error *error) {
+    uint64_t taken = swi_sorter_size(&stage->records) + stage->outlet.buffer.capacity;
+    if (stage->shrunk || taken <= stage->outlet.buffer_size + SWI_SORTER_BUDGET)
+        return SW_OK;
+    stage->shrunk = true;
+    return swi_outlet_shrink(&stage->outlet, error);
+}
+
 static sw_status add_record(swi_stage *stage, sw_string name, const swi_record_head *head,
                             sw_error *error) {
     SW_TRY(swi_bytes_check(&stage->body, error));
     SW_TRY(swi_sorter_add(&stage->records, name, (sw_string){(const char *)head, sizeof *head},
                           swi_bytes_view(&stage->body), error));
-    if (stage->policy == SW_STORE_HOLD || swi_sorter_size(&stage->records) <= SWI_SORTER_BUDGET)
+    if (swi_sorter_size(&stage->records) <= SWI_SORTER_BUDGET)
         return SW_OK;
+    if (stage->policy == SW_STORE_HOLD)
+        return yield_to_records(stage, error);
     /* A spilled record cannot be told later where its data went. */
     SW_TRY(swi_stage_flush(stage, error));
     stage->first_buffered = 0;
@@ -149,6 +160,7 @@ void swi_stage_clear(swi_stage *stage) {
     swi_outlet_drop_pending(&stage->outlet);
     swi_sorter_clear(&stage->records);
     stage->charged = stage->first_buffered = 0;
+    stage->shrunk = false;
 }
 
 void swi_stage_free(swi_stage *stage) {

@@ -28,6 +28,7 @@ typedef struct swi_stage {
     swi_outlet outlet;
     uint64_t charged;      /* the pending bytes that count against buffer_size */
     size_t first_buffered; /* records before this one have their place in the shard */
+    bool shrunk;           /* in this step, the buffer has given back its spare memory */
     swi_sorter records;
 
     swi_encoder encoder;
