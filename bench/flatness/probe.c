@@ -84,11 +84,24 @@ static uint64_t cached_bytes(int folder, const char *name) {
     return cached;
 }
 
+static uint64_t cached_of_index(int folder, const char *name) {
+    return strncmp(name, "names", strlen("names")) == 0 ? cached_bytes(folder, name) : 0;
+}
+
+static uint64_t cached_of_rest(int folder, const char *name) {
+    return strncmp(name, "names", strlen("names")) != 0 ? cached_bytes(folder, name) : 0;
+}
+
 void probe_sample(probe *self) {
-    require(fprintf(self->samples, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
-                    self->done, field_bytes("/proc/self/smaps_rollup", "Rss:"),
-                    field_bytes("/proc/self/status", "VmHWM:"), sum_over("/proc/self/fd", one),
-                    self->dataset ? sum_over(self->dataset, cached_bytes) : 0) > 0);
+    uint64_t columns[] = {self->done,
+                          field_bytes("/proc/self/smaps_rollup", "Rss:"),
+                          field_bytes("/proc/self/status", "VmHWM:"),
+                          sum_over("/proc/self/fd", one),
+                          self->dataset ? sum_over(self->dataset, cached_of_rest) : 0,
+                          self->dataset ? sum_over(self->dataset, cached_of_index) : 0};
+    for (size_t i = 0; i < sizeof columns / sizeof *columns; i++)
+        require(fprintf(self->samples, "%" PRIu64 " ", columns[i]) > 0);
+    require(fputc('\n', self->samples) != EOF);
     self->elapsed = seconds(CLOCK_MONOTONIC);
     self->processor = seconds(CLOCK_THREAD_CPUTIME_ID);
 }

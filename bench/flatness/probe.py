@@ -23,7 +23,7 @@ class Probe:
     def sample(self) -> None:
         resident = field_bytes("/proc/self/smaps_rollup", "Rss:")
         peak = field_bytes("/proc/self/status", "VmHWM:")
-        print(self.done, resident, peak, len(os.listdir("/proc/self/fd")), 0, file=self.samples)
+        print(self.done, resident, peak, len(os.listdir("/proc/self/fd")), file=self.samples)
         self.elapsed, self.processor = time.perf_counter(), time.thread_time()
 
     def tick(self) -> None:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 import stepwell as sw
-from flatness.runs import CACHED, DESCRIPTORS, MIB, PROGRAMS, Launcher, Run
+from flatness.runs import CACHED, CACHED_INDEX, DESCRIPTORS, MIB, PROGRAMS, Launcher, Run, slowdown
 
 BUFFER = 20 * MIB
 ALLOWANCE = 8 * MIB  # what the library may take beyond its buffer
@@ -37,18 +37,16 @@ def memory(job: str, figure: str, size: float, limit: int) -> Row:
     return Row(job, figure, f"{size / MIB:.2f} MiB", f"≤ {limit // MIB} MiB", size <= limit)
 
 
-def ratio(job: str, figure: str, value: float, limit: float) -> Row:
-    return Row(job, figure, f"{value:.2f}", f"≤ {limit}", value <= limit)
-
-
 def on(ranks: int) -> str:
     return "1 rank" if ranks == 1 else f"{ranks} ranks"
 
 
 def flatness(job: str, runs: list[Run], most_growth: int) -> Iterator[Row]:
     yield memory(job, "growth", max(run.growth() for run in runs), most_growth)
-    slowdown = statistics.median(run.slowdown() for run in runs)
-    yield ratio(job, "last tenth / second", slowdown, 1.2)
+    elapsed = statistics.median(slowdown(run.elapsed) for run in runs)
+    processor = statistics.median(slowdown(run.processor) for run in runs)
+    measured = f"{elapsed:.2f} (CPU {processor:.2f})"
+    yield Row(job, "last tenth / second", measured, "≤ 1.2", elapsed <= 1.2)
 
 
 def stalls(job: str, run: Run) -> Iterator[Row]:
@@ -64,10 +62,13 @@ def descriptors(job: str, run: Run) -> Row:
     return Row(job, "descriptors", f"{count:.0f}", "≤ 32", count <= 32)
 
 
-def page_cache(job: str, run: Run, launch: Launcher, limit: int) -> Row:
+def page_cache(job: str, run: Run, launch: Launcher, streams: int) -> Iterator[Row]:
+    """`streams` counts the ranks, and the catalog and the step index if they are large."""
     stored = sum(file.stat().st_size for file in launch.dataset.iterdir())
     figure = f"page cache, of {stored / MIB:,.0f} MiB written"
-    return memory(job, figure, run.above_baseline(CACHED), limit)
+    yield memory(job, figure, run.above_baseline(CACHED), streams * 48 * MIB)
+    if (index := run.above_baseline(CACHED_INDEX)) > MIB:
+        yield Row(job, "page cache of the name index", f"{index / MIB:.2f} MiB")
 
 
 def images(launch: Launcher, args: argparse.Namespace) -> Iterator[Row]:
@@ -93,7 +94,7 @@ def long_run(launch: Launcher, title: str, kind: str, count: int, size: int) -> 
         yield from stalls(job, run)
         if language == "C":
             yield descriptors(job, run)
-            yield page_cache(job, run, launch, 192 * MIB)
+            yield from page_cache(job, run, launch, ranks + 2)
     for language in PROGRAMS:
         job = f"Reading them, {language}"
         run = launch(language, "walk", 1, count, size)
@@ -125,7 +126,7 @@ def one_large_step(launch: Launcher, args: argparse.Namespace) -> Iterator[Row]:
             if not has_rows(ds.steps[0]["field_0"], count * ranks):
                 sys.exit(f"flat: wrong data: {job}")
         yield memory(job, "peak", run.peak(), BUFFER + ALLOWANCE)
-        yield page_cache(job, run, launch, ranks * 48 * MIB)
+        yield from page_cache(job, run, launch, ranks)
 
 
 def many_names(launch: Launcher, args: argparse.Namespace) -> Iterator[Row]:
@@ -163,8 +164,8 @@ def idle(launch: Launcher, _: argparse.Namespace) -> Iterator[Row]:
     for ranks in (1, 2):
         job = f"100,000 idle variables, {on(ranks)}"
         run = launch("C", "idle", ranks, 40_000, 64, buffer_size=MIB)
-        slowdown = float(np.median(run.elapsed[1::2]) / np.median(run.elapsed[0::2]))
-        yield ratio(job, "median step with / without", slowdown, 1.1)
+        ratio = float(np.median(run.elapsed[1::2]) / np.median(run.elapsed[0::2]))
+        yield Row(job, "median step with / without", f"{ratio:.2f}", "≤ 1.1", ratio <= 1.1)
         yield Row(job, "peak for each definition", f"{run.peak() / 100_000:.0f} bytes")
 
 

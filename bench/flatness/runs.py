@@ -18,7 +18,7 @@ PROGRAMS = {
 }
 MIB = 2**20
 WARM = 2000  # growth is counted from this item
-ITEM, RESIDENT, PEAK, DESCRIPTORS, CACHED = range(5)  # the columns of a probe's samples
+ITEM, RESIDENT, PEAK, DESCRIPTORS, CACHED, CACHED_INDEX = range(6)  # columns of the samples
 
 
 @dataclass
@@ -39,9 +39,10 @@ class Run:
         later = (rank[:-1][rank[:-1, ITEM] >= WARM, RESIDENT] for rank in self.samples)
         return float(max(resident.max() - resident[0] for resident in later))
 
-    def slowdown(self) -> float:
-        tenths = np.array_split(self.elapsed, 10)
-        return float(tenths[9].mean(dtype="f8") / tenths[1].mean(dtype="f8"))
+
+def slowdown(times: NDArray[np.float32]) -> float:
+    tenths = np.array_split(times, 10)
+    return float(tenths[9].mean(dtype="f8") / tenths[1].mean(dtype="f8"))
 
 
 @dataclass
