@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -206,6 +207,7 @@ def report(launch: Launcher, args: argparse.Namespace) -> bool:
 def main() -> int:
     args = parse_arguments()
     os.environ.pop("STEPWELL_CONFIG", None)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Leave through the clean-up.
     place = os.environ.get("TMPDIR") or "/var/tmp"  # /tmp is often memory
     needed = 17 if args.full else 3
     try:
