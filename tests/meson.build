@@ -62,6 +62,7 @@ support_dep = declare_dependency(
     'support',
     'support/check.c',
     'support/engine.c',
+    'support/lifetimes.c',
     'support/model.c',
     'support/model_check.c',
     'support/random.c',

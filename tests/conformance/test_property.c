@@ -42,10 +42,19 @@ TEST(random_restarts_leave_no_trace_of_the_dropped_steps) {
     }
 }
 
+TEST(attributes_follow_definitions_through_random_lifetimes) {
+    for (uint64_t seed = 1; seed <= seed_count(25); seed++) {
+        print_message("seed %d\n", (int)seed);
+        lifetimes expected = lifetimes_write(seed, open_writer(SW_REPLACE, NULL));
+        lifetimes_check(&expected, open_reader());
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         scratch_test(random_datasets_match_the_model),
         scratch_test(random_restarts_leave_no_trace_of_the_dropped_steps),
+        scratch_test(attributes_follow_definitions_through_random_lifetimes),
     };
     choose_engine(argc, argv);
     return cmocka_run_group_tests(tests, NULL, NULL);

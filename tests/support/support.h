@@ -4,6 +4,7 @@
 
 #include "check.h"
 #include "engine.h"
+#include "lifetimes.h"
 #include "model.h"
 #include "random.h"
 #include "scratch.h"
