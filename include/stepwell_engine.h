@@ -154,6 +154,7 @@ typedef struct sw_engine_put {
     bool whole;                    /* the block is all of a global array */
     sw_compression compression;
     sw_view view;
+    bool ends; /* its definition has no attributes and ends with it, so no news will follow */
 } sw_engine_put;
 
 typedef enum sw_definition_state {

@@ -136,7 +136,8 @@ static sw_status write_once(sw_writer *writer, const sw_definition *given,
                         .shape = definition->shape ? definition->shape : swi_origin,
                         .fill = definition->fill,
                         .compression = swi_params_compression(writer->opened.params, name.data),
-                        .view.ndim = definition->ndim};
+                        .view.ndim = definition->ndim,
+                        .ends = definition->attribute_count == 0};
     SW_TRY(swi_check_block(&block, data, size, &checked, error));
     SW_TRY(hand_to_engine(writer, &checked.put, error));
     if (definition->attribute_count == 0)

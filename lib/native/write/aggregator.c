@@ -60,6 +60,7 @@ static sw_status take_block(swi_aggregator *self, const swi_record_head *head, s
     if (report->has_ended)
         forget_ended_definition(report);
     report->has_put = true;
+    report->has_ended = head->ends;
     if (head->whole) {
         report->whole = (swi_whole_put){true, report->rank, head->digest};
         swi_item_tree_clear(&self->tree);

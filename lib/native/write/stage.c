@@ -128,7 +128,7 @@ static sw_status add_record(swi_stage *stage, sw_string name, const swi_record_h
 
 sw_status swi_stage_put(swi_stage *stage, const sw_engine_put *put, sw_error *error) {
     swi_encoder *encoder = &stage->encoder;
-    swi_record_head head = {.kind = SWI_BLOCK_RECORD, .whole = put->whole};
+    swi_record_head head = {.kind = SWI_BLOCK_RECORD, .whole = put->whole, .ends = put->ends};
     swi_bytes_clear(&stage->extents);
     SW_TRY(swi_encoder_start(encoder, put, stage->policy != SW_STORE_CHECK, error));
     SW_TRY(place_block(stage, put, &head, error));

@@ -17,10 +17,10 @@ typedef enum swi_record_kind {
 typedef struct swi_record_head {
     uint64_t base, digest;
     uint8_t kind;
-    uint8_t buffered; /* `base` is still an offset in the rank's pending bytes */
-    uint8_t whole;
+    uint8_t buffered;     /* `base` is still an offset in the rank's pending bytes */
+    uint8_t whole, ends;  /* as in sw_engine_put */
     uint8_t state, known; /* as in sw_engine_attributes */
-    uint8_t unused[3];
+    uint8_t unused[2];
 } swi_record_head;
 
 typedef struct swi_stage {
