@@ -230,6 +230,8 @@ TEST(reindexing_needs_a_dataset_and_its_lock) {
     assert_fails(sw_reindex(DATASET, &failure), SW_E_LOCKED, DATASET);
     close_writer(writer);
     assert_ok(sw_reindex(DATASET, &failure));
+    write_text_file("run.h5", "some other file");
+    assert_fails(sw_reindex("run.h5", &failure), SW_E_UNSUPPORTED, "native");
 }
 
 TEST(few_descriptors_are_enough) {

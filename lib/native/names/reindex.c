@@ -12,8 +12,10 @@ static sw_status rebuild(rebuilding *self, const char *path, sw_error *error) {
     swi_header header;
     SW_TRY(swi_dataset_new(path, true, &self->dataset, error));
     sw_status status = swi_pool_folder(&self->dataset->pool, &self->folder, error);
-    if (status != SW_OK && (error->os_errno == ENOENT || error->os_errno == ENOTDIR))
-        return sw_fail(error, SW_E_NO_DATASET, ENOENT, "there is no native dataset");
+    if (status != SW_OK && error->os_errno == ENOENT)
+        return sw_fail(error, SW_E_NO_DATASET, ENOENT, "there is no dataset");
+    if (status != SW_OK && error->os_errno == ENOTDIR)
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "only a native dataset has a name index");
     SW_TRY(status);
     SW_TRY(swi_dataset_start(self->dataset, &header, error));
     SW_TRY(swi_file_open(&self->folder, SWI_HEADER_NAME, SWI_UPDATE, &self->header_file, error));
