@@ -100,6 +100,7 @@ TEST(slips_of_syntax_are_named) {
     assert_refused("[]", "expected an object");
     assert_refused("{\n“sync”: “step”}", "line 2", "curly quote");
     assert_refused("{\"sync\": \"step”\n}", "line 1", "sync", "closing straight quote");
+    assert_refused("```json\n{}\n```", "Markdown");
     assert_refused("{'sync': 'step'}", "single quotes");
     assert_refused("{\"buffer_size\": 20MiB}", "buffer_size", "double quotes");
     assert_refused("{\"sync\": \"step\"\n\"engine\": \"hold\"}", "line 2", "comma", "engine");

@@ -18,9 +18,8 @@ static const struct codec {
 };
 
 static sw_status read_codec(const cJSON *item, sw_compression *compression, swi_fault *fault) {
-    size_t index = SW_CODEC_NONE;
-    if (!cJSON_IsNull(item))
-        SW_TRY(swi_read_choice(item, SWI_WORDS(codecs), &index, fault));
+    size_t index = 0;
+    SW_TRY(swi_read_choice(item, SWI_WORDS(codecs), &index, fault));
     *compression = (sw_compression){(sw_codec)index, codecs[index].usual, true};
     return SW_OK;
 }
@@ -56,9 +55,11 @@ static sw_status read_details(const cJSON *object, sw_compression *compression, 
 }
 
 sw_status swi_compression_read(const cJSON *item, sw_compression *compression, swi_fault *fault) {
-    SW_TRY(cJSON_IsObject(item) ? read_details(item, compression, fault)
-                                : read_codec(item, compression, fault));
-    if (compression->codec == SW_CODEC_NONE)
+    if (cJSON_IsObject(item))
+        SW_TRY(read_details(item, compression, fault));
+    else if (!cJSON_IsNull(item))
+        SW_TRY(read_codec(item, compression, fault));
+    if (cJSON_IsNull(item) || compression->codec == SW_CODEC_NONE)
         *compression = (sw_compression){SW_CODEC_NONE, 0, false};
     return SW_OK;
 }

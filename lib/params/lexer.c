@@ -128,6 +128,8 @@ static sw_status refuse_character(const swi_parser *rest, sw_error *error) {
     if (is_curly_quote(c))
         return REFUSE(error, "%.*s is a curly quote; use straight double quotes (\")", (int)length,
                       rest->at);
+    if (c == '`')
+        return REFUSE(error, "a backtick is not JSON; remove any Markdown ``` lines");
     if (c == '\'')
         return REFUSE(error, "JSON has no single quotes; use double quotes (\")");
     return REFUSE(error, "unexpected character %s (U+%04" PRIX32 ")",
