@@ -68,6 +68,20 @@ static uint64_t try_way(const struct history *past, bool salvage, uint64_t strid
     return trials;
 }
 
+static uint64_t try_reindexing(struct history *past, uint64_t stride) {
+    for (uint64_t at = 1, trials = 0;; at += stride, trials++) {
+        sw_error error;
+        size_t allocations = live_allocations();
+        begin_trial("reindexing, with fault %d at call %" PRIu64, way, at);
+        arm((struct fault){way, at, false});
+        allow(sw_reindex(DATASET, &error), &error);
+        if (!disarm().call[0])
+            return trials;
+        REQUIRE(live_allocations() == allocations && open_descriptors() == 0);
+        audit_dataset(past);
+    }
+}
+
 int main(int argc, char **argv) {
     static const char *const acts[] = {".Lf", "cf.!"};
     uint64_t stride = number_argument(argc, argv, 1);
@@ -79,7 +93,8 @@ int main(int argc, char **argv) {
         for (way = IO_ERROR; way <= NO_LOCKS; way++)
             trials += try_way(&player.history, false, stride);
         for (way = IO_ERROR; way <= NO_MEMORY && i == 0; way++)
-            trials += try_way(&player.history, true, stride);
+            trials +=
+                try_way(&player.history, true, stride) + try_reindexing(&player.history, stride);
     }
     printf("failing reads, trials: %" PRIu64 "\n", trials);
     leave_workroom();
