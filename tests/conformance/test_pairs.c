@@ -1,11 +1,12 @@
 /* Every two features together: each changes one thing about how a table is written. */
 #include "support.h"
 
-#define FEATURES(X)                                                                                \
-    X(STRINGS)                                                                                     \
-    X(LOCAL)                                                                                       \
-    X(COMPRESSED) X(GHOST_CELLS) X(TWO_BLOCKS) X(EMPTY_BLOCK) X(GAP) X(LARGE) X(ODD_NAME)          \
-        X(ATTRIBUTE) X(RESHAPED) X(UNDEFINED) X(FLUSHED) X(SYNCED) X(CANCELLED) X(RESTARTED)
+/* The formatter never settles on one layout for this list. */
+// clang-format off
+#define FEATURES(X) \
+    X(STRINGS) X(LOCAL) X(COMPRESSED) X(GHOST_CELLS) X(TWO_BLOCKS) X(EMPTY_BLOCK) X(GAP) X(LARGE) \
+    X(ODD_NAME) X(ATTRIBUTE) X(RESHAPED) X(UNDEFINED) X(FLUSHED) X(SYNCED) X(CANCELLED) X(RESTARTED)
+// clang-format on
 #define AS_CONSTANT(name) name,
 #define AS_TEXT(name) #name,
 
