@@ -43,11 +43,16 @@ conformance_engines = {
   'flush-deferred': ['follow'],
   'flush-small-zstd': [],
   'hold': ['flush'],
+  'logbook': [],
 }
 
 # What a loaded engine needs: where to find it, and the targets to build first.
-engine_env = {}
-engine_targets = []
+engine_env = {'STEPWELL_ENGINE_PATH': logbook_folder}
+engine_targets = [logbook_engine]
+if is_variable('hdf5_engine_link')
+  conformance_engines += {'hdf5': ['share'], 'hdf5-small-zlib': ['share']}
+  engine_targets += hdf5_engine_link
+endif
 
 add_test_setup('default', exclude_suites: ['slow'], is_default: true)
 

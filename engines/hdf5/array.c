@@ -2,7 +2,6 @@
 
 #include "changes.h"
 #include "names.h"
-#include "texts.h"
 
 typedef struct array {
     variable_record record;
@@ -184,7 +183,7 @@ sw_status blocks_open(void *handle, const sw_block_filter *filter, void **result
     return SW_OK;
 }
 
-/* With the number of blocks, this is where the checksums of strings begin. */
+/* With the number of blocks, this is where the strings begin. */
 static uint64_t block_offset(const array *self, uint64_t index) {
     return self->attributes_at + self->record.attributes_size +
            index * (sizeof(block_record) + 2 * sizeof(uint64_t) * self->record.ndim);
@@ -252,28 +251,40 @@ static sw_status open_values(const blocks *self, values *stored, const uint64_t 
                 QUOTED(path.text));
 }
 
-static sw_status check_text(void *context, const sw_region *region, uint64_t index, sw_string text,
-                            sw_error *error) {
-    blocks *self = context;
-    array *owner = self->owner;
-    if (!owner->group)
-        return owner->record.type == SW_BYTES || is_utf8(text)
-                   ? SW_OK
-                   : FAIL(error, SW_E_UNSUPPORTED, "the string %s is not UTF-8",
-                          sw_quote(text.data, text.size).text);
-    uint64_t number = self->record.first_string;
+/* The place in the block's row-major order of element `index` of the region. */
+static uint64_t place_in_block(const blocks *self, const sw_region *region, uint64_t index) {
+    uint64_t place = 0;
     uint64_t span = 1;
-    for (int axis = owner->record.ndim - 1; axis >= 0; axis--) {
-        number += span * (region->start[axis] + index % region->count[axis] * region->stride[axis]);
+    for (int axis = self->owner->record.ndim - 1; axis >= 0; axis--) {
+        place += span * (region->start[axis] + index % region->count[axis] * region->stride[axis]);
         index /= region->count[axis];
         span *= self->place.count[axis];
     }
-    uint32_t checksum;
-    uint64_t at = block_offset(owner, owner->record.blocks) + number * sizeof checksum;
-    TRY(table_read(&owner->contents, &at, &checksum, sizeof checksum, error));
-    return checksum == text_checksum(text)
-               ? SW_OK
-               : FAIL(error, SW_E_CORRUPT, "a string does not match its checksum");
+    return place;
+}
+
+static sw_status read_strings(blocks *self, const sw_region *region, sw_error *error) {
+    array *owner = self->owner;
+    int ndim = owner->record.ndim;
+    uint64_t ends_at = block_offset(owner, owner->record.blocks) + self->record.strings_at;
+    uint64_t text_at = ends_at + count_elements(ndim, self->place.count) * sizeof(uint64_t);
+    for (uint64_t i = 0, count = count_elements(ndim, region->count); i < count; i++) {
+        uint64_t place = place_in_block(self, region, i);
+        uint64_t start = 0, end;
+        uint64_t at = ends_at + (place - (place > 0)) * sizeof end;
+        if (place > 0)
+            TRY(table_read(&owner->contents, &at, &start, sizeof start, error));
+        TRY(table_read(&owner->contents, &at, &end, sizeof end, error));
+        if (start > end || end > owner->contents.size)
+            return BAD_TABLE(error);
+        sw_string *target = (sw_string *)target_of(ndim, region, i);
+        at = text_at + start;
+        if (!region->text)
+            target->size = end - start;
+        else if (target->size == end - start)
+            TRY(table_read(&owner->contents, &at, (char *)target->data, target->size, error));
+    }
+    return SW_OK;
 }
 
 sw_status blocks_read(void *handle, const sw_region *region, sw_error *error) {
@@ -281,12 +292,13 @@ sw_status blocks_read(void *handle, const sw_region *region, sw_error *error) {
     INSIDE_HDF5(SW_E_CORRUPT);
     blocks *self = handle;
     array *owner = self->owner;
+    if (owner->group && is_text(owner->record.type))
+        return read_strings(self, region, error);
     bool has_own = owner->record.layout == SW_LOCAL || self->record.copy != NONE;
     values *stored = has_own ? &self->own : &owner->stored;
     if (!stored->id)
         TRY(open_values(self, stored, has_own ? self->place.count : owner->shape, error));
-    return values_read(stored, has_own ? origin : self->place.start, region,
-                       (text_checker){check_text, self}, error);
+    return values_read(stored, has_own ? origin : self->place.start, region, error);
 }
 
 void blocks_close(void *handle) {

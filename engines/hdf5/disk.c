@@ -116,10 +116,6 @@ stamp stamp_of(int fd) {
     return read_at(fd, 0, &now, sizeof now, &got) == 0 ? now : (stamp){0};
 }
 
-static bool is_outdated(const disk *self) {
-    return !is_same_stamp(self->opened, stamp_of(self->fd));
-}
-
 static int load(disk *self) {
     struct stat status;
     self->opened = stamp_of(self->fd);
@@ -169,20 +165,6 @@ int disk_read(const disk *self, uint64_t offset, void *data, size_t size) {
     return 0;
 }
 
-int disk_read_settled(const disk *self, uint64_t offset, void *data, size_t size) {
-    int failure = disk_read(self, offset, data, size);
-    for (bool again = !failure && is_outdated(self); again;) {
-        disk now = {.fd = self->fd, .allocated = self->allocated};
-        failure = load(&now);
-        now.committed = self->committed;
-        if (!failure)
-            failure = disk_read(&now, offset, data, size);
-        again = !failure && is_outdated(&now);
-        buffer_free(&now.patches);
-    }
-    return failure;
-}
-
 int disk_write(disk *self, uint64_t offset, const void *data, size_t size) {
     /* HDF5 flushes its files when a process exits, even if that is a forked child. */
     bool may_write = !self->write_failure && self->writer == getpid();
@@ -221,8 +203,8 @@ int disk_commit(disk *self, bool durable) {
 }
 
 void disk_detach(disk *self) {
-    if (self && self->writer)
-        self->writer = -1;
+    if (self)
+        self->writer = 0;
 }
 
 int disk_roll_back(disk *self) {

@@ -23,7 +23,7 @@ typedef struct stamp {
 typedef struct disk {
     int fd; /* borrowed */
     int users;
-    pid_t writer;       /* the process that may write; 0 for a reader */
+    pid_t writer;       /* the process that may write, or 0 */
     uint64_t size;      /* of the file, without a journal */
     uint64_t allocated; /* the end of the space that HDF5 uses */
     uint64_t committed;
@@ -39,9 +39,6 @@ int disk_open(int fd, bool writable, disk **result);
 void disk_release(disk *self);
 
 int disk_read(const disk *self, uint64_t offset, void *data, size_t size);
-
-/* For bytes that a live writer may be changing: reads them as some commit left them. */
-int disk_read_settled(const disk *self, uint64_t offset, void *data, size_t size);
 
 /* Fails only for lack of memory, since HDF5 does not recover from failed writes. */
 int disk_write(disk *self, uint64_t offset, const void *data, size_t size);

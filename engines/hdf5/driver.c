@@ -7,9 +7,6 @@
 /* An entry takes many times its size in memory, and every flush looks at every entry. */
 #define METADATA_CACHE_BYTES (128 * KIB)
 
-/* A heap of strings that has room for more is no larger than this. */
-#define SHARED_HEAP_BYTES (128 * KIB)
-
 typedef struct driver_file {
     H5FD_t base;
     disk *bytes;
@@ -74,11 +71,8 @@ static haddr_t driver_get_size(const H5FD_t *file, H5FD_mem_t kind) {
 
 static herr_t driver_read(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
                           size_t size, void *data) {
-    (void)transfer;
-    const disk *bytes = disk_of(file);
-    /* Steps share heaps of strings, which have no checksum and come here as raw data. */
-    bool may_change = !bytes->writer && kind == H5FD_MEM_DRAW && size <= SHARED_HEAP_BYTES;
-    return report((may_change ? disk_read_settled : disk_read)(bytes, offset, data, size));
+    (void)kind, (void)transfer;
+    return report(disk_read(disk_of(file), offset, data, size));
 }
 
 static herr_t driver_write(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t offset,

@@ -18,14 +18,14 @@ typedef struct ledger_variable {
     uint64_t at, next_in_bucket;
     uint64_t first_block, last_block; /* or NONE */
     uint64_t copied_blocks;           /* so many from the first on are known to have copies */
-    uint64_t strings;
+    uint64_t strings_size;
     bool is_compressed;
     variable_record record;
     uint64_t shape[SW_MAX_DIMS];
 } ledger_variable;
 
 typedef struct ledger_block {
-    uint64_t at, end; /* the checksums of its strings follow at `end` */
+    uint64_t at, end; /* its strings follow at `end`, each after its size */
     uint64_t previous, next;
     block_record record;
     box place;

@@ -73,7 +73,15 @@ static herr_t take_innermost(unsigned depth, const H5E_error2_t *entry, void *co
     return 1;
 }
 
+/* HDF5 1.10 leaks a little on damaged files, and then prints a complaint as the process ends. This
+ * runs just before that. */
+static void silence_for_good(void) {
+    (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
 void library_describe_failure(const char *action, sw_error *error) {
+    static bool will_silence;
+    will_silence = will_silence || atexit(silence_for_good) == 0;
     sw_quoted cause = {"nothing"};
     (void)H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &cause);
     if (visit.system_cause == ENOMEM)

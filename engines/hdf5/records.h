@@ -30,8 +30,11 @@ typedef struct step_record {
     uint64_t chain_cost;    /* of reading the changes back to the last such step */
 } step_record;
 
-/* Followed by the name, the fill value, the shape, the attributes (changes.h), the blocks, and for
- * strings a 32-bit checksum of each. HDF5 has no checksum for strings or large attributes. */
+/* Followed by the name, the fill value, the shape, the attributes (changes.h), the blocks, and the
+ * strings of each block: where each ends, as 64 bits, and then their bytes.
+ *
+ * Attributes and strings are in the file for other programs too. But HDF5 keeps strings and large
+ * attributes under no checksum, and can crash on damaged ones, so the engine reads only these. */
 typedef struct variable_record {
     uint16_t name_size, fill_size;
     uint8_t type, layout, ndim, flags;
@@ -50,7 +53,7 @@ typedef struct block_record {
     uint64_t rank;
     uint64_t copy; /* the number of the block's copy in COPIES_NAME, or NONE */
     uint64_t raw_bytes;
-    uint64_t first_string; /* among the variable's checksums */
+    uint64_t strings_at; /* from the end of the blocks */
     stored_range range;
 } block_record;
 

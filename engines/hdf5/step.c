@@ -1,7 +1,5 @@
 #include "step.h"
 
-#include "texts.h"
-
 /* How many earlier blocks are searched for overlaps before all are taken to overlap. */
 #define MAX_OVERLAP_SEARCH 4096
 
@@ -137,7 +135,8 @@ static sw_status copy_block(step *self, const block_head *head, ledger_block *bl
     return ledger_update_block(&self->notes, block, error);
 }
 
-/* A block can be read by itself, so it needs a copy before another is written over it. */
+/* A block can be read by itself, so it needs a copy before another is written over it. Strings
+ * have theirs in the table. */
 static sw_status copy_overlapped(step *self, const block_head *head, sw_error *error) {
     ledger_variable *variable = &self->variable;
     uint64_t candidates = variable->record.blocks - variable->copied_blocks;
@@ -165,9 +164,9 @@ static sw_status aim_at_global(step *self, const block_head *head, sw_error *err
     ledger_variable *variable = &self->variable;
     TRY(step_open_array(self, head->name, variable, &self->target, error));
     if (!head->whole)
-        return copy_overlapped(self, head, error);
+        return is_text(head->type) ? SW_OK : copy_overlapped(self, head, error);
     variable->first_block = variable->last_block = NONE;
-    variable->copied_blocks = variable->strings = 0;
+    variable->copied_blocks = variable->strings_size = 0;
     variable->record.blocks = variable->record.raw_bytes = 0;
     variable->record.range = (stored_range){0};
     return SW_OK;
@@ -200,7 +199,7 @@ sw_status step_begin_block(step *self, const block_head *head, sw_error *error) 
     }
     TRY((head->layout == SW_LOCAL ? aim_at_local : aim_at_global)(self, head, error));
     self->block.record = (block_record){
-        .rank = (uint64_t)head->rank, .copy = NONE, .first_string = self->variable.strings};
+        .rank = (uint64_t)head->rank, .copy = NONE, .strings_at = self->variable.strings_size};
     self->block.place = head->place;
     self->received = 0;
     self->range = (sw_range){0};
@@ -210,11 +209,11 @@ sw_status step_begin_block(step *self, const block_head *head, sw_error *error) 
 static sw_status note_strings(step *self, const sw_string *strings, uint64_t count,
                               sw_error *error) {
     for (uint64_t i = 0; i < count; i++) {
-        uint32_t checksum = text_checksum(strings[i]);
+        TRY(spool_append(&self->notes.notes, &strings[i].size, sizeof(uint64_t), error));
+        TRY(spool_append(&self->notes.notes, strings[i].data, strings[i].size, error));
         self->block.record.raw_bytes += strings[i].size;
-        TRY(spool_append(&self->notes.notes, &checksum, sizeof checksum, error));
+        self->variable.strings_size += sizeof(uint64_t) + strings[i].size;
     }
-    self->variable.strings += count;
     return SW_OK;
 }
 

@@ -45,6 +45,19 @@ static sw_status copy_notes(step *self, uint64_t at, uint64_t size, sw_error *er
     return SW_OK;
 }
 
+static sw_status write_strings(step *self, const ledger_block *block, uint64_t count,
+                               sw_error *error) {
+    for (int pass = 0; pass < 2; pass++)
+        for (uint64_t i = 0, at = block->end, end = 0, size; i < count; i++, at += size) {
+            TRY(spool_read(&self->notes.notes, at, &size, sizeof size, error));
+            at += sizeof size;
+            end += size;
+            TRY(pass == 0 ? table_append(&self->contents, &end, sizeof end, error)
+                          : copy_notes(self, at, size, error));
+        }
+    return SW_OK;
+}
+
 static sw_status write_blocks(step *self, const ledger_variable *variable, sw_error *error) {
     int ndim = variable->record.ndim;
     size_t axes = (size_t)ndim * sizeof(uint64_t);
@@ -55,10 +68,10 @@ static sw_status write_blocks(step *self, const ledger_variable *variable, sw_er
         TRY(table_append(&self->contents, block.place.start, axes, error));
         TRY(table_append(&self->contents, block.place.count, axes, error));
     }
-    for (uint64_t at = variable->first_block; variable->strings && at != NONE; at = block.next) {
+    for (uint64_t at = variable->first_block; variable->strings_size && at != NONE;
+         at = block.next) {
         TRY(ledger_read_block(&self->notes, at, ndim, &block, error));
-        uint64_t strings = count_elements(ndim, block.place.count);
-        TRY(copy_notes(self, block.end, strings * sizeof(uint32_t), error));
+        TRY(write_strings(self, &block, count_elements(ndim, block.place.count), error));
     }
     return SW_OK;
 }

@@ -1,12 +1,6 @@
 #include "texts.h"
 
-#include <xxhash.h>
-
 #define ESCAPED_NUL "\xc0\x80"
-
-uint32_t text_checksum(sw_string text) {
-    return (uint32_t)XXH3_64bits(text.data, text.size);
-}
 
 static sw_status pack_bytes(const sw_string *strings, size_t count, buffer *packed,
                             sw_error *error) {

@@ -13,8 +13,6 @@
 sw_status texts_pack(sw_type type, const sw_string *strings, size_t count, buffer *packed,
                      sw_error *error);
 
-uint32_t text_checksum(sw_string text);
-
 /* Elements that HDF5 has read. All zero is empty. */
 typedef struct texts {
     const element_type *element;

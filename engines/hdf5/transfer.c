@@ -1,4 +1,5 @@
 /* Moving the elements of a dataset (values.h), in pieces of bounded size. */
+#include "names.h"
 #include "texts.h"
 #include "values.h"
 
@@ -74,8 +75,7 @@ sw_status values_copy(const values *self, const box *place, const values *target
     return SW_OK;
 }
 
-/* Where element `index` of the region goes. */
-static char *target_of(int ndim, const sw_region *region, uint64_t index) {
+char *target_of(int ndim, const sw_region *region, uint64_t index) {
     char *target = region->target;
     for (int axis = ndim - 1; axis >= 0; axis--) {
         target += index % region->count[axis] * region->target_strides[axis];
@@ -85,11 +85,13 @@ static char *target_of(int ndim, const sw_region *region, uint64_t index) {
 }
 
 static sw_status deliver_texts(texts *held, int ndim, const sw_region *region, uint64_t first,
-                               text_checker checker, sw_error *error) {
+                               sw_error *error) {
     for (size_t i = 0; i < held->count; i++) {
         sw_string text = texts_take(held, i);
         sw_string *target = (sw_string *)target_of(ndim, region, first + i);
-        TRY(checker.check(checker.context, region, first + i, text, error));
+        if (held->element->type == SW_STRING && !is_utf8(text))
+            return FAIL(error, SW_E_UNSUPPORTED, "the string %s is not UTF-8",
+                        sw_quote(text.data, text.size).text);
         if (!region->text)
             target->size = text.size;
         else if (target->size == text.size && text.size > 0)
@@ -118,7 +120,7 @@ static bool has_dense_target(const values *self, const sw_region *region) {
 }
 
 sw_status values_read(const values *self, const uint64_t *origin, const sw_region *region,
-                      text_checker checker, sw_error *error) {
+                      sw_error *error) {
     int ndim = self->ndim;
     uint64_t start[SW_MAX_DIMS];
     for (int axis = 0; axis < ndim; axis++)
@@ -142,7 +144,7 @@ sw_status values_read(const values *self, const uint64_t *origin, const sw_regio
         if (self->element.form == FORM_NUMBER)
             deliver_numbers(&held, ndim, region, done, &piece);
         else
-            TRY(deliver_texts(&held, ndim, region, done, checker, error));
+            TRY(deliver_texts(&held, ndim, region, done, error));
     }
     return SW_OK;
 }

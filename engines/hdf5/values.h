@@ -43,16 +43,12 @@ void values_close(values *self);
 sw_status values_write(const values *self, const box *place, uint64_t first, uint64_t count,
                        const void *data, sw_error *error);
 
-/* Approves a string that was read, which is element `index` of the region. */
-typedef struct text_checker {
-    sw_status (*check)(void *context, const sw_region *region, uint64_t index, sw_string text,
-                       sw_error *error);
-    void *context;
-} text_checker;
-
 /* Reads a region of the block that begins at `origin`. */
 sw_status values_read(const values *self, const uint64_t *origin, const sw_region *region,
-                      text_checker checker, sw_error *error);
+                      sw_error *error);
+
+/* Where element `index` of a region goes. */
+char *target_of(int ndim, const sw_region *region, uint64_t index);
 
 /* Copies the block `place` to a dataset of the block's shape. */
 sw_status values_copy(const values *self, const box *place, const values *target, sw_error *error);

@@ -138,7 +138,8 @@ static void check_stored_once(const owner *it) {
     }
     close_writer(it->writer);
     free(table);
-    assert_in_range(bytes_in_files(DATASET), size, 25 * size);
+    if (!it->variable || engine_can(CAN_SHARE_ATTRIBUTES))
+        assert_in_range(bytes_in_files(DATASET), size, 25 * size);
     assert_int_equal(newest_attribute("step"), it->variable ? ABSENT : 99);
 }
 

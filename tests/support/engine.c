@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const ability_names[ABILITY_COUNT] = {"flush", "append", "follow"};
+static const char *const ability_names[ABILITY_COUNT] = {"flush", "append", "follow", "share"};
 static bool lacking[ABILITY_COUNT];
 
 const char *engine_config;

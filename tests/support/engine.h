@@ -7,9 +7,10 @@
 /* What an engine may lack. The build states this beforehand, so that an engine which loses an
  * ability fails its tests instead of skipping them. */
 typedef enum engine_ability {
-    CAN_FLUSH,  /* "flush": a step may exceed the buffer */
-    CAN_APPEND, /* "append": SW_APPEND and restart_at */
-    CAN_FOLLOW, /* "follow": reading while a writer is open, or after it was killed */
+    CAN_FLUSH,            /* "flush": a step may exceed the buffer */
+    CAN_APPEND,           /* "append": SW_APPEND and restart_at */
+    CAN_FOLLOW,           /* "follow": reading while a writer is open, or after it was killed */
+    CAN_SHARE_ATTRIBUTES, /* "share": steps share a variable's unchanged attributes */
     ABILITY_COUNT
 } engine_ability;
 

@@ -1,6 +1,5 @@
 """Kills, full disks, damage, rivals and live readers."""
 
-import random
 import subprocess
 import sys
 from pathlib import Path
@@ -57,37 +56,8 @@ def test_h5py_opens_the_file_of_a_writer_that_never_closed():
     assert Path(FILE).stat().st_size < 10_000
 
 
-def everything_in(path):
-    with sw.open(path) as dataset:
-        return [dict(dataset.attrs)] + [
-            (name, np.asarray(array[...]).tolist(), dict(array.attrs))
-            for step in dataset.steps
-            for name, array in step.items()
-        ]
-
-
-def test_a_flipped_bit_is_an_error_or_changes_nothing(capfd):
-    with create() as out:
-        out.attrs["title"] = "heat"
-        for step in range(3):
-            with out.step():
-                out.write("chunked", np.arange(600) + step, attrs={"units": "K"})
-                out.write("small", [step, 1])
-                out.write("words", ["one", "two" * 30])
-    expected = everything_in(FILE)
-    intact = Path(FILE).read_bytes()
-    generator = random.Random(1)
-    errors = 0
-    for _ in range(600):
-        damaged = bytearray(intact)
-        damaged[generator.randrange(len(intact))] ^= 1 << generator.randrange(8)
-        Path("damaged.h5").write_bytes(damaged)
-        try:
-            assert everything_in("damaged.h5") == expected
-        except sw.CorruptError:
-            errors += 1
-    assert errors > 300
-    assert capfd.readouterr() == ("", "")
+def test_a_flipped_bit_is_an_error_or_changes_nothing():
+    assert int(run(sys.executable, HERE / "flipped.py", 600)) > 300
 
 
 @pytest.mark.parametrize("kept", [0.01, 0.5, 0.999])
