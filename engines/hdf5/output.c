@@ -114,7 +114,6 @@ static sw_status start(output *self, const sw_engine_setup *setup, sw_error *err
     INSIDE_HDF5(is_new ? SW_E_IO : SW_E_CORRUPT);
     TRY(file_open(self->held.fd, true, &self->file, error));
     TRY(is_new ? load_end(self, error) : resume(self, settings, error));
-    TRY(changes_visit(&self->attributes, setup->inherit, setup->context, error));
     /* What follows the last commit is the remains of a step that never ended. */
     int failure = is_new ? 0 : disk_roll_back(self->file.bytes);
     if (failure)
@@ -149,6 +148,10 @@ sw_status output_open(sw_engine_setup *setup, const char *folder, output **resul
     sieve_start(&self->open.names, self->state.steps);
     *result = self;
     return SW_OK;
+}
+
+const buffer *output_attributes(const output *self) {
+    return &self->attributes;
 }
 
 static void close_file(output *self) {

@@ -6,8 +6,11 @@
 
 typedef struct output output;
 
-/* Also sets setup->first_step, and reports the attributes that an append inherits. */
+/* Also sets setup->first_step. */
 sw_status output_open(sw_engine_setup *setup, const char *folder, output **result, sw_error *error);
+
+/* The dataset's, as in changes.h. */
+const buffer *output_attributes(const output *self);
 
 /* Writes nothing. */
 void output_free(output *self, bool alone);

@@ -1,5 +1,6 @@
 /* The writer on each rank. A checking store holds the ranks to the library's rules and brings them
  * to one verdict; this adds only the way of the data, through the funnel to rank 0's file. */
+#include "changes.h"
 #include "claim.h"
 #include "engine.h"
 #include "funnel.h"
@@ -32,6 +33,21 @@ static sw_status make_writer(sw_engine_setup *setup, writer **result, sw_error *
     return self->folder ? SW_OK : NO_MEMORY(error);
 }
 
+/* Tells every rank where the file stands. */
+static sw_status share_start(const output *file, sw_engine_setup *setup, sw_error *error) {
+    sw_comm *comm = setup->comm;
+    SCOPED(buffer_free) buffer received = {0};
+    const buffer *attributes = file ? output_attributes(file) : &received;
+    uint64_t numbers[] = {setup->first_step, attributes->size};
+    TRY(comm->broadcast(comm, 0, numbers, sizeof numbers, error));
+    setup->first_step = numbers[0];
+    if (numbers[1] == 0)
+        return SW_OK;
+    TRY(sw_agree(comm, file ? SW_OK : buffer_resize(&received, numbers[1], error), error));
+    TRY(comm->broadcast(comm, 0, attributes->data, attributes->size, error));
+    return sw_agree(comm, changes_visit(attributes, setup->inherit, setup->context, error), error);
+}
+
 /* The file comes last, so that nothing is replaced by a writer that then fails to open. */
 static sw_status start(writer *self, sw_engine_setup *setup, sw_error *error) {
     sw_comm *comm = setup->comm;
@@ -44,7 +60,7 @@ static sw_status start(writer *self, sw_engine_setup *setup, sw_error *error) {
         sw_store_observer observer = output_observer(self->blocks.file);
         sw_store_observe(self->store, &observer);
     }
-    return comm->broadcast(comm, 0, &setup->first_step, sizeof setup->first_step, error);
+    return share_start(self->blocks.file, setup, error);
 }
 
 static sw_status writer_open(sw_engine_setup *setup, void **handle, sw_error *error) {
