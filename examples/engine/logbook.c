@@ -1,5 +1,5 @@
-/* A plug-in engine. It stores a native dataset, and beside it keeps PATH.log with a line for each
- * step, to watch with `tail -f`:
+/* A plug-in engine. It stores a native dataset, and keeps log.txt in its folder, with a line for
+ * each step, to watch with `tail -f`:
  *
  *     step 7: 12 blocks, 3072 elements
  *
@@ -26,7 +26,7 @@ typedef struct logbook {
 static sw_status write_log(const logbook *self, const char *mode, const char *line,
                            sw_error *error) {
     char path[4096];
-    if (snprintf(path, sizeof path, "%s.log", self->setup->path) >= (int)sizeof path)
+    if (snprintf(path, sizeof path, "%s/log.txt", self->setup->path) >= (int)sizeof path)
         return sw_fail(error, SW_E_IO, ENAMETOOLONG, "cannot open the log");
     FILE *log = fopen(path, mode);
     if (!log)

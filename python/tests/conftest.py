@@ -5,7 +5,7 @@ import pytest
 import stepwell as sw
 
 # Every engine that stores steps and reads them back. Tests that take `create` run on each.
-ENGINES = ["flush", "hold"]
+ENGINES = ["flush", "hold", "hdf5"]
 
 
 @pytest.fixture(autouse=True)

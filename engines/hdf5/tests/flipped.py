@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import stepwell as sw
 from helpers import FILE, create
+
+import stepwell as sw
 
 
 def everything_in(path):

@@ -10,15 +10,10 @@ import numpy as np
 
 import stepwell as sw
 
-BUILD = Path(os.environ.get("STEPWELL_BUILD", Path(__file__).resolve().parents[3] / "build"))
+ROOT = Path(__file__).resolve().parents[3]
+BUILD = Path(os.environ.get("STEPWELL_BUILD", ROOT / "build"))
 FILE = "run.h5"
 NUMBER_TYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
-MPI_SETTINGS = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,vader",
-}
 
 
 def create(mode="w", **params):
@@ -57,10 +52,10 @@ def assert_same_bits(actual, expected):
 def run(*command, ranks=None, env=None):
     """Gives the output of a command that must succeed without a word on stderr."""
     if ranks:
-        command = ("mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks, *command)
+        command = (ROOT / "scripts" / "mpirun", "-n", ranks, *command)
     done = subprocess.run(
         list(map(str, command)),
-        env={**os.environ, **MPI_SETTINGS, **(env or {})},
+        env={**os.environ, **(env or {})},
         capture_output=True,
         text=True,
         timeout=120,

@@ -6,8 +6,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-import stepwell as sw
 from helpers import BUILD, assert_same_bits, run
+
+import stepwell as sw
 
 ROWS, COLUMNS, STEPS = 61, 40, 3
 

@@ -63,7 +63,7 @@ def scratch_folder(tmp_path, monkeypatch):
 
 
 def log():
-    return Path("run.sw.log").read_text()
+    return Path("run.sw/log.txt").read_text()
 
 
 def test_it_is_loaded_by_name_and_its_dataset_is_read_without_it(installed, tmp_path):
