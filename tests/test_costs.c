@@ -61,7 +61,9 @@ static uint64_t bytes_of_steps_beside(int idle_variables) {
 }
 
 TEST(idle_variables_add_nothing_to_a_step) {
-    assert_int_equal(bytes_of_steps_beside(20000), bytes_of_steps_beside(0));
+    /* Equal runs can differ by a byte in all; a cost for each step would be at least 99. */
+    uint64_t alone = bytes_of_steps_beside(0);
+    assert_in_range(bytes_of_steps_beside(20000), alone - 8, alone + 8);
 }
 
 static uint64_t bytes_read_for(const sw_array *array, const sw_selection *selection,
