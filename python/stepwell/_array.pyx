@@ -2,6 +2,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc
+from cpython.object cimport PyObject_RichCompare
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
@@ -235,6 +236,10 @@ cdef class Array(Child):
     def __array__(self, dtype=None, copy=None):
         return as_numpy(self, dtype, copy)
 
+    def __richcmp__(self, other, int operation):
+        # By default `step["time"] == 0.25` would be False without a word.
+        return PyObject_RichCompare(self[()], other, operation)
+
     def __len__(self):
         if self.local or not self.ndim:
             raise TypeMismatchError(f"{self!r} has no length")
@@ -265,8 +270,8 @@ cdef class Array(Child):
         cdef c.sw_selection wanted
         if block is None and self.layout == c.SW_LOCAL:
             raise ArgumentError(
-                f"{quote(self.reader.path)}, step {self.step}: variable {quote(self.name)} is "
-                "local, so it has no global shape; read it by block, as in array.blocks[0][...]"
+                f"dataset {quote(self.reader.path)}, step {self.step}: variable {quote(self.name)} "
+                "is local, so it has no global shape; read it by block, as in array.blocks[0][...]"
             )
         cdef Selection selection = select(
             key, self.ndim, &self.dims[0] if block is None else &block.dims[0]

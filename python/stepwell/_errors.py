@@ -198,5 +198,7 @@ def from_status(status: int, message: str, os_errno: int, rank: int) -> Error:
 
 def quote(value: object) -> str:
     """Return a user's name or value, escaped and shortened for a message."""
-    text = repr(value)
+    text = repr(str(value) if isinstance(value, str) else value)
+    if isinstance(value, str) and '"' not in value:
+        text = f'"{text[1:-1]}"'  # as the C library writes it
     return text if len(text) <= 200 else f"{text[:140]}...{text[-57:]}"

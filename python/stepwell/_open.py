@@ -63,8 +63,8 @@ def open(
     writer = Writer(request, mode, comm)
     if writer.discarded_steps and writer.rank == 0:
         warnings.warn(
-            f"{quote(writer.path)}: dropped {writer.discarded_steps} damaged steps that were never "
-            f"synced; continuing at step {writer.step_index}",
+            f"dataset {quote(writer.path)}: dropped {writer.discarded_steps} damaged steps that "
+            f"were never synced; continuing at step {writer.step_index}",
             RuntimeWarning,
             stacklevel=2,
         )

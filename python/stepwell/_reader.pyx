@@ -74,7 +74,7 @@ cdef class Reader:
             PyErr_CheckSignals()
             options.timeout = min(<double>(deadline - monotonic()), SLICE)
             if options.timeout <= 0:
-                raise timed_out(f"{quote(self.path)}: no dataset appeared", timeout)
+                raise timed_out(f"dataset {quote(self.path)}: it did not appear", timeout)
 
     cdef c.sw_reader *enter(self) except NULL:
         if self.closed:
@@ -113,7 +113,7 @@ cdef class Reader:
             raise TypeMismatchError(f"a step must be an integer, not {quote(step)}") from None
         count = <object>self.step_count()
         if not -count <= number < count:
-            raise NoStepError(f"{quote(self.path)} has {count} steps, so no step {number}")
+            raise NoStepError(f"dataset {quote(self.path)} has {count} steps, so no step {number}")
         return number % count
 
     cdef bint wait(self, uint64_t step, double timeout, bint may_close) except -1:
@@ -135,7 +135,7 @@ cdef class Reader:
             PyErr_CheckSignals()
             left = deadline - monotonic()
             if left <= 0:
-                raise timed_out(f"{quote(self.path)}: step {step} did not arrive", timeout)
+                raise timed_out(f"dataset {quote(self.path)}: step {step} did not come", timeout)
 
 
 cdef object timed_out(str what, double timeout):
@@ -151,7 +151,7 @@ cdef class Child:
     """Owns a C object that must be closed before its reader."""
 
     def __init__(self, *args, **kwargs):
-        raise TypeMismatchError(f"a {type(self).__name__} comes from an open dataset")
+        raise TypeMismatchError(f"each {type(self).__name__} comes from an open dataset")
 
     def __dealloc__(self):
         unlink(&self.link)

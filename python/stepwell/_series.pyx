@@ -1,6 +1,7 @@
 """One variable across the steps that hold it."""
 cimport cython
 cimport numpy as cnp
+from cpython.object cimport PyObject_RichCompare
 from libc.stdint cimport uint64_t
 from libc.string cimport memcmp
 
@@ -160,7 +161,7 @@ cdef class Series(Child):
             position += 1
 
     cdef str where(self):
-        return f"{quote(self.reader.path)}: variable {quote(self.name)}"
+        return f"dataset {quote(self.reader.path)}: variable {quote(self.name)}"
 
     cdef int check_shape(self, Array first, Array other) except -1:
         if other.layout == c.SW_LOCAL:
@@ -200,6 +201,9 @@ cdef class Series(Child):
 
     def __array__(self, dtype=None, copy=None):
         return as_numpy(self, dtype, copy)
+
+    def __richcmp__(self, other, int operation):
+        return PyObject_RichCompare(self[()], other, operation)
 
     def __iter__(self):
         cdef uint64_t position

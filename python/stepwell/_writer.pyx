@@ -437,14 +437,14 @@ cdef class Writer:
     cdef object locate(self, refusal, name):
         """Puts in front of a message what the C library puts in front of its own."""
         cdef const c.sw_writer_info *info = &self.channel.info
-        where = quote(self.path)
+        where = f"dataset {quote(self.path)}"
         if info.in_step:
             where += f", step {info.step}"
         if info.ranks > 1:
             where += f", rank {info.rank}"
             refusal.rank = info.rank
         if name is not None:
-            where += f": variable {quote(name)}"
+            where += f", variable {quote(name)}"
         refusal.args = (f"{where}: {refusal}",)
         return refusal
 

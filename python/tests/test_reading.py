@@ -24,6 +24,7 @@ def test_a_step_is_a_mapping_of_lazy_arrays(store):
         assert [row.tolist() for row in array] == GRID.tolist()
         assert_same(np.asarray(array, "f4"), GRID.astype("f4"))
         assert (float(first["a"]), np.max(array)) == (0.25, 11)
+        assert first["a"] == 0.25 and (array > 9).sum() == (ds["b"] < 2).sum() == 2
         with refused(KeyError, "step 1"):
             second["a"]
 

@@ -179,7 +179,7 @@ def test_put_casts_where_no_value_changes(path, dtype, value):
 def test_put_refuses_a_cast_that_can_change_a_value(path, dtype, value):
     with sw.open(path, "w", engine="null") as out, out.step():
         variable = out.define("v", dtype, len(value))
-        with refused(TypeError, "'v'", "step 0"):
+        with refused(TypeError, '"v"', "step 0"):
             out.put(variable, value)
         with refused(TypeError):
             out.write("v", value)
@@ -204,7 +204,7 @@ def test_put_refuses_a_cast_that_can_change_a_value(path, dtype, value):
     ids=lambda value: ascii(value)[:20],
 )
 def test_write_refuses_what_it_cannot_store_exactly(path, value):
-    with sw.open(path, "w", engine="null") as out, out.step(), refused(ValueError, "'v'"):
+    with sw.open(path, "w", engine="null") as out, out.step(), refused(ValueError, '"v"'):
         out.write("v", value)
 
 
