@@ -82,7 +82,7 @@ typedef struct sw_error {
 /* ---- Values ---------------------------------------------------------------------------------- */
 
 typedef enum sw_type {
-    SW_BOOL = 1, /* one byte, 0 or 1 */
+    SW_BOOL = 1, /* one byte; any but 0 is true */
     SW_INT8 = 2,
     SW_INT16 = 3,
     SW_INT32 = 4,
@@ -274,8 +274,9 @@ SW_API sw_status sw_find_variable(sw_writer *writer, const char *name, sw_variab
 
 /* Sets an attribute of `variable`, or of the dataset if that is NULL, from the open or the next
  * step on. A variable's attributes are stored with the steps that hold it. One rank is enough;
- * ranks that set different values in one step fail it with SW_E_MISMATCH. A failed step takes with
- * it the changes made inside it, except those to a variable that was defined inside it. */
+ * ranks that set different values in one step fail it with SW_E_MISMATCH, and those values are
+ * dropped. A failed step takes with it the changes made inside it, except those to a variable that
+ * was defined inside it. */
 SW_API sw_status sw_set_attribute(sw_writer *writer, const sw_variable *variable,
                                   const sw_attribute *attribute, sw_error *error);
 

@@ -53,6 +53,14 @@ INTEGER_RANGE(range_uint16, uint16_t, SW_UINT64, uint64)
 INTEGER_RANGE(range_uint32, uint32_t, SW_UINT64, uint64)
 INTEGER_RANGE(range_uint64, uint64_t, SW_UINT64, uint64)
 
+/* Pillow, for one, keeps true as 255. */
+static sw_range range_bool(const char *data, size_t count) {
+    sw_range bytes = range_uint8(data, count);
+    bytes.min.as.uint64 = bytes.min.as.uint64 != 0;
+    bytes.max.as.uint64 = bytes.max.as.uint64 != 0;
+    return bytes;
+}
+
 static sw_range real_range(double low, double high) {
     return (sw_range){low <= high, {SW_FLOAT64, {.float64 = low}}, {SW_FLOAT64, {.float64 = high}}};
 }
@@ -128,7 +136,7 @@ static sw_range range_float16(const char *data, size_t count) {
 
 static sw_range range(sw_type type, const void *data, size_t count) {
     static sw_range (*const by_type[SW_BYTES + 1])(const char *, size_t) = {
-        [SW_BOOL] = range_uint8,      [SW_INT8] = range_int8,       [SW_INT16] = range_int16,
+        [SW_BOOL] = range_bool,       [SW_INT8] = range_int8,       [SW_INT16] = range_int16,
         [SW_INT32] = range_int32,     [SW_INT64] = range_int64,     [SW_UINT8] = range_uint8,
         [SW_UINT16] = range_uint16,   [SW_UINT32] = range_uint32,   [SW_UINT64] = range_uint64,
         [SW_FLOAT16] = range_float16, [SW_FLOAT32] = range_float32, [SW_FLOAT64] = range_float64,

@@ -46,6 +46,7 @@ static void assert_range_of(sw_type type, const void *values, size_t count, cons
 
 TEST(integers_reach_the_ends_of_their_types) {
     assert_range_of(SW_BOOL, (bool[]){true, false}, 2, RANGE(UNSIGNED(0), UNSIGNED(1)));
+    assert_range_of(SW_BOOL, (uint8_t[]){255, 2}, 2, RANGE(UNSIGNED(1), UNSIGNED(1)));
     assert_range_of(SW_INT8, (int8_t[]){0, 127, -128}, 3, BETWEEN(-128, 127));
     assert_range_of(SW_INT16, (int16_t[]){-2, INT16_MIN}, 2, BETWEEN(INT16_MIN, -2));
     assert_range_of(SW_INT32, (int32_t[]){INT32_MAX, -1}, 2, BETWEEN(-1, INT32_MAX));
