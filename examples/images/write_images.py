@@ -36,7 +36,7 @@ def cut(images: dict[str, Pixels], size: int, ranks: int) -> Iterator[list[Share
     for image, pixels in images.items():
         for top in range(0, pixels.shape[0], size):
             for left in range(0, pixels.shape[1], size):
-                patch = pixels[top : top + size, left : left + size]
+                patch = pixels[top : top + size, left : left + size].copy()  # dense, to send fast
                 name, box = f"{image}/{top}_{left}", (top, left, len(patch), patch.shape[1])
                 splits = (sw.split(len(patch), ranks, rank) for rank in range(ranks))
                 yield [Share(name, lo, patch[lo : lo + n], box) for lo, n in splits]
@@ -58,7 +58,7 @@ def write_patch(out: sw.Writer, share: Share, size: int) -> None:
             share.rows,
             shape=(size, size, 3),
             start=(share.first_row, 0, 0),
-            fill=0,
+            fill=share.rows.dtype.type(0),
             attrs={"box": share.box} if out.rank == 0 else None,
         )
 
