@@ -22,6 +22,11 @@ class UnreadableError(Exception):
     """The message names the file and the cause."""
 
 
+def report(message: str) -> None:
+    """On a line of its own: another rank may be in the middle of a progress bar."""
+    sys.stderr.write(f"\n{message}\n")
+
+
 def find_images(folder: Path) -> list[str]:
     """Return the images in and below a folder, as sorted relative paths, without hidden ones."""
 
@@ -70,7 +75,7 @@ def decode(folder: Path, file: str) -> dict[str, Pixels]:
             for number, page in enumerate(ImageSequence.Iterator(image), 1):
                 name = as_text(file) + (f"/page{number}" if number > 1 else "")
                 if not is_deep_grey(page) and ";16" in str(getattr(page, "tile", "")):
-                    print(f"{name!r}: Pillow keeps 8 of each channel's 16 bits", file=sys.stderr)
+                    report(f"{name!r}: Pillow keeps 8 of each channel's 16 bits")
                 pages[name] = three_channels(page)
     except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
         raise UnreadableError(f"{file!r}: {str(error) or type(error).__name__}") from error

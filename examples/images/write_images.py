@@ -17,7 +17,7 @@ from mpi4py import MPI
 from tqdm import tqdm
 
 import stepwell as sw
-from image_files import Pixels, UnreadableError, decode, find_images
+from image_files import Pixels, UnreadableError, decode, find_images, report
 
 Source = TypeVar("Source")
 
@@ -78,7 +78,7 @@ def write_images(
         try:
             patches = cut(load(batch[comm.rank]) if comm.rank < len(batch) else {}, size, comm.size)
         except UnreadableError as error:
-            tqdm.write(f"skipped {error}", file=sys.stderr)
+            report(f"skipped {error}")
             patches = iter(())
             skipped += 1
         for dealer in range(len(batch)):

@@ -2,6 +2,7 @@ import os
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import stepwell as sw
@@ -56,6 +57,14 @@ def test_unreadable_files_are_reported_once_and_the_rest_is_stored(slides, tmp_p
     for file in ("cut.png", "empty.jpg", "link.tif", "pipe.png"):
         assert result.stderr.count(f"skipped '{file}'") == 1
     assert_holds(tmp_path / "out.sw", {"good.png": slides[1]["ragged.png"]})
+
+
+def test_colour_that_loses_its_lower_bits_is_reported(tmp_path):
+    pixels = np.arange(0, 60000, 1000, "u2").reshape(4, 5, 3)
+    tifffile.imwrite(tmp_path / "deep.tif", pixels, photometric="rgb")
+    result = write_images(1, tmp_path, tmp_path / "out.sw")
+    assert "'deep.tif': Pillow keeps 8" in result.stderr
+    assert_holds(tmp_path / "out.sw", {"deep.tif": (pixels >> 8).astype("u1")})
 
 
 def test_a_folder_without_images_replaces_nothing(tmp_path):

@@ -98,7 +98,8 @@ def write(job: Job, ranks: int, scratch: Path) -> Outcome:
 
 def print_memory(outcome: Outcome) -> None:
     ranks = "".join(f"{f'rank {rank}':>9}" for rank in range(len(outcome.memory)))
-    print(f"\nResident memory in MiB, Python and MPI included:\n{'images':>9}{'seconds':>9}{ranks}")
+    print("\nResident memory in MiB, with Python, MPI and the decoded images:")
+    print(f"{'images':>9}{'seconds':>9}{ranks}")
     for mark, (images, seconds) in enumerate(outcome.marks):
         resident = "".join(f"{memory[mark] / MIB:9.2f}" for memory in outcome.memory)
         print(f"{images:9,}{seconds:9.2f}{resident}")
