@@ -1,4 +1,6 @@
 /* ADIOS2. The settings are the engine, a space, and its parameters: "BP5 NumAggregators=2,...".
+ * One more parameter is ours: with ReadAhead=true a reader gets many steps in each call, because
+ * BP4's time to read step by step grows with the square of their number.
  * Only bench/run compiles this, against the peers that it installs. */
 #include "store.h"
 
@@ -8,9 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define AHEAD 500 /* steps */
+
 struct store {
     const job *work;
     size_t start;
+    double *ahead;
     adios2_adios *adios;
     adios2_io *io;
     adios2_engine *engine;
@@ -68,23 +73,47 @@ void write_step(store *self, size_t step, const double *blocks) {
 }
 
 store *open_reader(const job *work) {
-    return open_engine(work, adios2_mode_read);
+    if (!strstr(work->settings, "ReadAhead=true"))
+        return open_engine(work, adios2_mode_read);
+    store *self = open_engine(work, adios2_mode_readRandomAccess);
+    self->ahead = allocate(work->variables * AHEAD * work->elements * sizeof(double));
+    return self;
+}
+
+static adios2_variable *my_part_of(const store *self, size_t index) {
+    adios2_variable *variable = adios2_inquire_variable(self->io, name_of(index));
+    check(variable && !adios2_set_selection(variable, 1, &self->start, &self->work->elements));
+    return variable;
+}
+
+static void read_ahead(const store *self, size_t step, double *blocks) {
+    size_t elements = self->work->elements, left = self->work->steps - step;
+    for (size_t i = 0; i < self->work->variables; i++) {
+        double *ahead = self->ahead + i * AHEAD * elements;
+        if (step % AHEAD == 0) {
+            adios2_variable *variable = my_part_of(self, i);
+            check(!adios2_set_step_selection(variable, step, left < AHEAD ? left : AHEAD));
+            check(!adios2_get(self->engine, variable, ahead, adios2_mode_sync));
+        }
+        memcpy(blocks + i * elements, ahead + step % AHEAD * elements, elements * sizeof(double));
+    }
 }
 
 void read_step(store *self, size_t step, double *blocks) {
-    (void)step;
-    begin_step(self, adios2_step_mode_read);
-    for (size_t i = 0; i < self->work->variables; i++) {
-        adios2_variable *variable = adios2_inquire_variable(self->io, name_of(i));
-        check(variable && !adios2_set_selection(variable, 1, &self->start, &self->work->elements));
-        check(!adios2_get(self->engine, variable, blocks + i * self->work->elements,
-                          adios2_mode_deferred));
+    if (self->ahead) {
+        read_ahead(self, step, blocks);
+        return;
     }
+    begin_step(self, adios2_step_mode_read);
+    for (size_t i = 0; i < self->work->variables; i++)
+        check(!adios2_get(self->engine, my_part_of(self, i), blocks + i * self->work->elements,
+                          adios2_mode_deferred));
     check(!adios2_end_step(self->engine));
 }
 
 void close_store(store *self) {
     check(!adios2_close(self->engine) && !adios2_finalize(self->adios));
+    free(self->ahead);
     free(self);
 }
 #endif

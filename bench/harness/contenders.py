@@ -13,18 +13,22 @@ class Contender:
     role: Role
     library: str
     settings: dict[str, Any] = field(default_factory=dict)
-    most_names: int | None = None
+    limit: int | None = None
 
     @property
     def is_foreign(self) -> bool:
         return self.library not in ("stepwell", "bare")
 
-    def but(self, note: str, **settings: Any) -> "Contender":
-        return replace(self, label=f"{self.label}, {note}", settings=self.settings | settings)
+    def using(self, **settings: Any) -> "Contender":
+        """The same contender, on the same dataset."""
+        return replace(self, settings=self.settings | settings)
 
-    def up_to(self, names: int) -> "Contender":
-        """For one that would take too long, or too much memory, on a row's number of names."""
-        return replace(self, label=f"{self.label} ({names:,} names)", most_names=names)
+    def but(self, note: str, **settings: Any) -> "Contender":
+        return replace(self.using(**settings), label=f"{self.label}, {note}")
+
+    def up_to(self, limit: int, things: str = "names") -> "Contender":
+        """For one that would take too long, or too much memory, at a row's size."""
+        return replace(self, label=f"{self.label} ({limit:,} {things})", limit=limit)
 
     def as_reference(self) -> "Contender":
         return replace(self, role="reference")
@@ -51,7 +55,9 @@ ZARR = Contender("zarr", "peer", "zarr")
 
 HDF5_TUNED = HDF5.but("tuned", tuned=None)
 H5PY_TUNED = H5PY.but("tuned", file={"libver": "latest", "rdcc_nbytes": 0})
-H5PY_LOW_LEVEL = replace(H5PY_TUNED.but("", low_level=True), label="HDF5 by h5py's low-level calls")
+H5PY_LOW_LEVEL = replace(H5PY_TUNED.using(low_level=True), label="HDF5 by h5py's low-level calls")
 
 # BP5's time and memory grow with the square of the number of unique names.
 BP5_NAMES = 500
+# BP4's time to read step by step grows with the square of the number of steps.
+BP4_STEPS = 1_000

@@ -61,7 +61,12 @@ class Lab:
         return quick if self.quick else full
 
     def names(self, contender: Contender, full: int) -> int:
-        return min(self.size(full, 60), contender.most_names or full)
+        return min(self.size(full, 60), contender.limit or full)
+
+    def steps(self, contender: Contender, full: Steps) -> Steps:
+        if self.quick:
+            return full._replace(steps=3, block_bytes=min(full.block_bytes, 1 << 20))
+        return full._replace(steps=contender.limit or full.steps)
 
     def folder(self, contender: Contender) -> Path:
         folder = self.scratch / re.sub(r"\W+", "-", contender.label)
@@ -129,23 +134,30 @@ class Lab:
             print(shlex.join(map(str, command)), file=sys.stderr)
         environment = ENVIRONMENT | dict(os.environ)
         environment.pop("STEPWELL_CONFIG", None)
-        done = subprocess.run(
+        with subprocess.Popen(
             [str(word) for word in limits + command],
             cwd=BENCH,
             env=environment,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
             errors="replace",
-        )
+        ) as done:
+            try:
+                output, complaints = done.communicate()
+            finally:
+                # On an interruption: unlike a kill, this is passed on to the ranks.
+                done.terminate()
+                done.wait()
         if done.returncode == TIMED_OUT:
             raise TrialError(f"not done in {self.timeout} s")
         if done.returncode != 0:
-            causes = re.findall(r"^\S*(?:error|Error): (.+)", done.stderr, re.MULTILINE)
+            causes = re.findall(r"^\S*(?:error|Error): (.+)", complaints, re.MULTILINE)
             if self.verbose or not causes:
-                print(done.stderr, file=sys.stderr)
+                print(complaints, file=sys.stderr)
             raise TrialError(causes[0] if causes else f"exit status {done.returncode}")
-        return done.stdout
+        return output
 
 
 def measures_in(output: str) -> Measures:

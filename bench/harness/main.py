@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -159,6 +160,7 @@ def main() -> int:
     if options.update_docs and (options.quick or options.no_peers):
         parser.error("the docs take only full-size results with the peers")
     rows = select(parser, options.rows)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if options.saved:
             saved = saving.load(options.results)

@@ -28,11 +28,6 @@ def lab(tmp_path):
 @pytest.mark.parametrize("name", [name for name, row in ROWS.items() if not row.optional])
 def test_a_row_gives_all_its_figures_and_leaves_no_files(tmp_path, name):
     row = ROWS[name]
-    with sw.open(tmp_path / "probe", "w", engine="null") as probe:
-        lacking = row.contenders[0].settings.keys() - probe.params.keys()
-    if lacking:
-        pytest.skip(f"the library has no parameter {lacking.pop()}")
-
     done = bench(tmp_path, name)
     assert done.returncode == 0, done.stderr
     assert "failed" not in done.stdout

@@ -5,6 +5,7 @@ from functools import partial
 
 from harness.contenders import (
     BP4,
+    BP4_STEPS,
     BP5,
     H5PY,
     H5PY_TUNED,
@@ -17,7 +18,7 @@ from harness.contenders import (
 )
 from harness.lab import Lab, Measures, Steps
 from harness.model import Figure, Row, at_most, share_of_bare, times
-from harness.rows.writing import KIB, MIB, smoke_size
+from harness.rows.writing import KIB, MIB
 
 SMALL = Steps(1, 10_000, 10, KIB)
 BULK = Steps(2, 32, 4, 8 * MIB)
@@ -26,13 +27,13 @@ SELECTING = [STEPWELL, BP4, BP5, BP5.but("1 thread", Threads=1), H5PY, H5PY_TUNE
 
 def prepare_steps(full: Steps, lab: Lab, contender: Contender) -> None:
     for action in ("write", "check"):
-        lab.run_c(contender, action, smoke_size(lab, full))
+        lab.run_c(contender, action, lab.steps(contender, full))
     lab.evict(contender)
 
 
 def read_steps(full: Steps, unit: str, lab: Lab, contender: Contender, first: bool) -> Measures:
     """The cold read warms the cache for the next one."""
-    job = smoke_size(lab, full)
+    job = lab.steps(contender, full)
     amount = job.gigabytes if unit == "GB/s" else job.steps
     rates = {key: amount / lab.run_c(contender, "read", job)["seconds"] for key in ("cold", "warm")}
     lab.evict(contender)
@@ -77,7 +78,15 @@ ROWS = [
             Figure("warm", "warm", "steps/s", times(1.5).or_near_bare()),
             Figure("cold", "cold", "steps/s"),
         ],
-        [STEPWELL, BP4, BP5, BP5.but("1 thread", Threads=1), HDF5, HDF5_TUNED, bare("cached")],
+        [
+            STEPWELL,
+            BP4.up_to(BP4_STEPS, "steps"),
+            BP5,
+            BP5.but("1 thread", Threads=1),
+            HDF5,
+            HDF5_TUNED,
+            bare("cached"),
+        ],
         partial(read_steps, SMALL, "steps/s"),
         partial(prepare_steps, SMALL),
         rounds=3,

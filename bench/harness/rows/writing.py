@@ -1,11 +1,11 @@
 """Rows that time a writer from open to close."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from harness.contenders import (
     BP4,
+    BP4_STEPS,
     BP5,
     BP5_NAMES,
     H5PY,
@@ -30,9 +30,7 @@ BARE_SUSTAINED = [bare("reserve"), bare("reserve", "behind"), bare("reserve", "d
 
 
 def unsynced(contender: Contender) -> Contender:
-    if contender.library != "stepwell":
-        return contender
-    return replace(contender, settings=contender.settings | {"sync": "none"})
+    return contender.using(sync="none") if contender.library == "stepwell" else contender
 
 
 def rates(
@@ -51,16 +49,13 @@ def rate_figures(unit: str, target: Target) -> list[Figure]:
     return [Figure(key, key, unit, target) for key in ("unsynced", "synced")]
 
 
-def smoke_size(lab: Lab, job: Steps) -> Steps:
-    return job._replace(steps=3, block_bytes=min(job.block_bytes, MIB)) if lab.quick else job
-
-
 def write_steps(full: Steps, unit: str, lab: Lab, contender: Contender, first: bool) -> Measures:
-    job = smoke_size(lab, full)
+    job = lab.steps(contender, full)
     amount = job.gigabytes if unit == "GB/s" else job.steps
     measures = rates(lab, contender, amount, lambda who: lab.run_c(who, "write", job))
     if first:
-        lab.run_c(contender, "check", job)
+        slow = contender.library == "adios2" and job.steps > BP4_STEPS
+        lab.run_c(contender.using(ReadAhead="true") if slow else contender, "check", job)
     return measures
 
 
@@ -88,7 +83,7 @@ def measure_metadata(lab: Lab, contender: Contender, first: bool) -> Measures:
 
 
 def compute_and_write(lab: Lab, contender: Contender, first: bool) -> Measures:
-    job = smoke_size(lab, Steps(1, 100, 2, 4 * MIB))
+    job = lab.steps(contender, Steps(1, 100, 2, 4 * MIB))
     seconds = lab.run_c(unsynced(contender), "write", job, COMPUTE_MS)["seconds"]
     if first and "copy" not in contender.settings:
         lab.run_c(contender, "check", job)
