@@ -163,6 +163,43 @@ TEST(a_reader_never_takes_a_new_step_for_the_one_it_replaced) {
     }
 }
 
+TEST(steps_that_were_read_ahead_and_then_dropped_are_never_shown) {
+    sw_writer *writer = writer_after(8, SW_REPLACE, QUICK);
+    sw_reader *reader = open_reader();
+    commit_number(writer, "n", 8);
+    close_writer(writer);
+    for (uint64_t step = 0; step < 8; step++)
+        assert_int_equal(read_number(reader, step, "n"), step);
+    writer = open_writer(SW_APPEND, "{\"restart_at\": 8}");
+    commit_number(writer, "n", 80);
+    close_writer(writer);
+    assert_ok(sw_refresh(reader, &failure));
+    assert_int_equal(read_number(reader, 8, "n"), 80);
+    sw_reader_close(reader);
+}
+
+TEST(a_reader_never_takes_the_new_name_index_for_that_of_its_steps) {
+    for (int steps = 3; steps < 5; steps++) {
+        close_writer(writer_after(3, SW_REPLACE, QUICK));
+        sw_reader *reader = open_reader();
+        sw_writer *writer = open_writer(SW_APPEND, "{\"restart_at\": 0}");
+        for (int step = 0; step < steps; step++)
+            commit_number(writer, "other", step);
+        close_writer(writer);
+        sw_array *array = NULL;
+        sw_series *series = NULL;
+        sw_names *names = NULL;
+        const char *name = NULL;
+        assert_fails(sw_array_open(reader, SW_NEWEST, "n", &array, &failure), SW_E_REWOUND,
+                     DATASET);
+        assert_fails(sw_series_open(reader, "other", &series, &failure), SW_E_REWOUND, DATASET);
+        assert_ok(sw_names_open(reader, NULL, &names, &failure));
+        assert_fails(sw_names_next(names, &name, &failure), SW_E_REWOUND, DATASET);
+        sw_names_close(names);
+        sw_reader_close(reader);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_reader_sees_new_steps_only_when_it_asks),
@@ -174,6 +211,8 @@ int main(void) {
         scratch_test(a_restart_or_a_replacement_is_rewound_however_far_it_has_got),
         scratch_test(a_restart_past_what_the_reader_has_seen_is_no_rewind),
         scratch_test(a_reader_never_takes_a_new_step_for_the_one_it_replaced),
+        scratch_test(steps_that_were_read_ahead_and_then_dropped_are_never_shown),
+        scratch_test(a_reader_never_takes_the_new_name_index_for_that_of_its_steps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

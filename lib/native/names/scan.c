@@ -56,11 +56,17 @@ sw_status swi_visit_catalog(swi_cache *cache, sw_string prefix, uint64_t *from, 
     return SW_OK;
 }
 
-static bool is_anchored(swi_dataset *dataset, const swi_run *run) {
-    swi_entry entry;
+static bool read_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry) {
     bool valid;
-    return swi_dataset_entry(dataset, run->end_step - 1, &entry, &valid, &(sw_error){0}) == SW_OK &&
-           valid && entry.checksum == run->anchor;
+    return swi_dataset_entry(dataset, step, entry, &valid, &(sw_error){0}) == SW_OK && valid;
+}
+
+/* The run must be of the steps on disk, and those before `end` must still be the view's own. */
+static bool is_anchored(swi_dataset *dataset, const swi_run *run, uint64_t end) {
+    swi_entry entry;
+    return read_entry(dataset, run->end_step - 1, &entry) && entry.checksum == run->anchor &&
+           (run->end_step <= end || read_entry(dataset, end - 1, &entry)) &&
+           entry.epoch <= dataset->epoch;
 }
 
 void swi_load_manifest(swi_dataset *dataset, uint64_t end, swi_manifest *manifest) {
@@ -72,7 +78,7 @@ void swi_load_manifest(swi_dataset *dataset, uint64_t end, swi_manifest *manifes
         return;
     size_t count = swi_run_count(manifest);
     while (count > 0 && (swi_run_at(manifest, count - 1)->first_step >= end ||
-                         !is_anchored(dataset, swi_run_at(manifest, count - 1))))
+                         !is_anchored(dataset, swi_run_at(manifest, count - 1), end)))
         count--;
     swi_manifest_keep(manifest, count);
     if (swi_manifest_end(manifest) > end)

@@ -96,6 +96,13 @@ static sw_status read_missed(swi_window *window, const swi_file *file, size_t mo
     return status;
 }
 
+/* All else is found through a checksum, but an entry vouches for itself. One that was read ahead of
+ * the view would still pass after a rewind had replaced its step. */
+static void forget_entries_from(swi_window *window, uint64_t step) {
+    uint64_t end = swi_max(step * sizeof(swi_entry), window->offset);
+    window->bytes.size = swi_min(window->bytes.size, end - window->offset);
+}
+
 static sw_status read_unchecked(swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
                                 char *target, sw_error *error) {
     if (offset > INT64_MAX - size)
@@ -105,9 +112,12 @@ static sw_status read_unchecked(swi_cache *cache, swi_file_id file, uint64_t off
     if (!copy_from(window, offset, size, target)) {
         swi_loan loan;
         size_t most_ahead = cache->dataset->for_writer ? MOST_AHEAD / 4 : MOST_AHEAD;
+        uint64_t steps = cache->dataset->steps;
         SW_TRY(swi_dataset_borrow(cache->dataset, file, &loan, error));
         status = read_missed(window, loan.file, most_ahead, offset, size, target, error);
         swi_pool_return(&loan);
+        if (swi_id_kind(file) == SWI_STEPS && !cache->dataset->for_writer)
+            forget_entries_from(window, steps);
     }
     window->last_start = offset;
     window->last_end = offset + size;
