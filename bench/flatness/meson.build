@@ -1,9 +1,3 @@
 if mpi_dep.found()
-  executable(
-    'flat_job',
-    'job.c',
-    'probe.c',
-    dependencies: stepwell_mpi_dep,
-    build_by_default: false,
-  )
+  executable('flat_job', 'job.c', 'probe.c', dependencies: stepwell_mpi_dep)
 endif

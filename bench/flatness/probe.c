@@ -95,6 +95,7 @@ static uint64_t cached_of_rest(int folder, const char *name) {
 void probe_sample(probe *self) {
     uint64_t columns[] = {self->done,
                           field_bytes("/proc/self/smaps_rollup", "Rss:"),
+                          field_bytes("/proc/self/smaps_rollup", "Anonymous:"),
                           field_bytes("/proc/self/status", "VmHWM:"),
                           sum_over("/proc/self/fd", one),
                           self->dataset ? sum_over(self->dataset, cached_of_rest) : 0,

@@ -22,8 +22,10 @@ class Probe:
 
     def sample(self) -> None:
         resident = field_bytes("/proc/self/smaps_rollup", "Rss:")
+        anonymous = field_bytes("/proc/self/smaps_rollup", "Anonymous:")
         peak = field_bytes("/proc/self/status", "VmHWM:")
-        print(self.done, resident, peak, len(os.listdir("/proc/self/fd")), file=self.samples)
+        descriptors = len(os.listdir("/proc/self/fd"))
+        print(self.done, resident, anonymous, peak, descriptors, file=self.samples)
         self.elapsed, self.processor = time.perf_counter(), time.thread_time()
 
     def tick(self) -> None:

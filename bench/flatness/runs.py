@@ -18,7 +18,7 @@ PROGRAMS = {
 }
 MIB = 2**20
 WARM = 2000  # growth is counted from this item
-ITEM, RESIDENT, PEAK, DESCRIPTORS, CACHED, CACHED_INDEX = range(6)  # columns of the samples
+ITEM, RESIDENT, ANONYMOUS, PEAK, DESCRIPTORS, CACHED, CACHED_INDEX = range(7)  # a sample's columns
 
 
 @dataclass
@@ -35,9 +35,12 @@ class Run:
         return self.above_baseline(RESIDENT, PEAK)
 
     def growth(self) -> float:
-        """From item WARM to the highest later sample, closing aside."""
-        later = (rank[:-1][rank[:-1, ITEM] >= WARM, RESIDENT] for rank in self.samples)
-        return float(max(resident.max() - resident[0] for resident in later))
+        """From item WARM to the highest later sample, closing aside.
+
+        The kernel may drop idle code meanwhile, which would hide growth in the resident size alone.
+        """
+        later = (rank[:-1][rank[:-1, ITEM] >= WARM] for rank in self.samples)
+        return float(max((rows - rows[0])[:, [RESIDENT, ANONYMOUS]].max() for rows in later))
 
 
 def slowdown(times: NDArray[np.float32]) -> float:
