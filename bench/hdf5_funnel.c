@@ -3,7 +3,7 @@
  *     collective  every rank creates each dataset and writes its part through MPI-IO
  *     funnel      rank 0 alone has the file, and the others send it their parts in pieces
  *
- * docs/engines.md tells how to build it. Usage: mpirun -n RANKS hdf5_funnel FOLDER
+ * Usage: mpirun -n RANKS hdf5_funnel FOLDER
  * It prints the median steps per second. Every step has a group of its own and is flushed, except
  * in the column "unflushed": a flush through MPI-IO is also an fsync. */
 #include <hdf5.h>

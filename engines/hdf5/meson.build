@@ -78,4 +78,5 @@ hdf5_engine_link = custom_target(
 
 if get_option('tests').allowed()
   executable('host', 'tests/host.c', dependencies: [stepwell_dep, hdf5_dep, hdf5_needs])
+  shared_module('faults', 'tests/faults.c', name_prefix: '')
 endif

@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from helpers import FILE, create, history, python_command, run, run_python, store
+from helpers import BUILD, FILE, create, history, python_command, run, run_python, store
 
 import stepwell as sw
 
@@ -15,9 +15,8 @@ HERE = Path(__file__).parent
 
 
 @pytest.mark.parametrize("fault", ["kill", "full"])
-def test_every_ended_step_survives_a_fault_at_any_write(fault, tmp_path):
-    run("cc", "-shared", "-fPIC", HERE / "faults.c", "-o", "faults.so")
-    env = {"LD_PRELOAD": str(tmp_path / "faults.so")}
+def test_every_ended_step_survives_a_fault_at_any_write(fault):
+    env = {"LD_PRELOAD": str(BUILD / "engines" / "hdf5" / "faults.so")}
     assert int(run(sys.executable, HERE / "interrupted.py", fault, env=env)) > 30
 
 
