@@ -1,6 +1,6 @@
 """What the Python workloads ask of a library: a Writer and a Reader in with_LIBRARY.py."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ class Reader(Protocol):
 
     def read(self, name: str) -> Array: ...
 
-    def names(self) -> Iterable[str]: ...
+    def visit_names(self, visit: Callable[[str], None]) -> None: ...
 
     def series(self, name: str, point: Index) -> Array:
         """Read one element of a reused name in every step."""

@@ -1,6 +1,6 @@
 """ADIOS2, through its thin bindings. The settings are "engine" and that engine's parameters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,8 +67,9 @@ class Reader(Opened):
     def __init__(self, path: str, settings: Settings) -> None:
         super().__init__(path, settings, Mode.ReadRandomAccess)
 
-    def names(self) -> Any:
-        return self.io.AvailableVariables()
+    def visit_names(self, visit: Callable[[str], None]) -> None:
+        for name in self.io.AvailableVariables():
+            visit(name)
 
     def series(self, name: str, point: Index) -> Array:
         variable = self.io.InquireVariable(name)

@@ -4,7 +4,7 @@ The settings are "file" and "dataset", which hold keywords of File and of create
 "low_level", which goes around h5py's classes to its wrappers of the C calls.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import h5py
@@ -65,8 +65,9 @@ class Reader:
         dataset.read(ALL, ALL, value)
         return value
 
-    def names(self) -> Any:
-        return iter(self.file)
+    def visit_names(self, visit: Callable[[str], None]) -> None:
+        """In one pass, and in the order stored, which spares HDF5 a sort."""
+        self.file.id.links.iterate(lambda name: visit(name.decode()), order=h5py.h5.ITER_NATIVE)
 
     def series(self, name: str, point: Index) -> Any:
         return self.file[name][(slice(None), *point)]

@@ -1,6 +1,6 @@
 """Stepwell. The settings are its parameters."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import stepwell as sw
@@ -38,8 +38,9 @@ class Reader:
     def read(self, name: str) -> Any:
         return self.dataset.read(name)
 
-    def names(self) -> Iterable[str]:
-        return self.dataset.names()
+    def visit_names(self, visit: Callable[[str], None]) -> None:
+        for name in self.dataset.names():
+            visit(name)
 
     def series(self, name: str, point: Index) -> Any:
         return self.dataset[name][(slice(None), *point)]

@@ -7,9 +7,10 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from harness.contenders import Contender
 
@@ -84,11 +85,21 @@ class Lab:
         if not self.quick:
             os.sync()
 
-    def evict(self, contender: Contender) -> None:
-        """Drop a synced dataset from the page cache."""
+    def open_files(self, contender: Contender) -> Iterator[BinaryIO]:
         for path in filter(Path.is_file, self.folder(contender).rglob("*")):
             with path.open("rb") as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+                yield file
+
+    def evict(self, contender: Contender) -> None:
+        """Drop a synced dataset from the page cache."""
+        for file in self.open_files(contender):
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    def warm(self, contender: Contender) -> None:
+        """Bring a dataset into the page cache, which its writer may have gone around."""
+        for file in self.open_files(contender):
+            while file.read(1 << 20):
+                pass
 
     def settings(self, contender: Contender) -> dict[str, Any]:
         ours = contender.library == "stepwell"

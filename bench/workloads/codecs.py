@@ -1,6 +1,7 @@
 """Compression of real arrays, which a first program gathers in an .npz file for all contenders."""
 
 from importlib.resources import files
+from pathlib import Path
 from time import perf_counter
 
 import numpy as np
@@ -41,16 +42,20 @@ def round_trip(store: Store, samples: str) -> Measures:
     for name, array in arrays.items():
         writer.write(name, array, array.shape, (0,) * array.ndim)
     writer.close()
-    written = perf_counter()
+    write_seconds = perf_counter() - began
+
+    for path in filter(Path.is_file, store.paths()):
+        path.read_bytes()  # into the page cache
+    began = perf_counter()
     reader = store.reader()
     found = {name: reader.read(name) for name in arrays}
     reader.close()
-    read = perf_counter()
+    read_seconds = perf_counter() - began
 
     for name, array in arrays.items():
         expect(found[name], array)
     return {
         "ratio": raw / store.size(),
-        "write_rate": raw / 1e6 / (written - began),
-        "read_rate": raw / 1e6 / (read - written),
+        "write_rate": raw / 1e6 / write_seconds,
+        "read_rate": raw / 1e6 / read_seconds,
     }

@@ -107,13 +107,17 @@ def open_one(store: Store, count: int, side: int) -> Measures:
 
 
 def list_names(store: Store, count: int, side: int) -> Measures:
+    listed = digest = 0
+
+    def visit(name: str) -> None:
+        nonlocal listed, digest
+        listed += 1
+        digest += hash(name)
+
     growth = Growth()
     began = perf_counter()
     reader = store.reader()
-    listed = digest = 0
-    for name in reader.names():
-        listed += 1
-        digest += hash(name)
+    reader.visit_names(visit)
     measures = {"list_rate": count / (perf_counter() - began), "list_mib": growth.mib()}
     reader.close()
     if listed != count or digest != sum(hash(name_of(number)) for number in range(count)):

@@ -28,16 +28,16 @@ SELECTING = [STEPWELL, BP4, BP5, BP5.but("1 thread", Threads=1), H5PY, H5PY_TUNE
 def prepare_steps(full: Steps, lab: Lab, contender: Contender) -> None:
     for action in ("write", "check"):
         lab.run_c(contender, action, lab.steps(contender, full))
-    lab.evict(contender)
 
 
 def read_steps(full: Steps, unit: str, lab: Lab, contender: Contender, first: bool) -> Measures:
-    """The cold read warms the cache for the next one."""
     job = lab.steps(contender, full)
     amount = job.gigabytes if unit == "GB/s" else job.steps
-    rates = {key: amount / lab.run_c(contender, "read", job)["seconds"] for key in ("cold", "warm")}
+    cold = lab.run_c(contender, "read", job)
+    lab.warm(contender)
+    warm = lab.run_c(contender, "read", job)
     lab.evict(contender)
-    return rates
+    return {"cold": amount / cold["seconds"], "warm": amount / warm["seconds"]}
 
 
 def run_series(
@@ -49,7 +49,7 @@ def run_series(
 def series(name: str, shape: tuple[int, int]) -> Row:
     return Row(
         name,
-        f"One point of a {shape[0]}x{shape[1]} float64 field over 10,000 steps, warm, Python",
+        f"One point of {shape[0]}x{shape[1]} float64 over 10,000 steps, warm, Python",
         [Figure("ms", "open and read", "ms", times(1), less_is_better=True)],
         SELECTING,
         partial(run_series, "selections.read_series", shape),
@@ -89,6 +89,7 @@ ROWS = [
         ],
         partial(read_steps, SMALL, "steps/s"),
         partial(prepare_steps, SMALL),
+        starts_cold=True,
         rounds=3,
     ),
     Row(
@@ -101,6 +102,7 @@ ROWS = [
         [STEPWELL, tuned(BP4, 2), BP5, tuned(BP5, 2), HDF5_TUNED, bare("cached"), bare("direct")],
         partial(read_steps, BULK, "GB/s"),
         partial(prepare_steps, BULK),
+        starts_cold=True,
         rounds=3,
         disk_gb=16,
     ),
