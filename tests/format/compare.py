@@ -1,0 +1,70 @@
+"""Holds each of the two readers to what a story says."""
+
+import numpy as np
+import plain_reader
+import pytest
+from stories import outcome, steps_by_name
+
+import stepwell as sw
+
+
+def exact(value):
+    """A form of a scalar or an array that is equal only for the same type, shape and bits."""
+    array = np.array(value, object if isinstance(value, (str, bytes)) else None)
+    return array.dtype, array.shape, array.tolist() if array.dtype == object else array.tobytes()
+
+
+def exact_attrs(attrs):
+    return {name: exact(value) for name, value in attrs.items()}
+
+
+def value_range(puts):
+    if puts[0].values.dtype.kind in "cO":
+        return None
+    with np.errstate(invalid="ignore"):  # signalling NaNs
+        known = np.concatenate([put.values.ravel() for put in puts])
+        known = known[~np.isnan(known)]
+    return (known.min().item(), known.max().item()) if known.size else None
+
+
+def check_variable(got, expected, gap_error):
+    assert (got.shape, got.local) == (expected.shape, expected.shape is None)
+    assert exact(got.fill) == exact(expected.fill)
+    assert exact_attrs(got.attrs) == exact_attrs(expected.attrs)
+    # A put of the whole variable may leave out the blocks before it.
+    puts = expected.blocks[-len(got.blocks) :]
+    assert len(puts) == len(expected.puts) or puts[0].values.shape == expected.shape
+    assert got.range == value_range(puts)
+    for block, put in zip(got.blocks, puts, strict=True):
+        assert (block.rank, block.start, block.range) == (put.rank, put.start, value_range([put]))
+        assert exact(block.read()) == exact(put.values)
+    if got.local:
+        return
+    if (array := expected.assemble()) is None:
+        with pytest.raises(gap_error):
+            got.read()
+    else:
+        assert exact(got.read()) == exact(array)
+
+
+def check_steps(dataset, story, gap_error):
+    steps, attrs = outcome(story)
+    assert exact_attrs(dataset.attrs) == exact_attrs(attrs)
+    for got, expected in zip(dataset.steps, steps, strict=True):
+        assert list(got) == sorted(expected.variables)
+        assert exact_attrs(got.attrs) == exact_attrs(expected.attrs)
+        for name, variable in expected.variables.items():
+            check_variable(got[name], variable, gap_error)
+    return steps_by_name(steps)
+
+
+def check_plain_reader(path, story):
+    dataset = plain_reader.Dataset(path)
+    assert check_steps(dataset, story, LookupError) == dataset.names()
+
+
+def check_library(path, story):
+    with sw.open(path) as dataset:
+        names = check_steps(dataset, story, sw.GapError)
+        assert list(dataset.names()) == sorted(names)
+        assert {name: list(dataset[name].steps) for name in names} == names

@@ -1,0 +1,149 @@
+"""What the datasets in golden/ hold. A story whose dataset is committed must never change."""
+
+from pathlib import Path
+
+import numpy as np
+from stories import TYPES, Epoch, Put, Step, Variable, random_variable, values, whole
+
+GOLDEN = Path(__file__).parent / "golden"
+RANKS = 4
+CODECS = ["zlib", "zstd", "lz4"]
+
+
+def each_type():
+    variables = {}
+    for type in TYPES:
+        variables[f"array/{type}"] = random_variable(type, type, (3, 5))
+        variables[f"scalar/{type}"] = random_variable((type, 0), type, ())
+    return variables
+
+
+def types():
+    fills = {}
+    for type in TYPES:
+        put = Put(values((type, 1), type, (2,)), (1,))
+        fills[type] = Variable(type, (5,), [put], fill=values((type, 2), type, ())[()])
+    squares = [Put(values(i, "int16", (3, 3)), (i, i)) for i in (0, 2, 1)]
+    local = [Put(values(rows, "float32", (rows, 3)), None) for rows in (4, 0, 1)]
+    shapes = {
+        "32 dimensions": random_variable(32, "uint8", (2, *[1] * 29, 3, 2)),
+        "empty": random_variable(0, "float64", (4, 0)),
+        "gap": Variable("int8", (4,), [Put(values(1, "int8", (3,)), (0,))]),
+        "local": Variable("float32", None, local),
+        "only NaN": whole(np.full(3, np.nan)),
+        "extremes": whole(np.array([-(2**63), 2**63 - 1])),
+        "overlap": Variable("int16", (5, 5), squares, fill=np.int16(-1)),
+        "größe 水/🌊": whole(np.array([-np.inf, np.inf], "f4")),
+        "n" * 4096: whole(np.array(2**64 - 1, "u8")),
+    }
+    return [Epoch([Step(each_type()), Step(fills), Step({}), Step(shapes)])]
+
+
+def ramp(count, type):
+    return (np.arange(count) // 4099 * 257).astype(type)
+
+
+def codecs():
+    variables = {"none": whole(ramp(5000, "i4"))}
+    params = {}
+    for codec in CODECS:
+        for name, shuffle in {f"{codec}/plain": False, f"{codec}/shuffled": True}.items():
+            variables[name] = whole(ramp(70_000, "i4"))
+            params[name] = {"compression": {"codec": codec, "shuffle": shuffle}}
+        variables[f"{codec}+complex"] = whole(ramp(5000, "c16"))
+        variables[f"{codec}+noise"] = random_variable(codec, "uint32", (100,))
+        texts = np.array(["water", "", "水"] * 100, object)
+        variables[f"{codec}+text"] = Variable("string", (300,), [Put(texts, (0,))])
+        params[f"{codec}+*"] = {"compression": codec}
+    variables["zstd+extents"] = whole(ramp(1_100_000, "i8"))
+    return [Epoch([Step(variables)], {"variables": params})]
+
+
+def ranks():
+    def step(seed):
+        def puts(shape, start, of=range(RANKS)):
+            return [Put(values((seed, r), "int32", shape(r)), start(r), r) for r in of]
+
+        rows = puts(lambda r: (2, 3), lambda r: (2 * r, 0))
+        overlap = puts(lambda r: (3,), lambda r: (RANKS - 1 - r,))
+        variables = {
+            "rows": Variable("int32", (2 * RANKS, 3), rows, attrs={"units": "K"}),
+            "overlap": Variable("int32", (RANKS + 2,), overlap),
+            "local": Variable("int32", None, puts(lambda r: (r,), lambda r: None)),
+            "last rank": Variable("int32", (2,), puts(lambda r: (2,), lambda r: (0,), [RANKS - 1])),
+        }
+        return Step(variables, {"title": "ranks"})
+
+    return [Epoch([step(0), step(1)], {"aggregators": 2}), Epoch([step(2)], {"aggregators": 3})]
+
+
+def groups():
+    # Many axes make long items, so that few blocks fill many pages.
+    cells = [Put(values(i, "int8", (1,) * 32), (i, *[0] * 31)) for i in range(1500)]
+    local = [Put(values(i, "float32", (i % 3,)), None) for i in range(200)]
+    variables = {
+        "deep": Variable("int8", (1500, *[1] * 31), cells),
+        "local": Variable("float32", None, local),
+    }
+    return [Epoch([Step(variables)])]
+
+
+def attributes():
+    first = {name: variable.puts[0].values for name, variable in each_type().items()}
+    first["empty"] = np.zeros((0, 2), "f4")
+    changed = {**first, "time": 0.5}
+    removed = {name: value for name, value in changed.items() if name != "array/int8"}
+    states = [first, first, changed, removed, {"only": "this"}, {}]
+    steps = [Step({"x": whole(np.array(i), attrs=state)}, state) for i, state in enumerate(states)]
+    return [Epoch(steps, last_attrs={"finished": True})]
+
+
+def numbered_step(index, tag, more=()):
+    names = ["always", f"third/{index % 3}", f"once/{tag}/{index}", *more]
+    variables = {name: random_variable((tag, index, name), "uint16", ()) for name in names}
+    return Step(variables, {"writer": tag})
+
+
+def numbered_steps(first, end, tag):
+    return [numbered_step(index, tag) for index in range(first, end)]
+
+
+def history():
+    many = [f"{i:03}/{'long name ' * 4}" for i in range(400)]
+    return [
+        Epoch([numbered_step(0, "a", many), *numbered_steps(1, 10, "a")]),
+        *(Epoch(numbered_steps(first, first + 2, "b")) for first in range(10, 20, 2)),
+    ]
+
+
+def rewound():
+    # More than 256 steps, so that a key of the name index needs two bytes for one.
+    return [
+        Epoch([Step({})] * 250 + numbered_steps(250, 265, "a")),
+        Epoch(numbered_steps(260, 263, "b"), {"restart_at": 260}),
+    ]
+
+
+def unclosed():
+    streak = [Step({"x": whole(np.array(i))}, {"writer": "b"}) for i in range(3)]
+    return [
+        Epoch(numbered_steps(0, 7, "a"), {"sync": "close"}, last_attrs={"finished": True}),
+        Epoch(numbered_steps(7, 9, "b") + streak),
+    ]
+
+
+def hdf5():
+    rows = [Put(values(i, "float64", (2, 3)), (2 * i, 0)) for i in range(2)]
+    first = {type: random_variable(type, type, (2, 3)) for type in TYPES}
+    steps = [Step(first, {"title": "水"})]
+    for units in "KC":
+        variables = {"T": Variable("float64", (4, 3), rows, attrs={"units": units})}
+        steps.append(Step(variables, {"title": "水", "units": units}))
+    return [Epoch(steps, {"engine": "hdf5"})]
+
+
+NATIVE = {
+    f"{story.__name__}.sw": story
+    for story in (types, codecs, ranks, groups, attributes, history, rewound, unclosed)
+}
+STORIES = {**NATIVE, "hdf5.h5": hdf5}

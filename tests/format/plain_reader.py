@@ -1,0 +1,482 @@
+"""A second reader of the native format, written from docs/format.md alone.
+
+It shares no code with the library. It is slow and strict: besides every checksum, it checks each
+rule that the page states, so that the page and the writer cannot drift apart unnoticed.
+"""
+
+import json
+import math
+import os
+import struct
+import zlib
+from collections import namedtuple
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import lz4.block
+import numpy as np
+import xxhash
+import zstandard
+
+MAGIC = b"STEPWELL"
+FRAME_MAGIC = 0x50545389
+HEADER_OFFSETS = (0, 4096)
+NUMBERS = "? i1 <i2 <i4 <i8 u1 <u2 <u4 <u8 <f2 <f4 <f8 <c8 <c16"
+TYPES = dict(enumerate([*map(np.dtype, NUMBERS.split()), str, bytes], start=1))
+CODECS = {
+    1: lambda stored, size: zlib.decompress(stored),
+    2: lambda stored, size: zstandard.decompress(stored, max_output_size=size),
+    3: lambda stored, size: lz4.block.decompress(stored, uncompressed_size=size),
+}
+
+Ref = namedtuple("Ref", "offset size checksum")
+Header = namedtuple(
+    "Header", "version flags uuid sequence epoch base_steps durable_steps attrs settings features"
+)
+Entry = namedtuple("Entry", "record epoch anchor")
+Run = namedtuple("Run", "id first end anchor tier entries root")
+Interval = namedtuple("Interval", "name last count stride")
+
+
+class FormatError(Exception):
+    """The bytes break a rule of the format."""
+
+
+class UnsupportedError(FormatError):
+    """The bytes need something that version 1 lacks."""
+
+
+def require(condition, rule):
+    if not condition:
+        raise FormatError(rule)
+
+
+def xxh3(data, seed):
+    return xxhash.xxh3_64_intdigest(data, seed)
+
+
+class Cursor:
+    """Takes the fields of the page's notation off the front of some bytes."""
+
+    def __init__(self, data):
+        self.data, self.at = data, 0
+
+    def __bool__(self):
+        return self.at < len(self.data)
+
+    def take(self, size):
+        require(size <= len(self.data) - self.at, "a field runs past its record")
+        self.at += size
+        return self.data[self.at - size : self.at]
+
+    def uint(self, size):
+        return int.from_bytes(self.take(size), "little")
+
+    def varint(self):
+        value = 0
+        for shift in range(0, 70, 7):
+            byte = self.uint(1)
+            value |= (byte & 0x7F) << shift
+            if byte < 0x80:
+                break
+        require(byte < 0x80 and value < 2**64, "a varint is too large")
+        return value
+
+    def varints(self, count):
+        return tuple(self.varint() for _ in range(count))
+
+    def blob(self):
+        return self.take(self.varint())
+
+    def ref(self):
+        size = self.varint()
+        return Ref(self.varint(), size, self.uint(8)) if size else None
+
+    def repeat(self, field):
+        """Applies `field` until nothing is left."""
+        values = []
+        while self:
+            values.append(field(self))
+        return values
+
+    def range(self, kind):
+        if not (tag := self.uint(1)):
+            return None
+        require(tag == 1 and is_number(kind) and kind.kind != "c", "a wrong kind of range")
+        if kind.kind == "f":
+            return struct.unpack("<2d", self.take(16))
+        bounds = self.varints(2)
+        return tuple(x >> 1 ^ -(x & 1) for x in bounds) if kind.kind == "i" else bounds
+
+    def type(self):
+        number = self.uint(1)
+        require(number in TYPES, f"unknown type {number}")
+        return TYPES[number]
+
+
+def is_number(kind):
+    return isinstance(kind, np.dtype)
+
+
+def to_text(data, kind):
+    return data.decode() if kind is str else data
+
+
+def text_array(texts, kind, shape):
+    return np.array([to_text(text, kind) for text in texts], object).reshape(shape)
+
+
+def union(ranges):
+    known = [bounds for bounds in ranges if bounds]
+    return (min(low for low, _ in known), max(high for _, high in known)) if known else None
+
+
+def page_entries(page):
+    """Returns the level of a table's page, and its keys and values."""
+    head = Cursor(page)
+    level, count = head.uint(1), head.varint()
+    restarts = [0, *(head.uint(2) for _ in range((count - 1) // 16))]
+    body, key, entries = Cursor(page[head.at :]), b"", []
+    for i in range(count):
+        at, shared = body.at, body.varint()
+        require(i % 16 or (at, shared) == (restarts[i // 16], 0), "a search cannot start here")
+        require(shared <= len(key), "a key shares more than there is")
+        key = key[:shared] + body.blob()
+        entries.append((key, body.blob()))
+    require(not body, "a page is longer than its entries")
+    return level, entries
+
+
+def read_table(page, fetch, ordinal=0, above=256):
+    """Returns every key and value under `page`. `fetch` gives the bytes of a ref."""
+    level, entries = page_entries(page)
+    require(level < above, "a child page is not lower than its parent")
+    if level:
+        children, entries = entries, []
+        for key, value in children:
+            fields = Cursor(value)
+            first = fields.varint()
+            require(first == ordinal + len(entries), "a wrong ordinal")
+            below = read_table(fetch(fields.ref()), fetch, first, level)
+            require(below and below[0][0] == key, "a child does not start with its key")
+            entries += below
+    require(all(a[0] < b[0] for a, b in pairwise(entries)), "keys are out of order")
+    return entries
+
+
+class Block:
+    def __init__(self, variable, shard, fields):
+        self.variable, self.shard = variable, shard
+        self.rank, self.base = fields.varints(2)
+        self.start = None if variable.local else fields.varints(variable.ndim)
+        self.shape = fields.varints(variable.ndim)
+        self.range = fields.range(variable.type)
+        self.codec_at = fields.at
+        self.codec, self.shuffle, chunk_shift, extent_shift = fields.take(4)
+        require(10 <= chunk_shift <= 20 and chunk_shift <= extent_shift <= 24, "a wrong shift")
+        width = variable.type.itemsize if is_number(variable.type) else 1
+        require(self.shuffle in (1, width), "a wrong shuffle width")
+        self.chunk_size, self.extent_size = 1 << chunk_shift, 1 << extent_shift
+        self.size = fields.varint()
+        self.extents = [fields.ref() for _ in range(0, self.size, self.extent_size)]
+
+    def chunks(self):
+        """Yields each chunk as stored, with its raw size."""
+        dataset = self.variable.dataset
+        for i, ref in enumerate(self.extents):
+            raw = min(self.extent_size, self.size - i * self.extent_size)
+            sizes = [min(self.chunk_size, raw - at) for at in range(0, raw, self.chunk_size)]
+            extent = dataset.bytes_at(self.shard, self.base + ref.offset, ref.size)
+            if len(sizes) == 1:
+                yield dataset.checked(extent, ref.checksum, self.shard), raw
+                continue
+            table_at = ref.size - len(sizes) * (12 if self.codec else 8)
+            table = Cursor(dataset.checked(extent[table_at:], ref.checksum, self.shard))
+            checksums = [table.uint(8) for _ in sizes]
+            at = 0
+            for size, checksum in zip(sizes, checksums, strict=True):
+                end = table.uint(4) if self.codec else at + size
+                yield dataset.checked(extent[at:end], checksum, self.shard), size
+                at = end
+            require(at == table_at, "an extent's table does not follow its chunks")
+
+    def decode(self, stored, size):
+        if len(stored) == size:
+            return stored
+        require(self.codec, "an uncompressed chunk has the wrong size")
+        if self.codec not in CODECS:
+            raise UnsupportedError(f"codec {self.codec}")
+        chunk = CODECS[self.codec](stored, size)
+        require(len(chunk) == size, "a chunk expands to the wrong size")
+        if self.shuffle > 1:
+            return np.frombuffer(chunk, "u1").reshape(self.shuffle, -1).T.tobytes()
+        return chunk
+
+    def read(self):
+        payload = b"".join(self.decode(*chunk) for chunk in self.chunks())
+        kind, count = self.variable.type, math.prod(self.shape)
+        if is_number(kind):
+            require(len(payload) == count * kind.itemsize, "a payload has the wrong size")
+            return np.frombuffer(payload, kind).reshape(self.shape)
+        ends, text = [0, *struct.unpack_from(f"<{count}Q", payload)], payload[8 * count :]
+        require(ends == sorted(ends) and ends[-1] == len(text), "strings do not end in the text")
+        return text_array([text[a:b] for a, b in pairwise(ends)], kind, self.shape)
+
+
+class Variable:
+    def __init__(self, dataset, entry):
+        self.dataset = dataset
+        fields = Cursor(entry)
+        self.describe(Cursor(fields.blob()))
+        self.attrs_ref = fields.ref()
+        self.parts = Cursor(fields.blob()).repeat(lambda part: (part.varint(), part.blob()))
+        self.levels = set()  # of the items that `blocks` has walked
+
+    def describe(self, fields):
+        self.type, flags, self.ndim = fields.type(), fields.uint(1), fields.uint(1)
+        require(self.ndim <= 32, "too many dimensions")
+        self.local = bool(flags & 1)
+        self.shape = None if self.local else fields.varints(self.ndim)
+        self.fill = None
+        if flags & 2 and is_number(self.type):
+            (self.fill,) = np.frombuffer(fields.blob(), self.type)
+        elif flags & 2:
+            self.fill = to_text(fields.blob(), self.type)
+
+    def walk(self, shard, items, pages, above=41):
+        blocks = []
+        for fields in map(Cursor, Cursor(items).repeat(Cursor.blob)):
+            level = fields.uint(1)
+            require(level < above, "an item is not lower than its group")
+            self.levels.add(level)
+            if level:
+                blocks += self.group(shard, fields, pages, level)
+            else:
+                blocks.append(Block(self, shard, fields))
+        return blocks
+
+    def group(self, shard, fields, pages, level):
+        ranks = fields.varints(2)
+        box = None if self.local else (fields.varints(self.ndim), fields.varints(self.ndim))
+        bounds, count, page = fields.range(self.type), fields.varint(), fields.ref()
+        blocks = self.walk(shard, self.dataset.fetch(shard, page), pages, level)
+        pages.append(page.offset)
+        require(count == len(blocks), "a group miscounts its blocks")
+        require(ranks == (blocks[0].rank, blocks[-1].rank), "a group has the wrong ranks")
+        require(bounds == union(block.range for block in blocks), "a group has the wrong range")
+        if box:
+            require(all(inside(block, *box) for block in blocks), "a block leaves its group's box")
+        return blocks
+
+    @cached_property
+    def blocks(self):
+        blocks = []
+        for shard, items in self.parts:
+            pages = []
+            part = self.walk(f"shard.{shard}", items, pages)
+            ranks = [block.rank for block in part]
+            require(ranks and ranks == sorted(ranks), "a part is not in the order of ranks")
+            require(pages == sorted(set(pages)), "pages are not in the order of the walk")
+            require(not {block.rank for block in blocks} & set(ranks), "a rank is in two parts")
+            blocks += part
+        return sorted(blocks, key=lambda block: block.rank)
+
+    @property
+    def range(self):
+        return union(block.range for block in self.blocks)
+
+    @property
+    def attrs(self):
+        return self.dataset.read_attributes(self.attrs_ref)
+
+    def read(self):
+        values = np.zeros(self.shape, self.type if is_number(self.type) else object)
+        known = np.full(self.shape, self.fill is not None)
+        if self.fill is not None:
+            values.fill(self.fill)
+        for block in self.blocks:
+            require(inside(block, [0] * self.ndim, self.shape), "a block leaves its variable")
+            box = (*(slice(a, a + n) for a, n in zip(block.start, block.shape, strict=True)), ...)
+            values[box], known[box] = block.read(), True
+        if not known.all():
+            raise LookupError("nobody wrote some of the elements")
+        return values
+
+
+def inside(block, start, shape):
+    axes = zip(block.start, block.shape, start, shape, strict=True)
+    return 0 in block.shape or all(low <= a and a + n <= low + size for a, n, low, size in axes)
+
+
+class Step(dict):
+    """Maps each name to its Variable."""
+
+    def __init__(self, dataset, index):
+        self.dataset, self.entry = dataset, dataset.entry(index)
+        require(self.entry, f"steps: entry {index} is damaged")
+        record = self.entry.record
+        frame = struct.pack("<IIQ", FRAME_MAGIC, record.size, record.checksum)
+        require(dataset.bytes_at("catalog", record.offset - 16, 16) == frame, "a wrong frame")
+        fields = Cursor(dataset.fetch("catalog", record))
+        self.index, self.streak = fields.varints(2)
+        require(self.index == index, "a record belongs to another step")
+        self.attrs_ref = fields.ref()
+        self.shard_sizes = Cursor(fields.blob()).repeat(Cursor.varint)
+        count, self.root = fields.varint(), fields.blob()
+        table = read_table(self.root, lambda ref: dataset.fetch("catalog", ref))
+        require(len(table) == count, "a step miscounts its variables")
+        super().__init__((name.decode(), Variable(dataset, entry)) for name, entry in table)
+
+    @property
+    def attrs(self):
+        return self.dataset.read_attributes(self.attrs_ref)
+
+
+def attribute_value(data):
+    fields = Cursor(data)
+    kind = fields.type()
+    shape = fields.varints(fields.uint(1))
+    count = math.prod(shape)
+    if is_number(kind):
+        return np.frombuffer(fields.take(count * kind.itemsize), kind).reshape(shape)
+    return text_array([fields.blob() for _ in range(count)], kind, shape)
+
+
+def interval(key, value):
+    name, _, last = key.partition(b"\0")
+    require(last and len(last) == 1 + last[0] and last[1:2] != b"\0", "a wrong key in a run")
+    count, stride = Cursor(value).varints(2) if value else (1, 1)
+    return Interval(name.decode(), int.from_bytes(last[1:], "big"), count, stride)
+
+
+def whole_header(copy):
+    """Returns one copy of the header, or None unless it is whole."""
+    if copy[:8] != MAGIC or copy[504:] != struct.pack("<Q", xxh3(copy[:504], 0)):
+        return None
+    fields = struct.unpack_from("<II16s10Q", copy, 8)
+    attrs, settings = (Ref(*ref) if ref[1] else None for ref in (fields[7:10], fields[10:]))
+    return Header(*fields[:7], attrs, settings, copy[248:504].partition(b"\0")[0].decode())
+
+
+class Dataset:
+    def __init__(self, path):
+        self.path = Path(path)
+        data = (self.path / "header").read_bytes()
+        copies = [whole_header(data[at : at + 512]) for at in HEADER_OFFSETS]
+        require(any(copies), "header: neither copy is whole")
+        self.header = max(filter(None, copies), key=lambda copy: copy.sequence)
+        if self.header.version != 1:
+            raise UnsupportedError(f"format {self.header.version}")
+        if self.header.features:
+            raise UnsupportedError(f"features {self.header.features}")
+        self.closed = bool(self.header.flags & 1)
+        self.seed = xxh3(self.header.uuid, 0)
+        start = MAGIC + self.header.uuid + struct.pack("<Q", self.seed)
+        require(self.bytes_at("catalog", 0, 32) == start, "catalog: it is another dataset's")
+        self.step_count = self.count_steps()
+
+    def bytes_at(self, file, offset, size):
+        with open(self.path / file, "rb") as stream:
+            require(0 <= offset <= os.fstat(stream.fileno()).st_size - size, f"{file}: cut short")
+            return os.pread(stream.fileno(), size, offset)
+
+    def checked(self, data, checksum, file):
+        require(xxh3(data, self.seed) == checksum, f"{file}: a wrong checksum")
+        return data
+
+    def fetch(self, file, ref):
+        require(ref, f"{file}: a missing reference")
+        return self.checked(self.bytes_at(file, ref.offset, ref.size), ref.checksum, file)
+
+    def entry(self, index):
+        """Returns an entry of the step index, or None if its own checksum is wrong."""
+        data = self.bytes_at("steps", 32 * index, 32)
+        offset, size, epoch, checksum, own = struct.unpack("<QIIQQ", data)
+        whole = own == xxh3(data[:24], self.seed ^ index)
+        return Entry(Ref(offset, size, checksum), epoch, own) if whole else None
+
+    def count_steps(self):
+        if self.closed:
+            return self.header.base_steps
+        least = max(self.header.base_steps, self.header.durable_steps)
+        for count in range((self.path / "steps").stat().st_size // 32, least, -1):
+            entry = self.entry(count - 1)
+            if entry and entry.epoch == self.header.epoch:
+                return count
+        return least
+
+    @cached_property
+    def steps(self):
+        steps = [Step(self, index) for index in range(self.step_count)]
+        for before, step in pairwise(steps):
+            same = before.keys() == step.keys() and step.streak <= before.streak + 1
+            require(same or not step.streak, "a streak spans different names")
+        return steps
+
+    @property
+    def settings(self):
+        return json.loads(self.fetch("catalog", self.header.settings))
+
+    @property
+    def attrs(self):
+        if self.step_count == self.header.base_steps:
+            return self.read_attributes(self.header.attrs)
+        return self.steps[-1].attrs
+
+    def attribute_records(self, ref):
+        """Returns the pairs of each record in the chain that ends at `ref`, oldest first."""
+        records = []
+        while ref:
+            fields = Cursor(self.fetch("catalog", ref))
+            earlier = fields.ref()
+            require(not earlier or earlier.offset < ref.offset, "attributes refer forwards")
+            pairs = Cursor(fields.blob()).repeat(lambda pair: (pair.blob(), pair.blob()))
+            require(all(a[0] < b[0] for a, b in pairwise(pairs)), "attributes are out of order")
+            records.insert(0, pairs)
+            ref = earlier
+        return records
+
+    def read_attributes(self, ref):
+        values = dict(pair for record in self.attribute_records(ref) for pair in record)
+        return {name.decode(): attribute_value(value) for name, value in values.items() if value}
+
+    @cached_property
+    def runs(self):
+        """The runs of the name index that may be used."""
+        if not (self.path / "names").exists():
+            return []
+        manifest = Cursor((self.path / "names").read_bytes())
+        self.checked(manifest.data[8:], manifest.uint(8), "names")
+        runs = []
+        for fields in map(Cursor, manifest.repeat(Cursor.blob)):
+            first = runs[-1].end if runs else 0
+            number, end, anchor = *fields.varints(2), fields.uint(8)
+            require(first < end, "names: a run covers no step")
+            runs.append(Run(number, first, end, anchor, *fields.varints(2), fields.blob()))
+        while runs and not self.is_anchored(runs[-1]):
+            runs.pop()
+        return runs
+
+    def is_anchored(self, run):
+        entry = run.end <= self.step_count and self.entry(run.end - 1)
+        return entry and entry.anchor == run.anchor
+
+    def intervals(self, run):
+        table = read_table(run.root, lambda ref: self.fetch(f"names.{run.id:015x}", ref))
+        require(len(table) == run.entries, "names: a run miscounts its entries")
+        return [interval(key, value) for key, value in table]
+
+    def names(self):
+        """Maps each name to its steps: by the name index, and past its end by the catalog."""
+        found = []
+        for run in self.runs:
+            for name, last, count, stride in self.intervals(run):
+                steps = (last - i * stride for i in range(count))
+                found += [(name, step) for step in steps if run.first <= step < run.end]
+        for step in self.steps[self.runs[-1].end if self.runs else 0 :]:
+            found += [(name, step.index) for name in step]
+        names = {}
+        for name, step in sorted(found):
+            names.setdefault(name, []).append(step)
+        return names

@@ -1,0 +1,120 @@
+"""Each feature of the format really occurs in the golden datasets."""
+
+import plain_reader
+import pytest
+from compare import check_plain_reader
+from forge import overwrite
+from golden_stories import GOLDEN, NATIVE, RANKS
+from plain_reader import CODECS, TYPES, Cursor
+
+
+def golden(name):
+    return plain_reader.Dataset(GOLDEN / f"{name}.sw")
+
+
+def test_every_type_is_an_array_a_scalar_a_fill_and_an_attribute():
+    types = golden("types")
+    assert len({(v.type, v.ndim) for v in types.steps[0].values()}) == 2 * len(TYPES) == 32
+    assert {v.type for v in types.steps[1].values() if v.fill is not None} == {*TYPES.values()}
+    attributes = golden("attributes")
+    (pairs,) = attributes.attribute_records(attributes.steps[0].attrs_ref)
+    assert {tuple(value[:2]) for _, value in pairs} == {(t, n) for t in TYPES for n in (0, 2)}
+
+
+def test_there_are_odd_shapes_and_an_empty_step():
+    *_, empty, step = golden("types").steps
+    assert not empty
+    assert step["32 dimensions"].ndim == 32
+    assert [block.extents for block in step["empty"].blocks] == [[]]
+    assert [block.start for block in step["local"].blocks] == [None] * 3
+    assert [block.start for block in step["overlap"].blocks] == [(0, 0), (2, 2), (1, 1)]
+    assert step["only NaN"].range is None
+    assert max(map(len, step)) == 4096
+
+
+def test_ranks_share_shards_and_an_append_adds_one():
+    steps = golden("ranks").steps
+    assert [len(step.shard_sizes) for step in steps] == [2, 2, 3]
+    assert [len(step["rows"].parts) for step in steps] == [2, 2, 3]
+    assert [block.rank for block in steps[0]["rows"].blocks] == list(range(RANKS))
+    assert [shard for shard, _ in steps[0]["last rank"].parts] == [1]
+
+
+def test_there_are_groups_of_groups_and_local_groups():
+    (step,) = golden("groups").steps
+    assert all(variable.blocks for variable in step.values())
+    assert (step["deep"].levels, step["local"].levels) == ({0, 1, 2}, {0, 1})
+
+
+def test_a_table_has_several_pages_with_restarts():
+    dataset = golden("history")
+    level, children = plain_reader.page_entries(dataset.steps[0].root)
+    assert level > 0 and len(children) > 1
+    child = Cursor(children[0][1])
+    child.varint()
+    assert len(plain_reader.page_entries(dataset.fetch("catalog", child.ref()))[1]) > 16
+
+
+def test_each_codec_has_long_blocks_with_and_without_shuffle_and_a_raw_chunk():
+    blocks = [variable.blocks[0] for variable in golden("codecs").steps[0].values()]
+    seen = set()
+    for block in blocks:
+        shrank = [len(stored) < size for stored, size in block.chunks()]
+        seen.add((block.codec, block.shuffle > 1, len(shrank) > 1, all(shrank)))
+    assert (0, False, True, False) in seen
+    for codec in CODECS:
+        assert {(codec, True, True, True), (codec, False, True, True)} <= seen
+        assert {(codec, True, False, True), (codec, True, False, False)} <= seen
+    assert max(len(block.extents) for block in blocks) > 1
+
+
+def test_attributes_are_shared_changed_removed_and_set_after_the_last_step():
+    dataset = golden("attributes")
+    for refs in zip(*((s.attrs_ref, s["x"].attrs_ref) for s in dataset.steps), strict=True):
+        assert refs[0] == refs[1] and refs[5] is None
+        _, change, removal = dataset.attribute_records(refs[3])
+        assert [name for name, _ in change] == [b"time"]
+        assert removal == [(b"array/int8", b"")]
+    assert dataset.header.attrs is not None
+
+
+def test_there_are_several_epochs():
+    dataset = golden("history")
+    epochs = [step.entry.epoch for step in dataset.steps]
+    assert len(set(epochs)) == dataset.header.epoch == 6
+
+
+def test_the_name_index_has_merged_runs_a_file_and_strides():
+    dataset = golden("history")
+    run = dataset.runs[0]
+    assert len(dataset.runs) > 1 and dataset.runs[-1].end == dataset.step_count
+    assert run.tier > 0 and (dataset.path / f"names.{run.id:015x}").exists()
+    intervals = dataset.intervals(run)
+    assert {(i.count > 1, i.stride) for i in intervals} >= {(False, 1), (True, 1), (True, 3)}
+    assert {i.last.bit_length() + 7 >> 3 for i in intervals} == {0, 1}
+
+
+def test_a_rewind_has_shortened_a_run():
+    dataset = golden("rewound")
+    assert any(i.last >= dataset.runs[0].end for i in dataset.intervals(dataset.runs[0]))
+    assert any(i.last > 255 for i in dataset.intervals(dataset.runs[0]))
+
+
+def test_the_unclosed_dataset_has_a_torn_tail_and_steps_past_its_index():
+    dataset = golden("unclosed")
+    assert not dataset.closed
+    assert 0 < dataset.header.durable_steps <= dataset.header.base_steps < dataset.step_count
+    assert dataset.entry(dataset.step_count) is None
+    assert (dataset.path / "steps").stat().st_size % 32
+    assert (dataset.path / "shard.0").stat().st_size > dataset.steps[-1].shard_sizes[0]
+    assert dataset.runs[-1].end < dataset.step_count
+    assert dataset.steps[-1].streak > 0
+
+
+@pytest.mark.parametrize("file", ["steps", "catalog", "shard.0", "names"])
+def test_the_plain_reader_notices_damage(file, copy_of):
+    path = copy_of("codecs.sw")
+    last = (path / file).read_bytes()[-1]
+    overwrite(path / file, (path / file).stat().st_size - 1, bytes([last ^ 1]))
+    with pytest.raises(plain_reader.FormatError, match=file):
+        check_plain_reader(path, NATIVE["codecs.sw"]())

@@ -1,0 +1,114 @@
+"""What both readers do with datasets that a later version might write."""
+
+import struct
+
+import forge
+import numpy as np
+import plain_reader
+import pytest
+from compare import check_library, check_plain_reader, exact
+from golden_stories import NATIVE, numbered_steps
+from stories import Epoch, Put, Step, Variable, play, values, whole
+
+import stepwell as sw
+
+UNKNOWN = b"\xff\x80 a later field"
+
+
+def check_both(path, story):
+    check_library(path, story)
+    check_plain_reader(path, story)
+
+
+def contents(path):
+    return {file.name: file.read_bytes() for file in path.iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("offset", "field", "named"),
+    [(8, struct.pack("<I", 7), "format 7"), (248, b"sparse-blocks", "sparse-blocks")],
+    ids=["version", "feature"],
+)
+def test_a_later_version_or_a_required_feature_is_refused_by_name(offset, field, named, copy_of):
+    path = copy_of("types.sw")
+    forge.set_header(path, offset, field)
+    before = contents(path)
+    for mode in "ra":
+        with pytest.raises(sw.UnsupportedError, match=named):
+            sw.open(path, mode)
+    assert contents(path) == before
+    with pytest.raises(plain_reader.UnsupportedError, match=named):
+        plain_reader.Dataset(path)
+
+
+@pytest.mark.parametrize("name", ["attributes.sw", "unclosed.sw"])
+def test_unknown_flags_and_spare_bytes_in_the_header_are_skipped(name, copy_of):
+    path = copy_of(name)
+    closed = plain_reader.Dataset(path).closed
+    forge.set_header(path, 12, struct.pack("<I", 0xFFFFFFFE | closed))
+    forge.set_header(path, 112, b"\xff" * 136)
+    check_both(path, NATIVE[name]())
+    with sw.open(path) as dataset:
+        assert dataset.info.closed == closed
+
+
+def test_unknown_flags_of_a_variable_are_skipped(copy_of):
+    path = copy_of("types.sw")
+    forge.rewrite(path, description=lambda old: bytes([old[0], old[1] | 0xFC]) + old[2:])
+    check_both(path, NATIVE["types.sw"]())
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("step", "types.sw"),
+        ("variable", "types.sw"),
+        ("description", "types.sw"),
+        ("block", "types.sw"),
+        ("block", "codecs.sw"),
+        ("block", "ranks.sw"),
+        ("group", "groups.sw"),
+        ("attributes", "attributes.sw"),
+        ("value", "attributes.sw"),
+    ],
+)
+def test_unknown_trailing_fields_are_skipped(kind, name, copy_of):
+    path, story = copy_of(name), NATIVE[name]()
+    forge.rewrite(path, **{kind: lambda old, *_: old + UNKNOWN})
+    story.append(Epoch(numbered_steps(0, 1, "new")))
+    play(path, story[-1:])
+    check_both(path, story)
+
+
+def test_a_run_with_unknown_trailing_fields_is_still_used(copy_of):
+    path = copy_of("history.sw")
+    forge.extend_runs(path, UNKNOWN)
+    check_both(path, NATIVE["history.sw"]())
+    # Without this step's record, only the index can tell of its names.
+    forge.overwrite(path / "catalog", plain_reader.Dataset(path).entry(3).record.offset, b"\xff")
+    with sw.open(path) as dataset:
+        assert list(dataset.names("once/a/3")) == ["once/a/3"]
+
+
+def test_an_unknown_codec_fails_only_the_reads_that_need_it(tmp_path):
+    def recode(item, block):
+        if block.start == (0,):
+            return item
+        return item[: block.codec_at] + bytes([200]) + item[block.codec_at + 1 :]
+
+    path = tmp_path / "run.sw"
+    known, unknown, raw = np.full(500, 1), np.full(500, 2), values(0, "int64", (500,))
+    puts = [Put(array, (500 * i,)) for i, array in enumerate([known, unknown, raw])]
+    step = Step({"x": Variable("int64", (1500,), puts), "y": whole(known)})
+    play(path, [Epoch([step], {"compression": "zstd"})])
+    forge.rewrite(path, block=recode)
+    with sw.open(path) as dataset:
+        plain = plain_reader.Dataset(path)
+        for reader, error in (dataset, sw.UnsupportedError), (plain, plain_reader.UnsupportedError):
+            x, y = reader.steps[0].values()
+            for unreadable in x, x.blocks[1]:
+                with pytest.raises(error, match=r"codec.* 200"):
+                    unreadable.read()
+            assert exact(x.blocks[0].read()) == exact(y.read()) == exact(known)
+            assert exact(x.blocks[2].read()) == exact(raw)
+        assert exact(dataset.read("x", slice(500))) == exact(known)
