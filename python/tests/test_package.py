@@ -9,6 +9,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from public_names import public, public_names
 from support import TIMEOUT, manual_snippets, run
 
 import stepwell as sw
@@ -16,17 +17,8 @@ import stepwell as sw
 HERE = Path(__file__).parent
 
 
-def public(names):
-    return sorted(name for name in names if not name.startswith("_"))
-
-
-def test_the_public_names_are_the_committed_ones():
-    names = []
-    for name in sw.__all__:
-        item = getattr(sw, name)
-        members = public(vars(item)) if isinstance(item, type) else []
-        names += [name, *(f"{name}.{member}" for member in members)]
-    assert names == (HERE / "public_names.txt").read_text().split()
+def test_the_public_names_and_arguments_are_the_committed_ones():
+    assert list(public_names()) == (HERE / "public_names.txt").read_text().splitlines()
     assert public(vars(sw)) == public(sw.__all__)
     assert sw.__version__ == importlib.metadata.version("stepwell")
 
