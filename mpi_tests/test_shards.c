@@ -177,6 +177,27 @@ static void spilled_tables_of_all_ranks_merge_into_one_step(void) {
     sw_reader_close(reader);
 }
 
+/* Ranks that end a step may still be writing the one before, so it is too soon for the last sync.
+ */
+static void an_aggregator_that_closes_alone_finishes_its_shard_only_with_its_ranks(void) {
+    const uint64_t length = MIB / 8 * (uint64_t)team.size;
+    sw_writer *writer = team_writer(SW_REPLACE, "{\"aggregators\": 1, \"async\": true}");
+    commit_share(writer, "v", length, 0);
+    if (!team.first) {
+        begin_step(writer);
+        put_share(writer, "dropped", length, 0);
+    }
+    assert_all_fail(team.first ? sw_writer_close(writer, &failure) : sw_end_step(writer, &failure),
+                    SW_E_MISMATCH, "close");
+    if (!team.first)
+        close_writer(writer);
+    sw_reader *reader = team_reader();
+    assert_int_equal(describe_dataset(reader).durable_steps, 1);
+    assert_in_range(bytes_in_files(SHARDS), 8 * length, 8 * length + MIB / 2);
+    assert_ramp(reader, 0, "v", length, 0);
+    sw_reader_close(reader);
+}
+
 static void a_second_job_is_locked_out_on_all_ranks(void) {
     sw_writer *writer = team_writer(SW_REPLACE, NULL), *second = NULL;
     assert_all_fail(sw_writer_open_mpi(team.comm, DATASET, SW_REPLACE, NULL, &second, &failure),
@@ -219,6 +240,7 @@ int main(int argc, char **argv) {
         on_teams(a_file_size_limit_on_one_rank_fails_one_step_on_all, 4),
         on_teams(a_full_buffer_on_one_rank_is_that_ranks_own_matter, 4),
         on_teams(spilled_tables_of_all_ranks_merge_into_one_step, 5),
+        on_teams(an_aggregator_that_closes_alone_finishes_its_shard_only_with_its_ranks, 3),
         on_teams(a_second_job_is_locked_out_on_all_ranks, 3),
         on_teams(only_the_first_rank_touches_the_dataset_to_open_it, 3),
         on_teams(the_null_engine_checks_that_ranks_agree, 3),

@@ -121,6 +121,27 @@ TEST(a_failed_background_write_is_reported_and_its_step_never_commits) {
     sw_reader_close(reader);
 }
 
+static void close_on_a_full_disk(void *inside_a_step) {
+    sw_writer *writer = open_writer(SW_REPLACE, "{\"commit_every\": 100}");
+    for (int64_t step = 0; step < 5; step++)
+        commit_number(writer, "n", step);
+    if (*(bool *)inside_a_step)
+        begin_step(writer);
+    struct rlimit before;
+    assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &before), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1, before.rlim_max}), 0);
+    sw_status status = sw_writer_close(writer, &failure);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &before), 0);
+    assert_fails(status, SW_E_IO, "shard.0", "5 earlier steps");
+}
+
+TEST(a_close_that_cannot_commit_the_waiting_steps_says_so) {
+    run_in_child(close_on_a_full_disk, &(bool){true});
+    run_in_child(close_on_a_full_disk, &(bool){false});
+    assert_int_equal(committed_steps(), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(commit_every_commits_steps_in_batches_and_the_rest_on_sync_and_close),
@@ -128,6 +149,7 @@ int main(void) {
         scratch_test(every_io_path_stores_the_same_values),
         scratch_test(waiting_steps_outlast_cancelled_ones_whatever_the_buffer),
         scratch_test(a_failed_background_write_is_reported_and_its_step_never_commits),
+        scratch_test(a_close_that_cannot_commit_the_waiting_steps_says_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,7 @@
 /* One collective call on the native writer. Whatever call a rank made and whatever has failed on
  * it, it sends one stream up and waits for one verdict, so ranks cannot hang each other. */
+#include <inttypes.h>
+
 #include "native/write/store.h"
 
 /* Up to this much data goes to the aggregator, to share its write; a rank writes more by itself. */
@@ -141,6 +143,9 @@ static verdict play_part(swi_store *store, swi_plan plan, sw_status status, sw_e
     }
     aggregator->plan = plan;
     status = swi_receive_begin(&store->to_aggregator, status, error);
+    /* A rank that made another call has not waited for the writes that this plan would sync. */
+    if (status == SW_OK)
+        status = swi_callers_check(&store->tidings.callers, error);
     if (status == SW_OK)
         status = swi_aggregator_start(aggregator, error);
     if (store->root)
@@ -214,8 +219,15 @@ static sw_status run_round(swi_store *store, sw_round *round, sw_error *error) {
 sw_status sw_store_round(void *state, sw_round *round, sw_error *error) {
     swi_store *store = state;
     sw_status status = run_round(store, round, error);
-    /* The committed steps still deserve a proper close. */
-    if (status != SW_OK && round->closed && !round->broken)
-        (void)run_round(store, &(sw_round){.call = SW_CALL_CLOSE}, &(sw_error){0});
-    return status;
+    if (status == SW_OK || !(round->closed || round->broken))
+        return status;
+    /* The accepted steps still deserve a proper close, and its failure is the graver news. */
+    sw_error graver;
+    if (!round->broken && run_round(store, &(sw_round){.call = SW_CALL_CLOSE}, &graver) != SW_OK)
+        *error = graver;
+    if (store->waiting > 0 && store->stage.policy != SW_STORE_CHECK)
+        swi_add_context(error, "%" PRIu64 " earlier %s not yet committed, and may be lost",
+                        store->waiting, store->waiting == 1 ? "step was" : "steps were");
+    store->waiting = 0;
+    return error->status;
 }
