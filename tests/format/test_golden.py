@@ -4,7 +4,9 @@ import contextlib
 
 import pytest
 from compare import check_library, check_plain_reader
+from forge import overwrite, set_header
 from golden_stories import GOLDEN, NATIVE, STORIES, numbered_steps
+from plain_reader import HEADER_OFFSETS
 from stories import Epoch, play
 
 
@@ -32,3 +34,19 @@ def test_a_copy_can_be_appended_to(name, copy_of):
     check_library(path, STORIES[name]() + more)
     if name in NATIVE:
         check_plain_reader(path, NATIVE[name]() + more)
+
+
+def test_entries_of_an_earlier_epoch_do_not_count_past_the_base_steps(copy_of):
+    path = copy_of("unclosed.sw")
+    set_header(path, 40, (3).to_bytes(8, "little"))
+    first_writer = NATIVE["unclosed.sw"]()[:1]
+    check_library(path, first_writer)
+    check_plain_reader(path, first_writer)
+
+
+@pytest.mark.parametrize("offset", HEADER_OFFSETS)
+def test_either_copy_of_the_header_is_enough(offset, copy_of):
+    path = copy_of("attributes.sw")
+    overwrite(path / "header", offset + 48, b"\xff")
+    check_library(path, NATIVE["attributes.sw"]())
+    check_plain_reader(path, NATIVE["attributes.sw"]())
