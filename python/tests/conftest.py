@@ -1,11 +1,13 @@
 import functools
+from pathlib import Path
 
 import pytest
 
 import stepwell as sw
 
 # Every engine that stores steps and reads them back. Tests that take `create` run on each.
-ENGINES = ["flush", "hold", "hdf5"]
+ENGINES = ["flush", "hold", "hdf5", "logbook"]
+EXAMPLE_ENGINE = Path(__file__).resolve().parents[2] / "build/examples/engine/logbook.so"
 
 
 @pytest.fixture(autouse=True)
@@ -14,7 +16,11 @@ def _no_outside_parameters(monkeypatch):
 
 
 @pytest.fixture(params=ENGINES)
-def engine(request):
+def engine(request, monkeypatch):
+    if request.param == "logbook":
+        if not EXAMPLE_ENGINE.exists():
+            pytest.skip("the example engine is built only in build/")
+        monkeypatch.setenv("STEPWELL_ENGINE_PATH", str(EXAMPLE_ENGINE.parent))
     return request.param
 
 
