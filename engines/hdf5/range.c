@@ -31,6 +31,7 @@ static float half_to_float(uint16_t bits) {
 }
 
 #define AS_IS(value) (value)
+#define AS_TRUTH(value) ((value) != 0)
 
 /* A NaN fails both comparisons, so it is left out. */
 #define DEFINE_SCAN(name, stored, value_type, convert, lowest, highest, kind, member)              \
@@ -57,6 +58,7 @@ static float half_to_float(uint16_t bits) {
                                           {kind, {.member = high[lane]}}});                        \
     }
 
+DEFINE_SCAN(scan_bool, uint8_t, uint8_t, AS_TRUTH, 0, 1, SW_UINT64, uint64)
 DEFINE_SCAN(scan_int8, int8_t, int8_t, AS_IS, INT8_MIN, INT8_MAX, SW_INT64, int64)
 DEFINE_SCAN(scan_int16, int16_t, int16_t, AS_IS, INT16_MIN, INT16_MAX, SW_INT64, int64)
 DEFINE_SCAN(scan_int32, int32_t, int32_t, AS_IS, INT32_MIN, INT32_MAX, SW_INT64, int64)
@@ -71,7 +73,7 @@ DEFINE_SCAN(scan_float64, double, double, AS_IS, -INFINITY, INFINITY, SW_FLOAT64
 
 void range_add(sw_range *range, sw_type type, const void *data, size_t count) {
     static void (*const scans[SW_BYTES + 1])(sw_range *, const char *, size_t) = {
-        [SW_BOOL] = scan_uint8,      [SW_INT8] = scan_int8,       [SW_INT16] = scan_int16,
+        [SW_BOOL] = scan_bool,       [SW_INT8] = scan_int8,       [SW_INT16] = scan_int16,
         [SW_INT32] = scan_int32,     [SW_INT64] = scan_int64,     [SW_UINT8] = scan_uint8,
         [SW_UINT16] = scan_uint16,   [SW_UINT32] = scan_uint32,   [SW_UINT64] = scan_uint64,
         [SW_FLOAT16] = scan_float16, [SW_FLOAT32] = scan_float32, [SW_FLOAT64] = scan_float64,
