@@ -12,7 +12,6 @@
 #define WINDOW (8 * SWI_MIB)
 #define WINDOWS_IN_FLIGHT 3
 #define WINDOWS_RESERVED 4
-#define PAGE ((uint64_t)4096)
 
 /* A direct write waits for the device, so it gains only if it is long, or off the caller's thread.
  */
@@ -35,6 +34,10 @@ void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path,
     bulk->reserves = is_local_disk(file);
     if (path != SW_IO_DIRECT && !(path == SW_IO_AUTO && bulk->reserves))
         return;
+    long page = sysconf(_SC_PAGESIZE);
+    if (page <= 0 || (size_t)page > LEAST_DIRECT_ON_REQUEST)
+        return;
+    bulk->page_mask = (uint64_t)page - 1;
     SWI_RETRY(bulk->direct_fd, openat(folder->fd, file->name, O_WRONLY | O_DIRECT | O_CLOEXEC));
     bulk->direct_open = bulk->direct_fd >= 0;
     if (bulk->direct_open)
@@ -48,8 +51,9 @@ bool swi_goes_direct(const swi_file *file, uint64_t size) {
 }
 
 uint64_t swi_bulk_offset(const swi_file *file, uint64_t end, sw_string bytes) {
-    return swi_goes_direct(file, bytes.size) ? end + (((uintptr_t)bytes.data - end) & (PAGE - 1))
-                                             : end;
+    return swi_goes_direct(file, bytes.size)
+               ? end + (((uintptr_t)bytes.data - end) & file->bulk.page_mask)
+               : end;
 }
 
 static sw_status write_back(swi_file *file, uint64_t first, uint64_t last, unsigned flags,
@@ -111,8 +115,8 @@ static sw_status write_piece(swi_file *file, uint64_t offset, sw_string first, s
                              sw_error *error) {
     if (!swi_goes_direct(file, first.size) || swi_bulk_offset(file, offset, first) != offset)
         return swi_write(file, offset, first, second, error);
-    size_t head = (0 - offset) & (PAGE - 1);
-    sw_string pages = {first.data + head, (first.size - head) & ~(PAGE - 1)};
+    size_t head = (0 - offset) & file->bulk.page_mask;
+    sw_string pages = {first.data + head, (first.size - head) & ~file->bulk.page_mask};
     size_t done = head + write_directly(file, offset + head, pages);
     SW_TRY(swi_write(file, offset, (sw_string){first.data, head}, (sw_string){0}, error));
     return swi_write(file, offset + done, after(first, done), second, error);

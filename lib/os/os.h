@@ -18,6 +18,7 @@
 typedef struct swi_bulk {
     bool keeps_cache, reserves, direct_open;
     int direct_fd;
+    uint64_t page_mask;
     size_t least_direct; /* 0: never */
     bool has_written;
     uint64_t oldest_window; /* in which this handle may have left pages in the cache */

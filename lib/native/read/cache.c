@@ -9,6 +9,7 @@
 #define LARGE_PAGE (12 * SWI_KIB)
 #define KEPT_BUFFER SWI_MIB
 #define WRITER_PAGES 8
+#define WAYS 8
 
 /* How long bytes that a live writer has committed may take to show up on a network filesystem. */
 #define PATIENCE 5.0
@@ -202,12 +203,26 @@ sw_status swi_cache_fetch(swi_cache *cache, swi_file_id file, swi_ref ref, swi_b
                           error);
 }
 
+static bool holds(const swi_page *slot, swi_file_id file, swi_ref ref) {
+    return slot->file == file && memcmp(&slot->ref, &ref, sizeof ref) == 0;
+}
+
+/* A page can be in one of a few slots; the one that has it, or else the one longest unused. */
+static swi_page *slot_for(swi_cache *cache, swi_file_id file, swi_ref ref) {
+    size_t sets = (cache->dataset->for_writer ? WRITER_PAGES : SWI_PAGES) / WAYS;
+    swi_page *set = &cache->pages[(ref.checksum & (sets - 1)) * WAYS];
+    swi_page *slot = set;
+    for (swi_page *other = set + 1; other < set + WAYS && !holds(slot, file, ref); other++)
+        if (holds(other, file, ref) || other->used_at < slot->used_at)
+            slot = other;
+    slot->used_at = ++cache->clock;
+    return slot;
+}
+
 sw_status swi_cache_page(swi_cache *cache, swi_file_id file, swi_ref ref, sw_string *page,
                          sw_error *error) {
-    size_t slots = cache->dataset->for_writer ? WRITER_PAGES : SWI_PAGES;
-    swi_page *slot =
-        ref.size > LARGE_PAGE ? &cache->large_page : &cache->pages[ref.checksum % slots];
-    if (slot->file != file || memcmp(&slot->ref, &ref, sizeof ref) != 0) {
+    swi_page *slot = ref.size > LARGE_PAGE ? &cache->large_page : slot_for(cache, file, ref);
+    if (!holds(slot, file, ref)) {
         slot->file = 0;
         /* Pages differ a little in size, and growing would double the slot. */
         if (ref.size > slot->bytes.capacity)

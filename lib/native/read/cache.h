@@ -22,6 +22,7 @@ typedef struct swi_window {
 typedef struct swi_page {
     swi_file_id file;
     swi_ref ref;
+    uint64_t used_at;
     swi_bytes bytes;
 } swi_page;
 

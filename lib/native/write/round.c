@@ -107,7 +107,7 @@ static verdict judge(swi_store *store, swi_plan plan, sw_status status, sw_error
                       .closed = tidings->callers.rank[SW_CALL_CLOSE] != SWI_NOBODY,
                       .broken =
                           tidings->broken || journal->broken || journal->catalog_file.lost_errno,
-                      .sync_due = sync_is_due(store, plan.durable)};
+                      .sync_due = sync_is_due(store, plan.durable && status == SW_OK)};
     /* Before any rank returns, in case it opens the dataset again at once. */
     if (result.closed && (!result.failed || result.broken))
         swi_unlock(&journal->header_file);
