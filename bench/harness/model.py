@@ -118,7 +118,7 @@ class Row:
     # Writes a dataset for all of a contender's trials. Without it, each trial starts with none.
     prepare: Callable[[Lab, Contender], object] | None = None
     starts_cold: bool = False  # otherwise the prepared dataset is in the page cache
-    rounds: int = 5
+    rounds: int = 3
     disk_gb: float = 2
     timeout: int = 120  # seconds for each program
     optional: bool = False

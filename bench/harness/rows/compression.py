@@ -61,7 +61,6 @@ ROWS = [
         FIGURES,
         CONTENDERS,
         partial(round_trip, gather_images),
-        rounds=3,
     ),
     Row(
         "codecs-heat",
@@ -69,6 +68,5 @@ ROWS = [
         FIGURES,
         CONTENDERS,
         partial(round_trip, gather_heat),
-        rounds=3,
     ),
 ]

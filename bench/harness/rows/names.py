@@ -68,7 +68,6 @@ def many_names(millions: int, peers: list[Contender], optional: bool = False) ->
         [STEPWELL, FEW_NAMES, *peers],
         partial(open_and_list, names),
         partial(prepare, names, SIDE),
-        rounds=3,
         disk_gb=1 + millions * 0.6,
         timeout=200 * millions,
         optional=optional,
@@ -86,7 +85,6 @@ ROWS = [
         [STEPWELL, BP4, BP5.up_to(BP5_NAMES), H5PY, H5PY_TUNED, H5PY_LOW_LEVEL, ZARR.up_to(200)],
         partial(run, "patches.open_one", 20_000, SIDE),
         partial(prepare, 20_000, SIDE),
-        rounds=3,
     ),
     many_names(2, [BP4.up_to(BP4_NAMES), H5PY_LOW_LEVEL]),
     many_names(20, [], optional=True),
@@ -109,6 +107,5 @@ ROWS = [
         [STEPWELL, BP4, BP5.up_to(BP5_NAMES), H5PY, H5PY_TUNED, H5PY_LOW_LEVEL, ZARR.up_to(200)],
         partial(run, "patches.read_shuffled", 10_000, 96),
         partial(prepare, 10_000, 96),
-        rounds=3,
     ),
 ]

@@ -54,7 +54,6 @@ def series(name: str, shape: tuple[int, int]) -> Row:
         SELECTING,
         partial(run_series, "selections.read_series", shape),
         partial(run_series, "selections.write_series", shape),
-        rounds=3,
     )
 
 
@@ -90,7 +89,6 @@ ROWS = [
         partial(read_steps, SMALL, "steps/s"),
         partial(prepare_steps, SMALL),
         starts_cold=True,
-        rounds=3,
     ),
     Row(
         "read-bulk",
@@ -103,7 +101,6 @@ ROWS = [
         partial(read_steps, BULK, "GB/s"),
         partial(prepare_steps, BULK),
         starts_cold=True,
-        rounds=3,
         disk_gb=16,
     ),
     series("series-small", (8, 16)),
@@ -118,7 +115,6 @@ ROWS = [
         SELECTING,
         partial(run_cube, "selections.read_planes"),
         partial(run_cube, "selections.write_cube"),
-        rounds=3,
     ),
     Row(
         "follow",

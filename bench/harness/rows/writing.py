@@ -137,7 +137,6 @@ ROWS = [
             *(H5PY, H5PY_TUNED, H5PY_LOW_LEVEL, ZARR.up_to(200), *BARE_CACHED),
         ],
         partial(write_patches, 20_000, 32, 1),
-        rounds=3,
     ),
     Row(
         "images",
@@ -153,7 +152,6 @@ ROWS = [
             *BARE_SUSTAINED,
         ],
         partial(write_patches, 5_200, 512, 2),
-        rounds=3,
         disk_gb=5,
     ),
     Row(
@@ -169,7 +167,6 @@ ROWS = [
             *BARE_SUSTAINED,
         ],
         partial(write_steps, Steps(2, 64, 4, 8 * MIB), "GB/s"),
-        rounds=3,
         disk_gb=5,
     ),
     Row(
@@ -178,7 +175,6 @@ ROWS = [
         rate_figures("steps/s", times(2).or_near_bare()),
         [STEPWELL, *adios2(1), HDF5_TUNED, *BARE_CACHED],
         partial(write_steps, Steps(1, 100, 5_000, 64), "steps/s"),
-        rounds=3,
     ),
     Row(
         "async",
@@ -200,7 +196,6 @@ ROWS = [
             COPY,
         ],
         compute_and_write,
-        rounds=3,
     ),
     Row(
         "metadata",
