@@ -4,6 +4,10 @@
 #include "base/view.h"
 #include "kernels/kernels.h"
 
+/* A block up to this size is one chunk: reading a table of checksums would cost more than it saves.
+ */
+#define LONE_CHUNK_SHIFT 13
+
 static bool measure_payload(const sw_engine_put *put, uint64_t *size) {
     bool text = swi_is_text(put->type);
     int64_t total =
@@ -30,6 +34,8 @@ sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, bool
                       .extent_shift = SWI_EXTENT_SHIFT};
     if (!measure_payload(put, &encoder->storage.raw_size))
         return SW_FAIL(error, SW_E_ARGUMENT, "the strings come to 2^63 bytes or more");
+    if (!codec && encoder->storage.raw_size <= (size_t)1 << LONE_CHUNK_SHIFT)
+        encoder->storage.chunk_shift = LONE_CHUNK_SHIFT;
     return SW_OK;
 }
 

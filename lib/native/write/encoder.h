@@ -8,7 +8,7 @@
 
 #define SWI_EXTENT_SHIFT 21
 #define SWI_DIRECT_EXTENT_SHIFT 23    /* a direct write has to be long to pay */
-#define SWI_RAW_CHUNK_SHIFT 14        /* small, so that a small selection reads little */
+#define SWI_RAW_CHUNK_SHIFT 12        /* small, so that a small selection reads little */
 #define SWI_COMPRESSED_CHUNK_SHIFT 18 /* large enough for the codecs to do well */
 #define SWI_MOST_CHUNKS ((size_t)1 << (SWI_DIRECT_EXTENT_SHIFT - SWI_RAW_CHUNK_SHIFT))
 
