@@ -33,7 +33,8 @@ static void unpack(const char *data, size_t size) {
         if (length == room || !is_plain_name(name, length))
             continue;
         memcpy(files.names[files.count], name, length);
-        files.files[files.count++] = (struct blob){(char *)name + length + 1, room - length - 1};
+        files.files[files.count++] =
+            (struct blob){.data = (char *)name + length + 1, .size = room - length - 1};
     }
     restore_snapshot(&files);
 }

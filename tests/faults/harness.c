@@ -94,12 +94,14 @@ void remove_dataset(void) {
 }
 
 void resize_blob(struct blob *bytes, size_t size) {
-    if (size > bytes->size || !bytes->data) {
-        char *data = realloc(bytes->data, size + 1);
+    if (size >= bytes->capacity) {
+        bytes->capacity += size + 1;
+        char *data = realloc(bytes->data, bytes->capacity);
         REQUIRE(data);
-        memset(data + bytes->size, 0, size - bytes->size);
         bytes->data = data;
     }
+    if (size > bytes->size)
+        memset(bytes->data + bytes->size, 0, size - bytes->size);
     bytes->size = size;
 }
 

@@ -46,7 +46,7 @@ void remove_dataset(void);
 
 struct blob {
     char *data;
-    size_t size;
+    size_t size, capacity;
 };
 
 /* What it gains is zeros. */

@@ -18,6 +18,7 @@ static void put_row(sw_writer *writer, uint64_t number, uint64_t at, uint64_t ro
     sw_block block = {SW_SIZED(sw_block), .ndim = 2, .start = (uint64_t[]){at, 0},
                       .count = (uint64_t[]){1, ROW}};
     sw_error error;
+    begin_trial("writing row %" PRIu64, number);
     for (uint64_t i = 0; i < ROW; i++)
         row[i] = number * ROW + i;
     MUST(sw_write(writer, &definition, &block, row, sizeof row, &error));
@@ -56,6 +57,7 @@ static void read_dataset(uint64_t half) {
         sw_selection selection = {SW_SIZED(sw_selection), .ndim = 2,
                                   .start = (uint64_t[]){number < half ? number : 0, 0},
                                   .count = (uint64_t[]){1, ROW}};
+        begin_trial("reading row %" PRIu64, number);
         MUST(sw_read(reader, number < half ? 0 : number - half + 1, "rows", &selection, SW_UINT64,
                      row, sizeof row, &error));
         for (uint64_t i = 0; i < ROW; i++)
@@ -76,9 +78,7 @@ int main(int argc, char **argv) {
     uint64_t half = number_argument(argc, argv, 1) / 2;
     REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){ADDRESS_SPACE, ADDRESS_SPACE}) == 0);
     enter_workroom();
-    begin_trial("writing");
     write_dataset(half);
-    begin_trial("reading");
     read_dataset(half);
     printf("MiB written and read in 256 MiB of address space: %" PRIu64 "\n", 2 * half);
     leave_workroom();
