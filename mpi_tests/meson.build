@@ -23,6 +23,9 @@ mpi_env = engine_env + {
 # Waiting ranks spin, so a launch has the machine to itself.
 mpi_test_options = {'depends': engine_targets, 'is_parallel': false, 'timeout': 300}
 
+# Launches are slow under the sanitizers, so that pass leaves out those that reach no other code.
+sanitized_engines = ['native', 'flush', 'flush-deferred', 'hdf5']
+
 team_dep = declare_dependency(
   link_with: static_library('team', 'team.c', dependencies: [support_dep, stepwell_mpi_dep]),
   dependencies: [support_dep, stepwell_mpi_dep],
@@ -36,7 +39,7 @@ foreach name : native_team_tests + engine_team_tests
       mpirun,
       args: ['-n', '8', program, arguments],
       env: mpi_env,
-      suite: 'mpi',
+      suite: engine in sanitized_engines ? 'mpi' : ['mpi', 'unsanitized'],
       kwargs: mpi_test_options,
     )
   endforeach
@@ -57,7 +60,7 @@ foreach engine, arguments : engine_arguments
     find_program('python3'),
     args: [files('check_heat.py'), mpirun.full_path(), heat, heat_read, arguments],
     env: mpi_env + {'LSAN_OPTIONS': 'detect_leaks=0'}, # MPI_Finalize leaks
-    suite: 'mpi',
+    suite: engine == 'flush' ? 'mpi' : ['mpi', 'unsanitized'],
     kwargs: mpi_test_options,
   )
 endforeach
