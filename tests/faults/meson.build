@@ -47,7 +47,7 @@ actor = executable('actor', 'actor.c', serial_team, dependencies: seam_dep)
 # test_NAME.c: what it is made of, and the arguments of its quick share. scripts/torture has the long
 # runs.
 fault_tests = {
-  'failing_writes': [[], seam_dep, ['2']],
+  'failing_writes': [[], seam_dep, ['1']],
   'failing_reads': [[], seam_dep, ['19']],
   'kills': [['job.c'], story_dep, ['48', actor.full_path()]],
   'power_loss': [['job.c', 'disk.c'], seam_dep, ['8', '15', actor.full_path()]],
@@ -100,7 +100,7 @@ job = [mpirun.full_path(), '-n', '3', actor_mpi.full_path()]
 
 mpi_fault_tests = {
   'failing_writes': [mpirun, ['-n', '4', failing_mpi, '1', 'create,rewind']],
-  'kills': [fault_programs['kills'], ['6', job]],
+  'kills': [fault_programs['kills'], ['4', job]],
   'power_loss': [fault_programs['power_loss'], ['2', '25', job]],
 }
 foreach name, command : mpi_fault_tests
