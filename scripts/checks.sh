@@ -25,6 +25,7 @@ if [[ -z ${STEPWELL_TALLY-} ]]; then
     export STEPWELL_TALLY
     touch "$STEPWELL_TALLY"
     trap summarize EXIT
+    trap 'exit 1' HUP INT TERM
 fi
 scratch=$(dirname "$STEPWELL_TALLY")
 

@@ -1,6 +1,7 @@
 /* Sustained writes. Left to itself the page cache grows with the file, is charged to the job, and
  * slows down as it takes fresh pages. So older bytes are sent to the disk and dropped, and a large
- * write goes around the cache. All of it is optional: what a filesystem refuses is done without. */
+ * write may go around the cache. All of it is optional: what a filesystem refuses is done without.
+ */
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
@@ -13,9 +14,8 @@
 #define WINDOWS_IN_FLIGHT 3
 #define WINDOWS_RESERVED 4
 
-/* A direct write waits for the device, so it gains only if it is long, or off the caller's thread.
- */
-#define LEAST_DIRECT (4 * SWI_MIB)
+/* A direct write takes little of the processor but waits for the device, which write-behind keeps
+ * busy without waiting. So by default it is only for writes off the caller's thread. */
 #define LEAST_DIRECT_IN_BACKGROUND SWI_MIB
 #define LEAST_DIRECT_ON_REQUEST (64 * SWI_KIB)
 
@@ -32,7 +32,7 @@ void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path,
     swi_bulk *bulk = &file->bulk;
     bulk->keeps_cache = path == SW_IO_CACHED;
     bulk->reserves = is_local_disk(file);
-    if (path != SW_IO_DIRECT && !(path == SW_IO_AUTO && bulk->reserves))
+    if (path != SW_IO_DIRECT && !(path == SW_IO_AUTO && in_background && bulk->reserves))
         return;
     long page = sysconf(_SC_PAGESIZE);
     if (page <= 0 || (size_t)page > LEAST_DIRECT_ON_REQUEST)
@@ -41,9 +41,8 @@ void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path,
     SWI_RETRY(bulk->direct_fd, openat(folder->fd, file->name, O_WRONLY | O_DIRECT | O_CLOEXEC));
     bulk->direct_open = bulk->direct_fd >= 0;
     if (bulk->direct_open)
-        bulk->least_direct = path == SW_IO_DIRECT ? LEAST_DIRECT_ON_REQUEST
-                             : in_background      ? LEAST_DIRECT_IN_BACKGROUND
-                                                  : LEAST_DIRECT;
+        bulk->least_direct =
+            path == SW_IO_DIRECT ? LEAST_DIRECT_ON_REQUEST : LEAST_DIRECT_IN_BACKGROUND;
 }
 
 bool swi_goes_direct(const swi_file *file, uint64_t size) {
