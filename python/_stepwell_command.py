@@ -18,6 +18,8 @@ def main() -> None:
     # Python ignores these, and the command would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    # For the subcommands that come back to this package.
+    os.environ["STEPWELL_PYTHON"] = sys.executable
     try:
         os.execv(program, ["stepwell", *sys.argv[1:]])
     except OSError as error:

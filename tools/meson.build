@@ -31,6 +31,7 @@ stepwell_command = executable(
   'patterns.c',
   'pieces.c',
   'progress.c',
+  'python.c',
   'reindex.c',
   'repair.c',
   'rewrite.c',

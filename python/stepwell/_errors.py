@@ -202,3 +202,8 @@ def quote(value: object) -> str:
     if isinstance(value, str) and '"' not in value:
         text = f'"{text[1:-1]}"'  # as the C library writes it
     return text if len(text) <= 200 else f"{text[:140]}...{text[-57:]}"
+
+
+def printable(text: str) -> str:
+    """Return a user's text with control characters, and marks that reorder a line, escaped."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -50,3 +50,9 @@ python.install_sources(
   'py.typed',
   subdir: 'stepwell',
 )
+
+python.install_sources(
+  '_commands/__init__.py',
+  '_commands/__main__.py',
+  subdir: 'stepwell/_commands',
+)
