@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #define SIGNATURE "\x89HDF\r\n\x1a\n"
+/* Meant to stay inside the kernel, but some network filesystems let it out. */
+#define KERNEL_ENOTSUPP 524
 
 char *folder_of(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -21,26 +23,29 @@ bool is_at_path(int fd, const char *path) {
 }
 
 /* A filesystem that has no locks is used without them. */
-static sw_status check_lock(int result, const char *holder, sw_error *error) {
-    if (result == 0 || errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP || errno == EINVAL)
+static sw_status check_lock(int result, const char *call, const char *holder, sw_error *error) {
+    if (result == 0 || errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP ||
+        errno == KERNEL_ENOTSUPP || errno == EINVAL || errno == EPERM)
         return SW_OK;
     if (errno != EAGAIN && errno != EACCES)
-        return FAIL_OS(error, errno, "cannot lock the file");
+        return FAIL_CALL(error, errno, call);
     sw_fail(error, SW_E_LOCKED, 0, "%s has it open", holder);
     error->os_errno = EAGAIN;
     return SW_E_LOCKED;
 }
 
 sw_status lock_for_reading(int fd, sw_error *error) {
-    return check_lock(flock(fd, LOCK_SH | LOCK_NB), "another program that writes HDF5", error);
+    return check_lock(flock(fd, LOCK_SH | LOCK_NB), "flock", "another program that writes HDF5",
+                      error);
 }
 
 static sw_status lock_for_writing(int fd, bool admits_readers, sw_error *error) {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    TRY(check_lock(fcntl(fd, F_OFD_SETLK, &lock), "another writer", error));
+    TRY(check_lock(fcntl(fd, F_OFD_SETLK, &lock), "fcntl lock", "another writer", error));
     if (admits_readers)
         return lock_for_reading(fd, error);
-    return check_lock(flock(fd, LOCK_EX | LOCK_NB), "another program that uses HDF5", error);
+    return check_lock(flock(fd, LOCK_EX | LOCK_NB), "flock", "another program that uses HDF5",
+                      error);
 }
 
 bool may_have_writer(int fd) {
@@ -49,29 +54,33 @@ bool may_have_writer(int fd) {
 }
 
 /* A user block may come first, so the signature is at 0, 512, 1024 or the like. */
-static bool has_signature(int fd) {
-    char found[sizeof SIGNATURE - 1];
-    size_t got;
-    for (uint64_t at = 0; read_at(fd, at, found, sizeof found, &got) == 0 && got == sizeof found;
-         at = at ? 2 * at : 512)
-        if (memcmp(found, SIGNATURE, sizeof found) == 0)
-            return true;
-    return false;
+static sw_status find_signature(int fd, bool *found, sw_error *error) {
+    char bytes[sizeof SIGNATURE - 1];
+    size_t got = sizeof bytes;
+    *found = false;
+    for (uint64_t at = 0; !*found && got == sizeof bytes; at = at ? 2 * at : 512) {
+        int failure = read_at(fd, at, bytes, sizeof bytes, &got);
+        if (failure)
+            return FAIL_CALL(error, failure, "pread");
+        *found = got == sizeof bytes && memcmp(bytes, SIGNATURE, sizeof bytes) == 0;
+    }
+    return SW_OK;
 }
 
 sw_status open_for_reading(const char *path, int *fd, sw_error *error) {
     struct stat status;
     *fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (*fd < 0 && (errno == ENOENT || errno == ENOTDIR)) {
-        sw_fail(error, SW_E_NO_DATASET, ENOENT, "cannot open the file");
+        sw_fail(error, SW_E_NO_DATASET, ENOENT, "open failed on the file");
         return SW_E_NO_DATASET;
     }
     if (*fd < 0 || fstat(*fd, &status) != 0)
-        return FAIL_OS(error, errno, "cannot open the file");
+        return FAIL_CALL(error, errno, *fd < 0 ? "open" : "fstat");
     if (!S_ISREG(status.st_mode) || status.st_size == 0)
         return FAIL(error, SW_E_NO_DATASET, "it is not an HDF5 file");
-    return has_signature(*fd) ? SW_OK
-                              : FAIL(error, SW_E_CORRUPT, "it lacks the signature of an HDF5 file");
+    bool is_hdf5;
+    TRY(find_signature(*fd, &is_hdf5, error));
+    return is_hdf5 ? SW_OK : FAIL(error, SW_E_CORRUPT, "it lacks the signature of an HDF5 file");
 }
 
 static sw_status make_folders(claim *self, sw_error *error) {
@@ -84,7 +93,7 @@ static sw_status make_folders(claim *self, sw_error *error) {
         sw_quoted folder = sw_quote(self->path, strlen(self->path));
         *slash = '/';
         if (failure && failure != EEXIST)
-            return FAIL_OS(error, failure, "cannot create the folder %s", folder.text);
+            return FAIL_OS(error, failure, "mkdir failed on %s", folder.text);
         self->unsynced_folders += !failure;
     }
     return SW_OK;
@@ -97,7 +106,7 @@ static sw_status create_temporary(claim *self, sw_error *error) {
     /* Not mkstemp, whose files ignore the umask. */
     for (int failure = EEXIST; self->fd < 0;) {
         if (failure != EEXIST)
-            return FAIL_OS(error, failure, "cannot create the file");
+            return FAIL_CALL(error, failure, "open");
         char *name;
         if (asprintf(&name, "%.*s/.stepwell-%ld-%u", folder_size, self->path, (long)getpid(),
                      serial++) < 0)
@@ -123,16 +132,18 @@ static sw_status lock_existing(claim *self, sw_mode mode, bool *has_data, sw_err
     struct stat status;
     *has_data = false;
     if (stat(self->path, &status) != 0)
-        return errno == ENOENT ? SW_OK : FAIL_OS(error, errno, "cannot open the file");
+        return errno == ENOENT ? SW_OK : FAIL_CALL(error, errno, "stat");
     if (!S_ISREG(status.st_mode))
         return taken("the path is taken by something that is not an HDF5 file", error);
     if (mode == SW_CREATE)
         return taken("the file exists already", error);
     self->replaced_fd = open(self->path, O_RDWR | O_CLOEXEC);
     if (self->replaced_fd < 0 || fstat(self->replaced_fd, &status) != 0)
-        return FAIL_OS(error, errno, "cannot open the file");
+        return FAIL_CALL(error, errno, self->replaced_fd < 0 ? "open" : "fstat");
     *has_data = status.st_size > 0;
-    if (*has_data && !has_signature(self->replaced_fd))
+    bool is_hdf5;
+    TRY(find_signature(self->replaced_fd, &is_hdf5, error));
+    if (*has_data && !is_hdf5)
         return taken("the path is taken by a file that is not HDF5", error);
     TRY(lock_for_writing(self->replaced_fd, mode == SW_REPLACE, error));
     if (!is_at_path(self->replaced_fd, self->path))
@@ -163,9 +174,17 @@ sw_status claim_take(const char *path, sw_mode mode, bool may_create, claim *sel
 
 static int move_unless_taken(const char *from, const char *to) {
     int result = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
-    if (result == 0 || (errno != EINVAL && errno != ENOSYS))
+    if (result == 0 || (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP))
         return result;
-    return link(from, to) == 0 ? unlink(from) : -1;
+    if (link(from, to) == 0)
+        return unlink(from);
+    if (errno != EPERM && errno != ENOSYS && errno != EOPNOTSUPP && errno != KERNEL_ENOTSUPP)
+        return -1;
+    /* With no hard links either, as in a virtual machine's shared folder, it takes two acts. */
+    if (access(to, F_OK) != 0)
+        return rename(from, to);
+    errno = EEXIST;
+    return -1;
 }
 
 static void close_file(int *fd, bool unlock) {
@@ -185,7 +204,7 @@ sw_status claim_publish(claim *self, sw_error *error) {
         return SW_OK;
     if ((self->replaced_fd >= 0 ? rename : move_unless_taken)(self->temporary, self->path) != 0)
         return errno == EEXIST ? taken("the path is taken", error)
-                               : FAIL_OS(error, errno, "cannot name the new file");
+                               : FAIL_CALL(error, errno, "rename");
     free(self->temporary);
     self->temporary = NULL;
     close_file(&self->replaced_fd, true);
@@ -209,7 +228,7 @@ sw_status claim_sync_name(claim *self, sw_error *error) {
     }
     free(folder);
     if (failure)
-        return FAIL_OS(error, failure, "cannot sync the file's folder");
+        return FAIL_OS(error, failure, "fsync failed on the file's folder");
     self->unsynced_folders = 0;
     return SW_OK;
 }

@@ -24,6 +24,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are stored as
 /* Forms of sw_fail that show compilers and analysers which status comes back. */
 #define FAIL(error, status, ...) (sw_fail(error, status, 0, __VA_ARGS__), (status))
 #define FAIL_OS(error, cause, ...) (sw_fail(error, SW_E_IO, cause, __VA_ARGS__), SW_E_IO)
+#define FAIL_CALL(error, cause, call) FAIL_OS(error, cause, "%s failed on the file", call)
 #define NO_MEMORY(error) FAIL(error, SW_E_MEMORY, "out of memory")
 
 /* Calls `release` on the variable when it goes out of scope. */

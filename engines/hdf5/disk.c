@@ -55,59 +55,60 @@ static int hold(disk *self, patch added, const char *data) {
     return 0;
 }
 
-static int cut(disk *self, uint64_t size) {
+static sw_status check_call(int failure, const char *call, sw_error *error) {
+    return failure ? FAIL_CALL(error, failure, call) : SW_OK;
+}
+
+static sw_status sync_if(const disk *self, bool durable, sw_error *error) {
+    return durable && fdatasync(self->fd) != 0 ? FAIL_CALL(error, errno, "fdatasync") : SW_OK;
+}
+
+static sw_status cut(disk *self, uint64_t size, sw_error *error) {
     while (ftruncate(self->fd, (off_t)size) != 0)
         if (errno != EINTR)
-            return errno;
+            return FAIL_CALL(error, errno, "ftruncate");
     self->size = size;
-    return 0;
+    return SW_OK;
 }
 
-static int write_patches(const disk *self, bool of_superblock) {
-    int failure = 0;
+static sw_status write_patches(const disk *self, bool of_superblock, sw_error *error) {
     patch each;
     const char *bytes;
-    for (size_t at = 0; !failure && (bytes = next_patch(&self->patches, &at, &each));)
+    for (size_t at = 0; (bytes = next_patch(&self->patches, &at, &each));)
         if ((each.offset == 0) == of_superblock)
-            failure = write_at(self->fd, each.offset, bytes, each.size);
-    return failure;
+            TRY(check_call(write_at(self->fd, each.offset, bytes, each.size), "pwrite", error));
+    return SW_OK;
 }
 
-static int apply_journal(disk *self, uint64_t end, bool durable) {
-    if (durable && fdatasync(self->fd) != 0)
-        return errno;
-    int failure = write_patches(self, true);
-    if (!failure)
-        failure = write_patches(self, false);
-    if (!failure && durable && fdatasync(self->fd) != 0)
-        failure = errno;
-    if (failure)
-        return failure;
+static sw_status apply_journal(disk *self, uint64_t end, bool durable, sw_error *error) {
+    TRY(sync_if(self, durable, error));
+    TRY(write_patches(self, true, error));
+    TRY(write_patches(self, false, error));
+    TRY(sync_if(self, durable, error));
     self->patches.size = 0;
     if (self->patches.capacity > MIB)
         buffer_free(&self->patches);
-    return cut(self, end);
+    return cut(self, end, error);
 }
 
 /* Anything but a whole journal is the remains of a step that never committed. */
-static int load_journal(disk *self) {
+static sw_status load_journal(disk *self, sw_error *error) {
     journal_end end;
     size_t got = 0;
     if (self->size < sizeof end)
-        return 0;
+        return SW_OK;
     uint64_t last = self->size - sizeof end;
-    int failure = read_at(self->fd, last, &end, sizeof end, &got);
-    if (failure || got < sizeof end || memcmp(end.magic, JOURNAL_MAGIC, sizeof end.magic) != 0 ||
+    TRY(check_call(read_at(self->fd, last, &end, sizeof end, &got), "pread", error));
+    if (got < sizeof end || memcmp(end.magic, JOURNAL_MAGIC, sizeof end.magic) != 0 ||
         end.start >= last)
-        return failure;
-    if (buffer_resize(&self->patches, last - end.start, NULL) != SW_OK)
-        return ENOMEM;
-    failure = read_at(self->fd, end.start, self->patches.data, self->patches.size, &got);
+        return SW_OK;
+    TRY(buffer_resize(&self->patches, last - end.start, error));
+    int failure = read_at(self->fd, end.start, self->patches.data, self->patches.size, &got);
     if (!failure && XXH3_64bits_withSeed(self->patches.data, got, end.start) == end.checksum)
         self->size = end.start;
     else
         buffer_free(&self->patches);
-    return failure;
+    return check_call(failure, "pread", error);
 }
 
 stamp stamp_of(int fd) {
@@ -116,30 +117,30 @@ stamp stamp_of(int fd) {
     return read_at(fd, 0, &now, sizeof now, &got) == 0 ? now : (stamp){0};
 }
 
-static int load(disk *self) {
+static sw_status load(disk *self, sw_error *error) {
     struct stat status;
     self->opened = stamp_of(self->fd);
     if (fstat(self->fd, &status) != 0)
-        return errno;
+        return FAIL_CALL(error, errno, "fstat");
     self->size = (uint64_t)status.st_size;
-    int failure = load_journal(self);
-    if (!failure && self->writer && self->patches.size > 0)
-        failure = apply_journal(self, self->size, true);
+    TRY(load_journal(self, error));
+    if (self->writer && self->patches.size > 0)
+        TRY(apply_journal(self, self->size, true, error));
     self->committed = self->size;
-    return failure;
+    return SW_OK;
 }
 
-int disk_open(int fd, bool writable, disk **result) {
+sw_status disk_open(int fd, bool writable, disk **result, sw_error *error) {
     disk *self = malloc(sizeof *self);
     if (!self)
-        return ENOMEM;
+        return NO_MEMORY(error);
     *self = (disk){.fd = fd, .users = 1, .writer = writable ? getpid() : 0};
-    int failure = load(self);
-    if (failure)
-        disk_release(self);
-    else
+    sw_status status = load(self, error);
+    if (status == SW_OK)
         *result = self;
-    return failure;
+    else
+        disk_release(self);
+    return status;
 }
 
 void disk_release(disk *self) {
@@ -179,27 +180,22 @@ int disk_write(disk *self, uint64_t offset, const void *data, size_t size) {
     return held > 0 ? hold(self, (patch){offset, held}, data) : 0;
 }
 
-int disk_commit(disk *self, bool durable) {
-    if (self->write_failure)
-        return self->write_failure;
+sw_status disk_commit(disk *self, bool durable, sw_error *error) {
+    TRY(check_call(self->write_failure, "pwrite", error));
     /* A journal that reached the disk before the data that it points to would be believed. */
-    if (durable && fdatasync(self->fd) != 0)
-        return errno;
+    TRY(sync_if(self, durable, error));
     buffer *journal = &self->patches;
     journal_end end = {JOURNAL_MAGIC, greatest(self->size, self->allocated), 0};
     end.checksum = XXH3_64bits_withSeed(journal->data, journal->size, end.start);
-    if (buffer_append(journal, &end, sizeof end, NULL) != SW_OK)
-        return ENOMEM;
+    TRY(buffer_append(journal, &end, sizeof end, error));
     int failure = write_at(self->fd, end.start, journal->data, journal->size);
     journal->size -= sizeof end;
-    if (failure)
-        return failure;
+    TRY(check_call(failure, "pwrite", error));
     /* The commit has happened. If the rest fails, the journal must stay for the next writer. */
     self->committed = end.start + journal->size + sizeof end;
-    failure = apply_journal(self, self->allocated, durable);
-    if (!failure)
-        self->committed = self->allocated;
-    return failure;
+    TRY(apply_journal(self, self->allocated, durable, error));
+    self->committed = self->allocated;
+    return SW_OK;
 }
 
 void disk_detach(disk *self) {
@@ -207,6 +203,6 @@ void disk_detach(disk *self) {
         self->writer = 0;
 }
 
-int disk_roll_back(disk *self) {
-    return cut(self, self->committed);
+sw_status disk_roll_back(disk *self, sw_error *error) {
+    return cut(self, self->committed, error);
 }

@@ -35,7 +35,7 @@ typedef struct disk {
 /* The functions that return int give 0 or an errno. */
 
 /* Takes the present state of the file. A writer also finishes an interrupted commit. */
-int disk_open(int fd, bool writable, disk **result);
+sw_status disk_open(int fd, bool writable, disk **result, sw_error *error);
 void disk_release(disk *self);
 
 int disk_read(const disk *self, uint64_t offset, void *data, size_t size);
@@ -44,13 +44,13 @@ int disk_read(const disk *self, uint64_t offset, void *data, size_t size);
 int disk_write(disk *self, uint64_t offset, const void *data, size_t size);
 
 /* With `durable`, the file is whole even if the power fails during the call. */
-int disk_commit(disk *self, bool durable);
+sw_status disk_commit(disk *self, bool durable, sw_error *error);
 
 /* From now on nothing reaches the file, whatever HDF5 writes as it closes. */
 void disk_detach(disk *self);
 
 /* Drops from the file what was written since the last commit. */
-int disk_roll_back(disk *self);
+sw_status disk_roll_back(disk *self, sw_error *error);
 
 /* All zero if it cannot be read, which the next read will report. */
 stamp stamp_of(int fd);

@@ -138,9 +138,7 @@ static sw_status open_on_disk(hdf5_file *file, bool writable, sw_error *error) {
 
 sw_status file_open(int fd, bool writable, hdf5_file *file, sw_error *error) {
     *file = (hdf5_file){0};
-    int failure = disk_open(fd, writable, &file->bytes);
-    if (failure)
-        return FAIL_OS(error, failure, "cannot open the file");
+    TRY(disk_open(fd, writable, &file->bytes, error));
     sw_status status = open_on_disk(file, writable, error);
     if (status != SW_OK)
         file_close(file);
@@ -149,7 +147,7 @@ sw_status file_open(int fd, bool writable, hdf5_file *file, sw_error *error) {
 
 sw_status file_check_writes(const hdf5_file *file, sw_error *error) {
     int failure = file->bytes->write_failure;
-    return failure ? FAIL_OS(error, failure, "cannot write the file") : SW_OK;
+    return failure ? FAIL_CALL(error, failure, "pwrite") : SW_OK;
 }
 
 /* Readers need the superblock, which holds the file's size, to differ after every commit. HDF5
@@ -173,8 +171,7 @@ sw_status file_commit(hdf5_file *file, bool durable, sw_error *error) {
     CHECK(H5Fflush(file->id, H5F_SCOPE_LOCAL), "flush the file");
     if (file->bytes->allocated <= file->bytes->committed)
         TRY(force_growth(file, error));
-    int failure = disk_commit(file->bytes, durable);
-    return failure ? FAIL_OS(error, failure, "cannot write the file") : SW_OK;
+    return disk_commit(file->bytes, durable, error);
 }
 
 void file_close(hdf5_file *file) {

@@ -87,7 +87,7 @@ void library_describe_failure(const char *action, sw_error *error) {
     if (visit.system_cause == ENOMEM)
         (void)NO_MEMORY(error);
     else if (visit.system_cause)
-        sw_fail(error, SW_E_IO, visit.system_cause, "cannot %s", action);
+        sw_fail(error, SW_E_IO, visit.system_cause, "cannot %s: pread failed on the file", action);
     else
         sw_fail(error, visit.status, 0, "cannot %s: HDF5 says %s", action, cause.text);
     visit.system_cause = 0;

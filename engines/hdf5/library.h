@@ -15,7 +15,7 @@
 int library_enter(sw_status status);
 void library_leave(const int *unused);
 
-/* Tells that a system call is the cause of the failure that HDF5 is about to report. */
+/* Tells that ENOMEM, or a read's errno, is the cause of what HDF5 is about to report. */
 void library_blame_system(int cause);
 
 /* Describes the failure of the HDF5 call just made, as "cannot <action>: <cause>". */

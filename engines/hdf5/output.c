@@ -115,9 +115,8 @@ static sw_status start(output *self, const sw_engine_setup *setup, sw_error *err
     TRY(file_open(self->held.fd, true, &self->file, error));
     TRY(is_new ? load_end(self, error) : resume(self, settings, error));
     /* What follows the last commit is the remains of a step that never ended. */
-    int failure = is_new ? 0 : disk_roll_back(self->file.bytes);
-    if (failure)
-        return FAIL_OS(error, failure, "cannot cut the file short");
+    if (!is_new)
+        TRY(disk_roll_back(self->file.bytes, error));
 
     root *state = &self->state;
     state->record.closed = false;
@@ -177,11 +176,9 @@ static void reopen(output *self) {
     disk *bytes = self->file.bytes;
     bytes->users++;
     close_file(self);
-    int failure = disk_roll_back(bytes);
+    sw_status status = disk_roll_back(bytes, &self->broken);
     disk_release(bytes);
-    if (failure)
-        (void)FAIL_OS(&self->broken, failure, "cannot cut the file short");
-    else
+    if (status == SW_OK)
         (void)file_open(self->held.fd, true, &self->file, &self->broken);
 }
 
@@ -266,7 +263,7 @@ static sw_status commit_state(output *self, sw_call call, sw_error *error) {
     if (self->open.group && call == SW_CALL_SYNC) {
         /* The open step must stay out of the file, and all before it is there already. */
         if (fdatasync(self->held.fd) != 0)
-            return FAIL_OS(error, errno, "cannot sync the file");
+            return FAIL_CALL(error, errno, "fdatasync");
         return claim_sync_name(&self->held, error);
     }
     record->closed = call == SW_CALL_CLOSE;

@@ -29,11 +29,12 @@ static sw_status open_scratch(spool *self, sw_error *error) {
     if (asprintf(&path, "%s/.stepwell-XXXXXX", self->folder) < 0)
         return NO_MEMORY(error);
     self->fd = mkostemp(path, O_CLOEXEC);
+    const char *call = self->fd < 0 ? "open" : "unlink";
     int failure = self->fd < 0 || unlink(path) != 0 ? errno : 0;
     free(path);
-    return failure
-               ? FAIL_OS(error, failure, "cannot create a scratch file in %s", QUOTED(self->folder))
-               : SW_OK;
+    return failure ? FAIL_OS(error, failure, "%s failed on a scratch file in %s", call,
+                             QUOTED(self->folder))
+                   : SW_OK;
 }
 
 static sw_status write_scratch(spool *self, uint64_t offset, const void *data, size_t size,
@@ -41,9 +42,9 @@ static sw_status write_scratch(spool *self, uint64_t offset, const void *data, s
     if (size > 0 && self->fd < 0)
         TRY(open_scratch(self, error));
     int failure = write_at(self->fd, offset, data, size);
-    return failure
-               ? FAIL_OS(error, failure, "cannot write a scratch file in %s", QUOTED(self->folder))
-               : SW_OK;
+    return failure ? FAIL_OS(error, failure, "pwrite failed on a scratch file in %s",
+                             QUOTED(self->folder))
+                   : SW_OK;
 }
 
 sw_status spool_spill(spool *self, sw_error *error) {
@@ -72,7 +73,7 @@ sw_status spool_read(const spool *self, uint64_t offset, void *data, size_t size
     size_t got;
     int failure = read_at(self->fd, offset, data, in_file, &got);
     if (failure || got < in_file)
-        return FAIL_OS(error, failure ? failure : EIO, "cannot read a scratch file in %s",
+        return FAIL_OS(error, failure ? failure : EIO, "pread failed on a scratch file in %s",
                        QUOTED(self->folder));
     if (in_file < size)
         memcpy((char *)data + in_file, self->tail.data + (offset + in_file - self->spilled),

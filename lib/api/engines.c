@@ -106,20 +106,23 @@ void swi_engine_release(swi_engine *engine) {
 }
 
 /* HDF5's signature is at the start, or after a user block of a power of two from 512 bytes up. */
-static bool is_hdf5(const char *path) {
+static bool is_hdf5(const char *path, bool if_unreadable) {
     static const char signature[] = "\211HDF\r\n\032\n";
     char found[sizeof signature - 1];
     size_t got = sizeof found;
     bool matches = false;
     swi_file file;
-    sw_error ignored;
-    if (!swi_is_file(path) || swi_file_open(NULL, path, SWI_READ, &file, &ignored) != SW_OK)
+    sw_error cause;
+    if (!swi_is_file(path))
         return false;
-    for (uint64_t at = 0; got == sizeof found && !matches; at = at ? 2 * at : 512)
-        matches = swi_read_some(&file, at, found, sizeof found, &got, &ignored) == SW_OK &&
-                  got == sizeof found && memcmp(found, signature, sizeof found) == 0;
+    sw_status status = swi_file_open(NULL, path, SWI_READ, &file, &cause);
+    for (uint64_t at = 0; status == SW_OK && got == sizeof found && !matches;
+         at = at ? 2 * at : 512) {
+        status = swi_read_some(&file, at, found, sizeof found, &got, &cause);
+        matches = got == sizeof found && memcmp(found, signature, sizeof found) == 0;
+    }
     swi_file_close(&file);
-    return matches;
+    return status == SW_OK ? matches : if_unreadable && cause.os_errno != ENOENT;
 }
 
 static bool is_native(const char *path) {
@@ -136,8 +139,9 @@ static bool is_native(const char *path) {
 }
 
 const char *swi_engine_to_read(const char *path, const char *configured) {
-    if (is_hdf5(path))
-        return HDF5_ENGINE;
     bool is_ours = find_builtin(configured) || strcmp(configured, HDF5_ENGINE) == 0;
+    /* A file that cannot be read goes to the engine for files, which will say why. */
+    if (is_hdf5(path, is_ours))
+        return HDF5_ENGINE;
     return is_ours || is_native(path) ? swi_flush_engine.name : configured;
 }

@@ -101,7 +101,7 @@ static sw_status pass_windows(swi_file *file, uint64_t start, uint64_t end, sw_e
 static size_t write_directly(swi_file *file, uint64_t offset, sw_string pages) {
     ssize_t count;
     SWI_RETRY(count, pwrite(file->bulk.direct_fd, pages.data, pages.size, (off_t)offset));
-    if (count < 0 && (errno == EINVAL || errno == EFAULT))
+    if (count < 0 && (swi_is_unsupported(errno) || errno == EFAULT))
         file->bulk.least_direct = 0;
     return count > 0 ? (size_t)count : 0;
 }

@@ -10,6 +10,15 @@
         (result) = (call);                                                                         \
     } while ((result) < 0 && errno == EINTR)
 
+/* Meant to stay inside the kernel, but some network filesystems let it out. */
+#define SWI_KERNEL_ENOTSUPP 524
+
+/* The ways in which filesystems and sandboxes say that they lack a call. */
+static inline bool swi_is_unsupported(int cause) {
+    return cause == ENOSYS || cause == EOPNOTSUPP || cause == SWI_KERNEL_ENOTSUPP ||
+           cause == EINVAL || cause == EPERM;
+}
+
 static inline sw_status swi_call_failed(const swi_file *file, const char *call, int cause,
                                         sw_error *error) {
     sw_fail(error, SW_E_IO, cause, "%s failed on file \"%s\"", call, file->name);

@@ -157,8 +157,9 @@ sw_status swi_lock(const swi_file *file, sw_error *error) {
         error->os_errno = EAGAIN;
         return SW_E_LOCKED;
     }
-    bool lacks_locks = errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP || errno == EINVAL;
-    return lacks_locks ? SW_OK : swi_call_failed(file, "lock", errno, error);
+    return errno == ENOLCK || swi_is_unsupported(errno)
+               ? SW_OK
+               : swi_call_failed(file, "fcntl lock", errno, error);
 }
 
 void swi_unlock(const swi_file *file) {
