@@ -12,13 +12,13 @@
 typedef struct scratch {
     char *data;
     size_t size;
-    bool mapped;
+    bool large, mapped;
     pthread_t trimmer;
     atomic_bool ending;
 } scratch;
 
-/* Makes room for `size` bytes; the old contents are lost. The file goes in `folder`; if that is
- * NULL, memory is used whatever the size. */
+/* Makes room for `size` bytes; the old contents are lost. The file goes in `folder`, or in
+ * TMPDIR if it cannot be mapped there. Failing both, or with `folder` NULL, memory is used. */
 sw_status scratch_reserve(scratch *space, size_t size, const char *folder, sw_error *error);
 void scratch_release(scratch *space);
 
