@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -191,32 +191,42 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def report(launch: Launcher, args: argparse.Namespace) -> bool:
+def report(rows: Iterable[Row]) -> bool:
     """Print the table, and return whether every target was met."""
     print("| Job | Figure | Measured | Target | |\n|---|---|--:|---|---|", flush=True)
     met, last_job = [], ""
-    for group in args.groups or GROUPS:
-        for row in GROUPS[group](launch, args):
-            print(row._replace(job="") if row.job == last_job else row, flush=True)
-            last_job = row.job
-            met.append(row.met)
+    for row in rows:
+        print(row._replace(job="") if row.job == last_job else row, flush=True)
+        last_job = row.job
+        met.append(row.met)
     print(f"\n{met.count(True)} targets met, {met.count(False)} missed.")
     return False not in met
 
 
-def main() -> int:
-    args = parse_arguments()
+def measure(program: str, gigabytes: int, rows: Callable[[Path], Iterable[Row]]) -> int:
+    """Report what `rows` finds in a temporary folder, and return the exit status."""
     os.environ.pop("STEPWELL_CONFIG", None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Leave through the clean-up.
     place = os.environ.get("TMPDIR") or "/var/tmp"  # /tmp is often memory
-    needed = 17 if args.full else 3
     try:
-        if shutil.disk_usage(place).free < needed * 1e9:
-            sys.exit(f"flat: this needs {needed} GB free in '{place}'; set TMPDIR to a larger disk")
-        with tempfile.TemporaryDirectory(prefix="stepwell-flat-", dir=place) as folder:
-            return 0 if report(Launcher(Path(folder)), args) else 1
+        if shutil.disk_usage(place).free < gigabytes * 1e9:
+            sys.exit(
+                f"{program}: needs {gigabytes} GB free in '{place}'; set TMPDIR to a larger disk"
+            )
+        with tempfile.TemporaryDirectory(prefix=f"stepwell-{program}-", dir=place) as folder:
+            return 0 if report(rows(Path(folder))) else 1
     except (OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"flat: {error}")
+        sys.exit(f"{program}: {error}")
+
+
+def main() -> int:
+    args = parse_arguments()
+
+    def rows(folder: Path) -> Iterator[Row]:
+        for group in args.groups or GROUPS:
+            yield from GROUPS[group](Launcher(folder), args)
+
+    return measure("flat", 17 if args.full else 3, rows)
 
 
 if __name__ == "__main__":

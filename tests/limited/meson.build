@@ -1,0 +1,4 @@
+# Not only for the tests: scripts/limited and bench/scale preload it too.
+if not get_option('python')
+  shared_module('limited', 'limited.c', name_prefix: '', dependencies: dependency('dl'))
+endif
