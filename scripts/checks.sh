@@ -7,9 +7,13 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 export PATH=$PWD/.venv/bin:$PATH
 unset STEPWELL_CONFIG
+# Tests start thousands of Pythons. These keep each from compiling NumPy and spinning up its threads.
+unset PYTHONDONTWRITEBYTECODE
+export OPENBLAS_NUM_THREADS=1
 
 summarize() {
     local status=$?
+    [[ -z ${idle_job-} ]] || kill -- "-$idle_job" 2>/dev/null || true
     ((status == 0)) || echo "0 1 0 0 $0 stopped early" >>"$STEPWELL_TALLY"
     awk '{ passed += $1; failed += $2; skipped += $3; name = $0; sub(/^([0-9]+ )+/, "", name)
            printf "%s%-6s %4d s  %s\n", NR == 1 ? "\n" : "", $2 ? "FAILED" : "ok", $4, name }
@@ -28,6 +32,28 @@ if [[ -z ${STEPWELL_TALLY-} ]]; then
     trap 'exit 1' HUP INT TERM
 fi
 scratch=$(dirname "$STEPWELL_TALLY")
+
+# set_up: installs and builds, unless an outer script has.
+set_up() {
+    [[ -n ${STEPWELL_SET_UP-} ]] || scripts/setup --dev
+    export STEPWELL_SET_UP=1
+}
+
+# start_idle_job SCRIPT: runs it on the time that all else leaves unused, so that it slows no test.
+# Linux may share the cores out by session first, so it gets a session of the lowest rank too.
+start_idle_job() {
+    setsid nice -n 19 bash -c "{ echo 19 >/proc/self/autogroup; chrt --idle --pid 0 \$\$; } 2>/dev/null
+        $1" >"$scratch/idle.log" 2>&1 &
+    idle_job=$!
+}
+
+finish_idle_job() {
+    local status=0
+    wait "$idle_job" || status=$?
+    idle_job=
+    cat "$scratch/idle.log"
+    return "$status"
+}
 
 # suite NAME REPORT COMMAND...: counts the tests in the JUnit file REPORT, which the command writes.
 # A command that fails without reporting a failed test, or that runs no test, counts as a failure.
