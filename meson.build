@@ -3,11 +3,18 @@ project(
   'c',
   version: '0.1.0',
   license: 'Apache-2.0',
-  meson_version: '>=1.1',
-  default_options: ['c_std=c11', 'warning_level=3', 'buildtype=release', 'default_library=both'],
+  meson_version: '>=1.3',
+  default_options: [
+    'c_std=c11',
+    'warning_level=3',
+    'buildtype=release',
+    'default_library=both',
+    'pkgconfig.relocatable=true',
+  ],
 )
 
 cc = meson.get_compiler('c')
+fs = import('fs')
 add_project_arguments(
   '-D_GNU_SOURCE',
   cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wformat=2', '-Wvla'),
@@ -15,12 +22,24 @@ add_project_arguments(
 )
 
 public_include = include_directories('include')
+subdir('install/prerequisites')
 mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'))
 
 subdir('engines')
 subdir('lib')
-subdir('examples/heat')
 subdir('engines/hdf5')
+subdir('python')
+subdir('tools')
+
+summary({'MPI': mpi_dep.found(), 'HDF5': is_variable('hdf5_engine')}, bool_yn: true)
+
+# A wheel holds nothing of the rest.
+if get_option('python')
+  subdir_done()
+endif
+
+subdir('install')
+subdir('examples/heat')
 subdir('examples/engine')
 subdir('bench/flatness')
 subdir('bench/scaling')
@@ -29,6 +48,4 @@ subdir('mpi_tests')
 subdir('tests/faults')
 subdir('tests/limited')
 subdir('fuzz')
-subdir('python')
-subdir('tools')
 subdir('bench')

@@ -7,6 +7,6 @@ executable('steps-stepwell', 'c/steps.c', 'c/stepwell.c', dependencies: stepwell
 executable('steps-bare', 'c/steps.c', 'c/bare.c', dependencies: mpi_dep)
 
 parallel_hdf5_dep = dependency('hdf5-openmpi', required: false, include_type: 'system')
-if parallel_hdf5_dep.found() and not get_option('python')
+if parallel_hdf5_dep.found()
   executable('hdf5_funnel', 'hdf5_funnel.c', dependencies: [stepwell_mpi_dep, parallel_hdf5_dep])
 endif

@@ -80,16 +80,13 @@ core_sources = files(
 )
 
 core_include = [public_include, include_directories('.')]
-xxhash_dep = dependency('libxxhash', version: '>=0.8.0')
-core_needs = [
-  dependency('libcjson'),
-  dependency('libdeflate', required: false).found() ? dependency('libdeflate') : cc.find_library('deflate'),
-  dependency('liblz4'),
-  dependency('libzstd'),
-  dependency('dl'),
-  dependency('threads'),
-  cc.find_library('m', required: false),
-]
+xxhash_dep = required_deps['libxxhash']
+core_needs = [dependency('dl'), dependency('threads'), cc.find_library('m', required: false)]
+foreach name, found : required_deps
+  if name != 'libxxhash' # compiled into the kernels
+    core_needs += found
+  endif
+endforeach
 
 # The same source once for each instruction set; the library picks one at run time.
 kernel_flags = {'baseline': []}
@@ -133,6 +130,9 @@ install_headers('../include/stepwell.h', '../include/stepwell_engine.h')
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(stepwell_lib, description: 'Streaming, self-describing scientific I/O')
 
+# In C++, mpi.h would otherwise bring in the bindings that MPI 3 removed, and need their library.
+mpi_definitions = ['MPICH_SKIP_MPICXX', 'OMPI_SKIP_MPICXX']
+
 if mpi_dep.found()
   stepwell_mpi_lib = library(
     'stepwell-mpi',
@@ -153,5 +153,6 @@ if mpi_dep.found()
     stepwell_mpi_lib,
     description: 'Stepwell on MPI',
     libraries: [stepwell_lib, mpi_dep],
+    extra_cflags: ('-D' + ' -D'.join(mpi_definitions)).split(),
   )
 endif

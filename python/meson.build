@@ -3,7 +3,6 @@ if not get_option('python')
 endif
 
 add_languages('cython', native: false)
-python = import('python').find_installation(pure: false)
 package_folder = python.get_install_dir() / 'stepwell'
 
 subdir('stepwell')

@@ -11,8 +11,9 @@ else:
 
 def main(extras: list[str]) -> None:
     config = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
-    # Without build isolation, nothing else asks for meson-python's own tools.
-    requirements = ["ninja", "patchelf", *config["build-system"]["requires"]]
+    # Without build isolation, nothing else asks for meson-python's own tools. An older pip cannot
+    # pass it several settings.
+    requirements = ["pip>=23.1", "ninja", "patchelf", *config["build-system"]["requires"]]
     requirements += config["project"]["dependencies"]
     for extra in extras:
         requirements += config["project"]["optional-dependencies"][extra]

@@ -1,13 +1,8 @@
 # Relative to the program, so that an installed tree can be moved.
-fs = import('fs')
-command_rpath = get_option('prefix') / get_option('libdir')
-if not fs.is_absolute(get_option('bindir')) and not fs.is_absolute(get_option('libdir'))
-  command_rpath = '$ORIGIN'
-  foreach part : get_option('bindir').split('/')
-    command_rpath = command_rpath / '..'
-  endforeach
-  command_rpath = command_rpath / get_option('libdir')
-endif
+command_rpath = '$ORIGIN' / fs.relative_to(
+  get_option('prefix') / get_option('libdir'),
+  get_option('prefix') / get_option('bindir'),
+)
 
 stepwell_command = executable(
   'stepwell',

@@ -1,5 +1,11 @@
 # The serial library is preferred, so that a serial program never loads MPI.
-hdf5_dep = dependency('hdf5-serial', version: '>=1.10.5', required: false, include_type: 'system')
+hdf5_dep = dependency(
+  'hdf5-serial',
+  version: '>=1.10.5',
+  method: 'pkg-config',
+  required: false,
+  include_type: 'system',
+)
 hdf5_needs = []
 if not hdf5_dep.found()
   hdf5_dep = dependency(

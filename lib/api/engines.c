@@ -47,7 +47,12 @@ static bool locate_plugin(const char *name, char path[PATH_MAX]) {
 static sw_status load_plugin(const char *name, swi_engine *engine, const sw_engine **table,
                              sw_error *error) {
     char path[PATH_MAX];
-    if (!locate_plugin(name, path))
+    bool located = locate_plugin(name, path);
+    if (!located && strcmp(name, HDF5_ENGINE) == 0)
+        return SW_FAIL(error, SW_E_UNSUPPORTED,
+                       "Stepwell was built without HDF5, or " PLUGIN_FOLDER "/hdf5.so is gone; "
+                       "install HDF5 with its headers (libhdf5-dev), then reinstall Stepwell");
+    if (!located)
         return SW_FAIL(
             error, SW_E_PARAMETER,
             "there is no engine %s: it is not flush, hold or null, and no plug-in %s.so is "

@@ -36,7 +36,6 @@ class Installation:
             run(
                 *("pkg-config", "--cflags", "--libs", "stepwell"),
                 PKG_CONFIG_PATH=str(description.parent),
-                PKG_CONFIG_SYSROOT_DIR=str(root),
             )
         )
         self.program = root / "probe"
