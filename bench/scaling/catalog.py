@@ -14,7 +14,6 @@ from scaling.common import expect, file_sizes, in_new_process, peak
 NAMES = 64  # in each step
 NAME_BYTES = 4096  # Long names that share no prefix are the cheapest way to a large catalog.
 STEPS_PER_SET = 64  # then come new names, so that the name index has work too
-APPENDED = STEPS_PER_SET
 
 
 def names_of(step: int) -> list[str]:
@@ -22,20 +21,37 @@ def names_of(step: int) -> list[str]:
     return [hashlib.shake_128(seed).hexdigest(NAME_BYTES // 2) for seed in seeds]
 
 
-def append(dataset: Path, count: int) -> tuple[float, int, int]:
-    """Return the CPU time of opening, and the rise of the peak in all and after the first half."""
-    before, start = peak(), time.process_time()
-    with sw.open(dataset, "a") as out:
-        opening = time.process_time() - start
-        for done, step in enumerate(range(out.step_index, out.step_index + count)):
-            if step % STEPS_PER_SET == 0:
-                names = names_of(step)
+def catalog_size(dataset: Path) -> int:
+    return file_sizes(dataset, "catalog")[0]
+
+
+def write_until(out: sw.Writer, size: int) -> None:
+    while catalog_size(Path(out.path)) <= size:
+        names = names_of(out.step_index)
+        for step in range(out.step_index, out.step_index + STEPS_PER_SET):
             with out.step():
                 for index, name in enumerate(names):
                     out.write(name, step * NAMES + index)
-            if done == count // 2:
-                halfway = peak()
-    return opening, peak() - before, peak() - halfway
+
+
+def create(dataset: Path, size: int) -> tuple[int, int]:
+    """Return the rise of the peak, in all and in the second half."""
+    before = peak()
+    with sw.open(dataset, "x") as out:
+        write_until(out, size // 2)
+        halfway = peak()
+        write_until(out, size)
+    return peak() - before, peak() - halfway
+
+
+def append(dataset: Path) -> tuple[float, int, int]:
+    """Return the CPU time of opening, the rise of the peak, and the steps that there are then."""
+    before, start = peak(), time.process_time()
+    with sw.open(dataset, "a") as out:
+        opening = time.process_time() - start
+        write_until(out, catalog_size(dataset))
+        steps = out.step_index
+    return opening, peak() - before, steps
 
 
 def read_ends(dataset: Path, steps: int) -> tuple[float, int]:
@@ -65,18 +81,17 @@ def read_all(dataset: Path) -> int:
 
 def catalog(folder: Path, quick: bool) -> Iterator[Row]:
     dataset, least = folder / "catalog.sw", 2**25 if quick else 2**32
-    steps = least // (NAMES * NAME_BYTES)
-    job = f"{steps + APPENDED:,} steps of {NAMES} names of {NAME_BYTES:,} bytes"
-    _, rise, late_rise = in_new_process(append, dataset, steps)
-    size = file_sizes(dataset, "catalog")[0]
+    job = f"Steps of {NAMES} names of {NAME_BYTES:,} bytes"
+    rise, late_rise = in_new_process(create, dataset, least)
+    size = catalog_size(dataset)
     yield Row(job, "catalog", f"{size / MIB:,.0f} MiB", f"> {least // MIB:,} MiB", size > least)
     yield memory(job, "writer: peak", rise, 8 * MIB)
     yield memory(job, "writer: its rise in the second half", late_rise, 2 * MIB)
-    opening, rise, _ = in_new_process(append, dataset, APPENDED)
+    opening, rise, steps = in_new_process(append, dataset)
     yield Row(job, "append: CPU time to open", f"{opening * 1e3:.1f} ms")
     yield memory(job, "append: peak", rise, 8 * MIB)
-    seconds, rise = in_new_process(read_ends, dataset, steps + APPENDED)
+    seconds, rise = in_new_process(read_ends, dataset, steps)
     yield Row(job, "open and read both ends: CPU time", f"{seconds * 1e3:.0f} ms")
     yield memory(job, "open and read both ends: peak", rise, 8 * MIB)
-    yield memory(job, "read every step: peak", in_new_process(read_all, dataset), 8 * MIB)
+    yield memory(job, f"read all {steps:,} steps: peak", in_new_process(read_all, dataset), 8 * MIB)
     shutil.rmtree(dataset)

@@ -24,7 +24,7 @@ def main() -> int:
         for name in [args.group] if args.group else GROUPS:
             yield from GROUPS[name](folder, args.quick)
 
-    return measure("scale", 1 if args.quick else 8, rows)
+    return measure("scale", 1 if args.quick else 6, rows)
 
 
 if __name__ == "__main__":
