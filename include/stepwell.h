@@ -63,7 +63,7 @@ typedef enum sw_status {
     SW_E_UNSUPPORTED = 16, /* the engine, or this version of the library, cannot do it */
     SW_E_CORRUPT = 17,     /* stored bytes are damaged or missing */
     SW_E_IO = 18,          /* a system call failed; see os_errno */
-    SW_E_MEMORY = 19,      /* an allocation failed */
+    SW_E_MEMORY = 19,      /* an allocation failed, or memory_limit is reached */
     SW_E_COMM = 20,        /* MPI failed */
     SW_E_TIMEOUT = 21,     /* the step or the dataset is not there yet */
     SW_E_CLOSED = 22,      /* the writer closed the dataset before that step */
@@ -493,6 +493,35 @@ SW_API sw_status sw_series_range(const sw_series *series, sw_range *range, sw_er
  * values->max, or the length if there is none. Reads no data. */
 SW_API sw_status sw_series_find(const sw_series *series, uint64_t first, const sw_range *values,
                                 uint64_t *position, sw_error *error);
+
+/* ---- Statistics ------------------------------------------------------------------------------ */
+
+/* Bytes of memory. */
+typedef struct sw_held {
+    uint64_t now, peak;
+} sw_held;
+
+/* What one writer or reader takes on this rank. The parameter memory_limit caps `memory`. */
+typedef struct sw_stats {
+    size_t struct_size;
+    sw_held memory;         /* the five kinds together */
+    sw_held buffers;        /* data on its way out */
+    sw_held definitions;    /* defined variables, and attributes */
+    sw_held step_metadata;  /* what is known of the open step, and of those not yet committed */
+    sw_held caches;         /* the name index; all that a reader has read, and its open arrays */
+    sw_held queue;          /* steps between a writer and its readers */
+    uint64_t variables;     /* that are defined; for a reader, its open arrays and series */
+    uint64_t descriptors;   /* of open files */
+    uint64_t disk_bytes;    /* in the dataset's files, whoever wrote them */
+    uint64_t skipped_steps; /* that a full queue did not take */
+    double io_seconds;      /* in reading, writing and syncing files, summed over threads */
+    double wait_seconds;    /* for other ranks, for the background thread, or for a new step */
+} sw_stats;
+
+/* These fill *stats, whose struct_size the caller has set. Each looks at the size of every file of
+ * the dataset, so it is not for every small step. */
+SW_API sw_status sw_writer_stats(sw_writer *writer, sw_stats *stats, sw_error *error);
+SW_API sw_status sw_reader_stats(sw_reader *reader, sw_stats *stats, sw_error *error);
 
 /* ---- Upkeep ---------------------------------------------------------------------------------- */
 

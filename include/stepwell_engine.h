@@ -26,6 +26,37 @@ typedef struct sw_quoted {
 } sw_quoted;
 SW_API sw_quoted sw_quote(const char *text, size_t size);
 
+typedef enum sw_memory_kind {
+    SW_MEMORY_BUFFERS = 0,
+    SW_MEMORY_DEFINITIONS = 1,
+    SW_MEMORY_STEP_METADATA = 2,
+    SW_MEMORY_CACHES = 3,
+    SW_MEMORY_QUEUE = 4
+} sw_memory_kind;
+
+/* Memory that an engine answers for. It starts as all zero, and only the library changes it. */
+typedef struct sw_charge {
+    struct sw_meter *meter;
+    uint64_t bytes;
+    sw_memory_kind kind;
+} sw_charge;
+
+/* Counts `bytes`, in place of the charge's earlier ones, in the sw_stats of the writer or reader
+ * that has called the engine. Call it before allocating: past memory_limit it gives SW_E_MEMORY and
+ * changes nothing. Lowering cannot fail, and every charge must end at 0. */
+SW_API sw_status sw_set_charge(sw_charge *charge, sw_memory_kind kind, uint64_t bytes,
+                               sw_error *error);
+
+typedef enum sw_counter {
+    SW_COUNT_DESCRIPTORS = 0,
+    SW_COUNT_SKIPPED_STEPS = 1,
+    SW_COUNT_IO_NANOSECONDS = 2,
+    SW_COUNT_WAIT_NANOSECONDS = 3
+} sw_counter;
+
+/* Adds to one of the other sw_stats of that writer or reader. */
+SW_API void sw_count(sw_counter counter, int64_t amount);
+
 /* ---- The communicator ------------------------------------------------------------------------
  * Engines talk to other ranks through this, so neither they nor the core link MPI. */
 
@@ -98,6 +129,8 @@ typedef struct sw_settings {
     sw_io_path io_path;
     bool async;
     uint64_t commit_every;
+
+    uint64_t memory_limit; /* 0: none */
 } sw_settings;
 
 /* It and all that it points to last until the writer is closed, and a reader's except `comm`. */
@@ -295,6 +328,7 @@ typedef struct sw_reader_ops {
     sw_status (*verify_step)(void *reader, uint64_t step, sw_error *error);
     sw_status (*verify_files)(void *reader, sw_error *error);
     sw_status (*verify_block)(void *blocks, sw_error *error);
+
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */

@@ -23,6 +23,11 @@ SW_API sw_status sw_writer_open_mpi(MPI_Comm comm, const char *path, sw_mode mod
 SW_API sw_status sw_reader_open_mpi(MPI_Comm comm, const char *path, const sw_options *options,
                                     sw_reader **reader, sw_error *error);
 
+/* Collective, as an MPI_Allreduce on `comm` itself. From each rank's sw_writer_stats or
+ * sw_reader_stats, gives all ranks the least and the greatest value of each member. */
+SW_API sw_status sw_stats_across(MPI_Comm comm, const sw_stats *own, sw_stats *least,
+                                 sw_stats *most, sw_error *error);
+
 /* Collective. Duplicates `comm` for sw_writer_open_on or sw_reader_open_on of stepwell_engine.h, so
  * that a language binding can keep MPI in a module of its own. */
 struct sw_comm;

@@ -13,6 +13,7 @@ core_sources = files(
   'api/read/selection.c',
   'api/read/series.c',
   'api/read/verify.c',
+  'api/stats.c',
   'api/write/attribute_book.c',
   'api/write/block.c',
   'api/write/definitions.c',
@@ -23,6 +24,7 @@ core_sources = files(
   'base/bytes.c',
   'base/error.c',
   'base/map.c',
+  'base/meter.c',
   'base/types.c',
   'base/utf8.c',
   'base/view.c',
@@ -137,6 +139,7 @@ if mpi_dep.found()
   stepwell_mpi_lib = library(
     'stepwell-mpi',
     'mpi/mpi_comm.c',
+    'mpi/stats.c',
     include_directories: core_include,
     dependencies: [stepwell_dep, mpi_dep],
     gnu_symbol_visibility: 'hidden',

@@ -6,8 +6,11 @@ static sw_status open_flush(sw_engine_setup *setup, void **writer, sw_error *err
 }
 
 static const sw_writer_ops writer_ops = {
-    SW_SIZED(sw_writer_ops), open_flush,     sw_store_put, sw_store_attributes,
-    sw_store_flush,          sw_store_round, sw_store_free};
+    SW_SIZED(sw_writer_ops), .open = open_flush,
+    .put = sw_store_put,     .attributes = sw_store_attributes,
+    .flush = sw_store_flush, .round = sw_store_round,
+    .free = sw_store_free,
+};
 
 const sw_engine swi_flush_engine = {
     SW_ENGINE_ABI, SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_SHARE,

@@ -69,7 +69,7 @@ static sw_status find_signature(int fd, bool *found, sw_error *error) {
 
 sw_status open_for_reading(const char *path, int *fd, sw_error *error) {
     struct stat status;
-    *fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    *fd = counted(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     if (*fd < 0 && (errno == ENOENT || errno == ENOTDIR)) {
         sw_fail(error, SW_E_NO_DATASET, ENOENT, "open failed on the file");
         return SW_E_NO_DATASET;
@@ -111,7 +111,7 @@ static sw_status create_temporary(claim *self, sw_error *error) {
         if (asprintf(&name, "%.*s/.stepwell-%ld-%u", folder_size, self->path, (long)getpid(),
                      serial++) < 0)
             return NO_MEMORY(error);
-        self->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        self->fd = counted(open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
         failure = errno;
         if (self->fd >= 0)
             self->temporary = name;
@@ -137,7 +137,7 @@ static sw_status lock_existing(claim *self, sw_mode mode, bool *has_data, sw_err
         return taken("the path is taken by something that is not an HDF5 file", error);
     if (mode == SW_CREATE)
         return taken("the file exists already", error);
-    self->replaced_fd = open(self->path, O_RDWR | O_CLOEXEC);
+    self->replaced_fd = counted(open(self->path, O_RDWR | O_CLOEXEC));
     if (self->replaced_fd < 0 || fstat(self->replaced_fd, &status) != 0)
         return FAIL_CALL(error, errno, self->replaced_fd < 0 ? "open" : "fstat");
     *has_data = status.st_size > 0;
@@ -195,7 +195,7 @@ static void close_file(int *fd, bool unlock) {
         (void)flock(*fd, LOCK_UN);
         (void)fcntl(*fd, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK, .l_whence = SEEK_SET});
     }
-    (void)close(*fd);
+    (void)close_counted(*fd);
     *fd = -1;
 }
 
@@ -220,7 +220,7 @@ sw_status claim_sync_name(claim *self, sw_error *error) {
         free(inner);
         if (!folder)
             return NO_MEMORY(error);
-        int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        int fd = counted(open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
         /* Not every folder can be read, nor every filesystem sync one. */
         if ((fd < 0 || fsync(fd) != 0) && errno != EACCES && errno != EINVAL)
             failure = errno;

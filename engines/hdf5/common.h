@@ -48,12 +48,20 @@ static inline bool is_text(sw_type type) {
 typedef struct buffer {
     char *data;
     size_t size, capacity;
+    sw_charge charge;
 } buffer;
 
 /* Keeps the contents. After success, data is not NULL. */
 sw_status buffer_resize(buffer *self, size_t size, sw_error *error);
 sw_status buffer_append(buffer *self, const void *data, size_t size, sw_error *error);
 void buffer_free(buffer *self);
+
+/* Counts a descriptor that was just opened, unless that failed, and returns it. */
+int counted(int fd);
+int close_counted(int fd);
+
+/* As fdatasync, with its time counted. */
+int sync_data(int fd);
 
 /* These transfer everything or give an errno, except that *got is short at the end of the file. */
 int read_at(int fd, uint64_t offset, void *data, size_t size, size_t *got);

@@ -60,7 +60,7 @@ static sw_status check_call(int failure, const char *call, sw_error *error) {
 }
 
 static sw_status sync_if(const disk *self, bool durable, sw_error *error) {
-    return durable && fdatasync(self->fd) != 0 ? FAIL_CALL(error, errno, "fdatasync") : SW_OK;
+    return durable && sync_data(self->fd) != 0 ? FAIL_CALL(error, errno, "fdatasync") : SW_OK;
 }
 
 static sw_status cut(disk *self, uint64_t size, sw_error *error) {

@@ -262,7 +262,7 @@ static sw_status commit_state(output *self, sw_call call, sw_error *error) {
     bool durable = call == SW_CALL_SYNC || self->sync != SW_SYNC_NONE;
     if (self->open.group && call == SW_CALL_SYNC) {
         /* The open step must stay out of the file, and all before it is there already. */
-        if (fdatasync(self->held.fd) != 0)
+        if (sync_data(self->held.fd) != 0)
             return FAIL_CALL(error, errno, "fdatasync");
         return claim_sync_name(&self->held, error);
     }

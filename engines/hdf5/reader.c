@@ -127,7 +127,7 @@ static void reader_close(void *handle) {
     root_free(&self->latest);
     buffer_free(&self->attributes.attributes);
     if (self->fd >= 0)
-        (void)close(self->fd);
+        (void)close_counted(self->fd);
     free(self);
 }
 

@@ -10,7 +10,7 @@ spool spool_make(const char *folder, size_t limit) {
 
 void spool_clear(spool *self) {
     if (self->fd >= 0)
-        (void)close(self->fd);
+        (void)close_counted(self->fd);
     self->fd = -1;
     self->spilled = self->tail.size = 0;
 }
@@ -28,7 +28,7 @@ static sw_status open_scratch(spool *self, sw_error *error) {
     char *path;
     if (asprintf(&path, "%s/.stepwell-XXXXXX", self->folder) < 0)
         return NO_MEMORY(error);
-    self->fd = mkostemp(path, O_CLOEXEC);
+    self->fd = counted(mkostemp(path, O_CLOEXEC));
     const char *call = self->fd < 0 ? "open" : "unlink";
     int failure = self->fd < 0 || unlink(path) != 0 ? errno : 0;
     free(path);

@@ -6,8 +6,9 @@ static sw_status open_hold(sw_engine_setup *setup, void **writer, sw_error *erro
 }
 
 static const sw_writer_ops writer_ops = {
-    SW_SIZED(sw_writer_ops), open_hold,    sw_store_put, sw_store_attributes, NULL,
-    sw_store_round,          sw_store_free};
+    SW_SIZED(sw_writer_ops),           .open = open_hold,       .put = sw_store_put,
+    .attributes = sw_store_attributes, .round = sw_store_round, .free = sw_store_free,
+};
 
 const sw_engine swi_hold_engine = {SW_ENGINE_ABI,
                                    SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_SHARE,

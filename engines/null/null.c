@@ -6,8 +6,9 @@ static sw_status open_null(sw_engine_setup *setup, void **writer, sw_error *erro
 }
 
 static const sw_writer_ops writer_ops = {
-    SW_SIZED(sw_writer_ops), open_null,    sw_store_put, sw_store_attributes, NULL,
-    sw_store_round,          sw_store_free};
+    SW_SIZED(sw_writer_ops),           .open = open_null,       .put = sw_store_put,
+    .attributes = sw_store_attributes, .round = sw_store_round, .free = sw_store_free,
+};
 
 const sw_engine swi_null_engine = {SW_ENGINE_ABI, SW_CAN_FLUSH | SW_CAN_APPEND, "null", &writer_ops,
                                    NULL};

@@ -113,6 +113,7 @@ static sw_status take_arguments(swi_opened *opened, bool is_root, const char *pa
 static sw_status take_shared(swi_opened *opened, const swi_bytes *shared, sw_error *error) {
     swi_parser parser = swi_parse(swi_bytes_view(shared));
     SW_TRY(resolve(&parser, &opened->options, opened->path, &opened->params, error));
+    SW_TRY(swi_meter_new(swi_params_settings(opened->params)->memory_limit, &opened->meter, error));
     return opened->absolute_path ? SW_OK : copy_text(parser.at, &opened->absolute_path, error);
 }
 
@@ -156,6 +157,7 @@ sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, c
 void swi_opened_free(swi_opened *opened) {
     swi_engine_release(&opened->engine);
     swi_params_free(opened->params);
+    swi_meter_release(opened->meter);
     free(opened->absolute_path);
     free(opened->path);
 }

@@ -10,6 +10,7 @@ typedef struct swi_opened {
     char *absolute_path;
     sw_options options;
     swi_params *params;
+    swi_meter *meter;
     swi_engine engine;
     sw_engine_setup setup;
 } swi_opened;

@@ -47,7 +47,7 @@ sw_attribute *swi_attribute_copy(const sw_attribute *attribute) {
     size_t size = data_offset + attribute->size + name_size;
     for (size_t i = 0; i < string_count(attribute); i++)
         size += strings[i].size + 1;
-    sw_attribute *copy = malloc(size);
+    sw_attribute *copy = swi_allocate(size);
     if (!copy)
         return NULL;
     *copy = *attribute;
@@ -82,7 +82,7 @@ static const sw_attribute **items_of(const sw_attributes *list) {
 }
 
 sw_status swi_attributes_new(sw_attributes **list, sw_error *error) {
-    *list = calloc(1, sizeof **list);
+    *list = swi_allocate_zeroed(1, sizeof **list);
     return *list ? SW_OK : SW_NO_MEMORY(error);
 }
 
@@ -135,7 +135,7 @@ void sw_attributes_free(sw_attributes *attributes) {
     if (!attributes)
         return;
     for (size_t i = 0; i < sw_attributes_count(attributes); i++)
-        free((void *)items_of(attributes)[i]);
+        swi_free((void *)items_of(attributes)[i]);
     swi_bytes_free(&attributes->pointers);
-    free(attributes);
+    swi_free(attributes);
 }

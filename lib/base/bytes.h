@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "base/error.h"
+#include "base/meter.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "values are stored as they are in memory");

@@ -13,7 +13,10 @@
 
 /* sw_fail with no errno, in a form that shows compilers and analysers which status comes back. */
 #define SW_FAIL(error, status, ...) (sw_fail(error, status, 0, __VA_ARGS__), (status))
-#define SW_NO_MEMORY(error) SW_FAIL(error, SW_E_MEMORY, "out of memory")
+#define SW_NO_MEMORY(error) (swi_describe_no_memory(error), SW_E_MEMORY)
+
+/* In meter.c, which knows whether memory_limit was the cause. */
+void swi_describe_no_memory(sw_error *error);
 
 /* Puts "<context>: " in front of the message, and returns the error's status. */
 sw_status swi_add_context(sw_error *error, const char *format, ...)

@@ -1,7 +1,5 @@
 #include "base/map.h"
 
-#include <stdlib.h>
-
 #include "kernels/kernels.h"
 
 static swi_map_node **bucket(const swi_map *map, uint64_t hash) {
@@ -26,7 +24,7 @@ static void link_node(swi_map *map, swi_map_node *node) {
 static sw_status grow(swi_map *map, sw_error *error) {
     swi_map old = *map;
     size_t capacity = old.capacity ? 2 * old.capacity : 4;
-    swi_map_node **buckets = calloc(capacity, sizeof(swi_map_node *));
+    swi_map_node **buckets = swi_allocate_zeroed(capacity, sizeof(swi_map_node *));
     if (!buckets)
         return SW_NO_MEMORY(error);
     *map = (swi_map){buckets, capacity, old.count};
@@ -35,7 +33,7 @@ static sw_status grow(swi_map *map, sw_error *error) {
             next = node->next;
             link_node(map, node);
         }
-    free(old.buckets);
+    swi_free(old.buckets);
     return SW_OK;
 }
 
@@ -70,6 +68,6 @@ void swi_map_free(swi_map *map, void (*free_node)(swi_map_node *node)) {
         next = swi_map_next(map, node);
         free_node(node);
     }
-    free(map->buckets);
+    swi_free(map->buckets);
     *map = (swi_map){0};
 }

@@ -23,6 +23,12 @@ static sw_status compress_zlib(swi_codecs *codecs, int level, sw_string raw, cha
     return SW_OK;
 }
 
+static void free_zstd_compressor(swi_codecs *codecs) {
+    ZSTD_freeCCtx(codecs->zstd_compressor);
+    codecs->zstd_compressor = NULL;
+    (void)sw_set_charge(&codecs->zstd_charge, SW_MEMORY_BUFFERS, 0, NULL);
+}
+
 static sw_status compress_zstd(swi_codecs *codecs, int level, sw_string raw, char *target,
                                size_t *size, sw_error *error) {
     if (!codecs->zstd_compressor)
@@ -34,7 +40,12 @@ static sw_status compress_zstd(swi_codecs *codecs, int level, sw_string raw, cha
     if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
         return SW_NO_MEMORY(error);
     *size = ZSTD_isError(result) ? 0 : result;
-    return SW_OK;
+    /* Its size is known only once it has been used. */
+    sw_status status = sw_set_charge(&codecs->zstd_charge, SW_MEMORY_BUFFERS,
+                                     ZSTD_sizeof_CCtx(codecs->zstd_compressor), error);
+    if (status != SW_OK)
+        free_zstd_compressor(codecs);
+    return status;
 }
 
 static sw_status compress_lz4(swi_codecs *codecs, int level, sw_string raw, char *target,
@@ -113,7 +124,7 @@ sw_status swi_decompress(swi_codecs *codecs, sw_codec codec, size_t width, sw_st
 void swi_codecs_free(swi_codecs *codecs) {
     libdeflate_free_compressor(codecs->deflater);
     libdeflate_free_decompressor(codecs->inflater);
-    ZSTD_freeCCtx(codecs->zstd_compressor);
+    free_zstd_compressor(codecs);
     ZSTD_freeDCtx(codecs->zstd_decompressor);
     swi_bytes_free(&codecs->lz4_state);
     swi_bytes_free(&codecs->planes);

@@ -7,6 +7,7 @@
 typedef struct swi_codecs {
     struct libdeflate_compressor *deflater;
     int deflater_level;
+    sw_charge zstd_charge;
     struct libdeflate_decompressor *inflater;
     struct ZSTD_CCtx_s *zstd_compressor;
     struct ZSTD_DCtx_s *zstd_decompressor;

@@ -39,7 +39,7 @@ void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path,
         return;
     bulk->page_mask = (uint64_t)page - 1;
     SWI_RETRY(bulk->direct_fd, openat(folder->fd, file->name, O_WRONLY | O_DIRECT | O_CLOEXEC));
-    bulk->direct_open = bulk->direct_fd >= 0;
+    bulk->direct_open = swi_opened_as(bulk->direct_fd);
     if (bulk->direct_open)
         bulk->least_direct =
             path == SW_IO_DIRECT ? LEAST_DIRECT_ON_REQUEST : LEAST_DIRECT_IN_BACKGROUND;
@@ -58,7 +58,7 @@ uint64_t swi_bulk_offset(const swi_file *file, uint64_t end, sw_string bytes) {
 static sw_status write_back(swi_file *file, uint64_t first, uint64_t last, unsigned flags,
                             sw_error *error) {
     int result;
-    SWI_RETRY(result, sync_file_range(file->fd, (off_t)(first * WINDOW),
+    SWI_TIMED(result, sync_file_range(file->fd, (off_t)(first * WINDOW),
                                       (off_t)((last + 1 - first) * WINDOW), flags));
     if (result == 0 || (errno != EIO && errno != ENOSPC && errno != EDQUOT))
         return SW_OK;
@@ -100,7 +100,7 @@ static sw_status pass_windows(swi_file *file, uint64_t start, uint64_t end, sw_e
  * cache, which also is where a real failure gets reported. */
 static size_t write_directly(swi_file *file, uint64_t offset, sw_string pages) {
     ssize_t count;
-    SWI_RETRY(count, pwrite(file->bulk.direct_fd, pages.data, pages.size, (off_t)offset));
+    SWI_TIMED(count, pwrite(file->bulk.direct_fd, pages.data, pages.size, (off_t)offset));
     if (count < 0 && (swi_is_unsupported(errno) || errno == EFAULT))
         file->bulk.least_direct = 0;
     return count > 0 ? (size_t)count : 0;

@@ -19,6 +19,23 @@ static inline bool swi_is_unsupported(int cause) {
            cause == EINVAL || cause == EPERM;
 }
 
+/* The same for one that moves data, whose time is counted. */
+#define SWI_TIMED(result, call)                                                                    \
+    do {                                                                                           \
+        double start_ = swi_now();                                                                 \
+        SWI_RETRY(result, call);                                                                   \
+        int cause_ = errno;                                                                        \
+        swi_count_since(SW_COUNT_IO_NANOSECONDS, start_);                                          \
+        errno = cause_;                                                                            \
+    } while (0)
+
+/* Takes in the result of an open. */
+static inline bool swi_opened_as(int fd) {
+    if (fd >= 0)
+        sw_count(SW_COUNT_DESCRIPTORS, 1);
+    return fd >= 0;
+}
+
 static inline sw_status swi_call_failed(const swi_file *file, const char *call, int cause,
                                         sw_error *error) {
     sw_fail(error, SW_E_IO, cause, "%s failed on file \"%s\"", call, file->name);

@@ -15,7 +15,7 @@ static sw_status open_at(int folder, const char *path, const char *name, int fla
     memcpy(file->name, name, swi_min(strlen(name), sizeof file->name - 1));
     /* O_NONBLOCK means nothing for a file, but a pipe in its place must not hang the open. */
     SWI_RETRY(file->fd, openat(folder, path, flags | O_CLOEXEC | O_NONBLOCK, 0666));
-    file->open = file->fd >= 0;
+    file->open = swi_opened_as(file->fd);
     return file->open ? SW_OK : swi_call_failed(file, "open", errno, error);
 }
 
@@ -47,6 +47,7 @@ sw_status swi_scratch_open(const swi_file *folder, swi_file *file, sw_error *err
 sw_status swi_file_finish(swi_file *file, sw_error *error) {
     bool was_open = file->open;
     file->open = false;
+    sw_count(SW_COUNT_DESCRIPTORS, -(was_open + file->bulk.direct_open));
     /* Nothing is pending on the direct descriptor, so closing it has nothing to report. */
     if (file->bulk.direct_open)
         (void)close(file->bulk.direct_fd);
@@ -65,7 +66,7 @@ sw_status swi_read_some(const swi_file *file, uint64_t offset, void *data, size_
                         sw_error *error) {
     for (*got = 0; *got < size && offset <= INT64_MAX - size;) {
         ssize_t count;
-        SWI_RETRY(count, pread(file->fd, (char *)data + *got, size - *got, (off_t)(offset + *got)));
+        SWI_TIMED(count, pread(file->fd, (char *)data + *got, size - *got, (off_t)(offset + *got)));
         if (count < 0)
             return swi_call_failed(file, "pread", errno, error);
         if (count == 0)
@@ -98,7 +99,7 @@ sw_status swi_write(const swi_file *file, uint64_t offset, sw_string first, sw_s
         struct iovec pieces[] = {{(void *)first.data, first.size},
                                  {(void *)second.data, second.size}};
         ssize_t count;
-        SWI_RETRY(count, second.size ? pwritev(file->fd, pieces, 2, (off_t)offset)
+        SWI_TIMED(count, second.size ? pwritev(file->fd, pieces, 2, (off_t)offset)
                                      : pwrite(file->fd, first.data, first.size, (off_t)offset));
         if (count <= 0)
             return swi_call_failed(file, "pwrite", count < 0 ? errno : EIO, error);
@@ -131,7 +132,7 @@ sw_status swi_truncate(const swi_file *file, uint64_t size, sw_error *error) {
 sw_status swi_sync(swi_file *file, sw_error *error) {
     int result = 0;
     if (file->lost_errno == 0)
-        SWI_RETRY(result, fdatasync(file->fd));
+        SWI_TIMED(result, fdatasync(file->fd));
     if (result != 0)
         file->lost_errno = errno;
     return file->lost_errno == 0 ? SW_OK

@@ -17,7 +17,7 @@ static sw_status failed(const char *call, const char *path, sw_error *error) {
 static sw_status open_folder_at(int base, const char *path, swi_file *folder, sw_error *error) {
     *folder = (swi_file){.name = "."};
     SWI_RETRY(folder->fd, openat(base, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    folder->open = folder->fd >= 0;
+    folder->open = swi_opened_as(folder->fd);
     return folder->open ? SW_OK : failed("open", path, error);
 }
 
@@ -69,7 +69,7 @@ sw_status swi_folder_sync(const swi_file *folder, int parents, sw_error *error) 
     for (int level = 0; status == SW_OK; level++) {
         int fd = level == 0 ? folder->fd : above.fd;
         int result;
-        SWI_RETRY(result, fsync(fd));
+        SWI_TIMED(result, fsync(fd));
         /* Some network filesystems cannot sync a folder, and need not. */
         if (result != 0 && errno != EINVAL && errno != EOPNOTSUPP)
             status = failed("fsync", level == 0 ? "." : "..", error);
@@ -107,6 +107,7 @@ sw_status swi_folder_list(const swi_file *folder, swi_entry_visitor visit, void 
             status = visit(context, entry->d_name, error);
     }
     (void)closedir(entries);
+    sw_count(SW_COUNT_DESCRIPTORS, -1);
     return status;
 }
 
@@ -116,6 +117,30 @@ sw_status swi_size_of(const swi_file *folder, const char *name, uint64_t *size, 
     SWI_RETRY(result, fstatat(folder->fd, name, &status, 0));
     *size = result == 0 ? (uint64_t)status.st_size : 0;
     return result == 0 || errno == ENOENT ? SW_OK : failed("stat", name, error);
+}
+
+typedef struct census {
+    swi_file folder;
+    uint64_t bytes;
+} census;
+
+static sw_status count_bytes(void *context, const char *name, sw_error *error) {
+    census *self = context;
+    uint64_t size;
+    SW_TRY(swi_size_of(&self->folder, name, &size, error));
+    self->bytes += size;
+    return SW_OK;
+}
+
+sw_status swi_disk_use(const char *path, uint64_t *bytes, sw_error *error) {
+    census files = {.folder.fd = AT_FDCWD};
+    if (!swi_is_folder(path))
+        return swi_size_of(&files.folder, path, bytes, error);
+    SW_TRY(swi_folder_open(path, &files.folder, error));
+    sw_status status = swi_folder_list(&files.folder, count_bytes, &files, error);
+    swi_file_close(&files.folder);
+    *bytes = files.bytes;
+    return status;
 }
 
 sw_status swi_remove(const swi_file *folder, const char *name, sw_error *error) {
@@ -145,7 +170,7 @@ sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error) 
 sw_status swi_read_start(const char *path, size_t most, swi_bytes *text, sw_error *error) {
     swi_file file = {.open = true};
     SWI_RETRY(file.fd, openat(AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
-    if (file.fd < 0)
+    if (!swi_opened_as(file.fd))
         return failed("open", path, error);
     ssize_t count = 1;
     swi_bytes_clear(text);

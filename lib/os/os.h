@@ -112,6 +112,9 @@ sw_status swi_folder_list(const swi_file *folder, swi_entry_visitor visit, void 
 sw_status swi_size_of(const swi_file *folder, const char *name, uint64_t *size, sw_error *error);
 sw_status swi_remove(const swi_file *folder, const char *name, sw_error *error);
 
+/* The size of a file, or of all the files in a folder. */
+sw_status swi_disk_use(const char *path, uint64_t *bytes, sw_error *error);
+
 sw_status swi_rename(const swi_file *folder, const char *from, const char *to, sw_error *error);
 
 bool swi_is_folder(const char *path);
@@ -128,6 +131,11 @@ sw_status swi_read_start(const char *path, size_t most, swi_bytes *text, sw_erro
 /* Seconds on a clock that never jumps. */
 double swi_now(void);
 void swi_sleep(double seconds);
+
+/* Counts the time since `start`, which is from swi_now. */
+static inline void swi_count_since(sw_counter counter, double start) {
+    sw_count(counter, (int64_t)((swi_now() - start) * 1e9));
+}
 
 /* Bits that differ between calls and processes; not for secrets. */
 uint64_t swi_random(void);

@@ -17,8 +17,10 @@ double swi_now(void) {
 void swi_sleep(double seconds) {
     struct timespec span = {.tv_sec = (time_t)seconds};
     span.tv_nsec = (long)((seconds - (double)span.tv_sec) * 1e9);
+    double start = swi_now();
     /* Callers look at the clock again, so waking early is harmless. */
     (void)nanosleep(&span, NULL);
+    swi_count_since(SW_COUNT_WAIT_NANOSECONDS, start);
 }
 
 uint64_t swi_random(void) {

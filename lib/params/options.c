@@ -79,6 +79,26 @@ static void print_buffer_size(const swi_values *values, swi_bytes *json) {
     swi_json_format(json, "%" PRIu64, values->settings.buffer_size);
 }
 
+/* For a limit that null turns off, which is then 0 and left out of the settings. */
+static sw_status read_size_limit(const entry *given, uint64_t least, uint64_t *size) {
+    *size = 0;
+    return require(given, cJSON_IsNull(given->item) ||
+                              swi_is_size(given->item, least, (uint64_t)64 << 40, size));
+}
+
+static void print_limit(uint64_t limit, swi_bytes *json) {
+    if (limit > 0)
+        swi_json_format(json, "%" PRIu64, limit);
+}
+
+static sw_status read_memory_limit(const entry *given, swi_values *values) {
+    return read_size_limit(given, 8 * SWI_MIB, &values->settings.memory_limit);
+}
+
+static void print_memory_limit(const swi_values *values, swi_bytes *json) {
+    print_limit(values->settings.memory_limit, json);
+}
+
 static const char *const sync_policies[] = {
     [SW_SYNC_NONE] = "none", [SW_SYNC_CLOSE] = "close", [SW_SYNC_STEP] = "step"};
 
@@ -217,6 +237,10 @@ static const option options[] = {
       "The memory in which each rank buffers a step."},
      read_buffer_size,
      print_buffer_size},
+    {{"memory_limit", "a size from 8MiB to 64TiB, or null", "null",
+      "The most memory that one writer or reader may hold on a rank."},
+     read_memory_limit,
+     print_memory_limit},
     {{"sync", "\"none\", \"close\" or \"step\"", "\"close\"",
       "When committed steps are made to survive the loss of power or of a node."},
      read_sync,

@@ -36,7 +36,7 @@ from stepwell._errors import (
     WriterGoneError,
 )
 from stepwell._open import open
-from stepwell._records import DatasetInfo, Range
+from stepwell._records import DatasetInfo, Held, Range, Stats
 from stepwell._series import Series
 from stepwell._writer import Variable, Writer
 
@@ -56,6 +56,7 @@ __all__ = [
     "ExistsError",
     "FullError",
     "GapError",
+    "Held",
     "IndexingError",
     "LockedError",
     "MismatchError",
@@ -70,6 +71,7 @@ __all__ = [
     "RewoundError",
     "Series",
     "StaleError",
+    "Stats",
     "Step",
     "StorageError",
     "TimedOutError",

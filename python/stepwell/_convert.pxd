@@ -3,8 +3,8 @@ cimport numpy as cnp
 from libc.stdint cimport uint64_t
 
 from stepwell._lib cimport (
-    SW_BYTES, SW_OK, SW_STRING, sw_attributes, sw_comm, sw_error, sw_options, sw_range, sw_status,
-    sw_string, sw_type,
+    SW_BYTES, SW_OK, SW_STRING, sw_attributes, sw_comm, sw_error, sw_options, sw_range, sw_stats,
+    sw_status, sw_string, sw_type,
 )
 
 
@@ -32,6 +32,7 @@ cdef int store_strings(cnp.ndarray target, sw_type type, const sw_string *string
 cdef object from_memory(sw_type type, int ndim, const uint64_t *dims, const void *data)
 cdef dict take_attributes(sw_attributes *attributes)
 cdef object from_range(const sw_range *values)
+cdef object from_stats(const sw_stats *stats)
 cdef int to_range(object low, object high, sw_range *values) except -1
 
 

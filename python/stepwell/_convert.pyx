@@ -19,7 +19,7 @@ from stepwell._errors import (
     ArgumentError, BoundsError, OutOfMemoryError, ParameterError, TypeMismatchError, from_status,
     quote,
 )
-from stepwell._records import Range
+from stepwell._records import Held, Range, Stats
 
 cnp.import_array()
 
@@ -257,6 +257,15 @@ cdef object from_number(const c.sw_number *number):
     if number.type == c.SW_UINT64:
         return number.uint64
     return number.float64
+
+
+cdef object from_stats(const c.sw_stats *stats):
+    kinds = (stats.memory, stats.buffers, stats.definitions, stats.step_metadata, stats.caches,
+             stats.queue)
+    return Stats(
+        *[Held(**kind) for kind in kinds], stats.variables, stats.descriptors, stats.disk_bytes,
+        stats.skipped_steps, stats.io_seconds, stats.wait_seconds,
+    )
 
 
 cdef object from_range(const c.sw_range *values):

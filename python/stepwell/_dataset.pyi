@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from stepwell._array import Array, _Key
 from stepwell._reader import Reader
-from stepwell._records import DatasetInfo
+from stepwell._records import DatasetInfo, Stats
 from stepwell._series import Series
 
 @final
@@ -40,6 +40,7 @@ class Dataset:
     def info(self) -> DatasetInfo: ...
     @property
     def steps(self) -> Sequence[Step]: ...
+    def stats(self) -> Stats: ...
     def close(self) -> None: ...
     def names(self, prefix: str = "") -> Iterator[str]: ...
     def read(

@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 from stepwell cimport _lib as c
 from stepwell._array cimport Array, may_be_name, open_array, open_array_at
-from stepwell._convert cimport check, name_text, take_attributes, to_size
+from stepwell._convert cimport check, from_stats, name_text, take_attributes, to_size
 from stepwell._reader cimport Child, Reader, closer, to_seconds
 from stepwell._series cimport open_series
 
@@ -208,6 +208,17 @@ cdef class Dataset:
         finally:
             free(params)
             self.reader.release()
+
+    def stats(self):
+        """Return what the reader takes on this rank: memory by kind, files, disk and time."""
+        cdef c.sw_error error
+        cdef c.sw_stats stats
+        stats.struct_size = sizeof(stats)
+        cdef c.sw_reader *source = self.reader.enter()
+        with nogil:
+            status = c.sw_reader_stats(source, &stats, &error)
+        self.reader.leave(status, &error)
+        return from_stats(&stats)
 
     # ---- By name ---------------------------------------------------------------------------------
 

@@ -107,7 +107,7 @@ class StorageError(Error, OSError):
 
 
 class OutOfMemoryError(Error, MemoryError):
-    """An allocation failed."""
+    """An allocation failed, or memory_limit is reached."""
 
 
 class CommError(Error, RuntimeError):

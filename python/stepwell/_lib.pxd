@@ -63,6 +63,16 @@ cdef extern from "stepwell.h" nogil:
         double timeout
 
     ctypedef struct sw_attributes
+
+    ctypedef struct sw_held:
+        uint64_t now, peak
+
+    ctypedef struct sw_stats:
+        size_t struct_size
+        sw_held memory, buffers, definitions, step_metadata, caches, queue
+        uint64_t variables, descriptors, disk_bytes, skipped_steps
+        double io_seconds, wait_seconds
+
     const char *sw_version()
     const char *sw_type_name(sw_type)
     size_t sw_attributes_count(const sw_attributes *)
@@ -123,6 +133,7 @@ cdef extern from "stepwell.h" nogil:
     sw_status sw_end_step(sw_writer *, sw_error *)
     sw_status sw_cancel_step(sw_writer *, const char *, sw_error *)
     sw_status sw_sync(sw_writer *, sw_error *)
+    sw_status sw_writer_stats(sw_writer *, sw_stats *, sw_error *)
 
     # Reading
 
@@ -172,6 +183,7 @@ cdef extern from "stepwell.h" nogil:
     void sw_reader_close(sw_reader *)
     uint64_t sw_step_count(const sw_reader *)
     sw_status sw_refresh(sw_reader *, sw_error *)
+    sw_status sw_reader_stats(sw_reader *, sw_stats *, sw_error *)
     sw_status sw_wait_step(sw_reader *, uint64_t, double, sw_error *)
     sw_status sw_reader_describe(sw_reader *, sw_dataset_info *, char **, sw_error *)
     sw_status sw_reader_attributes(sw_reader *, uint64_t, sw_attributes **, sw_error *)

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm
 
 
 class Range(NamedTuple):
@@ -24,3 +28,40 @@ class DatasetInfo(NamedTuple):
     data_bytes: int
     metadata_bytes: int
     params: dict[str, Any] | None
+
+
+class Held(NamedTuple):
+    """Bytes of memory."""
+
+    now: int
+    peak: int
+
+
+class Stats(NamedTuple):
+    """What a writer or a reader takes on this rank. `memory` is the next five together."""
+
+    memory: Held
+    buffers: Held
+    definitions: Held
+    step_metadata: Held
+    caches: Held
+    queue: Held
+    variables: int
+    descriptors: int
+    disk_bytes: int
+    skipped_steps: int
+    io_seconds: float
+    wait_seconds: float
+
+    def across(self, comm: Comm) -> tuple[Stats, Stats]:
+        """Collective. Return the least and the greatest of each number over the ranks."""
+        return (
+            comm.allreduce(self, lambda a, b: _combine(min, a, b)),
+            comm.allreduce(self, lambda a, b: _combine(max, a, b)),
+        )
+
+
+def _combine(choose: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+    if isinstance(a, tuple):
+        return type(a)(*(_combine(choose, *pair) for pair in zip(a, b, strict=True)))
+    return choose(a, b)

@@ -7,7 +7,7 @@ from libc.string cimport memcmp, memset
 from stepwell cimport _lib as c
 from stepwell._channel cimport Channel, reason_text
 from stepwell._convert cimport (
-    Request, dtype_of, from_dims, name_text, take_attributes, to_dims, to_size, to_type,
+    Request, dtype_of, from_dims, from_stats, name_text, take_attributes, to_dims, to_size, to_type,
 )
 from stepwell._payload cimport Payload, take, take_attribute, take_fill
 
@@ -264,6 +264,17 @@ cdef class Writer:
     def attrs(self):
         """The dataset's attributes, as a mutable mapping."""
         return Attributes(self, None)
+
+    def stats(self):
+        """Return what the writer takes on this rank: memory by kind, files, disk and time."""
+        cdef c.sw_error error
+        cdef c.sw_stats stats
+        stats.struct_size = sizeof(stats)
+        cdef c.sw_writer *writer = self.channel.enter()
+        with nogil:
+            status = c.sw_writer_stats(writer, &stats, &error)
+        self.channel.leave(status, &error)
+        return from_stats(&stats)
 
     # ---- Steps -----------------------------------------------------------------------------------
 

@@ -275,3 +275,27 @@ def test_the_manuals_parallel_snippet_runs(tmp_path):
     (snippet,) = [snippet for snippet in manual_snippets() if "mpi4py" in snippet]
     mpirun(3, f"os.chdir(path)\n{snippet}", tmp_path)
     assert sw.open(tmp_path / "parallel.sw")["T"].at(0).covered
+
+
+def test_one_ranks_memory_limit_reaches_all_and_stats_show_the_spread(path):
+    code = """
+        with create(memory_limit="8MiB") as out:
+            held = [out.define(f"v{i}", "f8") for i in range(10 * rank + 1)]
+            least, most = out.stats().across(comm)
+            assert (least.variables, most.variables) == (1, 21)
+            assert least.definitions.now < most.definitions.now
+
+            def overfill():
+                with out.step():
+                    while rank == 1:
+                        try:
+                            held.append(out.define(f"{len(held):01000}", "f8"))
+                        except MemoryError:
+                            break
+
+            errors = errors_of(overfill)
+            assert len({str(error) for error in errors}) == 1, errors
+            assert errors[0].rank == 1 and "undefine" in str(errors[0]), errors
+            assert out.stats().across(comm)[1].wait_seconds > 0
+    """
+    mpirun(3, code, path)

@@ -1,6 +1,4 @@
 /* Opening arrays, and walking their blocks. */
-#include <stdlib.h>
-
 #include "api/read/reader.h"
 #include "attributes/list.h"
 #include "base/types.h"
@@ -17,13 +15,16 @@ static sw_status find_array(sw_reader *reader, uint64_t *step, const char *name,
 
 static sw_status open_new(sw_reader *reader, uint64_t step, const char *name, uint64_t index,
                           sw_array **result, sw_error *error) {
+    SWI_READING(reader);
     sw_error cause;
-    sw_array *array = malloc(sizeof *array);
+    sw_array *array = swi_allocate(sizeof *array);
     sw_status status =
         array ? find_array(reader, &step, name, index, array, &cause) : SW_NO_MEMORY(&cause);
     *result = status == SW_OK ? array : NULL;
-    if (status != SW_OK)
-        free(array);
+    if (status == SW_OK)
+        reader->variables++;
+    else
+        swi_free(array);
     return swi_reader_report(reader, status, &cause, step, name, error);
 }
 
@@ -40,9 +41,11 @@ sw_status sw_array_open_at(sw_reader *reader, uint64_t step, uint64_t index, sw_
 }
 
 void sw_array_close(sw_array *array) {
-    if (array)
-        swi_close_array(array);
-    free(array);
+    if (!array)
+        return;
+    array->reader->variables--;
+    swi_close_array(array);
+    swi_free(array);
 }
 
 const sw_array_info *sw_array_describe(const sw_array *array) {
@@ -53,6 +56,7 @@ sw_status sw_array_attributes(const sw_array *array, sw_attributes **attributes,
     sw_error cause;
     if (!array || !attributes)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(array->reader);
     sw_status status = swi_attributes_new(attributes, &cause);
     if (status == SW_OK)
         status = swi_ops(array->reader)
@@ -66,6 +70,7 @@ sw_status sw_read(sw_reader *reader, uint64_t step, const char *name, const sw_s
     sw_error cause;
     if (!reader || !name)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
     sw_status status = find_array(reader, &step, name, 0, &array, &cause);
     if (status == SW_OK) {
         status = swi_get(&array, selection, type, data, size, &(uint64_t){0}, &cause);
@@ -113,7 +118,8 @@ sw_status sw_blocks_open(const sw_array *array, uint64_t first, const sw_range *
     sw_error cause;
     if (!array || !result)
         return SWI_NULL_ARGUMENT(error);
-    sw_blocks *blocks = calloc(1, sizeof *blocks);
+    SWI_READING(array->reader);
+    sw_blocks *blocks = swi_allocate_zeroed(1, sizeof *blocks);
     sw_status status = !blocks  ? SW_NO_MEMORY(&cause)
                        : values ? swi_check_range(values, &cause)
                                 : SW_OK;
@@ -127,13 +133,14 @@ sw_status sw_blocks_open(const sw_array *array, uint64_t first, const sw_range *
     }
     *result = status == SW_OK ? blocks : NULL;
     if (status != SW_OK)
-        free(blocks);
+        swi_free(blocks);
     return swi_array_report(array, status, &cause, error);
 }
 
 sw_status sw_blocks_next(sw_blocks *blocks, const sw_block_info **block, sw_error *error) {
     if (!blocks || !block)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(blocks->array->reader);
     if (blocks->failure.status == SW_OK)
         blocks->failure.status =
             next_block(blocks->array, blocks->state, &blocks->filter, block, &blocks->failure);
@@ -145,5 +152,5 @@ sw_status sw_blocks_next(sw_blocks *blocks, const sw_block_info **block, sw_erro
 void sw_blocks_close(sw_blocks *blocks) {
     if (blocks)
         blocks->ops->blocks_close(blocks->state);
-    free(blocks);
+    swi_free(blocks);
 }

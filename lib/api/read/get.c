@@ -1,6 +1,5 @@
 /* Reading a selection of numbers or of strings into the caller's memory. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "api/read/selection.h"
 #include "base/types.h"
@@ -43,6 +42,7 @@ typedef struct share {
 
 static void *read_share(void *context) {
     share *self = context;
+    SWI_READING(self->selected.array->reader);
     self->status = read_numbers(&self->selected, self->target, &self->error);
     return NULL;
 }
@@ -53,7 +53,7 @@ static sw_status read_in_threads(const swi_selected *selected, char *target, uin
     while (selected->count[axis] == 1)
         axis++;
     count = swi_min(count, selected->count[axis]);
-    share *shares = calloc(count, sizeof *shares);
+    share *shares = swi_allocate_zeroed(count, sizeof *shares);
     if (!shares)
         return SW_NO_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
@@ -77,7 +77,7 @@ static sw_status read_in_threads(const swi_selected *selected, char *target, uin
         if (status == SW_OK && (status = at->status) != SW_OK)
             *error = at->error;
     }
-    free(shares);
+    swi_free(shares);
     return status;
 }
 
@@ -99,6 +99,7 @@ sw_status sw_get(const sw_array *array, const sw_selection *selection, sw_type t
     sw_error cause;
     if (!array)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(array->reader);
     return swi_array_report(
         array, swi_get(array, selection, type, data, size, &(uint64_t){0}, &cause), &cause, error);
 }
@@ -153,6 +154,7 @@ sw_status sw_get_strings(const sw_array *array, const sw_selection *selection, s
     size_t unwanted;
     if (!array)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(array->reader);
     sw_status status = get_strings(array, selection, strings, strings_size, text, text_size,
                                    needed ? needed : &unwanted, &cause);
     return swi_array_report(array, status, &cause, error);

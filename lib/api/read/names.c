@@ -1,7 +1,5 @@
 /* Questions about names. An engine with an index answers them; for any other, the steps are looked
  * through here, in bounded memory. */
-#include <stdlib.h>
-
 #include "api/read/reader.h"
 #include "sort/sorter.h"
 
@@ -86,7 +84,8 @@ sw_status sw_names_open(sw_reader *reader, const char *prefix, sw_names **result
     sw_error cause;
     if (!reader || !result)
         return SWI_NULL_ARGUMENT(error);
-    sw_names *names = calloc(1, sizeof *names);
+    SWI_READING(reader);
+    sw_names *names = swi_allocate_zeroed(1, sizeof *names);
     if (names)
         names->reader = reader;
     sw_status status = names ? start(names, prefix ? prefix : "", &cause) : SW_NO_MEMORY(&cause);
@@ -112,6 +111,7 @@ static sw_status advance(sw_names *names, const char **name, sw_error *error) {
 sw_status sw_names_next(sw_names *names, const char **name, sw_error *error) {
     if (!names || !name)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(names->reader);
     *name = NULL;
     if (names->failure.status == SW_OK)
         names->failure.status = advance(names, name, &names->failure);
@@ -122,10 +122,11 @@ sw_status sw_names_next(sw_names *names, const char **name, sw_error *error) {
 void sw_names_close(sw_names *names) {
     if (!names)
         return;
+    SWI_READING(names->reader);
     if (names->state)
         swi_ops(names->reader)->names_close(names->state);
     swi_merge_free(&names->merge);
     swi_sorter_free(&names->sorter);
     swi_bytes_free(&names->last);
-    free(names);
+    swi_free(names);
 }

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "attributes/list.h"
 #include "comm/comm.h"
@@ -46,6 +45,7 @@ static sw_status choose_engine(swi_opened *opened, sw_error *error) {
 }
 
 static sw_status open_when_there(sw_reader *reader, sw_error *error) {
+    SWI_READING(reader);
     swi_opened *opened = &reader->opened;
     sw_comm *comm = opened->setup.comm;
     double timeout = opened->options.timeout;
@@ -80,7 +80,7 @@ sw_status sw_reader_open_on(sw_comm *comm, const char *path, const sw_options *o
         *result = NULL;
     if (!comm)
         SW_TRY(swi_report(swi_serial_comm(&comm, &cause), &cause, path, SW_NEWEST, NULL, error));
-    sw_reader *reader = calloc(1, sizeof *reader);
+    sw_reader *reader = swi_allocate_zeroed(1, sizeof *reader);
     sw_status status = !reader ? SW_NO_MEMORY(&cause) : !result ? SWI_NULL_ARGUMENT(&cause) : SW_OK;
     status = swi_opened_init(reader ? &reader->opened : NULL, status, comm, path, SW_REPLACE,
                              options, &cause);
@@ -91,7 +91,7 @@ sw_status sw_reader_open_on(sw_comm *comm, const char *path, const sw_options *o
         *result = reader;
     } else if (reader) {
         swi_opened_free(&reader->opened);
-        free(reader);
+        swi_free(reader);
     }
     swi_comm_release(comm, false);
     return swi_report(status, &cause, path, SW_NEWEST, NULL, error);
@@ -105,9 +105,10 @@ sw_status sw_reader_open(const char *path, const sw_options *options, sw_reader 
 void sw_reader_close(sw_reader *reader) {
     if (!reader)
         return;
+    SWI_READING(reader);
     swi_ops(reader)->close(reader->state);
     swi_opened_free(&reader->opened);
-    free(reader);
+    swi_free(reader);
 }
 
 uint64_t sw_step_count(const sw_reader *reader) {
@@ -133,6 +134,7 @@ sw_status sw_refresh(sw_reader *reader, sw_error *error) {
     sw_error cause;
     if (!reader)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
     return swi_reader_report(reader, refresh(reader, &state, &cause), &cause, SW_NEWEST, NULL,
                              error);
 }
@@ -162,6 +164,7 @@ sw_status sw_wait_step(sw_reader *reader, uint64_t step, double timeout, sw_erro
     sw_error cause;
     if (!reader)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
     return swi_reader_report(reader, wait_for(reader, step, timeout, &cause), &cause, step, NULL,
                              error);
 }
@@ -171,6 +174,7 @@ sw_status sw_reader_describe(sw_reader *reader, sw_dataset_info *info, char **pa
     sw_error cause;
     if (!reader || !info)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
     if (info->struct_size < sizeof(size_t))
         return SW_FAIL(error, SW_E_ARGUMENT,
                        "struct_size is not set; start the sw_dataset_info with SW_SIZED");
@@ -198,6 +202,7 @@ sw_status sw_reader_attributes(sw_reader *reader, uint64_t step, sw_attributes *
     sw_error cause;
     if (!reader || !attributes)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
     *attributes = NULL;
     return swi_reader_report(reader, list_attributes(reader, step, attributes, &cause), &cause,
                              step, NULL, error);
@@ -207,6 +212,7 @@ sw_status sw_variable_count(sw_reader *reader, uint64_t step, uint64_t *count, s
     sw_error cause;
     if (!reader || !count)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
     sw_status status = swi_resolve_step(reader, &step, &cause);
     if (status == SW_OK)
         status = swi_ops(reader)->variable_count(reader->state, step, count, &cause);

@@ -2,6 +2,8 @@
 #ifndef SWI_READER_H
 #define SWI_READER_H
 
+#include <stdatomic.h>
+
 #include "api/checks.h"
 #include "api/opened.h"
 
@@ -9,6 +11,7 @@ struct sw_reader {
     swi_opened opened;
     void *state; /* the engine's */
     unsigned threads;
+    _Atomic uint64_t variables; /* arrays and series that the caller has open */
 };
 
 struct sw_array {
@@ -16,6 +19,9 @@ struct sw_array {
     void *state;
     sw_array_info info;
 };
+
+/* Every call that may allocate or touch a file starts with this. */
+#define SWI_READING(reader) SWI_SCOPE((swi_scope){(reader)->opened.meter, SW_MEMORY_CACHES, false})
 
 static inline const sw_reader_ops *swi_ops(const sw_reader *reader) {
     return &reader->opened.engine.reader;

@@ -187,6 +187,7 @@ sw_status sw_array_covered(const sw_array *array, bool *covered, sw_error *error
     sw_error cause;
     if (!array || !covered)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(array->reader);
     sw_status status = swi_select(array, NULL, &all, &cause);
     if (status == SW_OK)
         status = swi_check_covered(&all, &cause);

@@ -1,6 +1,5 @@
 /* One variable across steps. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "api/read/positions.h"
 #include "api/read/selection.h"
@@ -22,11 +21,12 @@ static sw_status open_series(sw_reader *reader, const char *given, sw_series **s
                              sw_error *error) {
     sw_string name;
     SW_TRY(swi_check_name("variable", given, &name, error));
-    *series = calloc(1, sizeof **series + name.size + 1);
+    *series = swi_allocate_zeroed(1, sizeof **series + name.size + 1);
     if (!*series)
         return SW_NO_MEMORY(error);
     memcpy((*series)->name, name.data, name.size);
     (*series)->positions = (swi_positions){.reader = reader, .name = (*series)->name};
+    reader->variables++;
     return swi_positions_load(&(*series)->positions, error);
 }
 
@@ -34,6 +34,7 @@ sw_status sw_series_open(sw_reader *reader, const char *name, sw_series **series
     sw_error cause;
     if (!reader || !name || !series)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
     *series = NULL;
     sw_status status = open_series(reader, name, series, &cause);
     if (status != SW_OK) {
@@ -44,9 +45,11 @@ sw_status sw_series_open(sw_reader *reader, const char *name, sw_series **series
 }
 
 void sw_series_close(sw_series *series) {
-    if (series)
-        swi_bytes_free(&series->positions.marks);
-    free(series);
+    if (!series)
+        return;
+    series->positions.reader->variables--;
+    swi_bytes_free(&series->positions.marks);
+    swi_free(series);
 }
 
 uint64_t sw_series_length(const sw_series *series) {
@@ -71,6 +74,7 @@ sw_status sw_series_step(const sw_series *series, uint64_t position, uint64_t *s
     sw_error cause;
     if (!series || !step)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(series->positions.reader);
     sw_status status = check_positions(series, position, 1, 1, &cause);
     if (status == SW_OK)
         status = swi_positions_steps(&series->positions, position, 1, 1, step, &cause);
@@ -82,6 +86,7 @@ sw_status sw_series_position(const sw_series *series, uint64_t step, uint64_t *p
     sw_error cause;
     if (!series || !position)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(series->positions.reader);
     return report(series, swi_positions_before(&series->positions, step, position, &cause), &cause,
                   SW_NEWEST, error);
 }
@@ -101,6 +106,7 @@ static sw_status visit_step(const sw_series *series, uint64_t step, array_visito
 /* Reports its own failures, with their step. */
 static sw_status each_array(const sw_series *series, uint64_t first, uint64_t count,
                             uint64_t stride, array_visitor visit, void *context, sw_error *error) {
+    SWI_READING(series->positions.reader);
     uint64_t steps[STEPS_PER_BATCH];
     sw_error cause;
     bool stop = false;

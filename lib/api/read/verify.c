@@ -172,6 +172,7 @@ sw_status sw_verify(sw_reader *reader, uint64_t first, uint64_t count, sw_damage
     sw_error cause;
     if (!reader)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
     uint64_t steps = sw_step_count(reader);
     if (first > steps || count > steps - first)
         return swi_reader_report(reader, SW_FAIL(&cause, SW_E_NO_STEP, "there is no such step"),
@@ -188,6 +189,7 @@ sw_status sw_verify_files(sw_reader *reader, sw_damage_visitor visit, void *cont
     sw_error described;
     if (!reader)
         return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
     const sw_reader_ops *ops = swi_ops(reader);
     sw_status status = ops->verify_files ? ops->verify_files(reader->state, &cause) : SW_OK;
     if (note(&self, status, &cause, SW_NEWEST, NULL, &described))

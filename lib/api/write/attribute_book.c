@@ -1,7 +1,5 @@
 #include "api/write/attribute_book.h"
 
-#include <stdlib.h>
-
 #include "attributes/list.h"
 
 typedef struct swi_book_entry {
@@ -33,15 +31,15 @@ static entry *find(const swi_attribute_book *book, const char *name) {
 static void put_value(swi_attribute_book *book, entry *at, swi_change_time time,
                       sw_attribute *value) {
     book->weight -= weight_of(value_of(at));
-    free(at->values[time]);
+    swi_free(at->values[time]);
     at->values[time] = value;
     book->weight += weight_of(value_of(at));
 }
 
 static void free_entry(swi_map_node *node) {
     for (int time = SWI_COMMITTED; time <= SWI_STAGED; time++)
-        free(((entry *)node)->values[time]);
-    free(node);
+        swi_free(((entry *)node)->values[time]);
+    swi_free(node);
 }
 
 sw_status swi_book_check_room(const swi_attribute_book *book, const sw_attribute *const *changes,
@@ -58,14 +56,14 @@ sw_status swi_book_check_room(const swi_attribute_book *book, const sw_attribute
 }
 
 static entry *add_entry(swi_attribute_book *book, sw_string name, sw_error *error) {
-    entry *made = calloc(1, sizeof *made + name.size);
+    entry *made = swi_allocate_zeroed(1, sizeof *made + name.size);
     if (!made)
         return NULL;
     memcpy(made->name, name.data, name.size);
     made->node.key = (sw_string){made->name, name.size};
     if (swi_map_insert(&book->entries, &made->node, error) == SW_OK)
         return made;
-    free(made);
+    swi_free(made);
     return NULL;
 }
 
@@ -76,7 +74,7 @@ sw_status swi_book_set(swi_attribute_book *book, const sw_attribute *attribute,
     if (value && !at)
         at = add_entry(book, swi_string(attribute->name), error);
     if (!value || !at) {
-        free(value);
+        swi_free(value);
         return SW_NO_MEMORY(error);
     }
     if (time != SWI_COMMITTED && !is_changed(at)) {
@@ -110,7 +108,7 @@ void swi_book_commit(swi_attribute_book *book) {
         book->changed = at->next_changed;
         for (int time = SWI_PENDING; time <= SWI_STAGED; time++)
             if (at->values[time]) {
-                free(at->values[SWI_COMMITTED]);
+                swi_free(at->values[SWI_COMMITTED]);
                 at->values[SWI_COMMITTED] = at->values[time];
                 at->values[time] = NULL;
             }

@@ -1,7 +1,5 @@
 #include "api/write/definitions.h"
 
-#include <stdlib.h>
-
 #include "attributes/list.h"
 
 typedef struct slot {
@@ -33,13 +31,13 @@ static void unlink_from_list(swi_definition *definition) {
 static void empty(swi_definition *definition) {
     swi_book_free(&definition->attributes);
     swi_bytes_free(&definition->shape);
-    free(definition->fill);
+    swi_free(definition->fill);
     definition->fill = NULL;
 }
 
 static void free_definition(swi_map_node *node) {
     empty((swi_definition *)node);
-    free(node);
+    swi_free(node);
 }
 
 static sw_status fill_in(swi_definitions *all, const sw_definition *given, swi_definition *made,
@@ -62,7 +60,7 @@ static sw_status fill_in(swi_definitions *all, const sw_definition *given, swi_d
 sw_status swi_definitions_add(swi_definitions *all, const sw_definition *given,
                               swi_definition **result, sw_error *error) {
     size_t length = strlen(given->name);
-    swi_definition *made = calloc(1, sizeof *made + length + 1);
+    swi_definition *made = swi_allocate_zeroed(1, sizeof *made + length + 1);
     if (!made)
         return SW_NO_MEMORY(error);
     memcpy(made->name, given->name, length);
@@ -103,7 +101,7 @@ void swi_definitions_remove(swi_definitions *all, swi_definition *definition) {
     if (definition->known)
         link_into(&all->ended, definition);
     else
-        free(definition);
+        swi_free(definition);
 }
 
 void swi_definitions_note_change(swi_definitions *all, swi_definition *definition) {
@@ -114,7 +112,7 @@ void swi_definitions_note_change(swi_definitions *all, swi_definition *definitio
 static void forget_ended(swi_definitions *all) {
     for (swi_definition *at = all->ended, *next; at; at = next) {
         next = at->next;
-        free(at);
+        swi_free(at);
     }
     all->ended = NULL;
 }

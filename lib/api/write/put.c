@@ -70,6 +70,7 @@ sw_status sw_put(sw_writer *writer, sw_variable variable, const sw_block *block,
     sw_error cause;
     if (!writer)
         return SWI_NULL_ARGUMENT(error);
+    SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
     sw_status status = swi_definitions_get(&writer->definitions, variable, &definition, &cause);
     if (status == SW_OK)
         status = check_in_step(writer, &cause);
@@ -152,6 +153,7 @@ sw_status sw_write(sw_writer *writer, const sw_definition *definition, const sw_
     sw_error cause;
     if (!writer || !definition)
         return SWI_NULL_ARGUMENT(error);
+    SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
     sw_status status = write_once(writer, definition, &copy, block, data, size, &cause);
     return swi_writer_report(writer, status, &cause, copy.name, error);
 }
@@ -162,6 +164,7 @@ sw_status sw_flush(sw_writer *writer, sw_error *error) {
         return SWI_NULL_ARGUMENT(error);
     if (!writer->info.in_step || !writer->opened.engine.writer.flush)
         return SW_OK;
+    SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
     sw_status status = check_in_step(writer, &cause);
     if (status == SW_OK)
         status = swi_fail_step(writer, writer->opened.engine.writer.flush(writer->state, &cause),

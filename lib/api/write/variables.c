@@ -48,6 +48,7 @@ static swi_attribute_book *book_of(sw_writer *writer, swi_definition *definition
 
 sw_status swi_set_attributes(sw_writer *writer, swi_definition *definition,
                              const sw_attribute *attributes, size_t count, sw_error *error) {
+    SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_DEFINITIONS));
     /* A definition outlives a failed step, and should not come out of it stripped. */
     bool is_new = definition && definition->defined_in == writer->attempt;
     swi_change_time time = writer->info.in_step && !is_new ? SWI_STAGED : SWI_PENDING;
@@ -85,6 +86,7 @@ sw_status sw_define(sw_writer *writer, const sw_definition *definition, sw_varia
     sw_error cause;
     if (!writer || !definition || !variable)
         return SWI_NULL_ARGUMENT(error);
+    SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_DEFINITIONS));
     sw_status status = define(writer, definition, &copy, variable, &cause);
     return swi_writer_report(writer, status, &cause, copy.name, error);
 }

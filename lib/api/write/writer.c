@@ -1,13 +1,15 @@
 /* Opening and closing a writer, and its steps. */
 #include "api/write/writer.h"
 
-#include <stdlib.h>
-
 #include "comm/comm.h"
 #include "os/os.h"
 
 static int own_rank(const sw_writer *writer) {
     return writer->info.ranks > 1 ? writer->info.rank : -1;
+}
+
+static swi_scope collective_scope(const sw_writer *writer) {
+    return (swi_scope){writer->opened.meter, SW_MEMORY_STEP_METADATA, .keeps_reserve = false};
 }
 
 sw_status swi_writer_report(sw_writer *writer, sw_status status, sw_error *cause, const char *name,
@@ -39,6 +41,7 @@ sw_status swi_send_news(sw_writer *writer, sw_engine_attributes news,
                         const swi_attribute_book *book, sw_error *error) {
     if (writer->failed)
         return SW_OK;
+    SWI_SCOPE(collective_scope(writer));
     sw_status status = book ? swi_book_changes(book, &writer->pointers, error) : SW_OK;
     news.changes = (const sw_attribute *const *)writer->pointers.data;
     news.count = writer->pointers.size / sizeof(sw_attribute *);
@@ -48,6 +51,7 @@ sw_status swi_send_news(sw_writer *writer, sw_engine_attributes news,
 }
 
 static void destroy(sw_writer *writer, bool alone) {
+    SWI_SCOPE(collective_scope(writer));
     if (writer->state)
         writer->opened.engine.writer.free(writer->state, alone);
     swi_comm_release(writer->comm, alone);
@@ -55,10 +59,11 @@ static void destroy(sw_writer *writer, bool alone) {
     swi_book_free(&writer->attributes);
     swi_bytes_free(&writer->pointers);
     swi_opened_free(&writer->opened);
-    free(writer);
+    swi_free(writer);
 }
 
 static sw_status inherit(void *writer, const sw_attribute *attribute, sw_error *error) {
+    SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
     return swi_book_set(&((sw_writer *)writer)->attributes, attribute, SWI_COMMITTED, error);
 }
 
@@ -79,6 +84,7 @@ static sw_status choose_engine(swi_opened *opened, sw_error *error) {
 }
 
 static sw_status start_engine(sw_writer *writer, sw_error *error) {
+    SWI_SCOPE(collective_scope(writer));
     swi_opened *opened = &writer->opened;
     sw_engine_setup *setup = &opened->setup;
     SW_TRY(sw_agree(writer->comm, choose_engine(opened, error), error));
@@ -108,7 +114,7 @@ sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode,
         *result = NULL;
     if (!comm)
         SW_TRY(swi_report(swi_serial_comm(&comm, &cause), &cause, path, SW_NEWEST, NULL, error));
-    sw_writer *writer = calloc(1, sizeof *writer);
+    sw_writer *writer = swi_allocate_zeroed(1, sizeof *writer);
     sw_status status = !writer ? SW_NO_MEMORY(&cause) : !result ? SWI_NULL_ARGUMENT(&cause) : SW_OK;
     status =
         swi_opened_init(writer ? &writer->opened : NULL, status, comm, path, mode, options, &cause);
@@ -187,6 +193,7 @@ static void conclude_step(sw_writer *writer, bool committed, uint64_t rejected_a
 }
 
 static sw_status run_round(sw_writer *writer, sw_call call, sw_error *error) {
+    SWI_SCOPE(collective_scope(writer));
     const sw_writer_ops *ops = &writer->opened.engine.writer;
     sw_round round = {.call = call,
                       .failure = writer->failed || writer->broken ? &writer->failure : NULL};

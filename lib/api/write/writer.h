@@ -23,6 +23,11 @@ struct sw_writer {
     sw_error failure;
 };
 
+/* For the calls that are not collective. */
+static inline swi_scope swi_writer_scope(const sw_writer *writer, sw_memory_kind kind) {
+    return (swi_scope){writer->opened.meter, kind, .keeps_reserve = true};
+}
+
 /* swi_report, for a failure of this rank alone. */
 sw_status swi_writer_report(sw_writer *writer, sw_status status, sw_error *cause, const char *name,
                             sw_error *error);

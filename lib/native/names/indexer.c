@@ -1,7 +1,5 @@
 #include "native/names/indexer.h"
 
-#include <stdlib.h>
-
 #include "native/names/run_writer.h"
 #include "native/names/scan.h"
 
@@ -93,7 +91,8 @@ static sw_status take_over(swi_indexer *self, uint64_t steps, sw_error *error) {
 
 sw_status swi_indexer_open(const char *path, const swi_file *folder, swi_uuid uuid, uint64_t steps,
                            swi_indexer **indexer, sw_error *error) {
-    swi_indexer *self = *indexer = calloc(1, sizeof *self);
+    SWI_SCOPE_KIND(SW_MEMORY_CACHES);
+    swi_indexer *self = *indexer = swi_allocate_zeroed(1, sizeof *self);
     if (!self)
         return SW_NO_MEMORY(error);
     self->folder = folder;
@@ -156,7 +155,7 @@ static bool can_merge(const swi_manifest *manifest, uint64_t tier) {
 
 static sw_status start_merge(swi_indexer *self, uint64_t tier, sw_error *error) {
     const swi_run *runs = swi_run_at(&self->manifest, first_of_tier(&self->manifest, tier));
-    merging *merge = self->merges[tier] = calloc(1, sizeof *merge);
+    merging *merge = self->merges[tier] = swi_allocate_zeroed(1, sizeof *merge);
     if (!merge)
         return SW_NO_MEMORY(error);
     for (size_t i = 0; i < FAN_IN; i++) {
@@ -178,7 +177,7 @@ static void drop_merge(swi_indexer *self, uint64_t tier) {
     swi_run_writer_free(&merge->writer);
     for (size_t i = 0; i < FAN_IN; i++)
         swi_run_source_free(&merge->sources[i]);
-    free(merge);
+    swi_free(merge);
     self->merges[tier] = NULL;
 }
 
@@ -245,6 +244,7 @@ void swi_indexer_note(swi_indexer *self, uint64_t steps, bool starts_streak, uin
     bool cut_due = self->behind || self->weight >= CUT_WEIGHT;
     if ((!cut_due && self->credit < SLICE) || steps < self->paused_until)
         return;
+    SWI_SCOPE_KIND(SW_MEMORY_CACHES);
     sw_error error;
     sw_status status = cut_due ? cut_and_publish(self, steps, &error) : SW_OK;
     if (status == SW_OK)
@@ -265,6 +265,7 @@ static sw_status sync_file(const swi_indexer *self, swi_file_id id, sw_error *er
 }
 
 sw_status swi_indexer_finish(swi_indexer *self, uint64_t steps, bool durable, sw_error *error) {
+    SWI_SCOPE_KIND(SW_MEMORY_CACHES);
     do {
         if (swi_manifest_end(&self->manifest) < steps)
             SW_TRY(cut_and_publish(self, steps, error));
@@ -283,5 +284,5 @@ void swi_indexer_free(swi_indexer *self) {
     swi_manifest_free(&self->manifest);
     swi_cache_free(self->cache);
     swi_dataset_free(self->dataset);
-    free(self);
+    swi_free(self);
 }

@@ -1,6 +1,4 @@
 /* All names in order: a merge of the runs and of the steps that no run covers yet. */
-#include <stdlib.h>
-
 #include "base/utf8.h"
 #include "native/names/lookup.h"
 #include "native/names/scan.h"
@@ -19,12 +17,12 @@ typedef struct listing {
 
 sw_status swi_names_open(void *dataset, const char *prefix, uint64_t end, void **names,
                          sw_error *error) {
-    listing *self = calloc(1, sizeof *self);
+    listing *self = swi_allocate_zeroed(1, sizeof *self);
     if (!self)
         return SW_NO_MEMORY(error);
     sw_status status = swi_cache_take(dataset, &self->cache, error);
     if (status != SW_OK) {
-        free(self);
+        swi_free(self);
         return status;
     }
     self->end = end;
@@ -38,7 +36,7 @@ sw_status swi_names_open(void *dataset, const char *prefix, uint64_t end, void *
 static void stop(listing *self) {
     for (size_t i = 0; i < self->run_count; i++)
         swi_run_source_free(&self->runs[i]);
-    free(self->runs);
+    swi_free(self->runs);
     self->runs = NULL;
     self->run_count = 0;
     self->started = false;
@@ -56,7 +54,7 @@ static sw_status start_tail(listing *self, sw_error *error) {
 
 static sw_status start_runs(listing *self, sw_error *error) {
     const swi_manifest *manifest = &self->cache->manifest;
-    self->runs = calloc(swi_run_count(manifest) + 1, sizeof *self->runs);
+    self->runs = swi_allocate_zeroed(swi_run_count(manifest) + 1, sizeof *self->runs);
     if (!self->runs)
         return SW_NO_MEMORY(error);
     for (size_t i = 0; i < swi_run_count(manifest); i++) {
@@ -112,5 +110,5 @@ void swi_names_close(void *names) {
     swi_merge_free(&self->merge);
     swi_sorter_free(&self->tail);
     swi_cache_give(self->cache);
-    free(self);
+    swi_free(self);
 }

@@ -1,7 +1,5 @@
 #include "native/read/array.h"
 
-#include <stdlib.h>
-
 #include "base/utf8.h"
 #include "native/read/table.h"
 
@@ -9,7 +7,7 @@ static sw_status copy_entry(swi_dataset *dataset, const swi_cursor *entry, void 
                             sw_array_info *info, sw_error *error) {
     if (!swi_is_name(entry->key.data, entry->key.size))
         return SWI_MALFORMED(error, "a name in file \"catalog\"");
-    swi_array *array = malloc(sizeof *array + entry->key.size + 1 + entry->value.size);
+    swi_array *array = swi_allocate(sizeof *array + entry->key.size + 1 + entry->value.size);
     if (!array)
         return SW_NO_MEMORY(error);
     char *value = array->bytes + entry->key.size + 1;
@@ -20,7 +18,7 @@ static sw_status copy_entry(swi_dataset *dataset, const swi_cursor *entry, void 
     sw_status status =
         swi_parse_variable((sw_string){value, entry->value.size}, &array->variable, info, error);
     if (status != SW_OK) {
-        free(array);
+        swi_free(array);
         return status;
     }
     info->name = array->bytes;

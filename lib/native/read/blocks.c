@@ -40,14 +40,14 @@ static void leave_group(part *from) {
     from->items = group->after;
     from->floor = group->page_end;
     swi_bytes_free(&group->page);
-    free(group);
+    swi_free(group);
 }
 
 static sw_status enter_group(blocks *self, part *into, sw_error *error) {
     swi_ref page = self->item.page;
     if (page.offset < into->floor)
         return SWI_MALFORMED(error, "a tree of blocks");
-    open_group *group = malloc(sizeof *group);
+    open_group *group = swi_allocate(sizeof *group);
     if (!group)
         return SW_NO_MEMORY(error);
     *group = (open_group){into->group, into->items, self->item.level, swi_ref_end(page), {0}};
@@ -90,7 +90,7 @@ sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **res
     const swi_variable *variable = &((swi_array *)array)->variable;
     swi_cache *cache;
     SW_TRY(swi_cache_take(((swi_array *)array)->dataset, &cache, error));
-    blocks *self = malloc(sizeof *self + variable->part_count * sizeof(part));
+    blocks *self = swi_allocate(sizeof *self + variable->part_count * sizeof(part));
     if (!self) {
         swi_cache_give(cache);
         return SW_NO_MEMORY(error);
@@ -179,5 +179,5 @@ void swi_blocks_close(void *state) {
         while (at->group)
             leave_group(at);
     swi_cache_give(self->cache);
-    free(self);
+    swi_free(self);
 }

@@ -1,7 +1,6 @@
 #include "native/read/cache.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #define NEAR (8 * SWI_KIB)
 #define LEAST_AHEAD (2 * SWI_KIB)
@@ -20,7 +19,7 @@ sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *erro
         if (atomic_load_explicit(&dataset->idle[i], memory_order_relaxed) &&
             (*cache = atomic_exchange(&dataset->idle[i], NULL)))
             return SW_OK;
-    *cache = calloc(1, sizeof **cache);
+    *cache = swi_allocate_zeroed(1, sizeof **cache);
     if (!*cache)
         return SW_NO_MEMORY(error);
     (*cache)->dataset = dataset;
@@ -57,7 +56,7 @@ void swi_cache_free(swi_cache *cache) {
     swi_bytes_free(&cache->stored);
     swi_manifest_free(&cache->manifest);
     swi_codecs_free(&cache->codecs);
-    free(cache);
+    swi_free(cache);
 }
 
 static swi_window *window_for(swi_cache *cache, swi_file_id file) {

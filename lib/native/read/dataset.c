@@ -1,7 +1,6 @@
 #include "native/read/dataset.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "native/read/cache.h"
 
@@ -11,7 +10,7 @@
 
 sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **dataset,
                           sw_error *error) {
-    *dataset = calloc(1, sizeof **dataset);
+    *dataset = swi_allocate_zeroed(1, sizeof **dataset);
     if (!*dataset)
         return SW_NO_MEMORY(error);
     (*dataset)->for_writer = for_writer;
@@ -27,7 +26,7 @@ void swi_dataset_free(swi_dataset *dataset) {
         swi_cache_free(dataset->idle[i]);
     swi_pool_free(&dataset->pool);
     swi_file_close(&dataset->found_steps);
-    free(dataset);
+    swi_free(dataset);
 }
 
 void swi_dataset_identify(swi_dataset *dataset, swi_uuid uuid) {

@@ -1,6 +1,4 @@
 /* The native format's sw_reader_ops. */
-#include <stdlib.h>
-
 #include "comm/comm.h"
 #include "native/names/lookup.h"
 #include "native/read/array.h"
@@ -95,13 +93,9 @@ static sw_status read_settings(swi_dataset *dataset, swi_ref ref, char **params,
     SW_TRY(swi_cache_take(dataset, &cache, error));
     sw_status status = swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), ref, &text, error);
     swi_cache_give(cache);
-    swi_add_u8(&text, 0);
-    if (status == SW_OK)
-        status = swi_bytes_check(&text, error);
-    if (status == SW_OK)
-        *params = text.data;
-    else
-        swi_bytes_free(&text);
+    if (status == SW_OK && !(*params = strndup(text.data, text.size)))
+        status = SW_NO_MEMORY(error);
+    swi_bytes_free(&text);
     return status;
 }
 
@@ -170,7 +164,7 @@ const sw_reader_ops sw_store_reader = {
     .attributes = dataset_attributes,
     .variable_count = variable_count,
     .array_open = swi_array_open,
-    .array_close = free,
+    .array_close = swi_free,
     .array_attributes = array_attributes,
     .blocks_open = swi_blocks_open,
     .blocks_next = swi_blocks_next,

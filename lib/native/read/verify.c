@@ -1,7 +1,5 @@
 #include "native/read/verify.h"
 
-#include <stdlib.h>
-
 #include "attributes/list.h"
 #include "native/read/array.h"
 #include "native/read/attributes.h"
@@ -36,7 +34,7 @@ sw_status swi_verify_contents(swi_dataset *dataset, uint64_t step, sw_error *err
         sw_array_info info;
         SW_TRY(swi_array_open(dataset, step, NULL, index, &array, &info, error));
         status = verify_array(array, error);
-        free(array);
+        swi_free(array);
         SW_TRY(status);
     }
     return swi_visit_attributes(dataset, record.attributes, swi_ignore_attribute, NULL, error);

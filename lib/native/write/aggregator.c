@@ -1,7 +1,5 @@
 #include "native/write/aggregator.h"
 
-#include <stdlib.h>
-
 #define BATCH_SIZE (32 * SWI_KIB)
 
 static void start_report(swi_rank_report *report, uint64_t rank) {
@@ -147,7 +145,7 @@ sw_status swi_aggregator_init(swi_aggregator *self, swi_stage *stage, swi_channe
     self->tail = (swi_appender){.file = &stage->outlet.shard, .seed = stage->encoder.seed};
     self->tree.out = &self->tail;
     self->agreement.rejected_attribute = &members->tidings->rejected_attribute;
-    self->bases = calloc((size_t)members->comm->size, sizeof *self->bases);
+    self->bases = swi_allocate_zeroed((size_t)members->comm->size, sizeof *self->bases);
     return self->bases ? SW_OK : SW_NO_MEMORY(error);
 }
 
@@ -181,7 +179,7 @@ sw_status swi_aggregator_start(swi_aggregator *self, sw_error *error) {
 }
 
 void swi_aggregator_free(swi_aggregator *self) {
-    free(self->bases);
+    swi_free(self->bases);
     swi_merge_free(&self->merge);
     swi_item_tree_free(&self->tree);
     swi_agreement_free(&self->agreement);

@@ -1,6 +1,6 @@
 #include "native/write/channel.h"
 
-#include <stdlib.h>
+#include "os/os.h"
 
 #define ALL_PIECES SWI_MIB
 #define LEAST_PIECE (4 * SWI_KIB)
@@ -28,8 +28,10 @@ static sw_status receive_piece(swi_source *source, sw_error *error) {
     if (stream->ended)
         return SW_OK;
     stream->ended = true;
+    double start = swi_now();
     sw_status status = channel->comm->receive(channel->comm, (int)(stream - channel->streams),
                                               stream->buffer, channel->piece_size, &size, error);
+    swi_count_since(SW_COUNT_WAIT_NANOSECONDS, start);
     channel->tidings->broken |= status != SW_OK;
     SW_TRY(status);
     memcpy(&stream->head, stream->buffer, sizeof stream->head);
@@ -51,9 +53,9 @@ sw_status swi_channel_init(swi_channel *channel, sw_comm *comm, int world_rank,
         (swi_channel){comm, world_rank, tidings, piece_size, sizeof(swi_piece_head), NULL, NULL};
     if (ranks == 1)
         return SW_OK;
-    channel->buffers = calloc(comm->rank == 0 ? ranks - 1 : 1, piece_size);
+    channel->buffers = swi_allocate_zeroed(comm->rank == 0 ? ranks - 1 : 1, piece_size);
     if (comm->rank == 0)
-        channel->streams = calloc(ranks, sizeof(swi_stream));
+        channel->streams = swi_allocate_zeroed(ranks, sizeof(swi_stream));
     if (!channel->buffers || (comm->rank == 0 && !channel->streams))
         return SW_NO_MEMORY(error);
     for (size_t rank = 1; channel->streams && rank < ranks; rank++)
@@ -66,8 +68,8 @@ sw_status swi_channel_init(swi_channel *channel, sw_comm *comm, int world_rank,
 void swi_channel_free(swi_channel *channel) {
     for (int rank = 1; channel->streams && rank < channel->comm->size; rank++)
         swi_bytes_free(&channel->streams[rank].source.key_copy);
-    free(channel->streams);
-    free(channel->buffers);
+    swi_free(channel->streams);
+    swi_free(channel->buffers);
 }
 
 /* A last piece needs no pacing: its sender goes on to wait for the verdict. */
@@ -76,8 +78,10 @@ static sw_status send_piece(swi_channel *channel, int kind, uint64_t shard_end, 
     size_t size = channel->used;
     memcpy(channel->buffers, &head, sizeof head);
     channel->used = sizeof head;
+    double start = swi_now();
     sw_status status =
         channel->comm->send(channel->comm, 0, channel->buffers, size, kind == MORE, error);
+    swi_count_since(SW_COUNT_WAIT_NANOSECONDS, start);
     channel->tidings->broken |= status != SW_OK;
     return status;
 }

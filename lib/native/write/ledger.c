@@ -1,7 +1,5 @@
 #include "native/write/ledger.h"
 
-#include <stdlib.h>
-
 #include "kernels/kernels.h"
 #include "native/format/attribute_set.h"
 
@@ -21,12 +19,12 @@ static const swi_attribute_state no_attributes;
 static void free_account(swi_map_node *node) {
     swi_bytes_free(&((account *)node)->state.set);
     swi_bytes_free(&((account *)node)->next_state.set);
-    free(node);
+    swi_free(node);
 }
 
 static sw_status open_account(swi_ledger *ledger, sw_string name, account **result,
                               sw_error *error) {
-    account *made = calloc(1, sizeof *made + name.size);
+    account *made = swi_allocate_zeroed(1, sizeof *made + name.size);
     if (!made)
         return SW_NO_MEMORY(error);
     memcpy(made->name, name.data, name.size);
@@ -35,7 +33,7 @@ static sw_status open_account(swi_ledger *ledger, sw_string name, account **resu
     if (status == SW_OK)
         *result = made;
     else
-        free(made);
+        swi_free(made);
     return status;
 }
 
@@ -102,6 +100,7 @@ sw_status swi_ledger_settle(swi_ledger *ledger, sw_string name, const swi_attrib
     holders = less(holders + news->joined, news->left_later);
     if (!found && holders + news->joined_later == 0)
         return SW_OK;
+    SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
     if (!found)
         SW_TRY(open_account(ledger, name, &found, error));
     found->next_touched = ledger->touched;

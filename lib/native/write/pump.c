@@ -1,6 +1,5 @@
 #include "native/write/pump.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #define QUEUE_LENGTH 1024
@@ -13,6 +12,7 @@ typedef struct job {
 struct swi_pump {
     swi_file file; /* a copy, since writing changes it */
     pid_t process;
+    swi_scope scope;
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -37,6 +37,7 @@ static void await_change(swi_pump *pump) {
 
 static void *run(void *context) {
     swi_pump *pump = context;
+    SWI_SCOPE(pump->scope);
     sw_error error = {0};
     lock(pump);
     while (!pump->stopping) {
@@ -60,18 +61,19 @@ static void *run(void *context) {
 }
 
 sw_status swi_pump_start(const swi_file *file, swi_pump **result, sw_error *error) {
-    swi_pump *pump = calloc(1, sizeof *pump);
+    swi_pump *pump = swi_allocate_zeroed(1, sizeof *pump);
     if (!pump)
         return SW_NO_MEMORY(error);
     pump->file = *file;
     pump->process = getpid();
+    pump->scope = swi_current_scope();
     pump->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     pump->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     sw_status status = swi_thread_start(&pump->thread, run, pump, error);
     if (status == SW_OK)
         *result = pump;
     else
-        free(pump);
+        swi_free(pump);
     return status;
 }
 
@@ -80,9 +82,11 @@ uint64_t swi_pump_count(const swi_pump *pump) {
 }
 
 sw_status swi_pump_wait(swi_pump *pump, uint64_t count, sw_error *error) {
+    double start = swi_now();
     lock(pump);
     while (pump->done < count)
         await_change(pump);
+    swi_count_since(SW_COUNT_WAIT_NANOSECONDS, start);
     sw_status status = pump->failure.status;
     if (status != SW_OK)
         *error = pump->failure;
@@ -117,5 +121,5 @@ void swi_pump_stop(swi_pump *pump) {
         (void)pthread_cond_destroy(&pump->changed);
         (void)pthread_mutex_destroy(&pump->lock);
     }
-    free(pump);
+    swi_free(pump);
 }

@@ -184,6 +184,15 @@ static void note_success(swi_store *store, swi_plan plan) {
         store->accepted_end = swi_appender_end(&store->aggregator->tail);
 }
 
+static sw_status share_verdict(sw_comm *world, verdict *result, sw_error *error) {
+    if (world->size == 1)
+        return SW_OK;
+    double start = swi_now();
+    sw_status status = world->broadcast(world, 0, result, sizeof *result, error);
+    swi_count_since(SW_COUNT_WAIT_NANOSECONDS, start);
+    return status;
+}
+
 static sw_status run_round(swi_store *store, sw_round *round, sw_error *error) {
     sw_comm *world = store->setup->comm;
     store->tidings = (swi_tidings){swi_callers_of(round->call, world->rank), 0, store->broken};
@@ -199,7 +208,7 @@ static sw_status run_round(swi_store *store, sw_round *round, sw_error *error) {
     verdict result = play_part(store, plan, status, error);
     round->closed = round->call == SW_CALL_CLOSE;
     round->broken = store->broken = true;
-    SW_TRY(world->broadcast(world, 0, &result, sizeof result, error));
+    SW_TRY(share_verdict(world, &result, error));
     if (result.failed) {
         SW_TRY(world->broadcast(world, 0, error, sizeof *error, error));
         if (!result.broken)

@@ -91,6 +91,7 @@ static sw_status check_fits(const swi_stage *stage, const sw_engine_put *put, sw
 
 static sw_status place_block(swi_stage *stage, const sw_engine_put *put, swi_record_head *head,
                              sw_error *error) {
+    SWI_SCOPE_KIND(SW_MEMORY_BUFFERS);
     uint64_t size = stage->encoder.storage.raw_size;
     if (stage->policy == SW_STORE_HOLD)
         SW_TRY(check_fits(stage, put, error));

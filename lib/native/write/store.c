@@ -1,8 +1,6 @@
 /* Opening and freeing the native writer. Its rounds are in round.c. */
 #include "native/write/store.h"
 
-#include <stdlib.h>
-
 #include "native/format/attribute_set.h"
 #include "native/write/opening.h"
 
@@ -17,8 +15,8 @@ static sw_status allocate_roles(swi_store *store, sw_error *error) {
     if (!topology->aggregators)
         return SW_OK;
     SW_TRY(swi_channel_init(&store->to_root, topology->aggregators, rank, &store->tidings, error));
-    store->aggregator = calloc(1, sizeof *store->aggregator);
-    store->root = rank == 0 ? calloc(1, sizeof *store->root) : NULL;
+    store->aggregator = swi_allocate_zeroed(1, sizeof *store->aggregator);
+    store->root = rank == 0 ? swi_allocate_zeroed(1, sizeof *store->root) : NULL;
     if (!store->aggregator || (rank == 0 && !store->root))
         return SW_NO_MEMORY(error);
     return swi_aggregator_init(store->aggregator, &store->stage, &store->to_aggregator, error);
@@ -100,17 +98,24 @@ static sw_status open_together(swi_store *store, sw_engine_setup *setup,
     return has_files(store) ? open_files(store, setup, inheritance, error) : SW_OK;
 }
 
+/* Flushing sooner is better than running into the limit. */
+static uint64_t choose_buffer_size(const sw_settings *settings, sw_store_policy policy) {
+    bool yields = settings->memory_limit > 0 && policy != SW_STORE_HOLD;
+    return yields ? swi_min(settings->buffer_size, settings->memory_limit / 4)
+                  : settings->buffer_size;
+}
+
 sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **result,
                         sw_error *error) {
-    swi_store *store = calloc(1, sizeof *store);
+    swi_store *store = swi_allocate_zeroed(1, sizeof *store);
     sw_status status = sw_agree(setup->comm, store ? SW_OK : SW_NO_MEMORY(error), error);
     if (status != SW_OK || !store) {
-        free(store);
+        swi_free(store);
         return status;
     }
     store->setup = setup;
     store->stage.policy = policy;
-    store->stage.outlet.buffer_size = setup->settings->buffer_size;
+    store->stage.outlet.buffer_size = choose_buffer_size(setup->settings, policy);
     swi_inheritance inheritance = {0};
     status = open_together(store, setup, &inheritance, error);
     swi_bytes_free(&inheritance.attributes);
@@ -158,7 +163,7 @@ void sw_store_free(void *state, bool alone) {
     swi_stage_free(&store->stage);
     swi_file_close(&store->folder);
     swi_topology_free(&store->topology, alone);
-    free(store->root);
-    free(store->aggregator);
-    free(store);
+    swi_free(store->root);
+    swi_free(store->aggregator);
+    swi_free(store);
 }

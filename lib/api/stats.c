@@ -1,0 +1,34 @@
+/* What a writer or a reader takes. */
+#include "api/read/reader.h"
+#include "api/write/writer.h"
+#include "os/os.h"
+
+static sw_status check_size(const sw_stats *stats, sw_error *error) {
+    if (stats->struct_size >= sizeof(size_t))
+        return SW_OK;
+    return SW_FAIL(error, SW_E_ARGUMENT,
+                   "struct_size is not set; start the sw_stats with SW_SIZED");
+}
+
+static sw_status gather(const swi_opened *opened, uint64_t variables, sw_stats *stats,
+                        sw_error *error) {
+    sw_stats found = {.struct_size = stats->struct_size, .variables = variables};
+    sw_error cause;
+    SW_TRY(check_size(stats, error));
+    swi_meter_read(opened->meter, &found);
+    sw_status status = swi_disk_use(opened->absolute_path, &found.disk_bytes, &cause);
+    memcpy(stats, &found, swi_min(stats->struct_size, sizeof found));
+    return swi_report(status, &cause, opened->path, SW_NEWEST, NULL, error);
+}
+
+sw_status sw_writer_stats(sw_writer *writer, sw_stats *stats, sw_error *error) {
+    if (!writer || !stats)
+        return SWI_NULL_ARGUMENT(error);
+    return gather(&writer->opened, writer->definitions.by_name.count, stats, error);
+}
+
+sw_status sw_reader_stats(sw_reader *reader, sw_stats *stats, sw_error *error) {
+    if (!reader || !stats)
+        return SWI_NULL_ARGUMENT(error);
+    return gather(&reader->opened, reader->variables, stats, error);
+}
