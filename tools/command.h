@@ -55,7 +55,7 @@ struct arguments {
 };
 
 extern const command ls_command, dump_command, info_command, params_command, convert_command,
-    verify_command, repair_command, reindex_command;
+    verify_command, repair_command, reindex_command, pack_command, plot_command;
 
 /* argv[0] is the subcommand. The operands are gathered at the front of argv. */
 sw_status parse_arguments(const command *chosen, int argc, char **argv, arguments *given,

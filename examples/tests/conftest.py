@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from programs import SIZE, write_images
+from programs import SIZE, pack
 
 
 @pytest.fixture(scope="session")
@@ -52,6 +52,6 @@ def slides(tmp_path_factory):
 @pytest.fixture(scope="session")
 def dataset(slides, tmp_path_factory):
     path = tmp_path_factory.mktemp("stored") / "patches.sw"
-    result = write_images(3, slides[0], path)
+    result = pack(3, slides[0], path)
     assert result.returncode == 0, result.stderr
     return path

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -20,6 +21,11 @@ def run(program, *args, ranks=None, **env):
         timeout=120,
         env={**os.environ, "STEPWELL_CONFIG": "", "OMPI_MCA_odls_base_sigkill_timeout": "0", **env},
     )
+
+
+def pack(ranks, *args, size=SIZE):
+    command = Path(sysconfig.get_path("scripts"), "stepwell")
+    return run(command, "pack", *args, "--size", size, ranks=ranks)
 
 
 def write_images(ranks, *args):

@@ -30,7 +30,7 @@ def test_a_folder_comes_back_without_its_unreadable_file(slides, tmp_path):
     (folder / "empty.png").touch()
     result = demo(tmp_path, folder, "--ranks", 2)
     assert f"Every byte came back: {len(slides[1])} patches" in result.stdout, result.stderr
-    assert "skipped 'empty.png'" in result.stderr
+    assert 'skipped "empty.png"' in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_the_check_notices_one_wrong_bit_or_step(module, tmp_path, steps, flip, 
     samples = module("samples").Samples(job.size)
     with sw.open(job.dataset, "w", sync="none") as out:
         for index in range(steps):
-            ((name, pixels),) = samples.load(index).items()
+            ((name, pixels),) = samples.load(index).pages.items()
             patch = pixels.copy()
             patch[-1, -1, -1] ^= flip * (index == 2)
             with out.step():

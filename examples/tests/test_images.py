@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import tifffile
 from PIL import Image
 
 import stepwell as sw
-from programs import IMAGES, ROOT, SIZE, run, write_images
+from programs import IMAGES, ROOT, SIZE, pack, run, write_images
 
 
 def assert_holds(path, pages):
@@ -35,13 +36,23 @@ def test_each_rank_writes_its_own_rows(dataset):
         ]
 
 
-def test_a_parameter_file_switches_the_engine(slides, tmp_path):
-    result = write_images(2, slides[0], tmp_path / "out.sw", ROOT / "examples/params/hold.json")
+def test_the_example_stores_the_same_and_takes_a_parameter_file(slides, tmp_path):
+    pages = {name: slides[1][name] for name in ("ragged.png", "dot.png")}
+    for name in pages:
+        shutil.copy(slides[0] / name, tmp_path)
+    result = write_images(2, tmp_path, tmp_path / "out.sw", ROOT / "examples/params/hold.json")
     assert result.returncode == 0, result.stderr
-    assert "100%" in result.stderr
     with sw.open(tmp_path / "out.sw") as ds:
         assert (ds.info.params["engine"], ds.info.shards) == ("hold", 2)
-    assert_holds(tmp_path / "out.sw", slides[1])
+        assert ds["ragged.png/32_16"].attrs["box"].tolist() == [32, 16, 1, 5]
+    assert_holds(tmp_path / "out.sw", pages)
+
+
+def test_the_example_ends_the_job_rather_than_clip_deep_grey(slides, tmp_path):
+    shutil.copy(slides[0] / "deep.png", tmp_path)
+    result = write_images(2, tmp_path, tmp_path / "out.sw")
+    assert result.returncode == 1
+    assert "'deep.png' has more than 8 bits" in result.stderr
 
 
 def test_unreadable_files_are_reported_once_and_the_rest_is_stored(slides, tmp_path):
@@ -51,34 +62,33 @@ def test_unreadable_files_are_reported_once_and_the_rest_is_stored(slides, tmp_p
     (tmp_path / "empty.jpg").touch()
     (tmp_path / "link.tif").symlink_to("nowhere")
     os.mkfifo(tmp_path / "pipe.png")
-    result = write_images(2, tmp_path, tmp_path / "out.sw")
+    result = pack(2, tmp_path, tmp_path / "out.sw")
     assert result.returncode == 1
-    assert "6 patches from 1 files; 4 unreadable" in result.stdout
+    assert "6 patches from 1 file; 4 skipped" in result.stdout
     for file in ("cut.png", "empty.jpg", "link.tif", "pipe.png"):
-        assert result.stderr.count(f"skipped '{file}'") == 1
+        assert result.stderr.count(f'skipped "{file}"') == 1
     assert_holds(tmp_path / "out.sw", {"good.png": slides[1]["ragged.png"]})
 
 
 def test_colour_that_loses_its_lower_bits_is_reported(tmp_path):
     pixels = np.arange(0, 60000, 1000, "u2").reshape(4, 5, 3)
     tifffile.imwrite(tmp_path / "deep.tif", pixels, photometric="rgb")
-    result = write_images(1, tmp_path, tmp_path / "out.sw")
-    assert "'deep.tif': Pillow keeps 8" in result.stderr
+    result = pack(None, tmp_path, tmp_path / "out.sw")
+    assert '"deep.tif": Pillow keeps 8' in result.stderr
     assert_holds(tmp_path / "out.sw", {"deep.tif": (pixels >> 8).astype("u1")})
 
 
 def test_a_folder_without_images_replaces_nothing(tmp_path):
-    result = write_images(2, tmp_path, tmp_path / "out.sw")
+    result = pack(2, tmp_path, tmp_path / "out.sw")
     assert result.returncode == 1
-    assert "no PNG, JPEG or TIFF file" in result.stderr
+    assert result.stderr.count("no PNG, JPEG or TIFF file") == 1
     assert not (tmp_path / "out.sw").exists()
 
 
 def test_a_patch_too_large_for_hold_ends_the_job_with_the_cause(tmp_path):
-    Image.new("RGB", (64, 64)).save(tmp_path / "a.png")
+    Image.new("RGB", (512, 512)).save(tmp_path / "a.png")
     (tmp_path / "io.json").write_text('{"engine": "hold", "buffer_size": "1KiB"}')
-    paths = tmp_path, tmp_path / "out.sw", tmp_path / "io.json"
-    result = run(IMAGES / "write_images.py", *paths, ranks=2)
+    result = pack(2, tmp_path, tmp_path / "out.sw", "--config", tmp_path / "io.json", size=512)
     assert result.returncode == 1
     assert "buffer_size" in result.stderr
     assert "Traceback" not in result.stderr

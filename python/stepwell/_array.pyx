@@ -17,6 +17,7 @@ from stepwell._selection cimport Selection, select
 import math
 from types import MappingProxyType
 
+from stepwell import _display
 from stepwell._errors import (
     ArgumentError, BoundsError, Error, OutOfMemoryError, TypeMismatchError, quote,
 )
@@ -91,7 +92,10 @@ def _reopen_array(Reader reader not None, step, name):
 @cython.final
 @cython.no_gc
 cdef class Array(Child):
-    """One variable in one step. Data is read only by indexing, `read` or `np.asarray`."""
+    """One variable in one step. Data is read only by indexing, `read` or `np.asarray`.
+
+    `name` and `step` say which it is, and `ndim` is its number of axes.
+    """
 
     def __reduce__(self):
         return _reopen_array, (self.reader, self.step, self.name)
@@ -99,6 +103,9 @@ cdef class Array(Child):
     def __repr__(self):
         extent = f"in {self.block_count} local blocks" if self.local else self.shape
         return f"<stepwell.Array {quote(self.name)} at step {self.step}: {self.type} {extent}>"
+
+    def _repr_html_(self):
+        return _display.as_html(repr(self), _display.of_array, self)
 
     cdef c.sw_array *enter(self) except NULL:
         self.reader.enter()
@@ -108,6 +115,7 @@ cdef class Array(Child):
 
     @property
     def dtype(self):
+        """The NumPy type of the values; `object` for strings."""
         return dtype_of(self.element)
 
     @property
@@ -127,6 +135,7 @@ cdef class Array(Child):
 
     @property
     def size(self):
+        """The number of elements, or None if it is local."""
         return None if self.local else math.prod(self.shape)
 
     @property
@@ -136,6 +145,7 @@ cdef class Array(Child):
 
     @property
     def attrs(self):
+        """The variable's attributes in this step, as a read-only mapping."""
         cdef c.sw_error error
         cdef c.sw_attributes *attributes = NULL
         cdef c.sw_array *array = self.enter()
@@ -334,7 +344,12 @@ cdef Block make_block(Array array, const c.sw_block_info *info):
 @cython.final
 @cython.no_gc
 cdef class Block:
-    """What one put stored. Indices count from the block's own origin."""
+    """What one put stored. Indices count from the block's own origin.
+
+    `index` is its position in `Array.blocks`, `rank` its writer, and `start` its place in the array
+    (None if that is local). `range` is its (min, max) or None, and `raw_bytes` and `stored_bytes`
+    are its size before and after compression.
+    """
 
     def __init__(self):
         raise TypeMismatchError("a Block comes from Array.blocks")
@@ -348,10 +363,12 @@ cdef class Block:
 
     @property
     def shape(self):
+        """The shape of the value that was put."""
         return from_dims(self.array.ndim, self.dims)
 
     @property
     def dtype(self):
+        """The NumPy type of the values; `object` for strings."""
         return self.array.dtype
 
     def __getitem__(self, key):

@@ -15,6 +15,7 @@ import json
 from collections.abc import ItemsView, KeysView, Mapping, ValuesView
 from types import MappingProxyType
 
+from stepwell import _display
 from stepwell._errors import OrderError, TypeMismatchError, quote
 from stepwell._records import DatasetInfo
 from stepwell._sequences import Steps
@@ -44,7 +45,7 @@ def _reopen_step(Reader reader not None, index):
 @cython.no_gc
 @cython.collection_type("mapping")
 cdef class Step:
-    """One step: a mapping from name to Array, in the byte order of the names."""
+    """The step numbered `index`: a mapping from name to Array, in the byte order of the names."""
 
     cdef Reader reader
     cdef readonly uint64_t index
@@ -56,6 +57,12 @@ cdef class Step:
         return _reopen_step, (self.reader, self.index)
 
     def __repr__(self):
+        return _display.as_text(self.heading(), _display.of_step, self)
+
+    def _repr_html_(self):
+        return _display.as_html(self.heading(), _display.of_step, self)
+
+    cdef str heading(self):
         return f"<stepwell.Step {self.index} of {quote(self.reader.path)}>"
 
     def __eq__(self, other):
@@ -78,6 +85,7 @@ cdef class Step:
         return open_array(self.reader, self.index, name, True)
 
     def get(self, name, default=None):
+        """Return the name's Array, or `default` if this step does not hold it."""
         array = open_array(self.reader, self.index, name, False) if may_be_name(name) else None
         return default if array is None else array
 
@@ -98,12 +106,15 @@ cdef class Step:
             yield open_array_at(self.reader, self.index, position).name
 
     def keys(self):
+        """Return a lazy view of the names."""
         return KeysView(self)
 
     def values(self):
+        """Return a lazy view of the arrays."""
         return ValuesView(self)
 
     def items(self):
+        """Return a lazy view of the pairs of name and array."""
         return ItemsView(self)
 
 
@@ -160,6 +171,12 @@ cdef class Dataset:
         return Dataset, (self.reader,)
 
     def __repr__(self):
+        return _display.as_text(self.heading(), _display.of_dataset, self)
+
+    def _repr_html_(self):
+        return _display.as_html(self.heading(), _display.of_dataset, self)
+
+    cdef str heading(self):
         state = "closed" if self.closed else f"{self.reader.step_count()} steps"
         return f"<stepwell.Dataset {quote(self.path)}, {state}>"
 
@@ -175,6 +192,7 @@ cdef class Dataset:
 
     @property
     def path(self):
+        """The path, as it was given to `open`."""
         return self.reader.path
 
     @property

@@ -161,8 +161,13 @@ class _JobEnder:
                 _abort()
 
 
+def is_launched() -> bool:
+    """Tell whether an MPI launcher, such as mpirun or srun, started this process."""
+    return any(name in os.environ for name in _LAUNCHER_VARIABLES)
+
+
 def end_job_on_exception() -> None:
     """In what may be a parallel job, make an uncaught exception end all ranks."""
-    in_job = "mpi4py.MPI" in sys.modules or any(name in os.environ for name in _LAUNCHER_VARIABLES)
+    in_job = "mpi4py.MPI" in sys.modules or is_launched()
     if in_job and not isinstance(sys.excepthook, _JobEnder):
         sys.excepthook = _JobEnder()

@@ -17,7 +17,12 @@ class Range(NamedTuple):
 
 
 class DatasetInfo(NamedTuple):
-    """How a dataset is stored."""
+    """How a dataset is stored.
+
+    `engine` reads it, in version `format` of its format. `closed` tells whether the last writer
+    closed it, and `params` has that writer's settings. Of its `steps`, `durable_steps` are synced.
+    `data_bytes`, in `shards` files, and `metadata_bytes` are sizes on disk.
+    """
 
     engine: str
     format: int

@@ -15,6 +15,7 @@ from stepwell._selection cimport MAX_AXES, Selection, select
 
 import numpy as np
 
+from stepwell import _display
 from stepwell._casting import cast
 from stepwell._errors import ArgumentError, MismatchError, TypeMismatchError, quote
 from stepwell._sequences import StepNumbers
@@ -45,7 +46,7 @@ def _reopen_series(Reader reader not None, name):
 @cython.final
 @cython.no_gc
 cdef class Series(Child):
-    """A variable with a step axis in front, which counts only the steps that hold it."""
+    """The variable `name` with a step axis in front, which counts only the steps that hold it."""
 
     cdef readonly object name
     cdef uint64_t length
@@ -56,6 +57,12 @@ cdef class Series(Child):
         return _reopen_series, (self.reader, self.name)
 
     def __repr__(self):
+        return _display.as_text(self.heading(), _display.of_series, self)
+
+    def _repr_html_(self):
+        return _display.as_html(self.heading(), _display.of_series, self)
+
+    cdef str heading(self):
         return f"<stepwell.Series {quote(self.name)} in {self.length} steps>"
 
     def __len__(self):
@@ -126,6 +133,7 @@ cdef class Series(Child):
 
     @property
     def ndim(self):
+        """The number of axes, counting the step axis. The first use looks at every step."""
         return len(self.shape)
 
     @property

@@ -16,6 +16,7 @@ import warnings
 from collections.abc import Mapping
 
 from stepwell._attributes import Attributes
+from stepwell._dims import with_dims
 from stepwell._errors import (
     ArgumentError, Error, OutOfMemoryError, StaleError, TypeMismatchError, quote,
 )
@@ -135,10 +136,12 @@ cdef class Variable:
 
     @property
     def name(self):
+        """The name under which puts are stored."""
         return self.definition.name
 
     @property
     def dtype(self):
+        """The NumPy type of the values; `object` for strings."""
         return dtype_of(self.definition.type)
 
     @property
@@ -148,6 +151,7 @@ cdef class Variable:
 
     @property
     def ndim(self):
+        """The number of axes."""
         return self.definition.ndim
 
     @property
@@ -157,6 +161,7 @@ cdef class Variable:
 
     @property
     def local(self):
+        """Whether it has only blocks, and no global shape."""
         return self.definition.shape is None
 
     @property
@@ -227,6 +232,7 @@ cdef class Writer:
 
     @property
     def path(self):
+        """The path, as it was given to `open`."""
         return self.channel.path
 
     @property
@@ -236,10 +242,12 @@ cdef class Writer:
 
     @property
     def rank(self):
+        """This rank's number in the communicator; 0 without one."""
         return self.channel.info.rank
 
     @property
     def ranks(self):
+        """The size of the communicator; 1 without one."""
         return self.channel.info.ranks
 
     @property
@@ -249,6 +257,7 @@ cdef class Writer:
 
     @property
     def in_step(self):
+        """Whether a step is open."""
         return self.channel.info.in_step and self.channel.errand is None
 
     @property
@@ -258,6 +267,7 @@ cdef class Writer:
 
     @property
     def closed(self):
+        """Whether this writer is closed."""
         return self.channel.ending or not self.channel.writer
 
     @property
@@ -311,14 +321,14 @@ cdef class Writer:
     # ---- Variables -------------------------------------------------------------------------------
 
     def define(self, name, dtype, shape=None, *, bint local=False, ndim=None, fill=None,
-               attrs=None):
+               attrs=None, dims=None):
         """Define a variable on this rank, until `undefine` or until the result is dropped.
 
         With no `shape` it is a scalar. A `local` variable has blocks of `ndim` dimensions (1 unless
-        given) and no global shape. Readers get `fill` where nobody wrote.
+        given) and no global shape. Readers get `fill` where nobody wrote. `dims` names the axes.
         """
         cdef c.sw_definition wanted
-        cdef uint64_t dims[c.SW_MAX_DIMS]
+        cdef uint64_t sizes[c.SW_MAX_DIMS]
         cdef c.sw_error error
         cdef _Definition definition = _Definition()
         try:
@@ -329,9 +339,11 @@ cdef class Writer:
             if local:
                 wanted.ndim = 1 if ndim is None else min(to_size(ndim, "ndim"), <uint64_t>1 << 30)
             else:
-                wanted.ndim = 0 if shape is None else to_dims(shape, dims, "shape")
-                wanted.shape = dims
-                definition.shape = from_dims(wanted.ndim, dims)
+                wanted.ndim = 0 if shape is None else to_dims(shape, sizes, "shape")
+                wanted.shape = sizes
+                definition.shape = from_dims(wanted.ndim, sizes)
+            if dims is not None:
+                attrs = with_dims(attrs, dims, wanted.ndim)
             _extras = add_extras(&wanted, fill, attrs)
         except Error as refusal:
             raise self.locate(refusal, name) from None
@@ -366,10 +378,10 @@ cdef class Writer:
         self.put_block(self.definition_of(variable), value, start, count, shape)
 
     def write(self, name, value, shape=None, start=None, *, count=None, bint local=False, fill=None,
-              attrs=None):
+              attrs=None, dims=None):
         """Define, put and undefine in one call; `shape` defaults to the value's.
 
-        If the name is defined, this is a put to it, which also sets `attrs`.
+        If the name is defined, this is a put to it, which also sets `attrs` and `dims`.
         """
         cdef c.sw_definition wanted
         cdef Placement placement
@@ -394,6 +406,8 @@ cdef class Writer:
             if wanted.layout == c.SW_GLOBAL:
                 wanted.shape = &payload.count[0] if shape is None else &placement.shape[0]
             placement.block.shape = NULL
+            if dims is not None:
+                attrs = with_dims(attrs, dims, wanted.ndim)
             if fill is not None or attrs is not None:
                 _extras = add_extras(&wanted, fill, attrs)
         except Error as refusal:

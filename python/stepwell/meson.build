@@ -38,6 +38,8 @@ python.install_sources(
   '_channel.pyi',
   '_convert.pyi',
   '_dataset.pyi',
+  '_dims.py',
+  '_display.py',
   '_errors.py',
   '_mpi.pyi',
   '_open.py',
@@ -54,5 +56,36 @@ python.install_sources(
 python.install_sources(
   '_commands/__init__.py',
   '_commands/__main__.py',
+  '_commands/pack.py',
+  '_commands/plot.py',
   subdir: 'stepwell/_commands',
+)
+
+python.install_sources(
+  '_images/__init__.py',
+  '_images/files.py',
+  '_images/layout.py',
+  '_images/listing.py',
+  '_images/patches.py',
+  '_images/resume.py',
+  '_images/team.py',
+  subdir: 'stepwell/_images',
+)
+
+python.install_sources(
+  '_plot/__init__.py',
+  '_plot/drawing.py',
+  '_plot/pictures.py',
+  '_plot/sampling.py',
+  '_plot/slices.py',
+  subdir: 'stepwell/_plot',
+)
+
+python.install_sources(
+  '_xarray/__init__.py',
+  '_xarray/assembly.py',
+  '_xarray/backend.py',
+  '_xarray/choice.py',
+  '_xarray/columns.py',
+  subdir: 'stepwell/_xarray',
 )

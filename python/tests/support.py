@@ -69,14 +69,14 @@ def started(code, path, *args, launcher=(), env=None):
                 os.killpg(process.pid, signal.SIGTERM)  # mpirun passes this on to its ranks.
 
 
-def run(code, path, *args, check=True, **options):
+def run(code, path, *args, check=True, timeout=TIMEOUT, **options):
     with started(code, path, *args, **options) as process:
-        stdout, stderr = process.communicate(timeout=TIMEOUT)
+        stdout, stderr = process.communicate(timeout=timeout)
     if check:
         assert process.returncode == 0, stderr
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 
-def manual_snippets():
-    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+def manual_snippets(page="python.md"):
+    manual = (Path(__file__).parents[2] / "docs" / page).read_text()
     return re.findall(r"^```python\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)

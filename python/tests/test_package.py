@@ -17,6 +17,11 @@ import stepwell as sw
 HERE = Path(__file__).parent
 
 
+def prose(item):
+    """The docstring, without the signature that Cython adds, or a named tuple's placeholder."""
+    return re.sub(r"\A(Alias for field.*|[\w.]+(\(.*|: .*))", "", item.__doc__ or "").strip()
+
+
 def test_the_public_names_and_arguments_are_the_committed_ones():
     assert list(public_names()) == (HERE / "public_names.txt").read_text().splitlines()
     assert public(vars(sw)) == public(sw.__all__)
@@ -31,6 +36,16 @@ def test_the_stubs_declare_the_members_that_exist(name):
         inherited = ["get", "items", "keys", "values"] if declared.bases else []
         members = [member.name for member in declared.body] + inherited
         assert public(members) == public(vars(getattr(module, declared.name)))
+
+
+def test_everything_public_has_a_docstring():
+    for name in public(sw.__all__):
+        item = getattr(sw, name)
+        assert prose(item), name
+        for member in public(vars(item)) if isinstance(item, type) else []:
+            # A plain field is described by its class.
+            described = prose(vars(item)[member]) or f"`{member}`" in prose(item)
+            assert described or issubclass(item, (Exception, sw.Range)), f"{name}.{member}"
 
 
 def test_serial_use_loads_neither_mpi_nor_hdf5(path):

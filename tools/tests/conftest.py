@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ from harness import write_everything
 def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("STEPWELL_CONFIG", raising=False)
+    monkeypatch.setenv("STEPWELL_PYTHON", sys.executable)
 
 
 @pytest.fixture

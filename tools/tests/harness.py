@@ -36,9 +36,10 @@ AWKWARD_TEXT = [
 ]
 
 
-def run(*arguments, status=0, **options):
+def run(*arguments, status=0, launcher=(), **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    done = subprocess.run([COMMAND, *map(str, arguments)], timeout=TIMEOUT, check=False, **options)
+    line = [*launcher, COMMAND, *map(str, arguments)]
+    done = subprocess.run(line, timeout=TIMEOUT, check=False, **options)
     assert done.returncode in ((0, 1) if status is None else (status,)), done.stderr
     return done
 
@@ -67,21 +68,22 @@ def npy_of(*arguments):
 
 
 @contextlib.contextmanager
-def started(*arguments, **options):
+def started(*arguments, launcher=(), **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    with subprocess.Popen([COMMAND, *map(str, arguments)], **options) as process:
+    with subprocess.Popen([*launcher, COMMAND, *map(str, arguments)], **options) as process:
         try:
             yield process
         finally:
             process.kill()
 
 
-def on_terminal(*arguments, status=0):
+def on_terminal(*arguments, status=0, launcher=()):
     """All that the command shows on a terminal."""
     ours, theirs = pty.openpty()
     shown = b""
     environment = {**os.environ, "TERM": "xterm"}
-    with started(*arguments, stdout=theirs, stderr=theirs, env=environment) as process:
+    options = {"stdout": theirs, "stderr": theirs, "env": environment, "launcher": launcher}
+    with started(*arguments, **options) as process:
         os.close(theirs)
         with contextlib.suppress(OSError):  # EIO is a terminal's end of file
             while more := os.read(ours, 1 << 16):

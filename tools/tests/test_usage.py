@@ -17,7 +17,7 @@ def test_version_is_the_librarys():
     assert text_of("--version") == f"stepwell {sw.__version__}\n"
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [*COMMANDS, "pack", "plot"])
 def test_every_command_and_option_is_in_the_help_and_the_manual(command):
     assert f"\n  {command} " in text_of("--help")
     help_text = text_of(command, "--help")
@@ -26,7 +26,7 @@ def test_every_command_and_option_is_in_the_help_and_the_manual(command):
         assert option in MANUAL.read_text()
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [*COMMANDS, pytest.param("plot", marks=pytest.mark.slow)])
 def test_the_examples_in_the_help_work(command):
     with sw.open("run.sw", "w", sync="none") as out:
         for _ in range(41):

@@ -17,7 +17,8 @@ from tqdm import tqdm
 import stepwell as sw
 from demo.job import Job
 from demo.samples import Samples
-from image_files import Pixels, as_text, is_deep_grey, open_image
+from stepwell._images.files import Pixels, is_deep_grey, open_image
+from stepwell._images.layout import image_name
 
 
 class WrongError(Exception):
@@ -55,7 +56,7 @@ def answers(job: Job) -> Iterator[tuple[str, Pixels]]:
         return
     for file in job.files:
         for index, page in enumerate(pages_of(job.folder / file)):
-            name = f"{as_text(file)}/page{index + 1}" if index else as_text(file)
+            name = image_name(file, index)
             starts = (range(0, length, job.size) for length in (page.height, page.width))
             for top, left in itertools.product(*starts):
                 yield f"{name}/{top}_{left}", crop(page, top, left, job.size)

@@ -1,4 +1,7 @@
-"""One rank of the demo: the image job, watched. Usage: rank.py JOB OUTCOME (both are pickles)"""
+"""One rank of the demo: the job of `stepwell pack`, watched.
+
+Usage: rank.py JOB OUTCOME (both are pickles)
+"""
 
 import functools
 import pickle
@@ -12,8 +15,10 @@ from tqdm import tqdm
 import stepwell as sw
 from demo.job import Job, Outcome, resident_bytes
 from demo.samples import Samples
-from image_files import decode
-from write_images import write_images
+from stepwell._errors import printable
+from stepwell._images.files import decode
+from stepwell._images.patches import store_files
+from stepwell._images.team import Team
 
 
 def run(job: Job, comm: MPI.Comm) -> Outcome:
@@ -21,15 +26,6 @@ def run(job: Job, comm: MPI.Comm) -> Outcome:
     samples = None if job.folder else Samples(job.size)
     marks: list[tuple[int, float]] = []
     memory: list[int] = []
-    done = 0
-
-    def on_image() -> None:
-        nonlocal done
-        done += 1
-        bar.update()
-        if done in tenths:
-            marks.append((done, time.perf_counter() - start))
-            memory.append(resident_bytes())
 
     comm.barrier()
     start = time.perf_counter()
@@ -39,10 +35,17 @@ def run(job: Job, comm: MPI.Comm) -> Outcome:
     ):
         params = out.params
         if samples:
-            write_images(out, comm, range(job.images), samples.load, job.size, on_image)
+            files = store_files(out, Team(comm), iter(range(job.images)), samples.load, job.size)
         elif job.folder:
             load = functools.partial(decode, job.folder)
-            write_images(out, comm, job.files, load, job.size, on_image)
+            files = store_files(out, Team(comm), iter(job.files), load, job.size)
+        for done, file in enumerate(files, 1):
+            bar.update()
+            if file.remark and comm.rank == 0:
+                bar.write(printable(file.remark), sys.stderr)
+            if done in tenths:
+                marks.append((done, time.perf_counter() - start))
+                memory.append(resident_bytes())
     return Outcome(params, time.perf_counter() - start, marks, comm.allgather(memory))
 
 

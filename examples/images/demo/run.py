@@ -17,7 +17,9 @@ import stepwell as sw
 from demo import samples
 from demo.check import Tally, WrongError, check
 from demo.job import Job, Outcome
-from image_files import find_images, is_deep_grey, open_image
+from stepwell._commands import complain
+from stepwell._images.files import is_deep_grey, open_image
+from stepwell._images.listing import Listing
 
 HERE = Path(__file__).resolve().parent
 MPIRUN = HERE.parents[2] / "scripts" / "mpirun"
@@ -48,9 +50,10 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def plan(args: argparse.Namespace, dataset: Path) -> Job:
-    files = find_images(args.folder)[: args.count] if args.folder else []
-    if args.folder and not files:
-        raise OSError(f"no PNG, JPEG or TIFF file in '{args.folder}'")
+    files = []
+    if args.folder:
+        with contextlib.closing(Listing(args.folder, complain)) as listing:
+            files = list(listing)[: args.count]
     images = len(files) or args.count or 20_000
     size = 512 if args.folder or args.full else 128
     return Job(args.folder, files, images, size, dataset, args.engine, args.config)

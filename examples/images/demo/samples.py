@@ -5,7 +5,7 @@ from importlib import resources
 import numpy as np
 from PIL import Image
 
-from image_files import Pixels
+from stepwell._images.files import Decoded
 
 # Those with detail everywhere, so that different cuts hold different pixels.
 FILES = (
@@ -41,6 +41,6 @@ class Samples:
         top, left = divmod(turn * STRIDE % PLAY**2, PLAY)
         return f"{index}_{FILES[photo]}", photo, top, left
 
-    def load(self, index: int) -> dict[str, Pixels]:
+    def load(self, index: int) -> Decoded:
         name, photo, top, left = self.locate(index)
-        return {name: self.arrays[photo][top : top + self.size, left : left + self.size]}
+        return Decoded({name: self.arrays[photo][top : top + self.size, left : left + self.size]})

@@ -1,0 +1,211 @@
+"""stepwell pack"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import functools
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import stepwell as sw
+from stepwell._commands import CommandError, Parser, UsageError, complain, needing
+from stepwell._errors import quote
+from stepwell._images import layout
+from stepwell._images.listing import Listing
+from stepwell._images.team import Team
+from stepwell._parallel import is_launched
+
+with needing("pack", "pillow", "tqdm"):
+    from tqdm import tqdm
+
+    from stepwell._images.files import decode, is_unchanged
+    from stepwell._images.patches import Stored, store_files
+    from stepwell._images.resume import Earlier, find_earlier, open_to_continue, stored_stamp
+
+DEFAULT_SIZE = 512
+LARGEST_SIZE = 8192  # A patch must fit one MPI message.
+HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".he5")
+FOREIGN_SUFFIXES = (".npy", ".npz", ".csv", ".nc", ".zarr", ".bp")
+
+
+def patch_size(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= LARGEST_SIZE):
+        raise UsageError(f"--size takes a whole number from 1 to {LARGEST_SIZE}, not {quote(text)}")
+    return int(text)
+
+
+def compression(text: str) -> dict[str, str]:
+    """The library checks both parts."""
+    return dict(zip(("codec", "level"), text.split(":", 1), strict=False))
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = Parser()
+    parser.add_argument("folder")
+    parser.add_argument("out")
+    parser.add_argument("--size", type=patch_size)
+    parser.add_argument("--compression", type=compression)
+    parser.add_argument("--config")
+    parser.add_argument("--force", action="store_true")
+    parser.add_argument("--progress", action="store_true")
+    given = parser.parse_args(arguments)
+    if not given.folder or not given.out:
+        raise UsageError("FOLDER and OUT cannot be empty")
+    if given.out.lower().endswith(FOREIGN_SUFFIXES):
+        raise UsageError(f"cannot write {Path(given.out).suffix} files, only .sw and .h5")
+    given.folder = Path(given.folder)
+    return given
+
+
+def is_watched() -> bool:
+    """Whether errors go to a terminal. A rank's go through a pipe to its launcher, so ask that."""
+    if os.environ.get("TERM") == "dumb":
+        return False
+    if is_launched():
+        with contextlib.suppress(OSError):
+            return os.readlink(f"/proc/{os.getppid()}/fd/2").startswith(("/dev/pts/", "/dev/tty"))
+    return sys.stderr.isatty()
+
+
+def terminal_width() -> int:
+    with contextlib.suppress(OSError):
+        return os.get_terminal_size(2).columns or 80
+    return 80
+
+
+class Survey:
+    """Rank 0's account of the job: which files are left, and what became of the others."""
+
+    def __init__(self, given: argparse.Namespace, resources: contextlib.ExitStack) -> None:
+        self.folder, self.path, self.resources = given.folder, given.out, resources
+        self.files = self.patches = self.earlier = self.skipped = 0
+        self.show_progress = given.progress or is_watched()
+
+    def list_folder(self) -> None:
+        listing = Listing(self.folder, self.skip)
+        self.listing = self.resources.enter_context(contextlib.closing(listing))
+        self.bar = self.resources.enter_context(
+            tqdm(
+                desc="packing",
+                total=len(listing),
+                unit=" files",
+                leave=False,
+                ncols=terminal_width() - 1,
+                nrows=24,  # tqdm draws nothing on a terminal that reports no size.
+                disable=not self.show_progress,
+            )
+        )
+
+    def tell(self, message: str) -> None:
+        with tqdm.external_write_mode(sys.stderr):
+            complain(message)
+
+    def skip(self, message: str) -> None:
+        self.skipped += 1
+        self.tell(message)
+
+    def files_left(self, resuming: bool) -> Iterator[str]:
+        if not resuming:
+            yield from self.listing
+            return
+        ds = self.resources.enter_context(sw.open(self.path))
+        for file in self.listing:
+            stamp = stored_stamp(ds, file)
+            if stamp is None:
+                yield file
+                continue
+            try:
+                if is_unchanged(self.folder / file, stamp):
+                    self.earlier += 1
+                else:
+                    self.skip(
+                        f"skipped {quote(file)}: it changed after it was packed, and the old "
+                        "patches stay; --force starts afresh"
+                    )
+            except OSError as error:
+                self.skip(f"skipped {quote(file)}: {error}")
+            self.bar.update()
+
+    def count(self, file: Stored) -> None:
+        self.patches += file.patches
+        self.files += file.patches > 0
+        self.skipped += file.patches == 0
+        if file.remark:
+            self.tell(file.remark)
+        self.bar.update()
+
+    def summary(self) -> str:
+        patches = f"{self.patches} patch{'' if self.patches == 1 else 'es'}"
+        parts = [f"{patches} from {self.files} file{'' if self.files == 1 else 's'}"]
+        if self.earlier:
+            parts.append(f"{self.earlier} packed earlier")
+        if self.skipped:
+            parts.append(f"{self.skipped} skipped")
+        return "; ".join(parts)
+
+
+def open_output(given: argparse.Namespace, team: Team) -> tuple[sw.Writer, int]:
+    """Collective. Return the writer, placed after the last whole file, and the patch size."""
+    earlier = Earlier() if given.force else team.ask_first(lambda: find_earlier(given.out))
+    if earlier.size and given.size not in (None, earlier.size):
+        raise CommandError(
+            f"{quote(given.out)} has patches of size {earlier.size}, not {given.size}; "
+            "--force replaces it"
+        )
+
+    def open_writer(restart_at: int | None) -> sw.Writer:
+        return sw.open(
+            given.out,
+            "w" if given.force else "a",
+            comm=team.comm,
+            config=given.config,
+            engine="hdf5" if given.out.lower().endswith(HDF5_SUFFIXES) else earlier.engine,
+            compression=given.compression,
+            restart_at=restart_at,
+        )
+
+    try:
+        return open_to_continue(open_writer, team), earlier.size or given.size or DEFAULT_SIZE
+    except sw.ParameterError as error:
+        from_file = given.config or os.environ.get("STEPWELL_CONFIG")
+        raise error if from_file else UsageError(str(error)) from None
+
+
+def pack(given: argparse.Namespace, team: Team) -> int:
+    with contextlib.ExitStack() as resources:
+        survey = Survey(given, resources)
+        team.ask_first(survey.list_folder)
+        out, size = open_output(given, team)
+        with out:
+            out.attrs[layout.PATCH_SIZE] = size
+            files = survey.files_left(resuming=out.step_index > 0)
+            load = functools.partial(decode, given.folder)
+            for file in store_files(out, team, files, load, size):
+                if team.rank == 0:
+                    survey.count(file)
+    if team.rank == 0:
+        print(survey.summary())
+    return 1 if survey.skipped else 0
+
+
+def main(arguments: list[str]) -> int:
+    team = Team()
+    if is_launched():
+        with needing("pack under an MPI launcher", "mpi4py"):
+            from mpi4py import MPI
+        team = Team(MPI.COMM_WORLD)
+        # A clean-up would wait for ranks that are gone, and a killed job resumes just as well.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if callable(signal.getsignal(number)):
+                signal.signal(number, signal.SIG_DFL)
+    try:
+        return pack(parse(arguments), team)
+    except (CommandError, sw.Error) as error:
+        # All ranks get these together, and one message is enough.
+        if team.rank == 0:
+            raise
+        return 2 if isinstance(error, UsageError) else 1

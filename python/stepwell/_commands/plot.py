@@ -1,0 +1,93 @@
+"""stepwell plot"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import tempfile
+from pathlib import Path
+
+import stepwell as sw
+from stepwell._commands import CommandError, Parser, UsageError, needing
+from stepwell._errors import quote
+from stepwell._plot.sampling import Request, sample
+from stepwell._plot.slices import parse_key, parse_steps
+
+
+def limits(text: str) -> tuple[float | None, float | None]:
+    try:
+        low, high = (float(part) if part else None for part in text.split(":"))
+    except ValueError:
+        low = high = math.nan
+    finite = all(math.isfinite(bound) for bound in (low, high) if bound is not None)
+    if not finite or (low is not None and high is not None and low >= high):
+        raise UsageError(f"--range takes LOW:HIGH, such as 0:1.5 or 0:, not {quote(text)}")
+    return low, high
+
+
+def number(text: str) -> complex:
+    for kind in (int, float, complex):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    raise UsageError(f"--fill takes a number, not {quote(text)}")
+
+
+def block_number(text: str) -> int:
+    if not text.isdecimal() or len(text) > 18:
+        raise UsageError(f"--block takes a whole number, not {quote(text)}")
+    return int(text)
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = Parser()
+    parser.add_argument("dataset")
+    parser.add_argument("name")
+    parser.add_argument("key", nargs="?")
+    parser.add_argument("--step", type=parse_steps)
+    parser.add_argument("--block", type=block_number)
+    parser.add_argument("--fill", type=number)
+    parser.add_argument("--range", type=limits, default=(None, None))
+    parser.add_argument("--colormap", default="viridis")
+    parser.add_argument("--output", type=Path, default=Path("plot.png"))
+    parser.add_argument("--force", action="store_true")
+    given = parser.parse_args(arguments)
+    given.key = () if given.key is None else parse_key(given.key)
+    if given.output.suffix.lower() != ".png":
+        raise UsageError(f"--output must end in .png, unlike {quote(str(given.output))}")
+    return given
+
+
+def check_output(output: Path, dataset: str, force: bool) -> None:
+    where = quote(str(output))
+    if Path(os.path.realpath(output)).is_relative_to(os.path.realpath(dataset)):
+        raise CommandError(f"{where} is the dataset, or is inside it")
+    if os.path.lexists(output) and not output.is_file():
+        raise CommandError(f"{where} exists, and is not a regular file")
+    if output.exists() and not force:
+        raise CommandError(f"{where} exists; --force replaces it")
+
+
+def save(png: bytes, output: Path) -> None:
+    """The file appears only when it is whole."""
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="stepwell-partial-", dir=output.parent) as folder:
+            partial = Path(folder, "plot.png")
+            partial.write_bytes(png)
+            partial.replace(output)
+    except OSError as error:
+        raise CommandError(f"cannot write {quote(str(output))}: {error.strerror}") from None
+
+
+def main(arguments: list[str]) -> int:
+    given = parse(arguments)
+    with sw.open(given.dataset) as ds:
+        check_output(given.output, given.dataset, given.force)
+        picture = sample(ds, Request(given.name, given.key, given.step, given.block, given.fill))
+    with needing("plot", "matplotlib"):
+        from stepwell._plot.drawing import Style, draw
+    save(draw(picture, Style(given.colormap, *given.range)), given.output)
+    return 0

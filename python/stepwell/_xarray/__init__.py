@@ -1,0 +1,1 @@
+"""The xarray backend. Only xarray imports it, through the entry point in pyproject.toml."""

@@ -1,0 +1,188 @@
+"""One variable across some steps, as the single lazy array that xarray wants.
+
+Opening looks at a bounded sample of the steps. Every read then checks the steps that it touches
+against that sample, so a change that the sample missed is an error and never a wrong value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+import stepwell as sw
+from stepwell._casting import cast
+from stepwell._dims import DIMS, dims_of
+from stepwell._errors import quote
+
+if TYPE_CHECKING:
+    from xarray.backends import CachingFileManager
+
+# Rising step numbers. Evenly spaced ones are always a range, which takes no memory.
+Steps: TypeAlias = range | NDArray[np.int64]
+
+SAMPLED_STEPS = 256
+# The attributes that say what the values mean: steps that differ in one cannot share an array.
+MEANING = (
+    DIMS,
+    "_FillValue",
+    "_Unsigned",
+    "add_offset",
+    "calendar",
+    "missing_value",
+    "scale_factor",
+    "units",
+)
+
+
+def as_steps(numbers: NDArray[np.int64]) -> Steps:
+    if len(numbers) == 0:
+        return range(0)
+    even = range(numbers[0], numbers[-1] + 1, numbers[1] - numbers[0] if len(numbers) > 1 else 1)
+    return even if len(even) == len(numbers) and (np.diff(numbers) == even.step).all() else numbers
+
+
+def steps_holding(series: sw.Series, wanted: range) -> Steps:
+    within = series.steps[series.position(wanted.start) : series.position(wanted.stop)]
+    if len(within) == wanted.stop - wanted.start:
+        return wanted
+    return as_steps(np.fromiter(filter(wanted.__contains__, within), np.int64))
+
+
+def is_same(one: object, other: object) -> bool:
+    """Compare stored values, or None. NaN is the same as NaN."""
+    if type(one) is str:
+        return type(other) is str and one == other
+    if one is None or other is None:
+        return one is other
+    first, second = np.asarray(one), np.asarray(other)
+    floats = first.dtype.kind in "fc" and second.dtype.kind in "fc"
+    return np.array_equal(first, second, equal_nan=floats)
+
+
+class Form:
+    """What all steps of a variable must share. A `MismatchError` says why they do not."""
+
+    def __init__(self, array: sw.Array) -> None:
+        self.step, self.shape, self.type = array.step, array.shape, array.type
+        self.dtype = np.dtype(array.dtype.char)  # without the metadata of strings
+        self.attrs = dict(array.attrs)
+        self.changing: set[str] = set()
+        self.check(array)
+        self.dims = dims_of(array, self.attrs)
+
+    def check(self, array: sw.Array) -> Mapping[str, Any]:
+        """Return the array's attributes, if it fits."""
+        if array.local:
+            raise sw.MismatchError(f"it is local in step {array.step}, so it has no global shape")
+        if array.shape != self.shape:
+            raise self._mismatch("shape", self.shape, array.shape, array)
+        if "O" in (self.dtype.kind, array.dtype.kind) and array.type != self.type:
+            raise self._mismatch("type", self.type, array.type, array)
+        attrs = array.attrs
+        for name in MEANING:
+            before, now = self.attrs.get(name), attrs.get(name)
+            if before is not now and not is_same(before, now):
+                shown = (quote(np.asarray(value).tolist()) for value in (before, now))
+                raise self._mismatch(name, next(shown), next(shown), array)
+        return attrs
+
+    def _mismatch(self, what: str, before: object, now: object, array: sw.Array) -> Exception:
+        return sw.MismatchError(
+            f"it has {what} {before} in step {self.step} but {now} in step {array.step}"
+        )
+
+    def widen(self, array: sw.Array) -> None:
+        """Take in another step's type, and note the attributes in which it differs."""
+        attrs = self.check(array)
+        if array.type != self.type:
+            self.dtype = np.promote_types(self.dtype, array.dtype)
+        names = (attrs.keys() | self.attrs.keys()) - self.changing - set(MEANING)
+        self.changing.update(n for n in names if not is_same(attrs.get(n), self.attrs.get(n)))
+
+    def constant_attrs(self) -> dict[str, Any]:
+        return {n: value for n, value in self.attrs.items() if n != DIMS and n not in self.changing}
+
+
+def form_of(series: sw.Series, steps: Steps) -> Form:
+    form, count = Form(series.at(steps[0])), min(len(steps), SAMPLED_STEPS)
+    for turn in range(1, count):
+        form.widen(series.at(steps[turn * (len(steps) - 1) // (count - 1)]))
+    return form
+
+
+def block_chunks(array: sw.Array) -> list[tuple[int, ...]]:
+    """On each axis, the lengths between the edges of blocks that cut through no other block."""
+    spans: list[set[tuple[int, int]]] = [set() for _ in array.shape]
+    for block in array.blocks:
+        if all(block.shape):
+            for axis, start, count in zip(spans, block.start, block.shape, strict=True):
+                axis.add((start, start + count))
+    chunks = []
+    for axis, length in zip(spans, array.shape, strict=True):
+        edges, reach = {0, length}, 0
+        for start, end in sorted(axis):
+            if start >= reach:
+                edges.add(start)
+            reach = max(reach, end)
+        chunks.append(tuple(np.diff(sorted(edges)).tolist()) or (0,))
+    return chunks
+
+
+def witness(array: sw.Array) -> tuple[object, ...]:
+    return array.shape, array.type, array.range
+
+
+class Column(BackendArray):
+    """It pickles as a path and a description, so a Dask worker opens the dataset for itself."""
+
+    def __init__(self, files: CachingFileManager[Any], series: sw.Series, steps: Steps) -> None:
+        self.files, self.name, self.steps = files, series.name, steps
+        self.form = form_of(series, steps)
+        self.shape, self.dtype = (len(steps), *self.form.shape), self.form.dtype
+        self.witness = witness(series.at(steps[-1]))
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        # A list of steps reads just those; on other axes, xarray asks for the span of a list.
+        if isinstance(key, indexing.OuterIndexer) and isinstance(key.tuple[0], np.ndarray):
+            others = [type(key)((int(position), *key.tuple[1:])) for position in key.tuple[0]]
+            if others:
+                return np.stack([self[other] for other in others])
+        return indexing.explicit_indexing_adapter(
+            key, self.shape, indexing.IndexingSupport.BASIC, self._read
+        )
+
+    def _read(self, key: tuple[Any, ...]) -> NDArray[Any]:
+        picks = [range(length)[item] for item, length in zip(key, self.shape, strict=True)]
+        positions = picks[0] if isinstance(picks[0], range) else range(picks[0], picks[0] + 1)
+        shape = [len(pick) for pick in picks[1:] if isinstance(pick, range)]
+        values = np.empty((len(positions), *shape), self.dtype)
+        with self.files.acquire_context() as ds:
+            series = ds[self.name]
+            if witness(series.at(self.steps[-1])) != self.witness:
+                raise sw.RewoundError(f"dataset {quote(ds.path)} was rewritten; open it again")
+            try:
+                for row, position in enumerate(positions):
+                    self._read_step(series.at(self.steps[position]), key[1:], values[row, ...])
+            except (sw.MismatchError, sw.TypeMismatchError) as error:
+                raise sw.MismatchError(
+                    f"dataset {quote(ds.path)}, variable {quote(self.name)}: {error}; open a part "
+                    "of the run with steps="
+                ) from None
+        return values if isinstance(picks[0], range) else values[0, ...]
+
+    def _read_step(self, array: sw.Array, key: tuple[Any, ...], out: NDArray[Any]) -> None:
+        self.form.check(array)
+        if array.dtype == self.dtype:
+            array.read(key, out=out)
+            return
+        try:
+            out[...] = cast(np.asarray(array[key]), self.dtype, True)
+        except sw.TypeMismatchError:
+            raise sw.TypeMismatchError(
+                f"{self.dtype} cannot hold its values of type {array.type} in step {array.step}"
+            ) from None
