@@ -10,6 +10,8 @@ unset STEPWELL_CONFIG
 # Tests start thousands of Pythons. These keep each from compiling NumPy and spinning up its threads.
 unset PYTHONDONTWRITEBYTECODE
 export OPENBLAS_NUM_THREADS=1
+# Looking for devices takes half of an MPI launch, and the tests use none.
+export HWLOC_COMPONENTS=-linuxio,-pci,-opencl,-gl,-x86
 
 summarize() {
     local status=$?
