@@ -4,22 +4,23 @@
 #include "base/utf8.h"
 #include "fuzz.h"
 
-static swi_params *resolve(sw_string text, sw_error *error) {
+static swi_params *resolve(sw_string text, const char *io, sw_error *error) {
     swi_params *params;
     swi_params_layer layer = {"io.json", text};
-    return swi_params_resolve(&layer, 1, "checkpoint.sw", &params, error) == SW_OK ? params : NULL;
+    swi_params_target target = {"checkpoint.sw", io, 8, true};
+    return swi_params_resolve(&layer, 1, &target, &params, error) == SW_OK ? params : NULL;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+static void try_text(sw_string text, const char *io) {
     sw_error error;
-    swi_params *params = resolve((sw_string){(const char *)data, size}, &error);
+    swi_params *params = resolve(text, io, &error);
     if (!params) {
         REQUIRE(error.status == SW_E_PARAMETER && strstr(error.message, "io.json"));
         REQUIRE(!strchr(error.message, '\n') && swi_is_name(error.message, strlen(error.message)));
-        return 0;
+        return;
     }
     const char *json = swi_params_settings(params)->json;
-    swi_params *again = resolve(swi_string(json), &error);
+    swi_params *again = resolve(swi_string(json), NULL, &error);
     if (!again)
         give_up("%s\n  in %s", error.message, json);
     REQUIRE(strcmp(swi_params_settings(again)->json, json) == 0);
@@ -27,6 +28,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             swi_params_compression(again, "mask/é").codec);
     swi_params_free(again);
     swi_params_free(params);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    try_text((sw_string){(const char *)data, size}, NULL);
+    try_text((sw_string){(const char *)data, size}, "a");
     return 0;
 }
 
@@ -38,6 +44,24 @@ struct blob make_seed(size_t index) {
         "{\"outputs\": {\"check*\": {\"engine\": \"hold\", \"sync\": \"step\"}}}",
         "\xef\xbb\xbf// note\r\n{/* a */ \"Read_Threads\": \"auto\", # b\n}",
         "{\"engine_options\": {\"a\": [1, -2.5e-3, null, false, \"\\u00e9\\ud83d\\ude00\\n\"]}}",
+        ("{\"adios2\": {\"engine\": \"SST\", \"parameters\": {\"QueueLimit\": 2, \"Profile\": true,"
+         "\"OpenTimeoutSecs\": 1.5}, \"ignored\": [\"Threads\"]}, \"engine\": \"stream\"}"),
+        ("<?xml version='1.0'?><!DOCTYPE adios-config><!-- a -- b --><adios-config><io name='a'>"
+         "<engine type='BP4'><parameter key='AggregatorRatio' value='2'/>"
+         "<parameter key='MaxBufferSize' value='20Mb'/><parameter key='AsyncWrite' value='On'/>"
+         "<parameter key='AppendAfterSteps' value='3'/><parameter key='SelectSteps' value=''/>"
+         "</engine><transport type='File'><parameter key='Library' value='stdio'/></transport>"
+         "</io></adios-config>"),
+        ("<adios-config><operator name='z' type='blosc'><parameter key='clevel' value='5'/>"
+         "</operator><io name='b'><engine type='DataMan'/></io><io name='a'>"
+         "<variable name='m&amp;[*'><operation operator='z'><parameter key='clevel' value='0'/>"
+         "</operation><operation type='png'/></variable></io></adios-config>"),
+        ("%YAML 1.1\n---\n- IO: a # note\n  Engine:\n    Type: InSituAnalysis\n"
+         "    QueueFullPolicy: 'Discard'\n  Transports: [{Type: WAN}]\n...\n"),
+        ("- IO: b\n  Engine: &e {Type: BP3, FlushStepsCount: 9, Threads: 2, DirectIO: yes}\n"
+         "- IO: a\n  Engine: *e\n  Variables:\n  - Variable: \"\\xe9\"\n    Operations: &o\n"
+         "    - {Type: blosc, compressor: lz4hc, doshuffle: BLOSC_NOSHUFFLE}\n"
+         "  - {Variable: T, Operations: *o}\n"),
     };
     struct blob seed = {0};
     /* Each in UTF-8, UTF-16 and UTF-32. */

@@ -165,11 +165,11 @@ SW_API sw_status sw_split(uint64_t length, uint64_t parts, uint64_t index, uint6
 /* Later wins: the defaults, `config`, `params`, the file that STEPWELL_CONFIG names. */
 typedef struct sw_options {
     size_t struct_size;
-    const char *config; /* path of a parameter file */
+    const char *config; /* path of a parameter file: JSON, or ADIOS2's XML or YAML */
     const char *params; /* parameters as JSON text, such as "{\"aggregators\": 4}" */
     double timeout;     /* seconds that a reader waits for the dataset to appear; may be INFINITY */
-    bool
-        salvage; /* a reader finds the steps by scanning, in case header or step index is damaged */
+    bool salvage;       /* a reader scans for the steps, in case header or step index is damaged */
+    const char *io;     /* the IO to take from an ADIOS2 file; else STEPWELL_IO, or its only one */
 } sw_options;
 
 /* Checks the parameters and gives, as JSON, those that a dataset at `path` would get. `path` and

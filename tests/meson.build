@@ -13,6 +13,8 @@ serial_tests = [
   'follow',
   'name_index',
   'null',
+  'params_adios2',
+  'params_adios2_files',
   'sharing',
   'split',
 ]
@@ -72,6 +74,7 @@ support_dep = declare_dependency(
     'support/model_check.c',
     'support/random.c',
     'support/scratch.c',
+    'support/settings.c',
     'support/shortcuts.c',
     'support/usage.c',
     dependencies: support_needs,

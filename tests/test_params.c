@@ -1,4 +1,5 @@
 /* What parameters mean. test_params_text.c has the ways in which they may be written. */
+#include "settings.h"
 #include "support.h"
 
 #include <fnmatch.h>
@@ -6,36 +7,13 @@
 
 static const char *source_root;
 
-static void assert_holds(const char *text, const char *part) {
-    if (!strstr(text, part))
-        fail_msg("<%s> is not in %s", part, text);
-}
-
-static char *resolve(const char *path, const sw_options *options) {
-    char *json = NULL;
-    assert_ok(sw_resolve_params(path, options, &json, &failure));
-    return json;
-}
-
-static void assert_setting(const char *path, const sw_options *options, const char *setting) {
-    char *json = resolve(path, options);
-    assert_holds(json, setting);
-    free(json);
-}
-
 #define assert_gives(text, setting) assert_setting(NULL, OPTIONS(.params = (text)), setting)
 
-static sw_status check(const char *params) {
-    char *json = NULL;
-    sw_status status = sw_resolve_params(NULL, OPTIONS(.params = params), &json, &failure);
-    free(json);
-    return status;
-}
-
-#define assert_refused(params, ...) assert_fails(check(params), SW_E_PARAMETER, __VA_ARGS__)
+#define assert_refused(text, ...)                                                                  \
+    assert_fails(check_settings(OPTIONS(.params = (text))), SW_E_PARAMETER, __VA_ARGS__)
 
 TEST(defaults_apply_without_parameters) {
-    char *json = resolve(NULL, NULL);
+    char *json = resolve_settings(NULL, NULL);
     assert_string_equal(
         json, "{\n"
               "  \"engine\": \"flush\",\n"
@@ -139,7 +117,8 @@ TEST(later_sources_win_key_by_key) {
                                  " \"variables\": {\"a\": {\"compression\": \"lz4\"}}}");
     write_text_file("environment.json", "{\"read_threads\": 3, \"variables\": {}}");
     assert_int_equal(setenv("STEPWELL_CONFIG", "environment.json", 1), 0);
-    char *json = resolve(NULL, OPTIONS(.config = "open.json",
+    char *json =
+        resolve_settings(NULL, OPTIONS(.config = "open.json",
                                        .params = "{\"aggregators\": 2, \"read_threads\": 2}"));
     assert_int_equal(unsetenv("STEPWELL_CONFIG"), 0);
     assert_holds(json, "\"sync\": \"step\"");
@@ -165,7 +144,7 @@ TEST(outputs_match_the_file_name_and_override_their_own_source_only) {
 
 static bool output_matches(const char *pattern, const char *name) {
     short_text params = formatted("{\"outputs\": {\"%s\": {\"sync\": \"step\"}}}", pattern);
-    char *json = resolve(name, OPTIONS(.params = params.text));
+    char *json = resolve_settings(name, OPTIONS(.params = params.text));
     bool matches = strstr(json, "\"step\"") != NULL;
     free(json);
     return matches;
@@ -239,14 +218,14 @@ TEST(a_writer_reports_the_aggregators_in_effect) {
 }
 
 TEST(the_settings_in_effect_are_a_parameter_file_for_themselves) {
-    char *first = resolve(
+    char *first = resolve_settings(
         "a",
         OPTIONS(.params =
                     "{\"engine\": \"hold\", \"restart_at\": 6, \"compression\": \"lz4\","
                     "\"outputs\": {\"a\": {\"buffer_size\": \"1.5M\"}}, \"variables\":"
                     "{\"z\\\"\\n*\": {\"compression\": \"zlib\"}, \"β\": {\"compression\": null}},"
                     "\"engine_options\": {\"a\": {\"b\": [1.50, \"\\t\", null]}}}"));
-    char *second = resolve(NULL, OPTIONS(.params = first));
+    char *second = resolve_settings(NULL, OPTIONS(.params = first));
     assert_string_equal(first, second);
     free(first);
     free(second);

@@ -1,7 +1,7 @@
 /* Parameter files as people save them: the clean file's settings, or an error with the line. */
+#include "settings.h"
 #include "support.h"
 
-#include <iconv.h>
 #include <stdio.h>
 
 static const char clean[] = "{\n"
@@ -42,21 +42,12 @@ static void assert_like_clean(const char *text, size_t size) {
 #define assert_refused(literal, ...)                                                               \
     assert_fails(load(literal, sizeof(literal) - 1, NULL), SW_E_PARAMETER, "io.json", __VA_ARGS__)
 
-static size_t encode(const char *encoding, const char *text, char *target, size_t capacity) {
-    iconv_t converter = iconv_open(encoding, "UTF-8");
-    size_t size = strlen(text);
-    size_t left = capacity;
-    assert_int_equal(iconv(converter, (char **)&text, &size, &target, &left), 0);
-    assert_int_equal(iconv_close(converter), 0);
-    return capacity - left;
-}
-
 TEST(every_unicode_encoding_is_read_with_or_without_a_mark) {
     const char *const encodings[] = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"};
     for (size_t i = 0; i < 2 * COUNT_OF(encodings); i++) {
-        char saved[1024];
         short_text text = formatted("%s%s", i % 2 ? "\ufeff" : "", clean);
-        assert_like_clean(saved, encode(encodings[i / 2], text.text, saved, sizeof saved));
+        write_encoded_file("io.json", encodings[i / 2], text.text);
+        assert_same_settings(OPTIONS(.config = "io.json"), clean);
     }
 }
 

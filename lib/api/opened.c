@@ -30,7 +30,9 @@ static sw_status read_parameter_files(const sw_options *options, swi_bytes *file
     if (add_parameter_file(from_environment && *from_environment ? from_environment : NULL, files,
                            error) != SW_OK)
         return swi_add_context(error, "STEPWELL_CONFIG");
-    return SW_OK;
+    const char *io = getenv("STEPWELL_IO");
+    swi_add_blob(files, (sw_string){io, io && *io ? strlen(io) + 1 : 0});
+    return swi_bytes_check(files, error);
 }
 
 static void take_file_layer(swi_parser *files, swi_params_layer *layers, size_t *count) {
@@ -40,7 +42,7 @@ static void take_file_layer(swi_parser *files, swi_params_layer *layers, size_t 
         layers[(*count)++] = (swi_params_layer){path.data, text};
 }
 
-static sw_status resolve(swi_parser *files, const sw_options *options, const char *path,
+static sw_status resolve(swi_parser *files, const sw_options *options, swi_params_target target,
                          swi_params **params, sw_error *error) {
     swi_params_layer layers[3];
     size_t count = 0;
@@ -48,7 +50,9 @@ static sw_status resolve(swi_parser *files, const sw_options *options, const cha
     if (options->params)
         layers[count++] = (swi_params_layer){NULL, swi_string(options->params)};
     take_file_layer(files, layers, &count);
-    return swi_params_resolve(layers, count, path, params, error);
+    sw_string usual_io = swi_take_blob(files);
+    target.io = options->io ? options->io : usual_io.size > 0 ? usual_io.data : NULL;
+    return swi_params_resolve(layers, count, &target, params, error);
 }
 
 static sw_status copy_text(const char *text, char **copy, sw_error *error) {
@@ -71,7 +75,8 @@ static sw_status resolve_alone(const char *path, const sw_options *given, swi_by
     SW_TRY(SWI_READ_SIZED(sw_options, given, &options, error));
     SW_TRY(read_parameter_files(&options, files, error));
     swi_parser parser = swi_parse(swi_bytes_view(files));
-    SW_TRY(resolve(&parser, &options, path, params, error));
+    swi_params_target target = {.dataset = path, .ranks = 1, .may_append = true};
+    SW_TRY(resolve(&parser, &options, target, params, error));
     sw_status status = swi_named_engine(*params, &engine, error);
     swi_engine_release(&engine);
     return status;
@@ -110,9 +115,12 @@ static sw_status take_arguments(swi_opened *opened, bool is_root, const char *pa
     return swi_bytes_check(shared, error);
 }
 
-static sw_status take_shared(swi_opened *opened, const swi_bytes *shared, sw_error *error) {
+static sw_status take_shared(swi_opened *opened, const swi_bytes *shared, int ranks, sw_mode mode,
+                             sw_error *error) {
     swi_parser parser = swi_parse(swi_bytes_view(shared));
-    SW_TRY(resolve(&parser, &opened->options, opened->path, &opened->params, error));
+    swi_params_target target = {
+        .dataset = opened->path, .ranks = (uint64_t)ranks, .may_append = mode == SW_APPEND};
+    SW_TRY(resolve(&parser, &opened->options, target, &opened->params, error));
     SW_TRY(swi_meter_new(swi_params_settings(opened->params)->memory_limit, &opened->meter, error));
     return opened->absolute_path ? SW_OK : copy_text(parser.at, &opened->absolute_path, error);
 }
@@ -143,7 +151,7 @@ sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, c
     if (status == SW_OK)
         status = swi_broadcast_bytes(comm, &shared, error);
     if (status == SW_OK)
-        status = sw_agree(comm, take_shared(opened, &shared, error), error);
+        status = sw_agree(comm, take_shared(opened, &shared, comm->size, mode, error), error);
     swi_bytes_free(&shared);
     SW_TRY(status);
     opened->setup = (sw_engine_setup){.path = opened->absolute_path,

@@ -8,8 +8,6 @@
 #include "params/encoding.h"
 #include "params/lexer.h"
 
-#define MAX_DEPTH 64
-
 static bool opens(char kind) {
     return kind == '{' || kind == '[';
 }
@@ -57,8 +55,8 @@ static sw_status check_order(const swi_lexer *lexer, char previous, int depth, s
     if (ends_value(previous) && starts_value(lexer->kind))
         return SW_FAIL(error, SW_E_PARAMETER, "a comma or a colon is missing before %s",
                        quote_token(lexer).text);
-    if (opens(lexer->kind) && depth == MAX_DEPTH)
-        return SW_FAIL(error, SW_E_PARAMETER, "nested more than %d deep", MAX_DEPTH);
+    if (opens(lexer->kind) && depth == SWI_MAX_DEPTH)
+        return SW_FAIL(error, SW_E_PARAMETER, "nested more than %d deep", SWI_MAX_DEPTH);
     return SW_OK;
 }
 
@@ -112,7 +110,7 @@ static int compare_members(const void *a, const void *b) {
     return order ? order : swi_json_line(left) - swi_json_line(right);
 }
 
-static sw_status check_unique_keys(const cJSON *object, swi_fault *fault) {
+sw_status swi_json_check_unique(const cJSON *object, swi_fault *fault) {
     size_t count = (size_t)cJSON_GetArraySize(object);
     const cJSON **members = calloc(count + 1, sizeof(const cJSON *));
     if (!members)
@@ -156,7 +154,7 @@ static sw_status annotate(cJSON *item, swi_lexer *lexer, swi_fault *fault) {
         return keep_digits(item, lexer->token, fault->error);
     for (cJSON *child = item->child; child; child = child->next)
         SW_TRY(annotate(child, lexer, fault));
-    return cJSON_IsObject(item) ? check_unique_keys(item, fault) : SW_OK;
+    return cJSON_IsObject(item) ? swi_json_check_unique(item, fault) : SW_OK;
 }
 
 static sw_status parse_utf8(sw_string text, swi_bytes *strict, cJSON **root, swi_fault *fault) {
@@ -185,6 +183,44 @@ sw_status swi_json_parse(sw_string saved, cJSON **root, swi_fault *fault) {
     swi_bytes_free(&utf8);
     swi_bytes_free(&strict);
     return status;
+}
+
+sw_status swi_json_attach(cJSON *parent, const char *key, cJSON *item, int line, swi_fault *fault) {
+    if (!parent || !item ||
+        !(key ? cJSON_AddItemToObject(parent, key, item) : cJSON_AddItemToArray(parent, item))) {
+        cJSON_Delete(item);
+        return SW_NO_MEMORY(fault->error);
+    }
+    item->valueint = line;
+    return SW_OK;
+}
+
+sw_status swi_json_attach_copy(cJSON *parent, const char *key, const cJSON *item,
+                               swi_fault *fault) {
+    return swi_json_attach(parent, key, cJSON_Duplicate(item, true), swi_json_line(item), fault);
+}
+
+sw_status swi_json_too_deep(int line, swi_fault *fault) {
+    return SWI_FAULT_AT(fault, line, "nested more than %d deep", SWI_MAX_DEPTH);
+}
+
+sw_status swi_refuse_syntax(const char *syntax, const char *cause, sw_string text, size_t offset,
+                            int line, swi_fault *fault) {
+    enum {
+        REACH = 48
+    };
+    offset = swi_min(offset, text.size);
+    size_t start = offset;
+    size_t end = offset;
+    while (start > 0 && offset - start < REACH && !strchr("\r\n", text.data[start - 1]))
+        start--;
+    while (end < text.size && end - offset < REACH && !strchr("\r\n", text.data[end]))
+        end++;
+    sw_string near = swi_trim((sw_string){text.data + start, end - start});
+    if (near.size == 0)
+        return SWI_FAULT_AT(fault, line, "not %s: %s", syntax, cause);
+    return SWI_FAULT_AT(fault, line, "not %s near %s: %s", syntax,
+                        sw_quote(near.data, near.size).text, cause);
 }
 
 void swi_json_format(swi_bytes *json, const char *format, ...) {

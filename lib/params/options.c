@@ -16,6 +16,7 @@ typedef struct entry {
     const cJSON *item;
     const char *file_name;
     swi_fault *fault;
+    const cJSON *object; /* that holds the item */
 } entry;
 
 struct option {
@@ -54,6 +55,7 @@ static sw_status read_engine(const entry *given, swi_values *values) {
     }
     values->engine[name.size] = '\0';
     values->engine_line = swi_json_line(given->item);
+    values->engine_is_default = false;
     values->settings.engine = values->engine;
     return SW_OK;
 }
@@ -138,7 +140,8 @@ static void print_async(const swi_values *values, swi_bytes *json) {
 }
 
 static sw_status read_commit_every(const entry *given, swi_values *values) {
-    return require(given, swi_is_whole(given->item, 1, 10000, &values->settings.commit_every));
+    return require(
+        given, swi_is_whole(given->item, 1, SWI_MAX_COMMIT_EVERY, &values->settings.commit_every));
 }
 
 static void print_commit_every(const swi_values *values, swi_bytes *json) {
@@ -176,7 +179,7 @@ static void print_restart_at(const swi_values *values, swi_bytes *json) {
 }
 
 static sw_status read_read_threads(const entry *given, swi_values *values) {
-    return read_count(given, 1024, &values->settings.read_threads);
+    return read_count(given, SWI_MAX_READ_THREADS, &values->settings.read_threads);
 }
 
 static void print_read_threads(const swi_values *values, swi_bytes *json) {
@@ -194,6 +197,17 @@ static sw_status read_engine_options(const entry *given, swi_values *values) {
 
 static void print_engine_options(const swi_values *values, swi_bytes *json) {
     swi_json_format(json, "%s", values->settings.engine_options);
+}
+
+static sw_status read_adios2(const entry *given, swi_values *values) {
+    if (cJSON_IsNull(given->item))
+        return SW_OK;
+    SW_TRY(require(given, cJSON_IsObject(given->item)));
+    return swi_adios2_apply(given->item, given->object, values, given->fault);
+}
+
+static void print_adios2(const swi_values *values, swi_bytes *json) {
+    swi_adios2_print(&values->adios2, json);
 }
 
 /* A rule that does not match is read too, so that a mistake shows on the first run. */
@@ -276,6 +290,10 @@ static const option options[] = {
     {{"engine_options", "a JSON object", "{}", "Handed to the engine, which alone interprets it."},
      read_engine_options,
      print_engine_options},
+    {{"adios2", "an object of \"engine\", \"parameters\", \"operations\" and \"transports\"",
+      "null", "Settings in ADIOS2's terms. The keys beside it override it."},
+     read_adios2,
+     print_adios2},
     {{"outputs", "an object of \"pattern\": {settings}", "{}",
       "Settings for the datasets whose file names match."},
      read_outputs,
@@ -294,10 +312,11 @@ sw_status swi_options_set_defaults(swi_values *values, sw_error *error) {
         cJSON *item = NULL;
         sw_status status = swi_json_parse(swi_string(row->help.default_value), &item, &fault);
         if (status == SW_OK)
-            status = row->read(&(entry){row, item, NULL, &fault}, values);
+            status = row->read(&(entry){row, item, NULL, &fault, NULL}, values);
         cJSON_Delete(item);
         SW_TRY(status);
     }
+    values->engine_is_default = true;
     return SW_OK;
 }
 
@@ -306,7 +325,7 @@ sw_status swi_options_apply(const cJSON *object, const char *file_name, swi_valu
     const cJSON *members[OPTION_COUNT] = {0};
     SW_TRY(swi_read_members(object, SWI_WORDS(options), members, fault));
     for (size_t i = 0; i < OPTION_COUNT; i++) {
-        entry given = {&options[i], members[i], file_name, fault};
+        entry given = {&options[i], members[i], file_name, fault, object};
         if (given.item)
             SW_TRY(swi_within(given.item, options[i].read(&given, values), fault));
     }

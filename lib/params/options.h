@@ -2,9 +2,12 @@
 #ifndef SWI_PARAMS_OPTIONS_H
 #define SWI_PARAMS_OPTIONS_H
 
+#include "params/adios2/section.h"
 #include "params/compression.h"
 
 #define SWI_MAX_ENGINE_NAME 64
+#define SWI_MAX_COMMIT_EVERY 10000
+#define SWI_MAX_READ_THREADS 1024
 
 /* All zero, then swi_options_set_defaults. */
 typedef struct swi_values {
@@ -14,6 +17,12 @@ typedef struct swi_values {
     char engine[SWI_MAX_ENGINE_NAME + 1];
     int engine_line; /* where it was last set */
     swi_bytes engine_options;
+    swi_adios2 adios2;
+
+    /* What some of ADIOS2's keys depend on. */
+    const char *file_name; /* the dataset's, or NULL */
+    uint64_t ranks;
+    bool may_append, engine_is_default;
 } swi_values;
 
 sw_status swi_options_set_defaults(swi_values *values, sw_error *error);

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "params/adios2/file.h"
+#include "params/encoding.h"
 #include "params/options.h"
 
 /* A file and a line, as messages name them. */
@@ -26,25 +28,61 @@ static place place_in(const swi_params_layer *layer, int line) {
     return result;
 }
 
-static sw_status apply_text(sw_string text, const char *file_name, swi_values *values,
-                            swi_fault *fault) {
-    if (text.size > SWI_MAX_PARAMS_TEXT)
-        return SW_FAIL(fault->error, SW_E_PARAMETER, "larger than the limit of 1 MiB");
+static sw_status apply_json(sw_string text, swi_values *values, swi_fault *fault) {
     cJSON *root = NULL;
     sw_status status = swi_json_parse(text, &root, fault);
     if (status == SW_OK)
-        status = swi_options_apply(root, file_name, values, fault);
+        status = swi_options_apply(root, values->file_name, values, fault);
     cJSON_Delete(root);
     return status;
 }
 
-static sw_status apply_layer(swi_params *params, const swi_params_layer *layer,
-                             const char *file_name, sw_error *error) {
+/* A program that sets ADIOS2's parameters is used to IOs that the file does not mention. */
+static sw_status speaks_adios2(const swi_params_layer *layers, size_t count, bool *speaks,
+                               sw_error *error) {
+    *speaks = false;
+    for (const swi_params_layer *layer = layers; layer < layers + count; layer++) {
+        if (layer->file || layer->text.size > SWI_MAX_PARAMS_TEXT)
+            continue;
+        cJSON *root = NULL;
+        sw_status status = swi_json_parse(layer->text, &root, &(swi_fault){.error = error});
+        *speaks |= cJSON_IsObject(swi_member(root, "adios2"));
+        cJSON_Delete(root);
+        if (status == SW_E_MEMORY) /* any other fault is reported in its turn */
+            return status;
+    }
+    return SW_OK;
+}
+
+typedef struct io_choice {
+    const char *name;
+    bool optional;
+} io_choice;
+
+static sw_status apply_text(const swi_params_layer *layer, io_choice io, swi_values *values,
+                            swi_fault *fault) {
+    if (layer->text.size > SWI_MAX_PARAMS_TEXT)
+        return SW_FAIL(fault->error, SW_E_PARAMETER, "larger than the limit of 1 MiB");
+    if (!layer->file)
+        return apply_json(layer->text, values, fault);
+    swi_bytes utf8 = {0};
+    sw_status status = swi_to_utf8(layer->text, &utf8, fault->error);
+    if (status == SW_OK) {
+        const swi_adios2_format *format = swi_adios2_format_of(swi_bytes_view(&utf8), layer->file);
+        status = format ? swi_adios2_apply_file(format, &utf8, io.name, !io.optional, values, fault)
+                        : apply_json(layer->text, values, fault);
+    }
+    swi_bytes_free(&utf8);
+    return status;
+}
+
+static sw_status apply_layer(swi_params *params, const swi_params_layer *layer, io_choice io,
+                             sw_error *error) {
     if (!layer->file && layer->text.size == 0)
         return SW_OK;
     swi_fault fault = {.error = error};
     params->values.engine_line = 0;
-    if (apply_text(layer->text, file_name, &params->values, &fault) != SW_OK)
+    if (apply_text(layer, io, &params->values, &fault) != SW_OK)
         return swi_add_context(error, "%s", place_in(layer, fault.line).text);
     if (params->values.engine_line > 0)
         params->engine_origin = place_in(layer, params->values.engine_line);
@@ -76,19 +114,27 @@ static char *copy_file_name(const char *path) {
 }
 
 static sw_status resolve(swi_params *params, const swi_params_layer *layers, size_t count,
-                         const char *file_name, sw_error *error) {
+                         const swi_params_target *target, const char *file_name, sw_error *error) {
+    io_choice io = {.name = target->io};
+    if (io.name)
+        SW_TRY(speaks_adios2(layers, count, &io.optional, error));
+    params->values = (swi_values){
+        .file_name = file_name, .ranks = target->ranks, .may_append = target->may_append};
     SW_TRY(swi_options_set_defaults(&params->values, error));
     for (size_t i = 0; i < count; i++)
-        SW_TRY(apply_layer(params, &layers[i], file_name, error));
+        SW_TRY(apply_layer(params, &layers[i], io, error));
+    params->values.file_name = NULL;
     return print_json(params, error);
 }
 
-sw_status swi_params_resolve(const swi_params_layer *layers, size_t count, const char *dataset,
-                             swi_params **params, sw_error *error) {
+sw_status swi_params_resolve(const swi_params_layer *layers, size_t count,
+                             const swi_params_target *target, swi_params **params,
+                             sw_error *error) {
+    const char *dataset = target->dataset;
     char *file_name = dataset ? copy_file_name(dataset) : NULL;
     *params = calloc(1, sizeof **params);
     sw_status status = *params && (file_name || !dataset)
-                           ? resolve(*params, layers, count, file_name, error)
+                           ? resolve(*params, layers, count, target, file_name, error)
                            : SW_NO_MEMORY(error);
     free(file_name);
     if (status != SW_OK) {

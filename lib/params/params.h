@@ -11,12 +11,19 @@ typedef struct swi_params_layer {
     sw_string text;   /* as saved, with no terminator */
 } swi_params_layer;
 
+/* What the parameters are for. */
+typedef struct swi_params_target {
+    const char *dataset; /* the path whose file name `outputs` matches, or NULL to match none */
+    const char *io;      /* the section of an ADIOS2 file, or NULL for its only one */
+    uint64_t ranks;
+    bool may_append;
+} swi_params_target;
+
 typedef struct swi_params swi_params;
 
-/* Applies the layers in order over the defaults. `dataset` is the path whose file name `outputs`
- * matches, or NULL to match none. */
-sw_status swi_params_resolve(const swi_params_layer *layers, size_t count, const char *dataset,
-                             swi_params **params, sw_error *error);
+/* Applies the layers in order over the defaults. */
+sw_status swi_params_resolve(const swi_params_layer *layers, size_t count,
+                             const swi_params_target *target, swi_params **params, sw_error *error);
 void swi_params_free(swi_params *params);
 
 /* The result stays at one address, and current, until swi_params_free. */

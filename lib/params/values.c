@@ -17,13 +17,12 @@ static bool is_word(sw_string text, const char *word) {
     if (text.size != strlen(word))
         return false;
     for (size_t i = 0; i < text.size; i++)
-        if (swi_lower(text.data[i]) != word[i])
+        if (swi_lower(text.data[i]) != swi_lower(word[i]))
             return false;
     return true;
 }
 
-/* words.count if it is none of them. */
-static size_t find_word(swi_words words, sw_string text) {
+size_t swi_find_word(swi_words words, sw_string text) {
     size_t index = 0;
     while (index < words.count && !is_word(text, word_at(words, index)))
         index++;
@@ -43,7 +42,7 @@ static size_t distance(sw_string typed, const char *word) {
     for (; *word; word++) {
         size_t diagonal = row[0]++;
         for (size_t i = 1; i <= size; i++) {
-            size_t replaced = diagonal + (swi_lower(typed.data[i - 1]) == *word ? 0 : 3);
+            size_t replaced = diagonal + (swi_lower(typed.data[i - 1]) == swi_lower(*word) ? 0 : 3);
             diagonal = row[i];
             row[i] = swi_min(replaced, swi_min(row[i] + 1, row[i - 1] + 2));
         }
@@ -78,6 +77,13 @@ bool swi_key_is(const cJSON *member, const char *word) {
     return is_word(swi_trim(swi_string(member->string)), word);
 }
 
+const cJSON *swi_member(const cJSON *object, const char *key) {
+    const cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
+    while (member && !swi_key_is(member, key))
+        member = member->next;
+    return member;
+}
+
 bool swi_value_is(const cJSON *item, const char *word) {
     return is_word(swi_value_text(item), word);
 }
@@ -106,7 +112,7 @@ sw_status swi_read_members(const cJSON *object, swi_words keys, const cJSON **me
         return swi_refuse_value(object, "an object, {\"key\": value}", fault);
     for (const cJSON *member = object->child; member; member = member->next) {
         sw_string key = swi_trim(swi_string(member->string));
-        size_t index = find_word(keys, key);
+        size_t index = swi_find_word(keys, key);
         if (index == keys.count)
             return SWI_FAULT(fault, member, "unknown key %s; the nearest valid key is \"%s\"",
                              swi_quote(member->string).text, nearest_word(keys, key));
@@ -118,7 +124,7 @@ sw_status swi_read_members(const cJSON *object, swi_words keys, const cJSON **me
 }
 
 sw_status swi_read_choice(const cJSON *item, swi_words choices, size_t *index, swi_fault *fault) {
-    size_t found = find_word(choices, swi_value_text(item));
+    size_t found = swi_find_word(choices, swi_value_text(item));
     if (found == choices.count)
         return swi_refuse_value(item, list_words(choices).text, fault);
     *index = found;
@@ -186,10 +192,19 @@ static bool scale(decimal number, uint64_t unit, uint64_t least, uint64_t most, 
     return product >= least && product <= most;
 }
 
-bool swi_is_whole(const cJSON *item, uint64_t least, uint64_t most, uint64_t *value) {
+static bool is_scaled(const cJSON *item, uint64_t unit, uint64_t least, uint64_t most,
+                      uint64_t *value) {
     swi_parser rest = swi_parse(swi_value_text(item));
     decimal number = take_decimal(&rest);
-    return !rest.failed && rest.left == 0 && scale(number, 1, least, most, value);
+    return !rest.failed && rest.left == 0 && scale(number, unit, least, most, value);
+}
+
+bool swi_is_whole(const cJSON *item, uint64_t least, uint64_t most, uint64_t *value) {
+    return is_scaled(item, 1, least, most, value);
+}
+
+bool swi_is_thousandths(const cJSON *item, uint64_t most, uint64_t *thousandths) {
+    return is_scaled(item, 1000, 0, most, thousandths);
 }
 
 /* The bytes in K, KB, KiB, kbytes and so on; 0 for anything else. */
@@ -204,7 +219,7 @@ static uint64_t unit_size(sw_string unit) {
             size <<= 10 * (i + 1);
         }
     swi_words words = SWI_WORDS(endings);
-    return find_word(words, swi_take_rest(&rest)) < words.count ? size : 0;
+    return swi_find_word(words, swi_take_rest(&rest)) < words.count ? size : 0;
 }
 
 bool swi_is_size(const cJSON *item, uint64_t least, uint64_t most, uint64_t *bytes) {

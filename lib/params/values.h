@@ -19,6 +19,12 @@ static inline char swi_lower(char c) {
 /* A string or a number as text, trimmed; empty for any other value. */
 sw_string swi_value_text(const cJSON *item);
 
+/* words.count if it is none of them. */
+size_t swi_find_word(swi_words words, sw_string text);
+
+/* The first with this key. NULL if there is none, or if `object` is NULL or no object. */
+const cJSON *swi_member(const cJSON *object, const char *key);
+
 bool swi_key_is(const cJSON *member, const char *word);
 bool swi_value_is(const cJSON *item, const char *word);
 
@@ -35,6 +41,7 @@ sw_status swi_read_flag(const cJSON *item, bool *flag, swi_fault *fault);
 /* These return whether the item is such a value, from `least` to `most`. */
 bool swi_is_whole(const cJSON *item, uint64_t least, uint64_t most, uint64_t *value);
 bool swi_is_size(const cJSON *item, uint64_t least, uint64_t most, uint64_t *bytes);
+bool swi_is_thousandths(const cJSON *item, uint64_t most, uint64_t *thousandths);
 
 /* Checks a member whose key is a pattern and whose value holds settings. */
 sw_status swi_check_rule(const cJSON *rule, swi_fault *fault);

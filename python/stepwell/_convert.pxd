@@ -14,6 +14,7 @@ cdef class Request:
     cdef bytes encoded_path
     cdef bytes config
     cdef bytes params
+    cdef bytes io
 
     cdef sw_options options(self, double timeout) noexcept
 

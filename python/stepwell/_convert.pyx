@@ -71,10 +71,13 @@ cdef bytes params_text(dict params):
 cdef class Request:
     """The arguments of an open, checked and encoded before any rank communicates."""
 
-    def __init__(self, path, config, dict params):
+    def __init__(self, path, config, dict params, io=None):
         self.encoded_path = path_bytes(path)
         self.path = os.fsdecode(self.encoded_path)
         self.config = None if config is None else path_bytes(config)
+        if io is not None and (not isinstance(io, str) or "\0" in io):
+            raise ArgumentError(f"io must be the name of an IO, not {quote(io)}")
+        self.io = None if io is None else io.encode(errors="backslashreplace")
         params = {key: value for key, value in params.items() if value is not None}
         self.params = params_text(params) if params else None
 
@@ -86,12 +89,15 @@ cdef class Request:
             options.config = self.config
         if self.params is not None:
             options.params = self.params
+        if self.io is not None:
+            options.io = self.io
         return options
 
     def anchored(self):
         """Return the arguments of an equal request that no change of folder can affect."""
         config = self.config and anchor(self.config)
-        return anchor(self.encoded_path), config, json.loads(self.params or "{}")
+        io = None if self.io is None else self.io.decode()
+        return anchor(self.encoded_path), config, json.loads(self.params or "{}"), io
 
 
 cdef str anchor(bytes path):

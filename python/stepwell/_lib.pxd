@@ -61,6 +61,7 @@ cdef extern from "stepwell.h" nogil:
         const char *config
         const char *params
         double timeout
+        const char *io
 
     ctypedef struct sw_attributes
 

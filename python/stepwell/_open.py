@@ -25,6 +25,7 @@ def open(
     *,
     comm: Comm | None = None,
     config: Path | None = None,
+    io: str | None = None,
     timeout: float | None = None,
     **params: Any,
 ) -> Dataset: ...
@@ -35,6 +36,7 @@ def open(
     *,
     comm: Comm | None = None,
     config: Path | None = None,
+    io: str | None = None,
     **params: Any,
 ) -> Writer: ...
 def open(
@@ -43,6 +45,7 @@ def open(
     *,
     comm: Comm | None = None,
     config: Path | None = None,
+    io: str | None = None,
     timeout: float | None = None,
     **params: Any,
 ) -> Dataset | Writer:
@@ -50,10 +53,10 @@ def open(
 
     `mode` is "r" to read, "w" to create or replace, "x" to create only, or "a" to append or
     create. Settings come from the parameter file `config`, then from `params`, then from the file
-    that STEPWELL_CONFIG names; later wins. A reader waits `timeout` seconds for the dataset to
-    appear.
+    that STEPWELL_CONFIG names; later wins. `io` names the IO to take from an ADIOS2 XML or YAML
+    file. A reader waits `timeout` seconds for the dataset to appear.
     """
-    request = Request(path, config, params)
+    request = Request(path, config, params, io)
     if mode == "r":
         return Dataset(Reader(request, timeout, comm))
     if mode not in ("w", "x", "a"):

@@ -142,8 +142,8 @@ cdef object timed_out(str what, double timeout):
     return from_status(c.SW_E_TIMEOUT, f"{what} within {timeout:g} s", 0, -1)
 
 
-def _reopen(path, config, params):
-    return Reader(Request(path, config, params), None, None)
+def _reopen(path, config, params, io):
+    return Reader(Request(path, config, params, io), None, None)
 
 
 @cython.no_gc

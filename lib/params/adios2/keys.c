@@ -1,0 +1,266 @@
+/* Every key that ADIOS2's engines, transports and lossless operators know, and what it does here.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "params/adios2/translation.h"
+
+static sw_status read_whole(swi_translation *self, const cJSON *given, uint64_t *number) {
+    if (swi_is_whole(given, 0, UINT32_MAX, number))
+        return SW_OK;
+    return swi_refuse_value(given, "a whole number from 0 to 4294967295", self->fault);
+}
+
+static sw_status read_switch(swi_translation *self, const cJSON *given, bool *on) {
+    *on = swi_value_is(given, "on") || swi_value_is(given, "yes");
+    if (*on || swi_value_is(given, "off") || swi_value_is(given, "no"))
+        return SW_OK;
+    return swi_read_flag(given, on, self->fault);
+}
+
+static sw_status set_text(swi_translation *self, const cJSON *given, const char *key,
+                          const char *text) {
+    return swi_adios2_set(self, given, key, cJSON_CreateString(text));
+}
+
+/* ADIOS2 takes 0 for its own choice, and a count past its limit for that limit. */
+static sw_status set_count(swi_translation *self, const cJSON *given, const char *key,
+                           uint64_t count, uint64_t most) {
+    char digits[24];
+    (void)snprintf(digits, sizeof digits, "%" PRIu64, swi_min(count, most));
+    return set_text(self, given, key, count ? digits : "auto");
+}
+
+static sw_status set_aggregators(swi_translation *self, const cJSON *given, uint64_t count) {
+    if (self->has_aggregators)
+        return SW_OK;
+    self->has_aggregators = count > 0;
+    return set_count(self, given, "aggregators", count, INT32_MAX);
+}
+
+static sw_status to_aggregators(swi_translation *self, const cJSON *given) {
+    uint64_t count = 0;
+    SW_TRY(read_whole(self, given, &count));
+    return set_aggregators(self, given, count);
+}
+
+static sw_status to_share_of_ranks(swi_translation *self, const cJSON *given) {
+    uint64_t ratio = 0;
+    SW_TRY(read_whole(self, given, &ratio));
+    return set_aggregators(self, given, ratio ? swi_max(self->values->ranks / ratio, 1) : 0);
+}
+
+static sw_status to_buffer_size(swi_translation *self, const cJSON *given) {
+    return swi_adios2_set(self, given, "buffer_size", cJSON_Duplicate(given, false));
+}
+
+static sw_status to_restart_at(swi_translation *self, const cJSON *given) {
+    uint64_t steps = INT32_MAX; /* like -1, this means all */
+    if (!swi_value_is(given, "-1") && !swi_is_whole(given, 0, INT32_MAX, &steps))
+        return swi_refuse_value(given, "the number of steps to keep, or -1 for all", self->fault);
+    if (!self->values->may_append)
+        return SW_OK;
+    cJSON *step = steps == INT32_MAX ? cJSON_CreateNull() : cJSON_Duplicate(given, false);
+    return swi_adios2_set(self, given, "restart_at", step);
+}
+
+static sw_status to_async(swi_translation *self, const cJSON *given) {
+    bool on = swi_value_is(given, "guided") || swi_value_is(given, "naive");
+    if (!on && !swi_value_is(given, "sync"))
+        SW_TRY(read_switch(self, given, &on));
+    return swi_adios2_set(self, given, "async", cJSON_CreateBool(on));
+}
+
+static sw_status to_io_path(swi_translation *self, const cJSON *given) {
+    bool on = false;
+    SW_TRY(read_switch(self, given, &on));
+    return set_text(self, given, "io_path", on ? "direct" : "auto");
+}
+
+static sw_status to_commit_every(swi_translation *self, const cJSON *given) {
+    uint64_t steps = 0;
+    SW_TRY(read_whole(self, given, &steps));
+    return set_count(self, given, "commit_every", swi_max(steps, 1), SWI_MAX_COMMIT_EVERY);
+}
+
+static sw_status to_read_threads(swi_translation *self, const cJSON *given) {
+    uint64_t threads = 0;
+    SW_TRY(read_whole(self, given, &threads));
+    return set_count(self, given, "read_threads", threads, SWI_MAX_READ_THREADS);
+}
+
+static sw_status to_queue_steps(swi_translation *self, const cJSON *given) {
+    swi_adios2_queue *queue = &self->values->adios2.queue;
+    uint64_t steps = 0;
+    SW_TRY(read_whole(self, given, &steps));
+    (void)snprintf(queue->steps, sizeof queue->steps, "%" PRIu64, steps);
+    return swi_adios2_set_queue(self, given);
+}
+
+static sw_status to_queue_full(swi_translation *self, const cJSON *given) {
+    static const char *const policies[] = {"block", "discard"};
+    swi_adios2_queue *queue = &self->values->adios2.queue;
+    size_t policy = 0;
+    SW_TRY(swi_read_choice(given, SWI_WORDS(policies), &policy, self->fault));
+    (void)snprintf(queue->full, sizeof queue->full, "\"%s\"", policies[policy]);
+    return swi_adios2_set_queue(self, given);
+}
+
+static sw_status to_timeout(swi_translation *self, const cJSON *given) {
+    swi_adios2_queue *queue = &self->values->adios2.queue;
+    uint64_t milliseconds = 0;
+    if (!swi_is_thousandths(given, UINT32_MAX * UINT64_C(1000), &milliseconds))
+        return swi_refuse_value(given, "a number of seconds", self->fault);
+    /* Not by %g, which follows the locale. */
+    uint32_t seconds = (uint32_t)(milliseconds / 1000);
+    unsigned rest = (unsigned)(milliseconds % 1000);
+    if (rest)
+        (void)snprintf(queue->timeout, sizeof queue->timeout, "%" PRIu32 ".%03u", seconds, rest);
+    else
+        (void)snprintf(queue->timeout, sizeof queue->timeout, "%" PRIu32, seconds);
+    return swi_adios2_set_queue(self, given);
+}
+
+/* For a key that changes which data goes where, so that it cannot be passed over. */
+static sw_status refuse_unless(swi_translation *self, const cJSON *given, bool is_default) {
+    if (is_default)
+        return SW_OK;
+    return SWI_FAULT(self->fault, given,
+                     "Stepwell lacks this, and to ignore it would change what is read or written");
+}
+
+static sw_status only_empty(swi_translation *self, const cJSON *given) {
+    return refuse_unless(self, given, cJSON_IsString(given) && swi_value_is(given, ""));
+}
+
+static sw_status only_off(swi_translation *self, const cJSON *given) {
+    bool on = false;
+    SW_TRY(read_switch(self, given, &on));
+    return refuse_unless(self, given, !on);
+}
+
+static sw_status only_to_all(swi_translation *self, const cJSON *given) {
+    return refuse_unless(self, given, swi_value_is(given, "AllToAll"));
+}
+
+#define NO_EFFECT(name)                                                                            \
+    { name, 0, NULL }
+
+/* Of several keys for the aggregators, the first here counts. */
+static const struct key {
+    const char *name;
+    unsigned engine_kinds;
+    sw_status (*translate)(swi_translation *self, const cJSON *given);
+} keys[] = {
+    {"NumSubFiles", SWI_FOR_BP, to_aggregators},
+    {"NumAggregators", SWI_FOR_BP, to_aggregators},
+    {"SubStreams", SWI_FOR_BP, to_aggregators},
+    {"AggregatorRatio", SWI_FOR_BP, to_share_of_ranks},
+    {"MaxBufferSize", SWI_FOR_FILES, to_buffer_size},
+    {"AppendAfterSteps", SWI_FOR_FILES, to_restart_at},
+    {"AsyncWrite", SWI_FOR_BP, to_async},
+    {"DirectIO", SWI_FOR_BP, to_io_path},
+    {"FlushStepsCount", SWI_FOR_BP4, to_commit_every}, /* BP5 commits every step regardless */
+    {"Threads", SWI_FOR_BP, to_read_threads},
+    {"QueueLimit", SWI_FOR_STREAM, to_queue_steps},
+    {"QueueFullPolicy", SWI_FOR_STREAM, to_queue_full},
+    {"OpenTimeoutSecs", SWI_FOR_STREAM, to_timeout},
+
+    {"SelectSteps", SWI_FOR_BP, only_empty},
+    {"FlattenSteps", SWI_FOR_BP, only_off},
+    {"RemoteHost", SWI_FOR_FILES, only_empty},
+    {"RemoteDataPath", SWI_FOR_FILES, only_empty},
+    {"TarInfo", SWI_FOR_FILES, only_empty},
+    {"DataFileTransport", SWI_FOR_BP, only_empty},
+    {"StepDistributionMode", SWI_FOR_STREAM, only_to_all},
+
+    // clang-format off
+    /* BP3, BP4 and BP5 */
+    NO_EFFECT("AggregationType"), NO_EFFECT("AsyncOpen"), NO_EFFECT("AsyncTasks"),
+    NO_EFFECT("AsyncThreads"), NO_EFFECT("BeginStepPollingFrequencySecs"),
+    NO_EFFECT("BufferChunkSize"), NO_EFFECT("BufferGrowthFactor"), NO_EFFECT("BufferVType"),
+    NO_EFFECT("BurstBufferDrain"), NO_EFFECT("BurstBufferPath"), NO_EFFECT("BurstBufferVerbose"),
+    NO_EFFECT("CollectiveMetadata"), NO_EFFECT("DirectIOAlignBuffer"),
+    NO_EFFECT("DirectIOAlignOffset"), NO_EFFECT("EnableWriterRerouting"), NO_EFFECT("GrowthFactor"),
+    NO_EFFECT("IgnoreActiveFlag"), NO_EFFECT("IgnoreFlattenSteps"), NO_EFFECT("InitialBufferSize"),
+    NO_EFFECT("MaxOpenFilesAtOnce"), NO_EFFECT("MaxShmSize"), NO_EFFECT("MetadataThreads"),
+    NO_EFFECT("MinDeferredSize"), NO_EFFECT("Node-Local"), NO_EFFECT("NodeLocal"),
+    NO_EFFECT("OneLevelGatherRanksLimit"), NO_EFFECT("OpenAsFile"), NO_EFFECT("Profile"),
+    NO_EFFECT("ProfileUnits"), NO_EFFECT("ReaderShortCircuitReads"),
+    NO_EFFECT("ReroutingThresholdFactor"), NO_EFFECT("StatsBlockSize"), NO_EFFECT("StatsLevel"),
+    NO_EFFECT("StreamReader"), NO_EFFECT("StripeSize"), NO_EFFECT("UseOneTimeAttributes"),
+    NO_EFFECT("UseSelectiveMetadataAggregation"), NO_EFFECT("UUID"), NO_EFFECT("Verbose"),
+    /* HDF5 */
+    NO_EFFECT("H5ChunkDim"), NO_EFFECT("H5ChunkVar"), NO_EFFECT("H5ChunkVars"),
+    NO_EFFECT("H5CollectiveMPIO"), NO_EFFECT("IdleH5Writer"),
+    /* SST and SSC */
+    NO_EFFECT("AlwaysProvideLatestTimestep"), NO_EFFECT("CompressionMethod"),
+    NO_EFFECT("ControlInterface"), NO_EFFECT("ControlModule"), NO_EFFECT("ControlTransport"),
+    NO_EFFECT("CPCommPattern"), NO_EFFECT("DataInterface"), NO_EFFECT("DataTransport"),
+    NO_EFFECT("EngineMode"), NO_EFFECT("FirstTimestepPrecious"), NO_EFFECT("MarshalMethod"),
+    NO_EFFECT("MaxFilenameLength"), NO_EFFECT("MaxStreamsPerApp"), NO_EFFECT("MpiMode"),
+    NO_EFFECT("NetworkInterface"), NO_EFFECT("RegistrationMethod"), NO_EFFECT("RendezvousAppCount"),
+    NO_EFFECT("RendezvousReaderCount"), NO_EFFECT("ReserveQueueLimit"),
+    NO_EFFECT("SpecAutoNodeThreshold"), NO_EFFECT("SpeculativePreloadMode"), NO_EFFECT("Threading"),
+    NO_EFFECT("WANDataTransport"),
+    /* Transports and operators, which heed some of these themselves */
+    NO_EFFECT("type"), NO_EFFECT("Buffered"), NO_EFFECT("FailOnEOF"), NO_EFFECT("Library"),
+    NO_EFFECT("SyncToPFS"), NO_EFFECT("bit_depth"), NO_EFFECT("blocksize"),
+    NO_EFFECT("blockSize100k"), NO_EFFECT("clevel"), NO_EFFECT("color_type"),
+    NO_EFFECT("compression_level"), NO_EFFECT("compressor"), NO_EFFECT("doshuffle"),
+    NO_EFFECT("nthreads"), NO_EFFECT("threshold"),
+    // clang-format on
+};
+
+#define KEY_COUNT (sizeof keys / sizeof *keys)
+_Static_assert(KEY_COUNT <= SWI_ADIOS2_MOST_KEYS, "each key needs a flag");
+
+sw_status swi_adios2_read_parameters(swi_translation *self, const cJSON *parameters) {
+    const cJSON *members[KEY_COUNT] = {0};
+    SW_TRY(swi_read_members(parameters, SWI_WORDS(keys), members, self->fault));
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        if (!members[i])
+            continue;
+        self->heeded = false;
+        if (keys[i].engine_kinds & self->engine_kind)
+            SW_TRY(swi_within(members[i], keys[i].translate(self, members[i]), self->fault));
+        self->values->adios2.ignored[i] = !self->heeded;
+    }
+    return SW_OK;
+}
+
+sw_status swi_adios2_ignore_others(swi_translation *self, const cJSON *object,
+                                   const char *const *heeded) {
+    const cJSON *members[KEY_COUNT] = {0};
+    SW_TRY(swi_read_members(object, SWI_WORDS(keys), members, self->fault));
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        bool ignored = members[i] != NULL;
+        for (const char *const *key = heeded; ignored && *key; key++)
+            ignored = !swi_key_is(members[i], *key);
+        self->values->adios2.ignored[i] |= ignored;
+    }
+    return SW_OK;
+}
+
+sw_status swi_adios2_read_ignored(swi_translation *self, const cJSON *names) {
+    if (!cJSON_IsArray(names))
+        return swi_refuse_value(names, "a list of ignored keys", self->fault);
+    for (const cJSON *name = names->child; name; name = name->next) {
+        size_t index = swi_find_word(SWI_WORDS(keys), swi_value_text(name));
+        if (index == KEY_COUNT)
+            return swi_refuse_value(name, "one of ADIOS2's keys", self->fault);
+        self->values->adios2.ignored[index] = true;
+    }
+    return SW_OK;
+}
+
+void swi_adios2_print(const swi_adios2 *state, swi_bytes *json) {
+    bool any = false;
+    for (size_t i = 0; i < KEY_COUNT; i++)
+        if (state->ignored[i]) {
+            swi_json_format(json, "%s\"%s\"", any ? ", " : "{\"ignored\": [", keys[i].name);
+            any = true;
+        }
+    if (any)
+        swi_json_format(json, "]}");
+}

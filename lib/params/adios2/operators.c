@@ -1,0 +1,133 @@
+/* A lossless operator becomes the nearest codec here, since the values read back are the same. */
+#include "params/adios2/translation.h"
+
+static sw_status read_level(swi_translation *self, const cJSON *given, sw_compression *result) {
+    uint64_t level = 0;
+    if (!given)
+        return SW_OK;
+    if (!swi_is_whole(given, 0, 9, &level))
+        return swi_within(given, swi_refuse_value(given, "a level from 0 to 9", self->fault),
+                          self->fault);
+    result->level = (int)level;
+    if (level == 0)
+        result->codec = SW_CODEC_NONE;
+    return SW_OK;
+}
+
+static sw_status read_word(swi_translation *self, const cJSON *given, swi_words words,
+                           size_t *index) {
+    if (!given)
+        return SW_OK;
+    return swi_within(given, swi_read_choice(given, words, index, self->fault), self->fault);
+}
+
+static sw_status read_blosc(swi_translation *self, const cJSON *operation, sw_compression *result) {
+    /* The first of each is ADIOS2's default. LZ4-HC starts at level 3. */
+    static const struct {
+        const char *name;
+        sw_codec codec;
+        int least, most;
+    } codecs[] = {{"blosclz", SW_CODEC_LZ4, 1, 1}, {"lz4", SW_CODEC_LZ4, 1, 1},
+                  {"lz4hc", SW_CODEC_LZ4, 3, 9},   {"snappy", SW_CODEC_LZ4, 1, 1},
+                  {"zlib", SW_CODEC_ZLIB, 1, 9},   {"zstd", SW_CODEC_ZSTD, 1, 9}};
+    static const char *const shuffles[] = {"BLOSC_SHUFFLE", "BLOSC_BITSHUFFLE", "BLOSC_NOSHUFFLE"};
+    size_t codec = 0;
+    size_t shuffle = 0;
+    SW_TRY(read_word(self, swi_member(operation, "compressor"), SWI_WORDS(codecs), &codec));
+    SW_TRY(read_word(self, swi_member(operation, "doshuffle"), SWI_WORDS(shuffles), &shuffle));
+    *result = (sw_compression){codecs[codec].codec, 1, shuffle != 2};
+    SW_TRY(read_level(self, swi_member(operation, "clevel"), result));
+    if (result->level < codecs[codec].least)
+        result->level = codecs[codec].least;
+    if (result->level > codecs[codec].most)
+        result->level = codecs[codec].most;
+    return swi_adios2_ignore_others(
+        self, operation, (const char *const[]){"type", "compressor", "doshuffle", "clevel", NULL});
+}
+
+static sw_status read_operation(swi_translation *self, const cJSON *operation,
+                                sw_compression *result) {
+    const cJSON *type = swi_member(operation, "type");
+    if (!type || !cJSON_IsString(type))
+        return SWI_FAULT(self->fault, operation, "an operation needs a type, such as \"blosc\"");
+    if (swi_value_is(type, "blosc") || swi_value_is(type, "blosc2"))
+        return read_blosc(self, operation, result);
+    const char *level_key = NULL;
+    if (swi_value_is(type, "bzip2")) {
+        *result = (sw_compression){SW_CODEC_ZSTD, 9, true};
+    } else if (swi_value_is(type, "png")) {
+        *result = (sw_compression){SW_CODEC_ZLIB, 1, true};
+        level_key = "compression_level";
+        SW_TRY(read_level(self, swi_member(operation, level_key), result));
+    } else if (!swi_value_is(type, "null") && !swi_value_is(type, "none")) {
+        return SWI_FAULT(self->fault, type,
+                         "Stepwell has nothing like the operator %s; it takes only the lossless "
+                         "blosc, bzip2 and png",
+                         swi_quote(type->valuestring).text);
+    }
+    return swi_adios2_ignore_others(self, operation,
+                                    (const char *const[]){"type", level_key, NULL});
+}
+
+/* All are checked, and the first that compresses counts. */
+static sw_status read_chain(swi_translation *self, const cJSON *chain, sw_compression *result) {
+    if (!cJSON_IsArray(chain))
+        return read_operation(self, chain, result);
+    for (const cJSON *operation = chain->child; operation; operation = operation->next) {
+        sw_compression own = {SW_CODEC_NONE, 0, false};
+        SW_TRY(read_operation(self, operation, &own));
+        if (result->codec == SW_CODEC_NONE)
+            *result = own;
+    }
+    return SW_OK;
+}
+
+/* Appends the pattern that matches just this name, with a NUL. */
+static void add_pattern(const char *name, swi_bytes *pattern) {
+    for (; *name; name++) {
+        if (strchr("*?[\\", *name))
+            swi_add_u8(pattern, '\\');
+        swi_add(pattern, name, 1);
+    }
+    swi_add_u8(pattern, '\0');
+}
+
+static sw_status add_rule(swi_translation *self, const cJSON *chain, cJSON *rules) {
+    sw_compression compression = {SW_CODEC_NONE, 0, false};
+    SW_TRY(read_chain(self, chain, &compression));
+    if (self->engine_kind == SWI_FOR_HDF5 && compression.codec != SW_CODEC_NONE)
+        compression.codec = SW_CODEC_ZLIB; /* the one that every HDF5 reader has */
+    swi_bytes text = {0};
+    swi_bytes pattern = {0};
+    swi_json_format(&text, "{\"compression\": ");
+    swi_compression_print(compression, &text);
+    swi_add_u8(&text, '}');
+    add_pattern(chain->string, &pattern);
+    cJSON *rule = NULL;
+    sw_status status = text.failed || pattern.failed
+                           ? SW_NO_MEMORY(self->fault->error)
+                           : swi_json_parse(swi_bytes_view(&text), &rule, self->fault);
+    if (status == SW_OK)
+        status = swi_json_attach(rules, pattern.data, rule, swi_json_line(chain), self->fault);
+    else
+        cJSON_Delete(rule);
+    swi_bytes_free(&text);
+    swi_bytes_free(&pattern);
+    return status;
+}
+
+sw_status swi_adios2_read_operations(swi_translation *self, const cJSON *operations) {
+    if (!cJSON_IsObject(operations))
+        return swi_refuse_value(operations, "an object of \"variable\": [operations]", self->fault);
+    if (!operations->child)
+        return SW_OK;
+    SW_TRY(swi_json_check_unique(operations, self->fault));
+    cJSON *rules = cJSON_CreateObject();
+    for (const cJSON *chain = operations->child; chain; chain = chain->next)
+        if (add_rule(self, chain, rules) != SW_OK) {
+            cJSON_Delete(rules);
+            return swi_add_context(self->fault->error, "variable %s",
+                                   swi_quote(chain->string).text);
+        }
+    return swi_adios2_set(self, operations, "variables", rules);
+}

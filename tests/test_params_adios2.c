@@ -1,0 +1,160 @@
+/* What ADIOS2's engines, keys and operators come to. The answers are written in our own keys. */
+#include "settings.h"
+#include "support.h"
+
+/* JSON is written here with ' for ". */
+static short_text json(const char *text) {
+    short_text result = formatted("%s", text);
+    for (char *at = result.text; (at = strchr(at, '\'')); at++)
+        *at = '"';
+    return result;
+}
+
+static const sw_options *section(const char *members) {
+    static short_text params;
+    static sw_options options = {SW_SIZED(sw_options), .params = params.text};
+    params = json(formatted("{'adios2': {%s}}", members).text);
+    return &options;
+}
+
+static void assert_means(const char *members, const char *ours) {
+    assert_same_settings(section(members), json(formatted("{%s}", ours).text).text);
+}
+
+#define assert_refused(members, ...)                                                               \
+    assert_fails(check_settings(section(members)), SW_E_PARAMETER, __VA_ARGS__)
+
+TEST(engines_map_in_any_case) {
+    const char *const native[] = {"", "File", "bpfile", "FileStream", "BP3", "bp4", " BP5 "};
+    for (size_t i = 0; i < COUNT_OF(native); i++)
+        assert_means(formatted("'engine': '%s'", native[i]).text, "'engine': 'flush'");
+    assert_means("'engine': 'NULL'", "'engine': 'null'");
+    assert_means("'engine': 'NullCore'", "'engine': 'null'");
+    assert_means("'engine': 'hold'", "'engine': 'hold'");
+    assert_refused("'engine': 'DataMan'", "\"DataMan\"", "BP5");
+    assert_refused("'engine': 5", "an engine");
+    assert_refused("'engin': 'BP5'", "\"engin\"", "\"engine\"");
+}
+
+TEST(keys_map_to_ours) {
+    static const char *const cases[][2] = {
+        {"'NumAggregators': '4', 'MaxBufferSize': '20Mb'",
+         "'aggregators': 4, 'buffer_size': 20971520"},
+        {"'substreams': 3", "'aggregators': 3"},
+        {"'NumAggregators': 0", "'aggregators': 'auto'"},
+        {"'NumAggregators': 0, 'SubStreams': 2", "'aggregators': 2"},
+        {"'AggregatorRatio': 8", "'aggregators': 1"},
+        {"'AsyncWrite': 'On', 'DirectIO': true", "'async': true, 'io_path': 'direct'"},
+        {"'AsyncWrite': 'Guided', 'DirectIO': 'no'", "'async': true"},
+        {"'FlushStepsCount': 5, 'Threads': '2'", "'commit_every': 5, 'read_threads': 2"},
+        {"'FlushStepsCount': 50000, 'Threads': 0", "'commit_every': 10000"},
+        {"'AppendAfterSteps': '0'", "'restart_at': 0"},
+        {"'AppendAfterSteps': -1", ""},
+        {"'AppendAfterSteps': 2147483647", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_means(formatted("'engine': 'BP4', 'parameters': {%s}", cases[i][0]).text,
+                     cases[i][1]);
+}
+
+TEST(keys_without_effect_are_listed) {
+    static const char *const cases[][2] = {
+        {"'parameters': {'statslevel': 0, 'InitialBufferSize': '1Gb'}",
+         "['InitialBufferSize', 'StatsLevel']"},
+        {"'engine': 'BP5', 'parameters': {'FlushStepsCount': 9, 'QueueLimit': 1}",
+         "['FlushStepsCount', 'QueueLimit']"},
+        {"'parameters': {'SelectSteps': ''}", "['SelectSteps']"},
+        {"'transports': [{'type': 'file', 'library': 'stdio'}]", "['Library']"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        short_text listed = formatted("'adios2': {'ignored': %s}", cases[i][1]);
+        assert_setting(NULL, section(cases[i][0]), json(listed.text).text);
+        assert_means(cases[i][0], listed.text);
+    }
+    assert_means("'parameters': {'SubStreams': 2, 'NumAggregators': 3}",
+                 "'aggregators': 3, 'adios2': {'ignored': ['SubStreams']}");
+}
+
+TEST(bad_and_meaningful_keys_are_refused_by_their_own_name) {
+    static const char *const cases[][3] = {{"NumAggregators", "'four'", "\"four\""},
+                                           {"NumAgregators", "4", "\"NumAggregators\""},
+                                           {"MaxBufferSize", "'20 Mbit'", "a size"},
+                                           {"AsyncWrite", "'maybe'", "true or false"},
+                                           {"AppendAfterSteps", "-2", "-1 for all"},
+                                           {"SelectSteps", "'0:n:2'", "lacks"},
+                                           {"SelectSteps", "'0'", "lacks"},
+                                           {"FlattenSteps", "'on'", "lacks"},
+                                           {"Threads", "1, 'THREADS': 2", "duplicate"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_refused(formatted("'parameters': {'%s': %s}", cases[i][0], cases[i][1]).text,
+                       i + 1 < COUNT_OF(cases) ? cases[i][0] : "THREADS", cases[i][2]);
+    assert_refused("'transports': [{'type': 'WAN'}]", "transport", "\"WAN\"");
+    assert_refused("'transports': [{'type': 'File', 'Library': 'awssdk'}]", "\"awssdk\"");
+}
+
+TEST(lossless_operators_become_codecs_and_lossy_ones_are_named) {
+    static const char *const cases[][2] = {
+        {"{'type': 'blosc'}", "'lz4'"},
+        {"[{'Type': 'Blosc', 'compressor': 'zstd', 'clevel': '5'}]",
+         "{'codec': 'zstd', 'level': 5}"},
+        {"[{'type': 'blosc', 'compressor': 'lz4hc', 'doshuffle': 'BLOSC_NOSHUFFLE'}]",
+         "{'codec': 'lz4', 'level': 3, 'shuffle': false}"},
+        {"[{'type': 'blosc', 'clevel': 0}]", "'none'"},
+        {"[{'type': 'null'}, {'type': 'bzip2'}, {'type': 'png'}]", "{'codec': 'zstd', 'level': 9}"},
+        {"[{'type': 'png', 'compression_level': 6}]", "{'codec': 'zlib', 'level': 6}"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_means(formatted("'operations': {'T': %s}", cases[i][0]).text,
+                     formatted("'variables': {'T': {'compression': %s}}", cases[i][1]).text);
+    assert_setting(NULL, section("'operations': {'a[0]*': {'type': 'blosc'}}"),
+                   "\"a\\\\[0]\\\\*\"");
+    assert_setting(NULL, section("'operations': {'T': {'type': 'blosc', 'nthreads': 4}}"),
+                   "[\"nthreads\"]");
+    assert_refused("'operations': {'T': [{'type': 'blosc'}, {'type': 'zfp', 'rate': 8}]}", "\"T\"",
+                   "\"zfp\"");
+    assert_refused("'operations': {'T': {'type': 'blosc', 'clevel': 10}}", "\"clevel\"", "0 to 9");
+    assert_refused("'operations': {'T': [{'clevel': 1}]}", "needs a type");
+}
+
+TEST(our_keys_beside_the_section_win) {
+    assert_same_settings(
+        OPTIONS(.params = json("{'engine': 'hold', 'aggregators': 2, 'adios2': {'engine': 'BP5',"
+                               "'parameters': {'NumAggregators': 4, 'Threads': 3}}}")
+                              .text),
+        json("{'engine': 'hold', 'aggregators': 2, 'read_threads': 3,"
+             "'adios2': {'ignored': ['NumAggregators']}}")
+            .text);
+}
+
+TEST(a_section_without_an_engine_keeps_the_earlier_one) {
+    write_text_file("io.json", "{\"adios2\": {\"engine\": \"BP4\"}}");
+    short_text params = json("{'adios2': {'parameters': {'FlushStepsCount': 7}}}");
+    assert_setting("a.h5", OPTIONS(.config = "io.json", .params = params.text), "\"flush\"");
+    assert_setting(NULL, OPTIONS(.config = "io.json", .params = params.text), "every\": 7");
+}
+
+TEST(append_after_steps_counts_only_on_append) {
+    const char *params = "{\"adios2\": {\"parameters\": {\"AppendAfterSteps\": \"1\"}}}";
+    sw_writer *writer = open_writer(SW_REPLACE, params);
+    commit_number(writer, "n", 10);
+    commit_number(writer, "n", 11);
+    close_writer(writer);
+    writer = open_writer(SW_APPEND, params);
+    commit_number(writer, "n", 12);
+    close_writer(writer);
+    assert_history(10, 12);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(engines_map_in_any_case),
+        cmocka_unit_test(keys_map_to_ours),
+        cmocka_unit_test(keys_without_effect_are_listed),
+        cmocka_unit_test(bad_and_meaningful_keys_are_refused_by_their_own_name),
+        cmocka_unit_test(lossless_operators_become_codecs_and_lossy_ones_are_named),
+        cmocka_unit_test(our_keys_beside_the_section_win),
+        scratch_test(a_section_without_an_engine_keeps_the_earlier_one),
+        scratch_test(append_after_steps_counts_only_on_append),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
