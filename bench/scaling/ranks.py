@@ -11,13 +11,13 @@ from flatness.report import Row, memory
 from flatness.runs import MIB, ROOT
 from scaling.common import expect, file_sizes
 
-VARIABLES = 100
 
-
-def one_step(dataset: Path, nodes: int, per_node: int, placement: str) -> Iterator[Row]:
+def one_step(
+    dataset: Path, nodes: int, per_node: int, variables: int, placement: str
+) -> Iterator[Row]:
     ranks = nodes * per_node
-    job = f"{ranks:,} ranks x {VARIABLES} variables on {nodes:,} shards, placed {placement}"
-    command = [ROOT / "build/bench/scaling/many_ranks", dataset, nodes, per_node, VARIABLES]
+    job = f"{ranks:,} ranks x {variables} variables on {nodes:,} shards, placement: {placement}"
+    command = [ROOT / "build/bench/scaling/many_ranks", dataset, nodes, per_node, variables]
     seen = json.loads(subprocess.check_output([*map(str, command), placement]))
     with sw.open(dataset) as ds:
         blocks = ds.steps[0]["field_000"].blocks
@@ -30,12 +30,12 @@ def one_step(dataset: Path, nodes: int, per_node: int, placement: str) -> Iterat
         yield Row(job, f"rank 0: messages; bytes from {senders}", "{:,}; {:,}".format(*seen[key]))
     catalog = file_sizes(dataset, "catalog")[0]
     yield Row(job, "bytes in the catalog; in the shards", f"{catalog:,}; {sum(shards):,}")
-    each = seen["read_seconds"] / VARIABLES
+    each = seen["read_seconds"] / variables
     yield Row(job, "CPU time to read a whole variable", f"{each * 1e3:.0f} ms")
     shutil.rmtree(dataset)
 
 
 def ranks(folder: Path, quick: bool) -> Iterator[Row]:
     # Rank 0's load goes by the shards, so the quick run keeps them all once.
-    yield from one_step(folder / "ranks.sw", 1000, 2 if quick else 100, "blocks")
-    yield from one_step(folder / "ranks.sw", *((10, 100) if quick else (1000, 100)), "round-robin")
+    yield from one_step(folder / "ranks.sw", 1000, 2 if quick else 100, 100, "blocks")
+    yield from one_step(folder / "ranks.sw", 10 if quick else 1000, 100, 10, "round-robin")
