@@ -26,7 +26,13 @@
 #include <unistd.h>
 
 /* The function that this one stands in front of. */
-#define NEXT(function) (__extension__(__typeof__(&(function))) dlsym(RTLD_NEXT, #function))
+#define NEXT(function)                                                                             \
+    __extension__({                                                                                \
+        static void *_Atomic next;                                                                 \
+        if (!next)                                                                                 \
+            next = dlsym(RTLD_NEXT, #function);                                                    \
+        (__typeof__(function) *)(void *)next;                                                      \
+    })
 #define ALSO_AS_64(function)                                                                       \
     extern __typeof__(function##64) function##64 __attribute__((alias(#function)))
 
