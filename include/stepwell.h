@@ -68,7 +68,8 @@ typedef enum sw_status {
     SW_E_TIMEOUT = 21,     /* the step or the dataset is not there yet */
     SW_E_CLOSED = 22,      /* the writer closed the dataset before that step */
     SW_E_WRITER_GONE = 23, /* the writer ended without closing */
-    SW_E_REWOUND = 24      /* a writer dropped or replaced steps that this reader had seen */
+    SW_E_REWOUND = 24,     /* a writer took back or replaced steps that this reader had seen */
+    SW_E_DROPPED = 25      /* the step was there, but is too old to be kept; see sw_first_step */
 } sw_status;
 
 /* Owned by the caller. The message is one line of UTF-8; names in it are escaped and shortened. */
@@ -332,13 +333,19 @@ SW_API sw_status sw_reader_open(const char *path, const sw_options *options, sw_
                                 sw_error *error);
 SW_API void sw_reader_close(sw_reader *reader);
 
+/* The number of the next step to come. It counts dropped steps too. */
 SW_API uint64_t sw_step_count(const sw_reader *reader);
+
+/* The oldest step that is kept: 0, unless a writer has dropped old ones (retain_steps). It rises
+ * whenever the reader learns of a drop. Names and series leave dropped steps out. */
+SW_API uint64_t sw_first_step(const sw_reader *reader);
 
 /* Takes in the steps committed since. SW_E_REWOUND means that the reader must be reopened. */
 SW_API sw_status sw_refresh(sw_reader *reader, sw_error *error);
 
 /* Sleeps until `step` can be read, for at most `timeout` seconds (0 only looks; INFINITY is
- * allowed). Otherwise SW_E_TIMEOUT, SW_E_CLOSED, SW_E_WRITER_GONE or SW_E_REWOUND says why not. */
+ * allowed). Otherwise SW_E_TIMEOUT, SW_E_CLOSED, SW_E_WRITER_GONE, SW_E_REWOUND or SW_E_DROPPED
+ * says why not. */
 SW_API sw_status sw_wait_step(sw_reader *reader, uint64_t step, double timeout, sw_error *error);
 
 typedef struct sw_dataset_info {
@@ -536,7 +543,7 @@ typedef bool (*sw_damage_visitor)(void *context, const sw_damage *damage);
 
 /* Reads all that `count` steps from `first` on hold, in bounded memory, and reports what is damaged
  * to `visit` (which may be NULL). If anything is, the result is SW_E_CORRUPT with the first cause.
- */
+ * Dropped steps are passed over. */
 SW_API sw_status sw_verify(sw_reader *reader, uint64_t first, uint64_t count,
                            sw_damage_visitor visit, void *context, sw_error *error);
 

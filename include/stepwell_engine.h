@@ -130,7 +130,8 @@ typedef struct sw_settings {
     bool async;
     uint64_t commit_every;
 
-    uint64_t memory_limit; /* 0: none */
+    uint64_t memory_limit;                 /* 0: none */
+    uint64_t max_shard_size, retain_steps; /* likewise, and always 0 without SW_CAN_ROLL */
 } sw_settings;
 
 /* It and all that it points to last until the writer is closed, and a reader's except `comm`. */
@@ -329,6 +330,9 @@ typedef struct sw_reader_ops {
     sw_status (*verify_files)(void *reader, sw_error *error);
     sw_status (*verify_block)(void *blocks, sw_error *error);
 
+    /* As sw_first_step; may be NULL. The library refuses earlier steps by itself. */
+    uint64_t (*first_step)(const void *reader);
+
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */
@@ -338,7 +342,8 @@ enum {
     SW_CAN_SEEK = 2,   /* reads steps in any order */
     SW_CAN_APPEND = 4, /* takes SW_APPEND and restart_at */
     SW_CAN_FOLLOW = 8, /* is readable while it is written */
-    SW_CAN_SHARE = 16  /* gains from several threads reading at once; all must be safe for it */
+    SW_CAN_SHARE = 16, /* gains from several threads reading at once; all must be safe for it */
+    SW_CAN_ROLL = 32   /* takes max_shard_size and retain_steps */
 };
 
 typedef struct sw_engine {

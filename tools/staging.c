@@ -109,11 +109,11 @@ static bool is_dataset_file(const char *name) {
         const char *stem, *digits;
     } files[] = {
         {"header", ""},
-        {"steps", ""},
-        {"catalog", ""},
+        {"steps", ".0123456789"},
+        {"catalog", ".0123456789"},
         {"names", ""},
         {"names.new", ""},
-        {"shard.", "0123456789"},
+        {"shard.", ".0123456789"},
         {"names.", "0123456789abcdef"},
         {"scratch.", "0123456789abcdef"},
     };

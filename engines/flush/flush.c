@@ -12,6 +12,7 @@ static const sw_writer_ops writer_ops = {
     .free = sw_store_free,
 };
 
-const sw_engine swi_flush_engine = {
-    SW_ENGINE_ABI, SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_SHARE,
-    "flush", &writer_ops, &sw_store_reader};
+const sw_engine swi_flush_engine = {SW_ENGINE_ABI,
+                                    SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW |
+                                        SW_CAN_SHARE | SW_CAN_ROLL,
+                                    "flush", &writer_ops, &sw_store_reader};

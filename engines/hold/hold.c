@@ -10,6 +10,6 @@ static const sw_writer_ops writer_ops = {
     .attributes = sw_store_attributes, .round = sw_store_round, .free = sw_store_free,
 };
 
-const sw_engine swi_hold_engine = {SW_ENGINE_ABI,
-                                   SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_SHARE,
-                                   "hold", &writer_ops, &sw_store_reader};
+const sw_engine swi_hold_engine = {
+    SW_ENGINE_ABI, SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_SHARE | SW_CAN_ROLL, "hold",
+    &writer_ops, &sw_store_reader};

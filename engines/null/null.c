@@ -10,5 +10,5 @@ static const sw_writer_ops writer_ops = {
     .attributes = sw_store_attributes, .round = sw_store_round, .free = sw_store_free,
 };
 
-const sw_engine swi_null_engine = {SW_ENGINE_ABI, SW_CAN_FLUSH | SW_CAN_APPEND, "null", &writer_ops,
-                                   NULL};
+const sw_engine swi_null_engine = {SW_ENGINE_ABI, SW_CAN_FLUSH | SW_CAN_APPEND | SW_CAN_ROLL,
+                                   "null", &writer_ops, NULL};

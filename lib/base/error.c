@@ -129,3 +129,8 @@ sw_quoted swi_format_dims(int ndim, const uint64_t *dims) {
     (void)snprintf(result.text + used, sizeof result.text - used, "%s", ending);
     return result;
 }
+
+sw_status swi_dropped(uint64_t first_step, sw_error *error) {
+    return SW_FAIL(error, SW_E_DROPPED, "it was dropped; the oldest step that is kept is %" PRIu64,
+                   first_step);
+}

@@ -22,6 +22,9 @@ void swi_describe_no_memory(sw_error *error);
 sw_status swi_add_context(sw_error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* The error for a step before `first_step`. */
+sw_status swi_dropped(uint64_t first_step, sw_error *error);
+
 /* sw_quote of a C string. */
 sw_quoted swi_quote(const char *text);
 

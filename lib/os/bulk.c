@@ -27,9 +27,10 @@ static bool is_local_disk(const swi_file *file) {
     return result == 0 && (status.f_type == EXT4_SUPER_MAGIC || status.f_type == XFS_SUPER_MAGIC);
 }
 
-void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path,
-                       bool in_background) {
+void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path, bool in_background,
+                       uint64_t most_size) {
     swi_bulk *bulk = &file->bulk;
+    bulk->most_size = most_size ? most_size : INT64_MAX;
     bulk->keeps_cache = path == SW_IO_CACHED;
     bulk->reserves = is_local_disk(file);
     if (path != SW_IO_DIRECT && !(path == SW_IO_AUTO && in_background && bulk->reserves))
@@ -55,11 +56,14 @@ uint64_t swi_bulk_offset(const swi_file *file, uint64_t end, sw_string bytes) {
                : end;
 }
 
-static sw_status write_back(swi_file *file, uint64_t first, uint64_t last, unsigned flags,
+#define AND_WAIT (SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WAIT_AFTER)
+
+/* No windows means all that there are. */
+static sw_status write_back(swi_file *file, uint64_t first, uint64_t windows, unsigned flags,
                             sw_error *error) {
     int result;
-    SWI_TIMED(result, sync_file_range(file->fd, (off_t)(first * WINDOW),
-                                      (off_t)((last + 1 - first) * WINDOW), flags));
+    SWI_TIMED(result, sync_file_range(file->fd, (off_t)(first * WINDOW), (off_t)(windows * WINDOW),
+                                      SYNC_FILE_RANGE_WRITE | flags));
     if (result == 0 || (errno != EIO && errno != ENOSPC && errno != EDQUOT))
         return SW_OK;
     file->lost_errno = errno;
@@ -67,16 +71,14 @@ static sw_status write_back(swi_file *file, uint64_t first, uint64_t last, unsig
 }
 
 static sw_status retire(swi_file *file, uint64_t full_window, sw_error *error) {
-    SW_TRY(write_back(file, full_window, full_window, SYNC_FILE_RANGE_WRITE, error));
+    SW_TRY(write_back(file, full_window, 1, 0, error));
     if (full_window < WINDOWS_IN_FLIGHT)
         return SW_OK;
     uint64_t old = full_window - WINDOWS_IN_FLIGHT;
     /* Other ranks of the shard may have swept past a window before this one wrote its part. */
     uint64_t first = swi_min(old, file->bulk.oldest_window);
     file->bulk.oldest_window = swi_max(old + 1, file->bulk.oldest_window);
-    SW_TRY(write_back(
-        file, first, old,
-        SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER, error));
+    SW_TRY(write_back(file, first, old + 1 - first, AND_WAIT, error));
     /* Only advice. One window more, to catch pages that straddle the start or came late. */
     uint64_t from = first > 0 ? first - 1 : 0;
     (void)posix_fadvise(file->fd, (off_t)(from * WINDOW), (off_t)((old + 1 - from) * WINDOW),
@@ -84,12 +86,25 @@ static sw_status retire(swi_file *file, uint64_t full_window, sw_error *error) {
     return SW_OK;
 }
 
+sw_status swi_write_out(swi_file *file, sw_error *error) {
+    if (file->bulk.keeps_cache || !file->bulk.has_written)
+        return SW_OK;
+    SW_TRY(write_back(file, 0, 0, AND_WAIT, error));
+    (void)posix_fadvise(file->fd, 0, 0, POSIX_FADV_DONTNEED);
+    return SW_OK;
+}
+
+/* Space that is allocated ahead, in one piece, is faster to write to. */
+static void reserve(const swi_file *file, uint64_t start) {
+    uint64_t end = swi_min(start + (WINDOWS_RESERVED + 1) * WINDOW, file->bulk.most_size);
+    if (start < end)
+        (void)fallocate(file->fd, FALLOC_FL_KEEP_SIZE, (off_t)start, (off_t)(end - start));
+}
+
 static sw_status pass_windows(swi_file *file, uint64_t start, uint64_t end, sw_error *error) {
     for (uint64_t window = start / WINDOW; window < end / WINDOW; window++) {
-        /* Space that is allocated ahead, in one piece, is faster to write to. */
         if (file->bulk.reserves && window % WINDOWS_RESERVED == 0)
-            (void)fallocate(file->fd, FALLOC_FL_KEEP_SIZE, (off_t)((window + 1) * WINDOW),
-                            (off_t)((WINDOWS_RESERVED + 1) * WINDOW));
+            reserve(file, (window + 1) * WINDOW);
         if (!file->bulk.keeps_cache)
             SW_TRY(retire(file, window, error));
     }

@@ -149,6 +149,18 @@ sw_status swi_remove(const swi_file *folder, const char *name, sw_error *error) 
     return result == 0 || errno == ENOENT ? SW_OK : failed("unlink", name, error);
 }
 
+sw_status swi_cut_back(const swi_file *folder, const char *name, uint64_t size, sw_error *error) {
+    swi_file file;
+    uint64_t present;
+    SW_TRY(swi_size_of(folder, name, &present, error));
+    if (present < size)
+        return SW_OK;
+    SW_TRY(swi_file_open(folder, name, SWI_UPDATE, &file, error));
+    sw_status status = swi_truncate(&file, size, error);
+    swi_file_close(&file);
+    return status;
+}
+
 sw_status swi_rename(const swi_file *folder, const char *from, const char *to, sw_error *error) {
     int result;
     SWI_RETRY(result, renameat(folder->fd, from, folder->fd, to));

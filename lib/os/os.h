@@ -18,7 +18,7 @@
 typedef struct swi_bulk {
     bool keeps_cache, reserves, direct_open;
     int direct_fd;
-    uint64_t page_mask;
+    uint64_t page_mask, most_size;
     size_t least_direct; /* 0: never */
     bool has_written;
     uint64_t oldest_window; /* in which this handle may have left pages in the cache */
@@ -85,8 +85,13 @@ bool swi_may_be_locked(const swi_file *file);
 sw_status swi_write_behind(swi_file *file, uint64_t offset, sw_string first, sw_string second,
                            sw_error *error);
 
-/* Readies a file for much data. It may then hold space past its end, until it is truncated. */
-void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path, bool in_background);
+/* For a file that will grow no more: ends the write-behind, so that none of it stays cached. */
+sw_status swi_write_out(swi_file *file, sw_error *error);
+
+/* Readies a file for much data. Until it is truncated, it may then hold space past its end, but not
+ * past `most_size` unless that is 0. */
+void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path, bool in_background,
+                       uint64_t most_size);
 
 bool swi_goes_direct(const swi_file *file, uint64_t size);
 
@@ -111,6 +116,9 @@ sw_status swi_folder_list(const swi_file *folder, swi_entry_visitor visit, void 
 /* A file that is missing has size 0, and needs no removing. */
 sw_status swi_size_of(const swi_file *folder, const char *name, uint64_t *size, sw_error *error);
 sw_status swi_remove(const swi_file *folder, const char *name, sw_error *error);
+
+/* Truncates a file to `size`, unless it is shorter. That also frees space allocated ahead. */
+sw_status swi_cut_back(const swi_file *folder, const char *name, uint64_t size, sw_error *error);
 
 /* The size of a file, or of all the files in a folder. */
 sw_status swi_disk_use(const char *path, uint64_t *bytes, sw_error *error);

@@ -178,6 +178,28 @@ static void print_restart_at(const swi_values *values, swi_bytes *json) {
         swi_json_format(json, "%" PRIu64, values->settings.restart_at);
 }
 
+static sw_status read_max_shard_size(const entry *given, swi_values *values) {
+    uint64_t *size = &values->settings.max_shard_size;
+    SW_TRY(read_size_limit(given, 4 * SWI_KIB, size));
+    *size -= *size % (4 * SWI_KIB);
+    return SW_OK;
+}
+
+static void print_max_shard_size(const swi_values *values, swi_bytes *json) {
+    print_limit(values->settings.max_shard_size, json);
+}
+
+static sw_status read_retain_steps(const entry *given, swi_values *values) {
+    uint64_t *steps = &values->settings.retain_steps;
+    *steps = 0;
+    return require(given,
+                   cJSON_IsNull(given->item) || swi_is_whole(given->item, 1, UINT64_MAX, steps));
+}
+
+static void print_retain_steps(const swi_values *values, swi_bytes *json) {
+    print_limit(values->settings.retain_steps, json);
+}
+
 static sw_status read_read_threads(const entry *given, swi_values *values) {
     return read_count(given, SWI_MAX_READ_THREADS, &values->settings.read_threads);
 }
@@ -283,6 +305,14 @@ static const option options[] = {
       "On append, drop this step and all later ones, and continue from there."},
      read_restart_at,
      print_restart_at},
+    {{"max_shard_size", "a size from 4KiB to 64TiB, or null", "null",
+      "Go on in a new file whenever a shard, the catalog or the step index reaches this size."},
+     read_max_shard_size,
+     print_max_shard_size},
+    {{"retain_steps", "a whole number from 1, or null", "null",
+      "With max_shard_size: keep this many of the newest steps, and delete older files."},
+     read_retain_steps,
+     print_retain_steps},
     {{"read_threads", "\"auto\" or a whole number from 1 to 1024", "\"auto\"",
       "The most threads that one read uses."},
      read_read_threads,

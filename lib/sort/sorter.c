@@ -1,5 +1,7 @@
 #include "sort/sorter.h"
 
+#include <stdlib.h>
+
 /* This many runs of one tier merge into one of the next, so the last merge stays narrow. */
 #define FAN_IN 32
 #define RUN_BUFFER (16 * SWI_KIB)

@@ -275,11 +275,16 @@ cdef class Dataset:
 
     @property
     def steps(self):
-        """A lazy sequence of the steps that this reader has seen so far."""
-        return Steps(self, range(self.reader.step_count()))
+        """A lazy sequence of the steps seen so far, by number. Iterating starts at `first_step`."""
+        return Steps(self, self.reader.step_count())
 
-    def _step(self, uint64_t index):
-        return make_step(self.reader, index)
+    @property
+    def first_step(self):
+        """The number of the oldest step that is kept: 0, unless a writer has dropped old ones."""
+        return self.reader.first_step()
+
+    def _step(self, index):
+        return make_step(self.reader, self.reader.step_number(index))
 
     def refresh(self):
         """Take in the steps that were committed since, and return the number of steps."""
@@ -299,12 +304,14 @@ cdef class Dataset:
         self.reader.wait(index, to_seconds(timeout, INFINITY), False)
         return make_step(self.reader, index)
 
-    def follow(self, timeout=None, *, start=0):
-        """Iterate over the steps from `start` on as they are committed, until the writer closes.
+    def follow(self, timeout=None, *, start=None):
+        """Iterate over the steps as they are committed, until the writer closes.
 
-        `timeout` limits the wait for each step. Any other end raises, as in `wait`.
+        `start` defaults to `first_step`. `timeout` limits the wait for each step. Any other end
+        raises, as in `wait`.
         """
-        return self._follow(to_size(start, "start"), to_seconds(timeout, INFINITY))
+        first = self.reader.first_step() if start is None else to_size(start, "start")
+        return self._follow(first, to_seconds(timeout, INFINITY))
 
     def _follow(self, uint64_t index, double timeout):
         while self.reader.wait(index, timeout, True):

@@ -127,7 +127,11 @@ class WriterGoneError(Error, ConnectionError):
 
 
 class RewoundError(Error, RuntimeError):
-    """A writer dropped or replaced steps that this reader had seen. Open the dataset again."""
+    """A writer took back or replaced steps that this reader had seen. Open the dataset again."""
+
+
+class DroppedError(NoStepError):
+    """The step was there, but is too old to be kept."""
 
 
 # By sw_status, whose values are part of the C ABI.
@@ -156,6 +160,7 @@ _KINDS: dict[int, type[Error]] = {
     22: ClosedError,
     23: WriterGoneError,
     24: RewoundError,
+    25: DroppedError,
 }
 
 _IMPLIED_ERRNO: dict[type[Error], int] = {

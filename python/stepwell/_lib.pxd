@@ -183,6 +183,7 @@ cdef extern from "stepwell.h" nogil:
 
     void sw_reader_close(sw_reader *)
     uint64_t sw_step_count(const sw_reader *)
+    uint64_t sw_first_step(const sw_reader *)
     sw_status sw_refresh(sw_reader *, sw_error *)
     sw_status sw_reader_stats(sw_reader *, sw_stats *, sw_error *)
     sw_status sw_wait_step(sw_reader *, uint64_t, double, sw_error *)

@@ -29,6 +29,7 @@ cdef class Reader:
     cdef int leave(self, sw_status status, const sw_error *error) except -1
     cdef void close(self) noexcept
     cdef uint64_t step_count(self) except? 0
+    cdef uint64_t first_step(self) except? 0
     cdef uint64_t step_number(self, object step) except? 0
     cdef bint wait(self, uint64_t step, double timeout, bint may_close) except -1
 

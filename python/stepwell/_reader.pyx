@@ -16,7 +16,7 @@ import operator
 from time import monotonic
 
 from stepwell._errors import (
-    ArgumentError, NoStepError, OrderError, TypeMismatchError, from_status, quote,
+    ArgumentError, DroppedError, NoStepError, OrderError, TypeMismatchError, from_status, quote,
 )
 
 # The C library sleeps through signals, so a wait is cut into slices of this many seconds.
@@ -105,6 +105,11 @@ cdef class Reader:
         self.release()
         return count
 
+    cdef uint64_t first_step(self) except? 0:
+        cdef uint64_t first = c.sw_first_step(self.enter())
+        self.release()
+        return first
+
     cdef uint64_t step_number(self, object step) except? 0:
         """A negative step counts from the end."""
         try:
@@ -114,7 +119,13 @@ cdef class Reader:
         count = <object>self.step_count()
         if not -count <= number < count:
             raise NoStepError(f"dataset {quote(self.path)} has {count} steps, so no step {number}")
-        return number % count
+        cdef uint64_t index = number % count
+        if index < self.first_step():
+            raise DroppedError(
+                f"dataset {quote(self.path)}, step {index}: it was dropped; the oldest step that "
+                f"is kept is {self.first_step()}"
+            )
+        return index
 
     cdef bint wait(self, uint64_t step, double timeout, bint may_close) except -1:
         """Returns True once the step is there, or with `may_close` False if the writer closed."""

@@ -72,12 +72,23 @@ class Steps(_Lazy["Step"]):
     _noun = "steps"
     _out_of_range = NoStepError
 
-    def __init__(self, dataset: Dataset, positions: range) -> None:
+    def __init__(self, dataset: Dataset, count: int) -> None:
         self._dataset = dataset
-        self._positions = positions
+        self._positions = self._all = range(count)
 
     def _fetch(self, position: int) -> Step:
         return self._dataset._step(position)
+
+    def _kept(self) -> range:
+        """A slice has asked for its steps by number, so it must be told of dropped ones."""
+        whole = self._positions is self._all
+        return self._all[self._dataset.first_step :] if whole else self._positions
+
+    def __iter__(self) -> Iterator[Step]:
+        return map(self._fetch, self._kept())
+
+    def __reversed__(self) -> Iterator[Step]:
+        return map(self._fetch, reversed(self._kept()))
 
 
 class StepNumbers(_Lazy[int]):

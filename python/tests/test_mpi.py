@@ -299,3 +299,27 @@ def test_one_ranks_memory_limit_reaches_all_and_stats_show_the_spread(path):
             assert out.stats().across(comm)[1].wait_seconds > 0
     """
     mpirun(3, code, path)
+
+
+@pytest.mark.parametrize("aggregators", [1, 2])
+def test_ranks_roll_shared_shards_over_and_old_steps_go(path, aggregators):
+    code = f"""
+        for ranks_used in (4, 1):
+            part = comm.Split(rank >= ranks_used)
+            if rank < ranks_used:
+                with sw.open(path, "a", comm=part, aggregators={aggregators},
+                             max_shard_size="64KiB", retain_steps=12) as out:
+                    for turn in range(10 * ranks_used):
+                        out.begin_step()
+                        out.write("x", np.full(7000 * rank + 1, out.step_index), local=True)
+                        out.flush()
+                        out.cancel_step() if turn % 5 == 3 else out.end_step()
+            comm.Barrier()
+    """
+    mpirun(4, code, path)
+    assert sum(file.stat().st_size for file in path.iterdir()) < 4 * 340_000 + 6 * 65536
+    with sw.open(path) as ds:
+        assert [len(step["x"].blocks) for step in ds.steps] == [4] * 4 + [1] * 8
+        for step in ds.steps:
+            for block in step["x"].blocks:
+                assert_same(block[:], np.full(7000 * block.rank + 1, step.index))

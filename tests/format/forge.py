@@ -108,7 +108,7 @@ class Forger:
         root = leaf([(name, self.variable(entry)) for name, entry in table])
         record = varint(step.index) + varint(step.streak) + ref(self.attributes(step.attrs_ref))
         record += blob(b"".join(map(varint, step.shard_sizes))) + varint(len(table)) + blob(root)
-        record = self.edit("step", record)
+        record = self.edit("step", record + varint(step.floor))
         checksum = xxh3(record, self.dataset.seed)
         self.append("catalog", struct.pack("<IIQ", FRAME_MAGIC, len(record), checksum))
         offset = self.append("catalog", record).offset

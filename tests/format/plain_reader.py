@@ -323,7 +323,7 @@ class Step(dict):
         require(self.index == index, "a record belongs to another step")
         self.attrs_ref = fields.ref()
         self.shard_sizes = Cursor(fields.blob()).repeat(Cursor.varint)
-        count, self.root = fields.varint(), fields.blob()
+        count, self.root, self.floor = fields.varint(), fields.blob(), fields.varint()
         table = read_table(self.root, lambda ref: dataset.fetch("catalog", ref))
         require(len(table) == count, "a step miscounts its variables")
         super().__init__((name.decode(), Variable(dataset, entry)) for name, entry in table)
@@ -372,8 +372,9 @@ class Dataset:
             raise UnsupportedError(f"features {self.header.features}")
         self.closed = bool(self.header.flags & 1)
         self.seed = xxh3(self.header.uuid, 0)
-        start = MAGIC + self.header.uuid + struct.pack("<Q", self.seed)
-        require(self.bytes_at("catalog", 0, 32) == start, "catalog: it is another dataset's")
+        start = MAGIC + self.header.uuid + bytes(8)
+        start += struct.pack("<Q", xxh3(start, 0))
+        require(self.bytes_at("catalog", 0, 40) == start, "catalog: it is another dataset's")
         self.step_count = self.count_steps()
 
     def bytes_at(self, file, offset, size):

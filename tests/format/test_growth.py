@@ -46,7 +46,7 @@ def test_unknown_flags_and_spare_bytes_in_the_header_are_skipped(name, copy_of):
     path = copy_of(name)
     closed = plain_reader.Dataset(path).closed
     forge.set_header(path, 12, struct.pack("<I", 0xFFFFFFFE | closed))
-    forge.set_header(path, 112, b"\xff" * 136)
+    forge.set_header(path, 128, b"\xff" * 120)
     check_both(path, NATIVE[name]())
     with sw.open(path) as dataset:
         assert dataset.info.closed == closed
@@ -54,7 +54,7 @@ def test_unknown_flags_and_spare_bytes_in_the_header_are_skipped(name, copy_of):
 
 def test_unknown_flags_of_a_variable_are_skipped(copy_of):
     path = copy_of("types.sw")
-    forge.rewrite(path, description=lambda old: bytes([old[0], old[1] | 0xFC]) + old[2:])
+    forge.rewrite(path, description=lambda old: bytes([old[0], old[1] | 0xF8]) + old[2:])
     check_both(path, NATIVE["types.sw"]())
 
 

@@ -1,5 +1,7 @@
 /* Questions about names. An engine with an index answers them; for any other, the steps are looked
  * through here, in bounded memory. */
+#include <inttypes.h>
+
 #include "api/read/reader.h"
 #include "sort/sorter.h"
 
@@ -13,18 +15,33 @@ static sw_status step_holds(sw_reader *reader, uint64_t step, const char *name, 
     return status == SW_E_NO_VARIABLE ? SW_OK : status;
 }
 
-sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, sw_error *error) {
+static sw_status search_newest(sw_reader *reader, const char *name, uint64_t *step,
+                               sw_error *error) {
     uint64_t end = sw_step_count(reader);
     if (swi_ops(reader)->newest_step)
         return swi_ops(reader)->newest_step(reader->state, name, end, step, error);
-    for (bool holds; end > 0; end--) {
+    for (bool holds; end > sw_first_step(reader); end--) {
         SW_TRY(step_holds(reader, end - 1, name, &holds, error));
         if (holds) {
             *step = end - 1;
             return SW_OK;
         }
     }
-    return SW_FAIL(error, SW_E_NO_VARIABLE, "no step holds it");
+    return SW_E_NO_VARIABLE;
+}
+
+sw_status swi_no_step_holds(const sw_reader *reader, sw_error *error) {
+    uint64_t first = sw_first_step(reader);
+    if (first == 0)
+        return SW_FAIL(error, SW_E_NO_VARIABLE, "no step holds it");
+    return SW_FAIL(error, SW_E_NO_VARIABLE,
+                   "no step from %" PRIu64 " on holds it, and those before were dropped", first);
+}
+
+sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, sw_error *error) {
+    sw_status status = search_newest(reader, name, step, error);
+    bool missing = status == SW_E_NO_VARIABLE || status == SW_E_DROPPED;
+    return missing ? swi_no_step_holds(reader, error) : status;
 }
 
 sw_status swi_find_steps(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
@@ -75,7 +92,7 @@ static sw_status start(sw_names *names, const char *prefix, sw_error *error) {
         return SW_OK;
     if (swi_ops(reader)->names_open)
         return swi_ops(reader)->names_open(reader->state, prefix, end, &names->state, error);
-    for (uint64_t step = 0; step < end; step++)
+    for (uint64_t step = sw_first_step(reader); step < end; step++)
         SW_TRY(gather_step(names, step, swi_string(prefix), error));
     return swi_sorter_drain(&names->sorter, &names->merge, 0, error);
 }

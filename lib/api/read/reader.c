@@ -115,13 +115,22 @@ uint64_t sw_step_count(const sw_reader *reader) {
     return reader ? swi_ops(reader)->step_count(reader->state) : 0;
 }
 
+uint64_t sw_first_step(const sw_reader *reader) {
+    return reader && swi_ops(reader)->first_step ? swi_ops(reader)->first_step(reader->state) : 0;
+}
+
+sw_status swi_check_kept(const sw_reader *reader, uint64_t step, sw_error *error) {
+    uint64_t first = sw_first_step(reader);
+    return step >= first ? SW_OK : swi_dropped(first, error);
+}
+
 sw_status swi_resolve_step(const sw_reader *reader, uint64_t *step, sw_error *error) {
     uint64_t count = sw_step_count(reader);
     if (count == 0 || (*step != SW_NEWEST && *step >= count))
         return SW_FAIL(error, SW_E_NO_STEP, "there is no such step; the dataset has %" PRIu64,
                        count);
     *step = swi_min(*step, count - 1);
-    return SW_OK;
+    return swi_check_kept(reader, *step, error);
 }
 
 static sw_status refresh(sw_reader *reader, sw_writer_state *state, sw_error *error) {
@@ -143,14 +152,14 @@ static sw_status wait_for(sw_reader *reader, uint64_t step, double timeout, sw_e
     if (isnan(timeout) || timeout < 0)
         return SW_FAIL(error, SW_E_ARGUMENT, "the timeout is negative or not a number");
     if (step < sw_step_count(reader))
-        return SW_OK;
+        return swi_check_kept(reader, step, error);
     double deadline = swi_now() + timeout;
     double pause = 0;
     do {
         sw_writer_state state;
         SW_TRY(refresh(reader, &state, error));
         if (step < sw_step_count(reader))
-            return SW_OK;
+            return swi_check_kept(reader, step, error);
         if (state == SW_WRITER_CLOSED)
             return SW_FAIL(error, SW_E_CLOSED, "the writer closed the dataset before this step");
         if (state == SW_WRITER_GONE)

@@ -97,6 +97,7 @@ typedef sw_status (*array_visitor)(void *context, const sw_array *array, bool *s
 static sw_status visit_step(const sw_series *series, uint64_t step, array_visitor visit,
                             void *context, bool *stop, sw_error *error) {
     sw_array array;
+    SW_TRY(swi_check_kept(series->positions.reader, step, error));
     SW_TRY(swi_open_array(series->positions.reader, step, series->name, 0, &array, error));
     sw_status status = visit(context, &array, stop, error);
     swi_close_array(&array);

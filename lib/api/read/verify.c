@@ -34,7 +34,8 @@ static void tell_lost_steps(verifying *self) {
 /* Returns whether it is damage. Any other failure ends the search. */
 static bool note(verifying *self, sw_status status, const sw_error *cause, uint64_t step,
                  const char *name, sw_error *described) {
-    if (swi_reader_report(self->reader, status, cause, step, name, described) == SW_OK)
+    if (status == SW_E_DROPPED ||
+        swi_reader_report(self->reader, status, cause, step, name, described) == SW_OK)
         return false;
     bool is_damage = status == SW_E_CORRUPT || (status == SW_E_IO && cause->os_errno == EIO);
     if (self->first.status == SW_OK || !is_damage)
@@ -177,7 +178,8 @@ sw_status sw_verify(sw_reader *reader, uint64_t first, uint64_t count, sw_damage
     if (first > steps || count > steps - first)
         return swi_reader_report(reader, SW_FAIL(&cause, SW_E_NO_STEP, "there is no such step"),
                                  &cause, swi_max(first, steps), NULL, error);
-    for (uint64_t step = first; step < first + count && !self.stopped; step++)
+    for (uint64_t step = first;
+         (step = swi_max(step, sw_first_step(reader))) < first + count && !self.stopped; step++)
         verify_step(&self, step);
     return conclude(&self, error);
 }

@@ -75,11 +75,17 @@ static sw_status choose_engine(swi_opened *opened, sw_error *error) {
     if (settings->restart && mode != SW_APPEND)
         return SW_FAIL(error, SW_E_PARAMETER,
                        "restart_at needs append mode, which keeps the earlier steps");
+    if (settings->retain_steps && !settings->max_shard_size)
+        return SW_FAIL(error, SW_E_PARAMETER,
+                       "retain_steps needs max_shard_size, since only whole files are deleted");
     SW_TRY(swi_named_engine(opened->params, &opened->engine, error));
     if (!opened->engine.writer.open)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot write", settings->engine);
     if (mode == SW_APPEND && !(opened->engine.capabilities & SW_CAN_APPEND))
         return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot append", settings->engine);
+    if (settings->max_shard_size && !(opened->engine.capabilities & SW_CAN_ROLL))
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s has no shards for max_shard_size",
+                       settings->engine);
     return SW_OK;
 }
 

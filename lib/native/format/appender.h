@@ -3,10 +3,10 @@
 #define SWI_APPENDER_H
 
 #include "native/format/ref.h"
-#include "os/os.h"
+#include "native/format/segmented.h"
 
 typedef struct swi_appender {
-    swi_file *file; /* while it is closed, bytes are counted and dropped */
+    swi_segmented *file; /* while it is closed, bytes are counted and dropped */
     uint64_t seed;
     uint64_t offset; /* where the buffer goes */
     swi_bytes buffer;

@@ -13,11 +13,14 @@ swi_file_name swi_name_of(swi_file_id id) {
     swi_file_name name = {""};
     swi_file_kind kind = swi_id_kind(id);
     if (kind == SWI_SHARD)
-        (void)snprintf(name.text, sizeof name.text, "shard.%" PRIu64, swi_id_number(id));
+        (void)snprintf(name.text, sizeof name.text, "shard.%" PRIu64, swi_id_shard(id));
     else if (kind == SWI_RUN)
         (void)snprintf(name.text, sizeof name.text, "names.%015" PRIx64, swi_id_number(id));
     else if (fixed[kind])
         (void)snprintf(name.text, sizeof name.text, "%s", fixed[kind]);
+    size_t used = strlen(name.text);
+    if (swi_id_segment(id) > 0)
+        (void)snprintf(name.text + used, sizeof name.text - used, ".%" PRIu64, swi_id_segment(id));
     return name;
 }
 
@@ -28,12 +31,21 @@ static bool is_scratch(const char *name) {
            strspn(name + start, "0123456789abcdef") == 16;
 }
 
+/* The id that the name's numbers would give a file of this kind. */
+static swi_file_id guess_id(swi_file_kind kind, const char *name) {
+    char *rest = strchr(name, '.');
+    uint64_t number = 0;
+    if (rest && (kind == SWI_SHARD || kind == SWI_RUN))
+        number = strtoull(rest + 1, &rest, kind == SWI_RUN ? 16 : 10);
+    swi_file_id id = swi_id(kind, number);
+    if (rest && *rest == '.' && swi_has_segments(id))
+        return swi_segment_id(id, strtoull(rest + 1, NULL, 10));
+    return id;
+}
+
 swi_file_id swi_id_of(const char *name) {
-    const char *dot = strchr(name, '.');
     for (swi_file_kind kind = SWI_STEPS; kind < SWI_FOREIGN; kind++) {
-        bool numbered = dot && (kind == SWI_SHARD || kind == SWI_RUN);
-        swi_file_id id =
-            swi_id(kind, numbered ? strtoull(dot + 1, NULL, kind == SWI_RUN ? 16 : 10) : 0);
+        swi_file_id id = guess_id(kind, name);
         if (strcmp(swi_name_of(id).text, name) == 0)
             return id;
     }

@@ -35,6 +35,44 @@ static inline uint64_t swi_id_number(swi_file_id id) {
     return id >> 4;
 }
 
+/* Under max_shard_size, the step index, the catalog and each shard are cut into segments: files of
+ * that size, but for the last. Offsets count on across them, and segment 0 has the id of the whole.
+ */
+#define SWI_SHARD_BITS 20
+#define SWI_MAX_SHARDS ((uint64_t)1 << SWI_SHARD_BITS)
+#define SWI_MAX_SEGMENT (SWI_MAX_FILE_NUMBER >> SWI_SHARD_BITS)
+
+static inline bool swi_has_segments(swi_file_id id) {
+    return swi_id_kind(id) <= SWI_SHARD;
+}
+
+static inline swi_file_id swi_segment_id(swi_file_id whole, uint64_t segment) {
+    return whole | swi_id(0, segment << SWI_SHARD_BITS);
+}
+
+static inline uint64_t swi_id_segment(swi_file_id id) {
+    return swi_has_segments(id) ? swi_id_number(id) >> SWI_SHARD_BITS : 0;
+}
+
+static inline uint64_t swi_id_shard(swi_file_id id) {
+    return swi_id_number(id) % SWI_MAX_SHARDS;
+}
+
+typedef struct swi_place {
+    swi_file_id file;
+    uint64_t segment, offset;
+    uint64_t room; /* from there to the end of the segment */
+} swi_place;
+
+/* A segment size of 0 means that nothing is cut. */
+static inline swi_place swi_locate(uint64_t segment_size, swi_file_id whole, uint64_t offset) {
+    if (segment_size == 0 || !swi_has_segments(whole))
+        return (swi_place){whole, 0, offset, UINT64_MAX};
+    uint64_t segment = offset / segment_size;
+    offset %= segment_size;
+    return (swi_place){swi_segment_id(whole, segment), segment, offset, segment_size - offset};
+}
+
 typedef struct swi_file_name {
     char text[SWI_FILE_NAME_SIZE];
 } swi_file_name;

@@ -15,7 +15,8 @@ typedef struct copy {
     swi_uuid uuid;
     uint64_t sequence, epoch, base_steps, durable_steps;
     swi_ref attributes, settings;
-    char reserved[136];
+    uint64_t segment_size, first_step;
+    char reserved[120];
     char required_features[256];
     uint64_t checksum;
 } copy;
@@ -49,6 +50,10 @@ static bool is_sane(swi_ref ref) {
     return ref.offset <= INT64_MAX && ref.size <= INT64_MAX;
 }
 
+static bool is_segment_size(uint64_t size) {
+    return size % (4 * SWI_KIB) == 0 && size <= (uint64_t)1 << 46;
+}
+
 static sw_status decode(const copy *stored, swi_header *header, sw_error *error) {
     if (stored->version != SWI_FORMAT)
         return SW_FAIL(error, SW_E_UNSUPPORTED,
@@ -60,14 +65,19 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
                        sw_quote(stored->required_features, features).text);
     if (stored->epoch > UINT32_MAX || stored->base_steps > UINT64_MAX >> 8 ||
         stored->durable_steps > UINT64_MAX >> 8 || !is_sane(stored->attributes) ||
-        !is_sane(stored->settings))
+        !is_sane(stored->settings) || !is_segment_size(stored->segment_size) ||
+        (stored->first_step > 0 &&
+         (stored->segment_size == 0 ||
+          stored->first_step >= swi_min(stored->durable_steps,
+                                        stored->flags & CLOSED ? stored->base_steps : UINT64_MAX))))
         return SWI_MALFORMED(error, "file \"header\"");
-    *header = (swi_header){.uuid = stored->uuid,
+    *header = (swi_header){.identity = {stored->uuid, stored->segment_size},
                            .sequence = stored->sequence,
                            .epoch = (uint32_t)stored->epoch,
                            .closed = stored->flags & CLOSED,
                            .base_steps = stored->base_steps,
                            .durable_steps = stored->durable_steps,
+                           .first_step = stored->first_step,
                            .attributes = stored->attributes,
                            .settings = stored->settings};
     return SW_OK;
@@ -115,13 +125,15 @@ sw_status swi_header_recognise(const swi_file *file, bool *recognised, sw_error 
 sw_status swi_header_write(swi_file *file, swi_header *header, bool durable, sw_error *error) {
     copy stored = {.version = SWI_FORMAT,
                    .flags = header->closed ? CLOSED : 0,
-                   .uuid = header->uuid,
+                   .uuid = header->identity.uuid,
                    .sequence = ++header->sequence,
                    .epoch = header->epoch,
                    .base_steps = header->base_steps,
                    .durable_steps = header->durable_steps,
                    .attributes = header->attributes,
-                   .settings = header->settings};
+                   .settings = header->settings,
+                   .segment_size = header->identity.segment_size,
+                   .first_step = header->first_step};
     memcpy(stored.magic, SWI_MAGIC, sizeof stored.magic);
     stored.checksum = checksum_of(&stored);
     sw_string bytes = {(const char *)&stored, sizeof stored};
@@ -133,18 +145,21 @@ sw_status swi_header_write(swi_file *file, swi_header *header, bool durable, sw_
     return swi_write(file, COPY_DISTANCE - first, bytes, (sw_string){0}, error);
 }
 
-swi_preamble swi_preamble_of(swi_uuid uuid) {
-    swi_preamble preamble = {.uuid = uuid, .seed = swi_seed_of(uuid)};
+swi_preamble swi_preamble_of(swi_identity identity) {
+    swi_preamble preamble = {.identity = identity};
     memcpy(preamble.magic, SWI_MAGIC, sizeof preamble.magic);
+    preamble.checksum =
+        swi_hash((sw_string){(const char *)&preamble, offsetof(swi_preamble, checksum)}, 0);
     return preamble;
 }
 
-sw_status swi_preamble_read(const swi_file *catalog, swi_uuid *uuid, sw_error *error) {
+sw_status swi_preamble_read(const swi_file *catalog, swi_identity *identity, sw_error *error) {
     swi_preamble stored;
     SW_TRY(swi_read(catalog, 0, &stored, sizeof stored, error));
-    swi_preamble expected = swi_preamble_of(stored.uuid);
-    if (memcmp(&stored, &expected, sizeof stored) != 0)
+    swi_preamble expected = swi_preamble_of(stored.identity);
+    if (memcmp(&stored, &expected, sizeof stored) != 0 ||
+        !is_segment_size(stored.identity.segment_size))
         return SW_FAIL(error, SW_E_CORRUPT, "the start of file \"catalog\" is damaged");
-    *uuid = stored.uuid;
+    *identity = stored.identity;
     return SW_OK;
 }

@@ -16,14 +16,21 @@ typedef struct swi_uuid {
     uint64_t words[2];
 } swi_uuid;
 
-typedef struct swi_header {
+/* What never changes, and is needed to read anything else. */
+typedef struct swi_identity {
     swi_uuid uuid;
+    uint64_t segment_size; /* 0: files are not cut */
+} swi_identity;
+
+typedef struct swi_header {
+    swi_identity identity;
     uint64_t sequence;
     uint32_t epoch; /* counts the writers */
     bool closed;
     uint64_t base_steps; /* the steps when the last writer opened, or closed */
     uint64_t durable_steps;
-    swi_ref attributes; /* the dataset's, at that time */
+    uint64_t first_step; /* those before it are dropped */
+    swi_ref attributes;  /* the dataset's, at that time */
     swi_ref settings;
 } swi_header;
 
@@ -39,14 +46,14 @@ sw_status swi_header_recognise(const swi_file *file, bool *recognised, sw_error 
 /* Advances header->sequence. */
 sw_status swi_header_write(swi_file *file, swi_header *header, bool durable, sw_error *error);
 
-/* The catalog starts with a copy of the UUID, without which a lost header would lose all. */
+/* The catalog starts with a copy of the identity, without which a lost header would lose all. */
 typedef struct swi_preamble {
     char magic[8];
-    swi_uuid uuid;
-    uint64_t seed;
+    swi_identity identity;
+    uint64_t checksum;
 } swi_preamble;
 
-swi_preamble swi_preamble_of(swi_uuid uuid);
-sw_status swi_preamble_read(const swi_file *catalog, swi_uuid *uuid, sw_error *error);
+swi_preamble swi_preamble_of(swi_identity identity);
+sw_status swi_preamble_read(const swi_file *catalog, swi_identity *identity, sw_error *error);
 
 #endif

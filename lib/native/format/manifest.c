@@ -30,6 +30,19 @@ void swi_manifest_keep(swi_manifest *manifest, size_t count) {
     manifest->runs.failed = false;
 }
 
+void swi_manifest_start_at(swi_manifest *manifest, uint64_t first_step) {
+    size_t gone = 0;
+    for (; gone < swi_run_count(manifest) && swi_run_at(manifest, gone)->end_step <= first_step;
+         gone++)
+        swi_bytes_free(&swi_run_at(manifest, gone)->root);
+    manifest->first_step = first_step;
+    manifest->runs.size -= gone * sizeof(swi_run);
+    if (manifest->runs.size == 0)
+        return;
+    memmove(swi_run_at(manifest, 0), swi_run_at(manifest, gone), manifest->runs.size);
+    swi_run_at(manifest, 0)->first_step = first_step;
+}
+
 void swi_manifest_free(swi_manifest *manifest) {
     swi_manifest_keep(manifest, 0);
     swi_bytes_free(&manifest->runs);
@@ -68,7 +81,7 @@ sw_status swi_manifest_read(const swi_file *folder, uint64_t seed, swi_manifest 
     swi_file file;
     swi_bytes bytes = {0};
     swi_manifest_keep(manifest, 0);
-    manifest->checksum = 0;
+    manifest->checksum = manifest->first_step = 0;
     sw_status status = swi_file_open(folder, SWI_MANIFEST_NAME, SWI_READ, &file, error);
     if (status != SW_OK)
         return error->os_errno == ENOENT ? SW_OK : status;

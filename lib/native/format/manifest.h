@@ -14,8 +14,9 @@ typedef struct swi_run {
     swi_bytes root; /* a run with no other page has no file */
 } swi_run;
 
-/* All zero is empty. The runs follow one another from step 0. */
+/* All zero is empty. The runs follow one another from the first step that is kept. */
 typedef struct swi_manifest {
+    uint64_t first_step;
     swi_bytes runs;
     uint64_t checksum; /* of the file that it was read from */
 } swi_manifest;
@@ -31,7 +32,7 @@ static inline swi_run *swi_run_at(const swi_manifest *manifest, size_t index) {
 /* The first step that no run covers. */
 static inline uint64_t swi_manifest_end(const swi_manifest *manifest) {
     size_t count = swi_run_count(manifest);
-    return count ? swi_run_at(manifest, count - 1)->end_step : 0;
+    return count ? swi_run_at(manifest, count - 1)->end_step : manifest->first_step;
 }
 
 /* Puts `run`, with a copy of `root`, in place of `count` runs from `first` on. */
@@ -40,6 +41,9 @@ sw_status swi_manifest_replace(swi_manifest *manifest, size_t first, size_t coun
 
 /* Keeps the first `count` runs. */
 void swi_manifest_keep(swi_manifest *manifest, size_t count);
+
+/* Forgets the steps before `first_step`, and the runs that have no others. */
+void swi_manifest_start_at(swi_manifest *manifest, uint64_t first_step);
 
 /* A missing file is an empty manifest; so is what a failure leaves. */
 sw_status swi_manifest_read(const swi_file *folder, uint64_t seed, swi_manifest *manifest,

@@ -42,6 +42,7 @@ typedef struct swi_step {
     sw_string shard_ends; /* a varint for each shard: its size once this step was in it */
     uint64_t variables;
     sw_string root; /* of the table of variables */
+    uint64_t floor; /* neither this step nor a later one refers to the catalog before this */
 } swi_step;
 
 static inline void swi_add_step(swi_bytes *bytes, const swi_step *step) {
@@ -51,6 +52,7 @@ static inline void swi_add_step(swi_bytes *bytes, const swi_step *step) {
     swi_add_blob(bytes, step->shard_ends);
     swi_add_varint(bytes, step->variables);
     swi_add_blob(bytes, step->root);
+    swi_add_varint(bytes, step->floor);
 }
 
 static inline bool swi_parse_step(sw_string record, swi_step *step) {
@@ -61,6 +63,7 @@ static inline bool swi_parse_step(sw_string record, swi_step *step) {
     step->shard_ends = swi_take_blob(&parser);
     step->variables = swi_take_at_most(&parser, INT64_MAX);
     step->root = swi_take_blob(&parser);
+    step->floor = swi_take_at_most(&parser, INT64_MAX);
     return !parser.failed;
 }
 

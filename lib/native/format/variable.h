@@ -2,6 +2,7 @@
 #ifndef SWI_VARIABLE_H
 #define SWI_VARIABLE_H
 
+#include "native/format/files.h"
 #include "native/format/ref.h"
 
 #define SWI_MAX_ITEM_LEVEL 40
@@ -69,7 +70,7 @@ static inline void swi_add_part(swi_bytes *parts, swi_part part) {
 }
 
 static inline swi_part swi_take_part(swi_parser *parts) {
-    uint64_t shard = swi_take_at_most(parts, INT32_MAX);
+    uint64_t shard = swi_take_at_most(parts, SWI_MAX_SHARDS - 1);
     return (swi_part){shard, swi_take_blob(parts)};
 }
 

@@ -29,9 +29,12 @@ struct swi_indexer {
     uint64_t paused_until; /* the step count at which to try again after a failure */
 };
 
-static bool lists_run(const swi_manifest *manifest, uint64_t id) {
-    for (size_t i = 0; i < swi_run_count(manifest); i++)
-        if (swi_run_at(manifest, i)->id == id)
+static bool is_in_use(const swi_indexer *self, uint64_t id) {
+    for (size_t i = 0; i < swi_run_count(&self->manifest); i++)
+        if (swi_run_at(&self->manifest, i)->id == id)
+            return true;
+    for (size_t tier = 0; tier < TIERS; tier++)
+        if (self->merges[tier] && self->merges[tier]->writer.run.id == id)
             return true;
     return false;
 }
@@ -39,7 +42,7 @@ static bool lists_run(const swi_manifest *manifest, uint64_t id) {
 static sw_status remove_if_unlisted(void *context, const char *name, sw_error *error) {
     const swi_indexer *self = context;
     swi_file_id id = swi_id_of(name);
-    bool unlisted = swi_id_kind(id) == SWI_RUN && !lists_run(&self->manifest, swi_id_number(id));
+    bool unlisted = swi_id_kind(id) == SWI_RUN && !is_in_use(self, swi_id_number(id));
     return unlisted || swi_id_kind(id) == SWI_LEFTOVER ? swi_remove(self->folder, name, error)
                                                        : SW_OK;
 }
@@ -89,8 +92,8 @@ static sw_status take_over(swi_indexer *self, uint64_t steps, sw_error *error) {
     return swi_folder_list(self->folder, remove_if_unlisted, self, error);
 }
 
-sw_status swi_indexer_open(const char *path, const swi_file *folder, swi_uuid uuid, uint64_t steps,
-                           swi_indexer **indexer, sw_error *error) {
+sw_status swi_indexer_open(const char *path, const swi_file *folder, const swi_header *header,
+                           uint64_t steps, swi_indexer **indexer, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_CACHES);
     swi_indexer *self = *indexer = swi_allocate_zeroed(1, sizeof *self);
     if (!self)
@@ -98,7 +101,8 @@ sw_status swi_indexer_open(const char *path, const swi_file *folder, swi_uuid uu
     self->folder = folder;
     self->next_id = swi_random();
     SW_TRY(swi_dataset_new(path, true, &self->dataset, error));
-    swi_dataset_identify(self->dataset, uuid);
+    swi_dataset_identify(self->dataset, header->identity);
+    self->dataset->first_step = self->manifest.first_step = header->first_step;
     self->dataset->epoch = UINT32_MAX;
     SW_TRY(swi_pool_folder(&self->dataset->pool, &(swi_file){0}, error));
     return take_over(self, steps, error);
@@ -185,6 +189,7 @@ static sw_status end_merge(swi_indexer *self, uint64_t tier, sw_error *error) {
     const merging *merge = self->merges[tier];
     SW_TRY(swi_manifest_replace(&self->manifest, first_of_tier(&self->manifest, tier), FAN_IN,
                                 merge->writer.run, merge->writer.root, error));
+    swi_manifest_start_at(&self->manifest, self->manifest.first_step);
     SW_TRY(publish(self, error));
     for (size_t i = 0; i < FAN_IN; i++)
         SW_TRY(swi_remove(self->folder, swi_name_of(merge->sources[i].table.file).text, error));
@@ -209,9 +214,14 @@ static sw_status merge_some(swi_indexer *self, uint64_t budget, sw_error *error)
     return SW_OK;
 }
 
+static void tidy(swi_indexer *self) {
+    sw_error ignored;
+    if (publish(self, &ignored) == SW_OK)
+        (void)swi_folder_list(self->folder, remove_if_unlisted, self, &ignored);
+}
+
 /* Damage in a run is mended by starting again from the catalog. */
 static sw_status recover(swi_indexer *self, sw_status status, bool in_merge) {
-    sw_error ignored;
     if (status == SW_OK)
         return SW_OK;
     for (uint64_t tier = 0; tier < TIERS; tier++)
@@ -222,8 +232,7 @@ static sw_status recover(swi_indexer *self, sw_status status, bool in_merge) {
         self->rebuilt = true;
         status = SW_OK;
     }
-    if (publish(self, &ignored) == SW_OK)
-        (void)swi_folder_list(self->folder, remove_if_unlisted, self, &ignored);
+    tidy(self);
     return status;
 }
 
@@ -252,6 +261,22 @@ void swi_indexer_note(swi_indexer *self, uint64_t steps, bool starts_streak, uin
     self->credit = 0;
     if (status != SW_OK)
         self->paused_until = steps + 1024 + steps / 8;
+}
+
+void swi_indexer_drop(swi_indexer *self, uint64_t first_step) {
+    const swi_manifest *manifest = &self->manifest;
+    size_t runs = swi_run_count(manifest);
+    for (size_t i = 0; i < runs && swi_run_at(manifest, i)->end_step <= first_step; i++)
+        drop_merge(self, swi_run_at(manifest, i)->tier);
+    self->dataset->first_step = first_step;
+    swi_manifest_start_at(&self->manifest, first_step);
+    swi_pool_close_idle(&self->dataset->pool);
+    if (swi_run_count(manifest) < runs)
+        tidy(self);
+}
+
+swi_dataset *swi_indexer_dataset(const swi_indexer *self) {
+    return self->dataset;
 }
 
 static sw_status sync_file(const swi_indexer *self, swi_file_id id, sw_error *error) {

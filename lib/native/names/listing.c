@@ -87,7 +87,7 @@ static sw_status advance(listing *self, const char **name, sw_error *error) {
     return SW_OK;
 }
 
-/* When a run fails, the merge starts again after the last name given. */
+/* When a run fails or steps are dropped, the merge starts again after the last name given. */
 sw_status swi_names_next(void *names, const char **name, sw_error *error) {
     listing *self = names;
     for (;;) {
@@ -98,6 +98,8 @@ sw_status swi_names_next(void *names, const char **name, sw_error *error) {
         if (status == SW_OK)
             return SW_OK;
         stop(self);
+        if (status == SW_E_DROPPED)
+            continue;
         if (!uses_runs || status == SW_E_MEMORY)
             return status;
         swi_distrust_index(self->cache);

@@ -4,7 +4,7 @@
 #include "native/names/scan.h"
 
 void swi_consult_index(swi_cache *cache, uint64_t end) {
-    if (cache->manifest_for >= end)
+    if (cache->manifest_for >= end && cache->manifest.first_step == cache->dataset->first_step)
         return;
     swi_load_manifest(cache->dataset, end, &cache->manifest);
     if (cache->manifest.checksum == cache->distrusted_manifest)
@@ -80,6 +80,8 @@ static sw_status visit_all(query *self, sw_error *error) {
     const swi_manifest *manifest = &self->cache->manifest;
     for (sw_status status = SW_E_CORRUPT; status != SW_OK;) {
         swi_consult_index(self->cache, self->end);
+        if (self->from < manifest->first_step)
+            return swi_dropped(manifest->first_step, error);
         status = SW_OK;
         for (size_t i = 0; i < swi_run_count(manifest) && status == SW_OK && !self->stopped; i++)
             status = visit_run(self, swi_run_at(manifest, i), error);
@@ -173,7 +175,5 @@ sw_status swi_newest_step(void *dataset, const char *name, uint64_t end, uint64_
     SW_TRY(swi_cache_take(dataset, &cache, error));
     sw_status status = find_newest(cache, swi_string(name), end, step, error);
     swi_cache_give(cache);
-    if (status == SW_OK && *step == SW_NEWEST)
-        return SW_FAIL(error, SW_E_NO_VARIABLE, "no step holds it");
-    return status;
+    return status == SW_OK && *step == SW_NEWEST ? SW_E_NO_VARIABLE : status;
 }

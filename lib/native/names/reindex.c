@@ -22,7 +22,7 @@ static sw_status rebuild(rebuilding *self, const char *path, sw_error *error) {
     SW_TRY(swi_lock(&self->header_file, error));
     /* Only now can it no longer change. */
     SW_TRY(swi_dataset_start(self->dataset, &header, error));
-    SW_TRY(swi_indexer_open(path, &self->folder, header.uuid, 0, &self->indexer, error));
+    SW_TRY(swi_indexer_open(path, &self->folder, &header, 0, &self->indexer, error));
     SW_TRY(swi_indexer_finish(self->indexer, self->dataset->steps, true, error));
     return swi_folder_sync(&self->folder, 0, error);
 }

@@ -8,10 +8,10 @@
 sw_status swi_run_writer_start(swi_run_writer *writer, const swi_file *folder, uint64_t seed,
                                swi_run run, sw_error *error) {
     writer->run = run;
-    writer->folder = folder;
+    writer->file = (swi_segmented){.folder = folder, .id = swi_id(SWI_RUN, run.id)};
     writer->out = (swi_appender){.file = &writer->file, .seed = seed};
     writer->table.out = &writer->out;
-    return swi_open_id(folder, swi_id(SWI_RUN, run.id), SWI_CREATE, &writer->file, error);
+    return swi_segmented_open(&writer->file, 0, SWI_CREATE, error);
 }
 
 static sw_status add_entry(swi_run_writer *writer, sw_error *error) {
@@ -30,10 +30,11 @@ static sw_status finish(swi_run_writer *writer, sw_error *error) {
     SW_TRY(add_entry(writer, error));
     SW_TRY(swi_table_finish(&writer->table, &writer->root, error));
     SW_TRY(swi_appender_flush(&writer->out, error));
-    SW_TRY(swi_file_finish(&writer->file, error));
+    SW_TRY(swi_segmented_finish(&writer->file, error));
     writer->run.entries = writer->table.count;
     writer->finished = true;
-    return writer->out.offset > 0 ? SW_OK : swi_remove(writer->folder, writer->file.name, error);
+    return writer->out.offset > 0 ? SW_OK
+                                  : swi_remove(writer->file.folder, writer->file.file.name, error);
 }
 
 sw_status swi_run_writer_work(swi_run_writer *writer, uint64_t *budget, sw_error *error) {
@@ -56,7 +57,7 @@ sw_status swi_run_writer_work(swi_run_writer *writer, uint64_t *budget, sw_error
 }
 
 void swi_run_writer_free(swi_run_writer *writer) {
-    swi_file_close(&writer->file);
+    swi_segmented_close(&writer->file);
     swi_merge_free(&writer->merge);
     swi_table_free(&writer->table);
     swi_bytes_free(&writer->out.buffer);

@@ -13,8 +13,7 @@ typedef struct swi_run_writer {
     bool finished;
     sw_string root; /* once it is finished */
 
-    const swi_file *folder;
-    swi_file file;
+    swi_segmented file;
     swi_appender out;
     swi_table_writer table;
     swi_bytes name; /* of the interval that is still growing */

@@ -69,19 +69,27 @@ static bool is_anchored(swi_dataset *dataset, const swi_run *run, uint64_t end) 
            entry.epoch <= dataset->epoch;
 }
 
-void swi_load_manifest(swi_dataset *dataset, uint64_t end, swi_manifest *manifest) {
+/* The index forgets a step only after the header has dropped it. So a header that is read after the
+ * manifest tells where the runs start at the latest. */
+static sw_status read_manifest(swi_dataset *dataset, swi_manifest *manifest, sw_error *error) {
     swi_file folder;
-    sw_error ignored;
-    swi_manifest_keep(manifest, 0);
-    if (swi_pool_folder(&dataset->pool, &folder, &ignored) != SW_OK ||
-        swi_manifest_read(&folder, dataset->seed, manifest, &ignored) != SW_OK)
-        return;
+    swi_header header;
+    SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
+    SW_TRY(swi_manifest_read(&folder, dataset->seed, manifest, error));
+    bool may_drop = dataset->identity.segment_size > 0 && !dataset->for_writer;
+    return may_drop ? swi_dataset_header(dataset, &header, error) : SW_OK;
+}
+
+void swi_load_manifest(swi_dataset *dataset, uint64_t end, swi_manifest *manifest) {
+    if (read_manifest(dataset, manifest, &(sw_error){0}) != SW_OK)
+        swi_manifest_keep(manifest, 0);
+    swi_manifest_start_at(manifest, dataset->first_step);
     size_t count = swi_run_count(manifest);
     while (count > 0 && (swi_run_at(manifest, count - 1)->first_step >= end ||
                          !is_anchored(dataset, swi_run_at(manifest, count - 1), end)))
         count--;
     swi_manifest_keep(manifest, count);
-    if (swi_manifest_end(manifest) > end)
+    if (count > 0 && swi_manifest_end(manifest) > end)
         swi_run_at(manifest, count - 1)->end_step = end;
 }
 

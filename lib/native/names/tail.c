@@ -35,8 +35,9 @@ uint64_t swi_tail_end(swi_cache *cache, sw_string name, uint64_t end) {
     if (end <= from + SHORT_TAIL || marks->lookups++ == 0 || marks->failed)
         return end;
     /* The scan itself will report the damage, if it gets that far. */
-    marks->failed = mark_up_to(cache, from, end, &(sw_error){0}) != SW_OK;
-    if (marks->failed)
+    sw_status status = mark_up_to(cache, from, end, &(sw_error){0});
+    marks->failed = status != SW_OK && status != SW_E_DROPPED;
+    if (status != SW_OK)
         return end;
     uint64_t hash = swi_hash(name, 0);
     return swi_max(from, swi_min(end, swi_min(*slot_of(marks, hash, 0), *slot_of(marks, hash, 1))));

@@ -3,7 +3,7 @@
 #include "base/utf8.h"
 #include "native/read/table.h"
 
-static sw_status copy_entry(swi_dataset *dataset, const swi_cursor *entry, void **result,
+static sw_status copy_entry(const swi_cache *cache, const swi_cursor *entry, void **result,
                             sw_array_info *info, sw_error *error) {
     if (!swi_is_name(entry->key.data, entry->key.size))
         return SWI_MALFORMED(error, "a name in file \"catalog\"");
@@ -11,7 +11,8 @@ static sw_status copy_entry(swi_dataset *dataset, const swi_cursor *entry, void 
     if (!array)
         return SW_NO_MEMORY(error);
     char *value = array->bytes + entry->key.size + 1;
-    array->dataset = dataset;
+    array->dataset = cache->dataset;
+    array->step = cache->step.number;
     memcpy(array->bytes, entry->key.data, entry->key.size);
     array->bytes[entry->key.size] = '\0';
     memcpy(value, entry->value.data, entry->value.size);
@@ -45,7 +46,7 @@ sw_status swi_array_open(void *dataset, uint64_t step, const char *name, uint64_
     SW_TRY(swi_cache_take(dataset, &cache, error));
     sw_status status = find(cache, step, name, index, &entry, error);
     if (status == SW_OK)
-        status = copy_entry(dataset, &entry, array, info, error);
+        status = copy_entry(cache, &entry, array, info, error);
     swi_cache_give(cache);
     info->step = step;
     return status;

@@ -7,6 +7,7 @@
 
 typedef struct swi_array {
     swi_dataset *dataset;
+    uint64_t step;
     swi_variable variable;
     char bytes[]; /* the name, and the entry that `variable` points into */
 } swi_array;

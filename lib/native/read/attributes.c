@@ -53,13 +53,14 @@ sw_status swi_load_attributes(swi_cache *cache, swi_ref ref, swi_bytes *set, sw_
     return status;
 }
 
-sw_status swi_visit_attributes(swi_dataset *dataset, swi_ref ref, sw_attribute_visitor visit,
-                               void *context, sw_error *error) {
+sw_status swi_visit_attributes(swi_dataset *dataset, uint64_t step, swi_ref ref,
+                               sw_attribute_visitor visit, void *context, sw_error *error) {
     if (ref.size == 0)
         return SW_OK;
     swi_cache *cache;
     swi_bytes set = {0};
     SW_TRY(swi_cache_take(dataset, &cache, error));
+    cache->for_step = step;
     sw_status status = swi_load_attributes(cache, ref, &set, error);
     swi_cache_give(cache);
     if (status == SW_OK)

@@ -7,7 +7,8 @@
 /* Replaces *set by the attributes as of the record at `ref`. */
 sw_status swi_load_attributes(swi_cache *cache, swi_ref ref, swi_bytes *set, sw_error *error);
 
-sw_status swi_visit_attributes(swi_dataset *dataset, swi_ref ref, sw_attribute_visitor visit,
-                               void *context, sw_error *error);
+/* The record is kept for as long as `step` is. */
+sw_status swi_visit_attributes(swi_dataset *dataset, uint64_t step, swi_ref ref,
+                               sw_attribute_visitor visit, void *context, sw_error *error);
 
 #endif

@@ -95,6 +95,7 @@ sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **res
         swi_cache_give(cache);
         return SW_NO_MEMORY(error);
     }
+    cache->for_step = ((swi_array *)array)->step;
     self->cache = cache;
     self->description = &variable->description;
     self->filter = filter;

@@ -98,30 +98,41 @@ static sw_status read_missed(swi_window *window, const swi_file *file, size_t mo
 
 /* All else is found through a checksum, but an entry vouches for itself. One that was read ahead of
  * the view would still pass after a rewind had replaced its step. */
-static void forget_entries_from(swi_window *window, uint64_t step) {
-    uint64_t end = swi_max(step * sizeof(swi_entry), window->offset);
-    window->bytes.size = swi_min(window->bytes.size, end - window->offset);
+static void forget_entries_from(swi_window *window, uint64_t offset) {
+    window->bytes.size =
+        swi_min(window->bytes.size, swi_max(offset, window->offset) - window->offset);
+}
+
+static sw_status read_in_segment(swi_cache *cache, swi_place place, size_t size, char *target,
+                                 sw_error *error) {
+    swi_dataset *dataset = cache->dataset;
+    swi_window *window = window_for(cache, place.file);
+    sw_status status = SW_OK;
+    if (!copy_from(window, place.offset, size, target)) {
+        swi_loan loan;
+        size_t most_ahead = dataset->for_writer ? MOST_AHEAD / 4 : MOST_AHEAD;
+        uint64_t unseen = dataset->steps * sizeof(swi_entry);
+        SW_TRY(swi_dataset_borrow(dataset, place.file, &loan, error));
+        status = read_missed(window, loan.file, most_ahead, place.offset, size, target, error);
+        swi_pool_return(&loan);
+        if (swi_id_kind(place.file) == SWI_STEPS && !dataset->for_writer)
+            forget_entries_from(window, unseen - place.segment * dataset->identity.segment_size);
+    }
+    window->last_start = place.offset;
+    window->last_end = place.offset + size;
+    return status;
 }
 
 static sw_status read_unchecked(swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
                                 char *target, sw_error *error) {
     if (offset > INT64_MAX - size)
         return SWI_MALFORMED(error, "a reference");
-    swi_window *window = window_for(cache, file);
-    sw_status status = SW_OK;
-    if (!copy_from(window, offset, size, target)) {
-        swi_loan loan;
-        size_t most_ahead = cache->dataset->for_writer ? MOST_AHEAD / 4 : MOST_AHEAD;
-        uint64_t steps = cache->dataset->steps;
-        SW_TRY(swi_dataset_borrow(cache->dataset, file, &loan, error));
-        status = read_missed(window, loan.file, most_ahead, offset, size, target, error);
-        swi_pool_return(&loan);
-        if (swi_id_kind(file) == SWI_STEPS && !cache->dataset->for_writer)
-            forget_entries_from(window, steps);
+    for (size_t done = 0, part; done < size; done += part) {
+        swi_place place = swi_dataset_locate(cache->dataset, file, offset + done);
+        part = swi_min(size - done, place.room);
+        SW_TRY(read_in_segment(cache, place, part, target + done, error));
     }
-    window->last_start = offset;
-    window->last_end = offset + size;
-    return status;
+    return SW_OK;
 }
 
 typedef struct retry {
@@ -130,10 +141,12 @@ typedef struct retry {
 } retry;
 
 /* Bad bytes need not be damage. They may have been read ahead of their commit, belong to a dataset
- * that was rewound since, or be on their way from another node. SW_OK means: read them again. */
+ * that was rewound or a step that was dropped since, or be on their way from another node. SW_OK
+ * means: read them again. */
 static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, sw_error *error) {
     swi_dataset *dataset = cache->dataset;
-    window_for(cache, file)->bytes.size = 0;
+    for (size_t i = 0; i < SWI_WINDOWS; i++)
+        cache->windows[i].bytes.size = 0;
     if (state->attempts++ == 0)
         return SW_OK;
     if (dataset->for_writer || dataset->found_steps.open || swi_id_kind(file) == SWI_RUN)
@@ -145,6 +158,8 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
         *error = cause;
         return status;
     }
+    if (cache->for_step < dataset->first_step)
+        return swi_dropped(dataset->first_step, error);
     if (status != SW_OK || header.closed || dataset->gave_up || !swi_dataset_has_writer(dataset))
         return SW_E_CORRUPT;
     if (state->deadline == 0)
@@ -156,11 +171,14 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
     return SW_OK;
 }
 
-static sw_status damaged(swi_file_id file, uint64_t offset, size_t size, sw_error *error) {
+static sw_status damaged(const swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
+                         sw_error *error) {
+    swi_place place = swi_dataset_locate(cache->dataset, file, offset);
     return SW_FAIL(error, SW_E_CORRUPT,
-                   "file \"%s\" is damaged: the %zu bytes at offset %" PRIu64
+                   "file \"%s\"%s is damaged: the %zu bytes at offset %" PRIu64
                    " fail their checksum",
-                   swi_name_of(file).text, size, offset);
+                   swi_name_of(place.file).text, size > place.room ? " or a segment after it" : "",
+                   size, place.offset);
 }
 
 sw_status swi_cache_read(swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
@@ -171,7 +189,7 @@ sw_status swi_cache_read(swi_cache *cache, swi_file_id file, uint64_t offset, si
         for (size_t at = 0; at < size && status == SW_OK; at += piece) {
             sw_string bytes = {target + at, swi_min(piece, size - at)};
             if (swi_hash(bytes, cache->dataset->seed) != swi_load_u64(expected))
-                status = damaged(file, offset + at, bytes.size, error);
+                status = damaged(cache, file, offset + at, bytes.size, error);
             expected += sizeof(uint64_t);
         }
         if (status != SW_E_CORRUPT)
@@ -237,12 +255,13 @@ sw_status swi_cache_page(swi_cache *cache, swi_file_id file, swi_ref ref, sw_str
 sw_status swi_cache_entry(swi_cache *cache, uint64_t step, swi_entry *entry, sw_error *error) {
     swi_file_id file = swi_id(SWI_STEPS, 0);
     uint64_t offset = step * sizeof *entry;
+    cache->for_step = step;
     for (retry state = {0};;) {
         sw_status status = read_unchecked(cache, file, offset, sizeof *entry, (char *)entry, error);
         if (status == SW_OK &&
             (entry->checksum != swi_entry_checksum(entry, cache->dataset->seed, step) ||
              entry->epoch > cache->dataset->epoch))
-            status = damaged(file, offset, sizeof *entry, error);
+            status = damaged(cache, file, offset, sizeof *entry, error);
         if (status != SW_E_CORRUPT)
             return status;
         SW_TRY(allow_retry(cache, file, &state, error));
@@ -250,6 +269,7 @@ sw_status swi_cache_entry(swi_cache *cache, uint64_t step, swi_entry *entry, sw_
 }
 
 sw_status swi_cache_load_step(swi_cache *cache, uint64_t step, sw_error *error) {
+    cache->for_step = step;
     if (cache->has_step && cache->step.number == step)
         return SW_OK;
     swi_entry entry;

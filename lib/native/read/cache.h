@@ -41,6 +41,7 @@ typedef struct swi_tail_marks {
 struct swi_cache {
     swi_dataset *dataset;
     uint64_t clock;
+    uint64_t for_step; /* whose bytes are being read; they may go when it is dropped */
     swi_window windows[SWI_WINDOWS];
     swi_page pages[SWI_PAGES], large_page;
 

@@ -4,6 +4,7 @@
 
 #include "native/read/cache.h"
 
+#define STEP_INDEX swi_id(SWI_STEPS, 0)
 #define WRITER_POOL 8
 #define ENTRIES_PER_READ 128
 #define UNCHECKED_STEPS 1024
@@ -29,9 +30,9 @@ void swi_dataset_free(swi_dataset *dataset) {
     swi_free(dataset);
 }
 
-void swi_dataset_identify(swi_dataset *dataset, swi_uuid uuid) {
-    dataset->uuid = uuid;
-    dataset->seed = swi_seed_of(uuid);
+void swi_dataset_identify(swi_dataset *dataset, swi_identity identity) {
+    dataset->identity = identity;
+    dataset->seed = swi_seed_of(identity.uuid);
 }
 
 sw_status swi_dataset_borrow(swi_dataset *dataset, swi_file_id id, swi_loan *loan,
@@ -42,17 +43,51 @@ sw_status swi_dataset_borrow(swi_dataset *dataset, swi_file_id id, swi_loan *loa
     return SW_OK;
 }
 
+sw_status swi_dataset_read(swi_dataset *dataset, swi_file_id whole, uint64_t offset, void *data,
+                           size_t size, size_t *got, sw_error *error) {
+    *got = 0;
+    for (size_t wanted = 0, read = 0; *got < size && read == wanted; *got += read) {
+        swi_place place = swi_dataset_locate(dataset, whole, offset + *got);
+        swi_loan loan;
+        sw_status status = swi_dataset_borrow(dataset, place.file, &loan, error);
+        if (status != SW_OK)
+            return status == SW_E_CORRUPT && place.segment > 0 ? SW_OK : status;
+        wanted = swi_min(size - *got, place.room);
+        status = swi_read_some(loan.file, place.offset, (char *)data + *got, wanted, &read, error);
+        swi_pool_return(&loan);
+        SW_TRY(status);
+    }
+    return SW_OK;
+}
+
+sw_status swi_dataset_size(swi_dataset *dataset, swi_file_id whole, uint64_t from, uint64_t *size,
+                           sw_error *error) {
+    uint64_t segment_size = dataset->identity.segment_size;
+    for (swi_place place = swi_locate(segment_size, whole, from);;
+         place = swi_locate(segment_size, whole, *size)) {
+        uint64_t own = 0;
+        sw_status status = swi_pool_file_size(&dataset->pool, place.file, &own, error);
+        if (status != SW_E_CORRUPT || place.segment == 0)
+            SW_TRY(status);
+        bool is_full = segment_size > 0 && own >= segment_size;
+        *size = place.segment * segment_size + (is_full ? segment_size : own);
+        if (!is_full)
+            return SW_OK;
+    }
+}
+
 /* Entries past the end of the file come back as zeros, which are never valid. */
 static sw_status read_entries(swi_dataset *dataset, uint64_t first, size_t count,
                               swi_entry *entries, sw_error *error) {
-    swi_loan loan;
-    size_t got;
     memset(entries, 0, count * sizeof *entries);
-    SW_TRY(swi_dataset_borrow(dataset, swi_id(SWI_STEPS, 0), &loan, error));
-    sw_status status = swi_read_some(loan.file, first * sizeof *entries, entries,
-                                     count * sizeof *entries, &got, error);
-    swi_pool_return(&loan);
-    return status;
+    for (size_t done = 0, size, got; done < count * sizeof *entries; done += size) {
+        uint64_t offset = first * sizeof *entries + done;
+        size = swi_min(count * sizeof *entries - done,
+                       swi_dataset_locate(dataset, STEP_INDEX, offset).room);
+        SW_TRY(swi_dataset_read(dataset, STEP_INDEX, offset, (char *)entries + done, size, &got,
+                                error));
+    }
+    return SW_OK;
 }
 
 sw_status swi_dataset_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *valid,
@@ -76,21 +111,42 @@ static bool is_committed(const swi_dataset *dataset, const swi_header *header,
            (step < header->base_steps || entry->epoch == header->epoch);
 }
 
+typedef struct capacity {
+    swi_file folder;
+    uint64_t entries, frames;
+} capacity;
+
+static sw_status add_capacity(void *context, const char *name, sw_error *error) {
+    capacity *self = context;
+    swi_file_kind kind = swi_id_kind(swi_id_of(name));
+    uint64_t size = 0;
+    if (kind == SWI_STEPS || kind == SWI_CATALOG)
+        SW_TRY(swi_size_of(&self->folder, name, &size, error));
+    self->entries += kind == SWI_STEPS ? size / sizeof(swi_entry) : 0;
+    self->frames += kind == SWI_CATALOG ? size / sizeof(swi_frame) : 0;
+    return SW_OK;
+}
+
 /* Callers loop over the steps, so a count far beyond what either file could hold is refused. */
-static sw_status check_claim(swi_dataset *dataset, uint64_t steps, sw_error *error) {
-    uint64_t size;
-    if (steps <= UNCHECKED_STEPS)
+static sw_status check_claim(swi_dataset *dataset, const swi_header *header, uint64_t steps,
+                             sw_error *error) {
+    uint64_t kept = steps - header->first_step;
+    swi_entry last;
+    bool valid;
+    if (kept <= UNCHECKED_STEPS)
         return SW_OK;
-    SW_TRY(swi_pool_file_size(&dataset->pool, swi_id(SWI_STEPS, 0), &size, error));
-    if (steps - UNCHECKED_STEPS <= size / sizeof(swi_entry))
+    SW_TRY(swi_dataset_entry(dataset, steps - 1, &last, &valid, error));
+    if (valid)
         return SW_OK;
-    SW_TRY(swi_pool_file_size(&dataset->pool, swi_id(SWI_CATALOG, 0), &size, error));
-    if (steps - UNCHECKED_STEPS <= size / sizeof(swi_frame))
+    capacity files = {0};
+    SW_TRY(swi_pool_folder(&dataset->pool, &files.folder, error));
+    SW_TRY(swi_folder_list(&files.folder, add_capacity, &files, error));
+    if (kept - UNCHECKED_STEPS <= swi_max(files.entries, files.frames))
         return SW_OK;
     return SW_FAIL(error, SW_E_CORRUPT,
                    "file \"steps\" is cut short, and so is file \"catalog\": they should hold "
                    "%" PRIu64 " steps (`stepwell repair` saves those that are left)",
-                   steps);
+                   kept);
 }
 
 /* Only a bad tail past the watermark of an unclosed dataset means "not yet". A bad entry anywhere
@@ -99,12 +155,12 @@ static sw_status count_steps(swi_dataset *dataset, const swi_header *header, uin
                              uint64_t *count, sw_error *error) {
     uint64_t claimed = swi_max(header->durable_steps, header->base_steps);
     if (claimed > known)
-        SW_TRY(check_claim(dataset, claimed, error));
+        SW_TRY(check_claim(dataset, header, claimed, error));
     *count = header->base_steps;
     if (header->closed)
         return SW_OK;
     uint64_t floor = swi_max(known, claimed);
-    SW_TRY(swi_pool_file_size(&dataset->pool, swi_id(SWI_STEPS, 0), count, error));
+    SW_TRY(swi_dataset_size(dataset, STEP_INDEX, floor * sizeof(swi_entry), count, error));
     *count = swi_max(*count / sizeof(swi_entry), floor);
     for (size_t batch = 1; *count > floor; batch = ENTRIES_PER_READ) {
         swi_entry entries[ENTRIES_PER_READ];
@@ -124,7 +180,7 @@ static sw_status explain_no_header(swi_dataset *dataset, sw_status status, sw_er
     uint64_t steps_size;
     sw_error cause = *error;
     SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
-    SW_TRY(swi_size_of(&folder, swi_name_of(swi_id(SWI_STEPS, 0)).text, &steps_size, error));
+    SW_TRY(swi_size_of(&folder, swi_name_of(STEP_INDEX).text, &steps_size, error));
     SW_TRY(swi_size_of(&folder, SWI_HEADER_NAME, &header_size, error));
     bool just_written = status == SW_E_NO_DATASET && header_size > 0;
     if (just_written || (header_size <= SWI_HEADER_COPY_SIZE && steps_size == 0))
@@ -143,20 +199,32 @@ sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *
     }
     SW_TRY(status);
     uint64_t steps;
-    swi_dataset_identify(dataset, header->uuid);
+    swi_dataset_identify(dataset, header->identity);
+    dataset->first_step = header->first_step;
     SW_TRY(count_steps(dataset, header, 0, &steps, error));
     dataset->epoch = header->epoch;
     dataset->steps = steps;
     return SW_OK;
 }
 
+/* Tells whether it rose. */
+static bool raise_to(_Atomic uint64_t *shared, uint64_t value) {
+    uint64_t seen = *shared;
+    while (seen < value && !atomic_compare_exchange_weak(shared, &seen, value))
+        continue;
+    return seen < value;
+}
+
 sw_status swi_dataset_header(swi_dataset *dataset, swi_header *header, sw_error *error) {
     uint64_t steps = dataset->steps;
     uint32_t epoch = dataset->epoch;
     SW_TRY(read_header(dataset, header, error));
-    if (memcmp(&header->uuid, &dataset->uuid, sizeof header->uuid) != 0)
+    if (memcmp(&header->identity, &dataset->identity, sizeof header->identity) != 0)
         return SW_FAIL(error, SW_E_REWOUND, "a writer has replaced the dataset; open it again");
-    if (header->epoch <= epoch || steps == 0)
+    /* An open segment that a writer has removed pins its space, and hides a new one of its name. */
+    if (raise_to(&dataset->first_step, header->first_step) || header->epoch > epoch)
+        swi_pool_close_idle(&dataset->pool);
+    if (header->epoch <= epoch || steps <= header->first_step)
         return SW_OK;
     swi_entry last;
     bool valid;
@@ -191,8 +259,7 @@ sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_e
     /* The epoch goes first: a thread that sees the new steps must not take them for a rewind. */
     for (uint32_t seen = dataset->epoch; seen < header.epoch;)
         atomic_compare_exchange_weak(&dataset->epoch, &seen, header.epoch);
-    for (uint64_t seen = dataset->steps; seen < steps;)
-        atomic_compare_exchange_weak(&dataset->steps, &seen, steps);
+    (void)raise_to(&dataset->steps, steps);
     if (!header.closed)
         *state = had_writer || swi_dataset_has_writer(dataset) ? SW_WRITER_ACTIVE : SW_WRITER_GONE;
     return SW_OK;

@@ -1,5 +1,5 @@
 /* What the threads of one reader share: the files, and the view of which steps there are. The view
- * only grows, and committed bytes never change, so nothing here needs a lock. */
+ * only moves on, and committed bytes never change, so nothing here needs a lock. */
 #ifndef SWI_DATASET_H
 #define SWI_DATASET_H
 
@@ -13,10 +13,10 @@ typedef struct swi_cache swi_cache;
 
 typedef struct swi_dataset {
     swi_pool pool;
-    swi_uuid uuid;
+    swi_identity identity;
     uint64_t seed;
 
-    _Atomic uint64_t steps;
+    _Atomic uint64_t steps, first_step;
     _Atomic uint32_t epoch; /* an entry from a later one has replaced a step of the view */
 
     bool for_writer;      /* it holds the lock, so nothing changes under it; caches are small */
@@ -30,17 +30,32 @@ sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **datas
                           sw_error *error);
 void swi_dataset_free(swi_dataset *dataset);
 
-void swi_dataset_identify(swi_dataset *dataset, swi_uuid uuid);
+void swi_dataset_identify(swi_dataset *dataset, swi_identity identity);
+
+static inline swi_place swi_dataset_locate(const swi_dataset *dataset, swi_file_id whole,
+                                           uint64_t offset) {
+    bool is_stand_in = dataset->found_steps.open && swi_id_kind(whole) == SWI_STEPS;
+    return swi_locate(is_stand_in ? 0 : dataset->identity.segment_size, whole, offset);
+}
+
+/* As swi_read_some, across segments. One that is missing, unless it is the first, is empty. */
+sw_status swi_dataset_read(swi_dataset *dataset, swi_file_id whole, uint64_t offset, void *data,
+                           size_t size, size_t *got, sw_error *error);
+
+/* The size of a file, going by its segments from offset `from` on. */
+sw_status swi_dataset_size(swi_dataset *dataset, swi_file_id whole, uint64_t from, uint64_t *size,
+                           sw_error *error);
 
 /* Learns which dataset it is, and its steps. */
 sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *error);
 
-/* Reads the header afresh. SW_E_REWOUND if a step of the view is gone. */
+/* Reads the header afresh, and learns of dropped steps. SW_E_REWOUND if a step of the view has been
+ * taken back. */
 sw_status swi_dataset_header(swi_dataset *dataset, swi_header *header, sw_error *error);
 
 sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_error *error);
 
-/* Lends any of the dataset's files. */
+/* Lends any of the dataset's files or segments. */
 sw_status swi_dataset_borrow(swi_dataset *dataset, swi_file_id id, swi_loan *loan, sw_error *error);
 
 /* Reads a step's entry, bypassing every cache. *valid tells if it is there and whole. */

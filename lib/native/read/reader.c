@@ -1,4 +1,6 @@
 /* The native format's sw_reader_ops. */
+#include <stdlib.h>
+
 #include "comm/comm.h"
 #include "native/names/lookup.h"
 #include "native/read/array.h"
@@ -7,8 +9,8 @@
 
 /* What rank 0 finds out for all. */
 typedef struct view {
-    swi_uuid uuid;
-    uint64_t steps, epoch;
+    swi_identity identity;
+    uint64_t steps, first_step, epoch;
 } view;
 
 static sw_status start(swi_dataset *dataset, bool salvage, sw_error *error) {
@@ -26,9 +28,10 @@ static sw_status start(swi_dataset *dataset, bool salvage, sw_error *error) {
 }
 
 static sw_status share_view(sw_comm *comm, swi_dataset *dataset, sw_error *error) {
-    view seen = {dataset->uuid, dataset->steps, dataset->epoch};
+    view seen = {dataset->identity, dataset->steps, dataset->first_step, dataset->epoch};
     SW_TRY(comm->broadcast(comm, 0, &seen, sizeof seen, error));
-    swi_dataset_identify(dataset, seen.uuid);
+    swi_dataset_identify(dataset, seen.identity);
+    dataset->first_step = seen.first_step;
     dataset->epoch = (uint32_t)seen.epoch;
     dataset->steps = seen.steps;
     return SW_OK;
@@ -57,6 +60,10 @@ static uint64_t step_count(const void *dataset) {
     return ((const swi_dataset *)dataset)->steps;
 }
 
+static uint64_t first_step(const void *dataset) {
+    return ((const swi_dataset *)dataset)->first_step;
+}
+
 static sw_status refresh(void *dataset, sw_writer_state *state, sw_error *error) {
     return swi_dataset_refresh(dataset, state, error);
 }
@@ -77,21 +84,26 @@ typedef struct census {
 
 static sw_status count_file(void *context, const char *name, sw_error *error) {
     census *self = context;
-    swi_file_kind kind = swi_id_kind(swi_id_of(name));
+    swi_file_id id = swi_id_of(name);
+    swi_file_kind kind = swi_id_kind(id);
     uint64_t size;
     if (kind == SWI_FOREIGN)
         return SW_OK;
     SW_TRY(swi_size_of(&self->folder, name, &size, error));
-    self->info->shards += kind == SWI_SHARD;
+    if (kind == SWI_SHARD)
+        self->info->shards = swi_max(self->info->shards, swi_id_shard(id) + 1);
     *(kind == SWI_SHARD ? &self->info->data_bytes : &self->info->metadata_bytes) += size;
     return SW_OK;
 }
 
-static sw_status read_settings(swi_dataset *dataset, swi_ref ref, char **params, sw_error *error) {
+static sw_status read_settings(swi_dataset *dataset, const swi_header *header, char **params,
+                               sw_error *error) {
     swi_cache *cache;
     swi_bytes text = {0};
     SW_TRY(swi_cache_take(dataset, &cache, error));
-    sw_status status = swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), ref, &text, error);
+    cache->for_step = header->first_step;
+    sw_status status =
+        swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), header->settings, &text, error);
     swi_cache_give(cache);
     if (status == SW_OK && !(*params = strndup(text.data, text.size)))
         status = SW_NO_MEMORY(error);
@@ -103,14 +115,26 @@ static sw_status describe(void *reader, sw_dataset_info *info, char **params, sw
     swi_dataset *dataset = reader;
     swi_header header;
     census files = {.info = info};
-    SW_TRY(header_of(dataset, &header, error));
+    sw_status status;
+    int attempts = 0;
+    /* A writer moves the settings before it drops the steps around them. */
+    do {
+        SW_TRY(header_of(dataset, &header, error));
+        status =
+            params && header.settings.size ? read_settings(dataset, &header, params, error) : SW_OK;
+    } while (status == SW_E_DROPPED && ++attempts < 8);
+    SW_TRY(status);
     info->format = SWI_FORMAT;
     info->closed = header.closed;
     info->durable_steps = swi_min(header.durable_steps, dataset->steps);
-    SW_TRY(swi_pool_folder(&dataset->pool, &files.folder, error));
-    SW_TRY(swi_folder_list(&files.folder, count_file, &files, error));
-    return params && header.settings.size ? read_settings(dataset, header.settings, params, error)
-                                          : SW_OK;
+    status = swi_pool_folder(&dataset->pool, &files.folder, error);
+    if (status == SW_OK)
+        status = swi_folder_list(&files.folder, count_file, &files, error);
+    if (status != SW_OK && params) {
+        free(*params);
+        *params = NULL;
+    }
+    return status;
 }
 
 /* Only the numbers of the record outlast the call. */
@@ -131,14 +155,15 @@ static sw_status dataset_attributes(void *reader, uint64_t step, sw_attribute_vi
         swi_header header;
         uint64_t steps = dataset->steps;
         SW_TRY(header_of(dataset, &header, error));
-        if (header.base_steps == steps)
-            return swi_visit_attributes(dataset, header.attributes, visit, context, error);
+        if (header.base_steps == steps && header.first_step < swi_max(steps, 1))
+            return swi_visit_attributes(dataset, header.first_step, header.attributes, visit,
+                                        context, error);
         if (steps == 0)
             return SW_OK;
         step = steps - 1;
     }
     SW_TRY(read_step(dataset, step, &record, error));
-    return swi_visit_attributes(dataset, record.attributes, visit, context, error);
+    return swi_visit_attributes(dataset, step, record.attributes, visit, context, error);
 }
 
 static sw_status variable_count(void *dataset, uint64_t step, uint64_t *count, sw_error *error) {
@@ -151,7 +176,8 @@ static sw_status variable_count(void *dataset, uint64_t step, uint64_t *count, s
 static sw_status array_attributes(void *state, sw_attribute_visitor visit, void *context,
                                   sw_error *error) {
     const swi_array *array = state;
-    return swi_visit_attributes(array->dataset, array->variable.attributes, visit, context, error);
+    return swi_visit_attributes(array->dataset, array->step, array->variable.attributes, visit,
+                                context, error);
 }
 
 const sw_reader_ops sw_store_reader = {
@@ -178,4 +204,5 @@ const sw_reader_ops sw_store_reader = {
     .verify_step = swi_verify_frame,
     .verify_files = swi_verify_files,
     .verify_block = swi_blocks_verify,
+    .first_step = first_step,
 };

@@ -3,11 +3,14 @@
 #include "native/read/dataset.h"
 
 #define SCAN_BUFFER SWI_MIB
+#define CATALOG swi_id(SWI_CATALOG, 0)
 
 typedef struct salvage {
     swi_dataset *dataset;
-    swi_file catalog, index, found;
-    uint64_t catalog_size, steps;
+    swi_file folder, found;
+    swi_file_kind scanning;
+    uint64_t steps, lowest_record;
+    bool lost_first_step; /* old steps were dropped, and only the header knew how many */
     swi_bytes window, record;
 } salvage;
 
@@ -18,52 +21,71 @@ static sw_status keep_entry(salvage *self, uint64_t step, swi_ref record, sw_err
                      (sw_string){(const char *)&entry, sizeof entry}, (sw_string){0}, error);
 }
 
-static sw_status keep_valid_entries(salvage *self, sw_error *error) {
-    size_t got = SCAN_BUFFER;
-    for (uint64_t step = 0; self->index.open && got == SCAN_BUFFER;) {
-        SW_TRY(swi_read_some(&self->index, step * sizeof(swi_entry), self->window.data, SCAN_BUFFER,
-                             &got, error));
-        const swi_entry *entry = (const swi_entry *)self->window.data;
-        for (size_t i = 0; i < got / sizeof *entry; i++, entry++, step++)
-            if (entry->checksum == swi_entry_checksum(entry, self->dataset->seed, step))
-                SW_TRY(keep_entry(self, step, swi_entry_record(entry), error));
-    }
+static sw_status keep_valid_entries(salvage *self, uint64_t offset, sw_string bytes,
+                                    sw_error *error) {
+    const swi_entry *entry = (const swi_entry *)bytes.data;
+    uint64_t step = offset / sizeof *entry;
+    for (size_t i = 0; i < bytes.size / sizeof *entry; i++, entry++, step++)
+        if (entry->checksum == swi_entry_checksum(entry, self->dataset->seed, step))
+            SW_TRY(keep_entry(self, step, swi_entry_record(entry), error));
     return SW_OK;
 }
 
 static sw_status try_frame(salvage *self, uint64_t offset, const char *bytes, sw_error *error) {
     swi_frame frame;
     swi_step step;
+    size_t got;
     memcpy(&frame, bytes, sizeof frame);
     swi_ref record = {offset + sizeof frame, frame.size, frame.checksum};
-    if (swi_ref_end(record) > self->catalog_size)
+    SW_TRY(swi_dataset_read(self->dataset, CATALOG, swi_ref_end(record) - 1, &(char){0}, 1, &got,
+                            error));
+    if (got == 0 || record.size == 0)
         return SW_OK;
     SW_TRY(swi_bytes_allot(&self->record, record.size, error));
-    SW_TRY(swi_read(&self->catalog, record.offset, self->record.data, record.size, error));
+    SW_TRY(swi_dataset_read(self->dataset, CATALOG, record.offset, self->record.data, record.size,
+                            &self->record.size, error));
     sw_string body = swi_bytes_view(&self->record);
     if (swi_hash(body, self->dataset->seed) != record.checksum || !swi_parse_step(body, &step) ||
         step.number > offset / sizeof frame)
         return SW_OK;
+    self->lowest_record = swi_min(self->lowest_record, step.number);
     return keep_entry(self, step.number, record, error);
 }
 
-static sw_status scan_catalog(salvage *self, sw_error *error) {
+static sw_status try_frames(salvage *self, uint64_t offset, sw_string bytes, sw_error *error) {
     const uint32_t marker = SWI_FRAME_MARKER;
-    const size_t overlap = sizeof(swi_frame) - 1;
-    size_t got = SCAN_BUFFER;
-    for (uint64_t offset = 0; got == SCAN_BUFFER; offset += SCAN_BUFFER - overlap) {
-        const char *data = self->window.data;
-        SW_TRY(swi_read_some(&self->catalog, offset, self->window.data, SCAN_BUFFER, &got, error));
-        for (const char *at = data;
-             (at = memmem(at, (size_t)(data + got - at), &marker, sizeof marker)) &&
-             (size_t)(data + got - at) > overlap;
-             at++)
-            SW_TRY(try_frame(self, offset + (uint64_t)(at - data), at, error));
+    const char *end = bytes.data + bytes.size;
+    for (const char *at = bytes.data;
+         (at = memmem(at, (size_t)(end - at), &marker, sizeof marker)) &&
+         (size_t)(end - at) >= sizeof(swi_frame);
+         at++)
+        SW_TRY(try_frame(self, offset + (uint64_t)(at - bytes.data), at, error));
+    return SW_OK;
+}
+
+/* Each window reaches a little into the next, for a frame that lies across both. */
+static sw_status scan_segment(void *context, const char *name, sw_error *error) {
+    salvage *self = context;
+    swi_file_id id = swi_id_of(name);
+    uint64_t segment_size = self->dataset->identity.segment_size;
+    uint64_t start;
+    uint64_t size;
+    if (swi_id_kind(id) != self->scanning || (segment_size == 0 && swi_id_segment(id) > 0) ||
+        __builtin_mul_overflow(swi_id_segment(id), segment_size, &start) || start > INT64_MAX / 2)
+        return SW_OK;
+    SW_TRY(swi_size_of(&self->folder, name, &size, error));
+    for (uint64_t done = 0; done < size; done += SCAN_BUFFER) {
+        sw_string bytes = {self->window.data, 0};
+        SW_TRY(swi_dataset_read(
+            self->dataset, swi_id(self->scanning, 0), start + done, self->window.data,
+            swi_min(size - done, SCAN_BUFFER) + sizeof(swi_frame) - 1, &bytes.size, error));
+        SW_TRY(self->scanning == SWI_STEPS ? keep_valid_entries(self, start + done, bytes, error)
+                                           : try_frames(self, start + done, bytes, error));
     }
     return SW_OK;
 }
 
-static sw_status identify(salvage *self, sw_error *error) {
+static sw_status identify(salvage *self, const swi_file *catalog, sw_error *error) {
     swi_header header;
     sw_status status = swi_dataset_start(self->dataset, &header, error);
     self->steps = self->dataset->steps;
@@ -72,34 +94,37 @@ static sw_status identify(salvage *self, sw_error *error) {
     /* Then it was only the step index. */
     if (self->dataset->seed != 0)
         return SW_OK;
-    swi_uuid uuid;
-    SW_TRY(swi_preamble_read(&self->catalog, &uuid, error));
-    swi_dataset_identify(self->dataset, uuid);
+    swi_identity identity;
+    uint64_t size;
+    SW_TRY(swi_preamble_read(catalog, &identity, error));
+    SW_TRY(swi_file_size(catalog, &size, error));
+    swi_dataset_identify(self->dataset, identity);
+    self->lost_first_step = identity.segment_size > 0 && size == sizeof(swi_preamble);
     return SW_OK;
 }
 
 static sw_status find_steps(salvage *self, sw_error *error) {
-    swi_file folder;
-    SW_TRY(swi_pool_folder(&self->dataset->pool, &folder, error));
-    SW_TRY(swi_open_id(&folder, swi_id(SWI_CATALOG, 0), SWI_READ, &self->catalog, error));
-    SW_TRY(swi_file_size(&self->catalog, &self->catalog_size, error));
-    SW_TRY(identify(self, error));
-    sw_status status = swi_open_id(&folder, swi_id(SWI_STEPS, 0), SWI_READ, &self->index, error);
-    if (status != SW_E_CORRUPT)
-        SW_TRY(status);
+    swi_loan catalog;
+    SW_TRY(swi_pool_folder(&self->dataset->pool, &self->folder, error));
+    SW_TRY(swi_pool_borrow(&self->dataset->pool, CATALOG, &catalog, error));
+    sw_status status = identify(self, catalog.file, error);
+    swi_pool_return(&catalog);
+    SW_TRY(status);
     SW_TRY(swi_scratch_open(NULL, &self->found, error));
-    SW_TRY(swi_bytes_allot(&self->window, SCAN_BUFFER, error));
-    SW_TRY(keep_valid_entries(self, error));
-    return scan_catalog(self, error);
+    SW_TRY(swi_bytes_allot(&self->window, SCAN_BUFFER + sizeof(swi_frame), error));
+    self->scanning = SWI_STEPS;
+    SW_TRY(swi_folder_list(&self->folder, scan_segment, self, error));
+    self->scanning = SWI_CATALOG;
+    return swi_folder_list(&self->folder, scan_segment, self, error);
 }
 
 sw_status swi_dataset_salvage(swi_dataset *dataset, sw_error *error) {
-    salvage self = {.dataset = dataset};
+    salvage self = {.dataset = dataset, .lowest_record = UINT64_MAX};
     sw_status status = find_steps(&self, error);
     dataset->found_steps = self.found;
     dataset->steps = self.steps;
-    swi_file_close(&self.catalog);
-    swi_file_close(&self.index);
+    if (self.lost_first_step && self.lowest_record < self.steps)
+        dataset->first_step = self.lowest_record;
     swi_bytes_free(&self.window);
     swi_bytes_free(&self.record);
     return status;

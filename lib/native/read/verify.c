@@ -9,8 +9,8 @@ static sw_status verify_array(swi_array *array, sw_error *error) {
     const sw_block_filter all = {0};
     const sw_block_info *block = NULL;
     void *blocks;
-    SW_TRY(swi_visit_attributes(array->dataset, array->variable.attributes, swi_ignore_attribute,
-                                NULL, error));
+    SW_TRY(swi_visit_attributes(array->dataset, array->step, array->variable.attributes,
+                                swi_ignore_attribute, NULL, error));
     SW_TRY(swi_blocks_open(array, &all, &blocks, error));
     sw_status status;
     do {
@@ -37,7 +37,8 @@ sw_status swi_verify_contents(swi_dataset *dataset, uint64_t step, sw_error *err
         swi_free(array);
         SW_TRY(status);
     }
-    return swi_visit_attributes(dataset, record.attributes, swi_ignore_attribute, NULL, error);
+    return swi_visit_attributes(dataset, step, record.attributes, swi_ignore_attribute, NULL,
+                                error);
 }
 
 static sw_status check_frame(swi_cache *cache, uint64_t step, sw_error *error) {
@@ -60,16 +61,17 @@ sw_status swi_verify_frame(void *dataset, uint64_t step, sw_error *error) {
 
 static sw_status verify_header(swi_dataset *dataset, swi_header *header, sw_error *error) {
     swi_loan loan;
-    swi_uuid uuid;
+    swi_identity identity;
     SW_TRY(swi_pool_borrow(&dataset->pool, swi_id(SWI_HEADER, 0), &loan, error));
     sw_status status = swi_header_read(loan.file, true, header, error);
     swi_pool_return(&loan);
     SW_TRY(status);
     SW_TRY(swi_pool_borrow(&dataset->pool, swi_id(SWI_CATALOG, 0), &loan, error));
-    status = swi_preamble_read(loan.file, &uuid, error);
+    status = swi_preamble_read(loan.file, &identity, error);
     swi_pool_return(&loan);
     SW_TRY(status);
-    return swi_visit_attributes(dataset, header->attributes, swi_ignore_attribute, NULL, error);
+    return swi_visit_attributes(dataset, header->first_step, header->attributes,
+                                swi_ignore_attribute, NULL, error);
 }
 
 static sw_status verify_runs(swi_cache *cache, swi_manifest *manifest, sw_error *error) {
@@ -108,6 +110,7 @@ sw_status swi_verify_files(void *dataset, sw_error *error) {
     SW_TRY(verify_header(dataset, &header, error));
     SW_TRY(swi_cache_take(dataset, &cache, error));
     sw_status status = SW_OK;
+    cache->for_step = header.first_step;
     if (header.settings.size > 0)
         status =
             swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), header.settings, &cache->stored, error);

@@ -108,7 +108,7 @@ static sw_status summarise_name(swi_aggregator *self, sw_error *error) {
 
 static sw_status finish_shard(swi_aggregator *self, sw_error *error) {
     swi_outlet *outlet = &self->stage->outlet;
-    swi_file *shard = &outlet->shard;
+    swi_segmented *shard = &outlet->shard;
     bool closing = self->plan.call == SW_CALL_CLOSE;
     self->finished = true;
     if (self->plan.commits)
@@ -118,10 +118,10 @@ static sw_status finish_shard(swi_aggregator *self, sw_error *error) {
         return SW_OK;
     /* Only to give back the space that was allocated ahead. */
     if (closing)
-        (void)swi_truncate(shard, self->tail.offset, &(sw_error){0});
+        (void)swi_segmented_truncate(shard, self->tail.offset, self->tail.offset, &(sw_error){0});
     if (self->plan.durable)
-        SW_TRY(swi_sync(shard, error));
-    sw_status status = closing ? swi_file_finish(shard, error) : SW_OK;
+        SW_TRY(swi_segmented_sync(shard, self->tail.offset, error));
+    sw_status status = closing ? swi_segmented_finish(shard, error) : SW_OK;
     self->members->tidings->broken |= status != SW_OK;
     return status;
 }

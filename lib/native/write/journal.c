@@ -1,15 +1,16 @@
 #include "native/write/journal.h"
 
 #include "native/format/step.h"
+#include "native/write/retention.h"
 
 static sw_status write_record(swi_journal *journal, const swi_step_contents *contents,
                               uint64_t same_since, swi_ref *ref, sw_error *error) {
     swi_bytes_clear(&journal->ends);
     swi_add_varints(&journal->ends, (int)swi_shard_count(journal), swi_shard_ends(journal));
     SW_TRY(swi_bytes_check(&journal->ends, error));
-    swi_step step = {journal->steps,       same_since,
-                     contents->attributes, swi_bytes_view(&journal->ends),
-                     contents->variables,  contents->root};
+    swi_step step = {
+        journal->steps,      same_since,     contents->attributes, swi_bytes_view(&journal->ends),
+        contents->variables, contents->root, contents->floor};
     swi_bytes_clear(&journal->record);
     swi_add_step(&journal->record, &step);
     SW_TRY(swi_bytes_check(&journal->record, error));
@@ -66,9 +67,9 @@ static sw_status commit_waiting(swi_journal *journal, bool all_but_last, sw_erro
     uint64_t first = journal->steps - waiting;
     if (count == 0)
         return SW_OK;
-    SW_TRY(swi_write_behind(&journal->steps_file, first * sizeof(swi_entry),
-                            (sw_string){journal->entries.data, count * sizeof(swi_entry)},
-                            (sw_string){0}, error));
+    SW_TRY(swi_segmented_write(&journal->steps_file, first * sizeof(swi_entry),
+                               (sw_string){journal->entries.data, count * sizeof(swi_entry)},
+                               (sw_string){0}, error));
     const streak_note *notes = (const streak_note *)journal->streaks.data;
     for (size_t i = 0; i < count; i++)
         swi_indexer_note(journal->indexer, first + i + 1, notes[i].starts_streak, notes[i].names,
@@ -78,11 +79,29 @@ static sw_status commit_waiting(swi_journal *journal, bool all_but_last, sw_erro
     return SW_OK;
 }
 
+/* Other ranks create segments without a word, so rank 0 goes by where the files end. */
+static void note_new_segments(swi_journal *journal) {
+    uint64_t size = journal->header.identity.segment_size;
+    uint64_t digest = 0;
+    for (size_t i = 0; size > 0 && i < swi_shard_count(journal) + 2; i++) {
+        uint64_t end = i == 0   ? journal->catalog.offset
+                       : i == 1 ? journal->steps * sizeof(swi_entry)
+                                : swi_shard_ends(journal)[i - 2];
+        uint64_t segments = swi_divide_up(end, size);
+        digest = swi_hash((sw_string){(const char *)&segments, sizeof segments}, digest);
+    }
+    if (digest == journal->segments)
+        return;
+    journal->segments = digest;
+    journal->folder_synced = false;
+    journal->rolled = true;
+}
+
 static sw_status secure_steps(swi_journal *journal, sw_error *error) {
     if (!journal->folder_synced)
         SW_TRY(swi_folder_sync(journal->folder, journal->created_folders, error));
     journal->folder_synced = true;
-    SW_TRY(swi_sync(&journal->steps_file, error));
+    SW_TRY(swi_segmented_sync(&journal->steps_file, journal->steps * sizeof(swi_entry), error));
     journal->header.durable_steps = journal->steps;
     return SW_OK;
 }
@@ -90,8 +109,14 @@ static sw_status secure_steps(swi_journal *journal, sw_error *error) {
 static sw_status commit(swi_journal *journal, swi_plan plan, swi_ref attributes, sw_error *error) {
     bool closing = plan.call == SW_CALL_CLOSE;
     if (plan.durable)
-        SW_TRY(swi_sync(&journal->catalog_file, error));
+        SW_TRY(swi_segmented_sync(&journal->catalog_file, journal->catalog.offset, error));
     SW_TRY(commit_waiting(journal, plan.trails, error));
+    note_new_segments(journal);
+    /* Old steps go only once the steps that replace them are safe. */
+    if (plan.durable && (closing ? swi_has_steps_to_drop(journal) : swi_drop_is_due(journal))) {
+        SW_TRY(secure_steps(journal, error));
+        SW_TRY(swi_drop_steps(journal, error));
+    }
     if (closing) {
         (void)swi_indexer_finish(journal->indexer, journal->steps, plan.durable, &(sw_error){0});
         journal->folder_synced = false; /* the index has new files */
@@ -99,8 +124,8 @@ static sw_status commit(swi_journal *journal, swi_plan plan, swi_ref attributes,
     if (plan.durable)
         SW_TRY(secure_steps(journal, error));
     if (closing) {
-        SW_TRY(swi_file_finish(&journal->catalog_file, error));
-        SW_TRY(swi_file_finish(&journal->steps_file, error));
+        SW_TRY(swi_segmented_finish(&journal->catalog_file, error));
+        SW_TRY(swi_segmented_finish(&journal->steps_file, error));
         journal->header.closed = true;
         journal->header.base_steps = journal->steps;
         journal->header.attributes = attributes;
@@ -110,26 +135,40 @@ static sw_status commit(swi_journal *journal, swi_plan plan, swi_ref attributes,
                : SW_OK;
 }
 
+static sw_status accept_catalog(swi_journal *journal, sw_error *error) {
+    SW_TRY(swi_appender_flush(&journal->catalog, error));
+    journal->catalog_end = journal->catalog.offset;
+    return SW_OK;
+}
+
+sw_status swi_journal_store_settings(swi_journal *journal, sw_error *error) {
+    SW_TRY(swi_append(&journal->catalog, swi_string(journal->settings->json),
+                      &journal->header.settings, error));
+    return accept_catalog(journal, error);
+}
+
 sw_status swi_journal_apply(swi_journal *journal, swi_plan plan, const swi_step_contents *contents,
                             sw_error *error) {
     SW_TRY(plan.call == SW_CALL_END_STEP ? accept_step(journal, contents, plan.commits, error)
-                                         : swi_appender_flush(&journal->catalog, error));
+                                         : accept_catalog(journal, error));
     sw_status status = plan.commits ? commit(journal, plan, contents->attributes, error) : SW_OK;
     journal->broken = status != SW_OK;
     return status;
 }
 
 void swi_journal_roll_back(swi_journal *journal) {
+    uint64_t end = swi_appender_end(&journal->catalog);
     swi_appender_restart(&journal->catalog, journal->catalog_end);
     /* Only to give the space back: the next record goes over whatever stays. */
     if (journal->catalog_file.open && !journal->broken)
-        (void)swi_truncate(&journal->catalog_file, journal->catalog.offset, &(sw_error){0});
+        (void)swi_segmented_truncate(&journal->catalog_file, journal->catalog.offset, end,
+                                     &(sw_error){0});
 }
 
 void swi_journal_free(swi_journal *journal) {
     swi_indexer_free(journal->indexer);
-    swi_file_close(&journal->catalog_file);
-    swi_file_close(&journal->steps_file);
+    swi_segmented_close(&journal->catalog_file);
+    swi_segmented_close(&journal->steps_file);
     swi_file_close(&journal->header_file);
     swi_bytes_free(&journal->catalog.buffer);
     swi_bytes_free(&journal->shard_ends);

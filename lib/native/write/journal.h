@@ -9,13 +9,15 @@
 
 typedef struct swi_step_contents {
     swi_ref attributes;
-    uint64_t variables, name_bytes, names_digest;
+    uint64_t variables, name_bytes, names_digest, floor;
     sw_string root;
 } swi_step_contents;
 
 typedef struct swi_journal {
     const swi_file *folder;
-    swi_file header_file, steps_file, catalog_file;
+    const sw_settings *settings; /* NULL if nothing is stored */
+    swi_file header_file;
+    swi_segmented steps_file, catalog_file;
     swi_header header;
     swi_appender catalog;
     uint64_t steps, catalog_end; /* as accepted */
@@ -24,8 +26,10 @@ typedef struct swi_journal {
     swi_indexer *indexer;
 
     bool broken;         /* a commit or a sync failed, so what is on disk is in doubt */
-    bool folder_synced;  /* since the shards were created */
+    bool folder_synced;  /* since a file was last created */
     int created_folders; /* their entries need syncing too */
+    uint64_t segments;   /* a digest of the segments that the files have got to */
+    bool rolled;         /* that has changed since steps were last dropped */
     bool in_streak;
     uint64_t same_since, names_digest;
     swi_bytes ends, record;
@@ -43,6 +47,9 @@ static inline size_t swi_shard_count(const swi_journal *journal) {
  * than attributes. */
 sw_status swi_journal_apply(swi_journal *journal, swi_plan plan, const swi_step_contents *contents,
                             sw_error *error);
+
+/* Adds the settings to the catalog, for the header to refer to. */
+sw_status swi_journal_store_settings(swi_journal *journal, sw_error *error);
 
 /* Takes back what was added to the catalog since the last step was accepted. */
 void swi_journal_roll_back(swi_journal *journal);

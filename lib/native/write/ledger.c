@@ -37,12 +37,29 @@ static sw_status open_account(swi_ledger *ledger, sw_string name, account **resu
     return status;
 }
 
-sw_status swi_ledger_start(swi_ledger *ledger, sw_string set, swi_ref ref, sw_error *error) {
+sw_status swi_ledger_start(swi_ledger *ledger, sw_string set, swi_ref ref, uint64_t floor,
+                           sw_error *error) {
     account *dataset;
     SW_TRY(open_account(ledger, (sw_string){"", 0}, &dataset, error));
     dataset->holders = 1;
     dataset->state.ref = ref;
+    dataset->state.floor = ledger->floor = floor;
     return swi_bytes_assign(&dataset->state.set, set, error);
+}
+
+/* Large attributes make it wait longer, so that copying them stays a part of what is written. */
+void swi_ledger_raise_floor(swi_ledger *ledger) {
+    uint64_t segment_size = ledger->catalog->file->segment_size;
+    uint64_t end = swi_appender_end(ledger->catalog);
+    if (segment_size == 0 || end - ledger->floor < segment_size + 2 * ledger->restored)
+        return;
+    ledger->floor = end;
+    ledger->restored = 0;
+    memset(ledger->recent, 0, sizeof ledger->recent);
+}
+
+static bool is_below_floor(const swi_ledger *ledger, const swi_attribute_state *state) {
+    return state->set.size > 0 && state->floor != ledger->floor;
 }
 
 static sw_status store(swi_ledger *ledger, swi_ref earlier, sw_string set, swi_ref *ref,
@@ -72,9 +89,12 @@ static sw_status change(swi_ledger *ledger, const swi_attribute_state *from, sw_
     uint64_t cost = ledger->effective.size + RECORD_COST;
     to->ref = to->set.size ? from->ref : (swi_ref){0};
     to->allowance = to->set.size ? from->allowance : 0;
-    if (ledger->effective.size == 0 || to->set.size == 0)
+    to->floor = ledger->floor;
+    bool restores = is_below_floor(ledger, from);
+    if ((ledger->effective.size == 0 && !restores) || to->set.size == 0)
         return SW_OK;
-    if (cost > from->allowance) {
+    if (restores || cost > from->allowance) {
+        ledger->restored += restores ? to->set.size : 0;
         to->allowance = to->set.size;
         return store(ledger, (swi_ref){0}, swi_bytes_view(&to->set), &to->ref, error);
     }
@@ -90,7 +110,7 @@ sw_status swi_ledger_settle(swi_ledger *ledger, sw_string name, const swi_attrib
                             const swi_attribute_state **state, sw_error *error) {
     account *found = (account *)swi_map_find(&ledger->accounts, name);
     *state = found ? &found->state : &no_attributes;
-    if (!news->any)
+    if (!news->any && !is_below_floor(ledger, *state))
         return SW_OK;
     uint64_t holders = less(found ? found->holders : 0, news->left);
     swi_bytes_reset(&ledger->of_step.set);

@@ -94,80 +94,104 @@ static sw_status claim(const sw_engine_setup *setup, swi_file *folder, swi_journ
 static void start_afresh(swi_journal *journal) {
     swi_header old = {0};
     (void)swi_header_read(&journal->header_file, false, &old, &(sw_error){0});
-    journal->header =
-        (swi_header){.uuid = {{swi_random(), swi_random()}}, .sequence = old.sequence};
+    journal->header = (swi_header){
+        .identity = {{{swi_random(), swi_random()}}, journal->settings->max_shard_size},
+        .sequence = old.sequence};
 }
 
-static sw_status sync_shard(const swi_journal *journal, uint64_t shard, sw_error *error) {
+typedef struct securing {
+    const swi_file *folder;
+    uint64_t first_shard;
+    bool metadata;
+} securing;
+
+static sw_status sync_file(void *context, const char *name, sw_error *error) {
+    const securing *self = context;
+    swi_file_id id = swi_id_of(name);
     swi_file file;
-    if (swi_shard_ends(journal)[shard] == 0)
+    if (swi_id_kind(id) == SWI_SHARD ? swi_id_shard(id) < self->first_shard
+                                     : !self->metadata || !swi_has_segments(id))
         return SW_OK;
-    SW_TRY(swi_open_id(journal->folder, swi_id(SWI_SHARD, shard), SWI_UPDATE, &file, error));
+    SW_TRY(swi_open_id(self->folder, id, SWI_UPDATE, &file, error));
     sw_status status = swi_sync(&file, error);
     swi_file_close(&file);
     return status;
 }
 
-/* Syncs what an earlier writer left unsynced. Later syncs reach only the shards in use, so the
- * others cannot wait, whatever the policy. */
+/* Syncs what an earlier writer left unsynced. Later syncs reach only the shards and segments in
+ * use, so the others cannot wait, whatever the policy. */
 static sw_status secure_kept_steps(swi_journal *journal, uint64_t shards_in_use, bool durable,
                                    sw_error *error) {
+    bool all = durable || journal->header.identity.segment_size > 0;
+    securing files = {journal->folder, all ? 0 : shards_in_use, all};
     if (journal->header.durable_steps == journal->steps)
         return SW_OK;
-    for (size_t shard = durable ? 0 : shards_in_use; shard < swi_shard_count(journal); shard++)
-        SW_TRY(sync_shard(journal, shard, error));
-    if (!durable)
+    SW_TRY(swi_folder_list(journal->folder, sync_file, &files, error));
+    if (!all)
         return SW_OK;
-    SW_TRY(swi_sync(&journal->catalog_file, error));
-    SW_TRY(swi_sync(&journal->steps_file, error));
     SW_TRY(swi_folder_sync(journal->folder, 1, error));
     journal->header.durable_steps = journal->steps;
     return SW_OK;
 }
 
-static sw_status trim_shard(void *context, const char *name, sw_error *error) {
+static sw_status trim_file(void *context, const char *name, sw_error *error) {
     const swi_journal *journal = context;
     swi_file_id id = swi_id_of(name);
-    if (swi_id_kind(id) != SWI_SHARD)
+    swi_file_kind kind = swi_id_kind(id);
+    if (!swi_has_segments(id))
         return SW_OK;
-    if (swi_id_number(id) >= swi_shard_count(journal))
+    if (kind == SWI_SHARD && swi_id_shard(id) >= swi_shard_count(journal))
         return swi_remove(journal->folder, name, error);
-    swi_file file;
-    uint64_t size;
-    uint64_t end = swi_shard_ends(journal)[swi_id_number(id)];
-    SW_TRY(swi_size_of(journal->folder, name, &size, error));
+    uint64_t size = kind == SWI_SHARD     ? swi_shard_ends(journal)[swi_id_shard(id)]
+                    : kind == SWI_CATALOG ? journal->catalog_end
+                                          : journal->steps * sizeof(swi_entry);
+    swi_place end = swi_locate(journal->header.identity.segment_size, id, size);
+    if (swi_id_segment(id) > end.segment)
+        return swi_remove(journal->folder, name, error);
     /* Even at its right size, a killed writer's shard has space allocated past its end. */
-    if (size < end)
-        return SW_OK;
-    SW_TRY(swi_file_open(journal->folder, name, SWI_UPDATE, &file, error));
-    sw_status status = swi_truncate(&file, end, error);
-    swi_file_close(&file);
-    return status;
+    return swi_id_segment(id) == end.segment
+               ? swi_cut_back(journal->folder, name, end.offset, error)
+               : SW_OK;
 }
 
 /* The header's new epoch drops the steps in one stroke; cutting the files only tidies up. */
 static sw_status cut_back(swi_journal *journal, bool durable, bool drops_steps, sw_error *error) {
     SW_TRY(
         swi_header_write(&journal->header_file, &journal->header, durable || drops_steps, error));
-    SW_TRY(swi_truncate(&journal->steps_file, journal->steps * sizeof(swi_entry), error));
+    SW_TRY(swi_folder_list(journal->folder, trim_file, journal, error));
+    if (!drops_steps)
+        return SW_OK;
     /* A dropped entry that came back after a power cut could pass for a later step. */
-    if (drops_steps)
-        SW_TRY(swi_sync(&journal->steps_file, error));
-    return swi_folder_list(journal->folder, trim_shard, journal, error);
+    SW_TRY(swi_segmented_sync(&journal->steps_file, journal->steps * sizeof(swi_entry), error));
+    return journal->header.identity.segment_size ? swi_folder_sync(journal->folder, 0, error)
+                                                 : SW_OK;
 }
 
-static sw_status start_catalog(swi_journal *journal, const char *settings, sw_error *error) {
+static sw_status start_catalog(swi_journal *journal, sw_error *error) {
     swi_appender *catalog = &journal->catalog;
-    swi_preamble preamble = swi_preamble_of(journal->header.uuid);
-    *catalog = (swi_appender){&journal->catalog_file, preamble.seed, journal->catalog_end, {0}};
-    SW_TRY(swi_truncate(&journal->catalog_file, journal->catalog_end, error));
-    if (journal->catalog_end == 0)
+    swi_identity identity = journal->header.identity;
+    swi_preamble preamble = swi_preamble_of(identity);
+    uint64_t end = journal->catalog_end;
+    *catalog = (swi_appender){&journal->catalog_file, swi_seed_of(identity.uuid), end, {0}};
+    SW_TRY(swi_segmented_truncate(&journal->catalog_file, end, end, error));
+    if (end == 0)
         SW_TRY(swi_append(catalog, (sw_string){(const char *)&preamble, sizeof preamble}, NULL,
                           error));
-    SW_TRY(swi_append(catalog, swi_string(settings), &journal->header.settings, error));
-    SW_TRY(swi_appender_flush(catalog, error));
-    journal->catalog_end = catalog->offset;
-    return SW_OK;
+    return swi_journal_store_settings(journal, error);
+}
+
+static sw_status open_own(swi_journal *journal, swi_file_kind kind, uint64_t end,
+                          swi_segmented *file, sw_error *error) {
+    *file = (swi_segmented){.folder = journal->folder,
+                            .id = swi_id(kind, 0),
+                            .segment_size = journal->header.identity.segment_size};
+    return swi_segmented_open(file, end, SWI_CREATE, error);
+}
+
+static sw_status secure_settings(swi_journal *journal, sw_error *error) {
+    swi_segmented *catalog = &journal->catalog_file;
+    SW_TRY(swi_segmented_sync(catalog, journal->catalog_end, error));
+    return catalog->segment > 0 ? swi_folder_sync(journal->folder, 0, error) : SW_OK;
 }
 
 static sw_status begin_epoch(const sw_engine_setup *setup, uint64_t shards, swi_journal *journal,
@@ -177,16 +201,16 @@ static sw_status begin_epoch(const sw_engine_setup *setup, uint64_t shards, swi_
     bool durable = setup->settings->sync != SW_SYNC_NONE;
     if (header->epoch == UINT32_MAX - 1)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "it has been opened for writing too many times");
-    SW_TRY(swi_open_id(folder, swi_id(SWI_STEPS, 0), SWI_CREATE, &journal->steps_file, error));
-    SW_TRY(swi_open_id(folder, swi_id(SWI_CATALOG, 0), SWI_CREATE, &journal->catalog_file, error));
+    SW_TRY(open_own(journal, SWI_STEPS, journal->steps * sizeof(swi_entry), &journal->steps_file,
+                    error));
+    SW_TRY(open_own(journal, SWI_CATALOG, journal->catalog_end, &journal->catalog_file, error));
     header->epoch++;
     header->closed = false;
     header->base_steps = journal->steps;
     header->durable_steps = swi_min(header->durable_steps, journal->steps);
     header->settings = (swi_ref){0};
     SW_TRY(secure_kept_steps(journal, shards, durable, error));
-    SW_TRY(swi_indexer_open(setup->path, folder, header->uuid, journal->steps, &journal->indexer,
-                            error));
+    SW_TRY(swi_indexer_open(setup->path, folder, header, journal->steps, &journal->indexer, error));
     if (exists)
         SW_TRY(cut_back(journal, durable, drops_steps, error));
     /* Whoever made the folder may never have synced its entry. */
@@ -196,9 +220,9 @@ static sw_status begin_epoch(const sw_engine_setup *setup, uint64_t shards, swi_
         SW_TRY(swi_folder_sync(folder, journal->created_folders, error));
         journal->created_folders = 0;
     }
-    SW_TRY(start_catalog(journal, setup->settings->json, error));
+    SW_TRY(start_catalog(journal, error));
     if (durable)
-        SW_TRY(swi_sync(&journal->catalog_file, error));
+        SW_TRY(secure_settings(journal, error));
     return swi_header_write(&journal->header_file, header, durable, error);
 }
 
@@ -206,6 +230,7 @@ sw_status swi_open_dataset(const sw_engine_setup *setup, uint64_t shards, swi_fi
                            swi_journal *journal, swi_inheritance *inheritance, sw_error *error) {
     bool exists;
     journal->folder = folder;
+    journal->settings = setup->settings;
     SW_TRY(claim(setup, folder, journal, &exists, error));
     if (exists && setup->mode == SW_APPEND) {
         SW_TRY(swi_recover(setup, journal, inheritance, error));

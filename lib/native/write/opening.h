@@ -7,7 +7,7 @@
 
 /* What a new writer learns of the dataset, beyond what is in its journal. */
 typedef struct swi_inheritance {
-    uint64_t discarded_steps;
+    uint64_t discarded_steps, floor;
     bool drops_steps;
     swi_bytes attributes; /* the dataset's, as a set */
 } swi_inheritance;

@@ -1,17 +1,13 @@
 #include "native/write/outlet.h"
 
-#include "native/format/files.h"
-
-sw_status swi_outlet_open(swi_outlet *outlet, const swi_file *folder, uint64_t shard,
-                          swi_access access, const sw_settings *settings, sw_error *error) {
-    SW_TRY(swi_open_id(folder, swi_id(SWI_SHARD, shard), access, &outlet->shard, error));
-    swi_tune_for_bulk(folder, &outlet->shard, settings->io_path, settings->async);
-    return settings->async ? swi_pump_start(&outlet->shard, &outlet->pump, error) : SW_OK;
+sw_status swi_outlet_open(swi_outlet *outlet, swi_access access, sw_error *error) {
+    SW_TRY(swi_segmented_open(&outlet->shard, *outlet->shard_end, access, error));
+    return outlet->shard.bulk->async ? swi_pump_start(&outlet->shard, &outlet->pump, error) : SW_OK;
 }
 
 static uint64_t reserve(swi_outlet *outlet, sw_string first, size_t more) {
     for (uint64_t end = *outlet->shard_end;;) {
-        uint64_t offset = swi_bulk_offset(&outlet->shard, end, first);
+        uint64_t offset = swi_bulk_offset(&outlet->shard.file, end, first);
         if (atomic_compare_exchange_weak(outlet->shard_end, &end, offset + first.size + more))
             return offset;
     }
@@ -20,7 +16,7 @@ static uint64_t reserve(swi_outlet *outlet, sw_string first, size_t more) {
 sw_status swi_outlet_write(swi_outlet *outlet, sw_string first, sw_string second, uint64_t *offset,
                            sw_error *error) {
     *offset = reserve(outlet, first, second.size);
-    return outlet->shard.open ? swi_write_behind(&outlet->shard, *offset, first, second, error)
+    return outlet->shard.open ? swi_segmented_write(&outlet->shard, *offset, first, second, error)
                               : SW_OK;
 }
 
@@ -77,6 +73,6 @@ void swi_outlet_drop_pending(swi_outlet *outlet) {
 
 void swi_outlet_free(swi_outlet *outlet) {
     swi_pump_stop(outlet->pump);
-    swi_file_close(&outlet->shard);
+    swi_segmented_close(&outlet->shard);
     swi_bytes_free(&outlet->buffer);
 }

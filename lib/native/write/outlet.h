@@ -12,7 +12,7 @@
 #include "native/write/pump.h"
 
 typedef struct swi_outlet {
-    swi_file shard; /* while it is closed, bytes are counted and dropped */
+    swi_segmented shard; /* while it is closed, bytes are counted and dropped */
     _Atomic uint64_t *shard_end;
     swi_pump *pump; /* or NULL */
 
@@ -21,8 +21,8 @@ typedef struct swi_outlet {
     size_t lent;
 } swi_outlet;
 
-sw_status swi_outlet_open(swi_outlet *outlet, const swi_file *folder, uint64_t shard,
-                          swi_access access, const sw_settings *settings, sw_error *error);
+/* The caller has said in outlet->shard which file it is, and has set its end. */
+sw_status swi_outlet_open(swi_outlet *outlet, swi_access access, sw_error *error);
 
 /* What is in the buffer and has no place in the shard yet. */
 static inline sw_string swi_outlet_pending(const swi_outlet *outlet) {

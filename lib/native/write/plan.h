@@ -19,7 +19,8 @@ static inline swi_plan swi_plan_round(const sw_settings *settings, sw_call call,
                                       bool sync_due) {
     swi_plan plan = {.call = call, .takes_stage = call != SW_CALL_SYNC, .commits = true};
     if (call != SW_CALL_END_STEP) {
-        plan.durable = call == SW_CALL_SYNC || settings->sync != SW_SYNC_NONE;
+        plan.durable =
+            call == SW_CALL_SYNC || settings->sync != SW_SYNC_NONE || settings->retain_steps > 0;
     } else if (settings->sync == SW_SYNC_STEP || sync_due) {
         plan.durable = true;
     } else {

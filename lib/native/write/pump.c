@@ -10,7 +10,7 @@ typedef struct job {
 } job;
 
 struct swi_pump {
-    swi_file file; /* a copy, since writing changes it */
+    swi_segmented file;
     pid_t process;
     swi_scope scope;
     pthread_t thread;
@@ -49,7 +49,7 @@ static void *run(void *context) {
         unlock(pump);
         if (error.status == SW_OK)
             error.status =
-                swi_write_behind(&pump->file, next.offset, next.bytes, (sw_string){0}, &error);
+                swi_segmented_write(&pump->file, next.offset, next.bytes, (sw_string){0}, &error);
         lock(pump);
         if (error.status != SW_OK)
             pump->failure = error;
@@ -60,20 +60,27 @@ static void *run(void *context) {
     return NULL;
 }
 
-sw_status swi_pump_start(const swi_file *file, swi_pump **result, sw_error *error) {
+sw_status swi_pump_start(const swi_segmented *file, swi_pump **result, sw_error *error) {
     swi_pump *pump = swi_allocate_zeroed(1, sizeof *pump);
     if (!pump)
         return SW_NO_MEMORY(error);
-    pump->file = *file;
+    pump->file = (swi_segmented){.folder = file->folder,
+                                 .id = file->id,
+                                 .segment_size = file->segment_size,
+                                 .bulk = file->bulk};
     pump->process = getpid();
     pump->scope = swi_current_scope();
     pump->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     pump->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    sw_status status = swi_thread_start(&pump->thread, run, pump, error);
+    sw_status status = swi_segmented_open(&pump->file, file->synced, SWI_UPDATE, error);
     if (status == SW_OK)
+        status = swi_thread_start(&pump->thread, run, pump, error);
+    if (status == SW_OK) {
         *result = pump;
-    else
-        swi_free(pump);
+        return SW_OK;
+    }
+    swi_segmented_close(&pump->file);
+    swi_free(pump);
     return status;
 }
 
@@ -121,5 +128,7 @@ void swi_pump_stop(swi_pump *pump) {
         (void)pthread_cond_destroy(&pump->changed);
         (void)pthread_mutex_destroy(&pump->lock);
     }
+    if (pump)
+        swi_segmented_close(&pump->file);
     swi_free(pump);
 }

@@ -3,12 +3,12 @@
 #ifndef SWI_PUMP_H
 #define SWI_PUMP_H
 
-#include "os/os.h"
+#include "native/format/segmented.h"
 
 typedef struct swi_pump swi_pump;
 
-/* It borrows the file's descriptors. */
-sw_status swi_pump_start(const swi_file *file, swi_pump **pump, sw_error *error);
+/* It opens the file again for itself. */
+sw_status swi_pump_start(const swi_segmented *file, swi_pump **pump, sw_error *error);
 
 /* The bytes must stay as they are until they are written. */
 sw_status swi_pump_add(swi_pump *pump, uint64_t offset, sw_string bytes, sw_error *error);

@@ -24,12 +24,18 @@ static sw_status choose_steps(const sw_settings *settings, swi_dataset *dataset,
         return SW_FAIL(error, SW_E_NO_STEP,
                        "restart_at is %" PRIu64 ", but it has only %" PRIu64 " steps", end,
                        (uint64_t)dataset->steps);
+    if (dataset->first_step > 0 && end <= dataset->first_step)
+        return SW_FAIL(error, SW_E_DROPPED,
+                       "restart_at is %" PRIu64 ", but must be after the oldest step that is kept, "
+                       "which is %" PRIu64,
+                       end, (uint64_t)dataset->first_step);
     SW_TRY(count_whole_steps(dataset, &journal->header, end, &journal->steps, error));
     if (settings->restart && journal->steps < end)
         return swi_add_context(error, "restart_at is %" PRIu64 ", but step %" PRIu64 " was lost",
                                end, journal->steps);
     uint64_t size;
-    SW_TRY(swi_pool_file_size(&dataset->pool, swi_id(SWI_STEPS, 0), &size, error));
+    SW_TRY(swi_dataset_size(dataset, swi_id(SWI_STEPS, 0), journal->steps * sizeof(swi_entry),
+                            &size, error));
     uint64_t entries = swi_divide_up(size, sizeof(swi_entry));
     inheritance->drops_steps = entries > journal->steps;
     if (inheritance->drops_steps && !settings->restart)
@@ -39,22 +45,24 @@ static sw_status choose_steps(const sw_settings *settings, swi_dataset *dataset,
 
 static sw_status adopt_shards(sw_string ends, swi_journal *journal, sw_error *error) {
     for (swi_parser parser = swi_parse(ends); parser.left > 0;) {
-        swi_file_name name = swi_name_of(swi_id(SWI_SHARD, swi_shard_count(journal)));
         uint64_t end = swi_take_at_most(&parser, INT64_MAX);
+        swi_place last = swi_locate(journal->header.identity.segment_size,
+                                    swi_id(SWI_SHARD, swi_shard_count(journal)), end - (end > 0));
+        swi_file_name name = swi_name_of(last.file);
         uint64_t size;
-        if (parser.failed)
+        if (parser.failed || swi_shard_count(journal) == SWI_MAX_SHARDS)
             return SWI_MALFORMED(error, "the step's record in file \"catalog\"");
         SW_TRY(swi_size_of(journal->folder, name.text, &size, error));
-        if (size < end)
-            return swi_cut_short(name.text, end, error);
+        if (end > 0 && size <= last.offset)
+            return swi_cut_short(name.text, last.offset + 1, error);
         swi_add_u64(&journal->shard_ends, end);
         SW_TRY(swi_bytes_check(&journal->shard_ends, error));
     }
     return SW_OK;
 }
 
-static sw_status adopt_last_step(swi_cache *cache, swi_journal *journal, swi_bytes *attributes,
-                                 sw_error *error) {
+static sw_status adopt_last_step(swi_cache *cache, swi_journal *journal,
+                                 swi_inheritance *inheritance, sw_error *error) {
     swi_header *header = &journal->header;
     swi_ref of_step = {0};
     if (journal->steps > 0) {
@@ -64,21 +72,35 @@ static sw_status adopt_last_step(swi_cache *cache, swi_journal *journal, swi_byt
         SW_TRY(adopt_shards(cache->step.shard_ends, journal, error));
         journal->catalog_end = swi_ref_end(swi_entry_record(&entry));
         of_step = cache->step.attributes;
+        inheritance->floor = swi_min(cache->step.floor, entry.offset);
     }
     /* The header has those that were set after the last step, as long as that is still the last. */
     if (header->base_steps != journal->steps)
         header->attributes = of_step;
     journal->catalog_end = swi_max(journal->catalog_end, swi_ref_end(header->attributes));
-    return swi_load_attributes(cache, header->attributes, attributes, error);
+    return swi_load_attributes(cache, header->attributes, &inheritance->attributes, error);
+}
+
+static sw_status check_segment_size(uint64_t wanted, uint64_t stored, sw_error *error) {
+    if (wanted == 0 || wanted == stored)
+        return SW_OK;
+    if (stored == 0)
+        return SW_FAIL(error, SW_E_PARAMETER,
+                       "it was created without max_shard_size; `stepwell convert` can add that");
+    return SW_FAIL(error, SW_E_PARAMETER,
+                   "it was created with a max_shard_size of %" PRIu64 ", not %" PRIu64
+                   "; `stepwell convert` can change that",
+                   stored, wanted);
 }
 
 static sw_status examine(const sw_settings *settings, swi_dataset *dataset, swi_journal *journal,
                          swi_inheritance *inheritance, sw_error *error) {
     swi_cache *cache;
     SW_TRY(swi_dataset_start(dataset, &journal->header, error));
+    SW_TRY(check_segment_size(settings->max_shard_size, dataset->identity.segment_size, error));
     SW_TRY(choose_steps(settings, dataset, journal, inheritance, error));
     SW_TRY(swi_cache_take(dataset, &cache, error));
-    sw_status status = adopt_last_step(cache, journal, &inheritance->attributes, error);
+    sw_status status = adopt_last_step(cache, journal, inheritance, error);
     swi_cache_give(cache);
     if (status == SW_E_CORRUPT)
         swi_add_context(error,

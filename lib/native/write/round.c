@@ -2,6 +2,7 @@
  * it, it sends one stream up and waits for one verdict, so ranks cannot hang each other. */
 #include <inttypes.h>
 
+#include "native/write/retention.h"
 #include "native/write/store.h"
 
 /* Up to this much data goes to the aggregator, to share its write; a rank writes more by itself. */
@@ -41,8 +42,8 @@ static sw_status send_summaries(swi_store *store, sw_error *error) {
 }
 
 /* Rank 0 starts on its own shard before it waits for the others, who are busy with theirs. */
-static sw_status tabulate(swi_store *store, sw_status status, swi_step_contents *contents,
-                          sw_error *error) {
+static sw_status tabulate(swi_store *store, swi_plan plan, sw_status status,
+                          swi_step_contents *contents, sw_error *error) {
     swi_tabulator *tabulator = &store->root->tabulator;
     swi_merge_clear(&tabulator->merge);
     if (status == SW_OK)
@@ -52,6 +53,8 @@ static sw_status tabulate(swi_store *store, sw_status status, swi_step_contents 
         SW_TRY(swi_merge_add(&tabulator->merge, &store->to_root.streams[shard].source, error));
     SW_TRY(swi_callers_check(&store->tidings.callers, error));
     tabulator->step = store->setup->first_step + store->root->checked_steps;
+    if (plan.call == SW_CALL_END_STEP)
+        swi_ledger_raise_floor(&tabulator->ledger);
     return swi_tabulate(tabulator, contents, error);
 }
 
@@ -73,6 +76,8 @@ static sw_status commit(swi_store *store, swi_plan plan, const swi_step_contents
 }
 
 static bool sync_is_due(swi_store *store, bool synced) {
+    if (swi_drop_is_due(&store->root->journal))
+        return true;
     if (store->setup->settings->sync != SW_SYNC_CLOSE)
         return false;
     double now = swi_now();
@@ -82,14 +87,14 @@ static bool sync_is_due(swi_store *store, bool synced) {
 }
 
 static void note_lost_writes(swi_store *store) {
-    store->tidings.broken |= store->stage.outlet.shard.lost_errno != 0;
+    store->tidings.broken |= store->stage.outlet.shard.file.lost_errno != 0;
 }
 
 static verdict judge(swi_store *store, swi_plan plan, sw_status status, sw_error *error) {
     swi_journal *journal = &store->root->journal;
     swi_tidings *tidings = &store->tidings;
     swi_step_contents contents = {0};
-    status = tabulate(store, status, &contents, error);
+    status = tabulate(store, plan, status, &contents, error);
     swi_receive_end(&store->to_aggregator);
     swi_receive_end(&store->to_root);
     if (swi_callers_check(&tidings->callers, error) != SW_OK)
@@ -105,8 +110,8 @@ static verdict judge(swi_store *store, swi_plan plan, sw_status status, sw_error
     verdict result = {.rejected_attribute = tidings->rejected_attribute,
                       .failed = status != SW_OK,
                       .closed = tidings->callers.rank[SW_CALL_CLOSE] != SWI_NOBODY,
-                      .broken =
-                          tidings->broken || journal->broken || journal->catalog_file.lost_errno,
+                      .broken = tidings->broken || journal->broken ||
+                                journal->catalog_file.file.lost_errno,
                       .sync_due = sync_is_due(store, plan.durable && status == SW_OK)};
     /* Before any rank returns, in case it opens the dataset again at once. */
     if (result.closed && (!result.failed || result.broken))
@@ -167,10 +172,11 @@ static sw_status roll_back_shard(swi_store *store, sw_error *error) {
     SW_TRY(group->minimum(group, &(int64_t){0}, 1, error));
     if (store->aggregator) {
         swi_appender *tail = &store->aggregator->tail;
+        uint64_t end = swi_max(*outlet->shard_end, swi_appender_end(tail));
         *outlet->shard_end = store->accepted_end;
         swi_appender_restart(tail, store->accepted_end);
         if (outlet->shard.open)
-            (void)swi_truncate(&outlet->shard, tail->offset, &(sw_error){0});
+            (void)swi_segmented_truncate(&outlet->shard, tail->offset, end, &(sw_error){0});
     }
     return group->broadcast(group, 0, &(char){0}, 1, error);
 }

@@ -60,7 +60,7 @@ static sw_status stream_block(swi_stage *stage, swi_record_head *head, sw_error 
     bool uncopied = swi_encoder_is_verbatim(encoder) && !outlet->pump;
     if (!uncopied)
         SW_TRY(swi_stage_flush(stage, error));
-    else if (swi_goes_direct(&outlet->shard, encoder->storage.raw_size))
+    else if (swi_goes_direct(&outlet->shard.file, encoder->storage.raw_size))
         encoder->storage.extent_shift = SWI_DIRECT_EXTENT_SHIFT;
     for (bool first = true; !swi_encoder_finished(encoder); first = false) {
         swi_extent extent;

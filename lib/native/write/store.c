@@ -32,7 +32,7 @@ static sw_status open_root(swi_store *store, swi_inheritance *inheritance, sw_er
         SW_TRY(swi_open_dataset(store->setup, store->topology.shards, &store->folder, journal,
                                 inheritance, error));
     return swi_ledger_start(&root->tabulator.ledger, swi_bytes_view(&inheritance->attributes),
-                            journal->header.attributes, error);
+                            journal->header.attributes, inheritance->floor, error);
 }
 
 /* Rank 0 tells all ranks where the dataset stands, and each aggregator where its shard ends. */
@@ -41,12 +41,17 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
     sw_comm *world = setup->comm;
     swi_journal *journal = store->root ? &store->root->journal : NULL;
     uint64_t start[] = {journal ? journal->catalog.seed : 0, journal ? journal->steps : 0,
-                        inheritance->discarded_steps};
+                        inheritance->discarded_steps,
+                        journal ? journal->header.identity.segment_size : 0};
     SW_TRY(world->broadcast(world, 0, start, sizeof start, error));
     store->stage.encoder.seed = start[0];
     setup->first_step = start[1];
     setup->discarded_steps = start[2];
     setup->aggregators = store->topology.shards;
+    store->stage.outlet.shard = (swi_segmented){.folder = &store->folder,
+                                                .id = swi_id(SWI_SHARD, store->topology.shard),
+                                                .segment_size = start[3],
+                                                .bulk = setup->settings};
     SW_TRY(swi_broadcast_bytes(world, &inheritance->attributes, error));
     swi_bytes received = {0};
     swi_bytes *ends = journal ? &journal->shard_ends : &received;
@@ -66,8 +71,7 @@ static sw_status open_shard(swi_store *store, swi_access access, sw_error *error
     if (!store->folder.open)
         SW_TRY(swi_folder_open(store->setup->path, &store->folder, error));
     store->stage.records.folder = &store->folder;
-    return swi_outlet_open(&store->stage.outlet, &store->folder, store->topology.shard, access,
-                           store->setup->settings, error);
+    return swi_outlet_open(&store->stage.outlet, access, error);
 }
 
 static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_inheritance *inheritance,

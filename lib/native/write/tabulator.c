@@ -81,13 +81,17 @@ static sw_status tabulate_name(swi_tabulator *self, swi_step_contents *contents,
 }
 
 sw_status swi_tabulate(swi_tabulator *self, swi_step_contents *contents, sw_error *error) {
-    const swi_attribute_state *unchanged;
-    SW_TRY(swi_ledger_settle(&self->ledger, (sw_string){"", 0}, &(swi_attribute_news){0},
-                             &unchanged, error));
-    *contents = (swi_step_contents){.attributes = unchanged->ref};
+    *contents = (swi_step_contents){.floor = self->ledger.floor};
     swi_table_clear(&self->table);
     swi_bytes_reset(&self->dataset_changes);
     SW_TRY(swi_merge_next(&self->merge, error));
+    /* News of the dataset, under the empty name, would come first. */
+    if (!self->merge.source || self->merge.key.size > 0) {
+        const swi_attribute_state *unchanged;
+        SW_TRY(swi_ledger_settle(&self->ledger, (sw_string){"", 0}, &(swi_attribute_news){0},
+                                 &unchanged, error));
+        contents->attributes = unchanged->ref;
+    }
     while (self->merge.source)
         SW_TRY(tabulate_name(self, contents, error));
     contents->variables = self->table.count;

@@ -1,5 +1,7 @@
 #include "native/write/topology.h"
 
+#include "native/format/files.h"
+
 /* Ranks scale on files of their own and not on a shared one, up to what a node's disks can take. */
 #define DEFAULT_SHARDS 8
 
@@ -12,7 +14,8 @@ static sw_status count_extra_shards(sw_comm *world, const sw_comm *node, uint64_
     uint64_t spare;
     SW_TRY(world->sum(world, node->rank == 0 ? spare_here : 0, &spare_before, &spare, error));
     uint64_t nodes = ranks - spare;
-    topology->shards = swi_max(nodes, swi_min(wanted ? wanted : DEFAULT_SHARDS, ranks));
+    topology->shards =
+        swi_max(nodes, swi_min(wanted ? swi_min(wanted, SWI_MAX_SHARDS) : DEFAULT_SHARDS, ranks));
     uint64_t extra = topology->shards - nodes;
     *extra_here =
         spare ? (int)((spare_before + spare_here) * extra / spare - spare_before * extra / spare)

@@ -1,0 +1,116 @@
+#include "native/format/segmented.h"
+
+static swi_place locate(const swi_segmented *self, uint64_t offset) {
+    return swi_locate(self->segment_size, self->id, offset);
+}
+
+static sw_status open_segment(swi_segmented *self, swi_place place, swi_access access,
+                              sw_error *error) {
+    if (place.segment > SWI_MAX_SEGMENT)
+        return sw_fail(error, SW_E_IO, EFBIG, "file \"%s\" has too many segments",
+                       swi_name_of(self->id).text);
+    int lost_errno = self->file.lost_errno;
+    sw_status status = swi_open_id(self->folder, place.file, access, &self->file, error);
+    self->file.lost_errno = lost_errno;
+    self->segment = place.segment;
+    if (status == SW_OK && self->bulk)
+        swi_tune_for_bulk(self->folder, &self->file, self->bulk->io_path, self->bulk->async,
+                          self->segment_size);
+    return status;
+}
+
+sw_status swi_segmented_open(swi_segmented *self, uint64_t offset, swi_access access,
+                             sw_error *error) {
+    SW_TRY(open_segment(self, locate(self, offset), access, error));
+    self->synced = offset;
+    self->open = true;
+    return SW_OK;
+}
+
+static sw_status move_to(swi_segmented *self, swi_place place, sw_error *error) {
+    if (self->file.open && self->segment == place.segment)
+        return SW_OK;
+    if (self->file.open && (swi_write_out(&self->file, error) != SW_OK ||
+                            swi_file_finish(&self->file, error) != SW_OK)) {
+        self->file.lost_errno = error->os_errno;
+        return error->status;
+    }
+    return open_segment(self, place, SWI_CREATE, error);
+}
+
+static sw_string take(sw_string *bytes, uint64_t most) {
+    sw_string taken = {bytes->data, swi_min(bytes->size, most)};
+    if (taken.size > 0)
+        *bytes = (sw_string){bytes->data + taken.size, bytes->size - taken.size};
+    return taken;
+}
+
+sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string first,
+                              sw_string second, sw_error *error) {
+    while (first.size + second.size > 0) {
+        swi_place place = locate(self, offset);
+        sw_string of_first = take(&first, place.room);
+        sw_string of_second = take(&second, place.room - of_first.size);
+        SW_TRY(move_to(self, place, error));
+        SW_TRY(swi_write_behind(&self->file, place.offset, of_first, of_second, error));
+        offset += of_first.size + of_second.size;
+    }
+    return SW_OK;
+}
+
+/* Gives the open file if that is the segment, else opens *other; NULL if nobody has created it. */
+static sw_status reach(swi_segmented *self, uint64_t segment, swi_file *other, swi_file **file,
+                       sw_error *error) {
+    *other = (swi_file){0};
+    *file = &self->file;
+    if (self->file.open && self->segment == segment)
+        return SW_OK;
+    sw_status status =
+        swi_file_open(self->folder, swi_name_of(swi_segment_id(self->id, segment)).text, SWI_UPDATE,
+                      other, error);
+    *file = status == SW_OK ? other : NULL;
+    return status == SW_OK || error->os_errno == ENOENT ? SW_OK : status;
+}
+
+sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error) {
+    uint64_t last = locate(self, end).segment;
+    for (uint64_t segment = locate(self, self->synced).segment; segment <= last; segment++) {
+        swi_file other;
+        swi_file *file;
+        SW_TRY(reach(self, segment, &other, &file, error));
+        other.lost_errno = self->file.lost_errno;
+        sw_status status = file ? swi_sync(file, error) : SW_OK;
+        swi_file_close(&other);
+        if (status != SW_OK) {
+            self->file.lost_errno = error->os_errno;
+            return status;
+        }
+    }
+    self->synced = end;
+    return SW_OK;
+}
+
+sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t end,
+                                 sw_error *error) {
+    swi_place place = locate(self, size);
+    self->synced = swi_min(self->synced, size);
+    for (uint64_t last = locate(self, swi_max(size, end)).segment; place.segment <= last;
+         place.segment++, place.offset = 0) {
+        swi_file other;
+        swi_file *file;
+        SW_TRY(reach(self, place.segment, &other, &file, error));
+        sw_status status = file ? swi_truncate(file, place.offset, error) : SW_OK;
+        swi_file_close(&other);
+        SW_TRY(status);
+    }
+    return SW_OK;
+}
+
+sw_status swi_segmented_finish(swi_segmented *self, sw_error *error) {
+    self->open = false;
+    return swi_file_finish(&self->file, error);
+}
+
+void swi_segmented_close(swi_segmented *self) {
+    (void)swi_segmented_finish(self, NULL);
+}

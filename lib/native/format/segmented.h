@@ -1,0 +1,39 @@
+/* Writes one of the dataset's files by its offsets, whichever segments they fall in. It holds one
+ * segment open, and creates the next when a write reaches it. */
+#ifndef SWI_SEGMENTED_H
+#define SWI_SEGMENTED_H
+
+#include "native/format/files.h"
+
+/* The caller sets the first group of members, and zeroes the rest. */
+typedef struct swi_segmented {
+    const swi_file *folder;
+    swi_file_id id;
+    uint64_t segment_size;
+    const sw_settings *bulk; /* for a shard, what it is tuned by */
+
+    bool open;
+    uint64_t segment;
+    swi_file file;   /* its lost_errno is that of all the segments */
+    uint64_t synced; /* no segment that ends before this needs a sync */
+} swi_segmented;
+
+/* Opens the segment in which writing will start. */
+sw_status swi_segmented_open(swi_segmented *self, uint64_t offset, swi_access access,
+                             sw_error *error);
+
+sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string first,
+                              sw_string second, sw_error *error);
+
+/* Syncs all before `end`, whoever wrote it. The folder is left to the caller. */
+sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error);
+
+/* Cuts it from `end` back to `size`. Segments are emptied and not removed, since other ranks may
+ * have them open. */
+sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t end, sw_error *error);
+
+/* As swi_file_finish and swi_file_close. */
+sw_status swi_segmented_finish(swi_segmented *self, sw_error *error);
+void swi_segmented_close(swi_segmented *self);
+
+#endif

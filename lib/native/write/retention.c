@@ -1,0 +1,81 @@
+#include "native/write/retention.h"
+
+#include "native/read/cache.h"
+
+bool swi_has_steps_to_drop(const swi_journal *journal) {
+    uint64_t retained = journal->settings ? journal->settings->retain_steps : 0;
+    return retained > 0 && journal->steps - journal->header.first_step > retained;
+}
+
+/* Where the kept steps start in each file. */
+typedef struct border {
+    swi_journal *journal;
+    uint64_t first_step, catalog;
+    swi_bytes shards;
+} border;
+
+static sw_status find_border(swi_cache *cache, border *self, sw_error *error) {
+    SW_TRY(swi_cache_load_step(cache, self->first_step - 1, error));
+    for (swi_parser ends = swi_parse(cache->step.shard_ends); ends.left > 0;)
+        swi_add_u64(&self->shards, swi_take_varint(&ends));
+    SW_TRY(swi_cache_load_step(cache, self->first_step, error));
+    self->catalog = cache->step.floor;
+    return swi_bytes_check(&self->shards, error);
+}
+
+static uint64_t start_in(const border *self, swi_file_id id) {
+    if (swi_id_kind(id) != SWI_SHARD)
+        return swi_id_kind(id) == SWI_STEPS ? self->first_step * sizeof(swi_entry) : self->catalog;
+    size_t at = swi_id_shard(id) * sizeof(uint64_t);
+    return at < self->shards.size ? swi_load_u64(self->shards.data + at) : 0;
+}
+
+/* The segment with the last dropped byte stays, as it shows where an idle shard ends. So do the
+ * first bytes of the catalog and the step index, by which a dataset is known without its header. */
+static sw_status delete_if_dropped(void *context, const char *name, sw_error *error) {
+    const border *self = context;
+    const swi_file *folder = self->journal->folder;
+    swi_file_id id = swi_id_of(name);
+    if (!swi_has_segments(id) ||
+        swi_id_segment(id) + 1 >=
+            swi_divide_up(start_in(self, id), self->journal->header.identity.segment_size))
+        return SW_OK;
+    if (swi_id_segment(id) > 0 || swi_id_kind(id) == SWI_SHARD)
+        return swi_remove(folder, name, error);
+    uint64_t kept = swi_id_kind(id) == SWI_STEPS ? sizeof(swi_entry) : sizeof(swi_preamble);
+    return swi_cut_back(folder, name, kept, error);
+}
+
+static sw_status drop_in_header(swi_journal *journal, const border *kept, sw_error *error) {
+    swi_header *header = &journal->header;
+    if (header->settings.offset < kept->catalog) {
+        SW_TRY(swi_journal_store_settings(journal, error));
+        SW_TRY(swi_segmented_sync(&journal->catalog_file, journal->catalog_end, error));
+        SW_TRY(swi_folder_sync(journal->folder, 0, error));
+    }
+    if (header->base_steps <= kept->first_step)
+        header->attributes = (swi_ref){0};
+    header->first_step = kept->first_step;
+    return swi_header_write(&journal->header_file, header, true, error);
+}
+
+static sw_status drop(border *kept, sw_error *error) {
+    swi_journal *journal = kept->journal;
+    swi_cache *cache;
+    SW_TRY(swi_cache_take(swi_indexer_dataset(journal->indexer), &cache, error));
+    sw_status status = find_border(cache, kept, error);
+    swi_cache_give(cache);
+    SW_TRY(status);
+    SW_TRY(drop_in_header(journal, kept, error));
+    swi_indexer_drop(journal->indexer, kept->first_step);
+    return swi_folder_list(journal->folder, delete_if_dropped, kept, error);
+}
+
+sw_status swi_drop_steps(swi_journal *journal, sw_error *error) {
+    SWI_SCOPE_KIND(SW_MEMORY_CACHES);
+    border kept = {journal, .first_step = journal->steps - journal->settings->retain_steps};
+    sw_status status = drop(&kept, error);
+    swi_bytes_free(&kept.shards);
+    journal->rolled = false;
+    return status == SW_OK ? SW_OK : swi_add_context(error, "cannot drop old steps");
+}

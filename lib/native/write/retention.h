@@ -1,0 +1,18 @@
+/* retain_steps: rank 0 drops old steps in the header, and then deletes the segments that only they
+ * used. A crash between the two leaves files that the next drop deletes. */
+#ifndef SWI_RETENTION_H
+#define SWI_RETENTION_H
+
+#include "native/write/journal.h"
+
+bool swi_has_steps_to_drop(const swi_journal *journal);
+
+/* A drop costs a sync, so it waits until some file has gone on to a new segment. */
+static inline bool swi_drop_is_due(const swi_journal *journal) {
+    return journal->rolled && swi_has_steps_to_drop(journal);
+}
+
+/* All steps must be committed and synced. */
+sw_status swi_drop_steps(swi_journal *journal, sw_error *error);
+
+#endif
