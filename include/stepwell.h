@@ -32,8 +32,9 @@ extern "C" {
 #define SW_SIZED(type) .struct_size = sizeof(type)
 
 #define SW_MAX_DIMS 32
-#define SW_MAX_NAME 4096 /* bytes in the name of a variable or an attribute */
-#define SW_MAX_FILL 4096 /* bytes in a string's fill value */
+#define SW_MAX_NAME 4096   /* bytes in the name of a variable or an attribute */
+#define SW_MAX_JOINED 1024 /* joined variables in one step */
+#define SW_MAX_FILL 4096   /* bytes in a string's fill value */
 #define SW_MAX_ATTRIBUTES                                                                          \
     ((size_t)1 << 26) /* bytes in all attributes of one variable or dataset                        \
                        */
@@ -115,7 +116,10 @@ SW_API const char *sw_type_name(sw_type type);
 
 typedef enum sw_layout {
     SW_GLOBAL = 0, /* blocks are parts of one array; with no dimensions, a scalar */
-    SW_LOCAL = 1   /* blocks stand alone, each with its own count, and are read one by one */
+    SW_LOCAL = 1,  /* blocks stand alone, each with its own count, and are read one by one */
+    /* Blocks are rows, which the commit lays end to end on axis 0: by rank, and then in the order
+     * put. Readers see a global array. Rows are numbered on from the last step that joined any. */
+    SW_JOINED = 2
 } sw_layout;
 
 /* Any real element, exactly. type is SW_INT64, SW_UINT64 or SW_FLOAT64. */
@@ -237,19 +241,20 @@ typedef struct sw_definition {
     sw_type type;
     sw_layout layout;
     int ndim;
-    const uint64_t *shape; /* unused with SW_LOCAL */
+    const uint64_t *shape; /* unused with SW_LOCAL, as is its first number with SW_JOINED */
     const void *fill;      /* one element, which readers get where nobody wrote; or NULL */
     size_t fill_size;
     const sw_attribute *attributes;
     size_t attribute_count;
+    uint64_t first_row; /* SW_JOINED: the numbering skips to this, unless it is past it already */
 } sw_definition;
 
 /* Where a put goes, and where its elements lie in the caller's buffer. */
 typedef struct sw_block {
     size_t struct_size;
     int ndim;
-    const uint64_t *start; /* NULL: the origin. Must be NULL with SW_LOCAL */
-    const uint64_t *count; /* NULL: from start to the end of the shape */
+    const uint64_t *start; /* NULL: the origin. Only SW_GLOBAL takes a start or a shape */
+    const uint64_t *count; /* with SW_GLOBAL, NULL is from start to the end of the shape */
     const uint64_t *shape; /* reshapes the variable from this put on; NULL keeps its shape */
 
     /* By default the buffer is exactly the block. Or it is an array of memory_shape, which holds
@@ -311,6 +316,10 @@ SW_API sw_status sw_flush(sw_writer *writer, sw_error *error);
 /* Collective. Commits the step: readers see all of it, and it survives a killed job. Under the
  * parameters async and commit_every, that comes with a later collective call. */
 SW_API sw_status sw_end_step(sw_writer *writer, sw_error *error);
+
+/* After sw_end_step: the number of this rank's first row of a joined variable in that step, or of
+ * where it would have been. SW_E_NO_VARIABLE if no rank put the variable, or the step failed. */
+SW_API sw_status sw_first_row(sw_writer *writer, const char *name, uint64_t *row, sw_error *error);
 
 /* Collective, in place of sw_end_step. Drops the step on all ranks and succeeds; ranks that called
  * sw_end_step get SW_E_CANCELLED, with `reason` if that is not NULL. */
@@ -384,6 +393,8 @@ typedef struct sw_array_info {
     const void *fill;      /* one element, or NULL */
     uint64_t blocks;
     sw_range range;
+    bool joined;        /* it was written as SW_JOINED; its layout is SW_GLOBAL */
+    uint64_t first_row; /* then, the number of its first row */
 } sw_array_info;
 
 SW_API sw_status sw_array_open(sw_reader *reader, uint64_t step, const char *name, sw_array **array,
@@ -492,6 +503,16 @@ SW_API sw_status sw_series_position(const sw_series *series, uint64_t step, uint
 SW_API sw_status sw_get_series(const sw_series *series, uint64_t first, uint64_t count,
                                uint64_t stride, const sw_selection *selection, sw_type type,
                                void *data, size_t size, sw_error *error);
+
+/* For a joined variable: the number of the first row that is kept, and of the next to be written.
+ * SW_E_MISMATCH, here and below, if a step that has to be looked at is not joined. */
+SW_API sw_status sw_series_rows(const sw_series *series, uint64_t *first, uint64_t *end,
+                                sw_error *error);
+
+/* The position whose step holds a row, by bisection. The row's index there is `row` less that
+ * array's first_row. SW_E_BOUNDS or SW_E_DROPPED if there is no such row. */
+SW_API sw_status sw_series_find_row(const sw_series *series, uint64_t row, uint64_t *position,
+                                    sw_error *error);
 
 /* The range over all of its steps, from their stored ranges. */
 SW_API sw_status sw_series_range(const sw_series *series, sw_range *range, sw_error *error);

@@ -189,6 +189,7 @@ typedef struct sw_engine_put {
     sw_compression compression;
     sw_view view;
     bool ends; /* its definition has no attributes and ends with it, so no news will follow */
+    uint64_t first_row; /* as in sw_definition. With SW_JOINED, start and shape[0] mean nothing */
 } sw_engine_put;
 
 typedef enum sw_definition_state {
@@ -241,6 +242,8 @@ typedef struct sw_writer_ops {
     sw_status (*round)(void *writer, sw_round *round, sw_error *error);
     /* Collective after the closing round; with `alone`, local and without touching storage. */
     void (*free)(void *writer, bool alone);
+    /* As sw_first_row. If it is NULL, the library refuses puts with SW_JOINED. */
+    sw_status (*first_row)(void *writer, const char *name, uint64_t *row, sw_error *error);
 } sw_writer_ops;
 
 /* ---- Reading ---------------------------------------------------------------------------------
@@ -375,6 +378,7 @@ SW_API sw_status sw_store_attributes(void *store, const sw_engine_attributes *ne
 SW_API sw_status sw_store_flush(void *store, sw_error *error);
 SW_API sw_status sw_store_round(void *store, sw_round *round, sw_error *error);
 SW_API void sw_store_free(void *store, bool alone);
+SW_API sw_status sw_store_first_row(void *store, const char *name, uint64_t *row, sw_error *error);
 
 /* For an engine that keeps the data itself and leaves the rules to a SW_STORE_CHECK store. Rank 0
  * makes these calls inside sw_store_round, and a failure of either fails the round on all ranks. */

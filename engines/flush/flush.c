@@ -9,7 +9,7 @@ static const sw_writer_ops writer_ops = {
     SW_SIZED(sw_writer_ops), .open = open_flush,
     .put = sw_store_put,     .attributes = sw_store_attributes,
     .flush = sw_store_flush, .round = sw_store_round,
-    .free = sw_store_free,
+    .free = sw_store_free,   .first_row = sw_store_first_row,
 };
 
 const sw_engine swi_flush_engine = {SW_ENGINE_ABI,

@@ -8,6 +8,7 @@ static sw_status open_hold(sw_engine_setup *setup, void **writer, sw_error *erro
 static const sw_writer_ops writer_ops = {
     SW_SIZED(sw_writer_ops),           .open = open_hold,       .put = sw_store_put,
     .attributes = sw_store_attributes, .round = sw_store_round, .free = sw_store_free,
+    .first_row = sw_store_first_row,
 };
 
 const sw_engine swi_hold_engine = {

@@ -26,4 +26,9 @@ swi_map_node *swi_map_next(const swi_map *map, const swi_map_node *node);
 
 void swi_map_free(swi_map *map, void (*free_node)(swi_map_node *node));
 
+/* For a node that is all of one allocation. */
+static inline void swi_free_node(swi_map_node *node) {
+    swi_free(node);
+}
+
 #endif

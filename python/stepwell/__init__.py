@@ -38,6 +38,7 @@ from stepwell._errors import (
 )
 from stepwell._open import open
 from stepwell._records import DatasetInfo, Held, Range, Stats
+from stepwell._rows import Rows
 from stepwell._series import Series
 from stepwell._writer import Variable, Writer
 
@@ -71,6 +72,7 @@ __all__ = [
     "ParameterError",
     "Range",
     "RewoundError",
+    "Rows",
     "Series",
     "StaleError",
     "Stats",

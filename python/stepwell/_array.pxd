@@ -15,6 +15,8 @@ cdef class Array(Child):
     cdef readonly object name
     cdef readonly uint64_t step
     cdef readonly int ndim
+    cdef readonly object first_row
+    """The number of its first row if it was written with `join`, and otherwise None."""
     cdef sw_type element
     cdef sw_layout layout
     cdef uint64_t dims[SW_MAX_DIMS]

@@ -38,6 +38,8 @@ cdef Array wrap(Reader reader, c.sw_array *opened, object name):
         array.name = info.name.decode() if name is None else name
         array.step, array.element, array.layout = info.step, info.type, info.layout
         array.ndim, array.block_count, array.values = info.ndim, info.blocks, info.range
+        if info.joined:
+            array.first_row = info.first_row
         if info.shape:
             memcpy(array.dims, info.shape, info.ndim * sizeof(uint64_t))
         return array

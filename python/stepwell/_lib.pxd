@@ -29,7 +29,7 @@ cdef extern from "stepwell.h" nogil:
         SW_STRING, SW_BYTES
 
     ctypedef enum sw_layout:
-        SW_GLOBAL, SW_LOCAL
+        SW_GLOBAL, SW_LOCAL, SW_JOINED
 
     ctypedef enum sw_mode:
         SW_REPLACE, SW_CREATE, SW_APPEND
@@ -132,6 +132,7 @@ cdef extern from "stepwell.h" nogil:
                        sw_error *)
     sw_status sw_flush(sw_writer *, sw_error *)
     sw_status sw_end_step(sw_writer *, sw_error *)
+    sw_status sw_first_row(sw_writer *, const char *, uint64_t *, sw_error *)
     sw_status sw_cancel_step(sw_writer *, const char *, sw_error *)
     sw_status sw_sync(sw_writer *, sw_error *)
     sw_status sw_writer_stats(sw_writer *, sw_stats *, sw_error *)
@@ -161,6 +162,8 @@ cdef extern from "stepwell.h" nogil:
         const void *fill
         uint64_t blocks
         sw_range range
+        c_bool joined
+        uint64_t first_row
 
     ctypedef struct sw_selection:
         size_t struct_size
@@ -217,6 +220,8 @@ cdef extern from "stepwell.h" nogil:
     sw_status sw_get_series(const sw_series *, uint64_t, uint64_t, uint64_t, const sw_selection *,
                             sw_type, void *, size_t, sw_error *)
     sw_status sw_series_range(const sw_series *, sw_range *, sw_error *)
+    sw_status sw_series_rows(const sw_series *, uint64_t *, uint64_t *, sw_error *)
+    sw_status sw_series_find_row(const sw_series *, uint64_t, uint64_t *, sw_error *)
     sw_status sw_series_find(const sw_series *, uint64_t, const sw_range *, uint64_t *, sw_error *)
 
 

@@ -36,14 +36,20 @@ class DatasetInfo(NamedTuple):
 
 
 class Held(NamedTuple):
-    """Bytes of memory."""
+    """Bytes of memory, `now` and at their `peak`."""
 
     now: int
     peak: int
 
 
 class Stats(NamedTuple):
-    """What a writer or a reader takes on this rank. `memory` is the next five together."""
+    """What a writer or a reader takes on this rank.
+
+    `memory` is the sum of `buffers`, `definitions`, `step_metadata`, `caches` and `queue`.
+    `variables` are those defined, or a reader's open arrays and series. `descriptors` counts open
+    files, `disk_bytes` the dataset's size, and `skipped_steps` those that a full queue did not take.
+    `io_seconds` went into files, and `wait_seconds` into waiting for ranks, threads or steps.
+    """
 
     memory: Held
     buffers: Held

@@ -18,6 +18,7 @@ import numpy as np
 from stepwell import _display
 from stepwell._casting import cast
 from stepwell._errors import ArgumentError, MismatchError, TypeMismatchError, quote
+from stepwell._rows import Rows
 from stepwell._sequences import StepNumbers
 
 cnp.import_array()
@@ -104,6 +105,28 @@ cdef class Series(Child):
 
     cdef Array array_at(self, uint64_t position):
         return open_array(self.reader, self._step(position), self.name, True)
+
+    # ---- Rows ------------------------------------------------------------------------------------
+
+    @property
+    def rows(self):
+        """The rows of a joined variable in all steps, by their numbers."""
+        cdef c.sw_error error
+        cdef uint64_t first = 0, end = 0
+        cdef c.sw_series *series = self.enter()
+        with nogil:
+            status = c.sw_series_rows(series, &first, &end, &error)
+        self.reader.leave(status, &error)
+        return Rows(self, first, end)
+
+    def _array_with_row(self, uint64_t row):
+        cdef c.sw_error error
+        cdef uint64_t position = 0
+        cdef c.sw_series *series = self.enter()
+        with nogil:
+            status = c.sw_series_find_row(series, row, &position, &error)
+        self.reader.leave(status, &error)
+        return self.array_at(position)
 
     # ---- What is known without reading data ------------------------------------------------------
 

@@ -26,6 +26,8 @@ class Variable:
     @property
     def local(self) -> bool: ...
     @property
+    def joined(self) -> bool: ...
+    @property
     def attrs(self) -> Attributes: ...
 
 @final
@@ -81,6 +83,7 @@ class Writer:
         shape: _Dims | None = None,
         *,
         local: bool = False,
+        join: bool = False,
         ndim: SupportsIndex | None = None,
         fill: ArrayLike | None = None,
         attrs: Mapping[str, ArrayLike] | None = None,
@@ -105,10 +108,12 @@ class Writer:
         *,
         count: _Dims | None = None,
         local: bool = False,
+        join: bool = False,
         fill: ArrayLike | None = None,
         attrs: Mapping[str, ArrayLike] | None = None,
         dims: str | Sequence[str] | None = None,
     ) -> None: ...
+    def first_row(self, name: str) -> int: ...
     def _get_attributes(self, variable: Variable | None) -> dict[str, Any]: ...
     def _set_attribute(self, variable: Variable | None, name: str, value: ArrayLike) -> None: ...
     def _remove_attribute(self, variable: Variable | None, name: str) -> None: ...

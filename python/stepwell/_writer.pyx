@@ -33,7 +33,8 @@ cdef class _Definition:
     cdef c.sw_variable handle
     cdef c.sw_type type
     cdef int ndim
-    cdef tuple shape  # None if local
+    cdef c.sw_layout layout
+    cdef tuple shape  # None unless it is global
     cdef bint live
 
 
@@ -71,11 +72,13 @@ cdef _Extras add_extras(c.sw_definition *definition, fill, attrs):
     return extras
 
 
-cdef int start_definition(c.sw_definition *definition, name, bint local) except -1:
+cdef int start_definition(c.sw_definition *definition, name, bint local, bint join) except -1:
     memset(definition, 0, sizeof(c.sw_definition))
     definition.struct_size = sizeof(c.sw_definition)
     definition.name = name_text(name)
-    definition.layout = c.SW_LOCAL if local else c.SW_GLOBAL
+    if local and join:
+        raise ArgumentError("a variable cannot be both local and joined")
+    definition.layout = c.SW_LOCAL if local else c.SW_JOINED if join else c.SW_GLOBAL
     return 0
 
 
@@ -130,7 +133,7 @@ cdef class Variable:
             self.writer.channel.drop(self.definition.handle)
 
     def __repr__(self):
-        extent = "local" if self.local else self.shape
+        extent = "local" if self.local else "joined" if self.joined else self.shape
         state = "" if self.definition.live else ", undefined"
         return f"<stepwell.Variable {quote(self.name)}: {self.type} {extent}{state}>"
 
@@ -156,13 +159,18 @@ cdef class Variable:
 
     @property
     def shape(self):
-        """The global shape, or None for a local variable."""
+        """The global shape, or None for a local or joined variable."""
         return self.definition.shape
 
     @property
     def local(self):
         """Whether it has only blocks, and no global shape."""
-        return self.definition.shape is None
+        return self.definition.layout == c.SW_LOCAL
+
+    @property
+    def joined(self):
+        """Whether its blocks are rows that the commit lays end to end."""
+        return self.definition.layout == c.SW_JOINED
 
     @property
     def attrs(self):
@@ -320,24 +328,28 @@ cdef class Writer:
 
     # ---- Variables -------------------------------------------------------------------------------
 
-    def define(self, name, dtype, shape=None, *, bint local=False, ndim=None, fill=None,
-               attrs=None, dims=None):
+    def define(self, name, dtype, shape=None, *, bint local=False, bint join=False, ndim=None,
+               fill=None, attrs=None, dims=None):
         """Define a variable on this rank, until `undefine` or until the result is dropped.
 
         With no `shape` it is a scalar. A `local` variable has blocks of `ndim` dimensions (1 unless
-        given) and no global shape. Readers get `fill` where nobody wrote. `dims` names the axes.
+        given) and no global shape. With `join`, `shape` is that of one row. Readers get `fill`
+        where nobody wrote. `dims` names the axes.
         """
         cdef c.sw_definition wanted
-        cdef uint64_t sizes[c.SW_MAX_DIMS]
+        cdef uint64_t sizes[c.SW_MAX_DIMS + 1]
         cdef c.sw_error error
         cdef _Definition definition = _Definition()
         try:
-            start_definition(&wanted, name, local)
+            start_definition(&wanted, name, local, join)
             wanted.type = to_type(dtype)
             if local and shape is not None or not local and ndim is not None:
                 raise ArgumentError("a local variable takes ndim, and any other takes a shape")
             if local:
                 wanted.ndim = 1 if ndim is None else min(to_size(ndim, "ndim"), <uint64_t>1 << 30)
+            elif join:
+                wanted.ndim = 1 + (0 if shape is None else to_dims(shape, &sizes[1], "shape"))
+                sizes[0], wanted.shape = 0, sizes
             else:
                 wanted.ndim = 0 if shape is None else to_dims(shape, sizes, "shape")
                 wanted.shape = sizes
@@ -351,6 +363,7 @@ cdef class Writer:
         cdef Variable variable = Variable.__new__(Variable)
         variable.writer, variable.definition = self, definition
         definition.name, definition.type, definition.ndim = name, wanted.type, wanted.ndim
+        definition.layout = wanted.layout
         cdef c.sw_writer *writer = self.channel.enter()
         self.channel.leave(c.sw_define(writer, &wanted, &definition.handle, &error), &error)
         definition.live = True
@@ -377,11 +390,12 @@ cdef class Writer:
         """
         self.put_block(self.definition_of(variable), value, start, count, shape)
 
-    def write(self, name, value, shape=None, start=None, *, count=None, bint local=False, fill=None,
-              attrs=None, dims=None):
+    def write(self, name, value, shape=None, start=None, *, count=None, bint local=False,
+              bint join=False, fill=None, attrs=None, dims=None):
         """Define, put and undefine in one call; `shape` defaults to the value's.
 
-        If the name is defined, this is a put to it, which also sets `attrs` and `dims`.
+        With `join`, the value is rows that go after those of lower ranks and earlier puts. If the
+        name is defined, this is a put to it, which also sets `attrs` and `dims`.
         """
         cdef c.sw_definition wanted
         cdef Placement placement
@@ -389,21 +403,23 @@ cdef class Writer:
         cdef Payload payload
         cdef _Definition definition = None
         try:
-            start_definition(&wanted, name, local)
+            start_definition(&wanted, name, local, join)
             if self.defined:
                 definition = self.defined.get(name)
             if definition is not None:
                 wanted.type = definition.type
-                if definition.shape is None:
-                    wanted.layout = c.SW_LOCAL
-                elif shape is None and not local:
-                    shape = definition.shape
-            if wanted.layout == c.SW_LOCAL and shape is not None:
-                raise ArgumentError("a local variable has no shape")
+                if wanted.layout == c.SW_GLOBAL:
+                    wanted.layout = definition.layout
+                    shape = definition.shape if shape is None else shape
+            if wanted.layout != c.SW_GLOBAL and shape is not None:
+                raise ArgumentError("a local or joined variable has no shape")
+            # An empty list has no type for the other ranks to agree with.
+            if join and isinstance(value, (list, tuple)) and not value and self.in_step:
+                return
             payload = take(value, wanted.type, False)
             place(&placement, payload, start, count, shape)
             wanted.type, wanted.ndim = payload.type, payload.ndim
-            if wanted.layout == c.SW_GLOBAL:
+            if wanted.layout != c.SW_LOCAL:
                 wanted.shape = &payload.count[0] if shape is None else &placement.shape[0]
             placement.block.shape = NULL
             if dims is not None:
@@ -421,6 +437,15 @@ cdef class Writer:
         if definition is not None and definition.shape is not None:
             definition.shape = from_dims(wanted.ndim, wanted.shape)
             definition.ndim = wanted.ndim
+
+    def first_row(self, name):
+        """After a step, return the number of this rank's first row of a joined variable in it."""
+        cdef c.sw_error error
+        cdef uint64_t row = 0
+        cdef const char *text = name_text(name)
+        cdef c.sw_writer *writer = self.channel.enter()
+        self.channel.leave(c.sw_first_row(writer, text, &row, &error), &error)
+        return row
 
     cdef int put_block(self, _Definition definition, value, start, count, shape) except -1:
         cdef Placement placement

@@ -46,6 +46,7 @@ python.install_sources(
   '_parallel.py',
   '_reader.pyi',
   '_records.py',
+  '_rows.py',
   '_sequences.py',
   '_series.pyi',
   '_writer.pyi',

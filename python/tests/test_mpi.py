@@ -323,3 +323,42 @@ def test_ranks_roll_shared_shards_over_and_old_steps_go(path, aggregators):
         for step in ds.steps:
             for block in step["x"].blocks:
                 assert_same(block[:], np.full(7000 * block.rank + 1, step.index))
+
+
+@pytest.mark.parametrize(("engine", "aggregators"), [("flush", 1), ("hold", 3), ("null", 2)])
+def test_each_rank_learns_where_its_joined_rows_went(path, engine, aggregators):
+    code = f"""
+        total = 0
+        with create(aggregators={aggregators}) as out:
+            for step in range(8):
+                count = [0, 1, 300, 5][(rank + step) % 4]
+                with out.step():
+                    for i in range(count):
+                        out.write("text", [f"{{step}} {{rank}} {{i}}"], join=True)
+                    if step % 2:
+                        out.write("text", [], join=True)
+                    out.write(f"only {{rank}}", np.ones((2, 3)), join=True)
+                counts = comm.allgather(count)
+                assert out.first_row("text") == total + sum(counts[:rank])
+                assert out.first_row(f"only {{rank}}") == 2 * step
+                total += sum(counts)
+
+            def disagree():
+                with out.step():
+                    out.write("text", np.ones((1, 1 + rank // 3)), join=True)
+
+            assert all("joined rows of shape (2" in str(error) for error in errors_of(disagree))
+    """
+    mpirun(4, code, path, engine)
+    if engine == "null":
+        return
+    expected = [
+        f"{step} {rank} {i}"
+        for step in range(8)
+        for rank in range(4)
+        for i in range([0, 1, 300, 5][(rank + step) % 4])
+    ]
+    with sw.open(path) as ds:
+        rows = ds["text"].rows
+        assert list(rows) == expected
+        assert [rows[k] for k in range(0, len(rows), 37)] == expected[::37]

@@ -198,6 +198,62 @@ sw_status sw_get_series(const sw_series *series, uint64_t first, uint64_t count,
                   : SWI_NULL_ARGUMENT(error);
 }
 
+typedef struct row_span {
+    uint64_t first, end;
+} row_span;
+
+static sw_status note_rows(void *span, const sw_array *array, bool *stop, sw_error *error) {
+    const sw_array_info *info = &array->info;
+    *stop = false;
+    if (!info->joined)
+        return SW_FAIL(error, SW_E_MISMATCH, "it is not joined, so its rows have no numbers");
+    *(row_span *)span = (row_span){info->first_row, info->first_row + info->shape[0]};
+    return SW_OK;
+}
+
+static sw_status rows_at(const sw_series *series, uint64_t position, row_span *span,
+                         sw_error *error) {
+    return each_array(series, position, 1, 1, note_rows, span, error);
+}
+
+sw_status sw_series_rows(const sw_series *series, uint64_t *first, uint64_t *end, sw_error *error) {
+    row_span oldest = {0};
+    row_span newest = {0};
+    if (!series || !first || !end)
+        return SWI_NULL_ARGUMENT(error);
+    SW_TRY(rows_at(series, 0, &oldest, error));
+    SW_TRY(rows_at(series, series->positions.length - 1, &newest, error));
+    *first = oldest.first;
+    *end = newest.end;
+    return SW_OK;
+}
+
+sw_status sw_series_find_row(const sw_series *series, uint64_t row, uint64_t *position,
+                             sw_error *error) {
+    if (!series || !position)
+        return SWI_NULL_ARGUMENT(error);
+    row_span span = {0};
+    uint64_t high = series->positions.length;
+    for (uint64_t low = 0; low < high;) {
+        *position = low + (high - low) / 2;
+        SW_TRY(rows_at(series, *position, &span, error));
+        if (row < span.first)
+            high = *position;
+        else if (row >= span.end)
+            low = *position + 1;
+        else
+            return SW_OK;
+    }
+    sw_error cause;
+    if (high == 0 && sw_first_step(series->positions.reader) > 0)
+        sw_fail(&cause, SW_E_DROPPED, 0,
+                "row %" PRIu64 " was dropped; the oldest that is kept is %" PRIu64, row,
+                span.first);
+    else
+        sw_fail(&cause, SW_E_BOUNDS, 0, "no step holds row %" PRIu64, row);
+    return report(series, cause.status, &cause, SW_NEWEST, error);
+}
+
 static sw_status include_range(void *range, const sw_array *array, bool *stop, sw_error *error) {
     (void)error;
     *stop = false;

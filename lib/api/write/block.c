@@ -43,6 +43,22 @@ static sw_status place_locally(const sw_block *block, swi_checked_put *checked, 
     return SW_OK;
 }
 
+static sw_status place_joined(const sw_block *block, swi_checked_put *checked, sw_error *error) {
+    sw_engine_put *put = &checked->put;
+    int ndim = put->view.ndim;
+    if (block->start || block->shape || !block->count)
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "a block of a joined variable needs its count, and takes no start or shape");
+    put->start = swi_origin;
+    put->whole = false;
+    memcpy(checked->count, block->count, (size_t)ndim * sizeof *block->count);
+    if (memcmp(block->count + 1, put->shape + 1, (size_t)(ndim - 1) * sizeof *put->shape) == 0)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_BOUNDS, "its rows have shape %s, but the block's have %s",
+                   swi_format_dims(ndim - 1, put->shape + 1).text,
+                   swi_format_dims(ndim - 1, block->count + 1).text);
+}
+
 static sw_status place(const sw_block *block, swi_checked_put *checked, sw_error *error) {
     sw_engine_put *put = &checked->put;
     bool has_axes = block->ndim != 0 || block->start || block->count || block->memory_shape ||
@@ -55,8 +71,9 @@ static sw_status place(const sw_block *block, swi_checked_put *checked, sw_error
         return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but the block has %d",
                        put->view.ndim, block->ndim);
     }
-    SW_TRY(put->layout == SW_LOCAL ? place_locally(block, checked, error)
-                                   : place_globally(block, checked, error));
+    SW_TRY(put->layout == SW_LOCAL    ? place_locally(block, checked, error)
+           : put->layout == SW_JOINED ? place_joined(block, checked, error)
+                                      : place_globally(block, checked, error));
     put->view.count = checked->count;
     return swi_check_shape(put->view.ndim, checked->count, put->type, &put->view.elements, error);
 }

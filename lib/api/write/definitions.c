@@ -45,7 +45,8 @@ static sw_status fill_in(swi_definitions *all, const sw_definition *given, swi_d
     made->type = given->type;
     made->layout = given->layout;
     made->ndim = given->ndim;
-    if (given->layout == SW_GLOBAL)
+    made->first_row = given->first_row;
+    if (given->layout != SW_LOCAL)
         swi_add(&made->shape, given->shape, (size_t)given->ndim * sizeof(uint64_t));
     if (given->fill)
         made->fill = swi_attribute_copy(

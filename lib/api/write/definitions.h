@@ -13,6 +13,7 @@ struct swi_definition {
     sw_layout layout;
     int ndim;
     swi_bytes shape;
+    uint64_t first_row;
     sw_attribute *fill; /* its data is the value; or NULL */
     sw_compression compression;
 

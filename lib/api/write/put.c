@@ -13,6 +13,9 @@ static sw_status check_in_step(const sw_writer *writer, sw_error *error) {
 }
 
 static sw_status hand_to_engine(sw_writer *writer, const sw_engine_put *put, sw_error *error) {
+    if (put->layout == SW_JOINED && !writer->opened.engine.writer.first_row)
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot join rows",
+                       writer->opened.engine.name);
     sw_status status = writer->opened.engine.writer.put(writer->state, put, error);
     bool refused = status == SW_E_FULL || status == SW_E_ARGUMENT || status == SW_E_UNSUPPORTED;
     return refused ? status : swi_fail_step(writer, status, error, put->name.data);
@@ -49,7 +52,8 @@ static sw_status put_defined(sw_writer *writer, swi_definition *definition, cons
         .shape = definition->shape.data ? (const uint64_t *)definition->shape.data : swi_origin,
         .fill = definition->fill ? definition->fill->data : NULL,
         .compression = definition->compression,
-        .view.ndim = definition->ndim};
+        .view.ndim = definition->ndim,
+        .first_row = definition->first_row};
     SW_TRY(swi_check_block(block, data, size, &checked, error));
     bool reshapes =
         block->shape && !swi_equal(shape_bytes(put), swi_bytes_view(&definition->shape));
@@ -93,11 +97,14 @@ static bool has_same_fill(const swi_definition *definition, const sw_definition 
 static sw_status write_to_defined(sw_writer *writer, swi_definition *definition,
                                   const sw_definition *given, sw_block *block, const void *data,
                                   size_t size, sw_error *error) {
+    static const char *const layouts[] = {"global", "local", "joined"};
     SW_TRY(swi_check_same_type(given->type, definition->type, error));
     if (given->layout != definition->layout ||
-        (given->layout == SW_LOCAL && given->ndim != definition->ndim))
+        (given->layout != SW_GLOBAL && given->ndim != definition->ndim))
         return SW_FAIL(error, SW_E_ARGUMENT, "it is defined as %s, with %d dimensions",
-                       definition->layout == SW_LOCAL ? "local" : "global", definition->ndim);
+                       layouts[definition->layout], definition->ndim);
+    if (given->first_row != 0 && given->first_row != definition->first_row)
+        return SW_FAIL(error, SW_E_ARGUMENT, "first_row is not the one that it is defined with");
     if (given->fill && !has_same_fill(definition, given))
         return SW_FAIL(error, SW_E_ARGUMENT,
                        "the fill value is not the one that it is defined with");
@@ -138,7 +145,8 @@ static sw_status write_once(sw_writer *writer, const sw_definition *given,
                         .fill = definition->fill,
                         .compression = swi_params_compression(writer->opened.params, name.data),
                         .view.ndim = definition->ndim,
-                        .ends = definition->attribute_count == 0};
+                        .ends = definition->attribute_count == 0,
+                        .first_row = definition->first_row};
     SW_TRY(swi_check_block(&block, data, size, &checked, error));
     SW_TRY(hand_to_engine(writer, &checked.put, error));
     if (definition->attribute_count == 0)
@@ -156,6 +164,22 @@ sw_status sw_write(sw_writer *writer, const sw_definition *definition, const sw_
     SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
     sw_status status = write_once(writer, definition, &copy, block, data, size, &cause);
     return swi_writer_report(writer, status, &cause, copy.name, error);
+}
+
+sw_status sw_first_row(sw_writer *writer, const char *name, uint64_t *row, sw_error *error) {
+    sw_error cause;
+    if (!writer || !name || !row)
+        return SWI_NULL_ARGUMENT(error);
+    const sw_writer_ops *ops = &writer->opened.engine.writer;
+    sw_status status = SW_E_NO_VARIABLE;
+    if (writer->info.in_step)
+        status = SW_FAIL(&cause, SW_E_ORDER, "rows get their numbers when the step ends");
+    else if (ops->first_row && writer->state)
+        status = ops->first_row(writer->state, name, row, &cause);
+    if (status == SW_E_NO_VARIABLE)
+        sw_fail(&cause, status, 0, "no rank joined rows to it in the last step, or that failed");
+    cause.rank = -1;
+    return swi_report(status, &cause, writer->info.path, SW_NEWEST, name, error);
 }
 
 sw_status sw_flush(sw_writer *writer, sw_error *error) {

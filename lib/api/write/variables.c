@@ -27,17 +27,35 @@ static sw_status check_attributes(sw_writer *writer, const sw_definition *defini
     return swi_book_check_room(&(swi_attribute_book){0}, sorted, count, error);
 }
 
+static sw_status check_joined(sw_definition *definition, sw_error *error) {
+    uint64_t elements;
+    if (definition->ndim < 1 || definition->ndim > SW_MAX_DIMS)
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "a joined variable has 1 to %d dimensions, the first for its rows, not %d",
+                       SW_MAX_DIMS, definition->ndim);
+    if (definition->fill)
+        return SW_FAIL(error, SW_E_ARGUMENT, "a joined variable has no gaps, so no fill value");
+    if (!definition->shape && definition->ndim == 1)
+        definition->shape = swi_origin;
+    return swi_check_shape(definition->ndim - 1, definition->shape ? definition->shape + 1 : NULL,
+                           definition->type, &elements, error);
+}
+
 sw_status swi_check_definition(sw_writer *writer, const sw_definition *given, sw_definition *copy,
                                sw_string *name, sw_error *error) {
     uint64_t elements;
     SW_TRY(SWI_READ_SIZED(sw_definition, given, copy, error));
     SW_TRY(swi_check_name("variable", copy->name, name, error));
     SW_TRY(swi_check_type(copy->type, error));
-    if (copy->layout != SW_GLOBAL && copy->layout != SW_LOCAL)
+    if (copy->layout != SW_GLOBAL && copy->layout != SW_LOCAL && copy->layout != SW_JOINED)
         return SW_FAIL(error, SW_E_ARGUMENT, "%d is not a layout", (int)copy->layout);
     if (copy->layout == SW_LOCAL)
         copy->shape = swi_origin;
-    SW_TRY(swi_check_shape(copy->ndim, copy->shape, copy->type, &elements, error));
+    SW_TRY(copy->layout == SW_JOINED
+               ? check_joined(copy, error)
+               : swi_check_shape(copy->ndim, copy->shape, copy->type, &elements, error));
+    if (copy->first_row > (copy->layout == SW_JOINED ? INT64_MAX : 0))
+        return SW_FAIL(error, SW_E_ARGUMENT, "first_row is for joined variables, and below 2^63");
     SW_TRY(swi_check_fill(copy->type, copy->fill, copy->fill_size, error));
     return check_attributes(writer, copy, error);
 }

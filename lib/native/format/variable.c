@@ -5,6 +5,10 @@
 
 #define LOCAL 1U
 #define HAS_FILL 2U
+#define JOINED 4U
+
+/* Type, flags and dimensions. */
+#define DESCRIPTION_HEAD 3
 
 /* The room that an item takes at most, its extents aside. */
 #define ITEM_VARINTS (2 * SW_MAX_DIMS + 12)
@@ -21,10 +25,27 @@ void swi_add_description(swi_bytes *bytes, const sw_engine_put *put) {
     if (!at)
         return;
     *at++ = (char)put->type;
-    *at++ = (char)((put->layout == SW_LOCAL ? LOCAL : 0) | (put->fill ? HAS_FILL : 0));
+    *at++ = (char)((put->layout == SW_LOCAL ? LOCAL : 0) | (put->layout == SW_JOINED ? JOINED : 0) |
+                   (put->fill ? HAS_FILL : 0));
     *at++ = (char)put->view.ndim;
-    at = swi_put_varints(at, put->layout == SW_GLOBAL ? put->view.ndim : 0, put->shape);
+    if (put->layout == SW_JOINED)
+        at =
+            swi_put_varints(swi_put_varint(at, put->first_row), put->view.ndim - 1, put->shape + 1);
+    else if (put->layout == SW_GLOBAL)
+        at = swi_put_varints(at, put->view.ndim, put->shape);
     swi_end_record(bytes, put->fill ? swi_put_blob(at, fill) : at);
+}
+
+bool swi_is_joined(sw_string description) {
+    return description.size > DESCRIPTION_HEAD && description.data[1] & JOINED;
+}
+
+void swi_add_renumbered(swi_bytes *bytes, sw_string description, uint64_t first_row) {
+    swi_parser parser = swi_parse(description);
+    swi_add(bytes, swi_take(&parser, DESCRIPTION_HEAD).data, DESCRIPTION_HEAD);
+    swi_take_varint(&parser);
+    swi_add_varint(bytes, first_row);
+    swi_add(bytes, parser.at, parser.left);
 }
 
 static bool fill_fits(sw_type type, sw_string fill) {
@@ -37,12 +58,19 @@ bool swi_parse_description(sw_string bytes, swi_description *description) {
     swi_parser parser = swi_parse(bytes);
     description->type = (sw_type)swi_take_u8(&parser);
     unsigned flags = swi_take_u8(&parser);
-    description->layout = flags & LOCAL ? SW_LOCAL : SW_GLOBAL;
+    description->layout = flags & LOCAL ? SW_LOCAL : flags & JOINED ? SW_JOINED : SW_GLOBAL;
     description->has_fill = flags & HAS_FILL;
     description->ndim = (int)swi_take_at_most(&parser, SW_MAX_DIMS);
     size_t element_size = sw_type_size(description->type);
     int axes = flags & LOCAL ? 0 : description->ndim;
     swi_take_varints(&parser, axes, description->shape);
+    description->first_row = 0;
+    if (flags & JOINED) {
+        if (axes == 0 || description->shape[0] > INT64_MAX)
+            return false;
+        description->first_row = description->shape[0];
+        description->shape[0] = 0;
+    }
     description->fill = description->has_fill ? swi_take_blob(&parser) : (sw_string){0};
     uint64_t elements;
     return !parser.failed && element_size > 0 &&
@@ -83,7 +111,8 @@ void swi_add_block_details(swi_bytes *bytes, const sw_engine_put *put, const sw_
     if (!at)
         return;
     at = swi_put_varints(at, put->layout == SW_GLOBAL ? put->view.ndim : 0, put->start);
-    at = put_range(swi_put_varints(at, put->view.ndim, put->view.count), range);
+    at = swi_put_varints(at, put->layout == SW_JOINED ? 1 : put->view.ndim, put->view.count);
+    at = put_range(at, range);
     *at++ = (char)storage->codec;
     *at++ = (char)storage->width;
     *at++ = (char)storage->chunk_shift;
@@ -105,9 +134,18 @@ void swi_add_group(swi_bytes *items, const swi_description *description, const s
     int axes = description->layout == SW_GLOBAL ? description->ndim : 0;
     char *at =
         swi_put_varints(item, 3, (uint64_t[]){group->level, group->first_rank, group->last_rank});
-    at = swi_put_varints(swi_put_varints(at, axes, group->start), axes, group->count);
+    at = swi_put_varints(at, axes, group->start);
+    at = swi_put_varints(at, description->layout == SW_JOINED ? 1 : axes, group->count);
     at = swi_put_ref(swi_put_varint(put_range(at, &group->range), group->blocks), group->page);
     swi_add_blob(items, (sw_string){item, (size_t)(at - item)});
+}
+
+static void take_rows(swi_parser *parser, const swi_description *description, swi_item *item) {
+    for (int axis = 0; axis < description->ndim; axis++) {
+        item->start[axis] = 0;
+        item->count[axis] = description->shape[axis];
+    }
+    item->count[0] = swi_take_at_most(parser, INT64_MAX);
 }
 
 static void take_box(swi_parser *parser, const swi_description *description, swi_item *item) {
@@ -161,7 +199,10 @@ void swi_take_item(swi_parser *items, const swi_description *description, swi_it
         item->base = swi_take_at_most(&parser, INT64_MAX);
     else
         item->last_rank = swi_take_at_most(&parser, INT32_MAX);
-    take_box(&parser, description, item);
+    if (description->layout == SW_JOINED)
+        take_rows(&parser, description, item);
+    else
+        take_box(&parser, description, item);
     item->range = take_range(&parser, description->type);
     if (item->level == 0) {
         item->blocks = 1;
@@ -209,7 +250,10 @@ bool swi_summarise_items(sw_string items, const swi_description *description, sw
         group->level = (unsigned)swi_max(group->level, item.level + 1);
         group->first_rank = swi_min(group->first_rank, item.first_rank);
         group->last_rank = swi_max(group->last_rank, item.last_rank);
-        include_box(description->ndim, group, &item);
+        if (description->layout != SW_JOINED)
+            include_box(description->ndim, group, &item);
+        else if ((group->count[0] += item.count[0]) > INT64_MAX)
+            return false;
         swi_range_include(&group->range, &item.range);
     }
     return items.size > 0;
@@ -232,10 +276,13 @@ sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_i
     variable->parts = swi_take_blob(&parser);
     if (!described || parser.failed)
         return SWI_MALFORMED(error, "its entry in file \"catalog\"");
+    bool local = description->layout == SW_LOCAL;
     *info = (sw_array_info){.type = description->type,
-                            .layout = description->layout,
+                            .layout = local ? SW_LOCAL : SW_GLOBAL,
                             .ndim = description->ndim,
-                            .shape = description->layout == SW_GLOBAL ? description->shape : NULL};
+                            .shape = local ? NULL : description->shape,
+                            .joined = description->layout == SW_JOINED,
+                            .first_row = description->first_row};
     if (description->has_fill) {
         info->fill = &variable->fill;
         if (swi_is_text(info->type))
@@ -243,13 +290,20 @@ sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_i
         else
             memcpy(&variable->fill, description->fill.data, description->fill.size);
     }
+    uint64_t rows = 0;
     variable->part_count = 0;
     for (parser = swi_parse(variable->parts); parser.left > 0; variable->part_count++) {
         swi_item summary;
         if (!swi_summarise_items(swi_take_part(&parser).items, description, &summary) ||
-            __builtin_add_overflow(info->blocks, summary.blocks, &info->blocks))
+            __builtin_add_overflow(info->blocks, summary.blocks, &info->blocks) ||
+            (info->joined && (rows += summary.count[0]) > INT64_MAX))
             return SWI_MALFORMED(error, "its list of blocks in file \"catalog\"");
         swi_range_include(&info->range, &summary.range);
     }
-    return SW_OK;
+    if (!info->joined)
+        return SW_OK;
+    variable->description.shape[0] = rows;
+    return swi_count_elements(info->ndim, info->shape, sw_type_size(info->type), &rows)
+               ? SW_OK
+               : SWI_MALFORMED(error, "its number of rows");
 }

@@ -11,13 +11,20 @@ typedef struct swi_description {
     sw_type type;
     sw_layout layout;
     int ndim;
-    uint64_t shape[SW_MAX_DIMS]; /* unused with SW_LOCAL */
+    uint64_t
+        shape[SW_MAX_DIMS]; /* unused with SW_LOCAL; with SW_JOINED, its blocks give the first */
+    uint64_t first_row;
     bool has_fill;
     sw_string fill; /* the element's bytes, or a string's text */
 } swi_description;
 
 void swi_add_description(swi_bytes *bytes, const sw_engine_put *put);
 bool swi_parse_description(sw_string bytes, swi_description *description);
+
+bool swi_is_joined(sw_string description);
+
+/* Copies the description of a joined variable, with another first row. */
+void swi_add_renumbered(swi_bytes *bytes, sw_string description, uint64_t first_row);
 
 /* How a block's payload is stored: cut into extents, and those into chunks. */
 typedef struct swi_storage {
@@ -33,7 +40,7 @@ typedef struct swi_item {
     unsigned level;
     uint64_t first_rank, last_rank;
     uint64_t blocks;
-    uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS];
+    uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS]; /* a joined one starts where the last ended */
     sw_range range;
 
     swi_ref page; /* a group's */

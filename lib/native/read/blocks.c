@@ -26,7 +26,7 @@ typedef struct blocks {
     swi_cache *cache;
     const swi_description *description;
     const sw_block_filter *filter;
-    uint64_t index;
+    uint64_t index, row;
     bool moved; /* the first part has given an item since it was put in its place */
     swi_item item;
     sw_block_info info;
@@ -99,7 +99,7 @@ sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **res
     self->cache = cache;
     self->description = &variable->description;
     self->filter = filter;
-    self->index = 0;
+    self->index = self->row = 0;
     self->moved = false;
     self->first = self->end = self->parts;
     for (swi_parser parts = swi_parse(variable->parts); parts.left > 0; self->end++) {
@@ -141,6 +141,11 @@ sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *er
         swi_take_item(&from->items, self->description, &self->item);
         if (from->items.failed || (from->group && item->level >= from->group->level))
             return SWI_MALFORMED(error, "a list of blocks");
+        if (self->description->layout == SW_JOINED) {
+            self->item.start[0] = self->row;
+            if (item->count[0] > self->description->shape[0] - self->row)
+                return SWI_MALFORMED(error, "a list of blocks");
+        }
         bool wanted = is_wanted(self);
         if (item->level > 0 && (wanted || !is_unbroken(self))) {
             SW_TRY(enter_group(self, from, error));
@@ -153,6 +158,7 @@ sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *er
             *block = &self->info;
         }
         self->index += item->blocks;
+        self->row += self->description->layout == SW_JOINED ? item->count[0] : 0;
     }
     return SW_OK;
 }

@@ -12,7 +12,8 @@
 
 typedef struct verdict {
     uint64_t rejected_attribute;
-    uint32_t failed, closed, broken, sync_due;
+    uint32_t joined_names;
+    uint8_t failed, closed, broken, sync_due;
 } verdict;
 
 static sw_status send_stage(swi_store *store, bool with_stage, swi_merge *merge, sw_error *error) {
@@ -52,7 +53,8 @@ static sw_status tabulate(swi_store *store, swi_plan plan, sw_status status,
     for (uint64_t shard = 1; shard < store->topology.shards; shard++)
         SW_TRY(swi_merge_add(&tabulator->merge, &store->to_root.streams[shard].source, error));
     SW_TRY(swi_callers_check(&store->tidings.callers, error));
-    tabulator->step = store->setup->first_step + store->root->checked_steps;
+    tabulator->step = store->setup->first_step + store->root->accepted_steps;
+    swi_tally_begin(&tabulator->tally, tabulator->step, tabulator->step - store->waiting);
     if (plan.call == SW_CALL_END_STEP)
         swi_ledger_raise_floor(&tabulator->ledger);
     return swi_tabulate(tabulator, contents, error);
@@ -64,7 +66,6 @@ static sw_status commit(swi_store *store, swi_plan plan, const swi_step_contents
     swi_journal *journal = &root->journal;
     if (store->stage.policy == SW_STORE_CHECK) {
         sw_status status = swi_tabulator_announce(&root->tabulator, plan.call, error);
-        root->checked_steps += plan.call == SW_CALL_END_STEP;
         journal->broken = status != SW_OK;
         swi_appender_restart(&journal->catalog, 0);
         return status;
@@ -102,12 +103,15 @@ static verdict judge(swi_store *store, swi_plan plan, sw_status status, sw_error
     if (status == SW_OK)
         status = commit(store, plan, &contents, error);
     swi_ledger_conclude(&store->root->tabulator.ledger, status == SW_OK);
+    swi_tally_conclude(&store->root->tabulator.tally, status == SW_OK);
+    store->root->accepted_steps += status == SW_OK && plan.call == SW_CALL_END_STEP;
     if (status != SW_OK) {
         swi_claim_failure(store->setup->comm, error);
         swi_journal_roll_back(journal);
     }
     note_lost_writes(store);
     verdict result = {.rejected_attribute = tidings->rejected_attribute,
+                      .joined_names = store->root->tabulator.tally.names,
                       .failed = status != SW_OK,
                       .closed = tidings->callers.rank[SW_CALL_CLOSE] != SWI_NOBODY,
                       .broken = tidings->broken || journal->broken ||
@@ -199,6 +203,18 @@ static sw_status share_verdict(sw_comm *world, verdict *result, sw_error *error)
     return status;
 }
 
+static sw_status number_rows(swi_store *store, uint32_t names, sw_error *error) {
+    if (names == 0)
+        return SW_OK;
+    double start = swi_now();
+    sw_string first_rows =
+        store->root ? swi_bytes_view(&store->root->tabulator.tally.first_rows) : (sw_string){0};
+    sw_status status =
+        swi_joins_number(&store->stage.joins, store->setup->comm, names, first_rows, error);
+    swi_count_since(SW_COUNT_WAIT_NANOSECONDS, start);
+    return status;
+}
+
 static sw_status run_round(swi_store *store, sw_round *round, sw_error *error) {
     sw_comm *world = store->setup->comm;
     store->tidings = (swi_tidings){swi_callers_of(round->call, world->rank), 0, store->broken};
@@ -215,12 +231,15 @@ static sw_status run_round(swi_store *store, sw_round *round, sw_error *error) {
     round->closed = round->call == SW_CALL_CLOSE;
     round->broken = store->broken = true;
     SW_TRY(share_verdict(world, &result, error));
+    if (result.failed || plan.call == SW_CALL_END_STEP)
+        swi_bytes_reset(&store->stage.joins.first_rows);
     if (result.failed) {
         SW_TRY(world->broadcast(world, 0, error, sizeof *error, error));
         if (!result.broken)
             SW_TRY(roll_back_shard(store, error));
     } else {
         note_success(store, plan);
+        SW_TRY(number_rows(store, result.joined_names, error));
     }
     if (result.failed || plan.takes_stage)
         swi_stage_clear(&store->stage);

@@ -130,9 +130,14 @@ static sw_status add_record(swi_stage *stage, sw_string name, const swi_record_h
 sw_status swi_stage_put(swi_stage *stage, const sw_engine_put *put, sw_error *error) {
     swi_encoder *encoder = &stage->encoder;
     swi_record_head head = {.kind = SWI_BLOCK_RECORD, .whole = put->whole, .ends = put->ends};
+    uint64_t *rows = NULL;
+    if (put->layout == SW_JOINED)
+        SW_TRY(swi_joins_prepare(&stage->joins, put->name, &rows, error));
     swi_bytes_clear(&stage->extents);
     SW_TRY(swi_encoder_start(encoder, put, stage->policy != SW_STORE_CHECK, error));
     SW_TRY(place_block(stage, put, &head, error));
+    if (rows)
+        *rows += put->view.count[0];
     head.digest = encoder->digest;
     encoder->storage.extents = swi_bytes_view(&stage->extents);
 
@@ -160,6 +165,7 @@ sw_status swi_stage_attributes(swi_stage *stage, const sw_engine_attributes *new
 void swi_stage_clear(swi_stage *stage) {
     swi_outlet_drop_pending(&stage->outlet);
     swi_sorter_clear(&stage->records);
+    swi_joins_clear(&stage->joins);
     stage->charged = stage->first_buffered = 0;
     stage->shrunk = false;
 }
@@ -167,6 +173,7 @@ void swi_stage_clear(swi_stage *stage) {
 void swi_stage_free(swi_stage *stage) {
     swi_outlet_free(&stage->outlet);
     swi_sorter_free(&stage->records);
+    swi_joins_free(&stage->joins);
     swi_encoder_free(&stage->encoder);
     swi_bytes_free(&stage->extents);
     swi_bytes_free(&stage->description);

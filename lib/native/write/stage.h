@@ -4,6 +4,7 @@
 #define SWI_STAGE_H
 
 #include "native/write/encoder.h"
+#include "native/write/joins.h"
 #include "native/write/outlet.h"
 #include "sort/sorter.h"
 
@@ -30,6 +31,7 @@ typedef struct swi_stage {
     size_t first_buffered; /* records before this one have their place in the shard */
     bool shrunk;           /* in this step, the buffer has given back its spare memory */
     swi_sorter records;
+    swi_joins joins;
 
     swi_encoder encoder;
     swi_bytes extents, description, body;

@@ -28,9 +28,11 @@ static sw_status open_root(swi_store *store, swi_inheritance *inheritance, sw_er
     journal->catalog.file = &journal->catalog_file;
     swi_tabulator_init(&root->tabulator, &journal->catalog, &store->tidings.rejected_attribute);
     root->synced_at = swi_now();
-    if (has_files(store))
+    if (has_files(store)) {
         SW_TRY(swi_open_dataset(store->setup, store->topology.shards, &store->folder, journal,
                                 inheritance, error));
+        root->tabulator.tally.history = swi_indexer_dataset(journal->indexer);
+    }
     return swi_ledger_start(&root->tabulator.ledger, swi_bytes_view(&inheritance->attributes),
                             journal->header.attributes, inheritance->floor, error);
 }
@@ -148,6 +150,10 @@ sw_status sw_store_attributes(void *store, const sw_engine_attributes *news, sw_
 
 sw_status sw_store_flush(void *store, sw_error *error) {
     return swi_stage_flush(&((swi_store *)store)->stage, error);
+}
+
+sw_status sw_store_first_row(void *store, const char *name, uint64_t *row, sw_error *error) {
+    return swi_joins_first_row(&((swi_store *)store)->stage.joins, swi_string(name), row, error);
 }
 
 void sw_store_free(void *state, bool alone) {

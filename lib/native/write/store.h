@@ -14,7 +14,7 @@ typedef struct swi_root {
     swi_journal journal;
     swi_tabulator tabulator;
     sw_store_observer observer;
-    uint64_t checked_steps; /* with SW_STORE_CHECK, which has no journal to count them */
+    uint64_t accepted_steps; /* since opening */
     double synced_at;
 } swi_root;
 

@@ -94,6 +94,11 @@ static spelt spell(sw_string bytes) {
     if (description.layout == SW_LOCAL)
         (void)snprintf(result.text, sizeof result.text, "%s in local blocks of %d dimensions%s",
                        type, description.ndim, fill);
+    else if (description.layout == SW_JOINED)
+        (void)snprintf(result.text, sizeof result.text,
+                       "%s in joined rows of shape %s, with first_row %" PRIu64, type,
+                       swi_format_dims(description.ndim - 1, description.shape + 1).text,
+                       description.first_row);
     else
         (void)snprintf(result.text, sizeof result.text, "%s of shape %s%s", type,
                        swi_format_dims(description.ndim, description.shape).text, fill);

@@ -47,14 +47,35 @@ static sw_status show_variable(swi_tabulator *self, sw_string set, sw_error *err
     return status;
 }
 
+static sw_status make_entry(swi_tabulator *self, sw_string description, swi_ref attributes,
+                            sw_error *error) {
+    swi_bytes_clear(&self->entry);
+    swi_add_variable(&self->entry, description, attributes, swi_bytes_view(&self->parts));
+    return swi_bytes_check(&self->entry, error);
+}
+
+/* The entry has the first row that the ranks asked for, and gets the real one. */
+static sw_status number_rows(swi_tabulator *self, swi_ref attributes, sw_error *error) {
+    const swi_summary *agreed = &self->agreement.summary;
+    swi_variable variable;
+    sw_array_info info;
+    if (swi_parse_variable(swi_bytes_view(&self->entry), &variable, &info, error) != SW_OK)
+        return SW_FAIL(error, SW_E_ARGUMENT, "variable %s has more rows than an array can hold",
+                       swi_quote(agreed->name.data).text);
+    SW_TRY(swi_tally_add(&self->tally, agreed->name, info.shape[0], &info.first_row, error));
+    swi_bytes_clear(&self->renumbered);
+    swi_add_renumbered(&self->renumbered, agreed->description, info.first_row);
+    SW_TRY(swi_bytes_check(&self->renumbered, error));
+    return make_entry(self, swi_bytes_view(&self->renumbered), attributes, error);
+}
+
 static sw_status add_variable(swi_tabulator *self, const swi_attribute_state *attributes,
                               swi_step_contents *contents, sw_error *error) {
     const swi_summary *agreed = &self->agreement.summary;
     SW_TRY(swi_bytes_check(&self->parts, error));
-    swi_bytes_clear(&self->entry);
-    swi_add_variable(&self->entry, agreed->description, attributes->ref,
-                     swi_bytes_view(&self->parts));
-    SW_TRY(swi_bytes_check(&self->entry, error));
+    SW_TRY(make_entry(self, agreed->description, attributes->ref, error));
+    if (swi_is_joined(agreed->description))
+        SW_TRY(number_rows(self, attributes->ref, error));
     contents->names_digest = swi_hash(agreed->name, contents->names_digest);
     contents->name_bytes += agreed->name.size;
     SW_TRY(swi_table_add(&self->table, agreed->name, swi_bytes_view(&self->entry), error));
@@ -111,9 +132,11 @@ sw_status swi_tabulator_announce(swi_tabulator *self, sw_call call, sw_error *er
 void swi_tabulator_free(swi_tabulator *self) {
     swi_merge_free(&self->merge);
     swi_ledger_free(&self->ledger);
+    swi_tally_free(&self->tally);
     swi_table_free(&self->table);
     swi_agreement_free(&self->agreement);
     swi_bytes_free(&self->dataset_changes);
     swi_bytes_free(&self->parts);
+    swi_bytes_free(&self->renumbered);
     swi_bytes_free(&self->entry);
 }

@@ -5,18 +5,20 @@
 #include "native/format/table_writer.h"
 #include "native/write/journal.h"
 #include "native/write/ledger.h"
+#include "native/write/tally.h"
 #include "sort/merge.h"
 
 typedef struct swi_tabulator {
     swi_merge merge; /* the caller adds the sources, each tagged with its shard */
     swi_ledger ledger;
+    swi_tally tally;
     const sw_store_observer *observer;
     uint64_t step;             /* for the observer */
     swi_bytes dataset_changes; /* likewise */
 
     swi_table_writer table;
     swi_agreement agreement;
-    swi_bytes parts, entry;
+    swi_bytes parts, renumbered, entry;
 } swi_tabulator;
 
 /* It starts as all zero. */
