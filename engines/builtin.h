@@ -4,6 +4,12 @@
 
 #include <stepwell_engine.h>
 
-extern const sw_engine swi_flush_engine, swi_hold_engine, swi_null_engine;
+extern const sw_engine swi_flush_engine, swi_hold_engine, swi_null_engine, swi_stream_engine;
+
+/* Whether the file at `path` is where a stream's writer waits, or waited, for its readers. */
+bool swi_is_stream_contact(const char *path);
+
+/* Removes such a file if its writer is dead, so that it stands in no engine's way. */
+void swi_remove_stale_contact(const char *path);
 
 #endif

@@ -1,2 +1,14 @@
 builtin_engine_sources = files('flush/flush.c', 'hold/hold.c', 'null/null.c')
+builtin_engine_sources += files(
+  'stream/array.c',
+  'stream/contact.c',
+  'stream/contents.c',
+  'stream/inbox.c',
+  'stream/options.c',
+  'stream/packing.c',
+  'stream/queue.c',
+  'stream/reader.c',
+  'stream/region.c',
+  'stream/writer.c',
+)
 builtin_engine_include = include_directories('.')

@@ -62,6 +62,45 @@ SW_API void sw_count(sw_counter counter, int64_t amount);
 
 typedef struct sw_comm sw_comm;
 
+/* Messages between the ranks of one communicator and those of another, its peers. No call waits.
+ * Messages from one rank to another are matched in order, and hold less than 2 GiB. */
+typedef struct sw_link sw_link;
+
+#define SW_LINK_ANY (-1) /* as a tag to receive or probe, or a peer to probe */
+
+/* A send or a receive that is under way; 0 once it has ended. Until then its memory is in use. */
+typedef uint64_t sw_transfer;
+
+typedef struct sw_envelope {
+    bool found;
+    int from, tag;
+    size_t size;
+} sw_envelope;
+
+struct sw_link {
+    int peers;
+    /* A `paced` send does not end before the peer has begun to receive it. With `transfer` NULL,
+     * either ends unwatched. */
+    sw_status (*send)(sw_link *link, int to, int tag, const void *data, size_t size, bool paced,
+                      sw_transfer *transfer, sw_error *error);
+    sw_status (*receive)(sw_link *link, int from, int tag, void *data, size_t size,
+                         sw_transfer *transfer, sw_error *error);
+    sw_status (*probe)(sw_link *link, int from, int tag, sw_envelope *envelope, sw_error *error);
+    sw_status (*test)(sw_link *link, sw_transfer *transfer, sw_error *error);
+    /* Lets a transfer end unwatched. `memory`, unless NULL, is allocated memory that it may still
+     * use, and so is never freed. */
+    void (*forget)(sw_link *link, sw_transfer *transfer, void *memory);
+    /* Local. It must be `alone` if a message may yet come, even to a receive that is under way. */
+    void (*release)(sw_link *link, bool alone);
+};
+
+/* How another communicator finds this one. */
+typedef struct sw_address {
+    uint64_t job; /* differs between jobs, as far as their launcher tells */
+    int64_t rank; /* in the whole job */
+    char port[1024];
+} sw_address;
+
 #define SW_COMM_NONE (-1) /* as a colour: join no part */
 #define SW_COMM_NODE (-2) /* as everybody's colour: one part for each node */
 
@@ -87,6 +126,13 @@ struct sw_comm {
     sw_status (*share)(sw_comm *comm, void **memory, sw_error *error);
     /* Frees the communicator. With `alone` it is local, and may leave MPI objects behind. */
     void (*release)(sw_comm *comm, bool alone);
+
+    /* These are NULL if the job can have no other ranks. The first is for rank 0 only. */
+    sw_status (*address)(sw_comm *comm, sw_address *address, sw_error *error);
+    /* Collective over this communicator and another with none of its ranks, of which one is the
+     * host. It has no timeout. `other` counts on rank 0. The link may outlive both. */
+    sw_status (*meet)(sw_comm *comm, const sw_address *other, bool host, sw_link **link,
+                      sw_error *error);
 };
 
 /* As the functions of stepwell_mpi.h. They take over `comm`, also on failure; NULL means serial. */
@@ -148,6 +194,8 @@ typedef struct sw_engine_setup {
     /* For it to report each attribute of the dataset that it appends to. */
     sw_status (*inherit)(void *context, const sw_attribute *attribute, sw_error *error);
     void *context;
+
+    double timeout; /* as in sw_options */
 } sw_engine_setup;
 
 /* ---- Writing --------------------------------------------------------------------------------- */
@@ -336,6 +384,8 @@ typedef struct sw_reader_ops {
     /* As sw_first_step; may be NULL. The library refuses earlier steps by itself. */
     uint64_t (*first_step)(const void *reader);
 
+    /* All of sw_wait_step, for an engine that reads only in order. If NULL, the library polls. */
+    sw_status (*wait)(void *reader, uint64_t step, double timeout, sw_error *error);
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */

@@ -19,7 +19,11 @@ SW_API sw_status sw_writer_open_mpi(MPI_Comm comm, const char *path, sw_mode mod
                                     const sw_options *options, sw_writer **writer, sw_error *error);
 
 /* Collective; as sw_reader_open. Only rank 0 touches the dataset, and all ranks start with the same
- * steps. Every later call on the reader is local, closing included. */
+ * steps. Every later call on the reader is local, closing included.
+ *
+ * The reader of a stream holds one step at a time: the one that sw_wait_step last brought. That
+ * call gives SW_E_NO_STEP for a step that was discarded. It uses MPI, so close it before
+ * MPI_Finalize. */
 SW_API sw_status sw_reader_open_mpi(MPI_Comm comm, const char *path, const sw_options *options,
                                     sw_reader **reader, sw_error *error);
 

@@ -144,6 +144,7 @@ if mpi_dep.found()
     'stepwell-mpi',
     'mpi/mpi_comm.c',
     'mpi/stats.c',
+    'mpi/mpi_link.c',
     include_directories: core_include,
     dependencies: [stepwell_dep, mpi_dep],
     gnu_symbol_visibility: 'hidden',

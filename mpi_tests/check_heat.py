@@ -49,6 +49,16 @@ def check(given, folder):
         config.write_text(json.dumps(json.loads(given.config.read_text()) | settings))
 
     expected = expected_report()
+    if json.loads(given.config.read_text()).get("engine") == "stream":
+        reader = [":", "-n", "2", given.heat_read]
+        for engine in ("stream", "flush"):
+            configure(engine=engine)
+            said = launch(3, given.heat, *size, f"--steps={STEPS}", dataset, config, *reader)
+            said.remove(f"{dataset}: wrote {STEPS} of its {STEPS} steps")
+            assert said == expected, said
+            assert dataset.exists() == (engine == "flush")
+        return
+
     for aggregators, codec in [(1, "zlib"), (2, "zstd"), (4, "lz4")]:
         configure(aggregators=aggregators, compression=codec)
         launch(4, given.heat, *size, f"--steps={STEPS}")

@@ -64,3 +64,30 @@ foreach engine, arguments : engine_arguments
     kwargs: mpi_test_options,
   )
 endforeach
+
+stream_tests = {}
+foreach name : ['stream', 'stream_limits']
+  program = executable(f'test_@name@', f'test_@name@.c', 'sides.c', dependencies: team_dep)
+  stream_tests += {name: [program]}
+endforeach
+# As under a launcher that is not Open MPI's own, where the two sides meet in another way.
+stream_tests += {'stream without ports': ['env', '-u', 'OMPI_COMM_WORLD_SIZE', stream_tests['stream']]}
+foreach name, command : stream_tests
+  test(
+    name,
+    mpirun,
+    args: ['-n', '5', command],
+    env: mpi_env,
+    suite: name == 'stream without ports' ? ['mpi', 'unsanitized'] : 'mpi',
+    kwargs: mpi_test_options,
+  )
+endforeach
+
+test(
+  'heat on stream',
+  find_program('python3'),
+  args: [files('check_heat.py'), mpirun.full_path(), heat, heat_read, files('../examples/params/stream.json')],
+  env: mpi_env,
+  suite: ['mpi', 'unsanitized'],
+  kwargs: mpi_test_options,
+)

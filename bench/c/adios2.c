@@ -1,7 +1,8 @@
 /* ADIOS2. The settings are the engine, a space, and its parameters: "BP5 NumAggregators=2,...".
- * One more parameter is ours: with ReadAhead=true a reader gets many steps in each call, because
- * BP4's time to read step by step grows with the square of their number.
- * Only bench/run compiles this, against the peers that it installs. */
+ * Two more parameters are ours. Locked=true promises that every step has the same blocks and
+ * selections, which SSC gains from. With ReadAhead=true a reader gets many steps in each call,
+ * because BP4's time to read step by step grows with the square of their number. Only bench/run
+ * compiles this, against the peers that it installs. */
 #include "store.h"
 
 #ifdef WITH_PEERS
@@ -31,7 +32,7 @@ static void check(bool succeeded) {
 static store *open_engine(const job *work, adios2_mode mode) {
     store *self = allocate(sizeof *self + work->variables * sizeof(adios2_variable *));
     *self = (store){.work = work, .start = work->rank * work->elements};
-    self->adios = adios2_init_mpi(MPI_COMM_WORLD);
+    self->adios = adios2_init_mpi(work->comm);
     self->io = adios2_declare_io(self->adios, "bench");
     char *engine = strdup(work->settings), *parameters = engine ? strchr(engine, ' ') : NULL;
     if (parameters) {
@@ -59,6 +60,8 @@ store *open_writer(const job *work) {
                                    &self->start, &work->elements, adios2_constant_dims_true);
         check(self->variables[i]);
     }
+    if (strstr(work->settings, "Locked=true"))
+        check(!adios2_lock_writer_definitions(self->engine));
     return self;
 }
 
@@ -105,6 +108,8 @@ void read_step(store *self, size_t step, double *blocks) {
         return;
     }
     begin_step(self, adios2_step_mode_read);
+    if (step == 0 && strstr(self->work->settings, "Locked=true"))
+        check(!adios2_lock_reader_selections(self->engine));
     for (size_t i = 0; i < self->work->variables; i++)
         check(!adios2_get(self->engine, my_part_of(self, i), blocks + i * self->work->elements,
                           adios2_mode_deferred));

@@ -6,6 +6,9 @@
  *        Before each step it computes for COMPUTE_MS, which neither time includes.
  * read   times open to close, and looks at the first element of each block.
  * check  reads, and compares every element.
+ * stream half of the ranks write and the others read. It times from when both have opened to the
+ *        reading of the last step. `stream-check` also compares every element. SETTINGS may
+ *        be WRITERS|READERS.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -77,18 +80,25 @@ static double compute(double seconds) {
     return now - start;
 }
 
-static void write_all(double *blocks, double compute_seconds) {
+static void fill(double *blocks) {
     for (size_t i = 0; i < work.variables * work.elements; i++)
         blocks[i] = value_at(i);
+}
 
+static void stamp_and_write(store *writer, size_t step, double *blocks) {
+    for (size_t variable = 0; variable < work.variables; variable++)
+        blocks[variable * work.elements] = stamp_of(step, variable);
+    write_step(writer, step, blocks);
+}
+
+static void write_all(double *blocks, double compute_seconds) {
+    fill(blocks);
     double start = time_on_all_ranks();
     store *writer = open_writer(&work);
     for (size_t step = 0; step < work.steps; step++) {
         if (compute_seconds > 0)
             start += compute(compute_seconds);
-        for (size_t variable = 0; variable < work.variables; variable++)
-            blocks[variable * work.elements] = stamp_of(step, variable);
-        write_step(writer, step, blocks);
+        stamp_and_write(writer, step, blocks);
     }
     close_store(writer);
     double closed = time_on_all_ranks();
@@ -125,6 +135,39 @@ static void read_all(double *blocks, bool thorough) {
         printf("{\"seconds\": %.9f}\n", closed - start);
 }
 
+static void stream_all(double *blocks, char *settings, bool thorough) {
+    if (work.ranks % 2 != 0)
+        die("a stream needs an even number of ranks");
+    work.ranks /= 2;
+    bool writes = work.rank < work.ranks;
+    work.rank %= work.ranks;
+    MPI_Comm_split(MPI_COMM_WORLD, writes, 0, &work.comm);
+    char *bar = strchr(settings, '|');
+    if (bar) {
+        *bar = '\0';
+        work.settings = writes ? settings : bar + 1;
+    }
+    if (writes)
+        fill(blocks);
+
+    store *side = writes ? open_writer(&work) : open_reader(&work);
+    double start = time_on_all_ranks();
+    for (size_t step = 0; step < work.steps; step++) {
+        if (writes) {
+            stamp_and_write(side, step, blocks);
+        } else {
+            read_step(side, step, blocks);
+            check_step(step, blocks, thorough);
+        }
+    }
+    double seconds = MPI_Wtime() - start;
+    close_store(side);
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    if (writes && work.rank == 0)
+        printf("{\"seconds\": %.9f}\n", seconds);
+    MPI_Comm_free(&work.comm);
+}
+
 static size_t number(const char *text) {
     char *end;
     unsigned long value = strtoul(text, &end, 10);
@@ -146,6 +189,7 @@ int main(int argc, char **argv) {
                  .steps = number(argv[4]),
                  .variables = number(argv[5]),
                  .elements = number(argv[6]),
+                 .comm = MPI_COMM_WORLD,
                  .rank = (size_t)rank,
                  .ranks = (size_t)ranks};
 
@@ -158,8 +202,10 @@ int main(int argc, char **argv) {
         write_all(blocks, argc == 8 ? (double)number(argv[7]) / 1000 : 0);
     else if (strcmp(argv[1], "read") == 0 || strcmp(argv[1], "check") == 0)
         read_all(blocks, strcmp(argv[1], "check") == 0);
+    else if (strcmp(argv[1], "stream") == 0 || strcmp(argv[1], "stream-check") == 0)
+        stream_all(blocks, argv[3], strcmp(argv[1], "stream-check") == 0);
     else
-        die("the action must be write, read or check");
+        die("the action must be write, read, check, stream or stream-check");
     free(blocks);
     free(names);
     MPI_Finalize();

@@ -1,4 +1,5 @@
 /* Stepwell. The settings are its parameters, as JSON. */
+#include <math.h>
 #include <stdlib.h>
 
 #include <stepwell_mpi.h>
@@ -29,8 +30,7 @@ static store *new_store(const job *work) {
 store *open_writer(const job *work) {
     store *self = new_store(work);
     sw_options options = {SW_SIZED(sw_options), .params = work->settings};
-    check(
-        sw_writer_open_mpi(MPI_COMM_WORLD, work->path, SW_CREATE, &options, &self->writer, &error));
+    check(sw_writer_open_mpi(work->comm, work->path, SW_CREATE, &options, &self->writer, &error));
     uint64_t shape = work->ranks * work->elements;
     sw_definition definition = {SW_SIZED(sw_definition), .type = SW_FLOAT64, .ndim = 1,
                                 .shape = &shape};
@@ -54,11 +54,12 @@ void write_step(store *self, size_t step, const double *blocks) {
 store *open_reader(const job *work) {
     store *self = new_store(work);
     sw_options options = {SW_SIZED(sw_options), .params = work->settings};
-    check(sw_reader_open_mpi(MPI_COMM_WORLD, work->path, &options, &self->reader, &error));
+    check(sw_reader_open_mpi(work->comm, work->path, &options, &self->reader, &error));
     return self;
 }
 
 void read_step(store *self, size_t step, double *blocks) {
+    check(sw_wait_step(self->reader, step, INFINITY, &error));
     sw_selection mine = {SW_SIZED(sw_selection), .ndim = 1, .start = &self->start,
                          .count = &self->count};
     for (size_t i = 0; i < self->work->variables; i++)

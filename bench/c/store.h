@@ -2,6 +2,7 @@
 #ifndef BENCH_STORE_H
 #define BENCH_STORE_H
 
+#include <mpi.h>
 #include <stddef.h>
 
 /* Every variable is a 1-D array of doubles, of which each rank holds one block. */
@@ -10,6 +11,7 @@ typedef struct job {
     const char *settings; /* in the contender's own notation */
     size_t steps, variables;
     size_t elements; /* in each block */
+    MPI_Comm comm;   /* the whole job, or one side of a stream */
     size_t rank, ranks;
 } job;
 

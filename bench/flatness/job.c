@@ -7,8 +7,10 @@
  */
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <stepwell_mpi.h>
 
@@ -16,9 +18,11 @@
 
 #define REUSED 4
 #define IDLE 100000
+#define SLOW_READER_MICROSECONDS 50
 
 typedef struct job {
     char dataset[PATH_MAX];
+    MPI_Comm comm;
     uint64_t count, size, rank, ranks;
     sw_options options;
     char *data;
@@ -35,7 +39,7 @@ static void check(sw_status status) {
 
 static sw_writer *open_writer(const job *self, const char *path) {
     sw_writer *writer;
-    check(sw_writer_open_mpi(MPI_COMM_WORLD, path, SW_REPLACE, &self->options, &writer, &error));
+    check(sw_writer_open_mpi(self->comm, path, SW_REPLACE, &self->options, &writer, &error));
     return writer;
 }
 
@@ -211,6 +215,40 @@ static void walk(job *self) {
     sw_reader_close(reader);
 }
 
+/* Reads the steps of `reused` more slowly than they come, and prints how many it missed. */
+static void follow_slowly(job *self) {
+    sw_reader *reader;
+    uint64_t missed = 0;
+    check(sw_reader_open_mpi(self->comm, self->dataset, &self->options, &reader, &error));
+    for (uint64_t step = 0; step < self->count; step++) {
+        sw_status status = sw_wait_step(reader, step, INFINITY, &error);
+        missed += status == SW_E_NO_STEP;
+        if (status != SW_E_NO_STEP) {
+            check(status);
+            for (uint64_t index = 0; index < REUSED; index++)
+                read_variable(self, reader, step, index);
+            usleep(SLOW_READER_MICROSECONDS);
+        }
+        probe_tick(&self->probe);
+    }
+    sw_reader_close(reader);
+    printf("%" PRIu64 "\n", missed);
+}
+
+/* The last rank reads what the others write. */
+static void stream(job *self) {
+    bool reads = self->rank == --self->ranks;
+    MPI_Comm_split(MPI_COMM_WORLD, reads, 0, &self->comm);
+    self->probe.dataset = NULL;
+    if (reads) {
+        follow_slowly(self);
+        return;
+    }
+    sw_writer *writer = open_writer(self, self->dataset);
+    reused(self, writer);
+    check(sw_writer_close(writer, &error));
+}
+
 static void run(job *self, const char *name) {
     static const struct {
         const char *name;
@@ -226,9 +264,12 @@ static void run(job *self, const char *name) {
         check(sw_writer_close(writer, &error));
         return;
     }
-    if (strcmp(name, "walk") != 0)
+    if (strcmp(name, "walk") == 0)
+        walk(self);
+    else if (strcmp(name, "stream") == 0)
+        stream(self);
+    else
         die("no such job");
-    walk(self);
 }
 
 int main(int argc, char **argv) {
@@ -238,7 +279,8 @@ int main(int argc, char **argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (argc != 6)
         die("usage: flat_job JOB FOLDER COUNT SIZE PARAMS");
-    job self = {.count = strtoull(argv[3], NULL, 10),
+    job self = {.comm = MPI_COMM_WORLD,
+                .count = strtoull(argv[3], NULL, 10),
                 .size = strtoull(argv[4], NULL, 10),
                 .rank = (uint64_t)rank,
                 .ranks = (uint64_t)ranks,

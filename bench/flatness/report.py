@@ -170,9 +170,23 @@ def idle(launch: Launcher, _: argparse.Namespace) -> Iterator[Row]:
         yield Row(job, "peak for each definition", f"{run.peak() / 100_000:.0f} bytes")
 
 
+def stream(launch: Launcher, args: argparse.Namespace) -> Iterator[Row]:
+    count, queue = 100_000 // args.cut, 4 * MIB
+    for writers, policy in ((1, "block"), (2, "block"), (1, "discard")):
+        job = f"A stream of {count:,} steps to a slow reader from {on(writers)}, {policy}"
+        options = {"queue_size": queue, "queue_full": policy}
+        run = launch(
+            "C", "stream", writers + 1, count, 512, engine="stream", engine_options=options
+        )
+        missed = int(run.output)
+        yield Row(job, "steps discarded", f"{missed:,}", "", (missed > 0) == (policy == "discard"))
+        yield memory(job, "growth", run.growth(), MIB)
+        yield memory(job, "peak", run.peak(), queue + ALLOWANCE)
+
+
 GROUPS = {
     group.__name__: group
-    for group in (images, small_images, reused, one_large_step, many_names, hold, idle)
+    for group in (images, small_images, reused, one_large_step, many_names, hold, idle, stream)
 }
 
 

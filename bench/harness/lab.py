@@ -22,7 +22,7 @@ ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_osc": "sm",
+    "OMPI_MCA_osc": "sm,rdma",  # SSC needs the second
     "FI_PROVIDER": "tcp",
     "OPENBLAS_NUM_THREADS": "1",
 }
@@ -108,7 +108,8 @@ class Lab:
     def c_settings(self, contender: Contender) -> str:
         settings = dict(self.settings(contender))
         if contender.library == "stepwell":
-            return json.dumps(settings)
+            reader = settings.pop("reader", None)  # a stream's, where they differ
+            return json.dumps(settings) + (f"|{json.dumps(settings | reader)}" if reader else "")
         if contender.library == "adios2":
             engine = settings.pop("engine")
             return f"{engine} {','.join(f'{key}={settings[key]}' for key in settings)}".strip()

@@ -15,12 +15,15 @@
 
 #include <stepwell_mpi.h>
 
+#include "own_ranks.h"
+
 #define HOT 400.0
 #define COLD 280.0
 #define DIFFUSION 0.125 /* per iteration; at most 0.25 is stable */
 #define ITERATIONS_PER_STEP 20
 #define LARGEST_NUMBER 100000000
 
+static MPI_Comm comm;
 static int rank, ranks;
 static sw_error error;
 
@@ -73,9 +76,9 @@ static void exchange_ghost_rows(const plate *p) {
     int below = rank < ranks - 1 ? rank + 1 : MPI_PROC_NULL;
     int width = (int)p->padded[1];
     MPI_Sendrecv(row_of(p, 1), width, MPI_DOUBLE, above, 0, row_of(p, p->count[0] + 1), width,
-                 MPI_DOUBLE, below, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+                 MPI_DOUBLE, below, 0, comm, MPI_STATUS_IGNORE);
     MPI_Sendrecv(row_of(p, p->count[0]), width, MPI_DOUBLE, below, 0, row_of(p, 0), width,
-                 MPI_DOUBLE, above, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+                 MPI_DOUBLE, above, 0, comm, MPI_STATUS_IGNORE);
 }
 
 static void iterate(plate *p) {
@@ -97,7 +100,7 @@ static void iterate(plate *p) {
 static plate restored_plate(const char *path, const sw_options *options) {
     sw_reader *reader;
     sw_array *array;
-    check(sw_reader_open_mpi(MPI_COMM_WORLD, path, options, &reader, &error));
+    check(sw_reader_open_mpi(comm, path, options, &reader, &error));
     check(sw_array_open(reader, SW_NEWEST, "T", &array, &error));
     const sw_array_info *info = sw_array_describe(array);
     if (info->layout != SW_GLOBAL || info->ndim != 2 || info->shape[0] > LARGEST_NUMBER ||
@@ -191,8 +194,9 @@ static bool parse_arguments(int argc, char **argv, arguments *given) {
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    comm = own_ranks();
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &ranks);
     arguments given;
     if (!parse_arguments(argc, argv, &given)) {
         if (rank == 0)
@@ -207,8 +211,8 @@ int main(int argc, char **argv) {
     plate p = given.restart ? restored_plate(given.path, &options)
                             : cold_plate(given.rows, given.columns);
     sw_writer *writer;
-    check(sw_writer_open_mpi(MPI_COMM_WORLD, given.path, given.restart ? SW_APPEND : SW_REPLACE,
-                             &options, &writer, &error));
+    check(sw_writer_open_mpi(comm, given.path, given.restart ? SW_APPEND : SW_REPLACE, &options,
+                             &writer, &error));
     uint64_t first = sw_writer_describe(writer)->step;
     /* The parameter restart_at, or recovery from a power cut, may drop the step just read. */
     if ((uint64_t)p.iteration != first * ITERATIONS_PER_STEP)

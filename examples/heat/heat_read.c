@@ -3,14 +3,21 @@
  *
  *     cc heat_read.c -o heat_read $(pkg-config --cflags --libs stepwell-mpi)
  *     mpirun -n 3 ./heat_read plate.sw [io.json]
+ *     mpirun -n 4 ./heat plate.sw stream.json : -n 3 ./heat_read plate.sw stream.json
+ *
+ * It follows a writer that is still at work, through files or through a stream.
  */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <stepwell_mpi.h>
 
+#include "own_ranks.h"
+
+static MPI_Comm comm;
 static int rank, ranks;
 
 static _Noreturn void give_up(const char *cause) {
@@ -65,8 +72,8 @@ static void report_step(sw_reader *reader, uint64_t step) {
     uint64_t my_checksum = 0, checksum = 0;
     if (sum_my_columns(plate, &my_sum, &my_checksum, &error) != SW_OK)
         give_up(error.message);
-    MPI_Reduce(&my_sum, &sum, 1, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
-    MPI_Reduce(&my_checksum, &checksum, 1, MPI_UINT64_T, MPI_SUM, 0, MPI_COMM_WORLD);
+    MPI_Reduce(&my_sum, &sum, 1, MPI_DOUBLE, MPI_SUM, 0, comm);
+    MPI_Reduce(&my_checksum, &checksum, 1, MPI_UINT64_T, MPI_SUM, 0, comm);
 
     if (rank == 0) {
         sw_attributes *attributes;
@@ -82,28 +89,45 @@ static void report_step(sw_reader *reader, uint64_t step) {
     sw_array_close(plate);
 }
 
+static void report_title(sw_reader *reader) {
+    sw_error error;
+    sw_attributes *attributes;
+    if (sw_reader_attributes(reader, SW_NEWEST, &attributes, &error) != SW_OK)
+        give_up(error.message);
+    print_text(attributes, "title");
+    printf("\n");
+}
+
 static void report(const char *path, const char *config) {
     sw_error error;
     sw_reader *reader;
-    sw_options options = {SW_SIZED(sw_options), .config = config};
-    if (sw_reader_open_mpi(MPI_COMM_WORLD, path, &options, &reader, &error) != SW_OK)
+    int job_ranks;
+    MPI_Comm_size(MPI_COMM_WORLD, &job_ranks);
+    /* A writer in the same job may not have started yet. */
+    sw_options options = {SW_SIZED(sw_options), .config = config,
+                          .timeout = job_ranks > ranks ? 60 : 0};
+    if (sw_reader_open_mpi(comm, path, &options, &reader, &error) != SW_OK)
         give_up(error.message);
-    if (rank == 0) {
-        sw_attributes *attributes;
-        if (sw_reader_attributes(reader, SW_NEWEST, &attributes, &error) != SW_OK)
+    for (uint64_t step = 0;; step++) {
+        sw_status status = sw_wait_step(reader, step, INFINITY, &error);
+        if (status == SW_E_CLOSED || status == SW_E_WRITER_GONE)
+            break;
+        if (status == SW_E_NO_STEP) /* a full queue discarded it */
+            continue;
+        if (status != SW_OK)
             give_up(error.message);
-        print_text(attributes, "title");
-        printf("\n");
-    }
-    for (uint64_t step = 0; step < sw_step_count(reader); step++)
+        if (step == 0 && rank == 0)
+            report_title(reader);
         report_step(reader, step);
+    }
     sw_reader_close(reader);
 }
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    comm = own_ranks();
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &ranks);
     bool understood = (argc == 2 || argc == 3) && argv[1][0] != '-';
     if (understood)
         report(argv[1], argv[2]);

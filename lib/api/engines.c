@@ -12,7 +12,7 @@
 #define HDF5_ENGINE "hdf5"
 
 static const sw_engine *const builtin[] = {&swi_flush_engine, &swi_hold_engine, &swi_null_engine,
-                                           NULL};
+                                           &swi_stream_engine, NULL};
 
 static const sw_engine *find_builtin(const char *name) {
     const sw_engine *const *at = builtin;
@@ -55,7 +55,7 @@ static sw_status load_plugin(const char *name, swi_engine *engine, const sw_engi
     if (!located)
         return SW_FAIL(
             error, SW_E_PARAMETER,
-            "there is no engine %s: it is not flush, hold or null, and no plug-in %s.so is "
+            "there is no engine %s: it is not flush, hold, stream or null, and no plug-in %s.so is "
             "in STEPWELL_ENGINE_PATH or in " PLUGIN_FOLDER " beside the library",
             swi_quote(name).text, name);
     /* Never unloaded: libraries such as HDF5 leave handlers to run at exit. */
@@ -144,9 +144,12 @@ static bool is_native(const char *path) {
 }
 
 const char *swi_engine_to_read(const char *path, const char *configured) {
-    bool is_ours = find_builtin(configured) || strcmp(configured, HDF5_ENGINE) == 0;
+    const sw_engine *known = find_builtin(configured);
+    bool is_ours = (known && known != &swi_stream_engine) || strcmp(configured, HDF5_ENGINE) == 0;
     /* A file that cannot be read goes to the engine for files, which will say why. */
     if (is_hdf5(path, is_ours))
         return HDF5_ENGINE;
+    if (swi_is_stream_contact(path))
+        return swi_stream_engine.name;
     return is_ours || is_native(path) ? swi_flush_engine.name : configured;
 }

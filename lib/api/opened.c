@@ -158,7 +158,8 @@ sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, c
                                       .mode = mode,
                                       .settings = swi_params_settings(opened->params),
                                       .comm = comm,
-                                      .salvage = opened->options.salvage};
+                                      .salvage = opened->options.salvage,
+                                      .timeout = opened->options.timeout};
     return sw_agree(comm, check_alike(opened, comm, error), error);
 }
 

@@ -1,46 +1,7 @@
-/* The communicator seam on MPI: all of the stepwell-mpi library. */
-#include <limits.h>
+/* The communicator seam on MPI. */
+#include "mpi/mpi_comm.h"
+
 #include <stdlib.h>
-#include <stepwell_mpi.h>
-
-#include "base/error.h"
-
-#define SHARED_BYTES 64
-
-typedef struct mpi_comm {
-    sw_comm comm;
-    MPI_Comm handle;
-    MPI_Win window;
-    int callers_rank; /* in the communicator that the caller gave */
-    uint64_t unshared[SHARED_BYTES / sizeof(uint64_t)];
-} mpi_comm;
-
-static MPI_Comm handle_of(const sw_comm *comm) {
-    return ((const mpi_comm *)comm)->handle;
-}
-
-static sw_status check(int code, const char *call, sw_error *error) {
-    if (code == MPI_SUCCESS)
-        return SW_OK;
-    char cause[MPI_MAX_ERROR_STRING] = "";
-    int length;
-    (void)MPI_Error_string(code, cause, &length);
-    return SW_FAIL(error, SW_E_COMM, "%s failed: %s", call, cause);
-}
-
-static bool is_running(void) {
-    int started = 0;
-    int ended = 1;
-    return MPI_Initialized(&started) == MPI_SUCCESS && MPI_Finalized(&ended) == MPI_SUCCESS &&
-           started && !ended;
-}
-
-/* MPI aborts the program for a call outside its lifetime, and counts in int. */
-static sw_status check_usable(size_t size, sw_error *error) {
-    if (!is_running())
-        return SW_FAIL(error, SW_E_COMM, "MPI is not initialised, or is finalised already");
-    return size <= INT_MAX ? SW_OK : SW_FAIL(error, SW_E_COMM, "a message exceeds 2 GiB");
-}
 
 static sw_status mpi_send(sw_comm *comm, int to, const void *data, size_t size, bool paced,
                           sw_error *error) {
@@ -103,6 +64,8 @@ static void mpi_release(sw_comm *comm, bool alone) {
     if (!alone && is_running()) {
         if (self->window != MPI_WIN_NULL)
             (void)MPI_Win_free(&self->window);
+        if (self->port[0])
+            (void)MPI_Close_port(self->port);
         (void)MPI_Comm_free(&self->handle);
     }
     free(self);
@@ -121,7 +84,9 @@ static sw_status wrap(MPI_Comm parent, MPI_Comm handle, int callers_rank, sw_com
                               .sum = mpi_sum,
                               .split = mpi_split,
                               .share = mpi_share,
-                              .release = mpi_release},
+                              .release = mpi_release,
+                              .address = swi_mpi_address,
+                              .meet = swi_mpi_meet},
                      .handle = handle,
                      .window = MPI_WIN_NULL,
                      .callers_rank = callers_rank};

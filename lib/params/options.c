@@ -262,7 +262,7 @@ static void print_nothing(const swi_values *values, swi_bytes *json) {
 /* Keys are applied in this order, whatever the file's. `outputs` is last, to override the rest. */
 static const option options[] = {
     {{"engine", "a name of up to 64 letters, digits, _ and - (never a path)", "\"flush\"",
-      "How blocks reach storage: flush, hold, hdf5, null or a plug-in."},
+      "How blocks reach storage: flush, hold, hdf5, stream, null or a plug-in."},
      read_engine,
      print_engine},
     {{"aggregators", "\"auto\" or a whole number from 1 to 2147483647", "\"auto\"",

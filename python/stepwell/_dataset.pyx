@@ -16,7 +16,7 @@ from collections.abc import ItemsView, KeysView, Mapping, ValuesView
 from types import MappingProxyType
 
 from stepwell import _display
-from stepwell._errors import OrderError, TypeMismatchError, quote
+from stepwell._errors import NoStepError, OrderError, TypeMismatchError, quote
 from stepwell._records import DatasetInfo
 from stepwell._sequences import Steps
 
@@ -308,12 +308,21 @@ cdef class Dataset:
         """Iterate over the steps as they are committed, until the writer closes.
 
         `start` defaults to `first_step`. `timeout` limits the wait for each step. Any other end
-        raises, as in `wait`.
+        raises, as in `wait`. Steps that a stream discarded are left out.
         """
         first = self.reader.first_step() if start is None else to_size(start, "start")
         return self._follow(first, to_seconds(timeout, INFINITY))
 
     def _follow(self, uint64_t index, double timeout):
-        while self.reader.wait(index, timeout, True):
+        while True:
+            try:
+                if not self.reader.wait(index, timeout, True):
+                    return
+            except NoStepError:
+                if self.info.engine != "stream":
+                    raise
+                # The queue discarded it. The step that came in its place is the newest known.
+                index = max(index + 1, max(self.reader.step_count(), 1) - 1)
+                continue
             yield make_step(self.reader, index)
             index += 1

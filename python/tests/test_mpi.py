@@ -362,3 +362,53 @@ def test_each_rank_learns_where_its_joined_rows_went(path, engine, aggregators):
         rows = ds["text"].rows
         assert list(rows) == expected
         assert [rows[k] for k in range(0, len(rows), 37)] == expected[::37]
+
+
+def test_a_stream_is_followed_in_order_past_discarded_steps(path):
+    code = """
+        import pytest
+        side = comm.Split(rank < 2)
+        options = {"queue_steps": 2, "queue_full": "discard"}
+        field = np.arange(24.0).reshape(4, 6)
+        if rank < 2:
+            with sw.open(path, "w", comm=side, engine=engine, engine_options=options) as out:
+                for index in range(7):
+                    if index == 5:
+                        comm.Barrier()
+                        comm.Barrier()
+                    with out.step():
+                        rows = field[2 * rank : 2 * rank + 2] + index
+                        out.write("T", rows, shape=(4, 6), start=(2 * rank, 0))
+                        out.write("who", [f"rank {rank}"] * (rank + 1), local=True)
+                        out.attrs["last"] = index
+                assert out.stats().skipped_steps == 4
+                comm.Barrier()
+        else:
+            with sw.open(path, comm=side, engine=engine) as ds:
+                comm.Barrier()
+                seen = []
+                for step in ds.follow(timeout=50):
+                    seen.append(step["T"])
+                    assert np.array_equal(step["T"][::-1, 1::2], field[::-1, 1::2] + step.index)
+                    assert step["T"].range == (step.index, step.index + 23)
+                    assert step.attrs["last"] == step.index
+                    assert ds.read("who", block=1).tolist() == ["rank 1"] * 2
+                    if step.index == 1:
+                        comm.Barrier()
+                        comm.Barrier()
+                        with pytest.raises(sw.OrderError, match="in order"):
+                            seen[0][...]
+                        with pytest.raises(sw.UnsupportedError, match="no series"):
+                            ds["T"]
+                        if (child := os.fork()) == 0:
+                            with pytest.raises(sw.UnsupportedError, match="forked"):
+                                ds.wait(2)
+                            ds.close()
+                            os._exit(0)
+                        assert os.waitpid(child, 0)[1] == 0
+                assert [array.step for array in seen] == [0, 1, 5]
+                assert ds.attrs["last"] == 6 and ds.info.closed
+                print("followed")
+    """
+    assert mpirun(3, code, path, "stream").stdout == "followed\n"
+    assert not path.exists()

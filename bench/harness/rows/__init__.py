@@ -1,5 +1,6 @@
 """Every row, in the order of the report."""
 
-from harness.rows import compression, names, reading, writing
+from harness.rows import compression, names, reading, streaming, writing
 
-ROWS = {row.name: row for part in (writing, reading, names, compression) for row in part.ROWS}
+PARTS = (writing, reading, names, compression, streaming)
+ROWS = {row.name: row for part in PARTS for row in part.ROWS}

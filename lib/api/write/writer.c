@@ -1,6 +1,7 @@
 /* Opening and closing a writer, and its steps. */
 #include "api/write/writer.h"
 
+#include "builtin.h"
 #include "comm/comm.h"
 #include "os/os.h"
 
@@ -94,6 +95,8 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
     swi_opened *opened = &writer->opened;
     sw_engine_setup *setup = &opened->setup;
     SW_TRY(sw_agree(writer->comm, choose_engine(opened, error), error));
+    if (writer->comm->rank == 0)
+        swi_remove_stale_contact(setup->path);
     setup->inherit = inherit;
     setup->context = writer;
     void *state = NULL;

@@ -1,0 +1,85 @@
+/* One writer rank's parcels, from when they are sent until every reader has released them. Nothing
+ * here waits, or talks to other writer ranks. */
+#ifndef STREAM_QUEUE_H
+#define STREAM_QUEUE_H
+
+#include "protocol.h"
+
+typedef struct stream_parcel {
+    swi_bytes bytes;
+    stream_parcel_kind kind;
+    size_t first_sent;    /* the offset of the head that it is sent from */
+    uint64_t reader_cost; /* of the whole step, on each reader */
+
+    /* The queue's. */
+    struct stream_parcel *next;
+    swi_bytes transfers; /* for each reader: one for each piece, and one for a pulled stretch */
+    size_t slots;        /* for one reader */
+    int holders;         /* readers that have not released it */
+} stream_parcel;
+
+/* What a writer knows of one reader rank. */
+typedef struct stream_peer {
+    stream_parcel *parcel; /* the oldest that it has not released, or NULL */
+    bool has_begun;        /* its first note releases nothing */
+    bool waiting; /* it is at work on that parcel now, or will be as soon as there is one */
+    bool closed;
+} stream_peer;
+
+typedef struct stream_queue {
+    sw_link *link;
+    stream_peer *peers;
+    int open_peers;
+    uint64_t size_limit, reader_limit, step_limit;
+
+    stream_parcel *first, *last;
+    uint64_t steps, cost, reader_cost; /* of those */
+    bool ended;                        /* the last message is sent */
+
+    stream_parcel *stranded; /* released, but MPI may still read them */
+    stream_parcel *spares;   /* kept for their memory, within size_limit */
+    uint64_t spare_cost;
+} stream_queue;
+
+/* Takes over the link, also on failure. */
+sw_status swi_stream_queue_start(stream_queue *queue, sw_link *link, sw_error *error);
+
+/* An empty parcel, or NULL without memory. It is the caller's until it is posted. */
+stream_parcel *swi_stream_queue_new_parcel(stream_queue *queue);
+void swi_stream_parcel_free(stream_parcel *parcel);
+
+/* What `size` bytes take on the reader that they are sent to, with MPI's own share. */
+uint64_t swi_stream_message_cost(uint64_t size);
+
+/* Allocates all that posting the parcel takes. */
+sw_status swi_stream_queue_prepare(const stream_queue *queue, stream_parcel *parcel,
+                                   sw_error *error);
+
+/* An empty queue has room for anything. */
+bool swi_stream_queue_has_room(const stream_queue *queue, const stream_parcel *parcel);
+
+/* Starts sending a prepared parcel, and takes it over, also on failure. */
+sw_status swi_stream_queue_post(stream_queue *queue, stream_parcel *parcel, sw_error *error);
+
+/* Answers the readers' notes and keeps transfers going. Sets *moved if anything happened. */
+sw_status swi_stream_queue_serve(stream_queue *queue, bool *moved, sw_error *error);
+
+/* As of the last serve: whether a waiting reader needs this rank. */
+bool swi_stream_queue_is_needed(const stream_queue *queue);
+
+/* Takes the readers for busy elsewhere, until they are heard from again. */
+void swi_stream_queue_stop_expecting(stream_queue *queue);
+
+/* Tells the readers that no parcel will follow. */
+sw_status swi_stream_queue_end(stream_queue *queue, sw_error *error);
+
+/* As of the last serve: whether the readers have all that they can ask of this rank. */
+bool swi_stream_queue_is_delivered(const stream_queue *queue);
+
+/* As of the last serve: whether all readers have closed, and MPI is done with every parcel. */
+bool swi_stream_queue_is_over(const stream_queue *queue);
+
+/* With `alone`, it makes no call to MPI. Memory that MPI may still read is not freed. */
+void swi_stream_queue_free(stream_queue *queue, bool alone);
+
+#endif

@@ -1,0 +1,259 @@
+/* The stream engine's writer. A checking store holds the ranks to the library's rules; a step that
+ * it has accepted is then queued, or discarded, by all ranks alike. */
+#include <inttypes.h>
+
+#include "../builtin.h"
+#include "base/types.h"
+#include "contact.h"
+#include "packing.h"
+#include "reader.h"
+
+/* How long a writer stays for a reader that said it was waiting, but does nothing. */
+#define LINGER_SECONDS 0.02
+
+typedef struct writer {
+    sw_comm *comm;
+    stream_options options;
+    void *store;
+    stream_queue queue;
+    stream_packing packing;
+    uint64_t steps;
+    bool broken; /* the store has accepted a step that went nowhere */
+} writer;
+
+/* ---- Waiting for readers ---- */
+
+typedef struct wish {
+    bool (*is_met)(const writer *self);
+    double patience; /* seconds in which nothing moves */
+    bool together;   /* collective: it must be met on all ranks */
+} wish;
+
+/* Ranks that wait together still serve the readers: one that blocked in a collective call could
+ * hold up the very reader that another is waiting for. `status` is this rank's so far. */
+static sw_status serve_until(writer *self, wish wanted, sw_status status, bool *met,
+                             sw_error *error) {
+    enum {
+        WELL,
+        MET,
+        STILL,
+        OUT_OF_PATIENCE,
+        FACTS
+    };
+    sw_comm *comm = wanted.together && self->comm->size > 1 ? self->comm : NULL;
+    stream_pace pace = stream_pace_start();
+    for (;;) {
+        bool moved = false;
+        if (status == SW_OK)
+            status = swi_stream_queue_serve(&self->queue, &moved, error);
+        int64_t on_all[FACTS] = {status == SW_OK, status == SW_OK && wanted.is_met(self), !moved,
+                                 pace.quiet >= wanted.patience};
+        if (comm)
+            SW_TRY(comm->minimum(comm, on_all, FACTS, error));
+        *met = on_all[MET];
+        if (!on_all[WELL])
+            return comm ? sw_agree(comm, status, error) : status;
+        if (on_all[MET] || (on_all[STILL] && on_all[OUT_OF_PATIENCE]))
+            return SW_OK;
+        stream_rest(&pace, !on_all[STILL]);
+    }
+}
+
+static bool is_not_needed(const writer *self) {
+    return !swi_stream_queue_is_needed(&self->queue);
+}
+
+static bool has_room(const writer *self) {
+    return swi_stream_queue_has_room(&self->queue, self->packing.parcel);
+}
+
+static bool is_delivered(const writer *self) {
+    return swi_stream_queue_is_delivered(&self->queue);
+}
+
+static bool is_over(const writer *self) {
+    return swi_stream_queue_is_over(&self->queue);
+}
+
+/* On many transports data moves only while both sides are in MPI. So before the program goes back
+ * to its computing, the readers that are waiting get what they wait for. */
+static sw_status linger(writer *self, bool together, sw_error *error) {
+    bool met;
+    SW_TRY(serve_until(self, (wish){is_not_needed, LINGER_SECONDS, together}, SW_OK, &met, error));
+    if (!met)
+        swi_stream_queue_stop_expecting(&self->queue);
+    return SW_OK;
+}
+
+/* ---- Rounds ---- */
+
+static sw_status reader_cost(writer *self, bool pushed, uint64_t *total, sw_error *error) {
+    uint64_t before;
+    *total = swi_stream_message_cost(swi_stream_packed_size(&self->packing, pushed));
+    return self->comm->size > 1 ? self->comm->sum(self->comm, *total, &before, total, error)
+                                : SW_OK;
+}
+
+static sw_status post(writer *self, sw_error *error) {
+    stream_parcel *parcel = self->packing.parcel;
+    self->packing.parcel = NULL;
+    self->packing.attributes_changed = false;
+    return swi_stream_queue_post(&self->queue, parcel, error);
+}
+
+static bool is_heard(const writer *self) {
+    return self->queue.open_peers > 0;
+}
+
+static sw_status queue_step(writer *self, sw_error *error) {
+    const stream_options *options = &self->options;
+    uint64_t cost;
+    SW_TRY(reader_cost(self, true, &cost, error));
+    bool pushed = cost <= self->queue.reader_limit;
+    if (!pushed)
+        SW_TRY(reader_cost(self, false, &cost, error));
+    sw_status status =
+        swi_stream_seal(&self->packing, self->steps, pushed ? PARCEL_PUSHED : PARCEL_PULLED, error);
+    if (status == SW_OK)
+        self->packing.parcel->reader_cost = cost;
+
+    bool room;
+    SW_TRY(serve_until(self, (wish){has_room, options->discards ? 0 : options->timeout, true},
+                       status, &room, error));
+    if (!room && !options->discards)
+        return SW_FAIL(error, SW_E_TIMEOUT,
+                       "timed out: the queue is full, and for %g s the readers released no step. "
+                       "Raise the timeout in engine_options, or set queue_full to \"discard\"",
+                       options->timeout);
+    self->steps++;
+    sw_count(SW_COUNT_SKIPPED_STEPS, !room);
+    if (room && is_heard(self))
+        SW_TRY(post(self, error));
+    return linger(self, !pushed, error);
+}
+
+static sw_status deliver_rest(writer *self, sw_error *error) {
+    if (self->broken)
+        return swi_stream_queue_end(&self->queue, error);
+    sw_status status = swi_stream_seal(&self->packing, self->steps, PARCEL_CLOSING, error);
+    if (status == SW_OK) {
+        self->packing.parcel->reader_cost = 0;
+        status = post(self, error);
+    }
+    sw_status ended = swi_stream_queue_end(&self->queue, status == SW_OK ? error : &(sw_error){0});
+    bool delivered;
+    SW_TRY(serve_until(self, (wish){is_delivered, self->options.timeout, true},
+                       status == SW_OK ? ended : status, &delivered, error));
+    if (!delivered)
+        return SW_FAIL(error, SW_E_TIMEOUT,
+                       "timed out: steps are still queued, and for %g s the readers took none",
+                       self->options.timeout);
+    (void)serve_until(self, (wish){is_over, PARTING_SECONDS, false}, SW_OK, &delivered,
+                      &(sw_error){0});
+    return SW_OK;
+}
+
+static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
+    writer *self = handle;
+    sw_status status = sw_store_round(self->store, round, error);
+    if (status == SW_OK && round->call == SW_CALL_END_STEP) {
+        status = queue_step(self, error);
+        round->broken = self->broken = status != SW_OK;
+    } else if (status == SW_OK && round->call == SW_CALL_SYNC) {
+        return SW_OK;
+    }
+    swi_stream_packing_clear(&self->packing);
+    if (!round->closed || status == SW_E_COMM)
+        return status;
+    sw_status delivered = deliver_rest(self, status == SW_OK ? error : &(sw_error){0});
+    return status == SW_OK ? delivered : status;
+}
+
+/* ---- Within a step ---- */
+
+/* The store needs a block's values only to compare ranks that each put the whole variable. */
+static sw_status show_to_store(writer *self, const sw_engine_put *put, sw_error *error) {
+    sw_engine_put shown = *put;
+    if (put->view.ndim > 0 && !(put->whole && self->comm->size > 1)) {
+        shown.view.count = swi_origin;
+        shown.view.elements = 0;
+    }
+    return sw_store_put(self->store, &shown, error);
+}
+
+static sw_status writer_put(void *handle, const sw_engine_put *put, sw_error *error) {
+    writer *self = handle;
+    uint64_t size;
+    SW_TRY(swi_stream_check_fits(&self->packing, put, &size, error));
+    SW_TRY(show_to_store(self, put, error));
+    return swi_stream_pack_block(&self->packing, put, size, error);
+}
+
+static sw_status writer_attributes(void *handle, const sw_engine_attributes *news,
+                                   sw_error *error) {
+    return sw_store_attributes(((writer *)handle)->store, news, error);
+}
+
+static sw_status writer_flush(void *handle, sw_error *error) {
+    return linger(handle, false, error);
+}
+
+/* ---- Opening and freeing ---- */
+
+static void writer_free(void *handle, bool alone) {
+    writer *self = handle;
+    if (self->store)
+        sw_store_free(self->store, alone);
+    swi_stream_packing_free(&self->packing);
+    swi_stream_queue_free(&self->queue, alone);
+    swi_free(self);
+}
+
+/* The readers are met last, so that none is left with a writer that then fails to open. */
+static sw_status start(writer *self, sw_engine_setup *setup, sw_error *error) {
+    const stream_options *options = &self->options;
+    uint64_t buffer_size = setup->settings->buffer_size;
+    self->comm = setup->comm;
+    SW_TRY(sw_store_open(setup, SW_STORE_CHECK, &self->store, error));
+    sw_store_observer observer = swi_stream_packing_observer(&self->packing);
+    sw_store_observe(self->store, &observer);
+    self->packing.queue = &self->queue;
+    self->packing.limit = swi_min(buffer_size, options->queue_size);
+    self->packing.limit_name = buffer_size <= options->queue_size ? "buffer_size" : "queue_size";
+
+    sw_link *link;
+    uint64_t their_queue_size;
+    SW_TRY(swi_stream_meet_readers(setup, options, &link, &their_queue_size, error));
+    self->queue.size_limit = options->queue_size;
+    self->queue.reader_limit = swi_min(options->queue_size, their_queue_size);
+    self->queue.step_limit = options->queue_steps;
+    sw_status status =
+        sw_agree(self->comm, swi_stream_queue_start(&self->queue, link, error), error);
+    if (status != SW_OK)
+        (void)swi_stream_queue_end(&self->queue, &(sw_error){0});
+    return status;
+}
+
+static sw_status writer_open(sw_engine_setup *setup, void **handle, sw_error *error) {
+    writer *self = swi_allocate_zeroed(1, sizeof *self);
+    sw_status status = self ? swi_stream_read_options(setup->settings, &self->options, error)
+                            : SW_NO_MEMORY(error);
+    status = sw_agree(setup->comm, status, error);
+    if (status == SW_OK && self)
+        status = start(self, setup, error);
+    if (status == SW_OK)
+        *handle = self;
+    else if (self)
+        writer_free(self, false);
+    return status;
+}
+
+static const sw_writer_ops writer_ops = {
+    SW_SIZED(sw_writer_ops), .open = writer_open,
+    .put = writer_put,       .attributes = writer_attributes,
+    .flush = writer_flush,   .round = writer_round,
+    .free = writer_free,
+};
+
+const sw_engine swi_stream_engine = {SW_ENGINE_ABI, SW_CAN_FOLLOW, "stream", &writer_ops,
+                                     &swi_stream_reader_ops};

@@ -1,0 +1,53 @@
+/* What the files of the stepwell-mpi library share. */
+#ifndef SWI_MPI_COMM_H
+#define SWI_MPI_COMM_H
+
+#include <limits.h>
+#include <stepwell_mpi.h>
+
+#include "base/error.h"
+
+#define SHARED_BYTES 64
+
+typedef struct mpi_comm {
+    sw_comm comm;
+    MPI_Comm handle;
+    MPI_Win window;
+    int callers_rank; /* in the communicator that the caller gave */
+    uint64_t unshared[SHARED_BYTES / sizeof(uint64_t)];
+    char port[MPI_MAX_PORT_NAME]; /* empty unless it has been opened */
+} mpi_comm;
+
+static inline MPI_Comm handle_of(const sw_comm *comm) {
+    return ((const mpi_comm *)comm)->handle;
+}
+
+static inline sw_status check(int code, const char *call, sw_error *error) {
+    if (code == MPI_SUCCESS)
+        return SW_OK;
+    char cause[MPI_MAX_ERROR_STRING] = "";
+    int length;
+    (void)MPI_Error_string(code, cause, &length);
+    return SW_FAIL(error, SW_E_COMM, "%s failed: %s", call, cause);
+}
+
+static inline bool is_running(void) {
+    int started = 0;
+    int ended = 1;
+    return MPI_Initialized(&started) == MPI_SUCCESS && MPI_Finalized(&ended) == MPI_SUCCESS &&
+           started && !ended;
+}
+
+/* MPI aborts the program for a call outside its lifetime, and counts in int. */
+static inline sw_status check_usable(size_t size, sw_error *error) {
+    if (!is_running())
+        return SW_FAIL(error, SW_E_COMM, "MPI is not initialised, or is finalised already");
+    return size <= INT_MAX ? SW_OK : SW_FAIL(error, SW_E_COMM, "a message exceeds 2 GiB");
+}
+
+/* In mpi_link.c: as in sw_comm. */
+sw_status swi_mpi_address(sw_comm *comm, sw_address *address, sw_error *error);
+sw_status swi_mpi_meet(sw_comm *comm, const sw_address *other, bool host, sw_link **link,
+                       sw_error *error);
+
+#endif
