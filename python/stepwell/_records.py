@@ -47,7 +47,7 @@ class Stats(NamedTuple):
 
     `memory` is the sum of `buffers`, `definitions`, `step_metadata`, `caches` and `queue`.
     `variables` are those defined, or a reader's open arrays and series. `descriptors` counts open
-    files, `disk_bytes` the dataset's size, and `skipped_steps` those that a full queue did not take.
+    files, `disk_bytes` the dataset's size, and `skipped_steps` those that a full queue refused.
     `io_seconds` went into files, and `wait_seconds` into waiting for ranks, threads or steps.
     """
 
