@@ -15,6 +15,12 @@ static uint64_t hash(const void *data, size_t size, uint64_t seed) {
     return stored ? CHECKSUM : real.hash(data, size, seed);
 }
 
+static void hash_pieces(const char *data, size_t size, size_t piece, uint64_t seed,
+                        uint64_t *hashes) {
+    for (size_t at = 0; at < size; at += piece)
+        *hashes++ = hash(data + at, size - at < piece ? size - at : piece, seed);
+}
+
 static sw_range range(sw_type type, const void *data, size_t count) {
     return real.range(type, data, count);
 }
@@ -27,6 +33,6 @@ static void unshuffle(char *target, const char *source, size_t count, size_t wid
     real.unshuffle(target, source, count, width);
 }
 
-const swi_kernels swi_kernels_baseline = {hash, range, shuffle, unshuffle};
-const swi_kernels swi_kernels_avx2 = {hash, range, shuffle, unshuffle};
-const swi_kernels swi_kernels_avx512 = {hash, range, shuffle, unshuffle};
+const swi_kernels swi_kernels_baseline = {hash, hash_pieces, range, shuffle, unshuffle};
+const swi_kernels swi_kernels_avx2 = {hash, hash_pieces, range, shuffle, unshuffle};
+const swi_kernels swi_kernels_avx512 = {hash, hash_pieces, range, shuffle, unshuffle};

@@ -29,6 +29,16 @@ static uint64_t hash(const void *data, size_t size, uint64_t seed) {
     return XXH3_64bits_withSeed(data, size, seed);
 }
 
+/* XXH3 expands its seed for every long input, which for 4 KiB is a third of the work. */
+static void hash_pieces(const char *data, size_t size, size_t piece, uint64_t seed,
+                        uint64_t *hashes) {
+    _Alignas(64) char secret[XXH_SECRET_DEFAULT_SIZE];
+    XXH3_generateSecret_fromSeed(secret, seed);
+    for (size_t at = 0; at < size; at += piece)
+        *hashes++ = XXH3_64bits_withSecretandSeed(data + at, size - at < piece ? size - at : piece,
+                                                  secret, sizeof secret, seed);
+}
+
 /* Compilers vectorise integer reductions by themselves. */
 #define INTEGER_RANGE(name, element, number_type, member)                                          \
     static sw_range name(const char *data, size_t count) {                                         \
@@ -178,4 +188,4 @@ static void unshuffle(char *target, const char *source, size_t count, size_t wid
     transpose_any(target, source, count, width, false);
 }
 
-const swi_kernels SWI_KERNELS = {hash, range, shuffle, unshuffle};
+const swi_kernels SWI_KERNELS = {hash, hash_pieces, range, shuffle, unshuffle};

@@ -8,6 +8,9 @@
 typedef struct swi_kernels {
     /* XXH3, 64 bits. */
     uint64_t (*hash)(const void *data, size_t size, uint64_t seed);
+    /* The same for each `piece` bytes, and for what is left at the end. */
+    void (*hash_pieces)(const char *data, size_t size, size_t piece, uint64_t seed,
+                        uint64_t *hashes);
     /* The data need not be aligned. */
     sw_range (*range)(sw_type type, const void *data, size_t count);
     /* Puts byte k of each element into plane k, and back. */
@@ -29,6 +32,13 @@ static inline const swi_kernels *swi_best_kernels(void) {
 
 static inline uint64_t swi_hash(sw_string bytes, uint64_t seed) {
     return swi_best_kernels()->hash(bytes.data, bytes.size, seed);
+}
+
+static inline void swi_hash_pieces(sw_string bytes, size_t piece, uint64_t seed, uint64_t *hashes) {
+    if (bytes.size <= piece)
+        *hashes = swi_hash(bytes, seed);
+    else
+        swi_best_kernels()->hash_pieces(bytes.data, bytes.size, piece, seed, hashes);
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include "os/os.h"
 
 #define BYTES_PER_THREAD (4 * SWI_MIB)
+#define LEAST_READ (4 * SWI_KIB)
 
 static sw_status check_room(const swi_selected *selected, const void *data, size_t size,
                             uint64_t *bytes, sw_error *error) {
@@ -81,6 +82,16 @@ static sw_status read_in_threads(const swi_selected *selected, char *target, uin
     return status;
 }
 
+/* Roughly: a thin slice across rows costs a chunk, or else all, of each. */
+static uint64_t bytes_touched(const swi_selected *selected, uint64_t bytes) {
+    const sw_array_info *info = &selected->array->info;
+    int last = selected->ndim - 1;
+    if (last < 1 || !info->shape || bytes == 0 || bytes > UINT32_MAX)
+        return bytes;
+    uint64_t row = swi_min(info->shape[last] * sw_type_size(info->type), LEAST_READ);
+    return swi_max(bytes, selected->elements / selected->count[last] * row);
+}
+
 sw_status swi_get(const sw_array *array, const sw_selection *selection, sw_type type, void *data,
                   size_t size, uint64_t *bytes, sw_error *error) {
     swi_selected selected;
@@ -89,7 +100,8 @@ sw_status swi_get(const sw_array *array, const sw_selection *selection, sw_type 
         return SW_FAIL(error, SW_E_TYPE, "it holds strings; read them with sw_get_strings");
     SW_TRY(swi_select(array, selection, &selected, error));
     SW_TRY(check_room(&selected, data, size, bytes, error));
-    size_t threads = swi_min(array->reader->threads, *bytes / BYTES_PER_THREAD);
+    size_t threads =
+        swi_min(array->reader->threads, bytes_touched(&selected, *bytes) / BYTES_PER_THREAD);
     return threads > 1 ? read_in_threads(&selected, data, *bytes, threads, error)
                        : read_numbers(&selected, data, error);
 }

@@ -9,6 +9,7 @@
 #define KEPT_BUFFER SWI_MIB
 #define WRITER_PAGES 8
 #define WAYS 8
+#define PIECES_AT_ONCE 64
 
 /* How long bytes that a live writer has committed may take to show up on a network filesystem. */
 #define PATIENCE 5.0
@@ -181,17 +182,28 @@ static sw_status damaged(const swi_cache *cache, swi_file_id file, uint64_t offs
                    size, place.offset);
 }
 
+static sw_status check_pieces(const swi_cache *cache, swi_file_id file, uint64_t offset,
+                              sw_string bytes, size_t piece, const char *expected,
+                              sw_error *error) {
+    uint64_t found[PIECES_AT_ONCE];
+    for (size_t at = 0, i = 0; at < bytes.size; at += piece, i++) {
+        size_t left = bytes.size - at;
+        if (i % PIECES_AT_ONCE == 0)
+            swi_hash_pieces((sw_string){bytes.data + at, swi_min(left, PIECES_AT_ONCE * piece)},
+                            piece, cache->dataset->seed, found);
+        if (found[i % PIECES_AT_ONCE] != swi_load_u64(expected + i * sizeof *found))
+            return damaged(cache, file, offset + at, swi_min(piece, left), error);
+    }
+    return SW_OK;
+}
+
 sw_status swi_cache_read(swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
                          size_t piece, const void *checksums, char *target, sw_error *error) {
     for (retry state = {0};;) {
         sw_status status = read_unchecked(cache, file, offset, size, target, error);
-        const char *expected = checksums;
-        for (size_t at = 0; at < size && status == SW_OK; at += piece) {
-            sw_string bytes = {target + at, swi_min(piece, size - at)};
-            if (swi_hash(bytes, cache->dataset->seed) != swi_load_u64(expected))
-                status = damaged(cache, file, offset + at, bytes.size, error);
-            expected += sizeof(uint64_t);
-        }
+        if (status == SW_OK)
+            status = check_pieces(cache, file, offset, (sw_string){target, size}, piece, checksums,
+                                  error);
         if (status != SW_E_CORRUPT)
             return status;
         SW_TRY(allow_retry(cache, file, &state, error));

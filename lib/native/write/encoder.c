@@ -7,6 +7,8 @@
 /* A block up to this size is one chunk: reading a table of checksums would cost more than it saves.
  */
 #define LONE_CHUNK_SHIFT 13
+/* Uncompressed chunks go through each pass this many at a time, which the fastest cache holds. */
+#define RAW_BATCH 4
 
 static bool measure_payload(const sw_engine_put *put, uint64_t *size) {
     bool text = swi_is_text(put->type);
@@ -78,8 +80,8 @@ static void gather(swi_encoder *encoder, char *target, size_t size) {
         sw_view_copy(view, encoder->done / view->element_size, size / view->element_size, target);
 }
 
-/* `target` is NULL to leave a verbatim chunk where it is. */
-static sw_status encode_chunk(swi_encoder *encoder, size_t size, char *target, sw_string *stored,
+/* `target` is NULL to leave verbatim chunks where they are. */
+static sw_status encode_batch(swi_encoder *encoder, size_t size, char *target, sw_string *stored,
                               sw_error *error) {
     const sw_engine_put *put = encoder->put;
     const swi_storage *storage = &encoder->storage;
@@ -107,6 +109,13 @@ static sw_status encode_chunk(swi_encoder *encoder, size_t size, char *target, s
                         raw, target, &stored->size, error);
 }
 
+static void hash_batch(swi_encoder *encoder, sw_string stored, uint64_t *checksums, size_t chunks) {
+    swi_hash_pieces(stored, (size_t)1 << encoder->storage.chunk_shift, encoder->seed, checksums);
+    /* Checksums are well mixed already; this only has to keep their order. */
+    for (size_t i = 0; i < chunks; i++)
+        encoder->digest = encoder->digest * 0x9e3779b97f4a7c15U + checksums[i];
+}
+
 sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *extent,
                             sw_error *error) {
     const swi_storage *storage = &encoder->storage;
@@ -119,24 +128,24 @@ sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *ex
         return SW_NO_MEMORY(error);
     char *target = out ? out->data + out->size : NULL;
     *extent = (swi_extent){.chunks = {out ? target : encoder->put->view.data + encoder->done, 0}};
-    char *ends = encoder->table + chunks * sizeof(uint64_t);
-    for (size_t i = 0; i < chunks; i++) {
+    char *ends = (char *)&encoder->table[chunks];
+    size_t batch = storage->codec ? 1 : RAW_BATCH;
+    for (size_t i = 0; i < chunks; i += batch) {
         sw_string stored;
-        SW_TRY(encode_chunk(encoder, swi_min(chunk_size, raw_size - i * chunk_size),
+        SW_TRY(encode_batch(encoder, swi_min(batch * chunk_size, raw_size - i * chunk_size),
                             out ? target + extent->chunks.size : NULL, &stored, error));
-        extent->checksum = swi_hash(stored, encoder->seed);
-        /* Checksums are well mixed already; this only has to keep their order. */
-        encoder->digest = encoder->digest * 0x9e3779b97f4a7c15U + extent->checksum;
+        hash_batch(encoder, stored, &encoder->table[i], swi_min(batch, chunks - i));
         extent->chunks.size += stored.size;
         uint32_t end = (uint32_t)extent->chunks.size;
-        memcpy(encoder->table + i * sizeof(uint64_t), &extent->checksum, sizeof(uint64_t));
-        memcpy(ends + i * sizeof end, &end, sizeof end);
+        if (storage->codec)
+            memcpy(ends + i * sizeof end, &end, sizeof end);
     }
+    extent->checksum = encoder->table[0];
     if (out)
         out->size += extent->chunks.size;
     if (chunks > 1) {
         size_t row = sizeof(uint64_t) + (storage->codec ? sizeof(uint32_t) : 0);
-        extent->table = (sw_string){encoder->table, chunks * row};
+        extent->table = (sw_string){(const char *)encoder->table, chunks * row};
         extent->checksum = swi_hash(extent->table, encoder->seed);
     }
     return SW_OK;

@@ -27,7 +27,7 @@ typedef struct swi_encoder {
     sw_range range;
     uint64_t digest; /* tells whether two ranks put the same bytes */
 
-    char table[SWI_MOST_CHUNKS * (sizeof(uint64_t) + sizeof(uint32_t))];
+    uint64_t table[SWI_MOST_CHUNKS + SWI_MOST_CHUNKS / 2]; /* checksums, then 32-bit ends */
 } swi_encoder;
 
 typedef struct swi_extent {
