@@ -8,7 +8,7 @@ required_libraries = {
   'libcjson': ['1.7', 'libcjson-dev', 'cjson-devel', 'cjson'],
   'libdeflate': ['1.0', 'libdeflate-dev', 'libdeflate-devel', 'libdeflate'],
   'liblz4': ['1.8', 'liblz4-dev', 'lz4-devel', 'lz4-c'],
-  'libxxhash': ['0.8.0', 'libxxhash-dev', 'xxhash-devel', 'xxhash'],
+  'libxxhash': ['0.8.1', 'libxxhash-dev', 'xxhash-devel', 'xxhash'],
   'libzstd': ['1.4', 'libzstd-dev', 'libzstd-devel', 'zstd'],
   'yaml-0.1': ['0.2', 'libyaml-dev', 'libyaml-devel', 'yaml'],
 }

@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #define WINDOW (8 * SWI_MIB)
 #define WINDOWS_IN_FLIGHT 3
 #define WINDOWS_RESERVED 4
+#define PRIMED (256 * SWI_KIB)
 
 /* A direct write takes little of the processor but waits for the device, which write-behind keeps
  * busy without waiting. So by default it is only for writes off the caller's thread. */
@@ -92,6 +94,23 @@ sw_status swi_write_out(swi_file *file, sw_error *error) {
     SW_TRY(write_back(file, 0, 0, AND_WAIT, error));
     (void)posix_fadvise(file->fd, 0, 0, POSIX_FADV_DONTNEED);
     return SW_OK;
+}
+
+/* The kernel sizes the cache's pages by the write that creates them, and its work is by the page:
+ * to allocate, write back and drop. One long write of zeros ahead halves what small writes cost. */
+void swi_prime(swi_file *file, uint64_t end) {
+    swi_bulk *bulk = &file->bulk;
+    uint64_t start = swi_max(swi_divide_up(end, PRIMED) * PRIMED, bulk->primed_end);
+    if (!bulk->reserves || start - end > PRIMED / 4 || start + PRIMED > bulk->most_size)
+        return;
+    static const char zeros[16 * SWI_KIB];
+    struct iovec pieces[PRIMED / sizeof zeros];
+    for (size_t i = 0; i < PRIMED / sizeof zeros; i++)
+        pieces[i] = (struct iovec){(void *)zeros, sizeof zeros};
+    /* If it fails, so will the real write, which reports that. */
+    ssize_t count;
+    SWI_TIMED(count, pwritev(file->fd, pieces, PRIMED / sizeof zeros, (off_t)start));
+    bulk->primed_end = start + PRIMED;
 }
 
 /* Space that is allocated ahead, in one piece, is faster to write to. */

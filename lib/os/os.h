@@ -21,6 +21,7 @@ typedef struct swi_bulk {
     uint64_t page_mask, most_size;
     size_t least_direct; /* 0: never */
     bool has_written;
+    uint64_t primed_end;
     uint64_t oldest_window; /* in which this handle may have left pages in the cache */
 } swi_bulk;
 
@@ -84,6 +85,10 @@ bool swi_may_be_locked(const swi_file *file);
 /* swi_write for the growing end of a file, which keeps its share of the page cache bounded. */
 sw_status swi_write_behind(swi_file *file, uint64_t offset, sw_string first, sw_string second,
                            sw_error *error);
+
+/* For a file that grows by small writes, and in which nobody is writing at or past `end`. It may
+ * leave zeros there. */
+void swi_prime(swi_file *file, uint64_t end);
 
 /* For a file that will grow no more: ends the write-behind, so that none of it stays cached. */
 sw_status swi_write_out(swi_file *file, sw_error *error);

@@ -412,3 +412,21 @@ def test_a_stream_is_followed_in_order_past_discarded_steps(path):
     """
     assert mpirun(3, code, path, "stream").stdout == "followed\n"
     assert not path.exists()
+
+
+@pytest.mark.parametrize("params", ["", "**{'async': True}", "max_shard_size='600KiB'"])
+def test_zeros_written_ahead_of_small_steps_neither_land_on_data_nor_stay(path, params):
+    code = f"""
+        with create(aggregators=1, {params}) as out:
+            for step in range(300):
+                with out.step():
+                    size = 200_000 if step % 40 == 39 else 1500
+                    out.write("x", np.full(size, 1 + step % 255, "u1"), local=True)
+                    if rank:
+                        out.flush()
+    """
+    mpirun(2, code, path)
+    with sw.open(path) as ds:
+        blocks = [(step.index, block) for step in ds.steps for block in step["x"].blocks]
+        assert all((block[:] == 1 + step % 255).all() for step, block in blocks)
+        assert ds.info.data_bytes == sum(block.stored_bytes for _, block in blocks)

@@ -58,6 +58,12 @@ sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string fi
     return SW_OK;
 }
 
+void swi_segmented_prime(swi_segmented *self, uint64_t end) {
+    swi_place place = locate(self, end);
+    if (self->file.open && self->segment == place.segment)
+        swi_prime(&self->file, place.offset);
+}
+
 /* Gives the open file if that is the segment, else opens *other; NULL if nobody has created it. */
 static sw_status reach(swi_segmented *self, uint64_t segment, swi_file *other, swi_file **file,
                        sw_error *error) {

@@ -25,6 +25,9 @@ sw_status swi_segmented_open(swi_segmented *self, uint64_t offset, swi_access ac
 sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string first,
                               sw_string second, sw_error *error);
 
+/* As swi_prime. */
+void swi_segmented_prime(swi_segmented *self, uint64_t end);
+
 /* Syncs all before `end`, whoever wrote it. The folder is left to the caller. */
 sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error);
 

@@ -1,6 +1,8 @@
 #include "native/write/aggregator.h"
 
 #define BATCH_SIZE (32 * SWI_KIB)
+#define SMALL_COMMIT (64 * SWI_KIB)
+#define SMALL_COMMITS_TO_PRIME 16
 
 static void start_report(swi_rank_report *report, uint64_t rank) {
     if (report->news.any) {
@@ -106,6 +108,14 @@ static sw_status summarise_name(swi_aggregator *self, sw_error *error) {
     return swi_bytes_check(&self->batch, error);
 }
 
+static void prime_for_small_steps(swi_aggregator *self) {
+    uint64_t end = self->tail.offset;
+    self->small_commits = end - self->last_end < SMALL_COMMIT ? self->small_commits + 1 : 0;
+    self->last_end = end;
+    if (self->small_commits >= SMALL_COMMITS_TO_PRIME)
+        swi_segmented_prime(&self->stage->outlet.shard, end);
+}
+
 static sw_status finish_shard(swi_aggregator *self, sw_error *error) {
     swi_outlet *outlet = &self->stage->outlet;
     swi_segmented *shard = &outlet->shard;
@@ -119,6 +129,8 @@ static sw_status finish_shard(swi_aggregator *self, sw_error *error) {
     /* Only to give back the space that was allocated ahead. */
     if (closing)
         (void)swi_segmented_truncate(shard, self->tail.offset, self->tail.offset, &(sw_error){0});
+    else if (self->plan.commits)
+        prime_for_small_steps(self);
     if (self->plan.durable)
         SW_TRY(swi_segmented_sync(shard, self->tail.offset, error));
     sw_status status = closing ? swi_segmented_finish(shard, error) : SW_OK;

@@ -26,6 +26,7 @@ typedef struct swi_aggregator {
     swi_channel *members;
     swi_plan plan; /* the caller sets it for each round */
     bool finished;
+    uint64_t last_end, small_commits; /* of the shard; and how many in a row added little to it */
 
     uint64_t *bases; /* where each member's buffer went */
     swi_merge merge;
