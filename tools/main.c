@@ -73,10 +73,11 @@ static sw_status run(int argc, char **argv, const command **chosen, sw_error *er
 }
 
 /* A closed standard descriptor would be given to the next file opened, and messages would land in
- * that file. Writes to the stand-in fail, as they would have. */
+ * that file. Writes to the stand-in fail, as they would have. Python would not start on a
+ * folder. */
 static bool occupy_standard_descriptors(void) {
     for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
-        if (fcntl(descriptor, F_GETFD) < 0 && open("/", O_RDONLY) != descriptor)
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != descriptor)
             return false;
     return true;
 }

@@ -51,7 +51,7 @@ def test_every_engine_gives_dimensions_coordinates_attributes_and_chunks(create,
     with xr.open_dataset(path, chunks={}) as ds:
         assert ds["T"].chunks == ((1,) * 6, (4, 5), (3, 5))
         xr.testing.assert_identical(ds, expected)
-    with xr.open_dataset(path, steps=slice(2, None, 3), variables="T") as ds:
+    with xr.open_dataset(path, steps=slice(2, None, 3), variables=["T", "x"]) as ds:
         xr.testing.assert_identical(ds, expected.isel(step=slice(2, None, 3)))
 
 
@@ -150,6 +150,17 @@ def test_strings_fill_values_empty_arrays_and_cf_attributes(path):
             assert ds.when[0] == np.datetime64("2000-01-02T12")
 
 
+def test_the_datasets_attributes_are_those_of_the_last_chosen_step(path):
+    with sw.open(path, "w") as out:
+        for step in range(4):
+            with out.step():
+                out.attrs["stages"] = ["start", str(step)]
+        out.attrs["stages"] = ["end"]
+    for steps, stages in ((None, ["end"]), (1, ["start", "1"]), (slice(0, 4, 2), ["start", "2"])):
+        with xr.open_dataset(path, steps=steps) as ds:
+            assert ds.attrs == {"stages": stages}
+
+
 def test_a_coordinate_loses_its_steps_only_if_it_never_changes(path):
     mesh = {"area": along("x", [7, 8])}
     steps = [
@@ -193,6 +204,12 @@ def test_a_name_for_every_step_needs_a_choice(path):
             assert {name: ds[name].item() for name in ds} == {
                 f"7.png/{i}": 21 + i for i in range(3)
             }
+
+
+def test_a_name_late_in_a_long_range_of_steps_is_found(path):
+    write(path, {"before": 0}, *[dict.fromkeys(map(str, range(100)), 1)] * 201, {"late": 2})
+    with xr.open_dataset(path, steps=slice(1, None), drop_variables=map(str, range(100))) as ds:
+        assert list(ds) == ["late"]
 
 
 def test_chunks_never_cut_a_block(path):

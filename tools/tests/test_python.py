@@ -80,3 +80,7 @@ def test_wrong_usage_found_in_python_ends_as_in_c():
         "5,10:20:2, with at most one ...",
         "Try 'stepwell plot --help'.",
     ]
+
+
+def test_closed_standard_input_does_no_harm():
+    assert MISSING in complaint("plot", "gone.sw", "T", preexec_fn=lambda: os.close(0))

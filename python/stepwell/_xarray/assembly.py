@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -26,7 +26,15 @@ class Entry(NamedTuple):
     static: bool  # a coordinate that needs no step dimension
 
 
-def listed_coordinates(attrs: Any) -> list[str]:
+def plain(attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """Arrays of strings become lists, which xarray can write to other formats."""
+    return {
+        name: value.tolist() if isinstance(value, np.ndarray) and value.dtype == object else value
+        for name, value in attrs.items()
+    }
+
+
+def listed_coordinates(attrs: Mapping[str, Any]) -> list[str]:
     """By the CF convention."""
     listed = attrs.get("coordinates")
     return listed.split() if isinstance(listed, str) else []
@@ -57,15 +65,12 @@ def unused(name: str, taken: Collection[str]) -> str:
 class Assembly:
     def __init__(self, files: CachingFileManager[Any], ds: sw.Dataset, steps: range) -> None:
         self.files, self.ds, self.steps = files, ds, steps
-        self.attrs = dict(ds.steps[steps[-1]].attrs if steps.stop < len(ds.steps) else ds.attrs)
+        to_the_end = not steps or steps[-1] == len(ds.steps) - 1
+        self.attrs = plain(ds.attrs if to_the_end else ds.steps[steps[-1]].attrs)
         self.entries: dict[str, Entry] = {}
         self.left_out: dict[str, str] = {}
-        self.spelt: set[str] = set()
 
     def leave_out(self, name: str, reason: object) -> None:
-        if name in self.spelt:
-            where = f"dataset {quote(self.ds.path)}, variable {quote(name)}"
-            raise sw.MismatchError(f"{where}: {reason}") from None
         self.entries.pop(name, None)
         self.left_out[name] = str(reason)
 
@@ -92,7 +97,6 @@ class Assembly:
 
     def gather(self, names: dict[str, bool], dropped: set[str]) -> None:
         """Add the chosen variables, and the coordinates that they name."""
-        self.spelt = {name for name, spelt in names.items() if spelt}
         coordinates = set(listed_coordinates(self.attrs))
         for name in names:
             self.add(name, coordinate=False)
@@ -104,6 +108,10 @@ class Assembly:
                 self.left_out.pop(name, None)
                 self.add(name, coordinate=True)
         self.settle_lengths()
+        for name, reason in self.left_out.items():
+            if names.get(name):
+                where = f"dataset {quote(self.ds.path)}, variable {quote(name)}"
+                raise sw.MismatchError(f"{where}: {reason}")
 
     def settle_lengths(self) -> None:
         """A dimension has its coordinate's length, or else that in the first variable by name."""
@@ -143,7 +151,7 @@ class Assembly:
         column = entry.column
         lazy = indexing.LazilyIndexedArray(column)
         blocks = block_chunks(self.ds[column.name].at(column.steps[0]))
-        attrs = column.form.constant_attrs()
+        attrs = plain(column.form.constant_attrs())
         if column.form.changing:
             self.left_out[column.name] = (
                 f"only its attributes {quote(sorted(column.form.changing))}, which change"

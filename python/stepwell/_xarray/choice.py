@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 import stepwell as sw
 from stepwell._errors import quote
-from stepwell._xarray.columns import SAMPLED_STEPS, steps_holding
+from stepwell._xarray.columns import steps_holding
 
 MOST_NAMES = 1000
 
@@ -44,9 +44,12 @@ def matching(ds: sw.Dataset, glob: str, steps: range) -> Iterator[str]:
     """Yield the names that match and are in one of the steps. A name may come twice."""
     prefix = re.split(r"[*?[]", glob, maxsplit=1)[0]
     whole = len(steps) == len(ds.steps)
-    if glob == "*" and not whole and len(steps) <= SAMPLED_STEPS:
-        yield from itertools.chain.from_iterable(ds.steps[step] for step in steps)
-        return
+    if glob == "*" and not whole:
+        # The first steps often settle it, and spare going through every name of the dataset.
+        names = itertools.chain.from_iterable(ds.steps[step] for step in steps)
+        yield from itertools.islice(names, 20 * MOST_NAMES)
+        if next(names, None) is None:
+            return
     for name in ds.names(prefix):
         if fnmatch.fnmatchcase(name, glob) and (whole or len(steps_holding(ds[name], steps))):
             yield name
