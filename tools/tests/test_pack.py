@@ -5,7 +5,6 @@ import errno
 import fcntl
 import os
 import resource
-import shutil
 import signal
 from pathlib import Path
 
@@ -157,6 +156,11 @@ def test_wrong_usage_writes_nothing(few, wrong):
     assert os.listdir() == ["slides"]
 
 
+def test_a_failed_write_is_a_failure(few):
+    with open("/dev/full", "wb") as full:
+        assert complaint(*PACK, stdout=full).endswith("output: No space left on device\n")
+
+
 def test_progress_shows_on_a_terminal_only(few):
     assert "0/3" in on_terminal(*PACK)
     done = run(*PACK, launcher=[*MPIRUN, "1"])
@@ -165,11 +169,11 @@ def test_progress_shows_on_a_terminal_only(few):
 
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_number_of_files():
-    add_images({"a.png": (2, 2)})
+    add_images({f"{i}.png": (2, 2) for i in range(10)})
     peaks = []
-    for first, end in ((0, 30_000), (30_000, 150_000)):
+    for first, end in ((10, 30_000), (30_000, 100_000)):
         for i in range(first, end):
-            shutil.copyfile("slides/a.png", f"slides/{i:060}.png")
+            os.link(f"slides/{i % 10}.png", f"slides/{i:060}.png")
         peaks.append(peak_mib(*PACK, "--force"))
-    assert peaks[1] - peaks[0] < 3
-    assert text_of(*PACK) == "0 patches from 0 files; 150001 packed earlier\n"
+    assert peaks[1] - peaks[0] < 2
+    assert text_of(*PACK) == "0 patches from 0 files; 100000 packed earlier\n"

@@ -139,6 +139,10 @@ def test_values_without_a_range_are_drawn(value):
         ("cube 0 --step=1", sw.NoStepError, "no step 1"),
         ("cube 0 --step=::-1", UsageError, "forward range"),
         ("cube 0 --range=2:1", UsageError, "LOW:HIGH"),
+        ("cube 0 --range=-1e308:1e308", UsageError, "LOW:HIGH"),
+        ("cube 0 --fill=1j", UsageError, "is no float64"),
+        ("cube 0 --colormap=--", UsageError, "needs a value"),
+        ("-- --", sw.NoVariableError, '"--"'),
         ("cube 0 --range=2:", CommandError, "miss --range"),
         ("cube 0 --colormap=nope", UsageError, "no colormap"),
         ("cube 0 --output=a.pdf", UsageError, "end in .png"),
@@ -163,10 +167,15 @@ def test_gaps_local_blocks_and_changing_shapes_need_a_choice(heat):
         sampled("mask", steps=":")
     with sw.open("run.sw", "w") as out, out.step():
         out.write("part", [1, 2], shape=3)
+        out.write("single", np.ones(1, "f4"), shape=2)
         out.write("local", [4, 5], local=True)
     with pytest.raises(sw.GapError):
         sampled("part")
     with pytest.raises(UsageError, match="--block"):
         sampled("local")
     assert sampled("part", fill=7).low.tolist() == [1, 2, 7]
+    assert sampled("single", fill=0.1).low.tolist() == [1, np.float32(0.1)]
+    for fill in (0.5, np.nan, 2**63):
+        with pytest.raises(UsageError, match="is no int64"):
+            sampled("part", fill=fill)
     assert sampled("local", block=0).low.tolist() == [4, 5]

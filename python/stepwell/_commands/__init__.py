@@ -35,6 +35,16 @@ class Parser(argparse.ArgumentParser):
     def __init__(self) -> None:
         super().__init__(add_help=False, allow_abbrev=False)
 
+    def parse_args(self, args: list[str]) -> argparse.Namespace:  # type: ignore[override]
+        # Before Python 3.13, argparse drops a value that is "--". No real one holds a NUL.
+        end = args.index("--") if "--" in args else len(args)
+        for option, _, value in (word.partition("=") for word in args[:end]):
+            if value == "--":
+                raise UsageError(f"{option} needs a value")
+        operands = ["\0" if word == "--" else word for word in args[end + 1 :]]
+        given = vars(super().parse_args([*args[: end + 1], *operands]))
+        return argparse.Namespace(**{k: "--" if v == "\0" else v for k, v in given.items()})
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(message.removeprefix("argument "))
 
@@ -43,6 +53,16 @@ def complain(message: str) -> None:
     """Print one line on standard error, with nothing in it that a terminal would act on."""
     with contextlib.suppress(OSError):
         print(f"stepwell: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def write_output(text: str) -> None:
+    """Write to standard output at once. A closed pipe stays a BrokenPipeError, which is quiet."""
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CommandError(f"cannot write the output: {error.strerror}") from None
 
 
 @contextlib.contextmanager

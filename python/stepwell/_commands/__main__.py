@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 
-from stepwell._commands import CommandError, Interrupted, UsageError, complain
+from stepwell._commands import CommandError, Interrupted, UsageError, complain, write_output
 from stepwell._errors import Error, quote
 
 
@@ -22,7 +22,7 @@ def run(name: str, arguments: list[str]) -> int:
     if not name.isidentifier() or name.startswith("_") or not importlib.util.find_spec(module):
         raise UsageError(f"the Python package has no command {quote(name)}")
     status: int = importlib.import_module(module).main(arguments)
-    sys.stdout.flush()
+    write_output("")
     return status
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import stepwell as sw
-from stepwell._commands import CommandError, Parser, UsageError, complain, needing
+from stepwell._commands import CommandError, Parser, UsageError, complain, needing, write_output
 from stepwell._errors import quote
 from stepwell._images import layout
 from stepwell._images.listing import Listing
@@ -188,7 +188,7 @@ def pack(given: argparse.Namespace, team: Team) -> int:
                 if team.rank == 0:
                     survey.count(file)
     if team.rank == 0:
-        print(survey.summary())
+        write_output(f"{survey.summary()}\n")
     return 1 if survey.skipped else 0
 
 

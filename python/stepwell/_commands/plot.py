@@ -11,6 +11,7 @@ from pathlib import Path
 import stepwell as sw
 from stepwell._commands import CommandError, Parser, UsageError, needing
 from stepwell._errors import quote
+from stepwell._plot.pictures import LARGEST_VALUE
 from stepwell._plot.sampling import Request, sample
 from stepwell._plot.slices import parse_key, parse_steps
 
@@ -20,7 +21,7 @@ def limits(text: str) -> tuple[float | None, float | None]:
         low, high = (float(part) if part else None for part in text.split(":"))
     except ValueError:
         low = high = math.nan
-    finite = all(math.isfinite(bound) for bound in (low, high) if bound is not None)
+    finite = all(abs(bound) <= LARGEST_VALUE for bound in (low, high) if bound is not None)
     if not finite or (low is not None and high is not None and low >= high):
         raise UsageError(f"--range takes LOW:HIGH, such as 0:1.5 or 0:, not {quote(text)}")
     return low, high

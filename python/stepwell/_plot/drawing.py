@@ -17,12 +17,11 @@ from numpy.typing import NDArray
 
 from stepwell._commands import CommandError, UsageError
 from stepwell._errors import printable, quote
-from stepwell._plot.pictures import Axis, Grid, Line
+from stepwell._plot.pictures import LARGEST_VALUE, Axis, Grid, Line
 
 INCHES, DOTS_PER_INCH = (8, 6), 150
 LINE_LENGTH, LONGEST_TEXT = 60, 170  # characters
 MOST_MARKERS = 100
-LARGEST_VALUE = 1e300  # Matplotlib's margins and ticks overflow near the largest float.
 
 
 class Style(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 MOST_POINTS = 1024  # along one axis of a picture
+LARGEST_VALUE = 1e300  # Matplotlib's margins and ticks overflow near the largest float.
 
 
 class Axis(NamedTuple):

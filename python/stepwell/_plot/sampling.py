@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -28,6 +29,17 @@ class Request(NamedTuple):
     fill: complex | None
 
 
+def fill_for(array: sw.Array, fill: complex | None) -> NDArray[Any] | None:
+    """Round to a floating type, as dump does. An integer type must hold the number itself."""
+    if fill is None:
+        return None
+    with contextlib.suppress(TypeError, ValueError, ArithmeticError), np.errstate(over="raise"):
+        value = np.array(fill, array.dtype)
+        if array.dtype.kind in "fc" or value == fill:
+            return value
+    raise UsageError(f"--fill {fill} is no {array.type}, which is the type of {quote(array.name)}")
+
+
 class Selection:
     """The request's slice of one step's array, or of one of its blocks."""
 
@@ -50,7 +62,7 @@ class Selection:
         others = iter(spans)
         picks: Picks = tuple(p if isinstance(p, int) else next(others, p) for p in self.picks)
         if self.block is None:
-            values = self.array.read(as_key(picks), fill=self.request.fill)
+            values = self.array.read(as_key(picks), fill=fill_for(self.array, self.request.fill))
         else:
             values = self.block.read(as_key(picks))
         return np.asarray(np.abs(values) if self.array.dtype.kind == "c" else values)
