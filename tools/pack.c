@@ -1,5 +1,25 @@
 /* stepwell pack. The work is done by python/stepwell/_commands/pack.py. */
+#include <stdlib.h>
+
+#include <cJSON.h>
+
 #include "python.h"
+
+/* Checked before any writer opens, since even one that only closes would drop old patches. */
+static sw_status run_pack(const arguments *given, sw_error *error) {
+    sw_options options = {SW_SIZED(sw_options), .config = option(given, "config")};
+    char *json = NULL;
+    TRY(sw_resolve_params(given->operands[1], &options, &json, error));
+    cJSON *settings = cJSON_Parse(json);
+    free(json);
+    if (!settings)
+        return NO_MEMORY(error);
+    bool drops = cJSON_IsNumber(cJSON_GetObjectItemCaseSensitive(settings, "retain_steps"));
+    cJSON_Delete(settings);
+    if (drops)
+        return FAIL(error, SW_E_PARAMETER, "pack keeps every patch, so it refuses retain_steps");
+    return hand_to_python(given, error);
+}
 
 const command pack_command = {
     .name = "pack",
@@ -19,5 +39,5 @@ const command pack_command = {
                 {"config", 'c', "FILE", "a parameter file for OUT", NULL},
                 {"force", 0, NULL, "replace OUT, and start afresh", NULL},
                 {"progress", 0, NULL, "show progress even without a terminal", NULL}},
-    .run = hand_to_python,
+    .run = run_pack,
 };

@@ -88,9 +88,11 @@ def of_dataset(ds: Dataset) -> Iterator[Table]:
     if ds.closed:
         return
     # Not from ds.names(), which reads every step where there is no name index.
-    steps, end = ds.steps, _STEPS_AT_EACH_END
+    steps, end = ds.steps[ds.first_step :], _STEPS_AT_EACH_END
     seen = list(steps) if len(steps) <= 2 * end else [*steps[:end], *steps[-end:]]
     newest: dict[str, Array] = {}
+    if ds.info.engine == "stream":  # It holds one step.
+        steps = seen = seen[-1:]
     for step in reversed(seen):
         for array in itertools.islice(step.values(), _MOST_ROWS + 1):
             newest.setdefault(array.name, array)

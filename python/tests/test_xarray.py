@@ -212,6 +212,17 @@ def test_a_name_late_in_a_long_range_of_steps_is_found(path):
         assert list(ds) == ["late"]
 
 
+def test_dropped_steps_are_not_there_and_the_rest_keep_their_numbers(path):
+    write(path, *({"v": i} for i in range(300)), max_shard_size="4KiB", retain_steps=5)
+    for steps, kept in ((None, [295, 296, 297, 298, 299]), (slice(0, None, 2), [296, 298])):
+        with xr.open_dataset(path, steps=steps) as ds:
+            assert ds.v.values.tolist() == ds.step.values.tolist() == kept
+    with pytest.raises(sw.DroppedError):
+        xr.open_dataset(path, steps=3)
+    with sw.open(path) as ds:
+        assert "v         int64  ()     299" in repr(ds)
+
+
 def test_chunks_never_cut_a_block(path):
     with sw.open(path, "w") as out, out.step():
         for start, shape in (

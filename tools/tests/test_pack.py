@@ -156,6 +156,12 @@ def test_wrong_usage_writes_nothing(few, wrong):
     assert os.listdir() == ["slides"]
 
 
+def test_settings_that_would_drop_patches_are_refused(few):
+    Path("io.json").write_text('{"max_shard_size": "4KiB", "retain_steps": 2}')
+    assert "refuses retain_steps" in complaint(*PACK, "--config", "io.json")
+    assert not os.path.exists("out.sw")
+
+
 def test_a_failed_write_is_a_failure(few):
     with open("/dev/full", "wb") as full:
         assert complaint(*PACK, stdout=full).endswith("output: No space left on device\n")

@@ -36,7 +36,7 @@ def find_earlier(path: str) -> Earlier:
         return Earlier()
     with ds:
         # The first step, because a loss of power can leave the newest ones damaged.
-        attrs = ds.steps[0].attrs if ds.steps else ds.attrs
+        attrs = ds.steps[ds.first_step].attrs if ds.steps else ds.attrs
         if layout.PATCH_SIZE not in attrs and (attrs or ds.steps):
             raise foreign(path)
         size = int(attrs[layout.PATCH_SIZE]) if ds.steps else None

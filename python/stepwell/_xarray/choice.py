@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import fnmatch
 import itertools
 import operator
@@ -18,7 +19,7 @@ MOST_NAMES = 1000
 def choose_steps(ds: sw.Dataset, steps: int | slice | range | None) -> range:
     everything = range(len(ds.steps))
     if steps is None:
-        return everything
+        return everything[ds.first_step :]
     if isinstance(steps, range):
         steps = slice(steps.start, steps.stop, steps.step)
     try:
@@ -28,8 +29,12 @@ def choose_steps(ds: sw.Dataset, steps: int | slice | range | None) -> range:
         chosen = everything[steps]
     except (TypeError, ValueError):
         raise sw.ArgumentError(f"steps takes a number or a slice, not {quote(steps)}") from None
+    if chosen.step > 0:
+        chosen = chosen[bisect.bisect_left(chosen, ds.first_step) :]
     if not chosen or chosen.step < 0:
-        raise sw.ArgumentError(f"steps={steps} must pick some of the {len(everything)}, in order")
+        raise sw.ArgumentError(
+            f"steps={steps} must pick some of {everything[ds.first_step :]}, in order"
+        )
     return chosen
 
 
@@ -43,7 +48,7 @@ def as_list(names: str | Iterable[str] | None) -> list[str]:
 def matching(ds: sw.Dataset, glob: str, steps: range) -> Iterator[str]:
     """Yield the names that match and are in one of the steps. A name may come twice."""
     prefix = re.split(r"[*?[]", glob, maxsplit=1)[0]
-    whole = len(steps) == len(ds.steps)
+    whole = len(steps) == len(ds.steps) - ds.first_step
     if glob == "*" and not whole:
         # The first steps often settle it, and spare going through every name of the dataset.
         names = itertools.chain.from_iterable(ds.steps[step] for step in steps)
