@@ -22,7 +22,7 @@ SW_API sw_status sw_writer_open_mpi(MPI_Comm comm, const char *path, sw_mode mod
  * steps. Every later call on the reader is local, closing included.
  *
  * The reader of a stream holds one step at a time: the one that sw_wait_step last brought. That
- * call gives SW_E_NO_STEP for a step that was discarded. It uses MPI, so close it before
+ * call gives SW_E_NO_STEP for a step that was discarded. The reader uses MPI, so close it before
  * MPI_Finalize. */
 SW_API sw_status sw_reader_open_mpi(MPI_Comm comm, const char *path, const sw_options *options,
                                     sw_reader **reader, sw_error *error);

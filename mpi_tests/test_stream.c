@@ -229,13 +229,18 @@ static void write_too_much(void) {
     sw_writer *writer = stream_writer(limiting_params);
     begin_step(writer);
     put_share(writer, "n", 6, 0);
+    assert_fails(sw_write(writer,
+                          DEFINITION(.name = "rows", .type = SW_INT64, .layout = SW_JOINED,
+                                     .ndim = 1, .shape = DIMS(0)),
+                          BLOCK(.ndim = 1, .count = DIMS(1)), zeros, 8, &failure),
+                 SW_E_UNSUPPORTED, "cannot join");
     assert_fails(sw_write(writer, ROW("large", 128), NULL, zeros, sizeof zeros, &failure),
                  SW_E_FULL, "large", limit_name, "flush");
     end_step(writer);
     close_writer(writer);
 }
 
-static void a_put_that_does_not_fit_changes_nothing(void) {
+static void a_refused_put_changes_nothing(void) {
     limiting_params = "{\"engine\": \"stream\", \"buffer_size\": \"1KiB\"}";
     limit_name = "Raise buffer_size";
     on_sides(1, 1, write_too_much, read_only_step);
@@ -264,14 +269,17 @@ static void read_out_of_order(void) {
     read_step(reader, 1, 4);
     read_step(reader, 1, 4);
     assert_string_equal(sw_array_describe(old)->name, "n");
-    assert_fails(sw_get(old, NULL, SW_INT64, row, sizeof row, &failure), SW_E_ORDER, "in order");
-    assert_fails(sw_array_attributes(old, &attributes, &failure), SW_E_ORDER, "in order");
+    assert_fails(sw_get(old, NULL, SW_INT64, row, sizeof row, &failure), SW_E_DROPPED, "in order");
+    assert_fails(sw_array_attributes(old, &attributes, &failure), SW_E_DROPPED, "in order");
     sw_array_close(old);
-    assert_fails(sw_array_open(reader, 0, "n", &array, &failure), SW_E_ORDER, "step 0", "in order");
-    assert_fails(sw_wait_step(reader, 0, 0, &failure), SW_E_ORDER, "in order");
+    assert_fails(sw_array_open(reader, 0, "n", &array, &failure), SW_E_DROPPED, "step 0",
+                 "in order");
+    assert_fails(sw_wait_step(reader, 0, 0, &failure), SW_E_DROPPED, "in order");
     assert_fails(sw_series_open(reader, "n", &series, &failure), SW_E_UNSUPPORTED, "in order");
     assert_fails(sw_refresh(reader, &failure), SW_E_UNSUPPORTED, "wait for the next step");
     assert_ramp(reader, 1, "n", 4, 1000);
+    assert_int_equal(sw_first_step(reader), 1);
+    assert_names(reader, "", "n ");
     assert_ends_at(reader, 9);
     sw_reader_close(reader);
 }
@@ -353,7 +361,7 @@ int main(int argc, char **argv) {
         on_teams(each_reader_gets_its_box_of_large_blocks, 5),
         on_teams(attributes_come_with_their_steps, 4),
         on_teams(failed_steps_fail_on_all_and_reach_no_reader, 5),
-        on_teams(a_put_that_does_not_fit_changes_nothing, 2),
+        on_teams(a_refused_put_changes_nothing, 2),
         on_teams(only_the_step_in_hand_can_be_read, 2),
         on_teams(an_ended_step_needs_no_further_call_from_its_writer, 4),
         on_teams(wildcard_receives_get_only_the_programs_messages, 5),

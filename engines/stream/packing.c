@@ -185,6 +185,18 @@ uint64_t swi_stream_packed_size(const stream_packing *self, bool pushed) {
            self->index.size + self->table.size + attributes_to_send(self).size;
 }
 
+/* The queue counts a parcel's capacity, so that is kept near its final size. */
+static sw_status fit(swi_bytes *bytes, size_t size, sw_error *error) {
+    if (size <= bytes->capacity && bytes->capacity - size <= size / 8 + SWI_KIB)
+        return SW_OK;
+    SWI_SCOPE_KIND(SW_MEMORY_QUEUE);
+    char *data = swi_reallocate(bytes->data, size);
+    if (!data)
+        return SW_NO_MEMORY(error);
+    *bytes = (swi_bytes){.data = data, .size = bytes->size, .capacity = size};
+    return SW_OK;
+}
+
 sw_status swi_stream_seal(stream_packing *self, uint64_t step, stream_parcel_kind kind,
                           sw_error *error) {
     sw_string attributes = attributes_to_send(self);
@@ -195,8 +207,9 @@ sw_status swi_stream_seal(stream_packing *self, uint64_t step, stream_parcel_kin
                         .attributes_size = attributes.size,
                         .kind = kind,
                         .has_attributes = self->attributes_changed};
-    SW_TRY(reserve(self, swi_stream_packed_size(self, false), error));
+    SW_TRY(reserve(self, 0, error));
     stream_parcel *parcel = self->parcel;
+    SW_TRY(fit(&parcel->bytes, swi_stream_packed_size(self, true), error));
     parcel->kind = kind;
     parcel->first_sent = kind == PARCEL_PUSHED ? 0 : parcel->bytes.size;
     memcpy(parcel->bytes.data, &head, sizeof head);

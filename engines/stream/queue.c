@@ -77,10 +77,7 @@ stream_parcel *swi_stream_queue_new_parcel(stream_queue *queue) {
 sw_status swi_stream_queue_prepare(const stream_queue *queue, stream_parcel *parcel,
                                    sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_QUEUE);
-    swi_bytes *bytes = &parcel->bytes;
-    if (bytes->capacity - bytes->size > bytes->size / 8 + SWI_KIB)
-        swi_bytes_trim(bytes, 0);
-    parcel->slots = swi_divide_up(bytes->size - parcel->first_sent, PIECE_SIZE) +
+    parcel->slots = swi_divide_up(parcel->bytes.size - parcel->first_sent, PIECE_SIZE) +
                     (parcel->kind == PARCEL_PULLED);
     size_t size = parcel->slots * (size_t)queue->link->peers * sizeof(sw_transfer);
     SW_TRY(swi_bytes_allot(&parcel->transfers, size, error));
@@ -196,9 +193,25 @@ static sw_status take_notes(stream_queue *queue, bool *moved, sw_error *error) {
     return SW_OK;
 }
 
+/* A send may end a moment after its reader's note has come. One to a closed reader may never. */
+static sw_status is_done_with(stream_queue *queue, const stream_parcel *parcel, bool *done,
+                              bool *moved, sw_error *error) {
+    *done = parcel->holders == 0;
+    for (int reader = 0; *done && reader < queue->link->peers; reader++) {
+        sw_transfer *transfers = transfers_to(parcel, reader);
+        SW_TRY(test_transfers(queue->link, transfers, parcel->slots, moved, error));
+        *done = queue->peers[reader].closed || !any_under_way(transfers, parcel->slots);
+    }
+    return SW_OK;
+}
+
 static sw_status retire_released(stream_queue *queue, bool *moved, sw_error *error) {
-    while (queue->first && queue->first->holders == 0) {
+    while (queue->first) {
         stream_parcel *parcel = queue->first;
+        bool done;
+        SW_TRY(is_done_with(queue, parcel, &done, moved, error));
+        if (!done)
+            break;
         queue->first = parcel->next;
         queue->steps--;
         queue->cost -= cost_of(parcel);

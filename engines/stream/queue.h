@@ -36,7 +36,7 @@ typedef struct stream_queue {
     uint64_t steps, cost, reader_cost; /* of those */
     bool ended;                        /* the last message is sent */
 
-    stream_parcel *stranded; /* released, but MPI may still read them */
+    stream_parcel *stranded; /* with sends to a closed reader that have not ended */
     stream_parcel *spares;   /* kept for their memory, within size_limit */
     uint64_t spare_cost;
 } stream_queue;

@@ -24,7 +24,7 @@ sw_status swi_stream_check_held(const stream_reader *self, uint64_t step, sw_err
         return SW_OK;
     if (step >= self->first_missed && step < last)
         return report_discarded(error);
-    return SW_FAIL(error, SW_E_ORDER,
+    return SW_FAIL(error, SW_E_DROPPED,
                    "the step is no longer here: " IN_ORDER
                    ", and waiting for a later one releases it");
 }
@@ -90,6 +90,11 @@ static sw_status reader_refresh(void *handle, sw_writer_state *state, sw_error *
 
 static uint64_t reader_step_count(const void *handle) {
     return ((const stream_reader *)handle)->steps;
+}
+
+static uint64_t reader_first_step(const void *handle) {
+    LOCKED(self, (stream_reader *)handle);
+    return self->steps - self->holds;
 }
 
 /* ---- What it tells ---- */
@@ -189,5 +194,6 @@ const sw_reader_ops swi_stream_reader_ops = {
     .blocks_close = swi_stream_blocks_close,
     .newest_step = reader_newest_step,
     .visit_steps = reader_visit_steps,
+    .first_step = reader_first_step,
     .wait = reader_wait,
 };

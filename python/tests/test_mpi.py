@@ -396,8 +396,9 @@ def test_a_stream_is_followed_in_order_past_discarded_steps(path):
                     if step.index == 1:
                         comm.Barrier()
                         comm.Barrier()
-                        with pytest.raises(sw.OrderError, match="in order"):
+                        with pytest.raises(sw.DroppedError, match="in order"):
                             seen[0][...]
+                        assert list(ds.steps) == [step] == [next(ds.follow())]
                         with pytest.raises(sw.UnsupportedError, match="no series"):
                             ds["T"]
                         if (child := os.fork()) == 0:

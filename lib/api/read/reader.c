@@ -121,7 +121,11 @@ uint64_t sw_first_step(const sw_reader *reader) {
 
 sw_status swi_check_kept(const sw_reader *reader, uint64_t step, sw_error *error) {
     uint64_t first = sw_first_step(reader);
-    return step >= first ? SW_OK : swi_dropped(first, error);
+    if (step >= first)
+        return SW_OK;
+    swi_dropped(first, error);
+    return swi_ops(reader)->wait ? swi_add_context(error, "a stream is read in order")
+                                 : error->status;
 }
 
 sw_status swi_resolve_step(const sw_reader *reader, uint64_t *step, sw_error *error) {
