@@ -62,19 +62,28 @@ def write_and_read(engine):
         ]
 
 
-def follow(engine):
-    """The first host reads while the others write."""
+def step_with_a_bug(out):
+    with out.step():
+        out.write("lost", 1 / (host != "host3"))
+
+
+def follow(case):
+    """The first host reads while the others write. One step fails on the last host."""
     reads = host == "host1"
-    side, path = world.Split(reads), folder / f"followed-{engine}"
+    side, path = world.Split(reads), folder / f"followed-{case}"
+    engine = case.split("-")[-1]
     if not reads:
         with sw.open(path, "w", comm=side, engine=engine, sync="none") as out:
+            failure = failure_of(lambda: step_with_a_bug(out))
             for _ in range(STEPS):
                 write_step(out)
-        return None
+        return failure
     writers = range(world.size - side.size)
-    with sw.open(path, comm=side, engine=engine, timeout=100) as ds:
+    options = {"queue_size": "1KiB"} if case == "pulled-stream" else None
+    with sw.open(path, comm=side, engine=engine, engine_options=options, timeout=100) as ds:
         return [
-            np.array_equal(step["large"], [large_row(rank, step.index) for rank in writers])
+            sorted(step) == ["large", "small"]
+            and np.array_equal(step["large"], [large_row(rank, step.index) for rank in writers])
             for step in ds.follow(timeout=100)
         ]
 
@@ -93,10 +102,6 @@ def full_disk_on(name):
 def fail(engine):
     """Between two good steps, the last host has a bug and then a full disk."""
 
-    def step_with_a_bug():
-        with out.step():
-            out.write("lost", 1 / (host != "host3"))
-
     def step_on_a_full_disk():
         out.begin_step()
         with full_disk_on("host3"):
@@ -110,7 +115,7 @@ def fail(engine):
         folder / f"failed-{engine}", "w", comm=world, engine=engine, buffer_size=buffer
     ) as out:
         write_step(out)
-        seen = {"bug": failure_of(step_with_a_bug)}
+        seen = {"bug": failure_of(lambda: step_with_a_bug(out))}
         if engine != "null":
             seen["disk"] = failure_of(step_on_a_full_disk)
         write_step(out)
@@ -122,7 +127,7 @@ seen = {
     "shards": {count: shards(count) for count in AGGREGATORS},
     "unshared": failure_of(lambda: sw.open("/run/local/run.sw", "w", comm=world)),
     "read": {engine: write_and_read(engine) for engine in ENGINES},
-    "followed": {engine: follow(engine) for engine in FOLLOWED},
+    "followed": {case: follow(case) for case in FOLLOWED},
     "failed": {engine: fail(engine) for engine in ENGINES},
 }
 if everyone := world.gather(seen):

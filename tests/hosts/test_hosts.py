@@ -105,10 +105,13 @@ def test_null_counts_steps_and_stores_nothing(job):
     assert not (job.folder / "null").exists()
 
 
-@pytest.mark.parametrize("engine", FOLLOWED)
-def test_one_host_follows_the_others(job, engine):
-    readers = [rank for rank in job.ranks if rank["host"] == "host1"]
-    assert the_one([rank["followed"][engine] for rank in readers]) == [True] * STEPS
+@pytest.mark.parametrize("case", FOLLOWED)
+def test_one_host_follows_the_others_and_never_sees_their_failed_step(job, case):
+    def seen_on(host):
+        return the_one([rank["followed"][case] for rank in job.ranks if rank["host"] == host])
+
+    assert seen_on("host1") == [True] * STEPS
+    assert "division by zero" in seen_on("host2")["text"]
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -13,7 +13,7 @@ ROWS, COLUMNS = 6, 2**19  # A step is 3 MiB, so that a few pass a write-behind w
 SETTINGS = {
     "flush": {},
     "direct": {"io_path": "direct", "aggregators": 1},
-    "async": {"async": True},
+    "async": {"async": True, "max_shard_size": "10MiB"},
     "hold": {"engine": "hold", "compression": "lz4"},
     "hdf5": {"engine": "hdf5", "buffer_size": "64KiB"},  # so that other ranks spill
 }
@@ -76,6 +76,13 @@ def parallel_lives(folder):
     from mpi4py import MPI
 
     lives(folder, MPI.COMM_WORLD)
+    reads = MPI.COMM_WORLD.rank == 0
+    side = MPI.COMM_WORLD.Split(reads)
+    with sw.open(Path(folder, "stream"), "r" if reads else "w", comm=side, engine="stream") as end:
+        if reads:
+            check_step(end.wait(0, timeout=60))
+        else:
+            write_step(end)
 
 
 def each_refusal(folder, *causes):
