@@ -21,6 +21,7 @@ serial_tests = [
 
 # conformance/test_NAME.c, each run once for every engine below.
 conformance_tests = [
+  'arrival',
   'attributes',
   'bad_reads',
   'bad_writes',

@@ -23,14 +23,16 @@ static bool pause_until(double deadline, double *pause) {
     return true;
 }
 
-static sw_status choose_engine(swi_opened *opened, sw_error *error) {
+static const char *engine_to_read(const swi_opened *opened) {
+    return swi_engine_to_read(opened->absolute_path, opened->setup.settings->engine);
+}
+
+/* Only rank 0 looks, and has `chosen`. */
+static sw_status load_engine(swi_opened *opened, const char *chosen, sw_error *error) {
     sw_comm *comm = opened->setup.comm;
     swi_bytes name = {0};
-    if (comm->rank == 0) {
-        const char *chosen =
-            swi_engine_to_read(opened->absolute_path, opened->setup.settings->engine);
+    if (chosen)
         swi_add(&name, chosen, strlen(chosen) + 1);
-    }
     sw_status status = sw_agree(comm, swi_bytes_check(&name, error), error);
     if (status == SW_OK)
         status = swi_broadcast_bytes(comm, &name, error);
@@ -44,6 +46,15 @@ static sw_status choose_engine(swi_opened *opened, sw_error *error) {
     return status;
 }
 
+/* An engine also refuses a file that has only just appeared, and is empty or another engine's. */
+static bool may_open_later(const swi_opened *opened, const char *chosen, sw_status status) {
+    const char *path = opened->absolute_path;
+    uint64_t size;
+    return status == SW_E_NO_DATASET ||
+           (swi_is_file(path) && swi_disk_use(path, &size, &(sw_error){0}) == SW_OK && size == 0) ||
+           strcmp(engine_to_read(opened), chosen) != 0;
+}
+
 static sw_status open_when_there(sw_reader *reader, sw_error *error) {
     SWI_READING(reader);
     swi_opened *opened = &reader->opened;
@@ -52,12 +63,16 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
     SW_TRY(comm->broadcast(comm, 0, &timeout, sizeof timeout, error));
     double deadline = swi_now() + timeout;
     for (double pause = 0;;) {
-        SW_TRY(choose_engine(opened, error));
+        const char *chosen = comm->rank == 0 ? engine_to_read(opened) : NULL;
+        SW_TRY(load_engine(opened, chosen, error));
         sw_status status = swi_ops(reader)->open(&opened->setup, &reader->state, error);
-        if (status != SW_E_NO_DATASET || timeout == 0)
+        if ((status != SW_E_NO_DATASET && status != SW_E_UNSUPPORTED) || timeout == 0)
             return status;
-        bool again = comm->rank == 0 && pause_until(deadline, &pause);
+        bool again =
+            chosen && may_open_later(opened, chosen, status) && pause_until(deadline, &pause);
         SW_TRY(comm->broadcast(comm, 0, &again, sizeof again, error));
+        if (!again && status == SW_E_UNSUPPORTED)
+            return status;
         if (!again)
             return SW_FAIL(error, SW_E_TIMEOUT, "timed out: there is still no dataset");
     }
