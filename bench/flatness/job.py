@@ -9,9 +9,14 @@ import numpy as np
 from mpi4py import MPI
 
 import stepwell as sw
+import stepwell.adios2 as adios2
 from flatness.probe import Probe
 
 REUSED = 4
+
+
+def image_name(item: int) -> str:
+    return f"{item * 2654435761 % 2**32:08x}_slide_{item}.png"
 
 
 def images(out: sw.Writer, count: int, size: int) -> Iterator[None]:
@@ -21,8 +26,7 @@ def images(out: sw.Writer, count: int, size: int) -> Iterator[None]:
     for item in range(count):
         stamp[0] = item
         with out.step():
-            name = f"{item * 2654435761 % 2**32:08x}_slide_{item}.png"
-            out.write(name, rows, shape=(size, size, 3), start=(top, 0, 0))
+            out.write(image_name(item), rows, shape=(size, size, 3), start=(top, 0, 0))
         yield
 
 
@@ -37,6 +41,27 @@ def reused(out: sw.Writer, count: int, size: int) -> Iterator[None]:
             for field in fields:
                 out.put(field, row, start)
         yield
+
+
+def adios2_images(path: Path, count: int, size: int) -> Iterator[None]:
+    """The job of examples/adios2, which never removes a variable."""
+    comm = MPI.COMM_WORLD
+    io = adios2.ADIOS(comm).DeclareIO("patches")
+    io.SetEngine("BP4")
+    io.SetParameters({"NumAggregators": "4", "InitialBufferSize": "20Mb", "MaxBufferSize": "20Mb"})
+    top, height = sw.split(size, comm.size, comm.rank)
+    rows = np.ones((height, size, 3), "u1")
+    box = (size, size, 3), (top, 0, 0), rows.shape
+    with io.Open(path, adios2.Mode.Write) as engine:
+        for item in range(count):
+            engine.BeginStep()
+            name = image_name(item)
+            variable = io.InquireVariable(name) or io.DefineVariable(name, rows, *box, True)
+            engine.Put(variable, rows, adios2.Mode.Sync)
+            engine.EndStep()
+            yield
+    if not all(io.InquireVariable(image_name(item)) for item in range(0, count, 100)):
+        sys.exit("old names are missing")
 
 
 def walk(ds: sw.Dataset, count: int) -> Iterator[None]:
@@ -61,6 +86,8 @@ def main(job: str, folder: str, count: str, size: str, params: str) -> None:
     if job == "walk":
         with sw.open(path) as ds:
             watch(probe, walk(ds, int(count)))
+    elif job == "adios2":
+        watch(probe, adios2_images(path, int(count), int(size)))
     else:
         with sw.open(path, "w", comm=comm, **json.loads(params)) as out:
             watch(probe, {"images": images, "reused": reused}[job](out, int(count), int(size)))

@@ -112,6 +112,15 @@ def reused(launch: Launcher, args: argparse.Namespace) -> Iterator[Row]:
     return long_run(launch, "steps of 4 reused variables", "reused", 1_000_000 // args.cut, 64)
 
 
+def adios2(launch: Launcher, args: argparse.Namespace) -> Iterator[Row]:
+    count = 200_000 // args.cut
+    for ranks in (1, 2):
+        job = f"{count:,} images of 32x32x3 through stepwell.adios2, {on(ranks)}"
+        run = launch("Python", "adios2", ranks, count, 32)
+        yield memory(job, "growth", run.growth(), 2 * MIB)
+        yield from stalls(job, run)
+
+
 def has_rows(array: sw.Array, rows: int) -> bool:
     """Whether the first rows start with their own numbers."""
     return np.array_equal(array[:rows, :8].view("u8")[:, 0], np.arange(rows))
@@ -186,7 +195,7 @@ def stream(launch: Launcher, args: argparse.Namespace) -> Iterator[Row]:
 
 GROUPS = {
     group.__name__: group
-    for group in (images, small_images, reused, one_large_step, many_names, hold, idle, stream)
+    for group in (images, small_images, reused, one_large_step, many_names, hold, idle, stream, adios2)
 }
 
 

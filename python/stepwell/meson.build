@@ -90,3 +90,5 @@ python.install_sources(
   '_xarray/columns.py',
   subdir: 'stepwell/_xarray',
 )
+
+subdir('adios2')

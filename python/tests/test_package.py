@@ -24,7 +24,7 @@ def prose(item):
 
 def test_the_public_names_and_arguments_are_the_committed_ones():
     assert list(public_names()) == (HERE / "public_names.txt").read_text().splitlines()
-    assert public(vars(sw)) == public(sw.__all__)
+    assert public(vars(sw).keys() - {"adios2"}) == public(sw.__all__)  # there once imported
     assert sw.__version__ == importlib.metadata.version("stepwell")
 
 

@@ -1,0 +1,97 @@
+"""Attributes. ADIOS2 has one flat set of them, in which a variable's are named "variable/name"."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import stepwell as sw
+from stepwell._casting import as_array, describe
+from stepwell._errors import quote
+from stepwell.adios2._terms import Absent, Handle, spell, type_name
+
+
+def full_name(name: str, variable_name: str, separator: str) -> str:
+    return f"{variable_name}{separator}{name}" if variable_name else name
+
+
+def owners(name: str) -> Iterator[tuple[str, str]]:
+    """Yield each way to read a full name as that of a variable and of its attribute."""
+    return ((name[:at], name[at + 1 :]) for at, letter in enumerate(name) if letter == "/" and at)
+
+
+def to_value(name: str, content: object) -> NDArray[Any]:
+    """Return a copy that is a single value or has one dimension."""
+    value = as_array(content)
+    texts = value.dtype.kind in "OU" and all(isinstance(item, str) for item in value.flat)
+    if not texts and value.dtype.kind not in "biufc":
+        raise sw.TypeMismatchError(f"attribute {quote(name)} cannot hold {describe(value)}")
+    if (
+        isinstance(content, list)
+        and value.dtype.kind == "i"
+        and (value.astype("i4") == value).all()
+    ):
+        value = value.astype("i4")  # as ADIOS2 stores such a list
+    return value.flatten() if value.ndim else value.copy()
+
+
+def same_value(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    numbers = first.dtype.kind in "fc" and second.dtype.kind in "fc"
+    return np.array_equal(first.ravel(), second.ravel(), equal_nan=numbers)
+
+
+class Attribute(Handle):
+    """A named value, as it was when it was defined or inquired."""
+
+    def __init__(self, name: str, value: object) -> None:
+        self._name = name
+        self._value = as_array(value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Attribute) and self._name == other._name
+
+    def __hash__(self) -> int:
+        return hash(self._name)
+
+    def Name(self) -> str:
+        return self._name
+
+    def Type(self) -> str:
+        return type_name(self._value.dtype)
+
+    def SingleValue(self) -> bool:
+        return self._value.ndim == 0
+
+    def Data(self) -> NDArray[Any]:
+        if self.Type() == "string":
+            raise sw.TypeMismatchError(f"attribute {quote(self._name)} is text; use DataString")
+        return self._value.flatten()
+
+    def DataString(self) -> list[str]:
+        if self.Type() != "string":
+            raise sw.TypeMismatchError(f"attribute {quote(self._name)} is not text; use Data")
+        return list(self._value.ravel().tolist())
+
+    def data(self) -> Any:
+        return self.Data()[0] if self.SingleValue() else self.Data()
+
+    def data_string(self) -> str | list[str]:
+        return self.DataString()[0] if self.SingleValue() else self.DataString()
+
+    name = Name
+    type = Type
+    single_value = SingleValue
+
+    def _listing(self) -> dict[str, str]:
+        if self.SingleValue():
+            text = spell(self._value[()], "e")
+        else:
+            text = f"{{ {', '.join(map(spell, self._value.flat))} }}"
+        return {"Elements": str(self._value.size), "Type": self.Type(), "Value": text}
+
+
+class AbsentAttribute(Absent, Attribute):
+    pass

@@ -1,0 +1,46 @@
+"""ADIOS2's operators. Only those that compress without loss are accepted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import stepwell as sw
+from stepwell._errors import quote
+from stepwell.adios2._terms import Absent, Handle
+
+_LOSSLESS = ("blosc", "blosc2", "bzip2", "png", "null", "none")
+
+
+class Operator(Handle):
+    """From `ADIOS.DefineOperator`."""
+
+    def __init__(self, name: str, kind: str, parameters: Mapping[str, str]) -> None:
+        if kind.lower() not in _LOSSLESS:
+            raise sw.UnsupportedError(
+                f"stepwell.adios2 does not support the operator {quote(kind)}; Stepwell only "
+                'compresses without loss, under the parameter "compression"'
+            )
+        self._name, self._kind = name, kind.lower()
+        self._parameters = {key: str(value) for key, value in parameters.items()}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Operator) and self._name == other._name
+
+    def __hash__(self) -> int:
+        return hash(self._name)
+
+    def Type(self) -> str:
+        return self._kind
+
+    def Parameters(self) -> dict[str, str]:
+        return dict(self._parameters)
+
+    def SetParameter(self, key: str, value: str) -> None:
+        self._parameters[key] = str(value)
+
+    get_parameters = Parameters
+    set_parameter = SetParameter
+
+
+class AbsentOperator(Absent, Operator):
+    pass

@@ -1,0 +1,335 @@
+"""`Stream` and `FileReader`: the high-level API of ADIOS2 2.10 and later."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+import stepwell as sw
+from stepwell._errors import quote
+from stepwell.adios2._adios import ADIOS, Adios
+from stepwell.adios2._attribute import Attribute, full_name
+from stepwell.adios2._engine import Engine
+from stepwell.adios2._io import IO
+from stepwell.adios2._reading import StoredVariable
+from stepwell.adios2._terms import Dims, Mode, ShapeID, Sizes, StepStatus, to_sizes
+from stepwell.adios2._variable import Variable
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm
+    from typing_extensions import Self
+
+    from stepwell._open import Path
+
+Operations: TypeAlias = Iterable[tuple[str, Mapping[str, str]]]
+
+_MODES = {"r": Mode.Read, "rra": Mode.ReadRandomAccess, "w": Mode.Write, "a": Mode.Append}
+
+
+def to_mode(letters: str) -> Mode:
+    if letters not in _MODES:
+        raise sw.ArgumentError(f'mode must be "r", "rra", "w" or "a", not {quote(letters)}')
+    return _MODES[letters]
+
+
+def prepare_put(
+    io: IO, name: str, content: object, box: tuple[Sizes, Sizes, Sizes], operations: Operations
+) -> Variable:
+    """Define the name, or apply to it what is given of `box`: shape, start and count."""
+    shape, start, count = box
+    variable = io._defined(name)
+    if variable is None:
+        variable = io.DefineVariable(name, content, shape, start, count)
+    elif variable.ShapeID() is not ShapeID.LocalValue:
+        if shape:
+            variable.SetShape(shape)
+        if start or count:
+            variable.SetSelection((start, count))
+    if operations:
+        variable.RemoveOperations()
+        for kind, parameters in operations:
+            variable.AddOperation(kind, parameters)
+    return variable
+
+
+def prepare_get(
+    engine: Engine,
+    variable: Variable | str,
+    start: Dims,
+    count: Dims,
+    block_id: SupportsIndex | None,
+    step_selection: Dims | None,
+) -> StoredVariable:
+    """Apply what is given of a selection. As in ADIOS2, it also holds for later reads."""
+    if isinstance(variable, str):
+        variable = engine._io.InquireVariable(variable)
+    stored = engine._readable(variable)
+    start, count = to_sizes(start, "start"), to_sizes(count, "count")
+    if step_selection is not None:
+        stored.SetStepSelection(step_selection)
+    if block_id is not None:
+        stored.SetBlockSelection(block_id)
+    if start or count:
+        stored.SetSelection((start, count))
+    return stored
+
+
+def required_attribute(io: IO, name: str, variable_name: str, separator: str) -> Attribute:
+    if attribute := io.inquire_attribute(name, variable_name, separator):
+        return attribute
+    whole = full_name(name, variable_name, separator)
+    raise sw.NoAttributeError(f"there is no attribute {quote(whole)}")
+
+
+class Stream:
+    """`Stream(path, mode, comm=None)`, or the same after an `IO` whose settings it takes."""
+
+    DEFAULT_TIMEOUT_SEC = -1.0
+
+    def __init__(self, source: IO | Path, /, *arguments: Any, **keywords: Any) -> None:
+        if isinstance(source, IO):
+            self._open(source, *arguments, **keywords)
+        else:
+            self._open(Adios().DeclareIO("stream"), source, *arguments, **keywords)
+        self._index = -1
+        self._limit = 0  # on the turns of a loop; 0 for none
+        self._timeout = self.DEFAULT_TIMEOUT_SEC
+        self._status = StepStatus.EndOfStream
+
+    def _open(self, io: IO, path: Path, mode: str, comm: Comm | None = None) -> None:
+        self._io, self._engine = io, io.Open(path, to_mode(mode), comm)
+
+    def __repr__(self) -> str:
+        return f"<stepwell.adios2.{type(self).__name__} {quote(self._engine.Name())}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        exception: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._engine.__exit__(kind, exception, traceback)
+
+    def close(self) -> None:
+        self._engine.Close()
+
+    @property
+    def mode(self) -> Mode:
+        return self._engine._mode
+
+    @property
+    def adios(self) -> ADIOS:
+        return self._io.adios()
+
+    @property
+    def io(self) -> IO:
+        return self._io
+
+    @property
+    def engine(self) -> Engine:
+        return self._engine
+
+    def set_parameters(self, **parameters: Any) -> None:
+        raise sw.OrderError("the stream is open already; set parameters on an IO, and pass that")
+
+    def get_metadata(self) -> bytes:
+        return self._engine.get_metadata()
+
+    # ---- Steps -----------------------------------------------------------------------------------
+
+    def steps(self, num_steps: int = 0, *, timeout: float = DEFAULT_TIMEOUT_SEC) -> Self:
+        """Loop over `num_steps` steps; a reader's default is all. Each turn is one step."""
+        if self.mode is Mode.ReadRandomAccess:
+            raise sw.OrderError('steps() needs the mode "r", "w" or "a"')
+        if self.mode is not Mode.Read and num_steps <= 0:
+            raise sw.OrderError("a writer's steps() needs the number of steps")
+        if self.mode is Mode.Read and self._index >= 0:
+            raise sw.OrderError("a reader's steps() runs only once; open the stream again")
+        self._index, self._limit, self._timeout = -1, num_steps, timeout
+        return self
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Self:
+        if self._status is StepStatus.OK and self._engine.BetweenStepPairs():
+            self.end_step()
+        self._status = StepStatus.EndOfStream
+        if not 0 < self._limit <= self._index + 1:
+            self._index += 1
+            self._status = self._engine.BeginStep(timeoutSeconds=self._timeout)
+        if self._status is StepStatus.NotReady:
+            late = f"dataset {quote(self._engine.Name())}: no step came within {self._timeout:g} s"
+            warnings.warn(f"{late}, so the loop ends", RuntimeWarning, stacklevel=2)
+        if self._status is not StepStatus.OK:
+            raise StopIteration
+        return self
+
+    def begin_step(self, *, timeout: float = DEFAULT_TIMEOUT_SEC) -> StepStatus:
+        if self._engine.BetweenStepPairs():
+            return StepStatus.OtherError
+        return self._engine.BeginStep(timeoutSeconds=timeout)
+
+    def end_step(self) -> None:
+        self._engine.EndStep()
+
+    def step_status(self) -> StepStatus:
+        return self._status
+
+    def current_step(self) -> int:
+        return self._engine.CurrentStep()
+
+    def loop_index(self) -> int:
+        return self._index
+
+    def num_steps(self) -> int:
+        return len(self._engine._reading().dataset.steps)
+
+    # ---- Variables -------------------------------------------------------------------------------
+
+    def available_variables(self) -> dict[str, dict[str, str]]:
+        return self._io.AvailableVariables()
+
+    def define_variable(self, name: str) -> Variable:
+        return self._io.DefineVariable(name)
+
+    def inquire_variable(self, name: str) -> Variable | None:
+        return self._io.inquire_variable(name)
+
+    def write(
+        self,
+        variable: Variable | str,
+        /,
+        content: Any,
+        shape: Dims = (),
+        start: Dims = (),
+        count: Dims = (),
+        operations: Operations | None = None,
+    ) -> None:
+        """Put `content`. A new name given no shape, start and count takes those of `content`."""
+        if isinstance(variable, str):
+            box = to_sizes(shape, "shape"), to_sizes(start, "start"), to_sizes(count, "count")
+            if not any(box) and not self._io._defined(variable):
+                whole = np.shape(content)
+                box = whole, (0,) * len(whole), whole
+            variable = prepare_put(self._io, variable, content, box, operations or ())
+        self._engine.Put(variable, content)
+
+    def read(
+        self,
+        variable: Variable | str,
+        /,
+        start: Dims = (),
+        count: Dims = (),
+        block_id: SupportsIndex | None = None,
+        step_selection: Dims | None = None,
+        defer_read: bool = False,
+    ) -> Any:
+        """Return the selection. Several steps follow one another along its first axis."""
+        stored = self._select(variable, start, count, block_id, step_selection)
+        values = stored._read()
+        if values.ndim > 1:
+            steps, rows, *others = values.shape
+            return values.reshape(steps * rows, *others)
+        if values.dtype == object:
+            return values[0] if len(values) == 1 else values.tolist()
+        return values if stored.Steps() > 1 else values.reshape(())
+
+    def read_in_buffer(
+        self,
+        variable: Variable | str,
+        /,
+        buffer: NDArray[Any],
+        start: Dims = (),
+        count: Dims = (),
+        block_id: SupportsIndex | None = None,
+        step_selection: Dims | None = None,
+        defer_read: bool = False,
+    ) -> None:
+        self._select(variable, start, count, block_id, step_selection)._read_into(buffer)
+
+    def _select(
+        self,
+        variable: Variable | str,
+        start: Dims,
+        count: Dims,
+        block_id: SupportsIndex | None,
+        step_selection: Dims | None,
+    ) -> StoredVariable:
+        if step_selection is not None and self.mode is not Mode.ReadRandomAccess:
+            raise sw.OrderError('step_selection needs the mode "rra"')
+        return prepare_get(self._engine, variable, start, count, block_id, step_selection)
+
+    def read_complete(self) -> None:
+        """Do nothing, since no read is deferred."""
+
+    def all_blocks_info(self, name: str) -> list[list[dict[str, str]]]:
+        if self.mode is Mode.Read:
+            self.begin_step()
+        return self._engine.all_blocks_info(name)
+
+    def minmax(
+        self, name: str, step: int | None = None, block_info_list: Sequence[Any] = ()
+    ) -> tuple[Any, Any]:
+        """Return the exact extremes over all steps within reach, or in one."""
+        if step is not None and self.mode is Mode.Read:
+            raise sw.ArgumentError('minmax takes a step only in the mode "rra"')
+        variable = self._engine._reading().variable(name)
+        if variable is None:
+            return None, None
+        dtype = variable._definition().dtype
+        if dtype.kind == "O":
+            return "", ""
+        if block_info_list:
+            steps = block_info_list if step is None else block_info_list[:1]
+            blocks = [block for blocks in steps for block in blocks]
+            least = min(dtype.type(block["Min"]) for block in blocks)
+            return least, max(dtype.type(block["Max"]) for block in blocks)
+        extremes = (variable._whole() if step is None else variable._array(step)).range
+        return (None, None) if extremes is None else tuple(map(dtype.type, extremes))
+
+    # ---- Attributes ------------------------------------------------------------------------------
+
+    def available_attributes(
+        self, varname: str = "", separator: str = "/"
+    ) -> dict[str, dict[str, str]]:
+        return self._io.AvailableAttributes(varname, separator)
+
+    def inquire_attribute(
+        self, name: str, variable_name: str = "", separator: str = "/"
+    ) -> Attribute | None:
+        return self._io.inquire_attribute(name, variable_name, separator)
+
+    def write_attribute(
+        self, name: str, content: object, variable_name: str = "", separator: str = "/"
+    ) -> None:
+        self._io.DefineAttribute(name, content, variable_name, separator)
+
+    def read_attribute(self, name: str, variable_name: str = "", separator: str = "/") -> Any:
+        attribute = required_attribute(self._io, name, variable_name, separator)
+        return attribute.data_string() if attribute.Type() == "string" else attribute.data()
+
+    def read_attribute_string(
+        self, name: str, variable_name: str = "", separator: str = "/"
+    ) -> str | list[str]:
+        return required_attribute(self._io, name, variable_name, separator).data_string()
+
+
+class FileReader(Stream):
+    """`FileReader(path, comm=None)`, or the same after an `IO`: a stream in the mode "rra"."""
+
+    def __init__(self, source: IO | Path, /, *arguments: Any, **keywords: Any) -> None:
+        if isinstance(source, bytes):
+            IO.open_with_metadata()
+        if isinstance(source, IO) and "path" in keywords:
+            arguments = (keywords.pop("path"), *arguments)
+        paths = 1 if isinstance(source, IO) else 0
+        super().__init__(source, *arguments[:paths], "rra", *arguments[paths:], **keywords)

@@ -1,0 +1,17 @@
+python.install_sources(
+  '__init__.py',
+  '_adios.py',
+  '_attribute.py',
+  '_engine.py',
+  '_file.py',
+  '_io.py',
+  '_operator.py',
+  '_reading.py',
+  '_stream.py',
+  '_table.py',
+  '_terms.py',
+  '_variable.py',
+  '_writing.py',
+  'bindings.py',
+  subdir: 'stepwell/adios2',
+)

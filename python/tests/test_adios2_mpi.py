@@ -1,0 +1,48 @@
+"""stepwell.adios2 on real ranks."""
+
+from test_mpi import mpirun, pytestmark  # noqa: F401
+
+import stepwell as sw
+
+
+def test_ranks_write_every_kind_of_variable_and_read_it(path):
+    code = """
+        import stepwell.adios2 as adios2
+        with adios2.Stream(path, "w", comm) as out:
+            for _ in out.steps(2):
+                step = out.current_step()
+                out.write("rows", np.full((1, 2), rank + step), [ranks, 2], [rank, 0], [1, 2])
+                out.write("local", np.arange(rank), [], [], [rank])
+                out.write("each", 10 * rank, [adios2.LocalValueDim])
+                out.write("same", step)
+                if rank == 1:
+                    out.write_attribute("units", "K", "rows")
+                    out.write_attribute("title", "three ranks")
+        with adios2.Stream(path, "r", comm) as source:
+            for _ in source.steps(timeout=30):
+                step = source.current_step()
+                assert source.read("rows").tolist() == [[r + step] * 2 for r in range(ranks)]
+                assert source.read("local", block_id=rank).tolist() == list(range(rank))
+                assert source.read("each").tolist() == [0, 10, 20] and source.read("same") == step
+                assert source.read_attribute("units", "rows") == "K"
+                assert source.read_attribute("title") == "three ranks"
+                blocks = source.engine.blocks_info("rows", step)
+                assert [block["WriterID"] for block in blocks] == ["0", "1", "2"]
+            assert source.loop_index() == 2
+
+        # Only one rank puts, and none begins a step.
+        with adios2.open(path + ".once", "w", comm) as out:
+            if rank == 2:
+                out.write("only", np.array(5))
+        assert sw.open(path + ".once").read("only") == 5
+
+        # ADIOS2 would keep one of these values without a word.
+        with adios2.Stream(path + ".differs", "w", comm) as out:
+            out.begin_step()
+            out.write("rank", rank)
+            assert all(isinstance(error, sw.MismatchError) for error in errors_of(out.end_step))
+            out.begin_step()
+            out.write("rank", 0)
+    """
+    mpirun(3, code, path)
+    assert sw.open(f"{path}.differs")["rank"][:].tolist() == [0]
