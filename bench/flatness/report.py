@@ -195,7 +195,17 @@ def stream(launch: Launcher, args: argparse.Namespace) -> Iterator[Row]:
 
 GROUPS = {
     group.__name__: group
-    for group in (images, small_images, reused, one_large_step, many_names, hold, idle, stream, adios2)
+    for group in (
+        images,
+        small_images,
+        reused,
+        one_large_step,
+        many_names,
+        hold,
+        idle,
+        stream,
+        adios2,
+    )
 }
 
 

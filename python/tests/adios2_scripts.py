@@ -379,6 +379,20 @@ def file_reader(adios2):
         yield "no loop", fails(source.steps, kind=RuntimeError)
 
 
+@script("JoinedDim")
+def joined_rows(adios2):
+    with adios2.Stream("joined.bp", "w") as out:
+        table = out.io.define_variable("table", FIELD, [adios2.JoinedDim, 6], [], [1, 6])
+        for _ in out.steps(2):
+            for rows in (FIELD[3:], FIELD[: out.current_step() + 1]):
+                table.set_selection([[], rows.shape])
+                out.write(table, rows)
+    with adios2.Stream("joined.bp", "r") as source:
+        for _ in source.steps():
+            shape = source.inquire_variable("table").shape()
+            yield f"step {source.current_step()}", (shape, source.read("table"))
+
+
 @script("Stream")
 def stream_attributes(adios2):
     values = {

@@ -170,6 +170,7 @@ def test_what_is_unsupported_says_so(io, path):
     T = io.DefineVariable("T", FIELD, [3, 4], [0, 0], [3, 4])
     for call, cause in [
         (lambda: T.AddOperation("zfp", {"accuracy": "0.1"}), '"zfp"'),
+        (lambda: io.DefineVariable("J", FIELD, [3, adios2.JoinedDim], [], [3, 4]), "first axis"),
         (lambda: T.set_accuracy(0.1, 0, False), "accuracy"),
         (lambda: io.DefineDerivedVariable("twice", "x = T\nx + x"), "derived"),
         (lambda: adios2.bindings.Query("query.xml", None), "queries"),
@@ -195,6 +196,19 @@ def test_attributes_belong_to_their_variables_where_those_are_written(path):
     ds = sw.open(path)
     assert [dict(step["T"].attrs) for step in ds.steps] == [{"units": "K"}] * 2
     assert ds.attrs == {"T/peak": 11.0}
+
+
+def test_attributes_are_listed_from_their_step_on(path):
+    with adios2.Stream(path, "w") as out:
+        for _ in out.steps(5):
+            out.write(f"v{out.current_step()}", 0)
+            out.write_attribute("units", "K", f"v{out.current_step()}")
+    with adios2.Stream(path, "r") as source:
+        for step in (source.current_step() for _ in source):
+            if step not in (0, 2):
+                assert list(source.available_attributes()) == [
+                    f"v{i}/units" for i in range(step + 1)
+                ]
 
 
 def test_it_reads_what_stepwell_wrote(create, path):

@@ -197,24 +197,29 @@ class Reading:
         self.in_step = False
         self.selections: Table[Selection] = Table()
         self._comm = comm
+        self._arrived: sw.Step | None = None  # here, but not yet on all ranks
+        # A step and the variables' attributes up to it, so that a listing in each step is cheap.
+        self._listed: tuple[int, dict[str, Any]] | None = None
         self._last_series: sw.Series | None = None
 
     def begin_step(self, timeout: float | None) -> StepStatus:
         if self.in_step:
             raise sw.OrderError(f"dataset {quote(self.dataset.path)}: BeginStep inside a step")
-        start = 0 if self.step is None else self.step.index + 1
+        start, late = None if self.step is None else self.step.index + 1, 0
         try:
-            step, late = next(self.dataset.follow(timeout, start=start), None), 0
+            if self._arrived is None:
+                self._arrived = next(self.dataset.follow(timeout, start=start), None)
         except sw.TimedOutError:
-            step, late = None, 1
+            late = 1
         # The ranks must all take the same way, though only some may have run out of time.
         if timeout is not None and self._comm is not None:
             late = self._comm.allreduce(late)
         if late:
             return StepStatus.NotReady
-        if step is None:
+        if self._arrived is None:
             return StepStatus.EndOfStream
-        self.step, self.in_step, self.selections = step, True, Table()
+        self.step, self._arrived = self._arrived, None
+        self.in_step, self.selections = True, Table()
         return StepStatus.OK
 
     def end_step(self) -> None:
@@ -281,14 +286,21 @@ class Reading:
 
     def attributes(self, prefix: str) -> dict[str, Any]:
         """Return, by full name, at least those whose names start with `prefix`."""
-        found = dict(self._dataset_attributes())
+        step, listed = self.step, None if prefix else self._listed
         try:
-            names = [*self.dataset.names(prefix), *(owner for owner, _ in owners(prefix))]
-        except sw.UnsupportedError:  # A stream has only its current step.
-            names = list(self.step or ())
+            if step is not None and listed is not None:
+                since = self.dataset.steps[listed[0] + 1 : step.index + 1]
+                names = {name for later in since for name in later}
+            else:
+                names = {*self.dataset.names(prefix), *(owner for owner, _ in owners(prefix))}
+        except (sw.OrderError, sw.NoStepError):  # A stream has only its current step.
+            names = set(step or ())
+        found = {} if listed is None else listed[1]
         for name in names:
             found |= {f"{name}/{key}": value for key, value in self._attributes_of(name).items()}
-        return found
+        if step is not None and not prefix:
+            self._listed = step.index, found
+        return {**self._dataset_attributes(), **found}
 
 
 def _describe_block(array: sw.Array, block: sw.Block) -> dict[str, str]:

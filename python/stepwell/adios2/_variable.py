@@ -55,6 +55,8 @@ def kind_of(name: str, shape: Sizes, start: Sizes, count: Sizes) -> ShapeID:
         return ShapeID.LocalArray if count else ShapeID.GlobalValue
     if shape == (LocalValueDim,):
         return ShapeID.LocalValue
+    if JoinedDim in shape[1:]:
+        raise sw.UnsupportedError(f"variable {quote(name)}: only the first axis can be JoinedDim")
     if JoinedDim in shape:
         if len(count) == len(shape) and not any(start):
             return ShapeID.JoinedArray
@@ -154,7 +156,7 @@ class Variable(Handle):
         definition, sizes = self._definition(), to_sizes(shape, "shape")
         if definition.constant:
             raise self._refusal("it was defined with constant dimensions")
-        if definition.kind not in (ShapeID.GlobalArray, ShapeID.JoinedArray):
+        if definition.kind is not ShapeID.GlobalArray and sizes != definition.shape:
             raise self._refusal(f"a {definition.kind.name} has no shape to set")
         self._redefine(shape=sizes)
 

@@ -112,7 +112,9 @@ class Writing:
             )
 
     def _define(self, name: str, definition: Definition, ndim: int) -> _Live:
-        form = definition.dtype, definition.kind, ndim
+        joined = definition.kind is ShapeID.JoinedArray
+        row = definition.shape[1:] if joined else None
+        form = definition.dtype, definition.kind, ndim, row
         live = self._live.get(name)
         if live is not None and live.form == form:
             return live
@@ -125,7 +127,8 @@ class Writing:
         if definition.kind in (ShapeID.LocalArray, ShapeID.LocalValue):
             variable = self.writer.define(name, dtype, local=True, ndim=ndim, attrs=attrs)
         else:
-            variable = self.writer.define(name, dtype, definition.shape, attrs=attrs)
+            shape = definition.shape if row is None else row
+            variable = self.writer.define(name, dtype, shape, join=joined, attrs=attrs)
         live = self._live[name] = _Live(variable, form)
         return live
 
