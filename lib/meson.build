@@ -1,6 +1,7 @@
 subdir('params')
 
 core_sources = files(
+  'api/bp.c',
   'api/checks.c',
   'api/engines.c',
   'api/opened.c',

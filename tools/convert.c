@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "bp.h"
 #include "output.h"
 #include "patterns.h"
 #include "progress.h"
@@ -86,7 +87,7 @@ static sw_status convert(const arguments *given, sw_reader *reader, conversion *
     TRY(check_names(given, reader, error));
     TRY(patterns_init(&job->picked, given, 2, error));
     job->may_omit = length == 1 && is_read_by(reader, "hdf5");
-    TRY(rewrite_dataset(given, reader, copy_steps, job, error));
+    TRY(asked_bp_engine(given) ? convert_to_bp(given, length, error) : rewrite_dataset(given, reader, copy_steps, job, error));
     if (job->may_omit && job->picked.count == 0) {
         sw_attributes *attributes = NULL;
         TRY(sw_reader_attributes(reader, 0, &attributes, error));
@@ -103,8 +104,11 @@ static sw_status run_convert(const arguments *given, sw_error *error) {
     conversion job = {0};
     TRY(parse_steps(given, &job.steps, error));
     sw_reader *reader = NULL;
-    TRY(sw_reader_open(given->operands[0], NULL, &reader, error));
-    sw_status status = convert(given, reader, &job, error);
+    sw_status status = sw_reader_open(given->operands[0], NULL, &reader, error);
+    if (is_bp_refusal(status, error))
+        return convert_from_bp(given, error);
+    TRY(status);
+    status = convert(given, reader, &job, error);
     patterns_release(&job.picked);
     sw_reader_close(reader);
     return status;
@@ -113,17 +117,19 @@ static sw_status run_convert(const arguments *given, sw_error *error) {
 const command convert_command = {
     .name = "convert",
     .operands = "IN OUT [NAME...]",
-    .summary = "Copy a dataset: to or from HDF5, recompressed, resharded or in part",
+    .summary = "Copy a dataset: to or from HDF5 or BP, recompressed, resharded or in part",
     .details = "IN is recognised by its content. OUT is HDF5 if it ends in .h5, .hdf5, .hdf or\n"
-               ".he5, and otherwise native; it appears only when it is whole. A NAME may be a\n"
-               "glob. Picked steps are numbered anew from 0. Without --compression or --config,\n"
-               "a copy in the same format is compressed as IN was.\n",
+               ".he5, ADIOS2's BP if in .bp, and otherwise native; it appears only when it is\n"
+               "whole. BP needs the Python packages stepwell and adios2. A NAME may be a glob.\n"
+               "Picked steps are numbered anew from 0. Without --compression or --config, a\n"
+               "copy in the same format is compressed as IN was.\n",
     .examples = "  stepwell convert run.sw run.h5 --compression zlib\n"
+                "  stepwell convert old.bp run.sw\n"
                 "  stepwell convert run.sw small.sw --compression zstd:9 --shards 4\n"
                 "  stepwell convert run.sw part.sw T 'mask*' --step ::10\n",
     .least_operands = 2,
     .most_operands = INT_MAX,
     .options = {{"step", 's', "STEPS", "numbers and ranges, such as 0,50:100:10,-1", "steps"},
-                OUTPUT_OPTIONS},
+                OUTPUT_OPTIONS("native, hdf5, bp, bp4 or bp5")},
     .run = run_convert,
 };

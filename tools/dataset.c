@@ -79,6 +79,11 @@ bool is_damage(sw_status status, const sw_error *error) {
     return status == SW_E_CORRUPT || (status == SW_E_IO && error->os_errno == EIO);
 }
 
+bool is_bp_refusal(sw_status status, const sw_error *error) {
+    return status == SW_E_UNSUPPORTED &&
+           has_extension(error->message, "BP format; 'stepwell convert' makes a dataset of it");
+}
+
 bool has_extension(const char *path, const char *extension) {
     size_t length = strlen(path);
     size_t ending = strlen(extension);

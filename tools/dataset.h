@@ -27,6 +27,9 @@ bool is_read_by(sw_reader *reader, const char *engine);
 /* Whether a failed read means that stored bytes are lost, by damage or a bad disk. */
 bool is_damage(sw_status status, const sw_error *error);
 
+/* Whether this is how the library refuses to open ADIOS2's BP files. */
+bool is_bp_refusal(sw_status status, const sw_error *error);
+
 /* Whether `path` ends in `extension`, in either case. */
 bool has_extension(const char *path, const char *extension);
 

@@ -7,6 +7,7 @@ command_rpath = '$ORIGIN' / fs.relative_to(
 stepwell_command = executable(
   'stepwell',
   'arguments.c',
+  'bp.c',
   'convert.c',
   'copy.c',
   'dataset.c',
@@ -15,6 +16,7 @@ stepwell_command = executable(
   'dump_npy.c',
   'dump_text.c',
   'escape.c',
+  'helper.c',
   'history.c',
   'info.c',
   'interrupt.c',

@@ -155,6 +155,6 @@ const command repair_command = {
     .examples = "  stepwell repair run.sw saved.sw\n",
     .least_operands = 2,
     .most_operands = 2,
-    .options = {OUTPUT_OPTIONS},
+    .options = {OUTPUT_OPTIONS("native or hdf5")},
     .run = run_repair,
 };

@@ -103,7 +103,7 @@ static sw_status make_folders(char *path, sw_error *error) {
 
 /* ---- What may be replaced ---- */
 
-/* The names are those of docs/format.md. */
+/* The names are those of docs/format.md, and then those of a BP folder. */
 static bool is_dataset_file(const char *name) {
     static const struct {
         const char *stem, *digits;
@@ -116,6 +116,11 @@ static bool is_dataset_file(const char *name) {
         {"shard.", ".0123456789"},
         {"names.", "0123456789abcdef"},
         {"scratch.", "0123456789abcdef"},
+        {"data.", "0123456789"},
+        {"md.0", ""},
+        {"md.idx", ""},
+        {"mmd.0", ""},
+        {"profiling.json", ""},
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
         size_t length = strlen(files[i].stem);
@@ -150,6 +155,26 @@ static sw_status check_entries(const char *path, bool *empty, sw_error *error) {
     return status;
 }
 
+/* ADIOS2 takes no lock. It keeps a flag in its index, whose place depends on the version. */
+static sw_status check_old_bp(const char *path, sw_error *error) {
+    enum {
+        VERSION_AT = 37
+    };
+    char *name = NULL;
+    TRY(join_path(path, "md.idx", &name, error));
+    FILE *index = fopen(name, "re");
+    free(name);
+    if (!index)
+        return FAIL_OS(error, errno, "cannot read %s", QUOTED(path));
+    char header[VERSION_AT + 3];
+    bool whole = fread(header, sizeof header, 1, index) == 1;
+    (void)fclose(index);
+    if (!whole || header[VERSION_AT + (header[VERSION_AT] == 4 ? 1 : 2)])
+        return FAIL(error, SW_E_LOCKED,
+                    "will not replace %s: ADIOS2 is writing it, or never closed it", QUOTED(path));
+    return SW_OK;
+}
+
 static sw_status check_old_dataset(const char *path, sw_error *error) {
     bool empty = true;
     TRY(check_entries(path, &empty, error));
@@ -158,6 +183,8 @@ static sw_status check_old_dataset(const char *path, sw_error *error) {
     sw_reader *reader = NULL;
     sw_writer_state state = SW_WRITER_GONE;
     sw_status status = sw_reader_open(path, NULL, &reader, error);
+    if (is_bp_refusal(status, error))
+        return check_old_bp(path, error);
     if (status == SW_OK)
         status = find_writer_state(reader, &state, error);
     sw_reader_close(reader);

@@ -55,8 +55,18 @@ python.install_sources(
 )
 
 python.install_sources(
+  '_bp/__init__.py',
+  '_bp/exporting.py',
+  '_bp/importing.py',
+  '_bp/job.py',
+  '_bp/source.py',
+  subdir: 'stepwell/_bp',
+)
+
+python.install_sources(
   '_commands/__init__.py',
   '_commands/__main__.py',
+  '_commands/convert.py',
   '_commands/pack.py',
   '_commands/plot.py',
   subdir: 'stepwell/_commands',

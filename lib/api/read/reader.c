@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "api/bp.h"
 #include "attributes/list.h"
 #include "comm/comm.h"
 #include "os/os.h"
@@ -31,9 +32,12 @@ static const char *engine_to_read(const swi_opened *opened) {
 static sw_status load_engine(swi_opened *opened, const char *chosen, sw_error *error) {
     sw_comm *comm = opened->setup.comm;
     swi_bytes name = {0};
-    if (chosen)
+    sw_status status = SW_OK;
+    if (chosen) {
         swi_add(&name, chosen, strlen(chosen) + 1);
-    sw_status status = sw_agree(comm, swi_bytes_check(&name, error), error);
+        status = swi_refuse_bp(opened->absolute_path, chosen, SW_E_UNSUPPORTED, error);
+    }
+    status = sw_agree(comm, status == SW_OK ? swi_bytes_check(&name, error) : status, error);
     if (status == SW_OK)
         status = swi_broadcast_bytes(comm, &name, error);
     if (status == SW_OK) {

@@ -1,6 +1,7 @@
 /* Opening and closing a writer, and its steps. */
 #include "api/write/writer.h"
 
+#include "api/bp.h"
 #include "builtin.h"
 #include "comm/comm.h"
 #include "os/os.h"
@@ -79,6 +80,8 @@ static sw_status choose_engine(swi_opened *opened, sw_error *error) {
     if (settings->retain_steps && !settings->max_shard_size)
         return SW_FAIL(error, SW_E_PARAMETER,
                        "retain_steps needs max_shard_size, since only whole files are deleted");
+    if (opened->setup.comm->rank == 0)
+        SW_TRY(swi_refuse_bp(opened->absolute_path, settings->engine, SW_E_EXISTS, error));
     SW_TRY(swi_named_engine(opened->params, &opened->engine, error));
     if (!opened->engine.writer.open)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot write", settings->engine);

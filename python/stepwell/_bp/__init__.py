@@ -1,0 +1,1 @@
+"""Conversion to and from ADIOS2's BP files, through the `adios2` package."""

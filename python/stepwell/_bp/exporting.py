@@ -1,0 +1,222 @@
+"""From a dataset to BP4 or BP5."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from adios2 import bindings
+from numpy.typing import NDArray
+
+import stepwell as sw
+from stepwell._bp.job import MOST_IN_MEMORY, Job, cut, variable_called
+from stepwell._commands import CommandError
+from stepwell._errors import quote
+
+WIDER = {"bool": "uint8", "float16": "float32"}
+BP4_BUFFER = 64 << 20
+BP4_LONGEST_STRING = 65_000  # Its lengths have 16 bits, and go unchecked.
+# BP5 takes memory and time by the square of the names that come and go.
+BP5_MOST_LATER_NAMES = 200
+Piece = tuple[list[int], NDArray[Any]]  # a start and the values
+
+
+def read_box(source: sw.Array | sw.Block, start: Sequence[int], count: Sequence[int]) -> Iterator[Piece]:
+    for first, size in cut(start, count, source.dtype.itemsize):
+        yield first, source[tuple(slice(at, at + n) for at, n in zip(first, size, strict=True))]
+
+
+class Exporter:
+    def __init__(self, job: Job, engine: str) -> None:
+        self.job, self.is_bp4 = job, engine == "BP4"
+        self.adios = bindings.ADIOS()
+        self.io = self.adios.DeclareIO("target")
+        self.io.SetEngine(engine)
+        limit = {"MaxBufferSize": f"{BP4_BUFFER}b"} if self.is_bp4 else {"BufferChunkSize": "16Mb"}
+        self.io.SetParameters({"Profile": "off", "AsyncOpen": "off", **limit})
+        self.engine = self.io.Open(job.target, bindings.Mode.Write)
+        self.in_step = False
+        self.buffered = 0
+
+    def obstacle(self, values: NDArray[Any]) -> str | None:
+        """Return why these strings cannot be stored."""
+        if any(isinstance(text, bytes) for text in values.flat):
+            return "ADIOS2 has no byte strings"
+        if self.is_bp4 and any(len(text.encode()) > BP4_LONGEST_STRING for text in values.flat):
+            return "it is too long for BP4"
+        if not self.is_bp4 and any("\0" in text for text in values.flat):
+            return "BP5 ends a string at a NUL"
+        return None
+
+    def widened(self, what: str, values: NDArray[Any]) -> NDArray[Any]:
+        wider = WIDER.get(values.dtype.name)
+        if wider:
+            self.job.tell(f"{what} is stored as {wider}: ADIOS2 has no {values.dtype.name}")
+        return np.asarray(values, wider, order="C")
+
+    # ---- Attributes ------------------------------------------------------------------------------
+
+    def copy_attribute(self, name: str, owner: str, value: Any) -> None:
+        what = f"attribute {quote(name)}"
+        values = np.asarray(value, object if isinstance(value, (str, bytes)) else None)
+        if values.ndim > 1 or values.size == 0:
+            return self.job.leave_out(what, "ADIOS2 takes only a value or a row of values")
+        values, is_text = self.widened(what, values), values.dtype == object
+        if is_text and (reason := self.obstacle(values)):
+            return self.job.leave_out(what, reason)
+        content = repr(values.tolist()).encode() if is_text else values.tobytes()
+        form, digest = (owner, values.dtype.name), hashlib.sha256(content).digest()
+        earlier = self.job.notes.get("attribute", name)
+        if earlier == (form, values.shape, digest):
+            return None
+        if earlier and (self.is_bp4 or earlier[0] != form):
+            reason = "BP4 has one value for all steps" if self.is_bp4 else "its type or owner differs"
+            return self.job.leave_out(f"a change to {what}", reason)
+        self.job.notes["attribute", name] = (form, values.shape, digest)
+        self.io.DefineAttribute(name, values.tolist() if is_text else values)
+        return None
+
+    def copy_attributes(self, owner: str, attrs: Mapping[str, Any]) -> None:
+        """`owner` is "" for the dataset."""
+        prefix = f"{owner}/" if owner else ""
+        earlier = self.job.notes.get("keys", owner) or set()
+        for key in sorted(earlier - attrs.keys()):
+            self.job.leave_out(f"the removal of attribute {quote(prefix + key)}", "ADIOS2 keeps it")
+        if earlier != attrs.keys():
+            self.job.notes["keys", owner] = set(attrs)
+        for key, value in attrs.items():
+            self.copy_attribute(prefix + key, owner, value)
+
+    # ---- Values ----------------------------------------------------------------------------------
+
+    def global_pieces(self, array: sw.Array) -> Iterator[Piece]:
+        """Keep the blocks where they are the whole story. ADIOS2 has no fill value."""
+        origin = [0] * array.ndim
+        if array.covered and 0 < array.size == sum(math.prod(b.shape) for b in array.blocks):
+            for block in array.blocks:
+                for at, values in read_box(block, origin, block.shape):
+                    yield [a + b for a, b in zip(block.start, at, strict=True)], values
+        elif array.covered or array.fill is not None:
+            yield from read_box(array, origin, array.shape)
+        else:  # From the array, so that the order of overlapping blocks does not matter.
+            for block in array.blocks:
+                yield from read_box(array, block.start, block.shape)
+            if not array.blocks:
+                yield origin, np.empty(origin, array.dtype)
+
+    def local_pieces(self, array: sw.Array) -> Iterator[Piece]:
+        for block in array.blocks:
+            if array.ndim == 0:  # as ADIOS2 itself presents local values
+                yield [block.index], np.reshape(block[()], 1)
+            elif self.is_bp4 and block.raw_bytes > BP4_BUFFER // 2 // (1 + (array.type in WIDER)):
+                what = variable_called(array.name)
+                raise CommandError(f"{what} has a block too large for BP4 here; use --format bp5")
+            else:
+                yield [], block.read(out=self.job.buffer(block.shape, array.dtype))
+
+    def variable_obstacle(self, array: sw.Array) -> str | None:
+        """ADIOS2 would take most of these without a word, and then crash or misread them."""
+        if array.local and not array.blocks:
+            return "it has no blocks"
+        if array.dtype == object and (array.ndim > 0 or array.local):
+            return "ADIOS2 has no arrays of strings"
+        if array.dtype == object and (reason := self.obstacle(np.array(array[()], object))):
+            return reason
+        if self.is_bp4 and array.ndim and not any((array.blocks[0] if array.local else array).shape):
+            return "BP4 loses the dimensions of a variable that starts empty"
+        form = (array.type, array.ndim, array.local)
+        earlier = self.job.notes.get("form", array.name)
+        if earlier is None:
+            self.job.notes["form", array.name] = earlier = form
+        return None if earlier == form else "ADIOS2 cannot change its type or its number of axes"
+
+    def begin_step(self) -> None:
+        if not self.in_step:
+            self.engine.BeginStep()
+        self.in_step = True
+
+    def copy_variable(self, array: sw.Array) -> None:
+        what = variable_called(array.name)
+        if reason := self.variable_obstacle(array):
+            return self.job.leave_out(what, reason)
+        self.begin_step()
+        self.copy_attributes(array.name, array.attrs)
+        if array.dtype == object:
+            self.engine.Put(self.io.DefineVariable(array.name), array[()])
+            return None
+        if array.local:
+            shape, pieces = [] if array.ndim else [len(array.blocks)], self.local_pieces(array)
+        else:
+            shape, pieces = list(array.shape), self.global_pieces(array)
+        variable = None
+        for start, piece in pieces:
+            values = self.widened(what, np.asarray(piece))
+            if variable is None:
+                variable = self.io.DefineVariable(array.name, values, shape, start, values.shape)
+            else:
+                variable.SetSelection((start, values.shape))
+            self.engine.Put(variable, values, bindings.Mode.Sync)
+            self.job.advance(size=values.nbytes)
+            self.buffered += values.nbytes
+            if self.buffered >= MOST_IN_MEMORY and not self.is_bp4:
+                self.engine.PerformDataWrite()
+                self.buffered = 0
+        return None
+
+    def copy_step(self, step: sw.Step, attrs: Mapping[str, Any]) -> None:
+        for name in filter(self.job.picks, step):
+            self.copy_variable(step[name])
+        if self.is_bp4 and not self.in_step:
+            self.job.leave_out("the steps with no variable", "ADIOS2 crashes on them in BP4")
+            self.copy_attributes("", attrs)
+        else:
+            self.begin_step()
+            self.copy_attributes("", attrs)
+            self.engine.EndStep()
+            self.io.RemoveAllVariables()
+            self.io.RemoveAllAttributes()
+        self.in_step, self.buffered = False, 0
+        self.job.advance(steps=1)
+
+
+def choose_engine(job: Job, dataset: sw.Dataset, first: int) -> str:
+    step = dataset.steps[first]
+    later = (name for name in dataset.names() if job.picks(name) and name not in step)
+    if next(itertools.islice(later, BP5_MOST_LATER_NAMES, None), None) is None:
+        return "BP5"
+    job.tell("writing BP4, because BP5's memory grows fast with names that come and go")
+    return "BP4"
+
+
+def sync_folder(path: str) -> None:
+    """ADIOS2 syncs nothing."""
+    for name in [*os.listdir(path), "."]:
+        descriptor = os.open(os.path.join(path, name), os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def export_dataset(job: Job, engine: str, length: int) -> None:
+    """`engine` is "BP4", "BP5", or "BP" for whichever suits."""
+    if length == 0:
+        raise CommandError(f"{quote(job.source)} has no steps, and BP needs one")
+    with sw.open(job.source) as dataset:
+        if engine == "BP":
+            engine = choose_engine(job, dataset, next(job.picked_steps(length)))
+        picked = job.picked_steps(length)
+        job.advance()
+        exporter = Exporter(job, engine)
+        for index in picked:
+            step = dataset.steps[index]
+            # What was set after the last step goes with that step.
+            is_last = index == len(dataset.steps) - 1
+            exporter.copy_step(step, dataset.attrs if is_last else step.attrs)
+        exporter.engine.Close()
+    sync_folder(job.target)

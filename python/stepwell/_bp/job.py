@@ -1,0 +1,138 @@
+"""What both directions share: the picks, the notices, the progress and the cutting of arrays."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+import math
+import os
+import pickle
+import sqlite3
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stepwell._commands import CommandError, complain
+from stepwell._errors import quote
+
+PIECE_BYTES = 8 << 20
+MOST_IN_MEMORY = 32 << 20
+
+# The C command's globs, which know escapes that Python's do not.
+_fnmatch = ctypes.CDLL(None).fnmatch
+
+
+class Notes:
+    """A mapping on disk, since there may be a name for every step. Keys are tuples of text."""
+
+    def __init__(self) -> None:
+        self._table = sqlite3.connect("")  # A temporary file, behind a cache of 2 MiB.
+        self._table.execute("CREATE TABLE notes (key TEXT PRIMARY KEY, value BLOB)")
+
+    def get(self, *key: str) -> Any:
+        row = self._run("SELECT value FROM notes WHERE key = ?", ascii(key)).fetchone()
+        return None if row is None else pickle.loads(row[0])
+
+    def __setitem__(self, key: tuple[str, ...], value: object) -> None:
+        self._run("REPLACE INTO notes VALUES (?, ?)", ascii(key), pickle.dumps(value))
+
+    def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
+        try:
+            return self._table.execute(statement, values)
+        except sqlite3.Error as error:
+            raise CommandError(f"cannot keep a scratch file in TMPDIR: {error}") from None
+
+
+class Job:
+    def __init__(self, source: str, target: str, patterns: list[str], steps: str | None) -> None:
+        self.source, self.target = source, target
+        self.patterns = patterns
+        self.notes = Notes()
+        self._steps = steps or ":"
+        self._done = self._total = self._bytes = 0
+        self._reported = -math.inf
+
+    # ---- Picks -----------------------------------------------------------------------------------
+
+    def matching(self, name: str) -> list[str]:
+        text = name.encode(errors="surrogateescape")
+        return [p for p in self.patterns if p == name or not _fnmatch(os.fsencode(p), text, 0)]
+
+    def picks(self, name: str) -> bool:
+        return not self.patterns or bool(self.matching(name))
+
+    def picked_steps(self, length: int) -> Iterator[int]:
+        """Iterate over the steps of --step, whose syntax the C command has checked."""
+        spans = [_span(text, length) for text in self._steps.strip("[] ").split(",")]
+
+        def steps() -> Iterator[int]:
+            return (step for step in range(length) if any(step in span for span in spans))
+
+        self._total = sum(1 for _ in steps())
+        if length and not self._total:
+            raise CommandError(f"--step picks none of the {length} steps")
+        return steps()
+
+    # ---- Telling the user ------------------------------------------------------------------------
+
+    def tell(self, notice: str) -> None:
+        """Say it once, in however many steps it holds."""
+        if not self.notes.get("said", notice):
+            self.notes["said", notice] = True
+            complain(notice)
+
+    def leave_out(self, what: str, reason: str) -> None:
+        self.tell(f"left out {what}: {reason}")
+
+    def advance(self, *, steps: int = 0, size: int = 0) -> None:
+        """The C command draws the progress; tools/helper.h has the form of the line."""
+        self._done += steps
+        self._bytes += size
+        if time.monotonic() - self._reported >= 0.05:
+            print("\1", self._done, self._total, self._bytes, file=sys.stderr, flush=True)
+            self._bytes, self._reported = 0, time.monotonic()
+
+    def buffer(self, shape: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]:
+        """Return room for a block that cannot be cut: in a nameless file, if it is large."""
+        size = math.prod(shape) * dtype.itemsize
+        if size <= MOST_IN_MEMORY:
+            return np.zeros(shape, dtype)
+        with tempfile.TemporaryFile(dir=os.path.dirname(self.target)) as file:
+            os.posix_fallocate(file.fileno(), 0, size)  # Or a full disk would be a SIGBUS.
+            return np.memmap(file, dtype, "r+", shape=tuple(shape))
+
+
+def _span(text: str, length: int) -> range:
+    bounds = [int(part) if part else None for part in text.replace(" ", "").strip(".").split(":")]
+    if len(bounds) > 1 or bounds[0] is None:
+        return range(length)[slice(*bounds)]
+    if not -length <= bounds[0] < length:
+        raise CommandError(f"there is no step {bounds[0]}; there are {length}")
+    return range(bounds[0] % length, bounds[0] % length + 1)
+
+
+def variable_called(name: str) -> str:
+    return f"variable {quote(name)}"
+
+
+def cut(
+    start: Sequence[int], count: Sequence[int], itemsize: int
+) -> Iterator[tuple[list[int], list[int]]]:
+    """Cut a box into boxes of at most PIECE_BYTES, each contiguous within it."""
+    if 0 in count:
+        yield list(start), list(count)
+        return
+    sides, room = [], PIECE_BYTES // itemsize
+    for length in reversed(count):
+        sides.insert(0, max(1, min(length, room)))
+        room //= length
+    for corner in itertools.product(*(range(0, n, side) for n, side in zip(count, sides, strict=True))):
+        yield (
+            [first + at for first, at in zip(start, corner, strict=True)],
+            [min(side, n - at) for side, n, at in zip(sides, count, corner, strict=True)],
+        )
