@@ -57,6 +57,33 @@ TEST(keys_map_to_ours) {
                      cases[i][1]);
 }
 
+TEST(staging_engines_become_a_stream_with_its_queue) {
+    static const char *const cases[][2] = {
+        {"'engine': 'SSC'", ""},
+        {"'engine': 'SST', 'parameters': {'QueueLimit': '0', 'QueueFullPolicy': 'Discard',"
+         "'OpenTimeoutSecs': '60.0'}",
+         "'queue_steps': 0, 'queue_full': 'discard', 'timeout': 60"},
+        {"'engine': 'SST', 'parameters': {'OpenTimeoutSecs': 0.025}", "'timeout': 0.025"},
+        {"'engine': 'InSituAnalysis', 'parameters': {'QueueLimit': 5}",
+         "'queue_steps': 5, 'queue_full': 'block'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_means(cases[i][0],
+                     formatted("'engine': 'stream', 'engine_options': {%s}", cases[i][1]).text);
+    assert_refused("'engine': 'SST', 'parameters': {'QueueFullPolicy': 'Drop'}", "\"discard\"");
+    assert_refused("'engine': 'SST', 'parameters': {'OpenTimeoutSecs': -1}", "seconds");
+    assert_refused("'engine': 'SST', 'parameters': {'StepDistributionMode': 'OnDemand'}", "lacks");
+}
+
+TEST(a_queue_is_merged_across_sources_and_dropped_with_its_engine) {
+    write_text_file("io.yaml", "- IO: a\n  Engine: {Type: SST, QueueLimit: 2}");
+    short_text more = json("{'adios2': {'parameters': {'OpenTimeoutSecs': 9}}}");
+    assert_setting(NULL, OPTIONS(.config = "io.yaml", .params = more.text),
+                   "{\"queue_steps\":2,\"timeout\":9}");
+    short_text other = json("{'adios2': {'engine': 'BP5'}}");
+    assert_same_settings(OPTIONS(.config = "io.yaml", .params = other.text), "{}");
+}
+
 TEST(keys_without_effect_are_listed) {
     static const char *const cases[][2] = {
         {"'parameters': {'statslevel': 0, 'InitialBufferSize': '1Gb'}",
@@ -149,6 +176,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(engines_map_in_any_case),
         cmocka_unit_test(keys_map_to_ours),
+        cmocka_unit_test(staging_engines_become_a_stream_with_its_queue),
+        scratch_test(a_queue_is_merged_across_sources_and_dropped_with_its_engine),
         cmocka_unit_test(keys_without_effect_are_listed),
         cmocka_unit_test(bad_and_meaningful_keys_are_refused_by_their_own_name),
         cmocka_unit_test(lossless_operators_become_codecs_and_lossy_ones_are_named),

@@ -38,9 +38,9 @@ static sw_status run_order(const arguments *given, const order *self, const char
     char **operands = words + made + 2;
     memcpy(operands, given->operands, (size_t)given->operand_count * sizeof *words);
     operands[1] = (char *)output;
-    sw_status status = made < self->count
-                           ? NO_MEMORY(error)
-                           : run_helper(made + 2 + given->operand_count, words, "converting", error);
+    sw_status status = made < self->count ? NO_MEMORY(error)
+                                          : run_helper(made + 2 + given->operand_count, words,
+                                                       "converting", error);
     while (made > 0)
         free(words[made--]);
     free(words);
@@ -81,7 +81,8 @@ sw_status convert_from_bp(const arguments *given, sw_error *error) {
     uint64_t shards = 1;
     TRY(whole_option(given, "shards", 1, UINT64_MAX, &shards, error));
     if (shards > 1)
-        return FAIL(error, WRONG_USAGE, "a copy of BP data has one shard; convert that to get more");
+        return FAIL(error, WRONG_USAGE,
+                    "a copy of BP data has one shard; convert that to get more");
     output_settings settings;
     sw_status status = settings_choose(given, NULL, &settings, error);
     order self = {0};

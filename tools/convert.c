@@ -87,7 +87,8 @@ static sw_status convert(const arguments *given, sw_reader *reader, conversion *
     TRY(check_names(given, reader, error));
     TRY(patterns_init(&job->picked, given, 2, error));
     job->may_omit = length == 1 && is_read_by(reader, "hdf5");
-    TRY(asked_bp_engine(given) ? convert_to_bp(given, length, error) : rewrite_dataset(given, reader, copy_steps, job, error));
+    TRY(asked_bp_engine(given) ? convert_to_bp(given, length, error)
+                               : rewrite_dataset(given, reader, copy_steps, job, error));
     if (job->may_omit && job->picked.count == 0) {
         sw_attributes *attributes = NULL;
         TRY(sw_reader_attributes(reader, 0, &attributes, error));

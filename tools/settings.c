@@ -69,7 +69,9 @@ static sw_status asked_format(const arguments *given, format *asked, sw_error *e
     const char *name = option(given, "format");
     const char *path = given->operands[1];
     if (name && strcmp(name, "native") != 0 && strcmp(name, "hdf5") != 0)
-        return FAIL(error, WRONG_USAGE, "--format takes native or hdf5, and in convert bp, bp4 or bp5; not %s", QUOTED(name));
+        return FAIL(error, WRONG_USAGE,
+                    "--format takes native or hdf5, and in convert bp, bp4 or bp5; not %s",
+                    QUOTED(name));
     if (name)
         *asked = strcmp(name, "hdf5") == 0 ? FORMAT_HDF5 : FORMAT_NATIVE;
     else if (has_extension(path, ".h5") || has_extension(path, ".hdf5") ||
@@ -83,7 +85,8 @@ static sw_status asked_format(const arguments *given, format *asked, sw_error *e
     for (const char *const *ending = foreign; *asked == FORMAT_OPEN && *ending; ending++)
         if (has_extension(path, *ending))
             return FAIL(error, WRONG_USAGE,
-                        "cannot write %s files, only .sw and .h5; convert writes .bp, and dump .npy and .csv",
+                        "cannot write %s files, only .sw and .h5; convert writes .bp, and dump "
+                        ".npy and .csv",
                         *ending);
     return SW_OK;
 }
@@ -147,7 +150,8 @@ static sw_status choose_compression(draft *work, sw_reader *input, sw_error *err
         return add_compression(work, text, error);
     if (option(work->given, "no-shuffle"))
         return FAIL(error, WRONG_USAGE, "--no-shuffle needs --compression");
-    return option(work->given, "config") || !input ? SW_OK : inherit_compression(work, input, error);
+    return option(work->given, "config") || !input ? SW_OK
+                                                   : inherit_compression(work, input, error);
 }
 
 static sw_status choose_shards(draft *work, sw_error *error) {

@@ -35,7 +35,8 @@ sw_status swi_refuse_bp(const char *path, const char *engine, sw_status status, 
                                    : holds_file(path, "md.idx") && holds_file(path, "md.0");
     if (!is_bp)
         return SW_OK;
-    sw_fail(error, status, 0, "it is in ADIOS2's BP format; 'stepwell convert' makes a dataset of it");
+    sw_fail(error, status, 0,
+            "it is in ADIOS2's BP format; 'stepwell convert' makes a dataset of it");
     error->os_errno = status == SW_E_EXISTS ? EEXIST : 0;
     return status;
 }

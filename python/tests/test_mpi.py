@@ -160,6 +160,24 @@ def test_a_caught_exception_waits_for_ranks_that_are_elsewhere(path):
     assert len(sw.open(path).steps) == 1
 
 
+def test_adios2s_files_are_looked_at_by_rank_0_for_all(path):
+    path.with_name("io.yaml").write_text("- {IO: a, Engine: {AggregatorRatio: 2}}\n- IO: b\n")
+    path.with_name("old.bp").mkdir()
+    for name in ("md.0", "md.idx"):
+        (path.with_name("old.bp") / name).touch()
+    code = """
+        import os
+        os.chdir(os.path.dirname(path))
+        os.environ["STEPWELL_IO"] = "b" if rank else "a"
+        with create(config="io.yaml") as out:
+            assert out.params["aggregators"] == 2
+        for mode in "rw":
+            errors = errors_of(lambda: sw.open("old.bp", mode, comm=comm))
+            assert all("stepwell convert" in str(error) for error in errors)
+    """
+    mpirun(4, code, path)
+
+
 def test_opening_fails_alike_on_all_ranks_and_leaves_the_communicator_usable(path):
     code = """
         errors = errors_of(lambda: sw.open(path, comm=comm))

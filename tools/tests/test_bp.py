@@ -244,7 +244,9 @@ def test_steps_names_and_settings_are_picked():
         assert dataset.info.params["compression"]["codec"] == "zstd"
     run("convert", "out.bp", "plain.h5")  # by content, it is ours
     run("convert", "plain.h5", "last.bp", "--step=-1")
-    assert [blocks["a"][1] for _, blocks in bp_steps("last.bp")] == [[("0", exact(np.full(1000, 4)))]]
+    assert [blocks["a"][1] for _, blocks in bp_steps("last.bp")] == [
+        [("0", exact(np.full(1000, 4)))]
+    ]
     assert 'no variable matches "c"' in complaint("convert", "in.bp", "no.sw", "c")
     assert "no step 5" in complaint("convert", "in.bp", "no.sw", "--step=5")
     assert sorted(os.listdir()) == ["in.bp", "last.bp", "out.bp", "plain.h5"]
@@ -317,7 +319,9 @@ def test_a_missing_or_crashing_package_is_reported(monkeypatch, source, message)
 
 
 def test_an_interrupt_ends_python_and_leaves_nothing(monkeypatch):
-    source = "import os, sys, time; print(os.getpid(), file=sys.stderr, flush=True); time.sleep(999)"
+    source = (
+        "import os, sys, time; print(os.getpid(), file=sys.stderr, flush=True); time.sleep(999)"
+    )
     use_fake_adios2(monkeypatch, source)
     with started("convert", "run.sw", "out.bp") as process:
         helper = int(process.stderr.readline())

@@ -53,7 +53,12 @@ def test_python_names_the_io_also_for_the_environments_file(monkeypatch):
 
 @pytest.mark.parametrize(
     ("path", "given", "engine"),
-    [("a.h5", None, "hdf5"), ("a.h5", "File", "hdf5"), ("a.h5", "BP5", "flush"), ("a", "", "flush")],
+    [
+        ("a.h5", None, "hdf5"),
+        ("a.h5", "File", "hdf5"),
+        ("a.h5", "BP5", "flush"),
+        ("a", "", "flush"),
+    ],
 )
 def test_the_engine_file_goes_by_the_extension(path, given, engine):
     with sw.open(path, "w", adios2={"engine": given}) as out:

@@ -26,7 +26,9 @@ BP5_MOST_LATER_NAMES = 200
 Piece = tuple[list[int], NDArray[Any]]  # a start and the values
 
 
-def read_box(source: sw.Array | sw.Block, start: Sequence[int], count: Sequence[int]) -> Iterator[Piece]:
+def read_box(
+    source: sw.Array | sw.Block, start: Sequence[int], count: Sequence[int]
+) -> Iterator[Piece]:
     for first, size in cut(start, count, source.dtype.itemsize):
         yield first, source[tuple(slice(at, at + n) for at, n in zip(first, size, strict=True))]
 
@@ -75,7 +77,9 @@ class Exporter:
         if earlier == (form, values.shape, digest):
             return None
         if earlier and (self.is_bp4 or earlier[0] != form):
-            reason = "BP4 has one value for all steps" if self.is_bp4 else "its type or owner differs"
+            reason = (
+                "BP4 has one value for all steps" if self.is_bp4 else "its type or owner differs"
+            )
             return self.job.leave_out(f"a change to {what}", reason)
         self.job.notes["attribute", name] = (form, values.shape, digest)
         self.io.DefineAttribute(name, values.tolist() if is_text else values)
@@ -127,7 +131,11 @@ class Exporter:
             return "ADIOS2 has no arrays of strings"
         if array.dtype == object and (reason := self.obstacle(np.array(array[()], object))):
             return reason
-        if self.is_bp4 and array.ndim and not any((array.blocks[0] if array.local else array).shape):
+        if (
+            self.is_bp4
+            and array.ndim
+            and not any((array.blocks[0] if array.local else array).shape)
+        ):
             return "BP4 loses the dimensions of a variable that starts empty"
         form = (array.type, array.ndim, array.local)
         earlier = self.job.notes.get("form", array.name)

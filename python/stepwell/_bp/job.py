@@ -131,7 +131,9 @@ def cut(
     for length in reversed(count):
         sides.insert(0, max(1, min(length, room)))
         room //= length
-    for corner in itertools.product(*(range(0, n, side) for n, side in zip(count, sides, strict=True))):
+    for corner in itertools.product(
+        *(range(0, n, side) for n, side in zip(count, sides, strict=True))
+    ):
         yield (
             [first + at for first, at in zip(start, corner, strict=True)],
             [min(side, n - at) for side, n, at in zip(sides, count, corner, strict=True)],

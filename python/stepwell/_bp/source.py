@@ -73,7 +73,9 @@ class Source:
                 with subfile.open("rb") as file:
                     file.seek(max(0, subfile.stat().st_size - BP3_FOOTER))
                     if not file.read().startswith(b"ADIOS-BP"):
-                        raise self._damaged(f"{quote(subfile.name)} is cut short or was never closed")
+                        raise self._damaged(
+                            f"{quote(subfile.name)} is cut short or was never closed"
+                        )
 
     def steps(self) -> Iterator[tuple[int, list[str]]]:
         """Enter each step, and give its number and its variables. The IO has its new attributes."""
