@@ -125,7 +125,7 @@ const command convert_command = {
                "Picked steps are numbered anew from 0. Without --compression or --config, a\n"
                "copy in the same format is compressed as IN was.\n",
     .examples = "  stepwell convert run.sw run.h5 --compression zlib\n"
-                "  stepwell convert old.bp run.sw\n"
+                "  stepwell convert run.sw last.bp T --step -1\n"
                 "  stepwell convert run.sw small.sw --compression zstd:9 --shards 4\n"
                 "  stepwell convert run.sw part.sw T 'mask*' --step ::10\n",
     .least_operands = 2,

@@ -85,7 +85,7 @@ static sw_status asked_format(const arguments *given, format *asked, sw_error *e
     for (const char *const *ending = foreign; *asked == FORMAT_OPEN && *ending; ending++)
         if (has_extension(path, *ending))
             return FAIL(error, WRONG_USAGE,
-                        "cannot write %s files, only .sw and .h5; convert writes .bp, and dump "
+                        "cannot write %s files, only .sw and .h5; convert writes .bp; dump writes "
                         ".npy and .csv",
                         *ending);
     return SW_OK;

@@ -36,6 +36,7 @@ def test_the_examples_in_the_help_work(command):
                 for _ in range(4):
                     out.write("particles", np.ones(2), local=True)
     Path("io.json").write_text("{}")
+    Path("adios2.xml").write_text('<adios-config><io name="SimulationOutput"/></adios-config>')
     examples = text_of(command, "--help").split("Examples:\n")[1].splitlines()
     assert examples
     for example in examples:
