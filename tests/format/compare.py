@@ -1,9 +1,11 @@
 """Holds each of the two readers to what a story says."""
 
+from collections import Counter
+
 import numpy as np
 import plain_reader
 import pytest
-from stories import outcome, steps_by_name
+from stories import first_step, outcome, steps_by_name
 
 import stepwell as sw
 
@@ -47,15 +49,26 @@ def check_variable(got, expected, gap_error):
         assert exact(got.read()) == exact(array)
 
 
+def count_rows(step):
+    return Counter({name: rows.shape[0] for name, rows in step.variables.items() if rows.joined})
+
+
 def check_steps(dataset, story, gap_error):
     steps, attrs = outcome(story)
     assert exact_attrs(dataset.attrs) == exact_attrs(attrs)
-    for got, expected in zip(dataset.steps, steps, strict=True):
+    first = first_step(story)
+    assert dataset.first_step == first
+    rows = Counter()
+    for step in steps[:first]:
+        rows += count_rows(step)
+    for got, expected in zip(dataset.steps, steps[first:], strict=True):
         assert list(got) == sorted(expected.variables)
         assert exact_attrs(got.attrs) == exact_attrs(expected.attrs)
         for name, variable in expected.variables.items():
             check_variable(got[name], variable, gap_error)
-    return steps_by_name(steps)
+            assert got[name].first_row == (rows[name] if variable.joined else None)
+        rows += count_rows(expected)
+    return steps_by_name(steps, first)
 
 
 def check_plain_reader(path, story):

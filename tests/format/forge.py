@@ -79,7 +79,7 @@ class Forger:
 
     def attributes(self, old):
         new = None
-        for pairs in self.dataset.attribute_records(old):
+        for _, pairs in self.dataset.attribute_chain(old):
             body = b"".join(
                 blob(name) + blob(value and self.edit("value", value)) for name, value in pairs
             )

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from stories import TYPES, Epoch, Put, Step, Variable, random_variable, values, whole
+from stories import TYPES, Epoch, Put, Step, Variable, joined, random_variable, values, whole
 
 GOLDEN = Path(__file__).parent / "golden"
 RANKS = 4
@@ -132,6 +132,48 @@ def unclosed():
     ]
 
 
+def rows():
+    def step(seed):
+        def puts(type, shape, ranks):
+            counts = enumerate(ranks)
+            return [(r, values((seed, i), type, ((i + seed) % 3, *shape))) for i, r in counts]
+
+        variables = {
+            "text": joined("string", puts("string", (), range(RANKS)), attrs={"language": "水"}),
+            "points": joined("float32", puts("float32", (2, 3), [3, 0, 3, 2])),
+        }
+        if seed == 1:
+            variables["groups"] = joined("int16", puts("int16", (2,), [0, 1, 3] * 100))
+            variables["points"] = joined("float32", [(1, values(0, "float32", (0, 2, 3)))])
+        return Step(variables)
+
+    return [
+        Epoch([step(0), step(1), Step({})], {"aggregators": 2}),
+        Epoch([step(2), step(3)], {"aggregators": 3}),
+        Epoch([step(4)], {"restart_at": 4}),
+    ]
+
+
+def segments():
+    # An array, an attribute record and the step index each lie across segments.
+    large = Step({"x": random_variable(0, "uint8", (9000,))}, {"long": values(1, "uint8", (5000,))})
+    return [
+        Epoch([large] + [Step({})] * 126, {"max_shard_size": "4KiB"}),
+        Epoch(numbered_steps(127, 131, "b")),
+    ]
+
+
+def dropped():
+    def step(index):
+        log = joined("uint8", [(0, values(index, "uint8", (index % 3, 40)))], attrs={"set": "once"})
+        return Step({"log": log, f"once/{index}": whole(np.array(index))}, {"title": "endless"})
+
+    return [
+        Epoch(list(map(step, range(250))), {"max_shard_size": "4KiB", "retain_steps": 20}),
+        Epoch(list(map(step, range(250, 262))), {"max_shard_size": "4KiB", "retain_steps": 15}),
+    ]
+
+
 def hdf5():
     rows = [Put(values(i, "float64", (2, 3)), (2 * i, 0)) for i in range(2)]
     first = {type: random_variable(type, type, (2, 3)) for type in TYPES}
@@ -144,6 +186,9 @@ def hdf5():
 
 NATIVE = {
     f"{story.__name__}.sw": story
-    for story in (types, codecs, ranks, groups, attributes, history, rewound, unclosed)
+    for story in (
+        *(types, codecs, ranks, rows, groups, attributes),
+        *(history, rewound, unclosed, segments, dropped),
+    )
 }
 STORIES = {**NATIVE, "hdf5.h5": hdf5}

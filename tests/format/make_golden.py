@@ -26,7 +26,7 @@ def make_unclosed(path, story):
 def make(name):
     if name == "unclosed.sw":
         make_unclosed(GOLDEN / name, STORIES[name]())
-    elif name == "ranks.sw":
+    elif name in ("ranks.sw", "rows.sw"):
         command = [MPIRUN, "-n", str(RANKS), sys.executable, __file__, name]
         subprocess.run(command, check=True, timeout=120)
     else:

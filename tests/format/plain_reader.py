@@ -32,7 +32,9 @@ CODECS = {
 
 Ref = namedtuple("Ref", "offset size checksum")
 Header = namedtuple(
-    "Header", "version flags uuid sequence epoch base_steps durable_steps attrs settings features"
+    "Header",
+    "version flags uuid sequence epoch base_steps durable_steps attrs settings "
+    "segment_size first_step features",
 )
 Entry = namedtuple("Entry", "record epoch anchor")
 Run = namedtuple("Run", "id first end anchor tier entries root")
@@ -169,8 +171,11 @@ class Block:
     def __init__(self, variable, shard, fields):
         self.variable, self.shard = variable, shard
         self.rank, self.base = fields.varints(2)
-        self.start = None if variable.local else fields.varints(variable.ndim)
-        self.shape = fields.varints(variable.ndim)
+        if variable.joined:  # the start follows from the blocks before it
+            self.start, self.shape = None, (fields.varint(), *variable.described[1:])
+        else:
+            self.start = None if variable.local else fields.varints(variable.ndim)
+            self.shape = fields.varints(variable.ndim)
         self.range = fields.range(variable.type)
         self.codec_at = fields.at
         self.codec, self.shuffle, chunk_shift, extent_shift = fields.take(4)
@@ -236,13 +241,19 @@ class Variable:
     def describe(self, fields):
         self.type, flags, self.ndim = fields.type(), fields.uint(1), fields.uint(1)
         require(self.ndim <= 32, "too many dimensions")
-        self.local = bool(flags & 1)
-        self.shape = None if self.local else fields.varints(self.ndim)
+        self.local, self.joined = bool(flags & 1), bool(flags & 4)
+        require(not self.joined or (self.ndim and not self.local), "it cannot be joined")
+        self.described = None if self.local else fields.varints(self.ndim)
+        self.first_row = self.described[0] if self.joined else None
         self.fill = None
         if flags & 2 and is_number(self.type):
             (self.fill,) = np.frombuffer(fields.blob(), self.type)
         elif flags & 2:
             self.fill = to_text(fields.blob(), self.type)
+
+    @property
+    def shape(self):
+        return (count_rows(self.blocks), *self.described[1:]) if self.joined else self.described
 
     def walk(self, shard, items, pages, above=41):
         blocks = []
@@ -258,13 +269,16 @@ class Variable:
 
     def group(self, shard, fields, pages, level):
         ranks = fields.varints(2)
-        box = None if self.local else (fields.varints(self.ndim), fields.varints(self.ndim))
+        rows = fields.varint() if self.joined else None
+        boxed = not self.local and not self.joined
+        box = (fields.varints(self.ndim), fields.varints(self.ndim)) if boxed else None
         bounds, count, page = fields.range(self.type), fields.varint(), fields.ref()
         blocks = self.walk(shard, self.dataset.fetch(shard, page), pages, level)
         pages.append(page.offset)
         require(count == len(blocks), "a group miscounts its blocks")
         require(ranks == (blocks[0].rank, blocks[-1].rank), "a group has the wrong ranks")
         require(bounds == union(block.range for block in blocks), "a group has the wrong range")
+        require(rows is None or rows == count_rows(blocks), "a group miscounts its rows")
         if box:
             require(all(inside(block, *box) for block in blocks), "a block leaves its group's box")
         return blocks
@@ -280,7 +294,12 @@ class Variable:
             require(pages == sorted(set(pages)), "pages are not in the order of the walk")
             require(not {block.rank for block in blocks} & set(ranks), "a rank is in two parts")
             blocks += part
-        return sorted(blocks, key=lambda block: block.rank)
+        blocks.sort(key=lambda block: block.rank)
+        row = 0
+        for block in blocks if self.joined else ():
+            block.start = (row, *[0] * (self.ndim - 1))
+            row += block.shape[0]
+        return blocks
 
     @property
     def range(self):
@@ -292,16 +311,20 @@ class Variable:
 
     def read(self):
         values = np.zeros(self.shape, self.type if is_number(self.type) else object)
-        known = np.full(self.shape, self.fill is not None)
+        known = np.full(values.shape, self.fill is not None)
         if self.fill is not None:
             values.fill(self.fill)
         for block in self.blocks:
-            require(inside(block, [0] * self.ndim, self.shape), "a block leaves its variable")
+            require(inside(block, [0] * self.ndim, values.shape), "a block leaves its variable")
             box = (*(slice(a, a + n) for a, n in zip(block.start, block.shape, strict=True)), ...)
             values[box], known[box] = block.read(), True
         if not known.all():
             raise LookupError("nobody wrote some of the elements")
         return values
+
+
+def count_rows(blocks):
+    return sum(block.shape[0] for block in blocks)
 
 
 def inside(block, start, shape):
@@ -324,9 +347,21 @@ class Step(dict):
         self.attrs_ref = fields.ref()
         self.shard_sizes = Cursor(fields.blob()).repeat(Cursor.varint)
         count, self.root, self.floor = fields.varint(), fields.blob(), fields.varint()
-        table = read_table(self.root, lambda ref: dataset.fetch("catalog", ref))
+        self.pages = []
+        table = read_table(self.root, self.fetch_page)
         require(len(table) == count, "a step miscounts its variables")
         super().__init__((name.decode(), Variable(dataset, entry)) for name, entry in table)
+
+    def fetch_page(self, ref):
+        self.pages.append(ref)
+        return self.dataset.fetch("catalog", ref)
+
+    @property
+    def reach(self):
+        """The lowest offset in the catalog that it needs."""
+        chains = [self.attrs_ref, *(variable.attrs_ref for variable in self.values())]
+        records = [ref for last in chains for ref, _ in self.dataset.attribute_chain(last)]
+        return min(ref.offset for ref in [self.entry.record, *self.pages, *records])
 
     @property
     def attrs(self):
@@ -354,9 +389,10 @@ def whole_header(copy):
     """Returns one copy of the header, or None unless it is whole."""
     if copy[:8] != MAGIC or copy[504:] != struct.pack("<Q", xxh3(copy[:504], 0)):
         return None
-    fields = struct.unpack_from("<II16s10Q", copy, 8)
-    attrs, settings = (Ref(*ref) if ref[1] else None for ref in (fields[7:10], fields[10:]))
-    return Header(*fields[:7], attrs, settings, copy[248:504].partition(b"\0")[0].decode())
+    fields = struct.unpack_from("<II16s12Q", copy, 8)
+    attrs, settings = (Ref(*ref) if ref[1] else None for ref in (fields[7:10], fields[10:13]))
+    features = copy[248:504].partition(b"\0")[0].decode()
+    return Header(*fields[:7], attrs, settings, *fields[13:], features)
 
 
 class Dataset:
@@ -372,15 +408,32 @@ class Dataset:
             raise UnsupportedError(f"features {self.header.features}")
         self.closed = bool(self.header.flags & 1)
         self.seed = xxh3(self.header.uuid, 0)
-        start = MAGIC + self.header.uuid + bytes(8)
+        self.segment_size, self.first_step = self.header.segment_size, self.header.first_step
+        require(self.segment_size % 4096 == 0, "header: a wrong segment size")
+        require(self.first_step < max(self.header.durable_steps, 1), "header: a wrong first step")
+        start = MAGIC + self.header.uuid + struct.pack("<Q", self.segment_size)
         start += struct.pack("<Q", xxh3(start, 0))
         require(self.bytes_at("catalog", 0, 40) == start, "catalog: it is another dataset's")
         self.step_count = self.count_steps()
 
+    def segment(self, file, number):
+        """Returns a segment's path and size."""
+        path = self.path / (f"{file}.{number}" if number else file)
+        return path, path.stat().st_size if path.exists() else 0
+
     def bytes_at(self, file, offset, size):
-        with open(self.path / file, "rb") as stream:
-            require(0 <= offset <= os.fstat(stream.fileno()).st_size - size, f"{file}: cut short")
-            return os.pread(stream.fileno(), size, offset)
+        limit = (not file.startswith("names") and self.segment_size) or 2**64
+        require(offset >= 0, f"{file}: a negative offset")
+        data = b""
+        while len(data) < size:
+            number, at = divmod(offset + len(data), limit)
+            path, length = self.segment(file, number)
+            part = min(size - len(data), limit - at)
+            require(length <= limit, f"{path.name}: longer than a segment")
+            require(at + part <= length, f"{path.name}: cut short")
+            with open(path, "rb") as stream:
+                data += os.pread(stream.fileno(), part, at)
+        return data
 
     def checked(self, data, checksum, file):
         require(xxh3(data, self.seed) == checksum, f"{file}: a wrong checksum")
@@ -401,7 +454,11 @@ class Dataset:
         if self.closed:
             return self.header.base_steps
         least = max(self.header.base_steps, self.header.durable_steps)
-        for count in range((self.path / "steps").stat().st_size // 32, least, -1):
+        limit = self.segment_size or 2**64
+        number = 32 * least // limit
+        while (length := self.segment("steps", number)[1]) == limit:
+            number += 1
+        for count in range((number * limit + length) // 32, least, -1):
             entry = self.entry(count - 1)
             if entry and entry.epoch == self.header.epoch:
                 return count
@@ -409,10 +466,19 @@ class Dataset:
 
     @cached_property
     def steps(self):
-        steps = [Step(self, index) for index in range(self.step_count)]
+        """Those that are kept."""
+        steps = [Step(self, index) for index in range(self.first_step, self.step_count)]
         for before, step in pairwise(steps):
             same = before.keys() == step.keys() and step.streak <= before.streak + 1
             require(same or not step.streak, "a streak spans different names")
+        floor, ends = 0, {}
+        for step in steps:
+            floor = max(floor, step.floor)
+            require(step.reach >= floor, "a step refers to what is below the floor")
+            for name, variable in step.items():
+                if variable.joined:
+                    require(variable.first_row >= ends.get(name, 0), "rows are numbered twice")
+                    ends[name] = variable.first_row + variable.shape[0]
         return steps
 
     @property
@@ -425,8 +491,8 @@ class Dataset:
             return self.read_attributes(self.header.attrs)
         return self.steps[-1].attrs
 
-    def attribute_records(self, ref):
-        """Returns the pairs of each record in the chain that ends at `ref`, oldest first."""
+    def attribute_chain(self, ref):
+        """Returns the ref and the pairs of each record that leads up to `ref`, oldest first."""
         records = []
         while ref:
             fields = Cursor(self.fetch("catalog", ref))
@@ -434,12 +500,12 @@ class Dataset:
             require(not earlier or earlier.offset < ref.offset, "attributes refer forwards")
             pairs = Cursor(fields.blob()).repeat(lambda pair: (pair.blob(), pair.blob()))
             require(all(a[0] < b[0] for a, b in pairwise(pairs)), "attributes are out of order")
-            records.insert(0, pairs)
+            records.insert(0, (ref, pairs))
             ref = earlier
         return records
 
     def read_attributes(self, ref):
-        values = dict(pair for record in self.attribute_records(ref) for pair in record)
+        values = dict(pair for _, pairs in self.attribute_chain(ref) for pair in pairs)
         return {name.decode(): attribute_value(value) for name, value in values.items() if value}
 
     @cached_property
@@ -451,8 +517,10 @@ class Dataset:
         self.checked(manifest.data[8:], manifest.uint(8), "names")
         runs = []
         for fields in map(Cursor, manifest.repeat(Cursor.blob)):
-            first = runs[-1].end if runs else 0
+            first = runs[-1].end if runs else self.first_step
             number, end, anchor = *fields.varints(2), fields.uint(8)
+            if not runs and 0 < end <= first:
+                continue
             require(first < end, "names: a run covers no step")
             runs.append(Run(number, first, end, anchor, *fields.varints(2), fields.blob()))
         while runs and not self.is_anchored(runs[-1]):
@@ -475,7 +543,7 @@ class Dataset:
             for name, last, count, stride in self.intervals(run):
                 steps = (last - i * stride for i in range(count))
                 found += [(name, step) for step in steps if run.first <= step < run.end]
-        for step in self.steps[self.runs[-1].end if self.runs else 0 :]:
+        for step in self.steps[self.runs[-1].end - self.first_step if self.runs else 0 :]:
             found += [(name, step.index) for name in step]
         names = {}
         for name, step in sorted(found):

@@ -30,6 +30,7 @@ class Variable:
     puts: list
     fill: object = None
     attrs: dict = field(default_factory=dict)
+    joined: bool = False  # see `joined`
 
     @property
     def blocks(self):
@@ -89,6 +90,15 @@ def random_variable(seed, type, shape, **more):
     return Variable(type, shape, [Put(values(seed, type, shape), (0,) * len(shape))], **more)
 
 
+def joined(type, puts, **more):
+    """A variable of rows, from pairs of a rank and its values. Each gets its start here."""
+    placed, row = [], 0
+    for rank, rows in sorted(puts, key=lambda put: put[0]):
+        placed.append(Put(rows, (row, *[0] * (rows.ndim - 1)), rank))
+        row += len(rows)
+    return Variable(type, (row, *rows.shape[1:]), placed, joined=True, **more)
+
+
 def update(attrs, wanted):
     for name in set(attrs) - set(wanted):
         del attrs[name]
@@ -101,14 +111,15 @@ def play_step(out, step, defined):
     defined.clear()
     for name, variable in step.variables.items():
         local, ndim = variable.shape is None, variable.puts[0].values.ndim
-        key = (variable.type, variable.shape, ndim, repr(variable.fill))
+        shape = variable.shape[1:] if variable.joined else variable.shape
+        key = (variable.type, shape, ndim, repr(variable.fill))
         old_key, handle = before.pop(name, (None, None))
         if old_key != key:
             if handle is not None:
                 out.undefine(handle)
-            form = {"local": True, "ndim": ndim} if local else {"shape": variable.shape}
+            form = {"local": True, "ndim": ndim} if local else {"shape": shape}
             dtype = TEXTS.get(variable.type, variable.type)
-            handle = out.define(name, dtype, fill=variable.fill, **form)
+            handle = out.define(name, dtype, fill=variable.fill, join=variable.joined, **form)
         defined[name] = (key, handle)
         update(handle.attrs, variable.attrs)
     for _, handle in before.values():
@@ -118,7 +129,7 @@ def play_step(out, step, defined):
         for name, variable in step.variables.items():
             for put in variable.puts:
                 if put.rank == out.rank:
-                    out.put(defined[name][1], put.values, put.start)
+                    out.put(defined[name][1], put.values, None if variable.joined else put.start)
 
 
 def play(path, story, comm=None, before_close=None):
@@ -143,9 +154,18 @@ def outcome(story):
     return steps, steps[-1].attrs if last_attrs is None else last_attrs
 
 
-def steps_by_name(steps):
+def first_step(story):
+    """The oldest step that a story leaves, once its last writer has closed."""
+    first = 0
+    for end, epoch in enumerate(story, 1):
+        if kept := epoch.params.get("retain_steps"):
+            first = max(first, len(outcome(story[:end])[0]) - kept)
+    return first
+
+
+def steps_by_name(steps, first):
     names = {}
-    for index, step in enumerate(steps):
+    for index, step in enumerate(steps[first:], first):
         for name in step.variables:
             names.setdefault(name, []).append(index)
     return names

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from compare import check_library, check_plain_reader
-from stories import TYPES, Epoch, Put, Step, Variable, outcome, play, values
+from stories import TYPES, Epoch, Put, Step, Variable, first_step, joined, outcome, play, values
 
 NAMES = ["a", "ab", "a/b", "é", "水", "z" * 300]
 
@@ -37,6 +37,12 @@ def random_variable(rng):
     return Variable(type, None if local else shape, puts, fill, random_attrs(rng, {}))
 
 
+def random_rows(rng):
+    type, shape = rng.choice(TYPES), [rng.randint(0, 3) for _ in range(rng.randint(0, 2))]
+    counts = [rng.randint(0, 4) for _ in range(rng.choice([1, 2, 3, 3, 200]))]
+    return joined(type, [(0, values(rng.random(), type, (n, *shape))) for n in counts])
+
+
 def random_params(rng):
     codec = rng.choice(["none", "zlib", "zstd", "lz4"])
     return {
@@ -49,14 +55,22 @@ def random_params(rng):
 
 def random_story(rng):
     story, attrs, names = [], {}, []
+    segment_size, joins = rng.choice([None, 4096, 20480]), rng.random() < 0.5
     for _ in range(rng.randint(1, 5)):
-        epoch = Epoch([], random_params(rng))
+        epoch = Epoch([], {**random_params(rng), "max_shard_size": segment_size})
         if story and rng.random() < 0.4:
-            epoch.params["restart_at"] = rng.randint(0, len(outcome(story)[0]))
+            first = first_step(story)
+            epoch.params["restart_at"] = rng.randint(first and first + 1, len(outcome(story)[0]))
+        if segment_size and rng.random() < 0.4:
+            epoch.params["retain_steps"] = rng.randint(1, 4)
         for _ in range(rng.randint(1, 5)):
             attrs = random_attrs(rng, attrs)
             names = names if rng.random() < 0.4 else rng.sample(NAMES, rng.randint(0, 4))
-            epoch.steps.append(Step({name: random_variable(rng) for name in names}, attrs))
+            variables = {name: random_variable(rng) for name in names}
+            # In every step, as a name whose steps have all been dropped may start again at row 0.
+            epoch.steps.append(
+                Step(variables | ({"rows": random_rows(rng)} if joins else {}), attrs)
+            )
         if rng.random() < 0.3:
             epoch.last_attrs = random_attrs(rng, attrs)
         story.append(epoch)

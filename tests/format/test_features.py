@@ -1,11 +1,14 @@
 """Each feature of the format really occurs in the golden datasets."""
 
+import shutil
+
 import plain_reader
 import pytest
 from compare import check_plain_reader
 from forge import overwrite
 from golden_stories import GOLDEN, NATIVE, RANKS
 from plain_reader import CODECS, TYPES, Cursor
+from stories import Epoch, Step, play
 
 
 def golden(name):
@@ -17,7 +20,7 @@ def test_every_type_is_an_array_a_scalar_a_fill_and_an_attribute():
     assert len({(v.type, v.ndim) for v in types.steps[0].values()}) == 2 * len(TYPES) == 32
     assert {v.type for v in types.steps[1].values() if v.fill is not None} == {*TYPES.values()}
     attributes = golden("attributes")
-    (pairs,) = attributes.attribute_records(attributes.steps[0].attrs_ref)
+    ((_, pairs),) = attributes.attribute_chain(attributes.steps[0].attrs_ref)
     assert {tuple(value[:2]) for _, value in pairs} == {(t, n) for t in TYPES for n in (0, 2)}
 
 
@@ -72,7 +75,7 @@ def test_attributes_are_shared_changed_removed_and_set_after_the_last_step():
     dataset = golden("attributes")
     for refs in zip(*((s.attrs_ref, s["x"].attrs_ref) for s in dataset.steps), strict=True):
         assert refs[0] == refs[1] and refs[5] is None
-        _, change, removal = dataset.attribute_records(refs[3])
+        _, (_, change), (_, removal) = dataset.attribute_chain(refs[3])
         assert [name for name, _ in change] == [b"time"]
         assert removal == [(b"array/int8", b"")]
     assert dataset.header.attrs is not None
@@ -109,6 +112,43 @@ def test_the_unclosed_dataset_has_a_torn_tail_and_steps_past_its_index():
     assert (dataset.path / "shard.0").stat().st_size > dataset.steps[-1].shard_sizes[0]
     assert dataset.runs[-1].end < dataset.step_count
     assert dataset.steps[-1].streak > 0
+
+
+def test_rows_are_joined_across_shards_in_groups_and_after_a_rewind():
+    steps = golden("rows").steps
+    groups = steps[1]["groups"]
+    assert groups.shape == (300, 2) and groups.levels == {0, 1} and len(groups.parts) == 2
+    assert steps[1]["points"].shape == (0, 2, 3)
+    assert [step["text"].first_row for step in steps if step] == [0, 3, 7, 12]
+    assert len({step.entry.epoch for step in steps}) == 3
+
+
+def test_data_attributes_and_the_step_index_lie_across_segments():
+    dataset = golden("segments")
+    first = dataset.steps[0]
+    assert first["x"].blocks[0].extents[0].size > 2 * dataset.segment_size
+    assert first.attrs_ref.size > dataset.segment_size
+    assert 32 * dataset.step_count > dataset.segment_size
+
+
+def test_dropping_has_deleted_segments_and_stored_unchanged_attributes_again():
+    dataset = golden("dropped")
+    sizes = {path.name: path.stat().st_size for path in dataset.path.iterdir()}
+    assert (sizes["steps"], sizes["catalog"]) == (32, 40)
+    assert "shard.0" not in sizes and "catalog.1" not in sizes
+    assert dataset.steps[0].floor > 2 * dataset.segment_size
+    assert dataset.runs[0].first == dataset.first_step == 247
+
+
+def test_steps_are_counted_across_segments_where_the_writer_did_not_close(tmp_path):
+    def count():
+        dataset = plain_reader.Dataset(tmp_path / "run.sw")
+        assert (dataset.closed, dataset.header.durable_steps, dataset.step_count) == (False, 0, end)
+
+    for end in (127, 128, 129, 260):
+        shutil.rmtree(tmp_path / "run.sw", ignore_errors=True)
+        story = [Epoch([Step({})] * end, {"max_shard_size": 4096})]
+        play(tmp_path / "run.sw", story, before_close=count)
 
 
 @pytest.mark.parametrize("file", ["steps", "catalog", "shard.0", "names"])
