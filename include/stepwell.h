@@ -365,6 +365,7 @@ typedef struct sw_dataset_info {
     uint64_t steps, durable_steps;
     uint64_t shards;
     uint64_t data_bytes, metadata_bytes; /* on disk */
+    uint64_t max_shard_size;             /* at which its files are cut; 0 if they are not */
 } sw_dataset_info;
 
 /* Fills *info, whose struct_size the caller has set. If `params` is not NULL, *params gets the last

@@ -42,10 +42,11 @@ static sw_status copy_steps(void *context, copier *copy, sw_error *error) {
     job->copy = copy;
     uint64_t length = sw_step_count(copy->reader);
     uint64_t done = 0;
-    progress_begin("converting", count_steps(&job->steps, length), "step");
-    for (uint64_t step = 0; (step = next_step(&job->steps, length, step)) < length; step++) {
+    progress_begin("converting", count_steps(&job->steps, length, copy->first_step), "step");
+    for (uint64_t step = copy->first_step; (step = next_step(&job->steps, length, step)) < length;
+         step++) {
         TRY(copy_step(copy, step, copy_if_picked, job, error));
-        TRY(team_call(copy->writers, sw_end_step, error));
+        TRY(copy_end_step(copy, error));
         progress_reach(++done);
     }
     TRY(patterns_check(&job->picked, error));
@@ -80,7 +81,7 @@ static sw_status convert(const arguments *given, sw_reader *reader, conversion *
     sw_writer_state state = SW_WRITER_CLOSED;
     TRY(find_writer_state(reader, &state, error));
     uint64_t length = sw_step_count(reader);
-    TRY(check_steps(&job->steps, length, error));
+    TRY(check_picked(&job->steps, reader, error));
     if (length > 0 && next_step(&job->steps, length, 0) == length)
         return FAIL(error, SW_E_NO_STEP, "--step picks none of the %" PRIu64 " step%s", length,
                     plural(length));

@@ -69,6 +69,15 @@ sw_status find_writer_state(sw_reader *reader, sw_writer_state *state, sw_error 
     return SW_OK;
 }
 
+uint64_t kept_from(const sw_reader *reader, uint64_t step) {
+    uint64_t first = sw_first_step(reader);
+    return first > step ? first : step;
+}
+
+uint64_t count_kept(const sw_reader *reader) {
+    return kept_from(reader, sw_step_count(reader)) - sw_first_step(reader);
+}
+
 bool is_read_by(sw_reader *reader, const char *engine) {
     sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
     return sw_reader_describe(reader, &info, NULL, NULL) == SW_OK &&

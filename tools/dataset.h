@@ -21,6 +21,12 @@ sw_status visit_names(sw_reader *reader, const char *prefix, name_visitor visit,
 /* Whether its writer is at work, closed it, or ended without closing. */
 sw_status find_writer_state(sw_reader *reader, sw_writer_state *state, sw_error *error);
 
+/* `step`, or the oldest that is kept if that is later. It may rise while a writer is at work. */
+uint64_t kept_from(const sw_reader *reader, uint64_t step);
+
+/* The number of steps that are not dropped. */
+uint64_t count_kept(const sw_reader *reader);
+
 /* Native datasets are read by "flush". */
 bool is_read_by(sw_reader *reader, const char *engine);
 

@@ -17,10 +17,16 @@ typedef struct slot {
     sw_string fill; /* data is NULL without one */
     size_t cost;
     bool has_attributes;
+
+    /* A joined definition serves for as long as each step's rows follow on from the last one's. */
+    uint64_t first_row; /* that it was defined with */
+    uint64_t next_step, next_row;
+    uint64_t row_shape[SW_MAX_DIMS - 1];
 } slot;
 
 struct definitions {
     sw_writer *writer;
+    bool joins;
     size_t spent;
     slot *taken;
     slot slots[SLOTS];
@@ -44,18 +50,30 @@ static bool same_value(const sw_attribute *a, const sw_attribute *b) {
     return true;
 }
 
+sw_attribute number_attribute(const char *name, const uint64_t *value) {
+    return (sw_attribute){.name = name, .type = SW_UINT64, .data = value, .size = sizeof *value};
+}
+
+static bool has_name(const sw_attribute *attribute, const char *name) {
+    return attribute && strcmp(attribute->name, name) == 0;
+}
+
 sw_status match_attributes(sw_writer *writer, const sw_variable *variable,
-                           const sw_attributes *wanted, sw_error *error) {
+                           const sw_attributes *wanted, const sw_attribute *extra,
+                           sw_error *error) {
     sw_attributes *present = NULL;
     TRY(sw_writer_attributes(writer, variable, &present, error));
     sw_status status = SW_OK;
     for (size_t i = 0; status == SW_OK && i < sw_attributes_count(present); i++) {
         const char *name = sw_attributes_at(present, i)->name;
-        if (!sw_attributes_find(wanted, name))
+        if (!sw_attributes_find(wanted, name) && !has_name(extra, name))
             status = sw_remove_attribute(writer, variable, name, error);
     }
-    for (size_t i = 0; status == SW_OK && i < sw_attributes_count(wanted); i++) {
-        const sw_attribute *attribute = sw_attributes_at(wanted, i);
+    size_t count = sw_attributes_count(wanted);
+    for (size_t i = 0; status == SW_OK && i <= count; i++) {
+        const sw_attribute *attribute = i < count ? sw_attributes_at(wanted, i) : extra;
+        if (!attribute || (i < count && has_name(extra, attribute->name)))
+            continue;
         const sw_attribute *old = sw_attributes_find(present, attribute->name);
         if (!old || !same_value(old, attribute))
             status = sw_set_attribute(writer, variable, attribute, error);
@@ -64,11 +82,12 @@ sw_status match_attributes(sw_writer *writer, const sw_variable *variable,
     return status;
 }
 
-sw_status definitions_create(sw_writer *writer, definitions **kept, sw_error *error) {
+sw_status definitions_create(sw_writer *writer, bool joins, definitions **kept, sw_error *error) {
     *kept = calloc(1, sizeof **kept);
     if (!*kept)
         return NO_MEMORY(error);
     (*kept)->writer = writer;
+    (*kept)->joins = joins;
     return SW_OK;
 }
 
@@ -78,12 +97,26 @@ void definitions_free(definitions *kept) {
     free(kept);
 }
 
-sw_definition definition_of(const sw_array_info *info) {
-    return (sw_definition){
-        SW_SIZED(sw_definition), .name = info->name,
-        .type = info->type,      .layout = info->layout,
-        .ndim = info->ndim,      .shape = info->shape,
-        .fill = info->fill,      .fill_size = info->fill ? sw_type_size(info->type) : 0};
+void definitions_forget_rows(definitions *kept) {
+    for (size_t i = 0; i < SLOTS; i++)
+        kept->slots[i].next_row = UINT64_MAX;
+}
+
+static sw_definition definition_of(const definitions *kept, const sw_array_info *info) {
+    bool joined = info->joined && kept->joins;
+    return (sw_definition){SW_SIZED(sw_definition),
+                           .name = info->name,
+                           .type = info->type,
+                           .layout = joined ? SW_JOINED : info->layout,
+                           .ndim = info->ndim,
+                           .shape = info->shape,
+                           .fill = info->fill,
+                           .fill_size = info->fill ? sw_type_size(info->type) : 0,
+                           .first_row = joined ? info->first_row : 0};
+}
+
+static size_t row_shape_size(const sw_array_info *info) {
+    return (size_t)(info->ndim - 1) * sizeof *info->shape;
 }
 
 static sw_string fill_bytes(const sw_array_info *info) {
@@ -101,10 +134,17 @@ static slot *slot_of(definitions *kept, const char *name) {
     return &kept->slots[hash % SLOTS];
 }
 
-static bool fits(const slot *place, const sw_array_info *info) {
+static bool follows_on(const definitions *kept, const slot *place, const sw_array_info *info) {
+    return place->next_step == sw_writer_describe(kept->writer)->step &&
+           place->next_row == info->first_row &&
+           memcmp(place->row_shape, info->shape + 1, row_shape_size(info)) == 0;
+}
+
+static bool fits(const definitions *kept, const slot *place, const sw_array_info *info) {
     return place->name && strcmp(place->name, info->name) == 0 && place->type == info->type &&
-           place->layout == info->layout && place->ndim == info->ndim &&
-           !place->fill.data == !info->fill && same_bytes(place->fill, fill_bytes(info));
+           place->layout == definition_of(kept, info).layout && place->ndim == info->ndim &&
+           !place->fill.data == !info->fill && same_bytes(place->fill, fill_bytes(info)) &&
+           (place->layout != SW_JOINED || follows_on(kept, place, info));
 }
 
 static sw_status evict(definitions *kept, slot *place, sw_error *error) {
@@ -120,7 +160,7 @@ static sw_status evict(definitions *kept, slot *place, sw_error *error) {
 static sw_status define_in(definitions *kept, slot *place, const sw_array_info *info,
                            sw_error *error) {
     TRY(evict(kept, place, error));
-    sw_definition definition = definition_of(info);
+    sw_definition definition = definition_of(kept, info);
     sw_variable variable;
     TRY(sw_define(kept->writer, &definition, &variable, error));
     size_t name_size = strlen(info->name) + 1;
@@ -134,9 +174,12 @@ static sw_status define_in(definitions *kept, slot *place, const sw_array_info *
     *place = (slot){.name = name,
                     .variable = variable,
                     .type = info->type,
-                    .layout = info->layout,
+                    .layout = definition.layout,
                     .ndim = info->ndim,
-                    .fill = {info->fill ? name + name_size : NULL, fill.size}};
+                    .fill = {info->fill ? name + name_size : NULL, fill.size},
+                    .first_row = definition.first_row};
+    if (definition.layout == SW_JOINED)
+        memcpy(place->row_shape, info->shape + 1, row_shape_size(info));
     return SW_OK;
 }
 
@@ -153,11 +196,15 @@ static size_t cost_of(const sw_attributes *attributes) {
 }
 
 sw_status definitions_take(definitions *kept, const sw_array *array, sw_variable *variable,
-                           sw_error *error) {
+                           sw_definition *definition, sw_error *error) {
     const sw_array_info *info = sw_array_describe(array);
     slot *place = slot_of(kept, info->name);
-    if (!fits(place, info))
+    if (!fits(kept, place, info))
         TRY(define_in(kept, place, info, error));
+    *definition = definition_of(kept, info);
+    definition->first_row = place->first_row;
+    place->next_step = sw_writer_describe(kept->writer)->step + 1;
+    place->next_row = info->joined ? info->first_row + info->shape[0] : 0;
     sw_attributes *attributes = NULL;
     TRY(sw_array_attributes(array, &attributes, error));
     kept->spent -= place->cost;
@@ -166,7 +213,9 @@ sw_status definitions_take(definitions *kept, const sw_array *array, sw_variable
     place->has_attributes = sw_attributes_count(attributes) > 0;
     kept->taken = place;
     *variable = place->variable;
-    sw_status status = match_attributes(kept->writer, variable, attributes, error);
+    sw_attribute first_row = number_attribute(FIRST_ROW, &info->first_row);
+    sw_status status = match_attributes(kept->writer, variable, attributes,
+                                        info->joined && !kept->joins ? &first_row : NULL, error);
     sw_attributes_free(attributes);
     return status;
 }

@@ -18,7 +18,8 @@ typedef struct dump {
     const dump_format *format;
     slice_list steps, slices;
     bool newest;
-    uint64_t block; /* or ALL_BLOCKS */
+    sw_series *series; /* one for all walks, so that they see the same steps or fail */
+    uint64_t block;    /* or ALL_BLOCKS */
     const char *fill_text;
     dump_plan plan;
     piece_reader buffers;
@@ -161,18 +162,16 @@ static sw_status walk(dump *job, piece_visitor visit, sw_error *error) {
             job->newest ? SW_NEWEST : next_step(&job->steps, sw_step_count(job->reader), 0);
         return visit_array(job->reader, step, job->plan.name, 0, walk_array, job, error);
     }
-    sw_series *series = NULL;
-    TRY(sw_series_open(job->reader, job->plan.name, &series, error));
-    sw_status status = walk_series(job, series, error);
-    sw_series_close(series);
-    return status;
+    if (!job->series)
+        TRY(sw_series_open(job->reader, job->plan.name, &job->series, error));
+    return walk_series(job, job->series, error);
 }
 
 static sw_status print_dump(dump *job, sw_error *error) {
     const dump_format *format = job->format;
     job->plan.on_terminal = output_is_terminal();
     if (!job->newest)
-        TRY(check_steps(&job->steps, sw_step_count(job->reader), error));
+        TRY(check_picked(&job->steps, job->reader, error));
     TRY(walk(job, NULL, error));
     if (job->plan.parts == 0)
         return FAIL(error, SW_E_NO_VARIABLE, "none of those steps holds %s",
@@ -247,6 +246,7 @@ static sw_status run_dump(const arguments *given, sw_error *error) {
     sw_status status =
         option(given, "output") ? save_dump(&job, given, error) : print_dump(&job, error);
     piece_reader_release(&job.buffers);
+    sw_series_close(job.series);
     sw_reader_close(job.reader);
     if (status == SW_E_GAP) {
         sw_error gap = *error;

@@ -57,6 +57,14 @@ void history_add(history *past, const sw_array_info *info) {
     for (int axis = 0; axis < axes; axis++)
         past->shape_varies |= info->shape[axis] != past->shape[axis];
     widen(&past->range, &info->range);
+    if (!info->joined)
+        return;
+    if (past->rows == 0)
+        past->first_row = past->end_row = info->first_row;
+    if (info->shape[0] > 0)
+        past->end_row = info->first_row + info->shape[0];
+    past->rows += info->shape[0];
+    past->joined = true;
 }
 
 /* ---- With an index ---- */
@@ -72,13 +80,20 @@ static sw_status follow_series(const survey *job, const char *name, sw_error *er
     history past = {.name = name};
     sw_series *series = NULL;
     sw_status status = sw_series_open(job->reader, name, &series, error);
-    while (status == SW_OK && past.count < sw_series_length(series)) {
+    for (uint64_t at = 0; status == SW_OK && at < sw_series_length(series); at++) {
         uint64_t step = 0;
-        status = sw_series_step(series, past.count, &step, error);
+        status = sw_series_step(series, at, &step, error);
         if (status == SW_OK)
             status = visit_array(job->reader, step, name, 0, add_array, &past, error);
+        if (status == SW_E_DROPPED) { /* just now, and so were those before it */
+            past = (history){.name = name};
+            status = SW_OK;
+        }
     }
     sw_series_close(series);
+    bool dropped = status == SW_E_NO_VARIABLE && sw_first_step(job->reader) > 0;
+    if (dropped || (status == SW_OK && past.count == 0))
+        return SW_OK;
     return job->visit(job->context, status == SW_OK ? &past : NULL, status, error);
 }
 
@@ -97,7 +112,8 @@ static sw_status add_if_waiting(void *context, const sw_array *array, sw_error *
 
 static sw_status finish_batch(const survey *job, sw_error *error) {
     batch *waiting = job->waiting;
-    for (uint64_t step = 0; waiting->count > 0 && step < sw_step_count(job->reader); step++) {
+    for (uint64_t step = sw_first_step(job->reader);
+         waiting->count > 0 && step < sw_step_count(job->reader); step++) {
         sw_status status = visit_arrays(job->reader, step, add_if_waiting, waiting, error);
         if (status != SW_OK)
             TRY(job->visit(job->context, NULL, status, error));

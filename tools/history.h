@@ -9,6 +9,8 @@ typedef struct history {
     uint64_t count, first, last; /* steps */
     bool type_varies, shape_varies;
     sw_range range;
+    bool joined;                       /* in any step */
+    uint64_t rows, first_row, end_row; /* of those steps */
 
     /* As in the first step. */
     sw_type type;

@@ -13,6 +13,7 @@
 typedef struct summary {
     sw_dataset_info dataset;
     sw_writer_state state;
+    uint64_t first_step;
     char *settings;
     bool counted; /* the rest is known */
     uint64_t names, blocks, raw_bytes, stored_bytes;
@@ -38,9 +39,11 @@ static sw_status count_array(void *context, const sw_array *array, sw_error *err
 }
 
 static sw_status count_contents(sw_reader *reader, summary *totals, sw_error *error) {
-    progress_begin("counting", totals->dataset.steps, "step");
-    for (uint64_t step = 0; step < totals->dataset.steps; step++) {
-        TRY(visit_arrays(reader, step, count_array, totals, error));
+    progress_begin("counting", count_kept(reader), "step");
+    for (uint64_t step = 0; (step = kept_from(reader, step)) < totals->dataset.steps; step++) {
+        sw_status status = visit_arrays(reader, step, count_array, totals, error);
+        if (status != SW_E_DROPPED)
+            TRY(status);
         progress_add(1, 0);
     }
     TRY(visit_names(reader, NULL, count_name, totals, error));
@@ -61,6 +64,11 @@ static void print_json_summary(const char *path, const summary *totals) {
           ", \"metadata_bytes\": %" PRIu64,
           info->format, info->closed ? "true" : "false", states[totals->state], info->steps,
           info->durable_steps, info->shards, info->data_bytes, info->metadata_bytes);
+    print(", \"first_step\": %" PRIu64 ", \"max_shard_size\": ", totals->first_step);
+    if (info->max_shard_size > 0)
+        print("%" PRIu64, info->max_shard_size);
+    else
+        print_text("null");
     if (totals->counted)
         print(", \"variables\": %" PRIu64 ", \"blocks\": %" PRIu64 ", \"raw_bytes\": %" PRIu64
               ", \"stored_bytes\": %" PRIu64,
@@ -88,6 +96,8 @@ static void print_text_summary(const char *path, const summary *totals) {
     print_name(info->engine);
     print(", format %" PRIu32 "\nclosed      %s\n", info->format, states[totals->state]);
     print("steps       %" PRIu64 " (%" PRIu64 " synced)\n", info->steps, info->durable_steps);
+    if (totals->first_step > 0)
+        print("first step  %" PRIu64 " (older ones were dropped)\n", totals->first_step);
     if (totals->counted) {
         print("variables   %" PRIu64 "\nblocks      %" PRIu64 "\n", totals->names, totals->blocks);
         print_size("raw", totals->raw_bytes);
@@ -96,6 +106,8 @@ static void print_text_summary(const char *path, const summary *totals) {
             print("ratio       %.2f\n", (double)totals->raw_bytes / (double)totals->stored_bytes);
     }
     print("shards      %" PRIu64 "\n", info->shards);
+    if (info->max_shard_size > 0)
+        print_size("segments", info->max_shard_size);
     print_size("data files", info->data_bytes);
     print_size("metadata", info->metadata_bytes);
     if (totals->settings) {
@@ -120,6 +132,7 @@ static sw_status summarise(sw_reader *reader, const arguments *given, summary *t
     TRY(find_writer_state(reader, &totals->state, error));
     TRY(sw_reader_describe(reader, &totals->dataset, &totals->settings, error));
     drop_unless_json(&totals->settings);
+    totals->first_step = sw_first_step(reader);
     /* Damage spoils the counts, but the rest is still worth seeing. */
     sw_status status = option(given, "quick") ? SW_OK : count_contents(reader, totals, error);
     (option(given, "json") ? print_json_summary : print_text_summary)(given->operands[0], totals);

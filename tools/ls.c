@@ -85,6 +85,9 @@ static void print_json_row(const table_row *row) {
               ", \"type_varies\": %s, \"shape_varies\": %s, ",
               row->past->count, row->past->first, info->step, json_bool(row->past->type_varies),
               json_bool(row->past->shape_varies));
+    if (row->past->joined)
+        print("\"rows\": %" PRIu64 ", \"first_row\": %" PRIu64 ", \"end_row\": %" PRIu64 ", ",
+              row->past->rows, row->past->first_row, row->past->end_row);
     print_json_range(row->past->type_varies ? 0 : info->type, &row->past->range);
     print(", \"block_count\": %" PRIu64 ", \"fill\": ", info->blocks);
     if (info->fill)
@@ -92,6 +95,13 @@ static void print_json_row(const table_row *row) {
     else
         print_text("null");
     print_text(", \"attributes\": ");
+}
+
+static void print_joined_rows(const history *past) {
+    print("    joined: %" PRIu64 " row%s", past->rows, plural(past->rows));
+    if (past->rows > 0)
+        print(" (%" PRIu64 "..%" PRIu64 ")", past->first_row, past->end_row - 1);
+    print_text("\n");
 }
 
 static void print_text_row(const table_row *row) {
@@ -123,6 +133,8 @@ static void print_text_row(const table_row *row) {
           row->past->range.known ? format_bound(shared, row->past->range.max).text : "-");
     print_name(info->name);
     print_text("\n");
+    if (row->past->joined)
+        print_joined_rows(row->past);
     if (row->list->attributes && info->fill) {
         print_text("    fill = ");
         print_element(info->type, info->fill, AS_TEXT);
@@ -153,14 +165,14 @@ static sw_status print_row(void *context, const sw_array *array, sw_error *error
     return status;
 }
 
-/* Damage costs the listing only the rows that it touches. */
+/* Damage costs the listing only the rows that it touches. So does a drop while it is under way. */
 static sw_status pass_damage(listing *list, sw_status status, const sw_error *error) {
-    if (!is_damage(status, error))
+    if (!is_damage(status, error) && status != SW_E_DROPPED)
         return status == SW_OK ? output_check() : status;
     if (list->style == AS_TEXT)
         output_flush();
     complain("%s", error->message);
-    list->damaged = true;
+    list->damaged |= status != SW_E_DROPPED;
     return SW_OK;
 }
 
@@ -174,7 +186,8 @@ static sw_status begin_list(listing *list, uint64_t step, sw_error *error) {
     if (list->by_step)
         print(json ? "{\"step\": %" PRIu64 : "step %" PRIu64 "\n", step);
     else if (json)
-        print("{\"steps\": %" PRIu64, sw_step_count(list->reader));
+        print("{\"steps\": %" PRIu64 ", \"first_step\": %" PRIu64, sw_step_count(list->reader),
+              sw_first_step(list->reader));
     print_text(json ? ", \"attributes\": " : "");
     if (attributes)
         print_attributes(attributes, list->style, 0);
@@ -224,18 +237,34 @@ static sw_status list_step(listing *list, uint64_t step, sw_error *error) {
     TRY(begin_list(list, step, error));
     uint64_t count = 0;
     sw_status status = sw_variable_count(list->reader, step, &count, error);
-    for (uint64_t index = 0; status == SW_OK && index < count; index++)
-        status = pass_damage(
-            list, visit_array(list->reader, step, NULL, index, list_array, list, error), error);
+    for (uint64_t index = 0; status == SW_OK && index < count; index++) {
+        status = visit_array(list->reader, step, NULL, index, list_array, list, error);
+        if (status != SW_E_DROPPED)
+            status = pass_damage(list, status, error);
+    }
     return end_list(list, status, error);
+}
+
+/* The first picked step from `from` on that is kept. A writer may have overtaken the listing. */
+static uint64_t next_kept(const listing *list, const slice_list *steps, uint64_t length,
+                          uint64_t from) {
+    uint64_t picked = next_step(steps, length, from);
+    uint64_t first = sw_first_step(list->reader);
+    if (picked >= first || picked == length)
+        return picked;
+    output_flush();
+    complain("steps %" PRIu64 "..%" PRIu64 " were dropped before they could be listed", picked,
+             first - 1);
+    return next_step(steps, length, first);
 }
 
 static sw_status list_steps(listing *list, const slice_list *steps, sw_error *error) {
     uint64_t length = sw_step_count(list->reader);
-    TRY(check_steps(steps, length, error));
+    uint64_t step = sw_first_step(list->reader);
+    TRY(check_picked(steps, list->reader, error));
     if (output_is_file())
-        progress_begin("listing", count_steps(steps, length), "step");
-    for (uint64_t step = 0; (step = next_step(steps, length, step)) < length; step++) {
+        progress_begin("listing", count_steps(steps, length, step), "step");
+    for (; (step = next_kept(list, steps, length, step)) < length; step++) {
         TRY(list_step(list, step, error));
         progress_add(1, 0);
     }
@@ -265,12 +294,16 @@ static sw_status follow_steps(listing *list, slice_list *steps, double patience,
         anchor(&steps->items[i].start, sw_step_count(list->reader));
         anchor(&steps->items[i].stop, sw_step_count(list->reader));
     }
-    for (uint64_t step = 0; (step = next_step(steps, UINT64_MAX, step)) < UINT64_MAX; step++) {
+    uint64_t step = sw_first_step(list->reader);
+    TRY(check_kept(steps, UINT64_MAX, step, error));
+    while ((step = next_kept(list, steps, UINT64_MAX, step)) < UINT64_MAX) {
         sw_status status = await_step(list->reader, step, patience, error);
+        if (status == SW_E_DROPPED && step < sw_first_step(list->reader))
+            continue;
         if (status == SW_E_CLOSED)
             return check_steps(steps, sw_step_count(list->reader), error);
         TRY(status);
-        TRY(list_step(list, step, error));
+        TRY(list_step(list, step++, error));
     }
     return SW_OK;
 }

@@ -9,6 +9,7 @@ typedef struct piece_walk {
     const sw_array_info *info;
     const region *wanted;
     uint64_t limit; /* elements in a piece */
+    uint64_t least; /* in one that cannot be cut */
     int cut_axis;   /* the piece is whole along all later axes */
     piece part;
     uint64_t start[SW_MAX_DIMS], stride[SW_MAX_DIMS];
@@ -69,7 +70,7 @@ static sw_status read_strings(piece_walk *walk, sw_error *error) {
     for (;;) {
         TRY(sw_get_strings(walk->array, &walk->selection, strings, part->size, NULL, 0, &needed,
                            error));
-        if (needed <= PIECE_BYTES || part->elements == 1 || walk->wanted->uncut)
+        if (needed <= PIECE_BYTES || part->elements == walk->least)
             break;
         walk->limit = 1;
         for (size_t sum = strings[0].size; walk->limit + 1 < part->elements; walk->limit++) {
@@ -77,6 +78,7 @@ static sw_status read_strings(piece_walk *walk, sw_error *error) {
             if (sum >= PIECE_BYTES)
                 break;
         }
+        walk->limit = walk->limit > walk->least ? walk->limit : walk->least;
         cut_piece(walk);
     }
     scratch *text = &walk->buffers->text;
@@ -141,10 +143,13 @@ sw_status read_pieces(piece_reader *buffers, const sw_array *array, const region
     uint64_t elements = count_elements(info->ndim, walk.part.count);
     if (elements == 0)
         return visit(context, &walk.part, error);
-    if (wanted->uncut && elements > SIZE_MAX / element_size)
+    walk.least =
+        count_elements(wanted->whole_axes, walk.part.count + info->ndim - wanted->whole_axes);
+    if (walk.least > SIZE_MAX / element_size)
         return NO_MEMORY(error);
 
-    uint64_t most = wanted->uncut ? elements : PIECE_BYTES / element_size;
+    uint64_t most =
+        PIECE_BYTES / element_size > walk.least ? PIECE_BYTES / element_size : walk.least;
     walk.limit = most;
     do {
         TRY(check_interrupt());

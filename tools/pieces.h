@@ -12,7 +12,7 @@ typedef struct region {
     bool in_block;
     uint64_t block;
     const void *fill; /* or NULL */
-    bool uncut;       /* read it as one piece, whatever its size */
+    int whole_axes;   /* so many of the last axes are never cut, whatever their size */
 } region;
 
 typedef struct piece {

@@ -66,12 +66,15 @@ static sw_status set_mark(salvage *job, const char *name, sw_type type, const vo
 
 static sw_status save_remains(salvage *job, uint64_t step, sw_error *error) {
     copier *copy = job->copy;
-    TRY(team_begin_step(copy->writers, error));
+    TRY(copy_begin_step(copy, step, error));
     uint64_t count = 0;
     uint64_t lost = 0;
     sw_status listed = sw_variable_count(copy->reader, step, &count, error);
     TRY(note_loss(job, step, "all variables", listed, error));
     sw_status described = copy_attributes(copy, step, error);
+    /* Later steps keep it from the step before. */
+    if (is_damage(described, error) && copy->first_step > 0 && step == copy->first_step)
+        TRY(set_mark(job, STEP_OFFSET, SW_UINT64, &copy->skipped, error));
     if (listed == SW_OK || !is_damage(described, error))
         TRY(note_loss(job, step, "the dataset's attributes", described, error));
     TRY(save_variables(job, step, listed == SW_OK ? count : 0, &lost, error));
@@ -87,29 +90,25 @@ static sw_status save_remains(salvage *job, uint64_t step, sw_error *error) {
     return set_mark(job, LOSS_MARK, SW_STRING, &mark, error);
 }
 
-static sw_status cancel_step(sw_writer *writer, sw_error *error) {
-    return sw_cancel_step(writer, NULL, error);
-}
-
 static sw_status save_step(salvage *job, uint64_t step, sw_error *error) {
     copier *copy = job->copy;
     sw_status status = copy_step(copy, step, copy_array, copy, error);
     if (is_damage(status, error)) {
-        TRY(team_call(copy->writers, cancel_step, error));
+        TRY(copy_cancel_step(copy, error));
         status = save_remains(job, step, error);
     }
     TRY(status);
-    return team_call(copy->writers, sw_end_step, error);
+    return copy_end_step(copy, error);
 }
 
 static sw_status save_steps(void *context, copier *copy, sw_error *error) {
     salvage *job = context;
     job->copy = copy;
-    job->steps = sw_step_count(copy->reader);
+    job->steps = count_kept(copy->reader);
     progress_begin("repairing", job->steps, "step");
-    for (uint64_t step = 0; step < job->steps; step++) {
-        TRY(save_step(job, step, error));
-        progress_reach(step + 1);
+    for (uint64_t done = 0; done < job->steps; done++) {
+        TRY(save_step(job, copy->first_step + done, error));
+        progress_reach(done + 1);
     }
     TRY(note_loss(job, SW_NEWEST, "the dataset's last attributes",
                   copy_attributes(copy, SW_NEWEST, error), error));
@@ -119,13 +118,18 @@ static sw_status save_steps(void *context, copier *copy, sw_error *error) {
 }
 
 /* What only the header knew is beyond a scan, which cannot even tell whether there was any. */
-static void note_lost_header(const char *path) {
+static void note_lost_header(const char *path, uint64_t first_step) {
     sw_reader *reader = NULL;
     sw_error error;
-    if (sw_reader_open(path, NULL, &reader, &error) != SW_OK)
+    if (sw_reader_open(path, NULL, &reader, &error) != SW_OK) {
         print("found the steps by scanning; attributes set after the last, if any, are gone\n"
               "    %s\n",
               error.message);
+        if (first_step > 0)
+            print("the files of the steps before %" PRIu64 " are missing, which is taken to mean "
+                  "that they were dropped\n",
+                  first_step);
+    }
     sw_reader_close(reader);
 }
 
@@ -134,10 +138,11 @@ static sw_status run_repair(const arguments *given, sw_error *error) {
     sw_reader *reader = NULL;
     TRY(sw_reader_open(given->operands[0], &options, &reader, error));
     salvage job = {0};
+    uint64_t first_step = sw_first_step(reader);
     sw_status status = rewrite_dataset(given, reader, save_steps, &job, error);
     sw_reader_close(reader);
     TRY(status);
-    note_lost_header(given->operands[0]);
+    note_lost_header(given->operands[0], first_step);
     print_name(given->operands[1]);
     print(": saved %" PRIu64 " of %" PRIu64 " step%s whole%s\n", job.steps - job.damaged_steps,
           job.steps, plural(job.steps),
@@ -149,9 +154,10 @@ const command repair_command = {
     .name = "repair",
     .operands = "IN OUT",
     .summary = "Save all that is intact in a damaged dataset as a new one",
-    .details = "IN is left as it is. Steps keep their numbers: a damaged one keeps its intact\n"
-               "variables, gets the attribute " LOSS_MARK " and is reported. If anything was\n"
-               "lost, OUT is still written, and the exit status is 1.\n",
+    .details = "IN is left as it is. Steps and rows keep their numbers; if old steps were\n"
+               "dropped, the rest start at 0. A damaged step keeps its intact variables, gets\n"
+               "the attribute " LOSS_MARK " and is reported. If anything was lost, OUT is\n"
+               "still written, and the exit status is 1.\n",
     .examples = "  stepwell repair run.sw saved.sw\n",
     .least_operands = 2,
     .most_operands = 2,

@@ -22,7 +22,7 @@ typedef struct draft {
 
     /* What `params` comes to, as of the last resolve. */
     format format;
-    bool flushes;
+    bool flushes, retains;
     double aggregators, buffer_size;
 } draft;
 
@@ -59,6 +59,7 @@ static sw_status resolve(draft *work, sw_error *error) {
     const cJSON *aggregators = member(resolved, "aggregators");
     work->format = format_of(resolved);
     work->flushes = uses_engine(resolved, "flush");
+    work->retains = cJSON_IsNumber(member(resolved, "retain_steps"));
     work->aggregators = cJSON_IsNumber(aggregators) ? aggregators->valuedouble : 1;
     work->buffer_size = cJSON_GetNumberValue(member(resolved, "buffer_size"));
     cJSON_Delete(resolved);
@@ -173,9 +174,39 @@ static sw_status choose_shards(draft *work, sw_error *error) {
         error);
 }
 
+static sw_status choose_segments(draft *work, sw_reader *input, sw_error *error) {
+    static const char key[] = "max_shard_size";
+    const char *size = option(work->given, "max-shard-size");
+    bool cuts = size && strcmp(size, "none") != 0;
+    if (cuts && work->format != FORMAT_NATIVE)
+        return FAIL(error, WRONG_USAGE, "only a native dataset has shards");
+    if (cuts) {
+        TRY(added(cJSON_AddStringToObject(work->params, key, size), error));
+        sw_status status = resolve(work, error);
+        return status == SW_E_PARAMETER ? WRONG_USAGE : status;
+    }
+    if (size || work->format == FORMAT_HDF5)
+        return added(cJSON_AddNullToObject(work->params, key), error);
+    if (!input || option(work->given, "config") || work->format != FORMAT_NATIVE)
+        return SW_OK;
+    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
+    TRY(sw_reader_describe(input, &info, NULL, error));
+    if (info.max_shard_size == 0)
+        return SW_OK;
+    return added(cJSON_AddNumberToObject(work->params, key, (double)info.max_shard_size), error);
+}
+
 static sw_status choose(draft *work, sw_reader *input, sw_error *error) {
     TRY(added(work->params, error));
+    /* The parameter file of an endless run must not cost the copy its steps. */
+    TRY(added(cJSON_AddNullToObject(work->params, "retain_steps"), error));
     TRY(choose_engine(work, error));
+    if (work->retains)
+        return FAIL(error, SW_E_PARAMETER,
+                    "STEPWELL_CONFIG sets retain_steps, which would drop steps of the copy; unset "
+                    "it, or give that file as --config");
+    work->settings->native = work->format == FORMAT_NATIVE;
+    TRY(choose_segments(work, input, error));
     TRY(choose_compression(work, input, error));
     TRY(choose_shards(work, error));
     return resolve(work, error);

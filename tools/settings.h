@@ -10,6 +10,7 @@
     {"compression", 'z', "CODEC", "none, zlib, zstd or lz4, with a level as zstd:9", NULL},        \
     {"no-shuffle", 0, NULL, "compress without the byte shuffle", NULL},                            \
     {"shards", 0, "NUMBER", "spread a native OUT over this many data files", "aggregators"},       \
+    {"max-shard-size", 0, "SIZE", "cut a native OUT's files at this size, or \"none\"", NULL},      \
     {"config", 'c', "FILE", "a parameter file for OUT", NULL},                                     \
     {"format", 0, "FORMAT", formats ", whatever OUT's extension", NULL},                     \
     {"force", 0, NULL, "replace OUT if it exists", NULL}
@@ -18,6 +19,7 @@
 typedef struct output_settings {
     sw_options options;
     int ranks;
+    bool native;
     char *text;
 } output_settings;
 

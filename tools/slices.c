@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "output.h"
+
 static bool skip(const char **at, const char *token) {
     *at += strspn(*at, " ");
     bool found = strncmp(*at, token, strlen(token)) == 0;
@@ -102,25 +104,52 @@ sw_status check_steps(const slice_list *steps, uint64_t length, sw_error *error)
     return SW_OK;
 }
 
+static uint64_t count_before(span range, uint64_t step) {
+    uint64_t passed = step > range.start ? (step - range.start - 1) / range.stride + 1 : 0;
+    return passed < range.count ? passed : range.count;
+}
+
+sw_status check_kept(const slice_list *steps, uint64_t length, uint64_t first, sw_error *error) {
+    bool clipped = false;
+    for (int i = 0; i < steps->count; i++) {
+        span range;
+        if (!resolve_slice(&steps->items[i], length, &range) || count_before(range, first) == 0)
+            continue;
+        if (count_before(range, first) == range.count)
+            return FAIL(error, SW_E_DROPPED,
+                        "step %" PRIu64 " was dropped; the oldest that is kept is %" PRIu64,
+                        range.start + (range.count - 1) * range.stride, first);
+        clipped |= steps->items[i].start.given;
+    }
+    if (clipped)
+        complain("the steps before %" PRIu64 " were dropped, and are left out", first);
+    return SW_OK;
+}
+
+sw_status check_picked(const slice_list *steps, const sw_reader *reader, sw_error *error) {
+    TRY(check_steps(steps, sw_step_count(reader), error));
+    return check_kept(steps, sw_step_count(reader), sw_first_step(reader), error);
+}
+
 uint64_t next_step(const slice_list *steps, uint64_t length, uint64_t from) {
     uint64_t first = length;
     for (int i = 0; i < steps->count; i++) {
         span range;
         if (!resolve_slice(&steps->items[i], length, &range))
             continue;
-        uint64_t passed = from > range.start ? (from - range.start - 1) / range.stride + 1 : 0;
+        uint64_t passed = count_before(range, from);
         if (passed < range.count && range.start + passed * range.stride < first)
             first = range.start + passed * range.stride;
     }
     return first;
 }
 
-uint64_t count_steps(const slice_list *steps, uint64_t length) {
+uint64_t count_steps(const slice_list *steps, uint64_t length, uint64_t from) {
     span range;
     if (steps->count == 1 && resolve_slice(&steps->items[0], length, &range))
-        return range.count;
+        return range.count - count_before(range, from);
     uint64_t count = 0;
-    for (uint64_t step = 0; (step = next_step(steps, length, step)) < length; step++)
+    for (uint64_t step = from; (step = next_step(steps, length, step)) < length; step++)
         count++;
     return count;
 }

@@ -44,9 +44,17 @@ sw_status parse_steps(const arguments *given, slice_list *steps, sw_error *error
 /* Fails if a single step that the list names is not among `length`. */
 sw_status check_steps(const slice_list *steps, uint64_t length, sw_error *error);
 
+/* Fails if a single step that the list names, or all of a range, is before `first`. Tells the user
+ * of a range whose given start is. */
+sw_status check_kept(const slice_list *steps, uint64_t length, uint64_t first, sw_error *error);
+
+/* Both, for the steps that a reader has. */
+sw_status check_picked(const slice_list *steps, const sw_reader *reader, sw_error *error);
+
 /* The first listed step from `from` on, or `length` if there is none. */
 uint64_t next_step(const slice_list *steps, uint64_t length, uint64_t from);
 
-uint64_t count_steps(const slice_list *steps, uint64_t length);
+/* The number of listed steps from `from` on. */
+uint64_t count_steps(const slice_list *steps, uint64_t length, uint64_t from);
 
 #endif

@@ -70,9 +70,9 @@ static sw_status pass_reported(const verification *job, sw_status status) {
 
 static sw_status verify_all(verification *job, sw_reader *reader, sw_error *error) {
     uint64_t steps = sw_step_count(reader);
-    uint64_t batch = steps / BATCHES + 1;
-    progress_begin("verifying", steps, "step");
-    for (uint64_t first = 0; first < steps; first += batch) {
+    uint64_t batch = count_kept(reader) / BATCHES + 1;
+    progress_begin("verifying", count_kept(reader), "step");
+    for (uint64_t first = sw_first_step(reader); first < steps; first += batch) {
         uint64_t count = steps - first < batch ? steps - first : batch;
         TRY(pass_reported(job, sw_verify(reader, first, count, report, job, error)));
         progress_add((double)count, 0);
@@ -80,22 +80,28 @@ static sw_status verify_all(verification *job, sw_reader *reader, sw_error *erro
     return pass_reported(job, sw_verify_files(reader, report, job, error));
 }
 
-static void print_verdict(const verification *job, const char *path, uint64_t steps, bool closed) {
+static void print_verdict(const verification *job, const char *path, const sw_reader *reader,
+                          bool closed) {
+    uint64_t first = sw_first_step(reader);
     if (job->json) {
-        print("], \"steps\": %" PRIu64 ", \"damaged_steps\": %" PRIu64
+        print("], \"steps\": %" PRIu64 ", \"first_step\": %" PRIu64 ", \"damaged_steps\": %" PRIu64
               ", \"closed\": %s, \"intact\": %s}\n",
-              steps, job->damaged_steps, closed ? "true" : "false",
+              sw_step_count(reader), first, job->damaged_steps, closed ? "true" : "false",
               job->findings ? "false" : "true");
         return;
     }
+    uint64_t steps = count_kept(reader);
     print_name(path);
     if (job->findings == 0)
-        print(": intact, %" PRIu64 " step%s%s\n", steps, plural(steps),
-              closed ? "" : "; not closed");
+        print(": intact, %" PRIu64 " step%s", steps, plural(steps));
     else
-        print(": damaged; %" PRIu64 " of %" PRIu64 " step%s affected. 'stepwell repair' saves what "
-              "is intact.\n",
-              job->damaged_steps, steps, plural(steps));
+        print(": damaged; %" PRIu64 " of %" PRIu64 " step%s affected", job->damaged_steps, steps,
+              plural(steps));
+    if (first > 0)
+        print(" (those before %" PRIu64 " were dropped)", first);
+    print_text(job->findings ? ". 'stepwell repair' saves what is intact.\n"
+               : closed      ? "\n"
+                             : "; not closed\n");
 }
 
 /* A dataset too damaged to open as it is may still have steps to check. */
@@ -121,7 +127,7 @@ static sw_status run_verify(const arguments *given, sw_error *error) {
         /* Whatever could fail this has been reported. */
         sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
         bool closed = sw_reader_describe(reader, &info, NULL, NULL) == SW_OK && info.closed;
-        print_verdict(&job, path, sw_step_count(reader), closed);
+        print_verdict(&job, path, reader, closed);
     } else if (job.json) {
         print_text("], \"intact\": false, \"error\": ");
         print_quoted(string_of(error->message));

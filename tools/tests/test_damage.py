@@ -42,7 +42,8 @@ def spoil(step, name):
 def test_an_intact_dataset_passes_and_repairs_to_itself(everything):
     assert text_of("verify", everything).endswith(": intact, 4 steps\n")
     report = json_of("verify", everything)
-    assert report == {"damage": [], "steps": 4, "damaged_steps": 0, "closed": True, "intact": True}
+    counts = {"steps": 4, "first_step": 0, "damaged_steps": 0}
+    assert report == {"damage": [], **counts, "closed": True, "intact": True}
     assert text_of("repair", everything, "out.sw") == "out.sw: saved 4 of 4 steps whole\n"
     assert contents("out.sw") == contents(everything)
 

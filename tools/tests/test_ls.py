@@ -163,7 +163,8 @@ def test_awkward_text_cannot_drive_a_terminal(everything, options):
 
 def test_a_dataset_without_steps_lists_as_empty():
     sw.open("run.sw", "w").close()
-    assert json_of("ls", "run.sw") == {"steps": 0, "attributes": {}, "variables": []}
+    expected = {"steps": 0, "first_step": 0, "attributes": {}, "variables": []}
+    assert json_of("ls", "run.sw") == expected
 
 
 def test_follow_prints_each_step_as_it_comes_and_ends_with_the_writer():

@@ -126,6 +126,7 @@ static sw_status describe(void *reader, sw_dataset_info *info, char **params, sw
     SW_TRY(status);
     info->format = SWI_FORMAT;
     info->closed = header.closed;
+    info->max_shard_size = dataset->identity.segment_size;
     info->durable_steps = swi_min(header.durable_steps, dataset->steps);
     status = swi_pool_folder(&dataset->pool, &files.folder, error);
     if (status == SW_OK)

@@ -1,18 +1,83 @@
 /* Finding a dataset's steps without trusting its header or its step index. The entries that are
  * found go to a scratch file, so the dataset stays as it is. */
 #include "native/read/dataset.h"
+#include "native/read/verify.h"
 
 #define SCAN_BUFFER SWI_MIB
 #define CATALOG swi_id(SWI_CATALOG, 0)
+#define MOST_SHARDS SWI_MIB /* a file with a higher number is not believed */
 
 typedef struct salvage {
     swi_dataset *dataset;
     swi_file folder, found;
     swi_file_kind scanning;
     uint64_t steps, lowest_record;
-    bool lost_first_step; /* old steps were dropped, and only the header knew how many */
     swi_bytes window, record;
+
+    /* Only the header knew the first step. Without it, a file whose oldest segments are missing is
+     * taken to have dropped them, and with them the steps that reach back there. */
+    bool infers_drops, catalog_was_cut;
+    uint64_t catalog_start;
+    swi_bytes shard_starts; /* a uint64_t each, or UINT64_MAX if it has no file at all */
+    uint64_t first_step;
 } salvage;
+
+static bool segment_start(const salvage *self, swi_file_id id, uint64_t *start) {
+    uint64_t segment_size = self->dataset->identity.segment_size;
+    return (segment_size > 0 || swi_id_segment(id) == 0) &&
+           !__builtin_mul_overflow(swi_id_segment(id), segment_size, start) &&
+           *start <= INT64_MAX / 2;
+}
+
+static sw_status note_start(void *context, const char *name, sw_error *error) {
+    salvage *self = context;
+    swi_file_id id = swi_id_of(name);
+    uint64_t start;
+    if (!swi_has_segments(id) || !segment_start(self, id, &start))
+        return SW_OK;
+    if (swi_id_kind(id) == SWI_CATALOG && start > 0)
+        self->catalog_start = swi_min(self->catalog_start, start);
+    if (swi_id_kind(id) != SWI_SHARD || swi_id_shard(id) >= MOST_SHARDS)
+        return SW_OK;
+    while (self->shard_starts.size <= swi_id_shard(id) * sizeof start) {
+        swi_add_u64(&self->shard_starts, UINT64_MAX);
+        SW_TRY(swi_bytes_check(&self->shard_starts, error));
+    }
+    uint64_t *lowest = (uint64_t *)self->shard_starts.data + swi_id_shard(id);
+    *lowest = swi_min(*lowest, start);
+    return SW_OK;
+}
+
+/* Whether the step after one with these shard sizes would start in a missing segment. */
+static bool ends_too_early(const salvage *self, sw_string shard_ends) {
+    const uint64_t *starts = (const uint64_t *)self->shard_starts.data;
+    swi_parser ends = swi_parse(shard_ends);
+    for (size_t i = 0; i < self->shard_starts.size / sizeof *starts; i++)
+        if ((ends.left > 0 ? swi_take_varint(&ends) : 0) < starts[i] && starts[i] != UINT64_MAX)
+            return true;
+    return false;
+}
+
+static void note_drops(salvage *self, const swi_step *step) {
+    self->lowest_record = swi_min(self->lowest_record, step->number);
+    if (self->catalog_was_cut && step->floor < self->catalog_start)
+        self->first_step = swi_max(self->first_step, step->number + 1);
+    if (ends_too_early(self, step->shard_ends))
+        self->first_step = swi_max(self->first_step, step->number + 2);
+}
+
+/* No record tells where the oldest one's data starts, so that step has to be read. */
+static uint64_t infer_first_step(const salvage *self) {
+    uint64_t first = self->first_step;
+    uint64_t oldest = self->catalog_was_cut ? self->lowest_record : 0;
+    if (first <= oldest && oldest < self->steps) {
+        self->dataset->first_step = oldest;
+        first =
+            oldest + (ends_too_early(self, (sw_string){"", 0}) &&
+                      swi_verify_contents(self->dataset, oldest, &(sw_error){0}) == SW_E_CORRUPT);
+    }
+    return swi_min(first, self->steps - 1);
+}
 
 static sw_status keep_entry(salvage *self, uint64_t step, swi_ref record, sw_error *error) {
     swi_entry entry = swi_entry_for(record, 0, self->dataset->seed, step);
@@ -48,7 +113,8 @@ static sw_status try_frame(salvage *self, uint64_t offset, const char *bytes, sw
     if (swi_hash(body, self->dataset->seed) != record.checksum || !swi_parse_step(body, &step) ||
         step.number > offset / sizeof frame)
         return SW_OK;
-    self->lowest_record = swi_min(self->lowest_record, step.number);
+    if (self->infers_drops)
+        note_drops(self, &step);
     return keep_entry(self, step.number, record, error);
 }
 
@@ -67,11 +133,9 @@ static sw_status try_frames(salvage *self, uint64_t offset, sw_string bytes, sw_
 static sw_status scan_segment(void *context, const char *name, sw_error *error) {
     salvage *self = context;
     swi_file_id id = swi_id_of(name);
-    uint64_t segment_size = self->dataset->identity.segment_size;
     uint64_t start;
     uint64_t size;
-    if (swi_id_kind(id) != self->scanning || (segment_size == 0 && swi_id_segment(id) > 0) ||
-        __builtin_mul_overflow(swi_id_segment(id), segment_size, &start) || start > INT64_MAX / 2)
+    if (swi_id_kind(id) != self->scanning || !segment_start(self, id, &start))
         return SW_OK;
     SW_TRY(swi_size_of(&self->folder, name, &size, error));
     for (uint64_t done = 0; done < size; done += SCAN_BUFFER) {
@@ -85,7 +149,18 @@ static sw_status scan_segment(void *context, const char *name, sw_error *error) 
     return SW_OK;
 }
 
-static sw_status identify(salvage *self, const swi_file *catalog, sw_error *error) {
+static sw_status identify_by(salvage *self, const swi_file *catalog, sw_error *error) {
+    swi_identity identity;
+    uint64_t size;
+    SW_TRY(swi_preamble_read(catalog, &identity, error));
+    SW_TRY(swi_file_size(catalog, &size, error));
+    swi_dataset_identify(self->dataset, identity);
+    self->infers_drops = identity.segment_size > 0;
+    self->catalog_was_cut = size == sizeof(swi_preamble);
+    return self->infers_drops ? swi_folder_list(&self->folder, note_start, self, error) : SW_OK;
+}
+
+static sw_status identify(salvage *self, sw_error *error) {
     swi_header header;
     sw_status status = swi_dataset_start(self->dataset, &header, error);
     self->steps = self->dataset->steps;
@@ -94,22 +169,16 @@ static sw_status identify(salvage *self, const swi_file *catalog, sw_error *erro
     /* Then it was only the step index. */
     if (self->dataset->seed != 0)
         return SW_OK;
-    swi_identity identity;
-    uint64_t size;
-    SW_TRY(swi_preamble_read(catalog, &identity, error));
-    SW_TRY(swi_file_size(catalog, &size, error));
-    swi_dataset_identify(self->dataset, identity);
-    self->lost_first_step = identity.segment_size > 0 && size == sizeof(swi_preamble);
-    return SW_OK;
+    swi_loan catalog;
+    SW_TRY(swi_pool_borrow(&self->dataset->pool, CATALOG, &catalog, error));
+    status = identify_by(self, catalog.file, error);
+    swi_pool_return(&catalog);
+    return status;
 }
 
 static sw_status find_steps(salvage *self, sw_error *error) {
-    swi_loan catalog;
     SW_TRY(swi_pool_folder(&self->dataset->pool, &self->folder, error));
-    SW_TRY(swi_pool_borrow(&self->dataset->pool, CATALOG, &catalog, error));
-    sw_status status = identify(self, catalog.file, error);
-    swi_pool_return(&catalog);
-    SW_TRY(status);
+    SW_TRY(identify(self, error));
     SW_TRY(swi_scratch_open(NULL, &self->found, error));
     SW_TRY(swi_bytes_allot(&self->window, SCAN_BUFFER + sizeof(swi_frame), error));
     self->scanning = SWI_STEPS;
@@ -119,12 +188,13 @@ static sw_status find_steps(salvage *self, sw_error *error) {
 }
 
 sw_status swi_dataset_salvage(swi_dataset *dataset, sw_error *error) {
-    salvage self = {.dataset = dataset, .lowest_record = UINT64_MAX};
+    salvage self = {.dataset = dataset, .lowest_record = UINT64_MAX, .catalog_start = UINT64_MAX};
     sw_status status = find_steps(&self, error);
     dataset->found_steps = self.found;
     dataset->steps = self.steps;
-    if (self.lost_first_step && self.lowest_record < self.steps)
-        dataset->first_step = self.lowest_record;
+    if (status == SW_OK && self.infers_drops && self.steps > 0)
+        dataset->first_step = infer_first_step(&self);
+    swi_bytes_free(&self.shard_starts);
     swi_bytes_free(&self.window);
     swi_bytes_free(&self.record);
     return status;
