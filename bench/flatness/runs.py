@@ -51,19 +51,34 @@ def slowdown(times: NDArray[np.float32]) -> float:
 @dataclass
 class Launcher:
     folder: Path
+    levelled: bool = False
 
     @property
     def dataset(self) -> Path:
         return self.folder / "data.sw"
 
+    def level_the_cache(self) -> None:
+        """A writer leaves only its last bytes cached, and in other pages than reads would."""
+        if self.levelled:
+            return
+        for path in self.dataset.iterdir():
+            with path.open("rb", buffering=0) as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+                while file.read(MIB):
+                    pass
+        self.levelled = True
+
     def __call__(
         self, language: str, job: str, ranks: int, count: int, size: int, **params: object
     ) -> Run:
         print(f"flat: {language} {job}, ranks {ranks}, {count:,} x {size:,}", file=sys.stderr)
-        if job != "walk":
+        if job == "walk":
+            self.level_the_cache()
+        else:
             # The file system must not still be busy with the last dataset.
             shutil.rmtree(self.dataset, ignore_errors=True)
             os.sync()
+            self.levelled = False
         mpirun = [str(ROOT / "scripts/mpirun"), "--timeout", "1800", "-n", str(ranks)]
         arguments = [job, str(self.folder), str(count), str(size), json.dumps(params)]
         command = [*mpirun, *PROGRAMS[language], *arguments]
