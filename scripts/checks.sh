@@ -22,7 +22,7 @@ summarize() {
          END { printf "%d passed, %d failed%s\n", passed, failed,
                    skipped ? ", " skipped " skipped" : ""
                exit failed > 0 }' "$STEPWELL_TALLY" || status=1
-    rm -r "$scratch"
+    rm -rf "$scratch"
     exit "$status"
 }
 
@@ -43,9 +43,12 @@ set_up() {
 
 # start_idle_job SCRIPT: runs it on the time that all else leaves unused, so that it slows no test.
 # Linux may share the cores out by session first, so it gets a session of the lowest rank too.
+# With a temporary folder of its own, its mpirun and pytest never meet the others'.
 start_idle_job() {
-    setsid nice -n 19 bash -c "{ echo 19 >/proc/self/autogroup; chrt --idle --pid 0 \$\$; } 2>/dev/null
-        $1" >"$scratch/idle.log" 2>&1 &
+    # shellcheck disable=SC2016 # The inner shell expands this.
+    local yield='{ echo 19 >/proc/self/autogroup; chrt --idle --pid 0 $$; } 2>/dev/null'
+    mkdir "$scratch/idle"
+    TMPDIR=$scratch/idle setsid nice -n 19 bash -c "$yield; $1" >"$scratch/idle.log" 2>&1 &
     idle_job=$!
 }
 

@@ -11,6 +11,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 PIP = (sys.executable, "-m", "pip")
+TIMEOUT = 600  # In CI these tests get only the time that the others leave.
 
 # With the flags and headers that scripts/setup used, the caches have every output already.
 WERROR = f"-Csetup-args=-Dwerror={os.environ.get('STEPWELL_WERROR', 'false')}"
@@ -28,7 +29,7 @@ def run(*command, succeeds=True, **options):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        timeout=600,
+        timeout=TIMEOUT,
         **options,
     )
     assert (done.returncode == 0) == succeeds, done.stdout
@@ -90,7 +91,8 @@ class CleanRoom:
         return self.run(self.prefix / "bin" / "stepwell", *arguments, **options)
 
     def run_python(self, code, ranks=None, **options):
-        launcher = [ROOT / "scripts" / "mpirun", "--timeout", 120, "-n", ranks] if ranks else []
+        mpirun = [ROOT / "scripts" / "mpirun", "--timeout", TIMEOUT // 2, "-n", ranks]
+        launcher = mpirun if ranks else []
         code = "import stepwell as sw\n" + textwrap.dedent(code)
         env = self.env | {"PATH": os.environ["PATH"]} if ranks else self.env
         return self.run(*launcher, self.python, "-c", code, env=env, **options)
