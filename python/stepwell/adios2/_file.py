@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from numpy.typing import NDArray
@@ -63,14 +62,9 @@ class File:
     def __enter__(self) -> File:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        exception: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        if kind is None or "_engine" in vars(self):
-            self._engine.__exit__(kind, exception, traceback)
+    def __exit__(self, *exception: Any) -> None:
+        if exception[0] is None or "_engine" in vars(self):
+            self._engine.__exit__(*exception)
 
     def close(self) -> None:
         self._engine.Close()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -110,13 +109,8 @@ class Stream:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        exception: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        self._engine.__exit__(kind, exception, traceback)
+    def __exit__(self, *exception: Any) -> None:
+        self._engine.__exit__(*exception)
 
     def close(self) -> None:
         self._engine.Close()
@@ -234,7 +228,8 @@ class Stream:
         defer_read: bool = False,
     ) -> Any:
         """Return the selection. Several steps follow one another along its first axis."""
-        stored = self._select(variable, start, count, block_id, step_selection)
+        self._check_step_selection(step_selection)
+        stored = prepare_get(self._engine, variable, start, count, block_id, step_selection)
         values = stored._read()
         if values.ndim > 1:
             steps, rows, *others = values.shape
@@ -254,19 +249,13 @@ class Stream:
         step_selection: Dims | None = None,
         defer_read: bool = False,
     ) -> None:
-        self._select(variable, start, count, block_id, step_selection)._read_into(buffer)
+        self._check_step_selection(step_selection)
+        stored = prepare_get(self._engine, variable, start, count, block_id, step_selection)
+        stored._read_into(buffer)
 
-    def _select(
-        self,
-        variable: Variable | str,
-        start: Dims,
-        count: Dims,
-        block_id: SupportsIndex | None,
-        step_selection: Dims | None,
-    ) -> StoredVariable:
+    def _check_step_selection(self, step_selection: Dims | None) -> None:
         if step_selection is not None and self.mode is not Mode.ReadRandomAccess:
             raise sw.OrderError('step_selection needs the mode "rra"')
-        return prepare_get(self._engine, variable, start, count, block_id, step_selection)
 
     def read_complete(self) -> None:
         """Do nothing, since no read is deferred."""
