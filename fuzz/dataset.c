@@ -92,7 +92,12 @@ static void write_oddities(sw_type type, uint64_t blocks, int names) {
 }
 
 struct blob make_seed(size_t index) {
-    static const char *const acts[] = {".", "...", ".y.!", ".x."};
+    static const struct scene scenes[] = {{.acts = "."},
+                                          {.acts = "...", .joins = true},
+                                          {.acts = ".y.!"},
+                                          {.acts = ".x."},
+                                          {.acts = ".y.!", .segment_kib = 4},
+                                          {.acts = "p....", .segment_kib = 4, .retains = true}};
     static const struct {
         sw_type type;
         int blocks, names;
@@ -100,12 +105,12 @@ struct blob make_seed(size_t index) {
                     {SW_BYTES, 4, 1}, {SW_INT8, 300, 0},  {SW_FLOAT32, 1, 250}};
     prepare();
     remove_dataset();
-    if (index >= LENGTH(acts) + LENGTH(oddities))
+    if (index >= LENGTH(scenes) + LENGTH(oddities))
         return (struct blob){0};
-    if (index < LENGTH(acts)) {
-        play(&(struct player){.history = NO_HISTORY}, &(struct scene){.acts = acts[index]});
+    if (index < LENGTH(scenes)) {
+        play(&(struct player){.history = NO_HISTORY}, &scenes[index]);
     } else {
-        index -= LENGTH(acts);
+        index -= LENGTH(scenes);
         write_oddities(oddities[index].type, (uint64_t)oddities[index].blocks,
                        oddities[index].names);
     }
@@ -116,22 +121,29 @@ static void append(const char *params) {
     sw_writer *writer;
     sw_options options = {SW_SIZED(sw_options), .params = params};
     sw_definition definition = {SW_SIZED(sw_definition), .name = "more", .type = SW_UINT8};
+    sw_definition joined = {SW_SIZED(sw_definition), .name = "joined", .type = SW_UINT8,
+                            .layout = SW_JOINED,     .ndim = 1,        .shape = (uint64_t[]){0}};
+    sw_block row = {SW_SIZED(sw_block), .ndim = 1, .count = (uint64_t[]){1}};
     if (sw_writer_open(DATASET, SW_APPEND, &options, &writer, NULL) != SW_OK)
         return;
     (void)sw_begin_step(writer, NULL);
     (void)sw_write(writer, &definition, NULL, "x", 1, NULL);
+    (void)sw_write(writer, &joined, &row, "x", 1, NULL);
     (void)sw_end_step(writer, NULL);
     (void)sw_writer_close(writer, NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const char *const appends[] = {"{\"sync\": \"none\"}",
+                                          "{\"sync\": \"none\", \"restart_at\": 1}",
+                                          "{\"max_shard_size\": 4096, \"retain_steps\": 1}"};
     prepare();
     if (size == 0)
         return 0;
     unpack((const char *)data, size);
     /* One way for each input, which keeps a try short. */
     if (size % 4 == 0)
-        append(size % 8 ? "{\"sync\": \"none\"}" : "{\"sync\": \"none\", \"restart_at\": 1}");
+        append(appends[size / 4 % LENGTH(appends)]);
     explore(size % 4 == 1);
     return 0;
 }

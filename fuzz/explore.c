@@ -105,6 +105,9 @@ static void explore_name(sw_reader *reader, const char *name) {
     (void)sw_series_step(series, length - 1, &(uint64_t){0}, NULL);
     (void)sw_series_position(series, 1, &(uint64_t){0}, NULL);
     (void)sw_get_series(series, 0, length, 1, NULL, SW_UINT64, buffer, sizeof buffer, NULL);
+    uint64_t rows[2];
+    if (sw_series_rows(series, &rows[0], &rows[1], NULL) == SW_OK)
+        (void)sw_series_find_row(series, rows[0] / 2 + rows[1] / 2, &(uint64_t){0}, NULL);
     if (sw_series_range(series, &range, NULL) == SW_OK && range.known)
         (void)sw_series_find(series, 0, &range, &(uint64_t){0}, NULL);
     sw_series_close(series);
@@ -134,7 +137,7 @@ void explore(bool salvage) {
     (void)sw_refresh(reader, NULL);
     explore_step(reader, SW_NEWEST);
     for (uint64_t step = 0; step < 2; step++)
-        explore_step(reader, step);
+        explore_step(reader, sw_first_step(reader) + step);
     explore_names(reader);
     explore_name(reader, "more");
     (void)sw_verify(reader, 0, sw_step_count(reader), NULL, NULL, NULL);

@@ -231,6 +231,58 @@ static void the_null_engine_checks_that_ranks_agree(void) {
     assert_int_equal(count_files("*"), 0);
 }
 
+/* Rank r has r rows in each of two puts, so rank 0 has none. */
+static void rows_are_joined_in_rank_order_across_shared_segments(void) {
+    const char *params = "{\"aggregators\": 2, \"max_shard_size\": 4096, \"retain_steps\": 2,"
+                         " \"buffer_size\": 2048}";
+    const uint64_t rank = (uint64_t)team.rank, size = (uint64_t)team.size, unit = 300;
+    const uint64_t rows = unit * size * (size - 1), before = unit * rank * (rank - 1);
+    sw_writer *writer = team_writer(SW_REPLACE, params);
+    sw_variable ids = define(writer, DEFINITION(.name = "ids", .type = SW_INT64, .ndim = 1,
+                                                .layout = SW_JOINED, .shape = DIMS(0)));
+    int64_t *values = allocate((2 * unit * rank + 1) * sizeof *values);
+    for (uint64_t attempt = 0, step = 0; step < 5; attempt++) {
+        uint64_t row, count = unit * rank;
+        for (uint64_t i = 0; i < 2 * count; i++)
+            values[i] = attempt % 2 ? (int64_t)(step * rows + before + i) : -1;
+        begin_step(writer);
+        for (uint64_t put = 0; put < 2 && count > 0; put++)
+            assert_ok(sw_put(writer, ids, BLOCK(.ndim = 1, .count = &count), SW_INT64,
+                             values + put * count, count * sizeof *values, &failure));
+        if (attempt % 2 == 0) {
+            cancel_step(writer);
+            continue;
+        }
+        end_step(writer);
+        assert_ok(sw_first_row(writer, "ids", &row, &failure));
+        assert_int_equal(row, step++ * rows + before);
+    }
+    free(values);
+    close_writer(writer);
+    sw_reader *reader = team_reader();
+    assert_int_equal(sw_first_step(reader), 3);
+    for (uint64_t step = 3; step < 5; step++)
+        assert_ramp(reader, step, "ids", rows, (int64_t)(step * rows));
+    sw_reader_close(reader);
+}
+
+static void statistics_are_gathered_member_by_member(void) {
+    sw_stats own = {SW_SIZED(sw_stats)}, least, most;
+    sw_writer *writer = team_writer(SW_REPLACE, with_aggregators(1).text);
+    for (int i = 0; i <= team.rank; i++)
+        define(writer, ROW(formatted("v%d", i).text, 1));
+    assert_ok(sw_writer_stats(writer, &own, &failure));
+    own.wait_seconds = 0.75 * (team.size - team.rank);
+    assert_ok(sw_stats_across(team.comm, &own, &least, &most, &failure));
+    assert_int_equal(least.variables, 1);
+    assert_int_equal(most.variables, team.size);
+    assert_true(least.wait_seconds == 0.75 && most.wait_seconds == 0.75 * team.size);
+    assert_in_range(own.memory.now, least.memory.now, most.memory.now);
+    assert_true(own.descriptors == (team.first ? most : least).descriptors);
+    assert_fails(sw_stats_across(team.comm, &own, &own, &most, &failure), SW_E_ARGUMENT, "least");
+    close_writer(writer);
+}
+
 int main(int argc, char **argv) {
     const team_test tests[] = {
         on_teams(there_is_a_shard_for_each_aggregator_and_at_most_one_for_each_rank, 1, 2, 5, 8),
@@ -244,6 +296,8 @@ int main(int argc, char **argv) {
         on_teams(a_second_job_is_locked_out_on_all_ranks, 3),
         on_teams(only_the_first_rank_touches_the_dataset_to_open_it, 3),
         on_teams(the_null_engine_checks_that_ranks_agree, 3),
+        on_teams(rows_are_joined_in_rank_order_across_shared_segments, 2, 5),
+        on_teams(statistics_are_gathered_member_by_member, 1, 4),
     };
     return run_team_tests(argc, argv, tests, COUNT_OF(tests));
 }

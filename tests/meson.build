@@ -9,14 +9,17 @@ serial_tests = [
   'codecs',
   'costs',
   'deferred',
+  'endless',
   'files',
   'follow',
+  'joining',
   'name_index',
   'null',
   'params_adios2',
   'params_adios2_files',
   'sharing',
   'split',
+  'stats',
 ]
 
 # conformance/test_NAME.c, each run once for every engine below.
@@ -44,6 +47,7 @@ slow_tests = ['huge']
 conformance_engines = {
   'flush': [],
   'flush-deferred': ['follow'],
+  'flush-segments': [],
   'flush-small-zstd': [],
   'hold': ['flush'],
   'logbook': [],

@@ -16,6 +16,13 @@ static const struct scene script[] = {
     {.mode = SW_REPLACE, .sync = "none", .acts = "."},
 };
 
+static const struct scene segmented_script[LENGTH(script)] = {
+    {.segment_kib = 4, .acts = "."},
+    {.mode = SW_APPEND, .segment_kib = 4, .sync = "none", .acts = "t"},
+    {.mode = SW_APPEND, .segment_kib = 4, .sync = "none", .acts = "y"},
+    {.mode = SW_APPEND, .segment_kib = 4, .sync = "none", .retains = true, .acts = "y...."},
+};
+
 static int progress;
 
 /* With calls that the seam leaves alone. */
@@ -43,8 +50,9 @@ int main(void) {
     struct dice dice = {cue.seed, 0};
     struct player player = {.history = cue.past, .record = record};
     for (uint64_t i = 0; i < cue.scenes; i++) {
+        const struct scene *scripted = cue.past.segment_kib ? segmented_script : script;
         struct scene scene =
-            cue.scripted ? script[i % LENGTH(script)] : improvise(&dice, &player.history);
+            cue.scripted ? scripted[i % LENGTH(script)] : improvise(&dice, &player.history);
         play(&player, &scene);
     }
     team_stop();

@@ -18,10 +18,14 @@ bool audit_step(const struct auditor *self, uint64_t step);
 /* Searches by name and lists the names, in a reader that has `steps` steps. */
 bool audit_names(const struct auditor *self, uint64_t steps);
 
-/* Steps and names. Returns a bit for each step that could not be read. */
+/* Steps and names. Returns a STEP_BIT for each step that could not be read. */
 uint64_t audit_all(const struct auditor *self);
 
 /* Opens DATASET, settles the history, and requires that all is right and verifies. */
 void audit_dataset(struct history *history);
+
+/* After audit_dataset, when a retaining writer has added RETAINED plain steps and closed: requires
+ * that the older ones are gone from the disk, whatever a crash had left of them. */
+void audit_tidiness(const struct history *history, int segment_kib);
 
 #endif

@@ -9,7 +9,7 @@ struct folder {
     struct entry {
         const char *name;
         size_t file;
-    } entries[8 * MOST_FILES];
+    } entries[2 * MOST_FILES];
 };
 
 /* Returns the file that had the name, or 0. */

@@ -54,7 +54,7 @@ void resize_blob(struct blob *bytes, size_t size);
 struct blob load_file(const char *path);
 void save_file(const char *path, const void *data, size_t size);
 
-#define MOST_FILES 64
+#define MOST_FILES 2048
 #define FILE_NAME_SIZE 32
 
 /* The files of DATASET, in memory and in order of name. */

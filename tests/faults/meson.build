@@ -17,7 +17,7 @@ story_dep = declare_dependency(
     include_directories: core_include,
     dependencies: xxhash_headers,
   ),
-  include_directories: [public_include, '.'],
+  include_directories: [public_include, core_include, '.'],
   dependencies: core_needs,
 )
 serial_team = files('team_serial.c')
@@ -50,8 +50,8 @@ fault_tests = {
   'failing_writes': [[], seam_dep, ['1']],
   'failing_reads': [[], seam_dep, ['19']],
   'kills': [['job.c'], story_dep, ['48', actor.full_path()]],
-  'power_loss': [['job.c', 'disk.c'], seam_dep, ['8', '15', actor.full_path()]],
-  'damage': [[], seam_dep, ['240']],
+  'power_loss': [['job.c', 'disk.c'], seam_dep, ['12', '15', actor.full_path()]],
+  'damage': [[], seam_dep, ['360']],
   'threads': [[], story_dep, ['1']],
 }
 # A sanitizer reserves more address space than the limit allows.
@@ -99,7 +99,7 @@ failing_mpi = executable('test_failing_writes_mpi', 'test_failing_writes.c', dep
 job = [mpirun.full_path(), '-n', '3', actor_mpi.full_path()]
 
 mpi_fault_tests = {
-  'failing_writes': [mpirun, ['-n', '4', failing_mpi, '1', 'create,rewind']],
+  'failing_writes': [mpirun, ['-n', '4', failing_mpi, '1', 'create,rewind,retain']],
   'kills': [fault_programs['kills'], ['4', job]],
   'power_loss': [fault_programs['power_loss'], ['2', '25', job]],
 }

@@ -14,10 +14,14 @@ struct scene {
     bool async, direct;
     int batch;       /* commit_every, less one */
     int aggregators; /* 0: two */
+    int segment_kib; /* max_shard_size. With it, takes always join and are titled */
+    bool retains;    /* only RETAINED steps */
+    bool joins;
 
     /* What it does, a letter each:  . a plain step    L one with a large block
      *   f one with a few crowd names    c one that cuts a run    S one that spills
-     *   x a cancelled step    y sw_sync    ! abandon, in place of close */
+     *   x a cancelled step    y sw_sync    ! abandon, in place of close
+     *   p the prologue, if there is no step yet    t new attributes after the last step */
     const char *acts;
 };
 
@@ -31,6 +35,9 @@ struct player {
 
 /* Collective. A failed step is passed over; a writer that cannot go on is closed. */
 void play(struct player *self, const struct scene *scene);
+
+/* A dataset that is yet to be made: for half of the seeds with segments, of one of two sizes. */
+struct history choose_dataset(uint64_t seed);
 
 /* Some scene that can follow the history. */
 struct scene improvise(struct dice *dice, const struct history *history);

@@ -1,6 +1,6 @@
 /* The seam under the library. The linker (--wrap) sends the library's system calls to seam_files.c
  * and its allocations to seam_memory.c, which count them and make call N go wrong. Only one thread
- * may open files or allocate.
+ * may allocate.
  */
 #ifndef FAULTS_SEAM_H
 #define FAULTS_SEAM_H

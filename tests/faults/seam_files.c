@@ -64,8 +64,10 @@ static void tape_names(struct event event, const char *name, const char *new_nam
     tape(event, NULL);
 }
 
+int real_openat64(int folder, const char *name, int flags, ...) __asm__("__real_openat64");
+
 /* O_DIRECT is dropped, so that those writes happen on any filesystem and can be cut anywhere. */
-WRAP(int, openat64, (int folder, const char *name, int flags, ...)) {
+static int open_in_turn(int folder, const char *name, int flags) {
     bool creates = (flags & O_CREAT) && faccessat(folder, name, F_OK, 0) != 0;
     int fd = fails(creates ? CHANGES : LOOKS, "open", name)
                  ? -1
@@ -80,18 +82,32 @@ WRAP(int, openat64, (int folder, const char *name, int flags, ...)) {
     return fd;
 }
 
+/* The ranks of a shard race to create its next segment, and only one of them does. */
+WRAP(int, openat64, (int folder, const char *name, int flags, ...)) {
+    take_turn();
+    int fd = open_in_turn(folder, name, flags);
+    int cause = errno;
+    end_turn();
+    errno = cause;
+    return fd;
+}
+
 static void note_close(int fd) {
     if (!names[fd][0])
         give_up("descriptor %d is closed twice", fd);
+    take_turn();
     names[fd][0] = '\0';
     descriptor_count--;
+    end_turn();
 }
 
 /* Linux frees the descriptor even when it reports an error. */
 WRAP(int, close, (int fd)) {
-    REQUIRE(real_close(fd) == 0);
     bool failed = fails(LOOKS | CAN(NO_SPACE), "close", names[fd]);
+    int cause = errno;
     note_close(fd);
+    REQUIRE(real_close(fd) == 0);
+    errno = cause;
     return failed ? -1 : 0;
 }
 

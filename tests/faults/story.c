@@ -8,6 +8,7 @@ static const struct {
 } regulars[CROWD] = {
     [FIELD] = {"field", 5},
     [HELD] = {"held", 4},
+    [JOINED] = {"joined", 2},
     [LARGE] = {"large", MOST_ELEMENTS / COLUMNS - 2},
     [LOCAL] = {"local", 4},
     [PACKED_LZ4] = {"packed.lz4", 24},
@@ -18,6 +19,10 @@ static const struct {
 };
 
 static bool holds(struct take take, size_t number) {
+    if (take.ranks == 0)
+        return false;
+    if (number == JOINED)
+        return take.joins;
     if (number == LARGE)
         return take.large;
     if (number == SOMETIMES)
@@ -27,7 +32,7 @@ static bool holds(struct take take, size_t number) {
 
 bool describe_variable(struct take take, size_t number, struct variable *described) {
     described->type = number == TEXT ? SW_STRING : SW_UINT64;
-    described->layout = number == LOCAL ? SW_LOCAL : SW_GLOBAL;
+    described->layout = number == LOCAL ? SW_LOCAL : number == JOINED ? SW_JOINED : SW_GLOBAL;
     described->seed = mix(take.id, number);
     described->rows = number < CROWD ? regulars[number].rows + take.id % 3 : 1;
     if (number < CROWD) {
@@ -46,6 +51,14 @@ size_t variables_in(struct take take) {
     for (size_t number = 0; number < CROWD; number++)
         count += holds(take, number);
     return count;
+}
+
+uint64_t next_row(const struct take *takes, uint64_t steps) {
+    struct variable joined;
+    for (; steps > 0; steps--)
+        if (describe_variable(takes[steps - 1], JOINED, &joined))
+            return takes[steps - 1].first_row + joined.rows;
+    return 0;
 }
 
 /* Smooth, so that the codecs do not store it raw. */
@@ -72,4 +85,14 @@ void settle(struct history *history, uint64_t steps) {
     history->durable = history->durable < steps ? history->durable : steps;
     history->waiting = history->ending = 0;
     history->dropping_to = NO_STEP;
+    if (history->drop_limit >= steps)
+        history->drop_limit = steps - (steps > 0);
+    if (steps == 0)
+        history->rewound_at = 0;
+}
+
+uint64_t check_first_step(const struct history *history, uint64_t first) {
+    if (first > history->drop_limit)
+        give_up("steps are dropped up to %" PRIu64 ", not %" PRIu64, first, history->drop_limit);
+    return first == 0 ? 0 : first + (first > history->rewound_at ? RETAINED : 1);
 }

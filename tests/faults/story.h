@@ -5,7 +5,7 @@
 
 #include "harness.h"
 
-#define MOST_STEPS 64
+#define MOST_STEPS 192
 #define NO_STEP UINT64_MAX
 
 /* Crowds are names of a take's own, so long that a few dozen make the name index cut a run, and a
@@ -13,10 +13,21 @@
 #define CROWD_TO_CUT 33
 #define CROWD_TO_SPILL 270
 
+/* So many blank steps bring the step index close to the end of its first segment of 4 KiB. */
+#define PROLOGUE 125
+#define RETAINED 3
+
+/* A set of steps is a word, so it tells only neighbours apart. */
+#define STEP_BIT(step) ((uint64_t)1 << (step) % 64)
+
+/* All zero is a blank step. */
 struct take {
     uint16_t id, ranks;
     uint16_t crowd;
-    uint16_t large; /* whether it has blocks too large for the buffer */
+    uint16_t first_row;
+    bool large; /* it has blocks too large for the buffer */
+    bool joins;
+    bool titled; /* the dataset and HELD have an attribute that never changes */
 };
 
 /* What writers have promised so far. */
@@ -29,6 +40,9 @@ struct history {
     uint64_t dropping_to; /* an open under way may have cut the steps to this; or NO_STEP */
     uint64_t durable;     /* they have been synced */
     uint64_t unsafe;      /* a writer with "sync": "none" has been at it since */
+    uint64_t segment_kib; /* for improvised scenes */
+    uint64_t drop_limit;  /* no step from this one on may have been dropped as old */
+    uint64_t rewound_at;  /* the drop_limit at the last restart */
     struct take takes[MOST_STEPS];
 };
 
@@ -37,9 +51,14 @@ struct history {
 /* Requires that the history allows `steps`, and settles what it left open. */
 void settle(struct history *history, uint64_t steps);
 
+/* Requires that the history allows old steps to be gone up to `first`. Returns how many steps must
+ * then have been synced. */
+uint64_t check_first_step(const struct history *history, uint64_t first);
+
 enum {
     FIELD,
     HELD, /* defined once for a writer's life; the others come and go */
+    JOINED,
     LARGE,
     LOCAL,
     PACKED_LZ4,
@@ -66,10 +85,16 @@ struct variable {
 bool describe_variable(struct take take, size_t number, struct variable *described);
 size_t variables_in(struct take take);
 
+/* The number of the first joined row after a step. */
+uint64_t next_row(const struct take *takes, uint64_t steps);
+
 uint64_t number_at(const struct variable *variable, uint64_t index);
 sw_string string_at(const struct variable *variable, uint64_t index);
 
 /* The value of attribute "stamp", on the dataset and on FIELD. */
 uint64_t stamp_of(struct take take);
+
+/* Likewise of "title". */
+#define TITLE 0x7171e
 
 #endif

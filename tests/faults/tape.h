@@ -29,6 +29,10 @@ struct event {
 void start_tape(void);
 bool is_taping(void);
 
+/* Between these, no other thread opens or closes a file, nor does another rank that tapes. */
+void take_turn(void);
+void end_turn(void);
+
 /* Does nothing unless the tape has been started. */
 void tape(struct event event, const void *data);
 

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "audit.h"
+#include "native/format/header.h"
+#include "native/format/step.h"
 #include "play.h"
 
 enum harm {
@@ -19,6 +21,14 @@ struct wound {
 };
 
 static struct wound dealt;
+static uint64_t first_step;
+
+static uint64_t bits_of(uint64_t from, uint64_t end) {
+    uint64_t bits = 0;
+    for (; from < end; from++)
+        bits |= STEP_BIT(from);
+    return bits;
+}
 
 static bool is_in(const char *kind) {
     return strncmp(dealt.file, kind, strlen(kind)) == 0;
@@ -32,7 +42,11 @@ static void require_mention(const sw_error *error, const char *words) {
 
 static void excuse(const sw_error *error, uint64_t step, const char *name) {
     char words[64];
-    print_to(words, sizeof words, "\"%s\"", dealt.file);
+    /* Of bytes that lie across segments, nobody knows which are wrong. */
+    if (strstr(error->message, "or a segment after it"))
+        print_to(words, sizeof words, "\"%.*s", (int)strcspn(dealt.file, "."), dealt.file);
+    else
+        print_to(words, sizeof words, "\"%s\"", dealt.file);
     require_mention(error, words);
     print_to(words, sizeof words, "step %" PRIu64, step);
     require_mention(error, step == NO_STEP ? "" : words);
@@ -49,8 +63,7 @@ static void excuse_unless_spare(const sw_error *error, uint64_t step, const char
 
 static bool mark(void *steps, const sw_damage *damage) {
     excuse(damage->error, damage->step_count ? damage->first_step : NO_STEP, damage->variable);
-    for (uint64_t i = 0; i < damage->step_count; i++)
-        *(uint64_t *)steps |= (uint64_t)1 << (damage->first_step + i);
+    *(uint64_t *)steps |= bits_of(damage->first_step, damage->first_step + damage->step_count);
     return true;
 }
 
@@ -71,16 +84,18 @@ static uint64_t check_reader(const struct history *past) {
     uint64_t steps = sw_step_count(auditor.reader);
     /* Past the last sync of an unclosed dataset, a bad last entry is what a kill leaves. */
     bool lost_tail = is_in("steps") && past->durable <= steps && steps < past->steps;
-    REQUIRE(steps == past->steps || lost_tail);
+    REQUIRE((steps == past->steps || lost_tail) && sw_first_step(auditor.reader) == first_step);
     uint64_t unread = audit_all(&auditor);
-    REQUIRE(dealt.harm != FLIPPED || __builtin_popcountll(unread) <= 1);
+    bool shared = is_in("catalog") && past->takes[past->steps - 1].titled;
+    REQUIRE(dealt.harm != FLIPPED || shared || __builtin_popcountll(unread) <= 1);
     uint64_t reported = 0;
     sw_status in_steps = sw_verify(auditor.reader, 0, steps, mark, &reported, &error);
     sw_status in_files = sw_verify_files(auditor.reader, mark, &reported, &error);
     REQUIRE(reported == unread);
-    REQUIRE(in_steps == SW_E_CORRUPT || in_files == SW_E_CORRUPT || lost_tail || is_harmless());
+    REQUIRE(in_steps == SW_E_CORRUPT || in_files == SW_E_CORRUPT || lost_tail || is_harmless() ||
+            first_step > 0);
     sw_reader_close(auditor.reader);
-    return unread | UINT64_MAX << steps;
+    return unread | bits_of(steps, past->steps);
 }
 
 static void check_salvage(const struct history *past, uint64_t unread) {
@@ -93,9 +108,15 @@ static void check_salvage(const struct history *past, uint64_t unread) {
         return;
     }
     REQUIRE(sw_step_count(auditor.reader) == past->steps);
-    uint64_t lost = audit_all(&auditor);
-    REQUIRE(lost ==
-            (is_in("header") || is_in("steps") ? 0 : unread & ~(UINT64_MAX << past->steps)));
+    uint64_t lost = 0;
+    /* Without the header it may find what is left of dropped steps. */
+    if (is_in("header") && sw_first_step(auditor.reader) < first_step)
+        for (uint64_t step = first_step; step < past->steps; step++)
+            REQUIRE(audit_step(&auditor, step));
+    else
+        lost = audit_all(&auditor);
+    REQUIRE(sw_first_step(auditor.reader) <= first_step);
+    REQUIRE(lost == (is_in("header") || is_in("steps") ? 0 : unread));
     sw_reader_close(auditor.reader);
 }
 
@@ -116,8 +137,8 @@ static void check_append(const struct history *past, uint64_t unread) {
             (is_in("steps") && dealt.harm != FLIPPED));
     MUST(sw_writer_close(writer, &error));
     MUST(sw_reader_open(DATASET, NULL, &auditor.reader, &error));
-    for (uint64_t step = 0; step < info.step; step++)
-        REQUIRE(unread >> step & 1 || audit_step(&auditor, step));
+    for (uint64_t step = first_step; step < info.step; step++)
+        REQUIRE(unread & STEP_BIT(step) || audit_step(&auditor, step));
     sw_reader_close(auditor.reader);
 }
 
@@ -126,7 +147,7 @@ static void deal_wound(const struct snapshot *whole, struct dice *dice) {
     struct blob file = whole->files[index];
     uint64_t choice = roll(dice, 40);
     dealt = (struct wound){whole->names[index], choice == 0 ? GONE : choice < 9 ? CUT : FLIPPED, 0};
-    dealt.offset = choice == 1 ? 0 : roll(dice, file.size);
+    dealt.offset = choice == 1 || file.size == 0 ? 0 : roll(dice, file.size);
     char bit = (char)(1 << roll(dice, 8));
     restore_snapshot(whole);
     file.data[dealt.offset] = (char)(file.data[dealt.offset] ^ bit);
@@ -159,22 +180,76 @@ static void cut_both_lists_of_steps(void) {
     sw_reader_close(reader);
 }
 
+static swi_header forge_header(void (*change)(swi_header *header)) {
+    swi_file file;
+    swi_header header;
+    sw_error error;
+    remove_dataset();
+    play(&(struct player){.history = NO_HISTORY}, &(struct scene){.acts = ".", .segment_kib = 64});
+    MUST(swi_file_open(NULL, DATASET "/header", SWI_UPDATE, &file, &error));
+    MUST(swi_header_read(&file, true, &header, &error));
+    change(&header);
+    MUST(swi_header_write(&file, &header, false, &error));
+    swi_file_close(&file);
+    return header;
+}
+
+#define FAR_SEGMENT 16777216
+#define FAR_STEP (64 * KIB / sizeof(swi_entry) * FAR_SEGMENT)
+
+static void claim_far_steps(swi_header *header) {
+    header->base_steps = header->durable_steps = FAR_STEP + 1;
+}
+
+static void claim_long_settings(swi_header *header) {
+    header->settings.size = 64 * KIB * FAR_SEGMENT + 1 - header->settings.offset;
+}
+
+/* A segment's name says nothing of those before it, so it must not size a loop or a buffer. */
+static void forge_far_segments(void) {
+    sw_options options = {SW_SIZED(sw_options), .params = "{\"memory_limit\": \"64MiB\"}"};
+    sw_reader *reader;
+    sw_error error;
+    begin_trial("a far segment of the step index");
+    uint64_t seed = swi_seed_of(forge_header(claim_far_steps).identity.uuid);
+    swi_entry entry = swi_entry_for((swi_ref){0}, 1, seed, FAR_STEP);
+    save_in_dataset("steps.16777216", &entry, sizeof entry);
+    REQUIRE(sw_reader_open(DATASET, NULL, &reader, &error) == SW_E_CORRUPT);
+    REQUIRE(sw_reader_open(DATASET, &(sw_options){SW_SIZED(sw_options), .salvage = true}, &reader,
+                           &error) == SW_E_CORRUPT);
+    begin_trial("a far segment of the catalog");
+    (void)forge_header(claim_long_settings);
+    save_in_dataset("catalog.16777216", "x", 1);
+    MUST(sw_reader_open(DATASET, &options, &reader, &error));
+    REQUIRE(sw_verify_files(reader, NULL, NULL, &error) == SW_E_CORRUPT);
+    sw_reader_close(reader);
+}
+
 int main(int argc, char **argv) {
-    static const char *const acts[] = {"......", "...y...!", ".f.Lf.", "c.cfy.!"};
+    static const struct scene scenes[] = {
+        {.acts = "......"},
+        {.acts = "...y...!", .joins = true},
+        {.acts = ".f.Lf."},
+        {.acts = "c.cfy.!"},
+        {.acts = "..f.y..!", .segment_kib = 4},
+        {.acts = "p..f..", .segment_kib = 4, .retains = true},
+    };
     static const char *const harms[] = {"flipped", "cut", "gone"};
-    uint64_t trials = number_argument(argc, argv, 1) / LENGTH(acts);
+    uint64_t trials = number_argument(argc, argv, 1) / LENGTH(scenes);
     uint64_t counts[LENGTH(harms)] = {0};
     enter_workroom();
     cut_both_lists_of_steps();
-    for (size_t i = 0; i < LENGTH(acts); i++) {
+    forge_far_segments();
+    for (size_t i = 0; i < LENGTH(scenes); i++) {
         struct player player = {.history = NO_HISTORY};
         struct snapshot whole;
         remove_dataset();
-        play(&player, &(struct scene){.acts = acts[i]});
+        play(&player, &scenes[i]);
+        first_step = player.history.drop_limit;
         take_snapshot(&whole);
         for (uint64_t trial = 0; trial < trials; trial++) {
             deal_wound(&whole, &(struct dice){mix(i, trial), 0});
-            begin_trial("\"%s\" with %s %s at %zu", acts[i], dealt.file, harms[dealt.harm],
+            begin_trial("\"%s\" with %s %s at %zu", scenes[i].acts, dealt.file, harms[dealt.harm],
                         dealt.offset);
             uint64_t unread = check_reader(&player.history);
             check_salvage(&player.history, unread);

@@ -83,16 +83,17 @@ static uint64_t try_reindexing(struct history *past, uint64_t stride) {
 }
 
 int main(int argc, char **argv) {
-    static const char *const acts[] = {".Lf", "cf.!"};
+    static const struct scene scenes[] = {
+        {.acts = ".Lf"}, {.acts = "cf.!"}, {.acts = "p.f..", .segment_kib = 4, .retains = true}};
     uint64_t stride = number_argument(argc, argv, 1);
     uint64_t trials = 0;
     enter_workroom();
-    for (size_t i = 0; i < LENGTH(acts); i++) {
+    for (size_t i = 0; i < LENGTH(scenes); i++) {
         struct player player = {.history = NO_HISTORY};
-        play(&player, &(struct scene){.acts = acts[i]});
+        play(&player, &scenes[i]);
         for (way = IO_ERROR; way <= NO_LOCKS; way++)
             trials += try_way(&player.history, false, stride);
-        for (way = IO_ERROR; way <= NO_MEMORY && i == 0; way++)
+        for (way = IO_ERROR; way <= NO_MEMORY && i != 1; way++)
             trials +=
                 try_way(&player.history, true, stride) + try_reindexing(&player.history, stride);
     }

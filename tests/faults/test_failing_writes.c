@@ -29,6 +29,25 @@ static const struct plot plots[] = {
     {"async", {0}, {.async = true, .direct = true, .acts = ".L.y."}},
     {"batch", {0}, {.batch = 2, .acts = ".x.L."}},
     {"spill", {0}, {.acts = "S."}},
+    {"join",
+     {.joins = true, .acts = ".f"},
+     {.mode = SW_APPEND, .joins = true, .batch = 1, .acts = ".x.."}},
+    {"roll", {.segment_kib = 8, .acts = ".."}, {.segment_kib = 4, .batch = 1, .acts = "..x.y"}},
+    {"retain",
+     {.segment_kib = 4, .acts = "p.f!"},
+     {.mode = SW_APPEND, .segment_kib = 4, .retains = true, .acts = "...."}},
+    {"retake",
+     {.segment_kib = 4, .retains = true, .aggregators = 3, .acts = "p...."},
+     {.mode = SW_APPEND,
+      .segment_kib = 4,
+      .retains = true,
+      .async = true,
+      .restarts = true,
+      .restart_at = PROLOGUE + 2,
+      .acts = "..."}},
+    {"forget",
+     {.segment_kib = 64, .acts = "cc."},
+     {.mode = SW_APPEND, .segment_kib = 64, .retains = true, .acts = "L.."}},
 };
 
 static const struct {
@@ -98,8 +117,14 @@ static uint64_t try_fault(const struct plot *plot, const struct snapshot *start,
         give_up("a failed %s of %s went unreported", struck.call, struck.file);
     audit_together(&player.history);
     player.review = NULL;
-    play(&player, &(struct scene){.mode = SW_APPEND, .acts = "."});
+    struct scene after = {.mode = SW_APPEND, .joins = true, .acts = "."};
+    if (plot->during.retains)
+        after = (struct scene){SW_APPEND, .segment_kib = plot->during.segment_kib, .retains = true,
+                               .acts = "..."};
+    play(&player, &after);
     audit_together(&player.history);
+    if (after.retains && team_rank() == 0)
+        audit_tidiness(&player.history, after.segment_kib);
     trials += struck.call[0] != 0;
     return struck.calls;
 }

@@ -12,7 +12,7 @@
 #define KILLS_PER_DATASET 12
 
 struct tally {
-    uint64_t kills, opening, dropping, indexing;
+    uint64_t kills, opening, dropping, indexing, segmented, deleting;
 };
 
 static void count_kill(const struct history *history, struct tally *tally) {
@@ -23,7 +23,12 @@ static void count_kill(const struct history *history, struct tally *tally) {
     tally->kills++;
     tally->opening += history->dropping_to != NO_STEP;
     tally->dropping += history->dropping_to < history->steps;
-    tally->indexing += strncmp(((const struct strike *)words.data)->file, "names", 5) == 0;
+    const struct strike *struck = (const struct strike *)words.data;
+    bool in_index = strncmp(struck->file, "names", 5) == 0;
+    tally->indexing += in_index;
+    tally->segmented += history->segment_kib > 0;
+    tally->deleting += history->segment_kib > 0 && history->dropping_to == NO_STEP && !in_index &&
+                       strcmp(struck->call, "unlink") == 0;
     free(words.data);
 }
 
@@ -31,9 +36,13 @@ static void append_and_verify(struct history *past) {
     struct player player = {.history = *past};
     sw_reader *reader;
     sw_error error;
-    play(&player, &(struct scene){.mode = SW_APPEND, .acts = "."});
+    int kib = (int)past->segment_kib;
+    play(&player, &(struct scene){SW_APPEND, .segment_kib = kib, .retains = kib > 0, .joins = true,
+                                  .acts = kib ? "..." : "."});
     *past = player.history;
     audit_dataset(past);
+    if (kib)
+        audit_tidiness(past, kib);
     MUST(sw_reader_open(DATASET, NULL, &reader, &error));
     MUST(sw_verify_files(reader, NULL, NULL, &error));
     sw_reader_close(reader);
@@ -49,11 +58,11 @@ int main(int argc, char **argv) {
         begin_trial("kill with seed %" PRIu64, seed);
         if (seed % KILLS_PER_DATASET == 0) {
             remove_dataset();
-            past = NO_HISTORY;
+            past = choose_dataset(seed / KILLS_PER_DATASET + 1);
         }
         struct cue cue = {.past = past, .seed = seed, .scenes = 20};
         cue.victim = roll(&dice, 2) ? 0 : roll(&dice, 64);
-        cue.kill_at = 1 + roll(&dice, roll(&dice, 3) ? 120 : 20);
+        cue.kill_at = 1 + roll(&dice, roll(&dice, 3) ? 120 + (past.segment_kib ? 400 : 0) : 20);
         if (!run_actor(argv + 2, &cue, &past))
             count_kill(&past, &tally);
         audit_dataset(&past);
@@ -61,8 +70,10 @@ int main(int argc, char **argv) {
             append_and_verify(&past);
     }
     printf("kills: %" PRIu64 ", in open and recovery: %" PRIu64 " (dropping steps: %" PRIu64
-           "), at a file of the name index: %" PRIu64 "\n",
-           tally.kills, tally.opening, tally.dropping, tally.indexing);
+           "), at a file of the name index: %" PRIu64 ", with segments: %" PRIu64
+           " (deleting one: %" PRIu64 ")\n",
+           tally.kills, tally.opening, tally.dropping, tally.indexing, tally.segmented,
+           tally.deleting);
     leave_workroom();
     return 0;
 }

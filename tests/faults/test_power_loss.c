@@ -8,31 +8,39 @@
 
 #define CREATION 16 /* changes */
 
-static uint64_t safe_steps;
+static uint64_t safe_steps, first_damaged;
 
 static void excuse(const sw_error *error, uint64_t step, const char *name) {
     (void)name;
     if (error->status != SW_E_CORRUPT || step < safe_steps)
         give_up("with %" PRIu64 " steps synced: %s", safe_steps, error->message);
+    first_damaged = step < first_damaged ? step : first_damaged;
 }
 
-/* Returns a bit for each step that is damaged. */
-static uint64_t audit_remains(const struct history *past) {
+static void audit_remains(const struct history *past) {
     struct auditor auditor = {.takes = past->takes, .excuse = excuse};
     sw_error error;
     sw_status status = sw_reader_open(DATASET, NULL, &auditor.reader, &error);
     if (safe_steps == 0 && (status == SW_E_NO_DATASET || (status == SW_E_CORRUPT && past->unsafe)))
-        return 0;
+        return;
     MUST(status);
     uint64_t steps = sw_step_count(auditor.reader);
+    /* A drop has synced the steps that it keeps. */
+    uint64_t synced = check_first_step(past, sw_first_step(auditor.reader));
+    safe_steps = synced > safe_steps ? synced : safe_steps;
     REQUIRE(safe_steps <= steps && steps <= past->steps + past->ending);
-    uint64_t damaged = audit_all(&auditor);
+    (void)audit_all(&auditor);
     sw_reader_close(auditor.reader);
-    return damaged;
 }
 
-static sw_status recover(const char *params, uint64_t *steps, sw_error *error) {
+static sw_status recover(int segment_kib, bool restarts, uint64_t *steps, sw_error *error) {
+    char params[128] = "{";
     sw_writer *writer;
+    if (segment_kib)
+        print_to(params + 1, 64, "\"max_shard_size\": \"%dKiB\", ", segment_kib);
+    if (restarts)
+        print_to(strchr(params, 0), 32, "\"restart_at\": %" PRIu64 ", ", safe_steps);
+    print_to(strchr(params, 0), 32, "\"sync\": \"none\"}");
     sw_options options = {SW_SIZED(sw_options), .params = params};
     sw_status status = sw_writer_open(DATASET, SW_APPEND, &options, &writer, error);
     if (status != SW_OK)
@@ -41,7 +49,7 @@ static sw_status recover(const char *params, uint64_t *steps, sw_error *error) {
     return sw_writer_close(writer, error);
 }
 
-static void try_cut(const struct disk *disk, struct dice *dice) {
+static void try_cut(const struct disk *disk, int kib, struct dice *dice) {
     /* Creation is short, and has more to go wrong than its share. */
     size_t span = roll(dice, 5) == 0 && disk->count > CREATION ? CREATION : disk->count;
     struct player player = {.history = cut_power(disk, 1 + roll(dice, span), dice)};
@@ -49,26 +57,26 @@ static void try_cut(const struct disk *disk, struct dice *dice) {
     uint64_t steps = 0;
     sw_error error;
     safe_steps = past->dropping_to < past->durable ? past->dropping_to : past->durable;
-    uint64_t damaged = audit_remains(past);
-    sw_status status = recover("{\"sync\": \"none\"}", &steps, &error);
+    first_damaged = NO_STEP;
+    audit_remains(past);
+    sw_status status = recover(kib, false, &steps, &error);
     /* A writer that never syncs may leave no header... */
     if (past->unsafe && safe_steps == 0 && (status == SW_E_EXISTS || status == SW_E_CORRUPT)) {
         remove_dataset();
         status = SW_OK;
     }
     /* ...and it vouches for steps that the disk may not have. */
-    if (past->unsafe && (status == SW_E_CORRUPT || (damaged & (((uint64_t)1 << steps) - 1)))) {
-        char params[64];
-        print_to(params, sizeof params, "{\"sync\": \"none\", \"restart_at\": %" PRIu64 "}",
-                 safe_steps);
-        status = recover(params, &steps, &error);
-    }
+    if (past->unsafe && (status == SW_E_CORRUPT || first_damaged < steps))
+        status = recover(kib, true, &steps, &error);
     MUST(status);
     REQUIRE(safe_steps <= steps && steps <= past->steps + past->ending);
     past->steps = steps;
     settle(past, steps);
-    play(&player, &(struct scene){.mode = SW_APPEND, .sync = "none", .acts = ".f"});
+    play(&player, &(struct scene){SW_APPEND, .sync = "none", .segment_kib = kib, .retains = kib > 0,
+                                  .joins = true, .acts = kib ? "..." : ".f"});
     audit_dataset(past);
+    if (kib)
+        audit_tidiness(past, kib);
 }
 
 /* Fails if the library has changed a file by some call that the seam does not tape. */
@@ -93,18 +101,18 @@ int main(int argc, char **argv) {
     enter_workroom();
     for (uint64_t seed = 0; seed < jobs; seed++) {
         struct disk disk;
+        struct history past = choose_dataset(seed);
         begin_trial("taping job %" PRIu64, seed);
         remove_dataset();
         save_file(TAPE, NULL, 0);
         REQUIRE(run_actor(
-            argv + 3,
-            &(struct cue){.past = NO_HISTORY, .seed = seed, .scenes = 4, .scripted = seed == 0},
+            argv + 3, &(struct cue){.past = past, .seed = seed, .scenes = 4, .scripted = seed < 2},
             &(struct history){0}));
         load_disk(&disk);
         check_tape_is_complete(&disk);
         for (uint64_t cut = 0; cut < cuts; cut++) {
             begin_trial("power cut %" PRIu64 " in job %" PRIu64, cut, seed);
-            try_cut(&disk, &(struct dice){mix(seed, cut), 0});
+            try_cut(&disk, (int)past.segment_kib, &(struct dice){mix(seed, cut), 0});
         }
         free_disk(&disk);
     }

@@ -34,6 +34,9 @@ sw_status swi_no_step_holds(const sw_reader *reader, sw_error *error) {
     uint64_t first = sw_first_step(reader);
     if (first == 0)
         return SW_FAIL(error, SW_E_NO_VARIABLE, "no step holds it");
+    /* A reader that has fallen so far behind knows nothing of the steps that are kept. */
+    if (first >= sw_step_count(reader))
+        return swi_dropped(first, error);
     return SW_FAIL(error, SW_E_NO_VARIABLE,
                    "no step from %" PRIu64 " on holds it, and those before were dropped", first);
 }

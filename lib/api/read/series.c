@@ -216,12 +216,36 @@ static sw_status rows_at(const sw_series *series, uint64_t position, row_span *s
     return each_array(series, position, 1, 1, note_rows, span, error);
 }
 
+/* Steps may have been dropped since the series was opened. Finds the first position that is kept
+ * and, if a row is given, ends after it; and its span. Gives the length if there is none. */
+static sw_status find_kept(const sw_series *series, const uint64_t *row, uint64_t *position,
+                           row_span *span, sw_error *error) {
+    *position = series->positions.length;
+    for (uint64_t low = 0; low < *position;) {
+        row_span seen = {0};
+        uint64_t middle = low + (*position - low) / 2;
+        sw_status status = rows_at(series, middle, &seen, error);
+        if (status != SW_OK && status != SW_E_DROPPED)
+            return status;
+        if (status == SW_E_DROPPED || (row && *row >= seen.end)) {
+            low = middle + 1;
+        } else {
+            *position = middle;
+            *span = seen;
+        }
+    }
+    return SW_OK;
+}
+
 sw_status sw_series_rows(const sw_series *series, uint64_t *first, uint64_t *end, sw_error *error) {
     row_span oldest = {0};
     row_span newest = {0};
     if (!series || !first || !end)
         return SWI_NULL_ARGUMENT(error);
-    SW_TRY(rows_at(series, 0, &oldest, error));
+    sw_status status = rows_at(series, 0, &oldest, error);
+    if (status == SW_E_DROPPED)
+        status = find_kept(series, NULL, &(uint64_t){0}, &oldest, error);
+    SW_TRY(status);
     SW_TRY(rows_at(series, series->positions.length - 1, &newest, error));
     *first = oldest.first;
     *end = newest.end;
@@ -233,22 +257,16 @@ sw_status sw_series_find_row(const sw_series *series, uint64_t row, uint64_t *po
     if (!series || !position)
         return SWI_NULL_ARGUMENT(error);
     row_span span = {0};
-    uint64_t high = series->positions.length;
-    for (uint64_t low = 0; low < high;) {
-        *position = low + (high - low) / 2;
-        SW_TRY(rows_at(series, *position, &span, error));
-        if (row < span.first)
-            high = *position;
-        else if (row >= span.end)
-            low = *position + 1;
-        else
-            return SW_OK;
-    }
+    SW_TRY(find_kept(series, &row, position, &span, error));
+    if (*position < series->positions.length && row >= span.first)
+        return SW_OK;
+    uint64_t first = 0;
+    if (sw_first_step(series->positions.reader) > 0)
+        SW_TRY(sw_series_rows(series, &first, &(uint64_t){0}, error));
     sw_error cause;
-    if (high == 0 && sw_first_step(series->positions.reader) > 0)
+    if (row < first)
         sw_fail(&cause, SW_E_DROPPED, 0,
-                "row %" PRIu64 " was dropped; the oldest that is kept is %" PRIu64, row,
-                span.first);
+                "row %" PRIu64 " was dropped; the oldest that is kept is %" PRIu64, row, first);
     else
         sw_fail(&cause, SW_E_BOUNDS, 0, "no step holds row %" PRIu64, row);
     return report(series, cause.status, &cause, SW_NEWEST, error);

@@ -75,8 +75,21 @@ static size_t count_whole_runs(swi_indexer *self) {
     return count;
 }
 
+static sw_status sync_file(const swi_indexer *self, swi_file_id id, sw_error *error) {
+    swi_file file;
+    sw_status status = swi_file_open(self->folder, swi_name_of(id).text, SWI_UPDATE, &file, error);
+    if (status != SW_OK)
+        return error->os_errno == ENOENT ? SW_OK : status;
+    status = swi_sync(&file, error);
+    swi_file_close(&file);
+    return status;
+}
+
 static sw_status take_over(swi_indexer *self, uint64_t steps, sw_error *error) {
     swi_manifest *manifest = &self->manifest;
+    /* The runs will start at the header's first step, which a killed writer may not have synced. */
+    if (manifest->first_step > 0)
+        SW_TRY(sync_file(self, swi_id(SWI_HEADER, 0), error));
     SW_TRY(swi_cache_take(self->dataset, &self->cache, error));
     if (steps > 0)
         swi_load_manifest(self->dataset, steps, manifest);
@@ -277,16 +290,6 @@ void swi_indexer_drop(swi_indexer *self, uint64_t first_step) {
 
 swi_dataset *swi_indexer_dataset(const swi_indexer *self) {
     return self->dataset;
-}
-
-static sw_status sync_file(const swi_indexer *self, swi_file_id id, sw_error *error) {
-    swi_file file;
-    sw_status status = swi_file_open(self->folder, swi_name_of(id).text, SWI_UPDATE, &file, error);
-    if (status != SW_OK)
-        return error->os_errno == ENOENT ? SW_OK : status;
-    status = swi_sync(&file, error);
-    swi_file_close(&file);
-    return status;
 }
 
 sw_status swi_indexer_finish(swi_indexer *self, uint64_t steps, bool durable, sw_error *error) {

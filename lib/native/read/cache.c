@@ -210,11 +210,14 @@ sw_status swi_cache_read(swi_cache *cache, swi_file_id file, uint64_t offset, si
     }
 }
 
-/* Before a large allocation: the bytes must at least exist. */
+/* Before a large allocation: the bytes must at least exist, in every segment. */
 static sw_status check_present(swi_cache *cache, swi_file_id file, swi_ref ref, sw_error *error) {
     for (retry state = {0};;) {
-        char last;
-        sw_status status = read_unchecked(cache, file, swi_ref_end(ref) - 1, 1, &last, error);
+        sw_status status = SW_OK;
+        for (uint64_t at = ref.offset; at < swi_ref_end(ref) && status == SW_OK;) {
+            at += swi_min(swi_ref_end(ref) - at, swi_dataset_locate(cache->dataset, file, at).room);
+            status = read_unchecked(cache, file, at - 1, 1, &(char){0}, error);
+        }
         if (status != SW_E_CORRUPT)
             return status;
         SW_TRY(allow_retry(cache, file, &state, error));

@@ -8,6 +8,7 @@
 #define WRITER_POOL 8
 #define ENTRIES_PER_READ 128
 #define UNCHECKED_STEPS 1024
+#define STEPS_ON_TRUST ((uint64_t)1 << 20)
 
 sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **dataset,
                           sw_error *error) {
@@ -76,6 +77,17 @@ sw_status swi_dataset_size(swi_dataset *dataset, swi_file_id whole, uint64_t fro
     }
 }
 
+sw_status swi_dataset_holds(swi_dataset *dataset, swi_file_id whole, swi_ref ref, bool *holds,
+                            sw_error *error) {
+    size_t got = 1;
+    for (uint64_t at = ref.offset; at < swi_ref_end(ref) && got > 0;) {
+        at += swi_min(swi_ref_end(ref) - at, swi_dataset_locate(dataset, whole, at).room);
+        SW_TRY(swi_dataset_read(dataset, whole, at - 1, &(char){0}, 1, &got, error));
+    }
+    *holds = got > 0;
+    return SW_OK;
+}
+
 /* Entries past the end of the file come back as zeros, which are never valid. */
 static sw_status read_entries(swi_dataset *dataset, uint64_t first, size_t count,
                               swi_entry *entries, sw_error *error) {
@@ -127,21 +139,29 @@ static sw_status add_capacity(void *context, const char *name, sw_error *error) 
     return SW_OK;
 }
 
-/* Callers loop over the steps, so a count far beyond what either file could hold is refused. */
-static sw_status check_claim(swi_dataset *dataset, const swi_header *header, uint64_t steps,
-                             sw_error *error) {
-    uint64_t kept = steps - header->first_step;
+/* A live writer deletes files while they are being looked at. */
+static bool is_dropped_by_now(swi_dataset *dataset, uint64_t step) {
+    swi_header header;
+    return read_header(dataset, &header, &(sw_error){0}) == SW_OK && step < header.first_step;
+}
+
+/* Callers loop over the steps, so a count far beyond what either file could hold is refused. The
+ * last entry vouches for the length of its file, but not for other segments. */
+static sw_status check_claim(swi_dataset *dataset, const swi_header *header, uint64_t known,
+                             uint64_t steps, sw_error *error) {
+    uint64_t kept = steps - swi_max(known, header->first_step);
     swi_entry last;
     bool valid;
     if (kept <= UNCHECKED_STEPS)
         return SW_OK;
     SW_TRY(swi_dataset_entry(dataset, steps - 1, &last, &valid, error));
-    if (valid)
+    if (valid && (header->identity.segment_size == 0 || kept <= STEPS_ON_TRUST))
         return SW_OK;
     capacity files = {0};
     SW_TRY(swi_pool_folder(&dataset->pool, &files.folder, error));
     SW_TRY(swi_folder_list(&files.folder, add_capacity, &files, error));
-    if (kept - UNCHECKED_STEPS <= swi_max(files.entries, files.frames))
+    if (kept - UNCHECKED_STEPS <= swi_max(files.entries, files.frames) ||
+        is_dropped_by_now(dataset, header->first_step))
         return SW_OK;
     return SW_FAIL(error, SW_E_CORRUPT,
                    "file \"steps\" is cut short, and so is file \"catalog\": they should hold "
@@ -149,19 +169,8 @@ static sw_status check_claim(swi_dataset *dataset, const swi_header *header, uin
                    kept);
 }
 
-/* Only a bad tail past the watermark of an unclosed dataset means "not yet". A bad entry anywhere
- * else counts as a step, and reading it reports the damage. */
-static sw_status count_steps(swi_dataset *dataset, const swi_header *header, uint64_t known,
-                             uint64_t *count, sw_error *error) {
-    uint64_t claimed = swi_max(header->durable_steps, header->base_steps);
-    if (claimed > known)
-        SW_TRY(check_claim(dataset, header, claimed, error));
-    *count = header->base_steps;
-    if (header->closed)
-        return SW_OK;
-    uint64_t floor = swi_max(known, claimed);
-    SW_TRY(swi_dataset_size(dataset, STEP_INDEX, floor * sizeof(swi_entry), count, error));
-    *count = swi_max(*count / sizeof(swi_entry), floor);
+static sw_status pass_over_tail(swi_dataset *dataset, const swi_header *header, uint64_t floor,
+                                uint64_t *count, sw_error *error) {
     for (size_t batch = 1; *count > floor; batch = ENTRIES_PER_READ) {
         swi_entry entries[ENTRIES_PER_READ];
         size_t left = swi_min(batch, *count - floor);
@@ -171,6 +180,32 @@ static sw_status count_steps(swi_dataset *dataset, const swi_header *header, uin
                 return SW_OK;
     }
     return SW_OK;
+}
+
+static uint64_t segment_of_entry(const swi_dataset *dataset, uint64_t step) {
+    return swi_dataset_locate(dataset, STEP_INDEX, step * sizeof(swi_entry)).segment;
+}
+
+/* Only a bad tail past the watermark of an unclosed dataset means "not yet". A bad entry anywhere
+ * else counts as a step, and reading it reports the damage. */
+static sw_status count_steps(swi_dataset *dataset, const swi_header *header, uint64_t known,
+                             uint64_t *count, sw_error *error) {
+    uint64_t claimed = swi_max(header->durable_steps, header->base_steps);
+    if (claimed > known)
+        SW_TRY(check_claim(dataset, header, known, claimed, error));
+    *count = header->base_steps;
+    if (header->closed)
+        return SW_OK;
+    uint64_t floor = swi_max(known, claimed);
+    SW_TRY(swi_dataset_size(dataset, STEP_INDEX, floor * sizeof(swi_entry), count, error));
+    *count = swi_max(*count / sizeof(swi_entry), floor);
+    uint64_t last_segment = segment_of_entry(dataset, *count);
+    sw_status status = pass_over_tail(dataset, header, floor, count, error);
+    /* A rewinding writer is about to remove such segments, and will make new ones of their names.
+     */
+    if (segment_of_entry(dataset, *count) < last_segment)
+        swi_pool_close_idle(&dataset->pool);
+    return status;
 }
 
 /* A writer creates the header empty and fills it last, before any step. */
@@ -229,7 +264,8 @@ sw_status swi_dataset_header(swi_dataset *dataset, swi_header *header, sw_error 
     swi_entry last;
     bool valid;
     SW_TRY(swi_dataset_entry(dataset, steps - 1, &last, &valid, error));
-    if (header->base_steps >= steps && valid && last.epoch <= epoch)
+    if (header->base_steps >= steps &&
+        (valid ? last.epoch <= epoch : is_dropped_by_now(dataset, steps - 1)))
         return SW_OK;
     return SW_FAIL(error, SW_E_REWOUND,
                    "a writer has rewound the dataset and dropped step %" PRIu64 "; open it again",

@@ -46,6 +46,10 @@ sw_status swi_dataset_read(swi_dataset *dataset, swi_file_id whole, uint64_t off
 sw_status swi_dataset_size(swi_dataset *dataset, swi_file_id whole, uint64_t from, uint64_t *size,
                            sw_error *error);
 
+/* Whether every segment is long enough for its part of those bytes. */
+sw_status swi_dataset_holds(swi_dataset *dataset, swi_file_id whole, swi_ref ref, bool *holds,
+                            sw_error *error);
+
 /* Learns which dataset it is, and its steps. */
 sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *error);
 

@@ -1,9 +1,13 @@
 /* Finding a dataset's steps without trusting its header or its step index. The entries that are
  * found go to a scratch file, so the dataset stays as it is. */
+#include <inttypes.h>
+
 #include "native/read/dataset.h"
 #include "native/read/verify.h"
 
 #define SCAN_BUFFER SWI_MIB
+#define STEPS_PER_BYTE 4
+#define MOST_STEPS_MISSING (16 * SWI_KIB)
 #define CATALOG swi_id(SWI_CATALOG, 0)
 #define MOST_SHARDS SWI_MIB /* a file with a higher number is not believed */
 
@@ -11,7 +15,7 @@ typedef struct salvage {
     swi_dataset *dataset;
     swi_file folder, found;
     swi_file_kind scanning;
-    uint64_t steps, lowest_record;
+    uint64_t steps, lowest_record, scanned_bytes;
     swi_bytes window, record;
 
     /* Only the header knew the first step. Without it, a file whose oldest segments are missing is
@@ -99,12 +103,11 @@ static sw_status keep_valid_entries(salvage *self, uint64_t offset, sw_string by
 static sw_status try_frame(salvage *self, uint64_t offset, const char *bytes, sw_error *error) {
     swi_frame frame;
     swi_step step;
-    size_t got;
+    bool present;
     memcpy(&frame, bytes, sizeof frame);
     swi_ref record = {offset + sizeof frame, frame.size, frame.checksum};
-    SW_TRY(swi_dataset_read(self->dataset, CATALOG, swi_ref_end(record) - 1, &(char){0}, 1, &got,
-                            error));
-    if (got == 0 || record.size == 0)
+    SW_TRY(swi_dataset_holds(self->dataset, CATALOG, record, &present, error));
+    if (!present || record.size == 0)
         return SW_OK;
     SW_TRY(swi_bytes_allot(&self->record, record.size, error));
     SW_TRY(swi_dataset_read(self->dataset, CATALOG, record.offset, self->record.data, record.size,
@@ -138,6 +141,7 @@ static sw_status scan_segment(void *context, const char *name, sw_error *error) 
     if (swi_id_kind(id) != self->scanning || !segment_start(self, id, &start))
         return SW_OK;
     SW_TRY(swi_size_of(&self->folder, name, &size, error));
+    self->scanned_bytes += size;
     for (uint64_t done = 0; done < size; done += SCAN_BUFFER) {
         sw_string bytes = {self->window.data, 0};
         SW_TRY(swi_dataset_read(
@@ -187,6 +191,17 @@ static sw_status find_steps(salvage *self, sw_error *error) {
     return swi_folder_list(&self->folder, scan_segment, self, error);
 }
 
+/* Callers loop over the steps, and a segment's name alone can put its entries any distance away. */
+static sw_status check_span(const salvage *self, sw_error *error) {
+    uint64_t span = self->steps - swi_min(self->steps, self->dataset->first_step);
+    if (span <= MOST_STEPS_MISSING + STEPS_PER_BYTE * self->scanned_bytes)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_CORRUPT,
+                   "files \"steps\" and \"catalog\" lack nearly all of %" PRIu64
+                   " steps; their last segments do not belong with the rest",
+                   span);
+}
+
 sw_status swi_dataset_salvage(swi_dataset *dataset, sw_error *error) {
     salvage self = {.dataset = dataset, .lowest_record = UINT64_MAX, .catalog_start = UINT64_MAX};
     sw_status status = find_steps(&self, error);
@@ -197,5 +212,5 @@ sw_status swi_dataset_salvage(swi_dataset *dataset, sw_error *error) {
     swi_bytes_free(&self.shard_starts);
     swi_bytes_free(&self.window);
     swi_bytes_free(&self.record);
-    return status;
+    return status == SW_OK ? check_span(&self, error) : status;
 }

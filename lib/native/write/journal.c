@@ -159,6 +159,9 @@ sw_status swi_journal_apply(swi_journal *journal, swi_plan plan, const swi_step_
 void swi_journal_roll_back(swi_journal *journal) {
     uint64_t end = swi_appender_end(&journal->catalog);
     swi_appender_restart(&journal->catalog, journal->catalog_end);
+    /* A sync in mid-step may have counted on a segment that the step then failed to create. */
+    if (journal->header.identity.segment_size > 0)
+        journal->folder_synced = false;
     /* Only to give the space back: the next record goes over whatever stays. */
     if (journal->catalog_file.open && !journal->broken)
         (void)swi_segmented_truncate(&journal->catalog_file, journal->catalog.offset, end,

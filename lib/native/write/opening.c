@@ -159,10 +159,10 @@ static sw_status cut_back(swi_journal *journal, bool durable, bool drops_steps, 
     SW_TRY(
         swi_header_write(&journal->header_file, &journal->header, durable || drops_steps, error));
     SW_TRY(swi_folder_list(journal->folder, trim_file, journal, error));
-    if (!drops_steps)
-        return SW_OK;
-    /* A dropped entry that came back after a power cut could pass for a later step. */
-    SW_TRY(swi_segmented_sync(&journal->steps_file, journal->steps * sizeof(swi_entry), error));
+    /* A dropped entry that came back after a power cut could pass for a later step. So could those
+     * in a segment beyond a gap, which were never counted. */
+    if (drops_steps)
+        SW_TRY(swi_segmented_sync(&journal->steps_file, journal->steps * sizeof(swi_entry), error));
     return journal->header.identity.segment_size ? swi_folder_sync(journal->folder, 0, error)
                                                  : SW_OK;
 }
@@ -195,7 +195,7 @@ static sw_status secure_settings(swi_journal *journal, sw_error *error) {
 }
 
 static sw_status begin_epoch(const sw_engine_setup *setup, uint64_t shards, swi_journal *journal,
-                             bool exists, bool drops_steps, sw_error *error) {
+                             bool exists, const swi_inheritance *inheritance, sw_error *error) {
     swi_header *header = &journal->header;
     const swi_file *folder = journal->folder;
     bool durable = setup->settings->sync != SW_SYNC_NONE;
@@ -204,6 +204,8 @@ static sw_status begin_epoch(const sw_engine_setup *setup, uint64_t shards, swi_
     SW_TRY(open_own(journal, SWI_STEPS, journal->steps * sizeof(swi_entry), &journal->steps_file,
                     error));
     SW_TRY(open_own(journal, SWI_CATALOG, journal->catalog_end, &journal->catalog_file, error));
+    /* The watermark says nothing of the attributes that were set after the last step. */
+    journal->catalog_file.synced = inheritance->last_step_end;
     header->epoch++;
     header->closed = false;
     header->base_steps = journal->steps;
@@ -212,7 +214,7 @@ static sw_status begin_epoch(const sw_engine_setup *setup, uint64_t shards, swi_
     SW_TRY(secure_kept_steps(journal, shards, durable, error));
     SW_TRY(swi_indexer_open(setup->path, folder, header, journal->steps, &journal->indexer, error));
     if (exists)
-        SW_TRY(cut_back(journal, durable, drops_steps, error));
+        SW_TRY(cut_back(journal, durable, inheritance->drops_steps, error));
     /* Whoever made the folder may never have synced its entry. */
     if (header->durable_steps == 0 && journal->created_folders == 0)
         journal->created_folders = 1;
@@ -239,7 +241,7 @@ sw_status swi_open_dataset(const sw_engine_setup *setup, uint64_t shards, swi_fi
         start_afresh(journal);
         inheritance->drops_steps = exists;
     }
-    SW_TRY(begin_epoch(setup, shards, journal, exists, inheritance->drops_steps, error));
+    SW_TRY(begin_epoch(setup, shards, journal, exists, inheritance, error));
     while (swi_shard_count(journal) < shards && !journal->shard_ends.failed)
         swi_add_u64(&journal->shard_ends, 0);
     return swi_bytes_check(&journal->shard_ends, error);

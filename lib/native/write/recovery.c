@@ -61,9 +61,22 @@ static sw_status adopt_shards(sw_string ends, swi_journal *journal, sw_error *er
     return SW_OK;
 }
 
+/* The header has those that were set after the last step, as long as that is still the last. They
+ * may never have been synced, and restart_at is the way to go on without what was lost. */
+static sw_status adopt_attributes(swi_cache *cache, swi_journal *journal, swi_ref of_step,
+                                  swi_bytes *set, sw_error *error) {
+    swi_header *header = &journal->header;
+    if (header->base_steps == journal->steps) {
+        sw_status status = swi_load_attributes(cache, header->attributes, set, error);
+        if (status != SW_E_CORRUPT || !journal->settings->restart)
+            return status;
+    }
+    header->attributes = of_step;
+    return swi_load_attributes(cache, of_step, set, error);
+}
+
 static sw_status adopt_last_step(swi_cache *cache, swi_journal *journal,
                                  swi_inheritance *inheritance, sw_error *error) {
-    swi_header *header = &journal->header;
     swi_ref of_step = {0};
     if (journal->steps > 0) {
         swi_entry entry;
@@ -71,14 +84,13 @@ static sw_status adopt_last_step(swi_cache *cache, swi_journal *journal,
         SW_TRY(swi_cache_load_step(cache, journal->steps - 1, error));
         SW_TRY(adopt_shards(cache->step.shard_ends, journal, error));
         journal->catalog_end = swi_ref_end(swi_entry_record(&entry));
+        inheritance->last_step_end = journal->catalog_end;
         of_step = cache->step.attributes;
         inheritance->floor = swi_min(cache->step.floor, entry.offset);
     }
-    /* The header has those that were set after the last step, as long as that is still the last. */
-    if (header->base_steps != journal->steps)
-        header->attributes = of_step;
-    journal->catalog_end = swi_max(journal->catalog_end, swi_ref_end(header->attributes));
-    return swi_load_attributes(cache, header->attributes, &inheritance->attributes, error);
+    SW_TRY(adopt_attributes(cache, journal, of_step, &inheritance->attributes, error));
+    journal->catalog_end = swi_max(journal->catalog_end, swi_ref_end(journal->header.attributes));
+    return SW_OK;
 }
 
 static sw_status check_segment_size(uint64_t wanted, uint64_t stored, sw_error *error) {

@@ -62,10 +62,14 @@ static sw_status drop_in_header(swi_journal *journal, const border *kept, sw_err
 static sw_status drop(border *kept, sw_error *error) {
     swi_journal *journal = kept->journal;
     swi_cache *cache;
-    SW_TRY(swi_cache_take(swi_indexer_dataset(journal->indexer), &cache, error));
-    sw_status status = find_border(cache, kept, error);
-    swi_cache_give(cache);
-    SW_TRY(status);
+    sw_status status = swi_cache_take(swi_indexer_dataset(journal->indexer), &cache, error);
+    if (status == SW_OK) {
+        status = find_border(cache, kept, error);
+        swi_cache_give(cache);
+    }
+    /* Neither must end the run: the next drop has another border, and does this one's work too. */
+    if (status != SW_OK)
+        return status == SW_E_CORRUPT || status == SW_E_MEMORY ? SW_OK : status;
     SW_TRY(drop_in_header(journal, kept, error));
     swi_indexer_drop(journal->indexer, kept->first_step);
     return swi_folder_list(journal->folder, delete_if_dropped, kept, error);
