@@ -1,5 +1,8 @@
 #include "inbox.h"
 
+/* A shorter wait is only a look, for which no writer should stay. */
+#define LEAST_WAIT 0.05
+
 sw_status swi_stream_inbox_start(stream_inbox *inbox, sw_link *link, double timeout,
                                  sw_error *error) {
     inbox->link = link;
@@ -76,6 +79,13 @@ static sw_status take_pieces(stream_inbox *inbox, bool *moved, bool *complete, s
     return SW_OK;
 }
 
+static bool is_receiving(const stream_inbox *inbox) {
+    for (int writer = 0; writer < inbox->link->peers; writer++)
+        if (inbox->sources[writer].transfer)
+            return true;
+    return false;
+}
+
 static sw_status ask_for_next(stream_inbox *inbox, int note, sw_error *error) {
     if (inbox->is_asking)
         return SW_OK;
@@ -94,7 +104,8 @@ static sw_status ask_for_next(stream_inbox *inbox, int note, sw_error *error) {
 sw_status swi_stream_inbox_fill(stream_inbox *inbox, double deadline, bool *complete,
                                 sw_error *error) {
     stream_pace pace = stream_pace_start();
-    SW_TRY(ask_for_next(inbox, deadline > pace.moved_at ? NOTE_WAITING : NOTE_LOOKING, error));
+    SW_TRY(ask_for_next(inbox, deadline > pace.moved_at + LEAST_WAIT ? NOTE_WAITING : NOTE_LOOKING,
+                        error));
     /* One look that finds nothing lets MPI take in messages, which only the next look sees. */
     for (int misses = 0; misses < 2 || pace.moved_at + pace.quiet < deadline;) {
         bool moved = false;
@@ -102,6 +113,7 @@ sw_status swi_stream_inbox_fill(stream_inbox *inbox, double deadline, bool *comp
         inbox->is_asking = !*complete;
         if (*complete)
             break;
+        pace.urgent = is_receiving(inbox);
         misses = moved ? 0 : (int)swi_min((uint64_t)misses + 1, 2);
         stream_rest(&pace, moved);
     }

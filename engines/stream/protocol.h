@@ -65,14 +65,16 @@ typedef struct stream_pull {
  * transports move data only inside a call, and with growing sleeps once they do not. */
 typedef struct stream_pace {
     double moved_at, quiet; /* quiet: the seconds since then */
+    bool urgent;            /* data is on its way, so sleeping would slow it down */
 } stream_pace;
 
 #define YIELD_SECONDS 0.00005
 #define SPIN_SECONDS 0.002
+#define URGENT_SPIN_SECONDS 0.2
 #define LONGEST_SLEEP 0.001
 
 static inline stream_pace stream_pace_start(void) {
-    return (stream_pace){swi_now(), 0};
+    return (stream_pace){.moved_at = swi_now()};
 }
 
 static inline void stream_rest(stream_pace *pace, bool moved) {
@@ -81,7 +83,7 @@ static inline void stream_rest(stream_pace *pace, bool moved) {
         if (pace->quiet > YIELD_SECONDS)
             (void)sched_yield();
         swi_count_since(SW_COUNT_WAIT_NANOSECONDS, pace->moved_at + pace->quiet);
-        if (pace->quiet > SPIN_SECONDS)
+        if (pace->quiet > (pace->urgent ? URGENT_SPIN_SECONDS : SPIN_SECONDS))
             swi_sleep(fmin(pace->quiet / 32, LONGEST_SLEEP)); /* which counts itself */
     }
     double now = swi_now();

@@ -164,6 +164,7 @@ static sw_status take_note(stream_queue *queue, const sw_envelope *note, sw_erro
     SW_TRY(link->receive(link, note->from, note->tag, &pull, sizeof pull, &transfer, error));
     while (transfer)
         SW_TRY(link->test(link, &transfer, error));
+    peer->silent = false;
     peer->waiting = note->tag == NOTE_WAITING || note->tag == NOTE_PULL;
     if (note->tag == NOTE_PULL)
         return answer_pull(queue, note->from, pull, error);
@@ -247,9 +248,12 @@ sw_status swi_stream_queue_serve(stream_queue *queue, bool *moved, sw_error *err
     SW_TRY(take_notes(queue, moved, error));
     for (int reader = 0; reader < queue->link->peers; reader++) {
         stream_parcel *parcel = first_undelivered(queue, reader);
+        bool took = false;
         if (parcel)
-            SW_TRY(test_transfers(queue->link, transfers_to(parcel, reader), parcel->slots, moved,
+            SW_TRY(test_transfers(queue->link, transfers_to(parcel, reader), parcel->slots, &took,
                                   error));
+        queue->peers[reader].silent &= !took;
+        *moved |= took;
     }
     return retire_released(queue, moved, error);
 }
@@ -257,7 +261,8 @@ sw_status swi_stream_queue_serve(stream_queue *queue, bool *moved, sw_error *err
 bool swi_stream_queue_is_needed(const stream_queue *queue) {
     for (int reader = 0; reader < queue->link->peers; reader++) {
         const stream_peer *peer = &queue->peers[reader];
-        if (peer->waiting && peer->parcel && first_undelivered(queue, reader) == peer->parcel)
+        if (peer->waiting && !peer->silent && peer->parcel &&
+            first_undelivered(queue, reader) == peer->parcel)
             return true;
     }
     return false;
@@ -265,7 +270,7 @@ bool swi_stream_queue_is_needed(const stream_queue *queue) {
 
 void swi_stream_queue_stop_expecting(stream_queue *queue) {
     for (int reader = 0; reader < queue->link->peers; reader++)
-        queue->peers[reader].waiting = false;
+        queue->peers[reader].silent = true;
 }
 
 bool swi_stream_queue_is_delivered(const stream_queue *queue) {

@@ -23,6 +23,7 @@ typedef struct stream_peer {
     stream_parcel *parcel; /* the oldest that it has not released, or NULL */
     bool has_begun;        /* its first note releases nothing */
     bool waiting; /* it is at work on that parcel now, or will be as soon as there is one */
+    bool silent;  /* so it said, but it has done nothing for a while */
     bool closed;
 } stream_peer;
 

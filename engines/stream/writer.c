@@ -8,8 +8,10 @@
 #include "packing.h"
 #include "reader.h"
 
-/* How long a writer stays for a reader that said it was waiting, but does nothing. */
-#define LINGER_SECONDS 0.02
+/* How long a writer stays for a waiting reader that does nothing. A pushed piece may take long to
+ * cross a network, whereas a reader that has stopped pulling is usually at work on the data. */
+#define PUSH_PATIENCE 0.2
+#define PULL_PATIENCE 0.02
 
 typedef struct writer {
     sw_comm *comm;
@@ -18,6 +20,7 @@ typedef struct writer {
     stream_queue queue;
     stream_packing packing;
     uint64_t steps;
+    bool pushed_last;
     bool broken; /* the store has accepted a step that went nowhere */
 } writer;
 
@@ -55,6 +58,7 @@ static sw_status serve_until(writer *self, wish wanted, sw_status status, bool *
             return comm ? sw_agree(comm, status, error) : status;
         if (on_all[MET] || (on_all[STILL] && on_all[OUT_OF_PATIENCE]))
             return SW_OK;
+        pace.urgent = swi_stream_queue_is_needed(&self->queue);
         stream_rest(&pace, !on_all[STILL]);
     }
 }
@@ -79,7 +83,8 @@ static bool is_over(const writer *self) {
  * to its computing, the readers that are waiting get what they wait for. */
 static sw_status linger(writer *self, bool together, sw_error *error) {
     bool met;
-    SW_TRY(serve_until(self, (wish){is_not_needed, LINGER_SECONDS, together}, SW_OK, &met, error));
+    double patience = self->pushed_last ? PUSH_PATIENCE : PULL_PATIENCE;
+    SW_TRY(serve_until(self, (wish){is_not_needed, patience, together}, SW_OK, &met, error));
     if (!met)
         swi_stream_queue_stop_expecting(&self->queue);
     return SW_OK;
@@ -126,6 +131,7 @@ static sw_status queue_step(writer *self, sw_error *error) {
                        "Raise the timeout in engine_options, or set queue_full to \"discard\"",
                        options->timeout);
     self->steps++;
+    self->pushed_last = pushed;
     sw_count(SW_COUNT_SKIPPED_STEPS, !room);
     if (room && is_heard(self))
         SW_TRY(post(self, error));
