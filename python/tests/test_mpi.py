@@ -384,7 +384,8 @@ def test_each_rank_learns_where_its_joined_rows_went(path, engine, aggregators):
 
 def test_a_stream_is_followed_in_order_past_discarded_steps(path):
     code = """
-        import pytest
+        from unittest import TestCase
+        raises = TestCase().assertRaisesRegex
         side = comm.Split(rank < 2)
         options = {"queue_steps": 2, "queue_full": "discard"}
         field = np.arange(24.0).reshape(4, 6)
@@ -414,13 +415,13 @@ def test_a_stream_is_followed_in_order_past_discarded_steps(path):
                     if step.index == 1:
                         comm.Barrier()
                         comm.Barrier()
-                        with pytest.raises(sw.DroppedError, match="in order"):
+                        with raises(sw.DroppedError, "in order"):
                             seen[0][...]
                         assert list(ds.steps) == [step] == [next(ds.follow())]
-                        with pytest.raises(sw.UnsupportedError, match="no series"):
+                        with raises(sw.UnsupportedError, "no series"):
                             ds["T"]
                         if (child := os.fork()) == 0:
-                            with pytest.raises(sw.UnsupportedError, match="forked"):
+                            with raises(sw.UnsupportedError, "forked"):
                                 ds.wait(2)
                             ds.close()
                             os._exit(0)
