@@ -177,9 +177,9 @@ def test_progress_shows_on_a_terminal_only(few):
 def test_memory_does_not_grow_with_the_number_of_files():
     add_images({f"{i}.png": (2, 2) for i in range(10)})
     peaks = []
-    for first, end in ((10, 30_000), (30_000, 100_000)):
+    for first, end in ((10, 15_000), (15_000, 45_000)):
         for i in range(first, end):
-            os.link(f"slides/{i % 10}.png", f"slides/{i:060}.png")
+            os.link(f"slides/{i % 10}.png", f"slides/{i:0240}.png")
         peaks.append(peak_mib(*PACK, "--force"))
-    assert peaks[1] - peaks[0] < 2
-    assert text_of(*PACK) == "0 patches from 0 files; 100000 packed earlier\n"
+    assert peaks[1] - peaks[0] < 3, peaks  # The names alone would take 9 MiB.
+    assert text_of(*PACK) == "0 patches from 0 files; 45000 packed earlier\n"
