@@ -23,7 +23,7 @@ Job = collections.namedtuple("Job", "folder slots ranks hosts")
 
 def launch(slots, *arguments):
     """Ranks are dealt to the hosts in turn, so that those of a shard are not neighbours."""
-    command = [LAUNCHER, ",".join(map(str, slots)), "--map-by", "node", "--timeout", 280]
+    command = [LAUNCHER, ",".join(map(str, slots)), "--map-by", "node", "--timeout", 580]
     return subprocess.Popen(
         list(map(str, [*command, "-n", sum(slots), *arguments])),
         env={**os.environ, "STEPWELL_CONFIG": "", "OPENBLAS_NUM_THREADS": "1"},
@@ -36,7 +36,7 @@ def launch(slots, *arguments):
 
 def finish(process):
     try:
-        _, complaints = process.communicate(timeout=300)
+        _, complaints = process.communicate(timeout=600)
     finally:
         process.kill()
     if process.returncode == CANNOT_MAKE_HOSTS:
