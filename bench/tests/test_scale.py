@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+FOLDERS = ["bench", "examples/trajectories", "examples/ids", "examples/endless"]
 
 
 @pytest.mark.parametrize(
@@ -16,6 +17,9 @@ ROOT = Path(__file__).resolve().parents[2]
         ("ranks", 2),
         ("catalog", 6),
         ("appends", 3),
+        ("ids", 4),
+        ("rows", 0),
+        ("retention", 2),
         pytest.param("limited", 0, marks=pytest.mark.slow),
     ],
 )
@@ -24,7 +28,7 @@ def test_a_small_run_meets_every_target(group, targets, tmp_path):
         [sys.executable, ROOT / "bench/scaling/report.py", group, "--quick"],
         env={
             **os.environ,
-            "PYTHONPATH": f"{ROOT}/bench:{ROOT}/examples/trajectories",
+            "PYTHONPATH": ":".join(str(ROOT / folder) for folder in FOLDERS),
             "TMPDIR": str(tmp_path),
         },
         capture_output=True,

@@ -26,7 +26,7 @@ Batch = tuple[NDArray[np.float32], list[str]]
 
 
 class Patches:
-    """Item i is the patch in step i, as 3 x rows x columns, and its name. Integers become 0 to 1.
+    """Item i is the i-th patch, as 3 x rows x columns, and its name. Integers become 0 to 1.
 
     The reader is opened once. A forked worker goes on using it, and a spawned one opens it again
     when it is unpickled. No list of names is built, so any size of dataset is ready at once.
@@ -34,12 +34,13 @@ class Patches:
 
     def __init__(self, path: str) -> None:
         self.ds = sw.open(path)
+        self.steps = range(self.ds.first_step, len(self.ds.steps))  # Older ones were dropped.
 
     def __len__(self) -> int:
-        return len(self.ds.steps)
+        return len(self.steps)
 
     def __getitem__(self, index: int) -> tuple[NDArray[np.float32], str]:
-        (patch,) = self.ds.steps[index].values()
+        (patch,) = self.ds.steps[self.steps[index]].values()
         pixels = np.ascontiguousarray(patch[...].transpose(2, 0, 1), np.float32)
         if patch.dtype.kind in "iu":
             pixels /= np.iinfo(patch.dtype).max

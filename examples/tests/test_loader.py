@@ -33,6 +33,15 @@ def test_each_pass_gives_every_patch_once_in_the_seeded_order(patch_loader, data
                 np.testing.assert_allclose(np.moveaxis(pixels, 0, 2) * white, patch, rtol=1e-6)
 
 
+def test_dropped_steps_are_no_items(patch_loader, tmp_path):
+    with sw.open(tmp_path / "run.sw", "w", max_shard_size="1MiB", retain_steps=2) as out:
+        for name in "abcde":
+            with out.step():
+                out.write(name, np.zeros((1, 1, 3), "u1"))
+    patches = patch_loader.Patches(tmp_path / "run.sw")
+    assert [patches[index][1] for index in range(len(patches))] == ["d", "e"]
+
+
 def test_the_program_sees_all_patches_in_each_epoch(dataset):
     result = run(LOADER / "patch_loader.py", dataset, "--start", "spawn", "--workers", 1)
     with sw.open(dataset) as ds:

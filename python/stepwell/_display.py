@@ -69,7 +69,9 @@ def _shape(array: Array) -> str:
 def _array_table(arrays: Iterable[Array], remark: str = "") -> Table:
     def row(array: Array) -> tuple[str, ...]:
         bounds = [f"{n:.6g}" if isinstance(n, float) else str(n) for n in array.range or ()]
-        return _cell(array.name), array.type, _shape(array), str(array.step), *(bounds or ("", ""))
+        joined = "" if array.first_row is None else f" from row {array.first_row}"
+        shape = _shape(array) + joined
+        return _cell(array.name), array.type, shape, str(array.step), *(bounds or ("", ""))
 
     return Table(_ARRAY_COLUMNS, list(map(row, arrays)), remark)
 
@@ -102,6 +104,8 @@ def of_dataset(ds: Dataset) -> Iterator[Table]:
     elif len(seen) < len(steps):
         remark = f"from the first and last {end} steps; names() gives all"
     yield _array_table((newest[name] for name in sorted(list(newest)[:_MOST_ROWS])), remark)
+    if ds.first_step:
+        yield Table((), [], f"the steps before {ds.first_step} were dropped")
     yield _attribute_table(ds.attrs)
 
 

@@ -74,3 +74,16 @@ def test_closed_and_damaged_datasets_say_so(path):
     catalog.write_bytes(catalog.read_bytes().replace(b"needle", b"noodle"))
     with sw.open(path) as ds:
         assert "catalog" in repr(ds) and "noodle" not in repr(ds)
+
+
+def test_dropped_steps_and_row_numbers_show(path):
+    with sw.open(path, "w", max_shard_size="1MiB", retain_steps=2) as out:
+        for _ in range(30):
+            with out.step():
+                out.write("log", [1, 2, 3], join=True)
+    with sw.open(path) as ds:
+        assert repr(ds).splitlines()[2:] == [
+            "  log       int64  (3,) from row 87  29    1    3",
+            "  (the steps before 28 were dropped)",
+        ]
+        assert "from row 84" in repr(ds["log"])

@@ -179,3 +179,18 @@ def test_gaps_local_blocks_and_changing_shapes_need_a_choice(heat):
         with pytest.raises(UsageError, match="is no int64"):
             sampled("part", fill=fill)
     assert sampled("local", block=0).low.tolist() == [4, 5]
+
+
+def test_dropped_steps_are_left_out_and_asking_for_them_says_so(capsys):
+    with sw.open("run.sw", "w", max_shard_size="1MiB", retain_steps=3) as out:
+        for step in range(10):
+            with out.step():
+                out.write("log", np.arange(step + 1) + step, join=True)
+    assert sampled("log").low.tolist() == [*range(9, 19)]
+    assert sampled("log", "0").low.tolist() == sampled("log", "0", ":").low.tolist() == [7, 8, 9]
+    assert capsys.readouterr().err == ""
+    assert sampled("log", "0", "5:9").along.places == [7, 8]
+    assert "before 7 were dropped" in capsys.readouterr().err
+    for steps in ("6", "2:7"):
+        with pytest.raises(sw.DroppedError):
+            sampled("log", "0", steps)

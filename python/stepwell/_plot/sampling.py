@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import stepwell as sw
-from stepwell._commands import CommandError, UsageError
+from stepwell._commands import CommandError, UsageError, complain
 from stepwell._dims import dims_of
 from stepwell._errors import quote
 from stepwell._images import layout
@@ -228,7 +228,12 @@ def sample(ds: sw.Dataset, request: Request) -> Line | Grid:
         return sample_packed(ds, request)
     series, everything = ds[request.name], range(len(ds.steps))
     if isinstance(request.steps, slice):
-        return sample_steps(series, everything[request.steps], request)
+        wanted = everything[request.steps]
+        if wanted:
+            ds.steps[wanted[-1]]  # Raises if all of them were dropped.
+        if wanted and request.steps.start is not None and wanted[0] < ds.first_step:
+            complain(f"the steps before {ds.first_step} were dropped, and are left out")
+        return sample_steps(series, wanted, request)
     step = series.steps[-1] if request.steps is None else request.steps
     selection = Selection(series.at(step), request)
     if request.steps is None and not selection.spans:
