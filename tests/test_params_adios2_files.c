@@ -152,9 +152,10 @@ TEST(slips_in_xml_are_named_with_their_line) {
 }
 
 TEST(xml_may_take_the_liberties_that_adios2_allows) {
-    write_encoded_file("settings", "LATIN1",
-                       "\n<!-- café -->\n<?xml version='1.0'?><!DOCTYPE adios-config>" IN_ENGINE(
-                           "<parameter key='Threads' value=' 2 '/>"));
+    write_encoded_file(
+        "settings", "LATIN1",
+        "\n<!-- café -->\n<?xml version='1.0'?><!DOCTYPE adios-config>" IN_ENGINE(
+            "<parameter key='Threads' value=' 2 '/>") "<adios-query><io name='q'/></adios-query>");
     assert_same_settings(IO(NULL), "{\"read_threads\": 2}");
     write_encoded_file("settings", "LATIN1",
                        "<?xml version='1.0' encoding='ISO-8859-1'?>"
@@ -168,6 +169,7 @@ TEST(slips_in_yaml_are_named_with_their_line) {
     assert_refused("- IO: a\n  Engine:\n    Threads: [1]", "line 3", "\"Threads\"", "a list");
     assert_refused("- IO: a\n  Engine:\n    Type: BP4\n    Type: BP5", "line 4", "duplicate");
     assert_refused("- IO: é\n  Engine:\n\tType: BP4", "line 3", "tabs");
+    assert_refused("- IO:\u00a0x\n  Engine:\n", "line 1", "non-breaking");
     assert_refused("- IO: a\n- Engine: {}", "line 2", "IO: name");
     assert_refused("- IO: a\n  Variables: [T]", "line 2", "Variable: name");
     assert_refused("- IO: a\n---\n- IO: b", "line 3", "second document");

@@ -79,10 +79,11 @@ static void blank_out(swi_bytes *text, sw_string opening, sw_string closing) {
     }
 }
 
-/* ADIOS2 takes any bytes in a comment, "--" included, and a declaration that is not at the very
- * start. Returns the encoding, or NULL to believe the declaration. */
+/* ADIOS2 takes any bytes in a comment, "--" included, a declaration that is not at the very
+ * start, and a query as a second root. Returns the encoding, or NULL to believe the declaration. */
 static const char *forgive(swi_bytes *text) {
     blank_out(text, swi_string("<!--"), swi_string("-->"));
+    blank_out(text, swi_string("<adios-query"), swi_string("</adios-query>"));
     if (!swi_utf8_valid(text->data, text->size))
         return NULL;
     blank_out(text, swi_string("<?xml "), swi_string("?>"));

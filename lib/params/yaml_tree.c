@@ -43,6 +43,13 @@ static sw_status next_event(builder *self, yaml_event_t *event) {
     size_t offset = parser->error == YAML_READER_ERROR
                         ? parser->problem_offset
                         : offset_of(self->text, parser->problem_mark.index);
+    /* Text copied from a page brings these, and the parser stumbles only later. */
+    const char *hard_space =
+        memmem(self->text.data, swi_min(offset, self->text.size), ":\u00a0", 3);
+    if (hard_space)
+        return SWI_FAULT_AT(self->fault,
+                            line_at(self->text, (size_t)(hard_space - self->text.data)),
+                            "a non-breaking space follows the colon; type an ordinary one");
     bool at_tab = offset < self->text.size && self->text.data[offset] == '\t';
     return swi_refuse_syntax("YAML", at_tab ? "indent with spaces, not tabs" : parser->problem,
                              self->text, offset, line_at(self->text, offset), self->fault);

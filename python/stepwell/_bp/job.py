@@ -127,7 +127,8 @@ def cut(
     if 0 in count:
         yield list(start), list(count)
         return
-    sides, room = [], PIECE_BYTES // itemsize
+    sides: list[int] = []
+    room = PIECE_BYTES // itemsize
     for length in reversed(count):
         sides.insert(0, max(1, min(length, room)))
         room //= length
