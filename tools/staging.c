@@ -103,28 +103,29 @@ static sw_status make_folders(char *path, sw_error *error) {
 
 /* ---- What may be replaced ---- */
 
-/* The names are those of docs/format.md, and then those of a BP folder. */
-static bool is_dataset_file(const char *name) {
+/* The names are those of docs/format.md, or those that ADIOS2 gives. */
+static bool is_dataset_file(const char *name, bool in_bp) {
     static const struct {
         const char *stem, *digits;
+        bool in_bp;
     } files[] = {
-        {"header", ""},
-        {"steps", ".0123456789"},
-        {"catalog", ".0123456789"},
-        {"names", ""},
-        {"names.new", ""},
-        {"shard.", ".0123456789"},
-        {"names.", "0123456789abcdef"},
-        {"scratch.", "0123456789abcdef"},
-        {"data.", "0123456789"},
-        {"md.0", ""},
-        {"md.idx", ""},
-        {"mmd.0", ""},
-        {"profiling.json", ""},
+        {"header", "", false},
+        {"steps", ".0123456789", false},
+        {"catalog", ".0123456789", false},
+        {"names", "", false},
+        {"names.new", "", false},
+        {"shard.", ".0123456789", false},
+        {"names.", "0123456789abcdef", false},
+        {"scratch.", "0123456789abcdef", false},
+        {"data.", "0123456789", true},
+        {"md.0", "", true},
+        {"md.idx", "", true},
+        {"mmd.0", "", true},
+        {"profiling.json", "", true},
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
         size_t length = strlen(files[i].stem);
-        if (strncmp(name, files[i].stem, length) == 0 &&
+        if (files[i].in_bp == in_bp && strncmp(name, files[i].stem, length) == 0 &&
             !name[length + strspn(name + length, files[i].digits)])
             return true;
     }
@@ -132,7 +133,7 @@ static bool is_dataset_file(const char *name) {
 }
 
 /* Sets *empty, and fails if the folder has a file that is not a dataset's. */
-static sw_status check_entries(const char *path, bool *empty, sw_error *error) {
+static sw_status check_entries(const char *path, bool is_bp, bool *empty, sw_error *error) {
     DIR *folder = opendir(path);
     if (!folder)
         return FAIL_OS(error, errno, "cannot read %s", QUOTED(path));
@@ -147,7 +148,7 @@ static sw_status check_entries(const char *path, bool *empty, sw_error *error) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;
         *empty = false;
-        if (entry->d_type == DT_DIR || !is_dataset_file(entry->d_name))
+        if (entry->d_type == DT_DIR || !is_dataset_file(entry->d_name, is_bp))
             status = FAIL(error, SW_E_EXISTS, "will not replace %s: %s is no part of a dataset",
                           QUOTED(path), QUOTED(entry->d_name));
     }
@@ -176,21 +177,20 @@ static sw_status check_old_bp(const char *path, sw_error *error) {
 }
 
 static sw_status check_old_dataset(const char *path, sw_error *error) {
-    bool empty = true;
-    TRY(check_entries(path, &empty, error));
-    if (empty)
-        return SW_OK;
     sw_reader *reader = NULL;
     sw_writer_state state = SW_WRITER_GONE;
     sw_status status = sw_reader_open(path, NULL, &reader, error);
-    if (is_bp_refusal(status, error))
-        return check_old_bp(path, error);
     if (status == SW_OK)
         status = find_writer_state(reader, &state, error);
     sw_reader_close(reader);
+    bool is_bp = is_bp_refusal(status, error);
+    bool empty = true;
+    TRY(check_entries(path, is_bp, &empty, error));
+    if (is_bp)
+        return check_old_bp(path, error);
     if (state == SW_WRITER_ACTIVE)
         return FAIL(error, SW_E_LOCKED, "will not replace %s: a writer has it open", QUOTED(path));
-    return status == SW_E_CORRUPT ? SW_OK : status;
+    return empty || status == SW_E_CORRUPT ? SW_OK : status;
 }
 
 static sw_status check_target(const staging *output, bool *exists, sw_error *error) {

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import json
 import os
 import resource
 import signal
@@ -253,10 +254,29 @@ def test_steps_names_and_settings_are_picked():
     assert sorted(os.listdir()) == ["in.bp", "last.bp", "out.bp", "plain.h5"]
 
 
+def test_the_kept_steps_of_an_endless_run_go_out_and_none_is_dropped_coming_in():
+    endless = {"max_shard_size": "1MiB", "retain_steps": 3, "sync": "none"}
+    with sw.open("in.sw", "w", **endless) as out:
+        for step in range(12):
+            with out.step():
+                out.write("field", np.full(50_000, step))
+                out.write("rows", np.full((2, 3), step), join=True)
+    Path("io.json").write_text(json.dumps(endless | {"retain_steps": 1}))
+    run("convert", "in.sw", "out.bp")
+    run("convert", "out.bp", "back.sw", "--config=io.json")
+    with sw.open("in.sw") as original, sw.open("back.sw") as back:
+        kept = list(range(original.first_step, 12))
+        assert kept == [9, 10, 11] and back.first_step == 0
+        assert back.attrs["stepwell.step_offset"] == 9
+        assert [step["rows"].attrs["stepwell.first_row"] for step in back.steps] == [18, 20, 22]
+        assert back["field"][:, -1].tolist() == kept
+        assert back["rows"][:].tolist() == [[[step] * 3] * 2 for step in kept]
+
+
 def test_options_that_do_not_apply_are_refused():
     small_bp()
     save(x=1)
-    for option in ["--compression=zstd", "--shards=2", "--config=io.json", "--no-shuffle"]:
+    for option in ["--compression=zstd", "--shards=2", "--config=io.json", "--max-shard-size=1G"]:
         assert option.split("=")[0] in complaint("convert", "run.sw", "out.bp", option, status=2)
     assert "one shard" in complaint("convert", "in.bp", "out.sw", "--shards=2", status=2)
     assert "BP already" in complaint("convert", "in.bp", "out.bp", status=2)
@@ -264,7 +284,10 @@ def test_options_that_do_not_apply_are_refused():
 
 
 def test_bp_is_replaced_only_if_asked_closed_and_nothing_else_is_in_it():
+    save("ours.sw", x=1)
+    Path("ours.sw/profiling.json").write_text("mine")
     save(x=1)
+    assert "profiling.json" in complaint("convert", "run.sw", "ours.sw", "--force")
     for engine in ("BP4", "BP5"):
         live = small_bp("out.bp", engine, close=False)
         assert "is writing it" in complaint("convert", "run.sw", "out.bp", "--force")
@@ -354,8 +377,13 @@ def test_an_interrupt_ends_python_and_leaves_nothing(monkeypatch):
     assert sorted(os.listdir()) == ["fake", "run.sw"]
 
 
-@pytest.mark.parametrize("engine", ["bp4", "bp5"])
-@pytest.mark.parametrize("mib", [40, pytest.param(512, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("engine", "mib"),
+    [
+        ("bp5", 33),
+        *(pytest.param(engine, 512, marks=pytest.mark.slow) for engine in ("bp4", "bp5")),
+    ],
+)
 def test_a_large_block_moves_in_pieces(engine, mib):
     values = np.arange(mib << 17).reshape(4, -1, 1024)
     save(big=values)

@@ -19,6 +19,7 @@ from stepwell._commands import CommandError
 from stepwell._errors import quote
 
 WIDER = {"bool": "uint8", "float16": "float32"}
+STEP_OFFSET, FIRST_ROW = "stepwell.step_offset", "stepwell.first_row"  # as in tools/copy.c
 BP4_BUFFER = 64 << 20
 BP4_LONGEST_STRING = 65_000  # Its lengths have 16 bits, and go unchecked.
 # BP5 takes memory and time by the square of the names that come and go.
@@ -43,7 +44,7 @@ class Exporter:
         self.io.SetParameters({"Profile": "off", "AsyncOpen": "off", **limit})
         self.engine = self.io.Open(job.target, bindings.Mode.Write)
         self.in_step = False
-        self.buffered = 0
+        self.buffered = self.steps = 0
 
     def obstacle(self, values: NDArray[Any]) -> str | None:
         """Return why these strings cannot be stored."""
@@ -153,7 +154,11 @@ class Exporter:
         if reason := self.variable_obstacle(array):
             return self.job.leave_out(what, reason)
         self.begin_step()
-        self.copy_attributes(array.name, array.attrs)
+        attrs = dict(array.attrs)
+        if array.first_row is not None:
+            self.job.tell(f"BP has no row numbers; they are in the attribute {FIRST_ROW}")
+            attrs[FIRST_ROW] = np.uint64(array.first_row)
+        self.copy_attributes(array.name, attrs)
         if array.dtype == object:
             self.engine.Put(self.io.DefineVariable(array.name), array[()])
             return None
@@ -186,6 +191,7 @@ class Exporter:
             self.begin_step()
             self.copy_attributes("", attrs)
             self.engine.EndStep()
+            self.steps += 1
             self.io.RemoveAllVariables()
             self.io.RemoveAllAttributes()
         self.in_step, self.buffered = False, 0
@@ -217,14 +223,20 @@ def export_dataset(job: Job, engine: str, length: int) -> None:
         raise CommandError(f"{quote(job.source)} has no steps, and BP needs one")
     with sw.open(job.source) as dataset:
         if engine == "BP":
-            engine = choose_engine(job, dataset, next(job.picked_steps(length)))
-        picked = job.picked_steps(length)
+            engine = choose_engine(job, dataset, next(job.picked_steps(length, dataset.first_step)))
+        picked = job.picked_steps(length, dataset.first_step)
         job.advance()
         exporter = Exporter(job, engine)
         for index in picked:
             step = dataset.steps[index]
             # What was set after the last step goes with that step.
             is_last = index == len(dataset.steps) - 1
-            exporter.copy_step(step, dataset.attrs if is_last else step.attrs)
+            attrs = dict(dataset.attrs if is_last else step.attrs)
+            if dataset.first_step > 0 or STEP_OFFSET in attrs:
+                job.tell(f"steps are numbered from 0; the attribute {STEP_OFFSET} has the rest")
+                earlier = attrs.get(STEP_OFFSET)
+                offset = int(earlier) if isinstance(earlier, np.uint64) else 0
+                attrs[STEP_OFFSET] = np.uint64((offset + index - exporter.steps) % 2**64)
+            exporter.copy_step(step, attrs)
         exporter.engine.Close()
     sync_folder(job.target)

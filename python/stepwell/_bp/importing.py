@@ -203,7 +203,8 @@ def import_dataset(job: Job, config: str | None, params: dict[str, Any]) -> None
     with opened(job.source) as source:
         picked = job.picked_steps(source.length)
         job.advance()
-        with sw.open(job.target, "x", config=config, **params) as out:
+        # Not as keywords, where None would leave a key unset instead of turning it off.
+        with sw.open(job.target, "x", config=config, outputs={"*": params}) as out:
             importer = Importer(job, source, out, names)
             wanted = next(picked, None)
             for step, present in source.steps():

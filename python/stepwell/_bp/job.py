@@ -66,12 +66,12 @@ class Job:
     def picks(self, name: str) -> bool:
         return not self.patterns or bool(self.matching(name))
 
-    def picked_steps(self, length: int) -> Iterator[int]:
+    def picked_steps(self, length: int, first: int = 0) -> Iterator[int]:
         """Iterate over the steps of --step, whose syntax the C command has checked."""
         spans = [_span(text, length) for text in self._steps.strip("[] ").split(",")]
 
         def steps() -> Iterator[int]:
-            return (step for step in range(length) if any(step in span for span in spans))
+            return (step for step in range(first, length) if any(step in span for span in spans))
 
         self._total = sum(1 for _ in steps())
         if length and not self._total:
