@@ -1,16 +1,16 @@
 # Finds what no build can do without, and names all that is missing in one message.
 
-installers = ['apt-get install', 'dnf install', 'conda install -c conda-forge']
+installers = ['apt-get install', 'dnf install']
 
 # By pkg-config name: the least version, then the package for each installer.
 required_libraries = {
-  'expat': ['2.2', 'libexpat1-dev', 'expat-devel', 'expat'],
-  'libcjson': ['1.7', 'libcjson-dev', 'cjson-devel', 'cjson'],
-  'libdeflate': ['1.0', 'libdeflate-dev', 'libdeflate-devel', 'libdeflate'],
-  'liblz4': ['1.8', 'liblz4-dev', 'lz4-devel', 'lz4-c'],
-  'libxxhash': ['0.8.1', 'libxxhash-dev', 'xxhash-devel', 'xxhash'],
-  'libzstd': ['1.4', 'libzstd-dev', 'libzstd-devel', 'zstd'],
-  'yaml-0.1': ['0.2', 'libyaml-dev', 'libyaml-devel', 'yaml'],
+  'expat': ['2.2', 'libexpat1-dev', 'expat-devel'],
+  'libcjson': ['1.7', 'libcjson-dev', 'cjson-devel'],
+  'libdeflate': ['1.0', 'libdeflate-dev', 'libdeflate-devel'],
+  'liblz4': ['1.8', 'liblz4-dev', 'lz4-devel'],
+  'libxxhash': ['0.8.1', 'libxxhash-dev', 'xxhash-devel'],
+  'libzstd': ['1.4', 'libzstd-dev', 'libzstd-devel'],
+  'yaml-0.1': ['0.2', 'libyaml-dev', 'libyaml-devel'],
 }
 
 required_deps = {}
@@ -23,19 +23,19 @@ foreach name, row : required_libraries
   if found.found()
     required_deps += {name: found}
   else
-    missing += {name + ' >= ' + row[0]: [row[1], row[2], row[3]]}
+    missing += {name + ' >= ' + row[0]: [row[1], row[2]]}
   endif
 endforeach
 
 if missing.keys().length() > 0 and not find_program('pkg-config', required: false).found()
-  missing += {'pkg-config': ['pkg-config', 'pkgconf-pkg-config', 'pkg-config']}
+  missing += {'pkg-config': ['pkg-config', 'pkgconf-pkg-config']}
 endif
 
 if get_option('python')
   python = import('python').find_installation(pure: false)
-  if not python.dependency(required: false).found() or not cc.has_header('Python.h', dependencies: python.dependency())
+  if not cc.has_header('Python.h', dependencies: python.dependency(required: false))
     version = python.language_version()
-    missing += {'Python.h': [f'python@version@-dev', f'python@version@-devel', 'python']}
+    missing += {'Python.h': [f'python@version@-dev', f'python@version@-devel']}
   endif
 endif
 
