@@ -159,7 +159,9 @@ class Assembly:
         if entry.static:
             lazy = lazy[indexing.BasicIndexer((0, *[slice(None)] * len(dims)))]
         chunks = dict(zip(dims, blocks if entry.static else [1, *blocks], strict=True))
-        return xr.Variable(dims, lazy, attrs, {"preferred_chunks": chunks})
+        variable = xr.Variable(dims, lazy, attrs, {"preferred_chunks": chunks})
+        # An index is loaded anyway, and older xarrays would make it from all steps of a lazy one.
+        return variable.load() if entry.static and entry.dims == (column.name,) else variable
 
     def finish(self) -> xr.Dataset:
         taken = {STEP, *self.entries, *(dim for e in self.entries.values() for dim in e.dims)}

@@ -152,6 +152,11 @@ class Column(BackendArray):
             others = [type(key)((int(position), *key.tuple[1:])) for position in key.tuple[0]]
             if others:
                 return np.stack([self[other] for other in others])
+        # Older xarrays cannot take the span of no points.
+        if isinstance(key, indexing.VectorizedIndexer):
+            lists = [item for item in key.tuple if isinstance(item, np.ndarray)]
+            if len(lists) == len(self.shape) and any(item.size == 0 for item in lists):
+                return np.empty(np.broadcast_shapes(*(item.shape for item in lists)), self.dtype)
         return indexing.explicit_indexing_adapter(
             key, self.shape, indexing.IndexingSupport.BASIC, self._read
         )
