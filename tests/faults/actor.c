@@ -19,8 +19,8 @@ static const struct scene script[] = {
 static const struct scene segmented_script[LENGTH(script)] = {
     {.segment_kib = 4, .acts = "."},
     {.mode = SW_APPEND, .segment_kib = 4, .sync = "none", .acts = "t"},
-    {.mode = SW_APPEND, .segment_kib = 4, .sync = "none", .acts = "y"},
-    {.mode = SW_APPEND, .segment_kib = 4, .sync = "none", .retains = true, .acts = "y...."},
+    {.mode = SW_APPEND, .segment_kib = 4, .acts = "y"},
+    {.mode = SW_APPEND, .segment_kib = 4, .retains = true, .acts = "y..."},
 };
 
 static int progress;
