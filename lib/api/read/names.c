@@ -15,9 +15,8 @@ static sw_status step_holds(sw_reader *reader, uint64_t step, const char *name, 
     return status == SW_E_NO_VARIABLE ? SW_OK : status;
 }
 
-static sw_status search_newest(sw_reader *reader, const char *name, uint64_t *step,
+static sw_status search_newest(sw_reader *reader, const char *name, uint64_t end, uint64_t *step,
                                sw_error *error) {
-    uint64_t end = sw_step_count(reader);
     if (swi_ops(reader)->newest_step)
         return swi_ops(reader)->newest_step(reader->state, name, end, step, error);
     for (bool holds; end > sw_first_step(reader); end--) {
@@ -30,21 +29,22 @@ static sw_status search_newest(sw_reader *reader, const char *name, uint64_t *st
     return SW_E_NO_VARIABLE;
 }
 
-sw_status swi_no_step_holds(const sw_reader *reader, sw_error *error) {
+sw_status swi_no_step_holds(const sw_reader *reader, uint64_t end, sw_error *error) {
     uint64_t first = sw_first_step(reader);
     if (first == 0)
         return SW_FAIL(error, SW_E_NO_VARIABLE, "no step holds it");
-    /* A reader that has fallen so far behind knows nothing of the steps that are kept. */
-    if (first >= sw_step_count(reader))
+    /* A search that has fallen so far behind knows nothing of the steps that are kept. */
+    if (first >= end)
         return swi_dropped(first, error);
     return SW_FAIL(error, SW_E_NO_VARIABLE,
                    "no step from %" PRIu64 " on holds it, and those before were dropped", first);
 }
 
 sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, sw_error *error) {
-    sw_status status = search_newest(reader, name, step, error);
+    uint64_t end = sw_step_count(reader);
+    sw_status status = search_newest(reader, name, end, step, error);
     bool missing = status == SW_E_NO_VARIABLE || status == SW_E_DROPPED;
-    return missing ? swi_no_step_holds(reader, error) : status;
+    return missing ? swi_no_step_holds(reader, end, error) : status;
 }
 
 sw_status swi_find_steps(sw_reader *reader, const char *name, uint64_t from, uint64_t end,

@@ -43,10 +43,10 @@ static bool take_interval(void *context, sw_interval steps) {
 sw_status swi_positions_load(swi_positions *self, sw_error *error) {
     sw_status status;
     uint64_t from;
-    self->end = sw_step_count(self->reader);
     /* A live writer may drop steps in the midst of the search. */
     do {
         from = sw_first_step(self->reader);
+        self->end = sw_step_count(self->reader);
         self->marks.size = self->length = self->intervals = self->growing.count = 0;
         self->spacing = 1;
         status =
@@ -55,7 +55,7 @@ sw_status swi_positions_load(swi_positions *self, sw_error *error) {
     SW_TRY(status);
     end_interval(self);
     SW_TRY(swi_bytes_check(&self->marks, error));
-    return self->length > 0 ? SW_OK : swi_no_step_holds(self->reader, error);
+    return self->length > 0 ? SW_OK : swi_no_step_holds(self->reader, self->end, error);
 }
 
 /* The last mark that starts at or before a position or a step; or the first. */

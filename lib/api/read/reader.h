@@ -63,8 +63,9 @@ typedef sw_status (*swi_block_visitor)(void *context, void *blocks, const sw_blo
 sw_status swi_each_block(const sw_array *array, const sw_block_filter *filter,
                          swi_block_visitor visit, void *context, sw_error *error);
 
-/* In names.c: the error for a name that is nowhere; and as in sw_reader_ops, for any engine. */
-sw_status swi_no_step_holds(const sw_reader *reader, sw_error *error);
+/* In names.c: the error for a name that is in no step before `end`; and as in sw_reader_ops, for
+ * any engine. */
+sw_status swi_no_step_holds(const sw_reader *reader, uint64_t end, sw_error *error);
 sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, sw_error *error);
 sw_status swi_find_steps(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
                          sw_interval_visitor visit, void *context, sw_error *error);
