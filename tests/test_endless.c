@@ -48,6 +48,16 @@ TEST(a_reader_whose_steps_are_all_gone_is_told_so_and_catches_up) {
     sw_reader_close(reader);
 }
 
+TEST(a_salvaging_reader_does_not_take_a_later_drop_for_damage) {
+    sw_reader *reader;
+    sw_array *array;
+    sw_writer *writer = add_steps(open_writer(SW_REPLACE, RETAINING), 2, 0);
+    assert_ok(sw_reader_open(DATASET, OPTIONS(.salvage = true), &reader, &failure));
+    close_writer(add_steps(writer, 300, 0));
+    assert_fails(sw_array_open(reader, 1, "n", &array, &failure), SW_E_DROPPED, "299");
+    sw_reader_close(reader);
+}
+
 /* A writer's header says that it has rewound before the segments past that point are removed. */
 TEST(a_follower_that_looks_in_the_midst_of_a_rewind_sees_the_new_segments) {
     close_writer(add_steps(open_writer(SW_REPLACE, CUT), 140, 0));
@@ -96,6 +106,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_restart_may_go_back_to_just_after_the_first_step),
         scratch_test(a_reader_whose_steps_are_all_gone_is_told_so_and_catches_up),
+        scratch_test(a_salvaging_reader_does_not_take_a_later_drop_for_damage),
         scratch_test(a_follower_that_looks_in_the_midst_of_a_rewind_sees_the_new_segments),
         scratch_test(damage_in_an_old_step_puts_a_drop_off_but_does_not_end_the_run),
         scratch_test(a_restart_goes_on_without_attributes_that_were_lost_after_the_last_step),

@@ -104,7 +104,7 @@ static sw_status save_step(salvage *job, uint64_t step, sw_error *error) {
 static sw_status save_steps(void *context, copier *copy, sw_error *error) {
     salvage *job = context;
     job->copy = copy;
-    job->steps = count_kept(copy->reader);
+    job->steps = sw_step_count(copy->reader) - copy->first_step;
     progress_begin("repairing", job->steps, "step");
     for (uint64_t done = 0; done < job->steps; done++) {
         TRY(save_step(job, copy->first_step + done, error));

@@ -30,10 +30,15 @@ static void tell_of_numbers(const copier *copy) {
 
 sw_status rewrite_dataset(const arguments *given, sw_reader *input, step_copier fill, void *context,
                           sw_error *error) {
+    uint64_t first_step = sw_first_step(input);
+    if (first_step > 0 && first_step >= sw_step_count(input))
+        return FAIL(error, SW_E_DROPPED,
+                    "the writer of %s has dropped every step that was there at the start",
+                    QUOTED(given->operands[0]));
     output_settings settings;
     staging output = {.replace =
                           option(given, "force") ? REPLACE_FILE_OR_DATASET : REPLACE_NOTHING};
-    copier copy = {.reader = input, .first_step = sw_first_step(input)};
+    copier copy = {.reader = input, .first_step = first_step};
     sw_status status = settings_choose(given, input, &settings, error);
     if (status == SW_OK)
         status = staging_begin(&output, given->operands[1], given->operands[0], error);

@@ -150,18 +150,20 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
         cache->windows[i].bytes.size = 0;
     if (state->attempts++ == 0)
         return SW_OK;
-    if (dataset->for_writer || dataset->found_steps.open || swi_id_kind(file) == SWI_RUN)
+    if (dataset->for_writer || swi_id_kind(file) == SWI_RUN)
         return SW_E_CORRUPT;
     swi_header header;
     sw_error cause;
     sw_status status = swi_dataset_header(dataset, &header, &cause);
-    if (status == SW_E_REWOUND) {
+    bool salvaged = dataset->found_steps.open;
+    if (status == SW_E_REWOUND && !salvaged) {
         *error = cause;
         return status;
     }
     if (cache->for_step < dataset->first_step)
         return swi_dropped(dataset->first_step, error);
-    if (status != SW_OK || header.closed || dataset->gave_up || !swi_dataset_has_writer(dataset))
+    if (status != SW_OK || salvaged || header.closed || dataset->gave_up ||
+        !swi_dataset_has_writer(dataset))
         return SW_E_CORRUPT;
     if (state->deadline == 0)
         state->deadline = swi_now() + PATIENCE;
