@@ -79,7 +79,7 @@ if valgrind.found() and get_option('b_sanitize') == 'none'
   test(
     'writer and reader under valgrind',
     valgrind,
-    args: ['-q', '--error-exitcode=1', '--leak-check=full', fault_programs['damage'], '4'],
+    args: ['-q', '--error-exitcode=1', '--leak-check=full', fault_programs['damage'], '6'],
     suite: 'faults',
     timeout: 300,
   )

@@ -237,6 +237,7 @@ int main(int argc, char **argv) {
     static const char *const harms[] = {"flipped", "cut", "gone"};
     uint64_t trials = number_argument(argc, argv, 1) / LENGTH(scenes);
     uint64_t counts[LENGTH(harms)] = {0};
+    REQUIRE(trials > 0);
     enter_workroom();
     cut_both_lists_of_steps();
     forge_far_segments();
