@@ -23,7 +23,8 @@ def test_each_error_is_a_builtin_too_and_pickles(kind):
     error = kind("it's a 'message'")
     error.rank = 3
     assert isinstance(error, sw.Error) and str(error) == "it's a 'message'"
-    assert kind is sw.Error or kind.__bases__[1].__module__ == "builtins"
+    builtins = {base for base in kind.__mro__ if base.__module__ == "builtins"}
+    assert kind is sw.Error or builtins > {Exception, BaseException, object}
     assert_pickles(error)
 
 
