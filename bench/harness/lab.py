@@ -1,6 +1,7 @@
 """Launches the measured programs, under a memory cap and a timeout."""
 
 import json
+import mmap
 import os
 import re
 import shlex
@@ -16,6 +17,7 @@ from harness.contenders import Contender
 
 BENCH = Path(__file__).resolve().parents[1]
 MEMORY_CAP = 3_000_000 * 1024  # bytes of address space in each process
+TOUCHED_BYTES = 512 << 20
 TIMED_OUT = 124  # the exit status of timeout(1)
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -81,9 +83,15 @@ class Lab:
         shutil.rmtree(self.folder(contender))
 
     def settle(self) -> None:
-        """Keep earlier trials' writes and deletions out of the next one's time."""
+        """Keep earlier trials' writes and deletions out of the next one's time.
+
+        A virtual machine hands idle memory back to its host, and pays for touching it again. Only a
+        trial that closely follows a deletion would be spared that, so all get some touched memory.
+        """
         if not self.quick:
             os.sync()
+            flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE
+            mmap.mmap(-1, TOUCHED_BYTES, flags).close()
 
     def open_files(self, contender: Contender) -> Iterator[BinaryIO]:
         for path in filter(Path.is_file, self.folder(contender).rglob("*")):
