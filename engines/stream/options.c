@@ -58,21 +58,25 @@ static sw_status read_object(const cJSON *object, stream_options *options, swi_f
     return SW_OK;
 }
 
+static sw_status read_text(const char *json, stream_options *options, sw_error *error) {
+    swi_fault fault = {error, 0};
+    cJSON *object;
+    sw_status status = swi_json_parse(swi_string(json), &object, &fault);
+    if (status == SW_OK)
+        status = read_object(object, options, &fault);
+    cJSON_Delete(object);
+    return status == SW_OK ? SW_OK : swi_add_context(error, "\"engine_options\"");
+}
+
 sw_status swi_stream_read_options(const sw_settings *settings, stream_options *options,
                                   sw_error *error) {
     *options = (stream_options){.chosen = strcmp(settings->engine, swi_stream_engine.name) == 0,
                                 .queue_size = BUFFERS_IN_QUEUE * settings->buffer_size,
                                 .timeout = DEFAULT_TIMEOUT};
+    if (options->chosen)
+        SW_TRY(read_text(settings->engine_options, options, error));
     /* Room is also needed for the open step, and for all that is not data. */
     if (settings->memory_limit > 0)
         options->queue_size = swi_min(options->queue_size, settings->memory_limit / 4);
-    if (!options->chosen)
-        return SW_OK;
-    swi_fault fault = {error, 0};
-    cJSON *object;
-    sw_status status = swi_json_parse(swi_string(settings->engine_options), &object, &fault);
-    if (status == SW_OK)
-        status = read_object(object, options, &fault);
-    cJSON_Delete(object);
-    return status == SW_OK ? SW_OK : swi_add_context(error, "\"engine_options\"");
+    return SW_OK;
 }

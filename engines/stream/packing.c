@@ -43,16 +43,26 @@ sw_status swi_stream_check_fits(const stream_packing *self, const sw_engine_put 
 }
 
 /* Makes room for `size` more bytes in the parcel, after its head. */
-static sw_status reserve(stream_packing *self, uint64_t size, sw_error *error) {
+static sw_status try_to_reserve(stream_packing *self, uint64_t size, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_QUEUE);
     if (!self->parcel && !(self->parcel = swi_stream_queue_new_parcel(self->queue)))
         return SW_NO_MEMORY(error);
     swi_bytes *bytes = &self->parcel->bytes;
+    bytes->failed = false;
     size_t head = bytes->size == 0 ? sizeof(stream_head) : 0;
     if (!swi_bytes_reserve(bytes, head + size))
         return SW_NO_MEMORY(error);
     bytes->size += head;
     return SW_OK;
+}
+
+/* A step that fails serves no reader, so released steps would otherwise keep their memory for good.
+ */
+static sw_status reserve(stream_packing *self, uint64_t size, sw_error *error) {
+    if (try_to_reserve(self, size, error) == SW_OK)
+        return SW_OK;
+    SW_TRY(swi_stream_queue_shrink(self->queue, error));
+    return try_to_reserve(self, size, error);
 }
 
 /* A long copy must not keep the readers of earlier steps waiting. */

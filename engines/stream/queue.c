@@ -72,6 +72,13 @@ stream_parcel *swi_stream_queue_new_parcel(stream_queue *queue) {
     return parcel;
 }
 
+sw_status swi_stream_queue_shrink(stream_queue *queue, sw_error *error) {
+    SW_TRY(swi_stream_queue_serve(queue, &(bool){false}, error));
+    while (queue->spares)
+        swi_stream_parcel_free(take_spare(queue));
+    return SW_OK;
+}
+
 /* ---- Sending ---- */
 
 sw_status swi_stream_queue_prepare(const stream_queue *queue, stream_parcel *parcel,

@@ -65,6 +65,9 @@ sw_status swi_stream_queue_post(stream_queue *queue, stream_parcel *parcel, sw_e
 /* Answers the readers' notes and keeps transfers going. Sets *moved if anything happened. */
 sw_status swi_stream_queue_serve(stream_queue *queue, bool *moved, sw_error *error);
 
+/* Frees the steps that readers have released, and all spare memory. */
+sw_status swi_stream_queue_shrink(stream_queue *queue, sw_error *error);
+
 /* As of the last serve: whether a waiting reader needs this rank. */
 bool swi_stream_queue_is_needed(const stream_queue *queue);
 

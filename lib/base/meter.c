@@ -172,7 +172,7 @@ void swi_describe_no_memory(sw_error *error) {
                                                       "or lower commit_every"},
         [SW_MEMORY_CACHES] = {"caches", "close the arrays and iterators that are no longer needed, "
                                         "or read on fewer threads"},
-        [SW_MEMORY_QUEUE] = {"the queue", "lower queue_size"}};
+        [SW_MEMORY_QUEUE] = {"the queue", "lower queue_size, or put less in a step"}};
     sw_charge request = refused;
     const swi_meter *meter = current.meter;
     refused = (sw_charge){0};

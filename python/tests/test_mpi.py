@@ -450,3 +450,40 @@ def test_zeros_written_ahead_of_small_steps_neither_land_on_data_nor_stay(path, 
         blocks = [(step.index, block) for step in ds.steps for block in step["x"].blocks]
         assert all((block[:] == 1 + step % 255).all() for step, block in blocks)
         assert ds.info.data_bytes == sum(block.stored_bytes for _, block in blocks)
+
+
+@pytest.mark.parametrize("definitions", [0, 4000])
+def test_a_stream_goes_on_under_a_memory_limit_below_its_queue_size(path, definitions):
+    code = f"""
+        options = {{"queue_size": "64MiB", "queue_full": "discard"}}
+        settings = dict(comm=MPI.COMM_SELF, engine=engine, engine_options=options)
+        if rank == 0:
+            with sw.open(path, "w", memory_limit="8MiB", **settings) as out:
+                held = [out.define(f"{{i:01000}}", "f8") for i in range({definitions})]
+
+                def step():
+                    with out.step():
+                        out.write("x", np.zeros(75_000))
+
+                refusals = 0
+                for _ in range(20):
+                    try:
+                        step()
+                    except MemoryError:
+                        refusals += 1
+                assert (refusals > 0) == ({definitions} > 0), refusals
+                comm.Barrier()
+                for attempt in range(2000):
+                    try:
+                        step()
+                        break
+                    except MemoryError:
+                        time.sleep(0.01)
+                else:
+                    raise AssertionError("released steps kept their memory")
+        else:
+            with sw.open(path, **settings) as ds:
+                comm.Barrier()
+                assert all(step["x"].shape == (75_000,) for step in ds.follow(timeout=50))
+    """
+    mpirun(2, code, path, "stream")
