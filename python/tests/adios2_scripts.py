@@ -139,6 +139,23 @@ def definitions(adios2, variant):
 
 
 @script("ADIOS", "BP4", "BP5")
+def selections_made_in_the_first_step(adios2, variant):
+    write_run(adios2, variant)
+    _adios, io = declare(adios2, variant)
+    source = io.Open("run.bp", adios2.Mode.Read)
+    while source.BeginStep() == adios2.StepStatus.OK:
+        step = source.CurrentStep()
+        T, local = map(io.InquireVariable, ["T", "local"])
+        if step == 0:
+            T.SetSelection([[0, 2], [3, 2]])
+            local.SetBlockSelection(1)
+        yield f"{step} box", get(adios2, source, T, T.Count())
+        yield f"{step} block", get(adios2, source, local, local.Count(), "i4")
+        source.EndStep()
+    source.Close()
+
+
+@script("ADIOS", "BP4", "BP5")
 def step_by_step(adios2, variant):
     write_run(adios2, variant)
     _adios, io = declare(adios2, variant)

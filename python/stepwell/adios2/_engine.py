@@ -91,7 +91,7 @@ class Engine(Handle):
             return StepStatus.OK
         if self._mode is Mode.ReadRandomAccess:
             raise sw.OrderError(f"dataset {quote(self._name)}: BeginStep needs Mode.Read")
-        return self._side.begin_step(None if timeoutSeconds < 0 else timeoutSeconds)
+        return self._side.begin_step(None if timeoutSeconds < 0 else timeoutSeconds, self._is_bp4())
 
     def EndStep(self) -> None:
         """Collective."""
@@ -150,7 +150,10 @@ class Engine(Handle):
     def BlocksInfo(self, name: str, step: SupportsIndex) -> list[dict[str, str]]:
         (number,) = to_sizes([step], "step")
         # BP5 counts only the steps that hold the variable.
-        return self._reading().blocks(name, number, self._io.EngineType().upper() in ("BP3", "BP4"))
+        return self._reading().blocks(name, number, self._is_bp4())
+
+    def _is_bp4(self) -> bool:
+        return self._io.EngineType().upper() in ("BP3", "BP4")
 
     def all_blocks_info(self, name: str) -> list[list[dict[str, str]]]:
         steps = self.Steps() if self._reading().step is None else 1

@@ -202,7 +202,7 @@ class Reading:
         self._listed: tuple[int, dict[str, Any]] | None = None
         self._last_series: sw.Series | None = None
 
-    def begin_step(self, timeout: float | None) -> StepStatus:
+    def begin_step(self, timeout: float | None, keeps_selections: bool) -> StepStatus:
         if self.in_step:
             raise sw.OrderError(f"dataset {quote(self.dataset.path)}: BeginStep inside a step")
         start, late = None if self.step is None else self.step.index + 1, 0
@@ -218,8 +218,10 @@ class Reading:
             return StepStatus.NotReady
         if self._arrived is None:
             return StepStatus.EndOfStream
+        if self.step is None or not keeps_selections:
+            self.selections = Table()
         self.step, self._arrived = self._arrived, None
-        self.in_step, self.selections = True, Table()
+        self.in_step = True
         return StepStatus.OK
 
     def end_step(self) -> None:
