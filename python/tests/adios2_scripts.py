@@ -1,6 +1,9 @@
 """ADIOS2 scripts that yield what they see, to be run with the real package and with ours.
 
 `python adios2_scripts.py MODULE` prints, as JSON, the results of those that the module can run.
+
+ADIOS2 checks few bounds, and past them shows whatever is in its memory. So run a new script under
+valgrind, with PYTHONMALLOC=malloc; a call that it faults belongs in test_adios2.py instead.
 """
 
 import enum
@@ -200,7 +203,8 @@ def all_steps_at_once(adios2, variant):
         yield f"steps {name}", io.InquireVariable(name).Steps()
         if variant == "BP4" or name in ("T", "rare"):  # BP5 makes up a start for the others.
             yield f"blocks {name}", source.BlocksInfo(name, 0)
-    yield "blocks by step", [source.BlocksInfo("rare", step) for step in range(3)]
+    steps = 2 if variant == "BP5" else 3  # BP5 counts those that hold the variable.
+    yield "blocks by step", [source.BlocksInfo("rare", step) for step in range(steps)]
     T, rare, time, local = map(io.InquireVariable, ["T", "rare", "time", "local"])
     yield "kinds", [describe(variable) for variable in (T, time, local)]
     yield "first step", get(adios2, source, T, (4, 6))

@@ -90,6 +90,17 @@ def test_bad_gets_are_refused(io, out, path):
     assert longer.tolist() == [1, 2, 3, 5, 6, 7, -1]
 
 
+@pytest.mark.parametrize(("engine", "counts"), [("BP4", [1, 0, 1, 0]), ("BP5", [1, 1, 0, 0])])
+def test_there_are_no_blocks_past_a_variables_last_step(io, path, engine, counts):
+    with sw.open(path, "w") as out:
+        for name in ("rare", "other", "rare"):
+            with out.step():
+                out.write(name, FIELD)
+    io.SetEngine(engine)
+    with io.Open(path, Mode.ReadRandomAccess) as source:
+        assert [len(source.BlocksInfo("rare", step)) for step in range(4)] == counts
+
+
 def test_an_array_that_changes_its_size_needs_its_new_shape(path):
     with adios2.Stream(path, "w") as out:
         for step in out.steps(2):
