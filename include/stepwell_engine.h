@@ -180,6 +180,29 @@ typedef struct sw_settings {
     uint64_t max_shard_size, retain_steps; /* likewise, and always 0 without SW_CAN_ROLL */
 } sw_settings;
 
+typedef enum sw_option_kind {
+    SW_OPTION_WHOLE = 0,   /* a whole number, into a uint64_t */
+    SW_OPTION_SIZE = 1,    /* bytes, such as "64MiB", into a uint64_t */
+    SW_OPTION_SECONDS = 2, /* any number from 0, into a double */
+    SW_OPTION_CHOICE = 3   /* one of `choices`, whose index goes into a uint64_t */
+} sw_option_kind;
+
+/* One key of engine_options. */
+typedef struct sw_engine_option {
+    const char *key;
+    sw_option_kind kind;
+    void *value;                /* left alone if the key is not given */
+    const char *expected;       /* for a number, what an error asks for: "a size from 1KiB" */
+    uint64_t least, most;       /* for a whole number or a size */
+    const char *const *choices; /* ends with NULL */
+} sw_engine_option;
+
+/* Reads settings->engine_options by the rules of all other parameters. SW_E_PARAMETER names a bad
+ * value, or a key that is not among the `count` options, of which there is at least one. */
+SW_API sw_status sw_read_engine_options(const sw_settings *settings,
+                                        const sw_engine_option *options, size_t count,
+                                        sw_error *error);
+
 /* It and all that it points to last until the writer is closed, and a reader's except `comm`. */
 typedef struct sw_engine_setup {
     const char *path; /* absolute */
@@ -226,6 +249,13 @@ typedef struct sw_view {
 
 /* Copies `count` elements, from number `first` on in row-major order, into `target`. */
 SW_API void sw_view_copy(const sw_view *view, uint64_t first, uint64_t count, void *target);
+
+/* Widens `range`, which may start as all zero, to hold `count` elements. They need not be aligned.
+ * A type with no order changes nothing. */
+SW_API void sw_range_add(sw_range *range, sw_type type, const void *data, size_t count);
+
+/* Widens `range` to hold `other`. */
+SW_API void sw_range_join(sw_range *range, const sw_range *other);
 
 typedef struct sw_engine_put {
     sw_string name; /* also ends in a NUL */
@@ -431,7 +461,8 @@ SW_API void sw_store_free(void *store, bool alone);
 SW_API sw_status sw_store_first_row(void *store, const char *name, uint64_t *row, sw_error *error);
 
 /* For an engine that keeps the data itself and leaves the rules to a SW_STORE_CHECK store. Rank 0
- * makes these calls inside sw_store_round, and a failure of either fails the round on all ranks. */
+ * makes these calls inside sw_store_round, and a failure of any fails the round on all ranks.
+ * `commit` and `dataset` may be NULL. */
 typedef struct sw_store_observer {
     void *context;
     /* Each variable of the step, in name order, with all its attributes. The round may yet fail. */
@@ -440,6 +471,8 @@ typedef struct sw_store_observer {
     /* The last act of a round that nothing else has failed. `changes` are those to the dataset's
      * attributes; type 0 removes one. After a failure here no later step can commit. */
     sw_status (*commit)(void *context, sw_call call, const sw_attributes *changes, sw_error *error);
+    /* All of the dataset's attributes, if a rank has news of them. The round may yet fail. */
+    sw_status (*dataset)(void *context, const sw_attributes *attributes, sw_error *error);
 } sw_store_observer;
 
 SW_API void sw_store_observe(void *store, const sw_store_observer *observer);

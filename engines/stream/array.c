@@ -29,7 +29,7 @@ static void survey_blocks(array *self) {
     block.whole = false;
     for (self->first_block = end; self->first_block > variable->first_block && !block.whole;) {
         swi_stream_block_at(&self->reader->contents, --self->first_block, &self->info, &block);
-        swi_range_include(&self->info.range, &block.info.range);
+        sw_range_join(&self->info.range, &block.info.range);
     }
     self->info.blocks = end - self->first_block;
 }

@@ -83,7 +83,7 @@ static sw_status copy_numbers(stream_packing *self, const sw_engine_put *put, ch
         sw_view_copy(view, done, count, slice);
         if (swi_number_type(put->type)) {
             sw_range found = swi_best_kernels()->range(put->type, slice, count);
-            swi_range_include(range, &found);
+            sw_range_join(range, &found);
         }
         SW_TRY(serve_now_and_then(self, count * view->element_size, error));
     }

@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "base/error.h"
+#include "kernels/kernels.h"
 
 const uint64_t swi_origin[SW_MAX_DIMS] = {0};
 
@@ -73,7 +74,7 @@ static bool is_less(sw_number a, sw_number b) {
     return a.type == SW_INT64 ? a.as.int64 < b.as.int64 : a.as.uint64 < b.as.uint64;
 }
 
-void swi_range_include(sw_range *range, const sw_range *other) {
+void sw_range_join(sw_range *range, const sw_range *other) {
     if (!other->known)
         return;
     if (!range->known || is_less(other->min, range->min))
@@ -81,6 +82,13 @@ void swi_range_include(sw_range *range, const sw_range *other) {
     if (!range->known || is_less(range->max, other->max))
         range->max = other->max;
     range->known = true;
+}
+
+void sw_range_add(sw_range *range, sw_type type, const void *data, size_t count) {
+    if (!swi_number_type(type))
+        return;
+    sw_range found = swi_best_kernels()->range(type, data, count);
+    sw_range_join(range, &found);
 }
 
 bool swi_ranges_meet(const sw_range *a, const sw_range *b) {

@@ -2,7 +2,7 @@
 #ifndef SWI_TYPES_H
 #define SWI_TYPES_H
 
-#include <stepwell.h>
+#include <stepwell_engine.h>
 
 static inline bool swi_is_text(sw_type type) {
     return type == SW_STRING || type == SW_BYTES;
@@ -13,9 +13,6 @@ sw_type swi_number_type(sw_type type);
 
 /* The number of elements, unless they would take 2^63 bytes or more. */
 bool swi_count_elements(int ndim, const uint64_t *dims, size_t element_size, uint64_t *elements);
-
-/* Widens `range` to include `other`. */
-void swi_range_include(sw_range *range, const sw_range *other);
 
 /* False if either is not known. */
 bool swi_ranges_meet(const sw_range *a, const sw_range *b);

@@ -7,6 +7,7 @@ params_sources = files(
   'adios2/section.c',
   'compression.c',
   'encoding.c',
+  'engine_options.c',
   'glob.c',
   'json.c',
   'labels.c',

@@ -96,11 +96,7 @@ static sw_status encode_batch(swi_encoder *encoder, size_t size, char *target, s
         gather(encoder, target, size);
     }
     encoder->done += size;
-    if (swi_number_type(put->type)) {
-        sw_range range =
-            swi_best_kernels()->range(put->type, raw.data, size / put->view.element_size);
-        swi_range_include(&encoder->range, &range);
-    }
+    sw_range_add(&encoder->range, put->type, raw.data, size / put->view.element_size);
     *stored = raw;
     if (!storage->codec)
         return SW_OK;

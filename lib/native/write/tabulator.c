@@ -47,6 +47,14 @@ static sw_status show_variable(swi_tabulator *self, sw_string set, sw_error *err
     return status;
 }
 
+static sw_status show_dataset(swi_tabulator *self, sw_string set, sw_error *error) {
+    sw_attributes *list;
+    SW_TRY(list_of(set, &list, error));
+    sw_status status = self->observer->dataset(self->observer->context, list, error);
+    sw_attributes_free(list);
+    return status;
+}
+
 static sw_status make_entry(swi_tabulator *self, sw_string description, swi_ref attributes,
                             sw_error *error) {
     swi_bytes_clear(&self->entry);
@@ -97,6 +105,8 @@ static sw_status tabulate_name(swi_tabulator *self, swi_step_contents *contents,
     if (agreed->name.size > 0)
         return SW_OK;
     contents->attributes = attributes->ref;
+    if (self->observer && self->observer->dataset)
+        SW_TRY(show_dataset(self, swi_bytes_view(&attributes->set), error));
     return self->observer ? swi_bytes_assign(&self->dataset_changes, agreed->news.changes, error)
                           : SW_OK;
 }
@@ -121,7 +131,7 @@ sw_status swi_tabulate(swi_tabulator *self, swi_step_contents *contents, sw_erro
 
 sw_status swi_tabulator_announce(swi_tabulator *self, sw_call call, sw_error *error) {
     sw_attributes *changes;
-    if (!self->observer)
+    if (!self->observer || !self->observer->commit)
         return SW_OK;
     SW_TRY(list_of(swi_bytes_view(&self->dataset_changes), &changes, error));
     sw_status status = self->observer->commit(self->observer->context, call, changes, error);

@@ -1,0 +1,57 @@
+/* Reading engine_options for an engine, by a table that it gives. */
+#include "params/values.h"
+
+/* cJSON reads the digits, because strtod would go by the program's locale. */
+static bool is_seconds(const cJSON *item, double *seconds) {
+    cJSON *number = item->valuestring ? cJSON_ParseWithOpts(item->valuestring, NULL, true) : NULL;
+    bool valid = cJSON_IsNumber(number) && number->valuedouble >= 0;
+    if (valid)
+        *seconds = number->valuedouble;
+    cJSON_Delete(number);
+    return valid;
+}
+
+static sw_status read_choice(const sw_engine_option *option, const cJSON *item, swi_fault *fault) {
+    swi_words choices = {option->choices, 0, sizeof *option->choices};
+    size_t index;
+    while (option->choices[choices.count])
+        choices.count++;
+    SW_TRY(swi_read_choice(item, choices, &index, fault));
+    *(uint64_t *)option->value = index;
+    return SW_OK;
+}
+
+static sw_status read_value(const sw_engine_option *option, const cJSON *item, swi_fault *fault) {
+    if (option->kind == SW_OPTION_CHOICE)
+        return read_choice(option, item, fault);
+    bool valid = option->kind == SW_OPTION_SECONDS ? is_seconds(item, option->value)
+                 : option->kind == SW_OPTION_SIZE
+                     ? swi_is_size(item, option->least, option->most, option->value)
+                     : swi_is_whole(item, option->least, option->most, option->value);
+    return valid ? SW_OK : swi_refuse_value(item, option->expected, fault);
+}
+
+static sw_status read_object(const cJSON *object, const sw_engine_option *options, size_t count,
+                             swi_fault *fault) {
+    const cJSON **members = swi_allocate_zeroed(count, sizeof(cJSON *));
+    if (!members)
+        return SW_NO_MEMORY(fault->error);
+    sw_status status =
+        swi_read_members(object, (swi_words){options, count, sizeof *options}, members, fault);
+    for (size_t i = 0; i < count && status == SW_OK; i++)
+        if (members[i])
+            status = swi_within(members[i], read_value(&options[i], members[i], fault), fault);
+    swi_free(members);
+    return status;
+}
+
+sw_status sw_read_engine_options(const sw_settings *settings, const sw_engine_option *options,
+                                 size_t count, sw_error *error) {
+    swi_fault fault = {.error = error};
+    cJSON *object = NULL;
+    sw_status status = swi_json_parse(swi_string(settings->engine_options), &object, &fault);
+    if (status == SW_OK)
+        status = read_object(object, options, count, &fault);
+    cJSON_Delete(object);
+    return status == SW_OK ? SW_OK : swi_add_context(error, "\"engine_options\"");
+}
