@@ -1,7 +1,7 @@
 project(
   'stepwell',
   'c',
-  version: '0.1.0',
+  version: '1.0.0',
   license: 'Apache-2.0',
   meson_version: '>=1.3',
   default_options: [

@@ -3,14 +3,22 @@
  * A dataset is a sequence of steps. A step holds named variables: typed N-dimensional arrays, put
  * together from the blocks that ranks wrote. Type and shape belong to the pair (name, step).
  *
- * Rules for every call:
- * - It returns SW_OK or the reason for failure, and then describes the failure in *error. The
- *   error may be NULL, and is left alone on success.
- * - It borrows its arguments only until it returns. Functions named *_close and *_free accept NULL.
+ * Rules for every call, which the comments below do not repeat:
+ * - It takes its object, its inputs, its outputs, and last an sw_error, which may be NULL.
+ * - It returns SW_OK and leaves *error alone, or the reason for failure and describes it there.
+ *   Any call can give SW_E_ARGUMENT or SW_E_MEMORY. One that touches storage can give SW_E_IO or
+ *   SW_E_CORRUPT, and one that involves other ranks SW_E_COMM. A comment names the other reasons.
  * - It is local to the calling rank unless its comment says "collective".
- * - Arrays are row-major, in the host's byte order. Every buffer comes with its size in bytes.
- * - A struct that starts with struct_size may gain members. Initialise it with SW_SIZED, which
- *   also zeroes the rest; zero always means the default.
+ * - It borrows its arguments only until it returns. What it opens is the caller's to close; a
+ *   failure opens nothing. If it returns no status, it accepts NULL for its object.
+ * - Arrays are row-major, in the host's byte order. A size is in bytes, and a count in elements.
+ *
+ * Later releases may add values to enums, and members at the end of two kinds of struct:
+ * - those that start with struct_size. Initialise one with SW_SIZED, which also zeroes the rest;
+ *   zero always means the default;
+ * - those that only the library makes: sw_writer_info, sw_array_info, sw_block_info, sw_param_help
+ *   and sw_damage.
+ * The other structs are plain values, and final.
  *
  * A writer belongs to one thread at a time. A reader, and its arrays and series, may be shared by
  * threads and used after fork. The library never prints, aborts or keeps global state.
@@ -35,11 +43,15 @@ extern "C" {
 #define SW_MAX_NAME 4096   /* bytes in the name of a variable or an attribute */
 #define SW_MAX_JOINED 1024 /* joined variables in one step */
 #define SW_MAX_FILL 4096   /* bytes in a string's fill value */
-#define SW_MAX_ATTRIBUTES                                                                          \
-    ((size_t)1 << 26) /* bytes in all attributes of one variable or dataset                        \
-                       */
+/* Bytes in all the attributes of one variable, or of the dataset. */
+#define SW_MAX_ATTRIBUTE_BYTES ((size_t)1 << 26)
 
-/* The library's version, as "major.minor.patch". */
+/* The release of this header. A program built with it runs on that library or any later one. */
+#define SW_VERSION_MAJOR 1
+#define SW_VERSION_MINOR 0
+#define SW_VERSION_PATCH 0
+
+/* The release of the library that is running, as a static "major.minor.patch". */
 SW_API const char *sw_version(void);
 
 /* ---- Errors ---------------------------------------------------------------------------------- */
@@ -111,7 +123,7 @@ typedef struct sw_string {
 /* Bytes of one element in memory, or 0 for an unknown type. */
 SW_API size_t sw_type_size(sw_type type);
 
-/* "float64", "string" and so on, or NULL for an unknown type. */
+/* A static "float64", "string" and so on, or NULL for an unknown type. */
 SW_API const char *sw_type_name(sw_type type);
 
 typedef enum sw_layout {
@@ -152,12 +164,14 @@ typedef struct sw_attribute {
 /* A copy of some attributes, sorted by name. It outlives the writer or reader that gave it. */
 typedef struct sw_attributes sw_attributes;
 
+/* How many the list holds. */
 SW_API size_t sw_attributes_count(const sw_attributes *attributes);
 
-/* The list owns the result, whose strings end in a NUL. NULL if there is no such attribute. */
+/* The list owns the result, whose strings end in a NUL; NULL if there is no such attribute. */
 SW_API const sw_attribute *sw_attributes_at(const sw_attributes *attributes, size_t index);
 SW_API const sw_attribute *sw_attributes_find(const sw_attributes *attributes, const char *name);
 
+/* Frees the list, and with it every attribute that it gave. */
 SW_API void sw_attributes_free(sw_attributes *attributes);
 
 /* Gives part `index` of `length` cut into `parts`: in order, with no gap, and counts that differ by
@@ -172,13 +186,13 @@ typedef struct sw_options {
     size_t struct_size;
     const char *config; /* path of a parameter file: JSON, or ADIOS2's XML or YAML */
     const char *params; /* parameters as JSON text, such as "{\"aggregators\": 4}" */
-    double timeout;     /* seconds that a reader waits for the dataset to appear; may be INFINITY */
+    double timeout;     /* seconds to wait for the dataset, or a stream's other side; or INFINITY */
     bool salvage;       /* a reader scans for the steps, in case header or step index is damaged */
     const char *io;     /* the IO to take from an ADIOS2 file; else STEPWELL_IO, or its only one */
 } sw_options;
 
 /* Checks the parameters and gives, as JSON, those that a dataset at `path` would get. `path` and
- * `options` may be NULL. Release *json with free. */
+ * `options` may be NULL. Release *json with free. SW_E_PARAMETER names the file, line and key. */
 SW_API sw_status sw_resolve_params(const char *path, const sw_options *options, char **json,
                                    sw_error *error);
 
@@ -186,16 +200,16 @@ typedef struct sw_param_help {
     const char *key, *values, *default_value, *meaning;
 } sw_param_help;
 
-/* Describes each parameter in turn, then returns NULL. */
+/* A static description of each parameter in turn, and then NULL. */
 SW_API const sw_param_help *sw_param_at(size_t index);
 
 /* ---- Writing ---------------------------------------------------------------------------------
- * A call refused for its arguments, or with SW_E_FULL, changes nothing and may be retried. Any
- * other failure inside a step fails that step: sw_end_step then returns it on every rank.
+ * A local call that is refused changes nothing and may be retried. But SW_E_IO or SW_E_MEMORY
+ * inside a step fails that step: later puts repeat the error, and sw_end_step gives it to all.
  *
- * When a collective call fails, it fails with the same error on every rank, and the open step is
- * dropped. The next step may be tried, unless the commit itself or a sync failed, or some ranks
- * were closing: then only sw_writer_close is left. */
+ * A collective call fails with the same error on every rank, and the open step fails with it; ranks
+ * that make different ones get SW_E_MISMATCH. The next step may be tried, unless the commit itself
+ * or a sync failed, or some ranks were closing: then only sw_writer_close is left. */
 
 typedef struct sw_writer sw_writer;
 
@@ -206,12 +220,14 @@ typedef enum sw_mode {
 } sw_mode;
 
 /* Opens a serial writer (see stepwell_mpi.h for a parallel one), creating parent folders.
- * `options` may be NULL. */
+ * `options` may be NULL. Fails with SW_E_PARAMETER, SW_E_LOCKED, SW_E_EXISTS, SW_E_NO_STEP if
+ * restart_at is past the end, or SW_E_UNSUPPORTED if the engine lacks the mode or a parameter. */
 SW_API sw_status sw_writer_open(const char *path, sw_mode mode, const sw_options *options,
                                 sw_writer **writer, sw_error *error);
 
 /* Collective. Stores the dataset's last attributes, syncs unless `sync` is "none", and frees the
- * writer, also on failure. A step still open is dropped, with SW_E_ORDER. */
+ * writer, also on failure. Inside a step it gives SW_E_ORDER, and stores nothing that came after
+ * the last commit. */
 SW_API sw_status sw_writer_close(sw_writer *writer, sw_error *error);
 
 /* Frees the writer without writing or communicating, as if this rank had been killed. For a forked
@@ -224,10 +240,10 @@ typedef struct sw_writer_info {
     int rank, ranks;
     uint64_t step; /* the open step, or else the next one */
     bool in_step;
-    uint64_t discarded_steps; /* damaged steps past the last sync that SW_APPEND dropped */
+    uint64_t lost_steps; /* damaged steps past the last sync, which SW_APPEND could not keep */
 } sw_writer_info;
 
-/* The writer owns the result and keeps it current. */
+/* The writer owns the result, and keeps it current until it is closed. */
 SW_API const sw_writer_info *sw_writer_describe(const sw_writer *writer);
 
 /* A handle to a definition. Copy it freely: once undefined, every copy gives SW_E_STALE. */
@@ -267,11 +283,12 @@ typedef struct sw_block {
 } sw_block;
 
 /* Defines a variable on this rank, inside or outside a step. It starts with only the attributes
- * given here. SW_E_ARGUMENT if the name is defined already. */
+ * given here. The writer holds a copy until sw_undefine or its close. SW_E_ARGUMENT if the name is
+ * defined already. */
 SW_API sw_status sw_define(sw_writer *writer, const sw_definition *definition,
                            sw_variable *variable, sw_error *error);
 
-/* Frees the definition and its attributes. What was put stays in the step. */
+/* Frees the definition and its attributes; what was put stays in the step. Or SW_E_STALE. */
 SW_API sw_status sw_undefine(sw_writer *writer, sw_variable variable, sw_error *error);
 
 /* The handle of a defined name, or SW_E_NO_VARIABLE. */
@@ -281,65 +298,80 @@ SW_API sw_status sw_find_variable(sw_writer *writer, const char *name, sw_variab
 /* Sets an attribute of `variable`, or of the dataset if that is NULL, from the open or the next
  * step on. A variable's attributes are stored with the steps that hold it. One rank is enough;
  * ranks that set different values in one step fail it with SW_E_MISMATCH, and those values are
- * dropped. A failed step takes with it the changes made inside it, except those to a variable that
- * was defined inside it. */
+ * forgotten. A failed step takes with it the changes made inside it, except those to a variable
+ * that was defined inside it. Fails with SW_E_STALE. */
 SW_API sw_status sw_set_attribute(sw_writer *writer, const sw_variable *variable,
                                   const sw_attribute *attribute, sw_error *error);
 
-/* Removes an attribute, under the same rules. */
+/* Removes an attribute, under the same rules. It is no error if there is none. */
 SW_API sw_status sw_remove_attribute(sw_writer *writer, const sw_variable *variable,
                                      const char *name, sw_error *error);
 
 /* Copies the attributes that this rank has set on `variable`, or on the dataset if that is NULL
- * (with those that SW_APPEND found). Release the list with sw_attributes_free. */
+ * (with those that SW_APPEND found). Release the list with sw_attributes_free. Or SW_E_STALE. */
 SW_API sw_status sw_writer_attributes(sw_writer *writer, const sw_variable *variable,
                                       sw_attributes **attributes, sw_error *error);
 
-/* Collective, though the file engines do not wait in it. */
+/* Collective, though it waits for no other rank. Opens the next step; SW_E_ORDER inside one. */
 SW_API sw_status sw_begin_step(sw_writer *writer, sw_error *error);
 
 /* Adds a block to the open step; the buffer may be reused at once. `type` must be the variable's,
  * and `block` may be NULL for the whole shape. Where blocks overlap, the higher rank wins, then
- * its later put; but ranks that put the whole of a variable must put the same bytes. */
+ * its later put; but ranks that put the whole of a variable must put the same bytes.
+ *
+ * Refused with SW_E_ORDER outside a step, SW_E_STALE, SW_E_TYPE, SW_E_BOUNDS, SW_E_FULL,
+ * SW_E_UNSUPPORTED, or SW_E_MISMATCH for a second shape in one step. */
 SW_API sw_status sw_put(sw_writer *writer, sw_variable variable, const sw_block *block,
                         sw_type type, const void *data, size_t size, sw_error *error);
 
 /* Define, put and undefine in one call. If the name is defined, this is a put to it, with the
- * definition's shape and attributes. */
+ * definition's shape and attributes. It fails as sw_define and sw_put do. */
 SW_API sw_status sw_write(sw_writer *writer, const sw_definition *definition, const sw_block *block,
                           const void *data, size_t size, sw_error *error);
 
 /* Hands this rank's buffered data to the system now. It commits nothing, and does nothing outside
- * a step or on an engine that holds whole steps. */
+ * a step or on an engine that holds whole steps. If it fails, so does the step. */
 SW_API sw_status sw_flush(sw_writer *writer, sw_error *error);
 
 /* Collective. Commits the step: readers see all of it, and it survives a killed job. Under the
- * parameters async and commit_every, that comes with a later collective call. */
+ * parameters async and commit_every, that comes with a later collective call. Fails with
+ * any rank's failure in the step, SW_E_MISMATCH if ranks disagree on a variable or an attribute,
+ * SW_E_CANCELLED, or SW_E_ORDER outside a step. */
 SW_API sw_status sw_end_step(sw_writer *writer, sw_error *error);
 
 /* After sw_end_step: the number of this rank's first row of a joined variable in that step, or of
- * where it would have been. SW_E_NO_VARIABLE if no rank put the variable, or the step failed. */
+ * where it would have been. SW_E_NO_VARIABLE if no rank put the variable, or the step failed;
+ * SW_E_ORDER inside a step. */
 SW_API sw_status sw_first_row(sw_writer *writer, const char *name, uint64_t *row, sw_error *error);
 
-/* Collective, in place of sw_end_step. Drops the step on all ranks and succeeds; ranks that called
- * sw_end_step get SW_E_CANCELLED, with `reason` if that is not NULL. */
+/* Collective, in place of sw_end_step. Ends the step on all ranks without storing it, and succeeds;
+ * ranks that called sw_end_step get SW_E_CANCELLED, with `reason` if that is not NULL. SW_E_ORDER
+ * outside a step. */
 SW_API sw_status sw_cancel_step(sw_writer *writer, const char *reason, sw_error *error);
 
-/* Collective. Makes every committed step survive the loss of power or of a node. */
+/* Collective. Makes every committed step survive the loss of power or of a node. A step may be
+ * open, and stays so; if it has failed on a rank, that is the result. */
 SW_API sw_status sw_sync(sw_writer *writer, sw_error *error);
 
 /* ---- Reading ---------------------------------------------------------------------------------
  * A reader sees the steps that were committed when it opened, until sw_refresh or sw_wait_step.
- * Close its arrays, series and iterators before it. A failed read leaves the buffer undefined. */
+ * Close its arrays, series and iterators before it. A failed read leaves the buffer undefined.
+ *
+ * A call that takes a step gives SW_E_NO_STEP past the end. Any call can give SW_E_DROPPED if it
+ * needs a step that is no longer kept, and SW_E_REWOUND once a writer has taken steps back. */
 
 typedef struct sw_reader sw_reader;
 
 /* In place of a step number: the newest step, or the newest that holds the variable. */
 #define SW_NEWEST UINT64_MAX
 
-/* `options` may be NULL. With a timeout, a missing dataset gives SW_E_TIMEOUT. */
+/* Opens a serial reader, with the engine that the content of `path` calls for. `options` may be
+ * NULL. Fails with SW_E_NO_DATASET (or with a timeout, SW_E_TIMEOUT), SW_E_PARAMETER, or
+ * SW_E_UNSUPPORTED for another format or one from a later release. */
 SW_API sw_status sw_reader_open(const char *path, const sw_options *options, sw_reader **reader,
                                 sw_error *error);
+
+/* Frees the reader. No other thread may be using it. */
 SW_API void sw_reader_close(sw_reader *reader);
 
 /* The number of the next step to come. It counts dropped steps too. */
@@ -349,7 +381,8 @@ SW_API uint64_t sw_step_count(const sw_reader *reader);
  * whenever the reader learns of a drop. Names and series leave dropped steps out. */
 SW_API uint64_t sw_first_step(const sw_reader *reader);
 
-/* Takes in the steps committed since. SW_E_REWOUND means that the reader must be reopened. */
+/* Takes in the steps committed since, without waiting. SW_E_REWOUND means that the reader must be
+ * reopened. */
 SW_API sw_status sw_refresh(sw_reader *reader, sw_error *error);
 
 /* Sleeps until `step` can be read, for at most `timeout` seconds (0 only looks; INFINITY is
@@ -359,10 +392,11 @@ SW_API sw_status sw_wait_step(sw_reader *reader, uint64_t step, double timeout, 
 
 typedef struct sw_dataset_info {
     size_t struct_size;
-    const char *engine; /* the engine that reads it; lives as long as the reader */
-    uint32_t format;    /* the version of that engine's format */
-    bool closed;        /* its last writer closed it */
-    uint64_t steps, durable_steps;
+    const char *engine;     /* the engine that reads it; lives as long as the reader */
+    uint32_t format;        /* the version of that engine's format */
+    bool closed;            /* its last writer closed it */
+    uint64_t steps;         /* as sw_step_count */
+    uint64_t durable_steps; /* those known to be synced */
     uint64_t shards;
     uint64_t data_bytes, metadata_bytes; /* on disk */
     uint64_t max_shard_size;             /* at which its files are cut; 0 if they are not */
@@ -378,6 +412,7 @@ SW_API sw_status sw_reader_describe(sw_reader *reader, sw_dataset_info *info, ch
 SW_API sw_status sw_reader_attributes(sw_reader *reader, uint64_t step, sw_attributes **attributes,
                                       sw_error *error);
 
+/* How many variables `step` holds. */
 SW_API sw_status sw_variable_count(sw_reader *reader, uint64_t step, uint64_t *count,
                                    sw_error *error);
 
@@ -398,23 +433,26 @@ typedef struct sw_array_info {
     uint64_t first_row; /* then, the number of its first row */
 } sw_array_info;
 
+/* SW_E_NO_VARIABLE if the step, or with SW_NEWEST every step, lacks the name. */
 SW_API sw_status sw_array_open(sw_reader *reader, uint64_t step, const char *name, sw_array **array,
                                sw_error *error);
 
-/* Opens the step's variable number `index`, counting in the byte order of their names. */
+/* Opens the step's variable number `index`, counting in the byte order of their names.
+ * SW_E_NO_VARIABLE past the last. */
 SW_API sw_status sw_array_open_at(sw_reader *reader, uint64_t step, uint64_t index,
                                   sw_array **array, sw_error *error);
 
+/* Frees the array, and with it what sw_array_describe gave. */
 SW_API void sw_array_close(sw_array *array);
 
 /* The array owns the result. */
 SW_API const sw_array_info *sw_array_describe(const sw_array *array);
 
-/* Release the list with sw_attributes_free. */
+/* The variable's attributes in that step. Release the list with sw_attributes_free. */
 SW_API sw_status sw_array_attributes(const sw_array *array, sw_attributes **attributes,
                                      sw_error *error);
 
-/* Tells, without reading data, whether every element of a global array was written. */
+/* Tells, without reading data, whether every element was written. SW_E_ARGUMENT with SW_LOCAL. */
 SW_API sw_status sw_array_covered(const sw_array *array, bool *covered, sw_error *error);
 
 /* The elements start + i * stride, for i < count, on each axis. */
@@ -431,18 +469,20 @@ typedef struct sw_selection {
 } sw_selection;
 
 /* Reads a selection (NULL: everything) of numbers into `data`, which may be larger than needed.
- * `type` must be the array's. Only the chunks that the selection touches are read. */
+ * Only the chunks that the selection touches are read. Fails with SW_E_TYPE unless `type` is the
+ * array's, SW_E_BOUNDS, SW_E_GAP, or SW_E_ARGUMENT if `size` is too small. */
 SW_API sw_status sw_get(const sw_array *array, const sw_selection *selection, sw_type type,
                         void *data, size_t size, sw_error *error);
 
 /* Reads a selection of strings. Each element of `strings` gets its size and points into `text`,
  * where it is followed by a NUL. *needed (if not NULL) gets the size that `text` must have; a
- * shorter one gives SW_E_ARGUMENT. With `text` NULL, only the sizes and *needed are set. */
+ * shorter one gives SW_E_ARGUMENT. With `text` NULL, only the sizes and *needed are set.
+ * Both buffers are the caller's. Otherwise it fails as sw_get does. */
 SW_API sw_status sw_get_strings(const sw_array *array, const sw_selection *selection,
                                 sw_string *strings, size_t strings_size, char *text,
                                 size_t text_size, size_t *needed, sw_error *error);
 
-/* sw_array_open, sw_get and sw_array_close in one call. */
+/* sw_array_open, sw_get and sw_array_close in one call, with their failures. */
 SW_API sw_status sw_read(sw_reader *reader, uint64_t step, const char *name,
                          const sw_selection *selection, sw_type type, void *data, size_t size,
                          sw_error *error);
@@ -465,20 +505,26 @@ typedef struct sw_block_info {
 SW_API sw_status sw_blocks_open(const sw_array *array, uint64_t first, const sw_range *values,
                                 sw_blocks **blocks, sw_error *error);
 
-/* *block is NULL at the end, and otherwise valid until the next call. */
+/* *block is NULL at the end, and otherwise the iterator's, until the next call. After a failure,
+ * every call repeats it. */
 SW_API sw_status sw_blocks_next(sw_blocks *blocks, const sw_block_info **block, sw_error *error);
+
+/* Frees the iterator, at any point. */
 SW_API void sw_blocks_close(sw_blocks *blocks);
 
 /* An iterator over the names in all steps, each once, in byte order and in bounded memory. For one
  * thread at a time. */
 typedef struct sw_names sw_names;
 
-/* `prefix` may be NULL. */
+/* Gives the names that start with `prefix`, or all if that is NULL. */
 SW_API sw_status sw_names_open(sw_reader *reader, const char *prefix, sw_names **names,
                                sw_error *error);
 
-/* *name is NULL at the end, and otherwise valid until the next call. */
+/* *name is NULL at the end, and otherwise the iterator's, until the next call. After a failure,
+ * every call repeats it. */
 SW_API sw_status sw_names_next(sw_names *names, const char **name, sw_error *error);
+
+/* Frees the iterator, at any point. */
 SW_API void sw_names_close(sw_names *names);
 
 /* One variable across the steps that hold it, as of opening. A position counts those steps only. */
@@ -487,8 +533,11 @@ typedef struct sw_series sw_series;
 /* SW_E_NO_VARIABLE if no step holds the name. */
 SW_API sw_status sw_series_open(sw_reader *reader, const char *name, sw_series **series,
                                 sw_error *error);
+
+/* Frees the series. Arrays that were opened at its steps do not depend on it. */
 SW_API void sw_series_close(sw_series *series);
 
+/* How many steps hold the variable: at least 1. */
 SW_API uint64_t sw_series_length(const sw_series *series);
 
 /* The step at a position; SW_E_BOUNDS past the end. */
@@ -500,7 +549,8 @@ SW_API sw_status sw_series_position(const sw_series *series, uint64_t step, uint
                                     sw_error *error);
 
 /* Reads the same selection at positions first + i * stride, for i < count, one after the other
- * into `data`. SW_E_MISMATCH, naming the step, if the shape changes among them. */
+ * into `data`. It fails as sw_get does, with SW_E_BOUNDS for positions past the end, and with
+ * SW_E_MISMATCH, naming the step, if the shape changes among them. */
 SW_API sw_status sw_get_series(const sw_series *series, uint64_t first, uint64_t count,
                                uint64_t stride, const sw_selection *selection, sw_type type,
                                void *data, size_t size, sw_error *error);
@@ -533,18 +583,18 @@ typedef struct sw_held {
 /* What one writer or reader takes on this rank. The parameter memory_limit caps `memory`. */
 typedef struct sw_stats {
     size_t struct_size;
-    sw_held memory;         /* the five kinds together */
-    sw_held buffers;        /* data on its way out */
-    sw_held definitions;    /* defined variables, and attributes */
-    sw_held step_metadata;  /* what is known of the open step, and of those not yet committed */
-    sw_held caches;         /* the name index; all that a reader has read, and its open arrays */
-    sw_held queue;          /* steps between a writer and its readers */
-    uint64_t variables;     /* that are defined; for a reader, its open arrays and series */
-    uint64_t descriptors;   /* of open files */
-    uint64_t disk_bytes;    /* in the dataset's files, whoever wrote them */
-    uint64_t skipped_steps; /* that a full queue did not take */
-    double io_seconds;      /* in reading, writing and syncing files, summed over threads */
-    double wait_seconds;    /* for other ranks, for the background thread, or for a new step */
+    sw_held memory;           /* the five kinds together */
+    sw_held buffers;          /* data on its way out */
+    sw_held definitions;      /* defined variables, and attributes */
+    sw_held step_metadata;    /* what is known of the open step, and of those not yet committed */
+    sw_held caches;           /* the name index; all that a reader has read, and its open arrays */
+    sw_held queue;            /* steps between a writer and its readers */
+    uint64_t variables;       /* that are defined; for a reader, its open arrays and series */
+    uint64_t descriptors;     /* of open files */
+    uint64_t disk_bytes;      /* in the dataset's files, whoever wrote them */
+    uint64_t discarded_steps; /* by a stream whose queue was full */
+    double io_seconds;        /* in reading, writing and syncing files, summed over threads */
+    double wait_seconds;      /* for other ranks, for the background thread, or for a new step */
 } sw_stats;
 
 /* These fill *stats, whose struct_size the caller has set. Each looks at the size of every file of
@@ -565,7 +615,7 @@ typedef bool (*sw_damage_visitor)(void *context, const sw_damage *damage);
 
 /* Reads all that `count` steps from `first` on hold, in bounded memory, and reports what is damaged
  * to `visit` (which may be NULL). If anything is, the result is SW_E_CORRUPT with the first cause.
- * Dropped steps are passed over. */
+ * Dropped steps are passed over. `visit` runs on the caller's thread, and borrows the damage. */
 SW_API sw_status sw_verify(sw_reader *reader, uint64_t first, uint64_t count,
                            sw_damage_visitor visit, void *context, sw_error *error);
 
@@ -573,7 +623,8 @@ SW_API sw_status sw_verify(sw_reader *reader, uint64_t first, uint64_t count,
 SW_API sw_status sw_verify_files(sw_reader *reader, sw_damage_visitor visit, void *context,
                                  sw_error *error);
 
-/* Rebuilds a native dataset's name index. SW_E_LOCKED while a writer has it open. */
+/* Rebuilds a native dataset's name index. SW_E_NO_DATASET, or SW_E_LOCKED while a writer has it
+ * open. */
 SW_API sw_status sw_reindex(const char *path, sw_error *error);
 
 #ifdef __cplusplus

@@ -1,8 +1,11 @@
 /* What an engine implements, and what the library offers to it.
  *
- * The library validates every argument before it calls an engine, and puts the dataset, the step
- * and the rank in front of the engine's messages. The sw_error that an engine gets is never NULL.
- * Structs that the library passes in may gain members at their end.
+ * The rules of stepwell.h hold here too, except that no sw_error may be NULL. The library validates
+ * every argument before it calls an engine, and puts the dataset, the step and the rank in front of
+ * the engine's messages. What an engine gets is borrowed for that call, unless said otherwise.
+ *
+ * Later releases may add members at the end of any struct that goes by pointer alone. An engine
+ * leaves those that it does not know as it finds them: zero, where they are its to fill.
  */
 #ifndef STEPWELL_ENGINE_H
 #define STEPWELL_ENGINE_H
@@ -13,17 +16,19 @@
 extern "C" {
 #endif
 
-/* Changes when an engine built against an earlier header would no longer work. */
+/* Rises with each release that adds to this header. The library loads an engine of its own number
+ * or an earlier one, and uses only what that engine's header had. */
 #define SW_ENGINE_ABI 1
 
 /* Describes a failure and returns `status`. A non-zero os_errno adds its text to the message. */
 SW_API sw_status sw_fail(sw_error *error, sw_status status, int os_errno, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
-/* A user's text made safe for a message: quoted, escaped and shortened. */
 typedef struct sw_quoted {
     char text[256];
 } sw_quoted;
+
+/* Makes a user's text safe for a message: quoted, escaped and shortened. It cannot fail. */
 SW_API sw_quoted sw_quote(const char *text, size_t size);
 
 typedef enum sw_memory_kind {
@@ -49,13 +54,13 @@ SW_API sw_status sw_set_charge(sw_charge *charge, sw_memory_kind kind, uint64_t 
 
 typedef enum sw_counter {
     SW_COUNT_DESCRIPTORS = 0,
-    SW_COUNT_SKIPPED_STEPS = 1,
+    SW_COUNT_DISCARDED_STEPS = 1,
     SW_COUNT_IO_NANOSECONDS = 2,
     SW_COUNT_WAIT_NANOSECONDS = 3
 } sw_counter;
 
 /* Adds to one of the other sw_stats of that writer or reader. */
-SW_API void sw_count(sw_counter counter, int64_t amount);
+SW_API void sw_add_to_counter(sw_counter counter, int64_t amount);
 
 /* ---- The communicator ------------------------------------------------------------------------
  * Engines talk to other ranks through this, so neither they nor the core link MPI. */
@@ -78,6 +83,7 @@ typedef struct sw_envelope {
 } sw_envelope;
 
 struct sw_link {
+    size_t struct_size;
     int peers;
     /* A `paced` send does not end before the peer has begun to receive it. With `transfer` NULL,
      * either ends unwatched. */
@@ -105,6 +111,7 @@ typedef struct sw_address {
 #define SW_COMM_NODE (-2) /* as everybody's colour: one part for each node */
 
 struct sw_comm {
+    size_t struct_size;
     int rank, size;
     /* Messages between two ranks arrive in order, and hold less than 2 GiB. With `paced`, send
      * returns only once the receiver has asked, so that a long stream cannot pile up there. */
@@ -135,7 +142,8 @@ struct sw_comm {
                       sw_error *error);
 };
 
-/* As the functions of stepwell_mpi.h. They take over `comm`, also on failure; NULL means serial. */
+/* Collective, as the functions of stepwell_mpi.h; NULL means serial. They take over `comm`, also on
+ * failure, unless its struct_size is not set. */
 SW_API sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode,
                                    const sw_options *options, sw_writer **writer, sw_error *error);
 SW_API sw_status sw_reader_open_on(sw_comm *comm, const char *path, const sw_options *options,
@@ -165,7 +173,7 @@ typedef struct sw_settings {
     uint64_t aggregators; /* 0: the engine's choice */
     uint64_t buffer_size;
     sw_sync_policy sync;
-    bool restart; /* drop step restart_at and later */
+    bool restart; /* take back step restart_at and later */
     uint64_t restart_at;
     uint64_t read_threads;      /* 0: the library's choice */
     const char *engine_options; /* a JSON object that only the engine interprets */
@@ -212,7 +220,7 @@ typedef struct sw_engine_setup {
     bool salvage;  /* as in sw_options */
 
     /* Set by a writing engine's open, alike on all ranks. */
-    uint64_t first_step, discarded_steps;
+    uint64_t first_step, lost_steps;
     uint64_t aggregators; /* the number in effect, if it has such a thing */
     /* For it to report each attribute of the dataset that it appends to. */
     sw_status (*inherit)(void *context, const sw_attribute *attribute, sw_error *error);
@@ -316,7 +324,7 @@ typedef struct sw_writer_ops {
     /* Comes inside a step, or for the dataset just before closing. A failure fails the round. */
     sw_status (*attributes)(void *writer, const sw_engine_attributes *news, sw_error *error);
     sw_status (*flush)(void *writer, sw_error *error); /* may be NULL */
-    /* Collective, with the same result on all ranks. A failure drops the open step. */
+    /* Collective, with the same result on all ranks. If it fails, so does the open step. */
     sw_status (*round)(void *writer, sw_round *round, sw_error *error);
     /* Collective after the closing round; with `alone`, local and without touching storage. */
     void (*free)(void *writer, bool alone);
@@ -442,7 +450,7 @@ SW_API extern const sw_engine sw_engine_plugin;
 
 /* ---- The native store ------------------------------------------------------------------------
  * The writer and reader of the native format, for engines to build on. The functions are those of
- * sw_writer_ops. */
+ * sw_writer_ops, and as collective. Pass on the library's own `setup` and `round`, not copies. */
 
 typedef enum sw_store_policy {
     SW_STORE_FLUSH = 0, /* write data out whenever that helps */
@@ -464,6 +472,7 @@ SW_API sw_status sw_store_first_row(void *store, const char *name, uint64_t *row
  * makes these calls inside sw_store_round, and a failure of any fails the round on all ranks.
  * `commit` and `dataset` may be NULL. */
 typedef struct sw_store_observer {
+    size_t struct_size;
     void *context;
     /* Each variable of the step, in name order, with all its attributes. The round may yet fail. */
     sw_status (*variable)(void *context, const sw_array_info *info, const sw_attributes *attributes,
@@ -475,8 +484,10 @@ typedef struct sw_store_observer {
     sw_status (*dataset)(void *context, const sw_attributes *attributes, sw_error *error);
 } sw_store_observer;
 
+/* Local, after sw_store_open. It copies *observer, whose context must outlive the last round. */
 SW_API void sw_store_observe(void *store, const sw_store_observer *observer);
 
+/* Reads what SW_STORE_FLUSH and SW_STORE_HOLD wrote. */
 SW_API extern const sw_reader_ops sw_store_reader;
 
 #ifdef __cplusplus

@@ -1,7 +1,6 @@
 subdir('params')
 
 core_sources = files(
-  'api/bp.c',
   'api/checks.c',
   'api/engines.c',
   'api/opened.c',
@@ -9,18 +8,21 @@ core_sources = files(
   'api/read/cover.c',
   'api/read/get.c',
   'api/read/names.c',
+  'api/read/open.c',
   'api/read/positions.c',
   'api/read/reader.c',
   'api/read/selection.c',
   'api/read/series.c',
   'api/read/verify.c',
+  'api/recognise.c',
   'api/stats.c',
   'api/write/attribute_book.c',
   'api/write/block.c',
   'api/write/definitions.c',
+  'api/write/open.c',
   'api/write/put.c',
+  'api/write/steps.c',
   'api/write/variables.c',
-  'api/write/writer.c',
   'attributes/list.c',
   'base/bytes.c',
   'base/error.c',
@@ -121,14 +123,13 @@ stepwell_lib = library(
   builtin_engine_sources,
   c_args: [
     cc.get_supported_arguments('-fno-semantic-interposition', '-fno-plt'),
-    '-DSWI_VERSION="@0@"'.format(meson.project_version()),
     '-DSWI_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
   ],
   include_directories: [core_include, builtin_engine_include],
   dependencies: core_needs,
   link_whole: core_objects,
   gnu_symbol_visibility: 'hidden',
-  soversion: 0,
+  soversion: 1,
   install: true,
 )
 stepwell_dep = declare_dependency(link_with: stepwell_lib, include_directories: public_include)
@@ -149,7 +150,7 @@ if mpi_dep.found()
     include_directories: core_include,
     dependencies: [stepwell_dep, mpi_dep],
     gnu_symbol_visibility: 'hidden',
-    soversion: 0,
+    soversion: 1,
     install: true,
     install_rpath: '$ORIGIN',
   )

@@ -47,7 +47,7 @@ static sw_stats stats_of_reader(sw_reader *reader) {
 static void write_many(void) {
     sw_writer *writer = stream_writer(writer_params);
     write_steps(writer, MANY);
-    assert_int_equal(stats_of_writer(writer).skipped_steps, 0);
+    assert_int_equal(stats_of_writer(writer).discarded_steps, 0);
     close_writer(writer);
 }
 
@@ -110,7 +110,7 @@ static void write_past_a_full_queue(void) {
     sides_meet(); /* and that one */
     write_steps(writer, 3);
     assert_int_equal(sw_writer_describe(writer)->step, 9);
-    assert_int_equal(stats_of_writer(writer).skipped_steps, 6);
+    assert_int_equal(stats_of_writer(writer).discarded_steps, 6);
     sides_meet();
     close_writer(writer);
 }
@@ -142,7 +142,7 @@ static void read_what_was_kept(void) {
     assert_discarded(reader, 7);
     assert_discarded(reader, 8);
     assert_ends_at(reader, 9);
-    assert_int_equal(stats_of_reader(reader).skipped_steps, 6);
+    assert_int_equal(stats_of_reader(reader).discarded_steps, 6);
     sw_reader_close(reader);
 }
 

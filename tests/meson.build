@@ -7,6 +7,7 @@ endif
 serial_tests = [
   'buffers',
   'codecs',
+  'compatibility',
   'costs',
   'deferred',
   'endless',

@@ -68,7 +68,7 @@ TEST(a_dead_writer_leaves_its_steps_and_no_lock) {
         run_in_child(die_inside_a_step, &value);
     assert_history(1, 2, 3);
     sw_writer *writer = open_writer(SW_APPEND, NULL);
-    assert_int_equal(sw_writer_describe(writer)->discarded_steps, 0);
+    assert_int_equal(sw_writer_describe(writer)->lost_steps, 0);
     assert_int_equal(writer_attribute(writer, NULL, "a"), 3);
     begin_step(writer);
     write_number(writer, "n", 4);

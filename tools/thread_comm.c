@@ -159,18 +159,12 @@ static group *create_group(int size) {
     created->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     created->users = size;
     for (int rank = 0; rank < size; rank++)
-        created->members[rank] = (member){.comm = {.rank = rank,
-                                                   .size = size,
-                                                   .send = send_message,
-                                                   .receive = receive_message,
-                                                   .broadcast = broadcast,
-                                                   .minimum = minimum,
-                                                   .sum = sum,
-                                                   .split = split,
-                                                   .share = share,
-                                                   .release = release},
-                                          .group = created,
-                                          .wake = PTHREAD_COND_INITIALIZER};
+        created->members[rank] = (member){
+            .comm = {SW_SIZED(sw_comm), .rank = rank, .size = size, .send = send_message,
+                     .receive = receive_message, .broadcast = broadcast, .minimum = minimum,
+                     .sum = sum, .split = split, .share = share, .release = release},
+            .group = created,
+            .wake = PTHREAD_COND_INITIALIZER};
     return created;
 }
 

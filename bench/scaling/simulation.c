@@ -204,16 +204,9 @@ static void release(sw_comm *comm, bool alone) {
 static sw_comm *join(common *shared, int rank, int size, int node, int place) {
     endpoint *self = malloc(sizeof *self);
     require(self != NULL);
-    *self = (endpoint){.comm = {.rank = rank,
-                                .size = size,
-                                .send = send_up,
-                                .receive = receive,
-                                .broadcast = broadcast,
-                                .minimum = minimum,
-                                .sum = sum,
-                                .split = split,
-                                .share = share,
-                                .release = release},
+    *self = (endpoint){.comm = {SW_SIZED(sw_comm), .rank = rank, .size = size, .send = send_up,
+                                .receive = receive, .broadcast = broadcast, .minimum = minimum,
+                                .sum = sum, .split = split, .share = share, .release = release},
                        .common = shared,
                        .node = node,
                        .place = place};

@@ -82,8 +82,8 @@ static sw_status visit_one(const attribute_walk *walk, hid_t id, const char *nam
     SCOPED_ID space = H5Aget_space(id);
     TRY(read_extent(space, &attribute.ndim, shape, error));
     uint64_t count = count_elements(attribute.ndim, shape);
-    if (count > SW_MAX_ATTRIBUTES / element.size)
-        return FAIL(error, SW_E_UNSUPPORTED, "more than %zu bytes", SW_MAX_ATTRIBUTES);
+    if (count > SW_MAX_ATTRIBUTE_BYTES / element.size)
+        return FAIL(error, SW_E_UNSUPPORTED, "more than %zu bytes", SW_MAX_ATTRIBUTE_BYTES);
     TRY(texts_prepare(&held, &element, count, error));
     if (count > 0)
         CHECK(H5Aread(id, element.id, held.raw.data), "read an attribute");

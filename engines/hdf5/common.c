@@ -35,12 +35,12 @@ void buffer_free(buffer *self) {
 }
 
 int counted(int fd) {
-    sw_count(SW_COUNT_DESCRIPTORS, fd >= 0);
+    sw_add_to_counter(SW_COUNT_DESCRIPTORS, fd >= 0);
     return fd;
 }
 
 int close_counted(int fd) {
-    sw_count(SW_COUNT_DESCRIPTORS, -(fd >= 0));
+    sw_add_to_counter(SW_COUNT_DESCRIPTORS, -(fd >= 0));
     return close(fd);
 }
 
@@ -51,7 +51,7 @@ static int64_t nanoseconds(void) {
 }
 
 static void count_io_since(const int64_t *start) {
-    sw_count(SW_COUNT_IO_NANOSECONDS, nanoseconds() - *start);
+    sw_add_to_counter(SW_COUNT_IO_NANOSECONDS, nanoseconds() - *start);
 }
 
 #define TIMED_IO SCOPED(count_io_since) __attribute__((unused)) int64_t start_ = nanoseconds()

@@ -297,6 +297,6 @@ static sw_status observe_commit(void *context, sw_call call, const sw_attributes
 }
 
 sw_store_observer output_observer(output *self) {
-    return (sw_store_observer){
-        .context = self, .variable = observe_variable, .commit = observe_commit};
+    return (sw_store_observer){SW_SIZED(sw_store_observer), .context = self,
+                               .variable = observe_variable, .commit = observe_commit};
 }

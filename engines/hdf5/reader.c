@@ -55,7 +55,7 @@ static sw_status look_once(reader *self, stamp now, uint64_t number, stored_step
     bool lost_nothing = latest->rewinds == seen->rewinds ||
                         (latest->rewinds == seen->rewinds + 1 && latest->rewound_to >= self->steps);
     if (seen->format && !lost_nothing)
-        return FAIL(error, SW_E_REWOUND, "a writer has dropped steps that this reader had seen");
+        return FAIL(error, SW_E_REWOUND, "a writer has taken back steps that this reader had seen");
     return step ? stored_step_open(self->file.id, number, step, error) : SW_OK;
 }
 

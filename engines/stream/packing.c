@@ -181,7 +181,8 @@ static sw_status note_commit(void *context, sw_call call, const sw_attributes *c
 }
 
 sw_store_observer swi_stream_packing_observer(stream_packing *self) {
-    return (sw_store_observer){.context = self, .variable = note_variable, .commit = note_commit};
+    return (sw_store_observer){SW_SIZED(sw_store_observer), .context = self,
+                               .variable = note_variable, .commit = note_commit};
 }
 
 /* ---- The end of a step ---- */

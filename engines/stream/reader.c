@@ -41,7 +41,7 @@ static sw_status take_in(stream_reader *self, sw_error *error) {
                                 (sw_string){end - head.attributes_size, head.attributes_size},
                                 error));
     }
-    sw_count(SW_COUNT_SKIPPED_STEPS, (int64_t)(head.step - self->steps));
+    sw_add_to_counter(SW_COUNT_DISCARDED_STEPS, (int64_t)(head.step - self->steps));
     self->closed = head.kind == PARCEL_CLOSING;
     if (self->closed) {
         self->writers_steps = head.step;

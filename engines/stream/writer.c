@@ -132,7 +132,7 @@ static sw_status queue_step(writer *self, sw_error *error) {
                        options->timeout);
     self->steps++;
     self->pushed_last = pushed;
-    sw_count(SW_COUNT_SKIPPED_STEPS, !room);
+    sw_add_to_counter(SW_COUNT_DISCARDED_STEPS, !room);
     if (room && is_heard(self))
         SW_TRY(post(self, error));
     return linger(self, !pushed, error);

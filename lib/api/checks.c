@@ -11,6 +11,21 @@
 
 #define LARGEST_STRUCT 4096
 
+sw_status swi_check_sized(const void *given, const char *type, sw_error *error) {
+    size_t size = *(const size_t *)given;
+    if (size >= sizeof(size_t) && size <= LARGEST_STRUCT)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_ARGUMENT, "struct_size is not set; start the %s with SW_SIZED(%s)",
+                   type, type);
+}
+
+void swi_write_sized(void *given, const void *found, size_t size) {
+    size_t given_size = *(const size_t *)given;
+    memset(given, 0, given_size);
+    memcpy(given, found, swi_min(size, given_size));
+    *(size_t *)given = given_size;
+}
+
 sw_status swi_read_sized(const void *given, void *copy, size_t size, const char *type,
                          sw_error *error) {
     size_t given_size = given ? *(const size_t *)given : 0;
@@ -21,9 +36,7 @@ sw_status swi_read_sized(const void *given, void *copy, size_t size, const char 
     memset(copy, 0, size);
     if (!given)
         return SW_OK;
-    if (given_size < sizeof(size_t) || given_size > LARGEST_STRUCT)
-        return SW_FAIL(error, SW_E_ARGUMENT,
-                       "struct_size is not set; start the %s with SW_SIZED(%s)", type, type);
+    SW_TRY(swi_check_sized(given, type, error));
     for (size_t at = size; at < given_size; at++)
         if (((const char *)given)[at] != 0)
             return SW_FAIL(error, SW_E_UNSUPPORTED, "the %s uses members from a later release",
@@ -113,10 +126,10 @@ static sw_status check_value(const sw_attribute *attribute, sw_error *error) {
             elements * view.element_size, size);
     if (size != attribute->size)
         return SW_FAIL(error, SW_E_ARGUMENT, "the buffer is null");
-    if (swi_attribute_weight(attribute) > SW_MAX_ATTRIBUTES)
+    if (swi_attribute_weight(attribute) > SW_MAX_ATTRIBUTE_BYTES)
         return SW_FAIL(error, SW_E_ARGUMENT,
                        "it exceeds the limit of %zu bytes; store it as a variable",
-                       SW_MAX_ATTRIBUTES);
+                       SW_MAX_ATTRIBUTE_BYTES);
     return swi_check_strings(attribute->type, &view, error);
 }
 

@@ -6,6 +6,12 @@
 
 #define SWI_NULL_ARGUMENT(error) SW_FAIL(error, SW_E_ARGUMENT, "%s: an argument is null", __func__)
 
+/* Refuses a struct_size that no release has had, as one that was never set. */
+sw_status swi_check_sized(const void *given, const char *type, sw_error *error);
+
+/* Fills a caller's checked struct from ours. Members from a later release become zero. */
+void swi_write_sized(void *given, const void *found, size_t size);
+
 /* Copies a struct that starts with struct_size, whichever release the caller was built against.
  * NULL gives the defaults. */
 sw_status swi_read_sized(const void *given, void *copy, size_t size, const char *type,

@@ -6,10 +6,9 @@
 #include <stdlib.h>
 
 #include "builtin.h"
-#include "native/format/header.h"
+#include "os/os.h"
 
 #define PLUGIN_FOLDER "stepwell-engines"
-#define HDF5_ENGINE "hdf5"
 
 static const sw_engine *const builtin[] = {&swi_flush_engine, &swi_hold_engine, &swi_null_engine,
                                            &swi_stream_engine, NULL};
@@ -48,7 +47,7 @@ static sw_status load_plugin(const char *name, swi_engine *engine, const sw_engi
                              sw_error *error) {
     char path[PATH_MAX];
     bool located = locate_plugin(name, path);
-    if (!located && strcmp(name, HDF5_ENGINE) == 0)
+    if (!located && strcmp(name, SWI_HDF5_ENGINE) == 0)
         return SW_FAIL(error, SW_E_UNSUPPORTED,
                        "Stepwell was built without HDF5, or " PLUGIN_FOLDER "/hdf5.so is gone; "
                        "install HDF5 with its headers (libhdf5-dev), then reinstall Stepwell");
@@ -66,11 +65,11 @@ static sw_status load_plugin(const char *name, swi_engine *engine, const sw_engi
         return SW_FAIL(error, SW_E_UNSUPPORTED, "cannot load engine %s: %s", swi_quote(name).text,
                        swi_quote(cause ? cause : "sw_engine_plugin is null").text);
     }
-    if ((*table)->abi != SW_ENGINE_ABI)
-        return SW_FAIL(
-            error, SW_E_UNSUPPORTED,
-            "plug-in %s was built for engine ABI %u, and this library has ABI %d; build it again",
-            swi_quote(path).text, (unsigned)(*table)->abi, SW_ENGINE_ABI);
+    if ((*table)->abi < 1 || (*table)->abi > SW_ENGINE_ABI)
+        return SW_FAIL(error, SW_E_UNSUPPORTED,
+                       "plug-in %s was built for engine ABI %u, and this library has ABI %d; build "
+                       "it again, or upgrade Stepwell",
+                       swi_quote(path).text, (unsigned)(*table)->abi, SW_ENGINE_ABI);
     return SW_OK;
 }
 
@@ -108,48 +107,4 @@ void swi_engine_release(swi_engine *engine) {
     if (engine->library)
         (void)dlclose(engine->library);
     *engine = (swi_engine){0};
-}
-
-/* HDF5's signature is at the start, or after a user block of a power of two from 512 bytes up. */
-static bool is_hdf5(const char *path, bool if_unreadable) {
-    static const char signature[] = "\211HDF\r\n\032\n";
-    char found[sizeof signature - 1];
-    size_t got = sizeof found;
-    bool matches = false;
-    swi_file file;
-    sw_error cause;
-    if (!swi_is_file(path))
-        return false;
-    sw_status status = swi_file_open(NULL, path, SWI_READ, &file, &cause);
-    for (uint64_t at = 0; status == SW_OK && got == sizeof found && !matches;
-         at = at ? 2 * at : 512) {
-        status = swi_read_some(&file, at, found, sizeof found, &got, &cause);
-        matches = got == sizeof found && memcmp(found, signature, sizeof found) == 0;
-    }
-    swi_file_close(&file);
-    return status == SW_OK ? matches : if_unreadable && cause.os_errno != ENOENT;
-}
-
-static bool is_native(const char *path) {
-    swi_file folder;
-    swi_file header = {0};
-    sw_error ignored;
-    bool recognised = false;
-    if (swi_folder_open(path, &folder, &ignored) == SW_OK &&
-        swi_file_open(&folder, "header", SWI_READ, &header, &ignored) == SW_OK)
-        (void)swi_header_recognise(&header, &recognised, &ignored);
-    swi_file_close(&header);
-    swi_file_close(&folder);
-    return recognised;
-}
-
-const char *swi_engine_to_read(const char *path, const char *configured) {
-    const sw_engine *known = find_builtin(configured);
-    bool is_ours = (known && known != &swi_stream_engine) || strcmp(configured, HDF5_ENGINE) == 0;
-    /* A file that cannot be read goes to the engine for files, which will say why. */
-    if (is_hdf5(path, is_ours))
-        return HDF5_ENGINE;
-    if (swi_is_stream_contact(path))
-        return swi_stream_engine.name;
-    return is_ours || is_native(path) ? swi_flush_engine.name : configured;
 }

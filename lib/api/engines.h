@@ -4,6 +4,8 @@
 
 #include "base/bytes.h"
 
+#define SWI_HDF5_ENGINE "hdf5"
+
 /* The tables are copies, filled up with NULL where the engine's are shorter or missing. */
 typedef struct swi_engine {
     const char *name;
@@ -16,9 +18,5 @@ typedef struct swi_engine {
 /* `name` is one that the parameters accepted, and so holds no path. */
 sw_status swi_engine_find(const char *name, swi_engine *engine, sw_error *error);
 void swi_engine_release(swi_engine *engine);
-
-/* The engine that reads what is at `path`, given the one that the parameters name. Only the
- * parameters can choose a plug-in other than hdf5. */
-const char *swi_engine_to_read(const char *path, const char *configured);
 
 #endif

@@ -141,6 +141,12 @@ static sw_status check_alike(const swi_opened *opened, sw_comm *comm, sw_error *
     return SW_OK;
 }
 
+sw_status swi_take_comm(sw_comm **comm, sw_error *error) {
+    if (!*comm)
+        return swi_serial_comm(comm, error);
+    return swi_check_sized(*comm, "sw_comm", error);
+}
+
 sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, const char *path,
                           sw_mode mode, const sw_options *options, sw_error *error) {
     swi_bytes shared = {0};

@@ -15,6 +15,9 @@ typedef struct swi_opened {
     sw_engine_setup setup;
 } swi_opened;
 
+/* Checks a caller's communicator, or if *comm is NULL makes a serial one. */
+sw_status swi_take_comm(sw_comm **comm, sw_error *error);
+
 /* Collective. Fills all but the engine, and checks that the ranks asked for the same. `status` is
  * this rank's so far; if that is a failure, `opened` may be NULL. */
 sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, const char *path,

@@ -3,21 +3,14 @@
 #include "api/write/writer.h"
 #include "os/os.h"
 
-static sw_status check_size(const sw_stats *stats, sw_error *error) {
-    if (stats->struct_size >= sizeof(size_t))
-        return SW_OK;
-    return SW_FAIL(error, SW_E_ARGUMENT,
-                   "struct_size is not set; start the sw_stats with SW_SIZED");
-}
-
 static sw_status gather(const swi_opened *opened, uint64_t variables, sw_stats *stats,
                         sw_error *error) {
-    sw_stats found = {.struct_size = stats->struct_size, .variables = variables};
+    sw_stats found = {SW_SIZED(sw_stats), .variables = variables};
     sw_error cause;
-    SW_TRY(check_size(stats, error));
+    SW_TRY(swi_check_sized(stats, "sw_stats", error));
     swi_meter_read(opened->meter, &found);
     sw_status status = swi_disk_use(opened->absolute_path, &found.disk_bytes, &cause);
-    memcpy(stats, &found, swi_min(stats->struct_size, sizeof found));
+    swi_write_sized(stats, &found, sizeof found);
     return swi_report(status, &cause, opened->path, SW_NEWEST, NULL, error);
 }
 

@@ -15,14 +15,14 @@ static size_t string_count(const sw_attribute *attribute) {
 }
 
 static size_t add_capped(size_t a, size_t b) {
-    return swi_min(a, 2 * SW_MAX_ATTRIBUTES) + swi_min(b, 2 * SW_MAX_ATTRIBUTES);
+    return swi_min(a, 2 * SW_MAX_ATTRIBUTE_BYTES) + swi_min(b, 2 * SW_MAX_ATTRIBUTE_BYTES);
 }
 
 size_t swi_attribute_weight(const sw_attribute *attribute) {
     const sw_string *strings = attribute->data;
     size_t framing = (size_t)(attribute->ndim + 2) * SWI_VARINT_MAX;
     size_t weight = add_capped(strlen(attribute->name) + framing, attribute->size);
-    for (size_t i = 0; i < string_count(attribute) && weight <= SW_MAX_ATTRIBUTES; i++)
+    for (size_t i = 0; i < string_count(attribute) && weight <= SW_MAX_ATTRIBUTE_BYTES; i++)
         weight = add_capped(weight, strings[i].size);
     return weight;
 }

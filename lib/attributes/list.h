@@ -4,7 +4,7 @@
 
 #include "base/bytes.h"
 
-/* What an attribute counts towards SW_MAX_ATTRIBUTES: never less than it takes when stored. */
+/* What an attribute counts towards SW_MAX_ATTRIBUTE_BYTES: never less than it takes when stored. */
 size_t swi_attribute_weight(const sw_attribute *attribute);
 
 /* One allocation, to be released with free; NULL without memory. Type 0 makes a removal. */

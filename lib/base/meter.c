@@ -195,7 +195,7 @@ void swi_describe_no_memory(sw_error *error) {
             holders[largest].name, holders[largest].remedy);
 }
 
-void sw_count(sw_counter counter, int64_t amount) {
+void sw_add_to_counter(sw_counter counter, int64_t amount) {
     if (current.meter && (unsigned)counter < COUNTERS)
         current.meter->counters[counter] += amount;
 }
@@ -213,7 +213,7 @@ void swi_meter_read(const swi_meter *meter, sw_stats *stats) {
     stats->caches = read_gauge(&meter->kinds[SW_MEMORY_CACHES], 0);
     stats->queue = read_gauge(&meter->kinds[SW_MEMORY_QUEUE], 0);
     stats->descriptors = (uint64_t)meter->counters[SW_COUNT_DESCRIPTORS];
-    stats->skipped_steps = (uint64_t)meter->counters[SW_COUNT_SKIPPED_STEPS];
+    stats->discarded_steps = (uint64_t)meter->counters[SW_COUNT_DISCARDED_STEPS];
     stats->io_seconds = (double)meter->counters[SW_COUNT_IO_NANOSECONDS] * 1e-9;
     stats->wait_seconds = (double)meter->counters[SW_COUNT_WAIT_NANOSECONDS] * 1e-9;
 }

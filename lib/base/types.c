@@ -116,6 +116,9 @@ sw_status sw_split(uint64_t length, uint64_t parts, uint64_t index, uint64_t *st
     return SW_OK;
 }
 
+#define SPELL(number) #number
+#define DOTTED(major, minor, patch) SPELL(major) "." SPELL(minor) "." SPELL(patch)
+
 const char *sw_version(void) {
-    return SWI_VERSION;
+    return DOTTED(SW_VERSION_MAJOR, SW_VERSION_MINOR, SW_VERSION_PATCH);
 }

@@ -59,7 +59,8 @@ sw_status swi_serial_comm(sw_comm **comm, sw_error *error) {
     serial_comm *serial = calloc(1, sizeof *serial);
     if (!serial)
         return SW_NO_MEMORY(error);
-    serial->comm = (sw_comm){.size = 1,
+    serial->comm = (sw_comm){SW_SIZED(sw_comm),
+                             .size = 1,
                              .send = serial_send,
                              .receive = serial_receive,
                              .broadcast = serial_broadcast,

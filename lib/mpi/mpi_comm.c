@@ -77,16 +77,10 @@ static sw_status mpi_split(sw_comm *comm, int colour, sw_comm **part, sw_error *
  * `parent`, so that one rank's lack of memory fails all of them. */
 static sw_status wrap(MPI_Comm parent, MPI_Comm handle, int callers_rank, sw_comm **result,
                       sw_error *error) {
-    mpi_comm made = {.comm = {.send = mpi_send,
-                              .receive = mpi_receive,
-                              .broadcast = mpi_broadcast,
-                              .minimum = mpi_minimum,
-                              .sum = mpi_sum,
-                              .split = mpi_split,
-                              .share = mpi_share,
-                              .release = mpi_release,
-                              .address = swi_mpi_address,
-                              .meet = swi_mpi_meet},
+    mpi_comm made = {.comm = {SW_SIZED(sw_comm), .send = mpi_send, .receive = mpi_receive,
+                              .broadcast = mpi_broadcast, .minimum = mpi_minimum, .sum = mpi_sum,
+                              .split = mpi_split, .share = mpi_share, .release = mpi_release,
+                              .address = swi_mpi_address, .meet = swi_mpi_meet},
                      .handle = handle,
                      .window = MPI_WIN_NULL,
                      .callers_rank = callers_rank};

@@ -208,11 +208,8 @@ static sw_status agree_across(MPI_Comm handle, bool ready, sw_error *error) {
 
 sw_status swi_mpi_meet(sw_comm *comm, const sw_address *other, bool host, sw_link **link,
                        sw_error *error) {
-    mpi_link made = {.link = {.send = link_send,
-                              .receive = link_receive,
-                              .probe = link_probe,
-                              .test = link_test,
-                              .forget = link_forget,
+    mpi_link made = {.link = {SW_SIZED(sw_link), .send = link_send, .receive = link_receive,
+                              .probe = link_probe, .test = link_test, .forget = link_forget,
                               .release = link_release}};
     SW_TRY(join(comm, other, host, &made.handle, error));
     mpi_link *self = malloc(sizeof *self);

@@ -32,7 +32,7 @@ static inline bool swi_is_unsupported(int cause) {
 /* Takes in the result of an open. */
 static inline bool swi_opened_as(int fd) {
     if (fd >= 0)
-        sw_count(SW_COUNT_DESCRIPTORS, 1);
+        sw_add_to_counter(SW_COUNT_DESCRIPTORS, 1);
     return fd >= 0;
 }
 

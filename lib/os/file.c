@@ -47,7 +47,7 @@ sw_status swi_scratch_open(const swi_file *folder, swi_file *file, sw_error *err
 sw_status swi_file_finish(swi_file *file, sw_error *error) {
     bool was_open = file->open;
     file->open = false;
-    sw_count(SW_COUNT_DESCRIPTORS, -(was_open + file->bulk.direct_open));
+    sw_add_to_counter(SW_COUNT_DESCRIPTORS, -(was_open + file->bulk.direct_open));
     /* Nothing is pending on the direct descriptor, so closing it has nothing to report. */
     if (file->bulk.direct_open)
         (void)close(file->bulk.direct_fd);

@@ -107,7 +107,7 @@ sw_status swi_folder_list(const swi_file *folder, swi_entry_visitor visit, void 
             status = visit(context, entry->d_name, error);
     }
     (void)closedir(entries);
-    sw_count(SW_COUNT_DESCRIPTORS, -1);
+    sw_add_to_counter(SW_COUNT_DESCRIPTORS, -1);
     return status;
 }
 

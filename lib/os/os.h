@@ -147,7 +147,7 @@ void swi_sleep(double seconds);
 
 /* Counts the time since `start`, which is from swi_now. */
 static inline void swi_count_since(sw_counter counter, double start) {
-    sw_count(counter, (int64_t)((swi_now() - start) * 1e9));
+    sw_add_to_counter(counter, (int64_t)((swi_now() - start) * 1e9));
 }
 
 /* Bits that differ between calls and processes; not for secrets. */

@@ -270,7 +270,7 @@ cdef object from_stats(const c.sw_stats *stats):
              stats.queue)
     return Stats(
         *[Held(**kind) for kind in kinds], stats.variables, stats.descriptors, stats.disk_bytes,
-        stats.skipped_steps, stats.io_seconds, stats.wait_seconds,
+        stats.discarded_steps, stats.io_seconds, stats.wait_seconds,
     )
 
 

@@ -71,7 +71,7 @@ cdef extern from "stepwell.h" nogil:
     ctypedef struct sw_stats:
         size_t struct_size
         sw_held memory, buffers, definitions, step_metadata, caches, queue
-        uint64_t variables, descriptors, disk_bytes, skipped_steps
+        uint64_t variables, descriptors, disk_bytes, discarded_steps
         double io_seconds, wait_seconds
 
     const char *sw_version()
@@ -91,7 +91,7 @@ cdef extern from "stepwell.h" nogil:
         int rank, ranks
         uint64_t step
         c_bool in_step
-        uint64_t discarded_steps
+        uint64_t lost_steps
 
     ctypedef struct sw_variable:
         uint64_t slot, generation

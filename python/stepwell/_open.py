@@ -64,9 +64,9 @@ def open(
     if timeout is not None:
         raise ArgumentError("timeout is for readers only")
     writer = Writer(request, mode, comm)
-    if writer.discarded_steps and writer.rank == 0:
+    if writer.lost_steps and writer.rank == 0:
         warnings.warn(
-            f"dataset {quote(writer.path)}: dropped {writer.discarded_steps} damaged steps that "
+            f"dataset {quote(writer.path)}: lost {writer.lost_steps} damaged steps that "
             f"were never synced; continuing at step {writer.step_index}",
             RuntimeWarning,
             stacklevel=2,

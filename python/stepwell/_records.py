@@ -47,7 +47,7 @@ class Stats(NamedTuple):
 
     `memory` is the sum of `buffers`, `definitions`, `step_metadata`, `caches` and `queue`.
     `variables` are those defined, or a reader's open arrays and series. `descriptors` counts open
-    files, `disk_bytes` the dataset's size, and `skipped_steps` those that a full queue refused.
+    files, `disk_bytes` the dataset's size, and `discarded_steps` those that a full queue refused.
     `io_seconds` went into files, and `wait_seconds` into waiting for ranks, threads or steps.
     """
 
@@ -60,7 +60,7 @@ class Stats(NamedTuple):
     variables: int
     descriptors: int
     disk_bytes: int
-    skipped_steps: int
+    discarded_steps: int
     io_seconds: float
     wait_seconds: float
 

@@ -269,9 +269,9 @@ cdef class Writer:
         return self.channel.info.in_step and self.channel.errand is None
 
     @property
-    def discarded_steps(self):
+    def lost_steps(self):
         """How many damaged steps past the last sync were dropped by opening to append."""
-        return self.channel.info.discarded_steps
+        return self.channel.info.lost_steps
 
     @property
     def closed(self):

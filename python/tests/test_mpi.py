@@ -400,7 +400,7 @@ def test_a_stream_is_followed_in_order_past_discarded_steps(path):
                         out.write("T", rows, shape=(4, 6), start=(2 * rank, 0))
                         out.write("who", [f"rank {rank}"] * (rank + 1), local=True)
                         out.attrs["last"] = index
-                assert out.stats().skipped_steps == 4
+                assert out.stats().discarded_steps == 4
                 comm.Barrier()
         else:
             with sw.open(path, comm=side, engine=engine) as ds:

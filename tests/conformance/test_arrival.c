@@ -34,7 +34,8 @@ static void await_at_every_moment(bool starts_as_empty_file) {
     for (int moment = 0; moment < MOMENTS; moment++) {
         if (starts_as_empty_file)
             assert_int_equal(fclose(fopen(AWAITED, "w")), 0);
-        sw_comm comm = {.size = 1, .broadcast = broadcast, .minimum = minimum, .release = release};
+        sw_comm comm = {SW_SIZED(sw_comm), .size = 1, .broadcast = broadcast, .minimum = minimum,
+                        .release = release};
         sw_reader *reader = NULL;
         calls_left = moment;
         assert_ok(sw_reader_open_on(&comm, AWAITED, OPTIONS(.timeout = 200), &reader, &failure));

@@ -249,7 +249,7 @@ TEST(an_attribute_matches_its_type_and_shape) {
 }
 
 TEST(attributes_past_the_limit_are_refused) {
-    const size_t size = SW_MAX_ATTRIBUTES + 1;
+    const size_t size = SW_MAX_ATTRIBUTE_BYTES + 1;
     void *data = allocate(size);
     assert_attribute_refused(&(sw_attribute){"a", SW_UINT8, 1, DIMS(size), data, size}, "limit");
     free(data);

@@ -117,7 +117,7 @@ TEST(appending_inherits_the_attributes_of_the_dataset_but_no_definitions) {
 
     writer = open_writer(SW_APPEND, NULL);
     assert_int_equal(sw_writer_describe(writer)->step, 1);
-    assert_int_equal(sw_writer_describe(writer)->discarded_steps, 0);
+    assert_int_equal(sw_writer_describe(writer)->lost_steps, 0);
     assert_int_equal(writer_attribute(writer, NULL, "kept"), 2);
     assert_int_equal(writer_attribute(writer, NULL, "late"), 4);
     assert_fails(sw_find_variable(writer, "n", &n, &failure), SW_E_NO_VARIABLE, "\"n\"");

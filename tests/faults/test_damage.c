@@ -133,7 +133,7 @@ static void check_append(const struct history *past, uint64_t unread) {
     }
     sw_writer_info info = *sw_writer_describe(writer);
     REQUIRE(info.step >= past->durable);
-    REQUIRE(info.step + info.discarded_steps == past->steps ||
+    REQUIRE(info.step + info.lost_steps == past->steps ||
             (is_in("steps") && dealt.harm != FLIPPED));
     MUST(sw_writer_close(writer, &error));
     MUST(sw_reader_open(DATASET, NULL, &auditor.reader, &error));

@@ -29,7 +29,7 @@ def test_a_copy_can_be_appended_to(name, copy_of):
     path = copy_of(name)
     more = [Epoch(numbered_steps(0, 2, "new"), {"engine": "flush" if name in NATIVE else "hdf5"})]
     torn = name == "unclosed.sw"
-    with pytest.warns(RuntimeWarning, match="dropped 2") if torn else contextlib.nullcontext():
+    with pytest.warns(RuntimeWarning, match="lost 2") if torn else contextlib.nullcontext():
         play(path, more)
     check_library(path, STORIES[name]() + more)
     if name in NATIVE:

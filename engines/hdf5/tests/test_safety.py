@@ -133,7 +133,7 @@ def test_a_reader_never_takes_rewritten_steps_for_its_own():
         opened = dataset.steps[2]["v"]
         store({"v": np.full(9000, 7)}, {"v": np.full(9000, 8)}, mode="a", restart_at=1)
         assert set(opened[:]) == {2}
-        with pytest.raises(sw.Error, match="dropped steps"):
+        with pytest.raises(sw.Error, match="taken back steps"):
             dataset.steps[1]["v"]
 
 

@@ -40,6 +40,9 @@ static inline sw_status swi_array_report(const sw_array *array, sw_status status
                              error);
 }
 
+/* Sleeps, each time a little longer, unless the deadline has passed. *pause starts at 0. */
+bool swi_pause_until(double deadline, double *pause);
+
 sw_status swi_check_kept(const sw_reader *reader, uint64_t step, sw_error *error);
 
 /* Checks a step's number, and turns SW_NEWEST into one. */

@@ -47,12 +47,12 @@ sw_status swi_book_check_room(const swi_attribute_book *book, const sw_attribute
     size_t weight = book->weight;
     for (size_t i = 0; i < count; i++)
         weight += weight_of(changes[i]) - weight_of(value_of(find(book, changes[i]->name)));
-    if (weight <= SW_MAX_ATTRIBUTES)
+    if (weight <= SW_MAX_ATTRIBUTE_BYTES)
         return SW_OK;
     return SW_FAIL(
         error, SW_E_ARGUMENT,
         "its attributes would exceed the limit of %zu bytes; store large values as variables",
-        SW_MAX_ATTRIBUTES);
+        SW_MAX_ATTRIBUTE_BYTES);
 }
 
 static entry *add_entry(swi_attribute_book *book, sw_string name, sw_error *error) {

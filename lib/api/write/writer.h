@@ -28,6 +28,13 @@ static inline swi_scope swi_writer_scope(const sw_writer *writer, sw_memory_kind
     return (swi_scope){writer->opened.meter, kind, .keeps_reserve = true};
 }
 
+static inline swi_scope swi_collective_scope(const sw_writer *writer) {
+    return (swi_scope){writer->opened.meter, SW_MEMORY_STEP_METADATA, .keeps_reserve = false};
+}
+
+/* Collective unless `alone`. Stores nothing. */
+void swi_writer_free(sw_writer *writer, bool alone);
+
 /* swi_report, for a failure of this rank alone. */
 sw_status swi_writer_report(sw_writer *writer, sw_status status, sw_error *cause, const char *name,
                             sw_error *error);

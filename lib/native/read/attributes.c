@@ -16,7 +16,7 @@ static sw_status gather(swi_cache *cache, swi_ref ref, swi_bytes *record, swi_so
             SW_TRY(swi_sorter_add(changes, name, swi_take_blob(&set), (sw_string){0}, error));
         }
         if (parser.failed || set.failed || swi_ref_end(earlier) > ref.offset ||
-            swi_sorter_size(changes) > 8 * SW_MAX_ATTRIBUTES)
+            swi_sorter_size(changes) > 8 * SW_MAX_ATTRIBUTE_BYTES)
             return SWI_MALFORMED(error, "a record of attributes in file \"catalog\"");
         ref = earlier;
     }

@@ -83,9 +83,9 @@ static sw_status change(swi_ledger *ledger, const swi_attribute_state *from, sw_
                         swi_attribute_state *to, sw_error *error) {
     swi_bytes_reset(&ledger->effective);
     SW_TRY(swi_set_apply(swi_bytes_view(&from->set), changes, &to->set, &ledger->effective, error));
-    if (to->set.size > SW_MAX_ATTRIBUTES)
+    if (to->set.size > SW_MAX_ATTRIBUTE_BYTES)
         return SW_FAIL(error, SW_E_ARGUMENT, "the ranks' attributes together exceed %zu bytes",
-                       SW_MAX_ATTRIBUTES);
+                       SW_MAX_ATTRIBUTE_BYTES);
     uint64_t cost = ledger->effective.size + RECORD_COST;
     to->ref = to->set.size ? from->ref : (swi_ref){0};
     to->allowance = to->set.size ? from->allowance : 0;

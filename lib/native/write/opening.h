@@ -7,7 +7,7 @@
 
 /* What a new writer learns of the dataset, beyond what is in its journal. */
 typedef struct swi_inheritance {
-    uint64_t discarded_steps, floor;
+    uint64_t lost_steps, floor;
     uint64_t last_step_end; /* in the catalog */
     bool drops_steps;
     swi_bytes attributes; /* the dataset's, as a set */

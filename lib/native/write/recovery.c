@@ -39,7 +39,7 @@ static sw_status choose_steps(const sw_settings *settings, swi_dataset *dataset,
     uint64_t entries = swi_divide_up(size, sizeof(swi_entry));
     inheritance->drops_steps = entries > journal->steps;
     if (inheritance->drops_steps && !settings->restart)
-        inheritance->discarded_steps = entries - journal->steps;
+        inheritance->lost_steps = entries - journal->steps;
     return SW_OK;
 }
 

@@ -43,12 +43,12 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
     sw_comm *world = setup->comm;
     swi_journal *journal = store->root ? &store->root->journal : NULL;
     uint64_t start[] = {journal ? journal->catalog.seed : 0, journal ? journal->steps : 0,
-                        inheritance->discarded_steps,
+                        inheritance->lost_steps,
                         journal ? journal->header.identity.segment_size : 0};
     SW_TRY(world->broadcast(world, 0, start, sizeof start, error));
     store->stage.encoder.seed = start[0];
     setup->first_step = start[1];
-    setup->discarded_steps = start[2];
+    setup->lost_steps = start[2];
     setup->aggregators = store->topology.shards;
     store->stage.outlet.shard = (swi_segmented){.folder = &store->folder,
                                                 .id = swi_id(SWI_SHARD, store->topology.shard),

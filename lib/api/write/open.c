@@ -1,0 +1,111 @@
+/* Opening a writer, and freeing it. */
+#include "api/recognise.h"
+#include "api/write/writer.h"
+#include "builtin.h"
+#include "comm/comm.h"
+#include "os/os.h"
+
+void swi_writer_free(sw_writer *writer, bool alone) {
+    SWI_SCOPE(swi_collective_scope(writer));
+    if (writer->state)
+        writer->opened.engine.writer.free(writer->state, alone);
+    swi_comm_release(writer->comm, alone);
+    swi_definitions_free(&writer->definitions);
+    swi_book_free(&writer->attributes);
+    swi_bytes_free(&writer->pointers);
+    swi_opened_free(&writer->opened);
+    swi_free(writer);
+}
+
+static sw_status inherit(void *writer, const sw_attribute *attribute, sw_error *error) {
+    SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
+    return swi_book_set(&((sw_writer *)writer)->attributes, attribute, SWI_COMMITTED, error);
+}
+
+static sw_status choose_engine(swi_opened *opened, sw_error *error) {
+    const sw_settings *settings = opened->setup.settings;
+    sw_mode mode = opened->setup.mode;
+    if (mode != SW_REPLACE && mode != SW_CREATE && mode != SW_APPEND)
+        return SW_FAIL(error, SW_E_ARGUMENT, "%d is not a mode", (int)mode);
+    if (settings->restart && mode != SW_APPEND)
+        return SW_FAIL(error, SW_E_PARAMETER,
+                       "restart_at needs append mode, which keeps the earlier steps");
+    if (settings->retain_steps && !settings->max_shard_size)
+        return SW_FAIL(error, SW_E_PARAMETER,
+                       "retain_steps needs max_shard_size, since only whole files are deleted");
+    if (opened->setup.comm->rank == 0)
+        SW_TRY(swi_refuse_bp(opened->absolute_path, settings->engine, SW_E_EXISTS, error));
+    SW_TRY(swi_named_engine(opened->params, &opened->engine, error));
+    if (!opened->engine.writer.open)
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot write", settings->engine);
+    if (mode == SW_APPEND && !(opened->engine.capabilities & SW_CAN_APPEND))
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot append", settings->engine);
+    if (settings->max_shard_size && !(opened->engine.capabilities & SW_CAN_ROLL))
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s has no shards for max_shard_size",
+                       settings->engine);
+    return SW_OK;
+}
+
+static sw_status start_engine(sw_writer *writer, sw_error *error) {
+    SWI_SCOPE(swi_collective_scope(writer));
+    swi_opened *opened = &writer->opened;
+    sw_engine_setup *setup = &opened->setup;
+    SW_TRY(sw_agree(writer->comm, choose_engine(opened, error), error));
+    if (writer->comm->rank == 0)
+        swi_remove_stale_contact(setup->path);
+    setup->inherit = inherit;
+    setup->context = writer;
+    void *state = NULL;
+    SW_TRY(opened->engine.writer.open(setup, &state, error));
+    writer->state = state;
+    sw_status status = setup->aggregators
+                           ? swi_params_set_aggregators(opened->params, setup->aggregators, error)
+                           : SW_OK;
+    writer->info = (sw_writer_info){.path = opened->path,
+                                    .params = setup->settings->json,
+                                    .rank = writer->comm->rank,
+                                    .ranks = writer->comm->size,
+                                    .step = setup->first_step,
+                                    .lost_steps = setup->lost_steps};
+    /* So that a handle from another writer, or one of all zeros, is stale here. */
+    writer->definitions.generation = swi_random() >> 1;
+    return sw_agree(writer->comm, status, error);
+}
+
+sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode,
+                            const sw_options *options, sw_writer **result, sw_error *error) {
+    sw_error cause;
+    if (result)
+        *result = NULL;
+    SW_TRY(swi_report(swi_take_comm(&comm, &cause), &cause, path, SW_NEWEST, NULL, error));
+    sw_writer *writer = swi_allocate_zeroed(1, sizeof *writer);
+    sw_status status = !writer ? SW_NO_MEMORY(&cause) : !result ? SWI_NULL_ARGUMENT(&cause) : SW_OK;
+    status =
+        swi_opened_init(writer ? &writer->opened : NULL, status, comm, path, mode, options, &cause);
+    if (!writer) {
+        swi_comm_release(comm, false);
+        return swi_report(cause.status, &cause, path, SW_NEWEST, NULL, error);
+    }
+    writer->comm = comm;
+    if (status == SW_OK)
+        status = start_engine(writer, &cause);
+    if (status == SW_OK && result)
+        *result = writer;
+    else
+        swi_writer_free(writer, false);
+    return swi_report(status, &cause, path, SW_NEWEST, NULL, error);
+}
+
+sw_status sw_writer_open(const char *path, sw_mode mode, const sw_options *options,
+                         sw_writer **writer, sw_error *error) {
+    return sw_writer_open_on(NULL, path, mode, options, writer, error);
+}
+
+const sw_writer_info *sw_writer_describe(const sw_writer *writer) {
+    return writer ? &writer->info : NULL;
+}
+
+void sw_writer_abandon(sw_writer *writer) {
+    if (writer)
+        swi_writer_free(writer, true);
+}
