@@ -14,7 +14,7 @@ class Writer:
 
     def write(self, name: str, block: Array, shape: Index, start: Index) -> None:
         with self.out.step():
-            self.out.write(name, block, shape, start)
+            self.out.write(name, block, shape=shape, start=start)
 
     def append(self, name: str, value: Array) -> None:
         if name not in self.reused:
@@ -25,7 +25,7 @@ class Writer:
     def write_blocks(self, name: str, shape: Index, blocks: Sequence[tuple[Index, Array]]) -> None:
         with self.out.step():
             for start, block in blocks:
-                self.out.write(name, block, shape, start)
+                self.out.write(name, block, shape=shape, start=start)
 
     def close(self) -> None:
         self.out.close()

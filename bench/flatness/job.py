@@ -39,7 +39,7 @@ def reused(out: sw.Writer, count: int, size: int) -> Iterator[None]:
         stamp[0] = item
         with out.step():
             for field in fields:
-                out.put(field, row, start)
+                out.put(field, row, start=start)
         yield
 
 

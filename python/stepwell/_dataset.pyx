@@ -304,13 +304,13 @@ cdef class Dataset:
         self.reader.wait(index, to_seconds(timeout, INFINITY), False)
         return make_step(self.reader, index)
 
-    def follow(self, timeout=None, *, start=None):
+    def follow(self, timeout=None, *, first_step=None):
         """Iterate over the steps as they are committed, until the writer closes.
 
-        `start` defaults to `first_step`. `timeout` limits the wait for each step. Any other end
+        `first_step` defaults to the oldest. `timeout` limits the wait for each step. Any other end
         raises, as in `wait`. Steps that a stream discarded are left out.
         """
-        first = self.reader.first_step() if start is None else to_size(start, "start")
+        first = self.first_step if first_step is None else to_size(first_step, "first_step")
         return self._follow(first, to_seconds(timeout, INFINITY))
 
     def _follow(self, uint64_t index, double timeout):

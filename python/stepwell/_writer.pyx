@@ -382,7 +382,7 @@ cdef class Writer:
         finally:
             self.forget(definition)
 
-    def put(self, variable, value, start=None, *, count=None, shape=None):
+    def put(self, variable, value, *, start=None, count=None, shape=None):
         """Add `value` to the open step as a block at `start`. It may be reused at once.
 
         `shape` reshapes the variable from this put on. `count`, if given, must be the value's
@@ -390,7 +390,7 @@ cdef class Writer:
         """
         self.put_block(self.definition_of(variable), value, start, count, shape)
 
-    def write(self, name, value, shape=None, start=None, *, count=None, bint local=False,
+    def write(self, name, value, *, shape=None, start=None, count=None, bint local=False,
               bint join=False, fill=None, attrs=None, dims=None):
         """Define, put and undefine in one call; `shape` defaults to the value's.
 

@@ -107,8 +107,8 @@ def test_selections_across_chunks_agree_with_numpy(create, path):
     rng = random.Random(0)
     values = random_values(rng, "u4", (70, 130, 110))
     with create() as out, out.step():
-        out.write("v", values[:50], values.shape)
-        out.write("v", in_random_layout(rng, values[50:]), values.shape, (50, 0, 0))
+        out.write("v", values[:50], shape=values.shape)
+        out.write("v", in_random_layout(rng, values[50:]), shape=values.shape, start=(50, 0, 0))
     with sw.open(path) as ds:
         for _ in range(60):
             key = random_key(rng, values.shape)

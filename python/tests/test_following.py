@@ -38,7 +38,7 @@ def test_no_step_yet_and_closed_are_distinct(path):
         add_step(out, 1)
         assert (len(ds.steps), ds.refresh(), len(ds.steps)) == (0, 2, 2)
         out.close()
-        assert [step.index for step in ds.follow(start=1)] == [1]
+        assert [step.index for step in ds.follow(first_step=1)] == [1]
         with refused(sw.ClosedError):
             ds.wait(2, timeout=TIMEOUT)
         with refused(ValueError, "timeout"):

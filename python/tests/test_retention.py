@@ -62,7 +62,7 @@ def test_disk_use_levels_off_and_steps_keep_their_numbers(path):
             lambda: ds.read("x", step=0),
             lambda: ds["x"].at(5),
             lambda: ds.wait(5),
-            lambda: next(ds.follow(start=0)),
+            lambda: next(ds.follow(first_step=0)),
         ):
             with refused(sw.DroppedError, "dropped", "11300"):
                 ask()

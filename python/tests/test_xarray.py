@@ -231,7 +231,7 @@ def test_chunks_never_cut_a_block(path):
             ((1, 2), (3, 3)),
             ((4, 0), (2, 5)),
         ):
-            out.write("v", np.ones(shape), (6, 5), start)
+            out.write("v", np.ones(shape), shape=(6, 5), start=start)
     with xr.open_dataset(path, chunks={}) as ds:
         assert ds.v.chunks == ((1,), (4, 2), (5,))
 

@@ -129,7 +129,9 @@ def play_step(out, step, defined):
         for name, variable in step.variables.items():
             for put in variable.puts:
                 if put.rank == out.rank:
-                    out.put(defined[name][1], put.values, None if variable.joined else put.start)
+                    out.put(
+                        defined[name][1], put.values, start=None if variable.joined else put.start
+                    )
 
 
 def play(path, story, comm=None, before_close=None):

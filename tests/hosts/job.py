@@ -25,7 +25,7 @@ def write_step(out):
     with out.step():
         for name, make in (("small", small_row), ("large", large_row)):
             row = make(out.rank, out.step_index)
-            out.write(name, row[None], (out.ranks, len(row)), (out.rank, 0))
+            out.write(name, row[None], shape=(out.ranks, len(row)), start=(out.rank, 0))
 
 
 def failure_of(call):

@@ -27,7 +27,7 @@ def write_step(out):
     top, rows = sw.split(ROWS, out.ranks, out.rank)
     step = out.step_index
     with out.step():
-        out.write("field", field(step)[top : top + rows], (ROWS, COLUMNS), (top, 0))
+        out.write("field", field(step)[top : top + rows], shape=(ROWS, COLUMNS), start=(top, 0))
         out.write(f"note_{step}", str(step))
 
 

@@ -170,7 +170,7 @@ class Importer:
             reason = "where a variable starts empty, adios2 reads no dimensions from BP3 and BP4"
             return self.job.leave_out(variable_called(name), reason)
         for start, values in pieces:
-            self.out.put(self.definition(name, values, shape), values, start, shape=shape)
+            self.out.put(self.definition(name, values, shape), values, start=start, shape=shape)
 
     def copy_step(self, step: int, names: list[str]) -> None:
         for name in self.defined.keys() - names:

@@ -205,10 +205,10 @@ class Reading:
     def begin_step(self, timeout: float | None, keeps_selections: bool) -> StepStatus:
         if self.in_step:
             raise sw.OrderError(f"dataset {quote(self.dataset.path)}: BeginStep inside a step")
-        start, late = None if self.step is None else self.step.index + 1, 0
+        first, late = None if self.step is None else self.step.index + 1, 0
         try:
             if self._arrived is None:
-                self._arrived = next(self.dataset.follow(timeout, start=start), None)
+                self._arrived = next(self.dataset.follow(timeout, first_step=first), None)
         except sw.TimedOutError:
             late = 1
         # The ranks must all take the same way, though only some may have run out of time.

@@ -95,7 +95,7 @@ class Writing:
         self._enter_step()
         if kind is ShapeID.GlobalArray:
             start, shape = definition.start or None, definition.shape
-            self.writer.put(live.variable, value, start, count=count, shape=shape)
+            self.writer.put(live.variable, value, start=start, count=count, shape=shape)
         else:
             self.writer.put(live.variable, value, count=count)
         live.step = self.writer.step_index
