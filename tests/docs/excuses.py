@@ -9,7 +9,7 @@ EXCUSES = {
     r"scripts/(setup|test|lint|demo|torture|check_install)\b|\.ci/run|\bpytest |\bmeson test ": (
         "it runs tests, or the tests run it"
     ),
-    r"make_golden\.py|public_names\.py": "it changes the checkout",
+    r"make_golden\.py| > \S*tests/": "it changes the checkout",
     r"^(sudo )?apt-get |\bpip install |^meson (setup|install) |^git |^python -m (build|venv)\b": (
         "it installs or publishes; tests/install and scripts/check_install do the installing"
     ),
