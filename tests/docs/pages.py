@@ -55,3 +55,7 @@ def anchors(markdown: str) -> set[str]:
             anchor = f"{first}-{repeats}"
         found.add(anchor)
     return found
+
+
+def code_spans(markdown: str) -> list[str]:
+    return re.findall(r"`([^`]+)`", FENCE.sub("", markdown))
