@@ -8,30 +8,10 @@
 #include <unistd.h>
 
 #define SIGNATURE "\x89HDF\r\n\x1a\n"
-/* Meant to stay inside the kernel, but some network filesystems let it out. */
-#define KERNEL_ENOTSUPP 524
 
 char *folder_of(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash && slash > path ? strndup(path, (size_t)(slash - path)) : strdup("/");
-}
-
-bool is_at_path(int fd, const char *path) {
-    struct stat opened, named;
-    return fstat(fd, &opened) == 0 && stat(path, &named) == 0 && opened.st_dev == named.st_dev &&
-           opened.st_ino == named.st_ino;
-}
-
-/* A filesystem that has no locks is used without them. */
-static sw_status check_lock(int result, const char *call, const char *holder, sw_error *error) {
-    if (result == 0 || errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP ||
-        errno == KERNEL_ENOTSUPP || errno == EINVAL || errno == EPERM)
-        return SW_OK;
-    if (errno != EAGAIN && errno != EACCES)
-        return FAIL_CALL(error, errno, call);
-    sw_fail(error, SW_E_LOCKED, 0, "%s has it open", holder);
-    error->os_errno = EAGAIN;
-    return SW_E_LOCKED;
 }
 
 sw_status lock_for_reading(int fd, sw_error *error) {
@@ -40,17 +20,11 @@ sw_status lock_for_reading(int fd, sw_error *error) {
 }
 
 static sw_status lock_for_writing(int fd, bool admits_readers, sw_error *error) {
-    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    TRY(check_lock(fcntl(fd, F_OFD_SETLK, &lock), "fcntl lock", "another writer", error));
+    TRY(take_writers_lock(fd, error));
     if (admits_readers)
         return lock_for_reading(fd, error);
     return check_lock(flock(fd, LOCK_EX | LOCK_NB), "flock", "another program that uses HDF5",
                       error);
-}
-
-bool may_have_writer(int fd) {
-    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
-    return fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
 }
 
 /* A user block may come first, so the signature is at 0, 512, 1024 or the like. */
@@ -83,25 +57,9 @@ sw_status open_for_reading(const char *path, int *fd, sw_error *error) {
     return is_hdf5 ? SW_OK : FAIL(error, SW_E_CORRUPT, "it lacks the signature of an HDF5 file");
 }
 
-static sw_status make_folders(claim *self, sw_error *error) {
-    for (char *slash = strchr(self->path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        struct stat status;
-        *slash = '\0';
-        int failure = stat(self->path, &status) == 0 ? EEXIST
-                      : mkdir(self->path, 0777) == 0 ? 0
-                                                     : errno;
-        sw_quoted folder = sw_quote(self->path, strlen(self->path));
-        *slash = '/';
-        if (failure && failure != EEXIST)
-            return FAIL_OS(error, failure, "mkdir failed on %s", folder.text);
-        self->unsynced_folders += !failure;
-    }
-    return SW_OK;
-}
-
 static sw_status create_temporary(claim *self, sw_error *error) {
     static atomic_uint serial;
-    TRY(make_folders(self, error));
+    TRY(make_folders(self->path, &self->unsynced_folders, error));
     int folder_size = (int)(strrchr(self->path, '/') - self->path);
     /* Not mkstemp, whose files ignore the umask. */
     for (int failure = EEXIST; self->fd < 0;) {

@@ -32,13 +32,8 @@ void claim_release(claim *self, bool alone);
 /* Opens a file to read; SW_E_NO_DATASET if it is missing or empty. */
 sw_status open_for_reading(const char *path, int *fd, sw_error *error);
 
-/* False only if it is certain that no Stepwell writer has the file. */
-bool may_have_writer(int fd);
-
 /* Keeps other HDF5 programs from writing until `fd` is closed, or fails if one is. */
 sw_status lock_for_reading(int fd, sw_error *error);
-
-bool is_at_path(int fd, const char *path);
 
 /* The folder of an absolute path, or NULL for lack of memory. Release it with free. */
 char *folder_of(const char *path);

@@ -33,7 +33,6 @@ hdf5_engine = shared_module(
   'catalog.c',
   'changes.c',
   'claim.c',
-  'common.c',
   'disk.c',
   'driver.c',
   'engine.c',

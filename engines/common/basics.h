@@ -1,0 +1,52 @@
+/* Errors and arithmetic for the engines, which see only the library's public headers. All of this
+ * folder is inline, so that it adds no name to the library or to a plug-in. */
+#ifndef ENGINES_BASICS_H
+#define ENGINES_BASICS_H
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <stepwell_engine.h>
+#include <string.h>
+#include <time.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        sw_status tried_ = (call);                                                                 \
+        if (tried_ != SW_OK)                                                                       \
+            return tried_;                                                                         \
+    } while (0)
+
+/* Forms of sw_fail that show compilers and analysers which status comes back. */
+#define FAIL(error, status, ...) (sw_fail(error, status, 0, __VA_ARGS__), (status))
+#define FAIL_OS(error, cause, ...) (sw_fail(error, SW_E_IO, cause, __VA_ARGS__), SW_E_IO)
+#define NO_MEMORY(error) FAIL(error, SW_E_MEMORY, "out of memory")
+
+/* Calls `release` on the variable when it goes out of scope. */
+#define SCOPED(release) __attribute__((cleanup(release)))
+
+#define QUOTED(name) (sw_quote(name, strlen(name)).text)
+
+static inline uint64_t least(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+static inline uint64_t greatest(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
+static inline bool is_text(sw_type type) {
+    return type == SW_STRING || type == SW_BYTES;
+}
+
+/* On a clock that never jumps. */
+static inline int64_t nanoseconds(void) {
+    struct timespec now = {0};
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+#endif
