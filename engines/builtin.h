@@ -9,7 +9,10 @@ extern const sw_engine swi_flush_engine, swi_hold_engine, swi_null_engine, swi_s
 /* Whether the file at `path` is where a stream's writer waits, or waited, for its readers. */
 bool swi_is_stream_contact(const char *path);
 
-/* Removes such a file if its writer is dead, so that it stands in no engine's way. */
+/* False if the path holds such a file, or nothing, or a file that is still empty. */
+bool swi_rules_out_stream(const char *path);
+
+/* Removes a contact file if its writer is dead, so that it stands in no engine's way. */
 void swi_remove_stale_contact(const char *path);
 
 #endif

@@ -8,6 +8,7 @@ builtin_engine_sources += files(
   'stream/packing.c',
   'stream/queue.c',
   'stream/reader.c',
+  'stream/records.c',
   'stream/region.c',
   'stream/writer.c',
 )

@@ -195,7 +195,7 @@ typedef enum sw_option_kind {
     SW_OPTION_CHOICE = 3   /* one of `choices`, whose index goes into a uint64_t */
 } sw_option_kind;
 
-/* One key of engine_options. */
+/* One key of engine_options. It goes in arrays, so it is final. */
 typedef struct sw_engine_option {
     const char *key;
     sw_option_kind kind;
@@ -263,7 +263,7 @@ SW_API void sw_view_copy(const sw_view *view, uint64_t first, uint64_t count, vo
 SW_API void sw_range_add(sw_range *range, sw_type type, const void *data, size_t count);
 
 /* Widens `range` to hold `other`. */
-SW_API void sw_range_join(sw_range *range, const sw_range *other);
+SW_API void sw_range_merge(sw_range *range, const sw_range *other);
 
 typedef struct sw_engine_put {
     sw_string name; /* also ends in a NUL */

@@ -116,13 +116,26 @@ foreach name, flags : kernel_flags
   )
 endforeach
 
+core_flags = cc.get_supported_arguments('-fno-semantic-interposition', '-fno-plt')
+
+# Like plug-ins, the built-in engines see only the public headers.
+core_objects += static_library(
+  'engines',
+  builtin_engine_sources,
+  c_args: core_flags,
+  include_directories: public_include,
+  implicit_include_directories: false,
+  dependencies: xxhash_dep.partial_dependency(compile_args: true, includes: true),
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+
 stepwell_lib = library(
   'stepwell',
   core_sources,
   params_sources,
-  builtin_engine_sources,
   c_args: [
-    cc.get_supported_arguments('-fno-semantic-interposition', '-fno-plt'),
+    core_flags,
     '-DSWI_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
   ],
   include_directories: [core_include, builtin_engine_include],

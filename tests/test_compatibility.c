@@ -23,6 +23,7 @@ FINAL(sw_address, 1040);
 FINAL(sw_compression, 12);
 FINAL(sw_view, 56);
 FINAL(sw_interval, 24);
+FINAL(sw_engine_option, 56);
 
 AT(sw_options, io, 40);
 AT(sw_param_help, meaning, 24);
@@ -47,7 +48,7 @@ AT(sw_block_filter, values, 24);
 AT(sw_region, text, 40);
 AT(sw_reader_ops, wait, 192);
 AT(sw_engine, reader, 24);
-AT(sw_store_observer, commit, 24);
+AT(sw_store_observer, dataset, 32);
 
 _Static_assert(SW_E_DROPPED == 25 && SW_BYTES == 16 && SW_JOINED == 2 && SW_APPEND == 2,
                "enums grow only at their end");

@@ -8,12 +8,15 @@
  * even where there are no locks. */
 #include "contact.h"
 
-#include <inttypes.h>
 #include <limits.h>
+#include <stddef.h>
 #include <stdio.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "../builtin.h"
-#include "kernels/kernels.h"
+#include "../common/files.h"
 #include "protocol.h"
 
 #define SIGNATURE "Stepwell stream contact "
@@ -21,7 +24,7 @@
 #define LONGEST_PAUSE 0.01
 
 typedef struct card {
-    uint64_t token; /* random; a guest's names its ticket */
+    uint64_t token; /* differs from open to open; a guest's names its ticket */
     uint64_t queue_size;
     sw_address address;
     uint64_t checksum; /* a guest's is seeded with the token of the host that it is meant for */
@@ -38,59 +41,79 @@ typedef struct party {
     const stream_options *options;
     double timeout, started;
     card own, other;
-    char folder[PATH_MAX];
 } party;
 
 static uint64_t checksum_of(const card *of, uint64_t seed) {
-    return swi_hash((sw_string){(const char *)of, offsetof(card, checksum)}, seed);
+    return XXH64(of, offsetof(card, checksum), seed);
 }
 
-/* What a file lacks is left as zeros. */
-static bool read_contact(const swi_file *file, contact *found) {
-    size_t got;
-    *found = (contact){0};
-    return swi_read_some(file, 0, found, sizeof *found, &got, &(sw_error){0}) == SW_OK &&
-           memcmp(found->first_line, SIGNATURE, strlen(SIGNATURE)) == 0;
+/* O_NONBLOCK means nothing for a file, but a pipe in its place must not hang the open. */
+static int open_file(const char *path, int flags) {
+    int fd;
+    do
+        fd = open(path, flags | O_CLOEXEC | O_NONBLOCK, 0666);
+    while (fd < 0 && errno == EINTR);
+    return counted(fd);
 }
 
-/* Leaves the file open only if it is a contact file. */
-static bool open_contact(const char *path, swi_access access, swi_file *file, contact *found) {
-    *file = (swi_file){0};
-    if (!swi_is_file(path) || swi_file_open(NULL, path, access, file, &(sw_error){0}) != SW_OK ||
-        !read_contact(file, found))
-        swi_file_close(file);
-    return file->open;
+static void close_file(const int *fd) {
+    if (*fd >= 0)
+        (void)close_counted(*fd);
+}
+
+static sw_status write_file(int fd, size_t offset, const void *data, size_t size, sw_error *error) {
+    int cause = write_at(fd, offset, data, size);
+    return cause ? FAIL_OS(error, cause, "cannot write the contact file") : SW_OK;
 }
 
 typedef enum presence {
-    NO_CONTACT,
-    UNLOCKED_CONTACT,
-    LOCKED_CONTACT
+    NOTHING,
+    EMPTY_FILE, /* as a contact file is at first */
+    CONTACT,
+    SOMETHING_ELSE
 } presence;
 
-static presence look_at(const char *path) {
-    swi_file file;
+/* One look, since contact files come and go. What the file lacks is left as zeros in *found. *fd is
+ * the caller's to close. */
+static presence open_contact(const char *path, int flags, int *fd, contact *found) {
+    struct stat status;
+    size_t got = 0;
+    *fd = -1;
+    *found = (contact){0};
+    if (stat(path, &status) != 0)
+        return NOTHING;
+    if (!S_ISREG(status.st_mode))
+        return SOMETHING_ELSE;
+    *fd = open_file(path, flags);
+    int cause = *fd < 0 ? errno : read_at(*fd, 0, found, sizeof *found, &got);
+    if (cause != 0)
+        return cause == ENOENT || cause == ESTALE ? NOTHING : SOMETHING_ELSE;
+    if (got == 0)
+        return EMPTY_FILE;
+    return memcmp(found->first_line, SIGNATURE, strlen(SIGNATURE)) == 0 ? CONTACT : SOMETHING_ELSE;
+}
+
+/* *is_live tells whether it is a contact file whose writer may be alive. */
+static presence look_at(const char *path, bool *is_live) {
+    SCOPED(close_file) int fd;
     contact found;
-    if (!open_contact(path, SWI_READ, &file, &found))
-        return NO_CONTACT;
-    bool locked = swi_may_be_locked(&file);
-    swi_file_close(&file);
-    return locked ? LOCKED_CONTACT : UNLOCKED_CONTACT;
+    presence there = open_contact(path, O_RDONLY, &fd, &found);
+    *is_live = there == CONTACT && may_have_writer(fd);
+    return there;
 }
 
 bool swi_is_stream_contact(const char *path) {
-    return look_at(path) != NO_CONTACT;
+    return look_at(path, &(bool){false}) == CONTACT;
 }
 
-static const swi_file anywhere = {.fd = -1}; /* as the folder of an absolute path */
-
-static void remove_file(const char *path) {
-    (void)swi_remove(&anywhere, path, &(sw_error){0});
+bool swi_rules_out_stream(const char *path) {
+    return look_at(path, &(bool){false}) == SOMETHING_ELSE;
 }
 
 void swi_remove_stale_contact(const char *path) {
-    if (look_at(path) == UNLOCKED_CONTACT)
-        remove_file(path);
+    bool is_live;
+    if (look_at(path, &is_live) == CONTACT && !is_live)
+        (void)unlink(path);
 }
 
 typedef struct ticket {
@@ -99,97 +122,86 @@ typedef struct ticket {
 
 static ticket ticket_of(const party *self, const card *guest) {
     ticket paths;
-    (void)snprintf(paths.offered, sizeof paths.offered, "%s/.stepwell-%016" PRIx64, self->folder,
-                   guest->token);
+    (void)snprintf(paths.offered, sizeof paths.offered, "%.*s/.stepwell-%016" PRIx64,
+                   (int)(strrchr(self->path, '/') - self->path), self->path, guest->token);
     (void)snprintf(paths.taken, sizeof paths.taken, "%s.taken", paths.offered);
     return paths;
 }
 
 static sw_status introduce(party *self, sw_comm *comm, sw_error *error) {
     if (!comm->meet)
-        return SW_FAIL(error, SW_E_UNSUPPORTED,
-                       "a stream runs between the ranks of one MPI job; open it on a communicator");
-    size_t length = (size_t)(strrchr(self->path, '/') - self->path);
-    if (length >= sizeof self->folder)
-        return sw_fail(error, SW_E_IO, ENAMETOOLONG, "cannot use the path");
-    memcpy(self->folder, self->path, length);
-    self->started = swi_now();
-    self->own = (card){.token = swi_random(), .queue_size = self->options->queue_size};
-    return comm->address(comm, &self->own.address, error);
+        return FAIL(error, SW_E_UNSUPPORTED,
+                    "a stream runs between the ranks of one MPI job; open it on a communicator");
+    if (strlen(self->path) >= PATH_MAX)
+        return FAIL_OS(error, ENAMETOOLONG, "cannot use the path");
+    self->started = stream_now();
+    self->own = (card){.queue_size = self->options->queue_size};
+    TRY(comm->address(comm, &self->own.address, error));
+    self->own.token = checksum_of(&self->own, (uint64_t)nanoseconds() ^ (uint64_t)getpid() << 40);
+    return SW_OK;
 }
 
 /* False once the time is up. */
 static bool pause_briefly(const party *self) {
-    double waited = swi_now() - self->started;
-    if (waited < self->timeout)
-        swi_sleep(fmin(waited / 16, LONGEST_PAUSE));
-    return waited < self->timeout;
+    double waited = stream_now() - self->started;
+    if (waited >= self->timeout)
+        return false;
+    stream_sleep(fmin(waited / 16, LONGEST_PAUSE));
+    stream_count_wait(stream_now() - self->started - waited);
+    return true;
 }
 
 /* ---- The host ---- */
 
-static bool holds_something(const char *path) {
-    uint64_t size = 0;
-    return swi_is_folder(path) ||
-           (swi_is_file(path) && swi_size_of(&anywhere, path, &size, &(sw_error){0}) == SW_OK &&
-            size > 0);
-}
-
-static sw_status refuse_path(sw_error *error) {
-    return SW_FAIL(error, SW_E_EXISTS,
-                   "the path is taken, and a stream replaces no dataset or other file; remove it, "
-                   "or choose another path");
-}
-
-static sw_status claim_path(party *self, swi_file *file, sw_error *error) {
-    int created;
-    if (swi_is_folder(self->path) || (swi_is_file(self->path) && look_at(self->path) == NO_CONTACT))
-        return refuse_path(error);
-    SW_TRY(swi_folder_create(self->folder, &created, error));
-    SW_TRY(swi_file_open(NULL, self->path, SWI_CREATE, file, error));
-    return swi_is_file(self->path) ? swi_lock(file, error) : refuse_path(error);
+static sw_status claim_path(const party *self, int *fd, sw_error *error) {
+    char path[PATH_MAX];
+    presence there = look_at(self->path, &(bool){false});
+    if (there != NOTHING && there != CONTACT)
+        return FAIL(error, SW_E_EXISTS,
+                    "the path is taken, and a stream replaces no dataset or other file; remove it, "
+                    "or choose another path");
+    TRY(make_folders(memcpy(path, self->path, strlen(self->path) + 1), &(int){0}, error));
+    *fd = open_file(path, O_RDWR | O_CREAT);
+    return *fd < 0 ? FAIL_OS(error, errno, "cannot create the contact file")
+                   : take_writers_lock(*fd, error);
 }
 
 /* The file is opened anew each time, which is when NFS shows what another node has written. */
 static sw_status take_ticket(party *self, bool *taken, sw_error *error) {
-    swi_file file;
+    SCOPED(close_file) int fd;
     contact found;
-    *taken = open_contact(self->path, SWI_READ, &file, &found) &&
+    *taken = open_contact(self->path, O_RDONLY, &fd, &found) == CONTACT &&
              found.guest.checksum == checksum_of(&found.guest, self->own.token);
-    swi_file_close(&file);
     if (!*taken)
         return SW_OK;
     self->other = found.guest;
     ticket paths = ticket_of(self, &found.guest);
-    sw_status status = swi_rename(&anywhere, paths.offered, paths.taken, error);
-    *taken = status == SW_OK;
-    return status != SW_OK && error->os_errno == ENOENT ? SW_OK : status;
+    *taken = rename(paths.offered, paths.taken) == 0;
+    return *taken || errno == ENOENT
+               ? SW_OK
+               : FAIL_OS(error, errno, "rename failed on %s", QUOTED(paths.offered));
 }
 
-static sw_status await_guest(party *self, const swi_file *file, sw_error *error) {
+static sw_status await_guest(party *self, int fd, sw_error *error) {
     self->own.checksum = checksum_of(&self->own, 0);
     contact offer = {.first_line = FIRST_LINE, .host = self->own};
-    SW_TRY(
-        swi_write(file, 0, (sw_string){(const char *)&offer, sizeof offer}, (sw_string){0}, error));
+    TRY(write_file(fd, 0, &offer, sizeof offer, error));
     do {
         bool taken;
-        SW_TRY(take_ticket(self, &taken, error));
+        TRY(take_ticket(self, &taken, error));
         if (taken)
             return SW_OK;
     } while (pause_briefly(self));
-    return SW_FAIL(error, SW_E_TIMEOUT, "timed out: no reader opened the stream within %g s",
-                   self->timeout);
+    return FAIL(error, SW_E_TIMEOUT, "timed out: no reader opened the stream within %g s",
+                self->timeout);
 }
 
 static sw_status play_host(party *self, sw_comm *comm, sw_error *error) {
-    swi_file file = {0};
-    SW_TRY(introduce(self, comm, error));
-    sw_status status = claim_path(self, &file, error);
-    if (status == SW_OK) {
-        status = await_guest(self, &file, error);
-        remove_file(self->path);
-    }
-    swi_file_close(&file);
+    SCOPED(close_file) int fd = -1;
+    TRY(introduce(self, comm, error));
+    TRY(claim_path(self, &fd, error));
+    sw_status status = await_guest(self, fd, error);
+    (void)unlink(self->path);
     return status;
 }
 
@@ -197,9 +209,9 @@ sw_status swi_stream_meet_readers(const sw_engine_setup *setup, const stream_opt
                                   sw_link **link, uint64_t *their_queue_size, sw_error *error) {
     sw_comm *comm = setup->comm;
     party self = {.path = setup->path, .options = options, .timeout = options->timeout};
-    SW_TRY(sw_agree(comm, comm->rank == 0 ? play_host(&self, comm, error) : SW_OK, error));
+    TRY(sw_agree(comm, comm->rank == 0 ? play_host(&self, comm, error) : SW_OK, error));
     *their_queue_size = self.other.queue_size;
-    SW_TRY(comm->broadcast(comm, 0, their_queue_size, sizeof *their_queue_size, error));
+    TRY(comm->broadcast(comm, 0, their_queue_size, sizeof *their_queue_size, error));
     return comm->meet(comm, &self.other.address, true, link, error);
 }
 
@@ -217,18 +229,18 @@ static bool withdraw(visit *guest) {
     if (!guest->offered)
         return false;
     guest->offered = false;
-    remove_file(guest->paths.offered);
-    bool taken = swi_is_file(guest->paths.taken);
-    remove_file(guest->paths.taken);
+    (void)unlink(guest->paths.offered);
+    bool taken = access(guest->paths.taken, F_OK) == 0;
+    (void)unlink(guest->paths.taken);
     return taken;
 }
 
-static sw_status offer_ticket(visit *guest, swi_file *file, const contact *found, sw_error *error) {
+static sw_status offer_ticket(visit *guest, int fd, const contact *found, sw_error *error) {
     party *self = &guest->self;
     if (!guest->offered) {
-        swi_file made;
-        SW_TRY(swi_file_open(NULL, guest->paths.offered, SWI_CREATE, &made, error));
-        swi_file_close(&made);
+        SCOPED(close_file) int made = open_file(guest->paths.offered, O_WRONLY | O_CREAT);
+        if (made < 0)
+            return FAIL_OS(error, errno, "cannot create a ticket beside the contact file");
         guest->offered = true;
         self->other = found->host;
         self->own.checksum = checksum_of(&self->own, found->host.token);
@@ -236,9 +248,7 @@ static sw_status offer_ticket(visit *guest, swi_file *file, const contact *found
     /* Another guest's card may have taken its place. */
     if (found->guest.checksum == self->own.checksum)
         return SW_OK;
-    return swi_write(file, offsetof(contact, guest),
-                     (sw_string){(const char *)&self->own, sizeof self->own}, (sw_string){0},
-                     error);
+    return write_file(fd, offsetof(contact, guest), &self->own, sizeof self->own, error);
 }
 
 static const char *why_unusable(const party *self, const contact *found) {
@@ -253,38 +263,32 @@ static const char *why_unusable(const party *self, const contact *found) {
 
 static sw_status call_on_host(visit *guest, bool *accepted, sw_error *error) {
     party *self = &guest->self;
-    swi_file file;
+    SCOPED(close_file) int fd;
     contact found;
-    guest->failing = open_contact(self->path, SWI_UPDATE, &file, &found)
+    guest->failing = open_contact(self->path, O_RDWR, &fd, &found) == CONTACT
                          ? why_unusable(self, &found)
                          : "no writer opened the stream";
     /* A host removes the contact file once it has taken a ticket. */
     bool same_host = !guest->failing && found.host.token == self->other.token;
-    *accepted = (!same_host || swi_is_file(guest->paths.taken)) && withdraw(guest);
-    sw_status status =
-        *accepted || guest->failing ? SW_OK : offer_ticket(guest, &file, &found, error);
-    swi_file_close(&file);
-    return status;
+    *accepted = (!same_host || access(guest->paths.taken, F_OK) == 0) && withdraw(guest);
+    return *accepted || guest->failing ? SW_OK : offer_ticket(guest, fd, &found, error);
 }
 
 /* A reader that was not told of a stream waits only for a writer that is known to be alive. */
 static sw_status check_worth_waiting(const party *self, sw_error *error) {
-    /* In this order, because a new contact file is empty at first and goes once it has served. */
-    bool is_taken = holds_something(self->path);
-    presence there = look_at(self->path);
-    if (is_taken && there == NO_CONTACT && holds_something(self->path))
-        return SW_FAIL(error, SW_E_NO_DATASET, "what is at the path is not a stream");
-    if (!self->options->chosen && there != LOCKED_CONTACT)
-        return SW_FAIL(
-            error, SW_E_NO_DATASET,
-            "there is no dataset, only the contact file of a stream whose writer is gone");
+    bool is_live;
+    if (look_at(self->path, &is_live) == SOMETHING_ELSE)
+        return FAIL(error, SW_E_NO_DATASET, "what is at the path is not a stream");
+    if (!self->options->chosen && !is_live)
+        return FAIL(error, SW_E_NO_DATASET,
+                    "there is no dataset, only the contact file of a stream whose writer is gone");
     return SW_OK;
 }
 
 static sw_status play_guest(visit *guest, sw_comm *comm, sw_error *error) {
     party *self = &guest->self;
-    SW_TRY(check_worth_waiting(self, error));
-    SW_TRY(introduce(self, comm, error));
+    TRY(check_worth_waiting(self, error));
+    TRY(introduce(self, comm, error));
     guest->paths = ticket_of(self, &self->own);
     bool accepted = false;
     sw_status status;
@@ -295,9 +299,9 @@ static sw_status play_guest(visit *guest, sw_comm *comm, sw_error *error) {
     } while (status == SW_OK && !accepted && pause_briefly(self));
     if (accepted || withdraw(guest))
         return SW_OK;
-    SW_TRY(status);
-    return SW_FAIL(error, SW_E_TIMEOUT, "timed out after %g s: %s", self->timeout,
-                   guest->failing ? guest->failing : "the contact file's writer does not answer");
+    TRY(status);
+    return FAIL(error, SW_E_TIMEOUT, "timed out after %g s: %s", self->timeout,
+                guest->failing ? guest->failing : "the contact file's writer does not answer");
 }
 
 sw_status swi_stream_meet_writers(const sw_engine_setup *setup, const stream_options *options,
@@ -306,6 +310,6 @@ sw_status swi_stream_meet_writers(const sw_engine_setup *setup, const stream_opt
     visit guest = {.self = {.path = setup->path,
                             .options = options,
                             .timeout = setup->timeout > 0 ? setup->timeout : options->timeout}};
-    SW_TRY(sw_agree(comm, comm->rank == 0 ? play_guest(&guest, comm, error) : SW_OK, error));
+    TRY(sw_agree(comm, comm->rank == 0 ? play_guest(&guest, comm, error) : SW_OK, error));
     return comm->meet(comm, &guest.self.other.address, false, link, error);
 }

@@ -3,26 +3,15 @@
 #define STREAM_CONTENTS_H
 
 #include "inbox.h"
-
-typedef struct stream_variable {
-    sw_string name; /* also ends in a NUL */
-    sw_string description, attributes;
-    size_t first_block, blocks;
-} stream_variable;
+#include "records.h"
 
 typedef struct stream_contents {
-    swi_bytes variables; /* by name */
-    swi_bytes blocks;    /* by variable, then rank, then in the order put */
-    swi_bytes unsorted;
+    buffer variables; /* by name */
+    buffer blocks;    /* by variable, then rank, then in the order put */
+    buffer unsorted;
 } stream_contents;
 
-typedef struct stream_block {
-    sw_block_info info;
-    uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS];
-    uint64_t offset; /* of its data, in its writer's parcel */
-    bool whole;
-} stream_block;
-
+void swi_stream_contents_start(stream_contents *self);
 sw_status swi_stream_contents_load(stream_contents *self, const stream_inbox *inbox,
                                    sw_error *error);
 void swi_stream_contents_free(stream_contents *self);
@@ -33,9 +22,8 @@ size_t swi_stream_variable_count(const stream_contents *self);
 const stream_variable *swi_stream_find_variable(const stream_contents *self, const char *name,
                                                 uint64_t index);
 
-/* Decodes the step's block number `number`, which belongs to that array, except for its index. */
-void swi_stream_block_at(const stream_contents *self, size_t number, const sw_array_info *array,
-                         stream_block *block);
+/* Decodes the step's block number `number`, except for its index. */
+void swi_stream_block_at(const stream_contents *self, size_t number, int ndim, stream_block *block);
 
 /* In region.c: as blocks_read of sw_reader_ops. */
 sw_status swi_stream_read_region(stream_inbox *inbox, const sw_array_info *array,

@@ -7,8 +7,12 @@ sw_status swi_stream_inbox_start(stream_inbox *inbox, sw_link *link, double time
                                  sw_error *error) {
     inbox->link = link;
     inbox->timeout = timeout;
-    inbox->sources = swi_allocate_zeroed((size_t)link->peers, sizeof *inbox->sources);
-    return inbox->sources ? SW_OK : SW_NO_MEMORY(error);
+    inbox->window.bytes.kind = inbox->memory.kind = SW_MEMORY_CACHES;
+    TRY(buffer_resize(&inbox->memory, (size_t)link->peers * sizeof *inbox->sources, error));
+    inbox->sources = (stream_source *)inbox->memory.data;
+    for (int writer = 0; writer < link->peers; writer++)
+        inbox->sources[writer] = (stream_source){.bytes.kind = SW_MEMORY_QUEUE};
+    return SW_OK;
 }
 
 stream_head swi_stream_head_of(const stream_source *source) {
@@ -18,9 +22,18 @@ stream_head swi_stream_head_of(const stream_source *source) {
     return head;
 }
 
+stream_tail swi_stream_tail_of(const stream_source *source) {
+    stream_head head = swi_stream_head_of(source);
+    const char *attributes = source->bytes.data + head.size - head.attributes_size;
+    const char *table = attributes - head.table_size;
+    return (stream_tail){{table - head.index_size, head.index_size},
+                         {table, head.table_size},
+                         {attributes, head.attributes_size}};
+}
+
 static sw_status tell_all(const stream_inbox *inbox, int note, sw_error *error) {
     for (int writer = 0; writer < inbox->link->peers; writer++)
-        SW_TRY(inbox->link->send(inbox->link, writer, note, NULL, 0, false, NULL, error));
+        TRY(inbox->link->send(inbox->link, writer, note, NULL, 0, false, NULL, error));
     return SW_OK;
 }
 
@@ -33,21 +46,19 @@ static bool has_parcel(const stream_source *source) {
 /* Only the first piece is of a size that must be asked for. */
 static sw_status begin_piece(sw_link *link, int writer, stream_source *source, bool *moved,
                              sw_error *error) {
-    SWI_SCOPE_KIND(SW_MEMORY_QUEUE);
-    swi_bytes *bytes = &source->bytes;
+    buffer *bytes = &source->bytes;
     sw_envelope first = {.found = true};
     if (bytes->size == 0)
-        SW_TRY(link->probe(link, writer, TAG_PARCEL, &first, error));
+        TRY(link->probe(link, writer, TAG_PARCEL, &first, error));
     if (!first.found)
         return SW_OK;
     size_t rest = bytes->size == 0 ? first.size : swi_stream_head_of(source).size - bytes->size;
     *moved = true;
     source->ended = rest == 0;
     if (source->ended)
-        return link->receive(link, writer, TAG_PARCEL, NULL, 0, NULL, error);
-    if (!swi_bytes_reserve(bytes, rest))
-        return SW_NO_MEMORY(error);
-    source->coming = swi_min(rest, PIECE_SIZE);
+        return stream_receive_found(link, &first, NULL, 0, error);
+    TRY(buffer_reserve(bytes, bytes->size + rest, error));
+    source->coming = least(rest, PIECE_SIZE);
     return link->receive(link, writer, TAG_PARCEL, bytes->data + bytes->size, source->coming,
                          &source->transfer, error);
 }
@@ -55,8 +66,8 @@ static sw_status begin_piece(sw_link *link, int writer, stream_source *source, b
 static sw_status take_piece(sw_link *link, int writer, stream_source *source, bool *moved,
                             sw_error *error) {
     if (source->coming == 0)
-        SW_TRY(begin_piece(link, writer, source, moved, error));
-    SW_TRY(link->test(link, &source->transfer, error));
+        TRY(begin_piece(link, writer, source, moved, error));
+    TRY(link->test(link, &source->transfer, error));
     if (source->coming > 0 && !source->transfer) {
         source->bytes.size += source->coming;
         source->coming = 0;
@@ -66,16 +77,17 @@ static sw_status take_piece(sw_link *link, int writer, stream_source *source, bo
 }
 
 static sw_status take_pieces(stream_inbox *inbox, bool *moved, bool *complete, sw_error *error) {
-    *complete = true;
+    bool has_all = true;
     for (int writer = 0; writer < inbox->link->peers; writer++) {
         stream_source *source = &inbox->sources[writer];
         if (!has_parcel(source))
-            SW_TRY(take_piece(inbox->link, writer, source, moved, error));
+            TRY(take_piece(inbox->link, writer, source, moved, error));
         if (source->ended)
-            return SW_FAIL(error, SW_E_WRITER_GONE,
-                           "the writer is gone: it gave up the stream after a failure");
-        *complete &= has_parcel(source);
+            return FAIL(error, SW_E_WRITER_GONE,
+                        "the writer is gone: it gave up the stream after a failure");
+        has_all &= has_parcel(source);
     }
+    *complete = has_all;
     return SW_OK;
 }
 
@@ -92,11 +104,11 @@ static sw_status ask_for_next(stream_inbox *inbox, int note, sw_error *error) {
     inbox->is_asking = true;
     inbox->window.is_filled = false;
     for (int writer = 0; writer < inbox->link->peers; writer++) {
-        swi_bytes *bytes = &inbox->sources[writer].bytes;
+        buffer *bytes = &inbox->sources[writer].bytes;
         /* Or else ranks that took turns at sending much would each keep the memory for it. */
-        if (bytes->capacity - bytes->size > bytes->size + 4 * SWI_KIB)
-            swi_bytes_free(bytes);
-        swi_bytes_clear(bytes);
+        if (bytes->capacity - bytes->size > bytes->size + 4 * KIB)
+            buffer_free(bytes);
+        bytes->size = 0;
     }
     return tell_all(inbox, note, error);
 }
@@ -104,17 +116,17 @@ static sw_status ask_for_next(stream_inbox *inbox, int note, sw_error *error) {
 sw_status swi_stream_inbox_fill(stream_inbox *inbox, double deadline, bool *complete,
                                 sw_error *error) {
     stream_pace pace = stream_pace_start();
-    SW_TRY(ask_for_next(inbox, deadline > pace.moved_at + LEAST_WAIT ? NOTE_WAITING : NOTE_LOOKING,
-                        error));
+    TRY(ask_for_next(inbox, deadline > pace.moved_at + LEAST_WAIT ? NOTE_WAITING : NOTE_LOOKING,
+                     error));
     /* One look that finds nothing lets MPI take in messages, which only the next look sees. */
     for (int misses = 0; misses < 2 || pace.moved_at + pace.quiet < deadline;) {
         bool moved = false;
-        SW_TRY(take_pieces(inbox, &moved, complete, error));
+        TRY(take_pieces(inbox, &moved, complete, error));
         inbox->is_asking = !*complete;
         if (*complete)
             break;
         pace.urgent = is_receiving(inbox);
-        misses = moved ? 0 : (int)swi_min((uint64_t)misses + 1, 2);
+        misses = moved ? 0 : (int)least((uint64_t)misses + 1, 2);
         stream_rest(&pace, moved);
     }
     return SW_OK;
@@ -124,15 +136,15 @@ sw_status swi_stream_inbox_fill(stream_inbox *inbox, double deadline, bool *comp
 
 static sw_status await_transfers(stream_inbox *inbox, sw_transfer transfers[2], sw_error *error) {
     for (stream_pace pace = stream_pace_start();;) {
-        SW_TRY(inbox->link->test(inbox->link, &transfers[0], error));
-        SW_TRY(inbox->link->test(inbox->link, &transfers[1], error));
+        TRY(inbox->link->test(inbox->link, &transfers[0], error));
+        TRY(inbox->link->test(inbox->link, &transfers[1], error));
         if (!transfers[0] && !transfers[1])
             return SW_OK;
         if (pace.quiet >= inbox->timeout)
-            return SW_FAIL(error, SW_E_TIMEOUT,
-                           "timed out: the step exceeds queue_size, so its data stays with the "
-                           "writer, which made no call to hand it out for %g s",
-                           inbox->timeout);
+            return FAIL(error, SW_E_TIMEOUT,
+                        "timed out: the step exceeds queue_size, so its data stays with the "
+                        "writer, which made no call to hand it out for %g s",
+                        inbox->timeout);
         stream_rest(&pace, false);
     }
 }
@@ -143,8 +155,8 @@ static sw_status pull_stretch(stream_inbox *inbox, int writer, stream_pull pull,
     stream_window *window = &inbox->window;
     sw_transfer transfers[2] = {0};
     window->is_filled = false;
-    SW_TRY(swi_bytes_allot(&window->bytes, sizeof pull + pull.size, error));
-    char *stretch = swi_put(window->bytes.data, &pull, sizeof pull);
+    TRY(buffer_resize(&window->bytes, sizeof pull + pull.size, error));
+    char *stretch = (char *)memcpy(window->bytes.data, &pull, sizeof pull) + sizeof pull;
     sw_status status =
         link->receive(link, writer, TAG_STRETCH, stretch, pull.size, &transfers[0], error);
     if (status == SW_OK)
@@ -155,15 +167,14 @@ static sw_status pull_stretch(stream_inbox *inbox, int writer, stream_pull pull,
     window->source = writer;
     window->is_filled = status == SW_OK;
     if (status != SW_OK) {
-        link->forget(link, &transfers[0], window->bytes.data);
+        link->forget(link, &transfers[0], buffer_detach(&window->bytes));
         link->forget(link, &transfers[1], NULL);
-        window->bytes = (swi_bytes){0};
         inbox->is_tangled = true;
     }
     return status;
 }
 
-sw_status swi_stream_inbox_view(stream_inbox *inbox, int source, uint64_t offset, size_t least,
+sw_status swi_stream_inbox_view(stream_inbox *inbox, int source, uint64_t offset, size_t fewest,
                                 uint64_t end, sw_string *view, sw_error *error) {
     const stream_source *from = &inbox->sources[source];
     const stream_window *window = &inbox->window;
@@ -174,12 +185,12 @@ sw_status swi_stream_inbox_view(stream_inbox *inbox, int source, uint64_t offset
     stream_pull held = {0};
     if (window->is_filled && window->source == source)
         memcpy(&held, window->bytes.data, sizeof held);
-    if (offset < held.offset || offset + least > held.offset + held.size) {
-        held = (stream_pull){offset, swi_min(end - offset, PIECE_SIZE)};
-        SW_TRY(pull_stretch(inbox, source, held, error));
+    if (offset < held.offset || offset + fewest > held.offset + held.size) {
+        held = (stream_pull){offset, least(end - offset, PIECE_SIZE)};
+        TRY(pull_stretch(inbox, source, held, error));
     }
     *view = (sw_string){window->bytes.data + sizeof held + (offset - held.offset),
-                        swi_min(end, held.offset + held.size) - offset};
+                        least(end, held.offset + held.size) - offset};
     return SW_OK;
 }
 
@@ -192,9 +203,9 @@ static sw_status drain(stream_inbox *inbox, bool *drained, sw_error *error) {
         *drained = true;
         for (int writer = 0; writer < inbox->link->peers; writer++) {
             stream_source *source = &inbox->sources[writer];
-            swi_bytes_clear(&source->bytes);
+            source->bytes.size = 0;
             if (!source->ended)
-                SW_TRY(take_piece(inbox->link, writer, source, &moved, error));
+                TRY(take_piece(inbox->link, writer, source, &moved, error));
             *drained &= source->ended;
         }
         stream_rest(&pace, moved);
@@ -221,11 +232,11 @@ void swi_stream_inbox_free(stream_inbox *inbox, bool alone) {
     for (int writer = 0; inbox->sources && writer < link->peers; writer++) {
         stream_source *source = &inbox->sources[writer];
         if (source->transfer && !alone)
-            link->forget(link, &source->transfer, source->bytes.data);
+            link->forget(link, &source->transfer, buffer_detach(&source->bytes));
         else
-            swi_bytes_free(&source->bytes);
+            buffer_free(&source->bytes);
     }
     link->release(link, alone || inbox->is_tangled);
-    swi_bytes_free(&inbox->window.bytes);
-    swi_free(inbox->sources);
+    buffer_free(&inbox->window.bytes);
+    buffer_free(&inbox->memory);
 }

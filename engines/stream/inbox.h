@@ -6,7 +6,7 @@
 
 /* One writer rank. */
 typedef struct stream_source {
-    swi_bytes bytes; /* of its parcel, as far as that has come */
+    buffer bytes; /* of its parcel, as far as that has come */
     sw_transfer transfer;
     size_t coming; /* the size of that transfer */
     bool ended;    /* its last message has come */
@@ -14,13 +14,14 @@ typedef struct stream_source {
 
 /* The stretch that was pulled last. */
 typedef struct stream_window {
-    swi_bytes bytes; /* a stream_pull, and then what it asked for */
+    buffer bytes; /* a stream_pull, and then what it asked for */
     int source;
     bool is_filled;
 } stream_window;
 
 typedef struct stream_inbox {
     sw_link *link;
+    buffer memory; /* of the sources */
     stream_source *sources;
     bool is_asking; /* it has released the last step, and the next is not all here */
     bool has_left;
@@ -34,15 +35,22 @@ sw_status swi_stream_inbox_start(stream_inbox *inbox, sw_link *link, double time
                                  sw_error *error);
 
 /* Releases the parcels that it has, and takes in the next until they are `complete` or the deadline
- * has passed. Then the next call goes on where this one stopped. */
+ * has passed. Then, as after SW_E_MEMORY, the next call goes on where this one stopped. */
 sw_status swi_stream_inbox_fill(stream_inbox *inbox, double deadline, bool *complete,
                                 sw_error *error);
 
 stream_head swi_stream_head_of(const stream_source *source);
 
-/* Gives a writer's data from `offset` on: at least `least` bytes, which must be few, and none past
+/* The records of a parcel that is complete. */
+typedef struct stream_tail {
+    sw_string index, table, attributes;
+} stream_tail;
+
+stream_tail swi_stream_tail_of(const stream_source *source);
+
+/* Gives a writer's data from `offset` on: at least `fewest` bytes, which must be few, and none past
  * `end`. They last until the next call. */
-sw_status swi_stream_inbox_view(stream_inbox *inbox, int source, uint64_t offset, size_t least,
+sw_status swi_stream_inbox_view(stream_inbox *inbox, int source, uint64_t offset, size_t fewest,
                                 uint64_t end, sw_string *view, sw_error *error);
 
 /* Tells the writers that this rank wants no more, and throws away what they have sent. */

@@ -1,8 +1,7 @@
 #include "options.h"
 
-#include <string.h>
-
 #include "../builtin.h"
+#include "../common/basics.h"
 
 #define BUFFERS_IN_QUEUE 4
 #define LEAST_QUEUE_SIZE 1024
@@ -24,12 +23,17 @@ sw_status swi_stream_read_options(const sw_settings *settings, stream_options *o
     *options = (stream_options){.chosen = strcmp(settings->engine, swi_stream_engine.name) == 0,
                                 .queue_size = BUFFERS_IN_QUEUE * settings->buffer_size,
                                 .timeout = DEFAULT_TIMEOUT};
-    sw_status status = options->chosen ? sw_read_engine_options(settings, table,
-                                                                sizeof table / sizeof *table, error)
-                                       : SW_OK;
+    if (options->chosen)
+        TRY(sw_read_engine_options(settings, table, sizeof table / sizeof *table, error));
     options->discards = policy == 1;
+    options->step_size_key = "queue_size";
     /* Room is also needed for the open step, and for all that is not data. */
-    if (settings->memory_limit > 0 && options->queue_size > settings->memory_limit / 4)
+    if (settings->memory_limit > 0 && options->queue_size > settings->memory_limit / 4) {
         options->queue_size = settings->memory_limit / 4;
-    return status;
+        options->step_size_key = "memory_limit";
+    }
+    options->step_size = least(settings->buffer_size, options->queue_size);
+    if (options->step_size == settings->buffer_size)
+        options->step_size_key = "buffer_size";
+    return SW_OK;
 }

@@ -7,7 +7,9 @@
 typedef struct stream_options {
     bool chosen; /* the parameters name this engine; a reader may come by the contact file alone */
     uint64_t queue_size;
-    uint64_t queue_steps; /* 0: no limit */
+    uint64_t step_size;        /* the most data in one rank's step */
+    const char *step_size_key; /* the parameter that sets it */
+    uint64_t queue_steps;      /* 0: no limit */
     bool discards;
     double timeout;
 } stream_options;

@@ -11,14 +11,11 @@
 #ifndef STREAM_PROTOCOL_H
 #define STREAM_PROTOCOL_H
 
-#include <math.h>
-#include <sched.h>
-
-#include "base/meter.h"
-#include "os/os.h"
+#include "../common/buffer.h"
+#include "pace.h"
 
 #define STREAM_VERSION "1"
-#define PIECE_SIZE SWI_MIB
+#define PIECE_SIZE MIB
 
 /* How long a side that is closing waits for the other to take note, only to free all it holds. */
 #define PARTING_SECONDS 0.25
@@ -39,10 +36,11 @@ typedef enum stream_parcel_kind {
 } stream_parcel_kind;
 
 /* A writer holds a parcel as: head, data, the head again, index, table, attributes. It sends from
- * the first head on to push, and from the second otherwise. Only rank 0 has the last two parts.
+ * the first head on to push, and from the second otherwise. The last three parts are as in
+ * records.h, and only rank 0 has the last two.
  *
- * index       for each block, as put: blobs of the name and of its place, range and box
- * table       for each variable, by name: blobs of the name with a NUL, description and attributes
+ * index       each block, as put
+ * table       each variable, by name
  * attributes  the dataset's, if they differ from those last sent
  *
  * A block's data is its elements. For strings it is where each starts and the last ends, as
@@ -59,37 +57,18 @@ typedef struct stream_pull {
     uint64_t offset, size;
 } stream_pull;
 
-/* ---- Waiting ---- */
-
-/* MPI has no wait with a timeout, so both sides poll: at full speed while things move, since many
- * transports move data only inside a call, and with growing sleeps once they do not. */
-typedef struct stream_pace {
-    double moved_at, quiet; /* quiet: the seconds since then */
-    bool urgent;            /* data is on its way, so sleeping would slow it down */
-} stream_pace;
-
-#define YIELD_SECONDS 0.00005
-#define SPIN_SECONDS 0.002
-#define URGENT_SPIN_SECONDS 0.2
-#define LONGEST_SLEEP 0.001
-
-static inline stream_pace stream_pace_start(void) {
-    return (stream_pace){.moved_at = swi_now()};
+static inline uint64_t stream_pieces_in(uint64_t size) {
+    return (size + PIECE_SIZE - 1) / PIECE_SIZE;
 }
 
-static inline void stream_rest(stream_pace *pace, bool moved) {
-    if (!moved) {
-        /* The other side may be waiting for this very processor. */
-        if (pace->quiet > YIELD_SECONDS)
-            (void)sched_yield();
-        swi_count_since(SW_COUNT_WAIT_NANOSECONDS, pace->moved_at + pace->quiet);
-        if (pace->quiet > (pace->urgent ? URGENT_SPIN_SECONDS : SPIN_SECONDS))
-            swi_sleep(fmin(pace->quiet / 32, LONGEST_SLEEP)); /* which counts itself */
-    }
-    double now = swi_now();
-    if (moved)
-        pace->moved_at = now;
-    pace->quiet = now - pace->moved_at;
+/* Receives a message that a probe has found, and that is too short to need its sender again. */
+static inline sw_status stream_receive_found(sw_link *link, const sw_envelope *found, void *data,
+                                             size_t capacity, sw_error *error) {
+    sw_transfer transfer;
+    TRY(link->receive(link, found->from, found->tag, data, capacity, &transfer, error));
+    while (transfer)
+        TRY(link->test(link, &transfer, error));
+    return SW_OK;
 }
 
 #endif

@@ -1,13 +1,15 @@
 #include "queue.h"
 
 /* What MPI keeps on either side for a message that has not been received. */
-#define MESSAGE_COST (2 * SWI_KIB)
+#define MESSAGE_COST (2 * KIB)
 
 sw_status swi_stream_queue_start(stream_queue *queue, sw_link *link, sw_error *error) {
     queue->link = link;
-    queue->peers = swi_allocate_zeroed((size_t)link->peers, sizeof *queue->peers);
     queue->open_peers = link->peers;
-    return queue->peers ? SW_OK : SW_NO_MEMORY(error);
+    queue->memory.kind = SW_MEMORY_QUEUE;
+    TRY(buffer_resize(&queue->memory, (size_t)link->peers * sizeof *queue->peers, error));
+    queue->peers = memset(queue->memory.data, 0, queue->memory.size);
+    return SW_OK;
 }
 
 /* ---- Parcels ---- */
@@ -17,7 +19,7 @@ static uint64_t cost_of(const stream_parcel *parcel) {
 }
 
 uint64_t swi_stream_message_cost(uint64_t size) {
-    return size + swi_divide_up(size, PIECE_SIZE) * MESSAGE_COST;
+    return size + stream_pieces_in(size) * MESSAGE_COST;
 }
 
 static sw_transfer *transfers_to(const stream_parcel *parcel, int reader) {
@@ -41,7 +43,7 @@ static sw_status test_transfers(sw_link *link, sw_transfer *transfers, size_t co
     for (size_t i = 0; i < count; i++) {
         if (!transfers[i])
             continue;
-        SW_TRY(link->test(link, &transfers[i], error));
+        TRY(link->test(link, &transfers[i], error));
         if (transfers[i])
             break;
         *moved = true;
@@ -52,9 +54,9 @@ static sw_status test_transfers(sw_link *link, sw_transfer *transfers, size_t co
 void swi_stream_parcel_free(stream_parcel *parcel) {
     if (!parcel)
         return;
-    swi_bytes_free(&parcel->bytes);
-    swi_bytes_free(&parcel->transfers);
-    swi_free(parcel);
+    buffer_free(&parcel->bytes);
+    buffer_free(&parcel->transfers);
+    charged_free(parcel);
 }
 
 static stream_parcel *take_spare(stream_queue *queue) {
@@ -64,16 +66,18 @@ static stream_parcel *take_spare(stream_queue *queue) {
     return parcel;
 }
 
-stream_parcel *swi_stream_queue_new_parcel(stream_queue *queue) {
+stream_parcel *swi_stream_queue_new_parcel(stream_queue *queue, sw_error *error) {
     stream_parcel *parcel =
-        queue->spares ? take_spare(queue) : swi_allocate_zeroed(1, sizeof *parcel);
-    if (parcel)
-        swi_bytes_clear(&parcel->bytes);
+        queue->spares ? take_spare(queue) : charged_new(sizeof *parcel, SW_MEMORY_QUEUE, error);
+    if (parcel) {
+        parcel->bytes.kind = parcel->transfers.kind = SW_MEMORY_QUEUE;
+        parcel->bytes.size = 0;
+    }
     return parcel;
 }
 
 sw_status swi_stream_queue_shrink(stream_queue *queue, sw_error *error) {
-    SW_TRY(swi_stream_queue_serve(queue, &(bool){false}, error));
+    TRY(swi_stream_queue_serve(queue, &(bool){false}, error));
     while (queue->spares)
         swi_stream_parcel_free(take_spare(queue));
     return SW_OK;
@@ -81,15 +85,26 @@ sw_status swi_stream_queue_shrink(stream_queue *queue, sw_error *error) {
 
 /* ---- Sending ---- */
 
-sw_status swi_stream_queue_prepare(const stream_queue *queue, stream_parcel *parcel,
+static size_t size_of_transfers(const stream_queue *queue, size_t slots) {
+    return slots * (size_t)queue->link->peers * sizeof(sw_transfer);
+}
+
+sw_status swi_stream_queue_reserve(const stream_queue *queue, stream_parcel *parcel, uint64_t size,
                                    sw_error *error) {
-    SWI_SCOPE_KIND(SW_MEMORY_QUEUE);
-    parcel->slots = swi_divide_up(parcel->bytes.size - parcel->first_sent, PIECE_SIZE) +
-                    (parcel->kind == PARCEL_PULLED);
-    size_t size = parcel->slots * (size_t)queue->link->peers * sizeof(sw_transfer);
-    SW_TRY(swi_bytes_allot(&parcel->transfers, size, error));
-    memset(parcel->transfers.data, 0, size);
-    return SW_OK;
+    TRY(buffer_reserve(&parcel->bytes, size, error));
+    return buffer_reserve(&parcel->transfers, size_of_transfers(queue, stream_pieces_in(size) + 1),
+                          error);
+}
+
+void swi_stream_queue_prepare(const stream_queue *queue, stream_parcel *parcel) {
+    buffer *bytes = &parcel->bytes;
+    /* The queue counts a parcel's capacity, so that is kept near its size. */
+    if (bytes->capacity - bytes->size > bytes->size / 8 + KIB)
+        (void)buffer_set_capacity(bytes, bytes->size, &(sw_error){0});
+    parcel->slots =
+        stream_pieces_in(bytes->size - parcel->first_sent) + (parcel->kind == PARCEL_PULLED);
+    parcel->transfers.size = size_of_transfers(queue, parcel->slots);
+    memset(parcel->transfers.data, 0, parcel->transfers.size);
 }
 
 bool swi_stream_queue_has_room(const stream_queue *queue, const stream_parcel *parcel) {
@@ -102,10 +117,10 @@ bool swi_stream_queue_has_room(const stream_queue *queue, const stream_parcel *p
 static sw_status send_parcel(sw_link *link, stream_parcel *parcel, int reader, sw_error *error) {
     sw_transfer *transfer = transfers_to(parcel, reader);
     for (size_t at = parcel->first_sent; at < parcel->bytes.size; at += PIECE_SIZE)
-        SW_TRY(link->send(link, reader, TAG_PARCEL, parcel->bytes.data + at,
-                          swi_min(parcel->bytes.size - at, PIECE_SIZE),
-                          at == parcel->first_sent && parcel->kind != PARCEL_CLOSING, transfer++,
-                          error));
+        TRY(link->send(link, reader, TAG_PARCEL, parcel->bytes.data + at,
+                       least(parcel->bytes.size - at, PIECE_SIZE),
+                       at == parcel->first_sent && parcel->kind != PARCEL_CLOSING, transfer++,
+                       error));
     return SW_OK;
 }
 
@@ -127,7 +142,7 @@ sw_status swi_stream_queue_post(stream_queue *queue, stream_parcel *parcel, sw_e
             peer->parcel = parcel;
     for (int reader = 0; reader < queue->link->peers; reader++)
         if (!queue->peers[reader].closed)
-            SW_TRY(send_parcel(queue->link, parcel, reader, error));
+            TRY(send_parcel(queue->link, parcel, reader, error));
     return SW_OK;
 }
 
@@ -139,7 +154,7 @@ sw_status swi_stream_queue_end(stream_queue *queue, sw_error *error) {
     queue->ended = true;
     for (int reader = 0; reader < queue->link->peers; reader++)
         if (!queue->peers || !queue->peers[reader].closed)
-            SW_TRY(send_end(queue->link, reader, error));
+            TRY(send_end(queue->link, reader, error));
     return SW_OK;
 }
 
@@ -155,7 +170,7 @@ static sw_status answer_pull(stream_queue *queue, int reader, stream_pull pull, 
     stream_parcel *parcel = queue->peers[reader].parcel;
     if (!parcel || parcel->kind != PARCEL_PULLED || pull.offset > parcel->first_sent ||
         pull.size > parcel->first_sent - pull.offset)
-        return SW_FAIL(error, SW_E_COMM, "reader rank %d asked for data that is not here", reader);
+        return FAIL(error, SW_E_COMM, "reader rank %d asked for data that is not here", reader);
     /* The reader has the stretch before this one, or it would not ask. */
     sw_transfer *transfer = transfers_to(parcel, reader) + parcel->slots - 1;
     link->forget(link, transfer, NULL);
@@ -167,10 +182,7 @@ static sw_status take_note(stream_queue *queue, const sw_envelope *note, sw_erro
     sw_link *link = queue->link;
     stream_peer *peer = &queue->peers[note->from];
     stream_pull pull = {0};
-    sw_transfer transfer;
-    SW_TRY(link->receive(link, note->from, note->tag, &pull, sizeof pull, &transfer, error));
-    while (transfer)
-        SW_TRY(link->test(link, &transfer, error));
+    TRY(stream_receive_found(link, note, &pull, sizeof pull, error));
     peer->silent = false;
     peer->waiting = note->tag == NOTE_WAITING || note->tag == NOTE_PULL;
     if (note->tag == NOTE_PULL)
@@ -192,11 +204,11 @@ static sw_status take_note(stream_queue *queue, const sw_envelope *note, sw_erro
 static sw_status take_notes(stream_queue *queue, bool *moved, sw_error *error) {
     for (int misses = 0; misses < 2 && queue->open_peers > 0;) {
         sw_envelope note;
-        SW_TRY(queue->link->probe(queue->link, SW_LINK_ANY, SW_LINK_ANY, &note, error));
+        TRY(queue->link->probe(queue->link, SW_LINK_ANY, SW_LINK_ANY, &note, error));
         misses = note.found ? 0 : misses + 1;
         *moved |= note.found;
         if (note.found)
-            SW_TRY(take_note(queue, &note, error));
+            TRY(take_note(queue, &note, error));
     }
     return SW_OK;
 }
@@ -207,7 +219,7 @@ static sw_status is_done_with(stream_queue *queue, const stream_parcel *parcel, 
     *done = parcel->holders == 0;
     for (int reader = 0; *done && reader < queue->link->peers; reader++) {
         sw_transfer *transfers = transfers_to(parcel, reader);
-        SW_TRY(test_transfers(queue->link, transfers, parcel->slots, moved, error));
+        TRY(test_transfers(queue->link, transfers, parcel->slots, moved, error));
         *done = queue->peers[reader].closed || !any_under_way(transfers, parcel->slots);
     }
     return SW_OK;
@@ -217,7 +229,7 @@ static sw_status retire_released(stream_queue *queue, bool *moved, sw_error *err
     while (queue->first) {
         stream_parcel *parcel = queue->first;
         bool done;
-        SW_TRY(is_done_with(queue, parcel, &done, moved, error));
+        TRY(is_done_with(queue, parcel, &done, moved, error));
         if (!done)
             break;
         queue->first = parcel->next;
@@ -228,8 +240,8 @@ static sw_status retire_released(stream_queue *queue, bool *moved, sw_error *err
         queue->stranded = parcel;
     }
     for (stream_parcel **at = &queue->stranded, *parcel; (parcel = *at);) {
-        SW_TRY(test_transfers(queue->link, transfers_to(parcel, 0),
-                              parcel->transfers.size / sizeof(sw_transfer), moved, error));
+        TRY(test_transfers(queue->link, transfers_to(parcel, 0),
+                           parcel->transfers.size / sizeof(sw_transfer), moved, error));
         if (is_in_use(parcel)) {
             at = &parcel->next;
             continue;
@@ -252,13 +264,13 @@ static stream_parcel *first_undelivered(const stream_queue *queue, int reader) {
 }
 
 sw_status swi_stream_queue_serve(stream_queue *queue, bool *moved, sw_error *error) {
-    SW_TRY(take_notes(queue, moved, error));
+    TRY(take_notes(queue, moved, error));
     for (int reader = 0; reader < queue->link->peers; reader++) {
         stream_parcel *parcel = first_undelivered(queue, reader);
         bool took = false;
         if (parcel)
-            SW_TRY(test_transfers(queue->link, transfers_to(parcel, reader), parcel->slots, &took,
-                                  error));
+            TRY(test_transfers(queue->link, transfers_to(parcel, reader), parcel->slots, &took,
+                               error));
         queue->peers[reader].silent &= !took;
         *moved |= took;
     }
@@ -294,9 +306,9 @@ static void free_parcels(sw_link *link, stream_parcel *parcel, bool alone) {
         next = parcel->next;
         if (is_in_use(parcel)) {
             size_t count = parcel->transfers.size / sizeof(sw_transfer);
+            char *memory = buffer_detach(&parcel->bytes);
             for (size_t i = 0; i < count && !alone; i++)
-                link->forget(link, transfers_to(parcel, 0) + i, i == 0 ? parcel->bytes.data : NULL);
-            parcel->bytes = (swi_bytes){0};
+                link->forget(link, transfers_to(parcel, 0) + i, i == 0 ? memory : NULL);
         }
         swi_stream_parcel_free(parcel);
     }
@@ -315,5 +327,5 @@ void swi_stream_queue_free(stream_queue *queue, bool alone) {
     free_parcels(link, queue->stranded, alone);
     free_parcels(link, queue->spares, alone);
     link->release(link, !is_over);
-    swi_free(queue->peers);
+    buffer_free(&queue->memory);
 }

@@ -6,16 +6,17 @@
 #include "protocol.h"
 
 typedef struct stream_parcel {
-    swi_bytes bytes;
+    sw_charge charge;
+    buffer bytes;
     stream_parcel_kind kind;
     size_t first_sent;    /* the offset of the head that it is sent from */
     uint64_t reader_cost; /* of the whole step, on each reader */
 
     /* The queue's. */
     struct stream_parcel *next;
-    swi_bytes transfers; /* for each reader: one for each piece, and one for a pulled stretch */
-    size_t slots;        /* for one reader */
-    int holders;         /* readers that have not released it */
+    buffer transfers; /* for each reader: one for each piece, and one for a pulled stretch */
+    size_t slots;     /* for one reader */
+    int holders;      /* readers that have not released it */
 } stream_parcel;
 
 /* What a writer knows of one reader rank. */
@@ -29,6 +30,7 @@ typedef struct stream_peer {
 
 typedef struct stream_queue {
     sw_link *link;
+    buffer memory; /* of the peers */
     stream_peer *peers;
     int open_peers;
     uint64_t size_limit, reader_limit, step_limit;
@@ -45,16 +47,19 @@ typedef struct stream_queue {
 /* Takes over the link, also on failure. */
 sw_status swi_stream_queue_start(stream_queue *queue, sw_link *link, sw_error *error);
 
-/* An empty parcel, or NULL without memory. It is the caller's until it is posted. */
-stream_parcel *swi_stream_queue_new_parcel(stream_queue *queue);
+/* An empty parcel, or NULL for SW_E_MEMORY. It is the caller's until it is posted. */
+stream_parcel *swi_stream_queue_new_parcel(stream_queue *queue, sw_error *error);
 void swi_stream_parcel_free(stream_parcel *parcel);
 
 /* What `size` bytes take on the reader that they are sent to, with MPI's own share. */
 uint64_t swi_stream_message_cost(uint64_t size);
 
-/* Allocates all that posting the parcel takes. */
-sw_status swi_stream_queue_prepare(const stream_queue *queue, stream_parcel *parcel,
+/* Allocates all that a parcel of up to `size` bytes takes, to be filled and posted. */
+sw_status swi_stream_queue_reserve(const stream_queue *queue, stream_parcel *parcel, uint64_t size,
                                    sw_error *error);
+
+/* Readies a parcel that is complete, and within what was reserved. */
+void swi_stream_queue_prepare(const stream_queue *queue, stream_parcel *parcel);
 
 /* An empty queue has room for anything. */
 bool swi_stream_queue_has_room(const stream_queue *queue, const stream_parcel *parcel);

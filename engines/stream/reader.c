@@ -1,21 +1,19 @@
 #include "reader.h"
 
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "contact.h"
-#include "native/format/attribute_set.h"
 
 #define IN_ORDER "a stream is read in order, one step at a time"
 
 sw_status swi_stream_check_process(const stream_reader *self, sw_error *error) {
     return self->process == getpid()
                ? SW_OK
-               : SW_FAIL(error, SW_E_UNSUPPORTED, "a forked child cannot receive from a stream");
+               : FAIL(error, SW_E_UNSUPPORTED, "a forked child cannot receive from a stream");
 }
 
 static sw_status report_discarded(sw_error *error) {
-    return SW_FAIL(error, SW_E_NO_STEP, "the writer discarded this step, as the queue was full");
+    return FAIL(error, SW_E_NO_STEP, "the writer discarded this step, as the queue was full");
 }
 
 sw_status swi_stream_check_held(const stream_reader *self, uint64_t step, sw_error *error) {
@@ -24,9 +22,9 @@ sw_status swi_stream_check_held(const stream_reader *self, uint64_t step, sw_err
         return SW_OK;
     if (step >= self->first_missed && step < last)
         return report_discarded(error);
-    return SW_FAIL(error, SW_E_DROPPED,
-                   "the step is no longer here: " IN_ORDER
-                   ", and waiting for a later one releases it");
+    return FAIL(error, SW_E_DROPPED,
+                "the step is no longer here: " IN_ORDER
+                ", and waiting for a later one releases it");
 }
 
 /* ---- Going from step to step ---- */
@@ -34,13 +32,13 @@ sw_status swi_stream_check_held(const stream_reader *self, uint64_t step, sw_err
 static sw_status take_in(stream_reader *self, sw_error *error) {
     const stream_source *root = self->inbox.sources;
     stream_head head = swi_stream_head_of(root);
-    SW_TRY(swi_stream_contents_load(&self->contents, &self->inbox, error));
+    TRY(swi_stream_contents_load(&self->contents, &self->inbox, error));
     if (head.has_attributes) {
-        const char *end = root->bytes.data + root->bytes.size;
-        SW_TRY(swi_bytes_assign(&self->attributes,
-                                (sw_string){end - head.attributes_size, head.attributes_size},
-                                error));
+        sw_string attributes = swi_stream_tail_of(root).attributes;
+        TRY(buffer_resize(&self->attributes, attributes.size, error));
+        memcpy(self->attributes.data, attributes.data, attributes.size);
     }
+    self->has_arrival = false;
     sw_add_to_counter(SW_COUNT_DISCARDED_STEPS, (int64_t)(head.step - self->steps));
     self->closed = head.kind == PARCEL_CLOSING;
     if (self->closed) {
@@ -54,38 +52,43 @@ static sw_status take_in(stream_reader *self, sw_error *error) {
     return SW_OK;
 }
 
+static sw_status receive_next(stream_reader *self, double deadline, sw_error *error) {
+    if (!self->has_arrival)
+        TRY(swi_stream_inbox_fill(&self->inbox, deadline, &self->has_arrival, error));
+    return self->has_arrival ? take_in(self, error)
+                             : FAIL(error, SW_E_TIMEOUT, "timed out: the step is not there yet");
+}
+
+/* Lack of time or of memory loses nothing, so the next call goes on where this one stopped. */
 static sw_status advance(stream_reader *self, double deadline, sw_error *error) {
-    bool complete = false;
-    sw_status status = self->failure.status;
     self->holds = false;
-    if (status == SW_OK)
-        status = swi_stream_inbox_fill(&self->inbox, deadline, &complete, &self->failure);
-    if (status == SW_OK && complete)
-        status = take_in(self, &self->failure);
-    self->failure.status = status;
-    if (status != SW_OK)
+    if (self->failure.status != SW_OK) {
         *error = self->failure;
-    SW_TRY(status);
-    return complete ? SW_OK : SW_FAIL(error, SW_E_TIMEOUT, "timed out: the step is not there yet");
+        return error->status;
+    }
+    sw_status status = receive_next(self, deadline, error);
+    if (status != SW_OK && status != SW_E_TIMEOUT && status != SW_E_MEMORY)
+        self->failure = *error;
+    return status;
 }
 
 static sw_status reader_wait(void *handle, uint64_t step, double timeout, sw_error *error) {
     LOCKED(self, handle);
-    double deadline = swi_now() + timeout;
-    SW_TRY(swi_stream_check_process(self, error));
+    double deadline = stream_now() + timeout;
+    TRY(swi_stream_check_process(self, error));
     while (step >= self->steps && !self->closed)
-        SW_TRY(advance(self, deadline, error));
+        TRY(advance(self, deadline, error));
     if (step < self->steps)
         return swi_stream_check_held(self, step, error);
     if (step < self->writers_steps)
         return report_discarded(error);
-    return SW_FAIL(error, SW_E_CLOSED, "the writer closed the dataset before this step");
+    return FAIL(error, SW_E_CLOSED, "the writer closed the dataset before this step");
 }
 
 static sw_status reader_refresh(void *handle, sw_writer_state *state, sw_error *error) {
     (void)handle;
     *state = SW_WRITER_ACTIVE;
-    return SW_FAIL(error, SW_E_UNSUPPORTED, IN_ORDER "; wait for the next step, or follow it");
+    return FAIL(error, SW_E_UNSUPPORTED, IN_ORDER "; wait for the next step, or follow it");
 }
 
 static uint64_t reader_step_count(const void *handle) {
@@ -111,14 +114,15 @@ static sw_status reader_attributes(void *handle, uint64_t step, sw_attribute_vis
                                    void *context, sw_error *error) {
     LOCKED(self, handle);
     if (step != SW_NEWEST)
-        SW_TRY(swi_stream_check_held(self, step, error));
-    return swi_set_visit(swi_bytes_view(&self->attributes), visit, context, error);
+        TRY(swi_stream_check_held(self, step, error));
+    return swi_stream_visit_attributes((sw_string){self->attributes.data, self->attributes.size},
+                                       visit, context, error);
 }
 
 static sw_status reader_variable_count(void *handle, uint64_t step, uint64_t *count,
                                        sw_error *error) {
     LOCKED(self, handle);
-    SW_TRY(swi_stream_check_held(self, step, error));
+    TRY(swi_stream_check_held(self, step, error));
     *count = swi_stream_variable_count(&self->contents);
     return SW_OK;
 }
@@ -128,17 +132,17 @@ static sw_status reader_newest_step(void *handle, const char *name, uint64_t end
     LOCKED(self, handle);
     (void)end;
     if (!self->holds)
-        return SW_FAIL(error, SW_E_NO_VARIABLE, "no step is here now: " IN_ORDER);
+        return FAIL(error, SW_E_NO_VARIABLE, "no step is here now: " IN_ORDER);
     *step = self->steps - 1;
     return swi_stream_find_variable(&self->contents, name, 0)
                ? SW_OK
-               : SW_FAIL(error, SW_E_NO_VARIABLE, "the step that is here does not hold it");
+               : FAIL(error, SW_E_NO_VARIABLE, "the step that is here does not hold it");
 }
 
 static sw_status reader_visit_steps(void *handle, const char *name, uint64_t from, uint64_t end,
                                     sw_interval_visitor visit, void *context, sw_error *error) {
     (void)handle, (void)name, (void)from, (void)end, (void)visit, (void)context;
-    return SW_FAIL(error, SW_E_UNSUPPORTED, "there is no series across steps: " IN_ORDER);
+    return FAIL(error, SW_E_UNSUPPORTED, "there is no series across steps: " IN_ORDER);
 }
 
 /* ---- Opening and closing ---- */
@@ -147,25 +151,30 @@ static void reader_close(void *handle) {
     stream_reader *self = handle;
     swi_stream_inbox_free(&self->inbox, self->process != getpid());
     swi_stream_contents_free(&self->contents);
-    swi_bytes_free(&self->attributes);
-    swi_free(self);
+    buffer_free(&self->attributes);
+    charged_free(self);
 }
 
 static sw_status start(stream_reader *self, const sw_engine_setup *setup,
                        const stream_options *options, sw_error *error) {
     sw_link *link;
-    SW_TRY(swi_stream_meet_writers(setup, options, &link, error));
+    TRY(swi_stream_meet_writers(setup, options, &link, error));
     return sw_agree(setup->comm,
                     swi_stream_inbox_start(&self->inbox, link, options->timeout, error), error);
 }
 
 static sw_status reader_open(const sw_engine_setup *setup, void **handle, sw_error *error) {
     stream_options options;
-    stream_reader *self = swi_allocate(sizeof *self);
-    if (self)
-        *self = (stream_reader){.lock = PTHREAD_MUTEX_INITIALIZER, .process = getpid()};
+    stream_reader *self = charged_new(sizeof *self, SW_MEMORY_CACHES, error);
+    if (self) {
+        *self = (stream_reader){.charge = self->charge,
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .process = getpid(),
+                                .attributes.kind = SW_MEMORY_CACHES};
+        swi_stream_contents_start(&self->contents);
+    }
     sw_status status =
-        self ? swi_stream_read_options(setup->settings, &options, error) : SW_NO_MEMORY(error);
+        self ? swi_stream_read_options(setup->settings, &options, error) : SW_E_MEMORY;
     status = sw_agree(setup->comm, status, error);
     if (status == SW_OK && self)
         status = start(self, setup, &options, error);

@@ -2,22 +2,25 @@
 #ifndef STREAM_READER_H
 #define STREAM_READER_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/types.h>
 
 #include "contents.h"
 
 typedef struct stream_reader {
+    sw_charge charge;
     /* Threads may share a reader, so every call takes this. */
     pthread_mutex_t lock;
     pid_t process; /* a forked child must not use its parent's MPI */
     stream_inbox inbox;
     stream_contents contents;
-    swi_bytes attributes; /* the dataset's */
+    buffer attributes; /* the dataset's */
 
     _Atomic uint64_t steps; /* up to the last that came */
     uint64_t first_missed;  /* the steps from here to that one were discarded */
     bool holds;             /* that last one */
+    bool has_arrival;       /* the next is in the inbox, but not yet taken in */
     bool closed;
     uint64_t writers_steps; /* once it has closed */
     sw_error failure;       /* after one, no step can be trusted to be the next */

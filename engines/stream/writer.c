@@ -1,9 +1,7 @@
 /* The stream engine's writer. A checking store holds the ranks to the library's rules; a step that
  * it has accepted is then queued, or discarded, by all ranks alike. */
-#include <inttypes.h>
 
 #include "../builtin.h"
-#include "base/types.h"
 #include "contact.h"
 #include "packing.h"
 #include "reader.h"
@@ -14,6 +12,7 @@
 #define PULL_PATIENCE 0.02
 
 typedef struct writer {
+    sw_charge charge;
     sw_comm *comm;
     stream_options options;
     void *store;
@@ -52,7 +51,7 @@ static sw_status serve_until(writer *self, wish wanted, sw_status status, bool *
         int64_t on_all[FACTS] = {status == SW_OK, status == SW_OK && wanted.is_met(self), !moved,
                                  pace.quiet >= wanted.patience};
         if (comm)
-            SW_TRY(comm->minimum(comm, on_all, FACTS, error));
+            TRY(comm->minimum(comm, on_all, FACTS, error));
         *met = on_all[MET];
         if (!on_all[WELL])
             return comm ? sw_agree(comm, status, error) : status;
@@ -84,7 +83,7 @@ static bool is_over(const writer *self) {
 static sw_status linger(writer *self, bool together, sw_error *error) {
     bool met;
     double patience = self->pushed_last ? PUSH_PATIENCE : PULL_PATIENCE;
-    SW_TRY(serve_until(self, (wish){is_not_needed, patience, together}, SW_OK, &met, error));
+    TRY(serve_until(self, (wish){is_not_needed, patience, together}, SW_OK, &met, error));
     if (!met)
         swi_stream_queue_stop_expecting(&self->queue);
     return SW_OK;
@@ -102,7 +101,7 @@ static sw_status reader_cost(writer *self, bool pushed, uint64_t *total, sw_erro
 static sw_status post(writer *self, sw_error *error) {
     stream_parcel *parcel = self->packing.parcel;
     self->packing.parcel = NULL;
-    self->packing.attributes_changed = false;
+    self->packing.attributes_unsent = false;
     return swi_stream_queue_post(&self->queue, parcel, error);
 }
 
@@ -113,62 +112,77 @@ static bool is_heard(const writer *self) {
 static sw_status queue_step(writer *self, sw_error *error) {
     const stream_options *options = &self->options;
     uint64_t cost;
-    SW_TRY(reader_cost(self, true, &cost, error));
+    TRY(reader_cost(self, true, &cost, error));
     bool pushed = cost <= self->queue.reader_limit;
     if (!pushed)
-        SW_TRY(reader_cost(self, false, &cost, error));
-    sw_status status =
-        swi_stream_seal(&self->packing, self->steps, pushed ? PARCEL_PUSHED : PARCEL_PULLED, error);
-    if (status == SW_OK)
-        self->packing.parcel->reader_cost = cost;
+        TRY(reader_cost(self, false, &cost, error));
+    swi_stream_seal(&self->packing, self->steps, pushed ? PARCEL_PUSHED : PARCEL_PULLED);
+    self->packing.parcel->reader_cost = cost;
 
     bool room;
-    SW_TRY(serve_until(self, (wish){has_room, options->discards ? 0 : options->timeout, true},
-                       status, &room, error));
+    TRY(serve_until(self, (wish){has_room, options->discards ? 0 : options->timeout, true}, SW_OK,
+                    &room, error));
     if (!room && !options->discards)
-        return SW_FAIL(error, SW_E_TIMEOUT,
-                       "timed out: the queue is full, and for %g s the readers released no step. "
-                       "Raise the timeout in engine_options, or set queue_full to \"discard\"",
-                       options->timeout);
+        return FAIL(error, SW_E_TIMEOUT,
+                    "timed out: the queue is full, and for %g s the readers released no step. "
+                    "Raise the timeout in engine_options, or set queue_full to \"discard\"",
+                    options->timeout);
     self->steps++;
     self->pushed_last = pushed;
     sw_add_to_counter(SW_COUNT_DISCARDED_STEPS, !room);
     if (room && is_heard(self))
-        SW_TRY(post(self, error));
+        TRY(post(self, error));
     return linger(self, !pushed, error);
 }
 
 static sw_status deliver_rest(writer *self, sw_error *error) {
     if (self->broken)
         return swi_stream_queue_end(&self->queue, error);
-    sw_status status = swi_stream_seal(&self->packing, self->steps, PARCEL_CLOSING, error);
+    sw_status status = swi_stream_prepare_to_seal(&self->packing, error);
     if (status == SW_OK) {
+        swi_stream_seal(&self->packing, self->steps, PARCEL_CLOSING);
         self->packing.parcel->reader_cost = 0;
         status = post(self, error);
     }
     sw_status ended = swi_stream_queue_end(&self->queue, status == SW_OK ? error : &(sw_error){0});
     bool delivered;
-    SW_TRY(serve_until(self, (wish){is_delivered, self->options.timeout, true},
-                       status == SW_OK ? ended : status, &delivered, error));
+    TRY(serve_until(self, (wish){is_delivered, self->options.timeout, true},
+                    status == SW_OK ? ended : status, &delivered, error));
     if (!delivered)
-        return SW_FAIL(error, SW_E_TIMEOUT,
-                       "timed out: steps are still queued, and for %g s the readers took none",
-                       self->options.timeout);
+        return FAIL(error, SW_E_TIMEOUT,
+                    "timed out: steps are still queued, and for %g s the readers took none",
+                    self->options.timeout);
     (void)serve_until(self, (wish){is_over, PARTING_SECONDS, false}, SW_OK, &delivered,
                       &(sw_error){0});
     return SW_OK;
 }
 
+static sw_status ask_store(writer *self, sw_round *round, sw_error *error) {
+    const sw_error *own_failure = round->failure;
+    sw_error failure;
+    if (!own_failure && round->call == SW_CALL_END_STEP &&
+        swi_stream_prepare_to_seal(&self->packing, &failure) != SW_OK)
+        round->failure = &failure;
+    sw_status status = sw_store_round(self->store, round, error);
+    round->failure = own_failure;
+    return status;
+}
+
 static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
     writer *self = handle;
-    sw_status status = sw_store_round(self->store, round, error);
+    sw_status status = ask_store(self, round, error);
+    if (status == SW_OK && round->call == SW_CALL_SYNC)
+        return SW_OK;
+    if (status == SW_OK)
+        swi_stream_accept_attributes(&self->packing);
     if (status == SW_OK && round->call == SW_CALL_END_STEP) {
         status = queue_step(self, error);
         round->broken = self->broken = status != SW_OK;
-    } else if (status == SW_OK && round->call == SW_CALL_SYNC) {
-        return SW_OK;
     }
     swi_stream_packing_clear(&self->packing);
+    /* A step that fails serves no reader, so released steps would keep their memory for good. */
+    if (status == SW_E_MEMORY)
+        (void)swi_stream_packing_shrink(&self->packing, &(sw_error){0});
     if (!round->closed || status == SW_E_COMM)
         return status;
     sw_status delivered = deliver_rest(self, status == SW_OK ? error : &(sw_error){0});
@@ -179,9 +193,10 @@ static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
 
 /* The store needs a block's values only to compare ranks that each put the whole variable. */
 static sw_status show_to_store(writer *self, const sw_engine_put *put, sw_error *error) {
+    static const uint64_t nothing[SW_MAX_DIMS];
     sw_engine_put shown = *put;
     if (put->view.ndim > 0 && !(put->whole && self->comm->size > 1)) {
-        shown.view.count = swi_origin;
+        shown.view.count = nothing;
         shown.view.elements = 0;
     }
     return sw_store_put(self->store, &shown, error);
@@ -190,8 +205,8 @@ static sw_status show_to_store(writer *self, const sw_engine_put *put, sw_error 
 static sw_status writer_put(void *handle, const sw_engine_put *put, sw_error *error) {
     writer *self = handle;
     uint64_t size;
-    SW_TRY(swi_stream_check_fits(&self->packing, put, &size, error));
-    SW_TRY(show_to_store(self, put, error));
+    TRY(swi_stream_check_fits(&self->packing, put, &size, error));
+    TRY(show_to_store(self, put, error));
     return swi_stream_pack_block(&self->packing, put, size, error);
 }
 
@@ -212,26 +227,24 @@ static void writer_free(void *handle, bool alone) {
         sw_store_free(self->store, alone);
     swi_stream_packing_free(&self->packing);
     swi_stream_queue_free(&self->queue, alone);
-    swi_free(self);
+    charged_free(self);
 }
 
 /* The readers are met last, so that none is left with a writer that then fails to open. */
 static sw_status start(writer *self, sw_engine_setup *setup, sw_error *error) {
     const stream_options *options = &self->options;
-    uint64_t buffer_size = setup->settings->buffer_size;
     self->comm = setup->comm;
-    SW_TRY(sw_store_open(setup, SW_STORE_CHECK, &self->store, error));
+    TRY(sw_store_open(setup, SW_STORE_CHECK, &self->store, error));
     sw_store_observer observer = swi_stream_packing_observer(&self->packing);
     sw_store_observe(self->store, &observer);
-    self->packing.queue = &self->queue;
-    self->packing.limit = swi_min(buffer_size, options->queue_size);
-    self->packing.limit_name = buffer_size <= options->queue_size ? "buffer_size" : "queue_size";
+    swi_stream_packing_start(&self->packing, &self->queue, options->step_size,
+                             options->step_size_key);
 
     sw_link *link;
     uint64_t their_queue_size;
-    SW_TRY(swi_stream_meet_readers(setup, options, &link, &their_queue_size, error));
+    TRY(swi_stream_meet_readers(setup, options, &link, &their_queue_size, error));
     self->queue.size_limit = options->queue_size;
-    self->queue.reader_limit = swi_min(options->queue_size, their_queue_size);
+    self->queue.reader_limit = least(options->queue_size, their_queue_size);
     self->queue.step_limit = options->queue_steps;
     sw_status status =
         sw_agree(self->comm, swi_stream_queue_start(&self->queue, link, error), error);
@@ -241,9 +254,9 @@ static sw_status start(writer *self, sw_engine_setup *setup, sw_error *error) {
 }
 
 static sw_status writer_open(sw_engine_setup *setup, void **handle, sw_error *error) {
-    writer *self = swi_allocate_zeroed(1, sizeof *self);
-    sw_status status = self ? swi_stream_read_options(setup->settings, &self->options, error)
-                            : SW_NO_MEMORY(error);
+    writer *self = charged_new(sizeof *self, SW_MEMORY_STEP_METADATA, error);
+    sw_status status =
+        self ? swi_stream_read_options(setup->settings, &self->options, error) : SW_E_MEMORY;
     status = sw_agree(setup->comm, status, error);
     if (status == SW_OK && self)
         status = start(self, setup, error);

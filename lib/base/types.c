@@ -74,7 +74,7 @@ static bool is_less(sw_number a, sw_number b) {
     return a.type == SW_INT64 ? a.as.int64 < b.as.int64 : a.as.uint64 < b.as.uint64;
 }
 
-void sw_range_join(sw_range *range, const sw_range *other) {
+void sw_range_merge(sw_range *range, const sw_range *other) {
     if (!other->known)
         return;
     if (!range->known || is_less(other->min, range->min))
@@ -88,7 +88,7 @@ void sw_range_add(sw_range *range, sw_type type, const void *data, size_t count)
     if (!swi_number_type(type))
         return;
     sw_range found = swi_best_kernels()->range(type, data, count);
-    sw_range_join(range, &found);
+    sw_range_merge(range, &found);
 }
 
 bool swi_ranges_meet(const sw_range *a, const sw_range *b) {

@@ -275,7 +275,7 @@ sw_status sw_series_find_row(const sw_series *series, uint64_t row, uint64_t *po
 static sw_status include_range(void *range, const sw_array *array, bool *stop, sw_error *error) {
     (void)error;
     *stop = false;
-    sw_range_join(range, &array->info.range);
+    sw_range_merge(range, &array->info.range);
     return SW_OK;
 }
 

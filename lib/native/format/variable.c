@@ -254,7 +254,7 @@ bool swi_summarise_items(sw_string items, const swi_description *description, sw
             include_box(description->ndim, group, &item);
         else if ((group->count[0] += item.count[0]) > INT64_MAX)
             return false;
-        sw_range_join(&group->range, &item.range);
+        sw_range_merge(&group->range, &item.range);
     }
     return items.size > 0;
 }
@@ -298,7 +298,7 @@ sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_i
             __builtin_add_overflow(info->blocks, summary.blocks, &info->blocks) ||
             (info->joined && (rows += summary.count[0]) > INT64_MAX))
             return SWI_MALFORMED(error, "its list of blocks in file \"catalog\"");
-        sw_range_join(&info->range, &summary.range);
+        sw_range_merge(&info->range, &summary.range);
     }
     if (!info->joined)
         return SW_OK;
