@@ -15,7 +15,7 @@ enum {
 
 typedef struct getopt_tables {
     char letters[2 * MAX_OPTIONS + 4];
-    struct option words[2 * MAX_OPTIONS + 2];
+    struct option words[MAX_OPTIONS + 2];
 } getopt_tables;
 
 static int count_options(const command *chosen) {
@@ -33,14 +33,26 @@ static getopt_tables tables_of(const command *chosen) {
         const command_option *known = &chosen->options[i];
         int takes = known->value ? required_argument : no_argument;
         tables.words[words++] = (struct option){known->name, takes, NULL, FIRST_LONG + i};
-        if (known->alias)
-            tables.words[words++] = (struct option){known->alias, takes, NULL, FIRST_LONG + i};
         if (known->letter)
             tables.letters[letters++] = known->letter;
         if (known->letter && known->value)
             tables.letters[letters++] = ':';
     }
     return tables;
+}
+
+/* getopt_long would take any unambiguous prefix, which a later option could make ambiguous. */
+static sw_status check_spelling(const getopt_tables *tables, const char *word, sw_error *error) {
+    if (strncmp(word, "--", 2) != 0 || !word[2])
+        return SW_OK;
+    const char *name = word + 2;
+    size_t length = strcspn(name, "=");
+    for (const struct option *known = tables->words; known->name; known++)
+        if (strncmp(known->name, name, length) == 0 && !known->name[length])
+            return name[length] && known->has_arg == no_argument
+                       ? FAIL(error, WRONG_USAGE, "--%s takes no value", known->name)
+                       : SW_OK;
+    return FAIL(error, WRONG_USAGE, "unknown option %s", QUOTED(word));
 }
 
 static sw_status take_option(arguments *given, int code, const char *word, sw_error *error) {
@@ -79,6 +91,7 @@ sw_status parse_arguments(const command *chosen, int argc, char **argv, argument
             argv[given->operand_count++] = argv[optind++];
             continue;
         }
+        TRY(check_spelling(&tables, word, error));
         int code = getopt_long(argc, argv, tables.letters, tables.words, NULL);
         if (code == -1)
             break;

@@ -34,7 +34,6 @@ typedef struct command_option {
     char letter;       /* or 0 */
     const char *value; /* what --help calls its value; NULL for a flag */
     const char *help;
-    const char *alias; /* or NULL */
 } command_option;
 
 typedef struct arguments arguments;

@@ -131,7 +131,7 @@ const command convert_command = {
                 "  stepwell convert run.sw part.sw T 'mask*' --step ::10\n",
     .least_operands = 2,
     .most_operands = INT_MAX,
-    .options = {{"step", 's', "STEPS", "numbers and ranges, such as 0,50:100:10,-1", "steps"},
+    .options = {{"step", 's', "STEPS", "numbers and ranges, such as 0,50:100:10,-1"},
                 OUTPUT_OPTIONS("native, hdf5, bp, bp4 or bp5")},
     .run = run_convert,
 };

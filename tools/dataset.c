@@ -95,6 +95,8 @@ bool is_bp_refusal(sw_status status, const sw_error *error) {
 
 bool has_extension(const char *path, const char *extension) {
     size_t length = strlen(path);
+    while (length > 0 && path[length - 1] == '/')
+        length--;
     size_t ending = strlen(extension);
-    return length >= ending && strcasecmp(path + length - ending, extension) == 0;
+    return length >= ending && strncasecmp(path + length - ending, extension, ending) == 0;
 }

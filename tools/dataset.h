@@ -36,7 +36,7 @@ bool is_damage(sw_status status, const sw_error *error);
 /* Whether this is how the library refuses to open ADIOS2's BP files. */
 bool is_bp_refusal(sw_status status, const sw_error *error);
 
-/* Whether `path` ends in `extension`, in either case. */
+/* Whether `path` ends in `extension`, in either case, and not counting slashes at its end. */
 bool has_extension(const char *path, const char *extension);
 
 #endif

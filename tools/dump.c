@@ -231,6 +231,8 @@ static sw_status read_request(const arguments *given, dump *job, sw_error *error
         ellipses += job->slices.items[i].kind == SLICE_ELLIPSIS;
     if (ellipses > 1)
         return FAIL(error, WRONG_USAGE, "a slice can have only one ...");
+    if (option(given, "force") && !option(given, "output"))
+        return FAIL(error, WRONG_USAGE, "--force needs --output");
     job->newest = !option(given, "step");
     job->fill_text = option(given, "fill");
     job->plan.name = given->operands[1];
@@ -268,11 +270,11 @@ const command dump_command = {
     .least_operands = 2,
     .most_operands = 3,
     .options = {{"step", 's', "STEPS",
-                 "numbers and ranges, such as 40, -1, 0:100:10 or :", "steps"},
-                {"block", 'b', "NUMBER", "slice this block, from its own origin", NULL},
-                {"fill", 0, "VALUE", "the value of elements that nobody wrote", NULL},
-                {"format", 0, "FORMAT", "text, csv or npy; by default FILE's extension", NULL},
-                {"output", 'o', "FILE", "write FILE, which appears only when whole", NULL},
-                {"force", 0, NULL, "replace FILE if it exists", NULL}},
+                 "numbers and ranges, such as 40, -1, 0:100:10 or :"},
+                {"block", 0, "NUMBER", "slice this block, from its own origin"},
+                {"fill", 0, "VALUE", "the value of elements that nobody wrote"},
+                {"format", 0, "FORMAT", "text, csv or npy; by default FILE's extension"},
+                {"output", 'o', "FILE", "write FILE, which appears only when whole"},
+                {"force", 0, NULL, "replace FILE if it exists"}},
     .run = run_dump,
 };

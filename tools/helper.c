@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "interrupt.h"
+#include "output.h"
 #include "progress.h"
-#include "python.h"
 
 #define PROGRESS_MARK '\1'
 #define POLL_MILLISECONDS 100
@@ -23,14 +23,17 @@ typedef struct relay {
     size_t used;
 } relay;
 
-static _Noreturn void become_helper(int argc, char **argv, int output, pid_t parent) {
+static _Noreturn void become_helper(const python_call *call, int output, pid_t parent) {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent ||
         dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0)
         _exit(127);
     (void)signal(SIGINT, SIG_IGN);
     (void)signal(SIGTERM, SIG_IGN);
     (void)signal(SIGHUP, SIG_IGN);
-    _exit(run_in_python(argc, argv));
+    sw_error error;
+    (void)become_python(call, &error);
+    complain("%s", error.message);
+    _exit(1);
 }
 
 static void pass_line(relay *self) {
@@ -89,7 +92,7 @@ static sw_status attend(pid_t helper, int input, const char *activity, sw_error 
     return WEXITSTATUS(end) == 0 ? SW_OK : REPORTED;
 }
 
-sw_status run_helper(int argc, char **argv, const char *activity, sw_error *error) {
+sw_status run_helper(const python_call *call, const char *activity, sw_error *error) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return FAIL_OS(error, errno, "cannot start Python");
@@ -98,7 +101,7 @@ sw_status run_helper(int argc, char **argv, const char *activity, sw_error *erro
     pid_t parent = getpid();
     pid_t helper = fork();
     if (helper == 0)
-        become_helper(argc, argv, ends[1], parent);
+        become_helper(call, ends[1], parent);
     int cause = errno;
     (void)close(ends[1]);
     sw_status status = helper < 0 ? FAIL_OS(error, cause, "cannot start Python")

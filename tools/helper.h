@@ -3,10 +3,10 @@
 #ifndef TOOLS_HELPER_H
 #define TOOLS_HELPER_H
 
-#include "command.h"
+#include "python.h"
 
-/* Runs `argv` as run_in_python does, and passes on what it prints. A line "\1 STEPS_DONE STEPS
+/* Makes the call in a child, and passes on what it prints. A line "\1 STEPS_DONE STEPS
  * MORE_BYTES" there is shown as the progress of `activity`. */
-sw_status run_helper(int argc, char **argv, const char *activity, sw_error *error);
+sw_status run_helper(const python_call *call, const char *activity, sw_error *error);
 
 #endif

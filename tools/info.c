@@ -70,10 +70,10 @@ static void print_json_summary(const char *path, const summary *totals) {
     else
         print_text("null");
     if (totals->counted)
-        print(", \"variables\": %" PRIu64 ", \"blocks\": %" PRIu64 ", \"raw_bytes\": %" PRIu64
+        print(", \"variable_count\": %" PRIu64 ", \"block_count\": %" PRIu64 ", \"raw_bytes\": %" PRIu64
               ", \"stored_bytes\": %" PRIu64,
               totals->names, totals->blocks, totals->raw_bytes, totals->stored_bytes);
-    print_text(", \"settings\": ");
+    print_text(", \"params\": ");
     print_json_text(totals->settings ? totals->settings : "null", false);
     print_text("}\n");
 }
@@ -107,11 +107,11 @@ static void print_text_summary(const char *path, const summary *totals) {
     }
     print("shards      %" PRIu64 "\n", info->shards);
     if (info->max_shard_size > 0)
-        print_size("segments", info->max_shard_size);
+        print_size("files up to", info->max_shard_size);
     print_size("data files", info->data_bytes);
     print_size("metadata", info->metadata_bytes);
     if (totals->settings) {
-        print_text("settings    ");
+        print_text("params      ");
         print_json_text(totals->settings, true);
         print_text("\n");
     }
@@ -160,7 +160,7 @@ const command info_command = {
                 "  stepwell info run.sw --quick --json\n",
     .least_operands = 1,
     .most_operands = 1,
-    .options = {{"quick", 'q', NULL, "leave out what needs a look at every step", NULL},
-                {"json", 0, NULL, "print JSON", NULL}},
+    .options = {{"quick", 0, NULL, "leave out what needs a look at every step"},
+                {"json", 0, NULL, "print JSON"}},
     .run = run_info,
 };

@@ -37,7 +37,9 @@ static void print_overview(void) {
                "  stepwell ls run.sw\n"
                "  stepwell dump run.sw T 10:20,::2 --step 40\n"
                "  stepwell convert run.sw run.h5\n"
-               "\nThe exit status is 0 on success, 1 on failure or damage, 2 on wrong usage.\n");
+               "\nThe exit status is 0 on success, 1 on failure or damage, 2 on wrong usage.\n"
+               "\nSTEPWELL_CONFIG names a parameter file that overrides all other settings.\n"
+               "STEPWELL_PYTHON names the Python for pack, plot and BP files.\n");
 }
 
 static sw_status find_command(const char *name, const command **found, sw_error *error) {
@@ -53,11 +55,15 @@ static sw_status find_command(const char *name, const command **found, sw_error 
 static sw_status run(int argc, char **argv, const command **chosen, sw_error *error) {
     if (argc < 2)
         return FAIL(error, WRONG_USAGE, "a command is needed, such as ls, dump or convert");
-    if (strcmp(argv[1], "--version") == 0) {
+    bool version = strcmp(argv[1], "--version") == 0;
+    bool help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
+    int most = version ? 2 : help ? 3 : argc;
+    if (argc > most)
+        return FAIL(error, WRONG_USAGE, "unexpected argument %s", QUOTED(argv[most]));
+    if (version) {
         print("stepwell %s\n", sw_version());
         return SW_OK;
     }
-    bool help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
     if (help && argc == 2) {
         print_overview();
         return SW_OK;

@@ -1,24 +1,19 @@
 /* stepwell pack. The work is done by python/stepwell/_commands/pack.py. */
-#include <stdlib.h>
-
-#include <cJSON.h>
-
 #include "python.h"
+#include "settings.h"
 
-/* Checked before any writer opens, since even one that only closes would drop old patches. */
 static sw_status run_pack(const arguments *given, sw_error *error) {
-    sw_options options = {SW_SIZED(sw_options), .config = option(given, "config")};
-    char *json = NULL;
-    TRY(sw_resolve_params(given->operands[1], &options, &json, error));
-    cJSON *settings = cJSON_Parse(json);
-    free(json);
-    if (!settings)
-        return NO_MEMORY(error);
-    bool drops = cJSON_IsNumber(cJSON_GetObjectItemCaseSensitive(settings, "retain_steps"));
-    cJSON_Delete(settings);
-    if (drops)
-        return FAIL(error, SW_E_PARAMETER, "pack keeps every patch, so it refuses retain_steps");
-    return hand_to_python(given, error);
+    output_settings settings;
+    sw_status status = settings_choose(given, NULL, &settings, error);
+    python_call call = {.given = given};
+    add_option(&call, "params", settings.text);
+    static const char *const passed[] = {"config", "size", "force", "progress", NULL};
+    for (const char *const *name = passed; *name; name++)
+        pass_option(&call, *name);
+    if (status == SW_OK)
+        status = become_python(&call, error);
+    settings_release(&settings);
+    return status;
 }
 
 const command pack_command = {
@@ -33,11 +28,9 @@ const command pack_command = {
                 "  mpirun -n 4 stepwell pack slides small.sw --size 256 --compression zstd\n",
     .least_operands = 2,
     .most_operands = 2,
-    .options = {{"size", 0, "PIXELS", "a patch's side; by default OUT's, or 512", NULL},
-                {"compression", 'z', "CODEC", "none, zlib, zstd or lz4, with a level as zstd:9",
-                 NULL},
-                {"config", 'c', "FILE", "a parameter file for OUT", NULL},
-                {"force", 0, NULL, "replace OUT, and start afresh", NULL},
-                {"progress", 0, NULL, "show progress even without a terminal", NULL}},
+    .options = {{"size", 0, "PIXELS", "a patch's side; by default OUT's, or 512"},
+                PARAMETER_OPTIONS,
+                {"force", 0, NULL, "replace OUT, and start afresh"},
+                {"progress", 0, NULL, "show progress even without a terminal"}},
     .run = run_pack,
 };

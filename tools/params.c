@@ -41,8 +41,8 @@ const command params_command = {
                 "  stepwell params adios2.xml --io SimulationOutput\n"
                 "  stepwell params --list\n",
     .most_operands = 1,
-    .options = {{"for", 0, "DATASET", "apply the \"outputs\" rules that match this path", NULL},
-                {"io", 0, "NAME", "take this IO from an ADIOS2 file", NULL},
-                {"list", 'l', NULL, "describe every parameter", NULL}},
+    .options = {{"for", 0, "DATASET", "apply the \"outputs\" rules that match this path"},
+                {"io", 0, "NAME", "take this IO from an ADIOS2 file"},
+                {"list", 0, NULL, "describe every parameter"}},
     .run = run_params,
 };

@@ -1,6 +1,13 @@
 /* stepwell plot. The work is done by python/stepwell/_commands/plot.py. */
 #include "python.h"
 
+static sw_status run_plot(const arguments *given, sw_error *error) {
+    python_call call = {.given = given};
+    for (const command_option *known = given->command->options; known->name; known++)
+        pass_option(&call, known->name);
+    return become_python(&call, error);
+}
+
 const command plot_command = {
     .name = "plot",
     .operands = "DATASET NAME [SLICE]",
@@ -15,12 +22,12 @@ const command plot_command = {
                 "  stepwell plot run.sw T :,7 --step : --range 0:400 -o column.png\n",
     .least_operands = 2,
     .most_operands = 3,
-    .options = {{"step", 's', "STEPS", "a number or a range, such as -1, 0:100:10 or :", "steps"},
-                {"block", 'b', "NUMBER", "slice this block, from its own origin", NULL},
-                {"fill", 0, "VALUE", "the value of elements that nobody wrote", NULL},
-                {"range", 0, "LOW:HIGH", "the ends of the colour scale or the vertical axis", NULL},
-                {"colormap", 0, "NAME", "one of Matplotlib's; by default viridis", NULL},
-                {"output", 'o', "FILE", "the PNG file; by default plot.png", NULL},
-                {"force", 0, NULL, "replace FILE if it exists", NULL}},
-    .run = hand_to_python,
+    .options = {{"step", 's', "STEPS", "a number or a range, such as -1, 0:100:10 or :"},
+                {"block", 0, "NUMBER", "slice this block, from its own origin"},
+                {"fill", 0, "VALUE", "the value of elements that nobody wrote"},
+                {"range", 0, "LOW:HIGH", "the ends of the colour scale or the vertical axis"},
+                {"colormap", 0, "NAME", "one of Matplotlib's; by default viridis"},
+                {"output", 'o', "FILE", "the PNG file; by default plot.png"},
+                {"force", 0, NULL, "replace FILE if it exists"}},
+    .run = run_plot,
 };

@@ -39,52 +39,61 @@ static bool drop_empty_path_entries(void) {
     return done;
 }
 
-int run_in_python(int argc, char **argv) {
-    char **line = calloc((size_t)argc + 4, sizeof *line);
-    if (!line || !drop_empty_path_entries()) {
-        free(line);
-        complain("out of memory");
-        return 1;
-    }
-    char *named = getenv("STEPWELL_PYTHON");
-    line[0] = named && *named ? named : "python3";
-    line[1] = "-c";
-    line[2] = (char *)bootstrap;
-    memcpy(line + 3, argv, (size_t)argc * sizeof *argv);
-    output_flush();
-    execvp(line[0], line);
-    int cause = errno;
-    complain("%s needs Python, but %s cannot be run: %s. Install Python 3.10 or later and its "
-             "package stepwell, or set STEPWELL_PYTHON to a Python that has it.",
-             argv[0], QUOTED(line[0]), strerror(cause));
-    free(line);
-    return 1;
+void add_option(python_call *call, const char *name, const char *value) {
+    if (!value)
+        return;
+    call->options[call->count].name = name;
+    call->options[call->count++].value = value;
 }
 
-sw_status hand_to_python(const arguments *given, sw_error *error) {
-    char **words = calloc((size_t)given->operand_count + MAX_OPTIONS + 2, sizeof *words);
-    if (!words)
+void pass_option(python_call *call, const char *name) {
+    const command_option *known = call->given->command->options;
+    while (strcmp(known->name, name) != 0)
+        known++;
+    const char *value = option(call->given, name);
+    add_option(call, name, value);
+    if (value && !known->value)
+        call->options[call->count - 1].value = NULL;
+}
+
+static sw_status execute(char **line, const char *purpose, sw_error *error) {
+    if (!drop_empty_path_entries())
         return NO_MEMORY(error);
-    words[0] = (char *)given->command->name;
-    int count = 1;
-    sw_status status = REPORTED;
-    for (int i = 0; i < MAX_OPTIONS && status == REPORTED; i++) {
-        const command_option *known = &given->command->options[i];
-        const char *value = given->values[i];
-        if (!value)
-            continue;
-        if (asprintf(&words[count], "--%s%s%s", known->name, known->value ? "=" : "", value) < 0)
-            status = NO_MEMORY(error);
-        else
-            count++;
+    output_flush();
+    execvp(line[0], line);
+    const char *cause = strerror(errno);
+    return FAIL(error, SW_E_IO,
+                "%s needs Python, but %s cannot be run: %s. Install Python 3.10 or later and its "
+                "package stepwell, or set STEPWELL_PYTHON to a Python that has it.",
+                purpose, QUOTED(line[0]), cause);
+}
+
+sw_status become_python(const python_call *call, sw_error *error) {
+    const arguments *given = call->given;
+    const char *named = getenv("STEPWELL_PYTHON");
+    const char *start[] = {named && *named ? named : "python3", "-c", bootstrap,
+                           given->command->name};
+    size_t words = sizeof start / sizeof *start + MAX_OPTIONS + 1 + (size_t)given->operand_count;
+    char **line = calloc(words + 1, sizeof *line);
+    if (!line)
+        return NO_MEMORY(error);
+    char **options = mempcpy(line, start, sizeof start);
+    int made = 0;
+    for (; made < call->count; made++) {
+        const char *value = call->options[made].value;
+        if (asprintf(&options[made], "--%s%s%s", call->options[made].name, value ? "=" : "",
+                     value ? value : "") < 0)
+            break;
     }
-    if (status == REPORTED) {
-        words[count] = "--";
-        memcpy(words + count + 1, given->operands, (size_t)given->operand_count * sizeof *words);
-        (void)run_in_python(count + 1 + given->operand_count, words);
-    }
-    while (count > 1)
-        free(words[--count]);
-    free(words);
+    options[made] = "--";
+    char **operands = options + made + 1;
+    memcpy(operands, given->operands, (size_t)given->operand_count * sizeof *line);
+    if (call->output)
+        operands[1] = (char *)call->output;
+    sw_status status =
+        made < call->count ? NO_MEMORY(error) : execute(line, given->command->name, error);
+    while (made > 0)
+        free(options[--made]);
+    free(line);
     return status;
 }

@@ -4,12 +4,22 @@
 
 #include "command.h"
 
-/* Replaces this process by `python -m stepwell._commands ARGV...`, where argv[0] names a module of
- * that package. If Python cannot be started, it says why and returns the exit status. */
-int run_in_python(int argc, char **argv);
+/* What the module of the subcommand's name in stepwell._commands gets: `--option=value` and `--flag`
+ * in full, then `--`, then the operands. */
+typedef struct python_call {
+    const arguments *given;
+    const char *output; /* in place of the second operand, or NULL */
+    int count;
+    struct {
+        const char *name, *value; /* NULL for a flag */
+    } options[MAX_OPTIONS];
+} python_call;
 
-/* A command's `run` that does so for the module of the command's name. The module gets the
- * arguments as parsed here: `--option=value` and `--flag` in full, then `--`, then the operands. */
-sw_status hand_to_python(const arguments *given, sw_error *error);
+/* These add nothing if there is no value, or the user did not give the option. */
+void add_option(python_call *call, const char *name, const char *value);
+void pass_option(python_call *call, const char *name);
+
+/* Replaces this process by Python, so it returns only a failure. */
+sw_status become_python(const python_call *call, sw_error *error);
 
 #endif

@@ -78,11 +78,11 @@ static sw_status asked_format(const arguments *given, format *asked, sw_error *e
     else if (has_extension(path, ".h5") || has_extension(path, ".hdf5") ||
              has_extension(path, ".hdf") || has_extension(path, ".he5"))
         *asked = FORMAT_HDF5;
-    else if (has_extension(path, ".sw") || has_extension(path, ".sw/"))
+    else if (has_extension(path, ".sw"))
         *asked = FORMAT_NATIVE;
 
     /* The user expects a file that other programs can open, and would not get one. */
-    static const char *const foreign[] = {".npy", ".npz", ".csv", ".nc", ".zarr", ".bp", NULL};
+    static const char *const foreign[] = {".npy", ".npz", ".csv", ".nc", ".zarr", ".bp", ".bp4", ".bp5", NULL};
     for (const char *const *ending = foreign; *asked == FORMAT_OPEN && *ending; ending++)
         if (has_extension(path, *ending))
             return FAIL(error, WRONG_USAGE,
@@ -198,17 +198,18 @@ static sw_status choose_segments(draft *work, sw_reader *input, sw_error *error)
 
 static sw_status choose(draft *work, sw_reader *input, sw_error *error) {
     TRY(added(work->params, error));
-    /* The parameter file of an endless run must not cost the copy its steps. */
+    /* The parameter file of an endless run must not cost the output its steps. */
     TRY(added(cJSON_AddNullToObject(work->params, "retain_steps"), error));
     TRY(choose_engine(work, error));
     if (work->retains)
         return FAIL(error, SW_E_PARAMETER,
-                    "STEPWELL_CONFIG sets retain_steps, which would drop steps of the copy; unset "
-                    "it, or give that file as --config");
+                    "STEPWELL_CONFIG sets retain_steps, which would drop steps of the output; "
+                    "unset it, or give that file as --config");
     work->settings->native = work->format == FORMAT_NATIVE;
     TRY(choose_segments(work, input, error));
     TRY(choose_compression(work, input, error));
-    TRY(choose_shards(work, error));
+    if (input)
+        TRY(choose_shards(work, error));
     return resolve(work, error);
 }
 

@@ -87,9 +87,12 @@ bool resolve_slice(const slice *item, uint64_t length, span *result) {
 sw_status parse_steps(const arguments *given, slice_list *steps, sw_error *error) {
     const char *text = option(given, "step");
     TRY(parse_slices(text ? text : ":", steps, error));
-    for (int i = 0; i < steps->count; i++)
+    for (int i = 0; i < steps->count; i++) {
+        if (steps->items[i].kind == SLICE_ELLIPSIS)
+            return FAIL(error, WRONG_USAGE, "--step takes : for all steps, not ...");
         if (steps->items[i].stride.negative)
             return FAIL(error, WRONG_USAGE, "--step cannot go backward");
+    }
     return SW_OK;
 }
 

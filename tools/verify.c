@@ -21,7 +21,7 @@ static void print_json_damage(const verification *job, const sw_damage *damage) 
         print("\"first_step\": %" PRIu64, damage->first_step);
     else
         print_text("\"first_step\": null");
-    print(", \"step_count\": %" PRIu64 ", \"variable\": ", damage->step_count);
+    print(", \"steps\": %" PRIu64 ", \"variable\": ", damage->step_count);
     if (damage->variable)
         print_quoted(string_of(damage->variable));
     else
@@ -146,6 +146,6 @@ const command verify_command = {
                 "  stepwell verify run.sw --json > damage.json\n",
     .least_operands = 1,
     .most_operands = 1,
-    .options = {{"json", 0, NULL, "print JSON", NULL}},
+    .options = {{"json", 0, NULL, "print JSON"}},
     .run = run_verify,
 };

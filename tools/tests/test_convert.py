@@ -113,9 +113,9 @@ def test_compression_is_kept_unless_another_is_asked_for():
     run("convert", "a.sw", "d.sw", "--config", "io.json")
     a, b, c, d = (json_of("info", f"{name}.sw") for name in "abcd")
     assert a["stored_bytes"] == b["stored_bytes"] < 8000
-    assert b["settings"]["compression"]["level"] == 7
+    assert b["params"]["compression"]["level"] == 7
     assert c["stored_bytes"] >= 800_000
-    assert (d["settings"]["compression"]["codec"], d["shards"]) == ("lz4", 2)
+    assert (d["params"]["compression"]["codec"], d["shards"]) == ("lz4", 2)
 
 
 @pytest.mark.parametrize("shards", [1, 3])
@@ -143,7 +143,7 @@ def test_more_attributes_than_are_kept_live_are_all_copied():
 
 
 def test_picked_steps_and_names_keep_their_attributes(everything):
-    run("convert", everything, "out.sw", "kept", "fil*", "--steps", "2,0")
+    run("convert", everything, "out.sw", "kept", "fil*", "--step", "2,0")
     steps, _ = contents(everything)
     expected = [(a, {n: arrays[n] for n in ("kept", "filled")}) for a, arrays in steps[0:3:2]]
     assert contents("out.sw") == (expected, steps[2][0])

@@ -52,7 +52,7 @@ def test_verify_lists_each_damaged_variable(original):
     for step, name in [(1, "a"), (1, "b"), (4, "b")]:
         spoil(step, name)
     report = json_of("verify", "run.sw", status=1)
-    found = [(d["first_step"], d["step_count"], d["variable"]) for d in report["damage"]]
+    found = [(d["first_step"], d["steps"], d["variable"]) for d in report["damage"]]
     assert found == [(1, 1, "a"), (1, 1, "b"), (4, 1, "b")]
     assert (report["intact"], report["damaged_steps"]) == (False, 2)
     text = text_of("verify", "run.sw", status=1)

@@ -87,7 +87,7 @@ def test_ls_info_dump_and_verify_take_the_kept_steps(endless):
     assert npy_of(endless, "x", 0, "--step", "::7").tolist() == [*range(252, STEPS, 7)]
 
     info = json_of("info", endless)
-    assert (info["first_step"], info["max_shard_size"], info["blocks"]) == (FIRST, 4096, 300)
+    assert (info["first_step"], info["max_shard_size"], info["block_count"]) == (FIRST, 4096, 300)
     assert re.search(r"first step +250 .*segments +4", text_of("info", endless), re.DOTALL)
     assert "intact, 150 steps (those before 250 were dropped)" in text_of("verify", endless)
 
@@ -197,8 +197,8 @@ def test_any_other_lost_segment_costs_only_the_steps_that_verify_names(original,
         for path in ("run.sw", "out.sw"):
             shutil.rmtree(path, ignore_errors=True)
         shutil.copytree(original, "run.sw", ignore=shutil.ignore_patterns(file.name))
-        damage = [d for d in json_of("verify", "run.sw", status=None)["damage"] if d["step_count"]]
-        hit = {d["first_step"] + i for d in damage for i in range(d["step_count"])}
+        damage = [d for d in json_of("verify", "run.sw", status=None)["damage"] if d["steps"]]
+        hit = {d["first_step"] + i for d in damage for i in range(d["steps"])}
         run("repair", "run.sw", "out.sw", status=1 if hit else None)
         assert set(range(FIRST, STEPS)) - hit <= set(old_numbers("out.sw")), file.name
         assert len(contents("out.sw")[0]) == STEPS - FIRST

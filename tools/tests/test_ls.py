@@ -60,7 +60,7 @@ def test_blocks_have_their_place_and_range(heat):
         ([0, 0], [2, 8], heat[3, :2].max(), 128),
         ([2, 0], [4, 8], heat[3, 2:].max(), 256),
     ]
-    assert "block 1: rank 0, start (2, 0), count (4, 8)" in text_of("ls", "run.sw", "T", "-b")
+    assert "block 1: rank 0, start (2, 0), count (4, 8)" in text_of("ls", "run.sw", "T", "--blocks")
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_awkward_text_survives_json(everything):
         assert listed[text]["attributes"] == {text: text}
 
 
-@pytest.mark.parametrize("options", [["-a"], ["--json"], ["-ab", "--step", "0"]])
+@pytest.mark.parametrize("options", [["-a"], ["--json"], ["-a", "--blocks", "--step", "0"]])
 def test_awkward_text_cannot_drive_a_terminal(everything, options):
     shown = on_terminal("ls", everything, *options)
     assert "温度" in shown
@@ -213,12 +213,13 @@ def test_info_counts_steps_and_bytes():
             with out.step():
                 out.write("zeros", np.zeros(100_000))
     info = json_of("info", "run.sw")
-    assert (info["steps"], info["variables"], info["shards"], info["closed"]) == (3, 1, 1, True)
+    assert (info["steps"], info["variable_count"], info["block_count"]) == (3, 1, 3)
+    assert (info["shards"], info["closed"]) == (1, True)
     assert info["raw_bytes"] == 2_400_000
     assert 0 < info["stored_bytes"] < 24_000
     on_disk = sum(os.path.getsize(f"{top}/{n}") for top, _, all in os.walk("run.sw") for n in all)
     assert info["data_bytes"] + info["metadata_bytes"] == on_disk
-    assert info["settings"]["compression"]["codec"] == "zstd"
+    assert info["params"]["compression"]["codec"] == "zstd"
     assert "raw         2.3 MiB (2400000 bytes)\n" in text_of("info", "run.sw")
     assert "raw_bytes" not in json_of("info", "run.sw", "--quick")
 

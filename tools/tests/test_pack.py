@@ -47,7 +47,8 @@ def assert_packed(images, path="out.sw"):
 
 def pack_here(*arguments, out="out.sw"):
     """In this process, which spares starting Python."""
-    return pack.main([f"--size={SIZE}", *arguments, "--", "slides", out])
+    engine = ['--params={"engine": "hdf5"}'] if out.endswith(".h5") else []
+    return pack.main([f"--size={SIZE}", *engine, *arguments, "--", "slides", out])
 
 
 @pytest.fixture
@@ -143,23 +144,32 @@ def test_other_data_and_other_sizes_are_refused_untouched_until_forced(few):
         with pytest.raises(CommandError, match=cause):
             pack_here(*arguments)
         assert files_in("out.sw") == before
-        assert pack_here("--force", "--compression=zstd:5") == 0
+        assert pack_here("--force") == 0
         assert_packed(few)
-    with sw.open("out.sw") as ds:
-        assert ds.info.params["compression"]["level"] == 5
 
 
-@pytest.mark.parametrize("wrong", ["--size=0", "--size=²", "--compression=zstd:99"])
+@pytest.mark.parametrize("wrong", ["--size=0", "--size=²"])
 def test_wrong_usage_writes_nothing(few, wrong):
     with pytest.raises(UsageError):
         pack_here(wrong)
     assert os.listdir() == ["slides"]
 
 
-def test_settings_that_would_drop_patches_are_refused(few):
-    Path("io.json").write_text('{"max_shard_size": "4KiB", "retain_steps": 2}')
-    assert "refuses retain_steps" in complaint(*PACK, "--config", "io.json")
-    assert not os.path.exists("out.sw")
+@pytest.mark.parametrize(("out", "engine", "cut"), [("out.sw", "flush", 4096), ("o.H5", "hdf5", None)])
+def test_the_output_gets_its_settings_as_in_convert(few, out, engine, cut, monkeypatch):
+    Path("io.json").write_text('{"engine": "null", "max_shard_size": "4KiB", "retain_steps": 2}')
+    line = ["pack", "slides", out, "--size", SIZE, "--config", "io.json"]
+    assert "level" in complaint(*line, "--compression", "zstd:99", status=2)
+    assert not os.path.exists(out)
+    run(*line, "--compression", "zlib:5")
+    assert_packed(few, out)
+    with sw.open(out) as ds:
+        params = ds.info.params
+    assert (params["engine"], params["max_shard_size"]) == (engine, cut)
+    assert params["compression"]["level"] == 5
+    Path("site.json").write_text('{"max_shard_size": "4KiB", "retain_steps": 2}')
+    monkeypatch.setenv("STEPWELL_CONFIG", "site.json")
+    assert "STEPWELL_CONFIG sets retain_steps" in complaint(*PACK)
 
 
 def test_a_failed_write_is_a_failure(few):

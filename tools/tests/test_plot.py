@@ -109,6 +109,14 @@ def test_a_field_is_drawn_on_its_scale_and_nan_is_grey():
     assert columns == sorted(columns)
 
 
+def test_a_link_to_the_output_stays_a_link():
+    save(v=1)
+    Path("real.png").touch()
+    os.symlink("real.png", "plot.png")
+    drawn("v")
+    assert os.readlink("plot.png") == "real.png"
+
+
 def test_names_stay_text_whatever_the_users_settings(monkeypatch):
     name = "$\\frac{ $x^2$ θ\x1b\U0010fffd\U00013000"
     with sw.open("run.sw", "w") as out, out.step():

@@ -27,7 +27,7 @@ def test_the_named_interpreter_wins_over_the_path_and_gets_whole_arguments(tmp_p
     monkeypatch.setenv(
         "STEPWELL_PYTHON", script(tmp_path / "my python", 'shift 2; printf "%s|" "$@"')
     )
-    given = text_of("plot", "a b", "--forc", "-s", "-1", "T", "-3:", "-o", "--x.png")
+    given = text_of("plot", "a b", "--force", "-s", "-1", "T", "-3:", "-o", "--x.png")
     assert given == "plot|--step=-1|--output=--x.png|--force|--|a b|T|-3:|"
     monkeypatch.setenv("STEPWELL_PYTHON", "")
     assert text_of("plot", "a", "T") == "from the path\n"

@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import interface
 import stepwell as sw
 from harness import TIMEOUT, complaint, on_terminal, run, save, started, strict_json, text_of
 
 COMMANDS = ["ls", "dump", "info", "params", "convert", "verify", "repair", "reindex"]
+KEPT = Path(__file__).with_name("interface.txt")
 MANUAL = Path(__file__).resolve().parents[2] / "docs" / "command.md"
 
 
@@ -17,13 +19,26 @@ def test_version_is_the_librarys():
     assert text_of("--version") == f"stepwell {sw.__version__}\n"
 
 
-@pytest.mark.parametrize("command", [*COMMANDS, "pack", "plot"])
-def test_every_command_and_option_is_in_the_help_and_the_manual(command):
-    assert f"\n  {command} " in text_of("--help")
-    help_text = text_of(command, "--help")
-    assert help_text == text_of("help", command)
-    for option in set(re.findall(r"--[a-z-]+", help_text)) - {"--help"}:
-        assert option in MANUAL.read_text()
+def test_subcommands_options_and_json_keys_are_those_kept_in_git():
+    assert list(interface.lines()) == KEPT.read_text().splitlines()
+
+
+def test_the_manual_has_every_subcommand_option_and_json_key():
+    for line in KEPT.read_text().splitlines():
+        is_key = " --json ." in line
+        words = re.findall(r"\.(\w+)" if is_key else r"^\w+|(?<= )--?[a-z-]+", line)
+        for word in words:
+            assert re.search(rf"[`{{ ]{word}[`,}} ]", MANUAL.read_text()), line
+
+
+def test_a_letter_or_an_option_means_the_same_in_every_subcommand():
+    options = {line.split(" ", 1)[1] for line in KEPT.read_text().splitlines()}
+    words = [word for option in options for word in re.findall(r"^-\w\b|--[a-z-]+(?!.*\.)", option)]
+    assert len(words) == len(set(words)) > 20
+
+
+def test_help_is_also_a_word():
+    assert text_of("help", "ls") == text_of("ls", "--help") == text_of("ls", "-h")
 
 
 @pytest.mark.parametrize("command", [*COMMANDS, pytest.param("plot", marks=pytest.mark.slow)])
@@ -50,6 +65,16 @@ def test_the_examples_in_the_help_work(command):
         ("list", 'unknown command "list"'),
         ("ls", "needs DATASET"),
         ("ls run.sw --nope", 'unknown option "--nope"'),
+        ("ls run.sw --block", 'unknown option "--block"'),
+        ("dump run.sw T --ste=1", 'unknown option "--ste=1"'),
+        ("ls run.sw --json=yes", "--json takes no value"),
+        ("--version ls", 'unexpected argument "ls"'),
+        ("help ls dump", 'unexpected argument "dump"'),
+        ("ls run.sw --step ...", "takes : for all"),
+        ("dump run.sw T --force", "needs --output"),
+        ("repair run.sw out.bp5", "convert writes .bp"),
+        ("convert run.sw out.zarr/", "cannot write .zarr"),
+        ("pack . out.bp4", "convert writes .bp"),
         ("ls run.sw --step", "needs a value"),
         ("ls run.sw --step 1 --step 2", "given twice"),
         ("ls run.sw --step one", '"one" is not a list'),

@@ -108,7 +108,7 @@ class Job:
 
 
 def _span(text: str, length: int) -> range:
-    bounds = [int(part) if part else None for part in text.replace(" ", "").strip(".").split(":")]
+    bounds = [int(part) if part else None for part in text.replace(" ", "").split(":")]
     if len(bounds) > 1 or bounds[0] is None:
         return range(length)[slice(*bounds)]
     if not -length <= bounds[0] < length:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import functools
+import json
 import os
 import signal
 import sys
@@ -28,8 +29,6 @@ with needing("pack", "pillow", "tqdm"):
 
 DEFAULT_SIZE = 512
 LARGEST_SIZE = 8192  # A patch must fit one MPI message.
-HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".he5")
-FOREIGN_SUFFIXES = (".npy", ".npz", ".csv", ".nc", ".zarr", ".bp")
 
 
 def patch_size(text: str) -> int:
@@ -38,25 +37,18 @@ def patch_size(text: str) -> int:
     return int(text)
 
 
-def compression(text: str) -> dict[str, str]:
-    """The library checks both parts."""
-    return dict(zip(("codec", "level"), text.split(":", 1), strict=False))
-
-
 def parse(arguments: list[str]) -> argparse.Namespace:
     parser = Parser()
     parser.add_argument("folder")
     parser.add_argument("out")
     parser.add_argument("--size", type=patch_size)
-    parser.add_argument("--compression", type=compression)
+    parser.add_argument("--params", type=json.loads, default={})
     parser.add_argument("--config")
     parser.add_argument("--force", action="store_true")
     parser.add_argument("--progress", action="store_true")
     given = parser.parse_args(arguments)
     if not given.folder or not given.out:
         raise UsageError("FOLDER and OUT cannot be empty")
-    if given.out.lower().endswith(FOREIGN_SUFFIXES):
-        raise UsageError(f"cannot write {Path(given.out).suffix} files, only .sw and .h5")
     given.folder = Path(given.folder)
     return given
 
@@ -157,22 +149,19 @@ def open_output(given: argparse.Namespace, team: Team) -> tuple[sw.Writer, int]:
             "--force replaces it"
         )
 
+    params = given.params | ({"engine": earlier.engine} if earlier.engine else {})
+
     def open_writer(restart_at: int | None) -> sw.Writer:
         return sw.open(
             given.out,
             "w" if given.force else "a",
             comm=team.comm,
             config=given.config,
-            engine="hdf5" if given.out.lower().endswith(HDF5_SUFFIXES) else earlier.engine,
-            compression=given.compression,
+            outputs={"*": params},  # As a keyword, None would not turn a setting off.
             restart_at=restart_at,
         )
 
-    try:
-        return open_to_continue(open_writer, team), earlier.size or given.size or DEFAULT_SIZE
-    except sw.ParameterError as error:
-        from_file = given.config or os.environ.get("STEPWELL_CONFIG")
-        raise error if from_file else UsageError(str(error)) from None
+    return open_to_continue(open_writer, team), earlier.size or given.size or DEFAULT_SIZE
 
 
 def pack(given: argparse.Namespace, team: Team) -> int:

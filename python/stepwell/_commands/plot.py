@@ -72,13 +72,16 @@ def check_output(output: Path, dataset: str, force: bool) -> None:
 
 
 def save(png: bytes, output: Path) -> None:
-    """The file appears only when it is whole."""
+    """As with dump, the file appears only when it is whole, and a link to it stays a link."""
+    target = Path(os.path.realpath(output))
     try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="stepwell-partial-", dir=output.parent) as folder:
-            partial = Path(folder, "plot.png")
-            partial.write_bytes(png)
-            partial.replace(output)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="stepwell-partial-", dir=target.parent) as folder:
+            with open(Path(folder, "plot.png"), "wb") as partial:
+                partial.write(png)
+                partial.flush()
+                os.fsync(partial)
+            os.replace(partial.name, target)
     except OSError as error:
         raise CommandError(f"cannot write {quote(str(output))}: {error.strerror}") from None
 
@@ -90,5 +93,7 @@ def main(arguments: list[str]) -> int:
         picture = sample(ds, Request(given.name, given.key, given.step, given.block, given.fill))
     with needing("plot", "matplotlib"):
         from stepwell._plot.drawing import Style, draw
-    save(draw(picture, Style(given.colormap, *given.range)), given.output)
+    png = draw(picture, Style(given.colormap, *given.range))
+    check_output(given.output, given.dataset, given.force)  # Reading may have taken long.
+    save(png, given.output)
     return 0
