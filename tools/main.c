@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "command.h"
-#include "interrupt.h"
-#include "output.h"
-#include "progress.h"
+#include "cli/command.h"
+#include "cli/interrupt.h"
+#include "print/output.h"
+#include "print/progress.h"
 
 static const command *const commands[] = {
     &ls_command,

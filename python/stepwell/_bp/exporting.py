@@ -19,7 +19,7 @@ from stepwell._commands import CommandError
 from stepwell._errors import quote
 
 WIDER = {"bool": "uint8", "float16": "float32"}
-STEP_OFFSET, FIRST_ROW = "stepwell.step_offset", "stepwell.first_row"  # as in tools/copy.c
+STEP_OFFSET, FIRST_ROW = "stepwell.step_offset", "stepwell.first_row"  # as in tools/write/copy.c
 BP4_BUFFER = 64 << 20
 BP4_LONGEST_STRING = 65_000  # Its lengths have 16 bits, and go unchecked.
 # BP5 takes memory and time by the square of the names that come and go.

@@ -90,7 +90,7 @@ class Job:
         self.tell(f"left out {what}: {reason}")
 
     def advance(self, *, steps: int = 0, size: int = 0) -> None:
-        """The C command draws the progress; tools/helper.h has the form of the line."""
+        """The C command draws the progress; tools/python/helper.h has the form of the line."""
         self._done += steps
         self._bytes += size
         if time.monotonic() - self._reported >= 0.05:

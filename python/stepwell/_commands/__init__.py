@@ -1,4 +1,4 @@
-"""The subcommands that the C command hands over (see tools/python.h).
+"""The subcommands that the C command hands over (see tools/python/python.h).
 
 Each is a module here with `main(arguments: list[str]) -> int`. The C command has the help texts. A
 module raises `UsageError`, `CommandError`, `sw.Error` or `OSError`, and `__main__` turns those into

@@ -1,0 +1,34 @@
+#include "cli/interrupt.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static atomic_int noted;
+
+static void note(int number) {
+    noted = number;
+}
+
+void defer_interrupts(void) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        struct sigaction action;
+        /* What nohup ignores stays ignored. */
+        if (sigaction(numbers[i], NULL, &action) != 0 || action.sa_handler == SIG_IGN)
+            continue;
+        action = (struct sigaction){.sa_handler = note, .sa_flags = SA_RESTART | SA_RESETHAND};
+        (void)sigaction(numbers[i], &action, NULL);
+    }
+}
+
+sw_status check_interrupt(void) {
+    return noted ? STOPPED : SW_OK;
+}
+
+void die_if_interrupted(void) {
+    if (!noted)
+        return;
+    (void)raise(noted);
+    _Exit(1);
+}

@@ -1,0 +1,25 @@
+/* The names that the user picked, each as it is or as a glob. With none, all are picked. */
+#ifndef TOOLS_PATTERNS_H
+#define TOOLS_PATTERNS_H
+
+#include "cli/command.h"
+
+typedef struct patterns {
+    char *const *globs;
+    bool *matched;
+    int count;
+} patterns;
+
+/* Takes the operands from number `first` on. */
+sw_status patterns_init(patterns *picked, const arguments *given, int first, sw_error *error);
+void patterns_release(patterns *picked);
+
+bool patterns_match(patterns *picked, const char *name);
+
+/* What every match starts with. */
+void patterns_prefix(const patterns *picked, char prefix[static SW_MAX_NAME + 1]);
+
+/* Fails if a pattern has matched nothing: it is probably misspelt. */
+sw_status patterns_check(const patterns *picked, sw_error *error);
+
+#endif

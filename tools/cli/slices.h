@@ -1,0 +1,60 @@
+/* Python's indices and slices, for the axes of an array and for steps. */
+#ifndef TOOLS_SLICES_H
+#define TOOLS_SLICES_H
+
+#include "cli/command.h"
+
+#define MAX_SLICES 1024
+
+/* Sign and size are apart because lengths use all 64 bits. */
+typedef struct slice_number {
+    bool given, negative;
+    uint64_t size;
+} slice_number;
+
+typedef struct slice {
+    enum {
+        SLICE_INDEX, /* start alone */
+        SLICE_RANGE,
+        SLICE_ELLIPSIS
+    } kind;
+    slice_number start, stop, stride;
+} slice;
+
+typedef struct slice_list {
+    int count;
+    slice items[MAX_SLICES];
+} slice_list;
+
+/* The positions start + i * stride for i < count, taken from the last if `reversed`. */
+typedef struct span {
+    uint64_t start, count, stride;
+    bool reversed;
+} span;
+
+/* Reads "1, 2:8:2, ...", with or without brackets around it. */
+sw_status parse_slices(const char *text, slice_list *list, sw_error *error);
+
+/* A range is clipped to `length`; an index outside it gives false. */
+bool resolve_slice(const slice *item, uint64_t length, span *result);
+
+/* Reads --step. Without it, the list takes every step. */
+sw_status parse_steps(const arguments *given, slice_list *steps, sw_error *error);
+
+/* Fails if a single step that the list names is not among `length`. */
+sw_status check_steps(const slice_list *steps, uint64_t length, sw_error *error);
+
+/* Fails if a single step that the list names, or all of a range, is before `first`. Tells the user
+ * of a range whose given start is. */
+sw_status check_kept(const slice_list *steps, uint64_t length, uint64_t first, sw_error *error);
+
+/* Both, for the steps that a reader has. */
+sw_status check_picked(const slice_list *steps, const sw_reader *reader, sw_error *error);
+
+/* The first listed step from `from` on, or `length` if there is none. */
+uint64_t next_step(const slice_list *steps, uint64_t length, uint64_t from);
+
+/* The number of listed steps from `from` on. */
+uint64_t count_steps(const slice_list *steps, uint64_t length, uint64_t from);
+
+#endif

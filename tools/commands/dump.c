@@ -1,0 +1,279 @@
+/* stepwell dump. It walks the parts once to check them, so that a refusal comes before any output,
+ * and again to print them. */
+#include "commands/dump.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "print/numbers.h"
+#include "print/output.h"
+#include "print/progress.h"
+#include "read/dataset.h"
+#include "write/staging.h"
+
+typedef struct dump {
+    sw_reader *reader;
+    const dump_format *format;
+    slice_list steps, slices;
+    bool newest;
+    sw_series *series; /* one for all walks, so that they see the same steps or fail */
+    uint64_t block;    /* or ALL_BLOCKS */
+    const char *fill_text;
+    dump_plan plan;
+    piece_reader buffers;
+
+    /* The walk in progress. */
+    piece_visitor visit; /* NULL while checking */
+    const sw_array *array;
+    uint64_t blocks_per_step;
+    any_element fill;
+} dump;
+
+#define ALL_BLOCKS UINT64_MAX
+
+/* Applies the slices to an array or a block of `shape`. */
+static sw_status select_part(const dump *job, const uint64_t *shape, dump_part *part,
+                             sw_error *error) {
+    static const slice everything = {.kind = SLICE_RANGE, .stride.size = 1};
+    int ndim = part->info->ndim;
+    int spare = ndim - job->slices.count;
+    for (int i = 0; i < job->slices.count; i++)
+        spare += job->slices.items[i].kind == SLICE_ELLIPSIS;
+    if (spare < 0)
+        return FAIL(error, SW_E_BOUNDS,
+                    "the slice has %d axes, but %s has %d in step %" PRIu64 "; --step picks steps",
+                    ndim - spare, QUOTED(job->plan.name), ndim, part->info->step);
+    const slice *item = job->slices.items;
+    const slice *end = item + job->slices.count;
+    for (int axis = 0; axis < ndim; axis++) {
+        if (item < end && item->kind == SLICE_ELLIPSIS && spare-- == 0)
+            item++;
+        const slice *used = item < end && item->kind != SLICE_ELLIPSIS ? item++ : &everything;
+        if (!resolve_slice(used, shape[axis], &part->wanted.axes[axis]))
+            return FAIL(error, SW_E_BOUNDS,
+                        "index %s%" PRIu64 " is outside axis %d of %s, of length %" PRIu64
+                        " in step %" PRIu64,
+                        used->start.negative ? "-" : "", used->start.size, axis,
+                        QUOTED(job->plan.name), shape[axis], part->info->step);
+        if (used->kind == SLICE_RANGE) {
+            part->axes[part->ndim] = axis;
+            part->shape[part->ndim++] = part->wanted.axes[axis].count;
+        }
+    }
+    return SW_OK;
+}
+
+static void survey_part(dump *job, const dump_part *part) {
+    dump_plan *plan = &job->plan;
+    const sw_array_info *info = part->info;
+    uint64_t blocks = info->layout == SW_LOCAL && job->block == ALL_BLOCKS ? info->blocks : 1;
+    if (plan->parts++ == 0) {
+        plan->type = info->type;
+        plan->layout = info->layout;
+        plan->array_ndim = info->ndim;
+        plan->ndim = part->ndim;
+        memcpy(plan->shape, part->shape, sizeof plan->shape);
+        job->blocks_per_step = blocks;
+    }
+    plan->block_axis |= info->layout == SW_LOCAL && job->block == ALL_BLOCKS;
+    plan->types_differ |= info->type != plan->type;
+    plan->shapes_differ |= part->ndim != plan->ndim || blocks != job->blocks_per_step ||
+                           info->layout != plan->layout ||
+                           memcmp(part->shape, plan->shape, sizeof plan->shape) != 0;
+    plan->columns_differ |= info->ndim != plan->array_ndim || info->layout != plan->layout ||
+                            !part_type(info->type) != !part_type(plan->type);
+    if (__builtin_add_overflow(plan->elements, count_elements(part->ndim, part->shape),
+                               &plan->elements))
+        plan->elements = UINT64_MAX;
+}
+
+static sw_status pass_piece(void *context, const piece *values, sw_error *error) {
+    dump *job = context;
+    TRY(job->visit(&job->plan, values, error));
+    progress_add((double)values->elements, values->bytes);
+    return SW_OK;
+}
+
+/* `block` is NULL for a whole global array. */
+static sw_status walk_part(void *context, const sw_block_info *block, sw_error *error) {
+    dump *job = context;
+    dump_part part = {.info = sw_array_describe(job->array),
+                      .wanted = {.in_block = block,
+                                 .block = block ? block->index : 0,
+                                 .fill = job->fill_text ? &job->fill : NULL}};
+    TRY(select_part(job, block ? block->count : part.info->shape, &part, error));
+    if (!job->visit) {
+        survey_part(job, &part);
+        return output_check();
+    }
+    job->plan.part = &part;
+    if (job->visit == job->format->values && job->format->begin_part)
+        job->format->begin_part(&job->plan);
+    sw_status status = read_pieces(&job->buffers, job->array, &part.wanted, pass_piece, job, error);
+    job->plan.part = NULL;
+    return status;
+}
+
+static sw_status walk_array(void *context, const sw_array *array, sw_error *error) {
+    dump *job = context;
+    const sw_array_info *info = sw_array_describe(array);
+    job->array = array;
+    job->plan.steps += !job->visit;
+    if (job->fill_text && !parse_element(info->type, job->fill_text, &job->fill))
+        return FAIL(error, WRONG_USAGE, "--fill %s is not a value of type %s",
+                    QUOTED(job->fill_text), sw_type_name(info->type));
+    if (job->block == ALL_BLOCKS)
+        return info->layout == SW_LOCAL ? visit_blocks(array, 0, UINT64_MAX, walk_part, job, error)
+                                        : walk_part(job, NULL, error);
+    if (job->block >= info->blocks)
+        return FAIL(error, SW_E_BOUNDS,
+                    "there is no block %" PRIu64 ": %s has %" PRIu64 " in step %" PRIu64,
+                    job->block, QUOTED(info->name), info->blocks, info->step);
+    return visit_blocks(array, job->block, 1, walk_part, job, error);
+}
+
+/* Leaps between the steps that are picked and those that hold the variable. */
+static sw_status walk_series(dump *job, const sw_series *series, sw_error *error) {
+    uint64_t length = sw_step_count(job->reader);
+    uint64_t step = 0;
+    while ((step = next_step(&job->steps, length, step)) < length) {
+        uint64_t position = 0;
+        uint64_t held = 0;
+        TRY(sw_series_position(series, step, &position, error));
+        if (position == sw_series_length(series))
+            break;
+        TRY(sw_series_step(series, position, &held, error));
+        if (held == step)
+            TRY(visit_array(job->reader, held++, job->plan.name, 0, walk_array, job, error));
+        step = held;
+    }
+    return SW_OK;
+}
+
+static sw_status walk(dump *job, piece_visitor visit, sw_error *error) {
+    job->visit = visit;
+    if (visit && output_is_file())
+        progress_begin(visit == job->format->values ? "dumping" : "measuring", job->plan.elements,
+                       "element");
+    if (!job->plan.step_axis) {
+        uint64_t step =
+            job->newest ? SW_NEWEST : next_step(&job->steps, sw_step_count(job->reader), 0);
+        return visit_array(job->reader, step, job->plan.name, 0, walk_array, job, error);
+    }
+    if (!job->series)
+        TRY(sw_series_open(job->reader, job->plan.name, &job->series, error));
+    return walk_series(job, job->series, error);
+}
+
+static sw_status print_dump(dump *job, sw_error *error) {
+    const dump_format *format = job->format;
+    job->plan.on_terminal = output_is_terminal();
+    if (!job->newest)
+        TRY(check_picked(&job->steps, job->reader, error));
+    TRY(walk(job, NULL, error));
+    if (job->plan.parts == 0)
+        return FAIL(error, SW_E_NO_VARIABLE, "none of those steps holds %s",
+                    QUOTED(job->plan.name));
+    if (format->check)
+        TRY(format->check(&job->plan, error));
+    if (format->measure && is_text_type(job->plan.type))
+        TRY(walk(job, format->measure, error));
+    if (format->begin)
+        format->begin(&job->plan);
+    return walk(job, format->values, error);
+}
+
+static sw_status print_dump_to(dump *job, const char *path, sw_error *error) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return FAIL_OS(error, errno, "cannot create %s", QUOTED(path));
+    output_redirect(descriptor);
+    sw_status status = print_dump(job, error);
+    output_flush();
+    if (status == SW_OK && fsync(descriptor) != 0 && errno != EINVAL)
+        status = FAIL_OS(error, errno, "cannot write %s", QUOTED(path));
+    return output_close() != 0 ? STOPPED : status;
+}
+
+static sw_status save_dump(dump *job, const arguments *given, sw_error *error) {
+    staging output = {.replace = option(given, "force") ? REPLACE_FILE : REPLACE_NOTHING};
+    sw_status status = staging_begin(&output, option(given, "output"), given->operands[0], error);
+    job->buffers.folder = output.folder;
+    if (status == SW_OK)
+        status = print_dump_to(job, output.path, error);
+    return staging_end(&output, status, error);
+}
+
+static sw_status choose_format(const arguments *given, dump *job, sw_error *error) {
+    static const dump_format *const formats[] = {&text_format, &csv_format, &npy_format, NULL};
+    const char *name = option(given, "format");
+    const char *path = option(given, "output");
+    if (!name && path)
+        name = has_extension(path, ".npy") ? "npy" : has_extension(path, ".csv") ? "csv" : NULL;
+    for (const dump_format *const *format = formats; *format; format++)
+        if (!name || strcmp(name, (*format)->name) == 0) {
+            job->format = *format;
+            return SW_OK;
+        }
+    return FAIL(error, WRONG_USAGE, "--format takes text, csv or npy, not %s", QUOTED(name));
+}
+
+static sw_status read_request(const arguments *given, dump *job, sw_error *error) {
+    TRY(choose_format(given, job, error));
+    TRY(parse_steps(given, &job->steps, error));
+    TRY(whole_option(given, "block", 0, ALL_BLOCKS - 1, &job->block, error));
+    if (given->operand_count > 2)
+        TRY(parse_slices(given->operands[2], &job->slices, error));
+    int ellipses = 0;
+    for (int i = 0; i < job->slices.count; i++)
+        ellipses += job->slices.items[i].kind == SLICE_ELLIPSIS;
+    if (ellipses > 1)
+        return FAIL(error, WRONG_USAGE, "a slice can have only one ...");
+    if (option(given, "force") && !option(given, "output"))
+        return FAIL(error, WRONG_USAGE, "--force needs --output");
+    job->newest = !option(given, "step");
+    job->fill_text = option(given, "fill");
+    job->plan.name = given->operands[1];
+    job->plan.step_axis =
+        !job->newest && (job->steps.count > 1 || job->steps.items[0].kind != SLICE_INDEX);
+    return SW_OK;
+}
+
+static sw_status run_dump(const arguments *given, sw_error *error) {
+    dump job = {.block = ALL_BLOCKS, .plan.width = 1};
+    TRY(read_request(given, &job, error));
+    TRY(sw_reader_open(given->operands[0], NULL, &job.reader, error));
+    sw_status status =
+        option(given, "output") ? save_dump(&job, given, error) : print_dump(&job, error);
+    piece_reader_release(&job.buffers);
+    sw_series_close(job.series);
+    sw_reader_close(job.reader);
+    if (status == SW_E_GAP) {
+        sw_error gap = *error;
+        return FAIL(error, status, "%s (--fill gives one)", gap.message);
+    }
+    return status;
+}
+
+const command dump_command = {
+    .name = "dump",
+    .operands = "DATASET NAME [SLICE]",
+    .summary = "Print a variable, or a slice of it, as text, CSV or .npy",
+    .details = "SLICE is written as in NumPy: 10:20,::2 or ...,-1. The values are those of the\n"
+               "newest step that holds NAME. A range or list of STEPS adds a first axis, of the\n"
+               "steps among them that hold it; the blocks of a local variable add another.\n",
+    .examples = "  stepwell dump run.sw T 10:20,::2 --step 40\n"
+                "  stepwell dump run.sw T 5,7 --step : --format csv\n"
+                "  stepwell dump run.sw particles --block 3 -o particles.npy\n",
+    .least_operands = 2,
+    .most_operands = 3,
+    .options = {{"step", 's', "STEPS", "numbers and ranges, such as 40, -1, 0:100:10 or :"},
+                {"block", 0, "NUMBER", "slice this block, from its own origin"},
+                {"fill", 0, "VALUE", "the value of elements that nobody wrote"},
+                {"format", 0, "FORMAT", "text, csv or npy; by default FILE's extension"},
+                {"output", 'o', "FILE", "write FILE, which appears only when whole"},
+                {"force", 0, NULL, "replace FILE if it exists"}},
+    .run = run_dump,
+};

@@ -1,0 +1,166 @@
+/* stepwell repair. A step is first copied as convert would. If that meets damage, the step is
+ * dropped and made again from the variables that can be read to their end. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "print/escape.h"
+#include "print/output.h"
+#include "print/progress.h"
+#include "write/rewrite.h"
+
+#define LOSS_MARK "stepwell.lost"
+#define LOSS_COUNT "stepwell.damaged_steps"
+
+typedef struct salvage {
+    copier *copy;
+    uint64_t steps, damaged_steps;
+    bool lost_any;
+    bool writing; /* a failure now is the output's, never the input's */
+} salvage;
+
+/* Reports damage and gets past it. `what` has been lost from `step`. */
+static sw_status note_loss(salvage *job, uint64_t step, const char *what, sw_status status,
+                           const sw_error *error) {
+    if (job->writing || !is_damage(status, error))
+        return status;
+    if (step != SW_NEWEST)
+        print("step %" PRIu64 ": ", step);
+    print("lost %s\n    %s\n", what, error->message);
+    output_flush();
+    job->lost_any = true;
+    return SW_OK;
+}
+
+static sw_status copy_if_intact(void *context, const sw_array *array, sw_error *error) {
+    salvage *job = context;
+    TRY(check_array(job->copy, array, error));
+    job->writing = true;
+    TRY(copy_array(job->copy, array, error));
+    job->writing = false;
+    return SW_OK;
+}
+
+static sw_status save_variables(salvage *job, uint64_t step, uint64_t count, uint64_t *lost,
+                                sw_error *error) {
+    for (uint64_t index = 0; index < count; index++) {
+        char what[sizeof(sw_quoted) + 16] = "a variable, and its name";
+        sw_array *array = NULL;
+        sw_status status = sw_array_open_at(job->copy->reader, step, index, &array, error);
+        if (status == SW_OK) {
+            (void)snprintf(what, sizeof what, "variable %s",
+                           QUOTED(sw_array_describe(array)->name));
+            status = copy_if_intact(job, array, error);
+        }
+        sw_array_close(array);
+        *lost += status != SW_OK;
+        TRY(note_loss(job, step, what, status, error));
+    }
+    return SW_OK;
+}
+
+static sw_status set_mark(salvage *job, const char *name, sw_type type, const void *value,
+                          sw_error *error) {
+    sw_attribute mark = {.name = name, .type = type, .data = value, .size = sw_type_size(type)};
+    return sw_set_attribute(team_writer(job->copy->writers, 0), NULL, &mark, error);
+}
+
+static sw_status save_remains(salvage *job, uint64_t step, sw_error *error) {
+    copier *copy = job->copy;
+    TRY(copy_begin_step(copy, step, error));
+    uint64_t count = 0;
+    uint64_t lost = 0;
+    sw_status listed = sw_variable_count(copy->reader, step, &count, error);
+    TRY(note_loss(job, step, "all variables", listed, error));
+    sw_status described = copy_attributes(copy, step, error);
+    /* Later steps keep it from the step before. */
+    if (is_damage(described, error) && copy->first_step > 0 && step == copy->first_step)
+        TRY(set_mark(job, STEP_OFFSET, SW_UINT64, &copy->skipped, error));
+    if (listed == SW_OK || !is_damage(described, error))
+        TRY(note_loss(job, step, "the dataset's attributes", described, error));
+    TRY(save_variables(job, step, listed == SW_OK ? count : 0, &lost, error));
+    if (listed == SW_OK && described == SW_OK && lost == 0)
+        return SW_OK;
+
+    job->damaged_steps++;
+    char text[128] = "all variables";
+    if (listed == SW_OK)
+        (void)snprintf(text, sizeof text, "%" PRIu64 " of %" PRIu64 " variable%s%s", lost, count,
+                       plural(count), described == SW_OK ? "" : ", and the dataset's attributes");
+    sw_string mark = string_of(text);
+    return set_mark(job, LOSS_MARK, SW_STRING, &mark, error);
+}
+
+static sw_status save_step(salvage *job, uint64_t step, sw_error *error) {
+    copier *copy = job->copy;
+    sw_status status = copy_step(copy, step, copy_array, copy, error);
+    if (is_damage(status, error)) {
+        TRY(copy_cancel_step(copy, error));
+        status = save_remains(job, step, error);
+    }
+    TRY(status);
+    return copy_end_step(copy, error);
+}
+
+static sw_status save_steps(void *context, copier *copy, sw_error *error) {
+    salvage *job = context;
+    job->copy = copy;
+    job->steps = sw_step_count(copy->reader) - copy->first_step;
+    progress_begin("repairing", job->steps, "step");
+    for (uint64_t done = 0; done < job->steps; done++) {
+        TRY(save_step(job, copy->first_step + done, error));
+        progress_reach(done + 1);
+    }
+    TRY(note_loss(job, SW_NEWEST, "the dataset's last attributes",
+                  copy_attributes(copy, SW_NEWEST, error), error));
+    if (job->damaged_steps == 0)
+        return SW_OK;
+    return set_mark(job, LOSS_COUNT, SW_UINT64, &job->damaged_steps, error);
+}
+
+/* What only the header knew is beyond a scan, which cannot even tell whether there was any. */
+static void note_lost_header(const char *path, uint64_t first_step) {
+    sw_reader *reader = NULL;
+    sw_error error;
+    if (sw_reader_open(path, NULL, &reader, &error) != SW_OK) {
+        print("found the steps by scanning; attributes set after the last, if any, are gone\n"
+              "    %s\n",
+              error.message);
+        if (first_step > 0)
+            print("the files of the steps before %" PRIu64 " are missing, which is taken to mean "
+                  "that they were dropped\n",
+                  first_step);
+    }
+    sw_reader_close(reader);
+}
+
+static sw_status run_repair(const arguments *given, sw_error *error) {
+    sw_options options = {SW_SIZED(sw_options), .salvage = true};
+    sw_reader *reader = NULL;
+    TRY(sw_reader_open(given->operands[0], &options, &reader, error));
+    salvage job = {0};
+    uint64_t first_step = sw_first_step(reader);
+    sw_status status = rewrite_dataset(given, reader, save_steps, &job, error);
+    sw_reader_close(reader);
+    TRY(status);
+    note_lost_header(given->operands[0], first_step);
+    print_name(given->operands[1]);
+    print(": saved %" PRIu64 " of %" PRIu64 " step%s whole%s\n", job.steps - job.damaged_steps,
+          job.steps, plural(job.steps),
+          job.damaged_steps ? "; the rest have the attribute " LOSS_MARK : "");
+    return job.lost_any ? REPORTED : SW_OK;
+}
+
+const command repair_command = {
+    .name = "repair",
+    .operands = "IN OUT",
+    .summary = "Save all that is intact in a damaged dataset as a new one",
+    .details = "IN is left as it is. Steps and rows keep their numbers; if old steps were\n"
+               "dropped, the rest start at 0. A damaged step keeps its intact variables, gets\n"
+               "the attribute " LOSS_MARK " and is reported. If anything was lost, OUT is\n"
+               "still written, and the exit status is 1.\n",
+    .examples = "  stepwell repair run.sw saved.sw\n",
+    .least_operands = 2,
+    .most_operands = 2,
+    .options = {OUTPUT_OPTIONS("native or hdf5")},
+    .run = run_repair,
+};

@@ -1,0 +1,135 @@
+#include "print/escape.h"
+
+#include <inttypes.h>
+
+#include "print/output.h"
+
+uint32_t take_character(sw_string *text) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text->data;
+    size_t length = bytes[0] < 0x80 ? 1 : bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    bool valid = length == 1 || (bytes[0] >= 0xc0 && bytes[0] < 0xf8 && length <= text->size);
+    uint32_t character = length == 1 ? bytes[0] : bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; valid && i < length; i++) {
+        valid = (bytes[i] & 0xc0) == 0x80;
+        character = character << 6 | (bytes[i] & 0x3f);
+    }
+    valid = valid && character >= least[length] && character <= 0x10ffff &&
+            (character < 0xd800 || character > 0xdfff);
+    text->data += valid ? length : 1;
+    text->size -= valid ? length : 1;
+    return valid ? character : NOT_UTF8;
+}
+
+sw_string string_of(const char *text) {
+    return (sw_string){text, strlen(text)};
+}
+
+/* Controls, and the marks that break or reorder a line. */
+static bool is_unsafe(uint32_t c) {
+    return c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x61c || c == 0x200e || c == 0x200f ||
+           (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069) || c == NOT_UTF8;
+}
+
+static void print_escape(uint32_t c) {
+    if (c == '\n' || c == '\t' || c == '\r')
+        print_text(c == '\n' ? "\\n" : c == '\t' ? "\\t" : "\\r");
+    else
+        print("\\u%04" PRIx32, c == NOT_UTF8 ? 0xfffd : c);
+}
+
+/* Moves the first character of `text` to the output. */
+static void pass_character(sw_string *text, bool escaped) {
+    const char *start = text->data;
+    uint32_t character = take_character(text);
+    if (escaped && is_unsafe(character))
+        print_escape(character);
+    else
+        print_bytes(start, (size_t)(text->data - start));
+}
+
+void print_quoted(sw_string text) {
+    print_text("\"");
+    while (text.size > 0) {
+        if (text.data[0] == '"' || text.data[0] == '\\')
+            print_text("\\");
+        pass_character(&text, true);
+    }
+    print_text("\"");
+}
+
+void print_name(const char *name) {
+    sw_string rest = string_of(name);
+    bool bare = rest.size > 0 && name[0] != '"' && name[0] != ' ' && name[rest.size - 1] != ' ';
+    while (bare && rest.size > 0)
+        bare = !is_unsafe(take_character(&rest));
+    if (bare)
+        print_text(name);
+    else
+        print_quoted(string_of(name));
+}
+
+void print_hex(sw_string bytes) {
+    static const char digits[] = "0123456789abcdef";
+    print_text("0x");
+    for (size_t i = 0; i < bytes.size; i++) {
+        unsigned char byte = (unsigned char)bytes.data[i];
+        print_bytes((char[]){digits[byte >> 4], digits[byte & 15]}, 2);
+    }
+}
+
+/* Spreadsheets skip blanks before a formula, and some take the full-width signs too. Text that
+ * starts with the guard gets one more, so that removing one always gives the text back. */
+static bool needs_guard(sw_string text) {
+    while (text.size > 0) {
+        uint32_t c = take_character(&text);
+        if (c != ' ' && c != 0xa0 && c != 0x3000 && c != 0xfeff)
+            return c < 0x20 || (c < 0x80 && strchr("=+-@'", (int)c)) || c == 0xff1d ||
+                   c == 0xff0b || c == 0xff0d || c == 0xff20;
+    }
+    return false;
+}
+
+void print_csv_field(sw_string text, const char *suffix, bool on_terminal) {
+    print_text(needs_guard(text) ? "\"'" : "\"");
+    while (text.size > 0) {
+        if (text.data[0] == '"')
+            print_text("\"");
+        pass_character(&text, on_terminal);
+    }
+    print("%s\"", suffix);
+}
+
+static void pass_json_string(sw_string *json) {
+    pass_character(json, true);
+    for (bool ended = false; !ended && json->size > 0;) {
+        ended = json->data[0] == '"';
+        if (json->data[0] == '\\' && json->size > 1)
+            pass_character(json, true);
+        pass_character(json, true);
+    }
+}
+
+void print_json_text(const char *json, bool indented) {
+    int depth = 0;
+    char previous = 0;
+    for (sw_string rest = string_of(json); rest.size > 0;) {
+        char next = rest.data[0];
+        if ((unsigned char)next <= ' ') {
+            take_character(&rest);
+            continue;
+        }
+        bool opened = previous == '{' || previous == '[';
+        bool closes = next == '}' || next == ']';
+        depth += opened - closes;
+        if (indented && (previous == ',' || opened != closes))
+            print("\n%*s", 2 * depth, "");
+        else if (previous == ',' || previous == ':')
+            print_text(" ");
+        if (next == '"')
+            pass_json_string(&rest);
+        else
+            pass_character(&rest, true);
+        previous = next;
+    }
+}

@@ -1,0 +1,36 @@
+/* Buffered standard output that remembers its first failure, so that printing needs no checks. */
+#ifndef TOOLS_OUTPUT_H
+#define TOOLS_OUTPUT_H
+
+#include "cli/command.h"
+
+void print_bytes(const void *data, size_t size);
+void print_text(const char *text);
+
+/* For short results; a user's text goes through escape.h. */
+void print(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+void output_flush(void);
+
+/* Sends all later output to `descriptor`, which output_close closes. */
+void output_redirect(int descriptor);
+
+bool output_is_terminal(void);
+bool output_is_file(void);
+
+/* STOPPED once a write has failed or a signal is pending: for long loops to ask. */
+sw_status output_check(void);
+
+/* The same, but it flushes, and notices a closed pipe even with nothing to write. */
+sw_status output_check_idle(void);
+
+/* Returns the errno of the first failure, or 0. */
+int output_close(void);
+
+/* One line on standard error. */
+void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* "s" unless `count` is 1. */
+const char *plural(uint64_t count);
+
+#endif

@@ -1,0 +1,68 @@
+#include "python/bp.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "python/helper.h"
+#include "read/dataset.h"
+#include "write/settings.h"
+#include "write/staging.h"
+
+static sw_status write_staged(python_call *call, sw_error *error) {
+    const arguments *given = call->given;
+    staging output = {.replace =
+                          option(given, "force") ? REPLACE_FILE_OR_DATASET : REPLACE_NOTHING};
+    pass_option(call, "step");
+    sw_status status = staging_begin(&output, given->operands[1], given->operands[0], error);
+    call->output = output.path;
+    if (status == SW_OK)
+        status = run_helper(call, "converting", error);
+    return staging_end(&output, status, error);
+}
+
+const char *asked_bp_engine(const arguments *given) {
+    static const struct {
+        const char *ending, *engine;
+    } kinds[] = {{".bp", "BP"}, {".bp4", "BP4"}, {".bp5", "BP5"}};
+    const char *format = option(given, "format");
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (format ? strcmp(format, kinds[i].ending + 1) == 0
+                   : has_extension(given->operands[1], kinds[i].ending))
+            return kinds[i].engine;
+    return NULL;
+}
+
+sw_status convert_from_bp(const arguments *given, sw_error *error) {
+    if (asked_bp_engine(given))
+        return FAIL(error, WRONG_USAGE,
+                    "%s is BP already; --format native makes a Stepwell dataset of any name",
+                    QUOTED(given->operands[0]));
+    uint64_t shards = 1;
+    TRY(whole_option(given, "shards", 1, UINT64_MAX, &shards, error));
+    if (shards > 1)
+        return FAIL(error, WRONG_USAGE,
+                    "a copy of BP data has one shard; convert that to get more");
+    output_settings settings;
+    sw_status status = settings_choose(given, NULL, &settings, error);
+    python_call call = {.given = given};
+    add_option(&call, "params", settings.text);
+    pass_option(&call, "config");
+    if (status == SW_OK)
+        status = write_staged(&call, error);
+    settings_release(&settings);
+    return status;
+}
+
+sw_status convert_to_bp(const arguments *given, uint64_t length, sw_error *error) {
+    static const char *const refused[] = {"compression",    "no-shuffle", "shards",
+                                          "max-shard-size", "config",     NULL};
+    for (const char *const *name = refused; *name; name++)
+        if (option(given, *name))
+            return FAIL(error, WRONG_USAGE, "--%s does not apply to BP output", *name);
+    char digits[24];
+    (void)snprintf(digits, sizeof digits, "%" PRIu64, length);
+    python_call call = {.given = given};
+    add_option(&call, "engine", asked_bp_engine(given));
+    add_option(&call, "length", digits);
+    return write_staged(&call, error);
+}

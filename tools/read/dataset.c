@@ -1,0 +1,102 @@
+#include "read/dataset.h"
+
+#include <errno.h>
+#include <strings.h>
+
+sw_status visit_array(sw_reader *reader, uint64_t step, const char *name, uint64_t index,
+                      array_visitor visit, void *context, sw_error *error) {
+    sw_array *array = NULL;
+    TRY(name ? sw_array_open(reader, step, name, &array, error)
+             : sw_array_open_at(reader, step, index, &array, error));
+    sw_status status = visit(context, array, error);
+    sw_array_close(array);
+    return status;
+}
+
+sw_status visit_arrays(sw_reader *reader, uint64_t step, array_visitor visit, void *context,
+                       sw_error *error) {
+    uint64_t count = 0;
+    TRY(sw_variable_count(reader, step, &count, error));
+    for (uint64_t index = 0; index < count; index++)
+        TRY(visit_array(reader, step, NULL, index, visit, context, error));
+    return SW_OK;
+}
+
+sw_status visit_blocks(const sw_array *array, uint64_t first, uint64_t count, block_visitor visit,
+                       void *context, sw_error *error) {
+    sw_blocks *blocks = NULL;
+    sw_status status = sw_blocks_open(array, first, NULL, &blocks, error);
+    for (; status == SW_OK && count > 0; count--) {
+        const sw_block_info *block = NULL;
+        status = sw_blocks_next(blocks, &block, error);
+        if (status != SW_OK || !block)
+            break;
+        status = visit(context, block, error);
+    }
+    sw_blocks_close(blocks);
+    return status;
+}
+
+sw_status visit_names(sw_reader *reader, const char *prefix, name_visitor visit, void *context,
+                      sw_error *error) {
+    sw_names *names = NULL;
+    sw_status status = sw_names_open(reader, prefix, &names, error);
+    while (status == SW_OK) {
+        const char *name = NULL;
+        status = sw_names_next(names, &name, error);
+        if (status != SW_OK || !name)
+            break;
+        status = visit(context, name, error);
+    }
+    sw_names_close(names);
+    return status;
+}
+
+sw_status find_writer_state(sw_reader *reader, sw_writer_state *state, sw_error *error) {
+    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
+    TRY(sw_reader_describe(reader, &info, NULL, error));
+    sw_status status = SW_E_CLOSED;
+    if (!info.closed)
+        status = sw_wait_step(reader, sw_step_count(reader), 0, error);
+    if (status == SW_OK || status == SW_E_TIMEOUT)
+        *state = SW_WRITER_ACTIVE;
+    else if (status == SW_E_CLOSED)
+        *state = SW_WRITER_CLOSED;
+    else if (status == SW_E_WRITER_GONE || status == SW_E_UNSUPPORTED)
+        *state = SW_WRITER_GONE;
+    else
+        return status;
+    return SW_OK;
+}
+
+uint64_t kept_from(const sw_reader *reader, uint64_t step) {
+    uint64_t first = sw_first_step(reader);
+    return first > step ? first : step;
+}
+
+uint64_t count_kept(const sw_reader *reader) {
+    return kept_from(reader, sw_step_count(reader)) - sw_first_step(reader);
+}
+
+bool is_read_by(sw_reader *reader, const char *engine) {
+    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
+    return sw_reader_describe(reader, &info, NULL, NULL) == SW_OK &&
+           strcmp(info.engine, engine) == 0;
+}
+
+bool is_damage(sw_status status, const sw_error *error) {
+    return status == SW_E_CORRUPT || (status == SW_E_IO && error->os_errno == EIO);
+}
+
+bool is_bp_refusal(sw_status status, const sw_error *error) {
+    return status == SW_E_UNSUPPORTED &&
+           has_extension(error->message, "BP format; 'stepwell convert' makes a dataset of it");
+}
+
+bool has_extension(const char *path, const char *extension) {
+    size_t length = strlen(path);
+    while (length > 0 && path[length - 1] == '/')
+        length--;
+    size_t ending = strlen(extension);
+    return length >= ending && strncasecmp(path + length - ending, extension, ending) == 0;
+}

@@ -1,0 +1,43 @@
+/* Reading a selection of any size as a row-major sequence of boxes of bounded size. */
+#ifndef TOOLS_PIECES_H
+#define TOOLS_PIECES_H
+
+#include "cli/slices.h"
+#include "read/scratch.h"
+
+#define PIECE_BYTES (8 * MIB)
+
+typedef struct region {
+    span axes[SW_MAX_DIMS];
+    bool in_block;
+    uint64_t block;
+    const void *fill; /* or NULL */
+    int whole_axes;   /* so many of the last axes are never cut, whatever their size */
+} region;
+
+typedef struct piece {
+    uint64_t at[SW_MAX_DIMS], count[SW_MAX_DIMS]; /* in the region's own positions */
+    uint64_t elements;
+    char *data;
+    size_t size;
+    uint64_t bytes; /* size, and the text of strings */
+} piece;
+
+typedef sw_status (*piece_visitor)(void *context, const piece *part, sw_error *error);
+
+/* The buffers, kept from one region to the next. All zeros is ready for use. */
+typedef struct piece_reader {
+    scratch elements, text;
+    const char *folder; /* for a piece too large for memory; may be NULL */
+} piece_reader;
+
+/* An empty region gives one empty piece. */
+sw_status read_pieces(piece_reader *buffers, const sw_array *array, const region *wanted,
+                      piece_visitor visit, void *context, sw_error *error);
+
+void piece_reader_release(piece_reader *buffers);
+
+/* The product, or UINT64_MAX if that is too large. */
+uint64_t count_elements(int ndim, const uint64_t *count);
+
+#endif

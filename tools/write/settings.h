@@ -1,0 +1,34 @@
+/* The parameters of the dataset that convert, repair or pack writes. */
+#ifndef TOOLS_SETTINGS_H
+#define TOOLS_SETTINGS_H
+
+#include "cli/command.h"
+
+/* The rows that they share in their tables of options. */
+// clang-format off
+#define PARAMETER_OPTIONS                                                                          \
+    {"compression", 'z', "CODEC", "none, zlib, zstd or lz4, with a level as zstd:9"},              \
+    {"no-shuffle", 0, NULL, "compress without the byte shuffle"},                                  \
+    {"max-shard-size", 0, "SIZE", "cut a native OUT's files at this size, or \"none\""},           \
+    {"config", 'c', "FILE", "a parameter file for OUT"}
+#define OUTPUT_OPTIONS(formats)                                                                    \
+    PARAMETER_OPTIONS,                                                                             \
+    {"shards", 0, "NUMBER", "spread a native OUT over this many data files"},                      \
+    {"format", 0, "FORMAT", formats ", whatever OUT's extension"},                                 \
+    {"force", 0, NULL, "replace OUT if it exists"}
+// clang-format on
+
+typedef struct output_settings {
+    sw_options options;
+    int ranks;
+    bool native;
+    char *text;
+} output_settings;
+
+/* OUT is the second operand. `input` is NULL if Python writes OUT, on ranks of its own. Release the
+ * result even after a failure. */
+sw_status settings_choose(const arguments *given, sw_reader *input, output_settings *settings,
+                          sw_error *error);
+void settings_release(output_settings *settings);
+
+#endif
