@@ -221,7 +221,9 @@ typedef struct sw_engine_setup {
 
     /* Set by a writing engine's open, alike on all ranks. */
     uint64_t first_step, lost_steps;
-    uint64_t aggregators; /* the number in effect, if it has such a thing */
+    /* For it to report the number of aggregators in effect, if it has such a thing. That changes
+     * `settings`, so it comes before settings->json is stored. Local; make it on every rank. */
+    sw_status (*set_aggregators)(void *context, uint64_t aggregators, sw_error *error);
     /* For it to report each attribute of the dataset that it appends to. */
     sw_status (*inherit)(void *context, const sw_attribute *attribute, sw_error *error);
     void *context;
@@ -486,6 +488,9 @@ typedef struct sw_store_observer {
 
 /* Local, after sw_store_open. It copies *observer, whose context must outlive the last round. */
 SW_API void sw_store_observe(void *store, const sw_store_observer *observer);
+
+/* Whether a file of this name, in a native dataset's folder, is the dataset's own. Local. */
+SW_API bool sw_store_owns_file(const char *name);
 
 /* Reads what SW_STORE_FLUSH and SW_STORE_HOLD wrote. */
 SW_API extern const sw_reader_ops sw_store_reader;

@@ -56,7 +56,7 @@ static sw_status share_start(const output *file, sw_engine_setup *setup, sw_erro
 static sw_status start(writer *self, sw_engine_setup *setup, sw_error *error) {
     sw_comm *comm = setup->comm;
     TRY(sw_store_open(setup, SW_STORE_CHECK, &self->store, error));
-    setup->aggregators = 1;
+    TRY(sw_agree(comm, setup->set_aggregators(setup->context, 1, error), error));
     sw_status status =
         comm->rank == 0 ? output_open(setup, self->folder, &self->blocks.file, error) : SW_OK;
     TRY(sw_agree(comm, status, error));

@@ -107,7 +107,7 @@ static void print_text_summary(const char *path, const summary *totals) {
     }
     print("shards      %" PRIu64 "\n", info->shards);
     if (info->max_shard_size > 0)
-        print_size("files up to", info->max_shard_size);
+        print_size("segments", info->max_shard_size);
     print_size("data files", info->data_bytes);
     print_size("metadata", info->metadata_bytes);
     if (totals->settings) {

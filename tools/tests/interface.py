@@ -21,7 +21,9 @@ def options():
     for command, *_ in map(str.split, listed.splitlines()):
         text = text_of(command, "--help")
         yield f"{command} {text.splitlines()[0].split('[OPTIONS] ')[1]}"
-        for option in sorted(re.findall(r"^ +((?:-\w, )?--\S+(?: [A-Z:]+\b)?)", text, re.MULTILINE)):
+        for option in sorted(
+            re.findall(r"^ +((?:-\w, )?--\S+(?: [A-Z:]+\b)?)", text, re.MULTILINE)
+        ):
             if option != "-h, --help":
                 yield f"{command} {option}"
 

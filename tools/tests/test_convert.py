@@ -191,6 +191,9 @@ def test_force_spares_other_files_and_live_datasets(heat):
     Path("annotated.sw/notes.txt").write_text("mine")
     os.mkfifo("pipe")
     with sw.open("live.sw", "w"):
+        for name in ("catalog2024", "shard.", "names.abc", "steps.1.2"):
+            Path(shutil.copytree("run.sw", f"with {name}"), name).touch()
+            assert "no part of" in complaint("convert", "run.sw", f"with {name}", "--force")
         before = files_in(".")
         assert "thesis.tex" in complaint("convert", "run.sw", "papers", "--force")
         assert "notes.txt" in complaint("convert", "run.sw", "annotated.sw", "--force")

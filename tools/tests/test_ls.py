@@ -224,6 +224,13 @@ def test_info_counts_steps_and_bytes():
     assert "raw_bytes" not in json_of("info", "run.sw", "--quick")
 
 
+@pytest.mark.parametrize("engine", ["flush", "hdf5"])
+@pytest.mark.parametrize("asked", [4, "auto"])
+def test_info_shows_the_aggregators_that_were_in_effect(engine, asked):
+    sw.open("run", "w", engine=engine, aggregators=asked).close()
+    assert json_of("info", "run")["params"]["aggregators"] == 1
+
+
 def test_a_path_that_is_not_utf8_gives_valid_json():
     save(x=1)
     os.rename("run.sw", "\udcff.sw")

@@ -155,7 +155,9 @@ def test_wrong_usage_writes_nothing(few, wrong):
     assert os.listdir() == ["slides"]
 
 
-@pytest.mark.parametrize(("out", "engine", "cut"), [("out.sw", "flush", 4096), ("o.H5", "hdf5", None)])
+@pytest.mark.parametrize(
+    ("out", "engine", "cut"), [("out.sw", "flush", 4096), ("o.H5", "hdf5", None)]
+)
 def test_the_output_gets_its_settings_as_in_convert(few, out, engine, cut, monkeypatch):
     Path("io.json").write_text('{"engine": "null", "max_shard_size": "4KiB", "retain_steps": 2}')
     line = ["pack", "slides", out, "--size", SIZE, "--config", "io.json"]
@@ -165,7 +167,7 @@ def test_the_output_gets_its_settings_as_in_convert(few, out, engine, cut, monke
     assert_packed(few, out)
     with sw.open(out) as ds:
         params = ds.info.params
-    assert (params["engine"], params["max_shard_size"]) == (engine, cut)
+    assert (params["engine"], params.get("max_shard_size")) == (engine, cut)
     assert params["compression"]["level"] == 5
     Path("site.json").write_text('{"max_shard_size": "4KiB", "retain_steps": 2}')
     monkeypatch.setenv("STEPWELL_CONFIG", "site.json")

@@ -103,33 +103,19 @@ static sw_status make_folders(char *path, sw_error *error) {
 
 /* ---- What may be replaced ---- */
 
-/* The names are those of docs/format.md, or those that ADIOS2 gives. */
-static bool is_dataset_file(const char *name, bool in_bp) {
-    static const struct {
-        const char *stem, *digits;
-        bool in_bp;
-    } files[] = {
-        {"header", "", false},
-        {"steps", ".0123456789", false},
-        {"catalog", ".0123456789", false},
-        {"names", "", false},
-        {"names.new", "", false},
-        {"shard.", ".0123456789", false},
-        {"names.", "0123456789abcdef", false},
-        {"scratch.", "0123456789abcdef", false},
-        {"data.", "0123456789", true},
-        {"md.0", "", true},
-        {"md.idx", "", true},
-        {"mmd.0", "", true},
-        {"profiling.json", "", true},
-    };
-    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
-        size_t length = strlen(files[i].stem);
-        if (files[i].in_bp == in_bp && strncmp(name, files[i].stem, length) == 0 &&
-            !name[length + strspn(name + length, files[i].digits)])
+static bool is_bp_file(const char *name) {
+    static const char *const fixed[] = {"md.0", "md.idx", "mmd.0", "profiling.json", NULL};
+    for (const char *const *known = fixed; *known; known++)
+        if (strcmp(name, *known) == 0)
             return true;
-    }
-    return false;
+    return strncmp(name, "data.", 5) == 0 && name[5] && !name[5 + strspn(name + 5, "0123456789")];
+}
+
+/* Not by d_type, which some file systems leave unknown. */
+static bool is_folder(DIR *parent, const char *name) {
+    struct stat status;
+    return fstatat(dirfd(parent), name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISDIR(status.st_mode);
 }
 
 /* Sets *empty, and fails if the folder has a file that is not a dataset's. */
@@ -148,7 +134,8 @@ static sw_status check_entries(const char *path, bool is_bp, bool *empty, sw_err
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;
         *empty = false;
-        if (entry->d_type == DT_DIR || !is_dataset_file(entry->d_name, is_bp))
+        if (!(is_bp ? is_bp_file : sw_store_owns_file)(entry->d_name) ||
+            is_folder(folder, entry->d_name))
             status = FAIL(error, SW_E_EXISTS, "will not replace %s: %s is no part of a dataset",
                           QUOTED(path), QUOTED(entry->d_name));
     }

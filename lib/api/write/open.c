@@ -22,6 +22,10 @@ static sw_status inherit(void *writer, const sw_attribute *attribute, sw_error *
     return swi_book_set(&((sw_writer *)writer)->attributes, attribute, SWI_COMMITTED, error);
 }
 
+static sw_status set_aggregators(void *writer, uint64_t aggregators, sw_error *error) {
+    return swi_params_set_aggregators(((sw_writer *)writer)->opened.params, aggregators, error);
+}
+
 static sw_status choose_engine(swi_opened *opened, sw_error *error) {
     const sw_settings *settings = opened->setup.settings;
     sw_mode mode = opened->setup.mode;
@@ -53,14 +57,12 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
     SW_TRY(sw_agree(writer->comm, choose_engine(opened, error), error));
     if (writer->comm->rank == 0)
         swi_remove_stale_contact(setup->path);
+    setup->set_aggregators = set_aggregators;
     setup->inherit = inherit;
     setup->context = writer;
     void *state = NULL;
     SW_TRY(opened->engine.writer.open(setup, &state, error));
     writer->state = state;
-    sw_status status = setup->aggregators
-                           ? swi_params_set_aggregators(opened->params, setup->aggregators, error)
-                           : SW_OK;
     writer->info = (sw_writer_info){.path = opened->path,
                                     .params = setup->settings->json,
                                     .rank = writer->comm->rank,
@@ -69,7 +71,7 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
                                     .lost_steps = setup->lost_steps};
     /* So that a handle from another writer, or one of all zeros, is stale here. */
     writer->definitions.generation = swi_random() >> 1;
-    return sw_agree(writer->comm, status, error);
+    return sw_agree(writer->comm, SW_OK, error);
 }
 
 sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode,

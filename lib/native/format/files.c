@@ -52,6 +52,10 @@ swi_file_id swi_id_of(const char *name) {
     return swi_id(is_scratch(name) ? SWI_LEFTOVER : SWI_FOREIGN, 0);
 }
 
+bool sw_store_owns_file(const char *name) {
+    return name && swi_id_kind(swi_id_of(name)) != SWI_FOREIGN;
+}
+
 sw_status swi_open_id(const swi_file *folder, swi_file_id id, swi_access access, swi_file *file,
                       sw_error *error) {
     swi_file_name name = swi_name_of(id);

@@ -49,7 +49,6 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
     store->stage.encoder.seed = start[0];
     setup->first_step = start[1];
     setup->lost_steps = start[2];
-    setup->aggregators = store->topology.shards;
     store->stage.outlet.shard = (swi_segmented){.folder = &store->folder,
                                                 .id = swi_id(SWI_SHARD, store->topology.shard),
                                                 .segment_size = start[3],
@@ -99,6 +98,8 @@ static sw_status open_together(swi_store *store, sw_engine_setup *setup,
         atomic_init(store->stage.outlet.shard_end, 0);
     if (status == SW_OK)
         status = allocate_roles(store, error);
+    if (status == SW_OK && has_files(store))
+        status = setup->set_aggregators(setup->context, store->topology.shards, error);
     SW_TRY(sw_agree(world, status, error));
     SW_TRY(sw_agree(world, store->root ? open_root(store, inheritance, error) : SW_OK, error));
     return has_files(store) ? open_files(store, setup, inheritance, error) : SW_OK;

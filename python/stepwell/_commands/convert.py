@@ -1,4 +1,4 @@
-"""The part of `stepwell convert` that reads and writes ADIOS2's BP files (see tools/python/bp.c)."""
+"""The part of `stepwell convert` that reads and writes BP files (see tools/python/bp.c)."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 """Continues an earlier pack. The dataset is the only record of what is done.
 
 Steps are atomic and a file's patches are consecutive, so only the last file can be unfinished. It
-is dropped and stored again. After that, a file is done if and only if its first patch is there.
+is taken back and stored again. After that, a file is done if and only if its first patch is there.
 """
 
 from __future__ import annotations
@@ -55,7 +55,7 @@ def count_finished_steps(path: str) -> int:
 
 def open_to_continue(open_writer: Callable[[int | None], sw.Writer], team: Team) -> sw.Writer:
     """Collective. `open_writer` appends, from a step or else at the end."""
-    # Appending comes first: it takes the lock, and drops what a loss of power damaged.
+    # Appending comes first: it takes the lock, and cuts off what a loss of power damaged.
     out = open_writer(None)
     if out.step_index == 0:
         return out
