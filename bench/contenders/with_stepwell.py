@@ -46,7 +46,7 @@ class Reader:
         return self.dataset[name][(slice(None), *point)]
 
     def plane(self, name: str, axis: int, index: int) -> Any:
-        return self.dataset.read(name, plane_key(axis, index))
+        return self.dataset.read(name, key=plane_key(axis, index))
 
     def close(self) -> None:
         self.dataset.close()

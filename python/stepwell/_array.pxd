@@ -13,8 +13,11 @@ from stepwell._reader cimport Child, Reader
 cdef class Array(Child):
     # Copied from the C array, so that they outlive the reader.
     cdef readonly object name
+    """The variable's name."""
     cdef readonly uint64_t step
+    """The number of its step."""
     cdef readonly int ndim
+    """The number of axes."""
     cdef readonly object first_row
     """The number of its first row if it was written with `join`, and otherwise None."""
     cdef sw_type element
@@ -36,10 +39,18 @@ cdef class Array(Child):
 cdef class Block:
     cdef Array array
     cdef uint64_t dims[SW_MAX_DIMS]
-    cdef readonly uint64_t index, raw_bytes, stored_bytes
+    cdef readonly uint64_t index
+    """Its position in `Array.blocks`."""
     cdef readonly int rank
+    """The rank that put it."""
     cdef readonly tuple start
+    """Its place in the array, or None if that is local."""
     cdef readonly object range
+    """Its (min, max), or None where there is no such thing."""
+    cdef readonly uint64_t raw_bytes
+    """Its size before compression."""
+    cdef readonly uint64_t stored_bytes
+    """Its size after compression."""
 
 
 cdef Array open_array(Reader reader, uint64_t step, object name, bint required)

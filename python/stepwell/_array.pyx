@@ -94,16 +94,18 @@ def _reopen_array(Reader reader not None, step, name):
 @cython.final
 @cython.no_gc
 cdef class Array(Child):
-    """One variable in one step. Data is read only by indexing, `read` or `np.asarray`.
+    """One variable in one step, from `step[name]` or `Series.at`.
 
-    `name` and `step` say which it is, and `ndim` is its number of axes.
+    Data is read only by NumPy's basic indexing, `read`, `np.asarray`, a comparison or a conversion
+    to a number. Each read gives a new array that the caller owns.
     """
 
     def __reduce__(self):
         return _reopen_array, (self.reader, self.step, self.name)
 
     def __repr__(self):
-        extent = f"in {self.block_count} local blocks" if self.local else self.shape
+        blocks = "block" if self.block_count == 1 else "blocks"
+        extent = f"in {self.block_count} local {blocks}" if self.local else self.shape
         return f"<stepwell.Array {quote(self.name)} at step {self.step}: {self.type} {extent}>"
 
     def _repr_html_(self):
@@ -129,6 +131,11 @@ cdef class Array(Child):
     def local(self):
         """Whether it has only blocks, and no global shape."""
         return self.layout == c.SW_LOCAL
+
+    @property
+    def joined(self):
+        """Whether it was written with `join`, so that its rows are numbered from `first_row`."""
+        return self.first_row is not None
 
     @property
     def shape(self):
@@ -167,7 +174,7 @@ cdef class Array(Child):
 
     @property
     def covered(self):
-        """Whether every element was written."""
+        """Whether every element was written. Reads no data. ArgumentError if it is local."""
         cdef c.sw_error error
         cdef c.c_bool covered = False
         cdef c.sw_array *array = self.enter()
@@ -242,7 +249,13 @@ cdef class Array(Child):
         return self.get(key, None, None, None)
 
     def read(self, key=(), *, fill=None, out=None):
-        """Return `self[key]`, with `fill` where nobody wrote, in `out` if that is given."""
+        """Return `self[key]`, with `fill` where nobody wrote.
+
+        With `out`, which must have the result's shape and type, the result is stored there and
+        `out` is returned; after an error its content is undefined. Raises BoundsError,
+        IndexingError, GapError if a fill value is needed and there is none, or ArgumentError if the
+        array is local.
+        """
         return self.get(key, fill, out, None)
 
     def __array__(self, dtype=None, copy=None):
@@ -346,14 +359,9 @@ cdef Block make_block(Array array, const c.sw_block_info *info):
 @cython.final
 @cython.no_gc
 cdef class Block:
-    """What one put stored. Indices count from the block's own origin.
+    """What one put stored, from `Array.blocks`. Indices count from the block's own origin."""
 
-    `index` is its position in `Array.blocks`, `rank` its writer, and `start` its place in the array
-    (None if that is local). `range` is its (min, max) or None, and `raw_bytes` and `stored_bytes`
-    are its size before and after compression.
-    """
-
-    def __init__(self):
+    def __init__(self, *args, **kwargs):
         raise TypeMismatchError("a Block comes from Array.blocks")
 
     def __reduce__(self):
@@ -377,7 +385,7 @@ cdef class Block:
         return self.array.get(key, None, None, self)
 
     def read(self, key=(), *, out=None):
-        """Return `self[key]`, in `out` if that is given."""
+        """Return `self[key]`, in `out` if that is given, as `Array.read` does."""
         return self.array.get(key, None, out, self)
 
     def __array__(self, dtype=None, copy=None):

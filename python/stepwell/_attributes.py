@@ -12,7 +12,13 @@ if TYPE_CHECKING:
 
 
 class Attributes(MutableMapping[str, Any]):
-    """The attributes that this rank has set. A change holds from the open or the next step on."""
+    """The attributes that this rank has set, from `Writer.attrs` or `Variable.attrs`.
+
+    A mutable mapping of scalars, strings and arrays, which are copied when set. A change holds from
+    the open or the next step on, and is undone if it was made in a step that does not commit. One
+    rank is enough; ranks that set different values fail the step. A missing name raises
+    NoAttributeError.
+    """
 
     __slots__ = ("_variable", "_writer")
 

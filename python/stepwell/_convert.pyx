@@ -266,11 +266,13 @@ cdef object from_number(const c.sw_number *number):
 
 
 cdef object from_stats(const c.sw_stats *stats):
-    kinds = (stats.memory, stats.buffers, stats.definitions, stats.step_metadata, stats.caches,
-             stats.queue)
     return Stats(
-        *[Held(**kind) for kind in kinds], stats.variables, stats.descriptors, stats.disk_bytes,
-        stats.discarded_steps, stats.io_seconds, stats.wait_seconds,
+        memory=Held(**stats.memory), buffers=Held(**stats.buffers),
+        definitions=Held(**stats.definitions), step_metadata=Held(**stats.step_metadata),
+        caches=Held(**stats.caches), queue=Held(**stats.queue), variables=stats.variables,
+        descriptors=stats.descriptors, disk_bytes=stats.disk_bytes,
+        discarded_steps=stats.discarded_steps, io_seconds=stats.io_seconds,
+        wait_seconds=stats.wait_seconds,
     )
 
 
@@ -308,7 +310,10 @@ cdef int to_range(object low, object high, c.sw_range *values) except -1:
 # ---- Functions that need no open dataset ---------------------------------------------------------
 
 def split(length, parts, index):
-    """Return (start, count) of part `index` of `length` cut evenly into `parts`."""
+    """Return (start, count) of part `index` of `length` cut evenly into `parts`.
+
+    The parts are in order and leave no gap. Raises ArgumentError unless index < parts.
+    """
     cdef uint64_t start = 0, count = 0
     cdef c.sw_error error
     check(
@@ -320,7 +325,10 @@ def split(length, parts, index):
 
 
 def reindex(path):
-    """Rebuild the name index of a native dataset that no writer has open."""
+    """Rebuild the name index of a native dataset. Reads are right without one, but slower.
+
+    Raises NoDatasetError, or LockedError while a writer has it open.
+    """
     cdef bytes encoded = path_bytes(path)
     cdef const char *text = encoded
     cdef c.sw_error error

@@ -22,7 +22,6 @@ class Step(Mapping[str, Array]):
 
 @final
 class Dataset:
-    def __init__(self, reader: Reader) -> None: ...
     def __enter__(self) -> Dataset: ...
     def __exit__(
         self,
@@ -48,8 +47,8 @@ class Dataset:
     def read(
         self,
         name: str,
-        key: _Key = (),
         *,
+        key: _Key = (),
         step: SupportsIndex | None = None,
         block: SupportsIndex | None = None,
         fill: ArrayLike | None = None,
@@ -64,3 +63,5 @@ class Dataset:
     def __contains__(self, name: object, /) -> bool: ...
     def __iter__(self) -> Iterator[str]: ...
     def _step(self, index: int) -> Step: ...
+
+def make_dataset(reader: Reader) -> Dataset: ...

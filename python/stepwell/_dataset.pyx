@@ -45,12 +45,16 @@ def _reopen_step(Reader reader not None, index):
 @cython.no_gc
 @cython.collection_type("mapping")
 cdef class Step:
-    """The step numbered `index`: a mapping from name to Array, in the byte order of the names."""
+    """One step, from `Dataset.steps`: a lazy mapping from name to Array, in byte order.
+
+    A missing name raises NoVariableError. It can stand for its number wherever one is taken.
+    """
 
     cdef Reader reader
     cdef readonly uint64_t index
+    """The number of the step."""
 
-    def __init__(self):
+    def __init__(self, *args, **kwargs):
         raise TypeMismatchError("a Step comes from Dataset.steps")
 
     def __reduce__(self):
@@ -78,7 +82,7 @@ cdef class Step:
 
     @property
     def attrs(self):
-        """The dataset's attributes as of this step."""
+        """The dataset's attributes as of this step, as a read-only mapping."""
         return dataset_attributes(self.reader, self.index)
 
     def __getitem__(self, name):
@@ -156,19 +160,24 @@ cdef class Names(Child):
 @cython.final
 @cython.no_gc
 cdef class Dataset:
-    """A dataset open for reading, from `stepwell.open`.
+    """A dataset open for reading, from `stepwell.open`. `ds[name]` is that name's Series.
 
-    Threads may share it and forked children use it. A pickled one opens the path again.
+    It sees the steps that were committed when it opened, until `refresh`, `wait` or `follow`. Any
+    read can raise CorruptError, StorageError, DroppedError for a step that is no longer kept,
+    RewoundError once a writer has taken steps back, and OrderError after `close`.
+
+    No call is collective. Threads may share it and forked children use it. A pickled one opens the
+    path again.
     """
 
     cdef Reader reader
     cdef object __weakref__
 
-    def __cinit__(self, Reader reader not None):
-        self.reader = reader
+    def __init__(self, *args, **kwargs):
+        raise TypeMismatchError("a Dataset comes from stepwell.open")
 
     def __reduce__(self):
-        return Dataset, (self.reader,)
+        return make_dataset, (self.reader,)
 
     def __repr__(self):
         return _display.as_text(self.heading(), _display.of_dataset, self)
@@ -187,7 +196,10 @@ cdef class Dataset:
         self.reader.close()
 
     def close(self):
-        """Release the files. Reads under way in other threads finish first."""
+        """Release the files. Reads under way in other threads finish first.
+
+        Its steps, series and arrays can then read no more. Closing again does nothing.
+        """
         self.reader.close()
 
     @property
@@ -202,12 +214,12 @@ cdef class Dataset:
 
     @property
     def attrs(self):
-        """The dataset's newest attributes."""
+        """The dataset's newest attributes, as a read-only mapping."""
         return dataset_attributes(self.reader, c.SW_NEWEST)
 
     @property
     def info(self):
-        """How the dataset is stored."""
+        """How the dataset is stored: its engine, sizes and the last writer's settings."""
         cdef c.sw_error error
         cdef c.sw_dataset_info info
         cdef char *params = NULL
@@ -219,16 +231,20 @@ cdef class Dataset:
                 status = c.sw_reader_describe(source, &info, &params, &error)
             check(status, &error)
             return DatasetInfo(
-                info.engine.decode(), info.format, info.closed, info.steps, info.durable_steps,
-                info.shards, info.data_bytes, info.metadata_bytes,
-                json.loads(params) if params else None,
+                engine=info.engine.decode(), format=info.format, closed=info.closed,
+                steps=info.steps, durable_steps=info.durable_steps, shards=info.shards,
+                data_bytes=info.data_bytes, metadata_bytes=info.metadata_bytes,
+                max_shard_size=info.max_shard_size, params=json.loads(params) if params else None,
             )
         finally:
             free(params)
             self.reader.release()
 
     def stats(self):
-        """Return what the reader takes on this rank: memory by kind, files, disk and time."""
+        """Return what the reader takes on this rank: memory by kind, files, disk and time.
+
+        It looks at the size of every file, so it is not for every small step.
+        """
         cdef c.sw_error error
         cdef c.sw_stats stats
         stats.struct_size = sizeof(stats)
@@ -262,10 +278,11 @@ cdef class Dataset:
         self.reader.leave(status, &error)
         return names
 
-    def read(self, name, key=(), *, step=None, block=None, fill=None, out=None):
+    def read(self, name, *, key=(), step=None, block=None, fill=None, out=None):
         """Return a variable's value, or `value[key]`, in `step` or else the newest that holds it.
 
-        `block` reads within one block, `fill` stands where nobody wrote, `out` takes the result.
+        `block` reads within one block. `fill` and `out` are as in `Array.read`. Raises as that
+        does, or NoVariableError or NoStepError.
         """
         cdef uint64_t number = c.SW_NEWEST if step is None else self.reader.step_number(step)
         cdef Array array = open_array(self.reader, number, name, True)
@@ -287,7 +304,7 @@ cdef class Dataset:
         return make_step(self.reader, self.reader.step_number(index))
 
     def refresh(self):
-        """Take in the steps that were committed since, and return the number of steps."""
+        """Take in the steps committed since, without waiting, and return the number of steps."""
         cdef c.sw_error error
         cdef c.sw_reader *source = self.reader.enter()
         with nogil:
@@ -298,7 +315,8 @@ cdef class Dataset:
     def wait(self, step, timeout=None):
         """Return the step with this number once it is committed.
 
-        Raises TimedOutError, ClosedError, WriterGoneError or RewoundError if it does not come.
+        `timeout` is in seconds; None waits for ever. Raises TimedOutError, ClosedError,
+        WriterGoneError, RewoundError or DroppedError if the step does not come.
         """
         cdef uint64_t index = to_size(step, "step")
         self.reader.wait(index, to_seconds(timeout, INFINITY), False)
@@ -307,8 +325,8 @@ cdef class Dataset:
     def follow(self, timeout=None, *, first_step=None):
         """Iterate over the steps as they are committed, until the writer closes.
 
-        `first_step` defaults to the oldest. `timeout` limits the wait for each step. Any other end
-        raises, as in `wait`. Steps that a stream discarded are left out.
+        `first_step` defaults to the oldest that is kept. `timeout` limits the wait for each step.
+        Any other end raises, as in `wait`. Steps that a stream discarded are left out.
         """
         first = self.first_step if first_step is None else to_size(first_step, "first_step")
         return self._follow(first, to_seconds(timeout, INFINITY))
@@ -326,3 +344,9 @@ cdef class Dataset:
                 continue
             yield make_step(self.reader, index)
             index += 1
+
+
+def make_dataset(Reader reader not None):
+    cdef Dataset dataset = Dataset.__new__(Dataset)
+    dataset.reader = reader
+    return dataset

@@ -55,7 +55,7 @@ def _value(value: Any) -> str:
 
 def _shape(array: Array) -> str:
     if array.local:
-        return f"{len(array.blocks)} local blocks"
+        return f"{len(array.blocks)} local block{'s' * (len(array.blocks) != 1)}"
     try:
         dims = dims_of(array)
     except MismatchError:
@@ -69,7 +69,7 @@ def _shape(array: Array) -> str:
 def _array_table(arrays: Iterable[Array], remark: str = "") -> Table:
     def row(array: Array) -> tuple[str, ...]:
         bounds = [f"{n:.6g}" if isinstance(n, float) else str(n) for n in array.range or ()]
-        joined = "" if array.first_row is None else f" from row {array.first_row}"
+        joined = f" from row {array.first_row}" if array.joined else ""
         shape = _shape(array) + joined
         return _cell(array.name), array.type, shape, str(array.step), *(bounds or ("", ""))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 
 class Error(Exception):
-    """The base of every error that Stepwell raises."""
+    """The base of every error that Stepwell raises. It can be pickled."""
 
     rank: int | None = None
     """The rank on which it happened, in a parallel job."""

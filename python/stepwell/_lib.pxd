@@ -150,7 +150,7 @@ cdef extern from "stepwell.h" nogil:
         const char *engine
         unsigned format
         c_bool closed
-        uint64_t steps, durable_steps, shards, data_bytes, metadata_bytes
+        uint64_t steps, durable_steps, shards, data_bytes, metadata_bytes, max_shard_size
 
     ctypedef struct sw_array_info:
         const char *name

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import warnings
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from stepwell._convert import Request
-from stepwell._dataset import Dataset
+from stepwell._dataset import Dataset, make_dataset
 from stepwell._errors import ArgumentError, quote
 from stepwell._reader import Reader
-from stepwell._writer import Writer
+from stepwell._writer import Writer, open_writer
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
@@ -55,20 +56,26 @@ def open(
     create. Settings come from the parameter file `config`, then from `params`, then from the file
     that STEPWELL_CONFIG names; later wins. `io` names the IO to take from an ADIOS2 XML or YAML
     file. A reader waits `timeout` seconds for the dataset to appear.
+
+    The result is the caller's to close, best by `with`. Raises ParameterError; for a reader,
+    NoDatasetError or TimedOutError; for a writer, ExistsError or LockedError.
     """
     request = Request(path, config, params, io)
     if mode == "r":
-        return Dataset(Reader(request, timeout, comm))
+        return make_dataset(Reader(request, timeout, comm))
     if mode not in ("w", "x", "a"):
         raise ArgumentError(f'mode must be "r", "w", "x" or "a", not {quote(mode)}')
     if timeout is not None:
         raise ArgumentError("timeout is for readers only")
-    writer = Writer(request, mode, comm)
+    writer = open_writer(request, mode, comm)
     if writer.lost_steps and writer.rank == 0:
-        warnings.warn(
-            f"dataset {quote(writer.path)}: lost {writer.lost_steps} damaged steps that "
-            f"were never synced; continuing at step {writer.step_index}",
-            RuntimeWarning,
-            stacklevel=2,
-        )
+        with contextlib.ExitStack() as unreturned:  # A filter may make the warning an exception.
+            unreturned.push(writer)
+            warnings.warn(
+                f"dataset {quote(writer.path)}: lost {writer.lost_steps} damaged steps that "
+                f"were never synced; continuing at step {writer.step_index}",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+            unreturned.pop_all()
     return writer

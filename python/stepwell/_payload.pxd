@@ -2,7 +2,13 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int64_t, uint64_t
 
-from stepwell._lib cimport SW_MAX_DIMS, sw_attribute, sw_block, sw_string, sw_type
+from stepwell._lib cimport SW_MAX_DIMS, sw_attribute, sw_block, sw_definition, sw_string, sw_type
+
+
+cdef struct Placement:
+    sw_block block
+    uint64_t start[SW_MAX_DIMS]
+    uint64_t shape[SW_MAX_DIMS]
 
 
 @cython.final
@@ -27,3 +33,5 @@ cdef class Payload:
 cdef Payload take(object value, sw_type wanted, bint contiguous)
 cdef Payload take_fill(object value, sw_type wanted)
 cdef Payload take_attribute(object name, object value, sw_attribute *attribute)
+cdef object add_extras(sw_definition *definition, object fill, object attrs)
+cdef int place(Placement *placement, Payload payload, shape, start, count) except -1

@@ -1,14 +1,16 @@
-"""A user's value as memory that the C library can read while the GIL is released."""
+"""A user's value, its place and its attributes, as memory that C can read without the GIL."""
 cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AsStringAndSize
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.stdint cimport int64_t
-from libc.string cimport memset
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcmp, memset
 
 from stepwell cimport _lib as c
-from stepwell._convert cimport dtype_of, is_text, name_text, type_of
+from stepwell._convert cimport dtype_of, from_dims, is_text, name_text, to_dims, type_of
+
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -154,3 +156,64 @@ cdef Payload take_attribute(object name, object value, c.sw_attribute *attribute
         text, payload.type, payload.ndim, &payload.count[0], payload.data, payload.size
     )
     return payload
+
+
+@cython.final
+cdef class _Extras:
+    cdef list owners
+    cdef c.sw_attribute *attributes
+
+    def __dealloc__(self):
+        PyMem_Free(self.attributes)
+
+
+cdef object add_extras(c.sw_definition *definition, object fill, object attrs):
+    """Points *definition at its fill value and attributes, which live as long as the result."""
+    cdef _Extras extras = _Extras()
+    cdef Payload payload
+    cdef Py_ssize_t i
+    extras.owners = []
+    if fill is not None:
+        payload = take_fill(fill, definition.type)
+        extras.owners.append(payload)
+        definition.fill, definition.fill_size = payload.data, payload.size
+    if attrs is None:
+        return extras
+    if not isinstance(attrs, Mapping):
+        raise TypeMismatchError(f"attrs must be a mapping, not {quote(attrs)}")
+    cdef list items = list(attrs.items())
+    extras.attributes = <c.sw_attribute *>PyMem_Calloc(len(items) + 1, sizeof(c.sw_attribute))
+    if not extras.attributes:
+        raise OutOfMemoryError(f"out of memory for {len(items)} attributes")
+    for i, (name, value) in enumerate(items):
+        extras.owners.append((name, take_attribute(name, value, &extras.attributes[i])))
+    definition.attributes, definition.attribute_count = extras.attributes, len(items)
+    return extras
+
+
+cdef int to_axes(Payload payload, numbers, uint64_t *dims, str what) except -1:
+    if to_dims(numbers, dims, what) != payload.ndim:
+        raise ArgumentError(
+            f"{what} {quote(numbers)} does not have the dimensions of the value, whose shape is "
+            f"{from_dims(payload.ndim, payload.count)}"
+        )
+    return 0
+
+
+cdef int place(Placement *placement, Payload payload, shape, start, count) except -1:
+    cdef uint64_t expected[c.SW_MAX_DIMS]
+    payload.describe_block(&placement.block)
+    if start is not None:
+        to_axes(payload, start, placement.start, "start")
+        placement.block.start = placement.start
+    if shape is not None:
+        to_axes(payload, shape, placement.shape, "shape")
+        placement.block.shape = placement.shape
+    if count is not None:
+        to_axes(payload, count, expected, "count")
+        if memcmp(expected, payload.count, payload.ndim * sizeof(uint64_t)) != 0:
+            raise ArgumentError(
+                f"count is {from_dims(payload.ndim, expected)}, but the value has shape "
+                f"{from_dims(payload.ndim, payload.count)}"
+            )
+    return 0

@@ -1,8 +1,9 @@
-"""Small immutable results."""
+"""Small immutable results. Only pairs are tuples: the others may gain fields in any release."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -10,18 +11,20 @@ if TYPE_CHECKING:
 
 
 class Range(NamedTuple):
-    """The least and the greatest value, exactly, NaN aside."""
+    """The least value, `min`, and the greatest, `max`: exactly, and NaN aside."""
 
     min: int | float
     max: int | float
 
 
-class DatasetInfo(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class DatasetInfo:
     """How a dataset is stored.
 
     `engine` reads it, in version `format` of its format. `closed` tells whether the last writer
     closed it, and `params` has that writer's settings. Of its `steps`, `durable_steps` are synced.
-    `data_bytes`, in `shards` files, and `metadata_bytes` are sizes on disk.
+    `data_bytes`, in `shards` files, and `metadata_bytes` are sizes on disk. Files are cut at
+    `max_shard_size` bytes, or never if that is 0.
     """
 
     engine: str
@@ -32,6 +35,7 @@ class DatasetInfo(NamedTuple):
     shards: int
     data_bytes: int
     metadata_bytes: int
+    max_shard_size: int
     params: dict[str, Any] | None
 
 
@@ -42,7 +46,8 @@ class Held(NamedTuple):
     peak: int
 
 
-class Stats(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Stats:
     """What a writer or a reader takes on this rank.
 
     `memory` is the sum of `buffers`, `definitions`, `step_metadata`, `caches` and `queue`.
@@ -65,7 +70,7 @@ class Stats(NamedTuple):
     wait_seconds: float
 
     def across(self, comm: Comm) -> tuple[Stats, Stats]:
-        """Collective. Return the least and the greatest of each number over the ranks."""
+        """Collective. Return the least and the greatest of each number over the ranks of `comm`."""
         return (
             comm.allreduce(self, lambda a, b: _combine(min, a, b)),
             comm.allreduce(self, lambda a, b: _combine(max, a, b)),
@@ -73,6 +78,6 @@ class Stats(NamedTuple):
 
 
 def _combine(choose: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
-    if isinstance(a, tuple):
-        return type(a)(*(_combine(choose, *pair) for pair in zip(a, b, strict=True)))
-    return choose(a, b)
+    if isinstance(a, Stats):
+        return Stats(**{key: _combine(choose, own, vars(b)[key]) for key, own in vars(a).items()})
+    return Held(*map(choose, a, b)) if isinstance(a, Held) else choose(a, b)

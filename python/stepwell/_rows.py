@@ -18,13 +18,21 @@ _ELEMENTS_AT_ONCE = 1 << 12
 
 
 class Rows:
-    """What `Series.rows` returns. Like steps, rows keep their numbers when old ones are dropped."""
+    """The rows of a joined variable in all steps, from `Series.rows`.
+
+    `rows[k]` reads row k, and `len(rows)` counts the rows ever written. Like steps, rows keep their
+    numbers when old ones are dropped; reading a dropped one raises DroppedError.
+    """
+
+    __slots__ = ("_end", "_first", "_series")
 
     def __init__(self, series: Series, first: int, end: int) -> None:
-        self._series = series
-        self.first = first
+        self._series, self._first, self._end = series, first, end
+
+    @property
+    def first(self) -> int:
         """The number of the oldest row that is kept."""
-        self._end = end
+        return self._first
 
     def __repr__(self) -> str:
         return f"<stepwell.Rows {quote(self._series.name)}: {self.first} to {self._end}>"
@@ -45,14 +53,14 @@ class Rows:
     def __iter__(self) -> Iterator[Any]:
         for step in self._series.steps:
             array = self._series.at(step)
-            if array.first_row is None:
+            if not array.joined:
                 raise MismatchError(f"{quote(array.name)} is not joined in step {step}")
             batch = max(_ELEMENTS_AT_ONCE * len(array) // (array.size or 1), 1)
             for start in range(0, len(array), batch):
                 yield from array[start : start + batch]
 
     def step_of(self, row: SupportsIndex) -> int:
-        """Return the number of the step that holds a row."""
+        """Return the number of the step that holds a row. Raises BoundsError or DroppedError."""
         found = self._numbers(row)
         if not isinstance(found, int):
             raise IndexingError(f"a row goes by an integer, not by {quote(row)}")

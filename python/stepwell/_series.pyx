@@ -47,9 +47,13 @@ def _reopen_series(Reader reader not None, name):
 @cython.final
 @cython.no_gc
 cdef class Series(Child):
-    """The variable `name` with a step axis in front, which counts only the steps that hold it."""
+    """One variable across the steps that hold it, from `ds[name]`, as of that moment.
+
+    It is read like an Array with a step axis in front, which counts only those steps.
+    """
 
     cdef readonly object name
+    """The variable's name."""
     cdef uint64_t length
     cdef object known_dtype
     cdef tuple known_shape
@@ -81,7 +85,7 @@ cdef class Series(Child):
         return StepNumbers(self, range(self.length))
 
     def at(self, step):
-        """Return the variable's Array in the step with this number."""
+        """Return its Array in the step with this number. Raises NoVariableError or NoStepError."""
         return open_array(self.reader, self.reader.step_number(step), self.name, True)
 
     cpdef uint64_t _step(self, uint64_t position) except? 0:
@@ -110,7 +114,7 @@ cdef class Series(Child):
 
     @property
     def rows(self):
-        """The rows of a joined variable in all steps, by their numbers."""
+        """The rows of a joined variable in all steps. MismatchError if it is not joined."""
         cdef c.sw_error error
         cdef uint64_t first = 0, end = 0
         cdef c.sw_series *series = self.enter()
@@ -144,7 +148,10 @@ cdef class Series(Child):
 
     @property
     def shape(self):
-        """The length and then the shape of all steps. The first use looks at every step."""
+        """The length, and then the shape that all steps share, or else MismatchError.
+
+        The first use looks at every step.
+        """
         cdef Array first
         cdef uint64_t position
         if self.known_shape is None:
@@ -242,10 +249,10 @@ cdef class Series(Child):
             yield self.array_at(position).get((), None, None, None)
 
     def read(self, key=(), *, fill=None, out=None):
-        """Return `self[key]`, with `fill` where nobody wrote, in `out` if that is given.
+        """Return `self[key]`, with `fill` and `out` as in `Array.read`.
 
-        The selected steps must have one shape. If their types differ, the result has one that
-        holds all of their values.
+        The selected steps must have one shape, or it raises MismatchError. If their types differ,
+        the result has one that holds all of their values, or it raises TypeMismatchError.
         """
         cdef uint64_t position = self.guess_position(key)
         cdef Array first = self.array_at(position)

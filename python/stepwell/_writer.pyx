@@ -1,25 +1,21 @@
 """Writing: the writer, its variables and its steps."""
 cimport cython
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport uint64_t
-from libc.string cimport memcmp, memset
+from libc.string cimport memset
 
 from stepwell cimport _lib as c
 from stepwell._channel cimport Channel, reason_text
 from stepwell._convert cimport (
     Request, dtype_of, from_dims, from_stats, name_text, take_attributes, to_dims, to_size, to_type,
 )
-from stepwell._payload cimport Payload, take, take_attribute, take_fill
+from stepwell._payload cimport Payload, Placement, add_extras, place, take, take_attribute
 
 import json
 import warnings
-from collections.abc import Mapping
 
 from stepwell._attributes import Attributes
 from stepwell._dims import with_dims
-from stepwell._errors import (
-    ArgumentError, Error, OutOfMemoryError, StaleError, TypeMismatchError, quote,
-)
+from stepwell._errors import ArgumentError, Error, StaleError, TypeMismatchError, quote
 
 cdef dict MODES = {"w": c.SW_REPLACE, "x": c.SW_CREATE, "a": c.SW_APPEND}
 
@@ -38,40 +34,6 @@ cdef class _Definition:
     cdef bint live
 
 
-@cython.final
-cdef class _Extras:
-    """Holds the memory of a definition's fill value and attributes."""
-
-    cdef list owners
-    cdef c.sw_attribute *attributes
-
-    def __dealloc__(self):
-        PyMem_Free(self.attributes)
-
-
-cdef _Extras add_extras(c.sw_definition *definition, fill, attrs):
-    cdef _Extras extras = _Extras()
-    cdef Payload payload
-    cdef Py_ssize_t i
-    extras.owners = []
-    if fill is not None:
-        payload = take_fill(fill, definition.type)
-        extras.owners.append(payload)
-        definition.fill, definition.fill_size = payload.data, payload.size
-    if attrs is None:
-        return extras
-    if not isinstance(attrs, Mapping):
-        raise TypeMismatchError(f"attrs must be a mapping, not {quote(attrs)}")
-    cdef list items = list(attrs.items())
-    extras.attributes = <c.sw_attribute *>PyMem_Calloc(len(items) + 1, sizeof(c.sw_attribute))
-    if not extras.attributes:
-        raise OutOfMemoryError(f"out of memory for {len(items)} attributes")
-    for i, (name, value) in enumerate(items):
-        extras.owners.append((name, take_attribute(name, value, &extras.attributes[i])))
-    definition.attributes, definition.attribute_count = extras.attributes, len(items)
-    return extras
-
-
 cdef int start_definition(c.sw_definition *definition, name, bint local, bint join) except -1:
     memset(definition, 0, sizeof(c.sw_definition))
     definition.struct_size = sizeof(c.sw_definition)
@@ -82,50 +44,16 @@ cdef int start_definition(c.sw_definition *definition, name, bint local, bint jo
     return 0
 
 
-cdef struct Placement:
-    c.sw_block block
-    uint64_t start[c.SW_MAX_DIMS]
-    uint64_t shape[c.SW_MAX_DIMS]
-
-
-cdef int to_axes(Payload payload, numbers, uint64_t *dims, str what) except -1:
-    if to_dims(numbers, dims, what) != payload.ndim:
-        raise ArgumentError(
-            f"{what} {quote(numbers)} does not have the dimensions of the value, whose shape is "
-            f"{from_dims(payload.ndim, payload.count)}"
-        )
-    return 0
-
-
-cdef int place(Placement *placement, Payload payload, start, count, shape) except -1:
-    cdef uint64_t expected[c.SW_MAX_DIMS]
-    payload.describe_block(&placement.block)
-    if start is not None:
-        to_axes(payload, start, placement.start, "start")
-        placement.block.start = placement.start
-    if shape is not None:
-        to_axes(payload, shape, placement.shape, "shape")
-        placement.block.shape = placement.shape
-    if count is not None:
-        to_axes(payload, count, expected, "count")
-        if memcmp(expected, payload.count, payload.ndim * sizeof(uint64_t)) != 0:
-            raise ArgumentError(
-                f"count is {from_dims(payload.ndim, expected)}, but the value has shape "
-                f"{from_dims(payload.ndim, payload.count)}"
-            )
-    return 0
-
-
 @cython.final
 @cython.no_gc
 cdef class Variable:
-    """A definition on one rank, made by `Writer.define`. Dropping it undefines the variable."""
+    """A definition on one rank, from `Writer.define`. Dropping it undefines the variable."""
 
     cdef Writer writer
     cdef _Definition definition
 
-    def __init__(self):
-        raise TypeMismatchError("variables are made by Writer.define")
+    def __init__(self, *args, **kwargs):
+        raise TypeMismatchError("a Variable comes from Writer.define")
 
     def __dealloc__(self):
         if self.definition is not None and self.definition.live:
@@ -186,7 +114,7 @@ cdef class StepScope:
     cdef Writer writer
 
     def __init__(self):
-        raise TypeMismatchError("steps are made by Writer.step")
+        raise TypeMismatchError("a StepScope comes from Writer.step")
 
     def __enter__(self):
         self.writer.channel.call(c.sw_begin_step)
@@ -203,16 +131,20 @@ cdef class StepScope:
 @cython.final
 @cython.no_gc
 cdef class Writer:
-    """A dataset open for writing, from `stepwell.open`."""
+    """A dataset open for writing, from `stepwell.open`. Close it, best by `with`.
+
+    A call is local to its rank unless it says that it is collective. A local call that is refused
+    for its arguments changes nothing and may be retried; StorageError or OutOfMemoryError inside a
+    step fails that step. A collective call raises the same error on every rank, MismatchError if
+    they make different calls. After `close`, calls raise OrderError. Threads take turns.
+    """
 
     cdef Channel channel
     cdef dict defined
     cdef object __weakref__
 
-    def __cinit__(self, Request request not None, mode, comm):
-        self.defined = {}
-        self.channel = Channel()
-        self.channel.open(request, MODES[mode], comm)
+    def __init__(self, *args, **kwargs):
+        raise TypeMismatchError("a Writer comes from stepwell.open")
 
     def __dealloc__(self):
         if self.channel is not None and self.channel.writer and not self.channel.ending:
@@ -270,7 +202,7 @@ cdef class Writer:
 
     @property
     def lost_steps(self):
-        """How many damaged steps past the last sync were dropped by opening to append."""
+        """How many damaged steps past the last sync could not be kept on opening to append."""
         return self.channel.info.lost_steps
 
     @property
@@ -284,7 +216,10 @@ cdef class Writer:
         return Attributes(self, None)
 
     def stats(self):
-        """Return what the writer takes on this rank: memory by kind, files, disk and time."""
+        """Return what the writer takes on this rank: memory by kind, files, disk and time.
+
+        It looks at the size of every file, so it is not for every small step.
+        """
         cdef c.sw_error error
         cdef c.sw_stats stats
         stats.struct_size = sizeof(stats)
@@ -297,33 +232,56 @@ cdef class Writer:
     # ---- Steps -----------------------------------------------------------------------------------
 
     def step(self):
-        """Collective. Return a context manager for one step. An exception cancels the step."""
+        """Collective. Return a context manager that begins a step and ends it.
+
+        An exception that leaves it cancels the step on all ranks. Raises as `end_step` does.
+        """
         cdef StepScope scope = StepScope.__new__(StepScope)
         scope.writer = self
         return scope
 
     def begin_step(self):
-        """Collective. Open the next step."""
+        """Collective, though it waits for no rank. Open the next step; OrderError inside one."""
         self.channel.call(c.sw_begin_step)
 
     def end_step(self):
-        """Collective. Commit the open step: readers see all of it, and it survives a killed job."""
+        """Collective. Commit the open step: readers see all of it, and it survives a killed job.
+
+        Under the parameters async and commit_every, that comes with a later collective call. Raises
+        any rank's failure in the step, MismatchError if ranks disagree on a variable or an
+        attribute, or CancelledError. The step is then not stored, and unless the commit itself
+        failed, the next may be tried.
+        """
         self.channel.call(c.sw_end_step)
 
     def cancel_step(self, reason=None):
-        """Collective, in place of `end_step`. Ranks that end the step get CancelledError."""
+        """Collective, in place of `end_step`. End the step on all ranks without storing it.
+
+        Ranks that call `end_step` get CancelledError, with `reason`. OrderError outside a step.
+        """
         self.channel.cancel(None if reason is None else reason_text(str(reason)))
 
     def flush(self):
-        """Hand this rank's buffered data to the system now. It commits nothing."""
+        """Hand this rank's buffered data to the system now. It commits nothing.
+
+        It does nothing outside a step, or on an engine that holds whole steps.
+        """
         self.channel.call(c.sw_flush)
 
     def sync(self):
-        """Collective. Make every committed step survive the loss of power or of a node."""
+        """Collective. Make every committed step survive the loss of power or of a node.
+
+        After a StorageError from it, the writer can only be closed.
+        """
         self.channel.call(c.sw_sync)
 
     def close(self):
-        """Collective. Finish the dataset. Closing again does nothing."""
+        """Collective. Store the last attributes, sync unless told not to, and free the writer.
+
+        The writer is closed even if this raises, and closing again does nothing. Inside a step it
+        raises OrderError, and stores neither that step nor attributes set since the step before;
+        `cancel_step` first keeps those.
+        """
         self.channel.close()
 
     # ---- Variables -------------------------------------------------------------------------------
@@ -334,7 +292,10 @@ cdef class Writer:
 
         With no `shape` it is a scalar. A `local` variable has blocks of `ndim` dimensions (1 unless
         given) and no global shape. With `join`, `shape` is that of one row. Readers get `fill`
-        where nobody wrote. `dims` names the axes.
+        where nobody wrote. `dims` names the axes. `fill` and `attrs` are copied.
+
+        Raises ArgumentError if the name is defined, and TypeMismatchError for a `dtype` that cannot
+        be stored.
         """
         cdef c.sw_definition wanted
         cdef uint64_t sizes[c.SW_MAX_DIMS + 1]
@@ -371,7 +332,7 @@ cdef class Writer:
         return variable
 
     def undefine(self, variable):
-        """Free a definition and its attributes. What was put stays in the step."""
+        """Free a definition and its attributes; what was put stays. StaleError a second time."""
         cdef c.sw_error error
         cdef _Definition definition = self.definition_of(variable)
         cdef c.sw_writer *writer = self.channel.enter()
@@ -382,20 +343,24 @@ cdef class Writer:
         finally:
             self.forget(definition)
 
-    def put(self, variable, value, *, start=None, count=None, shape=None):
-        """Add `value` to the open step as a block at `start`. It may be reused at once.
+    def put(self, variable, value, *, shape=None, start=None, count=None):
+        """Add `value` to the open step as a block at `start`. It may be reused on return.
 
         `shape` reshapes the variable from this put on. `count`, if given, must be the value's
         shape. The value is cast to the variable's type only if no element can change.
+
+        Raises OrderError outside a step, StaleError, TypeMismatchError, BoundsError, MismatchError
+        for a second shape in one step, or FullError if the engine's buffer is full.
         """
-        self.put_block(self.definition_of(variable), value, start, count, shape)
+        self.put_block(self.definition_of(variable), value, shape, start, count)
 
     def write(self, name, value, *, shape=None, start=None, count=None, bint local=False,
               bint join=False, fill=None, attrs=None, dims=None):
-        """Define, put and undefine in one call; `shape` defaults to the value's.
+        """Define, put and undefine in one call. `value` may be reused on return.
 
-        With `join`, the value is rows that go after those of lower ranks and earlier puts. If the
-        name is defined, this is a put to it, which also sets `attrs` and `dims`.
+        `shape` defaults to the value's. With `join`, the value is rows that go after those of lower
+        ranks and earlier puts. If the name is defined, this is a put to it, which also sets `attrs`
+        and `dims`. Raises as `put` does.
         """
         cdef c.sw_definition wanted
         cdef Placement placement
@@ -417,7 +382,7 @@ cdef class Writer:
             if join and isinstance(value, (list, tuple)) and not value and self.in_step:
                 return
             payload = take(value, wanted.type, False)
-            place(&placement, payload, start, count, shape)
+            place(&placement, payload, shape, start, count)
             wanted.type, wanted.ndim = payload.type, payload.ndim
             if wanted.layout != c.SW_LOCAL:
                 wanted.shape = &payload.count[0] if shape is None else &placement.shape[0]
@@ -439,7 +404,11 @@ cdef class Writer:
             definition.ndim = wanted.ndim
 
     def first_row(self, name):
-        """After a step, return the number of this rank's first row of a joined variable in it."""
+        """After a step, return the number of this rank's first row of a joined variable in it.
+
+        Raises NoVariableError if no rank put the variable or the step failed, and OrderError inside
+        a step.
+        """
         cdef c.sw_error error
         cdef uint64_t row = 0
         cdef const char *text = name_text(name)
@@ -447,13 +416,13 @@ cdef class Writer:
         self.channel.leave(c.sw_first_row(writer, text, &row, &error), &error)
         return row
 
-    cdef int put_block(self, _Definition definition, value, start, count, shape) except -1:
+    cdef int put_block(self, _Definition definition, value, shape, start, count) except -1:
         cdef Placement placement
         cdef c.sw_error error
         cdef Payload payload
         try:
             payload = take(value, definition.type, False)
-            place(&placement, payload, start, count, shape)
+            place(&placement, payload, shape, start, count)
         except Error as refusal:
             raise self.locate(refusal, definition.name) from None
 
@@ -531,3 +500,10 @@ cdef class Writer:
         cdef const c.sw_variable *owner = self.owner(variable)
         cdef c.sw_writer *writer = self.channel.enter()
         self.channel.leave(c.sw_remove_attribute(writer, owner, text, &error), &error)
+
+
+def open_writer(Request request not None, mode, comm):
+    cdef Writer writer = Writer.__new__(Writer)
+    writer.defined, writer.channel = {}, Channel()
+    writer.channel.open(request, MODES[mode], comm)
+    return writer

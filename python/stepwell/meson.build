@@ -21,7 +21,7 @@ foreach name, needs : extensions
     f'_@name@',
     f'_@name@.pyx',
     dependencies: [needs, numpy_dep],
-    cython_args: ['-Xauto_pickle=False', '-Xembedsignature=True'],
+    cython_args: ['-Xauto_pickle=False'],
     # The generated C is not ours to keep free of warnings, and gains nothing from more optimisation.
     c_args: '-w',
     override_options: ['optimization=1', 'werror=false'],
@@ -30,14 +30,24 @@ foreach name, needs : extensions
   )
 endforeach
 
+# Editors read the stubs, so those of public names are installed with the docstrings.
+foreach name : ['array', 'convert', 'dataset', 'series', 'writer']
+  declarations = import('fs').exists(f'_@name@.pxd') ? [f'_@name@.pxd'] : []
+  custom_target(
+    input: [f'_@name@.pyi', f'_@name@.pyx', declarations],
+    output: f'_@name@.pyi',
+    command: [python, files('../document_stub.py'), '@OUTPUT@', '@INPUT@'],
+    install: true,
+    install_dir: package_folder,
+    install_tag: 'python-runtime',
+  )
+endforeach
+
 python.install_sources(
   '__init__.py',
-  '_array.pyi',
   '_attributes.py',
   '_casting.py',
   '_channel.pyi',
-  '_convert.pyi',
-  '_dataset.pyi',
   '_dims.py',
   '_display.py',
   '_errors.py',
@@ -48,8 +58,6 @@ python.install_sources(
   '_records.py',
   '_rows.py',
   '_sequences.py',
-  '_series.pyi',
-  '_writer.pyi',
   'py.typed',
   subdir: 'stepwell',
 )

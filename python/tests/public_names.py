@@ -1,8 +1,11 @@
 """Prints the package's public names and their arguments, as kept in public_names.txt."""
 
+import dataclasses
+import enum
 import inspect
 
 import stepwell as sw
+import stepwell.adios2
 
 PROTOCOLS = """array bool complex contains delitem enter exit float getitem index int iter len
     setitem"""
@@ -10,6 +13,14 @@ PROTOCOLS = """array bool complex contains delitem enter exit float getitem inde
 
 def public(names):
     return sorted(name for name in names if not name.startswith("_"))
+
+
+def members(kind):
+    """Its own public members and fields. An error's or a container's inherited ones are known."""
+    if issubclass(kind, enum.Enum):
+        return public(kind.__members__)
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return public({*vars(kind), *(field.name for field in fields)})
 
 
 def describe(name, item):
@@ -25,9 +36,11 @@ def public_names():
         item = getattr(sw, name)
         yield describe(name, item)
         if isinstance(item, type):
-            for member in public(vars(item)):
-                yield describe(f"{name}.{member}", getattr(item, member))
+            for member in members(item):
+                yield describe(f"{name}.{member}", getattr(item, member, None))
             yield from (f"{name}.__{p}__" for p in PROTOCOLS.split() if f"__{p}__" in vars(item))
+    # Their members are ADIOS2's, as test_adios2_differential.py checks.
+    yield from (f"adios2.{name}" for name in sorted(stepwell.adios2.__all__))
 
 
 if __name__ == "__main__":

@@ -2,12 +2,10 @@
 
 import contextlib
 import os
-import re
 import signal
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -75,8 +73,3 @@ def run(code, path, *args, check=True, timeout=TIMEOUT, **options):
     if check:
         assert process.returncode == 0, stderr
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
-
-
-def manual_snippets(page="python.md"):
-    manual = (Path(__file__).parents[2] / "docs" / page).read_text()
-    return re.findall(r"^```python\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)

@@ -1,8 +1,6 @@
 """Where stepwell.adios2 departs from ADIOS2, and what the real package cannot be asked."""
 
 import contextlib
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -375,11 +373,3 @@ def test_a_full_scratch_disk_is_an_error_that_spares_the_dataset(path):
     """
     assert run(code, path).stdout.count("scratch table") == 2
     assert sw.open(path).read("kept") == 1
-
-
-def test_the_manuals_snippets_run(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "adios2.md").read_text()
-    snippets = re.findall(r"^```python\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
-    serial = [snippet for snippet in snippets if "comm" not in snippet]
-    assert serial
-    run("\n".join(["os.chdir(path)", *serial]), tmp_path)

@@ -42,3 +42,14 @@ def test_a_script_sees_the_same_as_under_adios2(real, name, tmp_path, monkeypatc
 def test_every_method_of_adios2_is_there(real):
     assert real["methods"]
     assert set(real["methods"]) - adios2_scripts.methods(stepwell.adios2) == set()
+
+
+def test_there_is_no_method_that_adios2_lacks(real):
+    if real["old"]:
+        pytest.skip("it lacks the snake_case API")
+    # Here ADIOS and Adios have each other's methods, and File is of the older generation.
+    ours, theirs = (
+        {name.replace("Adios.", "ADIOS.") for name in names if not name.startswith("File.")}
+        for names in (adios2_scripts.methods(stepwell.adios2), real["methods"])
+    )
+    assert ours - theirs == set()

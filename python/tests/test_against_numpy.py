@@ -112,4 +112,4 @@ def test_selections_across_chunks_agree_with_numpy(create, path):
     with sw.open(path) as ds:
         for _ in range(60):
             key = random_key(rng, values.shape)
-            assert_same(ds.read("v", key), values[key])
+            assert_same(ds.read("v", key=key), values[key])

@@ -21,9 +21,9 @@ def test_a_dataset_shows_its_variables_and_attributes(create, path):
             out.write("T", [[0.5, 2.0]], dims=("y", "x"), attrs={"units": "K"})
     with sw.open(path) as ds:
         assert repr(ds).splitlines()[1:] == [
-            "  VARIABLE  TYPE     SHAPE           STEP  MIN  MAX",
-            "  T         float64  (y: 1, x: 2)    1     0.5  2",
-            "  bits      uint8    1 local blocks  0     1    1",
+            "  VARIABLE  TYPE     SHAPE          STEP  MIN  MAX",
+            "  T         float64  (y: 1, x: 2)   1     0.5  2",
+            "  bits      uint8    1 local block  0     1    1",
             "  ATTRIBUTE  VALUE",
             '  title      "heat"',
         ]

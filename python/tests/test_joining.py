@@ -91,6 +91,7 @@ def test_a_step_where_the_name_is_not_joined_takes_no_numbers(path):
             out.write("x", [1, 2], join=join)
     with sw.open(path) as ds:
         assert [step["x"].first_row for step in ds.steps] == [0, None, 2]
+        assert [step["x"].joined for step in ds.steps] == [True, False, True]
         for ask in (lambda: ds["x"].rows[0], lambda: list(ds["x"].rows)):
             with refused(ValueError, "not joined", "step 1"):
                 ask()

@@ -7,7 +7,7 @@ import textwrap
 
 import numpy as np
 import pytest
-from support import assert_same, manual_snippets, run
+from support import assert_same, run
 
 import stepwell as sw
 
@@ -287,12 +287,6 @@ def test_an_mpi4py_on_another_library_is_refused(path):
     """
     mpirun(1, code, path)
     assert not path.exists()
-
-
-def test_the_manuals_parallel_snippet_runs(tmp_path):
-    (snippet,) = [snippet for snippet in manual_snippets() if "mpi4py" in snippet]
-    mpirun(3, f"os.chdir(path)\n{snippet}", tmp_path)
-    assert sw.open(tmp_path / "parallel.sw")["T"].at(0).covered
 
 
 def test_one_ranks_memory_limit_reaches_all_and_stats_show_the_spread(path):

@@ -136,7 +136,7 @@ def test_a_huge_sparse_array_is_read_in_part_and_refused_whole(path):
     with sw.open(path, "w") as out, out.step():
         out.write("v", [7], shape=2**59, start=2**58)
     with sw.open(path) as ds:
-        assert ds.read("v", np.s_[:: 2**58], fill=0).tolist() == [0, 7]
+        assert ds.read("v", key=np.s_[:: 2**58], fill=0).tolist() == [0, 7]
         with refused(MemoryError, "select less"):
             ds.read("v", fill=0)
 
@@ -201,3 +201,6 @@ def test_info_describes_the_storage(path):
     info = sw.open(path).info
     assert (info.closed, info.steps, info.durable_steps, info.shards) == (True, 1, 1, 1)
     assert info.data_bytes >= 80_000 and info.params["engine"] == "hold"
+    assert info.max_shard_size == 0
+    sw.open(path, "w", max_shard_size="1MiB").close()
+    assert sw.open(path).info.max_shard_size == 2**20

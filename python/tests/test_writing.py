@@ -1,10 +1,12 @@
 """Modes, steps, definitions, attributes and parameters, on one rank."""
 
+import contextlib
 import json
+import warnings
 
 import numpy as np
 import pytest
-from support import assert_same, refused
+from support import assert_same, refused, run
 
 import stepwell as sw
 
@@ -122,7 +124,7 @@ def test_local_blocks_stand_alone(create, path):
             assert (array.local, array.shape, array.range) == (True, None, (0, 3))
             for block, expected in zip(array.blocks, blocks, strict=True):
                 assert_same(np.asarray(block), expected)
-            assert_same(ds.read(name, np.s_[::-2], block=-1), blocks[-1][::-2])
+            assert_same(ds.read(name, key=np.s_[::-2], block=-1), blocks[-1][::-2])
             with refused(ValueError, "local", "blocks"):
                 ds.read(name)
 
@@ -229,6 +231,49 @@ def test_an_exception_in_an_open_step_still_closes_the_writer(create, path):
         raise KeyboardInterrupt
     assert stored(path) == [1]
     assert sw.open(path).info.closed
+
+
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_closing_inside_a_step_keeps_ended_steps_and_cancelling_first_keeps_attributes(
+    create, path, cancelled
+):
+    out = create(commit_every=10)
+    out.attrs["stored"] = 1
+    add_steps(out, 1, 2)
+    out.attrs["pending"] = 2
+    out.begin_step()
+    out.write("x", 3)
+    if cancelled:
+        out.cancel_step()
+    with contextlib.nullcontext() if cancelled else refused(sw.OrderError, "inside a step"):
+        out.close()
+    assert out.closed and stored(path) == [1, 2]
+    assert list(sw.open(path).attrs) == ["pending"] * cancelled + ["stored"]
+
+
+@pytest.mark.parametrize("action", ["always", "error"])
+def test_an_append_warns_of_lost_steps_and_does_not_stay_open_if_that_raises(path, action):
+    code = """
+        out = sw.open(path, "w")
+        for text in ("synced", "intact", "harmed"):
+            with out.step():
+                out.write("x", text * 1000)
+            if text == "synced":
+                out.sync()
+        os._exit(0)
+    """
+    run(code, path)
+    shard = path / "shard.0"
+    shard.write_bytes(shard.read_bytes().replace(b"harmed", b"broken"))
+    expect = pytest.raises if action == "error" else pytest.warns
+    # What is caught keeps the frames alive, and would keep their writer.
+    with expect(RuntimeWarning, match="lost 1 .* at step 2") as caught:
+        warnings.simplefilter(action)
+        with sw.open(path, "a") as out:
+            assert (out.lost_steps, out.closed) == (1, False)
+    with sw.open(path, "a") as out:
+        assert (out.step_index, out.lost_steps) == (2, 0)
+    del caught
 
 
 def test_hold_refuses_a_put_that_does_not_fit_and_goes_on(path):

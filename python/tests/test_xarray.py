@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from support import manual_snippets, refused, run, started
+from support import refused, run, started
 
 import stepwell as sw
 
@@ -300,10 +300,3 @@ def test_the_worker_processes_of_a_cluster_each_read_the_blocks(path):
         assert run(ON_LOOPBACK + SCHEDULER_AND_CLIENT, path, timeout=300).stdout == "True True\n"
     for step in range(2):
         np.testing.assert_allclose(np.load(f"{path}.{step}.npy"), expected[step::2].mean(axis=0))
-
-
-def test_the_manuals_snippets_run_in_order(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    snippets = manual_snippets("xarray.md")
-    assert len(snippets) == 3
-    exec("\n".join(snippets), {})

@@ -111,4 +111,4 @@ def test_an_unknown_codec_fails_only_the_reads_that_need_it(tmp_path):
                     unreadable.read()
             assert exact(x.blocks[0].read()) == exact(y.read()) == exact(known)
             assert exact(x.blocks[2].read()) == exact(raw)
-        assert exact(dataset.read("x", slice(500))) == exact(known)
+        assert exact(dataset.read("x", key=slice(500))) == exact(known)

@@ -37,33 +37,40 @@ class ADIOS(Handle):
         self._operators: dict[str, Operator] = {}
 
     def DeclareIO(self, name: str) -> IO:
+        """Return a new IO. Raises ArgumentError if the name is taken."""
         if name in self._ios:
             raise sw.ArgumentError(f"the IO {quote(name)} is declared already; AtIO returns it")
         self._ios[name] = IO(self, name)
         return self._ios[name]
 
     def AtIO(self, name: str) -> IO:
+        """Return the IO of this name. Raises ArgumentError if there is none."""
         if name not in self._ios:
             raise sw.ArgumentError(f"the IO {quote(name)} was not declared")
         return self._ios[name]
 
     def RemoveIO(self, name: str) -> bool:
+        """Forget an IO, and return whether it was there. Its engines stay open."""
         return self._ios.pop(name, None) is not None
 
     def RemoveAllIOs(self) -> None:
+        """Forget every IO. Their engines stay open."""
         self._ios.clear()
 
     def FlushAll(self) -> None:
+        """Flush the open writers of every IO."""
         for io in self._ios.values():
             io.FlushAll()
 
     def DefineOperator(self, name: str, kind: str, parameters: Mapping[str, str] = {}) -> Operator:
+        """Return a new operator. Raises UnsupportedError for a lossy `kind`."""
         if name in self._operators:
             raise sw.ArgumentError(f"the operator {quote(name)} is defined already")
         self._operators[name] = Operator(name, kind, parameters)
         return self._operators[name]
 
     def inquire_operator(self, name: str) -> Operator | None:
+        """Return the operator of this name, or None."""
         return self._operators.get(name)
 
     def InquireOperator(self, name: str) -> Operator:

@@ -57,28 +57,35 @@ class Attribute(Handle):
         return hash(self._name)
 
     def Name(self) -> str:
+        """Return the full name, as in "variable/name"."""
         return self._name
 
     def Type(self) -> str:
+        """Return ADIOS2's name for the type, such as "double"."""
         return type_name(self._value.dtype)
 
     def SingleValue(self) -> bool:
+        """Tell whether it is one value, and not an array."""
         return self._value.ndim == 0
 
     def Data(self) -> NDArray[Any]:
+        """Return a copy of the numbers, with one axis. Raises TypeMismatchError for text."""
         if self.Type() == "string":
             raise sw.TypeMismatchError(f"attribute {quote(self._name)} is text; use DataString")
         return self._value.flatten()
 
     def DataString(self) -> list[str]:
+        """Return the strings. Raises TypeMismatchError for numbers."""
         if self.Type() != "string":
             raise sw.TypeMismatchError(f"attribute {quote(self._name)} is not text; use Data")
         return list(self._value.ravel().tolist())
 
     def data(self) -> Any:
+        """As `Data`, but a single value comes as a scalar."""
         return self.Data()[0] if self.SingleValue() else self.Data()
 
     def data_string(self) -> str | list[str]:
+        """As `DataString`, but a single value comes as a str."""
         return self.DataString()[0] if self.SingleValue() else self.DataString()
 
     name = Name

@@ -61,6 +61,7 @@ class Engine(Handle):
         self._io._sides.remove(self._side)
 
     def Name(self) -> str:
+        """Return the path that was opened."""
         return self._name
 
     def Type(self) -> str:
@@ -80,6 +81,7 @@ class Engine(Handle):
             self._side.close()
 
     def close(self, transport_index: int = -1) -> None:
+        """Collective. The same as `Close`."""
         self.Close()
 
     # ---- Steps -----------------------------------------------------------------------------------
@@ -94,18 +96,21 @@ class Engine(Handle):
         return self._side.begin_step(None if timeoutSeconds < 0 else timeoutSeconds, self._is_bp4())
 
     def EndStep(self) -> None:
-        """Collective."""
+        """Collective. A writer commits the step, and raises as `stepwell.Writer.end_step` does."""
         self._side.end_step()
 
     def BetweenStepPairs(self) -> bool:
+        """Tell whether `BeginStep` was called, and `EndStep` not yet."""
         return self._side.in_step
 
     def CurrentStep(self) -> int:
+        """Return the number of the current step; between steps, a writer's next one."""
         if isinstance(self._side, Writing):
             return self._side.writer.step_index
         return 0 if self._side.step is None else self._side.step.index
 
     def Steps(self) -> int:
+        """Return the number of steps written, or seen so far."""
         if isinstance(self._side, Writing):
             return self._side.writer.step_index
         return len(self._side.dataset.steps)
@@ -113,9 +118,11 @@ class Engine(Handle):
     # ---- Data ------------------------------------------------------------------------------------
 
     def Put(self, variable: Variable, array: Any, launch: Mode = Mode.Deferred) -> None:
+        """Add `array` to the step at the variable's selection. It may be reused on return."""
         self._writing().put(_name_of(variable), variable._definition(), array)
 
     def put(self, variable: Variable, content: Any, mode: Mode = Mode.Deferred) -> None:
+        """The same as `Put`."""
         self.Put(variable, content)
 
     def Get(
@@ -135,6 +142,7 @@ class Engine(Handle):
     def get(
         self, variable: Variable, content: NDArray[Any] | None = None, mode: Mode = Mode.Sync
     ) -> Any:
+        """The same as `Get`."""
         return self.Get(variable, content)
 
     def _readable(self, variable: Variable) -> StoredVariable:
@@ -148,6 +156,7 @@ class Engine(Handle):
         return variable
 
     def BlocksInfo(self, name: str, step: SupportsIndex) -> list[dict[str, str]]:
+        """Describe a variable's blocks in `step`, or in the current one after `BeginStep`."""
         (number,) = to_sizes([step], "step")
         # BP5 counts only the steps that hold the variable.
         return self._reading().blocks(name, number, self._is_bp4())
@@ -156,6 +165,7 @@ class Engine(Handle):
         return self._io.EngineType().upper() in ("BP3", "BP4")
 
     def all_blocks_info(self, name: str) -> list[list[dict[str, str]]]:
+        """Return `BlocksInfo` for each step within reach."""
         steps = self.Steps() if self._reading().step is None else 1
         return [self.BlocksInfo(name, step) for step in range(steps)]
 
@@ -164,6 +174,7 @@ class Engine(Handle):
         self._writing().writer.flush()
 
     def Flush(self, transport_index: int = -1) -> None:
+        """The same as `PerformDataWrite`."""
         self.PerformDataWrite()
 
     def PerformPuts(self) -> None:

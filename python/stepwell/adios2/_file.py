@@ -31,7 +31,10 @@ def _bind(given: Iterable[Any], names: str, keywords: dict[str, Any]) -> dict[st
 
 
 def open(name: Path, mode: str, *arguments: Any, **keywords: Any) -> File:
-    """Then may come `comm`, and then `engine_type` or `config_file, io_in_config_file`."""
+    """Collective. Return a `File`, which is the caller's to close.
+
+    After `mode` may come `comm`, and then `engine_type` or `config_file, io_in_config_file`.
+    """
     comm = keywords.pop("comm", None)
     if arguments and not isinstance(arguments[0], (str, os.PathLike)):
         comm, arguments = arguments[0], arguments[1:]
@@ -67,6 +70,7 @@ class File:
             self._engine.__exit__(*exception)
 
     def close(self) -> None:
+        """Collective. End a step that is still open, and close."""
         self._engine.Close()
 
     def _unopened(self) -> IO:
@@ -75,12 +79,15 @@ class File:
         return self._io
 
     def set_parameter(self, key: str, value: str) -> None:
+        """Set one of ADIOS2's parameters. Raises OrderError after the first write."""
         self._unopened().SetParameter(key, value)
 
     def set_parameters(self, parameters: Mapping[str, str]) -> None:
+        """Set several parameters. Raises OrderError after the first write."""
         self._unopened().SetParameters(parameters)
 
     def add_transport(self, type: str, parameters: Mapping[str, str] = {}) -> int:
+        """Add a transport, and return its number."""
         return self._io.AddTransport(type, parameters)
 
     # ---- Steps -----------------------------------------------------------------------------------
@@ -96,12 +103,15 @@ class File:
         return self
 
     def end_step(self) -> None:
+        """Collective. End the step, which a writer commits."""
         self._engine.EndStep()
 
     def current_step(self) -> int:
+        """Return the number of the current step."""
         return self._engine.CurrentStep()
 
     def steps(self) -> int:
+        """Return the number of steps written, or seen so far."""
         return self._engine.Steps()
 
     # ---- Variables -------------------------------------------------------------------------------
@@ -179,6 +189,7 @@ class File:
     # ---- Attributes ------------------------------------------------------------------------------
 
     def available_attributes(self) -> dict[str, dict[str, str]]:
+        """Describe every attribute."""
         return self._io.AvailableAttributes()
 
     def write_attribute(
@@ -189,6 +200,7 @@ class File:
         separator: str = "/",
         end_step: bool = False,
     ) -> None:
+        """Copy `array` as an attribute. With `end_step`, this is collective."""
         self._io.DefineAttribute(name, array, variable_name, separator)
         if end_step:
             self.end_step()
@@ -196,9 +208,11 @@ class File:
     def read_attribute(
         self, name: str, variable_name: str = "", separator: str = "/"
     ) -> NDArray[Any]:
+        """Return an attribute's numbers. Raises NoAttributeError or TypeMismatchError."""
         return required_attribute(self._io, name, variable_name, separator).Data()
 
     def read_attribute_string(
         self, name: str, variable_name: str = "", separator: str = "/"
     ) -> list[str]:
+        """Return an attribute's strings. Raises NoAttributeError or TypeMismatchError."""
         return required_attribute(self._io, name, variable_name, separator).DataString()

@@ -82,6 +82,7 @@ class IO(Handle):
         self.FlushAll()
 
     def adios(self) -> ADIOS:
+        """Return the object that declared this IO."""
         return self._adios
 
     def _readings(self) -> list[Reading]:
@@ -93,30 +94,40 @@ class IO(Handle):
     # ---- Settings and engines --------------------------------------------------------------------
 
     def SetEngine(self, name: str) -> None:
+        """Choose the engine for later opens, by ADIOS2's name. `Open` checks it."""
         self._engine = name
 
     def EngineType(self) -> str:
+        """Return the name that `SetEngine` was given, or "File"."""
         return self._engine or "File"
 
     def SetParameter(self, key: str, value: str) -> None:
+        """Set one of ADIOS2's parameters for later opens. `Open` checks it."""
         self._parameters[key] = str(value)
 
     def SetParameters(self, parameters: Mapping[str, str] = {}) -> None:
+        """Set several parameters, and keep the others."""
         for key, value in parameters.items():
             self.SetParameter(key, value)
 
     def Parameters(self) -> dict[str, str]:
+        """Return a copy of the parameters that the script has set."""
         return dict(sorted(self._parameters.items()))
 
     def AddTransport(self, type: str, parameters: Mapping[str, str] = {}) -> int:
+        """Add a transport for later opens, and return its number."""
         self._transports.append({**parameters, "type": type})
         return len(self._transports) - 1
 
     def add_transport(self, kind: str, parameters: Mapping[str, str] = {}) -> int:
+        """The same as `AddTransport`."""
         return self.AddTransport(kind, parameters)
 
     def Open(self, name: Path, mode: Mode, comm: Comm | None = None) -> Engine:
-        """Collective over `comm`, or else over the communicator that `ADIOS` was given."""
+        """Collective over `comm`, or else over the communicator that `ADIOS` was given.
+
+        The engine is the caller's to close. Raises as `stepwell.open` does.
+        """
         if isinstance(mode, bytes):
             self.open_with_metadata()
         comm = self._adios._comm if comm is None else comm
@@ -164,6 +175,7 @@ class IO(Handle):
             raise missing from None
 
     def FlushAll(self) -> None:
+        """Flush the writers that are open on this IO."""
         for writing in self._writings():
             writing.writer.flush()
 
@@ -178,7 +190,10 @@ class IO(Handle):
         count: Dims = (),
         isConstantDims: bool = False,
     ) -> Variable:
-        """`array` gives only the type; without it, the variable is a string."""
+        """Return a new variable. Raises ArgumentError if the name is defined.
+
+        `array` gives only the type; without it, the variable is a string.
+        """
         if not isinstance(name, str):
             raise sw.TypeMismatchError(f"a name must be a str, not {quote(name)}")
         if self._definitions.get(name) is not None:
@@ -204,10 +219,12 @@ class IO(Handle):
         count: Dims = (),
         is_constant_dims: bool = False,
     ) -> Variable:
+        """The same as `DefineVariable`."""
         example = "" if content is None else content
         return self.DefineVariable(name, example, shape, start, count, is_constant_dims)
 
     def inquire_variable(self, name: str) -> Variable | None:
+        """Return an open reader's variable of this name, or else a defined one, or None."""
         for reading in self._readings():
             if stored := reading.variable(name):
                 return stored
@@ -222,15 +239,18 @@ class IO(Handle):
         return self.inquire_variable(name) or AbsentVariable("variable", name)
 
     def AvailableVariables(self) -> dict[str, dict[str, str]]:
+        """Describe every variable. The result takes memory for each name."""
         found = {name: listing(item, 0) for name, item in self._definitions.copy().items()}
         for reading in reversed(self._readings()):
             found |= {variable.Name(): variable._listing() for variable in reading.variables()}
         return found
 
     def RemoveVariable(self, name: str) -> bool:
+        """Forget a definition, and return whether it was there. Its handles become stale."""
         return self._definitions.remove(name)
 
     def RemoveAllVariables(self) -> None:
+        """Forget every definition. Their handles become stale."""
         self._definitions.clear()
 
     # ---- Attributes ------------------------------------------------------------------------------
@@ -238,7 +258,7 @@ class IO(Handle):
     def DefineAttribute(
         self, name: str, array: object, variable_name: str = "", separator: str = "/"
     ) -> Attribute:
-        """Defining it again is allowed only with the same value."""
+        """Copy `array` as an attribute. ArgumentError if it has another value already."""
         whole = full_name(name, variable_name, separator)
         value, earlier = to_value(whole, array), self._defined_attribute(whole)
         if earlier is not None:
@@ -261,6 +281,7 @@ class IO(Handle):
     def define_attribute(
         self, name: str, content: object = None, variable_name: str = "", separator: str = "/"
     ) -> Attribute:
+        """The same as `DefineAttribute`."""
         return self.DefineAttribute(name, content, variable_name, separator)
 
     def _describe_variable(self, variable: str, name: str, value: NDArray[Any]) -> None:
@@ -279,6 +300,7 @@ class IO(Handle):
     def inquire_attribute(
         self, name: str, variable_name: str = "", separator: str = "/"
     ) -> Attribute | None:
+        """Return an open reader's attribute of this name, or else a defined one, or None."""
         whole = full_name(name, variable_name, separator)
         stored = (reading.attribute(whole) for reading in self._readings())
         value = next((value for value in stored if value is not None), None)
@@ -296,6 +318,7 @@ class IO(Handle):
     def AvailableAttributes(
         self, varname: str = "", separator: str = "/"
     ) -> dict[str, dict[str, str]]:
+        """Describe every attribute, or those of the variable `varname`."""
         prefix = full_name("", varname, separator)
         found = dict(self._attributes)
         for owner, attributes in self._variable_attributes.copy().items():
@@ -309,7 +332,7 @@ class IO(Handle):
         }
 
     def RemoveAttribute(self, name: str) -> bool:
-        """What is stored already stays."""
+        """Forget an attribute, and return whether it was there. What is stored stays."""
         for owner, key in owners(name):
             if key in (attributes := self._variable_attributes.get(owner) or {}):
                 del attributes[key]
@@ -319,6 +342,7 @@ class IO(Handle):
         return self._attributes.pop(name, None) is not None
 
     def RemoveAllAttributes(self) -> None:
+        """Forget every attribute. What is stored stays."""
         for attributes in (self._attributes, self._variable_attributes, self._homeless):
             attributes.clear()
 

@@ -30,12 +30,15 @@ class Operator(Handle):
         return hash(self._name)
 
     def Type(self) -> str:
+        """Return the kind, such as "blosc"."""
         return self._kind
 
     def Parameters(self) -> dict[str, str]:
+        """Return a copy of the parameters."""
         return dict(self._parameters)
 
     def SetParameter(self, key: str, value: str) -> None:
+        """Set a parameter, for variables that get the operation from now on."""
         self._parameters[key] = str(value)
 
     get_parameters = Parameters

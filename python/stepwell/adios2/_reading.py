@@ -131,9 +131,8 @@ class StoredVariable(Variable):
     def _read(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """Return the selection, with an axis for the steps in front. `out` has that shape."""
         selection = self._selection()
-        self._array(
-            selection.first + selection.steps - 1
-        )  # is refused before anything is allocated
+        # Too many steps are refused here, before anything is allocated.
+        self._array(selection.first + selection.steps - 1)
         array = self._array(selection.first)
         whole = _extent(_source(array, selection))
         start, count = selection.box or ((0,) * len(whole), whole)

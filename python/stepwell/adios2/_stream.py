@@ -86,7 +86,11 @@ def required_attribute(io: IO, name: str, variable_name: str, separator: str) ->
 
 
 class Stream:
-    """`Stream(path, mode, comm=None)`, or the same after an `IO` whose settings it takes."""
+    """`Stream(path, mode, comm=None)`, or the same after an `IO` whose settings it takes.
+
+    Opening, closing and a step's begin and end are collective. What is written may be reused on
+    return, and a read is complete on return.
+    """
 
     DEFAULT_TIMEOUT_SEC = -1.0
 
@@ -113,28 +117,35 @@ class Stream:
         self._engine.__exit__(*exception)
 
     def close(self) -> None:
+        """Collective. End a step that is still open, and close."""
         self._engine.Close()
 
     @property
     def mode(self) -> Mode:
+        """The mode in which it was opened."""
         return self._engine._mode
 
     @property
     def adios(self) -> ADIOS:
+        """The object that declared its IO."""
         return self._io.adios()
 
     @property
     def io(self) -> IO:
+        """The IO on which it was opened."""
         return self._io
 
     @property
     def engine(self) -> Engine:
+        """The engine under it."""
         return self._engine
 
     def set_parameters(self, **parameters: Any) -> None:
+        """Raise OrderError: parameters go on an IO, before the stream is opened."""
         raise sw.OrderError("the stream is open already; set parameters on an IO, and pass that")
 
     def get_metadata(self) -> bytes:
+        """Raise UnsupportedError."""
         return self._engine.get_metadata()
 
     # ---- Steps -----------------------------------------------------------------------------------
@@ -168,34 +179,43 @@ class Stream:
         return self
 
     def begin_step(self, *, timeout: float = DEFAULT_TIMEOUT_SEC) -> StepStatus:
+        """Collective. Begin a step; a reader waits `timeout` seconds, or if negative for ever."""
         if self._engine.BetweenStepPairs():
             return StepStatus.OtherError
         return self._engine.BeginStep(timeoutSeconds=timeout)
 
     def end_step(self) -> None:
+        """Collective. End the step, which a writer commits."""
         self._engine.EndStep()
 
     def step_status(self) -> StepStatus:
+        """Return what came of the loop's last attempt to begin a step."""
         return self._status
 
     def current_step(self) -> int:
+        """Return the number of the current step."""
         return self._engine.CurrentStep()
 
     def loop_index(self) -> int:
+        """Return the number of the loop's turn, from 0."""
         return self._index
 
     def num_steps(self) -> int:
+        """Return the number of steps that a reader has seen so far."""
         return len(self._engine._reading().dataset.steps)
 
     # ---- Variables -------------------------------------------------------------------------------
 
     def available_variables(self) -> dict[str, dict[str, str]]:
+        """Describe every variable within reach."""
         return self._io.AvailableVariables()
 
     def define_variable(self, name: str) -> Variable:
+        """Define a string variable."""
         return self._io.DefineVariable(name)
 
     def inquire_variable(self, name: str) -> Variable | None:
+        """Return the variable of this name, or None."""
         return self._io.inquire_variable(name)
 
     def write(
@@ -249,6 +269,7 @@ class Stream:
         step_selection: Dims | None = None,
         defer_read: bool = False,
     ) -> None:
+        """As `read`, into `buffer`, which must have the variable's type."""
         self._check_step_selection(step_selection)
         stored = prepare_get(self._engine, variable, start, count, block_id, step_selection)
         stored._read_into(buffer)
@@ -261,6 +282,7 @@ class Stream:
         """Do nothing, since no read is deferred."""
 
     def all_blocks_info(self, name: str) -> list[list[dict[str, str]]]:
+        """Describe the variable's blocks in each step within reach."""
         if self.mode is Mode.Read:
             self.begin_step()
         return self._engine.all_blocks_info(name)
@@ -290,25 +312,30 @@ class Stream:
     def available_attributes(
         self, varname: str = "", separator: str = "/"
     ) -> dict[str, dict[str, str]]:
+        """Describe every attribute, or those of the variable `varname`."""
         return self._io.AvailableAttributes(varname, separator)
 
     def inquire_attribute(
         self, name: str, variable_name: str = "", separator: str = "/"
     ) -> Attribute | None:
+        """Return the attribute of this name, or None."""
         return self._io.inquire_attribute(name, variable_name, separator)
 
     def write_attribute(
         self, name: str, content: object, variable_name: str = "", separator: str = "/"
     ) -> None:
+        """Copy `content` as an attribute. ArgumentError if it has another value already."""
         self._io.DefineAttribute(name, content, variable_name, separator)
 
     def read_attribute(self, name: str, variable_name: str = "", separator: str = "/") -> Any:
+        """Return an attribute's value. Raises NoAttributeError."""
         attribute = required_attribute(self._io, name, variable_name, separator)
         return attribute.data_string() if attribute.Type() == "string" else attribute.data()
 
     def read_attribute_string(
         self, name: str, variable_name: str = "", separator: str = "/"
     ) -> str | list[str]:
+        """Return a text attribute's value. Raises NoAttributeError or TypeMismatchError."""
         return required_attribute(self._io, name, variable_name, separator).data_string()
 
 

@@ -34,6 +34,8 @@ class Mode(enum.Enum):
 
 
 class ShapeID(enum.Enum):
+    """What kind of variable it is."""
+
     Unknown = 0
     GlobalValue = 1
     GlobalArray = 2
@@ -43,12 +45,16 @@ class ShapeID(enum.Enum):
 
 
 class StepMode(enum.Enum):
+    """What `BeginStep` is for. It has no effect."""
+
     Append = 0
     Update = 1
     Read = 2
 
 
 class StepStatus(enum.Enum):
+    """What came of `BeginStep`."""
+
     OK = 0
     NotReady = 1
     EndOfStream = 2
@@ -56,6 +62,8 @@ class StepStatus(enum.Enum):
 
 
 class DerivedVarType(enum.Enum):
+    """For derived variables, which are not supported."""
+
     StatsOnly = 0
     ExpressionString = 1
     StoreData = 2
@@ -117,6 +125,7 @@ def unsupported(feature: str) -> Callable[..., NoReturn]:
     def refuse(*_arguments: object, **_keywords: object) -> NoReturn:
         raise sw.UnsupportedError(f"stepwell.adios2 does not support {feature}")
 
+    refuse.__doc__ = f"Raise UnsupportedError: there is no support for {feature}."
     return refuse
 
 
@@ -127,6 +136,7 @@ class Handle:
 
     @property
     def impl(self) -> Any:
+        """The object itself, where ADIOS2 has the CamelCase one that it wraps."""
         return self
 
 

@@ -113,46 +113,59 @@ class Variable(Handle):
     # ---- Description -----------------------------------------------------------------------------
 
     def Name(self) -> str:
+        """Return the name."""
         return self._name
 
     def Type(self) -> str:
+        """Return ADIOS2's name for the type, such as "double"."""
         return type_name(self._definition().dtype)
 
     def Sizeof(self) -> int:
+        """Return the bytes in one element."""
         return self._definition().dtype.itemsize
 
     def ShapeID(self) -> _terms.ShapeID:
+        """Return what kind of variable it is."""
         return self._definition().kind
 
     def SingleValue(self) -> bool:
+        """Tell whether it is a global or a local value, and not an array."""
         return self._definition().kind in (ShapeID.GlobalValue, ShapeID.LocalValue)
 
     def Shape(self, step: SupportsIndex | None = None) -> list[int]:
+        """Return the global shape; `step` counts the steps that hold the variable."""
         if step is None:
             return list(self._definition().shape)
         return list(self._shape_at(*to_sizes([step], "step")))
 
     def Start(self) -> list[int]:
+        """Return where the selection starts."""
         return list(self._definition().start)
 
     def Count(self) -> list[int]:
+        """Return the shape of the selection."""
         return list(self._definition().count)
 
     def SelectionSize(self) -> int:
+        """Return the number of selected elements, in all selected steps."""
         return math.prod(self._definition().count) * self._selected_steps()
 
     def BlockID(self) -> int:
+        """Return the number of the selected block, or 0."""
         return self._block()
 
     def Steps(self) -> int:
+        """Return how many steps within a reader's reach hold the variable."""
         return len(self._stored_steps())
 
     def StepsStart(self) -> int:
+        """Return 0, as steps are counted from the first that holds the variable."""
         return 0
 
     # ---- Selection -------------------------------------------------------------------------------
 
     def SetShape(self, shape: Dims) -> None:
+        """Reshape a global array from the next put on. ArgumentError with constant dimensions."""
         definition, sizes = self._definition(), to_sizes(shape, "shape")
         if definition.constant:
             raise self._refusal("it was defined with constant dimensions")
@@ -176,6 +189,7 @@ class Variable(Handle):
         self._select_box(start, count)
 
     def SetBlockSelection(self, block_id: SupportsIndex) -> None:
+        """Select one block of a reader's variable, in place of a box."""
         (block,) = to_sizes([block_id], "block_id")
         self._select(block=block)
 
@@ -189,7 +203,7 @@ class Variable(Handle):
     # ---- Compression -----------------------------------------------------------------------------
 
     def AddOperation(self, operation: Operator | str, params: Mapping[str, str] = {}) -> int:
-        """Return the number of the new operation."""
+        """Ask for compression, and return the operation's number. It must come before `Open`."""
         if isinstance(operation, str):
             added = Operator(operation, operation, params)
         else:
@@ -201,12 +215,15 @@ class Variable(Handle):
         return len(earlier)
 
     def add_operation_string(self, name: str, params: Mapping[str, str] = {}) -> int:
+        """The same as `AddOperation`, by the operator's kind."""
         return self.AddOperation(name, params)
 
     def Operations(self) -> list[Operator]:
+        """Return the operations that were added."""
         return list(self._definition().operations)
 
     def RemoveOperations(self) -> None:
+        """Remove them, for later opens."""
         self._redefine(operations=())
 
     SetAccuracy = set_accuracy = unsupported("reading at a chosen accuracy")

@@ -1,6 +1,6 @@
 """ADIOS2's CamelCase API, where version 2.10 and later have it."""
 
-import importlib.util
+from importlib.util import find_spec as _find_spec
 
 from stepwell.adios2._adios import ADIOS
 from stepwell.adios2._attribute import Attribute
@@ -18,16 +18,16 @@ from stepwell.adios2._terms import (
     StepMode,
     StepStatus,
     VariableDims,
-    unsupported,
 )
+from stepwell.adios2._terms import unsupported as _unsupported
 from stepwell.adios2._variable import Variable
 
 __version__ = "2.12.1"  # of the ADIOS2 that is followed, since scripts choose their calls by it
-is_built_with_mpi = importlib.util.find_spec("stepwell._mpi") is not None
+is_built_with_mpi = _find_spec("stepwell._mpi") is not None
 
 DebugON, DebugOFF = True, False
-Accuracy = unsupported("reading at a chosen accuracy")
-Query = unsupported("queries; see find in stepwell.Array and stepwell.Series")
+Accuracy = _unsupported("reading at a chosen accuracy")
+Query = _unsupported("queries; see find in stepwell.Array and stepwell.Series")
 
 __all__ = [
     "ADIOS",
