@@ -7,7 +7,7 @@
 /* What an attribute counts towards SW_MAX_ATTRIBUTE_BYTES: never less than it takes when stored. */
 size_t swi_attribute_weight(const sw_attribute *attribute);
 
-/* One allocation, to be released with free; NULL without memory. Type 0 makes a removal. */
+/* One allocation, to be released with swi_free; NULL without memory. Type 0 makes a removal. */
 sw_attribute *swi_attribute_copy(const sw_attribute *attribute);
 
 /* Names one attribute of one owner in a constant size; never 0. */

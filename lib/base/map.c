@@ -21,12 +21,14 @@ static void link_node(swi_map *map, swi_map_node *node) {
     *bucket(map, node->hash) = node;
 }
 
-static sw_status grow(swi_map *map, sw_error *error) {
+static bool make_room(swi_map *map) {
+    if (map->count < map->capacity)
+        return true;
     swi_map old = *map;
     size_t capacity = old.capacity ? 2 * old.capacity : 4;
     swi_map_node **buckets = swi_allocate_zeroed(capacity, sizeof(swi_map_node *));
     if (!buckets)
-        return SW_NO_MEMORY(error);
+        return false;
     *map = (swi_map){buckets, capacity, old.count};
     for (size_t i = 0; i < old.capacity; i++)
         for (swi_map_node *node = old.buckets[i], *next; node; node = next) {
@@ -34,16 +36,29 @@ static sw_status grow(swi_map *map, sw_error *error) {
             link_node(map, node);
         }
     swi_free(old.buckets);
-    return SW_OK;
+    return true;
 }
 
-sw_status swi_map_insert(swi_map *map, swi_map_node *node, sw_error *error) {
-    if (map->count == map->capacity)
-        SW_TRY(grow(map, error));
+static void insert(swi_map *map, swi_map_node *node) {
     node->hash = swi_hash(node->key, 0);
     link_node(map, node);
     map->count++;
+}
+
+sw_status swi_map_insert(swi_map *map, swi_map_node *node, sw_error *error) {
+    if (!make_room(map))
+        return SW_NO_MEMORY(error);
+    insert(map, node);
     return SW_OK;
+}
+
+void *swi_map_add(swi_map *map, sw_string key, size_t size) {
+    swi_map_node *node = make_room(map) ? swi_allocate_zeroed(1, size + key.size) : NULL;
+    if (!node)
+        return NULL;
+    node->key = (sw_string){memcpy((char *)node + size, key.data, key.size), key.size};
+    insert(map, node);
+    return node;
 }
 
 void swi_map_remove(swi_map *map, swi_map_node *node) {

@@ -149,6 +149,16 @@ sw_status swi_remove(const swi_file *folder, const char *name, sw_error *error) 
     return result == 0 || errno == ENOENT ? SW_OK : failed("unlink", name, error);
 }
 
+sw_status swi_sync_by_name(const swi_file *folder, const char *name, sw_error *error) {
+    swi_file file;
+    sw_status status = swi_file_open(folder, name, SWI_UPDATE, &file, error);
+    if (status != SW_OK)
+        return error->os_errno == ENOENT ? SW_OK : status;
+    status = swi_sync(&file, error);
+    swi_file_close(&file);
+    return status;
+}
+
 sw_status swi_cut_back(const swi_file *folder, const char *name, uint64_t size, sw_error *error) {
     swi_file file;
     uint64_t present;

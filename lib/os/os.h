@@ -118,9 +118,10 @@ typedef sw_status (*swi_entry_visitor)(void *context, const char *name, sw_error
 sw_status swi_folder_list(const swi_file *folder, swi_entry_visitor visit, void *context,
                           sw_error *error);
 
-/* A file that is missing has size 0, and needs no removing. */
+/* A file that is missing has size 0, and needs no removing or syncing. */
 sw_status swi_size_of(const swi_file *folder, const char *name, uint64_t *size, sw_error *error);
 sw_status swi_remove(const swi_file *folder, const char *name, sw_error *error);
+sw_status swi_sync_by_name(const swi_file *folder, const char *name, sw_error *error);
 
 /* Truncates a file to `size`, unless it is shorter. That also frees space allocated ahead. */
 sw_status swi_cut_back(const swi_file *folder, const char *name, uint64_t size, sw_error *error);

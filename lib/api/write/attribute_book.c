@@ -6,7 +6,6 @@ typedef struct swi_book_entry {
     swi_map_node node;
     sw_attribute *values[SWI_STAGED + 1]; /* the latest that is there counts */
     struct swi_book_entry *next_changed;
-    char name[];
 } entry;
 
 static bool is_changed(const entry *at) {
@@ -55,24 +54,12 @@ sw_status swi_book_check_room(const swi_attribute_book *book, const sw_attribute
         SW_MAX_ATTRIBUTE_BYTES);
 }
 
-static entry *add_entry(swi_attribute_book *book, sw_string name, sw_error *error) {
-    entry *made = swi_allocate_zeroed(1, sizeof *made + name.size);
-    if (!made)
-        return NULL;
-    memcpy(made->name, name.data, name.size);
-    made->node.key = (sw_string){made->name, name.size};
-    if (swi_map_insert(&book->entries, &made->node, error) == SW_OK)
-        return made;
-    swi_free(made);
-    return NULL;
-}
-
 sw_status swi_book_set(swi_attribute_book *book, const sw_attribute *attribute,
                        swi_change_time time, sw_error *error) {
     sw_attribute *value = swi_attribute_copy(attribute);
     entry *at = find(book, attribute->name);
     if (value && !at)
-        at = add_entry(book, swi_string(attribute->name), error);
+        at = swi_map_add(&book->entries, swi_string(attribute->name), sizeof *at);
     if (!value || !at) {
         swi_free(value);
         return SW_NO_MEMORY(error);

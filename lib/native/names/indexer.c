@@ -75,21 +75,11 @@ static size_t count_whole_runs(swi_indexer *self) {
     return count;
 }
 
-static sw_status sync_file(const swi_indexer *self, swi_file_id id, sw_error *error) {
-    swi_file file;
-    sw_status status = swi_file_open(self->folder, swi_name_of(id).text, SWI_UPDATE, &file, error);
-    if (status != SW_OK)
-        return error->os_errno == ENOENT ? SW_OK : status;
-    status = swi_sync(&file, error);
-    swi_file_close(&file);
-    return status;
-}
-
 static sw_status take_over(swi_indexer *self, uint64_t steps, sw_error *error) {
     swi_manifest *manifest = &self->manifest;
     /* The runs will start at the header's first step, which a killed writer may not have synced. */
     if (manifest->first_step > 0)
-        SW_TRY(sync_file(self, swi_id(SWI_HEADER, 0), error));
+        SW_TRY(swi_sync_by_name(self->folder, SWI_HEADER_NAME, error));
     SW_TRY(swi_cache_take(self->dataset, &self->cache, error));
     if (steps > 0)
         swi_load_manifest(self->dataset, steps, manifest);
@@ -299,9 +289,11 @@ sw_status swi_indexer_finish(swi_indexer *self, uint64_t steps, bool durable, sw
             SW_TRY(cut_and_publish(self, steps, error));
         SW_TRY(recover(self, merge_some(self, UINT64_MAX, error), true));
     } while (swi_manifest_end(&self->manifest) < steps);
-    for (size_t i = 0; durable && i < swi_run_count(&self->manifest); i++)
-        SW_TRY(sync_file(self, swi_id(SWI_RUN, swi_run_at(&self->manifest, i)->id), error));
-    return durable ? sync_file(self, swi_id(SWI_MANIFEST, 0), error) : SW_OK;
+    for (size_t i = 0; durable && i < swi_run_count(&self->manifest); i++) {
+        swi_file_id run = swi_id(SWI_RUN, swi_run_at(&self->manifest, i)->id);
+        SW_TRY(swi_sync_by_name(self->folder, swi_name_of(run).text, error));
+    }
+    return durable ? swi_sync_by_name(self->folder, SWI_MANIFEST_NAME, error) : SW_OK;
 }
 
 void swi_indexer_free(swi_indexer *self) {

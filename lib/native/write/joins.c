@@ -5,29 +5,17 @@
 typedef struct own_rows {
     swi_map_node node;
     uint64_t rows;
-    char name[];
 } own_rows;
 
 sw_status swi_joins_prepare(swi_joins *joins, sw_string name, uint64_t **rows, sw_error *error) {
-    own_rows *found = (own_rows *)swi_map_find(&joins->open, name);
-    if (found) {
-        *rows = &found->rows;
-        return SW_OK;
-    }
-    if (joins->open.count == SW_MAX_JOINED)
+    own_rows *own = (own_rows *)swi_map_find(&joins->open, name);
+    if (!own && joins->open.count == SW_MAX_JOINED)
         return SW_FAIL(error, SW_E_ARGUMENT, "a step holds at most %d joined variables",
                        SW_MAX_JOINED);
-    own_rows *made = swi_allocate_zeroed(1, sizeof *made + name.size);
-    if (!made)
+    if (!own && !(own = swi_map_add(&joins->open, name, sizeof *own)))
         return SW_NO_MEMORY(error);
-    memcpy(made->name, name.data, name.size);
-    made->node.key = (sw_string){made->name, name.size};
-    sw_status status = swi_map_insert(&joins->open, &made->node, error);
-    if (status == SW_OK)
-        *rows = &made->rows;
-    else
-        swi_free(made);
-    return status;
+    *rows = &own->rows;
+    return SW_OK;
 }
 
 static sw_status number_name(swi_joins *joins, sw_comm *world, swi_parser *first_rows,
@@ -73,7 +61,7 @@ sw_status swi_joins_first_row(const swi_joins *joins, sw_string name, uint64_t *
 }
 
 void swi_joins_clear(swi_joins *joins) {
-    if (joins->open.count > 0)
+    if (joins->open.capacity > 0)
         swi_map_free(&joins->open, swi_free_node);
 }
 

@@ -11,7 +11,6 @@ typedef struct swi_account {
     swi_attribute_state state, next_state;
     uint64_t holders, next_holders;
     struct swi_account *next_touched;
-    char name[];
 } account;
 
 static const swi_attribute_state no_attributes;
@@ -22,25 +21,11 @@ static void free_account(swi_map_node *node) {
     swi_free(node);
 }
 
-static sw_status open_account(swi_ledger *ledger, sw_string name, account **result,
-                              sw_error *error) {
-    account *made = swi_allocate_zeroed(1, sizeof *made + name.size);
-    if (!made)
-        return SW_NO_MEMORY(error);
-    memcpy(made->name, name.data, name.size);
-    made->node.key = (sw_string){made->name, name.size};
-    sw_status status = swi_map_insert(&ledger->accounts, &made->node, error);
-    if (status == SW_OK)
-        *result = made;
-    else
-        swi_free(made);
-    return status;
-}
-
 sw_status swi_ledger_start(swi_ledger *ledger, sw_string set, swi_ref ref, uint64_t floor,
                            sw_error *error) {
-    account *dataset;
-    SW_TRY(open_account(ledger, (sw_string){"", 0}, &dataset, error));
+    account *dataset = swi_map_add(&ledger->accounts, (sw_string){"", 0}, sizeof *dataset);
+    if (!dataset)
+        return SW_NO_MEMORY(error);
     dataset->holders = 1;
     dataset->state.ref = ref;
     dataset->state.floor = ledger->floor = floor;
@@ -121,8 +106,8 @@ sw_status swi_ledger_settle(swi_ledger *ledger, sw_string name, const swi_attrib
     if (!found && holders + news->joined_later == 0)
         return SW_OK;
     SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
-    if (!found)
-        SW_TRY(open_account(ledger, name, &found, error));
+    if (!found && !(found = swi_map_add(&ledger->accounts, name, sizeof *found)))
+        return SW_NO_MEMORY(error);
     found->next_touched = ledger->touched;
     ledger->touched = found;
     found->next_holders = name.size == 0 ? 1 : holders + news->joined_later;

@@ -108,14 +108,9 @@ typedef struct securing {
 static sw_status sync_file(void *context, const char *name, sw_error *error) {
     const securing *self = context;
     swi_file_id id = swi_id_of(name);
-    swi_file file;
-    if (swi_id_kind(id) == SWI_SHARD ? swi_id_shard(id) < self->first_shard
-                                     : !self->metadata || !swi_has_segments(id))
-        return SW_OK;
-    SW_TRY(swi_open_id(self->folder, id, SWI_UPDATE, &file, error));
-    sw_status status = swi_sync(&file, error);
-    swi_file_close(&file);
-    return status;
+    bool wanted = swi_id_kind(id) == SWI_SHARD ? swi_id_shard(id) >= self->first_shard
+                                               : self->metadata && swi_has_segments(id);
+    return wanted ? swi_sync_by_name(self->folder, name, error) : SW_OK;
 }
 
 /* Syncs what an earlier writer left unsynced. Later syncs reach only the shards and segments in

@@ -11,7 +11,6 @@ typedef struct swi_row_count {
     uint64_t rows, next_rows;
     uint64_t step; /* the last that tried to add any */
     struct swi_row_count *next_touched;
-    char name[];
 } row_count;
 
 static size_t weight_of(const row_count *count) {
@@ -67,17 +66,10 @@ static sw_status start_count(swi_tally *tally, sw_string name, row_count **resul
     if (look_up(tally, name.data, &rows, error) != SW_OK)
         return swi_add_context(error, "variable %s: cannot find how many rows it has",
                                swi_quote(name.data).text);
-    row_count *count = swi_allocate_zeroed(1, sizeof *count + name.size);
+    row_count *count = swi_map_add(&tally->counts, name, sizeof *count);
     if (!count)
         return SW_NO_MEMORY(error);
-    memcpy(count->name, name.data, name.size);
-    count->node.key = (sw_string){count->name, name.size};
     count->rows = rows;
-    sw_status status = swi_map_insert(&tally->counts, &count->node, error);
-    if (status != SW_OK) {
-        swi_free(count);
-        return status;
-    }
     tally->weight += weight_of(count);
     *result = count;
     return SW_OK;
