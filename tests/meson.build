@@ -21,6 +21,7 @@ serial_tests = [
   'sharing',
   'split',
   'stats',
+  'system',
 ]
 
 # conformance/test_NAME.c, each run once for every engine below.

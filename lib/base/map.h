@@ -20,8 +20,8 @@ swi_map_node *swi_map_find(const swi_map *map, sw_string key);
 /* The node's key must be set, and not be in the map. */
 sw_status swi_map_insert(swi_map *map, swi_map_node *node, sw_error *error);
 
-/* Allocates and inserts a zeroed struct of `size` bytes that starts with its node, with a copy of the
- * key behind it. NULL without memory. */
+/* Allocates and inserts a zeroed struct of `size` bytes that starts with its node, with a copy of
+ * the key behind it. NULL without memory. */
 void *swi_map_add(swi_map *map, sw_string key, size_t size);
 
 void swi_map_remove(swi_map *map, swi_map_node *node);

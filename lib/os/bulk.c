@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -32,7 +33,11 @@ static bool is_local_disk(const swi_file *file) {
 void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path, bool in_background,
                        uint64_t most_size) {
     swi_bulk *bulk = &file->bulk;
+    /* Zeros past the limit would raise SIGXFSZ in a program whose own data fits. */
+    struct rlimit limit;
     bulk->most_size = most_size ? most_size : INT64_MAX;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
+        bulk->most_size = swi_min(bulk->most_size, limit.rlim_cur);
     bulk->keeps_cache = path == SW_IO_CACHED;
     bulk->reserves = is_local_disk(file);
     if (path != SW_IO_DIRECT && !(path == SW_IO_AUTO && in_background && bulk->reserves))
@@ -41,8 +46,8 @@ void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path, 
     if (page <= 0 || (size_t)page > LEAST_DIRECT_ON_REQUEST)
         return;
     bulk->page_mask = (uint64_t)page - 1;
-    SWI_RETRY(bulk->direct_fd, openat(folder->fd, file->name, O_WRONLY | O_DIRECT | O_CLOEXEC));
-    bulk->direct_open = swi_opened_as(bulk->direct_fd);
+    bulk->direct_fd = swi_open_at(folder->fd, file->name, O_WRONLY | O_DIRECT);
+    bulk->direct_open = bulk->direct_fd >= 0;
     if (bulk->direct_open)
         bulk->least_direct =
             path == SW_IO_DIRECT ? LEAST_DIRECT_ON_REQUEST : LEAST_DIRECT_IN_BACKGROUND;
@@ -66,8 +71,9 @@ static sw_status write_back(swi_file *file, uint64_t first, uint64_t windows, un
     int result;
     SWI_TIMED(result, sync_file_range(file->fd, (off_t)(first * WINDOW), (off_t)(windows * WINDOW),
                                       SYNC_FILE_RANGE_WRITE | flags));
-    if (result == 0 || (errno != EIO && errno != ENOSPC && errno != EDQUOT))
+    if (result == 0 || swi_is_unsupported(errno) || errno == ESPIPE)
         return SW_OK;
+    /* A write-back can fail with any cause, and having told this call it will not tell a sync. */
     file->lost_errno = errno;
     return swi_call_failed(file, "sync_file_range", errno, error);
 }

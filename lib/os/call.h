@@ -10,15 +10,6 @@
         (result) = (call);                                                                         \
     } while ((result) < 0 && errno == EINTR)
 
-/* Meant to stay inside the kernel, but some network filesystems let it out. */
-#define SWI_KERNEL_ENOTSUPP 524
-
-/* The ways in which filesystems and sandboxes say that they lack a call. */
-static inline bool swi_is_unsupported(int cause) {
-    return cause == ENOSYS || cause == EOPNOTSUPP || cause == SWI_KERNEL_ENOTSUPP ||
-           cause == EINVAL || cause == EPERM;
-}
-
 /* The same for one that moves data, whose time is counted. */
 #define SWI_TIMED(result, call)                                                                    \
     do {                                                                                           \
@@ -29,12 +20,17 @@ static inline bool swi_is_unsupported(int cause) {
         errno = cause_;                                                                            \
     } while (0)
 
-/* Takes in the result of an open. */
-static inline bool swi_opened_as(int fd) {
-    if (fd >= 0)
-        sw_add_to_counter(SW_COUNT_DESCRIPTORS, 1);
-    return fd >= 0;
+/* Meant to stay inside the kernel, but some network filesystems let it out. */
+#define SWI_KERNEL_ENOTSUPP 524
+
+/* The ways in which filesystems and sandboxes say that they lack a call. */
+static inline bool swi_is_unsupported(int cause) {
+    return cause == ENOSYS || cause == EOPNOTSUPP || cause == SWI_KERNEL_ENOTSUPP ||
+           cause == EINVAL || cause == EPERM || cause == ENOLCK;
 }
+
+/* Every open. It returns a descriptor that is counted and closes on exec, or -1 with errno. */
+int swi_open_at(int folder, const char *path, int flags);
 
 static inline sw_status swi_call_failed(const swi_file *file, const char *call, int cause,
                                         sw_error *error) {

@@ -9,20 +9,41 @@
 
 #include "os/call.h"
 
-static sw_status open_at(int folder, const char *path, const char *name, int flags, swi_file *file,
-                         sw_error *error) {
+int swi_open_at(int folder, const char *path, int flags) {
+    /* Only scratch files are made with O_EXCL, and other users may look into their folder. */
+    mode_t mode = flags & O_EXCL ? 0600 : 0666;
+    int fd;
+    SWI_RETRY(fd, openat(folder, path, flags | O_CLOEXEC | O_NOCTTY, mode));
+    /* In the place of a standard stream that was closed, the file would get what is printed. */
+    if (fd >= 0 && fd <= STDERR_FILENO) {
+        int low = fd;
+        fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        int cause = errno;
+        (void)close(low);
+        errno = cause;
+    }
+    if (fd >= 0)
+        sw_add_to_counter(SW_COUNT_DESCRIPTORS, 1);
+    return fd;
+}
+
+static sw_status open_file(int folder, const char *path, const char *name, int flags,
+                           swi_file *file, sw_error *error) {
     *file = (swi_file){0};
     memcpy(file->name, name, swi_min(strlen(name), sizeof file->name - 1));
-    /* O_NONBLOCK means nothing for a file, but a pipe in its place must not hang the open. */
-    SWI_RETRY(file->fd, openat(folder, path, flags | O_CLOEXEC | O_NONBLOCK, 0666));
-    file->open = swi_opened_as(file->fd);
+    /* A pipe in the file's place must not hang the open. But a lease, as file servers take for
+     * their clients, has to be waited for. */
+    file->fd = swi_open_at(folder, path, flags | O_NONBLOCK);
+    if (file->fd < 0 && errno == EWOULDBLOCK)
+        file->fd = swi_open_at(folder, path, flags);
+    file->open = file->fd >= 0;
     return file->open ? SW_OK : swi_call_failed(file, "open", errno, error);
 }
 
 sw_status swi_file_open(const swi_file *folder, const char *name, swi_access access, swi_file *file,
                         sw_error *error) {
     int flags = access == SWI_READ ? O_RDONLY : access == SWI_UPDATE ? O_RDWR : O_RDWR | O_CREAT;
-    return open_at(folder ? folder->fd : AT_FDCWD, name, name, flags, file, error);
+    return open_file(folder ? folder->fd : AT_FDCWD, name, name, flags, file, error);
 }
 
 sw_status swi_scratch_open(const swi_file *folder, swi_file *file, sw_error *error) {
@@ -33,8 +54,8 @@ sw_status swi_scratch_open(const swi_file *folder, swi_file *file, sw_error *err
     if (length < 0 || (size_t)length >= sizeof path)
         return sw_fail(error, SW_E_IO, ENAMETOOLONG, "cannot make a scratch file in TMPDIR");
     int base = folder ? folder->fd : AT_FDCWD;
-    SW_TRY(open_at(base, path, folder ? "scratch" : "scratch in TMPDIR", O_RDWR | O_CREAT | O_EXCL,
-                   file, error));
+    SW_TRY(open_file(base, path, folder ? "scratch" : "scratch in TMPDIR",
+                     O_RDWR | O_CREAT | O_EXCL, file, error));
     int result;
     SWI_RETRY(result, unlinkat(base, path, 0));
     if (result == 0)
@@ -158,9 +179,7 @@ sw_status swi_lock(const swi_file *file, sw_error *error) {
         error->os_errno = EAGAIN;
         return SW_E_LOCKED;
     }
-    return errno == ENOLCK || swi_is_unsupported(errno)
-               ? SW_OK
-               : swi_call_failed(file, "fcntl lock", errno, error);
+    return swi_is_unsupported(errno) ? SW_OK : swi_call_failed(file, "fcntl lock", errno, error);
 }
 
 void swi_unlock(const swi_file *file) {

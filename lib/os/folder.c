@@ -16,8 +16,8 @@ static sw_status failed(const char *call, const char *path, sw_error *error) {
 
 static sw_status open_folder_at(int base, const char *path, swi_file *folder, sw_error *error) {
     *folder = (swi_file){.name = "."};
-    SWI_RETRY(folder->fd, openat(base, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    folder->open = swi_opened_as(folder->fd);
+    folder->fd = swi_open_at(base, path, O_RDONLY | O_DIRECTORY);
+    folder->open = folder->fd >= 0;
     return folder->open ? SW_OK : failed("open", path, error);
 }
 
@@ -71,7 +71,7 @@ sw_status swi_folder_sync(const swi_file *folder, int parents, sw_error *error) 
         int result;
         SWI_TIMED(result, fsync(fd));
         /* Some network filesystems cannot sync a folder, and need not. */
-        if (result != 0 && errno != EINVAL && errno != EOPNOTSUPP)
+        if (result != 0 && !swi_is_unsupported(errno))
             status = failed("fsync", level == 0 ? "." : "..", error);
         if (level == parents || status != SW_OK)
             break;
@@ -190,9 +190,8 @@ sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error) 
 }
 
 sw_status swi_read_start(const char *path, size_t most, swi_bytes *text, sw_error *error) {
-    swi_file file = {.open = true};
-    SWI_RETRY(file.fd, openat(AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
-    if (!swi_opened_as(file.fd))
+    swi_file file = {.fd = swi_open_at(AT_FDCWD, path, O_RDONLY), .open = true};
+    if (file.fd < 0)
         return failed("open", path, error);
     ssize_t count = 1;
     swi_bytes_clear(text);

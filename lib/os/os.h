@@ -154,7 +154,7 @@ static inline void swi_count_since(sw_counter counter, double start) {
 /* Bits that differ between calls and processes; not for secrets. */
 uint64_t swi_random(void);
 
-/* The thread takes none of the program's signals. */
+/* The thread takes none of the program's signals, only those of its own faults. */
 sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *context, sw_error *error);
 
 uint64_t swi_descriptor_limit(void);

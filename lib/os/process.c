@@ -39,14 +39,23 @@ uint64_t swi_descriptor_limit(void) {
 
 uint64_t swi_processor_count(void) {
     cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint64_t)CPU_COUNT(&allowed) : 1;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return (uint64_t)CPU_COUNT(&allowed);
+    /* The set is too small for a machine with more than 1,024. */
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (uint64_t)online : 1;
 }
 
 sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *context,
                            sw_error *error) {
-    sigset_t all;
+    /* A thread that raises one of these while it is blocked dies past the program's handler. */
+    static const int faults[] = {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    sigset_t blocked;
     sigset_t before;
-    int cause = sigfillset(&all) == 0 ? pthread_sigmask(SIG_SETMASK, &all, &before) : EINVAL;
+    (void)sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        (void)sigdelset(&blocked, faults[i]);
+    int cause = pthread_sigmask(SIG_BLOCK, &blocked, &before);
     if (cause == 0) {
         cause = pthread_create(thread, NULL, run, context);
         (void)pthread_sigmask(SIG_SETMASK, &before, NULL);

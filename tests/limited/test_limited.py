@@ -87,6 +87,12 @@ def test_every_way_of_refusing_a_call_is_understood(folder):
     assert folder.refused() >= TRIED
 
 
+def test_a_failed_write_back_is_reported_whatever_its_cause(folder):
+    job = [*JOBS, "each_refusal", folder.path, errno.ESTALE]
+    result = folder.run(*job, status=1, LIMITED_ALLOW="fcntl")
+    assert 'sync_file_range failed on file "shard.0"' in result.stderr
+
+
 def test_a_file_is_created_with_links_where_only_rename_flags_are_lacking(folder):
     folder.run(*JOBS, "each_refusal", folder.path, errno.EINVAL, LIMITED_ALLOW="link")
     assert sorted(os.listdir(folder.path)) == ["direct-22", "hdf5-22"]
