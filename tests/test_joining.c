@@ -1,6 +1,8 @@
 /* Joined rows: how they are numbered, and found again. */
 #include "support.h"
 
+#include <stdio.h>
+
 #define QUICK "{\"sync\": \"none\"}"
 #define JOINED(joined_name, ...)                                                                   \
     DEFINITION(.name = (joined_name), .type = SW_INT64, .layout = SW_JOINED, .ndim = 1,            \
@@ -153,6 +155,77 @@ TEST(an_open_series_finds_the_rows_that_a_drop_has_left) {
     sw_reader_close(reader);
 }
 
+#define RETAINING "{\"max_shard_size\": 4096, \"retain_steps\": 1}"
+
+/* Ends with a step that has no joined rows, and drops all others. */
+static void close_and_drop(sw_writer *writer) {
+    commit_number(writer, "other", 0);
+    close_writer(writer);
+}
+
+TEST(a_name_whose_steps_were_all_dropped_goes_on_where_it_was) {
+    for (uint64_t round = 0; round < 3; round++) {
+        sw_writer *writer = open_writer(SW_APPEND, RETAINING);
+        commit_rows(writer, JOINED(formatted("new %d", (int)round).text, .first_row = 0), 0, 9);
+        commit_rows(writer, IDS, 5 * round, 2);
+        commit_rows(writer, IDS, 5 * round + 2, 3);
+        commit_number(writer, "ids", -1); /* the same name, but no rows */
+        close_and_drop(writer);
+    }
+    sw_writer *writer = open_writer(SW_APPEND, QUICK);
+    commit_rows(writer, JOINED("new 0", .first_row = 0), 9, 1);
+    close_writer(writer);
+    writer = open_writer(SW_REPLACE, QUICK);
+    commit_rows(writer, IDS, 0, 1);
+    close_writer(writer);
+    assert_int_equal(count_files(DATASET "/rows*"), 0);
+}
+
+static void put_many_names(sw_writer *writer, const char *prefix, uint64_t rows) {
+    begin_step(writer);
+    for (int i = 0; i < 1024; i++)
+        put_rows(writer, JOINED(formatted("%s%d", prefix, i).text, .first_row = 0), 0, rows);
+    end_step(writer);
+}
+
+TEST(beyond_1024_dropped_names_the_others_skip_ahead) {
+    const char *params = "{\"max_shard_size\": \"1MiB\", \"retain_steps\": 1}";
+    sw_writer *writer = open_writer(SW_REPLACE, params);
+    put_many_names(writer, "a", 2);
+    close_and_drop(writer);
+    uint64_t size = bytes_in_files(DATASET "/rows");
+    writer = open_writer(SW_APPEND, params);
+    put_many_names(writer, "b", 7);
+    close_and_drop(writer);
+    assert_int_equal(bytes_in_files(DATASET "/rows"), size);
+    writer = open_writer(SW_APPEND, QUICK);
+    commit_rows(writer, JOINED("a1023", .first_row = 0), 2, 1);
+    commit_rows(writer, JOINED("b1023", .first_row = 0), 7, 1);
+    commit_rows(writer, JOINED("never seen", .first_row = 0), 7, 1);
+    close_writer(writer);
+}
+
+TEST(lost_counts_of_dropped_rows_fail_only_the_steps_that_need_them) {
+    sw_writer *writer = open_writer(SW_REPLACE, RETAINING);
+    commit_rows(writer, IDS, 0, 2);
+    commit_rows(writer, JOINED("kept", .first_row = 0), 0, 2);
+    close_writer(writer);
+    assert_int_equal(remove(DATASET "/rows"), 0);
+    for (uint64_t round = 1; round < 3; round++) {
+        writer = open_writer(SW_APPEND, RETAINING);
+        begin_step(writer);
+        put_rows(writer, IDS, 0, 1);
+        assert_fails(sw_end_step(writer, &failure), SW_E_CORRUPT, "\"ids\"", "file \"rows\"");
+        commit_rows(writer, JOINED("kept", .first_row = 0), 2 * round, 2);
+        close_writer(writer);
+        sw_reader *reader = open_reader();
+        assert_int_equal(sw_first_step(reader), round + 1);
+        assert_fails(sw_verify_files(reader, NULL, NULL, &failure), SW_E_CORRUPT, "\"rows\"");
+        sw_reader_close(reader);
+        write_text_file(DATASET "/rows", "longer than a checksum");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(rows_are_numbered_on_across_empty_steps_gaps_and_appends),
@@ -161,6 +234,9 @@ int main(void) {
         scratch_test(names_that_left_the_writers_memory_go_on_where_they_were),
         scratch_test(a_block_must_be_whole_rows_with_no_start),
         scratch_test(an_open_series_finds_the_rows_that_a_drop_has_left),
+        scratch_test(a_name_whose_steps_were_all_dropped_goes_on_where_it_was),
+        scratch_test(beyond_1024_dropped_names_the_others_skip_ahead),
+        scratch_test(lost_counts_of_dropped_rows_fail_only_the_steps_that_need_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,7 +9,7 @@ swi_file_name swi_name_of(swi_file_id id) {
                                                        [SWI_CATALOG] = "catalog",
                                                        [SWI_HEADER] = SWI_HEADER_NAME,
                                                        [SWI_MANIFEST] = SWI_MANIFEST_NAME,
-                                                       [SWI_LEFTOVER] = SWI_NEW_MANIFEST_NAME};
+                                                       [SWI_ROWS] = SWI_ROWS_NAME};
     swi_file_name name = {""};
     swi_file_kind kind = swi_id_kind(id);
     if (kind == SWI_SHARD)
@@ -31,6 +31,11 @@ static bool is_scratch(const char *name) {
            strspn(name + start, "0123456789abcdef") == 16;
 }
 
+static bool is_draft(const char *name) {
+    return strcmp(name, SWI_MANIFEST_NAME SWI_DRAFT_SUFFIX) == 0 ||
+           strcmp(name, SWI_ROWS_NAME SWI_DRAFT_SUFFIX) == 0;
+}
+
 /* The id that the name's numbers would give a file of this kind. */
 static swi_file_id guess_id(swi_file_kind kind, const char *name) {
     char *rest = strchr(name, '.');
@@ -44,12 +49,12 @@ static swi_file_id guess_id(swi_file_kind kind, const char *name) {
 }
 
 swi_file_id swi_id_of(const char *name) {
-    for (swi_file_kind kind = SWI_STEPS; kind < SWI_FOREIGN; kind++) {
+    for (swi_file_kind kind = SWI_STEPS; kind < SWI_LEFTOVER; kind++) {
         swi_file_id id = guess_id(kind, name);
         if (strcmp(swi_name_of(id).text, name) == 0)
             return id;
     }
-    return swi_id(is_scratch(name) ? SWI_LEFTOVER : SWI_FOREIGN, 0);
+    return swi_id(is_scratch(name) || is_draft(name) ? SWI_LEFTOVER : SWI_FOREIGN, 0);
 }
 
 bool sw_store_owns_file(const char *name) {

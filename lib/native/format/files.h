@@ -6,7 +6,8 @@
 
 #define SWI_HEADER_NAME "header"
 #define SWI_MANIFEST_NAME "names"
-#define SWI_NEW_MANIFEST_NAME "names.new"
+#define SWI_ROWS_NAME "rows"
+#define SWI_DRAFT_SUFFIX ".new" /* of either of those two, until it is renamed */
 
 typedef enum swi_file_kind {
     SWI_STEPS = 1,
@@ -15,6 +16,7 @@ typedef enum swi_file_kind {
     SWI_RUN,
     SWI_HEADER,
     SWI_MANIFEST,
+    SWI_ROWS,
     SWI_LEFTOVER, /* a temporary file of a killed writer */
     SWI_FOREIGN
 } swi_file_kind;

@@ -7,6 +7,7 @@
 /* The copies lie in different pages, so that no single write-back can tear both. */
 #define COPY_DISTANCE 4096
 #define CLOSED 1U
+#define HAS_DROPPED_ROWS 2U
 #define READ_ATTEMPTS 3
 
 typedef struct copy {
@@ -75,6 +76,7 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
                            .sequence = stored->sequence,
                            .epoch = (uint32_t)stored->epoch,
                            .closed = stored->flags & CLOSED,
+                           .has_dropped_rows = stored->flags & HAS_DROPPED_ROWS,
                            .base_steps = stored->base_steps,
                            .durable_steps = stored->durable_steps,
                            .first_step = stored->first_step,
@@ -124,7 +126,8 @@ sw_status swi_header_recognise(const swi_file *file, bool *recognised, sw_error 
 
 sw_status swi_header_write(swi_file *file, swi_header *header, bool durable, sw_error *error) {
     copy stored = {.version = SWI_FORMAT,
-                   .flags = header->closed ? CLOSED : 0,
+                   .flags = (header->closed ? CLOSED : 0) |
+                            (header->has_dropped_rows ? HAS_DROPPED_ROWS : 0),
                    .uuid = header->identity.uuid,
                    .sequence = ++header->sequence,
                    .epoch = header->epoch,

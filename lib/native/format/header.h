@@ -27,7 +27,8 @@ typedef struct swi_header {
     uint64_t sequence;
     uint32_t epoch; /* counts the writers */
     bool closed;
-    uint64_t base_steps; /* the steps when the last writer opened, or closed */
+    bool has_dropped_rows; /* their file counts, and must be there */
+    uint64_t base_steps;   /* the steps when the last writer opened, or closed */
     uint64_t durable_steps;
     uint64_t first_step; /* those before it are dropped */
     swi_ref attributes;  /* the dataset's, at that time */

@@ -1,10 +1,9 @@
 #include "native/format/manifest.h"
 
-#include "kernels/kernels.h"
 #include "native/format/ref.h"
+#include "native/format/sealed.h"
 
 /* Far above what the tiers of runs can come to. */
-#define MAX_MANIFEST (16 * SWI_MIB)
 #define MAX_RUNS 1024
 
 sw_status swi_manifest_replace(swi_manifest *manifest, size_t first, size_t count, swi_run run,
@@ -48,11 +47,8 @@ void swi_manifest_free(swi_manifest *manifest) {
     swi_bytes_free(&manifest->runs);
 }
 
-static sw_status decode(sw_string bytes, uint64_t seed, swi_manifest *manifest, sw_error *error) {
-    swi_parser parser = swi_parse(bytes);
-    manifest->checksum = swi_take_u64(&parser);
-    if (parser.failed || manifest->checksum != swi_hash((sw_string){parser.at, parser.left}, seed))
-        return SW_FAIL(error, SW_E_CORRUPT, "file \"" SWI_MANIFEST_NAME "\" is damaged");
+static sw_status decode(sw_string contents, swi_manifest *manifest, sw_error *error) {
+    swi_parser parser = swi_parse(contents);
     while (parser.left > 0) {
         swi_parser fields = swi_parse(swi_take_blob(&parser));
         swi_run run = {.first_step = swi_manifest_end(manifest)};
@@ -69,30 +65,21 @@ static sw_status decode(sw_string bytes, uint64_t seed, swi_manifest *manifest, 
     return SW_OK;
 }
 
-static sw_status read_all(const swi_file *file, swi_bytes *bytes, sw_error *error) {
-    uint64_t size;
-    SW_TRY(swi_file_size(file, &size, error));
-    SW_TRY(swi_bytes_allot(bytes, swi_min(size, MAX_MANIFEST), error));
-    return swi_read(file, 0, bytes->data, bytes->size, error);
-}
-
 sw_status swi_manifest_read(const swi_file *folder, uint64_t seed, swi_manifest *manifest,
                             sw_error *error) {
-    swi_file file;
     swi_bytes bytes = {0};
+    sw_string contents;
     swi_manifest_keep(manifest, 0);
     manifest->checksum = manifest->first_step = 0;
-    sw_status status = swi_file_open(folder, SWI_MANIFEST_NAME, SWI_READ, &file, error);
-    if (status != SW_OK)
-        return error->os_errno == ENOENT ? SW_OK : status;
-    status = read_all(&file, &bytes, error);
-    swi_file_close(&file);
-    if (status == SW_OK)
-        status = decode(swi_bytes_view(&bytes), seed, manifest, error);
+    sw_status status = swi_sealed_read(folder, SWI_MANIFEST_NAME, seed, &bytes, &contents, error);
+    if (status == SW_OK) {
+        manifest->checksum = swi_load_u64(bytes.data);
+        status = decode(contents, manifest, error);
+    }
     swi_bytes_free(&bytes);
     if (status != SW_OK)
         swi_manifest_keep(manifest, 0);
-    return status;
+    return status == SW_OK || error->os_errno == ENOENT ? SW_OK : status;
 }
 
 static void encode(const swi_manifest *manifest, swi_bytes *bytes) {
@@ -112,25 +99,11 @@ static void encode(const swi_manifest *manifest, swi_bytes *bytes) {
     swi_bytes_free(&fields);
 }
 
-static sw_status write_new(const swi_file *folder, uint64_t seed, const swi_bytes *bytes,
-                           swi_file *file, sw_error *error) {
-    SW_TRY(swi_bytes_check(bytes, error));
-    uint64_t checksum = swi_hash(swi_bytes_view(bytes), seed);
-    SW_TRY(swi_file_open(folder, SWI_NEW_MANIFEST_NAME, SWI_CREATE, file, error));
-    SW_TRY(swi_write(file, 0, (sw_string){(const char *)&checksum, sizeof checksum},
-                     swi_bytes_view(bytes), error));
-    SW_TRY(swi_truncate(file, sizeof checksum + bytes->size, error));
-    SW_TRY(swi_file_finish(file, error));
-    return swi_rename(folder, SWI_NEW_MANIFEST_NAME, SWI_MANIFEST_NAME, error);
-}
-
 sw_status swi_manifest_write(const swi_file *folder, uint64_t seed, const swi_manifest *manifest,
                              sw_error *error) {
     swi_bytes bytes = {0};
-    swi_file file = {0};
     encode(manifest, &bytes);
-    sw_status status = write_new(folder, seed, &bytes, &file, error);
-    swi_file_close(&file);
+    sw_status status = swi_sealed_write(folder, SWI_MANIFEST_NAME, seed, &bytes, false, error);
     swi_bytes_free(&bytes);
     return status;
 }

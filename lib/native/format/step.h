@@ -37,8 +37,9 @@ typedef struct swi_frame {
 
 typedef struct swi_step {
     uint64_t number;
-    uint64_t same_since;  /* every step from this one on holds the same names: a streak */
-    swi_ref attributes;   /* the dataset's */
+    uint64_t
+        same_since;     /* every step from this one on has the same names, joined alike: a streak */
+    swi_ref attributes; /* the dataset's */
     sw_string shard_ends; /* a varint for each shard: its size once this step was in it */
     uint64_t variables;
     sw_string root; /* of the table of variables */

@@ -1,6 +1,7 @@
 #include "native/read/verify.h"
 
 #include "attributes/list.h"
+#include "native/format/dropped_rows.h"
 #include "native/read/array.h"
 #include "native/read/attributes.h"
 #include "native/read/table.h"
@@ -104,10 +105,21 @@ static sw_status verify_index(swi_cache *cache, sw_error *error) {
     return status;
 }
 
+static sw_status verify_dropped_rows(swi_dataset *dataset, sw_error *error) {
+    swi_file folder;
+    swi_dropped_rows rows = {0};
+    SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
+    SW_TRY(swi_dropped_rows_read(&folder, dataset->seed, &rows, error));
+    swi_dropped_rows_free(&rows);
+    return SW_OK;
+}
+
 sw_status swi_verify_files(void *dataset, sw_error *error) {
     swi_header header;
     swi_cache *cache;
     SW_TRY(verify_header(dataset, &header, error));
+    if (header.has_dropped_rows)
+        SW_TRY(verify_dropped_rows(dataset, error));
     SW_TRY(swi_cache_take(dataset, &cache, error));
     sw_status status = SW_OK;
     cache->for_step = header.first_step;

@@ -170,6 +170,7 @@ void swi_journal_roll_back(swi_journal *journal) {
 
 void swi_journal_free(swi_journal *journal) {
     swi_indexer_free(journal->indexer);
+    swi_dropped_rows_free(&journal->dropped_rows);
     swi_segmented_close(&journal->catalog_file);
     swi_segmented_close(&journal->steps_file);
     swi_file_close(&journal->header_file);

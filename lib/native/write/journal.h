@@ -4,6 +4,7 @@
 #define SWI_JOURNAL_H
 
 #include "native/format/appender.h"
+#include "native/format/dropped_rows.h"
 #include "native/names/indexer.h"
 #include "native/write/plan.h"
 
@@ -24,6 +25,7 @@ typedef struct swi_journal {
     swi_bytes entries, streaks;  /* of the steps that wait to be committed */
     swi_bytes shard_ends;        /* a uint64_t for each shard that any writer has used */
     swi_indexer *indexer;
+    swi_dropped_rows dropped_rows; /* empty until retention.c needs it */
 
     bool broken;         /* a commit or a sync failed, so what is on disk is in doubt */
     bool folder_synced;  /* since a file was last created */

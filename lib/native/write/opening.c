@@ -133,6 +133,8 @@ static sw_status trim_file(void *context, const char *name, sw_error *error) {
     const swi_journal *journal = context;
     swi_file_id id = swi_id_of(name);
     swi_file_kind kind = swi_id_kind(id);
+    if (kind == SWI_ROWS && !journal->header.has_dropped_rows)
+        return swi_remove(journal->folder, name, error);
     if (!swi_has_segments(id))
         return SW_OK;
     if (kind == SWI_SHARD && swi_id_shard(id) >= swi_shard_count(journal))

@@ -1,5 +1,6 @@
-/* retain_steps: rank 0 drops old steps in the header, and then deletes the segments that only they
- * used. A crash between the two leaves files that the next drop deletes. */
+/* retain_steps: rank 0 notes where the joined rows of old steps end, drops those steps in the
+ * header, and then deletes the segments that only they used. A crash before that leaves files that
+ * the next drop deletes. */
 #ifndef SWI_RETENTION_H
 #define SWI_RETENTION_H
 
@@ -14,5 +15,9 @@ static inline bool swi_drop_is_due(const swi_journal *journal) {
 
 /* All steps must be committed and synced. */
 sw_status swi_drop_steps(swi_journal *journal, sw_error *error);
+
+/* For a joined name that no kept step has: the row from which it may go on. */
+sw_status swi_count_dropped_rows(swi_journal *journal, sw_string name, uint64_t *rows,
+                                 sw_error *error);
 
 #endif

@@ -31,7 +31,7 @@ static sw_status open_root(swi_store *store, swi_inheritance *inheritance, sw_er
     if (has_files(store)) {
         SW_TRY(swi_open_dataset(store->setup, store->topology.shards, &store->folder, journal,
                                 inheritance, error));
-        root->tabulator.tally.history = swi_indexer_dataset(journal->indexer);
+        root->tabulator.tally.journal = journal;
     }
     return swi_ledger_start(&root->tabulator.ledger, swi_bytes_view(&inheritance->attributes),
                             journal->header.attributes, inheritance->floor, error);

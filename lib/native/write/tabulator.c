@@ -82,9 +82,10 @@ static sw_status add_variable(swi_tabulator *self, const swi_attribute_state *at
     const swi_summary *agreed = &self->agreement.summary;
     SW_TRY(swi_bytes_check(&self->parts, error));
     SW_TRY(make_entry(self, agreed->description, attributes->ref, error));
-    if (swi_is_joined(agreed->description))
+    bool joined = swi_is_joined(agreed->description);
+    if (joined)
         SW_TRY(number_rows(self, attributes->ref, error));
-    contents->names_digest = swi_hash(agreed->name, contents->names_digest);
+    contents->names_digest = swi_hash(agreed->name, contents->names_digest + joined);
     contents->name_bytes += agreed->name.size;
     SW_TRY(swi_table_add(&self->table, agreed->name, swi_bytes_view(&self->entry), error));
     return self->observer ? show_variable(self, swi_bytes_view(&attributes->set), error) : SW_OK;

@@ -2,6 +2,7 @@
 
 #include "native/names/lookup.h"
 #include "native/read/array.h"
+#include "native/write/retention.h"
 #include "sort/merge.h"
 
 #define SWEEP_WEIGHT (64 * SWI_KIB)
@@ -41,29 +42,32 @@ void swi_tally_begin(swi_tally *tally, uint64_t step, uint64_t committed_steps) 
 }
 
 /* Steps in which the name was not joined are passed over. */
-static sw_status look_up(const swi_tally *tally, const char *name, uint64_t *rows,
-                         sw_error *error) {
+static sw_status look_up(const swi_tally *tally, sw_string name, uint64_t *rows, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_CACHES);
     *rows = 0;
-    for (uint64_t step = tally->history ? tally->committed_steps : 0; step > 0;) {
+    if (!tally->journal)
+        return SW_OK;
+    swi_dataset *history = swi_indexer_dataset(tally->journal->indexer);
+    for (uint64_t step = tally->committed_steps; step > 0;) {
         void *array;
         sw_array_info info;
-        sw_status status = swi_newest_step(tally->history, name, step, &step, error);
-        if (status != SW_OK)
-            return status == SW_E_NO_VARIABLE ? SW_OK : status;
-        SW_TRY(swi_array_open(tally->history, step, name, 0, &array, &info, error));
+        sw_status status = swi_newest_step(history, name.data, step, &step, error);
+        if (status == SW_E_NO_VARIABLE)
+            break;
+        SW_TRY(status);
+        SW_TRY(swi_array_open(history, step, name.data, 0, &array, &info, error));
         *rows = info.joined ? info.first_row + info.shape[0] : 0;
         swi_free(array);
         if (info.joined)
-            break;
+            return SW_OK;
     }
-    return SW_OK;
+    return swi_count_dropped_rows(tally->journal, name, rows, error);
 }
 
 static sw_status start_count(swi_tally *tally, sw_string name, row_count **result,
                              sw_error *error) {
     uint64_t rows;
-    if (look_up(tally, name.data, &rows, error) != SW_OK)
+    if (look_up(tally, name, &rows, error) != SW_OK)
         return swi_add_context(error, "variable %s: cannot find how many rows it has",
                                swi_quote(name.data).text);
     row_count *count = swi_map_add(&tally->counts, name, sizeof *count);

@@ -1,14 +1,14 @@
 /* Rank 0's count of the rows of joined variables. It remembers those of recent steps, and finds any
- * other again through the name index, so that names used once cost no memory. */
+ * other again on disk, so that names used once cost no memory. */
 #ifndef SWI_TALLY_H
 #define SWI_TALLY_H
 
 #include "base/map.h"
-#include "native/read/dataset.h"
+#include "native/write/journal.h"
 
 /* All zero is empty. */
 typedef struct swi_tally {
-    swi_dataset *history; /* NULL if nothing is stored */
+    swi_journal *journal; /* NULL if nothing is stored */
     swi_map counts;
     size_t weight, kept_weight; /* now, and after the last sweep */
 

@@ -1,0 +1,77 @@
+#include "native/format/dropped_rows.h"
+
+#include "native/format/ref.h"
+#include "native/format/sealed.h"
+
+/* An endless run may use endless names, and neither memory nor the disk may grow with them. */
+#define MOST_NAMES 1024
+
+typedef struct named_end {
+    swi_map_node node;
+    uint64_t end;
+} named_end;
+
+uint64_t swi_dropped_rows_end(const swi_dropped_rows *rows, sw_string name) {
+    const named_end *found = (const named_end *)swi_map_find(&rows->ends, name);
+    return found ? found->end : rows->others;
+}
+
+sw_status swi_dropped_rows_note(swi_dropped_rows *rows, sw_string name, uint64_t end,
+                                sw_error *error) {
+    named_end *own = (named_end *)swi_map_find(&rows->ends, name);
+    if (!own && rows->ends.count < MOST_NAMES &&
+        !(own = swi_map_add(&rows->ends, name, sizeof *own)))
+        return SW_NO_MEMORY(error);
+    uint64_t *known = own ? &own->end : &rows->others;
+    rows->changed |= end > *known;
+    *known = swi_max(*known, end);
+    return SW_OK;
+}
+
+static sw_status decode(sw_string contents, swi_dropped_rows *rows, sw_error *error) {
+    swi_parser parser = swi_parse(contents);
+    rows->others = swi_take_at_most(&parser, INT64_MAX);
+    swi_parser ends = swi_parse(swi_take_blob(&parser));
+    while (ends.left > 0) {
+        sw_string name = swi_take_blob(&ends);
+        SW_TRY(swi_dropped_rows_note(rows, name, swi_take_at_most(&ends, INT64_MAX), error));
+    }
+    rows->changed = false;
+    return parser.failed || ends.failed ? SWI_MALFORMED(error, "file \"" SWI_ROWS_NAME "\"")
+                                        : SW_OK;
+}
+
+sw_status swi_dropped_rows_read(const swi_file *folder, uint64_t seed, swi_dropped_rows *rows,
+                                sw_error *error) {
+    swi_bytes bytes = {0};
+    sw_string contents;
+    sw_status status = swi_sealed_read(folder, SWI_ROWS_NAME, seed, &bytes, &contents, error);
+    if (status == SW_OK)
+        status = decode(contents, rows, error);
+    swi_bytes_free(&bytes);
+    if (status != SW_OK)
+        swi_dropped_rows_free(rows);
+    return status;
+}
+
+sw_status swi_dropped_rows_write(const swi_file *folder, uint64_t seed, swi_dropped_rows *rows,
+                                 sw_error *error) {
+    swi_bytes ends = {0};
+    for (const swi_map_node *node = NULL; (node = swi_map_next(&rows->ends, node));) {
+        swi_add_blob(&ends, node->key);
+        swi_add_varint(&ends, ((const named_end *)node)->end);
+    }
+    swi_bytes contents = {.failed = ends.failed};
+    swi_add_varint(&contents, rows->others);
+    swi_add_blob(&contents, swi_bytes_view(&ends));
+    sw_status status = swi_sealed_write(folder, SWI_ROWS_NAME, seed, &contents, true, error);
+    swi_bytes_free(&ends);
+    swi_bytes_free(&contents);
+    rows->changed = status != SW_OK;
+    return status;
+}
+
+void swi_dropped_rows_free(swi_dropped_rows *rows) {
+    swi_map_free(&rows->ends, swi_free_node);
+    *rows = (swi_dropped_rows){0};
+}
