@@ -46,18 +46,6 @@ sw_type swi_number_type(sw_type type) {
     return types[row(type)].number;
 }
 
-bool swi_count_elements(int ndim, const uint64_t *dims, size_t element_size, uint64_t *elements) {
-    /* Empty axes count as 1 here, so that strides over the other axes cannot overflow either. */
-    int64_t bytes = (int64_t)element_size;
-    *elements = 1;
-    for (int axis = 0; axis < ndim; axis++) {
-        if (dims[axis] > 0 && __builtin_mul_overflow(bytes, dims[axis], &bytes))
-            return false;
-        *elements *= dims[axis];
-    }
-    return true;
-}
-
 _Static_assert(LDBL_MANT_DIG >= 64, "long double must hold any 64-bit integer exactly");
 
 static long double exact(sw_number number) {

@@ -12,7 +12,18 @@ static inline bool swi_is_text(sw_type type) {
 sw_type swi_number_type(sw_type type);
 
 /* The number of elements, unless they would take 2^63 bytes or more. */
-bool swi_count_elements(int ndim, const uint64_t *dims, size_t element_size, uint64_t *elements);
+static inline bool swi_count_elements(int ndim, const uint64_t *dims, size_t element_size,
+                                      uint64_t *elements) {
+    /* Empty axes count as 1 here, so that strides over the other axes cannot overflow either. */
+    int64_t bytes = (int64_t)element_size;
+    *elements = 1;
+    for (int axis = 0; axis < ndim; axis++) {
+        if (dims[axis] > 0 && __builtin_mul_overflow(bytes, dims[axis], &bytes))
+            return false;
+        *elements *= dims[axis];
+    }
+    return true;
+}
 
 /* False if either is not known. */
 bool swi_ranges_meet(const sw_range *a, const sw_range *b);

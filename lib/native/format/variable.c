@@ -61,7 +61,7 @@ bool swi_parse_description(sw_string bytes, swi_description *description) {
     description->layout = flags & LOCAL ? SW_LOCAL : flags & JOINED ? SW_JOINED : SW_GLOBAL;
     description->has_fill = flags & HAS_FILL;
     description->ndim = (int)swi_take_at_most(&parser, SW_MAX_DIMS);
-    size_t element_size = sw_type_size(description->type);
+    size_t element_size = description->element_size = sw_type_size(description->type);
     int axes = flags & LOCAL ? 0 : description->ndim;
     swi_take_varints(&parser, axes, description->shape);
     description->first_row = 0;
@@ -160,7 +160,7 @@ static void take_box(swi_parser *parser, const swi_description *description, swi
 
 static bool payload_fits(const swi_description *description, swi_item *item) {
     const swi_storage *storage = &item->storage;
-    size_t size = sw_type_size(description->type);
+    size_t size = description->element_size;
     if (!swi_count_elements(description->ndim, item->count, size, &item->elements))
         return false;
     if (swi_is_text(description->type) ? storage->raw_size < item->elements * sizeof(uint64_t)
@@ -174,7 +174,7 @@ static bool payload_fits(const swi_description *description, swi_item *item) {
 static void take_storage(swi_parser *parser, const swi_description *description, swi_item *item) {
     swi_storage *storage = &item->storage;
     storage->codec = (sw_codec)swi_take_u8(parser);
-    storage->width = (unsigned)swi_take_at_most(parser, sw_type_size(description->type));
+    storage->width = (unsigned)swi_take_at_most(parser, description->element_size);
     storage->chunk_shift = (unsigned)swi_take_at_most(parser, MAX_CHUNK_SHIFT);
     storage->extent_shift = (unsigned)swi_take_at_most(parser, MAX_EXTENT_SHIFT);
     storage->raw_size = swi_take_at_most(parser, INT64_MAX);

@@ -9,6 +9,7 @@
 
 typedef struct swi_description {
     sw_type type;
+    size_t element_size;
     sw_layout layout;
     int ndim;
     uint64_t

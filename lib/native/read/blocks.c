@@ -90,11 +90,12 @@ sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **res
     const swi_variable *variable = &((swi_array *)array)->variable;
     swi_cache *cache;
     SW_TRY(swi_cache_take(((swi_array *)array)->dataset, &cache, error));
-    blocks *self = swi_allocate(sizeof *self + variable->part_count * sizeof(part));
-    if (!self) {
+    swi_bytes_reset(&cache->walk);
+    if (!swi_bytes_reserve(&cache->walk, sizeof(blocks) + variable->part_count * sizeof(part))) {
         swi_cache_give(cache);
         return SW_NO_MEMORY(error);
     }
+    blocks *self = (blocks *)cache->walk.data;
     cache->for_step = ((swi_array *)array)->step;
     self->cache = cache;
     self->description = &variable->description;
@@ -186,5 +187,4 @@ void swi_blocks_close(void *state) {
         while (at->group)
             leave_group(at);
     swi_cache_give(self->cache);
-    swi_free(self);
 }

@@ -55,6 +55,7 @@ void swi_cache_free(swi_cache *cache) {
     swi_bytes_free(&cache->record);
     swi_bytes_free(&cache->tail.slots);
     swi_bytes_free(&cache->stored);
+    swi_bytes_free(&cache->walk);
     swi_manifest_free(&cache->manifest);
     swi_codecs_free(&cache->codecs);
     swi_free(cache);

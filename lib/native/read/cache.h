@@ -56,6 +56,7 @@ struct swi_cache {
 
     swi_chunk_buffers chunks[2]; /* strings need two: for their offsets and for their text */
     swi_bytes stored;
+    swi_bytes walk; /* the state of blocks.c, which so costs a small read no allocation */
     swi_codecs codecs;
 };
 

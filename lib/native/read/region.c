@@ -93,7 +93,7 @@ sw_status swi_read_region(swi_cache *cache, swi_file_id file, const swi_descript
                           const swi_item *block, const sw_region *region, sw_error *error) {
     bool strings = swi_is_text(description->type);
     walk plan;
-    plan.unit = strings ? sizeof(uint64_t) : sw_type_size(description->type);
+    plan.unit = strings ? sizeof(uint64_t) : description->element_size;
     join_axes(description->ndim, block, region, &plan);
     find_dense_axes((uint64_t)1 << block->storage.chunk_shift, &plan);
 
