@@ -49,10 +49,13 @@ def set_header(path, offset, data):
         overwrite(path / "header", at, copy + struct.pack("<Q", xxh3(copy, 0)))
 
 
+def seal(path, file, contents):
+    (path / file).write_bytes(struct.pack("<Q", xxh3(contents, Dataset(path).seed)) + contents)
+
+
 def extend_runs(path, extra):
-    runs = Cursor((path / "names").read_bytes()[8:]).repeat(Cursor.blob)
-    manifest = b"".join(blob(run + extra) for run in runs)
-    (path / "names").write_bytes(struct.pack("<Q", xxh3(manifest, Dataset(path).seed)) + manifest)
+    runs = Dataset(path).sealed("names").repeat(Cursor.blob)
+    seal(path, "names", b"".join(blob(run + extra) for run in runs))
 
 
 class Forger:

@@ -163,10 +163,17 @@ def segments():
     ]
 
 
+def seldom_rows():
+    return joined("int8", [(0, values(0, "int8", (5,)))])
+
+
 def dropped():
     def step(index):
         log = joined("uint8", [(0, values(index, "uint8", (index % 3, 40)))], attrs={"set": "once"})
-        return Step({"log": log, f"once/{index}": whole(np.array(index))}, {"title": "endless"})
+        variables = {"log": log, f"once/{index}": whole(np.array(index))}
+        if index in (3, 4, 255):
+            variables["rare" if index == 4 else "seldom"] = seldom_rows()
+        return Step(variables, {"title": "endless"})
 
     return [
         Epoch(list(map(step, range(250))), {"max_shard_size": "4KiB", "retain_steps": 20}),

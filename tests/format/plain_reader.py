@@ -357,6 +357,10 @@ class Step(dict):
         return self.dataset.fetch("catalog", ref)
 
     @property
+    def joins(self):
+        return {name: variable.joined for name, variable in self.items()}
+
+    @property
     def reach(self):
         """The lowest offset in the catalog that it needs."""
         chains = [self.attrs_ref, *(variable.attrs_ref for variable in self.values())]
@@ -469,7 +473,7 @@ class Dataset:
         """Those that are kept."""
         steps = [Step(self, index) for index in range(self.first_step, self.step_count)]
         for before, step in pairwise(steps):
-            same = before.keys() == step.keys() and step.streak <= before.streak + 1
+            same = before.joins == step.joins and step.streak <= before.streak + 1
             require(same or not step.streak, "a streak spans different names")
         floor, ends = 0, {}
         for step in steps:
@@ -508,15 +512,27 @@ class Dataset:
         values = dict(pair for _, pairs in self.attribute_chain(ref) for pair in pairs)
         return {name.decode(): attribute_value(value) for name, value in values.items() if value}
 
+    def sealed(self, file):
+        """Returns the contents of a file that starts with their checksum."""
+        fields = Cursor((self.path / file).read_bytes())
+        return Cursor(self.checked(fields.data[8:], fields.uint(8), file))
+
+    @property
+    def dropped_rows(self):
+        """Returns where the dropped rows of each listed name end, and those of all others."""
+        if not self.header.flags & 2:
+            return {}, 0
+        fields = self.sealed("rows")
+        others = fields.varint()
+        return dict(Cursor(fields.blob()).repeat(lambda f: (f.blob().decode(), f.varint()))), others
+
     @cached_property
     def runs(self):
         """The runs of the name index that may be used."""
         if not (self.path / "names").exists():
             return []
-        manifest = Cursor((self.path / "names").read_bytes())
-        self.checked(manifest.data[8:], manifest.uint(8), "names")
         runs = []
-        for fields in map(Cursor, manifest.repeat(Cursor.blob)):
+        for fields in map(Cursor, self.sealed("names").repeat(Cursor.blob)):
             first = runs[-1].end if runs else self.first_step
             number, end, anchor = *fields.varints(2), fields.uint(8)
             if not runs and 0 < end <= first:

@@ -140,6 +140,13 @@ def test_dropping_has_deleted_segments_and_stored_unchanged_attributes_again():
     assert dataset.runs[0].first == dataset.first_step == 247
 
 
+def test_dropped_rows_are_noted_and_numbered_on():
+    dataset = golden("dropped")
+    log = dataset.steps[0]["log"].first_row
+    assert dataset.dropped_rows == ({"log": log, "rare": 5, "seldom": 5}, 0)
+    assert dataset.steps[255 - dataset.first_step]["seldom"].first_row == 5
+
+
 def test_steps_are_counted_across_segments_where_the_writer_did_not_close(tmp_path):
     def count():
         dataset = plain_reader.Dataset(tmp_path / "run.sw")

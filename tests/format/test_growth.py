@@ -7,7 +7,7 @@ import numpy as np
 import plain_reader
 import pytest
 from compare import check_library, check_plain_reader, exact
-from golden_stories import NATIVE, numbered_steps
+from golden_stories import NATIVE, numbered_steps, seldom_rows
 from stories import Epoch, Put, Step, Variable, play, values, whole
 
 import stepwell as sw
@@ -36,20 +36,39 @@ def test_a_later_version_or_a_required_feature_is_refused_by_name(offset, field,
     for mode in "ra":
         with pytest.raises(sw.UnsupportedError, match=named):
             sw.open(path, mode)
+    with pytest.raises(sw.UnsupportedError, match=named):
+        sw.reindex(path)
     assert contents(path) == before
     with pytest.raises(plain_reader.UnsupportedError, match=named):
         plain_reader.Dataset(path)
+
+
+def test_a_follower_refuses_a_feature_that_a_later_writer_adds(copy_of):
+    path = copy_of("unclosed.sw")
+    with sw.open(path) as dataset:
+        forge.set_header(path, 248, b"sparse-blocks")
+        with pytest.raises(sw.UnsupportedError, match="sparse-blocks"):
+            dataset.refresh()
 
 
 @pytest.mark.parametrize("name", ["attributes.sw", "unclosed.sw"])
 def test_unknown_flags_and_spare_bytes_in_the_header_are_skipped(name, copy_of):
     path = copy_of(name)
     closed = plain_reader.Dataset(path).closed
-    forge.set_header(path, 12, struct.pack("<I", 0xFFFFFFFE | closed))
+    forge.set_header(path, 12, struct.pack("<I", 0xFFFFFFFC | closed))
     forge.set_header(path, 128, b"\xff" * 120)
     check_both(path, NATIVE[name]())
     with sw.open(path) as dataset:
         assert dataset.info.closed == closed
+
+
+def test_an_append_clears_what_it_does_not_know_in_the_header(copy_of):
+    path = copy_of("attributes.sw")
+    forge.set_header(path, 12, struct.pack("<I", 0xFFFFFFFD))
+    forge.set_header(path, 128, b"\xff" * 120)
+    play(path, [Epoch([])])
+    assert plain_reader.Dataset(path).header.flags == 1
+    assert (path / "header").read_bytes()[128:248] == bytes(120)
 
 
 def test_unknown_flags_of_a_variable_are_skipped(copy_of):
@@ -90,12 +109,35 @@ def test_a_run_with_unknown_trailing_fields_is_still_used(copy_of):
         assert list(dataset.names("once/a/3")) == ["once/a/3"]
 
 
-def test_an_unknown_codec_fails_only_the_reads_that_need_it(tmp_path):
-    def recode(item, block):
-        if block.start == (0,):
-            return item
-        return item[: block.codec_at] + bytes([200]) + item[block.codec_at + 1 :]
+def test_dropped_rows_with_unknown_trailing_fields_are_still_used(copy_of):
+    path, story = copy_of("dropped.sw"), NATIVE["dropped.sw"]()
+    forge.seal(path, "rows", plain_reader.Dataset(path).sealed("rows").data + UNKNOWN)
+    story.append(Epoch([Step({"rare": seldom_rows()})]))
+    play(path, story[-1:])
+    check_both(path, story)
 
+
+def recode(item, block):
+    """Gives all blocks but the first a codec that nobody knows."""
+    if block.start == (0,):
+        return item
+    return item[: block.codec_at] + bytes([200]) + item[block.codec_at + 1 :]
+
+
+def test_an_append_does_not_take_an_unknown_codec_in_unsynced_steps_for_damage(tmp_path):
+    path = tmp_path / "run.sw"
+    puts = [Put(np.full(500, i), (500 * i,)) for i in range(2)]
+    play(path, [Epoch([Step({"x": Variable("int64", (1000,), puts)})], {"compression": "zstd"})])
+    forge.rewrite(path, block=recode)
+    forge.set_header(path, 12, bytes(4))  # not closed
+    forge.set_header(path, 48, bytes(16))  # no base steps, and none synced
+    before = contents(path)
+    with pytest.raises(sw.UnsupportedError, match="codec 200"):
+        sw.open(path, "a")
+    assert contents(path) == before
+
+
+def test_an_unknown_codec_fails_only_the_reads_that_need_it(tmp_path):
     path = tmp_path / "run.sw"
     known, unknown, raw = np.full(500, 1), np.full(500, 2), values(0, "int64", (500,))
     puts = [Put(array, (500 * i,)) for i, array in enumerate([known, unknown, raw])]

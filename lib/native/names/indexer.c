@@ -88,7 +88,7 @@ static sw_status take_over(swi_indexer *self, uint64_t steps, sw_error *error) {
         SW_TRY(anchor(self, swi_run_at(manifest, swi_run_count(manifest) - 1), error));
     SW_TRY(publish(self, error));
     self->behind = swi_manifest_end(manifest) < steps;
-    /* What was read ahead may be steps that are about to be dropped. */
+    /* What was read ahead may be steps that are about to be taken back. */
     swi_cache_free(self->cache);
     swi_pool_close_idle(&self->dataset->pool);
     SW_TRY(swi_cache_take(self->dataset, &self->cache, error));

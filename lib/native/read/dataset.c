@@ -268,7 +268,8 @@ sw_status swi_dataset_header(swi_dataset *dataset, swi_header *header, sw_error 
         (valid ? last.epoch <= epoch : is_dropped_by_now(dataset, steps - 1)))
         return SW_OK;
     return SW_FAIL(error, SW_E_REWOUND,
-                   "a writer has rewound the dataset and dropped step %" PRIu64 "; open it again",
+                   "a writer has rewound the dataset and taken back step %" PRIu64
+                   "; open it again",
                    steps - 1);
 }
 

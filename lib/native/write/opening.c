@@ -151,14 +151,15 @@ static sw_status trim_file(void *context, const char *name, sw_error *error) {
                : SW_OK;
 }
 
-/* The header's new epoch drops the steps in one stroke; cutting the files only tidies up. */
-static sw_status cut_back(swi_journal *journal, bool durable, bool drops_steps, sw_error *error) {
-    SW_TRY(
-        swi_header_write(&journal->header_file, &journal->header, durable || drops_steps, error));
+/* The header's new epoch takes steps back in one stroke; cutting the files only tidies up. */
+static sw_status cut_back(swi_journal *journal, bool durable, bool takes_steps_back,
+                          sw_error *error) {
+    SW_TRY(swi_header_write(&journal->header_file, &journal->header, durable || takes_steps_back,
+                            error));
     SW_TRY(swi_folder_list(journal->folder, trim_file, journal, error));
-    /* A dropped entry that came back after a power cut could pass for a later step. So could those
+    /* An old entry that returned after a power cut could pass for a later step. So could those
      * in a segment beyond a gap, which were never counted. */
-    if (drops_steps)
+    if (takes_steps_back)
         SW_TRY(swi_segmented_sync(&journal->steps_file, journal->steps * sizeof(swi_entry), error));
     return journal->header.identity.segment_size ? swi_folder_sync(journal->folder, 0, error)
                                                  : SW_OK;
@@ -211,7 +212,7 @@ static sw_status begin_epoch(const sw_engine_setup *setup, uint64_t shards, swi_
     SW_TRY(secure_kept_steps(journal, shards, durable, error));
     SW_TRY(swi_indexer_open(setup->path, folder, header, journal->steps, &journal->indexer, error));
     if (exists)
-        SW_TRY(cut_back(journal, durable, inheritance->drops_steps, error));
+        SW_TRY(cut_back(journal, durable, inheritance->takes_steps_back, error));
     /* Whoever made the folder may never have synced its entry. */
     if (header->durable_steps == 0 && journal->created_folders == 0)
         journal->created_folders = 1;
@@ -236,7 +237,7 @@ sw_status swi_open_dataset(const sw_engine_setup *setup, uint64_t shards, swi_fi
     } else {
         SW_TRY(nothing_to_restart(setup->settings, error));
         start_afresh(journal);
-        inheritance->drops_steps = exists;
+        inheritance->takes_steps_back = exists;
     }
     SW_TRY(begin_epoch(setup, shards, journal, exists, inheritance, error));
     while (swi_shard_count(journal) < shards && !journal->shard_ends.failed)

@@ -9,7 +9,7 @@
 typedef struct swi_inheritance {
     uint64_t lost_steps, floor;
     uint64_t last_step_end; /* in the catalog */
-    bool drops_steps;
+    bool takes_steps_back;
     swi_bytes attributes; /* the dataset's, as a set */
 } swi_inheritance;
 

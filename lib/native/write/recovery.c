@@ -37,8 +37,8 @@ static sw_status choose_steps(const sw_settings *settings, swi_dataset *dataset,
     SW_TRY(swi_dataset_size(dataset, swi_id(SWI_STEPS, 0), journal->steps * sizeof(swi_entry),
                             &size, error));
     uint64_t entries = swi_divide_up(size, sizeof(swi_entry));
-    inheritance->drops_steps = entries > journal->steps;
-    if (inheritance->drops_steps && !settings->restart)
+    inheritance->takes_steps_back = entries > journal->steps;
+    if (inheritance->takes_steps_back && !settings->restart)
         inheritance->lost_steps = entries - journal->steps;
     return SW_OK;
 }
@@ -116,8 +116,8 @@ static sw_status examine(const sw_settings *settings, swi_dataset *dataset, swi_
     swi_cache_give(cache);
     if (status == SW_E_CORRUPT)
         swi_add_context(error,
-                        "cannot go on after its %" PRIu64 " steps (restart_at can drop damaged "
-                        "ones, and `stepwell repair` saves the rest)",
+                        "cannot go on after its %" PRIu64 " steps (restart_at can take back "
+                        "damaged ones, and `stepwell repair` saves the rest)",
                         journal->steps);
     return status;
 }
