@@ -3,42 +3,95 @@
 #include "texts.h"
 #include "values.h"
 
-/* HDF5 spends some KiB on each chunk that one call touches. */
 #define DIRECT_READ_BYTES (16 * MIB)
 #define TEXTS_PER_READ 256
 
-/* Selects origin + (piece->start + i) * stride in the dataset, and gives the space in memory. */
-static hid_t select_piece(const values *self, const uint64_t *origin, const uint64_t *stride,
-                          const box *piece) {
+/* HDF5 spends some KiB on each chunk that one call touches, however small the chunks are. */
+#define CHUNKS_PER_CALL 1024
+
+/* A piece on its way between the dataset and dense memory, and the part of it that is at hand. */
+typedef struct transfer {
+    const values *stored;
+    hid_t memory;
+    const void *source; /* NULL in a read */
+    void *target;
     hsize_t start[SW_MAX_DIMS], step[SW_MAX_DIMS], count[SW_MAX_DIMS];
-    for (int axis = 0; axis < self->ndim; axis++) {
-        uint64_t distance = stride ? stride[axis] : 1;
-        step[axis] = piece->count[axis] > 1 ? distance : 1;
-        start[axis] = origin[axis] + piece->start[axis] * distance;
-        count[axis] = piece->count[axis];
-    }
-    if (self->ndim > 0 &&
-        H5Sselect_hyperslab(self->space, H5S_SELECT_SET, start, step, count, NULL) < 0)
+    hsize_t in_memory[SW_MAX_DIMS];
+} transfer;
+
+/* If the part touches too many chunks, the axis along which it touches most; or else -1. */
+static int axis_to_cut(const transfer *self) {
+    const uint64_t *chunk = self->stored->chunk;
+    uint64_t touched[SW_MAX_DIMS] = {0};
+    int longest = 0;
+    if (!chunk[0])
         return -1;
-    return make_space(self->ndim, piece->count);
+    for (int axis = 0; axis < self->stored->ndim; axis++) {
+        uint64_t reach =
+            self->start[axis] % chunk[axis] + (self->count[axis] - 1) * self->step[axis];
+        touched[axis] = least(self->count[axis], reach / chunk[axis] + 1);
+        if (touched[axis] > touched[longest])
+            longest = axis;
+    }
+    return count_elements(self->stored->ndim, touched) > CHUNKS_PER_CALL ? longest : -1;
+}
+
+static sw_status move_at_once(const transfer *self, sw_error *error) {
+    const values *stored = self->stored;
+    hid_t type = stored->element.id;
+    if (stored->ndim > 0)
+        CHECK(H5Sselect_hyperslab(stored->space, H5S_SELECT_SET, self->start, self->step,
+                                  self->count, NULL),
+              "select a block");
+    if (self->source)
+        CHECK(H5Dwrite(stored->id, type, self->memory, stored->space, H5P_DEFAULT, self->source),
+              "write a block");
+    else
+        CHECK(H5Dread(stored->id, type, self->memory, stored->space, H5P_DEFAULT, self->target),
+              "read a block");
+    return SW_OK;
+}
+
+static sw_status move_part(const transfer *self, sw_error *error) {
+    int axis = axis_to_cut(self);
+    if (axis < 0)
+        return move_at_once(self, error);
+    transfer half = *self;
+    half.count[axis] /= 2;
+    for (int i = 0; i < 2; i++) {
+        CHECK(H5Sselect_hyperslab(half.memory, H5S_SELECT_SET, half.in_memory, NULL, half.count,
+                                  NULL),
+              "select a block");
+        TRY(move_part(&half, error));
+        half.start[axis] += half.count[axis] * half.step[axis];
+        half.in_memory[axis] += half.count[axis];
+        half.count[axis] = self->count[axis] - half.count[axis];
+    }
+    return SW_OK;
+}
+
+/* Moves the elements origin + (piece->start + i) * stride of the dataset. */
+static sw_status move_piece(transfer *self, const uint64_t *origin, const uint64_t *stride,
+                            const box *piece, sw_error *error) {
+    for (int axis = 0; axis < self->stored->ndim; axis++) {
+        uint64_t distance = stride ? stride[axis] : 1;
+        self->step[axis] = piece->count[axis] > 1 ? distance : 1;
+        self->start[axis] = origin[axis] + piece->start[axis] * distance;
+        self->count[axis] = piece->count[axis];
+    }
+    SCOPED_ID memory = make_space(self->stored->ndim, piece->count);
+    CHECK(self->memory = memory, "select a block");
+    return move_part(self, error);
 }
 
 static sw_status write_piece(const values *self, const uint64_t *origin, const box *piece,
                              const void *data, sw_error *error) {
-    SCOPED_ID memory = select_piece(self, origin, NULL, piece);
-    CHECK(memory, "select a block");
-    CHECK(H5Dwrite(self->id, self->element.id, memory, self->space, H5P_DEFAULT, data),
-          "write a block");
-    return SW_OK;
+    return move_piece(&(transfer){.stored = self, .source = data}, origin, NULL, piece, error);
 }
 
 static sw_status read_piece(const values *self, const uint64_t *origin, const uint64_t *stride,
                             const box *piece, void *data, sw_error *error) {
-    SCOPED_ID memory = select_piece(self, origin, stride, piece);
-    CHECK(memory, "select a block");
-    CHECK(H5Dread(self->id, self->element.id, memory, self->space, H5P_DEFAULT, data),
-          "read a block");
-    return SW_OK;
+    return move_piece(&(transfer){.stored = self, .target = data}, origin, stride, piece, error);
 }
 
 sw_status values_write(const values *self, const box *place, uint64_t first, uint64_t count,

@@ -10,6 +10,9 @@
 /* Room for a chunk that two blocks share, beside the one being written. */
 #define CHUNK_CACHE_BYTES (CHUNK_BYTES * 5 / 2)
 
+/* Finished chunks leave the cache first. At 1 no other ever would, whatever the cache's size. */
+#define CHUNK_CACHE_PREFERENCE 0.99
+
 hid_t make_space(int ndim, const uint64_t *shape) {
     hsize_t extent[SW_MAX_DIMS];
     for (int axis = 0; axis < ndim; axis++)
@@ -63,22 +66,19 @@ static sw_status plan_filters(hid_t options, const values_plan *plan, sw_error *
     return SW_OK;
 }
 
-static sw_status plan_storage(hid_t options, const values_plan *plan, uint64_t *chunks,
+static sw_status plan_storage(hid_t options, const values_plan *plan, uint64_t *chunk,
                               sw_error *error) {
     size_t width = sw_type_size(plan->type);
     uint64_t elements = count_elements(plan->ndim, plan->shape);
     bool is_small = elements <= COMPACT_BYTES / width && plan->compression.codec == SW_CODEC_NONE;
-    *chunks = 1;
     if (plan->ndim == 0 || elements == 0 || is_small) {
         CHECK(H5Pset_layout(options, elements ? H5D_COMPACT : H5D_CONTIGUOUS), "choose a layout");
         return SW_OK;
     }
-    uint64_t chunk[SW_MAX_DIMS];
     hsize_t extent[SW_MAX_DIMS];
     choose_chunk(plan->ndim, plan->shape, plan->block, width, chunk);
     for (int axis = 0; axis < plan->ndim; axis++)
         extent[axis] = chunk[axis];
-    *chunks = elements / count_elements(plan->ndim, chunk);
     CHECK(H5Pset_chunk(options, plan->ndim, extent), "choose the chunks");
     return plan_filters(options, plan, error);
 }
@@ -93,25 +93,31 @@ static herr_t refuse_link(const char *file, const char *group, const char *targe
 
 static hid_t access_options(void) {
     SCOPED_ID options = H5Pcreate(H5P_DATASET_ACCESS);
-    bool made = H5Pset_chunk_cache(options, 127, CHUNK_CACHE_BYTES, 1.0) >= 0 &&
+    bool made = H5Pset_chunk_cache(options, 127, CHUNK_CACHE_BYTES, CHUNK_CACHE_PREFERENCE) >= 0 &&
                 H5Pset_elink_cb(options, refuse_link, NULL) >= 0;
     return made ? take_id(&options) : -1;
 }
 
+static uint64_t count_chunks(const values *self) {
+    uint64_t chunks = 1;
+    for (int axis = 0; axis < self->ndim && self->chunk[axis]; axis++)
+        chunks *= (self->shape[axis] - 1) / self->chunk[axis] + 1;
+    return chunks;
+}
+
 static sw_status create_dataset(hid_t group, const char *path, const values_plan *plan,
                                 values *self, sw_error *error) {
-    uint64_t chunks;
     TRY(element_type_make(plan->type, &self->element, error));
     CHECK(self->space = make_space(plan->ndim, plan->shape), "describe the shape");
     SCOPED_ID link = link_options();
     SCOPED_ID access = access_options();
     SCOPED_ID options = H5Pcreate(H5P_DATASET_CREATE);
     CHECK(H5Pset_obj_track_times(options, false), "create a dataset");
-    TRY(plan_storage(options, plan, &chunks, error));
+    TRY(plan_storage(options, plan, self->chunk, error));
     if (plan->fill)
         CHECK(H5Pset_fill_value(options, self->element.id, plan->fill), "set the fill value");
     /* The only index of 1.8 is a tree, which grows with what is written. */
-    SCOPED_ID file = chunks > MAX_SLOTS ? H5Iget_file_id(group) : 0;
+    SCOPED_ID file = count_chunks(self) > MAX_SLOTS ? H5Iget_file_id(group) : 0;
     if (file)
         CHECK(H5Fset_libver_bounds(file, H5F_LIBVER_V18, H5F_LIBVER_V110), "choose the format");
     CHECK(self->id = H5Dcreate2(group, path, self->element.id, self->space, link, options, access),
@@ -137,8 +143,7 @@ sw_status object_open(hid_t group, const char *path, hid_t *object, sw_error *er
     return SW_OK;
 }
 
-static sw_status check_storage(hid_t dataset, sw_error *error) {
-    SCOPED_ID options = H5Dget_create_plist(dataset);
+static sw_status check_storage(hid_t options, sw_error *error) {
     CHECK(options, "read a dataset's layout");
     if (H5Pget_layout(options) == H5D_VIRTUAL)
         return FAIL(error, SW_E_UNSUPPORTED, "a virtual dataset");
@@ -153,15 +158,28 @@ static sw_status check_storage(hid_t dataset, sw_error *error) {
     return SW_OK;
 }
 
+static sw_status read_chunk_shape(hid_t options, values *self, sw_error *error) {
+    hsize_t extent[SW_MAX_DIMS] = {0};
+    if (H5Pget_layout(options) != H5D_CHUNKED)
+        return SW_OK;
+    CHECK(H5Pget_chunk(options, SW_MAX_DIMS, extent), "read a dataset's layout");
+    for (int axis = 0; axis < self->ndim; axis++)
+        if ((self->chunk[axis] = extent[axis]) == 0)
+            return FAIL(error, SW_E_CORRUPT, "a dataset's chunks lack one of its axes");
+    return SW_OK;
+}
+
 static sw_status open_dataset(hid_t group, const char *path, values *self, sw_error *error) {
     SCOPED_ID access = access_options();
     CHECK(self->id = H5Dopen2(group, path, access), "open a dataset");
     /* Before all else: merely asking for a virtual dataset's shape can open its sources. */
-    TRY(check_storage(self->id, error));
+    SCOPED_ID options = H5Dget_create_plist(self->id);
+    TRY(check_storage(options, error));
     SCOPED_ID stored = H5Dget_type(self->id);
     TRY(element_type_of(stored, &self->element, error));
     self->space = H5Dget_space(self->id);
-    return read_extent(self->space, &self->ndim, self->shape, error);
+    TRY(read_extent(self->space, &self->ndim, self->shape, error));
+    return read_chunk_shape(options, self, error);
 }
 
 sw_status values_open(hid_t group, const char *path, values *self, sw_error *error) {

@@ -11,6 +11,7 @@ typedef struct values {
     element_type element;
     int ndim;
     uint64_t shape[SW_MAX_DIMS];
+    uint64_t chunk[SW_MAX_DIMS]; /* zeros if it is not in chunks */
 } values;
 
 typedef struct values_plan {

@@ -92,3 +92,39 @@ def test_ranks_spill_steps_larger_than_their_buffers(tmp_path):
             assert np.array_equal(group["zcolumns"], field.T)
             assert group["own/2"].asstr()[:].tolist() == ["θ" * 1_400_000, "end"]
     assert [path.name for path in tmp_path.iterdir()] == [FILE]
+
+
+def growth_in_mib(preparation, action):
+    """How far `action` raises the peak memory of a new process."""
+    output = run_python(f"""
+        import numpy as np, stepwell as sw
+        from helpers import FILE, create
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
+        {preparation}
+        before = peak()
+        {action}
+        print(peak() - before)
+    """)
+    return float(output)
+
+
+def test_chunks_that_are_touched_in_part_do_not_pile_up():
+    """A row makes the chunks 512 KiB, and a column then touches 100 of them."""
+    writing = growth_in_mib(
+        "out = create(); out.begin_step(); v = out.define('v', 'f8', shape=(101, 65536))",
+        "out.put(v, np.ones((1, 65536)), (0, 0)); out.put(v, np.ones((100, 1)), (1, 0)); "
+        "out.end_step(); out.close()",
+    )
+    reading = growth_in_mib("v = sw.open(FILE).steps[0]['v']", "assert v[:, 0].sum() == 101")
+    assert max(writing, reading) < 16
+
+
+def test_tiny_chunks_of_another_program_are_read_a_bounded_number_at_a_time():
+    values = np.arange(301 * 203).reshape(301, 203)
+    with h5py.File(FILE, "w") as file:
+        file.create_dataset("v", data=values, chunks=(2, 1))
+    assert growth_in_mib("v = sw.open(FILE).steps[0]['v']", "v[...]") < 32
+    with sw.open(FILE) as dataset:
+        for key in np.s_[...], np.s_[1::3, 5::2], np.s_[7:60, 1:]:
+            assert np.array_equal(dataset.steps[0]["v"][key], values[key])
