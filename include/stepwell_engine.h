@@ -186,6 +186,10 @@ typedef struct sw_settings {
 
     uint64_t memory_limit;                 /* 0: none */
     uint64_t max_shard_size, retain_steps; /* likewise, and always 0 without SW_CAN_ROLL */
+
+    /* The part of memory_limit that data should fill, or UINT64_MAX. A plug-in's buffer_size has
+     * been lowered to it. */
+    uint64_t data_limit;
 } sw_settings;
 
 typedef enum sw_option_kind {

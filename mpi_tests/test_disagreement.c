@@ -206,8 +206,8 @@ static void ranks_agree_on_what_they_open(void) {
     assert_fails(try_writer(team.last ? NULL : DATASET, SW_REPLACE, NULL), SW_E_ARGUMENT, "path");
     assert_all_fail(try_writer(DATASET, team.last ? SW_CREATE : SW_REPLACE, NULL), SW_E_MISMATCH,
                     "mode");
-    assert_all_fail(try_writer(DATASET, SW_REPLACE, team.last ? TWO_SHARDS : NULL), SW_E_MISMATCH,
-                    "parameters");
+    assert_all_fail(try_writer(DATASET, SW_REPLACE, team.last ? "{\"read_threads\": 3}" : NULL),
+                    SW_E_MISMATCH, "parameters");
 
     assert_all_fail(try_writer(DATASET, SW_REPLACE, "{\"aggregators\": \"four\"}"), SW_E_PARAMETER,
                     "aggregators", "four");

@@ -38,7 +38,7 @@ AT(sw_stats, wait_seconds, 144);
 AT(sw_damage, error, 24);
 AT(sw_link, release, 56);
 AT(sw_comm, meet, 88);
-AT(sw_settings, retain_steps, 96);
+AT(sw_settings, data_limit, 104);
 AT(sw_engine_setup, timeout, 80);
 AT(sw_engine_put, first_row, 128);
 AT(sw_engine_attributes, count, 32);

@@ -217,6 +217,25 @@ TEST(a_writer_reports_the_aggregators_in_effect) {
     close_writer(writer);
 }
 
+TEST(buffer_size_yields_to_memory_limit_unless_a_step_must_fit_it) {
+    assert_gives("{\"memory_limit\": \"8MiB\"}", "\"buffer_size\": 2097152,");
+    assert_gives("{\"memory_limit\": \"1GiB\"}", "\"buffer_size\": 33554432,");
+    assert_gives("{\"memory_limit\": \"8MiB\", \"engine\": \"hold\"}",
+                 "\"buffer_size\": 33554432,");
+}
+
+TEST(a_stream_reports_no_setting_that_it_passes_over) {
+    char *plain = resolve_settings(NULL, OPTIONS(.params = "{\"engine\": \"stream\"}"));
+    char *tuned = resolve_settings(
+        NULL, OPTIONS(.params = "{\"engine\": \"stream\", \"sync\": \"step\", \"async\": true,"
+                                "\"commit_every\": 9, \"io_path\": \"direct\", \"compression\":"
+                                "\"lz4\", \"variables\": {\"a\": {\"compression\": \"zlib\"}}}"));
+    assert_string_equal(tuned, plain);
+    assert_holds(tuned, "\"sync\": \"none\"");
+    free(plain);
+    free(tuned);
+}
+
 TEST(the_settings_in_effect_are_a_parameter_file_for_themselves) {
     char *first = resolve_settings(
         "a",
@@ -281,6 +300,8 @@ int main(int argc, char **argv) {
         scratch_test(patterns_count_characters_and_honour_escapes),
         scratch_test(the_last_matching_pattern_decides_a_variables_compression),
         scratch_test(a_writer_reports_the_aggregators_in_effect),
+        scratch_test(buffer_size_yields_to_memory_limit_unless_a_step_must_fit_it),
+        scratch_test(a_stream_reports_no_setting_that_it_passes_over),
         scratch_test(the_settings_in_effect_are_a_parameter_file_for_themselves),
         cmocka_unit_test(the_manual_has_a_row_for_every_option),
         cmocka_unit_test(the_examples_are_valid),

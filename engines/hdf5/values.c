@@ -45,22 +45,14 @@ sw_status group_create(hid_t parent, const char *path, hid_t *group, sw_error *e
     return SW_OK;
 }
 
-/* Few readers have HDF5's plug-ins for zstd and lz4, so those become zlib of a like effort. */
-static unsigned deflate_level(sw_compression compression) {
-    int level = compression.codec == SW_CODEC_ZLIB ? compression.level : compression.level / 2;
-    if (level < 1)
-        return compression.codec == SW_CODEC_ZLIB ? 0 : 1;
-    return (unsigned)least((uint64_t)level, 9);
-}
-
 static sw_status plan_filters(hid_t options, const values_plan *plan, sw_error *error) {
     /* The dataset holds only references to strings, and HDF5 refuses to checksum those. */
     if (is_text(plan->type))
         return SW_OK;
-    if (plan->compression.codec != SW_CODEC_NONE) {
+    if (plan->compression.codec == SW_CODEC_ZLIB) {
         if (plan->compression.shuffle)
             CHECK(H5Pset_shuffle(options), "choose the shuffle filter");
-        CHECK(H5Pset_deflate(options, deflate_level(plan->compression)), "choose the zlib filter");
+        CHECK(H5Pset_deflate(options, (unsigned)plan->compression.level), "choose the zlib filter");
     }
     CHECK(H5Pset_fletcher32(options), "choose the checksum filter");
     return SW_OK;

@@ -20,7 +20,7 @@ typedef struct values_plan {
     const uint64_t *shape;
     const uint64_t *block; /* the count of a typical block */
     const void *fill;      /* a number, or NULL */
-    sw_compression compression;
+    sw_compression compression; /* none or zlib: the library gives this engine no other */
 } values_plan;
 
 /* Creates the groups on the way too. */

@@ -29,11 +29,7 @@ static sw_status make_writer(sw_engine_setup *setup, writer **result, sw_error *
     if (!self)
         return NO_MEMORY(error);
     self->folder = folder_of(setup->path);
-    const sw_settings *settings = setup->settings;
-    uint64_t buffer_size = settings->memory_limit
-                               ? least(settings->buffer_size, settings->memory_limit / 4)
-                               : settings->buffer_size;
-    TRY(funnel_init(&self->blocks, setup->comm, self->folder, buffer_size, error));
+    TRY(funnel_init(&self->blocks, setup->comm, self->folder, setup->settings->buffer_size, error));
     return self->folder ? SW_OK : NO_MEMORY(error);
 }
 

@@ -27,9 +27,8 @@ sw_status swi_stream_read_options(const sw_settings *settings, stream_options *o
         TRY(sw_read_engine_options(settings, table, sizeof table / sizeof *table, error));
     options->discards = policy == 1;
     options->step_size_key = "queue_size";
-    /* Room is also needed for the open step, and for all that is not data. */
-    if (settings->memory_limit > 0 && options->queue_size > settings->memory_limit / 4) {
-        options->queue_size = settings->memory_limit / 4;
+    if (options->queue_size > settings->data_limit) {
+        options->queue_size = settings->data_limit;
         options->step_size_key = "memory_limit";
     }
     options->step_size = least(settings->buffer_size, options->queue_size);

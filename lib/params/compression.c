@@ -120,6 +120,11 @@ void swi_rules_print(const swi_rules *rules, swi_bytes *json) {
     swi_json_format(json, "%s}", rules->count ? "\n  " : "");
 }
 
+void swi_rules_change(swi_rules *rules, void (*change)(sw_compression *compression)) {
+    for (size_t i = 0; i < rules->count; i++)
+        change(&rules->list[i].compression);
+}
+
 static void leave_in_list(swi_map_node *node) {
     (void)node;
 }

@@ -19,6 +19,7 @@ typedef struct swi_rules {
 /* Replaces *rules. */
 sw_status swi_rules_read(const cJSON *object, swi_rules *rules, swi_fault *fault);
 void swi_rules_print(const swi_rules *rules, swi_bytes *json);
+void swi_rules_change(swi_rules *rules, void (*change)(sw_compression *compression));
 void swi_rules_free(swi_rules *rules);
 
 /* That of the last rule that matches, or NULL. */

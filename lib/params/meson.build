@@ -8,6 +8,7 @@ params_sources = files(
   'compression.c',
   'encoding.c',
   'engine_options.c',
+  'fit.c',
   'glob.c',
   'json.c',
   'labels.c',

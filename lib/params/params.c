@@ -5,7 +5,7 @@
 
 #include "params/adios2/file.h"
 #include "params/encoding.h"
-#include "params/options.h"
+#include "params/fit.h"
 
 /* A file and a line, as messages name them. */
 typedef struct place {
@@ -124,6 +124,7 @@ static sw_status resolve(swi_params *params, const swi_params_layer *layers, siz
     for (size_t i = 0; i < count; i++)
         SW_TRY(apply_layer(params, &layers[i], io, error));
     params->values.file_name = NULL;
+    swi_fit_to_engine(&params->values);
     return print_json(params, error);
 }
 

@@ -91,6 +91,21 @@ def test_every_codec_becomes_the_standard_filters(codec, level, zlib_level, shuf
         assert_same_bits(stored, values)
 
 
+def test_the_settings_in_effect_say_what_the_engine_does():
+    asked = {"aggregators": 4, "async": True, "commit_every": 9, "io_path": "direct"}
+    special = {"m*": {"compression": {"codec": "zstd", "level": 12, "shuffle": False}}}
+    with create(compression="lz4", variables=special, **asked) as out, out.step():
+        out.write("mask", np.zeros(9000))
+        settings = out.params
+    assert [settings[key] for key in asked] == [1, False, 1, "auto"]
+    assert settings["compression"] == {"codec": "zlib", "level": 1, "shuffle": True}
+    assert settings["variables"] == {
+        "m*": {"compression": {"codec": "zlib", "level": 6, "shuffle": False}}
+    }
+    with h5py.File(FILE) as file:
+        assert file["Step0/mask"].compression_opts == 6
+
+
 def test_h5dump_shows_the_values():
     store(
         {"v": np.array([3, 1, 4], "i2")}, {"v": np.arange(9000.0), "s": "text"}, compression="zstd"

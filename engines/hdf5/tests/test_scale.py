@@ -35,6 +35,13 @@ def test_memory_levels_off_over_20000_names(per_step):
         assert dataset["12345_slide.png"].steps[0] == 12345 // per_step
 
 
+def test_a_step_may_hold_more_text_than_memory_limit():
+    texts = {f"s{number}": str(number % 10) * 50_000 for number in range(200)}
+    store(texts, memory_limit="8MiB")
+    with sw.open(FILE) as dataset:
+        assert {name: dataset.read(name) for name in texts} == texts
+
+
 def test_a_search_by_name_misses_no_step_across_appends():
     steps = [{f"own{number}": number} for number in range(2200)]
     rare = [0, 31, 32, 1023, 1024, 1040, 1500, 2047, 2199]
@@ -113,7 +120,8 @@ def test_chunks_that_are_touched_in_part_do_not_pile_up():
     """A row makes the chunks 512 KiB, and a column then touches 100 of them."""
     writing = growth_in_mib(
         "out = create(); out.begin_step(); v = out.define('v', 'f8', shape=(101, 65536))",
-        "out.put(v, np.ones((1, 65536)), (0, 0)); out.put(v, np.ones((100, 1)), (1, 0)); "
+        "out.put(v, np.ones((1, 65536)), start=(0, 0)); "
+        "out.put(v, np.ones((100, 1)), start=(1, 0)); "
         "out.end_step(); out.close()",
     )
     reading = growth_in_mib("v = sw.open(FILE).steps[0]['v']", "assert v[:, 0].sum() == 101")

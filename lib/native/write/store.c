@@ -105,13 +105,6 @@ static sw_status open_together(swi_store *store, sw_engine_setup *setup,
     return has_files(store) ? open_files(store, setup, inheritance, error) : SW_OK;
 }
 
-/* Flushing sooner is better than running into the limit. */
-static uint64_t choose_buffer_size(const sw_settings *settings, sw_store_policy policy) {
-    bool yields = settings->memory_limit > 0 && policy != SW_STORE_HOLD;
-    return yields ? swi_min(settings->buffer_size, settings->memory_limit / 4)
-                  : settings->buffer_size;
-}
-
 sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **result,
                         sw_error *error) {
     swi_store *store = swi_allocate_zeroed(1, sizeof *store);
@@ -122,7 +115,7 @@ sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **r
     }
     store->setup = setup;
     store->stage.policy = policy;
-    store->stage.outlet.buffer_size = choose_buffer_size(setup->settings, policy);
+    store->stage.outlet.buffer_size = setup->settings->buffer_size;
     swi_inheritance inheritance = {0};
     status = open_together(store, setup, &inheritance, error);
     swi_bytes_free(&inheritance.attributes);
