@@ -5,7 +5,7 @@ installers = ['apt-get install', 'dnf install']
 # By pkg-config name: the least version, then the package for each installer.
 required_libraries = {
   'expat': ['2.2', 'libexpat1-dev', 'expat-devel'],
-  'libcjson': ['1.7', 'libcjson-dev', 'cjson-devel'],
+  'libcjson': ['1.7.13', 'libcjson-dev', 'cjson-devel'],
   'libdeflate': ['1.0', 'libdeflate-dev', 'libdeflate-devel'],
   'liblz4': ['1.8', 'liblz4-dev', 'lz4-devel'],
   'libxxhash': ['0.8.1', 'libxxhash-dev', 'xxhash-devel'],

@@ -8,6 +8,9 @@
 
 #include "kernels/kernels.h"
 
+/* Not LZ4HC_CLEVEL_MIN, which differs between releases of lz4. */
+#define FIRST_LZ4_HC_LEVEL 3
+
 /* Each compress_* gives a size of 0 if the result would not be smaller than the input. */
 
 static sw_status compress_zlib(swi_codecs *codecs, int level, sw_string raw, char *target,
@@ -51,7 +54,7 @@ static sw_status compress_zstd(swi_codecs *codecs, int level, sw_string raw, cha
 static sw_status compress_lz4(swi_codecs *codecs, int level, sw_string raw, char *target,
                               size_t *size, sw_error *error) {
     int length = (int)raw.size;
-    if (level < LZ4HC_CLEVEL_MIN) {
+    if (level < FIRST_LZ4_HC_LEVEL) {
         *size = (size_t)LZ4_compress_default(raw.data, target, length, length - 1);
         return SW_OK;
     }

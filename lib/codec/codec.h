@@ -1,4 +1,5 @@
-/* Compressing one chunk at a time. All zero is a fresh swi_codecs; it is for one thread. */
+/* Compressing one chunk at a time. All zero is a fresh swi_codecs; it is for one thread.
+ * A chunk is never empty, and the format keeps it far below the 2 GiB that lz4's sizes hold. */
 #ifndef SWI_CODEC_H
 #define SWI_CODEC_H
 

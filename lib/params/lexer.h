@@ -1,4 +1,5 @@
-/* Cuts UTF-8 text into strict JSON tokens, skipping comments and every kind of space. */
+/* Cuts UTF-8 text into strict JSON tokens, skipping comments and every kind of space. cJSON
+ * cannot: cJSON_Minify loses the lines, and its errors have no cause. See also json.h. */
 #ifndef SWI_PARAMS_LEXER_H
 #define SWI_PARAMS_LEXER_H
 

@@ -6,14 +6,12 @@
  *     <variable name> <operation type|operator> <parameter/> </operation> </variable>
  *   </io>
  * </adios-config> */
-#include <strings.h>
-
 #include "params/adios2/file.h"
 #include "params/labels.h"
 #include "params/xml_tree.h"
 
 static bool is_element(const cJSON *member, const char *tag) {
-    return cJSON_IsObject(member) && strcasecmp(member->string, tag) == 0;
+    return cJSON_IsObject(member) && swi_key_is(member, tag);
 }
 
 static const cJSON *attribute(const cJSON *element, const char *name) {
@@ -87,7 +85,7 @@ static sw_status inherit(const cJSON *shared, cJSON *operation, swi_fault *fault
         bool replaced = false;
         const cJSON *given = operation->child;
         for (int i = 0; i < own && i < MOST_KEYS; i++, given = given->next)
-            replaced |= strcasecmp(given->string, member->string) == 0;
+            replaced |= swi_key_is(given, member->string);
         if (!replaced)
             SW_TRY(swi_json_attach_copy(operation, member->string, member, fault));
     }
