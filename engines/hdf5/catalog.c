@@ -4,6 +4,13 @@
 #include "names.h"
 #include "values.h"
 
+sw_status has_step_group(hid_t file, uint64_t number, bool *exists, sw_error *error) {
+    htri_t found = H5Lexists(file, numbered("Step", number).text, H5P_DEFAULT);
+    CHECK(found, "look for a step");
+    *exists = found;
+    return SW_OK;
+}
+
 sw_status read_step_count(hid_t file, uint64_t *steps, sw_error *error) {
     htri_t exists = H5Aexists(file, STEP_COUNT_NAME);
     CHECK(exists, "look for " STEP_COUNT_NAME);
@@ -13,7 +20,9 @@ sw_status read_step_count(hid_t file, uint64_t *steps, sw_error *error) {
     SCOPED_ID id = H5Aopen(file, STEP_COUNT_NAME, H5P_DEFAULT);
     CHECK(id, "open " STEP_COUNT_NAME);
     SCOPED_ID type = H5Aget_type(id);
+    CHECK(type, "read " STEP_COUNT_NAME);
     SCOPED_ID space = H5Aget_space(id);
+    CHECK(space, "read " STEP_COUNT_NAME);
     if (H5Tequal(type, H5T_STD_U32LE) > 0 && H5Sget_simple_extent_npoints(space) == 1)
         CHECK(H5Aread(id, H5T_NATIVE_UINT64, steps), "read " STEP_COUNT_NAME);
     return SW_OK;
@@ -32,16 +41,25 @@ sw_status write_step_count(hid_t file, uint64_t steps, sw_error *error) {
     return SW_OK;
 }
 
+/* Before all else, since another version may have other records. */
+static sw_status check_format(table *contents, sw_error *error) {
+    uint32_t format = 0;
+    TRY(table_read(contents, &(uint64_t){0}, &format, sizeof format, error));
+    if (format <= FORMAT_VERSION)
+        return format > 0 ? SW_OK : BAD_TABLE(error);
+    return FAIL(error, SW_E_UNSUPPORTED,
+                "it has version %" PRIu32 " of the hdf5 engine's format, and Stepwell %s reads up "
+                "to version %d; upgrade Stepwell",
+                format, sw_version(), FORMAT_VERSION);
+}
+
 sw_status root_read(hid_t file, root *self, sw_error *error) {
     SCOPED(table_free) table contents = {0};
     root_record *record = &self->record;
     uint64_t at = 0;
     TRY(table_open(file, &contents, error));
+    TRY(check_format(&contents, error));
     TRY(table_read(&contents, &at, record, sizeof *record, error));
-    if (record->format != FORMAT_VERSION)
-        return FAIL(error, SW_E_UNSUPPORTED,
-                    "the file's layout has version %" PRIu32 ", and this engine reads version %d",
-                    record->format, FORMAT_VERSION);
     TRY(read_step_count(file, &self->steps, error));
     if (self->steps == NONE)
         return FAIL(error, SW_E_CORRUPT, "the attribute " STEP_COUNT_NAME " is missing");

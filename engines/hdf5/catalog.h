@@ -16,6 +16,8 @@ sw_status root_read(hid_t file, root *self, sw_error *error);
 sw_status root_write(hid_t file, root *self, sw_error *error);
 void root_free(root *self);
 
+sw_status has_step_group(hid_t file, uint64_t number, bool *exists, sw_error *error);
+
 /* The attribute NumSteps. *steps is NONE if there is no such number. */
 sw_status read_step_count(hid_t file, uint64_t *steps, sw_error *error);
 sw_status write_step_count(hid_t file, uint64_t steps, sw_error *error);

@@ -4,6 +4,9 @@
 
 #include "range.h"
 
+/* Rises with any change that an earlier reader would misread: to these records, or to what names.h,
+ * table.h, changes.h, sieve.h and disk.h store. Every version keeps the pages of the root's table,
+ * and this number at its start. */
 #define FORMAT_VERSION 1
 
 /* The root group's table: this, the writer's settings as JSON, and the changes to the dataset's
@@ -12,7 +15,7 @@ typedef struct root_record {
     uint32_t format;
     uint32_t closed;
     uint64_t durable_steps; /* NONE: all of them */
-    uint64_t rewinds;       /* how often restart_at has dropped steps */
+    uint64_t rewinds;       /* how often restart_at has taken back steps */
     uint64_t rewound_to;    /* the last time */
     uint64_t changes_step;  /* the changes lapse once this step exists */
     uint64_t params_size, changes_size;
@@ -56,5 +59,9 @@ typedef struct block_record {
     uint64_t strings_at; /* from the end of the blocks */
     stored_range range;
 } block_record;
+
+_Static_assert(sizeof(root_record) == 56 && sizeof(step_record) == 64 &&
+                   sizeof(variable_record) == 64 && sizeof(block_record) == 56,
+               "files hold these as they are");
 
 #endif
