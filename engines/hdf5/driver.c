@@ -114,13 +114,52 @@ static sw_status limit_cache(hid_t access, sw_error *error) {
     return SW_OK;
 }
 
+/* A program's own HDF5 takes the place of the engine's, and another series has another ABI. HDF5
+ * would notice only later, and abort. */
+static sw_status check_series(sw_error *error) {
+    unsigned major, minor, release;
+    CHECK(H5get_libversion(&major, &minor, &release), "learn HDF5's version");
+    if (major == H5_VERS_MAJOR && (major > 1 || minor == H5_VERS_MINOR))
+        return SW_OK;
+    return FAIL(error, SW_E_UNSUPPORTED,
+                "this program has loaded HDF5 %u.%u.%u, but the hdf5 engine was built for %d.%d; "
+                "build Stepwell with the program's HDF5",
+                major, minor, release, H5_VERS_MAJOR, H5_VERS_MINOR);
+}
+
+static sw_status choose_driver(hid_t access, hdf5_file *file, sw_error *error) {
+#if H5_VERSION_GE(1, 12, 0)
+    /* HDF5_VOL_CONNECTOR may name one that bypasses the driver, or flushes only later. */
+    CHECK(H5Pset_vol(access, H5VL_NATIVE, NULL), "choose the native connector");
+#endif
+    if (driver_id <= 0)
+        CHECK(driver_id = H5FDregister(&driver), "register the file driver");
+    CHECK(H5Pset_driver(access, driver_id, &file->bytes), "choose the file driver");
+    return SW_OK;
+}
+
+/* h5repack and h5jam can add these. A user block moves the superblock from where readers watch it,
+ * and HDF5 settles stored free space and pages only on closing, which is never written here. */
+static sw_status check_appendable(hid_t file, sw_error *error) {
+    hsize_t user_block;
+    H5F_fspace_strategy_t strategy;
+    hbool_t persists;
+    SCOPED_ID options = H5Fget_create_plist(file);
+    CHECK(options, "read the superblock");
+    CHECK(H5Pget_userblock(options, &user_block), "read the superblock");
+    CHECK(H5Pget_file_space_strategy(options, &strategy, &persists, NULL), "read the superblock");
+    if (user_block == 0 && strategy != H5F_FSPACE_STRATEGY_PAGE && !persists)
+        return SW_OK;
+    return FAIL(error, SW_E_UNSUPPORTED, "cannot append to an HDF5 file with %s; convert it first",
+                user_block ? "a user block" : "paged or stored free space");
+}
+
 /* The 1.8 superblock has no "open for writing" flag, which would keep readers out of a live or
  * killed file. The objects are those of 1.10, whose chunk indexes are small and checksummed. */
 static sw_status open_on_disk(hdf5_file *file, bool writable, sw_error *error) {
-    if (driver_id <= 0)
-        CHECK(driver_id = H5FDregister(&driver), "register the file driver");
     SCOPED_ID access = H5Pcreate(H5P_FILE_ACCESS);
-    CHECK(H5Pset_driver(access, driver_id, &file->bytes), "choose the file driver");
+    CHECK(access, "choose the file driver");
+    TRY(choose_driver(access, file, error));
     TRY(limit_cache(access, error));
     if (writable)
         CHECK(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110), "choose the format");
@@ -131,6 +170,7 @@ static sw_status open_on_disk(hdf5_file *file, bool writable, sw_error *error) {
     CHECK(file->id, "open the file");
     if (!writable)
         return SW_OK;
+    TRY(check_appendable(file->id, error));
     CHECK(H5Fset_libver_bounds(file->id, H5F_LIBVER_V110, H5F_LIBVER_V110), "choose the format");
     file->bytes->committed = least(file->bytes->committed, file->bytes->allocated);
     return SW_OK;
@@ -138,6 +178,7 @@ static sw_status open_on_disk(hdf5_file *file, bool writable, sw_error *error) {
 
 sw_status file_open(int fd, bool writable, hdf5_file *file, sw_error *error) {
     *file = (hdf5_file){0};
+    TRY(check_series(error));
     TRY(disk_open(fd, writable, &file->bytes, error));
     sw_status status = open_on_disk(file, writable, error);
     if (status != SW_OK)

@@ -7,11 +7,11 @@ sw_status foreign_step_count(hid_t file, uint64_t *steps, sw_error *error) {
     H5G_info_t info;
     TRY(read_step_count(file, steps, error));
     CHECK(H5Gget_info(file, &info), "read the root group");
-    if (*steps == 0 || info.nlinks != *steps)
+    bool has_all = *steps > 0 && info.nlinks == *steps;
+    for (uint64_t number = 0; has_all && number < *steps; number++)
+        TRY(has_step_group(file, number, &has_all, error));
+    if (!has_all)
         *steps = NONE;
-    for (uint64_t number = 0; *steps != NONE && number < *steps; number++)
-        if (H5Lexists(file, numbered("Step", number).text, H5P_DEFAULT) <= 0)
-            *steps = NONE;
     return SW_OK;
 }
 

@@ -88,16 +88,16 @@ static sw_status resume(output *self, const sw_settings *settings, sw_error *err
 static sw_status unlink_step(hid_t file, uint64_t number, sw_error *error) {
     SCOPED_ID group = 0;
     TRY(object_open(file, numbered("Step", number).text, &group, error));
-    CHECK(H5Oincr_refcount(group), "drop a step");
-    CHECK(H5Ldelete(file, numbered("Step", number).text, H5P_DEFAULT), "drop a step");
+    CHECK(H5Oincr_refcount(group), "take back a step");
+    CHECK(H5Ldelete(file, numbered("Step", number).text, H5P_DEFAULT), "take back a step");
     return SW_OK;
 }
 
 /* From the last one down, so that the next writer can find what a kill has left. */
-static sw_status unlink_dropped_steps(output *self, bool durable, sw_error *error) {
+static sw_status unlink_later_steps(output *self, bool durable, sw_error *error) {
     uint64_t end = self->state.steps;
-    while (H5Lexists(self->file.id, numbered("Step", end).text, H5P_DEFAULT) > 0)
-        end++;
+    for (bool exists = true; exists; end += exists)
+        TRY(has_step_group(self->file.id, end, &exists, error));
     while (end > self->state.steps) {
         TRY(unlink_step(self->file.id, --end, error));
         if (end % STEPS_PER_REMOVAL == 0)
@@ -126,7 +126,7 @@ static sw_status start(output *self, const sw_engine_setup *setup, sw_error *err
     TRY(buffer_append(&state->params, settings->json, strlen(settings->json), error));
     TRY(root_write(self->file.id, state, error));
     bool durable = self->sync == SW_SYNC_STEP || (!is_new && self->sync != SW_SYNC_NONE);
-    TRY(unlink_dropped_steps(self, durable, error));
+    TRY(unlink_later_steps(self, durable, error));
     return commit(self, durable, error);
 }
 

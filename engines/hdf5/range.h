@@ -1,4 +1,4 @@
-/* The least and greatest value of a block. */
+/* The least and greatest value of a block, as the tables hold them. */
 #ifndef HDF5_RANGE_H
 #define HDF5_RANGE_H
 
@@ -8,11 +8,6 @@
 typedef struct stored_range {
     uint64_t known, min, max;
 } stored_range;
-
-/* Widens the range to hold the elements, which need not be aligned. */
-void range_add(sw_range *range, sw_type type, const void *data, size_t count);
-
-void range_join(sw_range *range, const sw_range *other);
 
 stored_range range_store(const sw_range *range);
 sw_range range_load(stored_range stored, sw_type type);

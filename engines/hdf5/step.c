@@ -224,7 +224,7 @@ sw_status step_add_elements(step *self, const void *data, uint64_t count, sw_err
     if (is_text(type)) {
         TRY(note_strings(self, data, count, error));
     } else {
-        range_add(&self->range, type, data, count);
+        sw_range_add(&self->range, type, data, count);
         self->block.record.raw_bytes += count * sw_type_size(type);
     }
     self->received += count;
@@ -237,7 +237,7 @@ sw_status step_end_block(step *self, sw_error *error) {
         return SW_OK;
     variable_record *variable = &self->variable.record;
     sw_range all = range_load(variable->range, variable->type);
-    range_join(&all, &self->range);
+    sw_range_merge(&all, &self->range);
     variable->range = range_store(&all);
     variable->raw_bytes += self->block.record.raw_bytes;
     self->block.record.range = range_store(&self->range);

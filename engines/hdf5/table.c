@@ -51,14 +51,19 @@ sw_status table_exists(hid_t group, bool *exists, sw_error *error) {
     SCOPED_ID id = H5Aopen(group, TABLE_NAME, H5P_DEFAULT);
     CHECK(id, "open an attribute");
     SCOPED_ID type = H5Aget_type(id);
+    CHECK(type, "read a type");
     *exists = H5Tequal(type, H5T_STD_U8LE) > 0;
     return SW_OK;
 }
 
 sw_status table_remove(hid_t group, sw_error *error) {
-    for (uint64_t number = 0; H5Aexists(group, page_name(number).text) > 0; number++)
-        TRY(attribute_remove(group, page_name(number).text, error));
-    return attribute_remove(group, TABLE_NAME, error);
+    for (uint64_t number = 0;; number++) {
+        htri_t exists = H5Aexists(group, page_name(number).text);
+        CHECK(exists, "look for an attribute");
+        TRY(attribute_remove(group, page_name(exists ? number : NONE).text, error));
+        if (!exists)
+            return SW_OK;
+    }
 }
 
 /* Reads a page, by its number or as the last one, and tells where it ends. */

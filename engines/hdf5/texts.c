@@ -34,12 +34,13 @@ sw_status texts_pack(sw_type type, const sw_string *strings, size_t count, buffe
     return SW_OK;
 }
 
+/* HDF5 allocates what it reads with plain malloc. */
 static void drop_elements(texts *self) {
     for (size_t i = 0; i < self->count; i++) {
         if (self->element->form == FORM_TERMINATED)
-            (void)H5free_memory(((char **)self->raw.data)[i]);
+            free(((char **)self->raw.data)[i]);
         else if (self->element->form == FORM_SEQUENCE)
-            (void)H5free_memory(((hvl_t *)self->raw.data)[i].p);
+            free(((hvl_t *)self->raw.data)[i].p);
     }
     self->count = 0;
 }

@@ -18,8 +18,8 @@ typedef struct values_plan {
     sw_type type;
     int ndim;
     const uint64_t *shape;
-    const uint64_t *block; /* the count of a typical block */
-    const void *fill;      /* a number, or NULL */
+    const uint64_t *block;      /* the count of a typical block */
+    const void *fill;           /* a number, or NULL */
     sw_compression compression; /* none or zlib: the library gives this engine no other */
 } values_plan;
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import BUILD, FILE, run, run_python, store
+from helpers import BUILD, FILE, history, run, run_python, store
 
 import stepwell as sw
 
@@ -53,3 +53,23 @@ def test_threads_may_write_and_read_at_once():
 
     with sw.open(FILE) as shared, ThreadPoolExecutor(4) as pool:
         assert list(pool.map(copy, ["a", "b", "c", "d"])) == [list(range(40))] * 4
+
+
+def test_a_program_with_another_series_of_hdf5_gets_an_error():
+    store({"v": 1})
+    Path("old.c").write_text(
+        "int H5get_libversion(unsigned *major, unsigned *minor, unsigned *release) {"
+        "*major = 1, *minor = 8, *release = 23; return 0; }"
+    )
+    run("cc", "-shared", "-fPIC", "old.c", "-o", "old.so")
+    run_python(
+        """
+        import pytest, stepwell as sw
+        from helpers import FILE, create
+        for attempt in (lambda: sw.open(FILE), create):
+            with pytest.raises(sw.UnsupportedError, match="has loaded HDF5 1.8.23"):
+                attempt()
+        """,
+        env={"LD_PRELOAD": str(Path("old.so").resolve())},
+    )
+    assert history("v") == [1]

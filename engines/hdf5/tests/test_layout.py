@@ -2,11 +2,12 @@
 
 import random
 import re
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from helpers import FILE, NUMBER_TYPES, assert_same_bits, create, random_array, run, store
+from helpers import FILE, NUMBER_TYPES, assert_same_bits, create, history, random_array, run, store
 
 import stepwell as sw
 
@@ -116,12 +117,36 @@ def test_h5dump_shows_the_values():
     assert '"text"' in everything
 
 
-def test_a_repacked_file_reads_the_same():
+@pytest.mark.parametrize("flags", [[], ["--latest"]])
+def test_a_repacked_file_reads_the_same_and_takes_more_steps(flags):
     store({"a/b": np.arange(9000), "s": "text"})
-    run("h5repack", FILE, "packed.h5")
-    with sw.open("packed.h5") as dataset:
-        assert dataset.read("s") == "text"
+    run("h5repack", *flags, FILE, "packed.h5")
+    Path("packed.h5").replace(FILE)
+    store({"s": "more"}, mode="a")
+    with sw.open(FILE) as dataset, h5py.File(FILE) as file:
+        assert dataset["s"][:].tolist() == ["text", "more"]
+        assert file["Step1/s"][()] == b"more"
         assert_same_bits(dataset.read("a/b"), np.arange(9000))
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"userblock_size": 512}, "user block"),
+        ({"fs_strategy": "page"}, "paged"),
+        ({"fs_strategy": "fsm", "fs_persist": True}, "stored free space"),
+    ],
+)
+def test_a_copy_that_commits_cannot_handle_is_read_but_not_appended_to(options, reason):
+    store({"v": 1})
+    with h5py.File(FILE) as file, h5py.File("copy.h5", "w", **options) as copy:
+        file.copy("Step0", copy)
+        copy.attrs.update(file.attrs)
+    before = Path("copy.h5").replace(FILE).read_bytes()
+    with pytest.raises(sw.UnsupportedError, match=reason):
+        create("a")
+    assert Path(FILE).read_bytes() == before
+    assert history("v") == [1]
 
 
 def test_gaps_show_the_fill_value_and_local_blocks_a_dataset_each():
