@@ -133,9 +133,9 @@ static void print_option(const command_option *known) {
     char word[64];
     (void)snprintf(word, sizeof word, "--%s %s", known->name, known->value ? known->value : "");
     if (known->letter)
-        print("  -%c, %-20s %s\n", known->letter, word, known->help);
+        print("  -%c, %-21s %s\n", known->letter, word, known->help);
     else
-        print("      %-20s %s\n", word, known->help);
+        print("      %-21s %s\n", word, known->help);
 }
 
 void print_help(const command *chosen) {

@@ -121,7 +121,7 @@ const command convert_command = {
     .operands = "IN OUT [NAME...]",
     .summary = "Copy a dataset: to or from HDF5 or BP, recompressed, resharded or in part",
     .details = "IN is recognised by its content. OUT is HDF5 if it ends in .h5, .hdf5, .hdf or\n"
-               ".he5, ADIOS2's BP if in .bp, and otherwise native; it appears only when it is\n"
+               ".he5, ADIOS2's BP if in .bp, and by default native; it appears only when it is\n"
                "whole. BP needs the Python packages stepwell and adios2. A NAME may be a glob.\n"
                "Picked steps are numbered anew from 0. Without --compression or --config, a\n"
                "copy in the same format is compressed as IN was.\n",

@@ -14,7 +14,7 @@
 #define OUTPUT_OPTIONS(formats)                                                                    \
     PARAMETER_OPTIONS,                                                                             \
     {"shards", 0, "NUMBER", "spread a native OUT over this many data files"},                      \
-    {"format", 0, "FORMAT", formats ", whatever OUT's extension"},                                 \
+    {"format", 0, "FORMAT", formats ", whatever OUT's name"},                                      \
     {"force", 0, NULL, "replace OUT if it exists"}
 // clang-format on
 
