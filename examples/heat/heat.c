@@ -214,7 +214,7 @@ int main(int argc, char **argv) {
     check(sw_writer_open_mpi(comm, given.path, given.restart ? SW_APPEND : SW_REPLACE, &options,
                              &writer, &error));
     uint64_t first = sw_writer_describe(writer)->step;
-    /* The parameter restart_at, or recovery from a power cut, may drop the step just read. */
+    /* The step just read may have been taken back by restart_at, or lost in a power cut. */
     if ((uint64_t)p.iteration != first * ITERATIONS_PER_STEP)
         die("the dataset now ends at an earlier step; restart again to continue from there");
     simulate(&p, writer, given.steps);

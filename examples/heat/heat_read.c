@@ -108,16 +108,21 @@ static void report(const char *path, const char *config) {
                           .timeout = job_ranks > ranks ? 60 : 0};
     if (sw_reader_open_mpi(comm, path, &options, &reader, &error) != SW_OK)
         give_up(error.message);
-    for (uint64_t step = 0;; step++) {
+    bool titled = false;
+    /* Not from 0: a writer with retain_steps has dropped the oldest. */
+    for (uint64_t step = sw_first_step(reader);; step++) {
         sw_status status = sw_wait_step(reader, step, INFINITY, &error);
+        if (status == SW_E_WRITER_GONE && rank == 0)
+            (void)fprintf(stderr, "heat_read: %s\n", error.message);
         if (status == SW_E_CLOSED || status == SW_E_WRITER_GONE)
             break;
         if (status == SW_E_NO_STEP) /* a full queue discarded it */
             continue;
         if (status != SW_OK)
             give_up(error.message);
-        if (step == 0 && rank == 0)
+        if (!titled && rank == 0)
             report_title(reader);
+        titled = true;
         report_step(reader, step);
     }
     sw_reader_close(reader);

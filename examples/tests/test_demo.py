@@ -5,23 +5,26 @@ import types
 import pytest
 
 import stepwell as sw
-from programs import IMAGES, run
+from programs import ROOT, run
+
+SCRIPTS = ROOT / "scripts"
 
 
 def demo(scratch, *args):
-    return run(IMAGES / "demo" / "run.py", *args, PYTHONPATH=str(IMAGES), TMPDIR=str(scratch))
+    return run(SCRIPTS / "demo_job/run.py", *args, PYTHONPATH=str(SCRIPTS), TMPDIR=str(scratch))
 
 
 @pytest.fixture
 def module(monkeypatch):
-    monkeypatch.syspath_prepend(IMAGES)
-    return lambda name: importlib.import_module(f"demo.{name}")
+    monkeypatch.syspath_prepend(SCRIPTS)
+    return lambda name: importlib.import_module(f"demo_job.{name}")
 
 
 def test_the_samples_come_back_and_nothing_is_left_behind(tmp_path):
     result = demo(tmp_path, "--count", 100, "--ranks", 3, "--engine", "hold")
     assert "Every byte came back: 100 patches, 100 distinct" in result.stdout, result.stderr
     assert "rank 2" in result.stdout and "engine hold" in result.stdout
+    assert "%|" not in result.stderr  # No progress bar goes into a log.
     assert list(tmp_path.iterdir()) == []
 
 

@@ -55,10 +55,6 @@ def engines(desk: Desk) -> None:
     link("examples/engine/logbook.c", "build/examples/heat/heat")
 
 
-def examples(desk: Desk) -> None:
-    photograph()
-
-
 def parameters(desk: Desk) -> None:
     desk.names.update(sw=sw)
     link("build/examples/heat/heat")
@@ -75,5 +71,4 @@ GIVENS = {
     "docs/engines.md": engines,
     "docs/parameters.md": parameters,
     "docs/scaling.md": scaling,
-    "examples/README.md": examples,
 }

@@ -12,6 +12,7 @@ class Job(NamedTuple):
     dataset: Path
     engine: str | None
     config: Path | None
+    watched: bool = False  # on a terminal, which a rank cannot tell
 
 
 class Outcome(NamedTuple):

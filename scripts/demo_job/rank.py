@@ -13,8 +13,8 @@ from mpi4py import MPI
 from tqdm import tqdm
 
 import stepwell as sw
-from demo.job import Job, Outcome, resident_bytes
-from demo.samples import Samples
+from demo_job.job import Job, Outcome, resident_bytes
+from demo_job.samples import Samples
 from stepwell._errors import printable
 from stepwell._images.files import decode
 from stepwell._images.patches import store_files
@@ -26,12 +26,13 @@ def run(job: Job, comm: MPI.Comm) -> Outcome:
     samples = None if job.folder else Samples(job.size)
     marks: list[tuple[int, float]] = []
     memory: list[int] = []
+    hidden = comm.rank > 0 or not job.watched
 
     comm.barrier()
     start = time.perf_counter()
     with (
         sw.open(job.dataset, "w", comm=comm, config=job.config, engine=job.engine) as out,
-        tqdm(desc="write", total=job.images, unit=" images", disable=comm.rank > 0) as bar,
+        tqdm(desc="write", total=job.images, unit=" images", disable=hidden) as bar,
     ):
         params = out.params
         if samples:

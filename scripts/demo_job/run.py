@@ -14,15 +14,15 @@ from pathlib import Path
 from PIL import ImageSequence
 
 import stepwell as sw
-from demo import samples
-from demo.check import Tally, WrongError, check
-from demo.job import Job, Outcome
+from demo_job import samples
+from demo_job.check import Tally, WrongError, check
+from demo_job.job import Job, Outcome
 from stepwell._commands import complain
 from stepwell._images.files import is_deep_grey, open_image
 from stepwell._images.listing import Listing
 
 HERE = Path(__file__).resolve().parent
-MPIRUN = HERE.parents[2] / "scripts" / "mpirun"
+MPIRUN = HERE.parent / "mpirun"
 MIB = 2**20
 
 
@@ -56,7 +56,8 @@ def plan(args: argparse.Namespace, dataset: Path) -> Job:
             files = list(listing)[: args.count]
     images = len(files) or args.count or 20_000
     size = 512 if args.folder or args.full else 128
-    return Job(args.folder, files, images, size, dataset, args.engine, args.config)
+    watched = sys.stderr.isatty()
+    return Job(args.folder, files, images, size, dataset, args.engine, args.config, watched)
 
 
 def decoded_bytes(path: Path) -> int:

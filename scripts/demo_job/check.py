@@ -15,8 +15,8 @@ from PIL import Image, ImageSequence
 from tqdm import tqdm
 
 import stepwell as sw
-from demo.job import Job
-from demo.samples import Samples
+from demo_job.job import Job
+from demo_job.samples import Samples
 from stepwell._images.files import Pixels, is_deep_grey, open_image
 from stepwell._images.layout import image_name
 
@@ -69,7 +69,10 @@ def is_same(got: Pixels, answer: Pixels) -> bool:
 
 def check(job: Job) -> Tally:
     size, seconds, digests = 0, 0.0, set()
-    with sw.open(job.dataset) as ds, tqdm(ds.steps, desc="check", unit=" patches") as steps:
+    with (
+        sw.open(job.dataset) as ds,
+        tqdm(ds.steps, desc="check", unit=" patches", disable=not job.watched) as steps,
+    ):
         for step, expected in itertools.zip_longest(steps, answers(job)):
             if expected is None:
                 raise WrongError(f"there should be {step.index} steps, not {len(ds.steps)}")

@@ -1,1 +1,0 @@
-"""What scripts/demo adds to the image job: sample images, measurements, and a check."""
