@@ -25,7 +25,7 @@ sw_status swi_add_context(sw_error *error, const char *format, ...)
 /* The error for a step before `first_step`. */
 sw_status swi_dropped(uint64_t first_step, sw_error *error);
 
-/* sw_quote of a C string. */
+/* In quote.c. sw_quote of a C string. */
 sw_quoted swi_quote(const char *text);
 
 /* "(512, 512, 3)". */

@@ -1,12 +1,5 @@
 #include "base/types.h"
 
-#include <float.h>
-
-#include "base/error.h"
-#include "kernels/kernels.h"
-
-const uint64_t swi_origin[SW_MAX_DIMS] = {0};
-
 static const struct {
     const char *name;
     size_t size;
@@ -44,69 +37,4 @@ const char *sw_type_name(sw_type type) {
 
 sw_type swi_number_type(sw_type type) {
     return types[row(type)].number;
-}
-
-_Static_assert(LDBL_MANT_DIG >= 64, "long double must hold any 64-bit integer exactly");
-
-static long double exact(sw_number number) {
-    if (number.type == SW_INT64)
-        return (long double)number.as.int64;
-    return number.type == SW_UINT64 ? (long double)number.as.uint64 : number.as.float64;
-}
-
-static bool is_less(sw_number a, sw_number b) {
-    if (a.type != b.type)
-        return exact(a) < exact(b);
-    if (a.type == SW_FLOAT64)
-        return a.as.float64 < b.as.float64;
-    return a.type == SW_INT64 ? a.as.int64 < b.as.int64 : a.as.uint64 < b.as.uint64;
-}
-
-void sw_range_merge(sw_range *range, const sw_range *other) {
-    if (!other->known)
-        return;
-    if (!range->known || is_less(other->min, range->min))
-        range->min = other->min;
-    if (!range->known || is_less(range->max, other->max))
-        range->max = other->max;
-    range->known = true;
-}
-
-void sw_range_add(sw_range *range, sw_type type, const void *data, size_t count) {
-    if (!swi_number_type(type))
-        return;
-    sw_range found = swi_best_kernels()->range(type, data, count);
-    sw_range_merge(range, &found);
-}
-
-bool swi_ranges_meet(const sw_range *a, const sw_range *b) {
-    return a->known && b->known && !is_less(b->max, a->min) && !is_less(a->max, b->min);
-}
-
-bool swi_boxes_meet(int ndim, const uint64_t *a_start, const uint64_t *a_count,
-                    const uint64_t *b_start, const uint64_t *b_count) {
-    for (int axis = 0; axis < ndim; axis++)
-        if (a_count[axis] == 0 || b_count[axis] == 0 ||
-            a_start[axis] >= b_start[axis] + b_count[axis] ||
-            b_start[axis] >= a_start[axis] + a_count[axis])
-            return false;
-    return true;
-}
-
-sw_status sw_split(uint64_t length, uint64_t parts, uint64_t index, uint64_t *start,
-                   uint64_t *count, sw_error *error) {
-    if (index >= parts || !start || !count)
-        return SW_FAIL(error, SW_E_ARGUMENT,
-                       "split needs an index below the number of parts, and places for its result");
-    uint64_t longer = length % parts;
-    *start = index * (length / parts) + (index < longer ? index : longer);
-    *count = length / parts + (index < longer);
-    return SW_OK;
-}
-
-#define SPELL(number) #number
-#define DOTTED(major, minor, patch) SPELL(major) "." SPELL(minor) "." SPELL(patch)
-
-const char *sw_version(void) {
-    return DOTTED(SW_VERSION_MAJOR, SW_VERSION_MINOR, SW_VERSION_PATCH);
 }

@@ -1,4 +1,4 @@
-/* Element types, and the exact numbers and ranges that describe their values. */
+/* Element types, and the ranges and boxes that describe elements. */
 #ifndef SWI_TYPES_H
 #define SWI_TYPES_H
 
@@ -25,10 +25,10 @@ static inline bool swi_count_elements(int ndim, const uint64_t *dims, size_t ele
     return true;
 }
 
-/* False if either is not known. */
+/* In range.c. False if either is not known. */
 bool swi_ranges_meet(const sw_range *a, const sw_range *b);
 
-/* Whether two boxes share an element. */
+/* In boxes.c. Whether two boxes share an element. */
 bool swi_boxes_meet(int ndim, const uint64_t *a_start, const uint64_t *a_count,
                     const uint64_t *b_start, const uint64_t *b_count);
 

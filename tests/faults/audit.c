@@ -252,6 +252,9 @@ void audit_dataset(struct history *history) {
         history->rewound_at = history->drop_limit;
     (void)audit_all(&self);
     MUST(sw_verify(self.reader, 0, history->steps, NULL, NULL, &error));
+    /* A crash may tear what is kept twice or can be made again, but this file is neither. */
+    REQUIRE(sw_verify_files(self.reader, NULL, NULL, &error) == SW_OK ||
+            !strstr(error.message, "\"rows\""));
     sw_reader_close(self.reader);
 }
 
