@@ -57,7 +57,7 @@ static sw_status begin_piece(sw_link *link, int writer, stream_source *source, b
     source->ended = rest == 0;
     if (source->ended)
         return stream_receive_found(link, &first, NULL, 0, error);
-    TRY(buffer_reserve(bytes, bytes->size + rest, error));
+    TRY(stream_reserve(bytes, bytes->size + rest, error));
     source->coming = least(rest, PIECE_SIZE);
     return link->receive(link, writer, TAG_PARCEL, bytes->data + bytes->size, source->coming,
                          &source->transfer, error);
@@ -134,44 +134,80 @@ sw_status swi_stream_inbox_fill(stream_inbox *inbox, double deadline, bool *comp
 
 /* ---- Data ---- */
 
-static sw_status await_transfers(stream_inbox *inbox, sw_transfer transfers[2], sw_error *error) {
-    for (stream_pace pace = stream_pace_start();;) {
+static sw_status report_silence(const stream_inbox *inbox, sw_error *error) {
+    return FAIL(error, SW_E_TIMEOUT,
+                "timed out: the step exceeds queue_size, so its data stays with the writer, which "
+                "made no call to hand it out for %g s",
+                inbox->timeout);
+}
+
+static sw_status await_answer(const stream_inbox *inbox, int writer, sw_error *error) {
+    for (stream_pace pace = stream_pace_start();; stream_rest(&pace, false)) {
+        sw_envelope answer;
+        TRY(inbox->link->probe(inbox->link, writer, TAG_STRETCH, &answer, error));
+        if (answer.found)
+            return SW_OK;
+        if (pace.quiet >= inbox->timeout)
+            return report_silence(inbox, error);
+    }
+}
+
+static sw_status await_transfers(const stream_inbox *inbox, sw_transfer transfers[2],
+                                 double timeout, sw_error *error) {
+    for (stream_pace pace = stream_pace_start();; stream_rest(&pace, false)) {
         TRY(inbox->link->test(inbox->link, &transfers[0], error));
         TRY(inbox->link->test(inbox->link, &transfers[1], error));
         if (!transfers[0] && !transfers[1])
             return SW_OK;
-        if (pace.quiet >= inbox->timeout)
-            return FAIL(error, SW_E_TIMEOUT,
-                        "timed out: the step exceeds queue_size, so its data stays with the "
-                        "writer, which made no call to hand it out for %g s",
-                        inbox->timeout);
-        stream_rest(&pace, false);
+        if (pace.quiet >= timeout)
+            return report_silence(inbox, error);
     }
 }
 
-/* The stretch comes into the library's own memory, which can be left to MPI after a timeout. */
-static sw_status pull_stretch(stream_inbox *inbox, int writer, stream_pull pull, sw_error *error) {
+/* The stretch comes to `target`, or if that is NULL to the window.
+ *
+ * MPI cannot be relied on to take back a receive, so after a timeout its memory is left to MPI. The
+ * window can be; the caller's memory cannot, and is offered only once the answer is on its way. */
+static sw_status pull_stretch(stream_inbox *inbox, int writer, stream_pull pull, char *target,
+                              sw_error *error) {
     sw_link *link = inbox->link;
     stream_window *window = &inbox->window;
     sw_transfer transfers[2] = {0};
     window->is_filled = false;
     TRY(buffer_resize(&window->bytes, sizeof pull + pull.size, error));
-    char *stretch = (char *)memcpy(window->bytes.data, &pull, sizeof pull) + sizeof pull;
-    sw_status status =
-        link->receive(link, writer, TAG_STRETCH, stretch, pull.size, &transfers[0], error);
+    char *note = memcpy(window->bytes.data, &pull, sizeof pull);
+    TRY(link->send(link, writer, NOTE_PULL, note, sizeof pull, false, &transfers[0], error));
+    sw_status status = target ? await_answer(inbox, writer, error) : SW_OK;
+    /* Also after a failure, or a late answer would pass for that to the next pull. */
+    sw_status posted = link->receive(
+        link, writer, TAG_STRETCH, target && status == SW_OK ? target : note + sizeof pull,
+        pull.size, &transfers[1], status == SW_OK ? error : &(sw_error){0});
     if (status == SW_OK)
-        status = link->send(link, writer, NOTE_PULL, window->bytes.data, sizeof pull, false,
-                            &transfers[1], error);
-    if (status == SW_OK)
-        status = await_transfers(inbox, transfers, error);
+        status = posted == SW_OK
+                     ? await_transfers(inbox, transfers, target ? INFINITY : inbox->timeout, error)
+                     : posted;
     window->source = writer;
-    window->is_filled = status == SW_OK;
+    window->is_filled = status == SW_OK && !target;
     if (status != SW_OK) {
         link->forget(link, &transfers[0], buffer_detach(&window->bytes));
         link->forget(link, &transfers[1], NULL);
         inbox->is_tangled = true;
     }
     return status;
+}
+
+sw_status swi_stream_inbox_fetch(stream_inbox *inbox, int source, uint64_t offset, uint64_t size,
+                                 char *target, sw_error *error) {
+    const stream_source *from = &inbox->sources[source];
+    if (swi_stream_head_of(from).kind == PARCEL_PUSHED) {
+        memcpy(target, from->bytes.data + offset, size);
+        return SW_OK;
+    }
+    for (uint64_t done = 0; done < size; done += PIECE_SIZE)
+        TRY(pull_stretch(inbox, source,
+                         (stream_pull){offset + done, least(size - done, PIECE_SIZE)},
+                         target + done, error));
+    return SW_OK;
 }
 
 sw_status swi_stream_inbox_view(stream_inbox *inbox, int source, uint64_t offset, size_t fewest,
@@ -187,7 +223,7 @@ sw_status swi_stream_inbox_view(stream_inbox *inbox, int source, uint64_t offset
         memcpy(&held, window->bytes.data, sizeof held);
     if (offset < held.offset || offset + fewest > held.offset + held.size) {
         held = (stream_pull){offset, least(end - offset, PIECE_SIZE)};
-        TRY(pull_stretch(inbox, source, held, error));
+        TRY(pull_stretch(inbox, source, held, NULL, error));
     }
     *view = (sw_string){window->bytes.data + sizeof held + (offset - held.offset),
                         least(end, held.offset + held.size) - offset};

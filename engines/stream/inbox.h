@@ -53,6 +53,10 @@ stream_tail swi_stream_tail_of(const stream_source *source);
 sw_status swi_stream_inbox_view(stream_inbox *inbox, int source, uint64_t offset, size_t fewest,
                                 uint64_t end, sw_string *view, sw_error *error);
 
+/* Brings a long stretch of a writer's data to `target`. If it is pulled, that takes no copy. */
+sw_status swi_stream_inbox_fetch(stream_inbox *inbox, int source, uint64_t offset, uint64_t size,
+                                 char *target, sw_error *error);
+
 /* Tells the writers that this rank wants no more, and throws away what they have sent. */
 void swi_stream_inbox_leave(stream_inbox *inbox);
 

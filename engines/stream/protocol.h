@@ -11,6 +11,10 @@
 #ifndef STREAM_PROTOCOL_H
 #define STREAM_PROTOCOL_H
 
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "../common/buffer.h"
 #include "pace.h"
 
@@ -59,6 +63,19 @@ typedef struct stream_pull {
 
 static inline uint64_t stream_pieces_in(uint64_t size) {
     return (size + PIECE_SIZE - 1) / PIECE_SIZE;
+}
+
+/* buffer_reserve for a parcel. A large one asks for huge pages: with small ones, faulting them in
+ * and pinning them for MPI costs about as much as a copy. */
+static inline sw_status stream_reserve(buffer *bytes, size_t size, sw_error *error) {
+    size_t before = bytes->capacity;
+    TRY(buffer_reserve(bytes, size, error));
+    if (bytes->capacity == before || bytes->capacity < 4 * MIB)
+        return SW_OK;
+    /* All of malloc's mapping, since one that is split in two could no longer grow in place. */
+    size_t lead = (uintptr_t)bytes->data % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise(bytes->data - lead, lead + malloc_usable_size(bytes->data), MADV_HUGEPAGE);
+    return SW_OK;
 }
 
 /* Receives a message that a probe has found, and that is too short to need its sender again. */

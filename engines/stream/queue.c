@@ -91,7 +91,7 @@ static size_t size_of_transfers(const stream_queue *queue, size_t slots) {
 
 sw_status swi_stream_queue_reserve(const stream_queue *queue, stream_parcel *parcel, uint64_t size,
                                    sw_error *error) {
-    TRY(buffer_reserve(&parcel->bytes, size, error));
+    TRY(stream_reserve(&parcel->bytes, size, error));
     return buffer_reserve(&parcel->transfers, size_of_transfers(queue, stream_pieces_in(size) + 1),
                           error);
 }

@@ -2,6 +2,8 @@
 #include "contents.h"
 
 #define STRING_BATCH 512
+/* From this size on, a request of its own costs a row less than a copy out of the window. */
+#define LONG_ROW (256 * KIB)
 
 /* Elements of one size, evenly spaced in a writer's parcel. */
 typedef struct row {
@@ -12,6 +14,9 @@ typedef struct row {
 } row;
 
 static sw_status copy_row(stream_inbox *inbox, row from, char *target, sw_error *error) {
+    if (from.stride == from.size && from.count * from.size >= LONG_ROW)
+        return swi_stream_inbox_fetch(inbox, from.source, from.offset, from.count * from.size,
+                                      target, error);
     while (from.count > 0) {
         sw_string bytes;
         TRY(swi_stream_inbox_view(inbox, from.source, from.offset, from.size, from.end, &bytes,
