@@ -104,6 +104,24 @@ TEST(a_step_larger_than_the_limit_is_flushed_in_time) {
     sw_reader_close(reader);
 }
 
+TEST(a_step_with_a_large_attribute_leaves_room_for_the_next) {
+    static const char zeros[2 * MIB];
+    sw_writer *writer = open_writer(SW_CREATE, LIMITED);
+    sw_status status = SW_OK;
+    for (uint64_t size = 256 * KIB; size <= sizeof zeros; size += 128 * KIB) {
+        sw_attribute large = {"large", SW_UINT8, 1, &size, zeros, size};
+        begin_step(writer);
+        assert_ok(sw_write(
+            writer,
+            DEFINITION(.name = "x", .type = SW_UINT8, .attributes = &large, .attribute_count = 1),
+            NULL, zeros, 1, &failure));
+        status = sw_end_step(writer, &failure);
+        commit_number(writer, "n", 1);
+    }
+    assert_int_equal(status, SW_E_MEMORY);
+    close_writer(writer);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_writer_counts_its_memory_descriptors_and_files),
@@ -111,6 +129,7 @@ int main(void) {
         scratch_test(only_as_much_is_filled_as_the_caller_knows_of),
         scratch_test(the_limit_names_the_largest_holder_and_a_remedy_that_works),
         scratch_test(a_step_larger_than_the_limit_is_flushed_in_time),
+        scratch_test(a_step_with_a_large_attribute_leaves_room_for_the_next),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

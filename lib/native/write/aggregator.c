@@ -190,6 +190,15 @@ sw_status swi_aggregator_start(swi_aggregator *self, sw_error *error) {
     return swi_merge_next(&self->merge, error);
 }
 
+void swi_aggregator_shed(swi_aggregator *self) {
+    swi_merge_clear(&self->merge);
+    swi_agreement_shed(&self->agreement);
+    swi_bytes_reset(&self->report.changes);
+    swi_bytes_reset(&self->report.later_changes);
+    swi_bytes_reset(&self->body);
+    swi_bytes_reset(&self->batch);
+}
+
 void swi_aggregator_free(swi_aggregator *self) {
     swi_free(self->bases);
     swi_merge_free(&self->merge);

@@ -44,6 +44,9 @@ sw_status swi_aggregator_init(swi_aggregator *aggregator, swi_stage *stage, swi_
 /* After swi_receive_begin. */
 sw_status swi_aggregator_start(swi_aggregator *aggregator, sw_error *error);
 
+/* After a round: frees the scratch memory that large attributes have swollen. */
+void swi_aggregator_shed(swi_aggregator *aggregator);
+
 void swi_aggregator_free(swi_aggregator *aggregator);
 
 #endif

@@ -130,6 +130,9 @@ void swi_ledger_conclude(swi_ledger *ledger, bool committed) {
             free_account(&at->node);
         }
     }
+    swi_bytes_reset(&ledger->of_step.set);
+    swi_bytes_reset(&ledger->effective);
+    swi_bytes_reset(&ledger->record);
     if (!committed)
         memset(ledger->recent, 0, sizeof ledger->recent);
 }

@@ -230,6 +230,11 @@ static sw_status run_round(swi_store *store, sw_round *round, sw_error *error) {
     verdict result = play_part(store, plan, status, error);
     round->closed = round->call == SW_CALL_CLOSE;
     round->broken = store->broken = true;
+    /* Now, or under memory_limit the next step's puts might never get as far as a round. */
+    if (store->aggregator)
+        swi_aggregator_shed(store->aggregator);
+    if (store->root)
+        swi_tabulator_shed(&store->root->tabulator);
     SW_TRY(share_verdict(world, &result, error));
     if (result.failed || plan.call == SW_CALL_END_STEP)
         swi_bytes_reset(&store->stage.joins.first_rows);

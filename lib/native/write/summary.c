@@ -58,9 +58,7 @@ void swi_parse_summary(sw_string bytes, swi_summary *summary) {
 sw_status swi_agreement_start(swi_agreement *agreement, sw_string name, sw_error *error) {
     swi_summary *summary = &agreement->summary;
     if (summary->news.any) {
-        swi_bytes_reset(&agreement->changes);
-        swi_bytes_reset(&agreement->later_changes);
-        swi_bytes_reset(&agreement->united);
+        swi_agreement_shed(agreement);
         summary->news = (swi_attribute_news){0};
     }
     summary->description.size = summary->items.size = 0;
@@ -175,6 +173,12 @@ sw_status swi_agree_on_news(swi_agreement *agreement, const swi_attribute_news *
     agreed->changes = swi_bytes_view(&agreement->changes);
     agreed->later_changes = swi_bytes_view(&agreement->later_changes);
     return SW_OK;
+}
+
+void swi_agreement_shed(swi_agreement *agreement) {
+    swi_bytes_reset(&agreement->changes);
+    swi_bytes_reset(&agreement->later_changes);
+    swi_bytes_reset(&agreement->united);
 }
 
 void swi_agreement_free(swi_agreement *agreement) {

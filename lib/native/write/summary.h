@@ -48,6 +48,9 @@ sw_status swi_agree_on_whole(swi_agreement *agreement, swi_whole_put whole, sw_e
 sw_status swi_agree_on_news(swi_agreement *agreement, const swi_attribute_news *news,
                             sw_error *error);
 
+/* Empties its attribute changes, and frees those that were large. */
+void swi_agreement_shed(swi_agreement *agreement);
+
 void swi_agreement_free(swi_agreement *agreement);
 
 #endif

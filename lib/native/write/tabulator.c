@@ -140,6 +140,12 @@ sw_status swi_tabulator_announce(swi_tabulator *self, sw_call call, sw_error *er
     return status;
 }
 
+void swi_tabulator_shed(swi_tabulator *self) {
+    swi_merge_clear(&self->merge);
+    swi_agreement_shed(&self->agreement);
+    swi_bytes_reset(&self->dataset_changes);
+}
+
 void swi_tabulator_free(swi_tabulator *self) {
     swi_merge_free(&self->merge);
     swi_ledger_free(&self->ledger);

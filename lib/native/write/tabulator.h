@@ -31,6 +31,9 @@ sw_status swi_tabulate(swi_tabulator *tabulator, swi_step_contents *contents, sw
 /* Tells the observer, if there is one, that the round stands. */
 sw_status swi_tabulator_announce(swi_tabulator *tabulator, sw_call call, sw_error *error);
 
+/* As swi_aggregator_shed. */
+void swi_tabulator_shed(swi_tabulator *tabulator);
+
 void swi_tabulator_free(swi_tabulator *tabulator);
 
 #endif
