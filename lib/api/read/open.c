@@ -1,6 +1,7 @@
 /* Opening and closing a reader. */
 #include "api/read/reader.h"
 #include "api/recognise.h"
+#include "builtin.h"
 #include "comm/comm.h"
 #include "os/os.h"
 
@@ -35,11 +36,12 @@ static sw_status load_engine(swi_opened *opened, const char *chosen, sw_error *e
 
 /* An engine also refuses a file that has only just appeared, and is empty or another engine's. */
 static bool may_open_later(const swi_opened *opened, const char *chosen, sw_status status) {
-    const char *path = opened->absolute_path;
-    uint64_t size;
-    return status == SW_E_NO_DATASET ||
-           (swi_is_file(path) && swi_disk_use(path, &size, &(sw_error){0}) == SW_OK && size == 0) ||
-           strcmp(engine_to_read(opened), chosen) != 0;
+    if (status == SW_E_NO_DATASET)
+        return true;
+    /* A stream's contact file may even be gone again. */
+    if (strcmp(chosen, swi_stream_engine.name) != 0 && !swi_rules_out_stream(opened->absolute_path))
+        return true;
+    return strcmp(engine_to_read(opened), chosen) != 0;
 }
 
 static sw_status open_when_there(sw_reader *reader, sw_error *error) {
@@ -55,12 +57,14 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
         sw_status status = swi_ops(reader)->open(&opened->setup, &reader->state, error);
         if ((status != SW_E_NO_DATASET && status != SW_E_UNSUPPORTED) || timeout == 0)
             return status;
-        bool again =
-            chosen && may_open_later(opened, chosen, status) && swi_pause_until(deadline, &pause);
-        SW_TRY(comm->broadcast(comm, 0, &again, sizeof again, error));
-        if (!again && status == SW_E_UNSUPPORTED)
+        struct {
+            bool is_final, has_time;
+        } look = {.is_final = !chosen || !may_open_later(opened, chosen, status)};
+        look.has_time = !look.is_final && swi_pause_until(deadline, &pause);
+        SW_TRY(comm->broadcast(comm, 0, &look, sizeof look, error));
+        if (look.is_final)
             return status;
-        if (!again)
+        if (!look.has_time)
             return SW_FAIL(error, SW_E_TIMEOUT, "timed out: there is still no dataset");
     }
 }
