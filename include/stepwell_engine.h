@@ -63,12 +63,14 @@ typedef enum sw_counter {
 SW_API void sw_add_to_counter(sw_counter counter, int64_t amount);
 
 /* ---- The communicator ------------------------------------------------------------------------
- * Engines talk to other ranks through this, so neither they nor the core link MPI. */
+ * Engines talk to other ranks through this, so neither they nor the core link MPI. Its calls
+ * fail with SW_E_COMM, which other ranks may not hear of; split and meet also with SW_E_MEMORY. */
 
 typedef struct sw_comm sw_comm;
 
-/* Messages between the ranks of one communicator and those of another, its peers. No call waits.
- * Messages from one rank to another are matched in order, and hold less than 2 GiB. */
+/* Messages between the ranks of one communicator and those of another, its peers. All calls are
+ * local, and none waits. Messages from one rank to another are matched in order, hold less than
+ * 2 GiB, and have tags from 0 to 32767. */
 typedef struct sw_link sw_link;
 
 #define SW_LINK_ANY (-1) /* as a tag to receive or probe, or a peer to probe */
@@ -85,18 +87,22 @@ typedef struct sw_envelope {
 struct sw_link {
     size_t struct_size;
     int peers;
-    /* A `paced` send does not end before the peer has begun to receive it. With `transfer` NULL,
-     * either ends unwatched. */
+    /* A `paced` send does not end before the peer has begun to receive it. With `transfer` NULL it
+     * ends unwatched, which suits only an empty one. */
     sw_status (*send)(sw_link *link, int to, int tag, const void *data, size_t size, bool paced,
                       sw_transfer *transfer, sw_error *error);
+    /* The message may be shorter than `size`. A receive cannot be taken back. */
     sw_status (*receive)(sw_link *link, int from, int tag, void *data, size_t size,
                          sw_transfer *transfer, sw_error *error);
+    /* Tells of the first message that has come and that no receive has taken. */
     sw_status (*probe)(sw_link *link, int from, int tag, sw_envelope *envelope, sw_error *error);
+    /* Sets *transfer to 0 if it has ended. Data may move only while both sides make such calls. */
     sw_status (*test)(sw_link *link, sw_transfer *transfer, sw_error *error);
     /* Lets a transfer end unwatched. `memory`, unless NULL, is allocated memory that it may still
      * use, and so is never freed. */
     void (*forget)(sw_link *link, sw_transfer *transfer, void *memory);
-    /* Local. It must be `alone` if a message may yet come, even to a receive that is under way. */
+    /* Frees the link. It must be `alone` if a message may yet come, even to a receive that is under
+     * way. */
     void (*release)(sw_link *link, bool alone);
 };
 
@@ -127,17 +133,21 @@ struct sw_comm {
     /* The sum of `value` over the lower ranks, and over all. */
     sw_status (*sum)(sw_comm *comm, uint64_t value, uint64_t *before, uint64_t *total,
                      sw_error *error);
-    /* Ranks of one colour form a new communicator, in their present order. */
+    /* Ranks of one colour form a new communicator, in their present order. *part is the caller's
+     * to release, or NULL with SW_COMM_NONE. */
     sw_status (*split)(sw_comm *comm, int colour, sw_comm **part, sw_error *error);
-    /* 64 bytes that all ranks, which must be on one node, share until release. At most once. */
+    /* 64 bytes that all ranks, which must be on one node, share until release. At most once. They
+     * are aligned for lock-free atomics, the only safe way to use them, and start undefined. */
     sw_status (*share)(sw_comm *comm, void **memory, sw_error *error);
     /* Frees the communicator. With `alone` it is local, and may leave MPI objects behind. */
     void (*release)(sw_comm *comm, bool alone);
 
-    /* These are NULL if the job can have no other ranks. The first is for rank 0 only. */
+    /* These are NULL if the job can have no other ranks. The first is local, for rank 0
+     * only, and gives SW_E_UNSUPPORTED if the communicator has all ranks of the job. */
     sw_status (*address)(sw_comm *comm, sw_address *address, sw_error *error);
     /* Collective over this communicator and another with none of its ranks, of which one is the
-     * host. It has no timeout. `other` counts on rank 0. The link may outlive both. */
+     * host. It has no timeout. `other` counts on rank 0. The link is the caller's to release, and
+     * may outlive both. */
     sw_status (*meet)(sw_comm *comm, const sw_address *other, bool host, sw_link **link,
                       sw_error *error);
 };

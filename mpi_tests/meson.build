@@ -54,6 +54,15 @@ test(
   kwargs: mpi_test_options,
 )
 
+test(
+  'misuse',
+  mpirun,
+  args: ['-n', '2', executable('test_misuse', 'test_misuse.c', dependencies: [support_dep, stepwell_mpi_dep])],
+  env: mpi_env + {'LSAN_OPTIONS': 'detect_leaks=0'}, # MPI_Finalize leaks
+  suite: 'mpi',
+  kwargs: mpi_test_options,
+)
+
 foreach engine, arguments : engine_arguments
   test(
     f'heat on @engine@',
@@ -66,7 +75,7 @@ foreach engine, arguments : engine_arguments
 endforeach
 
 stream_tests = {}
-foreach name : ['stream', 'stream_limits']
+foreach name : ['stream', 'stream_limits', 'stream_recovery']
   program = executable(f'test_@name@', f'test_@name@.c', 'sides.c', dependencies: team_dep)
   stream_tests += {name: [program]}
 endforeach

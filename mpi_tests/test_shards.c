@@ -279,7 +279,8 @@ static void statistics_are_gathered_member_by_member(void) {
     assert_true(least.wait_seconds == 0.75 && most.wait_seconds == 0.75 * team.size);
     assert_in_range(own.memory.now, least.memory.now, most.memory.now);
     assert_true(own.descriptors == (team.first ? most : least).descriptors);
-    assert_fails(sw_stats_across(team.comm, &own, &own, &most, &failure), SW_E_ARGUMENT, "least");
+    assert_ok(sw_stats_across(team.comm, &own, &own, &most, &failure));
+    assert_true(own.variables == 1 && most.variables == (uint64_t)team.size);
     close_writer(writer);
 }
 

@@ -2,6 +2,8 @@
 #include "mpi/mpi_comm.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static sw_status mpi_send(sw_comm *comm, int to, const void *data, size_t size, bool paced,
                           sw_error *error) {
@@ -43,24 +45,47 @@ static sw_status mpi_sum(sw_comm *comm, uint64_t value, uint64_t *before, uint64
                  "MPI_Allreduce", error);
 }
 
+static size_t page_size(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* MPI_Finalize unmaps the window, and a writer that is used after that must get an error and not a
+ * crash. So its page is mapped a second time, where the system allows that. */
+static void *outlive_mpi(mpi_comm *self, char *memory) {
+    size_t offset = (uintptr_t)memory % page_size();
+    char *page = mremap(memory - offset, 0, page_size(), MREMAP_MAYMOVE);
+    if (page == MAP_FAILED)
+        return memory;
+    self->own_page = page;
+    return page + offset;
+}
+
+/* MPI promises no alignment. But ranks map whole pages, so each rounds up to the same bytes. */
 static sw_status mpi_share(sw_comm *comm, void **memory, sw_error *error) {
     mpi_comm *self = (mpi_comm *)comm;
     *memory = self->unshared;
     if (comm->size == 1)
         return SW_OK;
-    MPI_Aint size = comm->rank == 0 ? SHARED_BYTES : 0;
+    MPI_Aint size = comm->rank == 0 ? 2 * SHARED_BYTES : 0;
+    MPI_Win window;
+    char *base;
     int unit;
+    SW_TRY(check_usable(0, error));
+    SW_TRY(check(MPI_Win_allocate_shared(size, 1, MPI_INFO_NULL, self->handle, &base, &window),
+                 "MPI_Win_allocate_shared", error));
+    self->window = window;
     SW_TRY(
-        check(MPI_Win_allocate_shared(size, 1, MPI_INFO_NULL, self->handle, memory, &self->window),
-              "MPI_Win_allocate_shared", error));
-    SW_TRY(check(MPI_Win_set_errhandler(self->window, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler",
-                 error));
-    return check(MPI_Win_shared_query(self->window, 0, &size, &unit, memory),
-                 "MPI_Win_shared_query", error);
+        check(MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler", error));
+    SW_TRY(
+        check(MPI_Win_shared_query(window, 0, &size, &unit, &base), "MPI_Win_shared_query", error));
+    *memory = outlive_mpi(self, base + -(uintptr_t)base % SHARED_BYTES);
+    return SW_OK;
 }
 
 static void mpi_release(sw_comm *comm, bool alone) {
     mpi_comm *self = (mpi_comm *)comm;
+    if (self->own_page)
+        (void)munmap(self->own_page, page_size());
     if (!alone && is_running()) {
         if (self->window != MPI_WIN_NULL)
             (void)MPI_Win_free(&self->window);
@@ -123,15 +148,12 @@ static sw_status mpi_split(sw_comm *comm, int colour, sw_comm **part, sw_error *
 }
 
 sw_status sw_comm_from_mpi(MPI_Comm comm, sw_comm **result, sw_error *error) {
-    int is_inter = 0;
     int rank = 0;
     MPI_Comm handle;
-    SW_TRY(check_usable(0, error));
-    if (!result || comm == MPI_COMM_NULL)
-        return SW_FAIL(error, SW_E_ARGUMENT, "the communicator is null");
-    SW_TRY(check(MPI_Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter", error));
-    if (is_inter)
-        return SW_FAIL(error, SW_E_ARGUMENT, "an intercommunicator cannot open a dataset");
+    if (!result)
+        return SW_FAIL(error, SW_E_ARGUMENT, "sw_comm_from_mpi: the result is null");
+    *result = NULL;
+    SW_TRY(check_given(comm, error));
     SW_TRY(check(MPI_Comm_rank(comm, &rank), "MPI_Comm_rank", error));
     SW_TRY(check(MPI_Comm_dup(comm, &handle), "MPI_Comm_dup", error));
     return wrap(handle, handle, rank, result, error);

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stepwell_mpi.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -13,6 +14,7 @@ typedef struct mpi_comm {
     sw_comm comm;
     MPI_Comm handle;
     MPI_Win window;
+    void *own_page;   /* a second mapping of the window, or NULL */
     int callers_rank; /* in the communicator that the caller gave */
     uint64_t unshared[SHARED_BYTES / sizeof(uint64_t)];
     char port[MPI_MAX_PORT_NAME]; /* empty unless it has been opened */
@@ -28,6 +30,9 @@ static inline sw_status check(int code, const char *call, sw_error *error) {
     char cause[MPI_MAX_ERROR_STRING] = "";
     int length;
     (void)MPI_Error_string(code, cause, &length);
+    /* Some give a stack of causes, on several lines. */
+    for (char *end = cause; (end = strchr(end, '\n'));)
+        *end = ' ';
     return SW_FAIL(error, SW_E_COMM, "%s failed: %s", call, cause);
 }
 
@@ -43,6 +48,16 @@ static inline sw_status check_usable(size_t size, sw_error *error) {
     if (!is_running())
         return SW_FAIL(error, SW_E_COMM, "MPI is not initialised, or is finalised already");
     return size <= INT_MAX ? SW_OK : SW_FAIL(error, SW_E_COMM, "a message exceeds 2 GiB");
+}
+
+/* For a communicator that the caller gave. */
+static inline sw_status check_given(MPI_Comm comm, sw_error *error) {
+    int is_inter = 0;
+    SW_TRY(check_usable(0, error));
+    if (comm == MPI_COMM_NULL)
+        return SW_FAIL(error, SW_E_ARGUMENT, "the communicator is null");
+    SW_TRY(check(MPI_Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter", error));
+    return is_inter ? SW_FAIL(error, SW_E_ARGUMENT, "an intercommunicator cannot be used") : SW_OK;
 }
 
 /* In mpi_link.c: as in sw_comm. */

@@ -22,17 +22,28 @@ static MPI_Comm between(const sw_link *link) {
     return ((const mpi_link *)link)->handle;
 }
 
+static uint64_t bits_of(MPI_Request request) {
+    uint64_t bits = 0;
+    memcpy(&bits, &request, sizeof(MPI_Request));
+    return bits;
+}
+
+/* Any bits may be a live request's, except those of MPI_REQUEST_NULL. So those become 0. */
+static sw_transfer transfer_of(MPI_Request request) {
+    return bits_of(request) ^ bits_of(MPI_REQUEST_NULL);
+}
+
 static MPI_Request request_of(const sw_transfer *transfer) {
+    uint64_t bits = *transfer ^ bits_of(MPI_REQUEST_NULL);
     MPI_Request request;
-    memcpy(&request, transfer, sizeof(MPI_Request));
+    memcpy(&request, &bits, sizeof(MPI_Request));
     return request;
 }
 
 static sw_status watch(MPI_Request request, sw_transfer *transfer, sw_error *error) {
     if (!transfer)
         return check(MPI_Request_free(&request), "MPI_Request_free", error);
-    *transfer = 0;
-    memcpy(transfer, &request, sizeof(MPI_Request));
+    *transfer = transfer_of(request);
     return SW_OK;
 }
 
@@ -84,8 +95,7 @@ static sw_status link_test(sw_link *link, sw_transfer *transfer, sw_error *error
     int ended = 0;
     SW_TRY(check_usable(0, error));
     int code = MPI_Test(&request, &ended, MPI_STATUS_IGNORE);
-    if (request == MPI_REQUEST_NULL)
-        *transfer = 0;
+    *transfer = transfer_of(request);
     return check(code, "MPI_Test", error);
 }
 
@@ -167,7 +177,9 @@ static sw_status pair_up(int other, bool host, MPI_Comm *pair, sw_error *error) 
     SW_TRY(check(code, "MPI_Group_incl", error));
     code = MPI_Comm_create_group(MPI_COMM_WORLD, both, known ? *highest_tag : SHRT_MAX, pair);
     (void)MPI_Group_free(&both);
-    return check(code, "MPI_Comm_create_group", error);
+    SW_TRY(check(code, "MPI_Comm_create_group", error));
+    return check(MPI_Comm_set_errhandler(*pair, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler",
+                 error);
 }
 
 static sw_status join_by_pair(sw_comm *comm, const sw_address *other, bool host, MPI_Comm *handle,
