@@ -25,6 +25,13 @@ def _starts_with_text(value: object) -> bool:
     return isinstance(value, (str, bytes))
 
 
+def _has_mask(value: object) -> bool:
+    """Of an array, or of any in a list of arrays. Lists of numbers are not searched."""
+    if isinstance(value, (list, tuple)):
+        return bool(value) and isinstance(value[0], np.ndarray) and any(map(_has_mask, value))
+    return isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value)
+
+
 def _check_promotion(items: object, array: NDArray[Any]) -> None:
     """Refuse a list such as [2**63 + 1, -1], which NumPy rounds to floats without a word."""
     large = np.abs(array.real) >= np.float64(_LAST_EXACT_INTEGER)
@@ -37,9 +44,9 @@ def _check_promotion(items: object, array: NDArray[Any]) -> None:
 
 def as_array(value: object) -> NDArray[Any]:
     """Return np.asarray(value), but refuse what that would alter."""
+    if _has_mask(value):
+        raise TypeMismatchError("a mask cannot be stored; pass value.filled(...) instead")
     if isinstance(value, np.ndarray):
-        if hasattr(value, "mask") and np.ma.is_masked(value):
-            raise TypeMismatchError("a mask cannot be stored; pass value.filled(...) instead")
         return np.asarray(value)
     try:
         # NumPy's own string types drop trailing NULs, and turn numbers into text.

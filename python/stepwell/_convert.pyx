@@ -2,6 +2,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.number cimport PyNumber_Index
+from cpython.sequence cimport PySequence_Check
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport INT64_MAX, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset, strlen
@@ -145,10 +146,13 @@ cdef uint64_t to_size(object number, str what) except? 0:
 
 cdef int to_dims(object sizes, uint64_t *dims, str what) except -1:
     """Fills up to SW_MAX_DIMS `dims` from a sequence or one integer, and returns how many."""
-    cdef Py_ssize_t axis, ndim
-    try:
-        ndim = len(sizes)
-    except TypeError:
+    cdef Py_ssize_t axis, ndim = -1
+    if PySequence_Check(sizes):  # A set has a length too, but no order.
+        try:
+            ndim = len(sizes)
+        except TypeError:  # An array with no axes is one integer.
+            pass
+    if ndim < 0:
         dims[0] = to_size(sizes, what)
         return 1
     if ndim > c.SW_MAX_DIMS:

@@ -269,7 +269,7 @@ cdef class Dataset:
         """Iterate over the names in all steps, each once, in byte order and bounded memory."""
         cdef c.sw_error error
         cdef c.sw_names *opened = NULL
-        cdef const char *text = name_text(prefix) if prefix is not None else NULL
+        cdef const char *text = name_text(prefix)
         cdef Names names = Names.__new__(Names)
         cdef c.sw_reader *source = self.reader.enter()
         with nogil:

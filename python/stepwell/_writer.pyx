@@ -13,6 +13,8 @@ from stepwell._payload cimport Payload, Placement, add_extras, place, take, take
 import json
 import warnings
 
+import numpy as np
+
 from stepwell._attributes import Attributes
 from stepwell._dims import with_dims
 from stepwell._errors import ArgumentError, Error, StaleError, TypeMismatchError, quote
@@ -31,7 +33,13 @@ cdef class _Definition:
     cdef int ndim
     cdef c.sw_layout layout
     cdef tuple shape  # None unless it is global
+    cdef tuple row_shape  # None unless it is joined
     cdef bint live
+
+
+cdef inline bint is_empty_list(value):
+    """It stands for no rows, though it has neither their type nor their shape."""
+    return isinstance(value, (list, tuple)) and not value
 
 
 cdef int start_definition(c.sw_definition *definition, name, bint local, bint join) except -1:
@@ -311,6 +319,7 @@ cdef class Writer:
             elif join:
                 wanted.ndim = 1 + (0 if shape is None else to_dims(shape, &sizes[1], "shape"))
                 sizes[0], wanted.shape = 0, sizes
+                definition.row_shape = from_dims(wanted.ndim - 1, &sizes[1])
             else:
                 wanted.ndim = 0 if shape is None else to_dims(shape, sizes, "shape")
                 wanted.shape = sizes
@@ -378,9 +387,11 @@ cdef class Writer:
                     shape = definition.shape if shape is None else shape
             if wanted.layout != c.SW_GLOBAL and shape is not None:
                 raise ArgumentError("a local or joined variable has no shape")
-            # An empty list has no type for the other ranks to agree with.
-            if join and isinstance(value, (list, tuple)) and not value and self.in_step:
-                return
+            if wanted.layout == c.SW_JOINED and is_empty_list(value):
+                if definition is not None and definition.layout == c.SW_JOINED:
+                    value = np.empty((0, *definition.row_shape))
+                elif self.in_step:
+                    return  # There is no type for the other ranks to agree with.
             payload = take(value, wanted.type, False)
             place(&placement, payload, shape, start, count)
             wanted.type, wanted.ndim = payload.type, payload.ndim
@@ -420,6 +431,8 @@ cdef class Writer:
         cdef Placement placement
         cdef c.sw_error error
         cdef Payload payload
+        if definition.layout == c.SW_JOINED and is_empty_list(value):
+            value = np.empty((0, *definition.row_shape))
         try:
             payload = take(value, definition.type, False)
             place(&placement, payload, shape, start, count)

@@ -97,6 +97,22 @@ def test_a_step_where_the_name_is_not_joined_takes_no_numbers(path):
                 ask()
 
 
+@pytest.mark.parametrize(("dtype", "row"), [("i2", ()), ("f4", (3,)), (str, (2, 2))])
+def test_an_empty_list_is_no_rows_whatever_their_shape(path, dtype, row):
+    with sw.open(path, "w") as out:
+        variable = out.define("x", dtype, row, join=True)
+        for put in (
+            lambda: out.put(variable, []),
+            lambda: out.write("x", []),
+            lambda: out.write("x", (), join=True),
+        ):
+            with out.step():
+                put()
+            assert out.first_row("x") == 0
+    with sw.open(path) as ds:
+        assert (ds["x"].shape, ds["x"].dtype) == ((3, 0, *row), variable.dtype)
+
+
 def test_bad_joins_are_refused_and_change_nothing(path):
     with sw.open(path, "w") as out:
         points = out.define("points", "f4", 3, join=True)

@@ -200,6 +200,7 @@ def test_put_refuses_a_cast_that_can_change_a_value(path, dtype, value):
         np.datetime64("2020"),
         np.zeros(1, "i4,i4"),
         np.ma.array([1, 2], mask=[0, 1]),
+        [np.ones(2), np.ma.array([1, 2], mask=[0, 1])],
     ],
     ids=lambda value: ascii(value)[:20],
 )

@@ -103,7 +103,7 @@ def test_write_to_a_defined_name_is_a_put(create, path):
             out.write("v", [1, 2])
             out.write("v", [3, 4], start=2, attrs={"n": 1})
         with out.step():
-            out.write("v", [5], shape=1)
+            out.write("v", [5], shape=np.array(1))
         with out.step():
             out.put(variable, [6])
     with sw.open(path) as ds:
@@ -180,6 +180,7 @@ def test_a_refused_call_changes_nothing(create, path):
             (ValueError, lambda: out.write("w" * 4097, 1)),
             (ValueError, lambda: out.write("w", good, start=(1, 1))),
             (ValueError, lambda: out.write("w", good, shape=(2, 2), local=True)),
+            (TypeError, lambda: out.write("w", [[1]], shape={4, 3})),
             (TypeError, lambda: out.write("w", 1, attrs={"a": None})),
             (TypeError, lambda: out.write("w", 1, fill=0.5)),
             (TypeError, lambda: out.define("w", "datetime64[s]")),
