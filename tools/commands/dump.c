@@ -210,6 +210,15 @@ static sw_status choose_format(const arguments *given, dump *job, sw_error *erro
     static const dump_format *const formats[] = {&text_format, &csv_format, &npy_format, NULL};
     const char *name = option(given, "format");
     const char *path = option(given, "output");
+    if (path && strcmp(path, "-") == 0)
+        return FAIL(error, WRONG_USAGE, "for standard output, leave --output out");
+    /* Under such a name, text would not be what the user expects. */
+    static const char *const foreign[] = {".sw",  ".h5",   ".hdf5", ".bp", ".nc",
+                                          ".npz", ".json", ".png",  NULL};
+    for (const char *const *ending = foreign; !name && path && *ending; ending++)
+        if (has_extension(path, *ending))
+            return FAIL(error, WRONG_USAGE,
+                        "dump writes text, .csv and .npy, not %s; see convert and plot", *ending);
     if (!name && path)
         name = has_extension(path, ".npy") ? "npy" : has_extension(path, ".csv") ? "csv" : NULL;
     for (const dump_format *const *format = formats; *format; format++)

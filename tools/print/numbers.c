@@ -209,7 +209,8 @@ static bool parse_integer(sw_type type, const char *text, void *element) {
 static const char *parse_float(sw_type type, const char *text, void *element) {
     char *end = NULL;
     double value = read_float(type, text, &end);
-    if (end == text || (isinf(value) && !memmem(text, (size_t)(end - text), "inf", 3)))
+    /* An infinity with a digit in it is a number that overflowed. */
+    if (end == text || (isinf(value) && text + strcspn(text, "0123456789") < end))
         return NULL;
     if (type == SW_FLOAT16)
         store_bits(to_half(value), 2, element);

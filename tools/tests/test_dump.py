@@ -211,7 +211,7 @@ def test_an_output_file_goes_by_extension_and_is_never_partial(heat, everything)
     run("dump", "run.sw", "T", "-o", "T.npy")
     assert "--force" in complaint("dump", "run.sw", "time", "-o", "T.npy")
     complaint("dump", everything, "gap", "--step", "0", "-o", "T.npy", "--force")
-    complaint("dump", "run.sw", "T", "-o", "run.sw", "--force")
+    complaint("dump", "run.sw", "T", "-o", "run.sw", "--force", "--format", "text")
     assert np.array_equal(np.load("T.npy"), heat[-1])
     assert sorted(os.listdir()) == ["T.npy", "run.sw"]
     run("dump", "run.sw", "time", "-o", "new/time.CSV")

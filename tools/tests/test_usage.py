@@ -71,6 +71,10 @@ def test_the_examples_in_the_help_work(command):
         ("--version ls", 'unexpected argument "ls"'),
         ("help ls dump", 'unexpected argument "dump"'),
         ("ls run.sw --step ...", "takes : for all"),
+        ("dump run.sw T -o -", "leave --output out"),
+        ("dump run.sw T -o T.h5", "not .h5"),
+        ("dump run.sw T --fill 1e999", "is not a value"),
+        ("convert run.sw out.sw --max-shard-size 1", '--max-shard-size: "max_shard_size": exp'),
         ("dump run.sw T --force", "needs --output"),
         ("repair run.sw out.bp5", "convert writes .bp"),
         ("convert run.sw out.zarr/", "cannot write .zarr"),
@@ -138,6 +142,12 @@ def test_progress_shows_on_a_terminal_only_and_is_erased(heat, line):
     assert "%)" in shown.rpartition("\r\x1b[K")[0]
     assert "%)" not in shown.rpartition("\r\x1b[K")[2]
     assert run(*line.split()).stderr == b""
+
+
+def test_a_fill_value_may_be_spelt_as_json_prints_it():
+    with sw.open("run.sw", "w") as out, out.step():
+        out.write("x", [1.0], shape=2)
+    assert text_of("dump", "run.sw", "x", "1", "--fill", "-Infinity") == "-inf\n"
 
 
 def test_names_after_two_dashes_are_not_options():

@@ -66,6 +66,17 @@ static sw_status resolve(draft *work, sw_error *error) {
     return SW_OK;
 }
 
+/* After an option has been added. To the library it is one of the parameters in code. */
+static sw_status resolve_option(draft *work, const char *name, sw_error *error) {
+    static const char source[] = "the parameters in code: ";
+    sw_status status = resolve(work, error);
+    if (status != SW_E_PARAMETER)
+        return status;
+    sw_error cause = *error;
+    size_t skipped = strncmp(cause.message, source, strlen(source)) == 0 ? strlen(source) : 0;
+    return FAIL(error, WRONG_USAGE, "--%s: %s", name, cause.message + skipped);
+}
+
 static sw_status asked_format(const arguments *given, format *asked, sw_error *error) {
     const char *name = option(given, "format");
     const char *path = given->operands[1];
@@ -124,8 +135,7 @@ static sw_status add_compression(draft *work, const char *text, sw_error *error)
         TRY(added(cJSON_AddNumberToObject(compression, "level", (double)level), error));
     if (option(work->given, "no-shuffle"))
         TRY(added(cJSON_AddFalseToObject(compression, "shuffle"), error));
-    sw_status status = resolve(work, error);
-    return status == SW_E_PARAMETER ? WRONG_USAGE : status;
+    return resolve_option(work, "compression", error);
 }
 
 static sw_status inherit_compression(draft *work, sw_reader *input, sw_error *error) {
@@ -183,8 +193,7 @@ static sw_status choose_segments(draft *work, sw_reader *input, sw_error *error)
         return FAIL(error, WRONG_USAGE, "only a native dataset has shards");
     if (cuts) {
         TRY(added(cJSON_AddStringToObject(work->params, key, size), error));
-        sw_status status = resolve(work, error);
-        return status == SW_E_PARAMETER ? WRONG_USAGE : status;
+        return resolve_option(work, "max-shard-size", error);
     }
     if (size || work->format == FORMAT_HDF5)
         return added(cJSON_AddNullToObject(work->params, key), error);
