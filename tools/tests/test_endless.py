@@ -173,14 +173,17 @@ def test_without_a_header_dropped_steps_are_not_taken_for_damage(width, size):
     assert saved == [*range(saved[0], 150)] and saved[0] <= 140
 
 
-def test_rows_that_a_scan_finds_twice_are_renumbered_with_a_warning():
+def test_dropped_rows_that_a_scan_finds_keep_their_numbers():
     for names in ("ab", "bb", "ab"):
         with sw.open("run.sw", "a", max_shard_size="1MiB", retain_steps=1) as out:
             for name in names:
                 with out.step():
                     out.write(name, [1, 2, 3], join=True)
     os.remove("run.sw/header")
-    assert 'row 0 of "a" is now row 3' in complaint("repair", "run.sw", "out.sw", status=0)
+    run("repair", "run.sw", "out.sw")
+    with sw.open("out.sw") as ds:
+        rows = [array.first_row for step in ds.steps for array in step.values()]
+    assert rows == [0, 0, 3, 6, 3, 9]
 
 
 @pytest.mark.parametrize("lost", ["steps", "steps.2", "steps.3"])

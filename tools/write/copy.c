@@ -3,11 +3,7 @@
  * Rank 0 sets all attributes. */
 #include "write/copy.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "cli/interrupt.h"
-#include "print/output.h"
 #include "print/progress.h"
 #include "read/dataset.h"
 
@@ -113,23 +109,6 @@ static sw_status put_blocks(transfer *job, sw_error *error) {
     return put_piece(job, &nothing, error);
 }
 
-static sw_status promise_rows(copier *copy, const transfer *job, sw_error *error) {
-    copy->unjoined_rows |= job->info->joined && job->definition.layout != SW_JOINED;
-    /* Past the limit, the writer refuses the step. */
-    if (job->definition.layout != SW_JOINED || copy->promised == SW_MAX_JOINED)
-        return SW_OK;
-    char *name = strdup(job->info->name);
-    if (!name)
-        return NO_MEMORY(error);
-    copy->promises[copy->promised++] = (row_promise){name, job->info->first_row};
-    return SW_OK;
-}
-
-static void forget_promises(copier *copy) {
-    while (copy->promised > 0)
-        free(copy->promises[--copy->promised].name);
-}
-
 sw_status copy_array(void *context, const sw_array *array, sw_error *error) {
     copier *copy = context;
     transfer job = {
@@ -137,7 +116,7 @@ sw_status copy_array(void *context, const sw_array *array, sw_error *error) {
     TRY(visit_blocks(array, 0, UINT64_MAX, survey_block, &job, error));
     choose_ranks(&job);
     TRY(definitions_take(copy->kept, array, &job.variable, &job.definition, error));
-    TRY(promise_rows(copy, &job, error));
+    copy->unjoined_rows |= job.info->joined && job.definition.layout != SW_JOINED;
     sw_status status = put_blocks(&job, error);
     sw_status left = leave_rank(&job, status == SW_OK ? error : NULL);
     TRY(status);
@@ -191,24 +170,8 @@ sw_status copy_step(copier *copy, uint64_t step, array_visitor visit, void *cont
     return visit_arrays(copy->reader, step, visit, context, error);
 }
 
-/* Row numbers cannot go back. They do in a salvaged input, if a name started again at row 0 after
- * its steps were dropped, and the scan has found those. */
 sw_status copy_end_step(copier *copy, sw_error *error) {
-    TRY(team_call(copy->writers, sw_end_step, error));
-    sw_writer *writer = team_writer(copy->writers, 0);
-    for (size_t i = 0; i < copy->promised && !copy->moved_rows; i++) {
-        const row_promise *promise = &copy->promises[i];
-        uint64_t row = 0;
-        TRY(sw_first_row(writer, promise->name, &row, error));
-        copy->moved_rows = row != promise->first_row;
-        if (copy->moved_rows)
-            complain("row numbers differ from step %" PRIu64 " of the output on: row %" PRIu64
-                     " of %s is now row %" PRIu64,
-                     sw_writer_describe(writer)->step - 1, promise->first_row,
-                     QUOTED(promise->name), row);
-    }
-    forget_promises(copy);
-    return SW_OK;
+    return team_call(copy->writers, sw_end_step, error);
 }
 
 static sw_status cancel_step(sw_writer *writer, sw_error *error) {
@@ -216,13 +179,11 @@ static sw_status cancel_step(sw_writer *writer, sw_error *error) {
 }
 
 sw_status copy_cancel_step(copier *copy, sw_error *error) {
-    forget_promises(copy);
     definitions_forget_rows(copy->kept);
     return team_call(copy->writers, cancel_step, error);
 }
 
 void copier_release(copier *copy) {
-    forget_promises(copy);
     piece_reader_release(&copy->buffers);
     definitions_free(copy->kept);
 }

@@ -10,11 +10,6 @@
 /* The dataset's attribute that, added to a step's number, gives the number it was written under. */
 #define STEP_OFFSET "stepwell.step_offset"
 
-typedef struct row_promise {
-    char *name;
-    uint64_t first_row;
-} row_promise;
-
 typedef struct copier {
     sw_reader *reader;
     team *writers;
@@ -26,9 +21,7 @@ typedef struct copier {
     /* Where the output cannot keep numbers. */
     uint64_t first_step; /* of the input, when the copy began */
     uint64_t skipped;    /* steps of the input before the newest one copied that were not */
-    bool unjoined_rows, moved_rows;
-    size_t promised; /* the joined variables of the open step */
-    row_promise promises[SW_MAX_JOINED];
+    bool unjoined_rows;
 } copier;
 
 /* Copies block by block, which keeps gaps and local blocks. The context is a copier. */
