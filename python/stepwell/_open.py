@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from stepwell._convert import Request
 from stepwell._dataset import Dataset, make_dataset
-from stepwell._errors import ArgumentError, quote
+from stepwell._errors import ArgumentError, ParameterError, quote
 from stepwell._reader import Reader
 from stepwell._writer import Writer, open_writer
 
@@ -52,14 +52,19 @@ def open(
 ) -> Dataset | Writer:
     """Open a dataset. With `comm`, an mpi4py communicator, this is collective.
 
-    `mode` is "r" to read, "w" to create or replace, "x" to create only, or "a" to append or
-    create. Settings come from the parameter file `config`, then from `params`, then from the file
-    that STEPWELL_CONFIG names; later wins. `io` names the IO to take from an ADIOS2 XML or YAML
-    file. A reader waits `timeout` seconds for the dataset to appear.
+    `mode` is "r" to read, "w" to create or replace, "x" to create only, or "a" to append or create.
+    Settings come from the parameter file `config`, then from `params`, where `async_` stands for
+    the key "async", then from the file that STEPWELL_CONFIG names; later wins. `io` names the IO to
+    take from an ADIOS2 XML or YAML file. A reader waits `timeout` seconds for the dataset to
+    appear.
 
     The result is the caller's to close, best by `with`. Raises ParameterError; for a reader,
     NoDatasetError or TimedOutError; for a writer, ExistsError or LockedError.
     """
+    if (asynchronous := params.pop("async_", None)) is not None:
+        if params.get("async") is not None:
+            raise ParameterError("async and async_ are one parameter; give it once")
+        params["async"] = asynchronous
     request = Request(path, config, params, io)
     if mode == "r":
         return make_dataset(Reader(request, timeout, comm))

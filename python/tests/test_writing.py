@@ -319,6 +319,12 @@ def test_later_sources_of_parameters_win(path, tmp_path, monkeypatch):
         assert (out.params["engine"], out.params["sync"]) == ("null", "step")
 
 
+@pytest.mark.parametrize("given", [True, False, None])
+def test_async_can_be_spelt_with_an_underscore(path, given):
+    with sw.open(path, "w", async_=given) as out:
+        assert out.params["async"] is bool(given)
+
+
 def test_bad_arguments_to_open_name_the_cause_and_create_nothing(path, tmp_path):
     config = tmp_path / "io.json"
     config.write_text('{"aggregators": "four"}')
@@ -326,6 +332,7 @@ def test_bad_arguments_to_open_name_the_cause_and_create_nothing(path, tmp_path)
         (ValueError, ["agregators", "aggregators"], {"agregators": 4}),
         (ValueError, ["io.json", "aggregators"], {"config": config}),
         (ValueError, ["buffer_size"], {"buffer_size": float("nan")}),
+        (ValueError, ["async_"], {"async": True, "async_": True}),
         (ValueError, ["mode"], {"mode": "r+"}),
         (FileNotFoundError, ["absent.json"], {"config": tmp_path / "absent.json"}),
         (TypeError, ["path"], {"config": 4}),
