@@ -43,7 +43,6 @@ hdf5_engine = shared_module(
   'library.c',
   'names.c',
   'output.c',
-  'range.c',
   'reader.c',
   'sieve.c',
   'spool.c',
