@@ -18,7 +18,8 @@ summarize() {
     [[ -z ${idle_job-} ]] || kill -- "-$idle_job" 2>/dev/null || true
     ((status == 0)) || echo "0 1 0 0 $0 stopped early" >>"$STEPWELL_TALLY"
     awk '{ passed += $1; failed += $2; skipped += $3; name = $0; sub(/^([0-9]+ )+/, "", name)
-           printf "%s%-6s %4d s  %s\n", NR == 1 ? "\n" : "", $2 ? "FAILED" : "ok", $4, name }
+           printf "%s%-7s %4d s  %s\n", NR == 1 ? "\n" : "",
+               $2 ? "FAILED" : $1 ? "ok" : "skipped", $4, name }
          END { printf "%d passed, %d failed%s\n", passed, failed,
                    skipped ? ", " skipped " skipped" : ""
                exit failed > 0 }' "$STEPWELL_TALLY" || status=1
@@ -62,6 +63,7 @@ finish_idle_job() {
 
 # suite NAME REPORT COMMAND...: counts the tests in the JUnit file REPORT, which the command writes.
 # A command that fails without reporting a failed test, or that runs no test, counts as a failure.
+# Only outside CI may all of them be skipped, as those of tests/hosts are without namespaces.
 suite() {
     local name=$1 report=$2 start=$SECONDS status=0 passed=0 failed=0 skipped=0
     shift 2
@@ -73,7 +75,9 @@ suite() {
     elif [[ -f $report ]]; then
         read -r passed failed skipped < <(python scripts/count_tests.py "$report")
     fi
-    ((failed > 0 || (status == 0 && passed > 0))) || failed=1
+    local accounted=$((passed + skipped))
+    [[ -z ${CI-} ]] || accounted=$passed
+    ((failed > 0 || (status == 0 && accounted > 0))) || failed=1
     echo "$passed $failed $skipped $((SECONDS - start)) $name" >>"$STEPWELL_TALLY"
 }
 
