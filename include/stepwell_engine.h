@@ -393,7 +393,7 @@ typedef struct sw_reader_ops {
     sw_status (*open)(const sw_engine_setup *setup, void **reader, sw_error *error);
     void (*close)(void *reader);
     uint64_t (*step_count)(const void *reader);
-    /* NULL without SW_CAN_FOLLOW. */
+    /* Needed, and called, only with SW_CAN_FOLLOW. */
     sw_status (*refresh)(void *reader, sw_writer_state *state, sw_error *error);
     sw_status (*describe)(void *reader, sw_dataset_info *info, char **params, sw_error *error);
     /* Visits in any order. Only here can `step` be SW_NEWEST. */
@@ -438,7 +438,7 @@ typedef struct sw_reader_ops {
     /* As sw_first_step; may be NULL. The library refuses earlier steps by itself. */
     uint64_t (*first_step)(const void *reader);
 
-    /* All of sw_wait_step, for an engine that reads only in order. If NULL, the library polls. */
+    /* All of sw_wait_step; needed without SW_CAN_SEEK. If NULL, the library polls. */
     sw_status (*wait)(void *reader, uint64_t step, double timeout, sw_error *error);
 } sw_reader_ops;
 

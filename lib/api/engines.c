@@ -80,7 +80,9 @@ static bool is_complete(const swi_engine *engine) {
     bool reads = r->close && r->step_count && r->describe && r->attributes && r->variable_count &&
                  r->array_open && r->array_close && r->array_attributes && r->blocks_open &&
                  r->blocks_next && r->blocks_read && r->blocks_close &&
-                 (!r->names_open || (r->names_next && r->names_close));
+                 (!r->names_open || (r->names_next && r->names_close)) &&
+                 (r->refresh || !(engine->capabilities & SW_CAN_FOLLOW)) &&
+                 (r->wait || engine->capabilities & SW_CAN_SEEK);
     return engine->name && (!w->open || writes) && (!r->open || reads);
 }
 
@@ -99,7 +101,8 @@ sw_status swi_engine_find(const char *name, swi_engine *engine, sw_error *error)
                swi_min(table->reader->struct_size, sizeof engine->reader));
     if (!is_complete(engine))
         return SW_FAIL(error, SW_E_UNSUPPORTED,
-                       "engine %s lacks a function that its table requires", swi_quote(name).text);
+                       "engine %s lacks a function that its table or its capabilities require",
+                       swi_quote(name).text);
     return SW_OK;
 }
 

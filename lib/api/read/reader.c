@@ -19,6 +19,10 @@ bool swi_pause_until(double deadline, double *pause) {
     return true;
 }
 
+static bool can(const sw_reader *reader, uint32_t capability) {
+    return reader->opened.engine.capabilities & capability;
+}
+
 uint64_t sw_step_count(const sw_reader *reader) {
     return reader ? swi_ops(reader)->step_count(reader->state) : 0;
 }
@@ -32,8 +36,8 @@ sw_status swi_check_kept(const sw_reader *reader, uint64_t step, sw_error *error
     if (step >= first)
         return SW_OK;
     swi_dropped(first, error);
-    return swi_ops(reader)->wait ? swi_add_context(error, "a stream is read in order")
-                                 : error->status;
+    return can(reader, SW_CAN_SEEK) ? error->status
+                                    : swi_add_context(error, "a stream is read in order");
 }
 
 sw_status swi_resolve_step(const sw_reader *reader, uint64_t *step, sw_error *error) {
@@ -47,7 +51,8 @@ sw_status swi_resolve_step(const sw_reader *reader, uint64_t *step, sw_error *er
 
 static sw_status refresh(sw_reader *reader, sw_writer_state *state, sw_error *error) {
     *state = SW_WRITER_CLOSED;
-    return swi_ops(reader)->refresh ? swi_ops(reader)->refresh(reader->state, state, error) : SW_OK;
+    return can(reader, SW_CAN_FOLLOW) ? swi_ops(reader)->refresh(reader->state, state, error)
+                                      : SW_OK;
 }
 
 sw_status sw_refresh(sw_reader *reader, sw_error *error) {
