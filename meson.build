@@ -21,6 +21,9 @@ add_project_arguments(
   language: 'c',
 )
 
+# Of both libraries. It rises only if programs that were linked before would break.
+soversion = 1
+
 public_include = include_directories('include')
 subdir('install/prerequisites')
 mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'))

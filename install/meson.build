@@ -5,7 +5,7 @@ cmake_values = {
   'VERSION': meson.project_version(),
   'INCLUDEDIR': fs.relative_to(get_option('prefix') / get_option('includedir'), libdir),
   'KIND': get_option('default_library') == 'static' ? 'STATIC' : 'SHARED',
-  'SUFFIX': get_option('default_library') == 'static' ? 'a' : 'so.0',
+  'SUFFIX': get_option('default_library') == 'static' ? 'a' : f'so.@soversion@',
   'HAS_MPI': mpi_dep.found().to_string('TRUE', 'FALSE'),
   'MPI_DEFINITIONS': ';'.join(mpi_definitions),
 }

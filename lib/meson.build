@@ -148,7 +148,7 @@ stepwell_lib = library(
   dependencies: core_needs,
   link_whole: core_objects,
   gnu_symbol_visibility: 'hidden',
-  soversion: 1,
+  soversion: soversion,
   install: true,
 )
 stepwell_dep = declare_dependency(link_with: stepwell_lib, include_directories: public_include)
@@ -169,7 +169,7 @@ if mpi_dep.found()
     include_directories: core_include,
     dependencies: [stepwell_dep, mpi_dep],
     gnu_symbol_visibility: 'hidden',
-    soversion: 1,
+    soversion: soversion,
     install: true,
     install_rpath: '$ORIGIN',
   )
