@@ -150,6 +150,10 @@ TEST(an_open_series_finds_the_rows_that_a_drop_has_left) {
     assert_rows(series, 1700, 2000);
     assert_row_is_found(reader, series, 1700);
     assert_row_is_found(reader, series, 1999);
+    sw_error untouched = {0};
+    assert_ok(sw_series_rows(series, &(uint64_t){0}, &(uint64_t){0}, &untouched));
+    assert_ok(sw_series_find_row(series, 1700, &(uint64_t){0}, &untouched));
+    assert_int_equal(untouched.status, SW_OK);
     assert_fails(sw_series_find_row(series, 1699, &(uint64_t){0}, &failure), SW_E_DROPPED, "1700");
     sw_series_close(series);
     sw_reader_close(reader);
@@ -205,6 +209,24 @@ TEST(beyond_1024_dropped_names_the_others_skip_ahead) {
     close_writer(writer);
 }
 
+TEST(long_dropped_names_do_not_stop_drops_under_a_memory_limit) {
+    const char *params =
+        "{\"max_shard_size\": \"1MiB\", \"retain_steps\": 1, \"memory_limit\": \"8MiB\"}";
+    char name[SW_MAX_NAME + 1];
+    sw_writer *writer = open_writer(SW_REPLACE, params);
+    for (int i = 0; i < 1024; i++) {
+        (void)snprintf(name, sizeof name, "%0*d", SW_MAX_NAME, i);
+        commit_rows(writer, JOINED(name, .first_row = 7), 7, 0);
+    }
+    close_and_drop(writer);
+    sw_reader *reader = open_reader();
+    assert_int_equal(sw_first_step(reader), 1024);
+    sw_reader_close(reader);
+    writer = open_writer(SW_APPEND, params);
+    commit_rows(writer, JOINED(name, .first_row = 0), 7, 1);
+    close_writer(writer);
+}
+
 TEST(lost_counts_of_dropped_rows_fail_only_the_steps_that_need_them) {
     sw_writer *writer = open_writer(SW_REPLACE, RETAINING);
     commit_rows(writer, IDS, 0, 2);
@@ -236,6 +258,7 @@ int main(void) {
         scratch_test(an_open_series_finds_the_rows_that_a_drop_has_left),
         scratch_test(a_name_whose_steps_were_all_dropped_goes_on_where_it_was),
         scratch_test(beyond_1024_dropped_names_the_others_skip_ahead),
+        scratch_test(long_dropped_names_do_not_stop_drops_under_a_memory_limit),
         scratch_test(lost_counts_of_dropped_rows_fail_only_the_steps_that_need_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -216,6 +216,15 @@ static sw_status rows_at(const sw_series *series, uint64_t position, row_span *s
     return each_array(series, position, 1, 1, note_rows, span, error);
 }
 
+/* Here a dropped step is no failure, so it must not touch the caller's error. */
+static sw_status rows_if_kept(const sw_series *series, uint64_t position, bool *kept,
+                              row_span *span, sw_error *error) {
+    sw_error cause;
+    sw_status status = rows_at(series, position, span, &cause);
+    *kept = status != SW_E_DROPPED;
+    return *kept ? swi_report(status, &cause, NULL, SW_NEWEST, NULL, error) : SW_OK;
+}
+
 /* Steps may have been dropped since the series was opened. Finds the first position that is kept
  * and, if a row is given, ends after it; and its span. Gives the length if there is none. */
 static sw_status find_kept(const sw_series *series, const uint64_t *row, uint64_t *position,
@@ -224,10 +233,9 @@ static sw_status find_kept(const sw_series *series, const uint64_t *row, uint64_
     for (uint64_t low = 0; low < *position;) {
         row_span seen = {0};
         uint64_t middle = low + (*position - low) / 2;
-        sw_status status = rows_at(series, middle, &seen, error);
-        if (status != SW_OK && status != SW_E_DROPPED)
-            return status;
-        if (status == SW_E_DROPPED || (row && *row >= seen.end)) {
+        bool kept;
+        SW_TRY(rows_if_kept(series, middle, &kept, &seen, error));
+        if (!kept || (row && *row >= seen.end)) {
             low = middle + 1;
         } else {
             *position = middle;
@@ -242,10 +250,10 @@ sw_status sw_series_rows(const sw_series *series, uint64_t *first, uint64_t *end
     row_span newest = {0};
     if (!series || !first || !end)
         return SWI_NULL_ARGUMENT(error);
-    sw_status status = rows_at(series, 0, &oldest, error);
-    if (status == SW_E_DROPPED)
-        status = find_kept(series, NULL, &(uint64_t){0}, &oldest, error);
-    SW_TRY(status);
+    bool kept;
+    SW_TRY(rows_if_kept(series, 0, &kept, &oldest, error));
+    if (!kept)
+        SW_TRY(find_kept(series, NULL, &(uint64_t){0}, &oldest, error));
     SW_TRY(rows_at(series, series->positions.length - 1, &newest, error));
     *first = oldest.first;
     *end = newest.end;

@@ -5,6 +5,8 @@
 
 /* An endless run may use endless names, and neither memory nor the disk may grow with them. */
 #define MOST_NAMES 1024
+/* A drop needs a few copies of them, and must get those under the least memory_limit. */
+#define MOST_NAME_BYTES (256 * SWI_KIB)
 
 typedef struct named_end {
     swi_map_node node;
@@ -19,9 +21,11 @@ uint64_t swi_dropped_rows_end(const swi_dropped_rows *rows, sw_string name) {
 sw_status swi_dropped_rows_note(swi_dropped_rows *rows, sw_string name, uint64_t end,
                                 sw_error *error) {
     named_end *own = (named_end *)swi_map_find(&rows->ends, name);
-    if (!own && rows->ends.count < MOST_NAMES &&
-        !(own = swi_map_add(&rows->ends, name, sizeof *own)))
-        return SW_NO_MEMORY(error);
+    if (!own && rows->ends.count < MOST_NAMES && rows->name_bytes + name.size <= MOST_NAME_BYTES) {
+        if (!(own = swi_map_add(&rows->ends, name, sizeof *own)))
+            return SW_NO_MEMORY(error);
+        rows->name_bytes += name.size;
+    }
     uint64_t *known = own ? &own->end : &rows->others;
     rows->changed |= end > *known;
     *known = swi_max(*known, end);

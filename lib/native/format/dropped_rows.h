@@ -9,6 +9,7 @@
 /* All zero is empty. */
 typedef struct swi_dropped_rows {
     swi_map ends;
+    size_t name_bytes;
     uint64_t others; /* the highest end of any name that found no room */
     bool changed;    /* since it was read or written */
 } swi_dropped_rows;
