@@ -7,7 +7,9 @@
  * - It takes its object, its inputs, its outputs, and last an sw_error, which may be NULL.
  * - It returns SW_OK and leaves *error alone, or the reason for failure and describes it there.
  *   Any call can give SW_E_ARGUMENT or SW_E_MEMORY. One that touches storage can give SW_E_IO or
- *   SW_E_CORRUPT, and one that involves other ranks SW_E_COMM. A comment names the other reasons.
+ *   SW_E_CORRUPT, one that involves other ranks SW_E_COMM, and one that waits for a stream's other
+ *   side SW_E_TIMEOUT. What an engine cannot do, such as a series on a stream, gives
+ *   SW_E_UNSUPPORTED. A comment names the other reasons.
  * - It is local to the calling rank unless its comment says "collective".
  * - It borrows its arguments only until it returns. What it opens is the caller's to close; a
  *   failure opens nothing. If it returns no status, it accepts NULL for its object.
@@ -21,7 +23,8 @@
  * The other structs are plain values, and final.
  *
  * A writer belongs to one thread at a time. A reader, and its arrays and series, may be shared by
- * threads and used after fork. The library never prints, aborts or keeps global state.
+ * threads and used after fork, though a forked child cannot receive from a stream. The library
+ * never prints, aborts or keeps global state.
  */
 #ifndef STEPWELL_H
 #define STEPWELL_H
@@ -130,7 +133,8 @@ typedef enum sw_layout {
     SW_GLOBAL = 0, /* blocks are parts of one array; with no dimensions, a scalar */
     SW_LOCAL = 1,  /* blocks stand alone, each with its own count, and are read one by one */
     /* Blocks are rows, which the commit lays end to end on axis 0: by rank, and then in the order
-     * put. Readers see a global array. Rows are numbered on from the last step that joined any. */
+     * put. Readers see a global array. Rows are numbered on from the last step that joined any;
+     * under retain_steps, a name that no kept step has may skip ahead. */
     SW_JOINED = 2
 } sw_layout;
 
@@ -221,13 +225,14 @@ typedef enum sw_mode {
 
 /* Opens a serial writer (see stepwell_mpi.h for a parallel one), creating parent folders.
  * `options` may be NULL. Fails with SW_E_PARAMETER, SW_E_LOCKED, SW_E_EXISTS, SW_E_NO_STEP if
- * restart_at is past the end, or SW_E_UNSUPPORTED if the engine lacks the mode or a parameter. */
+ * restart_at is past the end, SW_E_DROPPED if steps were dropped and it would leave none, or
+ * SW_E_UNSUPPORTED if the engine lacks the mode or a parameter. */
 SW_API sw_status sw_writer_open(const char *path, sw_mode mode, const sw_options *options,
                                 sw_writer **writer, sw_error *error);
 
 /* Collective. Stores the dataset's last attributes, syncs unless `sync` is "none", and frees the
- * writer, also on failure. Inside a step it gives SW_E_ORDER, and stores nothing that came after
- * the last commit. */
+ * writer, also on failure. Inside a step it gives SW_E_ORDER, or the failure of that step, and
+ * stores nothing that came after the step before. A NULL writer is no error. */
 SW_API sw_status sw_writer_close(sw_writer *writer, sw_error *error);
 
 /* Frees the writer without writing or communicating, as if this rank had been killed. For a forked
@@ -330,7 +335,7 @@ SW_API sw_status sw_write(sw_writer *writer, const sw_definition *definition, co
                           const void *data, size_t size, sw_error *error);
 
 /* Hands this rank's buffered data to the system now. It commits nothing, and does nothing outside
- * a step or on an engine that holds whole steps. If it fails, so does the step. */
+ * a step or on `hold`; a stream serves its waiting readers. If it fails, so does the step. */
 SW_API sw_status sw_flush(sw_writer *writer, sw_error *error);
 
 /* Collective. Commits the step: readers see all of it, and it survives a killed job. Under the
@@ -350,7 +355,7 @@ SW_API sw_status sw_first_row(sw_writer *writer, const char *name, uint64_t *row
 SW_API sw_status sw_cancel_step(sw_writer *writer, const char *reason, sw_error *error);
 
 /* Collective. Makes every committed step survive the loss of power or of a node. A step may be
- * open, and stays so; if it has failed on a rank, that is the result. */
+ * open, and stays so; but if it has failed on a rank, that is the result, and the step ends. */
 SW_API sw_status sw_sync(sw_writer *writer, sw_error *error);
 
 /* ---- Reading ---------------------------------------------------------------------------------
@@ -362,12 +367,14 @@ SW_API sw_status sw_sync(sw_writer *writer, sw_error *error);
 
 typedef struct sw_reader sw_reader;
 
-/* In place of a step number: the newest step, or the newest that holds the variable. */
+/* In place of a step to read: the newest step, or the newest that holds the variable. To
+ * sw_wait_step, sw_series_position and sw_verify it is only a number past the end. */
 #define SW_NEWEST UINT64_MAX
 
 /* Opens a serial reader, with the engine that the content of `path` calls for. `options` may be
  * NULL. Fails with SW_E_NO_DATASET (or with a timeout, SW_E_TIMEOUT), SW_E_PARAMETER, or
- * SW_E_UNSUPPORTED for another format or one from a later release. */
+ * SW_E_UNSUPPORTED for another format or one from a later release. SW_E_LOCKED means that another
+ * program is writing the HDF5 file. */
 SW_API sw_status sw_reader_open(const char *path, const sw_options *options, sw_reader **reader,
                                 sw_error *error);
 
@@ -615,16 +622,18 @@ typedef bool (*sw_damage_visitor)(void *context, const sw_damage *damage);
 
 /* Reads all that `count` steps from `first` on hold, in bounded memory, and reports what is damaged
  * to `visit` (which may be NULL). If anything is, the result is SW_E_CORRUPT with the first cause.
- * Dropped steps are passed over. `visit` runs on the caller's thread, and borrows the damage. */
+ * Dropped steps are passed over, but steps past the end give SW_E_NO_STEP. `visit` runs on the
+ * caller's thread, and borrows the damage. */
 SW_API sw_status sw_verify(sw_reader *reader, uint64_t first, uint64_t count,
                            sw_damage_visitor visit, void *context, sw_error *error);
 
-/* The same for what belongs to no step: the header, the settings and the name index. */
+/* The same for what belongs to no step: the header, the settings, the name index and the counts of
+ * dropped rows. */
 SW_API sw_status sw_verify_files(sw_reader *reader, sw_damage_visitor visit, void *context,
                                  sw_error *error);
 
-/* Rebuilds a native dataset's name index. SW_E_NO_DATASET, or SW_E_LOCKED while a writer has it
- * open. */
+/* Rebuilds a native dataset's name index. SW_E_NO_DATASET, SW_E_UNSUPPORTED for anything else at
+ * the path, or SW_E_LOCKED while a writer has it open. */
 SW_API sw_status sw_reindex(const char *path, sw_error *error);
 
 #ifdef __cplusplus

@@ -1,11 +1,13 @@
 /* What an engine implements, and what the library offers to it.
  *
- * The rules of stepwell.h hold here too, except that no sw_error may be NULL. The library validates
- * every argument before it calls an engine, and puts the dataset, the step and the rank in front of
- * the engine's messages. What an engine gets is borrowed for that call, unless said otherwise.
+ * The rules of stepwell.h hold here too, except that no object or sw_error may be NULL, and that a
+ * call which succeeds may have changed *error. The library validates every argument before it calls
+ * an engine, and puts the dataset, the step and the rank in front of the engine's messages. What an
+ * engine gets is borrowed for that call, unless said otherwise.
  *
  * Later releases may add members at the end of any struct that goes by pointer alone. An engine
- * leaves those that it does not know as it finds them: zero, where they are its to fill.
+ * leaves those that it does not know as it finds them: zero, where they are its to fill. But
+ * sw_charge, sw_envelope and sw_address, whose memory is the engine's, are final.
  */
 #ifndef STEPWELL_ENGINE_H
 #define STEPWELL_ENGINE_H
@@ -48,7 +50,8 @@ typedef struct sw_charge {
 
 /* Counts `bytes`, in place of the charge's earlier ones, in the sw_stats of the writer or reader
  * that has called the engine. Call it before allocating: past memory_limit it gives SW_E_MEMORY and
- * changes nothing. Lowering cannot fail, and every charge must end at 0. */
+ * changes nothing. Lowering cannot fail, so `error` may then be NULL. Every charge must end at 0,
+ * and one that leaves 0 on a thread of the engine's own counts nowhere. */
 SW_API sw_status sw_set_charge(sw_charge *charge, sw_memory_kind kind, uint64_t bytes,
                                sw_error *error);
 
@@ -59,7 +62,8 @@ typedef enum sw_counter {
     SW_COUNT_WAIT_NANOSECONDS = 3
 } sw_counter;
 
-/* Adds to one of the other sw_stats of that writer or reader. */
+/* Adds to one of the other sw_stats of that writer or reader. Make it on the thread that has called
+ * the engine, and not in array_close or blocks_close; or else it may count nowhere. */
 SW_API void sw_add_to_counter(sw_counter counter, int64_t amount);
 
 /* ---- The communicator ------------------------------------------------------------------------
@@ -466,7 +470,8 @@ SW_API extern const sw_engine sw_engine_plugin;
 
 /* ---- The native store ------------------------------------------------------------------------
  * The writer and reader of the native format, for engines to build on. The functions are those of
- * sw_writer_ops, and as collective. Pass on the library's own `setup` and `round`, not copies. */
+ * sw_writer_ops, and as collective. Pass on the library's own structs, not copies: a later
+ * release may have longer ones. */
 
 typedef enum sw_store_policy {
     SW_STORE_FLUSH = 0, /* write data out whenever that helps */

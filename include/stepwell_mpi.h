@@ -24,8 +24,9 @@ extern "C" {
 SW_API sw_status sw_writer_open_mpi(MPI_Comm comm, const char *path, sw_mode mode,
                                     const sw_options *options, sw_writer **writer, sw_error *error);
 
-/* Collective; as sw_reader_open. Only rank 0 touches the dataset, and all ranks start with the same
- * steps. Every later call on the reader is local, closing included.
+/* Collective; as sw_reader_open, with the same path and parameters on all ranks (or SW_E_MISMATCH).
+ * All start with the same steps, for which only rank 0 touches a native dataset, unless `salvage`
+ * is set. Every later call on the reader is local, closing included.
  *
  * The reader of a stream holds one step at a time: the one that sw_wait_step last brought. That
  * call gives SW_E_NO_STEP for a step that was discarded. The reader uses MPI, so close it before
