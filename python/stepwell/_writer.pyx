@@ -272,7 +272,7 @@ cdef class Writer:
     def flush(self):
         """Hand this rank's buffered data to the system now. It commits nothing.
 
-        It does nothing outside a step, or on an engine that holds whole steps.
+        It does nothing outside a step, or on `hold`; a stream serves its waiting readers.
         """
         self.channel.call(c.sw_flush)
 
@@ -376,6 +376,7 @@ cdef class Writer:
         cdef c.sw_error error
         cdef Payload payload
         cdef _Definition definition = None
+        cdef bint is_untyped = False
         try:
             start_definition(&wanted, name, local, join)
             if self.defined:
@@ -390,8 +391,7 @@ cdef class Writer:
             if wanted.layout == c.SW_JOINED and is_empty_list(value):
                 if definition is not None and definition.layout == c.SW_JOINED:
                     value = np.empty((0, *definition.row_shape))
-                elif self.in_step:
-                    return  # There is no type for the other ranks to agree with.
+                is_untyped = definition is None and self.in_step
             payload = take(value, wanted.type, False)
             place(&placement, payload, shape, start, count)
             wanted.type, wanted.ndim = payload.type, payload.ndim
@@ -399,12 +399,16 @@ cdef class Writer:
                 wanted.shape = &payload.count[0] if shape is None else &placement.shape[0]
             placement.block.shape = NULL
             if dims is not None:
-                attrs = with_dims(attrs, dims, wanted.ndim)
+                attrs = with_dims(attrs, dims, np.size(dims) if is_untyped else wanted.ndim)
             if fill is not None or attrs is not None:
                 _extras = add_extras(&wanted, fill, attrs)
         except Error as refusal:
             raise self.locate(refusal, name) from None
 
+        if is_untyped:
+            # Only a put shows its type to the other ranks, but the attributes count without one.
+            self.undefine(self.define(name, np.uint8, join=True, fill=fill, attrs=attrs))
+            return
         cdef c.sw_writer *writer = self.channel.enter()
         with nogil:
             status = c.sw_write(writer, &wanted, &placement.block, payload.data, payload.size,

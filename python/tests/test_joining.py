@@ -113,6 +113,13 @@ def test_an_empty_list_is_no_rows_whatever_their_shape(path, dtype, row):
         assert (ds["x"].shape, ds["x"].dtype) == ((3, 0, *row), variable.dtype)
 
 
+def test_an_empty_list_cannot_be_joined_to_a_global_variable(path):
+    with sw.open(path, "w") as out, out.step():
+        variable = out.define("x", "f8", 3)
+        with refused(ValueError, "defined as global"):
+            out.write(variable.name, [], join=True)
+
+
 def test_bad_joins_are_refused_and_change_nothing(path):
     with sw.open(path, "w") as out:
         points = out.define("points", "f4", 3, join=True)
@@ -123,6 +130,7 @@ def test_bad_joins_are_refused_and_change_nothing(path):
                 (lambda: out.put(points, np.ones((2, 3), "f4"), start=(1, 0)), "no start"),
                 (lambda: out.write("points", np.ones((2, 3), "f4"), local=True), "joined"),
                 (lambda: out.write("y", 1.0, join=True), "first for its rows"),
+                (lambda: out.write("", [], join=True), "name is empty"),
                 (lambda: out.write("y", [1.0], shape=5, join=True), "no shape"),
                 (lambda: out.write("y", [1.0], join=True, fill=0.0), "no fill"),
                 (lambda: out.write("y", [1.0], join=True, local=True), "both"),

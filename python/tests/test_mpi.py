@@ -350,6 +350,8 @@ def test_each_rank_learns_where_its_joined_rows_went(path, engine, aggregators):
                     if step % 2:
                         out.write("text", [], join=True)
                     out.write(f"only {{rank}}", np.ones((2, 3)), join=True)
+                    if rank == 1:
+                        out.write("only 0", [], join=True, attrs={{"by": 1}}, dims=("i", "j"))
                 counts = comm.allgather(count)
                 assert out.first_row("text") == total + sum(counts[:rank])
                 assert out.first_row(f"only {{rank}}") == 2 * step
@@ -371,6 +373,8 @@ def test_each_rank_learns_where_its_joined_rows_went(path, engine, aggregators):
         for i in range([0, 1, 300, 5][(rank + step) % 4])
     ]
     with sw.open(path) as ds:
+        attrs = ds["only 0"].attrs
+        assert (attrs["by"], list(attrs["stepwell.dims"])) == (1, ["i", "j"])
         rows = ds["text"].rows
         assert list(rows) == expected
         assert [rows[k] for k in range(0, len(rows), 37)] == expected[::37]
