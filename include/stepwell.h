@@ -367,8 +367,8 @@ SW_API sw_status sw_sync(sw_writer *writer, sw_error *error);
 
 typedef struct sw_reader sw_reader;
 
-/* In place of a step to read: the newest step, or the newest that holds the variable. To
- * sw_wait_step, sw_series_position and sw_verify it is only a number past the end. */
+/* In place of a step to read: the newest step, or the newest that holds the variable.
+ * sw_wait_step refuses it; to sw_series_position and sw_verify it is only a number past the end. */
 #define SW_NEWEST UINT64_MAX
 
 /* Opens a serial reader, with the engine that the content of `path` calls for. `options` may be

@@ -470,8 +470,8 @@ SW_API extern const sw_engine sw_engine_plugin;
 
 /* ---- The native store ------------------------------------------------------------------------
  * The writer and reader of the native format, for engines to build on. The functions are those of
- * sw_writer_ops, and as collective. Pass on the library's own structs, not copies: a later
- * release may have longer ones. */
+ * sw_writer_ops, and as collective. A put may be a changed copy. Of the other structs pass on the
+ * library's own, by which a later release knows the engine's ABI. */
 
 typedef enum sw_store_policy {
     SW_STORE_FLUSH = 0, /* write data out whenever that helps */

@@ -150,6 +150,10 @@ TEST(null_arguments_are_errors) {
     sw_attributes_free(NULL);
 }
 
+TEST(a_wait_needs_a_step_number) {
+    assert_fails(sw_wait_step(reader, SW_NEWEST, 0, &failure), SW_E_ARGUMENT, "SW_NEWEST");
+}
+
 TEST(a_timeout_is_a_number_and_not_negative) {
     const double timeouts[] = {-1, NAN};
     sw_reader *none = NULL;
@@ -170,6 +174,7 @@ int main(int argc, char **argv) {
         refusal_test(a_short_buffer_is_left_untouched),
         refusal_test(a_buffer_has_the_type_of_its_array),
         refusal_test(null_arguments_are_errors),
+        refusal_test(a_wait_needs_a_step_number),
         refusal_test(a_timeout_is_a_number_and_not_negative),
     };
     choose_engine(argc, argv);

@@ -68,6 +68,8 @@ sw_status sw_refresh(sw_reader *reader, sw_error *error) {
 static sw_status wait_for(sw_reader *reader, uint64_t step, double timeout, sw_error *error) {
     if (isnan(timeout) || timeout < 0)
         return SW_FAIL(error, SW_E_ARGUMENT, "the timeout is negative or not a number");
+    if (step == SW_NEWEST)
+        return SW_FAIL(error, SW_E_ARGUMENT, "a wait needs a step's number, not SW_NEWEST");
     if (swi_ops(reader)->wait)
         return swi_ops(reader)->wait(reader->state, step, timeout, error);
     if (step < sw_step_count(reader))
