@@ -8,23 +8,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static void print_while_writing(void *unused) {
-    (void)unused;
-    static const char noise[8 * KIB] = "printed";
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        assert_int_equal(close(fd), 0);
-    sw_writer *writer = open_writer(SW_REPLACE, "{\"sync\": \"none\"}");
-    commit_number(writer, "n", 1);
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        assert_int_equal(write(fd, noise, sizeof noise), -1);
-    close_writer(writer);
-}
-
-TEST(no_file_takes_the_place_of_a_closed_standard_stream) {
-    run_in_child(print_while_writing, NULL);
-    assert_history(1);
-}
-
 static volatile sig_atomic_t leased;
 
 static void give_up_lease(int signal) {
@@ -95,7 +78,6 @@ TEST(a_background_thread_blocks_the_programs_signals_but_not_its_own_faults) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        scratch_test(no_file_takes_the_place_of_a_closed_standard_stream),
         scratch_test(an_open_waits_for_a_lease_to_be_given_up),
         scratch_test(data_that_fits_the_file_size_limit_raises_no_signal),
         scratch_test(a_background_thread_blocks_the_programs_signals_but_not_its_own_faults),

@@ -10,10 +10,29 @@
 
 #define FAIL_CALL(error, cause, call) FAIL_OS(error, cause, "%s failed on the file", call)
 
-/* Counts a descriptor that was just opened, unless that failed, and returns it. */
+/* Takes the result of an open, and returns the descriptor to use, or -1 with errno. */
 static inline int counted(int fd) {
+    /* In the place of a standard stream that was closed, the file would get what is printed. */
+    if (fd >= 0 && fd <= STDERR_FILENO) {
+        int low = fd;
+        fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        int cause = errno;
+        (void)close(low);
+        errno = cause;
+    }
     sw_add_to_counter(SW_COUNT_DESCRIPTORS, fd >= 0);
     return fd;
+}
+
+/* A pipe in the file's place must not hang the open, but a lease has to be waited for. */
+static inline int open_counted(const char *path, int flags) {
+    for (int at_once = O_NONBLOCK;;) {
+        int fd = open(path, flags | O_CLOEXEC | O_NOCTTY | at_once, 0666);
+        if (fd < 0 && errno == EWOULDBLOCK && at_once)
+            at_once = 0;
+        else if (fd >= 0 || errno != EINTR)
+            return counted(fd);
+    }
 }
 
 static inline int close_counted(int fd) {

@@ -43,7 +43,7 @@ static sw_status find_signature(int fd, bool *found, sw_error *error) {
 
 sw_status open_for_reading(const char *path, int *fd, sw_error *error) {
     struct stat status;
-    *fd = counted(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    *fd = open_counted(path, O_RDONLY);
     if (*fd < 0 && (errno == ENOENT || errno == ENOTDIR)) {
         sw_fail(error, SW_E_NO_DATASET, ENOENT, "open failed on the file");
         return SW_E_NO_DATASET;
@@ -69,7 +69,7 @@ static sw_status create_temporary(claim *self, sw_error *error) {
         if (asprintf(&name, "%.*s/.stepwell-%ld-%u", folder_size, self->path, (long)getpid(),
                      serial++) < 0)
             return NO_MEMORY(error);
-        self->fd = counted(open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+        self->fd = open_counted(name, O_RDWR | O_CREAT | O_EXCL);
         failure = errno;
         if (self->fd >= 0)
             self->temporary = name;
@@ -95,7 +95,7 @@ static sw_status lock_existing(claim *self, sw_mode mode, bool *has_data, sw_err
         return taken("the path is taken by something that is not an HDF5 file", error);
     if (mode == SW_CREATE)
         return taken("the file exists already", error);
-    self->replaced_fd = counted(open(self->path, O_RDWR | O_CLOEXEC));
+    self->replaced_fd = open_counted(self->path, O_RDWR);
     if (self->replaced_fd < 0 || fstat(self->replaced_fd, &status) != 0)
         return FAIL_CALL(error, errno, self->replaced_fd < 0 ? "open" : "fstat");
     *has_data = status.st_size > 0;
@@ -178,7 +178,7 @@ sw_status claim_sync_name(claim *self, sw_error *error) {
         free(inner);
         if (!folder)
             return NO_MEMORY(error);
-        int fd = counted(open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+        int fd = open_counted(folder, O_RDONLY | O_DIRECTORY);
         /* Not every folder can be read, nor every filesystem sync one. */
         if ((fd < 0 || fsync(fd) != 0) && errno != EACCES && errno != EINVAL)
             failure = errno;

@@ -47,15 +47,6 @@ static uint64_t checksum_of(const card *of, uint64_t seed) {
     return XXH64(of, offsetof(card, checksum), seed);
 }
 
-/* O_NONBLOCK means nothing for a file, but a pipe in its place must not hang the open. */
-static int open_file(const char *path, int flags) {
-    int fd;
-    do
-        fd = open(path, flags | O_CLOEXEC | O_NONBLOCK, 0666);
-    while (fd < 0 && errno == EINTR);
-    return counted(fd);
-}
-
 static void close_file(const int *fd) {
     if (*fd >= 0)
         (void)close_counted(*fd);
@@ -84,7 +75,7 @@ static presence open_contact(const char *path, int flags, int *fd, contact *foun
         return NOTHING;
     if (!S_ISREG(status.st_mode))
         return SOMETHING_ELSE;
-    *fd = open_file(path, flags);
+    *fd = open_counted(path, flags);
     int cause = *fd < 0 ? errno : read_at(*fd, 0, found, sizeof *found, &got);
     if (cause != 0)
         return cause == ENOENT || cause == ESTALE ? NOTHING : SOMETHING_ELSE;
@@ -161,7 +152,7 @@ static sw_status claim_path(const party *self, int *fd, sw_error *error) {
                     "the path is taken, and a stream replaces no dataset or other file; remove it, "
                     "or choose another path");
     TRY(make_folders(memcpy(path, self->path, strlen(self->path) + 1), &(int){0}, error));
-    *fd = open_file(path, O_RDWR | O_CREAT);
+    *fd = open_counted(path, O_RDWR | O_CREAT);
     return *fd < 0 ? FAIL_OS(error, errno, "cannot create the contact file")
                    : take_writers_lock(*fd, error);
 }
@@ -238,7 +229,7 @@ static bool withdraw(visit *guest) {
 static sw_status offer_ticket(visit *guest, int fd, const contact *found, sw_error *error) {
     party *self = &guest->self;
     if (!guest->offered) {
-        SCOPED(close_file) int made = open_file(guest->paths.offered, O_WRONLY | O_CREAT);
+        SCOPED(close_file) int made = open_counted(guest->paths.offered, O_WRONLY | O_CREAT);
         if (made < 0)
             return FAIL_OS(error, errno, "cannot create a ticket beside the contact file");
         guest->offered = true;

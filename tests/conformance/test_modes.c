@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 static sw_status try_open(const char *path, sw_mode mode, const char *params) {
     sw_writer *writer = NULL;
@@ -176,6 +177,23 @@ TEST(a_restart_of_a_missing_dataset_is_refused) {
     assert_int_equal(count_files("*"), 0);
 }
 
+static void print_while_writing(void *unused) {
+    (void)unused;
+    static const char noise[8 * KIB] = "printed";
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        assert_int_equal(close(fd), 0);
+    sw_writer *writer = open_writer(SW_REPLACE, "{\"sync\": \"none\"}");
+    commit_number(writer, "n", 1);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        assert_int_equal(write(fd, noise, sizeof noise), -1);
+    close_writer(writer);
+}
+
+TEST(no_file_takes_the_place_of_a_closed_standard_stream) {
+    run_in_child(print_while_writing, NULL);
+    assert_history(1);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         scratch_test(replacing_leaves_nothing_of_the_old_dataset),
@@ -189,6 +207,7 @@ int main(int argc, char **argv) {
         scratch_test(a_restart_drops_later_steps_with_their_names_and_attributes),
         scratch_test(a_restart_may_be_at_either_end_but_not_past_it),
         scratch_test(a_restart_of_a_missing_dataset_is_refused),
+        scratch_test(no_file_takes_the_place_of_a_closed_standard_stream),
     };
     choose_engine(argc, argv);
     return cmocka_run_group_tests(tests, NULL, NULL);
