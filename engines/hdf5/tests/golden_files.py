@@ -48,12 +48,13 @@ def killed():
 def kill_in_last_commit(path, story):
     """Kills the writer at each write in turn, and keeps the first file with the last journal."""
     faults = ctypes.CDLL(None)
+    # Looked up here: in a child, the lack of LD_PRELOAD would pass for a kill, for ever.
+    kills, left = (ctypes.c_int.in_dll(faults, name) for name in ("fault_kills", "writes_left"))
     by_journal = {}
     for writes in itertools.count():
         path.unlink(missing_ok=True)
         if os.fork() == 0:
-            ctypes.c_int.in_dll(faults, "fault_kills").value = 1
-            ctypes.c_int.in_dll(faults, "writes_left").value = writes
+            kills.value, left.value = 1, writes
             play(path, story, before_close=lambda: os._exit(0))
         if os.wait()[1] == 0:
             break
