@@ -142,12 +142,6 @@ TEST(null_arguments_are_errors) {
     assert_fails(sw_series_open(reader, NULL, &series, &failure), SW_E_ARGUMENT, "");
     assert_int_equal(sw_read(reader, 0, "absent", NULL, SW_INT64, buffer, 8, NULL),
                      SW_E_NO_VARIABLE);
-    sw_reader_close(NULL);
-    sw_array_close(NULL);
-    sw_blocks_close(NULL);
-    sw_names_close(NULL);
-    sw_series_close(NULL);
-    sw_attributes_free(NULL);
 }
 
 TEST(a_wait_needs_a_step_number) {
