@@ -397,6 +397,15 @@ SW_API sw_status sw_refresh(sw_reader *reader, sw_error *error);
  * says why not. */
 SW_API sw_status sw_wait_step(sw_reader *reader, uint64_t step, double timeout, sw_error *error);
 
+typedef struct sw_fingerprint {
+    uint64_t words[2];
+} sw_fingerprint;
+
+/* Identifies the steps up to and including `step`, without reading data. It is the same in every
+ * process and after any append, and differs once one of them has been taken back or replaced. */
+SW_API sw_status sw_step_fingerprint(sw_reader *reader, uint64_t step, sw_fingerprint *fingerprint,
+                                     sw_error *error);
+
 typedef struct sw_dataset_info {
     size_t struct_size;
     const char *engine;     /* the engine that reads it; lives as long as the reader */

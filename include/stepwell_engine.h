@@ -20,7 +20,7 @@ extern "C" {
 
 /* Rises with each release that adds to this header. The library loads an engine of its own number
  * or an earlier one, and uses only what that engine's header had. */
-#define SW_ENGINE_ABI 1
+#define SW_ENGINE_ABI 2
 
 /* Describes a failure and returns `status`. A non-zero os_errno adds its text to the message. */
 SW_API sw_status sw_fail(sw_error *error, sw_status status, int os_errno, const char *format, ...)
@@ -444,6 +444,10 @@ typedef struct sw_reader_ops {
 
     /* All of sw_wait_step; needed without SW_CAN_SEEK. If NULL, the library polls. */
     sw_status (*wait)(void *reader, uint64_t step, double timeout, sw_error *error);
+
+    /* As sw_step_fingerprint, which without it gives SW_E_UNSUPPORTED. */
+    sw_status (*fingerprint)(void *reader, uint64_t step, sw_fingerprint *fingerprint,
+                             sw_error *error);
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */

@@ -174,6 +174,18 @@ static sw_status variable_count(void *dataset, uint64_t step, uint64_t *count, s
     return SW_OK;
 }
 
+/* An entry covers all of its step, and has the epoch that a writer raises to take steps back. */
+static sw_status fingerprint(void *reader, uint64_t step, sw_fingerprint *result, sw_error *error) {
+    swi_dataset *dataset = reader;
+    swi_cache *cache;
+    swi_entry entry = {0};
+    SW_TRY(swi_cache_take(dataset, &cache, error));
+    sw_status status = swi_cache_entry(cache, step, &entry, error);
+    swi_cache_give(cache);
+    *result = (sw_fingerprint){{dataset->seed, entry.checksum}};
+    return status;
+}
+
 static sw_status array_attributes(void *state, sw_attribute_visitor visit, void *context,
                                   sw_error *error) {
     const swi_array *array = state;
@@ -206,4 +218,5 @@ const sw_reader_ops sw_store_reader = {
     .verify_files = swi_verify_files,
     .verify_block = swi_blocks_verify,
     .first_step = first_step,
+    .fingerprint = fingerprint,
 };

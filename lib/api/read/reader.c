@@ -115,6 +115,25 @@ sw_status sw_reader_describe(sw_reader *reader, sw_dataset_info *info, char **pa
     return swi_reader_report(reader, status, &cause, SW_NEWEST, NULL, error);
 }
 
+static sw_status take_fingerprint(sw_reader *reader, uint64_t *step, sw_fingerprint *fingerprint,
+                                  sw_error *error) {
+    SW_TRY(swi_resolve_step(reader, step, error));
+    if (!swi_ops(reader)->fingerprint)
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot identify its steps",
+                       reader->opened.engine.name);
+    return swi_ops(reader)->fingerprint(reader->state, *step, fingerprint, error);
+}
+
+sw_status sw_step_fingerprint(sw_reader *reader, uint64_t step, sw_fingerprint *fingerprint,
+                              sw_error *error) {
+    sw_error cause;
+    if (!reader || !fingerprint)
+        return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
+    sw_status status = take_fingerprint(reader, &step, fingerprint, &cause);
+    return swi_reader_report(reader, status, &cause, step, NULL, error);
+}
+
 static sw_status list_attributes(sw_reader *reader, uint64_t step, sw_attributes **list,
                                  sw_error *error) {
     if (step != SW_NEWEST)
