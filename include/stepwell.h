@@ -48,6 +48,10 @@ extern "C" {
 #define SW_MAX_FILL 4096   /* bytes in a string's fill value */
 /* Bytes in all the attributes of one variable, or of the dataset. */
 #define SW_MAX_ATTRIBUTE_BYTES ((size_t)1 << 26)
+/* Starts the names of the dataset's attributes that hold late attributes: changes to a variable's
+ * attributes that came after the last step that holds it. Their values are not for programs to
+ * read. */
+#define SW_LATE_PREFIX "stepwell.late."
 
 /* The release of this header. A program built with it runs on that library or any later one. */
 #define SW_VERSION_MAJOR 1
@@ -316,6 +320,17 @@ SW_API sw_status sw_remove_attribute(sw_writer *writer, const sw_variable *varia
  * (with those that SW_APPEND found). Release the list with sw_attributes_free. Or SW_E_STALE. */
 SW_API sw_status sw_writer_attributes(sw_writer *writer, const sw_variable *variable,
                                       sw_attributes **attributes, sw_error *error);
+
+/* One attribute of that list, without the copy; *attribute is NULL if there is none. The writer
+ * owns it, until the next call that changes attributes, undefines or is collective. Or SW_E_STALE.
+ */
+SW_API sw_status sw_writer_attribute(sw_writer *writer, const sw_variable *variable,
+                                     const char *name, const sw_attribute **attribute,
+                                     sw_error *error);
+
+/* How many attributes that list would hold. Or SW_E_STALE. */
+SW_API sw_status sw_writer_attribute_count(sw_writer *writer, const sw_variable *variable,
+                                           size_t *count, sw_error *error);
 
 /* Collective, though it waits for no other rank. Opens the next step; SW_E_ORDER inside one. */
 SW_API sw_status sw_begin_step(sw_writer *writer, sw_error *error);

@@ -158,8 +158,15 @@ int64_t variable_attribute(sw_reader *reader, uint64_t step, const char *variabl
 
 int64_t writer_attribute(sw_writer *writer, const sw_variable *variable, const char *name) {
     sw_attributes *attributes = NULL;
+    const sw_attribute *one = NULL;
+    size_t count = 0;
     assert_ok(sw_writer_attributes(writer, variable, &attributes, &failure));
-    return take_number(attributes, name);
+    assert_ok(sw_writer_attribute(writer, variable, name, &one, &failure));
+    assert_ok(sw_writer_attribute_count(writer, variable, &count, &failure));
+    assert_int_equal(count, sw_attributes_count(attributes));
+    int64_t value = take_number(attributes, name);
+    assert_int_equal(one ? *(const int64_t *)one->data : ABSENT, value);
+    return value;
 }
 
 static void assert_strings(const sw_array *array, const sw_selection *selection,

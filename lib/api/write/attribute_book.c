@@ -29,10 +29,12 @@ static entry *find(const swi_attribute_book *book, const char *name) {
 
 static void put_value(swi_attribute_book *book, entry *at, swi_change_time time,
                       sw_attribute *value) {
-    book->weight -= weight_of(value_of(at));
+    size_t before = weight_of(value_of(at));
     swi_free(at->values[time]);
     at->values[time] = value;
-    book->weight += weight_of(value_of(at));
+    size_t after = weight_of(value_of(at));
+    book->weight += after - before;
+    book->count += (size_t)(after > 0) - (before > 0);
 }
 
 static void free_entry(swi_map_node *node) {
@@ -116,6 +118,11 @@ void swi_book_roll_back(swi_attribute_book *book, sw_string owner, uint64_t reje
             drop_if_absent(book, at);
         }
     }
+}
+
+const sw_attribute *swi_book_find(const swi_attribute_book *book, const char *name) {
+    const sw_attribute *value = value_of(find(book, name));
+    return value && value->type ? value : NULL;
 }
 
 sw_status swi_book_list(const swi_attribute_book *book, sw_attributes **list, sw_error *error) {

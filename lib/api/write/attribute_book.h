@@ -8,7 +8,7 @@
 typedef struct swi_attribute_book {
     swi_map entries;
     struct swi_book_entry *changed;
-    size_t weight;
+    size_t weight, count; /* of the attributes in force */
 } swi_attribute_book;
 
 typedef enum swi_change_time {
@@ -32,6 +32,9 @@ void swi_book_commit(swi_attribute_book *book);
 
 /* After a failed step. The attribute whose id is `rejected` would fail every later step too. */
 void swi_book_roll_back(swi_attribute_book *book, sw_string owner, uint64_t rejected);
+
+/* The value in force, or NULL. */
+const sw_attribute *swi_book_find(const swi_attribute_book *book, const char *name);
 
 sw_status swi_book_list(const swi_attribute_book *book, sw_attributes **list, sw_error *error);
 void swi_book_free(swi_attribute_book *book);

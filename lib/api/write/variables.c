@@ -195,3 +195,25 @@ sw_status sw_writer_attributes(sw_writer *writer, const sw_variable *variable,
         status = swi_book_list(book_of(writer, owner), attributes, &cause);
     return swi_writer_report(writer, status, &cause, NULL, error);
 }
+
+sw_status sw_writer_attribute(sw_writer *writer, const sw_variable *variable, const char *name,
+                              const sw_attribute **attribute, sw_error *error) {
+    swi_definition *owner;
+    sw_error cause;
+    if (!writer || !name || !attribute)
+        return SWI_NULL_ARGUMENT(error);
+    sw_status status = owner_of(writer, variable, &owner, &cause);
+    *attribute = status == SW_OK ? swi_book_find(book_of(writer, owner), name) : NULL;
+    return swi_writer_report(writer, status, &cause, NULL, error);
+}
+
+sw_status sw_writer_attribute_count(sw_writer *writer, const sw_variable *variable, size_t *count,
+                                    sw_error *error) {
+    swi_definition *owner;
+    sw_error cause;
+    if (!writer || !count)
+        return SWI_NULL_ARGUMENT(error);
+    sw_status status = owner_of(writer, variable, &owner, &cause);
+    *count = status == SW_OK ? book_of(writer, owner)->count : 0;
+    return swi_writer_report(writer, status, &cause, NULL, error);
+}
