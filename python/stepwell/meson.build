@@ -83,6 +83,7 @@ python.install_sources(
 python.install_sources(
   '_images/__init__.py',
   '_images/files.py',
+  '_images/inventory.py',
   '_images/layout.py',
   '_images/listing.py',
   '_images/patches.py',

@@ -5,6 +5,7 @@ import errno
 import fcntl
 import os
 import resource
+import shutil
 import signal
 from pathlib import Path
 
@@ -13,7 +14,18 @@ import pytest
 from PIL import Image
 
 import stepwell as sw
-from harness import TIMEOUT, complaint, files_in, on_terminal, peak_mib, run, save, started, text_of
+from harness import (
+    TIMEOUT,
+    complaint,
+    contents,
+    files_in,
+    on_terminal,
+    peak_mib,
+    run,
+    save,
+    started,
+    text_of,
+)
 from stepwell._commands import CommandError, UsageError, pack
 
 SIZE = 4
@@ -64,6 +76,186 @@ def test_it_resumes_from_every_step(few, out):
         sw.open(out, "a", restart_at=kept, engine=engine).close()
         assert pack_here(out=out) == 0
         assert_packed(few, out)
+
+
+def assert_whole(images, path="out.sw"):
+    """The oldest step with each patch's name has the patch."""
+    with sw.open(path) as ds:
+        for name, pixels in images.items():
+            padded = np.pad(pixels, [(0, SIZE), (0, SIZE), (0, 0)])
+            for top in range(0, pixels.shape[0], SIZE):
+                for left in range(0, pixels.shape[1], SIZE):
+                    patch = ds[f"{name}/{top}_{left}"][0]
+                    assert (patch == padded[top : top + SIZE, left : left + SIZE]).all()
+
+
+def reopen(out="out.sw", **params):
+    return sw.open(out, "a", engine="hdf5" if out.endswith("h5") else None, **params)
+
+
+def interrupt_at(step, out="out.sw"):
+    reopen(out, restart_at=step).close()
+
+
+def append_patch(name, like, out="out.sw", **changes):
+    """As a user would correct one: other pixels, with the attributes of the patch `like`."""
+    with sw.open(out) as ds:
+        attrs = {**ds[like].attrs, **changes}
+    with reopen(out) as writer, writer.step():
+        writer.write(name, np.full((SIZE, SIZE, 3), 7, "u1"), attrs=attrs)
+
+
+def strip_origins():
+    """Leaves the dataset as release 1.0 wrote it."""
+    with sw.open("out.sw") as ds, sw.open("old.sw", "w") as old:
+        old.attrs.update(ds.attrs)
+        for step in ds.steps:
+            (patch,) = step.values()
+            attrs = {k: v for k, v in patch.attrs.items() if k != "stepwell.origin"}
+            with old.step():
+                old.write(patch.name, patch[...], attrs=attrs)
+    shutil.rmtree("out.sw")
+    os.rename("old.sw", "out.sw")
+
+
+@contextlib.contextmanager
+def only_additions(out="out.sw"):
+    """All steps and attributes must stay, and no name may be written again."""
+    steps, attrs = contents(out)
+    yield
+    later_steps, later_attrs = contents(out)
+    assert (later_steps[: len(steps)], later_attrs) == (steps, attrs)
+    added = [name for _, variables in later_steps[len(steps) :] for name in variables]
+    assert len(added) == len(set(added) - {name for _, variables in steps for name in variables})
+
+
+@pytest.mark.parametrize("kind", ["out.sw", "out.h5", "release 1.0"])
+def test_what_others_appended_stays_wherever_it_was_interrupted(few, kind):
+    out = kind if kind.startswith("out") else "out.sw"
+    for kept in range(1, 9):
+        assert pack_here("--force", out=out) == 0
+        interrupt_at(kept, out)
+        if kind != out:
+            strip_origins()
+        with sw.open(out) as ds:
+            (corrected,) = ds.steps[(kept - 1) // 2 if kept % 2 else -1]
+        with reopen(out) as writer:
+            writer.attrs["checked"] = kept
+            with writer.step():
+                writer.write("notes", "fine", attrs={"part": "one"})
+                writer.write("b/d.png/9_9", 1.5, attrs={"part": (0, 2), "source": "me"})
+        append_patch(corrected, corrected, out)
+        with only_additions(out):
+            assert pack_here(out=out) == 0
+        assert_whole(few, out)
+
+
+def test_a_correction_stays_on_several_ranks(few):
+    assert pack_here() == 0
+    interrupt_at(6)
+    append_patch("a.png/4_0", "a.png/4_0")
+    with only_additions():
+        run(*PACK, launcher=[*MPIRUN, "3"])
+    assert_whole(few)
+
+
+@pytest.mark.parametrize("name", ["b/d.png/0_0", "b/d.png/0_4"])
+def test_a_name_that_another_writer_took_is_left_to_it_and_named(few, name, capsys):
+    assert pack_here() == 0
+    interrupt_at(5)
+    append_patch(name, "a.png" + name[-4:], part=(int(name[-1]) // SIZE, 3))
+    for _ in range(2):
+        with only_additions():
+            assert pack_here() == 1
+        assert f'left out "{name}": another writer' in capsys.readouterr().err
+    with sw.open("out.sw") as ds:
+        assert len(list(ds.names("b/d.png/"))) == 3
+
+
+def test_patches_that_are_missing_between_others_are_added(few):
+    assert pack_here(out="all.sw") == 0
+    run("convert", "all.sw", "out.sw", "--step", "1,3,4,5,7")
+    with only_additions():
+        assert pack_here() == 0
+    assert_whole(few)
+
+
+@pytest.mark.parametrize("out", ["out.sw", "out.h5"])
+@pytest.mark.parametrize("kept", [2, 7])
+def test_its_own_unfinished_file_is_taken_back_if_that_changed_or_went(few, out, kept):
+    name = "a.png" if kept == 2 else "b/d.png"
+    assert pack_here(out=out) == 0
+    interrupt_at(kept, out)
+    few |= add_images({name: (9, 2)}, seed=1)
+    assert pack_here(out=out) == 0
+    assert_packed(few, out)
+    interrupt_at(kept, out)
+    os.remove(f"slides/{name}")
+    del few[name]
+    assert pack_here(out=out) == 0
+    assert_packed(few, out)
+
+
+@pytest.mark.parametrize(
+    "other", ["correction", "next patch", "attribute", "earlier attribute", "release 1.0"]
+)
+def test_an_unfinished_file_that_changed_or_went_is_named_if_more_would_go(few, other, capsys):
+    assert pack_here() == 0
+    if other == "earlier attribute":
+        with reopen(restart_at=5) as writer:
+            writer.attrs["checked"] = True
+        assert pack_here() == 0
+    with reopen(restart_at=6) as writer:
+        if other == "attribute":
+            writer.attrs["checked"] = True
+    if other == "correction":
+        append_patch("b/d.png/0_0", "b/d.png/0_0")
+    elif other == "next patch":
+        append_patch("b/d.png/0_4", "b/d.png/0_0", part=(1, 3), box=(0, 4, 2, 4))
+    elif other == "release 1.0":
+        strip_origins()
+    before = contents("out.sw")
+    add_images({"b/d.png": (9, 2)}, seed=1)
+    assert pack_here() == 1
+    assert 'skipped "b/d.png": it changed' in capsys.readouterr().err
+    os.remove("slides/b/d.png")
+    assert pack_here() == 1
+    assert '"b/d.png" stays unfinished' in capsys.readouterr().err
+    assert contents("out.sw") == before
+
+
+def test_a_file_is_not_finished_from_other_content_of_the_same_size_and_time(capsys):
+    add_images({"a.tif": (5, 6)})
+    assert pack_here() == 0
+    interrupt_at(2)
+    time = os.stat("slides/a.tif").st_mtime_ns
+    add_images({"a.tif": (5, 6)}, seed=1)
+    os.utime("slides/a.tif", ns=(time, time))
+    assert pack_here() == 1
+    assert 'skipped "a.tif": it changed' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        '{"outputs": {"out*": {"restart_at": 4}}}',
+        '{"adios2": {"parameters": {"AppendAfterSteps": 4}}}',
+    ],
+)
+def test_parameters_cannot_make_it_take_steps_back(few, params):
+    assert pack_here() == 0
+    Path("io.json").write_text(params)
+    assert "restart_at" in complaint(*PACK, "--config", "io.json")
+    assert "restart_at" in complaint(*PACK, env=os.environ | {"STEPWELL_CONFIG": "io.json"})
+    assert_packed(few)
+
+
+def test_a_closed_pipe_does_not_hide_a_skipped_file(few):
+    Path("slides/z.png").touch()
+    ours, theirs = os.pipe()
+    os.close(ours)
+    with open(theirs, "wb") as closed:
+        assert "1 skipped" in complaint(*PACK, stdout=closed)
 
 
 @contextlib.contextmanager

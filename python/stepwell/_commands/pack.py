@@ -23,9 +23,10 @@ from stepwell._parallel import is_launched
 with needing("pack", "pillow", "tqdm"):
     from tqdm import tqdm
 
-    from stepwell._images.files import decode, is_unchanged
+    from stepwell._images.files import is_unchanged
+    from stepwell._images.inventory import Inventory, Packed
     from stepwell._images.patches import Stored, store_files
-    from stepwell._images.resume import Earlier, find_earlier, open_to_continue, stored_stamp
+    from stepwell._images.resume import CHANGED, Earlier, decode_rest, find_earlier, take_stock
 
 DEFAULT_SIZE = 512
 LARGEST_SIZE = 8192  # A patch must fit one MPI message.
@@ -80,6 +81,7 @@ class Survey:
     def list_folder(self) -> None:
         listing = Listing(self.folder, self.skip)
         self.listing = self.resources.enter_context(contextlib.closing(listing))
+        self.inventory = self.resources.enter_context(contextlib.closing(Inventory()))
         self.bar = self.resources.enter_context(
             tqdm(
                 desc="packing",
@@ -100,32 +102,31 @@ class Survey:
         self.skipped += 1
         self.tell(message)
 
-    def files_left(self, resuming: bool) -> Iterator[str]:
-        if not resuming:
-            yield from self.listing
-            return
-        ds = self.resources.enter_context(sw.open(self.path))
+    def take_stock(self) -> int | None:
+        return take_stock(self.path, self.inventory, self.folder, self.listing)
+
+    def files_left(self) -> Iterator[tuple[str, Packed]]:
         for file in self.listing:
-            stamp = stored_stamp(ds, file)
-            if stamp is None:
-                yield file
-                continue
+            packed = self.inventory.find(layout.image_name(file))
+            self.inventory.forget(layout.image_name(file))
             try:
-                if is_unchanged(self.folder / file, stamp):
+                if packed.stamp and not is_unchanged(self.folder / file, packed.stamp):
+                    self.skip(f"skipped {quote(file)}: {CHANGED}")
+                elif packed.is_finished:
                     self.earlier += 1
                 else:
-                    self.skip(
-                        f"skipped {quote(file)}: it changed after it was packed, and the old "
-                        "patches stay; --force starts afresh"
-                    )
+                    yield file, packed
+                    continue
             except OSError as error:
                 self.skip(f"skipped {quote(file)}: {error}")
             self.bar.update()
+        for file in self.inventory.unfinished_files():
+            self.skip(f"{quote(file)} stays unfinished: it is not in {quote(str(self.folder))}")
 
     def count(self, file: Stored) -> None:
         self.patches += file.patches
         self.files += file.patches > 0
-        self.skipped += file.patches == 0
+        self.skipped += not file.is_whole
         if file.remark:
             self.tell(file.remark)
         self.bar.update()
@@ -140,8 +141,8 @@ class Survey:
         return "; ".join(parts)
 
 
-def open_output(given: argparse.Namespace, team: Team) -> tuple[sw.Writer, int]:
-    """Collective. Return the writer, placed after the last whole file, and the patch size."""
+def open_output(given: argparse.Namespace, team: Team, survey: Survey) -> tuple[sw.Writer, int]:
+    """Collective. Return the writer and the patch size, with the survey's inventory filled."""
     earlier = Earlier() if given.force else team.ask_first(lambda: find_earlier(given.out))
     if earlier.size and given.size not in (None, earlier.size):
         raise CommandError(
@@ -161,23 +162,40 @@ def open_output(given: argparse.Namespace, team: Team) -> tuple[sw.Writer, int]:
             restart_at=restart_at,
         )
 
-    return open_to_continue(open_writer, team), earlier.size or given.size or DEFAULT_SIZE
+    # Appending comes first: it takes the lock, and cuts off what a loss of power damaged.
+    with contextlib.ExitStack() as unreturned:
+        out = unreturned.enter_context(open_writer(None))
+        if given.force:
+            # After a cancelled step, closing keeps the old dataset unless a patch was stored.
+            out.begin_step()
+            out.cancel_step()
+        restart_at = team.ask_first(survey.take_stock) if out.step_index else None
+        unreturned.pop_all()
+    if restart_at is not None:
+        out.close()
+        out = open_writer(restart_at)
+    return out, earlier.size or given.size or DEFAULT_SIZE
 
 
 def pack(given: argparse.Namespace, team: Team) -> int:
     with contextlib.ExitStack() as resources:
         survey = Survey(given, resources)
         team.ask_first(survey.list_folder)
-        out, size = open_output(given, team)
+        out, size = open_output(given, team, survey)
         with out:
-            out.attrs[layout.PATCH_SIZE] = size
-            files = survey.files_left(resuming=out.step_index > 0)
-            load = functools.partial(decode, given.folder)
-            for file in store_files(out, team, files, load, size):
+            if out.step_index == 0:
+                out.attrs[layout.PATCH_SIZE] = size
+            load = functools.partial(decode_rest, given.folder)
+            for file in store_files(out, team, survey.files_left(), load, size):
                 if team.rank == 0:
                     survey.count(file)
     if team.rank == 0:
-        write_output(f"{survey.summary()}\n")
+        try:
+            write_output(f"{survey.summary()}\n")
+        except BrokenPipeError:
+            if survey.skipped:  # A closed pipe would otherwise end the command with status 0.
+                raise CommandError(survey.summary()) from None
+            raise
     return 1 if survey.skipped else 0
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import warnings
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from stepwell._errors import quote
 from stepwell._images.layout import image_name
 
 Pixels = NDArray[Any]
+Part = tuple[int, int]  # a patch's index among those of its file, and their number
 
 FORMATS = ("PNG", "JPEG", "TIFF")
 LONGEST_NAME = 4000  # bytes, which leaves room for a page and a place in a variable's name
@@ -37,6 +40,8 @@ class Decoded(NamedTuple):
     pages: dict[str, Pixels]
     stamp: Stamp | None = None
     remark: str = ""
+    # The names of its patches that the dataset has already, with their parts if pack wrote them.
+    taken: Mapping[str, Part | None] = MappingProxyType({})
 
 
 def require_regular(path: Path) -> Path:

@@ -1,8 +1,10 @@
-"""How packed images lie in a dataset. The patches of one file fill consecutive steps."""
+"""How packed images lie in a dataset. Each patch has a step of its own."""
 
 from __future__ import annotations
 
 import os
+import re
+import zlib
 
 # Of the dataset: a patch's side. It also marks the dataset as one that pack may continue.
 PATCH_SIZE = "stepwell.patch_size"
@@ -12,6 +14,10 @@ BOX = "box"
 PART = "part"
 # Of a file's first patch: the file's size, CRC-32 and time of modification in nanoseconds.
 SOURCE = "source"
+# Of a patch: the checksum of its name, and then its file's SOURCE.
+ORIGIN = "stepwell.origin"
+
+_PATCH_NAME = re.compile(r"(.+?)(/page[0-9]+)?/[0-9]+_[0-9]+", re.DOTALL)
 
 
 def image_name(file: str, page: int = 0) -> str:
@@ -22,3 +28,13 @@ def image_name(file: str, page: int = 0) -> str:
 
 def patch_name(image: str, top: int = 0, left: int = 0) -> str:
     return f"{image}/{top}_{left}"
+
+
+def file_of(name: str) -> str | None:
+    """Return the image name of the file that would have a patch of this name."""
+    match = _PATCH_NAME.fullmatch(name)
+    return match[1] if match else None
+
+
+def checksum(name: str) -> int:
+    return zlib.crc32(name.encode())

@@ -1,20 +1,25 @@
 """Continues an earlier pack. The dataset is the only record of what is done.
 
-Steps are atomic and a file's patches are consecutive, so only the last file can be unfinished. It
-is taken back and stored again. After that, a file is done if and only if its first patch is there.
+An unfinished file gets the patches that it lacks, after whatever others have appended. Steps are
+taken back only if that file has changed or gone, and nothing but its patches would go with them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
 
 import stepwell as sw
 from stepwell._commands import CommandError
 from stepwell._errors import quote
 from stepwell._images import layout
-from stepwell._images.files import Stamp
-from stepwell._images.team import Team
+from stepwell._images.files import Decoded, decode, is_unchanged
+from stepwell._images.inventory import Inventory, Packed
+
+CHANGED = "it changed after it was packed, and the old patches stay; --force starts afresh"
 
 
 class Earlier(NamedTuple):
@@ -22,10 +27,6 @@ class Earlier(NamedTuple):
 
     size: int | None = None
     engine: str | None = None
-
-
-def foreign(path: str) -> CommandError:
-    return CommandError(f"{quote(path)} holds other data than pack's; --force replaces it")
 
 
 def find_earlier(path: str) -> Earlier:
@@ -37,41 +38,48 @@ def find_earlier(path: str) -> Earlier:
     with ds:
         # The first step, because a loss of power can leave the newest ones damaged.
         attrs = ds.steps[ds.first_step].attrs if ds.steps else ds.attrs
-        if layout.PATCH_SIZE not in attrs and (attrs or ds.steps):
-            raise foreign(path)
-        size = int(attrs[layout.PATCH_SIZE]) if ds.steps else None
-        return Earlier(size, "hdf5" if ds.info.engine == "hdf5" else None)
+        size = attrs.get(layout.PATCH_SIZE)
+        if (attrs or ds.steps) and not (isinstance(size, (int, np.integer)) and size > 0):
+            raise CommandError(f"{quote(path)} holds other data than pack's; --force replaces it")
+        return Earlier(
+            int(size) if size and ds.steps else None, "hdf5" if ds.info.engine == "hdf5" else None
+        )
 
 
-def count_finished_steps(path: str) -> int:
+def exactly(attrs: Mapping[str, Any]) -> dict[str, object]:
+    """Return something that is equal only for the same attributes, pack's own aside."""
+    arrays = {name: np.asarray(v) for name, v in attrs.items() if name != layout.PATCH_SIZE}
+    return {
+        name: (a.dtype, a.shape, a.tolist() if a.dtype == object else a.tobytes())
+        for name, a in arrays.items()
+    }
+
+
+def take_stock(path: str, inventory: Inventory, folder: Path, files: Iterable[str]) -> int | None:
+    """Fill the inventory, and return the step from which the dataset must be taken back, if any."""
     with sw.open(path) as ds:
-        last = ds.steps[-1]
-        part = next(iter(last.values())).attrs.get(layout.PART) if len(last) == 1 else None
-        if part is None:
-            raise foreign(path)
-        index, count = map(int, part)
-        return len(ds.steps) if index + 1 == count else last.index - index
-
-
-def open_to_continue(open_writer: Callable[[int | None], sw.Writer], team: Team) -> sw.Writer:
-    """Collective. `open_writer` appends, from a step or else at the end."""
-    # Appending comes first: it takes the lock, and cuts off what a loss of power damaged.
-    out = open_writer(None)
-    if out.step_index == 0:
-        return out
-    with out:
-        finished = team.ask_first(lambda: count_finished_steps(out.path))
-    out = open_writer(finished)
-    if out.step_index != finished:
-        out.close()
-        raise CommandError("pack chooses restart_at itself; remove it from STEPWELL_CONFIG")
-    return out
-
-
-def stored_stamp(ds: sw.Dataset, file: str) -> Stamp | None:
-    """Return the stamp of a file that is done."""
+        inventory.scan(ds)
+        tail = inventory.unfinished_tail()
+        if tail is None or 0 < ds.first_step == tail.first_step:
+            return None
+        # A restart would also undo the attributes that were set since the step before.
+        before = ds.steps[tail.first_step - 1].attrs if tail.first_step else {}
+        if exactly(before) != exactly(ds.attrs):
+            return None
+    file = next((file for file in files if layout.image_name(file) == tail.file), None)
     try:
-        first = ds[layout.patch_name(layout.image_name(file))]
-    except (sw.NoVariableError, sw.ArgumentError):  # The latter for too long a name.
+        if file and is_unchanged(folder / file, tail.stamp):
+            return None
+    except OSError:  # It is named when its turn comes, and may be readable next time.
         return None
-    return Stamp(*map(int, first.attrs[layout.SOURCE]))
+    inventory.forget(tail.file)
+    return tail.first_step
+
+
+def decode_rest(folder: Path, work: tuple[str, Packed]) -> Decoded:
+    """Decode a file for the patches that it lacks. They must come from the same content."""
+    file, packed = work
+    decoded = decode(folder, file)
+    if decoded.stamp and packed.stamp and decoded.stamp[:2] != packed.stamp[:2]:
+        return Decoded({}, remark=f"skipped {quote(file)}: {CHANGED}")
+    return decoded._replace(taken=packed.parts)
