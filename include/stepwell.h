@@ -153,7 +153,7 @@ typedef struct sw_number {
 } sw_number;
 
 /* The least and greatest value, NaN aside. Not known for complex numbers and strings, nor where
- * there is no value. Where blocks overlap, an array's range also counts the hidden values. */
+ * there is no value. */
 typedef struct sw_range {
     bool known;
     sw_number min, max;
@@ -459,9 +459,11 @@ typedef struct sw_array_info {
     const uint64_t *shape; /* NULL with SW_LOCAL */
     const void *fill;      /* one element, or NULL */
     uint64_t blocks;
-    sw_range range;
+    sw_range range;     /* as sw_array_range if opening could tell, and otherwise not known */
     bool joined;        /* it was written as SW_JOINED; its layout is SW_GLOBAL */
     uint64_t first_row; /* then, the number of its first row */
+    bool tiled;         /* opening could tell that every element is in exactly one block */
+    bool ranges_stored; /* each block's range was stored with it; not so in other programs' files */
 } sw_array_info;
 
 /* SW_E_NO_VARIABLE if the step, or with SW_NEWEST every step, lacks the name. */
@@ -485,6 +487,11 @@ SW_API sw_status sw_array_attributes(const sw_array *array, sw_attributes **attr
 
 /* Tells, without reading data, whether every element was written. SW_E_ARGUMENT with SW_LOCAL. */
 SW_API sw_status sw_array_covered(const sw_array *array, bool *covered, sw_error *error);
+
+/* The range of the values that a read returns: the fill value counts if there is a gap, and what a
+ * later block hides does not. Data is read only for a block that could hold an extreme, and is
+ * partly hidden or has no stored range. */
+SW_API sw_status sw_array_range(const sw_array *array, sw_range *range, sw_error *error);
 
 /* The elements start + i * stride, for i < count, on each axis. */
 typedef struct sw_selection {
@@ -521,6 +528,10 @@ SW_API sw_status sw_read(sw_reader *reader, uint64_t step, const char *name,
 /* An iterator over an array's blocks, by rank and then in the order put. For one thread at a time.
  * A block that a later put of the whole variable hid may be left out. */
 typedef struct sw_blocks sw_blocks;
+
+/* The index of a block that nobody put, with rank -1: the smallest box around an array's gaps. A
+ * read in it gives what the array has there. Its range is known if all of it is a gap. */
+#define SW_GAP_BLOCK ((uint64_t)INT64_MAX)
 
 typedef struct sw_block_info {
     uint64_t index;

@@ -406,7 +406,7 @@ typedef struct sw_reader_ops {
     sw_status (*variable_count)(void *reader, uint64_t step, uint64_t *count, sw_error *error);
 
     /* By name, or if that is NULL by index; else SW_E_NO_VARIABLE. *array owns what *info points
-     * to. */
+     * to. info->range is that of all blocks together, from which the library finds the array's. */
     sw_status (*array_open)(void *reader, uint64_t step, const char *name, uint64_t index,
                             void **array, sw_array_info *info, sw_error *error);
     void (*array_close)(void *array);

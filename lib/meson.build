@@ -5,6 +5,7 @@ core_sources = files(
   'api/engines.c',
   'api/opened.c',
   'api/read/array.c',
+  'api/read/attributes.c',
   'api/read/cover.c',
   'api/read/get.c',
   'api/read/names.c',
@@ -92,6 +93,7 @@ core_sources = files(
   'os/process.c',
   'sort/merge.c',
   'sort/sorter.c',
+  'sort/spool.c',
 )
 
 core_include = [public_include, include_directories('.')]

@@ -32,6 +32,8 @@ AT(sw_definition, first_row, 72);
 AT(sw_block, memory_offset, 64);
 AT(sw_dataset_info, max_shard_size, 64);
 AT(sw_array_info, first_row, 104);
+AT(sw_array_info, tiled, 112);
+AT(sw_array_info, ranges_stored, 113);
 AT(sw_selection, fill_size, 64);
 AT(sw_block_info, stored_bytes, 80);
 AT(sw_stats, wait_seconds, 144);

@@ -1,6 +1,5 @@
 /* Opening arrays, and walking their blocks. */
 #include "api/read/reader.h"
-#include "attributes/list.h"
 #include "base/types.h"
 
 static sw_status find_array(sw_reader *reader, uint64_t *step, const char *name, uint64_t index,
@@ -8,9 +7,12 @@ static sw_status find_array(sw_reader *reader, uint64_t *step, const char *name,
     sw_string checked;
     if (name)
         SW_TRY(swi_check_name("variable", name, &checked, error));
-    SW_TRY(name && *step == SW_NEWEST ? swi_find_newest(reader, name, step, error)
-                                      : swi_resolve_step(reader, step, error));
-    return swi_open_array(reader, *step, name, index, array, error);
+    bool by_name = name && *step == SW_NEWEST;
+    SW_TRY(by_name ? swi_find_newest(reader, name, step, error)
+                   : swi_resolve_step(reader, step, error));
+    SW_TRY(swi_open_array(reader, *step, name, index, array, error));
+    array->by_name = by_name;
+    return SW_OK;
 }
 
 static sw_status open_new(sw_reader *reader, uint64_t step, const char *name, uint64_t index,
@@ -52,16 +54,11 @@ const sw_array_info *sw_array_describe(const sw_array *array) {
     return array ? &array->info : NULL;
 }
 
-sw_status sw_array_attributes(const sw_array *array, sw_attributes **attributes, sw_error *error) {
-    sw_error cause;
-    if (!array || !attributes)
+sw_status sw_array_range(const sw_array *array, sw_range *range, sw_error *error) {
+    if (!array || !range)
         return SWI_NULL_ARGUMENT(error);
-    SWI_READING(array->reader);
-    sw_status status = swi_attributes_new(attributes, &cause);
-    if (status == SW_OK)
-        status = swi_ops(array->reader)
-                     ->array_attributes(array->state, swi_attributes_add, *attributes, &cause);
-    return swi_array_report(array, swi_attributes_finish(attributes, status), &cause, error);
+    *range = array->info.range;
+    return SW_OK;
 }
 
 sw_status sw_read(sw_reader *reader, uint64_t step, const char *name, const sw_selection *selection,

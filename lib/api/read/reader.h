@@ -18,6 +18,7 @@ struct sw_array {
     sw_reader *reader;
     void *state;
     sw_array_info info;
+    bool by_name; /* it was opened with SW_NEWEST, and not in a step */
 };
 
 /* Every call that may allocate or touch a file starts with this. */
@@ -52,6 +53,9 @@ sw_status swi_resolve_step(const sw_reader *reader, uint64_t *step, sw_error *er
 static inline sw_status swi_open_array(sw_reader *reader, uint64_t step, const char *name,
                                        uint64_t index, sw_array *array, sw_error *error) {
     array->reader = reader;
+    array->by_name = false;
+    /* An engine of ABI 1 does not know these. */
+    array->info.tiled = array->info.ranges_stored = false;
     return swi_ops(reader)->array_open(reader->state, step, name, index, &array->state,
                                        &array->info, error);
 }
