@@ -329,6 +329,11 @@ typedef struct sw_round {
     bool closed; /* some rank's call was SW_CALL_CLOSE, so there will be no other round */
     bool broken; /* no later step can commit */
     uint64_t rejected_attribute; /* for the store to name an attribute that ranks differed on */
+
+    /* For the store, after a failed round in which some rank was closing; or NULL. It takes back
+     * what the failure undid, and gives `store` the news of the attributes that are left. */
+    sw_status (*restate)(void *context, void *store, uint64_t rejected_attribute, sw_error *error);
+    void *context;
 } sw_round;
 
 /* Collective. The way to start a round: fails on all ranks if one has a failure or their calls
