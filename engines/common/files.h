@@ -25,14 +25,18 @@ static inline int counted(int fd) {
 }
 
 /* A pipe in the file's place must not hang the open, but a lease has to be waited for. */
-static inline int open_counted(const char *path, int flags) {
+static inline int open_with_mode(const char *path, int flags, mode_t mode) {
     for (int at_once = O_NONBLOCK;;) {
-        int fd = open(path, flags | O_CLOEXEC | O_NOCTTY | at_once, 0666);
+        int fd = open(path, flags | O_CLOEXEC | O_NOCTTY | at_once, mode);
         if (fd < 0 && errno == EWOULDBLOCK && at_once)
             at_once = 0;
         else if (fd >= 0 || errno != EINTR)
             return counted(fd);
     }
+}
+
+static inline int open_counted(const char *path, int flags) {
+    return open_with_mode(path, flags, 0666);
 }
 
 static inline int close_counted(int fd) {
@@ -100,16 +104,20 @@ static inline sw_status make_folders(char *path, int *made, sw_error *error) {
     return SW_OK;
 }
 
-/* ---- Locks ---- */
-
 /* Meant to stay inside the kernel, but some network filesystems let it out. */
 #define KERNEL_ENOTSUPP 524
+
+/* Whether an errno says that the filesystem lacks the call. */
+static inline bool is_unsupported(int cause) {
+    return cause == EINVAL || cause == ENOSYS || cause == EOPNOTSUPP || cause == KERNEL_ENOTSUPP;
+}
+
+/* ---- Locks ---- */
 
 /* A filesystem that has no locks is used without them. */
 static inline sw_status check_lock(int result, const char *call, const char *holder,
                                    sw_error *error) {
-    if (result == 0 || errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP ||
-        errno == KERNEL_ENOTSUPP || errno == EINVAL || errno == EPERM)
+    if (result == 0 || errno == ENOLCK || errno == EPERM || is_unsupported(errno))
         return SW_OK;
     if (errno != EAGAIN && errno != EACCES)
         return FAIL_CALL(error, errno, call);

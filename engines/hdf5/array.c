@@ -1,6 +1,7 @@
 #include "array.h"
 
 #include "changes.h"
+#include "driver.h"
 #include "names.h"
 
 typedef struct array {
@@ -10,10 +11,11 @@ typedef struct array {
     uint64_t shape[SW_MAX_DIMS];
     values stored; /* of a global array, once it is read */
 
-    /* Not for a foreign array, which is one block. */
+    /* Not for a foreign array, whose blocks are its tiles. */
     hid_t group;
     table contents;
-    uint64_t attributes_at;
+    uint64_t attributes_at, runs_at;
+    sums chunks; /* its runs are read when they are first needed */
 } array;
 
 typedef struct blocks {
@@ -30,6 +32,7 @@ static void free_array(array *self) {
         return;
     values_close(&self->stored);
     table_free(&self->contents);
+    sums_free(&self->chunks);
     release_id(&self->group);
     buffer_free(&self->name);
     buffer_free(&self->fill);
@@ -53,7 +56,9 @@ static sw_status hand_over(sw_status status, array *self, uint64_t step, void **
                             .shape = record->layout == SW_LOCAL ? NULL : self->shape,
                             .fill = record->flags & VARIABLE_HAS_FILL ? fill : NULL,
                             .blocks = record->blocks,
-                            .range = range_load(record->range, record->type)};
+                            .range = range_load(record->range, record->type),
+                            .ranges_stored = self->group != 0,
+                            .tiled = record->flags & VARIABLE_TILED};
     *handle = self;
     return SW_OK;
 }
@@ -113,6 +118,8 @@ static sw_status load_stored(stored_step *step, const char *name, uint64_t index
     TRY(buffer_append(&self->fill, "", 1, error));
     TRY(table_read(&step->contents, &at, self->shape, self->record.ndim * sizeof(uint64_t), error));
     self->attributes_at = at;
+    self->runs_at = step->runs_at;
+    self->chunks.writer = step->writer;
     CHECK(H5Iinc_ref(step->group), "keep a step open");
     self->group = step->group;
     self->contents = table_share(&step->contents);
@@ -139,9 +146,14 @@ static sw_status load_foreign(foreign_step *step, const char *name, uint64_t ind
     if (elements > INT64_MAX / greatest(stored->element.size, sizeof(sw_string)))
         return FAIL(error, SW_E_CORRUPT, "the shape of %s is impossibly large", QUOTED(name));
     memcpy(self->shape, stored->shape, sizeof self->shape);
+    TRY(values_plan_tiles(step->group, name, stored, error));
+    uint64_t tiles = 1;
+    for (int axis = 0; axis < stored->ndim && elements > 0; axis++)
+        tiles *= divide_up(stored->shape[axis], stored->tile[axis]);
     self->record = (variable_record){.type = (uint8_t)stored->element.type,
                                      .ndim = (uint8_t)stored->ndim,
-                                     .blocks = 1,
+                                     .flags = VARIABLE_TILED,
+                                     .blocks = tiles,
                                      .raw_bytes = elements * stored->element.size,
                                      .stored_bytes = H5Dget_storage_size(stored->id)};
     return SW_OK;
@@ -189,12 +201,26 @@ static uint64_t block_offset(const array *self, uint64_t index) {
            index * (sizeof(block_record) + 2 * sizeof(uint64_t) * self->record.ndim);
 }
 
+static void place_tile(blocks *self) {
+    const values *stored = &self->owner->stored;
+    box *place = &self->place;
+    uint64_t rest = self->next;
+    for (int axis = stored->ndim - 1; axis >= 0; axis--) {
+        uint64_t length = stored->shape[axis], tile = stored->tile[axis];
+        uint64_t across = length ? divide_up(length, tile) : 1;
+        place->start[axis] = rest % across * tile;
+        place->count[axis] = least(tile, length - place->start[axis]);
+        rest /= across;
+    }
+    uint64_t bytes = count_elements(stored->ndim, place->count) * stored->element.size;
+    self->record = (block_record){.copy = NONE, .raw_bytes = bytes};
+}
+
 static sw_status read_block(blocks *self, sw_error *error) {
     array *owner = self->owner;
     size_t axes = owner->record.ndim * sizeof(uint64_t);
     if (!owner->group) {
-        self->record = (block_record){.copy = NONE, .raw_bytes = owner->record.raw_bytes};
-        memcpy(self->place.count, owner->shape, axes);
+        place_tile(self);
         return SW_OK;
     }
     uint64_t at = block_offset(owner, self->next);
@@ -287,6 +313,24 @@ static sw_status read_strings(blocks *self, const sw_region *region, sw_error *e
     return SW_OK;
 }
 
+static sw_status read_checked(array *self, const values *stored, const uint64_t *origin,
+                              const sw_region *region, sw_error *error) {
+    sums *chunks = &self->chunks;
+    if (!chunks->writer.mark_at)
+        return values_read(stored, origin, region, error);
+    uint64_t at = self->runs_at, size = chunks->writer.runs * sizeof(run_record);
+    if (stored->chunk[0] && chunks->runs.size != size) {
+        sw_status status = table_read_buffer(&self->contents, &at, size, &chunks->runs, error);
+        chunks->runs.size = status == SW_OK ? size : 0;
+        TRY(status);
+    }
+    chunks->has_failed = false;
+    file_check_reads(chunks);
+    sw_status status = values_read(stored, origin, region, error);
+    file_check_reads(NULL);
+    return chunks->has_failed ? FAIL(error, SW_E_CORRUPT, "a chunk fails its checksum") : status;
+}
+
 sw_status blocks_read(void *handle, const sw_region *region, sw_error *error) {
     static const uint64_t origin[SW_MAX_DIMS];
     INSIDE_HDF5(SW_E_CORRUPT);
@@ -298,7 +342,7 @@ sw_status blocks_read(void *handle, const sw_region *region, sw_error *error) {
     values *stored = has_own ? &self->own : &owner->stored;
     if (!stored->id)
         TRY(open_values(self, stored, has_own ? self->place.count : owner->shape, error));
-    return values_read(stored, has_own ? origin : self->place.start, region, error);
+    return read_checked(owner, stored, has_own ? origin : self->place.start, region, error);
 }
 
 void blocks_close(void *handle) {

@@ -6,8 +6,6 @@
 #include "texts.h"
 #include "values.h"
 
-#define MAX_OMISSIONS_BYTES (8 * MIB)
-
 sw_status attribute_write(hid_t object, const char *name, const sw_attribute *attribute,
                           sw_error *error) {
     SCOPED(element_type_free) element_type element = {0};
@@ -92,7 +90,7 @@ static sw_status visit_one(const attribute_walk *walk, hid_t id, const char *nam
     attribute.size = held.raw.size;
     if (is_text(element.type))
         TRY(unpack_texts(&held, &strings, &attribute, error));
-    return walk->visit(walk->context, &attribute, error);
+    return walk->visit ? walk->visit(walk->context, &attribute, error) : SW_OK;
 }
 
 static sw_status visit_named(attribute_walk *walk, hid_t object, const char *prefix,
@@ -141,4 +139,16 @@ sw_status attributes_visit_omissions(const attribute_walk *walk, sw_error *error
     }
     sw_attribute note = {OMISSIONS_NAME, SW_STRING, 1, &count, lines.data, lines.size};
     return count > 0 ? walk->visit(walk->context, &note, error) : SW_OK;
+}
+
+sw_status attributes_refuse_omissions(const attribute_walk *walk, sw_error *error) {
+    const buffer *lines = &walk->omissions;
+    size_t count = 0;
+    for (size_t at = 0; at < lines->size; at += strlen(lines->data + at) + 1)
+        count++;
+    if (count <= 1)
+        return count ? FAIL(error, SW_E_UNSUPPORTED, "cannot read the %s", lines->data) : SW_OK;
+    return FAIL(error, SW_E_UNSUPPORTED,
+                "cannot read the %s; nor %zu more, which the attributes " OMISSIONS_NAME " name",
+                lines->data, count - 1);
 }

@@ -6,6 +6,7 @@
 
 /* The string attribute that names, with the reason, what a reader had to leave out. */
 #define OMISSIONS_NAME "hdf5_unsupported"
+#define MAX_OMISSIONS_BYTES (8 * MIB)
 
 /* Stores the value under `name`, which the object must not have yet. */
 sw_status attribute_write(hid_t object, const char *name, const sw_attribute *attribute,
@@ -15,7 +16,7 @@ sw_status attribute_write(hid_t object, const char *name, const sw_attribute *at
 sw_status attribute_remove(hid_t object, const char *name, sw_error *error);
 
 typedef struct attribute_walk {
-    sw_attribute_visitor visit;
+    sw_attribute_visitor visit; /* NULL to note only the omissions */
     void *context;
     const char *skipped; /* a name, or NULL */
     buffer omissions;    /* a line for each, ending in a NUL */
@@ -30,6 +31,9 @@ sw_status attributes_visit(attribute_walk *walk, hid_t object, const char *prefi
 
 /* Visits the omissions as one attribute, if there are any. */
 sw_status attributes_visit_omissions(const attribute_walk *walk, sw_error *error);
+
+/* SW_E_UNSUPPORTED, naming the first omission, if there are any. */
+sw_status attributes_refuse_omissions(const attribute_walk *walk, sw_error *error);
 
 sw_status note_omission(buffer *omissions, const char *kind, const char *name, const char *reason,
                         sw_error *error);

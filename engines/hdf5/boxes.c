@@ -2,6 +2,10 @@
 
 #define SMALLEST_CHUNK_BYTES (16 * KIB)
 
+/* What may be cached of one array, unless a single chunk is more. */
+#define MAX_CACHED_BYTES (8 * MIB)
+#define MAX_CACHED_CHUNKS 1024
+
 uint64_t count_elements(int ndim, const uint64_t *count) {
     uint64_t elements = 1;
     for (int axis = 0; axis < ndim; axis++)
@@ -48,10 +52,6 @@ void enclose(int ndim, box *bounds, const box *added) {
     }
 }
 
-static uint64_t divide_up(uint64_t length, uint64_t part) {
-    return (length - 1) / part + 1;
-}
-
 void choose_chunk(int ndim, const uint64_t *shape, const uint64_t *block, size_t element_size,
                   uint64_t *chunk) {
     uint64_t room = CHUNK_BYTES / element_size;
@@ -65,4 +65,21 @@ void choose_chunk(int ndim, const uint64_t *shape, const uint64_t *block, size_t
         if (factor > 1)
             chunk[axis] = least(shape[axis], chunk[axis] * factor);
     }
+}
+
+uint64_t choose_tile(int ndim, const uint64_t *shape, const uint64_t *chunk, size_t element_size,
+                     uint64_t *tile) {
+    /* The pieces come back to a chunk until they have passed it along its first thick axis. */
+    int thick = 0;
+    while (thick < ndim && least(chunk[thick], shape[thick]) == 1)
+        thick++;
+    uint64_t fitting = MAX_CACHED_BYTES / element_size / count_elements(ndim, chunk);
+    uint64_t most = greatest(least(fitting, MAX_CACHED_CHUNKS), 1), chunks = 1;
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        uint64_t across = divide_up(shape[axis], chunk[axis]);
+        uint64_t taken = axis > thick ? least(across, most / chunks) : across;
+        tile[axis] = taken < across ? taken * chunk[axis] : shape[axis];
+        chunks *= axis > thick ? taken : 1;
+    }
+    return chunks;
 }

@@ -23,8 +23,18 @@ bool boxes_meet(int ndim, const box *one, const box *other);
 /* Grows `bounds`, which may be empty, to hold `added`. */
 void enclose(int ndim, box *bounds, const box *added);
 
+static inline uint64_t divide_up(uint64_t length, uint64_t part) {
+    return length == 0 ? 0 : (length - 1) / part + 1;
+}
+
 /* Chunks for an array that is not empty, such that blocks like `block` fill whole ones. */
 void choose_chunk(int ndim, const uint64_t *shape, const uint64_t *block, size_t element_size,
                   uint64_t *chunk);
+
+/* Elements are read in row-major pieces, and a chunk is decoded whole. This gives the shape of the
+ * tiles, of whole chunks, within which such pieces need few chunks at a time: the array itself if
+ * it can be. Returns how many chunks that is, for the cache to hold. The array is not empty. */
+uint64_t choose_tile(int ndim, const uint64_t *shape, const uint64_t *chunk, size_t element_size,
+                     uint64_t *tile);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "attributes.h"
 #include "names.h"
+#include "sieve.h"
 #include "values.h"
 
 sw_status has_step_group(hid_t file, uint64_t number, bool *exists, sw_error *error) {
@@ -64,8 +65,13 @@ sw_status root_read(hid_t file, root *self, sw_error *error) {
     if (self->steps == NONE)
         return FAIL(error, SW_E_CORRUPT, "the attribute " STEP_COUNT_NAME " is missing");
     TRY(table_read_buffer(&contents, &at, record->params_size, &self->params, error));
-    uint64_t size = record->changes_step == self->steps ? record->changes_size : 0;
-    return table_read_buffer(&contents, &at, size, &self->changes, error);
+    TRY(table_read_buffer(&contents, &at, record->changes_size, &self->changes, error));
+    if (record->changes_step != self->steps)
+        self->changes.size = 0;
+    self->identity = (sw_fingerprint){0};
+    return at == contents.size
+               ? SW_OK
+               : table_read(&contents, &at, &self->identity, sizeof self->identity, error);
 }
 
 sw_status root_write(hid_t file, root *self, sw_error *error) {
@@ -79,6 +85,7 @@ sw_status root_write(hid_t file, root *self, sw_error *error) {
     TRY(table_append(&contents, &self->record, sizeof self->record, error));
     TRY(table_append(&contents, self->params.data, self->params.size, error));
     TRY(table_append(&contents, self->changes.data, self->changes.size, error));
+    TRY(table_append(&contents, &self->identity, sizeof self->identity, error));
     return table_finish(&contents, error);
 }
 
@@ -96,7 +103,13 @@ static sw_status load_step(hid_t file, uint64_t number, stored_step *self, sw_er
     bool is_sound = record->step == number && record->variables < self->contents.size &&
                     (record->changed_step == NONE || record->changed_step <= number) &&
                     (record->previous_step == NONE || record->previous_step < number);
-    return is_sound ? SW_OK : BAD_TABLE(error);
+    if (!is_sound)
+        return BAD_TABLE(error);
+    self->writer = (writer_record){0};
+    self->runs_at = record->offsets_at + record->variables * sizeof(uint64_t) + sieve_size(number);
+    if (self->runs_at + record->changes_size + sizeof *record == self->contents.size)
+        return SW_OK;
+    return table_read(&self->contents, &self->runs_at, &self->writer, sizeof self->writer, error);
 }
 
 sw_status stored_step_open(hid_t file, uint64_t number, stored_step *self, sw_error *error) {

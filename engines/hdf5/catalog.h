@@ -9,7 +9,8 @@ typedef struct root {
     uint64_t steps;
     root_record record;
     buffer params;
-    buffer changes; /* to the dataset's attributes, since the last step */
+    buffer changes;          /* to the dataset's attributes, since the last step */
+    sw_fingerprint identity; /* zero if it has none */
 } root;
 
 sw_status root_read(hid_t file, root *self, sw_error *error);
@@ -27,6 +28,8 @@ typedef struct stored_step {
     hid_t group;
     table contents;
     step_record record;
+    writer_record writer; /* all zero if it has none */
+    uint64_t runs_at;
 } stored_step;
 
 sw_status stored_step_open(hid_t file, uint64_t number, stored_step *self, sw_error *error);

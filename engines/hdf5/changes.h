@@ -11,10 +11,22 @@ sw_status changes_add(buffer *changes, const sw_attribute *attribute, sw_error *
 sw_status changes_merge(const buffer *older, const buffer *newer, bool keep_removals,
                         buffer *result, sw_error *error);
 
-/* Keeps only the changes that make a difference to `attributes`. */
-sw_status changes_drop_idle(buffer *changes, const buffer *attributes, sw_error *error);
-
 sw_status changes_visit(const buffer *changes, sw_attribute_visitor visit, void *context,
                         sw_error *error);
+
+/* Attributes to which a change costs little, however many they are. All zero is empty. */
+typedef struct attribute_set {
+    buffer settled; /* as of the last attribute_set_settle */
+    buffer offsets; /* of each of those, for a binary search */
+    buffer recent;  /* the changes since */
+} attribute_set;
+
+/* Applies the changes, and keeps in *changes only those that made a difference. */
+sw_status attribute_set_change(attribute_set *self, buffer *changes, sw_error *error);
+
+/* Brings `settled` up to date. It is also needed after `settled` has been replaced. */
+sw_status attribute_set_settle(attribute_set *self, sw_error *error);
+
+void attribute_set_free(attribute_set *self);
 
 #endif

@@ -1,30 +1,39 @@
 #include "claim.h"
 
-#include <fcntl.h>
-#include <stdatomic.h>
+#include <pthread.h>
 #include <stdio.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <sys/xattr.h>
+
+#include "paths.h"
 
 #define SIGNATURE "\x89HDF\r\n\x1a\n"
+#define ACCESS_LIST "system.posix_acl_access"
 
-char *folder_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash && slash > path ? strndup(path, (size_t)(slash - path)) : strdup("/");
+static claim *claims;
+
+/* The number stays taken, since HDF5 still has it. */
+static void disown(int fd) {
+    if (fd < 0)
+        return;
+    (void)close(fd);
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (nothing >= 0 && nothing != fd) {
+        (void)dup3(nothing, fd, O_CLOEXEC);
+        (void)close(nothing);
+    }
 }
 
-sw_status lock_for_reading(int fd, sw_error *error) {
-    return check_lock(flock(fd, LOCK_SH | LOCK_NB), "flock", "another program that writes HDF5",
-                      error);
+/* A child that shared the descriptors would keep the locks after the writer is killed. */
+static void disown_all(void) {
+    for (claim *each = claims; each; each = each->next) {
+        disown(each->fd);
+        disown(each->replaced_fd);
+        each->is_inherited = true;
+    }
 }
 
-static sw_status lock_for_writing(int fd, bool admits_readers, sw_error *error) {
-    TRY(take_writers_lock(fd, error));
-    if (admits_readers)
-        return lock_for_reading(fd, error);
-    return check_lock(flock(fd, LOCK_EX | LOCK_NB), "flock", "another program that uses HDF5",
-                      error);
+__attribute__((constructor)) static void prepare_for_fork(void) {
+    (void)pthread_atfork(NULL, NULL, disown_all);
 }
 
 /* A user block may come first, so the signature is at 0, 512, 1024 or the like. */
@@ -57,26 +66,65 @@ sw_status open_for_reading(const char *path, int *fd, sw_error *error) {
     return is_hdf5 ? SW_OK : FAIL(error, SW_E_CORRUPT, "it lacks the signature of an HDF5 file");
 }
 
-static sw_status create_temporary(claim *self, sw_error *error) {
-    static atomic_uint serial;
+static int close_file(int *fd) {
+    if (*fd < 0)
+        return 0;
+    /* Closing is not enough while a child that is just starting has the descriptor. */
+    lock_drop(*fd);
+    int failure = close_counted(*fd) == 0 || errno == EINTR ? 0 : errno;
+    *fd = -1;
+    return failure;
+}
+
+/* As far as this user and the filesystem allow. Another group gets no more than everyone had. */
+static sw_status copy_permissions(int from, int to, sw_error *error) {
+    struct stat old;
+    char list[4 * KIB];
+    if (fstat(from, &old) != 0)
+        return FAIL_CALL(error, errno, "fstat");
+    bool has_group =
+        fchown(to, old.st_uid, old.st_gid) == 0 || fchown(to, (uid_t)-1, old.st_gid) == 0;
+    ssize_t size = fgetxattr(from, ACCESS_LIST, list, sizeof list);
+    if (size > 0)
+        (void)fsetxattr(to, ACCESS_LIST, list, (size_t)size, 0);
+    else
+        (void)fremovexattr(to, ACCESS_LIST);
+    mode_t mode = old.st_mode & (has_group ? 0777 : 0707 | (old.st_mode & 07) << 3);
+    if (fchmod(to, mode) != 0 && errno != EPERM && !is_unsupported(errno))
+        return FAIL_CALL(error, errno, "fchmod");
+    return SW_OK;
+}
+
+/* Removes the new file of a writer that was killed. With no old file, its own lock tells. */
+static sw_status remove_leftover(claim *self, const char *new_path, sw_error *error) {
+    sw_status status = SW_OK;
+    int fd = self->replaced_fd < 0 ? open_counted(new_path, O_RDWR | O_NOFOLLOW) : -1;
+    if (fd >= 0)
+        status = lock_take(&self->lock, fd, self->path, true, error);
+    if (status == SW_OK && (fd < 0 || is_at_path(fd, new_path)) && unlink(new_path) != 0 &&
+        errno != ENOENT)
+        status = FAIL_OS(error, errno, "unlink failed on %s", QUOTED(new_path));
+    (void)close_file(&fd);
+    return status;
+}
+
+#define OVERTAKEN(error) FAIL(error, SW_E_LOCKED, "another writer has just replaced it")
+
+static sw_status create_new_file(claim *self, sw_error *error) {
     TRY(make_folders(self->path, &self->unsynced_folders, error));
-    int folder_size = (int)(strrchr(self->path, '/') - self->path);
-    /* Not mkstemp, whose files ignore the umask. */
-    for (int failure = EEXIST; self->fd < 0;) {
-        if (failure != EEXIST)
-            return FAIL_CALL(error, failure, "open");
-        char *name;
-        if (asprintf(&name, "%.*s/.stepwell-%ld-%u", folder_size, self->path, (long)getpid(),
-                     serial++) < 0)
-            return NO_MEMORY(error);
-        self->fd = open_counted(name, O_RDWR | O_CREAT | O_EXCL);
-        failure = errno;
-        if (self->fd >= 0)
-            self->temporary = name;
-        else
-            free(name);
+    /* Nobody may open it before it has the permissions of the old one. */
+    mode_t mode = self->replaced_fd >= 0 ? 0600 : 0666;
+    self->fd = open_with_mode(self->new_path, O_RDWR | O_CREAT | O_EXCL, mode);
+    if (self->fd < 0 && errno == EEXIST) {
+        TRY(remove_leftover(self, self->new_path, error));
+        self->fd = open_with_mode(self->new_path, O_RDWR | O_CREAT | O_EXCL, mode);
     }
-    return lock_for_writing(self->fd, false, error);
+    if (self->fd < 0)
+        return errno == EEXIST ? OVERTAKEN(error) : FAIL_CALL(error, errno, "open");
+    TRY(lock_take(&self->lock, self->fd, self->path, false, error));
+    if (!is_at_path(self->fd, self->new_path))
+        return OVERTAKEN(error);
+    return self->replaced_fd >= 0 ? copy_permissions(self->replaced_fd, self->fd, error) : SW_OK;
 }
 
 static sw_status taken(const char *why, sw_error *error) {
@@ -86,9 +134,8 @@ static sw_status taken(const char *why, sw_error *error) {
 }
 
 /* Leaves the old file, if there is one, locked in replaced_fd. An empty file counts as none. */
-static sw_status lock_existing(claim *self, sw_mode mode, bool *has_data, sw_error *error) {
+static sw_status lock_existing(claim *self, sw_mode mode, sw_error *error) {
     struct stat status;
-    *has_data = false;
     if (stat(self->path, &status) != 0)
         return errno == ENOENT ? SW_OK : FAIL_CALL(error, errno, "stat");
     if (!S_ISREG(status.st_mode))
@@ -98,45 +145,57 @@ static sw_status lock_existing(claim *self, sw_mode mode, bool *has_data, sw_err
     self->replaced_fd = open_counted(self->path, O_RDWR);
     if (self->replaced_fd < 0 || fstat(self->replaced_fd, &status) != 0)
         return FAIL_CALL(error, errno, self->replaced_fd < 0 ? "open" : "fstat");
-    *has_data = status.st_size > 0;
+    self->has_old = status.st_size > 0;
     bool is_hdf5;
     TRY(find_signature(self->replaced_fd, &is_hdf5, error));
-    if (*has_data && !is_hdf5)
+    if (self->has_old && !is_hdf5)
         return taken("the path is taken by a file that is not HDF5", error);
-    TRY(lock_for_writing(self->replaced_fd, mode == SW_REPLACE, error));
-    if (!is_at_path(self->replaced_fd, self->path))
-        return FAIL(error, SW_E_LOCKED, "another writer has just replaced it");
-    return SW_OK;
+    TRY(lock_take(&self->lock, self->replaced_fd, self->path, mode == SW_REPLACE, error));
+    return is_at_path(self->replaced_fd, self->path) ? SW_OK : OVERTAKEN(error);
 }
 
 sw_status claim_take(const char *path, sw_mode mode, bool may_create, claim *self,
                      sw_error *error) {
     *self = NO_CLAIM;
+    self->next = claims;
+    claims = self;
     self->unsynced_folders = 1;
-    self->path = realpath(path, NULL);
-    if (!self->path)
-        self->path = strdup(path);
-    if (!self->path)
+    self->path = path_resolve(path);
+    self->new_path = self->path ? path_beside(self->path, NEW_FILE_SUFFIX) : NULL;
+    if (!self->new_path)
         return NO_MEMORY(error);
-    bool has_data;
-    TRY(lock_existing(self, mode, &has_data, error));
-    if (has_data && mode == SW_APPEND) {
+    TRY(lock_existing(self, mode, error));
+    if (self->has_old && mode == SW_APPEND) {
+        /* A leftover that cannot be removed is not in the way of an append. */
+        (void)remove_leftover(self, self->new_path, error);
+        free(self->new_path);
+        self->new_path = NULL;
         self->fd = self->replaced_fd;
         self->replaced_fd = -1;
         return SW_OK;
     }
     if (!may_create)
         return FAIL(error, SW_E_NO_STEP, "restart_at needs earlier steps, but there is no file");
-    return create_temporary(self, error);
+    return create_new_file(self, error);
+}
+
+sw_status claim_check(const claim *self, sw_error *error) {
+    const char *path = self->new_path ? self->new_path : self->path;
+    revalidate(path);
+    if (is_at_path(self->fd, path))
+        return SW_OK;
+    sw_fail(error, SW_E_IO, 0, "the file was deleted, moved or replaced while it was written");
+    error->os_errno = ESTALE;
+    return SW_E_IO;
 }
 
 static int move_unless_taken(const char *from, const char *to) {
     int result = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
-    if (result == 0 || (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP))
+    if (result == 0 || !is_unsupported(errno))
         return result;
     if (link(from, to) == 0)
         return unlink(from);
-    if (errno != EPERM && errno != ENOSYS && errno != EOPNOTSUPP && errno != KERNEL_ENOTSUPP)
+    if (errno != EPERM && !is_unsupported(errno))
         return -1;
     /* With no hard links either, as in a virtual machine's shared folder, it takes two acts. */
     if (access(to, F_OK) != 0)
@@ -145,27 +204,28 @@ static int move_unless_taken(const char *from, const char *to) {
     return -1;
 }
 
-static void close_file(int *fd, bool unlock) {
-    if (*fd < 0)
-        return;
-    /* Closing is not enough while a forked child has the descriptor. */
-    if (unlock) {
-        (void)flock(*fd, LOCK_UN);
-        (void)fcntl(*fd, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK, .l_whence = SEEK_SET});
-    }
-    (void)close_counted(*fd);
-    *fd = -1;
+/* Some filesystems report a full disk or quota only when a descriptor is closed. */
+static sw_status check_closing(int fd, sw_error *error) {
+    int copy = counted(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    if (copy < 0)
+        return FAIL_CALL(error, errno, "fcntl");
+    return close_counted(copy) == 0 || errno == EINTR ? SW_OK : FAIL_CALL(error, errno, "close");
 }
 
 sw_status claim_publish(claim *self, sw_error *error) {
-    if (!self->temporary)
+    if (!self->new_path)
         return SW_OK;
-    if ((self->replaced_fd >= 0 ? rename : move_unless_taken)(self->temporary, self->path) != 0)
-        return errno == EEXIST ? taken("the path is taken", error)
+    if (self->has_old)
+        TRY(check_closing(self->fd, error));
+    TRY(claim_check(self, error));
+    /* Only the file that was locked may be replaced, and not one that has come since. */
+    bool replaces = is_at_path(self->replaced_fd, self->path);
+    if ((replaces ? rename : move_unless_taken)(self->new_path, self->path) != 0)
+        return errno == EEXIST ? taken("another file has taken the path", error)
                                : FAIL_CALL(error, errno, "rename");
-    free(self->temporary);
-    self->temporary = NULL;
-    close_file(&self->replaced_fd, true);
+    free(self->new_path);
+    self->new_path = NULL;
+    (void)close_file(&self->replaced_fd);
     return SW_OK;
 }
 
@@ -180,9 +240,11 @@ sw_status claim_sync_name(claim *self, sw_error *error) {
             return NO_MEMORY(error);
         int fd = open_counted(folder, O_RDONLY | O_DIRECTORY);
         /* Not every folder can be read, nor every filesystem sync one. */
-        if ((fd < 0 || fsync(fd) != 0) && errno != EACCES && errno != EINVAL)
+        if ((fd < 0 || fsync(fd) != 0) && errno != EACCES && errno != EPERM && errno != EBADF &&
+            !is_unsupported(errno))
             failure = errno;
-        close_file(&fd, false);
+        if (fd >= 0)
+            (void)close_counted(fd);
     }
     free(folder);
     if (failure)
@@ -191,12 +253,19 @@ sw_status claim_sync_name(claim *self, sw_error *error) {
     return SW_OK;
 }
 
-void claim_release(claim *self, bool alone) {
-    if (self->temporary)
-        (void)unlink(self->temporary);
-    close_file(&self->fd, !alone);
-    close_file(&self->replaced_fd, !alone);
-    free(self->temporary);
+int claim_release(claim *self) {
+    claim **link = &claims;
+    while (*link && *link != self)
+        link = &(*link)->next;
+    if (*link)
+        *link = self->next;
+    if (self->new_path && is_at_path(self->fd, self->new_path))
+        (void)unlink(self->new_path);
+    int failure = close_file(&self->fd);
+    (void)close_file(&self->replaced_fd);
+    lock_free(&self->lock, !self->is_inherited);
+    free(self->new_path);
     free(self->path);
     *self = NO_CLAIM;
+    return failure;
 }

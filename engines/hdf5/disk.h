@@ -1,62 +1,84 @@
 /* The bytes of an HDF5 file, changed in transactions.
  *
- * HDF5 updates its structures in place, so a failed write or a kill would damage the steps that
- * are already there. Here, writes past the last commit go straight to the file, where nothing
- * points to them yet, while writes to committed bytes are held in memory as patches. A commit
+ * HDF5 updates its structures in place, so a failed write, a kill or a loss of power would damage
+ * the steps that are already there. Here, writes past the last commit go straight to the file,
+ * where nothing points to them yet, while writes to committed bytes are held in memory as patches.
+ *
+ * A commit either logs the patches (log.h), or is a checkpoint, which other programs see too. That
  * appends the patches to the file as a journal, applies them, and cuts the journal off again.
  * Whoever finds a whole journal at the end of a file takes its patches as part of the file.
  *
- * The superblock is patched first, and changes with every commit. So while it stays the same, a
- * reader has seen one state of the file. */
+ * The superblock is patched first, and changes with every checkpoint. So while it stays the same,
+ * no committed byte has changed under a reader. */
 #ifndef HDF5_DISK_H
 #define HDF5_DISK_H
 
 #include <sys/types.h>
 
-#include "common.h"
+#include "lock.h"
+#include "log.h"
 
-/* The superblock's bytes. */
-typedef struct stamp {
-    char bytes[48];
-} stamp;
+typedef enum commit_kind {
+    COMMIT_UNSYNCED, /* a checkpoint that is safe against kills only */
+    COMMIT_LOGGED,   /* it becomes COMMIT_SYNCED if much has been logged */
+    COMMIT_SYNCED
+} commit_kind;
+
+/* How to open a file. It outlasts each opening. */
+typedef struct disk_access {
+    int fd;
+    const writer_lock *lock; /* NULL for a reader */
+    int copy_fd;             /* gets all that is read, at the same offsets; or 0 */
+    log_progress progress;
+} disk_access;
 
 typedef struct disk {
-    int fd; /* borrowed */
+    int fd, copy_fd; /* borrowed */
     int users;
-    pid_t writer;       /* the process that may write, or 0 */
-    uint64_t size;      /* of the file, without a journal */
-    uint64_t allocated; /* the end of the space that HDF5 uses */
+    disk_access *access; /* NULL unless it may be written */
+    pid_t writer;        /* the process that may do so */
+    uint64_t size;       /* of the file, without a journal */
+    uint64_t allocated;  /* the end of the space that is in use */
     uint64_t committed;
+    bool has_moved_end; /* HDF5 has, since the last commit */
     buffer patches;
-    int write_failure; /* an errno; from then on all writes are held as patches */
-    stamp opened;
+    sw_error failure; /* of a write; from then on all writes are held as patches */
+    uint64_t written_back;
+    struct sums *sums; /* for the driver to note what it writes, or NULL */
+
+    stamp seen;        /* at opening, or after the writer's last commit */
+    bool has_slots;    /* for log records */
+    log_record logged; /* the last commit, unless that is a checkpoint; then all zero */
+    log_record broken; /* a later one that fails its checksums, or all zero */
 } disk;
 
 /* The functions that return int give 0 or an errno. */
 
-/* Takes the present state of the file. A writer also finishes an interrupted commit. */
-sw_status disk_open(int fd, bool writable, disk **result, sw_error *error);
+/* Takes the present state of the file. A writer also finishes an interrupted checkpoint. */
+sw_status disk_open(disk_access *access, disk **result, sw_error *error);
 void disk_release(disk *self);
+
+/* For a writer to call once HDF5 has opened the file, and so has set `allocated`. */
+void disk_start_writing(disk *self);
 
 int disk_read(const disk *self, uint64_t offset, void *data, size_t size);
 
 /* Fails only for lack of memory, since HDF5 does not recover from failed writes. */
 int disk_write(disk *self, uint64_t offset, const void *data, size_t size);
 
-/* With `durable`, the file is whole even if the power fails during the call. */
-sw_status disk_commit(disk *self, bool durable, sw_error *error);
+/* Writes bytes that HDF5 knows nothing of at the end of the file, and tells where. */
+int disk_append(disk *self, const void *data, size_t size, uint64_t *offset);
+
+/* `steps` is the number that the file has with this commit. */
+sw_status disk_commit(disk *self, commit_kind kind, uint64_t steps, sw_error *error);
+
+/* Makes the last commit survive a loss of power, and leaves the open transaction open. */
+sw_status disk_sync(disk *self, sw_error *error);
 
 /* From now on nothing reaches the file, whatever HDF5 writes as it closes. */
 void disk_detach(disk *self);
 
 /* Drops from the file what was written since the last commit. */
 sw_status disk_roll_back(disk *self, sw_error *error);
-
-/* All zero if it cannot be read, which the next read will report. */
-stamp stamp_of(int fd);
-
-static inline bool is_same_stamp(stamp one, stamp other) {
-    return memcmp(&one, &other, sizeof one) == 0;
-}
 
 #endif

@@ -13,6 +13,7 @@ typedef struct driver_file {
 } driver_file;
 
 static hid_t driver_id;
+static sums *expected_sums;
 
 static disk *disk_of(const H5FD_t *file) {
     return ((const driver_file *)file)->bytes;
@@ -61,6 +62,7 @@ static haddr_t driver_get_allocated(const H5FD_t *file, H5FD_mem_t kind) {
 static herr_t driver_set_allocated(H5FD_t *file, H5FD_mem_t kind, haddr_t end) {
     (void)kind;
     disk_of(file)->allocated = end;
+    disk_of(file)->has_moved_end = true;
     return 0;
 }
 
@@ -69,16 +71,31 @@ static haddr_t driver_get_size(const H5FD_t *file, H5FD_mem_t kind) {
     return disk_of(file)->size;
 }
 
+static bool is_summed(H5FD_mem_t kind) {
+    return kind == H5FD_MEM_DRAW || kind == H5FD_MEM_BTREE;
+}
+
+void file_check_reads(sums *expected) {
+    expected_sums = expected;
+}
+
 static herr_t driver_read(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
                           size_t size, void *data) {
-    (void)kind, (void)transfer;
-    return report(disk_read(disk_of(file), offset, data, size));
+    (void)transfer;
+    int failure = disk_read(disk_of(file), offset, data, size);
+    if (!failure && expected_sums && is_summed(kind))
+        failure = sums_check(expected_sums, disk_of(file), offset, data, size);
+    return report(failure);
 }
 
 static herr_t driver_write(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
                            size_t size, const void *data) {
-    (void)kind, (void)transfer;
-    return report(disk_write(disk_of(file), offset, data, size));
+    (void)transfer;
+    disk *bytes = disk_of(file);
+    int failure = disk_write(bytes, offset, data, size);
+    if (!failure && bytes->sums && is_summed(kind))
+        failure = sums_add(bytes->sums, bytes, offset, data, size);
+    return report(failure);
 }
 
 static const H5FD_class_t driver = {
@@ -140,11 +157,11 @@ static sw_status choose_driver(hid_t access, hdf5_file *file, sw_error *error) {
 
 /* h5repack and h5jam can add these. A user block moves the superblock from where readers watch it,
  * and HDF5 settles stored free space and pages only on closing, which is never written here. */
-static sw_status check_appendable(hid_t file, sw_error *error) {
+sw_status file_check_appendable(const hdf5_file *file, sw_error *error) {
     hsize_t user_block;
     H5F_fspace_strategy_t strategy;
     hbool_t persists;
-    SCOPED_ID options = H5Fget_create_plist(file);
+    SCOPED_ID options = H5Fget_create_plist(file->id);
     CHECK(options, "read the superblock");
     CHECK(H5Pget_userblock(options, &user_block), "read the superblock");
     CHECK(H5Pget_file_space_strategy(options, &strategy, &persists, NULL), "read the superblock");
@@ -170,25 +187,26 @@ static sw_status open_on_disk(hdf5_file *file, bool writable, sw_error *error) {
     CHECK(file->id, "open the file");
     if (!writable)
         return SW_OK;
-    TRY(check_appendable(file->id, error));
     CHECK(H5Fset_libver_bounds(file->id, H5F_LIBVER_V110, H5F_LIBVER_V110), "choose the format");
-    file->bytes->committed = least(file->bytes->committed, file->bytes->allocated);
+    disk_start_writing(file->bytes);
     return SW_OK;
 }
 
-sw_status file_open(int fd, bool writable, hdf5_file *file, sw_error *error) {
+sw_status file_open(disk_access *access, hdf5_file *file, sw_error *error) {
     *file = (hdf5_file){0};
     TRY(check_series(error));
-    TRY(disk_open(fd, writable, &file->bytes, error));
-    sw_status status = open_on_disk(file, writable, error);
+    TRY(disk_open(access, &file->bytes, error));
+    sw_status status = open_on_disk(file, access->lock != NULL, error);
     if (status != SW_OK)
         file_close(file);
     return status;
 }
 
 sw_status file_check_writes(const hdf5_file *file, sw_error *error) {
-    int failure = file->bytes->write_failure;
-    return failure ? FAIL_CALL(error, failure, "pwrite") : SW_OK;
+    const sw_error *failure = &file->bytes->failure;
+    if (failure->status != SW_OK)
+        *error = *failure;
+    return failure->status;
 }
 
 /* Readers need the superblock, which holds the file's size, to differ after every commit. HDF5
@@ -208,11 +226,11 @@ static sw_status force_growth(hdf5_file *file, sw_error *error) {
     return SW_OK;
 }
 
-sw_status file_commit(hdf5_file *file, bool durable, sw_error *error) {
+sw_status file_commit(hdf5_file *file, commit_kind kind, uint64_t steps, sw_error *error) {
     CHECK(H5Fflush(file->id, H5F_SCOPE_LOCAL), "flush the file");
-    if (file->bytes->allocated <= file->bytes->committed)
+    if (!file->bytes->has_moved_end || file->bytes->allocated <= file->bytes->committed)
         TRY(force_growth(file, error));
-    return disk_commit(file->bytes, durable, error);
+    return disk_commit(file->bytes, kind, steps, error);
 }
 
 void file_close(hdf5_file *file) {

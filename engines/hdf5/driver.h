@@ -2,8 +2,8 @@
 #ifndef HDF5_DRIVER_H
 #define HDF5_DRIVER_H
 
-#include "disk.h"
 #include "library.h"
+#include "sums.h"
 
 /* All zero is closed. */
 typedef struct hdf5_file {
@@ -12,12 +12,18 @@ typedef struct hdf5_file {
 } hdf5_file;
 
 /* An empty file that is writable becomes an HDF5 file at its first commit. */
-sw_status file_open(int fd, bool writable, hdf5_file *file, sw_error *error);
+sw_status file_open(disk_access *access, hdf5_file *file, sw_error *error);
+
+/* Fails if the file has a form that a writer cannot keep. */
+sw_status file_check_appendable(const hdf5_file *file, sw_error *error);
+
+/* Until it is called with NULL, all chunks that are read from any file must pass these sums. */
+void file_check_reads(sums *expected);
 
 /* Fails once a write has failed, which HDF5 is not told. */
 sw_status file_check_writes(const hdf5_file *file, sw_error *error);
 
-sw_status file_commit(hdf5_file *file, bool durable, sw_error *error);
+sw_status file_commit(hdf5_file *file, commit_kind kind, uint64_t steps, sw_error *error);
 
 /* Writes nothing. Objects of the file that are still open can go on being read. */
 void file_close(hdf5_file *file);

@@ -127,13 +127,23 @@ sw_status foreign_open_values(const foreign_step *self, const char *name, values
     return status;
 }
 
-sw_status foreign_visit_groups(foreign_step *self, attribute_walk *walk, sw_error *error) {
-    TRY(foreign_list(self, error));
-    TRY(buffer_append(&walk->omissions, self->omissions.data, self->omissions.size, error));
-    for (size_t at = 0; at < self->groups.size; at += strlen(self->groups.data + at) + 1) {
-        SCOPED_ID group = 0;
-        TRY(object_open(self->group, self->groups.data + at, &group, error));
-        TRY(attributes_visit(walk, group, self->groups.data + at, error));
+static sw_status visit_objects(const foreign_step *self, const buffer *paths, attribute_walk *walk,
+                               sw_error *error) {
+    for (size_t at = 0; at < paths->size; at += strlen(paths->data + at) + 1) {
+        SCOPED_ID object = 0;
+        TRY(object_open(self->group, paths->data + at, &object, error));
+        TRY(attributes_visit(walk, object, paths->data + at, error));
     }
     return SW_OK;
+}
+
+sw_status foreign_visit_groups(foreign_step *self, attribute_walk *walk, sw_error *error) {
+    TRY(foreign_list(self, error));
+    if (walk->omissions.size < MAX_OMISSIONS_BYTES)
+        TRY(buffer_append(&walk->omissions, self->omissions.data, self->omissions.size, error));
+    return visit_objects(self, &self->groups, walk, error);
+}
+
+sw_status foreign_visit_variables(foreign_step *self, attribute_walk *walk, sw_error *error) {
+    return visit_objects(self, &self->names, walk, error);
 }

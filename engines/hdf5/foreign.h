@@ -31,4 +31,7 @@ sw_status foreign_open_values(const foreign_step *self, const char *name, values
 /* Visits the attributes of the groups under the step's, and notes what the step leaves out. */
 sw_status foreign_visit_groups(foreign_step *self, attribute_walk *walk, sw_error *error);
 
+/* Visits the attributes of the variables, after foreign_list. */
+sw_status foreign_visit_variables(foreign_step *self, attribute_walk *walk, sw_error *error);
+
 #endif

@@ -27,22 +27,23 @@ sw_status history_seek(history *self, uint64_t changed_step, step_opener open, v
     return SW_OK;
 }
 
-const buffer *history_extend(step_record *record, uint64_t number, const buffer *changes,
-                             const buffer *attributes) {
+sw_status history_extend(step_record *record, uint64_t number, const buffer **changes,
+                         attribute_set *attributes, sw_error *error) {
     record->step = number;
     record->changes_size = 0;
-    if (changes->size == 0)
-        return changes;
-    record->chain_cost += changes->size + STEP_COST;
+    if ((*changes)->size == 0)
+        return SW_OK;
+    record->chain_cost += (*changes)->size + STEP_COST;
     record->previous_step = record->changed_step;
     record->changed_step = number;
-    if (record->chain_cost >= attributes->size) {
+    if (record->chain_cost >= attributes->settled.size) {
+        TRY(attribute_set_settle(attributes, error));
         record->chain_cost = 0;
         record->previous_step = NONE;
-        changes = attributes;
+        *changes = &attributes->settled;
     }
-    record->changes_size = changes->size;
-    return changes;
+    record->changes_size = (*changes)->size;
+    return SW_OK;
 }
 
 static sw_status hide(void *file, const sw_attribute *attribute, sw_error *error) {

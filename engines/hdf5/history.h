@@ -7,6 +7,7 @@
 #define HDF5_HISTORY_H
 
 #include "catalog.h"
+#include "changes.h"
 
 /* The attributes as of one step. All zero is empty. */
 typedef struct history {
@@ -22,10 +23,10 @@ typedef sw_status (*step_opener)(void *context, uint64_t number, stored_step *st
 sw_status history_seek(history *self, uint64_t changed_step, step_opener open, void *context,
                        sw_error *error);
 
-/* Turns the record of the step before into that of step `number`, and tells which of `changes` and
- * `attributes`, the result of them, it is to hold. */
-const buffer *history_extend(step_record *record, uint64_t number, const buffer *changes,
-                             const buffer *attributes);
+/* Turns the record of the step before into that of step `number`. If the step is to hold not
+ * **changes but all `attributes`, the result of them, it points *changes there. */
+sw_status history_extend(step_record *record, uint64_t number, const buffer **changes,
+                         attribute_set *attributes, sw_error *error);
 
 /* Applies the changes to the root group's attributes. */
 sw_status history_show(hid_t file, const buffer *changes, sw_error *error);

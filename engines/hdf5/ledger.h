@@ -19,7 +19,7 @@ typedef struct ledger_variable {
     uint64_t first_block, last_block; /* or NONE */
     uint64_t copied_blocks;           /* so many from the first on are known to have copies */
     uint64_t strings_size;
-    bool is_compressed;
+    bool is_compressed, has_copies;
     variable_record record;
     uint64_t shape[SW_MAX_DIMS];
 } ledger_variable;

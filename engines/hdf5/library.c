@@ -61,6 +61,10 @@ void library_leave(const int *unused) {
     unlock();
 }
 
+void library_report_as(sw_status status) {
+    visit.status = status;
+}
+
 void library_blame_system(int cause) {
     visit.system_cause = cause;
 }

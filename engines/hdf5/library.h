@@ -15,6 +15,9 @@
 int library_enter(sw_status status);
 void library_leave(const int *unused);
 
+/* Changes the status given to INSIDE_HDF5. */
+void library_report_as(sw_status status);
+
 /* Tells that ENOMEM, or a read's errno, is the cause of what HDF5 is about to report. */
 void library_blame_system(int cause);
 

@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include "aside.h"
 #include "changes.h"
 #include "claim.h"
 #include "driver.h"
 #include "history.h"
+#include "identity.h"
 
 /* HDF5 remembers every hole in an open file, so the file is reopened after so many steps. */
 #define STEPS_PER_OPENING 4096
@@ -13,24 +15,57 @@
 /* Steps that are unlinked in one commit, whose patches must fit in memory. */
 #define STEPS_PER_REMOVAL 1024
 
+/* Other programs see only checkpoints, so a step ends in one if the last is this long ago, and
+ * unless checkpoints would take more than one part in so many of the time. */
+#define CHECKPOINT_NANOSECONDS 1000000000
+#define CHECKPOINT_SHARE 20
+
 struct output {
     claim held;
+    disk_access access;
     hdf5_file file;
     sw_sync_policy sync;
+    int64_t next_checkpoint;
+    bool was_synced; /* inside a step, which leaves no mark in `state` */
+    bool has_failed; /* in some round */
     sw_error broken;
 
     /* As committed, unless a commit has failed; then there will be no other. */
     root state;
     step_record last;
-    buffer attributes;
+    attribute_set attributes;
 
     step open;
 };
 
-static sw_status commit(output *self, bool durable, sw_error *error) {
-    TRY(file_commit(&self->file, durable, error));
-    TRY(claim_publish(&self->held, error));
-    return durable ? claim_sync_name(&self->held, error) : SW_OK;
+/* Under "sync": "none" there is nothing to keep from a loss of power until a step is synced. */
+static bool guards_power(const output *self) {
+    return self->sync != SW_SYNC_NONE || self->state.record.durable_steps > 0 || self->was_synced;
+}
+
+static bool is_replacing(const output *self) {
+    return self->held.new_path && self->held.has_old;
+}
+
+static sw_status commit(output *self, commit_kind kind, sw_error *error) {
+    int64_t began = nanoseconds();
+    TRY(file_commit(&self->file, kind, self->state.steps, error));
+    if (self->file.bytes->logged.sequence == 0) {
+        int64_t now = nanoseconds();
+        uint64_t pause = CHECKPOINT_SHARE * (uint64_t)(now - began);
+        self->next_checkpoint = now + (int64_t)greatest(pause, CHECKPOINT_NANOSECONDS);
+    }
+    return SW_OK;
+}
+
+static commit_kind checkpoint_kind(const output *self) {
+    return guards_power(self) ? COMMIT_SYNCED : COMMIT_UNSYNCED;
+}
+
+/* Makes sure that the path leads to what has been synced, also after a loss of power. */
+static sw_status secure_name(output *self, sw_error *error) {
+    TRY(claim_check(&self->held, error));
+    return self->held.new_path ? SW_OK : claim_sync_name(&self->held, error);
 }
 
 static sw_status open_step(void *context, uint64_t number, stored_step *stored, sw_error *error) {
@@ -47,41 +82,102 @@ static sw_status load_end(output *self, sw_error *error) {
     history past = {0};
     sw_status status = history_seek(&past, self->last.changed_step, open_step, self, error);
     if (status == SW_OK)
-        status =
-            changes_merge(&past.attributes, &self->state.changes, false, &self->attributes, error);
+        status = changes_merge(&past.attributes, &self->state.changes, false,
+                               &self->attributes.settled, error);
     buffer_free(&past.attributes);
-    return status;
+    return status == SW_OK ? attribute_set_settle(&self->attributes, error) : status;
 }
 
 static sw_status rewind_to(output *self, uint64_t steps, sw_error *error) {
     root_record *record = &self->state.record;
-    if (steps > self->state.steps)
-        return FAIL(error, SW_E_NO_STEP,
-                    "restart_at is %" PRIu64 ", but the file has only %" PRIu64 " steps", steps,
-                    self->state.steps);
     if (steps == self->state.steps)
         return SW_OK;
-    TRY(history_hide(self->file.id, &self->attributes, error));
+    TRY(history_hide(self->file.id, &self->attributes.settled, error));
     self->state.steps = record->rewound_to = steps;
     self->state.changes.size = 0;
     record->rewinds++;
     TRY(load_end(self, error));
-    return history_show(self->file.id, &self->attributes, error);
+    return history_show(self->file.id, &self->attributes.settled, error);
 }
 
-static sw_status resume(output *self, const sw_settings *settings, sw_error *error) {
+/* Only a restart that was killed leaves groups past the last step. Any other is somebody's data. */
+static sw_status check_end(const output *self, sw_error *error) {
+    const root *state = &self->state;
+    bool has_more;
+    TRY(has_step_group(self->file.id, state->steps, &has_more, error));
+    bool was_restarting = !state->record.closed && state->record.rewinds > 0 &&
+                          state->record.rewound_to == state->steps;
+    if (!has_more || was_restarting)
+        return SW_OK;
+    return FAIL(error, SW_E_CORRUPT, STEP_COUNT_NAME " is %" PRIu64 ", but the file has a group %s",
+                state->steps, numbered("Step", state->steps).text);
+}
+
+/* Reads what an append starts from, and finds every reason to refuse it, while nothing can be
+ * written. */
+static sw_status inspect(output *self, const sw_settings *settings, sw_error *error) {
+    root *state = &self->state;
     bool is_ours;
+    TRY(file_open(&self->access, &self->file, error));
+    TRY(file_check_appendable(&self->file, error));
     TRY(table_exists(self->file.id, &is_ours, error));
     if (!is_ours)
         return FAIL(error, SW_E_UNSUPPORTED,
                     "cannot append to an HDF5 file that Stepwell did not write; convert it first");
-    TRY(root_read(self->file.id, &self->state, error));
-    root_record *record = &self->state.record;
+    TRY(root_read(self->file.id, state, error));
+    TRY(check_end(self, error));
     TRY(load_end(self, error));
+    if (settings->restart && settings->restart_at > state->steps)
+        return FAIL(error, SW_E_NO_STEP,
+                    "restart_at is %" PRIu64 ", but the file has only %" PRIu64 " steps",
+                    settings->restart_at, state->steps);
+    if (!identity_is_set(state->identity))
+        TRY(identity_of_file(self->held.fd, &state->identity, error));
+    return SW_OK;
+}
+
+static sw_status set_aside(output *self, const sw_settings *settings, sw_error *error) {
+    int aside;
+    TRY(aside_create(self->held.fd, self->held.path, &aside, error));
+    file_close(&self->file);
+    self->access.copy_fd = aside;
+    sw_status status = inspect(self, settings, error);
+    if (status == SW_OK)
+        status = aside_complete(&self->file, aside, error);
+    file_close(&self->file);
+    self->access.copy_fd = 0;
+    if (close_counted(aside) != 0 && errno != EINTR && status == SW_OK)
+        return FAIL_CALL(error, errno, "close");
+    return status == SW_OK ? claim_sync_name(&self->held, error) : status;
+}
+
+static sw_status resume(output *self, sw_engine_setup *setup, sw_error *error) {
+    root *state = &self->state;
+    const sw_settings *settings = setup->settings;
+    TRY(inspect(self, settings, error));
+    uint64_t ended = greatest(self->file.bytes->broken.steps, state->steps);
+    setup->lost_steps = settings->restart ? 0 : ended - state->steps;
+    if (setup->lost_steps > 0)
+        TRY(set_aside(self, settings, error));
+    file_close(&self->file);
+    self->access.lock = &self->held.lock;
+    TRY(file_open(&self->access, &self->file, error));
+    /* What follows the last commit is the remains of a step that never ended. */
+    TRY(disk_roll_back(self->file.bytes, error));
+    if (ended > state->steps) {
+        state->record.rewinds++;
+        state->record.rewound_to = state->steps;
+    }
     if (settings->restart)
         TRY(rewind_to(self, settings->restart_at, error));
-    record->durable_steps = least(record->durable_steps, self->state.steps);
     return SW_OK;
+}
+
+static sw_status create(output *self, sw_error *error) {
+    self->access.lock = &self->held.lock;
+    self->state.identity = identity_random();
+    TRY(file_open(&self->access, &self->file, error));
+    return load_end(self, error);
 }
 
 /* The step's space is not given back, since a reader may still be reading it. */
@@ -94,40 +190,48 @@ static sw_status unlink_step(hid_t file, uint64_t number, sw_error *error) {
 }
 
 /* From the last one down, so that the next writer can find what a kill has left. */
-static sw_status unlink_later_steps(output *self, bool durable, sw_error *error) {
+static sw_status unlink_later_steps(output *self, commit_kind kind, sw_error *error) {
     uint64_t end = self->state.steps;
     for (bool exists = true; exists; end += exists)
         TRY(has_step_group(self->file.id, end, &exists, error));
     while (end > self->state.steps) {
         TRY(unlink_step(self->file.id, --end, error));
         if (end % STEPS_PER_REMOVAL == 0)
-            TRY(commit(self, durable, error));
+            TRY(commit(self, kind, error));
     }
     return SW_OK;
 }
 
-static sw_status start(output *self, const sw_engine_setup *setup, sw_error *error) {
+static sw_status start(output *self, sw_engine_setup *setup, sw_error *error) {
     const sw_settings *settings = setup->settings;
-    bool may_create = !settings->restart || settings->restart_at == 0;
-    TRY(claim_take(setup->path, setup->mode, may_create, &self->held, error));
-    bool is_new = self->held.temporary != NULL;
-    INSIDE_HDF5(is_new ? SW_E_IO : SW_E_CORRUPT);
-    TRY(file_open(self->held.fd, true, &self->file, error));
-    TRY(is_new ? load_end(self, error) : resume(self, settings, error));
-    /* What follows the last commit is the remains of a step that never ended. */
-    if (!is_new)
-        TRY(disk_roll_back(self->file.bytes, error));
-
     root *state = &self->state;
+    bool may_create = !settings->restart || settings->restart_at == 0;
+    INSIDE_HDF5(SW_E_IO);
+    TRY(claim_take(setup->path, setup->mode, may_create, &self->held, error));
+    self->access.fd = self->held.fd;
+    bool is_new = self->held.new_path != NULL;
+    library_report_as(is_new ? SW_E_IO : SW_E_CORRUPT);
+    TRY(is_new ? create(self, error) : resume(self, setup, error));
+    writer_record *writer = &self->open.writer;
+    writer->id = identity_random();
+    if (disk_append(self->file.bytes, &writer->id, sizeof writer->id, &writer->mark_at) != 0)
+        return NO_MEMORY(error);
+
+    /* A checkpoint shows other programs what a killed writer had logged, and settles a restart. */
+    bool may_log = state->record.closed && !settings->restart && self->sync != SW_SYNC_STEP;
+    commit_kind kind = checkpoint_kind(self);
     state->record.closed = false;
-    if (self->sync == SW_SYNC_STEP)
-        state->record.durable_steps = NONE;
+    state->record.durable_steps =
+        self->sync == SW_SYNC_STEP ? NONE : least(state->record.durable_steps, state->steps);
     state->params.size = 0;
     TRY(buffer_append(&state->params, settings->json, strlen(settings->json), error));
     TRY(root_write(self->file.id, state, error));
-    bool durable = self->sync == SW_SYNC_STEP || (!is_new && self->sync != SW_SYNC_NONE);
-    TRY(unlink_later_steps(self, durable, error));
-    return commit(self, durable, error);
+    TRY(unlink_later_steps(self, kind, error));
+    self->next_checkpoint = nanoseconds() + CHECKPOINT_NANOSECONDS;
+    TRY(commit(self, may_log && kind == COMMIT_SYNCED ? COMMIT_LOGGED : kind, error));
+    if (!is_replacing(self))
+        TRY(claim_publish(&self->held, error));
+    return self->sync == SW_SYNC_STEP ? secure_name(self, error) : SW_OK;
 }
 
 sw_status output_open(sw_engine_setup *setup, const char *folder, output **result,
@@ -140,7 +244,7 @@ sw_status output_open(sw_engine_setup *setup, const char *folder, output **resul
     step_init(&self->open, folder, setup->settings->buffer_size / 2);
     sw_status status = start(self, setup, error);
     if (status != SW_OK) {
-        output_free(self, false);
+        output_free(self);
         return status;
     }
     setup->first_step = self->state.steps;
@@ -150,7 +254,7 @@ sw_status output_open(sw_engine_setup *setup, const char *folder, output **resul
 }
 
 const buffer *output_attributes(const output *self) {
-    return &self->attributes;
+    return &self->attributes.settled;
 }
 
 static void close_file(output *self) {
@@ -159,15 +263,15 @@ static void close_file(output *self) {
     file_close(&self->file);
 }
 
-void output_free(output *self, bool alone) {
+void output_free(output *self) {
     if (!self)
         return;
     INSIDE_HDF5(SW_E_IO);
     close_file(self);
-    claim_release(&self->held, alone);
+    (void)claim_release(&self->held);
     spool_free(&self->open.notes.notes);
     root_free(&self->state);
-    buffer_free(&self->attributes);
+    attribute_set_free(&self->attributes);
     free(self);
 }
 
@@ -179,11 +283,18 @@ static void reopen(output *self) {
     sw_status status = disk_roll_back(bytes, &self->broken);
     disk_release(bytes);
     if (status == SW_OK)
-        (void)file_open(self->held.fd, true, &self->file, &self->broken);
+        (void)file_open(&self->access, &self->file, &self->broken);
+    if (self->file.bytes && self->file.bytes->broken.sequence)
+        sw_fail(&self->broken, SW_E_IO, EIO, "the last steps have changed under their writer");
+}
+
+void output_note_failure(output *self) {
+    self->has_failed = true;
 }
 
 void output_roll_back(output *self) {
     INSIDE_HDF5(SW_E_IO);
+    self->has_failed = true;
     if (self->file.bytes)
         reopen(self);
 }
@@ -197,7 +308,7 @@ static sw_status check_usable(const output *self, sw_error *error) {
 static sw_status begin_step(output *self, sw_error *error) {
     TRY(check_usable(self, error));
     return self->open.group ? SW_OK
-                            : step_begin(&self->open, self->file.id, self->state.steps, error);
+                            : step_begin(&self->open, &self->file, self->state.steps, error);
 }
 
 /* A failed write may be what made HDF5 fail, so it is reported first. */
@@ -234,10 +345,9 @@ static sw_status change_attributes(output *self, const sw_attributes *list, sw_e
     SCOPED(buffer_free) buffer changes = {0};
     for (size_t i = 0; list && i < sw_attributes_count(list); i++)
         TRY(changes_add(&changes, sw_attributes_at(list, i), error));
-    TRY(changes_drop_idle(&changes, &self->attributes, error));
+    TRY(attribute_set_change(&self->attributes, &changes, error));
     if (changes.size == 0)
         return SW_OK;
-    TRY(changes_merge(&self->attributes, &changes, false, &self->attributes, error));
     TRY(changes_merge(&self->state.changes, &changes, true, &self->state.changes, error));
     return history_show(self->file.id, &changes, error);
 }
@@ -245,13 +355,21 @@ static sw_status change_attributes(output *self, const sw_attributes *list, sw_e
 static sw_status commit_step(output *self, sw_error *error) {
     root *state = &self->state;
     TRY(begin_step(self, error));
-    const buffer *changes =
-        history_extend(&self->last, state->steps, &state->changes, &self->attributes);
+    const buffer *changes = &state->changes;
+    TRY(history_extend(&self->last, state->steps, &changes, &self->attributes, error));
     TRY(step_finish(&self->open, &self->last, changes, error));
     step_reset(&self->open);
     state->changes.size = 0;
     TRY(write_step_count(self->file.id, ++state->steps, error));
-    TRY(commit(self, self->sync == SW_SYNC_STEP, error));
+    /* The old file goes only for a step that is on the disk. */
+    bool durable = self->sync == SW_SYNC_STEP || is_replacing(self);
+    commit_kind kind = durable ? COMMIT_SYNCED : checkpoint_kind(self);
+    if (!durable && kind == COMMIT_SYNCED && nanoseconds() < self->next_checkpoint)
+        kind = COMMIT_LOGGED;
+    TRY(commit(self, kind, error));
+    TRY(claim_publish(&self->held, error));
+    if (durable)
+        TRY(secure_name(self, error));
     if (state->steps % STEPS_PER_OPENING == 0)
         reopen(self);
     return SW_OK;
@@ -259,18 +377,24 @@ static sw_status commit_step(output *self, sw_error *error) {
 
 static sw_status commit_state(output *self, sw_call call, sw_error *error) {
     root_record *record = &self->state.record;
-    bool durable = call == SW_CALL_SYNC || self->sync != SW_SYNC_NONE;
-    if (self->open.group && call == SW_CALL_SYNC) {
+    bool closes = call == SW_CALL_CLOSE;
+    bool durable = !closes || self->sync != SW_SYNC_NONE || is_replacing(self);
+    if (self->open.group) {
         /* The open step must stay out of the file, and all before it is there already. */
-        if (sync_data(self->held.fd) != 0)
-            return FAIL_CALL(error, errno, "fdatasync");
-        return claim_sync_name(&self->held, error);
+        self->was_synced = true;
+        TRY(disk_sync(self->file.bytes, error));
+        return secure_name(self, error);
     }
-    record->closed = call == SW_CALL_CLOSE;
+    if (closes && self->has_failed && is_replacing(self))
+        return SW_OK;
+    record->closed = closes;
     if (durable && record->durable_steps != NONE)
         record->durable_steps = self->state.steps;
     TRY(root_write(self->file.id, &self->state, error));
-    return commit(self, durable, error);
+    TRY(commit(self, durable ? COMMIT_SYNCED : checkpoint_kind(self), error));
+    if (closes)
+        TRY(claim_publish(&self->held, error));
+    return durable ? secure_name(self, error) : claim_check(&self->held, error);
 }
 
 static sw_status observe_commit(void *context, sw_call call, const sw_attributes *changes,
@@ -278,8 +402,10 @@ static sw_status observe_commit(void *context, sw_call call, const sw_attributes
     output *self = context;
     INSIDE_HDF5(SW_E_IO);
     TRY(check_usable(self, error));
-    if (self->open.group && call == SW_CALL_CLOSE)
+    if (self->open.group && call == SW_CALL_CLOSE) {
+        self->has_failed = true;
         reopen(self);
+    }
     sw_status status = check_usable(self, error);
     if (status == SW_OK)
         status = change_attributes(self, changes, error);
@@ -291,7 +417,9 @@ static sw_status observe_commit(void *context, sw_call call, const sw_attributes
     /* Now, since another rank may open the file again as soon as the round ends. */
     if (status == SW_OK && call == SW_CALL_CLOSE) {
         close_file(self);
-        claim_release(&self->held, false);
+        int failure = claim_release(&self->held);
+        if (failure)
+            return FAIL_CALL(error, failure, "close");
     }
     return status;
 }

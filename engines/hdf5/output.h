@@ -6,14 +6,14 @@
 
 typedef struct output output;
 
-/* Also sets setup->first_step. */
+/* Also sets setup->first_step and setup->lost_steps. */
 sw_status output_open(sw_engine_setup *setup, const char *folder, output **result, sw_error *error);
 
-/* The dataset's, as in changes.h. */
+/* The dataset's at opening, as in changes.h. */
 const buffer *output_attributes(const output *self);
 
 /* Writes nothing. */
-void output_free(output *self, bool alone);
+void output_free(output *self);
 
 /* One block, as in step.h. */
 sw_status output_begin_block(output *self, const block_head *head, sw_error *error);
@@ -22,6 +22,9 @@ sw_status output_end_block(output *self, sw_error *error);
 
 /* Takes the variables and the commits from a checking store. */
 sw_store_observer output_observer(output *self);
+
+/* From now on, closing does not put the file in the place of an old one. Only a step does. */
+void output_note_failure(output *self);
 
 /* Puts the file back to its last commit. If it cannot, every later call says why. */
 void output_roll_back(output *self);

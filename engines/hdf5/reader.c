@@ -10,14 +10,19 @@
 #include "driver.h"
 #include "engine.h"
 #include "history.h"
+#include "identity.h"
 #include "names.h"
+#include "paths.h"
 #include "sieve.h"
 
 #define MAX_ATTEMPTS 10000
 
 typedef struct reader {
     const char *path;
-    int fd;
+    char *resolved; /* the path, with symbolic links resolved */
+    char *new_path; /* where the file was opened, if it had yet to replace the one at the path */
+    disk_access access;
+    sw_fingerprint identity; /* of the dataset, once it is needed */
     hdf5_file file;
     atomic_uint_fast64_t steps;
 
@@ -35,16 +40,16 @@ typedef struct reader {
 static sw_status open_file(reader *self, sw_error *error) {
     bool is_ours;
     file_close(&self->file);
-    TRY(file_open(self->fd, false, &self->file, error));
+    TRY(file_open(&self->access, &self->file, error));
     TRY(table_exists(self->file.id, &is_ours, error));
     self->is_foreign = !is_ours && !self->seen.record.format;
     return self->is_foreign ? SW_OK : root_read(self->file.id, &self->latest, error);
 }
 
 /* Opens the file anew if it has changed, and opens step `number` in it unless `step` is NULL. */
-static sw_status look_once(reader *self, stamp now, uint64_t number, stored_step *step,
+static sw_status look_once(reader *self, const stamp *now, uint64_t number, stored_step *step,
                            sw_error *error) {
-    if (!self->file.id || !is_same_stamp(self->file.bytes->opened, now)) {
+    if (!self->file.id || !is_same_commit(&self->file.bytes->seen, now)) {
         sw_status status = open_file(self, error);
         if (status != SW_OK) {
             file_close(&self->file);
@@ -59,14 +64,33 @@ static sw_status look_once(reader *self, stamp now, uint64_t number, stored_step
     return step ? stored_step_open(self->file.id, number, step, error) : SW_OK;
 }
 
+static void revalidate_file(const reader *self) {
+    if (self->new_path)
+        revalidate(self->new_path);
+    revalidate(self->path);
+}
+
 static sw_status look(reader *self, uint64_t number, stored_step *step, sw_error *error) {
+    bool is_fresh = false;
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-        stamp before = stamp_of(self->fd);
-        sw_status status = look_once(self, before, number, step, error);
-        if (is_same_stamp(before, stamp_of(self->fd)))
+        stamp before, after;
+        int failure = stamp_read(self->access.fd, &before);
+        sw_status status = failure ? SW_OK : look_once(self, &before, number, step, error);
+        if (!failure)
+            failure = stamp_read(self->access.fd, &after);
+        bool is_steady = !failure && is_same_checkpoint(&before, &after);
+        if (is_steady && (status != SW_E_CORRUPT || is_fresh))
             return status;
         if (step)
             stored_step_close(step);
+        if (failure)
+            return FAIL_CALL(error, failure, "pread");
+        /* A network filesystem may have mixed cached bytes with newer ones. */
+        is_fresh = is_steady;
+        if (is_fresh) {
+            revalidate_file(self);
+            file_close(&self->file);
+        }
     }
     return FAIL(error, SW_E_TIMEOUT, "the writer changes the file faster than it can be read");
 }
@@ -99,12 +123,41 @@ static sw_status accept_latest(reader *self, sw_error *error) {
     return SW_OK;
 }
 
+static bool has_no_writer(const reader *self) {
+    return writer_of(self->access.fd, self->resolved) == WRITER_ABSENT;
+}
+
+/* Opens the file that a live writer is about to put at the path, if there is one and it is ready.
+ */
+static bool open_new_file(reader *self) {
+    sw_error ignored;
+    if (open_for_reading(self->new_path, &self->access.fd, &ignored) == SW_OK &&
+        writer_of(self->access.fd, self->resolved) == WRITER_PRESENT &&
+        look(self, 0, NULL, &ignored) == SW_OK && !self->is_foreign)
+        return true;
+    file_close(&self->file);
+    if (self->access.fd >= 0)
+        (void)close_counted(self->access.fd);
+    self->access = (disk_access){.fd = -1};
+    self->is_foreign = false;
+    free(self->new_path);
+    self->new_path = NULL;
+    return false;
+}
+
 static sw_status start(reader *self, sw_error *error) {
-    TRY(open_for_reading(self->path, &self->fd, error));
+    self->access.fd = -1;
+    self->resolved = path_resolve(self->path);
+    self->new_path = self->resolved ? path_beside(self->resolved, NEW_FILE_SUFFIX) : NULL;
+    if (!self->new_path)
+        return NO_MEMORY(error);
     INSIDE_HDF5(SW_E_CORRUPT);
+    if (open_new_file(self))
+        return accept_latest(self, error);
+    TRY(open_for_reading(self->path, &self->access.fd, error));
     sw_status status = look(self, 0, NULL, error);
-    if (self->is_foreign || (status == SW_E_CORRUPT && !may_have_writer(self->fd)))
-        TRY(lock_for_reading(self->fd, error));
+    if (self->is_foreign || (status == SW_E_CORRUPT && has_no_writer(self)))
+        TRY(lock_for_reading(self->access.fd, error));
     TRY(status);
     if (!self->is_foreign)
         return accept_latest(self, error);
@@ -126,8 +179,10 @@ static void reader_close(void *handle) {
     root_free(&self->seen);
     root_free(&self->latest);
     buffer_free(&self->attributes.attributes);
-    if (self->fd >= 0)
-        (void)close_counted(self->fd);
+    if (self->access.fd >= 0)
+        (void)close_counted(self->access.fd);
+    free(self->resolved);
+    free(self->new_path);
     free(self);
 }
 
@@ -163,16 +218,23 @@ static sw_status reader_refresh(void *handle, sw_writer_state *state, sw_error *
     INSIDE_HDF5(SW_E_CORRUPT);
     reader *self = handle;
     *state = SW_WRITER_CLOSED;
-    if (!is_at_path(self->fd, self->path))
+    /* Asked before and after, as a writer may close, or another open, in between. And before the
+     * file is revalidated, so that all that a writer did before it went is seen. */
+    bool had_no_writer = has_no_writer(self);
+    revalidate_file(self);
+    int fd = self->access.fd;
+    if (!(self->new_path && is_at_path(fd, self->new_path)) && !is_at_path(fd, self->path))
         return FAIL(error, SW_E_REWOUND, "the file was replaced or removed");
     if (self->is_foreign)
         return SW_OK;
-    /* Asked before and after, as a writer may close, or another open, in between. */
-    bool had_writer = may_have_writer(self->fd);
+    /* The bytes of a logged commit may have been on their way from another machine. */
+    if (self->file.bytes && self->file.bytes->broken.sequence)
+        file_close(&self->file);
     TRY(look(self, 0, NULL, error));
-    TRY(accept_latest(self, error));
+    if (self->latest.steps >= self->steps)
+        TRY(accept_latest(self, error));
     if (!self->seen.record.closed)
-        *state = had_writer || may_have_writer(self->fd) ? SW_WRITER_ACTIVE : SW_WRITER_GONE;
+        *state = had_no_writer && has_no_writer(self) ? SW_WRITER_GONE : SW_WRITER_ACTIVE;
     return SW_OK;
 }
 
@@ -193,7 +255,8 @@ static sw_status reader_describe(void *handle, sw_dataset_info *info, char **par
     reader *self = handle;
     const root *seen = &self->seen;
     TRY(count_data_bytes(self, &info->data_bytes, error));
-    uint64_t size = self->file.bytes ? self->file.bytes->size : 0;
+    const disk *bytes = self->file.bytes;
+    uint64_t size = !bytes ? 0 : bytes->logged.sequence ? bytes->logged.end : bytes->size;
     info->format = seen->record.format;
     info->closed = self->is_foreign || seen->record.closed;
     info->steps = self->steps;
@@ -206,15 +269,15 @@ static sw_status reader_describe(void *handle, sw_dataset_info *info, char **par
     return *params || self->is_foreign ? SW_OK : NO_MEMORY(error);
 }
 
-static sw_status visit_foreign_attributes(reader *self, uint64_t number, attribute_walk *walk,
-                                          sw_error *error) {
+static sw_status walk_foreign_attributes(reader *self, uint64_t number, bool with_root,
+                                         attribute_walk *walk, sw_error *error) {
     walk->skipped = self->has_step_groups ? STEP_COUNT_NAME : NULL;
-    TRY(attributes_visit(walk, self->file.id, NULL, error));
+    if (with_root)
+        TRY(attributes_visit(walk, self->file.id, NULL, error));
     TRY(enter_step(self, number, error));
     if (self->has_step_groups)
         TRY(attributes_visit(walk, self->foreign.group, numbered("Step", number).text, error));
-    TRY(foreign_visit_groups(&self->foreign, walk, error));
-    return attributes_visit_omissions(walk, error);
+    return foreign_visit_groups(&self->foreign, walk, error);
 }
 
 static sw_status reader_attributes(void *handle, uint64_t step, sw_attribute_visitor visit,
@@ -224,7 +287,8 @@ static sw_status reader_attributes(void *handle, uint64_t step, sw_attribute_vis
     uint64_t number = step == SW_NEWEST ? self->steps - 1 : step;
     if (self->is_foreign) {
         SCOPED(attribute_walk_free) attribute_walk walk = {.visit = visit, .context = context};
-        return visit_foreign_attributes(self, number, &walk, error);
+        TRY(walk_foreign_attributes(self, number, true, &walk, error));
+        return attributes_visit_omissions(&walk, error);
     }
     if (self->steps > 0)
         TRY(enter_step(self, number, error));
@@ -308,6 +372,44 @@ static sw_status reader_visit_steps(void *handle, const char *name, uint64_t fro
     return SW_OK;
 }
 
+static sw_status reader_fingerprint(void *handle, uint64_t step, sw_fingerprint *fingerprint,
+                                    sw_error *error) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    reader *self = handle;
+    bool has_step = step != SW_NEWEST && !self->is_foreign;
+    if (!self->is_foreign)
+        TRY(look(self, step, has_step ? &self->step : NULL, error));
+    if (identity_is_set(self->latest.identity))
+        self->identity = self->latest.identity;
+    if (!identity_is_set(self->identity))
+        TRY(identity_of_file(self->access.fd, &self->identity, error));
+    const writer_record *writer = &self->step.writer;
+    sw_fingerprint source = has_step && writer->mark_at ? writer->id : self->identity;
+    *fingerprint = (sw_fingerprint){
+        {identity_word(self->identity, NONE), step == SW_NEWEST ? 0 : identity_word(source, step)}};
+    return SW_OK;
+}
+
+static sw_status reader_verify_files(void *handle, sw_error *error) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    reader *self = handle;
+    if (self->is_foreign) {
+        SCOPED(attribute_walk_free) attribute_walk walk = {0};
+        for (uint64_t number = 0; number < self->steps; number++) {
+            TRY(walk_foreign_attributes(self, number, number == 0, &walk, error));
+            TRY(foreign_visit_variables(&self->foreign, &walk, error));
+        }
+        return attributes_refuse_omissions(&walk, error);
+    }
+    TRY(look(self, 0, NULL, error));
+    uint64_t ended = self->file.bytes->broken.steps;
+    if (ended <= self->latest.steps || writer_of(self->access.fd, self->resolved) == WRITER_PRESENT)
+        return SW_OK;
+    return FAIL(error, SW_E_CORRUPT,
+                "steps %" PRIu64 " to %" PRIu64 " were ended but not synced, and are not whole",
+                self->latest.steps, ended - 1);
+}
+
 const sw_reader_ops hdf5_reader = {
     SW_SIZED(sw_reader_ops),
     .open = reader_open,
@@ -326,4 +428,6 @@ const sw_reader_ops hdf5_reader = {
     .blocks_close = blocks_close,
     .newest_step = reader_newest_step,
     .visit_steps = reader_visit_steps,
+    .verify_files = reader_verify_files,
+    .fingerprint = reader_fingerprint,
 };

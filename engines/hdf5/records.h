@@ -5,12 +5,13 @@
 #include "range.h"
 
 /* Rises with any change that an earlier reader would misread: to these records, or to what names.h,
- * table.h, changes.h, sieve.h and disk.h store. Every version keeps the pages of the root's table,
- * and this number at its start. */
+ * table.h, changes.h, sieve.h, disk.h and log.h store. Every version keeps the pages of the root's
+ * table, and this number at its start. */
 #define FORMAT_VERSION 1
 
-/* The root group's table: this, the writer's settings as JSON, and the changes to the dataset's
- * attributes that came after the last step (changes.h). */
+/* The root group's table: this, the writer's settings as JSON, the changes to the dataset's
+ * attributes that came after the last step (changes.h), and the dataset's identity
+ * (identity.h). Release 1.0.0 wrote no identity. */
 typedef struct root_record {
     uint32_t format;
     uint32_t closed;
@@ -21,8 +22,9 @@ typedef struct root_record {
     uint64_t params_size, changes_size;
 } root_record;
 
-/* A step's table: its variables in name order, the offset of each, its filters (sieve.h), the
- * changes to the dataset's attributes, and last this. */
+/* A step's table: its variables in name order, the offset of each, its filters (sieve.h), a
+ * writer_record and run_records, the changes to the dataset's attributes, and last this. Release
+ * 1.0.0 wrote no writer_record and no run_records. */
 typedef struct step_record {
     uint64_t step;
     uint64_t variables, offsets_at;
@@ -32,6 +34,18 @@ typedef struct step_record {
     uint64_t previous_step; /* the one before, or NONE if these changes hold every attribute */
     uint64_t chain_cost;    /* of reading the changes back to the last such step */
 } step_record;
+
+typedef struct writer_record {
+    sw_fingerprint id; /* random */
+    uint64_t mark_at;  /* where the file holds the id too, outside of any HDF5 object */
+    uint64_t runs;
+} writer_record;
+
+/* Locates `count` checksums (sums.h), of the chunks at addresses from `first` to `last`. */
+typedef struct run_record {
+    uint64_t first, last;
+    uint64_t offset, count, checksum;
+} run_record;
 
 /* Followed by the name, the fill value, the shape, the attributes (changes.h), the blocks, and the
  * strings of each block: where each ends, as 64 bits, and then their bytes.
@@ -48,7 +62,8 @@ typedef struct variable_record {
 
 enum {
     VARIABLE_DISPLACED = 1, /* see names.h */
-    VARIABLE_HAS_FILL = 2
+    VARIABLE_HAS_FILL = 2,
+    VARIABLE_TILED = 4 /* each element is in exactly one block */
 };
 
 /* Followed by the start and the count. */
@@ -61,7 +76,8 @@ typedef struct block_record {
 } block_record;
 
 _Static_assert(sizeof(root_record) == 56 && sizeof(step_record) == 64 &&
-                   sizeof(variable_record) == 64 && sizeof(block_record) == 56,
+                   sizeof(variable_record) == 64 && sizeof(block_record) == 56 &&
+                   sizeof(writer_record) == 32 && sizeof(run_record) == 40,
                "files hold these as they are");
 
 #endif

@@ -49,6 +49,13 @@ sw_status sieve_store(sieve *self, uint64_t number, table *contents, sw_error *e
     return SW_OK;
 }
 
+uint64_t sieve_size(uint64_t number) {
+    uint64_t size = 0;
+    for (int level = 0; level < SIEVE_LEVELS && (number + 1) % sieve_span(level) == 0; level++)
+        size += bytes_of(level);
+    return size;
+}
+
 sw_status sieve_may_hold(stored_step *step, int level, const char *name, bool *may_hold,
                          sw_error *error) {
     probe wanted = probe_for(name, level);

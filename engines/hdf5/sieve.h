@@ -30,4 +30,7 @@ sw_status sieve_store(sieve *self, uint64_t number, table *contents, sw_error *e
 sw_status sieve_may_hold(stored_step *step, int level, const char *name, bool *may_hold,
                          sw_error *error);
 
+/* The bytes that sieve_store adds to step `number`. */
+uint64_t sieve_size(uint64_t number);
+
 #endif

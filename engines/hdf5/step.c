@@ -8,13 +8,15 @@ void step_init(step *self, const char *folder, size_t memory) {
     ledger_clear(&self->notes);
 }
 
-sw_status step_begin(step *self, hid_t file, uint64_t number, sw_error *error) {
+sw_status step_begin(step *self, const hdf5_file *file, uint64_t number, sw_error *error) {
     SCOPED_ID options = H5Pcreate(H5P_GROUP_CREATE);
     CHECK(H5Pset_obj_track_times(options, false), "create a step's group");
     hid_t group =
-        H5Gcreate2(file, numbered("Step", number).text, H5P_DEFAULT, options, H5P_DEFAULT);
+        H5Gcreate2(file->id, numbered("Step", number).text, H5P_DEFAULT, options, H5P_DEFAULT);
     CHECK(group, "create a step's group");
     self->group = self->contents.group = group;
+    self->file = file->bytes;
+    self->file->sums = &self->chunks;
     return SW_OK;
 }
 
@@ -26,6 +28,7 @@ void step_reset(step *self) {
     values_close(&self->local);
     table_free(&self->contents);
     release_id(&self->group);
+    sums_free(&self->chunks);
     ledger_clear(&self->notes);
     self->contents = (table){0};
     self->copies = self->variables = self->data_bytes = 0;
@@ -128,6 +131,7 @@ static sw_status copy_block(step *self, const block_head *head, ledger_block *bl
     SCOPED(values_close) values copy = {0};
     values_plan plan = plan_for(head, block->place.count, block->place.count);
     block->record.copy = self->copies++;
+    self->variable.has_copies = true;
     TRY(values_create(self->group, numbered(COPIES_NAME "/", block->record.copy).text, &plan, &copy,
                       error));
     TRY(values_copy(self->target, &block->place, &copy, error));
@@ -167,6 +171,7 @@ static sw_status aim_at_global(step *self, const block_head *head, sw_error *err
         return is_text(head->type) ? SW_OK : copy_overlapped(self, head, error);
     variable->first_block = variable->last_block = NONE;
     variable->copied_blocks = variable->strings_size = 0;
+    variable->has_copies = false;
     variable->record.blocks = variable->record.raw_bytes = 0;
     variable->record.range = (stored_range){0};
     return SW_OK;

@@ -3,6 +3,7 @@
 #ifndef HDF5_STEP_H
 #define HDF5_STEP_H
 
+#include "driver.h"
 #include "ledger.h"
 #include "names.h"
 #include "sieve.h"
@@ -45,13 +46,17 @@ typedef struct step {
     uint64_t received;
     sw_range range;
 
+    disk *file;
+    sums chunks;
+    writer_record writer; /* outlasts the step */
+
     table contents;
     sieve names; /* outlasts the step */
     uint64_t variables, offsets_in_notes, data_bytes;
 } step;
 
 void step_init(step *self, const char *folder, size_t memory);
-sw_status step_begin(step *self, hid_t file, uint64_t number, sw_error *error);
+sw_status step_begin(step *self, const hdf5_file *file, uint64_t number, sw_error *error);
 
 /* Closes all that is open. Whether the file keeps it is up to the file's transaction. */
 void step_reset(step *self);

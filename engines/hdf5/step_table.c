@@ -100,6 +100,11 @@ sw_status step_describe_variable(step *self, const sw_array_info *info,
     record->attributes_size = encoded.size;
     record->fill_size = (uint16_t)fill.size;
     record->flags |= info->fill ? VARIABLE_HAS_FILL : 0;
+    /* Blocks of numbers that overlap have copies. */
+    if (record->layout == SW_GLOBAL && !is_text(info->type) && !variable.has_copies &&
+        record->raw_bytes ==
+            count_elements(record->ndim, variable.shape) * sw_type_size(info->type))
+        record->flags |= VARIABLE_TILED;
 
     table *contents = &self->contents;
     sieve_add(&self->names, info->name);
@@ -119,11 +124,18 @@ sw_status step_finish(step *self, step_record *record, const buffer *changes, sw
         return LEFT_OUT(error);
     for (size_t i = 0; i < OPEN_ARRAYS; i++)
         TRY(values_finish(&self->arrays[i].stored, error));
+    self->file->sums = NULL;
+    if (sums_end_run(&self->chunks, self->file) != 0)
+        return NO_MEMORY(error);
+    const buffer *runs = &self->chunks.runs;
+    self->writer.runs = runs->size / sizeof(run_record);
     record->variables = self->variables;
     record->offsets_at = self->contents.size;
     record->data_bytes += self->data_bytes;
     TRY(copy_notes(self, self->offsets_in_notes, self->variables * sizeof(uint64_t), error));
     TRY(sieve_store(&self->names, record->step, &self->contents, error));
+    TRY(table_append(&self->contents, &self->writer, sizeof self->writer, error));
+    TRY(table_append(&self->contents, runs->data, runs->size, error));
     TRY(table_append(&self->contents, changes->data, changes->size, error));
     TRY(table_append(&self->contents, record, sizeof *record, error));
     return table_finish(&self->contents, error);

@@ -83,11 +83,17 @@ static herr_t refuse_link(const char *file, const char *group, const char *targe
     return -1;
 }
 
-static hid_t access_options(void) {
+static hid_t access_with_cache(uint64_t chunks, uint64_t bytes) {
     SCOPED_ID options = H5Pcreate(H5P_DATASET_ACCESS);
-    bool made = H5Pset_chunk_cache(options, 127, CHUNK_CACHE_BYTES, CHUNK_CACHE_PREFERENCE) >= 0 &&
+    /* Chunks that hash to one slot evict each other. */
+    size_t slots = chunks < 16 ? 127 : 32749;
+    bool made = H5Pset_chunk_cache(options, slots, bytes, CHUNK_CACHE_PREFERENCE) >= 0 &&
                 H5Pset_elink_cb(options, refuse_link, NULL) >= 0;
     return made ? take_id(&options) : -1;
+}
+
+static hid_t access_options(void) {
+    return access_with_cache(0, CHUNK_CACHE_BYTES);
 }
 
 static uint64_t count_chunks(const values *self) {
@@ -182,8 +188,26 @@ sw_status values_open(hid_t group, const char *path, values *self, sw_error *err
     return status;
 }
 
+sw_status values_plan_tiles(hid_t group, const char *path, values *self, sw_error *error) {
+    memcpy(self->tile, self->shape, sizeof self->tile);
+    if (!self->chunk[0] || count_elements(self->ndim, self->shape) == 0)
+        return SW_OK;
+    size_t width = self->element.size;
+    uint64_t chunks = choose_tile(self->ndim, self->shape, self->chunk, width, self->tile);
+    /* A piece may end inside a chunk, and the stored form of an element may be wider. */
+    SCOPED_ID stored = H5Dget_type(self->id);
+    uint64_t bytes = count_elements(self->ndim, self->chunk) * greatest(H5Tget_size(stored), width);
+    bytes *= chunks + (bytes < CHUNK_CACHE_BYTES);
+    SCOPED_ID access = access_with_cache(chunks, greatest(bytes, CHUNK_CACHE_BYTES));
+    release_id(&self->id);
+    CHECK(self->id = H5Dopen2(group, path, access), "open a dataset");
+    return SW_OK;
+}
+
 sw_status values_finish(values *self, sw_error *error) {
-    bool closed = self->id <= 0 || H5Dclose(take_id(&self->id)) >= 0;
+    /* A tree has no checksums of its own, so it must pass the driver within its step (sums.h). */
+    bool closed = self->id <= 0 || ((count_chunks(self) <= MAX_SLOTS || H5Dflush(self->id) >= 0) &&
+                                    H5Dclose(take_id(&self->id)) >= 0);
     sw_status status = closed ? SW_OK : library_failure("write a dataset", error);
     values_close(self);
     return status;

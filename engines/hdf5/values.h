@@ -12,6 +12,7 @@ typedef struct values {
     int ndim;
     uint64_t shape[SW_MAX_DIMS];
     uint64_t chunk[SW_MAX_DIMS]; /* zeros if it is not in chunks */
+    uint64_t tile[SW_MAX_DIMS];  /* as in choose_tile, after values_plan_tiles */
 } values;
 
 typedef struct values_plan {
@@ -35,6 +36,9 @@ sw_status object_open(hid_t group, const char *path, hid_t *object, sw_error *er
 
 /* SW_E_UNSUPPORTED says what about the dataset cannot, or must not, be read. */
 sw_status values_open(hid_t group, const char *path, values *self, sw_error *error);
+
+/* Sets `tile` of a dataset that was just opened, and opens it again with a cache to suit. */
+sw_status values_plan_tiles(hid_t group, const char *path, values *self, sw_error *error);
 
 /* Writes what is cached, and closes also on failure. */
 sw_status values_finish(values *self, sw_error *error);

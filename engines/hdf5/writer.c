@@ -1,9 +1,9 @@
 /* The writer on each rank. A checking store holds the ranks to the library's rules and brings them
  * to one verdict; this adds only the way of the data, through the funnel to rank 0's file. */
 #include "changes.h"
-#include "claim.h"
 #include "engine.h"
 #include "funnel.h"
+#include "paths.h"
 #include "texts.h"
 
 typedef struct writer {
@@ -16,7 +16,7 @@ static void writer_free(void *handle, bool alone) {
     writer *self = handle;
     if (!self)
         return;
-    output_free(self->blocks.file, alone);
+    output_free(self->blocks.file);
     if (self->store)
         sw_store_free(self->store, alone);
     funnel_free(&self->blocks);
@@ -38,9 +38,10 @@ static sw_status share_start(const output *file, sw_engine_setup *setup, sw_erro
     sw_comm *comm = setup->comm;
     SCOPED(buffer_free) buffer received = {0};
     const buffer *attributes = file ? output_attributes(file) : &received;
-    uint64_t numbers[] = {setup->first_step, attributes->size};
+    uint64_t numbers[] = {setup->first_step, attributes->size, setup->lost_steps};
     TRY(comm->broadcast(comm, 0, numbers, sizeof numbers, error));
     setup->first_step = numbers[0];
+    setup->lost_steps = numbers[2];
     if (numbers[1] == 0)
         return SW_OK;
     TRY(sw_agree(comm, file ? SW_OK : buffer_resize(&received, numbers[1], error), error));
@@ -111,9 +112,13 @@ static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
     const sw_error *own_failure = round->failure;
     sw_error failure;
     /* If the ranks do not agree here, they will not in the store either, which reports it. */
-    if (blocks->comm->size > 1 && sw_round_agree(blocks->comm, round, &failure) == SW_OK &&
-        round->call == SW_CALL_END_STEP && funnel_drain(blocks, &failure) != SW_OK)
+    bool is_shared = blocks->comm->size > 1;
+    bool agreed = is_shared ? sw_round_agree(blocks->comm, round, &failure) == SW_OK : !own_failure;
+    if (is_shared && agreed && round->call == SW_CALL_END_STEP &&
+        funnel_drain(blocks, &failure) != SW_OK)
         round->failure = &failure;
+    if (!agreed && blocks->file)
+        output_note_failure(blocks->file);
     sw_status status = sw_store_round(self->store, round, error);
     round->failure = own_failure;
     if (status != SW_OK && blocks->file)
