@@ -538,12 +538,14 @@ typedef struct sw_block_info {
     int rank;
     const uint64_t *start; /* zeros with SW_LOCAL */
     const uint64_t *count;
-    sw_range range;
+    sw_range range; /* as stored: of all that was put in it, hidden or not */
     uint64_t raw_bytes, stored_bytes;
 } sw_block_info;
 
 /* Starts at block `first`. If `values` is not NULL, gives only blocks that can hold a value from
- * values->min to values->max, going by their stored ranges. */
+ * values->min to values->max, going by the range of what later blocks leave visible of them; and
+ * last SW_GAP_BLOCK, if the fill value is such a value and there is a gap. Data is read only for a
+ * block that is partly hidden or has no stored range. */
 SW_API sw_status sw_blocks_open(const sw_array *array, uint64_t first, const sw_range *values,
                                 sw_blocks **blocks, sw_error *error);
 
@@ -607,11 +609,11 @@ SW_API sw_status sw_series_rows(const sw_series *series, uint64_t *first, uint64
 SW_API sw_status sw_series_find_row(const sw_series *series, uint64_t row, uint64_t *position,
                                     sw_error *error);
 
-/* The range over all of its steps, from their stored ranges. */
+/* The range over all of its steps, each as in sw_array_range. */
 SW_API sw_status sw_series_range(const sw_series *series, sw_range *range, sw_error *error);
 
-/* The first position from `first` on with a block that can hold a value from values->min to
- * values->max, or the length if there is none. Reads no data. */
+/* The first position from `first` on at which sw_blocks_open would give a block for `values`, or
+ * the length if there is none. */
 SW_API sw_status sw_series_find(const sw_series *series, uint64_t first, const sw_range *values,
                                 uint64_t *position, sw_error *error);
 

@@ -285,6 +285,12 @@ SW_API void sw_range_add(sw_range *range, sw_type type, const void *data, size_t
 /* Widens `range` to hold `other`. */
 SW_API void sw_range_merge(sw_range *range, const sw_range *other);
 
+/* Adds a block to a checksum of boxes that starts at 0. In any order, it ends as SW_TILED if every
+ * element of `shape` is in exactly one of them. */
+#define SW_TILED 1
+SW_API uint64_t sw_tiling_add(uint64_t sum, int ndim, const uint64_t *shape, const uint64_t *start,
+                              const uint64_t *count);
+
 typedef struct sw_engine_put {
     sw_string name; /* also ends in a NUL */
     sw_type type;
@@ -371,6 +377,7 @@ typedef struct sw_block_filter {
     uint64_t first;
     const uint64_t *start, *count; /* those that touch this box, unless NULL */
     const sw_range *values;        /* those whose range meets this one, unless NULL */
+    uint64_t *passed_over; /* unless NULL, counts the blocks that were looked at and not given */
 } sw_block_filter;
 
 /* Elements start + i * stride of a block, counted from its own origin, and where they go: element

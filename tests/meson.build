@@ -39,6 +39,7 @@ conformance_tests = [
   'series',
   'steps',
   'values',
+  'visible_ranges',
 ]
 
 # The same, but only by `meson test --suite slow`.
@@ -125,6 +126,19 @@ test(
 engine_arguments = {}
 foreach engine, lacking : conformance_engines
   engine_arguments += {engine: [files(f'engines/@engine@.json'), lacking]}
+endforeach
+
+# One engine that skips blocks by their place, and one that leaves it all to the library.
+program = executable('test_scattered', 'test_scattered.c', dependencies: support_dep)
+foreach engine : ['flush', 'logbook']
+  test(
+    f'scattered on @engine@',
+    program,
+    args: engine_arguments[engine],
+    env: engine_env,
+    depends: engine_targets,
+    suite: 'conformance',
+  )
 endforeach
 
 foreach name : conformance_tests + slow_tests

@@ -47,6 +47,7 @@ AT(sw_engine_attributes, count, 32);
 AT(sw_round, rejected_attribute, 24);
 AT(sw_writer_ops, first_row, 56);
 AT(sw_block_filter, values, 24);
+AT(sw_block_filter, passed_over, 32);
 AT(sw_region, text, 40);
 AT(sw_reader_ops, wait, 192);
 AT(sw_engine, reader, 24);

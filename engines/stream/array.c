@@ -6,7 +6,6 @@ typedef struct array {
     sw_charge charge;
     stream_reader *reader;
     const stream_variable *variable;
-    size_t first_block;
     sw_array_info info;
     uint64_t shape[SW_MAX_DIMS];
     sw_string fill_string;
@@ -20,26 +19,35 @@ typedef struct cursor {
     stream_block block;
 } cursor;
 
-/* A put of the whole variable hides the blocks before it. */
-static void survey_blocks(array *self) {
-    const stream_variable *variable = self->variable;
+/* Done once, when the variable is first opened. A put of all of it hides the blocks before. */
+static void survey_blocks(const stream_contents *contents, stream_variable *variable) {
+    const struct stream_form *form = variable->form;
     size_t end = variable->first_block + variable->blocks;
+    size_t first = end;
+    uint64_t tiling = 0;
     stream_block block;
-    block.whole = false;
-    for (self->first_block = end; self->first_block > variable->first_block && !block.whole;) {
-        swi_stream_block_at(&self->reader->contents, --self->first_block, self->info.ndim, &block);
-        sw_range_merge(&self->info.range, &block.info.range);
+    for (block.whole = false; first > variable->first_block && !block.whole;) {
+        swi_stream_block_at(contents, --first, form->ndim, &block);
+        sw_range_merge(&variable->range, &block.info.range);
+        if (form->layout == SW_GLOBAL)
+            tiling =
+                sw_tiling_add(tiling, form->ndim, form->shape, block.info.start, block.info.count);
     }
-    self->info.blocks = end - self->first_block;
+    variable->first_block = first;
+    variable->blocks = end - first;
+    variable->tiled = tiling == SW_TILED;
+    variable->surveyed = true;
 }
 
 sw_status swi_stream_array_open(void *handle, uint64_t step, const char *name, uint64_t index,
                                 void **result, sw_array_info *info, sw_error *error) {
     LOCKED(reader, handle);
     TRY(swi_stream_check_held(reader, step, error));
-    const stream_variable *variable = swi_stream_find_variable(&reader->contents, name, index);
+    stream_variable *variable = swi_stream_find_variable(&reader->contents, name, index);
     if (!variable)
         return FAIL(error, SW_E_NO_VARIABLE, "the step has no such variable");
+    if (!variable->surveyed)
+        survey_blocks(&reader->contents, variable);
     const struct stream_form *form = variable->form;
     sw_string fill = variable->fill;
     size_t name_size = strlen(variable->name) + 1;
@@ -54,12 +62,15 @@ sw_status swi_stream_array_open(void *handle, uint64_t step, const char *name, u
                         .step = step,
                         .type = (sw_type)form->type,
                         .layout = (sw_layout)form->layout,
-                        .ndim = form->ndim};
+                        .ndim = form->ndim,
+                        .blocks = variable->blocks,
+                        .range = variable->range,
+                        .tiled = variable->tiled,
+                        .ranges_stored = true};
     if (form->layout == SW_GLOBAL)
         self->info.shape = memcpy(self->shape, form->shape, (size_t)form->ndim * sizeof(uint64_t));
     if (form->has_fill)
         self->info.fill = is_text(self->info.type) ? (void *)&self->fill_string : self->copies;
-    survey_blocks(self);
     *info = self->info;
     *result = self;
     return SW_OK;
@@ -94,8 +105,8 @@ sw_status swi_stream_blocks_next(void *handle, const sw_block_info **block, sw_e
     *block = NULL;
     TRY(swi_stream_check_held(reader, of->info.step, error));
     if (self->next < of->info.blocks) {
-        swi_stream_block_at(&reader->contents, of->first_block + self->next, of->info.ndim,
-                            &self->block);
+        swi_stream_block_at(&reader->contents, of->variable->first_block + self->next,
+                            of->info.ndim, &self->block);
         self->block.info.index = self->next++;
         *block = &self->block.info;
     }

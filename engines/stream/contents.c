@@ -28,8 +28,8 @@ static stream_variable *find_name(const stream_contents *self, const char *name)
                  : NULL;
 }
 
-const stream_variable *swi_stream_find_variable(const stream_contents *self, const char *name,
-                                                uint64_t index) {
+stream_variable *swi_stream_find_variable(const stream_contents *self, const char *name,
+                                          uint64_t index) {
     if (name)
         return find_name(self, name);
     return index < swi_stream_variable_count(self) ? variables_of(self) + index : NULL;

@@ -19,8 +19,8 @@ void swi_stream_contents_free(stream_contents *self);
 size_t swi_stream_variable_count(const stream_contents *self);
 
 /* By name, or if that is NULL by index. NULL if there is none. */
-const stream_variable *swi_stream_find_variable(const stream_contents *self, const char *name,
-                                                uint64_t index);
+stream_variable *swi_stream_find_variable(const stream_contents *self, const char *name,
+                                          uint64_t index);
 
 /* Decodes the step's block number `number`, except for its index. */
 void swi_stream_block_at(const stream_contents *self, size_t number, int ndim, stream_block *block);

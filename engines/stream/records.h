@@ -43,7 +43,10 @@ typedef struct stream_variable {
         uint64_t shape[]; /* with SW_GLOBAL */
     } * form;
     sw_string fill, attributes;
-    size_t first_block, blocks; /* for the caller to fill */
+
+    size_t first_block, blocks; /* the rest starts as zero, for the caller to fill */
+    bool surveyed, tiled;
+    sw_range range;
 } stream_variable;
 
 stream_variable swi_stream_take_variable(sw_string *records);

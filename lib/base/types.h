@@ -32,6 +32,15 @@ bool swi_ranges_meet(const sw_range *a, const sw_range *b);
 bool swi_boxes_meet(int ndim, const uint64_t *a_start, const uint64_t *a_count,
                     const uint64_t *b_start, const uint64_t *b_count);
 
+bool swi_box_is_empty(int ndim, const uint64_t *count);
+
+/* Widens a box, which may start as all zero, to hold another. */
+void swi_box_include(int ndim, uint64_t *start, uint64_t *count, const uint64_t *other_start,
+                     const uint64_t *other_count);
+
+/* Joins two sums of sw_tiling_add. */
+uint64_t swi_tiling_merge(uint64_t a, uint64_t b);
+
 extern const uint64_t swi_origin[SW_MAX_DIMS];
 
 #endif

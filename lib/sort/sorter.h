@@ -41,6 +41,11 @@ char *swi_sorter_body(swi_sorter *sorter, size_t index);
 
 sw_status swi_sorter_spill(swi_sorter *sorter, sw_error *error);
 
+/* Spills if it holds more than its budget. */
+static inline sw_status swi_sorter_limit(swi_sorter *sorter, sw_error *error) {
+    return swi_sorter_size(sorter) > SWI_SORTER_BUDGET ? swi_sorter_spill(sorter, error) : SW_OK;
+}
+
 /* Adds all records to a merge, from sources with this tag. Then the sorter must be cleared. */
 sw_status swi_sorter_drain(swi_sorter *sorter, swi_merge *merge, uint64_t tag, sw_error *error);
 

@@ -20,13 +20,21 @@ def exact_attrs(attrs):
     return {name: exact(value) for name, value in attrs.items()}
 
 
-def value_range(puts):
-    if puts[0].values.dtype.kind in "cO":
+def value_range(arrays):
+    if arrays[0].dtype.kind in "cO":
         return None
     with np.errstate(invalid="ignore"):  # signalling NaNs
-        known = np.concatenate([put.values.ravel() for put in puts])
+        known = np.concatenate([values.ravel() for values in arrays])
         known = known[~np.isnan(known)]
     return (known.min().item(), known.max().item()) if known.size else None
+
+
+def readable(variable):
+    """Arrays that together hold the values that reads can return."""
+    if variable.shape is None:
+        return [put.values for put in variable.puts]
+    values, known = variable.paint()
+    return [values[known]]
 
 
 def check_variable(got, expected, gap_error):
@@ -36,9 +44,11 @@ def check_variable(got, expected, gap_error):
     # A put of the whole variable may leave out the blocks before it.
     puts = expected.blocks[-len(got.blocks) :]
     assert len(puts) == len(expected.puts) or puts[0].values.shape == expected.shape
-    assert got.range == value_range(puts)
+    if isinstance(got, sw.Array):
+        assert got.range == value_range(readable(expected))
     for block, put in zip(got.blocks, puts, strict=True):
-        assert (block.rank, block.start, block.range) == (put.rank, put.start, value_range([put]))
+        assert (block.rank, block.start) == (put.rank, put.start)
+        assert block.range == value_range([put.values])
         assert exact(block.read()) == exact(put.values)
     if got.local:
         return

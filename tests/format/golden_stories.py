@@ -88,6 +88,16 @@ def groups():
     return [Epoch([Step(variables)])]
 
 
+def tiles():
+    places = [divmod(7 * i % 30, 6) for i in range(30)]
+    puts = [Put(values(i, "int16", (2, 3)), (2 * y, 3 * x)) for i, (y, x) in enumerate(places)]
+    variables = {
+        "tiled": Variable("int16", (10, 18), puts),
+        "one twice": Variable("int16", (10, 18), [*puts[1:], Put(puts[0].values, puts[1].start)]),
+    }
+    return [Epoch([Step(variables)])]
+
+
 def attributes():
     first = {name: variable.puts[0].values for name, variable in each_type().items()}
     first["empty"] = np.zeros((0, 2), "f4")
@@ -195,7 +205,7 @@ NATIVE = {
     f"{story.__name__}.sw": story
     for story in (
         *(types, codecs, ranks, rows, groups, attributes),
-        *(history, rewound, unclosed, segments, dropped),
+        *(history, rewound, unclosed, segments, dropped, tiles),
     )
 }
 STORIES = {**NATIVE, "hdf5.h5": hdf5}

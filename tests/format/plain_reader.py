@@ -302,10 +302,6 @@ class Variable:
         return blocks
 
     @property
-    def range(self):
-        return union(block.range for block in self.blocks)
-
-    @property
     def attrs(self):
         return self.dataset.read_attributes(self.attrs_ref)
 

@@ -36,8 +36,8 @@ class Variable:
     def blocks(self):
         return sorted(self.puts, key=lambda put: put.rank)
 
-    def assemble(self):
-        """Returns the whole array, or None if it has a gap."""
+    def paint(self):
+        """Returns the whole array, and where it has a value."""
         values = np.zeros(self.shape, self.puts[0].values.dtype)
         known = np.full(self.shape, self.fill is not None)
         if self.fill is not None:
@@ -45,6 +45,11 @@ class Variable:
         for put in self.blocks:
             box = (*map(slice, put.start, np.add(put.start, put.values.shape)), ...)
             values[box], known[box] = put.values, True
+        return values, known
+
+    def assemble(self):
+        """Returns the whole array, or None if it has a gap."""
+        values, known = self.paint()
         return values if known.all() else None
 
 

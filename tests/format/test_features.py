@@ -1,5 +1,6 @@
 """Each feature of the format really occurs in the golden datasets."""
 
+import math
 import shutil
 
 import plain_reader
@@ -31,7 +32,7 @@ def test_there_are_odd_shapes_and_an_empty_step():
     assert [block.extents for block in step["empty"].blocks] == [[]]
     assert [block.start for block in step["local"].blocks] == [None] * 3
     assert [block.start for block in step["overlap"].blocks] == [(0, 0), (2, 2), (1, 1)]
-    assert step["only NaN"].range is None
+    assert [block.range for block in step["only NaN"].blocks] == [None]
     assert max(map(len, step)) == 4096
 
 
@@ -47,6 +48,29 @@ def test_there_are_groups_of_groups_and_local_groups():
     (step,) = golden("groups").steps
     assert all(variable.blocks for variable in step.values())
     assert (step["deep"].levels, step["local"].levels) == ({0, 1, 2}, {0, 1})
+
+
+def tiling_term(block, shape):
+    def h(axis, x):
+        if x in (0, shape[axis]):
+            return int(x > 0)
+        z = (x + (axis + 1) * 0x9E3779B97F4A7C15) % 2**64
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+        return (z ^ z >> 31) >> 3
+
+    box = enumerate(zip(block.start, block.shape, strict=True))
+    return math.prod(h(axis, start + count) - h(axis, start) for axis, (start, count) in box)
+
+
+def test_a_group_ends_with_its_tiling_sum():
+    (step,) = golden("tiles").steps
+    for name, variable in step.items():
+        ((_, items),) = variable.parts
+        (group,) = Cursor(items).repeat(Cursor.blob)
+        total = sum(tiling_term(block, variable.shape) for block in variable.blocks) % (2**61 - 1)
+        assert int.from_bytes(group[-8:], "little") == total
+        assert (total == 1) == (name == "tiled")
 
 
 def test_a_table_has_several_pages_with_restarts():

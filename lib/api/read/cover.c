@@ -1,5 +1,7 @@
 #include "api/read/cover.h"
 
+#include "base/types.h"
+
 /* A box is the start and the end on each axis in turn. */
 typedef struct edges {
     uint64_t start, end;
@@ -30,6 +32,46 @@ static bool absorb(int ndim, edges *box, const edges *other) {
     return true;
 }
 
+static size_t box_count(const swi_cover *cover) {
+    return cover->boxes.size ? cover->boxes.size / box_size(cover) : 0;
+}
+
+static void unpack(int ndim, const edges *box, uint64_t *start, uint64_t *count) {
+    for (int axis = 0; axis < ndim; axis++) {
+        start[axis] = box[axis].start;
+        count[axis] = box[axis].end - box[axis].start;
+    }
+}
+
+static uint64_t tiling_of_boxes(const swi_cover *cover) {
+    uint64_t start[SW_MAX_DIMS];
+    uint64_t count[SW_MAX_DIMS];
+    uint64_t sum = 0;
+    for (size_t i = 0, boxes = box_count(cover); i < boxes; i++) {
+        unpack(cover->ndim, box_at(cover, i), start, count);
+        sum = sw_tiling_add(sum, cover->ndim, cover->count, start, count);
+    }
+    return sum;
+}
+
+/* The axis to cut is that on which the boxes are thinnest, so that few end up in both halves. */
+static void overflow(swi_cover *cover) {
+    double thinnest = 0;
+    for (int axis = 0, seen = 0; axis < cover->ndim; axis++) {
+        double thickness = 0;
+        for (size_t i = 0, boxes = box_count(cover); i < boxes; i++)
+            thickness += (double)(box_at(cover, i)[axis].end - box_at(cover, i)[axis].start);
+        thickness /= (double)cover->count[axis];
+        if (cover->count[axis] > 1 && (seen++ == 0 || thickness < thinnest)) {
+            thinnest = thickness;
+            cover->axis_to_cut = axis;
+        }
+    }
+    cover->tiling = tiling_of_boxes(cover);
+    cover->overflowed = true;
+    swi_bytes_free(&cover->boxes);
+}
+
 sw_status swi_cover_add(swi_cover *cover, const uint64_t *start, const uint64_t *count,
                         sw_error *error) {
     edges box[SW_MAX_DIMS];
@@ -43,7 +85,15 @@ sw_status swi_cover_add(swi_cover *cover, const uint64_t *start, const uint64_t 
     cover->complete = true;
     for (int axis = 0; axis < cover->ndim; axis++)
         cover->complete &= box[axis].end - box[axis].start == cover->count[axis];
-    swi_add(&cover->boxes, box, cover->complete ? 0 : box_size(cover));
+    if (cover->complete)
+        return SW_OK;
+    if (cover->overflowed) {
+        cover->tiling = sw_tiling_add(cover->tiling, cover->ndim, cover->count, start, count);
+        return SW_OK;
+    }
+    swi_add(&cover->boxes, box, box_size(cover));
+    if (!cover->boxes.failed && cover->boxes.size + box_size(cover) > cover->most_bytes)
+        overflow(cover);
     return swi_bytes_check(&cover->boxes, error);
 }
 
@@ -51,6 +101,9 @@ typedef struct search {
     swi_cover *cover;
     edges region[SW_MAX_DIMS];
     uint64_t random;
+    swi_gap_visitor visit;
+    void *context;
+    bool *stop;
 } search;
 
 /* Moves the boxes that meet the region to the front, and counts them. */
@@ -77,14 +130,21 @@ static size_t keep_meeting(search *self, size_t count, bool *covered) {
     return kept;
 }
 
+static sw_status visit_region(search *self, sw_error *error) {
+    uint64_t start[SW_MAX_DIMS];
+    uint64_t count[SW_MAX_DIMS];
+    unpack(self->cover->ndim, self->region, start, count);
+    return self->visit(self->context, start, count, self->stop, error);
+}
+
 /* Cuts the region at an edge of a box picked at random, which keeps the depth logarithmic whatever
- * their order. If there is a gap, the region is left as that. */
+ * their order. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static bool has_gap(search *self, size_t count) {
+static sw_status visit_gaps(search *self, size_t count, sw_error *error) {
     bool covered;
     count = keep_meeting(self, count, &covered);
     if (covered || count == 0)
-        return !covered;
+        return covered ? SW_OK : visit_region(self, error);
     self->random = self->random * 6364136223846793005U + 1442695040888963407U;
     const edges *box = box_at(self->cover, (self->random >> 16) % count);
     edges *region = self->region;
@@ -95,26 +155,23 @@ static bool has_gap(search *self, size_t count) {
     edges whole = *region;
     uint64_t cut = box->start > whole.start ? box->start : box->end;
     *region = (edges){whole.start, cut};
-    if (has_gap(self, count))
-        return true;
+    SW_TRY(visit_gaps(self, count, error));
     *region = (edges){cut, whole.end};
-    if (has_gap(self, count))
-        return true;
+    if (!*self->stop)
+        SW_TRY(visit_gaps(self, count, error));
     *region = whole;
-    return false;
+    return SW_OK;
 }
 
-bool swi_cover_find_gap(swi_cover *cover, uint64_t *start, uint64_t *count) {
-    if (cover->complete)
-        return false;
-    search self = {.cover = cover};
+sw_status swi_cover_each_gap(swi_cover *cover, swi_gap_visitor visit, void *context, bool *stop,
+                             bool *too_large, sw_error *error) {
+    *too_large = false;
+    if (cover->complete || (cover->overflowed ? cover->tiling : tiling_of_boxes(cover)) == SW_TILED)
+        return SW_OK;
+    *too_large = cover->overflowed;
+    search self = {.cover = cover, .visit = visit, .context = context};
+    self.stop = stop;
     for (int axis = 0; axis < cover->ndim; axis++)
         self.region[axis] = (edges){0, cover->count[axis]};
-    if (!has_gap(&self, cover->boxes.size ? cover->boxes.size / box_size(cover) : 0))
-        return false;
-    for (int axis = 0; axis < cover->ndim; axis++) {
-        start[axis] = self.region[axis].start;
-        count[axis] = self.region[axis].end - start[axis];
-    }
-    return true;
+    return *too_large ? SW_OK : visit_gaps(&self, box_count(cover), error);
 }

@@ -1,5 +1,6 @@
-/* Whether some boxes cover a larger one, by geometry alone: time and memory go with the number of
- * boxes and not with their size, and boxes that tile in order are merged as they come. */
+/* What some boxes leave uncovered of a larger one, by geometry alone: time goes with the number of
+ * boxes and not with their size. Boxes that tile in order are merged as they come, and memory is
+ * bounded: past that, the cover can only tell whether they tile exactly. */
 #ifndef SWI_COVER_H
 #define SWI_COVER_H
 
@@ -9,14 +10,24 @@
 typedef struct swi_cover {
     int ndim;
     const uint64_t *count;
+    size_t most_bytes;
+
     bool complete; /* one box is all of it */
     swi_bytes boxes;
+    bool overflowed; /* then the boxes are only summed up, and an axis is good to cut in two */
+    uint64_t tiling;
+    int axis_to_cut;
 } swi_cover;
 
 sw_status swi_cover_add(swi_cover *cover, const uint64_t *start, const uint64_t *count,
                         sw_error *error);
 
-/* Gives one box that nothing covers, if there is any. */
-bool swi_cover_find_gap(swi_cover *cover, uint64_t *start, uint64_t *count);
+typedef sw_status (*swi_gap_visitor)(void *context, const uint64_t *start, const uint64_t *count,
+                                     bool *stop, sw_error *error);
+
+/* Visits boxes that together are all that is uncovered, until *stop is set. If the cover has
+ * overflowed and cannot tell, it visits none and sets *too_large. */
+sw_status swi_cover_each_gap(swi_cover *cover, swi_gap_visitor visit, void *context, bool *stop,
+                             bool *too_large, sw_error *error);
 
 #endif

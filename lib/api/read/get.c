@@ -58,12 +58,7 @@ static sw_status read_in_threads(const swi_selected *selected, char *target, uin
     if (!shares)
         return SW_NO_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
-        swi_selected *slab = &shares[i].selected;
-        uint64_t first = 0;
-        *slab = *selected;
-        (void)sw_split(selected->count[axis], count, i, &first, &slab->count[axis], NULL);
-        slab->start[axis] += first * selected->stride[axis];
-        slab->elements = selected->elements / selected->count[axis] * slab->count[axis];
+        uint64_t first = swi_split_selected(selected, axis, count, i, &shares[i].selected);
         shares[i].target = target + first * (bytes / selected->count[axis]);
     }
     /* A share whose thread cannot start is read on this one. */

@@ -82,8 +82,7 @@ static sw_status gather_step(sw_names *names, uint64_t step, sw_string prefix, s
                 : SW_OK;
         swi_close_array(&array);
         SW_TRY(status);
-        if (swi_sorter_size(&names->sorter) > SWI_SORTER_BUDGET)
-            SW_TRY(swi_sorter_spill(&names->sorter, error));
+        SW_TRY(swi_sorter_limit(&names->sorter, error));
     }
     return SW_OK;
 }

@@ -111,6 +111,7 @@ void sw_reader_close(sw_reader *reader) {
     if (!reader)
         return;
     SWI_READING(reader);
+    swi_memos_free(&reader->memos);
     swi_ops(reader)->close(reader->state);
     swi_opened_free(&reader->opened);
     swi_free(reader);

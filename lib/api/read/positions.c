@@ -3,6 +3,8 @@
 #include "base/interval.h"
 
 #define MOST_MARKS 4096
+/* Fewer intervals are as quickly found again as remembered. */
+#define WORTH_A_MEMO 64
 
 typedef struct mark {
     uint64_t position;
@@ -33,6 +35,7 @@ static void end_interval(swi_positions *self) {
 
 static bool take_interval(void *context, sw_interval steps) {
     swi_positions *self = context;
+    self->visits++;
     if (self->growing.count == 0 || !swi_interval_join(&self->growing, steps)) {
         end_interval(self);
         self->growing = steps;
@@ -40,18 +43,63 @@ static bool take_interval(void *context, sw_interval steps) {
     return true;
 }
 
-sw_status swi_positions_load(swi_positions *self, sw_error *error) {
+/* Takes in the steps that have come since the last search, or all if some were dropped. */
+static sw_status catch_up(swi_positions *self, sw_error *error) {
     sw_status status;
-    uint64_t from;
     /* A live writer may drop steps in the midst of the search. */
     do {
-        from = sw_first_step(self->reader);
+        uint64_t first = sw_first_step(self->reader);
+        if (self->spacing == 0 || self->first != first) {
+            self->marks.size = self->length = self->intervals = self->growing.count = 0;
+            self->spacing = 1;
+            self->first = self->end = first;
+        }
+        uint64_t from = self->end;
         self->end = sw_step_count(self->reader);
-        self->marks.size = self->length = self->intervals = self->growing.count = 0;
-        self->spacing = 1;
-        status =
-            swi_find_steps(self->reader, self->name, from, self->end, take_interval, self, error);
-    } while (status == SW_E_DROPPED && sw_first_step(self->reader) > from);
+        status = from == self->end ? SW_OK
+                                   : swi_find_steps(self->reader, self->name, from, self->end,
+                                                    take_interval, self, error);
+    } while (status == SW_E_DROPPED && sw_first_step(self->reader) > self->first);
+    return status == SW_OK ? swi_bytes_check(&self->marks, error) : status;
+}
+
+/* The state of a search before its last interval was ended, so that it can go on. */
+typedef struct positions_memo {
+    swi_memo memo;
+    swi_positions positions;
+} positions_memo;
+
+static void release_memo(swi_memo *memo) {
+    swi_bytes_free(&((positions_memo *)memo)->positions.marks);
+}
+
+static bool copy_positions(swi_positions *target, const swi_positions *source) {
+    swi_positions copy = *source;
+    copy.name = target->name;
+    copy.marks = target->marks;
+    (void)swi_bytes_assign(&copy.marks, swi_bytes_view(&source->marks), &(sw_error){0});
+    *target = copy;
+    return !copy.marks.failed;
+}
+
+sw_status swi_positions_load(swi_positions *self, sw_error *error) {
+    positions_memo *memo = swi_memo_take(self->reader, SW_NEWEST, self->name);
+    sw_status status;
+    bool keep;
+    if (memo) {
+        memo->positions.name = memo->memo.name;
+        status = catch_up(&memo->positions, error);
+        keep = status == SW_OK && copy_positions(self, &memo->positions);
+    } else {
+        status = catch_up(self, error);
+        if (status == SW_OK && self->visits >= WORTH_A_MEMO)
+            memo = swi_memo_new(sizeof *memo, SW_NEWEST, self->name, release_memo);
+        keep = memo && copy_positions(&memo->positions, self);
+    }
+    if (keep)
+        swi_memo_give(self->reader, &memo->memo, memo->positions.marks.capacity);
+    else if (memo)
+        swi_memo_free(&memo->memo);
     SW_TRY(status);
     end_interval(self);
     SW_TRY(swi_bytes_check(&self->marks, error));

@@ -1,5 +1,6 @@
 /* The steps that hold one name, by position. They are kept as intervals, and past a fixed number of
- * those only as evenly spread marks, from which the engine is asked for the rest. */
+ * those only as evenly spread marks, from which the engine is asked for the rest. The reader keeps
+ * the marks of a long search, so the next one looks only at new steps. */
 #ifndef SWI_POSITIONS_H
 #define SWI_POSITIONS_H
 
@@ -8,12 +9,13 @@
 typedef struct swi_positions {
     sw_reader *reader;
     const char *name;
-    uint64_t end; /* the reader's step count at the time */
+    uint64_t first, end; /* the reader's steps at the time */
     uint64_t length;
 
     swi_bytes marks;
     uint64_t intervals, spacing; /* every so many intervals, one is a mark */
     sw_interval growing;
+    uint64_t visits; /* how many intervals the engine gave, before they were joined */
 } swi_positions;
 
 /* The caller has set reader and name, and zeroed the rest. */

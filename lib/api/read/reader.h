@@ -6,19 +6,22 @@
 
 #include "api/checks.h"
 #include "api/opened.h"
+#include "api/read/memo.h"
 
 struct sw_reader {
     swi_opened opened;
     void *state; /* the engine's */
     unsigned threads;
     _Atomic uint64_t variables; /* arrays and series that the caller has open */
+    swi_memos memos;
 };
 
 struct sw_array {
     sw_reader *reader;
     void *state;
     sw_array_info info;
-    bool by_name; /* it was opened with SW_NEWEST, and not in a step */
+    bool by_name;        /* it was opened with SW_NEWEST, and not in a step */
+    bool range_is_exact; /* see range.h; until then info.range is the engine's */
 };
 
 /* Every call that may allocate or touch a file starts with this. */
@@ -26,6 +29,12 @@ struct sw_array {
 
 static inline const sw_reader_ops *swi_ops(const sw_reader *reader) {
     return &reader->opened.engine.reader;
+}
+
+/* How much memory one job may take that would like `wanted` bytes, but can do with fewer. */
+static inline size_t swi_reader_budget(const sw_reader *reader, size_t wanted) {
+    uint64_t limit = reader->opened.setup.settings->memory_limit;
+    return limit ? swi_min(wanted, limit / 8) : wanted;
 }
 
 static inline sw_status swi_reader_report(const sw_reader *reader, sw_status status,
@@ -53,7 +62,7 @@ sw_status swi_resolve_step(const sw_reader *reader, uint64_t *step, sw_error *er
 static inline sw_status swi_open_array(sw_reader *reader, uint64_t step, const char *name,
                                        uint64_t index, sw_array *array, sw_error *error) {
     array->reader = reader;
-    array->by_name = false;
+    array->by_name = array->range_is_exact = false;
     /* An engine of ABI 1 does not know these. */
     array->info.tiled = array->info.ranges_stored = false;
     return swi_ops(reader)->array_open(reader->state, step, name, index, &array->state,
@@ -64,11 +73,17 @@ static inline void swi_close_array(const sw_array *array) {
     swi_ops(array->reader)->array_close(array->state);
 }
 
-/* Calls `visit` with each block that passes the filter, until it sets *stop. */
+/* In walk.c. Calls `visit` with each block that passes the filter, in order, until it sets *stop.
+ * The filter has no values. */
 typedef sw_status (*swi_block_visitor)(void *context, void *blocks, const sw_block_info *block,
                                        bool *stop, sw_error *error);
 sw_status swi_each_block(const sw_array *array, const sw_block_filter *filter,
                          swi_block_visitor visit, void *context, sw_error *error);
+
+/* The same for a filter with a box, in any order. The visitor cannot read, and a block has only its
+ * index, start and count. */
+sw_status swi_each_box(const sw_array *array, const sw_block_filter *filter,
+                       swi_block_visitor visit, void *context, sw_error *error);
 
 /* In names.c: the error for a name that is in no step before `end`; and as in sw_reader_ops, for
  * any engine. */

@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 
-#include "api/read/cover.h"
 #include "base/types.h"
 #include "base/view.h"
+
+/* For the covers of the threads that share a read, of which there are mostly four at most. */
+#define COVER_BYTES (16 * SWI_MIB)
 
 static sw_status copy_count(void *context, void *blocks, const sw_block_info *block, bool *stop,
                             sw_error *error) {
@@ -17,12 +19,23 @@ static sw_status copy_count(void *context, void *blocks, const sw_block_info *bl
     return SW_OK;
 }
 
-/* Leaves the shape of what is selected from in selected->count. */
+static sw_status find_gap_block(swi_selected *selected, sw_error *error) {
+    swi_gaps gaps;
+    SW_TRY(swi_find_gaps(selected->array, &gaps, error));
+    if (gaps.elements == 0)
+        return SW_FAIL(error, SW_E_BOUNDS, "it has no gaps, and so no block for them");
+    swi_select_box(selected->array, gaps.start, gaps.count, selected);
+    return SW_OK;
+}
+
+/* Narrows the selection, which starts at the origin, to all of what is selected from. */
 static sw_status find_extent(const sw_selection *selection, swi_selected *selected,
                              sw_error *error) {
     const sw_array_info *info = &selected->array->info;
     selected->in_block = false;
     selected->block = selection->block;
+    if (selection->in_block && selection->block == SW_GAP_BLOCK && info->layout == SW_GLOBAL)
+        return find_gap_block(selected, error);
     if (selection->in_block) {
         if (selection->block < info->blocks)
             SW_TRY(swi_each_block(selected->array, &(sw_block_filter){.first = selection->block},
@@ -57,7 +70,7 @@ static sw_status select_axis(const sw_selection *selection, int axis, swi_select
                        "on axis %d, the selection with start %" PRIu64 ", count %" PRIu64
                        " and stride %" PRIu64 " reaches outside the length %" PRIu64,
                        axis, start, count, stride, length);
-    selected->start[axis] = start;
+    selected->start[axis] += start;
     selected->count[axis] = count;
     selected->stride[axis] = count > 1 ? stride : 1;
     selected->elements *= count;
@@ -76,20 +89,43 @@ sw_status swi_select(const sw_array *array, const sw_selection *given, swi_selec
     SW_TRY(swi_check_fill(info->type, selection.fill, selection.fill_size, error));
     selected->array = array;
     selected->ndim = info->ndim;
+    for (int axis = 0; axis < info->ndim; axis++)
+        selected->start[axis] = 0;
+    SW_TRY(find_extent(&selection, selected, error));
     selected->elements = 1;
     selected->fill = selection.fill ? selection.fill : info->fill;
-    SW_TRY(find_extent(&selection, selected, error));
     for (int axis = 0; axis < info->ndim; axis++)
         SW_TRY(select_axis(&selection, axis, selected, error));
     return SW_OK;
 }
 
+void swi_select_box(const sw_array *array, const uint64_t *start, const uint64_t *count,
+                    swi_selected *selected) {
+    selected->array = array;
+    selected->ndim = array->info.ndim;
+    selected->elements = 1;
+    selected->in_block = false;
+    selected->fill = NULL;
+    for (int axis = 0; axis < selected->ndim; axis++) {
+        selected->start[axis] = start[axis];
+        selected->count[axis] = count[axis];
+        selected->stride[axis] = 1;
+        selected->elements *= count[axis];
+    }
+}
+
+/* A walk over the blocks that a selection touches, to read them or to find its gaps, or both. */
 typedef struct pass {
     const swi_selected *selected;
-    swi_cover *cover; /* or NULL */
-    char *target;     /* or NULL */
+    uint64_t first_block;
+    char *target; /* or NULL */
     bool text;
-    uint64_t target_strides[SW_MAX_DIMS];
+    swi_gap_visitor visit_gap; /* or NULL */
+    void *context;
+    bool stop;
+
+    swi_cover cover;
+    const uint64_t *target_strides;
 } pass;
 
 /* How many selected elements on an axis come before a place in the array. */
@@ -116,10 +152,12 @@ static sw_status visit_block(void *context, void *blocks, const sw_block_info *b
             return SW_OK;
         start[axis] = selected->start[axis] + first[axis] * selected->stride[axis] - origin[axis];
     }
-    if (self->cover)
-        SW_TRY(swi_cover_add(self->cover, first, count, error));
-    if (!self->target)
+    if (self->visit_gap)
+        SW_TRY(swi_cover_add(&self->cover, first, count, error));
+    if (!self->target) {
+        *stop |= self->cover.complete;
         return SW_OK;
+    }
     sw_region region = {start,
                         count,
                         selected->stride,
@@ -129,57 +167,124 @@ static sw_status visit_block(void *context, void *blocks, const sw_block_info *b
     return swi_ops(selected->array->reader)->blocks_read(blocks, &region, error);
 }
 
-static sw_status report_gap(const swi_selected *selected, swi_cover *cover, sw_error *error) {
+static sw_status place_gap(void *context, const uint64_t *first, const uint64_t *count, bool *stop,
+                           sw_error *error) {
+    const pass *self = context;
+    const swi_selected *selected = self->selected;
     uint64_t start[SW_MAX_DIMS];
-    uint64_t count[SW_MAX_DIMS];
-    if (!swi_cover_find_gap(cover, start, count))
-        return SW_OK;
     for (int axis = 0; axis < selected->ndim; axis++)
-        start[axis] = selected->start[axis] + start[axis] * selected->stride[axis];
-    return SW_FAIL(error, SW_E_GAP,
-                   "nobody wrote the gap with start %s and count %s; give a fill value to read it",
-                   swi_format_dims(selected->ndim, start).text,
-                   swi_format_dims(selected->ndim, count).text);
+        start[axis] = selected->start[axis] + first[axis] * selected->stride[axis];
+    return self->visit_gap(self->context, start, count, stop, error);
 }
 
-static sw_status run_pass(const swi_selected *selected, void *target, bool text, bool check_cover,
-                          sw_error *error) {
-    if (selected->elements == 0)
-        return SW_OK;
+static sw_status walk_once(pass *self, bool *too_large, sw_error *error) {
+    const swi_selected *selected = self->selected;
+    const sw_array *array = selected->array;
     uint64_t span[SW_MAX_DIMS];
     for (int axis = 0; axis < selected->ndim; axis++)
         span[axis] = (selected->count[axis] - 1) * selected->stride[axis] + 1;
-    sw_block_filter filter = {.start = selected->start, .count = span};
+    sw_block_filter filter = {.first = self->first_block, .start = selected->start, .count = span};
     if (selected->in_block)
         filter = (sw_block_filter){.first = selected->block};
-    swi_cover cover = {.ndim = selected->ndim, .count = selected->count};
-    pass self;
-    self.selected = selected;
-    self.cover = check_cover ? &cover : NULL;
-    self.target = target;
-    self.text = text;
-    swi_dense_strides(selected->ndim, selected->count, sw_type_size(selected->array->info.type),
-                      self.target_strides);
-    sw_status status = swi_each_block(selected->array, &filter, visit_block, &self, error);
-    if (status == SW_OK && check_cover)
-        status = report_gap(selected, &cover, error);
-    swi_bytes_free(&cover.boxes);
+    self->cover = (swi_cover){.ndim = selected->ndim,
+                              .count = selected->count,
+                              .most_bytes = swi_reader_budget(array->reader, COVER_BYTES) / 4};
+    sw_status status =
+        (self->target ? swi_each_block : swi_each_box)(array, &filter, visit_block, self, error);
+    if (status == SW_OK && self->visit_gap)
+        status = swi_cover_each_gap(&self->cover, place_gap, self, &self->stop, too_large, error);
+    swi_bytes_free(&self->cover.boxes);
     return status;
 }
 
-sw_status swi_check_covered(const swi_selected *selected, sw_error *error) {
-    return run_pass(selected, NULL, false, true, error);
+/* Where there are too many boxes to hold, the gaps are sought in each half of the selection. */
+/* NOLINTNEXTLINE(misc-no-recursion): at most once for each bit of the number of elements */
+static sw_status run_pass(pass *self, sw_error *error) {
+    const swi_selected *whole = self->selected;
+    bool too_large = false;
+    if (whole->elements > 0)
+        SW_TRY(walk_once(self, &too_large, error));
+    int axis = self->cover.axis_to_cut;
+    self->target = NULL;
+    for (uint64_t part = 0; too_large && part < 2 && !self->stop; part++) {
+        swi_selected half;
+        swi_split_selected(whole, axis, 2, part, &half);
+        self->selected = &half;
+        sw_status status = run_pass(self, error);
+        self->selected = whole;
+        SW_TRY(status);
+    }
+    return SW_OK;
+}
+
+uint64_t swi_split_selected(const swi_selected *whole, int axis, uint64_t parts, uint64_t index,
+                            swi_selected *part) {
+    uint64_t first = 0;
+    *part = *whole;
+    (void)sw_split(whole->count[axis], parts, index, &first, &part->count[axis], NULL);
+    part->start[axis] += first * whole->stride[axis];
+    part->elements = whole->elements / whole->count[axis] * part->count[axis];
+    return first;
+}
+
+sw_status swi_each_gap(const swi_selected *selected, uint64_t first_block, swi_gap_visitor visit,
+                       void *context, sw_error *error) {
+    return run_pass(&(pass){selected, first_block, .visit_gap = visit, .context = context}, error);
+}
+
+static sw_status include_gap(void *context, const uint64_t *start, const uint64_t *count,
+                             bool *stop, sw_error *error) {
+    swi_gaps *gaps = context;
+    uint64_t elements = 1;
+    (void)error;
+    *stop = false;
+    for (int axis = 0; axis < gaps->ndim; axis++)
+        elements *= count[axis];
+    gaps->elements += elements;
+    swi_box_include(gaps->ndim, gaps->start, gaps->count, start, count);
+    return SW_OK;
+}
+
+sw_status swi_find_gaps(const sw_array *array, swi_gaps *gaps, sw_error *error) {
+    swi_selected all;
+    *gaps = (swi_gaps){.ndim = array->info.ndim};
+    swi_select_box(array, swi_origin, array->info.shape, &all);
+    return swi_each_gap(&all, 0, include_gap, gaps, error);
+}
+
+static sw_status note_gap(void *found, const uint64_t *start, const uint64_t *count, bool *stop,
+                          sw_error *error) {
+    (void)start, (void)count, (void)error;
+    *stop = *(bool *)found = true;
+    return SW_OK;
 }
 
 sw_status swi_needs_fill(const swi_selected *selected, bool *needed, sw_error *error) {
-    sw_status status = selected->fill ? swi_check_covered(selected, error) : SW_OK;
-    *needed = status == SW_E_GAP;
-    return *needed ? SW_OK : status;
+    *needed = false;
+    return selected->fill ? swi_each_gap(selected, 0, note_gap, needed, error) : SW_OK;
+}
+
+static sw_status refuse_gap(void *ndim, const uint64_t *start, const uint64_t *count, bool *stop,
+                            sw_error *error) {
+    *stop = true;
+    return SW_FAIL(error, SW_E_GAP,
+                   "nobody wrote the gap with start %s and count %s; give a fill value to read it",
+                   swi_format_dims(*(int *)ndim, start).text,
+                   swi_format_dims(*(int *)ndim, count).text);
 }
 
 sw_status swi_read_selected(const swi_selected *selected, void *target, bool text,
                             sw_error *error) {
-    return run_pass(selected, target, text, !selected->fill && !text, error);
+    uint64_t strides[SW_MAX_DIMS];
+    swi_dense_strides(selected->ndim, selected->count, sw_type_size(selected->array->info.type),
+                      strides);
+    pass self = {selected,
+                 .target = target,
+                 .text = text,
+                 .visit_gap = selected->fill || text ? NULL : refuse_gap,
+                 .context = &(int){selected->ndim},
+                 .target_strides = strides};
+    return run_pass(&self, error);
 }
 
 sw_status sw_array_covered(const sw_array *array, bool *covered, sw_error *error) {
@@ -188,9 +293,10 @@ sw_status sw_array_covered(const sw_array *array, bool *covered, sw_error *error
     if (!array || !covered)
         return SWI_NULL_ARGUMENT(error);
     SWI_READING(array->reader);
+    bool has_gap = false;
     sw_status status = swi_select(array, NULL, &all, &cause);
-    if (status == SW_OK)
-        status = swi_check_covered(&all, &cause);
-    *covered = status == SW_OK;
-    return swi_array_report(array, status == SW_E_GAP ? SW_OK : status, &cause, error);
+    if (status == SW_OK && !array->info.tiled)
+        status = swi_each_gap(&all, 0, note_gap, &has_gap, &cause);
+    *covered = status == SW_OK && !has_gap;
+    return swi_array_report(array, status, &cause, error);
 }

@@ -1,7 +1,9 @@
 /* One variable across steps. */
 #include <inttypes.h>
 
+#include "api/read/blocks.h"
 #include "api/read/positions.h"
+#include "api/read/range.h"
 #include "api/read/selection.h"
 #include "base/types.h"
 
@@ -281,10 +283,8 @@ sw_status sw_series_find_row(const sw_series *series, uint64_t row, uint64_t *po
 }
 
 static sw_status include_range(void *range, const sw_array *array, bool *stop, sw_error *error) {
-    (void)error;
     *stop = false;
-    sw_range_merge(range, &array->info.range);
-    return SW_OK;
+    return swi_include_range(array, range, error);
 }
 
 sw_status sw_series_range(const sw_series *series, sw_range *range, sw_error *error) {
@@ -297,23 +297,12 @@ sw_status sw_series_range(const sw_series *series, sw_range *range, sw_error *er
 typedef struct finding {
     const sw_range *values;
     uint64_t position;
-    bool found;
 } finding;
-
-static sw_status note_found(void *context, void *blocks, const sw_block_info *block, bool *stop,
-                            sw_error *error) {
-    (void)blocks, (void)block, (void)error;
-    *stop = ((finding *)context)->found = true;
-    return SW_OK;
-}
 
 static sw_status look_in(void *context, const sw_array *array, bool *stop, sw_error *error) {
     finding *self = context;
-    if (swi_ranges_meet(self->values, &array->info.range))
-        SW_TRY(swi_each_block(array, &(sw_block_filter){.values = self->values}, note_found, self,
-                              error));
-    *stop = self->found;
-    self->position += !self->found;
+    SW_TRY(swi_array_can_hold(array, self->values, stop, error));
+    self->position += !*stop;
     return SW_OK;
 }
 
@@ -323,7 +312,7 @@ sw_status sw_series_find(const sw_series *series, uint64_t first, const sw_range
     if (!series || !values || !position)
         return SWI_NULL_ARGUMENT(error);
     SW_TRY(report(series, swi_check_range(values, &cause), &cause, SW_NEWEST, error));
-    finding self = {values, swi_min(first, series->positions.length), false};
+    finding self = {values, swi_min(first, series->positions.length)};
     SW_TRY(each_array(series, self.position, series->positions.length - self.position, 1, look_in,
                       &self, error));
     *position = self.position;

@@ -11,7 +11,7 @@
 #define DESCRIPTION_HEAD 3
 
 /* The room that an item takes at most, its extents aside. */
-#define ITEM_VARINTS (2 * SW_MAX_DIMS + 12)
+#define ITEM_VARINTS (2 * SW_MAX_DIMS + 13)
 
 #define MIN_CHUNK_SHIFT 10
 #define MAX_CHUNK_SHIFT 20
@@ -137,6 +137,8 @@ void swi_add_group(swi_bytes *items, const swi_description *description, const s
     at = swi_put_varints(at, axes, group->start);
     at = swi_put_varints(at, description->layout == SW_JOINED ? 1 : axes, group->count);
     at = swi_put_ref(swi_put_varint(put_range(at, &group->range), group->blocks), group->page);
+    if (description->layout == SW_GLOBAL)
+        at = swi_put(at, &group->tiling, sizeof group->tiling);
     swi_add_blob(items, (sw_string){item, (size_t)(at - item)});
 }
 
@@ -210,36 +212,29 @@ void swi_take_item(swi_parser *items, const swi_description *description, swi_it
     } else {
         item->blocks = swi_take_at_most(&parser, INT64_MAX);
         item->page = swi_take_ref(&parser);
+        item->lacks_tiling = parser.left < sizeof item->tiling;
+        item->tiling = item->lacks_tiling ? 0 : swi_take_u64(&parser);
     }
     if (parser.failed)
         swi_reject(items);
 }
 
-static bool is_empty(int ndim, const uint64_t *count) {
-    for (int axis = 0; axis < ndim; axis++)
-        if (count[axis] == 0)
-            return true;
-    return false;
-}
-
-static void include_box(int ndim, swi_item *group, const swi_item *item) {
-    if (is_empty(ndim, item->count))
-        return;
-    bool first = is_empty(ndim, group->count);
-    for (int axis = 0; axis < ndim; axis++) {
-        uint64_t end = item->start[axis] + item->count[axis];
-        end = first ? end : swi_max(end, group->start[axis] + group->count[axis]);
-        group->start[axis] =
-            first ? item->start[axis] : swi_min(group->start[axis], item->start[axis]);
-        group->count[axis] = end - group->start[axis];
-    }
+static void include_box(const swi_description *description, swi_item *group, const swi_item *item) {
+    int ndim = description->ndim;
+    swi_box_include(ndim, group->start, group->count, item->start, item->count);
+    if (item->level == 0)
+        group->tiling =
+            sw_tiling_add(group->tiling, ndim, description->shape, item->start, item->count);
+    else
+        group->tiling = swi_tiling_merge(group->tiling, item->tiling);
+    group->lacks_tiling |= item->level > 0 && item->lacks_tiling;
 }
 
 bool swi_summarise_items(sw_string items, const swi_description *description, swi_item *group) {
     group->level = 1;
     group->first_rank = INT32_MAX;
-    group->last_rank = group->blocks = 0;
-    group->range.known = false;
+    group->last_rank = group->blocks = group->tiling = 0;
+    group->range.known = group->lacks_tiling = false;
     for (int axis = 0; axis < description->ndim; axis++)
         group->start[axis] = group->count[axis] = 0;
     for (swi_parser parser = swi_parse(items); parser.left > 0;) {
@@ -250,9 +245,9 @@ bool swi_summarise_items(sw_string items, const swi_description *description, sw
         group->level = (unsigned)swi_max(group->level, item.level + 1);
         group->first_rank = swi_min(group->first_rank, item.first_rank);
         group->last_rank = swi_max(group->last_rank, item.last_rank);
-        if (description->layout != SW_JOINED)
-            include_box(description->ndim, group, &item);
-        else if ((group->count[0] += item.count[0]) > INT64_MAX)
+        if (description->layout == SW_GLOBAL)
+            include_box(description, group, &item);
+        else if (description->layout == SW_JOINED && (group->count[0] += item.count[0]) > INT64_MAX)
             return false;
         sw_range_merge(&group->range, &item.range);
     }
@@ -282,7 +277,8 @@ sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_i
                             .ndim = description->ndim,
                             .shape = local ? NULL : description->shape,
                             .joined = description->layout == SW_JOINED,
-                            .first_row = description->first_row};
+                            .first_row = description->first_row,
+                            .ranges_stored = true};
     if (description->has_fill) {
         info->fill = &variable->fill;
         if (swi_is_text(info->type))
@@ -291,6 +287,8 @@ sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_i
             memcpy(&variable->fill, description->fill.data, description->fill.size);
     }
     uint64_t rows = 0;
+    uint64_t tiling = 0;
+    bool lacks_tiling = false;
     variable->part_count = 0;
     for (parser = swi_parse(variable->parts); parser.left > 0; variable->part_count++) {
         swi_item summary;
@@ -299,7 +297,10 @@ sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_i
             (info->joined && (rows += summary.count[0]) > INT64_MAX))
             return SWI_MALFORMED(error, "its list of blocks in file \"catalog\"");
         sw_range_merge(&info->range, &summary.range);
+        tiling = swi_tiling_merge(tiling, summary.tiling);
+        lacks_tiling |= summary.lacks_tiling;
     }
+    info->tiled = info->joined || (tiling == SW_TILED && !lacks_tiling);
     if (!info->joined)
         return SW_OK;
     variable->description.shape[0] = rows;

@@ -44,7 +44,9 @@ typedef struct swi_item {
     uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS]; /* a joined one starts where the last ended */
     sw_range range;
 
-    swi_ref page; /* a group's */
+    swi_ref page;      /* a group's, as are these */
+    uint64_t tiling;   /* of its blocks, by sw_tiling_add */
+    bool lacks_tiling; /* release 1.0 stored none */
 
     uint64_t base; /* the rest is a block's */
     uint64_t elements, stored_size;

@@ -24,7 +24,7 @@ sw_status swi_streak_end(swi_cache *cache, uint64_t step, uint64_t end, uint64_t
 sw_status swi_sort_name(void *sorter, sw_string name, sw_interval steps, sw_error *error) {
     SW_TRY(swi_sorter_add(sorter, name, (sw_string){(const char *)&steps, sizeof steps},
                           (sw_string){0}, error));
-    return swi_sorter_size(sorter) > SWI_SORTER_BUDGET ? swi_sorter_spill(sorter, error) : SW_OK;
+    return swi_sorter_limit(sorter, error);
 }
 
 static sw_status visit_streak(swi_cache *cache, sw_string prefix, sw_interval steps,

@@ -157,6 +157,8 @@ sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *er
                 (sw_block_info){self->index, (int)item->first_rank,  item->start,      item->count,
                                 item->range, item->storage.raw_size, item->stored_size};
             *block = &self->info;
+        } else if (item->level == 0 && self->filter->passed_over) {
+            ++*self->filter->passed_over;
         }
         self->index += item->blocks;
         self->row += self->description->layout == SW_JOINED ? item->count[0] : 0;

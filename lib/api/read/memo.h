@@ -1,0 +1,42 @@
+/* What a reader has worked out about a variable and may need again, in bounded memory. A thread
+ * takes a memo out and gives it back, so none is shared and nothing needs a lock. */
+#ifndef SWI_MEMO_H
+#define SWI_MEMO_H
+
+#include <stdatomic.h>
+
+#include "base/bytes.h"
+
+#define SWI_MEMO_SLOTS 512
+
+/* The first member of a larger struct. */
+typedef struct swi_memo {
+    uint64_t step; /* SW_NEWEST for a memo about all steps */
+    const char *name;
+    uint64_t hash;
+    size_t weight;                          /* what it holds, as bytes of memory */
+    void (*release)(struct swi_memo *memo); /* frees what the larger struct points to */
+} swi_memo;
+
+/* All zero is empty. */
+typedef struct swi_memos {
+    _Atomic size_t weight, next_victim;
+    struct {
+        _Atomic uint64_t hash;
+        _Atomic(swi_memo *) memo;
+    } slots[SWI_MEMO_SLOTS];
+} swi_memos;
+
+/* A zeroed struct of `size` bytes, with a copy of the name; NULL without memory. */
+void *swi_memo_new(size_t size, uint64_t step, const char *name, void (*release)(swi_memo *));
+void swi_memo_free(swi_memo *memo);
+
+/* NULL if there is none. */
+void *swi_memo_take(sw_reader *reader, uint64_t step, const char *name);
+
+/* `held` is the weight of what the memo points to. It or others may be freed to make room. */
+void swi_memo_give(sw_reader *reader, swi_memo *memo, size_t held);
+
+void swi_memos_free(swi_memos *memos);
+
+#endif
