@@ -443,6 +443,13 @@ SW_API sw_status sw_reader_describe(sw_reader *reader, sw_dataset_info *info, ch
 SW_API sw_status sw_reader_attributes(sw_reader *reader, uint64_t step, sw_attributes **attributes,
                                       sw_error *error);
 
+/* What turns the attributes of the variable `name`, or of the dataset if that is NULL, in step
+ * `since` into those in the later `step`; type 0 removes one. It takes time by the changes alone,
+ * and where it cannot, *changes is NULL: then list all. Release it with sw_attributes_free.
+ * SW_E_NO_VARIABLE may tell that one of the steps lacks the name. */
+SW_API sw_status sw_attribute_changes(sw_reader *reader, const char *name, uint64_t since,
+                                      uint64_t step, sw_attributes **changes, sw_error *error);
+
 /* How many variables `step` holds. */
 SW_API sw_status sw_variable_count(sw_reader *reader, uint64_t step, uint64_t *count,
                                    sw_error *error);
@@ -672,6 +679,26 @@ SW_API sw_status sw_verify_files(sw_reader *reader, sw_damage_visitor visit, voi
 /* Rebuilds a native dataset's name index. SW_E_NO_DATASET, SW_E_UNSUPPORTED for anything else at
  * the path, or SW_E_LOCKED while a writer has it open. */
 SW_API sw_status sw_reindex(const char *path, sw_error *error);
+
+/* The row numbers of a joined variable that are used up: those below `end`. */
+typedef struct sw_row_end {
+    const char *name; /* NULL stands for every name that is not listed beside it */
+    uint64_t end;
+} sw_row_end;
+
+typedef sw_status (*sw_row_end_visitor)(void *context, const sw_row_end *rows, sw_error *error);
+
+/* For a copy that lacks some steps before *step: visits where the rows of joined variables ended
+ * before it, dropped steps included. *step is raised if only a later one can be answered for. At
+ * most 1,024 names are listed. An end may be too high, and is by far where damage hides it. */
+SW_API sw_status sw_used_rows(sw_reader *reader, uint64_t *step, sw_row_end_visitor visit,
+                              void *context, sw_error *error);
+
+/* Makes a native dataset's later writers number the rows of a name from its end or later, unless a
+ * step from `step` on has joined it. It fails as sw_reindex does, or with SW_E_ORDER if the dataset
+ * is not closed. */
+SW_API sw_status sw_reserve_rows(const char *path, uint64_t step, const sw_row_end *ends,
+                                 size_t count, sw_error *error);
 
 #ifdef __cplusplus
 }

@@ -460,6 +460,16 @@ typedef struct sw_reader_ops {
     /* As sw_step_fingerprint, which without it gives SW_E_UNSUPPORTED. */
     sw_status (*fingerprint)(void *reader, uint64_t step, sw_fingerprint *fingerprint,
                              sw_error *error);
+
+    /* As sw_attribute_changes, in any order; may be NULL. If it cannot tell, it leaves *known false
+     * and visits nothing. */
+    sw_status (*attribute_changes)(void *reader, const char *name, uint64_t since, uint64_t step,
+                                   bool *known, sw_attribute_visitor visit, void *context,
+                                   sw_error *error);
+
+    /* As sw_used_rows; NULL if the engine joins no rows. */
+    sw_status (*used_rows)(void *reader, uint64_t *step, sw_row_end_visitor visit, void *context,
+                           sw_error *error);
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */

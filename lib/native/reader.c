@@ -5,6 +5,7 @@
 #include "native/names/lookup.h"
 #include "native/read/array.h"
 #include "native/read/attributes.h"
+#include "native/read/rows.h"
 #include "native/read/verify.h"
 
 /* What rank 0 finds out for all. */
@@ -219,4 +220,6 @@ const sw_reader_ops sw_store_reader = {
     .verify_block = swi_blocks_verify,
     .first_step = first_step,
     .fingerprint = fingerprint,
+    .attribute_changes = swi_attribute_changes,
+    .used_rows = swi_used_rows,
 };

@@ -1,60 +1,28 @@
 #include "native/write/retention.h"
 
-#include "native/format/variable.h"
-#include "native/read/table.h"
+#include "native/read/rows.h"
 
 bool swi_has_steps_to_drop(const swi_journal *journal) {
     uint64_t retained = journal->settings ? journal->settings->retain_steps : 0;
     return retained > 0 && journal->steps - journal->header.first_step > retained;
 }
 
-static sw_status load_dropped_rows(swi_journal *journal, sw_error *error) {
+sw_status swi_load_dropped_rows(swi_journal *journal, sw_error *error) {
     swi_dropped_rows *rows = &journal->dropped_rows;
-    if (!journal->header.has_dropped_rows || rows->ends.count > 0)
+    if (!journal->header.has_dropped_rows || rows->stored)
         return SW_OK;
     return swi_dropped_rows_read(journal->folder, journal->catalog.seed, rows, error);
 }
 
-sw_status swi_count_dropped_rows(swi_journal *journal, sw_string name, uint64_t *rows,
-                                 sw_error *error) {
-    SW_TRY(load_dropped_rows(journal, error));
-    *rows = swi_dropped_rows_end(&journal->dropped_rows, name);
-    return SW_OK;
-}
-
-static sw_status note_rows_of_step(swi_cache *cache, uint64_t step, swi_dropped_rows *rows,
-                                   sw_error *error) {
-    SW_TRY(swi_cache_load_step(cache, step, error));
-    swi_table table = swi_step_table(cache);
-    swi_cursor cursor;
-    SW_TRY(swi_table_at(&table, 0, &cursor, error));
-    while (cursor.valid) {
-        swi_parser entry = swi_parse(cursor.value);
-        if (swi_is_joined(swi_take_blob(&entry))) {
-            swi_variable variable;
-            sw_array_info info;
-            SW_TRY(swi_parse_variable(cursor.value, &variable, &info, error));
-            SW_TRY(swi_dropped_rows_note(rows, cursor.key, info.first_row + info.shape[0], error));
-        }
-        SW_TRY(swi_table_next(&table, &cursor, error));
-    }
-    return SW_OK;
-}
-
-/* The last step of a streak speaks for all of it. Damage is passed over: it would not go away, and
- * the disk would fill. A damaged file stays as it is, and is reported to whoever needs a count. */
+/* Damage must not stop drops, or the disk would fill. So a damaged file stays as it is, and is
+ * reported to whoever needs a count. */
 static sw_status keep_dropped_rows(swi_cache *cache, swi_journal *journal, uint64_t end,
                                    sw_error *error) {
     swi_dropped_rows *rows = &journal->dropped_rows;
-    sw_status status = load_dropped_rows(journal, error);
+    sw_status status = swi_load_dropped_rows(journal, error);
     if (status != SW_OK)
         return status == SW_E_CORRUPT ? SW_OK : status;
-    while (end > journal->header.first_step) {
-        status = note_rows_of_step(cache, end - 1, rows, error);
-        if (status != SW_OK && status != SW_E_CORRUPT)
-            return status;
-        end = status == SW_OK ? cache->step.same_since : end - 1;
-    }
+    SW_TRY(swi_count_rows(cache, journal->header.first_step, end, rows, error));
     if (!rows->changed)
         return SW_OK;
     SW_TRY(swi_dropped_rows_write(journal->folder, journal->catalog.seed, rows, error));

@@ -16,8 +16,7 @@ static inline bool swi_drop_is_due(const swi_journal *journal) {
 /* All steps must be committed and synced. */
 sw_status swi_drop_steps(swi_journal *journal, sw_error *error);
 
-/* For a joined name that no kept step has: the row from which it may go on. */
-sw_status swi_count_dropped_rows(swi_journal *journal, sw_string name, uint64_t *rows,
-                                 sw_error *error);
+/* Fills journal->dropped_rows, unless that is done. */
+sw_status swi_load_dropped_rows(swi_journal *journal, sw_error *error);
 
 #endif

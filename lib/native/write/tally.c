@@ -1,7 +1,7 @@
 #include "native/write/tally.h"
 
 #include "native/names/lookup.h"
-#include "native/read/array.h"
+#include "native/read/rows.h"
 #include "native/write/retention.h"
 #include "sort/merge.h"
 
@@ -41,27 +41,71 @@ void swi_tally_begin(swi_tally *tally, uint64_t step, uint64_t committed_steps) 
         sweep(tally);
 }
 
-/* Steps in which the name was not joined are passed over. */
-static sw_status look_up(const swi_tally *tally, sw_string name, uint64_t *rows, sw_error *error) {
-    SWI_SCOPE_KIND(SW_MEMORY_CACHES);
-    *rows = 0;
-    if (!tally->journal)
-        return SW_OK;
-    swi_dataset *history = swi_indexer_dataset(tally->journal->indexer);
-    for (uint64_t step = tally->committed_steps; step > 0;) {
-        void *array;
-        sw_array_info info;
-        sw_status status = swi_newest_step(history, name.data, step, &step, error);
+/* A search back through the steps for the last that joined a name. */
+typedef struct search {
+    swi_dataset *history;
+    sw_string name;
+    uint64_t end; /* of the steps still to search */
+    uint64_t unreadable_steps;
+    bool joined; /* in step `end` - 1, up to `rows` */
+    uint64_t rows;
+} search;
+
+static sw_status search_streak(search *self, sw_error *error) {
+    swi_cache *cache;
+    SW_TRY(swi_cache_take(self->history, &cache, error));
+    sw_status status =
+        swi_rows_in_step(cache, self->end - 1, self->name, &self->joined, &self->rows, error);
+    if (status == SW_OK && !self->joined)
+        self->end = cache->step.same_since;
+    swi_cache_give(cache);
+    if (!swi_is_unreadable(status, error))
+        return status;
+    self->end--;
+    self->unreadable_steps++;
+    return SW_OK;
+}
+
+/* Where damage stops the search by name, this one goes on by streaks until it is past that. */
+static sw_status search_steps(search *self, sw_error *error) {
+    uint64_t first_step = self->history->first_step;
+    while (self->end > first_step && !self->joined) {
+        uint64_t step;
+        uint64_t passed = self->unreadable_steps;
+        sw_status status = swi_newest_step(self->history, self->name.data, self->end, &step, error);
         if (status == SW_E_NO_VARIABLE)
             break;
-        SW_TRY(status);
-        SW_TRY(swi_array_open(history, step, name.data, 0, &array, &info, error));
-        *rows = info.joined ? info.first_row + info.shape[0] : 0;
-        swi_free(array);
-        if (info.joined)
-            return SW_OK;
+        if (status == SW_OK)
+            self->end = step + 1;
+        else if (!swi_is_unreadable(status, error))
+            return status;
+        do
+            SW_TRY(search_streak(self, error));
+        while (status != SW_OK && self->unreadable_steps == passed && self->end > first_step &&
+               !self->joined);
     }
-    return swi_count_dropped_rows(tally->journal, name, rows, error);
+    return SW_OK;
+}
+
+static sw_status look_up(const swi_tally *tally, sw_string name, uint64_t *rows, sw_error *error) {
+    SWI_SCOPE_KIND(SW_MEMORY_CACHES);
+    swi_journal *journal = tally->journal;
+    *rows = 0;
+    if (!journal)
+        return SW_OK;
+    search found = {swi_indexer_dataset(journal->indexer), name, .end = tally->committed_steps};
+    SW_TRY(search_steps(&found, error));
+    sw_status status = swi_load_dropped_rows(journal, error);
+    /* What a drop has counted is of no use to a name that a kept step has. */
+    if (status == SW_E_CORRUPT && found.joined && journal->header.first_step > 0)
+        status = SW_OK;
+    if (status == SW_E_CORRUPT)
+        swi_add_context(error, "`stepwell repair` makes a copy that can go on");
+    SW_TRY(status);
+    if (!found.joined || found.end <= journal->dropped_rows.step)
+        found.rows = swi_max(found.rows, swi_dropped_rows_end(&journal->dropped_rows, name));
+    *rows = swi_skip_rows(found.rows, found.unreadable_steps);
+    return SW_OK;
 }
 
 static sw_status start_count(swi_tally *tally, sw_string name, row_count **result,
