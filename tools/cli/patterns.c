@@ -13,10 +13,14 @@ void patterns_release(patterns *picked) {
     free(picked->matched);
 }
 
+bool glob_matches(const char *glob, const char *name) {
+    return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
+}
+
 bool patterns_match(patterns *picked, const char *name) {
     bool any = picked->count == 0;
     for (int i = 0; i < picked->count; i++)
-        if (strcmp(picked->globs[i], name) == 0 || fnmatch(picked->globs[i], name, 0) == 0)
+        if (glob_matches(picked->globs[i], name))
             any = picked->matched[i] = true;
     return any;
 }

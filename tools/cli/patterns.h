@@ -22,4 +22,7 @@ void patterns_prefix(const patterns *picked, char prefix[static SW_MAX_NAME + 1]
 /* Fails if a pattern has matched nothing: it is probably misspelt. */
 sw_status patterns_check(const patterns *picked, sw_error *error);
 
+/* A glob also matches the name that is spelt as it is. */
+bool glob_matches(const char *glob, const char *name);
+
 #endif

@@ -6,40 +6,55 @@
 #include "print/output.h"
 #include "print/progress.h"
 #include "python/bp.h"
+#include "read/omissions.h"
 #include "write/rewrite.h"
+#include "write/room.h"
 
 typedef struct conversion {
+    sw_reader *reader;
     slice_list steps;
     patterns picked;
     copier *copy;
-    bool may_omit; /* the input may be an ordinary HDF5 file, which reads as one step */
-} conversion;
 
-/* The HDF5 engine lists in an attribute what it could not represent. Frees `attributes`. */
-static void tell_omissions(const char *owner, sw_attributes *attributes) {
-    const sw_attribute *list = sw_attributes_find(attributes, "hdf5_unsupported");
-    for (size_t i = 0; list && list->type == SW_STRING && i < list->size / sizeof(sw_string); i++) {
-        sw_string item = ((const sw_string *)list->data)[i];
-        complain("left out of %s: %s", QUOTED(owner), sw_quote(item.data, item.size).text);
-    }
-    sw_attributes_free(attributes);
-}
+    /* The look at another program's file. */
+    uint64_t step, omissions;
+    double raw_bytes;
+} conversion;
 
 static sw_status copy_if_picked(void *context, const sw_array *array, sw_error *error) {
     conversion *job = context;
     if (!patterns_match(&job->picked, sw_array_describe(array)->name))
         return SW_OK;
-    if (job->may_omit) {
-        sw_attributes *attributes = NULL;
-        TRY(sw_array_attributes(array, &attributes, error));
-        tell_omissions(sw_array_describe(array)->name, attributes);
-    }
     return copy_array(job->copy, array, error);
+}
+
+/* The step from which on all are picked. */
+static uint64_t find_whole_from(const conversion *job) {
+    uint64_t length = sw_step_count(job->reader);
+    uint64_t step = length;
+    while (step > sw_first_step(job->reader) && next_step(&job->steps, length, step - 1) < step)
+        step--;
+    return step;
+}
+
+static sw_status check_newest(void *context, const char *name, bool *copied, sw_error *error) {
+    conversion *job = context;
+    sw_array *array = NULL;
+    *copied = patterns_match(&job->picked, name);
+    sw_status status = *copied ? sw_array_open(job->reader, SW_NEWEST, name, &array, error) : SW_OK;
+    if (array) {
+        uint64_t step = sw_array_describe(array)->step;
+        *copied = next_step(&job->steps, sw_step_count(job->reader), step) == step;
+    }
+    sw_array_close(array);
+    return status == SW_E_NO_VARIABLE || status == SW_E_NO_STEP ? SW_OK : status;
 }
 
 static sw_status copy_steps(void *context, copier *copy, sw_error *error) {
     conversion *job = context;
     job->copy = copy;
+    copy->picked = &job->picked;
+    copy->whole_from = find_whole_from(job);
     uint64_t length = sw_step_count(copy->reader);
     uint64_t done = 0;
     progress_begin("converting", count_steps(&job->steps, length, copy->first_step), "step");
@@ -51,9 +66,54 @@ static sw_status copy_steps(void *context, copier *copy, sw_error *error) {
     }
     TRY(patterns_check(&job->picked, error));
     /* What was set after the last step goes with that step. */
-    if (length == 0 || next_step(&job->steps, length, length - 1) < length)
+    bool has_last = length == 0 || copy->whole_from < length;
+    if (has_last)
         TRY(copy_attributes(copy, SW_NEWEST, error));
+    sw_status status =
+        copy_late_attributes(copy->reader, team_writer(copy->writers, 0), check_newest, job, error);
+    /* Picking the steps before the damage is a way to read around it. */
+    if (has_last || !is_damage(status, error))
+        return status;
+    complain("attributes that were set after a variable's last step, if any, are left out: %s",
+             error->message);
     return SW_OK;
+}
+
+static sw_status tell_omission(void *context, const char *variable, const char *what,
+                               sw_error *error) {
+    (void)error;
+    conversion *job = context;
+    job->omissions++;
+    complain("cannot carry from step %" PRIu64 "%s%s: %s", job->step, variable ? ", variable " : "",
+             variable ? QUOTED(variable) : "", what);
+    return SW_OK;
+}
+
+static sw_status add_raw_bytes(void *context, const sw_array *array, sw_error *error) {
+    (void)error;
+    conversion *job = context;
+    const sw_array_info *info = sw_array_describe(array);
+    if (info->shape && patterns_match(&job->picked, info->name))
+        job->raw_bytes +=
+            (double)count_elements(info->ndim, info->shape) * (double)sw_type_size(info->type);
+    return SW_OK;
+}
+
+/* Another program's file may hold what cannot be read, and its gaps read as data. */
+static sw_status check_foreign(const arguments *given, conversion *job, sw_error *error) {
+    uint64_t length = sw_step_count(job->reader);
+    for (; (job->step = next_step(&job->steps, length, job->step)) < length; job->step++) {
+        TRY(visit_omissions(job->reader, job->step, &job->picked, tell_omission, job, error));
+        TRY(visit_arrays(job->reader, job->step, add_raw_bytes, job, error));
+    }
+    if (job->omissions > 0 && !option(given, "allow-loss"))
+        return FAIL(error, SW_E_UNSUPPORTED,
+                    "%s has data that a copy would lack; --allow-loss leaves it out",
+                    QUOTED(given->operands[0]));
+    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
+    TRY(sw_reader_describe(job->reader, &info, NULL, error));
+    return check_mostly_data(job->raw_bytes, (double)(info.data_bytes + info.metadata_bytes),
+                             error);
 }
 
 static sw_status match_name(void *context, const char *name, sw_error *error) {
@@ -87,14 +147,11 @@ static sw_status convert(const arguments *given, sw_reader *reader, conversion *
                     plural(length));
     TRY(check_names(given, reader, error));
     TRY(patterns_init(&job->picked, given, 2, error));
-    job->may_omit = length == 1 && is_read_by(reader, "hdf5");
-    TRY(asked_bp_engine(given) ? convert_to_bp(given, length, error)
-                               : rewrite_dataset(given, reader, copy_steps, job, error));
-    if (job->may_omit && job->picked.count == 0) {
-        sw_attributes *attributes = NULL;
-        TRY(sw_reader_attributes(reader, 0, &attributes, error));
-        tell_omissions(given->operands[1], attributes);
-    }
+    if (is_foreign(reader))
+        TRY(check_foreign(given, job, error));
+    TRY(asked_bp_engine(given)
+            ? convert_to_bp(given, reader, &job->picked, find_whole_from(job), error)
+            : rewrite_dataset(given, reader, copy_steps, job, error));
     if (state != SW_WRITER_CLOSED)
         complain("%s %s; it had %" PRIu64 " whole step%s", QUOTED(given->operands[0]),
                  state == SW_WRITER_ACTIVE ? "is still being written" : "was never closed", length,
@@ -110,6 +167,7 @@ static sw_status run_convert(const arguments *given, sw_error *error) {
     if (is_bp_refusal(status, error))
         return convert_from_bp(given, error);
     TRY(status);
+    job.reader = reader;
     status = convert(given, reader, &job, error);
     patterns_release(&job.picked);
     sw_reader_close(reader);
@@ -124,7 +182,8 @@ const command convert_command = {
                ".he5, ADIOS2's BP if in .bp, and by default native; it appears only when it is\n"
                "whole. BP needs the Python packages stepwell and adios2. A NAME may be a glob.\n"
                "Picked steps are numbered anew from 0. Without --compression or --config, a\n"
-               "copy in the same format is compressed as IN was.\n",
+               "copy in the same format is compressed as IN was. If IN has data that OUT cannot\n"
+               "hold, there is no OUT without --allow-loss.\n",
     .examples = "  stepwell convert run.sw run.h5 --compression zlib\n"
                 "  stepwell convert run.sw last.bp T --step -1\n"
                 "  stepwell convert run.sw small.sw --compression zstd:9 --shards 4\n"
@@ -132,6 +191,7 @@ const command convert_command = {
     .least_operands = 2,
     .most_operands = INT_MAX,
     .options = {{"step", 's', "STEPS", "numbers and ranges, such as 0,50:100:10,-1"},
+                {"allow-loss", 0, NULL, "leave out, and name, what OUT cannot hold"},
                 OUTPUT_OPTIONS("native, hdf5, bp, bp4 or bp5")},
     .run = run_convert,
 };

@@ -5,12 +5,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "print/numbers.h"
 #include "print/output.h"
 #include "print/progress.h"
 #include "read/dataset.h"
+#include "write/room.h"
 #include "write/staging.h"
 
 typedef struct dump {
@@ -28,6 +28,7 @@ typedef struct dump {
     piece_visitor visit; /* NULL while checking */
     const sw_array *array;
     uint64_t blocks_per_step;
+    double selected_bytes; /* of the parts that were checked */
     any_element fill;
 } dump;
 
@@ -77,6 +78,8 @@ static void survey_part(dump *job, const dump_part *part) {
         memcpy(plan->shape, part->shape, sizeof plan->shape);
         job->blocks_per_step = blocks;
     }
+    job->selected_bytes +=
+        (double)count_elements(part->ndim, part->shape) * (double)sw_type_size(info->type);
     plan->block_axis |= info->layout == SW_LOCAL && job->block == ALL_BLOCKS;
     plan->types_differ |= info->type != plan->type;
     plan->shapes_differ |= part->ndim != plan->ndim || blocks != job->blocks_per_step ||
@@ -167,6 +170,21 @@ static sw_status walk(dump *job, piece_visitor visit, sw_error *error) {
     return walk_series(job, job->series, error);
 }
 
+/* A pipe has no limit, and whoever reads it can stop. In text an element takes at least a byte. */
+static sw_status check_file_size(const dump *job, sw_error *error) {
+    bool binary = job->format == &npy_format && !is_text_type(job->plan.type);
+    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
+    if (!output_is_file())
+        return SW_OK;
+    TRY(check_free_space(output_descriptor(),
+                         binary ? job->selected_bytes : (double)job->plan.elements, error));
+    if (job->selected_bytes <= LARGE_OUTPUT)
+        return SW_OK;
+    TRY(sw_reader_describe(job->reader, &info, NULL, error));
+    return check_mostly_data(job->selected_bytes, (double)(info.data_bytes + info.metadata_bytes),
+                             error);
+}
+
 static sw_status print_dump(dump *job, sw_error *error) {
     const dump_format *format = job->format;
     job->plan.on_terminal = output_is_terminal();
@@ -178,6 +196,7 @@ static sw_status print_dump(dump *job, sw_error *error) {
                     QUOTED(job->plan.name));
     if (format->check)
         TRY(format->check(&job->plan, error));
+    TRY(check_file_size(job, error));
     if (format->measure && is_text_type(job->plan.type))
         TRY(walk(job, format->measure, error));
     if (format->begin)
@@ -191,9 +210,6 @@ static sw_status print_dump_to(dump *job, const char *path, sw_error *error) {
         return FAIL_OS(error, errno, "cannot create %s", QUOTED(path));
     output_redirect(descriptor);
     sw_status status = print_dump(job, error);
-    output_flush();
-    if (status == SW_OK && fsync(descriptor) != 0 && errno != EINVAL)
-        status = FAIL_OS(error, errno, "cannot write %s", QUOTED(path));
     return output_close() != 0 ? STOPPED : status;
 }
 
@@ -213,12 +229,11 @@ static sw_status choose_format(const arguments *given, dump *job, sw_error *erro
     if (path && strcmp(path, "-") == 0)
         return FAIL(error, WRONG_USAGE, "for standard output, leave --output out");
     /* Under such a name, text would not be what the user expects. */
-    static const char *const foreign[] = {".sw",  ".h5",   ".hdf5", ".bp", ".nc",
-                                          ".npz", ".json", ".png",  NULL};
-    for (const char *const *ending = foreign; !name && path && *ending; ending++)
-        if (has_extension(path, *ending))
-            return FAIL(error, WRONG_USAGE,
-                        "dump writes text, .csv and .npy, not %s; see convert and plot", *ending);
+    const char *ending = path && !name ? known_extension(path) : NULL;
+    if (ending && !has_extension(path, ".npy") && !has_extension(path, ".csv") &&
+        !has_extension(path, ".txt"))
+        return FAIL(error, WRONG_USAGE,
+                    "dump writes text, .csv and .npy, not %s; see convert and plot", ending);
     if (!name && path)
         name = has_extension(path, ".npy") ? "npy" : has_extension(path, ".csv") ? "csv" : NULL;
     for (const dump_format *const *format = formats; *format; format++)

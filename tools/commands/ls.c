@@ -10,6 +10,7 @@
 #include "print/values.h"
 #include "read/dataset.h"
 #include "read/history.h"
+#include "read/omissions.h"
 
 /* Between looks at whether anybody still reads the output. */
 #define FOLLOW_PAUSE 0.25
@@ -21,6 +22,7 @@ typedef struct listing {
     patterns picked;
     notation style;
     bool by_step, attributes, blocks;
+    bool foreign, has_late_attributes;
     bool damaged;
     uint64_t rows; /* in the list being printed */
 } listing;
@@ -153,7 +155,7 @@ static sw_status print_row(void *context, const sw_array *array, sw_error *error
     (json ? print_json_row : print_text_row)(row);
     list->rows++;
     if (attributes)
-        print_attributes(attributes, list->style, 4);
+        print_attributes(attributes, list->style, false);
     sw_attributes_free(attributes);
     sw_status status = SW_OK;
     if (list->blocks) {
@@ -176,6 +178,31 @@ static sw_status pass_damage(listing *list, sw_status status, const sw_error *er
     return SW_OK;
 }
 
+typedef struct omission_row {
+    const listing *list;
+    uint64_t step;
+} omission_row;
+
+static sw_status print_omission(void *context, const char *variable, const char *what,
+                                sw_error *error) {
+    (void)error;
+    const omission_row *row = context;
+    (row->list->style == AS_JSON ? complain : print)(
+        "cannot read in step %" PRIu64 "%s%s: %s%s", row->step, variable ? ", variable " : "",
+        variable ? QUOTED(variable) : "", what, row->list->style == AS_JSON ? "" : "\n");
+    return output_check();
+}
+
+static sw_status list_omissions(listing *list, uint64_t step, sw_error *error) {
+    if (!list->foreign)
+        return SW_OK;
+    omission_row row = {list, step};
+    sw_status status =
+        visit_omissions(list->reader, step, &list->picked, print_omission, &row, error);
+    /* The listing has met the same damage. */
+    return list->damaged && is_damage(status, error) ? SW_OK : pass_damage(list, status, error);
+}
+
 /* Opens the list of variables, after the dataset's attributes. */
 static sw_status begin_list(listing *list, uint64_t step, sw_error *error) {
     list->rows = 0;
@@ -190,7 +217,7 @@ static sw_status begin_list(listing *list, uint64_t step, sw_error *error) {
               sw_first_step(list->reader));
     print_text(json ? ", \"attributes\": " : "");
     if (attributes)
-        print_attributes(attributes, list->style, 0);
+        print_attributes(attributes, list->style, true);
     print_text(!json ? "" : attributes ? ", \"variables\": [" : "null, \"variables\": [");
     sw_attributes_free(attributes);
     return SW_OK;
@@ -208,8 +235,10 @@ static sw_status list_history(void *context, const history *past, sw_status stat
                               sw_error *error) {
     listing *list = context;
     table_row row = {.list = list, .past = past};
+    /* Only the newest view has late attributes, but finding it may take a search. */
     if (past)
-        status = visit_array(list->reader, past->last, past->name, 0, print_row, &row, error);
+        status = visit_array(list->reader, list->has_late_attributes ? SW_NEWEST : past->last,
+                             past->name, 0, print_row, &row, error);
     return pass_damage(list, status, error);
 }
 
@@ -217,8 +246,12 @@ static sw_status list_dataset(listing *list, sw_error *error) {
     if (output_is_file())
         progress_begin("listing", 0, "name");
     TRY(begin_list(list, SW_NEWEST, error));
-    return end_list(list, visit_histories(list->reader, &list->picked, list_history, list, error),
-                    error);
+    list->has_late_attributes = list->attributes && has_late_attributes(list->reader);
+    TRY(end_list(list, visit_histories(list->reader, &list->picked, list_history, list, error),
+                 error));
+    for (uint64_t step = 0; list->foreign && step < sw_step_count(list->reader); step++)
+        TRY(list_omissions(list, step, error));
+    return SW_OK;
 }
 
 /* ---- Step by step ---- */
@@ -229,7 +262,7 @@ static sw_status list_array(void *context, const sw_array *array, sw_error *erro
     if (!patterns_match(&list->picked, info->name))
         return SW_OK;
     history past = {.name = info->name};
-    history_add(&past, info);
+    TRY(history_add(&past, array, error));
     return print_row(&(table_row){.list = list, .past = &past}, array, error);
 }
 
@@ -242,7 +275,8 @@ static sw_status list_step(listing *list, uint64_t step, sw_error *error) {
         if (status != SW_E_DROPPED)
             status = pass_damage(list, status, error);
     }
-    return end_list(list, status, error);
+    TRY(end_list(list, status, error));
+    return list_omissions(list, step, error);
 }
 
 /* The first picked step from `from` on that is kept. A writer may have overtaken the listing. */
@@ -325,6 +359,7 @@ static sw_status run_ls(const arguments *given, sw_error *error) {
     sw_options options = {SW_SIZED(sw_options),
                           .timeout = option(given, "timeout") ? (double)timeout : 0};
     TRY(sw_reader_open(given->operands[0], &options, &list.reader, error));
+    list.foreign = is_foreign(list.reader);
     sw_status status = patterns_init(&list.picked, given, 1, error);
     if (status == SW_OK)
         status = follow         ? follow_steps(&list, &steps, (double)timeout, error)

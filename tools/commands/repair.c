@@ -6,6 +6,7 @@
 #include "print/escape.h"
 #include "print/output.h"
 #include "print/progress.h"
+#include "read/omissions.h"
 #include "write/rewrite.h"
 
 #define LOSS_MARK "stepwell.lost"
@@ -60,6 +61,7 @@ static sw_status save_variables(salvage *job, uint64_t step, uint64_t count, uin
 
 static sw_status set_mark(salvage *job, const char *name, sw_type type, const void *value,
                           sw_error *error) {
+    job->copy->attributes_of = NO_STEP;
     sw_attribute mark = {.name = name, .type = type, .data = value, .size = sw_type_size(type)};
     return sw_set_attribute(team_writer(job->copy->writers, 0), NULL, &mark, error);
 }
@@ -72,9 +74,6 @@ static sw_status save_remains(salvage *job, uint64_t step, sw_error *error) {
     sw_status listed = sw_variable_count(copy->reader, step, &count, error);
     TRY(note_loss(job, step, "all variables", listed, error));
     sw_status described = copy_attributes(copy, step, error);
-    /* Later steps keep it from the step before. */
-    if (is_damage(described, error) && copy->first_step > 0 && step == copy->first_step)
-        TRY(set_mark(job, STEP_OFFSET, SW_UINT64, &copy->skipped, error));
     if (listed == SW_OK || !is_damage(described, error))
         TRY(note_loss(job, step, "the dataset's attributes", described, error));
     TRY(save_variables(job, step, listed == SW_OK ? count : 0, &lost, error));
@@ -82,6 +81,7 @@ static sw_status save_remains(salvage *job, uint64_t step, sw_error *error) {
         return SW_OK;
 
     job->damaged_steps++;
+    copy->whole_from = step + 1;
     char text[128] = "all variables";
     if (listed == SW_OK)
         (void)snprintf(text, sizeof text, "%" PRIu64 " of %" PRIu64 " variable%s%s", lost, count,
@@ -101,17 +101,49 @@ static sw_status save_step(salvage *job, uint64_t step, sw_error *error) {
     return copy_end_step(copy, error);
 }
 
+static sw_status note_omission(void *context, const char *variable, const char *what,
+                               sw_error *error) {
+    (void)error;
+    print("lost what Stepwell cannot read%s%s\n    %s\n", variable ? " of variable " : "",
+          variable ? QUOTED(variable) : "", what);
+    ((salvage *)context)->lost_any = true;
+    return SW_OK;
+}
+
+static sw_status check_newest(void *context, const char *name, bool *copied, sw_error *error) {
+    salvage *job = context;
+    sw_array *array = NULL;
+    sw_status status = sw_array_open(job->copy->reader, SW_NEWEST, name, &array, error);
+    if (status == SW_OK && sw_array_describe(array)->step < job->copy->whole_from)
+        status = check_array(job->copy, array, error);
+    sw_array_close(array);
+    *copied = status == SW_OK || status == SW_E_NO_VARIABLE || status == SW_E_NO_STEP;
+    char what[sizeof(sw_quoted) + 32];
+    (void)snprintf(what, sizeof what, "the last attributes of %s", QUOTED(name));
+    return *copied ? SW_OK : note_loss(job, SW_NEWEST, what, status, error);
+}
+
+static sw_status save_last_attributes(salvage *job, sw_error *error) {
+    copier *copy = job->copy;
+    TRY(copy_attributes(copy, SW_NEWEST, error));
+    return copy_late_attributes(copy->reader, team_writer(copy->writers, 0), check_newest, job,
+                                error);
+}
+
 static sw_status save_steps(void *context, copier *copy, sw_error *error) {
     salvage *job = context;
     job->copy = copy;
     job->steps = sw_step_count(copy->reader) - copy->first_step;
+    bool foreign = is_foreign(copy->reader);
     progress_begin("repairing", job->steps, "step");
     for (uint64_t done = 0; done < job->steps; done++) {
         TRY(save_step(job, copy->first_step + done, error));
+        if (foreign && copy->whole_from <= done)
+            TRY(visit_omissions(copy->reader, done, NULL, note_omission, job, error));
         progress_reach(done + 1);
     }
-    TRY(note_loss(job, SW_NEWEST, "the dataset's last attributes",
-                  copy_attributes(copy, SW_NEWEST, error), error));
+    TRY(note_loss(job, SW_NEWEST, "the dataset's last attributes", save_last_attributes(job, error),
+                  error));
     if (job->damaged_steps == 0)
         return SW_OK;
     return set_mark(job, LOSS_COUNT, SW_UINT64, &job->damaged_steps, error);

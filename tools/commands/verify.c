@@ -5,6 +5,7 @@
 #include "print/output.h"
 #include "print/progress.h"
 #include "read/dataset.h"
+#include "read/omissions.h"
 
 /* Steps are checked in this many batches at most, so that there is progress to show. */
 #define BATCHES 1000
@@ -12,6 +13,7 @@
 typedef struct verification {
     bool json;
     uint64_t findings;
+    uint64_t unchecked; /* the findings that are not damage, but what cannot be read */
     uint64_t damaged_steps, counted_to; /* findings come in the order of their steps */
 } verification;
 
@@ -68,6 +70,17 @@ static sw_status pass_reported(const verification *job, sw_status status) {
                                                                             : status;
 }
 
+static sw_status report_omission(void *context, const char *variable, const char *what,
+                                 sw_error *error) {
+    (void)error;
+    verification *job = context;
+    sw_error finding;
+    (void)sw_fail(&finding, SW_E_UNSUPPORTED, 0, "cannot check %s", what);
+    job->unchecked++;
+    (void)report(job, &(sw_damage){.variable = variable, .error = &finding});
+    return output_check();
+}
+
 static sw_status verify_all(verification *job, sw_reader *reader, sw_error *error) {
     uint64_t steps = sw_step_count(reader);
     uint64_t batch = count_kept(reader) / BATCHES + 1;
@@ -77,7 +90,11 @@ static sw_status verify_all(verification *job, sw_reader *reader, sw_error *erro
         TRY(pass_reported(job, sw_verify(reader, first, count, report, job, error)));
         progress_add((double)count, 0);
     }
-    return pass_reported(job, sw_verify_files(reader, report, job, error));
+    bool foreign = is_foreign(reader);
+    for (uint64_t step = 0; foreign && step < steps; step++)
+        TRY(pass_reported(job, visit_omissions(reader, step, NULL, report_omission, job, error)));
+    sw_status status = sw_verify_files(reader, report, job, error);
+    return pass_reported(job, status == SW_E_UNSUPPORTED && job->unchecked > 0 ? SW_OK : status);
 }
 
 static void print_verdict(const verification *job, const char *path, const sw_reader *reader,
@@ -92,6 +109,11 @@ static void print_verdict(const verification *job, const char *path, const sw_re
     }
     uint64_t steps = count_kept(reader);
     print_name(path);
+    if (job->unchecked > 0 && job->unchecked == job->findings) {
+        print(": %" PRIu64 " part%s could not be checked; no damage in the rest\n", job->unchecked,
+              plural(job->unchecked));
+        return;
+    }
     if (job->findings == 0)
         print(": intact, %" PRIu64 " step%s", steps, plural(steps));
     else
@@ -141,7 +163,8 @@ const command verify_command = {
     .name = "verify",
     .operands = "DATASET",
     .summary = "Check every stored byte, and list what damage affects",
-    .details = "It changes nothing. The exit status is 1 if there is any damage.\n",
+    .details = "It changes nothing. The exit status is 1 if there is any damage, or a part of\n"
+               "an HDF5 file that cannot be read.\n",
     .examples = "  stepwell verify run.sw\n"
                 "  stepwell verify run.sw --json > damage.json\n",
     .least_operands = 1,

@@ -70,6 +70,10 @@ void output_redirect(int descriptor) {
     target = descriptor;
 }
 
+int output_descriptor(void) {
+    return target;
+}
+
 bool output_is_terminal(void) {
     return isatty(target);
 }

@@ -15,6 +15,7 @@ void output_flush(void);
 /* Sends all later output to `descriptor`, which output_close closes. */
 void output_redirect(int descriptor);
 
+int output_descriptor(void);
 bool output_is_terminal(void);
 bool output_is_file(void);
 

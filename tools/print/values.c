@@ -5,6 +5,7 @@
 
 #include "print/escape.h"
 #include "print/output.h"
+#include "read/dataset.h"
 
 #define ELEMENTS_SHOWN 16
 
@@ -82,16 +83,20 @@ static void print_value(const sw_attribute *attribute, notation style) {
     }
 }
 
-void print_attributes(const sw_attributes *attributes, notation style, int indent) {
+void print_attributes(const sw_attributes *attributes, notation style, bool of_dataset) {
+    const char *separator = "";
     print_text(style == AS_JSON ? "{" : "");
     for (size_t i = 0; i < sw_attributes_count(attributes); i++) {
         const sw_attribute *attribute = sw_attributes_at(attributes, i);
+        if (of_dataset && holds_late_attributes(attribute->name))
+            continue;
         if (style == AS_JSON) {
-            print_text(i ? ", " : "");
+            print_text(separator);
+            separator = ", ";
             print_quoted(string_of(attribute->name));
             print_text(": ");
         } else {
-            print("%*s@", indent, "");
+            print_text(of_dataset ? "@" : "    @");
             print_name(attribute->name);
             print(": %s = ", sw_type_name(attribute->type));
         }

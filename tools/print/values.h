@@ -22,7 +22,7 @@ void print_numeral(numeral number, notation style);
 
 void print_element(sw_type type, const void *element, notation style);
 
-/* As a JSON object, or as a line of text for each, after `indent` spaces. */
-void print_attributes(const sw_attributes *attributes, notation style, int indent);
+/* As a JSON object, or as a line of text for each. The dataset's late ones are hidden. */
+void print_attributes(const sw_attributes *attributes, notation style, bool of_dataset);
 
 #endif

@@ -5,18 +5,22 @@
 
 #include "python/helper.h"
 #include "read/dataset.h"
+#include "write/rows.h"
 #include "write/settings.h"
 #include "write/staging.h"
 
-static sw_status write_staged(python_call *call, sw_error *error) {
+static sw_status write_staged(python_call *call, bool native, sw_error *error) {
     const arguments *given = call->given;
     staging output = {.replace =
                           option(given, "force") ? REPLACE_FILE_OR_DATASET : REPLACE_NOTHING};
     pass_option(call, "step");
+    pass_option(call, "allow-loss");
     sw_status status = staging_begin(&output, given->operands[1], given->operands[0], error);
     call->output = output.path;
     if (status == SW_OK)
         status = run_helper(call, "converting", error);
+    if (status == SW_OK && native)
+        status = rows_restore(output.path, error);
     return staging_end(&output, status, error);
 }
 
@@ -48,21 +52,28 @@ sw_status convert_from_bp(const arguments *given, sw_error *error) {
     add_option(&call, "params", settings.text);
     pass_option(&call, "config");
     if (status == SW_OK)
-        status = write_staged(&call, error);
+        status = write_staged(&call, settings.native, error);
     settings_release(&settings);
     return status;
 }
 
-sw_status convert_to_bp(const arguments *given, uint64_t length, sw_error *error) {
+sw_status convert_to_bp(const arguments *given, sw_reader *input, patterns *picked,
+                        uint64_t whole_from, sw_error *error) {
     static const char *const refused[] = {"compression",    "no-shuffle", "shards",
                                           "max-shard-size", "config",     NULL};
     for (const char *const *name = refused; *name; name++)
         if (option(given, *name))
             return FAIL(error, WRONG_USAGE, "--%s does not apply to BP output", *name);
-    char digits[24];
-    (void)snprintf(digits, sizeof digits, "%" PRIu64, length);
+    uint64_t end = 0;
+    TRY(rows_left_out(input, picked, whole_from, &end, error));
+    char length[24];
+    char used_rows[24];
+    (void)snprintf(length, sizeof length, "%" PRIu64, sw_step_count(input));
+    (void)snprintf(used_rows, sizeof used_rows, "%" PRIu64, end);
     python_call call = {.given = given};
     add_option(&call, "engine", asked_bp_engine(given));
-    add_option(&call, "length", digits);
-    return write_staged(&call, error);
+    add_option(&call, "length", length);
+    add_option(&call, "used-rows", used_rows);
+    add_option(&call, "late", has_late_attributes(input) ? "yes" : NULL);
+    return write_staged(&call, false, error);
 }

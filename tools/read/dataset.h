@@ -36,7 +36,16 @@ bool is_damage(sw_status status, const sw_error *error);
 /* Whether this is how the library refuses to open ADIOS2's BP files. */
 bool is_bp_refusal(sw_status status, const sw_error *error);
 
+/* Whether the dataset's attribute of this name holds a variable's late attributes. */
+bool holds_late_attributes(const char *attribute);
+
+/* False also if the dataset's newest attributes cannot be read. */
+bool has_late_attributes(sw_reader *reader);
+
 /* Whether `path` ends in `extension`, in either case, and not counting slashes at its end. */
 bool has_extension(const char *path, const char *extension);
+
+/* The extension of `path`, in lower case, if it promises some format; or else NULL. */
+const char *known_extension(const char *path);
 
 #endif

@@ -41,7 +41,11 @@ static void widen(sw_range *range, const sw_range *more) {
     range->known = true;
 }
 
-void history_add(history *past, const sw_array_info *info) {
+sw_status history_add(history *past, const sw_array *array, sw_error *error) {
+    const sw_array_info *info = sw_array_describe(array);
+    sw_range range = info->range;
+    if (!range.known && info->ranges_stored)
+        TRY(sw_array_range(array, &range, error));
     int axes = info->layout == SW_GLOBAL ? info->ndim : 0;
     if (past->count++ == 0) {
         past->first = info->step;
@@ -56,30 +60,37 @@ void history_add(history *past, const sw_array_info *info) {
     past->shape_varies |= info->layout != past->layout || info->ndim != past->ndim;
     for (int axis = 0; axis < axes; axis++)
         past->shape_varies |= info->shape[axis] != past->shape[axis];
-    widen(&past->range, &info->range);
+    widen(&past->range, &range);
     if (!info->joined)
-        return;
+        return SW_OK;
     if (past->rows == 0)
         past->first_row = past->end_row = info->first_row;
     if (info->shape[0] > 0)
         past->end_row = info->first_row + info->shape[0];
     past->rows += info->shape[0];
     past->joined = true;
+    return SW_OK;
 }
 
 /* ---- With an index ---- */
 
 static sw_status add_array(void *context, const sw_array *array, sw_error *error) {
-    (void)error;
-    history_add(context, sw_array_describe(array));
     progress_add(0, 0);
-    return SW_OK;
+    return history_add(context, array, error);
 }
 
-static sw_status follow_series(const survey *job, const char *name, sw_error *error) {
+static sw_status start_batches(survey *job, sw_error *error) {
+    job->waiting = calloc(1, sizeof *job->waiting);
+    return job->waiting ? SW_OK : NO_MEMORY(error);
+}
+
+/* Where damage hides which steps hold a name, this and later names are left to batches. */
+static sw_status follow_series(survey *job, const char *name, sw_error *error) {
     history past = {.name = name};
     sw_series *series = NULL;
     sw_status status = sw_series_open(job->reader, name, &series, error);
+    if (is_damage(status, error))
+        return start_batches(job, error);
     for (uint64_t at = 0; status == SW_OK && at < sw_series_length(series); at++) {
         uint64_t step = 0;
         status = sw_series_step(series, at, &step, error);
@@ -127,12 +138,14 @@ static sw_status finish_batch(const survey *job, sw_error *error) {
 
 static sw_status take_name(void *context, const char *name, sw_error *error) {
     survey *job = context;
-    batch *waiting = job->waiting;
     progress_add(1, 0);
     if (!patterns_match(job->picked, name))
         return SW_OK;
+    if (!job->waiting)
+        TRY(follow_series(job, name, error));
+    batch *waiting = job->waiting;
     if (!waiting)
-        return follow_series(job, name, error);
+        return SW_OK;
     size_t size = strlen(name) + 1;
     if (waiting->count == BATCH_NAMES || size > BATCH_TEXT - waiting->used)
         TRY(finish_batch(job, error));
@@ -145,15 +158,13 @@ static sw_status take_name(void *context, const char *name, sw_error *error) {
 sw_status visit_histories(sw_reader *reader, patterns *picked, history_visitor visit, void *context,
                           sw_error *error) {
     survey job = {reader, picked, visit, context, NULL};
-    if (!is_read_by(reader, "flush")) {
-        job.waiting = calloc(1, sizeof *job.waiting);
-        if (!job.waiting)
-            return NO_MEMORY(error);
-    }
+    if (!is_read_by(reader, "flush"))
+        TRY(start_batches(&job, error));
     char prefix[SW_MAX_NAME + 1];
     patterns_prefix(picked, prefix);
     sw_status status = visit_names(reader, prefix, take_name, &job, error);
-    if (status == SW_OK && job.waiting)
+    /* A batch meets the damage that ended the names again, and reports it. */
+    if (job.waiting && (status == SW_OK || (job.waiting->count > 0 && is_damage(status, error))))
         status = finish_batch(&job, error);
     free(job.waiting);
     return status;

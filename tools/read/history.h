@@ -19,8 +19,8 @@ typedef struct history {
     uint64_t shape[SW_MAX_DIMS];
 } history;
 
-/* Steps must come in order. */
-void history_add(history *past, const sw_array_info *info);
+/* Steps must come in order. A range that would take reading all the data stays unknown. */
+sw_status history_add(history *past, const sw_array *array, sw_error *error);
 
 /* `status` and *error tell of a failure to read something; `past` is then NULL. */
 typedef sw_status (*history_visitor)(void *context, const history *past, sw_status status,

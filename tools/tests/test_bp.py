@@ -186,7 +186,7 @@ def test_attributes_reach_their_owners_and_come_back(engine):
 
 @pytest.mark.parametrize("engine", ["bp4", "bp5"])
 def test_what_bp_cannot_hold_is_named_and_the_rest_is_kept(everything, engine):
-    said = complaint("convert", everything, "out.bp", "--format", engine, status=0)
+    said = complaint("convert", everything, "out.bp", "--format", engine, "--allow-loss", status=0)
     run("convert", "out.bp", "back.sw")
     assert 'variable "array ?" is stored as uint8' in said
     assert 'left out variable "bytes": ADIOS2 has no byte strings' in said

@@ -62,16 +62,6 @@ def test_an_ordinary_hdf5_file_becomes_one_step():
         assert dataset.steps[0]["group/x"].attrs["units"] == "m"
 
 
-def test_what_hdf5_has_and_stepwell_cannot_hold_is_named():
-    with h5py.File("in.h5", "w") as file:
-        file["records"] = np.zeros(2, [("a", "i4"), ("b", "f8")])
-        file["x"] = 1
-        file["x"].attrs["pointer"] = file["records"].ref
-    attribute, dataset = complaint("convert", "in.h5", "out.sw", status=0).splitlines()
-    assert "pointer" in attribute
-    assert "records" in dataset
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_random_overlapping_blocks_read_the_same_from_any_number_of_shards(seed):
     generator = np.random.default_rng(seed)

@@ -140,17 +140,26 @@ sw_status check_array(copier *copy, const sw_array *array, sw_error *error) {
     return visit_blocks(array, job.first_block, UINT64_MAX, read_block, &job, error);
 }
 
-/* An input that is itself such a copy has an offset already, to which this one adds. */
+/* An input that is itself such a copy has an offset already, to which this one adds. The match
+ * leaves the input's own in the output. */
 sw_status copy_attributes(copier *copy, uint64_t step, sw_error *error) {
-    sw_attributes *attributes = NULL;
-    TRY(sw_reader_attributes(copy->reader, step, &attributes, error));
-    const sw_attribute *old = sw_attributes_find(attributes, STEP_OFFSET);
-    bool has_offset = old && old->type == SW_UINT64 && old->ndim == 0;
-    uint64_t offset = copy->skipped + (has_offset ? *(const uint64_t *)old->data : 0);
-    sw_attribute mark = number_attribute(STEP_OFFSET, &offset);
-    sw_status status = match_attributes(team_writer(copy->writers, 0), NULL, attributes,
-                                        has_offset || copy->first_step > 0 ? &mark : NULL, error);
-    sw_attributes_free(attributes);
+    attribute_owner dataset = {.writer = team_writer(copy->writers, 0)};
+    uint64_t since = step == SW_NEWEST ? NO_STEP : copy->attributes_of;
+    if (copy->had_offset)
+        TRY(set_number(dataset.writer, NULL, STEP_OFFSET, copy->old_offset, error));
+    else if (copy->first_step > 0)
+        TRY(sw_remove_attribute(dataset.writer, NULL, STEP_OFFSET, error));
+    copy->attributes_of = NO_STEP;
+    sw_status status = match_attributes(&dataset, copy->reader, since, step, &(size_t){0}, error);
+    if (status != SW_OK && !is_damage(status, error))
+        return status;
+    const sw_attribute *found = NULL;
+    TRY(sw_writer_attribute(dataset.writer, NULL, STEP_OFFSET, &found, error));
+    copy->old_offset = 0;
+    copy->had_offset = get_number(found, &copy->old_offset);
+    if (copy->had_offset || copy->first_step > 0)
+        TRY(set_number(dataset.writer, NULL, STEP_OFFSET, copy->old_offset + copy->skipped, error));
+    copy->attributes_of = status == SW_OK ? step : NO_STEP;
     return status;
 }
 
@@ -179,8 +188,9 @@ static sw_status cancel_step(sw_writer *writer, sw_error *error) {
 }
 
 sw_status copy_cancel_step(copier *copy, sw_error *error) {
-    definitions_forget_rows(copy->kept);
-    return team_call(copy->writers, cancel_step, error);
+    copy->attributes_of = NO_STEP;
+    TRY(team_call(copy->writers, cancel_step, error));
+    return definitions_clear(copy->kept, error);
 }
 
 void copier_release(copier *copy) {

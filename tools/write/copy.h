@@ -2,8 +2,10 @@
 #ifndef TOOLS_COPY_H
 #define TOOLS_COPY_H
 
+#include "cli/patterns.h"
 #include "read/dataset.h"
 #include "read/pieces.h"
+#include "write/attributes.h"
 #include "write/definitions.h"
 #include "write/team.h"
 
@@ -15,12 +17,19 @@ typedef struct copier {
     team *writers;
     definitions *kept;
     piece_reader buffers;
-    uint64_t turn;      /* moves small variables from shard to shard */
-    double array_share; /* of a step, for the progress line */
+    uint64_t turn;          /* moves small variables from shard to shard */
+    double array_share;     /* of a step, for the progress line */
+    uint64_t attributes_of; /* the input's step whose dataset attributes are set, or NO_STEP */
+
+    /* What the output has of the input; set by the command. */
+    patterns *picked;    /* NULL for all names */
+    uint64_t whole_from; /* no step from this one on lacks anything */
 
     /* Where the output cannot keep numbers. */
     uint64_t first_step; /* of the input, when the copy began */
     uint64_t skipped;    /* steps of the input before the newest one copied that were not */
+    bool had_offset;     /* the input has STEP_OFFSET, as of `attributes_of` */
+    uint64_t old_offset; /* then, its value */
     bool unjoined_rows;
 } copier;
 

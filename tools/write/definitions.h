@@ -6,13 +6,11 @@
 
 #include "cli/command.h"
 
-/* The attribute that stands in for a joined array's row numbers, where the output has none. */
-#define FIRST_ROW "stepwell.first_row"
-
 typedef struct definitions definitions;
 
 /* `joins` tells whether the writer's engine can join rows. */
-sw_status definitions_create(sw_writer *writer, bool joins, definitions **kept, sw_error *error);
+sw_status definitions_create(sw_reader *reader, sw_writer *writer, bool joins, definitions **kept,
+                             sw_error *error);
 void definitions_free(definitions *kept);
 
 /* Gives a variable like `array`, with its attributes; only a global shape may be out of date.
@@ -20,18 +18,10 @@ void definitions_free(definitions *kept);
 sw_status definitions_take(definitions *kept, const sw_array *array, sw_variable *variable,
                            sw_definition *definition, sw_error *error);
 
-/* To be called when a step is cancelled, as its rows then do not count. */
-void definitions_forget_rows(definitions *kept);
+/* Ends all definitions after a step was cancelled, as its rows and attributes then do not count. */
+sw_status definitions_clear(definitions *kept, sw_error *error);
 
 /* Ends the use of the variable taken last. */
 sw_status definitions_return(definitions *kept, sw_error *error);
-
-/* Makes the attributes of `variable`, or of the dataset, equal `wanted`, by the fewest changes.
- * `extra`, unless it is NULL, counts as one of `wanted`, in place of any of its name. */
-sw_status match_attributes(sw_writer *writer, const sw_variable *variable,
-                           const sw_attributes *wanted, const sw_attribute *extra, sw_error *error);
-
-/* It borrows both arguments. */
-sw_attribute number_attribute(const char *name, const uint64_t *value);
 
 #endif

@@ -3,18 +3,32 @@
 #include <inttypes.h>
 
 #include "print/output.h"
+#include "write/rows.h"
 #include "write/staging.h"
+
+static sw_status mark_used_rows(copier *copy, sw_error *error) {
+    uint64_t end = 0;
+    TRY(rows_left_out(copy->reader, copy->picked, copy->whole_from, &end, error));
+    return end ? set_number(team_writer(copy->writers, 0), NULL, USED_ROWS, end, error) : SW_OK;
+}
 
 static sw_status write_staged(const staging *output, const output_settings *settings, copier *copy,
                               step_copier fill, void *context, sw_error *error) {
     TRY(team_open(settings->ranks, output->path, &settings->options, &copy->writers, error));
     copy->buffers.folder = output->folder;
-    sw_status status =
-        definitions_create(team_writer(copy->writers, 0), settings->native, &copy->kept, error);
+    sw_status status = definitions_create(copy->reader, team_writer(copy->writers, 0),
+                                          settings->native, &copy->kept, error);
     if (status == SW_OK)
         status = fill(context, copy, error);
+    if (status == SW_OK && !settings->native)
+        status = mark_used_rows(copy, error);
     copier_release(copy);
-    return team_close(copy->writers, status, error);
+    TRY(team_close(copy->writers, status, error));
+    if (!settings->native)
+        return SW_OK;
+    if (is_read_by(copy->reader, "hdf5"))
+        return rows_restore(output->path, error);
+    return rows_reserve(copy->reader, copy->picked, copy->whole_from, output->path, error);
 }
 
 static void tell_of_numbers(const copier *copy) {
@@ -38,7 +52,10 @@ sw_status rewrite_dataset(const arguments *given, sw_reader *input, step_copier 
     output_settings settings;
     staging output = {.replace =
                           option(given, "force") ? REPLACE_FILE_OR_DATASET : REPLACE_NOTHING};
-    copier copy = {.reader = input, .first_step = first_step};
+    copier copy = {.reader = input,
+                   .attributes_of = NO_STEP,
+                   .whole_from = first_step,
+                   .first_step = first_step};
     sw_status status = settings_choose(given, input, &settings, error);
     if (status == SW_OK)
         status = staging_begin(&output, given->operands[1], given->operands[0], error);

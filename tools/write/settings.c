@@ -93,24 +93,24 @@ static sw_status asked_format(const arguments *given, format *asked, sw_error *e
         *asked = FORMAT_NATIVE;
 
     /* The user expects a file that other programs can open, and would not get one. */
-    static const char *const foreign[] = {".npy", ".npz", ".csv", ".nc", ".zarr",
-                                          ".bp",  ".bp4", ".bp5", NULL};
-    for (const char *const *ending = foreign; *asked == FORMAT_OPEN && *ending; ending++)
-        if (has_extension(path, *ending))
-            return FAIL(error, WRONG_USAGE,
-                        "cannot write %s files, only .sw and .h5; convert writes .bp; dump writes "
-                        ".npy and .csv",
-                        *ending);
+    if (*asked == FORMAT_OPEN && known_extension(path))
+        return FAIL(error, WRONG_USAGE,
+                    "cannot write %s files, only .sw and .h5; convert writes .bp; dump writes "
+                    ".npy and .csv",
+                    known_extension(path));
     return SW_OK;
 }
 
+/* The engine is always named, or the library would go by the name that it is given to open. */
 static sw_status choose_engine(draft *work, sw_error *error) {
     format asked = FORMAT_OPEN;
     TRY(asked_format(work->given, &asked, error));
     TRY(resolve(work, error));
-    if (asked == FORMAT_OPEN || asked == work->format)
+    asked = asked == FORMAT_OPEN ? work->format : asked;
+    if (asked == FORMAT_OPEN)
         return SW_OK;
-    const char *engine = asked == FORMAT_HDF5 ? "hdf5" : "flush";
+    bool holds = work->format == FORMAT_NATIVE && !work->flushes;
+    const char *engine = asked == FORMAT_HDF5 ? "hdf5" : holds ? "hold" : "flush";
     TRY(added(cJSON_AddStringToObject(work->params, "engine", engine), error));
     TRY(resolve(work, error));
     if (asked != work->format)

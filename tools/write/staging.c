@@ -1,6 +1,6 @@
 #include "write/staging.h"
 
-#include <dirent.h>
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -11,14 +11,9 @@
 
 #include "cli/interrupt.h"
 #include "print/output.h"
-#include "read/dataset.h"
-
-static sw_status join_path(const char *folder, const char *name, char **path, sw_error *error) {
-    if (asprintf(path, "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, name) >= 0)
-        return SW_OK;
-    *path = NULL;
-    return NO_MEMORY(error);
-}
+#include "write/files.h"
+#include "write/replaceable.h"
+#include "write/settle.h"
 
 /* ---- Finding the output's place ---- */
 
@@ -88,96 +83,29 @@ static sw_status check_apart(char *target, const char *input, sw_error *error) {
     return status;
 }
 
+/* Syncs the entry of a folder that has just been made. */
+static sw_status sync_entry(const char *path, sw_error *error) {
+    char *above = NULL;
+    TRY(join_path(path, "..", &above, error));
+    sw_status status = sync_folder(above, error);
+    free(above);
+    return status;
+}
+
 static sw_status make_folders(char *path, sw_error *error) {
     for (char *slash = path; slash;) {
         slash = strchr(slash + 1, '/');
         if (slash)
             *slash = '\0';
-        if (access(path, F_OK) != 0 && mkdir(path, 0777) != 0 && errno != EEXIST)
+        bool missing = access(path, F_OK) != 0;
+        if (missing && mkdir(path, 0777) != 0 && errno != EEXIST)
             return FAIL_OS(error, errno, "cannot create %s", QUOTED(path));
+        if (missing)
+            TRY(sync_entry(path, error));
         if (slash)
             *slash = '/';
     }
     return SW_OK;
-}
-
-/* ---- What may be replaced ---- */
-
-static bool is_bp_file(const char *name) {
-    static const char *const fixed[] = {"md.0", "md.idx", "mmd.0", "profiling.json", NULL};
-    for (const char *const *known = fixed; *known; known++)
-        if (strcmp(name, *known) == 0)
-            return true;
-    return strncmp(name, "data.", 5) == 0 && name[5] && !name[5 + strspn(name + 5, "0123456789")];
-}
-
-/* Not by d_type, which some file systems leave unknown. */
-static bool is_folder(DIR *parent, const char *name) {
-    struct stat status;
-    return fstatat(dirfd(parent), name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-           S_ISDIR(status.st_mode);
-}
-
-/* Sets *empty, and fails if the folder has a file that is not a dataset's. */
-static sw_status check_entries(const char *path, bool is_bp, bool *empty, sw_error *error) {
-    DIR *folder = opendir(path);
-    if (!folder)
-        return FAIL_OS(error, errno, "cannot read %s", QUOTED(path));
-    sw_status status = SW_OK;
-    while (status == SW_OK) {
-        errno = 0;
-        const struct dirent *entry = readdir(folder);
-        if (!entry) {
-            status = errno ? FAIL_OS(error, errno, "cannot read %s", QUOTED(path)) : SW_OK;
-            break;
-        }
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-            continue;
-        *empty = false;
-        if (!(is_bp ? is_bp_file : sw_store_owns_file)(entry->d_name) ||
-            is_folder(folder, entry->d_name))
-            status = FAIL(error, SW_E_EXISTS, "will not replace %s: %s is no part of a dataset",
-                          QUOTED(path), QUOTED(entry->d_name));
-    }
-    (void)closedir(folder);
-    return status;
-}
-
-/* ADIOS2 takes no lock. It keeps a flag in its index, whose place depends on the version. */
-static sw_status check_old_bp(const char *path, sw_error *error) {
-    enum {
-        VERSION_AT = 37
-    };
-    char *name = NULL;
-    TRY(join_path(path, "md.idx", &name, error));
-    FILE *index = fopen(name, "re");
-    free(name);
-    if (!index)
-        return FAIL_OS(error, errno, "cannot read %s", QUOTED(path));
-    char header[VERSION_AT + 3];
-    bool whole = fread(header, sizeof header, 1, index) == 1;
-    (void)fclose(index);
-    if (!whole || header[VERSION_AT + (header[VERSION_AT] == 4 ? 1 : 2)])
-        return FAIL(error, SW_E_LOCKED,
-                    "will not replace %s: ADIOS2 is writing it, or never closed it", QUOTED(path));
-    return SW_OK;
-}
-
-static sw_status check_old_dataset(const char *path, sw_error *error) {
-    sw_reader *reader = NULL;
-    sw_writer_state state = SW_WRITER_GONE;
-    sw_status status = sw_reader_open(path, NULL, &reader, error);
-    if (status == SW_OK)
-        status = find_writer_state(reader, &state, error);
-    sw_reader_close(reader);
-    bool is_bp = is_bp_refusal(status, error);
-    bool empty = true;
-    TRY(check_entries(path, is_bp, &empty, error));
-    if (is_bp)
-        return check_old_bp(path, error);
-    if (state == SW_WRITER_ACTIVE)
-        return FAIL(error, SW_E_LOCKED, "will not replace %s: a writer has it open", QUOTED(path));
-    return empty || status == SW_E_CORRUPT ? SW_OK : status;
 }
 
 static sw_status check_target(const staging *output, bool *exists, sw_error *error) {
@@ -191,12 +119,23 @@ static sw_status check_target(const staging *output, bool *exists, sw_error *err
         return FAIL(error, SW_E_EXISTS, "%s exists, and is not a plain file", QUOTED(target));
     if (output->replace == REPLACE_NOTHING)
         return FAIL(error, SW_E_EXISTS, "%s exists; --force replaces it", QUOTED(target));
-    return dataset ? check_old_dataset(target, error) : SW_OK;
+    return (dataset ? check_old_folder : check_old_file)(target, error);
+}
+
+static bool is_url(const char *path) {
+    size_t scheme = 0;
+    while (isalpha((unsigned char)path[scheme]) ||
+           (scheme > 0 && path[scheme] && strchr("0123456789+-.", path[scheme])))
+        scheme++;
+    return scheme > 0 && strncmp(path + scheme, "://", 3) == 0;
 }
 
 sw_status staging_begin(staging *output, const char *target, const char *input, sw_error *error) {
     if (!*target)
         return FAIL(error, WRONG_USAGE, "the output's path is empty");
+    if (is_url(target))
+        return FAIL(error, SW_E_UNSUPPORTED, "%s is a URL, and an output must be a local path",
+                    QUOTED(target));
     TRY(resolve(target, &output->target, error));
     TRY(check_apart(output->target, input, error));
     TRY(check_target(output, &(bool){false}, error));
@@ -221,47 +160,50 @@ sw_status staging_begin(staging *output, const char *target, const char *input, 
 
 /* ---- Finishing ---- */
 
-static bool lacks_rename_flags(void) {
-    return errno == EINVAL || errno == ENOSYS || errno == ENOTSUP;
-}
-
 /* These return as rename does. NFS and Lustre know neither of renameat2's flags. */
 static int move_to_free_place(const staging *output) {
     if (renameat2(AT_FDCWD, output->path, AT_FDCWD, output->target, RENAME_NOREPLACE) == 0)
         return 0;
-    return lacks_rename_flags() ? rename(output->path, output->target) : -1;
+    return is_unsupported(errno) ? rename(output->path, output->target) : -1;
 }
 
-/* Leaves the old output in the temporary folder. */
-static int move_over_old(staging *output) {
-    if (renameat2(AT_FDCWD, output->path, AT_FDCWD, output->target, RENAME_EXCHANGE) == 0)
-        return 0;
+/* Keeps what is in the temporary folder from being removed. */
+static void keep_folder(staging *output) {
+    complain("%s is left, with the old output if that is not in its place", QUOTED(output->folder));
+    free(output->folder);
+    output->folder = NULL;
+}
+
+/* The last resort takes two acts. Between them the old output lies beside its place, under a name
+ * that does not invite deleting it. */
+static int move_in_turn(staging *output) {
     char *aside = NULL;
-    const char *name = strcmp(strrchr(output->path, '/'), "/old") == 0 ? "older" : "old";
-    if (!lacks_rename_flags() || join_path(output->folder, name, &aside, NULL) != SW_OK)
+    if (asprintf(&aside, "%sstepwell-old-%s", output->parent, strrchr(output->folder, '-') + 1) < 0)
         return -1;
     int result = rename(output->target, aside);
-    if (result == 0 && (result = rename(output->path, output->target)) != 0) {
+    if (result == 0) {
+        result = rename(output->path, output->target);
         int cause = errno;
-        if (rename(aside, output->target) != 0) {
+        if (result == 0
+                ? sync_folder(output->parent, NULL) != SW_OK || rename(aside, output->path) != 0
+                : rename(aside, output->target) != 0)
             complain("the old output is now %s", QUOTED(aside));
-            free(output->folder);
-            output->folder = NULL;
-        }
         errno = cause;
     }
     free(aside);
     return result;
 }
 
-static sw_status sync_folder(const char *path, sw_error *error) {
-    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int cause = descriptor < 0 || fsync(descriptor) != 0 ? errno : 0;
-    if (descriptor >= 0)
-        (void)close(descriptor);
-    if (cause != 0 && cause != EINVAL && cause != EACCES)
-        return FAIL_OS(error, cause, "cannot sync %s", QUOTED(path));
-    return SW_OK;
+/* What is left of the old output ends up in the temporary folder. */
+static int move_over_old(staging *output) {
+    if (renameat2(AT_FDCWD, output->path, AT_FDCWD, output->target, RENAME_EXCHANGE) == 0)
+        return 0;
+    if (!is_unsupported(errno))
+        return -1;
+    /* This serves for a file, or an empty folder. */
+    if (rename(output->path, output->target) == 0)
+        return 0;
+    return move_in_turn(output);
 }
 
 static sw_status commit(staging *output, sw_error *error) {
@@ -272,9 +214,15 @@ static sw_status commit(staging *output, sw_error *error) {
     /* Hours may have passed since the first look. */
     bool exists = false;
     TRY(check_target(output, &exists, error));
+    TRY(settle_output(output->path, exists ? output->target : NULL, error));
+    TRY(sync_folder(output->folder, error));
     if ((exists ? move_over_old(output) : move_to_free_place(output)) != 0)
         return FAIL_OS(error, errno, "cannot move the output to %s", QUOTED(output->target));
-    return sync_folder(output->parent, error);
+    /* Until the move is on the disk, a power cut could bring the old output back. */
+    sw_status status = sync_folder(output->parent, error);
+    if (status != SW_OK && exists)
+        keep_folder(output);
+    return status;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {

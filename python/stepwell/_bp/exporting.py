@@ -6,6 +6,7 @@ import hashlib
 import itertools
 import math
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -19,7 +20,11 @@ from stepwell._commands import CommandError
 from stepwell._errors import quote
 
 WIDER = {"bool": "uint8", "float16": "float32"}
-STEP_OFFSET, FIRST_ROW = "stepwell.step_offset", "stepwell.first_row"  # as in tools/write/copy.c
+# As in tools/write/copy.h, rows.h and room.h.
+STEP_OFFSET = "stepwell.step_offset"
+FIRST_ROW, USED_ROWS = "stepwell.first_row", "stepwell.used_rows"
+LARGE_OUTPUT = 1 << 34
+MOST_FILL_PER_BYTE = 1000
 BP4_BUFFER = 64 << 20
 BP4_LONGEST_STRING = 65_000  # Its lengths have 16 bits, and go unchecked.
 # BP5 takes memory and time by the square of the names that come and go.
@@ -35,8 +40,10 @@ def read_box(
 
 
 class Exporter:
-    def __init__(self, job: Job, engine: str) -> None:
-        self.job, self.is_bp4 = job, engine == "BP4"
+    def __init__(self, job: Job, engine: str, late: sw.Dataset | None) -> None:
+        """`late` is the dataset, if any of its variables has attributes from after its steps."""
+        self.job, self.is_bp4, self.late = job, engine == "BP4", late
+        self.fill_bytes = self.data_bytes = 0  # of the arrays with gaps
         self.adios = bindings.ADIOS()
         self.io = self.adios.DeclareIO("target")
         self.io.SetEngine(engine)
@@ -99,6 +106,22 @@ class Exporter:
 
     # ---- Values ----------------------------------------------------------------------------------
 
+    def may_fill(self, array: sw.Array) -> bool:
+        """Tell whether to write the fill value into the gaps."""
+        if array.fill is None:
+            return False
+        written = sum(math.prod(block.shape) for block in array.blocks)
+        size = max(0, array.size - written) * array.dtype.itemsize
+        disk = shutil.disk_usage(os.path.dirname(self.job.target))
+        self.data_bytes += written * array.dtype.itemsize
+        most = max(LARGE_OUTPUT, MOST_FILL_PER_BYTE * self.data_bytes)
+        if self.fill_bytes + size <= most and (size <= disk.free or disk.total == 0):
+            self.fill_bytes += size
+            return True
+        what = f"the fill value of {variable_called(array.name)}"
+        self.job.leave_out(what, "BP has none, and the array is too sparse to write it in the gaps")
+        return False
+
     def global_pieces(self, array: sw.Array) -> Iterator[Piece]:
         """Keep the blocks where they are the whole story. ADIOS2 has no fill value."""
         origin = [0] * array.ndim
@@ -106,7 +129,7 @@ class Exporter:
             for block in array.blocks:
                 for at, values in read_box(block, origin, block.shape):
                     yield [a + b for a, b in zip(block.start, at, strict=True)], values
-        elif array.covered or array.fill is not None:
+        elif array.covered or self.may_fill(array):
             yield from read_box(array, origin, array.shape)
         else:  # From the array, so that the order of overlapping blocks does not matter.
             for block in array.blocks:
@@ -149,12 +172,21 @@ class Exporter:
             self.engine.BeginStep()
         self.in_step = True
 
+    def attributes_of(self, array: sw.Array) -> dict[str, Any]:
+        """What was set after a variable's last step goes with that step."""
+        if self.late is None:
+            return dict(array.attrs)
+        last = self.job.notes.get("last step", array.name)
+        if last is None:
+            self.job.notes["last step", array.name] = last = int(self.late[array.name].steps[-1])
+        return dict(self.late[array.name].attrs if array.step == last else array.attrs)
+
     def copy_variable(self, array: sw.Array) -> None:
         what = variable_called(array.name)
         if reason := self.variable_obstacle(array):
             return self.job.leave_out(what, reason)
         self.begin_step()
-        attrs = dict(array.attrs)
+        attrs = self.attributes_of(array)
         if array.first_row is not None:
             self.job.tell(f"BP has no row numbers; they are in the attribute {FIRST_ROW}")
             attrs[FIRST_ROW] = np.uint64(array.first_row)
@@ -207,17 +239,7 @@ def choose_engine(job: Job, dataset: sw.Dataset, first: int) -> str:
     return "BP4"
 
 
-def sync_folder(path: str) -> None:
-    """ADIOS2 syncs nothing."""
-    for name in [*os.listdir(path), "."]:
-        descriptor = os.open(os.path.join(path, name), os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def export_dataset(job: Job, engine: str, length: int) -> None:
+def export_dataset(job: Job, engine: str, length: int, used_rows: int, *, late: bool) -> None:
     """`engine` is "BP4", "BP5", or "BP" for whichever suits."""
     if length == 0:
         raise CommandError(f"{quote(job.source)} has no steps, and BP needs one")
@@ -226,8 +248,9 @@ def export_dataset(job: Job, engine: str, length: int) -> None:
             engine = choose_engine(job, dataset, next(job.picked_steps(length, dataset.first_step)))
         picked = job.picked_steps(length, dataset.first_step)
         job.advance()
-        exporter = Exporter(job, engine)
-        for index in picked:
+        exporter = Exporter(job, engine, dataset if late else None)
+        for index, following in itertools.pairwise(itertools.chain(picked, [None])):
+            assert index is not None
             step = dataset.steps[index]
             # What was set after the last step goes with that step.
             is_last = index == len(dataset.steps) - 1
@@ -237,6 +260,7 @@ def export_dataset(job: Job, engine: str, length: int) -> None:
                 earlier = attrs.get(STEP_OFFSET)
                 offset = int(earlier) if isinstance(earlier, np.uint64) else 0
                 attrs[STEP_OFFSET] = np.uint64((offset + index - exporter.steps) % 2**64)
+            if used_rows and following is None:
+                attrs[USED_ROWS] = np.uint64(used_rows)
             exporter.copy_step(step, attrs)
         exporter.engine.Close()
-    sync_folder(job.target)

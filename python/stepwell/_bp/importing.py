@@ -80,17 +80,32 @@ class Importer:
 
     def take_attributes(self, present: set[str]) -> None:
         for name in leniently(self.source.io.AvailableAttributes):
+            owner = self.names.owner_of(name, present)
+            if owner is not None and not self.job.picks(owner):
+                continue
             value = self.attribute_value(name)
             if value is None:
                 continue
-            owner = self.names.owner_of(name, present)
             if owner is None:
                 self.out.attrs[name] = value
-            elif self.job.picks(owner):
-                key, notes = name[len(owner) + 1 :], self.job.notes
-                notes["attributes", owner] = (notes.get("attributes", owner) or {}) | {key: value}
-                if owner in self.defined:
-                    self.defined[owner].attrs[key] = value
+            else:
+                self.set_attribute(owner, name[len(owner) + 1 :], value, owner in present)
+
+    def set_attribute(self, owner: str, key: str, value: Any, is_present: bool) -> None:
+        notes = self.job.notes
+        attrs = notes["attributes", owner] = (notes.get("attributes", owner) or {}) | {key: value}
+        if owner in self.defined:
+            self.defined[owner].attrs[key] = value
+        elif not is_present and notes.get("newest is copied", owner):
+            # It comes after the variable's last step so far, and is stored as such.
+            self.out.undefine(self.out.define(owner, "u1", (), attrs=attrs))
+
+    def pass_over(self, names: list[str]) -> None:
+        """What a step that is not copied says of its variables is not for their earlier steps."""
+        for name in filter(self.job.picks, names):
+            self.job.notes["newest is copied", name] = False
+            if name in self.defined:
+                self.out.undefine(self.defined.pop(name))
 
     # ---- Values ----------------------------------------------------------------------------------
 
@@ -174,6 +189,7 @@ class Importer:
 
     def copy_step(self, step: int, names: list[str]) -> None:
         for name in self.defined.keys() - names:
+            self.job.notes["newest is copied", name] = True
             self.out.undefine(self.defined.pop(name))
         with self.out.step():
             for name in filter(self.job.picks, names):
@@ -208,6 +224,8 @@ def import_dataset(job: Job, config: str | None, params: dict[str, Any]) -> None
             importer = Importer(job, source, out, names)
             wanted = next(picked, None)
             for step, present in source.steps():
+                if step != wanted:
+                    importer.pass_over(present)
                 importer.take_attributes(set(present))
                 if step == wanted:
                     importer.copy_step(step, present)

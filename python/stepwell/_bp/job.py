@@ -49,7 +49,10 @@ class Notes:
 
 
 class Job:
-    def __init__(self, source: str, target: str, patterns: list[str], steps: str | None) -> None:
+    def __init__(
+        self, source: str, target: str, patterns: list[str], steps: str | None, *, allow_loss: bool
+    ) -> None:
+        self.allow_loss = allow_loss
         self.source, self.target = source, target
         self.patterns = patterns
         self.notes = Notes()
@@ -87,6 +90,8 @@ class Job:
             complain(notice)
 
     def leave_out(self, what: str, reason: str) -> None:
+        if not self.allow_loss:
+            raise CommandError(f"cannot carry {what}: {reason}; --allow-loss leaves it out")
         self.tell(f"left out {what}: {reason}")
 
     def advance(self, *, steps: int = 0, size: int = 0) -> None:

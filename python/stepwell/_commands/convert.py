@@ -25,17 +25,19 @@ def plain(error: Exception) -> str:
 
 def main(arguments: list[str]) -> int:
     parser = Parser()
-    for name in ("--step", "--params", "--config", "--engine", "source", "target"):
+    for name in ("--step", "--params", "--config", "--engine", "--late", "source", "target"):
         parser.add_argument(name)
     parser.add_argument("--length", type=int)
+    parser.add_argument("--used-rows", type=int)
+    parser.add_argument("--allow-loss", action="store_true")
     parser.add_argument("patterns", nargs="*")
     given = parser.parse_args(arguments)
     if not hasattr(adios2.bindings.Variable, "ShapeID"):
         raise CommandError("converting BP files needs a newer adios2. Run: pip install -U adios2")
-    job = Job(given.source, given.target, given.patterns, given.step)
+    job = Job(given.source, given.target, given.patterns, given.step, allow_loss=given.allow_loss)
     try:
         if given.engine:
-            export_dataset(job, given.engine, given.length)
+            export_dataset(job, given.engine, given.length, given.used_rows, late=bool(given.late))
         else:
             import_dataset(job, given.config, json.loads(given.params))
     except sw.Error:

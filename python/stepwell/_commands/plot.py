@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import math
 import os
+import re
+import stat
 import tempfile
 from pathlib import Path
 
@@ -42,6 +45,12 @@ def block_number(text: str) -> int:
     return int(text)
 
 
+def local_path(text: str) -> Path:
+    if re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", text):
+        raise CommandError(f"{quote(text)} is a URL, and an output must be a local path")
+    return Path(text)
+
+
 def parse(arguments: list[str]) -> argparse.Namespace:
     parser = Parser()
     parser.add_argument("dataset")
@@ -52,7 +61,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--fill", type=number)
     parser.add_argument("--range", type=limits, default=(None, None))
     parser.add_argument("--colormap", default="viridis")
-    parser.add_argument("--output", type=Path, default=Path("plot.png"))
+    parser.add_argument("--output", type=local_path, default=Path("plot.png"))
     parser.add_argument("--force", action="store_true")
     given = parser.parse_args(arguments)
     given.key = () if given.key is None else parse_key(given.key)
@@ -71,6 +80,20 @@ def check_output(output: Path, dataset: str, force: bool) -> None:
         raise CommandError(f"{where} exists; --force replaces it")
 
 
+def keep_permissions(descriptor: int, old: Path) -> None:
+    """What the old group was allowed is not for another group."""
+    if not old.exists():
+        return
+    status = old.stat()
+    mode = stat.S_IMODE(status.st_mode)
+    try:
+        os.fchown(descriptor, -1, status.st_gid)
+    except OSError:
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    with contextlib.suppress(PermissionError):  # Some filesystems have no permissions.
+        os.fchmod(descriptor, mode)
+
+
 def save(png: bytes, output: Path) -> None:
     """As with dump, the file appears only when it is whole, and a link to it stays a link."""
     target = Path(os.path.realpath(output))
@@ -80,6 +103,7 @@ def save(png: bytes, output: Path) -> None:
             with open(Path(folder, "plot.png"), "wb") as partial:
                 partial.write(png)
                 partial.flush()
+                keep_permissions(partial.fileno(), target)
                 os.fsync(partial)
             os.replace(partial.name, target)
     except OSError as error:

@@ -1,0 +1,69 @@
+#include "read/omissions.h"
+
+#include "read/dataset.h"
+
+/* The hdf5 engine lists them here, each as: object "name": reason; or attribute "name": reason. */
+#define OMISSIONS "hdf5_unsupported"
+#define OBJECT "object \""
+
+typedef struct omission_walk {
+    patterns *picked;
+    omission_visitor visit;
+    void *context;
+} omission_walk;
+
+bool is_foreign(sw_reader *reader) {
+    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
+    return sw_reader_describe(reader, &info, NULL, NULL) == SW_OK &&
+           strcmp(info.engine, "hdf5") == 0 && info.format == 0;
+}
+
+/* A name that was escaped or shortened may be any. An object may be a link to a group. */
+static bool may_be_picked(const patterns *picked, const char *what) {
+    if (!picked || picked->count == 0 || strncmp(what, OBJECT, strlen(OBJECT)) != 0)
+        return true;
+    char name[sizeof(sw_quoted)] = {0};
+    const char *start = what + strlen(OBJECT);
+    size_t size = strcspn(start, "\"\\");
+    if (start[size] != '"' || size >= sizeof name || strstr(memcpy(name, start, size), "..."))
+        return true;
+    for (int i = 0; i < picked->count; i++)
+        if (glob_matches(picked->globs[i], name) ||
+            (strncmp(picked->globs[i], name, size) == 0 && picked->globs[i][size] == '/'))
+            return true;
+    return false;
+}
+
+/* Frees `attributes`. */
+static sw_status visit_list(const omission_walk *walk, const char *variable,
+                            sw_attributes *attributes, sw_error *error) {
+    const sw_attribute *list = sw_attributes_find(attributes, OMISSIONS);
+    size_t count = list && list->type == SW_STRING ? list->size / sizeof(sw_string) : 0;
+    sw_status status = SW_OK;
+    for (size_t i = 0; status == SW_OK && i < count; i++) {
+        const char *what = ((const sw_string *)list->data)[i].data;
+        if (may_be_picked(walk->picked, what))
+            status = walk->visit(walk->context, variable, what, error);
+    }
+    sw_attributes_free(attributes);
+    return status;
+}
+
+static sw_status visit_variable(void *context, const sw_array *array, sw_error *error) {
+    const omission_walk *walk = context;
+    const char *name = sw_array_describe(array)->name;
+    sw_attributes *attributes = NULL;
+    if (walk->picked && !patterns_match(walk->picked, name))
+        return SW_OK;
+    TRY(sw_array_attributes(array, &attributes, error));
+    return visit_list(walk, name, attributes, error);
+}
+
+sw_status visit_omissions(sw_reader *reader, uint64_t step, patterns *picked,
+                          omission_visitor visit, void *context, sw_error *error) {
+    omission_walk walk = {picked, visit, context};
+    sw_attributes *attributes = NULL;
+    TRY(sw_reader_attributes(reader, step, &attributes, error));
+    TRY(visit_list(&walk, NULL, attributes, error));
+    return visit_arrays(reader, step, visit_variable, &walk, error);
+}

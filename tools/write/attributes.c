@@ -1,0 +1,127 @@
+#include "write/attributes.h"
+
+#include "print/numbers.h"
+#include "read/dataset.h"
+
+static bool same_bytes(sw_string a, sw_string b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static bool same_value(const sw_attribute *a, const sw_attribute *b) {
+    if (a->type != b->type || a->ndim != b->ndim)
+        return false;
+    for (int axis = 0; axis < a->ndim; axis++)
+        if (a->shape[axis] != b->shape[axis])
+            return false;
+    if (!is_text_type(a->type))
+        return same_bytes((sw_string){a->data, a->size}, (sw_string){b->data, b->size});
+    for (size_t i = 0; i < a->size / sizeof(sw_string); i++)
+        if (!same_bytes(((const sw_string *)a->data)[i], ((const sw_string *)b->data)[i]))
+            return false;
+    return true;
+}
+
+static size_t weight_of(const sw_attribute *attribute) {
+    size_t weight = sizeof *attribute + strlen(attribute->name) + attribute->size;
+    for (size_t i = 0; is_text_type(attribute->type) && i < attribute->size / sizeof(sw_string);
+         i++)
+        weight += ((const sw_string *)attribute->data)[i].size;
+    return weight;
+}
+
+static bool is_kept(const attribute_owner *owner, const char *name) {
+    return owner->kept && strcmp(owner->kept, name) == 0;
+}
+
+static bool is_left_out(const attribute_owner *owner, const char *name) {
+    return !owner->variable && holds_late_attributes(name);
+}
+
+/* Removals go first, so that the attributes never exceed their limit on the way. `present` is NULL
+ * if `wanted` holds only changes. */
+static sw_status apply(const attribute_owner *owner, const sw_attributes *present,
+                       const sw_attributes *wanted, size_t *weight, sw_error *error) {
+    const sw_attributes *doomed = present ? present : wanted;
+    for (size_t i = 0; i < sw_attributes_count(doomed); i++) {
+        const char *name = sw_attributes_at(doomed, i)->name;
+        const sw_attribute *value = sw_attributes_find(wanted, name);
+        bool goes = is_left_out(owner, name) ? present != NULL : !value || value->type == 0;
+        if (goes && !is_kept(owner, name))
+            TRY(sw_remove_attribute(owner->writer, owner->variable, name, error));
+    }
+    for (size_t i = 0; i < sw_attributes_count(wanted); i++) {
+        const sw_attribute *value = sw_attributes_at(wanted, i);
+        const sw_attribute *old = sw_attributes_find(present, value->name);
+        if (value->type == 0 || is_kept(owner, value->name) || is_left_out(owner, value->name))
+            continue;
+        *weight += weight_of(value);
+        if (!old || !same_value(old, value))
+            TRY(sw_set_attribute(owner->writer, owner->variable, value, error));
+    }
+    return SW_OK;
+}
+
+sw_status match_attributes(const attribute_owner *owner, sw_reader *reader, uint64_t since,
+                           uint64_t step, size_t *weight, sw_error *error) {
+    const char *name = owner->array ? sw_array_describe(owner->array)->name : NULL;
+    sw_attributes *wanted = NULL;
+    sw_attributes *present = NULL;
+    sw_status status = SW_OK;
+    /* Whatever keeps the changes from being known does not matter to the whole list, or shows there
+     * too. */
+    if (since == NO_STEP ||
+        sw_attribute_changes(reader, name, since, step, &wanted, error) != SW_OK || !wanted) {
+        *weight = 0;
+        TRY(owner->array ? sw_array_attributes(owner->array, &wanted, error)
+                         : sw_reader_attributes(reader, step, &wanted, error));
+        status = sw_writer_attributes(owner->writer, owner->variable, &present, error);
+    }
+    if (status == SW_OK)
+        status = apply(owner, present, wanted, weight, error);
+    sw_attributes_free(present);
+    sw_attributes_free(wanted);
+    return status;
+}
+
+sw_status set_number(sw_writer *writer, const sw_variable *variable, const char *name,
+                     uint64_t value, sw_error *error) {
+    sw_attribute number = {.name = name, .type = SW_UINT64, .data = &value, .size = sizeof value};
+    return sw_set_attribute(writer, variable, &number, error);
+}
+
+bool get_number(const sw_attribute *attribute, uint64_t *value) {
+    if (!attribute || attribute->type != SW_UINT64 || attribute->ndim != 0)
+        return false;
+    memcpy(value, attribute->data, sizeof *value);
+    return true;
+}
+
+/* The value starts with the variable's name, after its size as a varint. */
+static bool find_owner(const sw_attribute *late, char owner[static SW_MAX_NAME + 1]) {
+    const unsigned char *bytes = late->data;
+    if (late->type != SW_UINT8 || late->size < 2)
+        return false;
+    size_t start = bytes[0] < 128 ? 1 : 2;
+    size_t size = start == 1 ? bytes[0] : bytes[0] - 128U + 128U * bytes[1];
+    if (size == 0 || size > SW_MAX_NAME || size > late->size - start)
+        return false;
+    *(char *)mempcpy(owner, bytes + start, size) = '\0';
+    return true;
+}
+
+sw_status copy_late_attributes(sw_reader *reader, sw_writer *writer, newest_check check,
+                               void *context, sw_error *error) {
+    sw_attributes *attributes = NULL;
+    sw_status status = sw_reader_attributes(reader, SW_NEWEST, &attributes, error);
+    for (size_t i = 0; status == SW_OK && i < sw_attributes_count(attributes); i++) {
+        const sw_attribute *attribute = sw_attributes_at(attributes, i);
+        char owner[SW_MAX_NAME + 1];
+        bool copied = holds_late_attributes(attribute->name);
+        if (copied && find_owner(attribute, owner))
+            status = check(context, owner, &copied, error);
+        if (status == SW_OK && copied)
+            status = sw_set_attribute(writer, NULL, attribute, error);
+    }
+    sw_attributes_free(attributes);
+    return status;
+}

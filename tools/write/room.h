@@ -1,0 +1,17 @@
+/* Refusing at once an output that would only fill the disk. python/stepwell/_bp/exporting.py has
+ * the same rules. */
+#ifndef TOOLS_ROOM_H
+#define TOOLS_ROOM_H
+
+#include "cli/command.h"
+
+/* Up to this many bytes, an output may be any part fill. */
+#define LARGE_OUTPUT 0x1p34
+
+/* Fails if a large output comes from far fewer stored bytes than compression could explain. */
+sw_status check_mostly_data(double bytes, double stored_bytes, sw_error *error);
+
+/* Fails if the file's disk has no room for that many bytes. */
+sw_status check_free_space(int descriptor, double bytes, sw_error *error);
+
+#endif

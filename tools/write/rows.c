@@ -1,0 +1,129 @@
+#include "write/rows.h"
+
+#include <stdlib.h>
+
+#include "cli/interrupt.h"
+#include "read/dataset.h"
+#include "write/attributes.h"
+
+#define MOST_NAMES 1024 /* as many as a dataset lists */
+
+typedef struct row_list {
+    patterns *picked; /* NULL takes all */
+    size_t count;
+    uint64_t others;
+    sw_row_end ends[MOST_NAMES + 1];
+} row_list;
+
+static uint64_t higher(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
+static sw_status list_add(void *context, const sw_row_end *rows, sw_error *error) {
+    row_list *list = context;
+    if (rows->name && list->picked && !patterns_match(list->picked, rows->name))
+        return SW_OK;
+    size_t at = rows->name ? 0 : MOST_NAMES;
+    while (at < list->count && strcmp(list->ends[at].name, rows->name) != 0)
+        at++;
+    if (at == list->count && at < MOST_NAMES) {
+        if (!(list->ends[at].name = strdup(rows->name)))
+            return NO_MEMORY(error);
+        list->count++;
+    }
+    uint64_t *end = at < MOST_NAMES ? &list->ends[at].end : &list->others;
+    *end = higher(*end, rows->end);
+    return SW_OK;
+}
+
+/* Reserves the list if `status` is SW_OK, and frees it. */
+static sw_status list_finish(row_list *list, sw_status status, const char *path, uint64_t step,
+                             sw_error *error) {
+    list->ends[list->count] = (sw_row_end){NULL, list->others};
+    if (status == SW_OK && (list->count > 0 || list->others > 0))
+        status = sw_reserve_rows(path, step, list->ends, list->count + 1, error);
+    while (list->count > 0)
+        free((char *)list->ends[--list->count].name);
+    return status;
+}
+
+sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, const char *path,
+                       sw_error *error) {
+    row_list list = {.picked = picked};
+    sw_reader *output = NULL;
+    sw_status status = sw_used_rows(input, &whole_from, list_add, &list, error);
+    if (status == SW_OK && (list.count > 0 || list.others > 0))
+        status = sw_reader_open(path, NULL, &output, error);
+    uint64_t step = sw_step_count(output) - (sw_step_count(input) - whole_from);
+    sw_reader_close(output);
+    return list_finish(&list, status, path, step, error);
+}
+
+typedef struct shortfall {
+    sw_reader *input;
+    patterns *picked;
+    uint64_t whole_from, end;
+} shortfall;
+
+/* A name that goes on in the copied steps has its end in FIRST_ROW there. */
+static sw_status note_if_left_out(void *context, const sw_row_end *rows, sw_error *error) {
+    shortfall *job = context;
+    sw_array *newest = NULL;
+    if (rows->name && job->picked && !patterns_match(job->picked, rows->name))
+        return SW_OK;
+    const sw_array_info *info = NULL;
+    if (rows->name && sw_array_open(job->input, SW_NEWEST, rows->name, &newest, error) == SW_OK)
+        info = sw_array_describe(newest);
+    if (!info || !info->joined || info->step < job->whole_from)
+        job->end = higher(job->end, rows->end);
+    sw_array_close(newest);
+    return SW_OK;
+}
+
+sw_status rows_left_out(sw_reader *input, patterns *picked, uint64_t whole_from, uint64_t *end,
+                        sw_error *error) {
+    shortfall job = {input, picked, whole_from, 0};
+    TRY(sw_used_rows(input, &job.whole_from, note_if_left_out, &job, error));
+    *end = job.end;
+    return SW_OK;
+}
+
+static sw_status note_marked_array(void *list, const sw_array *array, sw_error *error) {
+    const sw_array_info *info = sw_array_describe(array);
+    sw_attributes *attributes = NULL;
+    uint64_t first = 0;
+    if (info->layout != SW_GLOBAL || info->ndim == 0)
+        return SW_OK;
+    TRY(sw_array_attributes(array, &attributes, error));
+    bool marked = get_number(sw_attributes_find(attributes, FIRST_ROW), &first);
+    sw_attributes_free(attributes);
+    if (!marked || first > INT64_MAX || info->shape[0] > INT64_MAX - first)
+        return SW_OK;
+    return list_add(list, &(sw_row_end){info->name, first + info->shape[0]}, error);
+}
+
+static sw_status note_marks(sw_reader *reader, row_list *list, sw_error *error) {
+    for (uint64_t step = 0; step < sw_step_count(reader); step++) {
+        TRY(check_interrupt());
+        TRY(visit_arrays(reader, step, note_marked_array, list, error));
+    }
+    sw_attributes *attributes = NULL;
+    uint64_t used = 0;
+    TRY(sw_reader_attributes(reader, SW_NEWEST, &attributes, error));
+    if (get_number(sw_attributes_find(attributes, USED_ROWS), &used) && used <= INT64_MAX) {
+        list->others = higher(list->others, used);
+        for (size_t i = 0; i < list->count; i++)
+            list->ends[i].end = higher(list->ends[i].end, used);
+    }
+    sw_attributes_free(attributes);
+    return SW_OK;
+}
+
+sw_status rows_restore(const char *path, sw_error *error) {
+    row_list list = {0};
+    sw_reader *reader = NULL;
+    TRY(sw_reader_open(path, NULL, &reader, error));
+    sw_status status = note_marks(reader, &list, error);
+    sw_reader_close(reader);
+    return list_finish(&list, status, path, 0, error);
+}

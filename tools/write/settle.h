@@ -1,0 +1,14 @@
+/* Makes a finished output ready to take its place: on the disk, and no more open to others than the
+ * one that it replaces. */
+#ifndef TOOLS_SETTLE_H
+#define TOOLS_SETTLE_H
+
+#include "cli/command.h"
+
+/* Syncs a file, or a folder and its files. If `old` is not NULL, they get its permissions first. */
+sw_status settle_output(const char *path, const char *old, sw_error *error);
+
+/* It is no failure if the filesystem cannot sync folders, or this one cannot be read. */
+sw_status sync_folder(const char *path, sw_error *error);
+
+#endif
