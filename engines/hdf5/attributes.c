@@ -74,7 +74,6 @@ static sw_status visit_one(const attribute_walk *walk, hid_t id, const char *nam
     SCOPED(buffer_free) buffer strings = {0};
     uint64_t shape[SW_MAX_DIMS];
     sw_attribute attribute = {.name = name, .shape = shape};
-    TRY(check_name(name, error));
     SCOPED_ID stored = H5Aget_type(id);
     TRY(element_type_of(stored, &element, error));
     SCOPED_ID space = H5Aget_space(id);
@@ -93,6 +92,19 @@ static sw_status visit_one(const attribute_walk *walk, hid_t id, const char *nam
     return walk->visit ? walk->visit(walk->context, &attribute, error) : SW_OK;
 }
 
+/* The attribute "g/a" would get the same name as the attribute "a" of the group "g". */
+static sw_status check_unique(hid_t object, const char *name, sw_error *error) {
+    char path[SW_MAX_NAME + 1];
+    for (const char *slash = name; (slash = strchr(slash + 1, '/'));) {
+        SCOPED_ID inner = 0;
+        *(char *)mempcpy(path, name, (size_t)(slash - name)) = '\0';
+        if (is_plain_path(path) && object_open(object, path, &inner, error) == SW_OK &&
+            H5Iget_type(inner) != H5I_DATASET && H5Aexists(inner, slash + 1) > 0)
+            return FAIL(error, SW_E_UNSUPPORTED, "the name of an attribute of %s", QUOTED(path));
+    }
+    return SW_OK;
+}
+
 static sw_status visit_named(attribute_walk *walk, hid_t object, const char *prefix,
                              const char *name, sw_error *error) {
     SCOPED(buffer_free) buffer full = {0};
@@ -105,7 +117,11 @@ static sw_status visit_named(attribute_walk *walk, hid_t object, const char *pre
         return SW_OK;
     SCOPED_ID id = H5Aopen(object, name, H5P_DEFAULT);
     CHECK(id, "open an attribute");
-    sw_status status = visit_one(walk, id, full.data, error);
+    sw_status status = check_name(full.data, error);
+    if (status == SW_OK && name[0])
+        status = check_unique(object, name, error);
+    if (status == SW_OK)
+        status = visit_one(walk, id, full.data, error);
     if (status != SW_E_UNSUPPORTED)
         return status;
     return note_omission(&walk->omissions, "attribute", full.data, error->message, error);

@@ -27,8 +27,8 @@ typedef enum commit_kind {
 /* How to open a file. It outlasts each opening. */
 typedef struct disk_access {
     int fd;
-    const writer_lock *lock; /* NULL for a reader */
-    int copy_fd;             /* gets all that is read, at the same offsets; or 0 */
+    writer_lock *lock; /* NULL for a reader */
+    int copy_fd;       /* gets all that is read, at the same offsets; or 0 */
     log_progress progress;
 } disk_access;
 

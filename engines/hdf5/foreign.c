@@ -42,10 +42,9 @@ static sw_status list_link(foreign_step *self, const char *path, H5L_type_t type
     SCOPED(values_close) values stored = {0};
     TRY(check_name(path, error));
     TRY(follow_link(self->group, path, type, &object, error));
-    if (H5Iget_type(object) == H5I_GROUP)
-        return buffer_append(&self->groups, path, strlen(path) + 1, error);
+    /* Like a group, a named type holds only attributes. */
     if (H5Iget_type(object) != H5I_DATASET)
-        return SW_OK; /* a named type, which holds no values */
+        return buffer_append(&self->groups, path, strlen(path) + 1, error);
     TRY(values_open(self->group, path, &stored, error));
     self->variables++;
     self->data_bytes += type == H5L_TYPE_HARD ? H5Dget_storage_size(stored.id) : 0;
@@ -65,6 +64,10 @@ static herr_t visit_link(hid_t group, const char *path, const H5L_info_t *link, 
     if (self->status == SW_E_UNSUPPORTED)
         self->status = note_omission(&self->step->omissions, "object", path, self->error->message,
                                      self->error);
+    if (self->status == SW_E_CORRUPT) {
+        sw_error cause = *self->error;
+        sw_fail(self->error, SW_E_CORRUPT, 0, "object %s: %s", QUOTED(path), cause.message);
+    }
     return self->status != SW_OK;
 }
 

@@ -7,20 +7,28 @@
 /* Opening a step, in bytes of attributes that could be read instead. */
 #define STEP_COST (2 * KIB)
 
+sw_status history_changes(uint64_t since, uint64_t changed_step, step_opener open, void *context,
+                          buffer *changes, bool *are_all, sw_error *error) {
+    SCOPED(buffer_free) buffer earlier = {0};
+    SCOPED(stored_step_close) stored_step step = {0};
+    uint64_t number = changed_step;
+    for (; number != NONE && number != since; number = step.record.previous_step) {
+        TRY(open(context, number, &step, error));
+        uint64_t at = step.contents.size - sizeof step.record - step.record.changes_size;
+        TRY(table_read_buffer(&step.contents, &at, step.record.changes_size, &earlier, error));
+        TRY(changes_merge(&earlier, changes, true, changes, error));
+    }
+    *are_all = number == NONE;
+    return SW_OK;
+}
+
 sw_status history_seek(history *self, uint64_t changed_step, step_opener open, void *context,
                        sw_error *error) {
     SCOPED(buffer_free) buffer later = {0};
-    SCOPED(buffer_free) buffer changes = {0};
-    SCOPED(stored_step_close) stored_step step = {0};
-    uint64_t number = changed_step;
-    for (; number != NONE && !(self->is_known && number == self->changed_step);
-         number = step.record.previous_step) {
-        TRY(open(context, number, &step, error));
-        uint64_t at = step.contents.size - sizeof step.record - step.record.changes_size;
-        TRY(table_read_buffer(&step.contents, &at, step.record.changes_size, &changes, error));
-        TRY(changes_merge(&changes, &later, true, &later, error));
-    }
-    const buffer *base = number == NONE ? &(buffer){0} : &self->attributes;
+    bool are_all;
+    TRY(history_changes(self->is_known ? self->changed_step : NONE, changed_step, open, context,
+                        &later, &are_all, error));
+    const buffer *base = are_all ? &(buffer){0} : &self->attributes;
     TRY(changes_merge(base, &later, false, &self->attributes, error));
     self->is_known = true;
     self->changed_step = changed_step;

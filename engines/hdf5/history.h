@@ -19,6 +19,11 @@ typedef struct history {
 typedef sw_status (*step_opener)(void *context, uint64_t number, stored_step *step,
                                  sw_error *error);
 
+/* Fills the empty *changes with those after step `since` and up to `changed_step`. If the chain
+ * ends without passing `since`, they are all the attributes instead. */
+sw_status history_changes(uint64_t since, uint64_t changed_step, step_opener open, void *context,
+                          buffer *changes, bool *are_all, sw_error *error);
+
 /* Moves to the attributes that `changed_step` (of a step_record) left. */
 sw_status history_seek(history *self, uint64_t changed_step, step_opener open, void *context,
                        sw_error *error);

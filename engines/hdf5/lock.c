@@ -3,10 +3,12 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/vfs.h>
 
 #include "paths.h"
 
-/* For a write that the displaced writer began just before it lost its note. */
+/* How long a writer goes without looking for its note, and how long its successor waits. */
+#define LEASE_NANOSECONDS 50000000
 #define TAKEOVER_NANOSECONDS 500000000
 
 #define NOTE_SUFFIX "writer"
@@ -115,6 +117,14 @@ static presence writer_by_lock(int fd) {
     return lock.l_type == F_UNLCK ? WRITER_ABSENT : WRITER_PRESENT;
 }
 
+/* NFS, Lustre, FUSE and SMB can each be mounted so that another machine sees no lock. */
+static bool may_lock_locally(int fd) {
+    struct statfs status;
+    uint32_t type = fstatfs(fd, &status) == 0 ? (uint32_t)status.f_type : 0;
+    return type == 0x6969 || type == 0x0BD00BD0 || type == 0x65735546 || type == 0xFF534D42 ||
+           type == 0xFE534D42;
+}
+
 sw_status lock_for_reading(int fd, sw_error *error) {
     return check_lock(flock(fd, LOCK_SH | LOCK_NB), "flock", "another program that writes HDF5",
                       error);
@@ -124,7 +134,7 @@ sw_status lock_take(writer_lock *self, int fd, const char *path, bool admits_rea
                     sw_error *error) {
     int result = fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET});
     TRY(check_lock(result, "fcntl lock", "another writer", error));
-    if (result != 0 && !self->note_path)
+    if (!self->note_path && (result != 0 || may_lock_locally(fd)))
         TRY(take_note(self, path, error));
     if (admits_readers)
         return lock_for_reading(fd, error);
@@ -132,11 +142,19 @@ sw_status lock_take(writer_lock *self, int fd, const char *path, bool admits_rea
                       error);
 }
 
-bool lock_is_held(const writer_lock *self) {
-    if (!self->note_path)
-        return true;
+static bool has_note(const writer_lock *self) {
     revalidate(self->note_path);
     return is_at_path(self->note_fd, self->note_path);
+}
+
+bool lock_is_held(writer_lock *self) {
+    int64_t now = self->note_path ? nanoseconds() : 0;
+    if (!self->note_path || now < self->held_until)
+        return true;
+    if (!has_note(self))
+        return false;
+    self->held_until = now + LEASE_NANOSECONDS;
+    return true;
 }
 
 void lock_drop(int fd) {
@@ -147,7 +165,7 @@ void lock_drop(int fd) {
 void lock_free(writer_lock *self, bool removes_note) {
     if (!self->note_path)
         return;
-    if (removes_note && lock_is_held(self))
+    if (removes_note && has_note(self))
         (void)unlink(self->note_path);
     (void)close_counted(self->note_fd);
     free(self->note_path);

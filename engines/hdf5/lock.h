@@ -3,9 +3,10 @@
  * A writer holds two locks. One is flock, which HDF5 itself uses, and so keeps other HDF5 programs
  * out. The other is on the open file description, which readers can test without taking it.
  *
- * Where locks are refused, it keeps a note beside the file that names its process. On the same
- * machine, that tells whether it lives. A writer elsewhere cannot know, and a restart must not need
- * help, so it replaces the note. The first writer looks for its note before every write. */
+ * Where locks are refused, or may hold only within one machine, it keeps a note beside the file
+ * that names its process. On the same machine, that tells whether it lives. A writer elsewhere
+ * cannot know, and a restart must not need help, so it replaces the note. It then waits longer than
+ * the first writer goes without looking for its own. */
 #ifndef HDF5_LOCK_H
 #define HDF5_LOCK_H
 
@@ -15,6 +16,7 @@
 typedef struct writer_lock {
     char *note_path;
     int note_fd;
+    int64_t held_until; /* the time until which the note needs no look */
 } writer_lock;
 
 typedef enum presence {
@@ -28,7 +30,7 @@ sw_status lock_take(writer_lock *self, int fd, const char *path, bool admits_rea
                     sw_error *error);
 
 /* False once another writer has replaced the note. */
-bool lock_is_held(const writer_lock *self);
+bool lock_is_held(writer_lock *self);
 
 /* Unlocks `fd` even if another process shares it. */
 void lock_drop(int fd);

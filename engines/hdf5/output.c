@@ -162,6 +162,10 @@ static sw_status resume(output *self, sw_engine_setup *setup, sw_error *error) {
     file_close(&self->file);
     self->access.lock = &self->held.lock;
     TRY(file_open(&self->access, &self->file, error));
+    uint64_t steps;
+    TRY(read_step_count(self->file.id, &steps, error));
+    if (steps != state->steps)
+        return FAIL(error, SW_E_LOCKED, "another writer is adding steps to it");
     /* What follows the last commit is the remains of a step that never ended. */
     TRY(disk_roll_back(self->file.bytes, error));
     if (ended > state->steps) {
@@ -288,8 +292,17 @@ static void reopen(output *self) {
         sw_fail(&self->broken, SW_E_IO, EIO, "the last steps have changed under their writer");
 }
 
-void output_note_failure(output *self) {
-    self->has_failed = true;
+sw_status output_close(output *self, sw_error *error) {
+    INSIDE_HDF5(SW_E_IO);
+    sw_status status = SW_OK;
+    close_file(self);
+    if (!self->has_failed && is_replacing(self)) {
+        status = claim_publish(&self->held, error);
+        if (status == SW_OK)
+            status = secure_name(self, error);
+    }
+    int failure = claim_release(&self->held);
+    return failure && status == SW_OK ? FAIL_CALL(error, failure, "close") : status;
 }
 
 void output_roll_back(output *self) {
@@ -385,15 +398,11 @@ static sw_status commit_state(output *self, sw_call call, sw_error *error) {
         TRY(disk_sync(self->file.bytes, error));
         return secure_name(self, error);
     }
-    if (closes && self->has_failed && is_replacing(self))
-        return SW_OK;
     record->closed = closes;
     if (durable && record->durable_steps != NONE)
         record->durable_steps = self->state.steps;
     TRY(root_write(self->file.id, &self->state, error));
     TRY(commit(self, durable ? COMMIT_SYNCED : checkpoint_kind(self), error));
-    if (closes)
-        TRY(claim_publish(&self->held, error));
     return durable ? secure_name(self, error) : claim_check(&self->held, error);
 }
 
@@ -402,10 +411,8 @@ static sw_status observe_commit(void *context, sw_call call, const sw_attributes
     output *self = context;
     INSIDE_HDF5(SW_E_IO);
     TRY(check_usable(self, error));
-    if (self->open.group && call == SW_CALL_CLOSE) {
-        self->has_failed = true;
+    if (self->open.group && call == SW_CALL_CLOSE)
         reopen(self);
-    }
     sw_status status = check_usable(self, error);
     if (status == SW_OK)
         status = change_attributes(self, changes, error);
@@ -414,13 +421,6 @@ static sw_status observe_commit(void *context, sw_call call, const sw_attributes
             call == SW_CALL_END_STEP ? commit_step(self, error) : commit_state(self, call, error);
     if (status != SW_OK)
         self->broken = *error;
-    /* Now, since another rank may open the file again as soon as the round ends. */
-    if (status == SW_OK && call == SW_CALL_CLOSE) {
-        close_file(self);
-        int failure = claim_release(&self->held);
-        if (failure)
-            return FAIL_CALL(error, failure, "close");
-    }
     return status;
 }
 

@@ -23,8 +23,9 @@ sw_status output_end_block(output *self, sw_error *error);
 /* Takes the variables and the commits from a checking store. */
 sw_store_observer output_observer(output *self);
 
-/* From now on, closing does not put the file in the place of an old one. Only a step does. */
-void output_note_failure(output *self);
+/* After the closing round. A new file that has no step replaces an old one only if no round has
+ * failed. */
+sw_status output_close(output *self, sw_error *error);
 
 /* Puts the file back to its last commit. If it cannot, every later call says why. */
 void output_roll_back(output *self);

@@ -112,20 +112,24 @@ static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
     const sw_error *own_failure = round->failure;
     sw_error failure;
     /* If the ranks do not agree here, they will not in the store either, which reports it. */
-    bool is_shared = blocks->comm->size > 1;
-    bool agreed = is_shared ? sw_round_agree(blocks->comm, round, &failure) == SW_OK : !own_failure;
-    if (is_shared && agreed && round->call == SW_CALL_END_STEP &&
-        funnel_drain(blocks, &failure) != SW_OK)
+    if (blocks->comm->size > 1 && sw_round_agree(blocks->comm, round, &failure) == SW_OK &&
+        round->call == SW_CALL_END_STEP && funnel_drain(blocks, &failure) != SW_OK)
         round->failure = &failure;
-    if (!agreed && blocks->file)
-        output_note_failure(blocks->file);
     sw_status status = sw_store_round(self->store, round, error);
     round->failure = own_failure;
     if (status != SW_OK && blocks->file)
         output_roll_back(blocks->file);
     if (status != SW_OK || round->call != SW_CALL_SYNC)
         spool_clear(&blocks->held);
-    return status;
+    if (!round->closed || status == SW_E_COMM)
+        return status;
+    /* All wait for this, since any rank may open the file again as soon as the round ends. */
+    sw_status closed = blocks->file ? output_close(blocks->file, &failure) : SW_OK;
+    closed = sw_agree(blocks->comm, closed, &failure);
+    if (closed == SW_OK)
+        return status;
+    *error = failure;
+    return closed;
 }
 
 const sw_writer_ops hdf5_writer = {

@@ -17,9 +17,10 @@ int writes_left = -1; /* before one stops halfway */
 int fault_kills;      /* or else it is a full disk */
 int close_errno;      /* for closing a file that is open for writing */
 int folder_sync_errno;
-int tape = -1; /* the descriptor to record on; power_cuts.py reads it */
+int tape = -1;        /* the descriptor to record on; power_cuts.py reads it */
+int cached_copy = -1; /* what every read gets, until a file is opened, as on NFS */
 int syncs;
-long bytes_read;
+int bytes_read;
 
 static void put(const void *data, size_t size) {
     if (write(tape, data, size) != (ssize_t)size)
@@ -55,8 +56,8 @@ ssize_t pwrite64(int fd, const void *buf, size_t n, off_t offset) {
 }
 
 ssize_t pread64(int fd, void *buf, size_t nbytes, off_t offset) {
-    bytes_read += (long)nbytes;
-    return syscall(SYS_pread64, fd, buf, nbytes, offset);
+    bytes_read = (int)((unsigned)bytes_read + (unsigned)nbytes);
+    return syscall(SYS_pread64, cached_copy >= 0 ? cached_copy : fd, buf, nbytes, offset);
 }
 
 int ftruncate64(int fd, off_t length) {
@@ -84,6 +85,7 @@ int open64(const char *file, int oflag, ...) {
     /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it is started just above. */
     int mode = oflag & O_CREAT ? va_arg(rest, int) : 0;
     va_end(rest);
+    cached_copy = -1;
     int fd = (int)syscall(SYS_openat, AT_FDCWD, file, oflag, mode);
     return oflag & O_CREAT ? record_names(fd, 'C', fd, file, "") : fd;
 }

@@ -1,10 +1,15 @@
 """Short ways to write files and to run programs."""
 
+import ctypes
 import os
+import signal
 import subprocess
 import sys
 import textwrap
+import traceback
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -72,3 +77,42 @@ def python_command(code):
 
 def run_python(code, **options):
     return run(*python_command(code), **options)
+
+
+def with_faults() -> dict[str, str]:
+    """The environment of a program that uses `fault`."""
+    return {"LD_PRELOAD": str(BUILD / "engines" / "hdf5" / "faults.so")}
+
+
+def fault(name: str) -> ctypes.c_int:
+    """A variable of faults.c."""
+    return ctypes.c_int.in_dll(ctypes.CDLL(None), name)
+
+
+def in_killed_child(action: Callable[[], object]) -> None:
+    """Runs the action in a process that ends without closing the writer that it returns."""
+    if (child := os.fork()) == 0:
+        try:
+            _kept = action()
+            os.kill(os.getpid(), signal.SIGKILL)
+        finally:
+            traceback.print_exc()
+            os._exit(1)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
+
+
+def add_steps(out: sw.Writer, *values: Any) -> sw.Writer:
+    for value in values:
+        with out.step():
+            out.write("v", value)
+    return out
+
+
+def files() -> list[str]:
+    return sorted(path.name for path in Path().iterdir())
+
+
+def verify() -> tuple[int, str]:
+    command = [str(BUILD / "tools" / "stepwell"), "verify", FILE]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    return done.returncode, done.stdout + done.stderr

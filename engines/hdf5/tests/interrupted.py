@@ -1,6 +1,6 @@
 """Stops each write of a run in turn, by a kill or a full disk, and checks what is left.
 
-Run with faults.c preloaded: interrupted.py kill|full
+Run with faults.c preloaded: interrupted.py kill|full SYNC
 """
 
 import ctypes
@@ -30,13 +30,15 @@ def add_step(out, number):
         out.attrs["last"] = f"step {number}"
         out.write("v", np.arange(1000) + number)
         out.write("s", f"text {number}")
+        if number == EARLIER + 1:
+            out.write("large enough to move the log", np.ones(20_000))
 
 
 def run_until_fault(writes, progress):
     set_fault("fault_kills", KILLS)
     set_fault("writes_left", writes)
     try:
-        with create("a") as out:
+        with create("a", sync=sys.argv[2]) as out:
             for number in range(EARLIER, EARLIER + STEPS):
                 add_step(out, number)
                 os.write(progress, b".")

@@ -14,10 +14,10 @@ import stepwell as sw
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("fault", ["kill", "full"])
-def test_every_ended_step_survives_a_fault_at_any_write(fault):
+@pytest.mark.parametrize(("fault", "sync"), [("kill", "none"), ("full", "none"), ("full", "close")])
+def test_every_ended_step_survives_a_fault_at_any_write(fault, sync):
     env = {"LD_PRELOAD": str(BUILD / "engines" / "hdf5" / "faults.so")}
-    assert int(run(sys.executable, HERE / "interrupted.py", fault, env=env)) > 30
+    assert int(run(sys.executable, HERE / "interrupted.py", fault, sync, env=env)) > 30
 
 
 def test_a_step_that_does_not_fit_the_disk_costs_nothing_else():
