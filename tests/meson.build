@@ -14,6 +14,7 @@ serial_tests = [
   'files',
   'follow',
   'joining',
+  'lookups',
   'name_index',
   'null',
   'params_adios2',

@@ -47,6 +47,11 @@ void swi_manifest_free(swi_manifest *manifest) {
     swi_bytes_free(&manifest->runs);
 }
 
+/* Release 1.0 knows nothing of lost names. It does without a run whose anchor does not match. */
+static uint64_t disguised_anchor(const swi_run *run) {
+    return run->after_damage ? ~run->anchor : run->anchor;
+}
+
 static sw_status decode(sw_string contents, swi_manifest *manifest, sw_error *error) {
     swi_parser parser = swi_parse(contents);
     while (parser.left > 0) {
@@ -58,6 +63,8 @@ static sw_status decode(sw_string contents, swi_manifest *manifest, sw_error *er
         run.tier = swi_take_varint(&fields);
         run.entries = swi_take_at_most(&fields, INT64_MAX);
         sw_string root = swi_take_blob(&fields);
+        run.after_damage = fields.left > 0 && swi_take_u8(&fields) == 1;
+        run.anchor = disguised_anchor(&run);
         if (fields.failed || run.end_step <= run.first_step || swi_run_count(manifest) == MAX_RUNS)
             return SWI_MALFORMED(error, "file \"" SWI_MANIFEST_NAME "\"");
         SW_TRY(swi_manifest_replace(manifest, swi_run_count(manifest), 0, run, root, error));
@@ -89,10 +96,12 @@ static void encode(const swi_manifest *manifest, swi_bytes *bytes) {
         fields.size = 0;
         swi_add_varint(&fields, run->id);
         swi_add_varint(&fields, run->end_step);
-        swi_add_u64(&fields, run->anchor);
+        swi_add_u64(&fields, disguised_anchor(run));
         swi_add_varint(&fields, run->tier);
         swi_add_varint(&fields, run->entries);
         swi_add_blob(&fields, swi_bytes_view(&run->root));
+        if (run->after_damage)
+            swi_add_u8(&fields, 1);
         swi_add_blob(bytes, swi_bytes_view(&fields));
     }
     bytes->failed |= fields.failed;

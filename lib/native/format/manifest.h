@@ -11,7 +11,8 @@ typedef struct swi_run {
     uint64_t anchor;               /* the checksum of its last step's entry in the step index */
     uint64_t tier;                 /* how many merges it has come through */
     uint64_t entries;
-    swi_bytes root; /* a run with no other page has no file */
+    bool after_damage; /* it or an earlier run has steps whose names are lost */
+    swi_bytes root;    /* a run with no other page has no file */
 } swi_run;
 
 /* All zero is empty. The runs follow one another from the first step that is kept. */
@@ -33,6 +34,11 @@ static inline swi_run *swi_run_at(const swi_manifest *manifest, size_t index) {
 static inline uint64_t swi_manifest_end(const swi_manifest *manifest) {
     size_t count = swi_run_count(manifest);
     return count ? swi_run_at(manifest, count - 1)->end_step : manifest->first_step;
+}
+
+static inline bool swi_manifest_has_damage(const swi_manifest *manifest) {
+    size_t count = swi_run_count(manifest);
+    return count > 0 && swi_run_at(manifest, count - 1)->after_damage;
 }
 
 /* Puts `run`, with a copy of `root`, in place of `count` runs from `first` on. */

@@ -133,8 +133,18 @@ static sw_status write_cut(swi_indexer *self, uint64_t steps, swi_sorter *names,
     if (self->behind)
         self->credit += CREDIT_PER_NAME * writer->run.entries;
     self->behind = run.end_step < steps;
+    writer->run.after_damage = swi_manifest_has_damage(manifest) ||
+                               swi_equal(swi_bytes_view(&writer->name), SWI_LOST_NAMES);
     return swi_manifest_replace(manifest, swi_run_count(manifest), 0, writer->run, writer->root,
                                 error);
+}
+
+/* A run cannot end with a step whose entry is damaged, as that would be its anchor. */
+static uint64_t last_anchored(swi_indexer *self, uint64_t steps) {
+    while (steps > swi_manifest_end(&self->manifest) &&
+           swi_cache_entry(self->cache, steps - 1, &(swi_entry){0}, &(sw_error){0}) == SW_E_CORRUPT)
+        steps--;
+    return steps;
 }
 
 static sw_status cut(swi_indexer *self, uint64_t steps, sw_error *error) {
@@ -173,7 +183,8 @@ static sw_status start_merge(swi_indexer *self, uint64_t tier, sw_error *error) 
     swi_run run = {.first_step = runs[0].first_step,
                    .end_step = runs[FAN_IN - 1].end_step,
                    .anchor = runs[FAN_IN - 1].anchor,
-                   .tier = tier + 1};
+                   .tier = tier + 1,
+                   .after_damage = runs[FAN_IN - 1].after_damage};
     return start_run(self, &merge->writer, run, error);
 }
 
@@ -284,6 +295,7 @@ swi_dataset *swi_indexer_dataset(const swi_indexer *self) {
 
 sw_status swi_indexer_finish(swi_indexer *self, uint64_t steps, bool durable, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_CACHES);
+    steps = last_anchored(self, steps);
     do {
         if (swi_manifest_end(&self->manifest) < steps)
             SW_TRY(cut_and_publish(self, steps, error));

@@ -2,7 +2,8 @@
  *
  * When enough new names have been committed it cuts a run from them. Four runs of one tier merge
  * into one of the next, a slice with each commit, so that no step waits for a whole merge. The
- * index is only ever behind, never wrong: a failure here costs readers time and nothing else. */
+ * index is only ever behind, never wrong: a failure here costs readers time and nothing else. Steps
+ * that are too damaged to tell their names are listed as such, for lookups to try again. */
 #ifndef SWI_INDEXER_H
 #define SWI_INDEXER_H
 

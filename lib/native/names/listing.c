@@ -1,4 +1,6 @@
 /* All names in order: a merge of the runs and of the steps that no run covers yet. */
+#include <inttypes.h>
+
 #include "base/utf8.h"
 #include "native/names/lookup.h"
 #include "native/names/scan.h"
@@ -9,6 +11,7 @@ typedef struct listing {
     bool started;
     swi_merge merge;
     swi_sorter tail;
+    sw_error damage; /* to a step whose names are lost; it is reported after all the others */
     swi_run_source *runs;
     size_t run_count;
     sw_string prefix, last;
@@ -40,20 +43,45 @@ static void stop(listing *self) {
     self->runs = NULL;
     self->run_count = 0;
     self->started = false;
+    self->damage.status = SW_OK;
     swi_merge_clear(&self->merge);
     swi_sorter_clear(&self->tail);
+}
+
+static sw_status take_name(void *context, sw_string name, sw_interval steps, sw_error *error) {
+    listing *self = context;
+    if (!swi_equal(name, SWI_LOST_NAMES))
+        return swi_sort_name(&self->tail, name, steps, error);
+    self->damage = *error;
+    swi_add_context(&self->damage, "step %" PRIu64 " may hold more names, and needs repair",
+                    steps.first);
+    return SW_OK;
 }
 
 static sw_status start_tail(listing *self, sw_error *error) {
     swi_consult_index(self->cache, self->end);
     uint64_t from = swi_manifest_end(&self->cache->manifest);
-    SW_TRY(swi_visit_catalog(self->cache, self->prefix, &from, self->end, UINT64_MAX, swi_sort_name,
-                             &self->tail, error));
-    return swi_sorter_drain(&self->tail, &self->merge, 0, error);
+    return swi_visit_catalog(self->cache, self->prefix, &from, self->end, UINT64_MAX, take_name,
+                             self, error);
+}
+
+/* The steps whose names the runs have lost may have been mended since. */
+static sw_status add_lost_steps(listing *self, sw_error *error) {
+    const swi_manifest *manifest = &self->cache->manifest;
+    uint64_t covered = swi_min(swi_manifest_end(manifest), self->end);
+    for (uint64_t from = manifest->first_step; from < covered;) {
+        uint64_t end = covered;
+        SW_TRY(swi_find_lost(self->cache, &from, &end, error));
+        SW_TRY(swi_visit_catalog(self->cache, self->prefix, &from, end, UINT64_MAX, take_name, self,
+                                 error));
+    }
+    return SW_OK;
 }
 
 static sw_status start_runs(listing *self, sw_error *error) {
     const swi_manifest *manifest = &self->cache->manifest;
+    SW_TRY(add_lost_steps(self, error));
+    SW_TRY(swi_sorter_drain(&self->tail, &self->merge, 0, error));
     self->runs = swi_allocate_zeroed(swi_run_count(manifest) + 1, sizeof *self->runs);
     if (!self->runs)
         return SW_NO_MEMORY(error);
@@ -77,7 +105,8 @@ static sw_status advance(listing *self, const char **name, sw_error *error) {
         SW_TRY(swi_merge_next(&self->merge, error));
     while (merge->source && swi_compare(merge->key, self->last) <= 0);
     *name = NULL;
-    if (!merge->source || !swi_starts_with(merge->key, self->prefix))
+    if (!merge->source || !swi_starts_with(merge->key, self->prefix) ||
+        swi_equal(merge->key, SWI_LOST_NAMES))
         return SW_OK;
     if (!swi_is_name(merge->key.data, merge->key.size))
         return SWI_MALFORMED(error, "the name index");
@@ -95,6 +124,10 @@ sw_status swi_names_next(void *names, const char **name, sw_error *error) {
         bool uses_runs = status == SW_OK && swi_run_count(&self->cache->manifest) > 0;
         if (status == SW_OK)
             status = advance(self, name, error);
+        if (status == SW_OK && !*name && self->damage.status != SW_OK) {
+            *error = self->damage;
+            return SW_E_CORRUPT;
+        }
         if (status == SW_OK)
             return SW_OK;
         stop(self);

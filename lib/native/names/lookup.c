@@ -1,7 +1,10 @@
 #include "native/names/lookup.h"
 
+#include <inttypes.h>
+
 #include "base/interval.h"
 #include "native/names/scan.h"
+#include "native/names/tail.h"
 
 void swi_consult_index(swi_cache *cache, uint64_t end) {
     if (cache->manifest_for >= end && cache->manifest.first_step == cache->dataset->first_step)
@@ -15,6 +18,7 @@ void swi_consult_index(swi_cache *cache, uint64_t end) {
 void swi_distrust_index(swi_cache *cache) {
     cache->distrusted_manifest = cache->manifest.checksum;
     cache->manifest_for = 0;
+    swi_tail_clear(&cache->tail);
     swi_manifest_keep(&cache->manifest, 0);
 }
 
@@ -27,16 +31,18 @@ typedef struct query {
     bool stopped;
 } query;
 
-static void report(query *self, sw_interval steps) {
+static bool report(void *context, sw_interval steps) {
+    query *self = context;
     self->from = swi_interval_last(steps) + 1;
     self->stopped = !self->visit(self->context, steps);
+    return !self->stopped;
 }
 
 static sw_status visit_run(query *self, const swi_run *run, sw_error *error) {
     uint64_t end = swi_min(self->end, run->end_step);
-    self->from = swi_max(self->from, run->first_step);
-    if (self->from >= end)
+    if (swi_max(self->from, run->first_step) >= end)
         return SW_OK;
+    self->from = swi_max(self->from, run->first_step);
     char key[SWI_MAX_KEY];
     swi_table table = swi_run_table(self->cache, run);
     swi_cursor cursor;
@@ -45,55 +51,107 @@ static sw_status visit_run(query *self, const swi_run *run, sw_error *error) {
         sw_string name;
         sw_interval steps;
         SW_TRY(swi_run_entry(&cursor, self->from, end, &name, &steps, error));
-        if (steps.count == 0)
-            break;
-        report(self, steps);
-        if (self->stopped)
+        if (steps.count == 0 || !report(self, steps))
             break;
         SW_TRY(swi_table_next(&table, &cursor, error));
     }
     return SW_OK;
 }
 
+/* The runs, and then the tail. */
+static sw_status visit_index(query *self, sw_error *error) {
+    const swi_manifest *manifest = &self->cache->manifest;
+    for (size_t i = 0; i < swi_run_count(manifest) && !self->stopped; i++)
+        SW_TRY(visit_run(self, swi_run_at(manifest, i), error));
+    return self->stopped ? SW_OK
+                         : swi_tail_visit(&self->cache->tail, self->name, self->from, self->end,
+                                          report, self, error);
+}
+
+static bool has_damage(const swi_cache *cache) {
+    return swi_manifest_has_damage(&cache->manifest) || cache->tail.has_damage;
+}
+
+static bool note_first(void *first, sw_interval steps) {
+    *(sw_interval *)first = steps;
+    return false;
+}
+
+sw_status swi_find_lost(swi_cache *cache, uint64_t *from, uint64_t *end, sw_error *error) {
+    sw_interval lost = {*end, 0, 1};
+    if (has_damage(cache))
+        SW_TRY(visit_index(&(query){cache, SWI_LOST_NAMES, *from, *end, note_first, &lost, false},
+                           error));
+    *from = lost.first;
+    *end = lost.first + (lost.stride == 1 ? lost.count : 1);
+    return SW_OK;
+}
+
+static sw_status blame(sw_status status, uint64_t step, sw_error *error) {
+    return status == SW_E_CORRUPT
+               ? swi_add_context(error, "step %" PRIu64 " may hold it, and needs repair", step)
+               : status;
+}
+
 static sw_status step_holds(swi_cache *cache, uint64_t step, sw_string name, bool *holds,
                             sw_error *error) {
-    SW_TRY(swi_cache_load_step(cache, step, error));
+    SW_TRY(blame(swi_cache_load_step(cache, step, error), step, error));
     swi_table table = swi_step_table(cache);
     swi_cursor cursor;
-    SW_TRY(swi_table_seek(&table, name, &cursor, error));
+    SW_TRY(blame(swi_table_seek(&table, name, &cursor, error), step, error));
     *holds = cursor.valid && swi_equal(cursor.key, name);
     return SW_OK;
 }
 
-static sw_status visit_catalog(query *self, sw_error *error) {
-    for (uint64_t next; self->from < self->end && !self->stopped; self->from = next) {
+static sw_status visit_catalog(query *self, uint64_t end, sw_error *error) {
+    uint64_t streaks = 0;
+    for (swi_streak streak; self->from < end && !self->stopped;
+         self->from = streak.end, streaks++) {
         bool holds;
-        SW_TRY(step_holds(self->cache, self->from, self->name, &holds, error));
-        SW_TRY(swi_streak_end(self->cache, self->from, self->end, &next, error));
+        SW_TRY(swi_next_streak(self->cache, self->from, end, &streak, error));
+        if (streak.first > self->from)
+            return blame(SW_E_CORRUPT, self->from, error);
+        SW_TRY(step_holds(self->cache, streak.readable, self->name, &holds, error));
         if (holds)
-            report(self, (sw_interval){self->from, next - self->from, 1});
+            report(self, (sw_interval){streak.first, streak.end - streak.first, 1});
     }
+    swi_tail_earn(&self->cache->tail, streaks);
     return SW_OK;
 }
 
+/* Visits what the index can tell from here on. The catalog must then tell up to step *until. */
+static sw_status visit_known(query *self, uint64_t *until, sw_error *error) {
+    uint64_t end = self->end;
+    uint64_t known = self->from;
+    *until = swi_max(self->from, swi_min(end, self->cache->tail.end));
+    SW_TRY(swi_find_lost(self->cache, &known, until, error));
+    if (known == *until)
+        *until = end;
+    self->end = known;
+    sw_status status = visit_index(self, error);
+    self->end = end;
+    if (status == SW_OK)
+        self->from = known;
+    return status;
+}
+
 static sw_status visit_all(query *self, sw_error *error) {
-    const swi_manifest *manifest = &self->cache->manifest;
-    for (sw_status status = SW_E_CORRUPT; status != SW_OK;) {
-        swi_consult_index(self->cache, self->end);
-        if (self->from < manifest->first_step)
-            return swi_dropped(manifest->first_step, error);
-        status = SW_OK;
-        for (size_t i = 0; i < swi_run_count(manifest) && status == SW_OK && !self->stopped; i++)
-            status = visit_run(self, swi_run_at(manifest, i), error);
+    swi_cache *cache = self->cache;
+    while (self->from < self->end && !self->stopped) {
+        uint64_t until;
+        swi_consult_index(cache, self->end);
+        if (self->from < cache->manifest.first_step)
+            return swi_dropped(cache->manifest.first_step, error);
+        swi_tail_update(cache, self->end);
+        sw_status status = visit_known(self, &until, error);
         if (status == SW_E_MEMORY)
             return status;
-        if (status != SW_OK)
-            swi_distrust_index(self->cache);
+        if (status == SW_OK)
+            SW_TRY(visit_catalog(self, until, error));
+        else
+            swi_distrust_index(cache);
     }
-    self->from = swi_max(self->from, swi_manifest_end(manifest));
-    if (!self->stopped)
-        self->end = swi_tail_end(self->cache, self->name, self->end);
-    return visit_catalog(self, error);
+    return SW_OK;
 }
 
 sw_status swi_visit_steps(void *dataset, const char *name, uint64_t from, uint64_t end,
@@ -140,32 +198,56 @@ static sw_status newest_in_run(swi_cache *cache, const swi_run *run, sw_string n
     return SW_OK;
 }
 
+/* This and the next leave *step as SW_NEWEST if they find none. */
+static sw_status newest_in_index(swi_cache *cache, sw_string name, uint64_t end, uint64_t *step,
+                                 sw_error *error) {
+    const swi_manifest *manifest = &cache->manifest;
+    *step = SW_NEWEST;
+    SW_TRY(swi_tail_newest(&cache->tail, name, end, step, error));
+    for (size_t i = swi_run_count(manifest); i > 0 && *step == SW_NEWEST; i--)
+        SW_TRY(newest_in_run(cache, swi_run_at(manifest, i - 1), name, end, step, error));
+    return SW_OK;
+}
+
+/* Lowers *end past the steps that do not hold the name. */
 static sw_status newest_in_catalog(swi_cache *cache, sw_string name, uint64_t from, uint64_t *end,
                                    uint64_t *step, sw_error *error) {
-    for (; *end > from && *step == SW_NEWEST; *end = cache->step.same_since) {
+    uint64_t streaks = 0;
+    *step = SW_NEWEST;
+    for (; *end > from && *step == SW_NEWEST; *end = cache->step.same_since, streaks++) {
         bool holds;
         SW_TRY(step_holds(cache, *end - 1, name, &holds, error));
         if (holds)
             *step = *end - 1;
     }
+    swi_tail_earn(&cache->tail, streaks);
     return SW_OK;
 }
 
+/* The index's answer stands unless a later step has lost its names. The catalog is then asked about
+ * that step, which as a rule fails. */
 static sw_status find_newest(swi_cache *cache, sw_string name, uint64_t end, uint64_t *step,
                              sw_error *error) {
-    const swi_manifest *manifest = &cache->manifest;
-    for (;;) {
-        *step = SW_NEWEST;
+    for (uint64_t lost = SW_NEWEST;;) {
         swi_consult_index(cache, end);
-        end = swi_tail_end(cache, name, end);
-        SW_TRY(newest_in_catalog(cache, name, swi_manifest_end(manifest), &end, step, error));
-        sw_status status = SW_OK;
-        for (size_t i = swi_run_count(manifest); i > 0 && status == SW_OK && *step == SW_NEWEST;
-             i--)
-            status = newest_in_run(cache, swi_run_at(manifest, i - 1), name, end, step, error);
-        if (status == SW_OK || status == SW_E_MEMORY)
+        swi_tail_update(cache, end);
+        SW_TRY(newest_in_catalog(cache, name, swi_min(lost, cache->tail.end), &end, step, error));
+        if (*step != SW_NEWEST)
+            return SW_OK;
+        lost = SW_NEWEST;
+        sw_status status = newest_in_index(cache, name, end, step, error);
+        if (status == SW_OK && has_damage(cache))
+            status = newest_in_index(cache, SWI_LOST_NAMES, end, &lost, error);
+        if (status == SW_E_MEMORY)
             return status;
-        swi_distrust_index(cache);
+        if (status != SW_OK) {
+            lost = SW_NEWEST;
+            swi_distrust_index(cache);
+        } else if (lost == SW_NEWEST || (*step != SW_NEWEST && *step >= lost)) {
+            return SW_OK;
+        } else {
+            end = lost + 1;
+        }
     }
 }
 

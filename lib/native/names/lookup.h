@@ -22,7 +22,8 @@ void swi_consult_index(swi_cache *cache, uint64_t end);
  * otherwise the index is done without. */
 void swi_distrust_index(swi_cache *cache);
 
-/* In tail.c. No step that the index leaves out holds the name from the result on, up to `end`. */
-uint64_t swi_tail_end(swi_cache *cache, sw_string name, uint64_t end);
+/* Moves *from up to the first step before *end whose names were lost when it was indexed, and *end
+ * down to the end of that stretch of steps. If there is none, *from becomes *end. */
+sw_status swi_find_lost(swi_cache *cache, uint64_t *from, uint64_t *end, sw_error *error);
 
 #endif

@@ -3,21 +3,45 @@
 #include "base/interval.h"
 #include "base/utf8.h"
 
-/* A step knows only where its streak began, so the end is found by doubling and then halving. */
-sw_status swi_streak_end(swi_cache *cache, uint64_t step, uint64_t end, uint64_t *streak_end,
-                         sw_error *error) {
-    uint64_t inside = step;
-    for (uint64_t leap = 1; inside + 1 < end;) {
-        uint64_t probe = inside + swi_min(leap, (end - inside) / 2);
-        SW_TRY(swi_cache_load_step(cache, probe, error));
-        if (cache->step.same_since <= step) {
+/* A step knows only where its streak began, so the end is found by doubling and then halving. A
+ * damaged step ends it too. */
+static sw_status find_streak_end(swi_cache *cache, swi_streak *streak, sw_error *error) {
+    uint64_t inside = streak->readable;
+    for (uint64_t leap = 1; inside + 1 < streak->end;) {
+        uint64_t probe = inside + swi_min(leap, (streak->end - inside) / 2);
+        sw_error cause;
+        sw_status status = swi_cache_load_step(cache, probe, &cause);
+        if (status != SW_OK && status != SW_E_CORRUPT) {
+            *error = cause;
+            return status;
+        }
+        if (status == SW_OK && cache->step.same_since <= streak->readable) {
             inside = probe;
-            leap = swi_min(2 * leap, end);
+            leap = swi_min(2 * leap, streak->end);
         } else {
-            end = probe;
+            streak->end = probe;
         }
     }
-    *streak_end = end;
+    return SW_OK;
+}
+
+/* The first step after some damaged ones may vouch that they had the same names. */
+sw_status swi_next_streak(swi_cache *cache, uint64_t from, uint64_t end, swi_streak *streak,
+                          sw_error *error) {
+    sw_error later;
+    *streak = (swi_streak){end, end, from};
+    for (; streak->readable < swi_max(end, cache->dataset->steps); streak->readable++) {
+        sw_error *cause = streak->readable == from ? error : &later;
+        sw_status status = swi_cache_load_step(cache, streak->readable, cause);
+        if (status == SW_OK) {
+            streak->first = swi_min(swi_max(from, cache->step.same_since), end);
+            return find_streak_end(cache, streak, error);
+        }
+        if (status != SW_E_CORRUPT) {
+            *error = *cause;
+            return status;
+        }
+    }
     return SW_OK;
 }
 
@@ -27,31 +51,56 @@ sw_status swi_sort_name(void *sorter, sw_string name, sw_interval steps, sw_erro
     return swi_sorter_limit(sorter, error);
 }
 
-static sw_status visit_streak(swi_cache *cache, sw_string prefix, sw_interval steps,
-                              uint64_t *weight, swi_name_visitor visit, void *context,
-                              sw_error *error) {
-    SW_TRY(swi_cache_load_step(cache, steps.first, error));
-    swi_table table = swi_step_table(cache);
+typedef struct scan {
+    swi_cache *cache;
+    sw_string prefix;
+    swi_name_visitor visit;
+    void *context;
+    uint64_t weight;
+    uint64_t next_name; /* the ordinal after the streak's last name that was visited; or 0 */
+} scan;
+
+static sw_status visit_table(scan *self, uint64_t step, sw_interval steps, sw_error *error) {
+    SW_TRY(swi_cache_load_step(self->cache, step, error));
+    swi_table table = swi_step_table(self->cache);
     swi_cursor cursor;
-    *weight += SWI_NAME_OVERHEAD;
-    SW_TRY(swi_table_seek(&table, prefix, &cursor, error));
-    while (cursor.valid && swi_starts_with(cursor.key, prefix)) {
+    SW_TRY(self->next_name ? swi_table_at(&table, self->next_name, &cursor, error)
+                           : swi_table_seek(&table, self->prefix, &cursor, error));
+    while (cursor.valid && swi_starts_with(cursor.key, self->prefix)) {
         if (!swi_is_name(cursor.key.data, cursor.key.size))
             return SWI_MALFORMED(error, "a name in file \"catalog\"");
-        SW_TRY(visit(context, cursor.key, steps, error));
-        *weight += cursor.key.size + SWI_NAME_OVERHEAD;
+        SW_TRY(self->visit(self->context, cursor.key, steps, error));
+        self->weight += cursor.key.size + SWI_NAME_OVERHEAD;
+        self->next_name = cursor.ordinal + 1;
         SW_TRY(swi_table_next(&table, &cursor, error));
     }
     return SW_OK;
 }
 
+/* Where one step's table is damaged, the next step's goes on. */
+static sw_status visit_streak(scan *self, swi_streak streak, sw_error *error) {
+    sw_interval steps = {streak.first, streak.end - streak.first, 1};
+    sw_status status;
+    self->weight += SWI_NAME_OVERHEAD;
+    self->next_name = 0;
+    do
+        status = visit_table(self, streak.readable, steps, error);
+    while (status == SW_E_CORRUPT && ++streak.readable < streak.end);
+    return status == SW_E_CORRUPT ? self->visit(self->context, SWI_LOST_NAMES, steps, error)
+                                  : status;
+}
+
 sw_status swi_visit_catalog(swi_cache *cache, sw_string prefix, uint64_t *from, uint64_t end,
                             uint64_t most_weight, swi_name_visitor visit, void *context,
                             sw_error *error) {
-    for (uint64_t weight = 0, next; *from < end && weight < most_weight; *from = next) {
-        SW_TRY(swi_streak_end(cache, *from, end, &next, error));
-        SW_TRY(visit_streak(cache, prefix, (sw_interval){*from, next - *from, 1}, &weight, visit,
-                            context, error));
+    scan self = {cache, prefix, visit, context, 0, 0};
+    for (swi_streak streak; *from < end && self.weight < most_weight; *from = streak.end) {
+        SW_TRY(swi_next_streak(cache, *from, end, &streak, error));
+        if (streak.first > *from)
+            SW_TRY(visit(context, SWI_LOST_NAMES, (sw_interval){*from, streak.first - *from, 1},
+                         error));
+        if (streak.first < streak.end)
+            SW_TRY(visit_streak(&self, streak, error));
     }
     return SW_OK;
 }
