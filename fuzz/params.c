@@ -6,8 +6,9 @@
 
 static swi_params *resolve(sw_string text, const char *io, sw_error *error) {
     swi_params *params;
-    swi_params_layer layer = {"io.json", text};
-    swi_params_target target = {"checkpoint.sw", io, 8, true};
+    swi_params_layer layer = {.file = "io.json", .text = text};
+    swi_params_target target = {
+        .dataset = "checkpoint.sw", .io = io, .ranks = 8, .may_append = true};
     return swi_params_resolve(&layer, 1, &target, &params, error) == SW_OK ? params : NULL;
 }
 

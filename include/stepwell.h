@@ -197,6 +197,8 @@ typedef struct sw_options {
     double timeout;     /* seconds to wait for the dataset, or a stream's other side; or INFINITY */
     bool salvage;       /* a reader scans for the steps, in case header or step index is damaged */
     const char *io;     /* the IO to take from an ADIOS2 file; else STEPWELL_IO, or its only one */
+    bool set_aside; /* with salvage: steps that an append set aside show in place of any later ones
+                       of their numbers */
 } sw_options;
 
 /* Checks the parameters and gives, as JSON, those that a dataset at `path` would get. `path` and

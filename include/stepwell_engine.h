@@ -247,6 +247,7 @@ typedef struct sw_engine_setup {
     void *context;
 
     double timeout; /* as in sw_options */
+    bool set_aside; /* likewise */
 } sw_engine_setup;
 
 /* ---- Writing --------------------------------------------------------------------------------- */

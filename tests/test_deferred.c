@@ -122,7 +122,7 @@ TEST(a_failed_background_write_is_reported_and_its_step_never_commits) {
 }
 
 static void close_on_a_full_disk(void *inside_a_step) {
-    sw_writer *writer = open_writer(SW_REPLACE, "{\"commit_every\": 100}");
+    sw_writer *writer = open_writer(SW_APPEND, "{\"commit_every\": 100}");
     for (int64_t step = 0; step < 5; step++)
         commit_number(writer, "n", step);
     if (*(bool *)inside_a_step)

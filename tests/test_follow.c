@@ -117,8 +117,13 @@ static void assert_rewound_by(sw_mode mode, const char *params, int64_t steps) {
     close_writer(writer_after(3, SW_REPLACE, QUICK));
     sw_reader *reader = open_reader();
     sw_writer *writer = writer_after(steps, mode, params);
-    assert_fails(sw_refresh(reader, &failure), SW_E_REWOUND, DATASET);
-    assert_fails(sw_wait_step(reader, 3, PATIENCE, &failure), SW_E_REWOUND, DATASET);
+    if (mode == SW_REPLACE && steps == 0) {
+        assert_ok(sw_refresh(reader, &failure));
+        assert_int_equal(read_number(reader, 2, "n"), 2);
+    } else {
+        assert_fails(sw_refresh(reader, &failure), SW_E_REWOUND, DATASET);
+        assert_fails(sw_wait_step(reader, 3, PATIENCE, &failure), SW_E_REWOUND, DATASET);
+    }
     close_writer(writer);
     assert_fails(sw_refresh(reader, &failure), SW_E_REWOUND, DATASET);
     sw_reader_close(reader);

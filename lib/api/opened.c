@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "api/checks.h"
+#include "api/recognise.h"
 #include "comm/comm.h"
 #include "kernels/kernels.h"
 #include "os/os.h"
@@ -23,6 +24,16 @@ static sw_status add_parameter_file(const char *path, swi_bytes *files, sw_error
     return status == SW_OK ? swi_bytes_check(files, error) : status;
 }
 
+/* As a blob with its NUL, which is empty if there is no text. */
+static void add_text(swi_bytes *bytes, const char *text) {
+    swi_add_blob(bytes, (sw_string){text, text && *text ? strlen(text) + 1 : 0});
+}
+
+static const char *take_text(swi_parser *parser) {
+    sw_string text = swi_take_blob(parser);
+    return text.size > 0 ? text.data : NULL;
+}
+
 static sw_status read_parameter_files(const sw_options *options, swi_bytes *files,
                                       sw_error *error) {
     const char *from_environment = getenv("STEPWELL_CONFIG");
@@ -30,28 +41,30 @@ static sw_status read_parameter_files(const sw_options *options, swi_bytes *file
     if (add_parameter_file(from_environment && *from_environment ? from_environment : NULL, files,
                            error) != SW_OK)
         return swi_add_context(error, "STEPWELL_CONFIG");
-    const char *io = getenv("STEPWELL_IO");
-    swi_add_blob(files, (sw_string){io, io && *io ? strlen(io) + 1 : 0});
+    add_text(files, getenv("STEPWELL_IO"));
     return swi_bytes_check(files, error);
 }
 
-static void take_file_layer(swi_parser *files, swi_params_layer *layers, size_t *count) {
+static void take_file_layer(swi_parser *files, bool for_all, swi_params_layer *layers,
+                            size_t *count) {
     sw_string path = swi_take_blob(files);
     sw_string text = swi_take_blob(files);
     if (path.size > 0)
-        layers[(*count)++] = (swi_params_layer){path.data, text};
+        layers[(*count)++] = (swi_params_layer){path.data, text, for_all};
 }
 
 static sw_status resolve(swi_parser *files, const sw_options *options, swi_params_target target,
                          swi_params **params, sw_error *error) {
     swi_params_layer layers[3];
     size_t count = 0;
-    take_file_layer(files, layers, &count);
+    take_file_layer(files, false, layers, &count);
     if (options->params)
-        layers[count++] = (swi_params_layer){NULL, swi_string(options->params)};
-    take_file_layer(files, layers, &count);
-    sw_string usual_io = swi_take_blob(files);
-    target.io = options->io ? options->io : usual_io.size > 0 ? usual_io.data : NULL;
+        layers[count++] = (swi_params_layer){.text = swi_string(options->params)};
+    take_file_layer(files, true, layers, &count);
+    const char *usual_io = take_text(files);
+    target.engine = take_text(files);
+    target.program_names_io = options->io != NULL;
+    target.io = options->io ? options->io : usual_io;
     return swi_params_resolve(layers, count, &target, params, error);
 }
 
@@ -74,6 +87,8 @@ static sw_status resolve_alone(const char *path, const sw_options *given, swi_by
     swi_engine engine = {0};
     SW_TRY(SWI_READ_SIZED(sw_options, given, &options, error));
     SW_TRY(read_parameter_files(&options, files, error));
+    add_text(files, path ? swi_engine_to_write(path, SW_APPEND) : NULL);
+    SW_TRY(swi_bytes_check(files, error));
     swi_parser parser = swi_parse(swi_bytes_view(files));
     swi_params_target target = {.dataset = path, .ranks = 1, .may_append = true};
     SW_TRY(resolve(&parser, &options, target, params, error));
@@ -100,9 +115,11 @@ sw_status sw_resolve_params(const char *path, const sw_options *options, char **
 
 /* Rank 0 reads the files for all, and its working folder is the one that counts. */
 static sw_status take_arguments(swi_opened *opened, bool is_root, const char *path,
-                                const sw_options *options, swi_bytes *shared, sw_error *error) {
+                                const sw_mode *mode, const sw_options *options, swi_bytes *shared,
+                                sw_error *error) {
     if (!path || !*path)
         return SW_FAIL(error, SW_E_ARGUMENT, "the path is empty");
+    SW_TRY(swi_refuse_url(path, error));
     SW_TRY(SWI_READ_SIZED(sw_options, options, &opened->options, error));
     if (isnan(opened->options.timeout) || opened->options.timeout < 0)
         return SW_FAIL(error, SW_E_ARGUMENT, "the timeout is negative or not a number");
@@ -111,15 +128,17 @@ static sw_status take_arguments(swi_opened *opened, bool is_root, const char *pa
         return SW_OK;
     SW_TRY(read_parameter_files(&opened->options, shared, error));
     SW_TRY(swi_absolute_path(path, &opened->absolute_path, error));
+    add_text(shared, mode ? swi_engine_to_write(opened->absolute_path, *mode) : NULL);
     swi_add(shared, opened->absolute_path, strlen(opened->absolute_path) + 1);
     return swi_bytes_check(shared, error);
 }
 
-static sw_status take_shared(swi_opened *opened, const swi_bytes *shared, int ranks, sw_mode mode,
-                             sw_error *error) {
+static sw_status take_shared(swi_opened *opened, const swi_bytes *shared, int ranks,
+                             const sw_mode *mode, sw_error *error) {
     swi_parser parser = swi_parse(swi_bytes_view(shared));
-    swi_params_target target = {
-        .dataset = opened->path, .ranks = (uint64_t)ranks, .may_append = mode == SW_APPEND};
+    swi_params_target target = {.dataset = opened->path,
+                                .ranks = (uint64_t)ranks,
+                                .may_append = mode && *mode == SW_APPEND};
     SW_TRY(resolve(&parser, &opened->options, target, &opened->params, error));
     SW_TRY(swi_meter_new(swi_params_settings(opened->params)->memory_limit, &opened->meter, error));
     return opened->absolute_path ? SW_OK : copy_text(parser.at, &opened->absolute_path, error);
@@ -128,8 +147,9 @@ static sw_status take_shared(swi_opened *opened, const swi_bytes *shared, int ra
 static sw_status check_alike(const swi_opened *opened, sw_comm *comm, sw_error *error) {
     static const char *const what[] = {"path", "mode", "parameters"};
     const sw_engine_setup *setup = &opened->setup;
-    uint64_t own[] = {swi_hash(swi_string(opened->path), 0), setup->mode,
-                      swi_hash(swi_string(setup->settings->json), setup->salvage)};
+    uint64_t own[] = {
+        swi_hash(swi_string(opened->path), 0), setup->mode,
+        swi_hash(swi_string(setup->settings->json), setup->salvage + 2U * setup->set_aside)};
     uint64_t roots[3];
     memcpy(roots, own, sizeof own);
     SW_TRY(comm->broadcast(comm, 0, roots, sizeof roots, error));
@@ -148,10 +168,10 @@ sw_status swi_take_comm(sw_comm **comm, sw_error *error) {
 }
 
 sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, const char *path,
-                          sw_mode mode, const sw_options *options, sw_error *error) {
+                          const sw_mode *mode, const sw_options *options, sw_error *error) {
     swi_bytes shared = {0};
     if (status == SW_OK)
-        status = take_arguments(opened, comm->rank == 0, path, options, &shared, error);
+        status = take_arguments(opened, comm->rank == 0, path, mode, options, &shared, error);
     sw_status agreed = sw_agree(comm, status, error);
     status = agreed == SW_OK ? status : agreed;
     if (status == SW_OK)
@@ -161,11 +181,12 @@ sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, c
     swi_bytes_free(&shared);
     SW_TRY(status);
     opened->setup = (sw_engine_setup){.path = opened->absolute_path,
-                                      .mode = mode,
+                                      .mode = mode ? *mode : SW_REPLACE,
                                       .settings = swi_params_settings(opened->params),
                                       .comm = comm,
                                       .salvage = opened->options.salvage,
-                                      .timeout = opened->options.timeout};
+                                      .timeout = opened->options.timeout,
+                                      .set_aside = opened->options.set_aside};
     return sw_agree(comm, check_alike(opened, comm, error), error);
 }
 

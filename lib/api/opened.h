@@ -19,9 +19,9 @@ typedef struct swi_opened {
 sw_status swi_take_comm(sw_comm **comm, sw_error *error);
 
 /* Collective. Fills all but the engine, and checks that the ranks asked for the same. `status` is
- * this rank's so far; if that is a failure, `opened` may be NULL. */
+ * this rank's so far; if that is a failure, `opened` may be NULL. So is `mode`, for a reader. */
 sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, const char *path,
-                          sw_mode mode, const sw_options *options, sw_error *error);
+                          const sw_mode *mode, const sw_options *options, sw_error *error);
 
 /* Finds the engine that the parameters name; an error says where they name it. */
 sw_status swi_named_engine(const swi_params *params, swi_engine *engine, sw_error *error);

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "api/engines.h"
 #include "builtin.h"
@@ -53,6 +54,33 @@ const char *swi_engine_to_read(const char *path, const char *configured) {
     if (swi_is_stream_contact(path))
         return swi_stream_engine.name;
     return is_ours || is_native(path) ? swi_flush_engine.name : configured;
+}
+
+static bool has_hdf5_extension(const char *path) {
+    static const char *const extensions[] = {".h5", ".hdf5", ".hdf", ".he5"};
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < sizeof extensions / sizeof *extensions; i++)
+        if (strcasecmp(dot, extensions[i]) == 0)
+            return true;
+    return false;
+}
+
+/* No engine replaces another's dataset, so a native one stays native whatever its name. */
+const char *swi_engine_to_write(const char *path, sw_mode mode) {
+    bool wants_hdf5 =
+        has_hdf5_extension(path) ? !is_native(path) : mode == SW_APPEND && is_hdf5(path, false);
+    return wants_hdf5 ? SWI_HDF5_ENGINE : swi_flush_engine.name;
+}
+
+/* One slash is enough, because libraries for paths make one of two. */
+sw_status swi_refuse_url(const char *path, sw_error *error) {
+    size_t scheme =
+        strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-.");
+    if (scheme == 0 || strncmp(path + scheme, ":/", 2) != 0 || (path[0] | 0x20) < 'a')
+        return SW_OK;
+    return SW_FAIL(error, SW_E_UNSUPPORTED,
+                   "it is a URL, and datasets are only in local or mounted folders; for a folder "
+                   "of that name, put ./ in front");
 }
 
 static bool holds_file(const char *folder, const char *name) {

@@ -12,4 +12,11 @@ const char *swi_engine_to_read(const char *path, const char *configured);
  * ours for files. `stepwell convert` goes by the end of the message. */
 sw_status swi_refuse_bp(const char *path, const char *engine, sw_status status, sw_error *error);
 
+/* The engine that writes to a path unless one is named: that of the dataset which an append finds
+ * there, or else the one that the extension suggests. */
+const char *swi_engine_to_write(const char *path, sw_mode mode);
+
+/* Taken for a path, "s3://bucket/x" would make a local folder "s3:". */
+sw_status swi_refuse_url(const char *path, sw_error *error);
+
 #endif

@@ -1,6 +1,9 @@
 /* The communicator seam on MPI. */
 #include "mpi/mpi_comm.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -45,50 +48,56 @@ static sw_status mpi_sum(sw_comm *comm, uint64_t value, uint64_t *before, uint64
                  "MPI_Allreduce", error);
 }
 
-static size_t page_size(void) {
-    return (size_t)sysconf(_SC_PAGESIZE);
+/* Returns 0 or an errno. */
+static int map_shared(mpi_comm *self, const char *name, int flags) {
+    int fd = shm_open(name, O_RDWR | flags, 0600);
+    if (fd < 0)
+        return errno;
+    /* Allocated now, because a full /dev/shm would otherwise show as SIGBUS. */
+    int cause = flags ? posix_fallocate(fd, 0, SHARED_BYTES) : 0;
+    void *memory =
+        cause ? MAP_FAILED : mmap(NULL, SHARED_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (memory != MAP_FAILED)
+        self->shared = memory;
+    else if (!cause)
+        cause = errno;
+    (void)close(fd);
+    return cause;
 }
 
-/* MPI_Finalize unmaps the window, and a writer that is used after that must get an error and not a
- * crash. So its page is mapped a second time, where the system allows that. */
-static void *outlive_mpi(mpi_comm *self, char *memory) {
-    size_t offset = (uintptr_t)memory % page_size();
-    char *page = mremap(memory - offset, 0, page_size(), MREMAP_MAYMOVE);
-    if (page == MAP_FAILED)
-        return memory;
-    self->own_page = page;
-    return page + offset;
-}
-
-/* MPI promises no alignment. But ranks map whole pages, so each rounds up to the same bytes. */
+/* POSIX's shared memory and not MPI's, whose windows some one-sided components cannot share, and
+ * which ends with MPI_Finalize. */
 static sw_status mpi_share(sw_comm *comm, void **memory, sw_error *error) {
     mpi_comm *self = (mpi_comm *)comm;
+    char name[80] = "";
+    int cause = 0;
     *memory = self->unshared;
     if (comm->size == 1)
         return SW_OK;
-    MPI_Aint size = comm->rank == 0 ? 2 * SHARED_BYTES : 0;
-    MPI_Win window;
-    char *base;
-    int unit;
     SW_TRY(check_usable(0, error));
-    SW_TRY(check(MPI_Win_allocate_shared(size, 1, MPI_INFO_NULL, self->handle, &base, &window),
-                 "MPI_Win_allocate_shared", error));
-    self->window = window;
-    SW_TRY(
-        check(MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler", error));
-    SW_TRY(
-        check(MPI_Win_shared_query(window, 0, &size, &unit, &base), "MPI_Win_shared_query", error));
-    *memory = outlive_mpi(self, base + -(uintptr_t)base % SHARED_BYTES);
-    return SW_OK;
+    if (comm->rank == 0) {
+        (void)snprintf(name, sizeof name, "/stepwell-%ld-%p-%a", (long)getpid(), (void *)self,
+                       MPI_Wtime());
+        cause = map_shared(self, name, O_CREAT | O_EXCL);
+    }
+    sw_status status = mpi_broadcast(comm, 0, name, sizeof name, error);
+    if (status == SW_OK && comm->rank != 0)
+        cause = map_shared(self, name, 0);
+    if (status == SW_OK)
+        status = check(MPI_Barrier(self->handle), "MPI_Barrier", error);
+    if (comm->rank == 0 && cause != EEXIST)
+        (void)shm_unlink(name);
+    if (status == SW_OK && cause != 0)
+        return sw_fail(error, SW_E_IO, cause, "cannot share memory between the ranks of a node");
+    *memory = self->shared;
+    return status;
 }
 
 static void mpi_release(sw_comm *comm, bool alone) {
     mpi_comm *self = (mpi_comm *)comm;
-    if (self->own_page)
-        (void)munmap(self->own_page, page_size());
+    if (self->shared)
+        (void)munmap(self->shared, SHARED_BYTES);
     if (!alone && is_running()) {
-        if (self->window != MPI_WIN_NULL)
-            (void)MPI_Win_free(&self->window);
         if (self->port[0])
             (void)MPI_Close_port(self->port);
         (void)MPI_Comm_free(&self->handle);
@@ -107,7 +116,6 @@ static sw_status wrap(MPI_Comm parent, MPI_Comm handle, int callers_rank, sw_com
                               .split = mpi_split, .share = mpi_share, .release = mpi_release,
                               .address = swi_mpi_address, .meet = swi_mpi_meet},
                      .handle = handle,
-                     .window = MPI_WIN_NULL,
                      .callers_rank = callers_rank};
     bool member = handle != MPI_COMM_NULL;
     mpi_comm *self = member ? malloc(sizeof *self) : NULL;

@@ -13,8 +13,7 @@
 typedef struct mpi_comm {
     sw_comm comm;
     MPI_Comm handle;
-    MPI_Win window;
-    void *own_page;   /* a second mapping of the window, or NULL */
+    void *shared;     /* mapped, or NULL */
     int callers_rank; /* in the communicator that the caller gave */
     uint64_t unshared[SHARED_BYTES / sizeof(uint64_t)];
     char port[MPI_MAX_PORT_NAME]; /* empty unless it has been opened */

@@ -11,10 +11,11 @@
 /* What rank 0 finds out for all. */
 typedef struct view {
     swi_identity identity;
-    uint64_t steps, first_step, epoch;
+    uint64_t steps, first_step, epoch, has_prefix;
+    swi_ending ending;
 } view;
 
-static sw_status start(swi_dataset *dataset, bool salvage, sw_error *error) {
+static sw_status start(swi_dataset *dataset, const sw_engine_setup *setup, sw_error *error) {
     swi_file folder;
     swi_header header;
     sw_status status = swi_pool_folder(&dataset->pool, &folder, error);
@@ -24,14 +25,22 @@ static sw_status start(swi_dataset *dataset, bool salvage, sw_error *error) {
         return SW_FAIL(error, SW_E_UNSUPPORTED,
                        "it is neither a Stepwell dataset nor an HDF5 file");
     SW_TRY(status);
-    return salvage ? swi_dataset_salvage(dataset, error)
-                   : swi_dataset_start(dataset, &header, error);
+    return setup->salvage ? swi_dataset_salvage(dataset, setup->set_aside, error)
+                          : swi_dataset_start(dataset, &header, error);
 }
 
 static sw_status share_view(sw_comm *comm, swi_dataset *dataset, sw_error *error) {
-    view seen = {dataset->identity, dataset->steps, dataset->first_step, dataset->epoch};
+    view seen = {dataset->identity,
+                 dataset->steps,
+                 dataset->first_step,
+                 dataset->epoch,
+                 dataset->pool.prefix.falls_back,
+                 swi_dataset_ending(dataset)};
     SW_TRY(comm->broadcast(comm, 0, &seen, sizeof seen, error));
     swi_dataset_identify(dataset, seen.identity);
+    swi_dataset_set_ending(dataset, &seen.ending);
+    if (seen.has_prefix)
+        swi_dataset_expect_prefix(dataset);
     dataset->first_step = seen.first_step;
     dataset->epoch = (uint32_t)seen.epoch;
     dataset->steps = seen.steps;
@@ -42,7 +51,7 @@ static sw_status open_reader(const sw_engine_setup *setup, void **reader, sw_err
     swi_dataset *dataset = NULL;
     sw_status status = swi_dataset_new(setup->path, false, &dataset, error);
     if (status == SW_OK && (setup->comm->rank == 0 || setup->salvage))
-        status = start(dataset, setup->salvage, error);
+        status = start(dataset, setup, error);
     status = sw_agree(setup->comm, status, error);
     if (status == SW_OK && dataset)
         status = share_view(setup->comm, dataset, error);

@@ -46,7 +46,8 @@ void swi_tune_for_bulk(const swi_file *folder, swi_file *file, sw_io_path path, 
     if (page <= 0 || (size_t)page > LEAST_DIRECT_ON_REQUEST)
         return;
     bulk->page_mask = (uint64_t)page - 1;
-    bulk->direct_fd = swi_open_at(folder->fd, file->name, O_WRONLY | O_DIRECT);
+    bulk->direct_fd = swi_open_at(folder->fd, swi_prefixed(folder, file->name, &(swi_disk_name){0}),
+                                  O_WRONLY | O_DIRECT);
     bulk->direct_open = bulk->direct_fd >= 0;
     if (bulk->direct_open)
         bulk->least_direct =

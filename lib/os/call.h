@@ -2,6 +2,10 @@
 #ifndef SWI_CALL_H
 #define SWI_CALL_H
 
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
 #include "os/os.h"
 
 /* Repeats a call that a signal interrupted. */
@@ -29,8 +33,24 @@ static inline bool swi_is_unsupported(int cause) {
            cause == EINVAL || cause == EPERM || cause == ENOLCK;
 }
 
-/* Every open. It returns a descriptor that is counted and closes on exec, or -1 with errno. */
+typedef struct swi_disk_name {
+    char text[sizeof(swi_prefix) + NAME_MAX];
+} swi_disk_name;
+
+/* A file's name with the folder's prefix; *room may have to hold it. */
+static inline const char *swi_prefixed(const swi_file *folder, const char *name,
+                                       swi_disk_name *room) {
+    if (!folder || !folder->prefix.text[0])
+        return name;
+    (void)snprintf(room->text, sizeof room->text, "%s%s", folder->prefix.text, name);
+    return room->text;
+}
+
+/* Opens what exists. It returns a descriptor that is counted and closes on exec, or -1 with errno.
+ */
 int swi_open_at(int folder, const char *path, int flags);
+
+sw_status swi_stat(const swi_file *file, struct stat *status, sw_error *error);
 
 static inline sw_status swi_call_failed(const swi_file *file, const char *call, int cause,
                                         sw_error *error) {

@@ -9,9 +9,10 @@
 
 #include "os/call.h"
 
-int swi_open_at(int folder, const char *path, int flags) {
-    /* Only scratch files are made with O_EXCL, and other users may look into their folder. */
-    mode_t mode = flags & O_EXCL ? 0600 : 0666;
+#define PRIVATE 0600
+#define AS_UMASK_ALLOWS 0666
+
+static int open_with_mode(int folder, const char *path, int flags, mode_t mode) {
     int fd;
     SWI_RETRY(fd, openat(folder, path, flags | O_CLOEXEC | O_NOCTTY, mode));
     /* In the place of a standard stream that was closed, the file would get what is printed. */
@@ -27,23 +28,51 @@ int swi_open_at(int folder, const char *path, int flags) {
     return fd;
 }
 
-static sw_status open_file(int folder, const char *path, const char *name, int flags,
+int swi_open_at(int folder, const char *path, int flags) {
+    return open_with_mode(folder, path, flags, 0);
+}
+
+static sw_status open_file(int folder, const char *path, const char *name, int flags, mode_t mode,
                            swi_file *file, sw_error *error) {
     *file = (swi_file){0};
     memcpy(file->name, name, swi_min(strlen(name), sizeof file->name - 1));
     /* A pipe in the file's place must not hang the open. But a lease, as file servers take for
      * their clients, has to be waited for. */
-    file->fd = swi_open_at(folder, path, flags | O_NONBLOCK);
+    file->fd = open_with_mode(folder, path, flags | O_NONBLOCK, mode);
     if (file->fd < 0 && errno == EWOULDBLOCK)
-        file->fd = swi_open_at(folder, path, flags);
+        file->fd = open_with_mode(folder, path, flags, mode);
     file->open = file->fd >= 0;
     return file->open ? SW_OK : swi_call_failed(file, "open", errno, error);
 }
 
+/* Where that is refused the file stays private, or at least closed to the wrong group. */
+static void permit(const swi_file *file, swi_permissions wanted) {
+    bool has_group = fchown(file->fd, (uid_t)-1, wanted.group) == 0;
+    mode_t as_for_others = (wanted.mode & S_IRWXO) << 3;
+    (void)fchmod(file->fd,
+                 has_group ? wanted.mode : wanted.mode & (~(mode_t)S_IRWXG | as_for_others));
+}
+
 sw_status swi_file_open(const swi_file *folder, const char *name, swi_access access, swi_file *file,
                         sw_error *error) {
-    int flags = access == SWI_READ ? O_RDONLY : access == SWI_UPDATE ? O_RDWR : O_RDWR | O_CREAT;
-    return open_file(folder ? folder->fd : AT_FDCWD, name, name, flags, file, error);
+    static const int flags[] = {[SWI_READ] = O_RDONLY,
+                                [SWI_UPDATE] = O_RDWR,
+                                [SWI_CREATE] = O_RDWR | O_CREAT,
+                                [SWI_CREATE_NEW] = O_RDWR | O_CREAT | O_EXCL};
+    swi_disk_name room;
+    const char *path = swi_prefixed(folder, name, &room);
+    int base = folder ? folder->fd : AT_FDCWD;
+    if (folder && folder->permissions.mode && (flags[access] & O_CREAT)) {
+        sw_status status = open_file(base, path, name, flags[SWI_CREATE_NEW], PRIVATE, file, error);
+        if (status == SW_OK)
+            permit(file, folder->permissions);
+        if (status == SW_OK || error->os_errno != EEXIST)
+            return status;
+    }
+    sw_status status = open_file(base, path, name, flags[access], AS_UMASK_ALLOWS, file, error);
+    if (status != SW_OK && error->os_errno == ENOENT && folder && folder->prefix.falls_back)
+        return open_file(base, name, name, flags[access], AS_UMASK_ALLOWS, file, error);
+    return status;
 }
 
 sw_status swi_scratch_open(const swi_file *folder, swi_file *file, sw_error *error) {
@@ -55,7 +84,7 @@ sw_status swi_scratch_open(const swi_file *folder, swi_file *file, sw_error *err
         return sw_fail(error, SW_E_IO, ENAMETOOLONG, "cannot make a scratch file in TMPDIR");
     int base = folder ? folder->fd : AT_FDCWD;
     SW_TRY(open_file(base, path, folder ? "scratch" : "scratch in TMPDIR",
-                     O_RDWR | O_CREAT | O_EXCL, file, error));
+                     O_RDWR | O_CREAT | O_EXCL, PRIVATE, file, error));
     int result;
     SWI_RETRY(result, unlinkat(base, path, 0));
     if (result == 0)
@@ -134,14 +163,31 @@ sw_status swi_write(const swi_file *file, uint64_t offset, sw_string first, sw_s
     return SW_OK;
 }
 
+sw_status swi_stat(const swi_file *file, struct stat *status, sw_error *error) {
+    int result;
+    SWI_RETRY(result, fstat(file->fd, status));
+    return result == 0 ? SW_OK : swi_call_failed(file, "fstat", errno, error);
+}
+
 sw_status swi_file_size(const swi_file *file, uint64_t *size, sw_error *error) {
     struct stat status;
-    int result;
-    SWI_RETRY(result, fstat(file->fd, &status));
-    if (result != 0)
-        return swi_call_failed(file, "fstat", errno, error);
+    SW_TRY(swi_stat(file, &status, error));
     *size = (uint64_t)status.st_size;
     return SW_OK;
+}
+
+sw_status swi_file_permissions(const swi_file *file, swi_permissions *permissions,
+                               sw_error *error) {
+    struct stat status;
+    SW_TRY(swi_stat(file, &status, error));
+    *permissions = (swi_permissions){status.st_mode & ACCESSPERMS, status.st_gid};
+    return SW_OK;
+}
+
+/* Only advice: the call that needs the size reports any failure. */
+void swi_revalidate(const swi_file *file) {
+    struct statx status;
+    (void)statx(file->fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &status);
 }
 
 sw_status swi_truncate(const swi_file *file, uint64_t size, sw_error *error) {
@@ -158,37 +204,4 @@ sw_status swi_sync(swi_file *file, sw_error *error) {
         file->lost_errno = errno;
     return file->lost_errno == 0 ? SW_OK
                                  : swi_call_failed(file, "fdatasync", file->lost_errno, error);
-}
-
-/* Locks of the open file description: unlike plain fcntl locks they hold against a second open in
- * the same process, and unlike flock they can be tested without being taken. */
-static int lock_call(const swi_file *file, int command, short *type) {
-    struct flock lock = {.l_type = *type, .l_whence = SEEK_SET};
-    int result;
-    SWI_RETRY(result, fcntl(file->fd, command, &lock));
-    *type = lock.l_type;
-    return result;
-}
-
-sw_status swi_lock(const swi_file *file, sw_error *error) {
-    short type = F_WRLCK;
-    if (lock_call(file, F_OFD_SETLK, &type) == 0)
-        return SW_OK;
-    if (errno == EAGAIN || errno == EACCES) {
-        sw_fail(error, SW_E_LOCKED, 0, "another writer has it open");
-        error->os_errno = EAGAIN;
-        return SW_E_LOCKED;
-    }
-    return swi_is_unsupported(errno) ? SW_OK : swi_call_failed(file, "fcntl lock", errno, error);
-}
-
-void swi_unlock(const swi_file *file) {
-    short type = F_UNLCK;
-    if (file->open)
-        (void)lock_call(file, F_OFD_SETLK, &type);
-}
-
-bool swi_may_be_locked(const swi_file *file) {
-    short type = F_RDLCK;
-    return lock_call(file, F_OFD_GETLK, &type) != 0 || type != F_UNLCK;
 }

@@ -1,5 +1,6 @@
 #include <dirent.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,6 +33,10 @@ static mode_t mode_of(const char *path) {
     return result == 0 ? status.st_mode : 0;
 }
 
+bool swi_exists(const char *path) {
+    return mode_of(path) != 0;
+}
+
 bool swi_is_folder(const char *path) {
     return S_ISDIR(mode_of(path));
 }
@@ -61,6 +66,13 @@ sw_status swi_folder_create(const char *path, int *created, sw_error *error) {
         *created += result == 0;
     }
     return SW_OK;
+}
+
+void swi_folder_uncreate(const char *path, int created) {
+    char partial[PATH_MAX];
+    (void)snprintf(partial, sizeof partial, "%s", path);
+    for (char *left = partial; created > 0 && rmdir(left) == 0; created--)
+        left = dirname(left);
 }
 
 sw_status swi_folder_sync(const swi_file *folder, int parents, sw_error *error) {
@@ -103,20 +115,48 @@ sw_status swi_folder_list(const swi_file *folder, swi_entry_visitor visit, void 
             status = errno ? failed("readdir", ".", error) : SW_OK;
             break;
         }
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            status = visit(context, entry->d_name, error);
+        const char *name = entry->d_name;
+        size_t prefix = strlen(folder->prefix.text);
+        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+            continue;
+        if (strncmp(name, folder->prefix.text, prefix) == 0)
+            status = visit(context, name + prefix, error);
+        else if (folder->prefix.falls_back)
+            status = visit(context, name, error);
     }
     (void)closedir(entries);
     sw_add_to_counter(SW_COUNT_DESCRIPTORS, -1);
     return status;
 }
 
+/* *status is all zero if there is no such file. */
+static sw_status stat_at(const swi_file *folder, const char *name, struct stat *status,
+                         sw_error *error) {
+    int base = folder ? folder->fd : AT_FDCWD;
+    int result;
+    SWI_RETRY(result, fstatat(base, swi_prefixed(folder, name, &(swi_disk_name){0}), status, 0));
+    if (result != 0 && errno == ENOENT && folder && folder->prefix.falls_back)
+        SWI_RETRY(result, fstatat(base, name, status, 0));
+    if (result != 0)
+        *status = (struct stat){0};
+    return result == 0 || errno == ENOENT ? SW_OK : failed("stat", name, error);
+}
+
 sw_status swi_size_of(const swi_file *folder, const char *name, uint64_t *size, sw_error *error) {
     struct stat status;
-    int result;
-    SWI_RETRY(result, fstatat(folder->fd, name, &status, 0));
-    *size = result == 0 ? (uint64_t)status.st_size : 0;
-    return result == 0 || errno == ENOENT ? SW_OK : failed("stat", name, error);
+    sw_status result = stat_at(folder, name, &status, error);
+    *size = (uint64_t)status.st_size;
+    return result;
+}
+
+sw_status swi_is_named(const swi_file *folder, const char *name, const swi_file *file,
+                       bool *is_named, sw_error *error) {
+    struct stat named;
+    struct stat opened;
+    SW_TRY(stat_at(folder, name, &named, error));
+    SW_TRY(swi_stat(file, &opened, error));
+    *is_named = named.st_mode && named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+    return SW_OK;
 }
 
 typedef struct census {
@@ -133,9 +173,9 @@ static sw_status count_bytes(void *context, const char *name, sw_error *error) {
 }
 
 sw_status swi_disk_use(const char *path, uint64_t *bytes, sw_error *error) {
-    census files = {.folder.fd = AT_FDCWD};
+    census files = {0};
     if (!swi_is_folder(path))
-        return swi_size_of(&files.folder, path, bytes, error);
+        return swi_size_of(NULL, path, bytes, error);
     SW_TRY(swi_folder_open(path, &files.folder, error));
     sw_status status = swi_folder_list(&files.folder, count_bytes, &files, error);
     swi_file_close(&files.folder);
@@ -145,7 +185,7 @@ sw_status swi_disk_use(const char *path, uint64_t *bytes, sw_error *error) {
 
 sw_status swi_remove(const swi_file *folder, const char *name, sw_error *error) {
     int result;
-    SWI_RETRY(result, unlinkat(folder->fd, name, 0));
+    SWI_RETRY(result, unlinkat(folder->fd, swi_prefixed(folder, name, &(swi_disk_name){0}), 0));
     return result == 0 || errno == ENOENT ? SW_OK : failed("unlink", name, error);
 }
 
@@ -171,10 +211,20 @@ sw_status swi_cut_back(const swi_file *folder, const char *name, uint64_t size, 
     return status;
 }
 
-sw_status swi_rename(const swi_file *folder, const char *from, const char *to, sw_error *error) {
+static sw_status rename_on_disk(const swi_file *folder, const char *from, const char *to,
+                                sw_error *error) {
     int result;
     SWI_RETRY(result, renameat(folder->fd, from, folder->fd, to));
     return result == 0 ? SW_OK : failed("rename", from, error);
+}
+
+sw_status swi_rename(const swi_file *folder, const char *from, const char *to, sw_error *error) {
+    return rename_on_disk(folder, swi_prefixed(folder, from, &(swi_disk_name){0}),
+                          swi_prefixed(folder, to, &(swi_disk_name){0}), error);
+}
+
+sw_status swi_drop_prefix(const swi_file *folder, const char *name, sw_error *error) {
+    return rename_on_disk(folder, swi_prefixed(folder, name, &(swi_disk_name){0}), name, error);
 }
 
 sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error) {

@@ -25,6 +25,19 @@ typedef struct swi_bulk {
     uint64_t oldest_window; /* in which this handle may have left pages in the cache */
 } swi_bulk;
 
+/* Who may use a file. A mode of 0 leaves that to the umask. */
+typedef struct swi_permissions {
+    uint32_t mode, group;
+} swi_permissions;
+
+/* Lets a second set of files share a folder: on disk, their names start with `text`. Calls on the
+ * folder take and give names without it, and see no other files. But with `falls_back`, they find
+ * a file under its plain name if it has no other. */
+typedef struct swi_prefix {
+    char text[23];
+    bool falls_back;
+} swi_prefix;
+
 /* A file or a folder. All zero is closed. */
 typedef struct swi_file {
     int fd;
@@ -33,12 +46,15 @@ typedef struct swi_file {
     int lost_errno;
     char name[SWI_FILE_NAME_SIZE];
     swi_bulk bulk;
+    swi_prefix prefix;           /* of a folder's files */
+    swi_permissions permissions; /* of the files that are created in a folder */
 } swi_file;
 
 typedef enum swi_access {
     SWI_READ,
     SWI_UPDATE,
-    SWI_CREATE /* update, creating the file if it is missing */
+    SWI_CREATE,    /* update, creating the file if it is missing */
+    SWI_CREATE_NEW /* the same, but it fails with EEXIST if the file is there */
 } swi_access;
 
 /* With `folder` NULL, `name` is a path. */
@@ -68,17 +84,37 @@ sw_status swi_write(const swi_file *file, uint64_t offset, sw_string first, sw_s
                     sw_error *error);
 
 sw_status swi_file_size(const swi_file *file, uint64_t *size, sw_error *error);
+sw_status swi_file_permissions(const swi_file *file, swi_permissions *permissions, sw_error *error);
 sw_status swi_truncate(const swi_file *file, uint64_t size, sw_error *error);
 sw_status swi_sync(swi_file *file, sw_error *error);
 
-/* Takes the one exclusive lock, which ends with the process; SW_E_LOCKED if it is taken. */
-sw_status swi_lock(const swi_file *file, sw_error *error);
+/* Makes a network filesystem ask its server for the file's size again. */
+void swi_revalidate(const swi_file *file);
 
-/* Gives it up even if a forked child still has the file open. */
-void swi_unlock(const swi_file *file);
+/* ---- lock.c ---- */
 
-/* False only if it is certain that nobody holds the lock. */
-bool swi_may_be_locked(const swi_file *file);
+/* The one exclusive lock on a file. It ends with the process, and no forked child has it. All zero
+ * is released; in between it must not move. */
+typedef struct swi_lock {
+    swi_file file;
+    bool held; /* false where the filesystem has no locks */
+    struct swi_lock *next;
+} swi_lock;
+
+/* SW_E_LOCKED if it is taken. Release it also after a failure. */
+sw_status swi_lock_take(const swi_file *folder, const char *name, swi_access access, swi_lock *lock,
+                        sw_error *error);
+void swi_lock_release(swi_lock *lock);
+
+/* The error for a lock that is taken. */
+sw_status swi_locked(sw_error *error);
+
+typedef enum swi_lock_state {
+    SWI_LOCK_FREE,
+    SWI_LOCK_HELD,
+    SWI_LOCK_UNKNOWN
+} swi_lock_state;
+swi_lock_state swi_lock_test(const swi_file *file);
 
 /* ---- bulk.c ---- */
 
@@ -111,6 +147,16 @@ sw_status swi_folder_open(const char *path, swi_file *folder, sw_error *error);
 /* Creates the folder and its missing parents, and counts those that it made. */
 sw_status swi_folder_create(const char *path, int *created, sw_error *error);
 
+/* Undoes that, as far as they are empty. */
+void swi_folder_uncreate(const char *path, int created);
+
+/* The same folder with no prefix. It borrows the descriptor. */
+static inline swi_file swi_plain_folder(const swi_file *folder) {
+    swi_file plain = *folder;
+    plain.prefix = (swi_prefix){0};
+    return plain;
+}
+
 /* Syncs the folder's entries, and those of `parents` folders above it. */
 sw_status swi_folder_sync(const swi_file *folder, int parents, sw_error *error);
 
@@ -131,6 +177,14 @@ sw_status swi_disk_use(const char *path, uint64_t *bytes, sw_error *error);
 
 sw_status swi_rename(const swi_file *folder, const char *from, const char *to, sw_error *error);
 
+/* Renames a file so that it loses the folder's prefix. */
+sw_status swi_drop_prefix(const swi_file *folder, const char *name, sw_error *error);
+
+/* Whether that name leads to the open file. With `folder` NULL it is a path. */
+sw_status swi_is_named(const swi_file *folder, const char *name, const swi_file *file,
+                       bool *is_named, sw_error *error);
+
+bool swi_exists(const char *path);
 bool swi_is_folder(const char *path);
 bool swi_is_file(const char *path);
 
@@ -156,6 +210,9 @@ uint64_t swi_random(void);
 
 /* The thread takes none of the program's signals, only those of its own faults. */
 sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *context, sw_error *error);
+
+/* Bits that differ between machines, as far as their names do. */
+uint64_t swi_host_id(void);
 
 uint64_t swi_descriptor_limit(void);
 uint64_t swi_processor_count(void);

@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/random.h>
@@ -30,6 +31,11 @@ uint64_t swi_random(void) {
     struct timespec now = {0};
     (void)clock_gettime(CLOCK_REALTIME, &now);
     return swi_hash((sw_string){(const char *)&now, sizeof now}, (uint64_t)getpid());
+}
+
+uint64_t swi_host_id(void) {
+    char name[HOST_NAME_MAX + 1] = "";
+    return gethostname(name, HOST_NAME_MAX) == 0 ? swi_hash(swi_string(name), 0) : swi_random();
 }
 
 uint64_t swi_descriptor_limit(void) {

@@ -3,6 +3,7 @@
 #include "params/options.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "params/glob.h"
 #include "params/lexer.h"
@@ -169,6 +170,8 @@ static sw_status read_restart_at(const entry *given, swi_values *values) {
     sw_settings *settings = &values->settings;
     settings->restart = !cJSON_IsNull(given->item);
     settings->restart_at = 0;
+    values->restart_line = swi_json_line(given->item);
+    values->restart_in_output = values->in_output;
     return require(given, !settings->restart ||
                               swi_is_whole(given->item, 0, UINT64_MAX, &settings->restart_at));
 }
@@ -242,7 +245,9 @@ static sw_status read_output(const cJSON *rule, const entry *outputs, swi_values
             return SWI_FAULT(outputs->fault, member, "\"outputs\" cannot be nested");
     swi_values unused = {0};
     bool matches = outputs->file_name && swi_glob_matches(rule->string, outputs->file_name);
+    values->in_output = true;
     sw_status status = swi_options_apply(rule, NULL, matches ? values : &unused, outputs->fault);
+    values->in_output = false;
     swi_values_free(&unused);
     return status;
 }
@@ -262,7 +267,8 @@ static void print_nothing(const swi_values *values, swi_bytes *json) {
 /* Keys are applied in this order, whatever the file's. `outputs` is last, to override the rest. */
 static const option options[] = {
     {{"engine", "a name of up to 64 letters, digits, _ and - (never a path)", "\"flush\"",
-      "How blocks reach storage: flush, hold, hdf5, stream, null or a plug-in."},
+      "How blocks reach storage: flush, hold, hdf5, stream, null or a plug-in. Unless one is "
+      "named, an HDF5 file gets hdf5."},
      read_engine,
      print_engine},
     {{"aggregators", "\"auto\" or a whole number from 1 to 2147483647", "\"auto\"",
@@ -346,6 +352,8 @@ sw_status swi_options_set_defaults(swi_values *values, sw_error *error) {
         cJSON_Delete(item);
         SW_TRY(status);
     }
+    if (values->usual_engine)
+        (void)snprintf(values->engine, sizeof values->engine, "%s", values->usual_engine);
     values->engine_is_default = true;
     return SW_OK;
 }

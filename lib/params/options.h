@@ -15,12 +15,15 @@ typedef struct swi_values {
     sw_compression compression;
     swi_rules variables;
     char engine[SWI_MAX_ENGINE_NAME + 1];
-    int engine_line; /* where it was last set */
+    int engine_line;                   /* where it was last set */
+    int restart_line;                  /* likewise */
+    bool in_output, restart_in_output; /* an entry of `outputs` is being read; one set restart_at */
     swi_bytes engine_options;
     swi_adios2 adios2;
 
     /* What some of ADIOS2's keys depend on. */
-    const char *file_name; /* the dataset's, or NULL */
+    const char *file_name;    /* the dataset's, or NULL */
+    const char *usual_engine; /* for that file; NULL is the default */
     uint64_t ranks;
     bool may_append, engine_is_default;
 } swi_values;

@@ -16,6 +16,7 @@ struct swi_params {
     swi_values values;
     swi_bytes json;
     place engine_origin;
+    bool restarts_by_file;
 };
 
 static place place_in(const swi_params_layer *layer, int line) {
@@ -56,11 +57,11 @@ static sw_status speaks_adios2(const swi_params_layer *layers, size_t count, boo
 
 typedef struct io_choice {
     const char *name;
-    bool optional;
+    bool optional, by_program;
 } io_choice;
 
 static sw_status apply_text(const swi_params_layer *layer, io_choice io, swi_values *values,
-                            swi_fault *fault) {
+                            bool *is_adios2, swi_fault *fault) {
     if (layer->text.size > SWI_MAX_PARAMS_TEXT)
         return SW_FAIL(fault->error, SW_E_PARAMETER, "larger than the limit of 1 MiB");
     if (!layer->file)
@@ -69,6 +70,7 @@ static sw_status apply_text(const swi_params_layer *layer, io_choice io, swi_val
     sw_status status = swi_to_utf8(layer->text, &utf8, fault->error);
     if (status == SW_OK) {
         const swi_adios2_format *format = swi_adios2_format_of(swi_bytes_view(&utf8), layer->file);
+        *is_adios2 = format != NULL;
         status = format ? swi_adios2_apply_file(format, &utf8, io.name, !io.optional, values, fault)
                         : apply_json(layer->text, values, fault);
     }
@@ -81,12 +83,25 @@ static sw_status apply_layer(swi_params *params, const swi_params_layer *layer, 
     if (!layer->file && layer->text.size == 0)
         return SW_OK;
     swi_fault fault = {.error = error};
-    params->values.engine_line = 0;
-    if (apply_text(layer, io, &params->values, &fault) != SW_OK)
+    swi_values *values = &params->values;
+    values->engine_line = values->restart_line = 0;
+    bool is_adios2 = false;
+    if (apply_text(layer, io, values, &is_adios2, &fault) != SW_OK)
         return swi_add_context(error, "%s", place_in(layer, fault.line).text);
     if (params->values.engine_line > 0)
         params->engine_origin = place_in(layer, params->values.engine_line);
-    return SW_OK;
+    if (values->restart_line == 0)
+        return SW_OK;
+    params->restarts_by_file = layer->file && values->settings.restart;
+    /* An IO that the program asks for is ADIOS2's way to name an output. */
+    bool names_output = values->restart_in_output || (is_adios2 && io.by_program);
+    if (!layer->for_all || !values->settings.restart || !values->may_append || names_output)
+        return SW_OK;
+    return SW_FAIL(
+        error, SW_E_PARAMETER,
+        "%s: in STEPWELL_CONFIG, restart_at would cut every dataset that the program appends "
+        "to; put it under \"outputs\", as in {\"outputs\": {\"run.sw\": {\"restart_at\": 8}}}",
+        place_in(layer, values->restart_line).text);
 }
 
 static sw_status print_json(swi_params *params, sw_error *error) {
@@ -115,15 +130,17 @@ static char *copy_file_name(const char *path) {
 
 static sw_status resolve(swi_params *params, const swi_params_layer *layers, size_t count,
                          const swi_params_target *target, const char *file_name, sw_error *error) {
-    io_choice io = {.name = target->io};
+    io_choice io = {.name = target->io, .by_program = target->program_names_io};
     if (io.name)
         SW_TRY(speaks_adios2(layers, count, &io.optional, error));
-    params->values = (swi_values){
-        .file_name = file_name, .ranks = target->ranks, .may_append = target->may_append};
+    params->values = (swi_values){.file_name = file_name,
+                                  .usual_engine = target->engine,
+                                  .ranks = target->ranks,
+                                  .may_append = target->may_append};
     SW_TRY(swi_options_set_defaults(&params->values, error));
     for (size_t i = 0; i < count; i++)
         SW_TRY(apply_layer(params, &layers[i], io, error));
-    params->values.file_name = NULL;
+    params->values.file_name = params->values.usual_engine = NULL;
     swi_fit_to_engine(&params->values);
     return print_json(params, error);
 }
@@ -163,6 +180,16 @@ const char *swi_params_engine_origin(const swi_params *params) {
 
 sw_status swi_params_set_aggregators(swi_params *params, uint64_t aggregators, sw_error *error) {
     params->values.settings.aggregators = aggregators;
+    return print_json(params, error);
+}
+
+bool swi_params_restarts_by_file(const swi_params *params) {
+    return params->restarts_by_file;
+}
+
+sw_status swi_params_cancel_restart(swi_params *params, sw_error *error) {
+    params->restarts_by_file = params->values.settings.restart = false;
+    params->values.settings.restart_at = 0;
     return print_json(params, error);
 }
 

@@ -9,14 +9,16 @@
 typedef struct swi_params_layer {
     const char *file; /* the path that messages name, or NULL for arguments in code */
     sw_string text;   /* as saved, with no terminator */
+    bool for_all;     /* it applies to every dataset that the program opens */
 } swi_params_layer;
 
 /* What the parameters are for. */
 typedef struct swi_params_target {
     const char *dataset; /* the path whose file name `outputs` matches, or NULL to match none */
     const char *io;      /* the section of an ADIOS2 file, or NULL for its only one */
+    const char *engine;  /* in place of the default, unless NULL */
     uint64_t ranks;
-    bool may_append;
+    bool may_append, program_names_io;
 } swi_params_target;
 
 typedef struct swi_params swi_params;
@@ -35,6 +37,12 @@ const char *swi_params_engine_origin(const swi_params *params);
 
 /* Records the number of aggregators that the engine settled on. This moves settings->json. */
 sw_status swi_params_set_aggregators(swi_params *params, uint64_t aggregators, sw_error *error);
+
+/* Whether restart_at is set, and by a file. */
+bool swi_params_restarts_by_file(const swi_params *params);
+
+/* Unsets restart_at. This moves settings->json. */
+sw_status swi_params_cancel_restart(swi_params *params, sw_error *error);
 
 /* The compression of one variable, with a codec's default level filled in. */
 sw_compression swi_params_compression(const swi_params *params, const char *variable);

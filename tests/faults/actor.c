@@ -23,6 +23,16 @@ static const struct scene segmented_script[LENGTH(script)] = {
     {.mode = SW_APPEND, .segment_kib = 4, .retains = true, .acts = "y..."},
 };
 
+static const struct scene replacements[REPLACEMENT_SCENES] = {
+    {.aggregators = 3, .acts = ".f"},
+    {.acts = "x"},
+    {.acts = "yL."},
+    {.segment_kib = 4, .async = true, .batch = 2, .acts = "x.y.!"},
+    {.aggregators = 1, .acts = "!"},
+    {.sync = "none", .holds = true, .acts = "."},
+    {.acts = "t"},
+};
+
 static int progress;
 
 /* With calls that the seam leaves alone. */
@@ -51,8 +61,9 @@ int main(void) {
     struct player player = {.history = cue.past, .record = record};
     for (uint64_t i = 0; i < cue.scenes; i++) {
         const struct scene *scripted = cue.past.segment_kib ? segmented_script : script;
-        struct scene scene =
-            cue.scripted ? scripted[i % LENGTH(script)] : improvise(&dice, &player.history);
+        struct scene scene = cue.script == IMPROVISED ? improvise(&dice, &player.history)
+                             : cue.script == SYNCS    ? scripted[i % LENGTH(script)]
+                                                      : replacements[i % LENGTH(replacements)];
         play(&player, &scene);
     }
     team_stop();

@@ -239,6 +239,7 @@ uint64_t audit_all(const struct auditor *self) {
 void audit_dataset(struct history *history) {
     struct auditor self = {.takes = history->takes};
     sw_error error;
+    settle_replacement(history);
     sw_status status = sw_reader_open(DATASET, NULL, &self.reader, &error);
     if (status == SW_E_NO_DATASET && !history->exists) {
         settle(history, 0);

@@ -55,7 +55,7 @@ struct blob load_file(const char *path);
 void save_file(const char *path, const void *data, size_t size);
 
 #define MOST_FILES 2048
-#define FILE_NAME_SIZE 32
+#define FILE_NAME_SIZE 48
 
 /* The files of DATASET, in memory and in order of name. */
 struct snapshot {

@@ -27,7 +27,7 @@ wrapped = [
   'libdeflate_alloc_decompressor libdeflate_free_compressor libdeflate_free_decompressor',
   'calloc free malloc realloc strdup strndup vasprintf pthread_create',
   'close closedir fcntl64 fdatasync fdopendir fstat64 fstatat64 fsync ftruncate64 mkdir openat64',
-  'pread64 pwrite64 pwritev64 readdir64 renameat stat64 sync_file_range unlinkat',
+  'pread64 pwrite64 pwritev64 readdir64 renameat shm_open stat64 sync_file_range unlinkat',
 ]
 seam_dep = declare_dependency(
   link_whole: static_library(
@@ -73,6 +73,17 @@ test(
   suite: 'faults',
   timeout: 300,
 )
+
+foreach name, args : {'kills': ['0'], 'power_loss': ['0', '1']}
+  test(
+    f'@name@ at every change of a replacement',
+    fault_programs[name],
+    args: args + actor.full_path(),
+    depends: actor,
+    suite: 'faults',
+    timeout: 300,
+  )
+endforeach
 
 valgrind = find_program('valgrind', required: false)
 if valgrind.found() and get_option('b_sanitize') == 'none'

@@ -47,6 +47,7 @@ static void note_ending(struct player *self, const struct scene *scene, uint64_t
     struct history *past = &self->history;
     uint64_t steps = past->steps + (count ? count : past->ending);
     past->ending = steps - past->steps;
+    past->old.may_be_gone |= count > 0;
     if (scene->retains && steps > past->drop_limit + RETAINED)
         past->drop_limit = steps - RETAINED;
     note(self);
@@ -56,6 +57,8 @@ static sw_writer *open_scene(struct player *self, const struct scene *scene) {
     struct history *past = &self->history;
     char params[512];
     spell_params(scene, params, sizeof params);
+    if (scene->mode == SW_REPLACE)
+        begin_replacement(past);
     uint64_t kept = scene->restarts ? scene->restart_at : past->steps;
     past->dropping_to = kept = scene->mode == SW_APPEND ? kept : 0;
     past->unsafe |= syncs_at(scene, "none");
@@ -171,6 +174,9 @@ static void note_ended(struct player *self, const struct scene *scene) {
     struct history *past = &self->history;
     uint64_t most_waiting = (uint64_t)scene->batch + scene->async;
     past->steps += past->ending;
+    if (past->old.uuid)
+        past->durable = 1;
+    past->old.uuid = 0;
     if (syncs_at(scene, "step"))
         past->durable = past->steps;
     else
@@ -232,7 +238,22 @@ static void note_commit(struct player *self, bool synced) {
     note(self);
 }
 
-void play(struct player *self, const struct scene *scene) {
+static void play_close(struct player *self, sw_writer *writer, const struct scene *scene) {
+    struct replaced *old = &self->history.old;
+    sw_error error;
+    /* It is no clean close if a step was tried and none has ended. */
+    bool is_clean = !strpbrk(scene->acts, ".LfcSxp");
+    old->may_be_gone |= is_clean;
+    note(self);
+    if (!succeeded(self, sw_writer_close(writer, &error), &error) || (old->uuid && !is_clean))
+        return;
+    /* A sync that failed spoils it too. */
+    if (!self->review)
+        old->uuid = 0;
+    note_commit(self, !syncs_at(scene, "none") || scene->retains);
+}
+
+static void play_scene(struct player *self, const struct scene *scene) {
     sw_error error;
     sw_writer *writer = open_scene(self, scene);
     if (!writer)
@@ -253,8 +274,16 @@ void play(struct player *self, const struct scene *scene) {
             note_commit(self, true);
         self->history.unsafe |= syncs_at(scene, "none");
     }
-    if (succeeded(self, sw_writer_close(writer, &error), &error))
-        note_commit(self, !syncs_at(scene, "none") || scene->retains);
+    play_close(self, writer, scene);
+}
+
+void play(struct player *self, const struct scene *scene) {
+    play_scene(self, scene);
+    if (self->history.old.uuid) {
+        team_share(0, &(char){0}, 1);
+        settle_replacement(&self->history);
+        note(self);
+    }
 }
 
 struct history choose_dataset(uint64_t seed) {

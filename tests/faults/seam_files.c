@@ -82,6 +82,15 @@ static int open_in_turn(int folder, const char *name, int flags) {
     return fd;
 }
 
+/* Its descriptor is closed like any other. */
+WRAP(int, shm_open, (const char *name, int flags, mode_t mode)) {
+    int fd = real_shm_open(name, flags, mode);
+    REQUIRE(fd >= 0 && (size_t)fd < LENGTH(names));
+    copy_name(names[fd], "shared memory");
+    descriptor_count++;
+    return fd;
+}
+
 /* The ranks of a shard race to create its next segment, and only one of them does. */
 WRAP(int, openat64, (int folder, const char *name, int flags, ...)) {
     take_turn();

@@ -1,5 +1,7 @@
 #include "story.h"
 
+#include "kernels/kernels.h"
+
 #define CROWD_NAME_SIZE 4000
 
 static const struct {
@@ -74,6 +76,56 @@ sw_string string_at(const struct variable *variable, uint64_t index) {
 
 uint64_t stamp_of(struct take take) {
     return mix(take.id, UINT64_MAX);
+}
+
+/* With calls that the seam leaves alone. */
+static uint64_t stored_uuid(void) {
+    uint64_t copy[64];
+    uint64_t uuid = 0;
+    FILE *header = fopen(DATASET "/header", "rb");
+    for (long offset = 0; header && offset <= 4096; offset += 4096)
+        if (fseek(header, offset, SEEK_SET) == 0 && fread(copy, sizeof copy, 1, header) == 1 &&
+            copy[63] == swi_hash((sw_string){(const char *)copy, 504}, 0))
+            uuid = copy[2];
+    REQUIRE(!header || fclose(header) == 0);
+    return uuid;
+}
+
+void begin_replacement(struct history *history) {
+    history->old = (struct replaced){.uuid = history->exists ? stored_uuid() : 0,
+                                     .steps = history->steps,
+                                     .waiting = history->waiting,
+                                     .ending = history->ending,
+                                     .durable = history->durable,
+                                     .unsafe = history->unsafe,
+                                     .drop_limit = history->drop_limit,
+                                     .rewound_at = history->rewound_at};
+    memcpy(history->old.takes, history->takes, sizeof history->takes);
+    history->dropping_to = 0;
+    settle(history, 0);
+}
+
+void settle_replacement(struct history *history) {
+    const struct replaced *old = &history->old;
+    uint64_t uuid = old->uuid ? stored_uuid() : 0;
+    if (uuid != 0 && uuid != old->uuid) {
+        REQUIRE(old->may_be_gone);
+        /* The old one goes only for a step that is safe. */
+        history->steps = history->durable = history->ending > 0;
+        history->ending -= history->steps;
+        history->dropping_to = NO_STEP;
+    } else if (old->uuid) {
+        history->steps = old->steps;
+        history->waiting = old->waiting;
+        history->ending = old->ending;
+        history->durable = old->durable;
+        history->unsafe = old->unsafe;
+        history->drop_limit = old->drop_limit;
+        history->rewound_at = old->rewound_at;
+        history->dropping_to = NO_STEP;
+        memcpy(history->takes, old->takes, sizeof history->takes);
+    }
+    history->old.uuid = 0;
 }
 
 void settle(struct history *history, uint64_t steps) {

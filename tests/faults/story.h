@@ -30,6 +30,14 @@ struct take {
     bool titled; /* the dataset and HELD have an attribute that never changes */
 };
 
+/* What was promised of a dataset that a writer is replacing. */
+struct replaced {
+    uint64_t uuid;        /* its first half; 0 unless it may still be there */
+    uint64_t may_be_gone; /* the new writer has begun to end a step, or to close cleanly */
+    uint64_t steps, waiting, ending, durable, unsafe, drop_limit, rewound_at;
+    struct take takes[MOST_STEPS];
+};
+
 /* What writers have promised so far. */
 struct history {
     uint64_t events;
@@ -44,9 +52,17 @@ struct history {
     uint64_t drop_limit;  /* no step from this one on may have been dropped as old */
     uint64_t rewound_at;  /* the drop_limit at the last restart */
     struct take takes[MOST_STEPS];
+    struct replaced old;
 };
 
 #define NO_HISTORY ((struct history){.dropping_to = NO_STEP})
+
+/* Before a writer opens to replace DATASET: the history becomes that of the new one. */
+void begin_replacement(struct history *history);
+
+/* Once that writer has ended: requires that DATASET is one that the history allows, and makes it
+ * the history of that one. */
+void settle_replacement(struct history *history);
 
 /* Requires that the history allows `steps`, and settles what it left open. */
 void settle(struct history *history, uint64_t steps);

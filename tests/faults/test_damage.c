@@ -67,9 +67,9 @@ static bool mark(void *steps, const sw_damage *damage) {
     return true;
 }
 
-/* A dataset is whole without a name index. */
+/* A dataset is whole without a name index, and without its dead writer's claim. */
 static bool is_harmless(void) {
-    return dealt.harm == GONE && strcmp(dealt.file, "names") == 0;
+    return (dealt.harm == GONE && strcmp(dealt.file, "names") == 0) || is_in("writer");
 }
 
 /* Returns a bit for each step that cannot be read. */
@@ -78,12 +78,17 @@ static uint64_t check_reader(const struct history *past) {
     sw_error error;
     if (sw_reader_open(DATASET, NULL, &auditor.reader, &error) != SW_OK) {
         excuse(&error, NO_STEP, NULL);
-        REQUIRE(dealt.harm != FLIPPED && (is_in("header") || is_in("steps")));
-        return UINT64_MAX;
+        REQUIRE((dealt.harm != FLIPPED && (is_in("header") || is_in("steps"))) ||
+                (dealt.harm == GONE && is_in("catalog")));
+        return bits_of(first_step, past->steps);
     }
     uint64_t steps = sw_step_count(auditor.reader);
-    /* Past the last sync of an unclosed dataset, a bad last entry is what a kill leaves. */
-    bool lost_tail = is_in("steps") && past->durable <= steps && steps < past->steps;
+    /* Past the last sync of an unclosed dataset, steps whose bytes are not there do not count. */
+    bool lost_tail = (is_in("catalog") || is_in("shard")) && dealt.harm != FLIPPED &&
+                     past->durable <= steps && steps < past->steps;
+    /* One record more than entries is what a kill leaves. */
+    bool lacks_an_entry = is_in("steps") && dealt.harm == CUT && past->durable < past->steps &&
+                          dealt.offset / sizeof(swi_entry) + 1 == past->steps;
     REQUIRE((steps == past->steps || lost_tail) && sw_first_step(auditor.reader) == first_step);
     uint64_t unread = audit_all(&auditor);
     bool shared = is_in("catalog") && past->takes[past->steps - 1].titled;
@@ -92,8 +97,9 @@ static uint64_t check_reader(const struct history *past) {
     sw_status in_steps = sw_verify(auditor.reader, 0, steps, mark, &reported, &error);
     sw_status in_files = sw_verify_files(auditor.reader, mark, &reported, &error);
     REQUIRE(reported == unread);
-    REQUIRE(in_steps == SW_E_CORRUPT || in_files == SW_E_CORRUPT || lost_tail || is_harmless() ||
-            first_step > 0);
+    REQUIRE(!lost_tail || in_files == SW_E_CORRUPT);
+    REQUIRE(in_steps == SW_E_CORRUPT || in_files == SW_E_CORRUPT || lacks_an_entry ||
+            is_harmless() || first_step > 0);
     sw_reader_close(auditor.reader);
     return unread | bits_of(steps, past->steps);
 }
@@ -120,7 +126,8 @@ static void check_salvage(const struct history *past, uint64_t unread) {
     sw_reader_close(auditor.reader);
 }
 
-/* It may refuse, and may drop what was never synced if it says so, but it spoils no other step. */
+/* It may refuse, and may set aside damaged steps that were never synced if it says so, but it
+ * spoils no other step. */
 static void check_append(const struct history *past, uint64_t unread) {
     sw_options options = {SW_SIZED(sw_options), .params = "{\"sync\": \"none\"}"};
     struct auditor auditor = {.takes = past->takes};
@@ -133,8 +140,9 @@ static void check_append(const struct history *past, uint64_t unread) {
     }
     sw_writer_info info = *sw_writer_describe(writer);
     REQUIRE(info.step >= past->durable);
-    REQUIRE(info.step + info.lost_steps == past->steps ||
-            (is_in("steps") && dealt.harm != FLIPPED));
+    REQUIRE(info.step + info.lost_steps == past->steps);
+    for (uint64_t step = info.step; step < past->steps; step++)
+        REQUIRE(unread & STEP_BIT(step));
     MUST(sw_writer_close(writer, &error));
     MUST(sw_reader_open(DATASET, NULL, &auditor.reader, &error));
     for (uint64_t step = first_step; step < info.step; step++)

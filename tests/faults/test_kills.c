@@ -1,7 +1,9 @@
 /* Kills a writer at a change to a file, again and again on one dataset, so that it also dies while
  * it recovers from the kill before.
  *
- *   test_kills KILLS COMMAND...    the command starts an actor, given by its absolute path */
+ *   test_kills KILLS COMMAND...    the command starts an actor, given by its absolute path
+ *
+ * With 0 KILLS it kills a job that replaces datasets, once at each change that rank 0 makes. */
 #include <unistd.h>
 
 #include "audit.h"
@@ -48,11 +50,27 @@ static void append_and_verify(struct history *past) {
     sw_reader_close(reader);
 }
 
+static void kill_replacements(char **command, struct tally *tally) {
+    struct cue cue = {NO_HISTORY, .scenes = REPLACEMENT_SCENES, .script = REPLACEMENTS};
+    for (cue.kill_at = 1;; cue.kill_at++) {
+        struct history past;
+        begin_trial("kill at change %" PRIu64 " of the replacements", cue.kill_at);
+        remove_dataset();
+        if (run_actor(command, &cue, &past))
+            return;
+        count_kill(&past, tally);
+        audit_dataset(&past);
+        append_and_verify(&past);
+    }
+}
+
 int main(int argc, char **argv) {
     uint64_t wanted = number_argument(argc, argv, 1);
     struct history past = NO_HISTORY;
     struct tally tally = {0};
     enter_workroom();
+    if (wanted == 0)
+        kill_replacements(argv + 2, &tally);
     for (uint64_t seed = 0; tally.kills < wanted; seed++) {
         struct dice dice = {~seed, 0};
         begin_trial("kill with seed %" PRIu64, seed);

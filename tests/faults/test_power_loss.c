@@ -1,14 +1,16 @@
 /* Tapes a job, and then cuts the power at many points of it; disk.h says what that does.
  *
- *   test_power_loss JOBS CUTS COMMAND...    the command starts an actor, by its absolute path */
+ *   test_power_loss JOBS CUTS COMMAND...    the command starts an actor, by its absolute path
+ *
+ * With 0 JOBS it tapes one that replaces datasets, and cuts it CUTS times after each change. */
 #include "audit.h"
 #include "disk.h"
 #include "job.h"
 #include "play.h"
 
-#define CREATION 16 /* changes */
+#define CREATION 20 /* changes */
 
-static uint64_t safe_steps, first_damaged;
+static uint64_t safe_steps, first_damaged, intact_end;
 
 static void excuse(const sw_error *error, uint64_t step, const char *name) {
     (void)name;
@@ -30,6 +32,8 @@ static void audit_remains(const struct history *past) {
     safe_steps = synced > safe_steps ? synced : safe_steps;
     REQUIRE(safe_steps <= steps && steps <= past->steps + past->ending);
     (void)audit_all(&auditor);
+    for (intact_end = steps; intact_end > safe_steps && !audit_step(&auditor, intact_end - 1);)
+        intact_end--;
     sw_reader_close(auditor.reader);
 }
 
@@ -49,15 +53,15 @@ static sw_status recover(int segment_kib, bool restarts, uint64_t *steps, sw_err
     return sw_writer_close(writer, error);
 }
 
-static void try_cut(const struct disk *disk, int kib, struct dice *dice) {
-    /* Creation is short, and has more to go wrong than its share. */
-    size_t span = roll(dice, 5) == 0 && disk->count > CREATION ? CREATION : disk->count;
-    struct player player = {.history = cut_power(disk, 1 + roll(dice, span), dice)};
+static void try_cut(const struct disk *disk, size_t changes, int kib, struct dice *dice) {
+    struct player player = {.history = cut_power(disk, changes, dice)};
     struct history *past = &player.history;
+    settle_replacement(past);
     uint64_t steps = 0;
     sw_error error;
     safe_steps = past->dropping_to < past->durable ? past->dropping_to : past->durable;
     first_damaged = NO_STEP;
+    intact_end = 0;
     audit_remains(past);
     sw_status status = recover(kib, false, &steps, &error);
     /* A writer that never syncs may leave no header... */
@@ -66,7 +70,10 @@ static void try_cut(const struct disk *disk, int kib, struct dice *dice) {
         status = SW_OK;
     }
     /* ...and it vouches for steps that the disk may not have. */
-    if (past->unsafe && (status == SW_E_CORRUPT || first_damaged < steps))
+    REQUIRE(status == SW_OK ? steps == intact_end || past->unsafe
+                            : status == SW_E_CORRUPT && past->unsafe);
+    /* Damaged steps before an intact one stay, until they are taken back. */
+    if (status != SW_OK || first_damaged < steps)
         status = recover(kib, true, &steps, &error);
     MUST(status);
     REQUIRE(safe_steps <= steps && steps <= past->steps + past->ending);
@@ -95,28 +102,54 @@ static void check_tape_is_complete(const struct disk *disk) {
     free_snapshot(&replayed);
 }
 
+static void tape_job(char **command, const struct cue *cue, struct disk *disk) {
+    begin_trial("taping job %" PRIu64, cue->seed);
+    remove_dataset();
+    save_file(TAPE, NULL, 0);
+    REQUIRE(run_actor(command, cue, &(struct history){0}));
+    load_disk(disk);
+    check_tape_is_complete(disk);
+}
+
+static void cut_replacements(char **command, uint64_t cuts) {
+    struct disk disk;
+    tape_job(command,
+             &(struct cue){NO_HISTORY, .scenes = REPLACEMENT_SCENES, .script = REPLACEMENTS},
+             &disk);
+    for (size_t changes = 1; changes <= disk.count; changes++)
+        for (uint64_t cut = 0; cut < cuts; cut++) {
+            begin_trial("power cut %" PRIu64 " after change %zu of the replacements", cut, changes);
+            try_cut(&disk, changes, 0, &(struct dice){mix(changes, cut), 0});
+        }
+    printf("power cuts: %" PRIu64 ", after changes: %zu\n", disk.count * cuts, disk.count);
+    free_disk(&disk);
+}
+
+static void cut_job(char **command, uint64_t seed, uint64_t cuts) {
+    struct disk disk;
+    struct cue cue = {choose_dataset(seed), seed, .scenes = 4,
+                      .script = seed < 2 ? SYNCS : IMPROVISED};
+    tape_job(command, &cue, &disk);
+    for (uint64_t cut = 0; cut < cuts; cut++) {
+        struct dice dice = {mix(seed, cut), 0};
+        begin_trial("power cut %" PRIu64 " in job %" PRIu64, cut, seed);
+        /* Creation is short, and has more to go wrong than its share. */
+        size_t span = roll(&dice, 5) == 0 && disk.count > CREATION ? CREATION : disk.count;
+        try_cut(&disk, 1 + roll(&dice, span), (int)cue.past.segment_kib, &dice);
+    }
+    free_disk(&disk);
+}
+
 int main(int argc, char **argv) {
     uint64_t jobs = number_argument(argc, argv, 1);
     uint64_t cuts = number_argument(argc, argv, 2);
     enter_workroom();
-    for (uint64_t seed = 0; seed < jobs; seed++) {
-        struct disk disk;
-        struct history past = choose_dataset(seed);
-        begin_trial("taping job %" PRIu64, seed);
-        remove_dataset();
-        save_file(TAPE, NULL, 0);
-        REQUIRE(run_actor(
-            argv + 3, &(struct cue){.past = past, .seed = seed, .scenes = 4, .scripted = seed < 2},
-            &(struct history){0}));
-        load_disk(&disk);
-        check_tape_is_complete(&disk);
-        for (uint64_t cut = 0; cut < cuts; cut++) {
-            begin_trial("power cut %" PRIu64 " in job %" PRIu64, cut, seed);
-            try_cut(&disk, (int)past.segment_kib, &(struct dice){mix(seed, cut), 0});
-        }
-        free_disk(&disk);
-    }
-    printf("power cuts: %" PRIu64 ", in jobs: %" PRIu64 "\n", jobs * cuts, jobs);
+    for (uint64_t seed = 0; seed < jobs; seed++)
+        cut_job(argv + 3, seed, cuts);
+    if (jobs > 0)
+        printf("power cuts: %" PRIu64 ", in jobs: %" PRIu64 "\n", jobs * cuts, jobs);
+    else
+        cut_replacements(argv + 3, cuts);
     leave_workroom();
     return 0;
 }

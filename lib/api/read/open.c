@@ -87,8 +87,8 @@ sw_status sw_reader_open_on(sw_comm *comm, const char *path, const sw_options *o
     SW_TRY(swi_report(swi_take_comm(&comm, &cause), &cause, path, SW_NEWEST, NULL, error));
     sw_reader *reader = swi_allocate_zeroed(1, sizeof *reader);
     sw_status status = !reader ? SW_NO_MEMORY(&cause) : !result ? SWI_NULL_ARGUMENT(&cause) : SW_OK;
-    status = swi_opened_init(reader ? &reader->opened : NULL, status, comm, path, SW_REPLACE,
-                             options, &cause);
+    status =
+        swi_opened_init(reader ? &reader->opened : NULL, status, comm, path, NULL, options, &cause);
     if (status == SW_OK && reader && result &&
         (status = open_when_there(reader, &cause)) == SW_OK) {
         reader->threads = choose_threads(&reader->opened);

@@ -1,5 +1,6 @@
 /* Opening a writer, and freeing it. */
 #include "api/recognise.h"
+#include "api/write/restarts.h"
 #include "api/write/writer.h"
 #include "builtin.h"
 #include "comm/comm.h"
@@ -54,7 +55,8 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
     SWI_SCOPE(swi_collective_scope(writer));
     swi_opened *opened = &writer->opened;
     sw_engine_setup *setup = &opened->setup;
-    SW_TRY(sw_agree(writer->comm, choose_engine(opened, error), error));
+    sw_status status = swi_skip_repeated_restart(opened, error);
+    SW_TRY(sw_agree(writer->comm, status == SW_OK ? choose_engine(opened, error) : status, error));
     if (writer->comm->rank == 0)
         swi_remove_stale_contact(setup->path);
     setup->set_aggregators = set_aggregators;
@@ -71,7 +73,7 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
                                     .lost_steps = setup->lost_steps};
     /* So that a handle from another writer, or one of all zeros, is stale here. */
     writer->definitions.generation = swi_random() >> 1;
-    return sw_agree(writer->comm, SW_OK, error);
+    return sw_agree(writer->comm, swi_note_restart(opened, error), error);
 }
 
 sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode,
@@ -82,8 +84,8 @@ sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode,
     SW_TRY(swi_report(swi_take_comm(&comm, &cause), &cause, path, SW_NEWEST, NULL, error));
     sw_writer *writer = swi_allocate_zeroed(1, sizeof *writer);
     sw_status status = !writer ? SW_NO_MEMORY(&cause) : !result ? SWI_NULL_ARGUMENT(&cause) : SW_OK;
-    status =
-        swi_opened_init(writer ? &writer->opened : NULL, status, comm, path, mode, options, &cause);
+    status = swi_opened_init(writer ? &writer->opened : NULL, status, comm, path, &mode, options,
+                             &cause);
     if (!writer) {
         swi_comm_release(comm, false);
         return swi_report(cause.status, &cause, path, SW_NEWEST, NULL, error);

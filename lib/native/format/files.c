@@ -9,7 +9,9 @@ swi_file_name swi_name_of(swi_file_id id) {
                                                        [SWI_CATALOG] = "catalog",
                                                        [SWI_HEADER] = SWI_HEADER_NAME,
                                                        [SWI_MANIFEST] = SWI_MANIFEST_NAME,
-                                                       [SWI_ROWS] = SWI_ROWS_NAME};
+                                                       [SWI_ROWS] = SWI_ROWS_NAME,
+                                                       [SWI_CLAIM] = SWI_CLAIM_NAME,
+                                                       [SWI_NEW_HEADER] = SWI_NEW_HEADER_NAME};
     swi_file_name name = {""};
     swi_file_kind kind = swi_id_kind(id);
     if (kind == SWI_SHARD)
@@ -24,11 +26,28 @@ swi_file_name swi_name_of(swi_file_id id) {
     return name;
 }
 
+/* What follows `word` and 16 hex digits, or NULL if the name does not start so. */
+static const char *after_tag(const char *name, const char *word) {
+    size_t start = strlen(word);
+    bool has_tag =
+        strncmp(name, word, start) == 0 && strspn(name + start, "0123456789abcdef") == 16;
+    return has_tag ? name + start + 16 : NULL;
+}
+
 static bool is_scratch(const char *name) {
-    static const char prefix[] = "scratch.";
-    size_t start = sizeof prefix - 1;
-    return strncmp(name, prefix, start) == 0 && strlen(name) == start + 16 &&
-           strspn(name + start, "0123456789abcdef") == 16;
+    const char *rest = after_tag(name, "scratch.");
+    return rest && !*rest;
+}
+
+swi_prefix swi_replacement_prefix(uint64_t seed, bool falls_back) {
+    swi_prefix prefix = {.falls_back = falls_back};
+    (void)snprintf(prefix.text, sizeof prefix.text, "new-%016" PRIx64 ".", seed);
+    return prefix;
+}
+
+static bool is_of_replacement(const char *name) {
+    const char *rest = after_tag(name, "new-");
+    return rest && *rest == '.';
 }
 
 static bool is_draft(const char *name) {
@@ -54,6 +73,8 @@ swi_file_id swi_id_of(const char *name) {
         if (strcmp(swi_name_of(id).text, name) == 0)
             return id;
     }
+    if (is_of_replacement(name))
+        return swi_id(SWI_REPLACEMENT, 0);
     return swi_id(is_scratch(name) || is_draft(name) ? SWI_LEFTOVER : SWI_FOREIGN, 0);
 }
 
@@ -65,7 +86,7 @@ sw_status swi_open_id(const swi_file *folder, swi_file_id id, swi_access access,
                       sw_error *error) {
     swi_file_name name = swi_name_of(id);
     sw_status status = swi_file_open(folder, name.text, access, file, error);
-    if (status != SW_OK && error->os_errno == ENOENT && access != SWI_CREATE)
+    if (status != SW_OK && error->os_errno == ENOENT && access < SWI_CREATE)
         return SW_FAIL(error, SW_E_CORRUPT, "file \"%s\" is missing", name.text);
     return status;
 }

@@ -7,7 +7,9 @@
 #define SWI_HEADER_NAME "header"
 #define SWI_MANIFEST_NAME "names"
 #define SWI_ROWS_NAME "rows"
-#define SWI_DRAFT_SUFFIX ".new" /* of either of those two, until it is renamed */
+#define SWI_DRAFT_SUFFIX ".new" /* of any of those three, until it is renamed */
+#define SWI_NEW_HEADER_NAME SWI_HEADER_NAME SWI_DRAFT_SUFFIX
+#define SWI_CLAIM_NAME "writer.claim"
 
 typedef enum swi_file_kind {
     SWI_STEPS = 1,
@@ -17,7 +19,10 @@ typedef enum swi_file_kind {
     SWI_HEADER,
     SWI_MANIFEST,
     SWI_ROWS,
-    SWI_LEFTOVER, /* a temporary file of a killed writer */
+    SWI_CLAIM,
+    SWI_NEW_HEADER,
+    SWI_LEFTOVER,    /* a temporary file of a killed writer */
+    SWI_REPLACEMENT, /* any file with a replacement's prefix */
     SWI_FOREIGN
 } swi_file_kind;
 
@@ -81,6 +86,9 @@ typedef struct swi_file_name {
 
 swi_file_name swi_name_of(swi_file_id id);
 swi_file_id swi_id_of(const char *name);
+
+/* What the files of a dataset are called until it has taken the place of an older one. */
+swi_prefix swi_replacement_prefix(uint64_t seed, bool falls_back);
 
 sw_status swi_open_id(const swi_file *folder, swi_file_id id, swi_access access, swi_file *file,
                       sw_error *error);

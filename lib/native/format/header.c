@@ -3,12 +3,14 @@
 #include <inttypes.h>
 
 #include "kernels/kernels.h"
+#include "native/format/files.h"
 
 /* The copies lie in different pages, so that no single write-back can tear both. */
 #define COPY_DISTANCE 4096
 #define CLOSED 1U
 #define HAS_DROPPED_ROWS 2U
 #define READ_ATTEMPTS 3
+#define REPLACING "replacing" /* the one required feature */
 
 typedef struct copy {
     char magic[8];
@@ -21,7 +23,7 @@ typedef struct copy {
     char required_features[256];
     uint64_t checksum;
 } copy;
-_Static_assert(sizeof(copy) == SWI_HEADER_COPY_SIZE, "a copy fills one sector");
+_Static_assert(sizeof(copy) == 512, "a copy fills one sector");
 
 uint64_t swi_seed_of(swi_uuid uuid) {
     return swi_hash((sw_string){(const char *)&uuid, sizeof uuid}, 0);
@@ -61,7 +63,9 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
                        "it is in format %" PRIu32 ", and this library reads format %d",
                        stored->version, SWI_FORMAT);
     size_t features = strnlen(stored->required_features, sizeof stored->required_features);
-    if (features > 0)
+    bool replacing =
+        swi_equal((sw_string){stored->required_features, features}, swi_string(REPLACING));
+    if (features > 0 && !replacing)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "it needs features that this library lacks: %s",
                        sw_quote(stored->required_features, features).text);
     if (stored->epoch > UINT32_MAX || stored->base_steps > UINT64_MAX >> 8 ||
@@ -77,6 +81,7 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
                            .epoch = (uint32_t)stored->epoch,
                            .closed = stored->flags & CLOSED,
                            .has_dropped_rows = stored->flags & HAS_DROPPED_ROWS,
+                           .replacing = replacing,
                            .base_steps = stored->base_steps,
                            .durable_steps = stored->durable_steps,
                            .first_step = stored->first_step,
@@ -124,6 +129,31 @@ sw_status swi_header_recognise(const swi_file *file, bool *recognised, sw_error 
     return SW_OK;
 }
 
+typedef struct survey {
+    const swi_file *folder;
+    bool has_header, has_catalog, has_contents;
+} survey;
+
+static sw_status survey_file(void *context, const char *name, sw_error *error) {
+    survey *found = context;
+    swi_file_kind kind = swi_id_kind(swi_id_of(name));
+    uint64_t size = 0;
+    if (!found->has_contents && (kind == SWI_HEADER || swi_has_segments(swi_id(kind, 0))))
+        SW_TRY(swi_size_of(found->folder, name, &size, error));
+    found->has_header |= kind == SWI_HEADER;
+    found->has_catalog |= kind == SWI_CATALOG && size > 0;
+    found->has_contents |= kind != SWI_CATALOG && size > (kind == SWI_HEADER ? sizeof(copy) : 0);
+    return SW_OK;
+}
+
+/* A writer makes the header first and empty, starts the catalog, and then fills the header. */
+sw_status swi_holds_dataset(const swi_file *folder, bool *holds, sw_error *error) {
+    survey found = {.folder = folder};
+    SW_TRY(swi_folder_list(folder, survey_file, &found, error));
+    *holds = found.has_contents || (found.has_catalog && !found.has_header);
+    return SW_OK;
+}
+
 sw_status swi_header_write(swi_file *file, swi_header *header, bool durable, sw_error *error) {
     copy stored = {.version = SWI_FORMAT,
                    .flags = (header->closed ? CLOSED : 0) |
@@ -138,6 +168,8 @@ sw_status swi_header_write(swi_file *file, swi_header *header, bool durable, sw_
                    .segment_size = header->identity.segment_size,
                    .first_step = header->first_step};
     memcpy(stored.magic, SWI_MAGIC, sizeof stored.magic);
+    if (header->replacing)
+        memcpy(stored.required_features, REPLACING, sizeof REPLACING);
     stored.checksum = checksum_of(&stored);
     sw_string bytes = {(const char *)&stored, sizeof stored};
     /* The copy that the last update left unsynced goes first. */

@@ -9,9 +9,6 @@
 #define SWI_FORMAT 1
 #define SWI_MAGIC "STEPWELL"
 
-/* A header no longer than this, beside an empty step index, is from a creation that never ended. */
-#define SWI_HEADER_COPY_SIZE 512
-
 typedef struct swi_uuid {
     uint64_t words[2];
 } swi_uuid;
@@ -28,6 +25,7 @@ typedef struct swi_header {
     uint32_t epoch; /* counts the writers */
     bool closed;
     bool has_dropped_rows; /* their file counts, and must be there */
+    bool replacing;        /* its files may still have their prefix */
     uint64_t base_steps;   /* the steps when the last writer opened, or closed */
     uint64_t durable_steps;
     uint64_t first_step; /* those before it are dropped */
@@ -43,6 +41,9 @@ sw_status swi_header_read(const swi_file *file, bool strict, swi_header *header,
 
 /* Whether either copy starts as a header does, whole or not. */
 sw_status swi_header_recognise(const swi_file *file, bool *recognised, sw_error *error);
+
+/* Whether a folder holds more than a creation leaves that never ended. */
+sw_status swi_holds_dataset(const swi_file *folder, bool *holds, sw_error *error);
 
 /* Advances header->sequence. */
 sw_status swi_header_write(swi_file *file, swi_header *header, bool durable, sw_error *error);

@@ -22,7 +22,7 @@ static sw_status open_segment(swi_segmented *self, swi_place place, swi_access a
 sw_status swi_segmented_open(swi_segmented *self, uint64_t offset, swi_access access,
                              sw_error *error) {
     SW_TRY(open_segment(self, locate(self, offset), access, error));
-    self->synced = offset;
+    self->synced = self->opened_at = offset;
     self->open = true;
     return SW_OK;
 }
@@ -51,6 +51,7 @@ sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string fi
         swi_place place = locate(self, offset);
         sw_string of_first = take(&first, place.room);
         sw_string of_second = take(&second, place.room - of_first.size);
+        SW_TRY(swi_claim_hold(self->claim, error));
         SW_TRY(move_to(self, place, error));
         SW_TRY(swi_write_behind(&self->file, place.offset, of_first, of_second, error));
         offset += of_first.size + of_second.size;
@@ -60,7 +61,8 @@ sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string fi
 
 void swi_segmented_prime(swi_segmented *self, uint64_t end) {
     swi_place place = locate(self, end);
-    if (self->file.open && self->segment == place.segment)
+    if (self->file.open && self->segment == place.segment &&
+        swi_claim_hold(self->claim, &(sw_error){0}) == SW_OK)
         swi_prime(&self->file, place.offset);
 }
 
@@ -99,6 +101,7 @@ sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error)
 sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t end,
                                  sw_error *error) {
     swi_place place = locate(self, size);
+    SW_TRY(swi_claim_hold(self->claim, error));
     self->synced = swi_min(self->synced, size);
     for (uint64_t last = locate(self, swi_max(size, end)).segment; place.segment <= last;
          place.segment++, place.offset = 0) {
@@ -108,6 +111,23 @@ sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t en
         sw_status status = file ? swi_truncate(file, place.offset, error) : SW_OK;
         swi_file_close(&other);
         SW_TRY(status);
+    }
+    return SW_OK;
+}
+
+sw_status swi_segmented_check(const swi_segmented *self, uint64_t end, bool all, sw_error *error) {
+    /* An earlier segment may have been dropped with its steps. */
+    if (self->file.open && self->segment >= locate(self, end - (end > 0)).segment)
+        SW_TRY(swi_check_in_place(self->folder, self->file.name, &self->file, error));
+    for (uint64_t at = self->opened_at; all && at < end;) {
+        swi_place place = locate(self, at);
+        swi_file_name name = swi_name_of(place.file);
+        uint64_t part = swi_min(end - at, place.room);
+        uint64_t size;
+        SW_TRY(swi_size_of(self->folder, name.text, &size, error));
+        if (size == 0)
+            return swi_gone(name.text, error);
+        at += part;
     }
     return SW_OK;
 }

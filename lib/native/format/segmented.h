@@ -3,17 +3,18 @@
 #ifndef SWI_SEGMENTED_H
 #define SWI_SEGMENTED_H
 
-#include "native/format/files.h"
+#include "native/format/claim.h"
 
 /* The caller sets the first group of members, and zeroes the rest. */
 typedef struct swi_segmented {
     const swi_file *folder;
     swi_file_id id;
     uint64_t segment_size;
+    const swi_claim *claim;  /* checked before each change, unless NULL */
     const sw_settings *bulk; /* for a shard, what it is tuned by */
 
     bool open;
-    uint64_t segment;
+    uint64_t segment, opened_at;
     swi_file file;   /* its lost_errno is that of all the segments */
     uint64_t synced; /* no segment that ends before this needs a sync */
 } swi_segmented;
@@ -34,6 +35,10 @@ sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error)
 /* Cuts it from `end` back to `size`. Segments are emptied and not removed, since other ranks may
  * have them open. */
 sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t end, sw_error *error);
+
+/* Fails if the open segment was deleted or replaced, or with `all` if any is missing that this
+ * writer has filled before `end`. */
+sw_status swi_segmented_check(const swi_segmented *self, uint64_t end, bool all, sw_error *error);
 
 /* As swi_file_finish and swi_file_close. */
 sw_status swi_segmented_finish(swi_segmented *self, sw_error *error);

@@ -30,6 +30,7 @@ static inline swi_ref swi_entry_record(const swi_entry *entry) {
 
 /* Comes just before each record, so that a scan can find the steps without their index. */
 #define SWI_FRAME_MARKER 0x50545389U
+#define SWI_ASIDE_MARKER 0x41545389U /* in its place, once an append has set the step aside */
 typedef struct swi_frame {
     uint32_t marker, size;
     uint64_t checksum;

@@ -4,7 +4,8 @@
 
 typedef struct rebuilding {
     swi_dataset *dataset;
-    swi_file folder, header_file;
+    swi_file folder;
+    swi_lock lock;
     swi_indexer *indexer;
 } rebuilding;
 
@@ -18,11 +19,12 @@ static sw_status rebuild(rebuilding *self, const char *path, sw_error *error) {
         return SW_FAIL(error, SW_E_UNSUPPORTED, "only a native dataset has a name index");
     SW_TRY(status);
     SW_TRY(swi_dataset_start(self->dataset, &header, error));
-    SW_TRY(swi_file_open(&self->folder, SWI_HEADER_NAME, SWI_UPDATE, &self->header_file, error));
-    SW_TRY(swi_lock(&self->header_file, error));
+    SW_TRY(swi_lock_take(&self->folder, SWI_HEADER_NAME, SWI_UPDATE, &self->lock, error));
     /* Only now can it no longer change. */
     SW_TRY(swi_dataset_start(self->dataset, &header, error));
+    self->folder.prefix = self->dataset->pool.prefix;
     SW_TRY(swi_indexer_open(path, &self->folder, &header, 0, &self->indexer, error));
+    swi_indexer_dataset(self->indexer)->pool.prefix = self->folder.prefix;
     SW_TRY(swi_indexer_finish(self->indexer, self->dataset->steps, true, error));
     return swi_folder_sync(&self->folder, 0, error);
 }
@@ -34,8 +36,7 @@ sw_status sw_reindex(const char *path, sw_error *error) {
     sw_error cause;
     sw_status status = rebuild(&self, path, &cause);
     swi_indexer_free(self.indexer);
-    swi_unlock(&self.header_file);
-    swi_file_close(&self.header_file);
+    swi_lock_release(&self.lock);
     swi_dataset_free(self.dataset);
     if (status != SW_OK && error) {
         *error = cause;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "native/read/ending.h"
+
 #define NEAR (8 * SWI_KIB)
 #define LEAST_AHEAD (2 * SWI_KIB)
 #define MOST_AHEAD (64 * SWI_KIB)
@@ -164,15 +166,19 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
     }
     if (cache->for_step < dataset->first_step)
         return swi_dropped(dataset->first_step, error);
-    if (status != SW_OK || salvaged || header.closed || dataset->gave_up ||
-        !swi_dataset_has_writer(dataset))
+    if (status != SW_OK || salvaged)
         return SW_E_CORRUPT;
-    if (state->deadline == 0)
-        state->deadline = swi_now() + PATIENCE;
-    dataset->gave_up = swi_now() > state->deadline;
-    swi_sleep(PATIENCE_PAUSE);
-    /* NFS promises fresh contents only to a fresh open. */
-    swi_pool_close_idle(&dataset->pool);
+    /* The first fresh look is due even if the writer has ended. */
+    if (state->attempts > 2) {
+        if (header.closed || cache->for_step < header.base_steps || dataset->gave_up ||
+            !swi_dataset_has_writer(dataset))
+            return SW_E_CORRUPT;
+        if (state->deadline == 0)
+            state->deadline = swi_now() + PATIENCE;
+        dataset->gave_up = swi_now() > state->deadline;
+        swi_sleep(PATIENCE_PAUSE);
+    }
+    swi_pool_revalidate(&dataset->pool);
     return SW_OK;
 }
 
@@ -283,6 +289,12 @@ sw_status swi_cache_entry(swi_cache *cache, uint64_t step, swi_entry *entry, sw_
             status = damaged(cache, file, offset, sizeof *entry, error);
         if (status != SW_E_CORRUPT)
             return status;
+        sw_error cause = *error;
+        bool found;
+        SW_TRY(swi_stand_in_entry(cache->dataset, step, entry, &found, error));
+        if (found)
+            return SW_OK;
+        *error = cause;
         SW_TRY(allow_retry(cache, file, &state, error));
     }
 }

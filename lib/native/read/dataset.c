@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "native/read/cache.h"
+#include "native/read/ending.h"
 
 #define STEP_INDEX swi_id(SWI_STEPS, 0)
 #define WRITER_POOL 8
@@ -34,6 +35,25 @@ void swi_dataset_free(swi_dataset *dataset) {
 void swi_dataset_identify(swi_dataset *dataset, swi_identity identity) {
     dataset->identity = identity;
     dataset->seed = swi_seed_of(identity.uuid);
+}
+
+void swi_dataset_expect_prefix(swi_dataset *dataset) {
+    dataset->pool.prefix = swi_replacement_prefix(dataset->seed, true);
+    dataset->previews = true;
+}
+
+swi_ending swi_dataset_ending(const swi_dataset *dataset) {
+    uint64_t words[SWI_ENDING_WORDS];
+    swi_ending ending;
+    for (size_t i = 0; i < SWI_ENDING_WORDS; i++)
+        words[i] = dataset->ending[i];
+    memcpy(&ending, words, sizeof ending);
+    return ending;
+}
+
+void swi_dataset_set_ending(swi_dataset *dataset, const swi_ending *ending) {
+    for (size_t i = 0; i < SWI_ENDING_WORDS; i++)
+        dataset->ending[i] = swi_load_u64((const char *)ending + i * sizeof(uint64_t));
 }
 
 sw_status swi_dataset_borrow(swi_dataset *dataset, swi_file_id id, swi_loan *loan,
@@ -109,12 +129,59 @@ sw_status swi_dataset_entry(swi_dataset *dataset, uint64_t step, swi_entry *entr
     return SW_OK;
 }
 
-static sw_status read_header(swi_dataset *dataset, swi_header *header, sw_error *error) {
-    swi_loan loan;
-    SW_TRY(swi_pool_borrow(&dataset->pool, swi_id(SWI_HEADER, 0), &loan, error));
-    sw_status status = swi_header_read(loan.file, false, header, error);
-    swi_pool_return(&loan);
+/* One look at a header. */
+typedef struct look {
+    bool strict;
+    swi_header header;
+    swi_lock_state lock; /* just before it was read */
+    bool is_preview;     /* it is `header.new`, and none of its steps counts yet */
+} look;
+
+static sw_status look_afresh(swi_dataset *dataset, swi_file_kind kind, look *seen,
+                             sw_error *error) {
+    swi_file file;
+    SW_TRY(swi_pool_open(&dataset->pool, swi_id(kind, 0), &file, error));
+    seen->lock = swi_lock_test(&file);
+    sw_status status = swi_header_read(&file, seen->strict, &seen->header, error);
+    swi_file_close(&file);
+    seen->is_preview = kind == SWI_NEW_HEADER;
+    if (seen->is_preview) {
+        seen->header.base_steps = seen->header.durable_steps = 0;
+        seen->header.closed = false;
+    }
     return status;
+}
+
+static bool is_own(const swi_dataset *dataset, const swi_header *header) {
+    return memcmp(&header->identity, &dataset->identity, sizeof header->identity) == 0;
+}
+
+/* The file that is open will do while a writer holds its lock. Otherwise it may have been replaced,
+ * and a network filesystem may have kept old bytes of it. */
+static bool look_at_locked(swi_dataset *dataset, look *seen) {
+    swi_loan loan;
+    sw_error ignored;
+    if (swi_pool_borrow(&dataset->pool, swi_id(SWI_HEADER, 0), &loan, &ignored) != SW_OK)
+        return false;
+    seen->lock = swi_lock_test(loan.file);
+    bool served = seen->lock == SWI_LOCK_HELD &&
+                  swi_header_read(loan.file, seen->strict, &seen->header, &ignored) == SW_OK;
+    swi_pool_return(&loan);
+    return served;
+}
+
+static sw_status look_at_header(swi_dataset *dataset, look *seen, sw_error *error) {
+    if (dataset->previews) {
+        sw_status status = look_afresh(dataset, SWI_NEW_HEADER, seen, error);
+        if (status == SW_E_IO || (status == SW_OK && is_own(dataset, &seen->header)))
+            return status;
+        dataset->previews = seen->is_preview = false;
+    }
+    if (dataset->seen_locked && look_at_locked(dataset, seen))
+        return SW_OK;
+    SW_TRY(look_afresh(dataset, SWI_HEADER, seen, error));
+    dataset->seen_locked = seen->lock == SWI_LOCK_HELD;
+    return SW_OK;
 }
 
 static bool is_committed(const swi_dataset *dataset, const swi_header *header,
@@ -141,8 +208,8 @@ static sw_status add_capacity(void *context, const char *name, sw_error *error) 
 
 /* A live writer deletes files while they are being looked at. */
 static bool is_dropped_by_now(swi_dataset *dataset, uint64_t step) {
-    swi_header header;
-    return read_header(dataset, &header, &(sw_error){0}) == SW_OK && step < header.first_step;
+    look seen = {0};
+    return look_at_header(dataset, &seen, &(sw_error){0}) == SW_OK && step < seen.header.first_step;
 }
 
 /* Callers loop over the steps, so a count far beyond what either file could hold is refused. The
@@ -188,13 +255,14 @@ static uint64_t segment_of_entry(const swi_dataset *dataset, uint64_t step) {
 
 /* Only a bad tail past the watermark of an unclosed dataset means "not yet". A bad entry anywhere
  * else counts as a step, and reading it reports the damage. */
-static sw_status count_steps(swi_dataset *dataset, const swi_header *header, uint64_t known,
+static sw_status count_steps(swi_dataset *dataset, const look *seen, uint64_t known,
                              uint64_t *count, sw_error *error) {
+    const swi_header *header = &seen->header;
     uint64_t claimed = swi_max(header->durable_steps, header->base_steps);
     if (claimed > known)
         SW_TRY(check_claim(dataset, header, known, claimed, error));
     *count = header->base_steps;
-    if (header->closed)
+    if (header->closed || seen->is_preview)
         return SW_OK;
     uint64_t floor = swi_max(known, claimed);
     SW_TRY(swi_dataset_size(dataset, STEP_INDEX, floor * sizeof(swi_entry), count, error));
@@ -205,38 +273,57 @@ static sw_status count_steps(swi_dataset *dataset, const swi_header *header, uin
      */
     if (segment_of_entry(dataset, *count) < last_segment)
         swi_pool_close_idle(&dataset->pool);
-    return status;
+    if (status != SW_OK || (seen->lock == SWI_LOCK_HELD && !dataset->for_writer))
+        return status;
+    uint64_t indexed = *count;
+    look again = {.header = *header};
+    SW_TRY(swi_find_ending(dataset, header, floor, count, error));
+    /* Records that a new writer has added meanwhile are not the dead one's. */
+    if (*count > indexed)
+        SW_TRY(look_at_header(dataset, &again, error));
+    if (again.header.epoch != header->epoch)
+        *count = indexed;
+    return SW_OK;
 }
 
-/* A writer creates the header empty and fills it last, before any step. */
-static sw_status explain_no_header(swi_dataset *dataset, sw_status status, sw_error *error) {
+static sw_status explain_no_header(swi_dataset *dataset, look *seen, sw_error *error) {
     swi_file folder;
-    uint64_t header_size;
-    uint64_t steps_size;
+    bool holds;
     sw_error cause = *error;
     SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
-    SW_TRY(swi_size_of(&folder, swi_name_of(STEP_INDEX).text, &steps_size, error));
-    SW_TRY(swi_size_of(&folder, SWI_HEADER_NAME, &header_size, error));
-    bool just_written = status == SW_E_NO_DATASET && header_size > 0;
-    if (just_written || (header_size <= SWI_HEADER_COPY_SIZE && steps_size == 0))
+    SW_TRY(swi_holds_dataset(&folder, &holds, error));
+    if (!holds)
         return SW_FAIL(error, SW_E_NO_DATASET, "the folder holds no dataset");
+    /* A writer may have filled it in the meantime. */
+    if (look_at_header(dataset, seen, &(sw_error){0}) == SW_OK)
+        return SW_OK;
     *error = cause;
     return error->status = SW_E_CORRUPT;
 }
 
-sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *error) {
-    sw_status status = read_header(dataset, header, error);
-    if (status == SW_E_NO_DATASET || status == SW_E_CORRUPT) {
-        status = explain_no_header(dataset, status, error);
-        /* The writer may have got there in the meantime. */
-        if (status == SW_E_CORRUPT && read_header(dataset, header, &(sw_error){0}) == SW_OK)
-            status = SW_OK;
+/* While the writer of a replacement lives, its dataset is the one to follow. */
+static sw_status find_header(swi_dataset *dataset, look *seen, sw_error *error) {
+    if (!dataset->for_writer) {
+        sw_status status = look_afresh(dataset, SWI_NEW_HEADER, seen, error);
+        if (status == SW_E_IO || (status == SW_OK && seen->lock == SWI_LOCK_HELD))
+            return status;
     }
-    SW_TRY(status);
+    sw_status status = look_at_header(dataset, seen, error);
+    return status == SW_E_NO_DATASET || status == SW_E_CORRUPT
+               ? explain_no_header(dataset, seen, error)
+               : status;
+}
+
+sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *error) {
+    look seen = {0};
     uint64_t steps;
+    SW_TRY(find_header(dataset, &seen, error));
+    *header = seen.header;
     swi_dataset_identify(dataset, header->identity);
+    if (header->replacing)
+        swi_dataset_expect_prefix(dataset);
     dataset->first_step = header->first_step;
-    SW_TRY(count_steps(dataset, header, 0, &steps, error));
+    SW_TRY(count_steps(dataset, &seen, 0, &steps, error));
     dataset->epoch = header->epoch;
     dataset->steps = steps;
     return SW_OK;
@@ -250,11 +337,23 @@ static bool raise_to(_Atomic uint64_t *shared, uint64_t value) {
     return seen < value;
 }
 
-sw_status swi_dataset_header(swi_dataset *dataset, swi_header *header, sw_error *error) {
+static bool is_deleted(swi_dataset *dataset) {
+    swi_file folder;
+    sw_error ignored;
+    bool holds;
+    return swi_pool_folder(&dataset->pool, &folder, &ignored) == SW_OK &&
+           swi_holds_dataset(&folder, &holds, &ignored) == SW_OK && !holds;
+}
+
+static sw_status look_again(swi_dataset *dataset, look *seen, sw_error *error) {
+    const swi_header *header = &seen->header;
     uint64_t steps = dataset->steps;
     uint32_t epoch = dataset->epoch;
-    SW_TRY(read_header(dataset, header, error));
-    if (memcmp(&header->identity, &dataset->identity, sizeof header->identity) != 0)
+    sw_status status = look_at_header(dataset, seen, error);
+    if (status == SW_E_CORRUPT && is_deleted(dataset))
+        return SW_FAIL(error, SW_E_REWOUND, "the dataset was deleted or replaced; open it again");
+    SW_TRY(status);
+    if (!is_own(dataset, header))
         return SW_FAIL(error, SW_E_REWOUND, "a writer has replaced the dataset; open it again");
     /* An open segment that a writer has removed pins its space, and hides a new one of its name. */
     if (raise_to(&dataset->first_step, header->first_step) || header->epoch > epoch)
@@ -273,31 +372,44 @@ sw_status swi_dataset_header(swi_dataset *dataset, swi_header *header, sw_error 
                    steps - 1);
 }
 
+sw_status swi_dataset_header(swi_dataset *dataset, swi_header *header, sw_error *error) {
+    look seen = {0};
+    sw_status status = look_again(dataset, &seen, error);
+    *header = seen.header;
+    return status;
+}
+
+sw_status swi_dataset_check_header(swi_dataset *dataset, swi_header *header, sw_error *error) {
+    look seen = {.strict = true};
+    sw_status status = look_again(dataset, &seen, error);
+    *header = seen.header;
+    return status;
+}
+
 bool swi_dataset_has_writer(swi_dataset *dataset) {
-    swi_loan loan;
-    if (swi_pool_borrow(&dataset->pool, swi_id(SWI_HEADER, 0), &loan, &(sw_error){0}) != SW_OK)
-        return true;
-    bool locked = swi_may_be_locked(loan.file);
-    swi_pool_return(&loan);
-    return locked;
+    look seen = {0};
+    return look_at_header(dataset, &seen, &(sw_error){0}) != SW_OK || seen.lock != SWI_LOCK_FREE;
 }
 
 sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_error *error) {
+    look seen = {0};
+    uint64_t steps;
     *state = SW_WRITER_CLOSED;
     if (dataset->found_steps.open)
         return SW_OK;
+    SW_TRY(look_again(dataset, &seen, error));
+    /* This may be the last look, so it must not go by sizes from before the writer ended. */
+    if (seen.lock == SWI_LOCK_FREE && !seen.header.closed)
+        swi_pool_revalidate(&dataset->pool);
+    SW_TRY(count_steps(dataset, &seen, dataset->steps, &steps, error));
+    /* The epoch goes first: a thread that sees the new steps must not take them for a rewind. */
+    for (uint32_t known = dataset->epoch; known < seen.header.epoch;)
+        atomic_compare_exchange_weak(&dataset->epoch, &known, seen.header.epoch);
+    (void)raise_to(&dataset->steps, steps);
     /* The writer is gone only if nobody held the lock either before or after the steps were read.
      */
-    bool had_writer = swi_dataset_has_writer(dataset);
-    swi_header header;
-    uint64_t steps;
-    SW_TRY(swi_dataset_header(dataset, &header, error));
-    SW_TRY(count_steps(dataset, &header, dataset->steps, &steps, error));
-    /* The epoch goes first: a thread that sees the new steps must not take them for a rewind. */
-    for (uint32_t seen = dataset->epoch; seen < header.epoch;)
-        atomic_compare_exchange_weak(&dataset->epoch, &seen, header.epoch);
-    (void)raise_to(&dataset->steps, steps);
-    if (!header.closed)
-        *state = had_writer || swi_dataset_has_writer(dataset) ? SW_WRITER_ACTIVE : SW_WRITER_GONE;
+    if (!seen.header.closed)
+        *state = seen.lock != SWI_LOCK_FREE || swi_dataset_has_writer(dataset) ? SW_WRITER_ACTIVE
+                                                                               : SW_WRITER_GONE;
     return SW_OK;
 }

@@ -11,6 +11,17 @@
 
 typedef struct swi_cache swi_cache;
 
+/* What ending.c has found of a dataset that its writer left unclosed. */
+typedef struct swi_ending {
+    uint64_t epoch;             /* of that writer */
+    uint64_t indexed, recorded; /* the steps between these have a record and no entry... */
+    uint64_t start, end;        /* ...and lie in this part of the catalog */
+    swi_file_id short_file;     /* in which the first step that does not count has lost bytes */
+    uint64_t index_is_damaged;  /* no kill explains that */
+} swi_ending;
+
+#define SWI_ENDING_WORDS (sizeof(swi_ending) / sizeof(uint64_t))
+
 typedef struct swi_dataset {
     swi_pool pool;
     swi_identity identity;
@@ -18,6 +29,10 @@ typedef struct swi_dataset {
 
     _Atomic uint64_t steps, first_step;
     _Atomic uint32_t epoch; /* an entry from a later one has replaced a step of the view */
+
+    _Atomic uint64_t ending[SWI_ENDING_WORDS];
+    atomic_bool previews;    /* it is a replacement, whose header may still be the second one */
+    atomic_bool seen_locked; /* at the last look, so the header in the pool is probably current */
 
     bool for_writer;      /* it holds the lock, so nothing changes under it; caches are small */
     atomic_bool gave_up;  /* waiting for late bytes was in vain once */
@@ -31,6 +46,13 @@ sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **datas
 void swi_dataset_free(swi_dataset *dataset);
 
 void swi_dataset_identify(swi_dataset *dataset, swi_identity identity);
+
+/* Makes it look for the files as those of a replacement. */
+void swi_dataset_expect_prefix(swi_dataset *dataset);
+
+/* Threads that look at one dead writer's files find the same, so these need not be one stroke. */
+swi_ending swi_dataset_ending(const swi_dataset *dataset);
+void swi_dataset_set_ending(swi_dataset *dataset, const swi_ending *ending);
 
 static inline swi_place swi_dataset_locate(const swi_dataset *dataset, swi_file_id whole,
                                            uint64_t offset) {
@@ -57,6 +79,9 @@ sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *
  * taken back. */
 sw_status swi_dataset_header(swi_dataset *dataset, swi_header *header, sw_error *error);
 
+/* The same, but any wrong byte in the file is damage. */
+sw_status swi_dataset_check_header(swi_dataset *dataset, swi_header *header, sw_error *error);
+
 sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_error *error);
 
 /* Lends any of the dataset's files or segments. */
@@ -66,9 +91,10 @@ sw_status swi_dataset_borrow(swi_dataset *dataset, swi_file_id id, swi_loan *loa
 sw_status swi_dataset_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *valid,
                             sw_error *error);
 
+/* False only if it is certain that it has none. */
 bool swi_dataset_has_writer(swi_dataset *dataset);
 
 /* In salvage.c: as swi_dataset_start, for a dataset whose header or step index is damaged. */
-sw_status swi_dataset_salvage(swi_dataset *dataset, sw_error *error);
+sw_status swi_dataset_salvage(swi_dataset *dataset, bool set_aside, sw_error *error);
 
 #endif

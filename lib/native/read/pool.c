@@ -17,10 +17,11 @@ sw_status swi_pool_folder(swi_pool *pool, swi_file *folder, sw_error *error) {
     if (fd < 0) {
         SW_TRY(swi_folder_open(pool->path, folder, error));
         if (atomic_compare_exchange_strong(&pool->folder, &fd, folder->fd))
-            return SW_OK;
-        swi_file_close(folder);
+            fd = folder->fd;
+        else
+            swi_file_close(folder);
     }
-    *folder = (swi_file){.fd = fd, .open = true, .name = "."};
+    *folder = (swi_file){.fd = fd, .open = true, .name = ".", .prefix = pool->prefix};
     return SW_OK;
 }
 
@@ -56,6 +57,17 @@ void swi_pool_close_idle(swi_pool *pool) {
             pool->slots[i].users = 0;
 }
 
+void swi_pool_revalidate(swi_pool *pool) {
+    for (swi_pool_slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
+        swi_file_id id = slot->id;
+        if (id != 0 && join(slot, id)) {
+            swi_revalidate(&slot->file);
+            slot->users--;
+        }
+    }
+    swi_pool_close_idle(pool);
+}
+
 /* The clock algorithm: a file that was used since the hand last passed gets another turn. */
 static swi_pool_slot *seize_any(swi_pool *pool) {
     for (size_t tries = 0; tries < 2 * pool->size; tries++) {
@@ -66,7 +78,7 @@ static swi_pool_slot *seize_any(swi_pool *pool) {
     return NULL;
 }
 
-static sw_status open_file(swi_pool *pool, swi_file_id id, swi_file *file, sw_error *error) {
+sw_status swi_pool_open(swi_pool *pool, swi_file_id id, swi_file *file, sw_error *error) {
     swi_file folder;
     SW_TRY(swi_pool_folder(pool, &folder, error));
     sw_status status = swi_open_id(&folder, id, SWI_READ, file, error);
@@ -86,7 +98,7 @@ sw_status swi_pool_borrow(swi_pool *pool, swi_file_id id, swi_loan *loan, sw_err
     swi_pool_slot *slot = loan->slot = seize_any(pool);
     swi_file *file = slot ? &slot->file : &loan->own;
     loan->file = file;
-    sw_status status = open_file(pool, id, file, error);
+    sw_status status = swi_pool_open(pool, id, file, error);
     if (slot) {
         slot->id = status == SW_OK ? id : 0;
         slot->users = status == SW_OK;

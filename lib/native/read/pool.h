@@ -20,6 +20,7 @@ typedef struct swi_pool_slot {
 typedef struct swi_pool {
     const char *path;
     atomic_int folder; /* opened at first need, so that idle ranks do not touch the filesystem */
+    swi_prefix prefix; /* set before any file is borrowed */
     size_t size;
     atomic_size_t hand;
     swi_pool_slot slots[SWI_POOL_SLOTS];
@@ -42,8 +43,14 @@ sw_status swi_pool_folder(swi_pool *pool, swi_file *folder, sw_error *error);
 sw_status swi_pool_borrow(swi_pool *pool, swi_file_id id, swi_loan *loan, sw_error *error);
 void swi_pool_return(swi_loan *loan);
 
+/* Opens a file anew, outside the pool. */
+sw_status swi_pool_open(swi_pool *pool, swi_file_id id, swi_file *file, sw_error *error);
+
 /* Closes the files that nobody is using. */
 void swi_pool_close_idle(swi_pool *pool);
+
+/* Makes a network filesystem forget what it knew of the files, which may have grown since. */
+void swi_pool_revalidate(swi_pool *pool);
 
 sw_status swi_pool_file_size(swi_pool *pool, swi_file_id id, uint64_t *size, sw_error *error);
 

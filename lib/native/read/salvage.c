@@ -2,7 +2,7 @@
  * found go to a scratch file, so the dataset stays as it is. */
 #include <inttypes.h>
 
-#include "native/read/dataset.h"
+#include "native/read/frames.h"
 #include "native/read/verify.h"
 
 #define SCAN_BUFFER SWI_MIB
@@ -16,7 +16,9 @@ typedef struct salvage {
     swi_file folder, found;
     swi_file_kind scanning;
     uint64_t steps, lowest_record, scanned_bytes;
-    swi_bytes window, record;
+    swi_bytes window;
+    swi_frames frames;
+    bool takes_set_aside; /* and no others, in this pass */
 
     /* Only the header knew the first step. Without it, a file whose oldest segments are missing is
      * taken to have dropped them, and with them the steps that reach back there. */
@@ -100,39 +102,33 @@ static sw_status keep_valid_entries(salvage *self, uint64_t offset, sw_string by
     return SW_OK;
 }
 
-static sw_status try_frame(salvage *self, uint64_t offset, const char *bytes, sw_error *error) {
-    swi_frame frame;
-    swi_step step;
-    bool present;
-    memcpy(&frame, bytes, sizeof frame);
-    swi_ref record = {offset + sizeof frame, frame.size, frame.checksum};
-    SW_TRY(swi_dataset_holds(self->dataset, CATALOG, record, &present, error));
-    if (!present || record.size == 0)
-        return SW_OK;
-    SW_TRY(swi_bytes_allot(&self->record, record.size, error));
-    SW_TRY(swi_dataset_read(self->dataset, CATALOG, record.offset, self->record.data, record.size,
-                            &self->record.size, error));
-    sw_string body = swi_bytes_view(&self->record);
-    if (swi_hash(body, self->dataset->seed) != record.checksum || !swi_parse_step(body, &step) ||
-        step.number > offset / sizeof frame)
-        return SW_OK;
-    if (self->infers_drops)
-        note_drops(self, &step);
-    return keep_entry(self, step.number, record, error);
-}
-
-static sw_status try_frames(salvage *self, uint64_t offset, sw_string bytes, sw_error *error) {
-    const uint32_t marker = SWI_FRAME_MARKER;
-    const char *end = bytes.data + bytes.size;
-    for (const char *at = bytes.data;
-         (at = memmem(at, (size_t)(end - at), &marker, sizeof marker)) &&
-         (size_t)(end - at) >= sizeof(swi_frame);
-         at++)
-        SW_TRY(try_frame(self, offset + (uint64_t)(at - bytes.data), at, error));
+static sw_status scan_entries(salvage *self, uint64_t start, uint64_t size, sw_error *error) {
+    for (uint64_t done = 0; done < size; done += SCAN_BUFFER) {
+        sw_string bytes = {self->window.data, 0};
+        SW_TRY(swi_dataset_read(self->dataset, swi_id(SWI_STEPS, 0), start + done,
+                                self->window.data, swi_min(size - done, SCAN_BUFFER), &bytes.size,
+                                error));
+        SW_TRY(keep_valid_entries(self, start + done, bytes, error));
+    }
     return SW_OK;
 }
 
-/* Each window reaches a little into the next, for a frame that lies across both. */
+static sw_status scan_frames(salvage *self, uint64_t start, uint64_t size, sw_error *error) {
+    swi_frames *frames = &self->frames;
+    frames->offset = start;
+    frames->end = start + size;
+    for (;;) {
+        SW_TRY(swi_frames_next(frames, error));
+        if (!frames->found)
+            return SW_OK;
+        if (frames->set_aside != self->takes_set_aside)
+            continue;
+        if (self->infers_drops && !frames->set_aside)
+            note_drops(self, &frames->step);
+        SW_TRY(keep_entry(self, frames->step.number, frames->record, error));
+    }
+}
+
 static sw_status scan_segment(void *context, const char *name, sw_error *error) {
     salvage *self = context;
     swi_file_id id = swi_id_of(name);
@@ -142,15 +138,7 @@ static sw_status scan_segment(void *context, const char *name, sw_error *error) 
         return SW_OK;
     SW_TRY(swi_size_of(&self->folder, name, &size, error));
     self->scanned_bytes += size;
-    for (uint64_t done = 0; done < size; done += SCAN_BUFFER) {
-        sw_string bytes = {self->window.data, 0};
-        SW_TRY(swi_dataset_read(
-            self->dataset, swi_id(self->scanning, 0), start + done, self->window.data,
-            swi_min(size - done, SCAN_BUFFER) + sizeof(swi_frame) - 1, &bytes.size, error));
-        SW_TRY(self->scanning == SWI_STEPS ? keep_valid_entries(self, start + done, bytes, error)
-                                           : try_frames(self, start + done, bytes, error));
-    }
-    return SW_OK;
+    return (self->scanning == SWI_STEPS ? scan_entries : scan_frames)(self, start, size, error);
 }
 
 static sw_status identify_by(salvage *self, const swi_file *catalog, sw_error *error) {
@@ -180,15 +168,18 @@ static sw_status identify(salvage *self, sw_error *error) {
     return status;
 }
 
-static sw_status find_steps(salvage *self, sw_error *error) {
+static sw_status find_steps(salvage *self, bool set_aside, sw_error *error) {
     SW_TRY(swi_pool_folder(&self->dataset->pool, &self->folder, error));
     SW_TRY(identify(self, error));
+    self->folder.prefix = self->dataset->pool.prefix;
     SW_TRY(swi_scratch_open(NULL, &self->found, error));
-    SW_TRY(swi_bytes_allot(&self->window, SCAN_BUFFER + sizeof(swi_frame), error));
+    SW_TRY(swi_bytes_allot(&self->window, SCAN_BUFFER, error));
     self->scanning = SWI_STEPS;
     SW_TRY(swi_folder_list(&self->folder, scan_segment, self, error));
     self->scanning = SWI_CATALOG;
-    return swi_folder_list(&self->folder, scan_segment, self, error);
+    SW_TRY(swi_folder_list(&self->folder, scan_segment, self, error));
+    self->takes_set_aside = true;
+    return set_aside ? swi_folder_list(&self->folder, scan_segment, self, error) : SW_OK;
 }
 
 /* Callers loop over the steps, and a segment's name alone can put its entries any distance away. */
@@ -202,15 +193,18 @@ static sw_status check_span(const salvage *self, sw_error *error) {
                    span);
 }
 
-sw_status swi_dataset_salvage(swi_dataset *dataset, sw_error *error) {
-    salvage self = {.dataset = dataset, .lowest_record = UINT64_MAX, .catalog_start = UINT64_MAX};
-    sw_status status = find_steps(&self, error);
+sw_status swi_dataset_salvage(swi_dataset *dataset, bool set_aside, sw_error *error) {
+    salvage self = {.dataset = dataset,
+                    .frames.dataset = dataset,
+                    .lowest_record = UINT64_MAX,
+                    .catalog_start = UINT64_MAX};
+    sw_status status = find_steps(&self, set_aside, error);
     dataset->found_steps = self.found;
     dataset->steps = self.steps;
     if (status == SW_OK && self.infers_drops && self.steps > 0)
         dataset->first_step = infer_first_step(&self);
     swi_bytes_free(&self.shard_starts);
     swi_bytes_free(&self.window);
-    swi_bytes_free(&self.record);
+    swi_frames_free(&self.frames);
     return status == SW_OK ? check_span(&self, error) : status;
 }

@@ -1,5 +1,7 @@
 #include "native/read/verify.h"
 
+#include <inttypes.h>
+
 #include "attributes/list.h"
 #include "native/format/dropped_rows.h"
 #include "native/read/array.h"
@@ -63,12 +65,9 @@ sw_status swi_verify_frame(void *dataset, uint64_t step, sw_error *error) {
 static sw_status verify_header(swi_dataset *dataset, swi_header *header, sw_error *error) {
     swi_loan loan;
     swi_identity identity;
-    SW_TRY(swi_pool_borrow(&dataset->pool, swi_id(SWI_HEADER, 0), &loan, error));
-    sw_status status = swi_header_read(loan.file, true, header, error);
-    swi_pool_return(&loan);
-    SW_TRY(status);
+    SW_TRY(swi_dataset_check_header(dataset, header, error));
     SW_TRY(swi_pool_borrow(&dataset->pool, swi_id(SWI_CATALOG, 0), &loan, error));
-    status = swi_preamble_read(loan.file, &identity, error);
+    sw_status status = swi_preamble_read(loan.file, &identity, error);
     swi_pool_return(&loan);
     SW_TRY(status);
     return swi_visit_attributes(dataset, header->first_step, header->attributes,
@@ -114,10 +113,35 @@ static sw_status verify_dropped_rows(swi_dataset *dataset, sw_error *error) {
     return SW_OK;
 }
 
+/* What readers make the best of is news all the same. */
+static sw_status verify_ending(swi_dataset *dataset, const swi_header *header, sw_error *error) {
+    swi_ending ending = swi_dataset_ending(dataset);
+    uint64_t steps = dataset->steps;
+    if (ending.epoch != header->epoch || header->closed || dataset->found_steps.open)
+        return SW_OK;
+    if (ending.short_file && ending.recorded > steps)
+        return SW_FAIL(
+            error, SW_E_CORRUPT,
+            "steps %" PRIu64 " to %" PRIu64 " are not counted, because file \"%s\" "
+            "ends before their bytes, as after a power cut or in a copy of a live dataset",
+            steps, ending.recorded - 1, swi_name_of(ending.short_file).text);
+    if (ending.index_is_damaged)
+        return SW_FAIL(error, SW_E_CORRUPT,
+                       "file \"%s\" lacks the entries of steps %" PRIu64 " to %" PRIu64
+                       ", which were found in the catalog; an append restores them",
+                       swi_name_of(swi_dataset_locate(dataset, swi_id(SWI_STEPS, 0),
+                                                      ending.indexed * sizeof(swi_entry))
+                                       .file)
+                           .text,
+                       ending.indexed, ending.recorded - 1);
+    return SW_OK;
+}
+
 sw_status swi_verify_files(void *dataset, sw_error *error) {
     swi_header header;
     swi_cache *cache;
     SW_TRY(verify_header(dataset, &header, error));
+    SW_TRY(verify_ending(dataset, &header, error));
     if (header.has_dropped_rows)
         SW_TRY(verify_dropped_rows(dataset, error));
     SW_TRY(swi_cache_take(dataset, &cache, error));
@@ -126,7 +150,8 @@ sw_status swi_verify_files(void *dataset, sw_error *error) {
     if (header.settings.size > 0)
         status =
             swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), header.settings, &cache->stored, error);
-    if (status == SW_OK)
+    /* Until a replacement's files have their names, the index may be the old dataset's. */
+    if (status == SW_OK && !header.replacing)
         status = verify_index(cache, error);
     swi_cache_give(cache);
     return status;

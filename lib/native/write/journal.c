@@ -1,6 +1,8 @@
 #include "native/write/journal.h"
 
 #include "native/format/step.h"
+#include "native/write/ownership.h"
+#include "native/write/replacement.h"
 #include "native/write/retention.h"
 
 static sw_status write_record(swi_journal *journal, const swi_step_contents *contents,
@@ -99,7 +101,7 @@ static void note_new_segments(swi_journal *journal) {
 
 static sw_status secure_steps(swi_journal *journal, sw_error *error) {
     if (!journal->folder_synced)
-        SW_TRY(swi_folder_sync(journal->folder, journal->created_folders, error));
+        SW_TRY(swi_folder_sync(journal->folder, journal->unsynced_parents, error));
     journal->folder_synced = true;
     SW_TRY(swi_segmented_sync(&journal->steps_file, journal->steps * sizeof(swi_entry), error));
     journal->header.durable_steps = journal->steps;
@@ -108,10 +110,14 @@ static sw_status secure_steps(swi_journal *journal, sw_error *error) {
 
 static sw_status commit(swi_journal *journal, swi_plan plan, swi_ref attributes, sw_error *error) {
     bool closing = plan.call == SW_CALL_CLOSE;
+    if (closing && journal->old_stands && journal->has_failed)
+        return SW_OK;
     if (plan.durable)
         SW_TRY(swi_segmented_sync(&journal->catalog_file, journal->catalog.offset, error));
     SW_TRY(commit_waiting(journal, plan.trails, error));
     note_new_segments(journal);
+    if (closing || plan.durable)
+        SW_TRY(swi_check_ownership(journal, closing, error));
     /* Old steps go only once the steps that replace them are safe. */
     if (plan.durable && (closing ? swi_has_steps_to_drop(journal) : swi_drop_is_due(journal))) {
         SW_TRY(secure_steps(journal, error));
@@ -130,9 +136,13 @@ static sw_status commit(swi_journal *journal, swi_plan plan, swi_ref attributes,
         journal->header.base_steps = journal->steps;
         journal->header.attributes = attributes;
     }
-    return closing || plan.durable
-               ? swi_header_write(&journal->header_file, &journal->header, plan.durable, error)
-               : SW_OK;
+    if (!closing && !plan.durable)
+        return SW_OK;
+    SW_TRY(swi_claim_hold(journal->claim, error));
+    SW_TRY(swi_header_write(&journal->header_file, &journal->header, plan.durable, error));
+    if (journal->old_stands && plan.call != SW_CALL_SYNC)
+        SW_TRY(swi_replacement_commit(journal, error));
+    return closing ? swi_file_finish(&journal->header_file, error) : SW_OK;
 }
 
 static sw_status accept_catalog(swi_journal *journal, sw_error *error) {
@@ -158,6 +168,7 @@ sw_status swi_journal_apply(swi_journal *journal, swi_plan plan, const swi_step_
 
 void swi_journal_roll_back(swi_journal *journal) {
     uint64_t end = swi_appender_end(&journal->catalog);
+    journal->has_failed = true;
     swi_appender_restart(&journal->catalog, journal->catalog_end);
     /* A sync in mid-step may have counted on a segment that the step then failed to create. */
     if (journal->header.identity.segment_size > 0)
@@ -168,12 +179,19 @@ void swi_journal_roll_back(swi_journal *journal) {
                                      &(sw_error){0});
 }
 
-void swi_journal_free(swi_journal *journal) {
+void swi_journal_close_files(swi_journal *journal) {
     swi_indexer_free(journal->indexer);
-    swi_dropped_rows_free(&journal->dropped_rows);
+    journal->indexer = NULL;
     swi_segmented_close(&journal->catalog_file);
     swi_segmented_close(&journal->steps_file);
     swi_file_close(&journal->header_file);
+}
+
+void swi_journal_free(swi_journal *journal) {
+    swi_journal_close_files(journal);
+    swi_lock_release(&journal->new_lock);
+    swi_lock_release(&journal->lock);
+    swi_dropped_rows_free(&journal->dropped_rows);
     swi_bytes_free(&journal->catalog.buffer);
     swi_bytes_free(&journal->shard_ends);
     swi_bytes_free(&journal->entries);

@@ -15,8 +15,11 @@ typedef struct swi_step_contents {
 } swi_step_contents;
 
 typedef struct swi_journal {
-    const swi_file *folder;
+    const sw_engine_setup *setup;
     const sw_settings *settings; /* NULL if nothing is stored */
+    swi_file *folder;
+    swi_claim *claim;
+    swi_lock lock, new_lock; /* on the header that was there, and on a replacement's */
     swi_file header_file;
     swi_segmented steps_file, catalog_file;
     swi_header header;
@@ -27,11 +30,15 @@ typedef struct swi_journal {
     swi_indexer *indexer;
     swi_dropped_rows dropped_rows; /* empty until retention.c needs it */
 
-    bool broken;         /* a commit or a sync failed, so what is on disk is in doubt */
-    bool folder_synced;  /* since a file was last created */
-    int created_folders; /* their entries need syncing too */
-    uint64_t segments;   /* a digest of the segments that the files have got to */
-    bool rolled;         /* that has changed since steps were last dropped */
+    bool creating;      /* there was no dataset, and the open has not yet succeeded */
+    bool has_begun;     /* to change the dataset that was there */
+    bool old_stands;    /* this is a replacement, which has not yet taken the old dataset's place */
+    bool has_failed;    /* in some round; closing then does not make it take that place */
+    bool broken;        /* a commit or a sync failed, so what is on disk is in doubt */
+    bool folder_synced; /* since a file was last created */
+    int created_folders, unsynced_parents; /* the entries of the latter need syncing too */
+    uint64_t segments;                     /* a digest of the segments that the files have got to */
+    bool rolled;                           /* that has changed since steps were last dropped */
     bool in_streak;
     uint64_t same_since, names_digest;
     swi_bytes ends, record;
@@ -45,6 +52,14 @@ static inline size_t swi_shard_count(const swi_journal *journal) {
     return journal->shard_ends.size / sizeof(uint64_t);
 }
 
+/* The step index or the catalog, yet to be opened. */
+static inline swi_segmented swi_journal_file(const swi_journal *journal, swi_file_kind kind) {
+    return (swi_segmented){.folder = journal->folder,
+                           .id = swi_id(kind, 0),
+                           .segment_size = journal->header.identity.segment_size,
+                           .claim = journal->claim};
+}
+
 /* Does the round's work; the shards must have done theirs. Only a step has more in its contents
  * than attributes. */
 sw_status swi_journal_apply(swi_journal *journal, swi_plan plan, const swi_step_contents *contents,
@@ -56,6 +71,9 @@ sw_status swi_journal_store_settings(swi_journal *journal, sw_error *error);
 /* Takes back what was added to the catalog since the last step was accepted. */
 void swi_journal_roll_back(swi_journal *journal);
 
+void swi_journal_close_files(swi_journal *journal);
+
+/* Touches no storage. */
 void swi_journal_free(swi_journal *journal);
 
 #endif

@@ -1,94 +1,7 @@
 #include "native/write/opening.h"
 
-#include <inttypes.h>
-
-#include "native/format/files.h"
 #include "native/format/step.h"
-
-static sw_status refuse(const char *reason, sw_error *error) {
-    sw_fail(error, SW_E_EXISTS, 0, "%s", reason);
-    error->os_errno = EEXIST;
-    return SW_E_EXISTS;
-}
-
-typedef struct survey {
-    const swi_file *folder;
-    bool has_catalog;
-    bool recognised;   /* some file is plainly a dataset's */
-    bool occupied;     /* some file is foreign, or holds anything */
-    int files, blanks; /* the blanks are an empty header and an empty step index */
-} survey;
-
-/* What a crash leaves while the catalog is getting its first bytes. */
-static bool is_half_created(const survey *found) {
-    return found->files == 3 && found->blanks == 2 && found->has_catalog;
-}
-
-static sw_status survey_file(void *context, const char *name, sw_error *error) {
-    survey *self = context;
-    swi_file_kind kind = swi_id_kind(swi_id_of(name));
-    uint64_t size = 0;
-    if (kind != SWI_FOREIGN)
-        SW_TRY(swi_size_of(self->folder, name, &size, error));
-    self->occupied |= kind == SWI_FOREIGN || size > 0;
-    self->has_catalog |= kind == SWI_CATALOG;
-    self->files++;
-    self->blanks += size == 0 && (kind == SWI_HEADER || kind == SWI_STEPS);
-    if (size == 0 || self->recognised || (kind != SWI_HEADER && kind != SWI_CATALOG))
-        return SW_OK;
-    swi_file file;
-    SW_TRY(swi_file_open(self->folder, name, SWI_READ, &file, error));
-    sw_status status = swi_header_recognise(&file, &self->recognised, error);
-    swi_file_close(&file);
-    return status == SW_OK || error->os_errno == EISDIR ? SW_OK : status;
-}
-
-static sw_status holds_dataset(const swi_file *folder, bool *exists, sw_error *error) {
-    uint64_t header_size;
-    uint64_t steps_size;
-    SW_TRY(swi_size_of(folder, SWI_HEADER_NAME, &header_size, error));
-    SW_TRY(swi_size_of(folder, swi_name_of(swi_id(SWI_STEPS, 0)).text, &steps_size, error));
-    *exists = header_size > SWI_HEADER_COPY_SIZE || steps_size > 0;
-    return SW_OK;
-}
-
-static sw_status nothing_to_restart(const sw_settings *settings, sw_error *error) {
-    if (!settings->restart || settings->restart_at == 0)
-        return SW_OK;
-    return SW_FAIL(error, SW_E_NO_STEP, "restart_at is %" PRIu64 ", but there is no dataset",
-                   settings->restart_at);
-}
-
-static sw_status open_folder(const sw_engine_setup *setup, swi_file *folder, int *created,
-                             sw_error *error) {
-    sw_status status = swi_folder_open(setup->path, folder, error);
-    if (status != SW_OK && error->os_errno == ENOTDIR && swi_is_file(setup->path))
-        return refuse("a file is in the way; only a dataset of this engine is ever replaced",
-                      error);
-    if (status == SW_OK || error->os_errno != ENOENT)
-        return status;
-    SW_TRY(nothing_to_restart(setup->settings, error));
-    SW_TRY(swi_folder_create(setup->path, created, error));
-    return swi_folder_open(setup->path, folder, error);
-}
-
-static sw_status claim(const sw_engine_setup *setup, swi_file *folder, swi_journal *journal,
-                       bool *exists, sw_error *error) {
-    SW_TRY(open_folder(setup, folder, &journal->created_folders, error));
-    survey found = {.folder = folder};
-    SW_TRY(swi_folder_list(folder, survey_file, &found, error));
-    if (found.occupied && !found.recognised && !is_half_created(&found))
-        return refuse("the folder holds other files; only a dataset is ever replaced", error);
-    SW_TRY(swi_file_open(folder, SWI_HEADER_NAME, SWI_CREATE, &journal->header_file, error));
-    sw_error cause;
-    sw_status status = swi_lock(&journal->header_file, &cause);
-    SW_TRY(holds_dataset(folder, exists, error));
-    if (*exists && setup->mode == SW_CREATE)
-        return refuse("it exists already", error);
-    if (status != SW_OK)
-        *error = cause;
-    return status;
-}
+#include "native/write/replacement.h"
 
 /* The sequence goes on from the old header's, so that the new one wins as soon as it is written. */
 static void start_afresh(swi_journal *journal) {
@@ -180,9 +93,7 @@ static sw_status start_catalog(swi_journal *journal, sw_error *error) {
 
 static sw_status open_own(swi_journal *journal, swi_file_kind kind, uint64_t end,
                           swi_segmented *file, sw_error *error) {
-    *file = (swi_segmented){.folder = journal->folder,
-                            .id = swi_id(kind, 0),
-                            .segment_size = journal->header.identity.segment_size};
+    *file = swi_journal_file(journal, kind);
     return swi_segmented_open(file, end, SWI_CREATE, error);
 }
 
@@ -192,11 +103,11 @@ static sw_status secure_settings(swi_journal *journal, sw_error *error) {
     return catalog->segment > 0 ? swi_folder_sync(journal->folder, 0, error) : SW_OK;
 }
 
-static sw_status begin_epoch(const sw_engine_setup *setup, uint64_t shards, swi_journal *journal,
-                             bool exists, const swi_inheritance *inheritance, sw_error *error) {
+static sw_status begin_epoch(swi_journal *journal, uint64_t shards, bool appends,
+                             const swi_inheritance *inheritance, sw_error *error) {
     swi_header *header = &journal->header;
     const swi_file *folder = journal->folder;
-    bool durable = setup->settings->sync != SW_SYNC_NONE;
+    bool durable = swi_opens_durably(journal);
     if (header->epoch == UINT32_MAX - 1)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "it has been opened for writing too many times");
     SW_TRY(open_own(journal, SWI_STEPS, journal->steps * sizeof(swi_entry), &journal->steps_file,
@@ -210,36 +121,36 @@ static sw_status begin_epoch(const sw_engine_setup *setup, uint64_t shards, swi_
     header->durable_steps = swi_min(header->durable_steps, journal->steps);
     header->settings = (swi_ref){0};
     SW_TRY(secure_kept_steps(journal, shards, durable, error));
-    SW_TRY(swi_indexer_open(setup->path, folder, header, journal->steps, &journal->indexer, error));
-    if (exists)
+    SW_TRY(swi_indexer_open(journal->setup->path, folder, header, journal->steps, &journal->indexer,
+                            error));
+    swi_indexer_dataset(journal->indexer)->pool.prefix = folder->prefix;
+    if (appends)
         SW_TRY(cut_back(journal, durable, inheritance->takes_steps_back, error));
     /* Whoever made the folder may never have synced its entry. */
-    if (header->durable_steps == 0 && journal->created_folders == 0)
-        journal->created_folders = 1;
+    journal->unsynced_parents =
+        journal->created_folders ? journal->created_folders : header->durable_steps == 0;
     if (durable) {
-        SW_TRY(swi_folder_sync(folder, journal->created_folders, error));
-        journal->created_folders = 0;
+        SW_TRY(swi_folder_sync(folder, journal->unsynced_parents, error));
+        journal->unsynced_parents = 0;
     }
     SW_TRY(start_catalog(journal, error));
-    if (durable)
+    /* Or a power cut could bring back, as this writer's, the records that were cut off. */
+    if (durable || inheritance->takes_steps_back)
         SW_TRY(secure_settings(journal, error));
     return swi_header_write(&journal->header_file, header, durable, error);
 }
 
-sw_status swi_open_dataset(const sw_engine_setup *setup, uint64_t shards, swi_file *folder,
-                           swi_journal *journal, swi_inheritance *inheritance, sw_error *error) {
-    bool exists;
-    journal->folder = folder;
-    journal->settings = setup->settings;
-    SW_TRY(claim(setup, folder, journal, &exists, error));
-    if (exists && setup->mode == SW_APPEND) {
-        SW_TRY(swi_recover(setup, journal, inheritance, error));
-    } else {
-        SW_TRY(nothing_to_restart(setup->settings, error));
+sw_status swi_open_dataset(swi_journal *journal, uint64_t shards, swi_inheritance *inheritance,
+                           sw_error *error) {
+    bool appends = !journal->creating && journal->setup->mode == SW_APPEND;
+    SW_TRY(swi_replacement_tidy(journal, error));
+    if (appends)
+        SW_TRY(swi_recover(journal, inheritance, error));
+    else
         start_afresh(journal);
-        inheritance->takes_steps_back = exists;
-    }
-    SW_TRY(begin_epoch(setup, shards, journal, exists, inheritance, error));
+    if (!appends && !journal->creating)
+        SW_TRY(swi_replacement_begin(journal, error));
+    SW_TRY(begin_epoch(journal, shards, appends, inheritance, error));
     while (swi_shard_count(journal) < shards && !journal->shard_ends.failed)
         swi_add_u64(&journal->shard_ends, 0);
     return swi_bytes_check(&journal->shard_ends, error);

@@ -1,5 +1,4 @@
-/* How rank 0 takes a dataset over: it locks it, works out what to keep, and only then changes it.
- */
+/* How rank 0, once it owns a dataset, works out what to keep, and only then changes it. */
 #ifndef SWI_OPENING_H
 #define SWI_OPENING_H
 
@@ -13,14 +12,18 @@ typedef struct swi_inheritance {
     swi_bytes attributes; /* the dataset's, as a set */
 } swi_inheritance;
 
-/* Opens `folder`, and leaves the journal ready for a commit on at least `shards` shards. The caller
- * frees all three, also after a failure. */
-sw_status swi_open_dataset(const sw_engine_setup *setup, uint64_t shards, swi_file *folder,
-                           swi_journal *journal, swi_inheritance *inheritance, sw_error *error);
+/* A replacement needs no sync until it takes the old dataset's place. */
+static inline bool swi_opens_durably(const swi_journal *journal) {
+    return journal->settings->sync != SW_SYNC_NONE && !journal->old_stands;
+}
 
-/* In recovery.c. Sets the journal's header, steps, catalog_end and shard_ends to what an append
- * keeps, and changes no file. */
-sw_status swi_recover(const sw_engine_setup *setup, swi_journal *journal,
-                      swi_inheritance *inheritance, sw_error *error);
+/* Leaves the journal ready for a commit on at least `shards` shards. The caller frees the
+ * inheritance, also after a failure. */
+sw_status swi_open_dataset(swi_journal *journal, uint64_t shards, swi_inheritance *inheritance,
+                           sw_error *error);
+
+/* In recovery.c. Sets the journal's header, steps, catalog_end and shard_ends for an append, and
+ * readies the files for that. An append that is refused has changed none. */
+sw_status swi_recover(swi_journal *journal, swi_inheritance *inheritance, sw_error *error);
 
 #endif

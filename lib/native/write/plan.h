@@ -15,13 +15,14 @@ typedef struct swi_plan {
     bool durable;
 } swi_plan;
 
+/* With `replaces`, an older dataset goes once this round has committed, so that must last. */
 static inline swi_plan swi_plan_round(const sw_settings *settings, sw_call call, uint64_t waiting,
-                                      bool sync_due) {
+                                      bool sync_due, bool replaces) {
     swi_plan plan = {.call = call, .takes_stage = call != SW_CALL_SYNC, .commits = true};
     if (call != SW_CALL_END_STEP) {
-        plan.durable =
-            call == SW_CALL_SYNC || settings->sync != SW_SYNC_NONE || settings->retain_steps > 0;
-    } else if (settings->sync == SW_SYNC_STEP || sync_due) {
+        plan.durable = call == SW_CALL_SYNC || settings->sync != SW_SYNC_NONE ||
+                       settings->retain_steps > 0 || replaces;
+    } else if (settings->sync == SW_SYNC_STEP || sync_due || replaces) {
         plan.durable = true;
     } else {
         plan.trails = settings->async;

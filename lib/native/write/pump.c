@@ -65,6 +65,7 @@ sw_status swi_pump_start(const swi_segmented *file, swi_pump **result, sw_error 
     if (!pump)
         return SW_NO_MEMORY(error);
     pump->file = (swi_segmented){.folder = file->folder,
+                                 .claim = file->claim,
                                  .id = file->id,
                                  .segment_size = file->segment_size,
                                  .bulk = file->bulk};

@@ -2,6 +2,7 @@
  * it, it sends one stream up and waits for one verdict, so ranks cannot hang each other. */
 #include <inttypes.h>
 
+#include "native/write/ownership.h"
 #include "native/write/retention.h"
 #include "native/write/store.h"
 
@@ -9,6 +10,8 @@
 #define MOST_TO_SEND (64 * SWI_KIB)
 /* Raising the watermark now and then keeps recovery short. */
 #define SECONDS_BETWEEN_SYNCS 60.0
+/* Each try costs a round, and forgets one attribute that the ranks differ on. */
+#define MOST_TRIES_TO_RESTATE 64
 
 typedef struct verdict {
     uint64_t rejected_attribute;
@@ -118,8 +121,8 @@ static verdict judge(swi_store *store, swi_plan plan, sw_status status, sw_error
                                 journal->catalog_file.file.lost_errno,
                       .sync_due = sync_is_due(store, plan.durable && status == SW_OK)};
     /* Before any rank returns, in case it opens the dataset again at once. */
-    if (result.closed && (!result.failed || result.broken))
-        swi_unlock(&journal->header_file);
+    if (journal->settings && result.closed && (!result.failed || result.broken))
+        swi_release_ownership(journal);
     return result;
 }
 
@@ -139,6 +142,19 @@ static sw_status settle_data(swi_store *store, swi_plan plan, sw_status status, 
     return written == SW_OK ? status : written;
 }
 
+/* A sync or a close vouches for what was committed, so that must still be where readers look. */
+static sw_status check_shard(swi_store *store, swi_plan plan, sw_error *error) {
+    const swi_segmented *shard = &store->stage.outlet.shard;
+    bool closing = plan.call == SW_CALL_CLOSE;
+    if (!shard->open || !(closing || plan.durable))
+        return SW_OK;
+    uint64_t written = swi_min(store->accepted_end, store->aggregator->tail.offset);
+    sw_status status = swi_segmented_check(
+        shard, written, closing && store->setup->settings->retain_steps == 0, error);
+    store->tidings.broken |= status != SW_OK;
+    return status;
+}
+
 /* Returns the verdict on rank 0. */
 static verdict play_part(swi_store *store, swi_plan plan, sw_status status, sw_error *error) {
     swi_aggregator *aggregator = store->aggregator;
@@ -155,6 +171,8 @@ static verdict play_part(swi_store *store, swi_plan plan, sw_status status, sw_e
     /* A rank that made another call has not waited for the writes that this plan would sync. */
     if (status == SW_OK)
         status = swi_callers_check(&store->tidings.callers, error);
+    if (status == SW_OK)
+        status = check_shard(store, plan, error);
     if (status == SW_OK)
         status = swi_aggregator_start(aggregator, error);
     if (store->root)
@@ -189,6 +207,9 @@ static void note_success(swi_store *store, swi_plan plan) {
     store->waiting = plan.commits ? plan.trails : store->waiting + 1;
     if (plan.call != SW_CALL_END_STEP)
         return;
+    /* Rank 0 has done so already, and a thread that writes in the background is idle. */
+    if (store->folder.prefix.text[0])
+        store->folder.prefix = (swi_prefix){0};
     store->accepted_mark = swi_outlet_mark(&store->stage.outlet);
     if (store->aggregator)
         store->accepted_end = swi_appender_end(&store->aggregator->tail);
@@ -225,8 +246,8 @@ static sw_status run_round(swi_store *store, sw_round *round, sw_error *error) {
     } else if (store->broken) {
         status = SW_FAIL(error, SW_E_ORDER, "an earlier commit or sync failed");
     }
-    swi_plan plan =
-        swi_plan_round(store->setup->settings, round->call, store->waiting, store->sync_due);
+    swi_plan plan = swi_plan_round(store->setup->settings, round->call, store->waiting,
+                                   store->sync_due, store->folder.prefix.text[0]);
     verdict result = play_part(store, plan, status, error);
     round->closed = round->call == SW_CALL_CLOSE;
     round->broken = store->broken = true;
@@ -255,6 +276,24 @@ static sw_status run_round(swi_store *store, sw_round *round, sw_error *error) {
     return result.failed ? error->status : SW_OK;
 }
 
+/* Closes after a failed round, with the attributes that outlive it unless they are what fails. */
+static sw_status close_after_failure(swi_store *store, const sw_round *failed, sw_error *error) {
+    uint64_t rejected = failed->rejected_attribute;
+    for (int tries = 0; failed->restate && tries < MOST_TRIES_TO_RESTATE; tries++) {
+        sw_error cause;
+        sw_round round = {.call = SW_CALL_CLOSE};
+        if (failed->restate(failed->context, store, rejected, &cause) != SW_OK)
+            round.failure = &cause;
+        sw_status status = run_round(store, &round, error);
+        if (status == SW_OK || round.broken)
+            return status;
+        rejected = round.rejected_attribute;
+        if (!rejected)
+            break;
+    }
+    return run_round(store, &(sw_round){.call = SW_CALL_CLOSE}, error);
+}
+
 sw_status sw_store_round(void *state, sw_round *round, sw_error *error) {
     swi_store *store = state;
     sw_status status = run_round(store, round, error);
@@ -262,7 +301,7 @@ sw_status sw_store_round(void *state, sw_round *round, sw_error *error) {
         return status;
     /* The accepted steps still deserve a proper close, and its failure is the graver news. */
     sw_error graver;
-    if (!round->broken && run_round(store, &(sw_round){.call = SW_CALL_CLOSE}, &graver) != SW_OK)
+    if (!round->broken && close_after_failure(store, round, &graver) != SW_OK)
         *error = graver;
     if (store->waiting > 0 && store->stage.policy != SW_STORE_CHECK)
         swi_add_context(error, "%" PRIu64 " earlier %s not yet committed, and may be lost",

@@ -3,6 +3,13 @@
 
 #include "native/format/attribute_set.h"
 #include "native/write/opening.h"
+#include "native/write/ownership.h"
+
+/* What the ranks of a shard have in shared memory. */
+typedef struct shared_state {
+    _Atomic uint64_t shard_end;
+    _Atomic double claim_valid_until;
+} shared_state;
 
 static bool has_files(const swi_store *store) {
     return store->stage.policy != SW_STORE_CHECK;
@@ -22,6 +29,45 @@ static sw_status allocate_roles(swi_store *store, sw_error *error) {
     return swi_aggregator_init(store->aggregator, &store->stage, &store->to_aggregator, error);
 }
 
+static sw_status take_ownership(swi_store *store, sw_error *error) {
+    swi_journal *journal = &store->root->journal;
+    journal->setup = store->setup;
+    journal->settings = store->setup->settings;
+    journal->folder = &store->folder;
+    journal->claim = &store->claim;
+    return swi_take_ownership(journal, error);
+}
+
+static sw_status find_roots_folder(swi_store *store, swi_permissions permissions, sw_error *error) {
+    sw_status status = swi_folder_open(store->setup->path, &store->folder, error);
+    store->folder.permissions = permissions;
+    store->claim.folder = store->folder;
+    if (status != SW_OK)
+        return status;
+    status = swi_claim_check(&store->claim, error);
+    if (status == SW_E_LOCKED || (status == SW_E_IO && error->os_errno == ENOENT))
+        return SW_FAIL(error, SW_E_MISMATCH,
+                       "this rank sees another folder under the path than rank 0 does; all ranks "
+                       "must share one filesystem");
+    return status;
+}
+
+/* Before the dataset is changed, every rank has found the folder that rank 0 has claimed. */
+static sw_status claim_together(swi_store *store, sw_error *error) {
+    sw_comm *world = store->setup->comm;
+    SW_TRY(sw_agree(world, store->root ? take_ownership(store, error) : SW_OK, error));
+    struct {
+        uint64_t token;
+        swi_permissions permissions;
+    } roots = {store->claim.token, store->folder.permissions};
+    SW_TRY(world->broadcast(world, 0, &roots, sizeof roots, error));
+    store->claim.token = roots.token;
+    return sw_agree(world,
+                    store->root ? swi_claim_check(&store->claim, error)
+                                : find_roots_folder(store, roots.permissions, error),
+                    error);
+}
+
 static sw_status open_root(swi_store *store, swi_inheritance *inheritance, sw_error *error) {
     swi_root *root = store->root;
     swi_journal *journal = &root->journal;
@@ -29,8 +75,7 @@ static sw_status open_root(swi_store *store, swi_inheritance *inheritance, sw_er
     swi_tabulator_init(&root->tabulator, &journal->catalog, &store->tidings.rejected_attribute);
     root->synced_at = swi_now();
     if (has_files(store)) {
-        SW_TRY(swi_open_dataset(store->setup, store->topology.shards, &store->folder, journal,
-                                inheritance, error));
+        SW_TRY(swi_open_dataset(journal, store->topology.shards, inheritance, error));
         root->tabulator.tally.journal = journal;
     }
     return swi_ledger_start(&root->tabulator.ledger, swi_bytes_view(&inheritance->attributes),
@@ -42,14 +87,17 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
                              sw_error *error) {
     sw_comm *world = setup->comm;
     swi_journal *journal = store->root ? &store->root->journal : NULL;
-    uint64_t start[] = {journal ? journal->catalog.seed : 0, journal ? journal->steps : 0,
-                        inheritance->lost_steps,
-                        journal ? journal->header.identity.segment_size : 0};
+    uint64_t start[] = {
+        journal ? journal->catalog.seed : 0, journal ? journal->steps : 0, inheritance->lost_steps,
+        journal ? journal->header.identity.segment_size : 0, journal && journal->old_stands};
     SW_TRY(world->broadcast(world, 0, start, sizeof start, error));
     store->stage.encoder.seed = start[0];
     setup->first_step = start[1];
     setup->lost_steps = start[2];
+    if (start[4])
+        store->folder.prefix = swi_replacement_prefix(start[0], false);
     store->stage.outlet.shard = (swi_segmented){.folder = &store->folder,
+                                                .claim = &store->claim,
                                                 .id = swi_id(SWI_SHARD, store->topology.shard),
                                                 .segment_size = start[3],
                                                 .bulk = setup->settings};
@@ -69,8 +117,6 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
 }
 
 static sw_status open_shard(swi_store *store, swi_access access, sw_error *error) {
-    if (!store->folder.open)
-        SW_TRY(swi_folder_open(store->setup->path, &store->folder, error));
     store->stage.records.folder = &store->folder;
     return swi_outlet_open(&store->stage.outlet, access, error);
 }
@@ -83,8 +129,26 @@ static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_inheri
         status = open_shard(store, SWI_CREATE, error);
     }
     SW_TRY(sw_agree(setup->comm, status, error));
-    return sw_agree(setup->comm, store->aggregator ? SW_OK : open_shard(store, SWI_UPDATE, error),
-                    error);
+    /* After this sync a missing shard is no crash's doing, and an append may refuse to go on. */
+    if (store->root && swi_opens_durably(&store->root->journal))
+        status = swi_folder_sync(&store->folder, 0, error);
+    else if (!store->aggregator)
+        status = open_shard(store, SWI_UPDATE, error);
+    SW_TRY(sw_agree(setup->comm, status, error));
+    if (store->root) {
+        store->root->journal.creating = false;
+        store->root->journal.has_begun = true;
+    }
+    return SW_OK;
+}
+
+static void use_shared_state(swi_store *store, shared_state *shared) {
+    store->stage.outlet.shard_end = &shared->shard_end;
+    store->claim.valid_until = &shared->claim_valid_until;
+    if (store->topology.aggregators) {
+        atomic_init(&shared->shard_end, 0);
+        atomic_init(&shared->claim_valid_until, 0);
+    }
 }
 
 static sw_status open_together(swi_store *store, sw_engine_setup *setup,
@@ -93,14 +157,15 @@ static sw_status open_together(swi_store *store, sw_engine_setup *setup,
     void *shared = NULL;
     SW_TRY(swi_topology_build(world, setup->settings->aggregators, &store->topology, error));
     sw_status status = store->topology.group->share(store->topology.group, &shared, error);
-    store->stage.outlet.shard_end = shared;
-    if (status == SW_OK && store->topology.aggregators)
-        atomic_init(store->stage.outlet.shard_end, 0);
+    if (status == SW_OK)
+        use_shared_state(store, shared);
     if (status == SW_OK)
         status = allocate_roles(store, error);
     if (status == SW_OK && has_files(store))
         status = setup->set_aggregators(setup->context, store->topology.shards, error);
     SW_TRY(sw_agree(world, status, error));
+    if (has_files(store))
+        SW_TRY(claim_together(store, error));
     SW_TRY(sw_agree(world, store->root ? open_root(store, inheritance, error) : SW_OK, error));
     return has_files(store) ? open_files(store, setup, inheritance, error) : SW_OK;
 }
@@ -152,10 +217,10 @@ sw_status sw_store_first_row(void *store, const char *name, uint64_t *row, sw_er
 
 void sw_store_free(void *state, bool alone) {
     swi_store *store = state;
+    swi_stage_free(&store->stage);
     if (store->root) {
-        /* A forked child shares the lock with its parent, and must not give it up. */
-        if (!alone)
-            swi_unlock(&store->root->journal.header_file);
+        if (!alone && store->root->journal.settings)
+            swi_release_ownership(&store->root->journal);
         swi_tabulator_free(&store->root->tabulator);
         swi_journal_free(&store->root->journal);
     }
@@ -164,7 +229,6 @@ void sw_store_free(void *state, bool alone) {
     swi_channel_free(&store->to_root);
     swi_channel_free(&store->to_aggregator);
     swi_merge_free(&store->outgoing);
-    swi_stage_free(&store->stage);
     swi_file_close(&store->folder);
     swi_topology_free(&store->topology, alone);
     swi_free(store->root);

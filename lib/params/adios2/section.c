@@ -1,6 +1,5 @@
 /* A section's engine and transports. */
 #include <stdio.h>
-#include <strings.h>
 
 #include "params/adios2/translation.h"
 
@@ -54,14 +53,10 @@ sw_status swi_adios2_set_queue(swi_translation *self, const cJSON *cause) {
     return swi_adios2_set(self, cause, "engine_options", options);
 }
 
-static bool names_hdf5_file(const swi_values *values) {
-    const char *dot = values->file_name ? strrchr(values->file_name, '.') : NULL;
-    return dot && strcasecmp(dot, ".h5") == 0;
-}
-
 static sw_status set_engine(swi_translation *self, const cJSON *cause, const struct engine *row) {
     swi_adios2 *state = &self->values->adios2;
-    const char *ours = row->goes_by_extension && names_hdf5_file(self->values) ? "hdf5" : row->ours;
+    const char *usual = self->values->usual_engine;
+    const char *ours = row->goes_by_extension && usual ? usual : row->ours;
     SW_TRY(swi_adios2_set(self, cause, "engine", cJSON_CreateString(ours)));
     if (!self->heeded)
         return SW_OK;

@@ -1,0 +1,108 @@
+#include "native/format/claim.h"
+
+#include "kernels/kernels.h"
+
+#define LEASE_SECONDS 0.25
+/* For the lease to end, and a write that began under it. */
+#define TAKEOVER_SECONDS 0.75
+
+sw_status swi_gone(const char *name, sw_error *error) {
+    sw_fail(error, SW_E_IO, 0, "file \"%s\" was deleted or replaced while it was being written",
+            name);
+    error->os_errno = ENOENT;
+    return SW_E_IO;
+}
+
+sw_status swi_check_in_place(const swi_file *folder, const char *name, const swi_file *file,
+                             sw_error *error) {
+    bool in_place;
+    SW_TRY(swi_is_named(folder, name, file, &in_place, error));
+    return in_place ? SW_OK : swi_gone(name, error);
+}
+
+static uint64_t checksum_of(const swi_claimant *claimant) {
+    return swi_hash((sw_string){(const char *)claimant, offsetof(swi_claimant, checksum)}, 0);
+}
+
+/* Each use opens the file anew, since that is when a network filesystem asks its server. */
+static sw_status load(const swi_claim *claim, swi_claimant *claimant, sw_error *error) {
+    swi_file file;
+    *claimant = (swi_claimant){0};
+    SW_TRY(swi_file_open(&claim->folder, SWI_CLAIM_NAME, SWI_READ, &file, error));
+    sw_status status = swi_read_some(&file, 0, claimant, sizeof *claimant, &(size_t){0}, error);
+    swi_file_close(&file);
+    return status;
+}
+
+static sw_status save(swi_file *file, const swi_claimant *claimant, sw_error *error) {
+    sw_status status = swi_write(file, 0, (sw_string){(const char *)claimant, sizeof *claimant},
+                                 (sw_string){0}, error);
+    if (status == SW_OK)
+        return swi_file_finish(file, error);
+    swi_file_close(file);
+    return status;
+}
+
+static sw_status overwrite(const swi_claim *claim, const swi_claimant *claimant, sw_error *error) {
+    swi_file file;
+    SW_TRY(swi_file_open(&claim->folder, SWI_CLAIM_NAME, SWI_UPDATE, &file, error));
+    return save(&file, claimant, error);
+}
+
+/* Getting the lock proves the death of a writer that held it on this machine. A claim that was
+ * never whole is what a crash left. */
+static bool is_surely_dead(const swi_claimant *earlier, uint64_t host) {
+    return host != 0 && (earlier->host == host || earlier->checksum != checksum_of(earlier));
+}
+
+static sw_status take_over(swi_claim *claim, const swi_claimant *own, sw_error *error) {
+    SW_TRY(load(claim, &claim->earlier, error));
+    claim->taken = claim->had_claimant = true;
+    SW_TRY(overwrite(claim, own, error));
+    double end = swi_now() + (is_surely_dead(&claim->earlier, own->host) ? 0 : TAKEOVER_SECONDS);
+    for (double now; (now = swi_now()) < end;)
+        swi_sleep(end - now);
+    return SW_OK;
+}
+
+sw_status swi_claim_take(swi_claim *claim, const swi_lock *lock, sw_error *error) {
+    swi_claimant own = {swi_random(), lock->held ? swi_host_id() : 0, 0};
+    swi_file file;
+    own.checksum = checksum_of(&own);
+    claim->token = own.token;
+    sw_status status = swi_file_open(&claim->folder, SWI_CLAIM_NAME, SWI_CREATE_NEW, &file, error);
+    if (status != SW_OK)
+        return error->os_errno == EEXIST ? take_over(claim, &own, error) : status;
+    status = save(&file, &own, error);
+    claim->taken = status == SW_OK;
+    if (!claim->taken)
+        (void)swi_remove(&claim->folder, SWI_CLAIM_NAME, &(sw_error){0});
+    return status;
+}
+
+sw_status swi_claim_check(const swi_claim *claim, sw_error *error) {
+    double start = swi_now();
+    swi_claimant found;
+    sw_status status = load(claim, &found, error);
+    bool is_own = status == SW_OK && found.token == claim->token;
+    *claim->valid_until = is_own ? start + LEASE_SECONDS : 0;
+    if (status != SW_OK)
+        return error->os_errno == ENOENT ? swi_gone(SWI_CLAIM_NAME, error) : status;
+    if (is_own)
+        return SW_OK;
+    sw_fail(error, SW_E_LOCKED, 0, "another writer has taken it over");
+    error->os_errno = EAGAIN;
+    return SW_E_LOCKED;
+}
+
+/* A claim that stays behind is that of a killed writer, so failing to end it costs nothing. */
+void swi_claim_release(swi_claim *claim, bool unchanged) {
+    sw_error ignored;
+    if (claim->taken && swi_claim_check(claim, &ignored) == SW_OK)
+        (void)(unchanged && claim->had_claimant
+                   ? overwrite(claim, &claim->earlier, &ignored)
+                   : swi_remove(&claim->folder, SWI_CLAIM_NAME, &ignored));
+    if (claim->taken)
+        *claim->valid_until = 0;
+    claim->taken = false;
+}

@@ -1,0 +1,206 @@
+#include "native/read/ending.h"
+
+#include "native/read/cache.h"
+#include "native/read/frames.h"
+#include "native/read/verify.h"
+#include "params/options.h"
+#include "params/params.h"
+
+#define CATALOG swi_id(SWI_CATALOG, 0)
+/* More than any block holds without a checksum, so that few whole steps end in so many zeros. */
+#define PROBE (8 * SWI_KIB)
+
+static sw_status read_settings(swi_dataset *dataset, swi_ref ref, swi_bytes *text,
+                               swi_params **params, sw_error *error) {
+    SW_TRY(swi_bytes_allot(text, swi_min(ref.size, SWI_MAX_PARAMS_TEXT), error));
+    SW_TRY(
+        swi_dataset_read(dataset, CATALOG, ref.offset, text->data, text->size, &text->size, error));
+    swi_params_layer layer = {.text = swi_bytes_view(text)};
+    if (text->size == 0 || swi_hash(layer.text, dataset->seed) != ref.checksum)
+        return SW_E_CORRUPT;
+    return swi_params_resolve(&layer, 1, &(swi_params_target){.ranks = 1}, params, error);
+}
+
+sw_status swi_commit_lag(swi_dataset *dataset, const swi_header *header, uint64_t *lag,
+                         sw_error *error) {
+    swi_bytes text = {0};
+    swi_params *params = NULL;
+    sw_status status = read_settings(dataset, header->settings, &text, &params, error);
+    *lag = SWI_MAX_COMMIT_EVERY + 1;
+    if (status == SW_OK) {
+        const sw_settings *settings = swi_params_settings(params);
+        bool waits = settings->async || settings->commit_every > 1;
+        *lag =
+            waits && settings->sync != SW_SYNC_STEP ? settings->commit_every + settings->async : 0;
+    }
+    swi_params_free(params);
+    swi_bytes_free(&text);
+    return status == SW_E_IO || status == SW_E_MEMORY ? status : SW_OK;
+}
+
+/* The settings are the first thing that a writer adds, so all records after them are its own. */
+static sw_status count_records(swi_frames *frames, const swi_header *header, uint64_t indexed,
+                               swi_ending *found, sw_error *error) {
+    swi_entry last = {0};
+    bool valid = false;
+    if (indexed > 0)
+        SW_TRY(swi_dataset_entry(frames->dataset, indexed - 1, &last, &valid, error));
+    uint64_t start = swi_max(swi_ref_end(header->settings), valid ? last.offset + last.size : 0);
+    found->start = found->end = frames->offset = swi_min(start, INT64_MAX);
+    frames->end = INT64_MAX;
+    do {
+        SW_TRY(swi_frames_next(frames, error));
+        if (frames->found && !frames->set_aside && frames->step.number >= found->recorded) {
+            found->recorded = frames->step.number + 1;
+            found->end = frames->offset;
+        }
+    } while (frames->found);
+    return SW_OK;
+}
+
+/* A record is written after its data, so its step is whole, unless the writer put commits off. Then
+ * a few records without an entry are what any kill leaves, and only more show that entries are
+ * lost.
+ */
+static sw_status add_recorded_steps(swi_dataset *dataset, const swi_header *header,
+                                    swi_ending *found, sw_error *error) {
+    swi_frames frames = {.dataset = dataset};
+    uint64_t indexed = found->indexed;
+    uint64_t lag;
+    uint64_t size;
+    sw_status status = count_records(&frames, header, indexed, found, error);
+    swi_frames_free(&frames);
+    if (status != SW_OK || found->recorded == indexed)
+        return status;
+    SW_TRY(swi_commit_lag(dataset, header, &lag, error));
+    SW_TRY(
+        swi_dataset_size(dataset, swi_id(SWI_STEPS, 0), indexed * sizeof(swi_entry), &size, error));
+    uint64_t begun = swi_max(size / sizeof(swi_entry), indexed);
+    if (found->recorded - indexed <= lag)
+        found->recorded = swi_min(found->recorded, begun);
+    found->index_is_damaged = found->recorded > indexed + (begun == indexed);
+    return SW_OK;
+}
+
+/* Bytes that never arrived are past the file's end, or zeros. A file that is missing is damage. */
+static sw_status probe(swi_dataset *dataset, swi_file_id file, uint64_t start, uint64_t end,
+                       swi_file_id *short_file, sw_error *error) {
+    static const char zeros[PROBE];
+    char bytes[PROBE];
+    size_t size = start < end ? swi_min(end - start, PROBE) : 0;
+    size_t got;
+    if (size == 0)
+        return SW_OK;
+    sw_status status = swi_dataset_read(dataset, file, end - size, bytes, size, &got, error);
+    if (status == SW_OK && (got < size || memcmp(bytes, zeros, size) == 0))
+        *short_file = swi_dataset_locate(dataset, file, end - size + got % size).file;
+    return status == SW_E_CORRUPT ? SW_OK : status;
+}
+
+static sw_status probe_shards(swi_cache *cache, uint64_t step, swi_bytes *own_ends,
+                              swi_file_id *short_file, sw_error *error) {
+    SW_TRY(swi_bytes_assign(own_ends, cache->step.shard_ends, error));
+    sw_status status = step > 0 ? swi_cache_load_step(cache, step - 1, error) : SW_E_CORRUPT;
+    if (status != SW_E_CORRUPT)
+        SW_TRY(status);
+    swi_parser starts = swi_parse(status == SW_OK ? cache->step.shard_ends : (sw_string){"", 0});
+    swi_parser ends = swi_parse(swi_bytes_view(own_ends));
+    for (uint64_t shard = 0; ends.left > 0 && shard < SWI_MAX_SHARDS && !*short_file; shard++) {
+        uint64_t start = starts.left > 0 ? swi_take_varint(&starts) : 0;
+        SW_TRY(probe(cache->dataset, swi_id(SWI_SHARD, shard), start,
+                     swi_take_at_most(&ends, INT64_MAX), short_file, error));
+    }
+    return SW_OK;
+}
+
+/* Gives the file that lacks the end of a step, or 0. A step with wrong bytes is not unfinished but
+ * damaged, which reading it must tell. */
+static sw_status find_short_file(swi_cache *cache, uint64_t step, swi_file_id *short_file,
+                                 sw_error *error) {
+    swi_entry entry;
+    swi_bytes ends = {0};
+    sw_status status = swi_cache_entry(cache, step, &entry, error);
+    *short_file = status == SW_E_CORRUPT ? swi_id(SWI_STEPS, 0) : 0;
+    if (status != SW_OK)
+        return *short_file ? SW_OK : status;
+    status = swi_cache_load_step(cache, step, error);
+    if (status == SW_E_CORRUPT && entry.offset <= INT64_MAX)
+        return probe(cache->dataset, CATALOG, entry.offset, entry.offset + entry.size, short_file,
+                     error);
+    if (status == SW_OK)
+        status = probe_shards(cache, step, &ends, short_file, error);
+    swi_bytes_free(&ends);
+    if (status == SW_OK && *short_file)
+        status = swi_verify_contents(cache->dataset, step, error);
+    if (status == SW_OK)
+        *short_file = 0;
+    return status == SW_E_CORRUPT ? SW_OK : status;
+}
+
+static sw_status pass_over_unfinished_steps(swi_dataset *trial, swi_ending *found, uint64_t floor,
+                                            uint64_t *count, sw_error *error) {
+    swi_cache *cache;
+    sw_status status = SW_OK;
+    SW_TRY(swi_cache_take(trial, &cache, error));
+    for (; *count > floor; (*count)--) {
+        swi_file_id short_file;
+        status = find_short_file(cache, *count - 1, &short_file, error);
+        if (status != SW_OK || !short_file)
+            break;
+        found->short_file = short_file;
+    }
+    swi_cache_give(cache);
+    return status;
+}
+
+/* The steps are tried in a view of their own, which other threads do not see and which waits for no
+ * late bytes. */
+static sw_status try_last_steps(swi_dataset *dataset, const swi_header *header, swi_ending *found,
+                                uint64_t floor, uint64_t *count, sw_error *error) {
+    swi_dataset *trial;
+    SW_TRY(swi_dataset_new(dataset->pool.path, true, &trial, error));
+    swi_dataset_identify(trial, dataset->identity);
+    swi_dataset_set_ending(trial, found);
+    trial->pool.prefix = dataset->pool.prefix;
+    trial->epoch = header->epoch;
+    trial->first_step = header->first_step;
+    trial->steps = *count;
+    sw_status status = pass_over_unfinished_steps(trial, found, floor, count, error);
+    swi_dataset_free(trial);
+    return status;
+}
+
+sw_status swi_find_ending(swi_dataset *dataset, const swi_header *header, uint64_t floor,
+                          uint64_t *count, sw_error *error) {
+    swi_ending found = swi_dataset_ending(dataset);
+    bool has_entry = true;
+    /* The count includes what an earlier look has added. */
+    if (found.epoch == header->epoch && found.indexed < *count && *count <= found.recorded)
+        SW_TRY(swi_dataset_entry(dataset, *count - 1, &(swi_entry){0}, &has_entry, error));
+    uint64_t indexed = has_entry ? *count : found.indexed;
+    found = (swi_ending){.epoch = header->epoch, .indexed = indexed, .recorded = indexed};
+    if (header->settings.size > 0)
+        SW_TRY(add_recorded_steps(dataset, header, &found, error));
+    *count = swi_max(found.recorded, *count);
+    if (*count > floor)
+        SW_TRY(try_last_steps(dataset, header, &found, floor, count, error));
+    swi_dataset_set_ending(dataset, &found);
+    return SW_OK;
+}
+
+sw_status swi_stand_in_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *found,
+                             sw_error *error) {
+    swi_ending ending = swi_dataset_ending(dataset);
+    swi_header header = {.epoch = (uint32_t)ending.epoch};
+    swi_ref record;
+    *found = false;
+    if (step < ending.indexed || step >= ending.recorded)
+        return SW_OK;
+    SW_TRY(swi_find_record(dataset, ending.start, ending.end, step, &record, error));
+    /* A later writer has restored the entry, or may have put another step in its place. */
+    if (!dataset->for_writer)
+        SW_TRY(swi_dataset_header(dataset, &header, error));
+    *found = record.size > 0 && header.epoch == ending.epoch;
+    *entry = swi_entry_for(record, header.epoch, dataset->seed, step);
+    return SW_OK;
+}

@@ -1,0 +1,76 @@
+#include "native/write/replacement.h"
+
+static void set_prefix(swi_journal *journal, swi_prefix prefix) {
+    journal->folder->prefix = prefix;
+    if (journal->indexer)
+        swi_indexer_dataset(journal->indexer)->pool.prefix = prefix;
+}
+
+static swi_prefix prefix_of(const swi_header *header) {
+    return swi_replacement_prefix(swi_seed_of(header->identity.uuid), false);
+}
+
+sw_status swi_replacement_begin(swi_journal *journal, sw_error *error) {
+    const swi_file *plain = &journal->claim->folder;
+    journal->header.replacing = journal->old_stands = true;
+    set_prefix(journal, prefix_of(&journal->header));
+    swi_file_close(&journal->header_file);
+    SW_TRY(swi_lock_take(plain, SWI_NEW_HEADER_NAME, SWI_CREATE_NEW, &journal->new_lock, error));
+    return swi_file_open(plain, SWI_NEW_HEADER_NAME, SWI_UPDATE, &journal->header_file, error);
+}
+
+static sw_status remove_if_old(void *folder, const char *name, sw_error *error) {
+    swi_file_kind kind = swi_id_kind(swi_id_of(name));
+    return kind <= SWI_ROWS && kind != SWI_HEADER ? swi_remove(folder, name, error) : SW_OK;
+}
+
+static sw_status give_plain_name(void *folder, const char *name, sw_error *error) {
+    return swi_drop_prefix(folder, name, error);
+}
+
+static sw_status give_plain_names(swi_journal *journal, swi_header *header, sw_error *error) {
+    swi_file prefixed = journal->claim->folder;
+    prefixed.prefix = prefix_of(header);
+    SW_TRY(swi_folder_list(&prefixed, give_plain_name, &prefixed, error));
+    SW_TRY(swi_folder_sync(&prefixed, 0, error));
+    header->replacing = false;
+    return swi_header_write(&journal->header_file, header, true, error);
+}
+
+sw_status swi_replacement_commit(swi_journal *journal, sw_error *error) {
+    swi_file *plain = &journal->claim->folder;
+    SW_TRY(swi_rename(plain, SWI_NEW_HEADER_NAME, SWI_HEADER_NAME, error));
+    journal->old_stands = false;
+    /* Readers of the old dataset now look for its header again, and learn what has happened. */
+    swi_lock_release(&journal->lock);
+    SW_TRY(swi_folder_sync(plain, 0, error));
+    SW_TRY(swi_folder_list(plain, remove_if_old, plain, error));
+    SW_TRY(give_plain_names(journal, &journal->header, error));
+    set_prefix(journal, (swi_prefix){0});
+    return SW_OK;
+}
+
+static sw_status remove_if_abandoned(void *folder, const char *name, sw_error *error) {
+    swi_file_kind kind = swi_id_kind(swi_id_of(name));
+    return kind == SWI_REPLACEMENT || kind == SWI_NEW_HEADER ? swi_remove(folder, name, error)
+                                                             : SW_OK;
+}
+
+/* Old files that no new one displaces are left to the append, which cuts off what is not its own.
+ */
+sw_status swi_replacement_tidy(swi_journal *journal, sw_error *error) {
+    swi_file *plain = &journal->claim->folder;
+    swi_header header;
+    sw_status status = swi_header_read(&journal->header_file, false, &header, error);
+    if (status == SW_E_IO)
+        return status;
+    /* Without a header, nothing tells whether the files with a prefix are all that is left. */
+    if (status != SW_OK)
+        return journal->setup->mode == SW_APPEND ? SW_OK
+                                                 : swi_remove(plain, SWI_NEW_HEADER_NAME, error);
+    if (header.replacing) {
+        SW_TRY(swi_folder_sync(plain, 0, error));
+        SW_TRY(give_plain_names(journal, &header, error));
+    }
+    return swi_folder_list(plain, remove_if_abandoned, plain, error);
+}
