@@ -7,18 +7,19 @@
 #define FAIL_ASIDE(error, cause, call)                                                             \
     FAIL_OS(error, cause, "cannot set damaged steps aside: %s failed", call)
 
-sw_status aside_create(int fd, const char *path, int *aside, sw_error *error) {
+sw_status aside_create(int fd, const char *path, char **name, int *aside, sw_error *error) {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return FAIL_ASIDE(error, errno, "fstat");
     int failure = EEXIST;
     for (unsigned number = 0; failure == EEXIST; number++) {
-        char *name;
-        if (asprintf(&name, "%s.lost.%u", path, number) < 0)
+        free(*name);
+        if (asprintf(name, "%s.lost.%u", path, number) < 0) {
+            *name = NULL;
             return NO_MEMORY(error);
-        *aside = open_with_mode(name, O_RDWR | O_CREAT | O_EXCL, status.st_mode & 0666);
+        }
+        *aside = open_with_mode(*name, O_RDWR | O_CREAT | O_EXCL, status.st_mode & 0666);
         failure = *aside < 0 ? errno : 0;
-        free(name);
     }
     return failure ? FAIL_ASIDE(error, failure, "open") : SW_OK;
 }

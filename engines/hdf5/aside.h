@@ -7,8 +7,9 @@
 
 #include "driver.h"
 
-/* Creates "PATH.lost.N" for the file `fd` at `path`, with the first N that is free. */
-sw_status aside_create(int fd, const char *path, int *aside, sw_error *error);
+/* Creates "PATH.lost.N" for the file `fd` at `path`, with the first N that is free. Release *name
+ * with free, also after a failure. */
+sw_status aside_create(int fd, const char *path, char **name, int *aside, sw_error *error);
 
 /* Adds the root's links and the logged steps. `file` was opened with `aside` as its copy_fd. */
 sw_status aside_complete(const hdf5_file *file, int aside, sw_error *error);

@@ -10,7 +10,7 @@ _Static_assert(sizeof(log_record) == 64, "files hold it as it is");
 
 uint64_t log_slots_at(const stamp *file) {
     const char *bytes = file->superblock;
-    int version = bytes[8];
+    int version = (unsigned char)bytes[8];
     uint64_t end = 0;
     /* Each version has its own places for the size of an address and for the end of the file. */
     if (version == 0 && bytes[13] == sizeof end)

@@ -136,9 +136,7 @@ static sw_status inspect(output *self, const sw_settings *settings, sw_error *er
     return SW_OK;
 }
 
-static sw_status set_aside(output *self, const sw_settings *settings, sw_error *error) {
-    int aside;
-    TRY(aside_create(self->held.fd, self->held.path, &aside, error));
+static sw_status fill_aside(output *self, const sw_settings *settings, int aside, sw_error *error) {
     file_close(&self->file);
     self->access.copy_fd = aside;
     sw_status status = inspect(self, settings, error);
@@ -149,6 +147,16 @@ static sw_status set_aside(output *self, const sw_settings *settings, sw_error *
     if (close_counted(aside) != 0 && errno != EINTR && status == SW_OK)
         return FAIL_CALL(error, errno, "close");
     return status == SW_OK ? claim_sync_name(&self->held, error) : status;
+}
+
+static sw_status set_aside(output *self, const sw_settings *settings, sw_error *error) {
+    char *name = NULL;
+    int aside = -1;
+    sw_status status = aside_create(self->held.fd, self->held.path, &name, &aside, error);
+    if (status == SW_OK && (status = fill_aside(self, settings, aside, error)) != SW_OK)
+        (void)unlink(name);
+    free(name);
+    return status;
 }
 
 static sw_status resume(output *self, sw_engine_setup *setup, sw_error *error) {

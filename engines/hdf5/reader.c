@@ -17,6 +17,9 @@
 
 #define MAX_ATTEMPTS 10000
 
+/* A file may be replaced just as it is opened. */
+#define MAX_OPENINGS 3
+
 typedef struct reader {
     const char *path;
     char *resolved; /* the path, with symbolic links resolved */
@@ -127,21 +130,28 @@ static bool has_no_writer(const reader *self) {
     return writer_of(self->access.fd, self->resolved) == WRITER_ABSENT;
 }
 
-/* Opens the file that a live writer is about to put at the path, if there is one and it is ready.
- */
-static bool open_new_file(reader *self) {
-    sw_error ignored;
-    if (open_for_reading(self->new_path, &self->access.fd, &ignored) == SW_OK &&
-        writer_of(self->access.fd, self->resolved) == WRITER_PRESENT &&
-        look(self, 0, NULL, &ignored) == SW_OK && !self->is_foreign)
-        return true;
+static void close_file(reader *self) {
     file_close(&self->file);
     if (self->access.fd >= 0)
         (void)close_counted(self->access.fd);
     self->access = (disk_access){.fd = -1};
-    self->is_foreign = false;
-    free(self->new_path);
-    self->new_path = NULL;
+}
+
+/* Turns to the file that a live writer is about to put at the path, if there is one and it is
+ * ready. That writer has locked both. */
+static bool open_new_file(reader *self) {
+    sw_error ignored;
+    int old = self->access.fd;
+    if (writer_of(old, self->resolved) != WRITER_PRESENT)
+        return false;
+    if (open_for_reading(self->new_path, &self->access.fd, &ignored) == SW_OK &&
+        writer_of(self->access.fd, self->resolved) == WRITER_PRESENT &&
+        look(self, 0, NULL, &ignored) == SW_OK && !self->is_foreign) {
+        (void)close_counted(old);
+        return true;
+    }
+    close_file(self);
+    self->access.fd = old;
     return false;
 }
 
@@ -152,9 +162,16 @@ static sw_status start(reader *self, sw_error *error) {
     if (!self->new_path)
         return NO_MEMORY(error);
     INSIDE_HDF5(SW_E_CORRUPT);
-    if (open_new_file(self))
-        return accept_latest(self, error);
-    TRY(open_for_reading(self->path, &self->access.fd, error));
+    for (int attempt = 0; attempt < MAX_OPENINGS; attempt++) {
+        close_file(self);
+        TRY(open_for_reading(self->path, &self->access.fd, error));
+        if (open_new_file(self))
+            return accept_latest(self, error);
+        if (is_at_path(self->access.fd, self->path))
+            break;
+    }
+    free(self->new_path);
+    self->new_path = NULL;
     sw_status status = look(self, 0, NULL, error);
     if (self->is_foreign || (status == SW_E_CORRUPT && has_no_writer(self)))
         TRY(lock_for_reading(self->access.fd, error));
@@ -175,28 +192,29 @@ static void reader_close(void *handle) {
     INSIDE_HDF5(SW_E_CORRUPT);
     foreign_close(&self->foreign);
     stored_step_close(&self->step);
-    file_close(&self->file);
+    close_file(self);
     root_free(&self->seen);
     root_free(&self->latest);
     buffer_free(&self->attributes.attributes);
-    if (self->access.fd >= 0)
-        (void)close_counted(self->access.fd);
     free(self->resolved);
     free(self->new_path);
     free(self);
 }
 
-/* Every rank opens the file, and all start with the steps that all have seen. */
+/* Every rank opens the file, or a copy of it, and all start with the steps that all have seen. */
 static sw_status agree_on_steps(reader *self, sw_comm *comm, sw_error *error) {
-    int64_t steps = (int64_t)self->steps;
-    TRY(comm->minimum(comm, &steps, 1, error));
-    if ((uint64_t)steps < self->steps)
+    uint64_t mark = self->is_foreign ? self->file.bytes->size : self->latest.identity.words[0];
+    int64_t least_of[] = {(int64_t)self->steps, (int64_t)mark, (int64_t)~mark};
+    TRY(comm->minimum(comm, least_of, 3, error));
+    if (least_of[1] != ~least_of[2])
+        return FAIL(error, SW_E_MISMATCH, "the ranks see different files at the path");
+    if ((uint64_t)least_of[0] < self->steps)
         self->seen.changes.size = 0;
-    self->steps = (uint64_t)steps;
+    self->steps = (uint64_t)least_of[0];
     return SW_OK;
 }
 
-static sw_status reader_open(const sw_engine_setup *setup, void **handle, sw_error *error) {
+static sw_status open_together(const sw_engine_setup *setup, void **handle, sw_error *error) {
     reader *self = calloc(1, sizeof *self);
     if (self)
         self->path = setup->path;
@@ -207,6 +225,13 @@ static sw_status reader_open(const sw_engine_setup *setup, void **handle, sw_err
         *handle = self;
     else
         reader_close(self);
+    return status;
+}
+
+static sw_status reader_open(const sw_engine_setup *setup, void **handle, sw_error *error) {
+    sw_status status = SW_E_MISMATCH;
+    for (int attempt = 0; attempt < MAX_OPENINGS && status == SW_E_MISMATCH; attempt++)
+        status = open_together(setup, handle, error);
     return status;
 }
 
@@ -298,6 +323,24 @@ static sw_status reader_attributes(void *handle, uint64_t step, sw_attribute_vis
     const buffer *later = step == SW_NEWEST ? &self->seen.changes : &(buffer){0};
     TRY(changes_merge(&self->attributes.attributes, later, false, &all, error));
     return changes_visit(&all, visit, context, error);
+}
+
+static sw_status reader_attribute_changes(void *handle, const char *name, uint64_t since,
+                                          uint64_t step, bool *known, sw_attribute_visitor visit,
+                                          void *context, sw_error *error) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    reader *self = handle;
+    if (name || self->is_foreign || step == SW_NEWEST || since > step)
+        return SW_OK;
+    TRY(enter_step(self, since, error));
+    uint64_t first = self->step.record.changed_step;
+    TRY(enter_step(self, step, error));
+    SCOPED(buffer_free) buffer changes = {0};
+    bool are_all;
+    TRY(history_changes(first, self->step.record.changed_step, open_step, self, &changes, &are_all,
+                        error));
+    *known = !are_all || first == NONE;
+    return *known ? changes_visit(&changes, visit, context, error) : SW_OK;
 }
 
 static sw_status reader_variable_count(void *handle, uint64_t step, uint64_t *count,
@@ -430,4 +473,5 @@ const sw_reader_ops hdf5_reader = {
     .visit_steps = reader_visit_steps,
     .verify_files = reader_verify_files,
     .fingerprint = reader_fingerprint,
+    .attribute_changes = reader_attribute_changes,
 };

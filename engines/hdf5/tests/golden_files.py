@@ -45,6 +45,18 @@ def killed():
     return [Epoch(numbered_steps(0, 3, "a"), HDF5)]
 
 
+def logged():
+    """Its steps are committed only in the log, and their chunks have checksums."""
+    steps = [Step({"v": whole(ramp(size, "i8"))}, {"size": size}) for size in (600, 70_000, 1)]
+    return [Epoch(steps, {**HDF5, "sync": "close"})]
+
+
+def kill_before_close(path, story):
+    if os.fork() == 0:
+        play(path, story, before_close=lambda: os._exit(0))
+    os.wait()
+
+
 def kill_in_last_commit(path, story):
     """Kills the writer at each write in turn, and keeps the first file with the last journal."""
     faults = ctypes.CDLL(None)
@@ -64,7 +76,8 @@ def kill_in_last_commit(path, story):
     path.write_bytes(by_journal.popitem()[1])
 
 
-STORIES = {"closed": closed, "killed": killed}
+STORIES = {"closed": closed, "killed": killed, "logged": logged}
+WRITERS = {"closed": play, "killed": kill_in_last_commit, "logged": kill_before_close}
 
 if __name__ == "__main__":
     os.environ.pop("STEPWELL_CONFIG", None)
@@ -72,5 +85,5 @@ if __name__ == "__main__":
         if not (target := GOLDEN / f"{name}.h5.xz").exists():
             with tempfile.TemporaryDirectory() as folder:
                 file = Path(folder, "golden.h5")
-                (kill_in_last_commit if story is killed else play)(file, story())
+                WRITERS[name](file, story())
                 target.write_bytes(lzma.compress(file.read_bytes()))

@@ -144,6 +144,21 @@ def test_a_follower_behind_a_cache_gets_every_step():
     run_python(code, env=with_faults())
 
 
+def test_ranks_that_see_different_files_do_not_read_them_as_one():
+    for rank in "01":
+        store({"v": int(rank)})
+        Path(rank).mkdir()
+        Path(FILE).rename(Path(rank, FILE))
+    code = """
+        import os, pytest, stepwell as sw
+        from mpi4py import MPI
+        os.chdir(str(MPI.COMM_WORLD.rank))
+        with pytest.raises(sw.Error, match="different files"):
+            sw.open("/proc/self/cwd/run.h5", comm=MPI.COMM_WORLD)
+    """
+    run_python(code, ranks=2)
+
+
 def test_a_refused_append_changes_nothing():
     def kill_inside_a_step():
         out = add_steps(create(sync="close"), 1, 2)

@@ -31,6 +31,15 @@ def test_a_golden_file_reads_whole_and_takes_more_steps(name):
     check_library(FILE, story + more)
 
 
+def test_the_chunks_of_a_golden_file_are_checked():
+    Path(FILE).write_bytes(lzma.decompress((GOLDEN / "logged.h5.xz").read_bytes()))
+    create("a").close()
+    with h5py.File(FILE, "a") as file:
+        file["Step0/v"][0] = 99
+    with sw.open(FILE) as dataset, pytest.raises(sw.CorruptError, match="checksum"):
+        dataset.steps[0]["v"][0]
+
+
 def test_a_later_format_is_refused_by_its_number_whatever_follows_that():
     store({"v": 1})
     table = struct.pack("<I", 2)
