@@ -5,31 +5,89 @@ Arrays and scalars that have such a type already never come here.
 
 from __future__ import annotations
 
+import itertools
+import sys
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stepwell._errors import ArgumentError, TypeMismatchError, quote
+from stepwell._errors import ArgumentError, Error, TypeMismatchError, quote
 
 _NUMERIC_KINDS = "biufc"
 _LAST_EXACT_INTEGER = 2**53
 _DEEPEST_NESTING = 64
+_SCALARS = (int, float, complex, str, bytes, np.generic)
+_ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 
 
-def _starts_with_text(value: object) -> bool:
+def _refuse_units(value: object) -> None:
+    """Only a quantity has them as its own member. A DataArray or a table merely looks names up."""
+    for member in ("units", "unit"):
+        is_own = hasattr(type(value), member) or member in getattr(value, "__dict__", ())
+        if is_own and (units := getattr(value, member, None)) is not None:
+            raise TypeMismatchError(
+                f"the units {quote(str(units))} of a {type(value).__name__} would be lost; pass "
+                "its plain numbers, and the units as an attribute"
+            )
+
+
+def _is_instance(value: object, package: str, *classes: str) -> bool:
+    """The package is not imported for this: a value cannot come from one that is not loaded."""
+    module = sys.modules.get(package)
+    return any(isinstance(value, getattr(module, name, ())) for name in classes)
+
+
+def _columns(value: Any) -> list[Any]:
+    """Return a table's columns, each of which has its own type. Anything else has none."""
+    if _is_instance(value, "pandas", "DataFrame"):
+        return [column for _, column in value.items()]
+    if _is_instance(value, "polars", "Series") and value.dtype.base_type().__name__ == "Struct":
+        value = value.struct.unnest()
+    if _is_instance(value, "polars", "DataFrame"):
+        return list(value.get_columns())
+    return list(value.columns) if _is_instance(value, "pyarrow", "Table", "RecordBatch") else []
+
+
+def _has_missing(value: Any) -> bool:
+    """NumPy would put NaN in their place, and turn integers into floats for that."""
+    if _is_instance(value, "polars", "Series"):
+        return len(value) > 0 and bool(value.null_count() or value.reshape((-1,)).null_count())
+    if _is_instance(value, "pyarrow", "Array", "ChunkedArray"):
+        is_encoded = hasattr(value.type, "value_type")  # Its count leaves out those of its values.
+        return bool(value.null_count) or (is_encoded and None in value.to_pylist())
+    dtype: Any = getattr(value, "dtype", None)
+    if not hasattr(dtype, "na_value"):  # pandas gives that to each type of its own
+        return False
+    is_nan_itself = dtype.kind in "fc" and isinstance(dtype.na_value, float)
+    return not is_nan_itself and bool(np.any(value.isna()))
+
+
+def _from_table(columns: list[Any]) -> NDArray[Any]:
+    arrays = list(map(as_array, columns))
+    if any(array.dtype.kind not in _NUMERIC_KINDS for array in arrays):
+        if any(array.dtype.kind not in "OSUT" for array in arrays):
+            raise TypeMismatchError("its columns are not all numbers or all text; write each alone")
+        return np.stack(arrays, 1, dtype=object)
+    common = np.result_type(*{array.dtype for array in arrays})
+    for array in arrays:
+        if array.size and not (_always_exact(array.dtype, common) or _survives(array, common)):
+            raise TypeMismatchError(
+                f"no one type holds its {array.dtype} column and the others exactly; write each "
+                "column alone"
+            )
+    return np.stack(arrays, 1)
+
+
+def _leaf_types(items: Sequence[Any]) -> set[type]:
+    """Return the types at the first depth that holds more than lists and tuples."""
     for _ in range(_DEEPEST_NESTING):
-        if not isinstance(value, (list, tuple)) or not value:
-            break
-        value = value[0]
-    return isinstance(value, (str, bytes))
-
-
-def _has_mask(value: object) -> bool:
-    """Of an array, or of any in a list of arrays. Lists of numbers are not searched."""
-    if isinstance(value, (list, tuple)):
-        return bool(value) and isinstance(value[0], np.ndarray) and any(map(_has_mask, value))
-    return isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value)
+        types = set(map(type, items))
+        if not types or not types <= {list, tuple}:
+            return types
+        items = list(itertools.chain.from_iterable(items))
+    raise ArgumentError("the value is not an array: it is nested too deep")
 
 
 def _check_promotion(items: object, array: NDArray[Any]) -> None:
@@ -37,28 +95,115 @@ def _check_promotion(items: object, array: NDArray[Any]) -> None:
     large = np.abs(array.real) >= np.float64(_LAST_EXACT_INTEGER)
     if not large.any():
         return
-    for given, stored in zip(np.array(items, object)[large], array[large].tolist(), strict=True):
-        if isinstance(given, (int, np.integer)) and int(given) != stored:
+    for given, stored in zip(_as_objects(items, array)[large], array[large].tolist(), strict=True):
+        if np.asarray(given).dtype.kind in "iu" and int(given) != stored:
             raise TypeMismatchError(f"no one type holds {given} and the other values exactly")
 
 
-def as_array(value: object) -> NDArray[Any]:
-    """Return np.asarray(value), but refuse what that would alter."""
-    if _has_mask(value):
-        raise TypeMismatchError("a mask cannot be stored; pass value.filled(...) instead")
-    if isinstance(value, np.ndarray):
-        return np.asarray(value)
+def _as_objects(items: object, array: NDArray[Any]) -> NDArray[Any]:
+    """Return the elements as they were before NumPy gave them the one type of `array`."""
     try:
-        # NumPy's own string types drop trailing NULs, and turn numbers into text.
-        array = np.asarray(value, object if _starts_with_text(value) else None)
-    except ValueError as error:
-        raise ArgumentError(f"the value is not an array: {error}") from None
-    if isinstance(value, (list, tuple)):
-        if array.dtype.kind in "SU":
-            return np.asarray(value, object)
+        return np.asarray(items, object)
+    except TypeError:  # It has only one form to give.
+        return array
+
+
+def _from_sequence(items: Sequence[Any], depth: int) -> NDArray[Any]:
+    if depth > _DEEPEST_NESTING:
+        raise ArgumentError("the value is not an array: it is nested too deep")
+    types = _leaf_types(items)
+    if not all(kind is np.ndarray or issubclass(kind, _SCALARS) for kind in types):
+        arrays = (as_array(item, depth + 1) for item in items)
+        items = [array if array.ndim else array[()] for array in arrays]
+    # NumPy's own string types drop trailing NULs, and turn numbers into text.
+    if any(issubclass(kind, (str, bytes)) for kind in types):
+        return np.asarray(items, object)
+    array = np.asarray(items)
+    if array.dtype.kind in "SUT":
+        return np.asarray(items, object)
+    if array.dtype.kind in "fc" and types != {float}:
+        _check_promotion(items, array)
+    return array
+
+
+def _from_object(value: Any) -> NDArray[Any]:
+    if _is_instance(value, "xarray", "DataArray", "Variable"):
+        return as_array(value.data)
+    if _is_instance(value, "dask.base", "DaskMethodsMixin"):
+        return as_array(value.compute())
+    if columns := _columns(value):
+        return _from_table(columns)
+    _refuse_units(value)
+    if _has_missing(value):
+        raise TypeMismatchError(
+            "a missing value cannot be stored; choose one to stand for it, as with fillna"
+        )
+    array = np.asanyarray(value)
+    if array is not value:
+        _refuse_units(array)
+    if hasattr(array, "mask") and np.ma.is_masked(array):
+        raise TypeMismatchError("a mask cannot be stored; pass value.filled(...) instead")
+    declared = getattr(getattr(value, "dtype", None), "kind", None)
+    if declared in ("i", "u") and array.dtype.kind in "fc":
+        raise TypeMismatchError(
+            f"NumPy turns the integers of this {type(value).__name__} to floats"
+        )
+    if not hasattr(value, "dtype") and hasattr(value, "__array__"):  # It may hold several types.
+        if array.dtype.kind in "SUT":
+            return _as_objects(value, array)
         if array.dtype.kind in "fc":
             _check_promotion(value, array)
-    return array
+    return np.asarray(array)
+
+
+def as_array(value: object, depth: int = 0) -> NDArray[Any]:
+    """Return np.asarray(value), but refuse what that would alter or leave behind."""
+    if isinstance(value, (str, bytes)):
+        return np.asarray(value, object)
+    if type(value) is np.ndarray or isinstance(value, _SCALARS):
+        return np.asarray(value)
+    try:
+        if isinstance(value, (list, tuple)):
+            return _from_sequence(value, depth)
+        if _is_read_by_item(value):
+            return _from_sequence(list(value), depth)  # type: ignore[call-overload]
+        return _from_object(value)
+    except Error:
+        raise
+    except ValueError as error:
+        raise ArgumentError(f"the value is not an array: {error}") from None
+
+
+def _is_read_by_item(value: object) -> bool:
+    """Tell whether NumPy would take it as it takes a list, as with a range or a deque."""
+    kind = type(value)
+    if isinstance(value, Mapping) or not (
+        hasattr(kind, "__len__") and hasattr(kind, "__getitem__")
+    ):
+        return False
+    if any(hasattr(value, protocol) for protocol in _ARRAY_PROTOCOLS):
+        return False
+    try:
+        memoryview(value).release()  # type: ignore[arg-type]
+    except TypeError:
+        return not _is_instance(value, "scipy.sparse", "spmatrix", "sparray")
+    return False
+
+
+def is_same(one: object, other: object) -> bool:
+    """Compare stored values, or None, exactly. NaN is the same as NaN."""
+    if one is None or other is None:
+        return one is other
+    if type(one) is str or type(other) is str:
+        return type(one) is type(other) and one == other
+    first, second = as_array(one), as_array(other)
+    if first.dtype.kind in _NUMERIC_KINDS and second.dtype.kind in _NUMERIC_KINDS:
+        if not np.array_equal(first, second, equal_nan=True):
+            return False
+        if {first.dtype.kind, second.dtype.kind} <= {"f", "c"} or first.dtype == second.dtype:
+            return True
+    # NumPy compares an integer with a float by rounding it, and Python does not.
+    return first.shape == second.shape and bool(first.tolist() == second.tolist())
 
 
 def _within(values: NDArray[Any], dtype: np.dtype[Any]) -> bool:
