@@ -3,9 +3,12 @@ cimport numpy as cnp
 from libc.stdint cimport uint64_t
 
 from stepwell._lib cimport (
-    SW_MAX_DIMS, sw_array, sw_layout, sw_range, sw_selection, sw_type,
+    SW_MAX_DIMS, sw_array, sw_attributes, sw_layout, sw_range, sw_selection, sw_type,
 )
 from stepwell._reader cimport Child, Reader
+
+cdef enum:
+    FEW_ATTRIBUTES = 16  # A longer list is kept, so that a look-up does not cost its length.
 
 
 @cython.final
@@ -25,8 +28,11 @@ cdef class Array(Child):
     cdef uint64_t dims[SW_MAX_DIMS]
     cdef uint64_t block_count
     cdef sw_range values
+    cdef bint ranges_stored
+    cdef object kept_attributes
 
     cdef sw_array *enter(self) except NULL
+    cdef sw_attributes *list_attributes(self) except NULL
     cdef object get(self, object key, object fill, object out, Block block)
     cdef int get_into(self, const sw_selection *selection, cnp.ndarray target) except -1
     cdef int get_strings(self, const sw_selection *selection, cnp.ndarray target) except -1
@@ -40,9 +46,9 @@ cdef class Block:
     cdef Array array
     cdef uint64_t dims[SW_MAX_DIMS]
     cdef readonly uint64_t index
-    """Its position in `Array.blocks`."""
+    """Its position in `Array.blocks`; 2**63 - 1 for the box of gaps that `find` may give."""
     cdef readonly int rank
-    """The rank that put it."""
+    """The rank that put it; -1 for that box."""
     cdef readonly tuple start
     """Its place in the array, or None if that is local."""
     cdef readonly object range

@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 from stepwell cimport _lib as c
 from stepwell._convert cimport (
     check, dtype_of, from_dims, from_memory, from_range, is_text, name_text, store_strings,
-    take_attributes, to_range,
+    take_attributes, to_dims, to_range,
 )
 from stepwell._reader cimport Child, Reader, closer
 from stepwell._selection cimport Selection, select
@@ -18,6 +18,7 @@ import math
 from types import MappingProxyType
 
 from stepwell import _display
+from stepwell._attributes import shared
 from stepwell._errors import (
     ArgumentError, BoundsError, Error, OutOfMemoryError, TypeMismatchError, quote,
 )
@@ -38,6 +39,7 @@ cdef Array wrap(Reader reader, c.sw_array *opened, object name):
         array.name = info.name.decode() if name is None else name
         array.step, array.element, array.layout = info.step, info.type, info.layout
         array.ndim, array.block_count, array.values = info.ndim, info.blocks, info.range
+        array.ranges_stored = info.ranges_stored
         if info.joined:
             array.first_row = info.first_row
         if info.shape:
@@ -87,8 +89,26 @@ cdef object as_numpy(object source, object dtype, object copy):
     return result if dtype is None else result.astype(dtype, copy=False)
 
 
-def _reopen_array(Reader reader not None, step, name):
-    return open_array(reader, reader.step_number(step), name, True)
+def _reopen_array(Reader reader not None, tuple pin, name, element, layout, dims, blocks,
+                  first_row):
+    try:
+        reader.check_pin(pin)
+        return open_array(reader, reader.step_number(pin[0] - 1), name, True)
+    except Error as error:
+        reader = reader.failed(error)
+    cdef Array array = Array.__new__(Array)
+    array.reader, array.name, array.step, array.first_row = reader, name, pin[0] - 1, first_row
+    array.element, array.layout, array.block_count = element, layout, blocks
+    array.ndim = to_dims(dims, array.dims, "shape")
+    return array
+
+
+def _remake_block(Array array not None, shape, *fields):
+    cdef Block block = Block.__new__(Block)
+    block.array = array
+    block.index, block.rank, block.start, block.range, block.raw_bytes, block.stored_bytes = fields
+    to_dims(shape, block.dims, "shape")
+    return block
 
 
 @cython.final
@@ -101,7 +121,10 @@ cdef class Array(Child):
     """
 
     def __reduce__(self):
-        return _reopen_array, (self.reader, self.step, self.name)
+        return _reopen_array, (
+            self.reader, self.reader.pin(self.step + 1), self.name, <int>self.element,
+            <int>self.layout, from_dims(self.ndim, self.dims), self.block_count, self.first_row,
+        )
 
     def __repr__(self):
         blocks = "block" if self.block_count == 1 else "blocks"
@@ -115,7 +138,7 @@ cdef class Array(Child):
         self.reader.enter()
         return <c.sw_array *>self.link.target
 
-    # ---- What is known without reading data ------------------------------------------------------
+    # ---- Description -----------------------------------------------------------------------------
 
     @property
     def dtype(self):
@@ -149,19 +172,43 @@ cdef class Array(Child):
 
     @property
     def range(self):
-        """The (min, max) that the writer stored, or None where there is no such thing."""
-        return from_range(&self.values)
+        """The (min, max) of the values that a read returns, or None where there is no such thing.
 
-    @property
-    def attrs(self):
-        """The variable's attributes in this step, as a read-only mapping."""
+        It reads data only where blocks overlap, or in another program's file.
+        """
+        cdef c.sw_error error
+        cdef c.sw_range values = self.values
+        cdef c.sw_array *array
+        if not values.known and not is_text(self.element):
+            array = self.enter()
+            with nogil:
+                status = c.sw_array_range(array, &values, &error)
+            self.reader.leave(status, &error)
+            self.values = values
+        return from_range(&values)
+
+    def _quick_range(self):
+        """Return the range, unless that would take reading all of the array."""
+        return self.range if self.ranges_stored or self.values.known else None
+
+    cdef c.sw_attributes *list_attributes(self) except NULL:
         cdef c.sw_error error
         cdef c.sw_attributes *attributes = NULL
         cdef c.sw_array *array = self.enter()
         with nogil:
             status = c.sw_array_attributes(array, &attributes, &error)
         self.reader.leave(status, &error)
-        return MappingProxyType(take_attributes(attributes))
+        return attributes
+
+    @property
+    def attrs(self):
+        """The variable's attributes in this step, as a read-only mapping."""
+        if self.kept_attributes is None:
+            values = take_attributes(self.list_attributes(), False)
+            if len(values) <= FEW_ATTRIBUTES:
+                return MappingProxyType(values)
+            self.kept_attributes = shared(values)
+        return self.kept_attributes
 
     @property
     def fill(self):
@@ -191,7 +238,10 @@ cdef class Array(Child):
         return Blocks(self, self.block_count)
 
     def find(self, low=None, high=None):
-        """Iterate over the blocks that can hold a value from `low` to `high`. Reads no data."""
+        """Iterate over the blocks that can hold a value from `low` to `high`.
+
+        If the fill value is such a value, a last block of rank -1 is the box around the gaps.
+        """
         cdef c.sw_range values
         to_range(low, high, &values)
         return self._iterate_blocks((low, high))
@@ -201,10 +251,10 @@ cdef class Array(Child):
         cdef uint64_t first = 0
         if bounds is not None:
             to_range(bounds[0], bounds[1], &values)
-        while first < self.block_count:
+        while True:
             batch = self.list_blocks(first, NULL if bounds is None else &values, BLOCKS_AT_ONCE)
             yield from batch
-            if len(batch) < BLOCKS_AT_ONCE:
+            if len(batch) < BLOCKS_AT_ONCE or batch[-1].index == c.SW_GAP_BLOCK:
                 return
             first = batch[-1].index + 1
 
@@ -365,11 +415,13 @@ cdef class Block:
         raise TypeMismatchError("a Block comes from Array.blocks")
 
     def __reduce__(self):
-        return Array._block, (self.array, self.index)
+        fields = self.index, self.rank, self.start, self.range, self.raw_bytes, self.stored_bytes
+        return _remake_block, (self.array, self.shape, *fields)
 
     def __repr__(self):
         where = "" if self.start is None else f" at {self.start}"
-        return f"<stepwell.Block {self.index} of {quote(self.array.name)}: {self.shape}{where}>"
+        which = "around the gaps" if self.index == c.SW_GAP_BLOCK else self.index
+        return f"<stepwell.Block {which} of {quote(self.array.name)}: {self.shape}{where}>"
 
     @property
     def shape(self):

@@ -1,14 +1,17 @@
-"""The attributes of a writer's dataset or of one of its variables."""
+"""The attributes of a dataset or of one of its variables, as mappings."""
 
 from __future__ import annotations
 
-from collections.abc import ItemsView, Iterator, MutableMapping, ValuesView
+from collections.abc import ItemsView, Iterator, Mapping, MutableMapping, ValuesView
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from stepwell._errors import NoAttributeError, quote
 
 if TYPE_CHECKING:
-    from stepwell._writer import Variable, Writer
+    from stepwell._attribute_store import AttributeStore
 
 
 class Attributes(MutableMapping[str, Any]):
@@ -20,41 +23,85 @@ class Attributes(MutableMapping[str, Any]):
     NoAttributeError.
     """
 
-    __slots__ = ("_variable", "_writer")
+    __slots__ = ("_store",)
 
-    def __init__(self, writer: Writer, variable: Variable | None) -> None:
-        self._writer = writer
-        self._variable = variable
-
-    def _snapshot(self) -> dict[str, Any]:
-        return self._writer._get_attributes(self._variable)
+    def __init__(self, store: AttributeStore) -> None:
+        self._store = store
 
     def __getitem__(self, name: str) -> Any:
-        try:
-            return self._snapshot()[name]
-        except KeyError:
-            raise NoAttributeError(f"there is no attribute {quote(name)}") from None
+        if (value := self._store.find(name, True)) is None:
+            raise NoAttributeError(f"there is no attribute {quote(name)}")
+        return value
+
+    def __contains__(self, name: object) -> bool:
+        return self._store.find(name, False) is not None
 
     def __setitem__(self, name: str, value: Any) -> None:
-        self._writer._set_attribute(self._variable, name, value)
+        self._store.set(name, value)
 
     def __delitem__(self, name: str) -> None:
-        self[name]
-        self._writer._remove_attribute(self._variable, name)
+        if name not in self:
+            raise NoAttributeError(f"there is no attribute {quote(name)}")
+        self._store.remove(name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._snapshot())
+        return iter(self._store.snapshot())
 
     def __len__(self) -> int:
-        return len(self._snapshot())
+        return self._store.count()
+
+    def clear(self) -> None:
+        """Remove them all."""
+        for name in self:
+            self._store.remove(name)
 
     def items(self) -> ItemsView[str, Any]:
         """Return the names and values as they are now."""
-        return self._snapshot().items()
+        return self._store.snapshot().items()
 
     def values(self) -> ValuesView[Any]:
         """Return the values as they are now."""
-        return self._snapshot().values()
+        return self._store.snapshot().values()
 
     def __repr__(self) -> str:
-        return f"<stepwell.Attributes {self._snapshot()}>"
+        return f"<stepwell.Attributes {self._store.snapshot()}>"
+
+
+class _Copies(Mapping[str, Any]):
+    """A reader's attributes, which it keeps for the next look-up. Each array given is a copy."""
+
+    __slots__ = ("_values",)
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        self._values = values
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._values[name]
+        return value.copy() if isinstance(value, np.ndarray) else value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def copy(self) -> dict[str, Any]:
+        return dict(self)
+
+    def __or__(self, other: Mapping[str, Any]) -> dict[str, Any]:
+        return {**self, **other}
+
+    def __ror__(self, other: Mapping[str, Any]) -> dict[str, Any]:
+        return {**other, **self}
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+
+def shared(values: dict[str, Any]) -> Mapping[str, Any]:
+    """Return a read-only mapping that may be handed out more than once."""
+    has_arrays = np.ndarray in map(type, values.values())
+    return MappingProxyType(_Copies(values) if has_arrays else values)

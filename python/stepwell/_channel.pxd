@@ -14,8 +14,10 @@ cdef class Channel:
     cdef PyThread_type_lock mutex
     cdef list dropped
     cdef object errand
+    cdef object roll_call
     cdef bint inherited
     cdef bint ending
+    cdef bint replaces
     cdef readonly str path
     cdef str params
     cdef object __weakref__
@@ -25,7 +27,10 @@ cdef class Channel:
     cdef sw_writer *enter(self) except NULL
     cdef int leave(self, sw_status status, const sw_error *error) except -1
     cdef int call(self, plain_call function) except -1
+    cdef int end_step(self) except -1
     cdef int cancel(self, bytes reason) except -1
+    cdef bint owes(self) except -1
+    cdef object locate(self, object refusal, object name)
     cdef int drop(self, sw_variable variable) except -1
     cdef int undefine_dropped(self) except -1
     cdef int await_errand(self) except -1

@@ -14,8 +14,11 @@ from stepwell._convert cimport Request, check, connect
 
 import os
 import weakref
+from functools import partial
 
-from stepwell._errors import Error, MismatchError, OrderError, OutOfMemoryError, quote
+from stepwell._errors import (
+    CancelledError, Error, MismatchError, OrderError, OutOfMemoryError, quote,
+)
 
 cdef object channels = weakref.WeakSet()
 
@@ -43,11 +46,12 @@ cdef class Channel:
             status = c.sw_writer_open_on(ranks, path, mode, &options, &self.writer, &error)
         check(status, &error)
         self.info = c.sw_writer_describe(self.writer)[0]
-        self.path = request.path
+        self.path, self.replaces = request.path, mode == c.SW_REPLACE
         self.params = self.info.params.decode()
         channels.add(self)
         if self.info.ranks > 1:
-            from stepwell._parallel import close_before_finalize
+            from stepwell._parallel import close_before_finalize, roll_call_for
+            self.roll_call = roll_call_for(comm, self.path)
             close_before_finalize(self)
         return 0
 
@@ -61,7 +65,7 @@ cdef class Channel:
     cdef c.sw_writer *enter(self) except NULL:
         if self.errand is not None:
             self.await_errand()
-        if self.writer:
+        if self.writer and (self.roll_call is None or not self.roll_call.closing):
             self.lock()
             if self.writer:
                 if self.dropped:
@@ -83,7 +87,39 @@ cdef class Channel:
             status = function(writer, &error)
         return self.leave(status, &error)
 
+    cdef bint owes(self) except -1:
+        """Whether the program has left a step that the library has yet to end."""
+        return self.roll_call is not None and bool(self.roll_call)
+
+    cdef int end_step(self) except -1:
+        if self.roll_call is None:
+            return self.call(c.sw_end_step)
+        self.roll_call.attend(self._end_step, False)
+        return 0
+
+    def _end_step(self):
+        self.call(c.sw_end_step)
+
+    def sync(self):
+        if self.roll_call is None:
+            self._sync()
+        else:
+            self.roll_call.attend(self._sync, False)
+
+    def _sync(self):
+        self.call(c.sw_sync)
+
     cdef int cancel(self, bytes reason) except -1:
+        if self.roll_call is None:
+            self._cancel(reason)
+            return 0
+        try:
+            self.roll_call.attend(partial(self._cancel, reason), False)
+        except CancelledError:
+            pass
+        return 0
+
+    def _cancel(self, bytes reason):
         cdef c.sw_error error
         cdef const char *text = NULL
         if reason:
@@ -91,7 +127,21 @@ cdef class Channel:
         cdef c.sw_writer *writer = self.enter()
         with nogil:
             status = c.sw_cancel_step(writer, text, &error)
-        return self.leave(status, &error)
+        self.leave(status, &error)
+
+    cdef object locate(self, refusal, name):
+        """Puts in front of a message what the C library puts in front of its own."""
+        cdef const c.sw_writer_info *info = &self.info
+        where = f"dataset {quote(self.path)}"
+        if info.in_step:
+            where += f", step {info.step}"
+        if info.ranks > 1:
+            where += f", rank {info.rank}"
+            refusal.rank = info.rank
+        if name is not None:
+            where += f", variable {quote(name)}"
+        refusal.args = (f"{where}: {refusal}",)
+        return refusal
 
     cdef int drop(self, c.sw_variable variable) except -1:
         """Undefines without waiting, for a destructor. If need be, the next call does it."""
@@ -113,6 +163,13 @@ cdef class Channel:
     # ---- Ending ----------------------------------------------------------------------------------
 
     def close(self):
+        if self.roll_call is None:
+            self._close()
+        else:
+            self.ending = True
+            self.roll_call.attend(self._close, True)
+
+    def _close(self):
         cdef c.sw_error error
         if self.errand is not None:
             self.await_errand()
@@ -125,6 +182,9 @@ cdef class Channel:
         with nogil:
             status = c.sw_writer_close(writer, &error) if writer else c.SW_OK
         PyThread_release_lock(self.mutex)
+        roll_call, self.roll_call = self.roll_call, None
+        if roll_call is not None:
+            roll_call.free()
         check(status, &error)
 
     def unwind(self, cause, bint closing):
@@ -139,18 +199,33 @@ cdef class Channel:
         if self.info.ranks == 1:
             self._unwind(cause, closing)
             return
-        from stepwell._parallel import Errand
+        from stepwell._parallel import Errand, is_fatal
+        if self.roll_call is not None:
+            self.roll_call.fatal |= is_fatal(cause)
+            self._unwind(cause, closing)
+            return
         self.errand = Errand(lambda: self._unwind(cause, closing), self.errand, cause)
         self.errand.launch()
 
+    def _part(self, call, bint closing, str reason):
+        if self.roll_call is None:
+            call()
+        else:
+            self.roll_call.leave(call, closing, reason)
+
     def _unwind(self, cause, bint closing):
+        reason = describe(cause)
         try:
             try:
-                if self.info.in_step:
-                    self.cancel(reason_text(describe(cause)))
+                # A clean close would put an empty dataset in the old one's place. One that follows
+                # nothing but a cancelled step does not.
+                if closing and self.replaces and self.info.step == 0 and not self.info.in_step:
+                    self.call(c.sw_begin_step)
+                if self.info.in_step and not self.owes():
+                    self._part(partial(self._cancel, reason_text(reason)), False, reason)
             finally:
                 if closing:
-                    self.close()
+                    self._part(self._close, True, reason)
         except (MismatchError, OrderError):
             pass  # The other ranks did not end here too, and have been told.
         except Error as error:
@@ -165,14 +240,15 @@ cdef class Channel:
         return 0
 
     def _disown(self):
-        """In a forked child, lets go of the parent's files, and of its lock with them."""
-        # If another thread was in a call, the writer is in no state to be freed.
+        """In a forked child, lets go of the parent's files."""
+        # If another thread was in a call, the writer is in no state to be freed. The library
+        # itself sees to it that the lock is not inherited.
         if self.writer and PyThread_acquire_lock(self.mutex, NOWAIT_LOCK):
             c.sw_writer_abandon(self.writer)
             PyThread_release_lock(self.mutex)
         self.inherited = True
         self.writer = NULL
-        self.errand = None
+        self.errand = self.roll_call = None
         self.info.in_step = False
 
 

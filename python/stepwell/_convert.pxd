@@ -31,7 +31,7 @@ cdef cnp.dtype dtype_of(sw_type type)
 cdef cnp.ndarray allocate(sw_type type, int ndim, const uint64_t *dims)
 cdef int store_strings(cnp.ndarray target, sw_type type, const sw_string *strings) except -1
 cdef object from_memory(sw_type type, int ndim, const uint64_t *dims, const void *data)
-cdef dict take_attributes(sw_attributes *attributes)
+cdef dict take_attributes(sw_attributes *attributes, bint of_dataset)
 cdef object from_range(const sw_range *values)
 cdef object from_stats(const sw_stats *stats)
 cdef int to_range(object low, object high, sw_range *values) except -1

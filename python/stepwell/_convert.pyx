@@ -5,7 +5,7 @@ from cpython.number cimport PyNumber_Index
 from cpython.sequence cimport PySequence_Check
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport INT64_MAX, uint64_t, uintptr_t
-from libc.string cimport memcpy, memset, strlen
+from libc.string cimport memcpy, memset, strlen, strncmp
 
 from stepwell cimport _lib as c
 
@@ -13,6 +13,7 @@ import json
 import math
 import numbers
 import os
+import re
 
 import numpy as np
 
@@ -32,6 +33,8 @@ cdef tuple DTYPES = (
     np.dtype(object, metadata={"vlen": bytes}),
 )
 cdef c.sw_type NO_TYPE = <c.sw_type>0
+cdef object SCHEME = rb"^([A-Za-z][A-Za-z0-9+.-]+:)"
+cdef object URL = re.compile(SCHEME + b"//"), SHORTENED_URL = re.compile(SCHEME + b"/(?!/)")
 
 version = c.sw_version().decode()
 
@@ -50,7 +53,10 @@ cdef bytes path_bytes(object path):
         raise TypeMismatchError(f"{quote(path)} is not a path") from None
     if b"\0" in encoded:
         raise ArgumentError(f"the path {quote(path)} holds a NUL")
-    return bytes(encoded)
+    if encoded.startswith(b"~"):
+        return os.path.expanduser(bytes(encoded))
+    # pathlib and normpath turn "s3://b" into "s3:/b", which the library would take for a folder.
+    return SHORTENED_URL.sub(rb"\1//", encoded) if b":/" in encoded else bytes(encoded)
 
 
 def _plain(value):
@@ -74,7 +80,7 @@ cdef class Request:
 
     def __init__(self, path, config, dict params, io=None):
         self.encoded_path = path_bytes(path)
-        self.path = os.fsdecode(self.encoded_path)
+        self.path = os.fsdecode(path)
         self.config = None if config is None else path_bytes(config)
         if io is not None and (not isinstance(io, str) or "\0" in io):
             raise ArgumentError(f"io must be the name of an IO, not {quote(io)}")
@@ -103,7 +109,13 @@ cdef class Request:
 
 cdef str anchor(bytes path):
     # Not abspath, which would resolve ".." without regard to symbolic links.
-    return os.fsdecode(path if os.path.isabs(path) else os.path.join(os.getcwdb(), path))
+    is_anchored = os.path.isabs(path) or URL.match(path)
+    return os.fsdecode(path if is_anchored else os.path.join(os.getcwdb(), path))
+
+
+def absolute(path):
+    """Return the path that `open` would use, in a form that no change of folder can affect."""
+    return anchor(path_bytes(path))
 
 
 cdef c.sw_comm *connect(object comm) except? NULL:
@@ -246,14 +258,19 @@ cdef object from_memory(c.sw_type type, int ndim, const uint64_t *dims, const vo
     return array if ndim else array[()]
 
 
-cdef dict take_attributes(c.sw_attributes *attributes):
-    """Copies the list and frees it."""
+cdef dict take_attributes(c.sw_attributes *attributes, bint of_dataset):
+    """Copies the list and frees it. Late attributes are shown on their variables instead."""
     cdef const c.sw_attribute *item
+    cdef size_t prefix = strlen(c.SW_LATE_PREFIX)
     cdef dict result = {}
     try:
         for i in range(c.sw_attributes_count(attributes)):
             item = c.sw_attributes_at(attributes, i)
-            result[item.name.decode()] = from_memory(item.type, item.ndim, item.shape, item.data)
+            if of_dataset and strncmp(item.name, c.SW_LATE_PREFIX, prefix) == 0:
+                continue
+            result[item.name.decode()] = (
+                from_memory(item.type, item.ndim, item.shape, item.data) if item.type else None
+            )
     finally:
         c.sw_attributes_free(attributes)
     return result

@@ -6,16 +6,18 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from stepwell cimport _lib as c
-from stepwell._array cimport Array, may_be_name, open_array, open_array_at
+from stepwell._array cimport FEW_ATTRIBUTES, Array, may_be_name, open_array, open_array_at
 from stepwell._convert cimport check, from_stats, name_text, take_attributes, to_size
 from stepwell._reader cimport Child, Reader, closer, to_seconds
 from stepwell._series cimport open_series
 
 import json
+import pickle
 from collections.abc import ItemsView, KeysView, Mapping, ValuesView
 from types import MappingProxyType
 
 from stepwell import _display
+from stepwell._attributes import shared
 from stepwell._errors import NoStepError, OrderError, TypeMismatchError, quote
 from stepwell._records import DatasetInfo
 from stepwell._sequences import Steps
@@ -24,11 +26,19 @@ from stepwell._sequences import Steps
 cdef object dataset_attributes(Reader reader, uint64_t step):
     cdef c.sw_error error
     cdef c.sw_attributes *attributes = NULL
+    cdef tuple kept = reader.kept_attributes
+    if kept is not None and kept[0] == step:
+        return kept[1]
     cdef c.sw_reader *source = reader.enter()
     with nogil:
         status = c.sw_reader_attributes(source, step, &attributes, &error)
     reader.leave(status, &error)
-    return MappingProxyType(take_attributes(attributes))
+    cdef size_t count = c.sw_attributes_count(attributes)
+    values = take_attributes(attributes, True)
+    if count <= FEW_ATTRIBUTES or reader.closed:
+        return MappingProxyType(values)
+    reader.kept_attributes = kept = step, shared(values)
+    return kept[1]
 
 
 cdef Step make_step(Reader reader, uint64_t index):
@@ -37,8 +47,12 @@ cdef Step make_step(Reader reader, uint64_t index):
     return step
 
 
-def _reopen_step(Reader reader not None, index):
-    return make_step(reader, reader.step_number(index))
+def _reopen_step(Reader reader not None, tuple pin):
+    return make_step(reader.pinned(pin), pin[0] - 1)
+
+
+def _reopen_dataset(Reader reader not None, tuple pin):
+    return make_dataset(reader.pinned(pin))
 
 
 @cython.final
@@ -58,7 +72,7 @@ cdef class Step:
         raise TypeMismatchError("a Step comes from Dataset.steps")
 
     def __reduce__(self):
-        return _reopen_step, (self.reader, self.index)
+        return _reopen_step, (self.reader, self.reader.pin(self.index + 1))
 
     def __repr__(self):
         return _display.as_text(self.heading(), _display.of_step, self)
@@ -84,6 +98,14 @@ cdef class Step:
     def attrs(self):
         """The dataset's attributes as of this step, as a read-only mapping."""
         return dataset_attributes(self.reader, self.index)
+
+    def _attribute_changes(self, name, uint64_t since):
+        """Return what has changed since a step in a variable's attributes, or the dataset's.
+
+        A removed one maps to None. The result is None where only the whole list can tell.
+        """
+        cdef c.sw_attributes *changes = self.reader.attribute_changes(name, since, self.index)
+        return take_attributes(changes, name is None) if changes else None
 
     def __getitem__(self, name):
         return open_array(self.reader, self.index, name, True)
@@ -167,7 +189,7 @@ cdef class Dataset:
     RewoundError once a writer has taken steps back, and OrderError after `close`.
 
     No call is collective. Threads may share it and forked children use it. A pickled one opens the
-    path again.
+    path again and sees appended steps too, but raises RewoundError if its own steps are not there.
     """
 
     cdef Reader reader
@@ -177,7 +199,18 @@ cdef class Dataset:
         raise TypeMismatchError("a Dataset comes from stepwell.open")
 
     def __reduce__(self):
-        return make_dataset, (self.reader,)
+        return _reopen_dataset, (self.reader, self._pin(self.reader.step_count()))
+
+    def __dask_tokenize__(self):
+        # Attributes that a writer stores on closing belong to no step.
+        attributes = pickle.dumps(dict(self.attrs))
+        return self.reader.recipe, self._pin(len(self.steps)), self.first_step, attributes
+
+    def _pin(self, steps):
+        return self.reader.pin(steps)
+
+    def _check_pin(self, pin):
+        self.reader.check_pin(pin)
 
     def __repr__(self):
         return _display.as_text(self.heading(), _display.of_dataset, self)
@@ -186,7 +219,9 @@ cdef class Dataset:
         return _display.as_html(self.heading(), _display.of_dataset, self)
 
     cdef str heading(self):
-        state = "closed" if self.closed else f"{self.reader.step_count()} steps"
+        state = "closed" if self.closed else "not readable"
+        if not self.closed and self.reader.failure is None:
+            state = f"{self.reader.step_count()} steps"
         return f"<stepwell.Dataset {quote(self.path)}, {state}>"
 
     def __enter__(self):
@@ -303,12 +338,16 @@ cdef class Dataset:
     def _step(self, index):
         return make_step(self.reader, self.reader.step_number(index))
 
+    def _array(self, name, uint64_t step):
+        return open_array(self.reader, step, name, True)
+
     def refresh(self):
         """Take in the steps committed since, without waiting, and return the number of steps."""
         cdef c.sw_error error
         cdef c.sw_reader *source = self.reader.enter()
         with nogil:
             status = c.sw_refresh(source, &error)
+        self.reader.kept_attributes = None
         self.reader.leave(status, &error)
         return self.reader.step_count()
 

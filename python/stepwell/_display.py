@@ -1,7 +1,8 @@
 """How a dataset and its parts look at a prompt and in a notebook.
 
-A summary reads no data, and a bounded number of steps and variables. It does not raise for a closed
-or damaged dataset, since debuggers and tracebacks ask for it.
+A summary looks at a bounded number of steps and variables, and reads data only for the range of
+blocks that overlap. It does not raise for a closed or damaged dataset, since debuggers and
+tracebacks ask for it.
 """
 
 from __future__ import annotations
@@ -68,7 +69,8 @@ def _shape(array: Array) -> str:
 
 def _array_table(arrays: Iterable[Array], remark: str = "") -> Table:
     def row(array: Array) -> tuple[str, ...]:
-        bounds = [f"{n:.6g}" if isinstance(n, float) else str(n) for n in array.range or ()]
+        extremes = array._quick_range() or ()
+        bounds = [f"{n:.6g}" if isinstance(n, float) else str(n) for n in extremes]
         joined = f" from row {array.first_row}" if array.joined else ""
         shape = _shape(array) + joined
         return _cell(array.name), array.type, shape, str(array.step), *(bounds or ("", ""))

@@ -9,10 +9,14 @@ cdef extern from "stepwell.h" nogil:
         SW_MAX_DIMS
         SW_MAX_NAME
     const uint64_t SW_NEWEST
+    const uint64_t SW_GAP_BLOCK
+    const char *SW_LATE_PREFIX
 
     ctypedef enum sw_status:
         SW_OK
+        SW_E_NO_STEP
         SW_E_NO_VARIABLE
+        SW_E_UNSUPPORTED
         SW_E_TIMEOUT
         SW_E_CLOSED
 
@@ -125,6 +129,9 @@ cdef extern from "stepwell.h" nogil:
     sw_status sw_set_attribute(sw_writer *, const sw_variable *, const sw_attribute *, sw_error *)
     sw_status sw_remove_attribute(sw_writer *, const sw_variable *, const char *, sw_error *)
     sw_status sw_writer_attributes(sw_writer *, const sw_variable *, sw_attributes **, sw_error *)
+    sw_status sw_writer_attribute(sw_writer *, const sw_variable *, const char *,
+                                  const sw_attribute **, sw_error *)
+    sw_status sw_writer_attribute_count(sw_writer *, const sw_variable *, size_t *, sw_error *)
     sw_status sw_begin_step(sw_writer *, sw_error *)
     sw_status sw_put(sw_writer *, sw_variable, const sw_block *, sw_type, const void *, size_t,
                      sw_error *)
@@ -145,6 +152,9 @@ cdef extern from "stepwell.h" nogil:
     ctypedef struct sw_names
     ctypedef struct sw_series
 
+    ctypedef struct sw_fingerprint:
+        uint64_t words[2]
+
     ctypedef struct sw_dataset_info:
         size_t struct_size
         const char *engine
@@ -164,6 +174,7 @@ cdef extern from "stepwell.h" nogil:
         sw_range range
         c_bool joined
         uint64_t first_row
+        c_bool ranges_stored
 
     ctypedef struct sw_selection:
         size_t struct_size
@@ -190,8 +201,11 @@ cdef extern from "stepwell.h" nogil:
     sw_status sw_refresh(sw_reader *, sw_error *)
     sw_status sw_reader_stats(sw_reader *, sw_stats *, sw_error *)
     sw_status sw_wait_step(sw_reader *, uint64_t, double, sw_error *)
+    sw_status sw_step_fingerprint(sw_reader *, uint64_t, sw_fingerprint *, sw_error *)
     sw_status sw_reader_describe(sw_reader *, sw_dataset_info *, char **, sw_error *)
     sw_status sw_reader_attributes(sw_reader *, uint64_t, sw_attributes **, sw_error *)
+    sw_status sw_attribute_changes(sw_reader *, const char *, uint64_t, uint64_t, sw_attributes **,
+                                   sw_error *)
     sw_status sw_variable_count(sw_reader *, uint64_t, uint64_t *, sw_error *)
 
     sw_status sw_array_open(sw_reader *, uint64_t, const char *, sw_array **, sw_error *)
@@ -200,6 +214,7 @@ cdef extern from "stepwell.h" nogil:
     const sw_array_info *sw_array_describe(const sw_array *)
     sw_status sw_array_attributes(const sw_array *, sw_attributes **, sw_error *)
     sw_status sw_array_covered(const sw_array *, c_bool *, sw_error *)
+    sw_status sw_array_range(const sw_array *, sw_range *, sw_error *)
     sw_status sw_get(const sw_array *, const sw_selection *, sw_type, void *, size_t, sw_error *)
     sw_status sw_get_strings(const sw_array *, const sw_selection *, sw_string *, size_t, char *,
                              size_t, size_t *, sw_error *)

@@ -77,8 +77,9 @@ def open(
         with contextlib.ExitStack() as unreturned:  # A filter may make the warning an exception.
             unreturned.push(writer)
             warnings.warn(
-                f"dataset {quote(writer.path)}: lost {writer.lost_steps} damaged steps that "
-                f"were never synced; continuing at step {writer.step_index}",
+                f"dataset {quote(writer.path)}: lost {writer.lost_steps} trailing steps that were "
+                f"damaged and never synced; continuing at step {writer.step_index}. They are set "
+                "aside, where `stepwell repair --set-aside` finds them",
                 RuntimeWarning,
                 stacklevel=2,
             )

@@ -3,7 +3,8 @@
 A rank that unwinds from an exception owes the others a collective call, but they may be waiting
 for it elsewhere, and it cannot know yet whether the exception will be caught. So the call becomes
 an errand on a thread of its own, and the exception travels on. If it is caught, the errand ends
-when the others arrive. If not, the hook below ends the job.
+when the others arrive. If not, the hook below ends the job. Where MPI allows no second thread,
+`_roll_call` takes the errand's place.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import functools
+import math
 import os
 import sys
 import threading
@@ -21,11 +23,12 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
 from stepwell._errors import ArgumentError, CommError, Error, TypeMismatchError, quote
+from stepwell._roll_call import RollCall, indebted
 
 if TYPE_CHECKING:
     from stepwell._channel import Channel
 
-_PATIENCE = 1.0  # seconds that a leaving rank gives the others
+_PATIENCE = RollCall.patience
 _LAUNCHER_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_RANK", "PMIX_RANK")
 
 _channels: weakref.WeakKeyDictionary[Channel, None] = weakref.WeakKeyDictionary()  # in order
@@ -61,10 +64,26 @@ def duplicate(comm: Any) -> int:
             f"mpi4py runs on another MPI library ({vendor} {version[0]}.{version[1]}) than the one "
             f"that Stepwell was built with ({_mpi.library}); build both with the same mpicc"
         )
+    for owing in list(indebted):  # The open may need the lock of a writer that is not yet closed.
+        if owing.closing and comm.Compare(owing.comm) != mpi.UNEQUAL:
+            owing.settle()
     if mpi.COMM_WORLD.size > 1:
         end_job_on_exception()
         _finish_before_finalize()
     return _mpi.duplicate(comm.py2f())
+
+
+def roll_call_for(comm: Any, path: str) -> RollCall | None:
+    """Collective. Return None if every rank can run errands."""
+    mpi = _running_mpi()
+    if comm.allreduce(mpi.Query_thread(), min) == mpi.THREAD_MULTIPLE:
+        return None
+    return RollCall(mpi, comm, path)
+
+
+def is_fatal(cause: BaseException | None) -> bool:
+    """Tell whether it asks for an exit with an error, for which Python calls no hook."""
+    return isinstance(cause, SystemExit) and cause.code not in (None, 0)
 
 
 class Errand:
@@ -76,13 +95,12 @@ class Errand:
         self._job: Callable[[], None] | None = job
         self._previous = previous
         self._done = threading.Event()
-        self.fatal = isinstance(cause, SystemExit) and cause.code not in (None, 0)
+        self.fatal = is_fatal(cause)
 
     def launch(self) -> None:
-        """Start, and wait a little. Where MPI or Python allows no thread, wait to the end."""
-        mpi = _running_mpi()
+        """Start, and wait a little. Where Python allows no thread, wait to the end."""
         _errands.add(self)
-        if mpi and mpi.Query_thread() == mpi.THREAD_MULTIPLE:
+        if _running_mpi():
             with contextlib.suppress(RuntimeError):
                 threading.Thread(target=self._run, name="stepwell", daemon=True).start()
                 self._done.wait(_PATIENCE)
@@ -117,6 +135,11 @@ def _finish() -> None:
     for errand in list(_errands):
         if errand.fatal and not errand.wait(_PATIENCE):
             _abort()
+    if any(owing.fatal for owing in indebted):
+        _abort()
+    for owing in list(indebted):
+        owing.settle()
+    RollCall.patience = math.inf  # This rank has nowhere else to go.
     for channel in list(_channels):
         channel.unwind(None, True)
     for errand in list(_errands):

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from stepwell._convert cimport Request
-from stepwell._lib cimport sw_error, sw_reader, sw_status
+from stepwell._lib cimport sw_attributes, sw_error, sw_reader, sw_status
 
 ctypedef void (*closer)(void *) noexcept nogil
 
@@ -22,6 +22,9 @@ cdef class Reader:
     cdef Link children
     cdef str path
     cdef tuple recipe
+    cdef object stamp
+    cdef object failure
+    cdef tuple kept_attributes
 
     cdef int open(self, Request request, double timeout, object comm) except -1
     cdef sw_reader *enter(self) except NULL
@@ -30,7 +33,14 @@ cdef class Reader:
     cdef void close(self) noexcept
     cdef uint64_t step_count(self) except? 0
     cdef uint64_t first_step(self) except? 0
-    cdef uint64_t step_number(self, object step) except? 0
+    cdef uint64_t step_number(self, object step, uint64_t end=*) except? 0
+    cdef sw_attributes *attribute_changes(self, object name, uint64_t since,
+                                          uint64_t step) except? NULL
+    cdef object fingerprint(self, uint64_t step)
+    cdef tuple pin(self, uint64_t steps)
+    cdef int check_pin(self, tuple pin) except -1
+    cdef Reader pinned(self, tuple pin)
+    cdef Reader failed(self, object failure)
     cdef bint wait(self, uint64_t step, double timeout, bint may_close) except -1
 
 

@@ -2,21 +2,29 @@
 
 Every use lies between `enter()` and `leave()` or `release()`, which count users under the GIL.
 Closing turns new users away, and the last one out frees the C objects, children first.
+
+A pickled handle carries a pin: a number of steps, and the fingerprint of the last of them. If the
+path no longer holds those steps, the handle gets a failed reader, whose every use raises.
+Unpickling itself does not, because a process pool hangs when a task cannot be unpickled.
 """
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
-from libc.stdint cimport uint64_t
+from libc.stdint cimport UINT64_MAX, uint64_t
 
 from stepwell cimport _lib as c
-from stepwell._convert cimport Request, check, connect
+from stepwell._convert cimport Request, check, connect, name_text
 
+import contextlib
+import copy
 import numbers
 import operator
+import os
 from time import monotonic
 
 from stepwell._errors import (
-    ArgumentError, DroppedError, NoStepError, OrderError, TypeMismatchError, from_status, quote,
+    ArgumentError, DroppedError, Error, NoStepError, OrderError, RewoundError, TypeMismatchError,
+    from_status, quote,
 )
 
 # The C library sleeps through signals, so a wait is cut into slices of this many seconds.
@@ -45,11 +53,18 @@ cdef void unlink(Link *link) noexcept:
 cdef class Reader:
     """It pickles as the way to open the dataset again."""
 
-    def __cinit__(self, Request request not None, timeout, comm):
+    def __cinit__(self):
         self.children.previous = self.children.next = &self.children
+
+    def __init__(self, Request request not None, timeout, comm):
+        cdef c.sw_fingerprint unused
         self.path = request.path
         self.recipe = request.anchored()
         self.open(request, to_seconds(timeout, 0), comm)
+        with nogil:
+            status = c.sw_step_fingerprint(self.reader, c.SW_NEWEST, &unused, NULL)
+        if status == c.SW_E_UNSUPPORTED:
+            self.stamp = stamp_of(self.recipe[0])
 
     def __dealloc__(self):
         self.close()
@@ -79,6 +94,8 @@ cdef class Reader:
     cdef c.sw_reader *enter(self) except NULL:
         if self.closed:
             raise OrderError(f"the reader of {quote(self.path)} is closed")
+        if self.failure is not None:
+            raise copy.copy(self.failure)
         self.users += 1
         return self.reader
 
@@ -92,7 +109,7 @@ cdef class Reader:
         return check(status, error)
 
     cdef void close(self) noexcept:
-        self.closed = True
+        self.closed, self.kept_attributes = True, None
         if self.users or not self.reader:
             return
         while self.children.next != &self.children:
@@ -110,13 +127,13 @@ cdef class Reader:
         self.release()
         return first
 
-    cdef uint64_t step_number(self, object step) except? 0:
-        """A negative step counts from the end."""
+    cdef uint64_t step_number(self, object step, uint64_t end=UINT64_MAX) except? 0:
+        """A negative step counts from the end. Steps from `end` on are not there."""
         try:
             number = operator.index(step)
         except TypeError:
             raise TypeMismatchError(f"a step must be an integer, not {quote(step)}") from None
-        count = <object>self.step_count()
+        count = <object>min(self.step_count(), end)
         if not -count <= number < count:
             raise NoStepError(f"dataset {quote(self.path)} has {count} steps, so no step {number}")
         cdef uint64_t index = number % count
@@ -126,6 +143,63 @@ cdef class Reader:
                 f"is kept is {self.first_step()}"
             )
         return index
+
+    cdef c.sw_attributes *attribute_changes(self, object name, uint64_t since,
+                                            uint64_t step) except? NULL:
+        """Of a variable, or with None of the dataset. NULL if only the whole lists can tell."""
+        cdef c.sw_error error
+        cdef c.sw_attributes *changes = NULL
+        cdef const char *text = NULL if name is None else name_text(name)
+        cdef c.sw_reader *reader = self.enter()
+        with nogil:
+            status = c.sw_attribute_changes(reader, text, since, step, &changes, &error)
+        self.leave(status, &error)
+        return changes
+
+    cdef object fingerprint(self, uint64_t step):
+        """Two numbers, of which the first identifies the dataset. Or its stamp."""
+        cdef c.sw_error error
+        cdef c.sw_fingerprint found
+        cdef c.sw_reader *reader = self.enter()
+        with nogil:
+            status = c.sw_step_fingerprint(reader, step, &found, &error)
+        self.release()
+        if status == c.SW_E_UNSUPPORTED or status == c.SW_E_NO_STEP:
+            if self.stamp is None:
+                self.stamp = stamp_of(self.recipe[0])
+            return self.stamp, 0
+        check(status, &error)
+        return found.words[0], found.words[1]
+
+    cdef tuple pin(self, uint64_t steps):
+        """Identifies the first `steps` steps, or with none of them only the dataset."""
+        if steps:
+            return steps, *self.fingerprint(steps - 1)
+        return 0, self.fingerprint(c.SW_NEWEST)[0], 0
+
+    cdef int check_pin(self, tuple pin) except -1:
+        cdef uint64_t steps = pin[0]
+        if steps and steps <= self.first_step():
+            same = self.pin(0)[1] == pin[1]  # None is left that could differ.
+        else:
+            same = steps <= self.step_count() and self.pin(steps) == pin
+        if not same:
+            raise RewoundError(
+                f"dataset {quote(self.path)} was rewritten after this handle was made; open it "
+                "again"
+            )
+        return 0
+
+    cdef Reader pinned(self, tuple pin):
+        """This reader if it has the steps of the pin, and otherwise a failed one."""
+        try:
+            self.check_pin(pin)
+        except Error as error:
+            return self.failed(error)
+        return self
+
+    cdef Reader failed(self, object failure):
+        return failed_reader(self.recipe, failure)
 
     cdef bint wait(self, uint64_t step, double timeout, bint may_close) except -1:
         """Returns True once the step is there, or with `may_close` False if the writer closed."""
@@ -137,6 +211,7 @@ cdef class Reader:
             reader = self.enter()
             with nogil:
                 status = c.sw_wait_step(reader, step, min(left, SLICE), &error)
+            self.kept_attributes = None
             self.release()
             if status == c.SW_E_CLOSED and may_close:
                 return False
@@ -153,8 +228,31 @@ cdef object timed_out(str what, double timeout):
     return from_status(c.SW_E_TIMEOUT, f"{what} within {timeout:g} s", 0, -1)
 
 
-def _reopen(path, config, params, io):
-    return Reader(Request(path, config, params, io), None, None)
+cdef tuple stamp_of(str path):
+    """Stands in for the fingerprint that an engine lacks. Any change to the files changes it."""
+    paths = [path]
+    with contextlib.suppress(OSError):
+        paths += [os.path.join(path, name) for name in sorted(os.listdir(path))]
+    found = []
+    for each in paths:
+        with contextlib.suppress(OSError):
+            status = os.stat(each)
+            found.append((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return tuple(found)
+
+
+cdef Reader failed_reader(tuple recipe, object failure):
+    cdef Reader reader = Reader.__new__(Reader)
+    reader.path, reader.recipe = recipe[0], recipe
+    reader.failure = copy.copy(failure)  # without its traceback, which could hold the reader
+    return reader
+
+
+def _reopen(*recipe):
+    try:
+        return Reader(Request(*recipe), None, None)
+    except Error as error:
+        return failed_reader(recipe, error)
 
 
 @cython.no_gc

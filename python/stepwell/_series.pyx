@@ -1,14 +1,15 @@
 """One variable across the steps that hold it."""
 cimport cython
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject_RichCompare
-from libc.stdint cimport uint64_t
+from libc.stdint cimport UINT64_MAX, uint64_t
 from libc.string cimport memcmp
 
 from stepwell cimport _lib as c
 from stepwell._array cimport Array, as_numpy, open_array
 from stepwell._convert cimport (
-    check, dtype_of, from_range, is_text, name_text, to_range, to_size, to_type,
+    check, dtype_of, from_range, is_text, name_text, take_attributes, to_range, to_size, to_type,
 )
 from stepwell._reader cimport Child, Reader, closer
 from stepwell._selection cimport MAX_AXES, Selection, select
@@ -16,8 +17,12 @@ from stepwell._selection cimport MAX_AXES, Selection, select
 import numpy as np
 
 from stepwell import _display
+from stepwell._attributes import shared
 from stepwell._casting import cast
-from stepwell._errors import ArgumentError, MismatchError, TypeMismatchError, quote
+from stepwell._errors import (
+    ArgumentError, DroppedError, Error, MismatchError, TypeMismatchError, quote,
+)
+from stepwell._records import Range
 from stepwell._rows import Rows
 from stepwell._sequences import StepNumbers
 
@@ -29,7 +34,7 @@ cdef object open_series(Reader reader, object name):
     cdef c.sw_series *opened = NULL
     cdef const char *text = name_text(name)
     cdef Series series = Series.__new__(Series)
-    series.name = name
+    series.name, series.end = name, UINT64_MAX
     cdef c.sw_reader *source = reader.enter()
     with nogil:
         status = c.sw_series_open(source, text, &opened, &error)
@@ -40,8 +45,27 @@ cdef object open_series(Reader reader, object name):
     return series
 
 
-def _reopen_series(Reader reader not None, name):
-    return open_series(reader, name)
+def _reopen_series(Reader reader not None, tuple pin, name, first, length, dict attributes):
+    cdef Series series
+    try:
+        reader.check_pin(pin)
+        # Positions count from the oldest step that is kept, so they have all moved.
+        series = None if first < reader.first_step() else open_series(reader, name)
+        if series is None or series._step(0) != first:
+            raise DroppedError(
+                f"dataset {quote(reader.path)}: steps of {quote(name)} were dropped after this "
+                "series was made; ask the dataset for it again"
+            )
+    except Error as error:
+        series = Series.__new__(Series)
+        series.reader, series.name = reader.failed(error), name
+    series.length, series.end, series.known_attributes = length, pin[0], shared(attributes)
+    return series
+
+
+cdef bint is_same_form(Array one, Array other) noexcept:
+    return (one.element == other.element and one.layout == other.layout and one.ndim == other.ndim
+            and memcmp(one.dims, other.dims, one.ndim * sizeof(uint64_t)) == 0)
 
 
 @cython.final
@@ -54,12 +78,17 @@ cdef class Series(Child):
 
     cdef readonly object name
     """The variable's name."""
-    cdef uint64_t length
+    cdef uint64_t length  # The C series of an unpickled one may be longer.
+    cdef uint64_t end  # of the steps that the dataset had when it was pickled
+    cdef object known_attributes
     cdef object known_dtype
     cdef tuple known_shape
 
     def __reduce__(self):
-        return _reopen_series, (self.reader, self.name)
+        pin = self.reader.pin(min(self.reader.step_count(), self.end))
+        return _reopen_series, (
+            self.reader, pin, self.name, self._step(0), self.length, dict(self.attrs)
+        )
 
     def __repr__(self):
         return _display.as_text(self.heading(), _display.of_series, self)
@@ -86,7 +115,7 @@ cdef class Series(Child):
 
     def at(self, step):
         """Return its Array in the step with this number. Raises NoVariableError or NoStepError."""
-        return open_array(self.reader, self.reader.step_number(step), self.name, True)
+        return open_array(self.reader, self.reader.step_number(step, self.end), self.name, True)
 
     cpdef uint64_t _step(self, uint64_t position) except? 0:
         cdef c.sw_error error
@@ -105,10 +134,37 @@ cdef class Series(Child):
         with nogil:
             status = c.sw_series_position(series, number, &position, &error)
         self.reader.leave(status, &error)
-        return position
+        return min(position, self.length)
 
     cdef Array array_at(self, uint64_t position):
         return open_array(self.reader, self._step(position), self.name, True)
+
+    cdef bint has_grown(self) except -1:
+        cdef uint64_t length = c.sw_series_length(self.enter())
+        self.reader.release()
+        return length > self.length
+
+    def _changes(self, steps):
+        """Yield each Array that may differ from the one before in type, shape or attributes.
+
+        With it come the attributes that may differ, in which None stands for a removed one.
+        """
+        cdef Array array, earlier = None
+        cdef c.sw_attributes *changes
+        before = None
+        for step in steps:
+            PyErr_CheckSignals()
+            array = open_array(self.reader, step, self.name, True)
+            if earlier is not None:
+                changes = self.reader.attribute_changes(self.name, earlier.step, array.step)
+                if changes:
+                    changed, before = take_attributes(changes, False), None
+                else:
+                    changed = dict.fromkeys(earlier.attrs if before is None else before)
+                    changed.update(before := array.attrs)
+                if changed or not is_same_form(earlier, array):
+                    yield array, changed
+            earlier = array
 
     # ---- Rows ------------------------------------------------------------------------------------
 
@@ -121,6 +177,11 @@ cdef class Series(Child):
         with nogil:
             status = c.sw_series_rows(series, &first, &end, &error)
         self.reader.leave(status, &error)
+        if self.has_grown():
+            last = self.array_at(self.length - 1)
+            if not last.joined:
+                raise MismatchError(f"{self.where()} is not joined in step {last.step}")
+            end = last.first_row + last.dims[0]
         return Rows(self, first, end)
 
     def _array_with_row(self, uint64_t row):
@@ -132,12 +193,20 @@ cdef class Series(Child):
         self.reader.leave(status, &error)
         return self.array_at(position)
 
-    # ---- What is known without reading data ------------------------------------------------------
+    # ---- Description -----------------------------------------------------------------------------
 
     @property
     def attrs(self):
-        """The attributes in the newest step."""
-        return self.array_at(self.length - 1).attrs
+        """The attributes in the newest step, with the changes that were made after it."""
+        cdef Array array
+        cdef uint64_t last
+        if self.known_attributes is None:
+            last = self._step(self.length - 1)
+            array = open_array(self.reader, c.SW_NEWEST, self.name, True)
+            if array.step != last:  # The reader has been refreshed since.
+                array = self.array_at(self.length - 1)
+            self.known_attributes = shared(take_attributes(array.list_attributes(), False))
+        return self.known_attributes
 
     @property
     def dtype(self):
@@ -171,11 +240,24 @@ cdef class Series(Child):
         """The (min, max) over all steps, or None where there is no such thing."""
         cdef c.sw_error error
         cdef c.sw_range values
+        if self.has_grown():
+            return self.range_by_step()
         cdef c.sw_series *series = self.enter()
         with nogil:
             status = c.sw_series_range(series, &values, &error)
         self.reader.leave(status, &error)
         return from_range(&values)
+
+    cdef object range_by_step(self):
+        cdef uint64_t position
+        whole = None
+        for position in range(self.length):
+            part = self.array_at(position).range
+            if whole is None or part is None:
+                whole = whole or part
+            else:
+                whole = Range(min(whole.min, part.min), max(whole.max, part.max))
+        return whole
 
     def find(self, low=None, high=None):
         """Iterate over the numbers of the steps that can hold a value from `low` to `high`."""

@@ -4,11 +4,12 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from stepwell cimport _lib as c
+from stepwell._attribute_store cimport open_store
 from stepwell._channel cimport Channel, reason_text
 from stepwell._convert cimport (
-    Request, dtype_of, from_dims, from_stats, name_text, take_attributes, to_dims, to_size, to_type,
+    Request, dtype_of, from_dims, from_memory, from_stats, name_text, to_dims, to_size, to_type,
 )
-from stepwell._payload cimport Payload, Placement, add_extras, place, take, take_attribute
+from stepwell._payload cimport Payload, Placement, add_extras, place, take
 
 import json
 import warnings
@@ -17,7 +18,9 @@ import numpy as np
 
 from stepwell._attributes import Attributes
 from stepwell._dims import with_dims
-from stepwell._errors import ArgumentError, Error, StaleError, TypeMismatchError, quote
+from stepwell._errors import (
+    ArgumentError, Error, OrderError, StaleError, TypeMismatchError, quote,
+)
 
 cdef dict MODES = {"w": c.SW_REPLACE, "x": c.SW_CREATE, "a": c.SW_APPEND}
 
@@ -34,7 +37,9 @@ cdef class _Definition:
     cdef c.sw_layout layout
     cdef tuple shape  # None unless it is global
     cdef tuple row_shape  # None unless it is joined
-    cdef bint live
+    cdef object fill
+    cdef uint64_t step  # the open or next one when it was made
+    cdef bint live, used
 
 
 cdef inline bint is_empty_list(value):
@@ -55,7 +60,10 @@ cdef int start_definition(c.sw_definition *definition, name, bint local, bint jo
 @cython.final
 @cython.no_gc
 cdef class Variable:
-    """A definition on one rank, from `Writer.define`. Dropping it undefines the variable."""
+    """A definition on one rank, from `Writer.define`.
+
+    Dropping it after a put undefines the variable. Dropped before any, it stays for `write`.
+    """
 
     cdef Writer writer
     cdef _Definition definition
@@ -65,8 +73,7 @@ cdef class Variable:
 
     def __dealloc__(self):
         if self.definition is not None and self.definition.live:
-            self.writer.forget(self.definition)
-            self.writer.channel.drop(self.definition.handle)
+            self.writer.let_go(self.definition)
 
     def __repr__(self):
         extent = "local" if self.local else "joined" if self.joined else self.shape
@@ -111,7 +118,7 @@ cdef class Variable:
     @property
     def attrs(self):
         """The variable's attributes, as a mutable mapping."""
-        return Attributes(self.writer, self)
+        return Attributes(open_store(self.writer.channel, self, self.name, &self.definition.handle))
 
 
 @cython.final
@@ -125,15 +132,15 @@ cdef class StepScope:
         raise TypeMismatchError("a StepScope comes from Writer.step")
 
     def __enter__(self):
-        self.writer.channel.call(c.sw_begin_step)
+        self.writer.begin()
         return self.writer
 
     def __exit__(self, kind, exception, traceback):
         cdef Channel channel = self.writer.channel
         if kind is not None:
             channel.unwind(exception, False)
-        elif channel.info.in_step or not channel.writer:  # The body may have cancelled the step.
-            channel.call(c.sw_end_step)
+        elif channel.info.in_step and not channel.owes() or not channel.writer:
+            channel.end_step()  # unless the body has cancelled the step
 
 
 @cython.final
@@ -149,6 +156,9 @@ cdef class Writer:
 
     cdef Channel channel
     cdef dict defined
+    cdef dict unheld_names  # of definitions that were dropped unused, oldest first
+    cdef set due_names  # of those among them to park before the next step, unless written by then
+    cdef object unheld
     cdef object __weakref__
 
     def __init__(self, *args, **kwargs):
@@ -206,11 +216,12 @@ cdef class Writer:
     @property
     def in_step(self):
         """Whether a step is open."""
-        return self.channel.info.in_step and self.channel.errand is None
+        cdef Channel channel = self.channel
+        return channel.info.in_step and channel.errand is None and not channel.owes()
 
     @property
     def lost_steps(self):
-        """How many damaged steps past the last sync could not be kept on opening to append."""
+        """How many trailing steps, damaged and never synced, an append has set aside."""
         return self.channel.info.lost_steps
 
     @property
@@ -221,7 +232,7 @@ cdef class Writer:
     @property
     def attrs(self):
         """The dataset's attributes, as a mutable mapping."""
-        return Attributes(self, None)
+        return Attributes(open_store(self.channel, self, None, NULL))
 
     def stats(self):
         """Return what the writer takes on this rank: memory by kind, files, disk and time.
@@ -231,6 +242,7 @@ cdef class Writer:
         cdef c.sw_error error
         cdef c.sw_stats stats
         stats.struct_size = sizeof(stats)
+        self.park_due()
         cdef c.sw_writer *writer = self.channel.enter()
         with nogil:
             status = c.sw_writer_stats(writer, &stats, &error)
@@ -250,7 +262,13 @@ cdef class Writer:
 
     def begin_step(self):
         """Collective, though it waits for no rank. Open the next step; OrderError inside one."""
-        self.channel.call(c.sw_begin_step)
+        self.begin()
+
+    cdef int begin(self) except -1:
+        if self.channel.roll_call is not None:
+            self.channel.roll_call.settle()
+        self.park_due()
+        return self.channel.call(c.sw_begin_step)
 
     def end_step(self):
         """Collective. Commit the open step: readers see all of it, and it survives a killed job.
@@ -260,7 +278,7 @@ cdef class Writer:
         attribute, or CancelledError. The step is then not stored, and unless the commit itself
         failed, the next may be tried.
         """
-        self.channel.call(c.sw_end_step)
+        self.channel.end_step()
 
     def cancel_step(self, reason=None):
         """Collective, in place of `end_step`. End the step on all ranks without storing it.
@@ -281,14 +299,13 @@ cdef class Writer:
 
         After a StorageError from it, the writer can only be closed.
         """
-        self.channel.call(c.sw_sync)
+        self.channel.sync()
 
     def close(self):
         """Collective. Store the last attributes, sync unless told not to, and free the writer.
 
         The writer is closed even if this raises, and closing again does nothing. Inside a step it
-        raises OrderError, and stores neither that step nor attributes set since the step before;
-        `cancel_step` first keeps those.
+        raises OrderError and does not store that step, but keeps the attributes set before it.
         """
         self.channel.close()
 
@@ -296,7 +313,7 @@ cdef class Writer:
 
     def define(self, name, dtype, shape=None, *, bint local=False, bint join=False, ndim=None,
                fill=None, attrs=None, dims=None):
-        """Define a variable on this rank, until `undefine` or until the result is dropped.
+        """Define a variable on this rank, until `undefine` or until the result is used and dropped.
 
         With no `shape` it is a scalar. A `local` variable has blocks of `ndim` dimensions (1 unless
         given) and no global shape. With `join`, `shape` is that of one row. Readers get `fill`
@@ -305,6 +322,13 @@ cdef class Writer:
         Raises ArgumentError if the name is defined, and TypeMismatchError for a `dtype` that cannot
         be stored.
         """
+        if self.unheld is None and not self.unheld_names or not isinstance(name, str):
+            return self._define(name, dtype, shape, local, join, ndim, fill, attrs, dims)
+        arguments = dict(dtype=dtype, shape=shape, local=local, join=join, ndim=ndim, fill=fill,
+                         attrs=attrs, dims=dims)
+        return self.keeper().define(self, name, arguments)
+
+    def _define(self, name, dtype, shape, bint local, bint join, ndim, fill, attrs, dims):
         cdef c.sw_definition wanted
         cdef uint64_t sizes[c.SW_MAX_DIMS + 1]
         cdef c.sw_error error
@@ -328,12 +352,14 @@ cdef class Writer:
                 attrs = with_dims(attrs, dims, wanted.ndim)
             _extras = add_extras(&wanted, fill, attrs)
         except Error as refusal:
-            raise self.locate(refusal, name) from None
+            raise self.channel.locate(refusal, name) from None
 
         cdef Variable variable = Variable.__new__(Variable)
         variable.writer, variable.definition = self, definition
         definition.name, definition.type, definition.ndim = name, wanted.type, wanted.ndim
-        definition.layout = wanted.layout
+        definition.layout, definition.step = wanted.layout, self.channel.info.step
+        if fill is not None:
+            definition.fill = from_memory(wanted.type, 0, NULL, wanted.fill)
         cdef c.sw_writer *writer = self.channel.enter()
         self.channel.leave(c.sw_define(writer, &wanted, &definition.handle, &error), &error)
         definition.live = True
@@ -342,13 +368,15 @@ cdef class Writer:
 
     def undefine(self, variable):
         """Free a definition and its attributes; what was put stays. StaleError a second time."""
+        self.end_definition(self.definition_of(variable))
+
+    cdef int end_definition(self, _Definition definition) except -1:
         cdef c.sw_error error
-        cdef _Definition definition = self.definition_of(variable)
         cdef c.sw_writer *writer = self.channel.enter()
         with nogil:
             status = c.sw_undefine(writer, definition.handle, &error)
         try:
-            self.channel.leave(status, &error)
+            return self.channel.leave(status, &error)
         finally:
             self.forget(definition)
 
@@ -371,6 +399,16 @@ cdef class Writer:
         ranks and earlier puts. If the name is defined, this is a put to it, which also sets `attrs`
         and `dims`. Raises as `put` does.
         """
+        if self.unheld is None and not self.unheld_names or not isinstance(name, str):
+            self.write_block(name, value, shape, start, count, local, join, fill, attrs, dims)
+            return
+        keeper = self.keeper()
+        with keeper.lock:
+            keeper.revive(self, name)
+            self.write_block(name, value, shape, start, count, local, join, fill, attrs, dims)
+
+    cdef int write_block(self, name, value, shape, start, count, bint local, bint join, fill, attrs,
+                         dims) except -1:
         cdef c.sw_definition wanted
         cdef Placement placement
         cdef c.sw_error error
@@ -403,20 +441,23 @@ cdef class Writer:
             if fill is not None or attrs is not None:
                 _extras = add_extras(&wanted, fill, attrs)
         except Error as refusal:
-            raise self.locate(refusal, name) from None
+            raise self.channel.locate(refusal, name) from None
 
         if is_untyped:
             # Only a put shows its type to the other ranks, but the attributes count without one.
             self.undefine(self.define(name, np.uint8, join=True, fill=fill, attrs=attrs))
-            return
-        cdef c.sw_writer *writer = self.channel.enter()
+            return 0
+        cdef c.sw_writer *writer = self.enter_step()
         with nogil:
             status = c.sw_write(writer, &wanted, &placement.block, payload.data, payload.size,
                                 &error)
         self.channel.leave(status, &error)
-        if definition is not None and definition.shape is not None:
-            definition.shape = from_dims(wanted.ndim, wanted.shape)
-            definition.ndim = wanted.ndim
+        if definition is not None:
+            definition.used = True
+            if definition.shape is not None:
+                definition.shape = from_dims(wanted.ndim, wanted.shape)
+                definition.ndim = wanted.ndim
+        return 0
 
     def first_row(self, name):
         """After a step, return the number of this rank's first row of a joined variable in it.
@@ -441,86 +482,95 @@ cdef class Writer:
             payload = take(value, definition.type, False)
             place(&placement, payload, shape, start, count)
         except Error as refusal:
-            raise self.locate(refusal, definition.name) from None
+            raise self.channel.locate(refusal, definition.name) from None
 
-        cdef c.sw_writer *writer = self.channel.enter()
+        cdef c.sw_writer *writer = self.enter_step()
         with nogil:
             status = c.sw_put(writer, definition.handle, &placement.block, payload.type,
                               payload.data, payload.size, &error)
         self.channel.leave(status, &error)
+        definition.used = True
         if shape is not None:
             definition.shape = from_dims(payload.ndim, placement.shape)
             definition.ndim = payload.ndim
         return 0
 
+    cdef c.sw_writer *enter_step(self) except NULL:
+        if self.channel.owes():
+            refusal = OrderError("a put outside a step; begin_step comes first")
+            raise self.channel.locate(refusal, None)
+        return self.channel.enter()
+
     cdef _Definition definition_of(self, variable):
         if type(variable) is not Variable:
             refusal = TypeMismatchError("expected the result of define; to go by name, use write")
-            raise self.locate(refusal, variable)
+            raise self.channel.locate(refusal, variable)
         cdef _Definition definition = (<Variable>variable).definition
         if (<Variable>variable).writer is not self:
-            raise self.locate(StaleError("it belongs to another writer"), definition.name)
-        if not definition.live:
-            raise self.locate(StaleError("the handle is stale: it was undefined"), definition.name)
-        return definition
+            refusal = StaleError("it belongs to another writer")
+        elif not definition.live:
+            refusal = StaleError("the handle is stale: it was undefined")
+        else:
+            return definition
+        raise self.channel.locate(refusal, definition.name)
 
     cdef int forget(self, _Definition definition) except -1:
         if definition.live:
             definition.live = False
             del self.defined[definition.name]
+            if self.unheld_names:
+                self.unheld_names.pop(definition.name, None)
+                self.due_names.discard(definition.name)
         return 0
 
-    cdef object locate(self, refusal, name):
-        """Puts in front of a message what the C library puts in front of its own."""
+    # ---- Definitions that nobody holds -----------------------------------------------------------
+
+    cdef int let_go(self, _Definition definition) except -1:
+        """For a destructor, so it neither waits nor imports."""
         cdef const c.sw_writer_info *info = &self.channel.info
-        where = f"dataset {quote(self.path)}"
-        if info.in_step:
-            where += f", step {info.step}"
-        if info.ranks > 1:
-            where += f", rank {info.rank}"
-            refusal.rank = info.rank
-        if name is not None:
-            where += f", variable {quote(name)}"
-        refusal.args = (f"{where}: {refusal}",)
-        return refusal
+        if definition.used:
+            self.forget(definition)
+            return self.channel.drop(definition.handle)
+        # While it is defined, its attributes go with other ranks' puts too. That is what a rank
+        # wants that defines ahead of the steps, but not one whose steps with the name are over.
+        if info.ranks == 1 or info.in_step or info.step != definition.step:
+            self.due_names.add(definition.name)
+        self.unheld_names[definition.name] = None
+        return 0
 
-    # ---- For Attributes, where a `variable` of None means the dataset ----------------------------
+    cdef int park_due(self) except -1:
+        if self.due_names:
+            self.keeper().park_due(self)
+        return 0
 
-    cdef const c.sw_variable *owner(self, variable) except? NULL:
-        if variable is None:
-            return NULL
-        cdef _Definition definition = self.definition_of(variable)
-        return &definition.handle
+    cdef object keeper(self):
+        if self.unheld is None:
+            from stepwell._unheld import Unheld  # Few programs need it, or its SQLite.
+            if self.unheld is None:  # Another thread may have run during the import.
+                self.unheld = Unheld(self.unheld_names, self.due_names)
+        return self.unheld
 
-    def _get_attributes(self, variable):
-        cdef c.sw_error error
-        cdef c.sw_attributes *attributes = NULL
-        cdef const c.sw_variable *owner = self.owner(variable)
-        cdef c.sw_writer *writer = self.channel.enter()
-        self.channel.leave(c.sw_writer_attributes(writer, owner, &attributes, &error), &error)
-        return take_attributes(attributes)
+    def _arguments_of(self, name):
+        """Return those with which `_define` would make the same definition again."""
+        cdef _Definition definition = self.defined[name]
+        local, join = definition.layout == c.SW_LOCAL, definition.layout == c.SW_JOINED
+        return dict(
+            dtype=c.sw_type_name(definition.type).decode(), local=local, join=join, dims=None,
+            shape=definition.row_shape if join else definition.shape, fill=definition.fill,
+            ndim=definition.ndim if local else None,
+            attrs=open_store(self.channel, self, name, &definition.handle).snapshot(),
+        )
 
-    def _set_attribute(self, variable, name, value):
-        cdef c.sw_error error
-        cdef c.sw_attribute attribute
-        cdef const c.sw_variable *owner = self.owner(variable)
-        try:
-            _payload = take_attribute(name, value, &attribute)
-        except Error as refusal:
-            raise self.locate(refusal, None if variable is None else variable.name) from None
-        cdef c.sw_writer *writer = self.channel.enter()
-        self.channel.leave(c.sw_set_attribute(writer, owner, &attribute, &error), &error)
+    def _oldest_unheld(self):
+        return next(iter(self.unheld_names))  # In Python, a destructor could come in between.
 
-    def _remove_attribute(self, variable, name):
-        cdef c.sw_error error
-        cdef const char *text = name_text(name)
-        cdef const c.sw_variable *owner = self.owner(variable)
-        cdef c.sw_writer *writer = self.channel.enter()
-        self.channel.leave(c.sw_remove_attribute(writer, owner, text, &error), &error)
+    def _undefine_name(self, name):
+        self.end_definition(self.defined[name])
 
 
 def open_writer(Request request not None, mode, comm):
     cdef Writer writer = Writer.__new__(Writer)
     writer.defined, writer.channel = {}, Channel()
+    writer.unheld_names, writer.due_names = {}, set()
     writer.channel.open(request, MODES[mode], comm)
     return writer

@@ -9,7 +9,18 @@ numpy_dep = declare_dependency(
 )
 
 extensions = {}
-foreach name : ['array', 'channel', 'convert', 'dataset', 'payload', 'reader', 'selection', 'series', 'writer']
+foreach name : [
+  'array',
+  'attribute_store',
+  'channel',
+  'convert',
+  'dataset',
+  'payload',
+  'reader',
+  'selection',
+  'series',
+  'writer',
+]
   extensions += {name: [stepwell_dep]}
 endforeach
 if mpi_dep.found()
@@ -45,6 +56,7 @@ endforeach
 
 python.install_sources(
   '__init__.py',
+  '_attribute_store.pyi',
   '_attributes.py',
   '_casting.py',
   '_channel.pyi',
@@ -56,8 +68,11 @@ python.install_sources(
   '_parallel.py',
   '_reader.pyi',
   '_records.py',
+  '_roll_call.py',
   '_rows.py',
   '_sequences.py',
+  '_table.py',
+  '_unheld.py',
   'py.typed',
   subdir: 'stepwell',
 )
@@ -107,6 +122,7 @@ python.install_sources(
   '_xarray/backend.py',
   '_xarray/choice.py',
   '_xarray/columns.py',
+  '_xarray/keys.py',
   subdir: 'stepwell/_xarray',
 )
 

@@ -8,7 +8,8 @@ from support import assert_same, refused, run
 
 import stepwell as sw
 import stepwell.adios2 as adios2
-from stepwell.adios2 import Mode, StepStatus, _table
+from stepwell import _table
+from stepwell.adios2 import Mode, StepStatus
 
 FIELD = np.arange(12.0).reshape(3, 4)
 

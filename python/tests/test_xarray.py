@@ -103,7 +103,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize(("before", "after", "cause"), CHANGES.values(), ids=CHANGES)
-def test_what_fits_no_array_is_named_at_the_open_or_else_at_the_read(path, before, after, cause):
+def test_what_fits_no_array_is_named_at_the_open(path, before, after, cause):
     write(path, {"v": before, "fine": 1}, {"v": after, "fine": 2})
     with pytest.warns(RuntimeWarning, match='left out "v"'), xr.open_dataset(path) as ds:
         assert list(ds) == ["fine"]
@@ -115,10 +115,8 @@ def test_what_fits_no_array_is_named_at_the_open_or_else_at_the_read(path, befor
             assert ("v" in ds, ds.attrs) == ("steps" in choice, {})
 
     write(path, *({"v": after if step == 1 else before} for step in range(600)))
-    with xr.open_dataset(path) as ds:
-        assert len(ds.v[2:].values) == 598
-        with refused(ValueError, cause, "step 1"):
-            ds.v.load()
+    with refused(ValueError, cause, "step 1"):
+        xr.open_dataset(path, variables="v")
 
 
 def test_types_widen_only_without_loss_and_changing_attributes_are_named(path):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
+import pickle
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,8 +13,9 @@ import xarray as xr
 from xarray.core import indexing
 
 import stepwell as sw
+from stepwell._casting import is_same
 from stepwell._errors import quote
-from stepwell._xarray.columns import Column, Steps, as_steps, block_chunks, is_same, steps_holding
+from stepwell._xarray.columns import Column, Steps, as_steps, block_chunks, steps_holding
 
 if TYPE_CHECKING:
     from xarray.backends import CachingFileManager
@@ -49,11 +53,7 @@ def steps_in_effect(series: sw.Series, wanted: range) -> Steps:
 
 def is_constant(series: sw.Series, column: Column) -> bool:
     first = series.at(column.steps[0])[...]
-    for step in column.steps[1:]:
-        column.form.check(array := series.at(step))
-        if not is_same(first, array[...]):
-            return False
-    return True
+    return all(is_same(first, series.at(step)[...]) for step in column.steps[1:])
 
 
 def unused(name: str, taken: Collection[str]) -> str:
@@ -84,7 +84,7 @@ class Assembly:
             self.leave_out(name, "none of the chosen steps holds it")
             return
         try:
-            column = Column(self.files, series, steps)
+            column = Column(self.files, self.ds, series, steps)
             unnamed = (f"dim{axis}_{length}" for axis, length in enumerate(column.form.shape))
             dims = column.form.dims or tuple(unnamed)
             # Only what xarray will load anyway, as an index, is read to compare its steps.
@@ -104,6 +104,8 @@ class Assembly:
             coordinates.update(entry.column.form.dims or ())
             coordinates.update(listed_coordinates(entry.column.form.constant_attrs()))
         for name in sorted(coordinates - dropped):
+            if name in self.entries and not self.entries[name].dims:
+                continue  # A scalar is laid out alike either way.
             if name in self.ds and self.steps:
                 self.left_out.pop(name, None)
                 self.add(name, coordinate=True)
@@ -150,7 +152,7 @@ class Assembly:
     def variable(self, entry: Entry, dims: tuple[str, ...]) -> xr.Variable:
         column = entry.column
         lazy = indexing.LazilyIndexedArray(column)
-        blocks = block_chunks(self.ds[column.name].at(column.steps[0]))
+        blocks = block_chunks(self.ds.steps[column.steps[0]][column.name])
         attrs = plain(column.form.constant_attrs())
         if column.form.changing:
             self.left_out[column.name] = (
@@ -162,6 +164,16 @@ class Assembly:
         variable = xr.Variable(dims, lazy, attrs, {"preferred_chunks": chunks})
         # An index is loaded anyway, and older xarrays would make it from all steps of a lazy one.
         return variable.load() if entry.static and entry.dims == (column.name,) else variable
+
+    def identity(self) -> str:
+        """Return a digest of all that the values of the variables depend on."""
+        digest = hashlib.blake2b(os.fsencode(self.ds.path), digest_size=16)
+        for name, (column, dims, static) in sorted(self.entries.items()):
+            steps = int(column.steps[0]), len(column.steps)
+            digest.update(repr((name, dims, static, steps, column.pin)).encode())
+            for item in sorted(column.form.constant_attrs().items()):
+                digest.update(pickle.dumps(item))
+        return digest.hexdigest()
 
     def finish(self) -> xr.Dataset:
         taken = {STEP, *self.entries, *(dim for e in self.entries.values() for dim in e.dims)}

@@ -12,9 +12,11 @@ import xarray as xr
 from xarray.backends import BackendEntrypoint, CachingFileManager
 
 import stepwell as sw
+from stepwell._convert import absolute
 from stepwell._errors import quote
 from stepwell._xarray.assembly import LEFT_OUT, Assembly
 from stepwell._xarray.choice import as_list, choose_names, choose_steps
+from stepwell._xarray.keys import identify
 
 MOST_WARNED = 5
 
@@ -38,7 +40,7 @@ class Backend(BackendEntrypoint):
 
     def guess_can_open(self, filename_or_obj: Any) -> bool:
         try:
-            path = Path(os.fspath(filename_or_obj))
+            path = Path(os.path.expanduser(filename_or_obj))
         except TypeError:
             return False
         files = (path / name for name in ("header", "steps", "catalog"))
@@ -59,8 +61,7 @@ class Backend(BackendEntrypoint):
         decode_timedelta: Any = None,
     ) -> xr.Dataset:
         """`variables` takes names and globs, and `steps` a number or a slice."""
-        # Absolute, since a Dask worker has its own folder.
-        path = str(Path(os.path.expanduser(os.fsdecode(filename_or_obj))).absolute())
+        path = absolute(filename_or_obj)  # A Dask worker has its own folder.
         dropped = set(as_list(drop_variables))
         files = CachingFileManager(sw.open, path, mode="r")
         try:
@@ -82,4 +83,5 @@ class Backend(BackendEntrypoint):
             files.close()
             raise
         opened.set_close(files.close)
+        identify(opened, assembly.identity())
         return opened

@@ -1,7 +1,7 @@
 """One variable across some steps, as the single lazy array that xarray wants.
 
-Opening looks at a bounded sample of the steps. Every read then checks the steps that it touches
-against that sample, so a change that the sample missed is an error and never a wrong value.
+Opening looks at the description of every step. A read then only has to check, by their fingerprint,
+that these are still the steps at the path.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 import stepwell as sw
-from stepwell._casting import cast
+from stepwell._casting import cast, is_same
 from stepwell._dims import DIMS, dims_of
 from stepwell._errors import quote
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 # Rising step numbers. Evenly spaced ones are always a range, which takes no memory.
 Steps: TypeAlias = range | NDArray[np.int64]
 
-SAMPLED_STEPS = 256
 # The attributes that say what the values mean: steps that differ in one cannot share an array.
 MEANING = (
     DIMS,
@@ -53,17 +52,6 @@ def steps_holding(series: sw.Series, wanted: range) -> Steps:
     return as_steps(np.fromiter(filter(wanted.__contains__, within), np.int64))
 
 
-def is_same(one: object, other: object) -> bool:
-    """Compare stored values, or None. NaN is the same as NaN."""
-    if type(one) is str:
-        return type(other) is str and one == other
-    if one is None or other is None:
-        return one is other
-    first, second = np.asarray(one), np.asarray(other)
-    floats = first.dtype.kind in "fc" and second.dtype.kind in "fc"
-    return np.array_equal(first, second, equal_nan=floats)
-
-
 class Form:
     """What all steps of a variable must share. A `MismatchError` says why they do not."""
 
@@ -72,46 +60,68 @@ class Form:
         self.dtype = np.dtype(array.dtype.char)  # without the metadata of strings
         self.attrs = dict(array.attrs)
         self.changing: set[str] = set()
-        self.check(array)
+        self._check(array, {})
         self.dims = dims_of(array, self.attrs)
 
-    def check(self, array: sw.Array) -> Mapping[str, Any]:
-        """Return the array's attributes, if it fits."""
+    def _check(self, array: sw.Array, changes: Mapping[str, Any]) -> None:
         if array.local:
             raise sw.MismatchError(f"it is local in step {array.step}, so it has no global shape")
         if array.shape != self.shape:
             raise self._mismatch("shape", self.shape, array.shape, array)
         if "O" in (self.dtype.kind, array.dtype.kind) and array.type != self.type:
             raise self._mismatch("type", self.type, array.type, array)
-        attrs = array.attrs
-        for name in MEANING:
-            before, now = self.attrs.get(name), attrs.get(name)
-            if before is not now and not is_same(before, now):
+        for name in filter(changes.__contains__, MEANING):
+            before, now = self.attrs.get(name), changes[name]
+            if not is_same(before, now):
                 shown = (quote(np.asarray(value).tolist()) for value in (before, now))
                 raise self._mismatch(name, next(shown), next(shown), array)
-        return attrs
 
     def _mismatch(self, what: str, before: object, now: object, array: sw.Array) -> Exception:
         return sw.MismatchError(
             f"it has {what} {before} in step {self.step} but {now} in step {array.step}"
         )
 
-    def widen(self, array: sw.Array) -> None:
-        """Take in another step's type, and note the attributes in which it differs."""
-        attrs = self.check(array)
+    def widen(self, array: sw.Array, changes: Mapping[str, Any]) -> None:
+        """Take in the next step's type, and note the attributes in which it differs."""
+        self._check(array, changes)
         if array.type != self.type:
             self.dtype = np.promote_types(self.dtype, array.dtype)
-        names = (attrs.keys() | self.attrs.keys()) - self.changing - set(MEANING)
-        self.changing.update(n for n in names if not is_same(attrs.get(n), self.attrs.get(n)))
+        for name, value in changes.items():
+            if name not in self.changing and not is_same(value, self.attrs.get(name)):
+                self.changing.add(name)
+
+    def amend(self, last: sw.Array, newest: Mapping[str, Any]) -> None:
+        """Take in the changes that were made to the attributes after the `last` step.
+
+        The stored numbers mean what their steps said, so no such change may replace that.
+        """
+        stored = last.attrs
+        for name in (stored.keys() | newest.keys()) - self.changing:
+            if is_same(stored.get(name), newest.get(name)):
+                continue
+            if name in stored and decodes(name, stored[name]):
+                continue
+            if name in newest:
+                self.attrs[name] = newest[name]
+            else:
+                del self.attrs[name]
+        self.dims = dims_of(last, self.attrs)
 
     def constant_attrs(self) -> dict[str, Any]:
         return {n: value for n, value in self.attrs.items() if n != DIMS and n not in self.changing}
 
 
+def decodes(name: str, value: object) -> bool:
+    """Tell whether xarray turns the stored numbers into others by this attribute."""
+    return " since " in str(value) if name == "units" else name in MEANING and name != DIMS
+
+
 def form_of(series: sw.Series, steps: Steps) -> Form:
-    form, count = Form(series.at(steps[0])), min(len(steps), SAMPLED_STEPS)
-    for turn in range(1, count):
-        form.widen(series.at(steps[turn * (len(steps) - 1) // (count - 1)]))
+    form = Form(series.at(steps[0]))
+    for array, changes in series._changes(steps):
+        form.widen(array, changes)
+    if steps[-1] == series.steps[-1]:
+        form.amend(series.at(steps[-1]), series.attrs)
     return form
 
 
@@ -133,18 +143,16 @@ def block_chunks(array: sw.Array) -> list[tuple[int, ...]]:
     return chunks
 
 
-def witness(array: sw.Array) -> tuple[object, ...]:
-    return array.shape, array.type, array.range
-
-
 class Column(BackendArray):
     """It pickles as a path and a description, so a Dask worker opens the dataset for itself."""
 
-    def __init__(self, files: CachingFileManager[Any], series: sw.Series, steps: Steps) -> None:
+    def __init__(
+        self, files: CachingFileManager[Any], ds: sw.Dataset, series: sw.Series, steps: Steps
+    ) -> None:
         self.files, self.name, self.steps = files, series.name, steps
         self.form = form_of(series, steps)
         self.shape, self.dtype = (len(steps), *self.form.shape), self.form.dtype
-        self.witness = witness(series.at(steps[-1]))
+        self.pin = ds._pin(int(steps[-1]) + 1)
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         # A list of steps reads just those; on other axes, xarray asks for the span of a list.
@@ -167,13 +175,12 @@ class Column(BackendArray):
         shape = [len(pick) for pick in picks[1:] if isinstance(pick, range)]
         values = np.empty((len(positions), *shape), self.dtype)
         with self.files.acquire_context() as ds:
-            series = ds[self.name]
-            if witness(series.at(self.steps[-1])) != self.witness:
-                raise sw.RewoundError(f"dataset {quote(ds.path)} was rewritten; open it again")
+            ds._check_pin(self.pin)
             try:
                 for row, position in enumerate(positions):
-                    self._read_step(series.at(self.steps[position]), key[1:], values[row, ...])
-            except (sw.MismatchError, sw.TypeMismatchError) as error:
+                    array = ds._array(self.name, self.steps[position])
+                    self._read_step(array, key[1:], values[row, ...])
+            except sw.TypeMismatchError as error:
                 raise sw.MismatchError(
                     f"dataset {quote(ds.path)}, variable {quote(self.name)}: {error}; open a part "
                     "of the run with steps="
@@ -181,7 +188,6 @@ class Column(BackendArray):
         return values if isinstance(picks[0], range) else values[0, ...]
 
     def _read_step(self, array: sw.Array, key: tuple[Any, ...], out: NDArray[Any]) -> None:
-        self.form.check(array)
         if array.dtype == self.dtype:
             array.read(key, out=out)
             return

@@ -31,7 +31,7 @@ class ADIOS(Handle):
             self._config = configFile or None
         elif self._comm is None and not isinstance(configFile, bool):
             self._comm = configFile
-        if self._config is not None and not os.path.exists(self._config):
+        if self._config is not None and not os.path.exists(os.path.expanduser(self._config)):
             raise sw.ParameterError(f"there is no run-time file {quote(os.fsdecode(self._config))}")
         self._ios: dict[str, IO] = {}
         self._operators: dict[str, Operator] = {}

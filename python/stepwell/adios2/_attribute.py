@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 import stepwell as sw
@@ -27,7 +26,7 @@ def to_value(name: str, content: object) -> NDArray[Any]:
     """Return a copy that is a single value or has one dimension."""
     value = as_array(content)
     texts = value.dtype.kind in "OU" and all(isinstance(item, str) for item in value.flat)
-    if not texts and value.dtype.kind not in "biufc":
+    if not texts and (value.dtype.kind not in "biufc" or value.dtype.char in "gG"):
         raise sw.TypeMismatchError(f"attribute {quote(name)} cannot hold {describe(value)}")
     if (
         isinstance(content, list)
@@ -36,11 +35,6 @@ def to_value(name: str, content: object) -> NDArray[Any]:
     ):
         value = value.astype("i4")  # as ADIOS2 stores such a list
     return value.flatten() if value.ndim else value.copy()
-
-
-def same_value(first: NDArray[Any], second: NDArray[Any]) -> bool:
-    numbers = first.dtype.kind in "fc" and second.dtype.kind in "fc"
-    return np.array_equal(first.ravel(), second.ravel(), equal_nan=numbers)
 
 
 class Attribute(Handle):

@@ -11,19 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import stepwell as sw
-from stepwell._casting import as_array, describe
+from stepwell._casting import as_array, describe, is_same
 from stepwell._errors import quote
-from stepwell.adios2._attribute import (
-    AbsentAttribute,
-    Attribute,
-    full_name,
-    owners,
-    same_value,
-    to_value,
-)
+from stepwell._table import Table
+from stepwell.adios2._attribute import AbsentAttribute, Attribute, full_name, owners, to_value
 from stepwell.adios2._engine import Engine
 from stepwell.adios2._reading import Reading, listing
-from stepwell.adios2._table import Table
 from stepwell.adios2._terms import Dims, Handle, Mode, ShapeID, to_sizes, unsupported
 from stepwell.adios2._variable import (
     AbsentVariable,
@@ -262,7 +255,7 @@ class IO(Handle):
         whole = full_name(name, variable_name, separator)
         value, earlier = to_value(whole, array), self._defined_attribute(whole)
         if earlier is not None:
-            if not same_value(earlier, value):
+            if not is_same(earlier.ravel(), value.ravel()):
                 raise sw.ArgumentError(
                     f"attribute {quote(whole)} has another value already; remove it first, or "
                     "store a value that changes as a variable"

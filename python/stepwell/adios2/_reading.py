@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 import stepwell as sw
 from stepwell._errors import quote
+from stepwell._table import Table
 from stepwell.adios2._attribute import owners
-from stepwell.adios2._table import Table
 from stepwell.adios2._terms import ShapeID, Sizes, StepStatus, fits, spell, type_name
 from stepwell.adios2._variable import Definition, Variable
 
@@ -151,7 +151,8 @@ class StoredVariable(Variable):
                 )
             self._check_box(array, start, count, _extent(source))
             if source is array and array.local:
-                out[index] = [block[()] for block in array.blocks[key[0]]]
+                for at, block in enumerate(array.blocks[key[0]]):
+                    block.read(..., out=out[index, at, ...])
             else:
                 source.read((*key, ...), out=out[index, ...])
         return out
@@ -276,6 +277,8 @@ class Reading:
         except (sw.NoVariableError, sw.UnsupportedError, sw.ArgumentError):
             return {} if current is None else current.attrs
         ends = [series.at(series.steps[at]).attrs for at in (0, held - 1) if held]
+        if self.step is None:
+            ends.append(series.attrs)
         return {key: value for attributes in ends for key, value in attributes.items()}
 
     def attribute(self, name: str) -> Any:

@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 import stepwell as sw
+from stepwell._casting import as_array
 from stepwell._errors import quote
 from stepwell.adios2._adios import ADIOS, Adios
 from stepwell.adios2._attribute import Attribute, full_name
@@ -232,7 +232,7 @@ class Stream:
         if isinstance(variable, str):
             box = to_sizes(shape, "shape"), to_sizes(start, "start"), to_sizes(count, "count")
             if not any(box) and not self._io._defined(variable):
-                whole = np.shape(content)
+                whole = as_array(content).shape
                 box = whole, (0,) * len(whole), whole
             variable = prepare_put(self._io, variable, content, box, operations or ())
         self._engine.Put(variable, content)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 import stepwell as sw
 from stepwell._casting import as_array
 from stepwell._errors import quote
-from stepwell.adios2._table import IN_MEMORY
+from stepwell._table import IN_MEMORY
 from stepwell.adios2._terms import ShapeID, Sizes, fits
 from stepwell.adios2._variable import Definition
 

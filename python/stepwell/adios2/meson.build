@@ -8,7 +8,6 @@ python.install_sources(
   '_operator.py',
   '_reading.py',
   '_stream.py',
-  '_table.py',
   '_terms.py',
   '_variable.py',
   '_writing.py',

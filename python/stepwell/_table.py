@@ -1,4 +1,4 @@
-"""A mapping by name in bounded memory, since ADIOS2's scripts seldom remove what they define."""
+"""A mapping by name in bounded memory, for programs that never remove what they define."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
-import stepwell as sw
+from stepwell._errors import OrderError, StorageError
 
 IN_MEMORY = 1000  # entries
 _BATCH = 100  # spilled at once; more would stall a step
@@ -92,7 +92,7 @@ class Table(Generic[_Value]):
     def _spilled(self) -> Iterator[sqlite3.Connection]:
         """One transaction on the scratch file, which is made on first use."""
         if self._failure:
-            raise sw.StorageError(self._failure)
+            raise StorageError(self._failure)
         try:
             if self._scratch is None:
                 scratch = sqlite3.connect("", check_same_thread=False)
@@ -101,12 +101,12 @@ class Table(Generic[_Value]):
                 scratch.execute("CREATE TABLE t (name BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID")
                 self._scratch, self._process = scratch, os.getpid()
             if self._process != os.getpid():
-                raise sw.OrderError(
-                    f"an IO that holds over {IN_MEMORY} names cannot be used after a fork"
+                raise OrderError(
+                    f"a table of over {IN_MEMORY} definitions cannot be used after a fork"
                 )
             with self._scratch:
                 yield self._scratch
         except sqlite3.Error as error:
             # SQLite cannot always roll a temporary file back, so it may now lack entries.
             self._failure = f"the scratch table of definitions in TMPDIR failed: {error}"
-            raise sw.StorageError(self._failure) from None
+            raise StorageError(self._failure) from None
