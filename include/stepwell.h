@@ -236,9 +236,9 @@ typedef enum sw_mode {
 SW_API sw_status sw_writer_open(const char *path, sw_mode mode, const sw_options *options,
                                 sw_writer **writer, sw_error *error);
 
-/* Collective. Stores the dataset's last attributes, syncs unless `sync` is "none", and frees the
- * writer, also on failure. Inside a step it gives SW_E_ORDER, or the failure of that step, and
- * stores nothing that came after the step before. A NULL writer is no error. */
+/* Collective. Stores the last changes to attributes, syncs unless `sync` is "none", and frees the
+ * writer, also on failure. Inside a step it gives SW_E_ORDER, or the failure of that step, and the
+ * step fails; changes from before it are still stored. A NULL writer is no error. */
 SW_API sw_status sw_writer_close(sw_writer *writer, sw_error *error);
 
 /* Frees the writer without writing or communicating, as if this rank had been killed. For a forked
@@ -299,7 +299,8 @@ typedef struct sw_block {
 SW_API sw_status sw_define(sw_writer *writer, const sw_definition *definition,
                            sw_variable *variable, sw_error *error);
 
-/* Frees the definition and its attributes; what was put stays in the step. Or SW_E_STALE. */
+/* Frees the definition. What was put stays in the step, and changes to its attributes are still
+ * stored. Or SW_E_STALE. */
 SW_API sw_status sw_undefine(sw_writer *writer, sw_variable variable, sw_error *error);
 
 /* The handle of a defined name, or SW_E_NO_VARIABLE. */
@@ -307,10 +308,16 @@ SW_API sw_status sw_find_variable(sw_writer *writer, const char *name, sw_variab
                                   sw_error *error);
 
 /* Sets an attribute of `variable`, or of the dataset if that is NULL, from the open or the next
- * step on. A variable's attributes are stored with the steps that hold it. One rank is enough;
- * ranks that set different values in one step fail it with SW_E_MISMATCH, and those values are
- * forgotten. A failed step takes with it the changes made inside it, except those to a variable
- * that was defined inside it. Fails with SW_E_STALE. */
+ * step on. One rank is enough; ranks that set different values in one step fail it with
+ * SW_E_MISMATCH, and those values are forgotten. A failed step takes with it the changes made
+ * inside it, except those to a variable that was defined inside it.
+ *
+ * A variable's attribute lasts as long as a definition that has it, on any rank. A definition
+ * describes the steps that end while it is defined, and the step in which it is undefined if it was
+ * put there or is newer than the step before. A change that comes after the last step that it
+ * described is late: sw_array_attributes shows it by name, until a step holds the name again.
+ *
+ * Fails with SW_E_STALE, or with SW_E_MISMATCH as sw_put does. */
 SW_API sw_status sw_set_attribute(sw_writer *writer, const sw_variable *variable,
                                   const sw_attribute *attribute, sw_error *error);
 
@@ -319,7 +326,8 @@ SW_API sw_status sw_remove_attribute(sw_writer *writer, const sw_variable *varia
                                      const char *name, sw_error *error);
 
 /* Copies the attributes that this rank has set on `variable`, or on the dataset if that is NULL
- * (with those that SW_APPEND found). Release the list with sw_attributes_free. Or SW_E_STALE. */
+ * (with those that SW_APPEND found, late ones aside). Release the list with sw_attributes_free. Or
+ * SW_E_STALE. */
 SW_API sw_status sw_writer_attributes(sw_writer *writer, const sw_variable *variable,
                                       sw_attributes **attributes, sw_error *error);
 
@@ -339,10 +347,13 @@ SW_API sw_status sw_begin_step(sw_writer *writer, sw_error *error);
 
 /* Adds a block to the open step; the buffer may be reused at once. `type` must be the variable's,
  * and `block` may be NULL for the whole shape. Where blocks overlap, the higher rank wins, then
- * its later put; but ranks that put the whole of a variable must put the same bytes.
+ * its later put; but ranks that put the whole of a variable must put the same bytes. The blocks
+ * share their attributes, also if they come from several definitions of the name.
  *
  * Refused with SW_E_ORDER outside a step, SW_E_STALE, SW_E_TYPE, SW_E_BOUNDS, SW_E_FULL,
- * SW_E_UNSUPPORTED, or SW_E_MISMATCH for a second shape in one step. */
+ * SW_E_UNSUPPORTED, or SW_E_MISMATCH for a second shape in one step, or for an attribute that
+ * differs from an earlier block's. After hundreds of other attributes, only sw_end_step may find
+ * that. */
 SW_API sw_status sw_put(sw_writer *writer, sw_variable variable, const sw_block *block,
                         sw_type type, const void *data, size_t size, sw_error *error);
 
@@ -490,7 +501,8 @@ SW_API void sw_array_close(sw_array *array);
 /* The array owns the result. */
 SW_API const sw_array_info *sw_array_describe(const sw_array *array);
 
-/* The variable's attributes in that step. Release the list with sw_attributes_free. */
+/* The variable's attributes in that step; if it was opened by name with SW_NEWEST, also its late
+ * ones (see sw_set_attribute). Release the list with sw_attributes_free. */
 SW_API sw_status sw_array_attributes(const sw_array *array, sw_attributes **attributes,
                                      sw_error *error);
 

@@ -319,6 +319,11 @@ typedef struct sw_engine_attributes {
     bool known;                         /* a committed step has reported this definition as live */
     const sw_attribute *const *changes; /* sorted by name; type 0 removes one */
     size_t count;
+
+    /* For the store: which steps the definition can have described, and which of its values from
+     * earlier steps it no longer has. */
+    uint64_t since;
+    sw_string released;
 } sw_engine_attributes;
 
 typedef enum sw_call {
@@ -353,7 +358,7 @@ typedef struct sw_writer_ops {
     sw_status (*open)(sw_engine_setup *setup, void **writer, sw_error *error);
     /* SW_E_FULL, SW_E_ARGUMENT and SW_E_UNSUPPORTED must change nothing; others fail the step. */
     sw_status (*put)(void *writer, const sw_engine_put *put, sw_error *error);
-    /* Comes inside a step, or for the dataset just before closing. A failure fails the round. */
+    /* Comes inside a step, or just before closing. A failure fails the round. */
     sw_status (*attributes)(void *writer, const sw_engine_attributes *news, sw_error *error);
     sw_status (*flush)(void *writer, sw_error *error); /* may be NULL */
     /* Collective, with the same result on all ranks. If it fails, so does the open step. */
@@ -528,7 +533,8 @@ typedef struct sw_store_observer {
     /* The last act of a round that nothing else has failed. `changes` are those to the dataset's
      * attributes; type 0 removes one. After a failure here no later step can commit. */
     sw_status (*commit)(void *context, sw_call call, const sw_attributes *changes, sw_error *error);
-    /* All of the dataset's attributes, if a rank has news of them. The round may yet fail. */
+    /* All of the dataset's attributes, if a rank has news of them, and at the close. Only then do
+     * they include those of SW_LATE_PREFIX. The round may yet fail. */
     sw_status (*dataset)(void *context, const sw_attributes *attributes, sw_error *error);
 } sw_store_observer;
 

@@ -45,6 +45,20 @@ foreach name : native_team_tests + engine_team_tests
   endforeach
 endforeach
 
+attribute_owners = executable('test_attribute_owners', 'test_attribute_owners.c', dependencies: team_dep)
+foreach engine, arguments : engine_arguments
+  if engine in ['flush', 'flush-deferred', 'hold', 'hdf5']
+    test(
+      f'attribute_owners on @engine@',
+      mpirun,
+      args: ['-n', '4', attribute_owners, arguments],
+      env: mpi_env,
+      suite: engine == 'flush' ? 'mpi' : ['mpi', 'unsanitized'],
+      kwargs: mpi_test_options,
+    )
+  endif
+endforeach
+
 test(
   'many_shards',
   mpirun,

@@ -178,6 +178,55 @@ static void attributes_come_with_their_steps(void) {
     on_sides(2, 2, write_attributes, read_attributes);
 }
 
+static void write_until_interrupted(void) {
+    sw_writer *writer = stream_writer(STREAM(""));
+    sw_variable v = define(writer, DEFINITION(.name = "v", .type = SW_INT64));
+    commit_number(writer, "v", 0);
+    if (side.rank == side.size - 1)
+        set_attribute(writer, &v, "units", 1);
+    commit_number(writer, "other", 0);
+    set_attribute(writer, NULL, "before", 2);
+    begin_step(writer);
+    set_attribute(writer, NULL, "inside", 3);
+    assert_fails(sw_writer_close(writer, &failure), SW_E_ORDER, "inside a step");
+}
+
+static void read_last_attributes(void) {
+    sw_reader *reader = stream_reader(STREAM(""));
+    sw_attributes *all = NULL;
+    await_step(reader, 1);
+    assert_ends_at(reader, 2);
+    assert_int_equal(dataset_attribute(reader, SW_NEWEST, "before"), 2);
+    assert_ok(sw_reader_attributes(reader, SW_NEWEST, &all, &failure));
+    assert_non_null(sw_attributes_find(all, SW_LATE_PREFIX "v"));
+    assert_int_equal(sw_attributes_count(all), 2);
+    sw_attributes_free(all);
+    sw_reader_close(reader);
+}
+
+static void an_interrupted_close_sends_the_last_and_the_late_attributes(void) {
+    on_sides(2, 1, write_until_interrupted, read_last_attributes);
+}
+
+static uint64_t lifetimes_seed;
+
+static void write_lifetimes(void) {
+    lifetimes_write(lifetimes_seed, stream_writer(STREAM("")));
+}
+
+static void read_lifetimes(void) {
+    lifetimes expected = lifetimes_expect(lifetimes_seed, side.writers);
+    sw_reader *reader = stream_reader(STREAM(""));
+    lifetimes_check_steps(&expected, reader);
+    assert_ends_at(reader, LIFETIME_STEPS);
+    sw_reader_close(reader);
+}
+
+static void attributes_follow_definitions_through_random_lifetimes(void) {
+    for (lifetimes_seed = 1; lifetimes_seed <= seed_count(4); lifetimes_seed++)
+        on_sides(2, 1, write_lifetimes, read_lifetimes);
+}
+
 static void assert_step_is_refused(sw_writer *writer, const char *cause) {
     assert_fails(sw_end_step(writer, &failure), SW_E_MISMATCH, cause);
     assert_side_shares_failure();
@@ -360,6 +409,8 @@ int main(int argc, char **argv) {
         on_teams(random_steps_arrive_exactly, 5),
         on_teams(each_reader_gets_its_box_of_large_blocks, 5),
         on_teams(attributes_come_with_their_steps, 4),
+        on_teams(an_interrupted_close_sends_the_last_and_the_late_attributes, 3),
+        on_teams(attributes_follow_definitions_through_random_lifetimes, 3),
         on_teams(failed_steps_fail_on_all_and_reach_no_reader, 5),
         on_teams(a_refused_put_changes_nothing, 2),
         on_teams(only_the_step_in_hand_can_be_read, 2),

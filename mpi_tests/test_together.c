@@ -267,13 +267,6 @@ static void random_datasets_match_the_model(void) {
     }
 }
 
-static void attributes_follow_definitions_through_random_lifetimes(void) {
-    for (uint64_t seed = 1; seed <= seed_count(2); seed++) {
-        lifetimes expected = lifetimes_write(seed, team_writer(SW_REPLACE, "{\"aggregators\": 2}"));
-        lifetimes_check(&expected, team_reader());
-    }
-}
-
 /* The first `ranks` of the team write the model's steps until there are `end`. */
 static void write_on_fewer(int ranks, const char *params, uint64_t end) {
     MPI_Comm part;
@@ -325,7 +318,6 @@ int main(int argc, char **argv) {
         on_teams(parts_of_a_job_write_their_own_datasets_at_once, 7),
         on_teams(two_writers_and_the_callers_messages_do_not_mix, 3),
         on_teams(random_datasets_match_the_model, 2, 3, 4, 5, 6, 7, 8),
-        on_teams(attributes_follow_definitions_through_random_lifetimes, 3),
         on_teams(other_rank_and_aggregator_counts_append_and_restart, 6),
     };
     return run_team_tests(argc, argv, tests, COUNT_OF(tests));

@@ -138,9 +138,19 @@ static sw_status note_dataset(void *context, const sw_attributes *attributes, sw
     return swi_stream_prepare_to_seal(self, error);
 }
 
+/* A close that follows a failed round stands, although the round's result is that failure. */
+static sw_status note_commit(void *context, sw_call call, const sw_attributes *changes,
+                             sw_error *error) {
+    (void)changes, (void)error;
+    if (call == SW_CALL_CLOSE)
+        swi_stream_accept_attributes(context);
+    return SW_OK;
+}
+
 sw_store_observer swi_stream_packing_observer(stream_packing *self) {
     return (sw_store_observer){SW_SIZED(sw_store_observer), .context = self,
-                               .variable = note_variable, .dataset = note_dataset};
+                               .variable = note_variable, .commit = note_commit,
+                               .dataset = note_dataset};
 }
 
 void swi_stream_accept_attributes(stream_packing *self) {

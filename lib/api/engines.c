@@ -92,6 +92,7 @@ sw_status swi_engine_find(const char *name, swi_engine *engine, sw_error *error)
     if (!table)
         SW_TRY(load_plugin(name, engine, &table, error));
     engine->name = table->name;
+    engine->abi = table->abi;
     engine->capabilities = table->capabilities;
     if (table->writer)
         memcpy(&engine->writer, table->writer,

@@ -9,7 +9,7 @@
 /* The tables are copies, filled up with NULL where the engine's are shorter or missing. */
 typedef struct swi_engine {
     const char *name;
-    uint32_t capabilities;
+    uint32_t abi, capabilities;
     sw_writer_ops writer;
     sw_reader_ops reader;
     void *library;

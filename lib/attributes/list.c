@@ -6,10 +6,6 @@
 #include "base/types.h"
 #include "kernels/kernels.h"
 
-struct sw_attributes {
-    swi_bytes pointers;
-};
-
 static size_t string_count(const sw_attribute *attribute) {
     return swi_is_text(attribute->type) ? attribute->size / sizeof(sw_string) : 0;
 }
@@ -66,6 +62,23 @@ sw_attribute *swi_attribute_copy(const sw_attribute *attribute) {
 
 uint64_t swi_attribute_id(sw_string owner, sw_string name) {
     return swi_hash(name, swi_hash(owner, 0)) | 1;
+}
+
+uint64_t swi_attribute_digest(const sw_attribute *attribute) {
+    sw_string shape = {(const char *)attribute->shape, (size_t)attribute->ndim * sizeof(uint64_t)};
+    uint64_t digest = swi_hash(shape, swi_hash(swi_string(attribute->name), attribute->type));
+    if (!swi_is_text(attribute->type))
+        return swi_hash((sw_string){attribute->data, attribute->size}, digest) | 1;
+    for (size_t i = 0; i < string_count(attribute); i++)
+        digest = swi_hash(((const sw_string *)attribute->data)[i], digest);
+    return digest | 1;
+}
+
+sw_status swi_refuse_differing(sw_string attribute, sw_error *error) {
+    return SW_FAIL(error, SW_E_MISMATCH,
+                   "the blocks of a variable in a step share its attributes, but attribute %s "
+                   "differs from that of an earlier block. Store such values as a variable",
+                   sw_quote(attribute.data, attribute.size).text);
 }
 
 static int compare_names(const void *a, const void *b) {

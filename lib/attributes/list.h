@@ -4,6 +4,21 @@
 
 #include "base/bytes.h"
 
+/* It owns what the pointers point to, unless it is only lent to an observer. */
+struct sw_attributes {
+    swi_bytes pointers;
+};
+
+/* The `since` of sw_engine_attributes is one of these, or the moment at which the definition was
+ * made. It has described a step if some step that holds its name has a moment that is not earlier.
+ */
+#define SWI_STORED_DEFINITION 0       /* its own rank has put it in a committed step */
+#define SWI_NEW_DEFINITION UINT64_MAX /* no step has been committed since it was made */
+
+static inline uint64_t swi_moment(uint64_t step, bool inside) {
+    return 2 * step + 1 + inside;
+}
+
 /* What an attribute counts towards SW_MAX_ATTRIBUTE_BYTES: never less than it takes when stored. */
 size_t swi_attribute_weight(const sw_attribute *attribute);
 
@@ -12,6 +27,16 @@ sw_attribute *swi_attribute_copy(const sw_attribute *attribute);
 
 /* Names one attribute of one owner in a constant size; never 0. */
 uint64_t swi_attribute_id(sw_string owner, sw_string name);
+
+/* Stands for the name and the value, or the removal; never 0. */
+uint64_t swi_attribute_digest(const sw_attribute *attribute);
+
+static inline bool swi_is_late(const char *name) {
+    return strncmp(name, SW_LATE_PREFIX, sizeof SW_LATE_PREFIX - 1) == 0;
+}
+
+/* The error for an attribute that differs between the blocks that one rank puts in one step. */
+sw_status swi_refuse_differing(sw_string attribute, sw_error *error);
 
 /* Sorts pointers to attributes by name. */
 void swi_sort_attributes(const sw_attribute **attributes, size_t count);

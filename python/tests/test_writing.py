@@ -235,9 +235,7 @@ def test_an_exception_in_an_open_step_still_closes_the_writer(create, path):
 
 
 @pytest.mark.parametrize("cancelled", [False, True])
-def test_closing_inside_a_step_keeps_ended_steps_and_cancelling_first_keeps_attributes(
-    create, path, cancelled
-):
+def test_closing_inside_a_step_keeps_ended_steps_and_earlier_attributes(create, path, cancelled):
     out = create(commit_every=10)
     out.attrs["stored"] = 1
     add_steps(out, 1, 2)
@@ -249,7 +247,7 @@ def test_closing_inside_a_step_keeps_ended_steps_and_cancelling_first_keeps_attr
     with contextlib.nullcontext() if cancelled else refused(sw.OrderError, "inside a step"):
         out.close()
     assert out.closed and stored(path) == [1, 2]
-    assert list(sw.open(path).attrs) == ["pending"] * cancelled + ["stored"]
+    assert list(sw.open(path).attrs) == ["pending", "stored"]
 
 
 @pytest.mark.parametrize("action", ["always", "error"])

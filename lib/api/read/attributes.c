@@ -1,15 +1,100 @@
 /* A variable's attributes, as a reader shows them. */
 #include "api/read/reader.h"
+#include "attributes/book.h"
 #include "attributes/list.h"
+#include "native/format/attribute_set.h"
+#include "native/format/late_entry.h"
+
+/* The dataset's newest entries of late attributes. They change only with a step or a close, so the
+ * reader keeps them, and asking for each variable does not read them all each time. */
+typedef struct swi_late_entries {
+    uint64_t steps;
+    bool closed;
+    sw_attributes *list;
+} late_entries;
+
+void swi_free_late_entries(late_entries *entries) {
+    if (entries)
+        sw_attributes_free(entries->list);
+    swi_free(entries);
+}
+
+static sw_status add_if_late(void *list, const sw_attribute *attribute, sw_error *error) {
+    return swi_is_late(attribute->name) ? swi_attributes_add(list, attribute, error) : SW_OK;
+}
+
+/* A call takes them from the reader while it uses them, so that threads need no lock. */
+static sw_status take_entries(sw_reader *reader, late_entries **taken, sw_error *error) {
+    late_entries now = {sw_step_count(reader), reader->saw_close, NULL};
+    late_entries *entries = *taken = atomic_exchange(&reader->late_entries, NULL);
+    if (entries && entries->steps == now.steps && entries->closed == now.closed)
+        return SW_OK;
+    swi_free_late_entries(entries);
+    if (!(entries = *taken = swi_allocate(sizeof *entries)))
+        return SW_NO_MEMORY(error);
+    *entries = now;
+    SW_TRY(swi_attributes_new(&entries->list, error));
+    return swi_attributes_finish(
+        &entries->list,
+        swi_ops(reader)->attributes(reader->state, SW_NEWEST, add_if_late, entries->list, error));
+}
+
+static sw_status put_in_book(void *book, const sw_attribute *attribute, sw_error *error) {
+    return swi_book_set(book, attribute, SWI_COMMITTED, 0, error);
+}
+
+static sw_status list_with_changes(const sw_array *array, sw_string changes, sw_attributes **list,
+                                   sw_error *error) {
+    swi_attribute_book book = {0};
+    sw_status status =
+        swi_ops(array->reader)->array_attributes(array->state, put_in_book, &book, error);
+    if (status == SW_OK)
+        status = swi_set_visit(changes, put_in_book, &book, error);
+    if (status == SW_OK)
+        status = swi_book_list(&book, list, error);
+    swi_book_free(&book);
+    return status;
+}
+
+static sw_status list_of_step(const sw_array *array, sw_attributes **list, sw_error *error) {
+    SW_TRY(swi_attributes_new(list, error));
+    return swi_attributes_finish(
+        list,
+        swi_ops(array->reader)->array_attributes(array->state, swi_attributes_add, *list, error));
+}
+
+static sw_status list_with_late(const sw_array *array, const sw_attributes *entries,
+                                sw_attributes **list, sw_error *error) {
+    swi_late_name name;
+    sw_string variable;
+    sw_string changes;
+    uint64_t newest = SW_NEWEST;
+    swi_name_late_entry(swi_string(array->info.name), &name);
+    /* Since the array was opened, a refresh may have brought a step to which the entry belongs. */
+    if (swi_parse_late_entry(sw_attributes_find(entries, name.text), &variable, &changes))
+        SW_TRY(swi_find_newest(array->reader, array->info.name, &newest, error));
+    return newest == array->info.step ? list_with_changes(array, changes, list, error)
+                                      : list_of_step(array, list, error);
+}
+
+static sw_status list_by_name(const sw_array *array, sw_attributes **list, sw_error *error) {
+    sw_reader *reader = array->reader;
+    late_entries *entries;
+    sw_status status = take_entries(reader, &entries, error);
+    if (status == SW_OK) {
+        status = list_with_late(array, entries->list, list, error);
+        entries = atomic_exchange(&reader->late_entries, entries);
+    }
+    swi_free_late_entries(entries);
+    return status;
+}
 
 sw_status sw_array_attributes(const sw_array *array, sw_attributes **attributes, sw_error *error) {
     sw_error cause;
     if (!array || !attributes)
         return SWI_NULL_ARGUMENT(error);
     SWI_READING(array->reader);
-    sw_status status = swi_attributes_new(attributes, &cause);
-    if (status == SW_OK)
-        status = swi_ops(array->reader)
-                     ->array_attributes(array->state, swi_attributes_add, *attributes, &cause);
-    return swi_array_report(array, swi_attributes_finish(attributes, status), &cause, error);
+    *attributes = NULL;
+    sw_status status = (array->by_name ? list_by_name : list_of_step)(array, attributes, &cause);
+    return swi_array_report(array, status, &cause, error);
 }

@@ -112,6 +112,7 @@ void sw_reader_close(sw_reader *reader) {
         return;
     SWI_READING(reader);
     swi_memos_free(&reader->memos);
+    swi_free_late_entries(reader->late_entries);
     swi_ops(reader)->close(reader->state);
     swi_opened_free(&reader->opened);
     swi_free(reader);

@@ -51,8 +51,10 @@ sw_status swi_resolve_step(const sw_reader *reader, uint64_t *step, sw_error *er
 
 static sw_status refresh(sw_reader *reader, sw_writer_state *state, sw_error *error) {
     *state = SW_WRITER_CLOSED;
-    return can(reader, SW_CAN_FOLLOW) ? swi_ops(reader)->refresh(reader->state, state, error)
-                                      : SW_OK;
+    if (can(reader, SW_CAN_FOLLOW))
+        SW_TRY(swi_ops(reader)->refresh(reader->state, state, error));
+    reader->saw_close = *state == SW_WRITER_CLOSED;
+    return SW_OK;
 }
 
 sw_status sw_refresh(sw_reader *reader, sw_error *error) {

@@ -14,6 +14,8 @@ struct sw_reader {
     unsigned threads;
     _Atomic uint64_t variables; /* arrays and series that the caller has open */
     swi_memos memos;
+    _Atomic bool saw_close; /* the last refresh found that the writer had closed */
+    struct swi_late_entries *_Atomic late_entries; /* of attributes.c; or NULL */
 };
 
 struct sw_array {
@@ -91,6 +93,9 @@ sw_status swi_no_step_holds(const sw_reader *reader, uint64_t end, sw_error *err
 sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, sw_error *error);
 sw_status swi_find_steps(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
                          sw_interval_visitor visit, void *context, sw_error *error);
+
+/* In attributes.c. */
+void swi_free_late_entries(struct swi_late_entries *entries);
 
 /* In get.c: sw_get without the place in its messages. *bytes gets how many it wrote. */
 sw_status swi_get(const sw_array *array, const sw_selection *selection, sw_type type, void *data,

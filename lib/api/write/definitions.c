@@ -29,7 +29,6 @@ static void unlink_from_list(swi_definition *definition) {
 }
 
 static void empty(swi_definition *definition) {
-    swi_book_free(&definition->attributes);
     swi_bytes_free(&definition->shape);
     swi_free(definition->fill);
     definition->fill = NULL;
@@ -37,6 +36,7 @@ static void empty(swi_definition *definition) {
 
 static void free_definition(swi_map_node *node) {
     empty((swi_definition *)node);
+    swi_book_free(&((swi_definition *)node)->attributes);
     swi_free(node);
 }
 
@@ -98,11 +98,13 @@ void swi_definitions_remove(swi_definitions *all, swi_definition *definition) {
     all->free_slot = definition->handle.slot + 1;
     swi_map_remove(&all->by_name, &definition->node);
     unlink_from_list(definition);
-    empty(definition);
-    if (definition->known)
+    if (definition->known || (definition->stored && definition->attributes.changed)) {
+        empty(definition);
+        swi_book_shed(&definition->attributes, false);
         link_into(&all->ended, definition);
-    else
-        swi_free(definition);
+    } else {
+        free_definition(&definition->node);
+    }
 }
 
 void swi_definitions_note_change(swi_definitions *all, swi_definition *definition) {
@@ -113,26 +115,51 @@ void swi_definitions_note_change(swi_definitions *all, swi_definition *definitio
 static void forget_ended(swi_definitions *all) {
     for (swi_definition *at = all->ended, *next; at; at = next) {
         next = at->next;
-        swi_free(at);
+        free_definition(&at->node);
     }
     all->ended = NULL;
 }
 
-void swi_definitions_commit(swi_definitions *all) {
+static bool is_new(const swi_definition *definition) {
+    return !definition->known && !definition->stored;
+}
+
+/* Only rank 0 can tell whether other ranks put the name, on which it depends whether later changes
+ * are stored. So it hears even of a definition without attributes, if that is not put here. */
+bool swi_has_news(const swi_definitions *all, const swi_definition *definition, uint64_t attempt) {
+    return definition->attributes.changed ||
+           (all->shared && is_new(definition) && definition->put_in != attempt);
+}
+
+uint64_t swi_definition_since(const swi_definition *definition) {
+    if (is_new(definition))
+        return SWI_NEW_DEFINITION;
+    return definition->stored ? SWI_STORED_DEFINITION : definition->made_at;
+}
+
+void swi_definitions_commit(swi_definitions *all, uint64_t attempt) {
     for (swi_definition *at = all->changed; at; at = at->next) {
+        at->known |= swi_has_news(all, at, attempt);
+        at->stored |= at->put_in == attempt;
         swi_book_commit(&at->attributes);
-        at->known = true;
         at->link = NULL;
     }
     all->changed = NULL;
     forget_ended(all);
 }
 
-void swi_definitions_roll_back(swi_definitions *all, uint64_t rejected_attribute) {
+void swi_definitions_roll_back(swi_definitions *all, sw_status failure,
+                               uint64_t rejected_attribute) {
     for (swi_definition *at = all->changed; at; at = at->next) {
         swi_book_roll_back(&at->attributes, at->node.key, rejected_attribute);
-        if (!at->attributes.changed)
+        if (!at->attributes.changed && !(all->shared && is_new(at)))
             unlink_from_list(at);
+    }
+    for (swi_definition *at = all->ended; at; at = at->next) {
+        swi_book_roll_back(&at->attributes, at->node.key, rejected_attribute);
+        /* Nobody can take these changes back any more, so they could fail every step. */
+        if (failure == SW_E_MEMORY)
+            swi_book_shed(&at->attributes, true);
     }
 }
 

@@ -3,7 +3,7 @@
 #ifndef SWI_DEFINITIONS_H
 #define SWI_DEFINITIONS_H
 
-#include "api/write/attribute_book.h"
+#include "attributes/book.h"
 
 typedef struct swi_definition swi_definition;
 struct swi_definition {
@@ -18,7 +18,9 @@ struct swi_definition {
     sw_compression compression;
 
     swi_attribute_book attributes;
-    bool known;                   /* a committed step has told the engine that it has attributes */
+    bool known;                   /* a committed step has told the engine of it */
+    bool stored;                  /* this rank has put it in a committed step */
+    uint64_t made_at;             /* a moment, as swi_moment gives */
     uint64_t defined_in, put_in;  /* attempts at a step; 0 for none */
     swi_definition *next, **link; /* in a list, unless link is NULL */
     char name[];
@@ -29,8 +31,9 @@ typedef struct swi_definitions {
     swi_bytes slots;
     uint64_t free_slot; /* plus 1; 0 for none */
     uint64_t generation;
-    swi_definition *changed; /* those with changes to their attributes */
-    swi_definition *ended;   /* undefined, though the engine still counts them as known */
+    bool shared;             /* there are other ranks */
+    swi_definition *changed; /* those that may have news, or that are put for the first time */
+    swi_definition *ended;   /* undefined, with news that no step has yet committed */
 } swi_definitions;
 
 /* The definition must have been checked. Its attributes are left to the caller. */
@@ -44,14 +47,21 @@ static inline swi_definition *swi_definitions_find(const swi_definitions *all, s
     return (swi_definition *)swi_map_find(&all->by_name, name);
 }
 
-/* Frees it, or if it is known keeps its name in all->ended. */
+/* Frees it, but for what the engine has yet to hear, which stays in all->ended. */
 void swi_definitions_remove(swi_definitions *all, swi_definition *definition);
 
 void swi_definitions_note_change(swi_definitions *all, swi_definition *definition);
 
+/* Whether the engine must hear of a live definition at the end of that attempt at a step. */
+bool swi_has_news(const swi_definitions *all, const swi_definition *definition, uint64_t attempt);
+
+/* As in sw_engine_attributes. */
+uint64_t swi_definition_since(const swi_definition *definition);
+
 /* After a step: settles the changes to attributes. */
-void swi_definitions_commit(swi_definitions *all);
-void swi_definitions_roll_back(swi_definitions *all, uint64_t rejected_attribute);
+void swi_definitions_commit(swi_definitions *all, uint64_t attempt);
+void swi_definitions_roll_back(swi_definitions *all, sw_status failure,
+                               uint64_t rejected_attribute);
 
 void swi_definitions_free(swi_definitions *all);
 

@@ -11,16 +11,9 @@ void swi_writer_free(sw_writer *writer, bool alone) {
     if (writer->state)
         writer->opened.engine.writer.free(writer->state, alone);
     swi_comm_release(writer->comm, alone);
-    swi_definitions_free(&writer->definitions);
-    swi_book_free(&writer->attributes);
-    swi_bytes_free(&writer->pointers);
+    swi_free_variables(writer);
     swi_opened_free(&writer->opened);
     swi_free(writer);
-}
-
-static sw_status inherit(void *writer, const sw_attribute *attribute, sw_error *error) {
-    SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
-    return swi_book_set(&((sw_writer *)writer)->attributes, attribute, SWI_COMMITTED, error);
 }
 
 static sw_status set_aggregators(void *writer, uint64_t aggregators, sw_error *error) {
@@ -60,7 +53,7 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
     if (writer->comm->rank == 0)
         swi_remove_stale_contact(setup->path);
     setup->set_aggregators = set_aggregators;
-    setup->inherit = inherit;
+    setup->inherit = swi_inherit_attribute;
     setup->context = writer;
     void *state = NULL;
     SW_TRY(opened->engine.writer.open(setup, &state, error));

@@ -1,6 +1,7 @@
 /* Putting blocks into the open step. */
 #include "api/write/block.h"
 #include "api/write/writer.h"
+#include "attributes/list.h"
 #include "base/types.h"
 
 static sw_status check_in_step(const sw_writer *writer, sw_error *error) {
@@ -59,8 +60,14 @@ static sw_status put_defined(sw_writer *writer, swi_definition *definition, cons
         block->shape && !swi_equal(shape_bytes(put), swi_bytes_view(&definition->shape));
     if (reshapes)
         SW_TRY(prepare_reshape(writer, definition, put, error));
+    /* Only one that was made in this step can follow another definition of its name there. */
+    if (definition->defined_in == writer->attempt && definition->put_in != writer->attempt &&
+        writer->put_values.count > 0)
+        SW_TRY(swi_visit_definition(writer, definition, swi_check_put_value, error));
     SW_TRY(hand_to_engine(writer, put, error));
     definition->put_in = writer->attempt;
+    if (!definition->stored)
+        swi_definitions_note_change(&writer->definitions, definition);
     if (!reshapes)
         return SW_OK;
     definition->ndim = put->view.ndim;
@@ -94,6 +101,23 @@ static bool has_same_fill(const swi_definition *definition, const sw_definition 
     return memcmp(definition->fill->data, given->fill, given->fill_size) == 0;
 }
 
+/* As swi_visit_definition, for one that a write gives. */
+static sw_status visit_given(sw_writer *writer, sw_string name, const sw_definition *given,
+                             sw_attribute_visitor visit, sw_error *error) {
+    swi_values_of values = {&writer->put_values, name};
+    for (size_t i = 0; i < given->attribute_count; i++)
+        SW_TRY(visit(&values, &given->attributes[i], error));
+    return SW_OK;
+}
+
+static sw_status check_against_own_blocks(const sw_writer *writer, const swi_definition *definition,
+                                          const sw_definition *given, sw_error *error) {
+    for (size_t i = 0; definition->put_in == writer->attempt && i < given->attribute_count; i++)
+        if (swi_book_contradicts(&definition->attributes, &given->attributes[i], writer->attempt))
+            return swi_refuse_differing(swi_string(given->attributes[i].name), error);
+    return SW_OK;
+}
+
 static sw_status write_to_defined(sw_writer *writer, swi_definition *definition,
                                   const sw_definition *given, sw_block *block, const void *data,
                                   size_t size, sw_error *error) {
@@ -108,6 +132,7 @@ static sw_status write_to_defined(sw_writer *writer, swi_definition *definition,
     if (given->fill && !has_same_fill(definition, given))
         return SW_FAIL(error, SW_E_ARGUMENT,
                        "the fill value is not the one that it is defined with");
+    SW_TRY(check_against_own_blocks(writer, definition, given, error));
     SW_TRY(swi_book_check_room(&definition->attributes,
                                (const sw_attribute *const *)writer->pointers.data,
                                given->attribute_count, error));
@@ -133,6 +158,7 @@ static sw_status write_once(sw_writer *writer, const sw_definition *given,
     SW_TRY(swi_check_definition(writer, given, definition, &name, error));
     SW_TRY(check_in_step(writer, error));
     SW_TRY(SWI_READ_SIZED(sw_block, given_block, &block, error));
+    SW_TRY(visit_given(writer, name, definition, swi_check_put_value, error));
     swi_definition *defined = swi_definitions_find(&writer->definitions, name);
     if (defined)
         return write_to_defined(writer, defined, definition, &block, data, size, error);
@@ -149,10 +175,8 @@ static sw_status write_once(sw_writer *writer, const sw_definition *given,
                         .first_row = definition->first_row};
     SW_TRY(swi_check_block(&block, data, size, &checked, error));
     SW_TRY(hand_to_engine(writer, &checked.put, error));
-    if (definition->attribute_count == 0)
-        return SW_OK;
-    return swi_send_news(writer, (sw_engine_attributes){name, SW_DEFINITION_ENDS, false, NULL, 0},
-                         NULL, error);
+    (void)visit_given(writer, name, definition, swi_note_put_value, error);
+    return definition->attribute_count > 0 ? swi_send_written(writer, name, error) : SW_OK;
 }
 
 sw_status sw_write(sw_writer *writer, const sw_definition *definition, const sw_block *block,

@@ -31,19 +31,6 @@ sw_status swi_fail_step(sw_writer *writer, sw_status status, const sw_error *cau
     return status;
 }
 
-sw_status swi_send_news(sw_writer *writer, sw_engine_attributes news,
-                        const swi_attribute_book *book, sw_error *error) {
-    if (writer->failed)
-        return SW_OK;
-    SWI_SCOPE(swi_collective_scope(writer));
-    sw_status status = book ? swi_book_changes(book, &writer->pointers, error) : SW_OK;
-    news.changes = (const sw_attribute *const *)writer->pointers.data;
-    news.count = writer->pointers.size / sizeof(sw_attribute *);
-    if (status == SW_OK)
-        status = writer->opened.engine.writer.attributes(writer->state, &news, error);
-    return swi_fail_step(writer, status, error, news.owner.size ? news.owner.data : NULL);
-}
-
 static sw_status refuse_if_broken(const sw_writer *writer, sw_error *error) {
     if (!writer->broken)
         return SW_OK;
@@ -64,34 +51,14 @@ sw_status sw_begin_step(sw_writer *writer, sw_error *error) {
     writer->info.in_step = true;
     writer->attempt++;
     /* A failure here surfaces at the end of the step, where all ranks hear of it. */
-    for (const swi_definition *at = writer->definitions.ended; at; at = at->next)
-        (void)swi_send_news(
-            writer, (sw_engine_attributes){at->node.key, SW_DEFINITION_ENDED, true, NULL, 0},
-            &at->attributes, &cause);
+    swi_send_ended(writer);
     return SW_OK;
 }
 
-static void send_live_news(sw_writer *writer, bool of_variables) {
-    sw_error cause;
-    for (const swi_definition *at = writer->definitions.changed; at && of_variables; at = at->next)
-        (void)swi_send_news(
-            writer, (sw_engine_attributes){at->node.key, SW_DEFINITION_LIVE, at->known, NULL, 0},
-            &at->attributes, &cause);
-    if (writer->attributes.changed)
-        (void)swi_send_news(writer,
-                            (sw_engine_attributes){{"", 0}, SW_DEFINITION_LIVE, true, NULL, 0},
-                            &writer->attributes, &cause);
-}
-
-static void conclude_step(sw_writer *writer, bool committed, uint64_t rejected_attribute) {
-    if (committed) {
-        swi_definitions_commit(&writer->definitions);
-        swi_book_commit(&writer->attributes);
-        writer->info.step++;
-    } else {
-        swi_definitions_roll_back(&writer->definitions, rejected_attribute);
-        swi_book_roll_back(&writer->attributes, (sw_string){"", 0}, rejected_attribute);
-    }
+static void conclude_step(sw_writer *writer, sw_status status, uint64_t rejected_attribute) {
+    swi_conclude_attributes(writer, status, rejected_attribute);
+    swi_put_values_clear(&writer->put_values);
+    writer->info.step += status == SW_OK;
     writer->info.in_step = writer->failed = false;
 }
 
@@ -99,13 +66,15 @@ static sw_status run_round(sw_writer *writer, sw_call call, sw_error *error) {
     SWI_SCOPE(swi_collective_scope(writer));
     const sw_writer_ops *ops = &writer->opened.engine.writer;
     sw_round round = {.call = call,
-                      .failure = writer->failed || writer->broken ? &writer->failure : NULL};
+                      .failure = writer->failed || writer->broken ? &writer->failure : NULL,
+                      .restate = writer->broken ? NULL : swi_restate,
+                      .context = writer};
     sw_error cause;
     /* Named whatever the call, so that ranks that made different ones still get the same words. */
     uint64_t step = writer->info.step;
     sw_status status = ops->round(writer->state, &round, &cause);
     if (status != SW_OK || call == SW_CALL_END_STEP)
-        conclude_step(writer, status == SW_OK, round.rejected_attribute);
+        conclude_step(writer, status, round.rejected_attribute);
     if (status != SW_OK && (round.broken || round.closed)) {
         writer->broken = true;
         writer->failure = cause;
@@ -129,7 +98,7 @@ sw_status sw_end_step(sw_writer *writer, sw_error *error) {
         swi_fail_step(
             writer, SW_FAIL(&cause, SW_E_ORDER, "end_step outside a step; begin_step comes first"),
             &cause, NULL);
-    send_live_news(writer, true);
+    swi_send_live(writer);
     return run_round(writer, SW_CALL_END_STEP, error);
 }
 
@@ -168,7 +137,7 @@ sw_status sw_writer_close(sw_writer *writer, sw_error *error) {
                       SW_FAIL(&cause, SW_E_ORDER, "close inside a step, which was not stored"),
                       &cause, NULL);
     else if (!writer->broken)
-        send_live_news(writer, false);
+        swi_send_last(writer);
     if (writer->state)
         status = run_round(writer, SW_CALL_CLOSE, error);
     swi_writer_free(writer, false);

@@ -70,8 +70,9 @@ sw_status swi_set_attributes(sw_writer *writer, swi_definition *definition,
     /* A definition outlives a failed step, and should not come out of it stripped. */
     bool is_new = definition && definition->defined_in == writer->attempt;
     swi_change_time time = writer->info.in_step && !is_new ? SWI_STAGED : SWI_PENDING;
+    uint64_t attempt = writer->info.in_step ? writer->attempt : 0;
     for (size_t i = 0; i < count; i++) {
-        SW_TRY(swi_book_set(book_of(writer, definition), &attributes[i], time, error));
+        SW_TRY(swi_book_set(book_of(writer, definition), &attributes[i], time, attempt, error));
         if (definition)
             swi_definitions_note_change(&writer->definitions, definition);
     }
@@ -89,6 +90,10 @@ static sw_status define(sw_writer *writer, const sw_definition *given, sw_defini
     SW_TRY(swi_definitions_add(&writer->definitions, copy, &made, error));
     made->compression = swi_params_compression(writer->opened.params, made->name);
     made->defined_in = writer->info.in_step ? writer->attempt : 0;
+    made->made_at = swi_moment(writer->info.step, writer->info.in_step);
+    writer->definitions.shared = writer->info.ranks > 1;
+    if (writer->definitions.shared)
+        swi_definitions_note_change(&writer->definitions, made);
     sw_status status =
         swi_set_attributes(writer, made, copy->attributes, copy->attribute_count, error);
     if (status == SW_OK)
@@ -109,6 +114,16 @@ sw_status sw_define(sw_writer *writer, const sw_definition *definition, sw_varia
     return swi_writer_report(writer, status, &cause, copy.name, error);
 }
 
+sw_status swi_visit_definition(sw_writer *writer, const swi_definition *definition,
+                               sw_attribute_visitor visit, sw_error *error) {
+    swi_values_of values = {&writer->put_values, definition->node.key};
+    return swi_book_visit(&definition->attributes, visit, &values, error);
+}
+
+static bool is_put(const sw_writer *writer, const swi_definition *definition) {
+    return writer->info.in_step && definition->put_in == writer->attempt;
+}
+
 sw_status sw_undefine(sw_writer *writer, sw_variable variable, sw_error *error) {
     swi_definition *found;
     sw_error cause;
@@ -117,13 +132,12 @@ sw_status sw_undefine(sw_writer *writer, sw_variable variable, sw_error *error) 
     sw_status status = swi_definitions_get(&writer->definitions, variable, &found, &cause);
     if (status != SW_OK)
         return swi_writer_report(writer, status, &cause, NULL, error);
+    SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
     /* If this fails, the step does, and says so at its end; the definition goes all the same. */
-    if (writer->info.in_step &&
-        (found->known || found->attributes.changed || found->put_in == writer->attempt))
-        (void)swi_send_news(
-            writer,
-            (sw_engine_attributes){found->node.key, SW_DEFINITION_ENDS, found->known, NULL, 0},
-            &found->attributes, &cause);
+    if (writer->info.in_step)
+        swi_send_ending(writer, found);
+    if (is_put(writer, found))
+        (void)swi_visit_definition(writer, found, swi_note_put_value, &cause);
     swi_definitions_remove(&writer->definitions, found);
     return SW_OK;
 }
@@ -157,6 +171,9 @@ static sw_status change(sw_writer *writer, const sw_variable *variable,
     sw_status status = owner_of(writer, variable, &owner, cause);
     if (status == SW_OK)
         status = checked;
+    if (status == SW_OK && owner && is_put(writer, owner))
+        status = swi_check_put_value(&(swi_values_of){&writer->put_values, owner->node.key},
+                                     attribute, cause);
     if (status == SW_OK)
         status = swi_book_check_room(book_of(writer, owner), &attribute, 1, cause);
     if (status == SW_OK)

@@ -2,6 +2,7 @@
 
 #include "base/types.h"
 #include "base/utf8.h"
+#include "kernels/kernels.h"
 #include "native/format/ref.h"
 #include "sort/merge.h"
 
@@ -28,75 +29,66 @@ void swi_add_attribute(swi_bytes *set, const sw_attribute *attribute) {
         swi_add_blob(set, strings[i]);
 }
 
-typedef struct walker {
-    swi_parser parser;
-    bool at_end;
-    sw_string name, value;
-} walker;
-
-static void advance(walker *set) {
-    set->at_end = set->parser.left == 0;
-    if (!set->at_end) {
-        set->name = swi_take_blob(&set->parser);
-        set->value = swi_take_blob(&set->parser);
-    }
+uint64_t swi_record_digest(sw_string name, sw_string value) {
+    uint64_t shape[SW_MAX_DIMS];
+    swi_parser parser = swi_parse(value);
+    sw_type type = (sw_type)swi_take_u8(&parser);
+    size_t ndim = swi_take_at_most(&parser, SW_MAX_DIMS);
+    swi_take_varints(&parser, (int)ndim, shape);
+    uint64_t digest =
+        swi_hash((sw_string){(const char *)shape, ndim * sizeof *shape}, swi_hash(name, type));
+    if (!swi_is_text(type))
+        return swi_hash(swi_take_rest(&parser), digest) | 1;
+    while (parser.left > 0)
+        digest = swi_hash(swi_take_blob(&parser), digest);
+    return digest | 1;
 }
 
-static walker walk(sw_string set) {
-    walker result = {.parser = swi_parse(set)};
-    advance(&result);
-    return result;
-}
-
-/* Takes the least name off two sets, with its value in each; NULL where a set lacks it. */
-typedef struct pair {
-    walker a, b;
-    sw_string name, values[2];
-    const sw_string *in_a, *in_b;
-} pair;
-
-static bool next_pair(pair *at) {
+bool swi_pair_next(swi_set_pair *at) {
     if (at->a.at_end && at->b.at_end)
         return false;
     int order = at->a.at_end ? 1 : at->b.at_end ? -1 : swi_compare(at->a.name, at->b.name);
     at->name = order <= 0 ? at->a.name : at->b.name;
-    at->values[0] = at->a.value;
-    at->values[1] = at->b.value;
-    at->in_a = order <= 0 ? &at->values[0] : NULL;
-    at->in_b = order >= 0 ? &at->values[1] : NULL;
+    at->in_a = order <= 0;
+    at->in_b = order >= 0;
+    at->of_a = at->in_a ? at->a.value : (sw_string){0};
+    at->of_b = at->in_b ? at->b.value : (sw_string){0};
     if (at->in_a)
-        advance(&at->a);
+        swi_set_advance(&at->a);
     if (at->in_b)
-        advance(&at->b);
+        swi_set_advance(&at->b);
     return true;
 }
 
-sw_status swi_set_apply(sw_string set, sw_string changes, swi_bytes *result, swi_bytes *effective,
+sw_status swi_set_apply(sw_string set, sw_string changes, bool keep_removals, swi_bytes *result,
                         sw_error *error) {
     swi_bytes_clear(result);
-    swi_bytes_clear(effective);
-    for (pair at = {.a = walk(set), .b = walk(changes)}; next_pair(&at);) {
-        sw_string old = at.in_a ? *at.in_a : (sw_string){0};
-        sw_string value = at.in_b ? *at.in_b : old;
-        if (value.size > 0)
+    for (swi_set_pair at = swi_pair_start(set, changes); swi_pair_next(&at);) {
+        sw_string value = at.in_b ? at.of_b : at.of_a;
+        if (value.size > 0 || keep_removals)
             swi_add_record(result, at.name, value);
-        if (at.in_b && !swi_equal(value, old))
-            swi_add_record(effective, at.name, value);
     }
-    SW_TRY(swi_bytes_check(effective, error));
     return swi_bytes_check(result, error);
+}
+
+sw_status swi_set_difference(sw_string from, sw_string to, swi_bytes *changes, sw_error *error) {
+    swi_bytes_clear(changes);
+    for (swi_set_pair at = swi_pair_start(from, to); swi_pair_next(&at);)
+        if (!swi_equal(at.of_a, at.of_b))
+            swi_add_record(changes, at.name, at.of_b);
+    return swi_bytes_check(changes, error);
 }
 
 sw_status swi_set_unite(sw_string a, sw_string b, swi_bytes *result, sw_string *conflict,
                         sw_error *error) {
     swi_bytes_clear(result);
     *conflict = (sw_string){0};
-    for (pair at = {.a = walk(a), .b = walk(b)}; next_pair(&at);) {
-        if (at.in_a && at.in_b && !swi_equal(*at.in_a, *at.in_b)) {
+    for (swi_set_pair at = swi_pair_start(a, b); swi_pair_next(&at);) {
+        if (at.in_a && at.in_b && !swi_equal(at.of_a, at.of_b)) {
             *conflict = at.name;
             break;
         }
-        swi_add_record(result, at.name, at.values[at.in_a ? 0 : 1]);
+        swi_add_record(result, at.name, at.in_a ? at.of_a : at.of_b);
     }
     return swi_bytes_check(result, error);
 }
@@ -115,7 +107,7 @@ static void take_elements(swi_parser *parser, sw_type type, uint64_t count, swi_
     }
 }
 
-static sw_status visit_one(const walker *set, swi_bytes *elements, sw_attribute_visitor visit,
+static sw_status visit_one(const swi_set_walk *set, swi_bytes *elements, sw_attribute_visitor visit,
                            void *context, sw_error *error) {
     char name[SW_MAX_NAME + 1];
     uint64_t shape[SW_MAX_DIMS];
@@ -148,7 +140,7 @@ static sw_status visit_one(const walker *set, swi_bytes *elements, sw_attribute_
 sw_status swi_set_visit(sw_string set, sw_attribute_visitor visit, void *context, sw_error *error) {
     swi_bytes elements = {0};
     sw_status status = SW_OK;
-    for (walker at = walk(set); !at.at_end && status == SW_OK; advance(&at))
+    for (swi_set_walk at = swi_set_start(set); !at.at_end && status == SW_OK; swi_set_advance(&at))
         status = visit_one(&at, &elements, visit, context, error);
     swi_bytes_free(&elements);
     return status;

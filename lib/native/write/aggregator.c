@@ -4,50 +4,17 @@
 #define SMALL_COMMIT (64 * SWI_KIB)
 #define SMALL_COMMITS_TO_PRIME 16
 
-static void start_report(swi_rank_report *report, uint64_t rank) {
-    if (report->news.any) {
-        swi_bytes_reset(&report->changes);
-        swi_bytes_reset(&report->later_changes);
-        report->news = (swi_attribute_news){0};
-    }
-    report->rank = report->news.rank = rank;
-    report->whole.any = report->has_put = report->has_ended = false;
-}
-
 static sw_status end_report(swi_aggregator *self, sw_error *error) {
     swi_rank_report *report = &self->report;
-    report->news.changes = swi_bytes_view(&report->changes);
-    report->news.later_changes = swi_bytes_view(&report->later_changes);
+    SW_TRY(swi_report_end(report, error));
     SW_TRY(swi_agree_on_whole(&self->agreement, report->whole, error));
     return swi_agree_on_news(&self->agreement, &report->news, error);
 }
 
-/* A step gets the attributes of the definition that the rank put last. */
-static void forget_ended_definition(swi_rank_report *report) {
-    report->news.left += report->news.left_later;
-    report->news.left_later = 0;
-    report->has_ended = false;
-    swi_bytes_clear(&report->changes);
-}
-
-static sw_status take_news(swi_rank_report *report, const swi_record_head *head, sw_string changes,
+static sw_status take_news(swi_aggregator *self, const swi_record_head *head, sw_string body,
                            sw_error *error) {
-    swi_attribute_news *news = &report->news;
-    news->any = true;
-    if (head->state == SW_DEFINITION_ENDED) {
-        news->left++;
-        return SW_OK;
-    }
-    if (report->has_ended && !report->has_put)
-        forget_ended_definition(report);
-    bool later = report->has_ended;
-    if (head->state == SW_DEFINITION_LIVE) {
-        *(later ? &news->joined_later : &news->joined) += !head->known;
-        return swi_bytes_assign(later ? &report->later_changes : &report->changes, changes, error);
-    }
-    news->left_later += head->known;
-    report->has_ended = true;
-    return later ? SW_OK : swi_bytes_assign(&report->changes, changes, error);
+    sw_status status = swi_report_news(&self->report, head, body, error);
+    return status == SW_E_MISMATCH ? swi_blame(&self->agreement, self->report.rank, error) : status;
 }
 
 static sw_status take_block(swi_aggregator *self, const swi_record_head *head, sw_string body,
@@ -57,14 +24,9 @@ static sw_status take_block(swi_aggregator *self, const swi_record_head *head, s
     sw_string description = swi_take_blob(&parser);
     SW_TRY(
         swi_agree_on_description(&self->agreement, description, report->rank, report->rank, error));
-    if (report->has_ended)
-        forget_ended_definition(report);
-    report->has_put = true;
-    report->has_ended = head->ends;
-    if (head->whole) {
-        report->whole = (swi_whole_put){true, report->rank, head->digest};
+    swi_report_block(report, head);
+    if (head->whole)
         swi_item_tree_clear(&self->tree);
-    }
     uint64_t base = head->base + (head->buffered ? self->bases[self->merge.source->tag] : 0);
     return swi_item_tree_add(&self->tree, description, report->rank, base, swi_take_rest(&parser),
                              error);
@@ -78,18 +40,18 @@ static uint64_t rank_of(const swi_aggregator *self, const swi_source *source) {
 /* The records of a name come by rank, and those of a rank in the order in which it made them. */
 static sw_status take_records(swi_aggregator *self, sw_error *error) {
     swi_merge *merge = &self->merge;
-    start_report(&self->report, rank_of(self, merge->source));
+    swi_report_start(&self->report, rank_of(self, merge->source));
     do {
         uint64_t rank = rank_of(self, merge->source);
         if (rank != self->report.rank) {
             SW_TRY(end_report(self, error));
-            start_report(&self->report, rank);
+            swi_report_start(&self->report, rank);
         }
         swi_record_head head;
         memcpy(&head, merge->body.data, sizeof head);
         sw_string rest = {merge->body.data + sizeof head, merge->body.size - sizeof head};
         SW_TRY(head.kind == SWI_BLOCK_RECORD ? take_block(self, &head, rest, error)
-                                             : take_news(&self->report, &head, rest, error));
+                                             : take_news(self, &head, rest, error));
         SW_TRY(swi_merge_next(merge, error));
     } while (merge->source && swi_equal(merge->key, self->agreement.summary.name));
     return end_report(self, error);
@@ -193,8 +155,7 @@ sw_status swi_aggregator_start(swi_aggregator *self, sw_error *error) {
 void swi_aggregator_shed(swi_aggregator *self) {
     swi_merge_clear(&self->merge);
     swi_agreement_shed(&self->agreement);
-    swi_bytes_reset(&self->report.changes);
-    swi_bytes_reset(&self->report.later_changes);
+    swi_report_shed(&self->report);
     swi_bytes_reset(&self->body);
     swi_bytes_reset(&self->batch);
 }
@@ -206,8 +167,7 @@ void swi_aggregator_free(swi_aggregator *self) {
     swi_agreement_free(&self->agreement);
     swi_bytes_free(&self->summaries.key_copy);
     swi_bytes_free(&self->tail.buffer);
-    swi_bytes_free(&self->report.changes);
-    swi_bytes_free(&self->report.later_changes);
+    swi_report_free(&self->report);
     swi_bytes_free(&self->body);
     swi_bytes_free(&self->batch);
 }

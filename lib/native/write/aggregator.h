@@ -8,17 +8,7 @@
 #include "native/write/channel.h"
 #include "native/write/item_tree.h"
 #include "native/write/plan.h"
-#include "native/write/stage.h"
-#include "native/write/summary.h"
-
-/* What one rank says of one name, before it is held against the other ranks. */
-typedef struct swi_rank_report {
-    uint64_t rank;
-    swi_whole_put whole; /* its last */
-    swi_attribute_news news;
-    bool has_put, has_ended;
-    swi_bytes changes, later_changes;
-} swi_rank_report;
+#include "native/write/report.h"
 
 typedef struct swi_aggregator {
     swi_source summaries; /* the shard is written by the time that this ends */

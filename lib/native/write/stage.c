@@ -152,9 +152,13 @@ sw_status swi_stage_put(swi_stage *stage, const sw_engine_put *put, sw_error *er
 
 sw_status swi_stage_attributes(swi_stage *stage, const sw_engine_attributes *news,
                                sw_error *error) {
-    swi_record_head head = {
-        .kind = SWI_ATTRIBUTE_RECORD, .state = (uint8_t)news->state, .known = news->known};
+    swi_record_head head = {.since = news->since,
+                            .kind = SWI_ATTRIBUTE_RECORD,
+                            .state = (uint8_t)news->state,
+                            .known = news->known,
+                            .of_dataset = news->owner.size == 0};
     swi_bytes_clear(&stage->body);
+    swi_add_blob(&stage->body, news->released);
     for (size_t i = 0; i < news->count; i++)
         swi_add_attribute(&stage->body, news->changes[i]);
     sw_status status = add_record(stage, news->owner, &head, error);

@@ -14,14 +14,19 @@ typedef enum swi_record_kind {
 } swi_record_kind;
 
 /* Starts each record's body. A block's goes on with its description, as a blob, and its details;
- * the other kind with a set of changes. */
+ * the other kind with the digests of the released values, as a blob, and a set of changes. */
 typedef struct swi_record_head {
-    uint64_t base, digest;
+    uint64_t base;
+    union {
+        uint64_t digest; /* of a block */
+        uint64_t since;  /* as in sw_engine_attributes */
+    };
     uint8_t kind;
     uint8_t buffered;     /* `base` is still an offset in the rank's pending bytes */
     uint8_t whole, ends;  /* as in sw_engine_put */
     uint8_t state, known; /* as in sw_engine_attributes */
-    uint8_t unused[2];
+    uint8_t of_dataset;
+    uint8_t unused;
 } swi_record_head;
 
 typedef struct swi_stage {

@@ -6,12 +6,15 @@
 #include "attributes/list.h"
 #include "native/format/attribute_set.h"
 #include "native/format/variable.h"
+#include "native/write/claims.h"
+#include "sort/merge.h"
 
 void swi_add_summary(swi_bytes *bytes, const swi_summary *summary) {
     const swi_attribute_news *news = &summary->news;
-    size_t size = summary->description.size + summary->items.size + news->changes.size +
-                  news->later_changes.size;
-    char *at = swi_begin_record(bytes, 16, size);
+    size_t size = summary->description.size + summary->items.size;
+    for (int part = 0; news->any && part < SWI_NEWS_PARTS; part++)
+        size += news->parts[part].size;
+    char *at = swi_begin_record(bytes, 11 + SWI_NEWS_PARTS, size);
     if (!at)
         return;
     at = swi_put_blob(at, summary->description);
@@ -23,10 +26,9 @@ void swi_add_summary(swi_bytes *bytes, const swi_summary *summary) {
         at = swi_put(swi_put_varint(at, summary->whole.rank), &summary->whole.digest,
                      sizeof(uint64_t));
     if (news->any) {
-        uint64_t counts[] = {news->rank, news->left, news->joined, news->left_later,
-                             news->joined_later};
-        at = swi_put_blob(swi_put_blob(swi_put_varints(at, 5, counts), news->changes),
-                          news->later_changes);
+        at = swi_put_varints(at, 3, (uint64_t[]){news->rank, news->replaced, news->definitions});
+        for (int part = 0; part < SWI_NEWS_PARTS; part++)
+            at = swi_put_blob(at, news->parts[part]);
     }
     swi_end_record(bytes, at);
 }
@@ -46,12 +48,10 @@ void swi_parse_summary(sw_string bytes, swi_summary *summary) {
     }
     if (news->any) {
         news->rank = swi_take_varint(&parser);
-        news->left = swi_take_varint(&parser);
-        news->joined = swi_take_varint(&parser);
-        news->left_later = swi_take_varint(&parser);
-        news->joined_later = swi_take_varint(&parser);
-        news->changes = swi_take_blob(&parser);
-        news->later_changes = swi_take_blob(&parser);
+        news->replaced = swi_take_varint(&parser);
+        news->definitions = swi_take_varint(&parser);
+        for (int part = 0; part < SWI_NEWS_PARTS; part++)
+            news->parts[part] = swi_take_blob(&parser);
     }
 }
 
@@ -70,7 +70,7 @@ sw_status swi_agreement_start(swi_agreement *agreement, sw_string name, sw_error
     return SW_OK;
 }
 
-static sw_status blame(const swi_agreement *agreement, uint64_t rank, sw_error *error) {
+sw_status swi_blame(const swi_agreement *agreement, uint64_t rank, sw_error *error) {
     sw_string name = agreement->summary.name;
     if (name.size > 0)
         swi_add_context(error, "variable %s", sw_quote(name.data, name.size).text);
@@ -117,7 +117,7 @@ sw_status swi_agree_on_description(swi_agreement *agreement, sw_string descripti
                 " put %s and rank %" PRIu64 " put %s",
                 summary->first_rank, spell(summary->description).text, first_rank,
                 spell(description).text);
-        return blame(agreement, first_rank, error);
+        return swi_blame(agreement, first_rank, error);
     }
     summary->last_rank = swi_max(summary->last_rank, last_rank);
     return SW_OK;
@@ -132,28 +132,60 @@ sw_status swi_agree_on_whole(swi_agreement *agreement, swi_whole_put whole, sw_e
             "values. Give each rank's block its start and the global shape, or make the variable "
             "local",
             agreed->rank, whole.rank);
-        return blame(agreement, whole.rank, error);
+        return swi_blame(agreement, whole.rank, error);
     }
     if (whole.any && (!agreed->any || whole.rank > agreed->rank))
         *agreed = whole;
     return SW_OK;
 }
 
-static sw_status unite(swi_agreement *agreement, swi_bytes *agreed, sw_string changes,
-                       uint64_t rank, sw_error *error) {
+static sw_string late_value(sw_string change) {
+    return (sw_string){change.data + sizeof(uint64_t), change.size - sizeof(uint64_t)};
+}
+
+/* As swi_set_unite, for SWI_LATE_CHANGES. */
+static sw_status unite_late(sw_string a, sw_string b, swi_bytes *result, sw_string *conflict,
+                            sw_error *error) {
+    swi_bytes_clear(result);
+    *conflict = (sw_string){0};
+    for (swi_set_pair at = swi_pair_start(a, b); swi_pair_next(&at);) {
+        bool both = at.in_a && at.in_b;
+        if (both && !swi_equal(late_value(at.of_a), late_value(at.of_b))) {
+            *conflict = at.name;
+            break;
+        }
+        bool takes_a = both ? swi_load_u64(at.of_a.data) < swi_load_u64(at.of_b.data) : at.in_a;
+        swi_add_record(result, at.name, takes_a ? at.of_a : at.of_b);
+    }
+    return swi_bytes_check(result, error);
+}
+
+static sw_status unite(swi_agreement *agreement, const swi_attribute_news *news, swi_news_part part,
+                       sw_error *error) {
+    swi_bytes *agreed = &agreement->parts[part];
+    sw_string added = news->parts[part];
     sw_string conflict;
-    if (changes.size == 0 || swi_equal(changes, swi_bytes_view(agreed)))
+    if (added.size == 0)
         return SW_OK;
-    SW_TRY(swi_set_unite(swi_bytes_view(agreed), changes, &agreement->united, &conflict, error));
+    if (part >= SWI_COUNTS_BEFORE) {
+        swi_add(agreed, added.data, added.size);
+        swi_sum_counts(agreed);
+        return swi_bytes_check(agreed, error);
+    }
+    if (swi_equal(added, swi_bytes_view(agreed)))
+        return SW_OK;
+    SW_TRY((part == SWI_LATE_CHANGES ? unite_late : swi_set_unite)(
+        swi_bytes_view(agreed), added, &agreement->united, &conflict, error));
     if (conflict.size == 0) {
         swi_bytes_swap(agreed, &agreement->united);
         return SW_OK;
     }
     *agreement->rejected_attribute = swi_attribute_id(agreement->summary.name, conflict);
     sw_fail(error, SW_E_MISMATCH, 0,
-            "rank %" PRIu64 " gives attribute %s a value that differs from another rank's", rank,
-            sw_quote(conflict.data, conflict.size).text);
-    return blame(agreement, rank, error);
+            "rank %" PRIu64 " gives attribute %s a value that differs from another rank's. Store "
+            "such values as a variable",
+            news->rank, sw_quote(conflict.data, conflict.size).text);
+    return swi_blame(agreement, news->rank, error);
 }
 
 sw_status swi_agree_on_news(swi_agreement *agreement, const swi_attribute_news *news,
@@ -164,27 +196,25 @@ sw_status swi_agree_on_news(swi_agreement *agreement, const swi_attribute_news *
     if (!agreed->any)
         agreed->rank = news->rank;
     agreed->any = true;
-    agreed->left += news->left;
-    agreed->joined += news->joined;
-    agreed->left_later += news->left_later;
-    agreed->joined_later += news->joined_later;
-    SW_TRY(unite(agreement, &agreement->changes, news->changes, news->rank, error));
-    SW_TRY(unite(agreement, &agreement->later_changes, news->later_changes, news->rank, error));
-    agreed->changes = swi_bytes_view(&agreement->changes);
-    agreed->later_changes = swi_bytes_view(&agreement->later_changes);
+    agreed->replaced |= news->replaced;
+    agreed->definitions += news->definitions;
+    for (swi_news_part part = 0; part < SWI_NEWS_PARTS; part++) {
+        SW_TRY(unite(agreement, news, part, error));
+        agreed->parts[part] = swi_bytes_view(&agreement->parts[part]);
+    }
     return SW_OK;
 }
 
 void swi_agreement_shed(swi_agreement *agreement) {
-    swi_bytes_reset(&agreement->changes);
-    swi_bytes_reset(&agreement->later_changes);
+    for (int part = 0; part < SWI_NEWS_PARTS; part++)
+        swi_bytes_reset(&agreement->parts[part]);
     swi_bytes_reset(&agreement->united);
 }
 
 void swi_agreement_free(swi_agreement *agreement) {
     swi_bytes_free(&agreement->name);
     swi_bytes_free(&agreement->description);
-    swi_bytes_free(&agreement->changes);
-    swi_bytes_free(&agreement->later_changes);
+    for (int part = 0; part < SWI_NEWS_PARTS; part++)
+        swi_bytes_free(&agreement->parts[part]);
     swi_bytes_free(&agreement->united);
 }

@@ -5,14 +5,24 @@
 
 #include "base/bytes.h"
 
-/* A variable's attributes last while some rank holds a definition that has set any. In order: some
- * holders left before the step's puts; `changes` apply to the step, and their holders join; more
- * leave; and `later_changes` apply to the steps after it. */
+typedef enum swi_news_part {
+    SWI_STEP_CHANGES, /* of the definitions that describe the step */
+    SWI_NEXT_CHANGES, /* of those that replaced one which was put; they count from the next step */
+    /* Of those that may have described an earlier step, for use if this one lacks the name. Each
+     * value starts with a uint64_t, the least `since` of the definitions that made the change. */
+    SWI_LATE_CHANGES,
+    SWI_COUNTS_BEFORE, /* of claims.h, for the definitions that ended without describing the step */
+    SWI_COUNTS_AFTER,  /* for all others */
+    SWI_NEWS_PARTS
+} swi_news_part;
+
+/* What has happened to the attributes of one name. The dataset has only SWI_STEP_CHANGES. */
 typedef struct swi_attribute_news {
     bool any;
+    bool replaced; /* some definition counts only from the next step */
     uint64_t rank;
-    uint64_t left, joined, left_later, joined_later;
-    sw_string changes, later_changes;
+    uint64_t definitions; /* how many more rank 0 is to know of; sums wrap, as with claims */
+    sw_string parts[SWI_NEWS_PARTS];
 } swi_attribute_news;
 
 typedef struct swi_whole_put {
@@ -36,10 +46,13 @@ void swi_parse_summary(sw_string bytes, swi_summary *summary);
 typedef struct swi_agreement {
     swi_summary summary;
     uint64_t *rejected_attribute;
-    swi_bytes name, description, changes, later_changes, united;
+    swi_bytes name, description, parts[SWI_NEWS_PARTS], united;
 } swi_agreement;
 
 sw_status swi_agreement_start(swi_agreement *agreement, sw_string name, sw_error *error);
+
+/* Puts the name and a rank into *error, and returns SW_E_MISMATCH. */
+sw_status swi_blame(const swi_agreement *agreement, uint64_t rank, sw_error *error);
 
 /* Each fails with SW_E_MISMATCH if it contradicts what came before. */
 sw_status swi_agree_on_description(swi_agreement *agreement, sw_string description,

@@ -1,13 +1,13 @@
 #include "native/write/tabulator.h"
 
-#include "attributes/list.h"
 #include "kernels/kernels.h"
 #include "native/format/attribute_set.h"
 #include "native/format/variable.h"
+#include "native/write/late.h"
 
 void swi_tabulator_init(swi_tabulator *self, swi_appender *catalog, uint64_t *rejected_attribute) {
     self->ledger.catalog = self->table.out = catalog;
-    self->agreement.rejected_attribute = rejected_attribute;
+    self->agreement.rejected_attribute = self->ledger.rejected_attribute = rejected_attribute;
 }
 
 static sw_status take_summary(swi_tabulator *self, sw_error *error) {
@@ -47,11 +47,16 @@ static sw_status show_variable(swi_tabulator *self, sw_string set, sw_error *err
     return status;
 }
 
-static sw_status show_dataset(swi_tabulator *self, sw_string set, sw_error *error) {
-    sw_attributes *list;
-    SW_TRY(list_of(set, &list, error));
-    sw_status status = self->observer->dataset(self->observer->context, list, error);
-    sw_attributes_free(list);
+/* Late attributes wait for the close, or a step that changes one would cost as much as all do. */
+static sw_status show_dataset(swi_tabulator *self, bool closing, sw_error *error) {
+    if (!self->observer || !self->observer->dataset)
+        return SW_OK;
+    sw_attributes all = {0};
+    sw_status status = swi_book_values(&self->ledger.dataset, closing, &all.pointers, error);
+    self->has_shown_dataset = true;
+    if (status == SW_OK)
+        status = self->observer->dataset(self->observer->context, &all, error);
+    swi_bytes_free(&all.pointers);
     return status;
 }
 
@@ -77,14 +82,14 @@ static sw_status number_rows(swi_tabulator *self, swi_ref attributes, sw_error *
     return make_entry(self, swi_bytes_view(&self->renumbered), attributes, error);
 }
 
-static sw_status add_variable(swi_tabulator *self, const swi_attribute_state *attributes,
+static sw_status add_variable(swi_tabulator *self, const swi_stored_attributes *attributes,
                               swi_step_contents *contents, sw_error *error) {
     const swi_summary *agreed = &self->agreement.summary;
     SW_TRY(swi_bytes_check(&self->parts, error));
-    SW_TRY(make_entry(self, agreed->description, attributes->ref, error));
+    SW_TRY(make_entry(self, agreed->description, attributes->chain.ref, error));
     bool joined = swi_is_joined(agreed->description);
     if (joined)
-        SW_TRY(number_rows(self, attributes->ref, error));
+        SW_TRY(number_rows(self, attributes->chain.ref, error));
     contents->names_digest = swi_hash(agreed->name, contents->names_digest + joined);
     contents->name_bytes += agreed->name.size;
     SW_TRY(swi_table_add(&self->table, agreed->name, swi_bytes_view(&self->entry), error));
@@ -93,57 +98,63 @@ static sw_status add_variable(swi_tabulator *self, const swi_attribute_state *at
 
 static sw_status tabulate_name(swi_tabulator *self, swi_step_contents *contents, sw_error *error) {
     const swi_summary *agreed = &self->agreement.summary;
-    const swi_attribute_state *attributes;
+    const swi_stored_attributes *attributes;
     swi_bytes_clear(&self->parts);
     SW_TRY(swi_agreement_start(&self->agreement, self->merge.key, error));
     do {
         SW_TRY(take_summary(self, error));
         SW_TRY(swi_merge_next(&self->merge, error));
     } while (self->merge.source && swi_equal(self->merge.key, agreed->name));
-    SW_TRY(swi_ledger_settle(&self->ledger, agreed->name, &agreed->news, &attributes, error));
-    if (agreed->description.size > 0)
-        return add_variable(self, attributes, contents, error);
-    if (agreed->name.size > 0)
+    if (agreed->name.size == 0) {
+        SW_TRY(
+            swi_ledger_change_dataset(&self->ledger, agreed->news.parts[SWI_STEP_CHANGES], error));
+        return show_dataset(self, false, error);
+    }
+    SW_TRY(swi_ledger_settle(&self->ledger, agreed, self->step, &attributes, error));
+    return agreed->description.size > 0 ? add_variable(self, attributes, contents, error) : SW_OK;
+}
+
+/* It waits until the steps of the last sweep are all dropped, so a name is looked up about twice.
+ */
+static sw_status sweep_late(swi_tabulator *self, sw_error *error) {
+    swi_journal *journal = self->tally.journal;
+    if (!journal || self->ledger.dataset.late_count == 0 ||
+        journal->header.first_step <= self->swept_step || self->tally.committed_steps < self->step)
         return SW_OK;
-    contents->attributes = attributes->ref;
-    if (self->observer && self->observer->dataset)
-        SW_TRY(show_dataset(self, swi_bytes_view(&attributes->set), error));
-    return self->observer ? swi_bytes_assign(&self->dataset_changes, agreed->news.changes, error)
-                          : SW_OK;
+    self->swept_step = self->step;
+    return swi_late_sweep(&self->ledger.dataset, journal, error);
 }
 
 sw_status swi_tabulate(swi_tabulator *self, swi_step_contents *contents, sw_error *error) {
     *contents = (swi_step_contents){.floor = self->ledger.floor};
+    self->ledger.is_observed = self->observer != NULL;
+    self->ledger.drops_late = !self->observer && !self->tally.journal;
     swi_table_clear(&self->table);
-    swi_bytes_reset(&self->dataset_changes);
+    SW_TRY(sweep_late(self, error));
     SW_TRY(swi_merge_next(&self->merge, error));
-    /* News of the dataset, under the empty name, would come first. */
-    if (!self->merge.source || self->merge.key.size > 0) {
-        const swi_attribute_state *unchanged;
-        SW_TRY(swi_ledger_settle(&self->ledger, (sw_string){"", 0}, &(swi_attribute_news){0},
-                                 &unchanged, error));
-        contents->attributes = unchanged->ref;
-    }
     while (self->merge.source)
         SW_TRY(tabulate_name(self, contents, error));
+    SW_TRY(self->observer
+               ? swi_book_changes(&self->ledger.dataset, &self->dataset_changes.pointers, error)
+               : swi_ledger_store_dataset(&self->ledger, &contents->attributes, error));
     contents->variables = self->table.count;
     return swi_table_finish(&self->table, &contents->root, error);
 }
 
 sw_status swi_tabulator_announce(swi_tabulator *self, sw_call call, sw_error *error) {
-    sw_attributes *changes;
+    /* What the observer was last shown may have been that of a round which failed. */
+    if (call == SW_CALL_CLOSE && (self->has_shown_dataset || self->ledger.dataset.late_count > 0))
+        SW_TRY(show_dataset(self, true, error));
+    self->has_shown_dataset = false;
     if (!self->observer || !self->observer->commit)
         return SW_OK;
-    SW_TRY(list_of(swi_bytes_view(&self->dataset_changes), &changes, error));
-    sw_status status = self->observer->commit(self->observer->context, call, changes, error);
-    sw_attributes_free(changes);
-    return status;
+    return self->observer->commit(self->observer->context, call, &self->dataset_changes, error);
 }
 
 void swi_tabulator_shed(swi_tabulator *self) {
     swi_merge_clear(&self->merge);
     swi_agreement_shed(&self->agreement);
-    swi_bytes_reset(&self->dataset_changes);
+    swi_bytes_reset(&self->dataset_changes.pointers);
 }
 
 void swi_tabulator_free(swi_tabulator *self) {
@@ -152,7 +163,7 @@ void swi_tabulator_free(swi_tabulator *self) {
     swi_tally_free(&self->tally);
     swi_table_free(&self->table);
     swi_agreement_free(&self->agreement);
-    swi_bytes_free(&self->dataset_changes);
+    swi_bytes_free(&self->dataset_changes.pointers);
     swi_bytes_free(&self->parts);
     swi_bytes_free(&self->renumbered);
     swi_bytes_free(&self->entry);

@@ -2,6 +2,7 @@
 #ifndef SWI_TABULATOR_H
 #define SWI_TABULATOR_H
 
+#include "attributes/list.h"
 #include "native/format/table_writer.h"
 #include "native/write/journal.h"
 #include "native/write/ledger.h"
@@ -13,8 +14,10 @@ typedef struct swi_tabulator {
     swi_ledger ledger;
     swi_tally tally;
     const sw_store_observer *observer;
-    uint64_t step;             /* for the observer */
-    swi_bytes dataset_changes; /* likewise */
+    sw_attributes dataset_changes; /* for the observer, lent by the ledger */
+    bool has_shown_dataset;        /* to the observer, since a round last stood */
+    uint64_t step;
+    uint64_t swept_step; /* at which late attributes were last held against the kept steps */
 
     swi_table_writer table;
     swi_agreement agreement;

@@ -1,10 +1,14 @@
-#include "api/write/attribute_book.h"
+#include "attributes/book.h"
+
+#include <stdlib.h>
 
 #include "attributes/list.h"
 
 typedef struct swi_book_entry {
     swi_map_node node;
     sw_attribute *values[SWI_STAGED + 1]; /* the latest that is there counts */
+    uint64_t digest;                      /* of the committed value; 0 without one */
+    uint64_t attempt;                     /* in which it was last set */
     struct swi_book_entry *next_changed;
 } entry;
 
@@ -34,7 +38,10 @@ static void put_value(swi_attribute_book *book, entry *at, swi_change_time time,
     at->values[time] = value;
     size_t after = weight_of(value_of(at));
     book->weight += after - before;
-    book->count += (size_t)(after > 0) - (before > 0);
+    size_t added = (size_t)(after > 0) - (before > 0);
+    book->count += added;
+    if (added && swi_starts_with(at->node.key, swi_string(SW_LATE_PREFIX)))
+        book->late_count += added;
 }
 
 static void free_entry(swi_map_node *node) {
@@ -57,7 +64,7 @@ sw_status swi_book_check_room(const swi_attribute_book *book, const sw_attribute
 }
 
 sw_status swi_book_set(swi_attribute_book *book, const sw_attribute *attribute,
-                       swi_change_time time, sw_error *error) {
+                       swi_change_time time, uint64_t attempt, sw_error *error) {
     sw_attribute *value = swi_attribute_copy(attribute);
     entry *at = find(book, attribute->name);
     if (value && !at)
@@ -71,21 +78,85 @@ sw_status swi_book_set(swi_attribute_book *book, const sw_attribute *attribute,
         book->changed = at;
     }
     put_value(book, at, time, value);
+    at->attempt = attempt;
     return SW_OK;
+}
+
+static sw_status add_pointer(void *pointers, const sw_attribute *value, sw_error *error) {
+    swi_add(pointers, &value, sizeof(sw_attribute *));
+    return swi_bytes_check(pointers, error);
+}
+
+static void sort_pointers(swi_bytes *pointers) {
+    swi_sort_attributes((const sw_attribute **)pointers->data,
+                        pointers->size / sizeof(sw_attribute *));
 }
 
 sw_status swi_book_changes(const swi_attribute_book *book, swi_bytes *pointers, sw_error *error) {
     swi_bytes_clear(pointers);
     for (const entry *at = book->changed; at; at = at->next_changed)
-        swi_add(pointers, &(const sw_attribute *){value_of(at)}, sizeof(sw_attribute *));
-    SW_TRY(swi_bytes_check(pointers, error));
-    swi_sort_attributes((const sw_attribute **)pointers->data,
-                        pointers->size / sizeof(sw_attribute *));
+        SW_TRY(add_pointer(pointers, value_of(at), error));
+    sort_pointers(pointers);
     return SW_OK;
 }
 
+static entry *next_entry(const swi_attribute_book *book, const entry *at) {
+    return (entry *)swi_map_next(&book->entries, at ? &at->node : NULL);
+}
+
+sw_status swi_book_values(const swi_attribute_book *book, bool with_late, swi_bytes *pointers,
+                          sw_error *error) {
+    swi_bytes_clear(pointers);
+    for (const entry *at = next_entry(book, NULL); at; at = next_entry(book, at))
+        if (value_of(at)->type && (with_late || !swi_is_late(value_of(at)->name)))
+            SW_TRY(add_pointer(pointers, value_of(at), error));
+    sort_pointers(pointers);
+    return SW_OK;
+}
+
+sw_status swi_book_visit(const swi_attribute_book *book, sw_attribute_visitor visit, void *context,
+                         sw_error *error) {
+    for (const entry *at = next_entry(book, NULL); at; at = next_entry(book, at))
+        SW_TRY(visit(context, value_of(at), error));
+    return SW_OK;
+}
+
+static int compare_entries(const void *a, const void *b) {
+    return swi_compare((*(const entry *const *)a)->node.key, (*(const entry *const *)b)->node.key);
+}
+
+sw_status swi_book_digests(const swi_attribute_book *book, bool only_changed, swi_bytes *digests,
+                           sw_error *error) {
+    swi_bytes pointers = {0};
+    for (const entry *at = only_changed ? book->changed : next_entry(book, NULL); at;
+         at = only_changed ? at->next_changed : next_entry(book, at))
+        if (at->digest)
+            swi_add(&pointers, &at, sizeof(entry *));
+    const entry **sorted = (const entry **)pointers.data;
+    size_t count = pointers.size / sizeof(entry *);
+    if (count > 1)
+        qsort(sorted, count, sizeof(entry *), compare_entries);
+    swi_bytes_reset(digests);
+    for (size_t i = 0; i < count; i++) {
+        swi_add_blob(digests, sorted[i]->node.key);
+        swi_add_blob(digests, (sw_string){(const char *)&sorted[i]->digest, sizeof(uint64_t)});
+    }
+    digests->failed |= pointers.failed;
+    swi_bytes_free(&pointers);
+    return swi_bytes_check(digests, error);
+}
+
+void swi_book_shed(swi_attribute_book *book, bool changes_too) {
+    swi_change_time last = changes_too ? SWI_STAGED : SWI_COMMITTED;
+    for (entry *at = next_entry(book, NULL); at; at = next_entry(book, at))
+        for (swi_change_time time = SWI_COMMITTED; time <= last; time++)
+            put_value(book, at, time, NULL);
+    if (changes_too)
+        book->changed = NULL;
+}
+
 static void drop_if_absent(swi_attribute_book *book, entry *at) {
-    if (weight_of(value_of(at)) == 0) {
+    if (!at->digest && weight_of(value_of(at)) == 0) {
         swi_map_remove(&book->entries, &at->node);
         free_entry(&at->node);
     }
@@ -101,6 +172,8 @@ void swi_book_commit(swi_attribute_book *book) {
                 at->values[SWI_COMMITTED] = at->values[time];
                 at->values[time] = NULL;
             }
+        const sw_attribute *value = at->values[SWI_COMMITTED];
+        at->digest = value->type ? swi_attribute_digest(value) : 0;
         drop_if_absent(book, at);
     }
 }
@@ -125,14 +198,24 @@ const sw_attribute *swi_book_find(const swi_attribute_book *book, const char *na
     return value && value->type ? value : NULL;
 }
 
+bool swi_book_mentions(const swi_attribute_book *book, const char *name) {
+    return find(book, name) != NULL;
+}
+
+bool swi_book_contradicts(const swi_attribute_book *book, const sw_attribute *attribute,
+                          uint64_t attempt) {
+    const entry *at = find(book, attribute->name);
+    return at && at->attempt == attempt &&
+           swi_attribute_digest(value_of(at)) != swi_attribute_digest(attribute);
+}
+
+static sw_status add_if_in_force(void *list, const sw_attribute *attribute, sw_error *error) {
+    return attribute->type ? swi_attributes_add(list, attribute, error) : SW_OK;
+}
+
 sw_status swi_book_list(const swi_attribute_book *book, sw_attributes **list, sw_error *error) {
-    sw_status status = SW_OK;
     SW_TRY(swi_attributes_new(list, error));
-    for (const swi_map_node *node = swi_map_next(&book->entries, NULL); node && status == SW_OK;
-         node = swi_map_next(&book->entries, node))
-        if (value_of((const entry *)node)->type)
-            status = swi_attributes_add(*list, value_of((const entry *)node), error);
-    return swi_attributes_finish(list, status);
+    return swi_attributes_finish(list, swi_book_visit(book, add_if_in_force, *list, error));
 }
 
 void swi_book_free(swi_attribute_book *book) {
