@@ -430,7 +430,8 @@ typedef struct sw_fingerprint {
 } sw_fingerprint;
 
 /* Identifies the steps up to and including `step`, without reading data. It is the same in every
- * process and after any append, and differs once one of them has been taken back or replaced. */
+ * process and after any append, and differs once one of them has been taken back or replaced.
+ * words[0] alone identifies the dataset; SW_NEWEST gives it even if there is no step. */
 SW_API sw_status sw_step_fingerprint(sw_reader *reader, uint64_t step, sw_fingerprint *fingerprint,
                                      sw_error *error);
 

@@ -463,7 +463,8 @@ typedef struct sw_reader_ops {
     /* All of sw_wait_step; needed without SW_CAN_SEEK. If NULL, the library polls. */
     sw_status (*wait)(void *reader, uint64_t step, double timeout, sw_error *error);
 
-    /* As sw_step_fingerprint, which without it gives SW_E_UNSUPPORTED. */
+    /* As sw_step_fingerprint, which without it gives SW_E_UNSUPPORTED. `step` is SW_NEWEST only if
+     * there is no step. */
     sw_status (*fingerprint)(void *reader, uint64_t step, sw_fingerprint *fingerprint,
                              sw_error *error);
 

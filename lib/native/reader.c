@@ -189,10 +189,13 @@ static sw_status fingerprint(void *reader, uint64_t step, sw_fingerprint *result
     swi_dataset *dataset = reader;
     swi_cache *cache;
     swi_entry entry = {0};
+    *result = (sw_fingerprint){{dataset->seed, 0}};
+    if (step == SW_NEWEST)
+        return SW_OK;
     SW_TRY(swi_cache_take(dataset, &cache, error));
     sw_status status = swi_cache_entry(cache, step, &entry, error);
     swi_cache_give(cache);
-    *result = (sw_fingerprint){{dataset->seed, entry.checksum}};
+    result->words[1] = entry.checksum;
     return status;
 }
 

@@ -14,7 +14,6 @@ cdef extern from "stepwell.h" nogil:
 
     ctypedef enum sw_status:
         SW_OK
-        SW_E_NO_STEP
         SW_E_NO_VARIABLE
         SW_E_UNSUPPORTED
         SW_E_TIMEOUT

@@ -61,9 +61,8 @@ cdef class Reader:
         self.path = request.path
         self.recipe = request.anchored()
         self.open(request, to_seconds(timeout, 0), comm)
-        with nogil:
-            status = c.sw_step_fingerprint(self.reader, c.SW_NEWEST, &unused, NULL)
-        if status == c.SW_E_UNSUPPORTED:
+        # No dataset has this step, so asking costs nothing.
+        if c.sw_step_fingerprint(self.reader, c.SW_NEWEST - 1, &unused, NULL) == c.SW_E_UNSUPPORTED:
             self.stamp = stamp_of(self.recipe[0])
 
     def __dealloc__(self):
@@ -164,7 +163,7 @@ cdef class Reader:
         with nogil:
             status = c.sw_step_fingerprint(reader, step, &found, &error)
         self.release()
-        if status == c.SW_E_UNSUPPORTED or status == c.SW_E_NO_STEP:
+        if status == c.SW_E_UNSUPPORTED:
             if self.stamp is None:
                 self.stamp = stamp_of(self.recipe[0])
             return self.stamp, 0

@@ -98,6 +98,18 @@ def test_a_step_outlasts_a_restart_after_it(path):
     assert pickle.loads(pickled)[1] == 1
 
 
+@pytest.mark.parametrize("engine", ["flush", "hdf5"])
+def test_a_dataset_with_no_steps_is_told_from_its_replacement(path, engine):
+    write(path, [], engine=engine)
+    with sw.open(path) as ds:
+        pickled = pickle.dumps(ds)
+    write(path, [1], "a", engine=engine)
+    assert pickle.loads(pickled).read("v")[1] == 1
+    write(path, [2], engine=engine)
+    with refused(sw.RewoundError):
+        pickle.loads(pickled).read("v")
+
+
 def test_dropped_steps_shift_no_position(path):
     keep = {"max_shard_size": "4KiB", "retain_steps": 5}
     write(path, range(3), **keep)

@@ -119,10 +119,11 @@ sw_status sw_reader_describe(sw_reader *reader, sw_dataset_info *info, char **pa
 
 static sw_status take_fingerprint(sw_reader *reader, uint64_t *step, sw_fingerprint *fingerprint,
                                   sw_error *error) {
-    SW_TRY(swi_resolve_step(reader, step, error));
     if (!swi_ops(reader)->fingerprint)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot identify its steps",
                        reader->opened.engine.name);
+    if (*step != SW_NEWEST || sw_step_count(reader) > 0)
+        SW_TRY(swi_resolve_step(reader, step, error));
     return swi_ops(reader)->fingerprint(reader->state, *step, fingerprint, error);
 }
 
