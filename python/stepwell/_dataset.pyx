@@ -27,7 +27,8 @@ cdef object dataset_attributes(Reader reader, uint64_t step):
     cdef c.sw_error error
     cdef c.sw_attributes *attributes = NULL
     cdef tuple kept = reader.kept_attributes
-    if kept is not None and kept[0] == step:
+    key = step, reader.step_count()
+    if kept is not None and kept[0] == key:
         return kept[1]
     cdef c.sw_reader *source = reader.enter()
     with nogil:
@@ -37,7 +38,7 @@ cdef object dataset_attributes(Reader reader, uint64_t step):
     values = take_attributes(attributes, True)
     if count <= FEW_ATTRIBUTES or reader.closed:
         return MappingProxyType(values)
-    reader.kept_attributes = kept = step, shared(values)
+    reader.kept_attributes = kept = key, shared(values)
     return kept[1]
 
 

@@ -6,8 +6,11 @@ import tracemalloc
 import numpy as np
 import pytest
 from support import refused
+from test_mpi import mpirun
+from test_mpi import pytestmark as needs_mpi
 
 import stepwell as sw
+from stepwell import adios2
 
 xr = pytest.importorskip("xarray")
 
@@ -51,6 +54,29 @@ def test_a_long_list_of_attributes_is_read_again_after_a_refresh(path):
                 assert ds.attrs["a0"] == value
 
 
+@pytest.mark.parametrize("engine", ["flush", "hdf5"])
+@pytest.mark.parametrize("dropped", [False, True])
+def test_changes_after_the_last_step_show_on_the_variable(path, engine, dropped):
+    with sw.open(path, "w", engine=engine) as out:
+        variable = out.define("T", "i2", attrs={"scale_factor": 0.5, "draft": 1})
+        for value in (2, 4):
+            with out.step():
+                out.put(variable, value)
+        variable.attrs.update(units="K", scale_factor=100.0)
+        del variable.attrs["draft"]
+        if dropped:
+            del variable
+    with sw.open(path) as ds:
+        assert ds["T"].attrs == {"scale_factor": 100, "units": "K"}
+        assert ds["T"].at(-1).attrs == {"scale_factor": 0.5, "draft": 1}
+        assert (ds.attrs, "stepwell.late" in repr(ds), "units" in repr(ds["T"])) == ({}, 0, 1)
+    with xr.open_dataset(path, engine="stepwell") as view:
+        assert (view["T"].attrs, view["T"].values.tolist()) == ({"units": "K"}, [1, 2])
+        assert view.attrs == {}
+    with adios2.FileReader(path) as source:
+        assert source.read_attribute("T/units") == "K"
+
+
 @pytest.mark.parametrize(
     ("usual", "odd"),
     [("a", "b"), (b"a", b"a\0"), (2.0**53, 2**53 + 1), ([1, 2], [[1, 2]]), (1, None), (None, 1)],
@@ -84,3 +110,36 @@ def test_ranges_and_find_go_by_the_values_that_a_read_returns(path, engine):
         assert pickle.loads(pickle.dumps(gaps))[...].tolist() == [0, 0]
         with refused(IndexError):
             step["gaps"].blocks[gaps.index]
+
+
+def test_adios2_finds_an_attribute_that_only_a_middle_run_defined(path):
+    for run in range(3):
+        with adios2.Stream(path, "a") as out:
+            for _ in out.steps(2):
+                out.write("T", 1.0)
+                if run == 1:
+                    out.write_attribute("units", "K", "T")
+    with adios2.FileReader(path) as source:
+        assert source.read_attribute("T/units") == "K"
+    with adios2.Stream(path, "r") as source:
+        known = [bool(source.inquire_attribute("T/units")) for _ in source.steps()]
+        assert known == [False] * 2 + [True] * 4
+
+
+@needs_mpi
+def test_adios2_stores_the_attributes_that_were_defined_in_a_failed_step(path):
+    code = """
+        from stepwell import adios2
+        with adios2.Stream(path, "w", comm) as out:
+            for step in range(3):
+                out.begin_step()
+                out.write("T", rank if step == 1 else 0)
+                if step == 1:
+                    out.write_attribute("units", "K", "T")
+                    out.define_variable("never put")
+                    out.write_attribute("note", "none", "never put")
+                assert all(errors_of(out.end_step)) == (step == 1)
+    """
+    mpirun(2, code, path)
+    with sw.open(path) as ds:
+        assert (ds["T"].at(1).attrs, ds.attrs) == ({"units": "K"}, {"never put/note": "none"})

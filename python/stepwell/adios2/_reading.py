@@ -200,6 +200,7 @@ class Reading:
         self._arrived: sw.Step | None = None  # here, but not yet on all ranks
         # A step and the variables' attributes up to it, so that a listing in each step is cheap.
         self._listed: tuple[int, dict[str, Any]] | None = None
+        self._gathered: Table[tuple[int, dict[str, Any]]] = Table()  # the same for one variable
         self._last_series: sw.Series | None = None
 
     def begin_step(self, timeout: float | None, keeps_selections: bool) -> StepStatus:
@@ -276,10 +277,19 @@ class Reading:
             held = len(series) if self.step is None else series.position(self.step.index + 1)
         except (sw.NoVariableError, sw.UnsupportedError, sw.ArgumentError):
             return {} if current is None else current.attrs
-        ends = [series.at(series.steps[at]).attrs for at in (0, held - 1) if held]
-        if self.step is None:
-            ends.append(series.attrs)
-        return {key: value for attributes in ends for key, value in attributes.items()}
+        found = self._gather(series, series.steps[:held]) if held else {}
+        return found if self.step is not None else found | dict(series.attrs)
+
+    def _gather(self, series: sw.Series, steps: Sequence[int]) -> dict[str, Any]:
+        """Return the latest value of each attribute in these steps, going on from the last call."""
+        through, found = self._gathered.get(series.name) or (steps[0], None)
+        if found is None or not steps[0] <= through <= steps[-1]:
+            through, found = steps[0], dict(series.at(steps[0]).attrs)
+        if through < steps[-1]:
+            for _, changes in series._changes(steps[series.position(through) :]):
+                found.update((key, value) for key, value in changes.items() if value is not None)
+            self._gathered.set(series.name, (steps[-1], found))
+        return found
 
     def attribute(self, name: str) -> Any:
         """Return the value with this full name, or None."""

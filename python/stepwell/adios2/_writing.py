@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import warnings
 from collections import OrderedDict
 from dataclasses import dataclass
@@ -72,8 +73,13 @@ class Writing:
             self._enter_step()  # Other ranks may have begun it with a put.
         self._store_attributes()
         self.in_step = False
-        self.writer.end_step()
+        try:
+            self.writer.end_step()
+        except sw.Error:
+            self._restate_attributes()
+            raise
         self._due.clear()
+        self._io._homeless.clear()
 
     def close(self) -> None:
         with self.writer:
@@ -83,6 +89,7 @@ class Writing:
                 self.end_step()
             else:
                 self._store_attributes()
+                self._io._homeless.clear()
 
     def put(self, name: str, definition: Definition, content: Any) -> None:
         kind, count = definition.kind, definition.count or definition.shape
@@ -154,4 +161,10 @@ class Writing:
         for variable, attributes in self._io._homeless.items():
             for name, value in attributes.items():
                 self.writer.attrs[f"{variable}/{name}"] = value
-        self._io._homeless.clear()
+
+    def _restate_attributes(self) -> None:
+        """A failed step takes its changes with it, but the script still has them defined."""
+        with contextlib.suppress(sw.Error):  # The step's own failure is the one to report.
+            for name, live in self._live.items():
+                live.variable.attrs.update(self._io._variable_attributes.get(name) or {})
+                live.step = -1
