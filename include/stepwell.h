@@ -24,7 +24,8 @@
  *
  * A writer belongs to one thread at a time. A reader, and its arrays and series, may be shared by
  * threads and used after fork, though a forked child cannot receive from a stream. The library
- * never prints, aborts or keeps global state.
+ * never prints or aborts. For the whole process it keeps only a list of its locks, which a forked
+ * child lets go of, and of the restarts that parameter files have asked for.
  */
 #ifndef STEPWELL_H
 #define STEPWELL_H
@@ -224,15 +225,18 @@ SW_API const sw_param_help *sw_param_at(size_t index);
 typedef struct sw_writer sw_writer;
 
 typedef enum sw_mode {
-    SW_REPLACE = 0, /* create, or replace a dataset; never anything else */
+    SW_REPLACE = 0, /* create, or replace a dataset (never anything else) with the first step */
     SW_CREATE = 1,  /* create; SW_E_EXISTS if there is a dataset */
-    SW_APPEND = 2   /* continue after the last whole step, or create */
+    SW_APPEND = 2   /* continue after the last intact step, or create */
 } sw_mode;
 
 /* Opens a serial writer (see stepwell_mpi.h for a parallel one), creating parent folders.
  * `options` may be NULL. Fails with SW_E_PARAMETER, SW_E_LOCKED, SW_E_EXISTS, SW_E_NO_STEP if
  * restart_at is past the end, SW_E_DROPPED if steps were dropped and it would leave none, or
- * SW_E_UNSUPPORTED if the engine lacks the mode or a parameter. */
+ * SW_E_UNSUPPORTED for a URL or if the engine lacks the mode or a parameter.
+ *
+ * With SW_REPLACE the old dataset stays whole until a step commits, or until a close with no step
+ * begun. */
 SW_API sw_status sw_writer_open(const char *path, sw_mode mode, const sw_options *options,
                                 sw_writer **writer, sw_error *error);
 
@@ -251,7 +255,7 @@ typedef struct sw_writer_info {
     int rank, ranks;
     uint64_t step; /* the open step, or else the next one */
     bool in_step;
-    uint64_t lost_steps; /* damaged steps past the last sync, which SW_APPEND could not keep */
+    uint64_t lost_steps; /* damaged steps past the last sync, which SW_APPEND has set aside */
 } sw_writer_info;
 
 /* The writer owns the result, and keeps it current until it is closed. */
@@ -382,8 +386,10 @@ SW_API sw_status sw_first_row(sw_writer *writer, const char *name, uint64_t *row
  * outside a step. */
 SW_API sw_status sw_cancel_step(sw_writer *writer, const char *reason, sw_error *error);
 
-/* Collective. Makes every committed step survive the loss of power or of a node. A step may be
- * open, and stays so; but if it has failed on a rank, that is the result, and the step ends. */
+/* Collective. Makes every committed step survive the loss of power or of a node. Like a close, it
+ * gives SW_E_IO if the files were deleted or replaced, and SW_E_LOCKED if they were taken over. A
+ * step may be open, and stays so; but if it has failed on a rank, that is the result, and the step
+ * ends. */
 SW_API sw_status sw_sync(sw_writer *writer, sw_error *error);
 
 /* ---- Reading ---------------------------------------------------------------------------------

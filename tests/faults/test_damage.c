@@ -86,10 +86,11 @@ static uint64_t check_reader(const struct history *past) {
     /* Past the last sync of an unclosed dataset, steps whose bytes are not there do not count. */
     bool lost_tail = (is_in("catalog") || is_in("shard")) && dealt.harm != FLIPPED &&
                      past->durable <= steps && steps < past->steps;
-    /* One record more than entries is what a kill leaves. */
+    /* A last entry that is missing or torn is what a kill leaves. */
     bool lacks_an_entry = is_in("steps") && dealt.harm == CUT && past->durable < past->steps &&
                           dealt.offset / sizeof(swi_entry) + 1 == past->steps;
-    REQUIRE((steps == past->steps || lost_tail) && sw_first_step(auditor.reader) == first_step);
+    REQUIRE((steps == past->steps || lost_tail || (lacks_an_entry && steps + 1 == past->steps)) &&
+            sw_first_step(auditor.reader) == first_step);
     uint64_t unread = audit_all(&auditor);
     bool shared = is_in("catalog") && past->takes[past->steps - 1].titled;
     REQUIRE(dealt.harm != FLIPPED || shared || __builtin_popcountll(unread) <= 1);

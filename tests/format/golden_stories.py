@@ -142,6 +142,14 @@ def unclosed():
     ]
 
 
+def aside():
+    return [Epoch(numbered_steps(0, 3, "a")), Epoch(numbered_steps(3, 4, "b"))]
+
+
+def replacing():
+    return [Epoch(numbered_steps(0, 1, "new"))]
+
+
 def rows():
     def step(seed):
         def puts(type, shape, ranks):
@@ -205,7 +213,7 @@ NATIVE = {
     f"{story.__name__}.sw": story
     for story in (
         *(types, codecs, ranks, rows, groups, attributes),
-        *(history, rewound, unclosed, segments, dropped, tiles),
+        *(history, rewound, unclosed, segments, dropped, tiles, aside, replacing),
     )
 }
 STORIES = {**NATIVE, "hdf5.h5": hdf5}

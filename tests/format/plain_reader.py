@@ -404,7 +404,7 @@ class Dataset:
         self.header = max(filter(None, copies), key=lambda copy: copy.sequence)
         if self.header.version != 1:
             raise UnsupportedError(f"format {self.header.version}")
-        if self.header.features:
+        if self.header.features not in ("", "replacing"):
             raise UnsupportedError(f"features {self.header.features}")
         self.closed = bool(self.header.flags & 1)
         self.seed = xxh3(self.header.uuid, 0)
@@ -419,6 +419,9 @@ class Dataset:
     def segment(self, file, number):
         """Returns a segment's path and size."""
         path = self.path / (f"{file}.{number}" if number else file)
+        prefixed = path.with_name(f"new-{self.seed:016x}.{path.name}")
+        if self.header.features and prefixed.exists():
+            path = prefixed
         return path, path.stat().st_size if path.exists() else 0
 
     def bytes_at(self, file, offset, size):
@@ -525,7 +528,7 @@ class Dataset:
     @cached_property
     def runs(self):
         """The runs of the name index that may be used."""
-        if not (self.path / "names").exists():
+        if self.header.features or not (self.path / "names").exists():
             return []
         runs = []
         for fields in map(Cursor, self.sealed("names").repeat(Cursor.blob)):

@@ -58,6 +58,15 @@ static sw_status count_records(swi_frames *frames, const swi_header *header, uin
     return SW_OK;
 }
 
+/* Whether an entry that does not count tells why: it is whole but of an earlier epoch, or a crash
+ * in the middle of a commit has left it without its end. */
+static sw_status is_void(swi_dataset *dataset, uint64_t step, bool *void_entry, sw_error *error) {
+    swi_entry entry;
+    SW_TRY(swi_dataset_entry(dataset, step, &entry, void_entry, error));
+    *void_entry |= entry.offset != 0 && entry.checksum == 0;
+    return SW_OK;
+}
+
 /* A record is written after its data, so its step is whole, unless the writer put commits off. Then
  * a few records without an entry are what any kill leaves, and only more show that entries are
  * lost.
@@ -72,6 +81,14 @@ static sw_status add_recorded_steps(swi_dataset *dataset, const swi_header *head
     swi_frames_free(&frames);
     if (status != SW_OK || found->recorded == indexed)
         return status;
+    bool void_entries;
+    SW_TRY(is_void(dataset, indexed, &void_entries, error));
+    if (void_entries)
+        SW_TRY(is_void(dataset, found->recorded - 1, &void_entries, error));
+    if (void_entries) {
+        found->recorded = indexed;
+        return SW_OK;
+    }
     SW_TRY(swi_commit_lag(dataset, header, &lag, error));
     SW_TRY(
         swi_dataset_size(dataset, swi_id(SWI_STEPS, 0), indexed * sizeof(swi_entry), &size, error));
