@@ -7,8 +7,8 @@
 #define SWI_HEADER_NAME "header"
 #define SWI_MANIFEST_NAME "names"
 #define SWI_ROWS_NAME "rows"
-#define SWI_DRAFT_SUFFIX ".new" /* of any of those three, until it is renamed */
-#define SWI_NEW_HEADER_NAME SWI_HEADER_NAME SWI_DRAFT_SUFFIX
+#define SWI_DRAFT_SUFFIX ".new" /* of either of those two, until it is renamed */
+#define SWI_NEW_HEADER_NAME "header.new"
 #define SWI_CLAIM_NAME "writer.claim"
 
 typedef enum swi_file_kind {
