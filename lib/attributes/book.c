@@ -125,15 +125,16 @@ static int compare_entries(const void *a, const void *b) {
     return swi_compare((*(const entry *const *)a)->node.key, (*(const entry *const *)b)->node.key);
 }
 
-sw_status swi_book_digests(const swi_attribute_book *book, bool only_changed, swi_bytes *digests,
-                           sw_error *error) {
-    swi_bytes pointers = {0};
+sw_status swi_book_digests(const swi_attribute_book *book, bool only_changed, swi_bytes *scratch,
+                           swi_bytes *digests, sw_error *error) {
+    swi_bytes_clear(scratch);
     for (const entry *at = only_changed ? book->changed : next_entry(book, NULL); at;
          at = only_changed ? at->next_changed : next_entry(book, at))
         if (at->digest)
-            swi_add(&pointers, &at, sizeof(entry *));
-    const entry **sorted = (const entry **)pointers.data;
-    size_t count = pointers.size / sizeof(entry *);
+            swi_add(scratch, &at, sizeof(entry *));
+    SW_TRY(swi_bytes_check(scratch, error));
+    const entry **sorted = (const entry **)scratch->data;
+    size_t count = scratch->size / sizeof(entry *);
     if (count > 1)
         qsort(sorted, count, sizeof(entry *), compare_entries);
     swi_bytes_reset(digests);
@@ -141,8 +142,6 @@ sw_status swi_book_digests(const swi_attribute_book *book, bool only_changed, sw
         swi_add_blob(digests, sorted[i]->node.key);
         swi_add_blob(digests, (sw_string){(const char *)&sorted[i]->digest, sizeof(uint64_t)});
     }
-    digests->failed |= pointers.failed;
-    swi_bytes_free(&pointers);
     return swi_bytes_check(digests, error);
 }
 

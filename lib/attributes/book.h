@@ -38,8 +38,8 @@ sw_status swi_book_visit(const swi_attribute_book *book, sw_attribute_visitor vi
 
 /* Replaces *digests by a record of the name and the digest of each committed value, or only of
  * those that have been changed since, sorted by name. */
-sw_status swi_book_digests(const swi_attribute_book *book, bool only_changed, swi_bytes *digests,
-                           sw_error *error);
+sw_status swi_book_digests(const swi_attribute_book *book, bool only_changed, swi_bytes *scratch,
+                           swi_bytes *digests, sw_error *error);
 
 /* Frees the committed values but for their digests, and with `changes_too` forgets all changes. */
 void swi_book_shed(swi_attribute_book *book, bool changes_too);

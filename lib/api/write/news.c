@@ -27,8 +27,9 @@ static sw_status send(sw_writer *writer, listener to, sw_engine_attributes news,
 static sw_status try_definition(sw_writer *writer, listener to, const swi_definition *definition,
                                 sw_definition_state state, sw_error *error) {
     const swi_attribute_book *book = &definition->attributes;
+    SW_TRY(swi_book_digests(book, state == SW_DEFINITION_LIVE, &writer->pointers, &writer->released,
+                            error));
     SW_TRY(swi_book_changes(book, &writer->pointers, error));
-    SW_TRY(swi_book_digests(book, state == SW_DEFINITION_LIVE, &writer->released, error));
     return send(writer, to,
                 (sw_engine_attributes){definition->node.key, state, definition->known,
                                        .since = swi_definition_since(definition),

@@ -8,6 +8,8 @@
 
 /* What a record of changes costs a reader beyond its bytes: one more read. */
 #define RECORD_COST 256
+/* The buffers of a spare standing may end up in any account, so they must be small. */
+#define LARGEST_SPARE 512
 
 /* ---- Records in the catalog ---- */
 
@@ -127,7 +129,7 @@ sw_status swi_ledger_store_dataset(swi_ledger *ledger, swi_ref *ref, sw_error *e
 
 /* ---- Variables ---- */
 
-typedef struct standing {
+typedef struct swi_standing {
     swi_stored_attributes stored; /* by the newest step that holds the variable */
     swi_bytes claims;
     uint64_t definitions; /* on all ranks */
@@ -144,18 +146,34 @@ typedef struct swi_account {
 
 static const swi_stored_attributes no_attributes;
 
+static void empty_standing(standing *self) {
+    swi_bytes_free(&self->stored.set);
+    swi_bytes_free(&self->claims);
+}
+
 static void free_standing(standing *self) {
-    if (self) {
-        swi_bytes_free(&self->stored.set);
-        swi_bytes_free(&self->claims);
-    }
+    if (self)
+        empty_standing(self);
+    swi_free(self);
+}
+
+static standing *new_standing(swi_ledger *ledger) {
+    standing *spare = ledger->spare;
+    ledger->spare = NULL;
+    return spare ? spare : swi_allocate_zeroed(1, sizeof *spare);
+}
+
+static void retire_standing(swi_ledger *ledger, standing *old) {
+    if (ledger->spare || old->claims.capacity + old->stored.set.capacity > LARGEST_SPARE)
+        free_standing(old);
+    else
+        ledger->spare = old;
 }
 
 static void free_account(swi_map_node *node) {
     account *self = (account *)node;
-    free_standing(&self->now);
+    empty_standing(&self->now);
     free_standing(self->next);
-    swi_free(self->next);
     swi_free(self);
 }
 
@@ -195,7 +213,7 @@ static sw_status work_out_next(swi_ledger *ledger, account *found, const swi_att
     standing *next;
     {
         SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
-        if (!(next = found->next = swi_allocate_zeroed(1, sizeof *next)))
+        if (!(next = found->next = new_standing(ledger)))
             return SW_NO_MEMORY(error);
         SW_TRY(swi_claims_update(of_step, parts[SWI_NEXT_CHANGES], parts[SWI_COUNTS_AFTER], false,
                                  &next->claims, error));
@@ -258,11 +276,9 @@ void swi_ledger_conclude(swi_ledger *ledger, bool committed) {
         ledger->touched = at->next_touched;
         if (committed)
             advance(at);
-        if (at->next) {
-            free_standing(at->next);
-            swi_free(at->next);
-            at->next = NULL;
-        }
+        if (at->next)
+            retire_standing(ledger, at->next);
+        at->next = NULL;
         if (at->now.definitions == 0) {
             swi_map_remove(&ledger->accounts, &at->node);
             free_account(&at->node);
@@ -286,6 +302,7 @@ void swi_ledger_conclude(swi_ledger *ledger, bool committed) {
 void swi_ledger_free(swi_ledger *ledger) {
     swi_book_free(&ledger->dataset);
     swi_map_free(&ledger->accounts, free_account);
+    free_standing(ledger->spare);
     swi_bytes_free(&ledger->of_step.set);
     swi_bytes_free(&ledger->claims);
     swi_bytes_free(&ledger->changes);

@@ -33,6 +33,7 @@ typedef struct swi_ledger {
 
     swi_map accounts;
     struct swi_account *touched;
+    struct swi_standing *spare;    /* kept so that a small change allocates nothing; or NULL */
     swi_stored_attributes of_step; /* for a variable that has no account */
     swi_bytes claims, changes, pointers, record;
     /* Write-once variables often carry the same attributes, and then share one record. */

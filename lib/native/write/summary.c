@@ -165,13 +165,13 @@ static sw_status unite(swi_agreement *agreement, const swi_attribute_news *news,
     swi_bytes *agreed = &agreement->parts[part];
     sw_string added = news->parts[part];
     sw_string conflict;
-    if (added.size == 0)
-        return SW_OK;
     if (part >= SWI_COUNTS_BEFORE) {
         swi_add(agreed, added.data, added.size);
         swi_sum_counts(agreed);
         return swi_bytes_check(agreed, error);
     }
+    if (agreed->size == 0)
+        return swi_bytes_assign(agreed, added, error);
     if (swi_equal(added, swi_bytes_view(agreed)))
         return SW_OK;
     SW_TRY((part == SWI_LATE_CHANGES ? unite_late : swi_set_unite)(
@@ -199,6 +199,8 @@ sw_status swi_agree_on_news(swi_agreement *agreement, const swi_attribute_news *
     agreed->replaced |= news->replaced;
     agreed->definitions += news->definitions;
     for (swi_news_part part = 0; part < SWI_NEWS_PARTS; part++) {
+        if (news->parts[part].size == 0)
+            continue;
         SW_TRY(unite(agreement, news, part, error));
         agreed->parts[part] = swi_bytes_view(&agreement->parts[part]);
     }
