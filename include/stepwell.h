@@ -304,7 +304,7 @@ SW_API sw_status sw_define(sw_writer *writer, const sw_definition *definition,
                            sw_variable *variable, sw_error *error);
 
 /* Frees the definition. What was put stays in the step, and changes to its attributes are still
- * stored. Or SW_E_STALE. */
+ * stored, unless two steps in a row fail with SW_E_MEMORY. Or SW_E_STALE. */
 SW_API sw_status sw_undefine(sw_writer *writer, sw_variable variable, sw_error *error);
 
 /* The handle of a defined name, or SW_E_NO_VARIABLE. */

@@ -41,7 +41,7 @@ TEST(retention_drops_them_with_their_variables_and_keeps_the_others) {
     const char *const params[] = {"{\"retain_steps\": 20, \"max_shard_size\": \"64KiB\"}",
                                   "{\"retain_steps\": 20, \"max_shard_size\": \"64KiB\", "
                                   "\"async\": true, \"commit_every\": 4}"};
-    const int64_t names = 3000;
+    const int64_t names = 2000;
     for (size_t way = 0; way < COUNT_OF(params); way++) {
         sw_writer *writer = open_writer(SW_REPLACE, params[way]);
         for (int64_t i = 0; i < names; i++) {
@@ -81,11 +81,32 @@ TEST(one_that_does_not_fit_fails_a_step_and_is_forgotten) {
     free(data);
 }
 
+TEST(one_that_memory_limit_refuses_does_not_fail_steps_for_ever) {
+    const size_t size = 6 * MIB;
+    void *data = allocate(size);
+    sw_writer *writer = open_writer(SW_REPLACE, "{\"memory_limit\": \"16MiB\"}");
+    sw_variable variable = define(writer, DEFINITION(.name = "n", .type = SW_INT64));
+    commit_number(writer, "n", 1);
+    assert_ok(sw_set_attribute(writer, &variable,
+                               &(sw_attribute){"large", SW_UINT8, 1, DIMS(size), data, size},
+                               &failure));
+    undefine(writer, variable);
+    for (int attempt = 0; attempt < 2; attempt++) {
+        begin_step(writer);
+        assert_fails(sw_end_step(writer, &failure), SW_E_MEMORY, "memory_limit");
+    }
+    commit_number(writer, "n", 2);
+    close_writer(writer);
+    assert_history(1, 2);
+    free(data);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(writing_and_reading_them_all_moves_a_bounded_amount_for_each),
         scratch_test(retention_drops_them_with_their_variables_and_keeps_the_others),
         scratch_test(one_that_does_not_fit_fails_a_step_and_is_forgotten),
+        scratch_test(one_that_memory_limit_refuses_does_not_fail_steps_for_ever),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

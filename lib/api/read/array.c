@@ -7,6 +7,7 @@ static sw_status find_array(sw_reader *reader, uint64_t *step, const char *name,
     if (name)
         SW_TRY(swi_check_name("variable", name, &checked, error));
     bool by_name = name && *step == SW_NEWEST;
+    array->steps_seen = by_name ? sw_step_count(reader) : 0;
     SW_TRY(by_name ? swi_find_newest(reader, name, step, error)
                    : swi_resolve_step(reader, step, error));
     SW_TRY(swi_open_array(reader, *step, name, index, array, error));

@@ -68,10 +68,12 @@ static sw_status list_with_late(const sw_array *array, const sw_attributes *entr
     swi_late_name name;
     sw_string variable;
     sw_string changes;
-    uint64_t newest = SW_NEWEST;
+    uint64_t newest = array->info.step;
     swi_name_late_entry(swi_string(array->info.name), &name);
+    if (!swi_parse_late_entry(sw_attributes_find(entries, name.text), &variable, &changes))
+        return list_of_step(array, list, error);
     /* Since the array was opened, a refresh may have brought a step to which the entry belongs. */
-    if (swi_parse_late_entry(sw_attributes_find(entries, name.text), &variable, &changes))
+    if (sw_step_count(array->reader) != array->steps_seen)
         SW_TRY(swi_find_newest(array->reader, array->info.name, &newest, error));
     return newest == array->info.step ? list_with_changes(array, changes, list, error)
                                       : list_of_step(array, list, error);

@@ -23,6 +23,7 @@ struct sw_array {
     void *state;
     sw_array_info info;
     bool by_name;        /* it was opened with SW_NEWEST, and not in a step */
+    uint64_t steps_seen; /* then, how many steps there were */
     bool range_is_exact; /* see range.h; until then info.range is the engine's */
 };
 

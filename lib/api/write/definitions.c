@@ -145,6 +145,7 @@ void swi_definitions_commit(swi_definitions *all, uint64_t attempt) {
         at->link = NULL;
     }
     all->changed = NULL;
+    all->lacked_memory = false;
     forget_ended(all);
 }
 
@@ -158,9 +159,10 @@ void swi_definitions_roll_back(swi_definitions *all, sw_status failure,
     for (swi_definition *at = all->ended; at; at = at->next) {
         swi_book_roll_back(&at->attributes, at->node.key, rejected_attribute);
         /* Nobody can take these changes back any more, so they could fail every step. */
-        if (failure == SW_E_MEMORY)
+        if (failure == SW_E_MEMORY && all->lacked_memory)
             swi_book_shed(&at->attributes, true);
     }
+    all->lacked_memory |= failure == SW_E_MEMORY;
 }
 
 void swi_definitions_free(swi_definitions *all) {

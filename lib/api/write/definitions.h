@@ -32,6 +32,7 @@ typedef struct swi_definitions {
     uint64_t free_slot; /* plus 1; 0 for none */
     uint64_t generation;
     bool shared;             /* there are other ranks */
+    bool lacked_memory;      /* a step has failed for that reason since the last was committed */
     swi_definition *changed; /* those that may have news, or that are put for the first time */
     swi_definition *ended;   /* undefined, with news that no step has yet committed */
 } swi_definitions;
