@@ -17,6 +17,7 @@ core_sources = files(
   'api/read/positions.c',
   'api/read/range.c',
   'api/read/reader.c',
+  'api/read/search.c',
   'api/read/selection.c',
   'api/read/series.c',
   'api/read/verify.c',
@@ -66,7 +67,6 @@ core_sources = files(
   'native/names/reindex.c',
   'native/names/run_writer.c',
   'native/names/scan.c',
-  'native/names/tail.c',
   'native/read/array.c',
   'native/read/attributes.c',
   'native/read/blocks.c',
@@ -113,6 +113,7 @@ core_sources = files(
   'os/lock.c',
   'os/process.c',
   'sort/merge.c',
+  'sort/name_table.c',
   'sort/sorter.c',
   'sort/spool.c',
 )

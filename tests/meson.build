@@ -34,6 +34,7 @@ conformance_tests = [
   'bad_writes',
   'blocks',
   'kept_attributes',
+  'many_names',
   'modes',
   'names',
   'pairs',

@@ -72,6 +72,8 @@ uint64_t sw_tiling_add(uint64_t sum, int ndim, const uint64_t *shape, const uint
                        const uint64_t *count) {
     uint64_t product = 1;
     for (int axis = 0; axis < ndim; axis++) {
+        if (count[axis] == shape[axis] && count[axis] > 0)
+            continue;
         uint64_t across = PRIME + number_at(axis, start[axis] + count[axis], shape[axis]) -
                           number_at(axis, start[axis], shape[axis]);
         __extension__ unsigned __int128 wide = (unsigned __int128)product * across;

@@ -19,6 +19,11 @@ static inline uint64_t swi_spool_size(const swi_spool *spool) {
     return spool->spilled + spool->rest.size;
 }
 
+/* Its memory, with an allowance for a descriptor that keeps those few within a budget. */
+static inline size_t swi_spool_weight(const swi_spool *spool) {
+    return spool->rest.capacity + (spool->scratch.open ? 2 * SWI_SPOOL_MEMORY : 0);
+}
+
 sw_status swi_spool_add(swi_spool *spool, const void *data, size_t size, sw_error *error);
 
 /* The bytes must all have been added. */

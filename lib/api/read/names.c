@@ -1,63 +1,7 @@
-/* Questions about names. An engine with an index answers them; for any other, the steps are looked
- * through here, in bounded memory. */
-#include <inttypes.h>
-
+/* Listing names. An engine with an index does it; for any other, the steps are looked through here,
+ * in bounded memory. */
 #include "api/read/reader.h"
 #include "sort/sorter.h"
-
-static sw_status step_holds(sw_reader *reader, uint64_t step, const char *name, bool *holds,
-                            sw_error *error) {
-    sw_array array;
-    sw_status status = swi_open_array(reader, step, name, 0, &array, error);
-    *holds = status == SW_OK;
-    if (*holds)
-        swi_close_array(&array);
-    return status == SW_E_NO_VARIABLE ? SW_OK : status;
-}
-
-static sw_status search_newest(sw_reader *reader, const char *name, uint64_t end, uint64_t *step,
-                               sw_error *error) {
-    if (swi_ops(reader)->newest_step)
-        return swi_ops(reader)->newest_step(reader->state, name, end, step, error);
-    for (bool holds; end > sw_first_step(reader); end--) {
-        SW_TRY(step_holds(reader, end - 1, name, &holds, error));
-        if (holds) {
-            *step = end - 1;
-            return SW_OK;
-        }
-    }
-    return SW_E_NO_VARIABLE;
-}
-
-sw_status swi_no_step_holds(const sw_reader *reader, uint64_t end, sw_error *error) {
-    uint64_t first = sw_first_step(reader);
-    if (first == 0)
-        return SW_FAIL(error, SW_E_NO_VARIABLE, "no step holds it");
-    /* A search that has fallen so far behind knows nothing of the steps that are kept. */
-    if (first >= end)
-        return swi_dropped(first, error);
-    return SW_FAIL(error, SW_E_NO_VARIABLE,
-                   "no step from %" PRIu64 " on holds it, and those before were dropped", first);
-}
-
-sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, sw_error *error) {
-    uint64_t end = sw_step_count(reader);
-    sw_status status = search_newest(reader, name, end, step, error);
-    bool missing = status == SW_E_NO_VARIABLE || status == SW_E_DROPPED;
-    return missing ? swi_no_step_holds(reader, end, error) : status;
-}
-
-sw_status swi_find_steps(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
-                         sw_interval_visitor visit, void *context, sw_error *error) {
-    if (swi_ops(reader)->visit_steps)
-        return swi_ops(reader)->visit_steps(reader->state, name, from, end, visit, context, error);
-    for (bool holds; from < end; from++) {
-        SW_TRY(step_holds(reader, from, name, &holds, error));
-        if (holds && !visit(context, (sw_interval){from, 1, 1}))
-            break;
-    }
-    return SW_OK;
-}
 
 struct sw_names {
     sw_reader *reader;

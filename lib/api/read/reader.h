@@ -77,7 +77,7 @@ static inline void swi_close_array(const sw_array *array) {
 }
 
 /* In walk.c. Calls `visit` with each block that passes the filter, in order, until it sets *stop.
- * The filter has no values. */
+ * The filter has no values, and blocks outside its box may be visited too. */
 typedef sw_status (*swi_block_visitor)(void *context, void *blocks, const sw_block_info *block,
                                        bool *stop, sw_error *error);
 sw_status swi_each_block(const sw_array *array, const sw_block_filter *filter,
@@ -88,7 +88,7 @@ sw_status swi_each_block(const sw_array *array, const sw_block_filter *filter,
 sw_status swi_each_box(const sw_array *array, const sw_block_filter *filter,
                        swi_block_visitor visit, void *context, sw_error *error);
 
-/* In names.c: the error for a name that is in no step before `end`; and as in sw_reader_ops, for
+/* In search.c: the error for a name that is in no step before `end`; and as in sw_reader_ops, for
  * any engine. */
 sw_status swi_no_step_holds(const sw_reader *reader, uint64_t end, sw_error *error);
 sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, sw_error *error);

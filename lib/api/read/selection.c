@@ -124,6 +124,7 @@ typedef struct pass {
     void *context;
     bool stop;
 
+    uint64_t elements; /* that the blocks have given */
     swi_cover cover;
     const uint64_t *target_strides;
 } pass;
@@ -143,6 +144,7 @@ static sw_status visit_block(void *context, void *blocks, const sw_block_info *b
     uint64_t first[SW_MAX_DIMS];
     uint64_t start[SW_MAX_DIMS];
     uint64_t count[SW_MAX_DIMS];
+    uint64_t elements = 1;
     *stop = selected->in_block;
     for (int axis = 0; axis < selected->ndim; axis++) {
         first[axis] = selected_before(selected, axis, origin[axis]);
@@ -151,7 +153,9 @@ static sw_status visit_block(void *context, void *blocks, const sw_block_info *b
         if (count[axis] == 0)
             return SW_OK;
         start[axis] = selected->start[axis] + first[axis] * selected->stride[axis] - origin[axis];
+        elements *= count[axis];
     }
+    self->elements += elements;
     if (self->visit_gap)
         SW_TRY(swi_cover_add(&self->cover, first, count, error));
     if (!self->target) {
@@ -186,12 +190,15 @@ static sw_status walk_once(pass *self, bool *too_large, sw_error *error) {
     sw_block_filter filter = {.first = self->first_block, .start = selected->start, .count = span};
     if (selected->in_block)
         filter = (sw_block_filter){.first = selected->block};
-    self->cover = (swi_cover){.ndim = selected->ndim,
-                              .count = selected->count,
-                              .most_bytes = swi_reader_budget(array->reader, COVER_BYTES) / 4};
+    if (self->visit_gap)
+        self->cover = (swi_cover){.ndim = selected->ndim,
+                                  .count = selected->count,
+                                  .most_bytes = swi_reader_budget(array->reader, COVER_BYTES) / 4};
     sw_status status =
         (self->target ? swi_each_block : swi_each_box)(array, &filter, visit_block, self, error);
-    if (status == SW_OK && self->visit_gap)
+    if (!self->visit_gap)
+        return status;
+    if (status == SW_OK)
         status = swi_cover_each_gap(&self->cover, place_gap, self, &self->stop, too_large, error);
     swi_bytes_free(&self->cover.boxes);
     return status;
@@ -259,9 +266,15 @@ static sw_status note_gap(void *found, const uint64_t *start, const uint64_t *co
     return SW_OK;
 }
 
+static bool may_have_gaps(const swi_selected *selected) {
+    return !selected->in_block && !selected->array->info.tiled;
+}
+
 sw_status swi_needs_fill(const swi_selected *selected, bool *needed, sw_error *error) {
     *needed = false;
-    return selected->fill ? swi_each_gap(selected, 0, note_gap, needed, error) : SW_OK;
+    return selected->fill && may_have_gaps(selected)
+               ? swi_each_gap(selected, 0, note_gap, needed, error)
+               : SW_OK;
 }
 
 static sw_status refuse_gap(void *ndim, const uint64_t *start, const uint64_t *count, bool *stop,
@@ -281,10 +294,14 @@ sw_status swi_read_selected(const swi_selected *selected, void *target, bool tex
     pass self = {selected,
                  .target = target,
                  .text = text,
-                 .visit_gap = selected->fill || text ? NULL : refuse_gap,
+                 .visit_gap =
+                     selected->fill || text || !may_have_gaps(selected) ? NULL : refuse_gap,
                  .context = &(int){selected->ndim},
                  .target_strides = strides};
-    return run_pass(&self, error);
+    SW_TRY(run_pass(&self, error));
+    if (may_have_gaps(selected) || self.elements == selected->elements)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_CORRUPT, "its list of blocks does not match its description");
 }
 
 sw_status sw_array_covered(const sw_array *array, bool *covered, sw_error *error) {
@@ -295,7 +312,7 @@ sw_status sw_array_covered(const sw_array *array, bool *covered, sw_error *error
     SWI_READING(array->reader);
     bool has_gap = false;
     sw_status status = swi_select(array, NULL, &all, &cause);
-    if (status == SW_OK && !array->info.tiled)
+    if (status == SW_OK && may_have_gaps(&all))
         status = swi_each_gap(&all, 0, note_gap, &has_gap, &cause);
     *covered = status == SW_OK && !has_gap;
     return swi_array_report(array, status, &cause, error);

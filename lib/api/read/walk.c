@@ -14,8 +14,6 @@
 /* What building a tree costs, in walks over all blocks. */
 #define TREE_COST 4
 #define MOST_HITS 65536
-/* A memo's weight for a descriptor, which keeps those few. */
-#define FILE_WEIGHT (768 * SWI_KIB)
 
 typedef struct block_memo {
     swi_memo memo;
@@ -36,14 +34,16 @@ typedef struct walk {
 /* With hits, it ends where the next is far enough to seek. */
 static sw_status visit_blocks(walk *self, void *blocks, sw_error *error) {
     const sw_block_filter *filter = &self->filter;
+    const sw_array_info *info = &self->array->info;
+    bool counts_waste = filter->start && info->blocks > 2 * SEEK_COST;
     while (!self->stop) {
         const sw_block_info *block;
         SW_TRY(swi_ops(self->array->reader)->blocks_next(blocks, &block, error));
         self->stop = !block;
         if (!block)
             break;
-        if (filter->start && !swi_boxes_meet(self->array->info.ndim, filter->start, filter->count,
-                                             block->start, block->count)) {
+        if (counts_waste &&
+            !swi_boxes_meet(info->ndim, filter->start, filter->count, block->start, block->count)) {
             self->waste++;
             continue;
         }
@@ -69,9 +69,7 @@ static void release_memo(swi_memo *memo) {
 }
 
 static void give_memo(const sw_array *array, block_memo *memo) {
-    const swi_spool *pages = &memo->tree.pages;
-    swi_memo_give(array->reader, &memo->memo,
-                  pages->rest.capacity + (pages->scratch.open ? FILE_WEIGHT : 0));
+    swi_memo_give(array->reader, &memo->memo, swi_spool_weight(&memo->tree.pages));
 }
 
 typedef struct building {

@@ -4,7 +4,10 @@
 
 #include "base/interval.h"
 #include "native/names/scan.h"
-#include "native/names/tail.h"
+
+/* Going through one streak takes about as long as adding this many names to the tail. */
+#define NAMES_PER_STREAK 8
+#define FREE_STREAKS 4
 
 void swi_consult_index(swi_cache *cache, uint64_t end) {
     if (cache->manifest_for >= end && cache->manifest.first_step == cache->dataset->first_step)
@@ -18,8 +21,24 @@ void swi_consult_index(swi_cache *cache, uint64_t end) {
 void swi_distrust_index(swi_cache *cache) {
     cache->distrusted_manifest = cache->manifest.checksum;
     cache->manifest_for = 0;
-    swi_tail_clear(&cache->tail);
+    swi_name_table_clear(&cache->tail);
     swi_manifest_keep(&cache->manifest, 0);
+}
+
+static sw_status read_names(void *cache, uint64_t *from, uint64_t end, uint64_t credit,
+                            swi_name_visitor visit, void *context, sw_error *error) {
+    return swi_visit_catalog(cache, (sw_string){"", 0}, from, end, credit * 2 * SWI_NAME_OVERHEAD,
+                             visit, context, error);
+}
+
+/* The tail is the few steps that a live or killed writer has not indexed, or all if the index is
+ * lost. */
+static void update_tail(swi_cache *cache, uint64_t end) {
+    swi_name_table_update(&cache->tail, swi_manifest_end(&cache->manifest), end, read_names, cache);
+}
+
+static void credit_tail(swi_cache *cache, uint64_t streaks) {
+    cache->tail.credit += NAMES_PER_STREAK * (streaks - swi_min(streaks, FREE_STREAKS));
 }
 
 typedef struct query {
@@ -64,8 +83,8 @@ static sw_status visit_index(query *self, sw_error *error) {
     for (size_t i = 0; i < swi_run_count(manifest) && !self->stopped; i++)
         SW_TRY(visit_run(self, swi_run_at(manifest, i), error));
     return self->stopped ? SW_OK
-                         : swi_tail_visit(&self->cache->tail, self->name, self->from, self->end,
-                                          report, self, error);
+                         : swi_name_table_visit(&self->cache->tail, self->name, self->from,
+                                                self->end, report, self, error);
 }
 
 static bool has_damage(const swi_cache *cache) {
@@ -115,7 +134,7 @@ static sw_status visit_catalog(query *self, uint64_t end, sw_error *error) {
         if (holds)
             report(self, (sw_interval){streak.first, streak.end - streak.first, 1});
     }
-    swi_tail_earn(&self->cache->tail, streaks);
+    credit_tail(self->cache, streaks);
     return SW_OK;
 }
 
@@ -142,7 +161,7 @@ static sw_status visit_all(query *self, sw_error *error) {
         swi_consult_index(cache, self->end);
         if (self->from < cache->manifest.first_step)
             return swi_dropped(cache->manifest.first_step, error);
-        swi_tail_update(cache, self->end);
+        update_tail(cache, self->end);
         sw_status status = visit_known(self, &until, error);
         if (status == SW_E_MEMORY)
             return status;
@@ -203,7 +222,8 @@ static sw_status newest_in_index(swi_cache *cache, sw_string name, uint64_t end,
                                  sw_error *error) {
     const swi_manifest *manifest = &cache->manifest;
     *step = SW_NEWEST;
-    SW_TRY(swi_tail_newest(&cache->tail, name, end, step, error));
+    if (cache->tail.end > cache->tail.from)
+        SW_TRY(swi_name_table_newest(&cache->tail, name, end, step, error));
     for (size_t i = swi_run_count(manifest); i > 0 && *step == SW_NEWEST; i--)
         SW_TRY(newest_in_run(cache, swi_run_at(manifest, i - 1), name, end, step, error));
     return SW_OK;
@@ -220,7 +240,7 @@ static sw_status newest_in_catalog(swi_cache *cache, sw_string name, uint64_t fr
         if (holds)
             *step = *end - 1;
     }
-    swi_tail_earn(&cache->tail, streaks);
+    credit_tail(cache, streaks);
     return SW_OK;
 }
 
@@ -230,7 +250,7 @@ static sw_status find_newest(swi_cache *cache, sw_string name, uint64_t end, uin
                              sw_error *error) {
     for (uint64_t lost = SW_NEWEST;;) {
         swi_consult_index(cache, end);
-        swi_tail_update(cache, end);
+        update_tail(cache, end);
         SW_TRY(newest_in_catalog(cache, name, swi_min(lost, cache->tail.end), &end, step, error));
         if (*step != SW_NEWEST)
             return SW_OK;

@@ -9,10 +9,6 @@
 /* What an entry weighs beyond its name, towards cutting a run. */
 #define SWI_NAME_OVERHEAD 32
 
-/* Stands for the names of steps that are too damaged to tell. It is not UTF-8, so it is no name,
- * and it sorts after all. */
-#define SWI_LOST_NAMES ((sw_string){"\xff", 1})
-
 /* The steps from `first` to before `end` have the same names as step `readable`. */
 typedef struct swi_streak {
     uint64_t first, end, readable;
@@ -23,12 +19,9 @@ typedef struct swi_streak {
 sw_status swi_next_streak(swi_cache *cache, uint64_t from, uint64_t end, swi_streak *streak,
                           sw_error *error);
 
-/* With SWI_LOST_NAMES, *error describes the damage. */
-typedef sw_status (*swi_name_visitor)(void *context, sw_string name, sw_interval steps,
-                                      sw_error *error);
-
 /* Visits each streak's names with a prefix, from step *from on, until step `end` or until they
- * weigh `most_weight`. Advances *from. Damage is no failure. */
+ * weigh `most_weight`. Advances *from. Damage is no failure, but a visit with SWI_LOST_NAMES during
+ * which *error describes it. */
 sw_status swi_visit_catalog(swi_cache *cache, sw_string prefix, uint64_t *from, uint64_t end,
                             uint64_t most_weight, swi_name_visitor visit, void *context,
                             sw_error *error);

@@ -55,8 +55,7 @@ void swi_cache_free(swi_cache *cache) {
     }
     swi_bytes_free(&cache->large_page.bytes);
     swi_bytes_free(&cache->record);
-    swi_spool_free(&cache->tail.sorted);
-    swi_bytes_free(&cache->tail.recent);
+    swi_name_table_clear(&cache->tail);
     swi_bytes_free(&cache->stored);
     swi_bytes_free(&cache->walk);
     swi_manifest_free(&cache->manifest);

@@ -6,7 +6,7 @@
 #include "codec/codec.h"
 #include "native/format/manifest.h"
 #include "native/read/dataset.h"
-#include "sort/spool.h"
+#include "sort/name_table.h"
 
 #define SWI_WINDOWS 16
 #define SWI_PAGES 256
@@ -31,15 +31,6 @@ typedef struct swi_chunk_buffers {
     swi_bytes table, raw;
 } swi_chunk_buffers;
 
-/* See names/tail.h. */
-typedef struct swi_tail {
-    uint64_t from, end; /* the steps that it covers */
-    uint64_t credit;    /* how many names it may take in */
-    bool has_damage;
-    swi_spool sorted;
-    swi_bytes recent; /* of later steps than the sorted entries, and in their order */
-} swi_tail;
-
 struct swi_cache {
     swi_dataset *dataset;
     uint64_t clock;
@@ -54,7 +45,7 @@ struct swi_cache {
     swi_manifest manifest;
     uint64_t manifest_for;        /* the view that it was loaded for; 0 if it is not loaded */
     uint64_t distrusted_manifest; /* the checksum of one whose runs proved unreadable */
-    swi_tail tail;
+    swi_name_table tail;          /* of the steps after the manifest's */
 
     swi_chunk_buffers chunks[2]; /* strings need two: for their offsets and for their text */
     swi_bytes stored;
