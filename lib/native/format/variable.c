@@ -173,24 +173,26 @@ static bool payload_fits(const swi_description *description, swi_item *item) {
            storage->extent_shift >= storage->chunk_shift;
 }
 
-static void take_storage(swi_parser *parser, const swi_description *description, swi_item *item) {
+bool swi_parse_storage(const swi_description *description, swi_item *item) {
+    swi_parser parser = swi_parse(item->stored_as);
     swi_storage *storage = &item->storage;
-    storage->codec = (sw_codec)swi_take_u8(parser);
-    storage->width = (unsigned)swi_take_at_most(parser, description->element_size);
-    storage->chunk_shift = (unsigned)swi_take_at_most(parser, MAX_CHUNK_SHIFT);
-    storage->extent_shift = (unsigned)swi_take_at_most(parser, MAX_EXTENT_SHIFT);
-    storage->raw_size = swi_take_at_most(parser, INT64_MAX);
-    storage->extents = (sw_string){parser->at, parser->left};
+    storage->codec = (sw_codec)swi_take_u8(&parser);
+    storage->width = (unsigned)swi_take_at_most(&parser, description->element_size);
+    storage->chunk_shift = (unsigned)swi_take_at_most(&parser, MAX_CHUNK_SHIFT);
+    storage->extent_shift = (unsigned)swi_take_at_most(&parser, MAX_EXTENT_SHIFT);
+    storage->raw_size = swi_take_at_most(&parser, INT64_MAX);
+    storage->extents = (sw_string){parser.at, parser.left};
     if (!payload_fits(description, item))
-        swi_reject(parser);
+        swi_reject(&parser);
     item->stored_size = 0;
     uint64_t extent_size = (uint64_t)1 << storage->extent_shift;
-    for (uint64_t at = 0; at < storage->raw_size && !parser->failed; at += extent_size) {
-        swi_ref extent = swi_take_ref(parser);
+    for (uint64_t at = 0; at < storage->raw_size && !parser.failed; at += extent_size) {
+        swi_ref extent = swi_take_ref(&parser);
         if (extent.size == 0 || extent.size > 2 * extent_size)
-            swi_reject(parser);
+            swi_reject(&parser);
         item->stored_size += extent.size;
     }
+    return !parser.failed;
 }
 
 void swi_take_item(swi_parser *items, const swi_description *description, swi_item *item) {
@@ -208,7 +210,7 @@ void swi_take_item(swi_parser *items, const swi_description *description, swi_it
     item->range = take_range(&parser, description->type);
     if (item->level == 0) {
         item->blocks = 1;
-        take_storage(&parser, description, item);
+        item->stored_as = swi_take_rest(&parser);
     } else {
         item->blocks = swi_take_at_most(&parser, INT64_MAX);
         item->page = swi_take_ref(&parser);

@@ -48,7 +48,8 @@ typedef struct swi_item {
     uint64_t tiling;   /* of its blocks, by sw_tiling_add */
     bool lacks_tiling; /* release 1.0 stored none */
 
-    uint64_t base; /* the rest is a block's */
+    uint64_t base;       /* the rest is a block's */
+    sw_string stored_as; /* from which swi_parse_storage sets what follows */
     uint64_t elements, stored_size;
     swi_storage storage;
 } swi_item;
@@ -63,6 +64,9 @@ void swi_add_group(swi_bytes *items, const swi_description *description, const s
 
 /* Rejects an item that does not fit the description. */
 void swi_take_item(swi_parser *items, const swi_description *description, swi_item *item);
+
+/* Completes a block that is to be read. False if it is malformed. */
+bool swi_parse_storage(const swi_description *description, swi_item *item);
 
 /* Sums up some items as a group, except for its page. False if they are malformed. */
 bool swi_summarise_items(sw_string items, const swi_description *description, swi_item *group);

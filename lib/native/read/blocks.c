@@ -152,6 +152,8 @@ sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *er
             SW_TRY(enter_group(self, from, error));
             continue;
         }
+        if (wanted && !swi_parse_storage(self->description, &self->item))
+            return SWI_MALFORMED(error, "a list of blocks");
         if (wanted) {
             self->info =
                 (sw_block_info){self->index, (int)item->first_rank,  item->start,      item->count,
