@@ -125,7 +125,7 @@ typedef struct pass {
     bool stop;
 
     uint64_t elements; /* that the blocks have given */
-    swi_cover cover;
+    swi_cover *cover;  /* with visit_gap */
     const uint64_t *target_strides;
 } pass;
 
@@ -156,10 +156,10 @@ static sw_status visit_block(void *context, void *blocks, const sw_block_info *b
         elements *= count[axis];
     }
     self->elements += elements;
-    if (self->visit_gap)
-        SW_TRY(swi_cover_add(&self->cover, first, count, error));
+    if (self->cover)
+        SW_TRY(swi_cover_add(self->cover, first, count, error));
     if (!self->target) {
-        *stop |= self->cover.complete;
+        *stop |= self->cover && self->cover->complete;
         return SW_OK;
     }
     sw_region region = {start,
@@ -181,47 +181,45 @@ static sw_status place_gap(void *context, const uint64_t *first, const uint64_t 
     return self->visit_gap(self->context, start, count, stop, error);
 }
 
-static sw_status walk_once(pass *self, bool *too_large, sw_error *error) {
+static sw_status walk_once(pass *self, sw_error *error) {
     const swi_selected *selected = self->selected;
-    const sw_array *array = selected->array;
     uint64_t span[SW_MAX_DIMS];
     for (int axis = 0; axis < selected->ndim; axis++)
         span[axis] = (selected->count[axis] - 1) * selected->stride[axis] + 1;
     sw_block_filter filter = {.first = self->first_block, .start = selected->start, .count = span};
     if (selected->in_block)
         filter = (sw_block_filter){.first = selected->block};
-    if (self->visit_gap)
-        self->cover = (swi_cover){.ndim = selected->ndim,
-                                  .count = selected->count,
-                                  .most_bytes = swi_reader_budget(array->reader, COVER_BYTES) / 4};
-    sw_status status =
-        (self->target ? swi_each_block : swi_each_box)(array, &filter, visit_block, self, error);
-    if (!self->visit_gap)
-        return status;
-    if (status == SW_OK)
-        status = swi_cover_each_gap(&self->cover, place_gap, self, &self->stop, too_large, error);
-    swi_bytes_free(&self->cover.boxes);
-    return status;
+    return (self->target ? swi_each_block : swi_each_box)(selected->array, &filter, visit_block,
+                                                          self, error);
 }
 
 /* Where there are too many boxes to hold, the gaps are sought in each half of the selection. */
 /* NOLINTNEXTLINE(misc-no-recursion): at most once for each bit of the number of elements */
 static sw_status run_pass(pass *self, sw_error *error) {
     const swi_selected *whole = self->selected;
+    if (whole->elements == 0)
+        return SW_OK;
+    if (!self->visit_gap)
+        return walk_once(self, error);
+    swi_cover cover = {.ndim = whole->ndim,
+                       .count = whole->count,
+                       .most_bytes = swi_reader_budget(whole->array->reader, COVER_BYTES) / 4};
     bool too_large = false;
-    if (whole->elements > 0)
-        SW_TRY(walk_once(self, &too_large, error));
-    int axis = self->cover.axis_to_cut;
+    self->cover = &cover;
+    sw_status status = walk_once(self, error);
+    if (status == SW_OK)
+        status = swi_cover_each_gap(&cover, place_gap, self, &self->stop, &too_large, error);
+    swi_bytes_free(&cover.boxes);
+    self->cover = NULL;
     self->target = NULL;
-    for (uint64_t part = 0; too_large && part < 2 && !self->stop; part++) {
+    for (uint64_t part = 0; too_large && part < 2 && status == SW_OK && !self->stop; part++) {
         swi_selected half;
-        swi_split_selected(whole, axis, 2, part, &half);
+        swi_split_selected(whole, cover.axis_to_cut, 2, part, &half);
         self->selected = &half;
-        sw_status status = run_pass(self, error);
+        status = run_pass(self, error);
         self->selected = whole;
-        SW_TRY(status);
     }
-    return SW_OK;
+    return status;
 }
 
 uint64_t swi_split_selected(const swi_selected *whole, int axis, uint64_t parts, uint64_t index,
