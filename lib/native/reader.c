@@ -184,7 +184,8 @@ static sw_status variable_count(void *dataset, uint64_t step, uint64_t *count, s
     return SW_OK;
 }
 
-/* An entry covers all of its step, and has the epoch that a writer raises to take steps back. */
+/* An entry covers all of its step and the entry before, and has the epoch that a writer raises to
+ * take steps back. */
 static sw_status fingerprint(void *reader, uint64_t step, sw_fingerprint *result, sw_error *error) {
     swi_dataset *dataset = reader;
     swi_cache *cache;

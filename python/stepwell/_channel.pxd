@@ -18,6 +18,7 @@ cdef class Channel:
     cdef bint inherited
     cdef bint ending
     cdef bint replaces
+    cdef size_t handled_at_open  # the id of the exception that was being handled
     cdef readonly str path
     cdef str params
     cdef object __weakref__

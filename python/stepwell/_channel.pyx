@@ -13,6 +13,7 @@ from stepwell cimport _lib as c
 from stepwell._convert cimport Request, check, connect
 
 import os
+import sys
 import weakref
 from functools import partial
 
@@ -47,6 +48,7 @@ cdef class Channel:
         check(status, &error)
         self.info = c.sw_writer_describe(self.writer)[0]
         self.path, self.replaces = request.path, mode == c.SW_REPLACE
+        self.handled_at_open = id(sys.exc_info()[1])
         self.params = self.info.params.decode()
         channels.add(self)
         if self.info.ranks > 1:
@@ -163,7 +165,12 @@ cdef class Channel:
     # ---- Ending ----------------------------------------------------------------------------------
 
     def close(self):
-        if self.roll_call is None:
+        cause = sys.exc_info()[1]
+        # As in a `finally`: the program has failed before it had anything to show.
+        if (cause is not None and id(cause) != self.handled_at_open and self.replaces
+                and self.info.step == 0 and not self.info.in_step and not self.ending):
+            self.unwind(cause, True)
+        elif self.roll_call is None:
             self._close()
         else:
             self.ending = True

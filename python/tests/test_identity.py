@@ -3,6 +3,7 @@
 import copy
 import os
 import pickle
+import shutil
 
 import pytest
 from support import refused, run
@@ -39,6 +40,18 @@ HANDLES = {
 
 def pickles(ds):
     return {kind: pickle.dumps(get(ds)) for kind, (get, _, _) in HANDLES.items()}
+
+
+def test_a_rerun_from_a_backup_is_told_apart_though_it_ends_alike(path, tmp_path):
+    write(path, [0])
+    backup = shutil.copytree(path, tmp_path / "backup.sw")
+    write(path, [1, 2], "a")
+    with sw.open(path) as ds:
+        pickled = pickle.dumps(ds["v"])
+    shutil.copytree(backup, path, dirs_exist_ok=True)
+    write(path, [7, 2], "a")
+    with pytest.raises(sw.RewoundError):
+        pickle.loads(pickled)[:]
 
 
 @pytest.mark.parametrize("engine", ["flush", "hdf5"])

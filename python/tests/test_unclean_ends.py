@@ -43,10 +43,16 @@ def test_an_exception_before_the_first_commit_leaves_the_old_dataset(path, engin
     with pytest.raises(KeyError), adios2.Stream(io, path, "w"):
         raise KeyError
     old()
+    with pytest.raises(KeyError), contextlib.closing(sw.open(path, "w", engine=engine)):
+        raise KeyError
+    old()
     with pytest.warns(ResourceWarning):
         sw.open(path, "w", engine=engine)
     old()
-    sw.open(path, "w", engine=engine).close()
+    try:
+        raise KeyError
+    except KeyError:  # It came before the open, so it is not this writer's failure.
+        sw.open(path, "w", engine=engine).close()
     with sw.open(path) as ds:
         assert not ds.steps
 

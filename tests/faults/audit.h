@@ -24,7 +24,8 @@ uint64_t audit_all(const struct auditor *self);
 /* Opens DATASET, settles the history, and requires that all is right and verifies. */
 void audit_dataset(struct history *history);
 
-/* After audit_dataset, when a retaining writer has added RETAINED plain steps and closed: requires
+/* After audit_dataset, when a retaining writer has added RETAINED plain steps (and one
+ * more, with which any that were set aside go) and closed: requires
  * that the older ones are gone from the disk, whatever a crash had left of them. */
 void audit_tidiness(const struct history *history, int segment_kib);
 

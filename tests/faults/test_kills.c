@@ -40,7 +40,7 @@ static void append_and_verify(struct history *past) {
     sw_error error;
     int kib = (int)past->segment_kib;
     play(&player, &(struct scene){SW_APPEND, .segment_kib = kib, .retains = kib > 0, .joins = true,
-                                  .acts = kib ? "..." : "."});
+                                  .acts = kib ? "...." : "."});
     *past = player.history;
     audit_dataset(past);
     if (kib)

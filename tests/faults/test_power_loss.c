@@ -80,7 +80,7 @@ static void try_cut(const struct disk *disk, size_t changes, int kib, struct dic
     past->steps = steps;
     settle(past, steps);
     play(&player, &(struct scene){SW_APPEND, .sync = "none", .segment_kib = kib, .retains = kib > 0,
-                                  .joins = true, .acts = kib ? "..." : ".f"});
+                                  .joins = true, .acts = kib ? "...." : ".f"});
     audit_dataset(past);
     if (kib)
         audit_tidiness(past, kib);

@@ -43,8 +43,9 @@ typedef struct swi_step {
     swi_ref attributes; /* the dataset's */
     sw_string shard_ends; /* a varint for each shard: its size once this step was in it */
     uint64_t variables;
-    sw_string root; /* of the table of variables */
-    uint64_t floor; /* neither this step nor a later one refers to the catalog before this */
+    sw_string root;   /* of the table of variables */
+    uint64_t floor;   /* neither this step nor a later one refers to the catalog before this */
+    uint64_t history; /* the checksum of the entry before; it is only written */
 } swi_step;
 
 static inline void swi_add_step(swi_bytes *bytes, const swi_step *step) {
@@ -55,6 +56,7 @@ static inline void swi_add_step(swi_bytes *bytes, const swi_step *step) {
     swi_add_varint(bytes, step->variables);
     swi_add_blob(bytes, step->root);
     swi_add_varint(bytes, step->floor);
+    swi_add_u64(bytes, step->history);
 }
 
 static inline bool swi_parse_step(sw_string record, swi_step *step) {

@@ -12,7 +12,7 @@ static sw_status write_record(swi_journal *journal, const swi_step_contents *con
     SW_TRY(swi_bytes_check(&journal->ends, error));
     swi_step step = {
         journal->steps,      same_since,     contents->attributes, swi_bytes_view(&journal->ends),
-        contents->variables, contents->root, contents->floor};
+        contents->variables, contents->root, contents->floor,      journal->last_entry};
     swi_bytes_clear(&journal->record);
     swi_add_step(&journal->record, &step);
     SW_TRY(swi_bytes_check(&journal->record, error));
@@ -49,6 +49,7 @@ static sw_status accept_step(swi_journal *journal, const swi_step_contents *cont
         SW_TRY(swi_appender_flush(&journal->catalog, error));
     swi_entry entry =
         swi_entry_for(record, journal->header.epoch, journal->catalog.seed, journal->steps++);
+    journal->last_entry = entry.checksum;
     swi_add(&journal->entries, &entry, sizeof entry);
     swi_add(&journal->streaks, &note, sizeof note);
     journal->catalog_end = swi_appender_end(&journal->catalog);

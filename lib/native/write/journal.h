@@ -25,6 +25,7 @@ typedef struct swi_journal {
     swi_header header;
     swi_appender catalog;
     uint64_t steps, catalog_end; /* as accepted */
+    uint64_t last_entry;         /* its checksum */
     swi_bytes entries, streaks;  /* of the steps that wait to be committed */
     swi_bytes shard_ends;        /* a uint64_t for each shard that any writer has used */
     swi_indexer *indexer;

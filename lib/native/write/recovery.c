@@ -137,6 +137,7 @@ static sw_status adopt_last_step(swi_cache *cache, swi_journal *journal,
         SW_TRY(raise_shard_ends(cache->step.shard_ends, journal, error));
         journal->catalog_end = swi_ref_end(swi_entry_record(&entry));
         inheritance->last_step_end = journal->catalog_end;
+        journal->last_entry = entry.checksum;
         of_step = cache->step.attributes;
         inheritance->floor = swi_min(cache->step.floor, entry.offset);
     }
