@@ -1,9 +1,11 @@
-"""A restart leaves valid HDF5."""
+"""Any history of attributes and restarts leaves valid HDF5, and reads back."""
 
 import h5py
 import histories
 import numpy as np
-from helpers import FILE, add_steps, create
+from helpers import BUILD, FILE, add_steps, create, run
+
+import stepwell as sw
 
 
 def test_a_restart_that_brings_back_a_large_attribute():
@@ -21,3 +23,16 @@ def test_a_restart_that_brings_back_a_large_attribute():
 def test_random_histories_read_alike_in_h5py():
     for seed in range(15):
         histories.play(seed)
+
+
+def test_a_copy_gets_the_attributes_of_each_step():
+    with create() as out:
+        out.attrs["a large one keeps the chain of changes long"] = np.ones(2000)
+        for number in range(30):
+            out.attrs[f"a{number % 7}"] = number // 14
+            out.attrs.pop(f"a{number % 5}", None)
+            add_steps(out, number, number)
+    run(BUILD / "tools" / "stepwell", "convert", FILE, "copy.sw")
+    with sw.open(FILE) as source, sw.open("copy.sw") as copy:
+        for old, new in zip(source.steps, copy.steps, strict=True):
+            assert histories.plain(new.attrs) == histories.plain(old.attrs)
