@@ -224,6 +224,25 @@ def test_an_unfinished_file_that_changed_or_went_is_named_if_more_would_go(few, 
     assert contents("out.sw") == before
 
 
+@pytest.mark.parametrize("is_set_late", [False, True])
+def test_taking_back_spares_what_was_appended_before_the_file(few, is_set_late):
+    assert pack_here() == 0
+    with reopen(restart_at=5) as writer:
+        notes = writer.define("notes", str)
+        with writer.step():
+            writer.put(notes, "fine")
+        if is_set_late:
+            notes.attrs["by"] = "me"
+    assert pack_here() == 0
+    interrupt_at(7)
+    few |= add_images({"b/d.png": (9, 2)}, seed=1)
+    assert pack_here() == int(is_set_late)
+    with sw.open("out.sw") as ds:
+        assert (ds.read("notes"), "by" in ds["notes"].attrs) == ("fine", is_set_late)
+    if not is_set_late:
+        assert_whole(few)
+
+
 def test_a_file_is_not_finished_from_other_content_of_the_same_size_and_time(capsys):
     add_images({"a.tif": (5, 6)})
     assert pack_here() == 0
@@ -338,6 +357,29 @@ def test_other_data_and_other_sizes_are_refused_untouched_until_forced(few):
         assert files_in("out.sw") == before
         assert pack_here("--force") == 0
         assert_packed(few)
+
+
+@pytest.mark.parametrize("out", ["out.sw", "out.h5"])
+def test_force_keeps_the_old_dataset_until_a_patch_is_stored(few, out, monkeypatch):
+    assert pack_here(out=out) == 0
+    for name in few:
+        Path("slides", name).write_text("no image")
+    assert pack_here("--force", out=out) == 1
+    assert_packed(few, out)
+
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Image, "open", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        pack_here("--force", out=out)
+    assert_packed(few, out)
+
+
+def test_an_output_that_it_cannot_write_is_refused(few):
+    assert "cannot write .vtu" in complaint("pack", "slides", "out.vtu", status=2)
+    assert "URL" in complaint("pack", "slides", "s3://bucket/out.sw")
+    assert os.listdir() == ["slides"]
 
 
 @pytest.mark.parametrize("wrong", ["--size=0", "--size=²"])

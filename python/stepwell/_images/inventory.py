@@ -8,7 +8,7 @@ each patch a checksum of its name, which is wrong on a copy under another name.
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,10 +39,11 @@ class Tail(NamedTuple):
     file: str
     first_step: int
     stamp: Stamp
+    foreign_steps: range  # other writers', since pack's last step before these
 
 
-def integers(array: sw.Array, name: str, count: int) -> tuple[int, ...] | None:
-    value = array.attrs.get(name)
+def integers(attrs: Mapping[str, Any], name: str, count: int) -> tuple[int, ...] | None:
+    value = attrs.get(name)
     if isinstance(value, np.ndarray) and value.dtype == np.int64 and value.shape == (count,):
         return tuple(value.tolist())
     return None
@@ -76,16 +77,17 @@ class Inventory:
 
     def _recognise(self, patch: sw.Array) -> tuple[int | None, ...] | None:
         """If pack wrote it, return whether that is proven, its part, and its file's stamp."""
-        part, box = integers(patch, layout.PART, 2), integers(patch, layout.BOX, 4)
+        attrs = patch.attrs
+        part, box = integers(attrs, layout.PART, 2), integers(attrs, layout.BOX, 4)
         if not part or not box or not patch.name.endswith(layout.patch_name("", *box[:2])):
             return None
-        if origin := integers(patch, layout.ORIGIN, 4):
+        if origin := integers(attrs, layout.ORIGIN, 4):
             self._has_origins = True
             return (True, *part, *origin[1:]) if origin[0] == layout.checksum(patch.name) else None
         if self._has_origins:
             return None
         # Release 1.0 stored no origin. Its patches are continued, but never taken back.
-        return (False, *part, *(integers(patch, layout.SOURCE, 3) or [None] * 3))
+        return (False, *part, *(integers(attrs, layout.SOURCE, 3) or [None] * 3))
 
     def find(self, file: str) -> Packed:
         query = "SELECT name, part, parts, size, crc, modified FROM patches WHERE file = ?"
@@ -107,7 +109,9 @@ class Inventory:
         ((first, count, proven),) = self._run(query, file)
         packed = self.find(file)
         if packed.stamp and not packed.is_finished and count == proven == self._end - first:
-            return Tail(file, first, packed.stamp)
+            query = "SELECT max(step) + 1 FROM patches WHERE step < ? AND part IS NOT NULL"
+            ((after_own,),) = self._run(query, first)
+            return Tail(file, first, packed.stamp, range(after_own or 0, first))
         return None
 
     def unfinished_files(self) -> Iterator[str]:

@@ -17,7 +17,7 @@ from stepwell._commands import CommandError
 from stepwell._errors import quote
 from stepwell._images import layout
 from stepwell._images.files import Decoded, decode, is_unchanged
-from stepwell._images.inventory import Inventory, Packed
+from stepwell._images.inventory import Inventory, Packed, Tail
 
 CHANGED = "it changed after it was packed, and the old patches stay; --force starts afresh"
 
@@ -55,16 +55,22 @@ def exactly(attrs: Mapping[str, Any]) -> dict[str, object]:
     }
 
 
+def undoes_attributes(ds: sw.Dataset, tail: Tail) -> bool:
+    """Tell whether a restart would lose any that others set after the step before the tail."""
+    before = ds.steps[tail.first_step - 1].attrs if tail.first_step else {}
+    steps = range(max(tail.foreign_steps.start, ds.first_step), tail.foreign_steps.stop)
+    variables = (ds[name] for step in steps for name in ds.steps[step])
+    return exactly(before) != exactly(ds.attrs) or any(
+        exactly(series.attrs) != exactly(series.at(series.steps[-1]).attrs) for series in variables
+    )
+
+
 def take_stock(path: str, inventory: Inventory, folder: Path, files: Iterable[str]) -> int | None:
     """Fill the inventory, and return the step from which the dataset must be taken back, if any."""
     with sw.open(path) as ds:
         inventory.scan(ds)
         tail = inventory.unfinished_tail()
-        if tail is None or 0 < ds.first_step == tail.first_step:
-            return None
-        # A restart would also undo the attributes that were set since the step before.
-        before = ds.steps[tail.first_step - 1].attrs if tail.first_step else {}
-        if exactly(before) != exactly(ds.attrs):
+        if tail is None or 0 < ds.first_step == tail.first_step or undoes_attributes(ds, tail):
             return None
     file = next((file for file in files if layout.image_name(file) == tail.file), None)
     try:
