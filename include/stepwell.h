@@ -721,6 +721,12 @@ SW_API sw_status sw_used_rows(sw_reader *reader, uint64_t *step, sw_row_end_visi
 SW_API sw_status sw_reserve_rows(const char *path, uint64_t step, const sw_row_end *ends,
                                  size_t count, sw_error *error);
 
+/* Moves the files of the closed native dataset `from` into the folder of the one at `path`, which
+ * must be on the same filesystem. A crash leaves the old dataset or the new one at `path`, but it
+ * and a failure may ruin `from`. SW_E_EXISTS if the folder holds other files; and otherwise it
+ * fails as sw_reserve_rows does, for either dataset. */
+SW_API sw_status sw_replace_dataset(const char *path, const char *from, sw_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -8,6 +8,7 @@ serial_tests = [
   'buffers',
   'codecs',
   'compatibility',
+  'copying',
   'costs',
   'deferred',
   'endless',

@@ -42,6 +42,7 @@ stepwell_command = executable(
   'write/attributes.c',
   'write/copy.c',
   'write/definitions.c',
+  'write/environment.c',
   'write/files.c',
   'write/replaceable.c',
   'write/rewrite.c',
@@ -64,3 +65,7 @@ stepwell_command = executable(
   install_rpath: get_option('python') ? '' : command_rpath,
   install_tag: 'runtime',
 )
+
+if not get_option('python')
+  shared_module('mishap', 'tests/mishap.c', name_prefix: '')
+endif

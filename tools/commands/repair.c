@@ -166,7 +166,8 @@ static void note_lost_header(const char *path, uint64_t first_step) {
 }
 
 static sw_status run_repair(const arguments *given, sw_error *error) {
-    sw_options options = {SW_SIZED(sw_options), .salvage = true};
+    sw_options options = {SW_SIZED(sw_options), .salvage = true,
+                          .set_aside = option(given, "set-aside")};
     sw_reader *reader = NULL;
     TRY(sw_reader_open(given->operands[0], &options, &reader, error));
     salvage job = {0};
@@ -189,10 +190,12 @@ const command repair_command = {
     .details = "IN is left as it is. Steps and rows keep their numbers; if old steps were\n"
                "dropped, the rest start at 0. A damaged step keeps its intact variables, gets\n"
                "the attribute " LOSS_MARK " and is reported. If anything was lost, OUT is\n"
-               "still written, and the exit status is 1.\n",
+               "still written, and the exit status is 1. With --set-aside, OUT has the steps that\n"
+               "an append set aside as damaged, in place of those that took their numbers.\n",
     .examples = "  stepwell repair run.sw saved.sw\n",
     .least_operands = 2,
     .most_operands = 2,
-    .options = {OUTPUT_OPTIONS("native or hdf5")},
+    .options = {{"set-aside", 0, NULL, "take the steps that an append set aside"},
+                OUTPUT_OPTIONS("native or hdf5")},
     .run = run_repair,
 };

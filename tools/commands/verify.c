@@ -8,7 +8,7 @@
 #include "read/omissions.h"
 
 /* Steps are checked in this many batches at most, so that there is progress to show. */
-#define BATCHES 1000
+#define BATCHES 100
 
 typedef struct verification {
     bool json;

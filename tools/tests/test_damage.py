@@ -150,3 +150,63 @@ def test_reindex_mends_the_name_index(original):
     assert contents("run.sw") == original
     with sw.open("run.sw", "a"):
         assert "writer" in complaint("reindex", "run.sw")
+
+
+def unclosed(steps):
+    """run.sw as a killed writer leaves it."""
+    with sw.open("live.sw", "w", sync="none") as out:
+        for step in range(steps):
+            with out.step():
+                for name in "ab":
+                    out.write(name, values_of(step, name))
+        shutil.copytree("live.sw", "run.sw")
+    return contents("live.sw")[0]
+
+
+def test_repair_finds_the_steps_that_an_append_set_aside():
+    steps = unclosed(4)
+    spoil(3, "b")
+    with pytest.warns(RuntimeWarning), sw.open("run.sw", "a") as out, out.step():
+        out.write("new", 1)
+    run("repair", "run.sw", "out.sw")
+    assert list(contents("out.sw")[0][3][1]) == ["new"]
+    report = text_of("repair", "run.sw", "out.sw", "--force", "--set-aside", status=1)
+    assert 'step 3: lost variable "b"' in report
+    saved = contents("out.sw")[0]
+    assert saved[:3] == steps[:3]
+    assert saved[3][1] == {"a": steps[3][1]["a"]}
+
+
+@pytest.mark.parametrize("file", ["catalog", "shard.0", "steps"])
+def test_convert_takes_the_whole_steps_of_a_copy_of_a_live_dataset(file):
+    steps = unclosed(20)
+    path = Path("run.sw", file)
+    os.truncate(path, len(path.read_bytes().rstrip(b"\0")) * 3 // 4)
+    assert "never closed" in complaint("convert", "run.sw", "out.sw", status=0)
+    saved = contents("out.sw")[0]
+    assert len(saved) >= 10
+    assert saved == steps[: len(saved)]
+
+
+def test_verify_finds_damage_in_a_change_to_many_attributes():
+    with sw.open("run.sw", "w") as out:
+        variable = out.define("x", "i8", (), attrs={f"a{i}": np.zeros(99) for i in range(50)})
+        for step in range(400):
+            out.attrs.update({"large": np.zeros(9999), "note": f"dataset {step:03}"})
+            variable.attrs["note"] = f"variable {step:03}"
+            with out.step():
+                out.put(variable, step)
+    catalog = Path("run.sw/catalog")
+    for note in (b"dataset 013", b"variable 212"):
+        flip(catalog, catalog.read_bytes().index(note))
+
+    def is_readable(step):
+        try:
+            return bool(step.attrs and step["x"].attrs)
+        except sw.CorruptError:
+            return False
+
+    with sw.open("run.sw") as dataset:
+        expected = {step.index for step in dataset.steps if not is_readable(step)}
+    damage = json_of("verify", "run.sw", status=1)["damage"]
+    assert {found["first_step"] for found in damage if found["steps"]} == expected >= {13, 212}

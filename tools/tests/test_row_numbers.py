@@ -155,3 +155,10 @@ def test_more_names_than_are_listed_only_skip() -> None:
     *found, a = next_rows("out.sw", names + "a")
     assert all(row >= 1 + 7 * i % 600 % 3 for i, row in enumerate(found))
     assert a == 3
+
+
+def test_names_after_a_damaged_step_go_on_where_they_were() -> None:
+    write(["a", "a!", "b", "c", "", "b", ""])
+    spoil("catalog", b"<step 1>")
+    a, b, c, d = next_rows("run.sw", "abcd")
+    assert a >= 1000 and (b, c, d) == (1000, 500, 0)

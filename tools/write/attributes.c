@@ -3,6 +3,9 @@
 #include "print/numbers.h"
 #include "read/dataset.h"
 
+/* Below this weight, listing all attributes is quicker than finding their changes. */
+#define WORTH_FOLLOWING 1024
+
 static bool same_bytes(sw_string a, sw_string b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
@@ -34,7 +37,7 @@ static bool is_kept(const attribute_owner *owner, const char *name) {
 }
 
 static bool is_left_out(const attribute_owner *owner, const char *name) {
-    return !owner->variable && holds_late_attributes(name);
+    return owner->without_late && holds_late_attributes(name);
 }
 
 /* Removals go first, so that the attributes never exceed their limit on the way. `present` is NULL
@@ -52,9 +55,9 @@ static sw_status apply(const attribute_owner *owner, const sw_attributes *presen
     for (size_t i = 0; i < sw_attributes_count(wanted); i++) {
         const sw_attribute *value = sw_attributes_at(wanted, i);
         const sw_attribute *old = sw_attributes_find(present, value->name);
+        *weight += weight_of(value);
         if (value->type == 0 || is_kept(owner, value->name) || is_left_out(owner, value->name))
             continue;
-        *weight += weight_of(value);
         if (!old || !same_value(old, value))
             TRY(sw_set_attribute(owner->writer, owner->variable, value, error));
     }
@@ -67,6 +70,8 @@ sw_status match_attributes(const attribute_owner *owner, sw_reader *reader, uint
     sw_attributes *wanted = NULL;
     sw_attributes *present = NULL;
     sw_status status = SW_OK;
+    if (*weight < WORTH_FOLLOWING)
+        since = NO_STEP;
     /* Whatever keeps the changes from being known does not matter to the whole list, or shows there
      * too. */
     if (since == NO_STEP ||

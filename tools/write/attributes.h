@@ -9,9 +9,10 @@
 
 typedef struct attribute_owner {
     sw_writer *writer;
-    const sw_variable *variable; /* NULL for the dataset, whose late attributes are left out */
+    const sw_variable *variable; /* NULL for the dataset */
     const sw_array *array;       /* likewise */
     const char *kept;            /* an attribute that is the caller's to set, or NULL */
+    bool without_late;           /* for the dataset, if their variables or steps may be missing */
 } attribute_owner;
 
 /* Takes the owner from the input's attributes in step `since` to those in `step`, by the fewest

@@ -143,14 +143,17 @@ sw_status check_array(copier *copy, const sw_array *array, sw_error *error) {
 /* An input that is itself such a copy has an offset already, to which this one adds. The match
  * leaves the input's own in the output. */
 sw_status copy_attributes(copier *copy, uint64_t step, sw_error *error) {
-    attribute_owner dataset = {.writer = team_writer(copy->writers, 0)};
+    bool has_all =
+        copy->whole_from == copy->first_step && (!copy->picked || copy->picked->count == 0);
+    attribute_owner dataset = {.writer = team_writer(copy->writers, 0), .without_late = !has_all};
     uint64_t since = step == SW_NEWEST ? NO_STEP : copy->attributes_of;
     if (copy->had_offset)
         TRY(set_number(dataset.writer, NULL, STEP_OFFSET, copy->old_offset, error));
     else if (copy->first_step > 0)
         TRY(sw_remove_attribute(dataset.writer, NULL, STEP_OFFSET, error));
     copy->attributes_of = NO_STEP;
-    sw_status status = match_attributes(&dataset, copy->reader, since, step, &(size_t){0}, error);
+    sw_status status =
+        match_attributes(&dataset, copy->reader, since, step, &copy->attributes_weight, error);
     if (status != SW_OK && !is_damage(status, error))
         return status;
     const sw_attribute *found = NULL;

@@ -20,6 +20,7 @@ typedef struct copier {
     uint64_t turn;          /* moves small variables from shard to shard */
     double array_share;     /* of a step, for the progress line */
     uint64_t attributes_of; /* the input's step whose dataset attributes are set, or NO_STEP */
+    size_t attributes_weight;
 
     /* What the output has of the input; set by the command. */
     patterns *picked;    /* NULL for all names */

@@ -166,7 +166,7 @@ sw_status definitions_take(definitions *kept, const sw_array *array, sw_variable
     place->next_row = info->joined ? info->first_row + info->shape[0] : 0;
 
     bool marks_rows = info->joined && !kept->joins;
-    attribute_owner owner = {kept->writer, variable, array, marks_rows ? FIRST_ROW : NULL};
+    attribute_owner owner = {kept->writer, variable, array, .kept = marks_rows ? FIRST_ROW : NULL};
     kept->spent -= place->weight;
     sw_status status =
         match_attributes(&owner, kept->reader, place->since, info->step, &place->weight, error);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -68,10 +69,20 @@ static lock_state test_file(const char *path, bool *marked_open) {
     return lock;
 }
 
+/* The hdf5 engine writes a replacement beside the file, which until then looks closed. */
+static bool is_being_replaced(const char *path) {
+    const char *name = strrchr(path, '/') + 1;
+    char replacement[PATH_MAX];
+    int size = snprintf(replacement, sizeof replacement, "%.*s.%s.stepwell-new", (int)(name - path),
+                        path, name);
+    return size > 0 && size < PATH_MAX && access(replacement, F_OK) == 0;
+}
+
 sw_status check_old_file(const char *path, sw_error *error) {
     bool marked_open = false;
     sw_writer_state state = SW_WRITER_GONE;
     lock_state lock = test_file(path, &marked_open);
+    marked_open |= lock == LOCK_REFUSED && is_being_replaced(path);
     if (lock == LOCK_REFUSED && !marked_open)
         (void)ask_reader(path, &state, error);
     if (lock == LOCK_HELD || marked_open || state == SW_WRITER_ACTIVE)
@@ -109,7 +120,7 @@ static sw_status check_old_bp(const char *path, sw_error *error) {
 
 typedef struct survey {
     const char *path;
-    bool is_bp, empty;
+    bool is_bp, empty, claimed;
     lock_state lock;
 } survey;
 
@@ -121,6 +132,7 @@ static sw_status check_entry(void *context, const char *path, const char *name, 
         (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)))
         return FAIL(error, SW_E_EXISTS, "will not replace %s: %s is no part of a dataset",
                     QUOTED(self->path), QUOTED(name));
+    self->claimed |= strcmp(name, "writer.claim") == 0;
     /* The lock also tells of the writer of a dataset that is too damaged to open. */
     if (strcmp(name, "header") == 0)
         self->lock = test_file(path, &(bool){false});
@@ -134,7 +146,8 @@ sw_status check_old_folder(const char *path, sw_error *error) {
     TRY(visit_folder(path, check_entry, &found, error));
     if (found.is_bp)
         return check_old_bp(path, error);
-    if (found.lock == LOCK_HELD || state == SW_WRITER_ACTIVE)
+    if (found.lock == LOCK_HELD || (found.lock == LOCK_REFUSED && found.claimed) ||
+        state == SW_WRITER_ACTIVE)
         return refuse_open(path, found.lock, error);
     return found.empty || status == SW_E_CORRUPT ? SW_OK : status;
 }

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 
+/* The paths are absolute. */
 sw_status check_old_file(const char *path, sw_error *error);
 sw_status check_old_folder(const char *path, sw_error *error);
 

@@ -7,6 +7,7 @@
 #include <cJSON.h>
 
 #include "read/dataset.h"
+#include "write/environment.h"
 #include "write/team.h"
 
 typedef enum format {
@@ -22,7 +23,7 @@ typedef struct draft {
 
     /* What `params` comes to, as of the last resolve. */
     format format;
-    bool flushes, retains;
+    bool flushes, retains, restarts;
     double aggregators, buffer_size;
 } draft;
 
@@ -60,6 +61,7 @@ static sw_status resolve(draft *work, sw_error *error) {
     work->format = format_of(resolved);
     work->flushes = uses_engine(resolved, "flush");
     work->retains = cJSON_IsNumber(member(resolved, "retain_steps"));
+    work->restarts = cJSON_IsNumber(member(resolved, "restart_at"));
     work->aggregators = cJSON_IsNumber(aggregators) ? aggregators->valuedouble : 1;
     work->buffer_size = cJSON_GetNumberValue(member(resolved, "buffer_size"));
     cJSON_Delete(resolved);
@@ -208,13 +210,19 @@ static sw_status choose_segments(draft *work, sw_reader *input, sw_error *error)
 
 static sw_status choose(draft *work, sw_reader *input, sw_error *error) {
     TRY(added(work->params, error));
-    /* The parameter file of an endless run must not cost the output its steps. */
+    /* The parameter file of an endless or a restarted run must not cost the output its steps. */
     TRY(added(cJSON_AddNullToObject(work->params, "retain_steps"), error));
+    TRY(added(cJSON_AddNullToObject(work->params, "restart_at"), error));
+    TRY(ignore_configured_restart(error));
     TRY(choose_engine(work, error));
     if (work->retains)
         return FAIL(error, SW_E_PARAMETER,
                     "STEPWELL_CONFIG sets retain_steps, which would drop steps of the output; "
                     "unset it, or give that file as --config");
+    /* Only ADIOS2's files still can, and only for an append. */
+    if (work->restarts && work->given->command == &pack_command)
+        return FAIL(error, SW_E_PARAMETER,
+                    "STEPWELL_CONFIG would take back steps of the output; unset it");
     work->settings->native = work->format == FORMAT_NATIVE;
     TRY(choose_segments(work, input, error));
     TRY(choose_compression(work, input, error));

@@ -122,12 +122,13 @@ static sw_status check_target(const staging *output, bool *exists, sw_error *err
     return (dataset ? check_old_folder : check_old_file)(target, error);
 }
 
+/* As the library tells one, also after a program has made "//" into "/". */
 static bool is_url(const char *path) {
     size_t scheme = 0;
     while (isalpha((unsigned char)path[scheme]) ||
            (scheme > 0 && path[scheme] && strchr("0123456789+-.", path[scheme])))
         scheme++;
-    return scheme > 0 && strncmp(path + scheme, "://", 3) == 0;
+    return scheme > 0 && strncmp(path + scheme, ":/", 2) == 0;
 }
 
 sw_status staging_begin(staging *output, const char *target, const char *input, sw_error *error) {
@@ -194,16 +195,26 @@ static int move_in_turn(staging *output) {
     return result;
 }
 
+static sw_status fail_to_move(const staging *output, sw_error *error) {
+    return FAIL_OS(error, errno, "cannot move the output to %s", QUOTED(output->target));
+}
+
 /* What is left of the old output ends up in the temporary folder. */
-static int move_over_old(staging *output) {
+static sw_status move_over_old(staging *output, sw_error *error) {
     if (renameat2(AT_FDCWD, output->path, AT_FDCWD, output->target, RENAME_EXCHANGE) == 0)
-        return 0;
+        return SW_OK;
     if (!is_unsupported(errno))
-        return -1;
+        return fail_to_move(output, error);
     /* This serves for a file, or an empty folder. */
     if (rename(output->path, output->target) == 0)
-        return 0;
-    return move_in_turn(output);
+        return SW_OK;
+    if (errno == ENOTEMPTY || errno == EEXIST) {
+        sw_status status = sw_replace_dataset(output->target, output->path, error);
+        bool involves_bp = status == SW_E_NO_DATASET || status == SW_E_EXISTS;
+        if (!involves_bp)
+            return status;
+    }
+    return move_in_turn(output) == 0 ? SW_OK : fail_to_move(output, error);
 }
 
 static sw_status commit(staging *output, sw_error *error) {
@@ -216,8 +227,10 @@ static sw_status commit(staging *output, sw_error *error) {
     TRY(check_target(output, &exists, error));
     TRY(settle_output(output->path, exists ? output->target : NULL, error));
     TRY(sync_folder(output->folder, error));
-    if ((exists ? move_over_old(output) : move_to_free_place(output)) != 0)
-        return FAIL_OS(error, errno, "cannot move the output to %s", QUOTED(output->target));
+    if (exists)
+        TRY(move_over_old(output, error));
+    else if (move_to_free_place(output) != 0)
+        return fail_to_move(output, error);
     /* Until the move is on the disk, a power cut could bring the old output back. */
     sw_status status = sync_folder(output->parent, error);
     if (status != SW_OK && exists)

@@ -7,6 +7,8 @@
 #include "base/view.h"
 
 #define PIECE_BYTES SWI_MIB
+/* Up to this many, listing all attributes is quicker than finding their changes. */
+#define FEW_ATTRIBUTES 32
 
 typedef struct verifying {
     sw_reader *reader;
@@ -18,6 +20,10 @@ typedef struct verifying {
     uint64_t lost_first, lost_count;
     const sw_array *array;
     swi_bytes piece, text;
+
+    /* In a step that follows an intact one, only the changes to attributes are new. */
+    bool found_damage, follows_intact;
+    bool has_many_attributes, had_many_attributes; /* some variable, in this step and the last */
 } verifying;
 
 static void tell(verifying *self, sw_damage damage) {
@@ -43,6 +49,7 @@ static bool note(verifying *self, sw_status status, const sw_error *cause, uint6
     if (is_damage)
         self->first.status = SW_E_CORRUPT;
     self->stopped |= !is_damage;
+    self->found_damage = true;
     return is_damage;
 }
 
@@ -109,12 +116,38 @@ static sw_status verify_block(void *context, void *blocks, const sw_block_info *
                              : read_in_pieces(self, blocks, block, error);
 }
 
+static bool has_intact_changes(const verifying *self, const char *name, uint64_t step) {
+    const sw_reader_ops *ops = swi_ops(self->reader);
+    sw_error ignored;
+    bool known = false;
+    return self->follows_intact && ops->attribute_changes &&
+           ops->attribute_changes(self->reader->state, name, step - 1, step, &known,
+                                  swi_ignore_attribute, NULL, &ignored) == SW_OK &&
+           known;
+}
+
+static sw_status count_attribute(void *count, const sw_attribute *attribute, sw_error *error) {
+    (void)attribute, (void)error;
+    ++*(uint64_t *)count;
+    return SW_OK;
+}
+
+static sw_status verify_attributes(verifying *self, const sw_array *array, sw_error *error) {
+    uint64_t count = 0;
+    if (self->had_many_attributes && has_intact_changes(self, array->info.name, array->info.step))
+        count = UINT64_MAX;
+    else
+        SW_TRY(
+            swi_ops(self->reader)->array_attributes(array->state, count_attribute, &count, error));
+    self->has_many_attributes |= count > FEW_ATTRIBUTES;
+    return SW_OK;
+}
+
 static void verify_array(verifying *self, const sw_array *array) {
     sw_error cause;
     sw_error described;
     self->array = array;
-    sw_status status =
-        swi_ops(self->reader)->array_attributes(array->state, swi_ignore_attribute, NULL, &cause);
+    sw_status status = verify_attributes(self, array, &cause);
     if (status == SW_OK)
         status = swi_each_block(array, &(sw_block_filter){0}, verify_block, self, &cause);
     if (note(self, status, &cause, array->info.step, array->info.name, &described))
@@ -127,7 +160,9 @@ static void verify_contents(verifying *self, uint64_t step, uint64_t variables) 
     sw_error cause;
     sw_error later;
     sw_status status =
-        ops->attributes(self->reader->state, step, swi_ignore_attribute, NULL, &cause);
+        has_intact_changes(self, NULL, step)
+            ? SW_OK
+            : ops->attributes(self->reader->state, step, swi_ignore_attribute, NULL, &cause);
     for (uint64_t index = 0; index < variables && !self->stopped; index++) {
         sw_array array;
         sw_status opened = swi_open_array(self->reader, step, NULL, index, &array,
@@ -158,6 +193,9 @@ static void verify_step(verifying *self, uint64_t step) {
         self->lost = described;
         self->lost_first = step;
     }
+    self->follows_intact = status == SW_OK && !self->found_damage;
+    self->had_many_attributes = self->has_many_attributes;
+    self->found_damage = self->has_many_attributes = false;
 }
 
 static sw_status conclude(verifying *self, sw_error *error) {

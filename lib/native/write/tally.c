@@ -1,5 +1,6 @@
 #include "native/write/tally.h"
 
+#include "base/interval.h"
 #include "native/names/lookup.h"
 #include "native/read/rows.h"
 #include "native/write/retention.h"
@@ -43,6 +44,7 @@ void swi_tally_begin(swi_tally *tally, uint64_t step, uint64_t committed_steps) 
 
 /* A search back through the steps for the last that joined a name. */
 typedef struct search {
+    uint64_t *unreadable; /* the tally's */
     swi_dataset *history;
     sw_string name;
     uint64_t end; /* of the steps still to search */
@@ -61,8 +63,33 @@ static sw_status search_streak(search *self, sw_error *error) {
     swi_cache_give(cache);
     if (!swi_is_unreadable(status, error))
         return status;
-    self->end--;
-    self->unreadable_steps++;
+    self->unreadable[self->unreadable_steps++ % SWI_KNOWN_DAMAGE] = self->end--;
+    return SW_OK;
+}
+
+static bool note_last(void *end, sw_interval steps) {
+    *(uint64_t *)end = swi_interval_last(steps) + 1;
+    return true;
+}
+
+/* Moves the end to the name's newest step, or to damage that was met before if that is newer. The
+ * steps after it can still be asked by name, which spares each new name a walk through them. */
+static sw_status leap(search *self, sw_error *error) {
+    uint64_t step;
+    sw_status status = swi_newest_step(self->history, self->name.data, self->end, &step, error);
+    if (status == SW_OK)
+        self->end = step + 1;
+    if (!swi_is_unreadable(status, error))
+        return status;
+    uint64_t from = self->history->first_step;
+    for (size_t i = 0; i < SWI_KNOWN_DAMAGE; i++)
+        from = self->unreadable[i] <= self->end ? swi_max(from, self->unreadable[i]) : from;
+    if (from == self->history->first_step)
+        return status;
+    uint64_t end = from;
+    SW_TRY(
+        swi_visit_steps(self->history, self->name.data, from, self->end, note_last, &end, error));
+    self->end = end;
     return SW_OK;
 }
 
@@ -70,14 +97,11 @@ static sw_status search_streak(search *self, sw_error *error) {
 static sw_status search_steps(search *self, sw_error *error) {
     uint64_t first_step = self->history->first_step;
     while (self->end > first_step && !self->joined) {
-        uint64_t step;
         uint64_t passed = self->unreadable_steps;
-        sw_status status = swi_newest_step(self->history, self->name.data, self->end, &step, error);
+        sw_status status = leap(self, error);
         if (status == SW_E_NO_VARIABLE)
             break;
-        if (status == SW_OK)
-            self->end = step + 1;
-        else if (!swi_is_unreadable(status, error))
+        if (status != SW_OK && !swi_is_unreadable(status, error))
             return status;
         do
             SW_TRY(search_streak(self, error));
@@ -87,13 +111,14 @@ static sw_status search_steps(search *self, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status look_up(const swi_tally *tally, sw_string name, uint64_t *rows, sw_error *error) {
+static sw_status look_up(swi_tally *tally, sw_string name, uint64_t *rows, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_CACHES);
     swi_journal *journal = tally->journal;
     *rows = 0;
     if (!journal)
         return SW_OK;
-    search found = {swi_indexer_dataset(journal->indexer), name, .end = tally->committed_steps};
+    search found = {tally->unreadable, swi_indexer_dataset(journal->indexer), name,
+                    .end = tally->committed_steps};
     SW_TRY(search_steps(&found, error));
     sw_status status = swi_load_dropped_rows(journal, error);
     /* What a drop has counted is of no use to a name that a kept step has. */

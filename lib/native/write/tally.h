@@ -6,11 +6,15 @@
 #include "base/map.h"
 #include "native/write/journal.h"
 
+#define SWI_KNOWN_DAMAGE 64
+
 /* All zero is empty. */
 typedef struct swi_tally {
     swi_journal *journal; /* NULL if nothing is stored */
     swi_map counts;
     size_t weight, kept_weight; /* now, and after the last sweep */
+
+    uint64_t unreadable[SWI_KNOWN_DAMAGE]; /* steps that searches met, each plus one; or 0 */
 
     /* The step that is being made. */
     uint64_t step, committed_steps;

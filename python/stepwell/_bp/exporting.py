@@ -40,9 +40,9 @@ def read_box(
 
 
 class Exporter:
-    def __init__(self, job: Job, engine: str, late: sw.Dataset | None) -> None:
-        """`late` is the dataset, if any of its variables has attributes from after its steps."""
-        self.job, self.is_bp4, self.late = job, engine == "BP4", late
+    def __init__(self, job: Job, engine: str, dataset: sw.Dataset, *, late: bool) -> None:
+        """`late` tells whether any variable has attributes from after its last step."""
+        self.job, self.is_bp4, self.dataset, self.late = job, engine == "BP4", dataset, late
         self.fill_bytes = self.data_bytes = 0  # of the arrays with gaps
         self.adios = bindings.ADIOS()
         self.io = self.adios.DeclareIO("target")
@@ -94,15 +94,44 @@ class Exporter:
         return None
 
     def copy_attributes(self, owner: str, attrs: Mapping[str, Any]) -> None:
-        """`owner` is "" for the dataset."""
-        prefix = f"{owner}/" if owner else ""
-        earlier = self.job.notes.get("keys", owner) or set()
-        for key in sorted(earlier - attrs.keys()):
-            self.job.leave_out(f"the removal of attribute {quote(prefix + key)}", "ADIOS2 keeps it")
-        if earlier != attrs.keys():
-            self.job.notes["keys", owner] = set(attrs)
+        """`owner` is "" for the dataset. A value of None removes its attribute."""
         for key, value in attrs.items():
-            self.copy_attribute(prefix + key, owner, value)
+            name = f"{owner}/{key}" if owner else key
+            if value is None:
+                self.job.leave_out(f"the removal of attribute {quote(name)}", "ADIOS2 keeps it")
+            else:
+                self.copy_attribute(name, owner, value)
+
+    def changes(self, step: sw.Step, array: sw.Array | None) -> dict[str, Any]:
+        """Return at least what is new in the attributes of the dataset, or of a variable.
+
+        What was set after the last step of either goes with that step.
+        """
+        name = None if array is None else array.name
+        since = self.job.notes.get("since", name or "")
+        self.job.notes["since", name or ""] = step.index
+        is_last = self.is_last(step, name)
+        if since is not None and not is_last:
+            changes = step._attribute_changes(name, since)
+            if changes is not None:
+                return changes
+        attrs: dict[str, Any] = {}
+        if since is not None:
+            earlier = self.dataset.steps[since]
+            attrs = dict.fromkeys((earlier if name is None else earlier[name]).attrs)
+        if is_last:
+            return attrs | dict((self.dataset if name is None else self.dataset[name]).attrs)
+        return attrs | dict((step if array is None else array).attrs)
+
+    def is_last(self, step: sw.Step, name: str | None) -> bool:
+        if name is None:
+            return step.index == len(self.dataset.steps) - 1
+        if not self.late:
+            return False
+        last = self.job.notes.get("last step", name)
+        if last is None:
+            self.job.notes["last step", name] = last = int(self.dataset[name].steps[-1])
+        return bool(step.index == last)
 
     # ---- Values ----------------------------------------------------------------------------------
 
@@ -172,21 +201,12 @@ class Exporter:
             self.engine.BeginStep()
         self.in_step = True
 
-    def attributes_of(self, array: sw.Array) -> dict[str, Any]:
-        """What was set after a variable's last step goes with that step."""
-        if self.late is None:
-            return dict(array.attrs)
-        last = self.job.notes.get("last step", array.name)
-        if last is None:
-            self.job.notes["last step", array.name] = last = int(self.late[array.name].steps[-1])
-        return dict(self.late[array.name].attrs if array.step == last else array.attrs)
-
-    def copy_variable(self, array: sw.Array) -> None:
+    def copy_variable(self, step: sw.Step, array: sw.Array) -> None:
         what = variable_called(array.name)
         if reason := self.variable_obstacle(array):
             return self.job.leave_out(what, reason)
         self.begin_step()
-        attrs = self.attributes_of(array)
+        attrs = self.changes(step, array)
         if array.first_row is not None:
             self.job.tell(f"BP has no row numbers; they are in the attribute {FIRST_ROW}")
             attrs[FIRST_ROW] = np.uint64(array.first_row)
@@ -215,7 +235,7 @@ class Exporter:
 
     def copy_step(self, step: sw.Step, attrs: Mapping[str, Any]) -> None:
         for name in filter(self.job.picks, step):
-            self.copy_variable(step[name])
+            self.copy_variable(step, step[name])
         if self.is_bp4 and not self.in_step:
             self.job.leave_out("the steps with no variable", "ADIOS2 crashes on them in BP4")
             self.copy_attributes("", attrs)
@@ -248,16 +268,15 @@ def export_dataset(job: Job, engine: str, length: int, used_rows: int, *, late: 
             engine = choose_engine(job, dataset, next(job.picked_steps(length, dataset.first_step)))
         picked = job.picked_steps(length, dataset.first_step)
         job.advance()
-        exporter = Exporter(job, engine, dataset if late else None)
+        exporter = Exporter(job, engine, dataset, late=late)
+        earlier = None  # the input's own offset
         for index, following in itertools.pairwise(itertools.chain(picked, [None])):
             assert index is not None
             step = dataset.steps[index]
-            # What was set after the last step goes with that step.
-            is_last = index == len(dataset.steps) - 1
-            attrs = dict(dataset.attrs if is_last else step.attrs)
-            if dataset.first_step > 0 or STEP_OFFSET in attrs:
+            attrs = exporter.changes(step, None)
+            earlier = attrs.get(STEP_OFFSET, earlier)
+            if dataset.first_step > 0 or earlier is not None:
                 job.tell(f"steps are numbered from 0; the attribute {STEP_OFFSET} has the rest")
-                earlier = attrs.get(STEP_OFFSET)
                 offset = int(earlier) if isinstance(earlier, np.uint64) else 0
                 attrs[STEP_OFFSET] = np.uint64((offset + index - exporter.steps) % 2**64)
             if used_rows and following is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ DTYPES = {
     "double complex": "c16",
     "string": "O",
 }
+MOST_IDLE_NAMES = 1024
 Piece = tuple[list[int] | None, Any]  # a start and the values
 
 
@@ -62,7 +64,7 @@ class Names:
 class Importer:
     def __init__(self, job: Job, source: Source, out: sw.Writer, names: Names) -> None:
         self.job, self.source, self.out, self.names = job, source, out, names
-        self.defined: dict[str, sw.Variable] = {}  # those of the last step that was copied
+        self.defined: dict[str, sw.Variable] = {}  # by their last step, oldest first
 
     # ---- Attributes ------------------------------------------------------------------------------
 
@@ -93,12 +95,12 @@ class Importer:
 
     def set_attribute(self, owner: str, key: str, value: Any, is_present: bool) -> None:
         notes = self.job.notes
-        attrs = notes["attributes", owner] = (notes.get("attributes", owner) or {}) | {key: value}
+        notes["attributes", owner] = (notes.get("attributes", owner) or {}) | {key: value}
         if owner in self.defined:
             self.defined[owner].attrs[key] = value
         elif not is_present and notes.get("newest is copied", owner):
-            # It comes after the variable's last step so far, and is stored as such.
-            self.out.undefine(self.out.define(owner, "u1", (), attrs=attrs))
+            self.job.tell("attributes that come long after their variable go on the dataset")
+            self.out.attrs[f"{owner}/{key}"] = value
 
     def pass_over(self, names: list[str]) -> None:
         """What a step that is not copied says of its variables is not for their earlier steps."""
@@ -188,7 +190,12 @@ class Importer:
             self.out.put(self.definition(name, values, shape), values, start=start, shape=shape)
 
     def copy_step(self, step: int, names: list[str]) -> None:
-        for name in self.defined.keys() - names:
+        # Only a live definition can take an attribute that comes after its last step.
+        self.defined.update(
+            {name: self.defined.pop(name) for name in names if name in self.defined}
+        )
+        idle = len(self.defined) - sum(name in self.defined for name in names)
+        for name in list(itertools.islice(self.defined, max(0, idle - MOST_IDLE_NAMES))):
             self.job.notes["newest is copied", name] = True
             self.out.undefine(self.defined.pop(name))
         with self.out.step():

@@ -46,7 +46,7 @@ def block_number(text: str) -> int:
 
 
 def local_path(text: str) -> Path:
-    if re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", text):
+    if re.match(r"[A-Za-z][A-Za-z0-9+.-]*:/", text):
         raise CommandError(f"{quote(text)} is a URL, and an output must be a local path")
     return Path(text)
 

@@ -1,0 +1,196 @@
+/* What makes a finished copy ready and puts it in its place: sw_reserve_rows and
+ * sw_replace_dataset. */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/utf8.h"
+#include "native/format/dropped_rows.h"
+#include "native/write/replacement.h"
+
+/* A closed dataset, with writers kept out. All zero is released. */
+typedef struct held {
+    swi_dataset *dataset;
+    swi_file folder, header_file;
+    swi_lock lock;
+    swi_header header;
+} held;
+
+static sw_status hold(held *self, const char *path, sw_error *error) {
+    SW_TRY(swi_dataset_new(path, true, &self->dataset, error));
+    sw_status status = swi_pool_folder(&self->dataset->pool, &self->folder, error);
+    if (status != SW_OK && error->os_errno == ENOENT)
+        return sw_fail(error, SW_E_NO_DATASET, ENOENT, "there is no dataset");
+    if (status != SW_OK && error->os_errno == ENOTDIR)
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "it is not a native dataset");
+    SW_TRY(status);
+    SW_TRY(swi_dataset_start(self->dataset, &self->header, error));
+    SW_TRY(swi_lock_take(&self->folder, SWI_HEADER_NAME, SWI_UPDATE, &self->lock, error));
+    /* Only now can it no longer change. */
+    SW_TRY(swi_dataset_start(self->dataset, &self->header, error));
+    if (!self->header.closed || self->header.replacing)
+        return SW_FAIL(error, SW_E_ORDER, "it is not closed");
+    return swi_file_open(&self->folder, SWI_HEADER_NAME, SWI_UPDATE, &self->header_file, error);
+}
+
+/* Returns `status`, which *cause describes. */
+static sw_status release(held *self, const char *path, sw_status status, sw_error *cause,
+                         sw_error *error) {
+    if (status == SW_OK)
+        status = swi_file_finish(&self->header_file, cause);
+    swi_file_close(&self->header_file);
+    swi_lock_release(&self->lock);
+    swi_dataset_free(self->dataset);
+    if (status != SW_OK && error) {
+        *error = *cause;
+        swi_add_context(error, "dataset %s", swi_quote(path).text);
+    }
+    return status;
+}
+
+/* ---- Reserving rows ---- */
+
+/* Raises the ends of `rows` to those of `more`. A name that one of them does not list is among its
+ * others. */
+static sw_status merge(swi_dropped_rows *rows, const swi_dropped_rows *more, sw_error *error) {
+    uint64_t others = rows->others;
+    for (swi_map_node *node = NULL; (node = swi_map_next(&rows->ends, node));)
+        SW_TRY(
+            swi_dropped_rows_note(rows, node->key, swi_dropped_rows_end(more, node->key), error));
+    for (swi_map_node *node = NULL; (node = swi_map_next(&more->ends, node));)
+        if (!swi_map_find(&rows->ends, node->key))
+            SW_TRY(swi_dropped_rows_note(rows, node->key,
+                                         swi_max(others, ((swi_named_end *)node)->end), error));
+    rows->others = swi_max(rows->others, more->others);
+    rows->step = swi_max(rows->step, more->step);
+    return SW_OK;
+}
+
+static sw_status take_ends(const sw_row_end *ends, size_t count, swi_dropped_rows *rows,
+                           sw_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        sw_string name = swi_string(ends[i].name ? ends[i].name : "");
+        if ((ends[i].name && !swi_is_name(name.data, name.size)) || ends[i].end > INT64_MAX)
+            return SW_FAIL(error, SW_E_ARGUMENT,
+                           "entry %zu needs a variable's name, and an end below 2^63", i);
+        SW_TRY(swi_dropped_rows_note(rows, name, ends[i].end, error));
+    }
+    return SW_OK;
+}
+
+static sw_status reserve(held *self, swi_dropped_rows *rows, swi_dropped_rows *wanted,
+                         sw_error *error) {
+    uint64_t seed = self->dataset->seed;
+    if (self->header.has_dropped_rows)
+        SW_TRY(swi_dropped_rows_read(&self->folder, seed, rows, error));
+    wanted->step = swi_min(wanted->step, self->dataset->steps);
+    SW_TRY(merge(rows, wanted, error));
+    SW_TRY(swi_file_permissions(&self->header_file, &self->folder.permissions, error));
+    SW_TRY(swi_dropped_rows_write(&self->folder, seed, rows, error));
+    self->header.has_dropped_rows = true;
+    return swi_header_write(&self->header_file, &self->header, true, error);
+}
+
+sw_status sw_reserve_rows(const char *path, uint64_t step, const sw_row_end *ends, size_t count,
+                          sw_error *error) {
+    if (!path || (count > 0 && !ends))
+        return SW_FAIL(error, SW_E_ARGUMENT, "the path or the list of ends is null");
+    held self = {0};
+    swi_dropped_rows rows = {0};
+    swi_dropped_rows wanted = {.step = step};
+    sw_error cause;
+    sw_status status = take_ends(ends, count, &wanted, &cause);
+    if (status == SW_OK)
+        status = hold(&self, path, &cause);
+    if (status == SW_OK)
+        status = reserve(&self, &rows, &wanted, &cause);
+    swi_dropped_rows_free(&wanted);
+    swi_dropped_rows_free(&rows);
+    return release(&self, path, status, &cause, error);
+}
+
+/* ---- Replacing a dataset ----
+ * The files arrive where a writer in mode SW_REPLACE would have made them, and its commit does the
+ * rest. */
+
+typedef struct move {
+    held source;
+    char *source_path; /* absolute */
+    swi_claim claim;   /* only for its folder */
+    swi_file prefixed;
+    swi_journal journal;
+} move;
+
+static sw_status refuse_if_foreign(void *context, const char *name, sw_error *error) {
+    (void)context;
+    if (swi_id_kind(swi_id_of(name)) != SWI_FOREIGN)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_EXISTS,
+                   "the folder holds other files; only a dataset is ever replaced");
+}
+
+static sw_status move_as(const move *self, const char *name, const char *prefix,
+                         const char *new_name, sw_error *error) {
+    char from[PATH_MAX];
+    char to[PATH_MAX];
+    if (snprintf(from, sizeof from, "%s/%s", self->source_path, name) >= PATH_MAX)
+        return sw_fail(error, SW_E_IO, ENAMETOOLONG, "cannot move file \"%s\"", name);
+    (void)snprintf(to, sizeof to, "%s%s", prefix, new_name);
+    return swi_rename(&self->claim.folder, from, to, error);
+}
+
+static sw_status move_file(void *context, const char *name, sw_error *error) {
+    const move *self = context;
+    swi_file_kind kind = swi_id_kind(swi_id_of(name));
+    if (kind > SWI_ROWS || kind == SWI_HEADER)
+        return SW_OK;
+    return move_as(self, name, self->prefixed.prefix.text, name, error);
+}
+
+/* What the old dataset's writers left behind. */
+static sw_status remove_if_spare(void *folder, const char *name, sw_error *error) {
+    swi_file_kind kind = swi_id_kind(swi_id_of(name));
+    return kind > SWI_ROWS && kind != SWI_FOREIGN ? swi_remove(folder, name, error) : SW_OK;
+}
+
+static sw_status replace(move *self, const char *from, const char *path, sw_error *error) {
+    swi_journal *journal = &self->journal;
+    swi_file *folder = &self->claim.folder;
+    SW_TRY(swi_absolute_path(from, &self->source_path, error));
+    if (hold(&self->source, from, error) != SW_OK)
+        return swi_add_context(error, "its replacement %s", swi_quote(from).text);
+    SW_TRY(swi_folder_open(path, folder, error));
+    bool is_itself;
+    SW_TRY(swi_is_named(NULL, from, folder, &is_itself, error));
+    if (is_itself)
+        return SW_FAIL(error, SW_E_ARGUMENT, "it cannot replace itself");
+    SW_TRY(swi_folder_list(folder, refuse_if_foreign, NULL, error));
+    SW_TRY(swi_lock_take(folder, SWI_HEADER_NAME, SWI_CREATE, &journal->lock, error));
+    self->prefixed = *folder;
+    self->prefixed.prefix = swi_replacement_prefix(self->source.dataset->seed, false);
+    SW_TRY(swi_folder_list(&self->source.folder, move_file, self, error));
+    journal->claim = &self->claim;
+    journal->folder = &self->prefixed;
+    journal->header = self->source.header;
+    journal->header.replacing = true;
+    SW_TRY(swi_header_write(&self->source.header_file, &journal->header, true, error));
+    SW_TRY(move_as(self, SWI_HEADER_NAME, "", SWI_NEW_HEADER_NAME, error));
+    SW_TRY(swi_folder_sync(folder, 0, error));
+    SW_TRY(swi_file_open(folder, SWI_NEW_HEADER_NAME, SWI_UPDATE, &journal->header_file, error));
+    SW_TRY(swi_replacement_commit(journal, error));
+    SW_TRY(swi_folder_list(folder, remove_if_spare, folder, error));
+    return swi_file_finish(&journal->header_file, error);
+}
+
+sw_status sw_replace_dataset(const char *path, const char *from, sw_error *error) {
+    if (!path || !from)
+        return SW_FAIL(error, SW_E_ARGUMENT, "a path is null");
+    move self = {0};
+    sw_error cause;
+    sw_status status = replace(&self, from, path, &cause);
+    swi_file_close(&self.journal.header_file);
+    swi_lock_release(&self.journal.lock);
+    swi_file_close(&self.claim.folder);
+    free(self.source_path);
+    return release(&self.source, path, status, &cause, error);
+}
