@@ -33,6 +33,7 @@ typedef struct dump {
 } dump;
 
 #define ALL_BLOCKS UINT64_MAX
+#define LARGEST_BAND (512 * MIB)
 
 /* Applies the slices to an array or a block of `shape`. */
 static sw_status select_part(const dump *job, const uint64_t *shape, dump_part *part,
@@ -99,6 +100,24 @@ static sw_status pass_piece(void *context, const piece *values, sw_error *error)
     return SW_OK;
 }
 
+/* Another program's blocks are decompressed whole, for each piece that crosses them. So where they
+ * lie side by side, a piece is as tall as they are, and passes through a scratch file. */
+static sw_status fit_pieces(void *context, const sw_block_info *block, sw_error *error) {
+    (void)error;
+    dump_part *part = context;
+    const sw_array_info *info = part->info;
+    uint64_t band[SW_MAX_DIMS] = {0};
+    bool side_by_side = false;
+    for (int axis = 0; axis < info->ndim; axis++) {
+        band[axis] = axis == 0 ? block->count[0] : part->wanted.axes[axis].count;
+        side_by_side |= axis > 0 && block->count[axis] < info->shape[axis];
+    }
+    double bytes = (double)count_elements(info->ndim, band) * (double)sw_type_size(info->type);
+    if (side_by_side && bytes > PIECE_BYTES)
+        part->wanted.piece_bytes = bytes < LARGEST_BAND ? (size_t)bytes : LARGEST_BAND;
+    return SW_OK;
+}
+
 /* `block` is NULL for a whole global array. */
 static sw_status walk_part(void *context, const sw_block_info *block, sw_error *error) {
     dump *job = context;
@@ -111,6 +130,10 @@ static sw_status walk_part(void *context, const sw_block_info *block, sw_error *
         survey_part(job, &part);
         return output_check();
     }
+    if (!block && !part.info->ranges_stored && !is_text_type(part.info->type))
+        TRY(visit_blocks(job->array, 0, 1, fit_pieces, &part, error));
+    if (part.wanted.piece_bytes && !job->buffers.folder)
+        job->buffers.folder = temporary_folder();
     job->plan.part = &part;
     if (job->visit == job->format->values && job->format->begin_part)
         job->format->begin_part(&job->plan);

@@ -148,8 +148,8 @@ sw_status read_pieces(piece_reader *buffers, const sw_array *array, const region
     if (walk.least > SIZE_MAX / element_size)
         return NO_MEMORY(error);
 
-    uint64_t most =
-        PIECE_BYTES / element_size > walk.least ? PIECE_BYTES / element_size : walk.least;
+    uint64_t most = (wanted->piece_bytes ? wanted->piece_bytes : PIECE_BYTES) / element_size;
+    most = most > walk.least ? most : walk.least;
     walk.limit = most;
     do {
         TRY(check_interrupt());

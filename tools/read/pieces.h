@@ -11,8 +11,9 @@ typedef struct region {
     span axes[SW_MAX_DIMS];
     bool in_block;
     uint64_t block;
-    const void *fill; /* or NULL */
-    int whole_axes;   /* so many of the last axes are never cut, whatever their size */
+    const void *fill;   /* or NULL */
+    int whole_axes;     /* so many of the last axes are never cut, whatever their size */
+    size_t piece_bytes; /* 0 for PIECE_BYTES */
 } region;
 
 typedef struct piece {

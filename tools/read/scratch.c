@@ -65,6 +65,11 @@ static sw_status reserve_memory(scratch *space, size_t size, sw_error *error) {
     return space->data ? SW_OK : NO_MEMORY(error);
 }
 
+const char *temporary_folder(void) {
+    const char *named = getenv("TMPDIR");
+    return named && *named ? named : "/var/tmp";
+}
+
 /* Shared folders often cannot map a file, and say so in many ways. Only a lack of room is final. */
 static sw_status reserve_large(scratch *space, size_t size, const char *folder, sw_error *error) {
     sw_error cause = {0};
@@ -75,8 +80,7 @@ static sw_status reserve_large(scratch *space, size_t size, const char *folder, 
         *error = cause;
         return cause.status;
     }
-    const char *local = getenv("TMPDIR");
-    if (reserve_file(space, size, local && *local ? local : "/var/tmp", &cause) == SW_OK)
+    if (reserve_file(space, size, temporary_folder(), &cause) == SW_OK)
         return SW_OK;
     return reserve_memory(space, size, error);
 }

@@ -22,4 +22,6 @@ typedef struct scratch {
 sw_status scratch_reserve(scratch *space, size_t size, const char *folder, sw_error *error);
 void scratch_release(scratch *space);
 
+const char *temporary_folder(void);
+
 #endif

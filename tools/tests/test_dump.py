@@ -6,6 +6,7 @@ import random
 from decimal import Decimal
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -216,3 +217,10 @@ def test_an_output_file_goes_by_extension_and_is_never_partial(heat, everything)
     assert sorted(os.listdir()) == ["T.npy", "run.sw"]
     run("dump", "run.sw", "time", "-o", "new/time.CSV")
     assert Path("new/time.CSV").read_text() == '"time"\n1.0\n'
+
+
+def test_an_hdf5_array_in_tall_chunks_comes_out_in_order():
+    values = np.random.default_rng(5).integers(4, size=(40, 512, 512), dtype="i4")
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("x", data=values, chunks=(40, 64, 64), compression=1)
+    assert np.array_equal(npy_of("in.h5", "x", "::-1"), values[::-1])
