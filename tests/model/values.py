@@ -82,7 +82,10 @@ def same_values(what: str, found: Any, expected: Any) -> None:
 
 def same_attributes(what: str, found: Mapping[str, Any], expected: Mapping[str, Any]) -> None:
     # What a copy records of used row numbers is judged by the numbers that an append gives.
-    found = {key: value for key, value in found.items() if key != "stepwell.used_rows"}
+    found, expected = (
+        {key: value for key, value in attrs.items() if key != "stepwell.used_rows"}
+        for attrs in (found, expected)
+    )
     same(f"{what}: attributes", sorted(found), sorted(expected))
     for key, value in expected.items():
         same_values(f"{what}: attribute {key!r}", found[key], value)
