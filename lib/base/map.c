@@ -16,6 +16,13 @@ swi_map_node *swi_map_find(const swi_map *map, sw_string key) {
     return node;
 }
 
+swi_map_node *swi_map_find_hash(const swi_map *map, uint64_t hash) {
+    swi_map_node *node = map->count ? *bucket(map, hash) : NULL;
+    while (node && node->hash != hash)
+        node = node->next;
+    return node;
+}
+
 static void link_node(swi_map *map, swi_map_node *node) {
     node->next = *bucket(map, node->hash);
     *bucket(map, node->hash) = node;

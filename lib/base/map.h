@@ -17,6 +17,9 @@ typedef struct swi_map {
 
 swi_map_node *swi_map_find(const swi_map *map, sw_string key);
 
+/* The node whose key has this swi_hash with seed 0, or NULL. */
+swi_map_node *swi_map_find_hash(const swi_map *map, uint64_t hash);
+
 /* The node's key must be set, and not be in the map. */
 sw_status swi_map_insert(swi_map *map, swi_map_node *node, sw_error *error);
 

@@ -71,14 +71,6 @@ sw_status swi_set_apply(sw_string set, sw_string changes, bool keep_removals, sw
     return swi_bytes_check(result, error);
 }
 
-sw_status swi_set_difference(sw_string from, sw_string to, swi_bytes *changes, sw_error *error) {
-    swi_bytes_clear(changes);
-    for (swi_set_pair at = swi_pair_start(from, to); swi_pair_next(&at);)
-        if (!swi_equal(at.of_a, at.of_b))
-            swi_add_record(changes, at.name, at.of_b);
-    return swi_bytes_check(changes, error);
-}
-
 sw_status swi_set_unite(sw_string a, sw_string b, swi_bytes *result, sw_string *conflict,
                         sw_error *error) {
     swi_bytes_clear(result);

@@ -50,9 +50,6 @@ bool swi_pair_next(swi_set_pair *pair);
 sw_status swi_set_apply(sw_string set, sw_string changes, bool keep_removals, swi_bytes *result,
                         sw_error *error);
 
-/* Replaces *changes by those that turn one set into the other. */
-sw_status swi_set_difference(sw_string from, sw_string to, swi_bytes *changes, sw_error *error);
-
 /* Replaces *result by the union of two sets of changes. If they differ on a name, *conflict is set
  * to it, and otherwise is empty. */
 sw_status swi_set_unite(sw_string a, sw_string b, swi_bytes *result, sw_string *conflict,

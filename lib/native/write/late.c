@@ -23,14 +23,14 @@ static sw_status choose_changes(sw_string changes, uint64_t moment, swi_bytes *c
     return swi_bytes_check(chosen, error);
 }
 
-static sw_status drop_idle(sw_string changes, const sw_string *attributes, swi_bytes *result,
+static sw_status drop_idle(sw_string changes, const swi_live_values *attributes, swi_bytes *result,
                            sw_error *error) {
     if (!attributes)
         return swi_bytes_assign(result, changes, error);
     swi_bytes_clear(result);
-    for (swi_set_pair at = swi_pair_start(*attributes, changes); swi_pair_next(&at);)
-        if (at.in_b && !swi_equal(at.of_a, at.of_b))
-            swi_add_record(result, at.name, at.of_b);
+    for (swi_set_walk at = swi_set_start(changes); !at.at_end; swi_set_advance(&at))
+        if (!swi_live_has_stored(attributes, at.name, at.value))
+            swi_add_record(result, at.name, at.value);
     return swi_bytes_check(result, error);
 }
 

@@ -5,11 +5,12 @@
 
 #include "attributes/book.h"
 #include "native/write/journal.h"
+#include "native/write/live_values.h"
 
 /* The newest step that holds a name. */
 typedef struct swi_last_held {
-    uint64_t moment;             /* 0 if it is not known */
-    const sw_string *attributes; /* NULL likewise */
+    uint64_t moment;                   /* 0 if it is not known */
+    const swi_live_values *attributes; /* NULL likewise */
 } swi_last_held;
 
 /* Adds those of SWI_LATE_CHANGES whose definitions described that step. If the dataset has no room,

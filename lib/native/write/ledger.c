@@ -3,13 +3,11 @@
 #include "attributes/list.h"
 #include "kernels/kernels.h"
 #include "native/format/attribute_set.h"
-#include "native/write/claims.h"
 #include "native/write/late.h"
+#include "native/write/live_values.h"
 
 /* What a record of changes costs a reader beyond its bytes: one more read. */
 #define RECORD_COST 256
-/* The buffers of a spare standing may end up in any account, so they must be small. */
-#define LARGEST_SPARE 512
 
 /* ---- Records in the catalog ---- */
 
@@ -129,52 +127,23 @@ sw_status swi_ledger_store_dataset(swi_ledger *ledger, swi_ref *ref, sw_error *e
 
 /* ---- Variables ---- */
 
-typedef struct swi_standing {
-    swi_stored_attributes stored; /* by the newest step that holds the variable */
-    swi_bytes claims;
+typedef struct standing {
     uint64_t definitions; /* on all ranks */
-    bool is_current;      /* the stored attributes are known to be those in force */
+    uint64_t held;        /* the moment of the newest step that holds it; 0 if before the account */
+    size_t set_size;      /* of its attributes in that step */
+    swi_attribute_chain chain;
 } standing;
 
 typedef struct swi_account {
     swi_map_node node;
-    standing now;
-    standing *next;           /* once the round is over; NULL if it changes nothing */
-    uint64_t held, next_held; /* the moment of that step; 0 if it was before the account */
+    swi_live_values values;
+    standing committed, staged;
     struct swi_account *next_touched;
 } account;
 
-static const swi_stored_attributes no_attributes;
-
-static void empty_standing(standing *self) {
-    swi_bytes_free(&self->stored.set);
-    swi_bytes_free(&self->claims);
-}
-
-static void free_standing(standing *self) {
-    if (self)
-        empty_standing(self);
-    swi_free(self);
-}
-
-static standing *new_standing(swi_ledger *ledger) {
-    standing *spare = ledger->spare;
-    ledger->spare = NULL;
-    return spare ? spare : swi_allocate_zeroed(1, sizeof *spare);
-}
-
-static void retire_standing(swi_ledger *ledger, standing *old) {
-    if (ledger->spare || old->claims.capacity + old->stored.set.capacity > LARGEST_SPARE)
-        free_standing(old);
-    else
-        ledger->spare = old;
-}
-
 static void free_account(swi_map_node *node) {
-    account *self = (account *)node;
-    empty_standing(&self->now);
-    free_standing(self->next);
-    swi_free(self);
+    swi_live_free(&((account *)node)->values);
+    swi_free(node);
 }
 
 static sw_status settle_late(swi_ledger *ledger, const swi_summary *agreed, const account *found,
@@ -184,63 +153,54 @@ static sw_status settle_late(swi_ledger *ledger, const swi_summary *agreed, cons
                                           : SW_OK;
     if (ledger->drops_late)
         return SW_OK;
-    sw_string set = swi_bytes_view(found ? &found->now.stored.set : &no_attributes.set);
-    swi_last_held held = {found ? found->held : 0, found && found->held ? &set : NULL};
+    uint64_t moment = found ? found->committed.held : 0;
+    swi_last_held held = {moment, moment ? &found->values : NULL};
     return swi_late_add(&ledger->dataset, agreed->name, agreed->news.parts[SWI_LATE_CHANGES], held,
                         ledger->rejected_attribute, error);
 }
 
-/* to->set is there already. */
-static sw_status store_set(swi_ledger *ledger, const swi_stored_attributes *from,
-                           swi_stored_attributes *to, sw_error *error) {
-    sw_string set = swi_bytes_view(&to->set);
-    SW_TRY(check_size(set.size, error));
-    to->chain = from->chain;
-    if (set.size == 0 || from->set.size == 0)
-        return store_whole(ledger, &to->chain, set, error);
-    SW_TRY(swi_set_difference(swi_bytes_view(&from->set), set, &ledger->changes, error));
-    return takes_changes(ledger, &to->chain, ledger->changes.size)
-               ? store_changes(ledger, &to->chain, swi_bytes_view(&ledger->changes), error)
-               : store_whole(ledger, &to->chain, set, error);
+/* For a variable whose definitions all begin and end in the step. */
+static sw_status store_unaccounted(swi_ledger *ledger, sw_string changes,
+                                   swi_stored_attributes *stored, sw_error *error) {
+    SW_TRY(swi_set_apply((sw_string){0}, changes, false, &ledger->set, error));
+    stored->set = swi_bytes_view(&ledger->set);
+    SW_TRY(check_size(stored->set.size, error));
+    return stored->set.size ? store(ledger, (swi_ref){0}, stored->set, &stored->ref, error) : SW_OK;
 }
 
-static sw_status work_out_next(swi_ledger *ledger, account *found, const swi_attribute_news *news,
-                               bool is_held, sw_error *error) {
-    const sw_string *parts = news->parts;
-    SW_TRY(swi_claims_update(swi_bytes_view(&found->now.claims), parts[SWI_STEP_CHANGES],
-                             parts[SWI_COUNTS_BEFORE], true, &ledger->claims, error));
-    sw_string of_step = swi_bytes_view(&ledger->claims);
-    standing *next;
-    {
-        SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
-        if (!(next = found->next = new_standing(ledger)))
-            return SW_NO_MEMORY(error);
-        SW_TRY(swi_claims_update(of_step, parts[SWI_NEXT_CHANGES], parts[SWI_COUNTS_AFTER], false,
-                                 &next->claims, error));
-        if (is_held)
-            SW_TRY(swi_claims_in_force(of_step, &next->stored.set, error));
+static sw_status store_variable(swi_ledger *ledger, account *found, swi_stored_attributes *stored,
+                                sw_error *error) {
+    standing *staged = &found->staged;
+    size_t changed = found->values.changed ? swi_live_store(&found->values, &staged->set_size) : 0;
+    SW_TRY(check_size(staged->set_size, error));
+    bool is_whole =
+        !takes_changes(ledger, &staged->chain, changed) || (changed > 0 && staged->set_size == 0);
+    if (is_whole || ledger->is_observed) {
+        SW_TRY(swi_live_encode(&found->values, false, &ledger->pointers, &ledger->set, error));
+        stored->set = swi_bytes_view(&ledger->set);
     }
-    next->definitions = found->now.definitions + news->definitions;
-    /* News can end claims that the step still had, so the step after it looks once more. */
-    next->is_current = !news->any;
-    return is_held ? store_set(ledger, &found->now.stored, &next->stored, error) : SW_OK;
+    if (is_whole) {
+        SW_TRY(store_whole(ledger, &staged->chain, stored->set, error));
+    } else if (changed > 0) {
+        SW_TRY(swi_live_encode(&found->values, true, &ledger->pointers, &ledger->changes, error));
+        SW_TRY(store_changes(ledger, &staged->chain, swi_bytes_view(&ledger->changes), error));
+    }
+    stored->ref = staged->chain.ref;
+    return SW_OK;
 }
 
 sw_status swi_ledger_settle(swi_ledger *ledger, const swi_summary *agreed, uint64_t step,
-                            const swi_stored_attributes **stored, sw_error *error) {
+                            swi_stored_attributes *stored, sw_error *error) {
     const swi_attribute_news *news = &agreed->news;
+    const sw_string *parts = news->parts;
     bool is_held = agreed->description.size > 0;
     account *found = (account *)swi_map_find(&ledger->accounts, agreed->name);
-    *stored = &no_attributes;
+    *stored = (swi_stored_attributes){0};
     SW_TRY(settle_late(ledger, agreed, found, error));
-    if (!found && news->definitions == 0) {
-        if (!is_held || !news->any)
-            return SW_OK;
-        *stored = &ledger->of_step;
-        SW_TRY(swi_set_apply((sw_string){0}, news->parts[SWI_STEP_CHANGES], false,
-                             &ledger->of_step.set, error));
-        return store_set(ledger, &no_attributes, &ledger->of_step, error);
-    }
+    if (!found && news->definitions == 0)
+        return is_held && news->any
+                   ? store_unaccounted(ledger, parts[SWI_STEP_CHANGES], stored, error)
+                   : SW_OK;
     if (!found) {
         SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
         if (!(found = swi_map_add(&ledger->accounts, agreed->name, sizeof *found)))
@@ -248,26 +208,18 @@ sw_status swi_ledger_settle(swi_ledger *ledger, const swi_summary *agreed, uint6
     }
     found->next_touched = ledger->touched;
     ledger->touched = found;
-    /* A definition that replaced a put one is not described by the step in which it was made. */
-    found->next_held = is_held ? swi_moment(step, !news->replaced) : found->held;
-    if (news->any || !found->now.is_current || is_below_floor(ledger, &found->now.stored.chain))
-        SW_TRY(work_out_next(ledger, found, news, is_held, error));
-    *stored = found->next ? &found->next->stored : &found->now.stored;
-    return SW_OK;
-}
-
-static void advance(account *self) {
-    standing *next = self->next;
-    if (next) {
-        standing old = self->now;
-        self->now = *next;
-        if (self->next_held == self->held) {
-            self->now.stored = old.stored;
-            old.stored = next->stored;
-        }
-        *next = old;
+    found->staged.definitions += news->definitions;
+    if (news->any)
+        SW_TRY(swi_live_update(&found->values, parts[SWI_STEP_CHANGES], parts[SWI_COUNTS_BEFORE],
+                               error));
+    if (is_held) {
+        /* A definition that replaced a put one is not described by the step that it was made in. */
+        found->staged.held = swi_moment(step, !news->replaced);
+        SW_TRY(store_variable(ledger, found, stored, error));
     }
-    self->held = self->next_held;
+    return news->any ? swi_live_update(&found->values, parts[SWI_NEXT_CHANGES],
+                                       parts[SWI_COUNTS_AFTER], error)
+                     : SW_OK;
 }
 
 void swi_ledger_conclude(swi_ledger *ledger, bool committed) {
@@ -275,13 +227,14 @@ void swi_ledger_conclude(swi_ledger *ledger, bool committed) {
         account *at = ledger->touched;
         ledger->touched = at->next_touched;
         if (committed)
-            advance(at);
-        if (at->next)
-            retire_standing(ledger, at->next);
-        at->next = NULL;
-        if (at->now.definitions == 0) {
+            at->committed = at->staged;
+        else
+            at->staged = at->committed;
+        if (at->committed.definitions == 0) {
             swi_map_remove(&ledger->accounts, &at->node);
             free_account(&at->node);
+        } else if (at->values.changed) {
+            swi_live_conclude(&at->values, committed);
         }
     }
     if (committed) {
@@ -292,8 +245,7 @@ void swi_ledger_conclude(swi_ledger *ledger, bool committed) {
         ledger->next_dataset_chain = ledger->dataset_chain;
         memset(ledger->recent, 0, sizeof ledger->recent);
     }
-    swi_bytes_reset(&ledger->of_step.set);
-    swi_bytes_reset(&ledger->claims);
+    swi_bytes_reset(&ledger->set);
     swi_bytes_reset(&ledger->changes);
     swi_bytes_reset(&ledger->pointers);
     swi_bytes_reset(&ledger->record);
@@ -302,9 +254,7 @@ void swi_ledger_conclude(swi_ledger *ledger, bool committed) {
 void swi_ledger_free(swi_ledger *ledger) {
     swi_book_free(&ledger->dataset);
     swi_map_free(&ledger->accounts, free_account);
-    free_standing(ledger->spare);
-    swi_bytes_free(&ledger->of_step.set);
-    swi_bytes_free(&ledger->claims);
+    swi_bytes_free(&ledger->set);
     swi_bytes_free(&ledger->changes);
     swi_bytes_free(&ledger->pointers);
     swi_bytes_free(&ledger->record);

@@ -16,9 +16,10 @@ typedef struct swi_attribute_chain {
     uint64_t floor;     /* the ledger's, when the first was stored */
 } swi_attribute_chain;
 
+/* The attributes of a variable in a step. */
 typedef struct swi_stored_attributes {
-    swi_bytes set;
-    swi_attribute_chain chain;
+    swi_ref ref;
+    sw_string set; /* only if the ledger is observed */
 } swi_stored_attributes;
 
 /* All zero but `catalog` and `rejected_attribute` is empty. */
@@ -33,9 +34,7 @@ typedef struct swi_ledger {
 
     swi_map accounts;
     struct swi_account *touched;
-    struct swi_standing *spare;    /* kept so that a small change allocates nothing; or NULL */
-    swi_stored_attributes of_step; /* for a variable that has no account */
-    swi_bytes claims, changes, pointers, record;
+    swi_bytes set, changes, pointers, record;
     /* Write-once variables often carry the same attributes, and then share one record. */
     swi_ref recent[SWI_RECENT_RECORDS];
 
@@ -56,7 +55,7 @@ sw_status swi_ledger_change_dataset(swi_ledger *ledger, sw_string changes, sw_er
 /* Applies what the ranks say of a variable in `step`. If that holds the variable, *stored gets its
  * attributes there, until the next call. */
 sw_status swi_ledger_settle(swi_ledger *ledger, const swi_summary *agreed, uint64_t step,
-                            const swi_stored_attributes **stored, sw_error *error);
+                            swi_stored_attributes *stored, sw_error *error);
 
 /* Comes after all variables, since their late attributes are among the dataset's. */
 sw_status swi_ledger_store_dataset(swi_ledger *ledger, swi_ref *ref, sw_error *error);

@@ -2,7 +2,7 @@
 
 #include "attributes/list.h"
 #include "native/format/attribute_set.h"
-#include "native/write/claims.h"
+#include "native/write/live_values.h"
 
 void swi_report_start(swi_rank_report *report, uint64_t rank) {
     if (report->news.any) {
@@ -33,15 +33,23 @@ static sw_status check_against_earlier(const swi_rank_report *report, sw_string 
     return SW_OK;
 }
 
+/* For the definitions of the name that the rank may yet put in this step. */
+static sw_status note_earlier(swi_rank_report *report, sw_string changes, sw_string released,
+                              sw_error *error) {
+    for (swi_set_pair at = swi_pair_start(released, changes); !at.a.at_end && swi_pair_next(&at);)
+        if (!at.in_b)
+            swi_add_record(&report->earlier, at.name, at.of_a);
+    return swi_bytes_check(&report->earlier, error);
+}
+
 static sw_status add_put_definition(swi_rank_report *report, sw_string changes, sw_string released,
                                     sw_error *error) {
     swi_bytes *all = &report->parts[SWI_STEP_CHANGES];
     sw_string conflict;
-    SW_TRY(check_against_earlier(report, changes, error));
-    for (swi_set_pair at = swi_pair_start(released, changes); !at.a.at_end && swi_pair_next(&at);)
-        if (!at.in_b)
-            swi_add_record(&report->earlier, at.name, at.of_a);
-    SW_TRY(swi_bytes_check(&report->earlier, error));
+    if (report->earlier.size > 0)
+        SW_TRY(check_against_earlier(report, changes, error));
+    if (released.size > 0)
+        SW_TRY(note_earlier(report, changes, released, error));
     if (all->size == 0)
         return swi_bytes_assign(all, changes, error);
     SW_TRY(swi_set_unite(swi_bytes_view(all), changes, &report->scratch, &conflict, error));
@@ -74,9 +82,9 @@ sw_status swi_report_news(swi_rank_report *report, const swi_record_head *head, 
     report->news.definitions += (uint64_t)is_live - head->known;
     swi_count_released(&parts[is_live || is_put ? SWI_COUNTS_AFTER : SWI_COUNTS_BEFORE], released);
     if (is_live && !head->of_dataset)
-        swi_count_claimed(&parts[SWI_COUNTS_AFTER], changes);
+        swi_count_set(&parts[SWI_COUNTS_AFTER], changes);
     if (is_put)
-        return add_put_definition(report, changes, released, error);
+        return add_put_definition(report, changes, is_live ? (sw_string){0} : released, error);
     if (report->has_put) {
         report->news.replaced |= is_live;
         return is_live ? swi_bytes_assign(&parts[SWI_NEXT_CHANGES], changes, error) : SW_OK;

@@ -6,7 +6,7 @@
 #include "attributes/list.h"
 #include "native/format/attribute_set.h"
 #include "native/format/variable.h"
-#include "native/write/claims.h"
+#include "native/write/live_values.h"
 #include "sort/merge.h"
 
 void swi_add_summary(swi_bytes *bytes, const swi_summary *summary) {
@@ -165,13 +165,13 @@ static sw_status unite(swi_agreement *agreement, const swi_attribute_news *news,
     swi_bytes *agreed = &agreement->parts[part];
     sw_string added = news->parts[part];
     sw_string conflict;
+    if (agreed->size == 0)
+        return swi_bytes_assign(agreed, added, error);
     if (part >= SWI_COUNTS_BEFORE) {
         swi_add(agreed, added.data, added.size);
         swi_sum_counts(agreed);
         return swi_bytes_check(agreed, error);
     }
-    if (agreed->size == 0)
-        return swi_bytes_assign(agreed, added, error);
     if (swi_equal(added, swi_bytes_view(agreed)))
         return SW_OK;
     SW_TRY((part == SWI_LATE_CHANGES ? unite_late : swi_set_unite)(

@@ -11,7 +11,7 @@ typedef enum swi_news_part {
     /* Of those that may have described an earlier step, for use if this one lacks the name. Each
      * value starts with a uint64_t, the least `since` of the definitions that made the change. */
     SWI_LATE_CHANGES,
-    SWI_COUNTS_BEFORE, /* of claims.h, for the definitions that ended without describing the step */
+    SWI_COUNTS_BEFORE, /* of values, for the definitions that ended without describing the step */
     SWI_COUNTS_AFTER,  /* for all others */
     SWI_NEWS_PARTS
 } swi_news_part;
@@ -21,7 +21,7 @@ typedef struct swi_attribute_news {
     bool any;
     bool replaced; /* some definition counts only from the next step */
     uint64_t rank;
-    uint64_t definitions; /* how many more rank 0 is to know of; sums wrap, as with claims */
+    uint64_t definitions; /* how many more rank 0 is to know of; sums wrap, so it may be negative */
     sw_string parts[SWI_NEWS_PARTS];
 } swi_attribute_news;
 

@@ -86,19 +86,19 @@ static sw_status add_variable(swi_tabulator *self, const swi_stored_attributes *
                               swi_step_contents *contents, sw_error *error) {
     const swi_summary *agreed = &self->agreement.summary;
     SW_TRY(swi_bytes_check(&self->parts, error));
-    SW_TRY(make_entry(self, agreed->description, attributes->chain.ref, error));
+    SW_TRY(make_entry(self, agreed->description, attributes->ref, error));
     bool joined = swi_is_joined(agreed->description);
     if (joined)
-        SW_TRY(number_rows(self, attributes->chain.ref, error));
+        SW_TRY(number_rows(self, attributes->ref, error));
     contents->names_digest = swi_hash(agreed->name, contents->names_digest + joined);
     contents->name_bytes += agreed->name.size;
     SW_TRY(swi_table_add(&self->table, agreed->name, swi_bytes_view(&self->entry), error));
-    return self->observer ? show_variable(self, swi_bytes_view(&attributes->set), error) : SW_OK;
+    return self->observer ? show_variable(self, attributes->set, error) : SW_OK;
 }
 
 static sw_status tabulate_name(swi_tabulator *self, swi_step_contents *contents, sw_error *error) {
     const swi_summary *agreed = &self->agreement.summary;
-    const swi_stored_attributes *attributes;
+    swi_stored_attributes attributes;
     swi_bytes_clear(&self->parts);
     SW_TRY(swi_agreement_start(&self->agreement, self->merge.key, error));
     do {
@@ -111,7 +111,7 @@ static sw_status tabulate_name(swi_tabulator *self, swi_step_contents *contents,
         return show_dataset(self, false, error);
     }
     SW_TRY(swi_ledger_settle(&self->ledger, agreed, self->step, &attributes, error));
-    return agreed->description.size > 0 ? add_variable(self, attributes, contents, error) : SW_OK;
+    return agreed->description.size > 0 ? add_variable(self, &attributes, contents, error) : SW_OK;
 }
 
 /* It waits until the steps of the last sweep are all dropped, so a name is looked up about twice.
