@@ -74,6 +74,7 @@ core_sources = files(
   'native/read/dataset.c',
   'native/read/ending.c',
   'native/read/frames.c',
+  'native/read/held.c',
   'native/read/payload.c',
   'native/read/pool.c',
   'native/read/region.c',

@@ -72,17 +72,6 @@ const char *swi_engine_to_write(const char *path, sw_mode mode) {
     return wants_hdf5 ? SWI_HDF5_ENGINE : swi_flush_engine.name;
 }
 
-/* One slash is enough, because libraries for paths make one of two. */
-sw_status swi_refuse_url(const char *path, sw_error *error) {
-    size_t scheme =
-        strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-.");
-    if (scheme == 0 || strncmp(path + scheme, ":/", 2) != 0 || (path[0] | 0x20) < 'a')
-        return SW_OK;
-    return SW_FAIL(error, SW_E_UNSUPPORTED,
-                   "it is a URL, and datasets are only in local or mounted folders; for a folder "
-                   "of that name, put ./ in front");
-}
-
 static bool holds_file(const char *folder, const char *name) {
     char path[PATH_MAX];
     int length = snprintf(path, sizeof path, "%s/%s", folder, name);

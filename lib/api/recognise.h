@@ -16,7 +16,4 @@ sw_status swi_refuse_bp(const char *path, const char *engine, sw_status status, 
  * there, or else the one that the extension suggests. */
 const char *swi_engine_to_write(const char *path, sw_mode mode);
 
-/* Taken for a path, "s3://bucket/x" would make a local folder "s3:". */
-sw_status swi_refuse_url(const char *path, sw_error *error);
-
 #endif

@@ -227,6 +227,17 @@ sw_status swi_drop_prefix(const swi_file *folder, const char *name, sw_error *er
     return rename_on_disk(folder, swi_prefixed(folder, name, &(swi_disk_name){0}), name, error);
 }
 
+/* One slash is enough, because libraries for paths make one of two. */
+sw_status swi_refuse_url(const char *path, sw_error *error) {
+    size_t scheme =
+        strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-.");
+    if (scheme == 0 || strncmp(path + scheme, ":/", 2) != 0 || (path[0] | 0x20) < 'a')
+        return SW_OK;
+    return SW_FAIL(error, SW_E_UNSUPPORTED,
+                   "it is a URL, and datasets are only in local or mounted folders; for a folder "
+                   "of that name, put ./ in front");
+}
+
 sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error) {
     char here[PATH_MAX] = "";
     if (path[0] != '/' && !getcwd(here, sizeof here))

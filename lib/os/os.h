@@ -188,6 +188,9 @@ bool swi_exists(const char *path);
 bool swi_is_folder(const char *path);
 bool swi_is_file(const char *path);
 
+/* Taken for a path, "s3://bucket/x" would make a local folder "s3:". */
+sw_status swi_refuse_url(const char *path, sw_error *error);
+
 /* Release *absolute with free. */
 sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error);
 

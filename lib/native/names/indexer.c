@@ -107,6 +107,7 @@ sw_status swi_indexer_open(const char *path, const swi_file *folder, const swi_h
     swi_dataset_identify(self->dataset, header->identity);
     self->dataset->first_step = self->manifest.first_step = header->first_step;
     self->dataset->epoch = UINT32_MAX;
+    self->dataset->pool.prefix = folder->prefix;
     SW_TRY(swi_pool_folder(&self->dataset->pool, &(swi_file){0}, error));
     return take_over(self, steps, error);
 }

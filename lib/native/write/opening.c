@@ -123,7 +123,6 @@ static sw_status begin_epoch(swi_journal *journal, uint64_t shards, bool appends
     SW_TRY(secure_kept_steps(journal, shards, durable, error));
     SW_TRY(swi_indexer_open(journal->setup->path, folder, header, journal->steps, &journal->indexer,
                             error));
-    swi_indexer_dataset(journal->indexer)->pool.prefix = folder->prefix;
     if (appends)
         SW_TRY(cut_back(journal, durable, inheritance->takes_steps_back, error));
     /* Whoever made the folder may never have synced its entry. */

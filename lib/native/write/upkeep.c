@@ -6,46 +6,14 @@
 
 #include "base/utf8.h"
 #include "native/format/dropped_rows.h"
+#include "native/read/held.h"
 #include "native/write/replacement.h"
 
-/* A closed dataset, with writers kept out. All zero is released. */
-typedef struct held {
-    swi_dataset *dataset;
-    swi_file folder, header_file;
-    swi_lock lock;
-    swi_header header;
-} held;
-
-static sw_status hold(held *self, const char *path, sw_error *error) {
-    SW_TRY(swi_dataset_new(path, true, &self->dataset, error));
-    sw_status status = swi_pool_folder(&self->dataset->pool, &self->folder, error);
-    if (status != SW_OK && error->os_errno == ENOENT)
-        return sw_fail(error, SW_E_NO_DATASET, ENOENT, "there is no dataset");
-    if (status != SW_OK && error->os_errno == ENOTDIR)
-        return SW_FAIL(error, SW_E_UNSUPPORTED, "it is not a native dataset");
-    SW_TRY(status);
-    SW_TRY(swi_dataset_start(self->dataset, &self->header, error));
-    SW_TRY(swi_lock_take(&self->folder, SWI_HEADER_NAME, SWI_UPDATE, &self->lock, error));
-    /* Only now can it no longer change. */
-    SW_TRY(swi_dataset_start(self->dataset, &self->header, error));
-    if (!self->header.closed || self->header.replacing)
-        return SW_FAIL(error, SW_E_ORDER, "it is not closed");
-    return swi_file_open(&self->folder, SWI_HEADER_NAME, SWI_UPDATE, &self->header_file, error);
-}
-
-/* Returns `status`, which *cause describes. */
-static sw_status release(held *self, const char *path, sw_status status, sw_error *cause,
-                         sw_error *error) {
-    if (status == SW_OK)
-        status = swi_file_finish(&self->header_file, cause);
-    swi_file_close(&self->header_file);
-    swi_lock_release(&self->lock);
-    swi_dataset_free(self->dataset);
-    if (status != SW_OK && error) {
-        *error = *cause;
-        swi_add_context(error, "dataset %s", swi_quote(path).text);
-    }
-    return status;
+static sw_status hold_closed(swi_held *held, const char *path, sw_error *error) {
+    SW_TRY(swi_hold(held, path, error));
+    return held->header.closed && !held->header.replacing
+               ? SW_OK
+               : SW_FAIL(error, SW_E_ORDER, "it is not closed");
 }
 
 /* ---- Reserving rows ---- */
@@ -78,35 +46,34 @@ static sw_status take_ends(const sw_row_end *ends, size_t count, swi_dropped_row
     return SW_OK;
 }
 
-static sw_status reserve(held *self, swi_dropped_rows *rows, swi_dropped_rows *wanted,
+static sw_status reserve(swi_held *self, swi_dropped_rows *rows, swi_dropped_rows *wanted,
                          sw_error *error) {
     uint64_t seed = self->dataset->seed;
     if (self->header.has_dropped_rows)
         SW_TRY(swi_dropped_rows_read(&self->folder, seed, rows, error));
     wanted->step = swi_min(wanted->step, self->dataset->steps);
     SW_TRY(merge(rows, wanted, error));
-    SW_TRY(swi_file_permissions(&self->header_file, &self->folder.permissions, error));
     SW_TRY(swi_dropped_rows_write(&self->folder, seed, rows, error));
     self->header.has_dropped_rows = true;
-    return swi_header_write(&self->header_file, &self->header, true, error);
+    return swi_header_write(&self->lock.file, &self->header, true, error);
 }
 
 sw_status sw_reserve_rows(const char *path, uint64_t step, const sw_row_end *ends, size_t count,
                           sw_error *error) {
     if (!path || (count > 0 && !ends))
         return SW_FAIL(error, SW_E_ARGUMENT, "the path or the list of ends is null");
-    held self = {0};
+    swi_held self = {0};
     swi_dropped_rows rows = {0};
     swi_dropped_rows wanted = {.step = step};
     sw_error cause;
     sw_status status = take_ends(ends, count, &wanted, &cause);
     if (status == SW_OK)
-        status = hold(&self, path, &cause);
+        status = hold_closed(&self, path, &cause);
     if (status == SW_OK)
         status = reserve(&self, &rows, &wanted, &cause);
     swi_dropped_rows_free(&wanted);
     swi_dropped_rows_free(&rows);
-    return release(&self, path, status, &cause, error);
+    return swi_held_release(&self, path, status, &cause, error);
 }
 
 /* ---- Replacing a dataset ----
@@ -114,7 +81,7 @@ sw_status sw_reserve_rows(const char *path, uint64_t step, const sw_row_end *end
  * rest. */
 
 typedef struct move {
-    held source;
+    swi_held source;
     char *source_path; /* absolute */
     swi_claim claim;   /* only for its folder */
     swi_file prefixed;
@@ -157,7 +124,7 @@ static sw_status replace(move *self, const char *from, const char *path, sw_erro
     swi_journal *journal = &self->journal;
     swi_file *folder = &self->claim.folder;
     SW_TRY(swi_absolute_path(from, &self->source_path, error));
-    if (hold(&self->source, from, error) != SW_OK)
+    if (hold_closed(&self->source, from, error) != SW_OK)
         return swi_add_context(error, "its replacement %s", swi_quote(from).text);
     SW_TRY(swi_folder_open(path, folder, error));
     bool is_itself;
@@ -173,7 +140,7 @@ static sw_status replace(move *self, const char *from, const char *path, sw_erro
     journal->folder = &self->prefixed;
     journal->header = self->source.header;
     journal->header.replacing = true;
-    SW_TRY(swi_header_write(&self->source.header_file, &journal->header, true, error));
+    SW_TRY(swi_header_write(&self->source.lock.file, &journal->header, true, error));
     SW_TRY(move_as(self, SWI_HEADER_NAME, "", SWI_NEW_HEADER_NAME, error));
     SW_TRY(swi_folder_sync(folder, 0, error));
     SW_TRY(swi_file_open(folder, SWI_NEW_HEADER_NAME, SWI_UPDATE, &journal->header_file, error));
@@ -192,5 +159,5 @@ sw_status sw_replace_dataset(const char *path, const char *from, sw_error *error
     swi_lock_release(&self.journal.lock);
     swi_file_close(&self.claim.folder);
     free(self.source_path);
-    return release(&self.source, path, status, &cause, error);
+    return swi_held_release(&self.source, path, status, &cause, error);
 }
