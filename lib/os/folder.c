@@ -230,12 +230,17 @@ sw_status swi_drop_prefix(const swi_file *folder, const char *name, sw_error *er
 /* One slash is enough, because libraries for paths make one of two. */
 sw_status swi_refuse_url(const char *path, sw_error *error) {
     size_t scheme =
-        strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-.");
-    if (scheme == 0 || strncmp(path + scheme, ":/", 2) != 0 || (path[0] | 0x20) < 'a')
+        strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-.:");
+    if (scheme < 2 || strncmp(path + scheme - 1, ":/", 2) != 0 || (path[0] | 0x20) < 'a')
         return SW_OK;
     return SW_FAIL(error, SW_E_UNSUPPORTED,
                    "it is a URL, and datasets are only in local or mounted folders; for a folder "
                    "of that name, put ./ in front");
+}
+
+void swi_real_path(const char *path, char real[PATH_MAX]) {
+    if (!realpath(path, real))
+        (void)snprintf(real, PATH_MAX, "%s", path);
 }
 
 sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error) {

@@ -6,6 +6,7 @@
 #define SWI_OS_H
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 
 #include "base/bytes.h"
@@ -190,6 +191,9 @@ bool swi_is_file(const char *path);
 
 /* Taken for a path, "s3://bucket/x" would make a local folder "s3:". */
 sw_status swi_refuse_url(const char *path, sw_error *error);
+
+/* The path without symbolic links, or as it is if that cannot be told. */
+void swi_real_path(const char *path, char real[PATH_MAX]);
 
 /* Release *absolute with free. */
 sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error);

@@ -17,6 +17,8 @@ struct swi_params {
     swi_bytes json;
     place engine_origin;
     bool restarts_by_file;
+    bool restart_in_code; /* with the next, what is left once a file's has been applied */
+    uint64_t restart_at_in_code;
 };
 
 static place place_in(const swi_params_layer *layer, int line) {
@@ -92,6 +94,10 @@ static sw_status apply_layer(swi_params *params, const swi_params_layer *layer, 
         params->engine_origin = place_in(layer, params->values.engine_line);
     if (values->restart_line == 0)
         return SW_OK;
+    if (!layer->file) {
+        params->restart_in_code = values->settings.restart;
+        params->restart_at_in_code = values->settings.restart_at;
+    }
     params->restarts_by_file = layer->file && values->settings.restart;
     /* An IO that the program asks for is ADIOS2's way to name an output. */
     bool names_output = values->restart_in_output || (is_adios2 && io.by_program);
@@ -188,8 +194,9 @@ bool swi_params_restarts_by_file(const swi_params *params) {
 }
 
 sw_status swi_params_cancel_restart(swi_params *params, sw_error *error) {
-    params->restarts_by_file = params->values.settings.restart = false;
-    params->values.settings.restart_at = 0;
+    params->restarts_by_file = false;
+    params->values.settings.restart = params->restart_in_code;
+    params->values.settings.restart_at = params->restart_at_in_code;
     return print_json(params, error);
 }
 

@@ -41,7 +41,7 @@ sw_status swi_params_set_aggregators(swi_params *params, uint64_t aggregators, s
 /* Whether restart_at is set, and by a file. */
 bool swi_params_restarts_by_file(const swi_params *params);
 
-/* Unsets restart_at. This moves settings->json. */
+/* Leaves restart_at as the code has it. This moves settings->json. */
 sw_status swi_params_cancel_restart(swi_params *params, sw_error *error);
 
 /* The compression of one variable, with a codec's default level filled in. */

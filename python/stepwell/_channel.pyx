@@ -48,7 +48,7 @@ cdef class Channel:
         check(status, &error)
         self.info = c.sw_writer_describe(self.writer)[0]
         self.path, self.replaces = request.path, mode == c.SW_REPLACE
-        self.handled_at_open = id(sys.exc_info()[1])
+        self.handled_at_open = id(current_failure())
         self.params = self.info.params.decode()
         channels.add(self)
         if self.info.ranks > 1:
@@ -165,8 +165,8 @@ cdef class Channel:
     # ---- Ending ----------------------------------------------------------------------------------
 
     def close(self):
-        cause = sys.exc_info()[1]
-        # As in a `finally`: the program has failed before it had anything to show.
+        cause = current_failure()
+        # As in a `finally` or at exit: the program has failed before it had anything to show.
         if (cause is not None and id(cause) != self.handled_at_open and self.replaces
                 and self.info.step == 0 and not self.info.in_step and not self.ending):
             self.unwind(cause, True)
@@ -257,6 +257,12 @@ cdef class Channel:
         self.writer = NULL
         self.errand = self.roll_call = None
         self.info.in_step = False
+
+
+cdef object current_failure():
+    """The exception that is being handled, or that is ending the program."""
+    handled = sys.exc_info()[1]
+    return getattr(sys, "last_value", None) if handled is None and not hasattr(sys, "ps1") else handled
 
 
 cdef str describe(cause):

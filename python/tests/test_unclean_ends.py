@@ -28,6 +28,12 @@ def old(path, engine):
     return check
 
 
+def test_a_close_at_exit_after_an_exception_leaves_the_old_dataset(path, engine, old):
+    code = f"import atexit; atexit.register(sw.open(path, 'w', engine={engine!r}).close); 1 / 0"
+    assert "ZeroDivisionError" in run(code, path, check=False).stderr
+    old()
+
+
 def test_an_exception_before_the_first_commit_leaves_the_old_dataset(path, engine, old):
     for in_step in (False, True):
         with (

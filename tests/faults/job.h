@@ -23,7 +23,7 @@ struct cue {
 
 /* Each rank keeps its history in a page of this file. */
 #define PROGRESS "progress"
-#define PAGE (8 * KIB)
+#define PAGE (16 * KIB)
 
 /* Runs the command and returns whether it succeeded. *latest gets the history of the rank that came
  * furthest. */

@@ -147,15 +147,14 @@ static struct take take_for(const struct history *past, const struct scene *scen
     return (struct take){.id = (uint16_t)past->events,
                          .ranks = (uint16_t)team_size(),
                          .crowd = crowd,
-                         .first_row = (uint16_t)next_row(past->takes, past->steps),
+                         .first_row = next_row(past->takes, past->steps),
                          .large = act == 'L',
                          .joins = scene->joins || scene->segment_kib,
                          .titled = scene->segment_kib};
 }
 
 /* Only a rank that has run out of memory may not know it. */
-static void check_first_row(const struct player *self, sw_writer *writer, struct take take,
-                            bool ended) {
+static void check_first_row(struct player *self, sw_writer *writer, struct take take, bool ended) {
     struct variable joined;
     uint64_t row;
     uint64_t start;
@@ -167,6 +166,9 @@ static void check_first_row(const struct player *self, sw_writer *writer, struct
     }
     REQUIRE(sw_split(joined.rows, take.ranks, (uint64_t)team_rank(), &start, &(uint64_t){0},
                      NULL) == SW_OK);
+    if (self->may_skip_rows && status == SW_OK && row > take.first_row + start)
+        take.first_row = self->history.takes[self->history.steps - 1].first_row = row - start;
+    self->may_skip_rows = false;
     REQUIRE(status == SW_OK && row == take.first_row + start);
 }
 

@@ -27,6 +27,7 @@ struct scene {
 
 struct player {
     struct history history;
+    bool may_skip_rows; /* an append has set damaged steps aside */
     /* Called whenever the history has changed; may be NULL. */
     void (*record)(const struct history *history);
     /* Called on every rank after each collective call. NULL demands success. */

@@ -22,9 +22,9 @@
 
 /* All zero is a blank step. */
 struct take {
+    uint64_t first_row;
     uint16_t id, ranks;
     uint16_t crowd;
-    uint16_t first_row;
     bool large; /* it has blocks too large for the buffer */
     bool joins;
     bool titled; /* the dataset and HELD have an attribute that never changes */

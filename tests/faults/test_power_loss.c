@@ -77,6 +77,7 @@ static void try_cut(const struct disk *disk, size_t changes, int kib, struct dic
         status = recover(kib, true, &steps, &error);
     MUST(status);
     REQUIRE(safe_steps <= steps && steps <= past->steps + past->ending);
+    player.may_skip_rows = first_damaged != NO_STEP;
     past->steps = steps;
     settle(past, steps);
     play(&player, &(struct scene){SW_APPEND, .sync = "none", .segment_kib = kib, .retains = kib > 0,

@@ -5,6 +5,8 @@ import os
 import shutil
 import signal
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from runs import (
@@ -19,9 +21,18 @@ from runs import (
     run,
     started,
     write,
+    write_and_die,
 )
 
 import stepwell as sw
+
+
+def is_stopped(process):
+    """A traced process also stops at each call, but then moves on."""
+    status = Path(f"/proc/{process}/status")
+    before = status.read_text()
+    time.sleep(0.05)
+    return "stop" in before and status.read_text() == before
 
 
 def swap(path, name):
@@ -71,12 +82,27 @@ def test_sync_and_close_fail_once_the_files_are_not_the_datasets(path, harm, cal
         assert_steps(path, [0])
 
 
-def test_close_notices_a_full_segment_that_was_deleted(path):
-    out = sw.open(path, "w", max_shard_size="4KiB")
+@pytest.mark.parametrize(("call", "retained"), [("close", None), ("sync", None), ("close", 1000)])
+def test_a_full_segment_that_was_deleted_is_noticed(path, call, retained):
+    out = sw.open(path, "w", max_shard_size="4KiB", retain_steps=retained)
     add_steps(out, 60)
     (path / "shard.0.1").unlink()
     with pytest.raises(sw.StorageError, match=r"shard\.0\.1"):
+        getattr(out, call)()
+    with contextlib.suppress(sw.StorageError):
         out.close()
+
+
+def test_a_link_to_the_dataset_may_be_pointed_elsewhere(path):
+    link, other = path.with_name("latest.sw"), path.with_name("other.sw")
+    write(path, 1)
+    write(other, 1)
+    link.symlink_to(path)
+    with sw.open(link, "a") as out:
+        link.unlink()
+        link.symlink_to(other)
+        add_steps(out, 1)
+    assert_steps(path, [0, 0])
 
 
 def test_a_dataset_that_is_only_moved_gets_its_steps(path):
@@ -122,6 +148,31 @@ def test_without_locks_a_displaced_writer_fails_before_it_writes(path, first_has
             finish(second)
     assert_steps(path, [1, 1, 1, 2, 2, 2])
     assert command("verify", path).returncode == 0
+
+
+@pytest.mark.parametrize("mode", ["a", "w"])
+def test_without_locks_a_writer_that_is_displaced_in_a_slow_sync_changes_nothing(path, mode):
+    write_and_die(path, 3)
+    limited = [ROOT / "scripts/limited", path.parent]
+    name = "shard.0" if mode == "a" else "header.new"
+    stall = ["strace", "-qq", "-o/dev/null", "-P", path / name, "-efdatasync"]
+    stall.append("-einject=fdatasync:signal=SIGSTOP:when=1")
+    code = f"""
+        print(os.getpid(), flush=True)
+        try:
+            with sw.open(path, {mode!r}) as out:
+                add_steps(out, 1, mark=1)
+        except sw.Error as error:
+            print("refused" if "another writer" in str(error) else error)
+    """
+    with started(code, path, launcher=stall + limited) as first:
+        process = int(first.stdout.readline())
+        while sum(is_stopped(process) for _ in range(5)) < 5:
+            continue
+        run(f"with sw.open(path, {mode!r}) as out: add_steps(out, 2, 2)", path, launcher=limited)
+        os.kill(process, signal.SIGCONT)
+        assert finish(first) == "refused\n"
+    assert_steps(path, [0, 0, 0, 2, 2] if mode == "a" else [2, 2])
 
 
 def test_without_locks_a_restart_after_a_kill_needs_no_hand(path):

@@ -52,6 +52,14 @@ def test_restart_at_counts_once_from_any_file_and_always_from_code(path, tmp_pat
     assert_steps(path, [0] * 8 + [4])
 
 
+def test_restart_at_in_code_counts_once_the_files_has_been_applied(path, configure):
+    write(path, 10)
+    configure({"outputs": {"run.sw": {"restart_at": 8}}})
+    write(path, 5, "a", mark=1)
+    write(path, 1, "a", mark=2, restart_at=9)
+    assert_steps(path, [0] * 8 + [1, 2])
+
+
 def test_append_after_steps_needs_the_program_to_name_its_io(path, configure):
     write(path, 10)
     key = '<parameter key="AppendAfterSteps" value="8"/>'
@@ -65,7 +73,9 @@ def test_append_after_steps_needs_the_program_to_name_its_io(path, configure):
     assert_steps(path, [0] * 8 + [1, 2])
 
 
-@pytest.mark.parametrize("url", ["s3://b/x.sw", "s3:/b/x.sw", "HTTPS://host/x.h5", "file:///x.sw"])
+@pytest.mark.parametrize(
+    "url", ["s3://b/x.sw", "s3:/b/x.sw", "HTTPS://host/x.h5", "cache::s3://b/x"]
+)
 @pytest.mark.parametrize("mode", ["r", "w", "a"])
 def test_a_url_is_never_a_local_path(tmp_path, monkeypatch, url, mode):
     monkeypatch.chdir(tmp_path)

@@ -75,6 +75,61 @@ def test_steps_that_the_index_lacks_are_found_in_the_catalog(killed, size):
     assert command("verify", killed).returncode == 0
 
 
+def test_steps_beyond_a_gap_in_the_catalog_stay(path):
+    write_and_die(path, STEPS, max_shard_size="8KiB")
+    os.truncate(path / "catalog.1", 4096)
+    os.truncate(path / "steps", 1024)
+    with sw.open(path, "a") as out:
+        assert out.step_index == STEPS
+    with sw.open(path) as ds:
+        assert ds.read("n", step=STEPS - 20) == STEPS - 19
+
+
+def test_an_empty_catalog_or_another_runs_header_is_refused(killed, killed_once, tmp_path):
+    write_and_die(tmp_path / "other.sw", 1)
+    for name, data in [("catalog", b""), ("header", (tmp_path / "other.sw/header").read_bytes())]:
+        (killed / name).write_bytes(data)
+        before = contents(killed)
+        with pytest.raises(sw.CorruptError, match=name):
+            sw.open(killed, "a")
+        assert contents(killed) == before
+        shutil.copy(killed_once / name, killed / name)
+
+
+def test_verify_reports_a_header_that_is_older_than_the_steps(path):
+    write(path, 5)
+    header = (path / "header").read_bytes()
+    write(path, 20, "a")
+    (path / "header").write_bytes(header)
+    result = command("verify", path)
+    assert result.returncode == 1 and "hides step 5" in result.stdout
+
+
+def test_a_reader_of_a_moved_folder_finds_a_killed_writers_steps(path):
+    write(path, 2)
+    with sw.open(path) as ds:
+        write_and_die(path, 10, "a")
+        path.rename(path.with_name("moved.sw"))
+        write(path, 1)
+        assert ds.refresh() == 12
+
+
+def test_rows_of_a_step_that_is_set_aside_keep_their_numbers(path, tmp_path):
+    copy = tmp_path / "copy.sw"
+    with sw.open(path, "w") as out:
+        for step in range(3):
+            with out.step():
+                out.write("R", field(step), join=True)
+        shutil.copytree(path, copy)
+    flip(copy / "shard.0", offset_of(copy, 2))
+    with pytest.warns(RuntimeWarning):
+        sw.open(copy, "a").close()
+    with sw.open(copy, "a") as out:
+        with out.step():
+            out.write("R", field(2), join=True)
+        assert out.first_row("R") == 3 * len(field(0))
+
+
 def test_a_step_from_the_catalog_is_never_mistaken_for_its_successor(killed):
     os.truncate(killed / "steps", 4096)
     with sw.open(killed) as ds:

@@ -1,10 +1,10 @@
 #include "api/write/restarts.h"
 
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "kernels/kernels.h"
+#include "os/os.h"
 
 /* It only grows, so it needs no lock and survives a fork. */
 typedef struct restart {
@@ -17,8 +17,8 @@ static _Atomic(restart *) applied;
 /* One dataset may be reached by many spellings of its path. */
 static uint64_t key_of(const swi_opened *opened) {
     char real[PATH_MAX];
-    const char *path = realpath(opened->absolute_path, real) ? real : opened->absolute_path;
-    return swi_hash(swi_string(path), opened->setup.settings->restart_at);
+    swi_real_path(opened->absolute_path, real);
+    return swi_hash(swi_string(real), opened->setup.settings->restart_at);
 }
 
 sw_status swi_skip_repeated_restart(swi_opened *opened, sw_error *error) {

@@ -86,10 +86,12 @@ sw_status swi_claim_check(const swi_claim *claim, sw_error *error) {
     sw_status status = load(claim, &found, error);
     bool is_own = status == SW_OK && found.token == claim->token;
     *claim->valid_until = is_own ? start + LEASE_SECONDS : 0;
-    if (status != SW_OK)
-        return error->os_errno == ENOENT ? swi_gone(SWI_CLAIM_NAME, error) : status;
-    if (is_own)
-        return SW_OK;
+    if (status != SW_OK && error->os_errno == ENOENT) {
+        swi_gone(SWI_CLAIM_NAME, error);
+        return swi_add_context(error, "it is gone, or another writer has had it");
+    }
+    if (status != SW_OK || is_own)
+        return status;
     sw_fail(error, SW_E_LOCKED, 0, "another writer has taken it over");
     error->os_errno = EAGAIN;
     return SW_E_LOCKED;

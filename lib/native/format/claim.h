@@ -36,9 +36,11 @@ sw_status swi_claim_take(swi_claim *claim, const swi_lock *lock, sw_error *error
 /* Reads the file. SW_E_LOCKED if it names another writer, and SW_E_IO with ENOENT if it is gone. */
 sw_status swi_claim_check(const swi_claim *claim, sw_error *error);
 
-/* Comes before each change to the dataset. Any thread may call it, also with NULL. */
+/* Comes before each change to the dataset. Any thread may call it, also with no claim. */
 static inline sw_status swi_claim_hold(const swi_claim *claim, sw_error *error) {
-    return !claim || swi_now() < *claim->valid_until ? SW_OK : swi_claim_check(claim, error);
+    return !claim || !claim->valid_until || swi_now() < *claim->valid_until
+               ? SW_OK
+               : swi_claim_check(claim, error);
 }
 
 /* With `unchanged`, the claim goes back to whom it was taken from. */

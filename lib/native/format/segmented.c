@@ -119,7 +119,7 @@ sw_status swi_segmented_check(const swi_segmented *self, uint64_t end, bool all,
     /* An earlier segment may have been dropped with its steps. */
     if (self->file.open && self->segment >= locate(self, end - (end > 0)).segment)
         SW_TRY(swi_check_in_place(self->folder, self->file.name, &self->file, error));
-    for (uint64_t at = self->opened_at; all && at < end;) {
+    for (uint64_t at = swi_max(self->opened_at, all ? 0 : self->synced); at < end;) {
         swi_place place = locate(self, at);
         swi_file_name name = swi_name_of(place.file);
         uint64_t part = swi_min(end - at, place.room);

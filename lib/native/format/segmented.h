@@ -36,8 +36,8 @@ sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error)
  * have them open. */
 sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t end, sw_error *error);
 
-/* Fails if the open segment was deleted or replaced, or with `all` if any is missing that this
- * writer has filled before `end`. */
+/* Fails if the open segment was deleted or replaced, or if one is missing that this writer has
+ * filled before `end` and not yet synced; with `all`, also one that it has. */
 sw_status swi_segmented_check(const swi_segmented *self, uint64_t end, bool all, sw_error *error);
 
 /* As swi_file_finish and swi_file_close. */

@@ -8,6 +8,7 @@
 #define STEP_INDEX swi_id(SWI_STEPS, 0)
 #define WRITER_POOL 8
 #define ENTRIES_PER_READ 128
+#define START_ATTEMPTS 8
 #define UNCHECKED_STEPS 1024
 #define STEPS_ON_TRUST ((uint64_t)1 << 20)
 
@@ -314,19 +315,34 @@ static sw_status find_header(swi_dataset *dataset, look *seen, sw_error *error) 
                : status;
 }
 
-sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *error) {
-    look seen = {0};
+static sw_status start_from(swi_dataset *dataset, const look *seen, sw_error *error) {
     uint64_t steps;
-    SW_TRY(find_header(dataset, &seen, error));
-    *header = seen.header;
-    swi_dataset_identify(dataset, header->identity);
-    if (header->replacing)
+    swi_dataset_identify(dataset, seen->header.identity);
+    if (seen->header.replacing)
         swi_dataset_expect_prefix(dataset);
-    dataset->first_step = header->first_step;
-    SW_TRY(count_steps(dataset, &seen, 0, &steps, error));
-    dataset->epoch = header->epoch;
+    dataset->first_step = seen->header.first_step;
+    SW_TRY(count_steps(dataset, seen, 0, &steps, error));
+    dataset->epoch = seen->header.epoch;
     dataset->steps = steps;
     return SW_OK;
+}
+
+/* If a writer replaces the dataset meanwhile, the count is of one's header and the other's files.
+ */
+sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *error) {
+    for (int attempt = 1;; attempt++) {
+        look seen = {0};
+        SW_TRY(find_header(dataset, &seen, error));
+        *header = seen.header;
+        sw_status status = start_from(dataset, &seen, error);
+        if ((status == SW_OK && header->closed) || dataset->for_writer ||
+            attempt == START_ATTEMPTS || look_at_header(dataset, &seen, &(sw_error){0}) != SW_OK ||
+            is_own(dataset, &seen.header))
+            return status;
+        swi_pool_close_idle(&dataset->pool);
+        swi_dataset_set_ending(dataset, &(swi_ending){0});
+        dataset->pool.prefix = (swi_prefix){0};
+    }
 }
 
 /* Tells whether it rose. */
@@ -411,5 +427,10 @@ sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_e
     if (!seen.header.closed)
         *state = seen.lock != SWI_LOCK_FREE || swi_dataset_has_writer(dataset) ? SW_WRITER_ACTIVE
                                                                                : SW_WRITER_GONE;
+    /* Without a lock to go by, a replacement's writer may be alive, and this is then not the end.
+     */
+    if (seen.header.closed && seen.lock == SWI_LOCK_UNKNOWN &&
+        look_afresh(dataset, SWI_NEW_HEADER, &seen, &(sw_error){0}) == SW_OK)
+        *state = SW_WRITER_ACTIVE;
     return SW_OK;
 }

@@ -9,6 +9,8 @@
 #define CATALOG swi_id(SWI_CATALOG, 0)
 /* More than any block holds without a checksum, so that few whole steps end in so many zeros. */
 #define PROBE (8 * SWI_KIB)
+/* Callers loop over the steps, so a record whose number is further ahead is not believed. */
+#define WIDEST_GAP ((uint64_t)1 << 24)
 
 static sw_status read_settings(swi_dataset *dataset, swi_ref ref, swi_bytes *text,
                                swi_params **params, sw_error *error) {
@@ -50,7 +52,8 @@ static sw_status count_records(swi_frames *frames, const swi_header *header, uin
     frames->end = INT64_MAX;
     do {
         SW_TRY(swi_frames_next(frames, error));
-        if (frames->found && !frames->set_aside && frames->step.number >= found->recorded) {
+        if (frames->found && !frames->set_aside &&
+            frames->step.number - found->recorded < WIDEST_GAP) {
             found->recorded = frames->step.number + 1;
             found->end = frames->offset;
         }
@@ -58,12 +61,17 @@ static sw_status count_records(swi_frames *frames, const swi_header *header, uin
     return SW_OK;
 }
 
-/* Whether an entry that does not count tells why: it is whole but of an earlier epoch, or a crash
- * in the middle of a commit has left it without its end. */
-static sw_status is_void(swi_dataset *dataset, uint64_t step, bool *void_entry, sw_error *error) {
-    swi_entry entry;
-    SW_TRY(swi_dataset_entry(dataset, step, &entry, void_entry, error));
-    *void_entry |= entry.offset != 0 && entry.checksum == 0;
+/* Whether the entries themselves tell why their steps do not count. One that is whole is of another
+ * epoch, or a live writer has only just written it. Or a crash in the middle of a commit has left
+ * them without their ends. */
+static sw_status explain_entries(swi_dataset *dataset, const swi_ending *found, bool *explained,
+                                 sw_error *error) {
+    swi_entry first;
+    swi_entry last;
+    SW_TRY(swi_dataset_entry(dataset, found->indexed, &first, explained, error));
+    SW_TRY(swi_dataset_entry(dataset, found->recorded - 1, &last, &(bool){false}, error));
+    *explained |=
+        first.offset != 0 && first.checksum == 0 && last.offset != 0 && last.checksum == 0;
     return SW_OK;
 }
 
@@ -81,11 +89,9 @@ static sw_status add_recorded_steps(swi_dataset *dataset, const swi_header *head
     swi_frames_free(&frames);
     if (status != SW_OK || found->recorded == indexed)
         return status;
-    bool void_entries;
-    SW_TRY(is_void(dataset, indexed, &void_entries, error));
-    if (void_entries)
-        SW_TRY(is_void(dataset, found->recorded - 1, &void_entries, error));
-    if (void_entries) {
+    bool explained;
+    SW_TRY(explain_entries(dataset, found, &explained, error));
+    if (explained) {
         found->recorded = indexed;
         return SW_OK;
     }
@@ -175,14 +181,18 @@ static sw_status pass_over_unfinished_steps(swi_dataset *trial, swi_ending *foun
 static sw_status try_last_steps(swi_dataset *dataset, const swi_header *header, swi_ending *found,
                                 uint64_t floor, uint64_t *count, sw_error *error) {
     swi_dataset *trial;
+    swi_file folder;
+    SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
     SW_TRY(swi_dataset_new(dataset->pool.path, true, &trial, error));
     swi_dataset_identify(trial, dataset->identity);
     swi_dataset_set_ending(trial, found);
-    trial->pool.prefix = dataset->pool.prefix;
+    trial->pool.folder = folder.fd; /* on loan, since the path may lead elsewhere by now */
+    trial->pool.prefix = folder.prefix;
     trial->epoch = header->epoch;
     trial->first_step = header->first_step;
     trial->steps = *count;
     sw_status status = pass_over_unfinished_steps(trial, found, floor, count, error);
+    trial->pool.folder = -1;
     swi_dataset_free(trial);
     return status;
 }

@@ -53,13 +53,41 @@ static sw_status move_window(swi_frames *self, sw_error *error) {
                             &self->window.size, error);
 }
 
+typedef struct later_segment {
+    uint64_t after, nearest;
+} later_segment;
+
+static sw_status note_segment(void *context, const char *name, sw_error *error) {
+    later_segment *self = context;
+    swi_file_id id = swi_id_of(name);
+    (void)error;
+    if (swi_id_kind(id) == SWI_CATALOG && swi_id_segment(id) > self->after)
+        self->nearest = swi_min(self->nearest, swi_id_segment(id));
+    return SW_OK;
+}
+
+/* At the end of a file. A segment that is short or missing need not be the last. */
+static sw_status pass_gap(swi_frames *self, sw_error *error) {
+    uint64_t size = self->dataset->identity.segment_size;
+    later_segment later = {size ? self->offset / size : 0, UINT64_MAX};
+    swi_file folder;
+    if (size > 0 && later.after < (self->end - 1) / size) {
+        SW_TRY(swi_pool_folder(&self->dataset->pool, &folder, error));
+        SW_TRY(swi_folder_list(&folder, note_segment, &later, error));
+    }
+    self->offset = size > 0 && later.nearest <= self->end / size ? later.nearest * size : self->end;
+    return SW_OK;
+}
+
 sw_status swi_frames_next(swi_frames *self, sw_error *error) {
     const uint32_t marker = SWI_FRAME_MARKER;
     for (self->found = false; !self->found && self->offset < self->end;) {
         if (!window_holds_frame(self))
             SW_TRY(move_window(self, error));
-        if (!window_holds_frame(self))
-            return SW_OK;
+        if (!window_holds_frame(self)) {
+            SW_TRY(pass_gap(self, error));
+            continue;
+        }
         const char *from = self->window.data + (self->offset - self->window_start);
         size_t left = self->window.size - (self->offset - self->window_start);
         const char *at = memmem(from, left, &marker, COMMON_BYTES);

@@ -137,11 +137,29 @@ static sw_status verify_ending(swi_dataset *dataset, const swi_header *header, s
     return SW_OK;
 }
 
+/* A header never changes its size, so some ways of copying pass it over. */
+static sw_status verify_header_is_newest(swi_dataset *dataset, sw_error *error) {
+    swi_entry next;
+    swi_header header;
+    bool valid;
+    SW_TRY(swi_dataset_entry(dataset, dataset->steps, &next, &valid, error));
+    if (!valid)
+        return SW_OK;
+    SW_TRY(swi_dataset_header(dataset, &header, error));
+    if (next.epoch <= header.epoch)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_CORRUPT,
+                   "file \"header\" is older than the other files, and hides step %" PRIu64
+                   " and later ones",
+                   (uint64_t)dataset->steps);
+}
+
 sw_status swi_verify_files(void *dataset, sw_error *error) {
     swi_header header;
     swi_cache *cache;
     SW_TRY(verify_header(dataset, &header, error));
     SW_TRY(verify_ending(dataset, &header, error));
+    SW_TRY(verify_header_is_newest(dataset, error));
     if (header.has_dropped_rows)
         SW_TRY(verify_dropped_rows(dataset, error));
     SW_TRY(swi_cache_take(dataset, &cache, error));

@@ -109,16 +109,21 @@ static sw_status secure_steps(swi_journal *journal, sw_error *error) {
     return SW_OK;
 }
 
+sw_status swi_journal_write_header(swi_journal *journal, bool durable, sw_error *error) {
+    SW_TRY(swi_claim_hold(journal->claim, error));
+    return swi_header_write(&journal->header_file, &journal->header, durable, error);
+}
+
 static sw_status commit(swi_journal *journal, swi_plan plan, swi_ref attributes, sw_error *error) {
     bool closing = plan.call == SW_CALL_CLOSE;
     if (closing && journal->old_stands && journal->has_failed)
         return SW_OK;
+    if (closing || plan.durable)
+        SW_TRY(swi_check_ownership(journal, closing, error));
     if (plan.durable)
         SW_TRY(swi_segmented_sync(&journal->catalog_file, journal->catalog.offset, error));
     SW_TRY(commit_waiting(journal, plan.trails, error));
     note_new_segments(journal);
-    if (closing || plan.durable)
-        SW_TRY(swi_check_ownership(journal, closing, error));
     /* Old steps go only once the steps that replace them are safe. */
     if (plan.durable && (closing ? swi_has_steps_to_drop(journal) : swi_drop_is_due(journal))) {
         SW_TRY(secure_steps(journal, error));
@@ -139,8 +144,7 @@ static sw_status commit(swi_journal *journal, swi_plan plan, swi_ref attributes,
     }
     if (!closing && !plan.durable)
         return SW_OK;
-    SW_TRY(swi_claim_hold(journal->claim, error));
-    SW_TRY(swi_header_write(&journal->header_file, &journal->header, plan.durable, error));
+    SW_TRY(swi_journal_write_header(journal, plan.durable, error));
     if (journal->old_stands && plan.call != SW_CALL_SYNC)
         SW_TRY(swi_replacement_commit(journal, error));
     return closing ? swi_file_finish(&journal->header_file, error) : SW_OK;

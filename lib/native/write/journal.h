@@ -3,6 +3,8 @@
 #ifndef SWI_JOURNAL_H
 #define SWI_JOURNAL_H
 
+#include <limits.h>
+
 #include "native/format/appender.h"
 #include "native/format/dropped_rows.h"
 #include "native/names/indexer.h"
@@ -17,6 +19,7 @@ typedef struct swi_step_contents {
 typedef struct swi_journal {
     const sw_engine_setup *setup;
     const sw_settings *settings; /* NULL if nothing is stored */
+    char real_path[PATH_MAX];    /* where the folder was at the open */
     swi_file *folder;
     swi_claim *claim;
     swi_lock lock, new_lock; /* on the header that was there, and on a replacement's */
@@ -65,6 +68,8 @@ static inline swi_segmented swi_journal_file(const swi_journal *journal, swi_fil
  * than attributes. */
 sw_status swi_journal_apply(swi_journal *journal, swi_plan plan, const swi_step_contents *contents,
                             sw_error *error);
+
+sw_status swi_journal_write_header(swi_journal *journal, bool durable, sw_error *error);
 
 /* Adds the settings to the catalog, for the header to refer to. */
 sw_status swi_journal_store_settings(swi_journal *journal, sw_error *error);

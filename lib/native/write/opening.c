@@ -46,6 +46,7 @@ static sw_status trim_file(void *context, const char *name, sw_error *error) {
     const swi_journal *journal = context;
     swi_file_id id = swi_id_of(name);
     swi_file_kind kind = swi_id_kind(id);
+    SW_TRY(swi_claim_hold(journal->claim, error));
     if (kind == SWI_ROWS && !journal->header.has_dropped_rows)
         return swi_remove(journal->folder, name, error);
     if (!swi_has_segments(id))
@@ -67,8 +68,7 @@ static sw_status trim_file(void *context, const char *name, sw_error *error) {
 /* The header's new epoch takes steps back in one stroke; cutting the files only tidies up. */
 static sw_status cut_back(swi_journal *journal, bool durable, bool takes_steps_back,
                           sw_error *error) {
-    SW_TRY(swi_header_write(&journal->header_file, &journal->header, durable || takes_steps_back,
-                            error));
+    SW_TRY(swi_journal_write_header(journal, durable || takes_steps_back, error));
     SW_TRY(swi_folder_list(journal->folder, trim_file, journal, error));
     /* An old entry that returned after a power cut could pass for a later step. So could those
      * in a segment beyond a gap, which were never counted. */
@@ -136,7 +136,7 @@ static sw_status begin_epoch(swi_journal *journal, uint64_t shards, bool appends
     /* Or a power cut could bring back, as this writer's, the records that were cut off. */
     if (durable || inheritance->takes_steps_back)
         SW_TRY(secure_settings(journal, error));
-    return swi_header_write(&journal->header_file, header, durable, error);
+    return swi_journal_write_header(journal, durable, error);
 }
 
 sw_status swi_open_dataset(swi_journal *journal, uint64_t shards, swi_inheritance *inheritance,

@@ -91,6 +91,7 @@ sw_status swi_take_ownership(swi_journal *journal, sw_error *error) {
     swi_file *folder = journal->folder;
     bool exists;
     SW_TRY(open_folder(journal, error));
+    swi_real_path(journal->setup->path, journal->real_path);
     SW_TRY(lock_header(journal, error));
     /* New files are as private, or as shared, as the dataset's owner has made it. */
     if (journal->created_folders == 0)
@@ -106,8 +107,8 @@ sw_status swi_take_ownership(swi_journal *journal, sw_error *error) {
 /* A folder that was only moved still gets its steps. */
 static sw_status check_path(const swi_journal *journal, sw_error *error) {
     bool leads_here;
-    SW_TRY(swi_is_named(NULL, journal->setup->path, journal->folder, &leads_here, error));
-    return leads_here || !swi_exists(journal->setup->path) ? SW_OK : swi_gone(".", error);
+    SW_TRY(swi_is_named(NULL, journal->real_path, journal->folder, &leads_here, error));
+    return leads_here || !swi_exists(journal->real_path) ? SW_OK : swi_gone(".", error);
 }
 
 static sw_status check_header(const swi_journal *journal, sw_error *error) {

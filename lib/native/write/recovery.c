@@ -10,6 +10,7 @@
 #include "native/read/frames.h"
 #include "native/read/verify.h"
 #include "native/write/opening.h"
+#include "native/write/retention.h"
 
 static uint64_t trusted_steps(const swi_header *header) {
     return swi_max(header->durable_steps, header->base_steps);
@@ -178,8 +179,23 @@ static sw_status check_segment_size(uint64_t wanted, uint64_t stored, sw_error *
                    stored, wanted);
 }
 
+/* Steps may seem lost only because the catalog is not yet there, or the header is another run's. */
+static sw_status check_catalog(const swi_journal *journal, sw_error *error) {
+    swi_file catalog;
+    swi_identity identity;
+    SW_TRY(swi_open_id(journal->folder, swi_id(SWI_CATALOG, 0), SWI_READ, &catalog, error));
+    sw_status status = swi_preamble_read(&catalog, &identity, error);
+    swi_file_close(&catalog);
+    if (status == SW_OK && memcmp(&identity, &journal->header.identity, sizeof identity) != 0)
+        return SW_FAIL(error, SW_E_CORRUPT,
+                       "files \"header\" and \"catalog\" are of different datasets");
+    return status;
+}
+
 static sw_status find_ends(swi_cache *cache, swi_frames *frames, swi_journal *journal,
                            swi_inheritance *inheritance, sw_error *error) {
+    if (inheritance->lost_steps > 0 && journal->steps == 0)
+        SW_TRY(check_catalog(journal, error));
     SW_TRY(adopt_last_step(cache, journal, inheritance, error));
     frames->offset = inheritance->last_step_end;
     if (!journal->settings->restart)
@@ -256,6 +272,7 @@ static sw_status lengthen_shard(const swi_journal *journal, size_t shard, sw_err
     SW_TRY(swi_size_of(journal->folder, swi_name_of(last.file).text, &size, error));
     if (end == 0 || size > last.offset)
         return SW_OK;
+    SW_TRY(swi_claim_hold(journal->claim, error));
     SW_TRY(swi_open_id(journal->folder, last.file, SWI_CREATE, &file, error));
     sw_status status = swi_truncate(&file, last.offset + 1, error);
     if (status == SW_OK)
@@ -264,11 +281,24 @@ static sw_status lengthen_shard(const swi_journal *journal, size_t shard, sw_err
     return status;
 }
 
+/* Readers have seen the damaged steps, so their rows have had their numbers. */
+static sw_status keep_rows_set_aside(swi_dataset *dataset, swi_journal *journal, sw_error *error) {
+    swi_cache *cache;
+    if (journal->settings->restart || journal->steps == dataset->steps)
+        return SW_OK;
+    journal->catalog.seed = dataset->seed;
+    SW_TRY(swi_cache_take(dataset, &cache, error));
+    sw_status status = swi_keep_rows(cache, journal, journal->steps, dataset->steps, error);
+    swi_cache_give(cache);
+    return status;
+}
+
 static sw_status mend(swi_frames *frames, swi_journal *journal, uint64_t last_step_end,
                       sw_error *error) {
     swi_segmented index = swi_journal_file(journal, SWI_STEPS);
     swi_segmented catalog = swi_journal_file(journal, SWI_CATALOG);
     journal->has_begun = true;
+    SW_TRY(keep_rows_set_aside(frames->dataset, journal, error));
     sw_status status = restore_entries(frames, journal, &index, error);
     if (status == SW_OK && !journal->settings->restart)
         status = mark_set_aside(frames, journal, last_step_end, &catalog, error);

@@ -19,40 +19,46 @@ sw_status swi_replacement_begin(swi_journal *journal, sw_error *error) {
     return swi_file_open(plain, SWI_NEW_HEADER_NAME, SWI_UPDATE, &journal->header_file, error);
 }
 
-static sw_status remove_if_old(void *folder, const char *name, sw_error *error) {
+static sw_status remove_file(const swi_journal *journal, const char *name, sw_error *error) {
+    SW_TRY(swi_claim_hold(journal->claim, error));
+    return swi_remove(&journal->claim->folder, name, error);
+}
+
+static sw_status remove_if_old(void *journal, const char *name, sw_error *error) {
     swi_file_kind kind = swi_id_kind(swi_id_of(name));
-    return kind <= SWI_ROWS && kind != SWI_HEADER ? swi_remove(folder, name, error) : SW_OK;
+    return kind <= SWI_ROWS && kind != SWI_HEADER ? remove_file(journal, name, error) : SW_OK;
 }
 
 static sw_status give_plain_name(void *folder, const char *name, sw_error *error) {
     return swi_drop_prefix(folder, name, error);
 }
 
-static sw_status give_plain_names(swi_journal *journal, swi_header *header, sw_error *error) {
+static sw_status give_plain_names(swi_journal *journal, sw_error *error) {
     swi_file prefixed = journal->claim->folder;
-    prefixed.prefix = prefix_of(header);
+    prefixed.prefix = prefix_of(&journal->header);
     SW_TRY(swi_folder_list(&prefixed, give_plain_name, &prefixed, error));
     SW_TRY(swi_folder_sync(&prefixed, 0, error));
-    header->replacing = false;
-    return swi_header_write(&journal->header_file, header, true, error);
+    journal->header.replacing = false;
+    return swi_journal_write_header(journal, true, error);
 }
 
 sw_status swi_replacement_commit(swi_journal *journal, sw_error *error) {
     swi_file *plain = &journal->claim->folder;
+    SW_TRY(swi_claim_hold(journal->claim, error));
     SW_TRY(swi_rename(plain, SWI_NEW_HEADER_NAME, SWI_HEADER_NAME, error));
     journal->old_stands = false;
     /* Readers of the old dataset now look for its header again, and learn what has happened. */
     swi_lock_release(&journal->lock);
     SW_TRY(swi_folder_sync(plain, 0, error));
-    SW_TRY(swi_folder_list(plain, remove_if_old, plain, error));
-    SW_TRY(give_plain_names(journal, &journal->header, error));
+    SW_TRY(swi_folder_list(plain, remove_if_old, journal, error));
+    SW_TRY(give_plain_names(journal, error));
     set_prefix(journal, (swi_prefix){0});
     return SW_OK;
 }
 
-static sw_status remove_if_abandoned(void *folder, const char *name, sw_error *error) {
+static sw_status remove_if_abandoned(void *journal, const char *name, sw_error *error) {
     swi_file_kind kind = swi_id_kind(swi_id_of(name));
-    return kind == SWI_REPLACEMENT || kind == SWI_NEW_HEADER ? swi_remove(folder, name, error)
+    return kind == SWI_REPLACEMENT || kind == SWI_NEW_HEADER ? remove_file(journal, name, error)
                                                              : SW_OK;
 }
 
@@ -60,17 +66,18 @@ static sw_status remove_if_abandoned(void *folder, const char *name, sw_error *e
  */
 sw_status swi_replacement_tidy(swi_journal *journal, sw_error *error) {
     swi_file *plain = &journal->claim->folder;
-    swi_header header;
-    sw_status status = swi_header_read(&journal->header_file, false, &header, error);
+    sw_status status = swi_header_read(&journal->header_file, false, &journal->header, error);
     if (status == SW_E_IO)
         return status;
     /* Without a header, nothing tells whether the files with a prefix are all that is left. */
     if (status != SW_OK)
         return journal->setup->mode == SW_APPEND ? SW_OK
-                                                 : swi_remove(plain, SWI_NEW_HEADER_NAME, error);
-    if (header.replacing) {
+                                                 : remove_file(journal, SWI_NEW_HEADER_NAME, error);
+    if (journal->header.replacing) {
+        /* It may be the old dataset's, and can be made again. */
+        SW_TRY(remove_file(journal, SWI_MANIFEST_NAME, error));
         SW_TRY(swi_folder_sync(plain, 0, error));
-        SW_TRY(give_plain_names(journal, &header, error));
+        SW_TRY(give_plain_names(journal, error));
     }
-    return swi_folder_list(plain, remove_if_abandoned, plain, error);
+    return swi_folder_list(plain, remove_if_abandoned, journal, error);
 }

@@ -16,15 +16,18 @@ sw_status swi_load_dropped_rows(swi_journal *journal, sw_error *error) {
 
 /* Damage must not stop drops, or the disk would fill. So a damaged file stays as it is, and is
  * reported to whoever needs a count. */
-static sw_status keep_dropped_rows(swi_cache *cache, swi_journal *journal, uint64_t end,
-                                   sw_error *error) {
+sw_status swi_keep_rows(swi_cache *cache, swi_journal *journal, uint64_t first, uint64_t end,
+                        sw_error *error) {
     swi_dropped_rows *rows = &journal->dropped_rows;
     sw_status status = swi_load_dropped_rows(journal, error);
     if (status != SW_OK)
         return status == SW_E_CORRUPT ? SW_OK : status;
-    SW_TRY(swi_count_rows(cache, journal->header.first_step, end, rows, error));
+    SW_TRY(swi_count_rows(cache, first, end, rows, error));
     if (!rows->changed)
         return SW_OK;
+    if (first == journal->steps)
+        rows->step = swi_max(rows->step, first);
+    SW_TRY(swi_claim_hold(journal->claim, error));
     SW_TRY(swi_dropped_rows_write(journal->folder, journal->catalog.seed, rows, error));
     journal->header.has_dropped_rows = true;
     return SW_OK;
@@ -63,6 +66,7 @@ static sw_status delete_if_dropped(void *context, const char *name, sw_error *er
         swi_id_segment(id) + 1 >=
             swi_divide_up(start_in(self, id), self->journal->header.identity.segment_size))
         return SW_OK;
+    SW_TRY(swi_claim_hold(self->journal->claim, error));
     if (swi_id_segment(id) > 0 || swi_id_kind(id) == SWI_SHARD)
         return swi_remove(folder, name, error);
     uint64_t kept = swi_id_kind(id) == SWI_STEPS ? sizeof(swi_entry) : sizeof(swi_preamble);
@@ -79,7 +83,7 @@ static sw_status drop_in_header(swi_journal *journal, const border *kept, sw_err
     if (header->base_steps <= kept->first_step)
         header->attributes = (swi_ref){0};
     header->first_step = kept->first_step;
-    return swi_header_write(&journal->header_file, header, true, error);
+    return swi_journal_write_header(journal, true, error);
 }
 
 static sw_status drop(border *kept, sw_error *error) {
@@ -89,7 +93,8 @@ static sw_status drop(border *kept, sw_error *error) {
     if (status == SW_OK) {
         status = find_border(cache, kept, error);
         if (status == SW_OK)
-            status = keep_dropped_rows(cache, journal, kept->first_step, error);
+            status =
+                swi_keep_rows(cache, journal, journal->header.first_step, kept->first_step, error);
         swi_cache_give(cache);
     }
     /* Neither must end the run: the next drop has another border, and does this one's work too. */

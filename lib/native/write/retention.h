@@ -19,4 +19,9 @@ sw_status swi_drop_steps(swi_journal *journal, sw_error *error);
 /* Fills journal->dropped_rows, unless that is done. */
 sw_status swi_load_dropped_rows(swi_journal *journal, sw_error *error);
 
+/* Keeps the row numbers of some steps from being given again: of the oldest, which are about to be
+ * dropped, or of those after the journal's last. The header has yet to be written. */
+sw_status swi_keep_rows(swi_cache *cache, swi_journal *journal, uint64_t first, uint64_t end,
+                        sw_error *error);
+
 #endif
