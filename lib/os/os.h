@@ -221,6 +221,12 @@ sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *contex
 /* Bits that differ between machines, as far as their names do. */
 uint64_t swi_host_id(void);
 
+uint64_t swi_process_id(void);
+
+/* When a process of this machine started, which tells it from later ones of its id. It is 0 if the
+ * process has ended or cannot be seen. */
+uint64_t swi_process_birth(uint64_t process);
+
 uint64_t swi_descriptor_limit(void);
 uint64_t swi_processor_count(void);
 

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples" / "README.md"]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    ROOT / "examples" / "README.md",
+    ROOT / "CHANGELOG.md",
+]
 
 FENCE = re.compile(r"^( *)```(?P<label>[^\n]*)\n(?P<text>.*?)^\1```$", re.MULTILINE | re.DOTALL)
 

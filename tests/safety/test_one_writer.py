@@ -175,6 +175,17 @@ def test_without_locks_a_writer_that_is_displaced_in_a_slow_sync_changes_nothing
     assert_steps(path, [0, 0, 0, 2, 2] if mode == "a" else [2, 2])
 
 
+def test_without_locks_readers_get_a_replacement_only_while_its_writer_lives(path):
+    write(path, 3)
+    limited = [ROOT / "scripts/limited", path.parent]
+    count = "print(len(sw.open(path).steps))"
+    with started("out = sw.open(path, 'w'); pause(); die()", path, launcher=limited) as writer:
+        await_pause(writer)
+        assert run(count, path, launcher=limited) == "0\n"
+        finish(writer, -signal.SIGKILL)
+    assert run("print(len(list(sw.open(path).follow(5))))", path, launcher=limited) == "3\n"
+
+
 def test_without_locks_a_restart_after_a_kill_needs_no_hand(path):
     limited = [ROOT / "scripts/limited", path.parent]
     run(

@@ -25,10 +25,10 @@ static uint64_t checksum_of(const swi_claimant *claimant) {
 }
 
 /* Each use opens the file anew, since that is when a network filesystem asks its server. */
-static sw_status load(const swi_claim *claim, swi_claimant *claimant, sw_error *error) {
+static sw_status load(const swi_file *folder, swi_claimant *claimant, sw_error *error) {
     swi_file file;
     *claimant = (swi_claimant){0};
-    SW_TRY(swi_file_open(&claim->folder, SWI_CLAIM_NAME, SWI_READ, &file, error));
+    SW_TRY(swi_file_open(folder, SWI_CLAIM_NAME, SWI_READ, &file, error));
     sw_status status = swi_read_some(&file, 0, claimant, sizeof *claimant, &(size_t){0}, error);
     swi_file_close(&file);
     return status;
@@ -51,23 +51,28 @@ static sw_status overwrite(const swi_claim *claim, const swi_claimant *claimant,
 
 /* Getting the lock proves the death of a writer that held it on this machine. A claim that was
  * never whole is what a crash left. */
-static bool is_surely_dead(const swi_claimant *earlier, uint64_t host) {
-    return host != 0 && (earlier->host == host || earlier->checksum != checksum_of(earlier));
+static bool is_surely_dead(const swi_claimant *earlier, const swi_claimant *own) {
+    bool held_lock_here = earlier->host == own->host && earlier->process == 0;
+    return own->process == 0 && (held_lock_here || earlier->checksum != checksum_of(earlier));
 }
 
 static sw_status take_over(swi_claim *claim, const swi_claimant *own, sw_error *error) {
-    SW_TRY(load(claim, &claim->earlier, error));
+    SW_TRY(load(&claim->folder, &claim->earlier, error));
     claim->taken = claim->had_claimant = true;
     SW_TRY(overwrite(claim, own, error));
-    double end = swi_now() + (is_surely_dead(&claim->earlier, own->host) ? 0 : TAKEOVER_SECONDS);
+    double end = swi_now() + (is_surely_dead(&claim->earlier, own) ? 0 : TAKEOVER_SECONDS);
     for (double now; (now = swi_now()) < end;)
         swi_sleep(end - now);
     return SW_OK;
 }
 
 sw_status swi_claim_take(swi_claim *claim, const swi_lock *lock, sw_error *error) {
-    swi_claimant own = {swi_random(), lock->held ? swi_host_id() : 0, 0};
+    swi_claimant own = {.token = swi_random(), .host = swi_host_id()};
     swi_file file;
+    if (!lock->held) {
+        own.process = swi_process_id();
+        own.birth = swi_process_birth(own.process);
+    }
     own.checksum = checksum_of(&own);
     claim->token = own.token;
     sw_status status = swi_file_open(&claim->folder, SWI_CLAIM_NAME, SWI_CREATE_NEW, &file, error);
@@ -83,7 +88,7 @@ sw_status swi_claim_take(swi_claim *claim, const swi_lock *lock, sw_error *error
 sw_status swi_claim_check(const swi_claim *claim, sw_error *error) {
     double start = swi_now();
     swi_claimant found;
-    sw_status status = load(claim, &found, error);
+    sw_status status = load(&claim->folder, &found, error);
     bool is_own = status == SW_OK && found.token == claim->token;
     *claim->valid_until = is_own ? start + LEASE_SECONDS : 0;
     if (status != SW_OK && error->os_errno == ENOENT) {
@@ -95,6 +100,16 @@ sw_status swi_claim_check(const swi_claim *claim, sw_error *error) {
     sw_fail(error, SW_E_LOCKED, 0, "another writer has taken it over");
     error->os_errno = EAGAIN;
     return SW_E_LOCKED;
+}
+
+swi_lock_state swi_claim_test(const swi_file *folder) {
+    swi_claimant found;
+    sw_error cause;
+    if (load(folder, &found, &cause) != SW_OK)
+        return cause.os_errno == ENOENT ? SWI_LOCK_FREE : SWI_LOCK_UNKNOWN;
+    if (found.checksum != checksum_of(&found) || found.host != swi_host_id() || found.birth == 0)
+        return SWI_LOCK_UNKNOWN;
+    return swi_process_birth(found.process) == found.birth ? SWI_LOCK_HELD : SWI_LOCK_FREE;
 }
 
 /* A claim that stays behind is that of a killed writer, so failing to end it costs nothing. */

@@ -14,8 +14,9 @@
 
 typedef struct swi_claimant {
     uint64_t token;
-    uint64_t host;     /* on which it holds the lock; 0 if it has none */
-    uint64_t checksum; /* of those two */
+    uint64_t host;
+    uint64_t process, birth; /* as in swi_process_birth; both are 0 if it holds the lock */
+    uint64_t checksum;
 } swi_claimant;
 
 /* The caller sets the first two members, and on other ranks than the one that takes it the token.
@@ -45,6 +46,9 @@ static inline sw_status swi_claim_hold(const swi_claim *claim, sw_error *error) 
 
 /* With `unchanged`, the claim goes back to whom it was taken from. */
 void swi_claim_release(swi_claim *claim, bool unchanged);
+
+/* Stands in for testing a lock where there are none. It can tell only of this machine's writers. */
+swi_lock_state swi_claim_test(const swi_file *folder);
 
 /* The error for a file that was deleted or replaced under its writer, and a check that gives it. */
 sw_status swi_gone(const char *name, sw_error *error);

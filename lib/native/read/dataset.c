@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "native/format/claim.h"
 #include "native/read/cache.h"
 #include "native/read/ending.h"
 
@@ -150,6 +151,10 @@ static sw_status look_afresh(swi_dataset *dataset, swi_file_kind kind, look *see
         seen->header.base_steps = seen->header.durable_steps = 0;
         seen->header.closed = false;
     }
+    swi_file folder;
+    if (seen->is_preview && seen->lock == SWI_LOCK_UNKNOWN &&
+        swi_pool_folder(&dataset->pool, &folder, &(sw_error){0}) == SW_OK)
+        seen->lock = swi_claim_test(&folder);
     return status;
 }
 
@@ -427,10 +432,11 @@ sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_e
     if (!seen.header.closed)
         *state = seen.lock != SWI_LOCK_FREE || swi_dataset_has_writer(dataset) ? SW_WRITER_ACTIVE
                                                                                : SW_WRITER_GONE;
-    /* Without a lock to go by, a replacement's writer may be alive, and this is then not the end.
+    /* A replacement's writer on another machine may be alive, and this is then not the end.
      */
     if (seen.header.closed && seen.lock == SWI_LOCK_UNKNOWN &&
-        look_afresh(dataset, SWI_NEW_HEADER, &seen, &(sw_error){0}) == SW_OK)
+        look_afresh(dataset, SWI_NEW_HEADER, &seen, &(sw_error){0}) == SW_OK &&
+        seen.lock == SWI_LOCK_UNKNOWN)
         *state = SW_WRITER_ACTIVE;
     return SW_OK;
 }

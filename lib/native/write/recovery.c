@@ -194,7 +194,7 @@ static sw_status check_catalog(const swi_journal *journal, sw_error *error) {
 
 static sw_status find_ends(swi_cache *cache, swi_frames *frames, swi_journal *journal,
                            swi_inheritance *inheritance, sw_error *error) {
-    if (inheritance->lost_steps > 0 && journal->steps == 0)
+    if (inheritance->lost_steps > 0 && journal->steps == 0 && journal->header.settings.size > 0)
         SW_TRY(check_catalog(journal, error));
     SW_TRY(adopt_last_step(cache, journal, inheritance, error));
     frames->offset = inheritance->last_step_end;
