@@ -91,7 +91,7 @@ static sw_status make_note(const char *note_path, int *fd, sw_error *error) {
     process here = this_process();
     int failure = write_at(*fd, 0, &here, sizeof here);
     if (failure)
-        return FAIL_OS(error, failure, "pwrite failed on %s", QUOTED(note_path));
+        return FAIL_OS(error, failure, "pwrite failed on the file %s", QUOTED(note_path));
     struct timespec pause = {0, earlier == WRITER_UNKNOWN ? TAKEOVER_NANOSECONDS : 0};
     while (nanosleep(&pause, &pause) != 0 && errno == EINTR)
         continue;
