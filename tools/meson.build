@@ -42,7 +42,6 @@ stepwell_command = executable(
   'write/attributes.c',
   'write/copy.c',
   'write/definitions.c',
-  'write/environment.c',
   'write/files.c',
   'write/replaceable.c',
   'write/rewrite.c',

@@ -1,34 +1,10 @@
 /* stepwell pack. The work is done by python/stepwell/_commands/pack.py. */
-#include <stdlib.h>
-
-#include <cJSON.h>
-
 #include "python/python.h"
 #include "write/settings.h"
-
-/* The steps would be gone as soon as OUT is open, whoever wrote them. */
-static sw_status refuse_restart(const char *path, const sw_options *options, sw_error *error) {
-    char *json = NULL;
-    TRY(sw_resolve_params(path, options, &json, error));
-    cJSON *resolved = cJSON_Parse(json);
-    free(json);
-    if (!resolved)
-        return NO_MEMORY(error);
-    bool restarts = cJSON_IsNumber(cJSON_GetObjectItemCaseSensitive(resolved, "restart_at"));
-    cJSON_Delete(resolved);
-    if (restarts)
-        return FAIL(error, SW_E_PARAMETER,
-                    "the parameters set restart_at, which would take back steps of %s; pack finds "
-                    "by itself where to go on",
-                    QUOTED(path));
-    return SW_OK;
-}
 
 static sw_status run_pack(const arguments *given, sw_error *error) {
     output_settings settings;
     sw_status status = settings_choose(given, NULL, &settings, error);
-    if (status == SW_OK)
-        status = refuse_restart(given->operands[1], &settings.options, error);
     python_call call = {.given = given};
     add_option(&call, "params", settings.text);
     static const char *const passed[] = {"config", "size", "force", "progress", NULL};

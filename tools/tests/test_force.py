@@ -144,7 +144,10 @@ def test_a_restart_in_the_environment_hurts_no_command(heat: object, config: obj
     Path("io.json").write_text(json.dumps(config))
     environment = {**os.environ, "STEPWELL_CONFIG": "io.json"}
     before = files_in("run.sw")
-    for line in ("ls run.sw", "verify run.sw", "convert run.sw out.sw", "repair run.sw out.h5"):
+    for line in ("ls run.sw", "verify run.sw"):
         run(*line.split(), env=environment)
+    for line in ("convert run.sw out.sw", "repair run.sw out.h5"):
+        assert "restart_at" in complaint(*line.split(), env=environment)
+        run(*line.split(), "--config", "io.json")
     assert files_in("run.sw") == before
     assert contents("out.sw") == contents("out.h5") == contents("run.sw")

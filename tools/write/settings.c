@@ -7,7 +7,6 @@
 #include <cJSON.h>
 
 #include "read/dataset.h"
-#include "write/environment.h"
 #include "write/team.h"
 
 typedef enum format {
@@ -213,16 +212,15 @@ static sw_status choose(draft *work, sw_reader *input, sw_error *error) {
     /* The parameter file of an endless or a restarted run must not cost the output its steps. */
     TRY(added(cJSON_AddNullToObject(work->params, "retain_steps"), error));
     TRY(added(cJSON_AddNullToObject(work->params, "restart_at"), error));
-    TRY(ignore_configured_restart(error));
     TRY(choose_engine(work, error));
     if (work->retains)
         return FAIL(error, SW_E_PARAMETER,
                     "STEPWELL_CONFIG sets retain_steps, which would drop steps of the output; "
                     "unset it, or give that file as --config");
-    /* Only ADIOS2's files still can, and only for an append. */
-    if (work->restarts && work->given->command == &pack_command)
+    if (work->restarts)
         return FAIL(error, SW_E_PARAMETER,
-                    "STEPWELL_CONFIG would take back steps of the output; unset it");
+                    "STEPWELL_CONFIG sets restart_at, which would take back steps of the output; "
+                    "unset it, or give that file as --config");
     work->settings->native = work->format == FORMAT_NATIVE;
     TRY(choose_segments(work, input, error));
     TRY(choose_compression(work, input, error));

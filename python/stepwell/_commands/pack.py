@@ -158,8 +158,8 @@ def open_output(given: argparse.Namespace, team: Team, survey: Survey) -> tuple[
             "w" if given.force else "a",
             comm=team.comm,
             config=given.config,
-            outputs={"*": params},  # As a keyword, None would not turn a setting off.
-            restart_at=restart_at,
+            # As a keyword, None would not turn a setting off.
+            outputs={"*": params | {"restart_at": restart_at}},
         )
 
     # Appending comes first: it takes the lock, and cuts off what a loss of power damaged.
