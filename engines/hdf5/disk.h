@@ -4,11 +4,10 @@
  * the steps that are already there. Here, writes past the last commit go straight to the file,
  * where nothing points to them yet, while writes to committed bytes are held in memory as patches.
  *
- * A commit either logs the patches (log.h), or is a checkpoint, which other programs see too. That
- * appends the patches to the file as a journal, applies them, and cuts the journal off again.
+ * A commit appends the patches to the file as a journal, applies them, and cuts the journal off.
  * Whoever finds a whole journal at the end of a file takes its patches as part of the file.
  *
- * The superblock is patched first, and changes with every checkpoint. So while it stays the same,
+ * The superblock is patched first, and changes with every commit. So while it stays the same,
  * no committed byte has changed under a reader. */
 #ifndef HDF5_DISK_H
 #define HDF5_DISK_H
@@ -16,24 +15,24 @@
 #include <sys/types.h>
 
 #include "lock.h"
-#include "log.h"
 
-typedef enum commit_kind {
-    COMMIT_UNSYNCED, /* a checkpoint that is safe against kills only */
-    COMMIT_LOGGED,   /* it becomes COMMIT_SYNCED if much has been logged */
-    COMMIT_SYNCED
-} commit_kind;
+/* What tells one commit of a file from another. */
+typedef struct stamp {
+    char superblock[48];
+} stamp;
+
+static inline bool is_same_commit(const stamp *one, const stamp *other) {
+    return memcmp(one, other, sizeof *one) == 0;
+}
 
 /* How to open a file. It outlasts each opening. */
 typedef struct disk_access {
     int fd;
     writer_lock *lock; /* NULL for a reader */
-    int copy_fd;       /* gets all that is read, at the same offsets; or 0 */
-    log_progress progress;
 } disk_access;
 
 typedef struct disk {
-    int fd, copy_fd; /* borrowed */
+    int fd; /* borrowed */
     int users;
     disk_access *access; /* NULL unless it may be written */
     pid_t writer;        /* the process that may do so */
@@ -42,19 +41,18 @@ typedef struct disk {
     uint64_t committed;
     bool has_moved_end; /* HDF5 has, since the last commit */
     buffer patches;
-    sw_error failure; /* of a write; from then on all writes are held as patches */
-    uint64_t written_back;
+    sw_error failure;  /* of a write; from then on all writes are held as patches */
     struct sums *sums; /* for the driver to note what it writes, or NULL */
 
-    stamp seen;        /* at opening, or after the writer's last commit */
-    bool has_slots;    /* for log records */
-    log_record logged; /* the last commit, unless that is a checkpoint; then all zero */
-    log_record broken; /* a later one that fails its checksums, or all zero */
+    stamp seen;     /* at opening, or after the writer's last commit */
+    bool is_synced; /* the last commit is known to be on the disk */
 } disk;
 
 /* The functions that return int give 0 or an errno. */
 
-/* Takes the present state of the file. A writer also finishes an interrupted checkpoint. */
+int stamp_read(int fd, stamp *result);
+
+/* Takes the present state of the file. A writer also finishes an interrupted commit. */
 sw_status disk_open(disk_access *access, disk **result, sw_error *error);
 void disk_release(disk *self);
 
@@ -69,8 +67,9 @@ int disk_write(disk *self, uint64_t offset, const void *data, size_t size);
 /* Writes bytes that HDF5 knows nothing of at the end of the file, and tells where. */
 int disk_append(disk *self, const void *data, size_t size, uint64_t *offset);
 
-/* `steps` is the number that the file has with this commit. */
-sw_status disk_commit(disk *self, commit_kind kind, uint64_t steps, sw_error *error);
+/* A kill leaves all of it or none. So does a loss of power if it is `durable`; if not, that may
+ * damage the whole file. */
+sw_status disk_commit(disk *self, bool durable, sw_error *error);
 
 /* Makes the last commit survive a loss of power, and leaves the open transaction open. */
 sw_status disk_sync(disk *self, sw_error *error);

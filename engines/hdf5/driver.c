@@ -226,11 +226,11 @@ static sw_status force_growth(hdf5_file *file, sw_error *error) {
     return SW_OK;
 }
 
-sw_status file_commit(hdf5_file *file, commit_kind kind, uint64_t steps, sw_error *error) {
+sw_status file_commit(hdf5_file *file, bool durable, sw_error *error) {
     CHECK(H5Fflush(file->id, H5F_SCOPE_LOCAL), "flush the file");
     if (!file->bytes->has_moved_end || file->bytes->allocated <= file->bytes->committed)
         TRY(force_growth(file, error));
-    return disk_commit(file->bytes, kind, steps, error);
+    return disk_commit(file->bytes, durable, error);
 }
 
 void file_close(hdf5_file *file) {

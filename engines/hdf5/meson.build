@@ -28,7 +28,6 @@ endforeach
 hdf5_engine = shared_module(
   'hdf5',
   'array.c',
-  'aside.c',
   'attributes.c',
   'boxes.c',
   'catalog.c',
@@ -44,7 +43,6 @@ hdf5_engine = shared_module(
   'ledger.c',
   'library.c',
   'lock.c',
-  'log.c',
   'names.c',
   'output.c',
   'patches.c',

@@ -1,8 +1,5 @@
 #include "output.h"
 
-#include <unistd.h>
-
-#include "aside.h"
 #include "changes.h"
 #include "claim.h"
 #include "driver.h"
@@ -15,19 +12,13 @@
 /* Steps that are unlinked in one commit, whose patches must fit in memory. */
 #define STEPS_PER_REMOVAL 1024
 
-/* Other programs see only checkpoints, so a step ends in one if the last is this long ago, and
- * unless checkpoints would take more than one part in so many of the time. */
-#define CHECKPOINT_NANOSECONDS 1000000000
-#define CHECKPOINT_SHARE 20
-
 struct output {
     claim held;
     disk_access access;
     hdf5_file file;
     sw_sync_policy sync;
-    int64_t next_checkpoint;
-    bool was_synced; /* inside a step, which leaves no mark in `state` */
-    bool has_failed; /* in some round */
+    bool holds_synced; /* the file has something that a loss of power must leave */
+    bool has_failed;   /* in some round */
     sw_error broken;
 
     /* As committed, unless a commit has failed; then there will be no other. */
@@ -38,28 +29,19 @@ struct output {
     step open;
 };
 
-/* Under "sync": "none" there is nothing to keep from a loss of power until a step is synced. */
-static bool guards_power(const output *self) {
-    return self->sync != SW_SYNC_NONE || self->state.record.durable_steps > 0 || self->was_synced;
+/* A commit changes bytes that all steps depend on, so one that is not synced puts them all at risk.
+ */
+static bool syncs_commits(const output *self) {
+    return self->sync == SW_SYNC_STEP || (self->sync != SW_SYNC_NONE && self->holds_synced);
 }
 
 static bool is_replacing(const output *self) {
     return self->held.new_path && self->held.has_old;
 }
 
-static sw_status commit(output *self, commit_kind kind, sw_error *error) {
-    int64_t began = nanoseconds();
-    TRY(file_commit(&self->file, kind, self->state.steps, error));
-    if (self->file.bytes->logged.sequence == 0) {
-        int64_t now = nanoseconds();
-        uint64_t pause = CHECKPOINT_SHARE * (uint64_t)(now - began);
-        self->next_checkpoint = now + (int64_t)greatest(pause, CHECKPOINT_NANOSECONDS);
-    }
-    return SW_OK;
-}
-
-static commit_kind checkpoint_kind(const output *self) {
-    return guards_power(self) ? COMMIT_SYNCED : COMMIT_UNSYNCED;
+static sw_status commit(output *self, bool durable, sw_error *error) {
+    self->holds_synced |= durable;
+    return file_commit(&self->file, syncs_commits(self) || durable, error);
 }
 
 /* Makes sure that the path leads to what has been synced, also after a loss of power. */
@@ -136,37 +118,9 @@ static sw_status inspect(output *self, const sw_settings *settings, sw_error *er
     return SW_OK;
 }
 
-static sw_status fill_aside(output *self, const sw_settings *settings, int aside, sw_error *error) {
-    file_close(&self->file);
-    self->access.copy_fd = aside;
-    sw_status status = inspect(self, settings, error);
-    if (status == SW_OK)
-        status = aside_complete(&self->file, aside, error);
-    file_close(&self->file);
-    self->access.copy_fd = 0;
-    if (close_counted(aside) != 0 && errno != EINTR && status == SW_OK)
-        return FAIL_CALL(error, errno, "close");
-    return status == SW_OK ? claim_sync_name(&self->held, error) : status;
-}
-
-static sw_status set_aside(output *self, const sw_settings *settings, sw_error *error) {
-    char *name = NULL;
-    int aside = -1;
-    sw_status status = aside_create(self->held.fd, self->held.path, &name, &aside, error);
-    if (status == SW_OK && (status = fill_aside(self, settings, aside, error)) != SW_OK)
-        (void)unlink(name);
-    free(name);
-    return status;
-}
-
-static sw_status resume(output *self, sw_engine_setup *setup, sw_error *error) {
+static sw_status resume(output *self, const sw_settings *settings, sw_error *error) {
     root *state = &self->state;
-    const sw_settings *settings = setup->settings;
     TRY(inspect(self, settings, error));
-    uint64_t ended = greatest(self->file.bytes->broken.steps, state->steps);
-    setup->lost_steps = settings->restart ? 0 : ended - state->steps;
-    if (setup->lost_steps > 0)
-        TRY(set_aside(self, settings, error));
     file_close(&self->file);
     self->access.lock = &self->held.lock;
     TRY(file_open(&self->access, &self->file, error));
@@ -176,10 +130,6 @@ static sw_status resume(output *self, sw_engine_setup *setup, sw_error *error) {
         return FAIL(error, SW_E_LOCKED, "another writer is adding steps to it");
     /* What follows the last commit is the remains of a step that never ended. */
     TRY(disk_roll_back(self->file.bytes, error));
-    if (ended > state->steps) {
-        state->record.rewinds++;
-        state->record.rewound_to = state->steps;
-    }
     if (settings->restart)
         TRY(rewind_to(self, settings->restart_at, error));
     return SW_OK;
@@ -202,19 +152,19 @@ static sw_status unlink_step(hid_t file, uint64_t number, sw_error *error) {
 }
 
 /* From the last one down, so that the next writer can find what a kill has left. */
-static sw_status unlink_later_steps(output *self, commit_kind kind, sw_error *error) {
+static sw_status unlink_later_steps(output *self, sw_error *error) {
     uint64_t end = self->state.steps;
     for (bool exists = true; exists; end += exists)
         TRY(has_step_group(self->file.id, end, &exists, error));
     while (end > self->state.steps) {
         TRY(unlink_step(self->file.id, --end, error));
         if (end % STEPS_PER_REMOVAL == 0)
-            TRY(commit(self, kind, error));
+            TRY(commit(self, false, error));
     }
     return SW_OK;
 }
 
-static sw_status start(output *self, sw_engine_setup *setup, sw_error *error) {
+static sw_status start(output *self, const sw_engine_setup *setup, sw_error *error) {
     const sw_settings *settings = setup->settings;
     root *state = &self->state;
     bool may_create = !settings->restart || settings->restart_at == 0;
@@ -223,27 +173,24 @@ static sw_status start(output *self, sw_engine_setup *setup, sw_error *error) {
     self->access.fd = self->held.fd;
     bool is_new = self->held.new_path != NULL;
     library_report_as(is_new ? SW_E_IO : SW_E_CORRUPT);
-    TRY(is_new ? create(self, error) : resume(self, setup, error));
+    TRY(is_new ? create(self, error) : resume(self, settings, error));
     writer_record *writer = &self->open.writer;
     writer->id = identity_random();
     if (disk_append(self->file.bytes, &writer->id, sizeof writer->id, &writer->mark_at) != 0)
         return NO_MEMORY(error);
 
-    /* A checkpoint shows other programs what a killed writer had logged, and settles a restart. */
-    bool may_log = state->record.closed && !settings->restart && self->sync != SW_SYNC_STEP;
-    commit_kind kind = checkpoint_kind(self);
+    self->holds_synced = !is_new;
     state->record.closed = false;
     state->record.durable_steps =
         self->sync == SW_SYNC_STEP ? NONE : least(state->record.durable_steps, state->steps);
     state->params.size = 0;
     TRY(buffer_append(&state->params, settings->json, strlen(settings->json), error));
     TRY(root_write(self->file.id, state, error));
-    TRY(unlink_later_steps(self, kind, error));
-    self->next_checkpoint = nanoseconds() + CHECKPOINT_NANOSECONDS;
-    TRY(commit(self, may_log && kind == COMMIT_SYNCED ? COMMIT_LOGGED : kind, error));
+    TRY(unlink_later_steps(self, error));
+    TRY(commit(self, false, error));
     if (!is_replacing(self))
         TRY(claim_publish(&self->held, error));
-    return self->sync == SW_SYNC_STEP ? secure_name(self, error) : SW_OK;
+    return syncs_commits(self) ? secure_name(self, error) : SW_OK;
 }
 
 sw_status output_open(sw_engine_setup *setup, const char *folder, output **result,
@@ -296,8 +243,6 @@ static void reopen(output *self) {
     disk_release(bytes);
     if (status == SW_OK)
         (void)file_open(&self->access, &self->file, &self->broken);
-    if (self->file.bytes && self->file.bytes->broken.sequence)
-        sw_fail(&self->broken, SW_E_IO, EIO, "the last steps have changed under their writer");
 }
 
 sw_status output_close(output *self, sw_error *error) {
@@ -384,10 +329,7 @@ static sw_status commit_step(output *self, sw_error *error) {
     TRY(write_step_count(self->file.id, ++state->steps, error));
     /* The old file goes only for a step that is on the disk. */
     bool durable = self->sync == SW_SYNC_STEP || is_replacing(self);
-    commit_kind kind = durable ? COMMIT_SYNCED : checkpoint_kind(self);
-    if (!durable && kind == COMMIT_SYNCED && nanoseconds() < self->next_checkpoint)
-        kind = COMMIT_LOGGED;
-    TRY(commit(self, kind, error));
+    TRY(commit(self, durable, error));
     TRY(claim_publish(&self->held, error));
     if (durable)
         TRY(secure_name(self, error));
@@ -402,7 +344,7 @@ static sw_status commit_state(output *self, sw_call call, sw_error *error) {
     bool durable = !closes || self->sync != SW_SYNC_NONE || is_replacing(self);
     if (self->open.group) {
         /* The open step must stay out of the file, and all before it is there already. */
-        self->was_synced = true;
+        self->holds_synced = true;
         TRY(disk_sync(self->file.bytes, error));
         return secure_name(self, error);
     }
@@ -410,7 +352,7 @@ static sw_status commit_state(output *self, sw_call call, sw_error *error) {
     if (durable && record->durable_steps != NONE)
         record->durable_steps = self->state.steps;
     TRY(root_write(self->file.id, &self->state, error));
-    TRY(commit(self, durable ? COMMIT_SYNCED : checkpoint_kind(self), error));
+    TRY(commit(self, durable, error));
     return durable ? secure_name(self, error) : claim_check(&self->held, error);
 }
 

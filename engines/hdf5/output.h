@@ -6,7 +6,7 @@
 
 typedef struct output output;
 
-/* Also sets setup->first_step and setup->lost_steps. */
+/* Also sets setup->first_step. */
 sw_status output_open(sw_engine_setup *setup, const char *folder, output **result, sw_error *error);
 
 /* The dataset's at opening, as in changes.h. */

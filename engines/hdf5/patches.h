@@ -1,4 +1,4 @@
-/* Changes to a file's bytes, held in a buffer as journals and logs store them (disk.h). */
+/* Changes to a file's bytes, held in a buffer as journals store them (disk.h). */
 #ifndef HDF5_PATCHES_H
 #define HDF5_PATCHES_H
 
@@ -10,7 +10,7 @@ int patches_add(buffer *patches, uint64_t offset, const void *data, size_t size)
 /* Applies them to `data`, which was read from the file at `offset`. */
 void patches_overlay(const buffer *patches, uint64_t offset, void *data, size_t size);
 
-/* Applies those that lie before `end` to the file, the superblock first. Gives 0 or an errno. */
-int patches_apply(const buffer *patches, int fd, uint64_t end);
+/* Applies them to the file, the superblock first. Gives 0 or an errno. */
+int patches_apply(const buffer *patches, int fd);
 
 #endif

@@ -81,7 +81,7 @@ static sw_status look(reader *self, uint64_t number, stored_step *step, sw_error
         sw_status status = failure ? SW_OK : look_once(self, &before, number, step, error);
         if (!failure)
             failure = stamp_read(self->access.fd, &after);
-        bool is_steady = !failure && is_same_checkpoint(&before, &after);
+        bool is_steady = !failure && is_same_commit(&before, &after);
         if (is_steady && (status != SW_E_CORRUPT || is_fresh))
             return status;
         if (step)
@@ -252,9 +252,6 @@ static sw_status reader_refresh(void *handle, sw_writer_state *state, sw_error *
         return FAIL(error, SW_E_REWOUND, "the file was replaced or removed");
     if (self->is_foreign)
         return SW_OK;
-    /* The bytes of a logged commit may have been on their way from another machine. */
-    if (self->file.bytes && self->file.bytes->broken.sequence)
-        file_close(&self->file);
     TRY(look(self, 0, NULL, error));
     if (self->latest.steps >= self->steps)
         TRY(accept_latest(self, error));
@@ -280,8 +277,7 @@ static sw_status reader_describe(void *handle, sw_dataset_info *info, char **par
     reader *self = handle;
     const root *seen = &self->seen;
     TRY(count_data_bytes(self, &info->data_bytes, error));
-    const disk *bytes = self->file.bytes;
-    uint64_t size = !bytes ? 0 : bytes->logged.sequence ? bytes->logged.end : bytes->size;
+    uint64_t size = self->file.bytes ? self->file.bytes->size : 0;
     info->format = seen->record.format;
     info->closed = self->is_foreign || seen->record.closed;
     info->steps = self->steps;
@@ -444,13 +440,7 @@ static sw_status reader_verify_files(void *handle, sw_error *error) {
         }
         return attributes_refuse_omissions(&walk, error);
     }
-    TRY(look(self, 0, NULL, error));
-    uint64_t ended = self->file.bytes->broken.steps;
-    if (ended <= self->latest.steps || writer_of(self->access.fd, self->resolved) == WRITER_PRESENT)
-        return SW_OK;
-    return FAIL(error, SW_E_CORRUPT,
-                "steps %" PRIu64 " to %" PRIu64 " were ended but not synced, and are not whole",
-                self->latest.steps, ended - 1);
+    return SW_OK;
 }
 
 const sw_reader_ops hdf5_reader = {

@@ -5,7 +5,7 @@
 #include "range.h"
 
 /* Rises with any change that an earlier reader would misread: to these records, or to what names.h,
- * table.h, changes.h, sieve.h, disk.h and log.h store. Every version keeps the pages of the root's
+ * table.h, changes.h, sieve.h and disk.h store. Every version keeps the pages of the root's
  * table, and this number at its start. */
 #define FORMAT_VERSION 1
 

@@ -38,10 +38,9 @@ static sw_status share_start(const output *file, sw_engine_setup *setup, sw_erro
     sw_comm *comm = setup->comm;
     SCOPED(buffer_free) buffer received = {0};
     const buffer *attributes = file ? output_attributes(file) : &received;
-    uint64_t numbers[] = {setup->first_step, attributes->size, setup->lost_steps};
+    uint64_t numbers[] = {setup->first_step, attributes->size};
     TRY(comm->broadcast(comm, 0, numbers, sizeof numbers, error));
     setup->first_step = numbers[0];
-    setup->lost_steps = numbers[2];
     if (numbers[1] == 0)
         return SW_OK;
     TRY(sw_agree(comm, file ? SW_OK : buffer_resize(&received, numbers[1], error), error));

@@ -45,16 +45,10 @@ def killed():
     return [Epoch(numbered_steps(0, 3, "a"), HDF5)]
 
 
-def logged():
-    """Its steps are committed only in the log, and their chunks have checksums."""
+def summed():
+    """It has an identity, and its chunks have checksums."""
     steps = [Step({"v": whole(ramp(size, "i8"))}, {"size": size}) for size in (600, 70_000, 1)]
-    return [Epoch(steps, {**HDF5, "sync": "close"})]
-
-
-def kill_before_close(path, story):
-    if os.fork() == 0:
-        play(path, story, before_close=lambda: os._exit(0))
-    os.wait()
+    return [Epoch(steps, HDF5)]
 
 
 def kill_in_last_commit(path, story):
@@ -76,8 +70,8 @@ def kill_in_last_commit(path, story):
     path.write_bytes(by_journal.popitem()[1])
 
 
-STORIES = {"closed": closed, "killed": killed, "logged": logged}
-WRITERS = {"closed": play, "killed": kill_in_last_commit, "logged": kill_before_close}
+STORIES = {"closed": closed, "killed": killed, "summed": summed}
+WRITERS = {"closed": play, "killed": kill_in_last_commit, "summed": play}
 
 if __name__ == "__main__":
     os.environ.pop("STEPWELL_CONFIG", None)

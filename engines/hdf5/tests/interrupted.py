@@ -31,7 +31,7 @@ def add_step(out, number):
         out.write("v", np.arange(1000) + number)
         out.write("s", f"text {number}")
         if number == EARLIER + 1:
-            out.write("large enough to move the log", np.ones(20_000))
+            out.write("too large for the journal", np.ones(20_000))
 
 
 def run_until_fault(writes, progress):

@@ -14,7 +14,6 @@ import struct
 import sys
 import tempfile
 import traceback
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -51,16 +50,17 @@ class Teller:
         self.tape, self.dice, self.state = tape, dice, state
 
     def note(self, kind: str, state: State) -> None:
-        """M: the state may be found from now on. D: it is committed. P: it is synced."""
+        """M: the state may be found from now on. D: it is committed. P: it is synced.
+        X: until the next P, commits are not synced, so a power cut may damage the file."""
         text = json.dumps(state).encode()
         os.write(self.tape, HEAD.pack(ord(kind), 0, 0, len(text)) + text)
         self.state = self.state if kind == "M" else state
 
-    def play(self, has_synced_steps: bool) -> None:
+    def play(self) -> None:
         dice, old = self.dice, self.state
         how = dice.choice(["a", "a", "restart", "w"]) if old else dice.choice("aw")
         params: dict[str, Any] = dice.choice([{}, {}, {}, {}, {"sync": "step"}])
-        if how == "a" and has_synced_steps and dice.random() < 0.2:
+        if dice.random() < 0.1:
             params = {"sync": "none"}
         steps = [] if how == "w" or not old else old
         if how == "restart":
@@ -68,8 +68,21 @@ class Teller:
             steps = steps[: params["restart_at"]]
         replacing = how == "w" and old is not None
         self.note("M", old if replacing else steps)
+        never = params.get("sync") == "none"
+        syncs = params.get("sync") == "step" or (not never and how != "w" and old is not None)
+        if not syncs and not replacing:
+            self.note("X", old)
         out = sw.open(FILE, how[0].replace("r", "a"), engine="hdf5", **params)
-        self.note("D", old if replacing else steps)
+        self.note("P" if syncs and not replacing else "D", old if replacing else steps)
+
+        def note_sync() -> None:
+            nonlocal syncs
+            syncs = not never
+            if not replacing:
+                self.note("P", steps)
+                if never:
+                    self.note("X", steps)
+
         failed = False
         for _ in range(dice.choice([0, 2, 5, 12])):
             token = dice.randrange(1 << 30)
@@ -77,7 +90,7 @@ class Teller:
             fill_step(out, token)
             if dice.random() < 0.12:
                 out.sync()
-                self.note("D" if replacing else "P", self.state)
+                note_sync()
             if dice.random() < 0.15:
                 out.cancel_step()
                 failed = True
@@ -85,17 +98,19 @@ class Teller:
             steps = [*steps, token]
             self.note("M", steps)
             out.end_step()
-            self.note("P" if replacing or params.get("sync") == "step" else "D", steps)
-            replacing = False
+            self.note("D", steps)
+            if replacing or syncs:
+                replacing = False
+                note_sync()
             if dice.random() < 0.15:
                 out.sync()
-                self.note("P", steps)
+                note_sync()
         if dice.random() < 0.6:
             kept = replacing and failed
             self.note("M", old if kept else steps)
             out.close()
             if not kept:
-                self.note("D" if params.get("sync") == "none" else "P", steps)
+                self.note("D" if never and not replacing else "P", steps)
         os._exit(0)
 
 
@@ -132,14 +147,10 @@ def record_story(seed: int) -> list[Call]:
     tape = os.open("tape", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     for _ in range(4):
         state, writer_seed = allowed(read_tape(), "DP")[-1], dice.random()
-        has_synced_steps = False
-        if state:
-            with sw.open(FILE) as dataset:
-                has_synced_steps = dataset.info.durable_steps > 0
         if os.fork() == 0:
             try:
                 ctypes.c_int.in_dll(ctypes.CDLL(None), "tape").value = tape
-                Teller(tape, random.Random(writer_seed), state).play(has_synced_steps)
+                Teller(tape, random.Random(writer_seed), state).play()
             finally:
                 traceback.print_exc()
                 os._exit(1)
@@ -216,7 +227,7 @@ def read_with_h5py() -> State:
         return tokens
 
 
-def check(folder: dict[str, bytearray], states: list[State], synced: list[State]) -> None:
+def check(folder: dict[str, bytearray], states: list[State]) -> None:
     for path in Path().iterdir():
         path.unlink()
     for name, content in folder.items():
@@ -224,7 +235,7 @@ def check(folder: dict[str, bytearray], states: list[State], synced: list[State]
     found = read_with_stepwell()
     assert found in states, (found, states)
     if found is not None and folder[FILE][-24:-16] != b"SWJRNL1\0":
-        assert read_with_h5py() in synced
+        assert read_with_h5py() == found
     with sw.open(FILE, "a", engine="hdf5") as out, out.step():
         fill_step(out, 2)
     assert read_with_stepwell() == read_with_h5py() == [*(found or []), 2]
@@ -237,19 +248,20 @@ def try_story(seed: int, most_cuts: int, counts: Counter[str]) -> None:
     for end in dice.sample(ends, min(most_cuts, len(ends))):
         done, synced = calls[:end], allowed(calls[:end], "P")
         try:
-            check(replay(done, dice), synced, synced)
+            if [call.kind for call in done if call.kind in "PX"][-1:] != ["X"]:
+                check(replay(done, dice), synced)
+                counts["power cuts"] += 1
             if (last := done[-1]).kind == "W":
                 done[-1] = Call("W", last.file, last.offset, last.data[: len(last.data) // 2])
-            check(replay(done, None), allowed(done, "DP"), synced)
+            check(replay(done, None), allowed(done, "DP"))
         except BaseException:
             print(f"seed {seed}, after call {end} of {len(calls)}", file=sys.stderr)
             raise
-        counts.update(["power cuts", "kills"])
+        counts["kills"] += 1
 
 
 def main(first: int, stories: int, most_cuts: int = sys.maxsize) -> None:
     os.environ.pop("STEPWELL_CONFIG", None)
-    warnings.filterwarnings("ignore", message=".*lost")
     counts: Counter[str] = Counter()
     for seed in range(first, first + stories):
         with tempfile.TemporaryDirectory() as folder:

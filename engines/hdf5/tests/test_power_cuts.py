@@ -1,4 +1,4 @@
-"""Steps that are not synced leave the synced ones alone."""
+"""Later steps leave the synced ones alone, and every program sees all that have ended."""
 
 import sys
 from pathlib import Path
@@ -10,7 +10,6 @@ from helpers import (
     FILE,
     add_steps,
     create,
-    files,
     history,
     in_killed_child,
     run,
@@ -26,24 +25,45 @@ import stepwell as sw
 def test_synced_steps_survive_kills_and_power_cuts():
     script = Path(__file__).parent / "power_cuts.py"
     output = run(sys.executable, script, 0, 6, 12, env=with_faults())
-    assert output == "72 power cuts and 72 kills in 6 stories\n"
+    cuts, rest = output.split(" ", 1)
+    assert (int(cuts) > 36, rest) == (True, "power cuts and 72 kills in 6 stories\n")
 
 
-def test_small_steps_are_seldom_synced():
+def test_steps_are_synced_only_in_a_file_that_holds_synced_ones():
     code = """
+        import numpy as np
         from helpers import add_steps, create, fault
-        add_steps(create(sync="close"), *range(500)).close()
-        print(fault("syncs").value)
+
+        def count(out, value=1):
+            before = fault("syncs").value
+            add_steps(out, *[value] * 10)
+            print(fault("syncs").value - before)
+
+        with create(sync="close") as out:
+            count(out)
+            out.sync()
+            count(out)
+        with create("a", sync="close") as out:
+            count(out)
+            count(out, np.ones(20_000))
+        with create("a", sync="none") as out:
+            count(out)
+        for sync in "close", "none":
+            with add_steps(create(sync=sync), 0) as out:
+                count(out)
     """
-    assert 0 < int(run_python(code, env=with_faults())) < 100
+    assert run_python(code, env=with_faults()).split() == ["0", "20", "20", "30", "0", "20", "0"]
 
 
-def test_an_append_shows_other_programs_the_steps_of_a_killed_writer():
-    in_killed_child(lambda: add_steps(create(sync="close"), 0, 1, 2))
-    assert history("v") == [0, 1, 2]
-    in_killed_child(lambda: create("a", sync="close"))
-    with h5py.File(FILE) as file:
-        assert [step["v"][()] for step in file.values()] == [0, 1, 2]
+@pytest.mark.parametrize("earlier", [0, 5])
+def test_h5py_sees_and_keeps_every_step_of_a_killed_writer(earlier):
+    if earlier:
+        add_steps(create(sync="close"), *range(earlier)).close()
+    in_killed_child(lambda: add_steps(create("a", sync="close"), *range(earlier, 35)))
+    with h5py.File(FILE, "a") as file:
+        assert [file[f"Step{n}/v"][()] for n in range(file.attrs["NumSteps"])] == list(range(35))
+        file.attrs["note"] = "seen"
+    assert history("v") == list(range(35))
 
 
 def test_a_cancelled_step_gives_its_space_back():
@@ -55,32 +75,15 @@ def test_a_cancelled_step_gives_its_space_back():
         assert history("v") == [1]
 
 
-def test_steps_behind_a_damaged_unsynced_one_are_reported_and_set_aside():
-    arrays = [np.arange(1000) + 7000 * number for number in range(44)]
-    store(*({"v": array} for array in arrays[:40]), sync="close")
-
-    def append():
-        out = create("a", sync="close")
-        out.attrs["title"] = "heat"
-        return add_steps(out, *arrays[40:])
-
-    in_killed_child(append)
-    with h5py.File(FILE) as file:
-        if len(file) > 40:
-            pytest.skip("the machine was so slow that the steps had a checkpoint")
+def test_a_flipped_bit_costs_a_killed_writer_only_that_step():
+    arrays = [np.arange(1000) + 7000 * number for number in range(9)]
+    store(*({"v": array} for array in arrays[:5]), sync="close")
+    in_killed_child(lambda: add_steps(create("a", sync="close"), *arrays[5:]))
     stored = bytearray(Path(FILE).read_bytes())
-    stored[stored.index(arrays[41].tobytes()) + 99] ^= 1
+    stored[stored.index(arrays[6].tobytes()) + 99] ^= 1
     Path(FILE).write_bytes(stored)
-    with sw.open(FILE) as dataset:
-        assert len(dataset.steps) == 40
     status, output = verify()
-    assert (status != 0, "steps 40 to 43" in output) == (True, True)
-    with pytest.warns(Warning, match="lost 4"):
-        store({"v": 0}, mode="a")
-    assert history("v") == [*(array.tolist() for array in arrays[:40]), 0]
-    assert files() == [FILE, f"{FILE}.lost.0"]
-    with sw.open(f"{FILE}.lost.0") as aside, h5py.File(f"{FILE}.lost.0") as file:
-        assert aside.attrs["title"] == "heat"
-        for number in 40, 42, 43:
-            assert np.array_equal(aside.steps[number]["v"][:], arrays[number])
-            assert np.array_equal(file[f"Step{number}/v"], arrays[number])
+    assert (status, "step 6" in output, "1 of 9 steps" in output) == (1, True, True)
+    with sw.open(FILE) as dataset:
+        for number in 5, 7, 8:
+            assert np.array_equal(dataset.steps[number]["v"][:], arrays[number])

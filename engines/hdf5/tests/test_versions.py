@@ -26,14 +26,13 @@ def test_a_golden_file_reads_whole_and_takes_more_steps(name):
     story, more = STORIES[name](), [Epoch(numbered_steps(0, 2, "new"), HDF5)]
     check_library(FILE, story)
     with sw.open(FILE) as dataset:
-        assert (dataset.info.format, dataset.info.closed) == (1, name == "closed")
+        assert (dataset.info.format, dataset.info.closed) == (1, name != "killed")
     play(FILE, more)
     check_library(FILE, story + more)
 
 
 def test_the_chunks_of_a_golden_file_are_checked():
-    Path(FILE).write_bytes(lzma.decompress((GOLDEN / "logged.h5.xz").read_bytes()))
-    create("a").close()
+    Path(FILE).write_bytes(lzma.decompress((GOLDEN / "summed.h5.xz").read_bytes()))
     with h5py.File(FILE, "a") as file:
         file["Step0/v"][0] = 99
     with sw.open(FILE) as dataset, pytest.raises(sw.CorruptError, match="checksum"):
