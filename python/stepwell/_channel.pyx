@@ -262,7 +262,9 @@ cdef class Channel:
 cdef object current_failure():
     """The exception that is being handled, or that is ending the program."""
     handled = sys.exc_info()[1]
-    return getattr(sys, "last_value", None) if handled is None and not hasattr(sys, "ps1") else handled
+    if handled is not None or hasattr(sys, "ps1"):
+        return handled
+    return getattr(sys, "last_value", None)
 
 
 cdef str describe(cause):
