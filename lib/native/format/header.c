@@ -143,7 +143,15 @@ static sw_status survey_file(void *context, const char *name, sw_error *error) {
     found->has_header |= kind == SWI_HEADER;
     found->has_catalog |= kind == SWI_CATALOG && size > 0;
     found->has_contents |= kind != SWI_CATALOG && size > (kind == SWI_HEADER ? sizeof(copy) : 0);
-    return SW_OK;
+    if (kind != SWI_HEADER || size != sizeof(copy))
+        return SW_OK;
+    swi_file file;
+    copy copies[2];
+    SW_TRY(swi_file_open(found->folder, name, SWI_READ, &file, error));
+    sw_status status = read_copies(&file, copies, &(size_t){0}, error);
+    swi_file_close(&file);
+    found->has_contents |= status == SW_OK && is_whole(&copies[0]);
+    return status;
 }
 
 /* A writer makes the header first and empty, starts the catalog, and then fills the header. */

@@ -61,7 +61,7 @@ static sw_status count_steps(counting *self, swi_cache *cache, uint64_t first, u
         spoken_for = cache->step.same_since;
     while (end > first) {
         sw_status status = count_step(self, cache, end - 1, error);
-        if (status != SW_OK && !swi_is_unreadable(status, error))
+        if (status != SW_OK && !swi_is_unreadable(cache->dataset, status, error))
             return status;
         self->unreadable_steps += status != SW_OK && end <= spoken_for;
         end = status == SW_OK ? cache->step.same_since : end - 1;
@@ -93,7 +93,7 @@ static sw_status load_earlier(swi_dataset *dataset, swi_dropped_rows *rows, sw_e
     if (status == SW_OK ? !header.has_dropped_rows : size == 0)
         return SW_OK;
     status = swi_dropped_rows_read(&folder, dataset->seed, rows, error);
-    if (!swi_is_unreadable(status, error))
+    if (!swi_is_unreadable(dataset, status, error))
         return status;
     rows->step = dataset->first_step > 0 ? 0 : dataset->steps;
     swi_dropped_rows_skip(rows, dataset->first_step + 1);

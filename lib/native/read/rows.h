@@ -7,9 +7,12 @@
 #include "native/format/dropped_rows.h"
 #include "native/read/cache.h"
 
-/* Whether a failure is damage or a bad disk, which trying again would not mend. */
-static inline bool swi_is_unreadable(sw_status status, const sw_error *error) {
-    return status == SW_E_CORRUPT || (status == SW_E_IO && error->os_errno == EIO);
+/* Whether a failure is one to go past: damage, and for a copy a bad disk too. A writer's step fails
+ * on that instead, since it may be tried again. */
+static inline bool swi_is_unreadable(const swi_dataset *dataset, sw_status status,
+                                     const sw_error *error) {
+    return status == SW_E_CORRUPT ||
+           (!dataset->for_writer && status == SW_E_IO && error->os_errno == EIO);
 }
 
 /* Loads `step`. If it joins the name, sets *joined, and *end to where the name's rows end. */

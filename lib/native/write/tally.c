@@ -61,7 +61,7 @@ static sw_status search_streak(search *self, sw_error *error) {
     if (status == SW_OK && !self->joined)
         self->end = cache->step.same_since;
     swi_cache_give(cache);
-    if (!swi_is_unreadable(status, error))
+    if (status != SW_E_CORRUPT)
         return status;
     self->unreadable[self->unreadable_steps++ % SWI_KNOWN_DAMAGE] = self->end--;
     return SW_OK;
@@ -79,7 +79,7 @@ static sw_status leap(search *self, sw_error *error) {
     sw_status status = swi_newest_step(self->history, self->name.data, self->end, &step, error);
     if (status == SW_OK)
         self->end = step + 1;
-    if (!swi_is_unreadable(status, error))
+    if (status != SW_E_CORRUPT)
         return status;
     uint64_t from = self->history->first_step;
     for (size_t i = 0; i < SWI_KNOWN_DAMAGE; i++)
@@ -101,7 +101,7 @@ static sw_status search_steps(search *self, sw_error *error) {
         sw_status status = leap(self, error);
         if (status == SW_E_NO_VARIABLE)
             break;
-        if (status != SW_OK && !swi_is_unreadable(status, error))
+        if (status != SW_OK && status != SW_E_CORRUPT)
             return status;
         do
             SW_TRY(search_streak(self, error));
