@@ -2,7 +2,6 @@
 
 #include "changes.h"
 #include "driver.h"
-#include "names.h"
 
 typedef struct array {
     variable_record record;
@@ -289,26 +288,33 @@ static uint64_t place_in_block(const blocks *self, const sw_region *region, uint
     return place;
 }
 
+/* Where the table holds the block's string at `place`. */
+static sw_status locate_string(blocks *self, uint64_t place, uint64_t *at, uint64_t *size,
+                               sw_error *error) {
+    array *owner = self->owner;
+    uint64_t ends_at = block_offset(owner, owner->record.blocks) + self->record.strings_at;
+    uint64_t start = 0, end;
+    *at = ends_at + (place - (place > 0)) * sizeof end;
+    if (place > 0)
+        TRY(table_read(&owner->contents, at, &start, sizeof start, error));
+    TRY(table_read(&owner->contents, at, &end, sizeof end, error));
+    if (start > end || end > owner->contents.size)
+        return BAD_TABLE(error);
+    *at = ends_at + count_elements(owner->record.ndim, self->place.count) * sizeof end + start;
+    *size = end - start;
+    return SW_OK;
+}
+
 static sw_status read_strings(blocks *self, const sw_region *region, sw_error *error) {
     array *owner = self->owner;
     int ndim = owner->record.ndim;
-    uint64_t ends_at = block_offset(owner, owner->record.blocks) + self->record.strings_at;
-    uint64_t text_at = ends_at + count_elements(ndim, self->place.count) * sizeof(uint64_t);
-    for (uint64_t i = 0, count = count_elements(ndim, region->count); i < count; i++) {
-        uint64_t place = place_in_block(self, region, i);
-        uint64_t start = 0, end;
-        uint64_t at = ends_at + (place - (place > 0)) * sizeof end;
-        if (place > 0)
-            TRY(table_read(&owner->contents, &at, &start, sizeof start, error));
-        TRY(table_read(&owner->contents, &at, &end, sizeof end, error));
-        if (start > end || end > owner->contents.size)
-            return BAD_TABLE(error);
+    for (uint64_t i = 0, count = count_elements(ndim, region->count), at, size; i < count; i++) {
+        TRY(locate_string(self, place_in_block(self, region, i), &at, &size, error));
         sw_string *target = (sw_string *)target_of(ndim, region, i);
-        at = text_at + start;
         if (!region->text)
-            target->size = end - start;
-        else if (target->size == end - start)
-            TRY(table_read(&owner->contents, &at, (char *)target->data, target->size, error));
+            target->size = size;
+        else if (target->size == size)
+            TRY(table_read(&owner->contents, &at, (char *)target->data, size, error));
     }
     return SW_OK;
 }
@@ -328,7 +334,38 @@ static sw_status read_checked(array *self, const values *stored, const uint64_t 
     file_check_reads(chunks);
     sw_status status = values_read(stored, origin, region, error);
     file_check_reads(NULL);
-    return chunks->has_failed ? FAIL(error, SW_E_CORRUPT, "a chunk fails its checksum") : status;
+    return !chunks->has_failed ? status
+                               : FAIL(error, SW_E_CORRUPT,
+                                      "a chunk fails its checksum; if another program has changed "
+                                      "it, then " EDITS_HINT);
+}
+
+static bool is_same_number(sw_number one, sw_number other) {
+    return one.as.uint64 == other.as.uint64 ||
+           (one.type == SW_FLOAT64 && one.as.float64 == other.as.float64);
+}
+
+/* Another program's edit of compact values leaves no checksum wrong, but mostly the range. `region`
+ * has been read, and serves if it is the whole block. */
+static sw_status check_range(const blocks *self, const values *stored, const uint64_t *origin,
+                             const sw_region *region, sw_error *error) {
+    _Alignas(16) char all[COMPACT_BYTES];
+    uint64_t count = count_elements(stored->ndim, self->place.count);
+    if (stored->chunk[0] || count == 0 || count > sizeof all / stored->element.size)
+        return SW_OK;
+    const char *data = region->target;
+    if (count_elements(stored->ndim, region->count) != count || !has_dense_target(stored, region)) {
+        box whole = self->place;
+        memset(whole.start, 0, sizeof whole.start);
+        TRY(values_read_box(stored, origin, &whole, all, error));
+        data = all;
+    }
+    sw_range found = {0}, wanted = self->info.range;
+    sw_range_add(&found, stored->element.type, data, count);
+    if (found.known == wanted.known && (!found.known || (is_same_number(found.min, wanted.min) &&
+                                                         is_same_number(found.max, wanted.max))))
+        return SW_OK;
+    return FAIL(error, SW_E_CORRUPT, "another program has changed the values; " EDITS_HINT);
 }
 
 sw_status blocks_read(void *handle, const sw_region *region, sw_error *error) {
@@ -342,7 +379,9 @@ sw_status blocks_read(void *handle, const sw_region *region, sw_error *error) {
     values *stored = has_own ? &self->own : &owner->stored;
     if (!stored->id)
         TRY(open_values(self, stored, has_own ? self->place.count : owner->shape, error));
-    return read_checked(owner, stored, has_own ? origin : self->place.start, region, error);
+    const uint64_t *first = has_own ? origin : self->place.start;
+    TRY(read_checked(owner, stored, first, region, error));
+    return owner->group ? check_range(self, stored, first, region, error) : SW_OK;
 }
 
 void blocks_close(void *handle) {
@@ -350,4 +389,103 @@ void blocks_close(void *handle) {
     blocks *self = handle;
     values_close(&self->own);
     free(self);
+}
+
+/* ---- Other programs' edits ---- */
+
+#define STRINGS_PER_READ 256
+
+/* Compares the block's string at `place` with the one in the heap. */
+static sw_status compare_string(blocks *self, uint64_t place, heap_reference stored, heap *strings,
+                                bool *is_same, sw_error *error) {
+    array *owner = self->owner;
+    char piece[4 * KIB];
+    uint64_t at, size;
+    TRY(locate_string(self, place, &at, &size, error));
+    TRY(heap_seek(strings, stored, is_same, error));
+    for (uint64_t part; *is_same && size > 0; size -= part) {
+        part = least(size, sizeof piece);
+        TRY(table_read(&owner->contents, &at, piece, part, error));
+        TRY(heap_match(strings, owner->record.type, (sw_string){piece, part}, is_same, error));
+    }
+    *is_same &= strings->left == 0;
+    return SW_OK;
+}
+
+static bool is_within(const blocks *self, uint64_t place, const box *bounds) {
+    for (int axis = self->owner->record.ndim - 1; axis >= 0; place /= self->place.count[axis--])
+        if (self->place.start[axis] + place % self->place.count[axis] - bounds->start[axis] >=
+            bounds->count[axis])
+            return false;
+    return true;
+}
+
+/* Strings within the bounds of `later` blocks, if there are any, may have been written over. */
+static sw_status compare_strings(blocks *self, const box *later, heap *strings, bool *is_same,
+                                 sw_error *error) {
+    array *owner = self->owner;
+    bool is_local = owner->record.layout == SW_LOCAL;
+    values *stored = is_local ? &self->own : &owner->stored;
+    const uint64_t *shape = is_local ? self->place.count : owner->shape;
+    sw_status status = stored->id ? SW_OK : open_values(self, stored, shape, error);
+    *is_same = status == SW_OK && stored->element.form != FORM_FIXED;
+    if (status != SW_E_UNSUPPORTED)
+        TRY(status);
+    values raw = *stored;
+    raw.element = (element_type){.id = strings->reference_type, .size = sizeof(heap_reference)};
+    uint64_t total = count_elements(raw.ndim, self->place.count);
+    for (uint64_t done = 0, count; *is_same && done < total; done += count) {
+        heap_reference references[STRINGS_PER_READ];
+        box piece;
+        count = next_piece(raw.ndim, self->place.count, done, STRINGS_PER_READ, &piece);
+        TRY(values_read_box(&raw, is_local ? (box){0}.start : self->place.start, &piece, references,
+                            error));
+        for (uint64_t i = 0; *is_same && i < count; i++)
+            if (!later || !is_within(self, done + i, later))
+                TRY(compare_string(self, done + i, references[i], strings, is_same, error));
+    }
+    return SW_OK;
+}
+
+static sw_status find_edits(array *self, edits *found, escaped_name *path, sw_error *error) {
+    SCOPED(buffer_free) buffer attributes = {0};
+    const variable_record *record = &self->record;
+    uint64_t at = self->attributes_at;
+    variable_path(self->name.data, record->flags & VARIABLE_DISPLACED, path);
+    TRY(table_read_buffer(&self->contents, &at, record->attributes_size, &attributes, error));
+    TRY(edits_expect(found, self->group, path->text, &attributes, error));
+    char *end = strchr(path->text, '\0');
+    for (uint64_t index = 0; record->layout == SW_LOCAL && index < record->blocks; index++) {
+        (void)stpcpy(end, numbered("/", index).text);
+        TRY(edits_expect(found, self->group, path->text, &(buffer){0}, error));
+        *end = '\0';
+    }
+    box later = {0};
+    bool is_same = true;
+    bool has_strings =
+        is_text(record->type) && H5Lexists(self->group, path->text, H5P_DEFAULT) != 0;
+    for (uint64_t left = has_strings ? record->blocks : 0; is_same && left > 0; left--) {
+        blocks block = {.owner = self, .next = left - 1, .info.index = left - 1};
+        bool has_later = record->layout == SW_GLOBAL && left < record->blocks;
+        TRY(read_block(&block, error));
+        sw_status status =
+            compare_strings(&block, has_later ? &later : NULL, &found->strings, &is_same, error);
+        values_close(&block.own);
+        if (status != SW_E_CORRUPT)
+            TRY(status);
+        enclose(record->ndim, &later, &block.place);
+    }
+    if (!is_same)
+        edits_note(found, "changed", path->text, NULL);
+    return SW_OK;
+}
+
+sw_status array_find_edits(stored_step *step, uint64_t index, edits *found, escaped_name *path,
+                           sw_error *error) {
+    array *self = calloc(1, sizeof *self);
+    sw_status status = self ? load_stored(step, NULL, index, self, error) : NO_MEMORY(error);
+    if (status == SW_OK)
+        status = find_edits(self, found, path, error);
+    free_array(self);
+    return status;
 }

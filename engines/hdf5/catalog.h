@@ -17,6 +17,12 @@ sw_status root_read(hid_t file, root *self, sw_error *error);
 sw_status root_write(hid_t file, root *self, sw_error *error);
 void root_free(root *self);
 
+/* Only a restart that was killed leaves groups past the last step. Any other is somebody's data. */
+static inline bool root_was_restarting(const root *self) {
+    return !self->record.closed && self->record.rewinds > 0 &&
+           self->record.rewound_to == self->steps;
+}
+
 sw_status has_step_group(hid_t file, uint64_t number, bool *exists, sw_error *error);
 
 /* The attribute NumSteps. *steps is NONE if there is no such number. */

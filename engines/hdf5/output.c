@@ -82,14 +82,11 @@ static sw_status rewind_to(output *self, uint64_t steps, sw_error *error) {
     return history_show(self->file.id, &self->attributes.settled, error);
 }
 
-/* Only a restart that was killed leaves groups past the last step. Any other is somebody's data. */
 static sw_status check_end(const output *self, sw_error *error) {
     const root *state = &self->state;
     bool has_more;
     TRY(has_step_group(self->file.id, state->steps, &has_more, error));
-    bool was_restarting = !state->record.closed && state->record.rewinds > 0 &&
-                          state->record.rewound_to == state->steps;
-    if (!has_more || was_restarting)
+    if (!has_more || root_was_restarting(state))
         return SW_OK;
     return FAIL(error, SW_E_CORRUPT, STEP_COUNT_NAME " is %" PRIu64 ", but the file has a group %s",
                 state->steps, numbered("Step", state->steps).text);

@@ -429,6 +429,37 @@ static sw_status reader_fingerprint(void *handle, uint64_t step, sw_fingerprint 
     return SW_OK;
 }
 
+static sw_status load_newest_attributes(reader *self, buffer *all, sw_error *error) {
+    uint64_t steps = self->latest.steps;
+    if (steps > 0)
+        TRY(enter_step(self, steps - 1, error));
+    uint64_t changed_step = steps > 0 ? self->step.record.changed_step : NONE;
+    TRY(history_seek(&self->attributes, changed_step, open_step, self, error));
+    return changes_merge(&self->attributes.attributes, &self->latest.changes, false, all, error);
+}
+
+/* Under a writer, the root group and the heap of strings change while they are compared. */
+static sw_status refuse_edits(reader *self, sw_error *error) {
+    SCOPED(buffer_free) buffer attributes = {0};
+    SCOPED(edits_free) edits found = {0};
+    TRY(look(self, 0, NULL, error));
+    stamp before = self->file.bytes->seen, after;
+    sw_status loaded = load_newest_attributes(self, &attributes, error);
+    if (loaded != SW_E_CORRUPT)
+        TRY(loaded);
+    if (!self->file.id)
+        return loaded;
+    TRY(heap_open(&self->file, &found.strings, error));
+    TRY(edits_find_in_root(&found, self->file.id, &self->latest,
+                           loaded == SW_OK ? &attributes : NULL, error));
+    for (uint64_t number = 0; number < self->steps; number++)
+        TRY(edits_find_in_step(&found, self->file.id, number, error));
+    int failure = stamp_read(self->access.fd, &after);
+    if (failure)
+        return FAIL_CALL(error, failure, "pread");
+    return is_same_commit(&before, &after) ? edits_refuse(&found, error) : SW_OK;
+}
+
 static sw_status reader_verify_files(void *handle, sw_error *error) {
     INSIDE_HDF5(SW_E_CORRUPT);
     reader *self = handle;
@@ -440,7 +471,8 @@ static sw_status reader_verify_files(void *handle, sw_error *error) {
         }
         return attributes_refuse_omissions(&walk, error);
     }
-    return SW_OK;
+    bool is_live = writer_of(self->access.fd, self->resolved) == WRITER_PRESENT;
+    return is_live ? SW_OK : refuse_edits(self, error);
 }
 
 const sw_reader_ops hdf5_reader = {

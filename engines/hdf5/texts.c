@@ -1,7 +1,5 @@
 #include "texts.h"
 
-#define ESCAPED_NUL "\xc0\x80"
-
 static sw_status pack_bytes(const sw_string *strings, size_t count, buffer *packed,
                             sw_error *error) {
     TRY(buffer_resize(packed, count * sizeof(hvl_t), error));

@@ -6,6 +6,8 @@
 
 #include "types.h"
 
+#define ESCAPED_NUL "\xc0\x80"
+
 /* HDF5 keeps a length in 32 bits, and escapes can double it. */
 #define MAX_TEXT_BYTES (((size_t)1 << 31) - 1)
 

@@ -94,6 +94,12 @@ static sw_status read_piece(const values *self, const uint64_t *origin, const ui
     return move_piece(&(transfer){.stored = self, .target = data}, origin, stride, piece, error);
 }
 
+sw_status values_read_box(const values *self, const uint64_t *origin, const box *piece, void *data,
+                          sw_error *error) {
+    memset(data, 0, count_elements(self->ndim, piece->count) * self->element.size);
+    return read_piece(self, origin, NULL, piece, data, error);
+}
+
 sw_status values_write(const values *self, const box *place, uint64_t first, uint64_t count,
                        const void *data, sw_error *error) {
     SCOPED(buffer_free) buffer packed = {0};
@@ -168,7 +174,7 @@ static void deliver_numbers(const texts *held, int ndim, const sw_region *region
         memcpy(target_of(ndim, region, first + i), held->raw.data + i * width, run * width);
 }
 
-static bool has_dense_target(const values *self, const sw_region *region) {
+bool has_dense_target(const values *self, const sw_region *region) {
     uint64_t dense = self->element.size;
     for (int axis = self->ndim - 1; axis >= 0; dense *= region->count[axis--])
         if (region->count[axis] > 1 && region->target_strides[axis] != dense)

@@ -1,9 +1,6 @@
 /* Creating and opening datasets. transfer.c moves their elements. */
 #include "values.h"
 
-/* Up to this size an array lies in its object header, under the header's checksum. */
-#define COMPACT_BYTES (4 * KIB)
-
 /* Beyond this, an index with a slot for every chunk could be far larger than the data. */
 #define MAX_SLOTS ((uint64_t)1 << 18)
 

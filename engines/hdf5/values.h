@@ -5,6 +5,9 @@
 #include "boxes.h"
 #include "types.h"
 
+/* Up to this size an array lies in its object header, under the header's checksum. */
+#define COMPACT_BYTES (4 * KIB)
+
 /* All zero is closed. */
 typedef struct values {
     hid_t id, space;
@@ -51,6 +54,12 @@ sw_status values_write(const values *self, const box *place, uint64_t first, uin
 /* Reads a region of the block that begins at `origin`. */
 sw_status values_read(const values *self, const uint64_t *origin, const sw_region *region,
                       sw_error *error);
+
+/* Reads a box, which is not empty, of such a block into dense memory, as `element` has it. */
+sw_status values_read_box(const values *self, const uint64_t *origin, const box *piece, void *data,
+                          sw_error *error);
+
+bool has_dense_target(const values *self, const sw_region *region);
 
 /* Where element `index` of a region goes. */
 char *target_of(int ndim, const sw_region *region, uint64_t index);

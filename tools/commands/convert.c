@@ -99,6 +99,12 @@ static sw_status add_raw_bytes(void *context, const sw_array *array, sw_error *e
     return SW_OK;
 }
 
+static sw_status refuse_loss(const arguments *given, sw_error *error) {
+    return FAIL(error, SW_E_UNSUPPORTED,
+                "%s has data that a copy would lack; --allow-loss leaves it out",
+                QUOTED(given->operands[0]));
+}
+
 /* Another program's file may hold what cannot be read, and its gaps read as data. */
 static sw_status check_foreign(const arguments *given, conversion *job, sw_error *error) {
     uint64_t length = sw_step_count(job->reader);
@@ -107,13 +113,19 @@ static sw_status check_foreign(const arguments *given, conversion *job, sw_error
         TRY(visit_arrays(job->reader, job->step, add_raw_bytes, job, error));
     }
     if (job->omissions > 0 && !option(given, "allow-loss"))
-        return FAIL(error, SW_E_UNSUPPORTED,
-                    "%s has data that a copy would lack; --allow-loss leaves it out",
-                    QUOTED(given->operands[0]));
+        return refuse_loss(given, error);
     sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
     TRY(sw_reader_describe(job->reader, &info, NULL, error));
     return check_mostly_data(job->raw_bytes, (double)(info.data_bytes + info.metadata_bytes),
                              error);
+}
+
+static sw_status check_edits(const arguments *given, sw_reader *reader, sw_error *error) {
+    sw_status status = check_unedited(reader, error);
+    if (status != SW_E_UNSUPPORTED)
+        return status;
+    complain("%s", error->message);
+    return option(given, "allow-loss") ? SW_OK : refuse_loss(given, error);
 }
 
 static sw_status match_name(void *context, const char *name, sw_error *error) {
@@ -149,6 +161,7 @@ static sw_status convert(const arguments *given, sw_reader *reader, conversion *
     TRY(patterns_init(&job->picked, given, 2, error));
     if (is_foreign(reader))
         TRY(check_foreign(given, job, error));
+    TRY(check_edits(given, reader, error));
     TRY(asked_bp_engine(given)
             ? convert_to_bp(given, reader, &job->picked, find_whole_from(job), error)
             : rewrite_dataset(given, reader, copy_steps, job, error));

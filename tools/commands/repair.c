@@ -142,6 +142,8 @@ static sw_status save_steps(void *context, copier *copy, sw_error *error) {
             TRY(visit_omissions(copy->reader, done, NULL, note_omission, job, error));
         progress_reach(done + 1);
     }
+    sw_status edited = check_unedited(copy->reader, error);
+    TRY(edited == SW_E_UNSUPPORTED ? note_omission(job, NULL, error->message, error) : edited);
     TRY(note_loss(job, SW_NEWEST, "the dataset's last attributes", save_last_attributes(job, error),
                   error));
     if (job->damaged_steps == 0)

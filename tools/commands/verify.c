@@ -94,6 +94,10 @@ static sw_status verify_all(verification *job, sw_reader *reader, sw_error *erro
     for (uint64_t step = 0; foreign && step < steps; step++)
         TRY(pass_reported(job, visit_omissions(reader, step, NULL, report_omission, job, error)));
     sw_status status = sw_verify_files(reader, report, job, error);
+    if (status == SW_E_UNSUPPORTED && !foreign) {
+        job->unchecked++;
+        (void)report(job, &(sw_damage){.error = error});
+    }
     return pass_reported(job, status == SW_E_UNSUPPORTED && job->unchecked > 0 ? SW_OK : status);
 }
 

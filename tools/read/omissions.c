@@ -67,3 +67,12 @@ sw_status visit_omissions(sw_reader *reader, uint64_t step, patterns *picked,
     TRY(visit_list(&walk, NULL, attributes, error));
     return visit_arrays(reader, step, visit_variable, &walk, error);
 }
+
+sw_status check_unedited(sw_reader *reader, sw_error *error) {
+    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
+    if (sw_reader_describe(reader, &info, NULL, NULL) != SW_OK ||
+        strcmp(info.engine, "hdf5") != 0 || info.format == 0)
+        return SW_OK;
+    sw_status status = sw_verify_files(reader, NULL, NULL, error);
+    return is_damage(status, error) ? SW_OK : status;
+}

@@ -1,4 +1,4 @@
-/* What another program's HDF5 file holds and Stepwell cannot read. */
+/* What another program has put in an HDF5 file and Stepwell cannot read. */
 #ifndef TOOLS_OMISSIONS_H
 #define TOOLS_OMISSIONS_H
 
@@ -14,5 +14,9 @@ bool is_foreign(sw_reader *reader);
 /* Visits those of a step of such a file that bear on the picked names, or all if that is NULL. */
 sw_status visit_omissions(sw_reader *reader, uint64_t step, patterns *picked,
                           omission_visitor visit, void *context, sw_error *error);
+
+/* For an HDF5 file that Stepwell wrote: SW_E_UNSUPPORTED, naming them, if it has another program's
+ * additions or changes, which reads do not show. SW_OK for any other dataset. */
+sw_status check_unedited(sw_reader *reader, sw_error *error);
 
 #endif

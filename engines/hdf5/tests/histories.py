@@ -12,7 +12,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from helpers import FILE, create
+from helpers import FILE, create, verify
 
 import stepwell as sw
 
@@ -57,6 +57,7 @@ def play(seed: int) -> None:
             for number, step in enumerate(dataset.steps):
                 assert plain(step.attrs) == plain(steps[number]), seed
                 assert set(file[f"Step{number}/v"][:]) == set(step["v"][:]) == {number}, seed
+    assert verify()[0] == 0, seed
 
 
 if __name__ == "__main__":
