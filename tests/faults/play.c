@@ -57,8 +57,10 @@ static sw_writer *open_scene(struct player *self, const struct scene *scene) {
     struct history *past = &self->history;
     char params[512];
     spell_params(scene, params, sizeof params);
-    if (scene->mode == SW_REPLACE)
+    if (scene->mode == SW_REPLACE) {
+        team_share(0, &(char){0}, 1); /* rank 0 may still be setting the scene */
         begin_replacement(past);
+    }
     uint64_t kept = scene->restarts ? scene->restart_at : past->steps;
     past->dropping_to = kept = scene->mode == SW_APPEND ? kept : 0;
     past->unsafe |= syncs_at(scene, "none");

@@ -108,7 +108,8 @@ static sw_status check_shards(swi_cache *cache, const swi_journal *journal, sw_e
     swi_parser ends = swi_parse(synced > 0 ? cache->step.shard_ends : (sw_string){"", 0});
     for (size_t shard = 0; shard < swi_shard_count(journal); shard++) {
         uint64_t synced_end = ends.left > 0 ? swi_take_varint(&ends) : 0;
-        if (swi_shard_ends(journal)[shard] > 0)
+        /* A restart that was cut short may have deleted the shards of what had been set aside. */
+        if (journal->header.settings.size > 0 ? swi_shard_ends(journal)[shard] > 0 : synced_end > 0)
             SW_TRY(check_shard(journal, shard, synced_end, error));
     }
     return SW_OK;
