@@ -2,6 +2,7 @@
  * an intercommunicator. On two ranks. */
 #include "support.h"
 
+#include <fcntl.h>
 #include <stepwell_mpi.h>
 #include <unistd.h>
 
@@ -48,7 +49,7 @@ int main(int argc, char **argv) {
         assert_true(enter_scratch(&scratch) == 0 && getcwd(folder, sizeof folder));
     MPI_Bcast(folder, sizeof folder, MPI_CHAR, 0, MPI_COMM_WORLD);
     assert_int_equal(chdir(folder), 0);
-    /* Ranks of one shard reserve its space in memory that came from MPI. */
+    /* Ranks of one shard reserve its space in memory that they share. */
     sw_writer *writer = NULL;
     assert_ok(sw_writer_open_mpi(MPI_COMM_WORLD, DATASET, SW_REPLACE,
                                  OPTIONS(.params = "{\"aggregators\": 1}"), &writer, &failure));
@@ -60,8 +61,11 @@ int main(int argc, char **argv) {
     put_ramp(writer, define(writer, ROW("large", LARGE_ROW)), 0, LARGE_ROW, 0);
     assert_fails(sw_end_step(writer, &failure), SW_E_COMM, "finalised");
     assert_fails(sw_writer_close(writer, &failure), SW_E_COMM, "finalised");
+    /* With MPI gone, a file tells rank 0 that it may delete the folder. */
     if (rank > 0)
-        return 0;
+        return creat("done", 0600) < 0;
+    while (access("done", F_OK) != 0)
+        usleep(1000);
     assert_history(7);
     return leave_scratch(&scratch);
 }
