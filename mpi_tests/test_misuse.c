@@ -57,15 +57,15 @@ int main(int argc, char **argv) {
     MPI_Finalize();
 
     assert_all_calls_fail(MPI_COMM_WORLD, SW_E_COMM, "finalised");
+    /* Rank 0's close ends the claim of all ranks, so it goes last. */
+    while (rank == 0 && access("done", F_OK) != 0)
+        usleep(1000);
     begin_step(writer);
     put_ramp(writer, define(writer, ROW("large", LARGE_ROW)), 0, LARGE_ROW, 0);
     assert_fails(sw_end_step(writer, &failure), SW_E_COMM, "finalised");
     assert_fails(sw_writer_close(writer, &failure), SW_E_COMM, "finalised");
-    /* With MPI gone, a file tells rank 0 that it may delete the folder. */
     if (rank > 0)
         return creat("done", 0600) < 0;
-    while (access("done", F_OK) != 0)
-        usleep(1000);
     assert_history(7);
     return leave_scratch(&scratch);
 }
