@@ -28,6 +28,7 @@ public_include = include_directories('include')
 subdir('install/prerequisites')
 mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'))
 
+subdir('compat')
 subdir('engines')
 subdir('lib')
 subdir('engines/hdf5')

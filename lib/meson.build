@@ -38,6 +38,7 @@ core_sources = files(
   'base/boxes.c',
   'base/bytes.c',
   'base/error.c',
+  'base/glob.c',
   'base/map.c',
   'base/meter.c',
   'base/quote.c',
@@ -49,6 +50,10 @@ core_sources = files(
   'codec/codec.c',
   'comm/agree.c',
   'comm/serial.c',
+  'json/encoding.c',
+  'json/json.c',
+  'json/lexer.c',
+  'json/values.c',
   'native/format/appender.c',
   'native/format/attribute_set.c',
   'native/format/claim.c',
@@ -119,7 +124,7 @@ core_sources = files(
   'sort/spool.c',
 )
 
-core_include = [public_include, include_directories('.')]
+core_include = [public_include, include_directories('.'), compat_include]
 xxhash_dep = required_deps['libxxhash']
 core_needs = [dependency('dl'), dependency('threads'), cc.find_library('m', required: false)]
 foreach name, found : required_deps
@@ -165,6 +170,7 @@ stepwell_lib = library(
   'stepwell',
   core_sources,
   params_sources,
+  compat_sources,
   c_args: [
     core_flags,
     '-DSWI_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),

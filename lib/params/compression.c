@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "params/glob.h"
-#include "params/values.h"
+#include "base/glob.h"
+#include "json/values.h"
 
 static const struct codec {
     const char *name;

@@ -3,7 +3,7 @@
 #define SWI_PARAMS_COMPRESSION_H
 
 #include "base/map.h"
-#include "params/json.h"
+#include "json/json.h"
 
 sw_status swi_compression_read(const cJSON *item, sw_compression *compression, swi_fault *fault);
 void swi_compression_print(sw_compression compression, swi_bytes *json);

@@ -1,5 +1,5 @@
 /* Reading engine_options for an engine, by a table that it gives. */
-#include "params/values.h"
+#include "json/values.h"
 
 /* cJSON reads the digits, because strtod would go by the program's locale. */
 static bool is_seconds(const cJSON *item, double *seconds) {

@@ -4,7 +4,7 @@
 #define SWI_PARAMS_LABELS_H
 
 #include "base/map.h"
-#include "params/json.h"
+#include "json/json.h"
 
 /* All zero is empty. */
 typedef struct swi_labels {

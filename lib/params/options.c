@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "params/glob.h"
-#include "params/lexer.h"
-#include "params/values.h"
+#include "base/glob.h"
+#include "json/lexer.h"
+#include "json/values.h"
 
 typedef struct option option;
 

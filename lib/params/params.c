@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "params/adios2/file.h"
-#include "params/encoding.h"
 #include "params/fit.h"
+#include "json/encoding.h"
 
 /* A file and a line, as messages name them. */
 typedef struct place {

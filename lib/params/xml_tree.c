@@ -3,7 +3,7 @@
 #include <expat.h>
 
 #include "base/utf8.h"
-#include "params/lexer.h"
+#include "json/lexer.h"
 
 typedef struct builder {
     XML_Parser parser;

@@ -1,7 +1,7 @@
 #ifndef SWI_PARAMS_XML_TREE_H
 #define SWI_PARAMS_XML_TREE_H
 
-#include "params/json.h"
+#include "json/json.h"
 
 /* The key of the member that marks an element with text in it. */
 #define SWI_XML_TEXT "#text"

@@ -1,7 +1,7 @@
 #ifndef SWI_PARAMS_YAML_TREE_H
 #define SWI_PARAMS_YAML_TREE_H
 
-#include "params/json.h"
+#include "json/json.h"
 
 /* Reads one YAML document into a tree like swi_json_parse's, but in which keys may repeat. Every
  * scalar is a string, so that "Type: Null" names an engine; only an omitted value is null. Aliases

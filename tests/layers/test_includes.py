@@ -1,15 +1,17 @@
-"""The includes inside lib/ point one way."""
+"""The includes inside lib/ and compat/ point one way."""
 
 import re
 from pathlib import Path
 
-LIB = Path(__file__).parents[2] / "lib"
+ROOT = Path(__file__).parents[2]
+LIB = ROOT / "lib"
 
 # Lowest first. A folder may include those on earlier lines, and none on its own.
 LAYERS = [
     "kernels",
     "base",
-    "os comm codec attributes",
+    "os comm codec attributes json",
+    "compat",
     "sort params mpi",
     "native/format",
     "native/read",
@@ -30,10 +32,11 @@ def folder_of(file: Path) -> str:
 
 def includes() -> list[tuple[Path, Path]]:
     found = []
-    for file in LIB.rglob("*.[ch]"):
+    for file in [*LIB.rglob("*.[ch]"), *(ROOT / "compat").rglob("*.[ch]")]:
+        top = LIB if file.is_relative_to(LIB) else ROOT
         for name in re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE):
-            if (LIB / name).exists():
-                found.append((file.relative_to(LIB), Path(name)))
+            if (LIB / name).exists() or name.startswith("compat/"):
+                found.append((file.relative_to(top), Path(name)))
             else:
                 assert "/" not in name, f"{file} does not name {name} from the top of lib/"
     return found

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "params/adios2/section.h"
-#include "params/lexer.h"
+#include "json/lexer.h"
 
 #define MOST_NAMES_SHOWN 6
 

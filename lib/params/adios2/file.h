@@ -3,7 +3,7 @@
 #ifndef SWI_PARAMS_ADIOS2_FILE_H
 #define SWI_PARAMS_ADIOS2_FILE_H
 
-#include "params/values.h"
+#include "json/values.h"
 
 struct swi_values;
 

@@ -7,7 +7,7 @@
 #ifndef SWI_PARAMS_ADIOS2_SECTION_H
 #define SWI_PARAMS_ADIOS2_SECTION_H
 
-#include "params/json.h"
+#include "json/json.h"
 
 #define SWI_ADIOS2_MOST_KEYS 128
 

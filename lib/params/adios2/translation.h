@@ -4,7 +4,7 @@
 #define SWI_PARAMS_ADIOS2_TRANSLATION_H
 
 #include "params/options.h"
-#include "params/values.h"
+#include "json/values.h"
 
 /* Kinds of engine, as bits. */
 enum {

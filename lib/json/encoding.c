@@ -1,4 +1,4 @@
-#include "params/encoding.h"
+#include "json/encoding.h"
 
 typedef struct encoding {
     size_t width; /* bytes in a code unit */

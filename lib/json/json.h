@@ -3,8 +3,8 @@
  * cJSON alone rounds numbers, keeps duplicate keys, cuts some strings short and knows no lines. So
  * it is given only tokens that the lexer has checked, and its tree is then annotated: a number is a
  * cJSON_Raw holding the digits as written, and every item knows its line. */
-#ifndef SWI_PARAMS_JSON_H
-#define SWI_PARAMS_JSON_H
+#ifndef SWI_JSON_H
+#define SWI_JSON_H
 
 #include <cjson/cJSON.h>
 

@@ -1,6 +1,6 @@
 /* Shell patterns over UTF-8. Unlike fnmatch, they mean the same in every locale. */
-#ifndef SWI_PARAMS_GLOB_H
-#define SWI_PARAMS_GLOB_H
+#ifndef SWI_GLOB_H
+#define SWI_GLOB_H
 
 #include <stdbool.h>
 

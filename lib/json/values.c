@@ -1,9 +1,9 @@
-#include "params/values.h"
+#include "json/values.h"
 
 #include <stdio.h>
 
-#include "params/glob.h"
-#include "params/lexer.h"
+#include "base/glob.h"
+#include "json/lexer.h"
 
 /* ---- Words ---- */
 

@@ -1,4 +1,4 @@
-#include "params/lexer.h"
+#include "json/lexer.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,12 +1,12 @@
-#include "params/json.h"
+#include "json/json.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "params/encoding.h"
-#include "params/lexer.h"
+#include "json/encoding.h"
+#include "json/lexer.h"
 
 static bool opens(char kind) {
     return kind == '{' || kind == '[';

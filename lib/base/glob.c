@@ -1,4 +1,4 @@
-#include "params/glob.h"
+#include "base/glob.h"
 
 #include <stepwell.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Reading one key or one value. Words may be in any case, and numbers may be in quotes. */
-#ifndef SWI_PARAMS_VALUES_H
-#define SWI_PARAMS_VALUES_H
+#ifndef SWI_JSON_VALUES_H
+#define SWI_JSON_VALUES_H
 
-#include "params/json.h"
+#include "json/json.h"
 
 /* The names in a table whose rows each start with a `const char *`. */
 typedef struct swi_words {
