@@ -47,7 +47,7 @@ core_sources = files(
   'base/utf8.c',
   'base/version.c',
   'base/view.c',
-  'codec/codec.c',
+  'chunk/codec.c',
   'comm/agree.c',
   'comm/serial.c',
   'json/encoding.c',

@@ -4,36 +4,27 @@
 #include <stdlib.h>
 
 #include "base/glob.h"
+#include "chunk/codec.h"
 #include "json/values.h"
-
-static const struct codec {
-    const char *name;
-    int least, usual, most; /* levels */
-} codecs[] = {
-    /* "none" takes any codec's level, so that changing one word turns compression off. */
-    [SW_CODEC_NONE] = {"none", 0, 0, 22},
-    [SW_CODEC_ZLIB] = {"zlib", 1, 4, 9},
-    [SW_CODEC_ZSTD] = {"zstd", 1, 3, 22},
-    [SW_CODEC_LZ4] = {"lz4", 1, 1, 12},
-};
 
 static sw_status read_codec(const cJSON *item, sw_compression *compression, swi_fault *fault) {
     size_t index = 0;
-    SW_TRY(swi_read_choice(item, SWI_WORDS(codecs), &index, fault));
-    *compression = (sw_compression){(sw_codec)index, codecs[index].usual, true};
+    swi_words names = {swi_codec_table, swi_codec_count, sizeof *swi_codec_table};
+    SW_TRY(swi_read_choice(item, names, &index, fault));
+    *compression = (sw_compression){(sw_codec)index, swi_codec_table[index].default_level, true};
     return SW_OK;
 }
 
 static sw_status read_level(const cJSON *item, sw_compression *compression, swi_fault *fault) {
-    const struct codec *codec = &codecs[compression->codec];
+    const swi_codec *codec = &swi_codec_table[compression->codec];
     uint64_t level = 0;
-    if (swi_is_whole(item, (uint64_t)codec->least, (uint64_t)codec->most, &level)) {
+    if (swi_is_whole(item, (uint64_t)codec->least_level, (uint64_t)codec->most_level, &level)) {
         compression->level = (int)level;
         return SW_OK;
     }
     char expected[64];
-    (void)snprintf(expected, sizeof expected, "a level from %d to %d for %s", codec->least,
-                   codec->most, codec->name);
+    (void)snprintf(expected, sizeof expected, "a level from %d to %d for %s", codec->least_level,
+                   codec->most_level, codec->name);
     return swi_refuse_value(item, expected, fault);
 }
 
@@ -66,7 +57,7 @@ sw_status swi_compression_read(const cJSON *item, sw_compression *compression, s
 
 void swi_compression_print(sw_compression compression, swi_bytes *json) {
     swi_json_format(json, "{\"codec\": \"%s\", \"level\": %d, \"shuffle\": %s}",
-                    codecs[compression.codec].name, compression.level,
+                    swi_codec_table[compression.codec].name, compression.level,
                     compression.shuffle ? "true" : "false");
 }
 

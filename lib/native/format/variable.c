@@ -176,6 +176,7 @@ static bool payload_fits(const swi_description *description, swi_item *item) {
 bool swi_parse_storage(const swi_description *description, swi_item *item) {
     swi_parser parser = swi_parse(item->stored_as);
     swi_storage *storage = &item->storage;
+    storage->type = description->type;
     storage->codec = (sw_codec)swi_take_u8(&parser);
     storage->width = (unsigned)swi_take_at_most(&parser, description->element_size);
     storage->chunk_shift = (unsigned)swi_take_at_most(&parser, MAX_CHUNK_SHIFT);

@@ -29,6 +29,7 @@ void swi_add_renumbered(swi_bytes *bytes, sw_string description, uint64_t first_
 
 /* How a block's payload is stored: cut into extents, and those into chunks. */
 typedef struct swi_storage {
+    sw_type type; /* the variable's, copied here for the reader's codecs */
     sw_codec codec;
     unsigned width; /* of the elements that were shuffled; 1 for no shuffle */
     unsigned chunk_shift, extent_shift;

@@ -3,7 +3,7 @@
 #ifndef SWI_CACHE_H
 #define SWI_CACHE_H
 
-#include "codec/codec.h"
+#include "chunk/codec.h"
 #include "native/format/manifest.h"
 #include "native/read/dataset.h"
 #include "sort/name_table.h"

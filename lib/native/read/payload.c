@@ -92,8 +92,9 @@ static sw_status read_chunks(swi_payload *payload, uint64_t start, uint64_t end,
         return SWI_MALFORMED(error, "a block's table of chunks");
     swi_ref stored = {payload->extent.offset + from, to - from, swi_load_u64(checksums)};
     SW_TRY(swi_cache_fetch(cache, payload->file, stored, &cache->stored, error));
-    return swi_decompress(&cache->codecs, storage->codec, storage->width,
-                          swi_bytes_view(&cache->stored), target, end - start, error);
+    sw_compression compression = {.codec = storage->codec, .shuffle = storage->width > 1};
+    swi_chunk raw = {storage->type, end - start, storage->width, &compression};
+    return swi_decompress(&cache->codecs, &raw, swi_bytes_view(&cache->stored), target, error);
 }
 
 /* Where one read from the chunk at `start` must end at the latest. */

@@ -101,8 +101,8 @@ static sw_status encode_batch(swi_encoder *encoder, size_t size, char *target, s
     if (!storage->codec)
         return SW_OK;
     stored->data = target;
-    return swi_compress(&encoder->codecs, storage->codec, put->compression.level, storage->width,
-                        raw, target, &stored->size, error);
+    swi_chunk chunk = {put->type, size, storage->width, &put->compression};
+    return swi_compress(&encoder->codecs, &chunk, raw.data, target, &stored->size, error);
 }
 
 static void hash_batch(swi_encoder *encoder, sw_string stored, uint64_t *checksums, size_t chunks) {

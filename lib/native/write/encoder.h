@@ -3,7 +3,7 @@
 #ifndef SWI_ENCODER_H
 #define SWI_ENCODER_H
 
-#include "codec/codec.h"
+#include "chunk/codec.h"
 #include "native/format/variable.h"
 
 #define SWI_EXTENT_SHIFT 21
