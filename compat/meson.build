@@ -1,5 +1,8 @@
 # All that speaks ADIOS2. These sources are compiled into libstepwell.
 compat_sources = files()
 
+# These are compiled into the command.
+compat_command_sources = files('command/bp_files.c', 'command/convert_bp.c')
+
 # Headers are named from the top of the project, as in "compat/params/translate.h".
 compat_include = include_directories('..')

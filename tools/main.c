@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/interrupt.h"
 #include "cli/command.h"
-#include "cli/interrupt.h"
 #include "print/output.h"
 #include "print/progress.h"
 

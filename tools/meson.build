@@ -9,8 +9,9 @@ command_rpath = '$ORIGIN' / fs.relative_to(
 
 stepwell_command = executable(
   'stepwell',
+  compat_command_sources,
+  'base/interrupt.c',
   'cli/arguments.c',
-  'cli/interrupt.c',
   'cli/patterns.c',
   'cli/slices.c',
   'commands/convert.c',
@@ -31,7 +32,6 @@ stepwell_command = executable(
   'print/output.c',
   'print/progress.c',
   'print/values.c',
-  'python/bp.c',
   'python/helper.c',
   'python/python.c',
   'read/dataset.c',
@@ -52,6 +52,7 @@ stepwell_command = executable(
   'write/staging.c',
   'write/team.c',
   'write/thread_comm.c',
+  include_directories: compat_include,
   dependencies: [
     stepwell_dep,
     dependency('libcjson'),

@@ -33,6 +33,8 @@ def folder_of(file: Path) -> str:
 def includes() -> list[tuple[Path, Path]]:
     found = []
     for file in [*LIB.rglob("*.[ch]"), *(ROOT / "compat").rglob("*.[ch]")]:
+        if file.is_relative_to(ROOT / "compat" / "command"):  # It is part of the command.
+            continue
         top = LIB if file.is_relative_to(LIB) else ROOT
         for name in re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE):
             if (LIB / name).exists() or name.startswith("compat/"):

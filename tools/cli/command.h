@@ -2,31 +2,8 @@
 #ifndef TOOLS_COMMAND_H
 #define TOOLS_COMMAND_H
 
-#include <string.h>
+#include "base/basics.h"
 
-#include <stepwell_engine.h>
-
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        sw_status tried = (call);                                                                  \
-        if (tried != SW_OK)                                                                        \
-            return tried;                                                                          \
-    } while (0)
-
-/* Results of the command's own, passed up like the library's. */
-#define WRONG_USAGE ((sw_status)100) /* exit 2 */
-#define REPORTED ((sw_status)101)    /* exit 1; the user has been told why */
-#define STOPPED ((sw_status)102)     /* by a signal, or because the output failed */
-
-/* Unlike a call to sw_fail, these let the compiler see that the result is a failure. */
-#define FAIL(error, status, ...) (sw_fail(error, status, 0, __VA_ARGS__), status)
-#define FAIL_OS(error, cause, ...) (sw_fail(error, SW_E_IO, cause, __VA_ARGS__), SW_E_IO)
-#define NO_MEMORY(error) FAIL(error, SW_E_MEMORY, "out of memory")
-
-/* For a %s in a message; it lasts to the end of the statement. */
-#define QUOTED(string) (sw_quote(string, strlen(string)).text)
-
-#define MIB ((size_t)1 << 20)
 #define MAX_OPTIONS 12
 
 typedef struct command_option {

@@ -1,11 +1,10 @@
 /* stepwell convert */
-#include <inttypes.h>
 #include <limits.h>
 
 #include "cli/patterns.h"
+#include "compat/command/convert_bp.h"
 #include "print/output.h"
 #include "print/progress.h"
-#include "python/bp.h"
 #include "read/omissions.h"
 #include "write/rewrite.h"
 #include "write/room.h"

@@ -1,5 +1,4 @@
 /* Dumps for people and numpy.loadtxt (text), and for spreadsheets and data frames (CSV). */
-#include <inttypes.h>
 
 #include "commands/dump.h"
 #include "print/escape.h"

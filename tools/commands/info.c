@@ -1,9 +1,9 @@
 /* stepwell info */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include <cJSON.h>
 
+#include "cli/command.h"
 #include "print/escape.h"
 #include "print/numbers.h"
 #include "print/output.h"

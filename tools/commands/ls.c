@@ -1,5 +1,4 @@
 /* stepwell ls. Nothing is gathered first, so columns have fixed widths and the name comes last. */
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 

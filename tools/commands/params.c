@@ -1,6 +1,7 @@
 /* stepwell params */
 #include <stdlib.h>
 
+#include "cli/command.h"
 #include "print/escape.h"
 #include "print/output.h"
 

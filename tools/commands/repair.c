@@ -1,6 +1,5 @@
 /* stepwell repair. A step is first copied as convert would. If that meets damage, the step is
  * cancelled and made again from the variables that can be read to their end. */
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "print/escape.h"

@@ -1,6 +1,6 @@
 /* stepwell verify */
-#include <inttypes.h>
 
+#include "cli/command.h"
 #include "print/escape.h"
 #include "print/output.h"
 #include "print/progress.h"

@@ -21,10 +21,6 @@ uint32_t take_character(sw_string *text) {
     return valid ? character : NOT_UTF8;
 }
 
-sw_string string_of(const char *text) {
-    return (sw_string){text, strlen(text)};
-}
-
 /* Controls, and the marks that break or reorder a line. */
 static bool is_unsafe(uint32_t c) {
     return c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x61c || c == 0x200e || c == 0x200f ||

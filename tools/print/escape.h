@@ -3,14 +3,12 @@
 #ifndef TOOLS_ESCAPE_H
 #define TOOLS_ESCAPE_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 #define NOT_UTF8 UINT32_MAX
 
 /* Takes one character off the front of non-empty `text`, or one byte if it gives NOT_UTF8. */
 uint32_t take_character(sw_string *text);
-
-sw_string string_of(const char *text);
 
 /* A JSON string, which is also safe on a terminal. */
 void print_quoted(sw_string text);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <float.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,10 +11,6 @@ enum {
     HALF_INFINITY = 0x7c00,
     HALF_NAN = 0x7e00
 };
-
-bool is_text_type(sw_type type) {
-    return type == SW_STRING || type == SW_BYTES;
-}
 
 sw_type part_type(sw_type type) {
     return type == SW_COMPLEX64 ? SW_FLOAT32 : type == SW_COMPLEX128 ? SW_FLOAT64 : 0;

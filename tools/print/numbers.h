@@ -3,7 +3,7 @@
 #ifndef TOOLS_NUMBERS_H
 #define TOOLS_NUMBERS_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 typedef struct numeral {
     char text[40];
@@ -15,8 +15,6 @@ typedef union any_element {
     double parts[2];
     sw_string string;
 } any_element;
-
-bool is_text_type(sw_type type);
 
 /* The type of a complex number's parts, or 0 for any other type. */
 sw_type part_type(sw_type type);

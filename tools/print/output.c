@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/interrupt.h"
+#include "base/interrupt.h"
 #include "print/progress.h"
 
 static int target = STDOUT_FILENO;
@@ -112,8 +112,4 @@ void complain(const char *format, ...) {
     va_end(values);
     progress_erase();
     (void)fprintf(stderr, "stepwell: %s\n", size < 0 ? format : text);
-}
-
-const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
 }

@@ -2,7 +2,7 @@
 #ifndef TOOLS_OUTPUT_H
 #define TOOLS_OUTPUT_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 void print_bytes(const void *data, size_t size);
 void print_text(const char *text);
@@ -30,8 +30,5 @@ int output_close(void);
 
 /* One line on standard error. */
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-/* "s" unless `count` is 1. */
-const char *plural(uint64_t count);
 
 #endif

@@ -1,11 +1,9 @@
 #include "print/values.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "print/escape.h"
 #include "print/output.h"
-#include "read/dataset.h"
 
 #define ELEMENTS_SHOWN 16
 
@@ -88,7 +86,7 @@ void print_attributes(const sw_attributes *attributes, notation style, bool of_d
     print_text(style == AS_JSON ? "{" : "");
     for (size_t i = 0; i < sw_attributes_count(attributes); i++) {
         const sw_attribute *attribute = sw_attributes_at(attributes, i);
-        if (of_dataset && holds_late_attributes(attribute->name))
+        if (of_dataset && starts_with(attribute->name, SW_LATE_PREFIX))
             continue;
         if (style == AS_JSON) {
             print_text(separator);

@@ -93,16 +93,12 @@ bool is_bp_refusal(sw_status status, const sw_error *error) {
            has_extension(error->message, "BP format; 'stepwell convert' makes a dataset of it");
 }
 
-bool holds_late_attributes(const char *attribute) {
-    return strncmp(attribute, SW_LATE_PREFIX, strlen(SW_LATE_PREFIX)) == 0;
-}
-
 bool has_late_attributes(sw_reader *reader) {
     sw_attributes *attributes = NULL;
     bool found = false;
     (void)sw_reader_attributes(reader, SW_NEWEST, &attributes, NULL);
     for (size_t i = 0; i < sw_attributes_count(attributes) && !found; i++)
-        found = holds_late_attributes(sw_attributes_at(attributes, i)->name);
+        found = starts_with(sw_attributes_at(attributes, i)->name, SW_LATE_PREFIX);
     sw_attributes_free(attributes);
     return found;
 }

@@ -2,7 +2,7 @@
 #ifndef TOOLS_DATASET_H
 #define TOOLS_DATASET_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 typedef sw_status (*array_visitor)(void *context, const sw_array *array, sw_error *error);
 typedef sw_status (*block_visitor)(void *context, const sw_block_info *block, sw_error *error);
@@ -35,9 +35,6 @@ bool is_damage(sw_status status, const sw_error *error);
 
 /* Whether this is how the library refuses to open ADIOS2's BP files. */
 bool is_bp_refusal(sw_status status, const sw_error *error);
-
-/* Whether the dataset's attribute of this name holds a variable's late attributes. */
-bool holds_late_attributes(const char *attribute);
 
 /* False also if the dataset's newest attributes cannot be read. */
 bool has_late_attributes(sw_reader *reader);

@@ -1,7 +1,6 @@
 #include "read/pieces.h"
 
-#include "cli/interrupt.h"
-#include "print/numbers.h"
+#include "base/interrupt.h"
 
 typedef struct piece_walk {
     piece_reader *buffers;

@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 /* All zeros is empty. */
 typedef struct scratch {

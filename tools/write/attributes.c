@@ -1,14 +1,9 @@
 #include "write/attributes.h"
 
-#include "print/numbers.h"
 #include "read/dataset.h"
 
 /* Below this weight, listing all attributes is quicker than finding their changes. */
 #define WORTH_FOLLOWING 1024
-
-static bool same_bytes(sw_string a, sw_string b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
-}
 
 static bool same_value(const sw_attribute *a, const sw_attribute *b) {
     if (a->type != b->type || a->ndim != b->ndim)
@@ -37,7 +32,7 @@ static bool is_kept(const attribute_owner *owner, const char *name) {
 }
 
 static bool is_left_out(const attribute_owner *owner, const char *name) {
-    return owner->without_late && holds_late_attributes(name);
+    return owner->without_late && starts_with(name, SW_LATE_PREFIX);
 }
 
 /* Removals go first, so that the attributes never exceed their limit on the way. `present` is NULL
@@ -121,7 +116,7 @@ sw_status copy_late_attributes(sw_reader *reader, sw_writer *writer, newest_chec
     for (size_t i = 0; status == SW_OK && i < sw_attributes_count(attributes); i++) {
         const sw_attribute *attribute = sw_attributes_at(attributes, i);
         char owner[SW_MAX_NAME + 1];
-        bool copied = holds_late_attributes(attribute->name);
+        bool copied = starts_with(attribute->name, SW_LATE_PREFIX);
         if (copied && find_owner(attribute, owner))
             status = check(context, owner, &copied, error);
         if (status == SW_OK && copied)

@@ -2,7 +2,7 @@
 #ifndef TOOLS_ATTRIBUTES_H
 #define TOOLS_ATTRIBUTES_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 /* In place of the step whose attributes the output has. */
 #define NO_STEP UINT64_MAX

@@ -3,7 +3,7 @@
  * Rank 0 sets all attributes. */
 #include "write/copy.h"
 
-#include "cli/interrupt.h"
+#include "base/interrupt.h"
 #include "print/progress.h"
 #include "read/dataset.h"
 

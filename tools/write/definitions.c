@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "print/numbers.h"
 #include "write/attributes.h"
 #include "write/rows.h"
 
@@ -37,10 +36,6 @@ struct definitions {
     slot *fresh;           /* the one taken last, if it was defined for that */
     slot slots[SLOTS + 1]; /* the last is for a name whose own is in use */
 };
-
-static bool same_bytes(sw_string a, sw_string b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
-}
 
 sw_status definitions_create(sw_reader *reader, sw_writer *writer, bool joins, definitions **kept,
                              sw_error *error) {

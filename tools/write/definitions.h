@@ -4,7 +4,7 @@
 #ifndef TOOLS_DEFINITIONS_H
 #define TOOLS_DEFINITIONS_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 typedef struct definitions definitions;
 

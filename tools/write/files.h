@@ -2,7 +2,7 @@
 #ifndef TOOLS_FILES_H
 #define TOOLS_FILES_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 /* Release *path with free. */
 sw_status join_path(const char *folder, const char *name, char **path, sw_error *error);

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "compat/command/bp_files.h"
 #include "read/dataset.h"
 #include "write/files.h"
 
@@ -90,34 +91,6 @@ sw_status check_old_file(const char *path, sw_error *error) {
     return SW_OK;
 }
 
-static bool is_bp_file(const char *name) {
-    static const char *const fixed[] = {"md.0", "md.idx", "mmd.0", "profiling.json", NULL};
-    for (const char *const *known = fixed; *known; known++)
-        if (strcmp(name, *known) == 0)
-            return true;
-    return strncmp(name, "data.", 5) == 0 && name[5] && !name[5 + strspn(name + 5, "0123456789")];
-}
-
-/* ADIOS2 takes no lock. It keeps a flag in its index, whose place depends on the version. */
-static sw_status check_old_bp(const char *path, sw_error *error) {
-    enum {
-        VERSION_AT = 37
-    };
-    char *name = NULL;
-    TRY(join_path(path, "md.idx", &name, error));
-    FILE *index = fopen(name, "re");
-    free(name);
-    if (!index)
-        return FAIL_OS(error, errno, "cannot read %s", QUOTED(path));
-    char header[VERSION_AT + 3];
-    bool whole = fread(header, sizeof header, 1, index) == 1;
-    (void)fclose(index);
-    if (!whole || header[VERSION_AT + (header[VERSION_AT] == 4 ? 1 : 2)])
-        return FAIL(error, SW_E_LOCKED,
-                    "will not replace %s: ADIOS2 is writing it, or never closed it", QUOTED(path));
-    return SW_OK;
-}
-
 typedef struct survey {
     const char *path;
     bool is_bp, empty, claimed;
@@ -145,7 +118,7 @@ sw_status check_old_folder(const char *path, sw_error *error) {
     survey found = {path, is_bp_refusal(status, error), .empty = true};
     TRY(visit_folder(path, check_entry, &found, error));
     if (found.is_bp)
-        return check_old_bp(path, error);
+        return check_bp_closed(path, error);
     if (found.lock == LOCK_HELD || (found.lock == LOCK_REFUSED && found.claimed) ||
         state == SW_WRITER_ACTIVE)
         return refuse_open(path, found.lock, error);

@@ -2,7 +2,7 @@
 #ifndef TOOLS_REPLACEABLE_H
 #define TOOLS_REPLACEABLE_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 /* The paths are absolute. */
 sw_status check_old_file(const char *path, sw_error *error);

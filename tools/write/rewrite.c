@@ -1,7 +1,5 @@
 #include "write/rewrite.h"
 
-#include <inttypes.h>
-
 #include "print/output.h"
 #include "write/rows.h"
 #include "write/staging.h"

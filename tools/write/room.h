@@ -3,7 +3,7 @@
 #ifndef TOOLS_ROOM_H
 #define TOOLS_ROOM_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 /* Up to this many bytes, an output may be any part fill. */
 #define LARGE_OUTPUT 0x1p34

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cli/interrupt.h"
+#include "base/interrupt.h"
 #include "read/dataset.h"
 #include "write/attributes.h"
 

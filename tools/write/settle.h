@@ -3,7 +3,7 @@
 #ifndef TOOLS_SETTLE_H
 #define TOOLS_SETTLE_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 /* Syncs a file, or a folder and its files. If `old` is not NULL, they get its permissions first. */
 sw_status settle_output(const char *path, const char *old, sw_error *error);

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/interrupt.h"
+#include "base/interrupt.h"
 #include "print/output.h"
 #include "write/files.h"
 #include "write/replaceable.h"
@@ -77,7 +77,9 @@ static sw_status check_apart(char *target, const char *input, sw_error *error) {
     char *source = NULL;
     sw_status status = resolve(input, &source, error);
     if (status == SW_OK && (lies_in(target, source) || lies_in(source, target)))
-        status = FAIL(error, SW_E_EXISTS, "the output %s would overwrite or change the input %s",
+        status = FAIL(error, SW_E_EXISTS,
+                      "the output %s would overwrite or change the input %s: it is the input, "
+                      "holds it, or lies inside it",
                       QUOTED(target), QUOTED(input));
     free(source);
     return status;

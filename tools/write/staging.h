@@ -2,7 +2,7 @@
 #ifndef TOOLS_STAGING_H
 #define TOOLS_STAGING_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 typedef struct staging {
     /* What may be at the output's place already; set by the caller. */

@@ -4,7 +4,7 @@
 #ifndef TOOLS_TEAM_H
 #define TOOLS_TEAM_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 #define MAX_TEAM 256
 

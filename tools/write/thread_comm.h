@@ -2,7 +2,7 @@
 #ifndef TOOLS_THREAD_COMM_H
 #define TOOLS_THREAD_COMM_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 /* Fills `comms` with one end for each rank; each must be released. */
 sw_status thread_comms_create(int size, sw_comm **comms, sw_error *error);

@@ -2,7 +2,7 @@
 #ifndef TOOLS_INTERRUPT_H
 #define TOOLS_INTERRUPT_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 /* From now on the first such signal is only noted. A second one kills at once. */
 void defer_interrupts(void);

@@ -1,6 +1,5 @@
-#include "python/bp.h"
+#include "compat/command/convert_bp.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "python/helper.h"

@@ -1,0 +1,34 @@
+#include "compat/command/bp_files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The place of the version in md.idx. A flag for an active writer follows it: at once in BP4, and
+ * a byte later in BP5. ADIOS2 takes no lock, so only that flag tells of a writer. */
+#define VERSION_AT 37
+
+bool is_bp_file(const char *name) {
+    static const char *const fixed[] = {"md.0", "md.idx", "mmd.0", "profiling.json", NULL};
+    for (const char *const *known = fixed; *known; known++)
+        if (strcmp(name, *known) == 0)
+            return true;
+    return starts_with(name, "data.") && name[5] && !name[5 + strspn(name + 5, "0123456789")];
+}
+
+sw_status check_bp_closed(const char *path, sw_error *error) {
+    char *name = NULL;
+    if (asprintf(&name, "%s/md.idx", path) < 0)
+        return NO_MEMORY(error);
+    FILE *index = fopen(name, "re");
+    free(name);
+    if (!index)
+        return FAIL_OS(error, errno, "cannot read %s", QUOTED(path));
+    char header[VERSION_AT + 3];
+    bool whole = fread(header, sizeof header, 1, index) == 1;
+    (void)fclose(index);
+    if (!whole || header[VERSION_AT + (header[VERSION_AT] == 4 ? 1 : 2)])
+        return FAIL(error, SW_E_LOCKED,
+                    "will not replace %s: ADIOS2 is writing it, or never closed it", QUOTED(path));
+    return SW_OK;
+}
