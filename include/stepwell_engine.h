@@ -5,9 +5,10 @@
  * an engine, and puts the dataset, the step and the rank in front of the engine's messages. What an
  * engine gets is borrowed for that call, unless said otherwise.
  *
- * Later releases may add members at the end of any struct that goes by pointer alone. An engine
- * leaves those that it does not know as it finds them: zero, where they are its to fill. But
- * sw_charge, sw_envelope and sw_address, whose memory is the engine's, are final.
+ * Later releases may add members at the end of any struct that goes by pointer alone, and no such
+ * struct lies inside another. An engine leaves those that it does not know as it finds them: zero,
+ * where they are its to fill. But sw_charge, sw_envelope and sw_address, whose memory is the
+ * engine's, are final.
  */
 #ifndef STEPWELL_ENGINE_H
 #define STEPWELL_ENGINE_H
@@ -18,9 +19,9 @@
 extern "C" {
 #endif
 
-/* Rises with each release that adds to this header. The library loads an engine of its own number
- * or an earlier one, and uses only what that engine's header had. */
-#define SW_ENGINE_ABI 2
+/* Rises with each release that adds to this header. The library loads an engine of any number
+ * from 3 to its own, and uses only what that engine's header had. */
+#define SW_ENGINE_ABI 3
 
 /* Describes a failure and returns `status`. A non-zero os_errno adds its text to the message. */
 SW_API sw_status sw_fail(sw_error *error, sw_status status, int os_errno, const char *format, ...)
@@ -296,11 +297,11 @@ typedef struct sw_engine_put {
     sw_string name; /* also ends in a NUL */
     sw_type type;
     sw_layout layout;
-    const uint64_t *shape, *start; /* of view.ndim; zeros with SW_LOCAL */
+    const uint64_t *shape, *start; /* of view->ndim; zeros with SW_LOCAL */
     const void *fill;              /* one element, or NULL */
     bool whole;                    /* the block is all of a global array */
-    sw_compression compression;
-    sw_view view;
+    const sw_compression *compression;
+    const sw_view *view;
     bool ends; /* its definition has no attributes and ends with it, so no news will follow */
     uint64_t first_row; /* as in sw_definition. With SW_JOINED, start and shape[0] mean nothing */
 } sw_engine_put;

@@ -43,6 +43,7 @@ core_sources = files(
   'base/meter.c',
   'base/quote.c',
   'base/range.c',
+  'base/system.c',
   'base/types.c',
   'base/utf8.c',
   'base/version.c',
@@ -113,15 +114,18 @@ core_sources = files(
   'native/write/tally.c',
   'native/write/topology.c',
   'native/write/upkeep.c',
-  'os/bulk.c',
-  'os/file.c',
-  'os/folder.c',
-  'os/lock.c',
-  'os/process.c',
   'sort/merge.c',
   'sort/name_table.c',
   'sort/sorter.c',
   'sort/spool.c',
+  'storage/file.c',
+  'storage/folder.c',
+  'storage/lock.c',
+  'storage/plugin.c',
+  'storage/posix/calls.c',
+  'storage/posix/growth.c',
+  'storage/posix/paths.c',
+  'storage/posix/table.c',
 )
 
 core_include = [public_include, include_directories('.'), compat_include]
@@ -183,7 +187,11 @@ stepwell_lib = library(
   install: true,
 )
 stepwell_dep = declare_dependency(link_with: stepwell_lib, include_directories: public_include)
-install_headers('../include/stepwell.h', '../include/stepwell_engine.h')
+install_headers(
+  '../include/stepwell.h',
+  '../include/stepwell_engine.h',
+  '../include/stepwell_storage.h',
+)
 
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(stepwell_lib, description: 'Streaming, self-describing scientific I/O')

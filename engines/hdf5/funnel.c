@@ -25,10 +25,10 @@ void funnel_free(funnel *self) {
 static void describe_put(const sw_engine_put *put, int rank, block_head *head) {
     memset(head, 0, offsetof(block_head, name));
     head->rank = rank;
-    head->ndim = put->view.ndim;
+    head->ndim = put->view->ndim;
     head->type = put->type;
     head->layout = put->layout;
-    head->compression = put->compression;
+    head->compression = *put->compression;
     head->whole = put->whole;
     head->has_fill = put->fill && !is_text(put->type);
     if (head->has_fill)
@@ -38,7 +38,7 @@ static void describe_put(const sw_engine_put *put, int rank, block_head *head) {
     for (int axis = 0; axis < head->ndim; axis++) {
         head->shape[axis] = put->shape[axis];
         head->place.start[axis] = put->start[axis];
-        head->place.count[axis] = put->view.count[axis];
+        head->place.count[axis] = put->view->count[axis];
     }
 }
 
@@ -85,7 +85,7 @@ static uint64_t numbers_per_piece(const block_head *head) {
 /* The view's next elements, of which there are at most `most`, in a row. */
 static uint64_t gather(funnel *self, const sw_engine_put *put, uint64_t first, uint64_t most,
                        const void **data) {
-    const sw_view *view = &put->view;
+    const sw_view *view = put->view;
     uint64_t count = least(view->elements - first, most);
     if (view->contiguous && !is_text(put->type)) {
         *data = view->data + first * view->element_size;
@@ -105,7 +105,7 @@ sw_status funnel_put(funnel *self, const sw_engine_put *put, sw_error *error) {
     block_head head;
     describe_put(put, self->comm->rank, &head);
     TRY(self->file ? output_begin_block(self->file, &head, error) : hold_head(self, &head, error));
-    uint64_t total = put->view.elements;
+    uint64_t total = put->view->elements;
     uint64_t most = is_text(put->type) || total == 0 ? STRINGS_PER_PIECE : numbers_per_piece(&head);
     for (uint64_t done = 0, count; done < total; done += count) {
         const void *data;

@@ -77,14 +77,14 @@ static sw_status writer_open(sw_engine_setup *setup, void **handle, sw_error *er
 }
 
 static sw_status check_storable(const sw_engine_put *put, sw_error *error) {
-    for (uint64_t i = 0; is_text(put->type) && i < put->view.elements; i++) {
+    for (uint64_t i = 0; is_text(put->type) && i < put->view->elements; i++) {
         sw_string string;
-        sw_view_copy(&put->view, i, 1, &string);
+        sw_view_copy(put->view, i, 1, &string);
         if (string.size > MAX_TEXT_BYTES)
             return FAIL(error, SW_E_UNSUPPORTED,
                         "the hdf5 engine holds no string of 2 GiB or more");
     }
-    if (count_elements(put->view.ndim, put->shape) > INT64_MAX / sw_type_size(put->type))
+    if (count_elements(put->view->ndim, put->shape) > INT64_MAX / sw_type_size(put->type))
         return FAIL(error, SW_E_UNSUPPORTED, "the hdf5 engine holds no array of 8 EiB or more");
     return SW_OK;
 }

@@ -32,10 +32,10 @@ static uint64_t data_size(const stream_packing *self) {
 
 static uint64_t measure(const sw_engine_put *put) {
     if (!is_text(put->type))
-        return put->view.elements * put->view.element_size;
-    uint64_t size = (put->view.elements + 1) * sizeof(uint64_t);
-    for (uint64_t i = 0; i < put->view.elements; i++)
-        if (__builtin_add_overflow(size, string_at(&put->view, i).size, &size))
+        return put->view->elements * put->view->element_size;
+    uint64_t size = (put->view->elements + 1) * sizeof(uint64_t);
+    for (uint64_t i = 0; i < put->view->elements; i++)
+        if (__builtin_add_overflow(size, string_at(put->view, i).size, &size))
             return UINT64_MAX;
     return size;
 }
@@ -80,7 +80,7 @@ static sw_status serve_now_and_then(stream_packing *self, size_t copied, sw_erro
 
 static sw_status copy_numbers(stream_packing *self, const sw_engine_put *put, char *target,
                               sw_range *range, sw_error *error) {
-    const sw_view *view = &put->view;
+    const sw_view *view = put->view;
     for (uint64_t done = 0, count; done < view->elements; done += count) {
         char *slice = target + done * view->element_size;
         count = least(view->elements - done, SLICE_SIZE / view->element_size);
@@ -112,7 +112,7 @@ sw_status swi_stream_pack_block(stream_packing *self, const sw_engine_put *put, 
     buffer *bytes = &self->parcel->bytes;
     bytes->size += size;
     if (is_text(put->type))
-        copy_strings(&put->view, bytes->data + offset);
+        copy_strings(put->view, bytes->data + offset);
     else
         TRY(copy_numbers(self, put, bytes->data + offset, &range, error));
     return swi_stream_add_block(&self->index, put, offset, size, &range, error);

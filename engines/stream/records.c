@@ -54,7 +54,7 @@ typedef struct place {
 
 sw_status swi_stream_add_block(buffer *records, const sw_engine_put *put, uint64_t offset,
                                uint64_t size, const sw_range *range, sw_error *error) {
-    int ndim = put->view.ndim;
+    int ndim = put->view->ndim;
     void *bytes;
     TRY(add_field(records, put->name.data, put->name.size + 1, error));
     TRY(begin_field(records, sizeof(place) + 2 * (size_t)ndim * sizeof(uint64_t), &bytes, error));
@@ -66,7 +66,7 @@ sw_status swi_stream_add_block(buffer *records, const sw_engine_put *put, uint64
                       .range_type = range->known ? range->min.type : 0,
                       .whole = put->whole};
     copy_numbers(stored->box, put->start, ndim);
-    copy_numbers(stored->box + ndim, put->view.count, ndim);
+    copy_numbers(stored->box + ndim, put->view->count, ndim);
     return SW_OK;
 }
 

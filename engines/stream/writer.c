@@ -195,9 +195,11 @@ static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
 static sw_status show_to_store(writer *self, const sw_engine_put *put, sw_error *error) {
     static const uint64_t nothing[SW_MAX_DIMS];
     sw_engine_put shown = *put;
-    if (put->view.ndim > 0 && !(put->whole && self->comm->size > 1)) {
-        shown.view.count = nothing;
-        shown.view.elements = 0;
+    sw_view view = *put->view;
+    shown.view = &view;
+    if (put->view->ndim > 0 && !(put->whole && self->comm->size > 1)) {
+        view.count = nothing;
+        view.elements = 0;
     }
     return sw_store_put(self->store, &shown, error);
 }

@@ -72,7 +72,7 @@ static sw_status logbook_put(void *writer, const sw_engine_put *put, sw_error *e
     sw_status status = sw_store_put(self->store, put, error);
     if (status == SW_OK) {
         self->blocks++;
-        self->elements += put->view.elements;
+        self->elements += put->view->elements;
     }
     return status;
 }

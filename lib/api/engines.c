@@ -1,14 +1,10 @@
 #include "api/engines.h"
 
-#include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "builtin.h"
-#include "os/os.h"
+#include "storage/storage.h"
 
-#define PLUGIN_FOLDER "stepwell-engines"
+/* The structs of earlier ones had other layouts. */
+#define OLDEST_ABI 3
 
 static const sw_engine *const builtin[] = {&swi_flush_engine, &swi_hold_engine, &swi_null_engine,
                                            &swi_stream_engine, NULL};
@@ -20,56 +16,24 @@ static const sw_engine *find_builtin(const char *name) {
     return *at;
 }
 
-static bool holds_plugin(sw_string folder, const char *below, const char *name,
-                         char path[PATH_MAX]) {
-    int length = snprintf(path, PATH_MAX, "%.*s%s/%s.so", (int)swi_min(folder.size, PATH_MAX),
-                          folder.data, below, name);
-    return folder.size > 0 && length > 0 && length < PATH_MAX && swi_is_file(path);
-}
-
-static bool locate_plugin(const char *name, char path[PATH_MAX]) {
-    for (const char *list = secure_getenv("STEPWELL_ENGINE_PATH"); list && *list;) {
-        size_t length = strcspn(list, ":");
-        if (holds_plugin((sw_string){list, length}, "", name, path))
-            return true;
-        list += length + (list[length] == ':');
-    }
-    Dl_info self;
-    const char *slash =
-        dladdr(builtin, &self) && self.dli_fname ? strrchr(self.dli_fname, '/') : NULL;
-    if (slash && holds_plugin((sw_string){self.dli_fname, (size_t)(slash - self.dli_fname)},
-                              "/" PLUGIN_FOLDER, name, path))
-        return true;
-    return holds_plugin(swi_string(SWI_LIBDIR), "/" PLUGIN_FOLDER, name, path);
-}
-
-static sw_status load_plugin(const char *name, swi_engine *engine, const sw_engine **table,
-                             sw_error *error) {
-    char path[PATH_MAX];
-    bool located = locate_plugin(name, path);
-    if (!located && strcmp(name, SWI_HDF5_ENGINE) == 0)
+static sw_status load_plugin(const char *name, const sw_engine **table, sw_error *error) {
+    SW_TRY(swi_load_plugin(name, "sw_engine_plugin", "engine", (const void **)table, error));
+    if (!*table && strcmp(name, SWI_HDF5_ENGINE) == 0)
         return SW_FAIL(error, SW_E_UNSUPPORTED,
-                       "Stepwell was built without HDF5, or " PLUGIN_FOLDER "/hdf5.so is gone; "
+                       "Stepwell was built without HDF5, or " SWI_PLUGIN_FOLDER "/hdf5.so is gone; "
                        "install HDF5 with its headers (libhdf5-dev), then reinstall Stepwell");
-    if (!located)
+    if (!*table)
         return SW_FAIL(
             error, SW_E_PARAMETER,
             "there is no engine %s: it is not flush, hold, stream or null, and no plug-in %s.so is "
-            "in STEPWELL_ENGINE_PATH or in " PLUGIN_FOLDER " beside the library",
+            "in STEPWELL_ENGINE_PATH or in " SWI_PLUGIN_FOLDER " beside the library",
             swi_quote(name).text, name);
-    /* Never unloaded: libraries such as HDF5 leave handlers to run at exit. */
-    engine->library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    *table = engine->library ? dlsym(engine->library, "sw_engine_plugin") : NULL;
-    if (!*table) {
-        const char *cause = dlerror();
-        return SW_FAIL(error, SW_E_UNSUPPORTED, "cannot load engine %s: %s", swi_quote(name).text,
-                       swi_quote(cause ? cause : "sw_engine_plugin is null").text);
-    }
-    if ((*table)->abi < 1 || (*table)->abi > SW_ENGINE_ABI)
+    if ((*table)->abi < OLDEST_ABI || (*table)->abi > SW_ENGINE_ABI)
         return SW_FAIL(error, SW_E_UNSUPPORTED,
-                       "plug-in %s was built for engine ABI %u, and this library has ABI %d; build "
-                       "it again, or upgrade Stepwell",
-                       swi_quote(path).text, (unsigned)(*table)->abi, SW_ENGINE_ABI);
+                       "plug-in %s was built for engine ABI %u, and this library has ABI %d; %s",
+                       swi_quote(name).text, (unsigned)(*table)->abi, SW_ENGINE_ABI,
+                       (*table)->abi < OLDEST_ABI ? "build it again"
+                                                  : "build it again, or upgrade Stepwell");
     return SW_OK;
 }
 
@@ -88,11 +52,10 @@ static bool is_complete(const swi_engine *engine) {
 
 sw_status swi_engine_find(const char *name, swi_engine *engine, sw_error *error) {
     const sw_engine *table = find_builtin(name);
-    swi_engine_release(engine);
+    *engine = (swi_engine){0};
     if (!table)
-        SW_TRY(load_plugin(name, engine, &table, error));
+        SW_TRY(load_plugin(name, &table, error));
     engine->name = table->name;
-    engine->abi = table->abi;
     engine->capabilities = table->capabilities;
     if (table->writer)
         memcpy(&engine->writer, table->writer,
@@ -105,10 +68,4 @@ sw_status swi_engine_find(const char *name, swi_engine *engine, sw_error *error)
                        "engine %s lacks a function that its table or its capabilities require",
                        swi_quote(name).text);
     return SW_OK;
-}
-
-void swi_engine_release(swi_engine *engine) {
-    if (engine->library)
-        (void)dlclose(engine->library);
-    *engine = (swi_engine){0};
 }

@@ -9,14 +9,12 @@
 /* The tables are copies, filled up with NULL where the engine's are shorter or missing. */
 typedef struct swi_engine {
     const char *name;
-    uint32_t abi, capabilities;
+    uint32_t capabilities;
     sw_writer_ops writer;
     sw_reader_ops reader;
-    void *library;
 } swi_engine;
 
 /* `name` is one that the parameters accepted, and so holds no path. */
 sw_status swi_engine_find(const char *name, swi_engine *engine, sw_error *error);
-void swi_engine_release(swi_engine *engine);
 
 #endif

@@ -7,7 +7,7 @@
 #include "api/recognise.h"
 #include "comm/comm.h"
 #include "kernels/kernels.h"
-#include "os/os.h"
+#include "storage/storage.h"
 
 /* Adds a file as two blobs: its path with a NUL, and its text. Both are empty if there is none. */
 static sw_status add_parameter_file(const char *path, swi_bytes *files, sw_error *error) {
@@ -92,9 +92,7 @@ static sw_status resolve_alone(const char *path, const sw_options *given, swi_by
     swi_parser parser = swi_parse(swi_bytes_view(files));
     swi_params_target target = {.dataset = path, .ranks = 1, .may_append = true};
     SW_TRY(resolve(&parser, &options, target, params, error));
-    sw_status status = swi_named_engine(*params, &engine, error);
-    swi_engine_release(&engine);
-    return status;
+    return swi_named_engine(*params, &engine, error);
 }
 
 sw_status sw_resolve_params(const char *path, const sw_options *options, char **json,
@@ -119,7 +117,6 @@ static sw_status take_arguments(swi_opened *opened, bool is_root, const char *pa
                                 sw_error *error) {
     if (!path || !*path)
         return SW_FAIL(error, SW_E_ARGUMENT, "the path is empty");
-    SW_TRY(swi_refuse_url(path, error));
     SW_TRY(SWI_READ_SIZED(sw_options, options, &opened->options, error));
     if (isnan(opened->options.timeout) || opened->options.timeout < 0)
         return SW_FAIL(error, SW_E_ARGUMENT, "the timeout is negative or not a number");
@@ -191,7 +188,6 @@ sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, c
 }
 
 void swi_opened_free(swi_opened *opened) {
-    swi_engine_release(&opened->engine);
     swi_params_free(opened->params);
     swi_meter_release(opened->meter);
     free(opened->absolute_path);

@@ -19,30 +19,30 @@ static bool is_hdf5(const char *path, bool if_unreadable) {
     char found[sizeof signature - 1];
     size_t got = sizeof found;
     bool matches = false;
-    swi_file file;
+    sw_file file;
     sw_error cause;
-    if (!swi_is_file(path))
+    if (swi_kind_at(path) != SW_FILE)
         return false;
-    sw_status status = swi_file_open(NULL, path, SWI_READ, &file, &cause);
+    sw_status status = sw_file_open(NULL, path, SW_OPEN_READ, &file, &cause);
     for (uint64_t at = 0; status == SW_OK && got == sizeof found && !matches;
          at = at ? 2 * at : 512) {
-        status = swi_read_some(&file, at, found, sizeof found, &got, &cause);
+        status = sw_file_read_some(&file, at, found, sizeof found, &got, &cause);
         matches = got == sizeof found && memcmp(found, signature, sizeof found) == 0;
     }
-    swi_file_close(&file);
+    sw_file_close(&file);
     return status == SW_OK ? matches : if_unreadable && cause.os_errno != ENOENT;
 }
 
 static bool is_native(const char *path) {
-    swi_file folder;
-    swi_file header = {0};
+    sw_file folder;
+    sw_file header = {0};
     sw_error ignored;
     bool recognised = false;
-    if (swi_folder_open(path, &folder, &ignored) == SW_OK &&
-        swi_file_open(&folder, "header", SWI_READ, &header, &ignored) == SW_OK)
+    if (sw_file_open(NULL, path, SW_OPEN_FOLDER, &folder, &ignored) == SW_OK &&
+        sw_file_open(&folder, "header", SW_OPEN_READ, &header, &ignored) == SW_OK)
         (void)swi_header_recognise(&header, &recognised, &ignored);
-    swi_file_close(&header);
-    swi_file_close(&folder);
+    sw_file_close(&header);
+    sw_file_close(&folder);
     return recognised;
 }
 
@@ -75,7 +75,7 @@ const char *swi_engine_to_write(const char *path, sw_mode mode) {
 static bool holds_file(const char *folder, const char *name) {
     char path[PATH_MAX];
     int length = snprintf(path, sizeof path, "%s/%s", folder, name);
-    return length > 0 && length < PATH_MAX && swi_is_file(path);
+    return length > 0 && length < PATH_MAX && swi_kind_at(path) == SW_FILE;
 }
 
 /* BP3 is a file, with a footer that starts with the format's name. */
@@ -83,14 +83,15 @@ static bool has_bp3_footer(const char *path) {
     static const char name[] = "ADIOS-BP";
     char footer[56];
     uint64_t size = 0;
-    swi_file file;
+    sw_file file;
     sw_error ignored;
-    if (swi_file_open(NULL, path, SWI_READ, &file, &ignored) != SW_OK)
+    if (sw_file_open(NULL, path, SW_OPEN_READ, &file, &ignored) != SW_OK)
         return false;
-    bool found = swi_file_size(&file, &size, &ignored) == SW_OK && size >= sizeof footer &&
-                 swi_read(&file, size - sizeof footer, footer, sizeof footer, &ignored) == SW_OK &&
-                 memcmp(footer, name, sizeof name - 1) == 0;
-    swi_file_close(&file);
+    bool found =
+        sw_file_size(&file, &size, &ignored) == SW_OK && size >= sizeof footer &&
+        sw_file_read(&file, size - sizeof footer, footer, sizeof footer, &ignored) == SW_OK &&
+        memcmp(footer, name, sizeof name - 1) == 0;
+    sw_file_close(&file);
     return found;
 }
 
@@ -98,8 +99,9 @@ sw_status swi_refuse_bp(const char *path, const char *engine, sw_status status, 
     if (!writes_files(engine))
         return SW_OK;
     /* By names alone in a folder, because a live writer may have left the files empty so far. */
-    bool is_bp = swi_is_file(path) ? has_bp3_footer(path)
-                                   : holds_file(path, "md.idx") && holds_file(path, "md.0");
+    bool is_bp = swi_kind_at(path) == SW_FILE
+                     ? has_bp3_footer(path)
+                     : holds_file(path, "md.idx") && holds_file(path, "md.0");
     if (!is_bp)
         return SW_OK;
     sw_fail(error, status, 0,

@@ -1,7 +1,7 @@
 /* What a writer or a reader takes. */
 #include "api/read/reader.h"
 #include "api/write/writer.h"
-#include "os/os.h"
+#include "storage/storage.h"
 
 static sw_status gather(const swi_opened *opened, uint64_t variables, sw_stats *stats,
                         sw_error *error) {

@@ -16,7 +16,7 @@ typedef struct view {
 } view;
 
 static sw_status start(swi_dataset *dataset, const sw_engine_setup *setup, sw_error *error) {
-    swi_file folder;
+    sw_file folder;
     swi_header header;
     sw_status status = swi_pool_folder(&dataset->pool, &folder, error);
     if (status != SW_OK && error->os_errno == ENOENT)
@@ -81,14 +81,14 @@ static sw_status refresh(void *dataset, sw_writer_state *state, sw_error *error)
 /* A salvaged dataset may have no header, and then does without what that tells. */
 static sw_status header_of(swi_dataset *dataset, swi_header *header, sw_error *error) {
     sw_status status = swi_dataset_header(dataset, header, error);
-    if (status == SW_OK || !dataset->found_steps.open)
+    if (status == SW_OK || !dataset->found_steps.storage)
         return status;
     *header = (swi_header){0};
     return SW_OK;
 }
 
 typedef struct census {
-    swi_file folder;
+    sw_file folder;
     sw_dataset_info *info;
 } census;
 
@@ -140,7 +140,7 @@ static sw_status describe(void *reader, sw_dataset_info *info, char **params, sw
     info->durable_steps = swi_min(header.durable_steps, dataset->steps);
     status = swi_pool_folder(&dataset->pool, &files.folder, error);
     if (status == SW_OK)
-        status = swi_folder_list(&files.folder, count_file, &files, error);
+        status = sw_folder_list(&files.folder, count_file, &files, error);
     if (status != SW_OK && params) {
         free(*params);
         *params = NULL;

@@ -9,7 +9,7 @@
 
 typedef struct run {
     swi_source source;
-    const swi_file *file;
+    const sw_file *file;
     uint64_t at, end;
     int tier;
     swi_bytes buffer;
@@ -97,7 +97,7 @@ static size_t run_count(const swi_sorter *sorter) {
 static sw_status refill_run(swi_source *source, sw_error *error) {
     run *self = (run *)source;
     SW_TRY(swi_bytes_allot(&self->buffer, swi_min(RUN_BUFFER, self->end - self->at), error));
-    SW_TRY(swi_read(self->file, self->at, self->buffer.data, self->buffer.size, error));
+    SW_TRY(sw_file_read(self->file, self->at, self->buffer.data, self->buffer.size, error));
     self->at += self->buffer.size;
     source->window = swi_bytes_view(&self->buffer);
     return SW_OK;
@@ -129,8 +129,8 @@ static sw_status write_merged(swi_sorter *sorter, swi_merge *merge, swi_bytes *b
         SW_TRY(swi_bytes_check(buffer, error));
         if (merge->source && buffer->size < SPILL_BUFFER)
             continue;
-        SW_TRY(swi_write_behind(&sorter->scratch, sorter->scratch_end, swi_bytes_view(buffer),
-                                (sw_string){0}, error));
+        SW_TRY(sw_file_write(&sorter->scratch, sorter->scratch_end, swi_bytes_view(buffer),
+                             (sw_string){0}, error));
         sorter->scratch_end += buffer->size;
         swi_bytes_clear(buffer);
     } while (merge->source);
@@ -166,8 +166,10 @@ static void clear_held(swi_sorter *sorter) {
 }
 
 sw_status swi_sorter_spill(swi_sorter *sorter, sw_error *error) {
-    if (!sorter->scratch.open)
-        SW_TRY(swi_scratch_open(sorter->folder, &sorter->scratch, error));
+    if (!sorter->scratch.storage) {
+        SW_TRY(sw_scratch_open(sorter->folder, &sorter->scratch, error));
+        swi_will_grow(NULL, &sorter->scratch, &(sw_growth){0});
+    }
     SW_TRY(write_run(sorter, 0, error));
     clear_held(sorter);
     for (int tier = 0;
@@ -187,13 +189,13 @@ void swi_sorter_clear(swi_sorter *sorter) {
     swi_bytes_trim(&sorter->offsets, SWI_SORTER_BUDGET / 2);
     drop_runs(sorter, 0);
     swi_bytes_clear(&sorter->runs);
-    swi_file_close(&sorter->scratch);
+    sw_file_close(&sorter->scratch);
     sorter->scratch_end = 0;
 }
 
 void swi_sorter_free(swi_sorter *sorter) {
     drop_runs(sorter, 0);
-    swi_file_close(&sorter->scratch);
+    sw_file_close(&sorter->scratch);
     swi_bytes_free(&sorter->records);
     swi_bytes_free(&sorter->offsets);
     swi_bytes_free(&sorter->runs);

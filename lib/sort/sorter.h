@@ -3,22 +3,22 @@
 #ifndef SWI_SORTER_H
 #define SWI_SORTER_H
 
-#include "os/os.h"
 #include "sort/merge.h"
+#include "storage/storage.h"
 
 /* What owners let a sorter hold. */
 #define SWI_SORTER_BUDGET SWI_MIB
 
 typedef struct swi_sorter {
     swi_source held_source;
-    const swi_file *folder; /* for the scratch file; NULL: the system's place */
+    const sw_file *folder; /* for the scratch file; NULL: the system's place */
 
     swi_bytes records;
     swi_bytes offsets; /* of each record, as size_t */
     bool out_of_order;
     size_t next;
 
-    swi_file scratch;
+    sw_file scratch;
     uint64_t scratch_end;
     swi_bytes runs;
 } swi_sorter;

@@ -4,13 +4,13 @@
 #define SWI_SPOOL_H
 
 #include "base/bytes.h"
-#include "os/os.h"
+#include "storage/storage.h"
 
 /* The most that a spool keeps in memory. */
 #define SWI_SPOOL_MEMORY (256 * SWI_KIB)
 
 typedef struct swi_spool {
-    swi_file scratch;
+    sw_file scratch;
     uint64_t spilled; /* the first so many bytes are in the file */
     swi_bytes rest;
 } swi_spool;
@@ -21,7 +21,7 @@ static inline uint64_t swi_spool_size(const swi_spool *spool) {
 
 /* Its memory, with an allowance for a descriptor that keeps those few within a budget. */
 static inline size_t swi_spool_weight(const swi_spool *spool) {
-    return spool->rest.capacity + (spool->scratch.open ? 2 * SWI_SPOOL_MEMORY : 0);
+    return spool->rest.capacity + (spool->scratch.storage ? 2 * SWI_SPOOL_MEMORY : 0);
 }
 
 sw_status swi_spool_add(swi_spool *spool, const void *data, size_t size, sw_error *error);

@@ -190,16 +190,16 @@ static void cut_both_lists_of_steps(void) {
 }
 
 static swi_header forge_header(void (*change)(swi_header *header)) {
-    swi_file file;
+    sw_file file;
     swi_header header;
     sw_error error;
     remove_dataset();
     play(&(struct player){.history = NO_HISTORY}, &(struct scene){.acts = ".", .segment_kib = 64});
-    MUST(swi_file_open(NULL, DATASET "/header", SWI_UPDATE, &file, &error));
+    MUST(sw_file_open(NULL, DATASET "/header", SW_OPEN_UPDATE, &file, &error));
     MUST(swi_header_read(&file, true, &header, &error));
     change(&header);
     MUST(swi_header_write(&file, &header, false, &error));
-    swi_file_close(&file);
+    sw_file_close(&file);
     return header;
 }
 

@@ -10,7 +10,7 @@ LIB = ROOT / "lib"
 LAYERS = [
     "kernels",
     "base",
-    "os comm chunk attributes json",
+    "storage comm chunk attributes json",
     "compat",
     "sort params mpi",
     "native/format",

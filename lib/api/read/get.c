@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "api/read/selection.h"
+#include "base/system.h"
 #include "base/types.h"
 #include "base/view.h"
-#include "os/os.h"
 
 #define BYTES_PER_THREAD (4 * SWI_MIB)
 #define LEAST_READ (4 * SWI_KIB)

@@ -1,9 +1,9 @@
 /* Opening and closing a reader. */
 #include "api/read/reader.h"
 #include "api/recognise.h"
+#include "base/system.h"
 #include "builtin.h"
 #include "comm/comm.h"
-#include "os/os.h"
 
 #define DEFAULT_THREADS 4
 #define MOST_THREADS 64

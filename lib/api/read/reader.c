@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "attributes/list.h"
-#include "os/os.h"
+#include "base/system.h"
 
 #define FIRST_PAUSE 0.0005
 #define LONGEST_PAUSE 0.008

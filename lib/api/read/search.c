@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "api/read/reader.h"
-#include "os/os.h"
+#include "base/system.h"
 #include "sort/name_table.h"
 
 /* This many steps are simply looked through. */

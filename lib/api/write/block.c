@@ -21,31 +21,32 @@ static sw_status place_globally(const sw_block *block, swi_checked_put *checked,
     sw_engine_put *put = &checked->put;
     put->start = block->start ? block->start : swi_origin;
     put->whole = true;
-    for (int axis = 0; axis < put->view.ndim; axis++) {
+    for (int axis = 0; axis < checked->view.ndim; axis++) {
         uint64_t length = put->shape[axis];
         checked->count[axis] =
             block->count ? block->count[axis] : length - swi_min(put->start[axis], length);
         put->whole &= checked->count[axis] == length;
     }
-    return check_within(put->view.ndim, put->start, checked->count, put->shape, "the shape", error);
+    return check_within(checked->view.ndim, put->start, checked->count, put->shape, "the shape",
+                        error);
 }
 
 static sw_status place_locally(const sw_block *block, swi_checked_put *checked, sw_error *error) {
     sw_engine_put *put = &checked->put;
     if (block->start || block->shape)
         return SW_FAIL(error, SW_E_ARGUMENT, "a block of a local variable takes no start or shape");
-    if (put->view.ndim > 0 && !block->count)
+    if (checked->view.ndim > 0 && !block->count)
         return SW_FAIL(error, SW_E_ARGUMENT, "a block of a local variable needs its count");
     put->start = put->shape = swi_origin;
     put->whole = false;
-    for (int axis = 0; axis < put->view.ndim; axis++)
+    for (int axis = 0; axis < checked->view.ndim; axis++)
         checked->count[axis] = block->count[axis];
     return SW_OK;
 }
 
 static sw_status place_joined(const sw_block *block, swi_checked_put *checked, sw_error *error) {
     sw_engine_put *put = &checked->put;
-    int ndim = put->view.ndim;
+    int ndim = checked->view.ndim;
     if (block->start || block->shape || !block->count)
         return SW_FAIL(error, SW_E_ARGUMENT,
                        "a block of a joined variable needs its count, and takes no start or shape");
@@ -64,25 +65,27 @@ static sw_status place(const sw_block *block, swi_checked_put *checked, sw_error
     bool has_axes = block->ndim != 0 || block->start || block->count || block->memory_shape ||
                     block->memory_start || block->memory_strides;
     if (block->shape && put->layout == SW_GLOBAL) {
-        SW_TRY(swi_check_shape(block->ndim, block->shape, put->type, &put->view.elements, error));
+        SW_TRY(
+            swi_check_shape(block->ndim, block->shape, put->type, &checked->view.elements, error));
         put->shape = block->shape;
-        put->view.ndim = block->ndim;
-    } else if (has_axes && block->ndim != put->view.ndim) {
+        checked->view.ndim = block->ndim;
+    } else if (has_axes && block->ndim != checked->view.ndim) {
         return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but the block has %d",
-                       put->view.ndim, block->ndim);
+                       checked->view.ndim, block->ndim);
     }
     SW_TRY(put->layout == SW_LOCAL    ? place_locally(block, checked, error)
            : put->layout == SW_JOINED ? place_joined(block, checked, error)
                                       : place_globally(block, checked, error));
-    put->view.count = checked->count;
-    return swi_check_shape(put->view.ndim, checked->count, put->type, &put->view.elements, error);
+    checked->view.count = checked->count;
+    return swi_check_shape(checked->view.ndim, checked->count, put->type, &checked->view.elements,
+                           error);
 }
 
 /* The buffer is an array that holds the block, or by default is the block. A buffer of another size
  * is a sign of a wrong count, whether it is short or long. */
 static sw_status lay_out_densely(const sw_block *block, size_t size, swi_checked_put *checked,
                                  uint64_t *offset, sw_error *error) {
-    const sw_view *view = &checked->put.view;
+    const sw_view *view = &checked->view;
     const uint64_t *shape = block->memory_shape ? block->memory_shape : checked->count;
     const uint64_t *start = block->memory_start ? block->memory_start : swi_origin;
     uint64_t elements = view->elements;
@@ -106,7 +109,7 @@ static sw_status lay_out_densely(const sw_block *block, size_t size, swi_checked
 
 static sw_status lay_out_strided(const sw_block *block, size_t size, swi_checked_put *checked,
                                  sw_error *error) {
-    const sw_view *view = &checked->put.view;
+    const sw_view *view = &checked->view;
     if (block->memory_shape || block->memory_start)
         return SW_FAIL(error, SW_E_ARGUMENT,
                        "memory_strides cannot go with memory_shape or memory_start");
@@ -142,10 +145,11 @@ static bool is_contiguous(const sw_view *view) {
 
 sw_status swi_check_block(const sw_block *block, const void *data, size_t size,
                           swi_checked_put *checked, sw_error *error) {
-    sw_view *view = &checked->put.view;
+    sw_view *view = &checked->view;
     uint64_t offset = block->memory_offset;
     view->element_size = sw_type_size(checked->put.type);
     view->strides = checked->strides;
+    checked->put.view = view;
     SW_TRY(place(block, checked, error));
     if (!data && size > 0)
         return SW_FAIL(error, SW_E_ARGUMENT, "the buffer is null, but its size is %zu", size);

@@ -2,19 +2,15 @@
 #include "api/write/writer.h"
 #include "attributes/list.h"
 
-/* From this ABI on, an engine takes news of variables at the close, and of any that has ended. */
-#define ABI_WITH_LATE_NEWS 2
-
 /* Where news goes: to the engine, or past it to its store. */
 typedef struct listener {
     sw_status (*take)(void *state, const sw_engine_attributes *news, sw_error *error);
     void *state;
-    bool takes_late_news;
 } listener;
 
 static listener engine_of(const sw_writer *writer) {
     const swi_engine *engine = &writer->opened.engine;
-    return (listener){engine->writer.attributes, writer->state, engine->abi >= ABI_WITH_LATE_NEWS};
+    return (listener){engine->writer.attributes, writer->state};
 }
 
 /* The changes are those in writer->pointers. */
@@ -90,8 +86,7 @@ sw_status swi_send_written(sw_writer *writer, sw_string name, sw_error *error) {
 
 void swi_send_ended(sw_writer *writer) {
     for (const swi_definition *at = writer->definitions.ended; at; at = at->next)
-        if (at->known || engine_of(writer).takes_late_news)
-            send_definition(writer, engine_of(writer), at, SW_DEFINITION_ENDED);
+        send_definition(writer, engine_of(writer), at, SW_DEFINITION_ENDED);
 }
 
 void swi_send_live(sw_writer *writer) {
@@ -105,7 +100,7 @@ void swi_send_live(sw_writer *writer) {
  * as ended too, so that ranks need not agree on what will never be stored. */
 static void send_last(sw_writer *writer, listener to) {
     const swi_definition *lists[] = {writer->definitions.ended, writer->definitions.changed};
-    for (size_t i = 0; to.takes_late_news && i < sizeof lists / sizeof(swi_definition *); i++)
+    for (size_t i = 0; i < sizeof lists / sizeof(swi_definition *); i++)
         for (const swi_definition *at = lists[i]; at; at = at->next)
             if (at->attributes.changed && swi_definition_since(at) != SWI_NEW_DEFINITION)
                 send_definition(writer, to, at, SW_DEFINITION_ENDED);
@@ -120,7 +115,7 @@ sw_status swi_restate(void *context, void *store, uint64_t rejected_attribute, s
     sw_writer *writer = context;
     swi_conclude_attributes(writer, SW_E_CANCELLED, rejected_attribute);
     writer->failed = false;
-    send_last(writer, (listener){sw_store_attributes, store, true});
+    send_last(writer, (listener){sw_store_attributes, store});
     if (!writer->failed)
         return SW_OK;
     *error = writer->failure;

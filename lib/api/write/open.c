@@ -2,9 +2,9 @@
 #include "api/recognise.h"
 #include "api/write/restarts.h"
 #include "api/write/writer.h"
+#include "base/system.h"
 #include "builtin.h"
 #include "comm/comm.h"
-#include "os/os.h"
 
 void swi_writer_free(sw_writer *writer, bool alone) {
     SWI_SCOPE(swi_collective_scope(writer));

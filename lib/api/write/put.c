@@ -23,7 +23,7 @@ static sw_status hand_to_engine(sw_writer *writer, const sw_engine_put *put, sw_
 }
 
 static sw_string shape_bytes(const sw_engine_put *put) {
-    size_t axes = put->layout == SW_GLOBAL ? (size_t)put->view.ndim : 0;
+    size_t axes = put->layout == SW_GLOBAL ? (size_t)put->view->ndim : 0;
     return (sw_string){(const char *)put->shape, axes * sizeof(uint64_t)};
 }
 
@@ -35,7 +35,7 @@ static sw_status prepare_reshape(const sw_writer *writer, swi_definition *defini
             error, SW_E_MISMATCH,
             "a step gives a variable one shape, but it was put with shape %s and now with %s",
             swi_format_dims(definition->ndim, (const uint64_t *)definition->shape.data).text,
-            swi_format_dims(put->view.ndim, put->shape).text);
+            swi_format_dims(put->view->ndim, put->shape).text);
     definition->shape.failed = false;
     return swi_bytes_reserve(&definition->shape, shape_bytes(put).size) ? SW_OK
                                                                         : SW_NO_MEMORY(error);
@@ -52,9 +52,9 @@ static sw_status put_defined(sw_writer *writer, swi_definition *definition, cons
         .layout = definition->layout,
         .shape = definition->shape.data ? (const uint64_t *)definition->shape.data : swi_origin,
         .fill = definition->fill ? definition->fill->data : NULL,
-        .compression = definition->compression,
-        .view.ndim = definition->ndim,
+        .compression = &definition->compression,
         .first_row = definition->first_row};
+    checked.view.ndim = definition->ndim;
     SW_TRY(swi_check_block(block, data, size, &checked, error));
     bool reshapes =
         block->shape && !swi_equal(shape_bytes(put), swi_bytes_view(&definition->shape));
@@ -70,7 +70,7 @@ static sw_status put_defined(sw_writer *writer, swi_definition *definition, cons
         swi_definitions_note_change(&writer->definitions, definition);
     if (!reshapes)
         return SW_OK;
-    definition->ndim = put->view.ndim;
+    definition->ndim = put->view->ndim;
     return swi_bytes_assign(&definition->shape, shape_bytes(put), error);
 }
 
@@ -163,16 +163,16 @@ static sw_status write_once(sw_writer *writer, const sw_definition *given,
     if (defined)
         return write_to_defined(writer, defined, definition, &block, data, size, error);
     swi_checked_put checked;
-    checked.put =
-        (sw_engine_put){.name = name,
-                        .type = definition->type,
-                        .layout = definition->layout,
-                        .shape = definition->shape ? definition->shape : swi_origin,
-                        .fill = definition->fill,
-                        .compression = swi_params_compression(writer->opened.params, name.data),
-                        .view.ndim = definition->ndim,
-                        .ends = definition->attribute_count == 0,
-                        .first_row = definition->first_row};
+    sw_compression compression = swi_params_compression(writer->opened.params, name.data);
+    checked.view.ndim = definition->ndim;
+    checked.put = (sw_engine_put){.name = name,
+                                  .type = definition->type,
+                                  .layout = definition->layout,
+                                  .shape = definition->shape ? definition->shape : swi_origin,
+                                  .fill = definition->fill,
+                                  .compression = &compression,
+                                  .ends = definition->attribute_count == 0,
+                                  .first_row = definition->first_row};
     SW_TRY(swi_check_block(&block, data, size, &checked, error));
     SW_TRY(hand_to_engine(writer, &checked.put, error));
     (void)visit_given(writer, name, definition, swi_note_put_value, error);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "kernels/kernels.h"
-#include "os/os.h"
+#include "storage/storage.h"
 
 /* It only grows, so it needs no lock and survives a fork. */
 typedef struct restart {

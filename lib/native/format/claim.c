@@ -13,10 +13,10 @@ sw_status swi_gone(const char *name, sw_error *error) {
     return SW_E_IO;
 }
 
-sw_status swi_check_in_place(const swi_file *folder, const char *name, const swi_file *file,
+sw_status swi_check_in_place(const sw_file *folder, const char *name, const sw_file *file,
                              sw_error *error) {
     bool in_place;
-    SW_TRY(swi_is_named(folder, name, file, &in_place, error));
+    SW_TRY(sw_file_is_named(folder, name, file, &in_place, error));
     return in_place ? SW_OK : swi_gone(name, error);
 }
 
@@ -25,27 +25,27 @@ static uint64_t checksum_of(const swi_claimant *claimant) {
 }
 
 /* Each use opens the file anew, since that is when a network filesystem asks its server. */
-static sw_status load(const swi_file *folder, swi_claimant *claimant, sw_error *error) {
-    swi_file file;
+static sw_status load(const sw_file *folder, swi_claimant *claimant, sw_error *error) {
+    sw_file file;
     *claimant = (swi_claimant){0};
-    SW_TRY(swi_file_open(folder, SWI_CLAIM_NAME, SWI_READ, &file, error));
-    sw_status status = swi_read_some(&file, 0, claimant, sizeof *claimant, &(size_t){0}, error);
-    swi_file_close(&file);
+    SW_TRY(sw_file_open(folder, SWI_CLAIM_NAME, SW_OPEN_READ, &file, error));
+    sw_status status = sw_file_read_some(&file, 0, claimant, sizeof *claimant, &(size_t){0}, error);
+    sw_file_close(&file);
     return status;
 }
 
-static sw_status save(swi_file *file, const swi_claimant *claimant, sw_error *error) {
-    sw_status status = swi_write(file, 0, (sw_string){(const char *)claimant, sizeof *claimant},
-                                 (sw_string){0}, error);
+static sw_status save(sw_file *file, const swi_claimant *claimant, sw_error *error) {
+    sw_status status = sw_file_write(file, 0, (sw_string){(const char *)claimant, sizeof *claimant},
+                                     (sw_string){0}, error);
     if (status == SW_OK)
-        return swi_file_finish(file, error);
-    swi_file_close(file);
+        return sw_file_finish(file, error);
+    sw_file_close(file);
     return status;
 }
 
 static sw_status overwrite(const swi_claim *claim, const swi_claimant *claimant, sw_error *error) {
-    swi_file file;
-    SW_TRY(swi_file_open(&claim->folder, SWI_CLAIM_NAME, SWI_UPDATE, &file, error));
+    sw_file file;
+    SW_TRY(sw_file_open(&claim->folder, SWI_CLAIM_NAME, SW_OPEN_UPDATE, &file, error));
     return save(&file, claimant, error);
 }
 
@@ -66,22 +66,22 @@ static sw_status take_over(swi_claim *claim, const swi_claimant *own, sw_error *
     return SW_OK;
 }
 
-sw_status swi_claim_take(swi_claim *claim, const swi_lock *lock, sw_error *error) {
+sw_status swi_claim_take(swi_claim *claim, const sw_lock *lock, sw_error *error) {
     swi_claimant own = {.token = swi_random(), .host = swi_host_id()};
-    swi_file file;
+    sw_file file;
     if (!lock->held) {
         own.process = swi_process_id();
         own.birth = swi_process_birth(own.process);
     }
     own.checksum = checksum_of(&own);
     claim->token = own.token;
-    sw_status status = swi_file_open(&claim->folder, SWI_CLAIM_NAME, SWI_CREATE_NEW, &file, error);
+    sw_status status = sw_file_open(&claim->folder, SWI_CLAIM_NAME, SW_OPEN_NEW, &file, error);
     if (status != SW_OK)
         return error->os_errno == EEXIST ? take_over(claim, &own, error) : status;
     status = save(&file, &own, error);
     claim->taken = status == SW_OK;
     if (!claim->taken)
-        (void)swi_remove(&claim->folder, SWI_CLAIM_NAME, &(sw_error){0});
+        (void)sw_file_remove(&claim->folder, SWI_CLAIM_NAME, &(sw_error){0});
     return status;
 }
 
@@ -102,14 +102,14 @@ sw_status swi_claim_check(const swi_claim *claim, sw_error *error) {
     return SW_E_LOCKED;
 }
 
-swi_lock_state swi_claim_test(const swi_file *folder) {
+sw_lock_state swi_claim_test(const sw_file *folder) {
     swi_claimant found;
     sw_error cause;
     if (load(folder, &found, &cause) != SW_OK)
-        return cause.os_errno == ENOENT ? SWI_LOCK_FREE : SWI_LOCK_UNKNOWN;
+        return cause.os_errno == ENOENT ? SW_LOCK_FREE : SW_LOCK_UNKNOWN;
     if (found.checksum != checksum_of(&found) || found.host != swi_host_id() || found.birth == 0)
-        return SWI_LOCK_UNKNOWN;
-    return swi_process_birth(found.process) == found.birth ? SWI_LOCK_HELD : SWI_LOCK_FREE;
+        return SW_LOCK_UNKNOWN;
+    return swi_process_birth(found.process) == found.birth ? SW_LOCK_HELD : SW_LOCK_FREE;
 }
 
 /* A claim that stays behind is that of a killed writer, so failing to end it costs nothing. */
@@ -118,7 +118,7 @@ void swi_claim_release(swi_claim *claim, bool unchanged) {
     if (claim->taken && swi_claim_check(claim, &ignored) == SW_OK)
         (void)(unchanged && claim->had_claimant
                    ? overwrite(claim, &claim->earlier, &ignored)
-                   : swi_remove(&claim->folder, SWI_CLAIM_NAME, &ignored));
+                   : sw_file_remove(&claim->folder, SWI_CLAIM_NAME, &ignored));
     if (claim->taken)
         *claim->valid_until = 0;
     claim->taken = false;

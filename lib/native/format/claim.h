@@ -22,7 +22,7 @@ typedef struct swi_claimant {
 /* The caller sets the first two members, and on other ranks than the one that takes it the token.
  */
 typedef struct swi_claim {
-    swi_file folder; /* plain, and borrowed */
+    sw_file folder; /* plain, and borrowed */
     _Atomic double
         *valid_until; /* the ranks of a shard share it, so that few of them have to look */
     uint64_t token;
@@ -32,7 +32,7 @@ typedef struct swi_claim {
 } swi_claim;
 
 /* `lock` has been taken, as far as the filesystem has locks. */
-sw_status swi_claim_take(swi_claim *claim, const swi_lock *lock, sw_error *error);
+sw_status swi_claim_take(swi_claim *claim, const sw_lock *lock, sw_error *error);
 
 /* Reads the file. SW_E_LOCKED if it names another writer, and SW_E_IO with ENOENT if it is gone. */
 sw_status swi_claim_check(const swi_claim *claim, sw_error *error);
@@ -48,11 +48,11 @@ static inline sw_status swi_claim_hold(const swi_claim *claim, sw_error *error) 
 void swi_claim_release(swi_claim *claim, bool unchanged);
 
 /* Stands in for testing a lock where there are none. It can tell only of this machine's writers. */
-swi_lock_state swi_claim_test(const swi_file *folder);
+sw_lock_state swi_claim_test(const sw_file *folder);
 
 /* The error for a file that was deleted or replaced under its writer, and a check that gives it. */
 sw_status swi_gone(const char *name, sw_error *error);
-sw_status swi_check_in_place(const swi_file *folder, const char *name, const swi_file *file,
+sw_status swi_check_in_place(const sw_file *folder, const char *name, const sw_file *file,
                              sw_error *error);
 
 #endif

@@ -63,7 +63,7 @@ static sw_status decode(sw_string contents, swi_dropped_rows *rows, sw_error *er
                                         : SW_OK;
 }
 
-sw_status swi_dropped_rows_read(const swi_file *folder, uint64_t seed, swi_dropped_rows *rows,
+sw_status swi_dropped_rows_read(const sw_file *folder, uint64_t seed, swi_dropped_rows *rows,
                                 sw_error *error) {
     swi_bytes bytes = {0};
     sw_string contents;
@@ -76,7 +76,7 @@ sw_status swi_dropped_rows_read(const swi_file *folder, uint64_t seed, swi_dropp
     return status;
 }
 
-sw_status swi_dropped_rows_write(const swi_file *folder, uint64_t seed, swi_dropped_rows *rows,
+sw_status swi_dropped_rows_write(const sw_file *folder, uint64_t seed, swi_dropped_rows *rows,
                                  sw_error *error) {
     swi_bytes ends = {0};
     for (const swi_map_node *node = NULL; (node = swi_map_next(&rows->ends, node));) {

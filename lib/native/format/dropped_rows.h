@@ -34,11 +34,11 @@ sw_status swi_dropped_rows_note(swi_dropped_rows *rows, sw_string name, uint64_t
                                 sw_error *error);
 
 /* Into an empty one, which a failure leaves empty. */
-sw_status swi_dropped_rows_read(const swi_file *folder, uint64_t seed, swi_dropped_rows *rows,
+sw_status swi_dropped_rows_read(const sw_file *folder, uint64_t seed, swi_dropped_rows *rows,
                                 sw_error *error);
 
 /* Replaces the file, durably. */
-sw_status swi_dropped_rows_write(const swi_file *folder, uint64_t seed, swi_dropped_rows *rows,
+sw_status swi_dropped_rows_write(const sw_file *folder, uint64_t seed, swi_dropped_rows *rows,
                                  sw_error *error);
 
 void swi_dropped_rows_free(swi_dropped_rows *rows);

@@ -39,8 +39,8 @@ static bool is_scratch(const char *name) {
     return rest && !*rest;
 }
 
-swi_prefix swi_replacement_prefix(uint64_t seed, bool falls_back) {
-    swi_prefix prefix = {.falls_back = falls_back};
+sw_prefix swi_replacement_prefix(uint64_t seed, bool falls_back) {
+    sw_prefix prefix = {.falls_back = falls_back};
     (void)snprintf(prefix.text, sizeof prefix.text, "new-%016" PRIx64 ".", seed);
     return prefix;
 }
@@ -82,11 +82,11 @@ bool sw_store_owns_file(const char *name) {
     return name && swi_id_kind(swi_id_of(name)) != SWI_FOREIGN;
 }
 
-sw_status swi_open_id(const swi_file *folder, swi_file_id id, swi_access access, swi_file *file,
+sw_status swi_open_id(const sw_file *folder, swi_file_id id, sw_access access, sw_file *file,
                       sw_error *error) {
     swi_file_name name = swi_name_of(id);
-    sw_status status = swi_file_open(folder, name.text, access, file, error);
-    if (status != SW_OK && error->os_errno == ENOENT && access < SWI_CREATE)
+    sw_status status = sw_file_open(folder, name.text, access, file, error);
+    if (status != SW_OK && error->os_errno == ENOENT && access < SW_OPEN_CREATE)
         return SW_FAIL(error, SW_E_CORRUPT, "file \"%s\" is missing", name.text);
     return status;
 }

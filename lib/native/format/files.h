@@ -2,7 +2,7 @@
 #ifndef SWI_FILES_H
 #define SWI_FILES_H
 
-#include "os/os.h"
+#include "storage/storage.h"
 
 #define SWI_HEADER_NAME "header"
 #define SWI_MANIFEST_NAME "names"
@@ -81,16 +81,16 @@ static inline swi_place swi_locate(uint64_t segment_size, swi_file_id whole, uin
 }
 
 typedef struct swi_file_name {
-    char text[SWI_FILE_NAME_SIZE];
+    char text[sizeof((sw_file){0}.name)];
 } swi_file_name;
 
 swi_file_name swi_name_of(swi_file_id id);
 swi_file_id swi_id_of(const char *name);
 
 /* What the files of a dataset are called until it has taken the place of an older one. */
-swi_prefix swi_replacement_prefix(uint64_t seed, bool falls_back);
+sw_prefix swi_replacement_prefix(uint64_t seed, bool falls_back);
 
-sw_status swi_open_id(const swi_file *folder, swi_file_id id, swi_access access, swi_file *file,
+sw_status swi_open_id(const sw_file *folder, swi_file_id id, sw_access access, sw_file *file,
                       sw_error *error);
 
 #endif

@@ -41,9 +41,9 @@ static bool is_whole(const copy *stored) {
     return has_magic(stored) && stored->checksum == checksum_of(stored);
 }
 
-static sw_status read_copies(const swi_file *file, copy copies[2], size_t *size, sw_error *error) {
+static sw_status read_copies(const sw_file *file, copy copies[2], size_t *size, sw_error *error) {
     char bytes[COPY_DISTANCE + sizeof(copy)] = {0};
-    SW_TRY(swi_read_some(file, 0, bytes, sizeof bytes, size, error));
+    SW_TRY(sw_file_read_some(file, 0, bytes, sizeof bytes, size, error));
     memcpy(&copies[0], bytes, sizeof(copy));
     memcpy(&copies[1], bytes + COPY_DISTANCE, sizeof(copy));
     return SW_OK;
@@ -91,17 +91,17 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
 }
 
 /* Nothing reads these bytes, but damage to them is news of a bad disk all the same. */
-static sw_status check_padding(const swi_file *file, sw_error *error) {
+static sw_status check_padding(const sw_file *file, sw_error *error) {
     static const char zeros[COPY_DISTANCE - sizeof(copy)];
     char padding[sizeof zeros] = {0};
     size_t size;
-    SW_TRY(swi_read_some(file, sizeof(copy), padding, sizeof padding, &size, error));
+    SW_TRY(sw_file_read_some(file, sizeof(copy), padding, sizeof padding, &size, error));
     if (memcmp(padding, zeros, sizeof zeros) != 0)
         return SW_FAIL(error, SW_E_CORRUPT, "file \"header\" is damaged between its two copies");
     return SW_OK;
 }
 
-sw_status swi_header_read(const swi_file *file, bool strict, swi_header *header, sw_error *error) {
+sw_status swi_header_read(const sw_file *file, bool strict, swi_header *header, sw_error *error) {
     if (strict)
         SW_TRY(check_padding(file, error));
     /* A read that races with an update can see a copy torn. */
@@ -121,7 +121,7 @@ sw_status swi_header_read(const swi_file *file, bool strict, swi_header *header,
                    strict ? " in one of its two copies" : "");
 }
 
-sw_status swi_header_recognise(const swi_file *file, bool *recognised, sw_error *error) {
+sw_status swi_header_recognise(const sw_file *file, bool *recognised, sw_error *error) {
     copy copies[2];
     size_t size;
     SW_TRY(read_copies(file, copies, &size, error));
@@ -130,7 +130,7 @@ sw_status swi_header_recognise(const swi_file *file, bool *recognised, sw_error 
 }
 
 typedef struct survey {
-    const swi_file *folder;
+    const sw_file *folder;
     bool has_header, has_catalog, has_contents;
 } survey;
 
@@ -145,24 +145,24 @@ static sw_status survey_file(void *context, const char *name, sw_error *error) {
     found->has_contents |= kind != SWI_CATALOG && size > (kind == SWI_HEADER ? sizeof(copy) : 0);
     if (kind != SWI_HEADER || size != sizeof(copy))
         return SW_OK;
-    swi_file file;
+    sw_file file;
     copy copies[2];
-    SW_TRY(swi_file_open(found->folder, name, SWI_READ, &file, error));
+    SW_TRY(sw_file_open(found->folder, name, SW_OPEN_READ, &file, error));
     sw_status status = read_copies(&file, copies, &(size_t){0}, error);
-    swi_file_close(&file);
+    sw_file_close(&file);
     found->has_contents |= status == SW_OK && is_whole(&copies[0]);
     return status;
 }
 
 /* A writer makes the header first and empty, starts the catalog, and then fills the header. */
-sw_status swi_holds_dataset(const swi_file *folder, bool *holds, sw_error *error) {
+sw_status swi_holds_dataset(const sw_file *folder, bool *holds, sw_error *error) {
     survey found = {.folder = folder};
-    SW_TRY(swi_folder_list(folder, survey_file, &found, error));
+    SW_TRY(sw_folder_list(folder, survey_file, &found, error));
     *holds = found.has_contents || (found.has_catalog && !found.has_header);
     return SW_OK;
 }
 
-sw_status swi_header_write(swi_file *file, swi_header *header, bool durable, sw_error *error) {
+sw_status swi_header_write(sw_file *file, swi_header *header, bool durable, sw_error *error) {
     copy stored = {.version = SWI_FORMAT,
                    .flags = (header->closed ? CLOSED : 0) |
                             (header->has_dropped_rows ? HAS_DROPPED_ROWS : 0),
@@ -182,10 +182,10 @@ sw_status swi_header_write(swi_file *file, swi_header *header, bool durable, sw_
     sw_string bytes = {(const char *)&stored, sizeof stored};
     /* The copy that the last update left unsynced goes first. */
     uint64_t first = stored.sequence % 2 ? 0 : COPY_DISTANCE;
-    SW_TRY(swi_write(file, first, bytes, (sw_string){0}, error));
+    SW_TRY(sw_file_write(file, first, bytes, (sw_string){0}, error));
     if (durable)
-        SW_TRY(swi_sync(file, error));
-    return swi_write(file, COPY_DISTANCE - first, bytes, (sw_string){0}, error);
+        SW_TRY(sw_file_sync(file, error));
+    return sw_file_write(file, COPY_DISTANCE - first, bytes, (sw_string){0}, error);
 }
 
 swi_preamble swi_preamble_of(swi_identity identity) {
@@ -196,9 +196,9 @@ swi_preamble swi_preamble_of(swi_identity identity) {
     return preamble;
 }
 
-sw_status swi_preamble_read(const swi_file *catalog, swi_identity *identity, sw_error *error) {
+sw_status swi_preamble_read(const sw_file *catalog, swi_identity *identity, sw_error *error) {
     swi_preamble stored;
-    SW_TRY(swi_read(catalog, 0, &stored, sizeof stored, error));
+    SW_TRY(sw_file_read(catalog, 0, &stored, sizeof stored, error));
     swi_preamble expected = swi_preamble_of(stored.identity);
     if (memcmp(&stored, &expected, sizeof stored) != 0 ||
         !is_segment_size(stored.identity.segment_size))

@@ -4,7 +4,7 @@
 #define SWI_HEADER_H
 
 #include "native/format/ref.h"
-#include "os/os.h"
+#include "storage/storage.h"
 
 #define SWI_FORMAT 1
 #define SWI_MAGIC "STEPWELL"
@@ -37,16 +37,16 @@ typedef struct swi_header {
 uint64_t swi_seed_of(swi_uuid uuid);
 
 /* SW_E_NO_DATASET if the file is empty. With `strict`, that and any wrong byte are damage. */
-sw_status swi_header_read(const swi_file *file, bool strict, swi_header *header, sw_error *error);
+sw_status swi_header_read(const sw_file *file, bool strict, swi_header *header, sw_error *error);
 
 /* Whether either copy starts as a header does, whole or not. */
-sw_status swi_header_recognise(const swi_file *file, bool *recognised, sw_error *error);
+sw_status swi_header_recognise(const sw_file *file, bool *recognised, sw_error *error);
 
 /* Whether a folder holds more than a creation leaves that never ended. */
-sw_status swi_holds_dataset(const swi_file *folder, bool *holds, sw_error *error);
+sw_status swi_holds_dataset(const sw_file *folder, bool *holds, sw_error *error);
 
 /* Advances header->sequence. */
-sw_status swi_header_write(swi_file *file, swi_header *header, bool durable, sw_error *error);
+sw_status swi_header_write(sw_file *file, swi_header *header, bool durable, sw_error *error);
 
 /* The catalog starts with a copy of the identity, without which a lost header would lose all. */
 typedef struct swi_preamble {
@@ -56,6 +56,6 @@ typedef struct swi_preamble {
 } swi_preamble;
 
 swi_preamble swi_preamble_of(swi_identity identity);
-sw_status swi_preamble_read(const swi_file *catalog, swi_identity *identity, sw_error *error);
+sw_status swi_preamble_read(const sw_file *catalog, swi_identity *identity, sw_error *error);
 
 #endif

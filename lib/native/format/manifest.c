@@ -72,7 +72,7 @@ static sw_status decode(sw_string contents, swi_manifest *manifest, sw_error *er
     return SW_OK;
 }
 
-sw_status swi_manifest_read(const swi_file *folder, uint64_t seed, swi_manifest *manifest,
+sw_status swi_manifest_read(const sw_file *folder, uint64_t seed, swi_manifest *manifest,
                             sw_error *error) {
     swi_bytes bytes = {0};
     sw_string contents;
@@ -108,7 +108,7 @@ static void encode(const swi_manifest *manifest, swi_bytes *bytes) {
     swi_bytes_free(&fields);
 }
 
-sw_status swi_manifest_write(const swi_file *folder, uint64_t seed, const swi_manifest *manifest,
+sw_status swi_manifest_write(const sw_file *folder, uint64_t seed, const swi_manifest *manifest,
                              sw_error *error) {
     swi_bytes bytes = {0};
     encode(manifest, &bytes);

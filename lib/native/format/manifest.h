@@ -52,11 +52,11 @@ void swi_manifest_keep(swi_manifest *manifest, size_t count);
 void swi_manifest_start_at(swi_manifest *manifest, uint64_t first_step);
 
 /* A missing file is an empty manifest; so is what a failure leaves. */
-sw_status swi_manifest_read(const swi_file *folder, uint64_t seed, swi_manifest *manifest,
+sw_status swi_manifest_read(const sw_file *folder, uint64_t seed, swi_manifest *manifest,
                             sw_error *error);
 
 /* Replaces the file in one move. */
-sw_status swi_manifest_write(const swi_file *folder, uint64_t seed, const swi_manifest *manifest,
+sw_status swi_manifest_write(const sw_file *folder, uint64_t seed, const swi_manifest *manifest,
                              sw_error *error);
 
 void swi_manifest_free(swi_manifest *manifest);

@@ -4,7 +4,7 @@ static swi_place locate(const swi_segmented *self, uint64_t offset) {
     return swi_locate(self->segment_size, self->id, offset);
 }
 
-static sw_status open_segment(swi_segmented *self, swi_place place, swi_access access,
+static sw_status open_segment(swi_segmented *self, swi_place place, sw_access access,
                               sw_error *error) {
     if (place.segment > SWI_MAX_SEGMENT)
         return sw_fail(error, SW_E_IO, EFBIG, "file \"%s\" has too many segments",
@@ -13,13 +13,15 @@ static sw_status open_segment(swi_segmented *self, swi_place place, swi_access a
     sw_status status = swi_open_id(self->folder, place.file, access, &self->file, error);
     self->file.lost_errno = lost_errno;
     self->segment = place.segment;
-    if (status == SW_OK && self->bulk)
-        swi_tune_for_bulk(self->folder, &self->file, self->bulk->io_path, self->bulk->async,
-                          self->segment_size);
+    const sw_settings *bulk = self->bulk;
+    if (status == SW_OK)
+        swi_will_grow(self->folder, &self->file,
+                      &(sw_growth){bulk != NULL, bulk && bulk->async,
+                                   bulk ? bulk->io_path : SW_IO_AUTO, self->segment_size});
     return status;
 }
 
-sw_status swi_segmented_open(swi_segmented *self, uint64_t offset, swi_access access,
+sw_status swi_segmented_open(swi_segmented *self, uint64_t offset, sw_access access,
                              sw_error *error) {
     SW_TRY(open_segment(self, locate(self, offset), access, error));
     self->synced = self->opened_at = offset;
@@ -28,14 +30,14 @@ sw_status swi_segmented_open(swi_segmented *self, uint64_t offset, swi_access ac
 }
 
 static sw_status move_to(swi_segmented *self, swi_place place, sw_error *error) {
-    if (self->file.open && self->segment == place.segment)
+    if (self->file.storage && self->segment == place.segment)
         return SW_OK;
-    if (self->file.open && (swi_write_out(&self->file, error) != SW_OK ||
-                            swi_file_finish(&self->file, error) != SW_OK)) {
+    if (self->file.storage && (swi_has_grown(&self->file, error) != SW_OK ||
+                               sw_file_finish(&self->file, error) != SW_OK)) {
         self->file.lost_errno = error->os_errno;
         return error->status;
     }
-    return open_segment(self, place, SWI_CREATE, error);
+    return open_segment(self, place, SW_OPEN_CREATE, error);
 }
 
 static sw_string take(sw_string *bytes, uint64_t most) {
@@ -53,7 +55,7 @@ sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string fi
         sw_string of_second = take(&second, place.room - of_first.size);
         SW_TRY(swi_claim_hold(self->claim, error));
         SW_TRY(move_to(self, place, error));
-        SW_TRY(swi_write_behind(&self->file, place.offset, of_first, of_second, error));
+        SW_TRY(sw_file_write(&self->file, place.offset, of_first, of_second, error));
         offset += of_first.size + of_second.size;
     }
     return SW_OK;
@@ -61,21 +63,21 @@ sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string fi
 
 void swi_segmented_prime(swi_segmented *self, uint64_t end) {
     swi_place place = locate(self, end);
-    if (self->file.open && self->segment == place.segment &&
+    if (self->file.storage && self->segment == place.segment &&
         swi_claim_hold(self->claim, &(sw_error){0}) == SW_OK)
-        swi_prime(&self->file, place.offset);
+        swi_will_trickle(&self->file, place.offset);
 }
 
 /* Gives the open file if that is the segment, else opens *other; NULL if nobody has created it. */
-static sw_status reach(swi_segmented *self, uint64_t segment, swi_file *other, swi_file **file,
+static sw_status reach(swi_segmented *self, uint64_t segment, sw_file *other, sw_file **file,
                        sw_error *error) {
-    *other = (swi_file){0};
+    *other = (sw_file){0};
     *file = &self->file;
-    if (self->file.open && self->segment == segment)
+    if (self->file.storage && self->segment == segment)
         return SW_OK;
     sw_status status =
-        swi_file_open(self->folder, swi_name_of(swi_segment_id(self->id, segment)).text, SWI_UPDATE,
-                      other, error);
+        sw_file_open(self->folder, swi_name_of(swi_segment_id(self->id, segment)).text,
+                     SW_OPEN_UPDATE, other, error);
     *file = status == SW_OK ? other : NULL;
     return status == SW_OK || error->os_errno == ENOENT ? SW_OK : status;
 }
@@ -83,12 +85,12 @@ static sw_status reach(swi_segmented *self, uint64_t segment, swi_file *other, s
 sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error) {
     uint64_t last = locate(self, end).segment;
     for (uint64_t segment = locate(self, self->synced).segment; segment <= last; segment++) {
-        swi_file other;
-        swi_file *file;
+        sw_file other;
+        sw_file *file;
         SW_TRY(reach(self, segment, &other, &file, error));
         other.lost_errno = self->file.lost_errno;
-        sw_status status = file ? swi_sync(file, error) : SW_OK;
-        swi_file_close(&other);
+        sw_status status = file ? sw_file_sync(file, error) : SW_OK;
+        sw_file_close(&other);
         if (status != SW_OK) {
             self->file.lost_errno = error->os_errno;
             return status;
@@ -105,11 +107,11 @@ sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t en
     self->synced = swi_min(self->synced, size);
     for (uint64_t last = locate(self, swi_max(size, end)).segment; place.segment <= last;
          place.segment++, place.offset = 0) {
-        swi_file other;
-        swi_file *file;
+        sw_file other;
+        sw_file *file;
         SW_TRY(reach(self, place.segment, &other, &file, error));
-        sw_status status = file ? swi_truncate(file, place.offset, error) : SW_OK;
-        swi_file_close(&other);
+        sw_status status = file ? sw_file_truncate(file, place.offset, error) : SW_OK;
+        sw_file_close(&other);
         SW_TRY(status);
     }
     return SW_OK;
@@ -117,7 +119,7 @@ sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t en
 
 sw_status swi_segmented_check(const swi_segmented *self, uint64_t end, bool all, sw_error *error) {
     /* An earlier segment may have been dropped with its steps. */
-    if (self->file.open && self->segment >= locate(self, end - (end > 0)).segment)
+    if (self->file.storage && self->segment >= locate(self, end - (end > 0)).segment)
         SW_TRY(swi_check_in_place(self->folder, self->file.name, &self->file, error));
     for (uint64_t at = swi_max(self->opened_at, all ? 0 : self->synced); at < end;) {
         swi_place place = locate(self, at);
@@ -134,7 +136,7 @@ sw_status swi_segmented_check(const swi_segmented *self, uint64_t end, bool all,
 
 sw_status swi_segmented_finish(swi_segmented *self, sw_error *error) {
     self->open = false;
-    return swi_file_finish(&self->file, error);
+    return sw_file_finish(&self->file, error);
 }
 
 void swi_segmented_close(swi_segmented *self) {

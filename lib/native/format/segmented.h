@@ -7,7 +7,7 @@
 
 /* The caller sets the first group of members, and zeroes the rest. */
 typedef struct swi_segmented {
-    const swi_file *folder;
+    const sw_file *folder;
     swi_file_id id;
     uint64_t segment_size;
     const swi_claim *claim;  /* checked before each change, unless NULL */
@@ -15,18 +15,18 @@ typedef struct swi_segmented {
 
     bool open;
     uint64_t segment, opened_at;
-    swi_file file;   /* its lost_errno is that of all the segments */
+    sw_file file;    /* its lost_errno is that of all the segments */
     uint64_t synced; /* no segment that ends before this needs a sync */
 } swi_segmented;
 
 /* Opens the segment in which writing will start. */
-sw_status swi_segmented_open(swi_segmented *self, uint64_t offset, swi_access access,
+sw_status swi_segmented_open(swi_segmented *self, uint64_t offset, sw_access access,
                              sw_error *error);
 
 sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string first,
                               sw_string second, sw_error *error);
 
-/* As swi_prime. */
+/* As swi_will_trickle. */
 void swi_segmented_prime(swi_segmented *self, uint64_t end);
 
 /* Syncs all before `end`, whoever wrote it. The folder is left to the caller. */
@@ -40,7 +40,7 @@ sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t en
  * filled before `end` and not yet synced; with `all`, also one that it has. */
 sw_status swi_segmented_check(const swi_segmented *self, uint64_t end, bool all, sw_error *error);
 
-/* As swi_file_finish and swi_file_close. */
+/* As sw_file_finish and sw_file_close. */
 sw_status swi_segmented_finish(swi_segmented *self, sw_error *error);
 void swi_segmented_close(swi_segmented *self);
 

@@ -18,7 +18,7 @@
 #define MAX_EXTENT_SHIFT 24
 
 void swi_add_description(swi_bytes *bytes, const sw_engine_put *put) {
-    sw_string fill = {put->fill, put->fill ? put->view.element_size : 0};
+    sw_string fill = {put->fill, put->fill ? put->view->element_size : 0};
     if (put->fill && swi_is_text(put->type))
         fill = *(const sw_string *)put->fill;
     char *at = swi_begin_record(bytes, 2 + SW_MAX_DIMS, fill.size);
@@ -27,12 +27,12 @@ void swi_add_description(swi_bytes *bytes, const sw_engine_put *put) {
     *at++ = (char)put->type;
     *at++ = (char)((put->layout == SW_LOCAL ? LOCAL : 0) | (put->layout == SW_JOINED ? JOINED : 0) |
                    (put->fill ? HAS_FILL : 0));
-    *at++ = (char)put->view.ndim;
+    *at++ = (char)put->view->ndim;
     if (put->layout == SW_JOINED)
-        at =
-            swi_put_varints(swi_put_varint(at, put->first_row), put->view.ndim - 1, put->shape + 1);
+        at = swi_put_varints(swi_put_varint(at, put->first_row), put->view->ndim - 1,
+                             put->shape + 1);
     else if (put->layout == SW_GLOBAL)
-        at = swi_put_varints(at, put->view.ndim, put->shape);
+        at = swi_put_varints(at, put->view->ndim, put->shape);
     swi_end_record(bytes, put->fill ? swi_put_blob(at, fill) : at);
 }
 
@@ -110,8 +110,8 @@ void swi_add_block_details(swi_bytes *bytes, const sw_engine_put *put, const sw_
     char *at = swi_begin_record(bytes, ITEM_VARINTS, storage->extents.size);
     if (!at)
         return;
-    at = swi_put_varints(at, put->layout == SW_GLOBAL ? put->view.ndim : 0, put->start);
-    at = swi_put_varints(at, put->layout == SW_JOINED ? 1 : put->view.ndim, put->view.count);
+    at = swi_put_varints(at, put->layout == SW_GLOBAL ? put->view->ndim : 0, put->start);
+    at = swi_put_varints(at, put->layout == SW_JOINED ? 1 : put->view->ndim, put->view->count);
     at = put_range(at, range);
     *at++ = (char)storage->codec;
     *at++ = (char)storage->width;

@@ -17,7 +17,7 @@ typedef struct merging {
 } merging;
 
 struct swi_indexer {
-    const swi_file *folder;
+    const sw_file *folder;
     swi_dataset *dataset;
     swi_cache *cache;
     swi_manifest manifest;
@@ -43,13 +43,13 @@ static sw_status remove_if_unlisted(void *context, const char *name, sw_error *e
     const swi_indexer *self = context;
     swi_file_id id = swi_id_of(name);
     bool unlisted = swi_id_kind(id) == SWI_RUN && !is_in_use(self, swi_id_number(id));
-    return unlisted || swi_id_kind(id) == SWI_LEFTOVER ? swi_remove(self->folder, name, error)
+    return unlisted || swi_id_kind(id) == SWI_LEFTOVER ? sw_file_remove(self->folder, name, error)
                                                        : SW_OK;
 }
 
 static sw_status publish(swi_indexer *self, sw_error *error) {
     if (swi_run_count(&self->manifest) == 0)
-        return swi_remove(self->folder, SWI_MANIFEST_NAME, error);
+        return sw_file_remove(self->folder, SWI_MANIFEST_NAME, error);
     return swi_manifest_write(self->folder, self->dataset->seed, &self->manifest, error);
 }
 
@@ -92,10 +92,10 @@ static sw_status take_over(swi_indexer *self, uint64_t steps, sw_error *error) {
     swi_cache_free(self->cache);
     swi_pool_close_idle(&self->dataset->pool);
     SW_TRY(swi_cache_take(self->dataset, &self->cache, error));
-    return swi_folder_list(self->folder, remove_if_unlisted, self, error);
+    return sw_folder_list(self->folder, remove_if_unlisted, self, error);
 }
 
-sw_status swi_indexer_open(const char *path, const swi_file *folder, const swi_header *header,
+sw_status swi_indexer_open(const char *path, const sw_file *folder, const swi_header *header,
                            uint64_t steps, swi_indexer **indexer, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_CACHES);
     swi_indexer *self = *indexer = swi_allocate_zeroed(1, sizeof *self);
@@ -108,7 +108,7 @@ sw_status swi_indexer_open(const char *path, const swi_file *folder, const swi_h
     self->dataset->first_step = self->manifest.first_step = header->first_step;
     self->dataset->epoch = UINT32_MAX;
     self->dataset->pool.prefix = folder->prefix;
-    SW_TRY(swi_pool_folder(&self->dataset->pool, &(swi_file){0}, error));
+    SW_TRY(swi_pool_folder(&self->dataset->pool, &(sw_file){0}, error));
     return take_over(self, steps, error);
 }
 
@@ -207,7 +207,7 @@ static sw_status end_merge(swi_indexer *self, uint64_t tier, sw_error *error) {
     swi_manifest_start_at(&self->manifest, self->manifest.first_step);
     SW_TRY(publish(self, error));
     for (size_t i = 0; i < FAN_IN; i++)
-        SW_TRY(swi_remove(self->folder, swi_name_of(merge->sources[i].table.file).text, error));
+        SW_TRY(sw_file_remove(self->folder, swi_name_of(merge->sources[i].table.file).text, error));
     drop_merge(self, tier);
     swi_pool_close_idle(&self->dataset->pool);
     return SW_OK;
@@ -232,7 +232,7 @@ static sw_status merge_some(swi_indexer *self, uint64_t budget, sw_error *error)
 static void tidy(swi_indexer *self) {
     sw_error ignored;
     if (publish(self, &ignored) == SW_OK)
-        (void)swi_folder_list(self->folder, remove_if_unlisted, self, &ignored);
+        (void)sw_folder_list(self->folder, remove_if_unlisted, self, &ignored);
 }
 
 /* Damage in a run is mended by starting again from the catalog. */

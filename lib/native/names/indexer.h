@@ -13,7 +13,7 @@ typedef struct swi_indexer swi_indexer;
 
 /* Takes over the index of the first `steps` steps, and removes what it says of later ones. It
  * borrows `path` and `folder`. */
-sw_status swi_indexer_open(const char *path, const swi_file *folder, const swi_header *header,
+sw_status swi_indexer_open(const char *path, const sw_file *folder, const swi_header *header,
                            uint64_t steps, swi_indexer **indexer, sw_error *error);
 
 /* After a commit. `names` and `name_bytes` are those of the step if it starts a streak. */

@@ -5,7 +5,7 @@ static sw_status rebuild(swi_held *held, const char *path, swi_indexer **indexer
     SW_TRY(swi_hold(held, path, error));
     SW_TRY(swi_indexer_open(path, &held->folder, &held->header, 0, indexer, error));
     SW_TRY(swi_indexer_finish(*indexer, held->dataset->steps, true, error));
-    return swi_folder_sync(&held->folder, 0, error);
+    return sw_folder_sync(&held->folder, 0, error);
 }
 
 sw_status sw_reindex(const char *path, sw_error *error) {

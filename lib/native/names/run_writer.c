@@ -5,13 +5,13 @@
 /* Bounds the appender's buffer, of which each merge under way has one. */
 #define FLUSH_SIZE (32 * SWI_KIB)
 
-sw_status swi_run_writer_start(swi_run_writer *writer, const swi_file *folder, uint64_t seed,
+sw_status swi_run_writer_start(swi_run_writer *writer, const sw_file *folder, uint64_t seed,
                                swi_run run, sw_error *error) {
     writer->run = run;
     writer->file = (swi_segmented){.folder = folder, .id = swi_id(SWI_RUN, run.id)};
     writer->out = (swi_appender){.file = &writer->file, .seed = seed};
     writer->table.out = &writer->out;
-    return swi_segmented_open(&writer->file, 0, SWI_CREATE, error);
+    return swi_segmented_open(&writer->file, 0, SW_OPEN_CREATE, error);
 }
 
 static sw_status add_entry(swi_run_writer *writer, sw_error *error) {
@@ -33,8 +33,9 @@ static sw_status finish(swi_run_writer *writer, sw_error *error) {
     SW_TRY(swi_segmented_finish(&writer->file, error));
     writer->run.entries = writer->table.count;
     writer->finished = true;
-    return writer->out.offset > 0 ? SW_OK
-                                  : swi_remove(writer->file.folder, writer->file.file.name, error);
+    return writer->out.offset > 0
+               ? SW_OK
+               : sw_file_remove(writer->file.folder, writer->file.file.name, error);
 }
 
 sw_status swi_run_writer_work(swi_run_writer *writer, uint64_t *budget, sw_error *error) {

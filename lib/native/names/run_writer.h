@@ -20,7 +20,7 @@ typedef struct swi_run_writer {
     sw_interval steps;
 } swi_run_writer;
 
-sw_status swi_run_writer_start(swi_run_writer *writer, const swi_file *folder, uint64_t seed,
+sw_status swi_run_writer_start(swi_run_writer *writer, const sw_file *folder, uint64_t seed,
                                swi_run run, sw_error *error);
 
 /* Takes up to *budget records, and subtracts them. */

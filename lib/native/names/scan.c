@@ -121,7 +121,7 @@ static bool is_anchored(swi_dataset *dataset, const swi_run *run, uint64_t end) 
 /* The index forgets a step only after the header has dropped it. So a header that is read after the
  * manifest tells where the runs start at the latest. */
 static sw_status read_manifest(swi_dataset *dataset, swi_manifest *manifest, sw_error *error) {
-    swi_file folder;
+    sw_file folder;
     swi_header header;
     SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
     SW_TRY(swi_manifest_read(&folder, dataset->seed, manifest, error));

@@ -84,17 +84,17 @@ static bool copy_from(const swi_window *window, uint64_t offset, size_t size, ch
     return true;
 }
 
-static sw_status read_missed(swi_window *window, const swi_file *file, size_t most_ahead,
+static sw_status read_missed(swi_window *window, const sw_file *file, size_t most_ahead,
                              uint64_t offset, size_t size, char *target, sw_error *error) {
     bool near = offset <= window->last_end + NEAR && offset + size + NEAR >= window->last_start;
     window->ahead = near ? swi_min(swi_max(2 * window->ahead, LEAST_AHEAD), most_ahead) : 0;
     if (size > window->ahead / 8)
-        return swi_read(file, offset, target, size, error);
+        return sw_file_read(file, offset, target, size, error);
     bool backwards = offset < window->last_start;
     window->offset = offset - (backwards ? swi_min(offset, window->ahead / 2) : 0);
     SW_TRY(swi_bytes_allot(&window->bytes, window->ahead, error));
-    sw_status status = swi_read_some(file, window->offset, window->bytes.data, window->ahead,
-                                     &window->bytes.size, error);
+    sw_status status = sw_file_read_some(file, window->offset, window->bytes.data, window->ahead,
+                                         &window->bytes.size, error);
     if (status == SW_OK && !copy_from(window, offset, size, target))
         return swi_cut_short(file->name, offset + size, error);
     return status;
@@ -158,7 +158,7 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
     swi_header header;
     sw_error cause;
     sw_status status = swi_dataset_header(dataset, &header, &cause);
-    bool salvaged = dataset->found_steps.open;
+    bool salvaged = dataset->found_steps.storage;
     if (status == SW_E_REWOUND && !salvaged) {
         *error = cause;
         return status;

@@ -30,7 +30,7 @@ void swi_dataset_free(swi_dataset *dataset) {
     for (size_t i = 0; i < SWI_IDLE_CACHES; i++)
         swi_cache_free(dataset->idle[i]);
     swi_pool_free(&dataset->pool);
-    swi_file_close(&dataset->found_steps);
+    sw_file_close(&dataset->found_steps);
     swi_free(dataset);
 }
 
@@ -60,7 +60,7 @@ void swi_dataset_set_ending(swi_dataset *dataset, const swi_ending *ending) {
 
 sw_status swi_dataset_borrow(swi_dataset *dataset, swi_file_id id, swi_loan *loan,
                              sw_error *error) {
-    if (swi_id_kind(id) != SWI_STEPS || !dataset->found_steps.open)
+    if (swi_id_kind(id) != SWI_STEPS || !dataset->found_steps.storage)
         return swi_pool_borrow(&dataset->pool, id, loan, error);
     *loan = (swi_loan){.file = &dataset->found_steps};
     return SW_OK;
@@ -76,7 +76,8 @@ sw_status swi_dataset_read(swi_dataset *dataset, swi_file_id whole, uint64_t off
         if (status != SW_OK)
             return status == SW_E_CORRUPT && place.segment > 0 ? SW_OK : status;
         wanted = swi_min(size - *got, place.room);
-        status = swi_read_some(loan.file, place.offset, (char *)data + *got, wanted, &read, error);
+        status =
+            sw_file_read_some(loan.file, place.offset, (char *)data + *got, wanted, &read, error);
         swi_pool_return(&loan);
         SW_TRY(status);
     }
@@ -135,24 +136,24 @@ sw_status swi_dataset_entry(swi_dataset *dataset, uint64_t step, swi_entry *entr
 typedef struct look {
     bool strict;
     swi_header header;
-    swi_lock_state lock; /* just before it was read */
-    bool is_preview;     /* it is `header.new`, and none of its steps counts yet */
+    sw_lock_state lock; /* just before it was read */
+    bool is_preview;    /* it is `header.new`, and none of its steps counts yet */
 } look;
 
 static sw_status look_afresh(swi_dataset *dataset, swi_file_kind kind, look *seen,
                              sw_error *error) {
-    swi_file file;
+    sw_file file;
     SW_TRY(swi_pool_open(&dataset->pool, swi_id(kind, 0), &file, error));
-    seen->lock = swi_lock_test(&file);
+    seen->lock = sw_lock_test(&file);
     sw_status status = swi_header_read(&file, seen->strict, &seen->header, error);
-    swi_file_close(&file);
+    sw_file_close(&file);
     seen->is_preview = kind == SWI_NEW_HEADER;
     if (seen->is_preview) {
         seen->header.base_steps = seen->header.durable_steps = 0;
         seen->header.closed = false;
     }
-    swi_file folder;
-    if (seen->is_preview && seen->lock == SWI_LOCK_UNKNOWN &&
+    sw_file folder;
+    if (seen->is_preview && seen->lock == SW_LOCK_UNKNOWN &&
         swi_pool_folder(&dataset->pool, &folder, &(sw_error){0}) == SW_OK)
         seen->lock = swi_claim_test(&folder);
     return status;
@@ -169,8 +170,8 @@ static bool look_at_locked(swi_dataset *dataset, look *seen) {
     sw_error ignored;
     if (swi_pool_borrow(&dataset->pool, swi_id(SWI_HEADER, 0), &loan, &ignored) != SW_OK)
         return false;
-    seen->lock = swi_lock_test(loan.file);
-    bool served = seen->lock == SWI_LOCK_HELD &&
+    seen->lock = sw_lock_test(loan.file);
+    bool served = seen->lock == SW_LOCK_HELD &&
                   swi_header_read(loan.file, seen->strict, &seen->header, &ignored) == SW_OK;
     swi_pool_return(&loan);
     return served;
@@ -186,7 +187,7 @@ static sw_status look_at_header(swi_dataset *dataset, look *seen, sw_error *erro
     if (dataset->seen_locked && look_at_locked(dataset, seen))
         return SW_OK;
     SW_TRY(look_afresh(dataset, SWI_HEADER, seen, error));
-    dataset->seen_locked = seen->lock == SWI_LOCK_HELD;
+    dataset->seen_locked = seen->lock == SW_LOCK_HELD;
     return SW_OK;
 }
 
@@ -197,7 +198,7 @@ static bool is_committed(const swi_dataset *dataset, const swi_header *header,
 }
 
 typedef struct capacity {
-    swi_file folder;
+    sw_file folder;
     uint64_t entries, frames;
 } capacity;
 
@@ -232,7 +233,7 @@ static sw_status check_claim(swi_dataset *dataset, const swi_header *header, uin
         return SW_OK;
     capacity files = {0};
     SW_TRY(swi_pool_folder(&dataset->pool, &files.folder, error));
-    SW_TRY(swi_folder_list(&files.folder, add_capacity, &files, error));
+    SW_TRY(sw_folder_list(&files.folder, add_capacity, &files, error));
     if (kept - UNCHECKED_STEPS <= swi_max(files.entries, files.frames) ||
         is_dropped_by_now(dataset, header->first_step))
         return SW_OK;
@@ -279,7 +280,7 @@ static sw_status count_steps(swi_dataset *dataset, const look *seen, uint64_t kn
      */
     if (segment_of_entry(dataset, *count) < last_segment)
         swi_pool_close_idle(&dataset->pool);
-    if (status != SW_OK || (seen->lock == SWI_LOCK_HELD && !dataset->for_writer))
+    if (status != SW_OK || (seen->lock == SW_LOCK_HELD && !dataset->for_writer))
         return status;
     uint64_t indexed = *count;
     look again = {.header = *header};
@@ -293,7 +294,7 @@ static sw_status count_steps(swi_dataset *dataset, const look *seen, uint64_t kn
 }
 
 static sw_status explain_no_header(swi_dataset *dataset, look *seen, sw_error *error) {
-    swi_file folder;
+    sw_file folder;
     bool holds;
     sw_error cause = *error;
     SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
@@ -311,7 +312,7 @@ static sw_status explain_no_header(swi_dataset *dataset, look *seen, sw_error *e
 static sw_status find_header(swi_dataset *dataset, look *seen, sw_error *error) {
     if (!dataset->for_writer) {
         sw_status status = look_afresh(dataset, SWI_NEW_HEADER, seen, error);
-        if (status == SW_E_IO || (status == SW_OK && seen->lock == SWI_LOCK_HELD))
+        if (status == SW_E_IO || (status == SW_OK && seen->lock == SW_LOCK_HELD))
             return status;
     }
     sw_status status = look_at_header(dataset, seen, error);
@@ -346,7 +347,7 @@ sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *
             return status;
         swi_pool_close_idle(&dataset->pool);
         swi_dataset_set_ending(dataset, &(swi_ending){0});
-        dataset->pool.prefix = (swi_prefix){0};
+        dataset->pool.prefix = (sw_prefix){0};
     }
 }
 
@@ -359,7 +360,7 @@ static bool raise_to(_Atomic uint64_t *shared, uint64_t value) {
 }
 
 static bool is_deleted(swi_dataset *dataset) {
-    swi_file folder;
+    sw_file folder;
     sw_error ignored;
     bool holds;
     return swi_pool_folder(&dataset->pool, &folder, &ignored) == SW_OK &&
@@ -409,18 +410,18 @@ sw_status swi_dataset_check_header(swi_dataset *dataset, swi_header *header, sw_
 
 bool swi_dataset_has_writer(swi_dataset *dataset) {
     look seen = {0};
-    return look_at_header(dataset, &seen, &(sw_error){0}) != SW_OK || seen.lock != SWI_LOCK_FREE;
+    return look_at_header(dataset, &seen, &(sw_error){0}) != SW_OK || seen.lock != SW_LOCK_FREE;
 }
 
 sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_error *error) {
     look seen = {0};
     uint64_t steps;
     *state = SW_WRITER_CLOSED;
-    if (dataset->found_steps.open)
+    if (dataset->found_steps.storage)
         return SW_OK;
     SW_TRY(look_again(dataset, &seen, error));
     /* This may be the last look, so it must not go by sizes from before the writer ended. */
-    if (seen.lock == SWI_LOCK_FREE && !seen.header.closed)
+    if (seen.lock == SW_LOCK_FREE && !seen.header.closed)
         swi_pool_revalidate(&dataset->pool);
     SW_TRY(count_steps(dataset, &seen, dataset->steps, &steps, error));
     /* The epoch goes first: a thread that sees the new steps must not take them for a rewind. */
@@ -430,13 +431,13 @@ sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_e
     /* The writer is gone only if nobody held the lock either before or after the steps were read.
      */
     if (!seen.header.closed)
-        *state = seen.lock != SWI_LOCK_FREE || swi_dataset_has_writer(dataset) ? SW_WRITER_ACTIVE
-                                                                               : SW_WRITER_GONE;
+        *state = seen.lock != SW_LOCK_FREE || swi_dataset_has_writer(dataset) ? SW_WRITER_ACTIVE
+                                                                              : SW_WRITER_GONE;
     /* A replacement's writer on another machine may be alive, and this is then not the end.
      */
-    if (seen.header.closed && seen.lock == SWI_LOCK_UNKNOWN &&
+    if (seen.header.closed && seen.lock == SW_LOCK_UNKNOWN &&
         look_afresh(dataset, SWI_NEW_HEADER, &seen, &(sw_error){0}) == SW_OK &&
-        seen.lock == SWI_LOCK_UNKNOWN)
+        seen.lock == SW_LOCK_UNKNOWN)
         *state = SW_WRITER_ACTIVE;
     return SW_OK;
 }

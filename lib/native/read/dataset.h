@@ -34,9 +34,9 @@ typedef struct swi_dataset {
     atomic_bool previews;    /* it is a replacement, whose header may still be the second one */
     atomic_bool seen_locked; /* at the last look, so the header in the pool is probably current */
 
-    bool for_writer;      /* it holds the lock, so nothing changes under it; caches are small */
-    atomic_bool gave_up;  /* waiting for late bytes was in vain once */
-    swi_file found_steps; /* when salvaging, it stands in for the step index */
+    bool for_writer;     /* it holds the lock, so nothing changes under it; caches are small */
+    atomic_bool gave_up; /* waiting for late bytes was in vain once */
+    sw_file found_steps; /* when salvaging, it stands in for the step index */
     _Atomic(swi_cache *) idle[SWI_IDLE_CACHES];
 } swi_dataset;
 
@@ -56,11 +56,11 @@ void swi_dataset_set_ending(swi_dataset *dataset, const swi_ending *ending);
 
 static inline swi_place swi_dataset_locate(const swi_dataset *dataset, swi_file_id whole,
                                            uint64_t offset) {
-    bool is_stand_in = dataset->found_steps.open && swi_id_kind(whole) == SWI_STEPS;
+    bool is_stand_in = dataset->found_steps.storage && swi_id_kind(whole) == SWI_STEPS;
     return swi_locate(is_stand_in ? 0 : dataset->identity.segment_size, whole, offset);
 }
 
-/* As swi_read_some, across segments. One that is missing, unless it is the first, is empty. */
+/* As sw_file_read_some, across segments. One that is missing, unless it is the first, is empty. */
 sw_status swi_dataset_read(swi_dataset *dataset, swi_file_id whole, uint64_t offset, void *data,
                            size_t size, size_t *got, sw_error *error);
 

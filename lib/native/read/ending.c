@@ -181,18 +181,18 @@ static sw_status pass_over_unfinished_steps(swi_dataset *trial, swi_ending *foun
 static sw_status try_last_steps(swi_dataset *dataset, const swi_header *header, swi_ending *found,
                                 uint64_t floor, uint64_t *count, sw_error *error) {
     swi_dataset *trial;
-    swi_file folder;
+    sw_file folder;
     SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
     SW_TRY(swi_dataset_new(dataset->pool.path, true, &trial, error));
     swi_dataset_identify(trial, dataset->identity);
     swi_dataset_set_ending(trial, found);
-    trial->pool.folder = folder.fd; /* on loan, since the path may lead elsewhere by now */
+    trial->pool.folder = &folder; /* on loan, since the path may lead elsewhere by now */
     trial->pool.prefix = folder.prefix;
     trial->epoch = header->epoch;
     trial->first_step = header->first_step;
     trial->steps = *count;
     sw_status status = pass_over_unfinished_steps(trial, found, floor, count, error);
-    trial->pool.folder = -1;
+    trial->pool.folder = NULL;
     swi_dataset_free(trial);
     return status;
 }

@@ -70,10 +70,10 @@ static sw_status note_segment(void *context, const char *name, sw_error *error) 
 static sw_status pass_gap(swi_frames *self, sw_error *error) {
     uint64_t size = self->dataset->identity.segment_size;
     later_segment later = {size ? self->offset / size : 0, UINT64_MAX};
-    swi_file folder;
+    sw_file folder;
     if (size > 0 && later.after < (self->end - 1) / size) {
         SW_TRY(swi_pool_folder(&self->dataset->pool, &folder, error));
-        SW_TRY(swi_folder_list(&folder, note_segment, &later, error));
+        SW_TRY(sw_folder_list(&folder, note_segment, &later, error));
     }
     self->offset = size > 0 && later.nearest <= self->end / size ? later.nearest * size : self->end;
     return SW_OK;

@@ -7,8 +7,8 @@
 /* All zero is released. */
 typedef struct swi_held {
     swi_dataset *dataset;
-    swi_file folder; /* the dataset's own descriptor */
-    swi_lock lock;
+    sw_file folder; /* the dataset's own descriptor */
+    sw_lock lock;
     swi_header header;
 } swi_held;
 

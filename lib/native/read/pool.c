@@ -3,25 +3,33 @@
 void swi_pool_init(swi_pool *pool, const char *path, size_t size) {
     pool->path = path;
     pool->size = swi_min(size, SWI_POOL_SLOTS);
-    pool->folder = -1;
+}
+
+static void discard_folder(sw_file *folder) {
+    if (folder)
+        sw_file_close(folder);
+    swi_free(folder);
 }
 
 void swi_pool_free(swi_pool *pool) {
     for (size_t i = 0; i < pool->size; i++)
-        swi_file_close(&pool->slots[i].file);
-    swi_file_close(&(swi_file){.fd = pool->folder, .open = pool->size > 0 && pool->folder >= 0});
+        sw_file_close(&pool->slots[i].file);
+    discard_folder(pool->folder);
 }
 
-sw_status swi_pool_folder(swi_pool *pool, swi_file *folder, sw_error *error) {
-    int fd = pool->folder;
-    if (fd < 0) {
-        SW_TRY(swi_folder_open(pool->path, folder, error));
-        if (atomic_compare_exchange_strong(&pool->folder, &fd, folder->fd))
-            fd = folder->fd;
-        else
-            swi_file_close(folder);
+sw_status swi_pool_folder(swi_pool *pool, sw_file *folder, sw_error *error) {
+    if (!pool->folder) {
+        sw_file *opened = swi_allocate(sizeof *opened);
+        if (!opened)
+            return SW_NO_MEMORY(error);
+        sw_status status = sw_file_open(NULL, pool->path, SW_OPEN_FOLDER, opened, error);
+        if (status != SW_OK ||
+            !atomic_compare_exchange_strong(&pool->folder, &(sw_file *){NULL}, opened))
+            discard_folder(opened);
+        SW_TRY(status);
     }
-    *folder = (swi_file){.fd = fd, .open = true, .name = ".", .prefix = pool->prefix};
+    *folder = *pool->folder;
+    folder->prefix = pool->prefix;
     return SW_OK;
 }
 
@@ -47,7 +55,7 @@ static bool seize(swi_pool_slot *slot) {
     if (!atomic_compare_exchange_strong(&slot->users, &idle, -1))
         return false;
     slot->id = 0;
-    swi_file_close(&slot->file);
+    sw_file_close(&slot->file);
     return true;
 }
 
@@ -61,7 +69,7 @@ void swi_pool_revalidate(swi_pool *pool) {
     for (swi_pool_slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
         swi_file_id id = slot->id;
         if (id != 0 && join(slot, id)) {
-            swi_revalidate(&slot->file);
+            sw_file_revalidate(&slot->file);
             slot->users--;
         }
     }
@@ -78,14 +86,14 @@ static swi_pool_slot *seize_any(swi_pool *pool) {
     return NULL;
 }
 
-sw_status swi_pool_open(swi_pool *pool, swi_file_id id, swi_file *file, sw_error *error) {
-    swi_file folder;
+sw_status swi_pool_open(swi_pool *pool, swi_file_id id, sw_file *file, sw_error *error) {
+    sw_file folder;
     SW_TRY(swi_pool_folder(pool, &folder, error));
-    sw_status status = swi_open_id(&folder, id, SWI_READ, file, error);
+    sw_status status = swi_open_id(&folder, id, SW_OPEN_READ, file, error);
     if (status == SW_OK || (error->os_errno != EMFILE && error->os_errno != ENFILE))
         return status;
     swi_pool_close_idle(pool);
-    return swi_open_id(&folder, id, SWI_READ, file, error);
+    return swi_open_id(&folder, id, SW_OPEN_READ, file, error);
 }
 
 sw_status swi_pool_borrow(swi_pool *pool, swi_file_id id, swi_loan *loan, sw_error *error) {
@@ -96,7 +104,7 @@ sw_status swi_pool_borrow(swi_pool *pool, swi_file_id id, swi_loan *loan, sw_err
             return SW_OK;
         }
     swi_pool_slot *slot = loan->slot = seize_any(pool);
-    swi_file *file = slot ? &slot->file : &loan->own;
+    sw_file *file = slot ? &slot->file : &loan->own;
     loan->file = file;
     sw_status status = swi_pool_open(pool, id, file, error);
     if (slot) {
@@ -110,13 +118,13 @@ void swi_pool_return(swi_loan *loan) {
     if (loan->slot)
         loan->slot->users--;
     else
-        swi_file_close(&loan->own);
+        sw_file_close(&loan->own);
 }
 
 sw_status swi_pool_file_size(swi_pool *pool, swi_file_id id, uint64_t *size, sw_error *error) {
     swi_loan loan;
     SW_TRY(swi_pool_borrow(pool, id, &loan, error));
-    sw_status status = swi_file_size(loan.file, size, error);
+    sw_status status = sw_file_size(loan.file, size, error);
     swi_pool_return(&loan);
     return status;
 }

@@ -14,13 +14,13 @@ typedef struct swi_pool_slot {
     atomic_int users; /* -1 while a thread replaces the file */
     atomic_bool recent;
     _Atomic swi_file_id id;
-    swi_file file;
+    sw_file file;
 } swi_pool_slot;
 
 typedef struct swi_pool {
     const char *path;
-    atomic_int folder; /* opened at first need, so that idle ranks do not touch the filesystem */
-    swi_prefix prefix; /* set before any file is borrowed */
+    _Atomic(sw_file *) folder; /* opened at first need, so that idle ranks touch no storage */
+    sw_prefix prefix;          /* set before any file is borrowed */
     size_t size;
     atomic_size_t hand;
     swi_pool_slot slots[SWI_POOL_SLOTS];
@@ -28,23 +28,23 @@ typedef struct swi_pool {
 
 /* A file on loan; `file` points into the pool or at `own`. */
 typedef struct swi_loan {
-    const swi_file *file;
+    const sw_file *file;
     swi_pool_slot *slot;
-    swi_file own;
+    sw_file own;
 } swi_loan;
 
 /* The pool starts as all zero, and borrows `path`. */
 void swi_pool_init(swi_pool *pool, const char *path, size_t size);
 void swi_pool_free(swi_pool *pool);
 
-/* The pool keeps the descriptor. */
-sw_status swi_pool_folder(swi_pool *pool, swi_file *folder, sw_error *error);
+/* The pool keeps it open. */
+sw_status swi_pool_folder(swi_pool *pool, sw_file *folder, sw_error *error);
 
 sw_status swi_pool_borrow(swi_pool *pool, swi_file_id id, swi_loan *loan, sw_error *error);
 void swi_pool_return(swi_loan *loan);
 
 /* Opens a file anew, outside the pool. */
-sw_status swi_pool_open(swi_pool *pool, swi_file_id id, swi_file *file, sw_error *error);
+sw_status swi_pool_open(swi_pool *pool, swi_file_id id, sw_file *file, sw_error *error);
 
 /* Closes the files that nobody is using. */
 void swi_pool_close_idle(swi_pool *pool);

@@ -82,11 +82,11 @@ sw_status swi_count_rows(swi_cache *cache, uint64_t first, uint64_t end, swi_dro
  * dropped step, or in a copy, which drops none, of steps after its last. */
 static sw_status load_earlier(swi_dataset *dataset, swi_dropped_rows *rows, sw_error *error) {
     swi_header header;
-    swi_file folder;
+    sw_file folder;
     uint64_t size = 0;
     SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
     sw_status status = swi_dataset_header(dataset, &header, error);
-    if (status != SW_OK && dataset->found_steps.open)
+    if (status != SW_OK && dataset->found_steps.storage)
         SW_TRY(swi_size_of(&folder, SWI_ROWS_NAME, &size, error));
     else
         SW_TRY(status);

@@ -13,7 +13,7 @@
 
 typedef struct salvage {
     swi_dataset *dataset;
-    swi_file folder, found;
+    sw_file folder, found;
     swi_file_kind scanning;
     uint64_t steps, lowest_record, scanned_bytes;
     swi_bytes window;
@@ -88,8 +88,8 @@ static uint64_t infer_first_step(const salvage *self) {
 static sw_status keep_entry(salvage *self, uint64_t step, swi_ref record, sw_error *error) {
     swi_entry entry = swi_entry_for(record, 0, self->dataset->seed, step);
     self->steps = swi_max(self->steps, step + 1);
-    return swi_write(&self->found, step * sizeof entry,
-                     (sw_string){(const char *)&entry, sizeof entry}, (sw_string){0}, error);
+    return sw_file_write(&self->found, step * sizeof entry,
+                         (sw_string){(const char *)&entry, sizeof entry}, (sw_string){0}, error);
 }
 
 static sw_status keep_valid_entries(salvage *self, uint64_t offset, sw_string bytes,
@@ -141,15 +141,15 @@ static sw_status scan_segment(void *context, const char *name, sw_error *error) 
     return (self->scanning == SWI_STEPS ? scan_entries : scan_frames)(self, start, size, error);
 }
 
-static sw_status identify_by(salvage *self, const swi_file *catalog, sw_error *error) {
+static sw_status identify_by(salvage *self, const sw_file *catalog, sw_error *error) {
     swi_identity identity;
     uint64_t size;
     SW_TRY(swi_preamble_read(catalog, &identity, error));
-    SW_TRY(swi_file_size(catalog, &size, error));
+    SW_TRY(sw_file_size(catalog, &size, error));
     swi_dataset_identify(self->dataset, identity);
     self->infers_drops = identity.segment_size > 0;
     self->catalog_was_cut = size == sizeof(swi_preamble);
-    return self->infers_drops ? swi_folder_list(&self->folder, note_start, self, error) : SW_OK;
+    return self->infers_drops ? sw_folder_list(&self->folder, note_start, self, error) : SW_OK;
 }
 
 static sw_status identify(salvage *self, sw_error *error) {
@@ -172,14 +172,14 @@ static sw_status find_steps(salvage *self, bool set_aside, sw_error *error) {
     SW_TRY(swi_pool_folder(&self->dataset->pool, &self->folder, error));
     SW_TRY(identify(self, error));
     self->folder.prefix = self->dataset->pool.prefix;
-    SW_TRY(swi_scratch_open(NULL, &self->found, error));
+    SW_TRY(sw_scratch_open(NULL, &self->found, error));
     SW_TRY(swi_bytes_allot(&self->window, SCAN_BUFFER, error));
     self->scanning = SWI_STEPS;
-    SW_TRY(swi_folder_list(&self->folder, scan_segment, self, error));
+    SW_TRY(sw_folder_list(&self->folder, scan_segment, self, error));
     self->scanning = SWI_CATALOG;
-    SW_TRY(swi_folder_list(&self->folder, scan_segment, self, error));
+    SW_TRY(sw_folder_list(&self->folder, scan_segment, self, error));
     self->takes_set_aside = true;
-    return set_aside ? swi_folder_list(&self->folder, scan_segment, self, error) : SW_OK;
+    return set_aside ? sw_folder_list(&self->folder, scan_segment, self, error) : SW_OK;
 }
 
 /* Callers loop over the steps, and a segment's name alone can put its entries any distance away. */

@@ -75,7 +75,7 @@ static sw_status verify_header(swi_dataset *dataset, swi_header *header, sw_erro
 }
 
 static sw_status verify_runs(swi_cache *cache, swi_manifest *manifest, sw_error *error) {
-    swi_file folder;
+    sw_file folder;
     SW_TRY(swi_pool_folder(&cache->dataset->pool, &folder, error));
     SW_TRY(swi_manifest_read(&folder, cache->dataset->seed, manifest, error));
     for (size_t i = 0; i < swi_run_count(manifest); i++) {
@@ -105,7 +105,7 @@ static sw_status verify_index(swi_cache *cache, sw_error *error) {
 }
 
 static sw_status verify_dropped_rows(swi_dataset *dataset, sw_error *error) {
-    swi_file folder;
+    sw_file folder;
     swi_dropped_rows rows = {0};
     SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
     SW_TRY(swi_dropped_rows_read(&folder, dataset->seed, &rows, error));
@@ -117,7 +117,7 @@ static sw_status verify_dropped_rows(swi_dataset *dataset, sw_error *error) {
 static sw_status verify_ending(swi_dataset *dataset, const swi_header *header, sw_error *error) {
     swi_ending ending = swi_dataset_ending(dataset);
     uint64_t steps = dataset->steps;
-    if (ending.epoch != header->epoch || header->closed || dataset->found_steps.open)
+    if (ending.epoch != header->epoch || header->closed || dataset->found_steps.storage)
         return SW_OK;
     if (ending.short_file && ending.recorded > steps)
         return SW_FAIL(

@@ -1,6 +1,6 @@
 #include "native/write/channel.h"
 
-#include "os/os.h"
+#include "base/system.h"
 
 #define ALL_PIECES SWI_MIB
 #define LEAST_PIECE (4 * SWI_KIB)

@@ -13,9 +13,9 @@
 static bool measure_payload(const sw_engine_put *put, uint64_t *size) {
     bool text = swi_is_text(put->type);
     int64_t total =
-        (int64_t)(put->view.elements * (text ? sizeof(uint64_t) : put->view.element_size));
-    for (uint64_t i = 0; text && i < put->view.elements; i++)
-        if (__builtin_add_overflow(total, swi_view_string(&put->view, i).size, &total))
+        (int64_t)(put->view->elements * (text ? sizeof(uint64_t) : put->view->element_size));
+    for (uint64_t i = 0; text && i < put->view->elements; i++)
+        if (__builtin_add_overflow(total, swi_view_string(put->view, i).size, &total))
             return false;
     *size = (uint64_t)total;
     return true;
@@ -23,15 +23,15 @@ static bool measure_payload(const sw_engine_put *put, uint64_t *size) {
 
 sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, bool may_compress,
                             sw_error *error) {
-    sw_codec codec = may_compress ? put->compression.codec : SW_CODEC_NONE;
-    bool shuffle = codec && put->compression.shuffle && !swi_is_text(put->type);
+    sw_codec codec = may_compress ? put->compression->codec : SW_CODEC_NONE;
+    bool shuffle = codec && put->compression->shuffle && !swi_is_text(put->type);
     encoder->put = put;
     encoder->done = encoder->string = encoder->string_done = encoder->text_size = 0;
     encoder->range.known = false;
     encoder->digest = 0;
     encoder->storage =
         (swi_storage){.codec = codec,
-                      .width = shuffle ? (unsigned)put->view.element_size : 1,
+                      .width = shuffle ? (unsigned)put->view->element_size : 1,
                       .chunk_shift = codec ? SWI_COMPRESSED_CHUNK_SHIFT : SWI_RAW_CHUNK_SHIFT,
                       .extent_shift = SWI_EXTENT_SHIFT};
     if (!measure_payload(put, &encoder->storage.raw_size))
@@ -42,7 +42,7 @@ sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, bool
 }
 
 static bool lies_in_order(const swi_encoder *encoder) {
-    return encoder->put->view.contiguous && !swi_is_text(encoder->put->type);
+    return encoder->put->view->contiguous && !swi_is_text(encoder->put->type);
 }
 
 bool swi_encoder_is_verbatim(const swi_encoder *encoder) {
@@ -51,7 +51,7 @@ bool swi_encoder_is_verbatim(const swi_encoder *encoder) {
 
 /* The payload of strings is where each one ends, and then all their text. */
 static void gather_strings(swi_encoder *encoder, char *target, size_t size) {
-    const sw_view *view = &encoder->put->view;
+    const sw_view *view = encoder->put->view;
     const char *end = target + size;
     for (uint64_t i = encoder->done / sizeof(uint64_t); i < view->elements && target < end; i++) {
         encoder->text_size += swi_view_string(view, i).size;
@@ -73,7 +73,7 @@ static void gather_strings(swi_encoder *encoder, char *target, size_t size) {
 }
 
 static void gather(swi_encoder *encoder, char *target, size_t size) {
-    const sw_view *view = &encoder->put->view;
+    const sw_view *view = encoder->put->view;
     if (swi_is_text(encoder->put->type))
         gather_strings(encoder, target, size);
     else
@@ -87,7 +87,7 @@ static sw_status encode_batch(swi_encoder *encoder, size_t size, char *target, s
     const swi_storage *storage = &encoder->storage;
     sw_string raw = {target, size};
     if (!target || (storage->codec && lies_in_order(encoder))) {
-        raw.data = put->view.data + encoder->done;
+        raw.data = put->view->data + encoder->done;
     } else if (storage->codec) {
         SW_TRY(swi_bytes_allot(&encoder->gathered, size, error));
         gather(encoder, encoder->gathered.data, size);
@@ -96,12 +96,12 @@ static sw_status encode_batch(swi_encoder *encoder, size_t size, char *target, s
         gather(encoder, target, size);
     }
     encoder->done += size;
-    sw_range_add(&encoder->range, put->type, raw.data, size / put->view.element_size);
+    sw_range_add(&encoder->range, put->type, raw.data, size / put->view->element_size);
     *stored = raw;
     if (!storage->codec)
         return SW_OK;
     stored->data = target;
-    swi_chunk chunk = {put->type, size, storage->width, &put->compression};
+    swi_chunk chunk = {put->type, size, storage->width, put->compression};
     return swi_compress(&encoder->codecs, &chunk, raw.data, target, &stored->size, error);
 }
 
@@ -123,7 +123,7 @@ sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *ex
     if (out && !swi_bytes_reserve(out, raw_size + sizeof encoder->table))
         return SW_NO_MEMORY(error);
     char *target = out ? out->data + out->size : NULL;
-    *extent = (swi_extent){.chunks = {out ? target : encoder->put->view.data + encoder->done, 0}};
+    *extent = (swi_extent){.chunks = {out ? target : encoder->put->view->data + encoder->done, 0}};
     char *ends = (char *)&encoder->table[chunks];
     size_t batch = storage->codec ? 1 : RAW_BATCH;
     for (size_t i = 0; i < chunks; i += batch) {

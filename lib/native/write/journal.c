@@ -102,7 +102,7 @@ static void note_new_segments(swi_journal *journal) {
 
 static sw_status secure_steps(swi_journal *journal, sw_error *error) {
     if (!journal->folder_synced)
-        SW_TRY(swi_folder_sync(journal->folder, journal->unsynced_parents, error));
+        SW_TRY(sw_folder_sync(journal->folder, journal->unsynced_parents, error));
     journal->folder_synced = true;
     SW_TRY(swi_segmented_sync(&journal->steps_file, journal->steps * sizeof(swi_entry), error));
     journal->header.durable_steps = journal->steps;
@@ -147,7 +147,7 @@ static sw_status commit(swi_journal *journal, swi_plan plan, swi_ref attributes,
     SW_TRY(swi_journal_write_header(journal, plan.durable, error));
     if (journal->old_stands && plan.call != SW_CALL_SYNC)
         SW_TRY(swi_replacement_commit(journal, error));
-    return closing ? swi_file_finish(&journal->header_file, error) : SW_OK;
+    return closing ? sw_file_finish(&journal->header_file, error) : SW_OK;
 }
 
 static sw_status accept_catalog(swi_journal *journal, sw_error *error) {
@@ -189,13 +189,13 @@ void swi_journal_close_files(swi_journal *journal) {
     journal->indexer = NULL;
     swi_segmented_close(&journal->catalog_file);
     swi_segmented_close(&journal->steps_file);
-    swi_file_close(&journal->header_file);
+    sw_file_close(&journal->header_file);
 }
 
 void swi_journal_free(swi_journal *journal) {
     swi_journal_close_files(journal);
-    swi_lock_release(&journal->new_lock);
-    swi_lock_release(&journal->lock);
+    sw_lock_release(&journal->new_lock);
+    sw_lock_release(&journal->lock);
     swi_dropped_rows_free(&journal->dropped_rows);
     swi_bytes_free(&journal->catalog.buffer);
     swi_bytes_free(&journal->shard_ends);

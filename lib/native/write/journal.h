@@ -20,10 +20,10 @@ typedef struct swi_journal {
     const sw_engine_setup *setup;
     const sw_settings *settings; /* NULL if nothing is stored */
     char real_path[PATH_MAX];    /* where the folder was at the open */
-    swi_file *folder;
+    sw_file *folder;
     swi_claim *claim;
-    swi_lock lock, new_lock; /* on the header that was there, and on a replacement's */
-    swi_file header_file;
+    sw_lock lock, new_lock; /* on the header that was there, and on a replacement's */
+    sw_file header_file;
     swi_segmented steps_file, catalog_file;
     swi_header header;
     swi_appender catalog;

@@ -13,7 +13,7 @@ static void start_afresh(swi_journal *journal) {
 }
 
 typedef struct securing {
-    const swi_file *folder;
+    const sw_file *folder;
     uint64_t first_shard;
     bool metadata;
 } securing;
@@ -34,10 +34,10 @@ static sw_status secure_kept_steps(swi_journal *journal, uint64_t shards_in_use,
     securing files = {journal->folder, all ? 0 : shards_in_use, all};
     if (journal->header.durable_steps == journal->steps)
         return SW_OK;
-    SW_TRY(swi_folder_list(journal->folder, sync_file, &files, error));
+    SW_TRY(sw_folder_list(journal->folder, sync_file, &files, error));
     if (!all)
         return SW_OK;
-    SW_TRY(swi_folder_sync(journal->folder, 1, error));
+    SW_TRY(sw_folder_sync(journal->folder, 1, error));
     journal->header.durable_steps = journal->steps;
     return SW_OK;
 }
@@ -48,17 +48,17 @@ static sw_status trim_file(void *context, const char *name, sw_error *error) {
     swi_file_kind kind = swi_id_kind(id);
     SW_TRY(swi_claim_hold(journal->claim, error));
     if (kind == SWI_ROWS && !journal->header.has_dropped_rows)
-        return swi_remove(journal->folder, name, error);
+        return sw_file_remove(journal->folder, name, error);
     if (!swi_has_segments(id))
         return SW_OK;
     if (kind == SWI_SHARD && swi_id_shard(id) >= swi_shard_count(journal))
-        return swi_remove(journal->folder, name, error);
+        return sw_file_remove(journal->folder, name, error);
     uint64_t size = kind == SWI_SHARD     ? swi_shard_ends(journal)[swi_id_shard(id)]
                     : kind == SWI_CATALOG ? journal->catalog_end
                                           : journal->steps * sizeof(swi_entry);
     swi_place end = swi_locate(journal->header.identity.segment_size, id, size);
     if (swi_id_segment(id) > end.segment)
-        return swi_remove(journal->folder, name, error);
+        return sw_file_remove(journal->folder, name, error);
     /* Even at its right size, a killed writer's shard has space allocated past its end. */
     return swi_id_segment(id) == end.segment
                ? swi_cut_back(journal->folder, name, end.offset, error)
@@ -69,12 +69,12 @@ static sw_status trim_file(void *context, const char *name, sw_error *error) {
 static sw_status cut_back(swi_journal *journal, bool durable, bool takes_steps_back,
                           sw_error *error) {
     SW_TRY(swi_journal_write_header(journal, durable || takes_steps_back, error));
-    SW_TRY(swi_folder_list(journal->folder, trim_file, journal, error));
+    SW_TRY(sw_folder_list(journal->folder, trim_file, journal, error));
     /* An old entry that returned after a power cut could pass for a later step. So could those
      * in a segment beyond a gap, which were never counted. */
     if (takes_steps_back)
         SW_TRY(swi_segmented_sync(&journal->steps_file, journal->steps * sizeof(swi_entry), error));
-    return journal->header.identity.segment_size ? swi_folder_sync(journal->folder, 0, error)
+    return journal->header.identity.segment_size ? sw_folder_sync(journal->folder, 0, error)
                                                  : SW_OK;
 }
 
@@ -94,19 +94,19 @@ static sw_status start_catalog(swi_journal *journal, sw_error *error) {
 static sw_status open_own(swi_journal *journal, swi_file_kind kind, uint64_t end,
                           swi_segmented *file, sw_error *error) {
     *file = swi_journal_file(journal, kind);
-    return swi_segmented_open(file, end, SWI_CREATE, error);
+    return swi_segmented_open(file, end, SW_OPEN_CREATE, error);
 }
 
 static sw_status secure_settings(swi_journal *journal, sw_error *error) {
     swi_segmented *catalog = &journal->catalog_file;
     SW_TRY(swi_segmented_sync(catalog, journal->catalog_end, error));
-    return catalog->segment > 0 ? swi_folder_sync(journal->folder, 0, error) : SW_OK;
+    return catalog->segment > 0 ? sw_folder_sync(journal->folder, 0, error) : SW_OK;
 }
 
 static sw_status begin_epoch(swi_journal *journal, uint64_t shards, bool appends,
                              const swi_inheritance *inheritance, sw_error *error) {
     swi_header *header = &journal->header;
-    const swi_file *folder = journal->folder;
+    const sw_file *folder = journal->folder;
     bool durable = swi_opens_durably(journal);
     if (header->epoch == UINT32_MAX - 1)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "it has been opened for writing too many times");
@@ -129,7 +129,7 @@ static sw_status begin_epoch(swi_journal *journal, uint64_t shards, bool appends
     journal->unsynced_parents =
         journal->created_folders ? journal->created_folders : header->durable_steps == 0;
     if (durable) {
-        SW_TRY(swi_folder_sync(folder, journal->unsynced_parents, error));
+        SW_TRY(sw_folder_sync(folder, journal->unsynced_parents, error));
         journal->unsynced_parents = 0;
     }
     SW_TRY(start_catalog(journal, error));

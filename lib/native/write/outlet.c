@@ -1,13 +1,13 @@
 #include "native/write/outlet.h"
 
-sw_status swi_outlet_open(swi_outlet *outlet, swi_access access, sw_error *error) {
+sw_status swi_outlet_open(swi_outlet *outlet, sw_access access, sw_error *error) {
     SW_TRY(swi_segmented_open(&outlet->shard, *outlet->shard_end, access, error));
     return outlet->shard.bulk->async ? swi_pump_start(&outlet->shard, &outlet->pump, error) : SW_OK;
 }
 
 static uint64_t reserve(swi_outlet *outlet, sw_string first, size_t more) {
     for (uint64_t end = *outlet->shard_end;;) {
-        uint64_t offset = swi_bulk_offset(&outlet->shard.file, end, first);
+        uint64_t offset = swi_best_offset(&outlet->shard.file, end, first);
         if (atomic_compare_exchange_weak(outlet->shard_end, &end, offset + first.size + more))
             return offset;
     }

@@ -22,7 +22,7 @@ typedef struct swi_outlet {
 } swi_outlet;
 
 /* The caller has said in outlet->shard which file it is, and has set its end. */
-sw_status swi_outlet_open(swi_outlet *outlet, swi_access access, sw_error *error);
+sw_status swi_outlet_open(swi_outlet *outlet, sw_access access, sw_error *error);
 
 /* What is in the buffer and has no place in the shard yet. */
 static inline sw_string swi_outlet_pending(const swi_outlet *outlet) {

@@ -11,7 +11,7 @@ static sw_status refuse(const char *reason, sw_error *error) {
 }
 
 typedef struct survey {
-    const swi_file *folder;
+    const sw_file *folder;
     bool has_catalog;
     bool recognised;   /* some file is plainly a dataset's */
     bool occupied;     /* some file is foreign, or holds anything */
@@ -37,10 +37,10 @@ static sw_status survey_file(void *context, const char *name, sw_error *error) {
     self->blanks += size == 0 && (kind == SWI_HEADER || kind == SWI_STEPS);
     if (size == 0 || self->recognised || (kind != SWI_HEADER && kind != SWI_CATALOG))
         return SW_OK;
-    swi_file file;
-    SW_TRY(swi_file_open(self->folder, name, SWI_READ, &file, error));
+    sw_file file;
+    SW_TRY(sw_file_open(self->folder, name, SW_OPEN_READ, &file, error));
     sw_status status = swi_header_recognise(&file, &self->recognised, error);
-    swi_file_close(&file);
+    sw_file_close(&file);
     return status == SW_OK || error->os_errno == EISDIR ? SW_OK : status;
 }
 
@@ -53,15 +53,15 @@ static sw_status nothing_to_restart(const sw_settings *settings, sw_error *error
 
 static sw_status open_folder(swi_journal *journal, sw_error *error) {
     const char *path = journal->setup->path;
-    sw_status status = swi_folder_open(path, journal->folder, error);
-    if (status != SW_OK && error->os_errno == ENOTDIR && swi_is_file(path))
+    sw_status status = sw_file_open(NULL, path, SW_OPEN_FOLDER, journal->folder, error);
+    if (status != SW_OK && error->os_errno == ENOTDIR && swi_kind_at(path) == SW_FILE)
         return refuse("a file is in the way; only a dataset of this engine is ever replaced",
                       error);
     if (status == SW_OK || error->os_errno != ENOENT)
         return status;
     SW_TRY(nothing_to_restart(journal->settings, error));
-    SW_TRY(swi_folder_create(path, &journal->created_folders, error));
-    return swi_folder_open(path, journal->folder, error);
+    SW_TRY(sw_folder_create(path, &journal->created_folders, error));
+    return sw_file_open(NULL, path, SW_OPEN_FOLDER, journal->folder, error);
 }
 
 static sw_status look_inside(swi_journal *journal, bool *exists, sw_error *error) {
@@ -72,43 +72,47 @@ static sw_status look_inside(swi_journal *journal, bool *exists, sw_error *error
 }
 
 static sw_status lock_header(swi_journal *journal, sw_error *error) {
-    const swi_file *folder = journal->folder;
+    const sw_file *folder = journal->folder;
     survey found = {.folder = folder};
     bool exists;
-    SW_TRY(swi_folder_list(folder, survey_file, &found, error));
+    SW_TRY(sw_folder_list(folder, survey_file, &found, error));
     if (found.occupied && !found.recognised && !is_half_created(&found))
         return refuse("the folder holds other files; only a dataset is ever replaced", error);
     SW_TRY(look_inside(journal, &exists, error));
-    swi_access access = exists && journal->setup->mode == SW_APPEND ? SWI_UPDATE : SWI_CREATE;
-    sw_status status = swi_lock_take(folder, SWI_HEADER_NAME, access, &journal->lock, error);
-    if (status != SW_OK && access == SWI_UPDATE && error->os_errno == ENOENT)
+    sw_access access =
+        exists && journal->setup->mode == SW_APPEND ? SW_OPEN_UPDATE : SW_OPEN_CREATE;
+    sw_status status = sw_lock_take(folder, SWI_HEADER_NAME, access, &journal->lock, error);
+    if (status != SW_OK && access == SW_OPEN_UPDATE && error->os_errno == ENOENT)
         return SW_FAIL(error, SW_E_CORRUPT,
                        "file \"header\" is missing (`stepwell repair` saves the steps)");
     return status;
 }
 
 sw_status swi_take_ownership(swi_journal *journal, sw_error *error) {
-    swi_file *folder = journal->folder;
+    sw_file *folder = journal->folder;
     bool exists;
     SW_TRY(open_folder(journal, error));
     swi_real_path(journal->setup->path, journal->real_path);
     SW_TRY(lock_header(journal, error));
     /* New files are as private, or as shared, as the dataset's owner has made it. */
+    sw_file_info header = {0};
     if (journal->created_folders == 0)
-        SW_TRY(swi_file_permissions(&journal->lock.file, &folder->permissions, error));
+        SW_TRY(sw_file_describe(&journal->lock.file, NULL, &header, error));
+    folder->permissions = header.permissions;
     journal->claim->folder = *folder;
     SW_TRY(swi_claim_take(journal->claim, &journal->lock, error));
     /* Only now can it no longer change. */
     SW_TRY(look_inside(journal, &exists, error));
     journal->creating = !exists;
-    return swi_file_open(folder, SWI_HEADER_NAME, SWI_UPDATE, &journal->header_file, error);
+    return sw_file_open(folder, SWI_HEADER_NAME, SW_OPEN_UPDATE, &journal->header_file, error);
 }
 
 /* A folder that was only moved still gets its steps. */
 static sw_status check_path(const swi_journal *journal, sw_error *error) {
     bool leads_here;
-    SW_TRY(swi_is_named(NULL, journal->real_path, journal->folder, &leads_here, error));
-    return leads_here || !swi_exists(journal->real_path) ? SW_OK : swi_gone(".", error);
+    SW_TRY(sw_file_is_named(NULL, journal->real_path, journal->folder, &leads_here, error));
+    return leads_here || swi_kind_at(journal->real_path) == SW_MISSING ? SW_OK
+                                                                       : swi_gone(".", error);
 }
 
 static sw_status check_header(const swi_journal *journal, sw_error *error) {
@@ -134,7 +138,7 @@ sw_status swi_check_ownership(swi_journal *journal, bool closing, sw_error *erro
 }
 
 static sw_status remove_if_own(void *folder, const char *name, sw_error *error) {
-    return swi_id_kind(swi_id_of(name)) <= SWI_ROWS ? swi_remove(folder, name, error) : SW_OK;
+    return swi_id_kind(swi_id_of(name)) <= SWI_ROWS ? sw_file_remove(folder, name, error) : SW_OK;
 }
 
 /* Whatever a failure leaves here, the next writer takes for the remains of a killed one. */
@@ -145,12 +149,12 @@ void swi_release_ownership(swi_journal *journal) {
     bool has_rubbish = journal->old_stands || journal->creating;
     bool is_owner = has_rubbish && swi_claim_check(claim, &ignored) == SW_OK;
     if (is_owner || journal->old_stands)
-        (void)swi_folder_list(journal->folder, remove_if_own, journal->folder, &ignored);
+        (void)sw_folder_list(journal->folder, remove_if_own, journal->folder, &ignored);
     if (is_owner && journal->old_stands)
-        (void)swi_remove(&claim->folder, SWI_NEW_HEADER_NAME, &ignored);
+        (void)sw_file_remove(&claim->folder, SWI_NEW_HEADER_NAME, &ignored);
     swi_claim_release(claim, !journal->has_begun);
-    swi_lock_release(&journal->new_lock);
-    swi_lock_release(&journal->lock);
+    sw_lock_release(&journal->new_lock);
+    sw_lock_release(&journal->lock);
     if (journal->creating)
         swi_folder_uncreate(journal->setup->path, journal->created_folders);
     journal->old_stands = journal->creating = false;

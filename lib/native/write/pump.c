@@ -73,7 +73,7 @@ sw_status swi_pump_start(const swi_segmented *file, swi_pump **result, sw_error 
     pump->scope = swi_current_scope();
     pump->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     pump->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    sw_status status = swi_segmented_open(&pump->file, file->synced, SWI_UPDATE, error);
+    sw_status status = swi_segmented_open(&pump->file, file->synced, SW_OPEN_UPDATE, error);
     if (status == SW_OK)
         status = swi_thread_start(&pump->thread, run, pump, error);
     if (status == SW_OK) {

@@ -90,11 +90,11 @@ static sw_status check_shard(const swi_journal *journal, size_t shard, uint64_t 
                              sw_error *error) {
     swi_place last = swi_locate(journal->header.identity.segment_size, swi_id(SWI_SHARD, shard),
                                 synced_end - (synced_end > 0));
-    swi_file file;
+    sw_file file;
     uint64_t size;
-    SW_TRY(swi_open_id(journal->folder, last.file, SWI_READ, &file, error));
-    sw_status status = swi_file_size(&file, &size, error);
-    swi_file_close(&file);
+    SW_TRY(swi_open_id(journal->folder, last.file, SW_OPEN_READ, &file, error));
+    sw_status status = sw_file_size(&file, &size, error);
+    sw_file_close(&file);
     SW_TRY(status);
     return synced_end == 0 || size > last.offset ? SW_OK
                                                  : swi_cut_short(file.name, last.offset + 1, error);
@@ -182,11 +182,11 @@ static sw_status check_segment_size(uint64_t wanted, uint64_t stored, sw_error *
 
 /* Steps may seem lost only because the catalog is not yet there, or the header is another run's. */
 static sw_status check_catalog(const swi_journal *journal, sw_error *error) {
-    swi_file catalog;
+    sw_file catalog;
     swi_identity identity;
-    SW_TRY(swi_open_id(journal->folder, swi_id(SWI_CATALOG, 0), SWI_READ, &catalog, error));
+    SW_TRY(swi_open_id(journal->folder, swi_id(SWI_CATALOG, 0), SW_OPEN_READ, &catalog, error));
     sw_status status = swi_preamble_read(&catalog, &identity, error);
-    swi_file_close(&catalog);
+    sw_file_close(&catalog);
     if (status == SW_OK && memcmp(&identity, &journal->header.identity, sizeof identity) != 0)
         return SW_FAIL(error, SW_E_CORRUPT,
                        "files \"header\" and \"catalog\" are of different datasets");
@@ -231,7 +231,7 @@ static sw_status restore_entries(swi_frames *frames, const swi_journal *journal,
     swi_ending ending = swi_dataset_ending(frames->dataset);
     if (ending.indexed >= swi_min(ending.recorded, journal->steps))
         return SW_OK;
-    SW_TRY(swi_segmented_open(index, ending.indexed * sizeof(swi_entry), SWI_CREATE, error));
+    SW_TRY(swi_segmented_open(index, ending.indexed * sizeof(swi_entry), SW_OPEN_CREATE, error));
     for (frames->offset = ending.start;;) {
         SW_TRY(swi_frames_next(frames, error));
         uint64_t step = frames->step.number;
@@ -255,7 +255,7 @@ static sw_status mark_set_aside(swi_frames *frames, const swi_journal *journal, 
             return catalog->open ? swi_segmented_sync(catalog, journal->catalog_end, error) : SW_OK;
         uint64_t offset = frames->record.offset - sizeof(swi_frame);
         if (!catalog->open)
-            SW_TRY(swi_segmented_open(catalog, offset, SWI_UPDATE, error));
+            SW_TRY(swi_segmented_open(catalog, offset, SW_OPEN_UPDATE, error));
         SW_TRY(swi_segmented_write(catalog, offset,
                                    (sw_string){(const char *)&marker, sizeof marker},
                                    (sw_string){0}, error));
@@ -268,17 +268,17 @@ static sw_status lengthen_shard(const swi_journal *journal, size_t shard, sw_err
     uint64_t end = swi_shard_ends(journal)[shard];
     swi_place last = swi_locate(journal->header.identity.segment_size, swi_id(SWI_SHARD, shard),
                                 end - (end > 0));
-    swi_file file;
+    sw_file file;
     uint64_t size;
     SW_TRY(swi_size_of(journal->folder, swi_name_of(last.file).text, &size, error));
     if (end == 0 || size > last.offset)
         return SW_OK;
     SW_TRY(swi_claim_hold(journal->claim, error));
-    SW_TRY(swi_open_id(journal->folder, last.file, SWI_CREATE, &file, error));
-    sw_status status = swi_truncate(&file, last.offset + 1, error);
+    SW_TRY(swi_open_id(journal->folder, last.file, SW_OPEN_CREATE, &file, error));
+    sw_status status = sw_file_truncate(&file, last.offset + 1, error);
     if (status == SW_OK)
-        status = swi_sync(&file, error);
-    swi_file_close(&file);
+        status = sw_file_sync(&file, error);
+    sw_file_close(&file);
     return status;
 }
 

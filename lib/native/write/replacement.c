@@ -1,27 +1,27 @@
 #include "native/write/replacement.h"
 
-static void set_prefix(swi_journal *journal, swi_prefix prefix) {
+static void set_prefix(swi_journal *journal, sw_prefix prefix) {
     journal->folder->prefix = prefix;
     if (journal->indexer)
         swi_indexer_dataset(journal->indexer)->pool.prefix = prefix;
 }
 
-static swi_prefix prefix_of(const swi_header *header) {
+static sw_prefix prefix_of(const swi_header *header) {
     return swi_replacement_prefix(swi_seed_of(header->identity.uuid), false);
 }
 
 sw_status swi_replacement_begin(swi_journal *journal, sw_error *error) {
-    const swi_file *plain = &journal->claim->folder;
+    const sw_file *plain = &journal->claim->folder;
     journal->header.replacing = journal->old_stands = true;
     set_prefix(journal, prefix_of(&journal->header));
-    swi_file_close(&journal->header_file);
-    SW_TRY(swi_lock_take(plain, SWI_NEW_HEADER_NAME, SWI_CREATE_NEW, &journal->new_lock, error));
-    return swi_file_open(plain, SWI_NEW_HEADER_NAME, SWI_UPDATE, &journal->header_file, error);
+    sw_file_close(&journal->header_file);
+    SW_TRY(sw_lock_take(plain, SWI_NEW_HEADER_NAME, SW_OPEN_NEW, &journal->new_lock, error));
+    return sw_file_open(plain, SWI_NEW_HEADER_NAME, SW_OPEN_UPDATE, &journal->header_file, error);
 }
 
 static sw_status remove_file(const swi_journal *journal, const char *name, sw_error *error) {
     SW_TRY(swi_claim_hold(journal->claim, error));
-    return swi_remove(&journal->claim->folder, name, error);
+    return sw_file_remove(&journal->claim->folder, name, error);
 }
 
 static sw_status remove_if_old(void *journal, const char *name, sw_error *error) {
@@ -34,25 +34,25 @@ static sw_status give_plain_name(void *folder, const char *name, sw_error *error
 }
 
 static sw_status give_plain_names(swi_journal *journal, sw_error *error) {
-    swi_file prefixed = journal->claim->folder;
+    sw_file prefixed = journal->claim->folder;
     prefixed.prefix = prefix_of(&journal->header);
-    SW_TRY(swi_folder_list(&prefixed, give_plain_name, &prefixed, error));
-    SW_TRY(swi_folder_sync(&prefixed, 0, error));
+    SW_TRY(sw_folder_list(&prefixed, give_plain_name, &prefixed, error));
+    SW_TRY(sw_folder_sync(&prefixed, 0, error));
     journal->header.replacing = false;
     return swi_journal_write_header(journal, true, error);
 }
 
 sw_status swi_replacement_commit(swi_journal *journal, sw_error *error) {
-    swi_file *plain = &journal->claim->folder;
+    sw_file *plain = &journal->claim->folder;
     SW_TRY(swi_claim_hold(journal->claim, error));
-    SW_TRY(swi_rename(plain, SWI_NEW_HEADER_NAME, SWI_HEADER_NAME, error));
+    SW_TRY(sw_file_rename(plain, SWI_NEW_HEADER_NAME, SWI_HEADER_NAME, error));
     journal->old_stands = false;
     /* Readers of the old dataset now look for its header again, and learn what has happened. */
-    swi_lock_release(&journal->lock);
-    SW_TRY(swi_folder_sync(plain, 0, error));
-    SW_TRY(swi_folder_list(plain, remove_if_old, journal, error));
+    sw_lock_release(&journal->lock);
+    SW_TRY(sw_folder_sync(plain, 0, error));
+    SW_TRY(sw_folder_list(plain, remove_if_old, journal, error));
     SW_TRY(give_plain_names(journal, error));
-    set_prefix(journal, (swi_prefix){0});
+    set_prefix(journal, (sw_prefix){0});
     return SW_OK;
 }
 
@@ -65,7 +65,7 @@ static sw_status remove_if_abandoned(void *journal, const char *name, sw_error *
 /* Old files that no new one displaces are left to the append, which cuts off what is not its own.
  */
 sw_status swi_replacement_tidy(swi_journal *journal, sw_error *error) {
-    swi_file *plain = &journal->claim->folder;
+    sw_file *plain = &journal->claim->folder;
     sw_status status = swi_header_read(&journal->header_file, false, &journal->header, error);
     if (status == SW_E_IO)
         return status;
@@ -76,8 +76,8 @@ sw_status swi_replacement_tidy(swi_journal *journal, sw_error *error) {
     if (journal->header.replacing) {
         /* It may be the old dataset's, and can be made again. */
         SW_TRY(remove_file(journal, SWI_MANIFEST_NAME, error));
-        SW_TRY(swi_folder_sync(plain, 0, error));
+        SW_TRY(sw_folder_sync(plain, 0, error));
         SW_TRY(give_plain_names(journal, error));
     }
-    return swi_folder_list(plain, remove_if_abandoned, journal, error);
+    return sw_folder_list(plain, remove_if_abandoned, journal, error);
 }

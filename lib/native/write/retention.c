@@ -60,7 +60,7 @@ static uint64_t start_in(const border *self, swi_file_id id) {
  * first bytes of the catalog and the step index, by which a dataset is known without its header. */
 static sw_status delete_if_dropped(void *context, const char *name, sw_error *error) {
     const border *self = context;
-    const swi_file *folder = self->journal->folder;
+    const sw_file *folder = self->journal->folder;
     swi_file_id id = swi_id_of(name);
     if (!swi_has_segments(id) ||
         swi_id_segment(id) + 1 >=
@@ -68,7 +68,7 @@ static sw_status delete_if_dropped(void *context, const char *name, sw_error *er
         return SW_OK;
     SW_TRY(swi_claim_hold(self->journal->claim, error));
     if (swi_id_segment(id) > 0 || swi_id_kind(id) == SWI_SHARD)
-        return swi_remove(folder, name, error);
+        return sw_file_remove(folder, name, error);
     uint64_t kept = swi_id_kind(id) == SWI_STEPS ? sizeof(swi_entry) : sizeof(swi_preamble);
     return swi_cut_back(folder, name, kept, error);
 }
@@ -78,7 +78,7 @@ static sw_status drop_in_header(swi_journal *journal, const border *kept, sw_err
     if (header->settings.offset < kept->catalog) {
         SW_TRY(swi_journal_store_settings(journal, error));
         SW_TRY(swi_segmented_sync(&journal->catalog_file, journal->catalog_end, error));
-        SW_TRY(swi_folder_sync(journal->folder, 0, error));
+        SW_TRY(sw_folder_sync(journal->folder, 0, error));
     }
     if (header->base_steps <= kept->first_step)
         header->attributes = (swi_ref){0};
@@ -102,7 +102,7 @@ static sw_status drop(border *kept, sw_error *error) {
         return status == SW_E_CORRUPT || status == SW_E_MEMORY ? SW_OK : status;
     SW_TRY(drop_in_header(journal, kept, error));
     swi_indexer_drop(journal->indexer, kept->first_step);
-    return swi_folder_list(journal->folder, delete_if_dropped, kept, error);
+    return sw_folder_list(journal->folder, delete_if_dropped, kept, error);
 }
 
 sw_status swi_drop_steps(swi_journal *journal, sw_error *error) {

@@ -209,7 +209,7 @@ static void note_success(swi_store *store, swi_plan plan) {
         return;
     /* Rank 0 has done so already, and a thread that writes in the background is idle. */
     if (store->folder.prefix.text[0])
-        store->folder.prefix = (swi_prefix){0};
+        store->folder.prefix = (sw_prefix){0};
     store->accepted_mark = swi_outlet_mark(&store->stage.outlet);
     if (store->aggregator)
         store->accepted_end = swi_appender_end(&store->aggregator->tail);

@@ -137,7 +137,7 @@ sw_status swi_stage_put(swi_stage *stage, const sw_engine_put *put, sw_error *er
     SW_TRY(swi_encoder_start(encoder, put, stage->policy != SW_STORE_CHECK, error));
     SW_TRY(place_block(stage, put, &head, error));
     if (rows)
-        *rows += put->view.count[0];
+        *rows += put->view->count[0];
     head.digest = encoder->digest;
     encoder->storage.extents = swi_bytes_view(&stage->extents);
 

@@ -38,8 +38,9 @@ static sw_status take_ownership(swi_store *store, sw_error *error) {
     return swi_take_ownership(journal, error);
 }
 
-static sw_status find_roots_folder(swi_store *store, swi_permissions permissions, sw_error *error) {
-    sw_status status = swi_folder_open(store->setup->path, &store->folder, error);
+static sw_status find_roots_folder(swi_store *store, sw_permissions permissions, sw_error *error) {
+    sw_status status =
+        sw_file_open(NULL, store->setup->path, SW_OPEN_FOLDER, &store->folder, error);
     store->folder.permissions = permissions;
     store->claim.folder = store->folder;
     if (status != SW_OK)
@@ -58,7 +59,7 @@ static sw_status claim_together(swi_store *store, sw_error *error) {
     SW_TRY(sw_agree(world, store->root ? take_ownership(store, error) : SW_OK, error));
     struct {
         uint64_t token;
-        swi_permissions permissions;
+        sw_permissions permissions;
     } roots = {store->claim.token, store->folder.permissions};
     SW_TRY(world->broadcast(world, 0, &roots, sizeof roots, error));
     store->claim.token = roots.token;
@@ -116,7 +117,7 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
                          error);
 }
 
-static sw_status open_shard(swi_store *store, swi_access access, sw_error *error) {
+static sw_status open_shard(swi_store *store, sw_access access, sw_error *error) {
     store->stage.records.folder = &store->folder;
     return swi_outlet_open(&store->stage.outlet, access, error);
 }
@@ -126,14 +127,14 @@ static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_inheri
     sw_status status = share_start(store, setup, inheritance, error);
     if (status == SW_OK && store->aggregator) {
         *store->stage.outlet.shard_end = store->accepted_end;
-        status = open_shard(store, SWI_CREATE, error);
+        status = open_shard(store, SW_OPEN_CREATE, error);
     }
     SW_TRY(sw_agree(setup->comm, status, error));
     /* After this sync a missing shard is no crash's doing, and an append may refuse to go on. */
     if (store->root && swi_opens_durably(&store->root->journal))
-        status = swi_folder_sync(&store->folder, 0, error);
+        status = sw_folder_sync(&store->folder, 0, error);
     else if (!store->aggregator)
-        status = open_shard(store, SWI_UPDATE, error);
+        status = open_shard(store, SW_OPEN_UPDATE, error);
     SW_TRY(sw_agree(setup->comm, status, error));
     if (store->root) {
         store->root->journal.creating = false;
@@ -229,7 +230,7 @@ void sw_store_free(void *state, bool alone) {
     swi_channel_free(&store->to_root);
     swi_channel_free(&store->to_aggregator);
     swi_merge_free(&store->outgoing);
-    swi_file_close(&store->folder);
+    sw_file_close(&store->folder);
     swi_topology_free(&store->topology, alone);
     swi_free(store->root);
     swi_free(store->aggregator);

@@ -21,7 +21,7 @@ typedef struct swi_root {
 typedef struct swi_store {
     const sw_engine_setup *setup;
     swi_topology topology;
-    swi_file folder; /* it has a prefix for as long as an older dataset stands */
+    sw_file folder; /* it has a prefix for as long as an older dataset stands */
     swi_claim claim;
     swi_stage stage;
 

@@ -84,7 +84,7 @@ typedef struct move {
     swi_held source;
     char *source_path; /* absolute */
     swi_claim claim;   /* only for its folder */
-    swi_file prefixed;
+    sw_file prefixed;
     swi_journal journal;
 } move;
 
@@ -103,7 +103,7 @@ static sw_status move_as(const move *self, const char *name, const char *prefix,
     if (snprintf(from, sizeof from, "%s/%s", self->source_path, name) >= PATH_MAX)
         return sw_fail(error, SW_E_IO, ENAMETOOLONG, "cannot move file \"%s\"", name);
     (void)snprintf(to, sizeof to, "%s%s", prefix, new_name);
-    return swi_rename(&self->claim.folder, from, to, error);
+    return sw_file_rename(&self->claim.folder, from, to, error);
 }
 
 static sw_status move_file(void *context, const char *name, sw_error *error) {
@@ -117,36 +117,36 @@ static sw_status move_file(void *context, const char *name, sw_error *error) {
 /* What the old dataset's writers left behind. */
 static sw_status remove_if_spare(void *folder, const char *name, sw_error *error) {
     swi_file_kind kind = swi_id_kind(swi_id_of(name));
-    return kind > SWI_ROWS && kind != SWI_FOREIGN ? swi_remove(folder, name, error) : SW_OK;
+    return kind > SWI_ROWS && kind != SWI_FOREIGN ? sw_file_remove(folder, name, error) : SW_OK;
 }
 
 static sw_status replace(move *self, const char *from, const char *path, sw_error *error) {
     swi_journal *journal = &self->journal;
-    swi_file *folder = &self->claim.folder;
+    sw_file *folder = &self->claim.folder;
     SW_TRY(swi_absolute_path(from, &self->source_path, error));
     if (hold_closed(&self->source, from, error) != SW_OK)
         return swi_add_context(error, "its replacement %s", swi_quote(from).text);
-    SW_TRY(swi_folder_open(path, folder, error));
+    SW_TRY(sw_file_open(NULL, path, SW_OPEN_FOLDER, folder, error));
     bool is_itself;
-    SW_TRY(swi_is_named(NULL, from, folder, &is_itself, error));
+    SW_TRY(sw_file_is_named(NULL, from, folder, &is_itself, error));
     if (is_itself)
         return SW_FAIL(error, SW_E_ARGUMENT, "it cannot replace itself");
-    SW_TRY(swi_folder_list(folder, refuse_if_foreign, NULL, error));
-    SW_TRY(swi_lock_take(folder, SWI_HEADER_NAME, SWI_CREATE, &journal->lock, error));
+    SW_TRY(sw_folder_list(folder, refuse_if_foreign, NULL, error));
+    SW_TRY(sw_lock_take(folder, SWI_HEADER_NAME, SW_OPEN_CREATE, &journal->lock, error));
     self->prefixed = *folder;
     self->prefixed.prefix = swi_replacement_prefix(self->source.dataset->seed, false);
-    SW_TRY(swi_folder_list(&self->source.folder, move_file, self, error));
+    SW_TRY(sw_folder_list(&self->source.folder, move_file, self, error));
     journal->claim = &self->claim;
     journal->folder = &self->prefixed;
     journal->header = self->source.header;
     journal->header.replacing = true;
     SW_TRY(swi_header_write(&self->source.lock.file, &journal->header, true, error));
     SW_TRY(move_as(self, SWI_HEADER_NAME, "", SWI_NEW_HEADER_NAME, error));
-    SW_TRY(swi_folder_sync(folder, 0, error));
-    SW_TRY(swi_file_open(folder, SWI_NEW_HEADER_NAME, SWI_UPDATE, &journal->header_file, error));
+    SW_TRY(sw_folder_sync(folder, 0, error));
+    SW_TRY(sw_file_open(folder, SWI_NEW_HEADER_NAME, SW_OPEN_UPDATE, &journal->header_file, error));
     SW_TRY(swi_replacement_commit(journal, error));
-    SW_TRY(swi_folder_list(folder, remove_if_spare, folder, error));
-    return swi_file_finish(&journal->header_file, error);
+    SW_TRY(sw_folder_list(folder, remove_if_spare, folder, error));
+    return sw_file_finish(&journal->header_file, error);
 }
 
 sw_status sw_replace_dataset(const char *path, const char *from, sw_error *error) {
@@ -155,9 +155,9 @@ sw_status sw_replace_dataset(const char *path, const char *from, sw_error *error
     move self = {0};
     sw_error cause;
     sw_status status = replace(&self, from, path, &cause);
-    swi_file_close(&self.journal.header_file);
-    swi_lock_release(&self.journal.lock);
-    swi_file_close(&self.claim.folder);
+    sw_file_close(&self.journal.header_file);
+    sw_lock_release(&self.journal.lock);
+    sw_file_close(&self.claim.folder);
     free(self.source_path);
     return swi_held_release(&self.source, path, status, &cause, error);
 }

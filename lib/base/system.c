@@ -1,16 +1,14 @@
-#include <inttypes.h>
+#include "base/system.h"
+
 #include <limits.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "kernels/kernels.h"
-#include "os/os.h"
 
 double swi_now(void) {
     struct timespec now = {0};
@@ -43,22 +41,6 @@ uint64_t swi_host_id(void) {
 
 uint64_t swi_process_id(void) {
     return (uint64_t)getpid();
-}
-
-/* The file has the process's name in brackets, its state, 18 other fields and its start. */
-uint64_t swi_process_birth(uint64_t process) {
-    char path[48];
-    swi_bytes text = {0};
-    (void)snprintf(path, sizeof path, "/proc/%" PRIu64 "/stat", process);
-    sw_status status = swi_read_start(path, 4 * SWI_KIB, &text, &(sw_error){0});
-    swi_add_u8(&text, '\0');
-    const char *field = status == SW_OK && !text.failed ? strrchr(text.data, ')') : NULL;
-    bool lives = field && strncmp(field, ") Z", 3) != 0;
-    for (int i = 0; i < 20 && field; i++)
-        field = strchr(field + 1, ' ');
-    uint64_t birth = lives && field ? 1 + strtoull(field, NULL, 10) : 0;
-    swi_bytes_free(&text);
-    return birth;
 }
 
 uint64_t swi_descriptor_limit(void) {

@@ -1,0 +1,234 @@
+/* Where bytes live: what a storage implements, and the calls through which the library, its engines
+ * and the command reach any storage.
+ *
+ * A storage is a table of operations on named files in folders. The path that is opened chooses it:
+ * a plain path means the local filesystem, and a URL the plug-in of its scheme. Every file that is
+ * opened in a folder belongs to that folder's storage, so no caller holds a descriptor.
+ *
+ * Where a call takes a folder and a name, the folder may be NULL, and the name is then a path.
+ * Failures are SW_E_IO with an os_errno, also from a storage that is no filesystem: callers go by
+ * ENOENT, EEXIST and ENOTDIR. The rules of stepwell_engine.h hold here too.
+ */
+#ifndef STEPWELL_STORAGE_H
+#define STEPWELL_STORAGE_H
+
+#include <stepwell_engine.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct sw_storage sw_storage;
+
+/* Who may use a file. A mode of 0 leaves that to the umask. */
+typedef struct sw_permissions {
+    uint32_t mode, group;
+} sw_permissions;
+
+/* Lets a second set of files share a folder: in the storage, their names start with `text`. Calls
+ * on the folder take and give names without it, and see no other files. But with `falls_back`, they
+ * find a file under its plain name if it has no other. */
+typedef struct sw_prefix {
+    char text[23];
+    bool falls_back;
+} sw_prefix;
+
+/* An open file or folder; all zero is closed. A copy borrows it. The struct is final. */
+typedef struct sw_file {
+    const sw_storage *storage;
+    uint64_t state[8]; /* the storage's own; it starts as all zero */
+    char name[32];     /* for messages */
+
+    /* Why a sync or a write-back failed. A system reports that only once, and this remembers. */
+    int lost_errno;
+
+    /* A storage sets these if writes of at least `least_direct` bytes are fastest at an offset that
+     * has the bits of `direct_mask` in common with their address in memory. */
+    uint64_t least_direct, direct_mask;
+
+    /* The caller may set these on a folder. They apply to the files in it. */
+    sw_prefix prefix;
+    sw_permissions permissions; /* of those that are created */
+} sw_file;
+
+typedef enum sw_access {
+    SW_OPEN_FOLDER = 0,
+    SW_OPEN_READ = 1,
+    SW_OPEN_UPDATE = 2,
+    SW_OPEN_CREATE = 3, /* update, creating the file if it is missing */
+    SW_OPEN_NEW = 4,    /* the same, but EEXIST if the file is there */
+    SW_OPEN_PRIVATE = 5 /* a new file that only its owner may use */
+} sw_access;
+
+typedef enum sw_file_kind {
+    SW_MISSING = 0,
+    SW_FILE = 1,
+    SW_FOLDER = 2,
+    SW_SPECIAL = 3 /* such as a pipe or a device */
+} sw_file_kind;
+
+/* All zero if there is no such file. The struct is final. */
+typedef struct sw_file_info {
+    sw_file_kind kind;
+    sw_permissions permissions;
+    uint64_t size;
+    uint64_t identity[2]; /* differs between two files that exist at one time */
+} sw_file_info;
+
+typedef enum sw_lock_state {
+    SW_LOCK_FREE = 0,
+    SW_LOCK_HELD = 1,
+    SW_LOCK_UNKNOWN = 2 /* the storage or the filesystem has no locks */
+} sw_lock_state;
+
+/* How a file that grows at its end will be written. */
+typedef struct sw_growth {
+    bool
+        is_bulk; /* it takes much data, so that `io_path` applies and space may be reserved ahead */
+    bool in_background; /* nobody waits for the writes */
+    sw_io_path io_path;
+    uint64_t most_size; /* 0: no limit */
+} sw_growth;
+
+typedef sw_status (*sw_name_visitor)(void *context, const char *name, sw_error *error);
+
+/* ---- What a storage implements -----------------------------------------------------------------
+ * Names reach it with their prefix. Several threads may call it at once, and on the same file if
+ * that is const. Open files must stay usable in a forked child. */
+
+struct sw_storage {
+    size_t struct_size;
+
+    /* How the executor reads: the most requests to keep under way, or 0 for one on each processor;
+     * and the widest gap between two ranges that is cheaper to read than to skip. */
+    unsigned requests_in_flight;
+    size_t merge_gap;
+
+    /* A file that it creates gets the permissions of `folder`. */
+    sw_status (*open)(const sw_file *folder, const char *name, sw_access access, sw_file *file,
+                      sw_error *error);
+    sw_status (*close)(sw_file *file, sw_error *error);
+    /* Reads up to `size` bytes, and fewer only at the end of the file. */
+    sw_status (*read)(const sw_file *file, uint64_t offset, void *data, size_t size, size_t *got,
+                      sw_error *error);
+    /* Describes `name` in `folder`, or with `name` NULL, that open file or folder itself. */
+    sw_status (*describe)(const sw_file *folder, const char *name, sw_file_info *info,
+                          sw_error *error);
+    /* Visits in any order. The visitor may remove and rename files. */
+    sw_status (*list)(const sw_file *folder, sw_name_visitor visit, void *context, sw_error *error);
+
+    /* Any of the rest may be NULL, which is how a storage says what it can do. Without one of these
+     * four, the call gives SW_E_UNSUPPORTED. */
+    sw_status (*write)(sw_file *file, uint64_t offset, sw_string first, sw_string second,
+                       sw_error *error);
+    sw_status (*truncate)(const sw_file *file, uint64_t size, sw_error *error);
+    sw_status (*remove)(const sw_file *folder, const char *name, sw_file_kind kind,
+                        sw_error *error);
+    sw_status (*rename)(const sw_file *folder, const char *from, const char *to, sw_error *error);
+
+    /* Without one of these, there is nothing to do. */
+    sw_status (*make_folder)(const char *path, sw_error *error);
+    sw_status (*sync)(sw_file *file, sw_error *error); /* of a folder: its names */
+    /* Takes or drops the one exclusive lock of a file. *state is what it was before. */
+    sw_status (*lock)(const sw_file *file, bool takes, sw_lock_state *state, sw_error *error);
+    sw_lock_state (*test_lock)(const sw_file *file);
+    /* Forgets what it knew of a file that another machine may have changed. */
+    void (*revalidate)(const sw_file *file);
+
+    /* Advice on a file that grows: before it is written; when small writes will follow `end`, where
+     * it may then leave zeros; and when it has stopped growing. `name` is the file's in `folder`.
+     */
+    void (*will_grow)(const sw_file *folder, const char *name, sw_file *file,
+                      const sw_growth *growth);
+    void (*will_trickle)(sw_file *file, uint64_t end);
+    sw_status (*has_grown)(sw_file *file, sw_error *error);
+};
+
+/* The plug-in for the URLs SCHEME://... is a shared object SCHEME.storage.so that defines this. It
+ * is looked for where engines are. */
+SW_API extern const sw_storage sw_storage_plugin;
+
+/* ---- Files ----------------------------------------------------------------------------------- */
+
+/* SW_E_UNSUPPORTED for a URL that no plug-in serves. */
+SW_API sw_status sw_file_open(const sw_file *folder, const char *name, sw_access access,
+                              sw_file *file, sw_error *error);
+
+/* A private file with no name: in `folder` if that is local, and otherwise in TMPDIR. */
+SW_API sw_status sw_scratch_open(const sw_file *folder, sw_file *file, sw_error *error);
+
+/* Closes a file that was written: some filesystems report failed writes only now. */
+SW_API sw_status sw_file_finish(sw_file *file, sw_error *error);
+
+/* The same, where a failure does not matter. Both accept a closed file. */
+SW_API void sw_file_close(sw_file *file);
+
+/* Reads up to `size` bytes, and fewer only at the end of the file. */
+SW_API sw_status sw_file_read_some(const sw_file *file, uint64_t offset, void *data, size_t size,
+                                   size_t *got, sw_error *error);
+
+/* Reads exactly `size` bytes; a file that ends sooner gives SW_E_CORRUPT. */
+SW_API sw_status sw_file_read(const sw_file *file, uint64_t offset, void *data, size_t size,
+                              sw_error *error);
+
+/* Writes all of `first` and then of `second`, which may be empty. */
+SW_API sw_status sw_file_write(sw_file *file, uint64_t offset, sw_string first, sw_string second,
+                               sw_error *error);
+
+SW_API sw_status sw_file_size(const sw_file *file, uint64_t *size, sw_error *error);
+SW_API sw_status sw_file_truncate(const sw_file *file, uint64_t size, sw_error *error);
+
+/* After one failure, every later sync of the file fails too. */
+SW_API sw_status sw_file_sync(sw_file *file, sw_error *error);
+
+/* Makes a network filesystem ask its server about the file again. */
+SW_API void sw_file_revalidate(const sw_file *file);
+
+/* ---- Folders and names ----------------------------------------------------------------------- */
+
+/* Describes what a name leads to, or with `name` NULL, the open file or folder `folder` itself. */
+SW_API sw_status sw_file_describe(const sw_file *folder, const char *name, sw_file_info *info,
+                                  sw_error *error);
+
+/* Whether the name leads to the open file. */
+SW_API sw_status sw_file_is_named(const sw_file *folder, const char *name, const sw_file *file,
+                                  bool *is_named, sw_error *error);
+
+/* It is no error if the file is missing. */
+SW_API sw_status sw_file_remove(const sw_file *folder, const char *name, sw_error *error);
+
+/* Replaces any file `to` in one stroke. */
+SW_API sw_status sw_file_rename(const sw_file *folder, const char *from, const char *to,
+                                sw_error *error);
+
+/* Creates a folder and its missing parents, and counts those that it made. */
+SW_API sw_status sw_folder_create(const char *path, int *created, sw_error *error);
+
+/* Syncs a folder's names, and those of `parents` folders above it. */
+SW_API sw_status sw_folder_sync(const sw_file *folder, int parents, sw_error *error);
+
+SW_API sw_status sw_folder_list(const sw_file *folder, sw_name_visitor visit, void *context,
+                                sw_error *error);
+
+/* ---- Locks ----------------------------------------------------------------------------------- */
+
+/* The one exclusive lock on a file. It ends with the process, and no forked child has it. All zero
+ * is released; while it is taken it must not move. The struct is final. */
+typedef struct sw_lock {
+    sw_file file;
+    bool held; /* false where there are no locks */
+    struct sw_lock *next;
+} sw_lock;
+
+/* Opens the file and locks it; SW_E_LOCKED if it is taken. Release it also after a failure. */
+SW_API sw_status sw_lock_take(const sw_file *folder, const char *name, sw_access access,
+                              sw_lock *lock, sw_error *error);
+SW_API void sw_lock_release(sw_lock *lock);
+
+/* Tells whether anyone else holds the file's lock, without taking it. */
+SW_API sw_lock_state sw_lock_test(const sw_file *file);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

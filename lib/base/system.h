@@ -1,0 +1,31 @@
+/* What the library asks of the operating system apart from files: time, chance and threads. */
+#ifndef SWI_SYSTEM_H
+#define SWI_SYSTEM_H
+
+#include <pthread.h>
+
+#include "base/bytes.h"
+
+/* Seconds on a clock that never jumps. */
+double swi_now(void);
+void swi_sleep(double seconds);
+
+/* Counts the time since `start`, which is from swi_now. */
+static inline void swi_count_since(sw_counter counter, double start) {
+    sw_add_to_counter(counter, (int64_t)((swi_now() - start) * 1e9));
+}
+
+/* Bits that differ between calls and processes; not for secrets. */
+uint64_t swi_random(void);
+
+/* The thread takes none of the program's signals, only those of its own faults. */
+sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *context, sw_error *error);
+
+/* Bits that differ between machines, as far as their names do. */
+uint64_t swi_host_id(void);
+
+uint64_t swi_process_id(void);
+uint64_t swi_descriptor_limit(void);
+uint64_t swi_processor_count(void);
+
+#endif

@@ -1,0 +1,105 @@
+/* The calls on storage that only the library needs. The others are in stepwell_storage.h. */
+#ifndef SWI_STORAGE_H
+#define SWI_STORAGE_H
+
+#include <errno.h>
+#include <limits.h>
+#include <stepwell_storage.h>
+
+#include "base/system.h"
+
+/* ---- plugin.c ---- */
+
+/* Loads NAME.so from where plug-ins are looked for, and finds a symbol in it. *table is NULL if
+ * there is no such file. `what` names the plug-in in a message. */
+sw_status swi_load_plugin(const char *name, const char *symbol, const char *what,
+                          const void **table, sw_error *error);
+
+#define SWI_PLUGIN_FOLDER "stepwell-engines"
+
+/* The storage of the folder, or if that is NULL, the one that the path chooses. */
+sw_status swi_storage_of(const sw_file *folder, const char *path, const sw_storage **storage,
+                         sw_error *error);
+
+/* ---- file.c ---- */
+
+typedef struct swi_stored_name {
+    char text[sizeof(sw_prefix) + NAME_MAX];
+} swi_stored_name;
+
+/* A file's name with the folder's prefix; *room may have to hold it. */
+const char *swi_prefixed(const sw_file *folder, const char *name, swi_stored_name *room);
+
+/* The error for an operation that is NULL in a storage's table. */
+sw_status swi_storage_cannot(const char *operation, sw_error *error);
+
+/* The damage error for a file that lacks bytes before `needed`. */
+sw_status swi_cut_short(const char *name, uint64_t needed, sw_error *error);
+
+/* These pass on the advice of sw_storage. */
+void swi_will_grow(const sw_file *folder, sw_file *file, const sw_growth *growth);
+void swi_will_trickle(sw_file *file, uint64_t end);
+sw_status swi_has_grown(sw_file *file, sw_error *error);
+
+static inline bool swi_goes_direct(const sw_file *file, uint64_t size) {
+    return file->least_direct > 0 && size >= file->least_direct;
+}
+
+/* The first offset from `end` on at which the bytes can be written with no copy. */
+static inline uint64_t swi_best_offset(const sw_file *file, uint64_t end, sw_string bytes) {
+    return swi_goes_direct(file, bytes.size)
+               ? end + (((uintptr_t)bytes.data - end) & file->direct_mask)
+               : end;
+}
+
+/* ---- folder.c ---- */
+
+/* Undoes sw_folder_create, as far as the folders are empty. */
+void swi_folder_uncreate(const char *path, int created);
+
+/* The same folder with no prefix. */
+static inline sw_file swi_plain_folder(const sw_file *folder) {
+    sw_file plain = *folder;
+    plain.prefix = (sw_prefix){0};
+    return plain;
+}
+
+/* SW_MISSING also if that cannot be told. */
+sw_file_kind swi_kind_at(const char *path);
+
+/* A file that is missing has size 0, and needs no syncing. */
+sw_status swi_size_of(const sw_file *folder, const char *name, uint64_t *size, sw_error *error);
+sw_status swi_sync_by_name(const sw_file *folder, const char *name, sw_error *error);
+
+/* Truncates a file to `size`, unless it is shorter. That also frees space allocated ahead. */
+sw_status swi_cut_back(const sw_file *folder, const char *name, uint64_t size, sw_error *error);
+
+/* The size of a file, or of all the files in a folder. */
+sw_status swi_disk_use(const char *path, uint64_t *bytes, sw_error *error);
+
+/* Renames a file so that it loses the folder's prefix. */
+sw_status swi_drop_prefix(const sw_file *folder, const char *name, sw_error *error);
+
+/* ---- lock.c ---- */
+
+/* The error for a lock that is taken. */
+sw_status swi_locked(sw_error *error);
+
+/* ---- posix/ ---- */
+
+extern const sw_storage swi_local_storage;
+
+/* The path without symbolic links, or as it is if that cannot be told. */
+void swi_real_path(const char *path, char real[PATH_MAX]);
+
+/* A URL stays as it is, but fails unless a plug-in serves it. Release *absolute with free. */
+sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error);
+
+/* Reads at most `most` bytes from the start of a local file or pipe. */
+sw_status swi_read_start(const char *path, size_t most, swi_bytes *text, sw_error *error);
+
+/* When a process of this machine started, which tells it from later ones of its id. It is 0 if the
+ * process has ended or cannot be seen. */
+uint64_t swi_process_birth(uint64_t process);
+
+#endif
