@@ -34,6 +34,16 @@ typedef struct sw_quoted {
 /* Makes a user's text safe for a message: quoted, escaped and shortened. It cannot fail. */
 SW_API sw_quoted sw_quote(const char *text, size_t size);
 
+/* Decodes the first character and returns its length in bytes, or 0 if the text is empty or does
+ * not start with well-formed UTF-8. The locale plays no part in this or the next two functions. */
+SW_API size_t sw_utf8_decode(const char *text, size_t size, uint32_t *character);
+
+SW_API bool sw_utf8_valid(const char *text, size_t size);
+
+/* Whether a whole name matches a pattern of *, ?, [a-z] and [!a-z]. A backslash makes the next
+ * character literal, and so is a [ that is never closed. */
+SW_API bool sw_glob_matches(const char *pattern, const char *name);
+
 typedef enum sw_memory_kind {
     SW_MEMORY_BUFFERS = 0,
     SW_MEMORY_DEFINITIONS = 1,

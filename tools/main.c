@@ -1,7 +1,6 @@
 /* The stepwell command: picks the subcommand and turns its result into an exit status. */
 #include <errno.h>
 #include <fcntl.h>
-#include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -113,8 +112,6 @@ int main(int argc, char **argv) {
     /* Both then come back as errors from write, after which there is time to clean up. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
-    /* Names are UTF-8 in any locale, so a glob's ? must match one such character. */
-    (void)setlocale(LC_CTYPE, "C.UTF-8");
 
     const command *chosen = NULL;
     sw_error error = {0};

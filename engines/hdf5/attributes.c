@@ -49,7 +49,9 @@ sw_status check_name(const char *name, sw_error *error) {
     sw_string text = {name, strlen(name)};
     if (text.size == 0 || text.size > SW_MAX_NAME)
         return FAIL(error, SW_E_UNSUPPORTED, "a name of %zu bytes", text.size);
-    return is_utf8(text) ? SW_OK : FAIL(error, SW_E_UNSUPPORTED, "a name that is not UTF-8");
+    return sw_utf8_valid(text.data, text.size)
+               ? SW_OK
+               : FAIL(error, SW_E_UNSUPPORTED, "a name that is not UTF-8");
 }
 
 /* Text that is not UTF-8 is still bytes. */
@@ -59,7 +61,7 @@ static sw_status unpack_texts(texts *held, buffer *strings, sw_attribute *attrib
     for (size_t i = 0; i < held->count; i++) {
         sw_string text = texts_take(held, i);
         ((sw_string *)strings->data)[i] = text;
-        if (!is_utf8(text))
+        if (!sw_utf8_valid(text.data, text.size))
             attribute->type = SW_BYTES;
     }
     attribute->data = strings->data;

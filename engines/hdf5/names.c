@@ -58,24 +58,3 @@ short_name numbered(const char *prefix, uint64_t number) {
     (void)snprintf(name.text, sizeof name.text, "%s%" PRIu64, prefix, number);
     return name;
 }
-
-bool is_utf8(sw_string text) {
-    static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
-    for (size_t at = 0; at < text.size;) {
-        uint8_t lead = (uint8_t)text.data[at++];
-        if (lead < 0x80)
-            continue;
-        size_t more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
-        if (lead < 0xc0 || lead > 0xf4 || more > text.size - at)
-            return false;
-        uint32_t code = lead & (0x3fU >> more);
-        for (size_t end = at + more; at < end; at++) {
-            if ((text.data[at] & 0xc0) != 0x80)
-                return false;
-            code = code << 6 | (text.data[at] & 0x3fU);
-        }
-        if (code < smallest[more] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
-            return false;
-    }
-    return true;
-}

@@ -37,7 +37,4 @@ typedef struct short_name {
 /* "Step7" from "Step" and 7. */
 short_name numbered(const char *prefix, uint64_t number);
 
-/* The library has its own, but not for plug-ins; and mbrtowc would go by the locale. */
-bool is_utf8(sw_string text);
-
 #endif

@@ -152,7 +152,7 @@ static sw_status deliver_texts(texts *held, int ndim, const sw_region *region, u
     for (size_t i = 0; i < held->count; i++) {
         sw_string text = texts_take(held, i);
         sw_string *target = (sw_string *)target_of(ndim, region, first + i);
-        if (held->element->type == SW_STRING && !is_utf8(text))
+        if (held->element->type == SW_STRING && !sw_utf8_valid(text.data, text.size))
             return FAIL(error, SW_E_UNSUPPORTED, "the string %s is not UTF-8",
                         sw_quote(text.data, text.size).text);
         if (!region->text)

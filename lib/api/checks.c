@@ -52,7 +52,7 @@ sw_status swi_check_name(const char *what, const char *name, sw_string *checked,
     if (checked->size > SW_MAX_NAME)
         return SW_FAIL(error, SW_E_ARGUMENT, "the %s's name is longer than %d bytes", what,
                        SW_MAX_NAME);
-    if (!swi_utf8_valid(name, checked->size))
+    if (!sw_utf8_valid(name, checked->size))
         return SW_FAIL(error, SW_E_ARGUMENT, "the %s's name is not valid UTF-8", what);
     return SW_OK;
 }
@@ -88,7 +88,7 @@ sw_status swi_check_strings(sw_type type, const sw_view *view, sw_error *error) 
         if (string.size > 0 && (!string.data || string.size > INT64_MAX))
             return SW_FAIL(error, SW_E_ARGUMENT,
                            "string %" PRIu64 " is null or has no possible size", i);
-        if (type == SW_STRING && !swi_utf8_valid(string.data, string.size))
+        if (type == SW_STRING && !sw_utf8_valid(string.data, string.size))
             return SW_FAIL(error, SW_E_ARGUMENT,
                            "string %" PRIu64 " is not valid UTF-8; the bytes type takes any bytes",
                            i);

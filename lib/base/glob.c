@@ -1,14 +1,11 @@
 #include "base/glob.h"
 
-#include <stepwell.h>
 #include <string.h>
-
-#include "base/utf8.h"
 
 /* A byte that is not UTF-8, as a file name may hold, counts as one character. */
 static uint32_t take_character(const char **text) {
     uint32_t character = (uint8_t)(*text)[0];
-    size_t length = character < 0x80 ? 1 : swi_utf8_decode(*text, strnlen(*text, 4), &character);
+    size_t length = character < 0x80 ? 1 : sw_utf8_decode(*text, strnlen(*text, 4), &character);
     *text += length ? length : 1;
     return character;
 }
@@ -19,7 +16,8 @@ static uint32_t take_escaped(const char **pattern) {
     return take_character(pattern);
 }
 
-/* Reads a set from after its "[" up to its "]", or to the end if it has none. */
+/* Returns whether a set holds the character. *pattern starts after the set's "[" and stops at its
+ * "]", or at the end if it has none. */
 static bool take_set(const char **pattern, uint32_t character) {
     bool negated = **pattern == '!' || **pattern == '^';
     bool found = false;
@@ -36,7 +34,7 @@ static bool take_set(const char **pattern, uint32_t character) {
     return found != negated;
 }
 
-const char *swi_glob_flaw(const char *pattern) {
+const char *swi_glob_problem(const char *pattern) {
     if (*pattern == '\0')
         return "the pattern is empty";
     if (strlen(pattern) > SW_MAX_NAME)
@@ -63,19 +61,21 @@ bool swi_glob_is_literal(const char *pattern) {
 /* Takes one element of the pattern, other than a star, and one character of the name. */
 static bool take_match(const char **pattern, const char **name) {
     uint32_t character = take_character(name);
-    char kind = **pattern;
-    if (kind != '?' && kind != '[')
-        return kind != '\0' && take_escaped(pattern) == character;
-    ++*pattern;
-    if (kind == '?')
-        return true;
-    bool found = take_set(pattern, character);
-    ++*pattern;
-    return found;
+    if (**pattern == '[') {
+        const char *set = *pattern + 1;
+        bool found = take_set(&set, character);
+        if (*set == ']') {
+            *pattern = set + 1;
+            return found;
+        }
+    }
+    bool matches_any = **pattern == '?';
+    return **pattern != '\0' && (take_escaped(pattern) == character || matches_any);
 }
 
-/* Only the latest star is ever tried again, so the time is at most pattern times name. */
-bool swi_glob_matches(const char *pattern, const char *name) {
+/* After a mismatch only the latest star is tried again, with one more character of the name. So the
+ * comparisons number at most the pattern's length times the name's. */
+bool sw_glob_matches(const char *pattern, const char *name) {
     const char *after_star = NULL;
     const char *retry = NULL;
     while (*name != '\0') {

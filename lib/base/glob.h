@@ -1,16 +1,17 @@
-/* Shell patterns over UTF-8. Unlike fnmatch, they mean the same in every locale. */
+/* The one matcher of shell patterns, for parameters, the command and Python alike. They share
+ * sw_glob_matches, which stepwell_engine.h declares.
+ *
+ * A pattern counts UTF-8 characters and means the same in every locale. fnmatch does not: even in
+ * C.UTF-8, glibc 2.36 lets "??" match one Greek letter, and finds none in a range of them. */
 #ifndef SWI_GLOB_H
 #define SWI_GLOB_H
 
-#include <stdbool.h>
+#include <stepwell_engine.h>
 
-/* What is wrong with the pattern, or NULL. */
-const char *swi_glob_flaw(const char *pattern);
+/* Says why a pattern is probably a mistake, or returns NULL. */
+const char *swi_glob_problem(const char *pattern);
 
 /* Whether the pattern matches nothing but its own text. */
 bool swi_glob_is_literal(const char *pattern);
-
-/* The pattern must have no flaw. */
-bool swi_glob_matches(const char *pattern, const char *name);
 
 #endif

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/utf8.h"
 
 /* Controls, and the marks that reorder or break a line, would let a name rewrite a terminal. */
 static bool is_printable(uint32_t c) {
@@ -15,7 +14,7 @@ static bool is_printable(uint32_t c) {
 /* Writes one character's escaped form, of at most 6 bytes, and returns the bytes consumed. */
 static size_t escape(const char *text, size_t size, char piece[static 12]) {
     uint32_t character = 0;
-    size_t length = swi_utf8_decode(text, size, &character);
+    size_t length = sw_utf8_decode(text, size, &character);
     if (length == 0 || (length == 1 && !is_printable(character))) {
         (void)snprintf(piece, 12, "\\x%02x", (unsigned)(uint8_t)text[0]);
         return 1;
@@ -29,7 +28,8 @@ static size_t escape(const char *text, size_t size, char piece[static 12]) {
     return length;
 }
 
-/* Escapes from *at until `used` passes `limit`, and returns the new `used`. */
+/* Appends escaped characters from text[*at] on to `target`, which holds `used` bytes, until it
+ * holds `limit` or more. Returns how many bytes it then holds. */
 static size_t escape_until(const char *text, size_t size, size_t *at, char *target, size_t used,
                            size_t limit) {
     while (*at < size && used < limit) {

@@ -1,9 +1,8 @@
 #include "base/utf8.h"
 
-#include <stepwell.h>
 #include <string.h>
 
-size_t swi_utf8_decode(const char *text, size_t size, uint32_t *character) {
+size_t sw_utf8_decode(const char *text, size_t size, uint32_t *character) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const uint8_t *bytes = (const uint8_t *)text;
     if (size == 0)
@@ -31,11 +30,11 @@ static bool is_ascii_word(const char *text) {
     return (word & 0x8080808080808080U) == 0;
 }
 
-bool swi_utf8_valid(const char *text, size_t size) {
+bool sw_utf8_valid(const char *text, size_t size) {
     for (size_t at = 0, length; at < size; at += length) {
         uint32_t character;
         bool skip = size - at >= 8 && is_ascii_word(text + at);
-        length = skip ? 8 : swi_utf8_decode(text + at, size - at, &character);
+        length = skip ? 8 : sw_utf8_decode(text + at, size - at, &character);
         if (length == 0)
             return false;
     }
@@ -44,5 +43,5 @@ bool swi_utf8_valid(const char *text, size_t size) {
 
 bool swi_is_name(const char *text, size_t size) {
     return size > 0 && size <= SW_MAX_NAME && !memchr(text, '\0', size) &&
-           swi_utf8_valid(text, size);
+           sw_utf8_valid(text, size);
 }

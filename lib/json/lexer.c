@@ -27,7 +27,7 @@ static bool take_text(swi_parser *rest, const char *text) {
 /* The length of the space at the start, or 0. Text copied from a page brings the unusual ones. */
 static size_t space_length(const char *text, size_t size) {
     uint32_t c = 0;
-    size_t length = swi_utf8_decode(text, size, &c);
+    size_t length = sw_utf8_decode(text, size, &c);
     bool space = c == ' ' || (c >= '\t' && c <= '\r') || c == 0xa0 ||
                  (c >= 0x2000 && c <= 0x200b) || c == 0x202f || c == 0x3000 || c == 0xfeff;
     return space ? length : 0;
@@ -121,7 +121,7 @@ static bool is_curly_quote(uint32_t c) {
 
 static sw_status refuse_character(const swi_parser *rest, sw_error *error) {
     uint32_t c = 0;
-    size_t length = swi_utf8_decode(rest->at, rest->left, &c);
+    size_t length = sw_utf8_decode(rest->at, rest->left, &c);
     if (length == 0)
         return REFUSE(error, "the byte 0x%02x is not valid here; save the file as UTF-8",
                       (unsigned)(uint8_t)*rest->at);
@@ -140,7 +140,7 @@ static sw_status take_string(swi_parser *rest, sw_error *error) {
     swi_take(rest, 1);
     while (!take_one_of(rest, "\"")) {
         uint32_t c = 0;
-        size_t length = swi_utf8_decode(rest->at, rest->left, &c);
+        size_t length = sw_utf8_decode(rest->at, rest->left, &c);
         if (rest->left == 0 || c == '\n' || c == '\r')
             return REFUSE(error, "a string has no closing straight quote (\") on this line");
         if (length == 0 || c < ' ')

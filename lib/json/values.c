@@ -232,9 +232,9 @@ bool swi_is_size(const cJSON *item, uint64_t least, uint64_t most, uint64_t *byt
 /* ---- Members ---- */
 
 sw_status swi_check_rule(const cJSON *rule, swi_fault *fault) {
-    const char *flaw = swi_glob_flaw(rule->string);
-    if (flaw)
-        return SWI_FAULT(fault, rule, "%s", flaw);
+    const char *problem = swi_glob_problem(rule->string);
+    if (problem)
+        return SWI_FAULT(fault, rule, "%s", problem);
     if (!cJSON_IsObject(rule))
         return swi_refuse_value(rule, "settings such as {\"compression\": \"zstd\"}", fault);
     return SW_OK;

@@ -134,7 +134,7 @@ const sw_compression *swi_rules_find(const swi_rules *rules, const char *variabl
     const swi_rule *named = (const swi_rule *)swi_map_find(&rules->literals, swi_string(variable));
     for (const swi_rule *rule = rules->last_glob; rule && (!named || rule > named);
          rule = rule->previous_glob)
-        if (swi_glob_matches(rule->pattern, variable))
+        if (sw_glob_matches(rule->pattern, variable))
             return &rule->compression;
     return named ? &named->compression : NULL;
 }

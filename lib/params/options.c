@@ -244,7 +244,7 @@ static sw_status read_output(const cJSON *rule, const entry *outputs, swi_values
         if (swi_key_is(member, outputs->option->help.key))
             return SWI_FAULT(outputs->fault, member, "\"outputs\" cannot be nested");
     swi_values unused = {0};
-    bool matches = outputs->file_name && swi_glob_matches(rule->string, outputs->file_name);
+    bool matches = outputs->file_name && sw_glob_matches(rule->string, outputs->file_name);
     values->in_output = true;
     sw_status status = swi_options_apply(rule, NULL, matches ? values : &unused, outputs->fault);
     values->in_output = false;

@@ -84,7 +84,7 @@ static void blank_out(swi_bytes *text, sw_string opening, sw_string closing) {
 static const char *forgive(swi_bytes *text) {
     blank_out(text, swi_string("<!--"), swi_string("-->"));
     blank_out(text, swi_string("<adios-query"), swi_string("</adios-query>"));
-    if (!swi_utf8_valid(text->data, text->size))
+    if (!sw_utf8_valid(text->data, text->size))
         return NULL;
     blank_out(text, swi_string("<?xml "), swi_string("?>"));
     return "UTF-8";

@@ -345,6 +345,11 @@ def split(length, parts, index):
     return start, count
 
 
+def glob_matches(bytes pattern not None, bytes name not None):
+    """Return whether a whole name matches a pattern. Both are UTF-8, and no name holds a NUL."""
+    return b"\0" not in pattern and c.sw_glob_matches(pattern, name)
+
+
 def reindex(path):
     """Rebuild the name index of a native dataset. Reads are right without one, but slower.
 

@@ -242,6 +242,7 @@ cdef extern from "stepwell.h" nogil:
 cdef extern from "stepwell_engine.h" nogil:
     ctypedef struct sw_comm
 
+    c_bool sw_glob_matches(const char *, const char *)
     sw_status sw_writer_open_on(sw_comm *, const char *, sw_mode, const sw_options *, sw_writer **,
                                 sw_error *)
     sw_status sw_reader_open_on(sw_comm *, const char *, const sw_options *, sw_reader **,

@@ -1,6 +1,5 @@
 #include "cli/patterns.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 
 sw_status patterns_init(patterns *picked, const arguments *given, int first, sw_error *error) {
@@ -14,7 +13,7 @@ void patterns_release(patterns *picked) {
 }
 
 bool glob_matches(const char *glob, const char *name) {
-    return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
+    return strcmp(glob, name) == 0 || sw_glob_matches(glob, name);
 }
 
 bool patterns_match(patterns *picked, const char *name) {

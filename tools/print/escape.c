@@ -5,20 +5,11 @@
 #include "print/output.h"
 
 uint32_t take_character(sw_string *text) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text->data;
-    size_t length = bytes[0] < 0x80 ? 1 : bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    bool valid = length == 1 || (bytes[0] >= 0xc0 && bytes[0] < 0xf8 && length <= text->size);
-    uint32_t character = length == 1 ? bytes[0] : bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; valid && i < length; i++) {
-        valid = (bytes[i] & 0xc0) == 0x80;
-        character = character << 6 | (bytes[i] & 0x3f);
-    }
-    valid = valid && character >= least[length] && character <= 0x10ffff &&
-            (character < 0xd800 || character > 0xdfff);
-    text->data += valid ? length : 1;
-    text->size -= valid ? length : 1;
-    return valid ? character : NOT_UTF8;
+    uint32_t character = 0;
+    size_t length = sw_utf8_decode(text->data, text->size, &character);
+    text->data += length ? length : 1;
+    text->size -= length ? length : 1;
+    return length ? character : NOT_UTF8;
 }
 
 /* Controls, and the marks that break or reorder a line. */

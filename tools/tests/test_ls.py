@@ -87,6 +87,12 @@ def test_globs_match_characters_and_names_match_themselves(everything):
     ]
 
 
+def test_globs_count_characters_and_take_an_unclosed_bracket_literally(everything):
+    assert list(variables(everything, "[渡-港]度")) == ["温度"]
+    assert list(variables(everything, "[sta*")) == ["[star]*"]
+    assert "no variable matches" in complaint("ls", everything, "温???")
+
+
 def test_changes_and_attribute_history_show(everything):
     listed = variables(everything)
     assert listed["gap"]["type_varies"]

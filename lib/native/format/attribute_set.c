@@ -93,7 +93,7 @@ static void take_elements(swi_parser *parser, sw_type type, uint64_t count, swi_
     }
     for (uint64_t i = 0; i < count && !parser->failed; i++) {
         sw_string string = swi_take_blob(parser);
-        if (type == SW_STRING && !swi_utf8_valid(string.data, string.size))
+        if (type == SW_STRING && !sw_utf8_valid(string.data, string.size))
             swi_reject(parser);
         swi_add(elements, &string, sizeof string);
     }

@@ -51,7 +51,7 @@ void swi_add_renumbered(swi_bytes *bytes, sw_string description, uint64_t first_
 static bool fill_fits(sw_type type, sw_string fill) {
     if (!swi_is_text(type))
         return fill.size == sw_type_size(type);
-    return fill.size <= SW_MAX_FILL && (type == SW_BYTES || swi_utf8_valid(fill.data, fill.size));
+    return fill.size <= SW_MAX_FILL && (type == SW_BYTES || sw_utf8_valid(fill.data, fill.size));
 }
 
 bool swi_parse_description(sw_string bytes, swi_description *description) {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import itertools
 import math
 import os
@@ -18,13 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stepwell._commands import CommandError, complain
+from stepwell._convert import glob_matches
 from stepwell._errors import quote
 
 PIECE_BYTES = 8 << 20
 MOST_IN_MEMORY = 32 << 20
-
-# The C command's globs, which know escapes that Python's do not.
-_fnmatch = ctypes.CDLL(None).fnmatch
 
 
 class Notes:
@@ -64,7 +61,7 @@ class Job:
 
     def matching(self, name: str) -> list[str]:
         text = name.encode(errors="surrogateescape")
-        return [p for p in self.patterns if p == name or not _fnmatch(os.fsencode(p), text, 0)]
+        return [p for p in self.patterns if p == name or glob_matches(os.fsencode(p), text)]
 
     def picks(self, name: str) -> bool:
         return not self.patterns or bool(self.matching(name))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import bisect
-import fnmatch
 import itertools
 import operator
 import re
 from collections.abc import Iterable, Iterator
 
 import stepwell as sw
+from stepwell._convert import glob_matches
 from stepwell._errors import quote
 from stepwell._xarray.columns import steps_holding
 
@@ -47,7 +47,7 @@ def as_list(names: str | Iterable[str] | None) -> list[str]:
 
 def matching(ds: sw.Dataset, glob: str, steps: range) -> Iterator[str]:
     """Yield the names that match and are in one of the steps. A name may come twice."""
-    prefix = re.split(r"[*?[]", glob, maxsplit=1)[0]
+    prefix = re.split(r"[*?[\\]", glob, maxsplit=1)[0]
     whole = len(steps) == len(ds.steps) - ds.first_step
     if glob == "*" and not whole:
         # The first steps often settle it, and spare going through every name of the dataset.
@@ -55,8 +55,9 @@ def matching(ds: sw.Dataset, glob: str, steps: range) -> Iterator[str]:
         yield from itertools.islice(names, 20 * MOST_NAMES)
         if next(names, None) is None:
             return
+    pattern = glob.encode(errors="surrogatepass")
     for name in ds.names(prefix):
-        if fnmatch.fnmatchcase(name, glob) and (whole or len(steps_holding(ds[name], steps))):
+        if glob_matches(pattern, name.encode()) and (whole or len(steps_holding(ds[name], steps))):
             yield name
 
 
