@@ -1,5 +1,5 @@
 # All that speaks ADIOS2. These sources are compiled into libstepwell.
-compat_sources = files()
+compat_sources = files('bp_format.c')
 
 # These are compiled into the command.
 compat_command_sources = files('command/bp_files.c', 'command/convert_bp.c')

@@ -1,18 +1,34 @@
-/* The engines that are part of the library. */
+/* The list of the engines that the library knows without being told of them.
+ *
+ * The library names no engine. It goes by this list, and by what each entry declares in its
+ * sw_engine. An entry is of one of three kinds:
+ *
+ * - A whole engine has a writer, a reader or both.
+ * - An engine that needs a large library has capabilities, but its writer and reader are in the
+ *   plug-in of the same name, which is loaded when first used.
+ * - A foreign format has no capabilities. It is recognised only so that it can be refused with a
+ *   helpful message, and the parameters cannot name it. */
 #ifndef SWI_BUILTIN_H
 #define SWI_BUILTIN_H
 
 #include <stepwell_engine.h>
 
-extern const sw_engine swi_flush_engine, swi_hold_engine, swi_null_engine, swi_stream_engine;
+#define SWI_DEFAULT_ENGINE "flush"
 
-/* Whether the file at `path` is where a stream's writer waits, or waited, for its readers. */
-bool swi_is_stream_contact(const char *path);
+extern const sw_engine swi_flush_engine, swi_hold_engine, swi_hdf5_engine, swi_stream_engine,
+    swi_null_engine, swi_bp_format;
 
-/* False if the path holds such a file, or nothing, or a file that is still empty. */
-bool swi_rules_out_stream(const char *path);
+extern const sw_engine *const swi_builtin_engines[];
+extern const size_t swi_builtin_count;
 
-/* Removes a contact file if its writer is dead, so that it stands in no engine's way. */
-void swi_remove_stale_contact(const char *path);
+static inline bool swi_is_foreign_format(const sw_engine *entry) {
+    return entry->capabilities == 0;
+}
+
+/* The engine of that name in the list, or NULL. */
+const sw_engine *swi_builtin_engine(const char *name);
+
+/* The engines' names with commas between them, and the help for the parameter `engine`. */
+extern char swi_engine_names[], swi_engine_help[];
 
 #endif

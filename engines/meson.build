@@ -1,5 +1,9 @@
-builtin_engine_sources = files('flush/flush.c', 'hold/hold.c', 'null/null.c')
-builtin_engine_sources += files(
+builtin_engine_sources = files(
+  'builtin.c',
+  'flush/flush.c',
+  'hdf5/declaration.c',
+  'hold/hold.c',
+  'null/null.c',
   'stream/array.c',
   'stream/contact.c',
   'stream/contents.c',

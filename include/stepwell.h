@@ -451,6 +451,8 @@ typedef struct sw_dataset_info {
     uint64_t shards;
     uint64_t data_bytes, metadata_bytes; /* on disk */
     uint64_t max_shard_size;             /* at which its files are cut; 0 if they are not */
+    bool sequential;                     /* its steps can only be read in order, as a stream's */
+    bool has_name_index; /* names, and the steps of each, are found without reading every step */
 } sw_dataset_info;
 
 /* Fills *info, whose struct_size the caller has set. If `params` is not NULL, *params gets the last

@@ -192,7 +192,7 @@ typedef enum sw_io_path {
     SW_IO_DIRECT = 3
 } sw_io_path;
 
-/* The parameters in effect, the same on all ranks. */
+/* The parameters in effect, fitted as the sw_engine declares. They are the same on all ranks. */
 typedef struct sw_settings {
     const char *engine;
     uint64_t aggregators; /* 0: the engine's choice */
@@ -204,7 +204,7 @@ typedef struct sw_settings {
     const char *engine_options; /* a JSON object that only the engine interprets */
     const char *json;           /* all the settings */
 
-    /* These trade for speed, and an engine may ignore them. */
+    /* These only tune for speed. An engine that ignores them leaves them out of its keys. */
     sw_io_path io_path;
     bool async;
     uint64_t commit_every;
@@ -212,8 +212,8 @@ typedef struct sw_settings {
     uint64_t memory_limit;                 /* 0: none */
     uint64_t max_shard_size, retain_steps; /* likewise, and always 0 without SW_CAN_ROLL */
 
-    /* The part of memory_limit that data should fill, or UINT64_MAX. A plug-in's buffer_size has
-     * been lowered to it. */
+    /* The part of memory_limit that data should fill, or UINT64_MAX. buffer_size is at most this,
+     * unless the engine's fit_settings has raised it. */
     uint64_t data_limit;
 } sw_settings;
 
@@ -263,6 +263,7 @@ typedef struct sw_engine_setup {
 
 /* ---- Writing --------------------------------------------------------------------------------- */
 
+/* The numbers are those that the native format stores. */
 typedef enum sw_codec {
     SW_CODEC_NONE = 0,
     SW_CODEC_ZLIB = 1,
@@ -501,13 +502,53 @@ enum {
     SW_CAN_ROLL = 32   /* takes max_shard_size and retain_steps */
 };
 
+/* An engine's answer to whether the data at a path is its own. */
+typedef enum sw_recognition {
+    SW_NOT_MINE = 0,
+    SW_MINE = 1,
+    SW_NOT_YET = 2,   /* what is there may be how its writer starts, such as an empty file */
+    SW_UNREADABLE = 3 /* it may be, but cannot be read; the engine's open would say why */
+} sw_recognition;
+
 typedef struct sw_engine {
     uint32_t abi; /* SW_ENGINE_ABI */
     uint32_t capabilities;
     const char *name;
     const sw_writer_ops *writer; /* either may be NULL */
     const sw_reader_ops *reader;
+
+    /* Any of the rest may be NULL. The functions are local, and may run on any thread. */
+
+    /* Which it uses of the keys aggregators, buffer_size, sync, io_path, async, commit_every,
+     * compression and variables. The others take their defaults. The list ends with NULL; without
+     * a list, the engine uses them all. */
+    const char *const *keys;
+    /* Changes numbers and flags in *settings to those that the engine will go by. They start as
+     * `asked`, except that buffer_size is lowered to data_limit. All ranks must get one result. */
+    void (*fit_settings)(const sw_settings *asked, sw_settings *settings);
+    /* The same for `compression`, and for each rule of `variables`. */
+    void (*fit_compression)(sw_compression *compression);
+    /* Looks at a path for a reader, on rank 0, and changes nothing. A plug-in is asked only if the
+     * parameters name it, but then first; with SW_MINE it reads whatever other engines would say.
+     */
+    sw_recognition (*recognise)(const char *path);
+
+    /* These count only for the library's own engines, which it knows without their being named. */
+
+    /* The endings of a path, such as ".h5", that choose it for a writer. It ends with NULL. */
+    const char *const *extensions;
+    /* Runs before any engine's writer opens. It removes what a dead writer of this one has left. */
+    void (*remove_stale)(const char *path);
+    /* The message for when it has no writer or reader, and no plug-in of its name supplies them. */
+    const char *unavailable;
 } sw_engine;
+
+/* The name of the library's engine that recognises the data at a path; "bp" for ADIOS2's formats,
+ * which it cannot read; or NULL. Native datasets are "flush". Local. */
+SW_API const char *sw_recognise(const char *path);
+
+/* The name of the library's engine that a path's extension stands for, in any case; or NULL. */
+SW_API const char *sw_engine_for_extension(const char *path);
 
 /* A plug-in is a shared object NAME.so that defines this. */
 SW_API extern const sw_engine sw_engine_plugin;
@@ -555,6 +596,9 @@ SW_API void sw_store_observe(void *store, const sw_store_observer *observer);
 
 /* Whether a file of this name, in a native dataset's folder, is the dataset's own. Local. */
 SW_API bool sw_store_owns_file(const char *name);
+
+/* As sw_engine.recognise: SW_MINE for a native dataset. */
+SW_API sw_recognition sw_store_recognise(const char *path);
 
 /* Reads what SW_STORE_FLUSH and SW_STORE_HOLD wrote. */
 SW_API extern const sw_reader_ops sw_store_reader;

@@ -89,6 +89,7 @@ core_sources = files(
   'native/read/table.c',
   'native/read/verify.c',
   'native/reader.c',
+  'native/recognise.c',
   'native/write/aggregator.c',
   'native/write/channel.c',
   'native/write/encoder.c',

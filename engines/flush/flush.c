@@ -12,7 +12,13 @@ static const sw_writer_ops writer_ops = {
     .free = sw_store_free,   .first_row = sw_store_first_row,
 };
 
-const sw_engine swi_flush_engine = {SW_ENGINE_ABI,
-                                    SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW |
-                                        SW_CAN_SHARE | SW_CAN_ROLL,
-                                    "flush", &writer_ops, &sw_store_reader};
+const sw_engine swi_flush_engine = {
+    .abi = SW_ENGINE_ABI,
+    .capabilities =
+        SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_SHARE | SW_CAN_ROLL,
+    .name = "flush",
+    .writer = &writer_ops,
+    .reader = &sw_store_reader,
+    .recognise = sw_store_recognise,
+    .extensions = (const char *const[]){".sw", NULL},
+};

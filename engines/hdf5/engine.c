@@ -1,8 +1,9 @@
+/* The loaded part of the engine. All else that it declares is in declaration.c. */
 #include "engine.h"
 
 const sw_engine sw_engine_plugin = {
     .abi = SW_ENGINE_ABI,
-    .capabilities = SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW,
+    .capabilities = HDF5_CAPABILITIES,
     .name = "hdf5",
     .writer = &hdf5_writer,
     .reader = &hdf5_reader,

@@ -7,6 +7,8 @@
 
 #include <stepwell_engine.h>
 
+#define HDF5_CAPABILITIES (SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW)
+
 extern const sw_writer_ops hdf5_writer;
 extern const sw_reader_ops hdf5_reader;
 

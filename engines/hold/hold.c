@@ -11,6 +11,17 @@ static const sw_writer_ops writer_ops = {
     .first_row = sw_store_first_row,
 };
 
+/* A buffer lowered to fit memory_limit would refuse puts that the user has made room for. */
+static void keep_buffer_size(const sw_settings *asked, sw_settings *settings) {
+    settings->buffer_size = asked->buffer_size;
+}
+
+/* It recognises no data, because flush reads what it wrote. */
 const sw_engine swi_hold_engine = {
-    SW_ENGINE_ABI, SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_SHARE | SW_CAN_ROLL, "hold",
-    &writer_ops, &sw_store_reader};
+    .abi = SW_ENGINE_ABI,
+    .capabilities = SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_SHARE | SW_CAN_ROLL,
+    .name = "hold",
+    .writer = &writer_ops,
+    .reader = &sw_store_reader,
+    .fit_settings = keep_buffer_size,
+};

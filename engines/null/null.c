@@ -11,5 +11,9 @@ static const sw_writer_ops writer_ops = {
     .first_row = sw_store_first_row,
 };
 
-const sw_engine swi_null_engine = {SW_ENGINE_ABI, SW_CAN_FLUSH | SW_CAN_APPEND | SW_CAN_ROLL,
-                                   "null", &writer_ops, NULL};
+const sw_engine swi_null_engine = {
+    .abi = SW_ENGINE_ABI,
+    .capabilities = SW_CAN_FLUSH | SW_CAN_APPEND | SW_CAN_ROLL,
+    .name = "null",
+    .writer = &writer_ops,
+};

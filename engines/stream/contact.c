@@ -15,7 +15,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "../builtin.h"
 #include "../common/files.h"
 #include "protocol.h"
 
@@ -93,12 +92,9 @@ static presence look_at(const char *path, bool *is_live) {
     return there;
 }
 
-bool swi_is_stream_contact(const char *path) {
-    return look_at(path, &(bool){false}) == CONTACT;
-}
-
-bool swi_rules_out_stream(const char *path) {
-    return look_at(path, &(bool){false}) == SOMETHING_ELSE;
+sw_recognition swi_recognise_contact(const char *path) {
+    presence there = look_at(path, &(bool){false});
+    return there == CONTACT ? SW_MINE : there == SOMETHING_ELSE ? SW_NOT_MINE : SW_NOT_YET;
 }
 
 void swi_remove_stale_contact(const char *path) {

@@ -12,4 +12,10 @@ sw_status swi_stream_meet_readers(const sw_engine_setup *setup, const stream_opt
 sw_status swi_stream_meet_writers(const sw_engine_setup *setup, const stream_options *options,
                                   sw_link **link, sw_error *error);
 
+/* SW_MINE for a contact file; SW_NOT_YET for no file, or one that is still empty. */
+sw_recognition swi_recognise_contact(const char *path);
+
+/* Removes a contact file if its writer is dead, so that it stands in no engine's way. */
+void swi_remove_stale_contact(const char *path);
+
 #endif

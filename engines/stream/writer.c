@@ -276,5 +276,20 @@ static const sw_writer_ops writer_ops = {
     .free = writer_free,
 };
 
-const sw_engine swi_stream_engine = {SW_ENGINE_ABI, SW_CAN_FOLLOW, "stream", &writer_ops,
-                                     &swi_stream_reader_ops};
+/* A step must fit in the buffer, so that keeps its size. Nothing is stored that could be synced. */
+static void fit_settings(const sw_settings *asked, sw_settings *settings) {
+    settings->buffer_size = asked->buffer_size;
+    settings->sync = SW_SYNC_NONE;
+}
+
+const sw_engine swi_stream_engine = {
+    .abi = SW_ENGINE_ABI,
+    .capabilities = SW_CAN_FOLLOW,
+    .name = "stream",
+    .writer = &writer_ops,
+    .reader = &swi_stream_reader_ops,
+    .keys = (const char *const[]){"aggregators", "buffer_size", NULL},
+    .fit_settings = fit_settings,
+    .recognise = swi_recognise_contact,
+    .remove_stale = swi_remove_stale_contact,
+};

@@ -3,31 +3,20 @@
 #include "builtin.h"
 #include "storage/storage.h"
 
-/* The structs of earlier ones had other layouts. */
+/* In earlier ABIs the structs had other layouts. */
 #define OLDEST_ABI 3
 
-static const sw_engine *const builtin[] = {&swi_flush_engine, &swi_hold_engine, &swi_null_engine,
-                                           &swi_stream_engine, NULL};
-
-static const sw_engine *find_builtin(const char *name) {
-    const sw_engine *const *at = builtin;
-    while (*at && strcmp((*at)->name, name) != 0)
-        at++;
-    return *at;
-}
-
-static sw_status load_plugin(const char *name, const sw_engine **table, sw_error *error) {
+/* `builtin` is the entry whose writer and reader the plug-in supplies, or NULL. */
+static sw_status load_plugin(const char *name, const sw_engine *builtin, const sw_engine **table,
+                             sw_error *error) {
     SW_TRY(swi_load_plugin(name, "sw_engine_plugin", "engine", (const void **)table, error));
-    if (!*table && strcmp(name, SWI_HDF5_ENGINE) == 0)
-        return SW_FAIL(error, SW_E_UNSUPPORTED,
-                       "Stepwell was built without HDF5, or " SWI_PLUGIN_FOLDER "/hdf5.so is gone; "
-                       "install HDF5 with its headers (libhdf5-dev), then reinstall Stepwell");
+    if (!*table && builtin)
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "%s", builtin->unavailable);
     if (!*table)
-        return SW_FAIL(
-            error, SW_E_PARAMETER,
-            "there is no engine %s: it is not flush, hold, stream or null, and no plug-in %s.so is "
-            "in STEPWELL_ENGINE_PATH or in " SWI_PLUGIN_FOLDER " beside the library",
-            swi_quote(name).text, name);
+        return SW_FAIL(error, SW_E_PARAMETER,
+                       "there is no engine %s: it is none of %s, and no plug-in %s.so is "
+                       "in STEPWELL_ENGINE_PATH or in " SWI_PLUGIN_FOLDER " beside the library",
+                       swi_quote(name).text, swi_engine_names, name);
     if ((*table)->abi < OLDEST_ABI || (*table)->abi > SW_ENGINE_ABI)
         return SW_FAIL(error, SW_E_UNSUPPORTED,
                        "plug-in %s was built for engine ABI %u, and this library has ABI %d; %s",
@@ -50,13 +39,16 @@ static bool is_complete(const swi_engine *engine) {
     return engine->name && (!w->open || writes) && (!r->open || reads);
 }
 
-sw_status swi_engine_find(const char *name, swi_engine *engine, sw_error *error) {
-    const sw_engine *table = find_builtin(name);
-    *engine = (swi_engine){0};
-    if (!table)
-        SW_TRY(load_plugin(name, &table, error));
-    engine->name = table->name;
-    engine->capabilities = table->capabilities;
+const sw_engine *swi_engine_declaration(const char *name) {
+    const sw_engine *table = swi_builtin_engine(name);
+    return table || load_plugin(name, NULL, &table, &(sw_error){0}) == SW_OK ? table : NULL;
+}
+
+sw_status swi_engine_load(const char *name, swi_engine *engine, sw_error *error) {
+    const sw_engine *table = swi_builtin_engine(name);
+    if (!table || (!table->writer && !table->reader))
+        SW_TRY(load_plugin(name, table, &table, error));
+    *engine = (swi_engine){.name = table->name, .capabilities = table->capabilities};
     if (table->writer)
         memcpy(&engine->writer, table->writer,
                swi_min(table->writer->struct_size, sizeof engine->writer));

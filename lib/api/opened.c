@@ -24,7 +24,7 @@ static sw_status add_parameter_file(const char *path, swi_bytes *files, sw_error
     return status == SW_OK ? swi_bytes_check(files, error) : status;
 }
 
-/* As a blob with its NUL, which is empty if there is no text. */
+/* Adds the text and its NUL as a blob. The blob is empty if there is no text. */
 static void add_text(swi_bytes *bytes, const char *text) {
     swi_add_blob(bytes, (sw_string){text, text && *text ? strlen(text) + 1 : 0});
 }
@@ -34,6 +34,7 @@ static const char *take_text(swi_parser *parser) {
     return text.size > 0 ? text.data : NULL;
 }
 
+/* Adds all that the parameters take from files and from the environment. */
 static sw_status read_parameter_files(const sw_options *options, swi_bytes *files,
                                       sw_error *error) {
     const char *from_environment = getenv("STEPWELL_CONFIG");
@@ -53,6 +54,7 @@ static void take_file_layer(swi_parser *files, bool for_all, swi_params_layer *l
         layers[(*count)++] = (swi_params_layer){path.data, text, for_all};
 }
 
+/* `files` holds what read_parameter_files added, and then the engine that the path suggests. */
 static sw_status resolve(swi_parser *files, const sw_options *options, swi_params_target target,
                          swi_params **params, sw_error *error) {
     swi_params_layer layers[3];
@@ -65,7 +67,11 @@ static sw_status resolve(swi_parser *files, const sw_options *options, swi_param
     target.engine = take_text(files);
     target.program_names_io = options->io != NULL;
     target.io = options->io ? options->io : usual_io;
-    return swi_params_resolve(layers, count, &target, params, error);
+    SW_TRY(swi_params_resolve(layers, count, &target, params, error));
+    const sw_engine *named = swi_engine_declaration(swi_params_settings(*params)->engine);
+    /* A plug-in that is missing is an error only once it is needed, which for a reader may be
+     * never. */
+    return swi_params_fit(*params, named ? named : &(sw_engine){0}, error);
 }
 
 static sw_status copy_text(const char *text, char **copy, sw_error *error) {
@@ -73,8 +79,9 @@ static sw_status copy_text(const char *text, char **copy, sw_error *error) {
     return *copy ? SW_OK : SW_NO_MEMORY(error);
 }
 
-sw_status swi_named_engine(const swi_params *params, swi_engine *engine, sw_error *error) {
-    sw_status status = swi_engine_find(swi_params_settings(params)->engine, engine, error);
+/* Loads the engine that the parameters name. An error says where they name it. */
+static sw_status load_named_engine(const swi_params *params, swi_engine *engine, sw_error *error) {
+    sw_status status = swi_engine_load(swi_params_settings(params)->engine, engine, error);
     const char *origin = swi_params_engine_origin(params);
     if (status != SW_OK && origin)
         swi_add_context(error, "%s", origin);
@@ -92,7 +99,7 @@ static sw_status resolve_alone(const char *path, const sw_options *given, swi_by
     swi_parser parser = swi_parse(swi_bytes_view(files));
     swi_params_target target = {.dataset = path, .ranks = 1, .may_append = true};
     SW_TRY(resolve(&parser, &options, target, params, error));
-    return swi_named_engine(*params, &engine, error);
+    return load_named_engine(*params, &engine, error);
 }
 
 sw_status sw_resolve_params(const char *path, const sw_options *options, char **json,
@@ -111,7 +118,8 @@ sw_status sw_resolve_params(const char *path, const sw_options *options, char **
     return swi_report(status, &cause, NULL, SW_NEWEST, NULL, error);
 }
 
-/* Rank 0 reads the files for all, and its working folder is the one that counts. */
+/* Checks the arguments. Rank 0 also fills `shared` with what all ranks go by: the parameter files,
+ * the engine that the path suggests, and the path as seen from its working folder. */
 static sw_status take_arguments(swi_opened *opened, bool is_root, const char *path,
                                 const sw_mode *mode, const sw_options *options, swi_bytes *shared,
                                 sw_error *error) {
@@ -137,6 +145,8 @@ static sw_status take_shared(swi_opened *opened, const swi_bytes *shared, int ra
                                 .ranks = (uint64_t)ranks,
                                 .may_append = mode && *mode == SW_APPEND};
     SW_TRY(resolve(&parser, &opened->options, target, &opened->params, error));
+    if (mode)
+        SW_TRY(load_named_engine(opened->params, &opened->engine, error));
     SW_TRY(swi_meter_new(swi_params_settings(opened->params)->memory_limit, &opened->meter, error));
     return opened->absolute_path ? SW_OK : copy_text(parser.at, &opened->absolute_path, error);
 }

@@ -7,6 +7,17 @@
 #include "chunk/codec.h"
 #include "json/values.h"
 
+char swi_compression_help[128];
+
+__attribute__((constructor)) static void list_codecs(void) {
+    for (size_t i = 0; i < swi_codec_count; i++) {
+        size_t used = strlen(swi_compression_help);
+        (void)snprintf(swi_compression_help + used, sizeof swi_compression_help - used, "\"%s\"%s",
+                       swi_codec_table[i].name,
+                       i + 1 < swi_codec_count ? ", " : " or {codec, level, shuffle}");
+    }
+}
+
 static sw_status read_codec(const cJSON *item, sw_compression *compression, swi_fault *fault) {
     size_t index = 0;
     swi_words names = {swi_codec_table, swi_codec_count, sizeof *swi_codec_table};
@@ -62,7 +73,7 @@ void swi_compression_print(sw_compression compression, swi_bytes *json) {
 }
 
 typedef struct swi_rule {
-    swi_map_node node; /* first, so that a node is its rule */
+    swi_map_node node; /* comes first, so that a node can be cast to its rule */
     char *pattern;
     sw_compression compression;
     struct swi_rule *previous_glob;

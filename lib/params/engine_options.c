@@ -1,4 +1,4 @@
-/* Reading engine_options for an engine, by a table that it gives. */
+/* Reads the parameter engine_options on behalf of an engine, by the table of keys that it gives. */
 #include "json/values.h"
 
 /* cJSON reads the digits, because strtod would go by the program's locale. */

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/glob.h"
+#include "builtin.h"
 #include "json/lexer.h"
 #include "json/values.h"
 
@@ -266,9 +267,8 @@ static void print_nothing(const swi_values *values, swi_bytes *json) {
 
 /* Keys are applied in this order, whatever the file's. `outputs` is last, to override the rest. */
 static const option options[] = {
-    {{"engine", "a name of up to 64 letters, digits, _ and - (never a path)", "\"flush\"",
-      "How blocks reach storage: flush, hold, hdf5, stream, null or a plug-in. Unless one is "
-      "named, an HDF5 file gets hdf5."},
+    {{"engine", "a name of up to 64 letters, digits, _ and - (never a path)",
+      "\"" SWI_DEFAULT_ENGINE "\"", swi_engine_help},
      read_engine,
      print_engine},
     {{"aggregators", "\"auto\" or a whole number from 1 to 2147483647", "\"auto\"",
@@ -299,8 +299,7 @@ static const option options[] = {
     {{"commit_every", "a whole number from 1 to 10000", "1", "Commit steps this many at a time."},
      read_commit_every,
      print_commit_every},
-    {{"compression", "\"none\", \"zlib\", \"zstd\", \"lz4\" or {codec, level, shuffle}", "\"none\"",
-      "How chunks are compressed."},
+    {{"compression", swi_compression_help, "\"none\"", "How chunks are compressed."},
      read_compression,
      print_compression},
     {{"variables", "an object of \"pattern\": {\"compression\": ...}", "{}",
@@ -342,16 +341,20 @@ const sw_param_help *sw_param_at(size_t index) {
     return index < OPTION_COUNT ? &options[index].help : NULL;
 }
 
-sw_status swi_options_set_defaults(swi_values *values, sw_error *error) {
+sw_status swi_options_reset(swi_values *values, const char *key, sw_error *error) {
+    const option *row = &options[swi_find_word(SWI_WORDS(options), swi_string(key))];
     swi_fault fault = {.error = error};
-    for (const option *row = options; row < options + OPTION_COUNT; row++) {
-        cJSON *item = NULL;
-        sw_status status = swi_json_parse(swi_string(row->help.default_value), &item, &fault);
-        if (status == SW_OK)
-            status = row->read(&(entry){row, item, NULL, &fault, NULL}, values);
-        cJSON_Delete(item);
-        SW_TRY(status);
-    }
+    cJSON *item = NULL;
+    sw_status status = swi_json_parse(swi_string(row->help.default_value), &item, &fault);
+    if (status == SW_OK)
+        status = row->read(&(entry){row, item, NULL, &fault, NULL}, values);
+    cJSON_Delete(item);
+    return status;
+}
+
+sw_status swi_options_set_defaults(swi_values *values, sw_error *error) {
+    for (size_t i = 0; i < OPTION_COUNT; i++)
+        SW_TRY(swi_options_reset(values, options[i].help.key, error));
     if (values->usual_engine)
         (void)snprintf(values->engine, sizeof values->engine, "%s", values->usual_engine);
     values->engine_is_default = true;

@@ -4,8 +4,8 @@
 
 #include "params/adios2/section.h"
 #include "params/compression.h"
+#include "params/params.h"
 
-#define SWI_MAX_ENGINE_NAME 64
 #define SWI_MAX_COMMIT_EVERY 10000
 #define SWI_MAX_READ_THREADS 1024
 
@@ -29,6 +29,9 @@ typedef struct swi_values {
 } swi_values;
 
 sw_status swi_options_set_defaults(swi_values *values, sw_error *error);
+
+/* Gives one key its default. */
+sw_status swi_options_reset(swi_values *values, const char *key, sw_error *error);
 
 /* Sets the object's keys, and then those of its `outputs` that match `file_name` (NULL: none). */
 sw_status swi_options_apply(const cJSON *object, const char *file_name, swi_values *values,

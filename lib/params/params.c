@@ -147,7 +147,6 @@ static sw_status resolve(swi_params *params, const swi_params_layer *layers, siz
     for (size_t i = 0; i < count; i++)
         SW_TRY(apply_layer(params, &layers[i], io, error));
     params->values.file_name = params->values.usual_engine = NULL;
-    swi_fit_to_engine(&params->values);
     return print_json(params, error);
 }
 
@@ -166,6 +165,11 @@ sw_status swi_params_resolve(const swi_params_layer *layers, size_t count,
         *params = NULL;
     }
     return status;
+}
+
+sw_status swi_params_fit(swi_params *params, const sw_engine *engine, sw_error *error) {
+    SW_TRY(swi_fit_to_engine(&params->values, engine, error));
+    return print_json(params, error);
 }
 
 void swi_params_free(swi_params *params) {

@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 
 #define SWI_MAX_PARAMS_TEXT SWI_MIB
+#define SWI_MAX_ENGINE_NAME 64
 
 typedef struct swi_params_layer {
     const char *file; /* the path that messages name, or NULL for arguments in code */
@@ -27,6 +28,9 @@ typedef struct swi_params swi_params;
 sw_status swi_params_resolve(const swi_params_layer *layers, size_t count,
                              const swi_params_target *target, swi_params **params, sw_error *error);
 void swi_params_free(swi_params *params);
+
+/* Turns what was asked for into what the engine will do. This moves settings->json. */
+sw_status swi_params_fit(swi_params *params, const sw_engine *engine, sw_error *error);
 
 /* The result stays at one address, and current, until swi_params_free. */
 const sw_settings *swi_params_settings(const swi_params *params);

@@ -270,7 +270,8 @@ cdef class Dataset:
                 engine=info.engine.decode(), format=info.format, closed=info.closed,
                 steps=info.steps, durable_steps=info.durable_steps, shards=info.shards,
                 data_bytes=info.data_bytes, metadata_bytes=info.metadata_bytes,
-                max_shard_size=info.max_shard_size, params=json.loads(params) if params else None,
+                max_shard_size=info.max_shard_size, sequential=info.sequential,
+                params=json.loads(params) if params else None,
             )
         finally:
             free(params)
@@ -377,7 +378,7 @@ cdef class Dataset:
                 if not self.reader.wait(index, timeout, True):
                     return
             except NoStepError:
-                if self.info.engine != "stream":
+                if not self.info.sequential:
                     raise
                 # The queue discarded it. The step that came in its place is the newest known.
                 index = max(index + 1, max(self.reader.step_count(), 1) - 1)

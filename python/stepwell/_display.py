@@ -95,7 +95,7 @@ def of_dataset(ds: Dataset) -> Iterator[Table]:
     steps, end = ds.steps[ds.first_step :], _STEPS_AT_EACH_END
     seen = list(steps) if len(steps) <= 2 * end else [*steps[:end], *steps[-end:]]
     newest: dict[str, Array] = {}
-    if ds.info.engine == "stream":  # It holds one step.
+    if ds.info.sequential:  # It holds one step.
         steps = seen = seen[-1:]
     for step in reversed(seen):
         for array in itertools.islice(step.values(), _MOST_ROWS + 1):

@@ -160,6 +160,7 @@ cdef extern from "stepwell.h" nogil:
         unsigned format
         c_bool closed
         uint64_t steps, durable_steps, shards, data_bytes, metadata_bytes, max_shard_size
+        bint sequential
 
     ctypedef struct sw_array_info:
         const char *name

@@ -24,7 +24,7 @@ class DatasetInfo:
     `engine` reads it, in version `format` of its format. `closed` tells whether the last writer
     closed it, and `params` has that writer's settings. Of its `steps`, `durable_steps` are synced.
     `data_bytes`, in `shards` files, and `metadata_bytes` are sizes on disk. Files are cut at
-    `max_shard_size` bytes, or never if that is 0.
+    `max_shard_size` bytes, or never if that is 0. A `sequential` one is read only in order.
     """
 
     engine: str
@@ -36,6 +36,7 @@ class DatasetInfo:
     data_bytes: int
     metadata_bytes: int
     max_shard_size: int
+    sequential: bool = False
     params: dict[str, Any] | None
 
 

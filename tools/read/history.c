@@ -158,7 +158,8 @@ static sw_status take_name(void *context, const char *name, sw_error *error) {
 sw_status visit_histories(sw_reader *reader, patterns *picked, history_visitor visit, void *context,
                           sw_error *error) {
     survey job = {reader, picked, visit, context, NULL};
-    if (!is_read_by(reader, "flush"))
+    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
+    if (sw_reader_describe(reader, &info, NULL, NULL) != SW_OK || !info.has_name_index)
         TRY(start_batches(&job, error));
     char prefix[SW_MAX_NAME + 1];
     patterns_prefix(picked, prefix);

@@ -1,5 +1,6 @@
 """Builds the example engine against an installed library, as a user would, and loads it by name."""
 
+import json
 import os
 import shlex
 import shutil
@@ -39,6 +40,7 @@ class Installation:
             )
         )
         self.program = root / "probe"
+        (self.command,) = root.rglob("bin/stepwell")
         run("cc", HERE / "probe.c", "-o", self.program, *self.flags)
 
     def build(self, target, source=SOURCE):
@@ -49,6 +51,12 @@ class Installation:
     def probe(self, engine, *folders):
         path = {"STEPWELL_ENGINE_PATH": ":".join(map(str, folders))} if folders else {}
         return run(self.program, engine, LD_LIBRARY_PATH=str(self.libdir), **path).strip()
+
+    def ask(self, *arguments, **params):
+        """Return what the command prints as JSON, under these parameters."""
+        Path("io.json").write_text(json.dumps(params))
+        env = {"STEPWELL_ENGINE_PATH": "engines", "STEPWELL_CONFIG": "io.json"}
+        return json.loads(run(self.command, *arguments, LD_LIBRARY_PATH=str(self.libdir), **env))
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +79,68 @@ def test_it_is_loaded_by_name_and_its_dataset_is_read_without_it(installed, tmp_
     assert log() == "step 0: 1 blocks, 3 elements\nstep 1: 1 blocks, 3 elements\n"
     with sw.open("run.sw") as dataset:
         assert dataset["v"][:].tolist() == [[1, 2, 3]] * 2
+
+
+DECLARING = SOURCE.replace(
+    "const sw_engine sw_engine_plugin = {",
+    """
+    #include <unistd.h>
+    static void fit_settings(const sw_settings *asked, sw_settings *settings) {
+        settings->buffer_size = asked->buffer_size / 2;
+    }
+    static void fit_compression(sw_compression *compression) {
+        compression->shuffle = false;
+    }
+    static sw_recognition recognise(const char *path) {
+        char log[4096];
+        snprintf(log, sizeof log, "%s/log.txt", path);
+        return access(log, F_OK) == 0 ? sw_store_recognise(path) : SW_NOT_MINE;
+    }
+    const sw_engine sw_engine_plugin = {
+        .keys = (const char *const[]){"buffer_size", "variables", NULL},
+        .fit_settings = fit_settings,
+        .fit_compression = fit_compression,
+        .recognise = recognise,
+    """,
+)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [(SOURCE, ("step", 2 << 20, True)), (DECLARING, ("close", 8 << 20, False))],
+    ids=["nothing", "all"],
+)
+def test_the_settings_follow_what_it_declares(installed, source, expected):
+    installed.build("engines/logbook.so", source)
+    found = installed.ask(
+        "params",
+        engine="logbook",
+        sync="step",
+        buffer_size="16MiB",
+        memory_limit="8MiB",
+        variables={"v": {"compression": "lz4"}},
+    )
+    shuffle = found["variables"]["v"]["compression"]["shuffle"]
+    assert (found["sync"], found["buffer_size"], shuffle) == expected
+
+
+def test_it_reads_what_it_recognises_if_it_is_named(installed, tmp_path):
+    def reader(**params):
+        return installed.ask("info", "--json", "run.sw", **params)["engine"]
+
+    installed.build("engines/logbook.so", DECLARING)
+    installed.build("engines/silent.so")
+    assert installed.probe("logbook", tmp_path / "engines") == "written"
+    assert reader(engine="logbook") == "logbook"
+    assert reader() == reader(engine="silent") == reader(engine="missing") == "flush"
+    Path("run.sw/log.txt").unlink()
+    assert reader(engine="logbook") == "flush"
+
+
+def test_the_name_of_a_format_that_is_only_recognised_is_free_for_a_plugin(installed, tmp_path):
+    assert "none of flush, hold, hdf5, stream, null, and no plug-in bp.so" in installed.probe("bp")
+    installed.build("engines/bp.so")
+    assert installed.probe("bp", tmp_path / "engines") == "written"
 
 
 def test_the_search_path_is_taken_in_order_and_before_the_library_s_folder(installed, tmp_path):

@@ -1,49 +1,42 @@
 /* Opening and closing a reader. */
+#include <stdio.h>
+
 #include "api/read/reader.h"
 #include "api/recognise.h"
 #include "base/system.h"
-#include "builtin.h"
 #include "comm/comm.h"
 
 #define DEFAULT_THREADS 4
 #define MOST_THREADS 64
 
-static const char *engine_to_read(const swi_opened *opened) {
-    return swi_engine_to_read(opened->absolute_path, opened->setup.settings->engine);
-}
-
-/* Only rank 0 looks, and has `chosen`. */
-static sw_status load_engine(swi_opened *opened, const char *chosen, sw_error *error) {
+/* Collective. Rank 0 looks at the path and sets *chosen, and all ranks load that engine. */
+static sw_status load_engine(swi_opened *opened, swi_reader_choice *chosen, sw_error *error) {
     sw_comm *comm = opened->setup.comm;
-    swi_bytes name = {0};
+    char name[SWI_MAX_ENGINE_NAME + 1] = "";
     sw_status status = SW_OK;
-    if (chosen) {
-        swi_add(&name, chosen, strlen(chosen) + 1);
-        status = swi_refuse_bp(opened->absolute_path, chosen, SW_E_UNSUPPORTED, error);
+    if (comm->rank == 0) {
+        status = swi_engine_to_read(&opened->setup, chosen, error);
+        (void)snprintf(name, sizeof name, "%s", chosen->engine);
     }
-    status = sw_agree(comm, status == SW_OK ? swi_bytes_check(&name, error) : status, error);
-    if (status == SW_OK)
-        status = swi_broadcast_bytes(comm, &name, error);
-    if (status == SW_OK) {
-        status = swi_engine_find(name.data, &opened->engine, error);
-        if (status == SW_OK && !opened->engine.reader.open)
-            status = SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot read", name.data);
-        status = sw_agree(comm, status, error);
-    }
-    swi_bytes_free(&name);
-    return status;
+    SW_TRY(sw_agree(comm, status, error));
+    SW_TRY(comm->broadcast(comm, 0, name, sizeof name, error));
+    status = swi_engine_load(name, &opened->engine, error);
+    if (status == SW_OK && !opened->engine.reader.open)
+        status = SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot read", name);
+    return sw_agree(comm, status, error);
 }
 
-/* An engine also refuses a file that has only just appeared, and is empty or another engine's. */
+/* Whether a refusal by the chosen engine may pass. The engine may have met a file that had only
+ * just appeared, and that is still empty, or is another engine's, or is gone again. */
 static bool may_open_later(const swi_opened *opened, const char *chosen, sw_status status) {
+    swi_reader_choice now;
     if (status == SW_E_NO_DATASET)
         return true;
-    /* A stream's contact file may even be gone again. */
-    if (strcmp(chosen, swi_stream_engine.name) != 0 && !swi_rules_out_stream(opened->absolute_path))
-        return true;
-    return strcmp(engine_to_read(opened), chosen) != 0;
+    (void)swi_engine_to_read(&opened->setup, &now, &(sw_error){0});
+    return now.may_change || strcmp(now.engine, chosen) != 0;
 }
 
+/* Collective. Tries to open until there is a dataset, or until rank 0's timeout has passed. */
 static sw_status open_when_there(sw_reader *reader, sw_error *error) {
     SWI_READING(reader);
     swi_opened *opened = &reader->opened;
@@ -52,14 +45,14 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
     SW_TRY(comm->broadcast(comm, 0, &timeout, sizeof timeout, error));
     double deadline = swi_now() + timeout;
     for (double pause = 0;;) {
-        const char *chosen = comm->rank == 0 ? engine_to_read(opened) : NULL;
-        SW_TRY(load_engine(opened, chosen, error));
+        swi_reader_choice chosen = {0};
+        SW_TRY(load_engine(opened, &chosen, error));
         sw_status status = swi_ops(reader)->open(&opened->setup, &reader->state, error);
         if ((status != SW_E_NO_DATASET && status != SW_E_UNSUPPORTED) || timeout == 0)
             return status;
         struct {
             bool is_final, has_time;
-        } look = {.is_final = !chosen || !may_open_later(opened, chosen, status)};
+        } look = {.is_final = !chosen.engine || !may_open_later(opened, chosen.engine, status)};
         look.has_time = !look.is_final && swi_pause_until(deadline, &pause);
         SW_TRY(comm->broadcast(comm, 0, &look, sizeof look, error));
         if (look.is_final)

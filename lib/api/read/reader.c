@@ -109,7 +109,10 @@ sw_status sw_reader_describe(sw_reader *reader, sw_dataset_info *info, char **pa
     SWI_READING(reader);
     SW_TRY(swi_check_sized(info, "sw_dataset_info", error));
     sw_dataset_info found = {SW_SIZED(sw_dataset_info), .engine = reader->opened.engine.name,
-                             .steps = sw_step_count(reader)};
+                             .steps = sw_step_count(reader),
+                             .sequential = !(reader->opened.engine.capabilities & SW_CAN_SEEK),
+                             .has_name_index =
+                                 swi_ops(reader)->names_open && swi_ops(reader)->visit_steps};
     if (params)
         *params = NULL;
     sw_status status = swi_ops(reader)->describe(reader->state, &found, params, &cause);

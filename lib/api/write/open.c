@@ -3,7 +3,6 @@
 #include "api/write/restarts.h"
 #include "api/write/writer.h"
 #include "base/system.h"
-#include "builtin.h"
 #include "comm/comm.h"
 
 void swi_writer_free(sw_writer *writer, bool alone) {
@@ -20,7 +19,8 @@ static sw_status set_aggregators(void *writer, uint64_t aggregators, sw_error *e
     return swi_params_set_aggregators(((sw_writer *)writer)->opened.params, aggregators, error);
 }
 
-static sw_status choose_engine(swi_opened *opened, sw_error *error) {
+/* Checks the mode and the settings against what the engine can do, and then readies the path. */
+static sw_status prepare(const swi_opened *opened, sw_error *error) {
     const sw_settings *settings = opened->setup.settings;
     sw_mode mode = opened->setup.mode;
     if (mode != SW_REPLACE && mode != SW_CREATE && mode != SW_APPEND)
@@ -31,9 +31,6 @@ static sw_status choose_engine(swi_opened *opened, sw_error *error) {
     if (settings->retain_steps && !settings->max_shard_size)
         return SW_FAIL(error, SW_E_PARAMETER,
                        "retain_steps needs max_shard_size, since only whole files are deleted");
-    if (opened->setup.comm->rank == 0)
-        SW_TRY(swi_refuse_bp(opened->absolute_path, settings->engine, SW_E_EXISTS, error));
-    SW_TRY(swi_named_engine(opened->params, &opened->engine, error));
     if (!opened->engine.writer.open)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot write", settings->engine);
     if (mode == SW_APPEND && !(opened->engine.capabilities & SW_CAN_APPEND))
@@ -41,7 +38,8 @@ static sw_status choose_engine(swi_opened *opened, sw_error *error) {
     if (settings->max_shard_size && !(opened->engine.capabilities & SW_CAN_ROLL))
         return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s has no shards for max_shard_size",
                        settings->engine);
-    return SW_OK;
+    bool is_root = opened->setup.comm->rank == 0;
+    return is_root ? swi_clear_path(opened->absolute_path, settings->engine, error) : SW_OK;
 }
 
 static sw_status start_engine(sw_writer *writer, sw_error *error) {
@@ -49,9 +47,7 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
     swi_opened *opened = &writer->opened;
     sw_engine_setup *setup = &opened->setup;
     sw_status status = swi_skip_repeated_restart(opened, error);
-    SW_TRY(sw_agree(writer->comm, status == SW_OK ? choose_engine(opened, error) : status, error));
-    if (writer->comm->rank == 0)
-        swi_remove_stale_contact(setup->path);
+    SW_TRY(sw_agree(writer->comm, status == SW_OK ? prepare(opened, error) : status, error));
     setup->set_aggregators = set_aggregators;
     setup->inherit = swi_inherit_attribute;
     setup->context = writer;
@@ -64,7 +60,7 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
                                     .ranks = writer->comm->size,
                                     .step = setup->first_step,
                                     .lost_steps = setup->lost_steps};
-    /* So that a handle from another writer, or one of all zeros, is stale here. */
+    /* A random start makes a handle from another writer, or one of all zeros, invalid here. */
     writer->definitions.generation = swi_random() >> 1;
     return sw_agree(writer->comm, swi_note_restart(opened, error), error);
 }

@@ -1,0 +1,46 @@
+/* Recognises ADIOS2's BP3, BP4 and BP5 data, so that the library can say what to do with it, and
+ * never replaces it. This is an entry of the list in engines/builtin.h. */
+#include <limits.h>
+#include <stdio.h>
+#include <stepwell_storage.h>
+#include <string.h>
+
+#include "builtin.h"
+
+/* BP3 is a file, with a footer that starts with the format's name. */
+static bool has_bp3_footer(const sw_file *file, uint64_t size, sw_error *error) {
+    static const char name[] = "ADIOS-BP";
+    char footer[56];
+    return size >= sizeof footer &&
+           sw_file_read(file, size - sizeof footer, footer, sizeof footer, error) == SW_OK &&
+           memcmp(footer, name, sizeof name - 1) == 0;
+}
+
+static bool holds_file(const char *folder, const char *name, sw_error *error) {
+    char path[PATH_MAX];
+    sw_file_info info;
+    int length = snprintf(path, sizeof path, "%s/%s", folder, name);
+    return length > 0 && length < PATH_MAX && sw_file_describe(NULL, path, &info, error) == SW_OK &&
+           info.kind == SW_FILE;
+}
+
+static sw_recognition recognise(const char *path) {
+    sw_file_info info;
+    sw_file file = {0};
+    sw_error ignored;
+    bool is_bp;
+    if (sw_file_describe(NULL, path, &info, &ignored) == SW_OK && info.kind == SW_FILE)
+        is_bp = sw_file_open(NULL, path, SW_OPEN_READ, &file, &ignored) == SW_OK &&
+                has_bp3_footer(&file, info.size, &ignored);
+    else /* A folder is told by names alone, because a live writer's files may still be empty. */
+        is_bp = holds_file(path, "md.idx", &ignored) && holds_file(path, "md.0", &ignored);
+    sw_file_close(&file);
+    return is_bp ? SW_MINE : SW_NOT_MINE;
+}
+
+const sw_engine swi_bp_format = {
+    .abi = SW_ENGINE_ABI,
+    .name = "bp",
+    .recognise = recognise,
+    .unavailable = "it is in ADIOS2's BP format; 'stepwell convert' makes a dataset of it",
+};
