@@ -1,5 +1,14 @@
 # All that speaks ADIOS2. These sources are compiled into libstepwell.
-compat_sources = files('bp_format.c')
+compat_sources = files(
+  'bp_format.c',
+  'params/file.c',
+  'params/keys.c',
+  'params/operators.c',
+  'params/section.c',
+  'params/tree.c',
+  'params/xml.c',
+  'params/yaml.c',
+)
 
 # These are compiled into the command.
 compat_command_sources = files('command/bp_files.c', 'command/convert_bp.c')

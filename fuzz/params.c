@@ -4,24 +4,24 @@
 #include "base/utf8.h"
 #include "fuzz.h"
 
-static swi_params *resolve(sw_string text, const char *io, sw_error *error) {
+static swi_params *resolve(const char *file, sw_string text, const char *io, sw_error *error) {
     swi_params *params;
-    swi_params_layer layer = {.file = "io.json", .text = text};
+    swi_params_layer layer = {.file = file, .text = text};
     swi_params_target target = {
         .dataset = "checkpoint.sw", .io = io, .ranks = 8, .may_append = true};
     return swi_params_resolve(&layer, 1, &target, &params, error) == SW_OK ? params : NULL;
 }
 
-static void try_text(sw_string text, const char *io) {
+static void try_text(const char *file, sw_string text, const char *io) {
     sw_error error;
-    swi_params *params = resolve(text, io, &error);
+    swi_params *params = resolve(file, text, io, &error);
     if (!params) {
-        REQUIRE(error.status == SW_E_PARAMETER && strstr(error.message, "io.json"));
+        REQUIRE(error.status == SW_E_PARAMETER && strstr(error.message, file));
         REQUIRE(!strchr(error.message, '\n') && swi_is_name(error.message, strlen(error.message)));
         return;
     }
     const char *json = swi_params_settings(params)->json;
-    swi_params *again = resolve(swi_string(json), NULL, &error);
+    swi_params *again = resolve(file, swi_string(json), NULL, &error);
     if (!again)
         give_up("%s\n  in %s", error.message, json);
     REQUIRE(strcmp(swi_params_settings(again)->json, json) == 0);
@@ -32,8 +32,12 @@ static void try_text(sw_string text, const char *io) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    try_text((sw_string){(const char *)data, size}, NULL);
-    try_text((sw_string){(const char *)data, size}, "a");
+    sw_string text = {(const char *)data, size};
+    try_text("io.json", text, NULL);
+    try_text("io.json", text, "a");
+    /* Only its extension brings text in UTF-16 to expat or libyaml. */
+    try_text("io.xml", text, "a");
+    try_text("io.yaml", text, "a");
     return 0;
 }
 
@@ -65,13 +69,15 @@ struct blob make_seed(size_t index) {
          "  - {Variable: T, Operations: *o}\n"),
     };
     struct blob seed = {0};
-    /* Each in UTF-8, UTF-16 and UTF-32. */
-    if (index >= 3 * LENGTH(texts))
+    if (index >= 2 * LENGTH(texts))
         return seed;
-    const char *text = texts[index / 3];
-    size_t width = (size_t)1 << index % 3;
-    resize_blob(&seed, width * strlen(text));
+    /* Each text comes in UTF-8, and in UTF-16 with a byte order mark. */
+    const char *text = texts[index / 2];
+    size_t wide = index % 2;
+    resize_blob(&seed, (strlen(text) + wide) << wide);
+    if (wide)
+        memcpy(seed.data, "\xff\xfe", 2);
     for (size_t i = 0; text[i]; i++)
-        seed.data[i * width] = text[i];
+        seed.data[(i + wide) << wide] = text[i];
     return seed;
 }

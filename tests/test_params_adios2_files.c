@@ -76,17 +76,37 @@ static void save_long(const char *start, const char *middle, size_t times, const
     free(text);
 }
 
-TEST(the_named_io_is_used_in_any_encoding_and_line_end) {
+/* expat reads UTF-16, and libyaml does if it has a mark; the extension must then tell the syntax.
+ */
+TEST(the_named_io_is_used_with_any_line_end_in_the_encodings_that_the_parsers_read) {
     const char *const encodings[] = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"};
     const char *const line_ends[] = {"\n", "\r\n", "\r"};
     for (size_t i = 0; i < COUNT_OF(both) * 2 * 3 * COUNT_OF(encodings); i++) {
+        bool is_yaml = i % 2;
+        bool marked = i / 2 % 2;
+        size_t encoding = i / 12;
         char text[2048];
-        char *at = stpcpy(text, i / 2 % 2 ? "\ufeff" : "");
-        for (const char *from = both[i % 2]; *from; from++)
+        char *at = stpcpy(text, marked ? "\ufeff" : "");
+        for (const char *from = both[is_yaml]; *from; from++)
             at = stpcpy(at, *from == '\n' ? line_ends[i / 4 % 3] : (char[]){*from, '\0'});
-        write_encoded_file("settings", encodings[i / 12], text);
-        assert_same_settings(IO("fields"), fields);
-        assert_fails(check_settings(IO("lossy")), SW_E_PARAMETER, i % 2 ? "line 8" : "line 7");
+        while (encoding > 0 && (at = strstr(text, "----"))) /* only UTF-8 may break XML's rules */
+            memset(at, '=', 4);
+        /* Of the wide encodings, only unmarked UTF-16LE XML is told by its first byte. */
+        const char *path = "settings";
+        write_encoded_file(path, encodings[encoding], text);
+        if (encoding > 0 && (marked || is_yaml || encoding > 1)) {
+            assert_fails(check_settings(IO("fields")), SW_E_PARAMETER, "as UTF-8");
+            path = is_yaml ? "settings.yaml" : "settings.xml";
+            assert_int_equal(rename("settings", path), 0);
+        }
+        const sw_options *options = OPTIONS(.config = path, .io = "fields");
+        if (encoding > 2 || (encoding > 0 && is_yaml && !marked)) {
+            assert_fails(check_settings(options), SW_E_PARAMETER, "as UTF-8");
+            continue;
+        }
+        assert_same_settings(options, fields);
+        assert_fails(check_settings(OPTIONS(.config = path, .io = "lossy")), SW_E_PARAMETER,
+                     is_yaml ? "line 8" : "line 7");
     }
 }
 
@@ -174,6 +194,7 @@ TEST(slips_in_yaml_are_named_with_their_line) {
     assert_refused("- IO: a\n  Variables: [T]", "line 2", "Variable: name");
     assert_refused("- IO: a\n---\n- IO: b", "line 3", "second document");
     assert_refused("- IO: \"a\\0b\"", "line 1", "NUL");
+    assert_refused("- IO: a\r\n  Engine: {Type: BP4\r\n", "line 2", "Type: BP4", "expected");
     assert_refused("- IO: a\n  [x]: 1", "line 2", "a key");
     write_text_file("io.yaml", "engine: hold\n");
     assert_fails(check_settings(OPTIONS(.config = "io.yaml")), SW_E_PARAMETER, "go in JSON");
@@ -215,7 +236,7 @@ TEST(size_depth_and_repeats_are_limited) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        scratch_test(the_named_io_is_used_in_any_encoding_and_line_end),
+        scratch_test(the_named_io_is_used_with_any_line_end_in_the_encodings_that_the_parsers_read),
         scratch_test(what_we_lack_is_an_error_only_in_the_io_that_is_used),
         scratch_test(without_a_name_the_environment_or_the_only_io_decides),
         scratch_test(a_missing_io_is_an_error_unless_the_program_speaks_adios2),

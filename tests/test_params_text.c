@@ -42,12 +42,16 @@ static void assert_like_clean(const char *text, size_t size) {
 #define assert_refused(literal, ...)                                                               \
     assert_fails(load(literal, sizeof(literal) - 1, NULL), SW_E_PARAMETER, "io.json", __VA_ARGS__)
 
-TEST(every_unicode_encoding_is_read_with_or_without_a_mark) {
+TEST(utf8_is_read_with_or_without_a_mark_and_wider_encodings_are_named) {
     const char *const encodings[] = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"};
     for (size_t i = 0; i < 2 * COUNT_OF(encodings); i++) {
         short_text text = formatted("%s%s", i % 2 ? "\ufeff" : "", clean);
         write_encoded_file("io.json", encodings[i / 2], text.text);
-        assert_same_settings(OPTIONS(.config = "io.json"), clean);
+        if (i < 2)
+            assert_same_settings(OPTIONS(.config = "io.json"), clean);
+        else
+            assert_fails(check_settings(OPTIONS(.config = "io.json")), SW_E_PARAMETER, "line 1",
+                         "UTF-16", "save the file as UTF-8");
     }
 }
 
@@ -117,6 +121,11 @@ TEST(what_cjson_would_misread_is_refused) {
     assert_refused("{\"aggregators\": 010}", "010");
     assert_refused("{\"aggregators\": 1.}", "1.");
     assert_refused("{\"aggregators\": NaN}", "NaN");
+    assert_refused("{\"engine_options\": {\"a\": [-, 1]}}", "\"-\"");
+    assert_refused("{\"engine_options\": {\"a\": -.5}}", "-.5");
+    assert_refused("{\"engine_options\": {\"a\": 1e+}}", "1e+");
+    assert_refused("{\"engine_options\": {\n\"dir\": \"C:\\data\"}}", "line 2", "dir", "escape");
+    assert_refused("{} // a\n// b\0", "line 2", "U+0000");
 }
 
 TEST(the_limits_on_size_and_depth_are_exact) {
@@ -173,7 +182,7 @@ TEST(a_mangled_file_gives_settings_that_reload_or_an_error_with_a_line) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        scratch_test(every_unicode_encoding_is_read_with_or_without_a_mark),
+        scratch_test(utf8_is_read_with_or_without_a_mark_and_wider_encodings_are_named),
         scratch_test(harmless_liberties_give_the_clean_settings),
         scratch_test(errors_count_lines_of_every_kind),
         scratch_test(a_duplicate_key_is_refused_at_any_depth),

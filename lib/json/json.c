@@ -1,101 +1,218 @@
 #include "json/json.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "json/encoding.h"
-#include "json/lexer.h"
+#define DIGITS "0123456789"
+#define WORD_CHARACTERS DIGITS "+-._abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define REFUSE(error, ...) SW_FAIL(error, SW_E_PARAMETER, __VA_ARGS__)
 
-static bool opens(char kind) {
-    return kind == '{' || kind == '[';
+/* Returns the length of the space at the start, or 0. The unusual spaces come with text that is
+ * copied from a web page, and U+FEFF is the byte order mark. */
+static size_t space_length(const char *text, size_t size) {
+    uint32_t c = 0;
+    size_t length = sw_utf8_decode(text, size, &c);
+    bool space = c == ' ' || (c >= '\t' && c <= '\r') || c == 0xa0 ||
+                 (c >= 0x2000 && c <= 0x200b) || c == 0x202f || c == 0x3000 || c == 0xfeff;
+    return space ? length : 0;
 }
 
-static bool closes(char kind) {
-    return kind == '}' || kind == ']';
+sw_string swi_trim(sw_string text) {
+    for (size_t space; (space = space_length(text.data, text.size)) > 0;)
+        text = (sw_string){text.data + space, text.size - space};
+    size_t end = 0;
+    for (size_t at = 0, space; at < text.size; at += space ? space : 1)
+        if ((space = space_length(text.data + at, text.size - at)) == 0)
+            end = at + 1;
+    return (sw_string){text.data, end};
 }
 
-static bool is_scalar(char kind) {
-    return kind == SWI_TOKEN_STRING || kind == SWI_TOKEN_NUMBER || kind == SWI_TOKEN_LITERAL;
+int swi_count_line_ends(const char *text, size_t size) {
+    int count = 0;
+    for (size_t i = 0; i < size; i++)
+        count += text[i] == '\r' || (text[i] == '\n' && (i == 0 || text[i - 1] != '\r'));
+    return count;
+}
+
+/* ---- Tokens, of text that ends at its only NUL ---- */
+
+/* A token's kind is its first character, so the end of the text is '\0'. */
+typedef struct lexer {
+    const char *start, *end; /* of the current token */
+    int line;                /* of the current token */
+    sw_string key;           /* the latest key as written, without its quotes */
+} lexer;
+
+static bool is_one_of(char kind, const char *kinds) {
+    return kind != '\0' && strchr(kinds, kind);
 }
 
 static bool ends_value(char kind) {
-    return is_scalar(kind) || closes(kind);
+    return kind != '\0' && !strchr("{[:,", kind);
 }
 
 static bool starts_value(char kind) {
-    return is_scalar(kind) || opens(kind);
+    return kind != '\0' && !strchr("}]:,", kind);
 }
 
-static sw_quoted quote_token(const swi_lexer *lexer) {
-    size_t quote = lexer->kind == SWI_TOKEN_STRING;
-    return sw_quote(lexer->token.data + quote, lexer->token.size - 2 * quote);
+/* Returns the length of the space or the whole comment at the start, or 0. */
+static size_t blank_length(const char *at) {
+    if (*at == '#' || strncmp(at, "//", 2) == 0)
+        return strcspn(at, "\r\n");
+    const char *end = strncmp(at, "/*", 2) == 0 ? strstr(at + 2, "*/") : NULL;
+    return end ? (size_t)(end + 2 - at) : space_length(at, strnlen(at, 4));
 }
 
-/* Places the error in *fault at the lexer's position. */
-static sw_status locate(const swi_lexer *lexer, swi_fault *fault) {
-    fault->line = lexer->line;
-    if (lexer->key.size > 0)
-        swi_add_context(fault->error, "after %s", sw_quote(lexer->key.data, lexer->key.size).text);
+static sw_status refuse_character(const char *at, sw_error *error) {
+    uint32_t c = 0;
+    size_t length = sw_utf8_decode(at, strnlen(at, 4), &c);
+    if (length == 0)
+        return REFUSE(error, "the byte 0x%02x is not valid here; save the file as UTF-8",
+                      (unsigned)(uint8_t)*at);
+    const char *cause = strncmp(at, "/*", 2) == 0    ? "; the comment is never closed with */"
+                        : c >= 0x2018 && c <= 0x201f ? ", a curly quote; use straight ones (\")"
+                        : c == '\''                  ? "; JSON has no single quotes, only (\")"
+                        : c == '`'                   ? "; remove any Markdown ``` lines"
+                                                     : "";
+    return REFUSE(error, "unexpected character %s (U+%04" PRIX32 ")%s", sw_quote(at, length).text,
+                  c, cause);
+}
+
+/* cJSON checks the escapes, but silently ends the string at \u0000 and at a malformed \u. */
+static sw_status take_string(lexer *self, sw_error *error) {
+    const char *at = self->start + 1;
+    while (*at != '"') {
+        uint32_t c = 0;
+        size_t length = sw_utf8_decode(at, strnlen(at, 4), &c);
+        if (*at == '\0' || *at == '\n' || *at == '\r')
+            return REFUSE(error, "a string has no closing straight quote (\") on this line");
+        if (length == 0 || c < ' ')
+            return refuse_character(at, error);
+        if (strncmp(at, "\\u0000", 6) == 0)
+            return REFUSE(error, "a string cannot hold \\u0000");
+        if (strncmp(at, "\\u", 2) == 0 && strspn(at + 2, DIGITS "abcdefABCDEF") < 4)
+            return REFUSE(error, "the escape \\u needs 4 hex digits; write \\\\ for a backslash");
+        at += c == '\\' && is_one_of(at[1], "\"\\") ? 2 : length;
+    }
+    self->end = at + 1;
+    return SW_OK;
+}
+
+/* Numbers are kept as written, so they must be strict JSON, where cJSON would take 010 and 1. */
+static bool is_number(const char *at, const char *end) {
+    at += *at == '-';
+    size_t digits = *at == '0' ? 1 : strspn(at, DIGITS);
+    at += digits;
+    if (*at == '.' && strspn(at + 1, DIGITS) > 0)
+        at += 1 + strspn(at + 1, DIGITS);
+    if (is_one_of(*at, "eE")) {
+        const char *power = at + 1 + is_one_of(at[1], "+-");
+        at = strspn(power, DIGITS) > 0 ? power + strspn(power, DIGITS) : at;
+    }
+    return digits > 0 && at == end;
+}
+
+static sw_status take_word(lexer *self, sw_error *error) {
+    sw_string word = {self->start, strspn(self->start, WORD_CHARACTERS)};
+    self->end = word.data + word.size;
+    if (word.size == 0)
+        return refuse_character(word.data, error);
+    if (is_number(self->start, self->end) || swi_equal(word, swi_string("true")) ||
+        swi_equal(word, swi_string("false")) || swi_equal(word, swi_string("null")))
+        return SW_OK;
+    return REFUSE(error, "%s is not a JSON number, true, false or null; text needs double quotes",
+                  sw_quote(word.data, word.size).text);
+}
+
+static sw_status next_token(lexer *self, sw_error *error) {
+    const char *at = self->end;
+    for (size_t blank; (blank = blank_length(at)) > 0;)
+        at += blank;
+    if (*at == ':' && *self->start == '"')
+        self->key = (sw_string){self->start + 1, (size_t)(self->end - self->start) - 2};
+    self->line += swi_count_line_ends(self->end, (size_t)(at - self->end));
+    self->start = at;
+    self->end = at + (*at != '\0');
+    if (*at == '"')
+        return take_string(self, error);
+    return starts_value(*at) && !is_one_of(*at, "{[") ? take_word(self, error) : SW_OK;
+}
+
+static sw_quoted quote_token(const lexer *self) {
+    size_t quote = *self->start == '"';
+    return sw_quote(self->start + quote, (size_t)(self->end - self->start) - 2 * quote);
+}
+
+/* Gives the error in *fault the line of the current token and the latest key. */
+static sw_status locate(const lexer *self, swi_fault *fault) {
+    fault->line = self->line;
+    if (self->key.size > 0)
+        swi_add_context(fault->error, "after %s", sw_quote(self->key.data, self->key.size).text);
     return fault->error->status;
 }
 
-/* Says what cJSON would not: the cause of the usual slips. `depth` is from before the token. */
-static sw_status check_order(const swi_lexer *lexer, char previous, int depth, sw_error *error) {
-    bool end = lexer->kind == SWI_TOKEN_END;
-    if (end && previous == SWI_TOKEN_END)
-        return SW_FAIL(error, SW_E_PARAMETER, "it is empty; write {} for no parameters");
-    if (end && depth > 0)
-        return SW_FAIL(error, SW_E_PARAMETER, "the text ends before a closing } or ]");
-    if (previous == SWI_TOKEN_END && !starts_value(lexer->kind))
-        return SW_FAIL(error, SW_E_PARAMETER, "expected {, not %c", lexer->kind);
-    if (!end && depth == 0 && previous != SWI_TOKEN_END)
-        return SW_FAIL(error, SW_E_PARAMETER, "extra text; one pair of { } must enclose it all");
-    if (ends_value(previous) && starts_value(lexer->kind))
-        return SW_FAIL(error, SW_E_PARAMETER, "a comma or a colon is missing before %s",
-                       quote_token(lexer).text);
-    if (opens(lexer->kind) && depth == SWI_MAX_DEPTH)
-        return SW_FAIL(error, SW_E_PARAMETER, "nested more than %d deep", SWI_MAX_DEPTH);
+/* ---- Before cJSON ---- */
+
+/* Names the cause of the usual mistakes, for which cJSON gives only a position. `previous` is the
+ * kind of the token before, or '\0', and `depth` counts the brackets that were open after it. */
+static sw_status check_order(const lexer *self, char previous, int depth, sw_error *error) {
+    char kind = *self->start;
+    if (!kind && !previous)
+        return REFUSE(error, "it is empty; write {} for no parameters");
+    if (!kind && depth > 0)
+        return REFUSE(error, "the text ends before a closing } or ]");
+    if (!previous && !starts_value(kind))
+        return REFUSE(error, "expected {, not %c", kind);
+    if (kind && previous && depth == 0)
+        return REFUSE(error, "extra text; one pair of { } must enclose it all");
+    if (ends_value(previous) && starts_value(kind))
+        return REFUSE(error, "a comma or a colon is missing before %s", quote_token(self).text);
+    if (is_one_of(kind, "{[") && depth == SWI_MAX_DEPTH)
+        return REFUSE(error, "nested more than %d deep", SWI_MAX_DEPTH);
     return SW_OK;
 }
 
 /* Copies the tokens to the same offsets of `strict`, which starts as spaces. Trailing commas are
  * left out, and each number becomes 0, because cJSON's reading of numbers depends on the locale. */
-static sw_status screen(sw_string text, char *strict, swi_fault *fault) {
-    swi_lexer lexer = swi_lexer_start(text);
+static sw_status make_strict(const char *text, char *strict, swi_fault *fault) {
+    lexer self = {text, text, .line = 1};
     char *comma = NULL;
+    char previous = '\0';
     int depth = 0;
     do {
-        char previous = lexer.kind;
-        if (swi_lexer_next(&lexer, fault->error) != SW_OK ||
-            check_order(&lexer, previous, depth, fault->error) != SW_OK)
-            return locate(&lexer, fault);
-        depth += opens(lexer.kind) - closes(lexer.kind);
-        char *target = strict + (text.size - lexer.rest.left - lexer.token.size);
-        if (lexer.kind == SWI_TOKEN_NUMBER)
+        if (next_token(&self, fault->error) != SW_OK ||
+            check_order(&self, previous, depth, fault->error) != SW_OK)
+            return locate(&self, fault);
+        char kind = *self.start;
+        char *target = strict + (self.start - text);
+        if (is_one_of(kind, "-" DIGITS))
             *target = '0';
         else
-            memcpy(target, lexer.token.data, lexer.token.size);
-        if (comma && closes(lexer.kind))
+            memcpy(target, self.start, (size_t)(self.end - self.start));
+        if (comma && is_one_of(kind, "}]"))
             *comma = ' ';
-        comma = lexer.kind == ',' && ends_value(previous) ? target : NULL;
-    } while (lexer.kind != SWI_TOKEN_END);
+        comma = kind == ',' && ends_value(previous) ? target : NULL;
+        depth += is_one_of(kind, "{[") - is_one_of(kind, "}]");
+        previous = kind;
+    } while (previous);
     return SW_OK;
 }
 
-static sw_status refuse_syntax(sw_string text, size_t offset, swi_fault *fault) {
-    swi_lexer lexer = swi_lexer_start(text);
-    swi_lexer culprit = lexer;
-    do {
-        SW_TRY(swi_lexer_next(&lexer, fault->error));
-        if (lexer.kind != SWI_TOKEN_END && lexer.token.data <= text.data + offset)
-            culprit = lexer;
-    } while (lexer.kind != SWI_TOKEN_END);
-    sw_fail(fault->error, SW_E_PARAMETER, 0,
-            "not JSON near %s; expected \"key\": value, with one comma between pairs",
-            quote_token(&culprit).text);
-    return locate(&culprit, fault);
+/* ---- After cJSON ---- */
+
+/* cJSON stops at the token that it cannot take, or within it, or one byte past its start. */
+static sw_status refuse_syntax(lexer *self, const char *stop, swi_fault *fault) {
+    do
+        SW_TRY(next_token(self, fault->error));
+    while (self->end < stop && *self->start);
+    const char *cause = *stop == '\\' && stop < self->end
+                            ? "an unknown escape, or half of a surrogate pair; write \\\\ for \\"
+                            : "expected \"key\": value, with one comma between pairs";
+    sw_fail(fault->error, SW_E_PARAMETER, 0, "not JSON near %s: %s", quote_token(self).text, cause);
+    return locate(self, fault);
 }
 
 sw_status swi_json_duplicate(const cJSON *first, const cJSON *second, swi_fault *fault) {
@@ -127,101 +244,65 @@ sw_status swi_json_check_unique(const cJSON *object, swi_fault *fault) {
     return status;
 }
 
-static sw_status next_key_or_value(swi_lexer *lexer, sw_error *error) {
+static sw_status next_key_or_value(lexer *self, sw_error *error) {
     do
-        SW_TRY(swi_lexer_next(lexer, error));
-    while (!starts_value(lexer->kind) && lexer->kind != SWI_TOKEN_END);
+        SW_TRY(next_token(self, error));
+    while (is_one_of(*self->start, "}]:,"));
     return SW_OK;
 }
 
-static sw_status keep_digits(cJSON *number, sw_string digits, sw_error *error) {
-    number->valuestring = cJSON_malloc(digits.size + 1);
-    if (!number->valuestring)
-        return SW_NO_MEMORY(error);
-    memcpy(number->valuestring, digits.data, digits.size);
-    number->valuestring[digits.size] = '\0';
-    number->type = cJSON_Raw;
-    return SW_OK;
-}
-
-/* Walks the tree and the tokens side by side. */
-static sw_status annotate(cJSON *item, swi_lexer *lexer, swi_fault *fault) {
-    SW_TRY(next_key_or_value(lexer, fault->error));
-    item->valueint = lexer->line;
+/* Walks the tree and the tokens side by side, to give items their lines and numbers their digits.
+ */
+static sw_status annotate(cJSON *item, lexer *self, swi_fault *fault) {
+    SW_TRY(next_key_or_value(self, fault->error));
+    item->valueint = self->line;
     if (item->string)
-        SW_TRY(next_key_or_value(lexer, fault->error));
-    if (cJSON_IsNumber(item))
-        return keep_digits(item, lexer->token, fault->error);
+        SW_TRY(next_key_or_value(self, fault->error));
+    if (cJSON_IsNumber(item)) {
+        size_t size = (size_t)(self->end - self->start);
+        if (!(item->valuestring = cJSON_malloc(size + 1)))
+            return SW_NO_MEMORY(fault->error);
+        *(char *)mempcpy(item->valuestring, self->start, size) = '\0';
+        item->type = cJSON_Raw;
+    }
     for (cJSON *child = item->child; child; child = child->next)
-        SW_TRY(annotate(child, lexer, fault));
+        SW_TRY(annotate(child, self, fault));
     return cJSON_IsObject(item) ? swi_json_check_unique(item, fault) : SW_OK;
 }
 
-static sw_status parse_utf8(sw_string text, swi_bytes *strict, cJSON **root, swi_fault *fault) {
-    SW_TRY(swi_bytes_allot(strict, text.size + 1, fault->error));
-    memset(strict->data, ' ', text.size);
-    strict->data[text.size] = '\0';
-    SW_TRY(screen(text, strict->data, fault));
-    const char *end = strict->data;
+/* `strict` has room for a copy of `text`. */
+static sw_status parse(const char *text, char *strict, cJSON **root, swi_fault *fault) {
+    size_t size = strlen(text);
+    memset(strict, ' ', size);
+    strict[size] = '\0';
+    SW_TRY(make_strict(text, strict, fault));
+    const char *stop = strict;
     errno = 0;
-    *root = cJSON_ParseWithOpts(strict->data, &end, true);
+    *root = cJSON_ParseWithOpts(strict, &stop, true);
     if (!*root && errno == ENOMEM)
         return SW_NO_MEMORY(fault->error);
-    if (!*root)
-        return refuse_syntax(text, (size_t)(end - strict->data), fault);
-    swi_lexer lexer = swi_lexer_start(text);
-    return annotate(*root, &lexer, fault);
+    lexer self = {text, text, .line = 1};
+    return *root ? annotate(*root, &self, fault)
+                 : refuse_syntax(&self, text + (stop - strict), fault);
 }
 
-sw_status swi_json_parse(sw_string saved, cJSON **root, swi_fault *fault) {
-    swi_bytes utf8 = {0};
-    swi_bytes strict = {0};
+sw_status swi_json_parse(sw_string text, cJSON **root, swi_fault *fault) {
     *root = NULL;
-    sw_status status = swi_to_utf8(saved, &utf8, fault->error);
-    if (status == SW_OK)
-        status = parse_utf8(swi_bytes_view(&utf8), &strict, root, fault);
-    swi_bytes_free(&utf8);
-    swi_bytes_free(&strict);
+    const char *start = text.data ? text.data : "";
+    size_t before_nul = strnlen(start, text.size);
+    if (before_nul < text.size)
+        return SWI_FAULT_AT(fault, 1 + swi_count_line_ends(start, before_nul),
+                            "it holds U+0000, as UTF-16 and UTF-32 do; save the file as UTF-8");
+    char *copy = strndup(start, text.size);
+    char *strict = malloc(text.size + 1);
+    sw_status status =
+        copy && strict ? parse(copy, strict, root, fault) : SW_NO_MEMORY(fault->error);
+    free(copy);
+    free(strict);
     return status;
 }
 
-sw_status swi_json_attach(cJSON *parent, const char *key, cJSON *item, int line, swi_fault *fault) {
-    if (!parent || !item ||
-        !(key ? cJSON_AddItemToObject(parent, key, item) : cJSON_AddItemToArray(parent, item))) {
-        cJSON_Delete(item);
-        return SW_NO_MEMORY(fault->error);
-    }
-    item->valueint = line;
-    return SW_OK;
-}
-
-sw_status swi_json_attach_copy(cJSON *parent, const char *key, const cJSON *item,
-                               swi_fault *fault) {
-    return swi_json_attach(parent, key, cJSON_Duplicate(item, true), swi_json_line(item), fault);
-}
-
-sw_status swi_json_too_deep(int line, swi_fault *fault) {
-    return SWI_FAULT_AT(fault, line, "nested more than %d deep", SWI_MAX_DEPTH);
-}
-
-sw_status swi_refuse_syntax(const char *syntax, const char *cause, sw_string text, size_t offset,
-                            int line, swi_fault *fault) {
-    enum {
-        REACH = 48
-    };
-    offset = swi_min(offset, text.size);
-    size_t start = offset;
-    size_t end = offset;
-    while (start > 0 && offset - start < REACH && !strchr("\r\n", text.data[start - 1]))
-        start--;
-    while (end < text.size && end - offset < REACH && !strchr("\r\n", text.data[end]))
-        end++;
-    sw_string near = swi_trim((sw_string){text.data + start, end - start});
-    if (near.size == 0)
-        return SWI_FAULT_AT(fault, line, "not %s: %s", syntax, cause);
-    return SWI_FAULT_AT(fault, line, "not %s near %s: %s", syntax,
-                        sw_quote(near.data, near.size).text, cause);
-}
+/* ---- Printing ---- */
 
 void swi_json_format(swi_bytes *json, const char *format, ...) {
     char *text = NULL;

@@ -1,8 +1,11 @@
 /* JSON as people save it, read into a cJSON tree that has lost nothing.
  *
- * cJSON alone rounds numbers, keeps duplicate keys, cuts some strings short and knows no lines. So
- * it is given only tokens that the lexer has checked, and its tree is then annotated: a number is a
- * cJSON_Raw holding the digits as written, and every item knows its line. */
+ * cJSON is the parser. On its own it refuses comments and trailing commas, rounds numbers, keeps
+ * duplicate keys, cuts a string short at \u0000 and knows no lines. So one pass before it blanks
+ * what it would refuse and refuses what it would misread, and one pass after it completes the tree.
+ *
+ * In such a tree, text is UTF-8 with no NUL, a number is a cJSON_Raw that holds its digits as
+ * written, an object's keys differ, and every item knows its line. */
 #ifndef SWI_JSON_H
 #define SWI_JSON_H
 
@@ -12,7 +15,8 @@
 
 #define SWI_MAX_DEPTH 64
 
-/* An error that gains its keys as it is passed up, and keeps the line where it arose. */
+/* An error and the line where it arose. Callers put keys in front of the message as they pass it
+ * up, and the last of them adds the file and this line. */
 typedef struct swi_fault {
     sw_error *error;
     int line;
@@ -27,25 +31,18 @@ static inline int swi_json_line(const cJSON *item) {
 #define SWI_FAULT(fault, item, ...) SWI_FAULT_AT(fault, swi_json_line(item), __VA_ARGS__)
 
 /* Release *root with cJSON_Delete, also on failure. */
-sw_status swi_json_parse(sw_string saved, cJSON **root, swi_fault *fault);
+sw_status swi_json_parse(sw_string text, cJSON **root, swi_fault *fault);
 
-/* For the second of two members with the same meaning. */
+/* Fails for `second`, a member whose key means the same as that of `first`. */
 sw_status swi_json_duplicate(const cJSON *first, const cJSON *second, swi_fault *fault);
 
 sw_status swi_json_check_unique(const cJSON *object, swi_fault *fault);
 
-/* ---- For other syntaxes, which build the same trees ---- */
+/* Drops the spaces at both ends, the invisible and non-breaking ones too. */
+sw_string swi_trim(sw_string text);
 
-/* Gives `item` to `parent`, or else deletes it. Either may be NULL for want of memory. `key` is
- * NULL in an array. */
-sw_status swi_json_attach(cJSON *parent, const char *key, cJSON *item, int line, swi_fault *fault);
-sw_status swi_json_attach_copy(cJSON *parent, const char *key, const cJSON *item, swi_fault *fault);
-
-sw_status swi_json_too_deep(int line, swi_fault *fault);
-
-/* Fails with another parser's `cause`, and quotes the line around `offset`. */
-sw_status swi_refuse_syntax(const char *syntax, const char *cause, sw_string text, size_t offset,
-                            int line, swi_fault *fault);
+/* Counts each LF, CRLF and CR. */
+int swi_count_line_ends(const char *text, size_t size);
 
 /* These append to `json`, and mark it failed if memory runs out. */
 void swi_json_format(swi_bytes *json, const char *format, ...)

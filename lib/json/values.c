@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/glob.h"
-#include "json/lexer.h"
 
 /* ---- Words ---- */
 

@@ -16,6 +16,10 @@ static inline char swi_lower(char c) {
     return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
+static inline bool swi_is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
 /* A string or a number as text, trimmed; empty for any other value. */
 sw_string swi_value_text(const cJSON *item);
 

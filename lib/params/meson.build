@@ -1,16 +1,7 @@
 params_sources = files(
-  'adios2/file.c',
-  'adios2/from_xml.c',
-  'adios2/from_yaml.c',
-  'adios2/keys.c',
-  'adios2/operators.c',
-  'adios2/section.c',
   'compression.c',
   'engine_options.c',
   'fit.c',
-  'labels.c',
   'options.c',
   'params.c',
-  'xml_tree.c',
-  'yaml_tree.c',
 )

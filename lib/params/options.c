@@ -7,7 +7,6 @@
 
 #include "base/glob.h"
 #include "builtin.h"
-#include "json/lexer.h"
 #include "json/values.h"
 
 typedef struct option option;
@@ -16,7 +15,6 @@ typedef struct option option;
 typedef struct entry {
     const option *option;
     const cJSON *item;
-    const char *file_name;
     swi_fault *fault;
     const cJSON *object; /* that holds the item */
 } entry;
@@ -57,7 +55,6 @@ static sw_status read_engine(const entry *given, swi_values *values) {
     }
     values->engine[name.size] = '\0';
     values->engine_line = swi_json_line(given->item);
-    values->engine_is_default = false;
     values->settings.engine = values->engine;
     return SW_OK;
 }
@@ -225,15 +222,26 @@ static void print_engine_options(const swi_values *values, swi_bytes *json) {
     swi_json_format(json, "%s", values->settings.engine_options);
 }
 
-static sw_status read_adios2(const entry *given, swi_values *values) {
+swi_compat_open swi_options_compat(swi_values *values) {
+    return (swi_compat_open){values->engine, values->usual_engine, values->ranks,
+                             values->may_append, &values->compat};
+}
+
+static sw_status read_compat(const entry *given, swi_values *values) {
     if (cJSON_IsNull(given->item))
         return SW_OK;
     SW_TRY(require(given, cJSON_IsObject(given->item)));
-    return swi_adios2_apply(given->item, given->object, values, given->fault);
+    cJSON *translated = NULL;
+    sw_status status = swi_compat_translate(given->item, given->object, swi_options_compat(values),
+                                            &translated, given->fault);
+    if (status == SW_OK)
+        status = swi_options_apply(translated, values, given->fault);
+    cJSON_Delete(translated);
+    return status;
 }
 
-static void print_adios2(const swi_values *values, swi_bytes *json) {
-    swi_adios2_print(&values->adios2, json);
+static void print_compat(const swi_values *values, swi_bytes *json) {
+    swi_compat_print_ignored(&values->compat, json);
 }
 
 /* A rule that does not match is read too, so that a mistake shows on the first run. */
@@ -245,9 +253,9 @@ static sw_status read_output(const cJSON *rule, const entry *outputs, swi_values
         if (swi_key_is(member, outputs->option->help.key))
             return SWI_FAULT(outputs->fault, member, "\"outputs\" cannot be nested");
     swi_values unused = {0};
-    bool matches = outputs->file_name && sw_glob_matches(rule->string, outputs->file_name);
+    bool matches = values->file_name && sw_glob_matches(rule->string, values->file_name);
     values->in_output = true;
-    sw_status status = swi_options_apply(rule, NULL, matches ? values : &unused, outputs->fault);
+    sw_status status = swi_options_apply(rule, matches ? values : &unused, outputs->fault);
     values->in_output = false;
     swi_values_free(&unused);
     return status;
@@ -327,8 +335,8 @@ static const option options[] = {
      print_engine_options},
     {{"adios2", "an object of \"engine\", \"parameters\", \"operations\" and \"transports\"",
       "null", "Settings in ADIOS2's terms. The keys beside it override it."},
-     read_adios2,
-     print_adios2},
+     read_compat,
+     print_compat},
     {{"outputs", "an object of \"pattern\": {settings}", "{}",
       "Settings for the datasets whose file names match."},
      read_outputs,
@@ -347,7 +355,7 @@ sw_status swi_options_reset(swi_values *values, const char *key, sw_error *error
     cJSON *item = NULL;
     sw_status status = swi_json_parse(swi_string(row->help.default_value), &item, &fault);
     if (status == SW_OK)
-        status = row->read(&(entry){row, item, NULL, &fault, NULL}, values);
+        status = row->read(&(entry){row, item, &fault, NULL}, values);
     cJSON_Delete(item);
     return status;
 }
@@ -357,16 +365,14 @@ sw_status swi_options_set_defaults(swi_values *values, sw_error *error) {
         SW_TRY(swi_options_reset(values, options[i].help.key, error));
     if (values->usual_engine)
         (void)snprintf(values->engine, sizeof values->engine, "%s", values->usual_engine);
-    values->engine_is_default = true;
     return SW_OK;
 }
 
-sw_status swi_options_apply(const cJSON *object, const char *file_name, swi_values *values,
-                            swi_fault *fault) {
+sw_status swi_options_apply(const cJSON *object, swi_values *values, swi_fault *fault) {
     const cJSON *members[OPTION_COUNT] = {0};
     SW_TRY(swi_read_members(object, SWI_WORDS(options), members, fault));
     for (size_t i = 0; i < OPTION_COUNT; i++) {
-        entry given = {&options[i], members[i], file_name, fault, object};
+        entry given = {&options[i], members[i], fault, object};
         if (given.item)
             SW_TRY(swi_within(given.item, options[i].read(&given, values), fault));
     }

@@ -2,7 +2,7 @@
 #ifndef SWI_PARAMS_OPTIONS_H
 #define SWI_PARAMS_OPTIONS_H
 
-#include "params/adios2/section.h"
+#include "compat/params/translate.h"
 #include "params/compression.h"
 #include "params/params.h"
 
@@ -19,13 +19,13 @@ typedef struct swi_values {
     int restart_line;                  /* likewise */
     bool in_output, restart_in_output; /* an entry of `outputs` is being read; one set restart_at */
     swi_bytes engine_options;
-    swi_adios2 adios2;
+    swi_compat_state compat;
 
-    /* What some of ADIOS2's keys depend on. */
+    /* The open that the values are for. */
     const char *file_name;    /* the dataset's, or NULL */
     const char *usual_engine; /* for that file; NULL is the default */
     uint64_t ranks;
-    bool may_append, engine_is_default;
+    bool may_append;
 } swi_values;
 
 sw_status swi_options_set_defaults(swi_values *values, sw_error *error);
@@ -33,9 +33,11 @@ sw_status swi_options_set_defaults(swi_values *values, sw_error *error);
 /* Gives one key its default. */
 sw_status swi_options_reset(swi_values *values, const char *key, sw_error *error);
 
-/* Sets the object's keys, and then those of its `outputs` that match `file_name` (NULL: none). */
-sw_status swi_options_apply(const cJSON *object, const char *file_name, swi_values *values,
-                            swi_fault *fault);
+/* Sets the object's keys, and then those of its `outputs` that match the dataset's file name. */
+sw_status swi_options_apply(const cJSON *object, swi_values *values, swi_fault *fault);
+
+/* What compat/ needs to know in order to translate the next parameters. */
+swi_compat_open swi_options_compat(swi_values *values);
 
 /* Appends a parameter file that gives these values. */
 void swi_options_print(const swi_values *values, swi_bytes *json);

@@ -3,9 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "params/adios2/file.h"
 #include "params/fit.h"
-#include "json/encoding.h"
 
 /* A file and a line, as messages name them. */
 typedef struct place {
@@ -31,64 +29,33 @@ static place place_in(const swi_params_layer *layer, int line) {
     return result;
 }
 
-static sw_status apply_json(sw_string text, swi_values *values, swi_fault *fault) {
+static bool needs_translation(const swi_params_layer *layer) {
+    return layer->file && swi_compat_is_file(layer->file, layer->text);
+}
+
+static sw_status apply_text(const swi_params_layer *layer, const char *io, sw_string in_code,
+                            swi_values *values, swi_fault *fault) {
+    if (layer->text.size > SWI_MAX_PARAMS_TEXT)
+        return SW_FAIL(fault->error, SW_E_PARAMETER, "larger than the limit of 1 MiB");
     cJSON *root = NULL;
-    sw_status status = swi_json_parse(text, &root, fault);
-    if (status == SW_OK)
-        status = swi_options_apply(root, values->file_name, values, fault);
+    sw_status status = needs_translation(layer)
+                           ? swi_compat_translate_file(layer->file, layer->text, io, in_code,
+                                                       swi_options_compat(values), &root, fault)
+                           : swi_json_parse(layer->text, &root, fault);
+    if (status == SW_OK && root)
+        status = swi_options_apply(root, values, fault);
     cJSON_Delete(root);
     return status;
 }
 
-/* A program that sets ADIOS2's parameters is used to IOs that the file does not mention. */
-static sw_status speaks_adios2(const swi_params_layer *layers, size_t count, bool *speaks,
-                               sw_error *error) {
-    *speaks = false;
-    for (const swi_params_layer *layer = layers; layer < layers + count; layer++) {
-        if (layer->file || layer->text.size > SWI_MAX_PARAMS_TEXT)
-            continue;
-        cJSON *root = NULL;
-        sw_status status = swi_json_parse(layer->text, &root, &(swi_fault){.error = error});
-        *speaks |= cJSON_IsObject(swi_member(root, "adios2"));
-        cJSON_Delete(root);
-        if (status == SW_E_MEMORY) /* any other fault is reported in its turn */
-            return status;
-    }
-    return SW_OK;
-}
-
-typedef struct io_choice {
-    const char *name;
-    bool optional, by_program;
-} io_choice;
-
-static sw_status apply_text(const swi_params_layer *layer, io_choice io, swi_values *values,
-                            bool *is_adios2, swi_fault *fault) {
-    if (layer->text.size > SWI_MAX_PARAMS_TEXT)
-        return SW_FAIL(fault->error, SW_E_PARAMETER, "larger than the limit of 1 MiB");
-    if (!layer->file)
-        return apply_json(layer->text, values, fault);
-    swi_bytes utf8 = {0};
-    sw_status status = swi_to_utf8(layer->text, &utf8, fault->error);
-    if (status == SW_OK) {
-        const swi_adios2_format *format = swi_adios2_format_of(swi_bytes_view(&utf8), layer->file);
-        *is_adios2 = format != NULL;
-        status = format ? swi_adios2_apply_file(format, &utf8, io.name, !io.optional, values, fault)
-                        : apply_json(layer->text, values, fault);
-    }
-    swi_bytes_free(&utf8);
-    return status;
-}
-
-static sw_status apply_layer(swi_params *params, const swi_params_layer *layer, io_choice io,
-                             sw_error *error) {
+static sw_status apply_layer(swi_params *params, const swi_params_layer *layer,
+                             const swi_params_target *target, sw_string in_code, sw_error *error) {
     if (!layer->file && layer->text.size == 0)
         return SW_OK;
     swi_fault fault = {.error = error};
     swi_values *values = &params->values;
     values->engine_line = values->restart_line = 0;
-    bool is_adios2 = false;
-    if (apply_text(layer, io, values, &is_adios2, &fault) != SW_OK)
+    if (apply_text(layer, target->io, in_code, values, &fault) != SW_OK)
         return swi_add_context(error, "%s", place_in(layer, fault.line).text);
     if (params->values.engine_line > 0)
         params->engine_origin = place_in(layer, params->values.engine_line);
@@ -99,8 +66,10 @@ static sw_status apply_layer(swi_params *params, const swi_params_layer *layer, 
         params->restart_at_in_code = values->settings.restart_at;
     }
     params->restarts_by_file = layer->file && values->settings.restart;
-    /* An IO that the program asks for is ADIOS2's way to name an output. */
-    bool names_output = values->restart_in_output || (is_adios2 && io.by_program);
+    /* An IO that the program asks for by name stands for one output, as an entry of `outputs` does.
+     */
+    bool names_output =
+        values->restart_in_output || (target->program_names_io && needs_translation(layer));
     if (!layer->for_all || !values->settings.restart || !values->may_append || names_output)
         return SW_OK;
     return SW_FAIL(
@@ -136,16 +105,17 @@ static char *copy_file_name(const char *path) {
 
 static sw_status resolve(swi_params *params, const swi_params_layer *layers, size_t count,
                          const swi_params_target *target, const char *file_name, sw_error *error) {
-    io_choice io = {.name = target->io, .by_program = target->program_names_io};
-    if (io.name)
-        SW_TRY(speaks_adios2(layers, count, &io.optional, error));
+    sw_string in_code = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!layers[i].file && layers[i].text.size <= SWI_MAX_PARAMS_TEXT)
+            in_code = layers[i].text;
     params->values = (swi_values){.file_name = file_name,
                                   .usual_engine = target->engine,
                                   .ranks = target->ranks,
                                   .may_append = target->may_append};
     SW_TRY(swi_options_set_defaults(&params->values, error));
     for (size_t i = 0; i < count; i++)
-        SW_TRY(apply_layer(params, &layers[i], io, error));
+        SW_TRY(apply_layer(params, &layers[i], target, in_code, error));
     params->values.file_name = params->values.usual_engine = NULL;
     return print_json(params, error);
 }

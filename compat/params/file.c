@@ -1,14 +1,13 @@
-#include "params/adios2/file.h"
-
+/* Tells ADIOS2's run-time files from JSON, and picks the IO to translate. */
 #include <stdio.h>
 #include <strings.h>
 
-#include "params/adios2/section.h"
-#include "json/lexer.h"
+#include "compat/params/translate.h"
+#include "compat/params/tree.h"
 
 #define MOST_NAMES_SHOWN 6
 
-/* JSON and YAML both may start with these. */
+/* JSON and YAML may both start with blank lines and # comments. */
 static sw_string skip_comment_lines(sw_string text) {
     size_t at = 0;
     for (bool in_comment = false; at < text.size; at++) {
@@ -23,7 +22,8 @@ static sw_string skip_comment_lines(sw_string text) {
     return (sw_string){text.data + at, text.size - at};
 }
 
-const swi_adios2_format *swi_adios2_format_of(sw_string text, const char *path) {
+/* NULL means JSON. Text that starts in no known way, as UTF-16 does, goes by its extension. */
+static const swi_adios2_syntax *syntax_of(const char *path, sw_string text) {
     static const char *const yaml_starts[] = {"---", "- ", "-\n", "-\r", "%YAML"};
     sw_string start = skip_comment_lines(swi_trim(text.data ? text : swi_string("")));
     if (swi_starts_with(start, swi_string("<")))
@@ -39,14 +39,19 @@ const swi_adios2_format *swi_adios2_format_of(sw_string text, const char *path) 
     return strcasecmp(extension, ".xml") == 0 ? &swi_adios2_xml : NULL;
 }
 
-typedef struct survey {
+bool swi_compat_is_file(const char *path, sw_string text) {
+    return syntax_of(path, text) != NULL;
+}
+
+/* The IOs of a file, with the first few names for a message. */
+typedef struct io_list {
     const cJSON *chosen;
     const char *chosen_name;
     size_t count;
     char names[512];
-} survey;
+} io_list;
 
-static void note_name(survey *found, const char *name) {
+static void note_name(io_list *found, const char *name) {
     size_t used = strlen(found->names);
     sw_quoted quoted = swi_quote(name);
     bool is_cut = used >= 3 && strcmp(found->names + used - 3, "...") == 0;
@@ -58,11 +63,11 @@ static void note_name(survey *found, const char *name) {
     found->count++;
 }
 
-static sw_status find_io(const swi_adios2_format *format, const cJSON *root, const char *wanted,
-                         survey *found, swi_fault *fault) {
+static sw_status find_io(const swi_adios2_syntax *syntax, const cJSON *root, const char *wanted,
+                         io_list *found, swi_fault *fault) {
     for (const cJSON *child = root->child; child; child = child->next) {
         const char *name = NULL;
-        SW_TRY(format->name_of(child, &name, fault));
+        SW_TRY(syntax->name_of(child, &name, fault));
         if (!name)
             continue;
         note_name(found, name);
@@ -77,38 +82,52 @@ static sw_status find_io(const swi_adios2_format *format, const cJSON *root, con
     return SW_OK;
 }
 
-static sw_status apply_tree(const swi_adios2_format *format, const cJSON *root, const char *io,
-                            bool required, struct swi_values *values, swi_fault *fault) {
-    survey found = {0};
-    SW_TRY(find_io(format, root, io, &found, fault));
+/* A program that sets ADIOS2's parameters in code expects, as in ADIOS2, that an IO which the file
+ * lacks gets nothing from it. For any other program the name is probably misspelt. */
+static sw_status check_missing_io(const char *io, sw_string in_code, const io_list *found,
+                                  sw_error *error) {
+    cJSON *root = NULL;
+    sw_status status = swi_json_parse(in_code, &root, &(swi_fault){.error = error});
+    bool speaks_adios2 = cJSON_IsObject(swi_member(root, "adios2"));
+    cJSON_Delete(root);
+    if (status == SW_E_MEMORY)
+        return status;
+    return speaks_adios2 ? SW_OK
+                         : SW_FAIL(error, SW_E_PARAMETER, "there is no IO %s; it has %s",
+                                   swi_quote(io).text, found->count ? found->names : "none");
+}
+
+static sw_status translate_tree(const swi_adios2_syntax *syntax, const cJSON *root, const char *io,
+                                sw_string in_code, swi_compat_open open, cJSON **params,
+                                swi_fault *fault) {
+    io_list found = {0};
+    SW_TRY(find_io(syntax, root, io, &found, fault));
     if (!io && found.count > 1)
         return SW_FAIL(fault->error, SW_E_PARAMETER,
                        "it has %zu IOs (%s); name one with io, --io or STEPWELL_IO", found.count,
                        found.names);
-    if (io && required && !found.chosen)
-        return SW_FAIL(fault->error, SW_E_PARAMETER, "there is no IO %s; it has %s",
-                       swi_quote(io).text, found.count ? found.names : "none");
     if (!found.chosen)
-        return SW_OK;
+        return io ? check_missing_io(io, in_code, &found, fault->error) : SW_OK;
     cJSON *section = cJSON_CreateObject();
-    if (!section)
-        return SW_NO_MEMORY(fault->error);
-    section->valueint = swi_json_line(found.chosen);
-    sw_status status = format->reduce(root, found.chosen, section, fault);
+    sw_status status = section ? syntax->to_section(root, found.chosen, section, fault)
+                               : SW_NO_MEMORY(fault->error);
     if (status == SW_OK)
-        status = swi_adios2_apply(section, NULL, values, fault);
+        status = swi_compat_translate(section, NULL, open, params, fault);
     cJSON_Delete(section);
     if (status != SW_OK)
         swi_add_context(fault->error, "IO %s", swi_quote(found.chosen_name).text);
     return status;
 }
 
-sw_status swi_adios2_apply_file(const swi_adios2_format *format, swi_bytes *text, const char *io,
-                                bool required, struct swi_values *values, swi_fault *fault) {
+sw_status swi_compat_translate_file(const char *path, sw_string text, const char *io,
+                                    sw_string in_code, swi_compat_open open, cJSON **params,
+                                    swi_fault *fault) {
+    const swi_adios2_syntax *syntax = syntax_of(path, text);
     cJSON *root = NULL;
-    sw_status status = format->parse(text, &root, fault);
+    *params = NULL;
+    sw_status status = syntax->parse(text, &root, fault);
     if (status == SW_OK)
-        status = apply_tree(format, root, io, required, values, fault);
+        status = translate_tree(syntax, root, io, in_code, open, params, fault);
     cJSON_Delete(root);
     return status;
 }

@@ -1,15 +1,15 @@
-/* A section's engine and transports. */
-#include <stdio.h>
+/* Translates a section's engine and checks its transports. */
+#include "compat/params/section.h"
 
-#include "params/adios2/translation.h"
+#include <stdio.h>
 
 static const struct engine {
     const char *name, *ours;
     bool is_bp4;
-    bool goes_by_extension;
-    swi_adios2_queue queue;
+    bool goes_by_path;
+    const char *queue_steps, *queue_full;
 } engines[] = {
-    {"File", .ours = "flush", .goes_by_extension = true},
+    {"File", .ours = "flush", .goes_by_path = true},
     {"BPFile", .ours = "flush"},
     {"FileStream", .ours = "flush"},
     {"BP", .ours = "flush"},
@@ -22,55 +22,35 @@ static const struct engine {
     {"SST", .ours = "stream"},
     {"SSC", .ours = "stream"},
     {"InSituMPI", .ours = "stream"},
-    {"InSituAnalysis", .ours = "stream", .queue = {"1", "\"block\"", ""}},
-    {"CodeCoupling", .ours = "stream", .queue = {"1", "\"block\"", ""}},
-    {"InSituVisualization", .ours = "stream", .queue = {"3", "\"discard\"", ""}},
+    {"InSituAnalysis", .ours = "stream", .queue_steps = "1", .queue_full = "block"},
+    {"CodeCoupling", .ours = "stream", .queue_steps = "1", .queue_full = "block"},
+    {"InSituVisualization", .ours = "stream", .queue_steps = "3", .queue_full = "discard"},
     {"flush", .ours = "flush"},
     {"hold", .ours = "hold"},
     {"stream", .ours = "stream"},
 };
 
-sw_status swi_adios2_set(swi_translation *self, const cJSON *cause, const char *key, cJSON *value) {
-    cJSON *object = cJSON_CreateObject();
-    sw_status status = swi_json_attach(object, key, value, swi_json_line(cause), self->fault);
-    self->heeded = !swi_member(self->beside, key);
-    if (status == SW_OK && self->heeded)
-        status = swi_options_apply(object, NULL, self->values, self->fault);
-    cJSON_Delete(object);
-    return status;
-}
-
-sw_status swi_adios2_set_queue(swi_translation *self, const cJSON *cause) {
-    const swi_adios2_queue *queue = &self->values->adios2.queue;
-    const char *const pairs[][2] = {
-        {"queue_steps", queue->steps}, {"queue_full", queue->full}, {"timeout", queue->timeout}};
-    cJSON *options = cJSON_CreateObject();
-    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++)
-        if (pairs[i][1][0] && !cJSON_AddRawToObject(options, pairs[i][0], pairs[i][1])) {
-            cJSON_Delete(options);
-            return SW_NO_MEMORY(self->fault->error);
-        }
-    return swi_adios2_set(self, cause, "engine_options", options);
-}
-
 static sw_status set_engine(swi_translation *self, const cJSON *cause, const struct engine *row) {
-    swi_adios2 *state = &self->values->adios2;
-    const char *usual = self->values->usual_engine;
-    const char *ours = row->goes_by_extension && usual ? usual : row->ours;
+    swi_compat_state *state = self->open.state;
+    const char *by_path = row->goes_by_path ? self->open.default_engine : NULL;
+    const char *ours = by_path ? by_path : row->ours;
     SW_TRY(swi_adios2_set(self, cause, "engine", cJSON_CreateString(ours)));
-    if (!self->heeded)
+    if (!self->took_effect)
         return SW_OK;
-    state->named_bp4 = row->is_bp4;
-    if (row->queue.steps[0]) {
-        memcpy(state->queue.steps, row->queue.steps, sizeof state->queue.steps);
-        memcpy(state->queue.full, row->queue.full, sizeof state->queue.full);
+    self->open.engine = ours;
+    state->is_bp4 = row->is_bp4;
+    if (row->queue_steps) {
+        (void)snprintf(state->queue[SWI_QUEUE_STEPS], sizeof *state->queue, "%s", row->queue_steps);
+        (void)snprintf(state->queue[SWI_QUEUE_FULL], sizeof *state->queue, "\"%s\"",
+                       row->queue_full);
         return swi_adios2_set_queue(self, cause);
     }
-    bool has_queue = state->queue.steps[0] || state->queue.full[0] || state->queue.timeout[0];
+    bool has_queue = *state->queue[SWI_QUEUE_STEPS] || *state->queue[SWI_QUEUE_FULL] ||
+                     *state->queue[SWI_QUEUE_TIMEOUT];
     if (!has_queue || strcmp(ours, "stream") == 0)
         return SW_OK;
-    /* An earlier section's queue would be unknown options to this engine. */
-    state->queue = (swi_adios2_queue){0};
+    /* The options of an earlier section's queue would be unknown to this engine. */
+    memset(state->queue, 0, sizeof state->queue);
     return swi_adios2_set_queue(self, cause);
 }
 
@@ -78,9 +58,7 @@ static bool is_unset(const cJSON *item) {
     return !item || cJSON_IsNull(item) || (cJSON_IsString(item) && swi_value_text(item).size == 0);
 }
 
-static sw_status read_engine(swi_translation *self, const cJSON *section, const cJSON *name) {
-    if (is_unset(name))
-        return self->values->engine_is_default ? set_engine(self, section, &engines[0]) : SW_OK;
+static sw_status read_engine(swi_translation *self, const cJSON *name) {
     if (!cJSON_IsString(name))
         return swi_refuse_value(name, "an engine such as \"BP5\"", self->fault);
     for (size_t i = 0; i < sizeof engines / sizeof *engines; i++)
@@ -92,17 +70,17 @@ static sw_status read_engine(swi_translation *self, const cJSON *section, const 
                      swi_quote(name->valuestring).text);
 }
 
-static unsigned kind_of_engine(const swi_values *values) {
-    if (strcmp(values->engine, "stream") == 0)
+static unsigned kind_of_engine(const swi_compat_open *open) {
+    if (strcmp(open->engine, "stream") == 0)
         return SWI_FOR_STREAM;
-    if (strcmp(values->engine, "hdf5") == 0)
+    if (strcmp(open->engine, "hdf5") == 0)
         return SWI_FOR_HDF5;
-    if (strcmp(values->engine, "null") == 0)
+    if (strcmp(open->engine, "null") == 0)
         return SWI_FOR_NULL;
-    return values->adios2.named_bp4 ? SWI_FOR_BP4 : SWI_FOR_BP5;
+    return open->state->is_bp4 ? SWI_FOR_BP4 : SWI_FOR_BP5;
 }
 
-/* Another type or library would have sent the data to somewhere else than the path. */
+/* Any other type or library would send a file's data somewhere other than to its path. */
 static sw_status read_transport(swi_translation *self, const cJSON *transport) {
     static const char *const types[] = {"File"};
     static const char *const libraries[] = {"POSIX", "stdio", "fstream"};
@@ -127,23 +105,26 @@ static sw_status read_transports(swi_translation *self, const cJSON *transports)
     return SW_OK;
 }
 
-sw_status swi_adios2_apply(const cJSON *section, const cJSON *beside, swi_values *values,
-                           swi_fault *fault) {
+sw_status swi_compat_translate(const cJSON *section, const cJSON *siblings, swi_compat_open open,
+                               cJSON **params, swi_fault *fault) {
     static const struct {
         const char *key;
         sw_status (*read)(swi_translation *self, const cJSON *item);
-    } parts[] = {{"engine", NULL},
+    } parts[] = {{"engine", read_engine},
                  {"ignored", swi_adios2_read_ignored},
                  {"parameters", swi_adios2_read_parameters},
                  {"transports", read_transports},
                  {"operations", swi_adios2_read_operations}};
     const cJSON *members[sizeof parts / sizeof *parts] = {0};
+    *params = cJSON_CreateObject();
+    if (!*params)
+        return SW_NO_MEMORY(fault->error);
     SW_TRY(swi_read_members(section, SWI_WORDS(parts), members, fault));
-    swi_translation self = {.values = values, .beside = beside, .fault = fault};
-    SW_TRY(read_engine(&self, section, members[0]));
-    self.engine_kind = kind_of_engine(values);
-    for (size_t i = 1; i < sizeof parts / sizeof *parts; i++)
+    swi_translation self = {.open = open, .siblings = siblings, .params = *params, .fault = fault};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        self.engine_kind = kind_of_engine(&self.open);
         if (!is_unset(members[i]))
             SW_TRY(parts[i].read(&self, members[i]));
+    }
     return SW_OK;
 }

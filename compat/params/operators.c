@@ -1,7 +1,17 @@
-/* A lossless operator becomes the nearest codec here, since the values read back are the same. */
-#include "params/adios2/translation.h"
+/* Translates ADIOS2's operators into the key `variables`. A lossless operator becomes the nearest
+ * codec, since the values that are read back are the same. */
+#include <stdio.h>
 
-static sw_status read_level(swi_translation *self, const cJSON *given, sw_compression *result) {
+#include "compat/params/section.h"
+#include "compat/params/tree.h"
+
+typedef struct compression {
+    const char *codec; /* NULL for none */
+    int level;
+    bool shuffle;
+} compression;
+
+static sw_status read_level(swi_translation *self, const cJSON *given, compression *result) {
     uint64_t level = 0;
     if (!given)
         return SW_OK;
@@ -10,7 +20,7 @@ static sw_status read_level(swi_translation *self, const cJSON *given, sw_compre
                           self->fault);
     result->level = (int)level;
     if (level == 0)
-        result->codec = SW_CODEC_NONE;
+        result->codec = NULL;
     return SW_OK;
 }
 
@@ -21,21 +31,21 @@ static sw_status read_word(swi_translation *self, const cJSON *given, swi_words 
     return swi_within(given, swi_read_choice(given, words, index, self->fault), self->fault);
 }
 
-static sw_status read_blosc(swi_translation *self, const cJSON *operation, sw_compression *result) {
-    /* The first of each is ADIOS2's default. LZ4-HC starts at level 3. */
+static sw_status read_blosc(swi_translation *self, const cJSON *operation, compression *result) {
+    /* The first compressor and the first shuffle are ADIOS2's defaults. LZ4-HC starts at level 3.
+     */
     static const struct {
         const char *name;
-        sw_codec codec;
+        const char *codec;
         int least, most;
-    } codecs[] = {{"blosclz", SW_CODEC_LZ4, 1, 1}, {"lz4", SW_CODEC_LZ4, 1, 1},
-                  {"lz4hc", SW_CODEC_LZ4, 3, 9},   {"snappy", SW_CODEC_LZ4, 1, 1},
-                  {"zlib", SW_CODEC_ZLIB, 1, 9},   {"zstd", SW_CODEC_ZSTD, 1, 9}};
+    } codecs[] = {{"blosclz", "lz4", 1, 1}, {"lz4", "lz4", 1, 1},   {"lz4hc", "lz4", 3, 9},
+                  {"snappy", "lz4", 1, 1},  {"zlib", "zlib", 1, 9}, {"zstd", "zstd", 1, 9}};
     static const char *const shuffles[] = {"BLOSC_SHUFFLE", "BLOSC_BITSHUFFLE", "BLOSC_NOSHUFFLE"};
     size_t codec = 0;
     size_t shuffle = 0;
     SW_TRY(read_word(self, swi_member(operation, "compressor"), SWI_WORDS(codecs), &codec));
     SW_TRY(read_word(self, swi_member(operation, "doshuffle"), SWI_WORDS(shuffles), &shuffle));
-    *result = (sw_compression){codecs[codec].codec, 1, shuffle != 2};
+    *result = (compression){codecs[codec].codec, 1, shuffle != 2};
     SW_TRY(read_level(self, swi_member(operation, "clevel"), result));
     if (result->level < codecs[codec].least)
         result->level = codecs[codec].least;
@@ -46,7 +56,7 @@ static sw_status read_blosc(swi_translation *self, const cJSON *operation, sw_co
 }
 
 static sw_status read_operation(swi_translation *self, const cJSON *operation,
-                                sw_compression *result) {
+                                compression *result) {
     const cJSON *type = swi_member(operation, "type");
     if (!type || !cJSON_IsString(type))
         return SWI_FAULT(self->fault, operation, "an operation needs a type, such as \"blosc\"");
@@ -54,9 +64,9 @@ static sw_status read_operation(swi_translation *self, const cJSON *operation,
         return read_blosc(self, operation, result);
     const char *level_key = NULL;
     if (swi_value_is(type, "bzip2")) {
-        *result = (sw_compression){SW_CODEC_ZSTD, 9, true};
+        *result = (compression){"zstd", 9, true};
     } else if (swi_value_is(type, "png")) {
-        *result = (sw_compression){SW_CODEC_ZLIB, 1, true};
+        *result = (compression){"zlib", 1, true};
         level_key = "compression_level";
         SW_TRY(read_level(self, swi_member(operation, level_key), result));
     } else if (!swi_value_is(type, "null") && !swi_value_is(type, "none")) {
@@ -69,14 +79,14 @@ static sw_status read_operation(swi_translation *self, const cJSON *operation,
                                     (const char *const[]){"type", level_key, NULL});
 }
 
-/* All are checked, and the first that compresses counts. */
-static sw_status read_chain(swi_translation *self, const cJSON *chain, sw_compression *result) {
+/* Checks all of a variable's operations, and gives the first that compresses. */
+static sw_status read_chain(swi_translation *self, const cJSON *chain, compression *result) {
     if (!cJSON_IsArray(chain))
         return read_operation(self, chain, result);
     for (const cJSON *operation = chain->child; operation; operation = operation->next) {
-        sw_compression own = {SW_CODEC_NONE, 0, false};
+        compression own = {0};
         SW_TRY(read_operation(self, operation, &own));
-        if (result->codec == SW_CODEC_NONE)
+        if (!result->codec)
             *result = own;
     }
     return SW_OK;
@@ -93,25 +103,24 @@ static void add_pattern(const char *name, swi_bytes *pattern) {
 }
 
 static sw_status add_rule(swi_translation *self, const cJSON *chain, cJSON *rules) {
-    sw_compression compression = {SW_CODEC_NONE, 0, false};
-    SW_TRY(read_chain(self, chain, &compression));
-    if (self->engine_kind == SWI_FOR_HDF5 && compression.codec != SW_CODEC_NONE)
-        compression.codec = SW_CODEC_ZLIB; /* the one that every HDF5 reader has */
-    swi_bytes text = {0};
+    compression chosen = {0};
+    SW_TRY(read_chain(self, chain, &chosen));
+    if (self->engine_kind == SWI_FOR_HDF5 && chosen.codec)
+        chosen.codec = "zlib"; /* the only codec that every HDF5 reader has */
+    char text[96];
+    (void)snprintf(text, sizeof text,
+                   "{\"compression\": {\"codec\": \"%s\", \"level\": %d, \"shuffle\": %d}}",
+                   chosen.codec ? chosen.codec : "none", chosen.level, chosen.shuffle);
     swi_bytes pattern = {0};
-    swi_json_format(&text, "{\"compression\": ");
-    swi_compression_print(compression, &text);
-    swi_add_u8(&text, '}');
     add_pattern(chain->string, &pattern);
     cJSON *rule = NULL;
-    sw_status status = text.failed || pattern.failed
-                           ? SW_NO_MEMORY(self->fault->error)
-                           : swi_json_parse(swi_bytes_view(&text), &rule, self->fault);
+    sw_status status = swi_bytes_check(&pattern, self->fault->error);
     if (status == SW_OK)
-        status = swi_json_attach(rules, pattern.data, rule, swi_json_line(chain), self->fault);
+        status = swi_json_parse(swi_string(text), &rule, self->fault);
+    if (status == SW_OK)
+        status = swi_tree_add(rules, pattern.data, rule, swi_json_line(chain), self->fault);
     else
         cJSON_Delete(rule);
-    swi_bytes_free(&text);
     swi_bytes_free(&pattern);
     return status;
 }

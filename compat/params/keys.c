@@ -1,9 +1,33 @@
-/* Every key that ADIOS2's engines, transports and lossless operators know, and what it does here.
- */
+/* Every key that ADIOS2's engines, transports and lossless operators know, and what it becomes. */
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "params/adios2/translation.h"
+#include "compat/params/section.h"
+#include "compat/params/tree.h"
+
+sw_status swi_adios2_set(swi_translation *self, const cJSON *cause, const char *key, cJSON *value) {
+    self->took_effect = !swi_member(self->siblings, key);
+    cJSON_DeleteItemFromObjectCaseSensitive(self->params, key);
+    if (self->took_effect)
+        return swi_tree_add(self->params, key, value, swi_json_line(cause), self->fault);
+    cJSON_Delete(value);
+    return SW_OK;
+}
+
+sw_status swi_adios2_set_queue(swi_translation *self, const cJSON *cause) {
+    static const char *const names[] = {[SWI_QUEUE_STEPS] = "queue_steps",
+                                        [SWI_QUEUE_FULL] = "queue_full",
+                                        [SWI_QUEUE_TIMEOUT] = "timeout"};
+    cJSON *options = cJSON_CreateObject();
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *value = self->open.state->queue[i];
+        if (*value && !cJSON_AddRawToObject(options, names[i], value)) {
+            cJSON_Delete(options);
+            return SW_NO_MEMORY(self->fault->error);
+        }
+    }
+    return swi_adios2_set(self, cause, "engine_options", options);
+}
 
 static sw_status read_whole(swi_translation *self, const cJSON *given, uint64_t *number) {
     if (swi_is_whole(given, 0, UINT32_MAX, number))
@@ -23,7 +47,8 @@ static sw_status set_text(swi_translation *self, const cJSON *given, const char 
     return swi_adios2_set(self, given, key, cJSON_CreateString(text));
 }
 
-/* ADIOS2 takes 0 for its own choice, and a count past its limit for that limit. */
+/* In ADIOS2, 0 leaves the choice to the library, and a count that is too high means the highest.
+ * `most` is the highest value that docs/parameters.md allows for `key`. */
 static sw_status set_count(swi_translation *self, const cJSON *given, const char *key,
                            uint64_t count, uint64_t most) {
     char digits[24];
@@ -47,18 +72,22 @@ static sw_status to_aggregators(swi_translation *self, const cJSON *given) {
 static sw_status to_share_of_ranks(swi_translation *self, const cJSON *given) {
     uint64_t ratio = 0;
     SW_TRY(read_whole(self, given, &ratio));
-    return set_aggregators(self, given, ratio ? swi_max(self->values->ranks / ratio, 1) : 0);
+    return set_aggregators(self, given, ratio ? swi_max(self->open.ranks / ratio, 1) : 0);
 }
 
 static sw_status to_buffer_size(swi_translation *self, const cJSON *given) {
+    uint64_t size = 0;
+    if (!swi_is_size(given, SWI_KIB, (uint64_t)64 << 40, &size) &&
+        !swi_member(self->siblings, "buffer_size"))
+        return swi_refuse_value(given, "a size from 1KiB to 64TiB, such as \"20Mb\"", self->fault);
     return swi_adios2_set(self, given, "buffer_size", cJSON_Duplicate(given, false));
 }
 
 static sw_status to_restart_at(swi_translation *self, const cJSON *given) {
-    uint64_t steps = INT32_MAX; /* like -1, this means all */
+    uint64_t steps = INT32_MAX; /* to ADIOS2 this, like -1, means all steps */
     if (!swi_value_is(given, "-1") && !swi_is_whole(given, 0, INT32_MAX, &steps))
         return swi_refuse_value(given, "the number of steps to keep, or -1 for all", self->fault);
-    if (!self->values->may_append)
+    if (!self->open.may_append)
         return SW_OK;
     cJSON *step = steps == INT32_MAX ? cJSON_CreateNull() : cJSON_Duplicate(given, false);
     return swi_adios2_set(self, given, "restart_at", step);
@@ -80,48 +109,51 @@ static sw_status to_io_path(swi_translation *self, const cJSON *given) {
 static sw_status to_commit_every(swi_translation *self, const cJSON *given) {
     uint64_t steps = 0;
     SW_TRY(read_whole(self, given, &steps));
-    return set_count(self, given, "commit_every", swi_max(steps, 1), SWI_MAX_COMMIT_EVERY);
+    return set_count(self, given, "commit_every", swi_max(steps, 1), 10000);
 }
 
 static sw_status to_read_threads(swi_translation *self, const cJSON *given) {
     uint64_t threads = 0;
     SW_TRY(read_whole(self, given, &threads));
-    return set_count(self, given, "read_threads", threads, SWI_MAX_READ_THREADS);
+    return set_count(self, given, "read_threads", threads, 1024);
+}
+
+static sw_status set_queue_option(swi_translation *self, const cJSON *given, int option,
+                                  const char *json) {
+    swi_compat_state *state = self->open.state;
+    (void)snprintf(state->queue[option], sizeof state->queue[option], "%s", json);
+    return swi_adios2_set_queue(self, given);
 }
 
 static sw_status to_queue_steps(swi_translation *self, const cJSON *given) {
-    swi_adios2_queue *queue = &self->values->adios2.queue;
     uint64_t steps = 0;
+    char digits[24];
     SW_TRY(read_whole(self, given, &steps));
-    (void)snprintf(queue->steps, sizeof queue->steps, "%" PRIu64, steps);
-    return swi_adios2_set_queue(self, given);
+    (void)snprintf(digits, sizeof digits, "%" PRIu64, steps);
+    return set_queue_option(self, given, SWI_QUEUE_STEPS, digits);
 }
 
 static sw_status to_queue_full(swi_translation *self, const cJSON *given) {
     static const char *const policies[] = {"block", "discard"};
-    swi_adios2_queue *queue = &self->values->adios2.queue;
-    size_t policy = 0;
-    SW_TRY(swi_read_choice(given, SWI_WORDS(policies), &policy, self->fault));
-    (void)snprintf(queue->full, sizeof queue->full, "\"%s\"", policies[policy]);
-    return swi_adios2_set_queue(self, given);
+    size_t discards = 0;
+    SW_TRY(swi_read_choice(given, SWI_WORDS(policies), &discards, self->fault));
+    return set_queue_option(self, given, SWI_QUEUE_FULL, discards ? "\"discard\"" : "\"block\"");
 }
 
+/* The seconds are printed from whole numbers, because %g follows the locale. */
 static sw_status to_timeout(swi_translation *self, const cJSON *given) {
-    swi_adios2_queue *queue = &self->values->adios2.queue;
     uint64_t milliseconds = 0;
+    char digits[24];
     if (!swi_is_thousandths(given, UINT32_MAX * UINT64_C(1000), &milliseconds))
         return swi_refuse_value(given, "a number of seconds", self->fault);
-    /* Not by %g, which follows the locale. */
-    uint32_t seconds = (uint32_t)(milliseconds / 1000);
-    unsigned rest = (unsigned)(milliseconds % 1000);
-    if (rest)
-        (void)snprintf(queue->timeout, sizeof queue->timeout, "%" PRIu32 ".%03u", seconds, rest);
-    else
-        (void)snprintf(queue->timeout, sizeof queue->timeout, "%" PRIu32, seconds);
-    return swi_adios2_set_queue(self, given);
+    (void)snprintf(digits, sizeof digits, "%" PRIu32 ".%03u", (uint32_t)(milliseconds / 1000),
+                   (unsigned)(milliseconds % 1000));
+    if (milliseconds % 1000 == 0)
+        digits[strcspn(digits, ".")] = '\0';
+    return set_queue_option(self, given, SWI_QUEUE_TIMEOUT, digits);
 }
 
-/* For a key that changes which data goes where, so that it cannot be passed over. */
+/* A key that changes which data goes where can be ignored only while it has its default value. */
 static sw_status refuse_unless(swi_translation *self, const cJSON *given, bool is_default) {
     if (is_default)
         return SW_OK;
@@ -203,7 +235,7 @@ static const struct key {
     NO_EFFECT("RendezvousReaderCount"), NO_EFFECT("ReserveQueueLimit"),
     NO_EFFECT("SpecAutoNodeThreshold"), NO_EFFECT("SpeculativePreloadMode"), NO_EFFECT("Threading"),
     NO_EFFECT("WANDataTransport"),
-    /* Transports and operators, which heed some of these themselves */
+    /* Transports and operators, whose own code reads some of these */
     NO_EFFECT("type"), NO_EFFECT("Buffered"), NO_EFFECT("FailOnEOF"), NO_EFFECT("Library"),
     NO_EFFECT("SyncToPFS"), NO_EFFECT("bit_depth"), NO_EFFECT("blocksize"),
     NO_EFFECT("blockSize100k"), NO_EFFECT("clevel"), NO_EFFECT("color_type"),
@@ -213,7 +245,7 @@ static const struct key {
 };
 
 #define KEY_COUNT (sizeof keys / sizeof *keys)
-_Static_assert(KEY_COUNT <= SWI_ADIOS2_MOST_KEYS, "each key needs a flag");
+_Static_assert(KEY_COUNT <= sizeof(swi_compat_state){0}.ignored, "each key needs a flag");
 
 sw_status swi_adios2_read_parameters(swi_translation *self, const cJSON *parameters) {
     const cJSON *members[KEY_COUNT] = {0};
@@ -221,23 +253,23 @@ sw_status swi_adios2_read_parameters(swi_translation *self, const cJSON *paramet
     for (size_t i = 0; i < KEY_COUNT; i++) {
         if (!members[i])
             continue;
-        self->heeded = false;
+        self->took_effect = false;
         if (keys[i].engine_kinds & self->engine_kind)
             SW_TRY(swi_within(members[i], keys[i].translate(self, members[i]), self->fault));
-        self->values->adios2.ignored[i] = !self->heeded;
+        self->open.state->ignored[i] = !self->took_effect;
     }
     return SW_OK;
 }
 
 sw_status swi_adios2_ignore_others(swi_translation *self, const cJSON *object,
-                                   const char *const *heeded) {
+                                   const char *const *used) {
     const cJSON *members[KEY_COUNT] = {0};
     SW_TRY(swi_read_members(object, SWI_WORDS(keys), members, self->fault));
     for (size_t i = 0; i < KEY_COUNT; i++) {
         bool ignored = members[i] != NULL;
-        for (const char *const *key = heeded; ignored && *key; key++)
+        for (const char *const *key = used; ignored && *key; key++)
             ignored = !swi_key_is(members[i], *key);
-        self->values->adios2.ignored[i] |= ignored;
+        self->open.state->ignored[i] |= ignored;
     }
     return SW_OK;
 }
@@ -249,12 +281,12 @@ sw_status swi_adios2_read_ignored(swi_translation *self, const cJSON *names) {
         size_t index = swi_find_word(SWI_WORDS(keys), swi_value_text(name));
         if (index == KEY_COUNT)
             return swi_refuse_value(name, "one of ADIOS2's keys", self->fault);
-        self->values->adios2.ignored[index] = true;
+        self->open.state->ignored[index] = true;
     }
     return SW_OK;
 }
 
-void swi_adios2_print(const swi_adios2 *state, swi_bytes *json) {
+void swi_compat_print_ignored(const swi_compat_state *state, swi_bytes *json) {
     bool any = false;
     for (size_t i = 0; i < KEY_COUNT; i++)
         if (state->ignored[i]) {
