@@ -6,7 +6,7 @@ real_kernels = static_library(
   'real_kernels',
   '../lib/kernels/kernels.c',
   c_args: '-DSWI_KERNELS=real',
-  include_directories: core_include,
+  include_directories: [core_include, builtin_engine_include],
   dependencies: xxhash_headers,
 )
 
@@ -18,7 +18,7 @@ fuzz_targets = {
 foreach name, sources : fuzz_targets
   target_dep = declare_dependency(
     sources: sources,
-    include_directories: core_include,
+    include_directories: [core_include, builtin_engine_include],
     link_with: real_kernels,
     dependencies: story_dep,
   )

@@ -2,6 +2,7 @@
  * parameter file, give themselves. */
 #include "params/params.h"
 #include "base/utf8.h"
+#include "builtin.h"
 #include "fuzz.h"
 
 static swi_params *resolve(const char *file, sw_string text, const char *io, sw_error *error) {
@@ -9,7 +10,11 @@ static swi_params *resolve(const char *file, sw_string text, const char *io, sw_
     swi_params_layer layer = {.file = file, .text = text};
     swi_params_target target = {
         .dataset = "checkpoint.sw", .io = io, .ranks = 8, .may_append = true};
-    return swi_params_resolve(&layer, 1, &target, &params, error) == SW_OK ? params : NULL;
+    if (swi_params_resolve(&layer, 1, &target, &params, error) != SW_OK)
+        return NULL;
+    const sw_engine *engine = swi_builtin_engine(swi_params_settings(params)->engine);
+    REQUIRE(swi_params_fit(params, engine ? engine : &(sw_engine){0}, error) == SW_OK);
+    return params;
 }
 
 static void try_text(const char *file, sw_string text, const char *io) {

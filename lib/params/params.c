@@ -117,7 +117,7 @@ static sw_status resolve(swi_params *params, const swi_params_layer *layers, siz
     for (size_t i = 0; i < count; i++)
         SW_TRY(apply_layer(params, &layers[i], target, in_code, error));
     params->values.file_name = params->values.usual_engine = NULL;
-    return print_json(params, error);
+    return SW_OK;
 }
 
 sw_status swi_params_resolve(const swi_params_layer *layers, size_t count,

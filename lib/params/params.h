@@ -29,7 +29,7 @@ sw_status swi_params_resolve(const swi_params_layer *layers, size_t count,
                              const swi_params_target *target, swi_params **params, sw_error *error);
 void swi_params_free(swi_params *params);
 
-/* Turns what was asked for into what the engine will do. This moves settings->json. */
+/* Turns what was asked for into what the engine will do. settings->json is NULL until then. */
 sw_status swi_params_fit(swi_params *params, const sw_engine *engine, sw_error *error);
 
 /* The result stays at one address, and current, until swi_params_free. */
