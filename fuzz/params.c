@@ -7,10 +7,10 @@
 
 static swi_params *resolve(const char *file, sw_string text, const char *io, sw_error *error) {
     swi_params *params;
-    swi_params_layer layer = {.file = file, .text = text};
+    swi_params_source source = {.file = file, .text = text};
     swi_params_target target = {
         .dataset = "checkpoint.sw", .io = io, .ranks = 8, .may_append = true};
-    if (swi_params_resolve(&layer, 1, &target, &params, error) != SW_OK)
+    if (swi_params_resolve(&source, 1, &target, &params, error) != SW_OK)
         return NULL;
     const sw_engine *engine = swi_builtin_engine(swi_params_settings(params)->engine);
     REQUIRE(swi_params_fit(params, engine ? engine : &(sw_engine){0}, error) == SW_OK);

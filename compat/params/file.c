@@ -64,18 +64,18 @@ static void note_name(io_list *found, const char *name) {
 }
 
 static sw_status find_io(const swi_adios2_syntax *syntax, const cJSON *root, const char *wanted,
-                         io_list *found, swi_fault *fault) {
+                         io_list *found, swi_diagnostic *diag) {
     for (const cJSON *child = root->child; child; child = child->next) {
         const char *name = NULL;
-        SW_TRY(syntax->name_of(child, &name, fault));
+        SW_TRY(syntax->name_of(child, &name, diag));
         if (!name)
             continue;
         note_name(found, name);
         if (wanted && strcmp(name, wanted) != 0)
             continue;
         if (wanted && found->chosen)
-            return SWI_FAULT(fault, child, "duplicate IO %s, first given on line %d",
-                             swi_quote(name).text, swi_json_line(found->chosen));
+            return SWI_REFUSE(diag, child, "duplicate IO %s, first given on line %d",
+                              swi_quote(name).text, swi_json_line(found->chosen));
         found->chosen = child;
         found->chosen_name = name;
     }
@@ -87,7 +87,7 @@ static sw_status find_io(const swi_adios2_syntax *syntax, const cJSON *root, con
 static sw_status check_missing_io(const char *io, sw_string in_code, const io_list *found,
                                   sw_error *error) {
     cJSON *root = NULL;
-    sw_status status = swi_json_parse(in_code, &root, &(swi_fault){.error = error});
+    sw_status status = swi_json_parse(in_code, &root, &(swi_diagnostic){.error = error});
     bool speaks_adios2 = cJSON_IsObject(swi_member(root, "adios2"));
     cJSON_Delete(root);
     if (status == SW_E_MEMORY)
@@ -99,35 +99,35 @@ static sw_status check_missing_io(const char *io, sw_string in_code, const io_li
 
 static sw_status translate_tree(const swi_adios2_syntax *syntax, const cJSON *root, const char *io,
                                 sw_string in_code, swi_compat_open open, cJSON **params,
-                                swi_fault *fault) {
+                                swi_diagnostic *diag) {
     io_list found = {0};
-    SW_TRY(find_io(syntax, root, io, &found, fault));
+    SW_TRY(find_io(syntax, root, io, &found, diag));
     if (!io && found.count > 1)
-        return SW_FAIL(fault->error, SW_E_PARAMETER,
+        return SW_FAIL(diag->error, SW_E_PARAMETER,
                        "it has %zu IOs (%s); name one with io, --io or STEPWELL_IO", found.count,
                        found.names);
     if (!found.chosen)
-        return io ? check_missing_io(io, in_code, &found, fault->error) : SW_OK;
+        return io ? check_missing_io(io, in_code, &found, diag->error) : SW_OK;
     cJSON *section = cJSON_CreateObject();
-    sw_status status = section ? syntax->to_section(root, found.chosen, section, fault)
-                               : SW_NO_MEMORY(fault->error);
+    sw_status status =
+        section ? syntax->to_section(root, found.chosen, section, diag) : SW_NO_MEMORY(diag->error);
     if (status == SW_OK)
-        status = swi_compat_translate(section, NULL, open, params, fault);
+        status = swi_compat_translate(section, NULL, open, params, diag);
     cJSON_Delete(section);
     if (status != SW_OK)
-        swi_add_context(fault->error, "IO %s", swi_quote(found.chosen_name).text);
+        swi_add_context(diag->error, "IO %s", swi_quote(found.chosen_name).text);
     return status;
 }
 
 sw_status swi_compat_translate_file(const char *path, sw_string text, const char *io,
                                     sw_string in_code, swi_compat_open open, cJSON **params,
-                                    swi_fault *fault) {
+                                    swi_diagnostic *diag) {
     const swi_adios2_syntax *syntax = syntax_of(path, text);
     cJSON *root = NULL;
     *params = NULL;
-    sw_status status = syntax->parse(text, &root, fault);
+    sw_status status = syntax->parse(text, &root, diag);
     if (status == SW_OK)
-        status = translate_tree(syntax, root, io, in_code, open, params, fault);
+        status = translate_tree(syntax, root, io, in_code, open, params, diag);
     cJSON_Delete(root);
     return status;
 }

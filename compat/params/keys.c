@@ -9,7 +9,7 @@ sw_status swi_adios2_set(swi_translation *self, const cJSON *cause, const char *
     self->took_effect = !swi_member(self->siblings, key);
     cJSON_DeleteItemFromObjectCaseSensitive(self->params, key);
     if (self->took_effect)
-        return swi_tree_add(self->params, key, value, swi_json_line(cause), self->fault);
+        return swi_tree_add(self->params, key, value, swi_json_line(cause), self->diag);
     cJSON_Delete(value);
     return SW_OK;
 }
@@ -23,7 +23,7 @@ sw_status swi_adios2_set_queue(swi_translation *self, const cJSON *cause) {
         const char *value = self->open.state->queue[i];
         if (*value && !cJSON_AddRawToObject(options, names[i], value)) {
             cJSON_Delete(options);
-            return SW_NO_MEMORY(self->fault->error);
+            return SW_NO_MEMORY(self->diag->error);
         }
     }
     return swi_adios2_set(self, cause, "engine_options", options);
@@ -32,14 +32,14 @@ sw_status swi_adios2_set_queue(swi_translation *self, const cJSON *cause) {
 static sw_status read_whole(swi_translation *self, const cJSON *given, uint64_t *number) {
     if (swi_is_whole(given, 0, UINT32_MAX, number))
         return SW_OK;
-    return swi_refuse_value(given, "a whole number from 0 to 4294967295", self->fault);
+    return swi_refuse_value(given, "a whole number from 0 to 4294967295", self->diag);
 }
 
 static sw_status read_switch(swi_translation *self, const cJSON *given, bool *on) {
     *on = swi_value_is(given, "on") || swi_value_is(given, "yes");
     if (*on || swi_value_is(given, "off") || swi_value_is(given, "no"))
         return SW_OK;
-    return swi_read_flag(given, on, self->fault);
+    return swi_read_flag(given, on, self->diag);
 }
 
 static sw_status set_text(swi_translation *self, const cJSON *given, const char *key,
@@ -79,14 +79,14 @@ static sw_status to_buffer_size(swi_translation *self, const cJSON *given) {
     uint64_t size = 0;
     if (!swi_is_size(given, SWI_KIB, (uint64_t)64 << 40, &size) &&
         !swi_member(self->siblings, "buffer_size"))
-        return swi_refuse_value(given, "a size from 1KiB to 64TiB, such as \"20Mb\"", self->fault);
+        return swi_refuse_value(given, "a size from 1KiB to 64TiB, such as \"20Mb\"", self->diag);
     return swi_adios2_set(self, given, "buffer_size", cJSON_Duplicate(given, false));
 }
 
 static sw_status to_restart_at(swi_translation *self, const cJSON *given) {
     uint64_t steps = INT32_MAX; /* to ADIOS2 this, like -1, means all steps */
     if (!swi_value_is(given, "-1") && !swi_is_whole(given, 0, INT32_MAX, &steps))
-        return swi_refuse_value(given, "the number of steps to keep, or -1 for all", self->fault);
+        return swi_refuse_value(given, "the number of steps to keep, or -1 for all", self->diag);
     if (!self->open.may_append)
         return SW_OK;
     cJSON *step = steps == INT32_MAX ? cJSON_CreateNull() : cJSON_Duplicate(given, false);
@@ -136,7 +136,7 @@ static sw_status to_queue_steps(swi_translation *self, const cJSON *given) {
 static sw_status to_queue_full(swi_translation *self, const cJSON *given) {
     static const char *const policies[] = {"block", "discard"};
     size_t discards = 0;
-    SW_TRY(swi_read_choice(given, SWI_WORDS(policies), &discards, self->fault));
+    SW_TRY(swi_read_choice(given, SWI_WORDS(policies), &discards, self->diag));
     return set_queue_option(self, given, SWI_QUEUE_FULL, discards ? "\"discard\"" : "\"block\"");
 }
 
@@ -145,7 +145,7 @@ static sw_status to_timeout(swi_translation *self, const cJSON *given) {
     uint64_t milliseconds = 0;
     char digits[24];
     if (!swi_is_thousandths(given, UINT32_MAX * UINT64_C(1000), &milliseconds))
-        return swi_refuse_value(given, "a number of seconds", self->fault);
+        return swi_refuse_value(given, "a number of seconds", self->diag);
     (void)snprintf(digits, sizeof digits, "%" PRIu32 ".%03u", (uint32_t)(milliseconds / 1000),
                    (unsigned)(milliseconds % 1000));
     if (milliseconds % 1000 == 0)
@@ -157,8 +157,8 @@ static sw_status to_timeout(swi_translation *self, const cJSON *given) {
 static sw_status refuse_unless(swi_translation *self, const cJSON *given, bool is_default) {
     if (is_default)
         return SW_OK;
-    return SWI_FAULT(self->fault, given,
-                     "Stepwell lacks this, and to ignore it would change what is read or written");
+    return SWI_REFUSE(self->diag, given,
+                      "Stepwell lacks this, and to ignore it would change what is read or written");
 }
 
 static sw_status only_empty(swi_translation *self, const cJSON *given) {
@@ -249,13 +249,14 @@ _Static_assert(KEY_COUNT <= sizeof(swi_compat_state){0}.ignored, "each key needs
 
 sw_status swi_adios2_read_parameters(swi_translation *self, const cJSON *parameters) {
     const cJSON *members[KEY_COUNT] = {0};
-    SW_TRY(swi_read_members(parameters, SWI_WORDS(keys), members, self->fault));
+    SW_TRY(swi_read_members(parameters, SWI_WORDS(keys), members, self->diag));
     for (size_t i = 0; i < KEY_COUNT; i++) {
         if (!members[i])
             continue;
         self->took_effect = false;
         if (keys[i].engine_kinds & self->engine_kind)
-            SW_TRY(swi_within(members[i], keys[i].translate(self, members[i]), self->fault));
+            SW_TRY(
+                swi_add_key_context(members[i], keys[i].translate(self, members[i]), self->diag));
         self->open.state->ignored[i] = !self->took_effect;
     }
     return SW_OK;
@@ -264,7 +265,7 @@ sw_status swi_adios2_read_parameters(swi_translation *self, const cJSON *paramet
 sw_status swi_adios2_ignore_others(swi_translation *self, const cJSON *object,
                                    const char *const *used) {
     const cJSON *members[KEY_COUNT] = {0};
-    SW_TRY(swi_read_members(object, SWI_WORDS(keys), members, self->fault));
+    SW_TRY(swi_read_members(object, SWI_WORDS(keys), members, self->diag));
     for (size_t i = 0; i < KEY_COUNT; i++) {
         bool ignored = members[i] != NULL;
         for (const char *const *key = used; ignored && *key; key++)
@@ -276,11 +277,11 @@ sw_status swi_adios2_ignore_others(swi_translation *self, const cJSON *object,
 
 sw_status swi_adios2_read_ignored(swi_translation *self, const cJSON *names) {
     if (!cJSON_IsArray(names))
-        return swi_refuse_value(names, "a list of ignored keys", self->fault);
+        return swi_refuse_value(names, "a list of ignored keys", self->diag);
     for (const cJSON *name = names->child; name; name = name->next) {
         size_t index = swi_find_word(SWI_WORDS(keys), swi_value_text(name));
         if (index == KEY_COUNT)
-            return swi_refuse_value(name, "one of ADIOS2's keys", self->fault);
+            return swi_refuse_value(name, "one of ADIOS2's keys", self->diag);
         self->open.state->ignored[index] = true;
     }
     return SW_OK;

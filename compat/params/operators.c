@@ -16,8 +16,8 @@ static sw_status read_level(swi_translation *self, const cJSON *given, compressi
     if (!given)
         return SW_OK;
     if (!swi_is_whole(given, 0, 9, &level))
-        return swi_within(given, swi_refuse_value(given, "a level from 0 to 9", self->fault),
-                          self->fault);
+        return swi_add_key_context(
+            given, swi_refuse_value(given, "a level from 0 to 9", self->diag), self->diag);
     result->level = (int)level;
     if (level == 0)
         result->codec = NULL;
@@ -28,7 +28,7 @@ static sw_status read_word(swi_translation *self, const cJSON *given, swi_words 
                            size_t *index) {
     if (!given)
         return SW_OK;
-    return swi_within(given, swi_read_choice(given, words, index, self->fault), self->fault);
+    return swi_add_key_context(given, swi_read_choice(given, words, index, self->diag), self->diag);
 }
 
 static sw_status read_blosc(swi_translation *self, const cJSON *operation, compression *result) {
@@ -59,7 +59,7 @@ static sw_status read_operation(swi_translation *self, const cJSON *operation,
                                 compression *result) {
     const cJSON *type = swi_member(operation, "type");
     if (!type || !cJSON_IsString(type))
-        return SWI_FAULT(self->fault, operation, "an operation needs a type, such as \"blosc\"");
+        return SWI_REFUSE(self->diag, operation, "an operation needs a type, such as \"blosc\"");
     if (swi_value_is(type, "blosc") || swi_value_is(type, "blosc2"))
         return read_blosc(self, operation, result);
     const char *level_key = NULL;
@@ -70,10 +70,10 @@ static sw_status read_operation(swi_translation *self, const cJSON *operation,
         level_key = "compression_level";
         SW_TRY(read_level(self, swi_member(operation, level_key), result));
     } else if (!swi_value_is(type, "null") && !swi_value_is(type, "none")) {
-        return SWI_FAULT(self->fault, type,
-                         "Stepwell has nothing like the operator %s; it takes only the lossless "
-                         "blosc, bzip2 and png",
-                         swi_quote(type->valuestring).text);
+        return SWI_REFUSE(self->diag, type,
+                          "Stepwell has nothing like the operator %s; it takes only the lossless "
+                          "blosc, bzip2 and png",
+                          swi_quote(type->valuestring).text);
     }
     return swi_adios2_ignore_others(self, operation,
                                     (const char *const[]){"type", level_key, NULL});
@@ -114,11 +114,11 @@ static sw_status add_rule(swi_translation *self, const cJSON *chain, cJSON *rule
     swi_bytes pattern = {0};
     add_pattern(chain->string, &pattern);
     cJSON *rule = NULL;
-    sw_status status = swi_bytes_check(&pattern, self->fault->error);
+    sw_status status = swi_bytes_check(&pattern, self->diag->error);
     if (status == SW_OK)
-        status = swi_json_parse(swi_string(text), &rule, self->fault);
+        status = swi_json_parse(swi_string(text), &rule, self->diag);
     if (status == SW_OK)
-        status = swi_tree_add(rules, pattern.data, rule, swi_json_line(chain), self->fault);
+        status = swi_tree_add(rules, pattern.data, rule, swi_json_line(chain), self->diag);
     else
         cJSON_Delete(rule);
     swi_bytes_free(&pattern);
@@ -127,16 +127,15 @@ static sw_status add_rule(swi_translation *self, const cJSON *chain, cJSON *rule
 
 sw_status swi_adios2_read_operations(swi_translation *self, const cJSON *operations) {
     if (!cJSON_IsObject(operations))
-        return swi_refuse_value(operations, "an object of \"variable\": [operations]", self->fault);
+        return swi_refuse_value(operations, "an object of \"variable\": [operations]", self->diag);
     if (!operations->child)
         return SW_OK;
-    SW_TRY(swi_json_check_unique(operations, self->fault));
+    SW_TRY(swi_json_check_unique(operations, self->diag));
     cJSON *rules = cJSON_CreateObject();
     for (const cJSON *chain = operations->child; chain; chain = chain->next)
         if (add_rule(self, chain, rules) != SW_OK) {
             cJSON_Delete(rules);
-            return swi_add_context(self->fault->error, "variable %s",
-                                   swi_quote(chain->string).text);
+            return swi_add_context(self->diag->error, "variable %s", swi_quote(chain->string).text);
         }
     return swi_adios2_set(self, operations, "variables", rules);
 }

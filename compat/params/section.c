@@ -60,14 +60,14 @@ static bool is_unset(const cJSON *item) {
 
 static sw_status read_engine(swi_translation *self, const cJSON *name) {
     if (!cJSON_IsString(name))
-        return swi_refuse_value(name, "an engine such as \"BP5\"", self->fault);
+        return swi_refuse_value(name, "an engine such as \"BP5\"", self->diag);
     for (size_t i = 0; i < sizeof engines / sizeof *engines; i++)
         if (swi_value_is(name, engines[i].name))
             return set_engine(self, name, &engines[i]);
-    return SWI_FAULT(self->fault, name,
-                     "Stepwell has nothing like the engine %s; it takes File, FileStream, BP3, "
-                     "BP4, BP5, HDF5, SST, SSC and Null",
-                     swi_quote(name->valuestring).text);
+    return SWI_REFUSE(self->diag, name,
+                      "Stepwell has nothing like the engine %s; it takes File, FileStream, BP3, "
+                      "BP4, BP5, HDF5, SST, SSC and Null",
+                      swi_quote(name->valuestring).text);
 }
 
 static unsigned kind_of_engine(const swi_compat_open *open) {
@@ -85,28 +85,28 @@ static sw_status read_transport(swi_translation *self, const cJSON *transport) {
     static const char *const types[] = {"File"};
     static const char *const libraries[] = {"POSIX", "stdio", "fstream"};
     if (!cJSON_IsObject(transport))
-        return swi_refuse_value(transport, "a type and parameters", self->fault);
+        return swi_refuse_value(transport, "a type and parameters", self->diag);
     const cJSON *type = swi_member(transport, "type");
     const cJSON *library = swi_member(transport, "library");
     size_t index = 0;
     if (type && (self->engine_kind & SWI_FOR_FILES))
-        SW_TRY(swi_read_choice(type, SWI_WORDS(types), &index, self->fault));
+        SW_TRY(swi_read_choice(type, SWI_WORDS(types), &index, self->diag));
     if (library && (self->engine_kind & SWI_FOR_FILES))
-        SW_TRY(swi_read_choice(library, SWI_WORDS(libraries), &index, self->fault));
+        SW_TRY(swi_read_choice(library, SWI_WORDS(libraries), &index, self->diag));
     return swi_adios2_ignore_others(self, transport, (const char *const[]){"type", NULL});
 }
 
 static sw_status read_transports(swi_translation *self, const cJSON *transports) {
     if (!cJSON_IsArray(transports))
-        return swi_refuse_value(transports, "a list of transports", self->fault);
+        return swi_refuse_value(transports, "a list of transports", self->diag);
     for (const cJSON *transport = transports->child; transport; transport = transport->next)
         if (read_transport(self, transport) != SW_OK)
-            return swi_add_context(self->fault->error, "transport");
+            return swi_add_context(self->diag->error, "transport");
     return SW_OK;
 }
 
 sw_status swi_compat_translate(const cJSON *section, const cJSON *siblings, swi_compat_open open,
-                               cJSON **params, swi_fault *fault) {
+                               cJSON **params, swi_diagnostic *diag) {
     static const struct {
         const char *key;
         sw_status (*read)(swi_translation *self, const cJSON *item);
@@ -118,9 +118,9 @@ sw_status swi_compat_translate(const cJSON *section, const cJSON *siblings, swi_
     const cJSON *members[sizeof parts / sizeof *parts] = {0};
     *params = cJSON_CreateObject();
     if (!*params)
-        return SW_NO_MEMORY(fault->error);
-    SW_TRY(swi_read_members(section, SWI_WORDS(parts), members, fault));
-    swi_translation self = {.open = open, .siblings = siblings, .params = *params, .fault = fault};
+        return SW_NO_MEMORY(diag->error);
+    SW_TRY(swi_read_members(section, SWI_WORDS(parts), members, diag));
+    swi_translation self = {.open = open, .siblings = siblings, .params = *params, .diag = diag};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         self.engine_kind = kind_of_engine(&self.open);
         if (!is_unset(members[i]))

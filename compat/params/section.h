@@ -35,7 +35,7 @@ typedef struct swi_translation {
     swi_compat_open open;
     const cJSON *siblings;
     cJSON *params; /* the result so far */
-    swi_fault *fault;
+    swi_diagnostic *diag;
     unsigned engine_kind;
     bool has_aggregators;
     bool took_effect; /* the latest swi_adios2_set was not overridden by a sibling */

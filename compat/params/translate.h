@@ -28,7 +28,7 @@ typedef struct swi_compat_open {
 /* Translates the value of the key "adios2". The keys of `siblings`, the object that holds it, win
  * and so are left out. Release *params with cJSON_Delete, also on failure. */
 sw_status swi_compat_translate(const cJSON *section, const cJSON *siblings, swi_compat_open open,
-                               cJSON **params, swi_fault *fault);
+                               cJSON **params, swi_diagnostic *diag);
 
 /* Whether a parameter file is ADIOS2's XML or YAML, by how it starts or else by its extension. */
 bool swi_compat_is_file(const char *path, sw_string text);
@@ -38,7 +38,7 @@ bool swi_compat_is_file(const char *path, sw_string text);
  * *params with cJSON_Delete, also on failure; it is NULL if the file sets nothing. */
 sw_status swi_compat_translate_file(const char *path, sw_string text, const char *io,
                                     sw_string in_code, swi_compat_open open, cJSON **params,
-                                    swi_fault *fault);
+                                    swi_diagnostic *diag);
 
 /* Appends a value for the key "adios2" that lists the keys that had no effect, if any had none. */
 void swi_compat_print_ignored(const swi_compat_state *state, swi_bytes *json);

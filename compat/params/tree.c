@@ -1,17 +1,19 @@
 #include "compat/params/tree.h"
 
-sw_status swi_tree_add(cJSON *parent, const char *key, cJSON *item, int line, swi_fault *fault) {
+sw_status swi_tree_add(cJSON *parent, const char *key, cJSON *item, int line,
+                       swi_diagnostic *diag) {
     if (!parent || !item ||
         !(key ? cJSON_AddItemToObject(parent, key, item) : cJSON_AddItemToArray(parent, item))) {
         cJSON_Delete(item);
-        return SW_NO_MEMORY(fault->error);
+        return SW_NO_MEMORY(diag->error);
     }
     item->valueint = line;
     return SW_OK;
 }
 
-sw_status swi_tree_add_copy(cJSON *parent, const char *key, const cJSON *item, swi_fault *fault) {
-    return swi_tree_add(parent, key, cJSON_Duplicate(item, true), swi_json_line(item), fault);
+sw_status swi_tree_add_copy(cJSON *parent, const char *key, const cJSON *item,
+                            swi_diagnostic *diag) {
+    return swi_tree_add(parent, key, cJSON_Duplicate(item, true), swi_json_line(item), diag);
 }
 
 sw_string swi_text_line(sw_string text, int line) {
@@ -27,15 +29,15 @@ sw_string swi_text_line(sw_string text, int line) {
 }
 
 sw_status swi_refuse_syntax(const char *syntax, const char *cause, sw_string text, int line,
-                            size_t column, swi_fault *fault) {
+                            size_t column, swi_diagnostic *diag) {
     if (memchr(text.data, '\0', text.size))
-        return SWI_FAULT_AT(fault, line, "not %s: %s; if it is UTF-16 or UTF-32, save it as UTF-8",
-                            syntax, cause);
+        return SWI_REFUSE_AT(diag, line, "not %s: %s; if it is UTF-16 or UTF-32, save it as UTF-8",
+                             syntax, cause);
     sw_string shown = swi_text_line(text, line);
     if (shown.size == 0)
-        return SWI_FAULT_AT(fault, line, "not %s: %s", syntax, cause);
-    return SWI_FAULT_AT(fault, line, "not %s in column %zu of %s: %s", syntax, column,
-                        sw_quote(shown.data, shown.size).text, cause);
+        return SWI_REFUSE_AT(diag, line, "not %s: %s", syntax, cause);
+    return SWI_REFUSE_AT(diag, line, "not %s in column %zu of %s: %s", syntax, column,
+                         sw_quote(shown.data, shown.size).text, cause);
 }
 
 typedef struct anchor {
@@ -44,10 +46,10 @@ typedef struct anchor {
 } anchor;
 
 sw_status swi_anchors_define(swi_anchors *anchors, const char *name, const cJSON *item,
-                             swi_fault *fault) {
+                             swi_diagnostic *diag) {
     anchor *named = (anchor *)swi_map_find(&anchors->map, swi_string(name));
     if (!named && !(named = swi_map_add(&anchors->map, swi_string(name), sizeof *named)))
-        return SW_NO_MEMORY(fault->error);
+        return SW_NO_MEMORY(diag->error);
     named->item = item;
     return SW_OK;
 }
@@ -66,15 +68,15 @@ static int measure(const cJSON *item, size_t *bytes) {
 }
 
 sw_status swi_anchors_use(swi_anchors *anchors, const char *name, int line, int depth,
-                          const cJSON **item, swi_fault *fault) {
+                          const cJSON **item, swi_diagnostic *diag) {
     const anchor *known = (const anchor *)swi_map_find(&anchors->map, swi_string(name));
     if (!known)
-        return SWI_FAULT_AT(fault, line, "%s is not defined", swi_quote(name).text);
+        return SWI_REFUSE_AT(diag, line, "%s is not defined", swi_quote(name).text);
     *item = known->item;
     if (depth + measure(known->item, &anchors->repeated_bytes) > SWI_MAX_DEPTH)
-        return SWI_TOO_DEEP(fault, line);
+        return SWI_TOO_DEEP(diag, line);
     if (anchors->repeated_bytes > SWI_MIB)
-        return SWI_FAULT_AT(fault, line, "repeating %s makes it larger than the limit of 1 MiB",
-                            swi_quote(name).text);
+        return SWI_REFUSE_AT(diag, line, "repeating %s makes it larger than the limit of 1 MiB",
+                             swi_quote(name).text);
     return SW_OK;
 }

@@ -20,7 +20,7 @@
 
 typedef struct builder {
     XML_Parser parser;
-    swi_fault *fault;
+    swi_diagnostic *diag;
     sw_status status; /* the first failure; expat may call a handler after it is told to stop */
     int depth;
     cJSON *open[SWI_MAX_DEPTH + 1]; /* the unclosed elements, after a holder of the root */
@@ -39,13 +39,13 @@ static void stop_on(builder *self, sw_status status) {
 static sw_status open_element(builder *self, const char *tag, const char **attributes) {
     int line = current_line(self);
     if (self->depth == SWI_MAX_DEPTH)
-        return SWI_TOO_DEEP(self->fault, line);
+        return SWI_TOO_DEEP(self->diag, line);
     cJSON *element = cJSON_CreateObject();
-    SW_TRY(swi_tree_add(self->open[self->depth], tag, element, line, self->fault));
+    SW_TRY(swi_tree_add(self->open[self->depth], tag, element, line, self->diag));
     self->open[++self->depth] = element;
     for (; *attributes; attributes += 2)
         SW_TRY(swi_tree_add(element, attributes[0], cJSON_CreateString(attributes[1]), line,
-                            self->fault));
+                            self->diag));
     return SW_OK;
 }
 
@@ -65,7 +65,7 @@ static void on_text(void *context, const char *text, int size) {
     builder *self = context;
     if (self->status == SW_OK && swi_trim((sw_string){text, (size_t)size}).size > 0)
         stop_on(self, swi_tree_add(self->open[self->depth], TEXT_KEY, cJSON_CreateNull(),
-                                   current_line(self), self->fault));
+                                   current_line(self), self->diag));
 }
 
 static void on_doctype(void *context, const char *name, const char *system_id,
@@ -73,8 +73,8 @@ static void on_doctype(void *context, const char *name, const char *system_id,
     (void)name;
     builder *self = context;
     if (self->status == SW_OK && (system_id || public_id || has_subset))
-        stop_on(self, SWI_FAULT_AT(self->fault, current_line(self),
-                                   "a DOCTYPE may not declare entities or name another file"));
+        stop_on(self, SWI_REFUSE_AT(self->diag, current_line(self),
+                                    "a DOCTYPE may not declare entities or name another file"));
 }
 
 /* Turns each stretch from `opening` to `closing` into spaces, and keeps its lines. */
@@ -110,14 +110,14 @@ static const char *blank_nonstandard(swi_bytes *text) {
 static sw_status refuse_syntax(const builder *self, sw_string text) {
     enum XML_Error code = XML_GetErrorCode(self->parser);
     if (code == XML_ERROR_NO_MEMORY)
-        return SW_NO_MEMORY(self->fault->error);
+        return SW_NO_MEMORY(self->diag->error);
     int line = current_line(self);
     const cJSON *open = self->open[self->depth];
     if (self->depth > 0 && (code == XML_ERROR_NO_ELEMENTS || code == XML_ERROR_TAG_MISMATCH))
-        return SWI_FAULT_AT(self->fault, line, "the element %s from line %d is not closed",
-                            swi_quote(open->string).text, swi_json_line(open));
+        return SWI_REFUSE_AT(self->diag, line, "the element %s from line %d is not closed",
+                             swi_quote(open->string).text, swi_json_line(open));
     return swi_refuse_syntax("XML", XML_ErrorString(code), text, line,
-                             XML_GetCurrentColumnNumber(self->parser) + 1, self->fault);
+                             XML_GetCurrentColumnNumber(self->parser) + 1, self->diag);
 }
 
 static sw_status run_parser(builder *self, sw_string text) {
@@ -130,16 +130,16 @@ static sw_status run_parser(builder *self, sw_string text) {
     return self->status != SW_OK ? self->status : refuse_syntax(self, text);
 }
 
-static sw_status build_tree(sw_string text, cJSON **root, swi_fault *fault) {
+static sw_status build_tree(sw_string text, cJSON **root, swi_diagnostic *diag) {
     swi_bytes copy = {0};
     *root = NULL;
     if (text.size == 0)
-        return SWI_FAULT_AT(fault, 1, "it is empty");
-    SW_TRY(swi_bytes_assign(&copy, text, fault->error));
-    builder self = {XML_ParserCreate(blank_nonstandard(&copy)), fault,
+        return SWI_REFUSE_AT(diag, 1, "it is empty");
+    SW_TRY(swi_bytes_assign(&copy, text, diag->error));
+    builder self = {XML_ParserCreate(blank_nonstandard(&copy)), diag,
                     .open = {cJSON_CreateObject()}};
     sw_status status = self.parser && self.open[0] ? run_parser(&self, swi_bytes_view(&copy))
-                                                   : SW_NO_MEMORY(fault->error);
+                                                   : SW_NO_MEMORY(diag->error);
     *root = cJSON_DetachItemFromArray(self.open[0], 0);
     cJSON_Delete(self.open[0]);
     XML_ParserFree(self.parser);
@@ -159,66 +159,66 @@ static const cJSON *attribute(const cJSON *element, const char *name) {
 }
 
 static sw_status require(const cJSON *element, const char *name, const cJSON **found,
-                         swi_fault *fault) {
+                         swi_diagnostic *diag) {
     *found = attribute(element, name);
     if (!*found)
-        return SWI_FAULT(fault, element, "<%s> needs the attribute %s", element->string, name);
+        return SWI_REFUSE(diag, element, "<%s> needs the attribute %s", element->string, name);
     return SW_OK;
 }
 
 /* ADIOS2 skips an element or attribute that it does not expect, which hides every typing mistake.
  */
 static sw_status refuse_member(const cJSON *element, const cJSON *member, const char *expected,
-                               swi_fault *fault) {
+                               swi_diagnostic *diag) {
     if (strcmp(member->string, TEXT_KEY) == 0)
-        return SWI_FAULT(fault, member, "<%s> takes %s, not text", element->string, expected);
-    return SWI_FAULT(fault, member, "<%s> takes %s, not the %s %s", element->string, expected,
-                     cJSON_IsObject(member) ? "element" : "attribute",
-                     swi_quote(member->string).text);
+        return SWI_REFUSE(diag, member, "<%s> takes %s, not text", element->string, expected);
+    return SWI_REFUSE(diag, member, "<%s> takes %s, not the %s %s", element->string, expected,
+                      cJSON_IsObject(member) ? "element" : "attribute",
+                      swi_quote(member->string).text);
 }
 
-static sw_status add_parameter(const cJSON *element, cJSON *object, swi_fault *fault) {
+static sw_status add_parameter(const cJSON *element, cJSON *object, swi_diagnostic *diag) {
     const cJSON *key = NULL;
     const cJSON *value = NULL;
-    SW_TRY(require(element, "key", &key, fault));
-    if (require(element, "value", &value, fault) != SW_OK)
-        return swi_add_context(fault->error, "%s", swi_quote(key->valuestring).text);
+    SW_TRY(require(element, "key", &key, diag));
+    if (require(element, "value", &value, diag) != SW_OK)
+        return swi_add_context(diag->error, "%s", swi_quote(key->valuestring).text);
     for (const cJSON *member = element->child; member; member = member->next)
         if (member != key && member != value)
-            return refuse_member(element, member, "a key and a value", fault);
-    return swi_tree_add_copy(object, key->valuestring, value, fault);
+            return refuse_member(element, member, "a key and a value", diag);
+    return swi_tree_add_copy(object, key->valuestring, value, diag);
 }
 
 /* Adds an element's parameters to `object`. It may also have the attributes `first` and `second`.
  */
 static sw_status add_parameters(const cJSON *element, const cJSON *first, const cJSON *second,
-                                cJSON *object, swi_fault *fault) {
+                                cJSON *object, swi_diagnostic *diag) {
     for (const cJSON *member = element->child; member; member = member->next)
         if (is_element(member, "parameter"))
-            SW_TRY(add_parameter(member, object, fault));
+            SW_TRY(add_parameter(member, object, diag));
         else if (member != first && member != second)
-            return refuse_member(element, member, "a type and <parameter>", fault);
+            return refuse_member(element, member, "a type and <parameter>", diag);
     return SW_OK;
 }
 
 /* Fills `object` with the type and the parameters. `name` is an attribute to allow, or NULL. */
 static sw_status fill_typed(const cJSON *element, const cJSON *name, cJSON *object,
-                            swi_fault *fault) {
+                            swi_diagnostic *diag) {
     const cJSON *type = NULL;
-    SW_TRY(require(element, "type", &type, fault));
-    SW_TRY(swi_tree_add_copy(object, "type", type, fault));
-    return add_parameters(element, type, name, object, fault);
+    SW_TRY(require(element, "type", &type, diag));
+    SW_TRY(swi_tree_add_copy(object, "type", type, diag));
+    return add_parameters(element, type, name, object, diag);
 }
 
 static sw_status add_object(cJSON *parent, const char *key, const cJSON *element, cJSON **object,
-                            swi_fault *fault) {
+                            swi_diagnostic *diag) {
     *object = cJSON_CreateObject();
-    return swi_tree_add(parent, key, *object, swi_json_line(element), fault);
+    return swi_tree_add(parent, key, *object, swi_json_line(element), diag);
 }
 
 /* Adds to an operation the keys of a named operator that it lacks. Only its first keys are
  * compared, which bounds the time: an operation with more is refused when its keys are checked. */
-static sw_status inherit(const cJSON *shared, cJSON *operation, swi_fault *fault) {
+static sw_status inherit(const cJSON *shared, cJSON *operation, swi_diagnostic *diag) {
     enum {
         MOST_KEYS = 32
     };
@@ -229,126 +229,128 @@ static sw_status inherit(const cJSON *shared, cJSON *operation, swi_fault *fault
         for (int i = 0; i < own && i < MOST_KEYS; i++, given = given->next)
             replaced |= swi_key_is(given, member->string);
         if (!replaced)
-            SW_TRY(swi_tree_add_copy(operation, member->string, member, fault));
+            SW_TRY(swi_tree_add_copy(operation, member->string, member, diag));
     }
     return SW_OK;
 }
 
 /* An operation's own parameters replace those of the operator that it names. */
 static sw_status add_operation(const cJSON *element, swi_anchors *operators, cJSON *chain,
-                               swi_fault *fault) {
+                               swi_diagnostic *diag) {
     cJSON *operation = NULL;
-    SW_TRY(add_object(chain, NULL, element, &operation, fault));
+    SW_TRY(add_object(chain, NULL, element, &operation, diag));
     const cJSON *name = attribute(element, "operator");
     if (!name)
-        return fill_typed(element, NULL, operation, fault);
+        return fill_typed(element, NULL, operation, diag);
     if (attribute(element, "type"))
-        return SWI_FAULT(fault, element, "<operation> takes a type or an operator, not both");
-    SW_TRY(add_parameters(element, name, NULL, operation, fault));
+        return SWI_REFUSE(diag, element, "<operation> takes a type or an operator, not both");
+    SW_TRY(add_parameters(element, name, NULL, operation, diag));
     const cJSON *named = NULL;
-    if (swi_anchors_use(operators, name->valuestring, swi_json_line(name), 0, &named, fault) !=
+    if (swi_anchors_use(operators, name->valuestring, swi_json_line(name), 0, &named, diag) !=
         SW_OK)
-        return swi_add_context(fault->error, "operator");
+        return swi_add_context(diag->error, "operator");
     cJSON *shared = cJSON_CreateObject();
     if (!shared)
-        return SW_NO_MEMORY(fault->error);
-    sw_status status = fill_typed(named, attribute(named, "name"), shared, fault);
+        return SW_NO_MEMORY(diag->error);
+    sw_status status = fill_typed(named, attribute(named, "name"), shared, diag);
     if (status == SW_OK)
-        status = inherit(shared, operation, fault);
+        status = inherit(shared, operation, diag);
     cJSON_Delete(shared);
     return status;
 }
 
 static sw_status add_variable(const cJSON *element, swi_anchors *operators, cJSON *operations,
-                              swi_fault *fault) {
+                              swi_diagnostic *diag) {
     const cJSON *name = NULL;
-    SW_TRY(require(element, "name", &name, fault));
+    SW_TRY(require(element, "name", &name, diag));
     cJSON *chain = cJSON_CreateArray();
-    SW_TRY(swi_tree_add(operations, name->valuestring, chain, swi_json_line(element), fault));
+    SW_TRY(swi_tree_add(operations, name->valuestring, chain, swi_json_line(element), diag));
     for (const cJSON *member = element->child; member; member = member->next)
         if (is_element(member, "operation"))
-            SW_TRY(add_operation(member, operators, chain, fault));
+            SW_TRY(add_operation(member, operators, chain, diag));
         else if (member != name)
-            return refuse_member(element, member, "a name and <operation>", fault);
+            return refuse_member(element, member, "a name and <operation>", diag);
     return SW_OK;
 }
 
-static sw_status add_engine(const cJSON *element, cJSON *section, swi_fault *fault) {
+static sw_status add_engine(const cJSON *element, cJSON *section, swi_diagnostic *diag) {
     const cJSON *first = swi_member(section, "engine");
     if (first)
-        return SWI_FAULT(fault, element, "a second <engine>; the first is on line %d",
-                         swi_json_line(first));
+        return SWI_REFUSE(diag, element, "a second <engine>; the first is on line %d",
+                          swi_json_line(first));
     const cJSON *type = NULL;
     cJSON *parameters = NULL;
-    SW_TRY(require(element, "type", &type, fault));
-    SW_TRY(swi_tree_add_copy(section, "engine", type, fault));
-    SW_TRY(add_object(section, "parameters", element, &parameters, fault));
-    return add_parameters(element, type, NULL, parameters, fault);
+    SW_TRY(require(element, "type", &type, diag));
+    SW_TRY(swi_tree_add_copy(section, "engine", type, diag));
+    SW_TRY(add_object(section, "parameters", element, &parameters, diag));
+    return add_parameters(element, type, NULL, parameters, diag);
 }
 
-static sw_status add_io(const cJSON *io, swi_anchors *operators, cJSON *section, swi_fault *fault) {
+static sw_status add_io(const cJSON *io, swi_anchors *operators, cJSON *section,
+                        swi_diagnostic *diag) {
     cJSON *transports = cJSON_CreateArray();
     cJSON *operations = NULL;
-    SW_TRY(swi_tree_add(section, "transports", transports, swi_json_line(io), fault));
-    SW_TRY(add_object(section, "operations", io, &operations, fault));
+    SW_TRY(swi_tree_add(section, "transports", transports, swi_json_line(io), diag));
+    SW_TRY(add_object(section, "operations", io, &operations, diag));
     const cJSON *name = attribute(io, "name");
     for (const cJSON *member = io->child; member; member = member->next) {
         cJSON *transport = NULL;
         if (is_element(member, "engine")) {
-            SW_TRY(add_engine(member, section, fault));
+            SW_TRY(add_engine(member, section, diag));
         } else if (is_element(member, "variable")) {
-            SW_TRY(add_variable(member, operators, operations, fault));
+            SW_TRY(add_variable(member, operators, operations, diag));
         } else if (is_element(member, "transport")) {
-            SW_TRY(add_object(transports, NULL, member, &transport, fault));
-            SW_TRY(fill_typed(member, NULL, transport, fault));
+            SW_TRY(add_object(transports, NULL, member, &transport, diag));
+            SW_TRY(fill_typed(member, NULL, transport, diag));
         } else if (member != name) {
-            return refuse_member(io, member, "a name, <engine>, <transport> and <variable>", fault);
+            return refuse_member(io, member, "a name, <engine>, <transport> and <variable>", diag);
         }
     }
     return SW_OK;
 }
 
-static sw_status find_operators(const cJSON *root, swi_anchors *operators, swi_fault *fault) {
+static sw_status find_operators(const cJSON *root, swi_anchors *operators, swi_diagnostic *diag) {
     for (const cJSON *child = root->child; child; child = child->next) {
         const cJSON *name = NULL;
         if (!is_element(child, "operator"))
             continue;
-        SW_TRY(require(child, "name", &name, fault));
+        SW_TRY(require(child, "name", &name, diag));
         size_t before = operators->map.count;
-        SW_TRY(swi_anchors_define(operators, name->valuestring, child, fault));
+        SW_TRY(swi_anchors_define(operators, name->valuestring, child, diag));
         if (operators->map.count == before)
-            return SWI_FAULT(fault, child, "duplicate operator %s",
-                             swi_quote(name->valuestring).text);
+            return SWI_REFUSE(diag, child, "duplicate operator %s",
+                              swi_quote(name->valuestring).text);
     }
     return SW_OK;
 }
 
-static sw_status to_section(const cJSON *root, const cJSON *io, cJSON *section, swi_fault *fault) {
+static sw_status to_section(const cJSON *root, const cJSON *io, cJSON *section,
+                            swi_diagnostic *diag) {
     swi_anchors operators = {0};
-    sw_status status = find_operators(root, &operators, fault);
+    sw_status status = find_operators(root, &operators, diag);
     if (status == SW_OK)
-        status = add_io(io, &operators, section, fault);
+        status = add_io(io, &operators, section, diag);
     swi_anchors_free(&operators);
     return status;
 }
 
-static sw_status name_of(const cJSON *child, const char **name, swi_fault *fault) {
+static sw_status name_of(const cJSON *child, const char **name, swi_diagnostic *diag) {
     const cJSON *found = NULL;
     if (!is_element(child, "io"))
         return SW_OK;
-    SW_TRY(require(child, "name", &found, fault));
+    SW_TRY(require(child, "name", &found, diag));
     *name = found->valuestring;
     return SW_OK;
 }
 
-static sw_status parse(sw_string text, cJSON **root, swi_fault *fault) {
-    SW_TRY(build_tree(text, root, fault));
+static sw_status parse(sw_string text, cJSON **root, swi_diagnostic *diag) {
+    SW_TRY(build_tree(text, root, diag));
     if (!is_element(*root, "adios-config"))
-        return SWI_FAULT(fault, *root, "expected ADIOS2's <adios-config>, not the element %s",
-                         swi_quote((*root)->string).text);
+        return SWI_REFUSE(diag, *root, "expected ADIOS2's <adios-config>, not the element %s",
+                          swi_quote((*root)->string).text);
     for (const cJSON *child = (*root)->child; child; child = child->next)
         if (!cJSON_IsString(child) && !is_element(child, "io") && !is_element(child, "operator"))
-            return refuse_member(*root, child, "<io> and <operator>", fault);
+            return refuse_member(*root, child, "<io> and <operator>", diag);
     return SW_OK;
 }
 

@@ -19,7 +19,7 @@ typedef struct builder {
     yaml_parser_t parser;
     sw_string text;
     swi_anchors anchors;
-    swi_fault *fault;
+    swi_diagnostic *diag;
 } builder;
 
 static int line_of(const yaml_event_t *event) {
@@ -36,7 +36,7 @@ static sw_status next_event(builder *self, yaml_event_t *event) {
     if (yaml_parser_parse(&self->parser, event))
         return SW_OK;
     if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
-        return SW_NO_MEMORY(self->fault->error);
+        return SW_NO_MEMORY(self->diag->error);
     sw_string text = self->text;
     /* At the end of the text, libyaml's mark is on a line that does not exist. */
     sw_string filled = swi_trim(text);
@@ -51,20 +51,20 @@ static sw_status next_event(builder *self, yaml_event_t *event) {
     const char *hard_space = memmem(text.data, text.size, ":\u00a0", 3);
     int space_line = hard_space ? line_at(text, (size_t)(hard_space - text.data)) : line + 1;
     if (space_line <= line)
-        return SWI_FAULT_AT(self->fault, space_line,
-                            "a non-breaking space follows the colon; type an ordinary one");
+        return SWI_REFUSE_AT(self->diag, space_line,
+                             "a non-breaking space follows the colon; type an ordinary one");
     sw_string shown = swi_text_line(text, line);
     bool at_tab = column < shown.size && shown.data[column] == '\t';
     return swi_refuse_syntax("YAML", at_tab ? "indent with spaces, not tabs" : parser->problem,
-                             text, line, column + 1, self->fault);
+                             text, line, column + 1, self->diag);
 }
 
 static sw_status scalar_text(builder *self, const yaml_event_t *event, const char **text) {
     if (event->type != YAML_SCALAR_EVENT)
-        return SWI_FAULT_AT(self->fault, line_of(event), "a key must be plain text");
+        return SWI_REFUSE_AT(self->diag, line_of(event), "a key must be plain text");
     *text = (const char *)event->data.scalar.value;
     if (strlen(*text) != event->data.scalar.length)
-        return SWI_FAULT_AT(self->fault, line_of(event), "text cannot hold a NUL");
+        return SWI_REFUSE_AT(self->diag, line_of(event), "text cannot hold a NUL");
     return SW_OK;
 }
 
@@ -107,8 +107,8 @@ static sw_status create_node(builder *self, const yaml_event_t *event, slot plac
     if (event->type == YAML_ALIAS_EVENT) {
         const cJSON *original = NULL;
         if (swi_anchors_use(&self->anchors, (const char *)event->data.alias.anchor, line_of(event),
-                            place.depth, &original, self->fault) != SW_OK)
-            return swi_add_context(self->fault->error, "alias");
+                            place.depth, &original, self->diag) != SW_OK)
+            return swi_add_context(self->diag->error, "alias");
         *node = cJSON_Duplicate(original, true);
     } else if (event->type == YAML_SCALAR_EVENT) {
         const char *text = NULL;
@@ -117,7 +117,7 @@ static sw_status create_node(builder *self, const yaml_event_t *event, slot plac
         *node = omitted ? cJSON_CreateNull() : cJSON_CreateString(text);
         *anchor = event->data.scalar.anchor;
     } else if (place.depth == SWI_MAX_DEPTH) {
-        return SWI_TOO_DEEP(self->fault, line_of(event));
+        return SWI_TOO_DEEP(self->diag, line_of(event));
     } else if (event->type == YAML_MAPPING_START_EVENT) {
         *node = cJSON_CreateObject();
         *anchor = event->data.mapping_start.anchor;
@@ -132,11 +132,11 @@ static sw_status add_node(builder *self, const yaml_event_t *event, slot place) 
     cJSON *node = NULL;
     const yaml_char_t *anchor = NULL;
     SW_TRY(create_node(self, event, place, &node, &anchor));
-    SW_TRY(swi_tree_add(place.parent, place.key, node, place.line, self->fault));
+    SW_TRY(swi_tree_add(place.parent, place.key, node, place.line, self->diag));
     if (event->type == YAML_MAPPING_START_EVENT || event->type == YAML_SEQUENCE_START_EVENT)
         SW_TRY(add_children(self, node, place.depth + 1));
     /* The anchor is defined after the children, so that a node cannot hold itself. */
-    return anchor ? swi_anchors_define(&self->anchors, (const char *)anchor, node, self->fault)
+    return anchor ? swi_anchors_define(&self->anchors, (const char *)anchor, node, self->diag)
                   : SW_OK;
 }
 
@@ -154,34 +154,34 @@ static sw_status add_documents(builder *self, cJSON *documents) {
         SW_TRY(status);
     }
     if (!documents->child)
-        return SWI_FAULT_AT(self->fault, 1, "it is empty");
+        return SWI_REFUSE_AT(self->diag, 1, "it is empty");
     for (const cJSON *extra = documents->child->next; extra; extra = extra->next)
         if (!cJSON_IsNull(extra))
-            return SWI_FAULT(self->fault, extra, "a second document; remove the --- before it");
+            return SWI_REFUSE(self->diag, extra, "a second document; remove the --- before it");
     return SW_OK;
 }
 
 /* libyaml compares each %TAG directive with all the others before its first event, so a file full
  * of them would take minutes. */
-static sw_status check_directives(sw_string text, swi_fault *fault) {
+static sw_status check_directives(sw_string text, swi_diagnostic *diag) {
     int count = 0;
     for (size_t at = 0; at < text.size; at++)
         if (swi_starts_with((sw_string){text.data + at, text.size - at}, swi_string("%TAG")) &&
             ++count > MOST_DIRECTIVES)
-            return SWI_FAULT_AT(fault, line_at(text, at), "more than %d %%TAG directives",
-                                MOST_DIRECTIVES);
+            return SWI_REFUSE_AT(diag, line_at(text, at), "more than %d %%TAG directives",
+                                 MOST_DIRECTIVES);
     return SW_OK;
 }
 
-static sw_status build_tree(sw_string text, cJSON **root, swi_fault *fault) {
-    builder self = {.text = text.data ? text : swi_string(""), .fault = fault};
+static sw_status build_tree(sw_string text, cJSON **root, swi_diagnostic *diag) {
+    builder self = {.text = text.data ? text : swi_string(""), .diag = diag};
     *root = NULL;
-    SW_TRY(check_directives(self.text, fault));
+    SW_TRY(check_directives(self.text, diag));
     if (!yaml_parser_initialize(&self.parser))
-        return SW_NO_MEMORY(fault->error);
+        return SW_NO_MEMORY(diag->error);
     yaml_parser_set_input_string(&self.parser, (const unsigned char *)self.text.data, text.size);
     cJSON *documents = cJSON_CreateArray();
-    sw_status status = documents ? add_documents(&self, documents) : SW_NO_MEMORY(fault->error);
+    sw_status status = documents ? add_documents(&self, documents) : SW_NO_MEMORY(diag->error);
     *root = cJSON_DetachItemFromArray(documents, 0);
     cJSON_Delete(documents);
     swi_anchors_free(&self.anchors);
@@ -195,67 +195,68 @@ static bool is_given(const cJSON *item) {
     return item && !cJSON_IsNull(item);
 }
 
-static sw_status add_engine(const cJSON *engine, cJSON *section, swi_fault *fault) {
+static sw_status add_engine(const cJSON *engine, cJSON *section, swi_diagnostic *diag) {
     if (!cJSON_IsObject(engine))
-        return swi_refuse_value(engine, "lines such as \"Type: BP5\"", fault);
+        return swi_refuse_value(engine, "lines such as \"Type: BP5\"", diag);
     cJSON *parameters = cJSON_CreateObject();
-    SW_TRY(swi_tree_add(section, "parameters", parameters, swi_json_line(engine), fault));
+    SW_TRY(swi_tree_add(section, "parameters", parameters, swi_json_line(engine), diag));
     const cJSON *type = swi_member(engine, "Type");
     for (const cJSON *member = engine->child; member; member = member->next)
         if (member == type)
-            SW_TRY(swi_tree_add_copy(section, "engine", member, fault));
+            SW_TRY(swi_tree_add_copy(section, "engine", member, diag));
         else if (swi_key_is(member, "Type"))
-            return swi_json_duplicate(type, member, fault);
+            return swi_json_duplicate(type, member, diag);
         else
-            SW_TRY(swi_tree_add_copy(parameters, member->string, member, fault));
+            SW_TRY(swi_tree_add_copy(parameters, member->string, member, diag));
     return SW_OK;
 }
 
-static sw_status add_variables(const cJSON *variables, cJSON *section, swi_fault *fault) {
+static sw_status add_variables(const cJSON *variables, cJSON *section, swi_diagnostic *diag) {
     static const char *const keys[] = {"Variable", "Operations"};
     if (!cJSON_IsArray(variables))
-        return swi_refuse_value(variables, "a list of \"- Variable: name\"", fault);
+        return swi_refuse_value(variables, "a list of \"- Variable: name\"", diag);
     cJSON *operations = cJSON_CreateObject();
-    SW_TRY(swi_tree_add(section, "operations", operations, swi_json_line(variables), fault));
+    SW_TRY(swi_tree_add(section, "operations", operations, swi_json_line(variables), diag));
     for (const cJSON *variable = variables->child; variable; variable = variable->next) {
         const cJSON *members[2] = {0};
         if (!cJSON_IsString(swi_member(variable, keys[0])))
-            return SWI_FAULT(fault, variable, "each entry needs \"Variable: name\"");
-        SW_TRY(swi_read_members(variable, SWI_WORDS(keys), members, fault));
+            return SWI_REFUSE(diag, variable, "each entry needs \"Variable: name\"");
+        SW_TRY(swi_read_members(variable, SWI_WORDS(keys), members, diag));
         if (is_given(members[1]))
-            SW_TRY(swi_tree_add_copy(operations, members[0]->valuestring, members[1], fault));
+            SW_TRY(swi_tree_add_copy(operations, members[0]->valuestring, members[1], diag));
     }
     return SW_OK;
 }
 
-static sw_status to_section(const cJSON *root, const cJSON *io, cJSON *section, swi_fault *fault) {
+static sw_status to_section(const cJSON *root, const cJSON *io, cJSON *section,
+                            swi_diagnostic *diag) {
     (void)root;
     static const char *const keys[] = {"IO", "Engine", "Variables", "Transports"};
     const cJSON *members[4] = {0};
-    SW_TRY(swi_read_members(io, SWI_WORDS(keys), members, fault));
+    SW_TRY(swi_read_members(io, SWI_WORDS(keys), members, diag));
     const cJSON *engine = members[1];
     const cJSON *variables = members[2];
     const cJSON *transports = members[3];
     if (is_given(engine))
-        SW_TRY(swi_within(engine, add_engine(engine, section, fault), fault));
+        SW_TRY(swi_add_key_context(engine, add_engine(engine, section, diag), diag));
     if (is_given(variables))
-        SW_TRY(swi_within(variables, add_variables(variables, section, fault), fault));
-    return transports ? swi_tree_add_copy(section, "transports", transports, fault) : SW_OK;
+        SW_TRY(swi_add_key_context(variables, add_variables(variables, section, diag), diag));
+    return transports ? swi_tree_add_copy(section, "transports", transports, diag) : SW_OK;
 }
 
-static sw_status name_of(const cJSON *child, const char **name, swi_fault *fault) {
+static sw_status name_of(const cJSON *child, const char **name, swi_diagnostic *diag) {
     const cJSON *found = swi_member(child, "IO");
     if (!found || !cJSON_IsString(found))
-        return SWI_FAULT(fault, child, "each entry needs \"IO: name\"");
+        return SWI_REFUSE(diag, child, "each entry needs \"IO: name\"");
     *name = found->valuestring;
     return SW_OK;
 }
 
-static sw_status parse(sw_string text, cJSON **root, swi_fault *fault) {
-    SW_TRY(build_tree(text, root, fault));
+static sw_status parse(sw_string text, cJSON **root, swi_diagnostic *diag) {
+    SW_TRY(build_tree(text, root, diag));
     if (!cJSON_IsArray(*root))
-        return SWI_FAULT(
-            fault, *root,
+        return SWI_REFUSE(
+            diag, *root,
             "expected ADIOS2's list of \"- IO: name\"; Stepwell's own keys go in JSON");
     return SW_OK;
 }

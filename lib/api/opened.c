@@ -46,28 +46,28 @@ static sw_status read_parameter_files(const sw_options *options, swi_bytes *file
     return swi_bytes_check(files, error);
 }
 
-static void take_file_layer(swi_parser *files, bool for_all, swi_params_layer *layers,
-                            size_t *count) {
+static void take_file_source(swi_parser *files, bool for_all, swi_params_source *sources,
+                             size_t *count) {
     sw_string path = swi_take_blob(files);
     sw_string text = swi_take_blob(files);
     if (path.size > 0)
-        layers[(*count)++] = (swi_params_layer){path.data, text, for_all};
+        sources[(*count)++] = (swi_params_source){path.data, text, for_all};
 }
 
 /* `files` holds what read_parameter_files added, and then the engine that the path suggests. */
 static sw_status resolve(swi_parser *files, const sw_options *options, swi_params_target target,
                          swi_params **params, sw_error *error) {
-    swi_params_layer layers[3];
+    swi_params_source sources[3];
     size_t count = 0;
-    take_file_layer(files, false, layers, &count);
+    take_file_source(files, false, sources, &count);
     if (options->params)
-        layers[count++] = (swi_params_layer){.text = swi_string(options->params)};
-    take_file_layer(files, true, layers, &count);
+        sources[count++] = (swi_params_source){.text = swi_string(options->params)};
+    take_file_source(files, true, sources, &count);
     const char *usual_io = take_text(files);
     target.engine = take_text(files);
     target.program_names_io = options->io != NULL;
     target.io = options->io ? options->io : usual_io;
-    SW_TRY(swi_params_resolve(layers, count, &target, params, error));
+    SW_TRY(swi_params_resolve(sources, count, &target, params, error));
     const sw_engine *named = swi_engine_declaration(swi_params_settings(*params)->engine);
     /* A plug-in that is missing is an error only once it is needed, which for a reader may be
      * never. */

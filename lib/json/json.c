@@ -8,7 +8,7 @@
 
 #define DIGITS "0123456789"
 #define WORD_CHARACTERS DIGITS "+-._abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define REFUSE(error, ...) SW_FAIL(error, SW_E_PARAMETER, __VA_ARGS__)
+#define FAIL(error, ...) SW_FAIL(error, SW_E_PARAMETER, __VA_ARGS__)
 
 /* Returns the length of the space at the start, or 0. The unusual spaces come with text that is
  * copied from a web page, and U+FEFF is the byte order mark. */
@@ -70,15 +70,15 @@ static sw_status refuse_character(const char *at, sw_error *error) {
     uint32_t c = 0;
     size_t length = sw_utf8_decode(at, strnlen(at, 4), &c);
     if (length == 0)
-        return REFUSE(error, "the byte 0x%02x is not valid here; save the file as UTF-8",
-                      (unsigned)(uint8_t)*at);
+        return FAIL(error, "the byte 0x%02x is not valid here; save the file as UTF-8",
+                    (unsigned)(uint8_t)*at);
     const char *cause = strncmp(at, "/*", 2) == 0    ? "; the comment is never closed with */"
                         : c >= 0x2018 && c <= 0x201f ? ", a curly quote; use straight ones (\")"
                         : c == '\''                  ? "; JSON has no single quotes, only (\")"
                         : c == '`'                   ? "; remove any Markdown ``` lines"
                                                      : "";
-    return REFUSE(error, "unexpected character %s (U+%04" PRIX32 ")%s", sw_quote(at, length).text,
-                  c, cause);
+    return FAIL(error, "unexpected character %s (U+%04" PRIX32 ")%s", sw_quote(at, length).text, c,
+                cause);
 }
 
 /* cJSON checks the escapes, but silently ends the string at \u0000 and at a malformed \u. */
@@ -88,13 +88,13 @@ static sw_status take_string(lexer *self, sw_error *error) {
         uint32_t c = 0;
         size_t length = sw_utf8_decode(at, strnlen(at, 4), &c);
         if (*at == '\0' || *at == '\n' || *at == '\r')
-            return REFUSE(error, "a string has no closing straight quote (\") on this line");
+            return FAIL(error, "a string has no closing straight quote (\") on this line");
         if (length == 0 || c < ' ')
             return refuse_character(at, error);
         if (strncmp(at, "\\u0000", 6) == 0)
-            return REFUSE(error, "a string cannot hold \\u0000");
+            return FAIL(error, "a string cannot hold \\u0000");
         if (strncmp(at, "\\u", 2) == 0 && strspn(at + 2, DIGITS "abcdefABCDEF") < 4)
-            return REFUSE(error, "the escape \\u needs 4 hex digits; write \\\\ for a backslash");
+            return FAIL(error, "the escape \\u needs 4 hex digits; write \\\\ for a backslash");
         at += c == '\\' && is_one_of(at[1], "\"\\") ? 2 : length;
     }
     self->end = at + 1;
@@ -123,8 +123,8 @@ static sw_status take_word(lexer *self, sw_error *error) {
     if (is_number(self->start, self->end) || swi_equal(word, swi_string("true")) ||
         swi_equal(word, swi_string("false")) || swi_equal(word, swi_string("null")))
         return SW_OK;
-    return REFUSE(error, "%s is not a JSON number, true, false or null; text needs double quotes",
-                  sw_quote(word.data, word.size).text);
+    return FAIL(error, "%s is not a JSON number, true, false or null; text needs double quotes",
+                sw_quote(word.data, word.size).text);
 }
 
 static sw_status next_token(lexer *self, sw_error *error) {
@@ -146,12 +146,12 @@ static sw_quoted quote_token(const lexer *self) {
     return sw_quote(self->start + quote, (size_t)(self->end - self->start) - 2 * quote);
 }
 
-/* Gives the error in *fault the line of the current token and the latest key. */
-static sw_status locate(const lexer *self, swi_fault *fault) {
-    fault->line = self->line;
+/* Gives the error in *diag the line of the current token and the latest key. */
+static sw_status locate(const lexer *self, swi_diagnostic *diag) {
+    diag->line = self->line;
     if (self->key.size > 0)
-        swi_add_context(fault->error, "after %s", sw_quote(self->key.data, self->key.size).text);
-    return fault->error->status;
+        swi_add_context(diag->error, "after %s", sw_quote(self->key.data, self->key.size).text);
+    return diag->error->status;
 }
 
 /* ---- Before cJSON ---- */
@@ -161,31 +161,31 @@ static sw_status locate(const lexer *self, swi_fault *fault) {
 static sw_status check_order(const lexer *self, char previous, int depth, sw_error *error) {
     char kind = *self->start;
     if (!kind && !previous)
-        return REFUSE(error, "it is empty; write {} for no parameters");
+        return FAIL(error, "it is empty; write {} for no parameters");
     if (!kind && depth > 0)
-        return REFUSE(error, "the text ends before a closing } or ]");
+        return FAIL(error, "the text ends before a closing } or ]");
     if (!previous && !starts_value(kind))
-        return REFUSE(error, "expected {, not %c", kind);
+        return FAIL(error, "expected {, not %c", kind);
     if (kind && previous && depth == 0)
-        return REFUSE(error, "extra text; one pair of { } must enclose it all");
+        return FAIL(error, "extra text; one pair of { } must enclose it all");
     if (ends_value(previous) && starts_value(kind))
-        return REFUSE(error, "a comma or a colon is missing before %s", quote_token(self).text);
+        return FAIL(error, "a comma or a colon is missing before %s", quote_token(self).text);
     if (is_one_of(kind, "{[") && depth == SWI_MAX_DEPTH)
-        return REFUSE(error, "nested more than %d deep", SWI_MAX_DEPTH);
+        return FAIL(error, "nested more than %d deep", SWI_MAX_DEPTH);
     return SW_OK;
 }
 
 /* Copies the tokens to the same offsets of `strict`, which starts as spaces. Trailing commas are
  * left out, and each number becomes 0, because cJSON's reading of numbers depends on the locale. */
-static sw_status make_strict(const char *text, char *strict, swi_fault *fault) {
+static sw_status make_strict(const char *text, char *strict, swi_diagnostic *diag) {
     lexer self = {text, text, .line = 1};
     char *comma = NULL;
     char previous = '\0';
     int depth = 0;
     do {
-        if (next_token(&self, fault->error) != SW_OK ||
-            check_order(&self, previous, depth, fault->error) != SW_OK)
-            return locate(&self, fault);
+        if (next_token(&self, diag->error) != SW_OK ||
+            check_order(&self, previous, depth, diag->error) != SW_OK)
+            return locate(&self, diag);
         char kind = *self.start;
         char *target = strict + (self.start - text);
         if (is_one_of(kind, "-" DIGITS))
@@ -204,20 +204,20 @@ static sw_status make_strict(const char *text, char *strict, swi_fault *fault) {
 /* ---- After cJSON ---- */
 
 /* cJSON stops at the token that it cannot take, or within it, or one byte past its start. */
-static sw_status refuse_syntax(lexer *self, const char *stop, swi_fault *fault) {
+static sw_status refuse_syntax(lexer *self, const char *stop, swi_diagnostic *diag) {
     do
-        SW_TRY(next_token(self, fault->error));
+        SW_TRY(next_token(self, diag->error));
     while (self->end < stop && *self->start);
     const char *cause = *stop == '\\' && stop < self->end
                             ? "an unknown escape, or half of a surrogate pair; write \\\\ for \\"
                             : "expected \"key\": value, with one comma between pairs";
-    sw_fail(fault->error, SW_E_PARAMETER, 0, "not JSON near %s: %s", quote_token(self).text, cause);
-    return locate(self, fault);
+    sw_fail(diag->error, SW_E_PARAMETER, 0, "not JSON near %s: %s", quote_token(self).text, cause);
+    return locate(self, diag);
 }
 
-sw_status swi_json_duplicate(const cJSON *first, const cJSON *second, swi_fault *fault) {
-    return SWI_FAULT(fault, second, "duplicate key %s, first given on line %d",
-                     swi_quote(second->string).text, swi_json_line(first));
+sw_status swi_json_duplicate(const cJSON *first, const cJSON *second, swi_diagnostic *diag) {
+    return SWI_REFUSE(diag, second, "duplicate key %s, first given on line %d",
+                      swi_quote(second->string).text, swi_json_line(first));
 }
 
 static int compare_members(const void *a, const void *b) {
@@ -227,11 +227,11 @@ static int compare_members(const void *a, const void *b) {
     return order ? order : swi_json_line(left) - swi_json_line(right);
 }
 
-sw_status swi_json_check_unique(const cJSON *object, swi_fault *fault) {
+sw_status swi_json_check_unique(const cJSON *object, swi_diagnostic *diag) {
     size_t count = (size_t)cJSON_GetArraySize(object);
     const cJSON **members = calloc(count + 1, sizeof(const cJSON *));
     if (!members)
-        return SW_NO_MEMORY(fault->error);
+        return SW_NO_MEMORY(diag->error);
     count = 0;
     for (const cJSON *member = object->child; member; member = member->next)
         members[count++] = member;
@@ -239,7 +239,7 @@ sw_status swi_json_check_unique(const cJSON *object, swi_fault *fault) {
     sw_status status = SW_OK;
     for (size_t i = 1; i < count && status == SW_OK; i++)
         if (strcmp(members[i - 1]->string, members[i]->string) == 0)
-            status = swi_json_duplicate(members[i - 1], members[i], fault);
+            status = swi_json_duplicate(members[i - 1], members[i], diag);
     free(members);
     return status;
 }
@@ -251,52 +251,50 @@ static sw_status next_key_or_value(lexer *self, sw_error *error) {
     return SW_OK;
 }
 
-/* Walks the tree and the tokens side by side, to give items their lines and numbers their digits.
- */
-static sw_status annotate(cJSON *item, lexer *self, swi_fault *fault) {
-    SW_TRY(next_key_or_value(self, fault->error));
+/* Walks the tree beside the tokens, to give items their lines and numbers their digits. */
+static sw_status annotate(cJSON *item, lexer *self, swi_diagnostic *diag) {
+    SW_TRY(next_key_or_value(self, diag->error));
     item->valueint = self->line;
     if (item->string)
-        SW_TRY(next_key_or_value(self, fault->error));
+        SW_TRY(next_key_or_value(self, diag->error));
     if (cJSON_IsNumber(item)) {
         size_t size = (size_t)(self->end - self->start);
         if (!(item->valuestring = cJSON_malloc(size + 1)))
-            return SW_NO_MEMORY(fault->error);
+            return SW_NO_MEMORY(diag->error);
         *(char *)mempcpy(item->valuestring, self->start, size) = '\0';
         item->type = cJSON_Raw;
     }
     for (cJSON *child = item->child; child; child = child->next)
-        SW_TRY(annotate(child, self, fault));
-    return cJSON_IsObject(item) ? swi_json_check_unique(item, fault) : SW_OK;
+        SW_TRY(annotate(child, self, diag));
+    return cJSON_IsObject(item) ? swi_json_check_unique(item, diag) : SW_OK;
 }
 
 /* `strict` has room for a copy of `text`. */
-static sw_status parse(const char *text, char *strict, cJSON **root, swi_fault *fault) {
+static sw_status parse(const char *text, char *strict, cJSON **root, swi_diagnostic *diag) {
     size_t size = strlen(text);
     memset(strict, ' ', size);
     strict[size] = '\0';
-    SW_TRY(make_strict(text, strict, fault));
+    SW_TRY(make_strict(text, strict, diag));
     const char *stop = strict;
     errno = 0;
     *root = cJSON_ParseWithOpts(strict, &stop, true);
     if (!*root && errno == ENOMEM)
-        return SW_NO_MEMORY(fault->error);
+        return SW_NO_MEMORY(diag->error);
     lexer self = {text, text, .line = 1};
-    return *root ? annotate(*root, &self, fault)
-                 : refuse_syntax(&self, text + (stop - strict), fault);
+    return *root ? annotate(*root, &self, diag)
+                 : refuse_syntax(&self, text + (stop - strict), diag);
 }
 
-sw_status swi_json_parse(sw_string text, cJSON **root, swi_fault *fault) {
+sw_status swi_json_parse(sw_string text, cJSON **root, swi_diagnostic *diag) {
     *root = NULL;
     const char *start = text.data ? text.data : "";
     size_t before_nul = strnlen(start, text.size);
     if (before_nul < text.size)
-        return SWI_FAULT_AT(fault, 1 + swi_count_line_ends(start, before_nul),
-                            "it holds U+0000, as UTF-16 and UTF-32 do; save the file as UTF-8");
+        return SWI_REFUSE_AT(diag, 1 + swi_count_line_ends(start, before_nul),
+                             "it holds U+0000, as UTF-16 and UTF-32 do; save the file as UTF-8");
     char *copy = strndup(start, text.size);
     char *strict = malloc(text.size + 1);
-    sw_status status =
-        copy && strict ? parse(copy, strict, root, fault) : SW_NO_MEMORY(fault->error);
+    sw_status status = copy && strict ? parse(copy, strict, root, diag) : SW_NO_MEMORY(diag->error);
     free(copy);
     free(strict);
     return status;

@@ -17,26 +17,26 @@
 
 /* An error and the line where it arose. Callers put keys in front of the message as they pass it
  * up, and the last of them adds the file and this line. */
-typedef struct swi_fault {
+typedef struct swi_diagnostic {
     sw_error *error;
     int line;
-} swi_fault;
+} swi_diagnostic;
 
 static inline int swi_json_line(const cJSON *item) {
     return item->valueint;
 }
 
-#define SWI_FAULT_AT(fault, number, ...)                                                           \
-    ((fault)->line = (number), SW_FAIL((fault)->error, SW_E_PARAMETER, __VA_ARGS__))
-#define SWI_FAULT(fault, item, ...) SWI_FAULT_AT(fault, swi_json_line(item), __VA_ARGS__)
+#define SWI_REFUSE_AT(diag, number, ...)                                                           \
+    ((diag)->line = (number), SW_FAIL((diag)->error, SW_E_PARAMETER, __VA_ARGS__))
+#define SWI_REFUSE(diag, item, ...) SWI_REFUSE_AT(diag, swi_json_line(item), __VA_ARGS__)
 
 /* Release *root with cJSON_Delete, also on failure. */
-sw_status swi_json_parse(sw_string text, cJSON **root, swi_fault *fault);
+sw_status swi_json_parse(sw_string text, cJSON **root, swi_diagnostic *diag);
 
 /* Fails for `second`, a member whose key means the same as that of `first`. */
-sw_status swi_json_duplicate(const cJSON *first, const cJSON *second, swi_fault *fault);
+sw_status swi_json_duplicate(const cJSON *first, const cJSON *second, swi_diagnostic *diag);
 
-sw_status swi_json_check_unique(const cJSON *object, swi_fault *fault);
+sw_status swi_json_check_unique(const cJSON *object, swi_diagnostic *diag);
 
 /* Drops the spaces at both ends, the invisible and non-breaking ones too. */
 sw_string swi_trim(sw_string text);

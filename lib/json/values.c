@@ -101,40 +101,41 @@ static sw_quoted describe(const cJSON *item) {
     return shown;
 }
 
-sw_status swi_refuse_value(const cJSON *item, const char *expected, swi_fault *fault) {
-    return SWI_FAULT(fault, item, "expected %s, not %s", expected, describe(item).text);
+sw_status swi_refuse_value(const cJSON *item, const char *expected, swi_diagnostic *diag) {
+    return SWI_REFUSE(diag, item, "expected %s, not %s", expected, describe(item).text);
 }
 
 sw_status swi_read_members(const cJSON *object, swi_words keys, const cJSON **members,
-                           swi_fault *fault) {
+                           swi_diagnostic *diag) {
     if (!cJSON_IsObject(object))
-        return swi_refuse_value(object, "an object, {\"key\": value}", fault);
+        return swi_refuse_value(object, "an object, {\"key\": value}", diag);
     for (const cJSON *member = object->child; member; member = member->next) {
         sw_string key = swi_trim(swi_string(member->string));
         size_t index = swi_find_word(keys, key);
         if (index == keys.count)
-            return SWI_FAULT(fault, member, "unknown key %s; the nearest valid key is \"%s\"",
-                             swi_quote(member->string).text, nearest_word(keys, key));
+            return SWI_REFUSE(diag, member, "unknown key %s; the nearest valid key is \"%s\"",
+                              swi_quote(member->string).text, nearest_word(keys, key));
         if (members[index])
-            return swi_json_duplicate(members[index], member, fault);
+            return swi_json_duplicate(members[index], member, diag);
         members[index] = member;
     }
     return SW_OK;
 }
 
-sw_status swi_read_choice(const cJSON *item, swi_words choices, size_t *index, swi_fault *fault) {
+sw_status swi_read_choice(const cJSON *item, swi_words choices, size_t *index,
+                          swi_diagnostic *diag) {
     size_t found = swi_find_word(choices, swi_value_text(item));
     if (found == choices.count)
-        return swi_refuse_value(item, list_words(choices).text, fault);
+        return swi_refuse_value(item, list_words(choices).text, diag);
     *index = found;
     return SW_OK;
 }
 
-sw_status swi_read_flag(const cJSON *item, bool *flag, swi_fault *fault) {
+sw_status swi_read_flag(const cJSON *item, bool *flag, swi_diagnostic *diag) {
     *flag = cJSON_IsTrue(item) || swi_value_is(item, "true") || swi_value_is(item, "1");
     if (*flag || cJSON_IsFalse(item) || swi_value_is(item, "false") || swi_value_is(item, "0"))
         return SW_OK;
-    return swi_refuse_value(item, "true or false", fault);
+    return swi_refuse_value(item, "true or false", diag);
 }
 
 /* ---- Numbers, in integer arithmetic: a double holds neither every size nor every step ---- */
@@ -177,7 +178,8 @@ static decimal take_decimal(swi_parser *rest) {
     return number;
 }
 
-/* Gives number * unit, which may be rounded down only if there is a unit. */
+/* Gives number * unit, and whether that is within the bounds. With a unit of 1 it must be whole;
+ * with a larger one it is rounded down. */
 static bool scale(decimal number, uint64_t unit, uint64_t least, uint64_t most, uint64_t *value) {
     if (unit == 1 && number.exponent == -3)
         return false; /* in much of the world 1.000 is a thousand */
@@ -230,17 +232,17 @@ bool swi_is_size(const cJSON *item, uint64_t least, uint64_t most, uint64_t *byt
 
 /* ---- Members ---- */
 
-sw_status swi_check_rule(const cJSON *rule, swi_fault *fault) {
+sw_status swi_check_rule(const cJSON *rule, swi_diagnostic *diag) {
     const char *problem = swi_glob_problem(rule->string);
     if (problem)
-        return SWI_FAULT(fault, rule, "%s", problem);
+        return SWI_REFUSE(diag, rule, "%s", problem);
     if (!cJSON_IsObject(rule))
-        return swi_refuse_value(rule, "settings such as {\"compression\": \"zstd\"}", fault);
+        return swi_refuse_value(rule, "settings such as {\"compression\": \"zstd\"}", diag);
     return SW_OK;
 }
 
-sw_status swi_within(const cJSON *member, sw_status status, swi_fault *fault) {
+sw_status swi_add_key_context(const cJSON *member, sw_status status, swi_diagnostic *diag) {
     if (status != SW_OK)
-        swi_add_context(fault->error, "%s", swi_quote(member->string).text);
+        swi_add_context(diag->error, "%s", swi_quote(member->string).text);
     return status;
 }

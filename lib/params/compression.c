@@ -18,15 +18,15 @@ __attribute__((constructor)) static void list_codecs(void) {
     }
 }
 
-static sw_status read_codec(const cJSON *item, sw_compression *compression, swi_fault *fault) {
+static sw_status read_codec(const cJSON *item, sw_compression *compression, swi_diagnostic *diag) {
     size_t index = 0;
     swi_words names = {swi_codec_table, swi_codec_count, sizeof *swi_codec_table};
-    SW_TRY(swi_read_choice(item, names, &index, fault));
+    SW_TRY(swi_read_choice(item, names, &index, diag));
     *compression = (sw_compression){(sw_codec)index, swi_codec_table[index].default_level, true};
     return SW_OK;
 }
 
-static sw_status read_level(const cJSON *item, sw_compression *compression, swi_fault *fault) {
+static sw_status read_level(const cJSON *item, sw_compression *compression, swi_diagnostic *diag) {
     const swi_codec *codec = &swi_codec_table[compression->codec];
     uint64_t level = 0;
     if (swi_is_whole(item, (uint64_t)codec->least_level, (uint64_t)codec->most_level, &level)) {
@@ -36,31 +36,34 @@ static sw_status read_level(const cJSON *item, sw_compression *compression, swi_
     char expected[64];
     (void)snprintf(expected, sizeof expected, "a level from %d to %d for %s", codec->least_level,
                    codec->most_level, codec->name);
-    return swi_refuse_value(item, expected, fault);
+    return swi_refuse_value(item, expected, diag);
 }
 
-static sw_status read_details(const cJSON *object, sw_compression *compression, swi_fault *fault) {
+static sw_status read_details(const cJSON *object, sw_compression *compression,
+                              swi_diagnostic *diag) {
     static const char *const keys[] = {"codec", "level", "shuffle"};
     const cJSON *members[3] = {0};
-    SW_TRY(swi_read_members(object, SWI_WORDS(keys), members, fault));
+    SW_TRY(swi_read_members(object, SWI_WORDS(keys), members, diag));
     const cJSON *codec = members[0];
     const cJSON *level = members[1];
     const cJSON *shuffle = members[2];
     if (!codec)
-        return SWI_FAULT(fault, object, "the key \"codec\" is missing");
-    SW_TRY(swi_within(codec, read_codec(codec, compression, fault), fault));
+        return SWI_REFUSE(diag, object, "the key \"codec\" is missing");
+    SW_TRY(swi_add_key_context(codec, read_codec(codec, compression, diag), diag));
     if (level)
-        SW_TRY(swi_within(level, read_level(level, compression, fault), fault));
+        SW_TRY(swi_add_key_context(level, read_level(level, compression, diag), diag));
     if (shuffle)
-        SW_TRY(swi_within(shuffle, swi_read_flag(shuffle, &compression->shuffle, fault), fault));
+        SW_TRY(swi_add_key_context(shuffle, swi_read_flag(shuffle, &compression->shuffle, diag),
+                                   diag));
     return SW_OK;
 }
 
-sw_status swi_compression_read(const cJSON *item, sw_compression *compression, swi_fault *fault) {
+sw_status swi_compression_read(const cJSON *item, sw_compression *compression,
+                               swi_diagnostic *diag) {
     if (cJSON_IsObject(item))
-        SW_TRY(read_details(item, compression, fault));
+        SW_TRY(read_details(item, compression, diag));
     else if (!cJSON_IsNull(item))
-        SW_TRY(read_codec(item, compression, fault));
+        SW_TRY(read_codec(item, compression, diag));
     if (cJSON_IsNull(item) || compression->codec == SW_CODEC_NONE)
         *compression = (sw_compression){SW_CODEC_NONE, 0, false};
     return SW_OK;
@@ -79,34 +82,34 @@ typedef struct swi_rule {
     struct swi_rule *previous_glob;
 } swi_rule;
 
-static sw_status add_rule(const cJSON *item, swi_rules *rules, swi_fault *fault) {
+static sw_status add_rule(const cJSON *item, swi_rules *rules, swi_diagnostic *diag) {
     static const char *const keys[] = {"compression"};
     const cJSON *compression = NULL;
-    SW_TRY(swi_check_rule(item, fault));
-    SW_TRY(swi_read_members(item, SWI_WORDS(keys), &compression, fault));
+    SW_TRY(swi_check_rule(item, diag));
+    SW_TRY(swi_read_members(item, SWI_WORDS(keys), &compression, diag));
     if (!compression)
         return SW_OK;
     swi_rule *rule = &rules->list[rules->count++];
-    sw_status status = swi_compression_read(compression, &rule->compression, fault);
-    SW_TRY(swi_within(compression, status, fault));
+    sw_status status = swi_compression_read(compression, &rule->compression, diag);
+    SW_TRY(swi_add_key_context(compression, status, diag));
     rule->pattern = strdup(item->string);
     if (!rule->pattern)
-        return SW_NO_MEMORY(fault->error);
+        return SW_NO_MEMORY(diag->error);
     rule->node.key = swi_string(rule->pattern);
     if (swi_glob_is_literal(rule->pattern))
-        return swi_map_insert(&rules->literals, &rule->node, fault->error);
+        return swi_map_insert(&rules->literals, &rule->node, diag->error);
     rule->previous_glob = rules->last_glob;
     rules->last_glob = rule;
     return SW_OK;
 }
 
-sw_status swi_rules_read(const cJSON *object, swi_rules *rules, swi_fault *fault) {
+sw_status swi_rules_read(const cJSON *object, swi_rules *rules, swi_diagnostic *diag) {
     swi_rules_free(rules);
     rules->list = calloc((size_t)cJSON_GetArraySize(object) + 1, sizeof *rules->list);
     if (!rules->list)
-        return SW_NO_MEMORY(fault->error);
+        return SW_NO_MEMORY(diag->error);
     for (const cJSON *item = object->child; item; item = item->next)
-        SW_TRY(swi_within(item, add_rule(item, rules, fault), fault));
+        SW_TRY(swi_add_key_context(item, add_rule(item, rules, diag), diag));
     return SW_OK;
 }
 

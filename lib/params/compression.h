@@ -11,7 +11,8 @@
 /* The values that `compression` takes, as its help lists them. */
 extern char swi_compression_help[];
 
-sw_status swi_compression_read(const cJSON *item, sw_compression *compression, swi_fault *fault);
+sw_status swi_compression_read(const cJSON *item, sw_compression *compression,
+                               swi_diagnostic *diag);
 void swi_compression_print(sw_compression compression, swi_bytes *json);
 
 /* The rules, in the order written. All zero is empty. */
@@ -23,7 +24,7 @@ typedef struct swi_rules {
 } swi_rules;
 
 /* Replaces *rules. */
-sw_status swi_rules_read(const cJSON *object, swi_rules *rules, swi_fault *fault);
+sw_status swi_rules_read(const cJSON *object, swi_rules *rules, swi_diagnostic *diag);
 void swi_rules_print(const swi_rules *rules, swi_bytes *json);
 void swi_rules_change(swi_rules *rules, void (*change)(sw_compression *compression));
 void swi_rules_free(swi_rules *rules);

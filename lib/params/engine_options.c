@@ -11,47 +11,50 @@ static bool is_seconds(const cJSON *item, double *seconds) {
     return valid;
 }
 
-static sw_status read_choice(const sw_engine_option *option, const cJSON *item, swi_fault *fault) {
+static sw_status read_choice(const sw_engine_option *option, const cJSON *item,
+                             swi_diagnostic *diag) {
     swi_words choices = {option->choices, 0, sizeof *option->choices};
     size_t index;
     while (option->choices[choices.count])
         choices.count++;
-    SW_TRY(swi_read_choice(item, choices, &index, fault));
+    SW_TRY(swi_read_choice(item, choices, &index, diag));
     *(uint64_t *)option->value = index;
     return SW_OK;
 }
 
-static sw_status read_value(const sw_engine_option *option, const cJSON *item, swi_fault *fault) {
+static sw_status read_value(const sw_engine_option *option, const cJSON *item,
+                            swi_diagnostic *diag) {
     if (option->kind == SW_OPTION_CHOICE)
-        return read_choice(option, item, fault);
+        return read_choice(option, item, diag);
     bool valid = option->kind == SW_OPTION_SECONDS ? is_seconds(item, option->value)
                  : option->kind == SW_OPTION_SIZE
                      ? swi_is_size(item, option->least, option->most, option->value)
                      : swi_is_whole(item, option->least, option->most, option->value);
-    return valid ? SW_OK : swi_refuse_value(item, option->expected, fault);
+    return valid ? SW_OK : swi_refuse_value(item, option->expected, diag);
 }
 
 static sw_status read_object(const cJSON *object, const sw_engine_option *options, size_t count,
-                             swi_fault *fault) {
+                             swi_diagnostic *diag) {
     const cJSON **members = swi_allocate_zeroed(count, sizeof(cJSON *));
     if (!members)
-        return SW_NO_MEMORY(fault->error);
+        return SW_NO_MEMORY(diag->error);
     sw_status status =
-        swi_read_members(object, (swi_words){options, count, sizeof *options}, members, fault);
+        swi_read_members(object, (swi_words){options, count, sizeof *options}, members, diag);
     for (size_t i = 0; i < count && status == SW_OK; i++)
         if (members[i])
-            status = swi_within(members[i], read_value(&options[i], members[i], fault), fault);
+            status =
+                swi_add_key_context(members[i], read_value(&options[i], members[i], diag), diag);
     swi_free(members);
     return status;
 }
 
 sw_status sw_read_engine_options(const sw_settings *settings, const sw_engine_option *options,
                                  size_t count, sw_error *error) {
-    swi_fault fault = {.error = error};
+    swi_diagnostic diag = {.error = error};
     cJSON *object = NULL;
-    sw_status status = swi_json_parse(swi_string(settings->engine_options), &object, &fault);
+    sw_status status = swi_json_parse(swi_string(settings->engine_options), &object, &diag);
     if (status == SW_OK)
-        status = read_object(object, options, count, &fault);
+        status = read_object(object, options, count, &diag);
     cJSON_Delete(object);
     return status == SW_OK ? SW_OK : swi_add_context(error, "\"engine_options\"");
 }

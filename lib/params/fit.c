@@ -15,7 +15,7 @@ static bool is_listed(const char *key, const char *const *list) {
     return *list != NULL;
 }
 
-sw_status swi_fit_to_engine(swi_values *values, const sw_engine *engine, sw_error *error) {
+sw_status swi_fit_to_engine(swi_option_values *values, const sw_engine *engine, sw_error *error) {
     sw_settings *settings = &values->settings;
     for (const char *const *key = optional_keys; engine->keys && *key; key++)
         if (!is_listed(*key, engine->keys))

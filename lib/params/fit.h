@@ -8,6 +8,6 @@
 #include "params/options.h"
 
 /* Goes by the engine's keys, fit_settings and fit_compression. */
-sw_status swi_fit_to_engine(swi_values *values, const sw_engine *engine, sw_error *error);
+sw_status swi_fit_to_engine(swi_option_values *values, const sw_engine *engine, sw_error *error);
 
 #endif

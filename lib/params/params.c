@@ -11,72 +11,73 @@ typedef struct place {
 } place;
 
 struct swi_params {
-    swi_values values;
+    swi_option_values values;
     swi_bytes json;
     place engine_origin;
     bool restarts_by_file;
-    bool restart_in_code; /* with the next, what is left once a file's has been applied */
+    /* The code's own restart_at, which returns when a file's is cancelled. */
+    bool restart_in_code;
     uint64_t restart_at_in_code;
 };
 
-static place place_in(const swi_params_layer *layer, int line) {
+static place place_in(const swi_params_source *source, int line) {
     place result = {"the parameters in code"};
-    if (layer->file)
-        (void)snprintf(result.text, sizeof result.text, "%s", swi_quote(layer->file).text);
+    if (source->file)
+        (void)snprintf(result.text, sizeof result.text, "%s", swi_quote(source->file).text);
     size_t used = strlen(result.text);
-    if (line > (layer->file ? 0 : 1))
+    if (line > (source->file ? 0 : 1))
         (void)snprintf(result.text + used, sizeof result.text - used, ", line %d", line);
     return result;
 }
 
-static bool needs_translation(const swi_params_layer *layer) {
-    return layer->file && swi_compat_is_file(layer->file, layer->text);
+static bool needs_translation(const swi_params_source *source) {
+    return source->file && swi_compat_is_file(source->file, source->text);
 }
 
-static sw_status apply_text(const swi_params_layer *layer, const char *io, sw_string in_code,
-                            swi_values *values, swi_fault *fault) {
-    if (layer->text.size > SWI_MAX_PARAMS_TEXT)
-        return SW_FAIL(fault->error, SW_E_PARAMETER, "larger than the limit of 1 MiB");
+static sw_status apply_text(const swi_params_source *source, const char *io, sw_string in_code,
+                            swi_option_values *values, swi_diagnostic *diag) {
+    if (source->text.size > SWI_MAX_PARAMS_TEXT)
+        return SW_FAIL(diag->error, SW_E_PARAMETER, "larger than the limit of 1 MiB");
     cJSON *root = NULL;
-    sw_status status = needs_translation(layer)
-                           ? swi_compat_translate_file(layer->file, layer->text, io, in_code,
-                                                       swi_options_compat(values), &root, fault)
-                           : swi_json_parse(layer->text, &root, fault);
+    sw_status status = needs_translation(source)
+                           ? swi_compat_translate_file(source->file, source->text, io, in_code,
+                                                       swi_options_compat(values), &root, diag)
+                           : swi_json_parse(source->text, &root, diag);
     if (status == SW_OK && root)
-        status = swi_options_apply(root, values, fault);
+        status = swi_options_apply(root, values, diag);
     cJSON_Delete(root);
     return status;
 }
 
-static sw_status apply_layer(swi_params *params, const swi_params_layer *layer,
-                             const swi_params_target *target, sw_string in_code, sw_error *error) {
-    if (!layer->file && layer->text.size == 0)
+static sw_status apply_source(swi_params *params, const swi_params_source *source,
+                              const swi_params_target *target, sw_string in_code, sw_error *error) {
+    if (!source->file && source->text.size == 0)
         return SW_OK;
-    swi_fault fault = {.error = error};
-    swi_values *values = &params->values;
+    swi_diagnostic diag = {.error = error};
+    swi_option_values *values = &params->values;
     values->engine_line = values->restart_line = 0;
-    if (apply_text(layer, target->io, in_code, values, &fault) != SW_OK)
-        return swi_add_context(error, "%s", place_in(layer, fault.line).text);
+    if (apply_text(source, target->io, in_code, values, &diag) != SW_OK)
+        return swi_add_context(error, "%s", place_in(source, diag.line).text);
     if (params->values.engine_line > 0)
-        params->engine_origin = place_in(layer, params->values.engine_line);
+        params->engine_origin = place_in(source, params->values.engine_line);
     if (values->restart_line == 0)
         return SW_OK;
-    if (!layer->file) {
+    if (!source->file) {
         params->restart_in_code = values->settings.restart;
         params->restart_at_in_code = values->settings.restart_at;
     }
-    params->restarts_by_file = layer->file && values->settings.restart;
+    params->restarts_by_file = source->file && values->settings.restart;
     /* An IO that the program asks for by name stands for one output, as an entry of `outputs` does.
      */
     bool names_output =
-        values->restart_in_output || (target->program_names_io && needs_translation(layer));
-    if (!layer->for_all || !values->settings.restart || !values->may_append || names_output)
+        values->restart_in_output || (target->program_names_io && needs_translation(source));
+    if (!source->for_all || !values->settings.restart || !values->may_append || names_output)
         return SW_OK;
     return SW_FAIL(
         error, SW_E_PARAMETER,
         "%s: in STEPWELL_CONFIG, restart_at would cut every dataset that the program appends "
         "to; put it under \"outputs\", as in {\"outputs\": {\"run.sw\": {\"restart_at\": 8}}}",
-        place_in(layer, values->restart_line).text);
+        place_in(source, values->restart_line).text);
 }
 
 static sw_status print_json(swi_params *params, sw_error *error) {
@@ -103,31 +104,31 @@ static char *copy_file_name(const char *path) {
     return strndup(start, (size_t)(path + end - start));
 }
 
-static sw_status resolve(swi_params *params, const swi_params_layer *layers, size_t count,
+static sw_status resolve(swi_params *params, const swi_params_source *sources, size_t count,
                          const swi_params_target *target, const char *file_name, sw_error *error) {
     sw_string in_code = {0};
     for (size_t i = 0; i < count; i++)
-        if (!layers[i].file && layers[i].text.size <= SWI_MAX_PARAMS_TEXT)
-            in_code = layers[i].text;
-    params->values = (swi_values){.file_name = file_name,
-                                  .usual_engine = target->engine,
-                                  .ranks = target->ranks,
-                                  .may_append = target->may_append};
+        if (!sources[i].file && sources[i].text.size <= SWI_MAX_PARAMS_TEXT)
+            in_code = sources[i].text;
+    params->values = (swi_option_values){.file_name = file_name,
+                                         .default_engine = target->engine,
+                                         .ranks = target->ranks,
+                                         .may_append = target->may_append};
     SW_TRY(swi_options_set_defaults(&params->values, error));
     for (size_t i = 0; i < count; i++)
-        SW_TRY(apply_layer(params, &layers[i], target, in_code, error));
-    params->values.file_name = params->values.usual_engine = NULL;
+        SW_TRY(apply_source(params, &sources[i], target, in_code, error));
+    params->values.file_name = params->values.default_engine = NULL;
     return SW_OK;
 }
 
-sw_status swi_params_resolve(const swi_params_layer *layers, size_t count,
+sw_status swi_params_resolve(const swi_params_source *sources, size_t count,
                              const swi_params_target *target, swi_params **params,
                              sw_error *error) {
     const char *dataset = target->dataset;
     char *file_name = dataset ? copy_file_name(dataset) : NULL;
     *params = calloc(1, sizeof **params);
     sw_status status = *params && (file_name || !dataset)
-                           ? resolve(*params, layers, count, target, file_name, error)
+                           ? resolve(*params, sources, count, target, file_name, error)
                            : SW_NO_MEMORY(error);
     free(file_name);
     if (status != SW_OK) {
@@ -145,7 +146,7 @@ sw_status swi_params_fit(swi_params *params, const sw_engine *engine, sw_error *
 void swi_params_free(swi_params *params) {
     if (!params)
         return;
-    swi_values_free(&params->values);
+    swi_options_free(&params->values);
     swi_bytes_free(&params->json);
     free(params);
 }

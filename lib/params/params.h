@@ -1,4 +1,9 @@
-/* From parameter text to the settings in effect. No file is read here. */
+/* Turns parameters into the settings in effect.
+ *
+ * Parameters come from up to three sources: the file given to open, the program's code, and the
+ * file that STEPWELL_CONFIG names. Each is applied over those before it, key by key, and the result
+ * is then fitted to the engine. No file is read here: the caller gives every rank the same text, so
+ * all ranks come to the same settings. An error names the source, the line and the key. */
 #ifndef SWI_PARAMS_H
 #define SWI_PARAMS_H
 
@@ -7,25 +12,25 @@
 #define SWI_MAX_PARAMS_TEXT SWI_MIB
 #define SWI_MAX_ENGINE_NAME 64
 
-typedef struct swi_params_layer {
+typedef struct swi_params_source {
     const char *file; /* the path that messages name, or NULL for arguments in code */
     sw_string text;   /* as saved, with no terminator */
-    bool for_all;     /* it applies to every dataset that the program opens */
-} swi_params_layer;
+    bool for_all;     /* the source applies to every dataset that the program opens */
+} swi_params_source;
 
-/* What the parameters are for. */
+/* The open that the parameters are for. */
 typedef struct swi_params_target {
     const char *dataset; /* the path whose file name `outputs` matches, or NULL to match none */
-    const char *io;      /* the section of an ADIOS2 file, or NULL for its only one */
-    const char *engine;  /* in place of the default, unless NULL */
+    const char *io;      /* the IO to take from a file that has IOs, or NULL for its only one */
+    const char *engine;  /* what the path suggests, which is then the default; or NULL */
     uint64_t ranks;
     bool may_append, program_names_io;
 } swi_params_target;
 
 typedef struct swi_params swi_params;
 
-/* Applies the layers in order over the defaults. */
-sw_status swi_params_resolve(const swi_params_layer *layers, size_t count,
+/* Applies the sources in order over the defaults. */
+sw_status swi_params_resolve(const swi_params_source *sources, size_t count,
                              const swi_params_target *target, swi_params **params, sw_error *error);
 void swi_params_free(swi_params *params);
 
@@ -45,7 +50,7 @@ sw_status swi_params_set_aggregators(swi_params *params, uint64_t aggregators, s
 /* Whether restart_at is set, and by a file. */
 bool swi_params_restarts_by_file(const swi_params *params);
 
-/* Leaves restart_at as the code has it. This moves settings->json. */
+/* Drops a file's restart_at, and keeps any that the code gave. This moves settings->json. */
 sw_status swi_params_cancel_restart(swi_params *params, sw_error *error);
 
 /* The compression of one variable, with a codec's default level filled in. */

@@ -17,10 +17,10 @@ static sw_status read_settings(swi_dataset *dataset, swi_ref ref, swi_bytes *tex
     SW_TRY(swi_bytes_allot(text, swi_min(ref.size, SWI_MAX_PARAMS_TEXT), error));
     SW_TRY(
         swi_dataset_read(dataset, CATALOG, ref.offset, text->data, text->size, &text->size, error));
-    swi_params_layer layer = {.text = swi_bytes_view(text)};
-    if (text->size == 0 || swi_hash(layer.text, dataset->seed) != ref.checksum)
+    swi_params_source source = {.text = swi_bytes_view(text)};
+    if (text->size == 0 || swi_hash(source.text, dataset->seed) != ref.checksum)
         return SW_E_CORRUPT;
-    return swi_params_resolve(&layer, 1, &(swi_params_target){.ranks = 1}, params, error);
+    return swi_params_resolve(&source, 1, &(swi_params_target){.ranks = 1}, params, error);
 }
 
 sw_status swi_commit_lag(swi_dataset *dataset, const swi_header *header, uint64_t *lag,
