@@ -32,8 +32,8 @@ subdir('compat')
 subdir('engines')
 subdir('lib')
 subdir('engines/hdf5')
-subdir('python')
 subdir('tools')
+subdir('python')
 
 summary({'MPI': mpi_dep.found(), 'HDF5': is_variable('hdf5_engine')}, bool_yn: true)
 

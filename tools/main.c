@@ -1,120 +1,56 @@
-/* The stepwell command: picks the subcommand and turns its result into an exit status. */
+/* The stepwell executable. It starts Python only for a subcommand that is written in it. */
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "base/interrupt.h"
-#include "cli/command.h"
 #include "print/output.h"
-#include "print/progress.h"
+#include "run.h"
 
-static const command *const commands[] = {
-    &ls_command,
-    &dump_command,
-    &info_command,
-    &params_command,
-    &convert_command,
-    &verify_command,
-    &repair_command,
-    &reindex_command,
-    &pack_command,
-    &plot_command,
-    NULL,
-};
+/* This keeps the current folder off the module path, as -m would not. (-P needs Python 3.11, and -I
+ * would also hide a package that was installed with --user.) */
+static char bootstrap[] =
+    "import sys\n"
+    "sys.path[:] = filter(None, sys.path)\n"
+    "try:\n"
+    "    from stepwell._commands import main\n"
+    "except ImportError as error:\n"
+    "    sys.exit('stepwell: %s needs the Python package stepwell, which %r cannot import (%s). '\n"
+    "             'Run \"pip install .\" in the Stepwell sources, or set STEPWELL_PYTHON to a '\n"
+    "             'Python that has it.' % (sys.argv[1], sys.executable, error))\n"
+    "sys.exit(main(sys.argv[1:]))\n";
 
-static void print_overview(void) {
-    print_text("Usage: stepwell COMMAND [OPTIONS] ...\n\n"
-               "Look at, convert and check Stepwell datasets and HDF5 files.\n\nCommands:\n");
-    for (const command *const *known = commands; *known; known++)
-        print("  %-9s %s\n", (*known)->name, (*known)->summary);
-    print_text("\nOptions:\n"
-               "  -h, --help     show this help; after a command, that command's\n"
-               "      --version  show the version\n"
-               "\nExamples:\n"
-               "  stepwell ls run.sw\n"
-               "  stepwell dump run.sw T 10:20,::2 --step 40\n"
-               "  stepwell convert run.sw run.h5\n"
-               "\nThe exit status is 0 on success, 1 on failure or damage, 2 on wrong usage.\n"
-               "\nSTEPWELL_CONFIG names a parameter file that overrides all other settings.\n"
-               "STEPWELL_PYTHON names the Python for pack, plot and BP files.\n");
-}
-
-static sw_status find_command(const char *name, const command **found, sw_error *error) {
-    for (const command *const *known = commands; *known; known++)
-        if (strcmp((*known)->name, name) == 0) {
-            *found = *known;
-            return SW_OK;
-        }
-    return FAIL(error, WRONG_USAGE, "unknown %s %s", name[0] == '-' ? "option" : "command",
-                QUOTED(name));
-}
-
-static sw_status run(int argc, char **argv, const command **chosen, sw_error *error) {
-    if (argc < 2)
-        return FAIL(error, WRONG_USAGE, "a command is needed, such as ls, dump or convert");
-    bool version = strcmp(argv[1], "--version") == 0;
-    bool help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
-    int most = version ? 2 : help ? 3 : argc;
-    if (argc > most)
-        return FAIL(error, WRONG_USAGE, "unexpected argument %s", QUOTED(argv[most]));
-    if (version) {
-        print("stepwell %s\n", sw_version());
-        return SW_OK;
-    }
-    if (help && argc == 2) {
-        print_overview();
-        return SW_OK;
-    }
-    TRY(find_command(argv[help ? 2 : 1], chosen, error));
-    arguments given = {.help = true};
-    if (!help)
-        TRY(parse_arguments(*chosen, argc - 1, argv + 1, &given, error));
-    if (!given.help)
-        return (*chosen)->run(&given, error);
-    print_help(*chosen);
-    return SW_OK;
-}
-
-/* A closed standard descriptor would be given to the next file opened, and messages would land in
- * that file. Writes to the stand-in fail, as they would have. Python would not start on a
- * folder. */
-static bool occupy_standard_descriptors(void) {
-    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
-        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != descriptor)
-            return false;
-    return true;
-}
-
-static int conclude(const command *chosen, sw_status status, const sw_error *error) {
-    progress_end();
-    int cause = output_close();
-    die_if_interrupted();
-    if (status != SW_OK && status != REPORTED && status != STOPPED)
-        complain("%s", error->message);
-    if (status == WRONG_USAGE) {
-        (void)fprintf(stderr, "Try 'stepwell %s%s--help'.\n", chosen ? chosen->name : "",
-                      chosen ? " " : "");
-        return 2;
-    }
-    /* Whoever closes the pipe has seen enough. */
-    if (cause != 0 && cause != EPIPE) {
-        complain("cannot write the output: %s", strerror(cause));
-        return 1;
-    }
-    return status == SW_OK || status == STOPPED ? 0 : 1;
+/* Python takes an empty entry, as PYTHONPATH=$PYTHONPATH:more leaves, for the current folder. */
+static bool drop_empty_path_entries(void) {
+    const char *given = getenv("PYTHONPATH");
+    char *kept = given ? calloc(strlen(given) + 1, 1) : NULL;
+    for (size_t size = 0; kept && *given; given++)
+        if (*given != ':' || (size > 0 && given[1] != ':' && given[1] != '\0'))
+            kept[size++] = *given;
+    bool done = !given || (kept && setenv("PYTHONPATH", kept, true) == 0);
+    free(kept);
+    return done;
 }
 
 int main(int argc, char **argv) {
-    if (!occupy_standard_descriptors())
-        return 1;
-    /* Both then come back as errors from write, after which there is time to clean up. */
-    (void)signal(SIGPIPE, SIG_IGN);
-    (void)signal(SIGXFSZ, SIG_IGN);
+    char **request = NULL;
+    int status = run_command(argc, argv, fork, &request);
+    if (!request)
+        return status;
 
-    const command *chosen = NULL;
-    sw_error error = {0};
-    sw_status status = run(argc, argv, &chosen, &error);
-    return conclude(chosen, status, &error);
+    char *named = getenv("STEPWELL_PYTHON");
+    char *start[] = {named && *named ? named : "python3", "-c", bootstrap};
+    /* A request has the subcommand, its options and its operands, so at most argc words. */
+    char **line = calloc(sizeof start / sizeof *start + (size_t)argc + 1, sizeof *line);
+    if (line && drop_empty_path_entries()) {
+        char **word = mempcpy(line, start, sizeof start);
+        for (size_t i = 0; request[i]; i++)
+            word[i] = request[i];
+        execvp(line[0], line);
+    }
+    const char *cause = strerror(errno);
+    complain("%s needs Python, but %s cannot be run: %s. Install Python 3.10 or later and its "
+             "package stepwell, or set STEPWELL_PYTHON to a Python that has it.",
+             request[0], QUOTED(start[0]), cause);
+    free(line);
+    return 1;
 }

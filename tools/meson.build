@@ -1,14 +1,8 @@
-# commands/ has a file for each subcommand. They share cli/ (arguments and signals), print/, read/,
-# write/ (making a new dataset) and python/ (the hand-over). Of the library they see only include/.
-
-# Relative to the program, so that an installed tree can be moved.
-command_rpath = '$ORIGIN' / fs.relative_to(
-  get_option('prefix') / get_option('libdir'),
-  get_option('prefix') / get_option('bindir'),
-)
-
-stepwell_command = executable(
-  'stepwell',
+# Each folder uses only those before it: base/, print/, cli/ (the command line), read/, write/ (making
+# a new dataset), python/ (the hand-over), and commands/, which has a file for each subcommand. Of the
+# library they see only include/.
+command_library = static_library(
+  'command',
   compat_command_sources,
   'base/interrupt.c',
   'cli/arguments.c',
@@ -26,19 +20,18 @@ stepwell_command = executable(
   'commands/reindex.c',
   'commands/repair.c',
   'commands/verify.c',
-  'main.c',
   'print/escape.c',
   'print/numbers.c',
   'print/output.c',
   'print/progress.c',
   'print/values.c',
-  'python/helper.c',
-  'python/python.c',
+  'python/handover.c',
   'read/dataset.c',
   'read/history.c',
   'read/omissions.c',
   'read/pieces.c',
   'read/scratch.c',
+  'run.c',
   'write/attributes.c',
   'write/copy.c',
   'write/definitions.c',
@@ -59,13 +52,30 @@ stepwell_command = executable(
     dependency('threads'),
     cc.find_library('m', required: false),
   ],
+  gnu_symbol_visibility: 'hidden',
+)
+command_dep = declare_dependency(
+  link_with: command_library,
+  include_directories: '.',
+  dependencies: stepwell_dep,
+)
+
+# In a wheel, the command is the Python module _stepwell_command.
+if get_option('python')
+  subdir_done()
+endif
+
+stepwell_command = executable(
+  'stepwell',
+  'main.c',
+  dependencies: command_dep,
   install: true,
-  # In a wheel it lives in the package, and meson-python points it at the library.
-  install_dir: get_option('python') ? package_folder : get_option('bindir'),
-  install_rpath: get_option('python') ? '' : command_rpath,
+  # Relative to the program, so that an installed tree can be moved.
+  install_rpath: '$ORIGIN' / fs.relative_to(
+    get_option('prefix') / get_option('libdir'),
+    get_option('prefix') / get_option('bindir'),
+  ),
   install_tag: 'runtime',
 )
 
-if not get_option('python')
-  shared_module('mishap', 'tests/mishap.c', name_prefix: '')
-endif
+shared_module('mishap', 'tests/mishap.c', name_prefix: '')

@@ -2,22 +2,18 @@
 
 #include <stdio.h>
 
-#include "python/helper.h"
+#include "python/handover.h"
 #include "read/dataset.h"
 #include "write/rows.h"
 #include "write/settings.h"
-#include "write/staging.h"
 
-static sw_status write_staged(python_call *call, bool native, sw_error *error) {
-    const arguments *given = call->given;
+static sw_status write_staged(const arguments *given, const char *key, const char *json,
+                              bool native, sw_error *error) {
     staging output = {.replace =
                           option(given, "force") ? REPLACE_FILE_OR_DATASET : REPLACE_NOTHING};
-    pass_option(call, "step");
-    pass_option(call, "allow-loss");
     sw_status status = staging_begin(&output, given->operands[1], given->operands[0], error);
-    call->output = output.path;
     if (status == SW_OK)
-        status = run_helper(call, "converting", error);
+        status = write_in_python(given, key, json, &output, "converting", error);
     if (status == SW_OK && native)
         status = rows_restore(output.path, error);
     return staging_end(&output, status, error);
@@ -40,18 +36,13 @@ sw_status convert_from_bp(const arguments *given, sw_error *error) {
         return FAIL(error, WRONG_USAGE,
                     "%s is BP already; --format native makes a Stepwell dataset of any name",
                     QUOTED(given->operands[0]));
-    uint64_t shards = 1;
-    TRY(whole_option(given, "shards", 1, UINT64_MAX, &shards, error));
-    if (shards > 1)
+    if (number_option(given, "shards", 1) > 1)
         return FAIL(error, WRONG_USAGE,
                     "a copy of BP data has one shard; convert that to get more");
     output_settings settings;
     sw_status status = settings_choose(given, NULL, &settings, error);
-    python_call call = {.given = given};
-    add_option(&call, "params", settings.text);
-    pass_option(&call, "config");
     if (status == SW_OK)
-        status = write_staged(&call, settings.native, error);
+        status = write_staged(given, "params", settings.text, settings.native, error);
     settings_release(&settings);
     return status;
 }
@@ -65,14 +56,11 @@ sw_status convert_to_bp(const arguments *given, sw_reader *input, patterns *pick
             return FAIL(error, WRONG_USAGE, "--%s does not apply to BP output", *name);
     uint64_t end = 0;
     TRY(rows_left_out(input, picked, whole_from, &end, error));
-    char length[24];
-    char used_rows[24];
-    (void)snprintf(length, sizeof length, "%" PRIu64, sw_step_count(input));
-    (void)snprintf(used_rows, sizeof used_rows, "%" PRIu64, end);
-    python_call call = {.given = given};
-    add_option(&call, "engine", asked_bp_engine(given));
-    add_option(&call, "length", length);
-    add_option(&call, "used-rows", used_rows);
-    add_option(&call, "late", has_late_attributes(input) ? "yes" : NULL);
-    return write_staged(&call, false, error);
+    char json[128];
+    (void)snprintf(json, sizeof json,
+                   "{\"engine\": \"%s\", \"length\": %" PRIu64 ", \"used_rows\": %" PRIu64
+                   ", \"late\": %s}",
+                   asked_bp_engine(given), sw_step_count(input), end,
+                   has_late_attributes(input) ? "true" : "false");
+    return write_staged(given, "export", json, false, error);
 }

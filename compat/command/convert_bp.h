@@ -1,11 +1,11 @@
-/* convert's way to and from ADIOS2's BP files. The values move in the Python package
- * (stepwell/_commands/convert.py), and the output is put in its place here. */
-#ifndef TOOLS_BP_H
-#define TOOLS_BP_H
+/* The part of convert that is about ADIOS2's BP files. Python copies the values
+ * (stepwell/_commands/convert.py), and the output is checked and put in its place here. */
+#ifndef COMPAT_COMMAND_CONVERT_BP_H
+#define COMPAT_COMMAND_CONVERT_BP_H
 
 #include "cli/patterns.h"
 
-/* "BP4", "BP5" or "BP" (either) if OUT is to be in that format, and otherwise NULL. */
+/* Gives "BP4", "BP5" or, for either, "BP" if OUT is to have that format, and otherwise NULL. */
 const char *asked_bp_engine(const arguments *given);
 
 sw_status convert_from_bp(const arguments *given, sw_error *error);

@@ -88,7 +88,6 @@ python.install_sources(
 
 python.install_sources(
   '_commands/__init__.py',
-  '_commands/__main__.py',
   '_commands/convert.py',
   '_commands/pack.py',
   '_commands/plot.py',

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
 static atomic_int noted;
 
 static void note(int number) {
@@ -11,7 +12,6 @@ static void note(int number) {
 }
 
 void defer_interrupts(void) {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
         struct sigaction action;
         /* What nohup ignores stays ignored. */
@@ -20,6 +20,14 @@ void defer_interrupts(void) {
         action = (struct sigaction){.sa_handler = note, .sa_flags = SA_RESTART | SA_RESETHAND};
         (void)sigaction(numbers[i], &action, NULL);
     }
+}
+
+void block_interrupts(void) {
+    sigset_t blocked;
+    (void)sigemptyset(&blocked);
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        (void)sigaddset(&blocked, numbers[i]);
+    (void)sigprocmask(SIG_BLOCK, &blocked, NULL);
 }
 
 sw_status check_interrupt(void) {

@@ -1,136 +1,126 @@
-/* One table for each subcommand drives both its parsing and its --help. */
+/* getopt_long does not serve here. It takes any unambiguous prefix of an option, which a later
+ * release could make ambiguous, and it takes a slice such as -3: for an option. */
 #include <ctype.h>
 #include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 
 #include "cli/command.h"
 #include "print/output.h"
 
-enum {
-    OPERAND = 1,
-    FIRST_LONG = 256
-};
+static const command_option help_option = {"help", 'h', FLAG, "show this help"};
 
-typedef struct getopt_tables {
-    char letters[2 * MAX_OPTIONS + 4];
-    struct option words[MAX_OPTIONS + 2];
-} getopt_tables;
-
-static int count_options(const command *chosen) {
-    int count = 0;
-    while (count < MAX_OPTIONS && chosen->options[count].name)
-        count++;
-    return count;
-}
-
-static getopt_tables tables_of(const command *chosen) {
-    getopt_tables tables = {.letters = "-:h", .words = {{"help", no_argument, NULL, 'h'}}};
-    size_t letters = strlen(tables.letters);
-    size_t words = 1;
-    for (int i = 0; i < count_options(chosen); i++) {
-        const command_option *known = &chosen->options[i];
-        int takes = known->value ? required_argument : no_argument;
-        tables.words[words++] = (struct option){known->name, takes, NULL, FIRST_LONG + i};
-        if (known->letter)
-            tables.letters[letters++] = known->letter;
-        if (known->letter && known->value)
-            tables.letters[letters++] = ':';
+/* Gives the option whose name is the `length` bytes at `name`, or with length 0 the option whose
+ * letter is there. Gives NULL if there is none. */
+static const command_option *find_option(const command *chosen, const char *name, size_t length) {
+    for (const command_option *row = chosen->options;; row++) {
+        const command_option *known = row->name ? row : &help_option;
+        if (length ? same_bytes(string_of(known->name), (sw_string){name, length})
+                   : known->letter == *name)
+            return known;
+        if (!row->name)
+            return NULL;
     }
-    return tables;
 }
 
-/* getopt_long would take any unambiguous prefix, which a later option could make ambiguous. */
-static sw_status check_spelling(const getopt_tables *tables, const char *word, sw_error *error) {
-    if (strncmp(word, "--", 2) != 0 || !word[2])
-        return SW_OK;
-    const char *name = word + 2;
-    size_t length = strcspn(name, "=");
-    for (const struct option *known = tables->words; known->name; known++)
-        if (strncmp(known->name, name, length) == 0 && !known->name[length])
-            return name[length] && known->has_arg == no_argument
-                       ? FAIL(error, WRONG_USAGE, "--%s takes no value", known->name)
-                       : SW_OK;
-    return FAIL(error, WRONG_USAGE, "unknown option %s", QUOTED(word));
-}
-
-static sw_status take_option(arguments *given, int code, const char *word, sw_error *error) {
-    if (code == ':')
+/* Takes one option that was spelt in `word`. Its value is `attached`, or else the next word. */
+static sw_status take_option(arguments *given, const command_option *known, const char *word,
+                             const char *attached, char ***next, sw_error *error) {
+    if (!known)
+        return FAIL(error, WRONG_USAGE, "unknown option %s", QUOTED(word));
+    bool flag = known->value.kind == NO_VALUE;
+    if (flag && attached)
+        return FAIL(error, WRONG_USAGE, "--%s takes no value", known->name);
+    if (!flag && !attached && !**next)
         return FAIL(error, WRONG_USAGE, "%s needs a value", QUOTED(word));
-    for (int i = 0; i < count_options(given->command); i++) {
-        const command_option *known = &given->command->options[i];
-        if (code != FIRST_LONG + i && code != known->letter)
-            continue;
-        if (given->values[i] && known->value)
-            return FAIL(error, WRONG_USAGE, "--%s is given twice", known->name);
-        given->values[i] = known->value ? optarg : "";
+    if (known == &help_option) {
+        given->help = true;
         return SW_OK;
     }
-    return FAIL(error, WRONG_USAGE, "unknown option %s", QUOTED(word));
+    const char **text = &given->texts[known - given->command->options];
+    if (*text && !flag)
+        return FAIL(error, WRONG_USAGE, "--%s is given twice", known->name);
+    *text = flag ? "" : attached ? attached : *(*next)++;
+    return SW_OK;
 }
 
-static sw_status check_operands(const arguments *given, sw_error *error) {
+/* Takes --name or --name=value, or a run of letters such as -af or -s40. */
+static sw_status take_options(arguments *given, const char *word, char ***next, sw_error *error) {
+    if (word[1] == '-') {
+        const char *end = strchrnul(word, '=');
+        const command_option *known =
+            find_option(given->command, word + 2, (size_t)(end - word - 2));
+        return take_option(given, known, word, *end ? end + 1 : NULL, next, error);
+    }
+    for (const char *letter = word + 1; *letter; letter++) {
+        const command_option *known = find_option(given->command, letter, 0);
+        if (known && known->value.kind != NO_VALUE)
+            return take_option(given, known, word, letter[1] ? letter + 1 : NULL, next, error);
+        TRY(take_option(given, known, word, NULL, next, error));
+    }
+    return SW_OK;
+}
+
+static sw_status parse_number(const command_option *known, const char *text, uint64_t *number,
+                              sw_error *error) {
+    char *end = NULL;
+    errno = 0;
+    *number = strtoumax(text, &end, 10);
+    if (isdigit((unsigned char)text[0]) && !*end && !errno && *number >= known->value.least &&
+        *number <= known->value.most)
+        return SW_OK;
+    return FAIL(error, WRONG_USAGE,
+                "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not %s", known->name,
+                known->value.least, known->value.most, QUOTED(text));
+}
+
+static sw_status parse_values(arguments *given, sw_error *error) {
     const command *chosen = given->command;
     if (given->operand_count < chosen->least_operands)
         return FAIL(error, WRONG_USAGE, "%s needs %s", chosen->name, chosen->operands);
     if (given->operand_count > chosen->most_operands)
         return FAIL(error, WRONG_USAGE, "unexpected argument %s",
                     QUOTED(given->operands[chosen->most_operands]));
-    return SW_OK;
+    for (int i = 0; chosen->options[i].name; i++) {
+        const char *text = given->texts[i];
+        if (chosen->options[i].value.kind == STEPS_VALUE)
+            TRY(parse_steps(text ? text : ":", &given->steps, error));
+        if (chosen->options[i].value.kind == NUMBER_VALUE && text)
+            TRY(parse_number(&chosen->options[i], text, &given->numbers[i], error));
+    }
+    bool has_slice = chosen->takes_slice && given->operand_count > 2;
+    return has_slice ? parse_array_slice(given->operands[2], &given->slice, error) : SW_OK;
 }
 
-sw_status parse_arguments(const command *chosen, int argc, char **argv, arguments *given,
-                          sw_error *error) {
-    *given = (arguments){.command = chosen, .operands = argv};
-    getopt_tables tables = tables_of(chosen);
-    while (optind < argc) {
-        char *word = argv[optind];
-        /* A slice may start with a negative number. */
-        if (optind > 1 && word[0] == '-' && isdigit((unsigned char)word[1])) {
-            argv[given->operand_count++] = argv[optind++];
-            continue;
-        }
-        TRY(check_spelling(&tables, word, error));
-        int code = getopt_long(argc, argv, tables.letters, tables.words, NULL);
-        if (code == -1)
-            break;
-        if (code == OPERAND)
-            argv[given->operand_count++] = word;
-        else if (code == 'h')
-            given->help = true;
+sw_status parse_arguments(const command *chosen, char **words, arguments *given, sw_error *error) {
+    *given = (arguments){.command = chosen, .operands = words};
+    bool options_ended = false;
+    for (char **next = words; *next;) {
+        char *word = *next++;
+        if (options_ended || word[0] != '-' || !word[1] || isdigit((unsigned char)word[1]))
+            words[given->operand_count++] = word;
+        else if (strcmp(word, "--") == 0)
+            options_ended = true;
         else
-            TRY(take_option(given, code, word, error));
+            TRY(take_options(given, word, &next, error));
     }
-    while (optind < argc)
-        argv[given->operand_count++] = argv[optind++];
-    return given->help ? SW_OK : check_operands(given, error);
+    return given->help ? SW_OK : parse_values(given, error);
 }
 
 const char *option(const arguments *given, const char *name) {
-    for (int i = 0; i < count_options(given->command); i++)
-        if (strcmp(given->command->options[i].name, name) == 0)
-            return given->values[i];
-    return NULL;
+    const command_option *known = find_option(given->command, name, strlen(name));
+    return known ? given->texts[known - given->command->options] : NULL;
 }
 
-sw_status whole_option(const arguments *given, const char *name, uint64_t least, uint64_t most,
-                       uint64_t *value, sw_error *error) {
-    const char *text = option(given, name);
-    if (!text)
-        return SW_OK;
-    char *end = NULL;
-    errno = 0;
-    *value = strtoumax(text, &end, 10);
-    if (!isdigit((unsigned char)text[0]) || *end || errno || *value < least || *value > most)
-        return FAIL(error, WRONG_USAGE,
-                    "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not %s", name,
-                    least, most, QUOTED(text));
-    return SW_OK;
+uint64_t number_option(const arguments *given, const char *name, uint64_t otherwise) {
+    if (!option(given, name))
+        return otherwise;
+    return given
+        ->numbers[find_option(given->command, name, strlen(name)) - given->command->options];
 }
 
 static void print_option(const command_option *known) {
     char word[64];
-    (void)snprintf(word, sizeof word, "--%s %s", known->name, known->value ? known->value : "");
+    (void)snprintf(word, sizeof word, "--%s %s", known->name, known->value.name);
     if (known->letter)
         print("  -%c, %-21s %s\n", known->letter, word, known->help);
     else
@@ -138,13 +128,10 @@ static void print_option(const command_option *known) {
 }
 
 void print_help(const command *chosen) {
-    print("Usage: stepwell %s [OPTIONS] %s\n\n%s.\n\n", chosen->name, chosen->operands,
-          chosen->summary);
-    print_text(chosen->details);
-    print_text("\nOptions:\n");
-    for (int i = 0; i < count_options(chosen); i++)
-        print_option(&chosen->options[i]);
-    print_option(&(command_option){.name = "help", .letter = 'h', .help = "show this help"});
-    print_text("\nExamples:\n");
-    print_text(chosen->examples);
+    print("Usage: stepwell %s [OPTIONS] %s\n\n%s.\n\n%s\nOptions:\n", chosen->name,
+          chosen->operands, chosen->summary, chosen->details);
+    for (const command_option *known = chosen->options; known->name; known++)
+        print_option(known);
+    print_option(&help_option);
+    print("\nExamples:\n%s", chosen->examples);
 }

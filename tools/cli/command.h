@@ -1,15 +1,35 @@
-/* What the subcommands share: their description, their arguments and how they end. */
+/* A subcommand is a description and a function. The description declares each option once, with
+ * the kind of its value, and drives the parsing, --help, the man page and what Python is given. So
+ * by the time that the function runs, numbers, steps and slices have been read and checked. */
 #ifndef TOOLS_COMMAND_H
 #define TOOLS_COMMAND_H
 
-#include "base/basics.h"
+#include "cli/slices.h"
 
 #define MAX_OPTIONS 12
 
+typedef struct option_value {
+    enum {
+        NO_VALUE,
+        TEXT_VALUE,
+        NUMBER_VALUE,
+        STEPS_VALUE
+    } kind;
+    const char *name; /* in --help */
+    uint64_t least, most;
+} option_value;
+
+// clang-format off
+#define FLAG {NO_VALUE, "", 0, 0}
+#define TEXT(name) {TEXT_VALUE, name, 0, 0}
+#define NUMBER(name, least, most) {NUMBER_VALUE, name, least, most}
+#define STEPS {STEPS_VALUE, "STEPS", 0, 0}
+// clang-format on
+
 typedef struct command_option {
     const char *name;
-    char letter;       /* or 0 */
-    const char *value; /* what --help calls its value; NULL for a flag */
+    char letter; /* or 0 */
+    option_value value;
     const char *help;
 } command_option;
 
@@ -18,31 +38,30 @@ typedef struct arguments arguments;
 typedef struct command {
     const char *name, *operands, *summary, *details, *examples;
     int least_operands, most_operands;
-    command_option options[MAX_OPTIONS];
+    bool takes_slice;                        /* as its third operand */
+    command_option options[MAX_OPTIONS + 1]; /* ended by one with no name */
     sw_status (*run)(const arguments *given, sw_error *error);
 } command;
 
 struct arguments {
     const command *command;
-    const char *values[MAX_OPTIONS];
+    const char *texts[MAX_OPTIONS]; /* as given, in the order of the command's options */
+    uint64_t numbers[MAX_OPTIONS];
+    slice_list steps; /* all steps, unless an option picks some */
+    slice_list slice; /* empty, unless an operand gives one */
     char **operands;
     int operand_count;
     bool help;
 };
 
-extern const command ls_command, dump_command, info_command, params_command, convert_command,
-    verify_command, repair_command, reindex_command, pack_command, plot_command;
+/* `words` follow the subcommand's name, and end with NULL. The operands are moved to their front.
+ */
+sw_status parse_arguments(const command *chosen, char **words, arguments *given, sw_error *error);
 
-/* argv[0] is the subcommand. The operands are gathered at the front of argv. */
-sw_status parse_arguments(const command *chosen, int argc, char **argv, arguments *given,
-                          sw_error *error);
-
-/* The option's value, "" for a flag, or NULL if it was not given. */
+/* Gives the option's text, "" for a flag, or NULL if it was not given. */
 const char *option(const arguments *given, const char *name);
 
-/* Leaves *value alone if the option was not given. */
-sw_status whole_option(const arguments *given, const char *name, uint64_t least, uint64_t most,
-                       uint64_t *value, sw_error *error);
+uint64_t number_option(const arguments *given, const char *name, uint64_t otherwise);
 
 void print_help(const command *chosen);
 

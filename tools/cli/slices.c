@@ -38,7 +38,9 @@ static bool parse_slice(const char **at, slice *item) {
            item->stride.size > 0;
 }
 
-sw_status parse_slices(const char *text, slice_list *list, sw_error *error) {
+/* Reads "1, 2:8:2, ...", with or without brackets around it. `advice` ends the message. */
+static sw_status parse_list(const char *text, const char *advice, slice_list *list,
+                            sw_error *error) {
     const char *at = text;
     bool bracketed = skip(&at, "[");
     bool valid = true;
@@ -50,8 +52,8 @@ sw_status parse_slices(const char *text, slice_list *list, sw_error *error) {
     } while (valid && skip(&at, ","));
     if (!valid || skip(&at, "]") != bracketed || at[strspn(at, " ")])
         return FAIL(error, WRONG_USAGE,
-                    "%s is not a list of numbers and START:STOP:STRIDE ranges, such as 5,10:20:2",
-                    QUOTED(text));
+                    "%s is not a list of numbers and START:STOP:STRIDE ranges, such as 5,10:20:2%s",
+                    QUOTED(text), advice);
     return SW_OK;
 }
 
@@ -83,14 +85,21 @@ bool resolve_slice(const slice *item, uint64_t length, span *result) {
     return true;
 }
 
-sw_status parse_steps(const arguments *given, slice_list *steps, sw_error *error) {
-    const char *text = option(given, "step");
-    TRY(parse_slices(text ? text : ":", steps, error));
+sw_status parse_array_slice(const char *text, slice_list *list, sw_error *error) {
+    TRY(parse_list(text, ", with at most one ...", list, error));
+    int ellipses = 0;
+    for (int i = 0; i < list->count; i++)
+        ellipses += list->items[i].kind == SLICE_ELLIPSIS;
+    return ellipses > 1 ? FAIL(error, WRONG_USAGE, "a slice can have only one ...") : SW_OK;
+}
+
+sw_status parse_steps(const char *text, slice_list *steps, sw_error *error) {
+    TRY(parse_list(text, "", steps, error));
     for (int i = 0; i < steps->count; i++) {
         if (steps->items[i].kind == SLICE_ELLIPSIS)
             return FAIL(error, WRONG_USAGE, "--step takes : for all steps, not ...");
         if (steps->items[i].stride.negative)
-            return FAIL(error, WRONG_USAGE, "--step cannot go backward");
+            return FAIL(error, WRONG_USAGE, "--step takes a forward range, and cannot go backward");
     }
     return SW_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef TOOLS_SLICES_H
 #define TOOLS_SLICES_H
 
-#include "cli/command.h"
+#include "base/basics.h"
 
 #define MAX_SLICES 1024
 
@@ -32,14 +32,13 @@ typedef struct span {
     bool reversed;
 } span;
 
-/* Reads "1, 2:8:2, ...", with or without brackets around it. */
-sw_status parse_slices(const char *text, slice_list *list, sw_error *error);
+/* These read a list such as "1, 2:8:2", with or without brackets. Only an array's slice may go
+ * backward, or hold one "...". */
+sw_status parse_array_slice(const char *text, slice_list *list, sw_error *error);
+sw_status parse_steps(const char *text, slice_list *steps, sw_error *error);
 
 /* A range is clipped to `length`; an index outside it gives false. */
 bool resolve_slice(const slice *item, uint64_t length, span *result);
-
-/* Reads --step. Without it, the list takes every step. */
-sw_status parse_steps(const arguments *given, slice_list *steps, sw_error *error);
 
 /* Fails if a single step that the list names is not among `length`. */
 sw_status check_steps(const slice_list *steps, uint64_t length, sw_error *error);

@@ -11,7 +11,7 @@
 
 typedef struct conversion {
     sw_reader *reader;
-    slice_list steps;
+    const slice_list *steps;
     patterns picked;
     copier *copy;
 
@@ -31,7 +31,7 @@ static sw_status copy_if_picked(void *context, const sw_array *array, sw_error *
 static uint64_t find_whole_from(const conversion *job) {
     uint64_t length = sw_step_count(job->reader);
     uint64_t step = length;
-    while (step > sw_first_step(job->reader) && next_step(&job->steps, length, step - 1) < step)
+    while (step > sw_first_step(job->reader) && next_step(job->steps, length, step - 1) < step)
         step--;
     return step;
 }
@@ -43,7 +43,7 @@ static sw_status check_newest(void *context, const char *name, bool *copied, sw_
     sw_status status = *copied ? sw_array_open(job->reader, SW_NEWEST, name, &array, error) : SW_OK;
     if (array) {
         uint64_t step = sw_array_describe(array)->step;
-        *copied = next_step(&job->steps, sw_step_count(job->reader), step) == step;
+        *copied = next_step(job->steps, sw_step_count(job->reader), step) == step;
     }
     sw_array_close(array);
     return status == SW_E_NO_VARIABLE || status == SW_E_NO_STEP ? SW_OK : status;
@@ -56,8 +56,8 @@ static sw_status copy_steps(void *context, copier *copy, sw_error *error) {
     copy->whole_from = find_whole_from(job);
     uint64_t length = sw_step_count(copy->reader);
     uint64_t done = 0;
-    progress_begin("converting", count_steps(&job->steps, length, copy->first_step), "step");
-    for (uint64_t step = copy->first_step; (step = next_step(&job->steps, length, step)) < length;
+    progress_begin("converting", count_steps(job->steps, length, copy->first_step), "step");
+    for (uint64_t step = copy->first_step; (step = next_step(job->steps, length, step)) < length;
          step++) {
         TRY(copy_step(copy, step, copy_if_picked, job, error));
         TRY(copy_end_step(copy, error));
@@ -107,7 +107,7 @@ static sw_status refuse_loss(const arguments *given, sw_error *error) {
 /* Another program's file may hold what cannot be read, and its gaps read as data. */
 static sw_status check_foreign(const arguments *given, conversion *job, sw_error *error) {
     uint64_t length = sw_step_count(job->reader);
-    for (; (job->step = next_step(&job->steps, length, job->step)) < length; job->step++) {
+    for (; (job->step = next_step(job->steps, length, job->step)) < length; job->step++) {
         TRY(visit_omissions(job->reader, job->step, &job->picked, tell_omission, job, error));
         TRY(visit_arrays(job->reader, job->step, add_raw_bytes, job, error));
     }
@@ -152,8 +152,8 @@ static sw_status convert(const arguments *given, sw_reader *reader, conversion *
     sw_writer_state state = SW_WRITER_CLOSED;
     TRY(find_writer_state(reader, &state, error));
     uint64_t length = sw_step_count(reader);
-    TRY(check_picked(&job->steps, reader, error));
-    if (length > 0 && next_step(&job->steps, length, 0) == length)
+    TRY(check_picked(job->steps, reader, error));
+    if (length > 0 && next_step(job->steps, length, 0) == length)
         return FAIL(error, SW_E_NO_STEP, "--step picks none of the %" PRIu64 " step%s", length,
                     plural(length));
     TRY(check_names(given, reader, error));
@@ -172,8 +172,7 @@ static sw_status convert(const arguments *given, sw_reader *reader, conversion *
 }
 
 static sw_status run_convert(const arguments *given, sw_error *error) {
-    conversion job = {0};
-    TRY(parse_steps(given, &job.steps, error));
+    conversion job = {.steps = &given->steps};
     sw_reader *reader = NULL;
     sw_status status = sw_reader_open(given->operands[0], NULL, &reader, error);
     if (is_bp_refusal(status, error))
@@ -202,8 +201,8 @@ const command convert_command = {
                 "  stepwell convert run.sw part.sw T 'mask*' --step ::10\n",
     .least_operands = 2,
     .most_operands = INT_MAX,
-    .options = {{"step", 's', "STEPS", "numbers and ranges, such as 0,50:100:10,-1"},
-                {"allow-loss", 0, NULL, "leave out, and name, what OUT cannot hold"},
+    .options = {{"step", 's', STEPS, "numbers and ranges, such as 0,50:100:10,-1"},
+                {"allow-loss", 0, FLAG, "leave out, and name, what OUT cannot hold"},
                 OUTPUT_OPTIONS("native, hdf5, bp, bp4 or bp5")},
     .run = run_convert,
 };

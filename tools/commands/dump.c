@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "cli/command.h"
 #include "print/numbers.h"
 #include "print/output.h"
 #include "print/progress.h"
@@ -15,7 +16,7 @@
 typedef struct dump {
     sw_reader *reader;
     const dump_format *format;
-    slice_list steps, slices;
+    const slice_list *steps, *slices;
     bool newest;
     sw_series *series; /* one for all walks, so that they see the same steps or fail */
     uint64_t block;    /* or ALL_BLOCKS */
@@ -39,15 +40,15 @@ static sw_status select_part(const dump *job, const uint64_t *shape, dump_part *
                              sw_error *error) {
     static const slice everything = {.kind = SLICE_RANGE, .stride.size = 1};
     int ndim = part->info->ndim;
-    int spare = ndim - job->slices.count;
-    for (int i = 0; i < job->slices.count; i++)
-        spare += job->slices.items[i].kind == SLICE_ELLIPSIS;
+    int spare = ndim - job->slices->count;
+    for (int i = 0; i < job->slices->count; i++)
+        spare += job->slices->items[i].kind == SLICE_ELLIPSIS;
     if (spare < 0)
         return FAIL(error, SW_E_BOUNDS,
                     "the slice has %d axes, but %s has %d in step %" PRIu64 "; --step picks steps",
                     ndim - spare, QUOTED(job->plan.name), ndim, part->info->step);
-    const slice *item = job->slices.items;
-    const slice *end = item + job->slices.count;
+    const slice *item = job->slices->items;
+    const slice *end = item + job->slices->count;
     for (int axis = 0; axis < ndim; axis++) {
         if (item < end && item->kind == SLICE_ELLIPSIS && spare-- == 0)
             item++;
@@ -163,7 +164,7 @@ static sw_status walk_array(void *context, const sw_array *array, sw_error *erro
 static sw_status walk_series(dump *job, const sw_series *series, sw_error *error) {
     uint64_t length = sw_step_count(job->reader);
     uint64_t step = 0;
-    while ((step = next_step(&job->steps, length, step)) < length) {
+    while ((step = next_step(job->steps, length, step)) < length) {
         uint64_t position = 0;
         uint64_t held = 0;
         TRY(sw_series_position(series, step, &position, error));
@@ -184,7 +185,7 @@ static sw_status walk(dump *job, piece_visitor visit, sw_error *error) {
                        "element");
     if (!job->plan.step_axis) {
         uint64_t step =
-            job->newest ? SW_NEWEST : next_step(&job->steps, sw_step_count(job->reader), 0);
+            job->newest ? SW_NEWEST : next_step(job->steps, sw_step_count(job->reader), 0);
         return visit_array(job->reader, step, job->plan.name, 0, walk_array, job, error);
     }
     if (!job->series)
@@ -211,7 +212,7 @@ static sw_status print_dump(dump *job, sw_error *error) {
     const dump_format *format = job->format;
     job->plan.on_terminal = output_is_terminal();
     if (!job->newest)
-        TRY(check_picked(&job->steps, job->reader, error));
+        TRY(check_picked(job->steps, job->reader, error));
     TRY(walk(job, NULL, error));
     if (job->plan.parts == 0)
         return FAIL(error, SW_E_NO_VARIABLE, "none of those steps holds %s",
@@ -266,30 +267,19 @@ static sw_status choose_format(const arguments *given, dump *job, sw_error *erro
     return FAIL(error, WRONG_USAGE, "--format takes text, csv or npy, not %s", QUOTED(name));
 }
 
-static sw_status read_request(const arguments *given, dump *job, sw_error *error) {
-    TRY(choose_format(given, job, error));
-    TRY(parse_steps(given, &job->steps, error));
-    TRY(whole_option(given, "block", 0, ALL_BLOCKS - 1, &job->block, error));
-    if (given->operand_count > 2)
-        TRY(parse_slices(given->operands[2], &job->slices, error));
-    int ellipses = 0;
-    for (int i = 0; i < job->slices.count; i++)
-        ellipses += job->slices.items[i].kind == SLICE_ELLIPSIS;
-    if (ellipses > 1)
-        return FAIL(error, WRONG_USAGE, "a slice can have only one ...");
+static sw_status run_dump(const arguments *given, sw_error *error) {
+    const slice_list *steps = &given->steps;
+    bool newest = !option(given, "step");
+    dump job = {.steps = steps,
+                .slices = &given->slice,
+                .newest = newest,
+                .block = number_option(given, "block", ALL_BLOCKS),
+                .fill_text = option(given, "fill"),
+                .plan = {.name = given->operands[1], .width = 1}};
+    job.plan.step_axis = !newest && (steps->count > 1 || steps->items[0].kind != SLICE_INDEX);
+    TRY(choose_format(given, &job, error));
     if (option(given, "force") && !option(given, "output"))
         return FAIL(error, WRONG_USAGE, "--force needs --output");
-    job->newest = !option(given, "step");
-    job->fill_text = option(given, "fill");
-    job->plan.name = given->operands[1];
-    job->plan.step_axis =
-        !job->newest && (job->steps.count > 1 || job->steps.items[0].kind != SLICE_INDEX);
-    return SW_OK;
-}
-
-static sw_status run_dump(const arguments *given, sw_error *error) {
-    dump job = {.block = ALL_BLOCKS, .plan.width = 1};
-    TRY(read_request(given, &job, error));
     TRY(sw_reader_open(given->operands[0], NULL, &job.reader, error));
     sw_status status =
         option(given, "output") ? save_dump(&job, given, error) : print_dump(&job, error);
@@ -315,11 +305,13 @@ const command dump_command = {
                 "  stepwell dump run.sw particles --block 3 -o particles.npy\n",
     .least_operands = 2,
     .most_operands = 3,
-    .options = {{"step", 's', "STEPS", "numbers and ranges, such as 40, -1, 0:100:10 or :"},
-                {"block", 0, "NUMBER", "slice this block, from its own origin"},
-                {"fill", 0, "VALUE", "the value of elements that nobody wrote"},
-                {"format", 0, "FORMAT", "text, csv or npy; by default FILE's extension"},
-                {"output", 'o', "FILE", "write FILE, which appears only when whole"},
-                {"force", 0, NULL, "replace FILE if it exists"}},
+    .takes_slice = true,
+    .options = {{"step", 's', STEPS, "numbers and ranges, such as 40, -1, 0:100:10 or :"},
+                {"block", 0, NUMBER("NUMBER", 0, UINT64_MAX - 1),
+                 "slice this block, from its own origin"},
+                {"fill", 0, TEXT("VALUE"), "the value of elements that nobody wrote"},
+                {"format", 0, TEXT("FORMAT"), "text, csv or npy; by default FILE's extension"},
+                {"output", 'o', TEXT("FILE"), "write FILE, which appears only when whole"},
+                {"force", 0, FLAG, "replace FILE if it exists"}},
     .run = run_dump,
 };

@@ -160,7 +160,7 @@ const command info_command = {
                 "  stepwell info run.sw --quick --json\n",
     .least_operands = 1,
     .most_operands = 1,
-    .options = {{"quick", 0, NULL, "leave out what needs a look at every step"},
-                {"json", 0, NULL, "print JSON"}},
+    .options = {{"quick", 0, FLAG, "leave out what needs a look at every step"},
+                {"json", 0, FLAG, "print JSON"}},
     .run = run_info,
 };

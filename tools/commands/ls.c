@@ -348,20 +348,17 @@ static sw_status run_ls(const arguments *given, sw_error *error) {
                     .by_step = follow || option(given, "step"),
                     .attributes = json || option(given, "attributes"),
                     .blocks = option(given, "blocks")};
-    slice_list steps;
-    uint64_t timeout = UINT64_MAX;
-    TRY(parse_steps(given, &steps, error));
-    TRY(whole_option(given, "timeout", 0, INT_MAX, &timeout, error));
+    slice_list steps = given->steps;
+    double timeout = (double)number_option(given, "timeout", UINT64_MAX);
     if (option(given, "timeout") && !follow)
         return FAIL(error, WRONG_USAGE, "--timeout needs --follow");
 
-    sw_options options = {SW_SIZED(sw_options),
-                          .timeout = option(given, "timeout") ? (double)timeout : 0};
+    sw_options options = {SW_SIZED(sw_options), .timeout = option(given, "timeout") ? timeout : 0};
     TRY(sw_reader_open(given->operands[0], &options, &list.reader, error));
     list.foreign = is_foreign(list.reader);
     sw_status status = patterns_init(&list.picked, given, 1, error);
     if (status == SW_OK)
-        status = follow         ? follow_steps(&list, &steps, (double)timeout, error)
+        status = follow         ? follow_steps(&list, &steps, timeout, error)
                  : list.by_step ? list_steps(&list, &steps, error)
                                 : list_dataset(&list, error);
     if (status == SW_OK && !list.damaged)
@@ -383,11 +380,12 @@ const command ls_command = {
                 "  stepwell ls run.sw --follow --step -1: --json\n",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = {{"step", 's', "STEPS", "list these steps, one by one"},
-                {"attributes", 'a', NULL, "show attributes and fill values"},
-                {"blocks", 0, NULL, "show each block"},
-                {"follow", 'f', NULL, "list steps as they come, until the writer closes"},
-                {"timeout", 0, "SECONDS", "wait this long for the dataset and each step"},
-                {"json", 0, NULL, "print JSON; by step, a line for each"}},
+    .options = {{"step", 's', STEPS, "list these steps, one by one"},
+                {"attributes", 'a', FLAG, "show attributes and fill values"},
+                {"blocks", 0, FLAG, "show each block"},
+                {"follow", 'f', FLAG, "list steps as they come, until the writer closes"},
+                {"timeout", 0, NUMBER("SECONDS", 0, INT_MAX),
+                 "wait this long for the dataset and each step"},
+                {"json", 0, FLAG, "print JSON; by step, a line for each"}},
     .run = run_ls,
 };

@@ -1,17 +1,16 @@
 /* stepwell pack. The work is done by python/stepwell/_commands/pack.py. */
-#include "python/python.h"
+#include "python/handover.h"
 #include "write/settings.h"
 
+#define LARGEST_PATCH 8192 /* A patch must fit in one MPI message. */
+
 static sw_status run_pack(const arguments *given, sw_error *error) {
+    if (!*given->operands[0] || !*given->operands[1])
+        return FAIL(error, WRONG_USAGE, "FOLDER and OUT cannot be empty");
     output_settings settings;
     sw_status status = settings_choose(given, NULL, &settings, error);
-    python_call call = {.given = given};
-    add_option(&call, "params", settings.text);
-    static const char *const passed[] = {"config", "size", "force", "progress", NULL};
-    for (const char *const *name = passed; *name; name++)
-        pass_option(&call, *name);
     if (status == SW_OK)
-        status = become_python(&call, error);
+        status = hand_over(given, "params", settings.text, error);
     settings_release(&settings);
     return status;
 }
@@ -28,9 +27,10 @@ const command pack_command = {
                 "  mpirun -n 4 stepwell pack slides small.sw --size 256 --compression zstd\n",
     .least_operands = 2,
     .most_operands = 2,
-    .options = {{"size", 0, "PIXELS", "a patch's side; by default OUT's, or 512"},
+    .options = {{"size", 0, NUMBER("PIXELS", 1, LARGEST_PATCH),
+                 "a patch's side; by default OUT's, or 512"},
                 PARAMETER_OPTIONS,
-                {"force", 0, NULL, "replace OUT, and start afresh"},
-                {"progress", 0, NULL, "show progress even without a terminal"}},
+                {"force", 0, FLAG, "replace OUT, and start afresh"},
+                {"progress", 0, FLAG, "show progress even without a terminal"}},
     .run = run_pack,
 };

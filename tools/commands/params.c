@@ -42,8 +42,8 @@ const command params_command = {
                 "  stepwell params adios2.xml --io SimulationOutput\n"
                 "  stepwell params --list\n",
     .most_operands = 1,
-    .options = {{"for", 0, "DATASET", "apply the \"outputs\" rules that match this path"},
-                {"io", 0, "NAME", "take this IO from an ADIOS2 file"},
-                {"list", 0, NULL, "describe every parameter"}},
+    .options = {{"for", 0, TEXT("DATASET"), "apply the \"outputs\" rules that match this path"},
+                {"io", 0, TEXT("NAME"), "take this IO from an ADIOS2 file"},
+                {"list", 0, FLAG, "describe every parameter"}},
     .run = run_params,
 };

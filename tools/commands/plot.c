@@ -1,11 +1,18 @@
-/* stepwell plot. The work is done by python/stepwell/_commands/plot.py. */
-#include "python/python.h"
+/* stepwell plot. python/stepwell/_commands/plot.py draws, and the file is put in place here. */
+#include "python/handover.h"
+#include "read/dataset.h"
 
 static sw_status run_plot(const arguments *given, sw_error *error) {
-    python_call call = {.given = given};
-    for (const command_option *known = given->command->options; known->name; known++)
-        pass_option(&call, known->name);
-    return become_python(&call, error);
+    const char *path = option(given, "output") ? option(given, "output") : "plot.png";
+    if (!has_extension(path, ".png"))
+        return FAIL(error, WRONG_USAGE, "--output must end in .png, unlike %s", QUOTED(path));
+    if (given->steps.count > 1)
+        return FAIL(error, WRONG_USAGE, "--step takes one number or one range");
+    staging output = {.replace = option(given, "force") ? REPLACE_FILE : REPLACE_NOTHING};
+    sw_status status = staging_begin(&output, path, given->operands[0], error);
+    if (status == SW_OK)
+        status = write_in_python(given, NULL, NULL, &output, "plotting", error);
+    return staging_end(&output, status, error);
 }
 
 const command plot_command = {
@@ -22,12 +29,14 @@ const command plot_command = {
                 "  stepwell plot run.sw T :,7 --step : --range 0:400 -o column.png\n",
     .least_operands = 2,
     .most_operands = 3,
-    .options = {{"step", 's', "STEPS", "a number or a range, such as -1, 0:100:10 or :"},
-                {"block", 0, "NUMBER", "slice this block, from its own origin"},
-                {"fill", 0, "VALUE", "the value of elements that nobody wrote"},
-                {"range", 0, "LOW:HIGH", "the ends of the colour scale or the vertical axis"},
-                {"colormap", 0, "NAME", "one of Matplotlib's; by default viridis"},
-                {"output", 'o', "FILE", "the PNG file; by default plot.png"},
-                {"force", 0, NULL, "replace FILE if it exists"}},
+    .takes_slice = true,
+    .options = {{"step", 's', STEPS, "a number or a range, such as -1, 0:100:10 or :"},
+                {"block", 0, NUMBER("NUMBER", 0, UINT64_MAX - 1),
+                 "slice this block, from its own origin"},
+                {"fill", 0, TEXT("VALUE"), "the value of elements that nobody wrote"},
+                {"range", 0, TEXT("LOW:HIGH"), "the ends of the colour scale or the vertical axis"},
+                {"colormap", 0, TEXT("NAME"), "one of Matplotlib's; by default viridis"},
+                {"output", 'o', TEXT("FILE"), "the PNG file; by default plot.png"},
+                {"force", 0, FLAG, "replace FILE if it exists"}},
     .run = run_plot,
 };

@@ -196,7 +196,7 @@ const command repair_command = {
     .examples = "  stepwell repair run.sw saved.sw\n",
     .least_operands = 2,
     .most_operands = 2,
-    .options = {{"set-aside", 0, NULL, "take the steps that an append set aside"},
+    .options = {{"set-aside", 0, FLAG, "take the steps that an append set aside"},
                 OUTPUT_OPTIONS("native or hdf5")},
     .run = run_repair,
 };

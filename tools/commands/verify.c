@@ -173,6 +173,6 @@ const command verify_command = {
                 "  stepwell verify run.sw --json > damage.json\n",
     .least_operands = 1,
     .most_operands = 1,
-    .options = {{"json", 0, NULL, "print JSON"}},
+    .options = {{"json", 0, FLAG, "print JSON"}},
     .run = run_verify,
 };

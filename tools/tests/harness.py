@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -13,11 +14,13 @@ from pathlib import Path
 import numpy as np
 
 import stepwell as sw
+from stepwell import _commands
 
 BUILT = Path(__file__).resolve().parents[2] / "build" / "tools" / "stepwell"
 COMMAND = os.environ.get("STEPWELL_COMMAND") or (
     str(BUILT) if BUILT.exists() else shutil.which("stepwell")
 )
+FORWARDER = str(Path(__file__).with_name("forward_request"))
 TIMEOUT = 120
 NUMBER_TYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 AWKWARD_TEXT = [
@@ -75,6 +78,32 @@ def started(*arguments, launcher=(), **options):
             yield process
         finally:
             process.kill()
+
+
+def run_here(*arguments):
+    """Runs the real command, but its Python part in this process, which spares starting Python.
+
+    Gives the exit status. A refusal is raised, whichever side it comes from.
+    """
+    ours, theirs = socket.socketpair()
+    environment = {**os.environ, "STEPWELL_PYTHON": FORWARDER}
+    with ours, started(*arguments, stdin=theirs, env=environment) as process:
+        theirs.close()
+        ours.settimeout(TIMEOUT)
+        request = b""
+        while not request.endswith(b"\0\0") and (more := ours.recv(1 << 16)):
+            request += more
+        status = 1
+        try:
+            if request:
+                status = _commands.run(*os.fsdecode(request[:-2]).split("\0"))
+        finally:
+            if request:
+                ours.sendall(b"%d\n" % status)
+            message = process.communicate(timeout=TIMEOUT)[1].decode()
+    if message:
+        raise (_commands.UsageError if process.returncode == 2 else _commands.CommandError)(message)
+    return process.returncode
 
 
 def on_terminal(*arguments, status=0, launcher=()):

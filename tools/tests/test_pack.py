@@ -22,11 +22,12 @@ from harness import (
     on_terminal,
     peak_mib,
     run,
+    run_here,
     save,
     started,
     text_of,
 )
-from stepwell._commands import CommandError, UsageError, pack
+from stepwell._commands import CommandError, UsageError
 
 SIZE = 4
 MPIRUN = [str(Path(__file__).resolve().parents[2] / "scripts" / "mpirun"), "--timeout", "100", "-n"]
@@ -58,9 +59,8 @@ def assert_packed(images, path="out.sw"):
 
 
 def pack_here(*arguments, out="out.sw"):
-    """In this process, which spares starting Python."""
-    engine = ['--params={"engine": "hdf5"}'] if out.endswith(".h5") else []
-    return pack.main([f"--size={SIZE}", *engine, *arguments, "--", "slides", out])
+    sized = any(word.startswith("--size") for word in arguments)
+    return run_here("pack", *([] if sized else ["--size", SIZE]), *arguments, "--", "slides", out)
 
 
 @pytest.fixture

@@ -8,24 +8,21 @@ import pytest
 from PIL import Image
 
 import stepwell as sw
-from harness import run, save
-from stepwell._commands import CommandError, UsageError, pack, plot
+from harness import run, run_here, save
+from stepwell._commands import CommandError, UsageError
 from stepwell._plot import drawing, pictures
 from stepwell._plot.sampling import Request, sample
-from stepwell._plot.slices import parse_key, parse_steps
 
 
 def sampled(name, key=None, steps=None, block=None, fill=None):
-    request = Request(
-        name, parse_key(key) if key else (), steps and parse_steps(steps), block, fill
-    )
+    key = np.index_exp[eval(f"np.s_[{key.strip('[]')}]")] if key else ()
+    request = Request(name, key, steps and eval(f"np.s_[{steps}]"), block, fill)
     with sw.open("run.sw") as ds:
         return sample(ds, request)
 
 
 def drawn(*arguments):
-    """In this process, which spares starting Python."""
-    assert plot.main(["run.sw", *arguments, "--force"]) == 0
+    assert run_here("plot", "run.sw", *arguments, "--force") == 0
     with Image.open("plot.png") as image:
         return np.asarray(image.convert("RGB")), image.info["Title"]
 
@@ -45,6 +42,11 @@ def test_slices_and_steps_pick_what_numpy_picks(heat):
     point = sampled("T", "5,7")
     assert (point.high == heat[:, 5, 7]).all()
     assert point.labels[:2] == ("T[5, 7], 5 steps", "T (K)")
+
+
+def test_the_slice_and_the_steps_reach_python_as_they_were_spelt(heat):
+    assert drawn("T", "[..., -1:0:-2]", "--step", "-2")[1] == "T[..., -1:0:-2], step 3"
+    assert drawn("T", "-1,:", "--step", "1::2")[1] == "T[-1, :], 2 steps"
 
 
 def test_a_series_lies_along_the_steps_that_hold_it(heat):
@@ -81,7 +83,7 @@ def test_a_packed_image_is_put_together_again(monkeypatch, most):
     monkeypatch.setattr(pictures, "MOST_POINTS", most)
     pixels = np.random.default_rng(2).integers(256, size=(37, 53, 3), dtype="u1")
     Image.fromarray(pixels).save("a.png")
-    pack.main([".", "run.sw", "--size=5"])
+    run_here("pack", ".", "run.sw", "--size=5")
     stride = -(-53 // most)
     np.testing.assert_array_equal(sampled("a.png").values, pixels[::stride, ::stride], strict=True)
     sw.open("run.sw", "a", restart_at=20).close()
@@ -149,7 +151,10 @@ def test_values_without_a_range_are_drawn(value):
         ("cube 0 --range=2:1", UsageError, "LOW:HIGH"),
         ("cube 0 --range=-1e308:1e308", UsageError, "LOW:HIGH"),
         ("cube 0 --fill=1j", UsageError, "is no float64"),
-        ("cube 0 --colormap=--", UsageError, "needs a value"),
+        ("cube 0 --colormap=--", UsageError, '"--" is no colormap'),
+        ("cube 0 --step=0,0", UsageError, "one number or one range"),
+        ("cube 0 --block=18446744073709551614", sw.BoundsError, "block"),
+        ("cube 0 --output=s3://bucket/a.png", CommandError, "URL"),
         ("-- --", sw.NoVariableError, '"--"'),
         ("cube 0 --range=2:", CommandError, "miss --range"),
         ("cube 0 --colormap=nope", UsageError, "no colormap"),
@@ -165,7 +170,7 @@ def test_what_cannot_be_drawn_is_refused_and_nothing_is_written(line, kind, caus
     save(cube=np.ones((5, 5, 5)), vectors=vectors, text="hello", huge=[-1e308, 1e308])
     Path("old.png").write_text("mine")
     with pytest.raises(kind, match=cause):
-        plot.main(["run.sw", *line.split()])
+        run_here("plot", "run.sw", *line.split())
     assert sorted(os.listdir()) == ["old.png", "run.sw"]
     assert Path("old.png").read_text() == "mine"
 

@@ -150,6 +150,13 @@ def test_a_fill_value_may_be_spelt_as_json_prints_it():
     assert text_of("dump", "run.sw", "x", "1", "--fill", "-Infinity") == "-inf\n"
 
 
+def test_letters_may_be_joined_and_values_attached(heat):
+    spelt = text_of("ls", "run.sw", "--attributes", "--step", "-1")
+    for line in ("-as-1 run.sw", "-as -1 run.sw", "run.sw -a --step=-1"):
+        assert text_of("ls", *line.split()) == spelt
+    assert 'unknown option "-ax"' in complaint("ls", "run.sw", "-ax", status=2)
+
+
 def test_names_after_two_dashes_are_not_options():
     save(**{"--json": 7})
     assert text_of("dump", "run.sw", "--", "--json") == "7\n"

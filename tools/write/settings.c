@@ -7,7 +7,6 @@
 #include <cJSON.h>
 
 #include "read/dataset.h"
-#include "write/team.h"
 
 typedef enum format {
     FORMAT_OPEN, /* left to the parameters */
@@ -168,8 +167,7 @@ static sw_status choose_compression(draft *work, sw_reader *input, sw_error *err
 }
 
 static sw_status choose_shards(draft *work, sw_error *error) {
-    uint64_t shards = 0;
-    TRY(whole_option(work->given, "shards", 1, MAX_TEAM, &shards, error));
+    uint64_t shards = number_option(work->given, "shards", 0);
     if (work->format != FORMAT_NATIVE)
         return shards > 1 ? FAIL(error, WRONG_USAGE, "only a native dataset has shards") : SW_OK;
     if (shards > 0)

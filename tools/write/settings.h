@@ -3,19 +3,20 @@
 #define TOOLS_SETTINGS_H
 
 #include "cli/command.h"
+#include "write/team.h"
 
 /* The rows that they share in their tables of options. */
 // clang-format off
 #define PARAMETER_OPTIONS                                                                          \
-    {"compression", 'z', "CODEC", "none, zlib, zstd or lz4, with a level as zstd:9"},              \
-    {"no-shuffle", 0, NULL, "compress without the byte shuffle"},                                  \
-    {"max-shard-size", 0, "SIZE", "cut a native OUT's files at this size, or \"none\""},           \
-    {"config", 'c', "FILE", "a parameter file for OUT"}
+    {"compression", 'z', TEXT("CODEC"), "none, zlib, zstd or lz4, with a level as zstd:9"},        \
+    {"no-shuffle", 0, FLAG, "compress without the byte shuffle"},                                  \
+    {"max-shard-size", 0, TEXT("SIZE"), "cut a native OUT's files at this size, or \"none\""},     \
+    {"config", 'c', TEXT("FILE"), "a parameter file for OUT"}
 #define OUTPUT_OPTIONS(formats)                                                                    \
     PARAMETER_OPTIONS,                                                                             \
-    {"shards", 0, "NUMBER", "spread a native OUT over this many data files"},                      \
-    {"format", 0, "FORMAT", formats ", whatever OUT's name"},                                      \
-    {"force", 0, NULL, "replace OUT if it exists"}
+    {"shards", 0, NUMBER("NUMBER", 1, MAX_TEAM), "spread a native OUT over this many data files"}, \
+    {"format", 0, TEXT("FORMAT"), formats ", whatever OUT's name"},                                \
+    {"force", 0, FLAG, "replace OUT if it exists"}
 // clang-format on
 
 typedef struct output_settings {

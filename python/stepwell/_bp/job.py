@@ -47,13 +47,19 @@ class Notes:
 
 class Job:
     def __init__(
-        self, source: str, target: str, patterns: list[str], steps: str | None, *, allow_loss: bool
+        self,
+        source: str,
+        target: str,
+        patterns: list[str],
+        steps: Sequence[int | slice] | None,
+        *,
+        allow_loss: bool,
     ) -> None:
         self.allow_loss = allow_loss
         self.source, self.target = source, target
         self.patterns = patterns
         self.notes = Notes()
-        self._steps = steps or ":"
+        self._steps = steps or [slice(None)]
         self._done = self._total = self._bytes = 0
         self._reported = -math.inf
 
@@ -67,8 +73,8 @@ class Job:
         return not self.patterns or bool(self.matching(name))
 
     def picked_steps(self, length: int, first: int = 0) -> Iterator[int]:
-        """Iterate over the steps of --step, whose syntax the C command has checked."""
-        spans = [_span(text, length) for text in self._steps.strip("[] ").split(",")]
+        """Iterate over the steps that --step picks, from `first` on."""
+        spans = [_span(item, length) for item in self._steps]
 
         def steps() -> Iterator[int]:
             return (step for step in range(first, length) if any(step in span for span in spans))
@@ -92,7 +98,7 @@ class Job:
         self.tell(f"left out {what}: {reason}")
 
     def advance(self, *, steps: int = 0, size: int = 0) -> None:
-        """The C command draws the progress; tools/python/helper.h has the form of the line."""
+        """The C command draws the progress; tools/python/handover.h has the form of the line."""
         self._done += steps
         self._bytes += size
         if time.monotonic() - self._reported >= 0.05:
@@ -109,13 +115,12 @@ class Job:
             return np.memmap(file, dtype, "r+", shape=tuple(shape))
 
 
-def _span(text: str, length: int) -> range:
-    bounds = [int(part) if part else None for part in text.replace(" ", "").split(":")]
-    if len(bounds) > 1 or bounds[0] is None:
-        return range(length)[slice(*bounds)]
-    if not -length <= bounds[0] < length:
-        raise CommandError(f"there is no step {bounds[0]}; there are {length}")
-    return range(bounds[0] % length, bounds[0] % length + 1)
+def _span(item: int | slice, length: int) -> range:
+    if isinstance(item, slice):
+        return range(length)[item]
+    if not -length <= item < length:
+        raise CommandError(f"there is no step {item}; there are {length}")
+    return range(item % length, item % length + 1)
 
 
 def variable_called(name: str) -> str:

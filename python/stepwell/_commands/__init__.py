@@ -1,20 +1,25 @@
-"""The subcommands that the C command hands over (see tools/python/python.h).
+"""The subcommands, or their parts, that are written in Python.
 
-Each is a module here with `main(arguments: list[str]) -> int`. The C command has the help texts. A
-module raises `UsageError`, `CommandError`, `sw.Error` or `OSError`, and `__main__` turns those into
-a message and an exit status.
+The C command declares and parses all options, and hands over a request (tools/python/handover.h).
+Each subcommand is a module here with `main(given: Arguments) -> int`. It raises `UsageError`,
+`CommandError`, `sw.Error` or `OSError`, which become a message and an exit status.
 """
 
 from __future__ import annotations
 
-import argparse
 import contextlib
+import importlib
+import importlib.util
+import json
+import os
 import shlex
+import signal
 import sys
 from collections.abc import Iterator
-from typing import NoReturn
+from types import EllipsisType, SimpleNamespace
+from typing import Any
 
-from stepwell._errors import printable
+from stepwell._errors import Error, printable, quote
 
 
 class CommandError(Exception):
@@ -29,24 +34,23 @@ class Interrupted(BaseException):
     """SIGINT, SIGTERM or SIGHUP came. After the clean-up, the process dies by that signal."""
 
 
-class Parser(argparse.ArgumentParser):
-    """Converts the arguments that the C command has sorted out."""
+class Arguments(SimpleNamespace):
+    """A parsed command line. An option such as --allow-loss is the attribute `allow_loss`.
 
-    def __init__(self) -> None:
-        super().__init__(add_help=False, allow_abbrev=False)
+    A flag is a bool, and any other option is None if it was not given. `step` and `slice` are
+    tuples of what NumPy takes as an index.
+    """
 
-    def parse_args(self, args: list[str]) -> argparse.Namespace:  # type: ignore[override]
-        # Before Python 3.13, argparse drops a value that is "--". No real one holds a NUL.
-        end = args.index("--") if "--" in args else len(args)
-        for option, _, value in (word.partition("=") for word in args[:end]):
-            if value == "--":
-                raise UsageError(f"{option} needs a value")
-        operands = ["\0" if word == "--" else word for word in args[end + 1 :]]
-        given = vars(super().parse_args([*args[: end + 1], *operands]))
-        return argparse.Namespace(**{k: "--" if v == "\0" else v for k, v in given.items()})
+    def __init__(self, options: str, *operands: str) -> None:
+        values = {key.replace("-", "_"): value for key, value in json.loads(options).items()}
+        for key in ("step", "slice"):
+            if values.get(key) is not None:
+                values[key] = tuple(map(_as_index, values[key]))
+        super().__init__(operands=operands, **values)
 
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(message.removeprefix("argument "))
+
+def _as_index(item: Any) -> int | slice | EllipsisType:
+    return ... if item == "..." else item if isinstance(item, int) else slice(*item)
 
 
 def complain(message: str) -> None:
@@ -75,3 +79,44 @@ def needing(purpose: str, *packages: str) -> Iterator[None]:
         raise CommandError(
             f"{purpose} needs {' and '.join(packages)} ({error}). Run: {install}"
         ) from None
+
+
+def run(name: str, *words: str) -> int:
+    """Run a request, and return its exit status. Failures are raised."""
+    module = f"{__name__}.{name}"
+    if not importlib.util.find_spec(module):  # The executable may be of a later release.
+        raise UsageError(f"the Python package has no command {quote(name)}")
+    status: int = importlib.import_module(module).main(Arguments(*words))
+    write_output("")
+    return status
+
+
+def _interrupt(number: int, _: object) -> None:
+    signal.signal(number, signal.SIG_DFL)  # A second one does not wait for the clean-up.
+    raise Interrupted(number)
+
+
+def _report(error: Exception) -> int:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would try again as it exits, and change the exit status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if isinstance(error, BrokenPipeError):
+        return 0
+    complain(str(error))
+    return 2 if isinstance(error, UsageError) else 1
+
+
+def main(request: list[str]) -> int:
+    """Run a request as the rest of this process, which then ends as the C command does."""
+    try:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:  # What nohup ignores stays ignored.
+                signal.signal(number, _interrupt)
+        return run(*request)
+    except (CommandError, Error, OSError) as error:
+        return _report(error)
+    except Interrupted as interruption:
+        signal.raise_signal(interruption.args[0])
+        return 1

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import argparse
 import contextlib
 import functools
-import json
 import os
 import signal
 import sys
@@ -13,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import stepwell as sw
-from stepwell._commands import CommandError, Parser, UsageError, complain, needing, write_output
+from stepwell._commands import Arguments, CommandError, complain, needing, write_output
 from stepwell._errors import quote
 from stepwell._images import layout
 from stepwell._images.listing import Listing
@@ -29,29 +27,6 @@ with needing("pack", "pillow", "tqdm"):
     from stepwell._images.resume import CHANGED, Earlier, decode_rest, find_earlier, take_stock
 
 DEFAULT_SIZE = 512
-LARGEST_SIZE = 8192  # A patch must fit one MPI message.
-
-
-def patch_size(text: str) -> int:
-    if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= LARGEST_SIZE):
-        raise UsageError(f"--size takes a whole number from 1 to {LARGEST_SIZE}, not {quote(text)}")
-    return int(text)
-
-
-def parse(arguments: list[str]) -> argparse.Namespace:
-    parser = Parser()
-    parser.add_argument("folder")
-    parser.add_argument("out")
-    parser.add_argument("--size", type=patch_size)
-    parser.add_argument("--params", type=json.loads, default={})
-    parser.add_argument("--config")
-    parser.add_argument("--force", action="store_true")
-    parser.add_argument("--progress", action="store_true")
-    given = parser.parse_args(arguments)
-    if not given.folder or not given.out:
-        raise UsageError("FOLDER and OUT cannot be empty")
-    given.folder = Path(given.folder)
-    return given
 
 
 def is_watched() -> bool:
@@ -73,8 +48,9 @@ def terminal_width() -> int:
 class Survey:
     """Rank 0's account of the job: which files are left, and what became of the others."""
 
-    def __init__(self, given: argparse.Namespace, resources: contextlib.ExitStack) -> None:
-        self.folder, self.path, self.resources = given.folder, given.out, resources
+    def __init__(self, given: Arguments, resources: contextlib.ExitStack) -> None:
+        self.folder, self.path = Path(given.operands[0]), given.operands[1]
+        self.resources = resources
         self.files = self.patches = self.earlier = self.skipped = 0
         self.show_progress = given.progress or is_watched()
 
@@ -141,12 +117,12 @@ class Survey:
         return "; ".join(parts)
 
 
-def open_output(given: argparse.Namespace, team: Team, survey: Survey) -> tuple[sw.Writer, int]:
+def open_output(given: Arguments, team: Team, survey: Survey) -> tuple[sw.Writer, int]:
     """Collective. Return the writer and the patch size, with the survey's inventory filled."""
-    earlier = Earlier() if given.force else team.ask_first(lambda: find_earlier(given.out))
+    earlier = Earlier() if given.force else team.ask_first(lambda: find_earlier(survey.path))
     if earlier.size and given.size not in (None, earlier.size):
         raise CommandError(
-            f"{quote(given.out)} has patches of size {earlier.size}, not {given.size}; "
+            f"{quote(survey.path)} has patches of size {earlier.size}, not {given.size}; "
             "--force replaces it"
         )
 
@@ -154,7 +130,7 @@ def open_output(given: argparse.Namespace, team: Team, survey: Survey) -> tuple[
 
     def open_writer(restart_at: int | None) -> sw.Writer:
         return sw.open(
-            given.out,
+            survey.path,
             "w" if given.force else "a",
             comm=team.comm,
             config=given.config,
@@ -177,7 +153,7 @@ def open_output(given: argparse.Namespace, team: Team, survey: Survey) -> tuple[
     return out, earlier.size or given.size or DEFAULT_SIZE
 
 
-def pack(given: argparse.Namespace, team: Team) -> int:
+def pack(given: Arguments, team: Team) -> int:
     with contextlib.ExitStack() as resources:
         survey = Survey(given, resources)
         team.ask_first(survey.list_folder)
@@ -185,7 +161,7 @@ def pack(given: argparse.Namespace, team: Team) -> int:
         with out:
             if out.step_index == 0:
                 out.attrs[layout.PATCH_SIZE] = size
-            load = functools.partial(decode_rest, given.folder)
+            load = functools.partial(decode_rest, survey.folder)
             for file in store_files(out, team, survey.files_left(), load, size):
                 if team.rank == 0:
                     survey.count(file)
@@ -199,7 +175,7 @@ def pack(given: argparse.Namespace, team: Team) -> int:
     return 1 if survey.skipped else 0
 
 
-def main(arguments: list[str]) -> int:
+def main(given: Arguments) -> int:
     team = Team()
     if is_launched():
         with needing("pack under an MPI launcher", "mpi4py"):
@@ -210,9 +186,9 @@ def main(arguments: list[str]) -> int:
             if callable(signal.getsignal(number)):
                 signal.signal(number, signal.SIG_DFL)
     try:
-        return pack(parse(arguments), team)
-    except (CommandError, sw.Error) as error:
+        return pack(given, team)
+    except (CommandError, sw.Error):
         # All ranks get these together, and one message is enough.
         if team.rank == 0:
             raise
-        return 2 if isinstance(error, UsageError) else 1
+        return 1

@@ -1,49 +1,14 @@
-"""Slices as the command line spells them."""
+"""Applying the command line's slice to a shape, and spelling it in a title."""
 
 from __future__ import annotations
 
-import re
 from types import EllipsisType
 
-from stepwell._commands import UsageError
 from stepwell._errors import BoundsError, quote
 
 Key = tuple[int | slice | EllipsisType, ...]
 # On each axis, an index or the indices of a slice.
 Picks = tuple[int | range, ...]
-
-_NUMBER = r"\s*(-?[0-9]{1,19})?\s*"
-_ITEM = re.compile(f"{_NUMBER}(?::{_NUMBER}(?::{_NUMBER})?)?")
-
-
-def _parse_item(text: str) -> int | slice | None:
-    match = _ITEM.fullmatch(text)
-    if not match:
-        return None
-    start, stop, stride = (None if part is None else int(part) for part in match.groups())
-    if ":" not in text:
-        return start
-    return None if stride == 0 else slice(start, stop, stride)
-
-
-def parse_key(text: str) -> Key:
-    bare = text.strip()
-    if bare.startswith("[") and bare.endswith("]"):
-        bare = bare[1:-1]
-    items = [... if part.strip() == "..." else _parse_item(part) for part in bare.split(",")]
-    if None in items or items.count(...) > 1:
-        raise UsageError(
-            f"{quote(text)} is not a list of numbers and START:STOP:STRIDE ranges, such as "
-            "5,10:20:2, with at most one ..."
-        )
-    return tuple(item for item in items if item is not None)
-
-
-def parse_steps(text: str) -> int | slice:
-    item = _parse_item(text)
-    if item is None or (isinstance(item, slice) and (item.step or 1) < 0):
-        raise UsageError(f"--step takes a number or a forward range, not {quote(text)}")
-    return item
 
 
 def resolve(key: Key, shape: tuple[int, ...], name: str) -> Picks:
