@@ -48,6 +48,10 @@ TEST(keys_map_to_ours) {
         {"'AsyncWrite': 'Guided', 'DirectIO': 'no'", "'async': true"},
         {"'FlushStepsCount': 5, 'Threads': '2'", "'commit_every': 5, 'read_threads': 2"},
         {"'FlushStepsCount': 50000, 'Threads': 0", "'commit_every': 10000"},
+        {"'Threads': 5000, 'NumAggregators': 4294967295",
+         "'read_threads': 1024, 'aggregators': 2147483647"},
+        {"'MaxBufferSize': '1Kb'", "'buffer_size': 1024"},
+        {"'MaxBufferSize': '64Tb'", "'buffer_size': '64TiB'"},
         {"'AppendAfterSteps': '0'", "'restart_at': 0"},
         {"'AppendAfterSteps': -1", ""},
         {"'AppendAfterSteps': 2147483647", ""},
@@ -103,15 +107,12 @@ TEST(keys_without_effect_are_listed) {
 }
 
 TEST(bad_and_meaningful_keys_are_refused_by_their_own_name) {
-    static const char *const cases[][3] = {{"NumAggregators", "'four'", "\"four\""},
-                                           {"NumAgregators", "4", "\"NumAggregators\""},
-                                           {"MaxBufferSize", "'20 Mbit'", "a size"},
-                                           {"AsyncWrite", "'maybe'", "true or false"},
-                                           {"AppendAfterSteps", "-2", "-1 for all"},
-                                           {"SelectSteps", "'0:n:2'", "lacks"},
-                                           {"SelectSteps", "'0'", "lacks"},
-                                           {"FlattenSteps", "'on'", "lacks"},
-                                           {"Threads", "1, 'THREADS': 2", "duplicate"}};
+    static const char *const cases[][3] = {
+        {"NumAggregators", "'four'", "\"four\""},   {"NumAgregators", "4", "\"NumAggregators\""},
+        {"MaxBufferSize", "'20 Mbit'", "a size"},   {"MaxBufferSize", "1023", "from 1KiB"},
+        {"AsyncWrite", "'maybe'", "true or false"}, {"AppendAfterSteps", "-2", "-1 for all"},
+        {"SelectSteps", "'0:n:2'", "lacks"},        {"SelectSteps", "'0'", "lacks"},
+        {"FlattenSteps", "'on'", "lacks"},          {"Threads", "1, 'THREADS': 2", "duplicate"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_refused(formatted("'parameters': {'%s': %s}", cases[i][0], cases[i][1]).text,
                        i + 1 < COUNT_OF(cases) ? cases[i][0] : "THREADS", cases[i][2]);

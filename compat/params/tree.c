@@ -54,8 +54,7 @@ sw_status swi_anchors_define(swi_anchors *anchors, const char *name, const cJSON
     return SW_OK;
 }
 
-/* Adds to *bytes about the shortest text that could spell the item, and returns how deep it nests.
- */
+/* Adds roughly the length of the item's text to *bytes, and returns how deep it nests. */
 static int measure(const cJSON *item, size_t *bytes) {
     *bytes += 4 + (item->valuestring ? strlen(item->valuestring) : 0);
     int deepest = 0;

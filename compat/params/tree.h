@@ -52,8 +52,7 @@ typedef struct swi_anchors {
 sw_status swi_anchors_define(swi_anchors *anchors, const char *name, const cJSON *item,
                              swi_diagnostic *diag);
 
-/* Finds an item that is to be repeated on `line`, inside `depth` containers, and counts its size.
- */
+/* Finds an item to repeat on `line`, inside `depth` containers, and counts its size. */
 sw_status swi_anchors_use(swi_anchors *anchors, const char *name, int line, int depth,
                           const cJSON **item, swi_diagnostic *diag);
 

@@ -166,8 +166,7 @@ static sw_status require(const cJSON *element, const char *name, const cJSON **f
     return SW_OK;
 }
 
-/* ADIOS2 skips an element or attribute that it does not expect, which hides every typing mistake.
- */
+/* ADIOS2 skips what it does not expect, which hides typing mistakes. Here they are errors. */
 static sw_status refuse_member(const cJSON *element, const cJSON *member, const char *expected,
                                swi_diagnostic *diag) {
     if (strcmp(member->string, TEXT_KEY) == 0)
@@ -189,8 +188,7 @@ static sw_status add_parameter(const cJSON *element, cJSON *object, swi_diagnost
     return swi_tree_add_copy(object, key->valuestring, value, diag);
 }
 
-/* Adds an element's parameters to `object`. It may also have the attributes `first` and `second`.
- */
+/* Adds an element's parameters to `object`. `first` and `second` are attributes to allow. */
 static sw_status add_parameters(const cJSON *element, const cJSON *first, const cJSON *second,
                                 cJSON *object, swi_diagnostic *diag) {
     for (const cJSON *member = element->child; member; member = member->next)

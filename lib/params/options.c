@@ -195,8 +195,7 @@ static void print_compat(const swi_option_values *values, swi_bytes *json) {
     swi_compat_print_ignored(&values->compat, json);
 }
 
-/* An entry of `outputs` that does not match is read too, so that a mistake shows on the first run.
- */
+/* An entry that does not match is read too, so that a mistake in it shows on the first run. */
 static sw_status read_output(const cJSON *rule, const entry *outputs, swi_option_values *values) {
     SW_TRY(swi_check_rule(rule, outputs->diag));
     if (strchr(rule->string, '/'))
