@@ -313,7 +313,7 @@ typedef struct sw_engine_put {
     bool whole;                    /* the block is all of a global array */
     const sw_compression *compression;
     const sw_view *view;
-    bool ends; /* its definition has no attributes and ends with it, so no news will follow */
+    bool ends; /* its definition has no attributes and ends with it, so no update will follow */
     uint64_t first_row; /* as in sw_definition. With SW_JOINED, start and shape[0] mean nothing */
 } sw_engine_put;
 
@@ -323,8 +323,8 @@ typedef enum sw_definition_state {
     SW_DEFINITION_ENDED = 2 /* it was undefined earlier; reported before the step's puts */
 } sw_definition_state;
 
-/* News about the attributes of one definition on one rank, or about the dataset's. It counts only
- * if the step commits; what outlives a failed step is reported again. */
+/* An update: changes to the attributes of one definition on one rank, or to the dataset's. It
+ * counts only if the step commits; changes that outlive a failed step are reported again. */
 typedef struct sw_engine_attributes {
     sw_string owner; /* the variable's name; empty for the dataset */
     sw_definition_state state;
@@ -332,8 +332,8 @@ typedef struct sw_engine_attributes {
     const sw_attribute *const *changes; /* sorted by name; type 0 removes one */
     size_t count;
 
-    /* For the store: which steps the definition can have described, and which of its values from
-     * earlier steps it no longer has. */
+    /* For the agreement: which steps the definition can have described, and which of its values
+     * from earlier steps it no longer has. */
     uint64_t since;
     sw_string released;
 } sw_engine_attributes;
@@ -344,6 +344,8 @@ typedef enum sw_call {
     SW_CALL_CLOSE = 2
 } sw_call;
 
+typedef struct sw_agreement sw_agreement;
+
 /* One collective call. Ranks may arrive with different calls, which fails them all. */
 typedef struct sw_round {
     sw_call call;
@@ -352,11 +354,14 @@ typedef struct sw_round {
     /* Set by the engine, alike on all ranks. */
     bool closed; /* some rank's call was SW_CALL_CLOSE, so there will be no other round */
     bool broken; /* no later step can commit */
-    uint64_t rejected_attribute; /* for the store to name an attribute that ranks differed on */
+    uint64_t
+        rejected_attribute; /* by which the agreement names an attribute that ranks differed on */
 
-    /* For the store, after a failed round in which some rank was closing; or NULL. It takes back
-     * what the failure undid, and gives `store` the news of the attributes that are left. */
-    sw_status (*restate)(void *context, void *store, uint64_t rejected_attribute, sw_error *error);
+    /* For the agreement, after a failed round in which some rank was closing; or NULL. It takes
+     * back what the failure undid, and gives the agreement the changes to attributes that are left.
+     */
+    sw_status (*restate)(void *context, sw_agreement *agreement, uint64_t rejected_attribute,
+                         sw_error *error);
     void *context;
 } sw_round;
 
@@ -371,7 +376,7 @@ typedef struct sw_writer_ops {
     /* SW_E_FULL, SW_E_ARGUMENT and SW_E_UNSUPPORTED must change nothing; others fail the step. */
     sw_status (*put)(void *writer, const sw_engine_put *put, sw_error *error);
     /* Comes inside a step, or just before closing. A failure fails the round. */
-    sw_status (*attributes)(void *writer, const sw_engine_attributes *news, sw_error *error);
+    sw_status (*attributes)(void *writer, const sw_engine_attributes *update, sw_error *error);
     sw_status (*flush)(void *writer, sw_error *error); /* may be NULL */
     /* Collective, with the same result on all ranks. If it fails, so does the open step. */
     sw_status (*round)(void *writer, sw_round *round, sw_error *error);
@@ -553,6 +558,44 @@ SW_API const char *sw_engine_for_extension(const char *path);
 /* A plug-in is a shared object NAME.so that defines this. */
 SW_API extern const sw_engine sw_engine_plugin;
 
+/* ---- Agreement between ranks -------------------------------------------------------------------
+ * The rules of stepwell.h for what ranks put and set in a step, and the round that brings all ranks
+ * to one result. It is for an engine that keeps the data itself; the native store has one inside.
+ * The functions are those of sw_writer_ops, and as collective. A put's values are read only if it
+ * is of the whole variable and there are other ranks to compare it with. */
+
+/* It keeps `setup`, whose first_step may be set later. */
+SW_API sw_status sw_agreement_open(const sw_engine_setup *setup, sw_agreement **agreement,
+                                   sw_error *error);
+SW_API sw_status sw_agreement_put(sw_agreement *agreement, const sw_engine_put *put,
+                                  sw_error *error);
+SW_API sw_status sw_agreement_attributes(sw_agreement *agreement,
+                                         const sw_engine_attributes *update, sw_error *error);
+SW_API sw_status sw_agreement_round(sw_agreement *agreement, sw_round *round, sw_error *error);
+SW_API sw_status sw_agreement_first_row(sw_agreement *agreement, const char *name, uint64_t *row,
+                                        sw_error *error);
+SW_API void sw_agreement_free(sw_agreement *agreement, bool alone); /* accepts NULL */
+
+/* How an engine learns what the ranks have agreed on. Rank 0 makes these calls inside
+ * sw_agreement_round, and a failure of any fails the round on all ranks. Any may be NULL. */
+typedef struct sw_observer {
+    size_t struct_size;
+    void *context;
+    /* Each variable of the step, in name order, with all its attributes. *info says nothing of its
+     * blocks or its range. The round may yet fail. */
+    sw_status (*variable)(void *context, const sw_array_info *info, const sw_attributes *attributes,
+                          sw_error *error);
+    /* The last act of a round that nothing else has failed. `changes` are those to the dataset's
+     * attributes; type 0 removes one. After a failure here no later step can commit. */
+    sw_status (*commit)(void *context, sw_call call, const sw_attributes *changes, sw_error *error);
+    /* Before that: all of the dataset's attributes, if a rank has updated them. Only at the close
+     * do they include those of SW_LATE_PREFIX. */
+    sw_status (*dataset)(void *context, const sw_attributes *attributes, sw_error *error);
+} sw_observer;
+
+/* Local. It copies *observer, whose context must outlive the last round. */
+SW_API void sw_agreement_observe(sw_agreement *agreement, const sw_observer *observer);
+
 /* ---- The native store ------------------------------------------------------------------------
  * The writer and reader of the native format, for engines to build on. The functions are those of
  * sw_writer_ops, and as collective. A put may be a changed copy. Of the other structs pass on the
@@ -560,39 +603,18 @@ SW_API extern const sw_engine sw_engine_plugin;
 
 typedef enum sw_store_policy {
     SW_STORE_FLUSH = 0, /* write data out whenever that helps */
-    SW_STORE_HOLD = 1,  /* keep the step in the buffer, and refuse what does not fit */
-    SW_STORE_CHECK = 2  /* store nothing, but check that the ranks agree */
+    SW_STORE_HOLD = 1   /* keep the step in the buffer, and refuse what does not fit */
 } sw_store_policy;
 
 SW_API sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **store,
                                sw_error *error);
 SW_API sw_status sw_store_put(void *store, const sw_engine_put *put, sw_error *error);
-SW_API sw_status sw_store_attributes(void *store, const sw_engine_attributes *news,
+SW_API sw_status sw_store_attributes(void *store, const sw_engine_attributes *update,
                                      sw_error *error);
 SW_API sw_status sw_store_flush(void *store, sw_error *error);
 SW_API sw_status sw_store_round(void *store, sw_round *round, sw_error *error);
 SW_API void sw_store_free(void *store, bool alone);
 SW_API sw_status sw_store_first_row(void *store, const char *name, uint64_t *row, sw_error *error);
-
-/* For an engine that keeps the data itself and leaves the rules to a SW_STORE_CHECK store. Rank 0
- * makes these calls inside sw_store_round, and a failure of any fails the round on all ranks.
- * `commit` and `dataset` may be NULL. */
-typedef struct sw_store_observer {
-    size_t struct_size;
-    void *context;
-    /* Each variable of the step, in name order, with all its attributes. The round may yet fail. */
-    sw_status (*variable)(void *context, const sw_array_info *info, const sw_attributes *attributes,
-                          sw_error *error);
-    /* The last act of a round that nothing else has failed. `changes` are those to the dataset's
-     * attributes; type 0 removes one. After a failure here no later step can commit. */
-    sw_status (*commit)(void *context, sw_call call, const sw_attributes *changes, sw_error *error);
-    /* All of the dataset's attributes, if a rank has news of them, and at the close. Only then do
-     * they include those of SW_LATE_PREFIX. The round may yet fail. */
-    sw_status (*dataset)(void *context, const sw_attributes *attributes, sw_error *error);
-} sw_store_observer;
-
-/* Local, after sw_store_open. It copies *observer, whose context must outlive the last round. */
-SW_API void sw_store_observe(void *store, const sw_store_observer *observer);
 
 /* Whether a file of this name, in a native dataset's folder, is the dataset's own. Local. */
 SW_API bool sw_store_owns_file(const char *name);

@@ -370,7 +370,7 @@ static void read_three(void) {
     sw_reader_close(reader);
 }
 
-/* Open MPI promises this only with ports; see lib/mpi/mpi_link.c. */
+/* Open MPI promises this only with ports; see lib/net/mpi/mpi_link.c. */
 static void wildcard_receives_get_only_the_programs_messages(void) {
     int received = -1, ended = 0;
     MPI_Request request;

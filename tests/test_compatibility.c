@@ -51,7 +51,7 @@ AT(sw_block_filter, passed_over, 32);
 AT(sw_region, text, 40);
 AT(sw_reader_ops, wait, 192);
 AT(sw_engine, reader, 24);
-AT(sw_store_observer, dataset, 32);
+AT(sw_observer, dataset, 32);
 
 _Static_assert(SW_E_DROPPED == 25 && SW_BYTES == 16 && SW_JOINED == 2 && SW_APPEND == 2,
                "enums grow only at their end");

@@ -371,7 +371,7 @@ static sw_status observe_commit(void *context, sw_call call, const sw_attributes
     return status;
 }
 
-sw_store_observer output_observer(output *self) {
-    return (sw_store_observer){SW_SIZED(sw_store_observer), .context = self,
-                               .variable = observe_variable, .commit = observe_commit};
+sw_observer output_observer(output *self) {
+    return (sw_observer){SW_SIZED(sw_observer), .context = self, .variable = observe_variable,
+                         .commit = observe_commit};
 }

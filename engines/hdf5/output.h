@@ -21,7 +21,7 @@ sw_status output_add_elements(output *self, const void *data, uint64_t count, sw
 sw_status output_end_block(output *self, sw_error *error);
 
 /* Takes the variables and the commits from a checking store. */
-sw_store_observer output_observer(output *self);
+sw_observer output_observer(output *self);
 
 /* After the closing round. A new file that has no step replaces an old one only if no round has
  * failed. */

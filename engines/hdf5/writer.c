@@ -1,4 +1,4 @@
-/* The writer on each rank. A checking store holds the ranks to the library's rules and brings them
+/* The writer on each rank. The agreement holds the ranks to the library's rules and brings them
  * to one verdict; this adds only the way of the data, through the funnel to rank 0's file. */
 #include "changes.h"
 #include "engine.h"
@@ -7,7 +7,7 @@
 #include "texts.h"
 
 typedef struct writer {
-    void *store;
+    sw_agreement *agreement;
     char *folder;
     funnel blocks;
 } writer;
@@ -17,8 +17,7 @@ static void writer_free(void *handle, bool alone) {
     if (!self)
         return;
     output_free(self->blocks.file);
-    if (self->store)
-        sw_store_free(self->store, alone);
+    sw_agreement_free(self->agreement, alone);
     funnel_free(&self->blocks);
     free(self->folder);
     free(self);
@@ -51,14 +50,14 @@ static sw_status share_start(const output *file, sw_engine_setup *setup, sw_erro
 /* The file comes last, so that nothing is replaced by a writer that then fails to open. */
 static sw_status start(writer *self, sw_engine_setup *setup, sw_error *error) {
     sw_comm *comm = setup->comm;
-    TRY(sw_store_open(setup, SW_STORE_CHECK, &self->store, error));
+    TRY(sw_agreement_open(setup, &self->agreement, error));
     TRY(sw_agree(comm, setup->set_aggregators(setup->context, 1, error), error));
     sw_status status =
         comm->rank == 0 ? output_open(setup, self->folder, &self->blocks.file, error) : SW_OK;
     TRY(sw_agree(comm, status, error));
     if (self->blocks.file) {
-        sw_store_observer observer = output_observer(self->blocks.file);
-        sw_store_observe(self->store, &observer);
+        sw_observer observer = output_observer(self->blocks.file);
+        sw_agreement_observe(self->agreement, &observer);
     }
     return share_start(self->blocks.file, setup, error);
 }
@@ -92,13 +91,13 @@ static sw_status check_storable(const sw_engine_put *put, sw_error *error) {
 static sw_status writer_put(void *handle, const sw_engine_put *put, sw_error *error) {
     writer *self = handle;
     TRY(check_storable(put, error));
-    TRY(sw_store_put(self->store, put, error));
+    TRY(sw_agreement_put(self->agreement, put, error));
     return funnel_put(&self->blocks, put, error);
 }
 
-static sw_status writer_attributes(void *handle, const sw_engine_attributes *news,
+static sw_status writer_attributes(void *handle, const sw_engine_attributes *update,
                                    sw_error *error) {
-    return sw_store_attributes(((writer *)handle)->store, news, error);
+    return sw_agreement_attributes(((writer *)handle)->agreement, update, error);
 }
 
 static sw_status writer_flush(void *handle, sw_error *error) {
@@ -110,11 +109,11 @@ static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
     funnel *blocks = &self->blocks;
     const sw_error *own_failure = round->failure;
     sw_error failure;
-    /* If the ranks do not agree here, they will not in the store either, which reports it. */
+    /* If the ranks do not agree here, they will not in the round either, which reports it. */
     if (blocks->comm->size > 1 && sw_round_agree(blocks->comm, round, &failure) == SW_OK &&
         round->call == SW_CALL_END_STEP && funnel_drain(blocks, &failure) != SW_OK)
         round->failure = &failure;
-    sw_status status = sw_store_round(self->store, round, error);
+    sw_status status = sw_agreement_round(self->agreement, round, error);
     round->failure = own_failure;
     if (status != SW_OK && blocks->file)
         output_roll_back(blocks->file);

@@ -147,10 +147,9 @@ static sw_status note_commit(void *context, sw_call call, const sw_attributes *c
     return SW_OK;
 }
 
-sw_store_observer swi_stream_packing_observer(stream_packing *self) {
-    return (sw_store_observer){SW_SIZED(sw_store_observer), .context = self,
-                               .variable = note_variable, .commit = note_commit,
-                               .dataset = note_dataset};
+sw_observer swi_stream_packing_observer(stream_packing *self) {
+    return (sw_observer){SW_SIZED(sw_observer), .context = self, .variable = note_variable,
+                         .commit = note_commit, .dataset = note_dataset};
 }
 
 void swi_stream_accept_attributes(stream_packing *self) {

@@ -36,7 +36,7 @@ sw_status swi_stream_pack_block(stream_packing *self, const sw_engine_put *put, 
 sw_status swi_stream_prepare_to_seal(stream_packing *self, sw_error *error);
 
 /* Gives rank 0 the variables and attributes that the ranks agree on. */
-sw_store_observer swi_stream_packing_observer(stream_packing *self);
+sw_observer swi_stream_packing_observer(stream_packing *self);
 
 /* After a round that the store has accepted. */
 void swi_stream_accept_attributes(stream_packing *self);

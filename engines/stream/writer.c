@@ -1,4 +1,4 @@
-/* The stream engine's writer. A checking store holds the ranks to the library's rules; a step that
+/* The stream engine's writer. The agreement holds the ranks to the library's rules; a step that
  * it has accepted is then queued, or discarded, by all ranks alike. */
 
 #include "../builtin.h"
@@ -15,12 +15,12 @@ typedef struct writer {
     sw_charge charge;
     sw_comm *comm;
     stream_options options;
-    void *store;
+    sw_agreement *agreement;
     stream_queue queue;
     stream_packing packing;
     uint64_t steps;
     bool pushed_last;
-    bool broken; /* the store has accepted a step that went nowhere */
+    bool broken; /* the ranks have accepted a step that went nowhere */
 } writer;
 
 /* ---- Waiting for readers ---- */
@@ -157,20 +157,20 @@ static sw_status deliver_rest(writer *self, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status ask_store(writer *self, sw_round *round, sw_error *error) {
+static sw_status agree(writer *self, sw_round *round, sw_error *error) {
     const sw_error *own_failure = round->failure;
     sw_error failure;
     if (!own_failure && round->call == SW_CALL_END_STEP &&
         swi_stream_prepare_to_seal(&self->packing, &failure) != SW_OK)
         round->failure = &failure;
-    sw_status status = sw_store_round(self->store, round, error);
+    sw_status status = sw_agreement_round(self->agreement, round, error);
     round->failure = own_failure;
     return status;
 }
 
 static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
     writer *self = handle;
-    sw_status status = ask_store(self, round, error);
+    sw_status status = agree(self, round, error);
     if (status == SW_OK && round->call == SW_CALL_SYNC)
         return SW_OK;
     if (status == SW_OK)
@@ -191,30 +191,17 @@ static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
 
 /* ---- Within a step ---- */
 
-/* The store needs a block's values only to compare ranks that each put the whole variable. */
-static sw_status show_to_store(writer *self, const sw_engine_put *put, sw_error *error) {
-    static const uint64_t nothing[SW_MAX_DIMS];
-    sw_engine_put shown = *put;
-    sw_view view = *put->view;
-    shown.view = &view;
-    if (put->view->ndim > 0 && !(put->whole && self->comm->size > 1)) {
-        view.count = nothing;
-        view.elements = 0;
-    }
-    return sw_store_put(self->store, &shown, error);
-}
-
 static sw_status writer_put(void *handle, const sw_engine_put *put, sw_error *error) {
     writer *self = handle;
     uint64_t size;
     TRY(swi_stream_check_fits(&self->packing, put, &size, error));
-    TRY(show_to_store(self, put, error));
+    TRY(sw_agreement_put(self->agreement, put, error));
     return swi_stream_pack_block(&self->packing, put, size, error);
 }
 
-static sw_status writer_attributes(void *handle, const sw_engine_attributes *news,
+static sw_status writer_attributes(void *handle, const sw_engine_attributes *update,
                                    sw_error *error) {
-    return sw_store_attributes(((writer *)handle)->store, news, error);
+    return sw_agreement_attributes(((writer *)handle)->agreement, update, error);
 }
 
 static sw_status writer_flush(void *handle, sw_error *error) {
@@ -225,8 +212,7 @@ static sw_status writer_flush(void *handle, sw_error *error) {
 
 static void writer_free(void *handle, bool alone) {
     writer *self = handle;
-    if (self->store)
-        sw_store_free(self->store, alone);
+    sw_agreement_free(self->agreement, alone);
     swi_stream_packing_free(&self->packing);
     swi_stream_queue_free(&self->queue, alone);
     charged_free(self);
@@ -236,9 +222,9 @@ static void writer_free(void *handle, bool alone) {
 static sw_status start(writer *self, sw_engine_setup *setup, sw_error *error) {
     const stream_options *options = &self->options;
     self->comm = setup->comm;
-    TRY(sw_store_open(setup, SW_STORE_CHECK, &self->store, error));
-    sw_store_observer observer = swi_stream_packing_observer(&self->packing);
-    sw_store_observe(self->store, &observer);
+    TRY(sw_agreement_open(setup, &self->agreement, error));
+    sw_observer observer = swi_stream_packing_observer(&self->packing);
+    sw_agreement_observe(self->agreement, &observer);
     swi_stream_packing_start(&self->packing, &self->queue, options->step_size,
                              options->step_size_key);
 

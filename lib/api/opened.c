@@ -5,8 +5,8 @@
 
 #include "api/checks.h"
 #include "api/recognise.h"
-#include "comm/comm.h"
 #include "kernels/kernels.h"
+#include "net/comm.h"
 #include "storage/storage.h"
 
 /* Adds a file as two blobs: its path with a NUL, and its text. Both are empty if there is none. */

@@ -214,6 +214,13 @@ static inline void swi_add_blob(swi_bytes *bytes, sw_string blob) {
         swi_end_record(bytes, swi_put_blob(at, blob));
 }
 
+/* A key and a body, as two blobs: the form in which records are sorted, merged and sent. */
+static inline void swi_add_record(swi_bytes *bytes, sw_string key, sw_string body) {
+    char *at = swi_begin_record(bytes, 2, key.size + body.size);
+    if (at)
+        swi_end_record(bytes, swi_put_blob(swi_put_blob(at, key), body));
+}
+
 typedef struct swi_parser {
     const char *at;
     size_t left;

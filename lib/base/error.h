@@ -15,6 +15,9 @@
 #define SW_FAIL(error, status, ...) (sw_fail(error, status, 0, __VA_ARGS__), (status))
 #define SW_NO_MEMORY(error) (swi_describe_no_memory(error), SW_E_MEMORY)
 
+/* For bytes that passed their checksum and still make no sense. */
+#define SWI_MALFORMED(error, what) SW_FAIL(error, SW_E_CORRUPT, "%s is malformed", what)
+
 /* In meter.c, which knows whether memory_limit was the cause. */
 void swi_describe_no_memory(sw_error *error);
 

@@ -1,12 +1,12 @@
 /* The native format's sw_reader_ops. */
 #include <stdlib.h>
 
-#include "comm/comm.h"
 #include "native/names/lookup.h"
 #include "native/read/array.h"
 #include "native/read/attributes.h"
 #include "native/read/rows.h"
 #include "native/read/verify.h"
+#include "net/comm.h"
 
 /* What rank 0 finds out for all. */
 typedef struct view {

@@ -7,13 +7,6 @@
 
 #include "base/bytes.h"
 
-/* As bytes, a record is two blobs. */
-static inline void swi_add_record(swi_bytes *bytes, sw_string key, sw_string body) {
-    char *at = swi_begin_record(bytes, 2, key.size + body.size);
-    if (at)
-        swi_end_record(bytes, swi_put_blob(swi_put_blob(at, key), body));
-}
-
 typedef struct swi_source swi_source;
 struct swi_source {
     /* Sets `window` to more bytes, or leaves it empty at the end. */

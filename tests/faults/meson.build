@@ -101,7 +101,7 @@ if not is_variable('mpirun')
 endif
 
 mpi_seam_dep = declare_dependency(
-  sources: ['team_mpi.c', '../../lib/mpi/mpi_comm.c', '../../lib/mpi/mpi_link.c'],
+  sources: ['team_mpi.c', '../../lib/net/mpi/mpi_comm.c', '../../lib/net/mpi/mpi_link.c'],
   include_directories: core_include,
   dependencies: [seam_dep, mpi_dep],
 )

@@ -10,9 +10,10 @@ LIB = ROOT / "lib"
 LAYERS = [
     "kernels",
     "base",
-    "storage comm chunk attributes json",
+    "storage net chunk attributes json",
     "compat",
-    "sort params mpi",
+    "sort params net/mpi",
+    "agree",
     "native/format",
     "native/read",
     "native/names",

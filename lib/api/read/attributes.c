@@ -1,9 +1,9 @@
 /* A variable's attributes, as a reader shows them. */
 #include "api/read/reader.h"
 #include "attributes/book.h"
+#include "attributes/late_entry.h"
 #include "attributes/list.h"
-#include "native/format/attribute_set.h"
-#include "native/format/late_entry.h"
+#include "attributes/set.h"
 
 /* The dataset's newest entries of late attributes. They change only with a step or a close, so the
  * reader keeps them, and asking for each variable does not read them all each time. */

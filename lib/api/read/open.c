@@ -4,7 +4,7 @@
 #include "api/read/reader.h"
 #include "api/recognise.h"
 #include "base/system.h"
-#include "comm/comm.h"
+#include "net/comm.h"
 
 #define DEFAULT_THREADS 4
 #define MOST_THREADS 64

@@ -2,7 +2,7 @@
 #include "api/write/writer.h"
 #include "attributes/list.h"
 
-/* Where news goes: to the engine, or past it to its store. */
+/* Where news goes: to the engine, or past it to its agreement. */
 typedef struct listener {
     sw_status (*take)(void *state, const sw_engine_attributes *news, sw_error *error);
     void *state;
@@ -49,8 +49,8 @@ static sw_status add_inherited(void *context, const sw_attribute *attribute, sw_
     return swi_bytes_check(&writer->pointers, error);
 }
 
-/* An engine that stores attributes itself has not shown its store the late ones that it found. They
- * go as changes, so that the store can add to them and remove them. */
+/* An engine that stores attributes itself has not shown its agreement the late ones that it found.
+ * They go as changes, so that the agreement can add to them and remove them. */
 static sw_status try_dataset(sw_writer *writer, listener to, sw_error *error) {
     SW_TRY(swi_book_changes(&writer->attributes, &writer->pointers, error));
     if (writer->inherited_late.count > 0) {
@@ -111,11 +111,17 @@ void swi_send_last(sw_writer *writer) {
     send_last(writer, engine_of(writer));
 }
 
-sw_status swi_restate(void *context, void *store, uint64_t rejected_attribute, sw_error *error) {
+static sw_status give_to_agreement(void *agreement, const sw_engine_attributes *news,
+                                   sw_error *error) {
+    return sw_agreement_attributes(agreement, news, error);
+}
+
+sw_status swi_restate(void *context, sw_agreement *agreement, uint64_t rejected_attribute,
+                      sw_error *error) {
     sw_writer *writer = context;
     swi_conclude_attributes(writer, SW_E_CANCELLED, rejected_attribute);
     writer->failed = false;
-    send_last(writer, (listener){sw_store_attributes, store});
+    send_last(writer, (listener){give_to_agreement, agreement});
     if (!writer->failed)
         return SW_OK;
     *error = writer->failure;

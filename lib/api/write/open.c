@@ -3,7 +3,7 @@
 #include "api/write/restarts.h"
 #include "api/write/writer.h"
 #include "base/system.h"
-#include "comm/comm.h"
+#include "net/comm.h"
 
 void swi_writer_free(sw_writer *writer, bool alone) {
     SWI_SCOPE(swi_collective_scope(writer));

@@ -1,6 +1,6 @@
 /* A writer's steps: beginning one, failing it, and the round that ends it, syncs or closes. */
 #include "api/write/writer.h"
-#include "comm/comm.h"
+#include "net/comm.h"
 
 static int own_rank(const sw_writer *writer) {
     return writer->info.ranks > 1 ? writer->info.rank : -1;

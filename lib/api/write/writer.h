@@ -58,7 +58,8 @@ void swi_send_live(sw_writer *writer);
 void swi_send_last(sw_writer *writer);
 
 /* The `restate` of sw_round. */
-sw_status swi_restate(void *context, void *store, uint64_t rejected_attribute, sw_error *error);
+sw_status swi_restate(void *context, sw_agreement *agreement, uint64_t rejected_attribute,
+                      sw_error *error);
 
 /* After a round that ended a step with `status`: keeps or undoes the changes to attributes. */
 void swi_conclude_attributes(sw_writer *writer, sw_status status, uint64_t rejected_attribute);

@@ -5,9 +5,8 @@
 #define BUFFER_LIMIT (256 * SWI_KIB)
 
 static sw_status write_out(swi_appender *appender, sw_string more, sw_error *error) {
-    if (appender->file->open)
-        SW_TRY(swi_segmented_write(appender->file, appender->offset,
-                                   swi_bytes_view(&appender->buffer), more, error));
+    SW_TRY(swi_segmented_write(appender->file, appender->offset, swi_bytes_view(&appender->buffer),
+                               more, error));
     appender->offset += appender->buffer.size + more.size;
     swi_bytes_clear(&appender->buffer);
     return SW_OK;

@@ -6,7 +6,7 @@
 #include "native/format/segmented.h"
 
 typedef struct swi_appender {
-    swi_segmented *file; /* while it is closed, bytes are counted and dropped */
+    swi_segmented *file;
     uint64_t seed;
     uint64_t offset; /* where the buffer goes */
     swi_bytes buffer;

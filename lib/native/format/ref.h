@@ -38,7 +38,4 @@ static inline swi_ref swi_take_ref(swi_parser *parser) {
     return ref;
 }
 
-/* For bytes that passed their checksum and still make no sense. */
-#define SWI_MALFORMED(error, what) SW_FAIL(error, SW_E_CORRUPT, "%s is malformed", what)
-
 #endif

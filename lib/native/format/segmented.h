@@ -32,6 +32,11 @@ void swi_segmented_prime(swi_segmented *self, uint64_t end);
 /* Syncs all before `end`, whoever wrote it. The folder is left to the caller. */
 sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error);
 
+/* Whether a write that seemed to succeed has failed since, in any segment. */
+static inline bool swi_segmented_has_lost_writes(const swi_segmented *self) {
+    return self->file.lost_errno != 0;
+}
+
 /* Cuts it from `end` back to `size`. Segments are emptied and not removed, since other ranks may
  * have them open. */
 sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t end, sw_error *error);

@@ -1,14 +1,6 @@
 #include "native/format/variable.h"
 
 #include "base/types.h"
-#include "base/utf8.h"
-
-#define LOCAL 1U
-#define HAS_FILL 2U
-#define JOINED 4U
-
-/* Type, flags and dimensions. */
-#define DESCRIPTION_HEAD 3
 
 /* The room that an item takes at most, its extents aside. */
 #define ITEM_VARINTS (2 * SW_MAX_DIMS + 13)
@@ -16,67 +8,6 @@
 #define MIN_CHUNK_SHIFT 10
 #define MAX_CHUNK_SHIFT 20
 #define MAX_EXTENT_SHIFT 24
-
-void swi_add_description(swi_bytes *bytes, const sw_engine_put *put) {
-    sw_string fill = {put->fill, put->fill ? put->view->element_size : 0};
-    if (put->fill && swi_is_text(put->type))
-        fill = *(const sw_string *)put->fill;
-    char *at = swi_begin_record(bytes, 2 + SW_MAX_DIMS, fill.size);
-    if (!at)
-        return;
-    *at++ = (char)put->type;
-    *at++ = (char)((put->layout == SW_LOCAL ? LOCAL : 0) | (put->layout == SW_JOINED ? JOINED : 0) |
-                   (put->fill ? HAS_FILL : 0));
-    *at++ = (char)put->view->ndim;
-    if (put->layout == SW_JOINED)
-        at = swi_put_varints(swi_put_varint(at, put->first_row), put->view->ndim - 1,
-                             put->shape + 1);
-    else if (put->layout == SW_GLOBAL)
-        at = swi_put_varints(at, put->view->ndim, put->shape);
-    swi_end_record(bytes, put->fill ? swi_put_blob(at, fill) : at);
-}
-
-bool swi_is_joined(sw_string description) {
-    return description.size > DESCRIPTION_HEAD && description.data[1] & JOINED;
-}
-
-void swi_add_renumbered(swi_bytes *bytes, sw_string description, uint64_t first_row) {
-    swi_parser parser = swi_parse(description);
-    swi_add(bytes, swi_take(&parser, DESCRIPTION_HEAD).data, DESCRIPTION_HEAD);
-    swi_take_varint(&parser);
-    swi_add_varint(bytes, first_row);
-    swi_add(bytes, parser.at, parser.left);
-}
-
-static bool fill_fits(sw_type type, sw_string fill) {
-    if (!swi_is_text(type))
-        return fill.size == sw_type_size(type);
-    return fill.size <= SW_MAX_FILL && (type == SW_BYTES || sw_utf8_valid(fill.data, fill.size));
-}
-
-bool swi_parse_description(sw_string bytes, swi_description *description) {
-    swi_parser parser = swi_parse(bytes);
-    description->type = (sw_type)swi_take_u8(&parser);
-    unsigned flags = swi_take_u8(&parser);
-    description->layout = flags & LOCAL ? SW_LOCAL : flags & JOINED ? SW_JOINED : SW_GLOBAL;
-    description->has_fill = flags & HAS_FILL;
-    description->ndim = (int)swi_take_at_most(&parser, SW_MAX_DIMS);
-    size_t element_size = description->element_size = sw_type_size(description->type);
-    int axes = flags & LOCAL ? 0 : description->ndim;
-    swi_take_varints(&parser, axes, description->shape);
-    description->first_row = 0;
-    if (flags & JOINED) {
-        if (axes == 0 || description->shape[0] > INT64_MAX)
-            return false;
-        description->first_row = description->shape[0];
-        description->shape[0] = 0;
-    }
-    description->fill = description->has_fill ? swi_take_blob(&parser) : (sw_string){0};
-    uint64_t elements;
-    return !parser.failed && element_size > 0 &&
-           swi_count_elements(axes, description->shape, element_size, &elements) &&
-           (!description->has_fill || fill_fits(description->type, description->fill));
-}
 
 static char *put_number(char *at, sw_number number) {
     uint64_t bits = number.as.uint64;
@@ -274,21 +205,8 @@ sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_i
     variable->parts = swi_take_blob(&parser);
     if (!described || parser.failed)
         return SWI_MALFORMED(error, "its entry in file \"catalog\"");
-    bool local = description->layout == SW_LOCAL;
-    *info = (sw_array_info){.type = description->type,
-                            .layout = local ? SW_LOCAL : SW_GLOBAL,
-                            .ndim = description->ndim,
-                            .shape = local ? NULL : description->shape,
-                            .joined = description->layout == SW_JOINED,
-                            .first_row = description->first_row,
-                            .ranges_stored = true};
-    if (description->has_fill) {
-        info->fill = &variable->fill;
-        if (swi_is_text(info->type))
-            variable->fill.string = description->fill;
-        else
-            memcpy(&variable->fill, description->fill.data, description->fill.size);
-    }
+    swi_description_info(description, info);
+    info->ranges_stored = true;
     uint64_t rows = 0;
     uint64_t tiling = 0;
     bool lacks_tiling = false;
@@ -304,10 +222,7 @@ sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_i
         lacks_tiling |= summary.lacks_tiling;
     }
     info->tiled = info->joined || (tiling == SW_TILED && !lacks_tiling);
-    if (!info->joined)
-        return SW_OK;
-    variable->description.shape[0] = rows;
-    return swi_count_elements(info->ndim, info->shape, sw_type_size(info->type), &rows)
-               ? SW_OK
-               : SWI_MALFORMED(error, "its number of rows");
+    if (info->joined && !swi_set_rows(&variable->description, rows))
+        return SWI_MALFORMED(error, "its number of rows");
+    return SW_OK;
 }

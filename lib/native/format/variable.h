@@ -2,30 +2,11 @@
 #ifndef SWI_VARIABLE_H
 #define SWI_VARIABLE_H
 
+#include "base/description.h"
 #include "native/format/files.h"
 #include "native/format/ref.h"
 
 #define SWI_MAX_ITEM_LEVEL 40
-
-typedef struct swi_description {
-    sw_type type;
-    size_t element_size;
-    sw_layout layout;
-    int ndim;
-    uint64_t
-        shape[SW_MAX_DIMS]; /* unused with SW_LOCAL; with SW_JOINED, its blocks give the first */
-    uint64_t first_row;
-    bool has_fill;
-    sw_string fill; /* the element's bytes, or a string's text */
-} swi_description;
-
-void swi_add_description(swi_bytes *bytes, const sw_engine_put *put);
-bool swi_parse_description(sw_string bytes, swi_description *description);
-
-bool swi_is_joined(sw_string description);
-
-/* Copies the description of a joined variable, with another first row. */
-void swi_add_renumbered(swi_bytes *bytes, sw_string description, uint64_t first_row);
 
 /* How a block's payload is stored: cut into extents, and those into chunks. */
 typedef struct swi_storage {
@@ -72,17 +53,12 @@ bool swi_parse_storage(const swi_description *description, swi_item *item);
 /* Sums up some items as a group, except for its page. False if they are malformed. */
 bool swi_summarise_items(sw_string items, const swi_description *description, swi_item *group);
 
-/* The items of one variable that lie in one shard. */
+/* The items of one variable that lie in one shard. A list of parts is stored as the round gives
+ * it, in swi_agreed_variable. */
 typedef struct swi_part {
     uint64_t shard;
     sw_string items;
 } swi_part;
-
-static inline void swi_add_part(swi_bytes *parts, swi_part part) {
-    char *at = swi_begin_record(parts, 2, part.items.size);
-    if (at)
-        swi_end_record(parts, swi_put_blob(swi_put_varint(at, part.shard), part.items));
-}
 
 static inline swi_part swi_take_part(swi_parser *parts) {
     uint64_t shard = swi_take_at_most(parts, SWI_MAX_SHARDS - 1);
@@ -95,10 +71,6 @@ typedef struct swi_variable {
     swi_ref attributes;
     sw_string parts;
     uint64_t part_count;
-    union {
-        sw_string string;
-        double number[2];
-    } fill; /* aligned, as it is handed out */
 } swi_variable;
 
 void swi_add_variable(swi_bytes *bytes, sw_string description, swi_ref attributes, sw_string parts);

@@ -1,6 +1,6 @@
 #include "native/read/attributes.h"
 
-#include "native/format/attribute_set.h"
+#include "attributes/set.h"
 #include "native/read/array.h"
 #include "sort/sorter.h"
 

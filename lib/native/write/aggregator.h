@@ -1,42 +1,39 @@
-/* An aggregator's part of a round. It merges its ranks' records by name, adds their small data and
- * its long lists of blocks to the shard in one write, and yields one summary for each name.
+/* What an aggregator adds to its shard in a round, with one write: its ranks' payloads, and their
+ * long lists of blocks. All its ranks are in the round by then, so the end of the shard is its own.
  *
- * All its ranks are in the round by then, so the end of the shard is its own. */
+ * A variable's blocks in one shard are listed as items. A short list goes into the catalog as it
+ * is. A long one goes into the shard in pages, each summed up by an item of the next level, until a
+ * short list is left. */
 #ifndef SWI_AGGREGATOR_H
 #define SWI_AGGREGATOR_H
 
-#include "native/write/channel.h"
-#include "native/write/item_tree.h"
-#include "native/write/plan.h"
-#include "native/write/report.h"
+#include "native/write/shard.h"
 
+/* All zero but `shard` and `tail`, which appends to it, and `accepted_end`. */
 typedef struct swi_aggregator {
-    swi_source summaries; /* the shard is written by the time that this ends */
-    swi_stage *stage;
-    swi_channel *members;
-    swi_plan plan; /* the caller sets it for each round */
-    bool finished;
+    swi_shard *shard;
+    swi_appender tail;
+    uint64_t accepted_end;            /* of the shard, after the last step that was accepted */
     uint64_t last_end, small_commits; /* of the shard; and how many in a row added little to it */
 
-    uint64_t *bases; /* where each member's buffer went */
-    swi_merge merge;
-    swi_appender tail;
-    swi_item_tree tree;
-    swi_rank_report report;
-    swi_agreement agreement;
-    swi_bytes body, batch;
+    unsigned height; /* the highest level that has items */
+    uint64_t top_count;
+    swi_bytes levels[SWI_MAX_ITEM_LEVEL + 1];
 } swi_aggregator;
 
-/* It starts as all zero. */
-sw_status swi_aggregator_init(swi_aggregator *aggregator, swi_stage *stage, swi_channel *members,
-                              sw_error *error);
+/* These are the calls of swi_participant on an aggregator. */
+sw_status swi_aggregator_begin(swi_aggregator *self, swi_commit_plan plan, sw_error *error);
+sw_status swi_aggregator_add_block(swi_aggregator *self, sw_string description, uint64_t rank,
+                                   bool first, const swi_block_record *block, sw_error *error);
+sw_status swi_aggregator_end_blocks(swi_aggregator *self, sw_string description, sw_string *items,
+                                    sw_error *error);
+sw_status swi_aggregator_write(swi_aggregator *self, swi_commit_plan plan, uint64_t *end,
+                               sw_error *error);
 
-/* After swi_receive_begin. */
-sw_status swi_aggregator_start(swi_aggregator *aggregator, sw_error *error);
+/* Keeps the step's space, or gives it back. For the latter, no rank of the shard may be writing. */
+void swi_aggregator_accept(swi_aggregator *self);
+void swi_aggregator_roll_back(swi_aggregator *self);
 
-/* After a round: frees the scratch memory that large attributes have swollen. */
-void swi_aggregator_shed(swi_aggregator *aggregator);
-
-void swi_aggregator_free(swi_aggregator *aggregator);
+void swi_aggregator_free(swi_aggregator *self);
 
 #endif

@@ -21,9 +21,8 @@ static bool measure_payload(const sw_engine_put *put, uint64_t *size) {
     return true;
 }
 
-sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, bool may_compress,
-                            sw_error *error) {
-    sw_codec codec = may_compress ? put->compression->codec : SW_CODEC_NONE;
+sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, sw_error *error) {
+    sw_codec codec = put->compression->codec;
     bool shuffle = codec && put->compression->shuffle && !swi_is_text(put->type);
     encoder->put = put;
     encoder->done = encoder->string = encoder->string_done = encoder->text_size = 0;

@@ -36,8 +36,7 @@ typedef struct swi_extent {
 } swi_extent;
 
 /* Sets encoder->storage, except for its extents. The caller may then raise the extent shift. */
-sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, bool may_compress,
-                            sw_error *error);
+sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, sw_error *error);
 
 static inline bool swi_encoder_finished(const swi_encoder *encoder) {
     return encoder->done == encoder->storage.raw_size;

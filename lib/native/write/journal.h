@@ -1,5 +1,6 @@
-/* The files that only rank 0 writes: header, catalog and step index. Data goes before the record
- * that points to it, the record before its entry, and all three before the watermark. */
+/* The files that only rank 0 writes, which are the header, the catalog and the step index, and how
+ * far they have got. The modules that open the dataset, commit to it and drop from it share this.
+ */
 #ifndef SWI_JOURNAL_H
 #define SWI_JOURNAL_H
 
@@ -8,18 +9,11 @@
 #include "native/format/appender.h"
 #include "native/format/dropped_rows.h"
 #include "native/names/indexer.h"
-#include "native/write/plan.h"
-
-typedef struct swi_step_contents {
-    swi_ref attributes;
-    uint64_t variables, name_bytes, names_digest, floor;
-    sw_string root;
-} swi_step_contents;
 
 typedef struct swi_journal {
     const sw_engine_setup *setup;
-    const sw_settings *settings; /* NULL if nothing is stored */
-    char real_path[PATH_MAX];    /* where the folder was at the open */
+    const sw_settings *settings;
+    char real_path[PATH_MAX]; /* where the folder was at the open */
     sw_file *folder;
     swi_claim *claim;
     sw_lock lock, new_lock; /* on the header that was there, and on a replacement's */
@@ -64,18 +58,13 @@ static inline swi_segmented swi_journal_file(const swi_journal *journal, swi_fil
                            .claim = journal->claim};
 }
 
-/* Does the round's work; the shards must have done theirs. Only a step has more in its contents
- * than attributes. */
-sw_status swi_journal_apply(swi_journal *journal, swi_plan plan, const swi_step_contents *contents,
-                            sw_error *error);
-
 sw_status swi_journal_write_header(swi_journal *journal, bool durable, sw_error *error);
+
+/* Writes what was added to the catalog, for good: a failed step no longer takes it back. */
+sw_status swi_journal_flush(swi_journal *journal, sw_error *error);
 
 /* Adds the settings to the catalog, for the header to refer to. */
 sw_status swi_journal_store_settings(swi_journal *journal, sw_error *error);
-
-/* Takes back what was added to the catalog since the last step was accepted. */
-void swi_journal_roll_back(swi_journal *journal);
 
 void swi_journal_close_files(swi_journal *journal);
 

@@ -3,7 +3,7 @@
 #include "native/read/rows.h"
 
 bool swi_has_steps_to_drop(const swi_journal *journal) {
-    uint64_t retained = journal->settings ? journal->settings->retain_steps : 0;
+    uint64_t retained = journal->settings->retain_steps;
     return retained > 0 && journal->steps - journal->header.first_step > retained;
 }
 

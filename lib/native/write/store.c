@@ -1,7 +1,9 @@
-/* Opening and freeing the native writer. Its rounds are in round.c. */
+/* Opening and freeing the native writer, and its public calls. */
 #include "native/write/store.h"
 
-#include "native/format/attribute_set.h"
+#include <inttypes.h>
+
+#include "attributes/set.h"
 #include "native/write/opening.h"
 #include "native/write/ownership.h"
 
@@ -11,22 +13,20 @@ typedef struct shared_state {
     _Atomic double claim_valid_until;
 } shared_state;
 
-static bool has_files(const swi_store *store) {
-    return store->stage.policy != SW_STORE_CHECK;
-}
-
-static sw_status allocate_roles(swi_store *store, sw_error *error) {
-    const swi_topology *topology = &store->topology;
-    int rank = store->setup->comm->rank;
-    SW_TRY(swi_channel_init(&store->to_aggregator, topology->group, rank, &store->tidings, error));
-    if (!topology->aggregators)
+static sw_status take_roles(swi_store *store, sw_error *error) {
+    sw_comm *members = store->agreement.topology.members;
+    shared_state *shared;
+    SW_TRY(members->share(members, (void **)&shared, error));
+    store->shard.end = &shared->shard_end;
+    store->claim.valid_until = &shared->claim_valid_until;
+    if (!store->agreement.group)
         return SW_OK;
-    SW_TRY(swi_channel_init(&store->to_root, topology->aggregators, rank, &store->tidings, error));
-    store->aggregator = swi_allocate_zeroed(1, sizeof *store->aggregator);
-    store->root = rank == 0 ? swi_allocate_zeroed(1, sizeof *store->root) : NULL;
-    if (!store->aggregator || (rank == 0 && !store->root))
+    atomic_init(&shared->shard_end, 0);
+    atomic_init(&shared->claim_valid_until, 0);
+    if (!(store->aggregator = swi_allocate_zeroed(1, sizeof *store->aggregator)) ||
+        (store->agreement.root && !(store->root = swi_allocate_zeroed(1, sizeof *store->root))))
         return SW_NO_MEMORY(error);
-    return swi_aggregator_init(store->aggregator, &store->stage, &store->to_aggregator, error);
+    return SW_OK;
 }
 
 static sw_status take_ownership(swi_store *store, sw_error *error) {
@@ -70,17 +70,14 @@ static sw_status claim_together(swi_store *store, sw_error *error) {
 }
 
 static sw_status open_root(swi_store *store, swi_inheritance *inheritance, sw_error *error) {
-    swi_root *root = store->root;
-    swi_journal *journal = &root->journal;
-    journal->catalog.file = &journal->catalog_file;
-    swi_tabulator_init(&root->tabulator, &journal->catalog, &store->tidings.rejected_attribute);
+    swi_store_root *root = store->root;
+    swi_journal *journal = root->history.journal = &root->journal;
     root->synced_at = swi_now();
-    if (has_files(store)) {
-        SW_TRY(swi_open_dataset(journal, store->topology.shards, inheritance, error));
-        root->tabulator.tally.journal = journal;
-    }
-    return swi_ledger_start(&root->tabulator.ledger, swi_bytes_view(&inheritance->attributes),
-                            journal->header.attributes, inheritance->floor, error);
+    SW_TRY(swi_open_dataset(journal, store->agreement.topology.groups, inheritance, error));
+    swi_step_table_init(&root->table, &journal->catalog, journal->header.attributes,
+                        inheritance->floor);
+    return swi_tracker_inherit(&store->agreement.root->attributes,
+                               swi_bytes_view(&inheritance->attributes), error);
 }
 
 /* Rank 0 tells all ranks where the dataset stands, and each aggregator where its shard ends. */
@@ -88,28 +85,37 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
                              sw_error *error) {
     sw_comm *world = setup->comm;
     swi_journal *journal = store->root ? &store->root->journal : NULL;
-    uint64_t start[] = {
-        journal ? journal->catalog.seed : 0, journal ? journal->steps : 0, inheritance->lost_steps,
-        journal ? journal->header.identity.segment_size : 0, journal && journal->old_stands};
-    SW_TRY(world->broadcast(world, 0, start, sizeof start, error));
-    store->stage.encoder.seed = start[0];
-    setup->first_step = start[1];
-    setup->lost_steps = start[2];
-    if (start[4])
-        store->folder.prefix = swi_replacement_prefix(start[0], false);
-    store->stage.outlet.shard = (swi_segmented){.folder = &store->folder,
-                                                .claim = &store->claim,
-                                                .id = swi_id(SWI_SHARD, store->topology.shard),
-                                                .segment_size = start[3],
-                                                .bulk = setup->settings};
+    uint64_t number = store->agreement.topology.group;
+    struct {
+        uint64_t seed, steps, lost_steps, segment_size, replaces;
+    } start = {.lost_steps = inheritance->lost_steps};
+    if (journal) {
+        start.seed = journal->catalog.seed;
+        start.steps = journal->steps;
+        start.segment_size = journal->header.identity.segment_size;
+        start.replaces = journal->old_stands;
+    }
+    SW_TRY(world->broadcast(world, 0, &start, sizeof start, error));
+    setup->first_step = start.steps;
+    setup->lost_steps = start.lost_steps;
+    if (start.replaces)
+        store->folder.prefix = swi_replacement_prefix(start.seed, false);
+    swi_shard *shard = &store->shard;
+    shard->encoder.seed = start.seed;
+    shard->file = (swi_segmented){.folder = &store->folder,
+                                  .claim = &store->claim,
+                                  .id = swi_id(SWI_SHARD, number),
+                                  .segment_size = start.segment_size,
+                                  .bulk = setup->settings};
     SW_TRY(swi_broadcast_bytes(world, &inheritance->attributes, error));
     swi_bytes received = {0};
     swi_bytes *ends = journal ? &journal->shard_ends : &received;
     /* To all ranks, so that a failure names the rank as the caller counts them. */
     sw_status status = swi_broadcast_bytes(world, ends, error);
     if (status == SW_OK && store->aggregator) {
-        store->accepted_end = swi_load_u64(ends->data + store->topology.shard * sizeof(uint64_t));
-        store->aggregator->tail.seed = start[0];
+        *shard->end = swi_load_u64(ends->data + number * sizeof(uint64_t));
+        *store->aggregator = (swi_aggregator){
+            shard, {.file = &shard->file, .seed = start.seed}, .accepted_end = *shard->end};
     }
     swi_bytes_free(&received);
     SW_TRY(status);
@@ -117,24 +123,17 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
                          error);
 }
 
-static sw_status open_shard(swi_store *store, sw_access access, sw_error *error) {
-    store->stage.records.folder = &store->folder;
-    return swi_outlet_open(&store->stage.outlet, access, error);
-}
-
 static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_inheritance *inheritance,
                             sw_error *error) {
     sw_status status = share_start(store, setup, inheritance, error);
-    if (status == SW_OK && store->aggregator) {
-        *store->stage.outlet.shard_end = store->accepted_end;
-        status = open_shard(store, SW_OPEN_CREATE, error);
-    }
+    if (status == SW_OK && store->aggregator)
+        status = swi_shard_open(&store->shard, SW_OPEN_CREATE, error);
     SW_TRY(sw_agree(setup->comm, status, error));
     /* After this sync a missing shard is no crash's doing, and an append may refuse to go on. */
     if (store->root && swi_opens_durably(&store->root->journal))
         status = sw_folder_sync(&store->folder, 0, error);
     else if (!store->aggregator)
-        status = open_shard(store, SW_OPEN_UPDATE, error);
+        status = swi_shard_open(&store->shard, SW_OPEN_UPDATE, error);
     SW_TRY(sw_agree(setup->comm, status, error));
     if (store->root) {
         store->root->journal.creating = false;
@@ -143,32 +142,21 @@ static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_inheri
     return SW_OK;
 }
 
-static void use_shared_state(swi_store *store, shared_state *shared) {
-    store->stage.outlet.shard_end = &shared->shard_end;
-    store->claim.valid_until = &shared->claim_valid_until;
-    if (store->topology.aggregators) {
-        atomic_init(&shared->shard_end, 0);
-        atomic_init(&shared->claim_valid_until, 0);
-    }
-}
-
 static sw_status open_together(swi_store *store, sw_engine_setup *setup,
                                swi_inheritance *inheritance, sw_error *error) {
-    sw_comm *world = setup->comm;
-    void *shared = NULL;
-    SW_TRY(swi_topology_build(world, setup->settings->aggregators, &store->topology, error));
-    sw_status status = store->topology.group->share(store->topology.group, &shared, error);
+    sw_agreement *agreement = &store->agreement;
+    SW_TRY(swi_agreement_init(agreement, setup,
+                              swi_min(setup->settings->aggregators, SWI_MAX_SHARDS),
+                              &swi_store_participant, store, error));
+    agreement->records.folder = &store->folder;
+    sw_status status = take_roles(store, error);
     if (status == SW_OK)
-        use_shared_state(store, shared);
-    if (status == SW_OK)
-        status = allocate_roles(store, error);
-    if (status == SW_OK && has_files(store))
-        status = setup->set_aggregators(setup->context, store->topology.shards, error);
-    SW_TRY(sw_agree(world, status, error));
-    if (has_files(store))
-        SW_TRY(claim_together(store, error));
-    SW_TRY(sw_agree(world, store->root ? open_root(store, inheritance, error) : SW_OK, error));
-    return has_files(store) ? open_files(store, setup, inheritance, error) : SW_OK;
+        status = setup->set_aggregators(setup->context, agreement->topology.groups, error);
+    SW_TRY(sw_agree(setup->comm, status, error));
+    SW_TRY(claim_together(store, error));
+    SW_TRY(
+        sw_agree(setup->comm, store->root ? open_root(store, inheritance, error) : SW_OK, error));
+    return open_files(store, setup, inheritance, error);
 }
 
 sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **result,
@@ -180,8 +168,9 @@ sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **r
         return status;
     }
     store->setup = setup;
-    store->stage.policy = policy;
-    store->stage.outlet.buffer_size = setup->settings->buffer_size;
+    store->shard.agreement = &store->agreement;
+    store->shard.policy = policy;
+    store->shard.buffer_size = setup->settings->buffer_size;
     swi_inheritance inheritance = {0};
     status = open_together(store, setup, &inheritance, error);
     swi_bytes_free(&inheritance.attributes);
@@ -192,46 +181,46 @@ sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **r
     return status;
 }
 
-void sw_store_observe(void *state, const sw_store_observer *observer) {
-    swi_root *root = ((swi_store *)state)->root;
-    if (root) {
-        root->observer = *observer;
-        root->tabulator.observer = &root->observer;
-    }
-}
-
 sw_status sw_store_put(void *store, const sw_engine_put *put, sw_error *error) {
-    return swi_stage_put(&((swi_store *)store)->stage, put, error);
+    return swi_shard_put(&((swi_store *)store)->shard, put, error);
 }
 
-sw_status sw_store_attributes(void *store, const sw_engine_attributes *news, sw_error *error) {
-    return swi_stage_attributes(&((swi_store *)store)->stage, news, error);
+sw_status sw_store_attributes(void *store, const sw_engine_attributes *update, sw_error *error) {
+    return sw_agreement_attributes(&((swi_store *)store)->agreement, update, error);
 }
 
 sw_status sw_store_flush(void *store, sw_error *error) {
-    return swi_stage_flush(&((swi_store *)store)->stage, error);
+    return swi_shard_flush(&((swi_store *)store)->shard, error);
+}
+
+sw_status sw_store_round(void *store, sw_round *round, sw_error *error) {
+    sw_agreement *agreement = &((swi_store *)store)->agreement;
+    sw_status status = sw_agreement_round(agreement, round, error);
+    uint64_t waiting = agreement->waiting_steps;
+    if (status == SW_OK || !(round->closed || round->broken) || waiting == 0)
+        return status;
+    agreement->waiting_steps = 0;
+    return swi_add_context(error, "%" PRIu64 " earlier %s not yet committed, and may be lost",
+                           waiting, waiting == 1 ? "step was" : "steps were");
 }
 
 sw_status sw_store_first_row(void *store, const char *name, uint64_t *row, sw_error *error) {
-    return swi_joins_first_row(&((swi_store *)store)->stage.joins, swi_string(name), row, error);
+    return sw_agreement_first_row(&((swi_store *)store)->agreement, name, row, error);
 }
 
 void sw_store_free(void *state, bool alone) {
     swi_store *store = state;
-    swi_stage_free(&store->stage);
+    swi_shard_free(&store->shard);
     if (store->root) {
         if (!alone && store->root->journal.settings)
             swi_release_ownership(&store->root->journal);
-        swi_tabulator_free(&store->root->tabulator);
+        swi_step_table_free(&store->root->table);
         swi_journal_free(&store->root->journal);
     }
     if (store->aggregator)
         swi_aggregator_free(store->aggregator);
-    swi_channel_free(&store->to_root);
-    swi_channel_free(&store->to_aggregator);
-    swi_merge_free(&store->outgoing);
     sw_file_close(&store->folder);
-    swi_topology_free(&store->topology, alone);
+    swi_agreement_free(&store->agreement, alone);
     swi_free(store->root);
     swi_free(store->aggregator);
     swi_free(store);

@@ -1,41 +1,37 @@
 /* The native writer, as one rank has it.
  *
- * A put goes to the rank's stage. In a round, the stages of a shard's ranks stream to its
- * aggregator, the aggregators' summaries stream to rank 0, its tabulator makes the step's table,
- * its journal commits it, and a verdict of constant size goes to all. */
+ * A put's data goes to the rank's shard, and its record to the agreement. In a round, each
+ * aggregator completes its shard, and rank 0 adds the step's table to the catalog and commits it.
+ */
 #ifndef SWI_STORE_H
 #define SWI_STORE_H
 
 #include "native/write/aggregator.h"
-#include "native/write/tabulator.h"
-#include "native/write/topology.h"
+#include "native/write/history.h"
+#include "native/write/step_table.h"
 
-typedef struct swi_root {
+/* What only rank 0 has. */
+typedef struct swi_store_root {
     swi_journal journal;
-    swi_tabulator tabulator;
-    sw_store_observer observer;
-    uint64_t accepted_steps; /* since opening */
+    swi_step_table table;
+    swi_history history;
     double synced_at;
-} swi_root;
+} swi_store_root;
 
 typedef struct swi_store {
+    sw_agreement agreement;
     const sw_engine_setup *setup;
-    swi_topology topology;
     sw_file folder; /* it has a prefix for as long as an older dataset stands */
     swi_claim claim;
-    swi_stage stage;
-
-    swi_tidings tidings;
-    swi_channel to_aggregator, to_root;
-    swi_merge outgoing;
+    swi_shard shard;
     swi_aggregator *aggregator; /* NULL on other ranks */
-    swi_root *root;             /* likewise */
+    swi_store_root *root;       /* likewise */
 
-    uint64_t accepted_end;  /* of the shard; only an aggregator knows it */
-    uint64_t accepted_mark; /* in the outlet */
-    uint64_t waiting;       /* steps that are accepted and not committed */
-    bool sync_due;          /* the next step also raises the watermark */
-    bool broken;
+    swi_commit_plan plan; /* of the round that is under way */
+    bool sync_due;        /* the next step is synced */
 } swi_store;
+
+/* In participant.c. */
+extern const swi_participant swi_store_participant;
 
 #endif

@@ -1,0 +1,49 @@
+/* A variable's type, layout, shape and fill value as bytes. Ranks compare them in this form, and
+ * the native format stores them in it. */
+#ifndef SWI_DESCRIPTION_H
+#define SWI_DESCRIPTION_H
+
+#include "base/bytes.h"
+
+typedef struct swi_description {
+    sw_type type;
+    size_t element_size;
+    sw_layout layout;
+    int ndim;
+    uint64_t shape[SW_MAX_DIMS]; /* unused with SW_LOCAL; see swi_set_rows for SW_JOINED */
+    uint64_t first_row;
+    bool has_fill;
+    union {
+        sw_string string; /* it points into the bytes */
+        double number[2];
+    } fill;
+} swi_description;
+
+void swi_add_description(swi_bytes *bytes, const sw_engine_put *put);
+
+/* False if the bytes are malformed. */
+bool swi_parse_description(sw_string bytes, swi_description *description);
+
+/* The bytes start with the type, these flags and the number of dimensions. */
+enum {
+    SWI_IS_LOCAL = 1,
+    SWI_HAS_FILL = 2,
+    SWI_IS_JOINED = 4,
+    SWI_DESCRIPTION_HEAD = 3
+};
+
+static inline bool swi_is_joined(sw_string description) {
+    return description.size > SWI_DESCRIPTION_HEAD && description.data[1] & SWI_IS_JOINED;
+}
+
+/* Copies the description of a joined variable, with another first row. */
+void swi_add_renumbered(swi_bytes *bytes, sw_string description, uint64_t first_row);
+
+/* Completes the shape of a joined variable, whose bytes do not say how many rows it has. False if
+ * an array cannot hold so many. */
+bool swi_set_rows(swi_description *description, uint64_t rows);
+
+/* Fills what the description tells, and zeroes the rest. *info points into it. */
+void swi_description_info(const swi_description *description, sw_array_info *info);
+
+#endif

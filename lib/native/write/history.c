@@ -1,0 +1,130 @@
+#include "native/write/history.h"
+
+#include "agree/late.h"
+#include "attributes/late_entry.h"
+#include "attributes/list.h"
+#include "base/interval.h"
+#include "native/names/lookup.h"
+#include "native/read/rows.h"
+#include "native/write/retention.h"
+
+/* A search back through the steps for the last that joined a name. */
+typedef struct search {
+    uint64_t *unreadable; /* the swi_history's */
+    swi_dataset *dataset;
+    sw_string name;
+    uint64_t end; /* of the steps still to search */
+    uint64_t unreadable_steps;
+    bool joined; /* in step `end` - 1, up to `rows` */
+    uint64_t rows;
+} search;
+
+static sw_status search_streak(search *self, sw_error *error) {
+    swi_cache *cache;
+    SW_TRY(swi_cache_take(self->dataset, &cache, error));
+    sw_status status =
+        swi_rows_in_step(cache, self->end - 1, self->name, &self->joined, &self->rows, error);
+    if (status == SW_OK && !self->joined)
+        self->end = cache->step.same_since;
+    swi_cache_give(cache);
+    if (status != SW_E_CORRUPT)
+        return status;
+    self->unreadable[self->unreadable_steps++ % SWI_KNOWN_DAMAGE] = self->end--;
+    return SW_OK;
+}
+
+static bool note_last(void *end, sw_interval steps) {
+    *(uint64_t *)end = swi_interval_last(steps) + 1;
+    return true;
+}
+
+/* Moves the end to the name's newest step, or to damage that was met before if that is newer. The
+ * steps after it can still be asked by name, which spares each new name a walk through them. */
+static sw_status skip_to_newest(search *self, sw_error *error) {
+    uint64_t step;
+    sw_status status = swi_newest_step(self->dataset, self->name.data, self->end, &step, error);
+    if (status == SW_OK)
+        self->end = step + 1;
+    if (status != SW_E_CORRUPT)
+        return status;
+    uint64_t from = self->dataset->first_step;
+    for (size_t i = 0; i < SWI_KNOWN_DAMAGE; i++)
+        from = self->unreadable[i] <= self->end ? swi_max(from, self->unreadable[i]) : from;
+    if (from == self->dataset->first_step)
+        return status;
+    uint64_t end = from;
+    SW_TRY(
+        swi_visit_steps(self->dataset, self->name.data, from, self->end, note_last, &end, error));
+    self->end = end;
+    return SW_OK;
+}
+
+/* Where damage stops the search by name, this one goes on by streaks until it is past that. */
+static sw_status search_steps(search *self, sw_error *error) {
+    uint64_t first_step = self->dataset->first_step;
+    while (self->end > first_step && !self->joined) {
+        uint64_t passed = self->unreadable_steps;
+        sw_status status = skip_to_newest(self, error);
+        if (status == SW_E_NO_VARIABLE)
+            break;
+        if (status != SW_OK && status != SW_E_CORRUPT)
+            return status;
+        do
+            SW_TRY(search_streak(self, error));
+        while (status != SW_OK && self->unreadable_steps == passed && self->end > first_step &&
+               !self->joined);
+    }
+    return SW_OK;
+}
+
+sw_status swi_find_rows(swi_history *history, uint64_t steps, sw_string name, uint64_t *rows,
+                        sw_error *error) {
+    SWI_SCOPE_KIND(SW_MEMORY_CACHES);
+    swi_journal *journal = history->journal;
+    search found = {history->unreadable, swi_indexer_dataset(journal->indexer), name, .end = steps};
+    SW_TRY(search_steps(&found, error));
+    sw_status status = swi_load_dropped_rows(journal, error);
+    /* What a drop has counted is of no use to a name that a kept step has. */
+    if (status == SW_E_CORRUPT && found.joined && journal->header.first_step > 0)
+        status = SW_OK;
+    if (status == SW_E_CORRUPT)
+        swi_add_context(error, "`stepwell repair` makes a copy that can go on");
+    SW_TRY(status);
+    if (!found.joined || found.end <= journal->dropped_rows.step)
+        found.rows = swi_max(found.rows, swi_dropped_rows_end(&journal->dropped_rows, name));
+    *rows = swi_skip_rows(found.rows, found.unreadable_steps);
+    return SW_OK;
+}
+
+/* A variable that cannot be looked up counts as kept. */
+static bool is_dropped(swi_journal *journal, const sw_attribute *entry, sw_string *variable) {
+    SWI_SCOPE_KIND(SW_MEMORY_CACHES);
+    char name[SW_MAX_NAME + 1];
+    sw_string changes;
+    uint64_t step;
+    if (!swi_is_late(entry->name) || !swi_parse_late_entry(entry, variable, &changes))
+        return false;
+    *swi_put(name, variable->data, variable->size) = '\0';
+    sw_status status = swi_newest_step(swi_indexer_dataset(journal->indexer), name, journal->steps,
+                                       &step, &(sw_error){0});
+    return status == SW_OK ? step < journal->header.first_step : status == SW_E_NO_VARIABLE;
+}
+
+/* It waits until the steps that were kept the last time are all dropped, so that each name is
+ * looked up about twice. */
+sw_status swi_drop_late_attributes(swi_history *history, swi_attribute_book *book,
+                                   sw_error *error) {
+    swi_journal *journal = history->journal;
+    if (book->late_count == 0 || journal->header.first_step <= history->late_checked_at)
+        return SW_OK;
+    history->late_checked_at = journal->steps;
+    swi_bytes pointers = {0};
+    sw_string variable;
+    sw_status status = swi_book_values(book, true, &pointers, error);
+    const sw_attribute **entries = (const sw_attribute **)pointers.data;
+    for (size_t i = 0; status == SW_OK && i < pointers.size / sizeof(sw_attribute *); i++)
+        if (is_dropped(journal, entries[i], &variable))
+            status = swi_late_clear(book, variable, error);
+    swi_bytes_free(&pointers);
+    return status;
+}

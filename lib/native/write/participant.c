@@ -1,0 +1,176 @@
+/* The native writer's share in a round, in the order in which the agreement calls for it. */
+#include "native/write/ownership.h"
+#include "native/write/retention.h"
+#include "native/write/store.h"
+
+/* Syncing now and then keeps recovery short. */
+#define SECONDS_BETWEEN_SYNCS 60.0
+
+/* A round that replaces an older dataset must be durable, since that one then goes. */
+static swi_commit_plan plan_round(const swi_store *store, sw_call call) {
+    const sw_settings *settings = store->setup->settings;
+    bool replaces = store->folder.prefix.text[0];
+    swi_commit_plan plan = {.call = call, .commits = true};
+    if (call != SW_CALL_END_STEP) {
+        plan.durable = call == SW_CALL_SYNC || settings->sync != SW_SYNC_NONE ||
+                       settings->retain_steps > 0 || replaces;
+    } else if (settings->sync == SW_SYNC_STEP || store->sync_due || replaces) {
+        plan.durable = true;
+    } else {
+        plan.defers_own = settings->async;
+        plan.commits = store->agreement.waiting_steps + !plan.defers_own >= settings->commit_every;
+    }
+    return plan;
+}
+
+static sw_status prepare(void *self, sw_call call, sw_status status, sw_string *payload,
+                         sw_error *error) {
+    swi_store *store = self;
+    store->plan = plan_round(store, call);
+    return swi_shard_prepare(&store->shard, store->plan, status, payload, error);
+}
+
+/* ---- On an aggregator ---- */
+
+static sw_status begin_group(void *self, sw_error *error) {
+    swi_store *store = self;
+    return swi_aggregator_begin(store->aggregator, store->plan, error);
+}
+
+static sw_status add_payload(void *store, sw_string payload, uint64_t *offset, sw_error *error) {
+    swi_appender *tail = &((swi_store *)store)->aggregator->tail;
+    *offset = swi_appender_end(tail);
+    return swi_append(tail, payload, NULL, error);
+}
+
+static sw_status add_block(void *store, sw_string description, uint64_t rank, bool first,
+                           const swi_block_record *block, sw_error *error) {
+    return swi_aggregator_add_block(((swi_store *)store)->aggregator, description, rank, first,
+                                    block, error);
+}
+
+static sw_status end_blocks(void *store, sw_string description, sw_string *items, sw_error *error) {
+    return swi_aggregator_end_blocks(((swi_store *)store)->aggregator, description, items, error);
+}
+
+static sw_status write_group(void *self, uint64_t *end, sw_error *error) {
+    swi_store *store = self;
+    return swi_aggregator_write(store->aggregator, store->plan, end, error);
+}
+
+/* ---- On rank 0 ---- */
+
+static swi_attribute_tracker *tracker_of(swi_store *store) {
+    return &store->agreement.root->attributes;
+}
+
+static sw_status begin_table(void *self, sw_error *error) {
+    swi_store *store = self;
+    swi_step_table_begin(&store->root->table, store->plan.call);
+    if (store->agreement.waiting_steps > 0)
+        return SW_OK;
+    return swi_drop_late_attributes(&store->root->history, &tracker_of(store)->dataset, error);
+}
+
+static sw_status look_up_rows(void *self, sw_string name, uint64_t *rows, sw_error *error) {
+    swi_store *store = self;
+    uint64_t committed = store->root->journal.steps - store->agreement.waiting_steps;
+    return swi_find_rows(&store->root->history, committed, name, rows, error);
+}
+
+static sw_status add_variable(void *store, const swi_agreed_variable *variable, sw_error *error) {
+    return swi_step_table_add(&((swi_store *)store)->root->table, variable, error);
+}
+
+static sw_status commit(void *self, sw_call call, sw_error *error) {
+    (void)call;
+    swi_store *store = self;
+    swi_store_root *root = store->root;
+    SW_TRY(swi_step_table_finish(&root->table, tracker_of(store), error));
+    for (uint64_t shard = 0; shard < store->agreement.topology.groups; shard++)
+        swi_shard_ends(&root->journal)[shard] = swi_group_end(&store->agreement, shard);
+    return swi_commit(&root->journal, store->plan, &root->table.contents, error);
+}
+
+static bool sync_is_due(swi_store *store, bool synced) {
+    if (swi_drop_is_due(&store->root->journal))
+        return true;
+    if (store->setup->settings->sync != SW_SYNC_CLOSE)
+        return false;
+    double now = swi_now();
+    if (synced)
+        store->root->synced_at = now;
+    return now - store->root->synced_at > SECONDS_BETWEEN_SYNCS;
+}
+
+static void decide(void *self, swi_verdict *verdict) {
+    swi_store *store = self;
+    swi_journal *journal = &store->root->journal;
+    swi_step_table_conclude(&store->root->table, !verdict->failed);
+    if (verdict->failed)
+        swi_roll_back(journal);
+    verdict->broken |= journal->broken || swi_segmented_has_lost_writes(&journal->catalog_file);
+    verdict->sync_due = sync_is_due(store, store->plan.durable && !verdict->failed);
+    /* Before any rank returns, in case it opens the dataset again at once. */
+    if (verdict->closed && (!verdict->failed || verdict->broken))
+        swi_release_ownership(journal);
+}
+
+/* ---- On every rank ---- */
+
+static bool is_broken(const void *store) {
+    return swi_shard_is_broken(&((const swi_store *)store)->shard);
+}
+
+/* Gives back the failed step's space, which matters most when the disk is full. The shard's ranks
+ * wait for each other before and after, since none may be writing meanwhile. */
+static sw_status roll_back_shard(swi_store *store, sw_error *error) {
+    sw_comm *members = store->agreement.topology.members;
+    swi_shard_drain(&store->shard);
+    SW_TRY(members->minimum(members, &(int64_t){0}, 1, error));
+    if (store->aggregator)
+        swi_aggregator_roll_back(store->aggregator);
+    return members->broadcast(members, 0, &(char){0}, 1, error);
+}
+
+static sw_status finish(void *self, const swi_verdict *verdict, sw_error *error) {
+    swi_store *store = self;
+    swi_commit_plan plan = store->plan;
+    uint64_t *waiting = &store->agreement.waiting_steps;
+    bool accepts_step = !verdict->failed && plan.call == SW_CALL_END_STEP;
+    store->sync_due = verdict->sync_due;
+    if (verdict->failed && !verdict->broken)
+        SW_TRY(roll_back_shard(store, error));
+    if (!verdict->failed)
+        *waiting = plan.commits ? plan.defers_own : *waiting + 1;
+    if (accepts_step && store->aggregator)
+        swi_aggregator_accept(store->aggregator);
+    /* Rank 0 has renamed the files of a replacement, and no background thread is using the folder.
+     */
+    if (accepts_step && store->folder.prefix.text[0])
+        store->folder.prefix = (sw_prefix){0};
+    if (verdict->failed || plan.call != SW_CALL_SYNC)
+        swi_shard_end_step(&store->shard, accepts_step);
+    return SW_OK;
+}
+
+static sw_status limit_records(void *store, sw_error *error) {
+    return swi_shard_limit_records(&((swi_store *)store)->shard, error);
+}
+
+const swi_participant swi_store_participant = {
+    .prepare = prepare,
+    .begin_group = begin_group,
+    .add_payload = add_payload,
+    .add_block = add_block,
+    .end_blocks = end_blocks,
+    .write_group = write_group,
+    .begin_table = begin_table,
+    .look_up_rows = look_up_rows,
+    .add_variable = add_variable,
+    .commit = commit,
+    .decide = decide,
+    .is_broken = is_broken,
+    .finish = finish,
+    .limit_records = limit_records,
+};

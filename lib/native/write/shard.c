@@ -1,0 +1,256 @@
+#include "native/write/shard.h"
+
+#include <inttypes.h>
+
+/* From this size on, a write of its own costs a block less than a copy into the buffer. */
+#define LARGE_BLOCK (128 * SWI_KIB)
+/* Up to this much data goes to the aggregator, to share its write; a rank writes more by itself. */
+#define MOST_TO_SEND (64 * SWI_KIB)
+/* What `hold` reckons for the record of a put, beyond its name. */
+#define RECORD_ESTIMATE 128
+
+sw_status swi_shard_open(swi_shard *shard, sw_access access, sw_error *error) {
+    SW_TRY(swi_segmented_open(&shard->file, *shard->end, access, error));
+    return shard->file.bulk->async ? swi_background_start(&shard->file, &shard->background, error)
+                                   : SW_OK;
+}
+
+/* ---- The buffer ---- */
+
+/* What is in the buffer and has no place in the shard yet. */
+static sw_string pending(const swi_shard *shard) {
+    const swi_bytes *buffer = &shard->buffer;
+    return (sw_string){buffer->data ? buffer->data + shard->lent : "", buffer->size - shard->lent};
+}
+
+static void drop_pending(swi_shard *shard) {
+    swi_bytes_clear(&shard->buffer);
+    shard->buffer.size = shard->lent;
+}
+
+static uint64_t reserve(swi_shard *shard, sw_string first, size_t more) {
+    for (uint64_t end = *shard->end;;) {
+        uint64_t offset = swi_best_offset(&shard->file.file, end, first);
+        if (atomic_compare_exchange_weak(shard->end, &end, offset + first.size + more))
+            return offset;
+    }
+}
+
+static sw_status write_now(swi_shard *shard, sw_string first, sw_string second, uint64_t *offset,
+                           sw_error *error) {
+    *offset = reserve(shard, first, second.size);
+    return swi_segmented_write(&shard->file, *offset, first, second, error);
+}
+
+static sw_status write_pending(swi_shard *shard, uint64_t *offset, sw_error *error) {
+    sw_string bytes = pending(shard);
+    *offset = 0;
+    if (bytes.size == 0)
+        return SW_OK;
+    if (!shard->background) {
+        drop_pending(shard);
+        return write_now(shard, bytes, (sw_string){0}, offset, error);
+    }
+    *offset = reserve(shard, bytes, 0);
+    shard->lent = shard->buffer.size;
+    return swi_background_add(shard->background, *offset, bytes, error);
+}
+
+sw_status swi_shard_flush(swi_shard *shard, sw_error *error) {
+    uint64_t offset;
+    SW_TRY(write_pending(shard, &offset, error));
+    swi_place_payload(shard->agreement, offset);
+    shard->charged = 0;
+    return SW_OK;
+}
+
+static uint64_t writes_so_far(const swi_shard *shard) {
+    return shard->background ? swi_background_count(shard->background) : 0;
+}
+
+/* Waiting for no writes only asks for failures. */
+static sw_status wait_for(swi_shard *shard, uint64_t writes, sw_error *error) {
+    return shard->background ? swi_background_wait(shard->background, writes, error) : SW_OK;
+}
+
+static sw_status take_back_loan(swi_shard *shard, sw_error *error) {
+    SW_TRY(wait_for(shard, writes_so_far(shard), error));
+    sw_string bytes = pending(shard);
+    memmove(shard->buffer.data, bytes.data, bytes.size);
+    shard->buffer.size = bytes.size;
+    shard->lent = 0;
+    return SW_OK;
+}
+
+/* Comes before adding up to `size` bytes. This is where a slow disk holds the caller back. */
+static sw_status make_room(swi_shard *shard, size_t size, sw_error *error) {
+    swi_bytes *buffer = &shard->buffer;
+    if (shard->lent == 0)
+        return SW_OK;
+    size_t wanted = buffer->size + size;
+    bool fits = wanted <= swi_min(buffer->capacity, shard->buffer_size + SWI_MIB);
+    if (fits && !swi_background_is_idle(shard->background))
+        return SW_OK;
+    SW_TRY(take_back_loan(shard, error));
+    /* The buffer grows only as far as the disk falls behind. */
+    size_t capacity = swi_min(2 * wanted, shard->buffer_size + SWI_MIB);
+    if (!fits && capacity > buffer->size && !swi_bytes_reserve(buffer, capacity - buffer->size))
+        return SW_NO_MEMORY(error);
+    return SW_OK;
+}
+
+/* ---- A put ---- */
+
+static void note_extent(swi_shard *shard, uint64_t offset, const swi_extent *extent) {
+    swi_add_ref(&shard->extents,
+                (swi_ref){offset, extent->chunks.size + extent->table.size, extent->checksum});
+}
+
+static sw_status buffer_extent(swi_shard *shard, swi_extent *extent, sw_error *error) {
+    swi_encoder *encoder = &shard->encoder;
+    uint64_t most =
+        swi_min(encoder->storage.raw_size - encoder->done, (size_t)1 << SWI_EXTENT_SHIFT);
+    SW_TRY(make_room(shard, most + sizeof encoder->table, error));
+    SW_TRY(swi_encode_extent(encoder, &shard->buffer, extent, error));
+    swi_add(&shard->buffer, extent->table.data, extent->table.size);
+    return SW_OK;
+}
+
+static sw_status buffer_block(swi_shard *shard, swi_block_record *block, sw_error *error) {
+    block->in_payload = true;
+    block->offset = pending(shard).size;
+    while (!swi_encoder_finished(&shard->encoder)) {
+        swi_extent extent;
+        uint64_t offset = pending(shard).size - block->offset;
+        SW_TRY(buffer_extent(shard, &extent, error));
+        shard->charged += extent.chunks.size;
+        note_extent(shard, offset, &extent);
+    }
+    return SW_OK;
+}
+
+/* Straight from the caller's memory if possible, and otherwise through the emptied buffer. */
+static sw_status write_block(swi_shard *shard, swi_block_record *block, sw_error *error) {
+    swi_encoder *encoder = &shard->encoder;
+    bool uncopied = swi_encoder_is_verbatim(encoder) && !shard->background;
+    if (!uncopied)
+        SW_TRY(swi_shard_flush(shard, error));
+    else if (swi_goes_direct(&shard->file.file, encoder->storage.raw_size))
+        encoder->storage.extent_shift = SWI_DIRECT_EXTENT_SHIFT;
+    for (bool first = true; !swi_encoder_finished(encoder); first = false) {
+        swi_extent extent;
+        uint64_t offset;
+        SW_TRY(uncopied ? swi_encode_extent(encoder, NULL, &extent, error)
+                        : buffer_extent(shard, &extent, error));
+        SW_TRY(uncopied ? write_now(shard, extent.chunks, extent.table, &offset, error)
+                        : write_pending(shard, &offset, error));
+        if (first)
+            block->offset = offset;
+        note_extent(shard, offset - block->offset, &extent);
+    }
+    return SW_OK;
+}
+
+static uint64_t records_size(const swi_shard *shard) {
+    return swi_sorter_size(&shard->agreement->records);
+}
+
+static sw_status check_fits(const swi_shard *shard, const sw_engine_put *put, sw_error *error) {
+    uint64_t size = shard->encoder.storage.raw_size;
+    uint64_t records = records_size(shard) + put->name.size + RECORD_ESTIMATE;
+    uint64_t used = shard->charged + (swi_max(records, SWI_SORTER_BUDGET) - SWI_SORTER_BUDGET);
+    if (used + size <= shard->buffer_size)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_FULL,
+                   "a put of %" PRIu64 " bytes does not fit: the step already takes %" PRIu64
+                   " of the %" PRIu64 " bytes of buffer_size. Raise buffer_size, or use the flush "
+                   "engine, which writes a step out as it goes",
+                   size, used, shard->buffer_size);
+}
+
+static sw_status place_block(swi_shard *shard, const sw_engine_put *put, swi_block_record *block,
+                             sw_error *error) {
+    SWI_SCOPE_KIND(SW_MEMORY_BUFFERS);
+    uint64_t size = shard->encoder.storage.raw_size;
+    if (shard->policy == SW_STORE_HOLD)
+        SW_TRY(check_fits(shard, put, error));
+    else if (size >= LARGE_BLOCK || size > shard->buffer_size)
+        return write_block(shard, block, error);
+    else if (pending(shard).size + size > shard->buffer_size)
+        SW_TRY(swi_shard_flush(shard, error));
+    return buffer_block(shard, block, error);
+}
+
+sw_status swi_shard_put(swi_shard *shard, const sw_engine_put *put, sw_error *error) {
+    swi_encoder *encoder = &shard->encoder;
+    swi_block_record block = {0};
+    SW_TRY(swi_admit_put(shard->agreement, put, error));
+    swi_bytes_clear(&shard->extents);
+    SW_TRY(swi_encoder_start(encoder, put, error));
+    SW_TRY(place_block(shard, put, &block, error));
+    SW_TRY(swi_bytes_check(&shard->extents, error));
+    encoder->storage.extents = swi_bytes_view(&shard->extents);
+    swi_bytes_clear(&shard->details);
+    swi_add_block_details(&shard->details, put, &encoder->range, &encoder->storage);
+    SW_TRY(swi_bytes_check(&shard->details, error));
+    block.details = swi_bytes_view(&shard->details);
+    block.digest = encoder->digest;
+    return swi_record_put(shard->agreement, put, &block, error);
+}
+
+sw_status swi_shard_limit_records(swi_shard *shard, sw_error *error) {
+    if (shard->policy != SW_STORE_HOLD) {
+        /* A spilled record cannot be told later where its data went. */
+        SW_TRY(swi_shard_flush(shard, error));
+        return swi_spill_records(shard->agreement, error);
+    }
+    /* Held records count against the buffer, so they get the memory that earlier data took. */
+    if (shard->shrunk ||
+        records_size(shard) + shard->buffer.capacity <= shard->buffer_size + SWI_SORTER_BUDGET)
+        return SW_OK;
+    shard->shrunk = true;
+    if (shard->lent > 0)
+        SW_TRY(take_back_loan(shard, error));
+    swi_bytes_trim(&shard->buffer, 0);
+    return SW_OK;
+}
+
+/* ---- The end of a step ---- */
+
+/* This rank's data is then written as far as the round will commit it, or is in the payload. A
+ * write that failed in the background may have been an accepted step's, so nothing can be committed
+ * after it. */
+sw_status swi_shard_prepare(swi_shard *shard, swi_commit_plan plan, sw_status status,
+                            sw_string *payload, sw_error *error) {
+    bool ends_step = plan.call != SW_CALL_SYNC;
+    if (status == SW_OK && ends_step && pending(shard).size > MOST_TO_SEND)
+        status = swi_shard_flush(shard, error);
+    uint64_t writes = writes_so_far(shard);
+    if (status == SW_OK && (!plan.commits || plan.defers_own))
+        writes = plan.commits ? shard->accepted_writes : 0;
+    sw_status written = wait_for(shard, writes, error);
+    shard->broken |= written != SW_OK;
+    *payload = ends_step ? pending(shard) : (sw_string){0};
+    return written == SW_OK ? status : written;
+}
+
+void swi_shard_drain(swi_shard *shard) {
+    (void)wait_for(shard, writes_so_far(shard), &(sw_error){0});
+}
+
+void swi_shard_end_step(swi_shard *shard, bool accepted) {
+    if (accepted)
+        shard->accepted_writes = writes_so_far(shard);
+    drop_pending(shard);
+    shard->charged = 0;
+    shard->shrunk = false;
+}
+
+void swi_shard_free(swi_shard *shard) {
+    swi_background_stop(shard->background);
+    swi_segmented_close(&shard->file);
+    swi_encoder_free(&shard->encoder);
+    swi_bytes_free(&shard->buffer);
+    swi_bytes_free(&shard->extents);
+    swi_bytes_free(&shard->details);
+}
