@@ -515,6 +515,14 @@ typedef enum sw_recognition {
     SW_UNREADABLE = 3 /* it may be, but cannot be read; the engine's open would say why */
 } sw_recognition;
 
+/* What a look at the files tells of their writer. A higher value tells more. */
+typedef enum sw_writer_sign {
+    SW_SIGN_NONE = 0,     /* the locks show that there is none */
+    SW_SIGN_UNTESTED = 1, /* locks cannot be tested, and nothing else shows one */
+    SW_SIGN_UNCLOSED = 2, /* one has left its mark, and may be alive */
+    SW_SIGN_ALIVE = 3
+} sw_writer_sign;
+
 typedef struct sw_engine {
     uint32_t abi; /* SW_ENGINE_ABI */
     uint32_t capabilities;
@@ -544,6 +552,8 @@ typedef struct sw_engine {
     const char *const *extensions;
     /* Runs before any engine's writer opens. It removes what a dead writer of this one has left. */
     void (*remove_stale)(const char *path);
+    /* As sw_find_writer, for the kind of file or folder that this engine writes. */
+    sw_writer_sign (*find_writer)(const char *path);
     /* The message for when it has no writer or reader, and no plug-in of its name supplies them. */
     const char *unavailable;
 } sw_engine;
@@ -551,6 +561,9 @@ typedef struct sw_engine {
 /* The name of the library's engine that recognises the data at a path; "bp" for ADIOS2's formats,
  * which it cannot read; or NULL. Native datasets are "flush". Local. */
 SW_API const char *sw_recognise(const char *path);
+
+/* Looks for a writer of the data at a path, even if that is damaged or is being replaced. Local. */
+SW_API sw_writer_sign sw_find_writer(const char *path);
 
 /* The name of the library's engine that a path's extension stands for, in any case; or NULL. */
 SW_API const char *sw_engine_for_extension(const char *path);
@@ -621,6 +634,9 @@ SW_API bool sw_store_owns_file(const char *name);
 
 /* As sw_engine.recognise: SW_MINE for a native dataset. */
 SW_API sw_recognition sw_store_recognise(const char *path);
+
+/* As sw_find_writer, for a native dataset. */
+SW_API sw_writer_sign sw_store_find_writer(const char *path);
 
 /* Reads what SW_STORE_FLUSH and SW_STORE_HOLD wrote. */
 SW_API extern const sw_reader_ops sw_store_reader;

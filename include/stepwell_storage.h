@@ -6,6 +6,7 @@
  * opened in a folder belongs to that folder's storage, so no caller holds a descriptor.
  *
  * Where a call takes a folder and a name, the folder may be NULL, and the name is then a path.
+ * Messages call a file that was opened by its path "the file", and leave naming it to the caller.
  * Failures are SW_E_IO with an os_errno, also from a storage that is no filesystem: callers go by
  * ENOENT, EEXIST and ENOTDIR. The rules of stepwell_engine.h hold here too.
  */
@@ -19,6 +20,8 @@ extern "C" {
 #endif
 
 typedef struct sw_storage sw_storage;
+
+#define SW_PATH_SIZE 4096 /* room for any path, with its NUL */
 
 /* Who may use a file. A mode of 0 leaves that to the umask. */
 typedef struct sw_permissions {
@@ -73,6 +76,8 @@ typedef struct sw_file_info {
     sw_permissions permissions;
     uint64_t size;
     uint64_t identity[2]; /* differs between two files that exist at one time */
+    /* When its bytes last changed, and when anything about it did: in nanoseconds since 1970. */
+    uint64_t modified, changed;
 } sw_file_info;
 
 typedef enum sw_lock_state {
@@ -81,10 +86,16 @@ typedef enum sw_lock_state {
     SW_LOCK_UNKNOWN = 2 /* the storage or the filesystem has no locks */
 } sw_lock_state;
 
+/* Which other programs to keep from a file. */
+typedef enum sw_exclusion {
+    SW_EXCLUDE_NOBODY = 0,
+    SW_EXCLUDE_WRITERS = 1,
+    SW_EXCLUDE_ALL = 2
+} sw_exclusion;
+
 /* How a file that grows at its end will be written. */
 typedef struct sw_growth {
-    bool
-        is_bulk; /* it takes much data, so that `io_path` applies and space may be reserved ahead */
+    bool is_bulk;       /* it takes much data: `io_path` applies, and space may be reserved ahead */
     bool in_background; /* nobody waits for the writes */
     sw_io_path io_path;
     uint64_t most_size; /* 0: no limit */
@@ -118,20 +129,30 @@ struct sw_storage {
     sw_status (*list)(const sw_file *folder, sw_name_visitor visit, void *context, sw_error *error);
 
     /* Any of the rest may be NULL, which is how a storage says what it can do. Without one of these
-     * four, the call gives SW_E_UNSUPPORTED. */
+     * five, the call gives SW_E_UNSUPPORTED. */
     sw_status (*write)(sw_file *file, uint64_t offset, sw_string first, sw_string second,
                        sw_error *error);
     sw_status (*truncate)(const sw_file *file, uint64_t size, sw_error *error);
     sw_status (*remove)(const sw_file *folder, const char *name, sw_file_kind kind,
                         sw_error *error);
     sw_status (*rename)(const sw_file *folder, const char *from, const char *to, sw_error *error);
+    /* Renames in one stroke, if the filesystem can; else SW_E_UNSUPPORTED. With `exchanges` the two
+     * files swap their names, and without it a file `to` gives EEXIST. */
+    sw_status (*rename_keeping)(const sw_file *folder, const char *from, const char *to,
+                                bool exchanges, sw_error *error);
 
     /* Without one of these, there is nothing to do. */
     sw_status (*make_folder)(const char *path, sw_error *error);
     sw_status (*sync)(sw_file *file, sw_error *error); /* of a folder: its names */
-    /* Takes or drops the one exclusive lock of a file. *state is what it was before. */
+    /* Takes or drops the one exclusive lock of a file. *state is what a taker found it in. */
     sw_status (*lock)(const sw_file *file, bool takes, sw_lock_state *state, sw_error *error);
     sw_lock_state (*test_lock)(const sw_file *file);
+    /* Whether other machines may fail to see a lock on the file. */
+    bool (*locks_locally)(const sw_file *file);
+    /* As sw_file_exclude and sw_file_copy_permissions. */
+    sw_status (*exclude)(const sw_file *file, sw_exclusion whom, sw_lock_state *state,
+                         sw_error *error);
+    sw_status (*copy_permissions)(sw_file *file, const char *model, uint32_t mode, sw_error *error);
     /* Forgets what it knew of a file that another machine may have changed. */
     void (*revalidate)(const sw_file *file);
 
@@ -178,8 +199,15 @@ SW_API sw_status sw_file_write(sw_file *file, uint64_t offset, sw_string first, 
 SW_API sw_status sw_file_size(const sw_file *file, uint64_t *size, sw_error *error);
 SW_API sw_status sw_file_truncate(const sw_file *file, uint64_t size, sw_error *error);
 
-/* After one failure, every later sync of the file fails too. */
+/* Makes the bytes survive a power cut, and for a file that is open only for reading, its
+ * permissions too. After one failure, every later sync of the file fails too. */
 SW_API sw_status sw_file_sync(sw_file *file, sw_error *error);
+
+/* Gives an open file or folder the owner, the group and the access lists of the one at the path
+ * `model`, as far as that is allowed, and then `mode`. If the group or a list could not be kept,
+ * the group gets no more than everyone has. */
+SW_API sw_status sw_file_copy_permissions(sw_file *file, const char *model, uint32_t mode,
+                                          sw_error *error);
 
 /* Makes a network filesystem ask its server about the file again. */
 SW_API void sw_file_revalidate(const sw_file *file);
@@ -201,6 +229,15 @@ SW_API sw_status sw_file_remove(const sw_file *folder, const char *name, sw_erro
 SW_API sw_status sw_file_rename(const sw_file *folder, const char *from, const char *to,
                                 sw_error *error);
 
+/* Replaces nothing: EEXIST if there is a file `to`. Where the storage cannot promise that, this
+ * looks first and then renames. */
+SW_API sw_status sw_file_rename_new(const sw_file *folder, const char *from, const char *to,
+                                    sw_error *error);
+
+/* Swaps the names of two files or folders in one stroke, or gives SW_E_UNSUPPORTED. */
+SW_API sw_status sw_file_exchange(const sw_file *folder, const char *one, const char *other,
+                                  sw_error *error);
+
 /* Creates a folder and its missing parents, and counts those that it made. */
 SW_API sw_status sw_folder_create(const char *path, int *created, sw_error *error);
 
@@ -209,6 +246,28 @@ SW_API sw_status sw_folder_sync(const sw_file *folder, int parents, sw_error *er
 
 SW_API sw_status sw_folder_list(const sw_file *folder, sw_name_visitor visit, void *context,
                                 sw_error *error);
+
+/* Removes a folder and all that is in it. It follows no symbolic link. */
+SW_API sw_status sw_folder_remove(const sw_file *folder, const char *name, sw_error *error);
+
+/* ---- Paths ----------------------------------------------------------------------------------- */
+
+/* Whether it is a path of the filesystem, and no URL. */
+SW_API bool sw_path_is_local(const char *path);
+
+/* The absolute path without symbolic links at which a file is, or would be created. A URL stays as
+ * it is, and so does a path that gives a failure. */
+SW_API sw_status sw_path_resolve(const char *path, char resolved[SW_PATH_SIZE], sw_error *error);
+
+/* Creates the missing folders above a path, and counts them. */
+SW_API sw_status sw_path_create_parents(const char *path, int *created, sw_error *error);
+
+/* Makes a path survive a power cut: syncs the folder that holds it, and `parents` above that. */
+SW_API sw_status sw_path_sync(const char *path, int parents, sw_error *error);
+
+/* Creates a local folder that only its owner may enter. `path` ends in XXXXXX, which is replaced so
+ * that the name is new. */
+SW_API sw_status sw_path_create_private(char *path, sw_error *error);
 
 /* ---- Locks ----------------------------------------------------------------------------------- */
 
@@ -225,8 +284,61 @@ SW_API sw_status sw_lock_take(const sw_file *folder, const char *name, sw_access
                               sw_lock *lock, sw_error *error);
 SW_API void sw_lock_release(sw_lock *lock);
 
+/* Releases a lock whose file was written, and reports as sw_file_finish does. */
+SW_API sw_status sw_lock_finish(sw_lock *lock, sw_error *error);
+
 /* Tells whether anyone else holds the file's lock, without taking it. */
 SW_API sw_lock_state sw_lock_test(const sw_file *file);
+
+/* Sets the other kind of lock, by which programs such as HDF5 keep each other from a file: flock on
+ * a filesystem. It lasts until the file is closed. *state is SW_LOCK_HELD if another program's lock
+ * is in the way. */
+SW_API sw_status sw_file_exclude(const sw_file *file, sw_exclusion whom, sw_lock_state *state,
+                                 sw_error *error);
+
+/* ---- Claims ----------------------------------------------------------------------------------
+ * Some filesystems have no locks, or separate ones for each machine. So a writer also keeps a small
+ * file, its claim, that names it by a random token. The claim is a lease: the writer reads the
+ * token again before it changes the dataset, unless it did so a moment ago. A second writer, which
+ * must be able to restart a killed job, overwrites the token and waits for that moment to pass. */
+
+/* What the file holds. */
+typedef struct sw_claimant {
+    uint64_t token, host;
+    uint64_t process, birth; /* its id, and when it started; or zeros */
+    uint64_t checksum;
+} sw_claimant;
+
+/* All zero is no claim. The struct is final. */
+typedef struct sw_claim {
+    /* The caller sets these, and `token` too in a process that only checks another's claim. */
+    sw_file folder; /* borrowed; or closed, and `name` is then a path */
+    const char *name;
+    double *valid_until; /* the lease's end, at first 0; processes of one machine may share it */
+    uint64_t token;
+
+    /* The claim only stands in for the lock. It is not made where the lock is enough, nor in a
+     * folder that takes no new file, and it refuses a rival who is known to be alive. */
+    bool stands_in;
+
+    uint64_t taker; /* the process that has taken it, or 0 */
+    bool had_claimant;
+    sw_claimant earlier;
+} sw_claim;
+
+/* Comes after sw_lock_take on the dataset's lock. Release the claim also after a failure. */
+SW_API sw_status sw_claim_take(sw_claim *claim, const sw_lock *lock, sw_error *error);
+
+/* Comes before each change to the dataset, on any thread; `claim` may be NULL. SW_E_LOCKED if the
+ * file names another writer, and SW_E_IO with ENOENT if it is gone. */
+SW_API sw_status sw_claim_hold(const sw_claim *claim, sw_error *error);
+
+/* With `unchanged`, the claim goes back to whom it was taken from. A forked child leaves it. */
+SW_API void sw_claim_release(sw_claim *claim, bool unchanged);
+
+/* Tells as sw_lock_test does whether the claim's writer lives, which it can only on that writer's
+ * machine. No file means no writer, unless the claim `stands_in`. */
+SW_API sw_lock_state sw_claim_test(const sw_claim *claim);
 
 #ifdef __cplusplus
 }

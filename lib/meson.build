@@ -69,7 +69,6 @@ core_sources = files(
   'json/json.c',
   'json/values.c',
   'native/format/appender.c',
-  'native/format/claim.c',
   'native/format/dropped_rows.c',
   'native/format/files.c',
   'native/format/header.c',
@@ -123,6 +122,7 @@ core_sources = files(
   'sort/name_table.c',
   'sort/sorter.c',
   'sort/spool.c',
+  'storage/claim.c',
   'storage/file.c',
   'storage/folder.c',
   'storage/lock.c',
@@ -130,6 +130,7 @@ core_sources = files(
   'storage/posix/calls.c',
   'storage/posix/growth.c',
   'storage/posix/paths.c',
+  'storage/posix/permissions.c',
   'storage/posix/table.c',
 )
 

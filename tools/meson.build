@@ -35,7 +35,6 @@ command_library = static_library(
   'write/attributes.c',
   'write/copy.c',
   'write/definitions.c',
-  'write/files.c',
   'write/replaceable.c',
   'write/rewrite.c',
   'write/room.c',

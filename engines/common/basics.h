@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <stepwell_engine.h>
+#include <stepwell_storage.h>
 #include <string.h>
 #include <time.h>
 
@@ -40,6 +40,11 @@ static inline uint64_t greatest(uint64_t a, uint64_t b) {
 
 static inline bool is_text(sw_type type) {
     return type == SW_STRING || type == SW_BYTES;
+}
+
+static inline sw_status write_at(sw_file *file, uint64_t offset, const void *data, size_t size,
+                                 sw_error *error) {
+    return sw_file_write(file, offset, (sw_string){data, size}, (sw_string){0}, error);
 }
 
 /* On a clock that never jumps. */

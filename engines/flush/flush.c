@@ -21,4 +21,5 @@ const sw_engine swi_flush_engine = {
     .reader = &sw_store_reader,
     .recognise = sw_store_recognise,
     .extensions = (const char *const[]){".sw", NULL},
+    .find_writer = sw_store_find_writer,
 };

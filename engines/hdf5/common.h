@@ -3,7 +3,6 @@
 #define HDF5_COMMON_H
 
 #include "../common/buffer.h"
-#include "../common/files.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are stored as in memory");
 

@@ -1,7 +1,5 @@
 #include "disk.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include "patches.h"
@@ -17,36 +15,30 @@ typedef struct journal_end {
 /* Up to this size, writing a commit's new bytes twice costs less than a sync of their own. */
 #define MAX_CARRIED_BYTES (128 * KIB)
 
-static sw_status check_call(int failure, const char *call, sw_error *error) {
-    return failure ? FAIL_CALL(error, failure, call) : SW_OK;
-}
-
 static sw_status sync_if(const disk *self, bool durable, sw_error *error) {
-    return durable && sync_data(self->fd) != 0 ? FAIL_CALL(error, errno, "fdatasync") : SW_OK;
+    return durable ? sw_file_sync(self->file, error) : SW_OK;
 }
 
 static sw_status cut(disk *self, uint64_t size, sw_error *error) {
-    while (ftruncate(self->fd, (off_t)size) != 0)
-        if (errno != EINTR)
-            return FAIL_CALL(error, errno, "ftruncate");
+    TRY(sw_file_truncate(self->file, size, error));
     self->size = size;
     return SW_OK;
 }
 
-int stamp_read(int fd, stamp *result) {
-    size_t got;
+sw_status stamp_read(const sw_file *file, stamp *result, sw_error *error) {
     *result = (stamp){0};
-    return read_at(fd, 0, result, sizeof *result, &got);
+    return sw_file_read_some(file, 0, result, sizeof *result, &(size_t){0}, error);
 }
 
 /* Comes before every change to the file, since a lock may hold only within one machine. */
 static sw_status check_still_ours(const disk *self, sw_error *error) {
     stamp now;
-    TRY(check_call(stamp_read(self->fd, &now), "pread", error));
+    TRY(stamp_read(self->file, &now, error));
     /* A new file has no commit yet, though HDF5 may have written its superblock. */
     bool is_unchanged = self->committed == 0 || is_same_commit(&now, &self->seen);
-    if (is_unchanged && lock_is_held(self->access->lock))
-        return SW_OK;
+    sw_status status = is_unchanged ? sw_claim_hold(self->access->claim, error) : SW_E_LOCKED;
+    if (status == SW_OK || (status == SW_E_IO && error->os_errno != ENOENT))
+        return status;
     return FAIL(error, SW_E_LOCKED, "another writer has taken over the file, or written over it");
 }
 
@@ -54,13 +46,13 @@ static sw_status check_still_ours(const disk *self, sw_error *error) {
  * comes back after a loss of power, it only repeats them. */
 static sw_status apply_journal(disk *self, uint64_t end, bool durable, sw_error *error) {
     TRY(sync_if(self, durable, error));
-    TRY(check_call(patches_apply(&self->patches, self->fd), "pwrite", error));
+    TRY(patches_apply(&self->patches, self->file, error));
     TRY(sync_if(self, durable, error));
     TRY(cut(self, end, error));
     self->patches.size = 0;
     if (self->patches.capacity > MIB)
         buffer_free(&self->patches);
-    return check_call(stamp_read(self->fd, &self->seen), "pread", error);
+    return stamp_read(self->file, &self->seen, error);
 }
 
 /* A journal that reached the disk before the bytes that it points to would be believed. So they are
@@ -73,7 +65,9 @@ static sw_status secure_new_bytes(disk *self, sw_error *error) {
         return check_still_ours(self, error);
     }
     TRY(buffer_resize(&added, size, error));
-    TRY(check_call(disk_read(self, self->committed, added.data, size), "pread", error));
+    int failure = disk_read(self, self->committed, added.data, size);
+    if (failure)
+        return READ_FAILED(error, failure);
     return patches_add(&self->patches, self->committed, added.data, size) ? NO_MEMORY(error)
                                                                           : SW_OK;
 }
@@ -85,8 +79,7 @@ static sw_status write_journal(disk *self, bool durable, sw_error *error) {
     journal_end last = {JOURNAL_MAGIC, greatest(self->size, self->allocated), 0};
     last.checksum = XXH3_64bits_withSeed(patches->data, patches->size, last.start);
     TRY(buffer_append(patches, &last, sizeof last, error));
-    int failure = write_at(self->fd, last.start, patches->data, patches->size);
-    return check_call(failure, "pwrite", error);
+    return write_at(self->file, last.start, patches->data, patches->size, error);
 }
 
 /* Anything but a whole journal is the remains of a commit that never happened. */
@@ -96,25 +89,23 @@ static sw_status load_journal(disk *self, sw_error *error) {
     if (self->size < sizeof end)
         return SW_OK;
     uint64_t last = self->size - sizeof end;
-    TRY(check_call(read_at(self->fd, last, &end, sizeof end, &got), "pread", error));
+    TRY(sw_file_read_some(self->file, last, &end, sizeof end, &got, error));
     if (got < sizeof end || memcmp(end.magic, JOURNAL_MAGIC, sizeof end.magic) != 0 ||
         end.start >= last)
         return SW_OK;
     TRY(buffer_resize(&self->patches, last - end.start, error));
-    int failure = read_at(self->fd, end.start, self->patches.data, self->patches.size, &got);
-    if (!failure && XXH3_64bits_withSeed(self->patches.data, got, end.start) == end.checksum)
+    TRY(sw_file_read_some(self->file, end.start, self->patches.data, self->patches.size, &got,
+                          error));
+    if (XXH3_64bits_withSeed(self->patches.data, got, end.start) == end.checksum)
         self->size = end.start;
     else
         buffer_free(&self->patches);
-    return check_call(failure, "pread", error);
+    return SW_OK;
 }
 
 static sw_status load(disk *self, sw_error *error) {
-    struct stat status;
-    TRY(check_call(stamp_read(self->fd, &self->seen), "pread", error));
-    if (fstat(self->fd, &status) != 0)
-        return FAIL_CALL(error, errno, "fstat");
-    self->size = (uint64_t)status.st_size;
+    TRY(stamp_read(self->file, &self->seen, error));
+    TRY(sw_file_size(self->file, &self->size, error));
     TRY(load_journal(self, error));
     if (self->access && self->patches.size > 0)
         TRY(apply_journal(self, self->size, true, error));
@@ -126,11 +117,9 @@ sw_status disk_open(disk_access *access, disk **result, sw_error *error) {
     disk *self = malloc(sizeof *self);
     if (!self)
         return NO_MEMORY(error);
-    *self = (disk){.fd = access->fd, .users = 1};
-    if (access->lock) {
-        self->access = access;
-        self->writer = getpid();
-    }
+    *self = (disk){.users = 1, .borrowed = *access->file, .is_detached = !access->claim};
+    self->access = access->claim ? access : NULL;
+    self->file = access->claim ? access->file : &self->borrowed;
     sw_status status = load(self, error);
     if (status == SW_OK)
         *result = self;
@@ -154,9 +143,9 @@ void disk_start_writing(disk *self) {
 
 int disk_read(const disk *self, uint64_t offset, void *data, size_t size) {
     size_t got;
-    int failure = read_at(self->fd, offset, data, size, &got);
-    if (failure)
-        return failure;
+    sw_error cause;
+    if (sw_file_read_some(self->file, offset, data, size, &got, &cause) != SW_OK)
+        return cause.os_errno ? cause.os_errno : EIO;
     /* Zeros would pass Fletcher's checksum, so they must not stand in for lost bytes. */
     if (got < size && offset + got < least(self->committed, self->allocated))
         return ENODATA;
@@ -169,12 +158,11 @@ static sw_status write_through(disk *self, uint64_t offset, const void *data, si
                                sw_error *error) {
     TRY(check_still_ours(self, error));
     self->size = greatest(self->size, offset + size);
-    return check_call(write_at(self->fd, offset, data, size), "pwrite", error);
+    return write_at(self->file, offset, data, size, error);
 }
 
 int disk_write(disk *self, uint64_t offset, const void *data, size_t size) {
-    /* HDF5 flushes its files when a process exits, even if that is a forked child. */
-    bool may_write = self->failure.status == SW_OK && self->writer == getpid();
+    bool may_write = self->failure.status == SW_OK && !self->is_detached;
     size_t held = !may_write ? size : least(size, greatest(self->committed, offset) - offset);
     if (held < size && write_through(self, offset + held, (const char *)data + held, size - held,
                                      &self->failure) != SW_OK)
@@ -222,7 +210,7 @@ sw_status disk_sync(disk *self, sw_error *error) {
 void disk_detach(disk *self) {
     if (!self)
         return;
-    self->writer = 0;
+    self->is_detached = true;
     self->sums = NULL;
 }
 

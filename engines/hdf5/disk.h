@@ -12,9 +12,7 @@
 #ifndef HDF5_DISK_H
 #define HDF5_DISK_H
 
-#include <sys/types.h>
-
-#include "lock.h"
+#include "common.h"
 
 /* What tells one commit of a file from another. */
 typedef struct stamp {
@@ -27,15 +25,16 @@ static inline bool is_same_commit(const stamp *one, const stamp *other) {
 
 /* How to open a file. It outlasts each opening. */
 typedef struct disk_access {
-    int fd;
-    writer_lock *lock; /* NULL for a reader */
+    sw_file *file;
+    const sw_claim *claim; /* NULL for a reader */
 } disk_access;
 
 typedef struct disk {
-    int fd; /* borrowed */
+    sw_file *file;    /* a writer's own, or else `borrowed` */
+    sw_file borrowed; /* a copy, since a reader's arrays may be closed after it */
     int users;
     disk_access *access; /* NULL unless it may be written */
-    pid_t writer;        /* the process that may do so */
+    bool is_detached;    /* nothing that HDF5 writes reaches the file */
     uint64_t size;       /* of the file, without a journal */
     uint64_t allocated;  /* the end of the space that is in use */
     uint64_t committed;
@@ -48,9 +47,7 @@ typedef struct disk {
     bool is_synced; /* the last commit is known to be on the disk */
 } disk;
 
-/* The functions that return int give 0 or an errno. */
-
-int stamp_read(int fd, stamp *result);
+sw_status stamp_read(const sw_file *file, stamp *result, sw_error *error);
 
 /* Takes the present state of the file. A writer also finishes an interrupted commit. */
 sw_status disk_open(disk_access *access, disk **result, sw_error *error);
@@ -59,7 +56,9 @@ void disk_release(disk *self);
 /* For a writer to call once HDF5 has opened the file, and so has set `allocated`. */
 void disk_start_writing(disk *self);
 
+/* The functions that return int give 0 or an errno, for HDF5's callbacks to pass on. */
 int disk_read(const disk *self, uint64_t offset, void *data, size_t size);
+#define READ_FAILED(error, cause) FAIL_OS(error, cause, "pread failed on the file")
 
 /* Fails only for lack of memory, since HDF5 does not recover from failed writes. */
 int disk_write(disk *self, uint64_t offset, const void *data, size_t size);

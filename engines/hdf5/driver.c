@@ -196,7 +196,7 @@ sw_status file_open(disk_access *access, hdf5_file *file, sw_error *error) {
     *file = (hdf5_file){0};
     TRY(check_series(error));
     TRY(disk_open(access, &file->bytes, error));
-    sw_status status = open_on_disk(file, access->lock != NULL, error);
+    sw_status status = open_on_disk(file, access->claim != NULL, error);
     if (status != SW_OK)
         file_close(file);
     return status;

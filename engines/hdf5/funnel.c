@@ -8,9 +8,9 @@
 
 #define HEAD_PARTS 4
 
-sw_status funnel_init(funnel *self, sw_comm *comm, const char *folder, size_t memory,
+sw_status funnel_init(funnel *self, sw_comm *comm, const char *path, size_t memory,
                       sw_error *error) {
-    *self = (funnel){.comm = comm, .held = spool_make(folder, memory)};
+    *self = (funnel){.comm = comm, .held = {.beside = path, .limit = memory}};
     TRY(buffer_resize(&self->elements, PIECE_BYTES, error));
     return comm->size > 1 ? buffer_resize(&self->message, MESSAGE_BYTES, error) : SW_OK;
 }

@@ -57,7 +57,7 @@ static sw_status fetch(const heap *self, uint64_t at, void *data, size_t size, s
         return SW_OK;
     }
     int failure = disk_read(self->bytes, at, data, size);
-    return failure ? FAIL_CALL(error, failure, "pread") : SW_OK;
+    return failure ? READ_FAILED(error, failure) : SW_OK;
 }
 
 /* What is no collection counts as an empty one. */
@@ -74,7 +74,7 @@ static sw_status enter_collection(heap *self, uint64_t start, sw_error *error) {
     TRY(buffer_resize(&self->window, least(head.size, WINDOW_BYTES), error));
     int failure = disk_read(self->bytes, start, self->window.data, self->window.size);
     if (failure)
-        return FAIL_CALL(error, failure, "pread");
+        return READ_FAILED(error, failure);
     self->end = start + head.size;
     self->cursor = start + sizeof head;
     return SW_OK;

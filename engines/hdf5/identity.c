@@ -1,6 +1,7 @@
 #include "identity.h"
 
 #include <sys/random.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #define SAMPLE_BYTES (64 * KIB)
@@ -22,31 +23,24 @@ sw_fingerprint identity_random(void) {
     return hash(parts, sizeof parts, (uint64_t)got);
 }
 
-static uint64_t in_nanoseconds(struct timespec time) {
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
-sw_status identity_of_file(int fd, sw_fingerprint *identity, sw_error *error) {
+sw_status identity_of_file(const sw_file *file, sw_fingerprint *identity, sw_error *error) {
     SCOPED(buffer_free) buffer sample = {0};
-    struct stat status;
+    sw_file_info info;
     struct timespec now = {0};
-    if (fstat(fd, &status) != 0)
-        return FAIL_CALL(error, errno, "fstat");
+    TRY(sw_file_describe(file, NULL, &info, error));
     /* A further change within the tick of the last one would leave the times as they are. */
     (void)clock_gettime(CLOCK_REALTIME, &now);
-    uint64_t age = in_nanoseconds(now) - in_nanoseconds(status.st_ctim);
+    uint64_t age = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec - info.changed;
     if (age < TICK_NANOSECONDS)
         (void)nanosleep(&(struct timespec){0, (long)(TICK_NANOSECONDS - age)}, NULL);
     /* The device is left out, since each machine that mounts it has its own number for it. */
-    uint64_t size = (uint64_t)status.st_size;
-    uint64_t parts[6] = {status.st_ino, size, in_nanoseconds(status.st_mtim),
-                         in_nanoseconds(status.st_ctim)};
+    uint64_t size = info.size;
+    uint64_t parts[6] = {info.identity[1], size, info.modified, info.changed};
     /* Both ends of the file count too, for filesystems whose ticks are seconds. */
     TRY(buffer_resize(&sample, least(size, SAMPLE_BYTES), error));
     for (size_t end = 0, got; end < 2; end++) {
-        int failure = read_at(fd, end * (size - sample.size), sample.data, sample.size, &got);
-        if (failure)
-            return FAIL_CALL(error, failure, "pread");
+        TRY(sw_file_read_some(file, end * (size - sample.size), sample.data, sample.size, &got,
+                              error));
         parts[4 + end] = XXH3_64bits(sample.data, got);
     }
     *identity = hash(parts, sizeof parts, 0);

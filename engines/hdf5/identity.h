@@ -12,7 +12,7 @@
 sw_fingerprint identity_random(void);
 
 /* Differs after any change to the file. */
-sw_status identity_of_file(int fd, sw_fingerprint *identity, sw_error *error);
+sw_status identity_of_file(const sw_file *file, sw_fingerprint *identity, sw_error *error);
 
 /* One word of a fingerprint. */
 uint64_t identity_word(sw_fingerprint identity, uint64_t step);

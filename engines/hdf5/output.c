@@ -1,7 +1,7 @@
 #include "output.h"
 
 #include "changes.h"
-#include "claim.h"
+#include "destination.h"
 #include "driver.h"
 #include "history.h"
 #include "identity.h"
@@ -13,7 +13,7 @@
 #define STEPS_PER_REMOVAL 1024
 
 struct output {
-    claim held;
+    destination place;
     disk_access access;
     hdf5_file file;
     sw_sync_policy sync;
@@ -36,7 +36,7 @@ static bool syncs_commits(const output *self) {
 }
 
 static bool is_replacing(const output *self) {
-    return self->held.new_path && self->held.has_old;
+    return self->place.is_beside && self->place.has_old;
 }
 
 static sw_status commit(output *self, bool durable, sw_error *error) {
@@ -46,8 +46,8 @@ static sw_status commit(output *self, bool durable, sw_error *error) {
 
 /* Makes sure that the path leads to what has been synced, also after a loss of power. */
 static sw_status secure_name(output *self, sw_error *error) {
-    TRY(claim_check(&self->held, error));
-    return self->held.new_path ? SW_OK : claim_sync_name(&self->held, error);
+    TRY(destination_check(&self->place, error));
+    return self->place.is_beside ? SW_OK : destination_sync_name(&self->place, error);
 }
 
 static sw_status open_step(void *context, uint64_t number, stored_step *stored, sw_error *error) {
@@ -111,7 +111,7 @@ static sw_status inspect(output *self, const sw_settings *settings, sw_error *er
                     "restart_at is %" PRIu64 ", but the file has only %" PRIu64 " steps",
                     settings->restart_at, state->steps);
     if (!identity_is_set(state->identity))
-        TRY(identity_of_file(self->held.fd, &state->identity, error));
+        TRY(identity_of_file(self->place.file, &state->identity, error));
     return SW_OK;
 }
 
@@ -119,7 +119,7 @@ static sw_status resume(output *self, const sw_settings *settings, sw_error *err
     root *state = &self->state;
     TRY(inspect(self, settings, error));
     file_close(&self->file);
-    self->access.lock = &self->held.lock;
+    self->access.claim = &self->place.claim;
     TRY(file_open(&self->access, &self->file, error));
     uint64_t steps;
     TRY(read_step_count(self->file.id, &steps, error));
@@ -133,7 +133,7 @@ static sw_status resume(output *self, const sw_settings *settings, sw_error *err
 }
 
 static sw_status create(output *self, sw_error *error) {
-    self->access.lock = &self->held.lock;
+    self->access.claim = &self->place.claim;
     self->state.identity = identity_random();
     TRY(file_open(&self->access, &self->file, error));
     return load_end(self, error);
@@ -166,9 +166,9 @@ static sw_status start(output *self, const sw_engine_setup *setup, sw_error *err
     root *state = &self->state;
     bool may_create = !settings->restart || settings->restart_at == 0;
     INSIDE_HDF5(SW_E_IO);
-    TRY(claim_take(setup->path, setup->mode, may_create, &self->held, error));
-    self->access.fd = self->held.fd;
-    bool is_new = self->held.new_path != NULL;
+    TRY(destination_open(setup->path, setup->mode, may_create, &self->place, error));
+    self->access.file = self->place.file;
+    bool is_new = self->place.is_beside;
     library_report_as(is_new ? SW_E_IO : SW_E_CORRUPT);
     TRY(is_new ? create(self, error) : resume(self, settings, error));
     writer_record *writer = &self->open.writer;
@@ -186,18 +186,16 @@ static sw_status start(output *self, const sw_engine_setup *setup, sw_error *err
     TRY(unlink_later_steps(self, error));
     TRY(commit(self, false, error));
     if (!is_replacing(self))
-        TRY(claim_publish(&self->held, error));
+        TRY(destination_publish(&self->place, error));
     return syncs_commits(self) ? secure_name(self, error) : SW_OK;
 }
 
-sw_status output_open(sw_engine_setup *setup, const char *folder, output **result,
-                      sw_error *error) {
+sw_status output_open(sw_engine_setup *setup, output **result, sw_error *error) {
     output *self = calloc(1, sizeof *self);
     if (!self)
         return NO_MEMORY(error);
-    self->held = NO_CLAIM;
     self->sync = setup->settings->sync;
-    step_init(&self->open, folder, setup->settings->buffer_size / 2);
+    step_init(&self->open, setup->path, setup->settings->buffer_size / 2);
     sw_status status = start(self, setup, error);
     if (status != SW_OK) {
         output_free(self);
@@ -224,7 +222,7 @@ void output_free(output *self) {
         return;
     INSIDE_HDF5(SW_E_IO);
     close_file(self);
-    (void)claim_release(&self->held);
+    (void)destination_close(&self->place, &(sw_error){0});
     spool_free(&self->open.notes.notes);
     root_free(&self->state);
     attribute_set_free(&self->attributes);
@@ -247,12 +245,12 @@ sw_status output_close(output *self, sw_error *error) {
     sw_status status = SW_OK;
     close_file(self);
     if (!self->has_failed && is_replacing(self)) {
-        status = claim_publish(&self->held, error);
+        status = destination_publish(&self->place, error);
         if (status == SW_OK)
             status = secure_name(self, error);
     }
-    int failure = claim_release(&self->held);
-    return failure && status == SW_OK ? FAIL_CALL(error, failure, "close") : status;
+    sw_status closed = destination_close(&self->place, status == SW_OK ? error : &(sw_error){0});
+    return status == SW_OK ? closed : status;
 }
 
 void output_roll_back(output *self) {
@@ -327,7 +325,7 @@ static sw_status commit_step(output *self, sw_error *error) {
     /* The old file goes only for a step that is on the disk. */
     bool durable = self->sync == SW_SYNC_STEP || is_replacing(self);
     TRY(commit(self, durable, error));
-    TRY(claim_publish(&self->held, error));
+    TRY(destination_publish(&self->place, error));
     if (durable)
         TRY(secure_name(self, error));
     if (state->steps % STEPS_PER_OPENING == 0)
@@ -350,7 +348,7 @@ static sw_status commit_state(output *self, sw_call call, sw_error *error) {
         record->durable_steps = self->state.steps;
     TRY(root_write(self->file.id, &self->state, error));
     TRY(commit(self, durable, error));
-    return durable ? secure_name(self, error) : claim_check(&self->held, error);
+    return durable ? secure_name(self, error) : destination_check(&self->place, error);
 }
 
 static sw_status observe_commit(void *context, sw_call call, const sw_attributes *changes,

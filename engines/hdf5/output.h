@@ -7,7 +7,7 @@
 typedef struct output output;
 
 /* Also sets setup->first_step. */
-sw_status output_open(sw_engine_setup *setup, const char *folder, output **result, sw_error *error);
+sw_status output_open(sw_engine_setup *setup, output **result, sw_error *error);
 
 /* The dataset's at opening, as in changes.h. */
 const buffer *output_attributes(const output *self);

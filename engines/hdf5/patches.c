@@ -50,13 +50,12 @@ void patches_overlay(const buffer *patches, uint64_t offset, void *data, size_t 
         copy_shared((patch){offset, size}, data, each, bytes);
 }
 
-int patches_apply(const buffer *patches, int fd) {
-    int failure = 0;
+sw_status patches_apply(const buffer *patches, sw_file *file, sw_error *error) {
     patch each;
     const char *bytes;
     for (int pass = 0; pass < 2; pass++)
-        for (size_t at = 0; !failure && (bytes = next_patch(patches, &at, &each));)
+        for (size_t at = 0; (bytes = next_patch(patches, &at, &each));)
             if ((each.offset == 0) == (pass == 0))
-                failure = write_at(fd, each.offset, bytes, each.size);
-    return failure;
+                TRY(write_at(file, each.offset, bytes, each.size, error));
+    return SW_OK;
 }

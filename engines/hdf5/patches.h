@@ -10,7 +10,7 @@ int patches_add(buffer *patches, uint64_t offset, const void *data, size_t size)
 /* Applies them to `data`, which was read from the file at `offset`. */
 void patches_overlay(const buffer *patches, uint64_t offset, void *data, size_t size);
 
-/* Applies them to the file, the superblock first. Gives 0 or an errno. */
-int patches_apply(const buffer *patches, int fd);
+/* Applies them to the file, the superblock first. */
+sw_status patches_apply(const buffer *patches, sw_file *file, sw_error *error);
 
 #endif

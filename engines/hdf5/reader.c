@@ -2,11 +2,9 @@
  * Committed steps never change, but the root group does: whatever is looked up there counts only if
  * no commit came in between, and is otherwise looked up again in the file as it is then. */
 #include <stdatomic.h>
-#include <unistd.h>
 
 #include "array.h"
 #include "changes.h"
-#include "claim.h"
 #include "driver.h"
 #include "engine.h"
 #include "history.h"
@@ -14,6 +12,7 @@
 #include "names.h"
 #include "paths.h"
 #include "sieve.h"
+#include "signature.h"
 
 #define MAX_ATTEMPTS 10000
 
@@ -22,8 +21,9 @@
 
 typedef struct reader {
     const char *path;
-    char *resolved; /* the path, with symbolic links resolved */
-    char *new_path; /* where the file was opened, if it had yet to replace the one at the path */
+    file_paths paths;
+    bool was_beside; /* the file was opened as a new one that had yet to take the path */
+    sw_file opened;
     disk_access access;
     sw_fingerprint identity; /* of the dataset, once it is needed */
     hdf5_file file;
@@ -68,8 +68,8 @@ static sw_status look_once(reader *self, const stamp *now, uint64_t number, stor
 }
 
 static void revalidate_file(const reader *self) {
-    if (self->new_path)
-        revalidate(self->new_path);
+    if (self->was_beside)
+        revalidate(self->paths.new_file);
     revalidate(self->path);
 }
 
@@ -77,17 +77,17 @@ static sw_status look(reader *self, uint64_t number, stored_step *step, sw_error
     bool is_fresh = false;
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         stamp before, after;
-        int failure = stamp_read(self->access.fd, &before);
-        sw_status status = failure ? SW_OK : look_once(self, &before, number, step, error);
-        if (!failure)
-            failure = stamp_read(self->access.fd, &after);
-        bool is_steady = !failure && is_same_commit(&before, &after);
+        TRY(stamp_read(&self->opened, &before, error));
+        sw_status status = look_once(self, &before, number, step, error);
+        sw_error cause;
+        bool is_read = stamp_read(&self->opened, &after, &cause) == SW_OK;
+        bool is_steady = is_read && is_same_commit(&before, &after);
         if (is_steady && (status != SW_E_CORRUPT || is_fresh))
             return status;
         if (step)
             stored_step_close(step);
-        if (failure)
-            return FAIL_CALL(error, failure, "pread");
+        if (!is_read)
+            return (*error = cause).status;
         /* A network filesystem may have mixed cached bytes with newer ones. */
         is_fresh = is_steady;
         if (is_fresh) {
@@ -127,54 +127,67 @@ static sw_status accept_latest(reader *self, sw_error *error) {
 }
 
 static bool has_no_writer(const reader *self) {
-    return writer_of(self->access.fd, self->resolved) == WRITER_ABSENT;
+    return test_writer(&self->opened, &self->paths) == SW_LOCK_FREE;
+}
+
+static bool has_writer(const reader *self) {
+    return test_writer(&self->opened, &self->paths) == SW_LOCK_HELD;
 }
 
 static void close_file(reader *self) {
     file_close(&self->file);
-    if (self->access.fd >= 0)
-        (void)close_counted(self->access.fd);
-    self->access = (disk_access){.fd = -1};
+    sw_file_close(&self->opened);
+}
+
+/* SW_E_NO_DATASET if the file is missing or empty. */
+static sw_status open_path(reader *self, const char *path, sw_error *error) {
+    sw_file_info info;
+    bool is_hdf5;
+    sw_status status = sw_file_open(NULL, path, SW_OPEN_READ, &self->opened, error);
+    if (status != SW_OK && (error->os_errno == ENOENT || error->os_errno == ENOTDIR))
+        return sw_fail(error, SW_E_NO_DATASET, ENOENT, "open failed on the file");
+    TRY(status);
+    TRY(sw_file_describe(&self->opened, NULL, &info, error));
+    if (info.kind != SW_FILE || info.size == 0)
+        return FAIL(error, SW_E_NO_DATASET, "it is not an HDF5 file");
+    TRY(find_signature(&self->opened, &is_hdf5, error));
+    return is_hdf5 ? SW_OK : FAIL(error, SW_E_CORRUPT, "it lacks the signature of an HDF5 file");
 }
 
 /* Turns to the file that a live writer is about to put at the path, if there is one and it is
  * ready. That writer has locked both. */
 static bool open_new_file(reader *self) {
     sw_error ignored;
-    int old = self->access.fd;
-    if (writer_of(old, self->resolved) != WRITER_PRESENT)
+    sw_file old = self->opened;
+    if (!has_writer(self))
         return false;
-    if (open_for_reading(self->new_path, &self->access.fd, &ignored) == SW_OK &&
-        writer_of(self->access.fd, self->resolved) == WRITER_PRESENT &&
+    self->was_beside = true;
+    if (open_path(self, self->paths.new_file, &ignored) == SW_OK && has_writer(self) &&
         look(self, 0, NULL, &ignored) == SW_OK && !self->is_foreign) {
-        (void)close_counted(old);
+        sw_file_close(&old);
         return true;
     }
     close_file(self);
-    self->access.fd = old;
+    self->opened = old;
+    self->was_beside = false;
     return false;
 }
 
 static sw_status start(reader *self, sw_error *error) {
-    self->access.fd = -1;
-    self->resolved = path_resolve(self->path);
-    self->new_path = self->resolved ? path_beside(self->resolved, NEW_FILE_SUFFIX) : NULL;
-    if (!self->new_path)
-        return NO_MEMORY(error);
+    self->access.file = &self->opened;
     INSIDE_HDF5(SW_E_CORRUPT);
     for (int attempt = 0; attempt < MAX_OPENINGS; attempt++) {
         close_file(self);
-        TRY(open_for_reading(self->path, &self->access.fd, error));
+        TRY(open_path(self, self->path, error));
+        TRY(find_paths(self->path, &self->paths, error));
         if (open_new_file(self))
             return accept_latest(self, error);
-        if (is_at_path(self->access.fd, self->path))
+        if (is_at_path(&self->opened, self->path))
             break;
     }
-    free(self->new_path);
-    self->new_path = NULL;
     sw_status status = look(self, 0, NULL, error);
     if (self->is_foreign || (status == SW_E_CORRUPT && has_no_writer(self)))
-        TRY(lock_for_reading(self->access.fd, error));
+        TRY(exclude_programs(&self->opened, SW_EXCLUDE_WRITERS, error));
     TRY(status);
     if (!self->is_foreign)
         return accept_latest(self, error);
@@ -196,8 +209,6 @@ static void reader_close(void *handle) {
     root_free(&self->seen);
     root_free(&self->latest);
     buffer_free(&self->attributes.attributes);
-    free(self->resolved);
-    free(self->new_path);
     free(self);
 }
 
@@ -247,8 +258,8 @@ static sw_status reader_refresh(void *handle, sw_writer_state *state, sw_error *
      * file is revalidated, so that all that a writer did before it went is seen. */
     bool had_no_writer = has_no_writer(self);
     revalidate_file(self);
-    int fd = self->access.fd;
-    if (!(self->new_path && is_at_path(fd, self->new_path)) && !is_at_path(fd, self->path))
+    if (!(self->was_beside && is_at_path(&self->opened, self->paths.new_file)) &&
+        !is_at_path(&self->opened, self->path))
         return FAIL(error, SW_E_REWOUND, "the file was replaced or removed");
     if (self->is_foreign)
         return SW_OK;
@@ -421,7 +432,7 @@ static sw_status reader_fingerprint(void *handle, uint64_t step, sw_fingerprint 
     if (identity_is_set(self->latest.identity))
         self->identity = self->latest.identity;
     if (!identity_is_set(self->identity))
-        TRY(identity_of_file(self->access.fd, &self->identity, error));
+        TRY(identity_of_file(&self->opened, &self->identity, error));
     const writer_record *writer = &self->step.writer;
     sw_fingerprint source = has_step && writer->mark_at ? writer->id : self->identity;
     *fingerprint = (sw_fingerprint){
@@ -454,9 +465,7 @@ static sw_status refuse_edits(reader *self, sw_error *error) {
                            loaded == SW_OK ? &attributes : NULL, error));
     for (uint64_t number = 0; number < self->steps; number++)
         TRY(edits_find_in_step(&found, self->file.id, number, error));
-    int failure = stamp_read(self->access.fd, &after);
-    if (failure)
-        return FAIL_CALL(error, failure, "pread");
+    TRY(stamp_read(&self->opened, &after, error));
     return is_same_commit(&before, &after) ? edits_refuse(&found, error) : SW_OK;
 }
 
@@ -471,8 +480,7 @@ static sw_status reader_verify_files(void *handle, sw_error *error) {
         }
         return attributes_refuse_omissions(&walk, error);
     }
-    bool is_live = writer_of(self->access.fd, self->resolved) == WRITER_PRESENT;
-    return is_live ? SW_OK : refuse_edits(self, error);
+    return has_writer(self) ? SW_OK : refuse_edits(self, error);
 }
 
 const sw_reader_ops hdf5_reader = {

@@ -3,19 +3,18 @@
 #ifndef HDF5_SIGNATURE_H
 #define HDF5_SIGNATURE_H
 
-#include <stepwell_storage.h>
-
 #include "../common/basics.h"
+
+#define HDF5_SIGNATURE "\211HDF\r\n\032\n"
 
 /* The signature is at the start, or after a user block of a power of two from 512 bytes up. */
 static inline sw_status find_signature(const sw_file *file, bool *found, sw_error *error) {
-    static const char signature[] = "\211HDF\r\n\032\n";
-    char bytes[sizeof signature - 1];
+    char bytes[sizeof HDF5_SIGNATURE - 1];
     size_t got = sizeof bytes;
     *found = false;
     for (uint64_t at = 0; !*found && got == sizeof bytes; at = at ? 2 * at : 512) {
         TRY(sw_file_read_some(file, at, bytes, sizeof bytes, &got, error));
-        *found = got == sizeof bytes && memcmp(bytes, signature, sizeof bytes) == 0;
+        *found = got == sizeof bytes && memcmp(bytes, HDF5_SIGNATURE, sizeof bytes) == 0;
     }
     return SW_OK;
 }

@@ -1,17 +1,10 @@
 #include "spool.h"
 
-#include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
-#include <unistd.h>
-
-spool spool_make(const char *folder, size_t limit) {
-    return (spool){.folder = folder, .limit = limit, .fd = -1};
-}
 
 void spool_clear(spool *self) {
-    if (self->fd >= 0)
-        (void)close_counted(self->fd);
-    self->fd = -1;
+    sw_file_close(&self->scratch);
     self->spilled = self->tail.size = 0;
 }
 
@@ -24,27 +17,22 @@ uint64_t spool_size(const spool *self) {
     return self->spilled + self->tail.size;
 }
 
+/* If the folder may be written but not read, the file goes to TMPDIR. */
 static sw_status open_scratch(spool *self, sw_error *error) {
-    char *path;
-    if (asprintf(&path, "%s/.stepwell-XXXXXX", self->folder) < 0)
-        return NO_MEMORY(error);
-    self->fd = counted(mkostemp(path, O_CLOEXEC));
-    const char *call = self->fd < 0 ? "open" : "unlink";
-    int failure = self->fd < 0 || unlink(path) != 0 ? errno : 0;
-    free(path);
-    return failure ? FAIL_OS(error, failure, "%s failed on a scratch file in %s", call,
-                             QUOTED(self->folder))
-                   : SW_OK;
+    char path[SW_PATH_SIZE];
+    SCOPED(sw_file_close) sw_file folder = {0};
+    (void)snprintf(path, sizeof path, "%s", self->beside);
+    sw_status status = sw_file_open(NULL, dirname(path), SW_OPEN_FOLDER, &folder, error);
+    if (status != SW_OK && error->os_errno != EACCES)
+        return status;
+    return sw_scratch_open(&folder, &self->scratch, error);
 }
 
 static sw_status write_scratch(spool *self, uint64_t offset, const void *data, size_t size,
                                sw_error *error) {
-    if (size > 0 && self->fd < 0)
+    if (size > 0 && !self->scratch.storage)
         TRY(open_scratch(self, error));
-    int failure = write_at(self->fd, offset, data, size);
-    return failure ? FAIL_OS(error, failure, "pwrite failed on a scratch file in %s",
-                             QUOTED(self->folder))
-                   : SW_OK;
+    return write_at(&self->scratch, offset, data, size, error);
 }
 
 sw_status spool_spill(spool *self, sw_error *error) {
@@ -70,11 +58,8 @@ static size_t part_in_file(const spool *self, uint64_t offset, size_t size) {
 
 sw_status spool_read(const spool *self, uint64_t offset, void *data, size_t size, sw_error *error) {
     size_t in_file = part_in_file(self, offset, size);
-    size_t got;
-    int failure = read_at(self->fd, offset, data, in_file, &got);
-    if (failure || got < in_file)
-        return FAIL_OS(error, failure ? failure : EIO, "pread failed on a scratch file in %s",
-                       QUOTED(self->folder));
+    if (in_file > 0)
+        TRY(sw_file_read(&self->scratch, offset, data, in_file, error));
     if (in_file < size)
         memcpy((char *)data + in_file, self->tail.data + (offset + in_file - self->spilled),
                size - in_file);

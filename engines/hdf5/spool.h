@@ -4,15 +4,15 @@
 
 #include "common.h"
 
+/* Empty if all but the first two members are zero. */
 typedef struct spool {
-    const char *folder; /* of the scratch file */
+    const char *beside; /* the path of the output, in whose folder the scratch file goes */
     size_t limit;
     buffer tail;
     uint64_t spilled;
-    int fd;
+    sw_file scratch;
 } spool;
 
-spool spool_make(const char *folder, size_t limit);
 void spool_free(spool *self);
 void spool_clear(spool *self);
 

@@ -3,8 +3,8 @@
 /* How many earlier blocks are searched for overlaps before all are taken to overlap. */
 #define MAX_OVERLAP_SEARCH 4096
 
-void step_init(step *self, const char *folder, size_t memory) {
-    self->notes.notes = spool_make(folder, memory);
+void step_init(step *self, const char *path, size_t memory) {
+    self->notes.notes = (spool){.beside = path, .limit = memory};
     ledger_clear(&self->notes);
 }
 

@@ -55,7 +55,7 @@ typedef struct step {
     uint64_t variables, offsets_in_notes, data_bytes;
 } step;
 
-void step_init(step *self, const char *folder, size_t memory);
+void step_init(step *self, const char *path, size_t memory);
 sw_status step_begin(step *self, const hdf5_file *file, uint64_t number, sw_error *error);
 
 /* Closes all that is open. Whether the file keeps it is up to the file's transaction. */

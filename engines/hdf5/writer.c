@@ -3,12 +3,10 @@
 #include "changes.h"
 #include "engine.h"
 #include "funnel.h"
-#include "paths.h"
 #include "texts.h"
 
 typedef struct writer {
     sw_agreement *agreement;
-    char *folder;
     funnel blocks;
 } writer;
 
@@ -19,7 +17,6 @@ static void writer_free(void *handle, bool alone) {
     output_free(self->blocks.file);
     sw_agreement_free(self->agreement, alone);
     funnel_free(&self->blocks);
-    free(self->folder);
     free(self);
 }
 
@@ -27,9 +24,8 @@ static sw_status make_writer(sw_engine_setup *setup, writer **result, sw_error *
     writer *self = *result = calloc(1, sizeof *self);
     if (!self)
         return NO_MEMORY(error);
-    self->folder = folder_of(setup->path);
-    TRY(funnel_init(&self->blocks, setup->comm, self->folder, setup->settings->buffer_size, error));
-    return self->folder ? SW_OK : NO_MEMORY(error);
+    return funnel_init(&self->blocks, setup->comm, setup->path, setup->settings->buffer_size,
+                       error);
 }
 
 /* Tells every rank where the file stands. */
@@ -52,8 +48,7 @@ static sw_status start(writer *self, sw_engine_setup *setup, sw_error *error) {
     sw_comm *comm = setup->comm;
     TRY(sw_agreement_open(setup, &self->agreement, error));
     TRY(sw_agree(comm, setup->set_aggregators(setup->context, 1, error), error));
-    sw_status status =
-        comm->rank == 0 ? output_open(setup, self->folder, &self->blocks.file, error) : SW_OK;
+    sw_status status = comm->rank == 0 ? output_open(setup, &self->blocks.file, error) : SW_OK;
     TRY(sw_agree(comm, status, error));
     if (self->blocks.file) {
         sw_observer observer = output_observer(self->blocks.file);

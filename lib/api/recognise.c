@@ -25,6 +25,14 @@ const char *sw_recognise(const char *path) {
     return owner ? owner->name : NULL;
 }
 
+sw_writer_sign sw_find_writer(const char *path) {
+    sw_writer_sign most = SW_SIGN_NONE;
+    for (size_t i = 0; i < swi_builtin_count; i++)
+        if (swi_builtin_engines[i]->find_writer)
+            most = swi_max(most, swi_builtin_engines[i]->find_writer(path));
+    return most;
+}
+
 const char *sw_engine_for_extension(const char *path) {
     const char *dot = strrchr(path, '.');
     for (size_t i = 0; dot && i < swi_builtin_count; i++)

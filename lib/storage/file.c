@@ -43,8 +43,8 @@ sw_status sw_file_open(const sw_file *folder, const char *name, sw_access access
         return swi_storage_cannot("write", error);
     if (access == SW_OPEN_FOLDER)
         return open_as(storage, folder, name, ".", access, file, error);
-    sw_status status =
-        open_as(storage, folder, swi_prefixed(folder, name, &room), name, access, file, error);
+    sw_status status = open_as(storage, folder, swi_prefixed(folder, name, &room),
+                               folder ? name : "", access, file, error);
     if (status != SW_OK && error->os_errno == ENOENT && folder && folder->prefix.falls_back)
         return open_as(storage, folder, name, name, access, file, error);
     return status;
@@ -84,6 +84,8 @@ sw_status sw_file_read_some(const sw_file *file, uint64_t offset, void *data, si
                             size_t *got, sw_error *error) {
     TIMED;
     *got = 0;
+    if (size > 0 && !file->storage)
+        return swi_closed(error);
     return size > 0 && offset <= INT64_MAX - size
                ? file->storage->read(file, offset, data, size, got, error)
                : SW_OK;
@@ -113,8 +115,8 @@ sw_status sw_file_write(sw_file *file, uint64_t offset, sw_string first, sw_stri
 }
 
 sw_status sw_file_size(const sw_file *file, uint64_t *size, sw_error *error) {
-    sw_file_info info = {0};
-    sw_status status = file->storage->describe(file, NULL, &info, error);
+    sw_file_info info;
+    sw_status status = sw_file_describe(file, NULL, &info, error);
     *size = info.size;
     return status;
 }
@@ -127,12 +129,18 @@ sw_status sw_file_truncate(const sw_file *file, uint64_t size, sw_error *error) 
 sw_status sw_file_sync(sw_file *file, sw_error *error) {
     TIMED;
     if (file->lost_errno)
-        return sw_fail(error, SW_E_IO, file->lost_errno, "fdatasync failed on file \"%s\"",
-                       file->name);
+        return swi_failed(file, "fdatasync", file->lost_errno, error);
     sw_status status = file->storage->sync ? file->storage->sync(file, error) : SW_OK;
     if (status != SW_OK)
         file->lost_errno = error->os_errno ? error->os_errno : EIO;
     return status;
+}
+
+sw_status sw_file_copy_permissions(sw_file *file, const char *model, uint32_t mode,
+                                   sw_error *error) {
+    return file->storage->copy_permissions
+               ? file->storage->copy_permissions(file, model, mode, error)
+               : SW_OK;
 }
 
 void sw_file_revalidate(const sw_file *file) {

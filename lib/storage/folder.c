@@ -42,6 +42,20 @@ sw_status sw_file_is_named(const sw_file *folder, const char *name, const sw_fil
     return SW_OK;
 }
 
+sw_status swi_gone(const char *name, sw_error *error) {
+    sw_fail(error, SW_E_IO, 0, "file \"%s\" was deleted or replaced while it was being written",
+            name);
+    error->os_errno = ENOENT;
+    return SW_E_IO;
+}
+
+sw_status swi_check_in_place(const sw_file *folder, const char *name, const sw_file *file,
+                             sw_error *error) {
+    bool in_place;
+    SW_TRY(sw_file_is_named(folder, name, file, &in_place, error));
+    return in_place ? SW_OK : swi_gone(name, error);
+}
+
 static sw_status remove_entry(const sw_file *folder, const char *name, sw_file_kind kind,
                               sw_error *error) {
     const sw_storage *storage;
@@ -54,6 +68,22 @@ static sw_status remove_entry(const sw_file *folder, const char *name, sw_file_k
 sw_status sw_file_remove(const sw_file *folder, const char *name, sw_error *error) {
     sw_status status = remove_entry(folder, name, SW_FILE, error);
     return status == SW_E_IO && error->os_errno == ENOENT ? SW_OK : status;
+}
+
+/* Removing a name as a file comes first, because that takes a link and not what it leads to. */
+static sw_status remove_tree(void *folder, const char *name, sw_error *error) {
+    sw_file inner;
+    sw_status status = sw_file_remove(folder, name, error);
+    if (status == SW_OK || error->os_errno != EISDIR)
+        return status;
+    SW_TRY(sw_file_open(folder, name, SW_OPEN_FOLDER, &inner, error));
+    status = sw_folder_list(&inner, remove_tree, &inner, error);
+    sw_file_close(&inner);
+    return status == SW_OK ? remove_entry(folder, name, SW_FOLDER, error) : status;
+}
+
+sw_status sw_folder_remove(const sw_file *folder, const char *name, sw_error *error) {
+    return remove_tree((void *)folder, name, error);
 }
 
 static sw_status rename_stored(const sw_file *folder, const char *from, const char *stored_to,
@@ -69,6 +99,34 @@ static sw_status rename_stored(const sw_file *folder, const char *from, const ch
 sw_status sw_file_rename(const sw_file *folder, const char *from, const char *to, sw_error *error) {
     swi_stored_name room;
     return rename_stored(folder, from, swi_prefixed(folder, to, &room), error);
+}
+
+static sw_status rename_keeping(const sw_file *folder, const char *from, const char *to,
+                                bool exchanges, sw_error *error) {
+    const sw_storage *storage;
+    swi_stored_name rooms[2];
+    SW_TRY(swi_storage_of(folder, from, &storage, error));
+    return storage->rename_keeping
+               ? storage->rename_keeping(folder, swi_prefixed(folder, from, &rooms[0]),
+                                         swi_prefixed(folder, to, &rooms[1]), exchanges, error)
+               : swi_storage_cannot("exchange", error);
+}
+
+sw_status sw_file_exchange(const sw_file *folder, const char *one, const char *other,
+                           sw_error *error) {
+    return rename_keeping(folder, one, other, true, error);
+}
+
+sw_status sw_file_rename_new(const sw_file *folder, const char *from, const char *to,
+                             sw_error *error) {
+    sw_file_info taken;
+    sw_status status = rename_keeping(folder, from, to, false, error);
+    if (status != SW_E_UNSUPPORTED)
+        return status;
+    SW_TRY(sw_file_describe(folder, to, &taken, error));
+    return taken.kind == SW_MISSING
+               ? sw_file_rename(folder, from, to, error)
+               : sw_fail(error, SW_E_IO, EEXIST, "rename failed on %s", swi_quote(from).text);
 }
 
 sw_status swi_drop_prefix(const sw_file *folder, const char *name, sw_error *error) {
@@ -97,10 +155,10 @@ sw_status swi_cut_back(const sw_file *folder, const char *name, uint64_t size, s
     return status;
 }
 
-sw_status sw_folder_create(const char *path, int *created, sw_error *error) {
+/* Creates each folder that the first `length` bytes of the path name. */
+static sw_status create_folders(const char *path, size_t length, int *created, sw_error *error) {
     const sw_storage *storage;
     char partial[PATH_MAX];
-    size_t length = strlen(path);
     *created = 0;
     SW_TRY(swi_storage_of(NULL, path, &storage, error));
     if (length >= sizeof partial)
@@ -120,6 +178,15 @@ sw_status sw_folder_create(const char *path, int *created, sw_error *error) {
     return SW_OK;
 }
 
+sw_status sw_folder_create(const char *path, int *created, sw_error *error) {
+    return create_folders(path, strlen(path), created, error);
+}
+
+sw_status sw_path_create_parents(const char *path, int *created, sw_error *error) {
+    const char *slash = strrchr(path, '/');
+    return create_folders(path, slash ? (size_t)(slash - path) : 0, created, error);
+}
+
 void swi_folder_uncreate(const char *path, int created) {
     char partial[PATH_MAX];
     sw_error ignored;
@@ -129,22 +196,38 @@ void swi_folder_uncreate(const char *path, int created) {
         left = dirname(left);
 }
 
-sw_status sw_folder_sync(const sw_file *folder, int parents, sw_error *error) {
-    sw_file level = *folder;
-    sw_status status = sw_file_sync(&level, error);
-    for (int above = 1; above <= parents && status == SW_OK && folder->storage->sync; above++) {
-        sw_file below = level;
-        status = sw_file_open(&below, "..", SW_OPEN_FOLDER, &level, error);
-        if (above > 1)
-            sw_file_close(&below);
+/* Syncs the folder `name` in `below`, and `parents` above it. */
+static sw_status sync_upwards(const sw_file *below, const char *name, int parents,
+                              sw_error *error) {
+    sw_file level = {0};
+    sw_status status = SW_OK;
+    for (int above = 0; above <= parents && status == SW_OK; above++) {
+        sw_file inner = level;
+        status = sw_file_open(above ? &inner : below, above ? ".." : name, SW_OPEN_FOLDER, &level,
+                              error);
+        sw_file_close(&inner);
         /* A drop box may be written but not read; nothing more can be done about it. */
         if (status != SW_OK)
             return error->os_errno == EACCES ? SW_OK : status;
         status = sw_file_sync(&level, error);
-        if (above == parents || status != SW_OK)
-            sw_file_close(&level);
     }
+    sw_file_close(&level);
     return status;
+}
+
+sw_status sw_folder_sync(const sw_file *folder, int parents, sw_error *error) {
+    sw_file copy = *folder;
+    SW_TRY(sw_file_sync(&copy, error));
+    return folder->storage->sync ? sync_upwards(folder, "..", parents - 1, error) : SW_OK;
+}
+
+sw_status sw_path_sync(const char *path, int parents, sw_error *error) {
+    char copy[PATH_MAX];
+    const sw_storage *storage;
+    SW_TRY(swi_storage_of(NULL, path, &storage, error));
+    if (snprintf(copy, sizeof copy, "%s", path) >= PATH_MAX)
+        return sw_fail(error, SW_E_IO, ENAMETOOLONG, "cannot sync %s", swi_quote(path).text);
+    return storage->sync ? sync_upwards(NULL, dirname(copy), parents, error) : SW_OK;
 }
 
 typedef struct listing {

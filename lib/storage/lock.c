@@ -70,19 +70,32 @@ sw_status sw_lock_take(const sw_file *folder, const char *name, sw_access access
     return swi_locked(error);
 }
 
-void sw_lock_release(sw_lock *lock) {
+sw_status sw_lock_finish(sw_lock *lock, sw_error *error) {
     if (!lock->file.storage)
-        return;
+        return SW_OK;
     /* A child that is on its way to exec may still have the descriptor. */
     if (lock->held)
-        (void)lock->file.storage->lock(&lock->file, false, &(sw_lock_state){0}, &(sw_error){0});
+        (void)lock->file.storage->lock(&lock->file, false, &(sw_lock_state){0}, error);
     enter();
     sw_lock **link = &open_locks;
     while (*link != lock)
         link = &(*link)->next;
     *link = lock->next;
-    sw_file_close(&lock->file);
+    sw_status status = sw_file_finish(&lock->file, error);
     leave();
+    return status;
+}
+
+void sw_lock_release(sw_lock *lock) {
+    (void)sw_lock_finish(lock, &(sw_error){0});
+}
+
+sw_status sw_file_exclude(const sw_file *file, sw_exclusion whom, sw_lock_state *state,
+                          sw_error *error) {
+    *state = SW_LOCK_UNKNOWN;
+    return file->storage && file->storage->exclude
+               ? file->storage->exclude(file, whom, state, error)
+               : SW_OK;
 }
 
 sw_lock_state sw_lock_test(const sw_file *file) {

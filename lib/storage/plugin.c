@@ -60,12 +60,16 @@ static size_t scheme_length(const char *path) {
     return is_url ? length - 1 : 0;
 }
 
+bool sw_path_is_local(const char *path) {
+    return scheme_length(path) == 0;
+}
+
 sw_status swi_storage_of(const sw_file *folder, const char *path, const sw_storage **storage,
                          sw_error *error) {
     size_t length = folder ? 0 : scheme_length(path);
     *storage = folder ? folder->storage : &swi_local_storage;
     if (length == 0)
-        return *storage ? SW_OK : sw_fail(error, SW_E_IO, EBADF, "the file is closed");
+        return *storage ? SW_OK : swi_closed(error);
     char name[NAME_MAX];
     const void *table;
     (void)snprintf(name, sizeof name, "%.*s.storage", (int)swi_min(length, NAME_MAX), path);

@@ -21,6 +21,20 @@ sw_status swi_load_plugin(const char *name, const char *symbol, const char *what
 sw_status swi_storage_of(const sw_file *folder, const char *path, const sw_storage **storage,
                          sw_error *error);
 
+/* The error for a call on a file that is closed, as that of a lock is in a forked child. */
+static inline sw_status swi_closed(sw_error *error) {
+    sw_fail(error, SW_E_IO, EBADF, "the file is closed");
+    return SW_E_IO;
+}
+
+/* The error for a system call that failed on an open file. */
+static inline sw_status swi_failed(const sw_file *file, const char *call, int cause,
+                                   sw_error *error) {
+    return file->name[0]
+               ? sw_fail(error, SW_E_IO, cause, "%s failed on file \"%s\"", call, file->name)
+               : sw_fail(error, SW_E_IO, cause, "%s failed on the file", call);
+}
+
 /* ---- file.c ---- */
 
 typedef struct swi_stored_name {
@@ -80,17 +94,23 @@ sw_status swi_disk_use(const char *path, uint64_t *bytes, sw_error *error);
 /* Renames a file so that it loses the folder's prefix. */
 sw_status swi_drop_prefix(const sw_file *folder, const char *name, sw_error *error);
 
-/* ---- lock.c ---- */
+/* The error for a file that was deleted or replaced under its writer, and a check that gives it. */
+sw_status swi_gone(const char *name, sw_error *error);
+sw_status swi_check_in_place(const sw_file *folder, const char *name, const sw_file *file,
+                             sw_error *error);
+
+/* ---- lock.c and claim.c ---- */
 
 /* The error for a lock that is taken. */
 sw_status swi_locked(sw_error *error);
 
+/* As sw_claim_hold, but it reads the file even if the lease has not ended. That also tells a rank
+ * that it sees rank 0's folder, and that nobody has deleted the dataset. */
+sw_status swi_claim_check(const sw_claim *claim, sw_error *error);
+
 /* ---- posix/ ---- */
 
 extern const sw_storage swi_local_storage;
-
-/* The path without symbolic links, or as it is if that cannot be told. */
-void swi_real_path(const char *path, char real[PATH_MAX]);
 
 /* A URL stays as it is, but fails unless a plug-in serves it. Release *absolute with free. */
 sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error);
@@ -99,7 +119,12 @@ sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error);
 sw_status swi_read_start(const char *path, size_t most, swi_bytes *text, sw_error *error);
 
 /* When a process of this machine started, which tells it from later ones of its id. It is 0 if the
- * process has ended or cannot be seen. */
+ * process cannot be seen. */
 uint64_t swi_process_birth(uint64_t process);
+bool swi_process_lives(uint64_t process, uint64_t birth);
+
+/* Bits that two processes share only if each can look the other up by its id: they differ between
+ * machines, boots and containers. */
+uint64_t swi_process_space(void);
 
 #endif

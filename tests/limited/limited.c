@@ -114,11 +114,15 @@ int sync_file_range(int fd, off64_t offset, off64_t size, unsigned flags) {
     return lacks("sync_file_range", fd, NULL) ? -1 : NEXT(sync_file_range)(fd, offset, size, flags);
 }
 
-int link(const char *from, const char *to) {
-    if (!lacks("link", AT_FDCWD, to))
-        return NEXT(link)(from, to);
+int linkat(int from_folder, const char *from, int to_folder, const char *to, int flags) {
+    if (!lacks("link", to_folder, to))
+        return NEXT(linkat)(from_folder, from, to_folder, to, flags);
     errno = EPERM; /* as link(2) has it */
     return -1;
+}
+
+int link(const char *from, const char *to) {
+    return linkat(AT_FDCWD, from, AT_FDCWD, to, 0);
 }
 
 int renameat2(int from_folder, const char *from, int to_folder, const char *to, unsigned flags) {

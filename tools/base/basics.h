@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include <stepwell_engine.h>
+#include <stepwell_storage.h>
 
 #define TRY(call)                                                                                  \
     do {                                                                                           \

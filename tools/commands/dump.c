@@ -3,7 +3,6 @@
 #include "commands/dump.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "cli/command.h"
 #include "print/numbers.h"
@@ -199,8 +198,8 @@ static sw_status check_file_size(const dump *job, sw_error *error) {
     sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
     if (!output_is_file())
         return SW_OK;
-    TRY(check_free_space(output_descriptor(),
-                         binary ? job->selected_bytes : (double)job->plan.elements, error));
+    TRY(check_free_space(output_path(), binary ? job->selected_bytes : (double)job->plan.elements,
+                         error));
     if (job->selected_bytes <= LARGE_OUTPUT)
         return SW_OK;
     TRY(sw_reader_describe(job->reader, &info, NULL, error));
@@ -228,10 +227,7 @@ static sw_status print_dump(dump *job, sw_error *error) {
 }
 
 static sw_status print_dump_to(dump *job, const char *path, sw_error *error) {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-        return FAIL_OS(error, errno, "cannot create %s", QUOTED(path));
-    output_redirect(descriptor);
+    TRY(output_redirect(path, error));
     sw_status status = print_dump(job, error);
     return output_close() != 0 ? STOPPED : status;
 }

@@ -10,12 +10,23 @@
 #include "base/interrupt.h"
 #include "print/progress.h"
 
-static int target = STDOUT_FILENO;
+static int target = STDOUT_FILENO; /* or -1 once that is not the output any more */
+static const char *file_path;
+static sw_file file; /* takes the output while it is open */
+static uint64_t file_size;
 static int failure;
 static size_t used;
 static char pending[1 << 16];
 
 static void write_all(const char *data, size_t size) {
+    if (file.storage) {
+        sw_error cause;
+        if (!failure && sw_file_write(&file, file_size, (sw_string){data, size}, (sw_string){0},
+                                      &cause) != SW_OK)
+            failure = cause.os_errno;
+        file_size += size;
+        return;
+    }
     if (size > 0 && target == STDOUT_FILENO && !output_is_file())
         progress_erase();
     while (size > 0 && !failure) {
@@ -65,13 +76,17 @@ void print(const char *format, ...) {
         failure = EOVERFLOW;
 }
 
-void output_redirect(int descriptor) {
+sw_status output_redirect(const char *path, sw_error *error) {
     output_flush();
-    target = descriptor;
+    if (sw_file_open(NULL, path, SW_OPEN_NEW, &file, error) != SW_OK)
+        return FAIL_OS(error, error->os_errno, "cannot create %s", QUOTED(path));
+    file_path = path;
+    target = -1;
+    return SW_OK;
 }
 
-int output_descriptor(void) {
-    return target;
+const char *output_path(void) {
+    return file_path;
 }
 
 bool output_is_terminal(void) {
@@ -80,7 +95,7 @@ bool output_is_terminal(void) {
 
 bool output_is_file(void) {
     struct stat status;
-    return fstat(target, &status) == 0 && S_ISREG(status.st_mode);
+    return file.storage || (fstat(target, &status) == 0 && S_ISREG(status.st_mode));
 }
 
 sw_status output_check(void) {
@@ -98,6 +113,9 @@ sw_status output_check_idle(void) {
 int output_close(void) {
     output_flush();
     /* On NFS a full disk may first show here. */
+    sw_error cause;
+    if (sw_file_finish(&file, &cause) != SW_OK && !failure)
+        failure = cause.os_errno;
     if (target >= 0 && close(target) != 0 && errno != EINTR && !failure)
         failure = errno;
     target = -1;

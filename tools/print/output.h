@@ -12,10 +12,11 @@ void print(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 void output_flush(void);
 
-/* Sends all later output to `descriptor`, which output_close closes. */
-void output_redirect(int descriptor);
+/* Sends all later output to a new file, which output_close closes. `path` must last until then. */
+sw_status output_redirect(const char *path, sw_error *error);
 
-int output_descriptor(void);
+/* NULL for standard output. */
+const char *output_path(void);
 bool output_is_terminal(void);
 bool output_is_file(void);
 

@@ -42,6 +42,7 @@ static int map_file(scratch *space, int descriptor, size_t size, const char **ca
     return cause;
 }
 
+/* The file is memory and no storage: a mapping needs a descriptor, and the library maps nothing. */
 static sw_status reserve_file(scratch *space, size_t size, const char *folder, sw_error *error) {
     char *path = NULL;
     if (asprintf(&path, "%s/scratch-XXXXXX", folder) < 0)

@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import signal
+import struct
 import subprocess
 from pathlib import Path
 
@@ -47,6 +48,56 @@ def test_a_live_output_is_spared(name: str, engine: str, mode: str, locks: bool)
     with sw.open(name):
         run("convert", "run.sw", name, "--force", launcher=launcher)
     assert contents(name) == contents("run.sw")
+
+
+def test_without_locks_a_live_replacement_with_a_long_name_is_spared() -> None:
+    save(x=1)
+    name = "long" * 30 + ".h5"
+    run("convert", "run.sw", name)
+    with sw.open(name, "w"):
+        line = ["convert", "run.sw", name, "--force"]
+        assert "a writer has it open" in complaint(*line, launcher=(ROOT / "scripts/limited", "."))
+
+
+def test_an_output_goes_where_links_and_missing_folders_lead() -> None:
+    save(x=1)
+    os.symlink("far/away", "folder")
+    os.symlink("folder/../out.sw", "link")
+    expected = Path(os.path.realpath("missing/../link"))
+    run("convert", "run.sw", "missing/../link")
+    assert contents(str(expected)) == contents("run.sw")
+    assert (sorted(os.listdir()), os.listdir("far")) == (
+        ["far", "folder", "link", "run.sw"],
+        ["out.sw"],
+    )
+    os.symlink("loop", "loop")
+    assert "symbolic links" in complaint("convert", "run.sw", "loop/out.sw")
+
+
+def test_replacing_a_dataset_follows_no_link_in_it() -> None:
+    save(x=1)
+    run("convert", "run.sw", "out.sw")
+    Path("out.sw/shard.0").rename("kept")
+    os.symlink("../kept", "out.sw/shard.0")
+    run("convert", "run.sw", "out.sw", "--force")
+    assert sorted(os.listdir()) == ["kept", "out.sw", "run.sw"]
+
+
+@pytest.mark.parametrize("name", ["out.sw", "out.h5"])
+def test_access_lists_are_kept(name: str) -> None:
+    save(x=1)
+    run("convert", "run.sw", name)
+    # The owner, user 12345, the group, the mask and everyone: a tag, rights and an id for each.
+    entries = [(1, 7, -1), (2, 5, 12345), (4, 0, -1), (16, 5, -1), (32, 0, -1)]
+    rights = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    try:
+        os.setxattr(name, "system.posix_acl_access", rights)
+    except OSError as error:
+        pytest.skip(f"access lists cannot be used here: {error}")
+    run("convert", "run.sw", name, "--force")
+    assert os.getxattr(name, "system.posix_acl_access") == rights
+    sw.open(name, "w").close()
+    assert os.getxattr(name, "system.posix_acl_access") == rights
 
 
 @pytest.mark.parametrize("swmr", [False, True])

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include "print/numbers.h"
 
@@ -17,10 +18,10 @@ sw_status check_mostly_data(double bytes, double stored_bytes, sw_error *error) 
                 format_size(stored_bytes).text, format_size(bytes).text);
 }
 
-sw_status check_free_space(int descriptor, double bytes, sw_error *error) {
+sw_status check_free_space(const char *path, double bytes, sw_error *error) {
     struct statvfs disk;
     /* Some filesystems do not know their size. */
-    if (fstatvfs(descriptor, &disk) != 0 || disk.f_blocks == 0)
+    if ((path ? statvfs(path, &disk) : fstatvfs(STDOUT_FILENO, &disk)) != 0 || disk.f_blocks == 0)
         return SW_OK;
     double room = (double)disk.f_bfree * (double)disk.f_frsize;
     if (bytes <= room)

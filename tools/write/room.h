@@ -11,7 +11,8 @@
 /* Fails if a large output comes from far fewer stored bytes than compression could explain. */
 sw_status check_mostly_data(double bytes, double stored_bytes, sw_error *error);
 
-/* Fails if the file's disk has no room for that many bytes. */
-sw_status check_free_space(int descriptor, double bytes, sw_error *error);
+/* Fails if there is no room for that many bytes on the disk of the file at `path`, or with NULL on
+ * that of standard output. */
+sw_status check_free_space(const char *path, double bytes, sw_error *error);
 
 #endif

@@ -6,9 +6,6 @@
 #include "base/basics.h"
 
 /* Syncs a file, or a folder and its files. If `old` is not NULL, they get its permissions first. */
-sw_status settle_output(const char *path, const char *old, sw_error *error);
-
-/* It is no failure if the filesystem cannot sync folders, or this one cannot be read. */
-sw_status sync_folder(const char *path, sw_error *error);
+sw_status settle_output(const char *path, bool is_folder, const char *old, sw_error *error);
 
 #endif

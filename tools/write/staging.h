@@ -14,7 +14,7 @@ typedef struct staging {
 
     char *folder; /* temporary; other scratch files may go there */
     char *path;   /* where to write. It has the output's file name, which parameters may match */
-    char *parent, *target;
+    char target[SW_PATH_SIZE]; /* the output's place, with symbolic links resolved */
 } staging;
 
 /* Refuses a `target` that is `input`, holds it or lies in it. Creates parent folders, and defers

@@ -79,15 +79,15 @@ int fsync(int fd) {
     return folder_sync_errno ? -1 : 0;
 }
 
-int open64(const char *file, int oflag, ...) {
+int openat64(int fd, const char *file, int oflag, ...) {
     va_list rest;
     va_start(rest, oflag);
     /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it is started just above. */
     int mode = oflag & O_CREAT ? va_arg(rest, int) : 0;
     va_end(rest);
     cached_copy = -1;
-    int fd = (int)syscall(SYS_openat, AT_FDCWD, file, oflag, mode);
-    return oflag & O_CREAT ? record_names(fd, 'C', fd, file, "") : fd;
+    int opened = (int)syscall(SYS_openat, fd, file, oflag, mode);
+    return oflag & O_CREAT ? record_names(opened, 'C', opened, file, "") : opened;
 }
 
 int close(int fd) {
@@ -102,10 +102,10 @@ int renameat2(int oldfd, const char *old, int newfd, const char *new, unsigned f
     return record_names(syscall(SYS_renameat2, oldfd, old, newfd, new, flags), 'R', -1, old, new);
 }
 
-int rename(const char *old, const char *new) {
-    return renameat2(AT_FDCWD, old, AT_FDCWD, new, 0);
+int renameat(int oldfd, const char *old, int newfd, const char *new) {
+    return renameat2(oldfd, old, newfd, new, 0);
 }
 
-int unlink(const char *name) {
-    return record_names(syscall(SYS_unlinkat, AT_FDCWD, name, 0), 'U', -1, name, "");
+int unlinkat(int fd, const char *name, int flag) {
+    return record_names(syscall(SYS_unlinkat, fd, name, flag), 'U', -1, name, "");
 }

@@ -17,7 +17,7 @@ static _Atomic(restart *) applied;
 /* One dataset may be reached by many spellings of its path. */
 static uint64_t key_of(const swi_opened *opened) {
     char real[PATH_MAX];
-    swi_real_path(opened->absolute_path, real);
+    (void)sw_path_resolve(opened->absolute_path, real, &(sw_error){0});
     return swi_hash(swi_string(real), opened->setup.settings->restart_at);
 }
 

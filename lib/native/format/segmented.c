@@ -53,7 +53,7 @@ sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string fi
         swi_place place = locate(self, offset);
         sw_string of_first = take(&first, place.room);
         sw_string of_second = take(&second, place.room - of_first.size);
-        SW_TRY(swi_claim_hold(self->claim, error));
+        SW_TRY(sw_claim_hold(self->claim, error));
         SW_TRY(move_to(self, place, error));
         SW_TRY(sw_file_write(&self->file, place.offset, of_first, of_second, error));
         offset += of_first.size + of_second.size;
@@ -64,7 +64,7 @@ sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string fi
 void swi_segmented_prime(swi_segmented *self, uint64_t end) {
     swi_place place = locate(self, end);
     if (self->file.storage && self->segment == place.segment &&
-        swi_claim_hold(self->claim, &(sw_error){0}) == SW_OK)
+        sw_claim_hold(self->claim, &(sw_error){0}) == SW_OK)
         swi_will_trickle(&self->file, place.offset);
 }
 
@@ -103,7 +103,7 @@ sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error)
 sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t end,
                                  sw_error *error) {
     swi_place place = locate(self, size);
-    SW_TRY(swi_claim_hold(self->claim, error));
+    SW_TRY(sw_claim_hold(self->claim, error));
     self->synced = swi_min(self->synced, size);
     for (uint64_t last = locate(self, swi_max(size, end)).segment; place.segment <= last;
          place.segment++, place.offset = 0) {

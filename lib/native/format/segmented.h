@@ -3,14 +3,14 @@
 #ifndef SWI_SEGMENTED_H
 #define SWI_SEGMENTED_H
 
-#include "native/format/claim.h"
+#include "native/format/files.h"
 
 /* The caller sets the first group of members, and zeroes the rest. */
 typedef struct swi_segmented {
     const sw_file *folder;
     swi_file_id id;
     uint64_t segment_size;
-    const swi_claim *claim;  /* checked before each change, unless NULL */
+    const sw_claim *claim;   /* checked before each change, unless NULL */
     const sw_settings *bulk; /* for a shard, what it is tuned by */
 
     bool open;

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "native/format/claim.h"
 #include "native/read/cache.h"
 #include "native/read/ending.h"
 
@@ -155,7 +154,7 @@ static sw_status look_afresh(swi_dataset *dataset, swi_file_kind kind, look *see
     sw_file folder;
     if (seen->is_preview && seen->lock == SW_LOCK_UNKNOWN &&
         swi_pool_folder(&dataset->pool, &folder, &(sw_error){0}) == SW_OK)
-        seen->lock = swi_claim_test(&folder);
+        seen->lock = sw_claim_test(&(sw_claim){.folder = folder, .name = SWI_CLAIM_NAME});
     return status;
 }
 

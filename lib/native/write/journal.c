@@ -1,7 +1,7 @@
 #include "native/write/journal.h"
 
 sw_status swi_journal_write_header(swi_journal *journal, bool durable, sw_error *error) {
-    SW_TRY(swi_claim_hold(journal->claim, error));
+    SW_TRY(sw_claim_hold(journal->claim, error));
     return swi_header_write(&journal->header_file, &journal->header, durable, error);
 }
 

@@ -15,7 +15,7 @@ typedef struct swi_journal {
     const sw_settings *settings;
     char real_path[PATH_MAX]; /* where the folder was at the open */
     sw_file *folder;
-    swi_claim *claim;
+    sw_claim *claim;
     sw_lock lock, new_lock; /* on the header that was there, and on a replacement's */
     sw_file header_file;
     swi_segmented steps_file, catalog_file;

@@ -46,7 +46,7 @@ static sw_status trim_file(void *context, const char *name, sw_error *error) {
     const swi_journal *journal = context;
     swi_file_id id = swi_id_of(name);
     swi_file_kind kind = swi_id_kind(id);
-    SW_TRY(swi_claim_hold(journal->claim, error));
+    SW_TRY(sw_claim_hold(journal->claim, error));
     if (kind == SWI_ROWS && !journal->header.has_dropped_rows)
         return sw_file_remove(journal->folder, name, error);
     if (!swi_has_segments(id))

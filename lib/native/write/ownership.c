@@ -92,7 +92,7 @@ sw_status swi_take_ownership(swi_journal *journal, sw_error *error) {
     sw_file *folder = journal->folder;
     bool exists;
     SW_TRY(open_folder(journal, error));
-    swi_real_path(journal->setup->path, journal->real_path);
+    (void)sw_path_resolve(journal->setup->path, journal->real_path, error);
     SW_TRY(lock_header(journal, error));
     /* New files are as private, or as shared, as the dataset's owner has made it. */
     sw_file_info header = {0};
@@ -100,7 +100,7 @@ sw_status swi_take_ownership(swi_journal *journal, sw_error *error) {
         SW_TRY(sw_file_describe(&journal->lock.file, NULL, &header, error));
     folder->permissions = header.permissions;
     journal->claim->folder = *folder;
-    SW_TRY(swi_claim_take(journal->claim, &journal->lock, error));
+    SW_TRY(sw_claim_take(journal->claim, &journal->lock, error));
     /* Only now can it no longer change. */
     SW_TRY(look_inside(journal, &exists, error));
     journal->creating = !exists;
@@ -143,7 +143,7 @@ static sw_status remove_if_own(void *folder, const char *name, sw_error *error) 
 
 /* Whatever a failure leaves here, the next writer takes for the remains of a killed one. */
 void swi_release_ownership(swi_journal *journal) {
-    swi_claim *claim = journal->claim;
+    sw_claim *claim = journal->claim;
     sw_error ignored;
     swi_journal_close_files(journal);
     bool has_rubbish = journal->old_stands || journal->creating;
@@ -152,7 +152,7 @@ void swi_release_ownership(swi_journal *journal) {
         (void)sw_folder_list(journal->folder, remove_if_own, journal->folder, &ignored);
     if (is_owner && journal->old_stands)
         (void)sw_file_remove(&claim->folder, SWI_NEW_HEADER_NAME, &ignored);
-    swi_claim_release(claim, !journal->has_begun);
+    sw_claim_release(claim, !journal->has_begun);
     sw_lock_release(&journal->new_lock);
     sw_lock_release(&journal->lock);
     if (journal->creating)

@@ -273,7 +273,7 @@ static sw_status lengthen_shard(const swi_journal *journal, size_t shard, sw_err
     SW_TRY(swi_size_of(journal->folder, swi_name_of(last.file).text, &size, error));
     if (end == 0 || size > last.offset)
         return SW_OK;
-    SW_TRY(swi_claim_hold(journal->claim, error));
+    SW_TRY(sw_claim_hold(journal->claim, error));
     SW_TRY(swi_open_id(journal->folder, last.file, SW_OPEN_CREATE, &file, error));
     sw_status status = sw_file_truncate(&file, last.offset + 1, error);
     if (status == SW_OK)

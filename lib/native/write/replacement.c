@@ -20,7 +20,7 @@ sw_status swi_replacement_begin(swi_journal *journal, sw_error *error) {
 }
 
 static sw_status remove_file(const swi_journal *journal, const char *name, sw_error *error) {
-    SW_TRY(swi_claim_hold(journal->claim, error));
+    SW_TRY(sw_claim_hold(journal->claim, error));
     return sw_file_remove(&journal->claim->folder, name, error);
 }
 
@@ -44,7 +44,7 @@ static sw_status give_plain_names(swi_journal *journal, sw_error *error) {
 
 sw_status swi_replacement_commit(swi_journal *journal, sw_error *error) {
     sw_file *plain = &journal->claim->folder;
-    SW_TRY(swi_claim_hold(journal->claim, error));
+    SW_TRY(sw_claim_hold(journal->claim, error));
     SW_TRY(sw_file_rename(plain, SWI_NEW_HEADER_NAME, SWI_HEADER_NAME, error));
     journal->old_stands = false;
     /* Readers of the old dataset now look for its header again, and learn what has happened. */

@@ -27,7 +27,7 @@ sw_status swi_keep_rows(swi_cache *cache, swi_journal *journal, uint64_t first, 
         return SW_OK;
     if (first == journal->steps)
         rows->step = swi_max(rows->step, first);
-    SW_TRY(swi_claim_hold(journal->claim, error));
+    SW_TRY(sw_claim_hold(journal->claim, error));
     SW_TRY(swi_dropped_rows_write(journal->folder, journal->catalog.seed, rows, error));
     journal->header.has_dropped_rows = true;
     return SW_OK;
@@ -66,7 +66,7 @@ static sw_status delete_if_dropped(void *context, const char *name, sw_error *er
         swi_id_segment(id) + 1 >=
             swi_divide_up(start_in(self, id), self->journal->header.identity.segment_size))
         return SW_OK;
-    SW_TRY(swi_claim_hold(self->journal->claim, error));
+    SW_TRY(sw_claim_hold(self->journal->claim, error));
     if (swi_id_segment(id) > 0 || swi_id_kind(id) == SWI_SHARD)
         return sw_file_remove(folder, name, error);
     uint64_t kept = swi_id_kind(id) == SWI_STEPS ? sizeof(swi_entry) : sizeof(swi_preamble);

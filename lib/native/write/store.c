@@ -10,7 +10,7 @@
 /* What the ranks of a shard have in shared memory. */
 typedef struct shared_state {
     _Atomic uint64_t shard_end;
-    _Atomic double claim_valid_until;
+    double claim_valid_until;
 } shared_state;
 
 static sw_status take_roles(swi_store *store, sw_error *error) {
@@ -18,11 +18,12 @@ static sw_status take_roles(swi_store *store, sw_error *error) {
     shared_state *shared;
     SW_TRY(members->share(members, (void **)&shared, error));
     store->shard.end = &shared->shard_end;
+    store->claim.name = SWI_CLAIM_NAME;
     store->claim.valid_until = &shared->claim_valid_until;
     if (!store->agreement.group)
         return SW_OK;
     atomic_init(&shared->shard_end, 0);
-    atomic_init(&shared->claim_valid_until, 0);
+    shared->claim_valid_until = 0;
     if (!(store->aggregator = swi_allocate_zeroed(1, sizeof *store->aggregator)) ||
         (store->agreement.root && !(store->root = swi_allocate_zeroed(1, sizeof *store->root))))
         return SW_NO_MEMORY(error);

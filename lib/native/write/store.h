@@ -22,7 +22,7 @@ typedef struct swi_store {
     sw_agreement agreement;
     const sw_engine_setup *setup;
     sw_file folder; /* it has a prefix for as long as an older dataset stands */
-    swi_claim claim;
+    sw_claim claim;
     swi_shard shard;
     swi_aggregator *aggregator; /* NULL on other ranks */
     swi_store_root *root;       /* likewise */

@@ -83,7 +83,7 @@ sw_status sw_reserve_rows(const char *path, uint64_t step, const sw_row_end *end
 typedef struct move {
     swi_held source;
     char *source_path; /* absolute */
-    swi_claim claim;   /* only for its folder */
+    sw_claim claim;    /* only for its folder */
     sw_file prefixed;
     swi_journal journal;
 } move;

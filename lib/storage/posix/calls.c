@@ -1,12 +1,13 @@
 /* The system calls that the rest of this folder shares. */
 #include <fcntl.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "storage/posix/posix.h"
 
 sw_status swi_call_failed(const sw_file *file, const char *call, sw_error *error) {
-    return sw_fail(error, SW_E_IO, errno, "%s failed on file \"%s\"", call, file->name);
+    return swi_failed(file, call, errno, error);
 }
 
 sw_status swi_call_failed_on(const char *name, const char *call, sw_error *error) {
@@ -34,6 +35,13 @@ int swi_open_at(const sw_file *folder, const char *name, int flags, unsigned mod
 int swi_close(int fd) {
     sw_add_to_counter(SW_COUNT_DESCRIPTORS, -1);
     return close(fd) == 0 || errno == EINTR ? 0 : -1;
+}
+
+uint32_t swi_filesystem_type(const sw_file *file) {
+    struct statfs status;
+    int result;
+    SWI_RETRY(result, fstatfs(swi_posix(file)->fd, &status));
+    return result == 0 ? (uint32_t)status.f_type : 0;
 }
 
 sw_status swi_write_fully(const sw_file *file, uint64_t offset, sw_string first, sw_string second,

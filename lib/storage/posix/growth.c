@@ -7,7 +7,6 @@
 #include <linux/magic.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "storage/posix/posix.h"
@@ -25,10 +24,8 @@
 
 /* Elsewhere, and above all over a network, direct writes and preallocation can cost dearly. */
 static bool is_local_disk(const sw_file *file) {
-    struct statfs status;
-    int result;
-    SWI_RETRY(result, fstatfs(swi_posix(file)->fd, &status));
-    return result == 0 && (status.f_type == EXT4_SUPER_MAGIC || status.f_type == XFS_SUPER_MAGIC);
+    uint32_t type = swi_filesystem_type(file);
+    return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC;
 }
 
 void swi_posix_will_grow(const sw_file *folder, const char *name, sw_file *file,

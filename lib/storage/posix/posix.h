@@ -11,6 +11,7 @@
 typedef struct __attribute__((may_alias)) swi_posix_file {
     int fd;
     bool is_folder;
+    bool is_read_only;
 
     /* The rest is for a file that grows. */
     bool grows, keeps_cache, reserves, has_written;
@@ -52,8 +53,19 @@ int swi_open_at(const sw_file *folder, const char *name, int flags, unsigned mod
 /* As close, for such a descriptor. */
 int swi_close(int fd);
 
+/* The filesystem's magic number, or 0 if it cannot be told. */
+uint32_t swi_filesystem_type(const sw_file *file);
+
 sw_status swi_write_fully(const sw_file *file, uint64_t offset, sw_string first, sw_string second,
                           sw_error *error);
+
+/* ---- permissions.c ---- */
+
+/* For a new file that is still private, which it stays where this is refused. */
+void swi_posix_permit(int fd, sw_permissions wanted);
+
+sw_status swi_posix_copy_permissions(sw_file *file, const char *model, uint32_t mode,
+                                     sw_error *error);
 
 /* ---- growth.c: operations of the table ---- */
 

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,13 +22,6 @@ static int open_plain(const sw_file *folder, const char *name, int flags, mode_t
     return fd < 0 && errno == EWOULDBLOCK ? swi_open_at(folder, name, flags, mode) : fd;
 }
 
-/* Where that is refused the file stays private, or at least closed to the wrong group. */
-static void permit(int fd, sw_permissions wanted) {
-    bool has_group = fchown(fd, (uid_t)-1, wanted.group) == 0;
-    mode_t as_for_others = (wanted.mode & S_IRWXO) << 3;
-    (void)fchmod(fd, has_group ? wanted.mode : wanted.mode & (~(mode_t)S_IRWXG | as_for_others));
-}
-
 static sw_status open_file(const sw_file *folder, const char *name, sw_access access, sw_file *file,
                            sw_error *error) {
     static const int flags[] = {[SW_OPEN_FOLDER] = O_RDONLY | O_DIRECTORY,
@@ -40,11 +34,12 @@ static sw_status open_file(const sw_file *folder, const char *name, sw_access ac
     bool inherits =
         folder && folder->permissions.mode && (access == SW_OPEN_CREATE || access == SW_OPEN_NEW);
     if (inherits && (fd = open_plain(folder, name, flags[SW_OPEN_NEW], PRIVATE)) >= 0)
-        permit(fd, folder->permissions);
+        swi_posix_permit(fd, folder->permissions);
     else if (!inherits || errno == EEXIST)
         fd = open_plain(folder, name, flags[access],
                         access == SW_OPEN_PRIVATE ? PRIVATE : AS_UMASK_ALLOWS);
-    *swi_posix(file) = (swi_posix_file){.fd = fd, .is_folder = access == SW_OPEN_FOLDER};
+    *swi_posix(file) = (swi_posix_file){
+        .fd = fd, .is_folder = access == SW_OPEN_FOLDER, .is_read_only = access <= SW_OPEN_READ};
     if (fd >= 0)
         return SW_OK;
     return access == SW_OPEN_FOLDER ? swi_call_failed_on(name, "open", error)
@@ -70,6 +65,10 @@ static sw_status read_file(const sw_file *file, uint64_t offset, void *data, siz
     return SW_OK;
 }
 
+static uint64_t in_nanoseconds(struct timespec time) {
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
 static sw_status describe(const sw_file *folder, const char *name, sw_file_info *info,
                           sw_error *error) {
     struct stat found;
@@ -86,7 +85,9 @@ static sw_status describe(const sw_file *folder, const char *name, sw_file_info 
                                                     : SW_SPECIAL,
                            {found.st_mode & ACCESSPERMS, found.st_gid},
                            (uint64_t)found.st_size,
-                           {found.st_dev, found.st_ino}};
+                           {found.st_dev, found.st_ino},
+                           in_nanoseconds(found.st_mtim),
+                           in_nanoseconds(found.st_ctim)};
     return SW_OK;
 }
 
@@ -137,6 +138,20 @@ static sw_status rename_name(const sw_file *folder, const char *from, const char
     return result == 0 ? SW_OK : swi_call_failed_on(from, "rename", error);
 }
 
+/* NFS and Lustre know neither of renameat2's flags. But a hard link replaces nothing either. */
+static sw_status rename_keeping(const sw_file *folder, const char *from, const char *to,
+                                bool exchanges, sw_error *error) {
+    int at = fd_of(folder);
+    int result;
+    SWI_RETRY(result, renameat2(at, from, at, to, exchanges ? RENAME_EXCHANGE : RENAME_NOREPLACE));
+    if (result != 0 && !exchanges && swi_is_unsupported(errno) && linkat(at, from, at, to, 0) == 0)
+        return remove_name(folder, from, SW_FILE, error);
+    if (result == 0)
+        return SW_OK;
+    return swi_is_unsupported(errno) ? swi_storage_cannot("exchange", error)
+                                     : swi_call_failed_on(from, "rename", error);
+}
+
 static sw_status make_folder(const char *path, sw_error *error) {
     int result;
     SWI_RETRY(result, mkdir(path, 0777));
@@ -146,12 +161,13 @@ static sw_status make_folder(const char *path, sw_error *error) {
 static sw_status sync_file(sw_file *file, sw_error *error) {
     int result;
     bool is_folder = swi_posix(file)->is_folder;
-    SWI_RETRY(result, is_folder ? fsync(fd_of(file)) : fdatasync(fd_of(file)));
+    bool is_whole = swi_posix(file)->is_read_only;
+    SWI_RETRY(result, is_whole ? fsync(fd_of(file)) : fdatasync(fd_of(file)));
     /* Some network filesystems cannot sync a folder, and need not. */
-    if (result == 0 || (is_folder && swi_is_unsupported(errno)))
+    if (result == 0 || (is_folder && (swi_is_unsupported(errno) || errno == EBADF)))
         return SW_OK;
     return is_folder ? swi_call_failed_on(file->name, "fsync", error)
-                     : swi_call_failed(file, "fdatasync", error);
+                     : swi_call_failed(file, is_whole ? "fsync" : "fdatasync", error);
 }
 
 /* These are locks of the open file description: unlike plain fcntl locks they hold against a second
@@ -164,16 +180,39 @@ static int lock_call(const sw_file *file, int command, short *type) {
     return result;
 }
 
-static sw_status lock(const sw_file *file, bool takes, sw_lock_state *state, sw_error *error) {
-    if (lock_call(file, F_OFD_SETLK, &(short){takes ? F_WRLCK : F_UNLCK}) == 0)
-        *state = takes ? SW_LOCK_FREE : SW_LOCK_HELD;
+/* Tells from the result of a call that takes a lock what state the lock was in. */
+static sw_status state_before(const sw_file *file, const char *call, int result,
+                              sw_lock_state *state, sw_error *error) {
+    if (result == 0)
+        *state = SW_LOCK_FREE;
     else if (errno == EAGAIN || errno == EACCES)
         *state = SW_LOCK_HELD;
     else if (swi_is_unsupported(errno))
         *state = SW_LOCK_UNKNOWN;
     else
-        return swi_call_failed(file, "fcntl lock", error);
+        return swi_call_failed(file, call, error);
     return SW_OK;
+}
+
+static sw_status lock(const sw_file *file, bool takes, sw_lock_state *state, sw_error *error) {
+    int result = lock_call(file, F_OFD_SETLK, &(short){takes ? F_WRLCK : F_UNLCK});
+    return state_before(file, "fcntl lock", result, state, error);
+}
+
+static sw_status exclude(const sw_file *file, sw_exclusion whom, sw_lock_state *state,
+                         sw_error *error) {
+    static const int kinds[] = {
+        [SW_EXCLUDE_NOBODY] = LOCK_UN, [SW_EXCLUDE_WRITERS] = LOCK_SH, [SW_EXCLUDE_ALL] = LOCK_EX};
+    int result;
+    SWI_RETRY(result, flock(fd_of(file), kinds[whom] | LOCK_NB));
+    return state_before(file, "flock", result, state, error);
+}
+
+/* NFS, Lustre, FUSE and both kinds of SMB can be mounted so. */
+static bool locks_locally(const sw_file *file) {
+    uint32_t type = swi_filesystem_type(file);
+    return type == 0x6969 || type == 0x0BD00BD0 || type == 0x65735546 || type == 0xFF534D42 ||
+           type == 0xFE534D42;
 }
 
 static sw_lock_state test_lock(const sw_file *file) {
@@ -200,10 +239,14 @@ const sw_storage swi_local_storage = {
     .truncate = truncate_file,
     .remove = remove_name,
     .rename = rename_name,
+    .rename_keeping = rename_keeping,
     .make_folder = make_folder,
     .sync = sync_file,
     .lock = lock,
     .test_lock = test_lock,
+    .locks_locally = locks_locally,
+    .exclude = exclude,
+    .copy_permissions = swi_posix_copy_permissions,
     .revalidate = revalidate,
     .will_grow = swi_posix_will_grow,
     .will_trickle = swi_posix_will_trickle,
