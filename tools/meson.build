@@ -4,6 +4,7 @@
 command_library = static_library(
   'command',
   compat_command_sources,
+  'base/extensions.c',
   'base/interrupt.c',
   'cli/arguments.c',
   'cli/patterns.c',

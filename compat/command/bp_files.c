@@ -8,6 +8,11 @@
  * a byte later in BP5. ADIOS2 takes no lock, so only that flag tells of a writer. */
 #define VERSION_AT 37
 
+bool is_bp_data(const char *path) {
+    const char *engine = sw_recognise(path);
+    return engine && strcmp(engine, "bp") == 0;
+}
+
 bool is_bp_file(const char *name) {
     static const char *const fixed[] = {"md.0", "md.idx", "mmd.0", "profiling.json", NULL};
     for (const char *const *known = fixed; *known; known++)

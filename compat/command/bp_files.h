@@ -5,6 +5,8 @@
 
 #include "base/basics.h"
 
+bool is_bp_data(const char *path);
+
 /* Whether a file of this name belongs in a BP4 or BP5 folder. */
 bool is_bp_file(const char *name);
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/extensions.h"
 #include "python/handover.h"
 #include "read/dataset.h"
 #include "write/rows.h"

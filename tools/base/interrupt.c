@@ -5,10 +5,12 @@
 #include <stdlib.h>
 
 static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-static atomic_int noted;
+static atomic_int noted, running_child;
 
 static void note(int number) {
     noted = number;
+    if (running_child)
+        (void)kill(running_child, SIGKILL);
 }
 
 void defer_interrupts(void) {
@@ -20,6 +22,12 @@ void defer_interrupts(void) {
         action = (struct sigaction){.sa_handler = note, .sa_flags = SA_RESTART | SA_RESETHAND};
         (void)sigaction(numbers[i], &action, NULL);
     }
+}
+
+void kill_on_interrupt(pid_t child) {
+    running_child = child;
+    if (noted)
+        note(noted);
 }
 
 void block_interrupts(void) {

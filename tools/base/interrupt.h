@@ -3,10 +3,15 @@
 #ifndef TOOLS_INTERRUPT_H
 #define TOOLS_INTERRUPT_H
 
+#include <sys/types.h>
+
 #include "base/basics.h"
 
 /* From this call on, the first interrupt is only noted. A second one kills at once. */
 void defer_interrupts(void);
+
+/* An interrupt, also one that has been noted already, then kills this child. 0 means none. */
+void kill_on_interrupt(pid_t child);
 
 /* Keeps interrupts from a child, whose parent deals with them. This lasts through exec. */
 void block_interrupts(void);

@@ -27,7 +27,7 @@ bool patterns_match(patterns *picked, const char *name) {
 void patterns_prefix(const patterns *picked, char prefix[static SW_MAX_NAME + 1]) {
     const char *first = picked->count ? picked->globs[0] : "";
     size_t length = strcspn(first, "*?[\\");
-    length = length < SW_MAX_NAME ? length : SW_MAX_NAME;
+    length = MIN(length, SW_MAX_NAME);
     for (int i = 1; i < picked->count; i++)
         while (strncmp(first, picked->globs[i], length) != 0)
             length--;

@@ -1,4 +1,4 @@
-/* The names that the user picked, each as it is or as a glob. With none, all are picked. */
+/* The operands by which a user picks variables, each a name or a glob. No operand picks all. */
 #ifndef TOOLS_PATTERNS_H
 #define TOOLS_PATTERNS_H
 
@@ -16,7 +16,7 @@ void patterns_release(patterns *picked);
 
 bool patterns_match(patterns *picked, const char *name);
 
-/* What every match starts with. */
+/* Gives the text that every matching name starts with. */
 void patterns_prefix(const patterns *picked, char prefix[static SW_MAX_NAME + 1]);
 
 /* Fails if a pattern has matched nothing: it is probably misspelt. */

@@ -12,7 +12,7 @@ static bool skip(const char **at, const char *token) {
     return found;
 }
 
-/* No number at all is fine too. */
+/* Succeeds also if there is no number, which then stays not given. */
 static bool parse_number(const char **at, slice_number *number) {
     bool minus = skip(at, "-");
     if (!isdigit((unsigned char)**at))
@@ -57,9 +57,10 @@ static sw_status parse_list(const char *text, const char *advice, slice_list *li
     return SW_OK;
 }
 
-/* Where a bound falls among the length + 1 gaps around the elements. Going backward, a bound is
- * the gap after its element. */
-static uint64_t gap_of(slice_number bound, uint64_t length, bool backward, uint64_t otherwise) {
+/* Gives a bound as a position from 0 to `length`, where position i lies just before element i. In a
+ * backward range, a bound lies just after its element. */
+static uint64_t position_of(slice_number bound, uint64_t length, bool backward,
+                            uint64_t otherwise) {
     if (!bound.given)
         return otherwise;
     if (bound.negative)
@@ -69,12 +70,12 @@ static uint64_t gap_of(slice_number bound, uint64_t length, bool backward, uint6
 
 bool resolve_slice(const slice *item, uint64_t length, span *result) {
     if (item->kind == SLICE_INDEX) {
-        *result = (span){gap_of(item->start, length, false, 0), 1, 1, false};
+        *result = (span){position_of(item->start, length, false, 0), 1, 1, false};
         return item->start.negative ? item->start.size <= length : item->start.size < length;
     }
     bool backward = item->stride.negative;
-    uint64_t low = gap_of(backward ? item->stop : item->start, length, backward, 0);
-    uint64_t high = gap_of(backward ? item->start : item->stop, length, backward, length);
+    uint64_t low = position_of(backward ? item->stop : item->start, length, backward, 0);
+    uint64_t high = position_of(backward ? item->start : item->stop, length, backward, length);
     *result = (span){.stride = 1};
     if (low >= high)
         return true;
@@ -117,7 +118,7 @@ sw_status check_steps(const slice_list *steps, uint64_t length, sw_error *error)
 
 static uint64_t count_before(span range, uint64_t step) {
     uint64_t passed = step > range.start ? (step - range.start - 1) / range.stride + 1 : 0;
-    return passed < range.count ? passed : range.count;
+    return MIN(passed, range.count);
 }
 
 sw_status check_kept(const slice_list *steps, uint64_t length, uint64_t first, sw_error *error) {

@@ -6,7 +6,7 @@
 
 #define MAX_SLICES 1024
 
-/* Sign and size are apart because lengths use all 64 bits. */
+/* The sign is kept apart from the size, because a length may need all 64 bits. */
 typedef struct slice_number {
     bool given, negative;
     uint64_t size;
@@ -14,7 +14,7 @@ typedef struct slice_number {
 
 typedef struct slice {
     enum {
-        SLICE_INDEX, /* start alone */
+        SLICE_INDEX, /* which uses only `start` */
         SLICE_RANGE,
         SLICE_ELLIPSIS
     } kind;
@@ -43,17 +43,17 @@ bool resolve_slice(const slice *item, uint64_t length, span *result);
 /* Fails if a single step that the list names is not among `length`. */
 sw_status check_steps(const slice_list *steps, uint64_t length, sw_error *error);
 
-/* Fails if a single step that the list names, or all of a range, is before `first`. Tells the user
- * of a range whose given start is. */
+/* Fails if the list names a single step, or a whole range, before `first`, the oldest kept step.
+ * If only the given start of a range is before it, the user gets a note. */
 sw_status check_kept(const slice_list *steps, uint64_t length, uint64_t first, sw_error *error);
 
-/* Both, for the steps that a reader has. */
+/* Makes both of those checks, for the steps that the reader has. */
 sw_status check_picked(const slice_list *steps, const sw_reader *reader, sw_error *error);
 
-/* The first listed step from `from` on, or `length` if there is none. */
+/* Gives the first listed step from `from` on, or `length` if there is none. */
 uint64_t next_step(const slice_list *steps, uint64_t length, uint64_t from);
 
-/* The number of listed steps from `from` on. */
+/* Gives the number of listed steps from `from` on. */
 uint64_t count_steps(const slice_list *steps, uint64_t length, uint64_t from);
 
 #endif

@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "cli/patterns.h"
+#include "compat/command/bp_files.h"
 #include "compat/command/convert_bp.h"
 #include "print/output.h"
 #include "print/progress.h"
@@ -15,7 +16,7 @@ typedef struct conversion {
     patterns picked;
     copier *copy;
 
-    /* The look at another program's file. */
+    /* These serve the check of another program's HDF5 file, before the copy. */
     uint64_t step, omissions;
     double raw_bytes;
 } conversion;
@@ -27,7 +28,7 @@ static sw_status copy_if_picked(void *context, const sw_array *array, sw_error *
     return copy_array(job->copy, array, error);
 }
 
-/* The step from which on all are picked. */
+/* Gives the earliest step that is picked together with all after it. */
 static uint64_t find_whole_from(const conversion *job) {
     uint64_t length = sw_step_count(job->reader);
     uint64_t step = length;
@@ -60,17 +61,17 @@ static sw_status copy_steps(void *context, copier *copy, sw_error *error) {
     for (uint64_t step = copy->first_step; (step = next_step(job->steps, length, step)) < length;
          step++) {
         TRY(copy_step(copy, step, copy_if_picked, job, error));
-        TRY(copy_end_step(copy, error));
+        TRY(team_call(copy->writers, TEAM_END_STEP, error));
         progress_reach(++done);
     }
     TRY(patterns_check(&job->picked, error));
-    /* What was set after the last step goes with that step. */
+    /* Attributes that were set after the last step are copied if that step is. */
     bool has_last = length == 0 || copy->whole_from < length;
     if (has_last)
         TRY(copy_attributes(copy, SW_NEWEST, error));
     sw_status status =
         copy_late_attributes(copy->reader, team_writer(copy->writers, 0), check_newest, job, error);
-    /* Picking the steps before the damage is a way to read around it. */
+    /* A user may pick the steps before some damage to get around it, so that must not fail. */
     if (has_last || !is_damage(status, error))
         return status;
     complain("attributes that were set after a variable's last step, if any, are left out: %s",
@@ -78,8 +79,8 @@ static sw_status copy_steps(void *context, copier *copy, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status tell_omission(void *context, const char *variable, const char *what,
-                               sw_error *error) {
+static sw_status report_omission(void *context, const char *variable, const char *what,
+                                 sw_error *error) {
     (void)error;
     conversion *job = context;
     job->omissions++;
@@ -104,11 +105,12 @@ static sw_status refuse_loss(const arguments *given, sw_error *error) {
                 QUOTED(given->operands[0]));
 }
 
-/* Another program's file may hold what cannot be read, and its gaps read as data. */
+/* Another program's file may hold what cannot be read. Its gaps also read as data, so a copy of a
+ * sparse file would be vast. */
 static sw_status check_foreign(const arguments *given, conversion *job, sw_error *error) {
     uint64_t length = sw_step_count(job->reader);
     for (; (job->step = next_step(job->steps, length, job->step)) < length; job->step++) {
-        TRY(visit_omissions(job->reader, job->step, &job->picked, tell_omission, job, error));
+        TRY(visit_omissions(job->reader, job->step, &job->picked, report_omission, job, error));
         TRY(visit_arrays(job->reader, job->step, add_raw_bytes, job, error));
     }
     if (job->omissions > 0 && !option(given, "allow-loss"))
@@ -134,16 +136,14 @@ static sw_status match_name(void *context, const char *name, sw_error *error) {
 }
 
 /* A misspelt name should not show only after the whole copy. */
-static sw_status check_names(const arguments *given, sw_reader *reader, sw_error *error) {
-    patterns picked;
+static sw_status check_names(conversion *job, sw_error *error) {
     char prefix[SW_MAX_NAME + 1];
-    sw_status status = patterns_init(&picked, given, 2, error);
-    patterns_prefix(&picked, prefix);
-    if (status == SW_OK && picked.count > 0)
-        status = visit_names(reader, prefix, match_name, &picked, error);
+    patterns_prefix(&job->picked, prefix);
+    sw_status status = visit_names(job->reader, prefix, match_name, &job->picked, error);
     if (status == SW_OK)
-        status = patterns_check(&picked, error);
-    patterns_release(&picked);
+        status = patterns_check(&job->picked, error);
+    /* Each pattern must match again in the steps that are copied. */
+    memset(job->picked.matched, 0, (size_t)job->picked.count * sizeof(bool));
     return is_damage(status, error) ? SW_OK : status;
 }
 
@@ -156,8 +156,9 @@ static sw_status convert(const arguments *given, sw_reader *reader, conversion *
     if (length > 0 && next_step(job->steps, length, 0) == length)
         return FAIL(error, SW_E_NO_STEP, "--step picks none of the %" PRIu64 " step%s", length,
                     plural(length));
-    TRY(check_names(given, reader, error));
     TRY(patterns_init(&job->picked, given, 2, error));
+    if (job->picked.count > 0)
+        TRY(check_names(job, error));
     if (is_foreign(reader))
         TRY(check_foreign(given, job, error));
     TRY(check_edits(given, reader, error));
@@ -175,7 +176,7 @@ static sw_status run_convert(const arguments *given, sw_error *error) {
     conversion job = {.steps = &given->steps};
     sw_reader *reader = NULL;
     sw_status status = sw_reader_open(given->operands[0], NULL, &reader, error);
-    if (is_bp_refusal(status, error))
+    if (status == SW_E_UNSUPPORTED && is_bp_data(given->operands[0]))
         return convert_from_bp(given, error);
     TRY(status);
     job.reader = reader;

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 
+#include "base/extensions.h"
 #include "cli/command.h"
 #include "print/numbers.h"
 #include "print/output.h"
@@ -86,7 +87,7 @@ static void survey_part(dump *job, const dump_part *part) {
                            info->layout != plan->layout ||
                            memcmp(part->shape, plan->shape, sizeof plan->shape) != 0;
     plan->columns_differ |= info->ndim != plan->array_ndim || info->layout != plan->layout ||
-                            !part_type(info->type) != !part_type(plan->type);
+                            !component_type(info->type) != !component_type(plan->type);
     if (__builtin_add_overflow(plan->elements, count_elements(part->ndim, part->shape),
                                &plan->elements))
         plan->elements = UINT64_MAX;

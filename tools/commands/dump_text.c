@@ -78,11 +78,12 @@ static void print_csv_header(const dump_plan *plan) {
     print_text(plan->block_axis ? "block," : "");
     for (int axis = 0; axis < plan->array_ndim; axis++)
         print("i%d,", axis);
-    if (part_type(plan->type)) {
+    if (component_type(plan->type)) {
         print_csv_field(string_of(plan->name), ".real", plan->on_terminal);
         print_text(",");
     }
-    print_csv_field(string_of(plan->name), part_type(plan->type) ? ".imag" : "", plan->on_terminal);
+    print_csv_field(string_of(plan->name), component_type(plan->type) ? ".imag" : "",
+                    plan->on_terminal);
     print_text("\n");
 }
 
@@ -98,7 +99,7 @@ static void print_csv_row(const dump_plan *plan, const uint64_t *position, const
         print("%" PRIu64 ",", range->start + forward * range->stride);
     }
     sw_type type = part->info->type;
-    sw_type half = part_type(type);
+    sw_type half = component_type(type);
     if (type == SW_STRING)
         print_csv_field(*(const sw_string *)(const void *)element, "", plan->on_terminal);
     else if (half)

@@ -10,24 +10,24 @@
 #include "print/progress.h"
 #include "read/dataset.h"
 
-typedef struct summary {
+typedef struct dataset_totals {
     sw_dataset_info dataset;
     sw_writer_state state;
     uint64_t first_step;
     char *settings;
-    bool counted; /* the rest is known */
+    bool counted; /* whether the counts below are known */
     uint64_t names, blocks, raw_bytes, stored_bytes;
-} summary;
+} dataset_totals;
 
 static sw_status count_name(void *context, const char *name, sw_error *error) {
     (void)name, (void)error;
-    ((summary *)context)->names++;
+    ((dataset_totals *)context)->names++;
     return SW_OK;
 }
 
 static sw_status count_block(void *context, const sw_block_info *block, sw_error *error) {
     (void)error;
-    summary *totals = context;
+    dataset_totals *totals = context;
     totals->blocks++;
     totals->raw_bytes += block->raw_bytes;
     totals->stored_bytes += block->stored_bytes;
@@ -38,7 +38,7 @@ static sw_status count_array(void *context, const sw_array *array, sw_error *err
     return visit_blocks(array, 0, UINT64_MAX, count_block, context, error);
 }
 
-static sw_status count_contents(sw_reader *reader, summary *totals, sw_error *error) {
+static sw_status count_contents(sw_reader *reader, dataset_totals *totals, sw_error *error) {
     progress_begin("counting", count_kept(reader), "step");
     for (uint64_t step = 0; (step = kept_from(reader, step)) < totals->dataset.steps; step++) {
         sw_status status = visit_arrays(reader, step, count_array, totals, error);
@@ -51,14 +51,12 @@ static sw_status count_contents(sw_reader *reader, summary *totals, sw_error *er
     return SW_OK;
 }
 
-static void print_json_summary(const char *path, const summary *totals) {
+static void print_json_summary(const char *path, const dataset_totals *totals) {
     static const char *const states[] = {
         [SW_WRITER_ACTIVE] = "active", [SW_WRITER_CLOSED] = "closed", [SW_WRITER_GONE] = "gone"};
     const sw_dataset_info *info = &totals->dataset;
-    print_text("{\"path\": ");
-    print_quoted(string_of(path));
-    print_text(", \"engine\": ");
-    print_quoted(string_of(info->engine));
+    print_json_string("{\"path\": ", path);
+    print_json_string(", \"engine\": ", info->engine);
     print(", \"format\": %" PRIu32 ", \"closed\": %s, \"writer\": \"%s\", \"steps\": %" PRIu64
           ", \"durable_steps\": %" PRIu64 ", \"shards\": %" PRIu64 ", \"data_bytes\": %" PRIu64
           ", \"metadata_bytes\": %" PRIu64,
@@ -85,7 +83,7 @@ static void print_size(const char *label, uint64_t bytes) {
     print_text("\n");
 }
 
-static void print_text_summary(const char *path, const summary *totals) {
+static void print_text_summary(const char *path, const dataset_totals *totals) {
     static const char *const states[] = {[SW_WRITER_ACTIVE] = "no, its writer is at work",
                                          [SW_WRITER_CLOSED] = "yes",
                                          [SW_WRITER_GONE] = "no, its writer ended without closing"};
@@ -127,7 +125,7 @@ static void drop_unless_json(char **text) {
     cJSON_Delete(parsed);
 }
 
-static sw_status summarise(sw_reader *reader, const arguments *given, summary *totals,
+static sw_status summarise(sw_reader *reader, const arguments *given, dataset_totals *totals,
                            sw_error *error) {
     TRY(find_writer_state(reader, &totals->state, error));
     TRY(sw_reader_describe(reader, &totals->dataset, &totals->settings, error));
@@ -142,7 +140,7 @@ static sw_status summarise(sw_reader *reader, const arguments *given, summary *t
 static sw_status run_info(const arguments *given, sw_error *error) {
     sw_reader *reader = NULL;
     TRY(sw_reader_open(given->operands[0], NULL, &reader, error));
-    summary totals = {.dataset = {SW_SIZED(sw_dataset_info)}};
+    dataset_totals totals = {.dataset = {SW_SIZED(sw_dataset_info)}};
     sw_status status = summarise(reader, given, &totals, error);
     free(totals.settings);
     sw_reader_close(reader);

@@ -11,7 +11,7 @@
 #include "read/history.h"
 #include "read/omissions.h"
 
-/* Between looks at whether anybody still reads the output. */
+/* While --follow waits, it checks this often, in seconds, that anybody still reads the output. */
 #define FOLLOW_PAUSE 0.25
 
 #define COLUMNS "%-10s %-18s %-16s %12s %12s  "
@@ -24,6 +24,7 @@ typedef struct listing {
     bool foreign, has_late_attributes;
     bool damaged;
     uint64_t rows; /* in the list being printed */
+    uint64_t step; /* whose omissions are being printed */
 } listing;
 
 typedef struct table_row {
@@ -42,9 +43,9 @@ static void print_json_range(sw_type type, const sw_range *range) {
         return;
     }
     print_text("\"min\": ");
-    print_numeral(format_bound(type, range->min), AS_JSON);
+    print_number(format_bound(type, range->min), AS_JSON);
     print_text(", \"max\": ");
-    print_numeral(format_bound(type, range->max), AS_JSON);
+    print_number(format_bound(type, range->max), AS_JSON);
 }
 
 static sw_status print_block(void *context, const sw_block_info *block, sw_error *error) {
@@ -76,8 +77,7 @@ static sw_status print_block(void *context, const sw_block_info *block, sw_error
 
 static void print_json_row(const table_row *row) {
     const sw_array_info *info = row->newest;
-    print_text(row->list->rows ? ", {\"name\": " : "{\"name\": ");
-    print_quoted(string_of(info->name));
+    print_json_string(row->list->rows ? ", {\"name\": " : "{\"name\": ", info->name);
     print(", \"type\": \"%s\", \"shape\": %s, \"ndim\": %d, ", sw_type_name(info->type),
           info->layout == SW_LOCAL ? "null" : format_shape(info->ndim, info->shape, AS_JSON).text,
           info->ndim);
@@ -166,8 +166,9 @@ static sw_status print_row(void *context, const sw_array *array, sw_error *error
     return status;
 }
 
-/* Damage costs the listing only the rows that it touches. So does a drop while it is under way. */
-static sw_status pass_damage(listing *list, sw_status status, const sw_error *error) {
+/* Damage is reported, and the listing goes on. The same holds for steps that a live writer drops.
+ */
+static sw_status report_damage(listing *list, sw_status status, const sw_error *error) {
     if (!is_damage(status, error) && status != SW_E_DROPPED)
         return status == SW_OK ? output_check() : status;
     if (list->style == AS_TEXT)
@@ -177,29 +178,24 @@ static sw_status pass_damage(listing *list, sw_status status, const sw_error *er
     return SW_OK;
 }
 
-typedef struct omission_row {
-    const listing *list;
-    uint64_t step;
-} omission_row;
-
 static sw_status print_omission(void *context, const char *variable, const char *what,
                                 sw_error *error) {
     (void)error;
-    const omission_row *row = context;
-    (row->list->style == AS_JSON ? complain : print)(
-        "cannot read in step %" PRIu64 "%s%s: %s%s", row->step, variable ? ", variable " : "",
-        variable ? QUOTED(variable) : "", what, row->list->style == AS_JSON ? "" : "\n");
+    const listing *list = context;
+    (list->style == AS_JSON ? complain : print)(
+        "cannot read in step %" PRIu64 "%s%s: %s%s", list->step, variable ? ", variable " : "",
+        variable ? QUOTED(variable) : "", what, list->style == AS_JSON ? "" : "\n");
     return output_check();
 }
 
 static sw_status list_omissions(listing *list, uint64_t step, sw_error *error) {
     if (!list->foreign)
         return SW_OK;
-    omission_row row = {list, step};
+    list->step = step;
     sw_status status =
-        visit_omissions(list->reader, step, &list->picked, print_omission, &row, error);
-    /* The listing has met the same damage. */
-    return list->damaged && is_damage(status, error) ? SW_OK : pass_damage(list, status, error);
+        visit_omissions(list->reader, step, &list->picked, print_omission, list, error);
+    /* If the listing has met damage, this is the same, and has been reported. */
+    return list->damaged && is_damage(status, error) ? SW_OK : report_damage(list, status, error);
 }
 
 /* Opens the list of variables, after the dataset's attributes. */
@@ -207,7 +203,8 @@ static sw_status begin_list(listing *list, uint64_t step, sw_error *error) {
     list->rows = 0;
     sw_attributes *attributes = NULL;
     if (list->attributes)
-        TRY(pass_damage(list, sw_reader_attributes(list->reader, step, &attributes, error), error));
+        TRY(report_damage(list, sw_reader_attributes(list->reader, step, &attributes, error),
+                          error));
     bool json = list->style == AS_JSON;
     if (list->by_step)
         print(json ? "{\"step\": %" PRIu64 : "step %" PRIu64 "\n", step);
@@ -223,7 +220,7 @@ static sw_status begin_list(listing *list, uint64_t step, sw_error *error) {
 }
 
 static sw_status end_list(listing *list, sw_status status, const sw_error *error) {
-    status = pass_damage(list, status, error);
+    status = report_damage(list, status, error);
     print_text(list->style == AS_JSON && status == SW_OK ? "]}\n" : "");
     return status;
 }
@@ -234,11 +231,11 @@ static sw_status list_history(void *context, const history *past, sw_status stat
                               sw_error *error) {
     listing *list = context;
     table_row row = {.list = list, .past = past};
-    /* Only the newest view has late attributes, but finding it may take a search. */
+    /* Late attributes show only through SW_NEWEST, which is otherwise avoided, as it may search. */
     if (past)
         status = visit_array(list->reader, list->has_late_attributes ? SW_NEWEST : past->last,
                              past->name, 0, print_row, &row, error);
-    return pass_damage(list, status, error);
+    return report_damage(list, status, error);
 }
 
 static sw_status list_dataset(listing *list, sw_error *error) {
@@ -272,13 +269,13 @@ static sw_status list_step(listing *list, uint64_t step, sw_error *error) {
     for (uint64_t index = 0; status == SW_OK && index < count; index++) {
         status = visit_array(list->reader, step, NULL, index, list_array, list, error);
         if (status != SW_E_DROPPED)
-            status = pass_damage(list, status, error);
+            status = report_damage(list, status, error);
     }
     TRY(end_list(list, status, error));
     return list_omissions(list, step, error);
 }
 
-/* The first picked step from `from` on that is kept. A writer may have overtaken the listing. */
+/* Gives the first picked step from `from` on that a live writer has not dropped in the meantime. */
 static uint64_t next_kept(const listing *list, const slice_list *steps, uint64_t length,
                           uint64_t from) {
     uint64_t picked = next_step(steps, length, from);
@@ -304,33 +301,32 @@ static sw_status list_steps(listing *list, const slice_list *steps, sw_error *er
     return SW_OK;
 }
 
-/* `patience` is how long to wait, in seconds. */
-static sw_status await_step(sw_reader *reader, uint64_t step, double patience, sw_error *error) {
+static sw_status await_step(sw_reader *reader, uint64_t step, double seconds, sw_error *error) {
     for (;;) {
         TRY(output_check_idle());
-        double pause = patience < FOLLOW_PAUSE ? patience : FOLLOW_PAUSE;
+        double pause = MIN(seconds, FOLLOW_PAUSE);
         sw_status status = sw_wait_step(reader, step, pause, error);
-        patience -= pause;
-        if (status != SW_E_TIMEOUT || patience <= 0)
+        seconds -= pause;
+        if (status != SW_E_TIMEOUT || seconds <= 0)
             return status;
     }
 }
 
-/* A dataset that grows has no end to count back from, so the end is where it is now. */
-static void anchor(slice_number *bound, uint64_t length) {
+/* A growing dataset has no last step, so a negative bound counts back from its present length. */
+static void make_absolute(slice_number *bound, uint64_t length) {
     if (bound->negative)
         *bound = (slice_number){true, false, bound->size < length ? length - bound->size : 0};
 }
 
-static sw_status follow_steps(listing *list, slice_list *steps, double patience, sw_error *error) {
+static sw_status follow_steps(listing *list, slice_list *steps, double seconds, sw_error *error) {
     for (int i = 0; i < steps->count; i++) {
-        anchor(&steps->items[i].start, sw_step_count(list->reader));
-        anchor(&steps->items[i].stop, sw_step_count(list->reader));
+        make_absolute(&steps->items[i].start, sw_step_count(list->reader));
+        make_absolute(&steps->items[i].stop, sw_step_count(list->reader));
     }
     uint64_t step = sw_first_step(list->reader);
     TRY(check_kept(steps, UINT64_MAX, step, error));
     while ((step = next_kept(list, steps, UINT64_MAX, step)) < UINT64_MAX) {
-        sw_status status = await_step(list->reader, step, patience, error);
+        sw_status status = await_step(list->reader, step, seconds, error);
         if (status == SW_E_DROPPED && step < sw_first_step(list->reader))
             continue;
         if (status == SW_E_CLOSED)

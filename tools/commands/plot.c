@@ -1,6 +1,6 @@
 /* stepwell plot. python/stepwell/_commands/plot.py draws, and the file is put in place here. */
+#include "base/extensions.h"
 #include "python/handover.h"
-#include "read/dataset.h"
 
 static sw_status run_plot(const arguments *given, sw_error *error) {
     const char *path = option(given, "output") ? option(given, "output") : "plot.png";

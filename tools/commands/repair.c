@@ -8,18 +8,18 @@
 #include "read/omissions.h"
 #include "write/rewrite.h"
 
-#define LOSS_MARK "stepwell.lost"
-#define LOSS_COUNT "stepwell.damaged_steps"
+#define LOST "stepwell.lost"
+#define DAMAGED_STEPS "stepwell.damaged_steps"
 
-typedef struct salvage {
+typedef struct repair_job {
     copier *copy;
     uint64_t steps, damaged_steps;
     bool lost_any;
-    bool writing; /* a failure now is the output's, never the input's */
-} salvage;
+    bool writing; /* While it is set, a failure is the output's, and is not damage to get past. */
+} repair_job;
 
-/* Reports damage and gets past it. `what` has been lost from `step`. */
-static sw_status note_loss(salvage *job, uint64_t step, const char *what, sw_status status,
+/* If `status` is damage, this reports that `step` has lost `what`, and gives SW_OK. */
+static sw_status note_loss(repair_job *job, uint64_t step, const char *what, sw_status status,
                            const sw_error *error) {
     if (job->writing || !is_damage(status, error))
         return status;
@@ -32,7 +32,7 @@ static sw_status note_loss(salvage *job, uint64_t step, const char *what, sw_sta
 }
 
 static sw_status copy_if_intact(void *context, const sw_array *array, sw_error *error) {
-    salvage *job = context;
+    repair_job *job = context;
     TRY(check_array(job->copy, array, error));
     job->writing = true;
     TRY(copy_array(job->copy, array, error));
@@ -40,7 +40,7 @@ static sw_status copy_if_intact(void *context, const sw_array *array, sw_error *
     return SW_OK;
 }
 
-static sw_status save_variables(salvage *job, uint64_t step, uint64_t count, uint64_t *lost,
+static sw_status save_variables(repair_job *job, uint64_t step, uint64_t count, uint64_t *lost,
                                 sw_error *error) {
     for (uint64_t index = 0; index < count; index++) {
         char what[sizeof(sw_quoted) + 16] = "a variable, and its name";
@@ -58,14 +58,15 @@ static sw_status save_variables(salvage *job, uint64_t step, uint64_t count, uin
     return SW_OK;
 }
 
-static sw_status set_mark(salvage *job, const char *name, sw_type type, const void *value,
-                          sw_error *error) {
+static sw_status set_loss_attribute(repair_job *job, const char *name, sw_type type,
+                                    const void *value, sw_error *error) {
     job->copy->attributes_of = NO_STEP;
-    sw_attribute mark = {.name = name, .type = type, .data = value, .size = sw_type_size(type)};
-    return sw_set_attribute(team_writer(job->copy->writers, 0), NULL, &mark, error);
+    sw_attribute attribute = {
+        .name = name, .type = type, .data = value, .size = sw_type_size(type)};
+    return sw_set_attribute(team_writer(job->copy->writers, 0), NULL, &attribute, error);
 }
 
-static sw_status save_remains(salvage *job, uint64_t step, sw_error *error) {
+static sw_status save_intact_parts(repair_job *job, uint64_t step, sw_error *error) {
     copier *copy = job->copy;
     TRY(copy_begin_step(copy, step, error));
     uint64_t count = 0;
@@ -85,19 +86,19 @@ static sw_status save_remains(salvage *job, uint64_t step, sw_error *error) {
     if (listed == SW_OK)
         (void)snprintf(text, sizeof text, "%" PRIu64 " of %" PRIu64 " variable%s%s", lost, count,
                        plural(count), described == SW_OK ? "" : ", and the dataset's attributes");
-    sw_string mark = string_of(text);
-    return set_mark(job, LOSS_MARK, SW_STRING, &mark, error);
+    sw_string attribute = string_of(text);
+    return set_loss_attribute(job, LOST, SW_STRING, &attribute, error);
 }
 
-static sw_status save_step(salvage *job, uint64_t step, sw_error *error) {
+static sw_status save_step(repair_job *job, uint64_t step, sw_error *error) {
     copier *copy = job->copy;
     sw_status status = copy_step(copy, step, copy_array, copy, error);
     if (is_damage(status, error)) {
         TRY(copy_cancel_step(copy, error));
-        status = save_remains(job, step, error);
+        status = save_intact_parts(job, step, error);
     }
     TRY(status);
-    return copy_end_step(copy, error);
+    return team_call(copy->writers, TEAM_END_STEP, error);
 }
 
 static sw_status note_omission(void *context, const char *variable, const char *what,
@@ -105,12 +106,12 @@ static sw_status note_omission(void *context, const char *variable, const char *
     (void)error;
     print("lost what Stepwell cannot read%s%s\n    %s\n", variable ? " of variable " : "",
           variable ? QUOTED(variable) : "", what);
-    ((salvage *)context)->lost_any = true;
+    ((repair_job *)context)->lost_any = true;
     return SW_OK;
 }
 
 static sw_status check_newest(void *context, const char *name, bool *copied, sw_error *error) {
-    salvage *job = context;
+    repair_job *job = context;
     sw_array *array = NULL;
     sw_status status = sw_array_open(job->copy->reader, SW_NEWEST, name, &array, error);
     if (status == SW_OK && sw_array_describe(array)->step < job->copy->whole_from)
@@ -122,7 +123,7 @@ static sw_status check_newest(void *context, const char *name, bool *copied, sw_
     return *copied ? SW_OK : note_loss(job, SW_NEWEST, what, status, error);
 }
 
-static sw_status save_last_attributes(salvage *job, sw_error *error) {
+static sw_status save_last_attributes(repair_job *job, sw_error *error) {
     copier *copy = job->copy;
     TRY(copy_attributes(copy, SW_NEWEST, error));
     return copy_late_attributes(copy->reader, team_writer(copy->writers, 0), check_newest, job,
@@ -130,7 +131,7 @@ static sw_status save_last_attributes(salvage *job, sw_error *error) {
 }
 
 static sw_status save_steps(void *context, copier *copy, sw_error *error) {
-    salvage *job = context;
+    repair_job *job = context;
     job->copy = copy;
     job->steps = sw_step_count(copy->reader) - copy->first_step;
     bool foreign = is_foreign(copy->reader);
@@ -147,10 +148,10 @@ static sw_status save_steps(void *context, copier *copy, sw_error *error) {
                   error));
     if (job->damaged_steps == 0)
         return SW_OK;
-    return set_mark(job, LOSS_COUNT, SW_UINT64, &job->damaged_steps, error);
+    return set_loss_attribute(job, DAMAGED_STEPS, SW_UINT64, &job->damaged_steps, error);
 }
 
-/* What only the header knew is beyond a scan, which cannot even tell whether there was any. */
+/* A scan cannot find what only the header held, nor tell whether there was any such thing. */
 static void note_lost_header(const char *path, uint64_t first_step) {
     sw_reader *reader = NULL;
     sw_error error;
@@ -171,7 +172,7 @@ static sw_status run_repair(const arguments *given, sw_error *error) {
                           .set_aside = option(given, "set-aside")};
     sw_reader *reader = NULL;
     TRY(sw_reader_open(given->operands[0], &options, &reader, error));
-    salvage job = {0};
+    repair_job job = {0};
     uint64_t first_step = sw_first_step(reader);
     sw_status status = rewrite_dataset(given, reader, save_steps, &job, error);
     sw_reader_close(reader);
@@ -180,7 +181,7 @@ static sw_status run_repair(const arguments *given, sw_error *error) {
     print_name(given->operands[1]);
     print(": saved %" PRIu64 " of %" PRIu64 " step%s whole%s\n", job.steps - job.damaged_steps,
           job.steps, plural(job.steps),
-          job.damaged_steps ? "; the rest have the attribute " LOSS_MARK : "");
+          job.damaged_steps ? "; the rest have the attribute " LOST : "");
     return job.lost_any ? REPORTED : SW_OK;
 }
 
@@ -190,7 +191,7 @@ const command repair_command = {
     .summary = "Save all that is intact in a damaged dataset as a new one",
     .details = "IN is left as it is. Steps and rows keep their numbers; if old steps were\n"
                "dropped, the rest start at 0. A damaged step keeps its intact variables, gets\n"
-               "the attribute " LOSS_MARK " and is reported. If anything was lost, OUT is\n"
+               "the attribute " LOST " and is reported. If anything was lost, OUT is\n"
                "still written, and the exit status is 1. With --set-aside, OUT has the steps that\n"
                "an append set aside as damaged, in place of those that took their numbers.\n",
     .examples = "  stepwell repair run.sw saved.sw\n",

@@ -14,7 +14,9 @@ typedef struct verification {
     bool json;
     uint64_t findings;
     uint64_t unchecked; /* the findings that are not damage, but what cannot be read */
-    uint64_t damaged_steps, counted_to; /* findings come in the order of their steps */
+    uint64_t damaged_steps;
+    uint64_t
+        counted_to; /* Findings come in the order of their steps; those before this are counted. */
 } verification;
 
 static void print_json_damage(const verification *job, const sw_damage *damage) {
@@ -23,13 +25,9 @@ static void print_json_damage(const verification *job, const sw_damage *damage) 
         print("\"first_step\": %" PRIu64, damage->first_step);
     else
         print_text("\"first_step\": null");
-    print(", \"steps\": %" PRIu64 ", \"variable\": ", damage->step_count);
-    if (damage->variable)
-        print_quoted(string_of(damage->variable));
-    else
-        print_text("null");
-    print_text(", \"message\": ");
-    print_quoted(string_of(damage->error->message));
+    print(", \"steps\": %" PRIu64, damage->step_count);
+    print_json_string(", \"variable\": ", damage->variable);
+    print_json_string(", \"message\": ", damage->error->message);
     print_text("}");
 }
 
@@ -41,10 +39,8 @@ static void print_text_damage(const sw_damage *damage) {
     else
         print("steps %" PRIu64 "..%" PRIu64, damage->first_step,
               damage->first_step + damage->step_count - 1);
-    if (damage->variable) {
-        print_text(", variable ");
-        print_quoted(string_of(damage->variable));
-    }
+    if (damage->variable)
+        print_json_string(", variable ", damage->variable);
     print("\n    %s\n", damage->error->message);
     output_flush();
 }
@@ -56,7 +52,7 @@ static bool report(void *context, const sw_damage *damage) {
     else
         print_text_damage(damage);
     job->findings++;
-    uint64_t first = damage->first_step > job->counted_to ? damage->first_step : job->counted_to;
+    uint64_t first = MAX(damage->first_step, job->counted_to);
     uint64_t end = damage->first_step + damage->step_count;
     if (damage->step_count > 0 && end > first) {
         job->damaged_steps += end - first;
@@ -65,7 +61,7 @@ static bool report(void *context, const sw_damage *damage) {
     return output_check() == SW_OK;
 }
 
-static sw_status pass_reported(const verification *job, sw_status status) {
+static sw_status ignore_reported(const verification *job, sw_status status) {
     return status == SW_OK || (status == SW_E_CORRUPT && job->findings > 0) ? output_check()
                                                                             : status;
 }
@@ -86,23 +82,23 @@ static sw_status verify_all(verification *job, sw_reader *reader, sw_error *erro
     uint64_t batch = count_kept(reader) / BATCHES + 1;
     progress_begin("verifying", count_kept(reader), "step");
     for (uint64_t first = sw_first_step(reader); first < steps; first += batch) {
-        uint64_t count = steps - first < batch ? steps - first : batch;
-        TRY(pass_reported(job, sw_verify(reader, first, count, report, job, error)));
+        uint64_t count = MIN(steps - first, batch);
+        TRY(ignore_reported(job, sw_verify(reader, first, count, report, job, error)));
         progress_add((double)count, 0);
     }
     bool foreign = is_foreign(reader);
     for (uint64_t step = 0; foreign && step < steps; step++)
-        TRY(pass_reported(job, visit_omissions(reader, step, NULL, report_omission, job, error)));
+        TRY(ignore_reported(job, visit_omissions(reader, step, NULL, report_omission, job, error)));
     sw_status status = sw_verify_files(reader, report, job, error);
     if (status == SW_E_UNSUPPORTED && !foreign) {
         job->unchecked++;
         (void)report(job, &(sw_damage){.error = error});
     }
-    return pass_reported(job, status == SW_E_UNSUPPORTED && job->unchecked > 0 ? SW_OK : status);
+    return ignore_reported(job, status == SW_E_UNSUPPORTED && job->unchecked > 0 ? SW_OK : status);
 }
 
-static void print_verdict(const verification *job, const char *path, const sw_reader *reader,
-                          bool closed) {
+static void print_conclusion(const verification *job, const char *path, sw_reader *reader) {
+    bool closed = describe_dataset(reader).closed; /* Damage that fails this has been reported. */
     uint64_t first = sw_first_step(reader);
     if (job->json) {
         print("], \"steps\": %" PRIu64 ", \"first_step\": %" PRIu64 ", \"damaged_steps\": %" PRIu64
@@ -150,13 +146,9 @@ static sw_status run_verify(const arguments *given, sw_error *error) {
     if (status == SW_OK)
         status = verify_all(&job, reader, error);
     if (status == SW_OK) {
-        /* Whatever could fail this has been reported. */
-        sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
-        bool closed = sw_reader_describe(reader, &info, NULL, NULL) == SW_OK && info.closed;
-        print_verdict(&job, path, reader, closed);
+        print_conclusion(&job, path, reader);
     } else if (job.json) {
-        print_text("], \"intact\": false, \"error\": ");
-        print_quoted(string_of(error->message));
+        print_json_string("], \"intact\": false, \"error\": ", error->message);
         print_text("}\n");
     }
     sw_reader_close(reader);

@@ -12,7 +12,7 @@ uint32_t take_character(sw_string *text) {
     return length ? character : NOT_UTF8;
 }
 
-/* Controls, and the marks that break or reorder a line. */
+/* Control characters are unsafe, and so are the marks that break or reorder a line. */
 static bool is_unsafe(uint32_t c) {
     return c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x61c || c == 0x200e || c == 0x200f ||
            (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069) || c == NOT_UTF8;
@@ -26,7 +26,7 @@ static void print_escape(uint32_t c) {
 }
 
 /* Moves the first character of `text` to the output. */
-static void pass_character(sw_string *text, bool escaped) {
+static void print_character(sw_string *text, bool escaped) {
     const char *start = text->data;
     uint32_t character = take_character(text);
     if (escaped && is_unsafe(character))
@@ -40,9 +40,15 @@ void print_quoted(sw_string text) {
     while (text.size > 0) {
         if (text.data[0] == '"' || text.data[0] == '\\')
             print_text("\\");
-        pass_character(&text, true);
+        print_character(&text, true);
     }
     print_text("\"");
+}
+
+void print_json_string(const char *before, const char *text) {
+    print("%s%s", before, text ? "" : "null");
+    if (text)
+        print_quoted(string_of(text));
 }
 
 void print_name(const char *name) {
@@ -65,8 +71,9 @@ void print_hex(sw_string bytes) {
     }
 }
 
-/* Spreadsheets skip blanks before a formula, and some take the full-width signs too. Text that
- * starts with the guard gets one more, so that removing one always gives the text back. */
+/* A ' in front guards text that a spreadsheet would take for a formula. Spreadsheets skip blanks
+ * first, and some accept the full-width signs too. Text that starts with ' gets one more, so that
+ * removing one always gives the text back. */
 static bool needs_guard(sw_string text) {
     while (text.size > 0) {
         uint32_t c = take_character(&text);
@@ -82,18 +89,18 @@ void print_csv_field(sw_string text, const char *suffix, bool on_terminal) {
     while (text.size > 0) {
         if (text.data[0] == '"')
             print_text("\"");
-        pass_character(&text, on_terminal);
+        print_character(&text, on_terminal);
     }
     print("%s\"", suffix);
 }
 
-static void pass_json_string(sw_string *json) {
-    pass_character(json, true);
+static void copy_json_string(sw_string *json) {
+    print_character(json, true);
     for (bool ended = false; !ended && json->size > 0;) {
         ended = json->data[0] == '"';
         if (json->data[0] == '\\' && json->size > 1)
-            pass_character(json, true);
-        pass_character(json, true);
+            print_character(json, true);
+        print_character(json, true);
     }
 }
 
@@ -114,9 +121,9 @@ void print_json_text(const char *json, bool indented) {
         else if (previous == ',' || previous == ':')
             print_text(" ");
         if (next == '"')
-            pass_json_string(&rest);
+            copy_json_string(&rest);
         else
-            pass_character(&rest, true);
+            print_character(&rest, true);
         previous = next;
     }
 }

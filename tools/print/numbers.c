@@ -12,7 +12,7 @@ enum {
     HALF_NAN = 0x7e00
 };
 
-sw_type part_type(sw_type type) {
+sw_type component_type(sw_type type) {
     return type == SW_COMPLEX64 ? SW_FLOAT32 : type == SW_COMPLEX128 ? SW_FLOAT64 : 0;
 }
 
@@ -67,8 +67,8 @@ static void round_up(char *text) {
     }
 }
 
-/* The fewest digits, perhaps padded with zeros, that give back `size`, as "d.ddde+xx". */
-static numeral shortest_digits(sw_type type, double size) {
+/* Gives "d.ddde+xx" with the fewest digits that read back as `size`, perhaps padded with zeros. */
+static number_text shortest_digits(sw_type type, double size) {
     /* Any decimal of at most *_DIG digits survives the trip through a normal number. */
     int digits = 1;
     if (type == SW_FLOAT64 && size >= DBL_MIN)
@@ -77,25 +77,25 @@ static numeral shortest_digits(sw_type type, double size) {
         digits = FLT_DIG;
     /* The gap above a power of two is twice that below, so the nearest decimal can miss while the
      * next one up does not. */
-    bool lopsided = frexp(size, &(int){0}) == 0.5;
+    bool is_power_of_two = frexp(size, &(int){0}) == 0.5;
     for (;; digits++) {
-        numeral decimal;
+        number_text decimal;
         (void)snprintf(decimal.text, sizeof decimal.text, "%.*e", digits - 1, size);
         if (digits == DBL_DECIMAL_DIG || read_float(type, decimal.text, NULL) == size)
             return decimal;
         round_up(decimal.text);
-        if (lopsided && read_float(type, decimal.text, NULL) == size)
+        if (is_power_of_two && read_float(type, decimal.text, NULL) == size)
             return decimal;
     }
 }
 
 /* Lays the digits out as Python's repr does. */
-static numeral format_float(sw_type type, double value) {
+static number_text format_float(sw_type type, double value) {
     if (isnan(value))
-        return (numeral){"nan"};
+        return (number_text){"nan"};
     if (isinf(value))
-        return value < 0 ? (numeral){"-inf"} : (numeral){"inf"};
-    numeral decimal = shortest_digits(type, fabs(value));
+        return value < 0 ? (number_text){"-inf"} : (number_text){"inf"};
+    number_text decimal = shortest_digits(type, fabs(value));
     char *end = strchr(decimal.text, 'e');
     int exponent = (int)strtol(end + 1, NULL, 10);
     char first = decimal.text[0];
@@ -106,7 +106,7 @@ static numeral format_float(sw_type type, double value) {
 
     static const char zeros[] = "000000000000000";
     const char *sign = signbit(value) ? "-" : "";
-    numeral result;
+    number_text result;
     char *text = result.text;
     if (exponent < -4 || exponent >= 16)
         (void)snprintf(text, sizeof result.text, "%s%c%s%.*se%+03d", sign, first, more ? "." : "",
@@ -149,12 +149,12 @@ static sw_number load(sw_type type, const void *element) {
     return (sw_number){SW_INT64, {.uint64 = (bits ^ sign) - sign}};
 }
 
-numeral format_bound(sw_type type, sw_number bound) {
+number_text format_bound(sw_type type, sw_number bound) {
     if (bound.type == SW_FLOAT64)
         return format_float(is_float_type(type) ? type : SW_FLOAT64, bound.as.float64);
     if (type == SW_BOOL)
-        return bound.as.uint64 ? (numeral){"true"} : (numeral){"false"};
-    numeral result;
+        return bound.as.uint64 ? (number_text){"true"} : (number_text){"false"};
+    number_text result;
     if (bound.type == SW_INT64)
         (void)snprintf(result.text, sizeof result.text, "%" PRId64, bound.as.int64);
     else
@@ -162,16 +162,16 @@ numeral format_bound(sw_type type, sw_number bound) {
     return result;
 }
 
-numeral format_element(sw_type type, const void *element) {
+number_text format_element(sw_type type, const void *element) {
     return format_bound(type, load(type, element));
 }
 
-numeral format_size(double bytes) {
+number_text format_size(double bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     size_t unit = 0;
     for (; bytes >= 1024 && unit + 1 < sizeof units / sizeof *units; unit++)
         bytes /= 1024;
-    numeral result;
+    number_text result;
     (void)snprintf(result.text, sizeof result.text, "%.*f %s", unit ? 1 : 0, bytes, units[unit]);
     return result;
 }
@@ -222,12 +222,12 @@ bool parse_element(sw_type type, const char *text, any_element *element) {
         element->string = (sw_string){text, strlen(text)};
         return true;
     }
-    sw_type part = part_type(type);
-    if (!part && !is_float_type(type))
+    sw_type component = component_type(type);
+    if (!component && !is_float_type(type))
         return parse_integer(type, text, element);
-    const char *rest = parse_float(part ? part : type, text, element);
-    if (!rest || !part || (*rest != '+' && *rest != '-'))
+    const char *rest = parse_float(component ? component : type, text, element);
+    if (!rest || !component || (*rest != '+' && *rest != '-'))
         return rest && !*rest;
-    rest = parse_float(part, rest, (char *)element + sw_type_size(part));
+    rest = parse_float(component, rest, (char *)element + sw_type_size(component));
     return rest && strcmp(rest, "j") == 0;
 }

@@ -5,9 +5,9 @@
 
 #include "base/basics.h"
 
-typedef struct numeral {
+typedef struct number_text {
     char text[40];
-} numeral;
+} number_text;
 
 /* One element of any type, aligned for all. */
 typedef union any_element {
@@ -16,17 +16,17 @@ typedef union any_element {
     sw_string string;
 } any_element;
 
-/* The type of a complex number's parts, or 0 for any other type. */
-sw_type part_type(sw_type type);
+/* Gives the type of a complex number's two components, or 0 for any other type. */
+sw_type component_type(sw_type type);
 
 /* `type` is bool, an integer or a float. The specials are nan, inf and -inf. */
-numeral format_element(sw_type type, const void *element);
+number_text format_element(sw_type type, const void *element);
 
-/* A bound of the range of values of `type`, which is 0 if they had several types. */
-numeral format_bound(sw_type type, sw_number bound);
+/* Formats the least or greatest of some values of `type`, which is 0 if their types differed. */
+number_text format_bound(sw_type type, sw_number bound);
 
-/* "1.5 MiB" */
-numeral format_size(double bytes);
+/* Gives text such as "1.5 MiB". */
+number_text format_size(double bytes);
 
 /* Fails unless `type` can hold the value, a float's rounding aside. A string borrows `text`. */
 bool parse_element(sw_type type, const char *text, any_element *element);

@@ -16,7 +16,7 @@ static struct {
     uint64_t total, bytes;
     double done, began, drawn;
     bool visible;
-} meter;
+} progress;
 
 static double now(void) {
     struct timespec time = {0};
@@ -31,59 +31,59 @@ static int usable_columns(void) {
 }
 
 static void draw(void) {
-    meter.drawn = now();
-    double seconds = meter.drawn - meter.began;
-    double share = meter.total ? meter.done / (double)meter.total : 0;
+    progress.drawn = now();
+    double seconds = progress.drawn - progress.began;
+    double share = progress.total ? progress.done / (double)progress.total : 0;
     char count[48] = "";
     char moved[96] = "";
     char left[32] = "";
-    if (meter.total)
-        (void)snprintf(count, sizeof count, " of %" PRIu64 " (%d%%)", meter.total,
+    if (progress.total)
+        (void)snprintf(count, sizeof count, " of %" PRIu64 " (%d%%)", progress.total,
                        share < 1 ? (int)(share * 100) : 100);
-    if (meter.bytes && seconds > 0)
-        (void)snprintf(moved, sizeof moved, ", %s, %s/s", format_size((double)meter.bytes).text,
-                       format_size((double)meter.bytes / seconds).text);
+    if (progress.bytes && seconds > 0)
+        (void)snprintf(moved, sizeof moved, ", %s, %s/s", format_size((double)progress.bytes).text,
+                       format_size((double)progress.bytes / seconds).text);
     if (seconds > 1 && share > 0 && share < 1)
         (void)snprintf(left, sizeof left, ", %.0f s left", seconds / share - seconds);
     char line[256];
-    (void)snprintf(line, sizeof line, "%s: %s %" PRIu64 "%s%s%s", meter.activity, meter.unit,
-                   (uint64_t)meter.done, count, moved, left);
+    (void)snprintf(line, sizeof line, "%s: %s %" PRIu64 "%s%s%s", progress.activity, progress.unit,
+                   (uint64_t)progress.done, count, moved, left);
     (void)fprintf(stderr, "\r%.*s\033[K", usable_columns(), line);
-    meter.visible = true;
+    progress.visible = true;
 }
 
 void progress_begin(const char *activity, uint64_t total, const char *unit) {
     const char *terminal = getenv("TERM");
     if (!isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0))
         return;
-    meter.activity = activity;
-    meter.unit = unit;
-    meter.total = total;
-    meter.bytes = 0;
-    meter.done = 0;
-    meter.began = now();
+    progress.activity = activity;
+    progress.unit = unit;
+    progress.total = total;
+    progress.bytes = 0;
+    progress.done = 0;
+    progress.began = now();
     draw();
 }
 
 void progress_add(double units, uint64_t bytes) {
-    meter.done += units;
-    meter.bytes += bytes;
-    if (meter.activity && now() - meter.drawn >= REDRAW_SECONDS)
+    progress.done += units;
+    progress.bytes += bytes;
+    if (progress.activity && now() - progress.drawn >= REDRAW_SECONDS)
         draw();
 }
 
 void progress_reach(uint64_t units) {
-    meter.done = (double)units;
+    progress.done = (double)units;
     progress_add(0, 0);
 }
 
 void progress_erase(void) {
-    if (meter.visible)
+    if (progress.visible)
         (void)fputs("\r\033[K", stderr);
-    meter.visible = false;
+    progress.visible = false;
 }
 
 void progress_end(void) {
     progress_erase();
-    meter.activity = NULL;
+    progress.activity = NULL;
 }

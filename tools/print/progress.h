@@ -7,10 +7,10 @@
 /* `total` counts `unit`s, and is 0 if unknown. The strings must last until progress_end. */
 void progress_begin(const char *activity, uint64_t total, const char *unit);
 
-/* Adds to the units done, which may be a part of one, and to the bytes moved. */
+/* Adds to the units done, which may be a fraction, and to the bytes moved. */
 void progress_add(double units, uint64_t bytes);
 
-/* Sets the units done, which corrects whatever parts were added before. */
+/* Sets the units done, in place of the fractions that were added before. */
 void progress_reach(uint64_t units);
 
 /* Makes room for other text; the line comes back by itself. */

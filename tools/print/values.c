@@ -19,7 +19,7 @@ shape_text format_shape(int ndim, const uint64_t *shape, notation style) {
     return result;
 }
 
-void print_numeral(numeral number, notation style) {
+void print_number(number_text number, notation style) {
     if (style == AS_JSON && strcmp(number.text, "nan") == 0)
         print_text("\"NaN\"");
     else if (style == AS_JSON && strstr(number.text, "inf"))
@@ -29,16 +29,16 @@ void print_numeral(numeral number, notation style) {
 }
 
 static void print_complex(sw_type part, const char *element, notation style) {
-    numeral real = format_element(part, element);
-    numeral imaginary = format_element(part, element + sw_type_size(part));
+    number_text real = format_element(part, element);
+    number_text imaginary = format_element(part, element + sw_type_size(part));
     if (style == AS_TEXT) {
         print("%s%s%sj", real.text, imaginary.text[0] == '-' ? "" : "+", imaginary.text);
         return;
     }
     print_text("[");
-    print_numeral(real, style);
+    print_number(real, style);
     print_text(", ");
-    print_numeral(imaginary, style);
+    print_number(imaginary, style);
     print_text("]");
 }
 
@@ -49,10 +49,10 @@ void print_element(sw_type type, const void *element, notation style) {
         print_text(style == AS_JSON ? "\"" : "");
         print_hex(*(const sw_string *)element);
         print_text(style == AS_JSON ? "\"" : "");
-    } else if (part_type(type)) {
-        print_complex(part_type(type), element, style);
+    } else if (component_type(type)) {
+        print_complex(component_type(type), element, style);
     } else {
-        print_numeral(format_element(type, element), style);
+        print_number(format_element(type, element), style);
     }
 }
 
@@ -89,9 +89,8 @@ void print_attributes(const sw_attributes *attributes, notation style, bool of_d
         if (of_dataset && starts_with(attribute->name, SW_LATE_PREFIX))
             continue;
         if (style == AS_JSON) {
-            print_text(separator);
+            print_json_string(separator, attribute->name);
             separator = ", ";
-            print_quoted(string_of(attribute->name));
             print_text(": ");
         } else {
             print_text(of_dataset ? "@" : "    @");

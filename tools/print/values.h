@@ -13,16 +13,17 @@ typedef struct shape_text {
     char text[SW_MAX_DIMS * 22 + 4];
 } shape_text;
 
-/* "(2, 3)" or "[2, 3]" */
+/* Gives "(2, 3)" as text, and "[2, 3]" as JSON. */
 shape_text format_shape(int ndim, const uint64_t *shape, notation style);
 
 /* JSON has no NaN or infinity, so there they become the strings that JavaScript's Number and
  * Python's float read. */
-void print_numeral(numeral number, notation style);
+void print_number(number_text number, notation style);
 
 void print_element(sw_type type, const void *element, notation style);
 
-/* As a JSON object, or as a line of text for each. The dataset's late ones are hidden. */
+/* Prints a JSON object, or a line of text for each attribute. Those of the dataset's attributes
+ * that only carry a variable's late attributes are left out. */
 void print_attributes(const sw_attributes *attributes, notation style, bool of_dataset);
 
 #endif

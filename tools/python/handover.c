@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,15 +16,14 @@
 #include "print/progress.h"
 
 #define PROGRESS_MARK '\1'
-#define POLL_MILLISECONDS 100
 
 struct python_host python_host;
 
 /* ---- The request ---- */
 
 /* cJSON's own numbers are doubles, which would round those above 2^53. */
-static numeral format_number(slice_number number) {
-    numeral result = {"null"};
+static number_text format_number(slice_number number) {
+    number_text result = {"null"};
     if (number.given)
         (void)snprintf(result.text, sizeof result.text, "%s%" PRIu64, number.negative ? "-" : "",
                        number.size);
@@ -36,7 +34,7 @@ static numeral format_number(slice_number number) {
 static cJSON *add_slices(cJSON *object, const char *key, const slice_list *list) {
     cJSON *items = cJSON_AddArrayToObject(object, key);
     for (const slice *item = list->items; items && item < list->items + list->count; item++) {
-        char text[4 * sizeof(numeral)] = "\"...\"";
+        char text[4 * sizeof(number_text)] = "\"...\"";
         if (item->kind != SLICE_ELLIPSIS)
             (void)snprintf(text, sizeof text, item->kind == SLICE_INDEX ? "%s" : "[%s,%s,%s]",
                            format_number(item->start).text, format_number(item->stop).text,
@@ -91,62 +89,41 @@ sw_status hand_over(const arguments *given, const char *key, const char *json, s
 
 /* ---- The child ---- */
 
-typedef struct child_output {
-    const char *activity; /* NULL once the progress has begun */
-    char line[4096];
-    size_t used;
-} child_output;
-
-static void show_line(child_output *self) {
-    self->line[self->used] = '\0';
-    if (self->line[0] == PROGRESS_MARK) {
-        char *rest = self->line + 1;
+/* Ends when the child does. */
+static void show_lines(FILE *input, const char *activity) {
+    char *line = NULL;
+    size_t capacity = 0;
+    for (ssize_t size; (size = getline(&line, &capacity, input)) > 0;) {
+        if (line[0] != PROGRESS_MARK) {
+            progress_erase();
+            (void)fwrite(line, 1, (size_t)size, stderr);
+            continue;
+        }
+        char *rest = line + 1;
         uint64_t done = strtoumax(rest, &rest, 10);
         uint64_t total = strtoumax(rest, &rest, 10);
-        if (self->activity)
-            progress_begin(self->activity, total, "step");
-        self->activity = NULL;
+        if (activity)
+            progress_begin(activity, total, "step");
+        activity = NULL;
         progress_add(0, strtoumax(rest, &rest, 10));
         progress_reach(done);
-    } else {
-        progress_erase();
-        (void)fwrite(self->line, 1, self->used, stderr);
     }
-    self->used = 0;
-}
-
-static sw_status show_lines(child_output *self, int input, sw_error *error) {
-    for (;;) {
-        TRY(check_interrupt());
-        char text[4096];
-        int ready = poll(&(struct pollfd){.fd = input, .events = POLLIN}, 1, POLL_MILLISECONDS);
-        if (ready == 0)
-            continue;
-        ssize_t size = ready < 0 ? -1 : read(input, text, sizeof text);
-        if (size == 0)
-            return SW_OK;
-        if (size < 0 && errno != EINTR)
-            return FAIL_OS(error, errno, "cannot read from Python");
-        for (ssize_t i = 0; i < size; i++) {
-            self->line[self->used++] = text[i];
-            if (text[i] == '\n' || self->used == sizeof self->line - 1)
-                show_line(self);
-        }
-    }
+    free(line);
 }
 
 static sw_status wait_for_child(pid_t child, int input, const char *activity, sw_error *error) {
-    child_output lines = {.activity = activity};
-    sw_status status = show_lines(&lines, input, error);
-    if (lines.used > 0)
-        show_line(&lines);
-    if (status != SW_OK)
-        (void)kill(child, SIGKILL);
+    FILE *lines = fdopen(input, "r");
+    kill_on_interrupt(child);
+    if (lines)
+        show_lines(lines, activity);
+    kill_on_interrupt(0);
+    /* If reading has failed, the child learns of it from the closed pipe. */
+    (void)(lines ? fclose(lines) : close(input));
     int end = 0;
     while (waitpid(child, &end, 0) < 0)
         if (errno != EINTR)
             return FAIL_OS(error, errno, "cannot wait for Python");
-    TRY(status);
+    TRY(check_interrupt());
     if (WIFSIGNALED(end))
         return FAIL(error, SW_E_IO, "Python or one of its packages crashed while %s: %s", activity,
                     strsignal(WTERMSIG(end)));
@@ -163,19 +140,18 @@ sw_status write_in_python(const arguments *given, const char *key, const char *j
     (void)signal(SIGCHLD, SIG_DFL);
     pid_t parent = getpid();
     pid_t child = python_host.fork();
-    int cause = errno;
+    sw_status status = child < 0 ? FAIL_OS(error, errno, "cannot start Python") : SW_OK;
     if (child == 0) {
         block_interrupts();
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent ||
             dup2(ends[1], STDOUT_FILENO) < 0 || dup2(ends[1], STDERR_FILENO) < 0)
             _exit(127);
+        status = make_request(given, key, json, output->path, error);
+        *output = (staging){0};
     }
     (void)close(ends[1]);
-    sw_status status = child < 0   ? FAIL_OS(error, cause, "cannot start Python")
-                       : child > 0 ? wait_for_child(child, ends[0], activity, error)
-                                   : make_request(given, key, json, output->path, error);
+    if (child > 0)
+        return wait_for_child(child, ends[0], activity, error);
     (void)close(ends[0]);
-    if (child == 0)
-        *output = (staging){0};
     return status;
 }

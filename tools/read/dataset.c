@@ -1,7 +1,6 @@
 #include "read/dataset.h"
 
 #include <errno.h>
-#include <strings.h>
 
 sw_status visit_array(sw_reader *reader, uint64_t step, const char *name, uint64_t index,
                       array_visitor visit, void *context, sw_error *error) {
@@ -71,26 +70,21 @@ sw_status find_writer_state(sw_reader *reader, sw_writer_state *state, sw_error 
 
 uint64_t kept_from(const sw_reader *reader, uint64_t step) {
     uint64_t first = sw_first_step(reader);
-    return first > step ? first : step;
+    return MAX(first, step);
 }
 
 uint64_t count_kept(const sw_reader *reader) {
     return kept_from(reader, sw_step_count(reader)) - sw_first_step(reader);
 }
 
-bool is_read_by(sw_reader *reader, const char *engine) {
+sw_dataset_info describe_dataset(sw_reader *reader) {
     sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
-    return sw_reader_describe(reader, &info, NULL, NULL) == SW_OK &&
-           strcmp(info.engine, engine) == 0;
+    bool known = sw_reader_describe(reader, &info, NULL, NULL) == SW_OK;
+    return known ? info : (sw_dataset_info){.engine = ""};
 }
 
 bool is_damage(sw_status status, const sw_error *error) {
     return status == SW_E_CORRUPT || (status == SW_E_IO && error->os_errno == EIO);
-}
-
-bool is_bp_refusal(sw_status status, const sw_error *error) {
-    return status == SW_E_UNSUPPORTED &&
-           has_extension(error->message, "BP format; 'stepwell convert' makes a dataset of it");
 }
 
 bool has_late_attributes(sw_reader *reader) {
@@ -101,40 +95,4 @@ bool has_late_attributes(sw_reader *reader) {
         found = starts_with(sw_attributes_at(attributes, i)->name, SW_LATE_PREFIX);
     sw_attributes_free(attributes);
     return found;
-}
-
-bool has_extension(const char *path, const char *extension) {
-    size_t length = strlen(path);
-    while (length > 0 && path[length - 1] == '/')
-        length--;
-    size_t ending = strlen(extension);
-    return length >= ending && strncasecmp(path + length - ending, extension, ending) == 0;
-}
-
-const char *known_extension(const char *path) {
-    // clang-format off
-    static const char *const known[] = {
-        ".sw", ".h5", ".hdf5", ".hdf", ".he5", ".bp", ".bp4", ".bp5",
-        /* Arrays and tables. */
-        ".bp3", ".nc", ".nc3", ".nc4", ".cdf", ".netcdf", ".zarr", ".n5", ".h4", ".hdf4", ".he2",
-        ".h5ad", ".h5md", ".nxs", ".nwb", ".npy", ".npz", ".mat", ".fits", ".fit", ".fts", ".grib",
-        ".grib2", ".grb", ".grb2", ".root", ".asdf", ".parquet", ".pq", ".arrow", ".feather",
-        ".orc", ".avro", ".xls", ".xlsx", ".ods", ".sqlite", ".db", ".pkl", ".pickle", ".pt",
-        ".pth", ".safetensors", ".tfrecord", ".rds", ".rdata", ".jld", ".jld2", ".segy", ".sgy",
-        /* Meshes and particles. */
-        ".vtk", ".vtu", ".vti", ".vtp", ".vtr", ".vts", ".vtm", ".pvtu", ".pvti", ".pvtp", ".pvtr",
-        ".pvts", ".pvd", ".vtkhdf", ".xdmf", ".xdmf2", ".xdmf3", ".xmf", ".cgns", ".exo", ".ex2",
-        ".silo", ".plt", ".szplt", ".msh", ".stl", ".ply", ".obj", ".vdb", ".gsd", ".xyz", ".pdb",
-        ".dcd", ".xtc",
-        /* Images. */
-        ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".svg", ".pdf", ".mp4",
-        ".nii", ".nrrd", ".mha", ".mhd", ".mrc", ".dcm",
-        /* Text and archives. */
-        ".txt", ".csv", ".tsv", ".json", ".jsonl", ".xml", ".yaml", ".yml", ".html", ".zip", ".tar",
-        ".tgz", ".gz", ".bz2", ".xz", ".zst", ".7z", NULL};
-    // clang-format on
-    const char *const *ending = known;
-    while (*ending && !has_extension(path, *ending))
-        ending++;
-    return *ending;
 }

@@ -1,4 +1,4 @@
-/* Summing up each variable over all the steps that hold it. */
+/* A history sums up one variable over all the steps that hold it, for ls. */
 #ifndef TOOLS_HISTORY_H
 #define TOOLS_HISTORY_H
 
@@ -6,23 +6,23 @@
 
 typedef struct history {
     const char *name;
-    uint64_t count, first, last; /* steps */
+    uint64_t count, first, last; /* of the steps that hold it */
     bool type_varies, shape_varies;
     sw_range range;
     bool joined;                       /* in any step */
     uint64_t rows, first_row, end_row; /* of those steps */
 
-    /* As in the first step. */
+    /* These are as in the first step. */
     sw_type type;
     sw_layout layout;
     int ndim;
     uint64_t shape[SW_MAX_DIMS];
 } history;
 
-/* Steps must come in order. A range that would take reading all the data stays unknown. */
+/* Adds the next step's array. The range stays unknown if finding it would mean reading all data. */
 sw_status history_add(history *past, const sw_array *array, sw_error *error);
 
-/* `status` and *error tell of a failure to read something; `past` is then NULL. */
+/* If something could not be read, `past` is NULL, and `status` and *error say why. */
 typedef sw_status (*history_visitor)(void *context, const history *past, sw_status status,
                                      sw_error *error);
 

@@ -2,7 +2,8 @@
 
 #include "read/dataset.h"
 
-/* The hdf5 engine lists them here, each as: object "name": reason; or attribute "name": reason. */
+/* The hdf5 engine lists the omissions in this attribute. Each reads `object "name": reason` or
+ * `attribute "name": reason`. */
 #define OMISSIONS "hdf5_unsupported"
 #define OBJECT "object \""
 
@@ -13,14 +14,14 @@ typedef struct omission_walk {
 } omission_walk;
 
 bool is_foreign(sw_reader *reader) {
-    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
-    return sw_reader_describe(reader, &info, NULL, NULL) == SW_OK &&
-           strcmp(info.engine, "hdf5") == 0 && info.format == 0;
+    sw_dataset_info info = describe_dataset(reader);
+    return strcmp(info.engine, "hdf5") == 0 && info.format == 0;
 }
 
-/* A name that was escaped or shortened may be any. An object may be a link to a group. */
+/* When in doubt, an omission counts: a name that was escaped or shortened could be any name, and an
+ * object could be a link to a group that holds a picked variable. */
 static bool may_be_picked(const patterns *picked, const char *what) {
-    if (!picked || picked->count == 0 || strncmp(what, OBJECT, strlen(OBJECT)) != 0)
+    if (!picked || picked->count == 0 || !starts_with(what, OBJECT))
         return true;
     char name[sizeof(sw_quoted)] = {0};
     const char *start = what + strlen(OBJECT);
@@ -34,7 +35,7 @@ static bool may_be_picked(const patterns *picked, const char *what) {
     return false;
 }
 
-/* Frees `attributes`. */
+/* Visits the omissions that `attributes` list, and frees them. */
 static sw_status visit_list(const omission_walk *walk, const char *variable,
                             sw_attributes *attributes, sw_error *error) {
     const sw_attribute *list = sw_attributes_find(attributes, OMISSIONS);
@@ -69,9 +70,8 @@ sw_status visit_omissions(sw_reader *reader, uint64_t step, patterns *picked,
 }
 
 sw_status check_unedited(sw_reader *reader, sw_error *error) {
-    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
-    if (sw_reader_describe(reader, &info, NULL, NULL) != SW_OK ||
-        strcmp(info.engine, "hdf5") != 0 || info.format == 0)
+    sw_dataset_info info = describe_dataset(reader);
+    if (strcmp(info.engine, "hdf5") != 0 || info.format == 0)
         return SW_OK;
     sw_status status = sw_verify_files(reader, NULL, NULL, error);
     return is_damage(status, error) ? SW_OK : status;

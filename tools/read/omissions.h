@@ -1,22 +1,24 @@
-/* What another program has put in an HDF5 file and Stepwell cannot read. */
+/* An omission is something that another program has put in an HDF5 file, and Stepwell cannot read.
+ * A command that goes through a whole file must name each, or it would lose data silently. */
 #ifndef TOOLS_OMISSIONS_H
 #define TOOLS_OMISSIONS_H
 
 #include "cli/patterns.h"
 
-/* `variable` is NULL unless `what`, which includes the reason, is one of its attributes. */
+/* `what` names the omission and its reason. `variable` owns it if it is an attribute, or is NULL.
+ */
 typedef sw_status (*omission_visitor)(void *context, const char *variable, const char *what,
                                       sw_error *error);
 
-/* Only such a file has omissions. A copy of it lacks nothing, though it keeps their list. */
+/* Whether it is another program's HDF5 file. A copy of one keeps the list, but has no omissions. */
 bool is_foreign(sw_reader *reader);
 
-/* Visits those of a step of such a file that bear on the picked names, or all if that is NULL. */
+/* Visits a step's omissions that concern the `picked` names, or all of them if that is NULL. */
 sw_status visit_omissions(sw_reader *reader, uint64_t step, patterns *picked,
                           omission_visitor visit, void *context, sw_error *error);
 
-/* For an HDF5 file that Stepwell wrote: SW_E_UNSUPPORTED, naming them, if it has another program's
- * additions or changes, which reads do not show. SW_OK for any other dataset. */
+/* Fails with SW_E_UNSUPPORTED, naming them, if an HDF5 file that Stepwell wrote has additions or
+ * changes by another program, which reads do not show. Any other dataset passes. */
 sw_status check_unedited(sw_reader *reader, sw_error *error);
 
 #endif

@@ -7,10 +7,10 @@ typedef struct piece_walk {
     const sw_array *array;
     const sw_array_info *info;
     const region *wanted;
-    uint64_t limit; /* elements in a piece */
-    uint64_t least; /* in one that cannot be cut */
-    int cut_axis;   /* the piece is whole along all later axes */
-    piece part;
+    uint64_t limit; /* the most elements that the next piece may have */
+    uint64_t least; /* the elements along the axes that are never cut */
+    int cut_axis;   /* The piece is whole along all later axes. */
+    piece box;
     uint64_t start[SW_MAX_DIMS], stride[SW_MAX_DIMS];
     sw_selection selection;
 } piece_walk;
@@ -23,16 +23,17 @@ uint64_t count_elements(int ndim, const uint64_t *count) {
     return product;
 }
 
-/* Makes the piece the largest box within the limit that is a run of row-major positions. */
+/* Makes the piece the largest box, within the limit, whose elements come next in row-major order.
+ */
 static void cut_piece(piece_walk *walk) {
-    piece *part = &walk->part;
+    piece *box = &walk->box;
     bool whole = true;
     uint64_t room = walk->limit;
-    part->elements = 1;
+    box->elements = 1;
     for (int axis = walk->info->ndim - 1; axis >= 0; axis--) {
         const span *range = &walk->wanted->axes[axis];
-        uint64_t left = range->count - part->at[axis];
-        uint64_t count = left < room ? left : room;
+        uint64_t left = range->count - box->at[axis];
+        uint64_t count = MIN(left, room);
         if (whole)
             walk->cut_axis = axis;
         whole = whole && count == range->count;
@@ -40,50 +41,50 @@ static void cut_piece(piece_walk *walk) {
             room = 1;
         else if (count > 1)
             room /= count;
-        part->count[axis] = count;
-        part->elements *= count;
-        uint64_t skipped = range->reversed ? left - count : part->at[axis];
+        box->count[axis] = count;
+        box->elements *= count;
+        uint64_t skipped = range->reversed ? left - count : box->at[axis];
         walk->start[axis] = range->start + skipped * range->stride;
         walk->stride[axis] = range->stride;
     }
-    part->size = part->elements * sw_type_size(walk->info->type);
-    part->bytes = part->size;
+    box->size = box->elements * sw_type_size(walk->info->type);
+    box->bytes = box->size;
 }
 
 static bool advance(piece_walk *walk) {
-    piece *part = &walk->part;
+    piece *box = &walk->box;
     for (int axis = walk->cut_axis; axis >= 0; axis--) {
-        part->at[axis] += part->count[axis];
-        if (part->at[axis] < walk->wanted->axes[axis].count)
+        box->at[axis] += box->count[axis];
+        if (box->at[axis] < walk->wanted->axes[axis].count)
             return true;
-        part->at[axis] = 0;
+        box->at[axis] = 0;
     }
     return false;
 }
 
-/* Only reading the sizes of strings tells how many fit, so this may shrink the piece. */
+/* How many strings fit is known only once their sizes are read, so this may shrink the piece. */
 static sw_status read_strings(piece_walk *walk, sw_error *error) {
-    piece *part = &walk->part;
-    sw_string *strings = (void *)part->data;
+    piece *box = &walk->box;
+    sw_string *strings = (void *)box->data;
     size_t needed = 0;
     for (;;) {
-        TRY(sw_get_strings(walk->array, &walk->selection, strings, part->size, NULL, 0, &needed,
+        TRY(sw_get_strings(walk->array, &walk->selection, strings, box->size, NULL, 0, &needed,
                            error));
-        if (needed <= PIECE_BYTES || part->elements == walk->least)
+        if (needed <= PIECE_BYTES || box->elements == walk->least)
             break;
         walk->limit = 1;
-        for (size_t sum = strings[0].size; walk->limit + 1 < part->elements; walk->limit++) {
+        for (size_t sum = strings[0].size; walk->limit + 1 < box->elements; walk->limit++) {
             sum += strings[walk->limit].size + 1;
             if (sum >= PIECE_BYTES)
                 break;
         }
-        walk->limit = walk->limit > walk->least ? walk->limit : walk->least;
+        walk->limit = MAX(walk->limit, walk->least);
         cut_piece(walk);
     }
     scratch *text = &walk->buffers->text;
     TRY(scratch_reserve(text, needed, walk->buffers->folder, error));
-    part->bytes += needed;
-    return sw_get_strings(walk->array, &walk->selection, strings, part->size, text->data, needed,
+    box->bytes += needed;
+    return sw_get_strings(walk->array, &walk->selection, strings, box->size, text->data, needed,
                           NULL, error);
 }
 
@@ -95,29 +96,29 @@ static void swap_bytes(char *a, char *b, size_t size) {
     }
 }
 
-/* The library reads forward only. */
+/* The library reads only forward, so an axis with a negative stride is reversed afterwards. */
 static void reverse_axes(const piece_walk *walk) {
-    const piece *part = &walk->part;
+    const piece *box = &walk->box;
     size_t inner = sw_type_size(walk->info->type);
     for (int axis = walk->info->ndim - 1; axis >= 0; axis--) {
-        size_t outer = inner * part->count[axis];
-        for (size_t at = 0; walk->wanted->axes[axis].reversed && at < part->size; at += outer)
+        size_t outer = inner * box->count[axis];
+        for (size_t at = 0; walk->wanted->axes[axis].reversed && at < box->size; at += outer)
             for (size_t low = at, high = at + outer - inner; low < high;
                  low += inner, high -= inner)
-                swap_bytes(part->data + low, part->data + high, inner);
+                swap_bytes(box->data + low, box->data + high, inner);
         inner = outer;
     }
 }
 
 static sw_status read_piece(piece_walk *walk, sw_error *error) {
-    piece *part = &walk->part;
+    piece *box = &walk->box;
     cut_piece(walk);
-    TRY(scratch_reserve(&walk->buffers->elements, part->size, walk->buffers->folder, error));
-    part->data = walk->buffers->elements.data;
+    TRY(scratch_reserve(&walk->buffers->elements, box->size, walk->buffers->folder, error));
+    box->data = walk->buffers->elements.data;
     if (is_text_type(walk->info->type))
         TRY(read_strings(walk, error));
     else
-        TRY(sw_get(walk->array, &walk->selection, walk->info->type, part->data, part->size, error));
+        TRY(sw_get(walk->array, &walk->selection, walk->info->type, box->data, box->size, error));
     reverse_axes(walk);
     return SW_OK;
 }
@@ -131,29 +132,29 @@ sw_status read_pieces(piece_reader *buffers, const sw_array *array, const region
     walk.selection = (sw_selection){SW_SIZED(sw_selection),
                                     .ndim = info->ndim,
                                     .start = walk.start,
-                                    .count = walk.part.count,
+                                    .count = walk.box.count,
                                     .stride = walk.stride,
                                     .in_block = wanted->in_block,
                                     .block = wanted->block,
                                     .fill = wanted->fill,
                                     .fill_size = wanted->fill ? element_size : 0};
     for (int axis = 0; axis < info->ndim; axis++)
-        walk.part.count[axis] = wanted->axes[axis].count;
-    uint64_t elements = count_elements(info->ndim, walk.part.count);
+        walk.box.count[axis] = wanted->axes[axis].count;
+    uint64_t elements = count_elements(info->ndim, walk.box.count);
     if (elements == 0)
-        return visit(context, &walk.part, error);
+        return visit(context, &walk.box, error);
     walk.least =
-        count_elements(wanted->whole_axes, walk.part.count + info->ndim - wanted->whole_axes);
+        count_elements(wanted->whole_axes, walk.box.count + info->ndim - wanted->whole_axes);
     if (walk.least > SIZE_MAX / element_size)
         return NO_MEMORY(error);
 
     uint64_t most = (wanted->piece_bytes ? wanted->piece_bytes : PIECE_BYTES) / element_size;
-    most = most > walk.least ? most : walk.least;
+    most = MAX(most, walk.least);
     walk.limit = most;
     do {
         TRY(check_interrupt());
         TRY(read_piece(&walk, error));
-        TRY(visit(context, &walk.part, error));
+        TRY(visit(context, &walk.box, error));
         walk.limit = walk.limit < most / 2 ? walk.limit * 2 : most;
     } while (advance(&walk));
     return SW_OK;

@@ -1,4 +1,5 @@
-/* Reading a selection of any size as a row-major sequence of boxes of bounded size. */
+/* Reads a region of any size in flat memory, as pieces: boxes of bounded size, in row-major order.
+ */
 #ifndef TOOLS_PIECES_H
 #define TOOLS_PIECES_H
 
@@ -12,7 +13,7 @@ typedef struct region {
     bool in_block;
     uint64_t block;
     const void *fill;   /* or NULL */
-    int whole_axes;     /* so many of the last axes are never cut, whatever their size */
+    int whole_axes;     /* This many of the last axes are never cut, whatever their size. */
     size_t piece_bytes; /* 0 for PIECE_BYTES */
 } region;
 
@@ -21,12 +22,12 @@ typedef struct piece {
     uint64_t elements;
     char *data;
     size_t size;
-    uint64_t bytes; /* size, and the text of strings */
+    uint64_t bytes; /* `size` plus the text of any strings */
 } piece;
 
-typedef sw_status (*piece_visitor)(void *context, const piece *part, sw_error *error);
+typedef sw_status (*piece_visitor)(void *context, const piece *box, sw_error *error);
 
-/* The buffers, kept from one region to the next. All zeros is ready for use. */
+/* The buffers are kept from one region to the next. A zeroed piece_reader is ready for use. */
 typedef struct piece_reader {
     scratch elements, text;
     const char *folder; /* for a piece too large for memory; may be NULL */
@@ -38,7 +39,7 @@ sw_status read_pieces(piece_reader *buffers, const sw_array *array, const region
 
 void piece_reader_release(piece_reader *buffers);
 
-/* The product, or UINT64_MAX if that is too large. */
+/* Gives the product, or UINT64_MAX if that is too large. */
 uint64_t count_elements(int ndim, const uint64_t *count);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "read/dataset.h"
 
-/* Below this weight, listing all attributes is quicker than finding their changes. */
-#define WORTH_FOLLOWING 1024
+/* Attributes that take fewer bytes than this are quicker to list than their changes are to find. */
+#define FEW_BYTES 1024
 
 static bool same_value(const sw_attribute *a, const sw_attribute *b) {
     if (a->type != b->type || a->ndim != b->ndim)
@@ -19,39 +19,39 @@ static bool same_value(const sw_attribute *a, const sw_attribute *b) {
     return true;
 }
 
-static size_t weight_of(const sw_attribute *attribute) {
-    size_t weight = sizeof *attribute + strlen(attribute->name) + attribute->size;
+static size_t bytes_of(const sw_attribute *attribute) {
+    size_t bytes = sizeof *attribute + strlen(attribute->name) + attribute->size;
     for (size_t i = 0; is_text_type(attribute->type) && i < attribute->size / sizeof(sw_string);
          i++)
-        weight += ((const sw_string *)attribute->data)[i].size;
-    return weight;
+        bytes += ((const sw_string *)attribute->data)[i].size;
+    return bytes;
 }
 
-static bool is_kept(const attribute_owner *owner, const char *name) {
-    return owner->kept && strcmp(owner->kept, name) == 0;
+static bool is_reserved(const attribute_owner *owner, const char *name) {
+    return owner->reserved && strcmp(owner->reserved, name) == 0;
 }
 
 static bool is_left_out(const attribute_owner *owner, const char *name) {
     return owner->without_late && starts_with(name, SW_LATE_PREFIX);
 }
 
-/* Removals go first, so that the attributes never exceed their limit on the way. `present` is NULL
- * if `wanted` holds only changes. */
+/* `wanted` is either all attributes, of which the output has `present`, or only the changes, with
+ * `present` NULL. Removals go first, so that the attributes never exceed their limit on the way. */
 static sw_status apply(const attribute_owner *owner, const sw_attributes *present,
-                       const sw_attributes *wanted, size_t *weight, sw_error *error) {
-    const sw_attributes *doomed = present ? present : wanted;
-    for (size_t i = 0; i < sw_attributes_count(doomed); i++) {
-        const char *name = sw_attributes_at(doomed, i)->name;
+                       const sw_attributes *wanted, size_t *bytes, sw_error *error) {
+    const sw_attributes *candidates = present ? present : wanted;
+    for (size_t i = 0; i < sw_attributes_count(candidates); i++) {
+        const char *name = sw_attributes_at(candidates, i)->name;
         const sw_attribute *value = sw_attributes_find(wanted, name);
-        bool goes = is_left_out(owner, name) ? present != NULL : !value || value->type == 0;
-        if (goes && !is_kept(owner, name))
+        bool is_removed = is_left_out(owner, name) ? present != NULL : !value || value->type == 0;
+        if (is_removed && !is_reserved(owner, name))
             TRY(sw_remove_attribute(owner->writer, owner->variable, name, error));
     }
     for (size_t i = 0; i < sw_attributes_count(wanted); i++) {
         const sw_attribute *value = sw_attributes_at(wanted, i);
         const sw_attribute *old = sw_attributes_find(present, value->name);
-        *weight += weight_of(value);
-        if (value->type == 0 || is_kept(owner, value->name) || is_left_out(owner, value->name))
+        *bytes += bytes_of(value);
+        if (value->type == 0 || is_reserved(owner, value->name) || is_left_out(owner, value->name))
             continue;
         if (!old || !same_value(old, value))
             TRY(sw_set_attribute(owner->writer, owner->variable, value, error));
@@ -60,24 +60,24 @@ static sw_status apply(const attribute_owner *owner, const sw_attributes *presen
 }
 
 sw_status match_attributes(const attribute_owner *owner, sw_reader *reader, uint64_t since,
-                           uint64_t step, size_t *weight, sw_error *error) {
+                           uint64_t step, size_t *bytes, sw_error *error) {
     const char *name = owner->array ? sw_array_describe(owner->array)->name : NULL;
     sw_attributes *wanted = NULL;
     sw_attributes *present = NULL;
     sw_status status = SW_OK;
-    if (*weight < WORTH_FOLLOWING)
+    if (*bytes < FEW_BYTES)
         since = NO_STEP;
-    /* Whatever keeps the changes from being known does not matter to the whole list, or shows there
-     * too. */
+    /* If the changes cannot be found, all attributes are compared. A failure that matters shows
+     * again there. */
     if (since == NO_STEP ||
         sw_attribute_changes(reader, name, since, step, &wanted, error) != SW_OK || !wanted) {
-        *weight = 0;
+        *bytes = 0;
         TRY(owner->array ? sw_array_attributes(owner->array, &wanted, error)
                          : sw_reader_attributes(reader, step, &wanted, error));
         status = sw_writer_attributes(owner->writer, owner->variable, &present, error);
     }
     if (status == SW_OK)
-        status = apply(owner, present, wanted, weight, error);
+        status = apply(owner, present, wanted, bytes, error);
     sw_attributes_free(present);
     sw_attributes_free(wanted);
     return status;
@@ -96,7 +96,8 @@ bool get_number(const sw_attribute *attribute, uint64_t *value) {
     return true;
 }
 
-/* The value starts with the variable's name, after its size as a varint. */
+/* The value that holds a variable's late attributes starts with the size of the variable's name,
+ * as a varint, and then that name. */
 static bool find_owner(const sw_attribute *late, char owner[static SW_MAX_NAME + 1]) {
     const unsigned char *bytes = late->data;
     if (late->type != SW_UINT8 || late->size < 2)

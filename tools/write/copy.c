@@ -1,13 +1,13 @@
-/* Where blocks overlap, the higher rank wins and then its later put. So the pieces of a variable go
- * out in the input's order, to ranks that never decrease, which also keeps joined rows in order.
- * Rank 0 sets all attributes. */
+/* Where blocks overlap, a reader sees the higher rank's, and of one rank's the later. So the pieces
+ * of a variable are put in the input's order, on ranks that never decrease. That also keeps joined
+ * rows in order. Rank 0 sets all attributes. */
 #include "write/copy.h"
 
 #include "base/interrupt.h"
 #include "print/progress.h"
 #include "read/dataset.h"
 
-typedef struct transfer {
+typedef struct array_copy {
     copier *copy;
     const sw_array *array;
     const sw_array_info *info;
@@ -15,19 +15,19 @@ typedef struct transfer {
     piece_visitor visit;
     const sw_block_info *block;
 
-    uint64_t first_block;
-    double elements, done;
-    int first_rank, ranks;
+    uint64_t first_block;  /* Those before it are hidden, and are not copied. */
+    double elements, done; /* in the blocks that are copied, and so far */
+    int first_rank, ranks; /* The pieces are spread evenly over these. */
 
-    int rank;
-    sw_variable variable; /* on that rank */
-} transfer;
+    int rank;             /* that took the last piece */
+    sw_variable variable; /* as that rank has defined it */
+} array_copy;
 
-/* Blocks under a whole one are left out. Nothing of them shows, and two ranks may not put
- * different wholes. */
-static sw_status survey_block(void *context, const sw_block_info *block, sw_error *error) {
+/* A block that covers the whole array hides all before it. Those are left out, since the library
+ * refuses two ranks that put different values for a whole array. */
+static sw_status count_block(void *context, const sw_block_info *block, sw_error *error) {
     (void)error;
-    transfer *job = context;
+    array_copy *job = context;
     const sw_array_info *info = job->info;
     uint64_t elements = count_elements(info->ndim, block->count);
     bool whole = info->layout == SW_GLOBAL && elements > 0;
@@ -41,22 +41,22 @@ static sw_status survey_block(void *context, const sw_block_info *block, sw_erro
     return SW_OK;
 }
 
-static void choose_ranks(transfer *job) {
+static void choose_ranks(array_copy *job) {
     int size = team_size(job->copy->writers);
     double pieces = (double)(job->info->blocks - job->first_block);
     if (job->info->layout == SW_GLOBAL)
         pieces += job->elements * (double)sw_type_size(job->info->type) / PIECE_BYTES;
     job->ranks = pieces >= size ? size : pieces > 1 ? (int)pieces : 1;
-    job->first_rank = (int)(job->copy->turn++ % (uint64_t)(size - job->ranks + 1));
+    job->first_rank = (int)(job->copy->arrays_copied++ % (uint64_t)(size - job->ranks + 1));
 }
 
-static sw_status leave_rank(transfer *job, sw_error *error) {
+static sw_status leave_rank(array_copy *job, sw_error *error) {
     int rank = job->rank;
     job->rank = 0;
     return rank ? sw_undefine(team_writer(job->copy->writers, rank), job->variable, error) : SW_OK;
 }
 
-static sw_status move_to_rank(transfer *job, int rank, sw_error *error) {
+static sw_status move_to_rank(array_copy *job, int rank, sw_error *error) {
     if (rank == job->rank)
         return SW_OK;
     TRY(leave_rank(job, error));
@@ -65,29 +65,28 @@ static sw_status move_to_rank(transfer *job, int rank, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status put_piece(void *context, const piece *part, sw_error *error) {
-    transfer *job = context;
+static sw_status put_piece(void *context, const piece *box, sw_error *error) {
+    array_copy *job = context;
     const sw_array_info *info = job->info;
     double total = job->elements > 0 ? job->elements : 1;
-    int offset = (int)((job->done + (double)part->elements / 2) / total * job->ranks);
-    TRY(move_to_rank(job, job->first_rank + (offset < job->ranks ? offset : job->ranks - 1),
-                     error));
+    int offset = (int)((job->done + (double)box->elements / 2) / total * job->ranks);
+    TRY(move_to_rank(job, job->first_rank + MIN(offset, job->ranks - 1), error));
 
     uint64_t start[SW_MAX_DIMS];
     for (int axis = 0; axis < info->ndim; axis++)
-        start[axis] = job->block->start[axis] + part->at[axis];
+        start[axis] = job->block->start[axis] + box->at[axis];
     bool global = job->definition.layout == SW_GLOBAL;
     sw_block block = {SW_SIZED(sw_block), .ndim = info->ndim, .start = global ? start : NULL,
-                      .count = part->count, .shape = global ? info->shape : NULL};
+                      .count = box->count, .shape = global ? info->shape : NULL};
     TRY(sw_put(team_writer(job->copy->writers, job->rank), job->variable, &block, info->type,
-               part->data, part->size, error));
-    job->done += (double)part->elements;
-    progress_add(job->copy->array_share * (double)part->elements / total, part->bytes);
+               box->data, box->size, error));
+    job->done += (double)box->elements;
+    progress_add(job->copy->array_share * (double)box->elements / total, box->bytes);
     return SW_OK;
 }
 
 static sw_status read_block(void *context, const sw_block_info *block, sw_error *error) {
-    transfer *job = context;
+    array_copy *job = context;
     region wanted = {.in_block = true, .block = block->index};
     if (job->info->layout == SW_LOCAL)
         wanted.whole_axes = job->info->ndim;
@@ -99,10 +98,10 @@ static sw_status read_block(void *context, const sw_block_info *block, sw_error 
     return read_pieces(&job->copy->buffers, job->array, &wanted, job->visit, job, error);
 }
 
-static sw_status put_blocks(transfer *job, sw_error *error) {
+static sw_status put_blocks(array_copy *job, sw_error *error) {
     if (job->info->blocks > 0)
         return visit_blocks(job->array, job->first_block, UINT64_MAX, read_block, job, error);
-    /* Only a put brings a variable into a step. */
+    /* An array with no block needs an empty put, since only a put brings it into the step. */
     static const piece nothing;
     static const sw_block_info origin = {.start = nothing.at};
     job->block = &origin;
@@ -111,37 +110,38 @@ static sw_status put_blocks(transfer *job, sw_error *error) {
 
 sw_status copy_array(void *context, const sw_array *array, sw_error *error) {
     copier *copy = context;
-    transfer job = {
+    array_copy job = {
         .copy = copy, .array = array, .info = sw_array_describe(array), .visit = put_piece};
-    TRY(visit_blocks(array, 0, UINT64_MAX, survey_block, &job, error));
+    TRY(visit_blocks(array, 0, UINT64_MAX, count_block, &job, error));
     choose_ranks(&job);
-    TRY(definitions_take(copy->kept, array, &job.variable, &job.definition, error));
+    TRY(definitions_take(copy->defined, array, &job.variable, &job.definition, error));
     copy->unjoined_rows |= job.info->joined && job.definition.layout != SW_JOINED;
     sw_status status = put_blocks(&job, error);
     sw_status left = leave_rank(&job, status == SW_OK ? error : NULL);
     TRY(status);
     TRY(left);
-    return definitions_return(copy->kept, error);
+    return definitions_return(copy->defined, error);
 }
 
-static sw_status drop_piece(void *context, const piece *part, sw_error *error) {
+static sw_status discard_piece(void *context, const piece *box, sw_error *error) {
     (void)context, (void)error;
-    progress_add(0, part->bytes);
+    progress_add(0, box->bytes);
     return SW_OK;
 }
 
 sw_status check_array(copier *copy, const sw_array *array, sw_error *error) {
-    transfer job = {
-        .copy = copy, .array = array, .info = sw_array_describe(array), .visit = drop_piece};
+    array_copy job = {
+        .copy = copy, .array = array, .info = sw_array_describe(array), .visit = discard_piece};
     sw_attributes *attributes = NULL;
     TRY(sw_array_attributes(array, &attributes, error));
     sw_attributes_free(attributes);
-    TRY(visit_blocks(array, 0, UINT64_MAX, survey_block, &job, error));
+    TRY(visit_blocks(array, 0, UINT64_MAX, count_block, &job, error));
     return visit_blocks(array, job.first_block, UINT64_MAX, read_block, &job, error);
 }
 
-/* An input that is itself such a copy has an offset already, to which this one adds. The match
- * leaves the input's own in the output. */
+/* An input that is itself a copy may have STEP_OFFSET already, and the steps that this copy skips
+ * add to it. Since match_attributes applies only the input's changes, the output first gets the
+ * input's own value back. */
 sw_status copy_attributes(copier *copy, uint64_t step, sw_error *error) {
     bool has_all =
         copy->whole_from == copy->first_step && (!copy->picked || copy->picked->count == 0);
@@ -153,7 +153,7 @@ sw_status copy_attributes(copier *copy, uint64_t step, sw_error *error) {
         TRY(sw_remove_attribute(dataset.writer, NULL, STEP_OFFSET, error));
     copy->attributes_of = NO_STEP;
     sw_status status =
-        match_attributes(&dataset, copy->reader, since, step, &copy->attributes_weight, error);
+        match_attributes(&dataset, copy->reader, since, step, &copy->attribute_bytes, error);
     if (status != SW_OK && !is_damage(status, error))
         return status;
     const sw_attribute *found = NULL;
@@ -168,7 +168,10 @@ sw_status copy_attributes(copier *copy, uint64_t step, sw_error *error) {
 
 sw_status copy_begin_step(copier *copy, uint64_t step, sw_error *error) {
     copy->skipped = step - sw_writer_describe(team_writer(copy->writers, 0))->step;
-    return team_begin_step(copy->writers, error);
+    /* Several ranks always have a native engine, which waits for no other rank here. */
+    for (int rank = 0; rank < team_size(copy->writers); rank++)
+        TRY(sw_begin_step(team_writer(copy->writers, rank), error));
+    return SW_OK;
 }
 
 sw_status copy_step(copier *copy, uint64_t step, array_visitor visit, void *context,
@@ -182,21 +185,8 @@ sw_status copy_step(copier *copy, uint64_t step, array_visitor visit, void *cont
     return visit_arrays(copy->reader, step, visit, context, error);
 }
 
-sw_status copy_end_step(copier *copy, sw_error *error) {
-    return team_call(copy->writers, sw_end_step, error);
-}
-
-static sw_status cancel_step(sw_writer *writer, sw_error *error) {
-    return sw_cancel_step(writer, NULL, error);
-}
-
 sw_status copy_cancel_step(copier *copy, sw_error *error) {
     copy->attributes_of = NO_STEP;
-    TRY(team_call(copy->writers, cancel_step, error));
-    return definitions_clear(copy->kept, error);
-}
-
-void copier_release(copier *copy) {
-    piece_reader_release(&copy->buffers);
-    definitions_free(copy->kept);
+    TRY(team_call(copy->writers, TEAM_CANCEL_STEP, error));
+    return definitions_clear(copy->defined, error);
 }

@@ -1,4 +1,4 @@
-/* Copying variables from a reader into the open step of a team of writers. */
+/* A copier copies steps and variables from a reader to a team of writers, a piece at a time. */
 #ifndef TOOLS_COPY_H
 #define TOOLS_COPY_H
 
@@ -9,29 +9,29 @@
 #include "write/definitions.h"
 #include "write/team.h"
 
-/* The dataset's attribute that, added to a step's number, gives the number it was written under. */
+/* A step's number plus this attribute of the dataset is the number that it was written under. */
 #define STEP_OFFSET "stepwell.step_offset"
 
 typedef struct copier {
     sw_reader *reader;
     team *writers;
-    definitions *kept;
+    definitions *defined;
     piece_reader buffers;
-    uint64_t turn;          /* moves small variables from shard to shard */
-    double array_share;     /* of a step, for the progress line */
+    uint64_t arrays_copied; /* by which small arrays take the shards in turn */
+    double array_share;     /* the fraction of its step that an array is, for the progress line */
     uint64_t attributes_of; /* the input's step whose dataset attributes are set, or NO_STEP */
-    size_t attributes_weight;
+    size_t attribute_bytes;
 
-    /* What the output has of the input; set by the command. */
+    /* The subcommand says here how much of the input the output has. */
     patterns *picked;    /* NULL for all names */
-    uint64_t whole_from; /* no step from this one on lacks anything */
+    uint64_t whole_from; /* Every step from this one on is copied, and undamaged. */
 
-    /* Where the output cannot keep numbers. */
+    /* These serve where the output cannot keep the numbers of steps or rows. */
     uint64_t first_step; /* of the input, when the copy began */
-    uint64_t skipped;    /* steps of the input before the newest one copied that were not */
-    bool had_offset;     /* the input has STEP_OFFSET, as of `attributes_of` */
-    uint64_t old_offset; /* then, its value */
-    bool unjoined_rows;
+    uint64_t skipped;    /* how many of the input's steps have been left out so far */
+    bool had_offset;     /* whether the input has STEP_OFFSET in the step `attributes_of` */
+    uint64_t old_offset; /* and its value there */
+    bool unjoined_rows;  /* whether a joined array has become an ordinary one */
 } copier;
 
 /* Copies block by block, which keeps gaps and local blocks. The context is a copier. */
@@ -46,15 +46,10 @@ sw_status copy_attributes(copier *copy, uint64_t step, sw_error *error);
 /* Begins the step of the output that stands for the input's `step`. */
 sw_status copy_begin_step(copier *copy, uint64_t step, sw_error *error);
 
-/* The same, then sets the input's attributes as of `step`, and gives each of that step's variables
- * to `visit`. */
+/* Begins that step, copies the dataset's attributes, and gives each of its arrays to `visit`. */
 sw_status copy_step(copier *copy, uint64_t step, array_visitor visit, void *context,
                     sw_error *error);
 
-sw_status copy_end_step(copier *copy, sw_error *error);
 sw_status copy_cancel_step(copier *copy, sw_error *error);
-
-/* Frees all but the reader and the writers. */
-void copier_release(copier *copy);
 
 #endif

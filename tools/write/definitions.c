@@ -8,9 +8,9 @@
 #define SLOTS 2048
 #define BUDGET (8 * MIB)
 
-/* A name has one possible slot, and evicts whatever is there unless the open step has used it.
- * Other ranks may have made its puts, and a definition from an earlier step gives them its
- * attributes only if it outlives this one. */
+/* The cache is direct-mapped: a name has one possible slot, and evicts whatever is there. But it
+ * never evicts a definition that the open step has used. Other ranks may have made that one's puts,
+ * and those get its attributes only if it lasts to the end of the step. */
 typedef struct slot {
     char *name; /* NULL if free; the fill value's bytes follow it */
     sw_variable variable;
@@ -19,10 +19,10 @@ typedef struct slot {
     bool joined; /* in the input */
     int ndim;
     sw_string fill; /* data is NULL without one */
-    size_t weight;  /* of its attributes */
-    uint64_t since; /* the step of the input that they are from */
+    size_t attribute_bytes;
+    uint64_t since; /* the step of the input whose attributes it has */
 
-    /* A joined definition serves for as long as each step's rows follow on from the last one's. */
+    /* A joined definition is reused only while each step's rows continue those of the last. */
     uint64_t first_row; /* that it was defined with */
     uint64_t next_step, next_row;
     uint64_t row_shape[SW_MAX_DIMS - 1];
@@ -32,30 +32,30 @@ struct definitions {
     sw_reader *reader;
     sw_writer *writer;
     bool joins;
-    size_t spent;
-    slot *fresh;           /* the one taken last, if it was defined for that */
-    slot slots[SLOTS + 1]; /* the last is for a name whose own is in use */
+    size_t bytes;
+    slot *just_defined;    /* by the latest definitions_take, or NULL */
+    slot slots[SLOTS + 1]; /* The last is for a name whose own slot is in use. */
 };
 
-sw_status definitions_create(sw_reader *reader, sw_writer *writer, bool joins, definitions **kept,
+sw_status definitions_create(sw_reader *reader, sw_writer *writer, bool joins, definitions **cache,
                              sw_error *error) {
-    *kept = calloc(1, sizeof **kept);
-    if (!*kept)
+    *cache = calloc(1, sizeof **cache);
+    if (!*cache)
         return NO_MEMORY(error);
-    (*kept)->reader = reader;
-    (*kept)->writer = writer;
-    (*kept)->joins = joins;
+    (*cache)->reader = reader;
+    (*cache)->writer = writer;
+    (*cache)->joins = joins;
     return SW_OK;
 }
 
-void definitions_free(definitions *kept) {
-    for (size_t i = 0; kept && i <= SLOTS; i++)
-        free(kept->slots[i].name);
-    free(kept);
+void definitions_free(definitions *cache) {
+    for (size_t i = 0; cache && i <= SLOTS; i++)
+        free(cache->slots[i].name);
+    free(cache);
 }
 
-static sw_definition definition_of(const definitions *kept, const sw_array_info *info) {
-    bool joined = info->joined && kept->joins;
+static sw_definition definition_of(const definitions *cache, const sw_array_info *info) {
+    bool joined = info->joined && cache->joins;
     return (sw_definition){SW_SIZED(sw_definition),
                            .name = info->name,
                            .type = info->type,
@@ -79,47 +79,47 @@ static sw_string fill_bytes(const sw_array_info *info) {
     return (sw_string){info->fill, sw_type_size(info->type)};
 }
 
-static slot *slot_of(definitions *kept, const char *name) {
+static slot *slot_of(definitions *cache, const char *name) {
     uint32_t hash = 2166136261U; /* FNV-1a */
     for (; *name; name++)
         hash = (hash ^ (unsigned char)*name) * 16777619U;
-    return &kept->slots[hash % SLOTS];
+    return &cache->slots[hash % SLOTS];
 }
 
-static bool follows_on(const definitions *kept, const slot *place, const sw_array_info *info) {
-    return place->next_step == sw_writer_describe(kept->writer)->step &&
-           place->next_row == info->first_row &&
-           memcmp(place->row_shape, info->shape + 1, row_shape_size(info)) == 0;
+static bool continues_rows(const definitions *cache, const slot *entry, const sw_array_info *info) {
+    return entry->next_step == sw_writer_describe(cache->writer)->step &&
+           entry->next_row == info->first_row &&
+           memcmp(entry->row_shape, info->shape + 1, row_shape_size(info)) == 0;
 }
 
-static bool fits(const definitions *kept, const slot *place, const sw_array_info *info) {
-    return place->name && strcmp(place->name, info->name) == 0 && place->type == info->type &&
-           place->layout == definition_of(kept, info).layout && place->ndim == info->ndim &&
-           place->joined == info->joined && !place->fill.data == !info->fill &&
-           same_bytes(place->fill, fill_bytes(info)) &&
-           (place->layout != SW_JOINED || follows_on(kept, place, info));
+static bool fits(const definitions *cache, const slot *entry, const sw_array_info *info) {
+    return entry->name && strcmp(entry->name, info->name) == 0 && entry->type == info->type &&
+           entry->layout == definition_of(cache, info).layout && entry->ndim == info->ndim &&
+           entry->joined == info->joined && !entry->fill.data == !info->fill &&
+           same_bytes(entry->fill, fill_bytes(info)) &&
+           (entry->layout != SW_JOINED || continues_rows(cache, entry, info));
 }
 
-static size_t cost_of(const slot *place) {
-    return place->name ? 2 * (strlen(place->name) + place->fill.size) + place->weight : 0;
+static size_t cost_of(const slot *entry) {
+    return entry->name ? 2 * (strlen(entry->name) + entry->fill.size) + entry->attribute_bytes : 0;
 }
 
-static sw_status evict(definitions *kept, slot *place, sw_error *error) {
-    if (!place->name)
+static sw_status evict(definitions *cache, slot *entry, sw_error *error) {
+    if (!entry->name)
         return SW_OK;
-    sw_variable variable = place->variable;
-    kept->spent -= cost_of(place);
-    free(place->name);
-    *place = (slot){0};
-    return sw_undefine(kept->writer, variable, error);
+    sw_variable variable = entry->variable;
+    cache->bytes -= cost_of(entry);
+    free(entry->name);
+    *entry = (slot){0};
+    return sw_undefine(cache->writer, variable, error);
 }
 
-static sw_status define_in(definitions *kept, slot *place, const sw_array_info *info,
+static sw_status define_in(definitions *cache, slot *entry, const sw_array_info *info,
                            sw_error *error) {
-    TRY(evict(kept, place, error));
-    sw_definition definition = definition_of(kept, info);
+    TRY(evict(cache, entry, error));
+    sw_definition definition = definition_of(cache, info);
     sw_variable variable;
-    TRY(sw_define(kept->writer, &definition, &variable, error));
+    TRY(sw_define(cache->writer, &definition, &variable, error));
     size_t name_size = strlen(info->name) + 1;
     sw_string fill = fill_bytes(info);
     char *name = malloc(name_size + fill.size);
@@ -128,7 +128,7 @@ static sw_status define_in(definitions *kept, slot *place, const sw_array_info *
     memcpy(name, info->name, name_size);
     if (fill.size > 0)
         memcpy(name + name_size, fill.data, fill.size);
-    *place = (slot){.name = name,
+    *entry = (slot){.name = name,
                     .variable = variable,
                     .type = info->type,
                     .layout = definition.layout,
@@ -137,50 +137,52 @@ static sw_status define_in(definitions *kept, slot *place, const sw_array_info *
                     .fill = {info->fill ? name + name_size : NULL, fill.size},
                     .since = NO_STEP,
                     .first_row = definition.first_row};
-    kept->spent += cost_of(place);
-    kept->fresh = place;
+    cache->bytes += cost_of(entry);
+    cache->just_defined = entry;
     if (definition.layout == SW_JOINED)
-        memcpy(place->row_shape, info->shape + 1, row_shape_size(info));
+        memcpy(entry->row_shape, info->shape + 1, row_shape_size(info));
     return SW_OK;
 }
 
-sw_status definitions_take(definitions *kept, const sw_array *array, sw_variable *variable,
+sw_status definitions_take(definitions *cache, const sw_array *array, sw_variable *variable,
                            sw_definition *definition, sw_error *error) {
     const sw_array_info *info = sw_array_describe(array);
-    uint64_t next_step = sw_writer_describe(kept->writer)->step + 1;
-    slot *place = slot_of(kept, info->name);
-    if (place->name && place->next_step == next_step)
-        place = &kept->slots[SLOTS];
-    kept->fresh = NULL;
-    if (!fits(kept, place, info) || kept->spent > BUDGET)
-        TRY(define_in(kept, place, info, error));
-    *variable = place->variable;
-    *definition = definition_of(kept, info);
-    definition->first_row = place->first_row;
-    place->next_step = next_step;
-    place->next_row = info->joined ? info->first_row + info->shape[0] : 0;
+    uint64_t next_step = sw_writer_describe(cache->writer)->step + 1;
+    slot *entry = slot_of(cache, info->name);
+    if (entry->name && entry->next_step == next_step)
+        entry = &cache->slots[SLOTS];
+    cache->just_defined = NULL;
+    if (!fits(cache, entry, info) || cache->bytes > BUDGET)
+        TRY(define_in(cache, entry, info, error));
+    *variable = entry->variable;
+    *definition = definition_of(cache, info);
+    definition->first_row = entry->first_row;
+    entry->next_step = next_step;
+    entry->next_row = info->joined ? info->first_row + info->shape[0] : 0;
 
-    bool marks_rows = info->joined && !kept->joins;
-    attribute_owner owner = {kept->writer, variable, array, .kept = marks_rows ? FIRST_ROW : NULL};
-    kept->spent -= place->weight;
-    sw_status status =
-        match_attributes(&owner, kept->reader, place->since, info->step, &place->weight, error);
-    kept->spent += place->weight;
+    bool marks_rows = info->joined && !cache->joins;
+    attribute_owner owner = {cache->writer, variable, array,
+                             .reserved = marks_rows ? FIRST_ROW : NULL};
+    cache->bytes -= entry->attribute_bytes;
+    sw_status status = match_attributes(&owner, cache->reader, entry->since, info->step,
+                                        &entry->attribute_bytes, error);
+    cache->bytes += entry->attribute_bytes;
     TRY(status);
-    place->since = info->step;
-    return marks_rows ? set_number(kept->writer, variable, FIRST_ROW, info->first_row, error)
+    entry->since = info->step;
+    return marks_rows ? set_number(cache->writer, variable, FIRST_ROW, info->first_row, error)
                       : SW_OK;
 }
 
-sw_status definitions_return(definitions *kept, sw_error *error) {
-    slot *place = kept->fresh;
-    if (!place || (place->weight > 0 && kept->spent <= BUDGET && place != &kept->slots[SLOTS]))
+sw_status definitions_return(definitions *cache, sw_error *error) {
+    slot *entry = cache->just_defined;
+    if (!entry ||
+        (entry->attribute_bytes > 0 && cache->bytes <= BUDGET && entry != &cache->slots[SLOTS]))
         return SW_OK;
-    return evict(kept, place, error);
+    return evict(cache, entry, error);
 }
 
-sw_status definitions_clear(definitions *kept, sw_error *error) {
+sw_status definitions_clear(definitions *cache, sw_error *error) {
     for (size_t i = 0; i <= SLOTS; i++)
-        TRY(evict(kept, &kept->slots[i], error));
+        TRY(evict(cache, &cache->slots[i], error));
     return SW_OK;
 }

@@ -1,6 +1,6 @@
-/* Giving the output the input's definitions and attributes. An attribute is stored once per change
- * only while its definition lives, so definitions that have any are kept from step to step, as far
- * as a fixed budget allows. */
+/* A cache of the output's variable definitions. The library stores an attribute once for each
+ * change only while its definition lives; a new definition stores all anew. So definitions that
+ * have attributes are kept from step to step, as far as a fixed budget of memory allows. */
 #ifndef TOOLS_DEFINITIONS_H
 #define TOOLS_DEFINITIONS_H
 
@@ -9,19 +9,20 @@
 typedef struct definitions definitions;
 
 /* `joins` tells whether the writer's engine can join rows. */
-sw_status definitions_create(sw_reader *reader, sw_writer *writer, bool joins, definitions **kept,
+sw_status definitions_create(sw_reader *reader, sw_writer *writer, bool joins, definitions **cache,
                              sw_error *error);
-void definitions_free(definitions *kept);
+void definitions_free(definitions *cache);
 
-/* Gives a variable like `array`, with its attributes; only a global shape may be out of date.
- * *definition is the same for other ranks, without attributes, and borrows from the array. */
-sw_status definitions_take(definitions *kept, const sw_array *array, sw_variable *variable,
+/* Gives a variable of rank 0 that is defined like `array`, with its attributes; only its global
+ * shape may be out of date. *definition lets other ranks define the same, and borrows from `array`.
+ */
+sw_status definitions_take(definitions *cache, const sw_array *array, sw_variable *variable,
                            sw_definition *definition, sw_error *error);
 
-/* Ends all definitions after a step was cancelled, as its rows and attributes then do not count. */
-sw_status definitions_clear(definitions *kept, sw_error *error);
+/* Undefines all, for use after a cancelled step, whose rows and attributes do not count. */
+sw_status definitions_clear(definitions *cache, sw_error *error);
 
-/* Ends the use of the variable taken last. */
-sw_status definitions_return(definitions *kept, sw_error *error);
+/* Ends the use of the variable that was taken last, and undefines it unless it is worth keeping. */
+sw_status definitions_return(definitions *cache, sw_error *error);
 
 #endif

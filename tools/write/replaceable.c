@@ -53,7 +53,7 @@ static sw_status check_entries(survey *self, sw_error *error) {
 sw_status check_old_folder(const char *path, sw_error *error) {
     sw_writer_state state;
     sw_status status = ask_reader(path, &state, error);
-    survey found = {path, is_bp_refusal(status, error), .empty = true};
+    survey found = {path, is_bp_data(path), .empty = true};
     TRY(check_entries(&found, error));
     if (found.is_bp)
         return check_bp_closed(path, error);

@@ -4,7 +4,7 @@
 #include "write/rows.h"
 #include "write/staging.h"
 
-static sw_status mark_used_rows(copier *copy, sw_error *error) {
+static sw_status set_used_rows(copier *copy, sw_error *error) {
     uint64_t end = 0;
     TRY(rows_left_out(copy->reader, copy->picked, copy->whole_from, &end, error));
     return end ? set_number(team_writer(copy->writers, 0), NULL, USED_ROWS, end, error) : SW_OK;
@@ -15,21 +15,22 @@ static sw_status write_staged(const staging *output, const output_settings *sett
     TRY(team_open(settings->ranks, output->path, &settings->options, &copy->writers, error));
     copy->buffers.folder = output->folder;
     sw_status status = definitions_create(copy->reader, team_writer(copy->writers, 0),
-                                          settings->native, &copy->kept, error);
+                                          settings->native, &copy->defined, error);
     if (status == SW_OK)
         status = fill(context, copy, error);
     if (status == SW_OK && !settings->native)
-        status = mark_used_rows(copy, error);
-    copier_release(copy);
+        status = set_used_rows(copy, error);
+    piece_reader_release(&copy->buffers);
+    definitions_free(copy->defined);
     TRY(team_close(copy->writers, status, error));
     if (!settings->native)
         return SW_OK;
-    if (is_read_by(copy->reader, "hdf5"))
+    if (strcmp(describe_dataset(copy->reader).engine, "hdf5") == 0)
         return rows_restore(output->path, error);
     return rows_reserve(copy->reader, copy->picked, copy->whole_from, output->path, error);
 }
 
-static void tell_of_numbers(const copier *copy) {
+static void explain_numbering(const copier *copy) {
     if (copy->first_step > 0)
         complain("the steps before %" PRIu64
                  " were dropped, so the output is numbered anew from 0; "
@@ -61,6 +62,6 @@ sw_status rewrite_dataset(const arguments *given, sw_reader *input, step_copier 
         status = write_staged(&output, &settings, &copy, fill, context, error);
     settings_release(&settings);
     TRY(staging_end(&output, status, error));
-    tell_of_numbers(&copy);
+    explain_numbering(&copy);
     return SW_OK;
 }

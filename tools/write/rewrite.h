@@ -1,4 +1,4 @@
-/* What convert and repair share: making OUT, the second operand, from IN, the first. */
+/* convert and repair both make OUT, their second operand, from IN, their first. */
 #ifndef TOOLS_REWRITE_H
 #define TOOLS_REWRITE_H
 

@@ -6,18 +6,14 @@
 #include "read/dataset.h"
 #include "write/attributes.h"
 
-#define MOST_NAMES 1024 /* as many as a dataset lists */
+#define MOST_NAMES 1024 /* A dataset reserves rows by name for this many. */
 
 typedef struct row_list {
     patterns *picked; /* NULL takes all */
     size_t count;
-    uint64_t others;
+    uint64_t others; /* the end for all names that are not listed */
     sw_row_end ends[MOST_NAMES + 1];
 } row_list;
-
-static uint64_t higher(uint64_t a, uint64_t b) {
-    return a > b ? a : b;
-}
 
 static sw_status list_add(void *context, const sw_row_end *rows, sw_error *error) {
     row_list *list = context;
@@ -32,11 +28,11 @@ static sw_status list_add(void *context, const sw_row_end *rows, sw_error *error
         list->count++;
     }
     uint64_t *end = at < MOST_NAMES ? &list->ends[at].end : &list->others;
-    *end = higher(*end, rows->end);
+    *end = MAX(*end, rows->end);
     return SW_OK;
 }
 
-/* Reserves the list if `status` is SW_OK, and frees it. */
+/* Reserves the listed rows in the dataset at `path` if `status` is SW_OK, and frees the list. */
 static sw_status list_finish(row_list *list, sw_status status, const char *path, uint64_t step,
                              sw_error *error) {
     list->ends[list->count] = (sw_row_end){NULL, list->others};
@@ -59,15 +55,15 @@ sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, 
     return list_finish(&list, status, path, step, error);
 }
 
-typedef struct shortfall {
+typedef struct missing_rows {
     sw_reader *input;
     patterns *picked;
     uint64_t whole_from, end;
-} shortfall;
+} missing_rows;
 
-/* A name that goes on in the copied steps has its end in FIRST_ROW there. */
-static sw_status note_if_left_out(void *context, const sw_row_end *rows, sw_error *error) {
-    shortfall *job = context;
+/* If a name's newest rows are copied, FIRST_ROW tells where they end, so it needs nothing more. */
+static sw_status add_if_left_out(void *context, const sw_row_end *rows, sw_error *error) {
+    missing_rows *job = context;
     sw_array *newest = NULL;
     if (rows->name && job->picked && !patterns_match(job->picked, rows->name))
         return SW_OK;
@@ -75,20 +71,20 @@ static sw_status note_if_left_out(void *context, const sw_row_end *rows, sw_erro
     if (rows->name && sw_array_open(job->input, SW_NEWEST, rows->name, &newest, error) == SW_OK)
         info = sw_array_describe(newest);
     if (!info || !info->joined || info->step < job->whole_from)
-        job->end = higher(job->end, rows->end);
+        job->end = MAX(job->end, rows->end);
     sw_array_close(newest);
     return SW_OK;
 }
 
 sw_status rows_left_out(sw_reader *input, patterns *picked, uint64_t whole_from, uint64_t *end,
                         sw_error *error) {
-    shortfall job = {input, picked, whole_from, 0};
-    TRY(sw_used_rows(input, &job.whole_from, note_if_left_out, &job, error));
+    missing_rows job = {input, picked, whole_from, 0};
+    TRY(sw_used_rows(input, &job.whole_from, add_if_left_out, &job, error));
     *end = job.end;
     return SW_OK;
 }
 
-static sw_status note_marked_array(void *list, const sw_array *array, sw_error *error) {
+static sw_status add_first_row(void *list, const sw_array *array, sw_error *error) {
     const sw_array_info *info = sw_array_describe(array);
     sw_attributes *attributes = NULL;
     uint64_t first = 0;
@@ -102,18 +98,18 @@ static sw_status note_marked_array(void *list, const sw_array *array, sw_error *
     return list_add(list, &(sw_row_end){info->name, first + info->shape[0]}, error);
 }
 
-static sw_status note_marks(sw_reader *reader, row_list *list, sw_error *error) {
+static sw_status add_from_attributes(sw_reader *reader, row_list *list, sw_error *error) {
     for (uint64_t step = 0; step < sw_step_count(reader); step++) {
         TRY(check_interrupt());
-        TRY(visit_arrays(reader, step, note_marked_array, list, error));
+        TRY(visit_arrays(reader, step, add_first_row, list, error));
     }
     sw_attributes *attributes = NULL;
     uint64_t used = 0;
     TRY(sw_reader_attributes(reader, SW_NEWEST, &attributes, error));
     if (get_number(sw_attributes_find(attributes, USED_ROWS), &used) && used <= INT64_MAX) {
-        list->others = higher(list->others, used);
+        list->others = MAX(list->others, used);
         for (size_t i = 0; i < list->count; i++)
-            list->ends[i].end = higher(list->ends[i].end, used);
+            list->ends[i].end = MAX(list->ends[i].end, used);
     }
     sw_attributes_free(attributes);
     return SW_OK;
@@ -123,7 +119,7 @@ sw_status rows_restore(const char *path, sw_error *error) {
     row_list list = {0};
     sw_reader *reader = NULL;
     TRY(sw_reader_open(path, NULL, &reader, error));
-    sw_status status = note_marks(reader, &list, error);
+    sw_status status = add_from_attributes(reader, &list, error);
     sw_reader_close(reader);
     return list_finish(&list, status, path, 0, error);
 }

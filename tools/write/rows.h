@@ -1,17 +1,18 @@
-/* Keeps a copy from numbering again the joined rows that it lacks. A native output reserves their
- * numbers. Any other has them in attributes, until it is converted back. */
+/* A joined row's number is never given out twice, not even by an append to a copy that lacks the
+ * row. A native output reserves the numbers that its input has used. Any other output notes them in
+ * two attributes, from which they are reserved when it is converted back. */
 #ifndef TOOLS_ROWS_H
 #define TOOLS_ROWS_H
 
 #include "cli/patterns.h"
 
-/* The attribute that stands in for a joined array's row numbers, where the output has none. */
+/* This attribute of an array that was joined is the number of its first row. */
 #define FIRST_ROW "stepwell.first_row"
-/* The dataset's attribute, there, that is past the number of every row which was left out. */
+/* This attribute of the dataset is higher than the number of every row that was left out. */
 #define USED_ROWS "stepwell.used_rows"
 
-/* The picked names of `input` are in the native dataset at `path`, with every step from
- * `whole_from` on as its last. */
+/* Reserves the numbers that the picked names have used in `input`, in its native copy at `path`.
+ * That copy ends with all of the input's steps from `whole_from` on. */
 sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, const char *path,
                        sw_error *error);
 
@@ -19,7 +20,7 @@ sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, 
 sw_status rows_left_out(sw_reader *input, patterns *picked, uint64_t whole_from, uint64_t *end,
                         sw_error *error);
 
-/* Reserves the numbers that the two attributes tell of, in the native dataset that has them. */
+/* Reserves the numbers that the two attributes give, in the native dataset that has them. */
 sw_status rows_restore(const char *path, sw_error *error);
 
 #endif

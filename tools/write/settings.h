@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "write/team.h"
 
-/* The rows that they share in their tables of options. */
+/* Those subcommands share these rows of their tables of options. */
 // clang-format off
 #define PARAMETER_OPTIONS                                                                          \
     {"compression", 'z', TEXT("CODEC"), "none, zlib, zstd or lz4, with a level as zstd:9"},        \
@@ -23,7 +23,7 @@ typedef struct output_settings {
     sw_options options;
     int ranks;
     bool native;
-    char *text;
+    char *text; /* the JSON of options.params */
 } output_settings;
 
 /* OUT is the second operand. `input` is NULL if Python writes OUT, on ranks of its own. Release the

@@ -1,5 +1,5 @@
-/* Nothing is queued. A sender waits until its message has been taken, and in a collective each rank
- * shows a pointer to the others between two barriers. */
+/* Nothing is queued. A sender waits until its message has been taken. In a collective call, each
+ * rank publishes a pointer to its data, which the others use between two barriers. */
 #include "write/thread_comm.h"
 
 #include <pthread.h>
@@ -12,9 +12,9 @@ typedef struct group group;
 typedef struct member {
     sw_comm comm;
     group *group;
-    void *shown;
+    void *published;
     pthread_cond_t wake;
-    struct member *addressee; /* while a message waits */
+    struct member *receiver; /* while a message waits */
     sw_string message;
 } member;
 
@@ -34,9 +34,9 @@ static sw_status send_message(sw_comm *comm, int to, const void *data, size_t si
     member *self = (member *)comm;
     pthread_mutex_lock(&self->group->lock);
     self->message = (sw_string){data, size};
-    self->addressee = &self->group->members[to];
-    pthread_cond_signal(&self->addressee->wake);
-    while (self->addressee)
+    self->receiver = &self->group->members[to];
+    pthread_cond_signal(&self->receiver->wake);
+    while (self->receiver)
         pthread_cond_wait(&self->wake, &self->group->lock);
     pthread_mutex_unlock(&self->group->lock);
     return SW_OK;
@@ -47,80 +47,80 @@ static sw_status receive_message(sw_comm *comm, int from, void *data, size_t cap
     member *self = (member *)comm;
     member *sender = &self->group->members[from];
     pthread_mutex_lock(&self->group->lock);
-    while (sender->addressee != self)
+    while (sender->receiver != self)
         pthread_cond_wait(&self->wake, &self->group->lock);
     *size = sender->message.size;
     if (*size > 0 && *size <= capacity)
         memcpy(data, sender->message.data, *size);
-    sender->addressee = NULL;
+    sender->receiver = NULL;
     pthread_cond_signal(&sender->wake);
     pthread_mutex_unlock(&self->group->lock);
     return *size <= capacity ? SW_OK : FAIL(error, SW_E_COMM, "rank %d sent too much", from);
 }
 
-static void meet(sw_comm *comm) {
+static void wait_at_barrier(sw_comm *comm) {
     (void)pthread_barrier_wait(&((member *)comm)->group->barrier);
 }
 
-/* The result is good until the next meet. */
-static const member *show(sw_comm *comm, void *pointer) {
+/* Gives all members, whose pointers are valid until the next barrier. */
+static const member *publish(sw_comm *comm, void *pointer) {
     member *self = (member *)comm;
-    self->shown = pointer;
-    meet(comm);
+    self->published = pointer;
+    wait_at_barrier(comm);
     return self->group->members;
 }
 
 static sw_status broadcast(sw_comm *comm, int root, void *data, size_t size, sw_error *error) {
     (void)error;
-    const member *all = show(comm, data);
+    const member *all = publish(comm, data);
     if (comm->rank != root && size > 0)
-        memcpy(data, all[root].shown, size);
-    meet(comm);
+        memcpy(data, all[root].published, size);
+    wait_at_barrier(comm);
     return SW_OK;
 }
 
 static sw_status minimum(sw_comm *comm, int64_t *values, int count, sw_error *error) {
-    const member *all = show(comm, values);
+    const member *all = publish(comm, values);
     for (int rank = 1; comm->rank == 0 && rank < comm->size; rank++) {
-        const int64_t *theirs = all[rank].shown;
+        const int64_t *theirs = all[rank].published;
         for (int i = 0; i < count; i++)
-            values[i] = theirs[i] < values[i] ? theirs[i] : values[i];
+            values[i] = MIN(theirs[i], values[i]);
     }
-    meet(comm);
+    wait_at_barrier(comm);
     return broadcast(comm, 0, values, (size_t)count * sizeof *values, error);
 }
 
 static sw_status sum(sw_comm *comm, uint64_t value, uint64_t *before, uint64_t *total,
                      sw_error *error) {
     (void)error;
-    const member *all = show(comm, &value);
+    const member *all = publish(comm, &value);
     *total = 0;
     for (int rank = 0; rank < comm->size; rank++) {
         if (rank == comm->rank)
             *before = *total;
-        *total += *(const uint64_t *)all[rank].shown;
+        *total += *(const uint64_t *)all[rank].published;
     }
-    meet(comm);
+    wait_at_barrier(comm);
     return SW_OK;
 }
 
 static sw_status split(sw_comm *comm, int colour, sw_comm **part, sw_error *error) {
-    const member *all = show(comm, &colour);
+    const member *all = publish(comm, &colour);
     int first = comm->rank;
     int place = 0;
     int size = 0;
     for (int rank = comm->size - 1; rank >= 0; rank--)
-        if (*(const int *)all[rank].shown == colour) {
+        if (*(const int *)all[rank].published == colour) {
             first = rank;
             place += rank < comm->rank;
             size++;
         }
-    meet(comm);
+    wait_at_barrier(comm);
 
     bool joins = colour != SW_COMM_NONE;
     group *created = joins && place == 0 ? create_group(size) : NULL;
-    group *joined = show(comm, created)[first].shown;
-    meet(comm);
+    group *joined = publish(comm, created)[first].published;
+    wait_at_barrier(comm);
     int64_t everyone_joined = joined || !joins;
     (void)minimum(comm, &everyone_joined, 1, error);
     *part = joined ? &joined->members[place].comm : NULL;
