@@ -54,8 +54,7 @@ struct arguments {
     bool help;
 };
 
-/* `words` follow the subcommand's name, and end with NULL. The operands are moved to their front.
- */
+/* `words` follow the subcommand's name, and end with NULL. Operands are moved to their front. */
 sw_status parse_arguments(const command *chosen, char **words, arguments *given, sw_error *error);
 
 /* Gives the option's text, "" for a flag, or NULL if it was not given. */

@@ -7,7 +7,7 @@
 #include "print/output.h"
 #include "print/progress.h"
 #include "read/omissions.h"
-#include "write/rewrite.h"
+#include "write/copy.h"
 #include "write/room.h"
 
 typedef struct conversion {
@@ -164,7 +164,7 @@ static sw_status convert(const arguments *given, sw_reader *reader, conversion *
     TRY(check_edits(given, reader, error));
     TRY(asked_bp_engine(given)
             ? convert_to_bp(given, reader, &job->picked, find_whole_from(job), error)
-            : rewrite_dataset(given, reader, copy_steps, job, error));
+            : copy_dataset(given, reader, copy_steps, job, error));
     if (state != SW_WRITER_CLOSED)
         complain("%s %s; it had %" PRIu64 " whole step%s", QUOTED(given->operands[0]),
                  state == SW_WRITER_ACTIVE ? "is still being written" : "was never closed", length,

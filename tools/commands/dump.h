@@ -1,4 +1,4 @@
-/* Between stepwell dump, which finds and reads the values, and the formats that print them. */
+/* stepwell dump finds and reads the values, and one of the formats below prints them. */
 #ifndef TOOLS_DUMP_H
 #define TOOLS_DUMP_H
 
@@ -15,10 +15,10 @@ typedef struct dump_part {
 
 typedef struct dump_plan {
     const char *name;
-    bool step_axis, block_axis; /* parts differ in their step, and in their block */
+    bool step_axis, block_axis; /* whether the parts are of several steps, and of several blocks */
     bool on_terminal;
 
-    /* From a look at every part before the first is printed. */
+    /* These are known from checking every part before the first is printed. */
     uint64_t steps, parts, elements;
     bool types_differ, shapes_differ, columns_differ;
     sw_type type;

@@ -59,8 +59,7 @@ static void print_npy_header(const dump_plan *plan) {
                  __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>', kinds[plan->type],
                  is_text_type(plan->type) ? plan->width : sw_type_size(plan->type),
                  format_shape(ndim, shape, AS_TEXT).text);
-    /* The magic, the version and the length take 10 bytes, and the data starts at a multiple of 64.
-     */
+    /* The magic, version and length take 10 bytes, and the data starts at a multiple of 64. */
     int padded = (10 + size + 1 + 63) / 64 * 64 - 10;
     print_bytes("\x93NUMPY\x01\x00", 8);
     print_bytes((unsigned char[]){padded & 0xff, padded >> 8}, 2);

@@ -166,8 +166,7 @@ static sw_status print_row(void *context, const sw_array *array, sw_error *error
     return status;
 }
 
-/* Damage is reported, and the listing goes on. The same holds for steps that a live writer drops.
- */
+/* Damage is reported, and the listing goes on. So it does if a live writer drops steps. */
 static sw_status report_damage(listing *list, sw_status status, const sw_error *error) {
     if (!is_damage(status, error) && status != SW_E_DROPPED)
         return status == SW_OK ? output_check() : status;

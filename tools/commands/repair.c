@@ -6,7 +6,7 @@
 #include "print/output.h"
 #include "print/progress.h"
 #include "read/omissions.h"
-#include "write/rewrite.h"
+#include "write/copy.h"
 
 #define LOST "stepwell.lost"
 #define DAMAGED_STEPS "stepwell.damaged_steps"
@@ -174,7 +174,7 @@ static sw_status run_repair(const arguments *given, sw_error *error) {
     TRY(sw_reader_open(given->operands[0], &options, &reader, error));
     repair_job job = {0};
     uint64_t first_step = sw_first_step(reader);
-    sw_status status = rewrite_dataset(given, reader, save_steps, &job, error);
+    sw_status status = copy_dataset(given, reader, save_steps, &job, error);
     sw_reader_close(reader);
     TRY(status);
     note_lost_header(given->operands[0], first_step);

@@ -5,8 +5,7 @@
 
 #include "cli/patterns.h"
 
-/* `what` names the omission and its reason. `variable` owns it if it is an attribute, or is NULL.
- */
+/* `what` names the omission and its reason. `variable` is an attribute's owner, or NULL. */
 typedef sw_status (*omission_visitor)(void *context, const char *variable, const char *what,
                                       sw_error *error);
 

@@ -23,8 +23,7 @@ uint64_t count_elements(int ndim, const uint64_t *count) {
     return product;
 }
 
-/* Makes the piece the largest box, within the limit, whose elements come next in row-major order.
- */
+/* Makes the piece the largest box within the limit whose elements are next in row-major order. */
 static void cut_piece(piece_walk *walk) {
     piece *box = &walk->box;
     bool whole = true;

@@ -1,5 +1,4 @@
-/* Reads a region of any size in flat memory, as pieces: boxes of bounded size, in row-major order.
- */
+/* Reads a region of any size as pieces: boxes of bounded size, in row-major order. */
 #ifndef TOOLS_PIECES_H
 #define TOOLS_PIECES_H
 

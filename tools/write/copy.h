@@ -7,7 +7,7 @@
 #include "read/pieces.h"
 #include "write/attributes.h"
 #include "write/definitions.h"
-#include "write/team.h"
+#include "write/settings.h"
 
 /* A step's number plus this attribute of the dataset is the number that it was written under. */
 #define STEP_OFFSET "stepwell.step_offset"
@@ -33,6 +33,13 @@ typedef struct copier {
     uint64_t old_offset; /* and its value there */
     bool unjoined_rows;  /* whether a joined array has become an ordinary one */
 } copier;
+
+typedef sw_status (*step_copier)(void *context, copier *copy, sw_error *error);
+
+/* Makes OUT, the second operand, from IN, the first. It opens the output, has `fill` write the
+ * steps with the calls below, and puts the output in its place if all went well. */
+sw_status copy_dataset(const arguments *given, sw_reader *input, step_copier fill, void *context,
+                       sw_error *error);
 
 /* Copies block by block, which keeps gaps and local blocks. The context is a copier. */
 sw_status copy_array(void *context, const sw_array *array, sw_error *error);

@@ -14,8 +14,7 @@ sw_status definitions_create(sw_reader *reader, sw_writer *writer, bool joins, d
 void definitions_free(definitions *cache);
 
 /* Gives a variable of rank 0 that is defined like `array`, with its attributes; only its global
- * shape may be out of date. *definition lets other ranks define the same, and borrows from `array`.
- */
+ * shape may be out of date. *definition, which borrows from `array`, is for the other ranks. */
 sw_status definitions_take(definitions *cache, const sw_array *array, sw_variable *variable,
                            sw_definition *definition, sw_error *error);
 
