@@ -37,7 +37,6 @@ command_library = static_library(
   'write/copy.c',
   'write/definitions.c',
   'write/replaceable.c',
-  'write/room.c',
   'write/rows.c',
   'write/settings.c',
   'write/settle.c',

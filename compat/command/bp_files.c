@@ -1,9 +1,5 @@
 #include "compat/command/bp_files.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 /* The place of the version in md.idx. A flag for an active writer follows it: at once in BP4, and
  * a byte later in BP5. ADIOS2 takes no lock, so only that flag tells of a writer. */
 #define VERSION_AT 37
@@ -22,17 +18,19 @@ bool is_bp_file(const char *name) {
 }
 
 sw_status check_bp_closed(const char *path, sw_error *error) {
-    char *name = NULL;
-    if (asprintf(&name, "%s/md.idx", path) < 0)
-        return NO_MEMORY(error);
-    FILE *index = fopen(name, "re");
-    free(name);
-    if (!index)
-        return FAIL_OS(error, errno, "cannot read %s", QUOTED(path));
+    sw_file folder = {0};
+    sw_file index = {0};
     char header[VERSION_AT + 3];
-    bool whole = fread(header, sizeof header, 1, index) == 1;
-    (void)fclose(index);
-    if (!whole || header[VERSION_AT + (header[VERSION_AT] == 4 ? 1 : 2)])
+    size_t size = 0;
+    sw_status status = sw_file_open(NULL, path, SW_OPEN_FOLDER, &folder, error);
+    if (status == SW_OK)
+        status = sw_file_open(&folder, "md.idx", SW_OPEN_READ, &index, error);
+    if (status == SW_OK)
+        status = sw_file_read_some(&index, 0, header, sizeof header, &size, error);
+    sw_file_close(&index);
+    sw_file_close(&folder);
+    TRY(status);
+    if (size < sizeof header || header[VERSION_AT + (header[VERSION_AT] == 4 ? 1 : 2)])
         return FAIL(error, SW_E_LOCKED,
                     "will not replace %s: ADIOS2 is writing it, or never closed it", QUOTED(path));
     return SW_OK;

@@ -8,7 +8,6 @@
 #include "print/progress.h"
 #include "read/omissions.h"
 #include "write/copy.h"
-#include "write/room.h"
 
 typedef struct conversion {
     sw_reader *reader;
@@ -115,10 +114,7 @@ static sw_status check_foreign(const arguments *given, conversion *job, sw_error
     }
     if (job->omissions > 0 && !option(given, "allow-loss"))
         return refuse_loss(given, error);
-    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
-    TRY(sw_reader_describe(job->reader, &info, NULL, error));
-    return check_mostly_data(job->raw_bytes, (double)(info.data_bytes + info.metadata_bytes),
-                             error);
+    return check_mostly_data(job->reader, job->raw_bytes, error);
 }
 
 static sw_status check_edits(const arguments *given, sw_reader *reader, sw_error *error) {

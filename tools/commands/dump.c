@@ -2,15 +2,12 @@
  * and again to print them. */
 #include "commands/dump.h"
 
-#include <errno.h>
-
 #include "base/extensions.h"
 #include "cli/command.h"
 #include "print/numbers.h"
 #include "print/output.h"
 #include "print/progress.h"
 #include "read/dataset.h"
-#include "write/room.h"
 #include "write/staging.h"
 
 typedef struct dump {
@@ -18,7 +15,7 @@ typedef struct dump {
     const dump_format *format;
     const slice_list *steps, *slices;
     bool newest;
-    sw_series *series; /* one for all walks, so that they see the same steps or fail */
+    sw_series *series; /* All walks share it, so that they see the same steps or fail. */
     uint64_t block;    /* or ALL_BLOCKS */
     const char *fill_text;
     dump_plan plan;
@@ -67,7 +64,7 @@ static sw_status select_part(const dump *job, const uint64_t *shape, dump_part *
     return SW_OK;
 }
 
-static void survey_part(dump *job, const dump_part *part) {
+static void add_to_plan(dump *job, const dump_part *part) {
     dump_plan *plan = &job->plan;
     const sw_array_info *info = part->info;
     uint64_t blocks = info->layout == SW_LOCAL && job->block == ALL_BLOCKS ? info->blocks : 1;
@@ -93,15 +90,15 @@ static void survey_part(dump *job, const dump_part *part) {
         plan->elements = UINT64_MAX;
 }
 
-static sw_status pass_piece(void *context, const piece *values, sw_error *error) {
+static sw_status visit_piece(void *context, const piece *values, sw_error *error) {
     dump *job = context;
     TRY(job->visit(&job->plan, values, error));
     progress_add((double)values->elements, values->bytes);
     return SW_OK;
 }
 
-/* Another program's blocks are decompressed whole, for each piece that crosses them. So where they
- * lie side by side, a piece is as tall as they are, and passes through a scratch file. */
+/* A block of another program's HDF5 file is decompressed whole for each piece that crosses it. So
+ * where such blocks lie side by side, a piece is made as tall as they are, in a scratch file. */
 static sw_status fit_pieces(void *context, const sw_block_info *block, sw_error *error) {
     (void)error;
     dump_part *part = context;
@@ -127,7 +124,7 @@ static sw_status walk_part(void *context, const sw_block_info *block, sw_error *
                                  .fill = job->fill_text ? &job->fill : NULL}};
     TRY(select_part(job, block ? block->count : part.info->shape, &part, error));
     if (!job->visit) {
-        survey_part(job, &part);
+        add_to_plan(job, &part);
         return output_check();
     }
     if (!block && !part.info->ranges_stored && !is_text_type(part.info->type))
@@ -137,7 +134,8 @@ static sw_status walk_part(void *context, const sw_block_info *block, sw_error *
     job->plan.part = &part;
     if (job->visit == job->format->values && job->format->begin_part)
         job->format->begin_part(&job->plan);
-    sw_status status = read_pieces(&job->buffers, job->array, &part.wanted, pass_piece, job, error);
+    sw_status status =
+        read_pieces(&job->buffers, job->array, &part.wanted, visit_piece, job, error);
     job->plan.part = NULL;
     return status;
 }
@@ -160,7 +158,7 @@ static sw_status walk_array(void *context, const sw_array *array, sw_error *erro
     return visit_blocks(array, job->block, 1, walk_part, job, error);
 }
 
-/* Leaps between the steps that are picked and those that hold the variable. */
+/* Visits the steps that are picked and hold the variable, skipping ahead in each list by turns. */
 static sw_status walk_series(dump *job, const sw_series *series, sw_error *error) {
     uint64_t length = sw_step_count(job->reader);
     uint64_t step = 0;
@@ -193,19 +191,13 @@ static sw_status walk(dump *job, piece_visitor visit, sw_error *error) {
     return walk_series(job, job->series, error);
 }
 
-/* A pipe has no limit, and whoever reads it can stop. In text an element takes at least a byte. */
+/* Only a file is checked, since a pipe's reader can stop. In text, an element is a byte or more. */
 static sw_status check_file_size(const dump *job, sw_error *error) {
     bool binary = job->format == &npy_format && !is_text_type(job->plan.type);
-    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
     if (!output_is_file())
         return SW_OK;
-    TRY(check_free_space(output_path(), binary ? job->selected_bytes : (double)job->plan.elements,
-                         error));
-    if (job->selected_bytes <= LARGE_OUTPUT)
-        return SW_OK;
-    TRY(sw_reader_describe(job->reader, &info, NULL, error));
-    return check_mostly_data(job->selected_bytes, (double)(info.data_bytes + info.metadata_bytes),
-                             error);
+    TRY(output_check_room(binary ? job->selected_bytes : (double)job->plan.elements, error));
+    return check_mostly_data(job->reader, job->selected_bytes, error);
 }
 
 static sw_status print_dump(dump *job, sw_error *error) {

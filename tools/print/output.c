@@ -5,9 +5,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "print/numbers.h"
 #include "print/progress.h"
 
 static int target = STDOUT_FILENO; /* or -1 once that is not the output any more */
@@ -85,8 +87,17 @@ sw_status output_redirect(const char *path, sw_error *error) {
     return SW_OK;
 }
 
-const char *output_path(void) {
-    return file_path;
+sw_status output_check_room(double bytes, sw_error *error) {
+    struct statvfs disk;
+    /* Some filesystems do not know their size. */
+    if ((file_path ? statvfs(file_path, &disk) : fstatvfs(target, &disk)) != 0 ||
+        disk.f_blocks == 0)
+        return SW_OK;
+    double room = (double)disk.f_bfree * (double)disk.f_frsize;
+    if (bytes <= room)
+        return SW_OK;
+    return FAIL_OS(error, ENOSPC, "the output needs at least %s, and its disk has %s free",
+                   format_size(bytes).text, format_size(room).text);
 }
 
 bool output_is_terminal(void) {

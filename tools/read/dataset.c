@@ -2,6 +2,13 @@
 
 #include <errno.h>
 
+#include "print/numbers.h"
+
+/* An output of up to this many bytes may be any part fill. */
+#define LARGE_OUTPUT 0x1p34
+/* Zstandard shrinks a chunk of zeros by about 8,000 times. */
+#define MOST_COMPRESSION 10000
+
 sw_status visit_array(sw_reader *reader, uint64_t step, const char *name, uint64_t index,
                       array_visitor visit, void *context, sw_error *error) {
     sw_array *array = NULL;
@@ -81,6 +88,20 @@ sw_dataset_info describe_dataset(sw_reader *reader) {
     sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
     bool known = sw_reader_describe(reader, &info, NULL, NULL) == SW_OK;
     return known ? info : (sw_dataset_info){.engine = ""};
+}
+
+sw_status check_mostly_data(sw_reader *reader, double bytes, sw_error *error) {
+    if (bytes <= LARGE_OUTPUT)
+        return SW_OK;
+    sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
+    TRY(sw_reader_describe(reader, &info, NULL, error));
+    double stored = (double)(info.data_bytes + info.metadata_bytes);
+    if (bytes <= MOST_COMPRESSION * stored)
+        return SW_OK;
+    return FAIL(error, SW_E_UNSUPPORTED,
+                "the input is sparse: its %s would become %s, nearly all of it the fill value; "
+                "pick a part",
+                format_size(stored).text, format_size(bytes).text);
 }
 
 bool is_damage(sw_status status, const sw_error *error) {

@@ -30,6 +30,10 @@ uint64_t count_kept(const sw_reader *reader);
 /* For questions that may go unanswered: after a failure, all is zero and the engine is "". */
 sw_dataset_info describe_dataset(sw_reader *reader);
 
+/* Refuses a large output of `bytes` that would be nearly all fill value: one for which the dataset
+ * stores far fewer bytes than compression could explain. */
+sw_status check_mostly_data(sw_reader *reader, double bytes, sw_error *error);
+
 /* Whether a failed read means that stored bytes are lost, by damage or a bad disk. */
 bool is_damage(sw_status status, const sw_error *error);
 

@@ -20,7 +20,7 @@ from stepwell._commands import CommandError
 from stepwell._errors import quote
 
 WIDER = {"bool": "uint8", "float16": "float32"}
-# As in tools/write/copy.h, rows.h and room.h.
+# As in tools/write/copy.h, tools/write/rows.h and tools/read/dataset.c.
 STEP_OFFSET = "stepwell.step_offset"
 FIRST_ROW, USED_ROWS = "stepwell.first_row", "stepwell.used_rows"
 LARGE_OUTPUT = 1 << 34
