@@ -30,7 +30,7 @@ typedef struct swi_verdict {
 typedef struct swi_block_record {
     sw_string details; /* its own bytes, which come back to it on the aggregator */
     uint64_t offset;   /* of the block's data */
-    bool in_payload;   /* the offset counts from the start of the rank's payload */
+    bool is_inline;    /* the offset counts from the start of the rank's inline data */
     uint64_t digest;   /* of the values; it is only compared for a put of the whole variable */
 } swi_block_record;
 
@@ -49,15 +49,15 @@ typedef struct swi_agreed_variable {
  * the round on all ranks. */
 typedef struct swi_participant {
     /* On every rank, with the rank's status so far, which it returns unless it fails itself. The
-     * payload is data that goes to the aggregator with the records. */
-    sw_status (*prepare)(void *self, sw_call call, sw_status status, sw_string *payload,
+     * inline data goes to the aggregator with the records. */
+    sw_status (*prepare)(void *self, sw_call call, sw_status status, sw_string *inline_data,
                          sw_error *error);
 
-    /* On each aggregator. add_payload says where the bytes go, and the offsets of blocks then count
+    /* On each aggregator. add_inline says where the bytes go, and the offsets of blocks then count
      * from there. A block that is `first` replaces all earlier ones. write_group comes once every
      * name is summarised, and says where the group's data ends. */
     sw_status (*begin_group)(void *self, sw_error *error);
-    sw_status (*add_payload)(void *self, sw_string payload, uint64_t *offset, sw_error *error);
+    sw_status (*add_inline)(void *self, sw_string inline_data, uint64_t *offset, sw_error *error);
     sw_status (*add_block)(void *self, sw_string description, uint64_t rank, bool first,
                            const swi_block_record *block, sw_error *error);
     sw_status (*end_blocks)(void *self, sw_string description, sw_string *blocks, sw_error *error);
@@ -88,7 +88,7 @@ typedef struct swi_group {
     swi_rank_report report;
     swi_summary_builder builder;
     swi_bytes body, batch;
-    uint64_t payload_offsets[]; /* for each rank of the group */
+    uint64_t inline_offsets[]; /* for each rank of the group */
 } swi_group;
 
 /* Rank 0's merge of the groups' summaries, and what it remembers from step to step. */
@@ -114,7 +114,7 @@ struct sw_agreement {
     swi_root *root;   /* NULL unless it is rank 0 */
 
     swi_sorter records;
-    size_t placed_records; /* so many of those in memory no longer refer to the payload */
+    size_t placed_records; /* so many of those in memory no longer refer to the inline data */
     swi_own_rows rows;
     swi_bytes description, body;
     swi_merge outgoing;
@@ -147,18 +147,19 @@ static inline sw_status swi_admit_put(sw_agreement *agreement, const sw_engine_p
 sw_status swi_record_put(sw_agreement *agreement, const sw_engine_put *put,
                          const swi_block_record *block, sw_error *error);
 
-/* Notes that the participant has itself written the payload so far, at `offset`. */
-void swi_place_payload(sw_agreement *agreement, uint64_t offset);
+/* Notes that the participant has itself written the inline data so far, at `offset`. */
+void swi_place_inline(sw_agreement *agreement, uint64_t offset);
 
-/* Moves the records to a scratch file. They must not refer to the payload. */
+/* Moves the records to a scratch file. They must not refer to the inline data. */
 sw_status swi_spill_records(sw_agreement *agreement, sw_error *error);
 
 /* ---- group.c: an aggregator's share in a round ---- */
 
 sw_status swi_group_new(sw_agreement *agreement, swi_group **group, sw_error *error);
 
-/* Takes the payloads and starts the merge, after swi_gather_begin. */
-sw_status swi_group_start(swi_group *group, sw_string payload, bool with_records, sw_error *error);
+/* Takes the inline data and starts the merge, after swi_gather_begin. */
+sw_status swi_group_start(swi_group *group, sw_string inline_data, bool with_records,
+                          sw_error *error);
 
 static inline bool swi_group_is_summarised(const swi_group *group) {
     return !group->merge.source;

@@ -13,9 +13,9 @@ static sw_status check_size(size_t size, sw_error *error) {
 
 /* ---- The dataset ---- */
 
-static sw_status inherit(void *book, const sw_attribute *attribute, sw_error *error) {
+static sw_status inherit(void *map, const sw_attribute *attribute, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
-    return swi_book_set(book, attribute, SWI_COMMITTED, 0, error);
+    return swi_attr_map_set(map, attribute, SWI_COMMITTED, 0, error);
 }
 
 sw_status swi_tracker_inherit(swi_attribute_tracker *tracker, sw_string set, sw_error *error) {
@@ -25,10 +25,11 @@ sw_status swi_tracker_inherit(swi_attribute_tracker *tracker, sw_string set, sw_
 static sw_status change_dataset(void *context, const sw_attribute *change, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
     swi_attribute_tracker *tracker = context;
-    const sw_attribute *old = swi_book_find(&tracker->dataset, change->name);
+    const sw_attribute *old = swi_attr_map_find(&tracker->dataset, change->name);
     bool changes_nothing = old ? swi_attribute_digest(old) == swi_attribute_digest(change)
                                : change->type == 0 && !tracker->is_incomplete;
-    return changes_nothing ? SW_OK : swi_book_set(&tracker->dataset, change, SWI_STAGED, 0, error);
+    return changes_nothing ? SW_OK
+                           : swi_attr_map_set(&tracker->dataset, change, SWI_STAGED, 0, error);
 }
 
 sw_status swi_track_dataset(swi_attribute_tracker *tracker, sw_string changes, sw_error *error) {
@@ -39,8 +40,8 @@ sw_status swi_track_dataset(swi_attribute_tracker *tracker, sw_string changes, s
 
 sw_status swi_encode_dataset(swi_attribute_tracker *tracker, bool only_changes, sw_string *set,
                              sw_error *error) {
-    SW_TRY(only_changes ? swi_book_changes(&tracker->dataset, &tracker->pointers, error)
-                        : swi_book_values(&tracker->dataset, true, &tracker->pointers, error));
+    SW_TRY(only_changes ? swi_attr_map_changes(&tracker->dataset, &tracker->pointers, error)
+                        : swi_attr_map_values(&tracker->dataset, true, &tracker->pointers, error));
     const sw_attribute **attributes = (const sw_attribute **)tracker->pointers.data;
     swi_bytes_clear(&tracker->set);
     for (size_t i = 0; i < tracker->pointers.size / sizeof(sw_attribute *); i++)
@@ -53,8 +54,9 @@ sw_status swi_encode_dataset(swi_attribute_tracker *tracker, bool only_changes, 
 
 typedef struct variable_state {
     uint64_t definitions; /* on all ranks */
-    uint64_t last_step; /* the moment of the newest step that holds it; 0 if none since tracking */
-    size_t set_size;    /* of its attributes in that step */
+    uint64_t
+        last_step;   /* the timestamp of the newest step that holds it; 0 if none since tracking */
+    size_t set_size; /* of its attributes in that step */
     uint64_t note[SWI_NOTE_SIZE / sizeof(uint64_t)];
 } variable_state;
 
@@ -72,13 +74,13 @@ static void free_tracked(swi_map_node *node) {
 
 static sw_status track_late(swi_attribute_tracker *tracker, const swi_summary *agreed,
                             const tracked *found, sw_error *error) {
-    swi_attribute_book *dataset = &tracker->dataset;
+    swi_attr_map *dataset = &tracker->dataset;
     if (agreed->description.size > 0)
         return dataset->late_count ? swi_late_clear(dataset, agreed->name, error) : SW_OK;
     if (tracker->ignores_late)
         return SW_OK;
-    uint64_t moment = found ? found->committed.last_step : 0;
-    swi_last_step last = {moment, moment ? &found->values : NULL};
+    uint64_t timestamp = found ? found->committed.last_step : 0;
+    swi_last_step last = {timestamp, timestamp ? &found->values : NULL};
     return swi_late_add(dataset, agreed->name, agreed->update.parts[SWI_LATE_CHANGES], last,
                         tracker->rejected_attribute, error);
 }
@@ -115,7 +117,7 @@ sw_status swi_track_variable(swi_attribute_tracker *tracker, const swi_summary *
     if (!is_in_step)
         return SW_OK;
     /* A definition that replaced a put one is not described by the step that it was made in. */
-    staged->last_step = swi_moment(step, !update->replaced);
+    staged->last_step = swi_timestamp(step, !update->replaced);
     if (found->values.changed)
         attributes->changes_size = swi_live_store(&found->values, &staged->set_size);
     return check_size(attributes->size = staged->set_size, error);
@@ -157,15 +159,15 @@ void swi_tracker_conclude(swi_attribute_tracker *tracker, bool accepted) {
         }
     }
     if (accepted)
-        swi_book_commit(&tracker->dataset);
+        swi_attr_map_commit(&tracker->dataset);
     else
-        swi_book_roll_back(&tracker->dataset, (sw_string){"", 0}, 0);
+        swi_attr_map_roll_back(&tracker->dataset, (sw_string){"", 0}, 0);
     swi_bytes_reset(&tracker->set);
     swi_bytes_reset(&tracker->pointers);
 }
 
 void swi_tracker_free(swi_attribute_tracker *tracker) {
-    swi_book_free(&tracker->dataset);
+    swi_attr_map_free(&tracker->dataset);
     swi_map_free(&tracker->variables, free_tracked);
     swi_bytes_free(&tracker->set);
     swi_bytes_free(&tracker->pointers);

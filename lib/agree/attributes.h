@@ -6,7 +6,7 @@
 #define SWI_AGREE_ATTRIBUTES_H
 
 #include "agree/summary.h"
-#include "attributes/book.h"
+#include "attributes/map.h"
 
 /* All zero but `rejected_attribute` is empty. */
 typedef struct swi_attribute_tracker {
@@ -14,7 +14,7 @@ typedef struct swi_attribute_tracker {
     bool is_incomplete; /* the engine may hold attributes of the dataset that are not here */
     bool ignores_late;  /* nothing is stored, so late attributes need not be kept */
 
-    swi_attribute_book dataset;
+    swi_attr_map dataset;
     swi_map variables;
     struct swi_tracked_variable *touched; /* in this round */
     swi_bytes set, pointers;

@@ -33,8 +33,8 @@ static sw_status take_block(swi_group *self, const swi_record_head *head, sw_str
     if (!agreement->participant->add_block)
         return SW_OK;
     swi_block_record block = {swi_take_rest(&parser), .offset = head->offset};
-    if (head->in_payload)
-        block.offset += self->payload_offsets[self->merge.source->tag];
+    if (head->is_inline)
+        block.offset += self->inline_offsets[self->merge.source->tag];
     return agreement->participant->add_block(agreement->self, description, rank, first, &block,
                                              error);
 }
@@ -90,28 +90,30 @@ static sw_status summarise_batch(swi_source *source, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status add_payload(swi_group *self, uint64_t member, sw_string payload, sw_error *error) {
+static sw_status add_inline(swi_group *self, uint64_t member, sw_string inline_data,
+                            sw_error *error) {
     const sw_agreement *agreement = self->agreement;
-    if (!agreement->participant->add_payload)
+    if (!agreement->participant->add_inline)
         return SW_OK;
-    return agreement->participant->add_payload(agreement->self, payload,
-                                               &self->payload_offsets[member], error);
+    return agreement->participant->add_inline(agreement->self, inline_data,
+                                              &self->inline_offsets[member], error);
 }
 
-/* A member's stream starts with the size and the bytes of its payload. */
+/* A member's stream starts with the size and the bytes of its inline data. */
 static sw_status take_member(swi_group *self, swi_source *stream, sw_error *error) {
     size_t size;
     SW_TRY(swi_source_read(stream, &size, sizeof size, error));
     SW_TRY(swi_bytes_allot(&self->body, size, error));
     SW_TRY(swi_source_read(stream, self->body.data, size, error));
-    SW_TRY(add_payload(self, stream->tag, swi_bytes_view(&self->body), error));
+    SW_TRY(add_inline(self, stream->tag, swi_bytes_view(&self->body), error));
     return swi_merge_add(&self->merge, stream, error);
 }
 
-sw_status swi_group_start(swi_group *group, sw_string payload, bool with_records, sw_error *error) {
+sw_status swi_group_start(swi_group *group, sw_string inline_data, bool with_records,
+                          sw_error *error) {
     swi_gather *members = &group->agreement->to_aggregator;
     group->summaries.window.size = 0;
-    SW_TRY(add_payload(group, 0, payload, error));
+    SW_TRY(add_inline(group, 0, inline_data, error));
     if (with_records)
         SW_TRY(swi_sorter_drain(&group->agreement->records, &group->merge, 0, error));
     for (int member = 1; member < members->comm->size; member++)

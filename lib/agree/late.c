@@ -4,18 +4,18 @@
 #include "attributes/list.h"
 #include "attributes/set.h"
 
-static sw_status remove_entry(swi_attribute_book *book, const char *name, sw_error *error) {
+static sw_status remove_entry(swi_attr_map *map, const char *name, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
-    return swi_book_find(book, name)
-               ? swi_book_set(book, &(sw_attribute){.name = name}, SWI_STAGED, 0, error)
+    return swi_attr_map_find(map, name)
+               ? swi_attr_map_set(map, &(sw_attribute){.name = name}, SWI_STAGED, 0, error)
                : SW_OK;
 }
 
-static sw_status choose_changes(sw_string changes, uint64_t moment, swi_bytes *chosen,
+static sw_status choose_changes(sw_string changes, uint64_t timestamp, swi_bytes *chosen,
                                 sw_error *error) {
     for (swi_set_walk at = swi_set_start(changes); !at.at_end; swi_set_advance(&at)) {
         swi_parser change = swi_parse(at.value);
-        if (swi_take_u64(&change) <= moment)
+        if (swi_take_u64(&change) <= timestamp)
             swi_add_record(chosen, at.name, swi_take_rest(&change));
     }
     return swi_bytes_check(chosen, error);
@@ -36,35 +36,35 @@ typedef struct scratch {
     swi_bytes chosen, merged, changes;
 } scratch;
 
-static sw_status add_chosen(swi_attribute_book *book, sw_string variable, swi_last_step last,
+static sw_status add_chosen(swi_attr_map *map, sw_string variable, swi_last_step last,
                             scratch *work, sw_error *error) {
     swi_late_name name;
     sw_string owner;
     sw_string before;
     swi_name_late_entry(variable, &name);
-    if (!swi_parse_late_entry(swi_book_find(book, name.text), &owner, &before))
+    if (!swi_parse_late_entry(swi_attr_map_find(map, name.text), &owner, &before))
         before = (sw_string){0};
     SW_TRY(swi_set_apply(before, swi_bytes_view(&work->chosen), true, &work->merged, error));
     SW_TRY(drop_unchanged(swi_bytes_view(&work->merged), last.attributes, &work->changes, error));
     if (swi_equal(swi_bytes_view(&work->changes), before))
         return SW_OK;
     if (work->changes.size == 0)
-        return remove_entry(book, name.text, error);
+        return remove_entry(map, name.text, error);
     SW_TRY(swi_encode_late_entry(variable, swi_bytes_view(&work->changes), &work->merged, error));
     uint64_t size = work->merged.size;
     const sw_attribute *entry =
         &(sw_attribute){name.text, SW_UINT8, 1, &size, work->merged.data, size};
-    SW_TRY(swi_book_check_room(book, &entry, 1, error));
+    SW_TRY(swi_attr_map_check_room(map, &entry, 1, error));
     SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
-    return swi_book_set(book, entry, SWI_STAGED, 0, error);
+    return swi_attr_map_set(map, entry, SWI_STAGED, 0, error);
 }
 
-sw_status swi_late_add(swi_attribute_book *book, sw_string variable, sw_string changes,
-                       swi_last_step last, uint64_t *rejected_attribute, sw_error *error) {
+sw_status swi_late_add(swi_attr_map *map, sw_string variable, sw_string changes, swi_last_step last,
+                       uint64_t *rejected_attribute, sw_error *error) {
     scratch work = {0};
-    sw_status status = choose_changes(changes, last.moment, &work.chosen, error);
+    sw_status status = choose_changes(changes, last.timestamp, &work.chosen, error);
     if (status == SW_OK && work.chosen.size > 0)
-        status = add_chosen(book, variable, last, &work, error);
+        status = add_chosen(map, variable, last, &work, error);
     if (status == SW_E_ARGUMENT) {
         sw_string first = swi_set_start(swi_bytes_view(&work.chosen)).name;
         *rejected_attribute = swi_attribute_id(variable, first);
@@ -81,8 +81,8 @@ sw_status swi_late_add(swi_attribute_book *book, sw_string variable, sw_string c
     return status;
 }
 
-sw_status swi_late_clear(swi_attribute_book *book, sw_string variable, sw_error *error) {
+sw_status swi_late_clear(swi_attr_map *map, sw_string variable, sw_error *error) {
     swi_late_name name;
     swi_name_late_entry(variable, &name);
-    return remove_entry(book, name.text, error);
+    return remove_entry(map, name.text, error);
 }

@@ -41,13 +41,13 @@ static sw_status show_variable(void *context, const swi_agreed_variable *variabl
 /* Late attributes wait for the close, or a step that changes one would cost as much as all do. */
 static sw_status show_dataset(observed *self, bool closing, sw_error *error) {
     const swi_root *root = self->agreement.root;
-    const swi_attribute_book *book = &root->attributes.dataset;
+    const swi_attr_map *map = &root->attributes.dataset;
     bool is_due =
-        root->has_dataset_update || (closing && (self->may_be_outdated || book->late_count > 0));
+        root->has_dataset_update || (closing && (self->may_be_outdated || map->late_count > 0));
     if (!self->observer.dataset || !is_due)
         return SW_OK;
     sw_attributes all = {0};
-    sw_status status = swi_book_values(book, closing, &all.pointers, error);
+    sw_status status = swi_attr_map_values(map, closing, &all.pointers, error);
     self->may_be_outdated = true;
     if (status == SW_OK)
         status = self->observer.dataset(self->observer.context, &all, error);
@@ -62,7 +62,7 @@ static sw_status commit(void *context, sw_call call, sw_error *error) {
     if (!self->observer.commit)
         return SW_OK;
     sw_status status =
-        swi_book_changes(&self->agreement.root->attributes.dataset, &changes.pointers, error);
+        swi_attr_map_changes(&self->agreement.root->attributes.dataset, &changes.pointers, error);
     if (status == SW_OK) {
         self->may_be_outdated = false;
         status = self->observer.commit(self->observer.context, call, &changes, error);

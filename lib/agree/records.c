@@ -26,7 +26,7 @@ sw_status swi_record_put(sw_agreement *agreement, const sw_engine_put *put,
     swi_record_head head = {.offset = block->offset,
                             .digest = block->digest,
                             .kind = SWI_BLOCK_RECORD,
-                            .in_payload = block->in_payload,
+                            .is_inline = block->is_inline,
                             .whole = put->whole,
                             .ends = put->ends};
     if (put->layout == SW_JOINED) {
@@ -59,13 +59,13 @@ sw_status sw_agreement_attributes(sw_agreement *agreement, const sw_engine_attri
     return status;
 }
 
-void swi_place_payload(sw_agreement *agreement, uint64_t offset) {
+void swi_place_inline(sw_agreement *agreement, uint64_t offset) {
     while (agreement->placed_records < swi_sorter_count(&agreement->records)) {
         char *body = swi_sorter_body(&agreement->records, agreement->placed_records++);
         swi_record_head head;
         memcpy(&head, body, sizeof head);
-        head.offset += head.in_payload ? offset : 0;
-        head.in_payload = false;
+        head.offset += head.is_inline ? offset : 0;
+        head.is_inline = false;
         memcpy(body, &head, sizeof head);
     }
 }

@@ -16,13 +16,13 @@ typedef enum swi_record_kind {
 /* Starts each record's body. A block's goes on with its description, as a blob, and its details;
  * the other kind with the digests of the released values, as a blob, and a set of changes. */
 typedef struct swi_record_head {
-    uint64_t offset; /* as in swi_block_record, like `in_payload` and `digest` */
+    uint64_t offset; /* as in swi_block_record, like `is_inline` and `digest` */
     union {
         uint64_t digest;
         uint64_t rows;  /* of a joined block */
         uint64_t since; /* as in sw_engine_attributes, like `state` and `known` */
     };
-    uint8_t kind, in_payload;
+    uint8_t kind, is_inline;
     uint8_t whole, ends; /* as in sw_engine_put */
     uint8_t state, known, of_dataset;
     uint8_t unused;

@@ -16,12 +16,13 @@ static void complete_vote(sw_agreement *self) {
 
 /* ---- A rank that is no aggregator ---- */
 
-static sw_status send_records(sw_agreement *self, sw_call call, sw_string payload,
+static sw_status send_records(sw_agreement *self, sw_call call, sw_string inline_data,
                               sw_error *error) {
     swi_gather *gather = &self->to_aggregator;
     swi_merge *merge = &self->outgoing;
-    SW_TRY(swi_send(gather, (sw_string){(const char *)&payload.size, sizeof payload.size}, error));
-    SW_TRY(swi_send(gather, payload, error));
+    SW_TRY(swi_send(gather, (sw_string){(const char *)&inline_data.size, sizeof inline_data.size},
+                    error));
+    SW_TRY(swi_send(gather, inline_data, error));
     swi_merge_clear(merge);
     if (takes_records(call))
         SW_TRY(swi_sorter_drain(&self->records, merge, 0, error));
@@ -35,14 +36,14 @@ static sw_status send_records(sw_agreement *self, sw_call call, sw_string payloa
 
 /* ---- An aggregator ---- */
 
-static sw_status start_group(sw_agreement *self, sw_call call, sw_string payload, sw_status status,
-                             sw_error *error) {
+static sw_status start_group(sw_agreement *self, sw_call call, sw_string inline_data,
+                             sw_status status, sw_error *error) {
     SW_TRY(swi_gather_begin(&self->to_aggregator, status, error));
     /* A rank that made another call has prepared for that one, and its data may not be written. */
     SW_TRY(swi_check_calls(&self->vote, error));
     if (self->participant->begin_group)
         SW_TRY(self->participant->begin_group(self->self, error));
-    return swi_group_start(self->group, payload, takes_records(call), error);
+    return swi_group_start(self->group, inline_data, takes_records(call), error);
 }
 
 static sw_status write_group(sw_agreement *self, uint64_t *end, sw_error *error) {
@@ -105,17 +106,17 @@ static swi_verdict decide(sw_agreement *self, sw_call call, sw_status status, sw
 
 /* The way up the tree. Only rank 0 returns a verdict; a failure to send reaches it as a vote. */
 static swi_verdict cast_vote(sw_agreement *self, sw_call call, sw_status status, sw_error *error) {
-    sw_string payload = {0};
+    sw_string inline_data = {0};
     uint64_t group_end = 0;
     if (self->participant->prepare)
-        status = self->participant->prepare(self->self, call, status, &payload, error);
+        status = self->participant->prepare(self->self, call, status, &inline_data, error);
     if (self->group)
-        status = start_group(self, call, payload, status, error);
+        status = start_group(self, call, inline_data, status, error);
     if (self->root)
         return decide(self, call, status, error);
     if (status == SW_OK)
         status = self->group ? send_summaries(self, &group_end, error)
-                             : send_records(self, call, payload, error);
+                             : send_records(self, call, inline_data, error);
     if (self->group)
         swi_gather_end(&self->to_aggregator);
     complete_vote(self);

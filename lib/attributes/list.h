@@ -9,13 +9,14 @@ struct sw_attributes {
     swi_bytes pointers;
 };
 
-/* The `since` of sw_engine_attributes is one of these, or the moment at which the definition was
- * made. It has described a step if some step that holds its name has a moment that is not earlier.
+/* The `since` of sw_engine_attributes is one of these, or the timestamp at which the definition was
+ * made. It has described a step if some step that holds its name has a timestamp that is not
+ * earlier.
  */
 #define SWI_STORED_DEFINITION 0       /* its own rank has put it in a committed step */
 #define SWI_NEW_DEFINITION UINT64_MAX /* no step has been committed since it was made */
 
-static inline uint64_t swi_moment(uint64_t step, bool inside) {
+static inline uint64_t swi_timestamp(uint64_t step, bool inside) {
     return 2 * step + 1 + inside;
 }
 

@@ -143,7 +143,8 @@ sw_status swi_sync_by_name(const sw_file *folder, const char *name, sw_error *er
     return status;
 }
 
-sw_status swi_cut_back(const sw_file *folder, const char *name, uint64_t size, sw_error *error) {
+sw_status swi_truncate_by_name(const sw_file *folder, const char *name, uint64_t size,
+                               sw_error *error) {
     sw_file file;
     uint64_t present;
     SW_TRY(swi_size_of(folder, name, &present, error));

@@ -86,7 +86,8 @@ sw_status swi_size_of(const sw_file *folder, const char *name, uint64_t *size, s
 sw_status swi_sync_by_name(const sw_file *folder, const char *name, sw_error *error);
 
 /* Truncates a file to `size`, unless it is shorter. That also frees space allocated ahead. */
-sw_status swi_cut_back(const sw_file *folder, const char *name, uint64_t size, sw_error *error);
+sw_status swi_truncate_by_name(const sw_file *folder, const char *name, uint64_t size,
+                               sw_error *error);
 
 /* The size of a file, or of all the files in a folder. */
 sw_status swi_disk_use(const char *path, uint64_t *bytes, sw_error *error);

@@ -1,8 +1,8 @@
 /* A variable's attributes, as a reader shows them. */
 #include "api/read/reader.h"
-#include "attributes/book.h"
 #include "attributes/late_entry.h"
 #include "attributes/list.h"
+#include "attributes/map.h"
 #include "attributes/set.h"
 
 /* The dataset's newest entries of late attributes. They change only with a step or a close, so the
@@ -40,19 +40,19 @@ static sw_status take_entries(sw_reader *reader, late_entries **taken, sw_error 
 }
 
 static sw_status put_in_book(void *book, const sw_attribute *attribute, sw_error *error) {
-    return swi_book_set(book, attribute, SWI_COMMITTED, 0, error);
+    return swi_attr_map_set(book, attribute, SWI_COMMITTED, 0, error);
 }
 
 static sw_status list_with_changes(const sw_array *array, sw_string changes, sw_attributes **list,
                                    sw_error *error) {
-    swi_attribute_book book = {0};
+    swi_attr_map book = {0};
     sw_status status =
         swi_ops(array->reader)->array_attributes(array->state, put_in_book, &book, error);
     if (status == SW_OK)
         status = swi_set_visit(changes, put_in_book, &book, error);
     if (status == SW_OK)
-        status = swi_book_list(&book, list, error);
-    swi_book_free(&book);
+        status = swi_attr_map_list(&book, list, error);
+    swi_attr_map_free(&book);
     return status;
 }
 

@@ -36,7 +36,7 @@ static void empty(swi_definition *definition) {
 
 static void free_definition(swi_map_node *node) {
     empty((swi_definition *)node);
-    swi_book_free(&((swi_definition *)node)->attributes);
+    swi_attr_map_free(&((swi_definition *)node)->attributes);
     swi_free(node);
 }
 
@@ -100,7 +100,7 @@ void swi_definitions_remove(swi_definitions *all, swi_definition *definition) {
     unlink_from_list(definition);
     if (definition->known || (definition->stored && definition->attributes.changed)) {
         empty(definition);
-        swi_book_shed(&definition->attributes, false);
+        swi_attr_map_trim(&definition->attributes, false);
         link_into(&all->ended, definition);
     } else {
         free_definition(&definition->node);
@@ -126,7 +126,8 @@ static bool is_new(const swi_definition *definition) {
 
 /* Only rank 0 can tell whether other ranks put the name, on which it depends whether later changes
  * are stored. So it hears even of a definition without attributes, if that is not put here. */
-bool swi_has_news(const swi_definitions *all, const swi_definition *definition, uint64_t attempt) {
+bool swi_has_update(const swi_definitions *all, const swi_definition *definition,
+                    uint64_t attempt) {
     return definition->attributes.changed ||
            (all->shared && is_new(definition) && definition->put_in != attempt);
 }
@@ -139,9 +140,9 @@ uint64_t swi_definition_since(const swi_definition *definition) {
 
 void swi_definitions_commit(swi_definitions *all, uint64_t attempt) {
     for (swi_definition *at = all->changed; at; at = at->next) {
-        at->known |= swi_has_news(all, at, attempt);
+        at->known |= swi_has_update(all, at, attempt);
         at->stored |= at->put_in == attempt;
-        swi_book_commit(&at->attributes);
+        swi_attr_map_commit(&at->attributes);
         at->link = NULL;
     }
     all->changed = NULL;
@@ -152,15 +153,15 @@ void swi_definitions_commit(swi_definitions *all, uint64_t attempt) {
 void swi_definitions_roll_back(swi_definitions *all, sw_status failure,
                                uint64_t rejected_attribute) {
     for (swi_definition *at = all->changed; at; at = at->next) {
-        swi_book_roll_back(&at->attributes, at->node.key, rejected_attribute);
+        swi_attr_map_roll_back(&at->attributes, at->node.key, rejected_attribute);
         if (!at->attributes.changed && !(all->shared && is_new(at)))
             unlink_from_list(at);
     }
     for (swi_definition *at = all->ended; at; at = at->next) {
-        swi_book_roll_back(&at->attributes, at->node.key, rejected_attribute);
+        swi_attr_map_roll_back(&at->attributes, at->node.key, rejected_attribute);
         /* Nobody can take these changes back any more, so they could fail every step. */
         if (failure == SW_E_MEMORY && all->lacked_memory)
-            swi_book_shed(&at->attributes, true);
+            swi_attr_map_trim(&at->attributes, true);
     }
     all->lacked_memory |= failure == SW_E_MEMORY;
 }

@@ -3,7 +3,7 @@
 #ifndef SWI_DEFINITIONS_H
 #define SWI_DEFINITIONS_H
 
-#include "attributes/book.h"
+#include "attributes/map.h"
 
 typedef struct swi_definition swi_definition;
 struct swi_definition {
@@ -17,10 +17,10 @@ struct swi_definition {
     sw_attribute *fill; /* its data is the value; or NULL */
     sw_compression compression;
 
-    swi_attribute_book attributes;
+    swi_attr_map attributes;
     bool known;                   /* a committed step has told the engine of it */
     bool stored;                  /* this rank has put it in a committed step */
-    uint64_t made_at;             /* a moment, as swi_moment gives */
+    uint64_t made_at;             /* a timestamp, as swi_timestamp gives */
     uint64_t defined_in, put_in;  /* attempts at a step; 0 for none */
     swi_definition *next, **link; /* in a list, unless link is NULL */
     char name[];
@@ -54,7 +54,7 @@ void swi_definitions_remove(swi_definitions *all, swi_definition *definition);
 void swi_definitions_note_change(swi_definitions *all, swi_definition *definition);
 
 /* Whether the engine must hear of a live definition at the end of that attempt at a step. */
-bool swi_has_news(const swi_definitions *all, const swi_definition *definition, uint64_t attempt);
+bool swi_has_update(const swi_definitions *all, const swi_definition *definition, uint64_t attempt);
 
 /* As in sw_engine_attributes. */
 uint64_t swi_definition_since(const swi_definition *definition);

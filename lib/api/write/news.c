@@ -22,10 +22,10 @@ static sw_status send(sw_writer *writer, listener to, sw_engine_attributes news,
 
 static sw_status try_definition(sw_writer *writer, listener to, const swi_definition *definition,
                                 sw_definition_state state, sw_error *error) {
-    const swi_attribute_book *book = &definition->attributes;
-    SW_TRY(swi_book_digests(book, state == SW_DEFINITION_LIVE, &writer->pointers, &writer->released,
-                            error));
-    SW_TRY(swi_book_changes(book, &writer->pointers, error));
+    const swi_attr_map *book = &definition->attributes;
+    SW_TRY(swi_attr_map_digests(book, state == SW_DEFINITION_LIVE, &writer->pointers,
+                                &writer->released, error));
+    SW_TRY(swi_attr_map_changes(book, &writer->pointers, error));
     return send(writer, to,
                 (sw_engine_attributes){definition->node.key, state, definition->known,
                                        .since = swi_definition_since(definition),
@@ -44,7 +44,7 @@ static void send_definition(sw_writer *writer, listener to, const swi_definition
 
 static sw_status add_inherited(void *context, const sw_attribute *attribute, sw_error *error) {
     sw_writer *writer = context;
-    if (!swi_book_mentions(&writer->attributes, attribute->name))
+    if (!swi_attr_map_mentions(&writer->attributes, attribute->name))
         swi_add(&writer->pointers, &attribute, sizeof(sw_attribute *));
     return swi_bytes_check(&writer->pointers, error);
 }
@@ -52,9 +52,9 @@ static sw_status add_inherited(void *context, const sw_attribute *attribute, sw_
 /* An engine that stores attributes itself has not shown its agreement the late ones that it found.
  * They go as changes, so that the agreement can add to them and remove them. */
 static sw_status try_dataset(sw_writer *writer, listener to, sw_error *error) {
-    SW_TRY(swi_book_changes(&writer->attributes, &writer->pointers, error));
+    SW_TRY(swi_attr_map_changes(&writer->attributes, &writer->pointers, error));
     if (writer->inherited_late.count > 0) {
-        SW_TRY(swi_book_visit(&writer->inherited_late, add_inherited, writer, error));
+        SW_TRY(swi_attr_map_visit(&writer->inherited_late, add_inherited, writer, error));
         swi_sort_attributes((const sw_attribute **)writer->pointers.data,
                             writer->pointers.size / sizeof(sw_attribute *));
     }
@@ -74,7 +74,7 @@ static void send_dataset(sw_writer *writer, listener to) {
 
 void swi_send_ending(sw_writer *writer, const swi_definition *definition) {
     if (definition->known || definition->put_in == writer->attempt ||
-        swi_has_news(&writer->definitions, definition, writer->attempt))
+        swi_has_update(&writer->definitions, definition, writer->attempt))
         send_definition(writer, engine_of(writer), definition, SW_DEFINITION_ENDS);
 }
 
@@ -91,7 +91,7 @@ void swi_send_ended(sw_writer *writer) {
 
 void swi_send_live(sw_writer *writer) {
     for (const swi_definition *at = writer->definitions.changed; at; at = at->next)
-        if (swi_has_news(&writer->definitions, at, writer->attempt))
+        if (swi_has_update(&writer->definitions, at, writer->attempt))
             send_definition(writer, engine_of(writer), at, SW_DEFINITION_LIVE);
     send_dataset(writer, engine_of(writer));
 }
@@ -131,29 +131,29 @@ sw_status swi_restate(void *context, sw_agreement *agreement, uint64_t rejected_
 void swi_conclude_attributes(sw_writer *writer, sw_status status, uint64_t rejected_attribute) {
     if (status != SW_OK) {
         swi_definitions_roll_back(&writer->definitions, status, rejected_attribute);
-        swi_book_roll_back(&writer->attributes, (sw_string){"", 0}, rejected_attribute);
+        swi_attr_map_roll_back(&writer->attributes, (sw_string){"", 0}, rejected_attribute);
         return;
     }
     swi_definitions_commit(&writer->definitions, writer->attempt);
-    swi_book_commit(&writer->attributes);
+    swi_attr_map_commit(&writer->attributes);
     if (writer->inherited_late.count > 0)
-        swi_book_free(&writer->inherited_late);
+        swi_attr_map_free(&writer->inherited_late);
 }
 
 sw_status swi_inherit_attribute(void *context, const sw_attribute *attribute, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
     sw_writer *writer = context;
     if (!swi_is_late(attribute->name))
-        return swi_book_set(&writer->attributes, attribute, SWI_COMMITTED, 0, error);
+        return swi_attr_map_set(&writer->attributes, attribute, SWI_COMMITTED, 0, error);
     return writer->comm->rank == 0
-               ? swi_book_set(&writer->inherited_late, attribute, SWI_COMMITTED, 0, error)
+               ? swi_attr_map_set(&writer->inherited_late, attribute, SWI_COMMITTED, 0, error)
                : SW_OK;
 }
 
 void swi_free_variables(sw_writer *writer) {
     swi_definitions_free(&writer->definitions);
-    swi_book_free(&writer->attributes);
-    swi_book_free(&writer->inherited_late);
+    swi_attr_map_free(&writer->attributes);
+    swi_attr_map_free(&writer->inherited_late);
     swi_put_values_free(&writer->put_values);
     swi_bytes_free(&writer->pointers);
     swi_bytes_free(&writer->released);

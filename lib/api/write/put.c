@@ -113,7 +113,8 @@ static sw_status visit_given(sw_writer *writer, sw_string name, const sw_definit
 static sw_status check_against_own_blocks(const sw_writer *writer, const swi_definition *definition,
                                           const sw_definition *given, sw_error *error) {
     for (size_t i = 0; definition->put_in == writer->attempt && i < given->attribute_count; i++)
-        if (swi_book_contradicts(&definition->attributes, &given->attributes[i], writer->attempt))
+        if (swi_attr_map_contradicts(&definition->attributes, &given->attributes[i],
+                                     writer->attempt))
             return swi_refuse_differing(swi_string(given->attributes[i].name), error);
     return SW_OK;
 }
@@ -133,9 +134,9 @@ static sw_status write_to_defined(sw_writer *writer, swi_definition *definition,
         return SW_FAIL(error, SW_E_ARGUMENT,
                        "the fill value is not the one that it is defined with");
     SW_TRY(check_against_own_blocks(writer, definition, given, error));
-    SW_TRY(swi_book_check_room(&definition->attributes,
-                               (const sw_attribute *const *)writer->pointers.data,
-                               given->attribute_count, error));
+    SW_TRY(swi_attr_map_check_room(&definition->attributes,
+                                   (const sw_attribute *const *)writer->pointers.data,
+                                   given->attribute_count, error));
     if (given->layout == SW_GLOBAL && !block->shape) {
         if (block->ndim != given->ndim && (block->ndim != 0 || block->start || block->count))
             return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but the block has %d",

@@ -24,7 +24,7 @@ static sw_status check_attributes(sw_writer *writer, const sw_definition *defini
         if (strcmp(sorted[i - 1]->name, sorted[i]->name) == 0)
             return SW_FAIL(error, SW_E_ARGUMENT, "attribute %s is given twice",
                            swi_quote(sorted[i]->name).text);
-    return swi_book_check_room(&(swi_attribute_book){0}, sorted, count, error);
+    return swi_attr_map_check_room(&(swi_attr_map){0}, sorted, count, error);
 }
 
 static sw_status check_joined(sw_definition *definition, sw_error *error) {
@@ -60,7 +60,7 @@ sw_status swi_check_definition(sw_writer *writer, const sw_definition *given, sw
     return check_attributes(writer, copy, error);
 }
 
-static swi_attribute_book *book_of(sw_writer *writer, swi_definition *definition) {
+static swi_attr_map *map_of(sw_writer *writer, swi_definition *definition) {
     return definition ? &definition->attributes : &writer->attributes;
 }
 
@@ -69,10 +69,10 @@ sw_status swi_set_attributes(sw_writer *writer, swi_definition *definition,
     SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_DEFINITIONS));
     /* A definition outlives a failed step, and should not come out of it stripped. */
     bool is_new = definition && definition->defined_in == writer->attempt;
-    swi_change_time time = writer->info.in_step && !is_new ? SWI_STAGED : SWI_PENDING;
+    swi_change_state time = writer->info.in_step && !is_new ? SWI_STAGED : SWI_PENDING;
     uint64_t attempt = writer->info.in_step ? writer->attempt : 0;
     for (size_t i = 0; i < count; i++) {
-        SW_TRY(swi_book_set(book_of(writer, definition), &attributes[i], time, attempt, error));
+        SW_TRY(swi_attr_map_set(map_of(writer, definition), &attributes[i], time, attempt, error));
         if (definition)
             swi_definitions_note_change(&writer->definitions, definition);
     }
@@ -90,7 +90,7 @@ static sw_status define(sw_writer *writer, const sw_definition *given, sw_defini
     SW_TRY(swi_definitions_add(&writer->definitions, copy, &made, error));
     made->compression = swi_params_compression(writer->opened.params, made->name);
     made->defined_in = writer->info.in_step ? writer->attempt : 0;
-    made->made_at = swi_moment(writer->info.step, writer->info.in_step);
+    made->made_at = swi_timestamp(writer->info.step, writer->info.in_step);
     writer->definitions.shared = writer->info.ranks > 1;
     if (writer->definitions.shared)
         swi_definitions_note_change(&writer->definitions, made);
@@ -117,7 +117,7 @@ sw_status sw_define(sw_writer *writer, const sw_definition *definition, sw_varia
 sw_status swi_visit_definition(sw_writer *writer, const swi_definition *definition,
                                sw_attribute_visitor visit, sw_error *error) {
     swi_values_of values = {&writer->put_values, definition->node.key};
-    return swi_book_visit(&definition->attributes, visit, &values, error);
+    return swi_attr_map_visit(&definition->attributes, visit, &values, error);
 }
 
 static bool is_put(const sw_writer *writer, const swi_definition *definition) {
@@ -175,7 +175,7 @@ static sw_status change(sw_writer *writer, const sw_variable *variable,
         status = swi_check_put_value(&(swi_values_of){&writer->put_values, owner->node.key},
                                      attribute, cause);
     if (status == SW_OK)
-        status = swi_book_check_room(book_of(writer, owner), &attribute, 1, cause);
+        status = swi_attr_map_check_room(map_of(writer, owner), &attribute, 1, cause);
     if (status == SW_OK)
         status = swi_set_attributes(writer, owner, attribute, 1, cause);
     return swi_writer_report(writer, status, cause, owner ? owner->name : NULL, error);
@@ -209,7 +209,7 @@ sw_status sw_writer_attributes(sw_writer *writer, const sw_variable *variable,
     *attributes = NULL;
     sw_status status = owner_of(writer, variable, &owner, &cause);
     if (status == SW_OK)
-        status = swi_book_list(book_of(writer, owner), attributes, &cause);
+        status = swi_attr_map_list(map_of(writer, owner), attributes, &cause);
     return swi_writer_report(writer, status, &cause, NULL, error);
 }
 
@@ -220,7 +220,7 @@ sw_status sw_writer_attribute(sw_writer *writer, const sw_variable *variable, co
     if (!writer || !name || !attribute)
         return SWI_NULL_ARGUMENT(error);
     sw_status status = owner_of(writer, variable, &owner, &cause);
-    *attribute = status == SW_OK ? swi_book_find(book_of(writer, owner), name) : NULL;
+    *attribute = status == SW_OK ? swi_attr_map_find(map_of(writer, owner), name) : NULL;
     return swi_writer_report(writer, status, &cause, NULL, error);
 }
 
@@ -231,6 +231,6 @@ sw_status sw_writer_attribute_count(sw_writer *writer, const sw_variable *variab
     if (!writer || !count)
         return SWI_NULL_ARGUMENT(error);
     sw_status status = owner_of(writer, variable, &owner, &cause);
-    *count = status == SW_OK ? book_of(writer, owner)->count : 0;
+    *count = status == SW_OK ? map_of(writer, owner)->count : 0;
     return swi_writer_report(writer, status, &cause, NULL, error);
 }

@@ -15,8 +15,8 @@ struct sw_writer {
     void *state; /* the engine's; NULL once some rank has closed */
 
     swi_definitions definitions;
-    swi_attribute_book attributes;     /* the dataset's */
-    swi_attribute_book inherited_late; /* on rank 0, until the store has heard of them */
+    swi_attr_map attributes;     /* the dataset's */
+    swi_attr_map inherited_late; /* on rank 0, until the store has heard of them */
     swi_put_values put_values;
     swi_bytes pointers, released;
 

@@ -67,7 +67,7 @@ sw_status swi_dropped_rows_read(const sw_file *folder, uint64_t seed, swi_droppe
                                 sw_error *error) {
     swi_bytes bytes = {0};
     sw_string contents;
-    sw_status status = swi_sealed_read(folder, SWI_ROWS_NAME, seed, &bytes, &contents, error);
+    sw_status status = swi_small_file_read(folder, SWI_ROWS_NAME, seed, &bytes, &contents, error);
     if (status == SW_OK)
         status = decode(contents, rows, error);
     swi_bytes_free(&bytes);
@@ -88,7 +88,7 @@ sw_status swi_dropped_rows_write(const sw_file *folder, uint64_t seed, swi_dropp
     swi_add_blob(&contents, swi_bytes_view(&ends));
     if (rows->step > 0)
         swi_add_varint(&contents, rows->step);
-    sw_status status = swi_sealed_write(folder, SWI_ROWS_NAME, seed, &contents, true, error);
+    sw_status status = swi_small_file_write(folder, SWI_ROWS_NAME, seed, &contents, true, error);
     swi_bytes_free(&ends);
     swi_bytes_free(&contents);
     rows->changed = status != SW_OK;

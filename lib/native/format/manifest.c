@@ -78,7 +78,8 @@ sw_status swi_manifest_read(const sw_file *folder, uint64_t seed, swi_manifest *
     sw_string contents;
     swi_manifest_keep(manifest, 0);
     manifest->checksum = manifest->first_step = 0;
-    sw_status status = swi_sealed_read(folder, SWI_MANIFEST_NAME, seed, &bytes, &contents, error);
+    sw_status status =
+        swi_small_file_read(folder, SWI_MANIFEST_NAME, seed, &bytes, &contents, error);
     if (status == SW_OK) {
         manifest->checksum = swi_load_u64(bytes.data);
         status = decode(contents, manifest, error);
@@ -112,7 +113,7 @@ sw_status swi_manifest_write(const sw_file *folder, uint64_t seed, const swi_man
                              sw_error *error) {
     swi_bytes bytes = {0};
     encode(manifest, &bytes);
-    sw_status status = swi_sealed_write(folder, SWI_MANIFEST_NAME, seed, &bytes, false, error);
+    sw_status status = swi_small_file_write(folder, SWI_MANIFEST_NAME, seed, &bytes, false, error);
     swi_bytes_free(&bytes);
     return status;
 }

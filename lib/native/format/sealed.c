@@ -14,8 +14,8 @@ static sw_status read_all(const sw_file *file, swi_bytes *bytes, sw_error *error
     return sw_file_read(file, 0, bytes->data, bytes->size, error);
 }
 
-sw_status swi_sealed_read(const sw_file *folder, const char *name, uint64_t seed, swi_bytes *bytes,
-                          sw_string *contents, sw_error *error) {
+sw_status swi_small_file_read(const sw_file *folder, const char *name, uint64_t seed,
+                              swi_bytes *bytes, sw_string *contents, sw_error *error) {
     sw_file file;
     sw_status status = sw_file_open(folder, name, SW_OPEN_READ, &file, error);
     if (status != SW_OK)
@@ -42,8 +42,8 @@ static sw_status fill(sw_file *file, uint64_t seed, sw_string contents, bool dur
     return sw_file_finish(file, error);
 }
 
-sw_status swi_sealed_write(const sw_file *folder, const char *name, uint64_t seed,
-                           const swi_bytes *contents, bool durable, sw_error *error) {
+sw_status swi_small_file_write(const sw_file *folder, const char *name, uint64_t seed,
+                               const swi_bytes *contents, bool durable, sw_error *error) {
     swi_file_name draft;
     sw_file file;
     SW_TRY(swi_bytes_check(contents, error));

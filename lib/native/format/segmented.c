@@ -61,7 +61,7 @@ sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string fi
     return SW_OK;
 }
 
-void swi_segmented_prime(swi_segmented *self, uint64_t end) {
+void swi_segmented_will_trickle(swi_segmented *self, uint64_t end) {
     swi_place place = locate(self, end);
     if (self->file.storage && self->segment == place.segment &&
         sw_claim_hold(self->claim, &(sw_error){0}) == SW_OK)

@@ -27,7 +27,7 @@ sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string fi
                               sw_string second, sw_error *error);
 
 /* As swi_will_trickle. */
-void swi_segmented_prime(swi_segmented *self, uint64_t end);
+void swi_segmented_will_trickle(swi_segmented *self, uint64_t end);
 
 /* Syncs all before `end`, whoever wrote it. The folder is left to the caller. */
 sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error);

@@ -82,7 +82,7 @@ static void note_commit(swi_aggregator *self) {
     self->small_commits = end - self->last_end < SMALL_COMMIT ? self->small_commits + 1 : 0;
     self->last_end = end;
     if (self->small_commits >= SMALL_COMMITS)
-        swi_segmented_prime(self->tail.file, end);
+        swi_segmented_will_trickle(self->tail.file, end);
 }
 
 sw_status swi_aggregator_write(swi_aggregator *self, swi_commit_plan plan, uint64_t *end,

@@ -1,5 +1,6 @@
-/* What an aggregator adds to its shard in a round, with one write: its ranks' payloads, and their
- * long lists of blocks. All its ranks are in the round by then, so the end of the shard is its own.
+/* What an aggregator adds to its shard in a round, with one write: its ranks' inline data, and
+ * their long lists of blocks. All its ranks are in the round by then, so the end of the shard is
+ * its own.
  *
  * A variable's blocks in one shard are listed as items. A short list goes into the catalog as it
  * is. A long one goes into the shard in pages, each summed up by an item of the next level, until a

@@ -112,7 +112,7 @@ static sw_status sync_steps(swi_journal *journal, sw_error *error) {
 static sw_status commit(swi_journal *journal, swi_commit_plan plan, swi_ref attributes,
                         sw_error *error) {
     bool closing = plan.call == SW_CALL_CLOSE;
-    if (closing && journal->old_stands && journal->has_failed)
+    if (closing && journal->will_replace && journal->has_failed)
         return SW_OK;
     if (closing || plan.durable)
         SW_TRY(swi_check_ownership(journal, closing, error));
@@ -141,7 +141,7 @@ static sw_status commit(swi_journal *journal, swi_commit_plan plan, swi_ref attr
     if (!closing && !plan.durable)
         return SW_OK;
     SW_TRY(swi_journal_write_header(journal, plan.durable, error));
-    if (journal->old_stands && plan.call != SW_CALL_SYNC)
+    if (journal->will_replace && plan.call != SW_CALL_SYNC)
         SW_TRY(swi_replacement_commit(journal, error));
     return closing ? sw_file_finish(&journal->header_file, error) : SW_OK;
 }

@@ -112,19 +112,18 @@ static bool is_dropped(swi_journal *journal, const sw_attribute *entry, sw_strin
 
 /* It waits until the steps that were kept the last time are all dropped, so that each name is
  * looked up about twice. */
-sw_status swi_drop_late_attributes(swi_history *history, swi_attribute_book *book,
-                                   sw_error *error) {
+sw_status swi_drop_late_attributes(swi_history *history, swi_attr_map *map, sw_error *error) {
     swi_journal *journal = history->journal;
-    if (book->late_count == 0 || journal->header.first_step <= history->late_checked_at)
+    if (map->late_count == 0 || journal->header.first_step <= history->late_checked_at)
         return SW_OK;
     history->late_checked_at = journal->steps;
     swi_bytes pointers = {0};
     sw_string variable;
-    sw_status status = swi_book_values(book, true, &pointers, error);
+    sw_status status = swi_attr_map_values(map, true, &pointers, error);
     const sw_attribute **entries = (const sw_attribute **)pointers.data;
     for (size_t i = 0; status == SW_OK && i < pointers.size / sizeof(sw_attribute *); i++)
         if (is_dropped(journal, entries[i], &variable))
-            status = swi_late_clear(book, variable, error);
+            status = swi_late_clear(map, variable, error);
     swi_bytes_free(&pointers);
     return status;
 }

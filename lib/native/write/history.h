@@ -2,7 +2,7 @@
 #ifndef SWI_HISTORY_H
 #define SWI_HISTORY_H
 
-#include "attributes/book.h"
+#include "attributes/map.h"
 #include "native/write/journal.h"
 
 #define SWI_KNOWN_DAMAGE 64
@@ -20,6 +20,6 @@ sw_status swi_find_rows(swi_history *history, uint64_t steps, sw_string name, ui
 
 /* Removes from the dataset's attributes the late ones of variables that no kept step holds. All
  * steps must be committed. */
-sw_status swi_drop_late_attributes(swi_history *history, swi_attribute_book *book, sw_error *error);
+sw_status swi_drop_late_attributes(swi_history *history, swi_attr_map *map, sw_error *error);
 
 #endif

@@ -29,8 +29,8 @@ typedef struct swi_journal {
     swi_dropped_rows dropped_rows; /* empty until retention.c needs it */
 
     bool creating;      /* there was no dataset, and the open has not yet succeeded */
-    bool has_begun;     /* to change the dataset that was there */
-    bool old_stands;    /* this is a replacement, which has not yet taken the old dataset's place */
+    bool has_modified;  /* to change the dataset that was there */
+    bool will_replace;  /* this is a replacement, which has not yet taken the old dataset's place */
     bool has_failed;    /* in some round; closing then does not make it take that place */
     bool broken;        /* a commit or a sync failed, so what is on disk is in doubt */
     bool folder_synced; /* since a file was last created */

@@ -61,7 +61,7 @@ static sw_status trim_file(void *context, const char *name, sw_error *error) {
         return sw_file_remove(journal->folder, name, error);
     /* Even at its right size, a killed writer's shard has space allocated past its end. */
     return swi_id_segment(id) == end.segment
-               ? swi_cut_back(journal->folder, name, end.offset, error)
+               ? swi_truncate_by_name(journal->folder, name, end.offset, error)
                : SW_OK;
 }
 
@@ -104,7 +104,7 @@ static sw_status secure_settings(swi_journal *journal, sw_error *error) {
 }
 
 static sw_status begin_epoch(swi_journal *journal, uint64_t shards, bool appends,
-                             const swi_inheritance *inheritance, sw_error *error) {
+                             const swi_recovered *recovered, sw_error *error) {
     swi_header *header = &journal->header;
     const sw_file *folder = journal->folder;
     bool durable = swi_opens_durably(journal);
@@ -114,7 +114,7 @@ static sw_status begin_epoch(swi_journal *journal, uint64_t shards, bool appends
                     error));
     SW_TRY(open_own(journal, SWI_CATALOG, journal->catalog_end, &journal->catalog_file, error));
     /* The watermark says nothing of the attributes that were set after the last step. */
-    journal->catalog_file.synced = inheritance->last_step_end;
+    journal->catalog_file.synced = recovered->last_step_end;
     header->epoch++;
     header->closed = false;
     header->base_steps = journal->steps;
@@ -124,7 +124,7 @@ static sw_status begin_epoch(swi_journal *journal, uint64_t shards, bool appends
     SW_TRY(swi_indexer_open(journal->setup->path, folder, header, journal->steps, &journal->indexer,
                             error));
     if (appends)
-        SW_TRY(cut_back(journal, durable, inheritance->takes_steps_back, error));
+        SW_TRY(cut_back(journal, durable, recovered->takes_steps_back, error));
     /* Whoever made the folder may never have synced its entry. */
     journal->unsynced_parents =
         journal->created_folders ? journal->created_folders : header->durable_steps == 0;
@@ -134,22 +134,22 @@ static sw_status begin_epoch(swi_journal *journal, uint64_t shards, bool appends
     }
     SW_TRY(start_catalog(journal, error));
     /* Or a power cut could bring back, as this writer's, the records that were cut off. */
-    if (durable || inheritance->takes_steps_back)
+    if (durable || recovered->takes_steps_back)
         SW_TRY(secure_settings(journal, error));
     return swi_journal_write_header(journal, durable, error);
 }
 
-sw_status swi_open_dataset(swi_journal *journal, uint64_t shards, swi_inheritance *inheritance,
+sw_status swi_open_dataset(swi_journal *journal, uint64_t shards, swi_recovered *recovered,
                            sw_error *error) {
     bool appends = !journal->creating && journal->setup->mode == SW_APPEND;
     SW_TRY(swi_replacement_tidy(journal, error));
     if (appends)
-        SW_TRY(swi_recover(journal, inheritance, error));
+        SW_TRY(swi_recover(journal, recovered, error));
     else
         start_afresh(journal);
     if (!appends && !journal->creating)
         SW_TRY(swi_replacement_begin(journal, error));
-    SW_TRY(begin_epoch(journal, shards, appends, inheritance, error));
+    SW_TRY(begin_epoch(journal, shards, appends, recovered, error));
     while (swi_shard_count(journal) < shards && !journal->shard_ends.failed)
         swi_add_u64(&journal->shard_ends, 0);
     return swi_bytes_check(&journal->shard_ends, error);

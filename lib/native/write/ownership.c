@@ -116,7 +116,7 @@ static sw_status check_path(const swi_journal *journal, sw_error *error) {
 }
 
 static sw_status check_header(const swi_journal *journal, sw_error *error) {
-    const char *name = journal->old_stands ? SWI_NEW_HEADER_NAME : SWI_HEADER_NAME;
+    const char *name = journal->will_replace ? SWI_NEW_HEADER_NAME : SWI_HEADER_NAME;
     swi_header stored;
     SW_TRY(swi_check_in_place(&journal->claim->folder, name, &journal->header_file, error));
     sw_status status = swi_header_read(&journal->header_file, false, &stored, error);
@@ -146,16 +146,16 @@ void swi_release_ownership(swi_journal *journal) {
     sw_claim *claim = journal->claim;
     sw_error ignored;
     swi_journal_close_files(journal);
-    bool has_rubbish = journal->old_stands || journal->creating;
+    bool has_rubbish = journal->will_replace || journal->creating;
     bool is_owner = has_rubbish && swi_claim_check(claim, &ignored) == SW_OK;
-    if (is_owner || journal->old_stands)
+    if (is_owner || journal->will_replace)
         (void)sw_folder_list(journal->folder, remove_if_own, journal->folder, &ignored);
-    if (is_owner && journal->old_stands)
+    if (is_owner && journal->will_replace)
         (void)sw_file_remove(&claim->folder, SWI_NEW_HEADER_NAME, &ignored);
-    sw_claim_release(claim, !journal->has_begun);
+    sw_claim_release(claim, !journal->has_modified);
     sw_lock_release(&journal->new_lock);
     sw_lock_release(&journal->lock);
     if (journal->creating)
         swi_folder_uncreate(journal->setup->path, journal->created_folders);
-    journal->old_stands = journal->creating = false;
+    journal->will_replace = journal->creating = false;
 }

@@ -23,11 +23,11 @@ static swi_commit_plan plan_round(const swi_store *store, sw_call call) {
     return plan;
 }
 
-static sw_status prepare(void *self, sw_call call, sw_status status, sw_string *payload,
+static sw_status prepare(void *self, sw_call call, sw_status status, sw_string *inline_data,
                          sw_error *error) {
     swi_store *store = self;
     store->plan = plan_round(store, call);
-    return swi_shard_prepare(&store->shard, store->plan, status, payload, error);
+    return swi_shard_prepare(&store->shard, store->plan, status, inline_data, error);
 }
 
 /* ---- On an aggregator ---- */
@@ -37,10 +37,10 @@ static sw_status begin_group(void *self, sw_error *error) {
     return swi_aggregator_begin(store->aggregator, store->plan, error);
 }
 
-static sw_status add_payload(void *store, sw_string payload, uint64_t *offset, sw_error *error) {
+static sw_status add_inline(void *store, sw_string inline_data, uint64_t *offset, sw_error *error) {
     swi_appender *tail = &((swi_store *)store)->aggregator->tail;
     *offset = swi_appender_end(tail);
-    return swi_append(tail, payload, NULL, error);
+    return swi_append(tail, inline_data, NULL, error);
 }
 
 static sw_status add_block(void *store, sw_string description, uint64_t rank, bool first,
@@ -161,7 +161,7 @@ static sw_status limit_records(void *store, sw_error *error) {
 const swi_participant swi_store_participant = {
     .prepare = prepare,
     .begin_group = begin_group,
-    .add_payload = add_payload,
+    .add_inline = add_inline,
     .add_block = add_block,
     .end_blocks = end_blocks,
     .write_group = write_group,

@@ -55,8 +55,8 @@ static sw_status find_last_intact(swi_dataset *dataset, swi_journal *journal, sw
     return SW_OK;
 }
 
-static sw_status choose_steps(swi_dataset *dataset, swi_journal *journal,
-                              swi_inheritance *inheritance, sw_error *error) {
+static sw_status choose_steps(swi_dataset *dataset, swi_journal *journal, swi_recovered *recovered,
+                              sw_error *error) {
     bool restarts = journal->settings->restart;
     uint64_t size;
     SW_TRY((restarts ? choose_restart : find_last_intact)(dataset, journal, error));
@@ -64,9 +64,9 @@ static sw_status choose_steps(swi_dataset *dataset, swi_journal *journal,
                             &size, error));
     uint64_t entries =
         swi_max(swi_divide_up(size, sizeof(swi_entry)), swi_dataset_ending(dataset).recorded);
-    inheritance->takes_steps_back = restarts || entries > journal->steps;
+    recovered->takes_steps_back = restarts || entries > journal->steps;
     if (!restarts && entries > journal->steps)
-        inheritance->lost_steps = entries - journal->steps;
+        recovered->lost_steps = entries - journal->steps;
     return SW_OK;
 }
 
@@ -129,8 +129,8 @@ static sw_status adopt_attributes(swi_cache *cache, swi_journal *journal, swi_re
     return swi_load_attributes(cache, of_step, set, error);
 }
 
-static sw_status adopt_last_step(swi_cache *cache, swi_journal *journal,
-                                 swi_inheritance *inheritance, sw_error *error) {
+static sw_status adopt_last_step(swi_cache *cache, swi_journal *journal, swi_recovered *recovered,
+                                 sw_error *error) {
     swi_ref of_step = {0};
     if (journal->steps > 0) {
         swi_entry entry;
@@ -138,12 +138,12 @@ static sw_status adopt_last_step(swi_cache *cache, swi_journal *journal,
         SW_TRY(swi_cache_load_step(cache, journal->steps - 1, error));
         SW_TRY(raise_shard_ends(cache->step.shard_ends, journal, error));
         journal->catalog_end = swi_ref_end(swi_entry_record(&entry));
-        inheritance->last_step_end = journal->catalog_end;
+        recovered->last_step_end = journal->catalog_end;
         journal->last_entry = entry.checksum;
         of_step = cache->step.attributes;
-        inheritance->floor = swi_min(cache->step.floor, entry.offset);
+        recovered->floor = swi_min(cache->step.floor, entry.offset);
     }
-    SW_TRY(adopt_attributes(cache, journal, of_step, &inheritance->attributes, error));
+    SW_TRY(adopt_attributes(cache, journal, of_step, &recovered->attributes, error));
     journal->catalog_end = swi_max(journal->catalog_end, swi_ref_end(journal->header.attributes));
     return SW_OK;
 }
@@ -194,27 +194,27 @@ static sw_status check_catalog(const swi_journal *journal, sw_error *error) {
 }
 
 static sw_status find_ends(swi_cache *cache, swi_frames *frames, swi_journal *journal,
-                           swi_inheritance *inheritance, sw_error *error) {
-    if (inheritance->lost_steps > 0 && journal->steps == 0 && journal->header.settings.size > 0)
+                           swi_recovered *recovered, sw_error *error) {
+    if (recovered->lost_steps > 0 && journal->steps == 0 && journal->header.settings.size > 0)
         SW_TRY(check_catalog(journal, error));
-    SW_TRY(adopt_last_step(cache, journal, inheritance, error));
-    frames->offset = inheritance->last_step_end;
+    SW_TRY(adopt_last_step(cache, journal, recovered, error));
+    frames->offset = recovered->last_step_end;
     if (!journal->settings->restart)
         SW_TRY(spare_later_steps(frames, journal, error));
     return check_shards(cache, journal, error);
 }
 
 /* Changes no file. */
-static sw_status examine(swi_frames *frames, swi_journal *journal, swi_inheritance *inheritance,
+static sw_status examine(swi_frames *frames, swi_journal *journal, swi_recovered *recovered,
                          sw_error *error) {
     swi_dataset *dataset = frames->dataset;
     swi_cache *cache;
     SW_TRY(swi_dataset_start(dataset, &journal->header, error));
     SW_TRY(check_segment_size(journal->settings->max_shard_size, dataset->identity.segment_size,
                               error));
-    SW_TRY(choose_steps(dataset, journal, inheritance, error));
+    SW_TRY(choose_steps(dataset, journal, recovered, error));
     SW_TRY(swi_cache_take(dataset, &cache, error));
-    sw_status status = find_ends(cache, frames, journal, inheritance, error);
+    sw_status status = find_ends(cache, frames, journal, recovered, error);
     swi_cache_give(cache);
     if (status == SW_E_CORRUPT)
         swi_add_context(error,
@@ -298,7 +298,7 @@ static sw_status mend(swi_frames *frames, swi_journal *journal, uint64_t last_st
                       sw_error *error) {
     swi_segmented index = swi_journal_file(journal, SWI_STEPS);
     swi_segmented catalog = swi_journal_file(journal, SWI_CATALOG);
-    journal->has_begun = true;
+    journal->has_modified = true;
     SW_TRY(keep_rows_set_aside(frames->dataset, journal, error));
     sw_status status = restore_entries(frames, journal, &index, error);
     if (status == SW_OK && !journal->settings->restart)
@@ -310,12 +310,12 @@ static sw_status mend(swi_frames *frames, swi_journal *journal, uint64_t last_st
     return status;
 }
 
-sw_status swi_recover(swi_journal *journal, swi_inheritance *inheritance, sw_error *error) {
+sw_status swi_recover(swi_journal *journal, swi_recovered *recovered, sw_error *error) {
     swi_frames frames = {.end = INT64_MAX};
     SW_TRY(swi_dataset_new(journal->setup->path, true, &frames.dataset, error));
-    sw_status status = examine(&frames, journal, inheritance, error);
+    sw_status status = examine(&frames, journal, recovered, error);
     if (status == SW_OK)
-        status = mend(&frames, journal, inheritance->last_step_end, error);
+        status = mend(&frames, journal, recovered->last_step_end, error);
     swi_frames_free(&frames);
     swi_dataset_free(frames.dataset);
     return status;

@@ -12,7 +12,7 @@ static sw_prefix prefix_of(const swi_header *header) {
 
 sw_status swi_replacement_begin(swi_journal *journal, sw_error *error) {
     const sw_file *plain = &journal->claim->folder;
-    journal->header.replacing = journal->old_stands = true;
+    journal->header.replacing = journal->will_replace = true;
     set_prefix(journal, prefix_of(&journal->header));
     sw_file_close(&journal->header_file);
     SW_TRY(sw_lock_take(plain, SWI_NEW_HEADER_NAME, SW_OPEN_NEW, &journal->new_lock, error));
@@ -46,7 +46,7 @@ sw_status swi_replacement_commit(swi_journal *journal, sw_error *error) {
     sw_file *plain = &journal->claim->folder;
     SW_TRY(sw_claim_hold(journal->claim, error));
     SW_TRY(sw_file_rename(plain, SWI_NEW_HEADER_NAME, SWI_HEADER_NAME, error));
-    journal->old_stands = false;
+    journal->will_replace = false;
     /* Readers of the old dataset now look for its header again, and learn what has happened. */
     sw_lock_release(&journal->lock);
     SW_TRY(sw_folder_sync(plain, 0, error));

@@ -70,7 +70,7 @@ static sw_status delete_if_dropped(void *context, const char *name, sw_error *er
     if (swi_id_segment(id) > 0 || swi_id_kind(id) == SWI_SHARD)
         return sw_file_remove(folder, name, error);
     uint64_t kept = swi_id_kind(id) == SWI_STEPS ? sizeof(swi_entry) : sizeof(swi_preamble);
-    return swi_cut_back(folder, name, kept, error);
+    return swi_truncate_by_name(folder, name, kept, error);
 }
 
 static sw_status drop_in_header(swi_journal *journal, const border *kept, sw_error *error) {

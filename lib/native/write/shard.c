@@ -59,7 +59,7 @@ static sw_status write_pending(swi_shard *shard, uint64_t *offset, sw_error *err
 sw_status swi_shard_flush(swi_shard *shard, sw_error *error) {
     uint64_t offset;
     SW_TRY(write_pending(shard, &offset, error));
-    swi_place_payload(shard->agreement, offset);
+    swi_place_inline(shard->agreement, offset);
     shard->charged = 0;
     return SW_OK;
 }
@@ -117,7 +117,7 @@ static sw_status buffer_extent(swi_shard *shard, swi_extent *extent, sw_error *e
 }
 
 static sw_status buffer_block(swi_shard *shard, swi_block_record *block, sw_error *error) {
-    block->in_payload = true;
+    block->is_inline = true;
     block->offset = pending(shard).size;
     while (!swi_encoder_finished(&shard->encoder)) {
         swi_extent extent;
@@ -217,11 +217,11 @@ sw_status swi_shard_limit_records(swi_shard *shard, sw_error *error) {
 
 /* ---- The end of a step ---- */
 
-/* This rank's data is then written as far as the round will commit it, or is in the payload. A
+/* This rank's data is then written as far as the round will commit it, or is the inline data. A
  * write that failed in the background may have been an accepted step's, so nothing can be committed
  * after it. */
 sw_status swi_shard_prepare(swi_shard *shard, swi_commit_plan plan, sw_status status,
-                            sw_string *payload, sw_error *error) {
+                            sw_string *inline_data, sw_error *error) {
     bool ends_step = plan.call != SW_CALL_SYNC;
     if (status == SW_OK && ends_step && pending(shard).size > MOST_TO_SEND)
         status = swi_shard_flush(shard, error);
@@ -230,7 +230,7 @@ sw_status swi_shard_prepare(swi_shard *shard, swi_commit_plan plan, sw_status st
         writes = plan.commits ? shard->accepted_writes : 0;
     sw_status written = wait_for(shard, writes, error);
     shard->broken |= written != SW_OK;
-    *payload = ends_step ? pending(shard) : (sw_string){0};
+    *inline_data = ends_step ? pending(shard) : (sw_string){0};
     return written == SW_OK ? status : written;
 }
 

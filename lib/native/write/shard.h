@@ -2,7 +2,7 @@
  *
  * The ranks of a shard are on one node and share a counter of its size. Advancing the counter
  * reserves space, so any of them can write at any time without the others. What is still in the
- * buffer at the end of a small step goes to the aggregator instead, as the round's payload.
+ * buffer at the end of a small step goes to the aggregator instead, as the round's inline data.
  *
  * Under `async`, a background thread writes from the start of the buffer, which must not move
  * meanwhile. */
@@ -47,7 +47,7 @@ sw_status swi_shard_flush(swi_shard *shard, sw_error *error);
 /* These are the `limit_records` and `prepare` of swi_participant. */
 sw_status swi_shard_limit_records(swi_shard *shard, sw_error *error);
 sw_status swi_shard_prepare(swi_shard *shard, swi_commit_plan plan, sw_status status,
-                            sw_string *payload, sw_error *error);
+                            sw_string *inline_data, sw_error *error);
 
 static inline bool swi_shard_is_broken(const swi_shard *shard) {
     return shard->broken || swi_segmented_has_lost_writes(&shard->file);

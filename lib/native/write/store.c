@@ -70,31 +70,31 @@ static sw_status claim_together(swi_store *store, sw_error *error) {
                     error);
 }
 
-static sw_status open_root(swi_store *store, swi_inheritance *inheritance, sw_error *error) {
+static sw_status open_root(swi_store *store, swi_recovered *recovered, sw_error *error) {
     swi_store_root *root = store->root;
     swi_journal *journal = root->history.journal = &root->journal;
     root->synced_at = swi_now();
-    SW_TRY(swi_open_dataset(journal, store->agreement.topology.groups, inheritance, error));
+    SW_TRY(swi_open_dataset(journal, store->agreement.topology.groups, recovered, error));
     swi_step_table_init(&root->table, &journal->catalog, journal->header.attributes,
-                        inheritance->floor);
+                        recovered->floor);
     return swi_tracker_inherit(&store->agreement.root->attributes,
-                               swi_bytes_view(&inheritance->attributes), error);
+                               swi_bytes_view(&recovered->attributes), error);
 }
 
 /* Rank 0 tells all ranks where the dataset stands, and each aggregator where its shard ends. */
-static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inheritance *inheritance,
+static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_recovered *recovered,
                              sw_error *error) {
     sw_comm *world = setup->comm;
     swi_journal *journal = store->root ? &store->root->journal : NULL;
     uint64_t number = store->agreement.topology.group;
     struct {
         uint64_t seed, steps, lost_steps, segment_size, replaces;
-    } start = {.lost_steps = inheritance->lost_steps};
+    } start = {.lost_steps = recovered->lost_steps};
     if (journal) {
         start.seed = journal->catalog.seed;
         start.steps = journal->steps;
         start.segment_size = journal->header.identity.segment_size;
-        start.replaces = journal->old_stands;
+        start.replaces = journal->will_replace;
     }
     SW_TRY(world->broadcast(world, 0, &start, sizeof start, error));
     setup->first_step = start.steps;
@@ -108,7 +108,7 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
                                   .id = swi_id(SWI_SHARD, number),
                                   .segment_size = start.segment_size,
                                   .bulk = setup->settings};
-    SW_TRY(swi_broadcast_bytes(world, &inheritance->attributes, error));
+    SW_TRY(swi_broadcast_bytes(world, &recovered->attributes, error));
     swi_bytes received = {0};
     swi_bytes *ends = journal ? &journal->shard_ends : &received;
     /* To all ranks, so that a failure names the rank as the caller counts them. */
@@ -120,13 +120,13 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_inher
     }
     swi_bytes_free(&received);
     SW_TRY(status);
-    return swi_set_visit(swi_bytes_view(&inheritance->attributes), setup->inherit, setup->context,
+    return swi_set_visit(swi_bytes_view(&recovered->attributes), setup->inherit, setup->context,
                          error);
 }
 
-static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_inheritance *inheritance,
+static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_recovered *recovered,
                             sw_error *error) {
-    sw_status status = share_start(store, setup, inheritance, error);
+    sw_status status = share_start(store, setup, recovered, error);
     if (status == SW_OK && store->aggregator)
         status = swi_shard_open(&store->shard, SW_OPEN_CREATE, error);
     SW_TRY(sw_agree(setup->comm, status, error));
@@ -138,13 +138,13 @@ static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_inheri
     SW_TRY(sw_agree(setup->comm, status, error));
     if (store->root) {
         store->root->journal.creating = false;
-        store->root->journal.has_begun = true;
+        store->root->journal.has_modified = true;
     }
     return SW_OK;
 }
 
-static sw_status open_together(swi_store *store, sw_engine_setup *setup,
-                               swi_inheritance *inheritance, sw_error *error) {
+static sw_status open_together(swi_store *store, sw_engine_setup *setup, swi_recovered *recovered,
+                               sw_error *error) {
     sw_agreement *agreement = &store->agreement;
     SW_TRY(swi_agreement_init(agreement, setup,
                               swi_min(setup->settings->aggregators, SWI_MAX_SHARDS),
@@ -155,9 +155,8 @@ static sw_status open_together(swi_store *store, sw_engine_setup *setup,
         status = setup->set_aggregators(setup->context, agreement->topology.groups, error);
     SW_TRY(sw_agree(setup->comm, status, error));
     SW_TRY(claim_together(store, error));
-    SW_TRY(
-        sw_agree(setup->comm, store->root ? open_root(store, inheritance, error) : SW_OK, error));
-    return open_files(store, setup, inheritance, error);
+    SW_TRY(sw_agree(setup->comm, store->root ? open_root(store, recovered, error) : SW_OK, error));
+    return open_files(store, setup, recovered, error);
 }
 
 sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **result,
@@ -172,9 +171,9 @@ sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **r
     store->shard.agreement = &store->agreement;
     store->shard.policy = policy;
     store->shard.buffer_size = setup->settings->buffer_size;
-    swi_inheritance inheritance = {0};
-    status = open_together(store, setup, &inheritance, error);
-    swi_bytes_free(&inheritance.attributes);
+    swi_recovered recovered = {0};
+    status = open_together(store, setup, &recovered, error);
+    swi_bytes_free(&recovered.attributes);
     if (status == SW_OK)
         *result = store;
     else

@@ -1,15 +1,15 @@
-#include "attributes/book.h"
+#include "attributes/map.h"
 
 #include <stdlib.h>
 
 #include "attributes/list.h"
 
-typedef struct swi_book_entry {
+typedef struct swi_attr_map_entry {
     swi_map_node node;
     sw_attribute *values[SWI_STAGED + 1]; /* the latest that is there counts */
     uint64_t digest;                      /* of the committed value; 0 without one */
     uint64_t attempt;                     /* in which it was last set */
-    struct swi_book_entry *next_changed;
+    struct swi_attr_map_entry *next_changed;
 } entry;
 
 static bool is_changed(const entry *at) {
@@ -27,21 +27,20 @@ static size_t weight_of(const sw_attribute *value) {
     return value && value->type ? swi_attribute_weight(value) : 0;
 }
 
-static entry *find(const swi_attribute_book *book, const char *name) {
-    return (entry *)swi_map_find(&book->entries, swi_string(name));
+static entry *find(const swi_attr_map *map, const char *name) {
+    return (entry *)swi_map_find(&map->entries, swi_string(name));
 }
 
-static void put_value(swi_attribute_book *book, entry *at, swi_change_time time,
-                      sw_attribute *value) {
+static void put_value(swi_attr_map *map, entry *at, swi_change_state time, sw_attribute *value) {
     size_t before = weight_of(value_of(at));
     swi_free(at->values[time]);
     at->values[time] = value;
     size_t after = weight_of(value_of(at));
-    book->weight += after - before;
+    map->weight += after - before;
     size_t added = (size_t)(after > 0) - (before > 0);
-    book->count += added;
+    map->count += added;
     if (added && swi_starts_with(at->node.key, swi_string(SW_LATE_PREFIX)))
-        book->late_count += added;
+        map->late_count += added;
 }
 
 static void free_entry(swi_map_node *node) {
@@ -50,11 +49,11 @@ static void free_entry(swi_map_node *node) {
     swi_free(node);
 }
 
-sw_status swi_book_check_room(const swi_attribute_book *book, const sw_attribute *const *changes,
-                              size_t count, sw_error *error) {
-    size_t weight = book->weight;
+sw_status swi_attr_map_check_room(const swi_attr_map *map, const sw_attribute *const *changes,
+                                  size_t count, sw_error *error) {
+    size_t weight = map->weight;
     for (size_t i = 0; i < count; i++)
-        weight += weight_of(changes[i]) - weight_of(value_of(find(book, changes[i]->name)));
+        weight += weight_of(changes[i]) - weight_of(value_of(find(map, changes[i]->name)));
     if (weight <= SW_MAX_ATTRIBUTE_BYTES)
         return SW_OK;
     return SW_FAIL(
@@ -63,21 +62,21 @@ sw_status swi_book_check_room(const swi_attribute_book *book, const sw_attribute
         SW_MAX_ATTRIBUTE_BYTES);
 }
 
-sw_status swi_book_set(swi_attribute_book *book, const sw_attribute *attribute,
-                       swi_change_time time, uint64_t attempt, sw_error *error) {
+sw_status swi_attr_map_set(swi_attr_map *map, const sw_attribute *attribute, swi_change_state time,
+                           uint64_t attempt, sw_error *error) {
     sw_attribute *value = swi_attribute_copy(attribute);
-    entry *at = find(book, attribute->name);
+    entry *at = find(map, attribute->name);
     if (value && !at)
-        at = swi_map_add(&book->entries, swi_string(attribute->name), sizeof *at);
+        at = swi_map_add(&map->entries, swi_string(attribute->name), sizeof *at);
     if (!value || !at) {
         swi_free(value);
         return SW_NO_MEMORY(error);
     }
     if (time != SWI_COMMITTED && !is_changed(at)) {
-        at->next_changed = book->changed;
-        book->changed = at;
+        at->next_changed = map->changed;
+        map->changed = at;
     }
-    put_value(book, at, time, value);
+    put_value(map, at, time, value);
     at->attempt = attempt;
     return SW_OK;
 }
@@ -92,31 +91,31 @@ static void sort_pointers(swi_bytes *pointers) {
                         pointers->size / sizeof(sw_attribute *));
 }
 
-sw_status swi_book_changes(const swi_attribute_book *book, swi_bytes *pointers, sw_error *error) {
+sw_status swi_attr_map_changes(const swi_attr_map *map, swi_bytes *pointers, sw_error *error) {
     swi_bytes_clear(pointers);
-    for (const entry *at = book->changed; at; at = at->next_changed)
+    for (const entry *at = map->changed; at; at = at->next_changed)
         SW_TRY(add_pointer(pointers, value_of(at), error));
     sort_pointers(pointers);
     return SW_OK;
 }
 
-static entry *next_entry(const swi_attribute_book *book, const entry *at) {
-    return (entry *)swi_map_next(&book->entries, at ? &at->node : NULL);
+static entry *next_entry(const swi_attr_map *map, const entry *at) {
+    return (entry *)swi_map_next(&map->entries, at ? &at->node : NULL);
 }
 
-sw_status swi_book_values(const swi_attribute_book *book, bool with_late, swi_bytes *pointers,
-                          sw_error *error) {
+sw_status swi_attr_map_values(const swi_attr_map *map, bool with_late, swi_bytes *pointers,
+                              sw_error *error) {
     swi_bytes_clear(pointers);
-    for (const entry *at = next_entry(book, NULL); at; at = next_entry(book, at))
+    for (const entry *at = next_entry(map, NULL); at; at = next_entry(map, at))
         if (value_of(at)->type && (with_late || !swi_is_late(value_of(at)->name)))
             SW_TRY(add_pointer(pointers, value_of(at), error));
     sort_pointers(pointers);
     return SW_OK;
 }
 
-sw_status swi_book_visit(const swi_attribute_book *book, sw_attribute_visitor visit, void *context,
-                         sw_error *error) {
-    for (const entry *at = next_entry(book, NULL); at; at = next_entry(book, at))
+sw_status swi_attr_map_visit(const swi_attr_map *map, sw_attribute_visitor visit, void *context,
+                             sw_error *error) {
+    for (const entry *at = next_entry(map, NULL); at; at = next_entry(map, at))
         SW_TRY(visit(context, value_of(at), error));
     return SW_OK;
 }
@@ -125,11 +124,11 @@ static int compare_entries(const void *a, const void *b) {
     return swi_compare((*(const entry *const *)a)->node.key, (*(const entry *const *)b)->node.key);
 }
 
-sw_status swi_book_digests(const swi_attribute_book *book, bool only_changed, swi_bytes *scratch,
-                           swi_bytes *digests, sw_error *error) {
+sw_status swi_attr_map_digests(const swi_attr_map *map, bool only_changed, swi_bytes *scratch,
+                               swi_bytes *digests, sw_error *error) {
     swi_bytes_clear(scratch);
-    for (const entry *at = only_changed ? book->changed : next_entry(book, NULL); at;
-         at = only_changed ? at->next_changed : next_entry(book, at))
+    for (const entry *at = only_changed ? map->changed : next_entry(map, NULL); at;
+         at = only_changed ? at->next_changed : next_entry(map, at))
         if (at->digest)
             swi_add(scratch, &at, sizeof(entry *));
     SW_TRY(swi_bytes_check(scratch, error));
@@ -145,26 +144,26 @@ sw_status swi_book_digests(const swi_attribute_book *book, bool only_changed, sw
     return swi_bytes_check(digests, error);
 }
 
-void swi_book_shed(swi_attribute_book *book, bool changes_too) {
-    swi_change_time last = changes_too ? SWI_STAGED : SWI_COMMITTED;
-    for (entry *at = next_entry(book, NULL); at; at = next_entry(book, at))
-        for (swi_change_time time = SWI_COMMITTED; time <= last; time++)
-            put_value(book, at, time, NULL);
+void swi_attr_map_trim(swi_attr_map *map, bool changes_too) {
+    swi_change_state last = changes_too ? SWI_STAGED : SWI_COMMITTED;
+    for (entry *at = next_entry(map, NULL); at; at = next_entry(map, at))
+        for (swi_change_state time = SWI_COMMITTED; time <= last; time++)
+            put_value(map, at, time, NULL);
     if (changes_too)
-        book->changed = NULL;
+        map->changed = NULL;
 }
 
-static void drop_if_absent(swi_attribute_book *book, entry *at) {
+static void drop_if_absent(swi_attr_map *map, entry *at) {
     if (!at->digest && weight_of(value_of(at)) == 0) {
-        swi_map_remove(&book->entries, &at->node);
+        swi_map_remove(&map->entries, &at->node);
         free_entry(&at->node);
     }
 }
 
-void swi_book_commit(swi_attribute_book *book) {
-    while (book->changed) {
-        entry *at = book->changed;
-        book->changed = at->next_changed;
+void swi_attr_map_commit(swi_attr_map *map) {
+    while (map->changed) {
+        entry *at = map->changed;
+        map->changed = at->next_changed;
         for (int time = SWI_PENDING; time <= SWI_STAGED; time++)
             if (at->values[time]) {
                 swi_free(at->values[SWI_COMMITTED]);
@@ -173,37 +172,37 @@ void swi_book_commit(swi_attribute_book *book) {
             }
         const sw_attribute *value = at->values[SWI_COMMITTED];
         at->digest = value->type ? swi_attribute_digest(value) : 0;
-        drop_if_absent(book, at);
+        drop_if_absent(map, at);
     }
 }
 
-void swi_book_roll_back(swi_attribute_book *book, sw_string owner, uint64_t rejected) {
-    for (entry **link = &book->changed; *link;) {
+void swi_attr_map_roll_back(swi_attr_map *map, sw_string owner, uint64_t rejected) {
+    for (entry **link = &map->changed; *link;) {
         entry *at = *link;
-        put_value(book, at, SWI_STAGED, NULL);
+        put_value(map, at, SWI_STAGED, NULL);
         if (rejected && swi_attribute_id(owner, at->node.key) == rejected)
-            put_value(book, at, SWI_PENDING, NULL);
+            put_value(map, at, SWI_PENDING, NULL);
         if (is_changed(at)) {
             link = &at->next_changed;
         } else {
             *link = at->next_changed;
-            drop_if_absent(book, at);
+            drop_if_absent(map, at);
         }
     }
 }
 
-const sw_attribute *swi_book_find(const swi_attribute_book *book, const char *name) {
-    const sw_attribute *value = value_of(find(book, name));
+const sw_attribute *swi_attr_map_find(const swi_attr_map *map, const char *name) {
+    const sw_attribute *value = value_of(find(map, name));
     return value && value->type ? value : NULL;
 }
 
-bool swi_book_mentions(const swi_attribute_book *book, const char *name) {
-    return find(book, name) != NULL;
+bool swi_attr_map_mentions(const swi_attr_map *map, const char *name) {
+    return find(map, name) != NULL;
 }
 
-bool swi_book_contradicts(const swi_attribute_book *book, const sw_attribute *attribute,
-                          uint64_t attempt) {
-    const entry *at = find(book, attribute->name);
+bool swi_attr_map_contradicts(const swi_attr_map *map, const sw_attribute *attribute,
+                              uint64_t attempt) {
+    const entry *at = find(map, attribute->name);
     return at && at->attempt == attempt &&
            swi_attribute_digest(value_of(at)) != swi_attribute_digest(attribute);
 }
@@ -212,12 +211,12 @@ static sw_status add_if_in_force(void *list, const sw_attribute *attribute, sw_e
     return attribute->type ? swi_attributes_add(list, attribute, error) : SW_OK;
 }
 
-sw_status swi_book_list(const swi_attribute_book *book, sw_attributes **list, sw_error *error) {
+sw_status swi_attr_map_list(const swi_attr_map *map, sw_attributes **list, sw_error *error) {
     SW_TRY(swi_attributes_new(list, error));
-    return swi_attributes_finish(list, swi_book_visit(book, add_if_in_force, *list, error));
+    return swi_attributes_finish(list, swi_attr_map_visit(map, add_if_in_force, *list, error));
 }
 
-void swi_book_free(swi_attribute_book *book) {
-    swi_map_free(&book->entries, free_entry);
-    *book = (swi_attribute_book){0};
+void swi_attr_map_free(swi_attr_map *map) {
+    swi_map_free(&map->entries, free_entry);
+    *map = (swi_attr_map){0};
 }
