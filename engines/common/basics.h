@@ -47,7 +47,7 @@ static inline sw_status write_at(sw_file *file, uint64_t offset, const void *dat
     return sw_file_write(file, offset, (sw_string){data, size}, (sw_string){0}, error);
 }
 
-/* On a clock that never jumps. */
+/* The time on a clock that never jumps. */
 static inline int64_t nanoseconds(void) {
     struct timespec now = {0};
     (void)clock_gettime(CLOCK_MONOTONIC, &now);

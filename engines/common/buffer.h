@@ -28,12 +28,12 @@ static inline sw_status buffer_set_capacity(buffer *self, size_t capacity, sw_er
 static inline sw_status buffer_reserve(buffer *self, size_t size, sw_error *error) {
     if (self->data && size <= self->capacity)
         return SW_OK;
-    /* A large one grows by an eighth, to stay near what it holds. */
+    /* A large buffer grows by an eighth, to stay near what it holds. */
     size_t spare = self->capacity < MIB ? self->capacity / 2 + 256 : self->capacity / 8;
     return buffer_set_capacity(self, greatest(size, self->capacity + spare), error);
 }
 
-/* Keeps the contents. */
+/* Sets the size, and keeps the contents. */
 static inline sw_status buffer_resize(buffer *self, size_t size, sw_error *error) {
     TRY(buffer_reserve(self, size, error));
     self->size = size;
@@ -50,7 +50,7 @@ static inline sw_status buffer_append(buffer *self, const void *data, size_t siz
     return SW_OK;
 }
 
-/* Empties it, and leaves its memory to the caller, uncounted. */
+/* Empties the buffer, and leaves its memory to the caller, uncounted. */
 static inline char *buffer_detach(buffer *self) {
     char *data = self->data;
     (void)sw_set_charge(&self->charge, self->kind, 0, NULL);
@@ -62,7 +62,7 @@ static inline void buffer_free(buffer *self) {
     free(buffer_detach(self));
 }
 
-/* Empties one that is kept for reuse, and frees it if a large use has swollen it. */
+/* Empties a buffer that is kept for reuse, and frees it if a large use has swollen it. */
 static inline void buffer_reset(buffer *self) {
     if (self->capacity > 256 * KIB)
         buffer_free(self);

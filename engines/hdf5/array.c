@@ -14,7 +14,7 @@ typedef struct array {
     hid_t group;
     table contents;
     uint64_t attributes_at, runs_at;
-    sums chunks; /* its runs are read when they are first needed */
+    checksums chunks; /* its runs are read when they are first needed */
 } array;
 
 typedef struct blocks {
@@ -31,15 +31,15 @@ static void free_array(array *self) {
         return;
     values_close(&self->stored);
     table_free(&self->contents);
-    sums_free(&self->chunks);
+    checksums_free(&self->chunks);
     release_id(&self->group);
     buffer_free(&self->name);
     buffer_free(&self->fill);
     free(self);
 }
 
-static sw_status hand_over(sw_status status, array *self, uint64_t step, void **handle,
-                           sw_array_info *info) {
+static sw_status finish_opening(sw_status status, array *self, uint64_t step, void **handle,
+                                sw_array_info *info) {
     if (status != SW_OK) {
         free_array(self);
         return status;
@@ -129,7 +129,7 @@ sw_status array_open_stored(stored_step *step, const char *name, uint64_t index,
                             sw_array_info *info, sw_error *error) {
     array *self = calloc(1, sizeof *self);
     sw_status status = self ? load_stored(step, name, index, self, error) : NO_MEMORY(error);
-    return hand_over(status, self, step->record.step, handle, info);
+    return finish_opening(status, self, step->record.step, handle, info);
 }
 
 static sw_status load_foreign(foreign_step *step, const char *name, uint64_t index, array *self,
@@ -162,7 +162,7 @@ sw_status array_open_foreign(foreign_step *step, const char *name, uint64_t inde
                              sw_array_info *info, sw_error *error) {
     array *self = calloc(1, sizeof *self);
     sw_status status = self ? load_foreign(step, name, index, self, error) : NO_MEMORY(error);
-    return hand_over(status, self, step->number, handle, info);
+    return finish_opening(status, self, step->number, handle, info);
 }
 
 void array_close(void *handle) {
@@ -321,7 +321,7 @@ static sw_status read_strings(blocks *self, const sw_region *region, sw_error *e
 
 static sw_status read_checked(array *self, const values *stored, const uint64_t *origin,
                               const sw_region *region, sw_error *error) {
-    sums *chunks = &self->chunks;
+    checksums *chunks = &self->chunks;
     if (!chunks->writer.mark_at)
         return values_read(stored, origin, region, error);
     uint64_t at = self->runs_at, size = chunks->writer.runs * sizeof(run_record);
@@ -480,12 +480,25 @@ static sw_status find_edits(array *self, edits *found, escaped_name *path, sw_er
     return SW_OK;
 }
 
-sw_status array_find_edits(stored_step *step, uint64_t index, edits *found, escaped_name *path,
-                           sw_error *error) {
+/* Compares the step's variable `index`, and gives its path. */
+static sw_status compare_variable_at(stored_step *step, uint64_t index, edits *found,
+                                     escaped_name *path, sw_error *error) {
     array *self = calloc(1, sizeof *self);
     sw_status status = self ? load_stored(step, NULL, index, self, error) : NO_MEMORY(error);
     if (status == SW_OK)
         status = find_edits(self, found, path, error);
     free_array(self);
     return status;
+}
+
+sw_status arrays_find_edits(hid_t file, uint64_t number, edits *found, sw_error *error) {
+    SCOPED(stored_step_close) stored_step step = {0};
+    escaped_name path;
+    edits_begin_step(found, number);
+    TRY(stored_step_open(file, number, &step, error));
+    for (uint64_t index = 0; index < step.record.variables; index++) {
+        TRY(compare_variable_at(&step, index, found, &path, error));
+        TRY(edits_expect_groups(found, step.group, &path, error));
+    }
+    return edits_end_step(found, step.group, error);
 }

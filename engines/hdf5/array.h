@@ -2,20 +2,19 @@
 #ifndef HDF5_ARRAY_H
 #define HDF5_ARRAY_H
 
-#include "catalog.h"
 #include "edits.h"
 #include "foreign.h"
+#include "metadata.h"
 #include "names.h"
 
 /* These two run inside HDF5, and take a name or, if that is NULL, an index. */
 sw_status array_open_stored(stored_step *step, const char *name, uint64_t index, void **handle,
                             sw_array_info *info, sw_error *error);
-/* Compares the step's variable `index` with what other programs see of it, and gives its path. */
-sw_status array_find_edits(stored_step *step, uint64_t index, edits *found, escaped_name *path,
-                           sw_error *error);
-
 sw_status array_open_foreign(foreign_step *step, const char *name, uint64_t index, void **handle,
                              sw_array_info *info, sw_error *error);
+
+/* Compares every variable of a step with what other programs see of it. */
+sw_status arrays_find_edits(hid_t file, uint64_t number, edits *found, sw_error *error);
 
 /* SW_E_NO_VARIABLE unless the step holds the name. */
 sw_status array_find_stored(stored_step *step, const char *name, sw_error *error);

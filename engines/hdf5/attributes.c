@@ -133,7 +133,7 @@ static herr_t collect_name(hid_t object, const char *name, const H5A_info_t *inf
     (void)object, (void)info;
     if (buffer_append(names, name, strlen(name) + 1, NULL) == SW_OK)
         return 0;
-    library_blame_system(ENOMEM);
+    library_set_errno(ENOMEM);
     return -1;
 }
 

@@ -95,7 +95,7 @@ static const change *find_settled(const attribute_set *self, const char *name) {
     const size_t *offsets = (const size_t *)self->offsets.data;
     for (size_t low = 0, high = self->offsets.size / sizeof *offsets; low < high;) {
         size_t middle = low + (high - low) / 2;
-        const change *found = (const change *)(self->settled.data + offsets[middle]);
+        const change *found = (const change *)(self->merged.data + offsets[middle]);
         int order = strcmp(name_of(found), name);
         if (order == 0)
             return found;
@@ -131,19 +131,19 @@ sw_status attribute_set_change(attribute_set *self, buffer *changes, sw_error *e
     return kept ? changes_merge(&self->recent, changes, true, &self->recent, error) : SW_OK;
 }
 
-sw_status attribute_set_settle(attribute_set *self, sw_error *error) {
+sw_status attribute_set_merge(attribute_set *self, sw_error *error) {
     self->offsets.size = 0;
-    TRY(changes_merge(&self->settled, &self->recent, false, &self->settled, error));
+    TRY(changes_merge(&self->merged, &self->recent, false, &self->merged, error));
     buffer_free(&self->recent);
-    for (size_t at = 0; at < self->settled.size;) {
+    for (size_t at = 0; at < self->merged.size;) {
         TRY(buffer_append(&self->offsets, &at, sizeof at, error));
-        at += ((const change *)(self->settled.data + at))->size;
+        at += ((const change *)(self->merged.data + at))->size;
     }
     return SW_OK;
 }
 
 void attribute_set_free(attribute_set *self) {
-    buffer_free(&self->settled);
+    buffer_free(&self->merged);
     buffer_free(&self->offsets);
     buffer_free(&self->recent);
 }

@@ -16,7 +16,7 @@ sw_status changes_visit(const buffer *changes, sw_attribute_visitor visit, void 
 
 /* Attributes to which a change costs little, however many they are. All zero is empty. */
 typedef struct attribute_set {
-    buffer settled; /* as of the last attribute_set_settle */
+    buffer merged;  /* as of the last attribute_set_merge */
     buffer offsets; /* of each of those, for a binary search */
     buffer recent;  /* the changes since */
 } attribute_set;
@@ -24,8 +24,8 @@ typedef struct attribute_set {
 /* Applies the changes, and keeps in *changes only those that made a difference. */
 sw_status attribute_set_change(attribute_set *self, buffer *changes, sw_error *error);
 
-/* Brings `settled` up to date. It is also needed after `settled` has been replaced. */
-sw_status attribute_set_settle(attribute_set *self, sw_error *error);
+/* Brings `merged` up to date. It is also needed after `merged` has been replaced. */
+sw_status attribute_set_merge(attribute_set *self, sw_error *error);
 
 void attribute_set_free(attribute_set *self);
 

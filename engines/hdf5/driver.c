@@ -4,25 +4,26 @@
 #include <H5FDdevelop.h>
 #endif
 
-/* An entry takes many times its size in memory, and every flush looks at every entry. */
+/* HDF5's metadata cache is kept small: an entry takes many times its size in memory, and every
+ * flush looks at every entry. */
 #define METADATA_CACHE_BYTES (128 * KIB)
 
 typedef struct driver_file {
     H5FD_t base;
-    disk *bytes;
+    journaled_file *bytes;
 } driver_file;
 
 static hid_t driver_id;
-static sums *expected_sums;
+static checksums *expected_checksums;
 
-static disk *disk_of(const H5FD_t *file) {
+static journaled_file *bytes_of(const H5FD_t *file) {
     return ((const driver_file *)file)->bytes;
 }
 
 static herr_t report(int failure) {
     /* A file that ends too soon is damaged, which is not the system's fault. */
     if (failure && failure != ENODATA)
-        library_blame_system(failure);
+        library_set_errno(failure);
     return failure ? -1 : 0;
 }
 
@@ -33,7 +34,7 @@ static herr_t driver_terminate(void) {
 
 static H5FD_t *driver_open(const char *name, unsigned flags, hid_t access, haddr_t limit) {
     (void)name, (void)flags, (void)limit;
-    disk *const *bytes = H5Pget_driver_info(access);
+    journaled_file *const *bytes = H5Pget_driver_info(access);
     driver_file *file = bytes ? calloc(1, sizeof *file) : NULL;
     if (!file)
         return NULL;
@@ -43,7 +44,7 @@ static H5FD_t *driver_open(const char *name, unsigned flags, hid_t access, haddr
 }
 
 static herr_t driver_close(H5FD_t *file) {
-    disk_release(disk_of(file));
+    journaled_release(bytes_of(file));
     free(file);
     return 0;
 }
@@ -56,45 +57,45 @@ static herr_t driver_query(const H5FD_t *file, unsigned long *features) {
 
 static haddr_t driver_get_allocated(const H5FD_t *file, H5FD_mem_t kind) {
     (void)kind;
-    return disk_of(file)->allocated;
+    return bytes_of(file)->allocated;
 }
 
 static herr_t driver_set_allocated(H5FD_t *file, H5FD_mem_t kind, haddr_t end) {
     (void)kind;
-    disk_of(file)->allocated = end;
-    disk_of(file)->has_moved_end = true;
+    bytes_of(file)->allocated = end;
+    bytes_of(file)->has_moved_end = true;
     return 0;
 }
 
 static haddr_t driver_get_size(const H5FD_t *file, H5FD_mem_t kind) {
     (void)kind;
-    return disk_of(file)->size;
+    return bytes_of(file)->size;
 }
 
-static bool is_summed(H5FD_mem_t kind) {
+static bool has_checksum(H5FD_mem_t kind) {
     return kind == H5FD_MEM_DRAW || kind == H5FD_MEM_BTREE;
 }
 
-void file_check_reads(sums *expected) {
-    expected_sums = expected;
+void file_check_reads(checksums *expected) {
+    expected_checksums = expected;
 }
 
 static herr_t driver_read(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
                           size_t size, void *data) {
     (void)transfer;
-    int failure = disk_read(disk_of(file), offset, data, size);
-    if (!failure && expected_sums && is_summed(kind))
-        failure = sums_check(expected_sums, disk_of(file), offset, data, size);
+    int failure = journaled_read(bytes_of(file), offset, data, size);
+    if (!failure && expected_checksums && has_checksum(kind))
+        failure = checksums_check(expected_checksums, bytes_of(file), offset, data, size);
     return report(failure);
 }
 
 static herr_t driver_write(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
                            size_t size, const void *data) {
     (void)transfer;
-    disk *bytes = disk_of(file);
-    int failure = disk_write(bytes, offset, data, size);
-    if (!failure && bytes->sums && is_summed(kind))
-        failure = sums_add(bytes->sums, bytes, offset, data, size);
+    journaled_file *bytes = bytes_of(file);
+    int failure = journaled_write(bytes, offset, data, size);
+    if (!failure && bytes->checksums && has_checksum(kind))
+        failure = checksums_add(bytes->checksums, bytes, offset, data, size);
     return report(failure);
 }
 
@@ -107,7 +108,7 @@ static const H5FD_class_t driver = {
     .maxaddr = INT64_MAX,
     .fc_degree = H5F_CLOSE_WEAK,
     .terminate = driver_terminate,
-    .fapl_size = sizeof(disk *),
+    .fapl_size = sizeof(journaled_file *),
     .open = driver_open,
     .close = driver_close,
     .query = driver_query,
@@ -173,7 +174,7 @@ sw_status file_check_appendable(const hdf5_file *file, sw_error *error) {
 
 /* The 1.8 superblock has no "open for writing" flag, which would keep readers out of a live or
  * killed file. The objects are those of 1.10, whose chunk indexes are small and checksummed. */
-static sw_status open_on_disk(hdf5_file *file, bool writable, sw_error *error) {
+static sw_status open_with_driver(hdf5_file *file, bool writable, sw_error *error) {
     SCOPED_ID access = H5Pcreate(H5P_FILE_ACCESS);
     CHECK(access, "choose the file driver");
     TRY(choose_driver(access, file, error));
@@ -188,15 +189,15 @@ static sw_status open_on_disk(hdf5_file *file, bool writable, sw_error *error) {
     if (!writable)
         return SW_OK;
     CHECK(H5Fset_libver_bounds(file->id, H5F_LIBVER_V110, H5F_LIBVER_V110), "choose the format");
-    disk_start_writing(file->bytes);
+    journaled_start_writing(file->bytes);
     return SW_OK;
 }
 
-sw_status file_open(disk_access *access, hdf5_file *file, sw_error *error) {
+sw_status file_open(journaled_access *access, hdf5_file *file, sw_error *error) {
     *file = (hdf5_file){0};
     TRY(check_series(error));
-    TRY(disk_open(access, &file->bytes, error));
-    sw_status status = open_on_disk(file, access->claim != NULL, error);
+    TRY(journaled_open(access, &file->bytes, error));
+    sw_status status = open_with_driver(file, access->claim != NULL, error);
     if (status != SW_OK)
         file_close(file);
     return status;
@@ -213,7 +214,7 @@ sw_status file_check_writes(const hdf5_file *file, sw_error *error) {
  * rewrites it only if it has allocated at the end, so it is made to: a nameless dataset that fits
  * no hole is allocated, never written, and freed. */
 static sw_status force_growth(hdf5_file *file, sw_error *error) {
-    disk *bytes = file->bytes;
+    journaled_file *bytes = file->bytes;
     SCOPED_ID space = H5Screate_simple(1, &(hsize_t){bytes->committed}, NULL);
     SCOPED_ID options = H5Pcreate(H5P_DATASET_CREATE);
     CHECK(H5Pset_alloc_time(options, H5D_ALLOC_TIME_EARLY), "grow the file");
@@ -230,12 +231,12 @@ sw_status file_commit(hdf5_file *file, bool durable, sw_error *error) {
     CHECK(H5Fflush(file->id, H5F_SCOPE_LOCAL), "flush the file");
     if (!file->bytes->has_moved_end || file->bytes->allocated <= file->bytes->committed)
         TRY(force_growth(file, error));
-    return disk_commit(file->bytes, durable, error);
+    return journaled_commit(file->bytes, durable, error);
 }
 
 void file_close(hdf5_file *file) {
-    disk_detach(file->bytes);
+    journaled_detach(file->bytes);
     release_id(&file->id);
-    disk_release(file->bytes);
+    journaled_release(file->bytes);
     file->bytes = NULL;
 }

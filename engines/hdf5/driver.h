@@ -1,24 +1,26 @@
-/* An HDF5 file on a disk (disk.h). The driver leaves no mark in the file, and cannot open paths. */
+/* The file driver through which HDF5 reads and writes a journaled file (journaled.h). It leaves no
+ * mark in the file, and cannot open paths. */
 #ifndef HDF5_DRIVER_H
 #define HDF5_DRIVER_H
 
+#include "checksums.h"
 #include "library.h"
-#include "sums.h"
 
 /* All zero is closed. */
 typedef struct hdf5_file {
     hid_t id;
-    disk *bytes;
+    journaled_file *bytes;
 } hdf5_file;
 
 /* An empty file that is writable becomes an HDF5 file at its first commit. */
-sw_status file_open(disk_access *access, hdf5_file *file, sw_error *error);
+sw_status file_open(journaled_access *access, hdf5_file *file, sw_error *error);
 
 /* Fails if the file has a form that a writer cannot keep. */
 sw_status file_check_appendable(const hdf5_file *file, sw_error *error);
 
-/* Until it is called with NULL, all chunks that are read from any file must pass these sums. */
-void file_check_reads(sums *expected);
+/* Until it is called with NULL, all chunks that are read from any file must pass these
+ * checksums. */
+void file_check_reads(checksums *expected);
 
 /* Fails once a write has failed, which HDF5 is not told. */
 sw_status file_check_writes(const hdf5_file *file, sw_error *error);

@@ -3,9 +3,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-#include "array.h"
 #include "changes.h"
-#include "names.h"
 #include "values.h"
 
 void edits_free(edits *self) {
@@ -36,10 +34,6 @@ sw_status edits_refuse(const edits *self, sw_error *error) {
         (void)snprintf(more, sizeof more, ", and %" PRIu64 " more", self->count - self->listed);
     return FAIL(error, SW_E_UNSUPPORTED, "another program, or damage, has %s%s; " EDITS_HINT,
                 self->list, more);
-}
-
-static sw_status pass_damage(sw_status status) {
-    return status == SW_E_CORRUPT ? SW_OK : status;
 }
 
 /* ---- Sets of names, as hashes ---- */
@@ -172,8 +166,8 @@ sw_status edits_expect(edits *self, hid_t step, const char *path, const buffer *
 }
 
 /* Names come in order, so a group is new unless it is on the way to the last path too. */
-static sw_status expect_groups(edits *self, hid_t step, escaped_name *path, escaped_name *last,
-                               sw_error *error) {
+sw_status edits_expect_groups(edits *self, hid_t step, escaped_name *path, sw_error *error) {
+    escaped_name *last = &self->last_path;
     for (char *slash = path->text; (slash = strchr(slash + 1, '/'));) {
         if (strncmp(path->text, last->text, (size_t)(slash - path->text) + 1) == 0)
             continue;
@@ -196,24 +190,16 @@ static herr_t check_link(hid_t group, const char *path, const H5L_info_t *link, 
     return 0;
 }
 
-static sw_status compare_step(edits *self, hid_t file, uint64_t number, sw_error *error) {
-    SCOPED(stored_step_close) stored_step step = {0};
-    escaped_name path, last;
-    last.text[0] = '\0';
-    TRY(stored_step_open(file, number, &step, error));
-    for (uint64_t index = 0; index < step.record.variables; index++) {
-        TRY(array_find_edits(&step, index, self, &path, error));
-        TRY(expect_groups(self, step.group, &path, &last, error));
-    }
-    set_sort(&self->paths);
-    CHECK(H5Lvisit(step.group, H5_INDEX_NAME, H5_ITER_NATIVE, check_link, self), "list a step");
-    return compare_attributes(self, step.group, "", &(buffer){0}, error);
-}
-
-sw_status edits_find_in_step(edits *self, hid_t file, uint64_t number, sw_error *error) {
+void edits_begin_step(edits *self, uint64_t number) {
     (void)snprintf(self->group, sizeof self->group, "/Step%" PRIu64 "/", number);
     self->paths.size = 0;
-    return pass_damage(compare_step(self, file, number, error));
+    self->last_path.text[0] = '\0';
+}
+
+sw_status edits_end_step(edits *self, hid_t step, sw_error *error) {
+    set_sort(&self->paths);
+    CHECK(H5Lvisit(step, H5_INDEX_NAME, H5_ITER_NATIVE, check_link, self), "list a step");
+    return compare_attributes(self, step, "", &(buffer){0}, error);
 }
 
 typedef struct root_walk {

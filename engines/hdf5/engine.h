@@ -1,7 +1,7 @@
 /* The hdf5 engine: steps as groups of a plain HDF5 file.
  *
  * A put goes through writer.c, funnel.c, output.c, step.c and transfer.c into HDF5, and from there
- * through driver.c and disk.c to the file. A read starts in reader.c and array.c. */
+ * through driver.c and journaled.c to the file. A read starts in reader.c and array.c. */
 #ifndef HDF5_ENGINE_H
 #define HDF5_ENGINE_H
 

@@ -1,6 +1,6 @@
 #include "foreign.h"
 
-#include "catalog.h"
+#include "metadata.h"
 #include "names.h"
 
 sw_status foreign_step_count(hid_t file, uint64_t *steps, sw_error *error) {

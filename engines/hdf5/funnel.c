@@ -42,7 +42,7 @@ static void describe_put(const sw_engine_put *put, int rank, block_head *head) {
     }
 }
 
-/* What is in use of a head, after its fixed beginning. */
+/* The parts of a block_head that follow its fixed members, cut to the sizes that are in use. */
 static void parts_of(block_head *head, buffer parts[HEAD_PARTS]) {
     size_t axes = (size_t)head->ndim * sizeof(uint64_t);
     parts[0] = (buffer){.data = (char *)head->shape, .size = axes};
@@ -71,7 +71,8 @@ static sw_status hold_elements(funnel *self, sw_type type, const void *data, uin
     return SW_OK;
 }
 
-/* Whole rows of chunks if they fit, so that HDF5 need not keep half-written ones. */
+/* How many numbers to hand to HDF5 at once: whole rows of chunks if they fit, so that HDF5 need not
+ * keep half-written ones. */
 static uint64_t numbers_per_piece(const block_head *head) {
     size_t width = sw_type_size(head->type);
     if (head->ndim == 0)
@@ -133,23 +134,23 @@ static sw_status send_spool(funnel *self, sw_error *error) {
 }
 
 /* One rank's spool as rank 0 receives it. */
-typedef struct stream {
+typedef struct incoming {
     funnel *owner;
     int rank;
     size_t at, size; /* in the message */
-} stream;
+} incoming;
 
 /* Stands for a spool that ends in the middle of a block. Its rank has failed and will say why. */
 #define CUT_SHORT SW_E_CANCELLED
 
-static sw_status receive(stream *self, sw_error *error) {
+static sw_status receive(incoming *self, sw_error *error) {
     sw_comm *comm = self->owner->comm;
     self->at = self->size = 0;
     return comm->receive(comm, self->rank, self->owner->message.data, MESSAGE_BYTES, &self->size,
                          error);
 }
 
-static sw_status take(stream *self, void *data, size_t size, sw_error *error) {
+static sw_status take(incoming *self, void *data, size_t size, sw_error *error) {
     for (size_t done = 0, part; done < size; done += part, self->at += part) {
         if (self->at == MESSAGE_BYTES)
             TRY(receive(self, error));
@@ -161,7 +162,7 @@ static sw_status take(stream *self, void *data, size_t size, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status take_strings(stream *self, uint64_t *count, sw_error *error) {
+static sw_status take_strings(incoming *self, uint64_t *count, sw_error *error) {
     sw_string *strings = (sw_string *)self->owner->elements.data;
     buffer *text = &self->owner->text;
     uint64_t taken = 0;
@@ -178,7 +179,7 @@ static sw_status take_strings(stream *self, uint64_t *count, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status take_block(stream *self, sw_error *error) {
+static sw_status take_block(incoming *self, sw_error *error) {
     funnel *owner = self->owner;
     block_head head;
     buffer parts[HEAD_PARTS];
@@ -202,7 +203,7 @@ static sw_status take_block(stream *self, sw_error *error) {
 static sw_status receive_spools(funnel *self, sw_error *error) {
     sw_status status = SW_OK;
     for (int rank = 1; rank < self->comm->size; rank++) {
-        stream from = {self, rank, MESSAGE_BYTES, MESSAGE_BYTES};
+        incoming from = {self, rank, MESSAGE_BYTES, MESSAGE_BYTES};
         /* After a failure the rest is still received, so that no rank is left waiting. */
         while (from.size == MESSAGE_BYTES || (status == SW_OK && from.at < from.size)) {
             if (status != SW_OK || from.at == MESSAGE_BYTES)

@@ -56,7 +56,7 @@ static sw_status fetch(const heap *self, uint64_t at, void *data, size_t size, s
         memcpy(data, self->window.data + (at - self->start), size);
         return SW_OK;
     }
-    int failure = disk_read(self->bytes, at, data, size);
+    int failure = journaled_read(self->bytes, at, data, size);
     return failure ? READ_FAILED(error, failure) : SW_OK;
 }
 
@@ -72,7 +72,7 @@ static sw_status enter_collection(heap *self, uint64_t start, sw_error *error) {
     if (memcmp(head.signature, "GCOL", 4) != 0 || head.size > file_end - start)
         return SW_OK;
     TRY(buffer_resize(&self->window, least(head.size, WINDOW_BYTES), error));
-    int failure = disk_read(self->bytes, start, self->window.data, self->window.size);
+    int failure = journaled_read(self->bytes, start, self->window.data, self->window.size);
     if (failure)
         return READ_FAILED(error, failure);
     self->end = start + head.size;

@@ -12,7 +12,7 @@ typedef struct __attribute__((packed)) heap_reference {
 } heap_reference;
 
 typedef struct heap {
-    const disk *bytes;
+    const journaled_file *bytes;
     uint64_t base;        /* of HDF5's addresses */
     hid_t reference_type; /* reads a variable-length element as a heap_reference */
     buffer window;        /* the first bytes of the collection that was used last */

@@ -4,7 +4,7 @@
 #include "changes.h"
 #include "names.h"
 
-/* Opening a step, in bytes of attributes that could be read instead. */
+/* What it costs to open a step, measured in the bytes of attributes that take as long to read. */
 #define STEP_COST (2 * KIB)
 
 sw_status history_changes(uint64_t since, uint64_t changed_step, step_opener open, void *context,
@@ -44,11 +44,11 @@ sw_status history_extend(step_record *record, uint64_t number, const buffer **ch
     record->chain_cost += (*changes)->size + STEP_COST;
     record->previous_step = record->changed_step;
     record->changed_step = number;
-    if (record->chain_cost >= attributes->settled.size) {
-        TRY(attribute_set_settle(attributes, error));
+    if (record->chain_cost >= attributes->merged.size) {
+        TRY(attribute_set_merge(attributes, error));
         record->chain_cost = 0;
         record->previous_step = NONE;
-        *changes = &attributes->settled;
+        *changes = &attributes->merged;
     }
     record->changes_size = (*changes)->size;
     return SW_OK;
@@ -67,10 +67,10 @@ static sw_status show(void *file, const sw_attribute *attribute, sw_error *error
     return attribute->type ? attribute_write(*(hid_t *)file, name.text, attribute, error) : SW_OK;
 }
 
-sw_status history_show(hid_t file, const buffer *changes, sw_error *error) {
+sw_status history_write_to_root(hid_t file, const buffer *changes, sw_error *error) {
     return changes_visit(changes, show, &file, error);
 }
 
-sw_status history_hide(hid_t file, const buffer *attributes, sw_error *error) {
+sw_status history_remove_from_root(hid_t file, const buffer *attributes, sw_error *error) {
     return changes_visit(attributes, hide, &file, error);
 }

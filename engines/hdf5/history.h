@@ -6,8 +6,8 @@
 #ifndef HDF5_HISTORY_H
 #define HDF5_HISTORY_H
 
-#include "catalog.h"
 #include "changes.h"
+#include "metadata.h"
 
 /* The attributes as of one step. All zero is empty. */
 typedef struct history {
@@ -34,9 +34,9 @@ sw_status history_extend(step_record *record, uint64_t number, const buffer **ch
                          attribute_set *attributes, sw_error *error);
 
 /* Applies the changes to the root group's attributes. */
-sw_status history_show(hid_t file, const buffer *changes, sw_error *error);
+sw_status history_write_to_root(hid_t file, const buffer *changes, sw_error *error);
 
 /* Takes the attributes off the root group. */
-sw_status history_hide(hid_t file, const buffer *attributes, sw_error *error);
+sw_status history_remove_from_root(hid_t file, const buffer *attributes, sw_error *error);
 
 #endif

@@ -16,7 +16,7 @@ static struct {
     H5E_auto1_t old_handler;
 #endif
     void *handler_data;
-} visit;
+} current;
 
 static void lock(void) {
     (void)pthread_mutex_lock(&mutex);
@@ -33,40 +33,40 @@ __attribute__((constructor)) static void prepare_for_fork(void) {
 
 int library_enter(sw_status status) {
     lock();
-    visit.status = status;
-    visit.system_cause = 0;
-    visit.is_second_kind = 1;
+    current.status = status;
+    current.system_cause = 0;
+    current.is_second_kind = 1;
 #ifndef H5_NO_DEPRECATED_SYMBOLS
-    (void)H5Eauto_is_v2(H5E_DEFAULT, &visit.is_second_kind);
-    if (!visit.is_second_kind)
-        (void)H5Eget_auto1(&visit.old_handler, &visit.handler_data);
+    (void)H5Eauto_is_v2(H5E_DEFAULT, &current.is_second_kind);
+    if (!current.is_second_kind)
+        (void)H5Eget_auto1(&current.old_handler, &current.handler_data);
 #endif
-    if (visit.is_second_kind)
-        (void)H5Eget_auto2(H5E_DEFAULT, &visit.handler, &visit.handler_data);
+    if (current.is_second_kind)
+        (void)H5Eget_auto2(H5E_DEFAULT, &current.handler, &current.handler_data);
     (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    (void)H5PLget_loading_state(&visit.plugin_mask);
+    (void)H5PLget_loading_state(&current.plugin_mask);
     (void)H5PLset_loading_state(0);
     return 0;
 }
 
 void library_leave(const int *unused) {
     (void)unused;
-    (void)H5PLset_loading_state(visit.plugin_mask);
-    if (visit.is_second_kind)
-        (void)H5Eset_auto2(H5E_DEFAULT, visit.handler, visit.handler_data);
+    (void)H5PLset_loading_state(current.plugin_mask);
+    if (current.is_second_kind)
+        (void)H5Eset_auto2(H5E_DEFAULT, current.handler, current.handler_data);
 #ifndef H5_NO_DEPRECATED_SYMBOLS
     else
-        (void)H5Eset_auto1(visit.old_handler, visit.handler_data);
+        (void)H5Eset_auto1(current.old_handler, current.handler_data);
 #endif
     unlock();
 }
 
 void library_report_as(sw_status status) {
-    visit.status = status;
+    current.status = status;
 }
 
-void library_blame_system(int cause) {
-    visit.system_cause = cause;
+void library_set_errno(int cause) {
+    current.system_cause = cause;
 }
 
 static herr_t take_innermost(unsigned depth, const H5E_error2_t *entry, void *context) {
@@ -88,13 +88,14 @@ void library_describe_failure(const char *action, sw_error *error) {
     will_silence = will_silence || atexit(silence_for_good) == 0;
     sw_quoted cause = {"nothing"};
     (void)H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &cause);
-    if (visit.system_cause == ENOMEM)
+    if (current.system_cause == ENOMEM)
         (void)NO_MEMORY(error);
-    else if (visit.system_cause)
-        sw_fail(error, SW_E_IO, visit.system_cause, "cannot %s: pread failed on the file", action);
+    else if (current.system_cause)
+        sw_fail(error, SW_E_IO, current.system_cause, "cannot %s: pread failed on the file",
+                action);
     else
-        sw_fail(error, visit.status, 0, "cannot %s: HDF5 says %s", action, cause.text);
-    visit.system_cause = 0;
+        sw_fail(error, current.status, 0, "cannot %s: HDF5 says %s", action, cause.text);
+    current.system_cause = 0;
 }
 
 void release_id(hid_t *id) {

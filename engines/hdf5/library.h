@@ -19,7 +19,7 @@ void library_leave(const int *unused);
 void library_report_as(sw_status status);
 
 /* Tells that ENOMEM, or a read's errno, is the cause of what HDF5 is about to report. */
-void library_blame_system(int cause);
+void library_set_errno(int cause);
 
 /* Describes the failure of the HDF5 call just made, as "cannot <action>: <cause>". */
 void library_describe_failure(const char *action, sw_error *error);

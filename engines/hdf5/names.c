@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-/* Tools that walk a file recurse into its groups. */
+/* Groups are nested no deeper than this, since tools that walk a file recurse into them. */
 #define MAX_NESTING 32
 
 bool is_plain_path(const char *name) {

@@ -13,15 +13,16 @@
 #define STEPS_PER_REMOVAL 1024
 
 struct output {
-    destination place;
-    disk_access access;
+    destination destination;
+    journaled_access access;
     hdf5_file file;
     sw_sync_policy sync;
-    bool holds_synced; /* the file has something that a loss of power must leave */
-    bool has_failed;   /* in some round */
+    bool holds_synced; /* the file has something that a power cut must leave */
+    bool has_failed;   /* some round has failed */
     sw_error broken;
 
-    /* As committed, unless a commit has failed; then there will be no other. */
+    /* These are as the last commit left them. After a failed commit they are not, but then no other
+     * commit follows. */
     root state;
     step_record last;
     attribute_set attributes;
@@ -36,7 +37,7 @@ static bool syncs_commits(const output *self) {
 }
 
 static bool is_replacing(const output *self) {
-    return self->place.is_beside && self->place.has_old;
+    return self->destination.is_beside && self->destination.has_old;
 }
 
 static sw_status commit(output *self, bool durable, sw_error *error) {
@@ -44,10 +45,10 @@ static sw_status commit(output *self, bool durable, sw_error *error) {
     return file_commit(&self->file, syncs_commits(self) || durable, error);
 }
 
-/* Makes sure that the path leads to what has been synced, also after a loss of power. */
-static sw_status secure_name(output *self, sw_error *error) {
-    TRY(destination_check(&self->place, error));
-    return self->place.is_beside ? SW_OK : destination_sync_name(&self->place, error);
+/* Makes sure that the path leads to what has been synced, also after a power cut. */
+static sw_status sync_name(output *self, sw_error *error) {
+    TRY(destination_check(&self->destination, error));
+    return self->destination.is_beside ? SW_OK : destination_sync_name(&self->destination, error);
 }
 
 static sw_status open_step(void *context, uint64_t number, stored_step *stored, sw_error *error) {
@@ -65,21 +66,21 @@ static sw_status load_end(output *self, sw_error *error) {
     sw_status status = history_seek(&past, self->last.changed_step, open_step, self, error);
     if (status == SW_OK)
         status = changes_merge(&past.attributes, &self->state.changes, false,
-                               &self->attributes.settled, error);
+                               &self->attributes.merged, error);
     buffer_free(&past.attributes);
-    return status == SW_OK ? attribute_set_settle(&self->attributes, error) : status;
+    return status == SW_OK ? attribute_set_merge(&self->attributes, error) : status;
 }
 
 static sw_status rewind_to(output *self, uint64_t steps, sw_error *error) {
     root_record *record = &self->state.record;
     if (steps == self->state.steps)
         return SW_OK;
-    TRY(history_hide(self->file.id, &self->attributes.settled, error));
+    TRY(history_remove_from_root(self->file.id, &self->attributes.merged, error));
     self->state.steps = record->rewound_to = steps;
     self->state.changes.size = 0;
     record->rewinds++;
     TRY(load_end(self, error));
-    return history_show(self->file.id, &self->attributes.settled, error);
+    return history_write_to_root(self->file.id, &self->attributes.merged, error);
 }
 
 static sw_status check_end(const output *self, sw_error *error) {
@@ -111,7 +112,7 @@ static sw_status inspect(output *self, const sw_settings *settings, sw_error *er
                     "restart_at is %" PRIu64 ", but the file has only %" PRIu64 " steps",
                     settings->restart_at, state->steps);
     if (!identity_is_set(state->identity))
-        TRY(identity_of_file(self->place.file, &state->identity, error));
+        TRY(identity_of_file(self->destination.file, &state->identity, error));
     return SW_OK;
 }
 
@@ -119,21 +120,21 @@ static sw_status resume(output *self, const sw_settings *settings, sw_error *err
     root *state = &self->state;
     TRY(inspect(self, settings, error));
     file_close(&self->file);
-    self->access.claim = &self->place.claim;
+    self->access.claim = &self->destination.claim;
     TRY(file_open(&self->access, &self->file, error));
     uint64_t steps;
     TRY(read_step_count(self->file.id, &steps, error));
     if (steps != state->steps)
         return FAIL(error, SW_E_LOCKED, "another writer is adding steps to it");
     /* What follows the last commit is the remains of a step that never ended. */
-    TRY(disk_roll_back(self->file.bytes, error));
+    TRY(journaled_roll_back(self->file.bytes, error));
     if (settings->restart)
         TRY(rewind_to(self, settings->restart_at, error));
     return SW_OK;
 }
 
 static sw_status create(output *self, sw_error *error) {
-    self->access.claim = &self->place.claim;
+    self->access.claim = &self->destination.claim;
     self->state.identity = identity_random();
     TRY(file_open(&self->access, &self->file, error));
     return load_end(self, error);
@@ -166,14 +167,14 @@ static sw_status start(output *self, const sw_engine_setup *setup, sw_error *err
     root *state = &self->state;
     bool may_create = !settings->restart || settings->restart_at == 0;
     INSIDE_HDF5(SW_E_IO);
-    TRY(destination_open(setup->path, setup->mode, may_create, &self->place, error));
-    self->access.file = self->place.file;
-    bool is_new = self->place.is_beside;
+    TRY(destination_open(setup->path, setup->mode, may_create, &self->destination, error));
+    self->access.file = self->destination.file;
+    bool is_new = self->destination.is_beside;
     library_report_as(is_new ? SW_E_IO : SW_E_CORRUPT);
     TRY(is_new ? create(self, error) : resume(self, settings, error));
     writer_record *writer = &self->open.writer;
     writer->id = identity_random();
-    if (disk_append(self->file.bytes, &writer->id, sizeof writer->id, &writer->mark_at) != 0)
+    if (journaled_append(self->file.bytes, &writer->id, sizeof writer->id, &writer->mark_at) != 0)
         return NO_MEMORY(error);
 
     self->holds_synced = !is_new;
@@ -186,8 +187,8 @@ static sw_status start(output *self, const sw_engine_setup *setup, sw_error *err
     TRY(unlink_later_steps(self, error));
     TRY(commit(self, false, error));
     if (!is_replacing(self))
-        TRY(destination_publish(&self->place, error));
-    return syncs_commits(self) ? secure_name(self, error) : SW_OK;
+        TRY(destination_publish(&self->destination, error));
+    return syncs_commits(self) ? sync_name(self, error) : SW_OK;
 }
 
 sw_status output_open(sw_engine_setup *setup, output **result, sw_error *error) {
@@ -202,17 +203,17 @@ sw_status output_open(sw_engine_setup *setup, output **result, sw_error *error) 
         return status;
     }
     setup->first_step = self->state.steps;
-    sieve_start(&self->open.names, self->state.steps);
+    bloom_start(&self->open.names, self->state.steps);
     *result = self;
     return SW_OK;
 }
 
 const buffer *output_attributes(const output *self) {
-    return &self->attributes.settled;
+    return &self->attributes.merged;
 }
 
 static void close_file(output *self) {
-    disk_detach(self->file.bytes);
+    journaled_detach(self->file.bytes);
     step_reset(&self->open);
     file_close(&self->file);
 }
@@ -222,8 +223,8 @@ void output_free(output *self) {
         return;
     INSIDE_HDF5(SW_E_IO);
     close_file(self);
-    (void)destination_close(&self->place, &(sw_error){0});
-    spool_free(&self->open.notes.notes);
+    (void)destination_close(&self->destination, &(sw_error){0});
+    spool_free(&self->open.puts.bytes);
     root_free(&self->state);
     attribute_set_free(&self->attributes);
     free(self);
@@ -231,11 +232,11 @@ void output_free(output *self) {
 
 static void reopen(output *self) {
     /* HDF5 may read the step back as it closes, so the file is cut only then. */
-    disk *bytes = self->file.bytes;
+    journaled_file *bytes = self->file.bytes;
     bytes->users++;
     close_file(self);
-    sw_status status = disk_roll_back(bytes, &self->broken);
-    disk_release(bytes);
+    sw_status status = journaled_roll_back(bytes, &self->broken);
+    journaled_release(bytes);
     if (status == SW_OK)
         (void)file_open(&self->access, &self->file, &self->broken);
 }
@@ -245,11 +246,12 @@ sw_status output_close(output *self, sw_error *error) {
     sw_status status = SW_OK;
     close_file(self);
     if (!self->has_failed && is_replacing(self)) {
-        status = destination_publish(&self->place, error);
+        status = destination_publish(&self->destination, error);
         if (status == SW_OK)
-            status = secure_name(self, error);
+            status = sync_name(self, error);
     }
-    sw_status closed = destination_close(&self->place, status == SW_OK ? error : &(sw_error){0});
+    sw_status closed =
+        destination_close(&self->destination, status == SW_OK ? error : &(sw_error){0});
     return status == SW_OK ? closed : status;
 }
 
@@ -310,7 +312,7 @@ static sw_status change_attributes(output *self, const sw_attributes *list, sw_e
     if (changes.size == 0)
         return SW_OK;
     TRY(changes_merge(&self->state.changes, &changes, true, &self->state.changes, error));
-    return history_show(self->file.id, &changes, error);
+    return history_write_to_root(self->file.id, &changes, error);
 }
 
 static sw_status commit_step(output *self, sw_error *error) {
@@ -325,9 +327,9 @@ static sw_status commit_step(output *self, sw_error *error) {
     /* The old file goes only for a step that is on the disk. */
     bool durable = self->sync == SW_SYNC_STEP || is_replacing(self);
     TRY(commit(self, durable, error));
-    TRY(destination_publish(&self->place, error));
+    TRY(destination_publish(&self->destination, error));
     if (durable)
-        TRY(secure_name(self, error));
+        TRY(sync_name(self, error));
     if (state->steps % STEPS_PER_OPENING == 0)
         reopen(self);
     return SW_OK;
@@ -340,15 +342,15 @@ static sw_status commit_state(output *self, sw_call call, sw_error *error) {
     if (self->open.group) {
         /* The open step must stay out of the file, and all before it is there already. */
         self->holds_synced = true;
-        TRY(disk_sync(self->file.bytes, error));
-        return secure_name(self, error);
+        TRY(journaled_sync(self->file.bytes, error));
+        return sync_name(self, error);
     }
     record->closed = closes;
     if (durable && record->durable_steps != NONE)
         record->durable_steps = self->state.steps;
     TRY(root_write(self->file.id, &self->state, error));
     TRY(commit(self, durable, error));
-    return durable ? secure_name(self, error) : destination_check(&self->place, error);
+    return durable ? sync_name(self, error) : destination_check(&self->destination, error);
 }
 
 static sw_status observe_commit(void *context, sw_call call, const sw_attributes *changes,

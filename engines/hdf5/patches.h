@@ -1,4 +1,4 @@
-/* Changes to a file's bytes, held in a buffer as journals store them (disk.h). */
+/* Changes to a file's bytes, held in a buffer as journals store them (journaled.h). */
 #ifndef HDF5_PATCHES_H
 #define HDF5_PATCHES_H
 

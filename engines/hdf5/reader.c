@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "array.h"
+#include "bloom.h"
 #include "changes.h"
 #include "driver.h"
 #include "engine.h"
@@ -11,7 +12,6 @@
 #include "identity.h"
 #include "names.h"
 #include "paths.h"
-#include "sieve.h"
 #include "signature.h"
 
 #define MAX_ATTEMPTS 10000
@@ -24,7 +24,7 @@ typedef struct reader {
     file_paths paths;
     bool was_beside; /* the file was opened as a new one that had yet to take the path */
     sw_file opened;
-    disk_access access;
+    journaled_access access;
     sw_fingerprint identity; /* of the dataset, once it is needed */
     hdf5_file file;
     atomic_uint_fast64_t steps;
@@ -386,13 +386,13 @@ static sw_status pass_steps(reader *self, const char *name, uint64_t edge, bool 
                             uint64_t *passed, sw_error *error) {
     INSIDE_HDF5(SW_E_CORRUPT);
     bool holds = true;
-    for (int level = SIEVE_LEVELS - 1; level >= 0 && !self->is_foreign; level--) {
-        *passed = sieve_span(level);
+    for (int level = BLOOM_LEVELS - 1; level >= 0 && !self->is_foreign; level--) {
+        *passed = bloom_span(level);
         uint64_t end = forward ? edge + *passed : edge;
         if (edge % *passed != 0 || end > self->steps)
             continue;
         TRY(enter_step(self, end - 1, error));
-        TRY(sieve_may_hold(&self->step, level, name, &holds, error));
+        TRY(bloom_may_hold(&self->step, level, name, &holds, error));
         if (!holds)
             return SW_OK;
     }
@@ -464,7 +464,7 @@ static sw_status refuse_edits(reader *self, sw_error *error) {
     TRY(edits_find_in_root(&found, self->file.id, &self->latest,
                            loaded == SW_OK ? &attributes : NULL, error));
     for (uint64_t number = 0; number < self->steps; number++)
-        TRY(edits_find_in_step(&found, self->file.id, number, error));
+        TRY(pass_damage(arrays_find_edits(self->file.id, number, &found, error)));
     TRY(stamp_read(&self->opened, &after, error));
     return is_same_commit(&before, &after) ? edits_refuse(&found, error) : SW_OK;
 }

@@ -5,7 +5,7 @@
 #include "range.h"
 
 /* Rises with any change that an earlier reader would misread: to these records, or to what names.h,
- * table.h, changes.h, sieve.h and disk.h store. Every version keeps the pages of the root's
+ * table.h, changes.h, bloom.h and journaled.h store. Every version keeps the pages of the root's
  * table, and this number at its start. */
 #define FORMAT_VERSION 1
 
@@ -22,7 +22,7 @@ typedef struct root_record {
     uint64_t params_size, changes_size;
 } root_record;
 
-/* A step's table: its variables in name order, the offset of each, its filters (sieve.h), a
+/* A step's table: its variables in name order, the offset of each, its filters (bloom.h), a
  * writer_record and run_records, the changes to the dataset's attributes, and last this. Release
  * 1.0.0 wrote no writer_record and no run_records. */
 typedef struct step_record {
@@ -41,7 +41,7 @@ typedef struct writer_record {
     uint64_t runs;
 } writer_record;
 
-/* Locates `count` checksums (sums.h), of the chunks at addresses from `first` to `last`. */
+/* Locates `count` checksums (checksums.h), of the chunks at addresses from `first` to `last`. */
 typedef struct run_record {
     uint64_t first, last;
     uint64_t offset, count, checksum;

@@ -4,8 +4,8 @@
 #define MAX_OVERLAP_SEARCH 4096
 
 void step_init(step *self, const char *path, size_t memory) {
-    self->notes.notes = (spool){.beside = path, .limit = memory};
-    ledger_clear(&self->notes);
+    self->puts.bytes = (spool){.beside = path, .limit = memory};
+    put_log_clear(&self->puts);
 }
 
 sw_status step_begin(step *self, const hdf5_file *file, uint64_t number, sw_error *error) {
@@ -16,7 +16,7 @@ sw_status step_begin(step *self, const hdf5_file *file, uint64_t number, sw_erro
     CHECK(group, "create a step's group");
     self->group = self->contents.group = group;
     self->file = file->bytes;
-    self->file->sums = &self->chunks;
+    self->file->checksums = &self->chunks;
     return SW_OK;
 }
 
@@ -28,8 +28,8 @@ void step_reset(step *self) {
     values_close(&self->local);
     table_free(&self->contents);
     release_id(&self->group);
-    sums_free(&self->chunks);
-    ledger_clear(&self->notes);
+    checksums_free(&self->chunks);
+    put_log_clear(&self->puts);
     self->contents = (table){0};
     self->copies = self->variables = self->data_bytes = 0;
     self->is_incomplete = false;
@@ -46,7 +46,7 @@ static sw_status free_array_slot(step *self, uint64_t variable, open_array **slo
     return values_finish(&(*slot)->stored, error);
 }
 
-sw_status step_open_array(step *self, const char *name, const ledger_variable *variable,
+sw_status step_open_array(step *self, const char *name, const logged_variable *variable,
                           const values **stored, sw_error *error) {
     open_array *slot = self->arrays;
     while (slot < self->arrays + OPEN_ARRAYS &&
@@ -63,10 +63,10 @@ sw_status step_open_array(step *self, const char *name, const ledger_variable *v
     return SW_OK;
 }
 
-/* "a/b" needs a group "a", so a variable "a" has to make way. */
+/* "a/b" needs a group "a", so a variable "a" is moved to another name. */
 static sw_status displace(step *self, sw_string name, sw_error *error) {
-    ledger_variable variable;
-    TRY(ledger_find(&self->notes, name, &variable, error));
+    logged_variable variable;
+    TRY(put_log_find(&self->puts, name, &variable, error));
     if (variable.at == NONE || variable.record.flags & VARIABLE_DISPLACED)
         return SW_OK;
     char text[SW_MAX_NAME + 1];
@@ -79,7 +79,7 @@ static sw_status displace(step *self, sw_string name, sw_error *error) {
     CHECK(H5Lmove(self->group, from.text, self->group, to.text, options, H5P_DEFAULT),
           "move a variable");
     variable.record.flags |= VARIABLE_DISPLACED;
-    return ledger_update(&self->notes, &variable, error);
+    return put_log_update(&self->puts, &variable, error);
 }
 
 static sw_status find_place(step *self, const char *name, escaped_name *path, bool *displaced,
@@ -88,7 +88,7 @@ static sw_status find_place(step *self, const char *name, escaped_name *path, bo
         if (*c == '/')
             TRY(displace(self, (sw_string){name, (size_t)(c - name)}, error));
     variable_path(name, false, path);
-    /* This fails, rather than denies, when a group on the way is missing. */
+    /* H5Lexists gives an error, and not false, when a group on the way is missing. */
     *displaced = H5Lexists(self->group, path->text, H5P_DEFAULT) > 0;
     if (*displaced)
         variable_path(name, true, path);
@@ -105,8 +105,8 @@ static sw_status add_variable(step *self, const block_head *head, sw_error *erro
     escaped_name path;
     bool displaced;
     TRY(find_place(self, head->name, &path, &displaced, error));
-    ledger_variable *variable = &self->variable;
-    *variable = (ledger_variable){.first_block = NONE,
+    logged_variable *variable = &self->variable;
+    *variable = (logged_variable){.first_block = NONE,
                                   .last_block = NONE,
                                   .is_compressed = head->compression.codec != SW_CODEC_NONE &&
                                                    !is_text(head->type),
@@ -115,7 +115,7 @@ static sw_status add_variable(step *self, const block_head *head, sw_error *erro
                                              .ndim = (uint8_t)head->ndim,
                                              .flags = displaced ? VARIABLE_DISPLACED : 0}};
     memcpy(variable->shape, head->shape, (size_t)head->ndim * sizeof *head->shape);
-    TRY(ledger_add(&self->notes, (sw_string){head->name, head->name_size}, variable, error));
+    TRY(put_log_add(&self->puts, (sw_string){head->name, head->name_size}, variable, error));
     if (head->layout == SW_LOCAL) {
         SCOPED_ID group = 0;
         return group_create(self->group, path.text, &group, error);
@@ -126,7 +126,7 @@ static sw_status add_variable(step *self, const block_head *head, sw_error *erro
     return values_create(self->group, path.text, &plan, &slot->stored, error);
 }
 
-static sw_status copy_block(step *self, const block_head *head, ledger_block *block,
+static sw_status copy_block(step *self, const block_head *head, logged_block *block,
                             sw_error *error) {
     SCOPED(values_close) values copy = {0};
     values_plan plan = plan_for(head, block->place.count, block->place.count);
@@ -136,18 +136,18 @@ static sw_status copy_block(step *self, const block_head *head, ledger_block *bl
                       error));
     TRY(values_copy(self->target, &block->place, &copy, error));
     TRY(values_finish(&copy, error));
-    return ledger_update_block(&self->notes, block, error);
+    return put_log_update_block(&self->puts, block, error);
 }
 
 /* A block can be read by itself, so it needs a copy before another is written over it. Strings
  * have theirs in the table. */
 static sw_status copy_overlapped(step *self, const block_head *head, sw_error *error) {
-    ledger_variable *variable = &self->variable;
+    logged_variable *variable = &self->variable;
     uint64_t candidates = variable->record.blocks - variable->copied_blocks;
     bool copies_all = false;
-    ledger_block block;
+    logged_block block;
     for (uint64_t seen = 0, at = variable->last_block; seen < candidates;) {
-        TRY(ledger_read_block(&self->notes, at, head->ndim, &block, error));
+        TRY(put_log_read_block(&self->puts, at, head->ndim, &block, error));
         if (!copies_all && !boxes_meet(head->ndim, &block.bounds, &head->place))
             break;
         if (block.record.copy == NONE &&
@@ -164,8 +164,8 @@ static sw_status copy_overlapped(step *self, const block_head *head, sw_error *e
     return SW_OK;
 }
 
-static sw_status aim_at_global(step *self, const block_head *head, sw_error *error) {
-    ledger_variable *variable = &self->variable;
+static sw_status open_global_target(step *self, const block_head *head, sw_error *error) {
+    logged_variable *variable = &self->variable;
     TRY(step_open_array(self, head->name, variable, &self->target, error));
     if (!head->whole)
         return is_text(head->type) ? SW_OK : copy_overlapped(self, head, error);
@@ -177,7 +177,7 @@ static sw_status aim_at_global(step *self, const block_head *head, sw_error *err
     return SW_OK;
 }
 
-static sw_status aim_at_local(step *self, const block_head *head, sw_error *error) {
+static sw_status create_local_target(step *self, const block_head *head, sw_error *error) {
     escaped_name path;
     variable_path(head->name, self->variable.record.flags & VARIABLE_DISPLACED, &path);
     (void)stpcpy(strchr(path.text, '\0'), numbered("/", self->variable.record.blocks).text);
@@ -186,7 +186,7 @@ static sw_status aim_at_local(step *self, const block_head *head, sw_error *erro
     return values_create(self->group, path.text, &plan, &self->local, error);
 }
 
-static bool fits(const ledger_variable *variable, const block_head *head) {
+static bool fits(const logged_variable *variable, const block_head *head) {
     return variable->record.type == head->type && variable->record.layout == head->layout &&
            variable->record.ndim == head->ndim &&
            memcmp(variable->shape, head->shape, (size_t)head->ndim * sizeof *head->shape) == 0;
@@ -194,28 +194,28 @@ static bool fits(const ledger_variable *variable, const block_head *head) {
 
 sw_status step_begin_block(step *self, const block_head *head, sw_error *error) {
     self->target = NULL;
-    TRY(ledger_find(&self->notes, (sw_string){head->name, head->name_size}, &self->variable,
-                    error));
+    TRY(put_log_find(&self->puts, (sw_string){head->name, head->name_size}, &self->variable,
+                     error));
     if (self->variable.at == NONE)
         TRY(add_variable(self, head, error));
     if (!fits(&self->variable, head)) {
         self->is_incomplete = true;
         return SW_OK;
     }
-    TRY((head->layout == SW_LOCAL ? aim_at_local : aim_at_global)(self, head, error));
+    TRY((head->layout == SW_LOCAL ? create_local_target : open_global_target)(self, head, error));
     self->block.record = (block_record){
         .rank = (uint64_t)head->rank, .copy = NONE, .strings_at = self->variable.strings_size};
     self->block.place = head->place;
     self->received = 0;
     self->range = (sw_range){0};
-    return ledger_add_block(&self->notes, &self->variable, &self->block, error);
+    return put_log_add_block(&self->puts, &self->variable, &self->block, error);
 }
 
-static sw_status note_strings(step *self, const sw_string *strings, uint64_t count,
-                              sw_error *error) {
+static sw_status log_strings(step *self, const sw_string *strings, uint64_t count,
+                             sw_error *error) {
     for (uint64_t i = 0; i < count; i++) {
-        TRY(spool_append(&self->notes.notes, &strings[i].size, sizeof(uint64_t), error));
-        TRY(spool_append(&self->notes.notes, strings[i].data, strings[i].size, error));
+        TRY(spool_append(&self->puts.bytes, &strings[i].size, sizeof(uint64_t), error));
+        TRY(spool_append(&self->puts.bytes, strings[i].data, strings[i].size, error));
         self->block.record.raw_bytes += strings[i].size;
         self->variable.strings_size += sizeof(uint64_t) + strings[i].size;
     }
@@ -227,7 +227,7 @@ sw_status step_add_elements(step *self, const void *data, uint64_t count, sw_err
         return SW_OK;
     sw_type type = self->variable.record.type;
     if (is_text(type)) {
-        TRY(note_strings(self, data, count, error));
+        TRY(log_strings(self, data, count, error));
     } else {
         sw_range_add(&self->range, type, data, count);
         self->block.record.raw_bytes += count * sw_type_size(type);
@@ -249,6 +249,6 @@ sw_status step_end_block(step *self, sw_error *error) {
     if (self->local.id && self->variable.is_compressed)
         variable->stored_bytes += H5Dget_storage_size(self->local.id);
     TRY(values_finish(&self->local, error));
-    TRY(ledger_update_block(&self->notes, &self->block, error));
-    return ledger_update(&self->notes, &self->variable, error);
+    TRY(put_log_update_block(&self->puts, &self->block, error));
+    return put_log_update(&self->puts, &self->variable, error);
 }

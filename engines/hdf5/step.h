@@ -3,15 +3,15 @@
 #ifndef HDF5_STEP_H
 #define HDF5_STEP_H
 
+#include "bloom.h"
 #include "driver.h"
-#include "ledger.h"
 #include "names.h"
-#include "sieve.h"
+#include "put_log.h"
 #include "values.h"
 
 #define OPEN_ARRAYS 8
 
-/* A put without its elements. */
+/* All that describes a put, except its elements. */
 typedef struct block_head {
     int rank, ndim;
     sw_type type;
@@ -25,7 +25,8 @@ typedef struct block_head {
     char name[SW_MAX_NAME + 1];
 } block_head;
 
-/* Kept open so that a chunk which several blocks share is written once. */
+/* The dataset of a variable, kept open so that a chunk which several blocks share is written
+ * once. */
 typedef struct open_array {
     uint64_t variable, last_use;
     values stored;
@@ -33,26 +34,26 @@ typedef struct open_array {
 
 typedef struct step {
     hid_t group; /* 0 until the step begins */
-    ledger notes;
+    put_log puts;
     open_array arrays[OPEN_ARRAYS];
     uint64_t uses, copies;
-    bool is_incomplete; /* a block was left out, so the store is bound to fail the step */
+    bool is_incomplete; /* a block was left out, so the agreement is bound to fail the step */
 
     /* The block that is coming in. */
-    ledger_variable variable;
-    ledger_block block;
+    logged_variable variable;
+    logged_block block;
     const values *target; /* NULL if it is left out */
     values local;
     uint64_t received;
     sw_range range;
 
-    disk *file;
-    sums chunks;
+    journaled_file *file;
+    checksums chunks;
     writer_record writer; /* outlasts the step */
 
     table contents;
-    sieve names; /* outlasts the step */
-    uint64_t variables, offsets_in_notes, data_bytes;
+    bloom_filters names; /* outlasts the step */
+    uint64_t variables, offsets_in_log, data_bytes;
 } step;
 
 void step_init(step *self, const char *path, size_t memory);
@@ -67,7 +68,7 @@ sw_status step_add_elements(step *self, const void *data, uint64_t count, sw_err
 sw_status step_end_block(step *self, sw_error *error);
 
 /* The dataset of a global variable, which stays open for a while. */
-sw_status step_open_array(step *self, const char *name, const ledger_variable *variable,
+sw_status step_open_array(step *self, const char *name, const logged_variable *variable,
                           const values **stored, sw_error *error);
 
 sw_status step_describe_variable(step *self, const sw_array_info *info,

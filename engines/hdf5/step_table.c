@@ -1,11 +1,12 @@
-/* The end of a step (step.h): attributes onto the variables, and the ledger into the table. */
+/* Ending a step (step.h): this writes each variable's attributes, and turns the log of puts into
+ * the step's table. */
 #include "attributes.h"
 #include "changes.h"
 #include "step.h"
 
 #define LEFT_OUT(error) FAIL(error, SW_E_MISMATCH, "a block of the step did not reach the file")
 
-static sw_status write_attributes(step *self, const char *name, const ledger_variable *variable,
+static sw_status write_attributes(step *self, const char *name, const logged_variable *variable,
                                   const sw_attributes *attributes, buffer *encoded,
                                   sw_error *error) {
     size_t count = attributes ? sw_attributes_count(attributes) : 0;
@@ -23,7 +24,7 @@ static sw_status write_attributes(step *self, const char *name, const ledger_var
     return SW_OK;
 }
 
-static sw_status measure(step *self, const char *name, ledger_variable *variable, sw_error *error) {
+static sw_status measure(step *self, const char *name, logged_variable *variable, sw_error *error) {
     const values *stored;
     if (!variable->is_compressed) {
         variable->record.stored_bytes = variable->record.raw_bytes;
@@ -35,42 +36,42 @@ static sw_status measure(step *self, const char *name, ledger_variable *variable
     return SW_OK;
 }
 
-static sw_status copy_notes(step *self, uint64_t at, uint64_t size, sw_error *error) {
+static sw_status copy_from_log(step *self, uint64_t at, uint64_t size, sw_error *error) {
     char piece[4 * KIB];
     for (uint64_t done = 0, part; done < size; done += part) {
         part = least(size - done, sizeof piece);
-        TRY(spool_read(&self->notes.notes, at + done, piece, part, error));
+        TRY(spool_read(&self->puts.bytes, at + done, piece, part, error));
         TRY(table_append(&self->contents, piece, part, error));
     }
     return SW_OK;
 }
 
-static sw_status write_strings(step *self, const ledger_block *block, uint64_t count,
+static sw_status write_strings(step *self, const logged_block *block, uint64_t count,
                                sw_error *error) {
     for (int pass = 0; pass < 2; pass++)
         for (uint64_t i = 0, at = block->end, end = 0, size; i < count; i++, at += size) {
-            TRY(spool_read(&self->notes.notes, at, &size, sizeof size, error));
+            TRY(spool_read(&self->puts.bytes, at, &size, sizeof size, error));
             at += sizeof size;
             end += size;
             TRY(pass == 0 ? table_append(&self->contents, &end, sizeof end, error)
-                          : copy_notes(self, at, size, error));
+                          : copy_from_log(self, at, size, error));
         }
     return SW_OK;
 }
 
-static sw_status write_blocks(step *self, const ledger_variable *variable, sw_error *error) {
+static sw_status write_blocks(step *self, const logged_variable *variable, sw_error *error) {
     int ndim = variable->record.ndim;
     size_t axes = (size_t)ndim * sizeof(uint64_t);
-    ledger_block block;
+    logged_block block;
     for (uint64_t at = variable->first_block; at != NONE; at = block.next) {
-        TRY(ledger_read_block(&self->notes, at, ndim, &block, error));
+        TRY(put_log_read_block(&self->puts, at, ndim, &block, error));
         TRY(table_append(&self->contents, &block.record, sizeof block.record, error));
         TRY(table_append(&self->contents, block.place.start, axes, error));
         TRY(table_append(&self->contents, block.place.count, axes, error));
     }
     for (uint64_t at = variable->first_block; variable->strings_size && at != NONE;
          at = block.next) {
-        TRY(ledger_read_block(&self->notes, at, ndim, &block, error));
+        TRY(put_log_read_block(&self->puts, at, ndim, &block, error));
         TRY(write_strings(self, &block, count_elements(ndim, block.place.count), error));
     }
     return SW_OK;
@@ -86,13 +87,13 @@ static sw_string bytes_of_fill(const sw_array_info *info) {
 sw_status step_describe_variable(step *self, const sw_array_info *info,
                                  const sw_attributes *attributes, sw_error *error) {
     if (self->is_incomplete)
-        return SW_OK; /* step_finish fails, unless the store finds the cause first */
-    ledger_variable variable;
+        return SW_OK; /* step_finish fails, unless the agreement finds the cause first */
+    logged_variable variable;
     variable_record *record = &variable.record;
     SCOPED(buffer_free) buffer encoded = {0};
     sw_string name = {info->name, strlen(info->name)};
     sw_string fill = bytes_of_fill(info);
-    TRY(ledger_find(&self->notes, name, &variable, error));
+    TRY(put_log_find(&self->puts, name, &variable, error));
     if (variable.at == NONE)
         return LEFT_OUT(error);
     TRY(write_attributes(self, info->name, &variable, attributes, &encoded, error));
@@ -107,10 +108,10 @@ sw_status step_describe_variable(step *self, const sw_array_info *info,
         record->flags |= VARIABLE_TILED;
 
     table *contents = &self->contents;
-    sieve_add(&self->names, info->name);
+    bloom_add(&self->names, info->name);
     if (self->variables++ == 0)
-        self->offsets_in_notes = spool_size(&self->notes.notes);
-    TRY(spool_append(&self->notes.notes, &contents->size, sizeof contents->size, error));
+        self->offsets_in_log = spool_size(&self->puts.bytes);
+    TRY(spool_append(&self->puts.bytes, &contents->size, sizeof contents->size, error));
     TRY(table_append(contents, record, sizeof *record, error));
     TRY(table_append(contents, name.data, name.size, error));
     TRY(table_append(contents, fill.data, fill.size, error));
@@ -124,16 +125,16 @@ sw_status step_finish(step *self, step_record *record, const buffer *changes, sw
         return LEFT_OUT(error);
     for (size_t i = 0; i < OPEN_ARRAYS; i++)
         TRY(values_finish(&self->arrays[i].stored, error));
-    self->file->sums = NULL;
-    if (sums_end_run(&self->chunks, self->file) != 0)
+    self->file->checksums = NULL;
+    if (checksums_end_run(&self->chunks, self->file) != 0)
         return NO_MEMORY(error);
     const buffer *runs = &self->chunks.runs;
     self->writer.runs = runs->size / sizeof(run_record);
     record->variables = self->variables;
     record->offsets_at = self->contents.size;
     record->data_bytes += self->data_bytes;
-    TRY(copy_notes(self, self->offsets_in_notes, self->variables * sizeof(uint64_t), error));
-    TRY(sieve_store(&self->names, record->step, &self->contents, error));
+    TRY(copy_from_log(self, self->offsets_in_log, self->variables * sizeof(uint64_t), error));
+    TRY(bloom_store(&self->names, record->step, &self->contents, error));
     TRY(table_append(&self->contents, &self->writer, sizeof self->writer, error));
     TRY(table_append(&self->contents, runs->data, runs->size, error));
     TRY(table_append(&self->contents, changes->data, changes->size, error));

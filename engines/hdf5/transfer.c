@@ -124,7 +124,7 @@ static uint64_t elements_per_read(const values *self) {
 sw_status values_copy(const values *self, const box *place, const values *target, sw_error *error) {
     static const uint64_t origin[SW_MAX_DIMS];
 #if !H5_VERSION_GE(1, 10, 6)
-    /* Until one chunk has left the cache, it would read fill values for all. */
+    /* Until one chunk has left the cache, HDF5 would read fill values for all chunks. */
     CHECK(H5Dflush(self->id), "write a dataset");
 #endif
     SCOPED(texts_free) texts held = {0};

@@ -7,7 +7,8 @@
 /* Room for a chunk that two blocks share, beside the one being written. */
 #define CHUNK_CACHE_BYTES (CHUNK_BYTES * 5 / 2)
 
-/* Finished chunks leave the cache first. At 1 no other ever would, whatever the cache's size. */
+/* How strongly HDF5's cache prefers to evict finished chunks. At 1 it would evict no other chunk,
+ * however large it grew. */
 #define CHUNK_CACHE_PREFERENCE 0.99
 
 hid_t make_space(int ndim, const uint64_t *shape) {
@@ -202,7 +203,8 @@ sw_status values_plan_tiles(hid_t group, const char *path, values *self, sw_erro
 }
 
 sw_status values_finish(values *self, sw_error *error) {
-    /* A tree has no checksums of its own, so it must pass the driver within its step (sums.h). */
+    /* A B-tree of chunks has no checksums of its own, so it must be written within its step, where
+     * the driver adds them (checksums.h). */
     bool closed = self->id <= 0 || ((count_chunks(self) <= MAX_SLOTS || H5Dflush(self->id) >= 0) &&
                                     H5Dclose(take_id(&self->id)) >= 0);
     sw_status status = closed ? SW_OK : library_failure("write a dataset", error);

@@ -117,7 +117,7 @@ sw_status swi_stream_blocks_read(void *handle, const sw_region *region, sw_error
     const cursor *self = handle;
     LOCKED(reader, self->of->reader);
     TRY(swi_stream_check_held(reader, self->of->info.step, error));
-    if (swi_stream_head_of(reader->inbox.sources).kind == PARCEL_PULLED)
+    if (swi_stream_header_of(reader->inbox.sources).kind == STEP_PULLED)
         TRY(swi_stream_check_process(reader, error));
     return swi_stream_read_region(&reader->inbox, &self->of->info, &self->block, region, error);
 }

@@ -81,12 +81,12 @@ sw_status swi_stream_contents_load(stream_contents *self, const stream_inbox *in
     buffer_reset(&self->variables);
     buffer_reset(&self->blocks);
     buffer_reset(&self->unsorted);
-    TRY(list_variables(self, swi_stream_tail_of(inbox->sources).table, error));
+    TRY(list_variables(self, swi_stream_trailer_of(inbox->sources).table, error));
     for (int rank = 0; rank < inbox->link->peers; rank++) {
         const stream_source *source = &inbox->sources[rank];
-        if (swi_stream_head_of(source).step != swi_stream_head_of(inbox->sources).step)
+        if (swi_stream_header_of(source).step != swi_stream_header_of(inbox->sources).step)
             return report_misfit(error);
-        TRY(list_blocks(self, swi_stream_tail_of(source).index, rank, error));
+        TRY(list_blocks(self, swi_stream_trailer_of(source).index, rank, error));
     }
     return group_blocks(self, error);
 }

@@ -1,4 +1,4 @@
-/* What the step in a reader's inbox holds. All of it points into the parcels. */
+/* What the step in a reader's inbox holds. All of it points into the packed steps. */
 #ifndef STREAM_CONTENTS_H
 #define STREAM_CONTENTS_H
 

@@ -1,6 +1,6 @@
 #include "inbox.h"
 
-/* A shorter wait is only a look, for which no writer should stay. */
+/* A reader that waits for fewer seconds is only polling, and no writer should stop for it. */
 #define LEAST_WAIT 0.05
 
 sw_status swi_stream_inbox_start(stream_inbox *inbox, sw_link *link, double timeout,
@@ -15,51 +15,51 @@ sw_status swi_stream_inbox_start(stream_inbox *inbox, sw_link *link, double time
     return SW_OK;
 }
 
-stream_head swi_stream_head_of(const stream_source *source) {
-    stream_head head = {0};
-    if (source->bytes.size >= sizeof head)
-        memcpy(&head, source->bytes.data, sizeof head);
-    return head;
+stream_header swi_stream_header_of(const stream_source *source) {
+    stream_header header = {0};
+    if (source->bytes.size >= sizeof header)
+        memcpy(&header, source->bytes.data, sizeof header);
+    return header;
 }
 
-stream_tail swi_stream_tail_of(const stream_source *source) {
-    stream_head head = swi_stream_head_of(source);
-    const char *attributes = source->bytes.data + head.size - head.attributes_size;
-    const char *table = attributes - head.table_size;
-    return (stream_tail){{table - head.index_size, head.index_size},
-                         {table, head.table_size},
-                         {attributes, head.attributes_size}};
+stream_trailer swi_stream_trailer_of(const stream_source *source) {
+    stream_header header = swi_stream_header_of(source);
+    const char *attributes = source->bytes.data + header.size - header.attributes_size;
+    const char *table = attributes - header.table_size;
+    return (stream_trailer){{table - header.index_size, header.index_size},
+                            {table, header.table_size},
+                            {attributes, header.attributes_size}};
 }
 
-static sw_status tell_all(const stream_inbox *inbox, int note, sw_error *error) {
+static sw_status tell_all(const stream_inbox *inbox, int request, sw_error *error) {
     for (int writer = 0; writer < inbox->link->peers; writer++)
-        TRY(inbox->link->send(inbox->link, writer, note, NULL, 0, false, NULL, error));
+        TRY(inbox->link->send(inbox->link, writer, request, NULL, 0, false, NULL, error));
     return SW_OK;
 }
 
-/* ---- Parcels ---- */
+/* ---- Packed steps ---- */
 
-static bool has_parcel(const stream_source *source) {
-    return source->bytes.size > 0 && source->bytes.size >= swi_stream_head_of(source).size;
+static bool has_step(const stream_source *source) {
+    return source->bytes.size > 0 && source->bytes.size >= swi_stream_header_of(source).size;
 }
 
-/* Only the first piece is of a size that must be asked for. */
+/* Starts to receive a piece. The first one's size takes a probe; its header tells the others'. */
 static sw_status begin_piece(sw_link *link, int writer, stream_source *source, bool *moved,
                              sw_error *error) {
     buffer *bytes = &source->bytes;
     sw_envelope first = {.found = true};
     if (bytes->size == 0)
-        TRY(link->probe(link, writer, TAG_PARCEL, &first, error));
+        TRY(link->probe(link, writer, TAG_STEP, &first, error));
     if (!first.found)
         return SW_OK;
-    size_t rest = bytes->size == 0 ? first.size : swi_stream_head_of(source).size - bytes->size;
+    size_t rest = bytes->size == 0 ? first.size : swi_stream_header_of(source).size - bytes->size;
     *moved = true;
     source->ended = rest == 0;
     if (source->ended)
         return stream_receive_found(link, &first, NULL, 0, error);
     TRY(stream_reserve(bytes, bytes->size + rest, error));
     source->coming = least(rest, PIECE_SIZE);
-    return link->receive(link, writer, TAG_PARCEL, bytes->data + bytes->size, source->coming,
+    return link->receive(link, writer, TAG_STEP, bytes->data + bytes->size, source->coming,
                          &source->transfer, error);
 }
 
@@ -80,12 +80,12 @@ static sw_status take_pieces(stream_inbox *inbox, bool *moved, bool *complete, s
     bool has_all = true;
     for (int writer = 0; writer < inbox->link->peers; writer++) {
         stream_source *source = &inbox->sources[writer];
-        if (!has_parcel(source))
+        if (!has_step(source))
             TRY(take_piece(inbox->link, writer, source, moved, error));
         if (source->ended)
             return FAIL(error, SW_E_WRITER_GONE,
                         "the writer is gone: it gave up the stream after a failure");
-        has_all &= has_parcel(source);
+        has_all &= has_step(source);
     }
     *complete = has_all;
     return SW_OK;
@@ -98,36 +98,37 @@ static bool is_receiving(const stream_inbox *inbox) {
     return false;
 }
 
-static sw_status ask_for_next(stream_inbox *inbox, int note, sw_error *error) {
+static sw_status ask_for_next(stream_inbox *inbox, int request, sw_error *error) {
     if (inbox->is_asking)
         return SW_OK;
     inbox->is_asking = true;
     inbox->window.is_filled = false;
     for (int writer = 0; writer < inbox->link->peers; writer++) {
         buffer *bytes = &inbox->sources[writer].bytes;
-        /* Or else ranks that took turns at sending much would each keep the memory for it. */
+        /* An oversized buffer is freed, or ranks that took turns at sending much would each keep
+         * the memory for it. */
         if (bytes->capacity - bytes->size > bytes->size + 4 * KIB)
             buffer_free(bytes);
         bytes->size = 0;
     }
-    return tell_all(inbox, note, error);
+    return tell_all(inbox, request, error);
 }
 
 sw_status swi_stream_inbox_fill(stream_inbox *inbox, double deadline, bool *complete,
                                 sw_error *error) {
-    stream_pace pace = stream_pace_start();
-    TRY(ask_for_next(inbox, deadline > pace.moved_at + LEAST_WAIT ? NOTE_WAITING : NOTE_LOOKING,
+    stream_backoff backoff = stream_backoff_start();
+    TRY(ask_for_next(inbox, deadline > backoff.moved_at + LEAST_WAIT ? TAG_WAITING : TAG_POLLING,
                      error));
     /* One look that finds nothing lets MPI take in messages, which only the next look sees. */
-    for (int misses = 0; misses < 2 || pace.moved_at + pace.quiet < deadline;) {
+    for (int misses = 0; misses < 2 || backoff.moved_at + backoff.quiet < deadline;) {
         bool moved = false;
         TRY(take_pieces(inbox, &moved, complete, error));
         inbox->is_asking = !*complete;
         if (*complete)
             break;
-        pace.urgent = is_receiving(inbox);
+        backoff.urgent = is_receiving(inbox);
         misses = moved ? 0 : (int)least((uint64_t)misses + 1, 2);
-        stream_rest(&pace, moved);
+        stream_back_off(&backoff, moved);
     }
     return SW_OK;
 }
@@ -142,45 +143,45 @@ static sw_status report_silence(const stream_inbox *inbox, sw_error *error) {
 }
 
 static sw_status await_answer(const stream_inbox *inbox, int writer, sw_error *error) {
-    for (stream_pace pace = stream_pace_start();; stream_rest(&pace, false)) {
+    for (stream_backoff backoff = stream_backoff_start();; stream_back_off(&backoff, false)) {
         sw_envelope answer;
-        TRY(inbox->link->probe(inbox->link, writer, TAG_STRETCH, &answer, error));
+        TRY(inbox->link->probe(inbox->link, writer, TAG_PULLED_BYTES, &answer, error));
         if (answer.found)
             return SW_OK;
-        if (pace.quiet >= inbox->timeout)
+        if (backoff.quiet >= inbox->timeout)
             return report_silence(inbox, error);
     }
 }
 
 static sw_status await_transfers(const stream_inbox *inbox, sw_transfer transfers[2],
                                  double timeout, sw_error *error) {
-    for (stream_pace pace = stream_pace_start();; stream_rest(&pace, false)) {
+    for (stream_backoff backoff = stream_backoff_start();; stream_back_off(&backoff, false)) {
         TRY(inbox->link->test(inbox->link, &transfers[0], error));
         TRY(inbox->link->test(inbox->link, &transfers[1], error));
         if (!transfers[0] && !transfers[1])
             return SW_OK;
-        if (pace.quiet >= timeout)
+        if (backoff.quiet >= timeout)
             return report_silence(inbox, error);
     }
 }
 
-/* The stretch comes to `target`, or if that is NULL to the window.
+/* The byte range comes to `target`, or if that is NULL to the window.
  *
  * MPI cannot be relied on to take back a receive, so after a timeout its memory is left to MPI. The
  * window can be; the caller's memory cannot, and is offered only once the answer is on its way. */
-static sw_status pull_stretch(stream_inbox *inbox, int writer, stream_pull pull, char *target,
-                              sw_error *error) {
+static sw_status pull_bytes(stream_inbox *inbox, int writer, stream_pull pull, char *target,
+                            sw_error *error) {
     sw_link *link = inbox->link;
     stream_window *window = &inbox->window;
     sw_transfer transfers[2] = {0};
     window->is_filled = false;
     TRY(buffer_resize(&window->bytes, sizeof pull + pull.size, error));
-    char *note = memcpy(window->bytes.data, &pull, sizeof pull);
-    TRY(link->send(link, writer, NOTE_PULL, note, sizeof pull, false, &transfers[0], error));
+    char *request = memcpy(window->bytes.data, &pull, sizeof pull);
+    TRY(link->send(link, writer, TAG_PULL, request, sizeof pull, false, &transfers[0], error));
     sw_status status = target ? await_answer(inbox, writer, error) : SW_OK;
-    /* Also after a failure, or a late answer would pass for that to the next pull. */
+    /* The receive is posted also after a failure, or the next pull would get this one's answer. */
     sw_status posted = link->receive(
-        link, writer, TAG_STRETCH, target && status == SW_OK ? target : note + sizeof pull,
+        link, writer, TAG_PULLED_BYTES, target && status == SW_OK ? target : request + sizeof pull,
         pull.size, &transfers[1], status == SW_OK ? error : &(sw_error){0});
     if (status == SW_OK)
         status = posted == SW_OK
@@ -191,7 +192,7 @@ static sw_status pull_stretch(stream_inbox *inbox, int writer, stream_pull pull,
     if (status != SW_OK) {
         link->forget(link, &transfers[0], buffer_detach(&window->bytes));
         link->forget(link, &transfers[1], NULL);
-        inbox->is_tangled = true;
+        inbox->may_get_messages = true;
     }
     return status;
 }
@@ -199,14 +200,13 @@ static sw_status pull_stretch(stream_inbox *inbox, int writer, stream_pull pull,
 sw_status swi_stream_inbox_fetch(stream_inbox *inbox, int source, uint64_t offset, uint64_t size,
                                  char *target, sw_error *error) {
     const stream_source *from = &inbox->sources[source];
-    if (swi_stream_head_of(from).kind == PARCEL_PUSHED) {
+    if (swi_stream_header_of(from).kind == STEP_PUSHED) {
         memcpy(target, from->bytes.data + offset, size);
         return SW_OK;
     }
     for (uint64_t done = 0; done < size; done += PIECE_SIZE)
-        TRY(pull_stretch(inbox, source,
-                         (stream_pull){offset + done, least(size - done, PIECE_SIZE)},
-                         target + done, error));
+        TRY(pull_bytes(inbox, source, (stream_pull){offset + done, least(size - done, PIECE_SIZE)},
+                       target + done, error));
     return SW_OK;
 }
 
@@ -214,7 +214,7 @@ sw_status swi_stream_inbox_view(stream_inbox *inbox, int source, uint64_t offset
                                 uint64_t end, sw_string *view, sw_error *error) {
     const stream_source *from = &inbox->sources[source];
     const stream_window *window = &inbox->window;
-    if (swi_stream_head_of(from).kind == PARCEL_PUSHED) {
+    if (swi_stream_header_of(from).kind == STEP_PUSHED) {
         *view = (sw_string){from->bytes.data + offset, end - offset};
         return SW_OK;
     }
@@ -223,7 +223,7 @@ sw_status swi_stream_inbox_view(stream_inbox *inbox, int source, uint64_t offset
         memcpy(&held, window->bytes.data, sizeof held);
     if (offset < held.offset || offset + fewest > held.offset + held.size) {
         held = (stream_pull){offset, least(end - offset, PIECE_SIZE)};
-        TRY(pull_stretch(inbox, source, held, NULL, error));
+        TRY(pull_bytes(inbox, source, held, NULL, error));
     }
     *view = (sw_string){window->bytes.data + sizeof held + (offset - held.offset),
                         least(end, held.offset + held.size) - offset};
@@ -232,9 +232,10 @@ sw_status swi_stream_inbox_view(stream_inbox *inbox, int source, uint64_t offset
 
 /* ---- Leaving ---- */
 
-/* A source that is emptied after each piece takes every message for a first one. */
+/* Discards what the writers still send. Emptying a source makes it probe for each message. */
 static sw_status drain(stream_inbox *inbox, bool *drained, sw_error *error) {
-    for (stream_pace pace = stream_pace_start(); !*drained && pace.quiet < PARTING_SECONDS;) {
+    for (stream_backoff backoff = stream_backoff_start();
+         !*drained && backoff.quiet < CLOSING_SECONDS;) {
         bool moved = false;
         *drained = true;
         for (int writer = 0; writer < inbox->link->peers; writer++) {
@@ -244,7 +245,7 @@ static sw_status drain(stream_inbox *inbox, bool *drained, sw_error *error) {
                 TRY(take_piece(inbox->link, writer, source, &moved, error));
             *drained &= source->ended;
         }
-        stream_rest(&pace, moved);
+        stream_back_off(&backoff, moved);
     }
     return SW_OK;
 }
@@ -255,8 +256,8 @@ void swi_stream_inbox_leave(stream_inbox *inbox) {
     if (inbox->has_left)
         return;
     inbox->has_left = true;
-    inbox->is_tangled |= tell_all(inbox, NOTE_BYE, &ignored) != SW_OK || !inbox->sources ||
-                         drain(inbox, &drained, &ignored) != SW_OK || !drained;
+    inbox->may_get_messages |= tell_all(inbox, TAG_CLOSING, &ignored) != SW_OK || !inbox->sources ||
+                               drain(inbox, &drained, &ignored) != SW_OK || !drained;
 }
 
 void swi_stream_inbox_free(stream_inbox *inbox, bool alone) {
@@ -272,7 +273,7 @@ void swi_stream_inbox_free(stream_inbox *inbox, bool alone) {
         else
             buffer_free(&source->bytes);
     }
-    link->release(link, alone || inbox->is_tangled);
+    link->release(link, alone || inbox->may_get_messages);
     buffer_free(&inbox->window.bytes);
     buffer_free(&inbox->memory);
 }

@@ -26,8 +26,8 @@ static sw_string string_at(const sw_view *view, uint64_t index) {
 }
 
 static uint64_t data_size(const stream_packing *self) {
-    size_t size = self->parcel ? self->parcel->bytes.size : 0;
-    return size - least(size, sizeof(stream_head));
+    size_t size = self->packed ? self->packed->bytes.size : 0;
+    return size - least(size, sizeof(stream_header));
 }
 
 static uint64_t measure(const sw_engine_put *put) {
@@ -54,14 +54,14 @@ sw_status swi_stream_check_fits(const stream_packing *self, const sw_engine_put 
 }
 
 static sw_status try_to_reserve(stream_packing *self, uint64_t size, sw_error *error) {
-    if (!self->parcel && !(self->parcel = swi_stream_queue_new_parcel(self->queue, error)))
+    if (!self->packed && !(self->packed = swi_stream_queue_new_step(self->queue, error)))
         return SW_E_MEMORY;
-    TRY(swi_stream_queue_reserve(self->queue, self->parcel, size, error));
-    self->parcel->bytes.size = sizeof(stream_head) + data_size(self);
+    TRY(swi_stream_queue_reserve(self->queue, self->packed, size, error));
+    self->packed->bytes.size = sizeof(stream_header) + data_size(self);
     return SW_OK;
 }
 
-/* Makes room for a parcel of `size` bytes, if need be with the memory of released steps. */
+/* Makes room for a packed step of `size` bytes, if need be with the memory of released steps. */
 static sw_status reserve(stream_packing *self, uint64_t size, sw_error *error) {
     if (try_to_reserve(self, size, error) == SW_OK)
         return SW_OK;
@@ -107,9 +107,9 @@ static void copy_strings(const sw_view *view, char *target) {
 sw_status swi_stream_pack_block(stream_packing *self, const sw_engine_put *put, uint64_t size,
                                 sw_error *error) {
     sw_range range = {0};
-    uint64_t offset = sizeof(stream_head) + data_size(self);
+    uint64_t offset = sizeof(stream_header) + data_size(self);
     TRY(reserve(self, offset + size, error));
-    buffer *bytes = &self->parcel->bytes;
+    buffer *bytes = &self->packed->bytes;
     bytes->size += size;
     if (is_text(put->type))
         copy_strings(put->view, bytes->data + offset);
@@ -120,14 +120,14 @@ sw_status swi_stream_pack_block(stream_packing *self, const sw_engine_put *put, 
 
 /* ---- Rank 0's share ---- */
 
-static sw_status note_variable(void *context, const sw_array_info *info,
-                               const sw_attributes *attributes, sw_error *error) {
+static sw_status observe_variable(void *context, const sw_array_info *info,
+                                  const sw_attributes *attributes, sw_error *error) {
     stream_packing *self = context;
     TRY(swi_stream_add_variable(&self->table, info, attributes, error));
-    return swi_stream_prepare_to_seal(self, error);
+    return swi_stream_packing_reserve(self, error);
 }
 
-static sw_status note_dataset(void *context, const sw_attributes *attributes, sw_error *error) {
+static sw_status observe_dataset(void *context, const sw_attributes *attributes, sw_error *error) {
     stream_packing *self = context;
     buffer *proposed = &self->proposed_attributes;
     proposed->size = 0;
@@ -135,12 +135,12 @@ static sw_status note_dataset(void *context, const sw_attributes *attributes, sw
     self->has_proposal =
         proposed->size != self->attributes.size ||
         (proposed->size > 0 && memcmp(proposed->data, self->attributes.data, proposed->size) != 0);
-    return swi_stream_prepare_to_seal(self, error);
+    return swi_stream_packing_reserve(self, error);
 }
 
 /* A close that follows a failed round stands, although the round's result is that failure. */
-static sw_status note_commit(void *context, sw_call call, const sw_attributes *changes,
-                             sw_error *error) {
+static sw_status observe_commit(void *context, sw_call call, const sw_attributes *changes,
+                                sw_error *error) {
     (void)changes, (void)error;
     if (call == SW_CALL_CLOSE)
         swi_stream_accept_attributes(context);
@@ -148,8 +148,8 @@ static sw_status note_commit(void *context, sw_call call, const sw_attributes *c
 }
 
 sw_observer swi_stream_packing_observer(stream_packing *self) {
-    return (sw_observer){SW_SIZED(sw_observer), .context = self, .variable = note_variable,
-                         .commit = note_commit, .dataset = note_dataset};
+    return (sw_observer){SW_SIZED(sw_observer), .context = self, .variable = observe_variable,
+                         .commit = observe_commit, .dataset = observe_dataset};
 }
 
 void swi_stream_accept_attributes(stream_packing *self) {
@@ -171,11 +171,11 @@ static size_t attributes_size(const stream_packing *self) {
 }
 
 uint64_t swi_stream_packed_size(const stream_packing *self, bool pushed) {
-    return (pushed ? sizeof(stream_head) + stream_aligned(data_size(self)) : 0) +
-           sizeof(stream_head) + self->index.size + self->table.size + attributes_size(self);
+    return (pushed ? sizeof(stream_header) + stream_aligned(data_size(self)) : 0) +
+           sizeof(stream_header) + self->index.size + self->table.size + attributes_size(self);
 }
 
-sw_status swi_stream_prepare_to_seal(stream_packing *self, sw_error *error) {
+sw_status swi_stream_packing_reserve(stream_packing *self, sw_error *error) {
     return reserve(self, swi_stream_packed_size(self, true), error);
 }
 
@@ -185,30 +185,30 @@ static void add_reserved(buffer *bytes, const void *data, size_t size) {
     bytes->size += size;
 }
 
-void swi_stream_seal(stream_packing *self, uint64_t step, stream_parcel_kind kind) {
-    stream_head head = {.step = step,
-                        .size = swi_stream_packed_size(self, kind == PARCEL_PUSHED),
-                        .index_size = self->index.size,
-                        .table_size = self->table.size,
-                        .attributes_size = attributes_size(self),
-                        .kind = kind,
-                        .has_attributes = self->attributes_unsent};
-    stream_parcel *parcel = self->parcel;
-    buffer *bytes = &parcel->bytes;
+void swi_stream_packing_finish(stream_packing *self, uint64_t step, stream_step_kind kind) {
+    stream_header header = {.step = step,
+                            .size = swi_stream_packed_size(self, kind == STEP_PUSHED),
+                            .index_size = self->index.size,
+                            .table_size = self->table.size,
+                            .attributes_size = attributes_size(self),
+                            .kind = kind,
+                            .has_attributes = self->attributes_unsent};
+    stream_packed_step *packed = self->packed;
+    buffer *bytes = &packed->bytes;
     add_reserved(bytes, &(uint64_t){0}, stream_aligned(bytes->size) - bytes->size);
-    parcel->kind = kind;
-    parcel->first_sent = kind == PARCEL_PUSHED ? 0 : bytes->size;
-    memcpy(bytes->data, &head, sizeof head);
-    add_reserved(bytes, &head, sizeof head);
-    add_reserved(bytes, self->index.data, head.index_size);
-    add_reserved(bytes, self->table.data, head.table_size);
-    add_reserved(bytes, self->attributes.data, head.attributes_size);
-    swi_stream_queue_prepare(self->queue, parcel);
+    packed->kind = kind;
+    packed->first_sent = kind == STEP_PUSHED ? 0 : bytes->size;
+    memcpy(bytes->data, &header, sizeof header);
+    add_reserved(bytes, &header, sizeof header);
+    add_reserved(bytes, self->index.data, header.index_size);
+    add_reserved(bytes, self->table.data, header.table_size);
+    add_reserved(bytes, self->attributes.data, header.attributes_size);
+    swi_stream_queue_prepare(self->queue, packed);
 }
 
 void swi_stream_packing_clear(stream_packing *self) {
-    if (self->parcel)
-        self->parcel->bytes.size = 0;
+    if (self->packed)
+        self->packed->bytes.size = 0;
     buffer_reset(&self->index);
     buffer_reset(&self->table);
     buffer_reset(&self->proposed_attributes);
@@ -216,13 +216,13 @@ void swi_stream_packing_clear(stream_packing *self) {
 }
 
 sw_status swi_stream_packing_shrink(stream_packing *self, sw_error *error) {
-    swi_stream_parcel_free(self->parcel);
-    self->parcel = NULL;
+    swi_stream_packed_step_free(self->packed);
+    self->packed = NULL;
     return swi_stream_queue_shrink(self->queue, error);
 }
 
 void swi_stream_packing_free(stream_packing *self) {
-    swi_stream_parcel_free(self->parcel);
+    swi_stream_packed_step_free(self->packed);
     buffer_free(&self->index);
     buffer_free(&self->table);
     buffer_free(&self->attributes);

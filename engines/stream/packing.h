@@ -1,6 +1,6 @@
-/* The open step of one writer rank, as it is put into a parcel.
+/* The open step of one writer rank, while it is being packed for sending.
  *
- * All the memory that a step takes is found before the store accepts it, since a failure after that
+ * All the memory that a step takes is found before the ranks accept it, since a failure after that
  * would end the stream. */
 #ifndef STREAM_PACKING_H
 #define STREAM_PACKING_H
@@ -11,7 +11,7 @@ typedef struct stream_packing {
     stream_queue *queue;
     uint64_t limit; /* on the data of a step */
     const char *limit_name;
-    stream_parcel *parcel; /* NULL until something is put */
+    stream_packed_step *packed; /* NULL until something is put */
     buffer index;
     size_t unserved; /* bytes copied since the readers were last served */
 
@@ -32,20 +32,22 @@ sw_status swi_stream_check_fits(const stream_packing *self, const sw_engine_put 
 sw_status swi_stream_pack_block(stream_packing *self, const sw_engine_put *put, uint64_t size,
                                 sw_error *error);
 
-/* Allocates what sealing and posting take. The observer keeps it so. */
-sw_status swi_stream_prepare_to_seal(stream_packing *self, sw_error *error);
+/* Allocates the memory for finishing and posting the step. The observer calls it again whenever it
+ * adds to the step. */
+sw_status swi_stream_packing_reserve(stream_packing *self, sw_error *error);
 
 /* Gives rank 0 the variables and attributes that the ranks agree on. */
 sw_observer swi_stream_packing_observer(stream_packing *self);
 
-/* After a round that the store has accepted. */
+/* Makes the proposed attributes those of the dataset, after a round that the ranks have
+ * accepted. */
 void swi_stream_accept_attributes(stream_packing *self);
 
-/* The bytes that the finished parcel would send, pushed or not. */
+/* The bytes that the finished step would send, pushed or not. */
 uint64_t swi_stream_packed_size(const stream_packing *self, bool pushed);
 
-/* Completes self->parcel, which is prepared for it. */
-void swi_stream_seal(stream_packing *self, uint64_t step, stream_parcel_kind kind);
+/* Adds the headers and the records to self->packed, in memory that has been reserved for them. */
+void swi_stream_packing_finish(stream_packing *self, uint64_t step, stream_step_kind kind);
 
 /* Forgets the step, but not the dataset's attributes. */
 void swi_stream_packing_clear(stream_packing *self);

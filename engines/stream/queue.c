@@ -12,18 +12,18 @@ sw_status swi_stream_queue_start(stream_queue *queue, sw_link *link, sw_error *e
     return SW_OK;
 }
 
-/* ---- Parcels ---- */
+/* ---- Packed steps ---- */
 
-static uint64_t cost_of(const stream_parcel *parcel) {
-    return parcel->bytes.capacity + parcel->transfers.size / sizeof(sw_transfer) * MESSAGE_COST;
+static uint64_t cost_of(const stream_packed_step *packed) {
+    return packed->bytes.capacity + packed->transfers.size / sizeof(sw_transfer) * MESSAGE_COST;
 }
 
 uint64_t swi_stream_message_cost(uint64_t size) {
     return size + stream_pieces_in(size) * MESSAGE_COST;
 }
 
-static sw_transfer *transfers_to(const stream_parcel *parcel, int reader) {
-    return (sw_transfer *)parcel->transfers.data + (size_t)reader * parcel->slots;
+static sw_transfer *transfers_to(const stream_packed_step *packed, int reader) {
+    return (sw_transfer *)packed->transfers.data + (size_t)reader * packed->slots;
 }
 
 static bool any_under_way(const sw_transfer *transfers, size_t count) {
@@ -33,11 +33,11 @@ static bool any_under_way(const sw_transfer *transfers, size_t count) {
     return false;
 }
 
-static bool is_in_use(const stream_parcel *parcel) {
-    return any_under_way(transfers_to(parcel, 0), parcel->transfers.size / sizeof(sw_transfer));
+static bool is_in_use(const stream_packed_step *packed) {
+    return any_under_way(transfers_to(packed, 0), packed->transfers.size / sizeof(sw_transfer));
 }
 
-/* They end in order as a rule, so it stops at the first that has not. */
+/* Transfers end in order as a rule, so this stops at the first that has not. */
 static sw_status test_transfers(sw_link *link, sw_transfer *transfers, size_t count, bool *moved,
                                 sw_error *error) {
     for (size_t i = 0; i < count; i++) {
@@ -51,35 +51,35 @@ static sw_status test_transfers(sw_link *link, sw_transfer *transfers, size_t co
     return SW_OK;
 }
 
-void swi_stream_parcel_free(stream_parcel *parcel) {
-    if (!parcel)
+void swi_stream_packed_step_free(stream_packed_step *packed) {
+    if (!packed)
         return;
-    buffer_free(&parcel->bytes);
-    buffer_free(&parcel->transfers);
-    charged_free(parcel);
+    buffer_free(&packed->bytes);
+    buffer_free(&packed->transfers);
+    charged_free(packed);
 }
 
-static stream_parcel *take_spare(stream_queue *queue) {
-    stream_parcel *parcel = queue->spares;
-    queue->spares = parcel->next;
-    queue->spare_cost -= cost_of(parcel);
-    return parcel;
+static stream_packed_step *take_spare(stream_queue *queue) {
+    stream_packed_step *packed = queue->spares;
+    queue->spares = packed->next;
+    queue->spare_cost -= cost_of(packed);
+    return packed;
 }
 
-stream_parcel *swi_stream_queue_new_parcel(stream_queue *queue, sw_error *error) {
-    stream_parcel *parcel =
-        queue->spares ? take_spare(queue) : charged_new(sizeof *parcel, SW_MEMORY_QUEUE, error);
-    if (parcel) {
-        parcel->bytes.kind = parcel->transfers.kind = SW_MEMORY_QUEUE;
-        parcel->bytes.size = 0;
+stream_packed_step *swi_stream_queue_new_step(stream_queue *queue, sw_error *error) {
+    stream_packed_step *packed =
+        queue->spares ? take_spare(queue) : charged_new(sizeof *packed, SW_MEMORY_QUEUE, error);
+    if (packed) {
+        packed->bytes.kind = packed->transfers.kind = SW_MEMORY_QUEUE;
+        packed->bytes.size = 0;
     }
-    return parcel;
+    return packed;
 }
 
 sw_status swi_stream_queue_shrink(stream_queue *queue, sw_error *error) {
     TRY(swi_stream_queue_serve(queue, &(bool){false}, error));
     while (queue->spares)
-        swi_stream_parcel_free(take_spare(queue));
+        swi_stream_packed_step_free(take_spare(queue));
     return SW_OK;
 }
 
@@ -89,65 +89,65 @@ static size_t size_of_transfers(const stream_queue *queue, size_t slots) {
     return slots * (size_t)queue->link->peers * sizeof(sw_transfer);
 }
 
-sw_status swi_stream_queue_reserve(const stream_queue *queue, stream_parcel *parcel, uint64_t size,
-                                   sw_error *error) {
-    TRY(stream_reserve(&parcel->bytes, size, error));
-    return buffer_reserve(&parcel->transfers, size_of_transfers(queue, stream_pieces_in(size) + 1),
+sw_status swi_stream_queue_reserve(const stream_queue *queue, stream_packed_step *packed,
+                                   uint64_t size, sw_error *error) {
+    TRY(stream_reserve(&packed->bytes, size, error));
+    return buffer_reserve(&packed->transfers, size_of_transfers(queue, stream_pieces_in(size) + 1),
                           error);
 }
 
-void swi_stream_queue_prepare(const stream_queue *queue, stream_parcel *parcel) {
-    buffer *bytes = &parcel->bytes;
-    /* The queue counts a parcel's capacity, so that is kept near its size. */
+void swi_stream_queue_prepare(const stream_queue *queue, stream_packed_step *packed) {
+    buffer *bytes = &packed->bytes;
+    /* The queue counts a packed step's capacity, so that is kept near its size. */
     if (bytes->capacity - bytes->size > bytes->size / 8 + KIB)
         (void)buffer_set_capacity(bytes, bytes->size, &(sw_error){0});
-    parcel->slots =
-        stream_pieces_in(bytes->size - parcel->first_sent) + (parcel->kind == PARCEL_PULLED);
-    parcel->transfers.size = size_of_transfers(queue, parcel->slots);
-    memset(parcel->transfers.data, 0, parcel->transfers.size);
+    packed->slots =
+        stream_pieces_in(bytes->size - packed->first_sent) + (packed->kind == STEP_PULLED);
+    packed->transfers.size = size_of_transfers(queue, packed->slots);
+    memset(packed->transfers.data, 0, packed->transfers.size);
 }
 
-bool swi_stream_queue_has_room(const stream_queue *queue, const stream_parcel *parcel) {
-    return queue->steps == 0 || (queue->cost + cost_of(parcel) <= queue->size_limit &&
-                                 queue->reader_cost + parcel->reader_cost <= queue->reader_limit &&
+bool swi_stream_queue_has_room(const stream_queue *queue, const stream_packed_step *packed) {
+    return queue->steps == 0 || (queue->cost + cost_of(packed) <= queue->size_limit &&
+                                 queue->reader_cost + packed->reader_cost <= queue->reader_limit &&
                                  queue->steps != queue->step_limit);
 }
 
 /* The first piece of a step is paced, so that its end shows that the reader has come for it. */
-static sw_status send_parcel(sw_link *link, stream_parcel *parcel, int reader, sw_error *error) {
-    sw_transfer *transfer = transfers_to(parcel, reader);
-    for (size_t at = parcel->first_sent; at < parcel->bytes.size; at += PIECE_SIZE)
-        TRY(link->send(link, reader, TAG_PARCEL, parcel->bytes.data + at,
-                       least(parcel->bytes.size - at, PIECE_SIZE),
-                       at == parcel->first_sent && parcel->kind != PARCEL_CLOSING, transfer++,
+static sw_status send_step(sw_link *link, stream_packed_step *packed, int reader, sw_error *error) {
+    sw_transfer *transfer = transfers_to(packed, reader);
+    for (size_t at = packed->first_sent; at < packed->bytes.size; at += PIECE_SIZE)
+        TRY(link->send(link, reader, TAG_STEP, packed->bytes.data + at,
+                       least(packed->bytes.size - at, PIECE_SIZE),
+                       at == packed->first_sent && packed->kind != STEP_CLOSING, transfer++,
                        error));
     return SW_OK;
 }
 
-sw_status swi_stream_queue_post(stream_queue *queue, stream_parcel *parcel, sw_error *error) {
-    parcel->next = NULL;
-    parcel->holders = queue->open_peers;
-    *(queue->first ? &queue->last->next : &queue->first) = parcel;
-    queue->last = parcel;
+sw_status swi_stream_queue_post(stream_queue *queue, stream_packed_step *packed, sw_error *error) {
+    packed->next = NULL;
+    packed->holders = queue->open_peers;
+    *(queue->first ? &queue->last->next : &queue->first) = packed;
+    queue->last = packed;
     queue->steps++;
-    queue->cost += cost_of(parcel);
-    queue->reader_cost += parcel->reader_cost;
+    queue->cost += cost_of(packed);
+    queue->reader_cost += packed->reader_cost;
     /* One spare is the next step's buffer, and so is not the queue's. */
     while (queue->spares && queue->spares->next &&
            queue->cost + queue->spare_cost - cost_of(queue->spares) > queue->size_limit)
-        swi_stream_parcel_free(take_spare(queue));
+        swi_stream_packed_step_free(take_spare(queue));
 
     for (stream_peer *peer = queue->peers; peer < queue->peers + queue->link->peers; peer++)
-        if (!peer->closed && !peer->parcel)
-            peer->parcel = parcel;
+        if (!peer->closed && !peer->packed)
+            peer->packed = packed;
     for (int reader = 0; reader < queue->link->peers; reader++)
         if (!queue->peers[reader].closed)
-            TRY(send_parcel(queue->link, parcel, reader, error));
+            TRY(send_step(queue->link, packed, reader, error));
     return SW_OK;
 }
 
 static sw_status send_end(sw_link *link, int reader, sw_error *error) {
-    return link->send(link, reader, TAG_PARCEL, NULL, 0, false, NULL, error);
+    return link->send(link, reader, TAG_STEP, NULL, 0, false, NULL, error);
 }
 
 sw_status swi_stream_queue_end(stream_queue *queue, sw_error *error) {
@@ -161,115 +161,115 @@ sw_status swi_stream_queue_end(stream_queue *queue, sw_error *error) {
 /* ---- Serving ---- */
 
 static void release_oldest(stream_peer *peer) {
-    peer->parcel->holders--;
-    peer->parcel = peer->parcel->next;
+    peer->packed->holders--;
+    peer->packed = peer->packed->next;
 }
 
 static sw_status answer_pull(stream_queue *queue, int reader, stream_pull pull, sw_error *error) {
     sw_link *link = queue->link;
-    stream_parcel *parcel = queue->peers[reader].parcel;
-    if (!parcel || parcel->kind != PARCEL_PULLED || pull.offset > parcel->first_sent ||
-        pull.size > parcel->first_sent - pull.offset)
+    stream_packed_step *packed = queue->peers[reader].packed;
+    if (!packed || packed->kind != STEP_PULLED || pull.offset > packed->first_sent ||
+        pull.size > packed->first_sent - pull.offset)
         return FAIL(error, SW_E_COMM, "reader rank %d asked for data that is not here", reader);
-    /* The reader has the stretch before this one, or it would not ask. */
-    sw_transfer *transfer = transfers_to(parcel, reader) + parcel->slots - 1;
+    /* The reader has the byte range before this one, or it would not ask. */
+    sw_transfer *transfer = transfers_to(packed, reader) + packed->slots - 1;
     link->forget(link, transfer, NULL);
-    return link->send(link, reader, TAG_STRETCH, parcel->bytes.data + pull.offset, pull.size, false,
-                      transfer, error);
+    return link->send(link, reader, TAG_PULLED_BYTES, packed->bytes.data + pull.offset, pull.size,
+                      false, transfer, error);
 }
 
-static sw_status take_note(stream_queue *queue, const sw_envelope *note, sw_error *error) {
+static sw_status take_request(stream_queue *queue, const sw_envelope *request, sw_error *error) {
     sw_link *link = queue->link;
-    stream_peer *peer = &queue->peers[note->from];
+    stream_peer *peer = &queue->peers[request->from];
     stream_pull pull = {0};
-    TRY(stream_receive_found(link, note, &pull, sizeof pull, error));
+    TRY(stream_receive_found(link, request, &pull, sizeof pull, error));
     peer->silent = false;
-    peer->waiting = note->tag == NOTE_WAITING || note->tag == NOTE_PULL;
-    if (note->tag == NOTE_PULL)
-        return answer_pull(queue, note->from, pull, error);
-    if (note->tag != NOTE_BYE) {
-        if (peer->has_begun && peer->parcel)
+    peer->waiting = request->tag == TAG_WAITING || request->tag == TAG_PULL;
+    if (request->tag == TAG_PULL)
+        return answer_pull(queue, request->from, pull, error);
+    if (request->tag != TAG_CLOSING) {
+        if (peer->has_begun && peer->packed)
             release_oldest(peer);
         peer->has_begun = true;
         return SW_OK;
     }
-    while (peer->parcel)
+    while (peer->packed)
         release_oldest(peer);
     peer->closed = true;
     queue->open_peers--;
-    return queue->ended ? SW_OK : send_end(link, note->from, error);
+    return queue->ended ? SW_OK : send_end(link, request->from, error);
 }
 
 /* A probe that finds nothing lets MPI take in messages, which only the next probe sees. */
-static sw_status take_notes(stream_queue *queue, bool *moved, sw_error *error) {
+static sw_status take_requests(stream_queue *queue, bool *moved, sw_error *error) {
     for (int misses = 0; misses < 2 && queue->open_peers > 0;) {
-        sw_envelope note;
-        TRY(queue->link->probe(queue->link, SW_LINK_ANY, SW_LINK_ANY, &note, error));
-        misses = note.found ? 0 : misses + 1;
-        *moved |= note.found;
-        if (note.found)
-            TRY(take_note(queue, &note, error));
+        sw_envelope request;
+        TRY(queue->link->probe(queue->link, SW_LINK_ANY, SW_LINK_ANY, &request, error));
+        misses = request.found ? 0 : misses + 1;
+        *moved |= request.found;
+        if (request.found)
+            TRY(take_request(queue, &request, error));
     }
     return SW_OK;
 }
 
-/* A send may end a moment after its reader's note has come. One to a closed reader may never. */
-static sw_status is_done_with(stream_queue *queue, const stream_parcel *parcel, bool *done,
+/* A send may end a moment after its reader's request has come. One to a closed reader may never. */
+static sw_status is_done_with(stream_queue *queue, const stream_packed_step *packed, bool *done,
                               bool *moved, sw_error *error) {
-    *done = parcel->holders == 0;
+    *done = packed->holders == 0;
     for (int reader = 0; *done && reader < queue->link->peers; reader++) {
-        sw_transfer *transfers = transfers_to(parcel, reader);
-        TRY(test_transfers(queue->link, transfers, parcel->slots, moved, error));
-        *done = queue->peers[reader].closed || !any_under_way(transfers, parcel->slots);
+        sw_transfer *transfers = transfers_to(packed, reader);
+        TRY(test_transfers(queue->link, transfers, packed->slots, moved, error));
+        *done = queue->peers[reader].closed || !any_under_way(transfers, packed->slots);
     }
     return SW_OK;
 }
 
 static sw_status retire_released(stream_queue *queue, bool *moved, sw_error *error) {
     while (queue->first) {
-        stream_parcel *parcel = queue->first;
+        stream_packed_step *packed = queue->first;
         bool done;
-        TRY(is_done_with(queue, parcel, &done, moved, error));
+        TRY(is_done_with(queue, packed, &done, moved, error));
         if (!done)
             break;
-        queue->first = parcel->next;
+        queue->first = packed->next;
         queue->steps--;
-        queue->cost -= cost_of(parcel);
-        queue->reader_cost -= parcel->reader_cost;
-        parcel->next = queue->stranded;
-        queue->stranded = parcel;
+        queue->cost -= cost_of(packed);
+        queue->reader_cost -= packed->reader_cost;
+        packed->next = queue->still_sending;
+        queue->still_sending = packed;
     }
-    for (stream_parcel **at = &queue->stranded, *parcel; (parcel = *at);) {
-        TRY(test_transfers(queue->link, transfers_to(parcel, 0),
-                           parcel->transfers.size / sizeof(sw_transfer), moved, error));
-        if (is_in_use(parcel)) {
-            at = &parcel->next;
+    for (stream_packed_step **at = &queue->still_sending, *packed; (packed = *at);) {
+        TRY(test_transfers(queue->link, transfers_to(packed, 0),
+                           packed->transfers.size / sizeof(sw_transfer), moved, error));
+        if (is_in_use(packed)) {
+            at = &packed->next;
             continue;
         }
-        *at = parcel->next;
-        parcel->next = queue->spares;
-        queue->spares = parcel;
-        queue->spare_cost += cost_of(parcel);
+        *at = packed->next;
+        packed->next = queue->spares;
+        queue->spares = packed;
+        queue->spare_cost += cost_of(packed);
     }
     return SW_OK;
 }
 
-/* The first parcel that a reader may still need this rank for. */
-static stream_parcel *first_undelivered(const stream_queue *queue, int reader) {
-    stream_parcel *parcel = queue->peers[reader].parcel;
-    while (parcel && parcel->kind != PARCEL_PULLED &&
-           !any_under_way(transfers_to(parcel, reader), parcel->slots))
-        parcel = parcel->next;
-    return parcel;
+/* The first step that a reader may still need this rank for. */
+static stream_packed_step *first_undelivered(const stream_queue *queue, int reader) {
+    stream_packed_step *packed = queue->peers[reader].packed;
+    while (packed && packed->kind != STEP_PULLED &&
+           !any_under_way(transfers_to(packed, reader), packed->slots))
+        packed = packed->next;
+    return packed;
 }
 
 sw_status swi_stream_queue_serve(stream_queue *queue, bool *moved, sw_error *error) {
-    TRY(take_notes(queue, moved, error));
+    TRY(take_requests(queue, moved, error));
     for (int reader = 0; reader < queue->link->peers; reader++) {
-        stream_parcel *parcel = first_undelivered(queue, reader);
+        stream_packed_step *packed = first_undelivered(queue, reader);
         bool took = false;
-        if (parcel)
-            TRY(test_transfers(queue->link, transfers_to(parcel, reader), parcel->slots, &took,
+        if (packed)
+            TRY(test_transfers(queue->link, transfers_to(packed, reader), packed->slots, &took,
                                error));
         queue->peers[reader].silent &= !took;
         *moved |= took;
@@ -280,8 +280,8 @@ sw_status swi_stream_queue_serve(stream_queue *queue, bool *moved, sw_error *err
 bool swi_stream_queue_is_needed(const stream_queue *queue) {
     for (int reader = 0; reader < queue->link->peers; reader++) {
         const stream_peer *peer = &queue->peers[reader];
-        if (peer->waiting && !peer->silent && peer->parcel &&
-            first_undelivered(queue, reader) == peer->parcel)
+        if (peer->waiting && !peer->silent && peer->packed &&
+            first_undelivered(queue, reader) == peer->packed)
             return true;
     }
     return false;
@@ -301,21 +301,21 @@ bool swi_stream_queue_is_delivered(const stream_queue *queue) {
 
 /* ---- Freeing ---- */
 
-static void free_parcels(sw_link *link, stream_parcel *parcel, bool alone) {
-    for (stream_parcel *next; parcel; parcel = next) {
-        next = parcel->next;
-        if (is_in_use(parcel)) {
-            size_t count = parcel->transfers.size / sizeof(sw_transfer);
-            char *memory = buffer_detach(&parcel->bytes);
+static void free_steps(sw_link *link, stream_packed_step *packed, bool alone) {
+    for (stream_packed_step *next; packed; packed = next) {
+        next = packed->next;
+        if (is_in_use(packed)) {
+            size_t count = packed->transfers.size / sizeof(sw_transfer);
+            char *memory = buffer_detach(&packed->bytes);
             for (size_t i = 0; i < count && !alone; i++)
-                link->forget(link, transfers_to(parcel, 0) + i, i == 0 ? memory : NULL);
+                link->forget(link, transfers_to(packed, 0) + i, i == 0 ? memory : NULL);
         }
-        swi_stream_parcel_free(parcel);
+        swi_stream_packed_step_free(packed);
     }
 }
 
 bool swi_stream_queue_is_over(const stream_queue *queue) {
-    return queue->open_peers == 0 && !queue->first && !queue->stranded;
+    return queue->open_peers == 0 && !queue->first && !queue->still_sending;
 }
 
 void swi_stream_queue_free(stream_queue *queue, bool alone) {
@@ -323,9 +323,9 @@ void swi_stream_queue_free(stream_queue *queue, bool alone) {
     if (!link)
         return;
     bool is_over = !alone && swi_stream_queue_is_over(queue);
-    free_parcels(link, queue->first, alone);
-    free_parcels(link, queue->stranded, alone);
-    free_parcels(link, queue->spares, alone);
+    free_steps(link, queue->first, alone);
+    free_steps(link, queue->still_sending, alone);
+    free_steps(link, queue->spares, alone);
     link->release(link, !is_over);
     buffer_free(&queue->memory);
 }

@@ -1,30 +1,30 @@
-/* One writer rank's parcels, from when they are sent until every reader has released them. Nothing
- * here waits, or talks to other writer ranks. */
+/* One writer rank's queue of packed steps. A step stays in it from when it is sent until every
+ * reader has released it. Nothing here waits, or talks to other writer ranks. */
 #ifndef STREAM_QUEUE_H
 #define STREAM_QUEUE_H
 
 #include "protocol.h"
 
-typedef struct stream_parcel {
+typedef struct stream_packed_step {
     sw_charge charge;
     buffer bytes;
-    stream_parcel_kind kind;
-    size_t first_sent;    /* the offset of the head that it is sent from */
+    stream_step_kind kind;
+    size_t first_sent;    /* the offset of the header that it is sent from */
     uint64_t reader_cost; /* of the whole step, on each reader */
 
-    /* The queue's. */
-    struct stream_parcel *next;
-    buffer transfers; /* for each reader: one for each piece, and one for a pulled stretch */
+    /* Only the queue uses the rest. */
+    struct stream_packed_step *next;
+    buffer transfers; /* for each reader: one for each piece, and one for a pulled byte range */
     size_t slots;     /* for one reader */
     int holders;      /* readers that have not released it */
-} stream_parcel;
+} stream_packed_step;
 
 /* What a writer knows of one reader rank. */
 typedef struct stream_peer {
-    stream_parcel *parcel; /* the oldest that it has not released, or NULL */
-    bool has_begun;        /* its first note releases nothing */
-    bool waiting; /* it is at work on that parcel now, or will be as soon as there is one */
-    bool silent;  /* so it said, but it has done nothing for a while */
+    stream_packed_step *packed; /* the oldest that it has not released, or NULL */
+    bool has_begun;             /* it has sent its first request, which releases nothing */
+    bool waiting; /* it is at work on that step now, or will be as soon as there is one */
+    bool silent;  /* it said that it waits, but has done nothing for a while */
     bool closed;
 } stream_peer;
 
@@ -35,39 +35,39 @@ typedef struct stream_queue {
     int open_peers;
     uint64_t size_limit, reader_limit, step_limit;
 
-    stream_parcel *first, *last;
-    uint64_t steps, cost, reader_cost; /* of those */
+    stream_packed_step *first, *last;
+    uint64_t steps, cost, reader_cost; /* totals of the queued steps */
     bool ended;                        /* the last message is sent */
 
-    stream_parcel *stranded; /* with sends to a closed reader that have not ended */
-    stream_parcel *spares;   /* kept for their memory, within size_limit */
+    stream_packed_step *still_sending; /* released, but a send to a closed reader has not ended */
+    stream_packed_step *spares;        /* kept for their memory, within size_limit */
     uint64_t spare_cost;
 } stream_queue;
 
 /* Takes over the link, also on failure. */
 sw_status swi_stream_queue_start(stream_queue *queue, sw_link *link, sw_error *error);
 
-/* An empty parcel, or NULL for SW_E_MEMORY. It is the caller's until it is posted. */
-stream_parcel *swi_stream_queue_new_parcel(stream_queue *queue, sw_error *error);
-void swi_stream_parcel_free(stream_parcel *parcel);
+/* An empty step, or NULL for SW_E_MEMORY. It is the caller's until it is posted. */
+stream_packed_step *swi_stream_queue_new_step(stream_queue *queue, sw_error *error);
+void swi_stream_packed_step_free(stream_packed_step *packed);
 
 /* What `size` bytes take on the reader that they are sent to, with MPI's own share. */
 uint64_t swi_stream_message_cost(uint64_t size);
 
-/* Allocates all that a parcel of up to `size` bytes takes, to be filled and posted. */
-sw_status swi_stream_queue_reserve(const stream_queue *queue, stream_parcel *parcel, uint64_t size,
-                                   sw_error *error);
+/* Allocates all that a packed step of up to `size` bytes takes, to be filled and posted. */
+sw_status swi_stream_queue_reserve(const stream_queue *queue, stream_packed_step *packed,
+                                   uint64_t size, sw_error *error);
 
-/* Readies a parcel that is complete, and within what was reserved. */
-void swi_stream_queue_prepare(const stream_queue *queue, stream_parcel *parcel);
+/* Makes a complete step ready to post. It must be within what was reserved. */
+void swi_stream_queue_prepare(const stream_queue *queue, stream_packed_step *packed);
 
 /* An empty queue has room for anything. */
-bool swi_stream_queue_has_room(const stream_queue *queue, const stream_parcel *parcel);
+bool swi_stream_queue_has_room(const stream_queue *queue, const stream_packed_step *packed);
 
-/* Starts sending a prepared parcel, and takes it over, also on failure. */
-sw_status swi_stream_queue_post(stream_queue *queue, stream_parcel *parcel, sw_error *error);
+/* Starts sending a prepared step, and takes it over, also on failure. */
+sw_status swi_stream_queue_post(stream_queue *queue, stream_packed_step *packed, sw_error *error);
 
-/* Answers the readers' notes and keeps transfers going. Sets *moved if anything happened. */
+/* Answers the readers' requests and keeps transfers going. Sets *moved if anything happened. */
 sw_status swi_stream_queue_serve(stream_queue *queue, bool *moved, sw_error *error);
 
 /* Frees the steps that readers have released, and all spare memory. */
@@ -76,16 +76,16 @@ sw_status swi_stream_queue_shrink(stream_queue *queue, sw_error *error);
 /* As of the last serve: whether a waiting reader needs this rank. */
 bool swi_stream_queue_is_needed(const stream_queue *queue);
 
-/* Takes the readers for busy elsewhere, until they are heard from again. */
+/* Assumes that the readers are busy elsewhere, until they are heard from again. */
 void swi_stream_queue_stop_expecting(stream_queue *queue);
 
-/* Tells the readers that no parcel will follow. */
+/* Tells the readers that no step will follow. */
 sw_status swi_stream_queue_end(stream_queue *queue, sw_error *error);
 
 /* As of the last serve: whether the readers have all that they can ask of this rank. */
 bool swi_stream_queue_is_delivered(const stream_queue *queue);
 
-/* As of the last serve: whether all readers have closed, and MPI is done with every parcel. */
+/* As of the last serve: whether all readers have closed, and MPI is done with every step. */
 bool swi_stream_queue_is_over(const stream_queue *queue);
 
 /* With `alone`, it makes no call to MPI. Memory that MPI may still read is not freed. */

@@ -31,22 +31,22 @@ sw_status swi_stream_check_held(const stream_reader *self, uint64_t step, sw_err
 
 static sw_status take_in(stream_reader *self, sw_error *error) {
     const stream_source *root = self->inbox.sources;
-    stream_head head = swi_stream_head_of(root);
+    stream_header header = swi_stream_header_of(root);
     TRY(swi_stream_contents_load(&self->contents, &self->inbox, error));
-    if (head.has_attributes) {
-        sw_string attributes = swi_stream_tail_of(root).attributes;
+    if (header.has_attributes) {
+        sw_string attributes = swi_stream_trailer_of(root).attributes;
         TRY(buffer_resize(&self->attributes, attributes.size, error));
         memcpy(self->attributes.data, attributes.data, attributes.size);
     }
     self->has_arrival = false;
-    sw_add_to_counter(SW_COUNT_DISCARDED_STEPS, (int64_t)(head.step - self->steps));
-    self->closed = head.kind == PARCEL_CLOSING;
+    sw_add_to_counter(SW_COUNT_DISCARDED_STEPS, (int64_t)(header.step - self->steps));
+    self->closed = header.kind == STEP_CLOSING;
     if (self->closed) {
-        self->writers_steps = head.step;
+        self->writers_steps = header.step;
         swi_stream_inbox_leave(&self->inbox);
     } else {
         self->first_missed = self->steps;
-        self->steps = head.step + 1;
+        self->steps = header.step + 1;
         self->holds = true;
     }
     return SW_OK;

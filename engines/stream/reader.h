@@ -17,9 +17,9 @@ typedef struct stream_reader {
     stream_contents contents;
     buffer attributes; /* the dataset's */
 
-    _Atomic uint64_t steps; /* up to the last that came */
-    uint64_t first_missed;  /* the steps from here to that one were discarded */
-    bool holds;             /* that last one */
+    _Atomic uint64_t steps; /* one more than the number of the last step that came */
+    uint64_t first_missed;  /* the steps from here to the last that came were discarded */
+    bool holds;             /* the last step that came can still be read */
     bool has_arrival;       /* the next is in the inbox, but not yet taken in */
     bool closed;
     uint64_t writers_steps; /* once it has closed */

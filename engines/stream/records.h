@@ -16,7 +16,7 @@ static inline uint64_t stream_aligned(uint64_t size) {
 typedef struct stream_block {
     sw_block_info info;
     uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS];
-    uint64_t offset; /* of its data, in its writer's parcel */
+    uint64_t offset; /* of its data, in its writer's packed step */
     bool whole;
 } stream_block;
 

@@ -2,10 +2,10 @@
 #include "contents.h"
 
 #define STRING_BATCH 512
-/* From this size on, a request of its own costs a row less than a copy out of the window. */
+/* A row of at least this size is cheaper to pull by itself than to copy out of the window. */
 #define LONG_ROW (256 * KIB)
 
-/* Elements of one size, evenly spaced in a writer's parcel. */
+/* Elements of one size, evenly spaced in a writer's packed step. */
 typedef struct row {
     int source;
     uint64_t offset, stride, count;

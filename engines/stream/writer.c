@@ -8,8 +8,8 @@
 
 /* How long a writer stays for a waiting reader that does nothing. A pushed piece may take long to
  * cross a network, whereas a reader that has stopped pulling is usually at work on the data. */
-#define PUSH_PATIENCE 0.2
-#define PULL_PATIENCE 0.02
+#define PUSH_IDLE_SECONDS 0.2
+#define PULL_IDLE_SECONDS 0.02
 
 typedef struct writer {
     sw_charge charge;
@@ -25,40 +25,40 @@ typedef struct writer {
 
 /* ---- Waiting for readers ---- */
 
-typedef struct wish {
+typedef struct wait_condition {
     bool (*is_met)(const writer *self);
-    double patience; /* seconds in which nothing moves */
-    bool together;   /* collective: it must be met on all ranks */
-} wish;
+    double idle_limit; /* the wait ends once nothing has moved for so many seconds */
+    bool together;     /* the wait is collective, and the condition must be met on all ranks */
+} wait_condition;
 
 /* Ranks that wait together still serve the readers: one that blocked in a collective call could
  * hold up the very reader that another is waiting for. `status` is this rank's so far. */
-static sw_status serve_until(writer *self, wish wanted, sw_status status, bool *met,
+static sw_status serve_until(writer *self, wait_condition wanted, sw_status status, bool *met,
                              sw_error *error) {
     enum {
-        WELL,
+        SUCCEEDING,
         MET,
-        STILL,
-        OUT_OF_PATIENCE,
-        FACTS
+        IDLE,
+        TIMED_OUT,
+        CONDITIONS
     };
     sw_comm *comm = wanted.together && self->comm->size > 1 ? self->comm : NULL;
-    stream_pace pace = stream_pace_start();
+    stream_backoff backoff = stream_backoff_start();
     for (;;) {
         bool moved = false;
         if (status == SW_OK)
             status = swi_stream_queue_serve(&self->queue, &moved, error);
-        int64_t on_all[FACTS] = {status == SW_OK, status == SW_OK && wanted.is_met(self), !moved,
-                                 pace.quiet >= wanted.patience};
+        int64_t on_all[CONDITIONS] = {status == SW_OK, status == SW_OK && wanted.is_met(self),
+                                      !moved, backoff.quiet >= wanted.idle_limit};
         if (comm)
-            TRY(comm->minimum(comm, on_all, FACTS, error));
+            TRY(comm->minimum(comm, on_all, CONDITIONS, error));
         *met = on_all[MET];
-        if (!on_all[WELL])
+        if (!on_all[SUCCEEDING])
             return comm ? sw_agree(comm, status, error) : status;
-        if (on_all[MET] || (on_all[STILL] && on_all[OUT_OF_PATIENCE]))
+        if (on_all[MET] || (on_all[IDLE] && on_all[TIMED_OUT]))
             return SW_OK;
-        pace.urgent = swi_stream_queue_is_needed(&self->queue);
-        stream_rest(&pace, !on_all[STILL]);
+        backoff.urgent = swi_stream_queue_is_needed(&self->queue);
+        stream_back_off(&backoff, !on_all[IDLE]);
     }
 }
 
@@ -67,7 +67,7 @@ static bool is_not_needed(const writer *self) {
 }
 
 static bool has_room(const writer *self) {
-    return swi_stream_queue_has_room(&self->queue, self->packing.parcel);
+    return swi_stream_queue_has_room(&self->queue, self->packing.packed);
 }
 
 static bool is_delivered(const writer *self) {
@@ -80,10 +80,11 @@ static bool is_over(const writer *self) {
 
 /* On many transports data moves only while both sides are in MPI. So before the program goes back
  * to its computing, the readers that are waiting get what they wait for. */
-static sw_status linger(writer *self, bool together, sw_error *error) {
+static sw_status serve_waiting_readers(writer *self, bool together, sw_error *error) {
     bool met;
-    double patience = self->pushed_last ? PUSH_PATIENCE : PULL_PATIENCE;
-    TRY(serve_until(self, (wish){is_not_needed, patience, together}, SW_OK, &met, error));
+    double idle_limit = self->pushed_last ? PUSH_IDLE_SECONDS : PULL_IDLE_SECONDS;
+    TRY(serve_until(self, (wait_condition){is_not_needed, idle_limit, together}, SW_OK, &met,
+                    error));
     if (!met)
         swi_stream_queue_stop_expecting(&self->queue);
     return SW_OK;
@@ -99,13 +100,13 @@ static sw_status reader_cost(writer *self, bool pushed, uint64_t *total, sw_erro
 }
 
 static sw_status post(writer *self, sw_error *error) {
-    stream_parcel *parcel = self->packing.parcel;
-    self->packing.parcel = NULL;
+    stream_packed_step *packed = self->packing.packed;
+    self->packing.packed = NULL;
     self->packing.attributes_unsent = false;
-    return swi_stream_queue_post(&self->queue, parcel, error);
+    return swi_stream_queue_post(&self->queue, packed, error);
 }
 
-static bool is_heard(const writer *self) {
+static bool has_readers(const writer *self) {
     return self->queue.open_peers > 0;
 }
 
@@ -116,12 +117,13 @@ static sw_status queue_step(writer *self, sw_error *error) {
     bool pushed = cost <= self->queue.reader_limit;
     if (!pushed)
         TRY(reader_cost(self, false, &cost, error));
-    swi_stream_seal(&self->packing, self->steps, pushed ? PARCEL_PUSHED : PARCEL_PULLED);
-    self->packing.parcel->reader_cost = cost;
+    swi_stream_packing_finish(&self->packing, self->steps, pushed ? STEP_PUSHED : STEP_PULLED);
+    self->packing.packed->reader_cost = cost;
 
     bool room;
-    TRY(serve_until(self, (wish){has_room, options->discards ? 0 : options->timeout, true}, SW_OK,
-                    &room, error));
+    TRY(serve_until(self,
+                    (wait_condition){has_room, options->discards ? 0 : options->timeout, true},
+                    SW_OK, &room, error));
     if (!room && !options->discards)
         return FAIL(error, SW_E_TIMEOUT,
                     "timed out: the queue is full, and for %g s the readers released no step. "
@@ -130,29 +132,29 @@ static sw_status queue_step(writer *self, sw_error *error) {
     self->steps++;
     self->pushed_last = pushed;
     sw_add_to_counter(SW_COUNT_DISCARDED_STEPS, !room);
-    if (room && is_heard(self))
+    if (room && has_readers(self))
         TRY(post(self, error));
-    return linger(self, !pushed, error);
+    return serve_waiting_readers(self, !pushed, error);
 }
 
 static sw_status deliver_rest(writer *self, sw_error *error) {
     if (self->broken)
         return swi_stream_queue_end(&self->queue, error);
-    sw_status status = swi_stream_prepare_to_seal(&self->packing, error);
+    sw_status status = swi_stream_packing_reserve(&self->packing, error);
     if (status == SW_OK) {
-        swi_stream_seal(&self->packing, self->steps, PARCEL_CLOSING);
-        self->packing.parcel->reader_cost = 0;
+        swi_stream_packing_finish(&self->packing, self->steps, STEP_CLOSING);
+        self->packing.packed->reader_cost = 0;
         status = post(self, error);
     }
     sw_status ended = swi_stream_queue_end(&self->queue, status == SW_OK ? error : &(sw_error){0});
     bool delivered;
-    TRY(serve_until(self, (wish){is_delivered, self->options.timeout, true},
+    TRY(serve_until(self, (wait_condition){is_delivered, self->options.timeout, true},
                     status == SW_OK ? ended : status, &delivered, error));
     if (!delivered)
         return FAIL(error, SW_E_TIMEOUT,
                     "timed out: steps are still queued, and for %g s the readers took none",
                     self->options.timeout);
-    (void)serve_until(self, (wish){is_over, PARTING_SECONDS, false}, SW_OK, &delivered,
+    (void)serve_until(self, (wait_condition){is_over, CLOSING_SECONDS, false}, SW_OK, &delivered,
                       &(sw_error){0});
     return SW_OK;
 }
@@ -161,7 +163,7 @@ static sw_status agree(writer *self, sw_round *round, sw_error *error) {
     const sw_error *own_failure = round->failure;
     sw_error failure;
     if (!own_failure && round->call == SW_CALL_END_STEP &&
-        swi_stream_prepare_to_seal(&self->packing, &failure) != SW_OK)
+        swi_stream_packing_reserve(&self->packing, &failure) != SW_OK)
         round->failure = &failure;
     sw_status status = sw_agreement_round(self->agreement, round, error);
     round->failure = own_failure;
@@ -205,7 +207,7 @@ static sw_status writer_attributes(void *handle, const sw_engine_attributes *upd
 }
 
 static sw_status writer_flush(void *handle, sw_error *error) {
-    return linger(handle, false, error);
+    return serve_waiting_readers(handle, false, error);
 }
 
 /* ---- Opening and freeing ---- */

@@ -20,10 +20,6 @@ const char *swi_prefixed(const sw_file *folder, const char *name, swi_stored_nam
     return room->text;
 }
 
-sw_status swi_storage_cannot(const char *operation, sw_error *error) {
-    return SW_FAIL(error, SW_E_UNSUPPORTED, "its storage cannot %s a file", operation);
-}
-
 static sw_status open_as(const sw_storage *storage, const sw_file *folder, const char *stored,
                          const char *shown, sw_access access, sw_file *file, sw_error *error) {
     *file = (sw_file){0};
@@ -112,6 +108,18 @@ sw_status sw_file_write(sw_file *file, uint64_t offset, sw_string first, sw_stri
     return file->storage && file->storage->write
                ? file->storage->write(file, offset, first, second, error)
                : swi_storage_cannot("write", error);
+}
+
+sw_status sw_file_describe(const sw_file *folder, const char *name, sw_file_info *info,
+                           sw_error *error) {
+    const sw_storage *storage;
+    swi_stored_name room;
+    *info = (sw_file_info){0};
+    SW_TRY(swi_storage_of(folder, name, &storage, error));
+    SW_TRY(storage->describe(folder, swi_prefixed(folder, name, &room), info, error));
+    return info->kind == SW_MISSING && folder && folder->prefix.falls_back
+               ? storage->describe(folder, name, info, error)
+               : SW_OK;
 }
 
 sw_status sw_file_size(const sw_file *file, uint64_t *size, sw_error *error) {

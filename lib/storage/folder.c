@@ -4,18 +4,6 @@
 
 #include "storage/storage.h"
 
-sw_status sw_file_describe(const sw_file *folder, const char *name, sw_file_info *info,
-                           sw_error *error) {
-    const sw_storage *storage;
-    swi_stored_name room;
-    *info = (sw_file_info){0};
-    SW_TRY(swi_storage_of(folder, name, &storage, error));
-    SW_TRY(storage->describe(folder, swi_prefixed(folder, name, &room), info, error));
-    return info->kind == SW_MISSING && folder && folder->prefix.falls_back
-               ? storage->describe(folder, name, info, error)
-               : SW_OK;
-}
-
 sw_file_kind swi_kind_at(const char *path) {
     sw_file_info info;
     sw_error ignored;

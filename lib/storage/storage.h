@@ -21,6 +21,11 @@ sw_status swi_load_plugin(const char *name, const char *symbol, const char *what
 sw_status swi_storage_of(const sw_file *folder, const char *path, const sw_storage **storage,
                          sw_error *error);
 
+/* The error for an operation that a storage lacks. */
+static inline sw_status swi_storage_cannot(const char *operation, sw_error *error) {
+    return SW_FAIL(error, SW_E_UNSUPPORTED, "its storage cannot %s a file", operation);
+}
+
 /* The error for a call on a file that is closed, as that of a lock is in a forked child. */
 static inline sw_status swi_closed(sw_error *error) {
     sw_fail(error, SW_E_IO, EBADF, "the file is closed");
@@ -43,9 +48,6 @@ typedef struct swi_stored_name {
 
 /* A file's name with the folder's prefix; *room may have to hold it. */
 const char *swi_prefixed(const sw_file *folder, const char *name, swi_stored_name *room);
-
-/* The error for an operation that is NULL in a storage's table. */
-sw_status swi_storage_cannot(const char *operation, sw_error *error);
 
 /* The damage error for a file that lacks bytes before `needed`. */
 sw_status swi_cut_short(const char *name, uint64_t needed, sw_error *error);

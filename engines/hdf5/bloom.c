@@ -1,9 +1,9 @@
-#include "sieve.h"
+#include "bloom.h"
 
 #include <xxhash.h>
 
 /* Where each level's filter begins, and the last ends, in words. */
-static const size_t starts[SIEVE_LEVELS + 1] = {0, 128, 17 * 128, 273 * 128};
+static const size_t starts[BLOOM_LEVELS + 1] = {0, 128, 17 * 128, 273 * 128};
 
 /* A name's bits all lie in one word, so that one small read answers for it. */
 typedef struct probe {
@@ -23,40 +23,40 @@ static size_t bytes_of(int level) {
     return (starts[level + 1] - starts[level]) * sizeof(uint64_t);
 }
 
-uint64_t sieve_span(int level) {
+uint64_t bloom_span(int level) {
     return (uint64_t)32 << 5 * level;
 }
 
-void sieve_start(sieve *self, uint64_t number) {
+void bloom_start(bloom_filters *self, uint64_t number) {
     /* A span that an earlier writer began may hold any name. */
-    for (int level = 0; level < SIEVE_LEVELS; level++)
-        if (number % sieve_span(level) != 0)
+    for (int level = 0; level < BLOOM_LEVELS; level++)
+        if (number % bloom_span(level) != 0)
             memset(self->words + starts[level], 0xff, bytes_of(level));
 }
 
-void sieve_add(sieve *self, const char *name) {
-    for (int level = 0; level < SIEVE_LEVELS; level++) {
+void bloom_add(bloom_filters *self, const char *name) {
+    for (int level = 0; level < BLOOM_LEVELS; level++) {
         probe added = probe_for(name, level);
         self->words[added.word] |= added.bits;
     }
 }
 
-sw_status sieve_store(sieve *self, uint64_t number, table *contents, sw_error *error) {
-    for (int level = 0; level < SIEVE_LEVELS && (number + 1) % sieve_span(level) == 0; level++) {
+sw_status bloom_store(bloom_filters *self, uint64_t number, table *contents, sw_error *error) {
+    for (int level = 0; level < BLOOM_LEVELS && (number + 1) % bloom_span(level) == 0; level++) {
         TRY(table_append(contents, self->words + starts[level], bytes_of(level), error));
         memset(self->words + starts[level], 0, bytes_of(level));
     }
     return SW_OK;
 }
 
-uint64_t sieve_size(uint64_t number) {
+uint64_t bloom_size(uint64_t number) {
     uint64_t size = 0;
-    for (int level = 0; level < SIEVE_LEVELS && (number + 1) % sieve_span(level) == 0; level++)
+    for (int level = 0; level < BLOOM_LEVELS && (number + 1) % bloom_span(level) == 0; level++)
         size += bytes_of(level);
     return size;
 }
 
-sw_status sieve_may_hold(stored_step *step, int level, const char *name, bool *may_hold,
+sw_status bloom_may_hold(stored_step *step, int level, const char *name, bool *may_hold,
                          sw_error *error) {
     probe wanted = probe_for(name, level);
     uint64_t word;

@@ -1,8 +1,8 @@
-#include "catalog.h"
+#include "metadata.h"
 
 #include "attributes.h"
+#include "bloom.h"
 #include "names.h"
-#include "sieve.h"
 #include "values.h"
 
 sw_status has_step_group(hid_t file, uint64_t number, bool *exists, sw_error *error) {
@@ -106,7 +106,7 @@ static sw_status load_step(hid_t file, uint64_t number, stored_step *self, sw_er
     if (!is_sound)
         return BAD_TABLE(error);
     self->writer = (writer_record){0};
-    self->runs_at = record->offsets_at + record->variables * sizeof(uint64_t) + sieve_size(number);
+    self->runs_at = record->offsets_at + record->variables * sizeof(uint64_t) + bloom_size(number);
     if (self->runs_at + record->changes_size + sizeof *record == self->contents.size)
         return SW_OK;
     return table_read(&self->contents, &self->runs_at, &self->writer, sizeof self->writer, error);

@@ -1,6 +1,7 @@
-/* The root group and the steps of a file that Stepwell wrote, for readers and for appending. */
-#ifndef HDF5_CATALOG_H
-#define HDF5_CATALOG_H
+/* The engine's own metadata in a file that Stepwell wrote: the table of the root group, and that of
+ * each step. Readers and appending writers both load it through these calls. */
+#ifndef HDF5_METADATA_H
+#define HDF5_METADATA_H
 
 #include "records.h"
 #include "table.h"
@@ -17,7 +18,8 @@ sw_status root_read(hid_t file, root *self, sw_error *error);
 sw_status root_write(hid_t file, root *self, sw_error *error);
 void root_free(root *self);
 
-/* Only a restart that was killed leaves groups past the last step. Any other is somebody's data. */
+/* Whether the writer was killed in a restart. Only then may groups past the last step be its
+ * leftovers; otherwise they are another program's data. */
 static inline bool root_was_restarting(const root *self) {
     return !self->record.closed && self->record.rewinds > 0 &&
            self->record.rewound_to == self->steps;

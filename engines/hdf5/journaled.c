@@ -1,4 +1,4 @@
-#include "disk.h"
+#include "journaled.h"
 
 #include <xxhash.h>
 
@@ -15,11 +15,11 @@ typedef struct journal_end {
 /* Up to this size, writing a commit's new bytes twice costs less than a sync of their own. */
 #define MAX_CARRIED_BYTES (128 * KIB)
 
-static sw_status sync_if(const disk *self, bool durable, sw_error *error) {
+static sw_status sync_if(const journaled_file *self, bool durable, sw_error *error) {
     return durable ? sw_file_sync(self->file, error) : SW_OK;
 }
 
-static sw_status cut(disk *self, uint64_t size, sw_error *error) {
+static sw_status cut(journaled_file *self, uint64_t size, sw_error *error) {
     TRY(sw_file_truncate(self->file, size, error));
     self->size = size;
     return SW_OK;
@@ -31,7 +31,7 @@ sw_status stamp_read(const sw_file *file, stamp *result, sw_error *error) {
 }
 
 /* Comes before every change to the file, since a lock may hold only within one machine. */
-static sw_status check_still_ours(const disk *self, sw_error *error) {
+static sw_status check_still_ours(const journaled_file *self, sw_error *error) {
     stamp now;
     TRY(stamp_read(self->file, &now, error));
     /* A new file has no commit yet, though HDF5 may have written its superblock. */
@@ -43,8 +43,8 @@ static sw_status check_still_ours(const disk *self, sw_error *error) {
 }
 
 /* The journal is on the disk before a committed byte changes, and the patches before it goes. If it
- * comes back after a loss of power, it only repeats them. */
-static sw_status apply_journal(disk *self, uint64_t end, bool durable, sw_error *error) {
+ * comes back after a power cut, it only repeats them. */
+static sw_status apply_journal(journaled_file *self, uint64_t end, bool durable, sw_error *error) {
     TRY(sync_if(self, durable, error));
     TRY(patches_apply(&self->patches, self->file, error));
     TRY(sync_if(self, durable, error));
@@ -57,7 +57,7 @@ static sw_status apply_journal(disk *self, uint64_t end, bool durable, sw_error 
 
 /* A journal that reached the disk before the bytes that it points to would be believed. So they are
  * synced first, unless they are few enough to go into it as one more patch. */
-static sw_status secure_new_bytes(disk *self, sw_error *error) {
+static sw_status sync_or_journal_new_bytes(journaled_file *self, sw_error *error) {
     SCOPED(buffer_free) buffer added = {0};
     uint64_t size = self->allocated - self->committed;
     if (!self->is_synced || size > MAX_CARRIED_BYTES) {
@@ -65,17 +65,17 @@ static sw_status secure_new_bytes(disk *self, sw_error *error) {
         return check_still_ours(self, error);
     }
     TRY(buffer_resize(&added, size, error));
-    int failure = disk_read(self, self->committed, added.data, size);
+    int failure = journaled_read(self, self->committed, added.data, size);
     if (failure)
         return READ_FAILED(error, failure);
     return patches_add(&self->patches, self->committed, added.data, size) ? NO_MEMORY(error)
                                                                           : SW_OK;
 }
 
-static sw_status write_journal(disk *self, bool durable, sw_error *error) {
+static sw_status write_journal(journaled_file *self, bool durable, sw_error *error) {
     buffer *patches = &self->patches;
     if (durable)
-        TRY(secure_new_bytes(self, error));
+        TRY(sync_or_journal_new_bytes(self, error));
     journal_end last = {JOURNAL_MAGIC, greatest(self->size, self->allocated), 0};
     last.checksum = XXH3_64bits_withSeed(patches->data, patches->size, last.start);
     TRY(buffer_append(patches, &last, sizeof last, error));
@@ -83,7 +83,7 @@ static sw_status write_journal(disk *self, bool durable, sw_error *error) {
 }
 
 /* Anything but a whole journal is the remains of a commit that never happened. */
-static sw_status load_journal(disk *self, sw_error *error) {
+static sw_status load_journal(journaled_file *self, sw_error *error) {
     journal_end end;
     size_t got = 0;
     if (self->size < sizeof end)
@@ -103,7 +103,7 @@ static sw_status load_journal(disk *self, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status load(disk *self, sw_error *error) {
+static sw_status load(journaled_file *self, sw_error *error) {
     TRY(stamp_read(self->file, &self->seen, error));
     TRY(sw_file_size(self->file, &self->size, error));
     TRY(load_journal(self, error));
@@ -113,35 +113,35 @@ static sw_status load(disk *self, sw_error *error) {
     return SW_OK;
 }
 
-sw_status disk_open(disk_access *access, disk **result, sw_error *error) {
-    disk *self = malloc(sizeof *self);
+sw_status journaled_open(journaled_access *access, journaled_file **result, sw_error *error) {
+    journaled_file *self = malloc(sizeof *self);
     if (!self)
         return NO_MEMORY(error);
-    *self = (disk){.users = 1, .borrowed = *access->file, .is_detached = !access->claim};
+    *self = (journaled_file){.users = 1, .borrowed = *access->file, .is_detached = !access->claim};
     self->access = access->claim ? access : NULL;
     self->file = access->claim ? access->file : &self->borrowed;
     sw_status status = load(self, error);
     if (status == SW_OK)
         *result = self;
     else
-        disk_release(self);
+        journaled_release(self);
     return status;
 }
 
-void disk_release(disk *self) {
+void journaled_release(journaled_file *self) {
     if (!self || --self->users > 0)
         return;
     buffer_free(&self->patches);
     free(self);
 }
 
-void disk_start_writing(disk *self) {
+void journaled_start_writing(journaled_file *self) {
     self->committed = least(self->committed, self->allocated);
     if (self->committed > 0)
         self->has_moved_end = false;
 }
 
-int disk_read(const disk *self, uint64_t offset, void *data, size_t size) {
+int journaled_read(const journaled_file *self, uint64_t offset, void *data, size_t size) {
     size_t got;
     sw_error cause;
     if (sw_file_read_some(self->file, offset, data, size, &got, &cause) != SW_OK)
@@ -154,14 +154,14 @@ int disk_read(const disk *self, uint64_t offset, void *data, size_t size) {
     return 0;
 }
 
-static sw_status write_through(disk *self, uint64_t offset, const void *data, size_t size,
+static sw_status write_through(journaled_file *self, uint64_t offset, const void *data, size_t size,
                                sw_error *error) {
     TRY(check_still_ours(self, error));
     self->size = greatest(self->size, offset + size);
     return write_at(self->file, offset, data, size, error);
 }
 
-int disk_write(disk *self, uint64_t offset, const void *data, size_t size) {
+int journaled_write(journaled_file *self, uint64_t offset, const void *data, size_t size) {
     bool may_write = self->failure.status == SW_OK && !self->is_detached;
     size_t held = !may_write ? size : least(size, greatest(self->committed, offset) - offset);
     if (held < size && write_through(self, offset + held, (const char *)data + held, size - held,
@@ -170,20 +170,20 @@ int disk_write(disk *self, uint64_t offset, const void *data, size_t size) {
     return held > 0 ? patches_add(&self->patches, offset, data, held) : 0;
 }
 
-int disk_append(disk *self, const void *data, size_t size, uint64_t *offset) {
+int journaled_append(journaled_file *self, const void *data, size_t size, uint64_t *offset) {
     *offset = self->allocated;
     self->allocated += size;
-    return disk_write(self, *offset, data, size);
+    return journaled_write(self, *offset, data, size);
 }
 
-static sw_status check_writable(const disk *self, sw_error *error) {
+static sw_status check_writable(const journaled_file *self, sw_error *error) {
     if (self->failure.status != SW_OK)
         *error = self->failure;
     TRY(self->failure.status);
     return check_still_ours(self, error);
 }
 
-sw_status disk_commit(disk *self, bool durable, sw_error *error) {
+sw_status journaled_commit(journaled_file *self, bool durable, sw_error *error) {
     TRY(check_writable(self, error));
     self->has_moved_end = false;
     size_t patches_size = self->patches.size;
@@ -202,19 +202,19 @@ sw_status disk_commit(disk *self, bool durable, sw_error *error) {
     return SW_OK;
 }
 
-sw_status disk_sync(disk *self, sw_error *error) {
+sw_status journaled_sync(journaled_file *self, sw_error *error) {
     TRY(check_still_ours(self, error));
     return sync_if(self, true, error);
 }
 
-void disk_detach(disk *self) {
+void journaled_detach(journaled_file *self) {
     if (!self)
         return;
     self->is_detached = true;
-    self->sums = NULL;
+    self->checksums = NULL;
 }
 
-sw_status disk_roll_back(disk *self, sw_error *error) {
+sw_status journaled_roll_back(journaled_file *self, sw_error *error) {
     if (!self->access)
         return check_writable(self, error);
     TRY(check_still_ours(self, error));
