@@ -1,4 +1,4 @@
-/* One reader rank's end of the link: the packed steps of one step, from every writer rank. */
+/* One reader rank's end of the link: one step, as each writer rank has packed it. */
 #ifndef STREAM_INBOX_H
 #define STREAM_INBOX_H
 
