@@ -25,7 +25,8 @@
  * A writer belongs to one thread at a time. A reader, and its arrays and series, may be shared by
  * threads and used after fork, though a forked child cannot receive from a stream. The library
  * never prints or aborts. For the whole process it keeps only a list of its locks, which a forked
- * child lets go of, and of the restarts that parameter files have asked for.
+ * child lets go of; a list of the restarts that parameter files have asked for; and the threads
+ * that help with large reads, which end with the last reader.
  */
 #ifndef STEPWELL_H
 #define STEPWELL_H

@@ -387,7 +387,7 @@ typedef struct sw_writer_ops {
 } sw_writer_ops;
 
 /* ---- Reading ---------------------------------------------------------------------------------
- * The library turns a selection into reads of blocks, and finds and fills the gaps. */
+ * The library turns a selection into regions of blocks, and finds and fills the gaps. */
 
 typedef enum sw_writer_state {
     SW_WRITER_ACTIVE = 0,
@@ -403,6 +403,8 @@ typedef struct sw_block_filter {
     uint64_t *passed_over; /* unless NULL, counts the blocks that were looked at and not given */
 } sw_block_filter;
 
+typedef struct sw_plan sw_plan;
+
 /* Elements start + i * stride of a block, counted from its own origin, and where they go: element
  * (i, j) to target + i * target_strides[0] + j * target_strides[1]. No count is 0.
  *
@@ -413,6 +415,9 @@ typedef struct sw_region {
     char *target;
     const uint64_t *target_strides;
     bool text;
+    /* NULL without SW_CAN_PLAN. The store's reader may add the region to this, and leave the
+     * reading to the library, which does that later and on several threads. */
+    sw_plan *plan;
 } sw_region;
 
 typedef sw_status (*sw_attribute_visitor)(void *context, const sw_attribute *attribute,
@@ -503,7 +508,7 @@ enum {
     SW_CAN_SEEK = 2,   /* reads steps in any order */
     SW_CAN_APPEND = 4, /* takes SW_APPEND and restart_at */
     SW_CAN_FOLLOW = 8, /* is readable while it is written */
-    SW_CAN_SHARE = 16, /* gains from several threads reading at once; all must be safe for it */
+    SW_CAN_PLAN = 16,  /* its blocks_read is sw_store_reader's, or passes a region on and no more */
     SW_CAN_ROLL = 32   /* takes max_shard_size and retain_steps */
 };
 

@@ -18,7 +18,7 @@ typedef struct view {
 static sw_status start(swi_dataset *dataset, const sw_engine_setup *setup, sw_error *error) {
     sw_file folder;
     swi_header header;
-    sw_status status = swi_pool_folder(&dataset->pool, &folder, error);
+    sw_status status = swi_files_folder(&dataset->files, &folder, error);
     if (status != SW_OK && error->os_errno == ENOENT)
         return sw_fail(error, SW_E_NO_DATASET, ENOENT, "there is no dataset");
     if (status != SW_OK && error->os_errno == ENOTDIR)
@@ -34,7 +34,7 @@ static sw_status share_view(sw_comm *comm, swi_dataset *dataset, sw_error *error
                  dataset->steps,
                  dataset->first_step,
                  dataset->epoch,
-                 dataset->pool.prefix.falls_back,
+                 dataset->files.prefix.falls_back,
                  swi_dataset_ending(dataset)};
     SW_TRY(comm->broadcast(comm, 0, &seen, sizeof seen, error));
     swi_dataset_identify(dataset, seen.identity);
@@ -138,7 +138,7 @@ static sw_status describe(void *reader, sw_dataset_info *info, char **params, sw
     info->closed = header.closed;
     info->max_shard_size = dataset->identity.segment_size;
     info->durable_steps = swi_min(header.durable_steps, dataset->steps);
-    status = swi_pool_folder(&dataset->pool, &files.folder, error);
+    status = swi_files_folder(&dataset->files, &files.folder, error);
     if (status == SW_OK)
         status = sw_folder_list(&files.folder, count_file, &files, error);
     if (status != SW_OK && params) {

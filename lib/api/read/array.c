@@ -65,7 +65,7 @@ sw_status sw_read(sw_reader *reader, uint64_t step, const char *name, const sw_s
     SWI_READING(reader);
     sw_status status = find_array(reader, &step, name, 0, &array, &cause);
     if (status == SW_OK) {
-        status = swi_get(&array, selection, type, data, size, &(uint64_t){0}, &cause);
+        status = swi_get(&array, selection, type, data, size, &cause);
         swi_close_array(&array);
     }
     return swi_reader_report(reader, status, &cause, step, name, error);

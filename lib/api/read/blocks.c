@@ -1,7 +1,6 @@
 #include "api/read/blocks.h"
 
 #include "api/read/range.h"
-#include "api/read/selection.h"
 #include "base/types.h"
 
 struct sw_blocks {

@@ -1,13 +1,10 @@
 /* Reading a selection of numbers or of strings into the caller's memory. */
 #include <inttypes.h>
 
-#include "api/read/selection.h"
-#include "base/system.h"
+#include "api/read/reader.h"
 #include "base/types.h"
 #include "base/view.h"
-
-#define BYTES_PER_THREAD (4 * SWI_MIB)
-#define LEAST_READ (4 * SWI_KIB)
+#include "plan/plan.h"
 
 static sw_status check_room(const swi_selected *selected, const void *data, size_t size,
                             uint64_t *bytes, sw_error *error) {
@@ -22,83 +19,30 @@ static sw_status check_room(const swi_selected *selected, const void *data, size
                    *bytes, data ? size : 0);
 }
 
-static sw_status read_numbers(const swi_selected *selected, char *target, sw_error *error) {
-    size_t size = sw_type_size(selected->array->info.type);
-    bool fill;
-    SW_TRY(swi_needs_fill(selected, &fill, error));
-    if (fill)
-        swi_copy_strided(target, (int64_t)size, selected->fill, 0, selected->elements, size);
-    return swi_read_selected(selected, target, false, error);
-}
-
-/* One thread's slab of a selection. */
-typedef struct share {
+sw_status swi_plan_get(const sw_array *array, const sw_selection *selection, sw_type type,
+                       void *data, size_t size, sw_plan *plan, uint64_t *bytes, sw_error *error) {
     swi_selected selected;
-    char *target;
-    pthread_t thread;
-    bool started;
-    sw_status status;
-    sw_error error;
-} share;
-
-static void *read_share(void *context) {
-    share *self = context;
-    SWI_READING(self->selected.array->reader);
-    self->status = read_numbers(&self->selected, self->target, &self->error);
-    return NULL;
-}
-
-static sw_status read_in_threads(const swi_selected *selected, char *target, uint64_t bytes,
-                                 size_t count, sw_error *error) {
-    int axis = 0;
-    while (selected->count[axis] == 1)
-        axis++;
-    count = swi_min(count, selected->count[axis]);
-    share *shares = swi_allocate_zeroed(count, sizeof *shares);
-    if (!shares)
-        return SW_NO_MEMORY(error);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t first = swi_split_selected(selected, axis, count, i, &shares[i].selected);
-        shares[i].target = target + first * (bytes / selected->count[axis]);
-    }
-    /* A share whose thread cannot start is read on this one. */
-    for (share *at = shares + 1; at < shares + count; at++)
-        at->started = swi_thread_start(&at->thread, read_share, at, &at->error) == SW_OK;
-    sw_status status = SW_OK;
-    for (share *at = shares; at < shares + count; at++) {
-        if (at->started)
-            (void)pthread_join(at->thread, NULL);
-        else
-            read_share(at);
-        if (status == SW_OK && (status = at->status) != SW_OK)
-            *error = at->error;
-    }
-    swi_free(shares);
-    return status;
-}
-
-/* Roughly: a thin slice across rows costs a chunk, or else all, of each. */
-static uint64_t bytes_touched(const swi_selected *selected, uint64_t bytes) {
-    const sw_array_info *info = &selected->array->info;
-    int last = selected->ndim - 1;
-    if (last < 1 || !info->shape || bytes == 0 || bytes > UINT32_MAX)
-        return bytes;
-    uint64_t row = swi_min(info->shape[last] * sw_type_size(info->type), LEAST_READ);
-    return swi_max(bytes, selected->elements / selected->count[last] * row);
-}
-
-sw_status swi_get(const sw_array *array, const sw_selection *selection, sw_type type, void *data,
-                  size_t size, uint64_t *bytes, sw_error *error) {
-    swi_selected selected;
+    bool needs_fill = false;
     SW_TRY(swi_check_same_type(type, array->info.type, error));
     if (swi_is_text(type))
         return SW_FAIL(error, SW_E_TYPE, "it holds strings; read them with sw_get_strings");
     SW_TRY(swi_select(array, selection, &selected, error));
     SW_TRY(check_room(&selected, data, size, bytes, error));
-    size_t threads =
-        swi_min(array->reader->threads, bytes_touched(&selected, *bytes) / BYTES_PER_THREAD);
-    return threads > 1 ? read_in_threads(&selected, data, *bytes, threads, error)
-                       : read_numbers(&selected, data, error);
+    if (selected.fill)
+        SW_TRY(swi_has_gap(&selected, &needs_fill, error));
+    if (needs_fill)
+        swi_copy_strided(data, (int64_t)sw_type_size(type), selected.fill, 0, selected.elements,
+                         sw_type_size(type));
+    return swi_read_selected(&selected, data, false, plan, error);
+}
+
+sw_status swi_get(const sw_array *array, const sw_selection *selection, sw_type type, void *data,
+                  size_t size, sw_error *error) {
+    sw_plan plan;
+    swi_plan_init(&plan, array->reading->threads);
+    sw_status status =
+        swi_plan_get(array, selection, type, data, size, &plan, &(uint64_t){0}, error);
+    return swi_plan_finish(&plan, NULL, status, error);
 }
 
 sw_status sw_get(const sw_array *array, const sw_selection *selection, sw_type type, void *data,
@@ -107,15 +51,15 @@ sw_status sw_get(const sw_array *array, const sw_selection *selection, sw_type t
     if (!array)
         return SWI_NULL_ARGUMENT(error);
     SWI_READING(array->reader);
-    return swi_array_report(
-        array, swi_get(array, selection, type, data, size, &(uint64_t){0}, &cause), &cause, error);
+    return swi_array_report(array, swi_get(array, selection, type, data, size, &cause), &cause,
+                            error);
 }
 
 static sw_status measure_strings(const swi_selected *selected, sw_string fill, sw_string *strings,
                                  size_t *needed, sw_error *error) {
     for (uint64_t i = 0; i < selected->elements; i++)
         strings[i] = (sw_string){NULL, fill.size};
-    SW_TRY(swi_read_selected(selected, strings, false, error));
+    SW_TRY(swi_read_selected(selected, strings, false, NULL, error));
     *needed = selected->elements;
     for (uint64_t i = 0; i < selected->elements; i++)
         if (__builtin_add_overflow(*needed, strings[i].size, needed))
@@ -133,7 +77,7 @@ static sw_status read_text(const swi_selected *selected, sw_string fill, sw_stri
         text += strings[i].size;
         *text++ = '\0';
     }
-    return swi_read_selected(selected, strings, true, error);
+    return swi_read_selected(selected, strings, true, NULL, error);
 }
 
 static sw_status get_strings(const sw_array *array, const sw_selection *selection,

@@ -3,11 +3,12 @@
 
 #include "api/read/reader.h"
 #include "api/recognise.h"
-#include "base/system.h"
+#include "exec/pool.h"
 #include "net/comm.h"
+#include "storage/storage.h"
 
 #define DEFAULT_THREADS 4
-#define MOST_THREADS 64
+#define MEMORY_PER_THREAD (4 * SWI_MIB)
 
 /* Collective. Rank 0 looks at the path and sets *chosen, and all ranks load that engine. */
 static sw_status load_engine(swi_opened *opened, swi_reader_choice *chosen, sw_error *error) {
@@ -62,14 +63,28 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
     }
 }
 
-/* Ranks already keep the processors busy. */
+/* By default ranks, which already keep the processors busy, get no threads. */
 static unsigned choose_threads(const swi_opened *opened) {
-    uint64_t wanted = opened->setup.settings->read_threads;
-    if (!(opened->engine.capabilities & SW_CAN_SHARE) ||
-        (wanted == 0 && opened->setup.comm->size > 1))
-        return 1;
-    return (unsigned)(wanted ? swi_min(wanted, MOST_THREADS)
-                             : swi_min(swi_processor_count(), DEFAULT_THREADS));
+    const sw_settings *settings = opened->setup.settings;
+    const sw_storage *storage;
+    uint64_t wanted = settings->read_threads;
+    if (!wanted && swi_storage_of(NULL, opened->absolute_path, &storage, &(sw_error){0}) == SW_OK)
+        wanted = storage->requests_in_flight;
+    if (!wanted)
+        wanted = opened->setup.comm->size > 1 ? 1 : swi_min(swi_processor_count(), DEFAULT_THREADS);
+    if (settings->memory_limit)
+        wanted = swi_min(wanted, swi_max(settings->memory_limit / MEMORY_PER_THREAD, 1));
+    return (unsigned)swi_min(wanted, SWI_MOST_THREADS);
+}
+
+static void start_reading(sw_reader *reader) {
+    swi_reading *reading = &reader->reading;
+    uint64_t limit = reader->opened.setup.settings->memory_limit;
+    reading->ops = swi_ops(reader);
+    reading->plans = reader->opened.engine.capabilities & SW_CAN_PLAN;
+    reading->threads = choose_threads(&reader->opened);
+    reading->memos.budget = limit ? limit / 8 : SIZE_MAX;
+    swi_pool_add_user();
 }
 
 sw_status sw_reader_open_on(sw_comm *comm, const char *path, const sw_options *options,
@@ -84,7 +99,7 @@ sw_status sw_reader_open_on(sw_comm *comm, const char *path, const sw_options *o
         swi_opened_init(reader ? &reader->opened : NULL, status, comm, path, NULL, options, &cause);
     if (status == SW_OK && reader && result &&
         (status = open_when_there(reader, &cause)) == SW_OK) {
-        reader->threads = choose_threads(&reader->opened);
+        start_reading(reader);
         reader->opened.setup.comm = NULL;
         *result = reader;
     } else if (reader) {
@@ -104,7 +119,8 @@ void sw_reader_close(sw_reader *reader) {
     if (!reader)
         return;
     SWI_READING(reader);
-    swi_memos_free(&reader->memos);
+    swi_pool_remove_user();
+    swi_memos_free(&reader->reading.memos);
     swi_free_late_entries(reader->late_entries);
     swi_ops(reader)->close(reader->state);
     swi_opened_free(&reader->opened);

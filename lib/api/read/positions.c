@@ -83,7 +83,7 @@ static bool copy_positions(swi_positions *target, const swi_positions *source) {
 }
 
 sw_status swi_positions_load(swi_positions *self, sw_error *error) {
-    positions_memo *memo = swi_memo_take(self->reader, SW_NEWEST, self->name);
+    positions_memo *memo = swi_memo_take(&self->reader->reading.memos, SW_NEWEST, self->name);
     sw_status status;
     bool keep;
     if (memo) {
@@ -97,7 +97,7 @@ sw_status swi_positions_load(swi_positions *self, sw_error *error) {
         keep = memo && copy_positions(&memo->positions, self);
     }
     if (keep)
-        swi_memo_give(self->reader, &memo->memo, memo->positions.marks.capacity);
+        swi_memo_give(&self->reader->reading.memos, &memo->memo, memo->positions.marks.capacity);
     else if (memo)
         swi_memo_free(&memo->memo);
     SW_TRY(status);

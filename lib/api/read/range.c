@@ -1,6 +1,5 @@
 #include "api/read/range.h"
 
-#include "api/read/selection.h"
 #include "base/types.h"
 #include "base/view.h"
 #include "sort/sorter.h"
@@ -71,7 +70,7 @@ static bool has_seen_enough(const survey *self) {
 static sw_status read_piece(survey *self, const swi_selected *piece, sw_error *error) {
     sw_type type = self->array->info.type;
     SW_TRY(swi_bytes_allot(&self->piece, piece->elements * sw_type_size(type), error));
-    SW_TRY(swi_read_selected(piece, self->piece.data, false, error));
+    SW_TRY(swi_read_selected(piece, self->piece.data, false, NULL, error));
     sw_range_add(&self->range, type, self->piece.data, piece->elements);
     return SW_OK;
 }
@@ -82,7 +81,7 @@ static sw_status read_box(survey *self, const uint64_t *start, const uint64_t *c
     uint64_t most[SW_MAX_DIMS];
     uint64_t pieces[SW_MAX_DIMS];
     uint64_t index[SW_MAX_DIMS] = {0};
-    uint64_t room = swi_reader_budget(self->array->reader, PIECE_BYTES) / sizeof(uint64_t);
+    uint64_t room = swi_min(self->array->reading->memos.budget, PIECE_BYTES) / sizeof(uint64_t);
     for (int axis = ndim - 1; axis >= 0; axis--) {
         most[axis] = swi_min(count[axis], room);
         pieces[axis] = swi_divide_up(count[axis], most[axis]);
@@ -244,8 +243,8 @@ static sw_status include_fill(survey *self, sw_error *error) {
     bool has_gap = false;
     if (self->gave_up || is_within(&fill, &self->range))
         return SW_OK;
-    SW_TRY(swi_select(self->array, NULL, &all, error));
-    SW_TRY(swi_needs_fill(&all, &has_gap, error));
+    swi_select_box(self->array, swi_origin, self->array->info.shape, &all);
+    SW_TRY(swi_has_gap(&all, &has_gap, error));
     if (has_gap)
         sw_range_merge(&self->range, &fill);
     return SW_OK;

@@ -62,7 +62,7 @@ static search begin_search(sw_reader *reader, const char *name, uint64_t from, u
     if (swi_ops(reader)->names_open || end - swi_min(from, end) <= FEW_STEPS ||
         !(reader->opened.engine.capabilities & SW_CAN_SEEK) || from < sw_first_step(reader))
         return self;
-    self.memo = swi_memo_take(reader, SW_NEWEST, "");
+    self.memo = swi_memo_take(&reader->reading.memos, SW_NEWEST, "");
     if (!self.memo && !(self.memo = swi_memo_new(sizeof *self.memo, SW_NEWEST, "", release_memo)))
         return self;
     self.memo->reader = reader;
@@ -80,7 +80,7 @@ static void end_search(search *self, uint64_t steps) {
     swi_name_table *table = &self->memo->table;
     if (steps > FEW_STEPS && !self->memo->is_foreign)
         table->credit += (uint64_t)((swi_now() - self->started) / SECONDS_PER_CREDIT);
-    swi_memo_give(self->reader, &self->memo->memo,
+    swi_memo_give(&self->reader->reading.memos, &self->memo->memo,
                   table->recent.capacity + swi_spool_weight(&table->sorted));
 }
 

@@ -4,8 +4,8 @@
 #include "api/read/blocks.h"
 #include "api/read/positions.h"
 #include "api/read/range.h"
-#include "api/read/selection.h"
 #include "base/types.h"
+#include "plan/plan.h"
 
 #define STEPS_PER_BATCH 256
 
@@ -106,25 +106,32 @@ static sw_status visit_step(const sw_series *series, uint64_t step, array_visito
     return status;
 }
 
-/* Reports its own failures, with their step. */
+/* *step gets the step at which it has failed, or SW_NEWEST. */
+static sw_status visit_arrays(const sw_series *series, uint64_t first, uint64_t count,
+                              uint64_t stride, array_visitor visit, void *context, uint64_t *step,
+                              sw_error *error) {
+    uint64_t steps[STEPS_PER_BATCH];
+    bool stop = false;
+    *step = SW_NEWEST;
+    SW_TRY(check_positions(series, first, count, stride, error));
+    for (uint64_t done = 0, batch; done < count && !stop; done += batch, *step = SW_NEWEST) {
+        batch = swi_min(count - done, STEPS_PER_BATCH);
+        SW_TRY(swi_positions_steps(&series->positions, first + done * stride, batch, stride, steps,
+                                   error));
+        for (uint64_t i = 0; i < batch && !stop; i++)
+            SW_TRY(visit_step(series, *step = steps[i], visit, context, &stop, error));
+    }
+    return SW_OK;
+}
+
+/* The same, and it reports a failure with its step. */
 static sw_status each_array(const sw_series *series, uint64_t first, uint64_t count,
                             uint64_t stride, array_visitor visit, void *context, sw_error *error) {
     SWI_READING(series->positions.reader);
-    uint64_t steps[STEPS_PER_BATCH];
     sw_error cause;
-    bool stop = false;
-    SW_TRY(report(series, check_positions(series, first, count, stride, &cause), &cause, SW_NEWEST,
-                  error));
-    for (uint64_t done = 0, batch; done < count && !stop; done += batch) {
-        batch = swi_min(count - done, STEPS_PER_BATCH);
-        sw_status status = swi_positions_steps(&series->positions, first + done * stride, batch,
-                                               stride, steps, &cause);
-        SW_TRY(report(series, status, &cause, SW_NEWEST, error));
-        for (uint64_t i = 0; i < batch && !stop; i++)
-            SW_TRY(report(series, visit_step(series, steps[i], visit, context, &stop, &cause),
-                          &cause, steps[i], error));
-    }
-    return SW_OK;
+    uint64_t step;
+    sw_status status = visit_arrays(series, first, count, stride, visit, context, &step, &cause);
+    return report(series, status, &cause, step, error);
 }
 
 typedef struct getting {
@@ -133,6 +140,7 @@ typedef struct getting {
     char *target;
     size_t left;
     uint64_t steps;
+    sw_plan *plan;
 
     bool started; /* the rest is the first step's */
     uint64_t step;
@@ -183,7 +191,8 @@ static sw_status get_one(void *context, const sw_array *array, bool *stop, sw_er
     if (!self->started)
         SW_TRY(check_room(self, array, error));
     SW_TRY(check_same_shape(self, array, error));
-    SW_TRY(swi_get(array, self->selection, self->type, self->target, self->left, &bytes, error));
+    SW_TRY(swi_plan_get(array, self->selection, self->type, self->target, self->left, self->plan,
+                        &bytes, error));
     if (bytes > 0) {
         self->target += bytes;
         self->left -= bytes;
@@ -194,10 +203,18 @@ static sw_status get_one(void *context, const sw_array *array, bool *stop, sw_er
 sw_status sw_get_series(const sw_series *series, uint64_t first, uint64_t count, uint64_t stride,
                         const sw_selection *selection, sw_type type, void *data, size_t size,
                         sw_error *error) {
-    getting self = {
-        .selection = selection, .type = type, .target = data, .left = size, .steps = count};
-    return series ? each_array(series, first, count, stride, get_one, &self, error)
-                  : SWI_NULL_ARGUMENT(error);
+    sw_plan plan;
+    sw_error cause;
+    if (!series)
+        return SWI_NULL_ARGUMENT(error);
+    SWI_READING(series->positions.reader);
+    getting self = {selection, type, data, size, count, .plan = &plan};
+    uint64_t step;
+    swi_plan_init(&plan, series->positions.reader->reading.threads);
+    sw_status status = visit_arrays(series, first, count, stride, get_one, &self, &step, &cause);
+    status = swi_plan_finish(&plan, NULL, status, &cause);
+    return report(series, status, &cause, plan.failed_step == SW_NEWEST ? step : plan.failed_step,
+                  error);
 }
 
 typedef struct row_span {

@@ -101,7 +101,7 @@ static sw_status read_in_pieces(verifying *self, void *blocks, const sw_block_in
             elements *= count[axis];
         }
         swi_dense_strides(ndim, count, size, target_strides);
-        sw_region region = {start, count, stride, self->piece.data, target_strides, false};
+        sw_region region = {start, count, stride, self->piece.data, target_strides, false, NULL};
         SW_TRY(read_piece(self, blocks, &region, elements, error));
     } while (swi_next_index(ndim, pieces, index));
     return SW_OK;

@@ -2,7 +2,7 @@
 #ifndef SWI_APPENDER_H
 #define SWI_APPENDER_H
 
-#include "native/format/ref.h"
+#include "chunk/ref.h"
 #include "native/format/segmented.h"
 
 typedef struct swi_appender {

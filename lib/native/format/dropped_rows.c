@@ -1,6 +1,6 @@
 #include "native/format/dropped_rows.h"
 
-#include "native/format/ref.h"
+#include "chunk/ref.h"
 #include "native/format/sealed.h"
 
 /* An endless run may use endless names, and neither memory nor the disk may grow with them. */

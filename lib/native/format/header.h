@@ -3,7 +3,7 @@
 #ifndef SWI_HEADER_H
 #define SWI_HEADER_H
 
-#include "native/format/ref.h"
+#include "chunk/ref.h"
 #include "storage/storage.h"
 
 #define SWI_FORMAT 1

@@ -1,6 +1,6 @@
 #include "native/format/manifest.h"
 
-#include "native/format/ref.h"
+#include "chunk/ref.h"
 #include "native/format/sealed.h"
 
 /* Far above what the tiers of runs can come to. */

@@ -2,8 +2,8 @@
 #ifndef SWI_STEP_H
 #define SWI_STEP_H
 
+#include "chunk/ref.h"
 #include "kernels/kernels.h"
-#include "native/format/ref.h"
 
 typedef struct swi_entry {
     uint64_t offset;

@@ -37,19 +37,19 @@ static inline sw_range take_range(swi_parser *parser, sw_type element) {
 }
 
 void swi_add_block_details(swi_bytes *bytes, const sw_engine_put *put, const sw_range *range,
-                           const swi_storage *storage) {
-    char *at = swi_begin_record(bytes, ITEM_VARINTS, storage->extents.size);
+                           const swi_chunk_grid *grid) {
+    char *at = swi_begin_record(bytes, ITEM_VARINTS, grid->extents.size);
     if (!at)
         return;
     at = swi_put_varints(at, put->layout == SW_GLOBAL ? put->view->ndim : 0, put->start);
     at = swi_put_varints(at, put->layout == SW_JOINED ? 1 : put->view->ndim, put->view->count);
     at = put_range(at, range);
-    *at++ = (char)storage->codec;
-    *at++ = (char)storage->width;
-    *at++ = (char)storage->chunk_shift;
-    *at++ = (char)storage->extent_shift;
-    at = swi_put_varint(at, storage->raw_size);
-    swi_end_record(bytes, swi_put(at, storage->extents.data, storage->extents.size));
+    *at++ = (char)grid->codec;
+    *at++ = (char)grid->width;
+    *at++ = (char)grid->chunk_shift;
+    *at++ = (char)grid->extent_shift;
+    at = swi_put_varint(at, grid->raw_size);
+    swi_end_record(bytes, swi_put(at, grid->extents.data, grid->extents.size));
 }
 
 void swi_add_block(swi_bytes *items, uint64_t rank, uint64_t base, sw_string details) {
@@ -92,33 +92,33 @@ static void take_box(swi_parser *parser, const swi_description *description, swi
 }
 
 static bool payload_fits(const swi_description *description, swi_item *item) {
-    const swi_storage *storage = &item->storage;
+    const swi_chunk_grid *grid = &item->grid;
     size_t size = description->element_size;
     if (!swi_count_elements(description->ndim, item->count, size, &item->elements))
         return false;
-    if (swi_is_text(description->type) ? storage->raw_size < item->elements * sizeof(uint64_t)
-                                       : storage->raw_size != item->elements * size)
+    if (swi_is_text(description->type) ? grid->raw_size < item->elements * sizeof(uint64_t)
+                                       : grid->raw_size != item->elements * size)
         return false;
-    bool may_shuffle = storage->width == size && !swi_is_text(description->type);
-    return (storage->width == 1 || may_shuffle) && storage->chunk_shift >= MIN_CHUNK_SHIFT &&
-           storage->extent_shift >= storage->chunk_shift;
+    bool may_shuffle = grid->width == size && !swi_is_text(description->type);
+    return (grid->width == 1 || may_shuffle) && grid->chunk_shift >= MIN_CHUNK_SHIFT &&
+           grid->extent_shift >= grid->chunk_shift;
 }
 
-bool swi_parse_storage(const swi_description *description, swi_item *item) {
+bool swi_parse_grid(const swi_description *description, swi_item *item) {
     swi_parser parser = swi_parse(item->stored_as);
-    swi_storage *storage = &item->storage;
-    storage->type = description->type;
-    storage->codec = (sw_codec)swi_take_u8(&parser);
-    storage->width = (unsigned)swi_take_at_most(&parser, description->element_size);
-    storage->chunk_shift = (unsigned)swi_take_at_most(&parser, MAX_CHUNK_SHIFT);
-    storage->extent_shift = (unsigned)swi_take_at_most(&parser, MAX_EXTENT_SHIFT);
-    storage->raw_size = swi_take_at_most(&parser, INT64_MAX);
-    storage->extents = (sw_string){parser.at, parser.left};
+    swi_chunk_grid *grid = &item->grid;
+    grid->type = description->type;
+    grid->codec = (sw_codec)swi_take_u8(&parser);
+    grid->width = (unsigned)swi_take_at_most(&parser, description->element_size);
+    grid->chunk_shift = (unsigned)swi_take_at_most(&parser, MAX_CHUNK_SHIFT);
+    grid->extent_shift = (unsigned)swi_take_at_most(&parser, MAX_EXTENT_SHIFT);
+    grid->raw_size = swi_take_at_most(&parser, INT64_MAX);
+    grid->extents = (sw_string){parser.at, parser.left};
     if (!payload_fits(description, item))
         swi_reject(&parser);
     item->stored_size = 0;
-    uint64_t extent_size = (uint64_t)1 << storage->extent_shift;
-    for (uint64_t at = 0; at < storage->raw_size && !parser.failed; at += extent_size) {
+    uint64_t extent_size = (uint64_t)1 << grid->extent_shift;
+    for (uint64_t at = 0; at < grid->raw_size && !parser.failed; at += extent_size) {
         swi_ref extent = swi_take_ref(&parser);
         if (extent.size == 0 || extent.size > 2 * extent_size)
             swi_reject(&parser);

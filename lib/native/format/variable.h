@@ -3,20 +3,10 @@
 #define SWI_VARIABLE_H
 
 #include "base/description.h"
+#include "chunk/extent.h"
 #include "native/format/files.h"
-#include "native/format/ref.h"
 
 #define SWI_MAX_ITEM_LEVEL 40
-
-/* How a block's payload is stored: cut into extents, and those into chunks. */
-typedef struct swi_storage {
-    sw_type type; /* the variable's, copied here for the reader's codecs */
-    sw_codec codec;
-    unsigned width; /* of the elements that were shuffled; 1 for no shuffle */
-    unsigned chunk_shift, extent_shift;
-    uint64_t raw_size;
-    sw_string extents; /* a ref for each, with offsets counted from the block's base */
-} swi_storage;
 
 /* A block, or at a level above 0 a group: the summary of a page of items. */
 typedef struct swi_item {
@@ -31,14 +21,14 @@ typedef struct swi_item {
     bool lacks_tiling; /* release 1.0 stored none */
 
     uint64_t base;       /* the rest is a block's */
-    sw_string stored_as; /* from which swi_parse_storage sets what follows */
+    sw_string stored_as; /* from which swi_parse_grid sets what follows */
     uint64_t elements, stored_size;
-    swi_storage storage;
+    swi_chunk_grid grid;
 } swi_item;
 
 /* A block's item is put together in two places. Its rank encodes the details... */
 void swi_add_block_details(swi_bytes *bytes, const sw_engine_put *put, const sw_range *range,
-                           const swi_storage *storage);
+                           const swi_chunk_grid *grid);
 /* ...and the aggregator, which knows where the payload went, completes it. */
 void swi_add_block(swi_bytes *items, uint64_t rank, uint64_t base, sw_string details);
 
@@ -48,7 +38,7 @@ void swi_add_group(swi_bytes *items, const swi_description *description, const s
 void swi_take_item(swi_parser *items, const swi_description *description, swi_item *item);
 
 /* Completes a block that is to be read. False if it is malformed. */
-bool swi_parse_storage(const swi_description *description, swi_item *item);
+bool swi_parse_grid(const swi_description *description, swi_item *item);
 
 /* Sums up some items as a group, except for its page. False if they are malformed. */
 bool swi_summarise_items(sw_string items, const swi_description *description, swi_item *group);

@@ -90,7 +90,7 @@ static sw_status take_over(swi_indexer *self, uint64_t steps, sw_error *error) {
     self->behind = swi_manifest_end(manifest) < steps;
     /* What was read ahead may be steps that are about to be taken back. */
     swi_cache_free(self->cache);
-    swi_pool_close_idle(&self->dataset->pool);
+    swi_files_close_idle(&self->dataset->files);
     SW_TRY(swi_cache_take(self->dataset, &self->cache, error));
     return sw_folder_list(self->folder, remove_if_unlisted, self, error);
 }
@@ -107,8 +107,8 @@ sw_status swi_indexer_open(const char *path, const sw_file *folder, const swi_he
     swi_dataset_identify(self->dataset, header->identity);
     self->dataset->first_step = self->manifest.first_step = header->first_step;
     self->dataset->epoch = UINT32_MAX;
-    self->dataset->pool.prefix = folder->prefix;
-    SW_TRY(swi_pool_folder(&self->dataset->pool, &(sw_file){0}, error));
+    self->dataset->files.prefix = folder->prefix;
+    SW_TRY(swi_files_folder(&self->dataset->files, &(sw_file){0}, error));
     return take_over(self, steps, error);
 }
 
@@ -209,7 +209,7 @@ static sw_status end_merge(swi_indexer *self, uint64_t tier, sw_error *error) {
     for (size_t i = 0; i < FAN_IN; i++)
         SW_TRY(sw_file_remove(self->folder, swi_name_of(merge->sources[i].table.file).text, error));
     drop_merge(self, tier);
-    swi_pool_close_idle(&self->dataset->pool);
+    swi_files_close_idle(&self->dataset->files);
     return SW_OK;
 }
 
@@ -255,7 +255,7 @@ static sw_status cut_and_publish(swi_indexer *self, uint64_t steps, sw_error *er
     sw_status status = cut(self, steps, error);
     if (status == SW_OK)
         status = publish(self, error);
-    swi_pool_close_idle(&self->dataset->pool);
+    swi_files_close_idle(&self->dataset->files);
     return recover(self, status, false);
 }
 
@@ -285,7 +285,7 @@ void swi_indexer_drop(swi_indexer *self, uint64_t first_step) {
         drop_merge(self, swi_run_at(manifest, i)->tier);
     self->dataset->first_step = first_step;
     swi_manifest_start_at(&self->manifest, first_step);
-    swi_pool_close_idle(&self->dataset->pool);
+    swi_files_close_idle(&self->dataset->files);
     if (swi_run_count(manifest) < runs)
         tidy(self);
 }

@@ -123,7 +123,7 @@ static bool is_anchored(swi_dataset *dataset, const swi_run *run, uint64_t end) 
 static sw_status read_manifest(swi_dataset *dataset, swi_manifest *manifest, sw_error *error) {
     sw_file folder;
     swi_header header;
-    SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
+    SW_TRY(swi_files_folder(&dataset->files, &folder, error));
     SW_TRY(swi_manifest_read(&folder, dataset->seed, manifest, error));
     bool may_drop = dataset->identity.segment_size > 0 && !dataset->for_writer;
     return may_drop ? swi_dataset_header(dataset, &header, error) : SW_OK;

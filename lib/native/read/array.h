@@ -24,4 +24,8 @@ void swi_blocks_close(void *blocks);
 /* Reads and checks all of the block that swi_blocks_next gave last. */
 sw_status swi_blocks_verify(void *blocks, sw_error *error);
 
+/* In strings.c. */
+sw_status swi_read_strings(swi_cache *cache, const swi_stored_block *block, int ndim,
+                           const swi_item *item, const sw_region *region, sw_error *error);
+
 #endif

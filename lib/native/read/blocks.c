@@ -4,7 +4,7 @@
 
 #include "base/types.h"
 #include "native/read/array.h"
-#include "native/read/payload.h"
+#include "plan/plan.h"
 
 typedef struct open_group {
     struct open_group *parent;
@@ -152,12 +152,12 @@ sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *er
             SW_TRY(enter_group(self, from, error));
             continue;
         }
-        if (wanted && !swi_parse_storage(self->description, &self->item))
+        if (wanted && !swi_parse_grid(self->description, &self->item))
             return SWI_MALFORMED(error, "a list of blocks");
         if (wanted) {
             self->info =
-                (sw_block_info){self->index, (int)item->first_rank,  item->start,      item->count,
-                                item->range, item->storage.raw_size, item->stored_size};
+                (sw_block_info){self->index, (int)item->first_rank, item->start,      item->count,
+                                item->range, item->grid.raw_size,   item->stored_size};
             *block = &self->info;
         } else if (item->level == 0 && self->filter->passed_over) {
             ++*self->filter->passed_over;
@@ -168,20 +168,37 @@ sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *er
     return SW_OK;
 }
 
+static swi_stored_block last_block(const blocks *self) {
+    return (swi_stored_block){self->item.grid, self->first->file, self->item.base,
+                              self->cache->for_step};
+}
+
 sw_status swi_blocks_read(void *state, const sw_region *region, sw_error *error) {
     blocks *self = state;
-    return swi_read_region(self->cache, self->first->file, self->description, &self->item, region,
-                           error);
+    swi_chunk_reader *reader = &self->cache->chunks;
+    swi_stored_block block = last_block(self);
+    int ndim = self->description->ndim;
+    if (swi_is_text(block.grid.type))
+        return swi_read_strings(self->cache, &block, ndim, &self->item, region, error);
+    if (region->plan)
+        return swi_plan_region(region->plan, reader, &block, ndim, self->item.count, region, error);
+    sw_plan plan;
+    swi_plan_init(&plan, 1);
+    sw_status status =
+        swi_plan_region(&plan, reader, &block, ndim, self->item.count, region, error);
+    return swi_plan_finish(&plan, reader, status, error);
 }
 
 sw_status swi_blocks_verify(void *state, sw_error *error) {
     blocks *self = state;
-    swi_payload payload =
-        swi_payload_of(self->cache, &self->cache->chunks[0], self->first->file, &self->item);
-    uint64_t size = self->item.storage.raw_size;
-    sw_string bytes;
-    for (uint64_t offset = 0; offset < size; offset += bytes.size)
-        SW_TRY(swi_payload_view(&payload, offset, size, &bytes, error));
+    swi_chunk_reader *reader = &self->cache->chunks;
+    swi_stored_block block = last_block(self);
+    swi_extent_cursor extents = {0};
+    for (swi_chunk_range chunks = {0}; chunks.end < block.grid.raw_size;) {
+        chunks = swi_chunks_between(&block, &extents, chunks.end, block.grid.raw_size);
+        SW_TRY(swi_bytes_allot(&reader->raw, chunks.end - chunks.start, error));
+        SW_TRY(swi_read_chunks(reader, &block, &chunks, reader->raw.data, error));
+    }
     return SW_OK;
 }
 

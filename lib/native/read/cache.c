@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "native/read/ending.h"
+#include "native/read/frames.h"
 
 #define NEAR (8 * SWI_KIB)
 #define LEAST_AHEAD (2 * SWI_KIB)
@@ -10,12 +10,30 @@
 #define LARGE_PAGE (12 * SWI_KIB)
 #define KEPT_BUFFER SWI_MIB
 #define WRITER_PAGES 8
+#define WRITER_FILES 8
 #define WAYS 8
 #define PIECES_AT_ONCE 64
 
 /* How long bytes that a live writer has committed may take to show up on a network filesystem. */
 #define PATIENCE 5.0
 #define PATIENCE_PAUSE 0.02
+
+void swi_cache_free(swi_cache *cache) {
+    if (!cache)
+        return;
+    for (size_t i = 0; i < SWI_WINDOWS; i++)
+        swi_bytes_free(&cache->windows[i].bytes);
+    for (size_t i = 0; i < SWI_PAGES; i++)
+        swi_bytes_free(&cache->pages[i].bytes);
+    swi_bytes_free(&cache->large_page.bytes);
+    swi_bytes_free(&cache->record);
+    swi_name_table_clear(&cache->tail);
+    swi_bytes_free(&cache->text);
+    swi_bytes_free(&cache->walk);
+    swi_manifest_free(&cache->manifest);
+    swi_chunk_reader_free(&cache->chunks);
+    swi_free(cache);
+}
 
 sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *error) {
     for (size_t i = 0; i < SWI_IDLE_CACHES; i++)
@@ -26,10 +44,12 @@ sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *erro
     if (!*cache)
         return SW_NO_MEMORY(error);
     (*cache)->dataset = dataset;
+    (*cache)->chunks.source = &dataset->source;
     return SW_OK;
 }
 
 void swi_cache_give(swi_cache *cache) {
+    cache->chunks.table_of.size = 0;
     if (cache->large_page.bytes.capacity > KEPT_BUFFER) {
         swi_bytes_free(&cache->large_page.bytes);
         cache->large_page.file = 0;
@@ -40,27 +60,6 @@ void swi_cache_give(swi_cache *cache) {
             return;
     }
     swi_cache_free(cache);
-}
-
-void swi_cache_free(swi_cache *cache) {
-    if (!cache)
-        return;
-    for (size_t i = 0; i < SWI_WINDOWS; i++)
-        swi_bytes_free(&cache->windows[i].bytes);
-    for (size_t i = 0; i < SWI_PAGES; i++)
-        swi_bytes_free(&cache->pages[i].bytes);
-    for (size_t i = 0; i < 2; i++) {
-        swi_bytes_free(&cache->chunks[i].table);
-        swi_bytes_free(&cache->chunks[i].raw);
-    }
-    swi_bytes_free(&cache->large_page.bytes);
-    swi_bytes_free(&cache->record);
-    swi_name_table_clear(&cache->tail);
-    swi_bytes_free(&cache->stored);
-    swi_bytes_free(&cache->walk);
-    swi_manifest_free(&cache->manifest);
-    swi_codecs_free(&cache->codecs);
-    swi_free(cache);
 }
 
 static swi_window *window_for(swi_cache *cache, swi_file_id file) {
@@ -118,7 +117,7 @@ static sw_status read_in_segment(swi_cache *cache, swi_place place, size_t size,
         uint64_t unseen = dataset->steps * sizeof(swi_entry);
         SW_TRY(swi_dataset_borrow(dataset, place.file, &loan, error));
         status = read_missed(window, loan.file, most_ahead, place.offset, size, target, error);
-        swi_pool_return(&loan);
+        swi_files_return(&loan);
         if (swi_id_kind(place.file) == SWI_STEPS && !dataset->for_writer)
             forget_entries_from(window, unseen - place.segment * dataset->identity.segment_size);
     }
@@ -177,7 +176,7 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
         dataset->gave_up = swi_now() > state->deadline;
         swi_sleep(PATIENCE_PAUSE);
     }
-    swi_pool_revalidate(&dataset->pool);
+    swi_files_revalidate(&dataset->files);
     return SW_OK;
 }
 
@@ -206,8 +205,8 @@ static sw_status check_pieces(const swi_cache *cache, swi_file_id file, uint64_t
     return SW_OK;
 }
 
-sw_status swi_cache_read(swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
-                         size_t piece, const void *checksums, char *target, sw_error *error) {
+static sw_status read_checked(swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
+                              size_t piece, const void *checksums, char *target, sw_error *error) {
     for (retry state = {0};;) {
         sw_status status = read_unchecked(cache, file, offset, size, target, error);
         if (status == SW_OK)
@@ -240,8 +239,8 @@ sw_status swi_cache_fetch(swi_cache *cache, swi_file_id file, swi_ref ref, swi_b
     if (ref.size > KEPT_BUFFER)
         SW_TRY(check_present(cache, file, ref, error));
     SW_TRY(swi_bytes_allot(bytes, ref.size, error));
-    return swi_cache_read(cache, file, ref.offset, ref.size, ref.size, &ref.checksum, bytes->data,
-                          error);
+    return read_checked(cache, file, ref.offset, ref.size, ref.size, &ref.checksum, bytes->data,
+                        error);
 }
 
 static bool holds(const swi_page *slot, swi_file_id file, swi_ref ref) {
@@ -276,6 +275,24 @@ sw_status swi_cache_page(swi_cache *cache, swi_file_id file, swi_ref ref, sw_str
     return SW_OK;
 }
 
+/* Makes the entry that a step lacks, if it is one that only the catalog has. */
+static sw_status stand_in_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *found,
+                                sw_error *error) {
+    swi_ending ending = swi_dataset_ending(dataset);
+    swi_header header = {.epoch = (uint32_t)ending.epoch};
+    swi_ref record;
+    *found = false;
+    if (step < ending.indexed || step >= ending.recorded)
+        return SW_OK;
+    SW_TRY(swi_find_record(dataset, ending.start, ending.end, step, &record, error));
+    /* A later writer has restored the entry, or may have put another step in its place. */
+    if (!dataset->for_writer)
+        SW_TRY(swi_dataset_header(dataset, &header, error));
+    *found = record.size > 0 && header.epoch == ending.epoch;
+    *entry = swi_entry_for(record, header.epoch, dataset->seed, step);
+    return SW_OK;
+}
+
 sw_status swi_cache_entry(swi_cache *cache, uint64_t step, swi_entry *entry, sw_error *error) {
     swi_file_id file = swi_id(SWI_STEPS, 0);
     uint64_t offset = step * sizeof *entry;
@@ -290,7 +307,7 @@ sw_status swi_cache_entry(swi_cache *cache, uint64_t step, swi_entry *entry, sw_
             return status;
         sw_error cause = *error;
         bool found;
-        SW_TRY(swi_stand_in_entry(cache->dataset, step, entry, &found, error));
+        SW_TRY(stand_in_entry(cache->dataset, step, entry, &found, error));
         if (found)
             return SW_OK;
         *error = cause;
@@ -311,4 +328,55 @@ sw_status swi_cache_load_step(swi_cache *cache, uint64_t step, sw_error *error) 
         return SWI_MALFORMED(error, "the step's record in file \"catalog\"");
     cache->has_step = true;
     return SW_OK;
+}
+
+/* ---- A dataset as the source of its chunks ---- */
+
+static sw_status take_reader(void *dataset, swi_chunk_reader **reader, sw_error *error) {
+    swi_cache *cache;
+    SW_TRY(swi_cache_take(dataset, &cache, error));
+    *reader = &cache->chunks;
+    return SW_OK;
+}
+
+static void give_reader(swi_chunk_reader *reader) {
+    swi_cache_give((swi_cache *)reader);
+}
+
+static sw_status read_block(swi_chunk_reader *reader, const swi_stored_block *block,
+                            uint64_t offset, size_t size, size_t piece, const void *checksums,
+                            char *target, sw_error *error) {
+    swi_cache *cache = (swi_cache *)reader;
+    uint64_t own_step = cache->for_step;
+    cache->for_step = block->step;
+    sw_status status =
+        read_checked(cache, block->file, offset, size, piece, checksums, target, error);
+    cache->for_step = own_step;
+    return status;
+}
+
+sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **dataset,
+                          sw_error *error) {
+    const sw_storage *storage;
+    SW_TRY(swi_storage_of(NULL, path, &storage, error));
+    *dataset = swi_allocate_zeroed(1, sizeof **dataset);
+    if (!*dataset)
+        return SW_NO_MEMORY(error);
+    (*dataset)->source = (swi_chunk_source){*dataset,           storage->requests_in_flight,
+                                            storage->merge_gap, take_reader,
+                                            give_reader,        read_block};
+    (*dataset)->for_writer = for_writer;
+    swi_files_init(&(*dataset)->files, path,
+                   for_writer ? WRITER_FILES : swi_max(4, swi_descriptor_limit() / 4));
+    return SW_OK;
+}
+
+void swi_dataset_free(swi_dataset *dataset) {
+    if (!dataset)
+        return;
+    for (size_t i = 0; i < SWI_IDLE_CACHES; i++)
+        swi_cache_free(dataset->idle[i]);
+    swi_files_free(&dataset->files);
+    sw_file_close(&dataset->found_steps);
+    swi_free(dataset);
 }

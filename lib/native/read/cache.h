@@ -3,7 +3,6 @@
 #ifndef SWI_CACHE_H
 #define SWI_CACHE_H
 
-#include "chunk/codec.h"
 #include "native/format/manifest.h"
 #include "native/read/dataset.h"
 #include "sort/name_table.h"
@@ -27,11 +26,8 @@ typedef struct swi_page {
     swi_bytes bytes;
 } swi_page;
 
-typedef struct swi_chunk_buffers {
-    swi_bytes table, raw;
-} swi_chunk_buffers;
-
 struct swi_cache {
+    swi_chunk_reader chunks; /* as which the executor borrows it */
     swi_dataset *dataset;
     uint64_t clock;
     uint64_t for_step; /* whose bytes are being read; they may go when it is dropped */
@@ -47,19 +43,18 @@ struct swi_cache {
     uint64_t distrusted_manifest; /* the checksum of one whose runs proved unreadable */
     swi_name_table tail;          /* of the steps after the manifest's */
 
-    swi_chunk_buffers chunks[2]; /* strings need two: for their offsets and for their text */
-    swi_bytes stored;
+    swi_bytes text; /* of strings, or anything else that is soon done with */
     swi_bytes walk; /* the state of blocks.c, which so costs a small read no allocation */
-    swi_codecs codecs;
 };
+
+/* A dataset with no steps yet. It borrows `path`, and owns the caches that are idle. */
+sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **dataset,
+                          sw_error *error);
+void swi_dataset_free(swi_dataset *dataset);
 
 sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *error);
 void swi_cache_give(swi_cache *cache);
 void swi_cache_free(swi_cache *cache);
-
-/* Reads bytes that are cut into pieces of `piece` bytes, and checks each against its checksum. */
-sw_status swi_cache_read(swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
-                         size_t piece, const void *checksums, char *target, sw_error *error);
 
 /* Reads and checks what a ref points to. */
 sw_status swi_cache_fetch(swi_cache *cache, swi_file_id file, swi_ref ref, swi_bytes *bytes,

@@ -182,17 +182,17 @@ static sw_status try_last_steps(swi_dataset *dataset, const swi_header *header, 
                                 uint64_t floor, uint64_t *count, sw_error *error) {
     swi_dataset *trial;
     sw_file folder;
-    SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
-    SW_TRY(swi_dataset_new(dataset->pool.path, true, &trial, error));
+    SW_TRY(swi_files_folder(&dataset->files, &folder, error));
+    SW_TRY(swi_dataset_new(dataset->files.path, true, &trial, error));
     swi_dataset_identify(trial, dataset->identity);
     swi_dataset_set_ending(trial, found);
-    trial->pool.folder = &folder; /* on loan, since the path may lead elsewhere by now */
-    trial->pool.prefix = folder.prefix;
+    trial->files.folder = &folder; /* on loan, since the path may lead elsewhere by now */
+    trial->files.prefix = folder.prefix;
     trial->epoch = header->epoch;
     trial->first_step = header->first_step;
     trial->steps = *count;
     sw_status status = pass_over_unfinished_steps(trial, found, floor, count, error);
-    trial->pool.folder = NULL;
+    trial->files.folder = NULL;
     swi_dataset_free(trial);
     return status;
 }
@@ -212,22 +212,5 @@ sw_status swi_find_ending(swi_dataset *dataset, const swi_header *header, uint64
     if (*count > floor)
         SW_TRY(try_last_steps(dataset, header, &found, floor, count, error));
     swi_dataset_set_ending(dataset, &found);
-    return SW_OK;
-}
-
-sw_status swi_stand_in_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *found,
-                             sw_error *error) {
-    swi_ending ending = swi_dataset_ending(dataset);
-    swi_header header = {.epoch = (uint32_t)ending.epoch};
-    swi_ref record;
-    *found = false;
-    if (step < ending.indexed || step >= ending.recorded)
-        return SW_OK;
-    SW_TRY(swi_find_record(dataset, ending.start, ending.end, step, &record, error));
-    /* A later writer has restored the entry, or may have put another step in its place. */
-    if (!dataset->for_writer)
-        SW_TRY(swi_dataset_header(dataset, &header, error));
-    *found = record.size > 0 && header.epoch == ending.epoch;
-    *entry = swi_entry_for(record, header.epoch, dataset->seed, step);
     return SW_OK;
 }

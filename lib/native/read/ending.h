@@ -11,10 +11,6 @@
 sw_status swi_find_ending(swi_dataset *dataset, const swi_header *header, uint64_t floor,
                           uint64_t *count, sw_error *error);
 
-/* Makes the entry that a step lacks, if it is one that only the catalog has. */
-sw_status swi_stand_in_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *found,
-                             sw_error *error);
-
 /* The most steps that the last writer can have had in the catalog before their data was written.
  * It is 0 without async and commit_every. */
 sw_status swi_commit_lag(swi_dataset *dataset, const swi_header *header, uint64_t *lag,

@@ -72,7 +72,7 @@ static sw_status pass_gap(swi_frames *self, sw_error *error) {
     later_segment later = {size ? self->offset / size : 0, UINT64_MAX};
     sw_file folder;
     if (size > 0 && later.after < (self->end - 1) / size) {
-        SW_TRY(swi_pool_folder(&self->dataset->pool, &folder, error));
+        SW_TRY(swi_files_folder(&self->dataset->files, &folder, error));
         SW_TRY(sw_folder_list(&folder, note_segment, &later, error));
     }
     self->offset = size > 0 && later.nearest <= self->end / size ? later.nearest * size : self->end;

@@ -2,7 +2,7 @@
 
 sw_status swi_hold(swi_held *held, const char *path, sw_error *error) {
     SW_TRY(swi_dataset_new(path, true, &held->dataset, error));
-    sw_status status = swi_pool_folder(&held->dataset->pool, &held->folder, error);
+    sw_status status = swi_files_folder(&held->dataset->files, &held->folder, error);
     if (status != SW_OK && error->os_errno == ENOENT)
         return sw_fail(error, SW_E_NO_DATASET, ENOENT, "there is no dataset");
     if (status != SW_OK && error->os_errno == ENOTDIR)
@@ -12,7 +12,7 @@ sw_status swi_hold(swi_held *held, const char *path, sw_error *error) {
     SW_TRY(sw_lock_take(&held->folder, SWI_HEADER_NAME, SW_OPEN_UPDATE, &held->lock, error));
     /* Only now can it no longer change. */
     SW_TRY(swi_dataset_start(held->dataset, &held->header, error));
-    held->folder.prefix = held->dataset->pool.prefix;
+    held->folder.prefix = held->dataset->files.prefix;
     sw_file_info header;
     SW_TRY(sw_file_describe(&held->lock.file, NULL, &header, error));
     held->folder.permissions = header.permissions;

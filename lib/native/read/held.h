@@ -2,7 +2,7 @@
 #ifndef SWI_HELD_H
 #define SWI_HELD_H
 
-#include "native/read/dataset.h"
+#include "native/read/cache.h"
 
 /* All zero is released. */
 typedef struct swi_held {

@@ -84,7 +84,7 @@ static sw_status load_earlier(swi_dataset *dataset, swi_dropped_rows *rows, sw_e
     swi_header header;
     sw_file folder;
     uint64_t size = 0;
-    SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
+    SW_TRY(swi_files_folder(&dataset->files, &folder, error));
     sw_status status = swi_dataset_header(dataset, &header, error);
     if (status != SW_OK && dataset->found_steps.storage)
         SW_TRY(swi_size_of(&folder, SWI_ROWS_NAME, &size, error));

@@ -162,16 +162,16 @@ static sw_status identify(salvage *self, sw_error *error) {
     if (self->dataset->seed != 0)
         return SW_OK;
     swi_loan catalog;
-    SW_TRY(swi_pool_borrow(&self->dataset->pool, CATALOG, &catalog, error));
+    SW_TRY(swi_files_borrow(&self->dataset->files, CATALOG, &catalog, error));
     status = identify_by(self, catalog.file, error);
-    swi_pool_return(&catalog);
+    swi_files_return(&catalog);
     return status;
 }
 
 static sw_status find_steps(salvage *self, bool set_aside, sw_error *error) {
-    SW_TRY(swi_pool_folder(&self->dataset->pool, &self->folder, error));
+    SW_TRY(swi_files_folder(&self->dataset->files, &self->folder, error));
     SW_TRY(identify(self, error));
-    self->folder.prefix = self->dataset->pool.prefix;
+    self->folder.prefix = self->dataset->files.prefix;
     SW_TRY(sw_scratch_open(NULL, &self->found, error));
     SW_TRY(swi_bytes_allot(&self->window, SCAN_BUFFER, error));
     self->scanning = SWI_STEPS;

@@ -50,8 +50,8 @@ static sw_status check_frame(swi_cache *cache, uint64_t step, sw_error *error) {
     swi_frame frame = {SWI_FRAME_MARKER, entry.size, entry.record_checksum};
     uint64_t checksum =
         swi_hash((sw_string){(const char *)&frame, sizeof frame}, cache->dataset->seed);
-    return swi_cache_read(cache, swi_id(SWI_CATALOG, 0), entry.offset - sizeof frame, sizeof frame,
-                          sizeof frame, &checksum, (char *)&frame, error);
+    swi_ref ref = {entry.offset - sizeof frame, sizeof frame, checksum};
+    return swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), ref, &cache->text, error);
 }
 
 sw_status swi_verify_frame(void *dataset, uint64_t step, sw_error *error) {
@@ -66,9 +66,9 @@ static sw_status verify_header(swi_dataset *dataset, swi_header *header, sw_erro
     swi_loan loan;
     swi_identity identity;
     SW_TRY(swi_dataset_check_header(dataset, header, error));
-    SW_TRY(swi_pool_borrow(&dataset->pool, swi_id(SWI_CATALOG, 0), &loan, error));
+    SW_TRY(swi_files_borrow(&dataset->files, swi_id(SWI_CATALOG, 0), &loan, error));
     sw_status status = swi_preamble_read(loan.file, &identity, error);
-    swi_pool_return(&loan);
+    swi_files_return(&loan);
     SW_TRY(status);
     return swi_visit_attributes(dataset, header->first_step, header->attributes,
                                 swi_ignore_attribute, NULL, error);
@@ -76,7 +76,7 @@ static sw_status verify_header(swi_dataset *dataset, swi_header *header, sw_erro
 
 static sw_status verify_runs(swi_cache *cache, swi_manifest *manifest, sw_error *error) {
     sw_file folder;
-    SW_TRY(swi_pool_folder(&cache->dataset->pool, &folder, error));
+    SW_TRY(swi_files_folder(&cache->dataset->files, &folder, error));
     SW_TRY(swi_manifest_read(&folder, cache->dataset->seed, manifest, error));
     for (size_t i = 0; i < swi_run_count(manifest); i++) {
         swi_table table = swi_run_table(cache, swi_run_at(manifest, i));
@@ -107,7 +107,7 @@ static sw_status verify_index(swi_cache *cache, sw_error *error) {
 static sw_status verify_dropped_rows(swi_dataset *dataset, sw_error *error) {
     sw_file folder;
     swi_dropped_rows rows = {0};
-    SW_TRY(swi_pool_folder(&dataset->pool, &folder, error));
+    SW_TRY(swi_files_folder(&dataset->files, &folder, error));
     SW_TRY(swi_dropped_rows_read(&folder, dataset->seed, &rows, error));
     swi_dropped_rows_free(&rows);
     return SW_OK;
@@ -167,7 +167,7 @@ sw_status swi_verify_files(void *dataset, sw_error *error) {
     cache->for_step = header.first_step;
     if (header.settings.size > 0)
         status =
-            swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), header.settings, &cache->stored, error);
+            swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), header.settings, &cache->text, error);
     /* Until a replacement's files have their names, the index may be the old dataset's. */
     if (status == SW_OK && !header.replacing)
         status = verify_index(cache, error);

@@ -28,15 +28,15 @@ sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, sw_e
     encoder->done = encoder->string = encoder->string_done = encoder->text_size = 0;
     encoder->range.known = false;
     encoder->digest = 0;
-    encoder->storage =
-        (swi_storage){.codec = codec,
-                      .width = shuffle ? (unsigned)put->view->element_size : 1,
-                      .chunk_shift = codec ? SWI_COMPRESSED_CHUNK_SHIFT : SWI_RAW_CHUNK_SHIFT,
-                      .extent_shift = SWI_EXTENT_SHIFT};
-    if (!measure_payload(put, &encoder->storage.raw_size))
+    encoder->grid =
+        (swi_chunk_grid){.codec = codec,
+                         .width = shuffle ? (unsigned)put->view->element_size : 1,
+                         .chunk_shift = codec ? SWI_COMPRESSED_CHUNK_SHIFT : SWI_RAW_CHUNK_SHIFT,
+                         .extent_shift = SWI_EXTENT_SHIFT};
+    if (!measure_payload(put, &encoder->grid.raw_size))
         return SW_FAIL(error, SW_E_ARGUMENT, "the strings come to 2^63 bytes or more");
-    if (!codec && encoder->storage.raw_size <= (size_t)1 << LONE_CHUNK_SHIFT)
-        encoder->storage.chunk_shift = LONE_CHUNK_SHIFT;
+    if (!codec && encoder->grid.raw_size <= (size_t)1 << LONE_CHUNK_SHIFT)
+        encoder->grid.chunk_shift = LONE_CHUNK_SHIFT;
     return SW_OK;
 }
 
@@ -45,7 +45,7 @@ static bool lies_in_order(const swi_encoder *encoder) {
 }
 
 bool swi_encoder_is_verbatim(const swi_encoder *encoder) {
-    return lies_in_order(encoder) && encoder->storage.codec == SW_CODEC_NONE;
+    return lies_in_order(encoder) && encoder->grid.codec == SW_CODEC_NONE;
 }
 
 /* The payload of strings is where each one ends, and then all their text. */
@@ -83,11 +83,11 @@ static void gather(swi_encoder *encoder, char *target, size_t size) {
 static sw_status encode_batch(swi_encoder *encoder, size_t size, char *target, sw_string *stored,
                               sw_error *error) {
     const sw_engine_put *put = encoder->put;
-    const swi_storage *storage = &encoder->storage;
+    const swi_chunk_grid *grid = &encoder->grid;
     sw_string raw = {target, size};
-    if (!target || (storage->codec && lies_in_order(encoder))) {
+    if (!target || (grid->codec && lies_in_order(encoder))) {
         raw.data = put->view->data + encoder->done;
-    } else if (storage->codec) {
+    } else if (grid->codec) {
         SW_TRY(swi_bytes_allot(&encoder->gathered, size, error));
         gather(encoder, encoder->gathered.data, size);
         raw.data = encoder->gathered.data;
@@ -97,15 +97,15 @@ static sw_status encode_batch(swi_encoder *encoder, size_t size, char *target, s
     encoder->done += size;
     sw_range_add(&encoder->range, put->type, raw.data, size / put->view->element_size);
     *stored = raw;
-    if (!storage->codec)
+    if (!grid->codec)
         return SW_OK;
     stored->data = target;
-    swi_chunk chunk = {put->type, size, storage->width, put->compression};
+    swi_chunk chunk = {put->type, size, grid->width, put->compression};
     return swi_compress(&encoder->codecs, &chunk, raw.data, target, &stored->size, error);
 }
 
 static void hash_batch(swi_encoder *encoder, sw_string stored, uint64_t *checksums, size_t chunks) {
-    swi_hash_pieces(stored, (size_t)1 << encoder->storage.chunk_shift, encoder->seed, checksums);
+    swi_hash_pieces(stored, (size_t)1 << encoder->grid.chunk_shift, encoder->seed, checksums);
     /* Checksums are well mixed already; this only has to keep their order. */
     for (size_t i = 0; i < chunks; i++)
         encoder->digest = encoder->digest * 0x9e3779b97f4a7c15U + checksums[i];
@@ -113,18 +113,17 @@ static void hash_batch(swi_encoder *encoder, sw_string stored, uint64_t *checksu
 
 sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *extent,
                             sw_error *error) {
-    const swi_storage *storage = &encoder->storage;
-    size_t raw_size =
-        swi_min(storage->raw_size - encoder->done, (size_t)1 << storage->extent_shift);
-    size_t chunk_size = (size_t)1 << storage->chunk_shift;
-    size_t chunks = (raw_size + chunk_size - 1) >> storage->chunk_shift;
+    const swi_chunk_grid *grid = &encoder->grid;
+    size_t raw_size = swi_min(grid->raw_size - encoder->done, (size_t)1 << grid->extent_shift);
+    size_t chunk_size = (size_t)1 << grid->chunk_shift;
+    size_t chunks = (raw_size + chunk_size - 1) >> grid->chunk_shift;
     /* With room for the table too, so that adding it does not move the chunks. */
     if (out && !swi_bytes_reserve(out, raw_size + sizeof encoder->table))
         return SW_NO_MEMORY(error);
     char *target = out ? out->data + out->size : NULL;
     *extent = (swi_extent){.chunks = {out ? target : encoder->put->view->data + encoder->done, 0}};
     char *ends = (char *)&encoder->table[chunks];
-    size_t batch = storage->codec ? 1 : RAW_BATCH;
+    size_t batch = grid->codec ? 1 : RAW_BATCH;
     for (size_t i = 0; i < chunks; i += batch) {
         sw_string stored;
         SW_TRY(encode_batch(encoder, swi_min(batch * chunk_size, raw_size - i * chunk_size),
@@ -132,14 +131,14 @@ sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *ex
         hash_batch(encoder, stored, &encoder->table[i], swi_min(batch, chunks - i));
         extent->chunks.size += stored.size;
         uint32_t end = (uint32_t)extent->chunks.size;
-        if (storage->codec)
+        if (grid->codec)
             memcpy(ends + i * sizeof end, &end, sizeof end);
     }
     extent->checksum = encoder->table[0];
     if (out)
         out->size += extent->chunks.size;
     if (chunks > 1) {
-        size_t row = sizeof(uint64_t) + (storage->codec ? sizeof(uint32_t) : 0);
+        size_t row = sizeof(uint64_t) + (grid->codec ? sizeof(uint32_t) : 0);
         extent->table = (sw_string){(const char *)encoder->table, chunks * row};
         extent->checksum = swi_hash(extent->table, encoder->seed);
     }

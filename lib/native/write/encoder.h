@@ -23,7 +23,7 @@ typedef struct swi_encoder {
     uint64_t string, string_done, text_size; /* how far through the strings */
 
     /* The results so far. */
-    swi_storage storage;
+    swi_chunk_grid grid;
     sw_range range;
     uint64_t digest; /* tells whether two ranks put the same bytes */
 
@@ -35,11 +35,11 @@ typedef struct swi_extent {
     uint64_t checksum;
 } swi_extent;
 
-/* Sets encoder->storage, except for its extents. The caller may then raise the extent shift. */
+/* Sets encoder->grid, except for its extents. The caller may then raise the extent shift. */
 sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, sw_error *error);
 
 static inline bool swi_encoder_finished(const swi_encoder *encoder) {
-    return encoder->done == encoder->storage.raw_size;
+    return encoder->done == encoder->grid.raw_size;
 }
 
 /* Whether the stored bytes are the caller's own, so that no copy is needed. */

@@ -3,7 +3,7 @@
 static void set_prefix(swi_journal *journal, sw_prefix prefix) {
     journal->folder->prefix = prefix;
     if (journal->indexer)
-        swi_indexer_dataset(journal->indexer)->pool.prefix = prefix;
+        swi_indexer_dataset(journal->indexer)->files.prefix = prefix;
 }
 
 static sw_prefix prefix_of(const swi_header *header) {

@@ -9,10 +9,19 @@
 /* What `hold` reckons for the record of a put, beyond its name. */
 #define RECORD_ESTIMATE 128
 
+static sw_status write_in_background(void *file, uint64_t offset, sw_string bytes,
+                                     sw_error *error) {
+    return swi_segmented_write(file, offset, bytes, (sw_string){0}, error);
+}
+
 sw_status swi_shard_open(swi_shard *shard, sw_access access, sw_error *error) {
+    shard->background_file = shard->file;
     SW_TRY(swi_segmented_open(&shard->file, *shard->end, access, error));
-    return shard->file.bulk->async ? swi_background_start(&shard->file, &shard->background, error)
-                                   : SW_OK;
+    if (!shard->file.bulk->async)
+        return SW_OK;
+    SW_TRY(
+        swi_segmented_open(&shard->background_file, shard->file.opened_at, SW_OPEN_UPDATE, error));
+    return swi_queue_start(write_in_background, &shard->background_file, &shard->background, error);
 }
 
 /* ---- The buffer ---- */
@@ -53,7 +62,7 @@ static sw_status write_pending(swi_shard *shard, uint64_t *offset, sw_error *err
     }
     *offset = reserve(shard, bytes, 0);
     shard->lent = shard->buffer.size;
-    return swi_background_add(shard->background, *offset, bytes, error);
+    return swi_queue_add(shard->background, *offset, bytes, error);
 }
 
 sw_status swi_shard_flush(swi_shard *shard, sw_error *error) {
@@ -65,12 +74,12 @@ sw_status swi_shard_flush(swi_shard *shard, sw_error *error) {
 }
 
 static uint64_t writes_so_far(const swi_shard *shard) {
-    return shard->background ? swi_background_count(shard->background) : 0;
+    return shard->background ? swi_queue_count(shard->background) : 0;
 }
 
 /* Waiting for no writes only asks for failures. */
 static sw_status wait_for(swi_shard *shard, uint64_t writes, sw_error *error) {
-    return shard->background ? swi_background_wait(shard->background, writes, error) : SW_OK;
+    return shard->background ? swi_queue_wait(shard->background, writes, error) : SW_OK;
 }
 
 static sw_status take_back_loan(swi_shard *shard, sw_error *error) {
@@ -89,7 +98,7 @@ static sw_status make_room(swi_shard *shard, size_t size, sw_error *error) {
         return SW_OK;
     size_t wanted = buffer->size + size;
     bool fits = wanted <= swi_min(buffer->capacity, shard->buffer_size + SWI_MIB);
-    if (fits && !swi_background_is_idle(shard->background))
+    if (fits && !swi_queue_is_idle(shard->background))
         return SW_OK;
     SW_TRY(take_back_loan(shard, error));
     /* The buffer grows only as far as the disk falls behind. */
@@ -108,8 +117,7 @@ static void note_extent(swi_shard *shard, uint64_t offset, const swi_extent *ext
 
 static sw_status buffer_extent(swi_shard *shard, swi_extent *extent, sw_error *error) {
     swi_encoder *encoder = &shard->encoder;
-    uint64_t most =
-        swi_min(encoder->storage.raw_size - encoder->done, (size_t)1 << SWI_EXTENT_SHIFT);
+    uint64_t most = swi_min(encoder->grid.raw_size - encoder->done, (size_t)1 << SWI_EXTENT_SHIFT);
     SW_TRY(make_room(shard, most + sizeof encoder->table, error));
     SW_TRY(swi_encode_extent(encoder, &shard->buffer, extent, error));
     swi_add(&shard->buffer, extent->table.data, extent->table.size);
@@ -135,8 +143,8 @@ static sw_status write_block(swi_shard *shard, swi_block_record *block, sw_error
     bool uncopied = swi_encoder_is_verbatim(encoder) && !shard->background;
     if (!uncopied)
         SW_TRY(swi_shard_flush(shard, error));
-    else if (swi_goes_direct(&shard->file.file, encoder->storage.raw_size))
-        encoder->storage.extent_shift = SWI_DIRECT_EXTENT_SHIFT;
+    else if (swi_goes_direct(&shard->file.file, encoder->grid.raw_size))
+        encoder->grid.extent_shift = SWI_DIRECT_EXTENT_SHIFT;
     for (bool first = true; !swi_encoder_finished(encoder); first = false) {
         swi_extent extent;
         uint64_t offset;
@@ -156,7 +164,7 @@ static uint64_t records_size(const swi_shard *shard) {
 }
 
 static sw_status check_fits(const swi_shard *shard, const sw_engine_put *put, sw_error *error) {
-    uint64_t size = shard->encoder.storage.raw_size;
+    uint64_t size = shard->encoder.grid.raw_size;
     uint64_t records = records_size(shard) + put->name.size + RECORD_ESTIMATE;
     uint64_t used = shard->charged + (swi_max(records, SWI_SORTER_BUDGET) - SWI_SORTER_BUDGET);
     if (used + size <= shard->buffer_size)
@@ -171,7 +179,7 @@ static sw_status check_fits(const swi_shard *shard, const sw_engine_put *put, sw
 static sw_status place_block(swi_shard *shard, const sw_engine_put *put, swi_block_record *block,
                              sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_BUFFERS);
-    uint64_t size = shard->encoder.storage.raw_size;
+    uint64_t size = shard->encoder.grid.raw_size;
     if (shard->policy == SW_STORE_HOLD)
         SW_TRY(check_fits(shard, put, error));
     else if (size >= LARGE_BLOCK || size > shard->buffer_size)
@@ -189,9 +197,9 @@ sw_status swi_shard_put(swi_shard *shard, const sw_engine_put *put, sw_error *er
     SW_TRY(swi_encoder_start(encoder, put, error));
     SW_TRY(place_block(shard, put, &block, error));
     SW_TRY(swi_bytes_check(&shard->extents, error));
-    encoder->storage.extents = swi_bytes_view(&shard->extents);
+    encoder->grid.extents = swi_bytes_view(&shard->extents);
     swi_bytes_clear(&shard->details);
-    swi_add_block_details(&shard->details, put, &encoder->range, &encoder->storage);
+    swi_add_block_details(&shard->details, put, &encoder->range, &encoder->grid);
     SW_TRY(swi_bytes_check(&shard->details, error));
     block.details = swi_bytes_view(&shard->details);
     block.digest = encoder->digest;
@@ -247,7 +255,8 @@ void swi_shard_end_step(swi_shard *shard, bool accepted) {
 }
 
 void swi_shard_free(swi_shard *shard) {
-    swi_background_stop(shard->background);
+    swi_queue_stop(shard->background);
+    swi_segmented_close(&shard->background_file);
     swi_segmented_close(&shard->file);
     swi_encoder_free(&shard->encoder);
     swi_bytes_free(&shard->buffer);

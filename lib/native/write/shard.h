@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 
 #include "agree/agreement.h"
-#include "native/write/background.h"
+#include "exec/queue.h"
 #include "native/write/commit.h"
 #include "native/write/encoder.h"
 
@@ -29,9 +29,10 @@ typedef struct swi_shard {
     uint64_t charged; /* the pending bytes that count against buffer_size */
     bool shrunk;      /* in this step, the buffer has given back its spare memory */
 
-    swi_background *background; /* or NULL */
-    uint64_t accepted_writes;   /* how many of its writes belong to accepted steps */
-    bool broken;                /* data of accepted steps may be lost */
+    swi_write_queue *background;   /* or NULL */
+    swi_segmented background_file; /* the shard again, for its thread */
+    uint64_t accepted_writes;      /* how many of its writes belong to accepted steps */
+    bool broken;                   /* data of accepted steps may be lost */
 
     swi_encoder encoder;
     swi_bytes extents, details;

@@ -5,9 +5,9 @@
  */
 #include <stdlib.h>
 
-#include "api/read/box_tree.h"
-#include "api/read/reader.h"
 #include "base/types.h"
+#include "plan/array.h"
+#include "plan/box_tree.h"
 
 /* Passing over this many blocks costs about as much as asking the engine for one by its index. */
 #define SEEK_COST 128
@@ -38,7 +38,7 @@ static sw_status visit_blocks(walk *self, void *blocks, sw_error *error) {
     bool counts_waste = filter->start && info->blocks > 2 * SEEK_COST;
     while (!self->stop) {
         const sw_block_info *block;
-        SW_TRY(swi_ops(self->array->reader)->blocks_next(blocks, &block, error));
+        SW_TRY(self->array->reading->ops->blocks_next(blocks, &block, error));
         self->stop = !block;
         if (!block)
             break;
@@ -55,7 +55,7 @@ static sw_status visit_blocks(walk *self, void *blocks, sw_error *error) {
 }
 
 static sw_status ask_engine(walk *self, sw_error *error) {
-    const sw_reader_ops *ops = swi_ops(self->array->reader);
+    const sw_reader_ops *ops = self->array->reading->ops;
     void *blocks;
     self->filter.passed_over = &self->waste;
     SW_TRY(ops->blocks_open(self->array->state, &self->filter, &blocks, error));
@@ -69,7 +69,7 @@ static void release_memo(swi_memo *memo) {
 }
 
 static void give_memo(const sw_array *array, block_memo *memo) {
-    swi_memo_give(array->reader, &memo->memo, swi_spool_weight(&memo->tree.pages));
+    swi_memo_give(&array->reading->memos, &memo->memo, swi_spool_weight(&memo->tree.pages));
 }
 
 typedef struct building {
@@ -88,7 +88,7 @@ static sw_status add_to_tree(void *context, void *blocks, const sw_block_info *b
 /* A tree only saves time, so a failure to build one is no error. */
 static void note_waste(const sw_array *array, uint64_t waste) {
     const sw_array_info *info = &array->info;
-    block_memo *memo = swi_memo_take(array->reader, info->step, info->name);
+    block_memo *memo = swi_memo_take(&array->reading->memos, info->step, info->name);
     if (!memo && !(memo = swi_memo_new(sizeof *memo, info->step, info->name, release_memo)))
         return;
     memo->waste += waste;
@@ -115,7 +115,7 @@ static sw_status walk_without_tree(walk *self, sw_error *error) {
 static block_memo *take_tree(const sw_array *array, const sw_block_filter *filter) {
     if (!filter->start || array->info.blocks <= 2 * SEEK_COST)
         return NULL;
-    block_memo *memo = swi_memo_take(array->reader, array->info.step, array->info.name);
+    block_memo *memo = swi_memo_take(&array->reading->memos, array->info.step, array->info.name);
     if (!memo || memo->tree.levels > 0)
         return memo;
     give_memo(array, memo);

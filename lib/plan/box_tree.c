@@ -1,4 +1,4 @@
-#include "api/read/box_tree.h"
+#include "plan/box_tree.h"
 
 #include "base/types.h"
 

@@ -18,8 +18,9 @@ typedef struct swi_memo {
     void (*release)(struct swi_memo *memo); /* frees what the larger struct points to */
 } swi_memo;
 
-/* All zero is empty. */
+/* All zero but `budget` is empty. */
 typedef struct swi_memos {
+    size_t budget; /* the most memory that they may take, or any one job that can do with less */
     _Atomic size_t weight, next_victim;
     struct {
         _Atomic uint64_t hash;
@@ -32,10 +33,10 @@ void *swi_memo_new(size_t size, uint64_t step, const char *name, void (*release)
 void swi_memo_free(swi_memo *memo);
 
 /* NULL if there is none. */
-void *swi_memo_take(sw_reader *reader, uint64_t step, const char *name);
+void *swi_memo_take(swi_memos *memos, uint64_t step, const char *name);
 
 /* `held` is the weight of what the memo points to. It or others may be freed to make room. */
-void swi_memo_give(sw_reader *reader, swi_memo *memo, size_t held);
+void swi_memo_give(swi_memos *memos, swi_memo *memo, size_t held);
 
 void swi_memos_free(swi_memos *memos);
 

@@ -1,9 +1,10 @@
-/* A checked selection, and reading it from the blocks that it touches. */
+/* From a selection that has been checked to the regions of the blocks that it touches, and to the
+ * gaps between them. */
 #ifndef SWI_SELECTION_H
 #define SWI_SELECTION_H
 
-#include "api/read/cover.h"
-#include "api/read/reader.h"
+#include "plan/array.h"
+#include "plan/cover.h"
 
 typedef struct swi_selected {
     const sw_array *array;
@@ -15,16 +16,9 @@ typedef struct swi_selected {
     const void *fill; /* or NULL */
 } swi_selected;
 
-sw_status swi_select(const sw_array *array, const sw_selection *selection, swi_selected *selected,
-                     sw_error *error);
-
 /* Selects a box that is known to lie inside, with no fill value. */
 void swi_select_box(const sw_array *array, const uint64_t *start, const uint64_t *count,
                     swi_selected *selected);
-
-/* Gives part `index` of a selection cut into `parts` on an axis, and its place there. */
-uint64_t swi_split_selected(const swi_selected *whole, int axis, uint64_t parts, uint64_t index,
-                            swi_selected *part);
 
 /* Visits boxes that together are what the blocks from `first_block` on leave uncovered of the
  * selection. Each has its start in the array, and counts selected elements. It reads no data. */
@@ -40,11 +34,11 @@ typedef struct swi_gaps {
 
 sw_status swi_find_gaps(const sw_array *array, swi_gaps *gaps, sw_error *error);
 
-/* Sets *needed if there is a gap and a value to fill it with. The caller then fills all of the
- * target before reading. */
-sw_status swi_needs_fill(const swi_selected *selected, bool *needed, sw_error *error);
+sw_status swi_has_gap(const swi_selected *selected, bool *found, sw_error *error);
 
-/* Reads into a dense target; `text` is as in sw_region. Without a fill value a gap is an error. */
-sw_status swi_read_selected(const swi_selected *selected, void *target, bool text, sw_error *error);
+/* Reads into a dense target, or leaves that to `plan` if there is one and the engine can; `text` is
+ * as in sw_region. A gap is left alone, and is an error without a fill value. */
+sw_status swi_read_selected(const swi_selected *selected, void *target, bool text, sw_plan *plan,
+                            sw_error *error);
 
 #endif

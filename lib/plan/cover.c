@@ -1,4 +1,4 @@
-#include "api/read/cover.h"
+#include "plan/cover.h"
 
 #include "base/types.h"
 

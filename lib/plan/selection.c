@@ -1,103 +1,10 @@
-#include "api/read/selection.h"
-
-#include <inttypes.h>
+#include "plan/selection.h"
 
 #include "base/types.h"
 #include "base/view.h"
+#include "plan/plan.h"
 
-/* For the covers of the threads that share a read, of which there are mostly four at most. */
-#define COVER_BYTES (16 * SWI_MIB)
-
-static sw_status copy_count(void *context, void *blocks, const sw_block_info *block, bool *stop,
-                            sw_error *error) {
-    swi_selected *selected = context;
-    (void)blocks, (void)error;
-    for (int axis = 0; axis < selected->ndim; axis++)
-        selected->count[axis] = block->count[axis];
-    selected->in_block = block->index == selected->block;
-    *stop = true;
-    return SW_OK;
-}
-
-static sw_status find_gap_block(swi_selected *selected, sw_error *error) {
-    swi_gaps gaps;
-    SW_TRY(swi_find_gaps(selected->array, &gaps, error));
-    if (gaps.elements == 0)
-        return SW_FAIL(error, SW_E_BOUNDS, "it has no gaps, and so no block for them");
-    swi_select_box(selected->array, gaps.start, gaps.count, selected);
-    return SW_OK;
-}
-
-/* Narrows the selection, which starts at the origin, to all of what is selected from. */
-static sw_status find_extent(const sw_selection *selection, swi_selected *selected,
-                             sw_error *error) {
-    const sw_array_info *info = &selected->array->info;
-    selected->in_block = false;
-    selected->block = selection->block;
-    if (selection->in_block && selection->block == SW_GAP_BLOCK && info->layout == SW_GLOBAL)
-        return find_gap_block(selected, error);
-    if (selection->in_block) {
-        if (selection->block < info->blocks)
-            SW_TRY(swi_each_block(selected->array, &(sw_block_filter){.first = selection->block},
-                                  copy_count, selected, error));
-        return selected->in_block
-                   ? SW_OK
-                   : SW_FAIL(error, SW_E_BOUNDS, "there is no block %" PRIu64 "; it has %" PRIu64,
-                             selection->block, info->blocks);
-    }
-    if (info->layout == SW_LOCAL)
-        return SW_FAIL(error, SW_E_ARGUMENT,
-                       "it is local and has no global shape; read one of its %" PRIu64 " blocks",
-                       info->blocks);
-    for (int axis = 0; axis < info->ndim; axis++)
-        selected->count[axis] = info->shape[axis];
-    return SW_OK;
-}
-
-static sw_status select_axis(const sw_selection *selection, int axis, swi_selected *selected,
-                             sw_error *error) {
-    uint64_t length = selected->count[axis];
-    uint64_t start = selection->start ? selection->start[axis] : 0;
-    uint64_t stride = selection->stride ? selection->stride[axis] : 1;
-    if (stride == 0)
-        return SW_FAIL(error, SW_E_ARGUMENT, "the stride on axis %d is 0", axis);
-    uint64_t most = length - swi_min(start, length);
-    if (stride > 1)
-        most = swi_divide_up(most, stride);
-    uint64_t count = selection->count ? selection->count[axis] : most;
-    if (start > length || count > most)
-        return SW_FAIL(error, SW_E_BOUNDS,
-                       "on axis %d, the selection with start %" PRIu64 ", count %" PRIu64
-                       " and stride %" PRIu64 " reaches outside the length %" PRIu64,
-                       axis, start, count, stride, length);
-    selected->start[axis] += start;
-    selected->count[axis] = count;
-    selected->stride[axis] = count > 1 ? stride : 1;
-    selected->elements *= count;
-    return SW_OK;
-}
-
-sw_status swi_select(const sw_array *array, const sw_selection *given, swi_selected *selected,
-                     sw_error *error) {
-    const sw_array_info *info = &array->info;
-    sw_selection selection;
-    SW_TRY(SWI_READ_SIZED(sw_selection, given, &selection, error));
-    bool has_axes = selection.ndim != 0 || selection.start || selection.count || selection.stride;
-    if (has_axes && selection.ndim != info->ndim)
-        return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but the selection has %d",
-                       info->ndim, selection.ndim);
-    SW_TRY(swi_check_fill(info->type, selection.fill, selection.fill_size, error));
-    selected->array = array;
-    selected->ndim = info->ndim;
-    for (int axis = 0; axis < info->ndim; axis++)
-        selected->start[axis] = 0;
-    SW_TRY(find_extent(&selection, selected, error));
-    selected->elements = 1;
-    selected->fill = selection.fill ? selection.fill : info->fill;
-    for (int axis = 0; axis < info->ndim; axis++)
-        SW_TRY(select_axis(&selection, axis, selected, error));
-    return SW_OK;
-}
+#define COVER_BYTES (4 * SWI_MIB)
 
 void swi_select_box(const sw_array *array, const uint64_t *start, const uint64_t *count,
                     swi_selected *selected) {
@@ -120,6 +27,7 @@ typedef struct pass {
     uint64_t first_block;
     char *target; /* or NULL */
     bool text;
+    sw_plan *plan;             /* or NULL */
     swi_gap_visitor visit_gap; /* or NULL */
     void *context;
     bool stop;
@@ -127,6 +35,8 @@ typedef struct pass {
     uint64_t elements; /* that the blocks have given */
     swi_cover *cover;  /* with visit_gap */
     const uint64_t *target_strides;
+    uint64_t *planned_start,
+        *planned_count; /* the box around the regions that have yet to be read */
 } pass;
 
 /* How many selected elements on an axis come before a place in the array. */
@@ -134,6 +44,19 @@ static uint64_t selected_before(const swi_selected *selected, int axis, uint64_t
     uint64_t distance = place - swi_min(selected->start[axis], place);
     uint64_t stride = selected->stride[axis];
     return swi_min(stride == 1 ? distance : swi_divide_up(distance, stride), selected->count[axis]);
+}
+
+/* Later blocks overwrite earlier ones, so regions that may overlap must not be read together. */
+static void keep_order(pass *self, const uint64_t *first, const uint64_t *count) {
+    int ndim = self->selected->ndim;
+    if (self->elements > 0 &&
+        swi_boxes_meet(ndim, self->planned_start, self->planned_count, first, count))
+        self->plan->overlaps = true;
+    if (self->elements == 0 || self->plan->overlaps) {
+        memcpy(self->planned_start, first, (size_t)ndim * sizeof *first);
+        memcpy(self->planned_count, count, (size_t)ndim * sizeof *count);
+    }
+    swi_box_include(ndim, self->planned_start, self->planned_count, first, count);
 }
 
 static sw_status visit_block(void *context, void *blocks, const sw_block_info *block, bool *stop,
@@ -155,6 +78,8 @@ static sw_status visit_block(void *context, void *blocks, const sw_block_info *b
         start[axis] = selected->start[axis] + first[axis] * selected->stride[axis] - origin[axis];
         elements *= count[axis];
     }
+    if (self->target && self->plan && !selected->array->info.tiled)
+        keep_order(self, first, count);
     self->elements += elements;
     if (self->cover)
         SW_TRY(swi_cover_add(self->cover, first, count, error));
@@ -167,8 +92,9 @@ static sw_status visit_block(void *context, void *blocks, const sw_block_info *b
                         selected->stride,
                         self->target + swi_dot(selected->ndim, first, self->target_strides),
                         self->target_strides,
-                        self->text};
-    return swi_ops(selected->array->reader)->blocks_read(blocks, &region, error);
+                        self->text,
+                        self->plan};
+    return selected->array->reading->ops->blocks_read(blocks, &region, error);
 }
 
 static sw_status place_gap(void *context, const uint64_t *first, const uint64_t *count, bool *stop,
@@ -193,6 +119,15 @@ static sw_status walk_once(pass *self, sw_error *error) {
                                                           self, error);
 }
 
+static swi_selected half_of(const swi_selected *whole, int axis, uint64_t index) {
+    swi_selected half = *whole;
+    uint64_t first = 0;
+    (void)sw_split(whole->count[axis], 2, index, &first, &half.count[axis], NULL);
+    half.start[axis] += first * whole->stride[axis];
+    half.elements = whole->elements / whole->count[axis] * half.count[axis];
+    return half;
+}
+
 /* Where there are too many boxes to hold, the gaps are sought in each half of the selection. */
 /* NOLINTNEXTLINE(misc-no-recursion): at most once for each bit of the number of elements */
 static sw_status run_pass(pass *self, sw_error *error) {
@@ -203,7 +138,7 @@ static sw_status run_pass(pass *self, sw_error *error) {
         return walk_once(self, error);
     swi_cover cover = {.ndim = whole->ndim,
                        .count = whole->count,
-                       .most_bytes = swi_reader_budget(whole->array->reader, COVER_BYTES) / 4};
+                       .most_bytes = swi_min(whole->array->reading->memos.budget / 4, COVER_BYTES)};
     bool too_large = false;
     self->cover = &cover;
     sw_status status = walk_once(self, error);
@@ -213,23 +148,12 @@ static sw_status run_pass(pass *self, sw_error *error) {
     self->cover = NULL;
     self->target = NULL;
     for (uint64_t part = 0; too_large && part < 2 && status == SW_OK && !self->stop; part++) {
-        swi_selected half;
-        swi_split_selected(whole, cover.axis_to_cut, 2, part, &half);
+        swi_selected half = half_of(whole, cover.axis_to_cut, part);
         self->selected = &half;
         status = run_pass(self, error);
         self->selected = whole;
     }
     return status;
-}
-
-uint64_t swi_split_selected(const swi_selected *whole, int axis, uint64_t parts, uint64_t index,
-                            swi_selected *part) {
-    uint64_t first = 0;
-    *part = *whole;
-    (void)sw_split(whole->count[axis], parts, index, &first, &part->count[axis], NULL);
-    part->start[axis] += first * whole->stride[axis];
-    part->elements = whole->elements / whole->count[axis] * part->count[axis];
-    return first;
 }
 
 sw_status swi_each_gap(const swi_selected *selected, uint64_t first_block, swi_gap_visitor visit,
@@ -268,11 +192,9 @@ static bool may_have_gaps(const swi_selected *selected) {
     return !selected->in_block && !selected->array->info.tiled;
 }
 
-sw_status swi_needs_fill(const swi_selected *selected, bool *needed, sw_error *error) {
-    *needed = false;
-    return selected->fill && may_have_gaps(selected)
-               ? swi_each_gap(selected, 0, note_gap, needed, error)
-               : SW_OK;
+sw_status swi_has_gap(const swi_selected *selected, bool *found, sw_error *error) {
+    *found = false;
+    return may_have_gaps(selected) ? swi_each_gap(selected, 0, note_gap, found, error) : SW_OK;
 }
 
 static sw_status refuse_gap(void *ndim, const uint64_t *start, const uint64_t *count, bool *stop,
@@ -284,34 +206,24 @@ static sw_status refuse_gap(void *ndim, const uint64_t *start, const uint64_t *c
                    swi_format_dims(*(int *)ndim, count).text);
 }
 
-sw_status swi_read_selected(const swi_selected *selected, void *target, bool text,
+sw_status swi_read_selected(const swi_selected *selected, void *target, bool text, sw_plan *plan,
                             sw_error *error) {
     uint64_t strides[SW_MAX_DIMS];
+    uint64_t planned[2][SW_MAX_DIMS];
     swi_dense_strides(selected->ndim, selected->count, sw_type_size(selected->array->info.type),
                       strides);
     pass self = {selected,
                  .target = target,
                  .text = text,
+                 .plan = selected->array->reading->plans ? plan : NULL,
                  .visit_gap =
                      selected->fill || text || !may_have_gaps(selected) ? NULL : refuse_gap,
                  .context = &(int){selected->ndim},
-                 .target_strides = strides};
+                 .target_strides = strides,
+                 .planned_start = planned[0],
+                 .planned_count = planned[1]};
     SW_TRY(run_pass(&self, error));
     if (may_have_gaps(selected) || self.elements == selected->elements)
         return SW_OK;
     return SW_FAIL(error, SW_E_CORRUPT, "its list of blocks does not match its description");
-}
-
-sw_status sw_array_covered(const sw_array *array, bool *covered, sw_error *error) {
-    swi_selected all;
-    sw_error cause;
-    if (!array || !covered)
-        return SWI_NULL_ARGUMENT(error);
-    SWI_READING(array->reader);
-    bool has_gap = false;
-    sw_status status = swi_select(array, NULL, &all, &cause);
-    if (status == SW_OK && may_have_gaps(&all))
-        status = swi_each_gap(&all, 0, note_gap, &has_gap, &cause);
-    *covered = status == SW_OK && !has_gap;
-    return swi_array_report(array, status, &cause, error);
 }

@@ -1,6 +1,5 @@
-#include "api/read/memo.h"
+#include "plan/memo.h"
 
-#include "api/read/reader.h"
 #include "kernels/kernels.h"
 
 #define WAYS 8
@@ -36,8 +35,7 @@ static swi_memo *replace(swi_memos *memos, size_t slot, swi_memo *memo) {
     return old;
 }
 
-void *swi_memo_take(sw_reader *reader, uint64_t step, const char *name) {
-    swi_memos *memos = &reader->memos;
+void *swi_memo_take(swi_memos *memos, uint64_t step, const char *name) {
     if (memos->weight == 0)
         return NULL;
     uint64_t hash = swi_hash(swi_string(name), step);
@@ -52,9 +50,8 @@ void *swi_memo_take(sw_reader *reader, uint64_t step, const char *name) {
     return NULL;
 }
 
-void swi_memo_give(sw_reader *reader, swi_memo *memo, size_t held) {
-    swi_memos *memos = &reader->memos;
-    size_t most = swi_reader_budget(reader, MOST_WEIGHT);
+void swi_memo_give(swi_memos *memos, swi_memo *memo, size_t held) {
+    size_t most = swi_min(memos->budget, MOST_WEIGHT);
     memo->weight = (size_t)(memo->name - (char *)memo) + strlen(memo->name) + held;
     if (memo->weight > most) {
         swi_memo_free(memo);

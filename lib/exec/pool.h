@@ -1,0 +1,21 @@
+/* The threads that help with reads. One pool serves the whole process.
+ *
+ * Threads start when they are first needed, and last until the last reader is closed. A caller
+ * always works on its own job, so a job gets done even if no thread is free or none can start.
+ *
+ * Idle threads also end before a fork, so that a program which has none of its own forks as a
+ * single thread. A child starts with an empty pool in any case. */
+#ifndef SWI_POOL_H
+#define SWI_POOL_H
+
+#define SWI_MOST_THREADS 64
+
+/* Each open reader is a user. */
+void swi_pool_add_user(void);
+void swi_pool_remove_user(void);
+
+/* Calls `work` on this thread and on up to threads - 1 others, whose costs count as this thread's.
+ * It returns when all those calls have. Any one of them must be able to do all the work. */
+void swi_pool_run(unsigned threads, void (*work)(void *context), void *context);
+
+#endif

@@ -1,0 +1,57 @@
+/* A dataset's files, open for reading in a bounded number of slots.
+ *
+ * It takes no lock, so a child forked at any moment can go on using it. */
+#ifndef SWI_OPEN_FILES_H
+#define SWI_OPEN_FILES_H
+
+#include <stdatomic.h>
+
+#include "native/format/files.h"
+
+#define SWI_FILE_SLOTS 64
+
+typedef struct swi_file_slot {
+    atomic_int users; /* -1 while a thread replaces the file */
+    atomic_bool recent;
+    _Atomic swi_file_id id;
+    sw_file file;
+} swi_file_slot;
+
+typedef struct swi_open_files {
+    const char *path;
+    _Atomic(sw_file *) folder; /* opened at first need, so that idle ranks touch no storage */
+    sw_prefix prefix;          /* set before any file is borrowed */
+    size_t size;
+    atomic_size_t hand;
+    swi_file_slot slots[SWI_FILE_SLOTS];
+} swi_open_files;
+
+/* A file on loan; `file` points into a slot or at `own`. */
+typedef struct swi_loan {
+    const sw_file *file;
+    swi_file_slot *slot;
+    sw_file own;
+} swi_loan;
+
+/* It starts as all zero, and borrows `path`. */
+void swi_files_init(swi_open_files *files, const char *path, size_t size);
+void swi_files_free(swi_open_files *files);
+
+/* It stays open. */
+sw_status swi_files_folder(swi_open_files *files, sw_file *folder, sw_error *error);
+
+sw_status swi_files_borrow(swi_open_files *files, swi_file_id id, swi_loan *loan, sw_error *error);
+void swi_files_return(swi_loan *loan);
+
+/* Opens a file anew, outside the slots. */
+sw_status swi_files_open(swi_open_files *files, swi_file_id id, sw_file *file, sw_error *error);
+
+/* Closes the files that nobody is using. */
+void swi_files_close_idle(swi_open_files *files);
+
+/* Makes a network filesystem forget what it knew of the files, which may have grown since. */
+void swi_files_revalidate(swi_open_files *files);
+
+sw_status swi_files_size(swi_open_files *files, swi_file_id id, uint64_t *size, sw_error *error);
+
+#endif

@@ -1,0 +1,193 @@
+/* Finding out which steps a dataset has, at the open and at each refresh. */
+#include <inttypes.h>
+
+#include "native/read/ending.h"
+
+#define ENTRIES_PER_READ 128
+#define START_ATTEMPTS 8
+#define UNCHECKED_STEPS 1024
+#define STEPS_ON_TRUST ((uint64_t)1 << 20)
+
+static bool is_committed(const swi_dataset *dataset, const swi_header *header,
+                         const swi_entry *entry, uint64_t step) {
+    return entry->checksum == swi_entry_checksum(entry, dataset->seed, step) &&
+           (step < header->base_steps || entry->epoch == header->epoch);
+}
+
+typedef struct capacity {
+    sw_file folder;
+    uint64_t entries, frames;
+} capacity;
+
+static sw_status add_capacity(void *context, const char *name, sw_error *error) {
+    capacity *self = context;
+    swi_file_kind kind = swi_id_kind(swi_id_of(name));
+    uint64_t size = 0;
+    if (kind == SWI_STEPS || kind == SWI_CATALOG)
+        SW_TRY(swi_size_of(&self->folder, name, &size, error));
+    self->entries += kind == SWI_STEPS ? size / sizeof(swi_entry) : 0;
+    self->frames += kind == SWI_CATALOG ? size / sizeof(swi_frame) : 0;
+    return SW_OK;
+}
+
+/* Callers loop over the steps, so a count far beyond what either file could hold is refused. The
+ * last entry vouches for the length of its file, but not for other segments. */
+static sw_status check_step_count(swi_dataset *dataset, const swi_header *header, uint64_t known,
+                                  uint64_t steps, sw_error *error) {
+    uint64_t kept = steps - swi_max(known, header->first_step);
+    swi_entry last;
+    bool valid;
+    if (kept <= UNCHECKED_STEPS)
+        return SW_OK;
+    SW_TRY(swi_dataset_entry(dataset, steps - 1, &last, &valid, error));
+    if (valid && (header->identity.segment_size == 0 || kept <= STEPS_ON_TRUST))
+        return SW_OK;
+    capacity files = {0};
+    SW_TRY(swi_files_folder(&dataset->files, &files.folder, error));
+    SW_TRY(sw_folder_list(&files.folder, add_capacity, &files, error));
+    if (kept - UNCHECKED_STEPS <= swi_max(files.entries, files.frames) ||
+        swi_is_dropped_by_now(dataset, header->first_step))
+        return SW_OK;
+    return SW_FAIL(error, SW_E_CORRUPT,
+                   "file \"steps\" is cut short, and so is file \"catalog\": they should hold "
+                   "%" PRIu64 " steps (`stepwell repair` saves those that are left)",
+                   kept);
+}
+
+static sw_status pass_over_tail(swi_dataset *dataset, const swi_header *header, uint64_t floor,
+                                uint64_t *count, sw_error *error) {
+    for (size_t batch = 1; *count > floor; batch = ENTRIES_PER_READ) {
+        swi_entry entries[ENTRIES_PER_READ];
+        size_t left = swi_min(batch, *count - floor);
+        SW_TRY(swi_read_entries(dataset, *count - left, left, entries, error));
+        for (; left > 0; left--, (*count)--)
+            if (is_committed(dataset, header, &entries[left - 1], *count - 1))
+                return SW_OK;
+    }
+    return SW_OK;
+}
+
+static uint64_t segment_of_entry(const swi_dataset *dataset, uint64_t step) {
+    return swi_dataset_locate(dataset, SWI_STEP_INDEX, step * sizeof(swi_entry)).segment;
+}
+
+/* Only a bad tail past the watermark of an unclosed dataset means "not yet". A bad entry anywhere
+ * else counts as a step, and reading it reports the damage. */
+static sw_status count_steps(swi_dataset *dataset, const swi_look *seen, uint64_t known,
+                             uint64_t *count, sw_error *error) {
+    const swi_header *header = &seen->header;
+    uint64_t claimed = swi_max(header->durable_steps, header->base_steps);
+    if (claimed > known)
+        SW_TRY(check_step_count(dataset, header, known, claimed, error));
+    *count = header->base_steps;
+    if (header->closed || seen->is_preview)
+        return SW_OK;
+    uint64_t floor = swi_max(known, claimed);
+    SW_TRY(swi_dataset_size(dataset, SWI_STEP_INDEX, floor * sizeof(swi_entry), count, error));
+    *count = swi_max(*count / sizeof(swi_entry), floor);
+    uint64_t last_segment = segment_of_entry(dataset, *count);
+    sw_status status = pass_over_tail(dataset, header, floor, count, error);
+    /* A rewinding writer is about to remove such segments, and will make new ones of their names.
+     */
+    if (segment_of_entry(dataset, *count) < last_segment)
+        swi_files_close_idle(&dataset->files);
+    if (status != SW_OK || (seen->lock == SW_LOCK_HELD && !dataset->for_writer))
+        return status;
+    uint64_t indexed = *count;
+    swi_look again = {.header = *header};
+    SW_TRY(swi_find_ending(dataset, header, floor, count, error));
+    /* Records that a new writer has added meanwhile are not the dead one's. */
+    if (*count > indexed)
+        SW_TRY(swi_look_at_header(dataset, &again, error));
+    if (again.header.epoch != header->epoch)
+        *count = indexed;
+    return SW_OK;
+}
+
+static sw_status explain_no_header(swi_dataset *dataset, swi_look *seen, sw_error *error) {
+    sw_file folder;
+    bool holds;
+    sw_error cause = *error;
+    SW_TRY(swi_files_folder(&dataset->files, &folder, error));
+    SW_TRY(swi_holds_dataset(&folder, &holds, error));
+    if (!holds)
+        return SW_FAIL(error, SW_E_NO_DATASET, "the folder holds no dataset");
+    /* A writer may have filled it in the meantime. */
+    if (swi_look_at_header(dataset, seen, &(sw_error){0}) == SW_OK)
+        return SW_OK;
+    *error = cause;
+    return error->status = SW_E_CORRUPT;
+}
+
+/* While the writer of a replacement lives, its dataset is the one to follow. */
+static sw_status find_header(swi_dataset *dataset, swi_look *seen, sw_error *error) {
+    if (!dataset->for_writer) {
+        sw_status status = swi_look_afresh(dataset, SWI_NEW_HEADER, seen, error);
+        if (status == SW_E_IO || (status == SW_OK && seen->lock == SW_LOCK_HELD))
+            return status;
+    }
+    sw_status status = swi_look_at_header(dataset, seen, error);
+    return status == SW_E_NO_DATASET || status == SW_E_CORRUPT
+               ? explain_no_header(dataset, seen, error)
+               : status;
+}
+
+static sw_status start_from(swi_dataset *dataset, const swi_look *seen, sw_error *error) {
+    uint64_t steps;
+    swi_dataset_identify(dataset, seen->header.identity);
+    if (seen->header.replacing)
+        swi_dataset_expect_prefix(dataset);
+    dataset->first_step = seen->header.first_step;
+    SW_TRY(count_steps(dataset, seen, 0, &steps, error));
+    dataset->epoch = seen->header.epoch;
+    dataset->steps = steps;
+    return SW_OK;
+}
+
+/* If a writer replaces the dataset meanwhile, the count is of one's header and the other's files.
+ */
+sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *error) {
+    for (int attempt = 1;; attempt++) {
+        swi_look seen = {0};
+        SW_TRY(find_header(dataset, &seen, error));
+        *header = seen.header;
+        sw_status status = start_from(dataset, &seen, error);
+        if ((status == SW_OK && header->closed) || dataset->for_writer ||
+            attempt == START_ATTEMPTS ||
+            swi_look_at_header(dataset, &seen, &(sw_error){0}) != SW_OK ||
+            swi_is_own_header(dataset, &seen.header))
+            return status;
+        swi_files_close_idle(&dataset->files);
+        swi_dataset_set_ending(dataset, &(swi_ending){0});
+        dataset->files.prefix = (sw_prefix){0};
+    }
+}
+
+sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_error *error) {
+    swi_look seen = {0};
+    uint64_t steps;
+    *state = SW_WRITER_CLOSED;
+    if (dataset->found_steps.storage)
+        return SW_OK;
+    SW_TRY(swi_look_again(dataset, &seen, error));
+    /* This may be the last look, so it must not go by sizes from before the writer ended. */
+    if (seen.lock == SW_LOCK_FREE && !seen.header.closed)
+        swi_files_revalidate(&dataset->files);
+    SW_TRY(count_steps(dataset, &seen, dataset->steps, &steps, error));
+    /* The epoch goes first: a thread that sees the new steps must not take them for a rewind. */
+    for (uint32_t known = dataset->epoch; known < seen.header.epoch;)
+        atomic_compare_exchange_weak(&dataset->epoch, &known, seen.header.epoch);
+    (void)swi_raise_to(&dataset->steps, steps);
+    /* The writer is gone only if nobody held the lock either before or after the steps were read.
+     */
+    if (!seen.header.closed)
+        *state = seen.lock != SW_LOCK_FREE || swi_dataset_has_writer(dataset) ? SW_WRITER_ACTIVE
+                                                                              : SW_WRITER_GONE;
+    /* A replacement's writer on another machine may be alive, and this is then not the end.
+     */
+    if (seen.header.closed && seen.lock == SW_LOCK_UNKNOWN &&
+        swi_look_afresh(dataset, SWI_NEW_HEADER, &seen, &(sw_error){0}) == SW_OK &&
+        seen.lock == SW_LOCK_UNKNOWN)
+        *state = SW_WRITER_ACTIVE;
+    return SW_OK;
+}

@@ -1,0 +1,130 @@
+#include "plan/plan.h"
+
+#define MANY_REQUESTS (SWI_PLAN_BYTES / 2 / sizeof(swi_request))
+
+/* A row of up to this size costs less to copy from a buffer than to read in several parts. */
+#define SHORT_ROW (32 * SWI_KIB)
+
+static void scatter_request(const swi_request *request, const char *bytes) {
+    const swi_chunk_range *chunks = &request->chunks;
+    swi_scatter_bytes(&((const swi_planned_region *)request->block)->scatter, chunks->start,
+                      (sw_string){bytes, chunks->end - chunks->start});
+}
+
+static void forget_regions(sw_plan *plan) {
+    plan->regions =
+        plan->large ? (char *)plan->large + SWI_PLAN_BYTES / 2 : (char *)plan->few_regions;
+    plan->regions_end =
+        plan->regions + (plan->large ? SWI_PLAN_BYTES / 2 : sizeof plan->few_regions);
+}
+
+void swi_plan_init(sw_plan *plan, unsigned threads) {
+    plan->threads = threads;
+    plan->failed_step = SW_NEWEST;
+    plan->overlaps = false;
+    plan->batch = (swi_batch){plan->few_requests, 0, scatter_request};
+    plan->capacity = SWI_FEW_REQUESTS;
+    plan->large = NULL;
+    forget_regions(plan);
+}
+
+static sw_status run(sw_plan *plan, swi_chunk_reader *reader, sw_error *error) {
+    const swi_request *failed;
+    sw_status status = swi_execute(&plan->batch, reader, plan->threads, &failed, error);
+    if (status != SW_OK)
+        plan->failed_step = failed->block->step;
+    plan->batch.count = 0;
+    return status;
+}
+
+/* More room only helps to keep several threads busy, so going without it is no failure. */
+static bool grow(sw_plan *plan) {
+    if (plan->large || plan->threads == 1 || !(plan->large = swi_allocate(SWI_PLAN_BYTES)))
+        return false;
+    plan->batch.requests =
+        memcpy(plan->large, plan->few_requests, plan->batch.count * sizeof(swi_request));
+    plan->capacity = MANY_REQUESTS;
+    forget_regions(plan);
+    return true;
+}
+
+/* Narrows some chunks to those that can be read straight into the target, and returns that, or
+ * NULL. They must lie within one row, which must be dense in both source and target. */
+static char *choose_target(const swi_planned_region *region, const swi_element *at,
+                           swi_chunk_range *chunks) {
+    const swi_scatter *scatter = &region->scatter;
+    const swi_axis *row = &scatter->axes[scatter->ndim - 1];
+    uint64_t chunk_size = (uint64_t)1 << region->block.grid.chunk_shift;
+    uint64_t row_end = at->offset + (row->count - at->index[scatter->ndim - 1]) * scatter->unit;
+    if (row->source != scatter->unit || row->target != scatter->unit)
+        return NULL;
+    /* A long row takes only its ragged first chunk through the buffer. */
+    if (at->offset != chunks->start) {
+        if (row_end - at->offset > SWI_MOST_PER_READ)
+            chunks->end = swi_min(chunks->end, chunks->start + chunk_size);
+        return NULL;
+    }
+    uint64_t whole = (row_end - at->offset) & ~(chunk_size - 1);
+    if (row_end < chunks->end && whole <= SHORT_ROW)
+        return NULL;
+    if (row_end < chunks->end)
+        chunks->end = at->offset + whole;
+    return at->target;
+}
+
+/* The next request starts at element *at. It goes on over all that is selected with no whole chunk
+ * in between, or no more than the storage would rather read than skip. */
+static swi_request next_request(const swi_planned_region *region, size_t merge_gap,
+                                swi_extent_cursor *extents, swi_element *at) {
+    const swi_stored_block *block = &region->block;
+    uint64_t gap = ((uint64_t)1 << block->grid.chunk_shift) + merge_gap;
+    swi_chunk_range chunks = swi_chunks_between(block, extents, at->offset,
+                                                swi_scatter_reach(&region->scatter, at, gap));
+    char *target = choose_target(region, at, &chunks);
+    swi_scatter_seek(&region->scatter, chunks.end, at);
+    return (swi_request){block, chunks, target};
+}
+
+sw_status swi_plan_region(sw_plan *plan, swi_chunk_reader *reader, const swi_stored_block *block,
+                          int ndim, const uint64_t *count, const sw_region *region,
+                          sw_error *error) {
+    bool is_full = (size_t)(plan->regions_end - plan->regions) < sizeof(swi_planned_region);
+    if (plan->overlaps || (is_full && !grow(plan))) {
+        SW_TRY(run(plan, reader, error));
+        plan->overlaps = false;
+        forget_regions(plan);
+    }
+    plan->source = reader->source;
+    swi_planned_region *planned = (swi_planned_region *)plan->regions;
+    planned->block = *block;
+    swi_scatter_init(&planned->scatter, ndim, count, sw_type_size(block->grid.type), region);
+    plan->regions = (char *)&planned->scatter.axes[planned->scatter.ndim];
+
+    swi_extent_cursor extents = {0};
+    swi_element at;
+    swi_scatter_seek(&planned->scatter, 0, &at);
+    while (at.offset != UINT64_MAX) {
+        if (plan->batch.count == plan->capacity && !grow(plan))
+            SW_TRY(run(plan, reader, error));
+        plan->batch.requests[plan->batch.count++] =
+            next_request(planned, plan->source->merge_gap, &extents, &at);
+    }
+    return SW_OK;
+}
+
+static sw_status run_with_any(sw_plan *plan, swi_chunk_reader *reader, sw_error *error) {
+    if (reader)
+        return run(plan, reader, error);
+    SW_TRY(plan->source->take(plan->source->context, &reader, error));
+    sw_status status = run(plan, reader, error);
+    plan->source->give(reader);
+    return status;
+}
+
+sw_status swi_plan_finish(sw_plan *plan, swi_chunk_reader *reader, sw_status status,
+                          sw_error *error) {
+    if (status == SW_OK && plan->batch.count > 0)
+        status = run_with_any(plan, reader, error);
+    swi_free(plan->large);
+    return status;
+}
