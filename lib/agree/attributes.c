@@ -80,9 +80,8 @@ static sw_status track_late(swi_attribute_tracker *tracker, const swi_summary *a
     if (tracker->ignores_late)
         return SW_OK;
     uint64_t timestamp = found ? found->committed.last_step : 0;
-    swi_last_step last = {timestamp, timestamp ? &found->values : NULL};
-    return swi_late_add(dataset, agreed->name, agreed->update.parts[SWI_LATE_CHANGES], last,
-                        tracker->rejected_attribute, error);
+    return swi_late_add(dataset, agreed->name, agreed->update.parts[SWI_LATE_CHANGES], timestamp,
+                        timestamp ? &found->values : NULL, tracker->rejected_attribute, error);
 }
 
 sw_status swi_track_variable(swi_attribute_tracker *tracker, const swi_summary *agreed,
@@ -118,7 +117,7 @@ sw_status swi_track_variable(swi_attribute_tracker *tracker, const swi_summary *
         return SW_OK;
     /* A definition that replaced a put one is not described by the step that it was made in. */
     staged->last_step = swi_timestamp(step, !update->replaced);
-    if (found->values.changed)
+    if (!LIST_EMPTY(&found->values.changed))
         attributes->changes_size = swi_live_store(&found->values, &staged->set_size);
     return check_size(attributes->size = staged->set_size, error);
 }
@@ -154,7 +153,7 @@ void swi_tracker_conclude(swi_attribute_tracker *tracker, bool accepted) {
         if (at->committed.definitions == 0) {
             swi_map_remove(&tracker->variables, &at->node);
             free_tracked(&at->node);
-        } else if (at->values.changed) {
+        } else if (!LIST_EMPTY(&at->values.changed)) {
             swi_live_conclude(&at->values, accepted);
         }
     }

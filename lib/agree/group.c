@@ -134,8 +134,8 @@ sw_status swi_group_new(sw_agreement *agreement, swi_group **group, sw_error *er
 
 void swi_group_trim(swi_group *group) {
     swi_merge_clear(&group->merge);
-    swi_trim_summary(&group->builder);
-    swi_report_trim(&group->report);
+    swi_clear_summary(&group->builder, swi_bytes_reset);
+    swi_report_clear(&group->report, swi_bytes_reset);
     swi_bytes_reset(&group->body);
     swi_bytes_reset(&group->batch);
 }
@@ -144,8 +144,8 @@ void swi_group_free(swi_group *group) {
     if (!group)
         return;
     swi_merge_free(&group->merge);
-    swi_free_summary(&group->builder);
-    swi_report_free(&group->report);
+    swi_clear_summary(&group->builder, swi_bytes_free);
+    swi_report_clear(&group->report, swi_bytes_free);
     swi_bytes_free(&group->summaries.key_copy);
     swi_bytes_free(&group->body);
     swi_bytes_free(&group->batch);

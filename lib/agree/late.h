@@ -1,24 +1,21 @@
-/* Late attributes are changes to a variable's attributes that came after the last step that holds
- * it. They are kept among the dataset's attributes, `map`, in one entry for each variable. All
- * changes to the map are staged. */
+/* Late attributes are changes to a variable's attributes that were made after the last step that
+ * contains it. No step stores them, so they are kept in `map`, the dataset's attributes, as one
+ * entry for each variable (attributes/late_entry.h). Both calls stage their changes to the map. */
 #ifndef SWI_LATE_H
 #define SWI_LATE_H
 
 #include "agree/live_values.h"
 #include "attributes/map.h"
 
-/* The newest step that holds a name. */
-typedef struct swi_last_step {
-    uint64_t timestamp;                /* 0 if it is not known */
-    const swi_live_values *attributes; /* NULL likewise */
-} swi_last_step;
+/* Adds SWI_LATE_CHANGES to the variable's entry. `last_step` is the timestamp of the newest step
+ * that contains the variable, and `stored` has that step's attributes; they are 0 and NULL if
+ * unknown. A change counts only if that step used the definition that made it. If the dataset has
+ * no room, *rejected_attribute identifies one of the changes. */
+sw_status swi_late_add(swi_attr_map *map, sw_string variable, sw_string changes, uint64_t last_step,
+                       const swi_live_values *stored, uint64_t *rejected_attribute,
+                       sw_error *error);
 
-/* Adds those of SWI_LATE_CHANGES whose definitions described that step. If the dataset has no room,
- * *rejected_attribute names one of them. */
-sw_status swi_late_add(swi_attr_map *map, sw_string variable, sw_string changes, swi_last_step last,
-                       uint64_t *rejected_attribute, sw_error *error);
-
-/* For a variable that a step holds again, or that no kept step holds. */
+/* Removes the entry of a variable that a step contains again, or that no kept step contains. */
 sw_status swi_late_clear(swi_attr_map *map, sw_string variable, sw_error *error);
 
 #endif

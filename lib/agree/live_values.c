@@ -46,14 +46,14 @@ void swi_sum_counts(swi_bytes *counts) {
 
 /* ---- Values ---- */
 
-typedef struct standing {
-    uint64_t definitions;
+typedef struct usage {
+    uint64_t definitions; /* the reference count */
     uint64_t order; /* higher for a value that was set later; 0 once a removal has hidden it */
-} standing;
+} usage;
 
 typedef struct live_value {
     struct live_value *next;
-    standing committed, staged;
+    usage committed, staged;
     uint64_t digest;
     size_t size;
     char data[];
@@ -61,33 +61,20 @@ typedef struct live_value {
 
 typedef struct swi_live_name {
     swi_map_node node;
-    struct swi_live_name *next, **link;
+    LIST_ENTRY(swi_live_name) link;
     live_value *values;
-    const live_value *of_step;  /* in force for the step; NULL for none */
+    const live_value *of_step;  /* the value that the open step stores, or NULL */
     uint64_t stored_digest;     /* in the newest committed step; 0 for none */
     uint32_t stored_size;       /* of its record there */
     bool is_touched, is_stored; /* in this round */
 } live_name;
 
-static void unlink_name(live_name *name) {
-    if (name->link)
-        *name->link = name->next;
-    if (name->next)
-        name->next->link = name->link;
-}
-
-static void move_to_front(live_name **list, live_name *name) {
-    unlink_name(name);
-    name->next = *list;
-    name->link = list;
-    if (*list)
-        (*list)->link = &name->next;
-    *list = name;
-}
-
 static void touch(swi_live_values *values, live_name *name) {
-    if (!name->is_touched)
-        move_to_front(&values->changed, name);
+    if (name->is_touched)
+        return;
+    if (name->link.le_prev)
+        LIST_REMOVE(name, link);
+    LIST_INSERT_HEAD(&values->changed, name, link);
     name->is_touched = true;
 }
 
@@ -98,7 +85,7 @@ static live_value *find_value(const live_name *name, uint64_t digest) {
     return value;
 }
 
-static const live_value *in_force(const live_name *name) {
+static const live_value *current_value(const live_name *name) {
     const live_value *newest = NULL;
     for (const live_value *at = name->values; at; at = at->next) {
         bool lives = at->staged.definitions > 0 || at->staged.order > at->committed.order;
@@ -167,9 +154,9 @@ static bool differs_from_stored(const live_name *name) {
 
 size_t swi_live_store(swi_live_values *values, size_t *set_size) {
     size_t changes_size = 0;
-    for (live_name *at = values->changed; at; at = at->next) {
+    for (live_name *at = LIST_FIRST(&values->changed); at; at = LIST_NEXT(at, link)) {
         at->is_touched = at->is_stored = true;
-        at->of_step = in_force(at);
+        at->of_step = current_value(at);
         size_t size = record_size(at, at->of_step);
         *set_size += (at->of_step ? size : 0) - at->stored_size;
         changes_size += differs_from_stored(at) ? size : 0;
@@ -177,26 +164,21 @@ size_t swi_live_store(swi_live_values *values, size_t *set_size) {
     return changes_size;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return swi_compare((*(const live_name *const *)a)->node.key,
-                       (*(const live_name *const *)b)->node.key);
-}
-
 sw_status swi_live_encode(const swi_live_values *values, bool only_changes, swi_bytes *scratch,
                           swi_bytes *set, sw_error *error) {
-    SW_TRY(swi_bytes_allot(scratch, 0, error));
-    for (const live_name *at = values->changed; at; at = at->next)
+    swi_bytes_clear(scratch);
+    for (const live_name *at = LIST_FIRST(&values->changed); at; at = LIST_NEXT(at, link))
         if (only_changes ? differs_from_stored(at) : at->of_step != NULL)
-            swi_add(scratch, &at, sizeof(live_name *));
-    for (const live_name *at = values->stored; at && !only_changes; at = at->next)
+            swi_add_pointer(scratch, at);
+    for (const live_name *at = LIST_FIRST(&values->stored); at && !only_changes;
+         at = LIST_NEXT(at, link))
         if (at->of_step)
-            swi_add(scratch, &at, sizeof(live_name *));
+            swi_add_pointer(scratch, at);
     SW_TRY(swi_bytes_check(scratch, error));
     const live_name **names = (const live_name **)scratch->data;
-    size_t count = scratch->size / sizeof(live_name *);
-    qsort(names, count, sizeof(live_name *), compare_names);
+    swi_sort_nodes(scratch);
     swi_bytes_clear(set);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < scratch->size / sizeof(live_name *); i++) {
         const live_value *value = names[i]->of_step;
         swi_add_record(set, names[i]->node.key,
                        value ? (sw_string){value->data, value->size} : (sw_string){0});
@@ -223,20 +205,21 @@ static void conclude_name(live_name *name, bool committed) {
             swi_free(at);
         }
     }
-    name->of_step = in_force(name);
+    name->of_step = current_value(name);
     name->is_touched = name->is_stored = false;
 }
 
 void swi_live_conclude(swi_live_values *values, bool committed) {
-    for (live_name *at = values->changed, *next; at && at->is_touched; at = next) {
-        next = at->next;
+    for (live_name *at = LIST_FIRST(&values->changed), *next; at && at->is_touched; at = next) {
+        next = LIST_NEXT(at, link);
         conclude_name(at, committed);
         if (!at->values && !at->stored_digest) {
-            unlink_name(at);
+            LIST_REMOVE(at, link);
             swi_map_remove(&values->names, &at->node);
             swi_free(at);
         } else if (!differs_from_stored(at)) {
-            move_to_front(&values->stored, at);
+            LIST_REMOVE(at, link);
+            LIST_INSERT_HEAD(&values->stored, at, link);
         }
     }
 }

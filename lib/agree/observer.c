@@ -46,13 +46,10 @@ static sw_status show_dataset(observed *self, bool closing, sw_error *error) {
         root->has_dataset_update || (closing && (self->may_be_outdated || map->late_count > 0));
     if (!self->observer.dataset || !is_due)
         return SW_OK;
-    sw_attributes all = {0};
-    sw_status status = swi_attr_map_values(map, closing, &all.pointers, error);
+    SWI_AUTO(swi_bytes_free) swi_bytes pointers = {0};
     self->may_be_outdated = true;
-    if (status == SW_OK)
-        status = self->observer.dataset(self->observer.context, &all, error);
-    swi_bytes_free(&all.pointers);
-    return status;
+    SW_TRY(swi_attr_map_values(map, closing, &pointers, error));
+    return self->observer.dataset(self->observer.context, &(sw_attributes){pointers}, error);
 }
 
 static sw_status commit(void *context, sw_call call, sw_error *error) {

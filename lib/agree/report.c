@@ -6,7 +6,7 @@
 
 void swi_report_start(swi_rank_report *report, uint64_t rank) {
     if (report->update.any) {
-        swi_report_trim(report);
+        swi_report_clear(report, swi_bytes_reset);
         report->update = (swi_attribute_update){0};
     }
     report->rank = report->update.rank = rank;
@@ -24,19 +24,15 @@ void swi_report_block(swi_rank_report *report, const swi_record_head *head) {
         report->whole = (swi_whole_put){true, report->rank, head->digest};
 }
 
-static sw_status check_against_earlier(const swi_rank_report *report, sw_string changes,
-                                       sw_error *error) {
+/* Checks a definition's changes against the values that the rank's earlier definitions of the name
+ * kept from former steps. Then adds this one's kept values, for the definitions that may follow. */
+static sw_status check_kept_values(swi_rank_report *report, sw_string changes, sw_string released,
+                                   sw_error *error) {
     swi_set_pair at = swi_pair_start(swi_bytes_view(&report->earlier), changes);
     while (!at.a.at_end && swi_pair_next(&at))
         if (at.in_a && at.in_b && swi_load_u64(at.of_a.data) != swi_record_digest(at.name, at.of_b))
             return swi_refuse_differing(at.name, error);
-    return SW_OK;
-}
-
-/* For the definitions of the name that the rank may yet put in this step. */
-static sw_status note_earlier(swi_rank_report *report, sw_string changes, sw_string released,
-                              sw_error *error) {
-    for (swi_set_pair at = swi_pair_start(released, changes); !at.a.at_end && swi_pair_next(&at);)
+    for (at = swi_pair_start(released, changes); !at.a.at_end && swi_pair_next(&at);)
         if (!at.in_b)
             swi_add_record(&report->earlier, at.name, at.of_a);
     return swi_bytes_check(&report->earlier, error);
@@ -46,13 +42,11 @@ static sw_status add_put_definition(swi_rank_report *report, sw_string changes, 
                                     sw_error *error) {
     swi_bytes *all = &report->parts[SWI_STEP_CHANGES];
     sw_string conflict;
-    if (report->earlier.size > 0)
-        SW_TRY(check_against_earlier(report, changes, error));
-    if (released.size > 0)
-        SW_TRY(note_earlier(report, changes, released, error));
+    if (report->earlier.size > 0 || released.size > 0)
+        SW_TRY(check_kept_values(report, changes, released, error));
     if (all->size == 0)
         return swi_bytes_assign(all, changes, error);
-    SW_TRY(swi_set_unite(swi_bytes_view(all), changes, &report->scratch, &conflict, error));
+    SW_TRY(swi_set_unite(swi_bytes_view(all), changes, false, &report->scratch, &conflict, error));
     if (conflict.size > 0)
         return swi_refuse_differing(conflict, error);
     swi_bytes_swap(all, &report->scratch);
@@ -102,16 +96,9 @@ sw_status swi_report_end(swi_rank_report *report, sw_error *error) {
     return SW_OK;
 }
 
-void swi_report_trim(swi_rank_report *report) {
+void swi_report_clear(swi_rank_report *report, void (*clear)(swi_bytes *)) {
     for (int part = 0; part < SWI_UPDATE_PARTS; part++)
-        swi_bytes_reset(&report->parts[part]);
-    swi_bytes_reset(&report->earlier);
-    swi_bytes_reset(&report->scratch);
-}
-
-void swi_report_free(swi_rank_report *report) {
-    for (int part = 0; part < SWI_UPDATE_PARTS; part++)
-        swi_bytes_free(&report->parts[part]);
-    swi_bytes_free(&report->earlier);
-    swi_bytes_free(&report->scratch);
+        clear(&report->parts[part]);
+    clear(&report->earlier);
+    clear(&report->scratch);
 }

@@ -1,8 +1,9 @@
-/* One rank's records of one name in one step, summed up before they are compared with other ranks'.
+/* A report sums up one rank's records for one name in one step, so that the aggregator can compare
+ * the rank with the others.
  *
- * A rank may define and undefine a name several times in a step. The step then has the attributes
- * of all the definitions that were put. If none was, it has those of the last definition, unless
- * that was made in an earlier step and has been undefined. */
+ * A rank may define and undefine a name several times in a step. The step then gets the attributes
+ * of all the definitions that were put. If none was put, it gets those of the last definition,
+ * unless that one was made in an earlier step and has been undefined. */
 #ifndef SWI_REPORT_H
 #define SWI_REPORT_H
 
@@ -13,8 +14,9 @@ typedef enum swi_record_kind {
     SWI_ATTRIBUTE_RECORD
 } swi_record_kind;
 
-/* Starts each record's body. A block's goes on with its description, as a blob, and its details;
- * the other kind with the digests of the released values, as a blob, and a set of changes. */
+/* The start of each record's body. In a block record, the description follows as a blob, and then
+ * the block's details. In an attribute record, the digests of the values that the definition gave
+ * up follow as a blob, and then a set of changes. */
 typedef struct swi_record_head {
     uint64_t offset; /* as in swi_block_record, like `is_inline` and `digest` */
     union {
@@ -31,18 +33,18 @@ typedef struct swi_record_head {
 /* All zero is ready to start. */
 typedef struct swi_rank_report {
     uint64_t rank;
-    swi_whole_put whole; /* its last */
+    swi_whole_put whole; /* the rank's last put of the whole variable */
     swi_attribute_update update;
     bool has_put;
-    bool current_is_put; /* the definition that has not yet ended */
+    bool current_is_put; /* the current definition has been put */
     swi_bytes parts[SWI_UPDATE_PARTS];
-    swi_bytes earlier; /* digests of what the definitions that were put had from earlier steps */
+    swi_bytes earlier; /* digests of the values that put definitions kept from earlier steps */
     swi_bytes scratch;
 } swi_rank_report;
 
 void swi_report_start(swi_rank_report *report, uint64_t rank);
 
-/* These take the rank's records in the order made. */
+/* These add the rank's records, in the order in which it made them. */
 void swi_report_block(swi_rank_report *report, const swi_record_head *head);
 sw_status swi_report_update(swi_rank_report *report, const swi_record_head *head, sw_string body,
                             sw_error *error);
@@ -50,9 +52,7 @@ sw_status swi_report_update(swi_rank_report *report, const swi_record_head *head
 /* Completes report->update. */
 sw_status swi_report_end(swi_rank_report *report, sw_error *error);
 
-/* Empties its buffers, and frees those that were large. */
-void swi_report_trim(swi_rank_report *report);
-
-void swi_report_free(swi_rank_report *report);
+/* Calls `clear`, which is swi_bytes_reset or swi_bytes_free, on each of its buffers. */
+void swi_report_clear(swi_rank_report *report, void (*clear)(swi_bytes *));
 
 #endif

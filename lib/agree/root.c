@@ -92,7 +92,7 @@ void swi_root_conclude(swi_root *root, sw_call call, bool accepted) {
     swi_conclude_counting(&root->rows, accepted);
     root->accepted_steps += accepted && call == SW_CALL_END_STEP;
     swi_merge_clear(&root->merge);
-    swi_trim_summary(&root->builder);
+    swi_clear_summary(&root->builder, swi_bytes_reset);
 }
 
 sw_status swi_root_new(swi_vote *vote, swi_root **root, sw_error *error) {
@@ -108,7 +108,7 @@ void swi_root_free(swi_root *root) {
     if (!root)
         return;
     swi_merge_free(&root->merge);
-    swi_free_summary(&root->builder);
+    swi_clear_summary(&root->builder, swi_bytes_free);
     swi_tracker_free(&root->attributes);
     swi_free_row_counter(&root->rows);
     swi_bytes_free(&root->parts);

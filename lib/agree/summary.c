@@ -60,12 +60,12 @@ void swi_parse_summary(sw_string bytes, swi_summary *summary) {
 sw_status swi_start_summary(swi_summary_builder *builder, sw_string name, sw_error *error) {
     swi_summary *summary = &builder->summary;
     if (summary->update.any) {
-        swi_trim_summary(builder);
+        swi_clear_summary(builder, swi_bytes_reset);
         summary->update = (swi_attribute_update){0};
     }
     summary->description.size = summary->blocks.size = summary->rows = 0;
     summary->whole.any = false;
-    /* With a NUL, for whoever wants a C string. */
+    /* The copy ends in a NUL, so that it is also a C string. */
     SW_TRY(swi_bytes_allot(&builder->name, name.size + 1, error));
     *swi_put(builder->name.data, name.data, name.size) = '\0';
     summary->name = (sw_string){builder->name.data, name.size};
@@ -80,13 +80,13 @@ sw_status swi_blame(const swi_summary_builder *builder, uint64_t rank, sw_error 
     return SW_E_MISMATCH;
 }
 
-typedef struct spelt {
+typedef struct description_text {
     char text[sizeof(sw_quoted) + 64];
-} spelt;
+} description_text;
 
-static spelt spell(sw_string bytes) {
+static description_text describe(sw_string bytes) {
     swi_description description;
-    spelt result = {""};
+    description_text result = {""};
     if (!swi_parse_description(bytes, &description))
         return result;
     const char *type = sw_type_name(description.type);
@@ -117,8 +117,8 @@ sw_status swi_agree_on_description(swi_summary_builder *builder, sw_string descr
         sw_fail(error, SW_E_MISMATCH, 0,
                 "a step gives a variable one type, shape and fill value, but rank %" PRIu64
                 " put %s and rank %" PRIu64 " put %s",
-                summary->first_rank, spell(summary->description).text, first_rank,
-                spell(description).text);
+                summary->first_rank, describe(summary->description).text, first_rank,
+                describe(description).text);
         return swi_blame(builder, first_rank, error);
     }
     summary->last_rank = swi_max(summary->last_rank, last_rank);
@@ -141,27 +141,6 @@ sw_status swi_agree_on_whole(swi_summary_builder *builder, swi_whole_put whole, 
     return SW_OK;
 }
 
-static sw_string late_value(sw_string change) {
-    return (sw_string){change.data + sizeof(uint64_t), change.size - sizeof(uint64_t)};
-}
-
-/* As swi_set_unite, for SWI_LATE_CHANGES. */
-static sw_status unite_late(sw_string a, sw_string b, swi_bytes *result, sw_string *conflict,
-                            sw_error *error) {
-    swi_bytes_clear(result);
-    *conflict = (sw_string){0};
-    for (swi_set_pair at = swi_pair_start(a, b); swi_pair_next(&at);) {
-        bool both = at.in_a && at.in_b;
-        if (both && !swi_equal(late_value(at.of_a), late_value(at.of_b))) {
-            *conflict = at.name;
-            break;
-        }
-        bool takes_a = both ? swi_load_u64(at.of_a.data) < swi_load_u64(at.of_b.data) : at.in_a;
-        swi_add_record(result, at.name, takes_a ? at.of_a : at.of_b);
-    }
-    return swi_bytes_check(result, error);
-}
-
 static sw_status unite(swi_summary_builder *builder, const swi_attribute_update *update,
                        swi_update_part part, sw_error *error) {
     swi_bytes *agreed = &builder->parts[part];
@@ -176,8 +155,8 @@ static sw_status unite(swi_summary_builder *builder, const swi_attribute_update 
     }
     if (swi_equal(added, swi_bytes_view(agreed)))
         return SW_OK;
-    SW_TRY((part == SWI_LATE_CHANGES ? unite_late : swi_set_unite)(
-        swi_bytes_view(agreed), added, &builder->united, &conflict, error));
+    SW_TRY(swi_set_unite(swi_bytes_view(agreed), added, part == SWI_LATE_CHANGES, &builder->united,
+                         &conflict, error));
     if (conflict.size == 0) {
         swi_bytes_swap(agreed, &builder->united);
         return SW_OK;
@@ -209,16 +188,10 @@ sw_status swi_agree_on_update(swi_summary_builder *builder, const swi_attribute_
     return SW_OK;
 }
 
-void swi_trim_summary(swi_summary_builder *builder) {
+void swi_clear_summary(swi_summary_builder *builder, void (*clear)(swi_bytes *)) {
     for (int part = 0; part < SWI_UPDATE_PARTS; part++)
-        swi_bytes_reset(&builder->parts[part]);
-    swi_bytes_reset(&builder->united);
-}
-
-void swi_free_summary(swi_summary_builder *builder) {
-    swi_bytes_free(&builder->name);
-    swi_bytes_free(&builder->description);
-    for (int part = 0; part < SWI_UPDATE_PARTS; part++)
-        swi_bytes_free(&builder->parts[part]);
-    swi_bytes_free(&builder->united);
+        clear(&builder->parts[part]);
+    clear(&builder->name);
+    clear(&builder->description);
+    clear(&builder->united);
 }

@@ -1,24 +1,25 @@
-/* What some ranks say of one name in one step, once they are found to agree. An aggregator builds
- * it from its ranks' records, and rank 0 from the aggregators' summaries, by the same rules. */
+/* A summary is what several ranks have agreed on about one name in one step. An aggregator builds
+ * one from its ranks' reports, and rank 0 builds one from the aggregators' summaries, by the same
+ * rules. */
 #ifndef SWI_SUMMARY_H
 #define SWI_SUMMARY_H
 
 #include "base/bytes.h"
 
-/* The parts of an update. The first three are sets of changes, and the others lists of counts as in
- * live_values.h. */
+/* The parts of an update. The first three are sets of changes (attributes/set.h), and the other two
+ * are arrays of swi_value_count (live_values.h). */
 typedef enum swi_update_part {
-    /* The changes that count in this step. */
+    /* The changes that apply to this step. */
     SWI_STEP_CHANGES,
-    /* Those of a definition that was made after an earlier one of its name was put in this step.
-     * They count from the next step. */
+    /* The changes of a definition that was made after an earlier one of its name had been put in
+     * this step. They apply from the next step on. */
     SWI_NEXT_CHANGES,
-    /* Those that become late attributes if this step lacks the name. Each value starts with a
-     * uint64_t, the least `since` of the definitions that made the change. */
+    /* The changes that become late attributes if this step lacks the name. Each value starts with a
+     * uint64_t: the lowest `since` of the definitions that made the change. */
     SWI_LATE_CHANGES,
-    /* The values that definitions gave up before the step, by ending without being put in it. */
+    /* The references given up before the step, by definitions that ended without a put in it. */
     SWI_COUNTS_BEFORE,
-    /* All other values that definitions gained or gave up. */
+    /* All other references that definitions gained or gave up. */
     SWI_COUNTS_AFTER,
     SWI_UPDATE_PARTS
 } swi_update_part;
@@ -48,7 +49,7 @@ typedef struct swi_summary {
     sw_string blocks; /* the participant's list of one group's blocks */
 } swi_summary;
 
-/* A sum that is too large for any array stays so. */
+/* The sum saturates, so that a total too large for any array is still refused later. */
 static inline void swi_add_rows(swi_summary *summary, uint64_t rows) {
     if (__builtin_add_overflow(summary->rows, rows, &summary->rows))
         summary->rows = UINT64_MAX;
@@ -57,8 +58,8 @@ static inline void swi_add_rows(swi_summary *summary, uint64_t rows) {
 void swi_add_summary(swi_bytes *bytes, const swi_summary *summary);
 void swi_parse_summary(sw_string bytes, swi_summary *summary);
 
-/* A summary in the making, with the memory that it points to. All zero but `rejected_attribute` is
- * ready. */
+/* A summary that is being built, with the buffers that it points into. The owner sets
+ * `rejected_attribute` and zeroes the rest. */
 typedef struct swi_summary_builder {
     swi_summary summary;
     uint64_t *rejected_attribute;
@@ -70,16 +71,14 @@ sw_status swi_start_summary(swi_summary_builder *builder, sw_string name, sw_err
 /* Puts the name and a rank into *error, and returns SW_E_MISMATCH. */
 sw_status swi_blame(const swi_summary_builder *builder, uint64_t rank, sw_error *error);
 
-/* Each fails with SW_E_MISMATCH if it contradicts what came before. */
+/* These add to the summary, and fail with SW_E_MISMATCH if that contradicts what it has. */
 sw_status swi_agree_on_description(swi_summary_builder *builder, sw_string description,
                                    uint64_t first_rank, uint64_t last_rank, sw_error *error);
 sw_status swi_agree_on_whole(swi_summary_builder *builder, swi_whole_put whole, sw_error *error);
 sw_status swi_agree_on_update(swi_summary_builder *builder, const swi_attribute_update *update,
                               sw_error *error);
 
-/* Empties its attribute changes, and frees those that were large. */
-void swi_trim_summary(swi_summary_builder *builder);
-
-void swi_free_summary(swi_summary_builder *builder);
+/* Calls `clear`, which is swi_bytes_reset or swi_bytes_free, on each of its buffers. */
+void swi_clear_summary(swi_summary_builder *builder, void (*clear)(swi_bytes *));
 
 #endif

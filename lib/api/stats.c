@@ -1,10 +1,10 @@
-/* What a writer or a reader takes. */
+/* The statistics of a writer or a reader. */
 #include "api/read/reader.h"
 #include "api/write/writer.h"
 #include "storage/storage.h"
 
-static sw_status gather(const swi_opened *opened, uint64_t variables, sw_stats *stats,
-                        sw_error *error) {
+static sw_status collect(const swi_opened *opened, uint64_t variables, sw_stats *stats,
+                         sw_error *error) {
     sw_stats found = {SW_SIZED(sw_stats), .variables = variables};
     sw_error cause;
     SW_TRY(swi_check_sized(stats, "sw_stats", error));
@@ -17,11 +17,11 @@ static sw_status gather(const swi_opened *opened, uint64_t variables, sw_stats *
 sw_status sw_writer_stats(sw_writer *writer, sw_stats *stats, sw_error *error) {
     if (!writer || !stats)
         return SWI_NULL_ARGUMENT(error);
-    return gather(&writer->opened, writer->definitions.by_name.count, stats, error);
+    return collect(&writer->opened, writer->definitions.by_name.count, stats, error);
 }
 
 sw_status sw_reader_stats(sw_reader *reader, sw_stats *stats, sw_error *error) {
     if (!reader || !stats)
         return SWI_NULL_ARGUMENT(error);
-    return gather(&reader->opened, reader->variables, stats, error);
+    return collect(&reader->opened, reader->variables, stats, error);
 }

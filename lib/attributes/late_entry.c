@@ -6,7 +6,8 @@
 #include "base/utf8.h"
 #include "kernels/kernels.h"
 
-/* A longer name is cut here and followed by its hash, and so is longer than any that is whole. */
+/* A longer name is shortened to this and followed by its hash. The result is longer than any name
+ * that is kept whole, so it cannot equal one. */
 #define LONGEST_WHOLE 4000
 
 void swi_name_late_entry(sw_string variable, swi_late_name *name) {
@@ -19,14 +20,6 @@ void swi_name_late_entry(sw_string variable, swi_late_name *name) {
     if (kept < variable.size)
         (void)snprintf(at, sizeof name->text - (size_t)(at - name->text), "%016" PRIx64,
                        swi_hash(variable, 0));
-}
-
-sw_status swi_encode_late_entry(sw_string variable, sw_string changes, swi_bytes *elements,
-                                sw_error *error) {
-    swi_bytes_clear(elements);
-    swi_add_blob(elements, variable);
-    swi_add_blob(elements, changes);
-    return swi_bytes_check(elements, error);
 }
 
 bool swi_parse_late_entry(const sw_attribute *entry, sw_string *variable, sw_string *changes) {

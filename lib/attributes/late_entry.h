@@ -1,4 +1,6 @@
-/* The attribute of the dataset that holds one variable's late attributes. */
+/* A late entry is the attribute of the dataset that stores one variable's late attributes (see
+ * agree/late.h). Its value is a row of uint8: the variable's name and a set of changes, as two
+ * blobs. */
 #ifndef SWI_LATE_ENTRY_H
 #define SWI_LATE_ENTRY_H
 
@@ -10,11 +12,7 @@ typedef struct swi_late_name {
 
 void swi_name_late_entry(sw_string variable, swi_late_name *name);
 
-/* Replaces *elements by those of the entry, which is a row of uint8. */
-sw_status swi_encode_late_entry(sw_string variable, sw_string changes, swi_bytes *elements,
-                                sw_error *error);
-
-/* False if `entry` is NULL or has another form, as a program's own attribute of that name may. */
+/* Returns false if `entry` is NULL or has another form, as it may if a program used that name. */
 bool swi_parse_late_entry(const sw_attribute *entry, sw_string *variable, sw_string *changes);
 
 #endif

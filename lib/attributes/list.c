@@ -23,7 +23,7 @@ size_t swi_attribute_weight(const sw_attribute *attribute) {
     return weight;
 }
 
-static char *place(char **at, const void *data, size_t size) {
+static char *copy_to(char **at, const void *data, size_t size) {
     char *start = *at;
     if (size > 0)
         memcpy(start, data, size);
@@ -48,13 +48,13 @@ sw_attribute *swi_attribute_copy(const sw_attribute *attribute) {
         return NULL;
     *copy = *attribute;
     char *at = (char *)(copy + 1);
-    copy->shape = (const uint64_t *)place(&at, attribute->shape, shape_size);
+    copy->shape = (const uint64_t *)copy_to(&at, attribute->shape, shape_size);
     at = (char *)copy + data_offset;
-    void *data = place(&at, attribute->data, attribute->size);
+    void *data = copy_to(&at, attribute->data, attribute->size);
     copy->data = data;
-    copy->name = place(&at, attribute->name, name_size);
+    copy->name = copy_to(&at, attribute->name, name_size);
     for (size_t i = 0; i < string_count(attribute); i++) {
-        ((sw_string *)data)[i].data = place(&at, strings[i].data, strings[i].size);
+        ((sw_string *)data)[i].data = copy_to(&at, strings[i].data, strings[i].size);
         *at++ = '\0';
     }
     return copy;
@@ -85,9 +85,9 @@ static int compare_names(const void *a, const void *b) {
     return strcmp((*(const sw_attribute *const *)a)->name, (*(const sw_attribute *const *)b)->name);
 }
 
-void swi_sort_attributes(const sw_attribute **attributes, size_t count) {
-    if (count > 1)
-        qsort(attributes, count, sizeof(sw_attribute *), compare_names);
+void swi_sort_attributes(swi_bytes *pointers) {
+    if (pointers->size > sizeof(void *))
+        qsort(pointers->data, pointers->size / sizeof(void *), sizeof(void *), compare_names);
 }
 
 static const sw_attribute **items_of(const sw_attributes *list) {
@@ -106,8 +106,7 @@ sw_status swi_attributes_add(void *list, const sw_attribute *attribute, sw_error
     const sw_attribute *copy = swi_attribute_copy(attribute);
     if (!copy)
         return SW_NO_MEMORY(error);
-    items_of(list)[sw_attributes_count(list)] = copy;
-    pointers->size += sizeof(sw_attribute *);
+    swi_add_pointer(pointers, copy);
     return SW_OK;
 }
 
@@ -118,7 +117,7 @@ sw_status swi_ignore_attribute(void *context, const sw_attribute *attribute, sw_
 
 sw_status swi_attributes_finish(sw_attributes **list, sw_status status) {
     if (status == SW_OK) {
-        swi_sort_attributes(items_of(*list), sw_attributes_count(*list));
+        swi_sort_attributes(&(*list)->pointers);
     } else {
         sw_attributes_free(*list);
         *list = NULL;

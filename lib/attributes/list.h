@@ -1,35 +1,39 @@
-/* Attributes in memory: checked, copied, and gathered into the public sw_attributes. */
+/* Attributes as structs: how one is copied, measured and hashed, and the sorted list that the
+ * public sw_attributes is. set.h has the same attributes as bytes. */
 #ifndef SWI_ATTRIBUTE_LIST_H
 #define SWI_ATTRIBUTE_LIST_H
 
 #include "base/bytes.h"
 
-/* It owns what the pointers point to, unless it is only lent to an observer. */
+/* An array of pointers to attributes, sorted by name. A list owns its attributes, except for one
+ * that is lent to an observer. */
 struct sw_attributes {
     swi_bytes pointers;
 };
 
-/* The `since` of sw_engine_attributes is one of these, or the timestamp at which the definition was
- * made. It has described a step if some step that holds its name has a timestamp that is not
- * earlier.
- */
-#define SWI_STORED_DEFINITION 0       /* its own rank has put it in a committed step */
+/* Timestamps order definitions and steps. The `since` of an update is the timestamp at which its
+ * definition was made, or one of the two values below. A stored step has used the definition if the
+ * step contains its name and has that timestamp or a later one. */
+#define SWI_STORED_DEFINITION 0       /* its rank has put it in a committed step */
 #define SWI_NEW_DEFINITION UINT64_MAX /* no step has been committed since it was made */
 
+/* The timestamp of the time just before a step begins, or of the time inside it. */
 static inline uint64_t swi_timestamp(uint64_t step, bool inside) {
     return 2 * step + 1 + inside;
 }
 
-/* What an attribute counts towards SW_MAX_ATTRIBUTE_BYTES: never less than it takes when stored. */
+/* Returns what an attribute counts towards SW_MAX_ATTRIBUTE_BYTES, which is never less than its
+ * stored size. */
 size_t swi_attribute_weight(const sw_attribute *attribute);
 
-/* One allocation, to be released with swi_free; NULL without memory. Type 0 makes a removal. */
+/* Makes a deep copy in one allocation, to be released with swi_free. Returns NULL without memory.
+ * An attribute of type 0 stands for the removal of its name. */
 sw_attribute *swi_attribute_copy(const sw_attribute *attribute);
 
-/* Names one attribute of one owner in a constant size; never 0. */
+/* A hash that identifies one attribute of one variable, or of the dataset. It is never 0. */
 uint64_t swi_attribute_id(sw_string owner, sw_string name);
 
-/* Stands for the name and the value, or the removal; never 0. */
+/* A hash of the name and the value, by which values are compared. It is never 0. */
 uint64_t swi_attribute_digest(const sw_attribute *attribute);
 
 static inline bool swi_is_late(const char *name) {
@@ -39,15 +43,15 @@ static inline bool swi_is_late(const char *name) {
 /* The error for an attribute that differs between the blocks that one rank puts in one step. */
 sw_status swi_refuse_differing(sw_string attribute, sw_error *error);
 
-/* Sorts pointers to attributes by name. */
-void swi_sort_attributes(const sw_attribute **attributes, size_t count);
+/* Sorts an array of pointers to attributes by name. */
+void swi_sort_attributes(swi_bytes *pointers);
 
 sw_status swi_attributes_new(sw_attributes **list, sw_error *error);
 
 /* An sw_attribute_visitor that adds a copy to the list. */
 sw_status swi_attributes_add(void *list, const sw_attribute *attribute, sw_error *error);
 
-/* One that does nothing, for reading attributes only to check them. */
+/* An sw_attribute_visitor that does nothing, for reading attributes only to check them. */
 sw_status swi_ignore_attribute(void *context, const sw_attribute *attribute, sw_error *error);
 
 /* Sorts the list, or after a failure frees it and sets it to NULL. Returns `status`. */

@@ -1,12 +1,10 @@
 #include "attributes/map.h"
 
-#include <stdlib.h>
-
 #include "attributes/list.h"
 
 typedef struct swi_attr_map_entry {
     swi_map_node node;
-    sw_attribute *values[SWI_STAGED + 1]; /* the latest that is there counts */
+    sw_attribute *values[SWI_STAGED + 1]; /* by state; the last that is not NULL is current */
     uint64_t digest;                      /* of the committed value; 0 without one */
     uint64_t attempt;                     /* in which it was last set */
     struct swi_attr_map_entry *next_changed;
@@ -17,9 +15,9 @@ static bool is_changed(const entry *at) {
 }
 
 static const sw_attribute *value_of(const entry *at) {
-    for (int time = SWI_STAGED; at && time >= SWI_COMMITTED; time--)
-        if (at->values[time])
-            return at->values[time];
+    for (int state = SWI_STAGED; at && state >= SWI_COMMITTED; state--)
+        if (at->values[state])
+            return at->values[state];
     return NULL;
 }
 
@@ -31,10 +29,10 @@ static entry *find(const swi_attr_map *map, const char *name) {
     return (entry *)swi_map_find(&map->entries, swi_string(name));
 }
 
-static void put_value(swi_attr_map *map, entry *at, swi_change_state time, sw_attribute *value) {
+static void put_value(swi_attr_map *map, entry *at, swi_change_state state, sw_attribute *value) {
     size_t before = weight_of(value_of(at));
-    swi_free(at->values[time]);
-    at->values[time] = value;
+    swi_free(at->values[state]);
+    at->values[state] = value;
     size_t after = weight_of(value_of(at));
     map->weight += after - before;
     size_t added = (size_t)(after > 0) - (before > 0);
@@ -44,8 +42,8 @@ static void put_value(swi_attr_map *map, entry *at, swi_change_state time, sw_at
 }
 
 static void free_entry(swi_map_node *node) {
-    for (int time = SWI_COMMITTED; time <= SWI_STAGED; time++)
-        swi_free(((entry *)node)->values[time]);
+    for (int state = SWI_COMMITTED; state <= SWI_STAGED; state++)
+        swi_free(((entry *)node)->values[state]);
     swi_free(node);
 }
 
@@ -62,7 +60,7 @@ sw_status swi_attr_map_check_room(const swi_attr_map *map, const sw_attribute *c
         SW_MAX_ATTRIBUTE_BYTES);
 }
 
-sw_status swi_attr_map_set(swi_attr_map *map, const sw_attribute *attribute, swi_change_state time,
+sw_status swi_attr_map_set(swi_attr_map *map, const sw_attribute *attribute, swi_change_state state,
                            uint64_t attempt, sw_error *error) {
     sw_attribute *value = swi_attribute_copy(attribute);
     entry *at = find(map, attribute->name);
@@ -72,35 +70,30 @@ sw_status swi_attr_map_set(swi_attr_map *map, const sw_attribute *attribute, swi
         swi_free(value);
         return SW_NO_MEMORY(error);
     }
-    if (time != SWI_COMMITTED && !is_changed(at)) {
+    if (state != SWI_COMMITTED && !is_changed(at)) {
         at->next_changed = map->changed;
         map->changed = at;
     }
-    put_value(map, at, time, value);
+    put_value(map, at, state, value);
     at->attempt = attempt;
     return SW_OK;
-}
-
-static sw_status add_pointer(void *pointers, const sw_attribute *value, sw_error *error) {
-    swi_add(pointers, &value, sizeof(sw_attribute *));
-    return swi_bytes_check(pointers, error);
-}
-
-static void sort_pointers(swi_bytes *pointers) {
-    swi_sort_attributes((const sw_attribute **)pointers->data,
-                        pointers->size / sizeof(sw_attribute *));
 }
 
 sw_status swi_attr_map_changes(const swi_attr_map *map, swi_bytes *pointers, sw_error *error) {
     swi_bytes_clear(pointers);
     for (const entry *at = map->changed; at; at = at->next_changed)
-        SW_TRY(add_pointer(pointers, value_of(at), error));
-    sort_pointers(pointers);
-    return SW_OK;
+        swi_add_pointer(pointers, value_of(at));
+    swi_sort_attributes(pointers);
+    return swi_bytes_check(pointers, error);
 }
 
 static entry *next_entry(const swi_attr_map *map, const entry *at) {
     return (entry *)swi_map_next(&map->entries, at ? &at->node : NULL);
+}
+
+const sw_attribute *swi_attr_map_next(const swi_attr_map *map, const swi_map_node **cursor) {
+    *cursor = swi_map_next(&map->entries, *cursor);
+    return value_of((const entry *)*cursor);
 }
 
 sw_status swi_attr_map_values(const swi_attr_map *map, bool with_late, swi_bytes *pointers,
@@ -108,20 +101,9 @@ sw_status swi_attr_map_values(const swi_attr_map *map, bool with_late, swi_bytes
     swi_bytes_clear(pointers);
     for (const entry *at = next_entry(map, NULL); at; at = next_entry(map, at))
         if (value_of(at)->type && (with_late || !swi_is_late(value_of(at)->name)))
-            SW_TRY(add_pointer(pointers, value_of(at), error));
-    sort_pointers(pointers);
-    return SW_OK;
-}
-
-sw_status swi_attr_map_visit(const swi_attr_map *map, sw_attribute_visitor visit, void *context,
-                             sw_error *error) {
-    for (const entry *at = next_entry(map, NULL); at; at = next_entry(map, at))
-        SW_TRY(visit(context, value_of(at), error));
-    return SW_OK;
-}
-
-static int compare_entries(const void *a, const void *b) {
-    return swi_compare((*(const entry *const *)a)->node.key, (*(const entry *const *)b)->node.key);
+            swi_add_pointer(pointers, value_of(at));
+    swi_sort_attributes(pointers);
+    return swi_bytes_check(pointers, error);
 }
 
 sw_status swi_attr_map_digests(const swi_attr_map *map, bool only_changed, swi_bytes *scratch,
@@ -130,25 +112,22 @@ sw_status swi_attr_map_digests(const swi_attr_map *map, bool only_changed, swi_b
     for (const entry *at = only_changed ? map->changed : next_entry(map, NULL); at;
          at = only_changed ? at->next_changed : next_entry(map, at))
         if (at->digest)
-            swi_add(scratch, &at, sizeof(entry *));
+            swi_add_pointer(scratch, at);
     SW_TRY(swi_bytes_check(scratch, error));
     const entry **sorted = (const entry **)scratch->data;
-    size_t count = scratch->size / sizeof(entry *);
-    if (count > 1)
-        qsort(sorted, count, sizeof(entry *), compare_entries);
+    swi_sort_nodes(scratch);
     swi_bytes_reset(digests);
-    for (size_t i = 0; i < count; i++) {
-        swi_add_blob(digests, sorted[i]->node.key);
-        swi_add_blob(digests, (sw_string){(const char *)&sorted[i]->digest, sizeof(uint64_t)});
-    }
+    for (size_t i = 0; i < scratch->size / sizeof(entry *); i++)
+        swi_add_record(digests, sorted[i]->node.key,
+                       (sw_string){(const char *)&sorted[i]->digest, sizeof(uint64_t)});
     return swi_bytes_check(digests, error);
 }
 
 void swi_attr_map_trim(swi_attr_map *map, bool changes_too) {
     swi_change_state last = changes_too ? SWI_STAGED : SWI_COMMITTED;
     for (entry *at = next_entry(map, NULL); at; at = next_entry(map, at))
-        for (swi_change_state time = SWI_COMMITTED; time <= last; time++)
-            put_value(map, at, time, NULL);
+        for (swi_change_state state = SWI_COMMITTED; state <= last; state++)
+            put_value(map, at, state, NULL);
     if (changes_too)
         map->changed = NULL;
 }
@@ -164,11 +143,11 @@ void swi_attr_map_commit(swi_attr_map *map) {
     while (map->changed) {
         entry *at = map->changed;
         map->changed = at->next_changed;
-        for (int time = SWI_PENDING; time <= SWI_STAGED; time++)
-            if (at->values[time]) {
+        for (int state = SWI_PENDING; state <= SWI_STAGED; state++)
+            if (at->values[state]) {
                 swi_free(at->values[SWI_COMMITTED]);
-                at->values[SWI_COMMITTED] = at->values[time];
-                at->values[time] = NULL;
+                at->values[SWI_COMMITTED] = at->values[state];
+                at->values[state] = NULL;
             }
         const sw_attribute *value = at->values[SWI_COMMITTED];
         at->digest = value->type ? swi_attribute_digest(value) : 0;
@@ -196,10 +175,6 @@ const sw_attribute *swi_attr_map_find(const swi_attr_map *map, const char *name)
     return value && value->type ? value : NULL;
 }
 
-bool swi_attr_map_mentions(const swi_attr_map *map, const char *name) {
-    return find(map, name) != NULL;
-}
-
 bool swi_attr_map_contradicts(const swi_attr_map *map, const sw_attribute *attribute,
                               uint64_t attempt) {
     const entry *at = find(map, attribute->name);
@@ -207,13 +182,13 @@ bool swi_attr_map_contradicts(const swi_attr_map *map, const sw_attribute *attri
            swi_attribute_digest(value_of(at)) != swi_attribute_digest(attribute);
 }
 
-static sw_status add_if_in_force(void *list, const sw_attribute *attribute, sw_error *error) {
-    return attribute->type ? swi_attributes_add(list, attribute, error) : SW_OK;
-}
-
 sw_status swi_attr_map_list(const swi_attr_map *map, sw_attributes **list, sw_error *error) {
     SW_TRY(swi_attributes_new(list, error));
-    return swi_attributes_finish(list, swi_attr_map_visit(map, add_if_in_force, *list, error));
+    sw_status status = SW_OK;
+    for (const entry *at = next_entry(map, NULL); at && status == SW_OK; at = next_entry(map, at))
+        if (value_of(at)->type)
+            status = swi_attributes_add(*list, value_of(at), error);
+    return swi_attributes_finish(list, status);
 }
 
 void swi_attr_map_free(swi_attr_map *map) {

@@ -69,16 +69,25 @@ sw_status swi_set_apply(sw_string set, sw_string changes, bool keep_removals, sw
     return swi_bytes_check(result, error);
 }
 
-sw_status swi_set_unite(sw_string a, sw_string b, swi_bytes *result, sw_string *conflict,
-                        sw_error *error) {
+static sw_string without_start(sw_string bytes, size_t size) {
+    return (sw_string){bytes.data + size, bytes.size - size};
+}
+
+sw_status swi_set_unite(sw_string a, sw_string b, bool has_timestamps, swi_bytes *result,
+                        sw_string *conflict, sw_error *error) {
+    size_t skipped = has_timestamps ? sizeof(uint64_t) : 0;
     swi_bytes_clear(result);
     *conflict = (sw_string){0};
     for (swi_set_pair at = swi_pair_start(a, b); swi_pair_next(&at);) {
-        if (at.in_a && at.in_b && !swi_equal(at.of_a, at.of_b)) {
+        bool both = at.in_a && at.in_b;
+        if (both && !swi_equal(without_start(at.of_a, skipped), without_start(at.of_b, skipped))) {
             *conflict = at.name;
             break;
         }
-        swi_add_record(result, at.name, at.in_a ? at.of_a : at.of_b);
+        bool takes_a = both && has_timestamps
+                           ? swi_load_u64(at.of_a.data) < swi_load_u64(at.of_b.data)
+                           : at.in_a;
+        swi_add_record(result, at.name, takes_a ? at.of_a : at.of_b);
     }
     return swi_bytes_check(result, error);
 }
@@ -128,10 +137,8 @@ static sw_status visit_one(const swi_set_walk *set, swi_bytes *elements, sw_attr
 }
 
 sw_status swi_set_visit(sw_string set, sw_attribute_visitor visit, void *context, sw_error *error) {
-    swi_bytes elements = {0};
-    sw_status status = SW_OK;
-    for (swi_set_walk at = swi_set_start(set); !at.at_end && status == SW_OK; swi_set_advance(&at))
-        status = visit_one(&at, &elements, visit, context, error);
-    swi_bytes_free(&elements);
-    return status;
+    SWI_AUTO(swi_bytes_free) swi_bytes elements = {0};
+    for (swi_set_walk at = swi_set_start(set); !at.at_end; swi_set_advance(&at))
+        SW_TRY(visit_one(&at, &elements, visit, context, error));
+    return SW_OK;
 }

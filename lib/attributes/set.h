@@ -1,5 +1,5 @@
-/* Attributes as bytes. A set is a (name, value) record for each, sorted by name; in a set of
- * changes, an empty value removes its name. */
+/* Attributes as bytes, the form in which they are sent and stored. A set has a (name, value) record
+ * for each attribute, sorted by name. In a set of changes, an empty value removes its name. */
 #ifndef SWI_ATTRIBUTE_SET_H
 #define SWI_ATTRIBUTE_SET_H
 
@@ -7,10 +7,10 @@
 
 void swi_add_attribute(swi_bytes *set, const sw_attribute *attribute);
 
-/* As swi_attribute_digest, of a record that swi_add_attribute made. */
+/* Gives for an encoded attribute what swi_attribute_digest gives for the struct. */
 uint64_t swi_record_digest(sw_string name, sw_string value);
 
-/* A walk over records, which is at one of them unless it is at the end. */
+/* An iterator over a set. `name` and `value` are the current record, unless `at_end`. */
 typedef struct swi_set_walk {
     swi_parser parser;
     bool at_end;
@@ -31,7 +31,7 @@ static inline swi_set_walk swi_set_start(sw_string set) {
     return walk;
 }
 
-/* A walk over two sets at once. */
+/* An iterator over two sets at once, in the order of their names. */
 typedef struct swi_set_pair {
     swi_set_walk a, b;
     sw_string name;
@@ -43,17 +43,19 @@ static inline swi_set_pair swi_pair_start(sw_string a, sw_string b) {
     return (swi_set_pair){.a = swi_set_start(a), .b = swi_set_start(b)};
 }
 
-/* Takes the least name off both sets; false at their end. */
+/* Moves to the next name that either set has. Returns false at the end of both. */
 bool swi_pair_next(swi_set_pair *pair);
 
-/* Replaces *result by `set` with the changes made. With `keep_removals` it is a set of changes. */
+/* Applies changes to a set, into *result. With `keep_removals`, the result is itself a set of
+ * changes. */
 sw_status swi_set_apply(sw_string set, sw_string changes, bool keep_removals, swi_bytes *result,
                         sw_error *error);
 
-/* Replaces *result by the union of two sets of changes. If they differ on a name, *conflict is set
- * to it, and otherwise is empty. */
-sw_status swi_set_unite(sw_string a, sw_string b, swi_bytes *result, sw_string *conflict,
-                        sw_error *error);
+/* Puts the union of two sets into *result. If they give a name different values, *conflict is that
+ * name; otherwise it is empty. With `has_timestamps`, each value starts with a uint64_t that is not
+ * compared, and the union keeps the lower one. */
+sw_status swi_set_unite(sw_string a, sw_string b, bool has_timestamps, swi_bytes *result,
+                        sw_string *conflict, sw_error *error);
 
 /* Decodes each attribute in turn; a removal has type 0. */
 sw_status swi_set_visit(sw_string set, sw_attribute_visitor visit, void *context, sw_error *error);

@@ -194,6 +194,10 @@ static inline void swi_add_u64(swi_bytes *bytes, uint64_t value) {
     swi_add(bytes, &value, sizeof value);
 }
 
+static inline void swi_add_pointer(swi_bytes *bytes, const void *pointer) {
+    swi_add(bytes, &pointer, sizeof pointer);
+}
+
 static inline size_t swi_varint_size(uint64_t value) {
     return (size_t)(70 - __builtin_clzll(value | 1)) / 7;
 }

@@ -11,6 +11,10 @@
             return tried_;                                                                         \
     } while (0)
 
+/* Marks a local variable on whose address `release` is called at the end of its block, so that
+ * SW_TRY may return early. The variable must have an initialiser. */
+#define SWI_AUTO(release) __attribute__((cleanup(release)))
+
 /* sw_fail with no errno, in a form that shows compilers and analysers which status comes back. */
 #define SW_FAIL(error, status, ...) (sw_fail(error, status, 0, __VA_ARGS__), (status))
 #define SW_NO_MEMORY(error) (swi_describe_no_memory(error), SW_E_MEMORY)

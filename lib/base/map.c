@@ -1,5 +1,7 @@
 #include "base/map.h"
 
+#include <stdlib.h>
+
 #include "kernels/kernels.h"
 
 static swi_map_node **bucket(const swi_map *map, uint64_t hash) {
@@ -46,25 +48,21 @@ static bool make_room(swi_map *map) {
     return true;
 }
 
-static void insert(swi_map *map, swi_map_node *node) {
+bool swi_map_insert(swi_map *map, swi_map_node *node) {
+    if (!make_room(map))
+        return false;
     node->hash = swi_hash(node->key, 0);
     link_node(map, node);
     map->count++;
-}
-
-sw_status swi_map_insert(swi_map *map, swi_map_node *node, sw_error *error) {
-    if (!make_room(map))
-        return SW_NO_MEMORY(error);
-    insert(map, node);
-    return SW_OK;
+    return true;
 }
 
 void *swi_map_add(swi_map *map, sw_string key, size_t size) {
-    swi_map_node *node = make_room(map) ? swi_allocate_zeroed(1, size + key.size) : NULL;
+    swi_map_node *node = make_room(map) ? swi_allocate_zeroed(1, size + key.size + 1) : NULL;
     if (!node)
         return NULL;
     node->key = (sw_string){memcpy((char *)node + size, key.data, key.size), key.size};
-    insert(map, node);
+    (void)swi_map_insert(map, node); /* it has room */
     return node;
 }
 
@@ -92,4 +90,13 @@ void swi_map_free(swi_map *map, void (*free_node)(swi_map_node *node)) {
     }
     swi_free(map->buckets);
     *map = (swi_map){0};
+}
+
+static int compare_keys(const void *a, const void *b) {
+    return swi_compare((*(swi_map_node *const *)a)->key, (*(swi_map_node *const *)b)->key);
+}
+
+void swi_sort_nodes(swi_bytes *pointers) {
+    if (pointers->size > sizeof(void *))
+        qsort(pointers->data, pointers->size / sizeof(void *), sizeof(void *), compare_keys);
 }

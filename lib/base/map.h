@@ -17,14 +17,14 @@ typedef struct swi_map {
 
 swi_map_node *swi_map_find(const swi_map *map, sw_string key);
 
-/* The node whose key has this swi_hash with seed 0, or NULL. */
+/* Finds a node by the swi_hash of its key with seed 0. Returns NULL if there is none. */
 swi_map_node *swi_map_find_hash(const swi_map *map, uint64_t hash);
 
-/* The node's key must be set, and not be in the map. */
-sw_status swi_map_insert(swi_map *map, swi_map_node *node, sw_error *error);
+/* The node's key must be set, and not be in the map. Returns false without memory. */
+bool swi_map_insert(swi_map *map, swi_map_node *node);
 
-/* Allocates and inserts a zeroed struct of `size` bytes that starts with its node, with a copy of
- * the key behind it. NULL without memory. */
+/* Allocates and inserts a zeroed struct of `size` bytes that starts with its node. The key, which
+ * must be new, is copied behind it with a NUL. Returns NULL without memory. */
 void *swi_map_add(swi_map *map, sw_string key, size_t size);
 
 void swi_map_remove(swi_map *map, swi_map_node *node);
@@ -34,7 +34,10 @@ swi_map_node *swi_map_next(const swi_map *map, const swi_map_node *node);
 
 void swi_map_free(swi_map *map, void (*free_node)(swi_map_node *node));
 
-/* For a node that is all of one allocation. */
+/* Sorts an array of pointers to nodes by their keys. */
+void swi_sort_nodes(swi_bytes *pointers);
+
+/* The `free_node` for nodes that own no other memory. */
 static inline void swi_free_node(swi_map_node *node) {
     swi_free(node);
 }

@@ -97,7 +97,7 @@ static sw_status add_rule(const cJSON *item, swi_rules *rules, swi_diagnostic *d
         return SW_NO_MEMORY(diag->error);
     rule->node.key = swi_string(rule->pattern);
     if (swi_glob_is_literal(rule->pattern))
-        return swi_map_insert(&rules->literals, &rule->node, diag->error);
+        return swi_map_insert(&rules->literals, &rule->node) ? SW_OK : SW_NO_MEMORY(diag->error);
     rule->previous_glob = rules->last_glob;
     rules->last_glob = rule;
     return SW_OK;

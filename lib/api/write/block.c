@@ -1,8 +1,7 @@
-#include "api/write/block.h"
-
+/* Checks a block against its variable's shape and the caller's buffer. */
 #include <inttypes.h>
 
-#include "api/checks.h"
+#include "api/write/writer.h"
 #include "base/types.h"
 #include "base/view.h"
 
@@ -81,8 +80,9 @@ static sw_status place(const sw_block *block, swi_checked_put *checked, sw_error
                            error);
 }
 
-/* The buffer is an array that holds the block, or by default is the block. A buffer of another size
- * is a sign of a wrong count, whether it is short or long. */
+/* The buffer is an array of memory_shape that contains the block, or by default is exactly the
+ * block. A buffer of another size is a sign of a wrong count, whether it is too short or too
+ * long. */
 static sw_status lay_out_densely(const sw_block *block, size_t size, swi_checked_put *checked,
                                  uint64_t *offset, sw_error *error) {
     const sw_view *view = &checked->view;

@@ -1,18 +1,80 @@
-/* Opening a writer, and freeing it. */
-#include "api/recognise.h"
-#include "api/write/restarts.h"
-#include "api/write/writer.h"
-#include "base/system.h"
-#include "net/comm.h"
+/* Opening and closing a writer. */
+#include <stdatomic.h>
+#include <stdlib.h>
 
-void swi_writer_free(sw_writer *writer, bool alone) {
+#include "api/recognise.h"
+#include "api/write/writer.h"
+#include "attributes/list.h"
+#include "kernels/kernels.h"
+#include "net/comm.h"
+#include "storage/storage.h"
+
+/* Stores nothing. It is collective unless `alone`. */
+static void free_writer(sw_writer *writer, bool alone) {
     SWI_SCOPE(swi_collective_scope(writer));
     if (writer->state)
         writer->opened.engine.writer.free(writer->state, alone);
     swi_comm_release(writer->comm, alone);
-    swi_free_variables(writer);
+    swi_definitions_free(&writer->definitions);
+    swi_attr_map_free(&writer->attributes);
+    swi_attr_map_free(&writer->inherited_late);
+    swi_bytes_free(&writer->pointers);
+    swi_bytes_free(&writer->released);
     swi_opened_free(&writer->opened);
     swi_free(writer);
+}
+
+/* A parameter file outlasts the open that it was meant for. So its restart_at is applied only once
+ * in a process for each dataset, or a second open would take back the steps written since. The list
+ * of applied restarts only grows, so it needs no lock and survives a fork. */
+typedef struct restart {
+    uint64_t key;
+    struct restart *next;
+} restart;
+
+static _Atomic(restart *) applied;
+
+/* One dataset may be reached by many spellings of its path. */
+static uint64_t key_of(const swi_opened *opened) {
+    char real[PATH_MAX];
+    (void)sw_path_resolve(opened->absolute_path, real, &(sw_error){0});
+    return swi_hash(swi_string(real), opened->setup.settings->restart_at);
+}
+
+/* Collective. Takes restart_at out of the settings if it has been applied. */
+static sw_status skip_repeated_restart(swi_opened *opened, sw_error *error) {
+    sw_comm *comm = opened->setup.comm;
+    int64_t is_first = 1;
+    if (!swi_params_restarts_by_file(opened->params))
+        return SW_OK;
+    uint64_t key = applied ? key_of(opened) : 0;
+    for (const restart *at = applied; at && is_first; at = at->next)
+        is_first = at->key != key;
+    SW_TRY(comm->minimum(comm, &is_first, 1, error));
+    return is_first ? SW_OK : swi_params_cancel_restart(opened->params, error);
+}
+
+static sw_status note_restart(const swi_opened *opened, sw_error *error) {
+    if (!swi_params_restarts_by_file(opened->params))
+        return SW_OK;
+    restart *made = malloc(sizeof *made);
+    if (!made)
+        return SW_NO_MEMORY(error);
+    *made = (restart){key_of(opened), applied};
+    while (!atomic_compare_exchange_weak(&applied, &made->next, made))
+        continue;
+    return SW_OK;
+}
+
+/* The `inherit` of sw_engine_setup. Only rank 0 keeps late entries. */
+static sw_status inherit_attribute(void *context, const sw_attribute *attribute, sw_error *error) {
+    SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
+    sw_writer *writer = context;
+    bool is_late = swi_is_late(attribute->name);
+    if (is_late && writer->comm->rank > 0)
+        return SW_OK;
+    return swi_attr_map_set(is_late ? &writer->inherited_late : &writer->attributes, attribute,
+                            SWI_COMMITTED, 0, error);
 }
 
 static sw_status set_aggregators(void *writer, uint64_t aggregators, sw_error *error) {
@@ -46,10 +108,10 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
     SWI_SCOPE(swi_collective_scope(writer));
     swi_opened *opened = &writer->opened;
     sw_engine_setup *setup = &opened->setup;
-    sw_status status = swi_skip_repeated_restart(opened, error);
+    sw_status status = skip_repeated_restart(opened, error);
     SW_TRY(sw_agree(writer->comm, status == SW_OK ? prepare(opened, error) : status, error));
     setup->set_aggregators = set_aggregators;
-    setup->inherit = swi_inherit_attribute;
+    setup->inherit = inherit_attribute;
     setup->context = writer;
     void *state = NULL;
     SW_TRY(opened->engine.writer.open(setup, &state, error));
@@ -62,7 +124,7 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
                                     .lost_steps = setup->lost_steps};
     /* A random start makes a handle from another writer, or one of all zeros, invalid here. */
     writer->definitions.generation = swi_random() >> 1;
-    return sw_agree(writer->comm, swi_note_restart(opened, error), error);
+    return sw_agree(writer->comm, note_restart(opened, error), error);
 }
 
 sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode,
@@ -85,7 +147,7 @@ sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode,
     if (status == SW_OK && result)
         *result = writer;
     else
-        swi_writer_free(writer, false);
+        free_writer(writer, false);
     return swi_report(status, &cause, path, SW_NEWEST, NULL, error);
 }
 
@@ -98,7 +160,15 @@ const sw_writer_info *sw_writer_describe(const sw_writer *writer) {
     return writer ? &writer->info : NULL;
 }
 
+sw_status sw_writer_close(sw_writer *writer, sw_error *error) {
+    if (!writer)
+        return SW_OK;
+    sw_status status = swi_last_round(writer, error);
+    free_writer(writer, false);
+    return status;
+}
+
 void sw_writer_abandon(sw_writer *writer) {
     if (writer)
-        swi_writer_free(writer, true);
+        free_writer(writer, true);
 }

@@ -1,5 +1,4 @@
 /* Putting blocks into the open step. */
-#include "api/write/block.h"
 #include "api/write/writer.h"
 #include "attributes/list.h"
 #include "base/types.h"
@@ -27,7 +26,7 @@ static sw_string shape_bytes(const sw_engine_put *put) {
     return (sw_string){(const char *)put->shape, axes * sizeof(uint64_t)};
 }
 
-/* Makes sure that a new shape can be kept, so that nothing can fail after the put. */
+/* Reserves the memory for a new shape, so that nothing can fail after the engine has the put. */
 static sw_status prepare_reshape(const sw_writer *writer, swi_definition *definition,
                                  const sw_engine_put *put, sw_error *error) {
     if (definition->put_in == writer->attempt)
@@ -60,10 +59,13 @@ static sw_status put_defined(sw_writer *writer, swi_definition *definition, cons
         block->shape && !swi_equal(shape_bytes(put), swi_bytes_view(&definition->shape));
     if (reshapes)
         SW_TRY(prepare_reshape(writer, definition, put, error));
-    /* Only one that was made in this step can follow another definition of its name there. */
+    /* Only a definition made in this step can follow a put of its name by an earlier definition. */
     if (definition->defined_in == writer->attempt && definition->put_in != writer->attempt &&
-        writer->put_values.count > 0)
-        SW_TRY(swi_visit_definition(writer, definition, swi_check_put_value, error));
+        writer->definitions.put_count > 0) {
+        const swi_map_node *cursor = NULL;
+        for (const sw_attribute *at; (at = swi_attr_map_next(&definition->attributes, &cursor));)
+            SW_TRY(swi_check_put_value(&writer->definitions, put->name, at, error));
+    }
     SW_TRY(hand_to_engine(writer, put, error));
     definition->put_in = writer->attempt;
     if (!definition->stored)
@@ -89,7 +91,8 @@ sw_status sw_put(sw_writer *writer, sw_variable variable, const sw_block *block,
         status = SWI_READ_SIZED(sw_block, block, &place, &cause);
     if (status == SW_OK)
         status = put_defined(writer, definition, &place, type, data, size, &cause);
-    return swi_writer_report(writer, status, &cause, definition ? definition->name : NULL, error);
+    return swi_writer_report(writer, status, &cause, definition ? definition->node.key.data : NULL,
+                             error);
 }
 
 static bool has_same_fill(const swi_definition *definition, const sw_definition *given) {
@@ -99,24 +102,6 @@ static bool has_same_fill(const swi_definition *definition, const sw_definition 
         return swi_equal(*(const sw_string *)definition->fill->data,
                          *(const sw_string *)given->fill);
     return memcmp(definition->fill->data, given->fill, given->fill_size) == 0;
-}
-
-/* As swi_visit_definition, for one that a write gives. */
-static sw_status visit_given(sw_writer *writer, sw_string name, const sw_definition *given,
-                             sw_attribute_visitor visit, sw_error *error) {
-    swi_values_of values = {&writer->put_values, name};
-    for (size_t i = 0; i < given->attribute_count; i++)
-        SW_TRY(visit(&values, &given->attributes[i], error));
-    return SW_OK;
-}
-
-static sw_status check_against_own_blocks(const sw_writer *writer, const swi_definition *definition,
-                                          const sw_definition *given, sw_error *error) {
-    for (size_t i = 0; definition->put_in == writer->attempt && i < given->attribute_count; i++)
-        if (swi_attr_map_contradicts(&definition->attributes, &given->attributes[i],
-                                     writer->attempt))
-            return swi_refuse_differing(swi_string(given->attributes[i].name), error);
-    return SW_OK;
 }
 
 static sw_status write_to_defined(sw_writer *writer, swi_definition *definition,
@@ -133,7 +118,10 @@ static sw_status write_to_defined(sw_writer *writer, swi_definition *definition,
     if (given->fill && !has_same_fill(definition, given))
         return SW_FAIL(error, SW_E_ARGUMENT,
                        "the fill value is not the one that it is defined with");
-    SW_TRY(check_against_own_blocks(writer, definition, given, error));
+    for (size_t i = 0; definition->put_in == writer->attempt && i < given->attribute_count; i++)
+        if (swi_attr_map_contradicts(&definition->attributes, &given->attributes[i],
+                                     writer->attempt))
+            return swi_refuse_differing(swi_string(given->attributes[i].name), error);
     SW_TRY(swi_attr_map_check_room(&definition->attributes,
                                    (const sw_attribute *const *)writer->pointers.data,
                                    given->attribute_count, error));
@@ -147,10 +135,11 @@ static sw_status write_to_defined(sw_writer *writer, swi_definition *definition,
     SW_TRY(put_defined(writer, definition, block, given->type, data, size, error));
     sw_status status =
         swi_set_attributes(writer, definition, given->attributes, given->attribute_count, error);
-    return swi_fail_step(writer, status, error, definition->name);
+    return swi_fail_step(writer, status, error, definition->node.key.data);
 }
 
-/* A name that is not defined never enters the table of definitions. */
+/* A name that is not defined is put straight from the arguments, and leaves no definition
+ * behind. */
 static sw_status write_once(sw_writer *writer, const sw_definition *given,
                             sw_definition *definition, const sw_block *given_block,
                             const void *data, size_t size, sw_error *error) {
@@ -159,7 +148,8 @@ static sw_status write_once(sw_writer *writer, const sw_definition *given,
     SW_TRY(swi_check_definition(writer, given, definition, &name, error));
     SW_TRY(check_in_step(writer, error));
     SW_TRY(SWI_READ_SIZED(sw_block, given_block, &block, error));
-    SW_TRY(visit_given(writer, name, definition, swi_check_put_value, error));
+    for (size_t i = 0; i < definition->attribute_count; i++)
+        SW_TRY(swi_check_put_value(&writer->definitions, name, &definition->attributes[i], error));
     swi_definition *defined = swi_definitions_find(&writer->definitions, name);
     if (defined)
         return write_to_defined(writer, defined, definition, &block, data, size, error);
@@ -176,7 +166,8 @@ static sw_status write_once(sw_writer *writer, const sw_definition *given,
                                   .first_row = definition->first_row};
     SW_TRY(swi_check_block(&block, data, size, &checked, error));
     SW_TRY(hand_to_engine(writer, &checked.put, error));
-    (void)visit_given(writer, name, definition, swi_note_put_value, error);
+    for (size_t i = 0; i < definition->attribute_count; i++)
+        swi_remember_put_value(&writer->definitions, name, &definition->attributes[i]);
     return definition->attribute_count > 0 ? swi_send_written(writer, name, error) : SW_OK;
 }
 

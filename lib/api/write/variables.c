@@ -15,11 +15,11 @@ static sw_status check_attributes(sw_writer *writer, const sw_definition *defini
     for (size_t i = 0; i < count; i++) {
         const sw_attribute *attribute = &definition->attributes[i];
         SW_TRY(swi_check_attribute(attribute, error));
-        swi_add(&writer->pointers, &attribute, sizeof(sw_attribute *));
+        swi_add_pointer(&writer->pointers, attribute);
     }
     SW_TRY(swi_bytes_check(&writer->pointers, error));
     const sw_attribute **sorted = (const sw_attribute **)writer->pointers.data;
-    swi_sort_attributes(sorted, count);
+    swi_sort_attributes(&writer->pointers);
     for (size_t i = 1; i < count; i++)
         if (strcmp(sorted[i - 1]->name, sorted[i]->name) == 0)
             return SW_FAIL(error, SW_E_ARGUMENT, "attribute %s is given twice",
@@ -67,12 +67,13 @@ static swi_attr_map *map_of(sw_writer *writer, swi_definition *definition) {
 sw_status swi_set_attributes(sw_writer *writer, swi_definition *definition,
                              const sw_attribute *attributes, size_t count, sw_error *error) {
     SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_DEFINITIONS));
-    /* A definition outlives a failed step, and should not come out of it stripped. */
+    /* A definition made in this step outlives the step if that fails, and so must its
+     * attributes. */
     bool is_new = definition && definition->defined_in == writer->attempt;
-    swi_change_state time = writer->info.in_step && !is_new ? SWI_STAGED : SWI_PENDING;
+    swi_change_state state = writer->info.in_step && !is_new ? SWI_STAGED : SWI_PENDING;
     uint64_t attempt = writer->info.in_step ? writer->attempt : 0;
     for (size_t i = 0; i < count; i++) {
-        SW_TRY(swi_attr_map_set(map_of(writer, definition), &attributes[i], time, attempt, error));
+        SW_TRY(swi_attr_map_set(map_of(writer, definition), &attributes[i], state, attempt, error));
         if (definition)
             swi_definitions_note_change(&writer->definitions, definition);
     }
@@ -88,7 +89,7 @@ static sw_status define(sw_writer *writer, const sw_definition *given, sw_defini
         return SW_FAIL(error, SW_E_ARGUMENT,
                        "it is defined already; reuse that definition, or undefine it");
     SW_TRY(swi_definitions_add(&writer->definitions, copy, &made, error));
-    made->compression = swi_params_compression(writer->opened.params, made->name);
+    made->compression = swi_params_compression(writer->opened.params, copy->name);
     made->defined_in = writer->info.in_step ? writer->attempt : 0;
     made->made_at = swi_timestamp(writer->info.step, writer->info.in_step);
     writer->definitions.shared = writer->info.ranks > 1;
@@ -114,12 +115,6 @@ sw_status sw_define(sw_writer *writer, const sw_definition *definition, sw_varia
     return swi_writer_report(writer, status, &cause, copy.name, error);
 }
 
-sw_status swi_visit_definition(sw_writer *writer, const swi_definition *definition,
-                               sw_attribute_visitor visit, sw_error *error) {
-    swi_values_of values = {&writer->put_values, definition->node.key};
-    return swi_attr_map_visit(&definition->attributes, visit, &values, error);
-}
-
 static bool is_put(const sw_writer *writer, const swi_definition *definition) {
     return writer->info.in_step && definition->put_in == writer->attempt;
 }
@@ -133,11 +128,13 @@ sw_status sw_undefine(sw_writer *writer, sw_variable variable, sw_error *error) 
     if (status != SW_OK)
         return swi_writer_report(writer, status, &cause, NULL, error);
     SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
-    /* If this fails, the step does, and says so at its end; the definition goes all the same. */
+    /* If the update fails, the step fails at its end. The definition is removed either way. */
     if (writer->info.in_step)
         swi_send_ending(writer, found);
+    const swi_map_node *cursor = NULL;
     if (is_put(writer, found))
-        (void)swi_visit_definition(writer, found, swi_note_put_value, &cause);
+        for (const sw_attribute *at; (at = swi_attr_map_next(&found->attributes, &cursor));)
+            swi_remember_put_value(&writer->definitions, found->node.key, at);
     swi_definitions_remove(&writer->definitions, found);
     return SW_OK;
 }
@@ -172,13 +169,12 @@ static sw_status change(sw_writer *writer, const sw_variable *variable,
     if (status == SW_OK)
         status = checked;
     if (status == SW_OK && owner && is_put(writer, owner))
-        status = swi_check_put_value(&(swi_values_of){&writer->put_values, owner->node.key},
-                                     attribute, cause);
+        status = swi_check_put_value(&writer->definitions, owner->node.key, attribute, cause);
     if (status == SW_OK)
         status = swi_attr_map_check_room(map_of(writer, owner), &attribute, 1, cause);
     if (status == SW_OK)
         status = swi_set_attributes(writer, owner, attribute, 1, cause);
-    return swi_writer_report(writer, status, cause, owner ? owner->name : NULL, error);
+    return swi_writer_report(writer, status, cause, owner ? owner->node.key.data : NULL, error);
 }
 
 sw_status sw_set_attribute(sw_writer *writer, const sw_variable *variable,

@@ -1,12 +1,15 @@
-/* The writer behind the public calls. They check everything here, once, and then call the engine.
- */
+/* The writer behind the public calls. Each call checks its arguments here, once, so that the engine
+ * can trust them. A call that is refused leaves the step as it was. Any other failure fails the
+ * step, which all ranks learn in the round that ends it.
+ *
+ * Attributes reach the engine as updates: what has changed in one definition, or in the dataset,
+ * since the last committed step. */
 #ifndef SWI_WRITER_H
 #define SWI_WRITER_H
 
 #include "api/checks.h"
 #include "api/opened.h"
 #include "api/write/definitions.h"
-#include "api/write/put_values.h"
 
 struct sw_writer {
     sw_writer_info info;
@@ -15,18 +18,17 @@ struct sw_writer {
     void *state; /* the engine's; NULL once some rank has closed */
 
     swi_definitions definitions;
-    swi_attr_map attributes;     /* the dataset's */
-    swi_attr_map inherited_late; /* on rank 0, until the store has heard of them */
-    swi_put_values put_values;
-    swi_bytes pointers, released;
+    swi_attr_map attributes;      /* the dataset's */
+    swi_attr_map inherited_late;  /* an earlier writer's late entries, until a step commits them */
+    swi_bytes pointers, released; /* the changes and the released digests of the next update */
 
     uint64_t attempt; /* counts the steps begun, whether or not they committed */
-    bool failed;      /* the open step, on this rank */
-    bool broken;      /* every later step, on all ranks */
-    sw_error failure;
+    bool failed;      /* the open step has failed on this rank */
+    bool broken;      /* no later step can commit, on any rank */
+    sw_error failure; /* the cause of either */
 };
 
-/* For the calls that are not collective. */
+/* The scope of a call that is not collective. It leaves a reserve of memory for ending the step. */
 static inline swi_scope swi_writer_scope(const sw_writer *writer, sw_memory_kind kind) {
     return (swi_scope){writer->opened.meter, kind, .keeps_reserve = true};
 }
@@ -35,51 +37,49 @@ static inline swi_scope swi_collective_scope(const sw_writer *writer) {
     return (swi_scope){writer->opened.meter, SW_MEMORY_STEP_METADATA, .keeps_reserve = false};
 }
 
-/* Collective unless `alone`. Stores nothing. */
-void swi_writer_free(sw_writer *writer, bool alone);
+/* ---- steps.c ---- */
 
-/* swi_report, for a failure of this rank alone. */
+/* Calls swi_report for a failure of this rank alone. */
 sw_status swi_writer_report(sw_writer *writer, sw_status status, sw_error *cause, const char *name,
                             sw_error *error);
 
-/* Unless `status` is SW_OK, makes the open step fail. Returns `status`. */
+/* Makes the open step fail, unless `status` is SW_OK. Returns `status`. */
 sw_status swi_fail_step(sw_writer *writer, sw_status status, const sw_error *cause,
                         const char *name);
 
-/* In news.c. These tell the engine about attributes, and a failure fails the step: those of a
- * definition that is undefined now; those in writer->pointers, of a name that was just written
- * once; those of the definitions that ended before the step; and all others. */
+/* These send the engine an update, and fail the step if they cannot. The first is for a definition
+ * that is being undefined. The second is for a name that sw_write has put without a definition,
+ * whose attributes are in writer->pointers. */
 void swi_send_ending(sw_writer *writer, const swi_definition *definition);
 sw_status swi_send_written(sw_writer *writer, sw_string name, sw_error *error);
-void swi_send_ended(sw_writer *writer);
-void swi_send_live(sw_writer *writer);
 
-/* All that a close outside a step has to store. */
-void swi_send_last(sw_writer *writer);
+/* Runs the round that closes the writer, unless another rank's close has come first. */
+sw_status swi_last_round(sw_writer *writer, sw_error *error);
 
-/* The `restate` of sw_round. */
-sw_status swi_restate(void *context, sw_agreement *agreement, uint64_t rejected_attribute,
-                      sw_error *error);
+/* ---- variables.c ---- */
 
-/* After a round that ended a step with `status`: keeps or undoes the changes to attributes. */
-void swi_conclude_attributes(sw_writer *writer, sw_status status, uint64_t rejected_attribute);
-
-/* The `inherit` of sw_engine_setup. */
-sw_status swi_inherit_attribute(void *context, const sw_attribute *attribute, sw_error *error);
-
-/* Frees the definitions, and all else that concerns attributes. */
-void swi_free_variables(sw_writer *writer);
-
-/* In variables.c. Checks a definition, and leaves its attributes sorted in writer->pointers. */
+/* Checks a definition, and leaves its attributes sorted in writer->pointers. */
 sw_status swi_check_definition(sw_writer *writer, const sw_definition *given, sw_definition *copy,
                                sw_string *name, sw_error *error);
-
-/* Visits a definition's attributes with one of the visitors of put_values.h. */
-sw_status swi_visit_definition(sw_writer *writer, const swi_definition *definition,
-                               sw_attribute_visitor visit, sw_error *error);
 
 /* Sets attributes that have been checked, on a variable or if that is NULL on the dataset. */
 sw_status swi_set_attributes(sw_writer *writer, swi_definition *definition,
                              const sw_attribute *attributes, size_t count, sw_error *error);
+
+/* ---- block.c ---- */
+
+/* A put, with the memory that it points to. */
+typedef struct swi_checked_put {
+    sw_engine_put put;
+    sw_view view;
+    uint64_t count[SW_MAX_DIMS];
+    int64_t strides[SW_MAX_DIMS];
+} swi_checked_put;
+
+/* Checks a block against its variable and its buffer. The caller has set the put's type, layout and
+ * shape, and view.ndim, from the definition. This sets the put's start and view, and its new shape
+ * if the block has one. */
+sw_status swi_check_block(const sw_block *block, const void *data, size_t size,
+                          swi_checked_put *checked, sw_error *error);
 
 #endif

@@ -117,13 +117,10 @@ sw_status swi_drop_late_attributes(swi_history *history, swi_attr_map *map, sw_e
     if (map->late_count == 0 || journal->header.first_step <= history->late_checked_at)
         return SW_OK;
     history->late_checked_at = journal->steps;
-    swi_bytes pointers = {0};
     sw_string variable;
-    sw_status status = swi_attr_map_values(map, true, &pointers, error);
-    const sw_attribute **entries = (const sw_attribute **)pointers.data;
-    for (size_t i = 0; status == SW_OK && i < pointers.size / sizeof(sw_attribute *); i++)
-        if (is_dropped(journal, entries[i], &variable))
-            status = swi_late_clear(map, variable, error);
-    swi_bytes_free(&pointers);
-    return status;
+    const swi_map_node *cursor = NULL;
+    for (const sw_attribute *entry; (entry = swi_attr_map_next(map, &cursor));)
+        if (is_dropped(journal, entry, &variable))
+            SW_TRY(swi_late_clear(map, variable, error));
+    return SW_OK;
 }
