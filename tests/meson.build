@@ -128,6 +128,25 @@ test(
   timeout: 300,
 )
 
+memory_storage = shared_module(
+  'memory.storage',
+  'storage/memory.c',
+  name_prefix: '',
+  dependencies: [stepwell_dep, dependency('threads')],
+)
+test(
+  'planned_reads',
+  executable(
+    'test_planned_reads',
+    'test_planned_reads.c',
+    dependencies: [support_dep, dependency('dl')],
+  ),
+  env: {'STEPWELL_ENGINE_PATH': meson.current_build_dir()},
+  depends: memory_storage,
+  suite: 'serial',
+  timeout: 300,
+)
+
 engine_arguments = {}
 foreach engine, lacking : conformance_engines
   engine_arguments += {engine: [files(f'engines/@engine@.json'), lacking]}
@@ -157,6 +176,17 @@ foreach name : conformance_tests + slow_tests
       depends: engine_targets,
       suite: name in slow_tests ? 'slow' : 'conformance',
       is_parallel: name not in slow_tests,
+      timeout: 300,
+    )
+  endforeach
+  foreach engine : name in slow_tests ? [] : ['flush', 'flush-small-zstd']
+    test(
+      f'@name@ on @engine@ in memory',
+      program,
+      args: engine_arguments[engine],
+      env: {'STEPWELL_ENGINE_PATH': meson.current_build_dir(), 'STEPWELL_TEST_SCHEME': 'memory'},
+      depends: memory_storage,
+      suite: ['conformance', 'memory'],
       timeout: 300,
     )
   endforeach

@@ -3,17 +3,20 @@
 #include "support.h"
 
 #include <stdio.h>
-#include <stepwell_engine.h>
-#include <sys/stat.h>
+#include <stepwell_storage.h>
 
 #define MOMENTS 32 /* several tries' worth of calls */
 #define AWAITED "awaited"
 
 static int calls_left;
 
+static void move(const char *from, const char *to) {
+    assert_ok(sw_file_rename(NULL, path_for(from).text, path_for(to).text, &failure));
+}
+
 static sw_status tick(void) {
     if (calls_left-- == 0)
-        assert_int_equal(rename(DATASET, AWAITED), 0);
+        move(DATASET, AWAITED);
     return SW_OK;
 }
 
@@ -38,10 +41,11 @@ static void await_at_every_moment(bool starts_as_empty_file) {
                         .release = release};
         sw_reader *reader = NULL;
         calls_left = moment;
-        assert_ok(sw_reader_open_on(&comm, AWAITED, OPTIONS(.timeout = 200), &reader, &failure));
+        assert_ok(sw_reader_open_on(&comm, path_for(AWAITED).text, OPTIONS(.timeout = 200), &reader,
+                                    &failure));
         assert_int_equal(read_number(reader, 0, "n"), 7);
         sw_reader_close(reader);
-        assert_int_equal(rename(AWAITED, DATASET), 0);
+        move(AWAITED, DATASET);
     }
 }
 
@@ -50,9 +54,9 @@ TEST(a_waiting_reader_opens_a_dataset_whenever_it_appears) {
     commit_number(writer, "n", 7);
     close_writer(writer);
     await_at_every_moment(false);
-    struct stat status;
-    assert_int_equal(stat(DATASET, &status), 0);
-    if (S_ISREG(status.st_mode))
+    sw_file_info info;
+    assert_ok(sw_file_describe(NULL, path_for(DATASET).text, &info, &failure));
+    if (info.kind == SW_FILE)
         await_at_every_moment(true);
 }
 

@@ -139,7 +139,7 @@ static void check_stored_once(const owner *it) {
     close_writer(it->writer);
     free(table);
     if (!it->variable || engine_can(CAN_SHARE_ATTRIBUTES))
-        assert_in_range(bytes_in_files(DATASET), size, 25 * size);
+        assert_in_range(dataset_bytes(), size, 25 * size);
     assert_int_equal(newest_attribute("step"), it->variable ? ABSENT : 99);
 }
 

@@ -156,7 +156,7 @@ TEST(a_vast_shape_costs_only_what_was_put) {
                     NUMBERS(0, 7, 8, 9), 4);
     sw_array_close(array);
     sw_reader_close(reader);
-    assert_true(bytes_in_files(DATASET) < 16 * MIB);
+    assert_true(dataset_bytes() < 16 * MIB);
 }
 
 TEST(an_empty_block_needs_no_buffer_and_can_be_read) {

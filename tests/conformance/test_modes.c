@@ -41,7 +41,7 @@ TEST(replacing_leaves_nothing_of_the_old_dataset) {
 TEST(creating_refuses_a_dataset_that_exists) {
     add_steps(SW_CREATE, NULL, 1, 2);
     uint64_t before = fingerprint(DATASET);
-    assert_fails(try_open(DATASET, SW_CREATE, NULL), SW_E_EXISTS, DATASET);
+    assert_fails(try_open(path_for(DATASET).text, SW_CREATE, NULL), SW_E_EXISTS, DATASET);
     assert_int_equal(fingerprint(DATASET), before);
 }
 
@@ -66,13 +66,13 @@ TEST(other_files_are_never_replaced) {
 TEST(a_refused_open_leaves_the_dataset_alone) {
     add_steps(SW_REPLACE, NULL, 1, 2);
     uint64_t before = fingerprint(".");
-    assert_fails(try_open(DATASET, SW_REPLACE, "{\"agregators\": 2}"), SW_E_PARAMETER, "agregators",
-                 "aggregators");
-    assert_fails(try_open(DATASET, SW_REPLACE, "{\"engine\": \"absent\"}"), SW_E_PARAMETER,
-                 "absent");
-    assert_fails(try_open(DATASET, SW_REPLACE, "{\"restart_at\": 1}"), SW_E_PARAMETER,
-                 "restart_at");
-    assert_fails(try_open(DATASET, (sw_mode)9, NULL), SW_E_ARGUMENT, "mode");
+    assert_fails(try_open(path_for(DATASET).text, SW_REPLACE, "{\"agregators\": 2}"),
+                 SW_E_PARAMETER, "agregators", "aggregators");
+    assert_fails(try_open(path_for(DATASET).text, SW_REPLACE, "{\"engine\": \"absent\"}"),
+                 SW_E_PARAMETER, "absent");
+    assert_fails(try_open(path_for(DATASET).text, SW_REPLACE, "{\"restart_at\": 1}"),
+                 SW_E_PARAMETER, "restart_at");
+    assert_fails(try_open(path_for(DATASET).text, (sw_mode)9, NULL), SW_E_ARGUMENT, "mode");
     assert_fails(try_open("", SW_REPLACE, NULL), SW_E_ARGUMENT, "path");
     assert_fails(try_open(NULL, SW_REPLACE, NULL), SW_E_ARGUMENT, "path");
     assert_int_equal(fingerprint("."), before);
@@ -81,12 +81,12 @@ TEST(a_refused_open_leaves_the_dataset_alone) {
 TEST(appending_continues_or_is_refused_as_unsupported) {
     add_steps(SW_REPLACE, NULL, 1, 2);
     if (!engine_can(CAN_APPEND)) {
-        assert_fails(try_open(DATASET, SW_APPEND, NULL), SW_E_UNSUPPORTED, "append");
+        assert_fails(try_open(path_for(DATASET).text, SW_APPEND, NULL), SW_E_UNSUPPORTED, "append");
         assert_history(1, 2);
         return;
     }
     add_steps(SW_APPEND, NULL, 3, 3);
-    assert_ok(try_open(DATASET, SW_APPEND, NULL));
+    assert_ok(try_open(path_for(DATASET).text, SW_APPEND, NULL));
     add_steps(SW_APPEND, "{\"compression\": \"zlib\"}", 4, 5);
     assert_history(1, 2, 3, 4, 5);
     sw_reader *reader = open_reader();
@@ -161,11 +161,12 @@ TEST(a_restart_drops_later_steps_with_their_names_and_attributes) {
 TEST(a_restart_may_be_at_either_end_but_not_past_it) {
     require(CAN_APPEND);
     add_steps(SW_REPLACE, NULL, 1, 3);
-    assert_fails(try_open(DATASET, SW_APPEND, "{\"restart_at\": 4}"), SW_E_NO_STEP, "4", "3");
+    assert_fails(try_open(path_for(DATASET).text, SW_APPEND, "{\"restart_at\": 4}"), SW_E_NO_STEP,
+                 "4", "3");
     assert_history(1, 2, 3);
     add_steps(SW_APPEND, "{\"restart_at\": 3}", 4, 4);
     assert_history(1, 2, 3, 4);
-    assert_ok(try_open(DATASET, SW_APPEND, "{\"restart_at\": 1}"));
+    assert_ok(try_open(path_for(DATASET).text, SW_APPEND, "{\"restart_at\": 1}"));
     assert_history(1);
     add_steps(SW_APPEND, "{\"restart_at\": 0}", 8, 9);
     assert_history(8, 9);
@@ -173,7 +174,8 @@ TEST(a_restart_may_be_at_either_end_but_not_past_it) {
 
 TEST(a_restart_of_a_missing_dataset_is_refused) {
     require(CAN_APPEND);
-    assert_int_not_equal(try_open(DATASET, SW_APPEND, "{\"restart_at\": 60}"), SW_OK);
+    assert_int_not_equal(try_open(path_for(DATASET).text, SW_APPEND, "{\"restart_at\": 60}"),
+                         SW_OK);
     assert_int_equal(count_files("*"), 0);
 }
 
@@ -190,6 +192,8 @@ static void print_while_writing(void *unused) {
 }
 
 TEST(no_file_takes_the_place_of_a_closed_standard_stream) {
+    if (!uses_filesystem())
+        skip();
     run_in_child(print_while_writing, NULL);
     assert_history(1);
 }

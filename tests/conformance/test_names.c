@@ -35,7 +35,7 @@ TEST(odd_names_stay_distinct_and_never_become_paths) {
     assert_null(next_name(names));
     sw_names_close(names);
     sw_reader_close(reader);
-    assert_int_equal(count_files("*"), 1);
+    assert_int_equal(count_files("*"), uses_filesystem() ? 1 : 0);
 }
 
 TEST(the_longest_names_may_differ_only_in_their_last_byte) {

@@ -65,7 +65,7 @@ TEST(the_reader_describes_the_dataset) {
     assert_true(strlen(info.engine) > 0);
     assert_true(info.closed);
     assert_int_equal(info.steps, 1);
-    assert_in_range(info.data_bytes + info.metadata_bytes, 40000, bytes_in_files(DATASET));
+    assert_in_range(info.data_bytes + info.metadata_bytes, 40000, dataset_bytes());
     sw_reader_close(reader);
 }
 

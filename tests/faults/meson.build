@@ -47,6 +47,7 @@ actor = executable('actor', 'actor.c', serial_team, dependencies: seam_dep)
 # test_NAME.c: what it is made of, and the arguments of its quick share. scripts/torture has the long
 # runs.
 fault_tests = {
+  'allocations': [[], seam_dep, []],
   'failing_writes': [[], seam_dep, ['1']],
   'failing_reads': [[], seam_dep, ['19']],
   'kills': [['job.c'], story_dep, ['48', actor.full_path()]],

@@ -1,12 +1,39 @@
 #include "shortcuts.h"
 
 #include <stdlib.h>
+#include <stepwell_storage.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "scratch.h"
+
+short_text path_for(const char *name) {
+    const char *scheme = getenv("STEPWELL_TEST_SCHEME");
+    char here[SW_PATH_SIZE];
+    assert_non_null(getcwd(here, sizeof here));
+    return scheme ? formatted("%s://%s/%s", scheme, strrchr(here, '/') + 1, name)
+                  : formatted("%s", name);
+}
+
+bool uses_filesystem(void) {
+    return sw_path_is_local(path_for(DATASET).text);
+}
+
+uint64_t dataset_bytes(void) {
+    sw_stats stats = {SW_SIZED(sw_stats)};
+    if (uses_filesystem())
+        return bytes_in_files(DATASET);
+    sw_reader *reader = open_reader();
+    assert_ok(sw_reader_stats(reader, &stats, &failure));
+    sw_reader_close(reader);
+    return stats.disk_bytes;
+}
 
 sw_writer *open_writer(sw_mode mode, const char *params) {
     sw_writer *writer = NULL;
-    assert_ok(sw_writer_open(DATASET, mode, OPTIONS(.config = engine_config, .params = params),
-                             &writer, &failure));
+    assert_ok(sw_writer_open(path_for(DATASET).text, mode,
+                             OPTIONS(.config = engine_config, .params = params), &writer,
+                             &failure));
     return writer;
 }
 
@@ -77,7 +104,8 @@ void set_attribute(sw_writer *writer, const sw_variable *variable, const char *n
 
 sw_reader *open_reader(void) {
     sw_reader *reader = NULL;
-    assert_ok(sw_reader_open(DATASET, OPTIONS(.config = engine_config), &reader, &failure));
+    assert_ok(sw_reader_open(path_for(DATASET).text, OPTIONS(.config = engine_config), &reader,
+                             &failure));
     return reader;
 }
 

@@ -25,6 +25,11 @@
 /* What the attribute readers below give for one that is not there. */
 #define ABSENT INT64_MIN
 
+/* The name in the test's folder; or in the storage whose scheme STEPWELL_TEST_SCHEME gives. */
+short_text path_for(const char *name);
+bool uses_filesystem(void);
+uint64_t dataset_bytes(void);
+
 sw_writer *open_writer(sw_mode mode, const char *params);
 void close_writer(sw_writer *writer);
 void begin_step(sw_writer *writer);
