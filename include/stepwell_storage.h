@@ -269,6 +269,39 @@ SW_API sw_status sw_path_sync(const char *path, int parents, sw_error *error);
  * that the name is new. */
 SW_API sw_status sw_path_create_private(char *path, sw_error *error);
 
+/* ---- Spools ----------------------------------------------------------------------------------
+ * Bytes that are added at the end and then read anywhere. The newest stay in bounded memory, which
+ * counts against memory_limit, and the rest go to a scratch file. */
+
+/* All zero is empty. The caller may set the first two members, and read all. It is final. */
+typedef struct sw_spool {
+    /* The path of the output whose data this is. The scratch file then goes beside that and not to
+     * TMPDIR, and the memory counts as SW_MEMORY_BUFFERS. */
+    const char *output;
+    size_t limit; /* on the memory; 0 for 256 KiB */
+    uint64_t size;
+
+    uint64_t spilled; /* the first so many bytes are in the file */
+    sw_file scratch;
+    char *memory; /* holds the bytes after those */
+    size_t capacity;
+} sw_spool;
+
+SW_API sw_status sw_spool_add(sw_spool *spool, const void *data, size_t size, sw_error *error);
+
+/* The bytes must all have been added. */
+SW_API sw_status sw_spool_read(const sw_spool *spool, uint64_t offset, void *data, size_t size,
+                               sw_error *error);
+SW_API sw_status sw_spool_overwrite(sw_spool *spool, uint64_t offset, const void *data, size_t size,
+                                    sw_error *error);
+
+/* Moves what is in memory to the file. */
+SW_API sw_status sw_spool_spill(sw_spool *spool, sw_error *error);
+
+/* Both leave it empty, and the first keeps its memory. */
+SW_API void sw_spool_clear(sw_spool *spool);
+SW_API void sw_spool_free(sw_spool *spool);
+
 /* ---- Locks ----------------------------------------------------------------------------------- */
 
 /* The one exclusive lock on a file. It ends with the process, and no forked child has it. All zero

@@ -124,7 +124,6 @@ core_sources = files(
   'sort/merge.c',
   'sort/name_table.c',
   'sort/sorter.c',
-  'sort/spool.c',
   'storage/claim.c',
   'storage/file.c',
   'storage/folder.c',
@@ -135,6 +134,7 @@ core_sources = files(
   'storage/posix/paths.c',
   'storage/posix/permissions.c',
   'storage/posix/table.c',
+  'storage/spool.c',
 )
 
 core_include = [public_include, include_directories('.'), compat_include]

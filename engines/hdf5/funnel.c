@@ -10,13 +10,13 @@
 
 sw_status funnel_init(funnel *self, sw_comm *comm, const char *path, size_t memory,
                       sw_error *error) {
-    *self = (funnel){.comm = comm, .held = {.beside = path, .limit = memory}};
+    *self = (funnel){.comm = comm, .held = {.output = path, .limit = memory}};
     TRY(buffer_resize(&self->elements, PIECE_BYTES, error));
     return comm->size > 1 ? buffer_resize(&self->message, MESSAGE_BYTES, error) : SW_OK;
 }
 
 void funnel_free(funnel *self) {
-    spool_free(&self->held);
+    sw_spool_free(&self->held);
     buffer_free(&self->message);
     buffer_free(&self->elements);
     buffer_free(&self->text);
@@ -54,19 +54,19 @@ static void parts_of(block_head *head, buffer parts[HEAD_PARTS]) {
 static sw_status hold_head(funnel *self, block_head *head, sw_error *error) {
     buffer parts[HEAD_PARTS];
     parts_of(head, parts);
-    TRY(spool_append(&self->held, head, offsetof(block_head, shape), error));
+    TRY(sw_spool_add(&self->held, head, offsetof(block_head, shape), error));
     for (size_t i = 0; i < HEAD_PARTS; i++)
-        TRY(spool_append(&self->held, parts[i].data, parts[i].size, error));
+        TRY(sw_spool_add(&self->held, parts[i].data, parts[i].size, error));
     return SW_OK;
 }
 
 static sw_status hold_elements(funnel *self, sw_type type, const void *data, uint64_t count,
                                sw_error *error) {
     if (!is_text(type))
-        return spool_append(&self->held, data, count * sw_type_size(type), error);
+        return sw_spool_add(&self->held, data, count * sw_type_size(type), error);
     for (const sw_string *string = data; count > 0; count--, string++) {
-        TRY(spool_append(&self->held, &string->size, sizeof string->size, error));
-        TRY(spool_append(&self->held, string->data, string->size, error));
+        TRY(sw_spool_add(&self->held, &string->size, sizeof string->size, error));
+        TRY(sw_spool_add(&self->held, string->data, string->size, error));
     }
     return SW_OK;
 }
@@ -120,12 +120,12 @@ sw_status funnel_put(funnel *self, const sw_engine_put *put, sw_error *error) {
 static sw_status send_spool(funnel *self, sw_error *error) {
     sw_status status = SW_OK;
     for (uint64_t sent = 0, size = MESSAGE_BYTES; size == MESSAGE_BYTES; sent += size) {
-        size = least(spool_size(&self->held) - sent, MESSAGE_BYTES);
+        size = least(self->held.size - sent, MESSAGE_BYTES);
         const char *data = self->message.data;
         if (size > 0 && sent >= self->held.spilled)
-            data = self->held.tail.data + (sent - self->held.spilled);
+            data = self->held.memory + (sent - self->held.spilled);
         else
-            status = spool_read(&self->held, sent, self->message.data, size, error);
+            status = sw_spool_read(&self->held, sent, self->message.data, size, error);
         if (status != SW_OK)
             size = 0;
         TRY(self->comm->send(self->comm, 0, data, size, true, error));

@@ -7,8 +7,8 @@
 
 typedef struct funnel {
     sw_comm *comm;
-    output *file; /* on rank 0 */
-    spool held;   /* on the others */
+    output *file;  /* on rank 0 */
+    sw_spool held; /* on the others */
     buffer message, elements, text;
 } funnel;
 

@@ -50,7 +50,6 @@ hdf5_engine = shared_module(
   'patches.c',
   'put_log.c',
   'reader.c',
-  'spool.c',
   'step.c',
   'step_table.c',
   'table.c',

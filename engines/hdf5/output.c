@@ -224,7 +224,7 @@ void output_free(output *self) {
     INSIDE_HDF5(SW_E_IO);
     close_file(self);
     (void)destination_close(&self->destination, &(sw_error){0});
-    spool_free(&self->open.puts.bytes);
+    sw_spool_free(&self->open.puts.bytes);
     root_free(&self->state);
     attribute_set_free(&self->attributes);
     free(self);

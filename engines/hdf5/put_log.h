@@ -6,12 +6,11 @@
 
 #include "boxes.h"
 #include "records.h"
-#include "spool.h"
 
 #define PUT_LOG_BUCKETS 8192
 
 typedef struct put_log {
-    spool bytes;
+    sw_spool bytes;
     uint64_t buckets[PUT_LOG_BUCKETS];
 } put_log;
 

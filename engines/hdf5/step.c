@@ -4,7 +4,7 @@
 #define MAX_OVERLAP_SEARCH 4096
 
 void step_init(step *self, const char *path, size_t memory) {
-    self->puts.bytes = (spool){.beside = path, .limit = memory};
+    self->puts.bytes = (sw_spool){.output = path, .limit = memory};
     put_log_clear(&self->puts);
 }
 
@@ -214,8 +214,8 @@ sw_status step_begin_block(step *self, const block_head *head, sw_error *error) 
 static sw_status log_strings(step *self, const sw_string *strings, uint64_t count,
                              sw_error *error) {
     for (uint64_t i = 0; i < count; i++) {
-        TRY(spool_append(&self->puts.bytes, &strings[i].size, sizeof(uint64_t), error));
-        TRY(spool_append(&self->puts.bytes, strings[i].data, strings[i].size, error));
+        TRY(sw_spool_add(&self->puts.bytes, &strings[i].size, sizeof(uint64_t), error));
+        TRY(sw_spool_add(&self->puts.bytes, strings[i].data, strings[i].size, error));
         self->block.record.raw_bytes += strings[i].size;
         self->variable.strings_size += sizeof(uint64_t) + strings[i].size;
     }

@@ -40,7 +40,7 @@ static sw_status copy_from_log(step *self, uint64_t at, uint64_t size, sw_error 
     char piece[4 * KIB];
     for (uint64_t done = 0, part; done < size; done += part) {
         part = least(size - done, sizeof piece);
-        TRY(spool_read(&self->puts.bytes, at + done, piece, part, error));
+        TRY(sw_spool_read(&self->puts.bytes, at + done, piece, part, error));
         TRY(table_append(&self->contents, piece, part, error));
     }
     return SW_OK;
@@ -50,7 +50,7 @@ static sw_status write_strings(step *self, const logged_block *block, uint64_t c
                                sw_error *error) {
     for (int pass = 0; pass < 2; pass++)
         for (uint64_t i = 0, at = block->end, end = 0, size; i < count; i++, at += size) {
-            TRY(spool_read(&self->puts.bytes, at, &size, sizeof size, error));
+            TRY(sw_spool_read(&self->puts.bytes, at, &size, sizeof size, error));
             at += sizeof size;
             end += size;
             TRY(pass == 0 ? table_append(&self->contents, &end, sizeof end, error)
@@ -110,8 +110,8 @@ sw_status step_describe_variable(step *self, const sw_array_info *info,
     table *contents = &self->contents;
     bloom_add(&self->names, info->name);
     if (self->variables++ == 0)
-        self->offsets_in_log = spool_size(&self->puts.bytes);
-    TRY(spool_append(&self->puts.bytes, &contents->size, sizeof contents->size, error));
+        self->offsets_in_log = self->puts.bytes.size;
+    TRY(sw_spool_add(&self->puts.bytes, &contents->size, sizeof contents->size, error));
     TRY(table_append(contents, record, sizeof *record, error));
     TRY(table_append(contents, name.data, name.size, error));
     TRY(table_append(contents, fill.data, fill.size, error));

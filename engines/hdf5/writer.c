@@ -96,7 +96,7 @@ static sw_status writer_attributes(void *handle, const sw_engine_attributes *upd
 }
 
 static sw_status writer_flush(void *handle, sw_error *error) {
-    return spool_spill(&((writer *)handle)->blocks.held, error);
+    return sw_spool_spill(&((writer *)handle)->blocks.held, error);
 }
 
 static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
@@ -113,7 +113,7 @@ static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
     if (status != SW_OK && blocks->file)
         output_roll_back(blocks->file);
     if (status != SW_OK || round->call != SW_CALL_SYNC)
-        spool_clear(&blocks->held);
+        sw_spool_clear(&blocks->held);
     if (!round->closed || status == SW_E_COMM)
         return status;
     /* All wait for this, since any rank may open the file again as soon as the round ends. */

@@ -56,7 +56,7 @@ static sw_status close_page(swi_box_tree *tree, swi_bytes *page, swi_bytes *abov
     static const uint64_t empty[MOST_WORDS];
     int ndim = tree->ndim;
     size_t words = entry_words(tree);
-    uint64_t entry[MOST_WORDS] = {swi_spool_size(&tree->pages)};
+    uint64_t entry[MOST_WORDS] = {tree->pages.size};
     while (page->size < page_size(tree) && !page->failed)
         swi_add(page, empty, words * sizeof *empty);
     SW_TRY(swi_bytes_check(page, error));
@@ -64,7 +64,7 @@ static sw_status close_page(swi_box_tree *tree, swi_bytes *page, swi_bytes *abov
         const uint64_t *start = (const uint64_t *)page->data + i * words + 1;
         swi_box_include(ndim, entry + 1, entry + 1 + ndim, start, start + ndim);
     }
-    SW_TRY(swi_spool_add(&tree->pages, page->data, page->size, error));
+    SW_TRY(sw_spool_add(&tree->pages, page->data, page->size, error));
     page->size = 0;
     swi_add(above, entry, words * sizeof *entry);
     return swi_bytes_check(above, error);
@@ -113,7 +113,7 @@ typedef struct search {
 static sw_status search_page(search *self, uint64_t offset, unsigned level, sw_error *error) {
     const swi_box_tree *tree = self->tree;
     uint64_t page[PAGE_ENTRIES * MOST_WORDS];
-    SW_TRY(swi_spool_read(&tree->pages, offset, page, page_size(tree), error));
+    SW_TRY(sw_spool_read(&tree->pages, offset, page, page_size(tree), error));
     for (size_t i = 0; i < PAGE_ENTRIES && !self->stop; i++) {
         const uint64_t *entry = page + i * entry_words(tree);
         sw_block_info box = {.index = *entry, .start = entry + 1, .count = entry + 1 + tree->ndim};
@@ -131,11 +131,11 @@ static sw_status search_page(search *self, uint64_t offset, unsigned level, sw_e
 sw_status swi_box_tree_search(const swi_box_tree *tree, const sw_block_filter *filter,
                               swi_box_visitor visit, void *context, sw_error *error) {
     return search_page(&(search){tree, filter, visit, context, false},
-                       swi_spool_size(&tree->pages) - page_size(tree), tree->levels - 1, error);
+                       tree->pages.size - page_size(tree), tree->levels - 1, error);
 }
 
 void swi_box_tree_free(swi_box_tree *tree) {
     swi_sorter_free(&tree->sorter);
-    swi_spool_free(&tree->pages);
+    sw_spool_free(&tree->pages);
     *tree = (swi_box_tree){.ndim = tree->ndim};
 }

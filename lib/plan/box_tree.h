@@ -5,14 +5,14 @@
 #define SWI_BOX_TREE_H
 
 #include "sort/sorter.h"
-#include "sort/spool.h"
+#include "storage/storage.h"
 
 /* All zero but ndim is empty. */
 typedef struct swi_box_tree {
     int ndim;
     unsigned levels; /* 0 until it is finished */
     swi_sorter sorter;
-    swi_spool pages; /* the root is the last */
+    sw_spool pages; /* the root is the last */
 } swi_box_tree;
 
 /* `shape` is the array's. */

@@ -37,15 +37,15 @@ static const entry *recent_at(const swi_name_table *table, size_t index) {
 }
 
 static uint64_t sorted_count(const swi_name_table *table) {
-    return swi_spool_size(&table->sorted) / sizeof(entry);
+    return table->sorted.size / sizeof(entry);
 }
 
 /* Reads up to `most` sorted entries from number `first` on. */
 static sw_status read_sorted(const swi_name_table *table, uint64_t first, size_t most,
                              entry *entries, size_t *count, sw_error *error) {
     *count = swi_min(most, sorted_count(table) - first);
-    return swi_spool_read(&table->sorted, first * sizeof(entry), entries, *count * sizeof(entry),
-                          error);
+    return sw_spool_read(&table->sorted, first * sizeof(entry), entries, *count * sizeof(entry),
+                         error);
 }
 
 /* ---- Growing ---- */
@@ -87,19 +87,19 @@ static sw_status sort_all(growth *self, sw_error *error) {
         SW_TRY(sort_entries(self, entries, count, error));
     }
     swi_bytes_free(&table->recent);
-    swi_spool_free(&table->sorted);
+    sw_spool_free(&table->sorted);
     SW_TRY(swi_sorter_drain(&self->sorter, &self->merge, 0, error));
     for (;;) {
         SW_TRY(swi_merge_next(&self->merge, error));
         if (!self->merge.source)
             return SW_OK;
-        SW_TRY(swi_spool_add(&table->sorted, self->merge.key.data, sizeof(entry), error));
+        SW_TRY(sw_spool_add(&table->sorted, self->merge.key.data, sizeof(entry), error));
     }
 }
 
 void swi_name_table_clear(swi_name_table *table) {
     swi_bytes_free(&table->recent);
-    swi_spool_free(&table->sorted);
+    sw_spool_free(&table->sorted);
     *table = (swi_name_table){.from = table->from, .end = table->from};
 }
 

@@ -4,7 +4,7 @@
 #ifndef SWI_NAME_TABLE_H
 #define SWI_NAME_TABLE_H
 
-#include "sort/spool.h"
+#include "storage/storage.h"
 
 /* Stands for the names of steps that are too damaged to tell. It is not UTF-8, so it is no name,
  * and it sorts after all. */
@@ -15,7 +15,7 @@ typedef struct swi_name_table {
     uint64_t from, end; /* the steps that it covers */
     uint64_t credit;    /* how many names could have been added in the time that lookups wasted */
     bool has_damage;    /* it has SWI_LOST_NAMES */
-    swi_spool sorted;
+    sw_spool sorted;
     swi_bytes recent; /* of later steps than the sorted entries, and in their order */
 } swi_name_table;
 

@@ -102,6 +102,15 @@ sw_status swi_gone(const char *name, sw_error *error);
 sw_status swi_check_in_place(const sw_file *folder, const char *name, const sw_file *file,
                              sw_error *error);
 
+/* ---- spool.c ---- */
+
+#define SWI_SPOOL_MEMORY (256 * SWI_KIB) /* the default limit */
+
+/* A spool's memory, with an allowance for a descriptor that keeps those few within a budget. */
+static inline size_t swi_spool_weight(const sw_spool *spool) {
+    return spool->capacity + (spool->scratch.storage ? 2 * SWI_SPOOL_MEMORY : 0);
+}
+
 /* ---- lock.c and claim.c ---- */
 
 /* The error for a lock that is taken. */
