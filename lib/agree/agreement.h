@@ -116,7 +116,7 @@ struct sw_agreement {
     swi_sorter records;
     size_t placed_records; /* so many of those in memory no longer refer to the inline data */
     swi_own_rows rows;
-    swi_bytes description, body;
+    swi_bytes body;
     swi_merge outgoing;
 
     swi_vote vote;

@@ -25,7 +25,7 @@ static sw_status take_block(swi_group *self, const swi_record_head *head, sw_str
     uint64_t rank = self->report.rank;
     bool first = summary->description.size == 0 || head->whole;
     swi_parser parser = swi_parse(body);
-    sw_string description = swi_take_blob(&parser);
+    sw_string description = swi_take(&parser, head->description_size);
     SW_TRY(swi_agree_on_description(&self->builder, description, rank, rank, error));
     swi_report_block(&self->report, head);
     if (swi_is_joined(description))

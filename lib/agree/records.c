@@ -33,12 +33,11 @@ sw_status swi_record_put(sw_agreement *agreement, const sw_engine_put *put,
         head.rows = put->view->count[0];
         SW_TRY(swi_add_own_rows(&agreement->rows, put->name, head.rows, error));
     }
-    swi_bytes_clear(&agreement->description);
-    swi_add_description(&agreement->description, put);
-    SW_TRY(swi_bytes_check(&agreement->description, error));
-    swi_bytes_clear(&agreement->body);
-    swi_add(&agreement->body, &head, sizeof head);
-    swi_add_blob(&agreement->body, swi_bytes_view(&agreement->description));
+    swi_bytes *body = &agreement->body;
+    SW_TRY(swi_bytes_allot(body, sizeof head, error));
+    swi_add_description(body, put);
+    head.description_size = (uint16_t)(body->size - sizeof head);
+    memcpy(body->data, &head, sizeof head);
     return add_record(agreement, put->name, block->details, error);
 }
 

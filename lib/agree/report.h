@@ -14,7 +14,7 @@ typedef enum swi_record_kind {
     SWI_ATTRIBUTE_RECORD
 } swi_record_kind;
 
-/* The start of each record's body. In a block record, the description follows as a blob, and then
+/* The start of each record's body. In a block record, the description follows, and then
  * the block's details. In an attribute record, the digests of the values that the definition gave
  * up follow as a blob, and then a set of changes. */
 typedef struct swi_record_head {
@@ -24,10 +24,11 @@ typedef struct swi_record_head {
         uint64_t rows;  /* of a joined block */
         uint64_t since; /* as in sw_engine_attributes, like `state` and `known` */
     };
+    uint16_t description_size; /* a fill value is at most SW_MAX_FILL of it */
     uint8_t kind, is_inline;
     uint8_t whole, ends; /* as in sw_engine_put */
-    uint8_t state, known, of_dataset;
-    uint8_t unused;
+    uint8_t state;
+    bool known : 1, of_dataset : 1;
 } swi_record_head;
 
 /* All zero is ready to start. */

@@ -237,6 +237,5 @@ void swi_agreement_free(sw_agreement *agreement, bool alone) {
     swi_sorter_free(&agreement->records);
     swi_free_own_rows(&agreement->rows);
     swi_merge_free(&agreement->outgoing);
-    swi_bytes_free(&agreement->description);
     swi_bytes_free(&agreement->body);
 }

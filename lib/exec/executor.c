@@ -71,7 +71,7 @@ static void work(void *context) {
 /* A storage that wants requests in flight makes threads wait, and not work. */
 static unsigned threads_for(const swi_batch *batch, const swi_chunk_source *source, unsigned most) {
     uint64_t cost = 0;
-    if (source->requests_in_flight > 0 || batch->count == 1)
+    if (source->requests_in_flight > 0)
         return (unsigned)swi_min(most, batch->count);
     for (const swi_request *at = batch->requests; at < batch->requests + batch->count; at++)
         cost += at->chunks.end - at->chunks.start + REQUEST_COST;
@@ -80,7 +80,7 @@ static unsigned threads_for(const swi_batch *batch, const swi_chunk_source *sour
 
 sw_status swi_execute(const swi_batch *batch, swi_chunk_reader *reader, unsigned most_threads,
                       const swi_request **failed, sw_error *error) {
-    unsigned threads = threads_for(batch, reader->source, most_threads);
+    unsigned threads = batch->count == 1 ? 1 : threads_for(batch, reader->source, most_threads);
     if (threads <= 1) {
         for (*failed = batch->requests; *failed < batch->requests + batch->count; ++*failed)
             SW_TRY(run_request(batch, *failed, reader, error));

@@ -81,7 +81,10 @@ static swi_request next_request(const swi_planned_region *region, size_t merge_g
     swi_chunk_range chunks = swi_chunks_between(block, extents, at->offset,
                                                 swi_scatter_reach(&region->scatter, at, gap));
     char *target = choose_target(region, at, &chunks);
-    swi_scatter_seek(&region->scatter, chunks.end, at);
+    if (chunks.end == block->grid.raw_size)
+        at->offset = UINT64_MAX;
+    else
+        swi_scatter_seek(&region->scatter, chunks.end, at);
     return (swi_request){block, chunks, target};
 }
 
