@@ -117,12 +117,12 @@ static request request_of(const side *self, const endpoint *reader) {
 }
 
 static sw_status prepare(side *self, sw_comm *comm, sw_error *error) {
-    if (!comm->meet)
-        return FAIL(error, SW_E_UNSUPPORTED,
-                    "a stream runs between the ranks of one MPI job; open it on a communicator");
     if (!sw_path_is_local(self->path))
         return FAIL(error, SW_E_UNSUPPORTED,
                     "it is a URL, and a stream's two sides meet only in a local or mounted folder");
+    if (!comm->meet)
+        return FAIL(error, SW_E_UNSUPPORTED,
+                    "a stream runs between the ranks of one MPI job; open it on a communicator");
     if (strlen(self->path) >= PATH_MAX)
         return FAIL_OS(error, ENAMETOOLONG, "cannot use the path");
     self->started = stream_now();
