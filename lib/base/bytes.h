@@ -29,6 +29,9 @@ static inline uint64_t swi_divide_up(uint64_t a, uint64_t b) {
     return a / b + (a % b != 0);
 }
 
+/* The bytes of a variable, as they are in memory. */
+#define SWI_BYTES_OF(object) ((sw_string){(const char *)&(object), sizeof(object)})
+
 static inline sw_string swi_string(const char *text) {
     return (sw_string){text, strlen(text)};
 }

@@ -1,14 +1,12 @@
 #include "native/format/dropped_rows.h"
 
-#include "chunk/ref.h"
-#include "native/format/sealed.h"
-
 /* An endless run may use endless names, and neither memory nor the disk may grow with them. */
 #define MOST_NAMES 1024
-/* A drop needs a few copies of them, and must get those under the least memory_limit. */
+/* Dropping steps takes a few copies of the names, which must fit in the lowest memory_limit. */
 #define MOST_NAME_BYTES (256 * SWI_KIB)
 
-/* More than a step is taken to hold, and few enough that a float64 holds the numbers after it. */
+/* The rows skipped for an unreadable step: more than a step is likely to have, and few enough that
+ * the numbers after them are exact in a float64. */
 #define UNREADABLE_ROWS ((uint64_t)1 << 40)
 /* Skips stop here, which leaves as many numbers again to be used. */
 #define MOST_SKIPPED_ROWS ((uint64_t)1 << 62)
@@ -65,12 +63,10 @@ static sw_status decode(sw_string contents, swi_dropped_rows *rows, sw_error *er
 
 sw_status swi_dropped_rows_read(const sw_file *folder, uint64_t seed, swi_dropped_rows *rows,
                                 sw_error *error) {
-    swi_bytes bytes = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes bytes = {0};
     sw_string contents;
-    sw_status status = swi_small_file_read(folder, SWI_ROWS_NAME, seed, &bytes, &contents, error);
-    if (status == SW_OK)
-        status = decode(contents, rows, error);
-    swi_bytes_free(&bytes);
+    SW_TRY(swi_small_file_read(folder, SWI_ROWS_NAME, seed, &bytes, &contents, error));
+    sw_status status = decode(contents, rows, error);
     if (status != SW_OK)
         swi_dropped_rows_free(rows);
     return status;
@@ -78,19 +74,17 @@ sw_status swi_dropped_rows_read(const sw_file *folder, uint64_t seed, swi_droppe
 
 sw_status swi_dropped_rows_write(const sw_file *folder, uint64_t seed, swi_dropped_rows *rows,
                                  sw_error *error) {
-    swi_bytes ends = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes ends = {0};
     for (const swi_map_node *node = NULL; (node = swi_map_next(&rows->ends, node));) {
         swi_add_blob(&ends, node->key);
         swi_add_varint(&ends, ((const swi_named_end *)node)->end);
     }
-    swi_bytes contents = {.failed = ends.failed};
+    SWI_AUTO(swi_bytes_free) swi_bytes contents = {.failed = ends.failed};
     swi_add_varint(&contents, rows->others);
     swi_add_blob(&contents, swi_bytes_view(&ends));
     if (rows->step > 0)
         swi_add_varint(&contents, rows->step);
     sw_status status = swi_small_file_write(folder, SWI_ROWS_NAME, seed, &contents, true, error);
-    swi_bytes_free(&ends);
-    swi_bytes_free(&contents);
     rows->changed = status != SW_OK;
     rows->stored |= status == SW_OK;
     return status;

@@ -4,6 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "kernels/kernels.h"
+
+/* Far above what `names` or `rows` can come to. */
+#define MOST_SMALL_SIZE (16 * SWI_MIB)
+
 swi_file_name swi_name_of(swi_file_id id) {
     static const char *const fixed[SWI_FOREIGN + 1] = {[SWI_STEPS] = "steps",
                                                        [SWI_CATALOG] = "catalog",
@@ -26,7 +31,7 @@ swi_file_name swi_name_of(swi_file_id id) {
     return name;
 }
 
-/* What follows `word` and 16 hex digits, or NULL if the name does not start so. */
+/* Returns what follows `word` and 16 hex digits, or NULL if the name does not start with them. */
 static const char *after_tag(const char *name, const char *word) {
     size_t start = strlen(word);
     bool has_tag =
@@ -34,25 +39,10 @@ static const char *after_tag(const char *name, const char *word) {
     return has_tag ? name + start + 16 : NULL;
 }
 
-static bool is_scratch(const char *name) {
-    const char *rest = after_tag(name, "scratch.");
-    return rest && !*rest;
-}
-
 sw_prefix swi_replacement_prefix(uint64_t seed, bool falls_back) {
     sw_prefix prefix = {.falls_back = falls_back};
     (void)snprintf(prefix.text, sizeof prefix.text, "new-%016" PRIx64 ".", seed);
     return prefix;
-}
-
-static bool is_of_replacement(const char *name) {
-    const char *rest = after_tag(name, "new-");
-    return rest && *rest == '.';
-}
-
-static bool is_draft(const char *name) {
-    return strcmp(name, SWI_MANIFEST_NAME SWI_DRAFT_SUFFIX) == 0 ||
-           strcmp(name, SWI_ROWS_NAME SWI_DRAFT_SUFFIX) == 0;
 }
 
 /* The id that the name's numbers would give a file of this kind. */
@@ -73,13 +63,17 @@ swi_file_id swi_id_of(const char *name) {
         if (strcmp(swi_name_of(id).text, name) == 0)
             return id;
     }
-    if (is_of_replacement(name))
+    const char *rest = after_tag(name, "new-");
+    if (rest && *rest == '.')
         return swi_id(SWI_REPLACEMENT, 0);
-    return swi_id(is_scratch(name) || is_draft(name) ? SWI_LEFTOVER : SWI_FOREIGN, 0);
+    rest = after_tag(name, "scratch.");
+    bool is_temporary = (rest && !*rest) || strcmp(name, SWI_MANIFEST_NAME SWI_DRAFT_SUFFIX) == 0 ||
+                        strcmp(name, SWI_ROWS_NAME SWI_DRAFT_SUFFIX) == 0;
+    return swi_id(is_temporary ? SWI_LEFTOVER : SWI_FOREIGN, 0);
 }
 
 bool sw_store_owns_file(const char *name) {
-    return name && swi_id_kind(swi_id_of(name)) != SWI_FOREIGN;
+    return name && swi_kind_of(name) != SWI_FOREIGN;
 }
 
 sw_status swi_open_id(const sw_file *folder, swi_file_id id, sw_access access, sw_file *file,
@@ -89,4 +83,58 @@ sw_status swi_open_id(const sw_file *folder, swi_file_id id, sw_access access, s
     if (status != SW_OK && error->os_errno == ENOENT && access < SW_OPEN_CREATE)
         return SW_FAIL(error, SW_E_CORRUPT, "file \"%s\" is missing", name.text);
     return status;
+}
+
+typedef struct removal {
+    const sw_file *folder;
+    unsigned kinds;
+    const sw_claim *claim;
+} removal;
+
+static sw_status remove_if_listed(void *context, const char *name, sw_error *error) {
+    const removal *self = context;
+    if (!(self->kinds & SWI_KIND(swi_kind_of(name))))
+        return SW_OK;
+    SW_TRY(sw_claim_hold(self->claim, error));
+    return sw_file_remove(self->folder, name, error);
+}
+
+sw_status swi_remove_files(const sw_file *folder, unsigned kinds, const sw_claim *claim,
+                           sw_error *error) {
+    return sw_folder_list(folder, remove_if_listed, &(removal){folder, kinds, claim}, error);
+}
+
+sw_status swi_small_file_read(const sw_file *folder, const char *name, uint64_t seed,
+                              swi_bytes *bytes, sw_string *contents, sw_error *error) {
+    SWI_AUTO(sw_file_close) sw_file file = {0};
+    uint64_t size;
+    sw_status status = sw_file_open(folder, name, SW_OPEN_READ, &file, error);
+    if (status != SW_OK)
+        return error->status = error->os_errno == ENOENT ? SW_E_CORRUPT : status;
+    SW_TRY(sw_file_size(&file, &size, error));
+    SW_TRY(swi_bytes_allot(bytes, swi_min(size, MOST_SMALL_SIZE), error));
+    SW_TRY(sw_file_read(&file, 0, bytes->data, bytes->size, error));
+    swi_parser parser = swi_parse(swi_bytes_view(bytes));
+    uint64_t checksum = swi_take_u64(&parser);
+    *contents = swi_take_rest(&parser);
+    if (parser.failed || checksum != swi_hash(*contents, seed))
+        return SW_FAIL(error, SW_E_CORRUPT, "file \"%s\" is damaged", name);
+    return SW_OK;
+}
+
+sw_status swi_small_file_write(const sw_file *folder, const char *name, uint64_t seed,
+                               const swi_bytes *contents, bool durable, sw_error *error) {
+    SWI_AUTO(sw_file_close) sw_file file = {0};
+    swi_file_name draft;
+    SW_TRY(swi_bytes_check(contents, error));
+    uint64_t checksum = swi_hash(swi_bytes_view(contents), seed);
+    (void)snprintf(draft.text, sizeof draft.text, "%s" SWI_DRAFT_SUFFIX, name);
+    SW_TRY(sw_file_open(folder, draft.text, SW_OPEN_CREATE, &file, error));
+    SW_TRY(sw_file_write(&file, 0, SWI_BYTES_OF(checksum), swi_bytes_view(contents), error));
+    SW_TRY(sw_file_truncate(&file, sizeof checksum + contents->size, error));
+    if (durable)
+        SW_TRY(sw_file_sync(&file, error));
+    SW_TRY(sw_file_finish(&file, error));
+    SW_TRY(sw_file_rename(folder, draft.text, name, error));
+    return durable ? sw_folder_sync(folder, 0, error) : SW_OK;
 }

@@ -1,4 +1,4 @@
-/* The files of a dataset, and their names. */
+/* The files of a dataset: their kinds, their names, and the operations that go by those. */
 #ifndef SWI_FILES_H
 #define SWI_FILES_H
 
@@ -7,7 +7,7 @@
 #define SWI_HEADER_NAME "header"
 #define SWI_MANIFEST_NAME "names"
 #define SWI_ROWS_NAME "rows"
-#define SWI_DRAFT_SUFFIX ".new" /* of either of those two, until it is renamed */
+#define SWI_DRAFT_SUFFIX ".new" /* of the two files above, until they are renamed */
 #define SWI_NEW_HEADER_NAME "header.new"
 #define SWI_CLAIM_NAME "writer.claim"
 
@@ -26,7 +26,13 @@ typedef enum swi_file_kind {
     SWI_FOREIGN
 } swi_file_kind;
 
-/* A kind and a number in one word; never 0. */
+/* Sets of kinds, as bits. The contents are all that makes up a dataset, apart from its header. */
+#define SWI_KIND(kind) (1U << (kind))
+#define SWI_CONTENTS                                                                               \
+    (SWI_KIND(SWI_STEPS) | SWI_KIND(SWI_CATALOG) | SWI_KIND(SWI_SHARD) | SWI_KIND(SWI_RUN) |       \
+     SWI_KIND(SWI_MANIFEST) | SWI_KIND(SWI_ROWS))
+
+/* Identifies a file by its kind and a number, such as a shard's, in one word. It is never 0. */
 typedef uint64_t swi_file_id;
 #define SWI_MAX_FILE_NUMBER (UINT64_MAX >> 4)
 
@@ -42,9 +48,9 @@ static inline uint64_t swi_id_number(swi_file_id id) {
     return id >> 4;
 }
 
-/* Under max_shard_size, the step index, the catalog and each shard are cut into segments: files of
- * that size, but for the last. Offsets count on across them, and segment 0 has the id of the whole.
- */
+/* Under max_shard_size, the step index, the catalog and each shard are split into segments: files
+ * of that size, except for the last. Offsets continue from one segment to the next, and segment 0
+ * has the id of the whole file. */
 #define SWI_SHARD_BITS 20
 #define SWI_MAX_SHARDS ((uint64_t)1 << SWI_SHARD_BITS)
 #define SWI_MAX_SEGMENT (SWI_MAX_FILE_NUMBER >> SWI_SHARD_BITS)
@@ -71,7 +77,7 @@ typedef struct swi_place {
     uint64_t room; /* from there to the end of the segment */
 } swi_place;
 
-/* A segment size of 0 means that nothing is cut. */
+/* Finds the segment that has an offset of the whole file. A segment size of 0 means no segments. */
 static inline swi_place swi_locate(uint64_t segment_size, swi_file_id whole, uint64_t offset) {
     if (segment_size == 0 || !swi_has_segments(whole))
         return (swi_place){whole, 0, offset, UINT64_MAX};
@@ -87,10 +93,29 @@ typedef struct swi_file_name {
 swi_file_name swi_name_of(swi_file_id id);
 swi_file_id swi_id_of(const char *name);
 
-/* What the files of a dataset are called until it has taken the place of an older one. */
+static inline swi_file_kind swi_kind_of(const char *name) {
+    return swi_id_kind(swi_id_of(name));
+}
+
+/* The prefix that the files of a new dataset have until it has replaced the old one. */
 sw_prefix swi_replacement_prefix(uint64_t seed, bool falls_back);
 
+/* A file that should exist and is missing gives SW_E_CORRUPT. */
 sw_status swi_open_id(const sw_file *folder, swi_file_id id, sw_access access, sw_file *file,
                       sw_error *error);
+
+/* Removes the files of some kinds. The claim, unless NULL, is checked before each. */
+sw_status swi_remove_files(const sw_file *folder, unsigned kinds, const sw_claim *claim,
+                           sw_error *error);
+
+/* A small file, `names` or `rows`, is a checksum and then its contents. It is only ever replaced
+ * whole, by a rename. Reading fills *bytes, into which *contents points. A missing file gives
+ * SW_E_CORRUPT with ENOENT as the os_errno. */
+sw_status swi_small_file_read(const sw_file *folder, const char *name, uint64_t seed,
+                              swi_bytes *bytes, sw_string *contents, sw_error *error);
+
+/* With `durable`, a power cut leaves the old file or the new one, and after the call the new. */
+sw_status swi_small_file_write(const sw_file *folder, const char *name, uint64_t seed,
+                               const swi_bytes *contents, bool durable, sw_error *error);
 
 #endif

@@ -90,7 +90,7 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
     return SW_OK;
 }
 
-/* Nothing reads these bytes, but damage to them is news of a bad disk all the same. */
+/* Nothing uses the bytes between the copies, but damage to them still points to a bad disk. */
 static sw_status check_padding(const sw_file *file, sw_error *error) {
     static const char zeros[COPY_DISTANCE - sizeof(copy)];
     char padding[sizeof zeros] = {0};
@@ -121,44 +121,78 @@ sw_status swi_header_read(const sw_file *file, bool strict, swi_header *header, 
                    strict ? " in one of its two copies" : "");
 }
 
-sw_status swi_header_recognise(const sw_file *file, bool *recognised, sw_error *error) {
+/* As read_copies, by name. A file that is missing, empty or a folder reads as zeros. */
+static sw_status read_copies_of(const sw_file *folder, const char *name, copy copies[2],
+                                sw_error *error) {
+    SWI_AUTO(sw_file_close) sw_file file = {0};
+    sw_file_info info;
+    memset(copies, 0, 2 * sizeof(copy));
+    SW_TRY(sw_file_describe(folder, name, &info, error));
+    if (info.size == 0 || info.kind == SW_FOLDER)
+        return SW_OK;
+    SW_TRY(sw_file_open(folder, name, SW_OPEN_READ, &file, error));
+    return read_copies(&file, copies, &(size_t){0}, error);
+}
+
+sw_status swi_has_magic(const sw_file *folder, const char *name, bool *found, sw_error *error) {
     copy copies[2];
-    size_t size;
-    SW_TRY(read_copies(file, copies, &size, error));
-    *recognised = has_magic(&copies[0]) || has_magic(&copies[1]);
+    SW_TRY(read_copies_of(folder, name, copies, error));
+    *found = has_magic(&copies[0]) || has_magic(&copies[1]);
     return SW_OK;
 }
 
-typedef struct survey {
+/* What the listing of a folder shows, leaving out the claim. */
+typedef struct listing {
     const sw_file *folder;
-    bool has_header, has_catalog, has_contents;
-} survey;
+    size_t files;
+    unsigned present, filled; /* the kinds of which there is a file, and one that is not empty */
+    uint64_t header_size;
+} listing;
 
-static sw_status survey_file(void *context, const char *name, sw_error *error) {
-    survey *found = context;
-    swi_file_kind kind = swi_id_kind(swi_id_of(name));
-    uint64_t size = 0;
-    if (!found->has_contents && (kind == SWI_HEADER || swi_has_segments(swi_id(kind, 0))))
-        SW_TRY(swi_size_of(found->folder, name, &size, error));
-    found->has_header |= kind == SWI_HEADER;
-    found->has_catalog |= kind == SWI_CATALOG && size > 0;
-    found->has_contents |= kind != SWI_CATALOG && size > (kind == SWI_HEADER ? sizeof(copy) : 0);
-    if (kind != SWI_HEADER || size != sizeof(copy))
-        return SW_OK;
-    sw_file file;
-    copy copies[2];
-    SW_TRY(sw_file_open(found->folder, name, SW_OPEN_READ, &file, error));
-    sw_status status = read_copies(&file, copies, &(size_t){0}, error);
-    sw_file_close(&file);
-    found->has_contents |= status == SW_OK && is_whole(&copies[0]);
-    return status;
+static bool has_step_data(const listing *found) {
+    return found->filled & (SWI_KIND(SWI_STEPS) | SWI_KIND(SWI_SHARD));
 }
 
-/* A writer makes the header first and empty, starts the catalog, and then fills the header. */
-sw_status swi_holds_dataset(const sw_file *folder, bool *holds, sw_error *error) {
-    survey found = {.folder = folder};
-    SW_TRY(sw_folder_list(folder, survey_file, &found, error));
-    *holds = found.has_contents || (found.has_catalog && !found.has_header);
+static sw_status note_file(void *context, const char *name, sw_error *error) {
+    listing *found = context;
+    swi_file_kind kind = swi_kind_of(name);
+    uint64_t size = 1;
+    if (kind == SWI_CLAIM || has_step_data(found)) /* no other file can change the answers */
+        return SW_OK;
+    if (kind != SWI_FOREIGN)
+        SW_TRY(swi_size_of(found->folder, name, &size, error));
+    found->files++;
+    found->present |= SWI_KIND(kind);
+    found->filled |= size > 0 ? SWI_KIND(kind) : 0;
+    found->header_size = kind == SWI_HEADER ? size : found->header_size;
+    return SW_OK;
+}
+
+/* A new dataset gets an empty header, step index and catalog, then the catalog's first bytes, and
+ * then the header's first copy. It exists once that copy is whole. */
+sw_status swi_examine_folder(const sw_file *folder, bool *has_dataset, bool *is_foreign,
+                             sw_error *error) {
+    const unsigned header = SWI_KIND(SWI_HEADER);
+    const unsigned catalog = SWI_KIND(SWI_CATALOG);
+    listing found = {.folder = folder};
+    SW_TRY(sw_folder_list(folder, note_file, &found, error));
+    *has_dataset = has_step_data(&found) || found.header_size > sizeof(copy) ||
+                   ((found.filled & catalog) && !(found.present & header));
+    if (!*has_dataset && found.header_size == sizeof(copy)) {
+        copy copies[2];
+        SW_TRY(read_copies_of(folder, SWI_HEADER_NAME, copies, error));
+        *has_dataset = is_whole(&copies[0]);
+    }
+    if (!is_foreign)
+        return SW_OK;
+    /* A crash can leave the catalog's first bytes as garbage. */
+    bool is_ours = found.filled == 0 || (found.files == 3 && found.filled == catalog &&
+                                         found.present == (header | catalog | SWI_KIND(SWI_STEPS)));
+    if (!is_ours)
+        SW_TRY(swi_has_magic(folder, SWI_HEADER_NAME, &is_ours, error));
+    if (!is_ours)
+        SW_TRY(swi_has_magic(folder, swi_name_of(swi_id(SWI_CATALOG, 0)).text, &is_ours, error));
+    *is_foreign = !is_ours;
     return SW_OK;
 }
 

@@ -1,5 +1,6 @@
-/* The header: what the dataset is, and how far it can be trusted. It is kept twice, and an update
- * finishes one copy before it touches the other, so that one is always whole. */
+/* The header says what the dataset is, and how many of its steps can be trusted. The file has two
+ * copies of it, and an update finishes one before it touches the other, so that one is always
+ * whole. */
 #ifndef SWI_HEADER_H
 #define SWI_HEADER_H
 
@@ -16,7 +17,7 @@ typedef struct swi_uuid {
 /* What never changes, and is needed to read anything else. */
 typedef struct swi_identity {
     swi_uuid uuid;
-    uint64_t segment_size; /* 0: files are not cut */
+    uint64_t segment_size; /* 0 if files have no segments */
 } swi_identity;
 
 typedef struct swi_header {
@@ -24,31 +25,36 @@ typedef struct swi_header {
     uint64_t sequence;
     uint32_t epoch; /* counts the writers */
     bool closed;
-    bool has_dropped_rows; /* their file counts, and must be there */
-    bool replacing;        /* its files may still have their prefix */
-    uint64_t base_steps;   /* the steps when the last writer opened, or closed */
-    uint64_t durable_steps;
-    uint64_t first_step; /* those before it are dropped */
-    swi_ref attributes;  /* the dataset's, at that time */
+    bool has_dropped_rows;  /* the file `rows` is valid, and must exist */
+    bool replacing;         /* its files may still have their prefix */
+    uint64_t base_steps;    /* the step count at the last open for writing, or close */
+    uint64_t durable_steps; /* so many steps have been synced */
+    uint64_t first_step;    /* those before it are dropped */
+    swi_ref attributes;     /* the dataset's, as they were after base_steps */
     swi_ref settings;
 } swi_header;
 
 /* The seed of the dataset's checksums. */
 uint64_t swi_seed_of(swi_uuid uuid);
 
-/* SW_E_NO_DATASET if the file is empty. With `strict`, that and any wrong byte are damage. */
+/* An empty file gives SW_E_NO_DATASET. With `strict`, an empty file and any wrong byte, even in
+ * only one copy, give SW_E_CORRUPT. */
 sw_status swi_header_read(const sw_file *file, bool strict, swi_header *header, sw_error *error);
 
-/* Whether either copy starts as a header does, whole or not. */
-sw_status swi_header_recognise(const sw_file *file, bool *recognised, sw_error *error);
+/* Whether the header or the catalog with this name has the magic, however damaged it is. */
+sw_status swi_has_magic(const sw_file *folder, const char *name, bool *found, sw_error *error);
 
-/* Whether a folder holds more than a creation leaves that never ended. */
-sw_status swi_holds_dataset(const sw_file *folder, bool *holds, sw_error *error);
+/* Tells whether a folder has a dataset, which is more than a writer leaves that was killed while
+ * creating one. Unless `is_foreign` is NULL, also tells whether it has contents but no
+ * sign of being a dataset's folder. */
+sw_status swi_examine_folder(const sw_file *folder, bool *has_dataset, bool *is_foreign,
+                             sw_error *error);
 
-/* Advances header->sequence. */
+/* Writes both copies, with header->sequence raised by one. */
 sw_status swi_header_write(sw_file *file, swi_header *header, bool durable, sw_error *error);
 
-/* The catalog starts with a copy of the identity, without which a lost header would lose all. */
+/* The catalog starts with a copy of the identity, so that a dataset can be salvaged without its
+ * header. */
 typedef struct swi_preamble {
     char magic[8];
     swi_identity identity;

@@ -1,8 +1,5 @@
 #include "native/format/manifest.h"
 
-#include "chunk/ref.h"
-#include "native/format/sealed.h"
-
 /* Far above what the tiers of runs can come to. */
 #define MAX_RUNS 1024
 
@@ -47,8 +44,9 @@ void swi_manifest_free(swi_manifest *manifest) {
     swi_bytes_free(&manifest->runs);
 }
 
-/* Release 1.0 knows nothing of lost names. It does without a run whose anchor does not match. */
-static uint64_t disguised_anchor(const swi_run *run) {
+/* Release 1.0 would misread a run with lost names. So the anchor of such a run is stored inverted,
+ * and that release ignores the run as one that does not match. */
+static uint64_t invert_if_damaged(const swi_run *run) {
     return run->after_damage ? ~run->anchor : run->anchor;
 }
 
@@ -64,7 +62,7 @@ static sw_status decode(sw_string contents, swi_manifest *manifest, sw_error *er
         run.entries = swi_take_at_most(&fields, INT64_MAX);
         sw_string root = swi_take_blob(&fields);
         run.after_damage = fields.left > 0 && swi_take_u8(&fields) == 1;
-        run.anchor = disguised_anchor(&run);
+        run.anchor = invert_if_damaged(&run);
         if (fields.failed || run.end_step <= run.first_step || swi_run_count(manifest) == MAX_RUNS)
             return SWI_MALFORMED(error, "file \"" SWI_MANIFEST_NAME "\"");
         SW_TRY(swi_manifest_replace(manifest, swi_run_count(manifest), 0, run, root, error));
@@ -74,7 +72,7 @@ static sw_status decode(sw_string contents, swi_manifest *manifest, sw_error *er
 
 sw_status swi_manifest_read(const sw_file *folder, uint64_t seed, swi_manifest *manifest,
                             sw_error *error) {
-    swi_bytes bytes = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes bytes = {0};
     sw_string contents;
     swi_manifest_keep(manifest, 0);
     manifest->checksum = manifest->first_step = 0;
@@ -84,38 +82,30 @@ sw_status swi_manifest_read(const sw_file *folder, uint64_t seed, swi_manifest *
         manifest->checksum = swi_load_u64(bytes.data);
         status = decode(contents, manifest, error);
     }
-    swi_bytes_free(&bytes);
     if (status != SW_OK)
         swi_manifest_keep(manifest, 0);
     return status == SW_OK || error->os_errno == ENOENT ? SW_OK : status;
 }
 
-static void encode(const swi_manifest *manifest, swi_bytes *bytes) {
-    swi_bytes fields = {0};
+sw_status swi_manifest_write(const sw_file *folder, uint64_t seed, const swi_manifest *manifest,
+                             sw_error *error) {
+    SWI_AUTO(swi_bytes_free) swi_bytes bytes = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes fields = {0};
     for (size_t i = 0; i < swi_run_count(manifest); i++) {
         const swi_run *run = swi_run_at(manifest, i);
         fields.size = 0;
         swi_add_varint(&fields, run->id);
         swi_add_varint(&fields, run->end_step);
-        swi_add_u64(&fields, disguised_anchor(run));
+        swi_add_u64(&fields, invert_if_damaged(run));
         swi_add_varint(&fields, run->tier);
         swi_add_varint(&fields, run->entries);
         swi_add_blob(&fields, swi_bytes_view(&run->root));
         if (run->after_damage)
             swi_add_u8(&fields, 1);
-        swi_add_blob(bytes, swi_bytes_view(&fields));
+        swi_add_blob(&bytes, swi_bytes_view(&fields));
     }
-    bytes->failed |= fields.failed;
-    swi_bytes_free(&fields);
-}
-
-sw_status swi_manifest_write(const sw_file *folder, uint64_t seed, const swi_manifest *manifest,
-                             sw_error *error) {
-    swi_bytes bytes = {0};
-    encode(manifest, &bytes);
-    sw_status status = swi_small_file_write(folder, SWI_MANIFEST_NAME, seed, &bytes, false, error);
-    swi_bytes_free(&bytes);
-    return status;
+    SW_TRY(swi_bytes_check(&fields, error));
+    return swi_small_file_write(folder, SWI_MANIFEST_NAME, seed, &bytes, false, error);
 }
 
 sw_string swi_index_key(char *key, sw_string name, uint64_t last_step) {

@@ -1,5 +1,6 @@
-/* The name index on disk: a manifest of runs, each a table over a stretch of steps. A run has an
- * entry for each interval of steps that hold a name. */
+/* The name index on disk. The manifest, which is the file `names`, lists runs. A run is a table
+ * that covers a range of steps, with an entry for each name and interval of steps that contain
+ * it. */
 #ifndef SWI_MANIFEST_H
 #define SWI_MANIFEST_H
 
@@ -7,15 +8,15 @@
 
 typedef struct swi_run {
     uint64_t id;
-    uint64_t first_step, end_step; /* what its entries say of other steps does not count */
+    uint64_t first_step, end_step; /* its entries count only within these */
     uint64_t anchor;               /* the checksum of its last step's entry in the step index */
     uint64_t tier;                 /* how many merges it has come through */
     uint64_t entries;
     bool after_damage; /* it or an earlier run has steps whose names are lost */
-    swi_bytes root;    /* a run with no other page has no file */
+    swi_bytes root;    /* its root page; a run with no other page has no file */
 } swi_run;
 
-/* All zero is empty. The runs follow one another from the first step that is kept. */
+/* All zero is empty. The runs cover consecutive ranges of steps, from `first_step` on. */
 typedef struct swi_manifest {
     uint64_t first_step;
     swi_bytes runs;
@@ -48,14 +49,14 @@ sw_status swi_manifest_replace(swi_manifest *manifest, size_t first, size_t coun
 /* Keeps the first `count` runs. */
 void swi_manifest_keep(swi_manifest *manifest, size_t count);
 
-/* Forgets the steps before `first_step`, and the runs that have no others. */
+/* Forgets the steps before `first_step`, and the runs that cover only those. */
 void swi_manifest_start_at(swi_manifest *manifest, uint64_t first_step);
 
-/* A missing file is an empty manifest; so is what a failure leaves. */
+/* A missing file gives an empty manifest. A failure leaves an empty one too. */
 sw_status swi_manifest_read(const sw_file *folder, uint64_t seed, swi_manifest *manifest,
                             sw_error *error);
 
-/* Replaces the file in one move. */
+/* Replaces the file atomically. */
 sw_status swi_manifest_write(const sw_file *folder, uint64_t seed, const swi_manifest *manifest,
                              sw_error *error);
 

@@ -1,5 +1,7 @@
 #include "native/format/segmented.h"
 
+#include "kernels/kernels.h"
+
 static swi_place locate(const swi_segmented *self, uint64_t offset) {
     return swi_locate(self->segment_size, self->id, offset);
 }
@@ -68,10 +70,10 @@ void swi_segmented_will_trickle(swi_segmented *self, uint64_t end) {
         swi_will_trickle(&self->file, place.offset);
 }
 
-/* Gives the open file if that is the segment, else opens *other; NULL if nobody has created it. */
-static sw_status reach(swi_segmented *self, uint64_t segment, sw_file *other, sw_file **file,
-                       sw_error *error) {
-    *other = (sw_file){0};
+/* Points *file to the open file if that is the segment, and otherwise opens the segment as *other.
+ * *file is NULL if nobody has created the segment. */
+static sw_status find_segment(swi_segmented *self, uint64_t segment, sw_file *other, sw_file **file,
+                              sw_error *error) {
     *file = &self->file;
     if (self->file.storage && self->segment == segment)
         return SW_OK;
@@ -85,15 +87,13 @@ static sw_status reach(swi_segmented *self, uint64_t segment, sw_file *other, sw
 sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error) {
     uint64_t last = locate(self, end).segment;
     for (uint64_t segment = locate(self, self->synced).segment; segment <= last; segment++) {
-        sw_file other;
+        SWI_AUTO(sw_file_close) sw_file other = {0};
         sw_file *file;
-        SW_TRY(reach(self, segment, &other, &file, error));
+        SW_TRY(find_segment(self, segment, &other, &file, error));
         other.lost_errno = self->file.lost_errno;
-        sw_status status = file ? sw_file_sync(file, error) : SW_OK;
-        sw_file_close(&other);
-        if (status != SW_OK) {
+        if (file && sw_file_sync(file, error) != SW_OK) {
             self->file.lost_errno = error->os_errno;
-            return status;
+            return error->status;
         }
     }
     self->synced = end;
@@ -107,12 +107,11 @@ sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t en
     self->synced = swi_min(self->synced, size);
     for (uint64_t last = locate(self, swi_max(size, end)).segment; place.segment <= last;
          place.segment++, place.offset = 0) {
-        sw_file other;
+        SWI_AUTO(sw_file_close) sw_file other = {0};
         sw_file *file;
-        SW_TRY(reach(self, place.segment, &other, &file, error));
-        sw_status status = file ? sw_file_truncate(file, place.offset, error) : SW_OK;
-        sw_file_close(&other);
-        SW_TRY(status);
+        SW_TRY(find_segment(self, place.segment, &other, &file, error));
+        if (file)
+            SW_TRY(sw_file_truncate(file, place.offset, error));
     }
     return SW_OK;
 }
@@ -141,4 +140,36 @@ sw_status swi_segmented_finish(swi_segmented *self, sw_error *error) {
 
 void swi_segmented_close(swi_segmented *self) {
     (void)swi_segmented_finish(self, NULL);
+}
+
+/* ---- Appending ---- */
+
+#define BUFFER_LIMIT (256 * SWI_KIB)
+
+static sw_status write_out(swi_appender *appender, sw_string more, sw_error *error) {
+    SW_TRY(swi_segmented_write(appender->file, appender->offset, swi_bytes_view(&appender->buffer),
+                               more, error));
+    appender->offset += appender->buffer.size + more.size;
+    swi_bytes_clear(&appender->buffer);
+    return SW_OK;
+}
+
+sw_status swi_append(swi_appender *appender, sw_string bytes, swi_ref *ref, sw_error *error) {
+    if (ref)
+        *ref = (swi_ref){swi_appender_end(appender), bytes.size, swi_hash(bytes, appender->seed)};
+    if (appender->buffer.size + bytes.size > BUFFER_LIMIT)
+        return write_out(appender, bytes, error);
+    swi_add(&appender->buffer, bytes.data, bytes.size);
+    return swi_bytes_check(&appender->buffer, error);
+}
+
+sw_status swi_appender_flush(swi_appender *appender, sw_error *error) {
+    return write_out(appender, (sw_string){0}, error);
+}
+
+void swi_appender_restart(swi_appender *appender, uint64_t offset) {
+    if (offset < appender->offset || offset > swi_appender_end(appender))
+        appender->offset = offset;
+    swi_bytes_clear(&appender->buffer);
+    appender->buffer.size = offset - appender->offset;
 }

@@ -28,9 +28,9 @@ static inline swi_ref swi_entry_record(const swi_entry *entry) {
     return (swi_ref){entry->offset, entry->size, entry->record_checksum};
 }
 
-/* Comes just before each record, so that a scan can find the steps without their index. */
+/* A frame comes just before each record, so that a scan can find the steps without their index. */
 #define SWI_FRAME_MARKER 0x50545389U
-#define SWI_ASIDE_MARKER 0x41545389U /* in its place, once an append has set the step aside */
+#define SWI_ASIDE_MARKER 0x41545389U /* replaces it when an append sets the step aside */
 typedef struct swi_frame {
     uint32_t marker, size;
     uint64_t checksum;
@@ -38,14 +38,13 @@ typedef struct swi_frame {
 
 typedef struct swi_step {
     uint64_t number;
-    uint64_t
-        same_since;     /* every step from this one on has the same names, joined alike: a streak */
-    swi_ref attributes; /* the dataset's */
+    uint64_t same_since; /* the first step of its streak: steps with the same names, joined alike */
+    swi_ref attributes;  /* the dataset's */
     sw_string shard_ends; /* a varint for each shard: its size once this step was in it */
     uint64_t variables;
-    sw_string root;   /* of the table of variables */
-    uint64_t floor;   /* neither this step nor a later one refers to the catalog before this */
-    uint64_t history; /* the checksum of the entry before; it is only written */
+    sw_string root;    /* of the table of variables */
+    uint64_t floor;    /* no step from this one on refers to the catalog before this offset */
+    uint64_t previous; /* the checksum of the entry before; no reader uses it */
 } swi_step;
 
 static inline void swi_add_step(swi_bytes *bytes, const swi_step *step) {
@@ -56,7 +55,7 @@ static inline void swi_add_step(swi_bytes *bytes, const swi_step *step) {
     swi_add_varint(bytes, step->variables);
     swi_add_blob(bytes, step->root);
     swi_add_varint(bytes, step->floor);
-    swi_add_u64(bytes, step->history);
+    swi_add_u64(bytes, step->previous);
 }
 
 static inline bool swi_parse_step(sw_string record, swi_step *step) {

@@ -32,7 +32,7 @@ static void clear_page(swi_open_page *page) {
     page->count = 0;
 }
 
-static sw_status seal(swi_table_writer *table, unsigned level, sw_error *error) {
+static sw_status encode_page(swi_table_writer *table, unsigned level, sw_error *error) {
     const swi_open_page *page = &table->levels[level];
     swi_bytes_clear(&table->page);
     swi_add_u8(&table->page, level);
@@ -48,7 +48,7 @@ static sw_status close_page(swi_table_writer *table, unsigned level, sw_error *e
     swi_ref ref;
     if (level + 1 == SWI_TABLE_LEVELS)
         return SW_FAIL(error, SW_E_ARGUMENT, "a table has too many entries");
-    SW_TRY(seal(table, level, error));
+    SW_TRY(encode_page(table, level, error));
     SW_TRY(swi_append(table->out, swi_bytes_view(&table->page), &ref, error));
     swi_bytes_clear(&table->link);
     swi_add_varint(&table->link, page->first_ordinal);
@@ -63,7 +63,8 @@ static sw_status close_page(swi_table_writer *table, unsigned level, sw_error *e
     return SW_OK;
 }
 
-/* A page of links needs two, or long keys would make the tree grow for ever. */
+/* A page above the leaves needs at least two entries, or long keys would make the tree grow for
+ * ever. */
 static bool is_full(const swi_table_writer *table, unsigned level) {
     const swi_open_page *page = &table->levels[level];
     return page->entries.size >= PAGE_SIZE && (level == 0 || page->count > 1);
@@ -80,7 +81,7 @@ sw_status swi_table_finish(swi_table_writer *table, sw_string *root, sw_error *e
     for (unsigned level = 0; level < table->height; level++)
         if (table->levels[level].count > 0)
             SW_TRY(close_page(table, level, error));
-    SW_TRY(seal(table, table->height, error));
+    SW_TRY(encode_page(table, table->height, error));
     *root = swi_bytes_view(&table->page);
     return SW_OK;
 }

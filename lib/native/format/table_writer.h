@@ -3,11 +3,12 @@
 #ifndef SWI_TABLE_WRITER_H
 #define SWI_TABLE_WRITER_H
 
-#include "native/format/appender.h"
+#include "native/format/segmented.h"
 
 #define SWI_MAX_KEY (SW_MAX_NAME + 16)
 #define SWI_TABLE_LEVELS 48
-/* Keys share a prefix with the one before, except every so many, where a search can start. */
+/* A key is stored without the prefix that it shares with the one before. Every so many are stored
+ * whole, so that a search can start there. */
 #define SWI_RESTART_INTERVAL 16
 
 typedef struct swi_open_page {
@@ -26,7 +27,8 @@ typedef struct swi_table_writer {
 
 sw_status swi_table_add(swi_table_writer *table, sw_string key, sw_string value, sw_error *error);
 
-/* Writes all pages but the root, which the caller keeps. It lasts until the table is cleared. */
+/* Writes all pages except the root, which the caller stores. *root is valid until the table is
+ * cleared. */
 sw_status swi_table_finish(swi_table_writer *table, sw_string *root, sw_error *error);
 
 void swi_table_clear(swi_table_writer *table);

@@ -158,7 +158,7 @@ static bool is_deleted(swi_dataset *dataset) {
     sw_error ignored;
     bool holds;
     return swi_files_folder(&dataset->files, &folder, &ignored) == SW_OK &&
-           swi_holds_dataset(&folder, &holds, &ignored) == SW_OK && !holds;
+           swi_examine_folder(&folder, &holds, NULL, &ignored) == SW_OK && !holds;
 }
 
 sw_status swi_look_again(swi_dataset *dataset, swi_look *seen, sw_error *error) {

@@ -109,7 +109,7 @@ static sw_status explain_no_header(swi_dataset *dataset, swi_look *seen, sw_erro
     bool holds;
     sw_error cause = *error;
     SW_TRY(swi_files_folder(&dataset->files, &folder, error));
-    SW_TRY(swi_holds_dataset(&folder, &holds, error));
+    SW_TRY(swi_examine_folder(&folder, &holds, NULL, error));
     if (!holds)
         return SW_FAIL(error, SW_E_NO_DATASET, "the folder holds no dataset");
     /* A writer may have filled it in the meantime. */

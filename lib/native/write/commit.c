@@ -1,9 +1,6 @@
 #include "native/write/commit.h"
 
 #include "native/format/step.h"
-#include "native/write/ownership.h"
-#include "native/write/replacement.h"
-#include "native/write/retention.h"
 
 static sw_status write_record(swi_journal *journal, const swi_step_contents *contents,
                               uint64_t same_since, swi_ref *ref, sw_error *error) {

@@ -6,7 +6,6 @@
 #include "base/interval.h"
 #include "native/names/lookup.h"
 #include "native/read/rows.h"
-#include "native/write/retention.h"
 
 /* A search back through the steps for the last that joined a name. */
 typedef struct search {

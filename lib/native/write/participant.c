@@ -1,6 +1,5 @@
 /* The native writer's share in a round, in the order in which the agreement calls for it. */
-#include "native/write/ownership.h"
-#include "native/write/retention.h"
+#include "native/write/journal.h"
 #include "native/write/store.h"
 
 /* Syncing now and then keeps recovery short. */
@@ -113,7 +112,7 @@ static void decide(void *self, swi_verdict *verdict) {
     verdict->sync_due = sync_is_due(store, store->plan.durable && !verdict->failed);
     /* Before any rank returns, in case it opens the dataset again at once. */
     if (verdict->closed && (!verdict->failed || verdict->broken))
-        swi_release_ownership(journal);
+        swi_journal_close(journal, false);
 }
 
 /* ---- On every rank ---- */

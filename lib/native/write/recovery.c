@@ -1,22 +1,22 @@
-/* Working out where an append goes on.
+/* Works out where an append goes on.
  *
- * It keeps all steps up to the last that is intact, also any damaged ones among them. Later steps
- * are set aside: they stop counting and their numbers are used again, but their bytes stay where a
- * salvage finds them. Only restart_at takes anything back. */
+ * An append keeps all steps up to the last that is intact, including any damaged ones before it.
+ * Later steps are set aside: they stop counting and their numbers are used again, but their bytes
+ * stay where a salvage finds them. Only restart_at takes steps back. */
 #include <inttypes.h>
 
 #include "native/read/attributes.h"
 #include "native/read/ending.h"
 #include "native/read/frames.h"
 #include "native/read/verify.h"
-#include "native/write/opening.h"
-#include "native/write/retention.h"
+#include "native/write/journal.h"
 
 static uint64_t trusted_steps(const swi_header *header) {
     return swi_max(header->durable_steps, header->base_steps);
 }
 
-static sw_status past_the_end(swi_dataset *dataset, const swi_journal *journal, sw_error *error) {
+static sw_status refuse_past_the_end(swi_dataset *dataset, const swi_journal *journal,
+                                     sw_error *error) {
     uint64_t lag = 0;
     if (!journal->header.closed && journal->header.settings.size > 0)
         SW_TRY(swi_commit_lag(dataset, &journal->header, &lag, error));
@@ -31,7 +31,7 @@ static sw_status past_the_end(swi_dataset *dataset, const swi_journal *journal, 
 static sw_status choose_restart(swi_dataset *dataset, swi_journal *journal, sw_error *error) {
     uint64_t end = journal->steps = journal->settings->restart_at;
     if (end > dataset->steps)
-        return past_the_end(dataset, journal, error);
+        return refuse_past_the_end(dataset, journal, error);
     if (dataset->first_step > 0 && end <= dataset->first_step)
         return SW_FAIL(error, SW_E_DROPPED,
                        "restart_at is %" PRIu64 ", but must be after the oldest step that is kept, "
@@ -44,7 +44,7 @@ static sw_status choose_restart(swi_dataset *dataset, swi_journal *journal, sw_e
     return SW_OK;
 }
 
-/* Past the watermark, a power cut may have kept a step's entry and lost its data. */
+/* Beyond the durable steps, a power cut may have kept a step's entry and lost its data. */
 static sw_status find_last_intact(swi_dataset *dataset, swi_journal *journal, sw_error *error) {
     for (journal->steps = dataset->steps; journal->steps > trusted_steps(&journal->header);
          journal->steps--) {
@@ -55,8 +55,7 @@ static sw_status find_last_intact(swi_dataset *dataset, swi_journal *journal, sw
     return SW_OK;
 }
 
-static sw_status choose_steps(swi_dataset *dataset, swi_journal *journal, swi_recovered *recovered,
-                              sw_error *error) {
+static sw_status choose_steps(swi_dataset *dataset, swi_journal *journal, sw_error *error) {
     bool restarts = journal->settings->restart;
     uint64_t size;
     SW_TRY((restarts ? choose_restart : find_last_intact)(dataset, journal, error));
@@ -64,9 +63,9 @@ static sw_status choose_steps(swi_dataset *dataset, swi_journal *journal, swi_re
                             &size, error));
     uint64_t entries =
         swi_max(swi_divide_up(size, sizeof(swi_entry)), swi_dataset_ending(dataset).recorded);
-    recovered->takes_steps_back = restarts || entries > journal->steps;
+    journal->takes_steps_back = restarts || entries > journal->steps;
     if (!restarts && entries > journal->steps)
-        recovered->lost_steps = entries - journal->steps;
+        journal->lost_steps = entries - journal->steps;
     return SW_OK;
 }
 
@@ -84,18 +83,16 @@ static sw_status raise_shard_ends(sw_string ends, swi_journal *journal, sw_error
     return SW_OK;
 }
 
-/* No crash takes a file or synced bytes away. They may yet turn up, as in a copy that is under way,
- * and writing on would bury them. */
+/* Refuses a shard that lacks synced bytes. No crash loses those, so they may still turn up, as in a
+ * copy that is under way, and appending would overwrite them. */
 static sw_status check_shard(const swi_journal *journal, size_t shard, uint64_t synced_end,
                              sw_error *error) {
     swi_place last = swi_locate(journal->header.identity.segment_size, swi_id(SWI_SHARD, shard),
                                 synced_end - (synced_end > 0));
-    sw_file file;
+    SWI_AUTO(sw_file_close) sw_file file = {0};
     uint64_t size;
     SW_TRY(swi_open_id(journal->folder, last.file, SW_OPEN_READ, &file, error));
-    sw_status status = sw_file_size(&file, &size, error);
-    sw_file_close(&file);
-    SW_TRY(status);
+    SW_TRY(sw_file_size(&file, &size, error));
     return synced_end == 0 || size > last.offset ? SW_OK
                                                  : swi_cut_short(file.name, last.offset + 1, error);
 }
@@ -115,22 +112,23 @@ static sw_status check_shards(swi_cache *cache, const swi_journal *journal, sw_e
     return SW_OK;
 }
 
-/* The header has those that were set after the last step, as long as that is still the last. They
- * may never have been synced, and restart_at is the way to go on without what was lost. */
-static sw_status adopt_attributes(swi_cache *cache, swi_journal *journal, swi_ref of_step,
-                                  swi_bytes *set, sw_error *error) {
+/* The header refers to the attributes that were set after the last step, unless steps have
+ * followed. Those attributes may never have been synced. If they are lost, restart_at goes on with
+ * the last step's. */
+static sw_status choose_attributes(swi_cache *cache, swi_journal *journal, swi_ref of_step,
+                                   sw_error *error) {
     swi_header *header = &journal->header;
     if (header->base_steps == journal->steps) {
-        sw_status status = swi_load_attributes(cache, header->attributes, set, error);
+        sw_status status =
+            swi_load_attributes(cache, header->attributes, &journal->attributes, error);
         if (status != SW_E_CORRUPT || !journal->settings->restart)
             return status;
     }
     header->attributes = of_step;
-    return swi_load_attributes(cache, of_step, set, error);
+    return swi_load_attributes(cache, of_step, &journal->attributes, error);
 }
 
-static sw_status adopt_last_step(swi_cache *cache, swi_journal *journal, swi_recovered *recovered,
-                                 sw_error *error) {
+static sw_status load_last_step(swi_cache *cache, swi_journal *journal, sw_error *error) {
     swi_ref of_step = {0};
     if (journal->steps > 0) {
         swi_entry entry;
@@ -138,34 +136,25 @@ static sw_status adopt_last_step(swi_cache *cache, swi_journal *journal, swi_rec
         SW_TRY(swi_cache_load_step(cache, journal->steps - 1, error));
         SW_TRY(raise_shard_ends(cache->step.shard_ends, journal, error));
         journal->catalog_end = swi_ref_end(swi_entry_record(&entry));
-        recovered->last_step_end = journal->catalog_end;
+        journal->last_step_end = journal->catalog_end;
         journal->last_entry = entry.checksum;
         of_step = cache->step.attributes;
-        recovered->floor = swi_min(cache->step.floor, entry.offset);
+        journal->floor = swi_min(cache->step.floor, entry.offset);
     }
-    SW_TRY(adopt_attributes(cache, journal, of_step, &recovered->attributes, error));
+    SW_TRY(choose_attributes(cache, journal, of_step, error));
     journal->catalog_end = swi_max(journal->catalog_end, swi_ref_end(journal->header.attributes));
     return SW_OK;
 }
 
-/* Finds the next record past the kept steps that is to stay. If the last writer died while it was
- * opening, those that it has not marked are the ones that its restart_at took back. */
+/* Finds the next record to set aside. A header without settings means that the last writer died
+ * while it was opening. The records that it left unmarked are then those that its restart_at took
+ * back, so they are skipped. */
 static sw_status next_to_set_aside(swi_frames *frames, const swi_journal *journal,
                                    sw_error *error) {
     do
         SW_TRY(swi_frames_next(frames, error));
     while (frames->found && !frames->set_aside && journal->header.settings.size == 0);
     return SW_OK;
-}
-
-static sw_status spare_later_steps(swi_frames *frames, swi_journal *journal, sw_error *error) {
-    for (;;) {
-        SW_TRY(next_to_set_aside(frames, journal, error));
-        if (!frames->found)
-            return SW_OK;
-        journal->catalog_end = swi_max(journal->catalog_end, frames->offset);
-        SW_TRY(raise_shard_ends(frames->step.shard_ends, journal, error));
-    }
 }
 
 static sw_status check_segment_size(uint64_t wanted, uint64_t stored, sw_error *error) {
@@ -180,143 +169,127 @@ static sw_status check_segment_size(uint64_t wanted, uint64_t stored, sw_error *
                    stored, wanted);
 }
 
-/* Steps may seem lost only because the catalog is not yet there, or the header is another run's. */
+/* Before all steps are given up as lost, checks that the catalog exists and belongs to this
+ * header. */
 static sw_status check_catalog(const swi_journal *journal, sw_error *error) {
-    sw_file catalog;
+    SWI_AUTO(sw_file_close) sw_file catalog = {0};
     swi_identity identity;
     SW_TRY(swi_open_id(journal->folder, swi_id(SWI_CATALOG, 0), SW_OPEN_READ, &catalog, error));
-    sw_status status = swi_preamble_read(&catalog, &identity, error);
-    sw_file_close(&catalog);
-    if (status == SW_OK && memcmp(&identity, &journal->header.identity, sizeof identity) != 0)
+    SW_TRY(swi_preamble_read(&catalog, &identity, error));
+    if (memcmp(&identity, &journal->header.identity, sizeof identity) != 0)
         return SW_FAIL(error, SW_E_CORRUPT,
                        "files \"header\" and \"catalog\" are of different datasets");
-    return status;
+    return SW_OK;
 }
 
+/* Sets where the files end, which is after the steps that are set aside. Changes no file. */
 static sw_status find_ends(swi_cache *cache, swi_frames *frames, swi_journal *journal,
-                           swi_recovered *recovered, sw_error *error) {
-    if (recovered->lost_steps > 0 && journal->steps == 0 && journal->header.settings.size > 0)
+                           sw_error *error) {
+    if (journal->lost_steps > 0 && journal->steps == 0 && journal->header.settings.size > 0)
         SW_TRY(check_catalog(journal, error));
-    SW_TRY(adopt_last_step(cache, journal, recovered, error));
-    frames->offset = recovered->last_step_end;
-    if (!journal->settings->restart)
-        SW_TRY(spare_later_steps(frames, journal, error));
+    SW_TRY(load_last_step(cache, journal, error));
+    for (frames->offset = journal->last_step_end; !journal->settings->restart;) {
+        SW_TRY(next_to_set_aside(frames, journal, error));
+        if (!frames->found)
+            break;
+        journal->catalog_end = swi_max(journal->catalog_end, frames->offset);
+        SW_TRY(raise_shard_ends(frames->step.shard_ends, journal, error));
+    }
     return check_shards(cache, journal, error);
 }
 
-/* Changes no file. */
-static sw_status examine(swi_frames *frames, swi_journal *journal, swi_recovered *recovered,
-                         sw_error *error) {
-    swi_dataset *dataset = frames->dataset;
-    swi_cache *cache;
-    SW_TRY(swi_dataset_start(dataset, &journal->header, error));
-    SW_TRY(check_segment_size(journal->settings->max_shard_size, dataset->identity.segment_size,
-                              error));
-    SW_TRY(choose_steps(dataset, journal, recovered, error));
-    SW_TRY(swi_cache_take(dataset, &cache, error));
-    sw_status status = find_ends(cache, frames, journal, recovered, error);
-    swi_cache_give(cache);
-    if (status == SW_E_CORRUPT)
-        swi_add_context(error,
-                        "cannot go on after its %" PRIu64 " steps (restart_at can take back "
-                        "damaged ones, and `stepwell repair` saves the rest)",
-                        (uint64_t)(journal->settings->restart ? journal->steps : dataset->steps));
-    return status;
-}
-
-/* Under the old epoch, so that they are the entries that readers have been making for themselves.
- */
-static sw_status restore_entries(swi_frames *frames, const swi_journal *journal,
-                                 swi_segmented *index, sw_error *error) {
+/* Writes the entries that the step index lacks for records in the catalog. They get the old epoch,
+ * so that they equal those that readers have been computing for themselves. */
+static sw_status restore_entries(swi_frames *frames, const swi_journal *journal, sw_error *error) {
+    SWI_AUTO(swi_segmented_close) swi_segmented index = swi_journal_file(journal, SWI_STEPS);
     swi_ending ending = swi_dataset_ending(frames->dataset);
     if (ending.indexed >= swi_min(ending.recorded, journal->steps))
         return SW_OK;
-    SW_TRY(swi_segmented_open(index, ending.indexed * sizeof(swi_entry), SW_OPEN_CREATE, error));
+    SW_TRY(swi_segmented_open(&index, ending.indexed * sizeof(swi_entry), SW_OPEN_CREATE, error));
     for (frames->offset = ending.start;;) {
         SW_TRY(swi_frames_next(frames, error));
         uint64_t step = frames->step.number;
         if (!frames->found || step >= journal->steps)
-            return swi_segmented_sync(index, journal->steps * sizeof(swi_entry), error);
+            return swi_segmented_sync(&index, journal->steps * sizeof(swi_entry), error);
         swi_entry entry =
             swi_entry_for(frames->record, journal->header.epoch, frames->dataset->seed, step);
         if (step >= ending.indexed)
-            SW_TRY(swi_segmented_write(index, step * sizeof entry,
-                                       (sw_string){(const char *)&entry, sizeof entry},
+            SW_TRY(swi_segmented_write(&index, step * sizeof entry, SWI_BYTES_OF(entry),
                                        (sw_string){0}, error));
     }
 }
 
-static sw_status mark_set_aside(swi_frames *frames, const swi_journal *journal, uint64_t from,
-                                swi_segmented *catalog, sw_error *error) {
+static sw_status mark_set_aside(swi_frames *frames, const swi_journal *journal, sw_error *error) {
+    SWI_AUTO(swi_segmented_close) swi_segmented catalog = swi_journal_file(journal, SWI_CATALOG);
     const uint32_t marker = SWI_ASIDE_MARKER;
-    for (frames->offset = from;;) {
+    for (frames->offset = journal->last_step_end;;) {
         SW_TRY(next_to_set_aside(frames, journal, error));
         if (!frames->found)
-            return catalog->open ? swi_segmented_sync(catalog, journal->catalog_end, error) : SW_OK;
+            return catalog.open ? swi_segmented_sync(&catalog, journal->catalog_end, error) : SW_OK;
         uint64_t offset = frames->record.offset - sizeof(swi_frame);
-        if (!catalog->open)
-            SW_TRY(swi_segmented_open(catalog, offset, SW_OPEN_UPDATE, error));
-        SW_TRY(swi_segmented_write(catalog, offset,
-                                   (sw_string){(const char *)&marker, sizeof marker},
-                                   (sw_string){0}, error));
+        if (!catalog.open)
+            SW_TRY(swi_segmented_open(&catalog, offset, SW_OPEN_UPDATE, error));
+        SW_TRY(swi_segmented_write(&catalog, offset, SWI_BYTES_OF(marker), (sw_string){0}, error));
     }
 }
 
-/* A shard that lost its last bytes gets a hole in their place, since it may not be written again
- * before later steps vouch for its size. */
+/* Extends a shard that lost its last bytes with a hole. Later steps record its size, even if they
+ * add nothing to it. */
 static sw_status lengthen_shard(const swi_journal *journal, size_t shard, sw_error *error) {
     uint64_t end = swi_shard_ends(journal)[shard];
     swi_place last = swi_locate(journal->header.identity.segment_size, swi_id(SWI_SHARD, shard),
                                 end - (end > 0));
-    sw_file file;
+    SWI_AUTO(sw_file_close) sw_file file = {0};
     uint64_t size;
     SW_TRY(swi_size_of(journal->folder, swi_name_of(last.file).text, &size, error));
     if (end == 0 || size > last.offset)
         return SW_OK;
     SW_TRY(sw_claim_hold(journal->claim, error));
     SW_TRY(swi_open_id(journal->folder, last.file, SW_OPEN_CREATE, &file, error));
-    sw_status status = sw_file_truncate(&file, last.offset + 1, error);
-    if (status == SW_OK)
-        status = sw_file_sync(&file, error);
-    sw_file_close(&file);
-    return status;
+    SW_TRY(sw_file_truncate(&file, last.offset + 1, error));
+    return sw_file_sync(&file, error);
 }
 
-/* Readers have seen the damaged steps, so their rows have had their numbers. */
-static sw_status keep_rows_set_aside(swi_dataset *dataset, swi_journal *journal, sw_error *error) {
+static sw_status repair(swi_cache *cache, swi_frames *frames, swi_journal *journal,
+                        sw_error *error) {
+    bool sets_aside = !journal->settings->restart;
+    journal->has_modified = true;
+    journal->catalog.seed = frames->dataset->seed;
+    /* Readers have seen the damaged steps, so their row numbers must not be used again. */
+    if (sets_aside && journal->steps < frames->dataset->steps)
+        SW_TRY(swi_keep_rows(cache, journal, journal->steps, frames->dataset->steps, error));
+    SW_TRY(restore_entries(frames, journal, error));
+    if (sets_aside)
+        SW_TRY(mark_set_aside(frames, journal, error));
+    for (size_t shard = 0; shard < swi_shard_count(journal); shard++)
+        SW_TRY(lengthen_shard(journal, shard, error));
+    return SW_OK;
+}
+
+static sw_status recover(swi_dataset *dataset, swi_journal *journal, sw_error *error) {
+    SWI_AUTO(swi_frames_free) swi_frames frames = {dataset, .end = INT64_MAX};
     swi_cache *cache;
-    if (journal->settings->restart || journal->steps == dataset->steps)
-        return SW_OK;
-    journal->catalog.seed = dataset->seed;
+    SW_TRY(swi_dataset_start(dataset, &journal->header, error));
+    SW_TRY(check_segment_size(journal->settings->max_shard_size, dataset->identity.segment_size,
+                              error));
+    SW_TRY(choose_steps(dataset, journal, error));
     SW_TRY(swi_cache_take(dataset, &cache, error));
-    sw_status status = swi_keep_rows(cache, journal, journal->steps, dataset->steps, error);
+    sw_status status = find_ends(cache, &frames, journal, error);
+    if (status == SW_OK)
+        status = repair(cache, &frames, journal, error);
+    else if (status == SW_E_CORRUPT)
+        swi_add_context(error,
+                        "cannot go on after its %" PRIu64 " steps (restart_at can take back "
+                        "damaged ones, and `stepwell repair` saves the rest)",
+                        (uint64_t)(journal->settings->restart ? journal->steps : dataset->steps));
     swi_cache_give(cache);
     return status;
 }
 
-static sw_status mend(swi_frames *frames, swi_journal *journal, uint64_t last_step_end,
-                      sw_error *error) {
-    swi_segmented index = swi_journal_file(journal, SWI_STEPS);
-    swi_segmented catalog = swi_journal_file(journal, SWI_CATALOG);
-    journal->has_modified = true;
-    SW_TRY(keep_rows_set_aside(frames->dataset, journal, error));
-    sw_status status = restore_entries(frames, journal, &index, error);
-    if (status == SW_OK && !journal->settings->restart)
-        status = mark_set_aside(frames, journal, last_step_end, &catalog, error);
-    for (size_t shard = 0; status == SW_OK && shard < swi_shard_count(journal); shard++)
-        status = lengthen_shard(journal, shard, error);
-    swi_segmented_close(&index);
-    swi_segmented_close(&catalog);
-    return status;
-}
-
-sw_status swi_recover(swi_journal *journal, swi_recovered *recovered, sw_error *error) {
-    swi_frames frames = {.end = INT64_MAX};
-    SW_TRY(swi_dataset_new(journal->setup->path, true, &frames.dataset, error));
-    sw_status status = examine(&frames, journal, recovered, error);
-    if (status == SW_OK)
-        status = mend(&frames, journal, recovered->last_step_end, error);
-    swi_frames_free(&frames);
-    swi_dataset_free(frames.dataset);
+sw_status swi_recover(swi_journal *journal, sw_error *error) {
+    swi_dataset *dataset;
+    SW_TRY(swi_dataset_new(journal->setup->path, true, &dataset, error));
+    sw_status status = recover(dataset, journal, error);
+    swi_dataset_free(dataset);
     return status;
 }

@@ -1,11 +1,8 @@
-#include "native/write/retention.h"
-
+/* retain_steps. Rank 0 records where the joined rows of the old steps end, drops those steps in the
+ * header, and then deletes the segments that only they used. A crash before the deletion leaves
+ * files that the next drop deletes. */
 #include "native/read/rows.h"
-
-bool swi_has_steps_to_drop(const swi_journal *journal) {
-    uint64_t retained = journal->settings->retain_steps;
-    return retained > 0 && journal->steps - journal->header.first_step > retained;
-}
+#include "native/write/journal.h"
 
 sw_status swi_load_dropped_rows(swi_journal *journal, sw_error *error) {
     swi_dropped_rows *rows = &journal->dropped_rows;
@@ -14,8 +11,8 @@ sw_status swi_load_dropped_rows(swi_journal *journal, sw_error *error) {
     return swi_dropped_rows_read(journal->folder, journal->catalog.seed, rows, error);
 }
 
-/* Damage must not stop drops, or the disk would fill. So a damaged file stays as it is, and is
- * reported to whoever needs a count. */
+/* Damage must not stop steps from being dropped, or the disk would fill. So a damaged `rows` stays
+ * as it is, and the error goes to the step that needs a row number from it. */
 sw_status swi_keep_rows(swi_cache *cache, swi_journal *journal, uint64_t first, uint64_t end,
                         sw_error *error) {
     swi_dropped_rows *rows = &journal->dropped_rows;
@@ -34,13 +31,13 @@ sw_status swi_keep_rows(swi_cache *cache, swi_journal *journal, uint64_t first, 
 }
 
 /* Where the kept steps start in each file. */
-typedef struct border {
+typedef struct boundary {
     swi_journal *journal;
     uint64_t first_step, catalog;
     swi_bytes shards;
-} border;
+} boundary;
 
-static sw_status find_border(swi_cache *cache, border *self, sw_error *error) {
+static sw_status find_boundary(swi_cache *cache, boundary *self, sw_error *error) {
     SW_TRY(swi_cache_load_step(cache, self->first_step - 1, error));
     for (swi_parser ends = swi_parse(cache->step.shard_ends); ends.left > 0;)
         swi_add_u64(&self->shards, swi_take_varint(&ends));
@@ -49,17 +46,18 @@ static sw_status find_border(swi_cache *cache, border *self, sw_error *error) {
     return swi_bytes_check(&self->shards, error);
 }
 
-static uint64_t start_in(const border *self, swi_file_id id) {
+static uint64_t start_in(const boundary *self, swi_file_id id) {
     if (swi_id_kind(id) != SWI_SHARD)
         return swi_id_kind(id) == SWI_STEPS ? self->first_step * sizeof(swi_entry) : self->catalog;
     size_t at = swi_id_shard(id) * sizeof(uint64_t);
     return at < self->shards.size ? swi_load_u64(self->shards.data + at) : 0;
 }
 
-/* The segment with the last dropped byte stays, as it shows where an idle shard ends. So do the
- * first bytes of the catalog and the step index, by which a dataset is known without its header. */
+/* The segment with the last dropped byte stays, since it shows where an idle shard ends. The first
+ * bytes of the catalog and of the step index stay too, since they identify a dataset that has lost
+ * its header. */
 static sw_status delete_if_dropped(void *context, const char *name, sw_error *error) {
-    const border *self = context;
+    const boundary *self = context;
     const sw_file *folder = self->journal->folder;
     swi_file_id id = swi_id_of(name);
     if (!swi_has_segments(id) ||
@@ -73,7 +71,7 @@ static sw_status delete_if_dropped(void *context, const char *name, sw_error *er
     return swi_truncate_by_name(folder, name, kept, error);
 }
 
-static sw_status drop_in_header(swi_journal *journal, const border *kept, sw_error *error) {
+static sw_status drop_in_header(swi_journal *journal, const boundary *kept, sw_error *error) {
     swi_header *header = &journal->header;
     if (header->settings.offset < kept->catalog) {
         SW_TRY(swi_journal_store_settings(journal, error));
@@ -86,18 +84,19 @@ static sw_status drop_in_header(swi_journal *journal, const border *kept, sw_err
     return swi_journal_write_header(journal, true, error);
 }
 
-static sw_status drop(border *kept, sw_error *error) {
+static sw_status drop(boundary *kept, sw_error *error) {
     swi_journal *journal = kept->journal;
     swi_cache *cache;
     sw_status status = swi_cache_take(swi_indexer_dataset(journal->indexer), &cache, error);
     if (status == SW_OK) {
-        status = find_border(cache, kept, error);
+        status = find_boundary(cache, kept, error);
         if (status == SW_OK)
             status =
                 swi_keep_rows(cache, journal, journal->header.first_step, kept->first_step, error);
         swi_cache_give(cache);
     }
-    /* Neither must end the run: the next drop has another border, and does this one's work too. */
+    /* Neither damage nor a lack of memory may end the run. The next drop reads other steps, and
+     * does this one's work too. */
     if (status != SW_OK)
         return status == SW_E_CORRUPT || status == SW_E_MEMORY ? SW_OK : status;
     SW_TRY(drop_in_header(journal, kept, error));
@@ -107,7 +106,7 @@ static sw_status drop(border *kept, sw_error *error) {
 
 sw_status swi_drop_steps(swi_journal *journal, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_CACHES);
-    border kept = {journal, .first_step = journal->steps - journal->settings->retain_steps};
+    boundary kept = {journal, .first_step = journal->steps - journal->settings->retain_steps};
     sw_status status = drop(&kept, error);
     swi_bytes_free(&kept.shards);
     journal->rolled = false;

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 
 #include "attributes/set.h"
-#include "native/write/opening.h"
-#include "native/write/ownership.h"
 
 /* What the ranks of a shard have in shared memory. */
 typedef struct shared_state {
@@ -70,29 +68,29 @@ static sw_status claim_together(swi_store *store, sw_error *error) {
                     error);
 }
 
-static sw_status open_root(swi_store *store, swi_recovered *recovered, sw_error *error) {
+static sw_status open_root(swi_store *store, sw_error *error) {
     swi_store_root *root = store->root;
     swi_journal *journal = root->history.journal = &root->journal;
     root->synced_at = swi_now();
-    SW_TRY(swi_open_dataset(journal, store->agreement.topology.groups, recovered, error));
+    SW_TRY(swi_open_dataset(journal, store->agreement.topology.groups, error));
     swi_step_table_init(&root->table, &journal->catalog, journal->header.attributes,
-                        recovered->floor);
+                        journal->floor);
     return swi_tracker_inherit(&store->agreement.root->attributes,
-                               swi_bytes_view(&recovered->attributes), error);
+                               swi_bytes_view(&journal->attributes), error);
 }
 
 /* Rank 0 tells all ranks where the dataset stands, and each aggregator where its shard ends. */
-static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_recovered *recovered,
-                             sw_error *error) {
+static sw_status share_start(swi_store *store, sw_engine_setup *setup, sw_error *error) {
     sw_comm *world = setup->comm;
     swi_journal *journal = store->root ? &store->root->journal : NULL;
     uint64_t number = store->agreement.topology.group;
     struct {
         uint64_t seed, steps, lost_steps, segment_size, replaces;
-    } start = {.lost_steps = recovered->lost_steps};
+    } start = {0};
     if (journal) {
         start.seed = journal->catalog.seed;
         start.steps = journal->steps;
+        start.lost_steps = journal->lost_steps;
         start.segment_size = journal->header.identity.segment_size;
         start.replaces = journal->will_replace;
     }
@@ -108,25 +106,24 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, swi_recov
                                   .id = swi_id(SWI_SHARD, number),
                                   .segment_size = start.segment_size,
                                   .bulk = setup->settings};
-    SW_TRY(swi_broadcast_bytes(world, &recovered->attributes, error));
-    swi_bytes received = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes attributes = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes received = {0};
+    if (journal)
+        swi_bytes_swap(&attributes, &journal->attributes);
+    SW_TRY(swi_broadcast_bytes(world, &attributes, error));
     swi_bytes *ends = journal ? &journal->shard_ends : &received;
     /* To all ranks, so that a failure names the rank as the caller counts them. */
-    sw_status status = swi_broadcast_bytes(world, ends, error);
-    if (status == SW_OK && store->aggregator) {
+    SW_TRY(swi_broadcast_bytes(world, ends, error));
+    if (store->aggregator) {
         *shard->end = swi_load_u64(ends->data + number * sizeof(uint64_t));
         *store->aggregator = (swi_aggregator){
             shard, {.file = &shard->file, .seed = start.seed}, .accepted_end = *shard->end};
     }
-    swi_bytes_free(&received);
-    SW_TRY(status);
-    return swi_set_visit(swi_bytes_view(&recovered->attributes), setup->inherit, setup->context,
-                         error);
+    return swi_set_visit(swi_bytes_view(&attributes), setup->inherit, setup->context, error);
 }
 
-static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_recovered *recovered,
-                            sw_error *error) {
-    sw_status status = share_start(store, setup, recovered, error);
+static sw_status open_files(swi_store *store, sw_engine_setup *setup, sw_error *error) {
+    sw_status status = share_start(store, setup, error);
     if (status == SW_OK && store->aggregator)
         status = swi_shard_open(&store->shard, SW_OPEN_CREATE, error);
     SW_TRY(sw_agree(setup->comm, status, error));
@@ -143,8 +140,7 @@ static sw_status open_files(swi_store *store, sw_engine_setup *setup, swi_recove
     return SW_OK;
 }
 
-static sw_status open_together(swi_store *store, sw_engine_setup *setup, swi_recovered *recovered,
-                               sw_error *error) {
+static sw_status open_together(swi_store *store, sw_engine_setup *setup, sw_error *error) {
     sw_agreement *agreement = &store->agreement;
     SW_TRY(swi_agreement_init(agreement, setup,
                               swi_min(setup->settings->aggregators, SWI_MAX_SHARDS),
@@ -155,8 +151,8 @@ static sw_status open_together(swi_store *store, sw_engine_setup *setup, swi_rec
         status = setup->set_aggregators(setup->context, agreement->topology.groups, error);
     SW_TRY(sw_agree(setup->comm, status, error));
     SW_TRY(claim_together(store, error));
-    SW_TRY(sw_agree(setup->comm, store->root ? open_root(store, recovered, error) : SW_OK, error));
-    return open_files(store, setup, recovered, error);
+    SW_TRY(sw_agree(setup->comm, store->root ? open_root(store, error) : SW_OK, error));
+    return open_files(store, setup, error);
 }
 
 sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **result,
@@ -171,9 +167,7 @@ sw_status sw_store_open(sw_engine_setup *setup, sw_store_policy policy, void **r
     store->shard.agreement = &store->agreement;
     store->shard.policy = policy;
     store->shard.buffer_size = setup->settings->buffer_size;
-    swi_recovered recovered = {0};
-    status = open_together(store, setup, &recovered, error);
-    swi_bytes_free(&recovered.attributes);
+    status = open_together(store, setup, error);
     if (status == SW_OK)
         *result = store;
     else
@@ -212,10 +206,8 @@ void sw_store_free(void *state, bool alone) {
     swi_store *store = state;
     swi_shard_free(&store->shard);
     if (store->root) {
-        if (!alone && store->root->journal.settings)
-            swi_release_ownership(&store->root->journal);
         swi_step_table_free(&store->root->table);
-        swi_journal_free(&store->root->journal);
+        swi_journal_free(&store->root->journal, alone);
     }
     if (store->aggregator)
         swi_aggregator_free(store->aggregator);

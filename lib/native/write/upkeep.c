@@ -7,7 +7,7 @@
 #include "base/utf8.h"
 #include "native/format/dropped_rows.h"
 #include "native/read/held.h"
-#include "native/write/replacement.h"
+#include "native/write/journal.h"
 
 static sw_status hold_closed(swi_held *held, const char *path, sw_error *error) {
     SW_TRY(swi_hold(held, path, error));
@@ -90,7 +90,7 @@ typedef struct move {
 
 static sw_status refuse_if_foreign(void *context, const char *name, sw_error *error) {
     (void)context;
-    if (swi_id_kind(swi_id_of(name)) != SWI_FOREIGN)
+    if (swi_kind_of(name) != SWI_FOREIGN)
         return SW_OK;
     return SW_FAIL(error, SW_E_EXISTS,
                    "the folder holds other files; only a dataset is ever replaced");
@@ -108,16 +108,9 @@ static sw_status move_as(const move *self, const char *name, const char *prefix,
 
 static sw_status move_file(void *context, const char *name, sw_error *error) {
     const move *self = context;
-    swi_file_kind kind = swi_id_kind(swi_id_of(name));
-    if (kind > SWI_ROWS || kind == SWI_HEADER)
+    if (!(SWI_CONTENTS & SWI_KIND(swi_kind_of(name))))
         return SW_OK;
     return move_as(self, name, self->prefixed.prefix.text, name, error);
-}
-
-/* What the old dataset's writers left behind. */
-static sw_status remove_if_spare(void *folder, const char *name, sw_error *error) {
-    swi_file_kind kind = swi_id_kind(swi_id_of(name));
-    return kind > SWI_ROWS && kind != SWI_FOREIGN ? sw_file_remove(folder, name, error) : SW_OK;
 }
 
 static sw_status replace(move *self, const char *from, const char *path, sw_error *error) {
@@ -145,7 +138,9 @@ static sw_status replace(move *self, const char *from, const char *path, sw_erro
     SW_TRY(sw_folder_sync(folder, 0, error));
     SW_TRY(sw_file_open(folder, SWI_NEW_HEADER_NAME, SW_OPEN_UPDATE, &journal->header_file, error));
     SW_TRY(swi_replacement_commit(journal, error));
-    SW_TRY(sw_folder_list(folder, remove_if_spare, folder, error));
+    /* These are what the old dataset's writers left behind. */
+    SW_TRY(swi_remove_files(folder, ~(SWI_CONTENTS | SWI_KIND(SWI_HEADER) | SWI_KIND(SWI_FOREIGN)),
+                            NULL, error));
     return sw_file_finish(&journal->header_file, error);
 }
 
