@@ -11,7 +11,7 @@ compat_sources = files(
 )
 
 # These are compiled into the command.
-compat_command_sources = files('command/bp_files.c', 'command/convert_bp.c')
+compat_command_sources = files('bp_files.c', 'command/convert_bp.c')
 
 # Headers are named from the top of the project, as in "compat/params/translate.h".
 compat_include = include_directories('..')

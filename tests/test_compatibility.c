@@ -1,10 +1,10 @@
 /* What a program built against another release relies on: layouts, numbers, and structs that grow.
  */
-#include <stepwell_engine.h>
+#include <stepwell_storage.h>
 
 #include "support.h"
 
-/* Release 1's layouts. These lines never change; a later release adds its own below them. */
+/* Layouts that programs and plug-ins are built with. A release only adds lines. */
 #define FINAL(type, size) _Static_assert(sizeof(type) == (size), #type " is final")
 #define AT(type, member, offset)                                                                   \
     _Static_assert(offsetof(type, member) == (offset), #type " grows only at its end")
@@ -52,6 +52,15 @@ AT(sw_region, text, 40);
 AT(sw_reader_ops, wait, 192);
 AT(sw_engine, reader, 24);
 AT(sw_observer, dataset, 32);
+AT(sw_region, plan, 48);
+
+FINAL(sw_file, 160);
+FINAL(sw_file_info, 56);
+FINAL(sw_lock, 176);
+FINAL(sw_claim, 248);
+FINAL(sw_spool, 208);
+AT(sw_growth, most_size, 8);
+AT(sw_storage, has_grown, 184);
 
 _Static_assert(SW_E_DROPPED == 25 && SW_BYTES == 16 && SW_JOINED == 2 && SW_APPEND == 2,
                "enums grow only at their end");

@@ -1,4 +1,4 @@
-"""No C files call each other in a circle, and only the local storage makes system calls on files."""
+"""No C files call each other in a circle, and only the local storage touches files."""
 
 import re
 import subprocess

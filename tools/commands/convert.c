@@ -2,7 +2,7 @@
 #include <limits.h>
 
 #include "cli/patterns.h"
-#include "compat/command/bp_files.h"
+#include "compat/bp_files.h"
 #include "compat/command/convert_bp.h"
 #include "print/output.h"
 #include "print/progress.h"

@@ -1,6 +1,6 @@
 #include "write/replaceable.h"
 
-#include "compat/command/bp_files.h"
+#include "compat/bp_files.h"
 #include "read/dataset.h"
 
 static sw_status refuse_open(const char *path, sw_writer_sign sign, sw_error *error) {

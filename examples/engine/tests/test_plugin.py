@@ -176,11 +176,18 @@ def test_the_installed_hdf5_engine_needs_no_setting(installed):
     ("old", "new", "cause"),
     [
         (".abi = SW_ENGINE_ABI", ".abi = 999", "999"),
+        (".abi = SW_ENGINE_ABI", ".abi = 1", "build it again"),
         ("const sw_engine sw_engine_plugin", "const sw_engine other", "sw_engine_plugin"),
         ("sw_store_flush(", "sw_store_gone(", "sw_store_gone"),
         ("SW_CAN_SEEK | ", "", "capabilities"),
     ],
-    ids=["a later ABI", "no table", "a missing function", "in order but with no wait"],
+    ids=[
+        "a later ABI",
+        "the ABI of 1.0.0",
+        "no table",
+        "a missing function",
+        "in order but with no wait",
+    ],
 )
 def test_an_unfit_plugin_is_refused_with_the_cause(installed, tmp_path, old, new, cause):
     declaration = "int sw_store_gone(void *, void *);\n"

@@ -1,7 +1,7 @@
 /* What the command knows about ADIOS2's BP data on disk, so that convert can tell it from a
  * dataset and --force can replace it safely. */
-#ifndef COMPAT_COMMAND_BP_FILES_H
-#define COMPAT_COMMAND_BP_FILES_H
+#ifndef COMPAT_BP_FILES_H
+#define COMPAT_BP_FILES_H
 
 #include "base/basics.h"
 

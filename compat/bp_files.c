@@ -1,4 +1,4 @@
-#include "compat/command/bp_files.h"
+#include "compat/bp_files.h"
 
 /* The place of the version in md.idx. A flag for an active writer follows it: at once in BP4, and
  * a byte later in BP5. ADIOS2 takes no lock, so only that flag tells of a writer. */
