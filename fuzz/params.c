@@ -1,7 +1,7 @@
 /* Any bytes are a parameter file or get a one-line error; and the settings in effect, read as a
  * parameter file, give themselves. */
 #include "params/params.h"
-#include "base/utf8.h"
+#include "base/types.h"
 #include "builtin.h"
 #include "fuzz.h"
 

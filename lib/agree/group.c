@@ -103,7 +103,7 @@ static sw_status add_inline(swi_group *self, uint64_t member, sw_string inline_d
 static sw_status take_member(swi_group *self, swi_source *stream, sw_error *error) {
     size_t size;
     SW_TRY(swi_source_read(stream, &size, sizeof size, error));
-    SW_TRY(swi_bytes_allot(&self->body, size, error));
+    SW_TRY(swi_bytes_resize(&self->body, size, error));
     SW_TRY(swi_source_read(stream, self->body.data, size, error));
     SW_TRY(add_inline(self, stream->tag, swi_bytes_view(&self->body), error));
     return swi_merge_add(&self->merge, stream, error);
@@ -115,7 +115,7 @@ sw_status swi_group_start(swi_group *group, sw_string inline_data, bool with_rec
     group->summaries.window.size = 0;
     SW_TRY(add_inline(group, 0, inline_data, error));
     if (with_records)
-        SW_TRY(swi_sorter_drain(&group->agreement->records, &group->merge, 0, error));
+        SW_TRY(swi_sorter_drain(&group->agreement->records, &group->merge, error));
     for (int member = 1; member < members->comm->size; member++)
         SW_TRY(take_member(group, &members->streams[member].source, error));
     return swi_merge_next(&group->merge, error);

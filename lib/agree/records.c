@@ -13,8 +13,8 @@ static sw_status add_record(sw_agreement *agreement, sw_string name, sw_string t
                             sw_error *error) {
     const swi_participant *participant = agreement->participant;
     SW_TRY(swi_bytes_check(&agreement->body, error));
-    SW_TRY(
-        swi_sorter_add(&agreement->records, name, swi_bytes_view(&agreement->body), tail, error));
+    SW_TRY(swi_sorter_append(&agreement->records, name, swi_bytes_view(&agreement->body), tail,
+                             error));
     if (swi_sorter_size(&agreement->records) <= SWI_SORTER_BUDGET)
         return SW_OK;
     return participant->limit_records ? participant->limit_records(agreement->self, error)
@@ -34,7 +34,7 @@ sw_status swi_record_put(sw_agreement *agreement, const sw_engine_put *put,
         SW_TRY(swi_add_own_rows(&agreement->rows, put->name, head.rows, error));
     }
     swi_bytes *body = &agreement->body;
-    SW_TRY(swi_bytes_allot(body, sizeof head, error));
+    SW_TRY(swi_bytes_resize(body, sizeof head, error));
     swi_add_description(body, put);
     head.description_size = (uint16_t)(body->size - sizeof head);
     memcpy(body->data, &head, sizeof head);

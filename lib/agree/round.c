@@ -20,12 +20,11 @@ static sw_status send_records(sw_agreement *self, sw_call call, sw_string inline
                               sw_error *error) {
     swi_gather *gather = &self->to_aggregator;
     swi_merge *merge = &self->outgoing;
-    SW_TRY(swi_send(gather, (sw_string){(const char *)&inline_data.size, sizeof inline_data.size},
-                    error));
+    SW_TRY(swi_send(gather, SWI_BYTES_OF(inline_data.size), error));
     SW_TRY(swi_send(gather, inline_data, error));
     swi_merge_clear(merge);
     if (takes_records(call))
-        SW_TRY(swi_sorter_drain(&self->records, merge, 0, error));
+        SW_TRY(swi_sorter_drain(&self->records, merge, error));
     for (;;) {
         SW_TRY(swi_merge_next(merge, error));
         if (!merge->source)

@@ -121,8 +121,7 @@ static sw_status number_name(swi_own_rows *own, sw_comm *world, swi_parser *firs
     uint64_t row;
     SW_TRY(world->sum(world, found ? found->rows : 0, &row, &(uint64_t){0}, error));
     row += head[1];
-    swi_add_record(&own->first_rows, (sw_string){name, head[0]},
-                   (sw_string){(const char *)&row, sizeof row});
+    swi_add_record(&own->first_rows, (sw_string){name, head[0]}, SWI_BYTES_OF(row));
     return SW_OK;
 }
 

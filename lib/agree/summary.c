@@ -66,7 +66,7 @@ sw_status swi_start_summary(swi_summary_builder *builder, sw_string name, sw_err
     summary->description.size = summary->blocks.size = summary->rows = 0;
     summary->whole.any = false;
     /* The copy ends in a NUL, so that it is also a C string. */
-    SW_TRY(swi_bytes_allot(&builder->name, name.size + 1, error));
+    SW_TRY(swi_bytes_resize(&builder->name, name.size + 1, error));
     *swi_put(builder->name.data, name.data, name.size) = '\0';
     summary->name = (sw_string){builder->name.data, name.size};
     return SW_OK;

@@ -6,7 +6,6 @@
 
 #include "attributes/list.h"
 #include "base/types.h"
-#include "base/utf8.h"
 #include "base/view.h"
 
 #define LARGEST_STRUCT 4096

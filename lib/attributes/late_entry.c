@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/utf8.h"
+#include "base/types.h"
 #include "kernels/kernels.h"
 
 /* A longer name is shortened to this and followed by its hash. The result is longer than any name

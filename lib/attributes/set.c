@@ -1,7 +1,6 @@
 #include "attributes/set.h"
 
 #include "base/types.h"
-#include "base/utf8.h"
 #include "kernels/kernels.h"
 
 void swi_add_attribute(swi_bytes *set, const sw_attribute *attribute) {

@@ -1,7 +1,7 @@
 /* A growing buffer to encode into, and a parser to decode from.
  *
- * Both fail stickily: after a failed allocation or a read past the end, later calls do nothing, so
- * a whole record is encoded or decoded first and checked once. */
+ * Their failures are sticky: after a failed allocation or a read past the end, later calls do
+ * nothing. So a whole record is encoded or decoded first, and checked once. */
 #ifndef SWI_BYTES_H
 #define SWI_BYTES_H
 
@@ -94,7 +94,7 @@ static inline void swi_bytes_clear(swi_bytes *bytes) {
     bytes->failed = false;
 }
 
-/* Clears a buffer that is kept for reuse, and lets go of it if one large use has swollen it. */
+/* Clears a buffer that is kept for reuse, and frees it if one use has made it large. */
 static inline void swi_bytes_reset(swi_bytes *bytes) {
     if (bytes->capacity > 256 * SWI_KIB)
         swi_bytes_free(bytes);
@@ -102,17 +102,17 @@ static inline void swi_bytes_reset(swi_bytes *bytes) {
 }
 
 static inline void swi_bytes_swap(swi_bytes *a, swi_bytes *b) {
-    swi_bytes held = *a;
+    swi_bytes old = *a;
     *a = *b;
-    *b = held;
+    *b = old;
 }
 
 static inline sw_status swi_bytes_check(const swi_bytes *bytes, sw_error *error) {
     return bytes->failed ? SW_NO_MEMORY(error) : SW_OK;
 }
 
-/* Makes the size `size`, with undefined contents. */
-static inline sw_status swi_bytes_allot(swi_bytes *bytes, size_t size, sw_error *error) {
+/* Sets the size. The contents are then undefined. */
+static inline sw_status swi_bytes_resize(swi_bytes *bytes, size_t size, sw_error *error) {
     swi_bytes_clear(bytes);
     if (!swi_bytes_reserve(bytes, size))
         return SW_NO_MEMORY(error);
@@ -124,8 +124,8 @@ static inline sw_string swi_bytes_view(const swi_bytes *bytes) {
     return (sw_string){bytes->data, bytes->size};
 }
 
-/* memcpy that returns the end. Most fields are a few bytes, for which a call would cost more than
- * the copy; two moves that may overlap cover any size from one of them to both. */
+/* A memcpy that returns the end of the target. Most fields are a few bytes, for which a call would
+ * cost more than the copy. Two overlapping moves of n bytes copy any size from n to 2n. */
 static inline char *swi_put(char *at, const void *data, size_t size) {
     const char *from = data;
     if (size > 32) {
@@ -165,8 +165,9 @@ static inline char *swi_put_blob(char *at, sw_string blob) {
     return swi_put(swi_put_varint(at, blob.size), blob.data, blob.size);
 }
 
-/* For a record of several fields: room for `varints` of those and `size` more bytes, to be filled
- * by swi_put* and ended by swi_end_record. NULL without memory. */
+/* Reserves room for a record of `varints` varints and `size` more bytes, and returns its start, or
+ * NULL without memory. The caller fills it with the swi_put functions, and passes its end to
+ * swi_end_record. */
 static inline char *swi_begin_record(swi_bytes *bytes, size_t varints, size_t size) {
     return swi_bytes_reserve(bytes, varints * SWI_VARINT_MAX + size) ? bytes->data + bytes->size
                                                                      : NULL;

@@ -1,7 +1,6 @@
 #include "base/description.h"
 
 #include "base/types.h"
-#include "base/utf8.h"
 
 void swi_add_description(swi_bytes *bytes, const sw_engine_put *put) {
     sw_string fill = {put->fill, put->fill ? put->view->element_size : 0};

@@ -43,7 +43,8 @@ void swi_add_renumbered(swi_bytes *bytes, sw_string description, uint64_t first_
  * an array cannot hold so many. */
 bool swi_set_rows(swi_description *description, uint64_t rows);
 
-/* Fills what the description tells, and zeroes the rest. *info points into it. */
+/* Fills the members of *info that the description gives, and zeroes the rest. *info points into the
+ * description. */
 void swi_description_info(const swi_description *description, sw_array_info *info);
 
 #endif

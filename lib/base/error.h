@@ -19,7 +19,7 @@
 #define SW_FAIL(error, status, ...) (sw_fail(error, status, 0, __VA_ARGS__), (status))
 #define SW_NO_MEMORY(error) (swi_describe_no_memory(error), SW_E_MEMORY)
 
-/* For bytes that passed their checksum and still make no sense. */
+/* The error for bytes that passed their checksum and still make no sense. */
 #define SWI_MALFORMED(error, what) SW_FAIL(error, SW_E_CORRUPT, "%s is malformed", what)
 
 /* In meter.c, which knows whether memory_limit was the cause. */
@@ -32,10 +32,10 @@ sw_status swi_add_context(sw_error *error, const char *format, ...)
 /* The error for a step before `first_step`. */
 sw_status swi_dropped(uint64_t first_step, sw_error *error);
 
-/* In quote.c. sw_quote of a C string. */
+/* sw_quote of a C string. */
 sw_quoted swi_quote(const char *text);
 
-/* "(512, 512, 3)". */
+/* Formats a shape as in "(512, 512, 3)". */
 sw_quoted swi_format_dims(int ndim, const uint64_t *dims);
 
 #endif

@@ -1,4 +1,5 @@
-/* Evenly spaced steps: how the steps that hold a name are kept short. */
+/* An interval is some evenly spaced steps. The steps that contain a name are stored as
+ * intervals. */
 #ifndef SWI_INTERVAL_H
 #define SWI_INTERVAL_H
 

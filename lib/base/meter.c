@@ -14,8 +14,8 @@ typedef struct gauge {
     _Atomic uint64_t now, peak;
 } gauge;
 
-/* Atomic, because threads share a reader. The meter is charged for itself, so whoever takes the
- * total to 0 frees it. */
+/* The counts are atomic, because threads share a reader. The total includes the meter itself until
+ * it is released, so whoever lowers the total to 0 frees the meter. */
 struct sw_meter {
     uint64_t limit;
     gauge total, kinds[KINDS];
@@ -24,7 +24,7 @@ struct sw_meter {
 
 static _Thread_local swi_scope current;
 
-/* The last request, if the limit refused it and no error has told of that yet. */
+/* The last allocation, if memory_limit refused it and no error has reported that yet. */
 static _Thread_local sw_charge refused;
 
 swi_scope swi_current_scope(void) {

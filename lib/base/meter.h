@@ -12,17 +12,17 @@ typedef struct sw_meter swi_meter;
 /* `limit` is 0 for none. */
 sw_status swi_meter_new(uint64_t limit, swi_meter **meter, sw_error *error);
 
-/* It lives on until the last memory charged to it is freed. Accepts NULL. */
+/* The meter itself lasts until all memory charged to it is freed. Accepts NULL. */
 void swi_meter_release(swi_meter *meter);
 
-/* Fills what a meter knows. */
+/* Fills the members of *stats that the meter counts. */
 void swi_meter_read(const swi_meter *meter, sw_stats *stats);
 
 /* Where the calling thread's costs go. */
 typedef struct swi_scope {
     swi_meter *meter;
     sw_memory_kind kind; /* of what it allocates */
-    bool keeps_reserve;  /* it stops short of the limit, so that steps can still end */
+    bool keeps_reserve;  /* allocations stop short of the limit, so that a step can still end */
 } swi_scope;
 
 swi_scope swi_current_scope(void);
@@ -31,7 +31,7 @@ swi_scope swi_current_scope(void);
 swi_scope swi_enter_scope(swi_scope scope);
 void swi_leave_scope(const swi_scope *outer);
 
-/* These hold until the end of the enclosing block. */
+/* These set the scope until the end of the enclosing block. */
 #define SWI_SCOPE(...)                                                                             \
     __attribute__((cleanup(swi_leave_scope), unused)) swi_scope outer_scope_ =                     \
         swi_enter_scope(__VA_ARGS__)

@@ -31,7 +31,7 @@ uint64_t swi_random(void) {
         return bits;
     struct timespec now = {0};
     (void)clock_gettime(CLOCK_REALTIME, &now);
-    return swi_hash((sw_string){(const char *)&now, sizeof now}, (uint64_t)getpid());
+    return swi_hash(SWI_BYTES_OF(now), (uint64_t)getpid());
 }
 
 uint64_t swi_host_id(void) {

@@ -1,4 +1,4 @@
-/* What the library asks of the operating system apart from files: time, chance and threads. */
+/* What the library asks of the operating system apart from files: time, random bits and threads. */
 #ifndef SWI_SYSTEM_H
 #define SWI_SYSTEM_H
 
@@ -18,7 +18,7 @@ static inline void swi_count_since(sw_counter counter, double start) {
 /* Bits that differ between calls and processes; not for secrets. */
 uint64_t swi_random(void);
 
-/* The thread takes none of the program's signals, only those of its own faults. */
+/* The new thread blocks all signals except those of its own faults. */
 sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *context, sw_error *error);
 
 /* Bits that differ between machines, as far as their names do. */

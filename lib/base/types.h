@@ -1,4 +1,4 @@
-/* Element types, and the ranges and boxes that describe elements. */
+/* Element types, names, ranges of values, and boxes. A box is a start and a count on each axis. */
 #ifndef SWI_TYPES_H
 #define SWI_TYPES_H
 
@@ -8,10 +8,13 @@ static inline bool swi_is_text(sw_type type) {
     return type == SW_STRING || type == SW_BYTES;
 }
 
+/* Whether the text can name a variable or an attribute. */
+bool swi_is_name(const char *text, size_t size);
+
 /* The type of sw_number that holds an element exactly, or 0 if the type has no order. */
 sw_type swi_number_type(sw_type type);
 
-/* The number of elements, unless they would take 2^63 bytes or more. */
+/* Counts the elements of a shape. Returns false if they would take 2^63 bytes or more. */
 static inline bool swi_count_elements(int ndim, const uint64_t *dims, size_t element_size,
                                       uint64_t *elements) {
     /* Empty axes count as 1 here, so that strides over the other axes cannot overflow either. */
@@ -25,16 +28,16 @@ static inline bool swi_count_elements(int ndim, const uint64_t *dims, size_t ele
     return true;
 }
 
-/* In range.c. False if either is not known. */
+/* Whether two ranges overlap. False if either is not known. */
 bool swi_ranges_meet(const sw_range *a, const sw_range *b);
 
-/* In boxes.c. Whether two boxes share an element. */
+/* Whether two boxes share an element. */
 bool swi_boxes_meet(int ndim, const uint64_t *a_start, const uint64_t *a_count,
                     const uint64_t *b_start, const uint64_t *b_count);
 
 bool swi_box_is_empty(int ndim, const uint64_t *count);
 
-/* Widens a box, which may start as all zero, to hold another. */
+/* Widens a box, which may start as all zero, so that it contains another. */
 void swi_box_include(int ndim, uint64_t *start, uint64_t *count, const uint64_t *other_start,
                      const uint64_t *other_count);
 

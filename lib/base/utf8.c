@@ -1,6 +1,7 @@
-#include "base/utf8.h"
-
+/* The one UTF-8 decoder. Engines and the command use it too, so stepwell_engine.h declares it. */
 #include <string.h>
+
+#include "base/types.h"
 
 size_t sw_utf8_decode(const char *text, size_t size, uint32_t *character) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};

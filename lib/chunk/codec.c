@@ -108,7 +108,7 @@ static sw_status compress_lz4(void *state, const swi_chunk *chunk, const char *r
         *size = (size_t)LZ4_compress_default(raw, target, length, length - 1);
         return SW_OK;
     }
-    SW_TRY(swi_bytes_allot(work, (size_t)LZ4_sizeofStateHC(), error));
+    SW_TRY(swi_bytes_resize(work, (size_t)LZ4_sizeofStateHC(), error));
     *size = (size_t)LZ4_compress_HC_extStateHC(work->data, raw, target, length, length - 1, level);
     return SW_OK;
 }
@@ -147,7 +147,7 @@ static sw_status prepare(swi_codecs *codecs, const swi_chunk *chunk, sw_error *e
         codecs->states[number] = swi_allocate_zeroed(1, swi_codec_table[number].state_size);
     if (!codecs->states[number])
         return SW_NO_MEMORY(error);
-    return chunk->shuffle_width > 1 ? swi_bytes_allot(&codecs->shuffled, chunk->size, error)
+    return chunk->shuffle_width > 1 ? swi_bytes_resize(&codecs->shuffled, chunk->size, error)
                                     : SW_OK;
 }
 

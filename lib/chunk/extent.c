@@ -25,7 +25,7 @@ static sw_status load_table(swi_chunk_reader *reader, const swi_stored_block *bl
         reader->table_file == block->file && reader->table.size == size)
         return SW_OK;
     reader->table_of.size = 0;
-    SW_TRY(swi_bytes_allot(&reader->table, size, error));
+    SW_TRY(swi_bytes_resize(&reader->table, size, error));
     SW_TRY(reader->source->read(reader, block, swi_ref_end(extent) - size, size, size,
                                 &extent.checksum, reader->table.data, error));
     reader->table_of = extent;
@@ -68,7 +68,7 @@ sw_status swi_read_chunks(swi_chunk_reader *reader, const swi_stored_block *bloc
     uint64_t to = ends ? load_u32(ends, index) : extent.size;
     if (to <= from || to - from > size)
         return SWI_MALFORMED(error, "a block's table of chunks");
-    SW_TRY(swi_bytes_allot(&reader->stored, to - from, error));
+    SW_TRY(swi_bytes_resize(&reader->stored, to - from, error));
     SW_TRY(reader->source->read(reader, block, extent.offset + from, to - from, to - from,
                                 checksums, reader->stored.data, error));
     sw_compression compression = {.codec = grid->codec, .shuffle = grid->width > 1};

@@ -15,7 +15,7 @@ static sw_status run_request(const swi_batch *batch, const swi_request *request,
     const swi_chunk_range *chunks = &request->chunks;
     if (request->target)
         return swi_read_chunks(reader, request->block, chunks, request->target, error);
-    SW_TRY(swi_bytes_allot(&reader->raw, chunks->end - chunks->start, error));
+    SW_TRY(swi_bytes_resize(&reader->raw, chunks->end - chunks->start, error));
     SW_TRY(swi_read_chunks(reader, request->block, chunks, reader->raw.data, error));
     batch->deliver(request, reader->raw.data);
     return SW_OK;

@@ -63,7 +63,7 @@ INTEGER_RANGE(range_uint16, uint16_t, SW_UINT64, uint64)
 INTEGER_RANGE(range_uint32, uint32_t, SW_UINT64, uint64)
 INTEGER_RANGE(range_uint64, uint64_t, SW_UINT64, uint64)
 
-/* Pillow, for one, keeps true as 255. */
+/* Any byte but 0 is true; Pillow, for one, uses 255. */
 static sw_range range_bool(const char *data, size_t count) {
     sw_range bytes = range_uint8(data, count);
     bytes.min.as.uint64 = bytes.min.as.uint64 != 0;
@@ -75,8 +75,8 @@ static sw_range real_range(double low, double high) {
     return (sw_range){low <= high, {SW_FLOAT64, {.float64 = low}}, {SW_FLOAT64, {.float64 = high}}};
 }
 
-/* They do not for floating point, so the lanes are spelt out. Every comparison with NaN is false,
- * which leaves NaN out. */
+/* Compilers do not vectorise floating-point reductions, so these use vectors explicitly. Every
+ * comparison with NaN is false, which leaves NaN out. */
 #define FLOAT_RANGE(name, element, kind)                                                           \
     static sw_range name(const char *data, size_t count) {                                         \
         typedef element vector __attribute__((vector_size(VECTOR_BYTES)));                         \
@@ -116,7 +116,7 @@ enum {
     HALF_INFINITY = 0x7c00
 };
 
-/* From a signed magnitude. */
+/* Gives the value of a float16, from its magnitude bits with the sign of the number. */
 static double half_value(int key) {
     int magnitude = key < 0 ? -key : key;
     int exponent = magnitude >> 10;
@@ -126,7 +126,7 @@ static double half_value(int key) {
     return key < 0 ? -value : value;
 }
 
-/* Halves order as their signed magnitudes do. */
+/* float16 values sort as those signed magnitudes do. */
 static sw_range range_float16(const char *data, size_t count) {
     int16_t low = HALF_INFINITY;
     int16_t high = -HALF_INFINITY;

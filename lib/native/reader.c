@@ -2,18 +2,16 @@
 #include <stdlib.h>
 
 #include "native/names/lookup.h"
-#include "native/read/array.h"
-#include "native/read/attributes.h"
+#include "native/read/contents.h"
 #include "native/read/rows.h"
-#include "native/read/verify.h"
 #include "net/comm.h"
 
-/* What rank 0 finds out for all. */
-typedef struct view {
+/* What rank 0 finds out about the dataset, and tells the other ranks. */
+typedef struct snapshot {
     swi_identity identity;
     uint64_t steps, first_step, epoch, has_prefix;
     swi_ending ending;
-} view;
+} snapshot;
 
 static sw_status start(swi_dataset *dataset, const sw_engine_setup *setup, sw_error *error) {
     sw_file folder;
@@ -29,13 +27,13 @@ static sw_status start(swi_dataset *dataset, const sw_engine_setup *setup, sw_er
                           : swi_dataset_start(dataset, &header, error);
 }
 
-static sw_status share_view(sw_comm *comm, swi_dataset *dataset, sw_error *error) {
-    view seen = {dataset->identity,
-                 dataset->steps,
-                 dataset->first_step,
-                 dataset->epoch,
-                 dataset->files.prefix.falls_back,
-                 swi_dataset_ending(dataset)};
+static sw_status share_snapshot(sw_comm *comm, swi_dataset *dataset, sw_error *error) {
+    snapshot seen = {dataset->identity,
+                     dataset->steps,
+                     dataset->first_step,
+                     dataset->epoch,
+                     dataset->files.prefix.falls_back,
+                     swi_dataset_ending(dataset)};
     SW_TRY(comm->broadcast(comm, 0, &seen, sizeof seen, error));
     swi_dataset_identify(dataset, seen.identity);
     swi_dataset_set_ending(dataset, &seen.ending);
@@ -54,7 +52,7 @@ static sw_status open_reader(const sw_engine_setup *setup, void **reader, sw_err
         status = start(dataset, setup, error);
     status = sw_agree(setup->comm, status, error);
     if (status == SW_OK && dataset)
-        status = share_view(setup->comm, dataset, error);
+        status = share_snapshot(setup->comm, dataset, error);
     if (status == SW_OK)
         *reader = dataset;
     else
@@ -78,22 +76,22 @@ static sw_status refresh(void *dataset, sw_writer_state *state, sw_error *error)
     return swi_dataset_refresh(dataset, state, error);
 }
 
-/* A salvaged dataset may have no header, and then does without what that tells. */
+/* A salvaged dataset may have no header, and then gets an empty one. */
 static sw_status header_of(swi_dataset *dataset, swi_header *header, sw_error *error) {
     sw_status status = swi_dataset_header(dataset, header, error);
-    if (status == SW_OK || !dataset->found_steps.storage)
+    if (status == SW_OK || !dataset->salvaged_index.storage)
         return status;
     *header = (swi_header){0};
     return SW_OK;
 }
 
-typedef struct census {
+typedef struct file_count {
     sw_file folder;
     sw_dataset_info *info;
-} census;
+} file_count;
 
 static sw_status count_file(void *context, const char *name, sw_error *error) {
-    census *self = context;
+    file_count *self = context;
     swi_file_id id = swi_id_of(name);
     swi_file_kind kind = swi_id_kind(id);
     uint64_t size;
@@ -108,23 +106,19 @@ static sw_status count_file(void *context, const char *name, sw_error *error) {
 
 static sw_status read_settings(swi_dataset *dataset, const swi_header *header, char **params,
                                sw_error *error) {
-    swi_cache *cache;
-    swi_bytes text = {0};
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
+    SWI_AUTO(swi_bytes_free) swi_bytes text = {0};
     SW_TRY(swi_cache_take(dataset, &cache, error));
     cache->for_step = header->first_step;
-    sw_status status =
-        swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), header->settings, &text, error);
-    swi_cache_give(cache);
-    if (status == SW_OK && !(*params = strndup(text.data, text.size)))
-        status = SW_NO_MEMORY(error);
-    swi_bytes_free(&text);
-    return status;
+    SW_TRY(swi_cache_fetch(cache, SWI_CATALOG_ID, header->settings, &text, error));
+    *params = strndup(text.data, text.size);
+    return *params ? SW_OK : SW_NO_MEMORY(error);
 }
 
 static sw_status describe(void *reader, sw_dataset_info *info, char **params, sw_error *error) {
     swi_dataset *dataset = reader;
     swi_header header;
-    census files = {.info = info};
+    file_count files = {.info = info};
     sw_status status;
     int attempts = 0;
     /* A writer moves the settings before it drops the steps around them. */
@@ -148,16 +142,6 @@ static sw_status describe(void *reader, sw_dataset_info *info, char **params, sw
     return status;
 }
 
-/* Only the numbers of the record outlast the call. */
-static sw_status read_step(swi_dataset *dataset, uint64_t step, swi_step *record, sw_error *error) {
-    swi_cache *cache;
-    SW_TRY(swi_cache_take(dataset, &cache, error));
-    sw_status status = swi_cache_load_step(cache, step, error);
-    *record = cache->step;
-    swi_cache_give(cache);
-    return status;
-}
-
 static sw_status dataset_attributes(void *reader, uint64_t step, sw_attribute_visitor visit,
                                     void *context, sw_error *error) {
     swi_dataset *dataset = reader;
@@ -173,29 +157,28 @@ static sw_status dataset_attributes(void *reader, uint64_t step, sw_attribute_vi
             return SW_OK;
         step = steps - 1;
     }
-    SW_TRY(read_step(dataset, step, &record, error));
+    SW_TRY(swi_read_step(dataset, step, &record, error));
     return swi_visit_attributes(dataset, step, record.attributes, visit, context, error);
 }
 
 static sw_status variable_count(void *dataset, uint64_t step, uint64_t *count, sw_error *error) {
     swi_step record;
-    SW_TRY(read_step(dataset, step, &record, error));
+    SW_TRY(swi_read_step(dataset, step, &record, error));
     *count = record.variables;
     return SW_OK;
 }
 
-/* An entry covers all of its step and the entry before, and has the epoch that a writer raises to
- * take steps back. */
+/* An entry's checksum depends on all of its step, on the entry before, and on the epoch, which a
+ * writer raises when it takes steps back. */
 static sw_status fingerprint(void *reader, uint64_t step, sw_fingerprint *result, sw_error *error) {
     swi_dataset *dataset = reader;
-    swi_cache *cache;
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
     swi_entry entry = {0};
     *result = (sw_fingerprint){{dataset->seed, 0}};
     if (step == SW_NEWEST)
         return SW_OK;
     SW_TRY(swi_cache_take(dataset, &cache, error));
     sw_status status = swi_cache_entry(cache, step, &entry, error);
-    swi_cache_give(cache);
     result->words[1] = entry.checksum;
     return status;
 }

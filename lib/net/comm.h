@@ -1,5 +1,5 @@
-/* What the library adds to sw_comm, through which goes every message between a writer's or a
- * reader's ranks. */
+/* Helpers for sw_comm, through which all messages between ranks go. The collective ones give every
+ * rank the same result, so that none goes on alone and waits for ever. */
 #ifndef SWI_COMM_H
 #define SWI_COMM_H
 

@@ -19,7 +19,7 @@ struct sw_array {
     sw_array_info info;
     bool by_name;        /* it was opened with SW_NEWEST, and not in a step */
     uint64_t steps_seen; /* then, how many steps there were */
-    bool range_is_exact; /* see api/read/range.h; until then info.range is the engine's */
+    bool range_is_exact; /* see api/read/reader.h; until then info.range is the engine's */
 };
 
 /* Calls `visit` with each block that passes the filter, in order, until it sets *stop. The filter

@@ -44,10 +44,9 @@ sw_status swi_box_tree_add(swi_box_tree *tree, const uint64_t *shape, const sw_b
         entry[1 + tree->ndim + axis] = block->count[axis];
     }
     place_on_curve(tree->ndim, shape, block, key);
-    SW_TRY(swi_sorter_add(&tree->sorter, (sw_string){(const char *)key, sizeof key},
+    return swi_sorter_add(&tree->sorter, SWI_BYTES_OF(key),
                           (sw_string){(const char *)entry, entry_words(tree) * sizeof *entry},
-                          (sw_string){0}, error));
-    return swi_sorter_limit(&tree->sorter, error);
+                          error);
 }
 
 /* Writes a page and empties it, and adds its entry to the page above. */
@@ -70,18 +69,17 @@ static sw_status close_page(swi_box_tree *tree, swi_bytes *page, swi_bytes *abov
     return swi_bytes_check(above, error);
 }
 
-static sw_status write_pages(swi_box_tree *tree, swi_merge *merge, swi_bytes *open,
-                             sw_error *error) {
+static sw_status write_pages(swi_box_tree *tree, swi_bytes *open, sw_error *error) {
+    const swi_merge *merge = &tree->sorter.merge;
     unsigned top = 0;
-    SW_TRY(swi_sorter_drain(&tree->sorter, merge, 0, error));
-    SW_TRY(swi_merge_next(merge, error));
+    SW_TRY(swi_sorter_next(&tree->sorter, error));
     while (merge->source) {
         swi_add(&open[0], merge->body.data, merge->body.size);
         for (unsigned level = 0; open[level].size == page_size(tree); level++) {
             SW_TRY(close_page(tree, &open[level], &open[level + 1], error));
             top = (unsigned)swi_max(top, level + 1);
         }
-        SW_TRY(swi_merge_next(merge, error));
+        SW_TRY(swi_sorter_next(&tree->sorter, error));
     }
     for (unsigned level = 0; level <= top; level++)
         SW_TRY(close_page(tree, &open[level], &open[level + 1], error));
@@ -90,14 +88,11 @@ static sw_status write_pages(swi_box_tree *tree, swi_merge *merge, swi_bytes *op
 }
 
 sw_status swi_box_tree_finish(swi_box_tree *tree, sw_error *error) {
-    swi_merge merge = {0};
     swi_bytes open[MOST_LEVELS] = {0};
-    sw_status status = write_pages(tree, &merge, open, error);
+    sw_status status = write_pages(tree, open, error);
     for (size_t level = 0; level < MOST_LEVELS; level++)
         swi_bytes_free(&open[level]);
-    swi_merge_free(&merge);
     swi_sorter_free(&tree->sorter);
-    tree->sorter = (swi_sorter){0};
     return status;
 }
 

@@ -54,7 +54,8 @@ static uint64_t tiling_of_boxes(const swi_cover *cover) {
     return sum;
 }
 
-/* The axis to cut is that on which the boxes are thinnest, so that few end up in both halves. */
+/* The caller will split the box in two. The best axis for that is the one on which the boxes are
+ * thinnest, so that few lie in both halves. */
 static void overflow(swi_cover *cover) {
     double thinnest = 0;
     for (int axis = 0, seen = 0; axis < cover->ndim; axis++) {
@@ -64,7 +65,7 @@ static void overflow(swi_cover *cover) {
         thickness /= (double)cover->count[axis];
         if (cover->count[axis] > 1 && (seen++ == 0 || thickness < thinnest)) {
             thinnest = thickness;
-            cover->axis_to_cut = axis;
+            cover->axis_to_split = axis;
         }
     }
     cover->tiling = tiling_of_boxes(cover);

@@ -1,6 +1,7 @@
-/* What some boxes leave uncovered of a larger one, by geometry alone: time goes with the number of
- * boxes and not with their size. Boxes that tile in order are merged as they come, and memory is
- * bounded: past that, the cover can only tell whether they tile exactly. */
+/* Finds what some boxes leave uncovered of a larger one. It uses only their geometry, so the time
+ * depends on the number of boxes and not on their size. A box that adjoins the one before is merged
+ * with it. If the boxes still exceed `most_bytes`, the cover overflows, and can only tell whether
+ * they tile exactly. */
 #ifndef SWI_COVER_H
 #define SWI_COVER_H
 
@@ -14,9 +15,9 @@ typedef struct swi_cover {
 
     bool complete; /* one box is all of it */
     swi_bytes boxes;
-    bool overflowed; /* then the boxes are only summed up, and an axis is good to cut in two */
+    bool overflowed; /* the boxes are gone, and the next two members are set */
     uint64_t tiling;
-    int axis_to_cut;
+    int axis_to_split;
 } swi_cover;
 
 sw_status swi_cover_add(swi_cover *cover, const uint64_t *start, const uint64_t *count,

@@ -50,9 +50,9 @@ void *swi_memo_take(swi_memos *memos, uint64_t step, const char *name) {
     return NULL;
 }
 
-void swi_memo_give(swi_memos *memos, swi_memo *memo, size_t held) {
+void swi_memo_give(swi_memos *memos, swi_memo *memo, size_t owned) {
     size_t most = swi_min(memos->budget, MOST_WEIGHT);
-    memo->weight = (size_t)(memo->name - (char *)memo) + strlen(memo->name) + held;
+    memo->weight = (size_t)(memo->name - (char *)memo) + strlen(memo->name) + owned;
     if (memo->weight > most) {
         swi_memo_free(memo);
         return;

@@ -35,8 +35,7 @@ typedef struct pass {
     uint64_t elements; /* that the blocks have given */
     swi_cover *cover;  /* with visit_gap */
     const uint64_t *target_strides;
-    uint64_t *planned_start,
-        *planned_count; /* the box around the regions that have yet to be read */
+    uint64_t *planned_start, *planned_count; /* the box around the regions not yet read */
 } pass;
 
 /* How many selected elements on an axis come before a place in the array. */
@@ -148,7 +147,7 @@ static sw_status run_pass(pass *self, sw_error *error) {
     self->cover = NULL;
     self->target = NULL;
     for (uint64_t part = 0; too_large && part < 2 && status == SW_OK && !self->stop; part++) {
-        swi_selected half = half_of(whole, cover.axis_to_cut, part);
+        swi_selected half = half_of(whole, cover.axis_to_split, part);
         self->selected = &half;
         status = run_pass(self, error);
         self->selected = whole;

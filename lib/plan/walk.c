@@ -1,8 +1,8 @@
 /* Walks the blocks of an array that pass a filter.
  *
- * An engine is quick to find the blocks that touch a box only if neighbours were put one after the
- * other, if at all. Once its walks have wasted as much as a box tree costs, the reader builds one.
- */
+ * An engine finds the blocks that touch a box quickly only if neighbours were put one after
+ * another, if at all. So the reader counts the unwanted blocks that its walks look at, and builds a
+ * box tree once they have cost as much as that does. */
 #include <stdlib.h>
 
 #include "base/types.h"
@@ -31,7 +31,8 @@ typedef struct walk {
     const uint64_t *hit, *hits_end; /* if a tree has told: the blocks yet to visit */
 } walk;
 
-/* With hits, it ends where the next is far enough to seek. */
+/* If a tree has given hits, this returns when the next hit is far enough ahead to be worth a
+ * seek. */
 static sw_status visit_blocks(walk *self, void *blocks, sw_error *error) {
     const sw_block_filter *filter = &self->filter;
     const sw_array_info *info = &self->array->info;
@@ -153,15 +154,13 @@ sw_status swi_each_block(const sw_array *array, const sw_block_filter *filter,
     block_memo *memo = take_tree(array, filter);
     if (!memo)
         return walk_without_tree(&self, error);
-    swi_bytes hits = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes hits = {0};
     sw_status status = swi_box_tree_search(&memo->tree, filter, note_hit, &hits, error);
     size_t count = hits.size / sizeof(uint64_t);
     give_memo(array, memo);
-    status = status == SW_OK && count < MOST_HITS
-                 ? walk_hits(&self, (uint64_t *)hits.data, count, error)
-                 : ask_engine(&self, error);
-    swi_bytes_free(&hits);
-    return status;
+    return status == SW_OK && count < MOST_HITS
+               ? walk_hits(&self, (uint64_t *)hits.data, count, error)
+               : ask_engine(&self, error);
 }
 
 static sw_status show_box(void *context, const sw_block_info *block, bool *stop, sw_error *error) {

@@ -36,7 +36,7 @@ static sw_status read_varint(swi_source *source, uint64_t *value, sw_error *erro
 
 static sw_status read_copy(swi_source *source, size_t size, swi_bytes *copy, sw_string *result,
                            sw_error *error) {
-    SW_TRY(swi_bytes_allot(copy, size, error));
+    SW_TRY(swi_bytes_resize(copy, size, error));
     *result = swi_bytes_view(copy);
     return swi_source_read(source, copy->data, size, error);
 }

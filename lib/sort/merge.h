@@ -12,7 +12,7 @@ struct swi_source {
     /* Sets `window` to more bytes, or leaves it empty at the end. */
     sw_status (*refill)(swi_source *source, sw_error *error);
     sw_string window;
-    uint64_t tag; /* the consumer's own */
+    uint64_t tag; /* not used by the merge */
 
     sw_string key;
     uint64_t body_size;

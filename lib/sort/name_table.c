@@ -4,12 +4,13 @@
 #include "kernels/kernels.h"
 #include "sort/sorter.h"
 
-/* Entries are searched one by one up to this many, which is more than a live writer leaves. */
+/* The most entries that are left unsorted. That is more than a live writer leaves unindexed. */
 #define MOST_RECENT 4096
-#define LEAST_CREDIT 64
+#define LEAST_ALLOWANCE 64
 #define ENTRIES_AT_ONCE 64
 
-/* Some consecutive steps hold a name. Entries sort by their bytes, and so by name and step. */
+/* An entry says that some consecutive steps contain a name. Entries sort by their bytes, and so by
+ * name and then by step. */
 typedef struct entry {
     uint64_t hash[2]; /* stands for the name */
     uint64_t last;    /* big-endian */
@@ -54,15 +55,11 @@ typedef struct growth {
     swi_name_table *table;
     bool sorts; /* the recent entries have overflowed */
     swi_sorter sorter;
-    swi_merge merge;
 } growth;
 
 static sw_status sort_entries(growth *self, const entry *entries, size_t count, sw_error *error) {
-    for (size_t i = 0; i < count; i++) {
-        SW_TRY(swi_sorter_add(&self->sorter, (sw_string){(const char *)&entries[i], sizeof(entry)},
-                              (sw_string){0}, (sw_string){0}, error));
-        SW_TRY(swi_sorter_limit(&self->sorter, error));
-    }
+    for (size_t i = 0; i < count; i++)
+        SW_TRY(swi_sorter_add(&self->sorter, SWI_BYTES_OF(entries[i]), (sw_string){0}, error));
     return SW_OK;
 }
 
@@ -88,12 +85,11 @@ static sw_status sort_all(growth *self, sw_error *error) {
     }
     swi_bytes_free(&table->recent);
     sw_spool_free(&table->sorted);
-    SW_TRY(swi_sorter_drain(&self->sorter, &self->merge, 0, error));
     for (;;) {
-        SW_TRY(swi_merge_next(&self->merge, error));
-        if (!self->merge.source)
+        SW_TRY(swi_sorter_next(&self->sorter, error));
+        if (!self->sorter.merge.source)
             return SW_OK;
-        SW_TRY(sw_spool_add(&table->sorted, self->merge.key.data, sizeof(entry), error));
+        SW_TRY(sw_spool_add(&table->sorted, self->sorter.merge.key.data, sizeof(entry), error));
     }
 }
 
@@ -109,17 +105,16 @@ void swi_name_table_update(swi_name_table *table, uint64_t from, uint64_t end, s
         table->from = from;
         swi_name_table_clear(table);
     }
-    /* Growing may sort all entries again, so the credit has to cover them too. */
-    if (table->credit < swi_max(LEAST_CREDIT, sorted_count(table)) || table->end >= end)
+    /* Growing may sort all entries again, so the allowance has to cover them too. */
+    if (table->allowance < swi_max(LEAST_ALLOWANCE, sorted_count(table)) || table->end >= end)
         return;
     growth self = {.table = table};
     sw_error ignored;
-    sw_status status = read(source, &table->end, end, table->credit, add_entry, &self, &ignored);
+    sw_status status = read(source, &table->end, end, table->allowance, add_entry, &self, &ignored);
     if (status == SW_OK && self.sorts)
         status = sort_all(&self, &ignored);
-    swi_merge_free(&self.merge);
     swi_sorter_free(&self.sorter);
-    table->credit = 0;
+    table->allowance = 0;
     if (status != SW_OK)
         swi_name_table_clear(table);
 }
@@ -184,7 +179,8 @@ sw_status swi_name_table_newest(const swi_name_table *table, sw_string name, uin
     for (size_t i = recent_count(table); i > 0; i--)
         if (take_last(recent_at(table, i - 1), &wanted, end, step))
             return SW_OK;
-    /* It is the last entry that ends before `end`, unless the next one starts before it. */
+    /* The answer is in the last entry that ends before `end`, or in the next if that starts before
+     * `end`. */
     entry entries[2];
     uint64_t at;
     size_t count;

@@ -28,8 +28,8 @@ static sw_string key_at(const swi_bytes *records, size_t offset) {
     return swi_take_blob(&parser);
 }
 
-sw_status swi_sorter_add(swi_sorter *sorter, sw_string key, sw_string head, sw_string tail,
-                         sw_error *error) {
+sw_status swi_sorter_append(swi_sorter *sorter, sw_string key, sw_string head, sw_string tail,
+                            sw_error *error) {
     size_t count = swi_sorter_count(sorter);
     size_t offset = sorter->records.size;
     if (count > 0 && !sorter->out_of_order)
@@ -59,7 +59,7 @@ static int compare_records(const void *a, const void *b, void *records) {
 }
 
 /* Shows one record at a time, or all at once if they were added in order. */
-static sw_status refill_held(swi_source *source, sw_error *error) {
+static sw_status refill_memory(swi_source *source, sw_error *error) {
     swi_sorter *sorter = (swi_sorter *)source;
     (void)error;
     if (sorter->next == swi_sorter_count(sorter))
@@ -77,13 +77,13 @@ static sw_status refill_held(swi_source *source, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status drain_held(swi_sorter *sorter, swi_merge *merge, uint64_t tag, sw_error *error) {
+static sw_status drain_memory(swi_sorter *sorter, swi_merge *merge, sw_error *error) {
     if (sorter->out_of_order)
         qsort_r(sorter->offsets.data, swi_sorter_count(sorter), sizeof(size_t), compare_records,
                 &sorter->records);
-    sorter->held_source = (swi_source){.refill = refill_held, .tag = tag};
+    sorter->memory_source = (swi_source){.refill = refill_memory};
     sorter->next = 0;
-    return swi_merge_add(merge, &sorter->held_source, error);
+    return swi_merge_add(merge, &sorter->memory_source, error);
 }
 
 static run *runs_of(const swi_sorter *sorter) {
@@ -96,19 +96,16 @@ static size_t run_count(const swi_sorter *sorter) {
 
 static sw_status refill_run(swi_source *source, sw_error *error) {
     run *self = (run *)source;
-    SW_TRY(swi_bytes_allot(&self->buffer, swi_min(RUN_BUFFER, self->end - self->at), error));
+    SW_TRY(swi_bytes_resize(&self->buffer, swi_min(RUN_BUFFER, self->end - self->at), error));
     SW_TRY(sw_file_read(self->file, self->at, self->buffer.data, self->buffer.size, error));
     self->at += self->buffer.size;
     source->window = swi_bytes_view(&self->buffer);
     return SW_OK;
 }
 
-static sw_status drain_runs(swi_sorter *sorter, size_t first, swi_merge *merge, uint64_t tag,
-                            sw_error *error) {
-    for (size_t i = first; i < run_count(sorter); i++) {
-        runs_of(sorter)[i].source.tag = tag;
+static sw_status drain_runs(swi_sorter *sorter, size_t first, swi_merge *merge, sw_error *error) {
+    for (size_t i = first; i < run_count(sorter); i++)
         SW_TRY(swi_merge_add(merge, &runs_of(sorter)[i].source, error));
-    }
     return SW_OK;
 }
 
@@ -120,23 +117,6 @@ static void drop_runs(swi_sorter *sorter, size_t first) {
     sorter->runs.size = first * sizeof(run);
 }
 
-static sw_status write_merged(swi_sorter *sorter, swi_merge *merge, swi_bytes *buffer,
-                              sw_error *error) {
-    do {
-        SW_TRY(swi_merge_next(merge, error));
-        if (merge->source)
-            swi_add_record(buffer, merge->key, merge->body);
-        SW_TRY(swi_bytes_check(buffer, error));
-        if (merge->source && buffer->size < SPILL_BUFFER)
-            continue;
-        SW_TRY(sw_file_write(&sorter->scratch, sorter->scratch_end, swi_bytes_view(buffer),
-                             (sw_string){0}, error));
-        sorter->scratch_end += buffer->size;
-        swi_bytes_clear(buffer);
-    } while (merge->source);
-    return SW_OK;
-}
-
 /* Tier 0 is made from the records in memory; any other replaces the last FAN_IN runs. */
 static sw_status write_run(swi_sorter *sorter, int tier, sw_error *error) {
     size_t first = run_count(sorter) - (tier > 0 ? FAN_IN : 0);
@@ -144,22 +124,29 @@ static sw_status write_run(swi_sorter *sorter, int tier, sw_error *error) {
                 .file = &sorter->scratch,
                 .at = sorter->scratch_end,
                 .tier = tier};
-    swi_merge merge = {0};
-    swi_bytes buffer = {0};
-    sw_status status = tier == 0 ? drain_held(sorter, &merge, 0, error)
-                                 : drain_runs(sorter, first, &merge, 0, error);
-    if (status == SW_OK)
-        status = write_merged(sorter, &merge, &buffer, error);
-    swi_merge_free(&merge);
-    swi_bytes_free(&buffer);
-    SW_TRY(status);
+    SWI_AUTO(swi_merge_free) swi_merge merge = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes buffer = {0};
+    SW_TRY(tier == 0 ? drain_memory(sorter, &merge, error)
+                     : drain_runs(sorter, first, &merge, error));
+    do {
+        SW_TRY(swi_merge_next(&merge, error));
+        if (merge.source)
+            swi_add_record(&buffer, merge.key, merge.body);
+        SW_TRY(swi_bytes_check(&buffer, error));
+        if (merge.source && buffer.size < SPILL_BUFFER)
+            continue;
+        SW_TRY(sw_file_write(&sorter->scratch, sorter->scratch_end, swi_bytes_view(&buffer),
+                             (sw_string){0}, error));
+        sorter->scratch_end += buffer.size;
+        swi_bytes_clear(&buffer);
+    } while (merge.source);
     made.end = sorter->scratch_end;
     drop_runs(sorter, first);
     swi_add(&sorter->runs, &made, sizeof made);
     return swi_bytes_check(&sorter->runs, error);
 }
 
-static void clear_held(swi_sorter *sorter) {
+static void clear_memory(swi_sorter *sorter) {
     swi_bytes_clear(&sorter->records);
     swi_bytes_clear(&sorter->offsets);
     sorter->out_of_order = false;
@@ -171,20 +158,32 @@ sw_status swi_sorter_spill(swi_sorter *sorter, sw_error *error) {
         swi_will_grow(NULL, &sorter->scratch, &(sw_growth){0});
     }
     SW_TRY(write_run(sorter, 0, error));
-    clear_held(sorter);
+    clear_memory(sorter);
     for (int tier = 0;
          run_count(sorter) >= FAN_IN && runs_of(sorter)[run_count(sorter) - FAN_IN].tier == tier;)
         SW_TRY(write_run(sorter, ++tier, error));
     return SW_OK;
 }
 
-sw_status swi_sorter_drain(swi_sorter *sorter, swi_merge *merge, uint64_t tag, sw_error *error) {
-    SW_TRY(drain_runs(sorter, 0, merge, tag, error));
-    return drain_held(sorter, merge, tag, error);
+sw_status swi_sorter_add(swi_sorter *sorter, sw_string key, sw_string body, sw_error *error) {
+    SW_TRY(swi_sorter_append(sorter, key, body, (sw_string){0}, error));
+    return swi_sorter_size(sorter) > SWI_SORTER_BUDGET ? swi_sorter_spill(sorter, error) : SW_OK;
+}
+
+sw_status swi_sorter_drain(swi_sorter *sorter, swi_merge *merge, sw_error *error) {
+    SW_TRY(drain_runs(sorter, 0, merge, error));
+    return drain_memory(sorter, merge, error);
+}
+
+sw_status swi_sorter_next(swi_sorter *sorter, sw_error *error) {
+    if (!sorter->merging)
+        SW_TRY(swi_sorter_drain(sorter, &sorter->merge, error));
+    sorter->merging = true;
+    return swi_merge_next(&sorter->merge, error);
 }
 
 void swi_sorter_clear(swi_sorter *sorter) {
-    clear_held(sorter);
+    clear_memory(sorter);
     swi_bytes_trim(&sorter->records, SWI_SORTER_BUDGET + SWI_SORTER_BUDGET / 4);
     swi_bytes_trim(&sorter->offsets, SWI_SORTER_BUDGET / 2);
     drop_runs(sorter, 0);
@@ -199,4 +198,6 @@ void swi_sorter_free(swi_sorter *sorter) {
     swi_bytes_free(&sorter->records);
     swi_bytes_free(&sorter->offsets);
     swi_bytes_free(&sorter->runs);
+    swi_merge_free(&sorter->merge);
+    *sorter = (swi_sorter){0};
 }

@@ -1,17 +1,18 @@
-/* A stable sort of any number of records in bounded memory: the owner spills what is held as a
- * sorted run to a scratch file whenever it has grown too large. All zero is an empty sorter. */
+/* A stable external sort. Records collect in memory, and are spilled as a sorted run to a scratch
+ * file whenever they exceed a budget. The result is a merge of the runs and of what is still in
+ * memory. All zero is an empty sorter. */
 #ifndef SWI_SORTER_H
 #define SWI_SORTER_H
 
 #include "sort/merge.h"
 #include "storage/storage.h"
 
-/* What owners let a sorter hold. */
+/* The bytes that a sorter should keep in memory. */
 #define SWI_SORTER_BUDGET SWI_MIB
 
 typedef struct swi_sorter {
-    swi_source held_source;
-    const sw_file *folder; /* for the scratch file; NULL: the system's place */
+    swi_source memory_source; /* comes first, so that it can be cast to its sorter */
+    const sw_file *folder;    /* for the scratch file; NULL: the system's place */
 
     swi_bytes records;
     swi_bytes offsets; /* of each record, as size_t */
@@ -21,11 +22,17 @@ typedef struct swi_sorter {
     sw_file scratch;
     uint64_t scratch_end;
     swi_bytes runs;
+
+    swi_merge merge; /* of swi_sorter_next, which leaves the current record in it */
+    bool merging;
 } swi_sorter;
 
-/* Adds a record whose body is `head` followed by `tail`. */
-sw_status swi_sorter_add(swi_sorter *sorter, sw_string key, sw_string head, sw_string tail,
-                         sw_error *error);
+/* Adds a record, and spills if the sorter is over its budget. */
+sw_status swi_sorter_add(swi_sorter *sorter, sw_string key, sw_string body, sw_error *error);
+
+/* Adds a record whose body is `head` followed by `tail`, and leaves spilling to the caller. */
+sw_status swi_sorter_append(swi_sorter *sorter, sw_string key, sw_string head, sw_string tail,
+                            sw_error *error);
 
 /* The records in memory, and the bytes that they and their sorting take. */
 static inline size_t swi_sorter_count(const swi_sorter *sorter) {
@@ -41,13 +48,11 @@ char *swi_sorter_body(swi_sorter *sorter, size_t index);
 
 sw_status swi_sorter_spill(swi_sorter *sorter, sw_error *error);
 
-/* Spills if it holds more than its budget. */
-static inline sw_status swi_sorter_limit(swi_sorter *sorter, sw_error *error) {
-    return swi_sorter_size(sorter) > SWI_SORTER_BUDGET ? swi_sorter_spill(sorter, error) : SW_OK;
-}
-
-/* Adds all records to a merge, from sources with this tag. Then the sorter must be cleared. */
-sw_status swi_sorter_drain(swi_sorter *sorter, swi_merge *merge, uint64_t tag, sw_error *error);
+/* There are two ways to read the result. swi_sorter_next gives it record by record, as
+ * swi_merge_next does, and the sorter can then only be freed. swi_sorter_drain adds it to a larger
+ * merge, from sources whose tag is 0, and the sorter can be cleared when that is done. */
+sw_status swi_sorter_next(swi_sorter *sorter, sw_error *error);
+sw_status swi_sorter_drain(swi_sorter *sorter, swi_merge *merge, sw_error *error);
 
 void swi_sorter_clear(swi_sorter *sorter);
 void swi_sorter_free(swi_sorter *sorter);

@@ -1,5 +1,5 @@
 /* Opening arrays. */
-#include "api/read/range.h"
+#include "api/read/reader.h"
 
 static sw_status find_array(sw_reader *reader, uint64_t *step, const char *name, uint64_t index,
                             sw_array *array, sw_error *error) {
@@ -25,7 +25,7 @@ static sw_status open_new(sw_reader *reader, uint64_t step, const char *name, ui
     *result = status == SW_OK ? array : NULL;
     if (status == SW_OK) {
         reader->variables++;
-        swi_settle_range(array);
+        swi_refine_range(array);
     } else {
         swi_free(array);
     }

@@ -1,12 +1,12 @@
-/* A variable's attributes, as a reader shows them. */
+/* Attributes as a reader shows them. An array opened by name alone also has its late attributes. */
 #include "api/read/reader.h"
 #include "attributes/late_entry.h"
 #include "attributes/list.h"
 #include "attributes/map.h"
 #include "attributes/set.h"
 
-/* The dataset's newest entries of late attributes. They change only with a step or a close, so the
- * reader keeps them, and asking for each variable does not read them all each time. */
+/* The dataset's newest late entries. They change only with a step or a close, so the reader keeps
+ * them, and does not read them all again for each variable. */
 typedef struct swi_late_entries {
     uint64_t steps;
     bool closed;
@@ -39,21 +39,16 @@ static sw_status take_entries(sw_reader *reader, late_entries **taken, sw_error 
         swi_ops(reader)->attributes(reader->state, SW_NEWEST, add_if_late, entries->list, error));
 }
 
-static sw_status put_in_book(void *book, const sw_attribute *attribute, sw_error *error) {
-    return swi_attr_map_set(book, attribute, SWI_COMMITTED, 0, error);
+static sw_status put_in_map(void *map, const sw_attribute *attribute, sw_error *error) {
+    return swi_attr_map_set(map, attribute, SWI_COMMITTED, 0, error);
 }
 
 static sw_status list_with_changes(const sw_array *array, sw_string changes, sw_attributes **list,
                                    sw_error *error) {
-    swi_attr_map book = {0};
-    sw_status status =
-        swi_ops(array->reader)->array_attributes(array->state, put_in_book, &book, error);
-    if (status == SW_OK)
-        status = swi_set_visit(changes, put_in_book, &book, error);
-    if (status == SW_OK)
-        status = swi_attr_map_list(&book, list, error);
-    swi_attr_map_free(&book);
-    return status;
+    SWI_AUTO(swi_attr_map_free) swi_attr_map map = {0};
+    SW_TRY(swi_ops(array->reader)->array_attributes(array->state, put_in_map, &map, error));
+    SW_TRY(swi_set_visit(changes, put_in_map, &map, error));
+    return swi_attr_map_list(&map, list, error);
 }
 
 static sw_status list_of_step(const sw_array *array, sw_attributes **list, sw_error *error) {
@@ -99,4 +94,34 @@ sw_status sw_array_attributes(const sw_array *array, sw_attributes **attributes,
     *attributes = NULL;
     sw_status status = (array->by_name ? list_by_name : list_of_step)(array, attributes, &cause);
     return swi_array_report(array, status, &cause, error);
+}
+
+static sw_status list_changes(sw_reader *reader, const char *name, uint64_t since, uint64_t *step,
+                              sw_attributes **list, sw_error *error) {
+    SW_TRY(swi_resolve_step(reader, step, error));
+    if (since > *step)
+        return SW_FAIL(error, SW_E_ARGUMENT, "the changes are asked for since a later step");
+    if (!swi_ops(reader)->attribute_changes || since < sw_first_step(reader))
+        return SW_OK;
+    bool known = false;
+    SW_TRY(swi_attributes_new(list, error));
+    sw_status status = swi_ops(reader)->attribute_changes(reader->state, name, since, *step, &known,
+                                                          swi_attributes_add, *list, error);
+    SW_TRY(swi_attributes_finish(list, status));
+    if (!known) {
+        sw_attributes_free(*list);
+        *list = NULL;
+    }
+    return SW_OK;
+}
+
+sw_status sw_attribute_changes(sw_reader *reader, const char *name, uint64_t since, uint64_t step,
+                               sw_attributes **changes, sw_error *error) {
+    sw_error cause;
+    if (!reader || !changes)
+        return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
+    *changes = NULL;
+    sw_status status = list_changes(reader, name, since, &step, changes, &cause);
+    return swi_reader_report(reader, status, &cause, step, name, error);
 }

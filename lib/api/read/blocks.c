@@ -1,6 +1,6 @@
-#include "api/read/blocks.h"
+/* Lists an array's blocks, or those that may contain some values. */
+#include "api/read/reader.h"
 
-#include "api/read/range.h"
 #include "base/types.h"
 
 struct sw_blocks {
@@ -55,13 +55,13 @@ static sw_status advance(sw_blocks *self, const sw_block_info **block, sw_error 
             return self->gaps_follow ? give_gaps(self, block, error) : SW_OK;
         wanted = !self->values.known;
         if (!wanted)
-            SW_TRY(swi_block_can_hold(self->array, *block, &self->values, &wanted, error));
+            SW_TRY(swi_block_may_contain(self->array, *block, &self->values, &wanted, error));
     }
     return SW_OK;
 }
 
-sw_status swi_array_can_hold(const sw_array *array, const sw_range *values, bool *can,
-                             sw_error *error) {
+sw_status swi_array_may_contain(const sw_array *array, const sw_range *values, bool *can,
+                                sw_error *error) {
     sw_range fill = swi_fill_range(array);
     sw_blocks self;
     const sw_block_info *block = NULL;

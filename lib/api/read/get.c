@@ -67,7 +67,8 @@ static sw_status measure_strings(const swi_selected *selected, sw_string fill, s
     return SW_OK;
 }
 
-/* Every string of the fill value's size starts as that; those that were written are overwritten. */
+/* A string of the fill value's size is first set to the fill value, and the read then overwrites
+ * those that were written. */
 static sw_status read_text(const swi_selected *selected, sw_string fill, sw_string *strings,
                            char *text, sw_error *error) {
     for (uint64_t i = 0; i < selected->elements; i++) {

@@ -7,12 +7,11 @@ struct sw_names {
     sw_reader *reader;
     void *state; /* the engine's, or NULL */
     swi_sorter sorter;
-    swi_merge merge;
     swi_bytes last;
     sw_error failure; /* going on after one would skip names */
 };
 
-static sw_status gather_step(sw_names *names, uint64_t step, sw_string prefix, sw_error *error) {
+static sw_status add_names(sw_names *names, uint64_t step, sw_string prefix, sw_error *error) {
     sw_reader *reader = names->reader;
     uint64_t count;
     SW_TRY(swi_ops(reader)->variable_count(reader->state, step, &count, error));
@@ -20,13 +19,11 @@ static sw_status gather_step(sw_names *names, uint64_t step, sw_string prefix, s
         sw_array array;
         SW_TRY(swi_open_array(reader, step, NULL, index, &array, error));
         sw_string name = {array.info.name, strlen(array.info.name) + 1};
-        sw_status status =
-            swi_starts_with(name, prefix)
-                ? swi_sorter_add(&names->sorter, name, (sw_string){0}, (sw_string){0}, error)
-                : SW_OK;
+        sw_status status = swi_starts_with(name, prefix)
+                               ? swi_sorter_add(&names->sorter, name, (sw_string){0}, error)
+                               : SW_OK;
         swi_close_array(&array);
         SW_TRY(status);
-        SW_TRY(swi_sorter_limit(&names->sorter, error));
     }
     return SW_OK;
 }
@@ -39,8 +36,8 @@ static sw_status start(sw_names *names, const char *prefix, sw_error *error) {
     if (swi_ops(reader)->names_open)
         return swi_ops(reader)->names_open(reader->state, prefix, end, &names->state, error);
     for (uint64_t step = sw_first_step(reader); step < end; step++)
-        SW_TRY(gather_step(names, step, swi_string(prefix), error));
-    return swi_sorter_drain(&names->sorter, &names->merge, 0, error);
+        SW_TRY(add_names(names, step, swi_string(prefix), error));
+    return SW_OK;
 }
 
 sw_status sw_names_open(sw_reader *reader, const char *prefix, sw_names **result, sw_error *error) {
@@ -59,14 +56,15 @@ sw_status sw_names_open(sw_reader *reader, const char *prefix, sw_names **result
 }
 
 static sw_status advance(sw_names *names, const char **name, sw_error *error) {
+    const swi_merge *next = &names->sorter.merge;
     if (names->state)
         return swi_ops(names->reader)->names_next(names->state, name, error);
     do
-        SW_TRY(swi_merge_next(&names->merge, error));
-    while (names->merge.source && swi_equal(names->merge.key, swi_bytes_view(&names->last)));
-    if (!names->merge.source)
+        SW_TRY(swi_sorter_next(&names->sorter, error));
+    while (next->source && swi_equal(next->key, swi_bytes_view(&names->last)));
+    if (!next->source)
         return SW_OK;
-    SW_TRY(swi_bytes_assign(&names->last, names->merge.key, error));
+    SW_TRY(swi_bytes_assign(&names->last, next->key, error));
     *name = names->last.data;
     return SW_OK;
 }
@@ -88,7 +86,6 @@ void sw_names_close(sw_names *names) {
     SWI_READING(names->reader);
     if (names->state)
         swi_ops(names->reader)->names_close(names->state);
-    swi_merge_free(&names->merge);
     swi_sorter_free(&names->sorter);
     swi_bytes_free(&names->last);
     swi_free(names);

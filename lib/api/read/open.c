@@ -27,8 +27,9 @@ static sw_status load_engine(swi_opened *opened, swi_reader_choice *chosen, sw_e
     return sw_agree(comm, status, error);
 }
 
-/* Whether a refusal by the chosen engine may pass. The engine may have met a file that had only
- * just appeared, and that is still empty, or is another engine's, or is gone again. */
+/* Whether a later open may succeed where the chosen engine refused. The engine may have met a file
+ * that had only just appeared, and that is still empty, or is another engine's, or is gone
+ * again. */
 static bool may_open_later(const swi_opened *opened, const char *chosen, sw_status status) {
     swi_reader_choice now;
     if (status == SW_E_NO_DATASET)
@@ -53,17 +54,17 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
             return status;
         struct {
             bool is_final, has_time;
-        } look = {.is_final = !chosen.engine || !may_open_later(opened, chosen.engine, status)};
-        look.has_time = !look.is_final && swi_pause_until(deadline, &pause);
-        SW_TRY(comm->broadcast(comm, 0, &look, sizeof look, error));
-        if (look.is_final)
+        } outcome = {.is_final = !chosen.engine || !may_open_later(opened, chosen.engine, status)};
+        outcome.has_time = !outcome.is_final && swi_pause_until(deadline, &pause);
+        SW_TRY(comm->broadcast(comm, 0, &outcome, sizeof outcome, error));
+        if (outcome.is_final)
             return status;
-        if (!look.has_time)
+        if (!outcome.has_time)
             return SW_FAIL(error, SW_E_TIMEOUT, "timed out: there is still no dataset");
     }
 }
 
-/* By default ranks, which already keep the processors busy, get no threads. */
+/* MPI ranks already keep the processors busy, so by default they get no extra threads. */
 static unsigned choose_threads(const swi_opened *opened) {
     const sw_settings *settings = opened->setup.settings;
     const sw_storage *storage;

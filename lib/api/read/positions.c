@@ -103,7 +103,7 @@ sw_status swi_positions_load(swi_positions *self, sw_error *error) {
     SW_TRY(status);
     end_interval(self);
     SW_TRY(swi_bytes_check(&self->marks, error));
-    return self->length > 0 ? SW_OK : swi_no_step_holds(self->reader, self->end, error);
+    return self->length > 0 ? SW_OK : swi_name_not_found(self->reader, self->end, error);
 }
 
 /* The last mark that starts at or before a position or a step; or the first. */

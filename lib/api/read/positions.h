@@ -1,6 +1,7 @@
-/* The steps that hold one name, by position. They are kept as intervals, and past a fixed number of
- * those only as evenly spread marks, from which the engine is asked for the rest. The reader keeps
- * the marks of a long search, so the next one looks only at new steps. */
+/* Maps a series' positions to the steps that contain its name. The steps are kept as intervals.
+ * Beyond a fixed number, only evenly spread intervals are kept, the marks, and the engine is asked
+ * for those in between. The reader keeps the marks of a long search as a memo, so the next search
+ * looks only at new steps. */
 #ifndef SWI_POSITIONS_H
 #define SWI_POSITIONS_H
 

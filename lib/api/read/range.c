@@ -1,4 +1,6 @@
-#include "api/read/range.h"
+/* The range of the values that a read returns. An engine stores a range for each block, but that
+ * includes values which later blocks hide, and leaves out the fill value. */
+#include "api/read/reader.h"
 
 #include "base/types.h"
 #include "base/view.h"
@@ -13,9 +15,9 @@ typedef enum side {
     HIGH
 } side;
 
-/* One end of a range, as a number that is the higher the further out that end lies; 0 for none. The
- * ranges of one array have one type of number. */
-static uint64_t reach(const sw_range *range, side end) {
+/* Maps one end of a range to a number that is higher the further out that end lies, or to 0 if it
+ * is not known. All ranges of one array have the same type of number. */
+static uint64_t extremity(const sw_range *range, side end) {
     const uint64_t top = (uint64_t)1 << 63;
     sw_number number = end == HIGH ? range->max : range->min;
     uint64_t bits = number.as.uint64;
@@ -29,7 +31,7 @@ static uint64_t reach(const sw_range *range, side end) {
 }
 
 static bool exceeds(const sw_range *range, const sw_range *other, side end) {
-    return range->known && (!other->known || reach(range, end) > reach(other, end));
+    return range->known && (!other->known || extremity(range, end) > extremity(other, end));
 }
 
 static bool is_within(const sw_range *range, const sw_range *other) {
@@ -46,15 +48,14 @@ sw_range swi_fill_range(const sw_array *array) {
 
 /* ---- One block ---- */
 
-typedef struct survey {
+typedef struct range_search {
     const sw_array *array;
     const sw_range *wanted; /* if not NULL, it is enough to find that the range meets this */
     bool quick;             /* give up rather than read data, or look at many blocks */
     bool gave_up;
     sw_range range;
     const sw_block_info *block;
-    swi_bytes piece;
-} survey;
+} range_search;
 
 static bool lacks_range(const sw_array *array, const sw_block_info *block) {
     return !block->range.known && !array->info.ranges_stored && swi_number_type(array->info.type) &&
@@ -62,51 +63,35 @@ static bool lacks_range(const sw_array *array, const sw_block_info *block) {
 }
 
 /* Whether the rest of the block can change nothing. */
-static bool has_seen_enough(const survey *self) {
+static bool has_seen_enough(const range_search *self) {
     return self->gave_up || (self->wanted && swi_ranges_meet(self->wanted, &self->range)) ||
            (self->block->range.known && is_within(&self->block->range, &self->range));
 }
 
-static sw_status read_piece(survey *self, const swi_selected *piece, sw_error *error) {
-    sw_type type = self->array->info.type;
-    SW_TRY(swi_bytes_allot(&self->piece, piece->elements * sw_type_size(type), error));
-    SW_TRY(swi_read_selected(piece, self->piece.data, false, NULL, error));
-    sw_range_add(&self->range, type, self->piece.data, piece->elements);
-    return SW_OK;
-}
-
-static sw_status read_box(survey *self, const uint64_t *start, const uint64_t *count,
+static sw_status read_box(range_search *self, const uint64_t *start, const uint64_t *count,
                           sw_error *error) {
-    int ndim = self->array->info.ndim;
-    uint64_t most[SW_MAX_DIMS];
-    uint64_t pieces[SW_MAX_DIMS];
-    uint64_t index[SW_MAX_DIMS] = {0};
-    uint64_t room = swi_min(self->array->reading->memos.budget, PIECE_BYTES) / sizeof(uint64_t);
-    for (int axis = ndim - 1; axis >= 0; axis--) {
-        most[axis] = swi_min(count[axis], room);
-        pieces[axis] = swi_divide_up(count[axis], most[axis]);
-        room /= most[axis];
-    }
+    SWI_AUTO(swi_bytes_free) swi_bytes data = {0};
+    const sw_array_info *info = &self->array->info;
+    swi_pieces pieces;
+    swi_first_piece(&pieces, info->ndim, count,
+                    swi_min(self->array->reading->memos.budget, PIECE_BYTES) / sizeof(uint64_t));
     do {
-        uint64_t piece_start[SW_MAX_DIMS];
-        uint64_t piece_count[SW_MAX_DIMS];
         swi_selected piece;
-        for (int axis = 0; axis < ndim; axis++) {
-            uint64_t before = index[axis] * most[axis];
-            piece_start[axis] = start[axis] - self->block->start[axis] + before;
-            piece_count[axis] = swi_min(most[axis], count[axis] - before);
-        }
-        swi_select_box(self->array, piece_start, piece_count, &piece);
+        swi_select_box(self->array, pieces.start, pieces.count, &piece);
+        for (int axis = 0; axis < info->ndim; axis++)
+            piece.start[axis] += start[axis] - self->block->start[axis];
         piece.in_block = true;
         piece.block = self->block->index;
-        SW_TRY(read_piece(self, &piece, error));
-    } while (!has_seen_enough(self) && swi_next_index(ndim, pieces, index));
+        SW_TRY(swi_bytes_resize(&data, piece.elements * sw_type_size(info->type), error));
+        SW_TRY(swi_read_selected(&piece, data.data, false, NULL, error));
+        sw_range_add(&self->range, info->type, data.data, piece.elements);
+    } while (!has_seen_enough(self) && swi_next_piece(&pieces));
     return SW_OK;
 }
 
 static sw_status include_visible(void *context, const uint64_t *start, const uint64_t *count,
                                  bool *stop, sw_error *error) {
-    survey *self = context;
+    range_search *self = context;
     const sw_block_info *block = self->block;
     bool is_all = true;
     for (int axis = 0; axis < self->array->info.ndim; axis++)
@@ -124,7 +109,7 @@ static sw_status include_visible(void *context, const uint64_t *start, const uin
 /* What is visible of a block is the gaps that the later ones leave in it. */
 static sw_status include_block(void *context, void *blocks, const sw_block_info *block, bool *stop,
                                sw_error *error) {
-    survey *self = context;
+    range_search *self = context;
     const sw_array_info *info = &self->array->info;
     swi_selected box;
     (void)blocks;
@@ -138,26 +123,25 @@ static sw_status include_block(void *context, void *blocks, const sw_block_info 
     return swi_each_gap(&box, block->index + 1, include_visible, self, error);
 }
 
-sw_status swi_block_can_hold(const sw_array *array, const sw_block_info *block,
-                             const sw_range *values, bool *can, sw_error *error) {
-    survey self = {array, .wanted = values};
+sw_status swi_block_may_contain(const sw_array *array, const sw_block_info *block,
+                                const sw_range *values, bool *can, sw_error *error) {
+    range_search self = {array, .wanted = values};
     sw_status status = SW_OK;
     if (!block->range.known || swi_ranges_meet(values, &block->range))
         status = include_block(&self, NULL, block, &(bool){false}, error);
     *can = swi_ranges_meet(values, &self.range);
-    swi_bytes_free(&self.piece);
     return status;
 }
 
 /* ---- All blocks: the most extreme first, so that the others need not be looked at ---- */
 
-static sw_status include_block_at(survey *self, uint64_t index, sw_error *error) {
+static sw_status include_block_at(range_search *self, uint64_t index, sw_error *error) {
     return swi_each_block(self->array, &(sw_block_filter){.first = index}, include_block, self,
                           error);
 }
 
 typedef struct overview {
-    survey *survey;
+    range_search *search;
     sw_range stored;     /* of all blocks together */
     uint64_t extreme[2]; /* the last block that reaches each of its ends */
     uint64_t tiling;
@@ -166,9 +150,9 @@ typedef struct overview {
 static sw_status note_block(void *context, void *blocks, const sw_block_info *block, bool *stop,
                             sw_error *error) {
     overview *self = context;
-    const sw_array *array = self->survey->array;
+    const sw_array *array = self->search->array;
     if (lacks_range(array, block))
-        SW_TRY(include_block(self->survey, blocks, block, stop, error));
+        SW_TRY(include_block(self->search, blocks, block, stop, error));
     for (side end = LOW; end <= HIGH; end++)
         if (block->range.known && !exceeds(&self->stored, &block->range, end))
             self->extreme[end] = block->index;
@@ -176,48 +160,44 @@ static sw_status note_block(void *context, void *blocks, const sw_block_info *bl
     if (array->info.layout == SW_GLOBAL)
         self->tiling = sw_tiling_add(self->tiling, array->info.ndim, array->info.shape,
                                      block->start, block->count);
-    *stop = self->survey->gave_up;
+    *stop = self->search->gave_up;
     return SW_OK;
 }
 
-/* The blocks that could move one end of the range, by how far. */
-typedef struct ranking {
-    survey *survey;
+/* The blocks that could move one end of the range, sorted with the most extreme first. */
+typedef struct candidates {
+    range_search *search;
     side end;
     uint64_t seen; /* a block that counts already */
     swi_sorter sorter;
-    swi_merge merge;
-} ranking;
+} candidates;
 
-static sw_status rank_block(void *context, void *blocks, const sw_block_info *block, bool *stop,
-                            sw_error *error) {
-    ranking *self = context;
+static sw_status add_candidate(void *context, void *blocks, const sw_block_info *block, bool *stop,
+                               sw_error *error) {
+    candidates *self = context;
     (void)blocks;
     *stop = false;
-    if (block->index == self->seen || !exceeds(&block->range, &self->survey->range, self->end))
+    if (block->index == self->seen || !exceeds(&block->range, &self->search->range, self->end))
         return SW_OK;
-    uint64_t key[] = {__builtin_bswap64(~reach(&block->range, self->end)),
+    uint64_t key[] = {__builtin_bswap64(~extremity(&block->range, self->end)),
                       __builtin_bswap64(~block->index)};
-    SW_TRY(swi_sorter_add(&self->sorter, (sw_string){(const char *)key, sizeof key}, (sw_string){0},
-                          (sw_string){0}, error));
-    return swi_sorter_limit(&self->sorter, error);
+    return swi_sorter_add(&self->sorter, SWI_BYTES_OF(key), (sw_string){0}, error);
 }
 
-static sw_status include_by_rank(ranking *self, sw_error *error) {
-    const sw_range *range = &self->survey->range;
-    SW_TRY(swi_each_block(self->survey->array, &(sw_block_filter){0}, rank_block, self, error));
-    SW_TRY(swi_sorter_drain(&self->sorter, &self->merge, 0, error));
+static sw_status include_candidates(candidates *self, sw_error *error) {
+    const sw_range *range = &self->search->range;
+    SW_TRY(swi_each_block(self->search->array, &(sw_block_filter){0}, add_candidate, self, error));
     for (;;) {
-        SW_TRY(swi_merge_next(&self->merge, error));
-        const char *key = self->merge.key.data;
-        if (!self->merge.source ||
-            (range->known && ~__builtin_bswap64(swi_load_u64(key)) <= reach(range, self->end)))
+        SW_TRY(swi_sorter_next(&self->sorter, error));
+        const char *key = self->sorter.merge.key.data;
+        if (!self->sorter.merge.source ||
+            (range->known && ~__builtin_bswap64(swi_load_u64(key)) <= extremity(range, self->end)))
             return SW_OK;
-        SW_TRY(include_block_at(self->survey, ~__builtin_bswap64(swi_load_u64(key + 8)), error));
+        SW_TRY(include_block_at(self->search, ~__builtin_bswap64(swi_load_u64(key + 8)), error));
     }
 }
 
-static sw_status include_overlapping(survey *self, const overview *all, sw_error *error) {
+static sw_status include_overlapping(range_search *self, const overview *all, sw_error *error) {
     for (side end = LOW; end <= HIGH; end++)
         if (exceeds(&all->stored, &self->range, end) &&
             (end == LOW || all->extreme[HIGH] != all->extreme[LOW]))
@@ -228,16 +208,15 @@ static sw_status include_overlapping(survey *self, const overview *all, sw_error
         self->gave_up |= self->quick;
         if (self->gave_up)
             break;
-        ranking others = {self, end, .seen = all->extreme[end]};
-        sw_status status = include_by_rank(&others, error);
-        swi_merge_free(&others.merge);
+        candidates others = {self, end, .seen = all->extreme[end]};
+        sw_status status = include_candidates(&others, error);
         swi_sorter_free(&others.sorter);
         SW_TRY(status);
     }
     return SW_OK;
 }
 
-static sw_status include_fill(survey *self, sw_error *error) {
+static sw_status include_fill(range_search *self, sw_error *error) {
     sw_range fill = swi_fill_range(self->array);
     swi_selected all;
     bool has_gap = false;
@@ -250,8 +229,8 @@ static sw_status include_fill(survey *self, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status include_all(survey *self, bool *tiled, sw_error *error) {
-    overview all = {.survey = self};
+static sw_status include_all(range_search *self, bool *tiled, sw_error *error) {
+    overview all = {.search = self};
     SW_TRY(swi_each_block(self->array, &(sw_block_filter){0}, note_block, &all, error));
     *tiled = all.tiling == SW_TILED && !self->gave_up;
     if (*tiled || self->array->info.layout == SW_LOCAL) {
@@ -269,9 +248,9 @@ static bool has_exact_range(const sw_array *array) {
            !swi_number_type(info->type);
 }
 
-void swi_settle_range(sw_array *array) {
+void swi_refine_range(sw_array *array) {
     sw_array_info *info = &array->info;
-    survey self = {array, .quick = true};
+    range_search self = {array, .quick = true};
     bool tiled = false;
     if (has_exact_range(array))
         return;
@@ -283,16 +262,13 @@ void swi_settle_range(sw_array *array) {
 }
 
 sw_status swi_include_range(const sw_array *array, sw_range *range, sw_error *error) {
-    survey self = {array, .range = {0}};
-    sw_status status = SW_OK;
+    range_search self = {array, .range = {0}};
     if (has_exact_range(array))
         self.range = array->info.range;
     else
-        status = include_all(&self, &(bool){false}, error);
-    swi_bytes_free(&self.piece);
-    if (status == SW_OK)
-        sw_range_merge(range, &self.range);
-    return status;
+        SW_TRY(include_all(&self, &(bool){false}, error));
+    sw_range_merge(range, &self.range);
+    return SW_OK;
 }
 
 sw_status sw_array_range(const sw_array *array, sw_range *range, sw_error *error) {

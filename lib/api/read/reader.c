@@ -170,3 +170,16 @@ sw_status sw_variable_count(sw_reader *reader, uint64_t step, uint64_t *count, s
         status = swi_ops(reader)->variable_count(reader->state, step, count, &cause);
     return swi_reader_report(reader, status, &cause, step, NULL, error);
 }
+
+sw_status sw_used_rows(sw_reader *reader, uint64_t *step, sw_row_end_visitor visit, void *context,
+                       sw_error *error) {
+    sw_error cause;
+    if (!reader || !step || !visit)
+        return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
+    *step = swi_min(*step, sw_step_count(reader));
+    if (!swi_ops(reader)->used_rows)
+        return SW_OK;
+    sw_status status = swi_ops(reader)->used_rows(reader->state, step, visit, context, &cause);
+    return swi_reader_report(reader, status, &cause, SW_NEWEST, NULL, error);
+}

@@ -1,4 +1,6 @@
-/* The reader and its arrays, behind the public calls. */
+/* The reader behind the public calls. Each call checks its arguments here, and then asks the
+ * engine. What an engine lacks, such as an index of names, is made up for here. Threads may share a
+ * reader, which takes no lock. */
 #ifndef SWI_READER_H
 #define SWI_READER_H
 
@@ -61,9 +63,9 @@ static inline void swi_close_array(const sw_array *array) {
     swi_ops(array->reader)->array_close(array->state);
 }
 
-/* In search.c: the error for a name that is in no step before `end`; and as in sw_reader_ops, for
- * any engine. */
-sw_status swi_no_step_holds(const sw_reader *reader, uint64_t end, sw_error *error);
+/* In search.c. The first gives the error for a name that no step before `end` contains. The others
+ * are newest_step and visit_steps of sw_reader_ops, for any engine. */
+sw_status swi_name_not_found(const sw_reader *reader, uint64_t end, sw_error *error);
 sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, sw_error *error);
 sw_status swi_find_steps(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
                          sw_interval_visitor visit, void *context, sw_error *error);
@@ -72,7 +74,7 @@ sw_status swi_find_steps(sw_reader *reader, const char *name, uint64_t from, uin
 sw_status swi_select(const sw_array *array, const sw_selection *selection, swi_selected *selected,
                      sw_error *error);
 
-/* In get.c: checks a call of sw_get, and adds it to a plan. *bytes gets how many it will write. */
+/* In get.c. Checks a call of sw_get, and adds it to a plan. *bytes gets the size of the result. */
 sw_status swi_plan_get(const sw_array *array, const sw_selection *selection, sw_type type,
                        void *data, size_t size, sw_plan *plan, uint64_t *bytes, sw_error *error);
 
@@ -82,5 +84,26 @@ sw_status swi_get(const sw_array *array, const sw_selection *selection, sw_type 
 
 /* In attributes.c. */
 void swi_free_late_entries(struct swi_late_entries *entries);
+
+/* ---- range.c and blocks.c ---- */
+
+/* Makes info.range of a newly opened array exact if that is cheap, and otherwise marks it
+ * unknown. */
+void swi_refine_range(sw_array *array);
+
+/* Widens `range` to include the array's values. */
+sw_status swi_include_range(const sw_array *array, sw_range *range, sw_error *error);
+
+/* The range of the fill value alone. It is not known if no read can return a fill value. */
+sw_range swi_fill_range(const sw_array *array);
+
+/* Whether `values` meets the range of the part of a block that later blocks leave visible. */
+sw_status swi_block_may_contain(const sw_array *array, const sw_block_info *block,
+                                const sw_range *values, bool *can, sw_error *error);
+
+/* Whether sw_blocks_open with these values would give any block. The array must not have been
+ * through swi_refine_range. */
+sw_status swi_array_may_contain(const sw_array *array, const sw_range *values, bool *can,
+                                sw_error *error);
 
 #endif

@@ -1,5 +1,6 @@
-/* Finding the steps that hold a name. An engine that cannot list its names has no index of them, at
- * most a way to skip some steps. If such searches take long, the reader builds a name table. */
+/* Finds the steps that contain a name. An engine without names_open has no index of names, at most
+ * a way to skip some steps. If searches on such an engine take long, the reader builds a name
+ * table. */
 #include <inttypes.h>
 
 #include "api/read/reader.h"
@@ -8,13 +9,15 @@
 
 /* This many steps are simply looked through. */
 #define FEW_STEPS 16
-/* Only the clock tells what an engine's own search has cost. */
-#define SECONDS_PER_CREDIT 2e-6
+/* An engine's own search can be measured only by the clock. Adding a name to the table is taken to
+ * cost this much. */
+#define SECONDS_PER_NAME 2e-6
 
 typedef struct names_memo {
     swi_memo memo;
     sw_reader *reader;
-    /* Another program's file may have objects that a step does not list but answers for. */
+    /* A file of another program may have names that its steps do not list, so no table is used for
+     * it. */
     bool is_own, is_foreign;
     swi_name_table table;
 } names_memo;
@@ -36,10 +39,10 @@ static sw_status read_step(names_memo *self, uint64_t step, swi_name_visitor vis
     return SW_OK;
 }
 
-static sw_status read_names(void *memo, uint64_t *from, uint64_t end, uint64_t credit,
+static sw_status read_names(void *memo, uint64_t *from, uint64_t end, uint64_t allowance,
                             swi_name_visitor visit, void *context, sw_error *error) {
     names_memo *self = memo;
-    double deadline = swi_now() + (double)credit * SECONDS_PER_CREDIT;
+    double deadline = swi_now() + (double)allowance * SECONDS_PER_NAME;
     while (*from < end && !self->is_foreign && swi_now() < deadline)
         SW_TRY(read_step(self, (*from)++, visit, context, error));
     return SW_OK;
@@ -73,22 +76,22 @@ static search begin_search(sw_reader *reader, const char *name, uint64_t from, u
     return self;
 }
 
-/* `steps` is how many the table could have spared it. */
+/* `steps` is how many steps the search went through that a table could have answered for. */
 static void end_search(search *self, uint64_t steps) {
     if (!self->memo)
         return;
     swi_name_table *table = &self->memo->table;
     if (steps > FEW_STEPS && !self->memo->is_foreign)
-        table->credit += (uint64_t)((swi_now() - self->started) / SECONDS_PER_CREDIT);
+        table->allowance += (uint64_t)((swi_now() - self->started) / SECONDS_PER_NAME);
     swi_memo_give(&self->reader->reading.memos, &self->memo->memo,
                   table->recent.capacity + swi_spool_weight(&table->sorted));
 }
 
-static sw_status step_holds(const search *self, uint64_t step, bool *holds, sw_error *error) {
+static sw_status step_contains(const search *self, uint64_t step, bool *found, sw_error *error) {
     sw_array array;
     sw_status status = swi_open_array(self->reader, step, self->name, 0, &array, error);
-    *holds = status == SW_OK;
-    if (*holds)
+    *found = status == SW_OK;
+    if (*found)
         swi_close_array(&array);
     return status == SW_E_NO_VARIABLE ? SW_OK : status;
 }
@@ -97,9 +100,9 @@ static sw_status search_newest(const search *self, uint64_t end, uint64_t *step,
     sw_reader *reader = self->reader;
     if (swi_ops(reader)->newest_step && (!self->memo || end - self->known > FEW_STEPS))
         return swi_ops(reader)->newest_step(reader->state, self->name, end, step, error);
-    for (bool holds; end > swi_max(self->known, sw_first_step(reader)); end--) {
-        SW_TRY(step_holds(self, end - 1, &holds, error));
-        if (holds) {
+    for (bool found; end > swi_max(self->known, sw_first_step(reader)); end--) {
+        SW_TRY(step_contains(self, end - 1, &found, error));
+        if (found) {
             *step = end - 1;
             return SW_OK;
         }
@@ -109,7 +112,7 @@ static sw_status search_newest(const search *self, uint64_t end, uint64_t *step,
     return *step == SW_NEWEST ? SW_E_NO_VARIABLE : SW_OK;
 }
 
-sw_status swi_no_step_holds(const sw_reader *reader, uint64_t end, sw_error *error) {
+sw_status swi_name_not_found(const sw_reader *reader, uint64_t end, sw_error *error) {
     uint64_t first = sw_first_step(reader);
     if (first == 0)
         return SW_FAIL(error, SW_E_NO_VARIABLE, "no step holds it");
@@ -129,7 +132,7 @@ sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, s
     sw_status status = search_newest(&self, end, step, error);
     end_search(&self, end - swi_max(self.known, status == SW_OK ? *step : 0));
     bool missing = status == SW_E_NO_VARIABLE || status == SW_E_DROPPED;
-    return missing ? swi_no_step_holds(reader, end, error) : status;
+    return missing ? swi_name_not_found(reader, end, error) : status;
 }
 
 typedef struct relay {
@@ -156,10 +159,10 @@ static sw_status search_steps(const search *self, uint64_t from, uint64_t end,
     if (swi_ops(reader)->visit_steps)
         return swi_ops(reader)->visit_steps(reader->state, self->name, self->known, end, visit,
                                             context, error);
-    bool holds;
+    bool found;
     for (uint64_t step = self->known; step < end; step++) {
-        SW_TRY(step_holds(self, step, &holds, error));
-        if (holds && !visit(context, (sw_interval){step, 1, 1}))
+        SW_TRY(step_contains(self, step, &found, error));
+        if (found && !visit(context, (sw_interval){step, 1, 1}))
             break;
     }
     return SW_OK;

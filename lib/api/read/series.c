@@ -1,9 +1,7 @@
 /* One variable across steps. */
 #include <inttypes.h>
 
-#include "api/read/blocks.h"
 #include "api/read/positions.h"
-#include "api/read/range.h"
 #include "base/types.h"
 #include "plan/plan.h"
 
@@ -170,7 +168,8 @@ static sw_status check_same_shape(getting *self, const sw_array *array, sw_error
                    swi_format_dims(self->ndim, self->shape).text, self->step);
 }
 
-/* At the first step, so that a short buffer costs no reading and the message has the full size. */
+/* This is checked at the first step, so that a short buffer costs no reading and the message has
+ * the full size. */
 static sw_status check_room(const getting *self, const sw_array *array, sw_error *error) {
     swi_selected selected;
     SW_TRY(swi_check_same_type(self->type, array->info.type, error));
@@ -244,8 +243,8 @@ static sw_status rows_if_kept(const sw_series *series, uint64_t position, bool *
     return *kept ? swi_report(status, &cause, NULL, SW_NEWEST, NULL, error) : SW_OK;
 }
 
-/* Steps may have been dropped since the series was opened. Finds the first position that is kept
- * and, if a row is given, ends after it; and its span. Gives the length if there is none. */
+/* Finds the first position whose step has not been dropped since the series was opened, and, if a
+ * row is given, whose rows end after it. *position is the series' length if there is none. */
 static sw_status find_kept(const sw_series *series, const uint64_t *row, uint64_t *position,
                            row_span *span, sw_error *error) {
     *position = series->positions.length;
@@ -318,7 +317,7 @@ typedef struct finding {
 
 static sw_status look_in(void *context, const sw_array *array, bool *stop, sw_error *error) {
     finding *self = context;
-    SW_TRY(swi_array_can_hold(array, self->values, stop, error));
+    SW_TRY(swi_array_may_contain(array, self->values, stop, error));
     self->position += !*stop;
     return SW_OK;
 }

@@ -26,20 +26,21 @@ typedef struct verifying {
     bool has_many_attributes, had_many_attributes; /* some variable, in this step and the last */
 } verifying;
 
-static void tell(verifying *self, sw_damage damage) {
+static void report(verifying *self, sw_damage damage) {
     if (!self->stopped && self->visit && !self->visit(self->context, &damage))
         self->stopped = true;
 }
 
-static void tell_lost_steps(verifying *self) {
+static void report_lost_steps(verifying *self) {
     if (self->lost_count > 0)
-        tell(self, (sw_damage){self->lost_first, self->lost_count, NULL, &self->lost});
+        report(self, (sw_damage){self->lost_first, self->lost_count, NULL, &self->lost});
     self->lost_count = 0;
 }
 
-/* Returns whether it is damage. Any other failure ends the search. */
-static bool note(verifying *self, sw_status status, const sw_error *cause, uint64_t step,
-                 const char *name, sw_error *described) {
+/* Records a failure in *described, and returns whether it is damage. Any other failure ends the
+ * search. */
+static bool record_failure(verifying *self, sw_status status, const sw_error *cause, uint64_t step,
+                           const char *name, sw_error *described) {
     if (status == SW_E_DROPPED ||
         swi_reader_report(self->reader, status, cause, step, name, described) == SW_OK)
         return false;
@@ -64,7 +65,7 @@ static sw_status read_piece(verifying *self, void *blocks, sw_region *region, ui
     size_t longest = 0;
     for (uint64_t i = 0; i < elements; i++)
         longest = swi_max(longest, strings[i].size);
-    SW_TRY(swi_bytes_allot(&self->text, longest, error));
+    SW_TRY(swi_bytes_resize(&self->text, longest, error));
     for (uint64_t i = 0; i < elements; i++)
         strings[i].data = self->text.data;
     region->text = true;
@@ -76,34 +77,20 @@ static sw_status read_in_pieces(verifying *self, void *blocks, const sw_block_in
                                 sw_error *error) {
     int ndim = self->array->info.ndim;
     size_t size = sw_type_size(self->array->info.type);
-    uint64_t most[SW_MAX_DIMS];
-    uint64_t pieces[SW_MAX_DIMS];
-    uint64_t index[SW_MAX_DIMS] = {0};
-    uint64_t room = PIECE_BYTES / size;
-    for (int axis = ndim - 1; axis >= 0; axis--) {
-        if (block->count[axis] == 0)
-            return SW_OK;
-        most[axis] = swi_min(block->count[axis], room);
-        pieces[axis] = swi_divide_up(block->count[axis], most[axis]);
-        room /= most[axis];
-    }
-    SW_TRY(swi_bytes_allot(&self->piece, PIECE_BYTES, error));
+    swi_pieces pieces;
+    if (swi_box_is_empty(ndim, block->count))
+        return SW_OK;
+    SW_TRY(swi_bytes_resize(&self->piece, PIECE_BYTES, error));
+    swi_first_piece(&pieces, ndim, block->count, PIECE_BYTES / size);
     do {
-        uint64_t start[SW_MAX_DIMS];
-        uint64_t count[SW_MAX_DIMS];
-        uint64_t stride[SW_MAX_DIMS];
-        uint64_t target_strides[SW_MAX_DIMS];
-        uint64_t elements = 1;
-        for (int axis = 0; axis < ndim; axis++) {
-            start[axis] = index[axis] * most[axis];
-            count[axis] = swi_min(most[axis], block->count[axis] - start[axis]);
-            stride[axis] = 1;
-            elements *= count[axis];
-        }
-        swi_dense_strides(ndim, count, size, target_strides);
-        sw_region region = {start, count, stride, self->piece.data, target_strides, false, NULL};
-        SW_TRY(read_piece(self, blocks, &region, elements, error));
-    } while (swi_next_index(ndim, pieces, index));
+        swi_selected piece;
+        uint64_t strides[SW_MAX_DIMS];
+        swi_select_box(self->array, pieces.start, pieces.count, &piece);
+        swi_dense_strides(ndim, piece.count, size, strides);
+        sw_region region = {piece.start, piece.count, piece.stride, self->piece.data,
+                            strides,     false,       NULL};
+        SW_TRY(read_piece(self, blocks, &region, piece.elements, error));
+    } while (swi_next_piece(&pieces));
     return SW_OK;
 }
 
@@ -150,11 +137,11 @@ static void verify_array(verifying *self, const sw_array *array) {
     sw_status status = verify_attributes(self, array, &cause);
     if (status == SW_OK)
         status = swi_each_block(array, &(sw_block_filter){0}, verify_block, self, &cause);
-    if (note(self, status, &cause, array->info.step, array->info.name, &described))
-        tell(self, (sw_damage){array->info.step, 1, array->info.name, &described});
+    if (record_failure(self, status, &cause, array->info.step, array->info.name, &described))
+        report(self, (sw_damage){array->info.step, 1, array->info.name, &described});
 }
 
-/* Damage that cannot be put down to one variable is told once for the step. */
+/* Damage that belongs to no single variable is reported once for the step. */
 static void verify_contents(verifying *self, uint64_t step, uint64_t variables) {
     const sw_reader_ops *ops = swi_ops(self->reader);
     sw_error cause;
@@ -173,11 +160,11 @@ static void verify_contents(verifying *self, uint64_t step, uint64_t variables) 
             swi_close_array(&array);
         }
     }
-    if (note(self, status, &cause, step, NULL, &later))
-        tell(self, (sw_damage){step, 1, NULL, &later});
+    if (record_failure(self, status, &cause, step, NULL, &later))
+        report(self, (sw_damage){step, 1, NULL, &later});
     status = ops->verify_step ? ops->verify_step(self->reader->state, step, &cause) : SW_OK;
-    if (note(self, status, &cause, step, NULL, &later))
-        tell(self, (sw_damage){step, 0, NULL, &later});
+    if (record_failure(self, status, &cause, step, NULL, &later))
+        report(self, (sw_damage){step, 0, NULL, &later});
 }
 
 static void verify_step(verifying *self, uint64_t step) {
@@ -187,9 +174,10 @@ static void verify_step(verifying *self, uint64_t step) {
     sw_status status =
         swi_ops(self->reader)->variable_count(self->reader->state, step, &variables, &cause);
     if (status == SW_OK) {
-        tell_lost_steps(self);
+        report_lost_steps(self);
         verify_contents(self, step, variables);
-    } else if (note(self, status, &cause, step, NULL, &described) && self->lost_count++ == 0) {
+    } else if (record_failure(self, status, &cause, step, NULL, &described) &&
+               self->lost_count++ == 0) {
         self->lost = described;
         self->lost_first = step;
     }
@@ -199,7 +187,7 @@ static void verify_step(verifying *self, uint64_t step) {
 }
 
 static sw_status conclude(verifying *self, sw_error *error) {
-    tell_lost_steps(self);
+    report_lost_steps(self);
     swi_bytes_free(&self->piece);
     swi_bytes_free(&self->text);
     return swi_report(self->first.status, &self->first, NULL, SW_NEWEST, NULL, error);
@@ -232,7 +220,7 @@ sw_status sw_verify_files(sw_reader *reader, sw_damage_visitor visit, void *cont
     SWI_READING(reader);
     const sw_reader_ops *ops = swi_ops(reader);
     sw_status status = ops->verify_files ? ops->verify_files(reader->state, &cause) : SW_OK;
-    if (note(&self, status, &cause, SW_NEWEST, NULL, &described))
-        tell(&self, (sw_damage){0, 0, NULL, &described});
+    if (record_failure(&self, status, &cause, SW_NEWEST, NULL, &described))
+        report(&self, (sw_damage){0, 0, NULL, &described});
     return conclude(&self, error);
 }

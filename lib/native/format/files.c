@@ -112,7 +112,7 @@ sw_status swi_small_file_read(const sw_file *folder, const char *name, uint64_t 
     if (status != SW_OK)
         return error->status = error->os_errno == ENOENT ? SW_E_CORRUPT : status;
     SW_TRY(sw_file_size(&file, &size, error));
-    SW_TRY(swi_bytes_allot(bytes, swi_min(size, MOST_SMALL_SIZE), error));
+    SW_TRY(swi_bytes_resize(bytes, swi_min(size, MOST_SMALL_SIZE), error));
     SW_TRY(sw_file_read(&file, 0, bytes->data, bytes->size, error));
     swi_parser parser = swi_parse(swi_bytes_view(bytes));
     uint64_t checksum = swi_take_u64(&parser);

@@ -40,6 +40,9 @@ static inline swi_file_id swi_id(swi_file_kind kind, uint64_t number) {
     return number << 4 | kind;
 }
 
+#define SWI_STEPS_ID swi_id(SWI_STEPS, 0)
+#define SWI_CATALOG_ID swi_id(SWI_CATALOG, 0)
+
 static inline swi_file_kind swi_id_kind(swi_file_id id) {
     return (swi_file_kind)(id & 15);
 }

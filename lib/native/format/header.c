@@ -26,7 +26,7 @@ typedef struct copy {
 _Static_assert(sizeof(copy) == 512, "a copy fills one sector");
 
 uint64_t swi_seed_of(swi_uuid uuid) {
-    return swi_hash((sw_string){(const char *)&uuid, sizeof uuid}, 0);
+    return swi_hash(SWI_BYTES_OF(uuid), 0);
 }
 
 static uint64_t checksum_of(const copy *stored) {
@@ -191,7 +191,7 @@ sw_status swi_examine_folder(const sw_file *folder, bool *has_dataset, bool *is_
     if (!is_ours)
         SW_TRY(swi_has_magic(folder, SWI_HEADER_NAME, &is_ours, error));
     if (!is_ours)
-        SW_TRY(swi_has_magic(folder, swi_name_of(swi_id(SWI_CATALOG, 0)).text, &is_ours, error));
+        SW_TRY(swi_has_magic(folder, swi_name_of(SWI_CATALOG_ID).text, &is_ours, error));
     *is_foreign = !is_ours;
     return SW_OK;
 }

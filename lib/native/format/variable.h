@@ -8,7 +8,8 @@
 
 #define SWI_MAX_ITEM_LEVEL 40
 
-/* A block, or at a level above 0 a group: the summary of a page of items. */
+/* An item is a block, or at a level above 0 a group of items: a reference to a page of them, with
+ * their summary. */
 typedef struct swi_item {
     unsigned level;
     uint64_t first_rank, last_rank;
@@ -16,11 +17,11 @@ typedef struct swi_item {
     uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS]; /* a joined one starts where the last ended */
     sw_range range;
 
-    swi_ref page;      /* a group's, as are these */
+    swi_ref page;      /* these three are set only in a group */
     uint64_t tiling;   /* of its blocks, by sw_tiling_add */
     bool lacks_tiling; /* release 1.0 stored none */
 
-    uint64_t base;       /* the rest is a block's */
+    uint64_t base;       /* the remaining members are set only in a block */
     sw_string stored_as; /* from which swi_parse_grid sets what follows */
     uint64_t elements, stored_size;
     swi_chunk_grid grid;

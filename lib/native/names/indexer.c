@@ -1,18 +1,93 @@
 #include "native/names/indexer.h"
 
-#include "native/names/run_writer.h"
+#include "base/interval.h"
 #include "native/names/scan.h"
 
-/* The most that a reader of a live dataset has to scan, and that one cut sorts. */
-#define CUT_WEIGHT (128 * SWI_KIB)
+/* A new run is written when the unindexed names weigh this much. That bounds what a reader of a
+ * live dataset has to scan. */
+#define RUN_WEIGHT (128 * SWI_KIB)
 #define FAN_IN 4
 #define TIERS 32
-/* A name is merged once in each tier. Earning more than that keeps the merges ahead of the cuts. */
-#define CREDIT_PER_NAME 16
-#define SLICE 1024
+/* Each new name adds this many records to the allowance for merging. A name is merged once in each
+ * tier, and no real index has as many tiers, so merging keeps up with the new runs. */
+#define ALLOWANCE_PER_NAME 16
+#define LEAST_ALLOWANCE 1024 /* for which a merge is worth resuming */
+
+/* ---- Writing one run ---- */
+
+/* Turns a merge of (name, interval) records into a run. It must not move while it is in use. */
+typedef struct run_writer {
+    swi_merge merge; /* the caller adds the sources, oldest steps first */
+    swi_run run;
+    bool finished;
+    sw_string root; /* once it is finished */
+
+    swi_segmented file;
+    swi_appender out;
+    swi_table_writer table;
+    swi_bytes name; /* of the interval that is still growing */
+    sw_interval steps;
+} run_writer;
+
+/* Bounds the appender's buffer, of which each merge under way has one. */
+#define FLUSH_SIZE (32 * SWI_KIB)
+
+static sw_status add_entry(run_writer *writer, sw_error *error) {
+    char key[SWI_MAX_KEY];
+    char value[SWI_MAX_INDEX_VALUE];
+    if (writer->name.size == 0)
+        return SW_OK;
+    SW_TRY(swi_table_add(
+        &writer->table,
+        swi_index_key(key, swi_bytes_view(&writer->name), swi_interval_last(writer->steps)),
+        swi_index_value(value, writer->steps), error));
+    return writer->out.buffer.size < FLUSH_SIZE ? SW_OK : swi_appender_flush(&writer->out, error);
+}
+
+static sw_status finish(run_writer *writer, sw_error *error) {
+    SW_TRY(add_entry(writer, error));
+    SW_TRY(swi_table_finish(&writer->table, &writer->root, error));
+    SW_TRY(swi_appender_flush(&writer->out, error));
+    SW_TRY(swi_segmented_finish(&writer->file, error));
+    writer->run.entries = writer->table.count;
+    writer->finished = true;
+    return writer->out.offset > 0
+               ? SW_OK
+               : sw_file_remove(writer->file.folder, writer->file.file.name, error);
+}
+
+/* Writes up to *allowance records, and subtracts them from it. */
+static sw_status write_records(run_writer *writer, uint64_t *allowance, sw_error *error) {
+    const swi_merge *merge = &writer->merge;
+    for (; *allowance > 0; (*allowance)--) {
+        sw_interval steps;
+        SW_TRY(swi_merge_next(&writer->merge, error));
+        if (!merge->source)
+            return finish(writer, error);
+        memcpy(&steps, merge->body.data, sizeof steps);
+        if (swi_equal(merge->key, swi_bytes_view(&writer->name)) &&
+            steps.first > swi_interval_last(writer->steps) &&
+            swi_interval_join(&writer->steps, steps))
+            continue;
+        SW_TRY(add_entry(writer, error));
+        SW_TRY(swi_bytes_assign(&writer->name, merge->key, error));
+        writer->steps = steps;
+    }
+    return SW_OK;
+}
+
+static void free_run_writer(run_writer *writer) {
+    swi_segmented_close(&writer->file);
+    swi_merge_free(&writer->merge);
+    swi_table_free(&writer->table);
+    swi_bytes_free(&writer->out.buffer);
+    swi_bytes_free(&writer->name);
+}
+
+/* ---- The indexer ---- */
 
 typedef struct merging {
-    swi_run_writer writer;
+    run_writer writer;
     swi_run_source sources[FAN_IN];
 } merging;
 
@@ -23,9 +98,10 @@ struct swi_indexer {
     swi_manifest manifest;
     merging *merges[TIERS];
     uint64_t next_id;
-    uint64_t weight, credit;
-    bool behind;           /* the last cut stopped short of the newest step */
-    bool rebuilt;          /* a damaged index is begun anew only once */
+    uint64_t weight;       /* of the names that no run has yet */
+    uint64_t allowance;    /* how many records may be merged */
+    bool behind;           /* the runs end before steps that `weight` does not count */
+    bool rebuilt;          /* the index was damaged and started again, which is done only once */
     uint64_t paused_until; /* the step count at which to try again after a failure */
 };
 
@@ -60,7 +136,8 @@ static sw_status anchor(swi_indexer *self, swi_run *run, sw_error *error) {
     return SW_OK;
 }
 
-/* After a crash a run's file may lack pages that the manifest counts on; its last leaf tells. */
+/* After a crash, a run's file may lack pages that the manifest refers to. Reading its last leaf
+ * shows that. */
 static size_t count_whole_runs(swi_indexer *self) {
     size_t count = 0;
     for (; count < swi_run_count(&self->manifest); count++) {
@@ -112,31 +189,36 @@ sw_status swi_indexer_open(const char *path, const sw_file *folder, const swi_he
     return take_over(self, steps, error);
 }
 
-static sw_status start_run(swi_indexer *self, swi_run_writer *writer, swi_run run,
-                           sw_error *error) {
-    run.id = self->next_id++ & SWI_MAX_FILE_NUMBER;
-    return swi_run_writer_start(writer, self->folder, self->dataset->seed, run, error);
+static sw_status start_run(swi_indexer *self, run_writer *writer, swi_run run, sw_error *error) {
+    writer->run = run;
+    writer->run.id = self->next_id++ & SWI_MAX_FILE_NUMBER;
+    writer->file = (swi_segmented){.folder = self->folder, .id = swi_id(SWI_RUN, writer->run.id)};
+    writer->out = (swi_appender){.file = &writer->file, .seed = self->dataset->seed};
+    writer->table.out = &writer->out;
+    return swi_segmented_open(&writer->file, 0, SW_OPEN_CREATE, error);
 }
 
-static sw_status write_cut(swi_indexer *self, uint64_t steps, swi_sorter *names,
-                           swi_run_writer *writer, sw_error *error) {
+static sw_status write_new_run(swi_indexer *self, uint64_t steps, sw_error *error) {
+    SWI_AUTO(swi_sorter_free) swi_sorter names = {.folder = self->folder};
+    SWI_AUTO(free_run_writer) run_writer writer = {0};
     swi_manifest *manifest = &self->manifest;
     swi_run run = {.first_step = swi_manifest_end(manifest),
                    .end_step = swi_manifest_end(manifest)};
-    uint64_t budget = UINT64_MAX;
-    SW_TRY(swi_visit_catalog(self->cache, (sw_string){"", 0}, &run.end_step, steps, 2 * CUT_WEIGHT,
-                             swi_sort_name, names, error));
+    uint64_t allowance = UINT64_MAX;
+    self->weight = 0;
+    SW_TRY(swi_visit_catalog(self->cache, (sw_string){"", 0}, &run.end_step, steps, 2 * RUN_WEIGHT,
+                             swi_sort_name, &names, error));
     SW_TRY(anchor(self, &run, error));
-    SW_TRY(start_run(self, writer, run, error));
-    SW_TRY(swi_sorter_drain(names, &writer->merge, 0, error));
-    SW_TRY(swi_run_writer_work(writer, &budget, error));
-    /* Steps that the writer did not announce have earned no credit yet. */
+    SW_TRY(start_run(self, &writer, run, error));
+    SW_TRY(swi_sorter_drain(&names, &writer.merge, error));
+    SW_TRY(write_records(&writer, &allowance, error));
+    /* Steps that swi_indexer_note was not told of have added nothing to the allowance yet. */
     if (self->behind)
-        self->credit += CREDIT_PER_NAME * writer->run.entries;
+        self->allowance += ALLOWANCE_PER_NAME * writer.run.entries;
     self->behind = run.end_step < steps;
-    writer->run.after_damage = swi_manifest_has_damage(manifest) ||
-                               swi_equal(swi_bytes_view(&writer->name), SWI_LOST_NAMES);
-    return swi_manifest_replace(manifest, swi_run_count(manifest), 0, writer->run, writer->root,
+    writer.run.after_damage = swi_manifest_has_damage(manifest) ||
+                              swi_equal(swi_bytes_view(&writer.name), SWI_LOST_NAMES);
+    return swi_manifest_replace(manifest, swi_run_count(manifest), 0, writer.run, writer.root,
                                 error);
 }
 
@@ -146,16 +228,6 @@ static uint64_t last_anchored(swi_indexer *self, uint64_t steps) {
            swi_cache_entry(self->cache, steps - 1, &(swi_entry){0}, &(sw_error){0}) == SW_E_CORRUPT)
         steps--;
     return steps;
-}
-
-static sw_status cut(swi_indexer *self, uint64_t steps, sw_error *error) {
-    swi_sorter names = {.folder = self->folder};
-    swi_run_writer writer = {0};
-    self->weight = 0;
-    sw_status status = write_cut(self, steps, &names, &writer, error);
-    swi_run_writer_free(&writer);
-    swi_sorter_free(&names);
-    return status;
 }
 
 /* Tiers never rise from older runs to newer ones, so those of one tier are neighbours. */
@@ -193,7 +265,7 @@ static void drop_merge(swi_indexer *self, uint64_t tier) {
     merging *merge = self->merges[tier];
     if (!merge)
         return;
-    swi_run_writer_free(&merge->writer);
+    free_run_writer(&merge->writer);
     for (size_t i = 0; i < FAN_IN; i++)
         swi_run_source_free(&merge->sources[i]);
     swi_free(merge);
@@ -214,28 +286,28 @@ static sw_status end_merge(swi_indexer *self, uint64_t tier, sw_error *error) {
 }
 
 /* Lower tiers go first, so that a long merge does not let small runs pile up. */
-static sw_status merge_some(swi_indexer *self, uint64_t budget, sw_error *error) {
-    for (uint64_t tier = 0; tier + 1 < TIERS && budget > 0;) {
+static sw_status merge_some(swi_indexer *self, uint64_t allowance, sw_error *error) {
+    for (uint64_t tier = 0; tier + 1 < TIERS && allowance > 0;) {
         if (!can_merge(&self->manifest, tier)) {
             tier++;
             continue;
         }
         if (!self->merges[tier])
             SW_TRY(start_merge(self, tier, error));
-        SW_TRY(swi_run_writer_work(&self->merges[tier]->writer, &budget, error));
+        SW_TRY(write_records(&self->merges[tier]->writer, &allowance, error));
         if (self->merges[tier]->writer.finished)
             SW_TRY(end_merge(self, tier, error));
     }
     return SW_OK;
 }
 
-static void tidy(swi_indexer *self) {
+static void publish_and_clean_up(swi_indexer *self) {
     sw_error ignored;
     if (publish(self, &ignored) == SW_OK)
         (void)sw_folder_list(self->folder, remove_if_unlisted, self, &ignored);
 }
 
-/* Damage in a run is mended by starting again from the catalog. */
+/* Cleans up after a failure. Damage in a run is repaired by indexing the catalog again. */
 static sw_status recover(swi_indexer *self, sw_status status, bool in_merge) {
     if (status == SW_OK)
         return SW_OK;
@@ -247,12 +319,12 @@ static sw_status recover(swi_indexer *self, sw_status status, bool in_merge) {
         self->rebuilt = true;
         status = SW_OK;
     }
-    tidy(self);
+    publish_and_clean_up(self);
     return status;
 }
 
-static sw_status cut_and_publish(swi_indexer *self, uint64_t steps, sw_error *error) {
-    sw_status status = cut(self, steps, error);
+static sw_status add_run(swi_indexer *self, uint64_t steps, sw_error *error) {
+    sw_status status = write_new_run(self, steps, error);
     if (status == SW_OK)
         status = publish(self, error);
     swi_files_close_idle(&self->dataset->files);
@@ -263,17 +335,17 @@ void swi_indexer_note(swi_indexer *self, uint64_t steps, bool starts_streak, uin
                       uint64_t name_bytes) {
     if (starts_streak) {
         self->weight += name_bytes + (names + 1) * SWI_NAME_OVERHEAD;
-        self->credit += CREDIT_PER_NAME * (names + 1);
+        self->allowance += ALLOWANCE_PER_NAME * (names + 1);
     }
-    bool cut_due = self->behind || self->weight >= CUT_WEIGHT;
-    if ((!cut_due && self->credit < SLICE) || steps < self->paused_until)
+    bool run_is_due = self->behind || self->weight >= RUN_WEIGHT;
+    if ((!run_is_due && self->allowance < LEAST_ALLOWANCE) || steps < self->paused_until)
         return;
     SWI_SCOPE_KIND(SW_MEMORY_CACHES);
     sw_error error;
-    sw_status status = cut_due ? cut_and_publish(self, steps, &error) : SW_OK;
+    sw_status status = run_is_due ? add_run(self, steps, &error) : SW_OK;
     if (status == SW_OK)
-        status = recover(self, merge_some(self, self->credit, &error), true);
-    self->credit = 0;
+        status = recover(self, merge_some(self, self->allowance, &error), true);
+    self->allowance = 0;
     if (status != SW_OK)
         self->paused_until = steps + 1024 + steps / 8;
 }
@@ -287,7 +359,7 @@ void swi_indexer_drop(swi_indexer *self, uint64_t first_step) {
     swi_manifest_start_at(&self->manifest, first_step);
     swi_files_close_idle(&self->dataset->files);
     if (swi_run_count(manifest) < runs)
-        tidy(self);
+        publish_and_clean_up(self);
 }
 
 swi_dataset *swi_indexer_dataset(const swi_indexer *self) {
@@ -299,7 +371,7 @@ sw_status swi_indexer_finish(swi_indexer *self, uint64_t steps, bool durable, sw
     steps = last_anchored(self, steps);
     do {
         if (swi_manifest_end(&self->manifest) < steps)
-            SW_TRY(cut_and_publish(self, steps, error));
+            SW_TRY(add_run(self, steps, error));
         SW_TRY(recover(self, merge_some(self, UINT64_MAX, error), true));
     } while (swi_manifest_end(&self->manifest) < steps);
     for (size_t i = 0; durable && i < swi_run_count(&self->manifest); i++) {
@@ -309,7 +381,9 @@ sw_status swi_indexer_finish(swi_indexer *self, uint64_t steps, bool durable, sw
     return durable ? swi_sync_by_name(self->folder, SWI_MANIFEST_NAME, error) : SW_OK;
 }
 
-void swi_indexer_free(swi_indexer *self) {
+void swi_indexer_free(swi_indexer **indexer) {
+    swi_indexer *self = *indexer;
+    *indexer = NULL;
     if (!self)
         return;
     for (uint64_t tier = 0; tier < TIERS; tier++)

@@ -1,7 +1,7 @@
 #include "native/names/scan.h"
 
 #include "base/interval.h"
-#include "base/utf8.h"
+#include "base/types.h"
 
 /* A step knows only where its streak began, so the end is found by doubling and then halving. A
  * damaged step ends it too. */
@@ -25,7 +25,7 @@ static sw_status find_streak_end(swi_cache *cache, swi_streak *streak, sw_error 
     return SW_OK;
 }
 
-/* The first step after some damaged ones may vouch that they had the same names. */
+/* The first readable step after damaged ones may record that they had the same names. */
 sw_status swi_next_streak(swi_cache *cache, uint64_t from, uint64_t end, swi_streak *streak,
                           sw_error *error) {
     sw_error later;
@@ -46,9 +46,7 @@ sw_status swi_next_streak(swi_cache *cache, uint64_t from, uint64_t end, swi_str
 }
 
 sw_status swi_sort_name(void *sorter, sw_string name, sw_interval steps, sw_error *error) {
-    SW_TRY(swi_sorter_add(sorter, name, (sw_string){(const char *)&steps, sizeof steps},
-                          (sw_string){0}, error));
-    return swi_sorter_limit(sorter, error);
+    return swi_sorter_add(sorter, name, SWI_BYTES_OF(steps), error);
 }
 
 typedef struct scan {
@@ -77,7 +75,7 @@ static sw_status visit_table(scan *self, uint64_t step, sw_interval steps, sw_er
     return SW_OK;
 }
 
-/* Where one step's table is damaged, the next step's goes on. */
+/* If a step's table is damaged, the next step of the streak gives the remaining names. */
 static sw_status visit_streak(scan *self, swi_streak streak, sw_error *error) {
     sw_interval steps = {streak.first, streak.end - streak.first, 1};
     sw_status status;
@@ -110,7 +108,8 @@ static bool read_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry) {
     return swi_dataset_entry(dataset, step, entry, &valid, &(sw_error){0}) == SW_OK && valid;
 }
 
-/* The run must be of the steps on disk, and those before `end` must still be the view's own. */
+/* Whether the run was made from the steps that are on disk, and the steps before `end` are still
+ * those of the reader's snapshot. */
 static bool is_anchored(swi_dataset *dataset, const swi_run *run, uint64_t end) {
     swi_entry entry;
     return read_entry(dataset, run->end_step - 1, &entry) && entry.checksum == run->anchor &&
@@ -161,7 +160,7 @@ static sw_status refill(swi_source *source, sw_error *error) {
         sw_interval steps;
         SW_TRY(swi_run_entry(&cursor, self->first_step, self->end_step, &name, &steps, error));
         if (steps.count > 0)
-            swi_add_record(&self->records, name, (sw_string){(const char *)&steps, sizeof steps});
+            swi_add_record(&self->records, name, SWI_BYTES_OF(steps));
         self->next = cursor.ordinal + 1;
         if (self->records.size > 0 &&
             (cursor.left_in_page == 0 || self->records.size > 8 * SWI_KIB))

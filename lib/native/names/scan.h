@@ -1,4 +1,4 @@
-/* The two sources of "which steps hold which name": the catalog, and the runs made from it. Both
+/* The two sources of which steps contain which name: the catalog, and the runs made from it. Both
  * give records whose key is a name and whose body is an sw_interval. */
 #ifndef SWI_SCAN_H
 #define SWI_SCAN_H
@@ -6,7 +6,7 @@
 #include "native/read/table.h"
 #include "sort/sorter.h"
 
-/* What an entry weighs beyond its name, towards cutting a run. */
+/* The weight of a name is its length and this. */
 #define SWI_NAME_OVERHEAD 32
 
 /* The steps from `first` to before `end` have the same names as step `readable`. */
@@ -14,14 +14,14 @@ typedef struct swi_streak {
     uint64_t first, end, readable;
 } swi_streak;
 
-/* The first streak from step `from` on, cut off at `end`. If it starts later than `from`, and it
- * may then be empty, the steps between are damaged, and *error tells how. */
+/* Finds the first streak from step `from` on, up to `end`. If it starts after `from`, the steps in
+ * between are damaged, *error describes that, and the streak may be empty. */
 sw_status swi_next_streak(swi_cache *cache, uint64_t from, uint64_t end, swi_streak *streak,
                           sw_error *error);
 
-/* Visits each streak's names with a prefix, from step *from on, until step `end` or until they
- * weigh `most_weight`. Advances *from. Damage is no failure, but a visit with SWI_LOST_NAMES during
- * which *error describes it. */
+/* Visits each streak's names that have the prefix, and advances *from, until step `end` or until
+ * the names weigh `most_weight`. Damage does not fail the call: it is visited as SWI_LOST_NAMES,
+ * with *error describing it. */
 sw_status swi_visit_catalog(swi_cache *cache, sw_string prefix, uint64_t *from, uint64_t end,
                             uint64_t most_weight, swi_name_visitor visit, void *context,
                             sw_error *error);

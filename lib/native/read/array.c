@@ -1,6 +1,6 @@
-#include "native/read/array.h"
-
-#include "base/utf8.h"
+/* Opens one variable of one step. */
+#include "base/types.h"
+#include "native/read/contents.h"
 #include "native/read/table.h"
 
 static sw_status copy_entry(const swi_cache *cache, const swi_cursor *entry, void **result,
@@ -27,27 +27,21 @@ static sw_status copy_entry(const swi_cache *cache, const swi_cursor *entry, voi
     return SW_OK;
 }
 
-static sw_status find(swi_cache *cache, uint64_t step, const char *name, uint64_t index,
-                      swi_cursor *entry, sw_error *error) {
-    SW_TRY(swi_cache_load_step(cache, step, error));
-    swi_table table = swi_step_table(cache);
-    sw_string key = name ? swi_string(name) : (sw_string){0};
-    SW_TRY(name ? swi_table_seek(&table, key, entry, error)
-                : swi_table_at(&table, index, entry, error));
-    if (!entry->valid || (name && !swi_equal(entry->key, key)))
-        return SW_FAIL(error, SW_E_NO_VARIABLE, "the step holds no such variable");
-    return SW_OK;
-}
-
 sw_status swi_array_open(void *dataset, uint64_t step, const char *name, uint64_t index,
                          void **array, sw_array_info *info, sw_error *error) {
-    swi_cache *cache;
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
     swi_cursor entry;
     SW_TRY(swi_cache_take(dataset, &cache, error));
-    sw_status status = find(cache, step, name, index, &entry, error);
-    if (status == SW_OK)
-        status = copy_entry(cache, &entry, array, info, error);
-    swi_cache_give(cache);
+    if (name) {
+        SW_TRY(swi_find_variable(cache, step, swi_string(name), &entry, error));
+    } else {
+        SW_TRY(swi_cache_load_step(cache, step, error));
+        swi_table table = swi_step_table(cache);
+        SW_TRY(swi_table_at(&table, index, &entry, error));
+    }
+    if (!entry.valid)
+        return SW_FAIL(error, SW_E_NO_VARIABLE, "the step holds no such variable");
+    sw_status status = copy_entry(cache, &entry, array, info, error);
     info->step = step;
     return status;
 }

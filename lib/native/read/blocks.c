@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/types.h"
-#include "native/read/array.h"
+#include "native/read/contents.h"
 #include "plan/plan.h"
 
 typedef struct open_group {
@@ -19,7 +19,7 @@ typedef struct part {
     swi_parser items;
     open_group *group;
     uint64_t next_rank;
-    uint64_t floor; /* pages come in file order, so a forged tree cannot visit one twice */
+    uint64_t least_offset; /* pages come in file order, so a forged tree cannot repeat one */
 } part;
 
 typedef struct blocks {
@@ -38,14 +38,14 @@ static void leave_group(part *from) {
     open_group *group = from->group;
     from->group = group->parent;
     from->items = group->after;
-    from->floor = group->page_end;
+    from->least_offset = group->page_end;
     swi_bytes_free(&group->page);
     swi_free(group);
 }
 
 static sw_status enter_group(blocks *self, part *into, sw_error *error) {
     swi_ref page = self->item.page;
-    if (page.offset < into->floor)
+    if (page.offset < into->least_offset)
         return SWI_MALFORMED(error, "a tree of blocks");
     open_group *group = swi_allocate(sizeof *group);
     if (!group)
@@ -63,8 +63,9 @@ static uint64_t peek_rank(swi_parser items) {
     return swi_take_varint(&item);
 }
 
-/* Shards mostly hold ranks that do not interleave, and then this moves nothing. */
-static void settle_first(blocks *self) {
+/* Moves the first part to its place by the rank of its next item. The ranks of different shards
+ * rarely interleave, so this usually moves nothing. */
+static void reorder_first(blocks *self) {
     part moved = *self->first;
     while (moved.items.left == 0 && moved.group)
         leave_group(&moved);
@@ -92,7 +93,7 @@ sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **res
     SW_TRY(swi_cache_take(((swi_array *)array)->dataset, &cache, error));
     swi_bytes_reset(&cache->walk);
     if (!swi_bytes_reserve(&cache->walk, sizeof(blocks) + variable->part_count * sizeof(part))) {
-        swi_cache_give(cache);
+        swi_cache_give(&cache);
         return SW_NO_MEMORY(error);
     }
     blocks *self = (blocks *)cache->walk.data;
@@ -124,7 +125,7 @@ static bool is_wanted(const blocks *self) {
                                              item->start, item->count));
 }
 
-/* A group can be counted off at once only if no other shard has a block in its midst. */
+/* A group can be skipped whole only if no other shard has a block that comes between its blocks. */
 static bool is_unbroken(const blocks *self) {
     return self->first + 1 == self->end || self->item.last_rank < self->first[1].next_rank;
 }
@@ -134,7 +135,7 @@ sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *er
     const swi_item *item = &self->item;
     for (*block = NULL; !*block;) {
         if (self->moved)
-            settle_first(self);
+            reorder_first(self);
         self->moved = self->first < self->end;
         if (!self->moved)
             return SW_OK;
@@ -196,7 +197,7 @@ sw_status swi_blocks_verify(void *state, sw_error *error) {
     swi_extent_cursor extents = {0};
     for (swi_chunk_range chunks = {0}; chunks.end < block.grid.raw_size;) {
         chunks = swi_chunks_between(&block, &extents, chunks.end, block.grid.raw_size);
-        SW_TRY(swi_bytes_allot(&reader->raw, chunks.end - chunks.start, error));
+        SW_TRY(swi_bytes_resize(&reader->raw, chunks.end - chunks.start, error));
         SW_TRY(swi_read_chunks(reader, &block, &chunks, reader->raw.data, error));
     }
     return SW_OK;
@@ -207,5 +208,5 @@ void swi_blocks_close(void *state) {
     for (part *at = self->first; at < self->end; at++)
         while (at->group)
             leave_group(at);
-    swi_cache_give(self->cache);
+    swi_cache_give(&self->cache);
 }

@@ -15,8 +15,8 @@
 #define PIECES_AT_ONCE 64
 
 /* How long bytes that a live writer has committed may take to show up on a network filesystem. */
-#define PATIENCE 5.0
-#define PATIENCE_PAUSE 0.02
+#define RETRY_SECONDS 5.0
+#define RETRY_PAUSE 0.02
 
 void swi_cache_free(swi_cache *cache) {
     if (!cache)
@@ -48,7 +48,10 @@ sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *erro
     return SW_OK;
 }
 
-void swi_cache_give(swi_cache *cache) {
+void swi_cache_give(swi_cache **taken) {
+    swi_cache *cache = *taken;
+    if (!cache)
+        return;
     cache->chunks.table_of.size = 0;
     if (cache->large_page.bytes.capacity > KEPT_BUFFER) {
         swi_bytes_free(&cache->large_page.bytes);
@@ -91,7 +94,7 @@ static sw_status read_missed(swi_window *window, const sw_file *file, size_t mos
         return sw_file_read(file, offset, target, size, error);
     bool backwards = offset < window->last_start;
     window->offset = offset - (backwards ? swi_min(offset, window->ahead / 2) : 0);
-    SW_TRY(swi_bytes_allot(&window->bytes, window->ahead, error));
+    SW_TRY(swi_bytes_resize(&window->bytes, window->ahead, error));
     sw_status status = sw_file_read_some(file, window->offset, window->bytes.data, window->ahead,
                                          &window->bytes.size, error);
     if (status == SW_OK && !copy_from(window, offset, size, target))
@@ -99,8 +102,9 @@ static sw_status read_missed(swi_window *window, const sw_file *file, size_t mos
     return status;
 }
 
-/* All else is found through a checksum, but an entry vouches for itself. One that was read ahead of
- * the view would still pass after a rewind had replaced its step. */
+/* Drops the read-ahead of entries beyond the reader's steps. All other bytes are checked against a
+ * checksum in their parent, but an entry carries its own. So a stale one would still pass after a
+ * restart had replaced its step. */
 static void forget_entries_from(swi_window *window, uint64_t offset) {
     window->bytes.size =
         swi_min(window->bytes.size, swi_max(offset, window->offset) - window->offset);
@@ -143,9 +147,9 @@ typedef struct retry {
     double deadline;
 } retry;
 
-/* Bad bytes need not be damage. They may have been read ahead of their commit, belong to a dataset
- * that was rewound or a step that was dropped since, or be on their way from another node. SW_OK
- * means: read them again. */
+/* Decides whether bytes that failed their checksum are read again, which SW_OK means. They need not
+ * be damage: they may have been read ahead of their commit, belong to a step that was since taken
+ * back or dropped, or still be on their way from another node. */
 static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, sw_error *error) {
     swi_dataset *dataset = cache->dataset;
     for (size_t i = 0; i < SWI_WINDOWS; i++)
@@ -157,7 +161,7 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
     swi_header header;
     sw_error cause;
     sw_status status = swi_dataset_header(dataset, &header, &cause);
-    bool salvaged = dataset->found_steps.storage;
+    bool salvaged = dataset->salvaged_index.storage;
     if (status == SW_E_REWOUND && !salvaged) {
         *error = cause;
         return status;
@@ -166,15 +170,15 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
         return swi_dropped(dataset->first_step, error);
     if (status != SW_OK || salvaged)
         return SW_E_CORRUPT;
-    /* The first fresh look is due even if the writer has ended. */
+    /* One retry with freshly opened files is made even if the writer has ended. */
     if (state->attempts > 2) {
         if (header.closed || cache->for_step < header.base_steps || dataset->gave_up ||
             !swi_dataset_has_writer(dataset))
             return SW_E_CORRUPT;
         if (state->deadline == 0)
-            state->deadline = swi_now() + PATIENCE;
+            state->deadline = swi_now() + RETRY_SECONDS;
         dataset->gave_up = swi_now() > state->deadline;
-        swi_sleep(PATIENCE_PAUSE);
+        swi_sleep(RETRY_PAUSE);
     }
     swi_files_revalidate(&dataset->files);
     return SW_OK;
@@ -218,7 +222,8 @@ static sw_status read_checked(swi_cache *cache, swi_file_id file, uint64_t offse
     }
 }
 
-/* Before a large allocation: the bytes must at least exist, in every segment. */
+/* Checks that every segment has its part of the bytes, so that a bad size causes no large
+ * allocation. */
 static sw_status check_present(swi_cache *cache, swi_file_id file, swi_ref ref, sw_error *error) {
     for (retry state = {0};;) {
         sw_status status = SW_OK;
@@ -238,22 +243,23 @@ sw_status swi_cache_fetch(swi_cache *cache, swi_file_id file, swi_ref ref, swi_b
         return SWI_MALFORMED(error, "a reference");
     if (ref.size > KEPT_BUFFER)
         SW_TRY(check_present(cache, file, ref, error));
-    SW_TRY(swi_bytes_allot(bytes, ref.size, error));
+    SW_TRY(swi_bytes_resize(bytes, ref.size, error));
     return read_checked(cache, file, ref.offset, ref.size, ref.size, &ref.checksum, bytes->data,
                         error);
 }
 
-static bool holds(const swi_page *slot, swi_file_id file, swi_ref ref) {
+static bool is_page(const swi_page *slot, swi_file_id file, swi_ref ref) {
     return slot->file == file && memcmp(&slot->ref, &ref, sizeof ref) == 0;
 }
 
-/* A page can be in one of a few slots; the one that has it, or else the one longest unused. */
+/* The page cache is set-associative. Returns the slot that has the page, or else the least recently
+ * used one of its set. */
 static swi_page *slot_for(swi_cache *cache, swi_file_id file, swi_ref ref) {
     size_t sets = (cache->dataset->for_writer ? WRITER_PAGES : SWI_PAGES) / WAYS;
     swi_page *set = &cache->pages[(ref.checksum & (sets - 1)) * WAYS];
     swi_page *slot = set;
-    for (swi_page *other = set + 1; other < set + WAYS && !holds(slot, file, ref); other++)
-        if (holds(other, file, ref) || other->used_at < slot->used_at)
+    for (swi_page *other = set + 1; other < set + WAYS && !is_page(slot, file, ref); other++)
+        if (is_page(other, file, ref) || other->used_at < slot->used_at)
             slot = other;
     slot->used_at = ++cache->clock;
     return slot;
@@ -262,7 +268,7 @@ static swi_page *slot_for(swi_cache *cache, swi_file_id file, swi_ref ref) {
 sw_status swi_cache_page(swi_cache *cache, swi_file_id file, swi_ref ref, sw_string *page,
                          sw_error *error) {
     swi_page *slot = ref.size > LARGE_PAGE ? &cache->large_page : slot_for(cache, file, ref);
-    if (!holds(slot, file, ref)) {
+    if (!is_page(slot, file, ref)) {
         slot->file = 0;
         /* Pages differ a little in size, and growing would double the slot. */
         if (ref.size > slot->bytes.capacity)
@@ -275,9 +281,9 @@ sw_status swi_cache_page(swi_cache *cache, swi_file_id file, swi_ref ref, sw_str
     return SW_OK;
 }
 
-/* Makes the entry that a step lacks, if it is one that only the catalog has. */
-static sw_status stand_in_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *found,
-                                sw_error *error) {
+/* Computes the entry of a step that has a record in the catalog but no entry in the step index. */
+static sw_status entry_from_catalog(swi_dataset *dataset, uint64_t step, swi_entry *entry,
+                                    bool *found, sw_error *error) {
     swi_ending ending = swi_dataset_ending(dataset);
     swi_header header = {.epoch = (uint32_t)ending.epoch};
     swi_ref record;
@@ -294,7 +300,7 @@ static sw_status stand_in_entry(swi_dataset *dataset, uint64_t step, swi_entry *
 }
 
 sw_status swi_cache_entry(swi_cache *cache, uint64_t step, swi_entry *entry, sw_error *error) {
-    swi_file_id file = swi_id(SWI_STEPS, 0);
+    swi_file_id file = SWI_STEPS_ID;
     uint64_t offset = step * sizeof *entry;
     cache->for_step = step;
     for (retry state = {0};;) {
@@ -307,7 +313,7 @@ sw_status swi_cache_entry(swi_cache *cache, uint64_t step, swi_entry *entry, sw_
             return status;
         sw_error cause = *error;
         bool found;
-        SW_TRY(stand_in_entry(cache->dataset, step, entry, &found, error));
+        SW_TRY(entry_from_catalog(cache->dataset, step, entry, &found, error));
         if (found)
             return SW_OK;
         *error = cause;
@@ -322,11 +328,18 @@ sw_status swi_cache_load_step(swi_cache *cache, uint64_t step, sw_error *error) 
     swi_entry entry;
     cache->has_step = false;
     SW_TRY(swi_cache_entry(cache, step, &entry, error));
-    SW_TRY(swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), swi_entry_record(&entry), &cache->record,
-                           error));
+    SW_TRY(swi_cache_fetch(cache, SWI_CATALOG_ID, swi_entry_record(&entry), &cache->record, error));
     if (!swi_parse_step(swi_bytes_view(&cache->record), &cache->step) || cache->step.number != step)
         return SWI_MALFORMED(error, "the step's record in file \"catalog\"");
     cache->has_step = true;
+    return SW_OK;
+}
+
+sw_status swi_read_step(swi_dataset *dataset, uint64_t step, swi_step *record, sw_error *error) {
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
+    SW_TRY(swi_cache_take(dataset, &cache, error));
+    SW_TRY(swi_cache_load_step(cache, step, error));
+    *record = cache->step;
     return SW_OK;
 }
 
@@ -340,7 +353,7 @@ static sw_status take_reader(void *dataset, swi_chunk_reader **reader, sw_error 
 }
 
 static void give_reader(swi_chunk_reader *reader) {
-    swi_cache_give((swi_cache *)reader);
+    swi_cache_give(&(swi_cache *){(swi_cache *)reader});
 }
 
 static sw_status read_block(swi_chunk_reader *reader, const swi_stored_block *block,
@@ -377,6 +390,6 @@ void swi_dataset_free(swi_dataset *dataset) {
     for (size_t i = 0; i < SWI_IDLE_CACHES; i++)
         swi_cache_free(dataset->idle[i]);
     swi_files_free(&dataset->files);
-    sw_file_close(&dataset->found_steps);
+    sw_file_close(&dataset->salvaged_index);
     swi_free(dataset);
 }

@@ -27,10 +27,10 @@ typedef struct swi_page {
 } swi_page;
 
 struct swi_cache {
-    swi_chunk_reader chunks; /* as which the executor borrows it */
+    swi_chunk_reader chunks; /* comes first, so that the executor can borrow the cache as this */
     swi_dataset *dataset;
     uint64_t clock;
-    uint64_t for_step; /* whose bytes are being read; they may go when it is dropped */
+    uint64_t for_step; /* the step being read; if it is dropped, its bytes may vanish */
     swi_window windows[SWI_WINDOWS];
     swi_page pages[SWI_PAGES], large_page;
 
@@ -39,12 +39,12 @@ struct swi_cache {
     swi_bytes record;
 
     swi_manifest manifest;
-    uint64_t manifest_for;        /* the view that it was loaded for; 0 if it is not loaded */
-    uint64_t distrusted_manifest; /* the checksum of one whose runs proved unreadable */
-    swi_name_table tail;          /* of the steps after the manifest's */
+    uint64_t manifest_for; /* the step count that it was loaded for; 0 if it is not loaded */
+    uint64_t bad_manifest; /* the checksum of a manifest whose runs were unreadable */
+    swi_name_table tail;   /* of the steps after the manifest's */
 
-    swi_bytes text; /* of strings, or anything else that is soon done with */
-    swi_bytes walk; /* the state of blocks.c, which so costs a small read no allocation */
+    swi_bytes text; /* a scratch buffer, as for the text of strings */
+    swi_bytes walk; /* the state of blocks.c, kept here so that a small read allocates nothing */
 };
 
 /* A dataset with no steps yet. It borrows `path`, and owns the caches that are idle. */
@@ -53,7 +53,7 @@ sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **datas
 void swi_dataset_free(swi_dataset *dataset);
 
 sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *error);
-void swi_cache_give(swi_cache *cache);
+void swi_cache_give(swi_cache **cache); /* accepts a NULL cache, and so suits SWI_AUTO */
 void swi_cache_free(swi_cache *cache);
 
 /* Reads and checks what a ref points to. */
@@ -66,6 +66,9 @@ sw_status swi_cache_page(swi_cache *cache, swi_file_id file, swi_ref ref, sw_str
 
 /* Sets cache->step. */
 sw_status swi_cache_load_step(swi_cache *cache, uint64_t step, sw_error *error);
+
+/* The same with a cache of its own, so that the record's strings are not valid. */
+sw_status swi_read_step(swi_dataset *dataset, uint64_t step, swi_step *record, sw_error *error);
 
 sw_status swi_cache_entry(swi_cache *cache, uint64_t step, swi_entry *entry, sw_error *error);
 

@@ -28,9 +28,9 @@ void swi_dataset_set_ending(swi_dataset *dataset, const swi_ending *ending) {
 
 sw_status swi_dataset_borrow(swi_dataset *dataset, swi_file_id id, swi_loan *loan,
                              sw_error *error) {
-    if (swi_id_kind(id) != SWI_STEPS || !dataset->found_steps.storage)
+    if (swi_id_kind(id) != SWI_STEPS || !dataset->salvaged_index.storage)
         return swi_files_borrow(&dataset->files, id, loan, error);
-    *loan = (swi_loan){.file = &dataset->found_steps};
+    *loan = (swi_loan){.file = &dataset->salvaged_index};
     return SW_OK;
 }
 
@@ -68,14 +68,14 @@ sw_status swi_dataset_size(swi_dataset *dataset, swi_file_id whole, uint64_t fro
     }
 }
 
-sw_status swi_dataset_holds(swi_dataset *dataset, swi_file_id whole, swi_ref ref, bool *holds,
-                            sw_error *error) {
+sw_status swi_dataset_has_bytes(swi_dataset *dataset, swi_file_id whole, swi_ref ref, bool *present,
+                                sw_error *error) {
     size_t got = 1;
     for (uint64_t at = ref.offset; at < swi_ref_end(ref) && got > 0;) {
         at += swi_min(swi_ref_end(ref) - at, swi_dataset_locate(dataset, whole, at).room);
         SW_TRY(swi_dataset_read(dataset, whole, at - 1, &(char){0}, 1, &got, error));
     }
-    *holds = got > 0;
+    *present = got > 0;
     return SW_OK;
 }
 
@@ -85,8 +85,8 @@ sw_status swi_read_entries(swi_dataset *dataset, uint64_t first, size_t count, s
     for (size_t done = 0, size, got; done < count * sizeof *entries; done += size) {
         uint64_t offset = first * sizeof *entries + done;
         size = swi_min(count * sizeof *entries - done,
-                       swi_dataset_locate(dataset, SWI_STEP_INDEX, offset).room);
-        SW_TRY(swi_dataset_read(dataset, SWI_STEP_INDEX, offset, (char *)entries + done, size, &got,
+                       swi_dataset_locate(dataset, SWI_STEPS_ID, offset).room);
+        SW_TRY(swi_dataset_read(dataset, SWI_STEPS_ID, offset, (char *)entries + done, size, &got,
                                 error));
     }
     return SW_OK;
@@ -99,8 +99,8 @@ sw_status swi_dataset_entry(swi_dataset *dataset, uint64_t step, swi_entry *entr
     return SW_OK;
 }
 
-sw_status swi_look_afresh(swi_dataset *dataset, swi_file_kind kind, swi_look *seen,
-                          sw_error *error) {
+sw_status swi_read_header_file(swi_dataset *dataset, swi_file_kind kind, swi_header_state *seen,
+                               sw_error *error) {
     sw_file file;
     SW_TRY(swi_files_open(&dataset->files, swi_id(kind, 0), &file, error));
     seen->lock = sw_lock_test(&file);
@@ -118,9 +118,9 @@ sw_status swi_look_afresh(swi_dataset *dataset, swi_file_kind kind, swi_look *se
     return status;
 }
 
-/* The file that is open will do while a writer holds its lock. Otherwise it may have been replaced,
- * and a network filesystem may have kept old bytes of it. */
-static bool look_at_locked(swi_dataset *dataset, swi_look *seen) {
+/* The header that is already open can be used while a writer has its lock. Otherwise it may have
+ * been replaced, or a network filesystem may have cached old bytes of it. */
+static bool read_locked_header(swi_dataset *dataset, swi_header_state *seen) {
     swi_loan loan;
     sw_error ignored;
     if (swi_files_borrow(&dataset->files, swi_id(SWI_HEADER, 0), &loan, &ignored) != SW_OK)
@@ -132,46 +132,46 @@ static bool look_at_locked(swi_dataset *dataset, swi_look *seen) {
     return served;
 }
 
-sw_status swi_look_at_header(swi_dataset *dataset, swi_look *seen, sw_error *error) {
+sw_status swi_read_header(swi_dataset *dataset, swi_header_state *seen, sw_error *error) {
     if (dataset->previews) {
-        sw_status status = swi_look_afresh(dataset, SWI_NEW_HEADER, seen, error);
+        sw_status status = swi_read_header_file(dataset, SWI_NEW_HEADER, seen, error);
         if (status == SW_E_IO || (status == SW_OK && swi_is_own_header(dataset, &seen->header)))
             return status;
         dataset->previews = seen->is_preview = false;
     }
-    if (dataset->seen_locked && look_at_locked(dataset, seen))
+    if (dataset->seen_locked && read_locked_header(dataset, seen))
         return SW_OK;
-    SW_TRY(swi_look_afresh(dataset, SWI_HEADER, seen, error));
+    SW_TRY(swi_read_header_file(dataset, SWI_HEADER, seen, error));
     dataset->seen_locked = seen->lock == SW_LOCK_HELD;
     return SW_OK;
 }
 
-/* A live writer deletes files while they are being looked at. */
 bool swi_is_dropped_by_now(swi_dataset *dataset, uint64_t step) {
-    swi_look seen = {0};
-    return swi_look_at_header(dataset, &seen, &(sw_error){0}) == SW_OK &&
+    swi_header_state seen = {0};
+    return swi_read_header(dataset, &seen, &(sw_error){0}) == SW_OK &&
            step < seen.header.first_step;
 }
 
 static bool is_deleted(swi_dataset *dataset) {
     sw_file folder;
     sw_error ignored;
-    bool holds;
+    bool present;
     return swi_files_folder(&dataset->files, &folder, &ignored) == SW_OK &&
-           swi_examine_folder(&folder, &holds, NULL, &ignored) == SW_OK && !holds;
+           swi_examine_folder(&folder, &present, NULL, &ignored) == SW_OK && !present;
 }
 
-sw_status swi_look_again(swi_dataset *dataset, swi_look *seen, sw_error *error) {
+sw_status swi_recheck_header(swi_dataset *dataset, swi_header_state *seen, sw_error *error) {
     const swi_header *header = &seen->header;
     uint64_t steps = dataset->steps;
     uint32_t epoch = dataset->epoch;
-    sw_status status = swi_look_at_header(dataset, seen, error);
+    sw_status status = swi_read_header(dataset, seen, error);
     if (status == SW_E_CORRUPT && is_deleted(dataset))
         return SW_FAIL(error, SW_E_REWOUND, "the dataset was deleted or replaced; open it again");
     SW_TRY(status);
     if (!swi_is_own_header(dataset, header))
         return SW_FAIL(error, SW_E_REWOUND, "a writer has replaced the dataset; open it again");
-    /* An open segment that a writer has removed pins its space, and hides a new one of its name. */
+    /* A removed segment that stays open keeps its disk space, and hides a new file of the same
+     * name. */
     if (swi_raise_to(&dataset->first_step, header->first_step) || header->epoch > epoch)
         swi_files_close_idle(&dataset->files);
     if (header->epoch <= epoch || steps <= header->first_step)
@@ -189,20 +189,13 @@ sw_status swi_look_again(swi_dataset *dataset, swi_look *seen, sw_error *error) 
 }
 
 sw_status swi_dataset_header(swi_dataset *dataset, swi_header *header, sw_error *error) {
-    swi_look seen = {0};
-    sw_status status = swi_look_again(dataset, &seen, error);
-    *header = seen.header;
-    return status;
-}
-
-sw_status swi_dataset_check_header(swi_dataset *dataset, swi_header *header, sw_error *error) {
-    swi_look seen = {.strict = true};
-    sw_status status = swi_look_again(dataset, &seen, error);
+    swi_header_state seen = {0};
+    sw_status status = swi_recheck_header(dataset, &seen, error);
     *header = seen.header;
     return status;
 }
 
 bool swi_dataset_has_writer(swi_dataset *dataset) {
-    swi_look seen = {0};
-    return swi_look_at_header(dataset, &seen, &(sw_error){0}) != SW_OK || seen.lock != SW_LOCK_FREE;
+    swi_header_state seen = {0};
+    return swi_read_header(dataset, &seen, &(sw_error){0}) != SW_OK || seen.lock != SW_LOCK_FREE;
 }

@@ -1,5 +1,6 @@
-/* What the threads of one reader share: the files, and the view of which steps there are. The view
- * only moves on, and committed bytes never change, so nothing here needs a lock. */
+/* What the threads of one reader share: the open files, and the snapshot, which is the range of
+ * steps that the reader knows of. The snapshot only moves forward, and committed bytes never
+ * change, so nothing here needs a lock. */
 #ifndef SWI_DATASET_H
 #define SWI_DATASET_H
 
@@ -9,17 +10,16 @@
 #include "native/read/open_files.h"
 
 #define SWI_IDLE_CACHES 8
-#define SWI_STEP_INDEX swi_id(SWI_STEPS, 0)
 
 typedef struct swi_cache swi_cache;
 
 /* What ending.c has found of a dataset that its writer left unclosed. */
 typedef struct swi_ending {
     uint64_t epoch;             /* of that writer */
-    uint64_t indexed, recorded; /* the steps between these have a record and no entry... */
-    uint64_t start, end;        /* ...and lie in this part of the catalog */
-    swi_file_id short_file;     /* in which the first step that does not count has lost bytes */
-    uint64_t index_is_damaged;  /* no kill explains that */
+    uint64_t indexed, recorded; /* the steps between these have a record but no entry */
+    uint64_t start, end;        /* the part of the catalog that has those records */
+    swi_file_id short_file;    /* the file that lacks bytes of the first step that does not count */
+    uint64_t index_is_damaged; /* more entries are missing than a crash explains */
 } swi_ending;
 
 #define SWI_ENDING_WORDS (sizeof(swi_ending) / sizeof(uint64_t))
@@ -31,34 +31,34 @@ typedef struct swi_dataset {
     uint64_t seed;
 
     _Atomic uint64_t steps, first_step;
-    _Atomic uint32_t epoch; /* an entry from a later one has replaced a step of the view */
+    _Atomic uint32_t epoch; /* an entry of a later one has replaced a step of the snapshot */
 
     _Atomic uint64_t ending[SWI_ENDING_WORDS];
-    atomic_bool previews;    /* it is a replacement, whose header may still be the second one */
-    atomic_bool seen_locked; /* at the last look, so the header that is open is probably current */
+    atomic_bool previews;    /* it is a replacement, whose header may still be `header.new` */
+    atomic_bool seen_locked; /* the header was locked at its last read, so it is probably current */
 
-    bool for_writer;     /* it holds the lock, so nothing changes under it; caches are small */
-    atomic_bool gave_up; /* waiting for late bytes was in vain once */
-    sw_file found_steps; /* when salvaging, it stands in for the step index */
+    bool for_writer;        /* its owner has the lock, so no file changes; caches are small */
+    atomic_bool gave_up;    /* a wait for late bytes has timed out, so there will be no other */
+    sw_file salvaged_index; /* when salvaging, a scratch file that replaces the step index */
     _Atomic(swi_cache *) idle[SWI_IDLE_CACHES];
 } swi_dataset;
 
 void swi_dataset_identify(swi_dataset *dataset, swi_identity identity);
 
-/* Makes it look for the files as those of a replacement. */
+/* Makes the dataset look for its files under the prefix of a replacement first. */
 void swi_dataset_expect_prefix(swi_dataset *dataset);
 
-/* Threads that look at one dead writer's files find the same, so these need not be one stroke. */
+/* These are not atomic as a whole. That is safe, because all threads find the same ending. */
 swi_ending swi_dataset_ending(const swi_dataset *dataset);
 void swi_dataset_set_ending(swi_dataset *dataset, const swi_ending *ending);
 
 static inline swi_place swi_dataset_locate(const swi_dataset *dataset, swi_file_id whole,
                                            uint64_t offset) {
-    bool is_stand_in = dataset->found_steps.storage && swi_id_kind(whole) == SWI_STEPS;
+    bool is_stand_in = dataset->salvaged_index.storage && swi_id_kind(whole) == SWI_STEPS;
     return swi_locate(is_stand_in ? 0 : dataset->identity.segment_size, whole, offset);
 }
 
-/* As sw_file_read_some, across segments. One that is missing, unless it is the first, is empty. */
+/* As sw_file_read_some, across segments. A missing segment, except the first, counts as empty. */
 sw_status swi_dataset_read(swi_dataset *dataset, swi_file_id whole, uint64_t offset, void *data,
                            size_t size, size_t *got, sw_error *error);
 
@@ -67,15 +67,12 @@ sw_status swi_dataset_size(swi_dataset *dataset, swi_file_id whole, uint64_t fro
                            sw_error *error);
 
 /* Whether every segment is long enough for its part of those bytes. */
-sw_status swi_dataset_holds(swi_dataset *dataset, swi_file_id whole, swi_ref ref, bool *holds,
-                            sw_error *error);
+sw_status swi_dataset_has_bytes(swi_dataset *dataset, swi_file_id whole, swi_ref ref, bool *holds,
+                                sw_error *error);
 
-/* Reads the header afresh, and learns of dropped steps. SW_E_REWOUND if a step of the view has been
- * taken back. */
+/* Reads the header again, and updates first_step. Gives SW_E_REWOUND if a step of the snapshot has
+ * been taken back. */
 sw_status swi_dataset_header(swi_dataset *dataset, swi_header *header, sw_error *error);
-
-/* The same, but any wrong byte in the file is damage. */
-sw_status swi_dataset_check_header(swi_dataset *dataset, swi_header *header, sw_error *error);
 
 /* Lends any of the dataset's files or segments. */
 sw_status swi_dataset_borrow(swi_dataset *dataset, swi_file_id id, swi_loan *loan, sw_error *error);
@@ -88,28 +85,29 @@ sw_status swi_dataset_entry(swi_dataset *dataset, uint64_t step, swi_entry *entr
 sw_status swi_read_entries(swi_dataset *dataset, uint64_t first, size_t count, swi_entry *entries,
                            sw_error *error);
 
-/* One look at a header. */
-typedef struct swi_look {
+/* The result of reading a header. */
+typedef struct swi_header_state {
     bool strict; /* set by the caller: any wrong byte in the file is damage */
     swi_header header;
     sw_lock_state lock; /* just before it was read */
     bool is_preview;    /* it is `header.new`, and none of its steps counts yet */
-} swi_look;
+} swi_header_state;
 
-/* These look at the header file of one kind; at whichever is the dataset's; and at that with the
- * checks of swi_dataset_header. */
-sw_status swi_look_afresh(swi_dataset *dataset, swi_file_kind kind, swi_look *seen,
-                          sw_error *error);
-sw_status swi_look_at_header(swi_dataset *dataset, swi_look *seen, sw_error *error);
-sw_status swi_look_again(swi_dataset *dataset, swi_look *seen, sw_error *error);
+/* The first reads `header` or `header.new`, as `kind` says. The second reads whichever of them is
+ * the dataset's. The third adds the checks of swi_dataset_header. */
+sw_status swi_read_header_file(swi_dataset *dataset, swi_file_kind kind, swi_header_state *seen,
+                               sw_error *error);
+sw_status swi_read_header(swi_dataset *dataset, swi_header_state *seen, sw_error *error);
+sw_status swi_recheck_header(swi_dataset *dataset, swi_header_state *seen, sw_error *error);
 
+/* Whether a live writer has dropped the step meanwhile, which explains a missing file. */
 bool swi_is_dropped_by_now(swi_dataset *dataset, uint64_t step);
 
 static inline bool swi_is_own_header(const swi_dataset *dataset, const swi_header *header) {
     return memcmp(&header->identity, &dataset->identity, sizeof header->identity) == 0;
 }
 
-/* Tells whether it rose. */
+/* Raises *shared to at least `value`, and returns whether it rose. */
 static inline bool swi_raise_to(_Atomic uint64_t *shared, uint64_t value) {
     uint64_t seen = *shared;
     while (seen < value && !atomic_compare_exchange_weak(shared, &seen, value))
@@ -117,14 +115,27 @@ static inline bool swi_raise_to(_Atomic uint64_t *shared, uint64_t value) {
     return seen < value;
 }
 
-/* False only if it is certain that it has none. */
+/* Returns false only if the dataset certainly has no writer. */
 bool swi_dataset_has_writer(swi_dataset *dataset);
 
-/* In steps.c. These learn which dataset it is and its steps, and take in those committed since. */
+/* In steps.c. The first finds the dataset's identity and steps. The second adds the steps that were
+ * committed since. */
 sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *error);
 sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_error *error);
 
 /* In salvage.c: as swi_dataset_start, for a dataset whose header or step index is damaged. */
 sw_status swi_dataset_salvage(swi_dataset *dataset, bool set_aside, sw_error *error);
+
+/* In ending.c. The files of an unclosed dataset may be out of step: after a power cut, in a copy
+ * made while it grew, or because one was truncated. This corrects *count, the number of steps in
+ * the step index. It adds the steps that only the catalog has, and then takes off the last ones
+ * whose bytes never arrived, down to `least`. It sets the dataset's `ending`. */
+sw_status swi_find_ending(swi_dataset *dataset, const swi_header *header, uint64_t least,
+                          uint64_t *count, sw_error *error);
+
+/* Finds how many records the last writer can have added to the catalog ahead of their data. That is
+ * 0 without async and commit_every. */
+sw_status swi_commit_lag(swi_dataset *dataset, const swi_header *header, uint64_t *lag,
+                         sw_error *error);
 
 #endif

@@ -1,22 +1,20 @@
-#include "native/read/ending.h"
-
-#include "native/read/cache.h"
+/* Finds where the steps of an unclosed dataset end. */
+#include "native/read/contents.h"
 #include "native/read/frames.h"
-#include "native/read/verify.h"
 #include "params/options.h"
 #include "params/params.h"
 
-#define CATALOG swi_id(SWI_CATALOG, 0)
-/* More than any block holds without a checksum, so that few whole steps end in so many zeros. */
+/* How many bytes at a step's end are tested for zeros. A block has a checksum within fewer than
+ * these, so an intact step rarely ends in so many zeros. */
 #define PROBE (8 * SWI_KIB)
 /* Callers loop over the steps, so a record whose number is further ahead is not believed. */
 #define WIDEST_GAP ((uint64_t)1 << 24)
 
 static sw_status read_settings(swi_dataset *dataset, swi_ref ref, swi_bytes *text,
                                swi_params **params, sw_error *error) {
-    SW_TRY(swi_bytes_allot(text, swi_min(ref.size, SWI_MAX_PARAMS_TEXT), error));
-    SW_TRY(
-        swi_dataset_read(dataset, CATALOG, ref.offset, text->data, text->size, &text->size, error));
+    SW_TRY(swi_bytes_resize(text, swi_min(ref.size, SWI_MAX_PARAMS_TEXT), error));
+    SW_TRY(swi_dataset_read(dataset, SWI_CATALOG_ID, ref.offset, text->data, text->size,
+                            &text->size, error));
     swi_params_source source = {.text = swi_bytes_view(text)};
     if (text->size == 0 || swi_hash(source.text, dataset->seed) != ref.checksum)
         return SW_E_CORRUPT;
@@ -61,9 +59,9 @@ static sw_status count_records(swi_frames *frames, const swi_header *header, uin
     return SW_OK;
 }
 
-/* Whether the entries themselves tell why their steps do not count. One that is whole is of another
- * epoch, or a live writer has only just written it. Or a crash in the middle of a commit has left
- * them without their ends. */
+/* Whether the entries show that their steps were never committed. A valid entry is of another
+ * epoch, or a live writer has only just written it. Entries without their checksums are what a
+ * crash in the middle of a commit leaves. */
 static sw_status explain_entries(swi_dataset *dataset, const swi_ending *found, bool *explained,
                                  sw_error *error) {
     swi_entry first;
@@ -75,20 +73,18 @@ static sw_status explain_entries(swi_dataset *dataset, const swi_ending *found, 
     return SW_OK;
 }
 
-/* A record is written after its data, so its step is whole, unless the writer put commits off. Then
- * a few records without an entry are what any kill leaves, and only more show that entries are
- * lost.
- */
+/* A record is written after its data, so its step is complete, unless the writer deferred commits.
+ * In that case any kill leaves a few records without entries, and only a larger number shows that
+ * entries were lost. */
 static sw_status add_recorded_steps(swi_dataset *dataset, const swi_header *header,
                                     swi_ending *found, sw_error *error) {
-    swi_frames frames = {.dataset = dataset};
+    SWI_AUTO(swi_frames_free) swi_frames frames = {.dataset = dataset};
     uint64_t indexed = found->indexed;
     uint64_t lag;
     uint64_t size;
-    sw_status status = count_records(&frames, header, indexed, found, error);
-    swi_frames_free(&frames);
-    if (status != SW_OK || found->recorded == indexed)
-        return status;
+    SW_TRY(count_records(&frames, header, indexed, found, error));
+    if (found->recorded == indexed)
+        return SW_OK;
     bool explained;
     SW_TRY(explain_entries(dataset, found, &explained, error));
     if (explained) {
@@ -96,8 +92,7 @@ static sw_status add_recorded_steps(swi_dataset *dataset, const swi_header *head
         return SW_OK;
     }
     SW_TRY(swi_commit_lag(dataset, header, &lag, error));
-    SW_TRY(
-        swi_dataset_size(dataset, swi_id(SWI_STEPS, 0), indexed * sizeof(swi_entry), &size, error));
+    SW_TRY(swi_dataset_size(dataset, SWI_STEPS_ID, indexed * sizeof(swi_entry), &size, error));
     uint64_t begun = swi_max(size / sizeof(swi_entry), indexed);
     if (found->recorded - indexed <= lag)
         found->recorded = swi_min(found->recorded, begun);
@@ -120,14 +115,15 @@ static sw_status probe(swi_dataset *dataset, swi_file_id file, uint64_t start, u
     return status == SW_E_CORRUPT ? SW_OK : status;
 }
 
-static sw_status probe_shards(swi_cache *cache, uint64_t step, swi_bytes *own_ends,
-                              swi_file_id *short_file, sw_error *error) {
-    SW_TRY(swi_bytes_assign(own_ends, cache->step.shard_ends, error));
+static sw_status probe_shards(swi_cache *cache, uint64_t step, swi_file_id *short_file,
+                              sw_error *error) {
+    SWI_AUTO(swi_bytes_free) swi_bytes own_ends = {0};
+    SW_TRY(swi_bytes_assign(&own_ends, cache->step.shard_ends, error));
     sw_status status = step > 0 ? swi_cache_load_step(cache, step - 1, error) : SW_E_CORRUPT;
     if (status != SW_E_CORRUPT)
         SW_TRY(status);
     swi_parser starts = swi_parse(status == SW_OK ? cache->step.shard_ends : (sw_string){"", 0});
-    swi_parser ends = swi_parse(swi_bytes_view(own_ends));
+    swi_parser ends = swi_parse(swi_bytes_view(&own_ends));
     for (uint64_t shard = 0; ends.left > 0 && shard < SWI_MAX_SHARDS && !*short_file; shard++) {
         uint64_t start = starts.left > 0 ? swi_take_varint(&starts) : 0;
         SW_TRY(probe(cache->dataset, swi_id(SWI_SHARD, shard), start,
@@ -136,23 +132,21 @@ static sw_status probe_shards(swi_cache *cache, uint64_t step, swi_bytes *own_en
     return SW_OK;
 }
 
-/* Gives the file that lacks the end of a step, or 0. A step with wrong bytes is not unfinished but
- * damaged, which reading it must tell. */
+/* Finds the file that lacks the end of a step, or gives 0. A step with wrong bytes is damaged and
+ * not unfinished, so it still counts, and reading it reports the damage. */
 static sw_status find_short_file(swi_cache *cache, uint64_t step, swi_file_id *short_file,
                                  sw_error *error) {
     swi_entry entry;
-    swi_bytes ends = {0};
     sw_status status = swi_cache_entry(cache, step, &entry, error);
-    *short_file = status == SW_E_CORRUPT ? swi_id(SWI_STEPS, 0) : 0;
+    *short_file = status == SW_E_CORRUPT ? SWI_STEPS_ID : 0;
     if (status != SW_OK)
         return *short_file ? SW_OK : status;
     status = swi_cache_load_step(cache, step, error);
     if (status == SW_E_CORRUPT && entry.offset <= INT64_MAX)
-        return probe(cache->dataset, CATALOG, entry.offset, entry.offset + entry.size, short_file,
-                     error);
+        return probe(cache->dataset, SWI_CATALOG_ID, entry.offset, entry.offset + entry.size,
+                     short_file, error);
     if (status == SW_OK)
-        status = probe_shards(cache, step, &ends, short_file, error);
-    swi_bytes_free(&ends);
+        status = probe_shards(cache, step, short_file, error);
     if (status == SW_OK && *short_file)
         status = swi_verify_contents(cache->dataset, step, error);
     if (status == SW_OK)
@@ -160,26 +154,23 @@ static sw_status find_short_file(swi_cache *cache, uint64_t step, swi_file_id *s
     return status == SW_E_CORRUPT ? SW_OK : status;
 }
 
-static sw_status pass_over_unfinished_steps(swi_dataset *trial, swi_ending *found, uint64_t floor,
-                                            uint64_t *count, sw_error *error) {
-    swi_cache *cache;
-    sw_status status = SW_OK;
+static sw_status skip_unfinished(swi_dataset *trial, swi_ending *found, uint64_t least,
+                                 uint64_t *count, sw_error *error) {
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
     SW_TRY(swi_cache_take(trial, &cache, error));
-    for (; *count > floor; (*count)--) {
-        swi_file_id short_file;
-        status = find_short_file(cache, *count - 1, &short_file, error);
-        if (status != SW_OK || !short_file)
+    for (swi_file_id short_file; *count > least; (*count)--) {
+        SW_TRY(find_short_file(cache, *count - 1, &short_file, error));
+        if (!short_file)
             break;
         found->short_file = short_file;
     }
-    swi_cache_give(cache);
-    return status;
+    return SW_OK;
 }
 
-/* The steps are tried in a view of their own, which other threads do not see and which waits for no
- * late bytes. */
+/* The steps are read through a temporary dataset, which other threads do not see and which does not
+ * wait for late bytes. */
 static sw_status try_last_steps(swi_dataset *dataset, const swi_header *header, swi_ending *found,
-                                uint64_t floor, uint64_t *count, sw_error *error) {
+                                uint64_t least, uint64_t *count, sw_error *error) {
     swi_dataset *trial;
     sw_file folder;
     SW_TRY(swi_files_folder(&dataset->files, &folder, error));
@@ -191,13 +182,13 @@ static sw_status try_last_steps(swi_dataset *dataset, const swi_header *header, 
     trial->epoch = header->epoch;
     trial->first_step = header->first_step;
     trial->steps = *count;
-    sw_status status = pass_over_unfinished_steps(trial, found, floor, count, error);
+    sw_status status = skip_unfinished(trial, found, least, count, error);
     trial->files.folder = NULL;
     swi_dataset_free(trial);
     return status;
 }
 
-sw_status swi_find_ending(swi_dataset *dataset, const swi_header *header, uint64_t floor,
+sw_status swi_find_ending(swi_dataset *dataset, const swi_header *header, uint64_t least,
                           uint64_t *count, sw_error *error) {
     swi_ending found = swi_dataset_ending(dataset);
     bool has_entry = true;
@@ -209,8 +200,8 @@ sw_status swi_find_ending(swi_dataset *dataset, const swi_header *header, uint64
     if (header->settings.size > 0)
         SW_TRY(add_recorded_steps(dataset, header, &found, error));
     *count = swi_max(found.recorded, *count);
-    if (*count > floor)
-        SW_TRY(try_last_steps(dataset, header, &found, floor, count, error));
+    if (*count > least)
+        SW_TRY(try_last_steps(dataset, header, &found, least, count, error));
     swi_dataset_set_ending(dataset, &found);
     return SW_OK;
 }

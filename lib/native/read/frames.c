@@ -1,6 +1,5 @@
 #include "native/read/frames.h"
 
-#define CATALOG swi_id(SWI_CATALOG, 0)
 #define FIRST_WINDOW (4 * SWI_KIB)
 #define LARGEST_WINDOW SWI_MIB
 /* The two markers differ only in their last byte. */
@@ -13,12 +12,12 @@ static sw_status load_record(swi_frames *self, sw_string *record, sw_error *erro
     if (at + self->record.size <= self->window.size)
         return SW_OK;
     record->size = 0;
-    SW_TRY(swi_dataset_holds(self->dataset, CATALOG, self->record, &present, error));
+    SW_TRY(swi_dataset_has_bytes(self->dataset, SWI_CATALOG_ID, self->record, &present, error));
     if (!present)
         return SW_OK;
-    SW_TRY(swi_bytes_allot(&self->bytes, self->record.size, error));
+    SW_TRY(swi_bytes_resize(&self->bytes, self->record.size, error));
     record->data = self->bytes.data;
-    return swi_dataset_read(self->dataset, CATALOG, self->record.offset, self->bytes.data,
+    return swi_dataset_read(self->dataset, SWI_CATALOG_ID, self->record.offset, self->bytes.data,
                             self->record.size, &record->size, error);
 }
 
@@ -37,19 +36,19 @@ static sw_status try_frame(swi_frames *self, sw_error *error) {
     return SW_OK;
 }
 
-static bool window_holds_frame(const swi_frames *self) {
+static bool window_has_frame(const swi_frames *self) {
     return self->offset >= self->window_start &&
            self->offset + sizeof(swi_frame) <= self->window_start + self->window.size;
 }
 
-/* It grows while the search goes straight on. */
+/* The window grows while the search moves straight on. */
 static sw_status move_window(swi_frames *self, sw_error *error) {
     bool goes_on = self->offset - self->window_start < self->window.size + FIRST_WINDOW;
     size_t size =
         swi_min(swi_max(goes_on ? 2 * self->window.size : 0, FIRST_WINDOW), LARGEST_WINDOW);
     self->window_start = self->offset;
-    SW_TRY(swi_bytes_allot(&self->window, size, error));
-    return swi_dataset_read(self->dataset, CATALOG, self->offset, self->window.data, size,
+    SW_TRY(swi_bytes_resize(&self->window, size, error));
+    return swi_dataset_read(self->dataset, SWI_CATALOG_ID, self->offset, self->window.data, size,
                             &self->window.size, error);
 }
 
@@ -66,7 +65,8 @@ static sw_status note_segment(void *context, const char *name, sw_error *error) 
     return SW_OK;
 }
 
-/* At the end of a file. A segment that is short or missing need not be the last. */
+/* Goes from the end of a segment to the next one that exists. A short or missing segment need not
+ * be the last. */
 static sw_status pass_gap(swi_frames *self, sw_error *error) {
     uint64_t size = self->dataset->identity.segment_size;
     later_segment later = {size ? self->offset / size : 0, UINT64_MAX};
@@ -82,9 +82,9 @@ static sw_status pass_gap(swi_frames *self, sw_error *error) {
 sw_status swi_frames_next(swi_frames *self, sw_error *error) {
     const uint32_t marker = SWI_FRAME_MARKER;
     for (self->found = false; !self->found && self->offset < self->end;) {
-        if (!window_holds_frame(self))
+        if (!window_has_frame(self))
             SW_TRY(move_window(self, error));
-        if (!window_holds_frame(self)) {
+        if (!window_has_frame(self)) {
             SW_TRY(pass_gap(self, error));
             continue;
         }
@@ -92,7 +92,7 @@ sw_status swi_frames_next(swi_frames *self, sw_error *error) {
         size_t left = self->window.size - (self->offset - self->window_start);
         const char *at = memmem(from, left, &marker, COMMON_BYTES);
         self->offset += at ? (uint64_t)(at - from) : left - COMMON_BYTES;
-        if (!at || self->offset >= self->end || !window_holds_frame(self))
+        if (!at || self->offset >= self->end || !window_has_frame(self))
             continue;
         SW_TRY(try_frame(self, error));
         self->offset = self->found ? swi_ref_end(self->record) : self->offset + 1;
@@ -107,13 +107,12 @@ void swi_frames_free(swi_frames *self) {
 
 sw_status swi_find_record(swi_dataset *dataset, uint64_t offset, uint64_t end, uint64_t step,
                           swi_ref *record, sw_error *error) {
-    swi_frames frames = {.dataset = dataset};
-    sw_status status = SW_OK;
+    SWI_AUTO(swi_frames_free) swi_frames frames = {.dataset = dataset};
     *record = (swi_ref){0};
-    while (status == SW_OK && offset < end && record->size == 0) {
+    while (offset < end && record->size == 0) {
         uint64_t middle = frames.offset = offset + (end - offset) / 2;
         frames.end = end;
-        status = swi_frames_next(&frames, error);
+        SW_TRY(swi_frames_next(&frames, error));
         if (!frames.found || frames.step.number > step)
             end = middle;
         else if (frames.step.number < step)
@@ -121,6 +120,5 @@ sw_status swi_find_record(swi_dataset *dataset, uint64_t offset, uint64_t end, u
         else
             *record = frames.record;
     }
-    swi_frames_free(&frames);
-    return status;
+    return SW_OK;
 }

@@ -9,7 +9,7 @@ typedef struct swi_frames {
     swi_dataset *dataset;
     uint64_t offset, end; /* between which the next frame may start */
 
-    bool found; /* the next three hold until the next call */
+    bool found; /* if so, the next three are valid until the next call */
     bool set_aside;
     swi_ref record;
     swi_step step;

@@ -33,7 +33,7 @@ sw_status swi_files_folder(swi_open_files *files, sw_file *folder, sw_error *err
     return SW_OK;
 }
 
-static bool join(swi_file_slot *slot, swi_file_id id) {
+static bool pin(swi_file_slot *slot, swi_file_id id) {
     if (atomic_load_explicit(&slot->id, memory_order_relaxed) != id)
         return false;
     for (int users = slot->users; users >= 0;) {
@@ -49,8 +49,8 @@ static bool join(swi_file_slot *slot, swi_file_id id) {
     return false;
 }
 
-/* Empties the slot and holds it, if nobody is using it. */
-static bool seize(swi_file_slot *slot) {
+/* Closes the slot's file and leaves the slot reserved, unless it is in use. */
+static bool evict(swi_file_slot *slot) {
     int idle = 0;
     if (!atomic_compare_exchange_strong(&slot->users, &idle, -1))
         return false;
@@ -61,14 +61,14 @@ static bool seize(swi_file_slot *slot) {
 
 void swi_files_close_idle(swi_open_files *files) {
     for (size_t i = 0; i < files->size; i++)
-        if (seize(&files->slots[i]))
+        if (evict(&files->slots[i]))
             files->slots[i].users = 0;
 }
 
 void swi_files_revalidate(swi_open_files *files) {
     for (swi_file_slot *slot = files->slots; slot < files->slots + files->size; slot++) {
         swi_file_id id = slot->id;
-        if (id != 0 && join(slot, id)) {
+        if (id != 0 && pin(slot, id)) {
             sw_file_revalidate(&slot->file);
             slot->users--;
         }
@@ -77,10 +77,10 @@ void swi_files_revalidate(swi_open_files *files) {
 }
 
 /* The clock algorithm: a file that was used since the hand last passed gets another turn. */
-static swi_file_slot *seize_any(swi_open_files *files) {
+static swi_file_slot *evict_any(swi_open_files *files) {
     for (size_t tries = 0; tries < 2 * files->size; tries++) {
         swi_file_slot *slot = &files->slots[files->hand++ % files->size];
-        if (!atomic_exchange(&slot->recent, false) && seize(slot))
+        if (!atomic_exchange(&slot->recent, false) && evict(slot))
             return slot;
     }
     return NULL;
@@ -98,12 +98,12 @@ sw_status swi_files_open(swi_open_files *files, swi_file_id id, sw_file *file, s
 
 sw_status swi_files_borrow(swi_open_files *files, swi_file_id id, swi_loan *loan, sw_error *error) {
     for (size_t i = 0; i < files->size; i++)
-        if (join(&files->slots[i], id)) {
+        if (pin(&files->slots[i], id)) {
             loan->slot = &files->slots[i];
             loan->file = &loan->slot->file;
             return SW_OK;
         }
-    swi_file_slot *slot = loan->slot = seize_any(files);
+    swi_file_slot *slot = loan->slot = evict_any(files);
     sw_file *file = slot ? &slot->file : &loan->own;
     loan->file = file;
     sw_status status = swi_files_open(files, id, file, error);

@@ -37,7 +37,7 @@ typedef struct swi_loan {
 void swi_files_init(swi_open_files *files, const char *path, size_t size);
 void swi_files_free(swi_open_files *files);
 
-/* It stays open. */
+/* Gives a copy of the open folder, which the caller must not close. */
 sw_status swi_files_folder(swi_open_files *files, sw_file *folder, sw_error *error);
 
 sw_status swi_files_borrow(swi_open_files *files, swi_file_id id, swi_loan *loan, sw_error *error);

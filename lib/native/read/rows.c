@@ -1,6 +1,6 @@
 #include "native/read/rows.h"
 
-#include "base/utf8.h"
+#include "base/types.h"
 #include "native/format/variable.h"
 #include "native/read/table.h"
 
@@ -18,22 +18,13 @@ static sw_status rows_at(const swi_cursor *cursor, bool *joined, uint64_t *end, 
 
 sw_status swi_rows_in_step(swi_cache *cache, uint64_t step, sw_string name, bool *joined,
                            uint64_t *end, sw_error *error) {
-    SW_TRY(swi_cache_load_step(cache, step, error));
-    swi_table table = swi_step_table(cache);
     swi_cursor cursor;
-    SW_TRY(swi_table_seek(&table, name, &cursor, error));
-    return cursor.valid && swi_equal(cursor.key, name) ? rows_at(&cursor, joined, end, error)
-                                                       : SW_OK;
+    SW_TRY(swi_find_variable(cache, step, name, &cursor, error));
+    return cursor.valid ? rows_at(&cursor, joined, end, error) : SW_OK;
 }
 
-/* A walk back through the streaks, whose last step speaks for all of it. */
-typedef struct counting {
-    swi_dropped_rows *rows;
-    uint64_t earlier_others; /* as the walk found them */
-    uint64_t unreadable_steps;
-} counting;
-
-static sw_status count_step(counting *self, swi_cache *cache, uint64_t step, sw_error *error) {
+static sw_status count_step(swi_cache *cache, uint64_t step, swi_dropped_rows *rows,
+                            uint64_t earlier_others, sw_error *error) {
     SW_TRY(swi_cache_load_step(cache, step, error));
     swi_table table = swi_step_table(cache);
     swi_cursor cursor;
@@ -42,51 +33,48 @@ static sw_status count_step(counting *self, swi_cache *cache, uint64_t step, sw_
         bool joined = false;
         uint64_t end;
         SW_TRY(rows_at(&cursor, &joined, &end, error));
-        /* A name that is about to be listed takes along what was reserved for the others. */
-        if (joined && step < self->rows->step && !swi_map_find(&self->rows->ends, cursor.key))
-            end = swi_max(end, self->earlier_others);
+        /* A name that gets an entry of its own keeps what was reserved for the unlisted names. */
+        if (joined && step < rows->step && !swi_map_find(&rows->ends, cursor.key))
+            end = swi_max(end, earlier_others);
         if (joined)
-            SW_TRY(swi_dropped_rows_note(self->rows, cursor.key, end, error));
+            SW_TRY(swi_dropped_rows_note(rows, cursor.key, end, error));
         SW_TRY(swi_table_next(&table, &cursor, error));
     }
     return SW_OK;
 }
 
-static sw_status count_steps(counting *self, swi_cache *cache, uint64_t first, uint64_t end,
-                             sw_error *error) {
-    /* The step at `end` speaks for the unreadable ones of its own streak. */
-    uint64_t spoken_for = end;
-    if (end > first && (cache->dataset->for_writer || end < cache->dataset->steps) &&
-        swi_cache_load_step(cache, end, error) == SW_OK)
-        spoken_for = cache->step.same_since;
-    while (end > first) {
-        sw_status status = count_step(self, cache, end - 1, error);
-        if (status != SW_OK && !swi_is_unreadable(cache->dataset, status, error))
-            return status;
-        self->unreadable_steps += status != SW_OK && end <= spoken_for;
-        end = status == SW_OK ? cache->step.same_since : end - 1;
-    }
-    return SW_OK;
-}
-
-/* An unreadable step may have joined any name, so all of them skip. */
+/* Goes back through the streaks, and reads only the last step of each. An unreadable step may have
+ * joined any name, so all names skip rows for it. */
 sw_status swi_count_rows(swi_cache *cache, uint64_t first, uint64_t end, swi_dropped_rows *rows,
                          sw_error *error) {
-    counting self = {rows, rows->others, 0};
-    SW_TRY(count_steps(&self, cache, first, end, error));
-    swi_dropped_rows_skip(rows, self.unreadable_steps);
+    uint64_t earlier_others = rows->others;
+    uint64_t unreadable_steps = 0;
+    /* The step at `end` has later rows of every name that the steps of its own streak join. */
+    uint64_t last_streak = end;
+    if (end > first && (cache->dataset->for_writer || end < cache->dataset->steps) &&
+        swi_cache_load_step(cache, end, error) == SW_OK)
+        last_streak = cache->step.same_since;
+    while (end > first) {
+        sw_status status = count_step(cache, end - 1, rows, earlier_others, error);
+        if (status != SW_OK && !swi_is_unreadable(cache->dataset, status, error))
+            return status;
+        unreadable_steps += status != SW_OK && end <= last_streak;
+        end = status == SW_OK ? cache->step.same_since : end - 1;
+    }
+    swi_dropped_rows_skip(rows, unreadable_steps);
     return SW_OK;
 }
 
-/* Only a header can tell that a missing file should be there. A lost one may have spoken of every
- * dropped step, or in a copy, which drops none, of steps after its last. */
+/* Loads the file `rows`. Only the header tells whether it should exist. If it is lost, rows are
+ * skipped for all the steps that it may have covered: every dropped one, or in a copy, which drops
+ * none, steps after the last. */
 static sw_status load_earlier(swi_dataset *dataset, swi_dropped_rows *rows, sw_error *error) {
     swi_header header;
     sw_file folder;
     uint64_t size = 0;
     SW_TRY(swi_files_folder(&dataset->files, &folder, error));
     sw_status status = swi_dataset_header(dataset, &header, error);
-    if (status != SW_OK && dataset->found_steps.storage)
+    if (status != SW_OK && dataset->salvaged_index.storage)
         SW_TRY(swi_size_of(&folder, SWI_ROWS_NAME, &size, error));
     else
         SW_TRY(status);
@@ -129,13 +117,9 @@ static sw_status visit_ends(const swi_dropped_rows *rows, sw_row_end_visitor vis
 
 sw_status swi_used_rows(void *dataset, uint64_t *step, sw_row_end_visitor visit, void *context,
                         sw_error *error) {
-    swi_cache *cache;
-    swi_dropped_rows rows = {0};
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
+    SWI_AUTO(swi_dropped_rows_free) swi_dropped_rows rows = {0};
     SW_TRY(swi_cache_take(dataset, &cache, error));
-    sw_status status = count_before(cache, step, &rows, error);
-    swi_cache_give(cache);
-    if (status == SW_OK)
-        status = visit_ends(&rows, visit, context, error);
-    swi_dropped_rows_free(&rows);
-    return status;
+    SW_TRY(count_before(cache, step, &rows, error));
+    return visit_ends(&rows, visit, context, error);
 }

@@ -7,8 +7,8 @@
 #include "native/format/dropped_rows.h"
 #include "native/read/cache.h"
 
-/* Whether a failure is one to go past: damage, and for a copy a bad disk too. A writer's step fails
- * on that instead, since it may be tried again. */
+/* Whether a failure makes a step count as unreadable. Damage does. An I/O error does only for a
+ * reader that copies the dataset; a writer fails its step instead, since it can try again. */
 static inline bool swi_is_unreadable(const swi_dataset *dataset, sw_status status,
                                      const sw_error *error) {
     return status == SW_E_CORRUPT ||

@@ -2,13 +2,12 @@
  * found go to a scratch file, so the dataset stays as it is. */
 #include <inttypes.h>
 
+#include "native/read/contents.h"
 #include "native/read/frames.h"
-#include "native/read/verify.h"
 
 #define SCAN_BUFFER SWI_MIB
 #define STEPS_PER_BYTE 4
 #define MOST_STEPS_MISSING (16 * SWI_KIB)
-#define CATALOG swi_id(SWI_CATALOG, 0)
 #define MOST_SHARDS SWI_MIB /* a file with a higher number is not believed */
 
 typedef struct salvage {
@@ -18,11 +17,11 @@ typedef struct salvage {
     uint64_t steps, lowest_record, scanned_bytes;
     swi_bytes window;
     swi_frames frames;
-    bool takes_set_aside; /* and no others, in this pass */
+    bool takes_set_aside; /* this pass takes only the records that were set aside */
 
-    /* Only the header knew the first step. Without it, a file whose oldest segments are missing is
-     * taken to have dropped them, and with them the steps that reach back there. */
-    bool infers_drops, catalog_was_cut;
+    /* Only the header records the first step. Without it, missing oldest segments are taken to have
+     * been dropped, together with the steps that refer to them. */
+    bool infers_drops, catalog_was_truncated;
     uint64_t catalog_start;
     swi_bytes shard_starts; /* a uint64_t each, or UINT64_MAX if it has no file at all */
     uint64_t first_step;
@@ -66,16 +65,16 @@ static bool ends_too_early(const salvage *self, sw_string shard_ends) {
 
 static void note_drops(salvage *self, const swi_step *step) {
     self->lowest_record = swi_min(self->lowest_record, step->number);
-    if (self->catalog_was_cut && step->floor < self->catalog_start)
+    if (self->catalog_was_truncated && step->floor < self->catalog_start)
         self->first_step = swi_max(self->first_step, step->number + 1);
     if (ends_too_early(self, step->shard_ends))
         self->first_step = swi_max(self->first_step, step->number + 2);
 }
 
-/* No record tells where the oldest one's data starts, so that step has to be read. */
+/* No record tells where the data of the oldest step starts, so that step is read to find out. */
 static uint64_t infer_first_step(const salvage *self) {
     uint64_t first = self->first_step;
-    uint64_t oldest = self->catalog_was_cut ? self->lowest_record : 0;
+    uint64_t oldest = self->catalog_was_truncated ? self->lowest_record : 0;
     if (first <= oldest && oldest < self->steps) {
         self->dataset->first_step = oldest;
         first =
@@ -88,8 +87,8 @@ static uint64_t infer_first_step(const salvage *self) {
 static sw_status keep_entry(salvage *self, uint64_t step, swi_ref record, sw_error *error) {
     swi_entry entry = swi_entry_for(record, 0, self->dataset->seed, step);
     self->steps = swi_max(self->steps, step + 1);
-    return sw_file_write(&self->found, step * sizeof entry,
-                         (sw_string){(const char *)&entry, sizeof entry}, (sw_string){0}, error);
+    return sw_file_write(&self->found, step * sizeof entry, SWI_BYTES_OF(entry), (sw_string){0},
+                         error);
 }
 
 static sw_status keep_valid_entries(salvage *self, uint64_t offset, sw_string bytes,
@@ -105,9 +104,8 @@ static sw_status keep_valid_entries(salvage *self, uint64_t offset, sw_string by
 static sw_status scan_entries(salvage *self, uint64_t start, uint64_t size, sw_error *error) {
     for (uint64_t done = 0; done < size; done += SCAN_BUFFER) {
         sw_string bytes = {self->window.data, 0};
-        SW_TRY(swi_dataset_read(self->dataset, swi_id(SWI_STEPS, 0), start + done,
-                                self->window.data, swi_min(size - done, SCAN_BUFFER), &bytes.size,
-                                error));
+        SW_TRY(swi_dataset_read(self->dataset, SWI_STEPS_ID, start + done, self->window.data,
+                                swi_min(size - done, SCAN_BUFFER), &bytes.size, error));
         SW_TRY(keep_valid_entries(self, start + done, bytes, error));
     }
     return SW_OK;
@@ -148,7 +146,7 @@ static sw_status identify_by(salvage *self, const sw_file *catalog, sw_error *er
     SW_TRY(sw_file_size(catalog, &size, error));
     swi_dataset_identify(self->dataset, identity);
     self->infers_drops = identity.segment_size > 0;
-    self->catalog_was_cut = size == sizeof(swi_preamble);
+    self->catalog_was_truncated = size == sizeof(swi_preamble);
     return self->infers_drops ? sw_folder_list(&self->folder, note_start, self, error) : SW_OK;
 }
 
@@ -158,11 +156,11 @@ static sw_status identify(salvage *self, sw_error *error) {
     self->steps = self->dataset->steps;
     if (status != SW_E_CORRUPT && status != SW_E_NO_DATASET)
         return status;
-    /* Then it was only the step index. */
+    /* The header was read, so only the step index is damaged. */
     if (self->dataset->seed != 0)
         return SW_OK;
     swi_loan catalog;
-    SW_TRY(swi_files_borrow(&self->dataset->files, CATALOG, &catalog, error));
+    SW_TRY(swi_files_borrow(&self->dataset->files, SWI_CATALOG_ID, &catalog, error));
     status = identify_by(self, catalog.file, error);
     swi_files_return(&catalog);
     return status;
@@ -173,7 +171,7 @@ static sw_status find_steps(salvage *self, bool set_aside, sw_error *error) {
     SW_TRY(identify(self, error));
     self->folder.prefix = self->dataset->files.prefix;
     SW_TRY(sw_scratch_open(NULL, &self->found, error));
-    SW_TRY(swi_bytes_allot(&self->window, SCAN_BUFFER, error));
+    SW_TRY(swi_bytes_resize(&self->window, SCAN_BUFFER, error));
     self->scanning = SWI_STEPS;
     SW_TRY(sw_folder_list(&self->folder, scan_segment, self, error));
     self->scanning = SWI_CATALOG;
@@ -199,7 +197,7 @@ sw_status swi_dataset_salvage(swi_dataset *dataset, bool set_aside, sw_error *er
                     .lowest_record = UINT64_MAX,
                     .catalog_start = UINT64_MAX};
     sw_status status = find_steps(&self, set_aside, error);
-    dataset->found_steps = self.found;
+    dataset->salvaged_index = self.found;
     dataset->steps = self.steps;
     if (status == SW_OK && self.infers_drops && self.steps > 0)
         dataset->first_step = infer_first_step(&self);

@@ -1,7 +1,7 @@
 /* Finding out which steps a dataset has, at the open and at each refresh. */
 #include <inttypes.h>
 
-#include "native/read/ending.h"
+#include "native/read/dataset.h"
 
 #define ENTRIES_PER_READ 128
 #define START_ATTEMPTS 8
@@ -21,7 +21,7 @@ typedef struct capacity {
 
 static sw_status add_capacity(void *context, const char *name, sw_error *error) {
     capacity *self = context;
-    swi_file_kind kind = swi_id_kind(swi_id_of(name));
+    swi_file_kind kind = swi_kind_of(name);
     uint64_t size = 0;
     if (kind == SWI_STEPS || kind == SWI_CATALOG)
         SW_TRY(swi_size_of(&self->folder, name, &size, error));
@@ -54,11 +54,11 @@ static sw_status check_step_count(swi_dataset *dataset, const swi_header *header
                    kept);
 }
 
-static sw_status pass_over_tail(swi_dataset *dataset, const swi_header *header, uint64_t floor,
-                                uint64_t *count, sw_error *error) {
-    for (size_t batch = 1; *count > floor; batch = ENTRIES_PER_READ) {
+static sw_status skip_uncommitted(swi_dataset *dataset, const swi_header *header, uint64_t least,
+                                  uint64_t *count, sw_error *error) {
+    for (size_t batch = 1; *count > least; batch = ENTRIES_PER_READ) {
         swi_entry entries[ENTRIES_PER_READ];
-        size_t left = swi_min(batch, *count - floor);
+        size_t left = swi_min(batch, *count - least);
         SW_TRY(swi_read_entries(dataset, *count - left, left, entries, error));
         for (; left > 0; left--, (*count)--)
             if (is_committed(dataset, header, &entries[left - 1], *count - 1))
@@ -68,12 +68,12 @@ static sw_status pass_over_tail(swi_dataset *dataset, const swi_header *header, 
 }
 
 static uint64_t segment_of_entry(const swi_dataset *dataset, uint64_t step) {
-    return swi_dataset_locate(dataset, SWI_STEP_INDEX, step * sizeof(swi_entry)).segment;
+    return swi_dataset_locate(dataset, SWI_STEPS_ID, step * sizeof(swi_entry)).segment;
 }
 
-/* Only a bad tail past the watermark of an unclosed dataset means "not yet". A bad entry anywhere
- * else counts as a step, and reading it reports the damage. */
-static sw_status count_steps(swi_dataset *dataset, const swi_look *seen, uint64_t known,
+/* Invalid entries are uncommitted steps only at the end of an unclosed dataset, beyond its durable
+ * steps. One anywhere else counts as a step, and reading that step reports the damage. */
+static sw_status count_steps(swi_dataset *dataset, const swi_header_state *seen, uint64_t known,
                              uint64_t *count, sw_error *error) {
     const swi_header *header = &seen->header;
     uint64_t claimed = swi_max(header->durable_steps, header->base_steps);
@@ -82,57 +82,56 @@ static sw_status count_steps(swi_dataset *dataset, const swi_look *seen, uint64_
     *count = header->base_steps;
     if (header->closed || seen->is_preview)
         return SW_OK;
-    uint64_t floor = swi_max(known, claimed);
-    SW_TRY(swi_dataset_size(dataset, SWI_STEP_INDEX, floor * sizeof(swi_entry), count, error));
-    *count = swi_max(*count / sizeof(swi_entry), floor);
+    uint64_t least = swi_max(known, claimed);
+    SW_TRY(swi_dataset_size(dataset, SWI_STEPS_ID, least * sizeof(swi_entry), count, error));
+    *count = swi_max(*count / sizeof(swi_entry), least);
     uint64_t last_segment = segment_of_entry(dataset, *count);
-    sw_status status = pass_over_tail(dataset, header, floor, count, error);
-    /* A rewinding writer is about to remove such segments, and will make new ones of their names.
-     */
+    sw_status status = skip_uncommitted(dataset, header, least, count, error);
+    /* A restarting writer is about to remove these segments, and to reuse their names. */
     if (segment_of_entry(dataset, *count) < last_segment)
         swi_files_close_idle(&dataset->files);
     if (status != SW_OK || (seen->lock == SW_LOCK_HELD && !dataset->for_writer))
         return status;
     uint64_t indexed = *count;
-    swi_look again = {.header = *header};
-    SW_TRY(swi_find_ending(dataset, header, floor, count, error));
+    swi_header_state again = {.header = *header};
+    SW_TRY(swi_find_ending(dataset, header, least, count, error));
     /* Records that a new writer has added meanwhile are not the dead one's. */
     if (*count > indexed)
-        SW_TRY(swi_look_at_header(dataset, &again, error));
+        SW_TRY(swi_read_header(dataset, &again, error));
     if (again.header.epoch != header->epoch)
         *count = indexed;
     return SW_OK;
 }
 
-static sw_status explain_no_header(swi_dataset *dataset, swi_look *seen, sw_error *error) {
+static sw_status explain_no_header(swi_dataset *dataset, swi_header_state *seen, sw_error *error) {
     sw_file folder;
-    bool holds;
+    bool exists;
     sw_error cause = *error;
     SW_TRY(swi_files_folder(&dataset->files, &folder, error));
-    SW_TRY(swi_examine_folder(&folder, &holds, NULL, error));
-    if (!holds)
+    SW_TRY(swi_examine_folder(&folder, &exists, NULL, error));
+    if (!exists)
         return SW_FAIL(error, SW_E_NO_DATASET, "the folder holds no dataset");
     /* A writer may have filled it in the meantime. */
-    if (swi_look_at_header(dataset, seen, &(sw_error){0}) == SW_OK)
+    if (swi_read_header(dataset, seen, &(sw_error){0}) == SW_OK)
         return SW_OK;
     *error = cause;
     return error->status = SW_E_CORRUPT;
 }
 
 /* While the writer of a replacement lives, its dataset is the one to follow. */
-static sw_status find_header(swi_dataset *dataset, swi_look *seen, sw_error *error) {
+static sw_status find_header(swi_dataset *dataset, swi_header_state *seen, sw_error *error) {
     if (!dataset->for_writer) {
-        sw_status status = swi_look_afresh(dataset, SWI_NEW_HEADER, seen, error);
+        sw_status status = swi_read_header_file(dataset, SWI_NEW_HEADER, seen, error);
         if (status == SW_E_IO || (status == SW_OK && seen->lock == SW_LOCK_HELD))
             return status;
     }
-    sw_status status = swi_look_at_header(dataset, seen, error);
+    sw_status status = swi_read_header(dataset, seen, error);
     return status == SW_E_NO_DATASET || status == SW_E_CORRUPT
                ? explain_no_header(dataset, seen, error)
                : status;
 }
 
-static sw_status start_from(swi_dataset *dataset, const swi_look *seen, sw_error *error) {
+static sw_status start_from(swi_dataset *dataset, const swi_header_state *seen, sw_error *error) {
     uint64_t steps;
     swi_dataset_identify(dataset, seen->header.identity);
     if (seen->header.replacing)
@@ -144,17 +143,15 @@ static sw_status start_from(swi_dataset *dataset, const swi_look *seen, sw_error
     return SW_OK;
 }
 
-/* If a writer replaces the dataset meanwhile, the count is of one's header and the other's files.
- */
+/* A writer may replace the dataset while its steps are counted, so the count is then repeated. */
 sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *error) {
     for (int attempt = 1;; attempt++) {
-        swi_look seen = {0};
+        swi_header_state seen = {0};
         SW_TRY(find_header(dataset, &seen, error));
         *header = seen.header;
         sw_status status = start_from(dataset, &seen, error);
         if ((status == SW_OK && header->closed) || dataset->for_writer ||
-            attempt == START_ATTEMPTS ||
-            swi_look_at_header(dataset, &seen, &(sw_error){0}) != SW_OK ||
+            attempt == START_ATTEMPTS || swi_read_header(dataset, &seen, &(sw_error){0}) != SW_OK ||
             swi_is_own_header(dataset, &seen.header))
             return status;
         swi_files_close_idle(&dataset->files);
@@ -164,13 +161,14 @@ sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *
 }
 
 sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_error *error) {
-    swi_look seen = {0};
+    swi_header_state seen = {0};
     uint64_t steps;
     *state = SW_WRITER_CLOSED;
-    if (dataset->found_steps.storage)
+    if (dataset->salvaged_index.storage)
         return SW_OK;
-    SW_TRY(swi_look_again(dataset, &seen, error));
-    /* This may be the last look, so it must not go by sizes from before the writer ended. */
+    SW_TRY(swi_recheck_header(dataset, &seen, error));
+    /* This may be the last refresh, so it must not use file sizes cached before the writer
+     * ended. */
     if (seen.lock == SW_LOCK_FREE && !seen.header.closed)
         swi_files_revalidate(&dataset->files);
     SW_TRY(count_steps(dataset, &seen, dataset->steps, &steps, error));
@@ -178,15 +176,13 @@ sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_e
     for (uint32_t known = dataset->epoch; known < seen.header.epoch;)
         atomic_compare_exchange_weak(&dataset->epoch, &known, seen.header.epoch);
     (void)swi_raise_to(&dataset->steps, steps);
-    /* The writer is gone only if nobody held the lock either before or after the steps were read.
-     */
+    /* The writer is gone only if the lock was free both before and after the count. */
     if (!seen.header.closed)
         *state = seen.lock != SW_LOCK_FREE || swi_dataset_has_writer(dataset) ? SW_WRITER_ACTIVE
                                                                               : SW_WRITER_GONE;
-    /* A replacement's writer on another machine may be alive, and this is then not the end.
-     */
+    /* Without locks, a `header.new` may belong to a live writer on another machine. */
     if (seen.header.closed && seen.lock == SW_LOCK_UNKNOWN &&
-        swi_look_afresh(dataset, SWI_NEW_HEADER, &seen, &(sw_error){0}) == SW_OK &&
+        swi_read_header_file(dataset, SWI_NEW_HEADER, &seen, &(sw_error){0}) == SW_OK &&
         seen.lock == SW_LOCK_UNKNOWN)
         *state = SW_WRITER_ACTIVE;
     return SW_OK;

@@ -1,6 +1,6 @@
 /* Reads a region of a block of strings. Its raw bytes are where each string ends, and then all
  * their text. So what to read next depends on what was just read, and it cannot be planned. */
-#include "native/read/array.h"
+#include "native/read/contents.h"
 #include "plan/scatter.h"
 
 /* Reads rising offsets of a block through a buffer. */
@@ -27,7 +27,7 @@ static sw_status copy_bytes(cursor *self, uint64_t offset, uint64_t size, uint64
                 self->start = self->end = chunks.end;
                 continue;
             }
-            SW_TRY(swi_bytes_allot(self->buffer, copied, error));
+            SW_TRY(swi_bytes_resize(self->buffer, copied, error));
             SW_TRY(swi_read_chunks(self->reader, self->block, &chunks, self->buffer->data, error));
             self->start = chunks.start;
             self->end = chunks.end;

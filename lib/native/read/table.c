@@ -6,7 +6,7 @@ typedef struct page {
     sw_string restarts, entries;
 } page;
 
-/* A key, or if that is NULL an ordinal. */
+/* What a search looks for: a key, or if that is NULL an ordinal. */
 typedef struct goal {
     const sw_string *key;
     uint64_t ordinal;
@@ -140,4 +140,13 @@ sw_status swi_table_next(const swi_table *table, swi_cursor *cursor, sw_error *e
     if (cursor->left_in_page == 0 || cursor->ordinal + 1 == table->count)
         return swi_table_at(table, cursor->ordinal + 1, cursor, error);
     return step_forward(cursor) ? SW_OK : malformed(table, error);
+}
+
+sw_status swi_find_variable(swi_cache *cache, uint64_t step, sw_string name, swi_cursor *cursor,
+                            sw_error *error) {
+    SW_TRY(swi_cache_load_step(cache, step, error));
+    swi_table table = swi_step_table(cache);
+    SW_TRY(swi_table_seek(&table, name, cursor, error));
+    cursor->valid = cursor->valid && swi_equal(cursor->key, name);
+    return SW_OK;
 }

@@ -12,7 +12,7 @@ typedef struct swi_table {
     uint64_t count;
 } swi_table;
 
-/* It points into a cached page, so it lasts only until the cache is asked for another. */
+/* A cursor points into a cached page, so it is valid only until the cache is asked for another. */
 typedef struct swi_cursor {
     bool valid; /* false past the last entry */
     uint64_t ordinal;
@@ -25,7 +25,7 @@ typedef struct swi_cursor {
 
 /* The variables of cache->step. */
 static inline swi_table swi_step_table(swi_cache *cache) {
-    return (swi_table){cache, swi_id(SWI_CATALOG, 0), cache->step.root, cache->step.variables};
+    return (swi_table){cache, SWI_CATALOG_ID, cache->step.root, cache->step.variables};
 }
 
 static inline swi_table swi_run_table(swi_cache *cache, const swi_run *run) {
@@ -39,5 +39,9 @@ sw_status swi_table_seek(const swi_table *table, sw_string key, swi_cursor *curs
 sw_status swi_table_at(const swi_table *table, uint64_t ordinal, swi_cursor *cursor,
                        sw_error *error);
 sw_status swi_table_next(const swi_table *table, swi_cursor *cursor, sw_error *error);
+
+/* Loads a step, and goes to its variable with that name. The cursor is not valid if it has none. */
+sw_status swi_find_variable(swi_cache *cache, uint64_t step, sw_string name, swi_cursor *cursor,
+                            sw_error *error);
 
 #endif

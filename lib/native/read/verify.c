@@ -1,11 +1,9 @@
-#include "native/read/verify.h"
-
+/* Checks stored bytes without using them. */
 #include <inttypes.h>
 
 #include "attributes/list.h"
 #include "native/format/dropped_rows.h"
-#include "native/read/array.h"
-#include "native/read/attributes.h"
+#include "native/read/contents.h"
 #include "native/read/table.h"
 
 static sw_status verify_array(swi_array *array, sw_error *error) {
@@ -26,17 +24,13 @@ static sw_status verify_array(swi_array *array, sw_error *error) {
 }
 
 sw_status swi_verify_contents(swi_dataset *dataset, uint64_t step, sw_error *error) {
-    swi_cache *cache;
-    SW_TRY(swi_cache_take(dataset, &cache, error));
-    sw_status status = swi_cache_load_step(cache, step, error);
-    swi_step record = cache->step;
-    swi_cache_give(cache);
-    SW_TRY(status);
+    swi_step record;
+    SW_TRY(swi_read_step(dataset, step, &record, error));
     for (uint64_t index = 0; index < record.variables; index++) {
         void *array;
         sw_array_info info;
         SW_TRY(swi_array_open(dataset, step, NULL, index, &array, &info, error));
-        status = verify_array(array, error);
+        sw_status status = verify_array(array, error);
         swi_free(array);
         SW_TRY(status);
     }
@@ -44,29 +38,24 @@ sw_status swi_verify_contents(swi_dataset *dataset, uint64_t step, sw_error *err
                                 error);
 }
 
-static sw_status check_frame(swi_cache *cache, uint64_t step, sw_error *error) {
+sw_status swi_verify_frame(void *dataset, uint64_t step, sw_error *error) {
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
     swi_entry entry;
+    SW_TRY(swi_cache_take(dataset, &cache, error));
     SW_TRY(swi_cache_entry(cache, step, &entry, error));
     swi_frame frame = {SWI_FRAME_MARKER, entry.size, entry.record_checksum};
-    uint64_t checksum =
-        swi_hash((sw_string){(const char *)&frame, sizeof frame}, cache->dataset->seed);
+    uint64_t checksum = swi_hash(SWI_BYTES_OF(frame), cache->dataset->seed);
     swi_ref ref = {entry.offset - sizeof frame, sizeof frame, checksum};
-    return swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), ref, &cache->text, error);
-}
-
-sw_status swi_verify_frame(void *dataset, uint64_t step, sw_error *error) {
-    swi_cache *cache;
-    SW_TRY(swi_cache_take(dataset, &cache, error));
-    sw_status status = check_frame(cache, step, error);
-    swi_cache_give(cache);
-    return status;
+    return swi_cache_fetch(cache, SWI_CATALOG_ID, ref, &cache->text, error);
 }
 
 static sw_status verify_header(swi_dataset *dataset, swi_header *header, sw_error *error) {
     swi_loan loan;
     swi_identity identity;
-    SW_TRY(swi_dataset_check_header(dataset, header, error));
-    SW_TRY(swi_files_borrow(&dataset->files, swi_id(SWI_CATALOG, 0), &loan, error));
+    swi_header_state seen = {.strict = true};
+    SW_TRY(swi_recheck_header(dataset, &seen, error));
+    *header = seen.header;
+    SW_TRY(swi_files_borrow(&dataset->files, SWI_CATALOG_ID, &loan, error));
     sw_status status = swi_preamble_read(loan.file, &identity, error);
     swi_files_return(&loan);
     SW_TRY(status);
@@ -91,33 +80,23 @@ static sw_status verify_runs(swi_cache *cache, swi_manifest *manifest, sw_error 
 /* A live writer removes the runs that it has merged, so a failure counts only if it is repeated
  * under the same manifest. */
 static sw_status verify_index(swi_cache *cache, sw_error *error) {
-    swi_manifest manifest = {0};
+    SWI_AUTO(swi_manifest_free) swi_manifest manifest = {0};
     sw_status status;
     uint64_t before;
     do {
         before = manifest.checksum;
         status = verify_runs(cache, &manifest, error);
     } while (status == SW_E_CORRUPT && manifest.checksum != before);
-    swi_manifest_free(&manifest);
     if (status == SW_E_CORRUPT)
         swi_add_context(error, "the name index needs rebuilding");
     return status;
 }
 
-static sw_status verify_dropped_rows(swi_dataset *dataset, sw_error *error) {
-    sw_file folder;
-    swi_dropped_rows rows = {0};
-    SW_TRY(swi_files_folder(&dataset->files, &folder, error));
-    SW_TRY(swi_dropped_rows_read(&folder, dataset->seed, &rows, error));
-    swi_dropped_rows_free(&rows);
-    return SW_OK;
-}
-
-/* What readers make the best of is news all the same. */
+/* Readers work around a missing end of an unclosed dataset, but a verify reports it. */
 static sw_status verify_ending(swi_dataset *dataset, const swi_header *header, sw_error *error) {
     swi_ending ending = swi_dataset_ending(dataset);
     uint64_t steps = dataset->steps;
-    if (ending.epoch != header->epoch || header->closed || dataset->found_steps.storage)
+    if (ending.epoch != header->epoch || header->closed || dataset->salvaged_index.storage)
         return SW_OK;
     if (ending.short_file && ending.recorded > steps)
         return SW_FAIL(
@@ -126,18 +105,18 @@ static sw_status verify_ending(swi_dataset *dataset, const swi_header *header, s
             "ends before their bytes, as after a power cut or in a copy of a live dataset",
             steps, ending.recorded - 1, swi_name_of(ending.short_file).text);
     if (ending.index_is_damaged)
-        return SW_FAIL(error, SW_E_CORRUPT,
-                       "file \"%s\" lacks the entries of steps %" PRIu64 " to %" PRIu64
-                       ", which were found in the catalog; an append restores them",
-                       swi_name_of(swi_dataset_locate(dataset, swi_id(SWI_STEPS, 0),
-                                                      ending.indexed * sizeof(swi_entry))
-                                       .file)
-                           .text,
-                       ending.indexed, ending.recorded - 1);
+        return SW_FAIL(
+            error, SW_E_CORRUPT,
+            "file \"%s\" lacks the entries of steps %" PRIu64 " to %" PRIu64
+            ", which were found in the catalog; an append restores them",
+            swi_name_of(
+                swi_dataset_locate(dataset, SWI_STEPS_ID, ending.indexed * sizeof(swi_entry)).file)
+                .text,
+            ending.indexed, ending.recorded - 1);
     return SW_OK;
 }
 
-/* A header never changes its size, so some ways of copying pass it over. */
+/* A header never changes its size, so a tool that compares sizes may not have copied the newest. */
 static sw_status verify_header_is_newest(swi_dataset *dataset, sw_error *error) {
     swi_entry next;
     swi_header header;
@@ -154,23 +133,22 @@ static sw_status verify_header_is_newest(swi_dataset *dataset, sw_error *error) 
                    (uint64_t)dataset->steps);
 }
 
-sw_status swi_verify_files(void *dataset, sw_error *error) {
+sw_status swi_verify_files(void *reader, sw_error *error) {
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
+    SWI_AUTO(swi_dropped_rows_free) swi_dropped_rows rows = {0};
+    swi_dataset *dataset = reader;
     swi_header header;
-    swi_cache *cache;
+    sw_file folder;
     SW_TRY(verify_header(dataset, &header, error));
     SW_TRY(verify_ending(dataset, &header, error));
     SW_TRY(verify_header_is_newest(dataset, error));
+    SW_TRY(swi_files_folder(&dataset->files, &folder, error));
     if (header.has_dropped_rows)
-        SW_TRY(verify_dropped_rows(dataset, error));
+        SW_TRY(swi_dropped_rows_read(&folder, dataset->seed, &rows, error));
     SW_TRY(swi_cache_take(dataset, &cache, error));
-    sw_status status = SW_OK;
     cache->for_step = header.first_step;
     if (header.settings.size > 0)
-        status =
-            swi_cache_fetch(cache, swi_id(SWI_CATALOG, 0), header.settings, &cache->text, error);
+        SW_TRY(swi_cache_fetch(cache, SWI_CATALOG_ID, header.settings, &cache->text, error));
     /* Until a replacement's files have their names, the index may be the old dataset's. */
-    if (status == SW_OK && !header.replacing)
-        status = verify_index(cache, error);
-    swi_cache_give(cache);
-    return status;
+    return header.replacing ? SW_OK : verify_index(cache, error);
 }

@@ -18,8 +18,7 @@ static sw_status write_record(swi_journal *journal, const swi_step_contents *con
         return SW_FAIL(error, SW_E_ARGUMENT, "the step's record exceeds 4 GiB");
     swi_frame frame = {SWI_FRAME_MARKER, (uint32_t)record.size,
                        swi_hash(record, journal->catalog.seed)};
-    SW_TRY(swi_append(&journal->catalog, (sw_string){(const char *)&frame, sizeof frame}, NULL,
-                      error));
+    SW_TRY(swi_append(&journal->catalog, SWI_BYTES_OF(frame), NULL, error));
     *ref = (swi_ref){swi_appender_end(&journal->catalog), record.size, frame.checksum};
     return swi_append(&journal->catalog, record, NULL, error);
 }
@@ -88,7 +87,7 @@ static void note_new_segments(swi_journal *journal) {
                        : i == 1 ? journal->steps * sizeof(swi_entry)
                                 : swi_shard_ends(journal)[i - 2];
         uint64_t segments = swi_divide_up(end, size);
-        digest = swi_hash((sw_string){(const char *)&segments, sizeof segments}, digest);
+        digest = swi_hash(SWI_BYTES_OF(segments), digest);
     }
     if (digest == journal->segments)
         return;

@@ -88,7 +88,7 @@ static sw_status encode_batch(swi_encoder *encoder, size_t size, char *target, s
     if (!target || (grid->codec && lies_in_order(encoder))) {
         raw.data = put->view->data + encoder->done;
     } else if (grid->codec) {
-        SW_TRY(swi_bytes_allot(&encoder->gathered, size, error));
+        SW_TRY(swi_bytes_resize(&encoder->gathered, size, error));
         gather(encoder, encoder->gathered.data, size);
         raw.data = encoder->gathered.data;
     } else {

@@ -19,13 +19,12 @@ typedef struct search {
 } search;
 
 static sw_status search_streak(search *self, sw_error *error) {
-    swi_cache *cache;
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
     SW_TRY(swi_cache_take(self->dataset, &cache, error));
     sw_status status =
         swi_rows_in_step(cache, self->end - 1, self->name, &self->joined, &self->rows, error);
     if (status == SW_OK && !self->joined)
         self->end = cache->step.same_since;
-    swi_cache_give(cache);
     if (status != SW_E_CORRUPT)
         return status;
     self->unreadable[self->unreadable_steps++ % SWI_KNOWN_DAMAGE] = self->end--;

@@ -133,7 +133,7 @@ static void release_claim(swi_journal *journal) {
 }
 
 void swi_journal_close(swi_journal *journal, bool alone) {
-    swi_indexer_free(journal->indexer);
+    swi_indexer_free(&journal->indexer);
     swi_segmented_close(&journal->catalog_file);
     swi_segmented_close(&journal->steps_file);
     sw_file_close(&journal->header_file);
@@ -143,7 +143,6 @@ void swi_journal_close(swi_journal *journal, bool alone) {
     sw_lock_release(&journal->lock);
     if (!alone && journal->creating)
         swi_folder_uncreate(journal->setup->path, journal->created_folders);
-    journal->indexer = NULL;
     journal->will_replace = journal->creating = false;
 }
 

@@ -5,10 +5,9 @@
  * stay where a salvage finds them. Only restart_at takes steps back. */
 #include <inttypes.h>
 
-#include "native/read/attributes.h"
-#include "native/read/ending.h"
+#include "native/read/contents.h"
+#include "native/read/dataset.h"
 #include "native/read/frames.h"
-#include "native/read/verify.h"
 #include "native/write/journal.h"
 
 static uint64_t trusted_steps(const swi_header *header) {
@@ -59,8 +58,8 @@ static sw_status choose_steps(swi_dataset *dataset, swi_journal *journal, sw_err
     bool restarts = journal->settings->restart;
     uint64_t size;
     SW_TRY((restarts ? choose_restart : find_last_intact)(dataset, journal, error));
-    SW_TRY(swi_dataset_size(dataset, swi_id(SWI_STEPS, 0), journal->steps * sizeof(swi_entry),
-                            &size, error));
+    SW_TRY(
+        swi_dataset_size(dataset, SWI_STEPS_ID, journal->steps * sizeof(swi_entry), &size, error));
     uint64_t entries =
         swi_max(swi_divide_up(size, sizeof(swi_entry)), swi_dataset_ending(dataset).recorded);
     journal->takes_steps_back = restarts || entries > journal->steps;
@@ -174,7 +173,7 @@ static sw_status check_segment_size(uint64_t wanted, uint64_t stored, sw_error *
 static sw_status check_catalog(const swi_journal *journal, sw_error *error) {
     SWI_AUTO(sw_file_close) sw_file catalog = {0};
     swi_identity identity;
-    SW_TRY(swi_open_id(journal->folder, swi_id(SWI_CATALOG, 0), SW_OPEN_READ, &catalog, error));
+    SW_TRY(swi_open_id(journal->folder, SWI_CATALOG_ID, SW_OPEN_READ, &catalog, error));
     SW_TRY(swi_preamble_read(&catalog, &identity, error));
     if (memcmp(&identity, &journal->header.identity, sizeof identity) != 0)
         return SW_FAIL(error, SW_E_CORRUPT,
@@ -268,7 +267,7 @@ static sw_status repair(swi_cache *cache, swi_frames *frames, swi_journal *journ
 
 static sw_status recover(swi_dataset *dataset, swi_journal *journal, sw_error *error) {
     SWI_AUTO(swi_frames_free) swi_frames frames = {dataset, .end = INT64_MAX};
-    swi_cache *cache;
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
     SW_TRY(swi_dataset_start(dataset, &journal->header, error));
     SW_TRY(check_segment_size(journal->settings->max_shard_size, dataset->identity.segment_size,
                               error));
@@ -276,13 +275,12 @@ static sw_status recover(swi_dataset *dataset, swi_journal *journal, sw_error *e
     SW_TRY(swi_cache_take(dataset, &cache, error));
     sw_status status = find_ends(cache, &frames, journal, error);
     if (status == SW_OK)
-        status = repair(cache, &frames, journal, error);
-    else if (status == SW_E_CORRUPT)
+        return repair(cache, &frames, journal, error);
+    if (status == SW_E_CORRUPT)
         swi_add_context(error,
                         "cannot go on after its %" PRIu64 " steps (restart_at can take back "
                         "damaged ones, and `stepwell repair` saves the rest)",
                         (uint64_t)(journal->settings->restart ? journal->steps : dataset->steps));
-    swi_cache_give(cache);
     return status;
 }
 

@@ -37,13 +37,18 @@ typedef struct boundary {
     swi_bytes shards;
 } boundary;
 
-static sw_status find_boundary(swi_cache *cache, boundary *self, sw_error *error) {
+/* Fills *self, and keeps the row numbers of the steps before it. */
+static sw_status prepare_drop(boundary *self, sw_error *error) {
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
+    swi_journal *journal = self->journal;
+    SW_TRY(swi_cache_take(swi_indexer_dataset(journal->indexer), &cache, error));
     SW_TRY(swi_cache_load_step(cache, self->first_step - 1, error));
     for (swi_parser ends = swi_parse(cache->step.shard_ends); ends.left > 0;)
         swi_add_u64(&self->shards, swi_take_varint(&ends));
     SW_TRY(swi_cache_load_step(cache, self->first_step, error));
     self->catalog = cache->step.floor;
-    return swi_bytes_check(&self->shards, error);
+    SW_TRY(swi_bytes_check(&self->shards, error));
+    return swi_keep_rows(cache, journal, journal->header.first_step, self->first_step, error);
 }
 
 static uint64_t start_in(const boundary *self, swi_file_id id) {
@@ -71,8 +76,14 @@ static sw_status delete_if_dropped(void *context, const char *name, sw_error *er
     return swi_truncate_by_name(folder, name, kept, error);
 }
 
-static sw_status drop_in_header(swi_journal *journal, const boundary *kept, sw_error *error) {
+static sw_status drop(boundary *kept, sw_error *error) {
+    swi_journal *journal = kept->journal;
     swi_header *header = &journal->header;
+    sw_status status = prepare_drop(kept, error);
+    /* Neither damage nor a lack of memory may end the run. The next drop reads other steps, and
+     * does this one's work too. */
+    if (status != SW_OK)
+        return status == SW_E_CORRUPT || status == SW_E_MEMORY ? SW_OK : status;
     if (header->settings.offset < kept->catalog) {
         SW_TRY(swi_journal_store_settings(journal, error));
         SW_TRY(swi_segmented_sync(&journal->catalog_file, journal->catalog_end, error));
@@ -81,25 +92,7 @@ static sw_status drop_in_header(swi_journal *journal, const boundary *kept, sw_e
     if (header->base_steps <= kept->first_step)
         header->attributes = (swi_ref){0};
     header->first_step = kept->first_step;
-    return swi_journal_write_header(journal, true, error);
-}
-
-static sw_status drop(boundary *kept, sw_error *error) {
-    swi_journal *journal = kept->journal;
-    swi_cache *cache;
-    sw_status status = swi_cache_take(swi_indexer_dataset(journal->indexer), &cache, error);
-    if (status == SW_OK) {
-        status = find_boundary(cache, kept, error);
-        if (status == SW_OK)
-            status =
-                swi_keep_rows(cache, journal, journal->header.first_step, kept->first_step, error);
-        swi_cache_give(cache);
-    }
-    /* Neither damage nor a lack of memory may end the run. The next drop reads other steps, and
-     * does this one's work too. */
-    if (status != SW_OK)
-        return status == SW_E_CORRUPT || status == SW_E_MEMORY ? SW_OK : status;
-    SW_TRY(drop_in_header(journal, kept, error));
+    SW_TRY(swi_journal_write_header(journal, true, error));
     swi_indexer_drop(journal->indexer, kept->first_step);
     return sw_folder_list(journal->folder, delete_if_dropped, kept, error);
 }

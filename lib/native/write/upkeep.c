@@ -1,25 +1,75 @@
-/* What makes a finished copy ready and puts it in its place: sw_reserve_rows and
- * sw_replace_dataset. */
-#include <limits.h>
+/* Changes to a dataset that has no writer: sw_reindex, sw_reserve_rows and sw_replace_dataset. */
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/utf8.h"
-#include "native/format/dropped_rows.h"
-#include "native/read/held.h"
+#include "base/types.h"
 #include "native/write/journal.h"
 
-static sw_status hold_closed(swi_held *held, const char *path, sw_error *error) {
-    SW_TRY(swi_hold(held, path, error));
-    return held->header.closed && !held->header.replacing
-               ? SW_OK
-               : SW_FAIL(error, SW_E_ORDER, "it is not closed");
+/* A dataset whose lock keeps writers out. All zero is unlocked. */
+typedef struct locked_dataset {
+    swi_dataset *dataset;
+    sw_file folder; /* a copy of the dataset's */
+    sw_lock lock;
+    swi_header header;
+} locked_dataset;
+
+static sw_status lock_dataset(locked_dataset *self, const char *path, bool needs_closed,
+                              sw_error *error) {
+    SW_TRY(swi_dataset_new(path, true, &self->dataset, error));
+    sw_status status = swi_files_folder(&self->dataset->files, &self->folder, error);
+    if (status != SW_OK && error->os_errno == ENOENT)
+        return sw_fail(error, SW_E_NO_DATASET, ENOENT, "there is no dataset");
+    if (status != SW_OK && error->os_errno == ENOTDIR)
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "it is not a native dataset");
+    SW_TRY(status);
+    SW_TRY(swi_dataset_start(self->dataset, &self->header, error));
+    SW_TRY(sw_lock_take(&self->folder, SWI_HEADER_NAME, SW_OPEN_UPDATE, &self->lock, error));
+    /* A writer may have changed the dataset before the lock was taken. */
+    SW_TRY(swi_dataset_start(self->dataset, &self->header, error));
+    self->folder.prefix = self->dataset->files.prefix;
+    sw_file_info header;
+    SW_TRY(sw_file_describe(&self->lock.file, NULL, &header, error));
+    self->folder.permissions = header.permissions;
+    if (needs_closed && (!self->header.closed || self->header.replacing))
+        return SW_FAIL(error, SW_E_ORDER, "it is not closed");
+    return SW_OK;
+}
+
+static void unlock_dataset(locked_dataset *self) {
+    sw_lock_release(&self->lock);
+    swi_dataset_free(self->dataset);
+}
+
+/* Passes a failure on to the caller's `error`, which may be NULL. */
+static sw_status report(sw_status status, const sw_error *cause, const char *path,
+                        sw_error *error) {
+    if (status != SW_OK && error) {
+        *error = *cause;
+        swi_add_context(error, "dataset %s", swi_quote(path).text);
+    }
+    return status;
+}
+
+static sw_status reindex(const char *path, sw_error *error) {
+    SWI_AUTO(unlock_dataset) locked_dataset self = {0};
+    SWI_AUTO(swi_indexer_free) swi_indexer *indexer = NULL;
+    SW_TRY(lock_dataset(&self, path, false, error));
+    SW_TRY(swi_indexer_open(path, &self.folder, &self.header, 0, &indexer, error));
+    SW_TRY(swi_indexer_finish(indexer, self.dataset->steps, true, error));
+    return sw_folder_sync(&self.folder, 0, error);
+}
+
+sw_status sw_reindex(const char *path, sw_error *error) {
+    sw_error cause;
+    if (!path)
+        return SW_FAIL(error, SW_E_ARGUMENT, "the path is null");
+    return report(reindex(path, &cause), &cause, path, error);
 }
 
 /* ---- Reserving rows ---- */
 
-/* Raises the ends of `rows` to those of `more`. A name that one of them does not list is among its
- * others. */
+/* Raises the ends of `rows` to those of `more`. A name that one of them does not list has that
+ * one's `others` as its end. */
 static sw_status merge(swi_dropped_rows *rows, const swi_dropped_rows *more, sw_error *error) {
     uint64_t others = rows->others;
     for (swi_map_node *node = NULL; (node = swi_map_next(&rows->ends, node));)
@@ -34,46 +84,34 @@ static sw_status merge(swi_dropped_rows *rows, const swi_dropped_rows *more, sw_
     return SW_OK;
 }
 
-static sw_status take_ends(const sw_row_end *ends, size_t count, swi_dropped_rows *rows,
-                           sw_error *error) {
+static sw_status reserve(const char *path, uint64_t step, const sw_row_end *ends, size_t count,
+                         sw_error *error) {
+    SWI_AUTO(unlock_dataset) locked_dataset self = {0};
+    SWI_AUTO(swi_dropped_rows_free) swi_dropped_rows rows = {0};
+    SWI_AUTO(swi_dropped_rows_free) swi_dropped_rows wanted = {0};
     for (size_t i = 0; i < count; i++) {
         sw_string name = swi_string(ends[i].name ? ends[i].name : "");
         if ((ends[i].name && !swi_is_name(name.data, name.size)) || ends[i].end > INT64_MAX)
             return SW_FAIL(error, SW_E_ARGUMENT,
                            "entry %zu needs a variable's name, and an end below 2^63", i);
-        SW_TRY(swi_dropped_rows_note(rows, name, ends[i].end, error));
+        SW_TRY(swi_dropped_rows_note(&wanted, name, ends[i].end, error));
     }
-    return SW_OK;
-}
-
-static sw_status reserve(swi_held *self, swi_dropped_rows *rows, swi_dropped_rows *wanted,
-                         sw_error *error) {
-    uint64_t seed = self->dataset->seed;
-    if (self->header.has_dropped_rows)
-        SW_TRY(swi_dropped_rows_read(&self->folder, seed, rows, error));
-    wanted->step = swi_min(wanted->step, self->dataset->steps);
-    SW_TRY(merge(rows, wanted, error));
-    SW_TRY(swi_dropped_rows_write(&self->folder, seed, rows, error));
-    self->header.has_dropped_rows = true;
-    return swi_header_write(&self->lock.file, &self->header, true, error);
+    SW_TRY(lock_dataset(&self, path, true, error));
+    if (self.header.has_dropped_rows)
+        SW_TRY(swi_dropped_rows_read(&self.folder, self.dataset->seed, &rows, error));
+    wanted.step = swi_min(step, self.dataset->steps);
+    SW_TRY(merge(&rows, &wanted, error));
+    SW_TRY(swi_dropped_rows_write(&self.folder, self.dataset->seed, &rows, error));
+    self.header.has_dropped_rows = true;
+    return swi_header_write(&self.lock.file, &self.header, true, error);
 }
 
 sw_status sw_reserve_rows(const char *path, uint64_t step, const sw_row_end *ends, size_t count,
                           sw_error *error) {
+    sw_error cause;
     if (!path || (count > 0 && !ends))
         return SW_FAIL(error, SW_E_ARGUMENT, "the path or the list of ends is null");
-    swi_held self = {0};
-    swi_dropped_rows rows = {0};
-    swi_dropped_rows wanted = {.step = step};
-    sw_error cause;
-    sw_status status = take_ends(ends, count, &wanted, &cause);
-    if (status == SW_OK)
-        status = hold_closed(&self, path, &cause);
-    if (status == SW_OK)
-        status = reserve(&self, &rows, &wanted, &cause);
-    swi_dropped_rows_free(&wanted);
-    swi_dropped_rows_free(&rows);
-    return swi_held_release(&self, path, status, &cause, error);
+    return report(reserve(path, step, ends, count, &cause), &cause, path, error);
 }
 
 /* ---- Replacing a dataset ----
@@ -81,7 +119,7 @@ sw_status sw_reserve_rows(const char *path, uint64_t step, const sw_row_end *end
  * rest. */
 
 typedef struct move {
-    swi_held source;
+    locked_dataset source;
     char *source_path; /* absolute */
     sw_claim claim;    /* only for its folder */
     sw_file prefixed;
@@ -117,7 +155,7 @@ static sw_status replace(move *self, const char *from, const char *path, sw_erro
     swi_journal *journal = &self->journal;
     sw_file *folder = &self->claim.folder;
     SW_TRY(swi_absolute_path(from, &self->source_path, error));
-    if (hold_closed(&self->source, from, error) != SW_OK)
+    if (lock_dataset(&self->source, from, true, error) != SW_OK)
         return swi_add_context(error, "its replacement %s", swi_quote(from).text);
     SW_TRY(sw_file_open(NULL, path, SW_OPEN_FOLDER, folder, error));
     bool is_itself;
@@ -154,5 +192,6 @@ sw_status sw_replace_dataset(const char *path, const char *from, sw_error *error
     sw_lock_release(&self.journal.lock);
     sw_file_close(&self.claim.folder);
     free(self.source_path);
-    return swi_held_release(&self.source, path, status, &cause, error);
+    unlock_dataset(&self.source);
+    return report(status, &cause, path, error);
 }

@@ -1,4 +1,4 @@
-/* The communicator seam on MPI. */
+/* sw_comm on MPI. */
 #include "net/mpi/mpi_comm.h"
 
 #include <errno.h>
@@ -65,8 +65,8 @@ static int map_shared(mpi_comm *self, const char *name, int flags) {
     return cause;
 }
 
-/* POSIX's shared memory and not MPI's, whose windows some one-sided components cannot share, and
- * which ends with MPI_Finalize. */
+/* Uses POSIX shared memory. MPI's shared windows do not work with some of its one-sided components,
+ * and end with MPI_Finalize. */
 static sw_status mpi_share(sw_comm *comm, void **memory, sw_error *error) {
     mpi_comm *self = (mpi_comm *)comm;
     char name[80] = "";

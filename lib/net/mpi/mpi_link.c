@@ -28,7 +28,8 @@ static uint64_t bits_of(MPI_Request request) {
     return bits;
 }
 
-/* Any bits may be a live request's, except those of MPI_REQUEST_NULL. So those become 0. */
+/* A transfer of 0 means none, but a live request may have any bits except those of
+ * MPI_REQUEST_NULL. So the bits are XORed with those. */
 static sw_transfer transfer_of(MPI_Request request) {
     return bits_of(request) ^ bits_of(MPI_REQUEST_NULL);
 }

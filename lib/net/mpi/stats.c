@@ -1,8 +1,9 @@
 /* The least and the greatest of each statistic over ranks. */
 #include "net/mpi/mpi_comm.h"
 
-/* Every member is 8 bytes and not negative, and such doubles sort as their bits do. The first is
- * struct_size, whose place serves to find a rank with bad arguments. */
+/* sw_stats is reduced as an array of int64_t. Every member has 8 bytes and is not negative, and
+ * such doubles sort as their bits do. The first word, struct_size, is used to find a rank with bad
+ * arguments. */
 #define WORDS (sizeof(sw_stats) / sizeof(int64_t))
 #define LARGEST_STRUCT 4096
 
