@@ -1,6 +1,5 @@
 #include "builtin.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* A path is offered to them from the last to the first. One that can answer SW_NOT_YET must be
@@ -18,19 +17,4 @@ const sw_engine *swi_builtin_engine(const char *name) {
             return entry;
     }
     return NULL;
-}
-
-char swi_engine_names[128], swi_engine_help[256];
-
-__attribute__((constructor)) static void list_engines(void) {
-    for (size_t i = 0; i < swi_builtin_count; i++) {
-        size_t used = strlen(swi_engine_names);
-        if (!swi_is_foreign_format(swi_builtin_engines[i]))
-            (void)snprintf(swi_engine_names + used, sizeof swi_engine_names - used, "%s%s",
-                           used ? ", " : "", swi_builtin_engines[i]->name);
-    }
-    (void)snprintf(swi_engine_help, sizeof swi_engine_help,
-                   "How blocks reach storage: %s or a plug-in. Unless one is named, an HDF5 file "
-                   "gets hdf5.",
-                   swi_engine_names);
 }

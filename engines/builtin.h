@@ -15,6 +15,12 @@
 
 #define SWI_DEFAULT_ENGINE "flush"
 
+/* For messages, and for the help on the parameter `engine`. */
+#define SWI_ENGINE_NAMES "flush, hold, hdf5, stream, null"
+#define SWI_ENGINE_HELP                                                                            \
+    "How blocks reach storage: " SWI_ENGINE_NAMES                                                  \
+    " or a plug-in. Unless one is named, an HDF5 file gets hdf5."
+
 extern const sw_engine swi_flush_engine, swi_hold_engine, swi_hdf5_engine, swi_stream_engine,
     swi_null_engine, swi_bp_format;
 
@@ -27,8 +33,5 @@ static inline bool swi_is_foreign_format(const sw_engine *entry) {
 
 /* The engine of that name in the list, or NULL. */
 const sw_engine *swi_builtin_engine(const char *name);
-
-/* The engines' names with commas between them, and the help for the parameter `engine`. */
-extern char swi_engine_names[], swi_engine_help[];
 
 #endif

@@ -16,7 +16,7 @@ static sw_status load_plugin(const char *name, const sw_engine *builtin, const s
         return SW_FAIL(error, SW_E_PARAMETER,
                        "there is no engine %s: it is none of %s, and no plug-in %s.so is "
                        "in STEPWELL_ENGINE_PATH or in " SWI_PLUGIN_FOLDER " beside the library",
-                       swi_quote(name).text, swi_engine_names, name);
+                       swi_quote(name).text, SWI_ENGINE_NAMES, name);
     if ((*table)->abi < OLDEST_ABI || (*table)->abi > SW_ENGINE_ABI)
         return SW_FAIL(error, SW_E_UNSUPPORTED,
                        "plug-in %s was built for engine ABI %u, and this library has ABI %d; %s",

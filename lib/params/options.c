@@ -222,7 +222,7 @@ static sw_status read_outputs(const entry *given, swi_option_values *values) {
 /* Keys are applied in this order, whatever the file's. `outputs` is last, to override the rest. */
 static const option options[] = {
     {{"engine", "a name of up to 64 letters, digits, _ and - (never a path)",
-      "\"" SWI_DEFAULT_ENGINE "\"", swi_engine_help},
+      "\"" SWI_DEFAULT_ENGINE "\"", SWI_ENGINE_HELP},
      read_engine,
      .print = print_engine},
     {{"aggregators", "\"auto\" or a whole number from 1 to 2147483647", "\"auto\"",

@@ -23,14 +23,15 @@ static void close_in_child(void) {
 
 static int fork_handler_errno;
 
-static void install_fork_handler(void) {
+/* An engine may take a lock while it holds a mutex that has fork handlers too. The newest handlers
+ * run first, so these must be older than any plug-in's for a fork to take both in the same order.
+ */
+__attribute__((constructor)) static void install_fork_handler(void) {
     fork_handler_errno = pthread_atfork(enter, leave, close_in_child);
 }
 
 static sw_status open_lock(const sw_file *folder, const char *name, sw_access access, sw_lock *lock,
                            sw_error *error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    (void)pthread_once(&once, install_fork_handler);
     if (fork_handler_errno)
         return sw_fail(error, SW_E_IO, fork_handler_errno, "pthread_atfork failed");
     enter();

@@ -93,6 +93,21 @@ def test_a_writer_that_was_taken_for_dead_writes_over_nothing(sync):
     run_python(code, env=without_locks())
 
 
+def test_a_fork_does_not_deadlock_with_a_thread_that_opens_writers():
+    script = """if True:
+        import faulthandler, os, threading, stepwell as sw
+        faulthandler.dump_traceback_later(60, exit=True)
+        def write():
+            for _ in range(60):
+                sw.open("a.h5", "w", sync="none").close()
+        (thread := threading.Thread(target=write)).start()
+        while thread.is_alive():
+            os.waitpid(os.fork() or os._exit(0), 0)
+        print("done")
+    """
+    assert "done" in run_python(script)
+
+
 def test_a_forked_child_does_not_keep_a_killed_writers_lock():
     reading, writing = os.pipe()
 
