@@ -1,5 +1,5 @@
-from stepwell._channel cimport Channel
+from stepwell._guard cimport Guard
 from stepwell._lib cimport sw_variable
 
 
-cdef object open_store(Channel channel, object holder, object name, const sw_variable *handle)
+cdef object open_store(Guard guard, object holder, object name, const sw_variable *handle)

@@ -23,7 +23,7 @@ _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 
 
 def _refuse_units(value: object) -> None:
-    """Only a quantity has them as its own member. A DataArray or a table merely looks names up."""
+    """Only a quantity has units as its own member. A DataArray or a table looks names up."""
     for member in ("units", "unit"):
         is_own = hasattr(type(value), member) or member in getattr(value, "__dict__", ())
         if is_own and (units := getattr(value, member, None)) is not None:
@@ -51,7 +51,7 @@ def _columns(value: Any) -> list[Any]:
 
 
 def _has_missing(value: Any) -> bool:
-    """NumPy would put NaN in their place, and turn integers into floats for that."""
+    """NumPy would put NaN in place of missing values, and turn integers into floats for that."""
     if _is_instance(value, "polars", "Series"):
         return len(value) > 0 and bool(value.null_count() or value.reshape((-1,)).null_count())
     if _is_instance(value, "pyarrow", "Array", "ChunkedArray"):

@@ -9,7 +9,7 @@ from stepwell._lib cimport (
 
 
 @cython.final
-cdef class Request:
+cdef class OpenArguments:
     cdef readonly str path
     cdef bytes encoded_path
     cdef bytes config

@@ -5,7 +5,7 @@ from stepwell._open import Path
 version: str
 
 @final
-class Request:
+class OpenArguments:
     def __init__(
         self, path: Path, config: Path | None, params: dict[str, Any], io: str | None = None
     ) -> None: ...

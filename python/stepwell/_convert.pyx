@@ -75,7 +75,7 @@ cdef bytes params_text(dict params):
 
 
 @cython.final
-cdef class Request:
+cdef class OpenArguments:
     """The arguments of an open, checked and encoded before any rank communicates."""
 
     def __init__(self, path, config, dict params, io=None):
@@ -101,7 +101,7 @@ cdef class Request:
         return options
 
     def anchored(self):
-        """Return the arguments of an equal request that no change of folder can affect."""
+        """Return equal arguments that no change of the working folder can affect."""
         config = self.config and anchor(self.config)
         io = None if self.io is None else self.io.decode()
         return anchor(self.encoded_path), config, json.loads(self.params or "{}"), io

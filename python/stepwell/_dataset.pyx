@@ -205,7 +205,7 @@ cdef class Dataset:
     def __dask_tokenize__(self):
         # Attributes that a writer stores on closing belong to no step.
         attributes = pickle.dumps(dict(self.attrs))
-        return self.reader.recipe, self._pin(len(self.steps)), self.first_step, attributes
+        return self.reader.reopen_args, self._pin(len(self.steps)), self.first_step, attributes
 
     def _pin(self, steps):
         return self.reader.pin(steps)

@@ -7,7 +7,7 @@ import os
 import warnings
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
-from stepwell._convert import Request
+from stepwell._convert import OpenArguments
 from stepwell._dataset import Dataset, make_dataset
 from stepwell._errors import ArgumentError, ParameterError, quote
 from stepwell._reader import Reader
@@ -65,14 +65,14 @@ def open(
         if params.get("async") is not None:
             raise ParameterError("async and async_ are one parameter; give it once")
         params["async"] = asynchronous
-    request = Request(path, config, params, io)
+    given = OpenArguments(path, config, params, io)
     if mode == "r":
-        return make_dataset(Reader(request, timeout, comm))
+        return make_dataset(Reader(given, timeout, comm))
     if mode not in ("w", "x", "a"):
         raise ArgumentError(f'mode must be "r", "w", "x" or "a", not {quote(mode)}')
     if timeout is not None:
         raise ArgumentError("timeout is for readers only")
-    writer = open_writer(request, mode, comm)
+    writer = open_writer(given, mode, comm)
     if writer.lost_steps and writer.rank == 0:
         with contextlib.ExitStack() as unreturned:  # A filter may make the warning an exception.
             unreturned.push(writer)

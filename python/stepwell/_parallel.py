@@ -1,10 +1,10 @@
 """Takes mpi4py communicators, and keeps a job from hanging when one of its ranks leaves.
 
-A rank that unwinds from an exception owes the others a collective call, but they may be waiting
-for it elsewhere, and it cannot know yet whether the exception will be caught. So the call becomes
-an errand on a thread of its own, and the exception travels on. If it is caught, the errand ends
-when the others arrive. If not, the hook below ends the job. Where MPI allows no second thread,
-`_roll_call` takes the errand's place.
+A rank that unwinds from an exception still has to make a collective call. But the others may be
+waiting for it elsewhere, and it cannot know yet whether the exception will be caught. So it makes
+the call on a background thread, and the exception travels on. If that is caught, the call ends when
+the others arrive. If not, the hook below ends the job. Where MPI allows no second thread, the call
+is deferred instead: see `_deferral`.
 """
 
 from __future__ import annotations
@@ -22,17 +22,17 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
+from stepwell._deferral import DeferredCalls, with_deferred_calls
 from stepwell._errors import ArgumentError, CommError, Error, TypeMismatchError, quote
-from stepwell._roll_call import RollCall, indebted
 
 if TYPE_CHECKING:
-    from stepwell._channel import Channel
+    from stepwell._guard import Guard
 
-_PATIENCE = RollCall.patience
+_GRACE = DeferredCalls.grace
 _LAUNCHER_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_RANK", "PMIX_RANK")
 
-_channels: weakref.WeakKeyDictionary[Channel, None] = weakref.WeakKeyDictionary()  # in order
-_errands: set[Errand] = set()
+_guards: weakref.WeakKeyDictionary[Guard, None] = weakref.WeakKeyDictionary()  # in order
+_background_calls: set[BackgroundCall] = set()
 _running = threading.local()
 
 
@@ -64,21 +64,22 @@ def duplicate(comm: Any) -> int:
             f"mpi4py runs on another MPI library ({vendor} {version[0]}.{version[1]}) than the one "
             f"that Stepwell was built with ({_mpi.library}); build both with the same mpicc"
         )
-    for owing in list(indebted):  # The open may need the lock of a writer that is not yet closed.
-        if owing.closing and comm.Compare(owing.comm) != mpi.UNEQUAL:
-            owing.settle()
+    # The open may need the lock of a writer whose close is deferred.
+    for deferred in list(with_deferred_calls):
+        if deferred.closing and comm.Compare(deferred.comm) != mpi.UNEQUAL:
+            deferred.run()
     if mpi.COMM_WORLD.size > 1:
         end_job_on_exception()
         _finish_before_finalize()
     return _mpi.duplicate(comm.py2f())
 
 
-def roll_call_for(comm: Any, path: str) -> RollCall | None:
-    """Collective. Return None if every rank can run errands."""
+def deferred_calls_for(comm: Any, path: str) -> DeferredCalls | None:
+    """Collective. Return None if every rank can make background calls."""
     mpi = _running_mpi()
     if comm.allreduce(mpi.Query_thread(), min) == mpi.THREAD_MULTIPLE:
         return None
-    return RollCall(mpi, comm, path)
+    return DeferredCalls(mpi, comm, path)
 
 
 def is_fatal(cause: BaseException | None) -> bool:
@@ -86,11 +87,11 @@ def is_fatal(cause: BaseException | None) -> bool:
     return isinstance(cause, SystemExit) and cause.code not in (None, 0)
 
 
-class Errand:
-    """A collective call, made after the `previous` errand of the same writer."""
+class BackgroundCall:
+    """A collective call on its own thread, after the `previous` one of the same writer."""
 
     def __init__(
-        self, job: Callable[[], None], previous: Errand | None, cause: BaseException | None
+        self, job: Callable[[], None], previous: BackgroundCall | None, cause: BaseException | None
     ) -> None:
         self._job: Callable[[], None] | None = job
         self._previous = previous
@@ -99,11 +100,11 @@ class Errand:
 
     def launch(self) -> None:
         """Start, and wait a little. Where Python allows no thread, wait to the end."""
-        _errands.add(self)
+        _background_calls.add(self)
         if _running_mpi():
             with contextlib.suppress(RuntimeError):
                 threading.Thread(target=self._run, name="stepwell", daemon=True).start()
-                self._done.wait(_PATIENCE)
+                self._done.wait(_GRACE)
                 return
         self._run()
 
@@ -113,37 +114,37 @@ class Errand:
         try:
             if previous:
                 previous._done.wait()
-            _running.errand = True
+            _running.background = True
             if job:
                 job()
         finally:
-            _running.errand = False
-            _errands.discard(self)
+            _running.background = False
+            _background_calls.discard(self)
             self._done.set()
 
     def wait(self, timeout: float | None = None) -> bool:
-        """Tell whether it ended in time. An errand itself does not wait."""
-        return not getattr(_running, "errand", False) and self._done.wait(timeout)
+        """Tell whether it ended in time. A background call never waits for itself."""
+        return not getattr(_running, "background", False) and self._done.wait(timeout)
 
 
-def close_before_finalize(channel: Channel) -> None:
+def close_before_finalize(guard: Guard) -> None:
     """Have a parallel writer closed while MPI still runs, should the program not do it."""
-    _channels[channel] = None
+    _guards[guard] = None
 
 
 def _finish() -> None:
-    for errand in list(_errands):
-        if errand.fatal and not errand.wait(_PATIENCE):
+    for call in list(_background_calls):
+        if call.fatal and not call.wait(_GRACE):
             _abort()
-    if any(owing.fatal for owing in indebted):
+    if any(deferred.fatal for deferred in with_deferred_calls):
         _abort()
-    for owing in list(indebted):
-        owing.settle()
-    RollCall.patience = math.inf  # This rank has nowhere else to go.
-    for channel in list(_channels):
-        channel.unwind(None, True)
-    for errand in list(_errands):
-        errand.wait()
+    for deferred in list(with_deferred_calls):
+        deferred.run()
+    DeferredCalls.grace = math.inf  # This rank has nowhere else to go.
+    for guard in list(_guards):
+        guard.unwind(None, True)
+    for call in list(_background_calls):
+        call.wait()
 
 
 def _abort() -> None:
@@ -157,7 +158,7 @@ def _abort() -> None:
 @functools.cache
 def _finish_before_finalize() -> None:
     atexit.register(_finish)
-    os.register_at_fork(after_in_child=_errands.clear)
+    os.register_at_fork(after_in_child=_background_calls.clear)
     # MPI_Finalize starts by deleting the attributes of COMM_SELF.
     mpi = _running_mpi()
     mpi.COMM_SELF.Set_attr(mpi.Comm.Create_keyval(delete_fn=lambda *_: _finish()), True)
@@ -180,7 +181,7 @@ class _JobEnder:
             mpi = _running_mpi() if os.getpid() == self._process and not interactive else None
             if mpi and mpi.COMM_WORLD.size > 1:
                 if isinstance(error, Error):
-                    time.sleep(_PATIENCE)  # It may echo another rank's error, which must print too.
+                    time.sleep(_GRACE)  # It may echo another rank's error, which must print too.
                 _abort()
 
 

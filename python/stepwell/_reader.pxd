@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
-from stepwell._convert cimport Request
+from stepwell._convert cimport OpenArguments
 from stepwell._lib cimport sw_attributes, sw_error, sw_reader, sw_status
 
 ctypedef void (*closer)(void *) noexcept nogil
@@ -21,12 +21,12 @@ cdef class Reader:
     cdef bint closed
     cdef Link children
     cdef str path
-    cdef tuple recipe
+    cdef tuple reopen_args
     cdef object stamp
     cdef object failure
     cdef tuple kept_attributes
 
-    cdef int open(self, Request request, double timeout, object comm) except -1
+    cdef int open(self, OpenArguments given, double timeout, object comm) except -1
     cdef sw_reader *enter(self) except NULL
     cdef void release(self) noexcept
     cdef int leave(self, sw_status status, const sw_error *error) except -1

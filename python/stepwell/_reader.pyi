@@ -1,7 +1,7 @@
 from typing import final
 
-from stepwell._convert import Request
+from stepwell._convert import OpenArguments
 
 @final
 class Reader:
-    def __init__(self, request: Request, timeout: float | None, comm: object) -> None: ...
+    def __init__(self, given: OpenArguments, timeout: float | None, comm: object) -> None: ...

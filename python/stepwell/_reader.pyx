@@ -13,7 +13,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport UINT64_MAX, uint64_t
 
 from stepwell cimport _lib as c
-from stepwell._convert cimport Request, check, connect, name_text
+from stepwell._convert cimport OpenArguments, check, connect, name_text
 
 import contextlib
 import copy
@@ -27,8 +27,8 @@ from stepwell._errors import (
     from_status, quote,
 )
 
-# The C library sleeps through signals, so a wait is cut into slices of this many seconds.
-cdef double SLICE = 0.1
+# The C library sleeps through signals, so it waits only this many seconds at a time.
+cdef double WAIT_SECONDS = 0.1
 
 
 cdef double to_seconds(object timeout, double default) except -1:
@@ -56,14 +56,14 @@ cdef class Reader:
     def __cinit__(self):
         self.children.previous = self.children.next = &self.children
 
-    def __init__(self, Request request not None, timeout, comm):
+    def __init__(self, OpenArguments given not None, timeout, comm):
         cdef c.sw_fingerprint unused
-        self.path = request.path
-        self.recipe = request.anchored()
-        self.open(request, to_seconds(timeout, 0), comm)
+        self.path = given.path
+        self.reopen_args = given.anchored()
+        self.open(given, to_seconds(timeout, 0), comm)
         # No dataset has this step, so asking costs nothing.
         if c.sw_step_fingerprint(self.reader, c.SW_NEWEST - 1, &unused, NULL) == c.SW_E_UNSUPPORTED:
-            self.stamp = stamp_of(self.recipe[0])
+            self.stamp = stamp_of(self.reopen_args[0])
 
     def __dealloc__(self):
         self.close()
@@ -71,14 +71,14 @@ cdef class Reader:
     def __reduce__(self):
         self.enter()
         self.release()
-        return _reopen, self.recipe
+        return _reopen, self.reopen_args
 
-    cdef int open(self, Request request, double timeout, object comm) except -1:
+    cdef int open(self, OpenArguments given, double timeout, object comm) except -1:
         cdef c.sw_error error
-        cdef const char *path = request.encoded_path
+        cdef const char *path = given.encoded_path
         cdef c.sw_comm *ranks = connect(comm)
         # Ranks must all make the same calls, so they wait in one piece.
-        cdef c.sw_options options = request.options(timeout if ranks else min(timeout, SLICE))
+        cdef c.sw_options options = given.options(timeout if ranks else min(timeout, WAIT_SECONDS))
         cdef double deadline = monotonic() + timeout if timeout else 0
         while True:
             with nogil:
@@ -86,7 +86,7 @@ cdef class Reader:
             if status != c.SW_E_TIMEOUT or ranks:
                 return check(status, &error)
             PyErr_CheckSignals()
-            options.timeout = min(<double>(deadline - monotonic()), SLICE)
+            options.timeout = min(<double>(deadline - monotonic()), WAIT_SECONDS)
             if options.timeout <= 0:
                 raise timed_out(f"dataset {quote(self.path)}: it did not appear", timeout)
 
@@ -145,7 +145,7 @@ cdef class Reader:
 
     cdef c.sw_attributes *attribute_changes(self, object name, uint64_t since,
                                             uint64_t step) except? NULL:
-        """Of a variable, or with None of the dataset. NULL if only the whole lists can tell."""
+        """A variable's changes, or with None the dataset's. NULL if the engine cannot tell."""
         cdef c.sw_error error
         cdef c.sw_attributes *changes = NULL
         cdef const char *text = NULL if name is None else name_text(name)
@@ -156,7 +156,7 @@ cdef class Reader:
         return changes
 
     cdef object fingerprint(self, uint64_t step):
-        """Two numbers, of which the first identifies the dataset. Or its stamp."""
+        """Two numbers, the first for the dataset. Without fingerprints, the stamp and 0."""
         cdef c.sw_error error
         cdef c.sw_fingerprint found
         cdef c.sw_reader *reader = self.enter()
@@ -165,7 +165,7 @@ cdef class Reader:
         self.release()
         if status == c.SW_E_UNSUPPORTED:
             if self.stamp is None:
-                self.stamp = stamp_of(self.recipe[0])
+                self.stamp = stamp_of(self.reopen_args[0])
             return self.stamp, 0
         check(status, &error)
         return found.words[0], found.words[1]
@@ -198,7 +198,7 @@ cdef class Reader:
         return self
 
     cdef Reader failed(self, object failure):
-        return failed_reader(self.recipe, failure)
+        return failed_reader(self.reopen_args, failure)
 
     cdef bint wait(self, uint64_t step, double timeout, bint may_close) except -1:
         """Returns True once the step is there, or with `may_close` False if the writer closed."""
@@ -209,7 +209,7 @@ cdef class Reader:
         while True:
             reader = self.enter()
             with nogil:
-                status = c.sw_wait_step(reader, step, min(left, SLICE), &error)
+                status = c.sw_wait_step(reader, step, min(left, WAIT_SECONDS), &error)
             self.kept_attributes = None
             self.release()
             if status == c.SW_E_CLOSED and may_close:
@@ -240,18 +240,18 @@ cdef tuple stamp_of(str path):
     return tuple(found)
 
 
-cdef Reader failed_reader(tuple recipe, object failure):
+cdef Reader failed_reader(tuple reopen_args, object failure):
     cdef Reader reader = Reader.__new__(Reader)
-    reader.path, reader.recipe = recipe[0], recipe
+    reader.path, reader.reopen_args = reopen_args[0], reopen_args
     reader.failure = copy.copy(failure)  # without its traceback, which could hold the reader
     return reader
 
 
-def _reopen(*recipe):
+def _reopen(*reopen_args):
     try:
-        return Reader(Request(*recipe), None, None)
+        return Reader(OpenArguments(*reopen_args), None, None)
     except Error as error:
-        return failed_reader(recipe, error)
+        return failed_reader(reopen_args, error)
 
 
 @cython.no_gc

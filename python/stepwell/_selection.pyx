@@ -12,7 +12,7 @@ from libc.string cimport memcmp, memset
 
 from stepwell cimport _lib as c
 from stepwell._convert cimport allocate, dtype_of, from_dims, is_text, type_of
-from stepwell._payload cimport Payload, take_fill
+from stepwell._buffer cimport Buffer, take_fill
 
 import numpy as np
 
@@ -81,7 +81,7 @@ cdef class Selection:
     cdef int describe(self, c.sw_selection *selection, int first_axis, c.sw_type type,
                       object fill) except -1:
         """Fills *selection, which lives as long as self, with the axes from `first_axis` on."""
-        cdef Payload payload
+        cdef Buffer buffer
         memset(selection, 0, sizeof(c.sw_selection))
         selection.struct_size = sizeof(c.sw_selection)
         selection.ndim = self.ndim - first_axis
@@ -89,8 +89,8 @@ cdef class Selection:
         selection.count = &self.count[first_axis]
         selection.stride = &self.stride[first_axis]
         if fill is not None:
-            self.fill = payload = take_fill(fill, type)
-            selection.fill, selection.fill_size = payload.data, payload.size
+            self.fill = buffer = take_fill(fill, type)
+            selection.fill, selection.fill_size = buffer.data, buffer.size
         return 0
 
     cdef cnp.ndarray target(self, c.sw_type type, object out):

@@ -80,7 +80,7 @@ class Steps(_Lazy["Step"]):
         return self._dataset._step(position)
 
     def _kept(self) -> range:
-        """A slice has asked for its steps by number, so it must be told of dropped ones."""
+        """A slice asks for its steps by number, so a dropped one is an error there."""
         whole = self._positions is self._all
         return self._all[self._dataset.first_step :] if whole else self._positions
 

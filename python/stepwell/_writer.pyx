@@ -5,11 +5,12 @@ from libc.string cimport memset
 
 from stepwell cimport _lib as c
 from stepwell._attribute_store cimport open_store
-from stepwell._channel cimport Channel, reason_text
+from stepwell._buffer cimport Buffer, Placement, add_extras, place, take
 from stepwell._convert cimport (
-    Request, dtype_of, from_dims, from_memory, from_stats, name_text, to_dims, to_size, to_type,
+    OpenArguments, dtype_of, from_dims, from_memory, from_stats, name_text, to_dims, to_size,
+    to_type,
 )
-from stepwell._payload cimport Payload, Placement, add_extras, place, take
+from stepwell._guard cimport Guard, reason_text
 
 import json
 import warnings
@@ -43,7 +44,7 @@ cdef class _Definition:
 
 
 cdef inline bint is_empty_list(value):
-    """It stands for no rows, though it has neither their type nor their shape."""
+    """An empty list means no rows, though it has neither their type nor their shape."""
     return isinstance(value, (list, tuple)) and not value
 
 
@@ -73,7 +74,7 @@ cdef class Variable:
 
     def __dealloc__(self):
         if self.definition is not None and self.definition.live:
-            self.writer.let_go(self.definition)
+            self.writer.release(self.definition)
 
     def __repr__(self):
         extent = "local" if self.local else "joined" if self.joined else self.shape
@@ -118,7 +119,7 @@ cdef class Variable:
     @property
     def attrs(self):
         """The variable's attributes, as a mutable mapping."""
-        return Attributes(open_store(self.writer.channel, self, self.name, &self.definition.handle))
+        return Attributes(open_store(self.writer.guard, self, self.name, &self.definition.handle))
 
 
 @cython.final
@@ -136,11 +137,11 @@ cdef class StepScope:
         return self.writer
 
     def __exit__(self, kind, exception, traceback):
-        cdef Channel channel = self.writer.channel
+        cdef Guard guard = self.writer.guard
         if kind is not None:
-            channel.unwind(exception, False)
-        elif channel.info.in_step and not channel.owes() or not channel.writer:
-            channel.end_step()  # unless the body has cancelled the step
+            guard.unwind(exception, False)
+        elif guard.info.in_step and not guard.step_is_deferred() or not guard.writer:
+            guard.end_step()  # unless the body has cancelled the step
 
 
 @cython.final
@@ -154,32 +155,32 @@ cdef class Writer:
     they make different calls. After `close`, calls raise OrderError. Threads take turns.
     """
 
-    cdef Channel channel
+    cdef Guard guard
     cdef dict defined
-    cdef dict unheld_names  # of definitions that were dropped unused, oldest first
-    cdef set due_names  # of those among them to park before the next step, unless written by then
-    cdef object unheld
+    cdef dict orphan_names  # of definitions that were dropped unused, oldest first
+    cdef set due_names  # of those among them to spill before the next step, unless written by then
+    cdef object orphans
     cdef object __weakref__
 
     def __init__(self, *args, **kwargs):
         raise TypeMismatchError("a Writer comes from stepwell.open")
 
     def __dealloc__(self):
-        if self.channel is not None and self.channel.writer and not self.channel.ending:
+        if self.guard is not None and self.guard.writer and not self.guard.ending:
             try:
-                self.channel.unwind(None, True)
+                self.guard.unwind(None, True)
             finally:
                 if warnings is not None:
-                    warnings.warn(f"unclosed writer of {quote(self.channel.path)}", ResourceWarning)
+                    warnings.warn(f"unclosed writer of {quote(self.guard.path)}", ResourceWarning)
 
     def __enter__(self):
         return self
 
     def __exit__(self, kind, exception, traceback):
         if kind is None:
-            self.channel.close()
+            self.guard.close()
         else:
-            self.channel.unwind(exception, True)
+            self.guard.unwind(exception, True)
 
     def __reduce__(self):
         raise TypeMismatchError("a writer cannot be pickled or copied")
@@ -191,48 +192,48 @@ cdef class Writer:
     @property
     def path(self):
         """The path, as it was given to `open`."""
-        return self.channel.path
+        return self.guard.path
 
     @property
     def params(self):
         """The settings in effect, as a dict."""
-        return json.loads(self.channel.params)
+        return json.loads(self.guard.params)
 
     @property
     def rank(self):
         """This rank's number in the communicator; 0 without one."""
-        return self.channel.info.rank
+        return self.guard.info.rank
 
     @property
     def ranks(self):
         """The size of the communicator; 1 without one."""
-        return self.channel.info.ranks
+        return self.guard.info.ranks
 
     @property
     def step_index(self):
         """The number of the open step, or else of the next one."""
-        return self.channel.info.step
+        return self.guard.info.step
 
     @property
     def in_step(self):
         """Whether a step is open."""
-        cdef Channel channel = self.channel
-        return channel.info.in_step and channel.errand is None and not channel.owes()
+        cdef Guard guard = self.guard
+        return guard.info.in_step and guard.background is None and not guard.step_is_deferred()
 
     @property
     def lost_steps(self):
         """How many trailing steps, damaged and never synced, an append has set aside."""
-        return self.channel.info.lost_steps
+        return self.guard.info.lost_steps
 
     @property
     def closed(self):
         """Whether this writer is closed."""
-        return self.channel.ending or not self.channel.writer
+        return self.guard.ending or not self.guard.writer
 
     @property
     def attrs(self):
         """The dataset's attributes, as a mutable mapping."""
-        return Attributes(open_store(self.channel, self, None, NULL))
+        return Attributes(open_store(self.guard, self, None, NULL))
 
     def stats(self):
         """Return what the writer takes on this rank: memory by kind, files, disk and time.
@@ -242,11 +243,11 @@ cdef class Writer:
         cdef c.sw_error error
         cdef c.sw_stats stats
         stats.struct_size = sizeof(stats)
-        self.park_due()
-        cdef c.sw_writer *writer = self.channel.enter()
+        self.spill_due()
+        cdef c.sw_writer *writer = self.guard.enter()
         with nogil:
             status = c.sw_writer_stats(writer, &stats, &error)
-        self.channel.leave(status, &error)
+        self.guard.leave(status, &error)
         return from_stats(&stats)
 
     # ---- Steps -----------------------------------------------------------------------------------
@@ -265,10 +266,10 @@ cdef class Writer:
         self.begin()
 
     cdef int begin(self) except -1:
-        if self.channel.roll_call is not None:
-            self.channel.roll_call.settle()
-        self.park_due()
-        return self.channel.call(c.sw_begin_step)
+        if self.guard.deferred is not None:
+            self.guard.deferred.run()
+        self.spill_due()
+        return self.guard.call(c.sw_begin_step)
 
     def end_step(self):
         """Collective. Commit the open step: readers see all of it, and it survives a killed job.
@@ -278,28 +279,28 @@ cdef class Writer:
         attribute, or CancelledError. The step is then not stored, and unless the commit itself
         failed, the next may be tried.
         """
-        self.channel.end_step()
+        self.guard.end_step()
 
     def cancel_step(self, reason=None):
         """Collective, in place of `end_step`. End the step on all ranks without storing it.
 
         Ranks that call `end_step` get CancelledError, with `reason`. OrderError outside a step.
         """
-        self.channel.cancel(None if reason is None else reason_text(str(reason)))
+        self.guard.cancel(None if reason is None else reason_text(str(reason)))
 
     def flush(self):
         """Hand this rank's buffered data to the system now. It commits nothing.
 
         It does nothing outside a step, or on `hold`; a stream serves its waiting readers.
         """
-        self.channel.call(c.sw_flush)
+        self.guard.call(c.sw_flush)
 
     def sync(self):
         """Collective. Make every committed step survive the loss of power or of a node.
 
         After a StorageError from it, the writer can only be closed.
         """
-        self.channel.sync()
+        self.guard.sync()
 
     def close(self):
         """Collective. Store the last attributes, sync unless told not to, and free the writer.
@@ -307,7 +308,7 @@ cdef class Writer:
         The writer is closed even if this raises, and closing again does nothing. Inside a step it
         raises OrderError and does not store that step, but keeps the attributes set before it.
         """
-        self.channel.close()
+        self.guard.close()
 
     # ---- Variables -------------------------------------------------------------------------------
 
@@ -322,11 +323,11 @@ cdef class Writer:
         Raises ArgumentError if the name is defined, and TypeMismatchError for a `dtype` that cannot
         be stored.
         """
-        if self.unheld is None and not self.unheld_names or not isinstance(name, str):
+        if self.orphans is None and not self.orphan_names or not isinstance(name, str):
             return self._define(name, dtype, shape, local, join, ndim, fill, attrs, dims)
         arguments = dict(dtype=dtype, shape=shape, local=local, join=join, ndim=ndim, fill=fill,
                          attrs=attrs, dims=dims)
-        return self.keeper().define(self, name, arguments)
+        return self.load_orphans().define(self, name, arguments)
 
     def _define(self, name, dtype, shape, bint local, bint join, ndim, fill, attrs, dims):
         cdef c.sw_definition wanted
@@ -352,16 +353,16 @@ cdef class Writer:
                 attrs = with_dims(attrs, dims, wanted.ndim)
             _extras = add_extras(&wanted, fill, attrs)
         except Error as refusal:
-            raise self.channel.locate(refusal, name) from None
+            raise self.guard.locate(refusal, name) from None
 
         cdef Variable variable = Variable.__new__(Variable)
         variable.writer, variable.definition = self, definition
         definition.name, definition.type, definition.ndim = name, wanted.type, wanted.ndim
-        definition.layout, definition.step = wanted.layout, self.channel.info.step
+        definition.layout, definition.step = wanted.layout, self.guard.info.step
         if fill is not None:
             definition.fill = from_memory(wanted.type, 0, NULL, wanted.fill)
-        cdef c.sw_writer *writer = self.channel.enter()
-        self.channel.leave(c.sw_define(writer, &wanted, &definition.handle, &error), &error)
+        cdef c.sw_writer *writer = self.guard.enter()
+        self.guard.leave(c.sw_define(writer, &wanted, &definition.handle, &error), &error)
         definition.live = True
         self.defined[name] = definition
         return variable
@@ -372,11 +373,11 @@ cdef class Writer:
 
     cdef int end_definition(self, _Definition definition) except -1:
         cdef c.sw_error error
-        cdef c.sw_writer *writer = self.channel.enter()
+        cdef c.sw_writer *writer = self.guard.enter()
         with nogil:
             status = c.sw_undefine(writer, definition.handle, &error)
         try:
-            return self.channel.leave(status, &error)
+            return self.guard.leave(status, &error)
         finally:
             self.forget(definition)
 
@@ -399,12 +400,12 @@ cdef class Writer:
         ranks and earlier puts. If the name is defined, this is a put to it, which also sets `attrs`
         and `dims`. Raises as `put` does.
         """
-        if self.unheld is None and not self.unheld_names or not isinstance(name, str):
+        if self.orphans is None and not self.orphan_names or not isinstance(name, str):
             self.write_block(name, value, shape, start, count, local, join, fill, attrs, dims)
             return
-        keeper = self.keeper()
-        with keeper.lock:
-            keeper.revive(self, name)
+        orphans = self.load_orphans()
+        with orphans.lock:
+            orphans.restore(self, name)
             self.write_block(name, value, shape, start, count, local, join, fill, attrs, dims)
 
     cdef int write_block(self, name, value, shape, start, count, bint local, bint join, fill, attrs,
@@ -412,7 +413,7 @@ cdef class Writer:
         cdef c.sw_definition wanted
         cdef Placement placement
         cdef c.sw_error error
-        cdef Payload payload
+        cdef Buffer buffer
         cdef _Definition definition = None
         cdef bint is_untyped = False
         try:
@@ -430,18 +431,18 @@ cdef class Writer:
                 if definition is not None and definition.layout == c.SW_JOINED:
                     value = np.empty((0, *definition.row_shape))
                 is_untyped = definition is None and self.in_step
-            payload = take(value, wanted.type, False)
-            place(&placement, payload, shape, start, count)
-            wanted.type, wanted.ndim = payload.type, payload.ndim
+            buffer = take(value, wanted.type, False)
+            place(&placement, buffer, shape, start, count)
+            wanted.type, wanted.ndim = buffer.type, buffer.ndim
             if wanted.layout != c.SW_LOCAL:
-                wanted.shape = &payload.count[0] if shape is None else &placement.shape[0]
+                wanted.shape = &buffer.count[0] if shape is None else &placement.shape[0]
             placement.block.shape = NULL
             if dims is not None:
                 attrs = with_dims(attrs, dims, np.size(dims) if is_untyped else wanted.ndim)
             if fill is not None or attrs is not None:
                 _extras = add_extras(&wanted, fill, attrs)
         except Error as refusal:
-            raise self.channel.locate(refusal, name) from None
+            raise self.guard.locate(refusal, name) from None
 
         if is_untyped:
             # Only a put shows its type to the other ranks, but the attributes count without one.
@@ -449,9 +450,9 @@ cdef class Writer:
             return 0
         cdef c.sw_writer *writer = self.enter_step()
         with nogil:
-            status = c.sw_write(writer, &wanted, &placement.block, payload.data, payload.size,
+            status = c.sw_write(writer, &wanted, &placement.block, buffer.data, buffer.size,
                                 &error)
-        self.channel.leave(status, &error)
+        self.guard.leave(status, &error)
         if definition is not None:
             definition.used = True
             if definition.shape is not None:
@@ -468,43 +469,43 @@ cdef class Writer:
         cdef c.sw_error error
         cdef uint64_t row = 0
         cdef const char *text = name_text(name)
-        cdef c.sw_writer *writer = self.channel.enter()
-        self.channel.leave(c.sw_first_row(writer, text, &row, &error), &error)
+        cdef c.sw_writer *writer = self.guard.enter()
+        self.guard.leave(c.sw_first_row(writer, text, &row, &error), &error)
         return row
 
     cdef int put_block(self, _Definition definition, value, shape, start, count) except -1:
         cdef Placement placement
         cdef c.sw_error error
-        cdef Payload payload
+        cdef Buffer buffer
         if definition.layout == c.SW_JOINED and is_empty_list(value):
             value = np.empty((0, *definition.row_shape))
         try:
-            payload = take(value, definition.type, False)
-            place(&placement, payload, shape, start, count)
+            buffer = take(value, definition.type, False)
+            place(&placement, buffer, shape, start, count)
         except Error as refusal:
-            raise self.channel.locate(refusal, definition.name) from None
+            raise self.guard.locate(refusal, definition.name) from None
 
         cdef c.sw_writer *writer = self.enter_step()
         with nogil:
-            status = c.sw_put(writer, definition.handle, &placement.block, payload.type,
-                              payload.data, payload.size, &error)
-        self.channel.leave(status, &error)
+            status = c.sw_put(writer, definition.handle, &placement.block, buffer.type,
+                              buffer.data, buffer.size, &error)
+        self.guard.leave(status, &error)
         definition.used = True
         if shape is not None:
-            definition.shape = from_dims(payload.ndim, placement.shape)
-            definition.ndim = payload.ndim
+            definition.shape = from_dims(buffer.ndim, placement.shape)
+            definition.ndim = buffer.ndim
         return 0
 
     cdef c.sw_writer *enter_step(self) except NULL:
-        if self.channel.owes():
+        if self.guard.step_is_deferred():
             refusal = OrderError("a put outside a step; begin_step comes first")
-            raise self.channel.locate(refusal, None)
-        return self.channel.enter()
+            raise self.guard.locate(refusal, None)
+        return self.guard.enter()
 
     cdef _Definition definition_of(self, variable):
         if type(variable) is not Variable:
             refusal = TypeMismatchError("expected the result of define; to go by name, use write")
-            raise self.channel.locate(refusal, variable)
+            raise self.guard.locate(refusal, variable)
         cdef _Definition definition = (<Variable>variable).definition
         if (<Variable>variable).writer is not self:
             refusal = StaleError("it belongs to another writer")
@@ -512,65 +513,65 @@ cdef class Writer:
             refusal = StaleError("the handle is stale: it was undefined")
         else:
             return definition
-        raise self.channel.locate(refusal, definition.name)
+        raise self.guard.locate(refusal, definition.name)
 
     cdef int forget(self, _Definition definition) except -1:
         if definition.live:
             definition.live = False
             del self.defined[definition.name]
-            if self.unheld_names:
-                self.unheld_names.pop(definition.name, None)
+            if self.orphan_names:
+                self.orphan_names.pop(definition.name, None)
                 self.due_names.discard(definition.name)
         return 0
 
-    # ---- Definitions that nobody holds -----------------------------------------------------------
+    # ---- Orphans: see _orphans.py ----------------------------------------------------------------
 
-    cdef int let_go(self, _Definition definition) except -1:
-        """For a destructor, so it neither waits nor imports."""
-        cdef const c.sw_writer_info *info = &self.channel.info
+    cdef int release(self, _Definition definition) except -1:
+        """Handles a dropped `Variable`. A destructor calls it, so it neither waits nor imports."""
+        cdef const c.sw_writer_info *info = &self.guard.info
         if definition.used:
             self.forget(definition)
-            return self.channel.drop(definition.handle)
-        # While it is defined, its attributes go with other ranks' puts too. That is what a rank
-        # wants that defines ahead of the steps, but not one whose steps with the name are over.
+            return self.guard.drop(definition.handle)
+        # While it is defined, its attributes also apply to other ranks' puts. That suits a rank
+        # that defines ahead of its steps, but not one that is done with the name.
         if info.ranks == 1 or info.in_step or info.step != definition.step:
             self.due_names.add(definition.name)
-        self.unheld_names[definition.name] = None
+        self.orphan_names[definition.name] = None
         return 0
 
-    cdef int park_due(self) except -1:
+    cdef int spill_due(self) except -1:
         if self.due_names:
-            self.keeper().park_due(self)
+            self.load_orphans().spill_due(self)
         return 0
 
-    cdef object keeper(self):
-        if self.unheld is None:
-            from stepwell._unheld import Unheld  # Few programs need it, or its SQLite.
-            if self.unheld is None:  # Another thread may have run during the import.
-                self.unheld = Unheld(self.unheld_names, self.due_names)
-        return self.unheld
+    cdef object load_orphans(self):
+        if self.orphans is None:
+            from stepwell._orphans import Orphans  # Few programs need it, or its SQLite.
+            if self.orphans is None:  # Another thread may have run during the import.
+                self.orphans = Orphans(self.orphan_names, self.due_names)
+        return self.orphans
 
     def _arguments_of(self, name):
-        """Return those with which `_define` would make the same definition again."""
+        """Return the arguments with which `_define` would make the same definition again."""
         cdef _Definition definition = self.defined[name]
         local, join = definition.layout == c.SW_LOCAL, definition.layout == c.SW_JOINED
         return dict(
             dtype=c.sw_type_name(definition.type).decode(), local=local, join=join, dims=None,
             shape=definition.row_shape if join else definition.shape, fill=definition.fill,
             ndim=definition.ndim if local else None,
-            attrs=open_store(self.channel, self, name, &definition.handle).snapshot(),
+            attrs=open_store(self.guard, self, name, &definition.handle).snapshot(),
         )
 
-    def _oldest_unheld(self):
-        return next(iter(self.unheld_names))  # In Python, a destructor could come in between.
+    def _oldest_orphan(self):
+        return next(iter(self.orphan_names))  # In Python, a destructor could come in between.
 
     def _undefine_name(self, name):
         self.end_definition(self.defined[name])
 
 
-def open_writer(Request request not None, mode, comm):
+def open_writer(OpenArguments given not None, mode, comm):
     cdef Writer writer = Writer.__new__(Writer)
-    writer.defined, writer.channel = {}, Channel()
-    writer.unheld_names, writer.due_names = {}, set()
-    writer.channel.open(request, MODES[mode], comm)
+    writer.defined, writer.guard = {}, Guard()
+    writer.orphan_names, writer.due_names = {}, set()
+    writer.guard.open(given, MODES[mode], comm)
     return writer

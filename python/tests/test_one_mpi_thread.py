@@ -6,8 +6,8 @@ from test_mpi import mpirun, pytestmark  # noqa: F401
 import stepwell as sw
 
 HASTE = """
-        from stepwell._roll_call import RollCall
-        RollCall.patience = 0.1
+        from stepwell._deferral import DeferredCalls
+        DeferredCalls.grace = 0.1
 """
 
 

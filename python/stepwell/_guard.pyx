@@ -1,4 +1,4 @@
-"""The lifetime of a C writer: one thread at a time, and a safe end however its owner goes.
+"""A guard owns a C writer: it admits one thread at a time, and ends the writer safely.
 
 Every use is `enter()`, one C call without the GIL, `leave()`. No Python code runs in between, so
 neither a destructor nor a signal handler can come back into the writer.
@@ -10,7 +10,7 @@ from cpython.pythread cimport (
 )
 
 from stepwell cimport _lib as c
-from stepwell._convert cimport Request, check, connect
+from stepwell._convert cimport OpenArguments, check, connect
 
 import os
 import sys
@@ -21,11 +21,11 @@ from stepwell._errors import (
     CancelledError, Error, MismatchError, OrderError, OutOfMemoryError, quote,
 )
 
-cdef object channels = weakref.WeakSet()
+cdef object guards = weakref.WeakSet()
 
 
 @cython.final
-cdef class Channel:
+cdef class Guard:
     def __cinit__(self):
         self.dropped = []
         self.mutex = PyThread_allocate_lock()
@@ -38,22 +38,22 @@ cdef class Channel:
         if self.mutex:
             PyThread_free_lock(self.mutex)
 
-    cdef int open(self, Request request, c.sw_mode mode, object comm) except -1:
+    cdef int open(self, OpenArguments given, c.sw_mode mode, object comm) except -1:
         cdef c.sw_error error
-        cdef c.sw_options options = request.options(0)
-        cdef const char *path = request.encoded_path
+        cdef c.sw_options options = given.options(0)
+        cdef const char *path = given.encoded_path
         cdef c.sw_comm *ranks = connect(comm)
         with nogil:
             status = c.sw_writer_open_on(ranks, path, mode, &options, &self.writer, &error)
         check(status, &error)
         self.info = c.sw_writer_describe(self.writer)[0]
-        self.path, self.replaces = request.path, mode == c.SW_REPLACE
+        self.path, self.replaces = given.path, mode == c.SW_REPLACE
         self.handled_at_open = id(current_failure())
         self.params = self.info.params.decode()
-        channels.add(self)
+        guards.add(self)
         if self.info.ranks > 1:
-            from stepwell._parallel import close_before_finalize, roll_call_for
-            self.roll_call = roll_call_for(comm, self.path)
+            from stepwell._parallel import close_before_finalize, deferred_calls_for
+            self.deferred = deferred_calls_for(comm, self.path)
             close_before_finalize(self)
         return 0
 
@@ -65,9 +65,9 @@ cdef class Channel:
                 PyThread_acquire_lock(self.mutex, WAIT_LOCK)
 
     cdef c.sw_writer *enter(self) except NULL:
-        if self.errand is not None:
-            self.await_errand()
-        if self.writer and (self.roll_call is None or not self.roll_call.closing):
+        if self.background is not None:
+            self.await_background()
+        if self.writer and (self.deferred is None or not self.deferred.closing):
             self.lock()
             if self.writer:
                 if self.dropped:
@@ -89,34 +89,34 @@ cdef class Channel:
             status = function(writer, &error)
         return self.leave(status, &error)
 
-    cdef bint owes(self) except -1:
-        """Whether the program has left a step that the library has yet to end."""
-        return self.roll_call is not None and bool(self.roll_call)
+    cdef bint step_is_deferred(self) except -1:
+        """Whether the program has left a step whose end is deferred."""
+        return self.deferred is not None and bool(self.deferred)
 
     cdef int end_step(self) except -1:
-        if self.roll_call is None:
+        if self.deferred is None:
             return self.call(c.sw_end_step)
-        self.roll_call.attend(self._end_step, False)
+        self.deferred.call_together(self._end_step, False)
         return 0
 
     def _end_step(self):
         self.call(c.sw_end_step)
 
     def sync(self):
-        if self.roll_call is None:
+        if self.deferred is None:
             self._sync()
         else:
-            self.roll_call.attend(self._sync, False)
+            self.deferred.call_together(self._sync, False)
 
     def _sync(self):
         self.call(c.sw_sync)
 
     cdef int cancel(self, bytes reason) except -1:
-        if self.roll_call is None:
+        if self.deferred is None:
             self._cancel(reason)
             return 0
         try:
-            self.roll_call.attend(partial(self._cancel, reason), False)
+            self.deferred.call_together(partial(self._cancel, reason), False)
         except CancelledError:
             pass
         return 0
@@ -132,7 +132,7 @@ cdef class Channel:
         self.leave(status, &error)
 
     cdef object locate(self, refusal, name):
-        """Puts in front of a message what the C library puts in front of its own."""
+        """Adds the dataset, step, rank and name to an error, as the C library does."""
         cdef const c.sw_writer_info *info = &self.info
         where = f"dataset {quote(self.path)}"
         if info.in_step:
@@ -170,16 +170,16 @@ cdef class Channel:
         if (cause is not None and id(cause) != self.handled_at_open and self.replaces
                 and self.info.step == 0 and not self.info.in_step and not self.ending):
             self.unwind(cause, True)
-        elif self.roll_call is None:
+        elif self.deferred is None:
             self._close()
         else:
             self.ending = True
-            self.roll_call.attend(self._close, True)
+            self.deferred.call_together(self._close, True)
 
     def _close(self):
         cdef c.sw_error error
-        if self.errand is not None:
-            self.await_errand()
+        if self.background is not None:
+            self.await_background()
         if not self.writer:
             return
         self.lock()
@@ -189,16 +189,16 @@ cdef class Channel:
         with nogil:
             status = c.sw_writer_close(writer, &error) if writer else c.SW_OK
         PyThread_release_lock(self.mutex)
-        roll_call, self.roll_call = self.roll_call, None
-        if roll_call is not None:
-            roll_call.free()
+        deferred, self.deferred = self.deferred, None
+        if deferred is not None:
+            deferred.free()
         check(status, &error)
 
     def unwind(self, cause, bint closing):
         """Cancel the open step because of an exception, or None, and then perhaps close.
 
         The other ranks may be anywhere, waiting for this one in a call of the program's own, so in
-        parallel this is an errand that the caller does not wait long for.
+        parallel this is a background call, which the caller does not wait long for.
         """
         if not self.writer or self.ending:
             return
@@ -206,33 +206,34 @@ cdef class Channel:
         if self.info.ranks == 1:
             self._unwind(cause, closing)
             return
-        from stepwell._parallel import Errand, is_fatal
-        if self.roll_call is not None:
-            self.roll_call.fatal |= is_fatal(cause)
+        from stepwell._parallel import BackgroundCall, is_fatal
+        if self.deferred is not None:
+            self.deferred.fatal |= is_fatal(cause)
             self._unwind(cause, closing)
             return
-        self.errand = Errand(lambda: self._unwind(cause, closing), self.errand, cause)
-        self.errand.launch()
+        job = partial(self._unwind, cause, closing)
+        self.background = BackgroundCall(job, self.background, cause)
+        self.background.launch()
 
-    def _part(self, call, bint closing, str reason):
-        if self.roll_call is None:
+    def _call_or_defer(self, call, bint closing, str reason):
+        if self.deferred is None:
             call()
         else:
-            self.roll_call.leave(call, closing, reason)
+            self.deferred.call_or_defer(call, closing, reason)
 
     def _unwind(self, cause, bint closing):
         reason = describe(cause)
         try:
             try:
-                # A clean close would put an empty dataset in the old one's place. One that follows
-                # nothing but a cancelled step does not.
+                # A clean close would replace the old dataset with an empty one. A close after
+                # only a cancelled step keeps the old one, so a step is begun to be cancelled.
                 if closing and self.replaces and self.info.step == 0 and not self.info.in_step:
                     self.call(c.sw_begin_step)
-                if self.info.in_step and not self.owes():
-                    self._part(partial(self._cancel, reason_text(reason)), False, reason)
+                if self.info.in_step and not self.step_is_deferred():
+                    self._call_or_defer(partial(self._cancel, reason_text(reason)), False, reason)
             finally:
                 if closing:
-                    self._part(self._close, True, reason)
+                    self._call_or_defer(self._close, True, reason)
         except (MismatchError, OrderError):
             pass  # The other ranks did not end here too, and have been told.
         except Error as error:
@@ -240,10 +241,10 @@ cdef class Channel:
                 raise
             cause.__notes__ = [*getattr(cause, "__notes__", ()), f"Then, in Stepwell: {error}"]
 
-    cdef int await_errand(self) except -1:
-        errand = self.errand
-        if errand.wait() and self.errand is errand:
-            self.errand = None
+    cdef int await_background(self) except -1:
+        background = self.background
+        if background.wait() and self.background is background:
+            self.background = None
         return 0
 
     def _disown(self):
@@ -255,7 +256,7 @@ cdef class Channel:
             PyThread_release_lock(self.mutex)
         self.inherited = True
         self.writer = NULL
-        self.errand = self.roll_call = None
+        self.background = self.deferred = None
         self.info.in_step = False
 
 
@@ -281,8 +282,8 @@ cdef bytes reason_text(str reason):
 
 
 def _disown_all():
-    for channel in list(channels):
-        channel._disown()
+    for guard in list(guards):
+        guard._disown()
 
 
 os.register_at_fork(after_in_child=_disown_all)

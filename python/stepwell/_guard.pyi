@@ -1,7 +1,7 @@
 from typing import final
 
 @final
-class Channel:
+class Guard:
     @property
     def path(self) -> str: ...
     def sync(self) -> None: ...

@@ -25,7 +25,7 @@ cdef c.sw_type ANY_TYPE = <c.sw_type>0
 @cython.final
 @cython.no_gc
 @cython.freelist(4)
-cdef class Payload:
+cdef class Buffer:
     def __dealloc__(self):
         PyMem_Free(self.strings)
 
@@ -90,15 +90,15 @@ cdef c.sw_type text_type(cnp.ndarray array) except? c.SW_BYTES:
     if kind == "S":
         return c.SW_BYTES
     if kind == "O":
-        held = type(array.flat[0]) if array.size else (array.dtype.metadata or {}).get("vlen", str)
-        if isinstance(held, type) and issubclass(held, (str, bytes)):
-            return c.SW_STRING if issubclass(held, str) else c.SW_BYTES
+        item = type(array.flat[0]) if array.size else (array.dtype.metadata or {}).get("vlen", str)
+        if isinstance(item, type) and issubclass(item, (str, bytes)):
+            return c.SW_STRING if issubclass(item, str) else c.SW_BYTES
     raise TypeMismatchError(
         f"{describe(array)} cannot be stored; use bool, numbers of up to 64 bits, str or bytes"
     )
 
 
-cdef Payload take(object value, c.sw_type wanted, bint contiguous):
+cdef Buffer take(object value, c.sw_type wanted, bint contiguous):
     """`wanted` is 0 for the value's own type. Numbers are copied only to change their type."""
     cdef cnp.ndarray array
     if cnp.PyArray_CheckExact(value):
@@ -108,54 +108,54 @@ cdef Payload take(object value, c.sw_type wanted, bint contiguous):
     else:
         array = as_array(value)
 
-    cdef Payload payload = Payload.__new__(Payload)
-    payload.ndim = cnp.PyArray_NDIM(array)
-    if payload.ndim > c.SW_MAX_DIMS:
+    cdef Buffer buffer = Buffer.__new__(Buffer)
+    buffer.ndim = cnp.PyArray_NDIM(array)
+    if buffer.ndim > c.SW_MAX_DIMS:
         raise ArgumentError(
-            f"the value has {payload.ndim} dimensions; the limit is {c.SW_MAX_DIMS}"
+            f"the value has {buffer.ndim} dimensions; the limit is {c.SW_MAX_DIMS}"
         )
-    for axis in range(payload.ndim):
-        payload.count[axis] = cnp.PyArray_DIM(array, axis)
+    for axis in range(buffer.ndim):
+        buffer.count[axis] = cnp.PyArray_DIM(array, axis)
 
     cdef c.sw_type found = type_of(array.descr)
-    payload.type = found if wanted == ANY_TYPE else wanted
-    if payload.type == ANY_TYPE:
-        payload.type = text_type(array)
-    if is_text(payload.type):
-        payload.point_at_strings(array)
-        return payload
-    if found != payload.type or not cnp.PyArray_ISNOTSWAPPED(array):
+    buffer.type = found if wanted == ANY_TYPE else wanted
+    if buffer.type == ANY_TYPE:
+        buffer.type = text_type(array)
+    if is_text(buffer.type):
+        buffer.point_at_strings(array)
+        return buffer
+    if found != buffer.type or not cnp.PyArray_ISNOTSWAPPED(array):
         literal = type(value) in (float, complex, list, tuple)
-        array = cast(array, dtype_of(payload.type), literal)
+        array = cast(array, dtype_of(buffer.type), literal)
     if not cnp.PyArray_ISALIGNED(array) or contiguous and not cnp.PyArray_IS_C_CONTIGUOUS(array):
         array = np.array(array, order="C")
-    payload.point_at_numbers(array)
-    return payload
+    buffer.point_at_numbers(array)
+    return buffer
 
 
-cdef Payload take_fill(object value, c.sw_type wanted):
-    cdef Payload payload
+cdef Buffer take_fill(object value, c.sw_type wanted):
+    cdef Buffer buffer
     try:
-        payload = take(value, wanted, True)
+        buffer = take(value, wanted, True)
     except Error as error:
         raise type(error)(f"fill: {error}") from None
-    if payload.ndim:
+    if buffer.ndim:
         raise ArgumentError(f"fill must be one element, not {quote(value)}")
-    return payload
+    return buffer
 
 
-cdef Payload take_attribute(object name, object value, c.sw_attribute *attribute):
+cdef Buffer take_attribute(object name, object value, c.sw_attribute *attribute):
     """Fills *attribute, which lives as long as `name` and the result."""
-    cdef Payload payload
+    cdef Buffer buffer
     cdef const char *text = name_text(name)
     try:
-        payload = take(value, ANY_TYPE, True)
+        buffer = take(value, ANY_TYPE, True)
     except Error as error:
         raise type(error)(f"attribute {quote(name)}: {error}") from None
     attribute[0] = c.sw_attribute(
-        text, payload.type, payload.ndim, &payload.count[0], payload.data, payload.size
+        text, buffer.type, buffer.ndim, &buffer.count[0], buffer.data, buffer.size
     )
-    return payload
+    return buffer
 
 
 @cython.final
@@ -170,13 +170,13 @@ cdef class _Extras:
 cdef object add_extras(c.sw_definition *definition, object fill, object attrs):
     """Points *definition at its fill value and attributes, which live as long as the result."""
     cdef _Extras extras = _Extras()
-    cdef Payload payload
+    cdef Buffer buffer
     cdef Py_ssize_t i
     extras.owners = []
     if fill is not None:
-        payload = take_fill(fill, definition.type)
-        extras.owners.append(payload)
-        definition.fill, definition.fill_size = payload.data, payload.size
+        buffer = take_fill(fill, definition.type)
+        extras.owners.append(buffer)
+        definition.fill, definition.fill_size = buffer.data, buffer.size
     if attrs is None:
         return extras
     if not isinstance(attrs, Mapping):
@@ -191,29 +191,29 @@ cdef object add_extras(c.sw_definition *definition, object fill, object attrs):
     return extras
 
 
-cdef int to_axes(Payload payload, numbers, uint64_t *dims, str what) except -1:
-    if to_dims(numbers, dims, what) != payload.ndim:
+cdef int to_axes(Buffer buffer, numbers, uint64_t *dims, str what) except -1:
+    if to_dims(numbers, dims, what) != buffer.ndim:
         raise ArgumentError(
             f"{what} {quote(numbers)} does not have the dimensions of the value, whose shape is "
-            f"{from_dims(payload.ndim, payload.count)}"
+            f"{from_dims(buffer.ndim, buffer.count)}"
         )
     return 0
 
 
-cdef int place(Placement *placement, Payload payload, shape, start, count) except -1:
+cdef int place(Placement *placement, Buffer buffer, shape, start, count) except -1:
     cdef uint64_t expected[c.SW_MAX_DIMS]
-    payload.describe_block(&placement.block)
+    buffer.describe_block(&placement.block)
     if start is not None:
-        to_axes(payload, start, placement.start, "start")
+        to_axes(buffer, start, placement.start, "start")
         placement.block.start = placement.start
     if shape is not None:
-        to_axes(payload, shape, placement.shape, "shape")
+        to_axes(buffer, shape, placement.shape, "shape")
         placement.block.shape = placement.shape
     if count is not None:
-        to_axes(payload, count, expected, "count")
-        if memcmp(expected, payload.count, payload.ndim * sizeof(uint64_t)) != 0:
+        to_axes(buffer, count, expected, "count")
+        if memcmp(expected, buffer.count, buffer.ndim * sizeof(uint64_t)) != 0:
             raise ArgumentError(
-                f"count is {from_dims(payload.ndim, expected)}, but the value has shape "
-                f"{from_dims(payload.ndim, payload.count)}"
+                f"count is {from_dims(buffer.ndim, expected)}, but the value has shape "
+                f"{from_dims(buffer.ndim, buffer.count)}"
             )
     return 0

@@ -13,7 +13,7 @@ cdef struct Placement:
 
 @cython.final
 @cython.no_gc
-cdef class Payload:
+cdef class Buffer:
     cdef sw_type type
     cdef int ndim
     cdef uint64_t count[SW_MAX_DIMS]
@@ -30,8 +30,8 @@ cdef class Payload:
     cdef void describe_block(self, sw_block *block) noexcept
 
 
-cdef Payload take(object value, sw_type wanted, bint contiguous)
-cdef Payload take_fill(object value, sw_type wanted)
-cdef Payload take_attribute(object name, object value, sw_attribute *attribute)
+cdef Buffer take(object value, sw_type wanted, bint contiguous)
+cdef Buffer take_fill(object value, sw_type wanted)
+cdef Buffer take_attribute(object name, object value, sw_attribute *attribute)
 cdef object add_extras(sw_definition *definition, object fill, object attrs)
-cdef int place(Placement *placement, Payload payload, shape, start, count) except -1
+cdef int place(Placement *placement, Buffer buffer, shape, start, count) except -1
