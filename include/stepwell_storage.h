@@ -136,7 +136,7 @@ struct sw_storage {
     sw_status (*remove)(const sw_file *folder, const char *name, sw_file_kind kind,
                         sw_error *error);
     sw_status (*rename)(const sw_file *folder, const char *from, const char *to, sw_error *error);
-    /* Renames in one stroke, if the filesystem can; else SW_E_UNSUPPORTED. With `exchanges` the two
+    /* Renames atomically, if the filesystem can; else SW_E_UNSUPPORTED. With `exchanges` the two
      * files swap their names, and without it a file `to` gives EEXIST. */
     sw_status (*rename_keeping)(const sw_file *folder, const char *from, const char *to,
                                 bool exchanges, sw_error *error);
@@ -225,7 +225,7 @@ SW_API sw_status sw_file_is_named(const sw_file *folder, const char *name, const
 /* It is no error if the file is missing. */
 SW_API sw_status sw_file_remove(const sw_file *folder, const char *name, sw_error *error);
 
-/* Replaces any file `to` in one stroke. */
+/* Replaces any file `to` atomically. */
 SW_API sw_status sw_file_rename(const sw_file *folder, const char *from, const char *to,
                                 sw_error *error);
 
@@ -234,7 +234,7 @@ SW_API sw_status sw_file_rename(const sw_file *folder, const char *from, const c
 SW_API sw_status sw_file_rename_new(const sw_file *folder, const char *from, const char *to,
                                     sw_error *error);
 
-/* Swaps the names of two files or folders in one stroke, or gives SW_E_UNSUPPORTED. */
+/* Swaps the names of two files or folders atomically, or gives SW_E_UNSUPPORTED. */
 SW_API sw_status sw_file_exchange(const sw_file *folder, const char *one, const char *other,
                                   sw_error *error);
 

@@ -34,7 +34,7 @@ sw_status destination_open(const char *path, sw_mode mode, bool may_create, dest
 /* Fails if the file has been deleted, moved or replaced. */
 sw_status destination_check(const destination *self, sw_error *error);
 
-/* Puts a new file at the path, in one stroke. */
+/* Puts a new file at the path, atomically. */
 sw_status destination_publish(destination *self, sw_error *error);
 
 /* Makes the file's name, and the folders made for it, survive a power cut. */

@@ -95,10 +95,3 @@ sw_status swi_report_end(swi_rank_report *report, sw_error *error) {
     }
     return SW_OK;
 }
-
-void swi_report_clear(swi_rank_report *report, void (*clear)(swi_bytes *)) {
-    for (int part = 0; part < SWI_UPDATE_PARTS; part++)
-        clear(&report->parts[part]);
-    clear(&report->earlier);
-    clear(&report->scratch);
-}

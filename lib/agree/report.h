@@ -54,6 +54,11 @@ sw_status swi_report_update(swi_rank_report *report, const swi_record_head *head
 sw_status swi_report_end(swi_rank_report *report, sw_error *error);
 
 /* Calls `clear`, which is swi_bytes_reset or swi_bytes_free, on each of its buffers. */
-void swi_report_clear(swi_rank_report *report, void (*clear)(swi_bytes *));
+static inline void swi_report_clear(swi_rank_report *report, void (*clear)(swi_bytes *)) {
+    for (int part = 0; part < SWI_UPDATE_PARTS; part++)
+        clear(&report->parts[part]);
+    clear(&report->earlier);
+    clear(&report->scratch);
+}
 
 #endif

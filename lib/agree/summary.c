@@ -187,11 +187,3 @@ sw_status swi_agree_on_update(swi_summary_builder *builder, const swi_attribute_
     }
     return SW_OK;
 }
-
-void swi_clear_summary(swi_summary_builder *builder, void (*clear)(swi_bytes *)) {
-    for (int part = 0; part < SWI_UPDATE_PARTS; part++)
-        clear(&builder->parts[part]);
-    clear(&builder->name);
-    clear(&builder->description);
-    clear(&builder->united);
-}

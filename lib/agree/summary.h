@@ -79,6 +79,12 @@ sw_status swi_agree_on_update(swi_summary_builder *builder, const swi_attribute_
                               sw_error *error);
 
 /* Calls `clear`, which is swi_bytes_reset or swi_bytes_free, on each of its buffers. */
-void swi_clear_summary(swi_summary_builder *builder, void (*clear)(swi_bytes *));
+static inline void swi_clear_summary(swi_summary_builder *builder, void (*clear)(swi_bytes *)) {
+    for (int part = 0; part < SWI_UPDATE_PARTS; part++)
+        clear(&builder->parts[part]);
+    clear(&builder->name);
+    clear(&builder->description);
+    clear(&builder->united);
+}
 
 #endif

@@ -11,12 +11,11 @@
 
 /* Adds a file as two blobs: its path with a NUL, and its text. Both are empty if there is none. */
 static sw_status add_parameter_file(const char *path, swi_bytes *files, sw_error *error) {
-    swi_bytes text = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes text = {0};
     /* One byte over the limit is enough for the parser to refuse it. */
     sw_status status = path ? swi_read_start(path, SWI_MAX_PARAMS_TEXT + 1, &text, error) : SW_OK;
     swi_add_blob(files, (sw_string){path, path ? strlen(path) + 1 : 0});
     swi_add_blob(files, swi_bytes_view(&text));
-    swi_bytes_free(&text);
     if (status == SW_E_IO) {
         error->status = SW_E_PARAMETER;
         return swi_add_context(error, "cannot read the parameter file");
@@ -88,15 +87,16 @@ static sw_status load_named_engine(const swi_params *params, swi_engine *engine,
     return status;
 }
 
-static sw_status resolve_alone(const char *path, const sw_options *given, swi_bytes *files,
-                               swi_params **params, sw_error *error) {
+static sw_status resolve_alone(const char *path, const sw_options *given, swi_params **params,
+                               sw_error *error) {
+    SWI_AUTO(swi_bytes_free) swi_bytes files = {0};
     sw_options options;
     swi_engine engine = {0};
     SW_TRY(SWI_READ_SIZED(sw_options, given, &options, error));
-    SW_TRY(read_parameter_files(&options, files, error));
-    add_text(files, path ? swi_engine_to_write(path, SW_APPEND) : NULL);
-    SW_TRY(swi_bytes_check(files, error));
-    swi_parser parser = swi_parse(swi_bytes_view(files));
+    SW_TRY(read_parameter_files(&options, &files, error));
+    add_text(&files, path ? swi_engine_to_write(path, SW_APPEND) : NULL);
+    SW_TRY(swi_bytes_check(&files, error));
+    swi_parser parser = swi_parse(swi_bytes_view(&files));
     swi_params_target target = {.dataset = path, .ranks = 1, .may_append = true};
     SW_TRY(resolve(&parser, &options, target, params, error));
     return load_named_engine(*params, &engine, error);
@@ -106,15 +106,13 @@ sw_status sw_resolve_params(const char *path, const sw_options *options, char **
                             sw_error *error) {
     if (!json)
         return SWI_NULL_ARGUMENT(error);
-    swi_bytes files = {0};
     swi_params *params = NULL;
     sw_error cause;
     *json = NULL;
-    sw_status status = resolve_alone(path, options, &files, &params, &cause);
+    sw_status status = resolve_alone(path, options, &params, &cause);
     if (status == SW_OK)
         status = copy_text(swi_params_settings(params)->json, json, &cause);
     swi_params_free(params);
-    swi_bytes_free(&files);
     return swi_report(status, &cause, NULL, SW_NEWEST, NULL, error);
 }
 
@@ -176,17 +174,13 @@ sw_status swi_take_comm(sw_comm **comm, sw_error *error) {
 
 sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, const char *path,
                           const sw_mode *mode, const sw_options *options, sw_error *error) {
-    swi_bytes shared = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes shared = {0};
     if (status == SW_OK)
         status = take_arguments(opened, comm->rank == 0, path, mode, options, &shared, error);
     sw_status agreed = sw_agree(comm, status, error);
-    status = agreed == SW_OK ? status : agreed;
-    if (status == SW_OK)
-        status = swi_broadcast_bytes(comm, &shared, error);
-    if (status == SW_OK)
-        status = sw_agree(comm, take_shared(opened, &shared, comm->size, mode, error), error);
-    swi_bytes_free(&shared);
-    SW_TRY(status);
+    SW_TRY(agreed == SW_OK ? status : agreed);
+    SW_TRY(swi_broadcast_bytes(comm, &shared, error));
+    SW_TRY(sw_agree(comm, take_shared(opened, &shared, comm->size, mode, error), error));
     opened->setup = (sw_engine_setup){.path = opened->absolute_path,
                                       .mode = mode ? *mode : SW_REPLACE,
                                       .settings = swi_params_settings(opened->params),

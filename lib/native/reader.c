@@ -72,10 +72,6 @@ static uint64_t first_step(const void *dataset) {
     return ((const swi_dataset *)dataset)->first_step;
 }
 
-static sw_status refresh(void *dataset, sw_writer_state *state, sw_error *error) {
-    return swi_dataset_refresh(dataset, state, error);
-}
-
 /* A salvaged dataset may have no header, and then gets an empty one. */
 static sw_status header_of(swi_dataset *dataset, swi_header *header, sw_error *error) {
     sw_status status = swi_dataset_header(dataset, header, error);
@@ -195,7 +191,7 @@ const sw_reader_ops sw_store_reader = {
     .open = open_reader,
     .close = close_reader,
     .step_count = step_count,
-    .refresh = refresh,
+    .refresh = swi_dataset_refresh,
     .describe = describe,
     .attributes = dataset_attributes,
     .variable_count = variable_count,

@@ -115,18 +115,25 @@ sw_status sw_define(sw_writer *writer, const sw_definition *definition, sw_varia
     return swi_writer_report(writer, status, &cause, copy.name, error);
 }
 
+/* Finds the definition that a handle names, or gives NULL for the dataset. */
+static sw_status owner_of(sw_writer *writer, const sw_variable *variable, swi_definition **owner,
+                          sw_error *error) {
+    sw_error cause;
+    *owner = NULL;
+    sw_status status =
+        variable ? swi_definitions_get(&writer->definitions, *variable, owner, &cause) : SW_OK;
+    return swi_writer_report(writer, status, &cause, NULL, error);
+}
+
 static bool is_put(const sw_writer *writer, const swi_definition *definition) {
     return writer->info.in_step && definition->put_in == writer->attempt;
 }
 
 sw_status sw_undefine(sw_writer *writer, sw_variable variable, sw_error *error) {
     swi_definition *found;
-    sw_error cause;
     if (!writer)
         return SWI_NULL_ARGUMENT(error);
-    sw_status status = swi_definitions_get(&writer->definitions, variable, &found, &cause);
-    if (status != SW_OK)
-        return swi_writer_report(writer, status, &cause, NULL, error);
+    SW_TRY(owner_of(writer, &variable, &found, error));
     SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
     /* If the update fails, the step fails at its end. The definition is removed either way. */
     if (writer->info.in_step)
@@ -154,20 +161,12 @@ sw_status sw_find_variable(sw_writer *writer, const char *name, sw_variable *var
                  : SW_E_NO_VARIABLE;
 }
 
-static sw_status owner_of(const sw_writer *writer, const sw_variable *variable,
-                          swi_definition **owner, sw_error *error) {
-    *owner = NULL;
-    return variable ? swi_definitions_get(&writer->definitions, *variable, owner, error) : SW_OK;
-}
-
-/* `checked` is the status of checking the attribute, with any failure in *cause. */
+/* `status` is that of checking the attribute, with any failure in *cause. */
 static sw_status change(sw_writer *writer, const sw_variable *variable,
-                        const sw_attribute *attribute, sw_status checked, sw_error *cause,
+                        const sw_attribute *attribute, sw_status status, sw_error *cause,
                         sw_error *error) {
     swi_definition *owner;
-    sw_status status = owner_of(writer, variable, &owner, cause);
-    if (status == SW_OK)
-        status = checked;
+    SW_TRY(owner_of(writer, variable, &owner, error));
     if (status == SW_OK && owner && is_put(writer, owner))
         status = swi_check_put_value(&writer->definitions, owner->node.key, attribute, cause);
     if (status == SW_OK)
@@ -203,30 +202,27 @@ sw_status sw_writer_attributes(sw_writer *writer, const sw_variable *variable,
     if (!writer || !attributes)
         return SWI_NULL_ARGUMENT(error);
     *attributes = NULL;
-    sw_status status = owner_of(writer, variable, &owner, &cause);
-    if (status == SW_OK)
-        status = swi_attr_map_list(map_of(writer, owner), attributes, &cause);
+    SW_TRY(owner_of(writer, variable, &owner, error));
+    sw_status status = swi_attr_map_list(map_of(writer, owner), attributes, &cause);
     return swi_writer_report(writer, status, &cause, NULL, error);
 }
 
 sw_status sw_writer_attribute(sw_writer *writer, const sw_variable *variable, const char *name,
                               const sw_attribute **attribute, sw_error *error) {
     swi_definition *owner;
-    sw_error cause;
     if (!writer || !name || !attribute)
         return SWI_NULL_ARGUMENT(error);
-    sw_status status = owner_of(writer, variable, &owner, &cause);
+    sw_status status = owner_of(writer, variable, &owner, error);
     *attribute = status == SW_OK ? swi_attr_map_find(map_of(writer, owner), name) : NULL;
-    return swi_writer_report(writer, status, &cause, NULL, error);
+    return status;
 }
 
 sw_status sw_writer_attribute_count(sw_writer *writer, const sw_variable *variable, size_t *count,
                                     sw_error *error) {
     swi_definition *owner;
-    sw_error cause;
     if (!writer || !count)
         return SWI_NULL_ARGUMENT(error);
-    sw_status status = owner_of(writer, variable, &owner, &cause);
+    sw_status status = owner_of(writer, variable, &owner, error);
     *count = status == SW_OK ? map_of(writer, owner)->count : 0;
-    return swi_writer_report(writer, status, &cause, NULL, error);
+    return status;
 }

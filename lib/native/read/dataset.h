@@ -121,7 +121,7 @@ bool swi_dataset_has_writer(swi_dataset *dataset);
 /* In steps.c. The first finds the dataset's identity and steps. The second adds the steps that were
  * committed since. */
 sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *error);
-sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_error *error);
+sw_status swi_dataset_refresh(void *reader, sw_writer_state *state, sw_error *error);
 
 /* In salvage.c: as swi_dataset_start, for a dataset whose header or step index is damaged. */
 sw_status swi_dataset_salvage(swi_dataset *dataset, bool set_aside, sw_error *error);

@@ -10,31 +10,25 @@
 /* Callers loop over the steps, so a record whose number is further ahead is not believed. */
 #define WIDEST_GAP ((uint64_t)1 << 24)
 
-static sw_status read_settings(swi_dataset *dataset, swi_ref ref, swi_bytes *text,
-                               swi_params **params, sw_error *error) {
-    SW_TRY(swi_bytes_resize(text, swi_min(ref.size, SWI_MAX_PARAMS_TEXT), error));
-    SW_TRY(swi_dataset_read(dataset, SWI_CATALOG_ID, ref.offset, text->data, text->size,
-                            &text->size, error));
-    swi_params_source source = {.text = swi_bytes_view(text)};
-    if (text->size == 0 || swi_hash(source.text, dataset->seed) != ref.checksum)
-        return SW_E_CORRUPT;
-    return swi_params_resolve(&source, 1, &(swi_params_target){.ranks = 1}, params, error);
-}
-
 sw_status swi_commit_lag(swi_dataset *dataset, const swi_header *header, uint64_t *lag,
                          sw_error *error) {
-    swi_bytes text = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes text = {0};
     swi_params *params = NULL;
-    sw_status status = read_settings(dataset, header->settings, &text, &params, error);
-    *lag = SWI_MAX_COMMIT_EVERY + 1;
-    if (status == SW_OK) {
+    swi_ref ref = header->settings;
+    SW_TRY(swi_bytes_resize(&text, swi_min(ref.size, SWI_MAX_PARAMS_TEXT), error));
+    sw_status status = swi_dataset_read(dataset, SWI_CATALOG_ID, ref.offset, text.data, text.size,
+                                        &text.size, error);
+    swi_params_source source = {.text = swi_bytes_view(&text)};
+    if (status == SW_OK && text.size > 0 && swi_hash(source.text, dataset->seed) == ref.checksum)
+        status = swi_params_resolve(&source, 1, &(swi_params_target){.ranks = 1}, &params, error);
+    *lag = SWI_MAX_COMMIT_EVERY + 1; /* the worst case, for settings that cannot be read */
+    if (status == SW_OK && params) {
         const sw_settings *settings = swi_params_settings(params);
         bool waits = settings->async || settings->commit_every > 1;
         *lag =
             waits && settings->sync != SW_SYNC_STEP ? settings->commit_every + settings->async : 0;
     }
     swi_params_free(params);
-    swi_bytes_free(&text);
     return status == SW_E_IO || status == SW_E_MEMORY ? status : SW_OK;
 }
 
@@ -192,7 +186,7 @@ sw_status swi_find_ending(swi_dataset *dataset, const swi_header *header, uint64
                           uint64_t *count, sw_error *error) {
     swi_ending found = swi_dataset_ending(dataset);
     bool has_entry = true;
-    /* The count includes what an earlier look has added. */
+    /* *count may include steps that an earlier call found only in the catalog. */
     if (found.epoch == header->epoch && found.indexed < *count && *count <= found.recorded)
         SW_TRY(swi_dataset_entry(dataset, *count - 1, &(swi_entry){0}, &has_entry, error));
     uint64_t indexed = has_entry ? *count : found.indexed;

@@ -30,8 +30,8 @@ static sw_status add_capacity(void *context, const char *name, sw_error *error) 
     return SW_OK;
 }
 
-/* Callers loop over the steps, so a count far beyond what either file could hold is refused. The
- * last entry vouches for the length of its file, but not for other segments. */
+/* Callers loop over the steps, so a count far beyond what either file has room for is refused. A
+ * valid last entry proves the length of its own segment, but not that of the others. */
 static sw_status check_step_count(swi_dataset *dataset, const swi_header *header, uint64_t known,
                                   uint64_t steps, sw_error *error) {
     uint64_t kept = steps - swi_max(known, header->first_step);
@@ -160,7 +160,8 @@ sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *
     }
 }
 
-sw_status swi_dataset_refresh(swi_dataset *dataset, sw_writer_state *state, sw_error *error) {
+sw_status swi_dataset_refresh(void *reader, sw_writer_state *state, sw_error *error) {
+    swi_dataset *dataset = reader;
     swi_header_state seen = {0};
     uint64_t steps;
     *state = SW_WRITER_CLOSED;

@@ -141,12 +141,3 @@ sw_status swi_table_next(const swi_table *table, swi_cursor *cursor, sw_error *e
         return swi_table_at(table, cursor->ordinal + 1, cursor, error);
     return step_forward(cursor) ? SW_OK : malformed(table, error);
 }
-
-sw_status swi_find_variable(swi_cache *cache, uint64_t step, sw_string name, swi_cursor *cursor,
-                            sw_error *error) {
-    SW_TRY(swi_cache_load_step(cache, step, error));
-    swi_table table = swi_step_table(cache);
-    SW_TRY(swi_table_seek(&table, name, cursor, error));
-    cursor->valid = cursor->valid && swi_equal(cursor->key, name);
-    return SW_OK;
-}

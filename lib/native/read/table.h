@@ -41,7 +41,13 @@ sw_status swi_table_at(const swi_table *table, uint64_t ordinal, swi_cursor *cur
 sw_status swi_table_next(const swi_table *table, swi_cursor *cursor, sw_error *error);
 
 /* Loads a step, and goes to its variable with that name. The cursor is not valid if it has none. */
-sw_status swi_find_variable(swi_cache *cache, uint64_t step, sw_string name, swi_cursor *cursor,
-                            sw_error *error);
+static inline sw_status swi_find_variable(swi_cache *cache, uint64_t step, sw_string name,
+                                          swi_cursor *cursor, sw_error *error) {
+    SW_TRY(swi_cache_load_step(cache, step, error));
+    swi_table table = swi_step_table(cache);
+    SW_TRY(swi_table_seek(&table, name, cursor, error));
+    cursor->valid = cursor->valid && swi_equal(cursor->key, name);
+    return SW_OK;
+}
 
 #endif

@@ -9,7 +9,8 @@
 #define SMALL_COMMITS 16
 #define SMALL_COMMIT (64 * SWI_KIB)
 
-/* A sync or a close vouches for what was committed, so that must still be where readers look. */
+/* A sync or a close promises that the committed data is safe, so it checks that the shard is still
+ * in place. */
 static sw_status check_shard(swi_aggregator *self, swi_commit_plan plan, sw_error *error) {
     const swi_segmented *file = self->tail.file;
     bool closing = plan.call == SW_CALL_CLOSE;

@@ -20,32 +20,29 @@ static sw_status mpi_receive(sw_comm *comm, int from, void *data, size_t capacit
     MPI_Status status;
     int count = 0;
     SW_TRY(check_usable(capacity, error));
-    SW_TRY(check(MPI_Recv(data, (int)capacity, MPI_BYTE, from, 0, handle_of(comm), &status),
-                 "MPI_Recv", error));
-    SW_TRY(check(MPI_Get_count(&status, MPI_BYTE, &count), "MPI_Get_count", error));
+    SW_TRY(CALL(error, MPI_Recv, data, (int)capacity, MPI_BYTE, from, 0, handle_of(comm), &status));
+    SW_TRY(CALL(error, MPI_Get_count, &status, MPI_BYTE, &count));
     *size = (size_t)count;
     return SW_OK;
 }
 
 static sw_status mpi_broadcast(sw_comm *comm, int root, void *data, size_t size, sw_error *error) {
     SW_TRY(check_usable(size, error));
-    return check(MPI_Bcast(data, (int)size, MPI_BYTE, root, handle_of(comm)), "MPI_Bcast", error);
+    return CALL(error, MPI_Bcast, data, (int)size, MPI_BYTE, root, handle_of(comm));
 }
 
 static sw_status mpi_minimum(sw_comm *comm, int64_t *values, int count, sw_error *error) {
     SW_TRY(check_usable(0, error));
-    return check(MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_MIN, handle_of(comm)),
-                 "MPI_Allreduce", error);
+    return CALL(error, MPI_Allreduce, MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_MIN,
+                handle_of(comm));
 }
 
 static sw_status mpi_sum(sw_comm *comm, uint64_t value, uint64_t *before, uint64_t *total,
                          sw_error *error) {
     SW_TRY(check_usable(0, error));
-    SW_TRY(check(MPI_Scan(&value, before, 1, MPI_UINT64_T, MPI_SUM, handle_of(comm)), "MPI_Scan",
-                 error));
+    SW_TRY(CALL(error, MPI_Scan, &value, before, 1, MPI_UINT64_T, MPI_SUM, handle_of(comm)));
     *before -= value;
-    return check(MPI_Allreduce(&value, total, 1, MPI_UINT64_T, MPI_SUM, handle_of(comm)),
-                 "MPI_Allreduce", error);
+    return CALL(error, MPI_Allreduce, &value, total, 1, MPI_UINT64_T, MPI_SUM, handle_of(comm));
 }
 
 /* Returns 0 or an errno. */
@@ -84,7 +81,7 @@ static sw_status mpi_share(sw_comm *comm, void **memory, sw_error *error) {
     if (status == SW_OK && comm->rank != 0)
         cause = map_shared(self, name, 0);
     if (status == SW_OK)
-        status = check(MPI_Barrier(self->handle), "MPI_Barrier", error);
+        status = CALL(error, MPI_Barrier, self->handle);
     if (comm->rank == 0 && cause != EEXIST)
         (void)shm_unlink(name);
     if (status == SW_OK && cause != 0)
@@ -124,8 +121,8 @@ static sw_status wrap(MPI_Comm parent, MPI_Comm handle, int callers_rank, sw_com
                     MPI_Comm_rank(handle, &made.comm.rank) == MPI_SUCCESS &&
                     MPI_Comm_size(handle, &made.comm.size) == MPI_SUCCESS);
     int failed = ready ? INT_MAX : callers_rank;
-    sw_status status = check(MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, parent),
-                             "MPI_Allreduce", error);
+    sw_status status =
+        CALL(error, MPI_Allreduce, MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, parent);
     if (status == SW_OK && failed != INT_MAX) {
         status = SW_FAIL(error, SW_E_MEMORY, "out of memory for a communicator on rank %d", failed);
         if (error)
@@ -162,8 +159,8 @@ sw_status sw_comm_from_mpi(MPI_Comm comm, sw_comm **result, sw_error *error) {
         return SW_FAIL(error, SW_E_ARGUMENT, "sw_comm_from_mpi: the result is null");
     *result = NULL;
     SW_TRY(check_given(comm, error));
-    SW_TRY(check(MPI_Comm_rank(comm, &rank), "MPI_Comm_rank", error));
-    SW_TRY(check(MPI_Comm_dup(comm, &handle), "MPI_Comm_dup", error));
+    SW_TRY(CALL(error, MPI_Comm_rank, comm, &rank));
+    SW_TRY(CALL(error, MPI_Comm_dup, comm, &handle));
     return wrap(handle, handle, rank, result, error);
 }
 

@@ -35,6 +35,9 @@ static inline sw_status check(int code, const char *call, sw_error *error) {
     return SW_FAIL(error, SW_E_COMM, "%s failed: %s", call, cause);
 }
 
+/* Calls an MPI function, and gives its result as an sw_status. */
+#define CALL(error, function, ...) check(function(__VA_ARGS__), #function, error)
+
 static inline bool is_running(void) {
     int started = 0;
     int ended = 1;
@@ -55,7 +58,7 @@ static inline sw_status check_given(MPI_Comm comm, sw_error *error) {
     SW_TRY(check_usable(0, error));
     if (comm == MPI_COMM_NULL)
         return SW_FAIL(error, SW_E_ARGUMENT, "the communicator is null");
-    SW_TRY(check(MPI_Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter", error));
+    SW_TRY(CALL(error, MPI_Comm_test_inter, comm, &is_inter));
     return is_inter ? SW_FAIL(error, SW_E_ARGUMENT, "an intercommunicator cannot be used") : SW_OK;
 }
 

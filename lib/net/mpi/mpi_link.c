@@ -43,7 +43,7 @@ static MPI_Request request_of(const sw_transfer *transfer) {
 
 static sw_status watch(MPI_Request request, sw_transfer *transfer, sw_error *error) {
     if (!transfer)
-        return check(MPI_Request_free(&request), "MPI_Request_free", error);
+        return CALL(error, MPI_Request_free, &request);
     *transfer = transfer_of(request);
     return SW_OK;
 }
@@ -66,8 +66,8 @@ static sw_status link_receive(sw_link *link, int from, int tag, void *data, size
                               sw_transfer *transfer, sw_error *error) {
     MPI_Request request;
     SW_TRY(check_usable(size, error));
-    SW_TRY(check(MPI_Irecv(data, (int)size, MPI_BYTE, from, tag_of(tag), between(link), &request),
-                 "MPI_Irecv", error));
+    SW_TRY(CALL(error, MPI_Irecv, data, (int)size, MPI_BYTE, from, tag_of(tag), between(link),
+                &request));
     return watch(request, transfer, error);
 }
 
@@ -78,12 +78,11 @@ static sw_status link_probe(sw_link *link, int from, int tag, sw_envelope *envel
     int size = 0;
     envelope->found = false;
     SW_TRY(check_usable(0, error));
-    SW_TRY(check(MPI_Iprobe(from == SW_LINK_ANY ? MPI_ANY_SOURCE : from, tag_of(tag), between(link),
-                            &found, &status),
-                 "MPI_Iprobe", error));
+    SW_TRY(CALL(error, MPI_Iprobe, from == SW_LINK_ANY ? MPI_ANY_SOURCE : from, tag_of(tag),
+                between(link), &found, &status));
     if (!found)
         return SW_OK;
-    SW_TRY(check(MPI_Get_count(&status, MPI_BYTE, &size), "MPI_Get_count", error));
+    SW_TRY(CALL(error, MPI_Get_count, &status, MPI_BYTE, &size));
     *envelope = (sw_envelope){true, status.MPI_SOURCE, status.MPI_TAG, (size_t)size};
     return SW_OK;
 }
@@ -149,14 +148,14 @@ sw_status swi_mpi_address(sw_comm *comm, sw_address *address, sw_error *error) {
     int rank = 0;
     int ranks = 0;
     SW_TRY(check_usable(0, error));
-    SW_TRY(check(MPI_Comm_rank(MPI_COMM_WORLD, &rank), "MPI_Comm_rank", error));
-    SW_TRY(check(MPI_Comm_size(MPI_COMM_WORLD, &ranks), "MPI_Comm_size", error));
+    SW_TRY(CALL(error, MPI_Comm_rank, MPI_COMM_WORLD, &rank));
+    SW_TRY(CALL(error, MPI_Comm_size, MPI_COMM_WORLD, &ranks));
     if (ranks <= comm->size)
         return SW_FAIL(error, SW_E_UNSUPPORTED,
                        "the communicator has all ranks of the job, which leaves none for the other "
                        "side; launch both sides in one job, and split MPI_COMM_WORLD");
     if (uses_ports() && !port[0])
-        SW_TRY(check(MPI_Open_port(MPI_INFO_NULL, port), "MPI_Open_port", error));
+        SW_TRY(CALL(error, MPI_Open_port, MPI_INFO_NULL, port));
     *address = (sw_address){.job = identify_job(ranks), .rank = rank};
     memcpy(address->port, port, strnlen(port, sizeof address->port - 1));
     return SW_OK;
@@ -169,18 +168,16 @@ static sw_status pair_up(int other, bool host, MPI_Comm *pair, sw_error *error) 
     int known = 0;
     MPI_Group world;
     MPI_Group both;
-    SW_TRY(check(MPI_Comm_rank(MPI_COMM_WORLD, &members[!host]), "MPI_Comm_rank", error));
-    SW_TRY(check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &highest_tag, &known),
-                 "MPI_Comm_get_attr", error));
-    SW_TRY(check(MPI_Comm_group(MPI_COMM_WORLD, &world), "MPI_Comm_group", error));
+    SW_TRY(CALL(error, MPI_Comm_rank, MPI_COMM_WORLD, &members[!host]));
+    SW_TRY(CALL(error, MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, &highest_tag, &known));
+    SW_TRY(CALL(error, MPI_Comm_group, MPI_COMM_WORLD, &world));
     int code = MPI_Group_incl(world, 2, members, &both);
     (void)MPI_Group_free(&world);
     SW_TRY(check(code, "MPI_Group_incl", error));
     code = MPI_Comm_create_group(MPI_COMM_WORLD, both, known ? *highest_tag : SHRT_MAX, pair);
     (void)MPI_Group_free(&both);
     SW_TRY(check(code, "MPI_Comm_create_group", error));
-    return check(MPI_Comm_set_errhandler(*pair, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler",
-                 error);
+    return CALL(error, MPI_Comm_set_errhandler, *pair, MPI_ERRORS_RETURN);
 }
 
 static sw_status join_by_pair(sw_comm *comm, const sw_address *other, bool host, MPI_Comm *handle,
@@ -201,10 +198,9 @@ static sw_status join(sw_comm *comm, const sw_address *other, bool host, MPI_Com
     SW_TRY(comm->broadcast(comm, 0, &by_port, sizeof by_port, error));
     if (!by_port)
         return join_by_pair(comm, other, host, handle, error);
-    return host ? check(MPI_Comm_accept(self->port, MPI_INFO_NULL, 0, self->handle, handle),
-                        "MPI_Comm_accept", error)
-                : check(MPI_Comm_connect(other->port, MPI_INFO_NULL, 0, self->handle, handle),
-                        "MPI_Comm_connect", error);
+    return host
+               ? CALL(error, MPI_Comm_accept, self->port, MPI_INFO_NULL, 0, self->handle, handle)
+               : CALL(error, MPI_Comm_connect, other->port, MPI_INFO_NULL, 0, self->handle, handle);
 }
 
 /* Over an intercommunicator, a reduction gives each side the other's result. */
@@ -212,10 +208,8 @@ static sw_status agree_across(MPI_Comm handle, bool ready, sw_error *error) {
     int own = ready;
     int theirs = 0;
     int ours = 0;
-    SW_TRY(
-        check(MPI_Allreduce(&own, &theirs, 1, MPI_INT, MPI_MIN, handle), "MPI_Allreduce", error));
-    SW_TRY(
-        check(MPI_Allreduce(&theirs, &ours, 1, MPI_INT, MPI_MIN, handle), "MPI_Allreduce", error));
+    SW_TRY(CALL(error, MPI_Allreduce, &own, &theirs, 1, MPI_INT, MPI_MIN, handle));
+    SW_TRY(CALL(error, MPI_Allreduce, &theirs, &ours, 1, MPI_INT, MPI_MIN, handle));
     return ours && theirs ? SW_OK : SW_FAIL(error, SW_E_MEMORY, "out of memory for a communicator");
 }
 

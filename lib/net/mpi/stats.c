@@ -17,7 +17,7 @@ sw_status sw_stats_across(MPI_Comm comm, const sw_stats *own, sw_stats *least, s
                           sw_error *error) {
     int rank = 0;
     SW_TRY(check_given(comm, error));
-    SW_TRY(check(MPI_Comm_rank(comm, &rank), "MPI_Comm_rank", error));
+    SW_TRY(CALL(error, MPI_Comm_rank, comm, &rank));
     size_t size = own ? own->struct_size : 0;
     bool valid = least && most && size >= sizeof size && size <= LARGEST_STRUCT;
     /* The greatest is the least of the complements, so one reduction finds both. */
@@ -27,8 +27,7 @@ sw_status sw_stats_across(MPI_Comm comm, const sw_stats *own, sw_stats *least, s
     words[0][0] = valid ? INT_MAX : rank;
     for (size_t i = 1; i < WORDS; i++)
         words[1][i] = ~words[0][i];
-    SW_TRY(check(MPI_Allreduce(MPI_IN_PLACE, words, 2 * WORDS, MPI_INT64_T, MPI_MIN, comm),
-                 "MPI_Allreduce", error));
+    SW_TRY(CALL(error, MPI_Allreduce, MPI_IN_PLACE, words, 2 * WORDS, MPI_INT64_T, MPI_MIN, comm));
     if (words[0][0] != INT_MAX) {
         sw_fail(error, SW_E_ARGUMENT, 0,
                 "sw_stats_across: on rank %d, an argument is null or struct_size is not set",
