@@ -139,6 +139,9 @@ static void write_ramps(const char *path, uint64_t steps) {
 
 TEST(a_series_names_the_first_damaged_step_whichever_thread_meets_it) {
     write_ramps(DATASET, 6);
+    sw_writer *writer = open_writer(SW_APPEND, NULL);
+    commit_number(writer, "v", 0); /* of another shape, which is found before any request runs */
+    close_writer(writer);
     FILE *shard = fopen(DATASET "/shard.0", "r+b");
     assert_non_null(shard);
     for (long step = 2; step < 6; step += 2) {
@@ -146,12 +149,12 @@ TEST(a_series_names_the_first_damaged_step_whichever_thread_meets_it) {
         assert_true(fputs("damage", shard) >= 0);
     }
     assert_int_equal(fclose(shard), 0);
-    int64_t *found = allocate(6 * LENGTH * sizeof *found);
+    int64_t *found = allocate(7 * LENGTH * sizeof *found);
     sw_reader *reader = open_with(DATASET, THREADS);
     sw_series *series = open_series(reader, "v");
     for (int i = 0; i < 10; i++)
-        assert_fails(sw_get_series(series, 0, 6, 1, NULL, SW_INT64, found,
-                                   6 * LENGTH * sizeof *found, &failure),
+        assert_fails(sw_get_series(series, 0, 6 + i % 2, 1, NULL, SW_INT64, found,
+                                   7 * LENGTH * sizeof *found, &failure),
                      SW_E_CORRUPT, "step 2", "\"v\"", "checksum");
     sw_series_close(series);
     sw_reader_close(reader);
@@ -162,9 +165,22 @@ TEST(a_series_names_the_first_damaged_step_whichever_thread_meets_it) {
 
 /* A thread is still listed for a moment after it has been joined. */
 static void assert_threads(size_t expected) {
-    for (int tries = 0; tries < 5000 && count_files("/proc/self/task/*") != expected; tries++)
+    for (int tries = 0; tries < 20000 && count_files("/proc/self/task/*") != expected; tries++)
         (void)usleep(1000);
     assert_int_equal(count_files("/proc/self/task/*"), expected);
+}
+
+static void *do_nothing(void *context) {
+    return context;
+}
+
+/* ThreadSanitizer starts a thread of its own along with the first. */
+static size_t own_threads(void) {
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, do_nothing, NULL), 0);
+    assert_int_equal(pthread_join(thread, NULL), 0);
+    (void)usleep(100000);
+    return count_files("/proc/self/task/*");
 }
 
 static void read_ramp(void *reader) {
@@ -172,7 +188,7 @@ static void read_ramp(void *reader) {
 }
 
 TEST(threads_outlast_a_read_and_end_at_a_fork_or_with_the_last_reader) {
-    size_t own = count_files("/proc/self/task/*");
+    size_t own = own_threads();
     write_ramps(DATASET, 1);
     sw_reader *reader = open_with(DATASET, THREADS), *other = open_with(DATASET, THREADS);
     assert_threads(own);
@@ -185,7 +201,19 @@ TEST(threads_outlast_a_read_and_end_at_a_fork_or_with_the_last_reader) {
     sw_reader_close(reader);
     assert_threads(own + 2);
     sw_reader_close(other);
+    (void)usleep(100000);
+    assert_int_equal(count_files("/proc/self/task/*"), own);
+}
+
+TEST(idle_threads_end_and_are_started_again) {
+    size_t own = own_threads();
+    write_ramps(DATASET, 1);
+    sw_reader *reader = open_with(DATASET, THREADS);
+    read_ramp(reader);
     assert_threads(own);
+    read_ramp(reader);
+    assert_threads(own + 2);
+    sw_reader_close(reader);
 }
 
 typedef struct busy_reader {
@@ -215,10 +243,15 @@ TEST(a_child_that_is_forked_in_the_middle_of_a_read_reads_too) {
     skip(); /* A sanitizer's own locks do not survive such a fork. */
 #endif
     pthread_t thread;
-    write_ramps(DATASET, 1);
+    /* With more segments than stay open, a fork also meets files that are being opened. */
+    sw_writer *writer = open_writer(SW_REPLACE, "{\"sync\": \"none\", \"max_shard_size\": 32768}");
+    begin_step(writer);
+    put_ramp(writer, define(writer, ROW("v", LENGTH)), 0, LENGTH, 0);
+    end_step(writer);
+    close_writer(writer);
     busy_reader busy = {.reader = open_with(DATASET, THREADS)};
     assert_int_equal(pthread_create(&thread, NULL, keep_reading, &busy), 0);
-    for (int i = 0; i < 20; i++)
+    for (int i = 0; i < 100; i++)
         run_in_child(read_and_close, busy.reader);
     busy.stop = true;
     assert_int_equal(pthread_join(thread, NULL), 0);
@@ -245,7 +278,7 @@ static uint64_t reads_for_stride(sw_reader *reader, uint64_t stride) {
 }
 
 TEST(a_storage_gets_its_requests_in_flight_and_near_ranges_merged) {
-    size_t own = count_files("/proc/self/task/*");
+    size_t own = own_threads();
     write_ramps("memory://ramp.sw", 1);
     sw_reader *reader = open_with("memory://ramp.sw", NULL);
     /* It merges across 16 KiB, and one read takes at most 256 KiB. */
@@ -259,6 +292,7 @@ TEST(a_storage_gets_its_requests_in_flight_and_near_ranges_merged) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(threads_outlast_a_read_and_end_at_a_fork_or_with_the_last_reader),
+        scratch_test(idle_threads_end_and_are_started_again),
         scratch_test(a_storage_gets_its_requests_in_flight_and_near_ranges_merged),
         scratch_test(any_selection_over_steps_is_that_of_a_plain_array),
         scratch_test(a_series_names_the_first_damaged_step_whichever_thread_meets_it),

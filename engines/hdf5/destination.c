@@ -104,7 +104,9 @@ sw_status destination_open(const char *path, sw_mode mode, bool may_create, dest
     }
     if (!may_create)
         return FAIL(error, SW_E_NO_STEP, "restart_at needs earlier steps, but there is no file");
-    return create_new_file(self, error);
+    TRY(create_new_file(self, error));
+    /* The path as given may lead through a missing folder and out again, by "..". */
+    return sw_path_create_parents(path, &(int){0}, error);
 }
 
 sw_status destination_check(const destination *self, sw_error *error) {

@@ -1,8 +1,12 @@
 #include "exec/pool.h"
 
 #include <stdatomic.h>
+#include <time.h>
 
 #include "base/system.h"
+
+/* A worker that never ended would keep a process alive whose own threads all have. */
+#define IDLE_SECONDS 2
 
 typedef struct job {
     void (*work)(void *context);
@@ -12,125 +16,137 @@ typedef struct job {
     struct job *next;
 } job;
 
+typedef struct worker {
+    pthread_t thread;
+    bool is_started; /* and not yet joined */
+    bool is_serving;
+} worker;
+
 /* Locking and waiting cannot fail on a default mutex that is used rightly. */
-static struct {
-    pthread_mutex_t roster; /* taken first, to start or end threads and to add a job */
-    pthread_t threads[SWI_MOST_THREADS];
-    unsigned thread_count;
+static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER, has_finished = PTHREAD_COND_INITIALIZER;
+static worker workers[SWI_MOST_THREADS];
+static job *jobs;
+static unsigned dismissals; /* callers who are waiting for the workers to end */
+static bool handles_forks;
+static _Atomic size_t users;
 
-    pthread_mutex_t guard; /* for the next four */
-    pthread_cond_t has_work, has_finished;
-    job *jobs;
-    bool ending;
+/* NULL if the worker is to end. */
+static job *await_job(void) {
+    struct timespec deadline = {.tv_sec = time(NULL) + IDLE_SECONDS + 1};
+    while (dismissals == 0) {
+        for (job *at = jobs; at; at = at->next)
+            if (at->wanted > 0)
+                return at;
+        if (pthread_cond_timedwait(&has_work, &guard, &deadline) != 0)
+            break;
+    }
+    return NULL;
+}
 
-    _Atomic size_t users;
-    atomic_bool handles_forks; /* until then, no mutex has been touched */
-} pool = {.roster = PTHREAD_MUTEX_INITIALIZER,
-          .guard = PTHREAD_MUTEX_INITIALIZER,
-          .has_work = PTHREAD_COND_INITIALIZER,
-          .has_finished = PTHREAD_COND_INITIALIZER};
-
-static void *serve(void *unused) {
-    (void)pthread_mutex_lock(&pool.guard);
-    while (!pool.ending) {
-        job *found = pool.jobs;
-        while (found && found->wanted == 0)
-            found = found->next;
-        if (!found) {
-            (void)pthread_cond_wait(&pool.has_work, &pool.guard);
-            continue;
-        }
+static void *serve(void *self) {
+    (void)pthread_mutex_lock(&guard);
+    for (job *found; (found = await_job());) {
         found->wanted--;
         found->working++;
-        (void)pthread_mutex_unlock(&pool.guard);
+        (void)pthread_mutex_unlock(&guard);
         SWI_SCOPE(found->scope);
         found->work(found->context);
-        (void)pthread_mutex_lock(&pool.guard);
+        (void)pthread_mutex_lock(&guard);
         if (--found->working == 0)
-            (void)pthread_cond_broadcast(&pool.has_finished);
+            (void)pthread_cond_broadcast(&has_finished);
     }
-    (void)pthread_mutex_unlock(&pool.guard);
-    return unused;
+    ((worker *)self)->is_serving = false;
+    (void)pthread_cond_broadcast(&has_finished);
+    (void)pthread_mutex_unlock(&guard);
+    return NULL;
 }
 
-/* It never waits for a read, which may be slow. It returns with both mutexes taken. */
-static void end_threads_if_idle(void) {
-    (void)pthread_mutex_lock(&pool.roster);
-    (void)pthread_mutex_lock(&pool.guard);
-    if (pool.jobs)
+static void join(worker *ended) {
+    if (ended->is_started)
+        (void)pthread_join(ended->thread, NULL);
+    ended->is_started = false;
+}
+
+/* It never waits for a read, which may be slow. */
+static void lock_and_end_idle_threads(void) {
+    (void)pthread_mutex_lock(&guard);
+    if (jobs)
         return;
-    pool.ending = true;
-    (void)pthread_cond_broadcast(&pool.has_work);
-    (void)pthread_mutex_unlock(&pool.guard);
-    while (pool.thread_count > 0)
-        (void)pthread_join(pool.threads[--pool.thread_count], NULL);
-    (void)pthread_mutex_lock(&pool.guard);
-    pool.ending = false;
+    dismissals++;
+    (void)pthread_cond_broadcast(&has_work);
+    for (worker *at = workers; at < workers + SWI_MOST_THREADS; at++) {
+        while (at->is_serving)
+            (void)pthread_cond_wait(&has_finished, &guard);
+        join(at);
+    }
+    dismissals--;
 }
 
-static void unlock_both(void) {
-    (void)pthread_mutex_unlock(&pool.guard);
-    (void)pthread_mutex_unlock(&pool.roster);
+static void unlock(void) {
+    (void)pthread_mutex_unlock(&guard);
 }
 
-/* The threads, and those who were waiting for jobs, exist only in the parent. */
+/* The workers, and all who were waiting for them, exist only in the parent. */
 static void empty_in_child(void) {
-    pool.thread_count = 0;
-    pool.jobs = NULL;
-    pool.has_work = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    pool.has_finished = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    unlock_both();
+    memset(workers, 0, sizeof workers);
+    jobs = NULL;
+    dismissals = 0;
+    has_work = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    has_finished = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    unlock();
 }
 
-static void install_fork_handlers(void) {
-    pool.handles_forks = pthread_atfork(end_threads_if_idle, unlock_both, empty_in_child) == 0;
+/* At the first job would be too late for a fork that is under way by then. */
+__attribute__((constructor)) static void install_fork_handlers(void) {
+    handles_forks = pthread_atfork(lock_and_end_idle_threads, unlock, empty_in_child) == 0;
 }
 
 void swi_pool_add_user(void) {
-    pool.users++;
+    users++;
 }
 
 void swi_pool_remove_user(void) {
-    if (--pool.users > 0 || !pool.handles_forks)
+    if (--users > 0 || !handles_forks)
         return;
-    end_threads_if_idle();
-    unlock_both();
+    lock_and_end_idle_threads();
+    unlock();
 }
 
 static void post(job *own) {
     sw_error ignored;
-    (void)pthread_mutex_lock(&pool.roster);
-    while (pool.thread_count < own->wanted &&
-           swi_thread_start(&pool.threads[pool.thread_count], serve, NULL, &ignored) == SW_OK)
-        pool.thread_count++;
-    (void)pthread_mutex_lock(&pool.guard);
-    own->next = pool.jobs;
-    pool.jobs = own;
-    for (unsigned i = 0; i < own->wanted; i++)
-        (void)pthread_cond_signal(&pool.has_work);
-    unlock_both();
+    (void)pthread_mutex_lock(&guard);
+    own->next = jobs;
+    jobs = own;
+    for (worker *at = workers; at < workers + own->wanted && dismissals == 0; at++) {
+        (void)pthread_cond_signal(&has_work);
+        if (at->is_serving)
+            continue;
+        join(at);
+        at->is_started = at->is_serving =
+            swi_thread_start(&at->thread, serve, at, &ignored) == SW_OK;
+    }
+    unlock();
 }
 
 static void withdraw(job *own) {
-    (void)pthread_mutex_lock(&pool.guard);
+    (void)pthread_mutex_lock(&guard);
     own->wanted = 0;
     while (own->working > 0)
-        (void)pthread_cond_wait(&pool.has_finished, &pool.guard);
-    job **link = &pool.jobs;
+        (void)pthread_cond_wait(&has_finished, &guard);
+    job **link = &jobs;
     while (*link != own)
         link = &(*link)->next;
     *link = own->next;
-    (void)pthread_mutex_unlock(&pool.guard);
+    unlock();
 }
 
 void swi_pool_run(unsigned threads, void (*work)(void *context), void *context) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     job own = {work, context, swi_current_scope(),
                .wanted = (unsigned)swi_min(threads, SWI_MOST_THREADS) - 1};
-    bool is_shared = pthread_once(&once, install_fork_handlers) == 0 && pool.handles_forks;
-    if (is_shared)
+    if (handles_forks)
         post(&own);
     work(context);
-    if (is_shared)
+    if (handles_forks)
         withdraw(&own);
 }

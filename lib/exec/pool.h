@@ -1,6 +1,7 @@
 /* The threads that help with reads. One pool serves the whole process.
  *
- * Threads start when they are first needed, and last until the last reader is closed. A caller
+ * Threads start when they are first needed, and last until they have been idle for some seconds,
+ * or the last reader is closed. A caller
  * always works on its own job, so a job gets done even if no thread is free or none can start.
  *
  * Idle threads also end before a fork, so that a program which has none of its own forks as a

@@ -126,8 +126,10 @@ static sw_status run_with_any(sw_plan *plan, swi_chunk_reader *reader, sw_error 
 
 sw_status swi_plan_finish(sw_plan *plan, swi_chunk_reader *reader, sw_status status,
                           sw_error *error) {
-    if (status == SW_OK && plan->batch.count > 0)
-        status = run_with_any(plan, reader, error);
+    sw_error earlier;
+    sw_status ran = plan->batch.count > 0 ? run_with_any(plan, reader, &earlier) : SW_OK;
+    if (ran != SW_OK)
+        *error = earlier;
     swi_free(plan->large);
-    return status;
+    return ran == SW_OK ? status : ran;
 }

@@ -44,7 +44,8 @@ sw_status swi_plan_region(sw_plan *plan, swi_chunk_reader *reader, const swi_sto
                           int ndim, const uint64_t *count, const sw_region *region,
                           sw_error *error);
 
-/* Runs the plan if `status` is SW_OK, and frees it. Without a `reader` it borrows one. */
+/* Runs the plan and frees it. `status` is that of the planning; a request's failure outranks it, as
+ * it lies before where that stopped. Without a `reader` it borrows one. */
 sw_status swi_plan_finish(sw_plan *plan, swi_chunk_reader *reader, sw_status status,
                           sw_error *error);
 

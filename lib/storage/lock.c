@@ -15,6 +15,11 @@ static void leave(void) {
     (void)pthread_mutex_unlock(&guard);
 }
 
+void swi_await_fork(void) {
+    enter();
+    leave();
+}
+
 static void close_in_child(void) {
     for (; open_locks; open_locks = open_locks->next)
         sw_file_close(&open_locks->file);

@@ -113,6 +113,10 @@ static inline size_t swi_spool_weight(const sw_spool *spool) {
 
 /* ---- lock.c and claim.c ---- */
 
+/* Waits for any fork that is under way. A fork copies descriptors before memory, so a file that was
+ * just opened must not show in shared memory until then: the child would lack its descriptor. */
+void swi_await_fork(void);
+
 /* The error for a lock that is taken. */
 sw_status swi_locked(sw_error *error);
 

@@ -107,3 +107,12 @@ def test_an_append_goes_by_content(tmp_path, name, engine):
     assert_steps(tmp_path / name, [0, 1])
     with sw.open(tmp_path / name) as ds:
         assert ds.info.engine == engine
+
+
+@pytest.mark.parametrize("name", ["run.sw", "run.h5"])
+def test_a_path_through_a_missing_folder_reads_back(tmp_path, name):
+    path = f"{tmp_path}/missing/../{name}"
+    with sw.open(path, "w") as out, out.step():
+        out.write("n", 7)
+    with sw.open(path) as ds:
+        assert ds.read("n") == 7

@@ -68,6 +68,10 @@ sw_status staging_begin(staging *output, const char *target, const char *input, 
     if (!sw_path_is_local(target))
         return FAIL(error, SW_E_UNSUPPORTED, "%s is a URL, and an output must be a local path",
                     QUOTED(target));
+    /* A link to a pipe, as /dev/stdout may be, has no path to resolve to. */
+    sw_file_info old;
+    if (sw_file_describe(NULL, target, &old, error) == SW_OK && old.kind == SW_SPECIAL)
+        return FAIL(error, SW_E_EXISTS, "%s exists, and is not a plain file", QUOTED(target));
     TRY(sw_path_resolve(target, output->target, error));
     TRY(check_apart(output->target, input, error));
     TRY(check_target(output, &(bool){false}, error));

@@ -13,7 +13,8 @@ static void discard_folder(sw_file *folder) {
 
 void swi_files_free(swi_open_files *files) {
     for (size_t i = 0; i < files->size; i++)
-        sw_file_close(&files->slots[i].file);
+        if (files->slots[i].id != 0) /* else a fork may have caught it half open */
+            sw_file_close(&files->slots[i].file);
     discard_folder(files->folder);
 }
 
@@ -23,6 +24,7 @@ sw_status swi_files_folder(swi_open_files *files, sw_file *folder, sw_error *err
         if (!opened)
             return SW_NO_MEMORY(error);
         sw_status status = sw_file_open(NULL, files->path, SW_OPEN_FOLDER, opened, error);
+        swi_await_fork();
         if (status != SW_OK ||
             !atomic_compare_exchange_strong(&files->folder, &(sw_file *){NULL}, opened))
             discard_folder(opened);
@@ -108,6 +110,7 @@ sw_status swi_files_borrow(swi_open_files *files, swi_file_id id, swi_loan *loan
     loan->file = file;
     sw_status status = swi_files_open(files, id, file, error);
     if (slot) {
+        swi_await_fork();
         slot->id = status == SW_OK ? id : 0;
         slot->users = status == SW_OK;
     }

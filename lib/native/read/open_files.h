@@ -1,6 +1,6 @@
 /* A dataset's files, open for reading in a bounded number of slots.
  *
- * It takes no lock, so a child forked at any moment can go on using it. */
+ * It holds no lock, so a child forked at any moment can go on using it. */
 #ifndef SWI_OPEN_FILES_H
 #define SWI_OPEN_FILES_H
 

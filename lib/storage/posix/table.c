@@ -163,8 +163,9 @@ static sw_status sync_file(sw_file *file, sw_error *error) {
     bool is_folder = swi_posix(file)->is_folder;
     bool is_whole = swi_posix(file)->is_read_only;
     SWI_RETRY(result, is_whole ? fsync(fd_of(file)) : fdatasync(fd_of(file)));
-    /* Some network filesystems cannot sync a folder, and need not. */
-    if (result == 0 || (is_folder && (swi_is_unsupported(errno) || errno == EBADF)))
+    /* Some network filesystems cannot sync a folder, and need not. For a file that is only open for
+     * reading, its writer has decided whether a sync is required. */
+    if (result == 0 || (is_whole && swi_is_unsupported(errno)) || (is_folder && errno == EBADF))
         return SW_OK;
     return is_folder ? swi_call_failed_on(file->name, "fsync", error)
                      : swi_call_failed(file, is_whole ? "fsync" : "fdatasync", error);
