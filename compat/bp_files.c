@@ -18,18 +18,13 @@ bool is_bp_file(const char *name) {
 }
 
 sw_status check_bp_closed(const char *path, sw_error *error) {
-    sw_file folder = {0};
-    sw_file index = {0};
+    SCOPED(sw_file_close) sw_file folder = {0};
+    SCOPED(sw_file_close) sw_file index = {0};
     char header[VERSION_AT + 3];
     size_t size = 0;
-    sw_status status = sw_file_open(NULL, path, SW_OPEN_FOLDER, &folder, error);
-    if (status == SW_OK)
-        status = sw_file_open(&folder, "md.idx", SW_OPEN_READ, &index, error);
-    if (status == SW_OK)
-        status = sw_file_read_some(&index, 0, header, sizeof header, &size, error);
-    sw_file_close(&index);
-    sw_file_close(&folder);
-    TRY(status);
+    TRY(sw_file_open(NULL, path, SW_OPEN_FOLDER, &folder, error));
+    TRY(sw_file_open(&folder, "md.idx", SW_OPEN_READ, &index, error));
+    TRY(sw_file_read_some(&index, 0, header, sizeof header, &size, error));
     if (size < sizeof header || header[VERSION_AT + (header[VERSION_AT] == 4 ? 1 : 2)])
         return FAIL(error, SW_E_LOCKED,
                     "will not replace %s: ADIOS2 is writing it, or never closed it", QUOTED(path));

@@ -1,6 +1,4 @@
 /* The stepwell executable. It starts Python only for a subcommand that is written in it. */
-#include <errno.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "print/output.h"

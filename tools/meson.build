@@ -1,6 +1,6 @@
 # Each folder uses only those before it: base/, print/, cli/ (the command line), read/, write/ (making
 # a new dataset), python/ (the hand-over), and commands/, which has a file for each subcommand. Of the
-# library they see only include/.
+# library they see only include/, and they share the inline helpers of engines/common/.
 command_library = static_library(
   'command',
   compat_command_sources,
@@ -36,7 +36,6 @@ command_library = static_library(
   'write/attributes.c',
   'write/copy.c',
   'write/definitions.c',
-  'write/replaceable.c',
   'write/rows.c',
   'write/settings.c',
   'write/settle.c',
@@ -54,7 +53,7 @@ command_library = static_library(
 )
 command_dep = declare_dependency(
   link_with: command_library,
-  include_directories: '.',
+  include_directories: ['.', compat_include],
   dependencies: stepwell_dep,
 )
 

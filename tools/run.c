@@ -1,10 +1,8 @@
 /* The table of subcommands, and how their results become an exit status. */
 #include "run.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"

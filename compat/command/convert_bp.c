@@ -1,7 +1,5 @@
 #include "compat/command/convert_bp.h"
 
-#include <stdio.h>
-
 #include "base/extensions.h"
 #include "python/handover.h"
 #include "read/dataset.h"
@@ -10,14 +8,12 @@
 
 static sw_status write_staged(const arguments *given, const char *key, const char *json,
                               bool native, sw_error *error) {
-    staging output = {.replace =
-                          option(given, "force") ? REPLACE_FILE_OR_DATASET : REPLACE_NOTHING};
-    sw_status status = staging_begin(&output, given->operands[1], given->operands[0], error);
-    if (status == SW_OK)
-        status = write_in_python(given, key, json, &output, "converting", error);
-    if (status == SW_OK && native)
-        status = rows_restore(output.path, error);
-    return staging_end(&output, status, error);
+    SCOPED(staging_release) staging output = {.is_dataset = true};
+    TRY(staging_begin(&output, given, given->operands[1], error));
+    TRY(write_in_python(given, key, json, &output, "converting", error));
+    if (native)
+        TRY(rows_restore(output.path, error));
+    return staging_commit(&output, error);
 }
 
 const char *asked_bp_engine(const arguments *given) {
@@ -40,12 +36,9 @@ sw_status convert_from_bp(const arguments *given, sw_error *error) {
     if (number_option(given, "shards", 1) > 1)
         return FAIL(error, WRONG_USAGE,
                     "a copy of BP data has one shard; convert that to get more");
-    output_settings settings;
-    sw_status status = settings_choose(given, NULL, &settings, error);
-    if (status == SW_OK)
-        status = write_staged(given, "params", settings.text, settings.native, error);
-    settings_release(&settings);
-    return status;
+    SCOPED(settings_release) output_settings settings = {0};
+    TRY(settings_choose(given, NULL, &settings, error));
+    return write_staged(given, "params", settings.text, settings.native, error);
 }
 
 sw_status convert_to_bp(const arguments *given, sw_reader *input, patterns *picked,

@@ -1,10 +1,11 @@
-/* Errors and arithmetic for the engines, which see only the library's public headers. All of this
- * folder is inline, so that it adds no name to the library or to a plug-in. */
+/* Errors and arithmetic for the engines and the command, which see only the library's public
+ * headers. All of this folder is inline, so that it adds no name to the library or to a plug-in. */
 #ifndef ENGINES_BASICS_H
 #define ENGINES_BASICS_H
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <stepwell_storage.h>
 #include <string.h>
@@ -28,6 +29,7 @@
 /* Calls `release` on the variable when it goes out of scope. */
 #define SCOPED(release) __attribute__((cleanup(release)))
 
+/* Quotes a user's text for a %s in a message. The result lasts to the end of the statement. */
 #define QUOTED(name) (sw_quote(name, strlen(name)).text)
 
 static inline uint64_t least(uint64_t a, uint64_t b) {
@@ -42,16 +44,33 @@ static inline bool is_text(sw_type type) {
     return type == SW_STRING || type == SW_BYTES;
 }
 
+/* Gives the product, or UINT64_MAX if that is too large. */
+static inline uint64_t count_elements(int ndim, const uint64_t *count) {
+    uint64_t elements = 1;
+    for (int axis = 0; axis < ndim; axis++)
+        if (__builtin_mul_overflow(elements, count[axis], &elements))
+            elements = UINT64_MAX;
+    return elements;
+}
+
+static inline sw_string fill_bytes(const sw_array_info *info) {
+    if (!info->fill)
+        return (sw_string){"", 0};
+    if (is_text(info->type))
+        return *(const sw_string *)info->fill;
+    return (sw_string){info->fill, sw_type_size(info->type)};
+}
+
 static inline sw_status write_at(sw_file *file, uint64_t offset, const void *data, size_t size,
                                  sw_error *error) {
     return sw_file_write(file, offset, (sw_string){data, size}, (sw_string){0}, error);
 }
 
 /* The time on a clock that never jumps. */
-static inline int64_t nanoseconds(void) {
+static inline double seconds_now(void) {
     struct timespec now = {0};
     (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
 #endif

@@ -1,7 +1,5 @@
 #include "attributes.h"
 
-#include <stdio.h>
-
 #include "names.h"
 #include "texts.h"
 #include "values.h"

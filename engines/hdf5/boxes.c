@@ -6,14 +6,6 @@
 #define MAX_CACHED_BYTES (8 * MIB)
 #define MAX_CACHED_CHUNKS 1024
 
-uint64_t count_elements(int ndim, const uint64_t *count) {
-    uint64_t elements = 1;
-    for (int axis = 0; axis < ndim; axis++)
-        if (__builtin_mul_overflow(elements, count[axis], &elements))
-            elements = UINT64_MAX;
-    return elements;
-}
-
 uint64_t next_piece(int ndim, const uint64_t *shape, uint64_t first, uint64_t most, box *piece) {
     uint64_t elements = 1;
     bool may_grow = true;

@@ -10,9 +10,6 @@ typedef struct box {
     uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS];
 } box;
 
-/* Stops at UINT64_MAX. */
-uint64_t count_elements(int ndim, const uint64_t *count);
-
 /* The longest box of at most `most` elements that begins at element `first` of an array, and
  * follows its row-major order. Returns the elements in it. */
 uint64_t next_piece(int ndim, const uint64_t *shape, uint64_t first, uint64_t most, box *piece);

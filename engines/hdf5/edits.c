@@ -1,6 +1,5 @@
 #include "edits.h"
 
-#include <stdio.h>
 #include <xxhash.h>
 
 #include "changes.h"

@@ -1,7 +1,6 @@
 #include "library.h"
 
 #include <pthread.h>
-#include <stdio.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 

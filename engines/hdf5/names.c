@@ -1,7 +1,5 @@
 #include "names.h"
 
-#include <stdio.h>
-
 /* Groups are nested no deeper than this, since tools that walk a file recurse into them. */
 #define MAX_NESTING 32
 

@@ -4,8 +4,6 @@
 #ifndef HDF5_PATHS_H
 #define HDF5_PATHS_H
 
-#include <stdio.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

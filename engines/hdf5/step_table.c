@@ -77,13 +77,6 @@ static sw_status write_blocks(step *self, const logged_variable *variable, sw_er
     return SW_OK;
 }
 
-static sw_string bytes_of_fill(const sw_array_info *info) {
-    if (!info->fill)
-        return (sw_string){0};
-    return is_text(info->type) ? *(const sw_string *)info->fill
-                               : (sw_string){info->fill, sw_type_size(info->type)};
-}
-
 sw_status step_describe_variable(step *self, const sw_array_info *info,
                                  const sw_attributes *attributes, sw_error *error) {
     if (self->is_incomplete)
@@ -92,7 +85,7 @@ sw_status step_describe_variable(step *self, const sw_array_info *info,
     variable_record *record = &variable.record;
     SCOPED(buffer_free) buffer encoded = {0};
     sw_string name = {info->name, strlen(info->name)};
-    sw_string fill = bytes_of_fill(info);
+    sw_string fill = fill_bytes(info);
     TRY(put_log_find(&self->puts, name, &variable, error));
     if (variable.at == NONE)
         return LEFT_OUT(error);

@@ -14,10 +14,6 @@
 #define URGENT_SPIN_SECONDS 0.2
 #define LONGEST_SLEEP 0.001
 
-static inline double stream_now(void) {
-    return (double)nanoseconds() * 1e-9;
-}
-
 static inline void stream_count_wait(double seconds) {
     sw_add_to_counter(SW_COUNT_WAIT_NANOSECONDS, (int64_t)(seconds * 1e9));
 }
@@ -33,7 +29,7 @@ typedef struct stream_backoff {
 } stream_backoff;
 
 static inline stream_backoff stream_backoff_start(void) {
-    return (stream_backoff){.moved_at = stream_now()};
+    return (stream_backoff){.moved_at = seconds_now()};
 }
 
 static inline void stream_back_off(stream_backoff *backoff, bool moved) {
@@ -42,7 +38,7 @@ static inline void stream_back_off(stream_backoff *backoff, bool moved) {
         (void)sched_yield();
     if (!moved && backoff->quiet > (backoff->urgent ? URGENT_SPIN_SECONDS : SPIN_SECONDS))
         stream_sleep(fmin(backoff->quiet / 32, LONGEST_SLEEP));
-    double now = stream_now();
+    double now = seconds_now();
     if (moved)
         backoff->moved_at = now;
     else

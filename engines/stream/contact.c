@@ -10,7 +10,6 @@
 
 #include <limits.h>
 #include <stddef.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define XXH_INLINE_ALL
@@ -125,20 +124,21 @@ static sw_status prepare(side *self, sw_comm *comm, sw_error *error) {
                     "a stream runs between the ranks of one MPI job; open it on a communicator");
     if (strlen(self->path) >= PATH_MAX)
         return FAIL_OS(error, ENAMETOOLONG, "cannot use the path");
-    self->started = stream_now();
+    self->started = seconds_now();
     self->own = (endpoint){.queue_size = self->options->queue_size};
     TRY(comm->address(comm, &self->own.address, error));
-    self->own.token = checksum_of(&self->own, (uint64_t)nanoseconds() ^ (uint64_t)getpid() << 40);
+    self->own.token =
+        checksum_of(&self->own, (uint64_t)(self->started * 1e9) ^ (uint64_t)getpid() << 40);
     return SW_OK;
 }
 
 /* False once the time is up. */
 static bool pause_briefly(const side *self) {
-    double waited = stream_now() - self->started;
+    double waited = seconds_now() - self->started;
     if (waited >= self->timeout)
         return false;
     stream_sleep(fmin(waited / 16, LONGEST_PAUSE));
-    stream_count_wait(stream_now() - self->started - waited);
+    stream_count_wait(seconds_now() - self->started - waited);
     return true;
 }
 

@@ -74,7 +74,7 @@ static sw_status advance(stream_reader *self, double deadline, sw_error *error) 
 
 static sw_status reader_wait(void *handle, uint64_t step, double timeout, sw_error *error) {
     LOCKED(self, handle);
-    double deadline = stream_now() + timeout;
+    double deadline = seconds_now() + timeout;
     TRY(swi_stream_check_process(self, error));
     while (step >= self->steps && !self->closed)
         TRY(advance(self, deadline, error));

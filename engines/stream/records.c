@@ -144,9 +144,7 @@ sw_status swi_stream_add_variable(buffer *records, const sw_array_info *info,
                                   const sw_attributes *attributes, sw_error *error) {
     struct stream_form form = {(uint8_t)info->type, (uint8_t)info->layout, info->fill != NULL,
                                info->ndim};
-    sw_string fill = {info->fill, info->fill ? sw_type_size(info->type) : 0};
-    if (info->fill && is_text(info->type))
-        fill = *(const sw_string *)info->fill;
+    sw_string fill = fill_bytes(info);
     TRY(add_field(records, info->name, strlen(info->name) + 1, error));
     TRY(add_form(records, &form, info->shape, error));
     TRY(add_field(records, fill.data, fill.size, error));

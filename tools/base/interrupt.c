@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
 static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
 static atomic_int noted, running_child;

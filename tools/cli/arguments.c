@@ -1,8 +1,6 @@
 /* getopt_long does not serve here. It takes any unambiguous prefix of an option, which a later
  * release could make ambiguous, and it takes a slice such as -3: for an option. */
 #include <ctype.h>
-#include <errno.h>
-#include <stdio.h>
 
 #include "cli/command.h"
 #include "print/output.h"

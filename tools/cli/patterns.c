@@ -1,7 +1,5 @@
 #include "cli/patterns.h"
 
-#include <stdlib.h>
-
 sw_status patterns_init(patterns *picked, const arguments *given, int first, sw_error *error) {
     *picked = (patterns){.globs = given->operands + first, .count = given->operand_count - first};
     picked->matched = calloc((size_t)picked->count + 1, sizeof *picked->matched);
@@ -27,7 +25,7 @@ bool patterns_match(patterns *picked, const char *name) {
 void patterns_prefix(const patterns *picked, char prefix[static SW_MAX_NAME + 1]) {
     const char *first = picked->count ? picked->globs[0] : "";
     size_t length = strcspn(first, "*?[\\");
-    length = MIN(length, SW_MAX_NAME);
+    length = least(length, SW_MAX_NAME);
     for (int i = 1; i < picked->count; i++)
         while (strncmp(first, picked->globs[i], length) != 0)
             length--;

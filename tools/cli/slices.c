@@ -1,7 +1,6 @@
 #include "cli/slices.h"
 
 #include <ctype.h>
-#include <errno.h>
 
 #include "print/output.h"
 
@@ -118,7 +117,7 @@ sw_status check_steps(const slice_list *steps, uint64_t length, sw_error *error)
 
 static uint64_t count_before(span range, uint64_t step) {
     uint64_t passed = step > range.start ? (step - range.start - 1) / range.stride + 1 : 0;
-    return MIN(passed, range.count);
+    return least(passed, range.count);
 }
 
 sw_status check_kept(const slice_list *steps, uint64_t length, uint64_t first, sw_error *error) {

@@ -38,14 +38,13 @@ static uint64_t find_whole_from(const conversion *job) {
 
 static sw_status check_newest(void *context, const char *name, bool *copied, sw_error *error) {
     conversion *job = context;
-    sw_array *array = NULL;
+    OWNED(sw_array) array = NULL;
     *copied = patterns_match(&job->picked, name);
     sw_status status = *copied ? sw_array_open(job->reader, SW_NEWEST, name, &array, error) : SW_OK;
     if (array) {
         uint64_t step = sw_array_describe(array)->step;
         *copied = next_step(job->steps, sw_step_count(job->reader), step) == step;
     }
-    sw_array_close(array);
     return status == SW_E_NO_VARIABLE || status == SW_E_NO_STEP ? SW_OK : status;
 }
 
@@ -143,8 +142,8 @@ static sw_status check_names(conversion *job, sw_error *error) {
     return is_damage(status, error) ? SW_OK : status;
 }
 
-static sw_status convert(const arguments *given, sw_reader *reader, conversion *job,
-                         sw_error *error) {
+static sw_status convert(const arguments *given, conversion *job, sw_error *error) {
+    sw_reader *reader = job->reader;
     sw_writer_state state = SW_WRITER_CLOSED;
     TRY(find_writer_state(reader, &state, error));
     uint64_t length = sw_step_count(reader);
@@ -169,16 +168,14 @@ static sw_status convert(const arguments *given, sw_reader *reader, conversion *
 }
 
 static sw_status run_convert(const arguments *given, sw_error *error) {
-    conversion job = {.steps = &given->steps};
-    sw_reader *reader = NULL;
+    OWNED(sw_reader) reader = NULL;
     sw_status status = sw_reader_open(given->operands[0], NULL, &reader, error);
     if (status == SW_E_UNSUPPORTED && is_bp_data(given->operands[0]))
         return convert_from_bp(given, error);
     TRY(status);
-    job.reader = reader;
-    status = convert(given, reader, &job, error);
+    conversion job = {.reader = reader, .steps = &given->steps};
+    status = convert(given, &job, error);
     patterns_release(&job.picked);
-    sw_reader_close(reader);
     return status;
 }
 

@@ -127,7 +127,7 @@ static sw_status walk_part(void *context, const sw_block_info *block, sw_error *
         add_to_plan(job, &part);
         return output_check();
     }
-    if (!block && !part.info->ranges_stored && !is_text_type(part.info->type))
+    if (!block && !part.info->ranges_stored && !is_text(part.info->type))
         TRY(visit_blocks(job->array, 0, 1, fit_pieces, &part, error));
     if (part.wanted.piece_bytes && !job->buffers.folder)
         job->buffers.folder = temporary_folder();
@@ -193,7 +193,7 @@ static sw_status walk(dump *job, piece_visitor visit, sw_error *error) {
 
 /* Only a file is checked, since a pipe's reader can stop. In text, an element is a byte or more. */
 static sw_status check_file_size(const dump *job, sw_error *error) {
-    bool binary = job->format == &npy_format && !is_text_type(job->plan.type);
+    bool binary = job->format == &npy_format && !is_text(job->plan.type);
     if (!output_is_file())
         return SW_OK;
     TRY(output_check_room(binary ? job->selected_bytes : (double)job->plan.elements, error));
@@ -212,26 +212,21 @@ static sw_status print_dump(dump *job, sw_error *error) {
     if (format->check)
         TRY(format->check(&job->plan, error));
     TRY(check_file_size(job, error));
-    if (format->measure && is_text_type(job->plan.type))
+    if (format->measure && is_text(job->plan.type))
         TRY(walk(job, format->measure, error));
     if (format->begin)
         format->begin(&job->plan);
     return walk(job, format->values, error);
 }
 
-static sw_status print_dump_to(dump *job, const char *path, sw_error *error) {
-    TRY(output_redirect(path, error));
-    sw_status status = print_dump(job, error);
-    return output_close() != 0 ? STOPPED : status;
-}
-
 static sw_status save_dump(dump *job, const arguments *given, sw_error *error) {
-    staging output = {.replace = option(given, "force") ? REPLACE_FILE : REPLACE_NOTHING};
-    sw_status status = staging_begin(&output, option(given, "output"), given->operands[0], error);
+    SCOPED(staging_release) staging output = {0};
+    TRY(staging_begin(&output, given, option(given, "output"), error));
     job->buffers.folder = output.folder;
-    if (status == SW_OK)
-        status = print_dump_to(job, output.path, error);
-    return staging_end(&output, status, error);
+    TRY(output_redirect(output.path, error));
+    sw_status status = print_dump(job, error);
+    TRY(output_close() != 0 ? STOPPED : status);
+    return staging_commit(&output, error);
 }
 
 static sw_status choose_format(const arguments *given, dump *job, sw_error *error) {

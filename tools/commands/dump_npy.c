@@ -1,5 +1,4 @@
 /* Dumps in NumPy's .npy format, version 1.0. Strings get the width of the longest. */
-#include <stdio.h>
 
 #include "commands/dump.h"
 #include "print/escape.h"
@@ -36,8 +35,7 @@ static sw_status measure_strings(void *context, const piece *values, sw_error *e
             return FAIL(error, SW_E_UNSUPPORTED,
                         "a string of %s ends in a NUL, which .npy would drop; use text or csv",
                         QUOTED(plan->name));
-        size_t width = width_of(plan->type, strings[i]);
-        plan->width = width > plan->width ? width : plan->width;
+        plan->width = greatest(plan->width, width_of(plan->type, strings[i]));
     }
     return SW_OK;
 }
@@ -55,9 +53,8 @@ static void print_npy_header(const dump_plan *plan) {
 
     char header[sizeof(shape_text) + 128];
     int size =
-        snprintf(header, sizeof header, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': %s}",
-                 __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>', kinds[plan->type],
-                 is_text_type(plan->type) ? plan->width : sw_type_size(plan->type),
+        snprintf(header, sizeof header, "{'descr': '<%c%zu', 'fortran_order': False, 'shape': %s}",
+                 kinds[plan->type], is_text(plan->type) ? plan->width : sw_type_size(plan->type),
                  format_shape(ndim, shape, AS_TEXT).text);
     /* The magic, version and length take 10 bytes, and the data starts at a multiple of 64. */
     int padded = (10 + size + 1 + 63) / 64 * 64 - 10;
@@ -80,7 +77,7 @@ static void print_padded(const dump_plan *plan, sw_string text) {
 static sw_status print_npy_values(void *context, const piece *values, sw_error *error) {
     (void)error;
     const dump_plan *plan = context;
-    if (!is_text_type(plan->type)) {
+    if (!is_text(plan->type)) {
         print_bytes(values->data, values->size);
         return output_check();
     }

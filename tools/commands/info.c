@@ -1,5 +1,4 @@
 /* stepwell info */
-#include <stdlib.h>
 
 #include <cJSON.h>
 
@@ -14,7 +13,7 @@ typedef struct dataset_totals {
     sw_dataset_info dataset;
     sw_writer_state state;
     uint64_t first_step;
-    char *settings;
+    const char *settings;
     bool counted; /* whether the counts below are known */
     uint64_t names, blocks, raw_bytes, stored_bytes;
 } dataset_totals;
@@ -116,34 +115,25 @@ static void print_text_summary(const char *path, const dataset_totals *totals) {
 }
 
 /* Any program may have written the file, so its settings need not be JSON. */
-static void drop_unless_json(char **text) {
-    cJSON *parsed = *text ? cJSON_ParseWithOpts(*text, NULL, true) : NULL;
-    if (!cJSON_IsObject(parsed)) {
-        free(*text);
-        *text = NULL;
-    }
+static bool is_json_object(const char *text) {
+    cJSON *parsed = cJSON_ParseWithOpts(text, NULL, true);
+    bool is_object = cJSON_IsObject(parsed);
     cJSON_Delete(parsed);
-}
-
-static sw_status summarise(sw_reader *reader, const arguments *given, dataset_totals *totals,
-                           sw_error *error) {
-    TRY(find_writer_state(reader, &totals->state, error));
-    TRY(sw_reader_describe(reader, &totals->dataset, &totals->settings, error));
-    drop_unless_json(&totals->settings);
-    totals->first_step = sw_first_step(reader);
-    /* Damage spoils the counts, but the rest is still worth seeing. */
-    sw_status status = option(given, "quick") ? SW_OK : count_contents(reader, totals, error);
-    (option(given, "json") ? print_json_summary : print_text_summary)(given->operands[0], totals);
-    return status;
+    return is_object;
 }
 
 static sw_status run_info(const arguments *given, sw_error *error) {
-    sw_reader *reader = NULL;
-    TRY(sw_reader_open(given->operands[0], NULL, &reader, error));
+    OWNED(sw_reader) reader = NULL;
+    OWNED(char) settings = NULL;
     dataset_totals totals = {.dataset = {SW_SIZED(sw_dataset_info)}};
-    sw_status status = summarise(reader, given, &totals, error);
-    free(totals.settings);
-    sw_reader_close(reader);
+    TRY(sw_reader_open(given->operands[0], NULL, &reader, error));
+    TRY(find_writer_state(reader, &totals.state, error));
+    TRY(sw_reader_describe(reader, &totals.dataset, &settings, error));
+    totals.settings = settings && is_json_object(settings) ? settings : NULL;
+    totals.first_step = sw_first_step(reader);
+    /* Damage spoils the counts, but the rest is still worth seeing. */
+    sw_status status = option(given, "quick") ? SW_OK : count_contents(reader, &totals, error);
+    (option(given, "json") ? print_json_summary : print_text_summary)(given->operands[0], &totals);
     return status;
 }
 

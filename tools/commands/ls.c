@@ -1,6 +1,5 @@
 /* stepwell ls. Nothing is gathered first, so columns have fixed widths and the name comes last. */
 #include <limits.h>
-#include <stdio.h>
 
 #include "cli/slices.h"
 #include "print/escape.h"
@@ -148,14 +147,13 @@ static sw_status print_row(void *context, const sw_array *array, sw_error *error
     listing *list = row->list;
     row->newest = sw_array_describe(array);
     bool json = list->style == AS_JSON;
-    sw_attributes *attributes = NULL;
+    OWNED(sw_attributes) attributes = NULL;
     if (list->attributes)
         TRY(sw_array_attributes(array, &attributes, error));
     (json ? print_json_row : print_text_row)(row);
     list->rows++;
     if (attributes)
         print_attributes(attributes, list->style, false);
-    sw_attributes_free(attributes);
     sw_status status = SW_OK;
     if (list->blocks) {
         print_text(json ? ", \"blocks\": [" : "");
@@ -200,7 +198,7 @@ static sw_status list_omissions(listing *list, uint64_t step, sw_error *error) {
 /* Opens the list of variables, after the dataset's attributes. */
 static sw_status begin_list(listing *list, uint64_t step, sw_error *error) {
     list->rows = 0;
-    sw_attributes *attributes = NULL;
+    OWNED(sw_attributes) attributes = NULL;
     if (list->attributes)
         TRY(report_damage(list, sw_reader_attributes(list->reader, step, &attributes, error),
                           error));
@@ -214,7 +212,6 @@ static sw_status begin_list(listing *list, uint64_t step, sw_error *error) {
     if (attributes)
         print_attributes(attributes, list->style, true);
     print_text(!json ? "" : attributes ? ", \"variables\": [" : "null, \"variables\": [");
-    sw_attributes_free(attributes);
     return SW_OK;
 }
 
@@ -303,7 +300,7 @@ static sw_status list_steps(listing *list, const slice_list *steps, sw_error *er
 static sw_status await_step(sw_reader *reader, uint64_t step, double seconds, sw_error *error) {
     for (;;) {
         TRY(output_check_idle());
-        double pause = MIN(seconds, FOLLOW_PAUSE);
+        double pause = seconds < FOLLOW_PAUSE ? seconds : FOLLOW_PAUSE;
         sw_status status = sw_wait_step(reader, step, pause, error);
         seconds -= pause;
         if (status != SW_E_TIMEOUT || seconds <= 0)

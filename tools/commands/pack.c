@@ -7,12 +7,9 @@
 static sw_status run_pack(const arguments *given, sw_error *error) {
     if (!*given->operands[0] || !*given->operands[1])
         return FAIL(error, WRONG_USAGE, "FOLDER and OUT cannot be empty");
-    output_settings settings;
-    sw_status status = settings_choose(given, NULL, &settings, error);
-    if (status == SW_OK)
-        status = hand_over(given, "params", settings.text, error);
-    settings_release(&settings);
-    return status;
+    SCOPED(settings_release) output_settings settings = {0};
+    TRY(settings_choose(given, NULL, &settings, error));
+    return hand_over(given, "params", settings.text, error);
 }
 
 const command pack_command = {

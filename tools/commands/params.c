@@ -1,5 +1,4 @@
 /* stepwell params */
-#include <stdlib.h>
 
 #include "cli/command.h"
 #include "print/escape.h"
@@ -22,11 +21,10 @@ static sw_status run_params(const arguments *given, sw_error *error) {
     sw_options options = {SW_SIZED(sw_options),
                           .config = given->operand_count > 0 ? given->operands[0] : NULL,
                           .io = option(given, "io")};
-    char *json = NULL;
+    OWNED(char) json = NULL;
     TRY(sw_resolve_params(option(given, "for"), &options, &json, error));
     print_json_text(json, true);
     print_text("\n");
-    free(json);
     return SW_OK;
 }
 

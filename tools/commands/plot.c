@@ -8,11 +8,10 @@ static sw_status run_plot(const arguments *given, sw_error *error) {
         return FAIL(error, WRONG_USAGE, "--output must end in .png, unlike %s", QUOTED(path));
     if (given->steps.count > 1)
         return FAIL(error, WRONG_USAGE, "--step takes one number or one range");
-    staging output = {.replace = option(given, "force") ? REPLACE_FILE : REPLACE_NOTHING};
-    sw_status status = staging_begin(&output, path, given->operands[0], error);
-    if (status == SW_OK)
-        status = write_in_python(given, NULL, NULL, &output, "plotting", error);
-    return staging_end(&output, status, error);
+    SCOPED(staging_release) staging output = {0};
+    TRY(staging_begin(&output, given, path, error));
+    TRY(write_in_python(given, NULL, NULL, &output, "plotting", error));
+    return staging_commit(&output, error);
 }
 
 const command plot_command = {

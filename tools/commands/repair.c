@@ -1,6 +1,5 @@
 /* stepwell repair. A step is first copied as convert would. If that meets damage, the step is
  * cancelled and made again from the variables that can be read to their end. */
-#include <stdio.h>
 
 #include "print/escape.h"
 #include "print/output.h"
@@ -44,14 +43,13 @@ static sw_status save_variables(repair_job *job, uint64_t step, uint64_t count, 
                                 sw_error *error) {
     for (uint64_t index = 0; index < count; index++) {
         char what[sizeof(sw_quoted) + 16] = "a variable, and its name";
-        sw_array *array = NULL;
+        OWNED(sw_array) array = NULL;
         sw_status status = sw_array_open_at(job->copy->reader, step, index, &array, error);
         if (status == SW_OK) {
             (void)snprintf(what, sizeof what, "variable %s",
                            QUOTED(sw_array_describe(array)->name));
             status = copy_if_intact(job, array, error);
         }
-        sw_array_close(array);
         *lost += status != SW_OK;
         TRY(note_loss(job, step, what, status, error));
     }
@@ -112,11 +110,10 @@ static sw_status note_omission(void *context, const char *variable, const char *
 
 static sw_status check_newest(void *context, const char *name, bool *copied, sw_error *error) {
     repair_job *job = context;
-    sw_array *array = NULL;
+    OWNED(sw_array) array = NULL;
     sw_status status = sw_array_open(job->copy->reader, SW_NEWEST, name, &array, error);
     if (status == SW_OK && sw_array_describe(array)->step < job->copy->whole_from)
         status = check_array(job->copy, array, error);
-    sw_array_close(array);
     *copied = status == SW_OK || status == SW_E_NO_VARIABLE || status == SW_E_NO_STEP;
     char what[sizeof(sw_quoted) + 32];
     (void)snprintf(what, sizeof what, "the last attributes of %s", QUOTED(name));
@@ -153,7 +150,7 @@ static sw_status save_steps(void *context, copier *copy, sw_error *error) {
 
 /* A scan cannot find what only the header held, nor tell whether there was any such thing. */
 static void note_lost_header(const char *path, uint64_t first_step) {
-    sw_reader *reader = NULL;
+    OWNED(sw_reader) reader = NULL;
     sw_error error;
     if (sw_reader_open(path, NULL, &reader, &error) != SW_OK) {
         print("found the steps by scanning; attributes set after the last, if any, are gone\n"
@@ -164,19 +161,16 @@ static void note_lost_header(const char *path, uint64_t first_step) {
                   "that they were dropped\n",
                   first_step);
     }
-    sw_reader_close(reader);
 }
 
 static sw_status run_repair(const arguments *given, sw_error *error) {
     sw_options options = {SW_SIZED(sw_options), .salvage = true,
                           .set_aside = option(given, "set-aside")};
-    sw_reader *reader = NULL;
+    OWNED(sw_reader) reader = NULL;
     TRY(sw_reader_open(given->operands[0], &options, &reader, error));
     repair_job job = {0};
     uint64_t first_step = sw_first_step(reader);
-    sw_status status = copy_dataset(given, reader, save_steps, &job, error);
-    sw_reader_close(reader);
-    TRY(status);
+    TRY(copy_dataset(given, reader, save_steps, &job, error));
     note_lost_header(given->operands[0], first_step);
     print_name(given->operands[1]);
     print(": saved %" PRIu64 " of %" PRIu64 " step%s whole%s\n", job.steps - job.damaged_steps,

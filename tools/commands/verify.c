@@ -15,8 +15,7 @@ typedef struct verification {
     uint64_t findings;
     uint64_t unchecked; /* the findings that are not damage, but what cannot be read */
     uint64_t damaged_steps;
-    uint64_t
-        counted_to; /* Findings come in the order of their steps; those before this are counted. */
+    uint64_t counted_to; /* Findings come in step order; the steps before this are counted. */
 } verification;
 
 static void print_json_damage(const verification *job, const sw_damage *damage) {
@@ -52,7 +51,7 @@ static bool report(void *context, const sw_damage *damage) {
     else
         print_text_damage(damage);
     job->findings++;
-    uint64_t first = MAX(damage->first_step, job->counted_to);
+    uint64_t first = greatest(damage->first_step, job->counted_to);
     uint64_t end = damage->first_step + damage->step_count;
     if (damage->step_count > 0 && end > first) {
         job->damaged_steps += end - first;
@@ -82,7 +81,7 @@ static sw_status verify_all(verification *job, sw_reader *reader, sw_error *erro
     uint64_t batch = count_kept(reader) / BATCHES + 1;
     progress_begin("verifying", count_kept(reader), "step");
     for (uint64_t first = sw_first_step(reader); first < steps; first += batch) {
-        uint64_t count = MIN(steps - first, batch);
+        uint64_t count = least(steps - first, batch);
         TRY(ignore_reported(job, sw_verify(reader, first, count, report, job, error)));
         progress_add((double)count, 0);
     }
@@ -140,7 +139,7 @@ static sw_status open_to_verify(verification *job, const char *path, sw_reader *
 static sw_status run_verify(const arguments *given, sw_error *error) {
     const char *path = given->operands[0];
     verification job = {.json = option(given, "json")};
-    sw_reader *reader = NULL;
+    OWNED(sw_reader) reader = NULL;
     print_text(job.json ? "{\"damage\": [" : "");
     sw_status status = open_to_verify(&job, path, &reader, error);
     if (status == SW_OK)
@@ -151,7 +150,6 @@ static sw_status run_verify(const arguments *given, sw_error *error) {
         print_json_string("], \"intact\": false, \"error\": ", error->message);
         print_text("}\n");
     }
-    sw_reader_close(reader);
     return job.findings > 0 && (status == SW_OK || status == STOPPED) ? REPORTED : status;
 }
 

@@ -1,7 +1,5 @@
 #include "print/escape.h"
 
-#include <inttypes.h>
-
 #include "print/output.h"
 
 uint32_t take_character(sw_string *text) {

@@ -1,10 +1,7 @@
 #include "print/numbers.h"
 
-#include <errno.h>
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum {
     HALF_SIGN = 0x8000,
@@ -123,30 +120,24 @@ static number_text format_float(sw_type type, double value) {
     return result;
 }
 
-/* ---- Elements ---- */
-
-typedef union real_element {
-    uint8_t u8;
-    uint16_t u16;
-    uint32_t u32;
-    uint64_t u64;
-    float f32;
-    double f64;
-} real_element;
+/* ---- Elements. Like the library, this takes the low bytes to come first. ---- */
 
 static sw_number load(sw_type type, const void *element) {
-    real_element raw = {.u64 = 0};
+    union {
+        uint64_t bits;
+        float float32;
+        double float64;
+    } raw = {0};
     size_t size = sw_type_size(type);
     memcpy(&raw, element, size);
     if (is_float_type(type)) {
-        double value = size == 2 ? from_half(raw.u16) : size == 4 ? raw.f32 : raw.f64;
+        double value = size == 2   ? from_half((uint16_t)raw.bits)
+                       : size == 4 ? raw.float32
+                                   : raw.float64;
         return (sw_number){SW_FLOAT64, {.float64 = value}};
     }
-    uint64_t bits = size == 1 ? raw.u8 : size == 2 ? raw.u16 : size == 4 ? raw.u32 : raw.u64;
-    if (!is_signed_type(type))
-        return (sw_number){SW_UINT64, {.uint64 = bits}};
-    uint64_t sign = (uint64_t)1 << (8 * size - 1);
-    return (sw_number){SW_INT64, {.uint64 = (bits ^ sign) - sign}};
+    uint64_t sign = is_signed_type(type) ? (uint64_t)1 << (8 * size - 1) : 0;
+    return (sw_number){sign ? SW_INT64 : SW_UINT64, {.uint64 = (raw.bits ^ sign) - sign}};
 }
 
 number_text format_bound(sw_type type, sw_number bound) {
@@ -176,17 +167,6 @@ number_text format_size(double bytes) {
     return result;
 }
 
-static void store_bits(uint64_t bits, size_t size, void *element) {
-    real_element raw = {.u64 = bits};
-    if (size == 1)
-        raw.u8 = (uint8_t)bits;
-    else if (size == 2)
-        raw.u16 = (uint16_t)bits;
-    else if (size == 4)
-        raw.u32 = (uint32_t)bits;
-    memcpy(element, &raw, size);
-}
-
 static bool parse_integer(sw_type type, const char *text, void *element) {
     if (type == SW_BOOL && (strcmp(text, "true") == 0 || strcmp(text, "false") == 0))
         text = text[0] == 't' ? "1" : "0";
@@ -196,7 +176,7 @@ static bool parse_integer(sw_type type, const char *text, void *element) {
         is_signed_type(type) ? (uint64_t)strtoimax(text, &end, 10) : strtoumax(text, &end, 10);
     if (end == text || *end || errno || (!is_signed_type(type) && strchr(text, '-')))
         return false;
-    store_bits(bits, sw_type_size(type), element);
+    memcpy(element, &bits, sw_type_size(type));
     return load(type, element).as.uint64 == bits && (type != SW_BOOL || bits <= 1);
 }
 
@@ -208,7 +188,7 @@ static const char *parse_float(sw_type type, const char *text, void *element) {
     if (end == text || (isinf(value) && text + strcspn(text, "0123456789") < end))
         return NULL;
     if (type == SW_FLOAT16)
-        store_bits(to_half(value), 2, element);
+        memcpy(element, &(uint16_t){to_half(value)}, sizeof(uint16_t));
     else if (type == SW_FLOAT32)
         memcpy(element, &(float){(float)value}, sizeof(float));
     else
@@ -218,7 +198,7 @@ static const char *parse_float(sw_type type, const char *text, void *element) {
 
 bool parse_element(sw_type type, const char *text, any_element *element) {
     memset(element, 0, sizeof *element);
-    if (is_text_type(type)) {
+    if (is_text(type)) {
         element->string = (sw_string){text, strlen(text)};
         return true;
     }

@@ -1,9 +1,7 @@
 #include "print/output.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -23,8 +21,7 @@ static char pending[1 << 16];
 static void write_all(const char *data, size_t size) {
     if (file.storage) {
         sw_error cause;
-        if (!failure && sw_file_write(&file, file_size, (sw_string){data, size}, (sw_string){0},
-                                      &cause) != SW_OK)
+        if (!failure && write_at(&file, file_size, data, size, &cause) != SW_OK)
             failure = cause.os_errno;
         file_size += size;
         return;

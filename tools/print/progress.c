@@ -1,10 +1,6 @@
 #include "print/progress.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "print/numbers.h"
@@ -18,12 +14,6 @@ static struct {
     bool visible;
 } progress;
 
-static double now(void) {
-    struct timespec time = {0};
-    (void)clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 /* A line that wraps could not be erased. */
 static int usable_columns(void) {
     struct winsize size;
@@ -31,7 +21,7 @@ static int usable_columns(void) {
 }
 
 static void draw(void) {
-    progress.drawn = now();
+    progress.drawn = seconds_now();
     double seconds = progress.drawn - progress.began;
     double share = progress.total ? progress.done / (double)progress.total : 0;
     char count[48] = "";
@@ -61,14 +51,14 @@ void progress_begin(const char *activity, uint64_t total, const char *unit) {
     progress.total = total;
     progress.bytes = 0;
     progress.done = 0;
-    progress.began = now();
+    progress.began = seconds_now();
     draw();
 }
 
 void progress_add(double units, uint64_t bytes) {
     progress.done += units;
     progress.bytes += bytes;
-    if (progress.activity && now() - progress.drawn >= REDRAW_SECONDS)
+    if (progress.activity && seconds_now() - progress.drawn >= REDRAW_SECONDS)
         draw();
 }
 

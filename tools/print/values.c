@@ -1,7 +1,5 @@
 #include "print/values.h"
 
-#include <stdio.h>
-
 #include "print/escape.h"
 #include "print/output.h"
 

@@ -26,7 +26,8 @@ sw_status hand_over(const arguments *given, const char *key, const char *json, s
  * crash. The child's lines go to standard error, but "\1 STEPS_DONE STEPS MORE_BYTES" is shown as
  * the progress of `activity`. `key` may be NULL.
  *
- * In the child, this gives HANDED_OVER and empties *output, so that staging_end leaves it alone. */
+ * In the child, this gives HANDED_OVER and empties *output, so that staging_release leaves it
+ * alone. */
 sw_status write_in_python(const arguments *given, const char *key, const char *json,
                           staging *output, const char *activity, sw_error *error);
 

@@ -1,7 +1,5 @@
 #include "read/dataset.h"
 
-#include <errno.h>
-
 #include "print/numbers.h"
 
 /* An output of up to this many bytes may be any part fill. */
@@ -11,12 +9,10 @@
 
 sw_status visit_array(sw_reader *reader, uint64_t step, const char *name, uint64_t index,
                       array_visitor visit, void *context, sw_error *error) {
-    sw_array *array = NULL;
+    OWNED(sw_array) array = NULL;
     TRY(name ? sw_array_open(reader, step, name, &array, error)
              : sw_array_open_at(reader, step, index, &array, error));
-    sw_status status = visit(context, array, error);
-    sw_array_close(array);
-    return status;
+    return visit(context, array, error);
 }
 
 sw_status visit_arrays(sw_reader *reader, uint64_t step, array_visitor visit, void *context,
@@ -77,7 +73,7 @@ sw_status find_writer_state(sw_reader *reader, sw_writer_state *state, sw_error 
 
 uint64_t kept_from(const sw_reader *reader, uint64_t step) {
     uint64_t first = sw_first_step(reader);
-    return MAX(first, step);
+    return greatest(first, step);
 }
 
 uint64_t count_kept(const sw_reader *reader) {
@@ -109,11 +105,10 @@ bool is_damage(sw_status status, const sw_error *error) {
 }
 
 bool has_late_attributes(sw_reader *reader) {
-    sw_attributes *attributes = NULL;
-    bool found = false;
+    OWNED(sw_attributes) attributes = NULL;
     (void)sw_reader_attributes(reader, SW_NEWEST, &attributes, NULL);
-    for (size_t i = 0; i < sw_attributes_count(attributes) && !found; i++)
-        found = starts_with(sw_attributes_at(attributes, i)->name, SW_LATE_PREFIX);
-    sw_attributes_free(attributes);
-    return found;
+    for (size_t i = 0; i < sw_attributes_count(attributes); i++)
+        if (starts_with(sw_attributes_at(attributes, i)->name, SW_LATE_PREFIX))
+            return true;
+    return false;
 }

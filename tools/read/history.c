@@ -2,8 +2,6 @@
  * steps, so names are gathered in batches of a fixed size, and one search serves a whole batch. */
 #include "read/history.h"
 
-#include <stdlib.h>
-
 #include "print/progress.h"
 #include "read/dataset.h"
 

@@ -35,25 +35,23 @@ static bool may_be_picked(const patterns *picked, const char *what) {
     return false;
 }
 
-/* Visits the omissions that `attributes` list, and frees them. */
+/* Visits the omissions that `attributes` list. */
 static sw_status visit_list(const omission_walk *walk, const char *variable,
-                            sw_attributes *attributes, sw_error *error) {
+                            const sw_attributes *attributes, sw_error *error) {
     const sw_attribute *list = sw_attributes_find(attributes, OMISSIONS);
     size_t count = list && list->type == SW_STRING ? list->size / sizeof(sw_string) : 0;
-    sw_status status = SW_OK;
-    for (size_t i = 0; status == SW_OK && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const char *what = ((const sw_string *)list->data)[i].data;
         if (may_be_picked(walk->picked, what))
-            status = walk->visit(walk->context, variable, what, error);
+            TRY(walk->visit(walk->context, variable, what, error));
     }
-    sw_attributes_free(attributes);
-    return status;
+    return SW_OK;
 }
 
 static sw_status visit_variable(void *context, const sw_array *array, sw_error *error) {
     const omission_walk *walk = context;
     const char *name = sw_array_describe(array)->name;
-    sw_attributes *attributes = NULL;
+    OWNED(sw_attributes) attributes = NULL;
     if (walk->picked && !patterns_match(walk->picked, name))
         return SW_OK;
     TRY(sw_array_attributes(array, &attributes, error));
@@ -63,7 +61,7 @@ static sw_status visit_variable(void *context, const sw_array *array, sw_error *
 sw_status visit_omissions(sw_reader *reader, uint64_t step, patterns *picked,
                           omission_visitor visit, void *context, sw_error *error) {
     omission_walk walk = {picked, visit, context};
-    sw_attributes *attributes = NULL;
+    OWNED(sw_attributes) attributes = NULL;
     TRY(sw_reader_attributes(reader, step, &attributes, error));
     TRY(visit_list(&walk, NULL, attributes, error));
     return visit_arrays(reader, step, visit_variable, &walk, error);

@@ -15,14 +15,6 @@ typedef struct piece_walk {
     sw_selection selection;
 } piece_walk;
 
-uint64_t count_elements(int ndim, const uint64_t *count) {
-    uint64_t product = 1;
-    for (int axis = 0; axis < ndim; axis++)
-        if (__builtin_mul_overflow(product, count[axis], &product))
-            product = UINT64_MAX;
-    return product;
-}
-
 /* Makes the piece the largest box within the limit whose elements are next in row-major order. */
 static void cut_piece(piece_walk *walk) {
     piece *box = &walk->box;
@@ -32,7 +24,7 @@ static void cut_piece(piece_walk *walk) {
     for (int axis = walk->info->ndim - 1; axis >= 0; axis--) {
         const span *range = &walk->wanted->axes[axis];
         uint64_t left = range->count - box->at[axis];
-        uint64_t count = MIN(left, room);
+        uint64_t count = least(left, room);
         if (whole)
             walk->cut_axis = axis;
         whole = whole && count == range->count;
@@ -77,7 +69,7 @@ static sw_status read_strings(piece_walk *walk, sw_error *error) {
             if (sum >= PIECE_BYTES)
                 break;
         }
-        walk->limit = MAX(walk->limit, walk->least);
+        walk->limit = greatest(walk->limit, walk->least);
         cut_piece(walk);
     }
     scratch *text = &walk->buffers->text;
@@ -114,7 +106,7 @@ static sw_status read_piece(piece_walk *walk, sw_error *error) {
     cut_piece(walk);
     TRY(scratch_reserve(&walk->buffers->elements, box->size, walk->buffers->folder, error));
     box->data = walk->buffers->elements.data;
-    if (is_text_type(walk->info->type))
+    if (is_text(walk->info->type))
         TRY(read_strings(walk, error));
     else
         TRY(sw_get(walk->array, &walk->selection, walk->info->type, box->data, box->size, error));
@@ -148,7 +140,7 @@ sw_status read_pieces(piece_reader *buffers, const sw_array *array, const region
         return NO_MEMORY(error);
 
     uint64_t most = (wanted->piece_bytes ? wanted->piece_bytes : PIECE_BYTES) / element_size;
-    most = MAX(most, walk.least);
+    most = greatest(most, walk.least);
     walk.limit = most;
     do {
         TRY(check_interrupt());

@@ -38,7 +38,4 @@ sw_status read_pieces(piece_reader *buffers, const sw_array *array, const region
 
 void piece_reader_release(piece_reader *buffers);
 
-/* Gives the product, or UINT64_MAX if that is too large. */
-uint64_t count_elements(int ndim, const uint64_t *count);
-
 #endif

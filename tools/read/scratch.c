@@ -1,11 +1,7 @@
 #include "read/scratch.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 #define MOST_IN_MEMORY (32 * MIB)

@@ -11,7 +11,7 @@ static bool same_value(const sw_attribute *a, const sw_attribute *b) {
     for (int axis = 0; axis < a->ndim; axis++)
         if (a->shape[axis] != b->shape[axis])
             return false;
-    if (!is_text_type(a->type))
+    if (!is_text(a->type))
         return same_bytes((sw_string){a->data, a->size}, (sw_string){b->data, b->size});
     for (size_t i = 0; i < a->size / sizeof(sw_string); i++)
         if (!same_bytes(((const sw_string *)a->data)[i], ((const sw_string *)b->data)[i]))
@@ -21,8 +21,7 @@ static bool same_value(const sw_attribute *a, const sw_attribute *b) {
 
 static size_t bytes_of(const sw_attribute *attribute) {
     size_t bytes = sizeof *attribute + strlen(attribute->name) + attribute->size;
-    for (size_t i = 0; is_text_type(attribute->type) && i < attribute->size / sizeof(sw_string);
-         i++)
+    for (size_t i = 0; is_text(attribute->type) && i < attribute->size / sizeof(sw_string); i++)
         bytes += ((const sw_string *)attribute->data)[i].size;
     return bytes;
 }
@@ -62,9 +61,8 @@ static sw_status apply(const attribute_owner *owner, const sw_attributes *presen
 sw_status match_attributes(const attribute_owner *owner, sw_reader *reader, uint64_t since,
                            uint64_t step, size_t *bytes, sw_error *error) {
     const char *name = owner->array ? sw_array_describe(owner->array)->name : NULL;
-    sw_attributes *wanted = NULL;
-    sw_attributes *present = NULL;
-    sw_status status = SW_OK;
+    OWNED(sw_attributes) wanted = NULL;
+    OWNED(sw_attributes) present = NULL;
     if (*bytes < FEW_BYTES)
         since = NO_STEP;
     /* If the changes cannot be found, all attributes are compared. A failure that matters shows
@@ -74,13 +72,9 @@ sw_status match_attributes(const attribute_owner *owner, sw_reader *reader, uint
         *bytes = 0;
         TRY(owner->array ? sw_array_attributes(owner->array, &wanted, error)
                          : sw_reader_attributes(reader, step, &wanted, error));
-        status = sw_writer_attributes(owner->writer, owner->variable, &present, error);
+        TRY(sw_writer_attributes(owner->writer, owner->variable, &present, error));
     }
-    if (status == SW_OK)
-        status = apply(owner, present, wanted, bytes, error);
-    sw_attributes_free(present);
-    sw_attributes_free(wanted);
-    return status;
+    return apply(owner, present, wanted, bytes, error);
 }
 
 sw_status set_number(sw_writer *writer, const sw_variable *variable, const char *name,
@@ -112,17 +106,16 @@ static bool find_owner(const sw_attribute *late, char owner[static SW_MAX_NAME +
 
 sw_status copy_late_attributes(sw_reader *reader, sw_writer *writer, newest_check check,
                                void *context, sw_error *error) {
-    sw_attributes *attributes = NULL;
-    sw_status status = sw_reader_attributes(reader, SW_NEWEST, &attributes, error);
-    for (size_t i = 0; status == SW_OK && i < sw_attributes_count(attributes); i++) {
+    OWNED(sw_attributes) attributes = NULL;
+    TRY(sw_reader_attributes(reader, SW_NEWEST, &attributes, error));
+    for (size_t i = 0; i < sw_attributes_count(attributes); i++) {
         const sw_attribute *attribute = sw_attributes_at(attributes, i);
         char owner[SW_MAX_NAME + 1];
         bool copied = starts_with(attribute->name, SW_LATE_PREFIX);
         if (copied && find_owner(attribute, owner))
-            status = check(context, owner, &copied, error);
-        if (status == SW_OK && copied)
-            status = sw_set_attribute(writer, NULL, attribute, error);
+            TRY(check(context, owner, &copied, error));
+        if (copied)
+            TRY(sw_set_attribute(writer, NULL, attribute, error));
     }
-    sw_attributes_free(attributes);
-    return status;
+    return SW_OK;
 }

@@ -74,7 +74,8 @@ static sw_status put_piece(void *context, const piece *box, sw_error *error) {
     const sw_array_info *info = job->info;
     double total = job->elements > 0 ? job->elements : 1;
     int offset = (int)((job->done + (double)box->elements / 2) / total * job->ranks);
-    TRY(move_to_rank(job, job->first_rank + MIN(offset, job->ranks - 1), error));
+    TRY(move_to_rank(job, job->first_rank + (offset < job->ranks ? offset : job->ranks - 1),
+                     error));
 
     uint64_t start[SW_MAX_DIMS];
     for (int axis = 0; axis < info->ndim; axis++)
@@ -136,9 +137,8 @@ static sw_status discard_piece(void *context, const piece *box, sw_error *error)
 sw_status check_array(copier *copy, const sw_array *array, sw_error *error) {
     array_copy job = {
         .copy = copy, .array = array, .info = sw_array_describe(array), .visit = discard_piece};
-    sw_attributes *attributes = NULL;
+    OWNED(sw_attributes) attributes = NULL;
     TRY(sw_array_attributes(array, &attributes, error));
-    sw_attributes_free(attributes);
     TRY(visit_blocks(array, 0, UINT64_MAX, count_block, &job, error));
     return visit_blocks(array, job.first_block, UINT64_MAX, read_block, &job, error);
 }
@@ -243,20 +243,16 @@ sw_status copy_dataset(const arguments *given, sw_reader *input, step_copier fil
         return FAIL(error, SW_E_DROPPED,
                     "the writer of %s has dropped every step that was there at the start",
                     QUOTED(given->operands[0]));
-    output_settings settings;
-    staging output = {.replace =
-                          option(given, "force") ? REPLACE_FILE_OR_DATASET : REPLACE_NOTHING};
+    SCOPED(settings_release) output_settings settings = {0};
+    SCOPED(staging_release) staging output = {.is_dataset = true};
     copier copy = {.reader = input,
                    .attributes_of = NO_STEP,
                    .whole_from = first_step,
                    .first_step = first_step};
-    sw_status status = settings_choose(given, input, &settings, error);
-    if (status == SW_OK)
-        status = staging_begin(&output, given->operands[1], given->operands[0], error);
-    if (status == SW_OK)
-        status = write_staged(&output, &settings, &copy, fill, context, error);
-    settings_release(&settings);
-    TRY(staging_end(&output, status, error));
+    TRY(settings_choose(given, input, &settings, error));
+    TRY(staging_begin(&output, given, given->operands[1], error));
+    TRY(write_staged(&output, &settings, &copy, fill, context, error));
+    TRY(staging_commit(&output, error));
     explain_numbering(&copy);
     return SW_OK;
 }

@@ -1,7 +1,5 @@
 #include "write/definitions.h"
 
-#include <stdlib.h>
-
 #include "write/attributes.h"
 #include "write/rows.h"
 
@@ -69,14 +67,6 @@ static sw_definition definition_of(const definitions *cache, const sw_array_info
 
 static size_t row_shape_size(const sw_array_info *info) {
     return (size_t)(info->ndim - 1) * sizeof *info->shape;
-}
-
-static sw_string fill_bytes(const sw_array_info *info) {
-    if (!info->fill)
-        return (sw_string){"", 0};
-    if (is_text_type(info->type))
-        return *(const sw_string *)info->fill;
-    return (sw_string){info->fill, sw_type_size(info->type)};
 }
 
 static slot *slot_of(definitions *cache, const char *name) {

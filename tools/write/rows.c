@@ -1,7 +1,5 @@
 #include "write/rows.h"
 
-#include <stdlib.h>
-
 #include "base/interrupt.h"
 #include "read/dataset.h"
 #include "write/attributes.h"
@@ -28,7 +26,7 @@ static sw_status list_add(void *context, const sw_row_end *rows, sw_error *error
         list->count++;
     }
     uint64_t *end = at < MOST_NAMES ? &list->ends[at].end : &list->others;
-    *end = MAX(*end, rows->end);
+    *end = greatest(*end, rows->end);
     return SW_OK;
 }
 
@@ -64,15 +62,14 @@ typedef struct missing_rows {
 /* If a name's newest rows are copied, FIRST_ROW tells where they end, so it needs nothing more. */
 static sw_status add_if_left_out(void *context, const sw_row_end *rows, sw_error *error) {
     missing_rows *job = context;
-    sw_array *newest = NULL;
+    OWNED(sw_array) newest = NULL;
     if (rows->name && job->picked && !patterns_match(job->picked, rows->name))
         return SW_OK;
     const sw_array_info *info = NULL;
     if (rows->name && sw_array_open(job->input, SW_NEWEST, rows->name, &newest, error) == SW_OK)
         info = sw_array_describe(newest);
     if (!info || !info->joined || info->step < job->whole_from)
-        job->end = MAX(job->end, rows->end);
-    sw_array_close(newest);
+        job->end = greatest(job->end, rows->end);
     return SW_OK;
 }
 
@@ -86,13 +83,12 @@ sw_status rows_left_out(sw_reader *input, patterns *picked, uint64_t whole_from,
 
 static sw_status add_first_row(void *list, const sw_array *array, sw_error *error) {
     const sw_array_info *info = sw_array_describe(array);
-    sw_attributes *attributes = NULL;
+    OWNED(sw_attributes) attributes = NULL;
     uint64_t first = 0;
     if (info->layout != SW_GLOBAL || info->ndim == 0)
         return SW_OK;
     TRY(sw_array_attributes(array, &attributes, error));
     bool marked = get_number(sw_attributes_find(attributes, FIRST_ROW), &first);
-    sw_attributes_free(attributes);
     if (!marked || first > INT64_MAX || info->shape[0] > INT64_MAX - first)
         return SW_OK;
     return list_add(list, &(sw_row_end){info->name, first + info->shape[0]}, error);
@@ -103,15 +99,14 @@ static sw_status add_from_attributes(sw_reader *reader, row_list *list, sw_error
         TRY(check_interrupt());
         TRY(visit_arrays(reader, step, add_first_row, list, error));
     }
-    sw_attributes *attributes = NULL;
+    OWNED(sw_attributes) attributes = NULL;
     uint64_t used = 0;
     TRY(sw_reader_attributes(reader, SW_NEWEST, &attributes, error));
     if (get_number(sw_attributes_find(attributes, USED_ROWS), &used) && used <= INT64_MAX) {
-        list->others = MAX(list->others, used);
+        list->others = greatest(list->others, used);
         for (size_t i = 0; i < list->count; i++)
-            list->ends[i].end = MAX(list->ends[i].end, used);
+            list->ends[i].end = greatest(list->ends[i].end, used);
     }
-    sw_attributes_free(attributes);
     return SW_OK;
 }
 

@@ -1,9 +1,6 @@
 /* The options become parameters in code, so they override --config and yield to STEPWELL_CONFIG. */
 #include "write/settings.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #include <cJSON.h>
 
 #include "base/extensions.h"
@@ -48,11 +45,10 @@ static sw_status resolve(builder *self, sw_error *error) {
     settings->options.params = settings->text = cJSON_PrintUnformatted(self->params);
     if (!settings->text)
         return NO_MEMORY(error);
-    char *json = NULL;
+    OWNED(char) json = NULL;
     TRY(sw_resolve_params(self->given->operands[1], &settings->options, &json, error));
     cJSON_Delete(self->resolved);
     self->resolved = cJSON_Parse(json);
-    free(json);
     self->format = format_of(engine_of(self->resolved));
     return added(self->resolved, error);
 }
@@ -128,12 +124,11 @@ static sw_status add_compression(builder *self, const char *text, sw_error *erro
 
 static sw_status inherit_compression(builder *self, sw_reader *input, sw_error *error) {
     sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
-    char *json = NULL;
+    OWNED(char) json = NULL;
     sw_status status = sw_reader_describe(input, &info, &json, error);
     if (status != SW_OK)
         return is_damage(status, error) ? SW_OK : status;
     cJSON *stored = json ? cJSON_Parse(json) : NULL;
-    free(json);
     static const char *const keys[] = {"compression", "variables", NULL};
     for (const char *const *key = keys; *key && format_of(engine_of(stored)) == self->format;
          key++) {
@@ -163,13 +158,14 @@ static sw_status choose_shards(builder *self, sw_error *error) {
         TRY(added(cJSON_AddNumberToObject(self->params, "aggregators", (double)shards), error));
     TRY(resolve(self, error));
     const cJSON *aggregators = setting(self, "aggregators");
-    int ranks = cJSON_IsNumber(aggregators) ? MIN(aggregators->valueint, MAX_TEAM) : 1;
+    int ranks =
+        cJSON_IsNumber(aggregators) ? (int)least((uint64_t)aggregators->valueint, MAX_TEAM) : 1;
     double buffer_size = cJSON_GetNumberValue(setting(self, "buffer_size"));
     self->settings->ranks = ranks;
     if (ranks == 1 || strcmp(engine_of(self->resolved), "flush") != 0 || buffer_size <= MIB)
         return SW_OK;
     /* The ranks are in one process, so they share one rank's memory. */
-    uint64_t each = MAX((uint64_t)buffer_size / (uint64_t)ranks, MIB);
+    uint64_t each = greatest((uint64_t)buffer_size / (uint64_t)ranks, MIB);
     return added(cJSON_AddNumberToObject(self->params, "buffer_size", (double)each), error);
 }
 

@@ -1,8 +1,5 @@
 #include "write/settle.h"
 
-#include <errno.h>
-#include <stdio.h>
-
 #define MAY_READ 0444U
 #define MAY_SEARCH 0111U
 #define OWNER_MAY_WRITE 0200U
@@ -24,21 +21,17 @@ static sw_status describe_model(const char *folder, const char *name, model *old
     return SW_OK;
 }
 
-/* Gives an open file or folder its permissions, syncs it and closes it. */
+/* Gives an open file or folder its permissions and syncs it. On success it is closed. */
 static sw_status settle(sw_file *file, const model *old, sw_error *error) {
-    sw_status status =
-        *old->path ? sw_file_copy_permissions(file, old->path, old->mode, error) : SW_OK;
-    if (status == SW_OK)
-        status = sw_file_sync(file, error);
-    if (status == SW_OK)
-        return sw_file_finish(file, error);
-    sw_file_close(file);
-    return status;
+    if (*old->path)
+        TRY(sw_file_copy_permissions(file, old->path, old->mode, error));
+    TRY(sw_file_sync(file, error));
+    return sw_file_finish(file, error);
 }
 
 typedef struct settling {
     const char *old_folder; /* NULL unless the old output is one */
-    sw_file folder;         /* the one that is being listed */
+    const sw_file *folder;  /* the new one */
     model file;             /* for a new file that has no old one of its name */
     bool has_old_file;
 } settling;
@@ -62,10 +55,10 @@ static sw_status settle_file(void *context, const char *name, sw_error *error) {
     const settling *self = context;
     model own;
     sw_file_info info = {0};
-    sw_file file;
+    SCOPED(sw_file_close) sw_file file = {0};
     if (self->old_folder)
         TRY(describe_model(self->old_folder, name, &own, &info, error));
-    TRY(sw_file_open(&self->folder, name, SW_OPEN_READ, &file, error));
+    TRY(sw_file_open(self->folder, name, SW_OPEN_READ, &file, error));
     return settle(&file, info.kind == SW_MISSING ? &self->file : &own, error);
 }
 
@@ -83,29 +76,21 @@ static sw_status find_models(settling *self, const char *old, model *folder, sw_
     }
     self->old_folder = old;
     self->file.mode &= 0666;
-    TRY(sw_file_open(NULL, old, SW_OPEN_FOLDER, &self->folder, error));
-    sw_status status = sw_folder_list(&self->folder, note_old_file, self, error);
-    sw_file_close(&self->folder);
-    return status;
+    SCOPED(sw_file_close) sw_file listed = {0};
+    TRY(sw_file_open(NULL, old, SW_OPEN_FOLDER, &listed, error));
+    return sw_folder_list(&listed, note_old_file, self, error);
 }
 
 sw_status settle_output(const char *path, bool is_folder, const char *old, sw_error *error) {
-    settling self = {0};
+    SCOPED(sw_file_close) sw_file output = {0};
+    settling self = {.folder = &output};
     model folder = {0};
     if (old)
         TRY(find_models(&self, old, &folder, error));
-    if (!is_folder) {
-        sw_file file;
-        /* The old folder kept its files from all who could not search it. */
-        if (self.old_folder)
-            self.file.mode &= (folder.mode & MAY_SEARCH) * 7;
-        TRY(sw_file_open(NULL, path, SW_OPEN_READ, &file, error));
-        return settle(&file, &self.file, error);
-    }
-    TRY(sw_file_open(NULL, path, SW_OPEN_FOLDER, &self.folder, error));
-    sw_status status = sw_folder_list(&self.folder, settle_file, &self, error);
-    if (status == SW_OK)
-        return settle(&self.folder, &folder, error);
-    sw_file_close(&self.folder);
-    return status;
+    TRY(sw_file_open(NULL, path, is_folder ? SW_OPEN_FOLDER : SW_OPEN_READ, &output, error));
+    if (is_folder)
+        TRY(sw_folder_list(&output, settle_file, &self, error));
+    else if (self.old_folder) /* It kept its files from all who could not search it. */
+        self.file.mode &= (folder.mode & MAY_SEARCH) * 7;
+    return settle(&output, is_folder ? &folder : &self.file, error);
 }

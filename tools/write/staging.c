@@ -1,13 +1,65 @@
 #include "write/staging.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "base/interrupt.h"
+#include "compat/bp_files.h"
 #include "print/output.h"
-#include "write/replaceable.h"
+#include "read/dataset.h"
 #include "write/settle.h"
+
+/* ---- What --force may replace: a file or a dataset that nobody is writing ---- */
+
+static sw_status refuse_open(const char *path, sw_writer_sign sign, sw_error *error) {
+    return FAIL(error, SW_E_LOCKED, "will not replace %s: a writer has it open%s", QUOTED(path),
+                sign == SW_SIGN_ALIVE ? "" : ", or never closed it; if so, remove it first");
+}
+
+static sw_status ask_reader(const char *path, sw_writer_state *state, sw_error *error) {
+    OWNED(sw_reader) reader = NULL;
+    *state = SW_WRITER_GONE;
+    TRY(sw_reader_open(path, NULL, &reader, error));
+    return find_writer_state(reader, state, error);
+}
+
+static sw_status check_old_file(const char *path, sw_error *error) {
+    sw_writer_state state = SW_WRITER_GONE;
+    sw_writer_sign sign = sw_find_writer(path);
+    if (sign == SW_SIGN_UNTESTED)
+        (void)ask_reader(path, &state, error);
+    return sign >= SW_SIGN_UNCLOSED || state == SW_WRITER_ACTIVE ? refuse_open(path, sign, error)
+                                                                 : SW_OK;
+}
+
+typedef struct survey {
+    const char *path;
+    bool is_bp, empty;
+    const sw_file *folder;
+} survey;
+
+static sw_status check_entry(void *context, const char *name, sw_error *error) {
+    survey *self = context;
+    sw_file_info info;
+    self->empty = false;
+    TRY(sw_file_describe(self->folder, name, &info, error));
+    if ((self->is_bp ? is_bp_file : sw_store_owns_file)(name) && info.kind != SW_FOLDER)
+        return SW_OK;
+    return FAIL(error, SW_E_EXISTS, "will not replace %s: %s is no part of a dataset",
+                QUOTED(self->path), QUOTED(name));
+}
+
+static sw_status check_old_folder(const char *path, sw_error *error) {
+    sw_writer_state state;
+    sw_status status = ask_reader(path, &state, error);
+    SCOPED(sw_file_close) sw_file folder = {0};
+    survey found = {path, is_bp_data(path), .empty = true, .folder = &folder};
+    TRY(sw_file_open(NULL, path, SW_OPEN_FOLDER, &folder, error));
+    TRY(sw_folder_list(&folder, check_entry, &found, error));
+    if (found.is_bp)
+        return check_bp_closed(path, error);
+    sw_writer_sign sign = sw_find_writer(path);
+    if (sign >= SW_SIGN_UNCLOSED || state == SW_WRITER_ACTIVE)
+        return refuse_open(path, sign, error);
+    return found.empty || status == SW_E_CORRUPT ? SW_OK : status;
+}
 
 /* ---- Finding the output's place ---- */
 
@@ -49,10 +101,10 @@ static sw_status check_target(const staging *output, bool *exists, sw_error *err
     *exists = old.kind != SW_MISSING;
     if (!*exists)
         return SW_OK;
-    bool dataset = old.kind == SW_FOLDER && output->replace != REPLACE_FILE;
+    bool dataset = old.kind == SW_FOLDER && (output->is_dataset || !output->may_replace);
     if (!dataset && old.kind != SW_FILE)
         return FAIL(error, SW_E_EXISTS, "%s exists, and is not a plain file", QUOTED(target));
-    if (output->replace == REPLACE_NOTHING)
+    if (!output->may_replace)
         return FAIL(error, SW_E_EXISTS, "%s exists; --force replaces it", QUOTED(target));
     return (dataset ? check_old_folder : check_old_file)(target, error);
 }
@@ -62,7 +114,9 @@ static int parent_length(const staging *output) {
     return (int)(strrchr(output->target, '/') + 1 - output->target);
 }
 
-sw_status staging_begin(staging *output, const char *target, const char *input, sw_error *error) {
+sw_status staging_begin(staging *output, const arguments *given, const char *target,
+                        sw_error *error) {
+    output->may_replace = option(given, "force");
     if (!*target)
         return FAIL(error, WRONG_USAGE, "the output's path is empty");
     if (!sw_path_is_local(target))
@@ -73,7 +127,7 @@ sw_status staging_begin(staging *output, const char *target, const char *input, 
     if (sw_file_describe(NULL, target, &old, error) == SW_OK && old.kind == SW_SPECIAL)
         return FAIL(error, SW_E_EXISTS, "%s exists, and is not a plain file", QUOTED(target));
     TRY(sw_path_resolve(target, output->target, error));
-    TRY(check_apart(output->target, input, error));
+    TRY(check_apart(output->target, given->operands[0], error));
     TRY(check_target(output, &(bool){false}, error));
     int parent = parent_length(output);
     int created;
@@ -146,7 +200,7 @@ static sw_status move_over_old(const staging *output, sw_error *error) {
     return moved(output, move_in_turn(output, error), error);
 }
 
-static sw_status commit(staging *output, sw_error *error) {
+sw_status staging_commit(staging *output, sw_error *error) {
     sw_file_info made;
     TRY(check_interrupt());
     TRY(sw_file_describe(NULL, output->path, &made, error));
@@ -174,14 +228,10 @@ static sw_status commit(staging *output, sw_error *error) {
     return status;
 }
 
-sw_status staging_end(staging *output, sw_status status, sw_error *error) {
-    if (status == SW_OK)
-        status = commit(output, error);
+void staging_release(staging *output) {
     sw_error cause;
     if (output->folder && sw_folder_remove(NULL, output->folder, &cause) != SW_OK)
         complain("cannot remove %s: %s", QUOTED(output->folder), strerror(cause.os_errno));
     free(output->folder);
     free(output->path);
-    *output = (staging){0};
-    return status;
 }

@@ -2,27 +2,26 @@
 #ifndef TOOLS_STAGING_H
 #define TOOLS_STAGING_H
 
-#include "base/basics.h"
+#include "cli/command.h"
 
 typedef struct staging {
-    /* What may be at the output's place already; set by the caller. */
-    enum {
-        REPLACE_NOTHING,
-        REPLACE_FILE,
-        REPLACE_FILE_OR_DATASET
-    } replace;
-
+    bool is_dataset; /* set by the caller: it may replace a folder too */
+    bool may_replace;
     char *folder; /* temporary; other scratch files may go there */
     char *path;   /* where to write. It has the output's file name, which parameters may match */
     char target[SW_PATH_SIZE]; /* the output's place, with symbolic links resolved */
 } staging;
 
-/* Refuses a `target` that is `input`, holds it or lies in it. Creates parent folders, and defers
- * interrupts. Call staging_end even if this fails. */
-sw_status staging_begin(staging *output, const char *target, const char *input, sw_error *error);
+/* Refuses a `target` that is the first operand, holds it or lies in it, and one that exists unless
+ * --force is given. Creates parent folders, and defers interrupts. */
+sw_status staging_begin(staging *output, const arguments *given, const char *target,
+                        sw_error *error);
 
-/* Puts the output in its place if `status` is SW_OK, or else removes it; returns how it all went.
+/* Puts the output in its place. */
+sw_status staging_commit(staging *output, sw_error *error);
+
+/* Removes the temporary folder, with any output that is still in it. Call it after a failure too.
  */
-sw_status staging_end(staging *output, sw_status status, sw_error *error);
+void staging_release(staging *output);
 
 #endif

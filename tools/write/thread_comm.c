@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <stdalign.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
 typedef struct group group;
 
@@ -84,7 +83,7 @@ static sw_status minimum(sw_comm *comm, int64_t *values, int count, sw_error *er
     for (int rank = 1; comm->rank == 0 && rank < comm->size; rank++) {
         const int64_t *theirs = all[rank].published;
         for (int i = 0; i < count; i++)
-            values[i] = MIN(theirs[i], values[i]);
+            values[i] = theirs[i] < values[i] ? theirs[i] : values[i];
     }
     wait_at_barrier(comm);
     return broadcast(comm, 0, values, (size_t)count * sizeof *values, error);
