@@ -4,7 +4,6 @@ builtin_engine_sources = files(
   'hdf5/declaration.c',
   'hold/hold.c',
   'null/null.c',
-  'stream/array.c',
   'stream/contact.c',
   'stream/contents.c',
   'stream/inbox.c',

@@ -32,6 +32,13 @@
 /* Quotes a user's text for a %s in a message. The result lasts to the end of the statement. */
 #define QUOTED(name) (sw_quote(name, strlen(name)).text)
 
+/* Gives a failure again that was kept for later calls, or SW_OK if *kept is all zero. */
+static inline sw_status repeat_failure(const sw_error *kept, sw_error *error) {
+    if (kept->status != SW_OK)
+        *error = *kept;
+    return kept->status;
+}
+
 static inline uint64_t least(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }

@@ -26,40 +26,13 @@ typedef struct blocks {
     values own; /* the block's own dataset, if it has one */
 } blocks;
 
-static void free_array(array *self) {
-    if (!self)
-        return;
+static void clear_array(array *self) {
     values_close(&self->stored);
     table_free(&self->contents);
     checksums_free(&self->chunks);
     release_id(&self->group);
     buffer_free(&self->name);
     buffer_free(&self->fill);
-    free(self);
-}
-
-static sw_status finish_opening(sw_status status, array *self, uint64_t step, void **handle,
-                                sw_array_info *info) {
-    if (status != SW_OK) {
-        free_array(self);
-        return status;
-    }
-    const variable_record *record = &self->record;
-    const void *fill = is_text(record->type) ? (void *)&self->text_fill : self->fill.data;
-    self->text_fill = (sw_string){self->fill.data, record->fill_size};
-    *info = (sw_array_info){.name = self->name.data,
-                            .step = step,
-                            .type = record->type,
-                            .layout = record->layout,
-                            .ndim = record->ndim,
-                            .shape = record->layout == SW_LOCAL ? NULL : self->shape,
-                            .fill = record->flags & VARIABLE_HAS_FILL ? fill : NULL,
-                            .blocks = record->blocks,
-                            .range = range_load(record->range, record->type),
-                            .ranges_stored = self->group != 0,
-                            .tiled = record->flags & VARIABLE_TILED};
-    *handle = self;
-    return SW_OK;
 }
 
 /* Reads the record and the name of the step's variable `index`, and tells where they end. */
@@ -91,11 +64,8 @@ static sw_status find_head(stored_step *step, const char *name, uint64_t index, 
 }
 
 sw_status array_find_stored(stored_step *step, const char *name, sw_error *error) {
-    array found = {0};
-    uint64_t at;
-    sw_status status = find_head(step, name, 0, &found, &at, error);
-    buffer_free(&found.name);
-    return status;
+    SCOPED(clear_array) array found = {0};
+    return find_head(step, name, 0, &found, &(uint64_t){0}, error);
 }
 
 static bool is_sound(const array *self, const table *contents) {
@@ -125,13 +95,6 @@ static sw_status load_stored(stored_step *step, const char *name, uint64_t index
     return SW_OK;
 }
 
-sw_status array_open_stored(stored_step *step, const char *name, uint64_t index, void **handle,
-                            sw_array_info *info, sw_error *error) {
-    array *self = calloc(1, sizeof *self);
-    sw_status status = self ? load_stored(step, name, index, self, error) : NO_MEMORY(error);
-    return finish_opening(status, self, step->record.step, handle, info);
-}
-
 static sw_status load_foreign(foreign_step *step, const char *name, uint64_t index, array *self,
                               sw_error *error) {
     if (!name) {
@@ -158,16 +121,38 @@ static sw_status load_foreign(foreign_step *step, const char *name, uint64_t ind
     return SW_OK;
 }
 
-sw_status array_open_foreign(foreign_step *step, const char *name, uint64_t index, void **handle,
-                             sw_array_info *info, sw_error *error) {
-    array *self = calloc(1, sizeof *self);
-    sw_status status = self ? load_foreign(step, name, index, self, error) : NO_MEMORY(error);
-    return finish_opening(status, self, step->number, handle, info);
+sw_status array_open(stored_step *stored, foreign_step *foreign, const char *name, uint64_t index,
+                     void **handle, sw_array_info *info, sw_error *error) {
+    SCOPED(clear_array) array found = {0};
+    TRY(stored ? load_stored(stored, name, index, &found, error)
+               : load_foreign(foreign, name, index, &found, error));
+    array *self = malloc(sizeof *self);
+    if (!self)
+        return NO_MEMORY(error);
+    *self = found;
+    found = (array){0};
+    const variable_record *record = &self->record;
+    const void *fill = is_text(record->type) ? (void *)&self->text_fill : self->fill.data;
+    self->text_fill = (sw_string){self->fill.data, record->fill_size};
+    *info = (sw_array_info){.name = self->name.data,
+                            .step = stored ? stored->record.step : foreign->number,
+                            .type = record->type,
+                            .layout = record->layout,
+                            .ndim = record->ndim,
+                            .shape = record->layout == SW_LOCAL ? NULL : self->shape,
+                            .fill = record->flags & VARIABLE_HAS_FILL ? fill : NULL,
+                            .blocks = record->blocks,
+                            .range = range_load(record->range, record->type),
+                            .ranges_stored = self->group != 0,
+                            .tiled = record->flags & VARIABLE_TILED};
+    *handle = self;
+    return SW_OK;
 }
 
 void array_close(void *handle) {
     INSIDE_HDF5(SW_E_CORRUPT);
-    free_array(handle);
+    clear_array(handle);
+    free(handle);
 }
 
 sw_status array_attributes(void *handle, sw_attribute_visitor visit, void *context,
@@ -218,10 +203,6 @@ static void place_tile(blocks *self) {
 static sw_status read_block(blocks *self, sw_error *error) {
     array *owner = self->owner;
     size_t axes = owner->record.ndim * sizeof(uint64_t);
-    if (!owner->group) {
-        place_tile(self);
-        return SW_OK;
-    }
     uint64_t at = block_offset(owner, self->next);
     TRY(table_read(&owner->contents, &at, &self->record, sizeof self->record, error));
     TRY(table_read(&owner->contents, &at, self->place.start, axes, error));
@@ -243,7 +224,10 @@ sw_status blocks_next(void *handle, const sw_block_info **block, sw_error *error
         return SW_OK;
     INSIDE_HDF5(SW_E_CORRUPT);
     values_close(&self->own);
-    TRY(read_block(self, error));
+    if (self->owner->group)
+        TRY(read_block(self, error));
+    else
+        place_tile(self);
     /* Blocks share chunks, so each is given its share of the stored bytes. */
     double ratio = (double)variable->stored_bytes / (double)greatest(variable->raw_bytes, 1);
     self->info =
@@ -447,6 +431,7 @@ static sw_status compare_strings(blocks *self, const box *later, heap *strings, 
     return SW_OK;
 }
 
+/* Compares one variable, and gives its path. */
 static sw_status find_edits(array *self, edits *found, escaped_name *path, sw_error *error) {
     SCOPED(buffer_free) buffer attributes = {0};
     const variable_record *record = &self->record;
@@ -480,24 +465,15 @@ static sw_status find_edits(array *self, edits *found, escaped_name *path, sw_er
     return SW_OK;
 }
 
-/* Compares the step's variable `index`, and gives its path. */
-static sw_status compare_variable_at(stored_step *step, uint64_t index, edits *found,
-                                     escaped_name *path, sw_error *error) {
-    array *self = calloc(1, sizeof *self);
-    sw_status status = self ? load_stored(step, NULL, index, self, error) : NO_MEMORY(error);
-    if (status == SW_OK)
-        status = find_edits(self, found, path, error);
-    free_array(self);
-    return status;
-}
-
 sw_status arrays_find_edits(hid_t file, uint64_t number, edits *found, sw_error *error) {
     SCOPED(stored_step_close) stored_step step = {0};
     escaped_name path;
     edits_begin_step(found, number);
     TRY(stored_step_open(file, number, &step, error));
     for (uint64_t index = 0; index < step.record.variables; index++) {
-        TRY(compare_variable_at(&step, index, found, &path, error));
+        SCOPED(clear_array) array variable = {0};
+        TRY(load_stored(&step, NULL, index, &variable, error));
+        TRY(find_edits(&variable, found, &path, error));
         TRY(edits_expect_groups(found, step.group, &path, error));
     }
     return edits_end_step(found, step.group, error);

@@ -7,11 +7,10 @@
 #include "metadata.h"
 #include "names.h"
 
-/* These two run inside HDF5, and take a name or, if that is NULL, an index. */
-sw_status array_open_stored(stored_step *step, const char *name, uint64_t index, void **handle,
-                            sw_array_info *info, sw_error *error);
-sw_status array_open_foreign(foreign_step *step, const char *name, uint64_t index, void **handle,
-                             sw_array_info *info, sw_error *error);
+/* Opens a variable of `stored`, or if that is NULL of `foreign`. It runs inside HDF5, and takes a
+ * name or, if that is NULL, an index. */
+sw_status array_open(stored_step *stored, foreign_step *foreign, const char *name, uint64_t index,
+                     void **handle, sw_array_info *info, sw_error *error);
 
 /* Compares every variable of a step with what other programs see of it. */
 sw_status arrays_find_edits(hid_t file, uint64_t number, edits *found, sw_error *error);

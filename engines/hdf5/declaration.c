@@ -3,7 +3,6 @@
 #include "../builtin.h"
 #include "engine.h"
 #include "paths.h"
-#include "signature.h"
 
 static sw_recognition recognise(const char *path) {
     sw_file_info info;

@@ -1,7 +1,5 @@
 #include "destination.h"
 
-#include "signature.h"
-
 static sw_status refuse_path(const char *why, sw_error *error) {
     sw_fail(error, SW_E_EXISTS, 0, "%s", why);
     error->os_errno = EEXIST;

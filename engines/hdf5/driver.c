@@ -203,13 +203,6 @@ sw_status file_open(journaled_access *access, hdf5_file *file, sw_error *error) 
     return status;
 }
 
-sw_status file_check_writes(const hdf5_file *file, sw_error *error) {
-    const sw_error *failure = &file->bytes->failure;
-    if (failure->status != SW_OK)
-        *error = *failure;
-    return failure->status;
-}
-
 /* Readers need the superblock, which holds the file's size, to differ after every commit. HDF5
  * rewrites it only if it has allocated at the end, so it is made to: a nameless dataset that fits
  * no hole is allocated, never written, and freed. */

@@ -22,9 +22,6 @@ sw_status file_check_appendable(const hdf5_file *file, sw_error *error);
  * checksums. */
 void file_check_reads(checksums *expected);
 
-/* Fails once a write has failed, which HDF5 is not told. */
-sw_status file_check_writes(const hdf5_file *file, sw_error *error);
-
 sw_status file_commit(hdf5_file *file, bool durable, sw_error *error);
 
 /* Writes nothing. Objects of the file that are still open can go on being read. */

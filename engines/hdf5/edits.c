@@ -71,7 +71,7 @@ typedef struct owner {
     edits *found;
     hid_t id;
     const char *path; /* empty for the root or a step, which have tables */
-    buffer names;
+    buffer *names;
 } owner;
 
 static sw_status compare_value(heap *strings, hid_t id, const sw_attribute *wanted, bool *is_same,
@@ -108,7 +108,7 @@ static sw_status compare_attribute(void *context, const sw_attribute *wanted, sw
     escaped_name escaped;
     root_attribute_name(wanted->name, &escaped);
     const char *name = self->path[0] ? wanted->name : escaped.text;
-    TRY(set_add(&self->names, name, strlen(name), error));
+    TRY(set_add(self->names, name, strlen(name), error));
     if (H5Aexists(self->id, name) == 0) {
         edits_note(self->found, "removed", self->path, name);
         return SW_OK;
@@ -129,28 +129,22 @@ static herr_t check_attribute(hid_t id, const char *name, const H5A_info_t *info
     owner *self = context;
     bool is_page = strcmp(name, TABLE_NAME) == 0 || number_in(name, TABLE_NAME ".") != NONE;
     bool is_count = strcmp(name, STEP_COUNT_NAME) == 0 && !self->found->group[1];
-    if ((self->path[0] || !(is_page || is_count)) && !set_holds(&self->names, name))
+    if ((self->path[0] || !(is_page || is_count)) && !set_holds(self->names, name))
         edits_note(self->found, "added", self->path, name);
     return 0;
-}
-
-static sw_status find_added_attributes(owner *self, sw_error *error) {
-    set_sort(&self->names);
-    CHECK(H5Aiterate2(self->id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, check_attribute, self),
-          "list attributes");
-    return SW_OK;
 }
 
 static sw_status compare_attributes(edits *self, hid_t group, const char *path,
                                     const buffer *attributes, sw_error *error) {
     SCOPED_ID id = 0;
     TRY(object_open(group, path[0] ? path : ".", &id, error));
-    owner object = {.found = self, .id = id, .path = path};
-    sw_status status = changes_visit(attributes, compare_attribute, &object, error);
-    if (status == SW_OK)
-        status = find_added_attributes(&object, error);
-    buffer_free(&object.names);
-    return status;
+    SCOPED(buffer_free) buffer names = {0};
+    owner object = {self, id, path, &names};
+    TRY(changes_visit(attributes, compare_attribute, &object, error));
+    set_sort(&names);
+    CHECK(H5Aiterate2(id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, check_attribute, &object),
+          "list attributes");
+    return SW_OK;
 }
 
 /* ---- Objects ---- */

@@ -8,11 +8,11 @@
 
 #define HEAD_PARTS 4
 
-sw_status funnel_init(funnel *self, sw_comm *comm, const char *path, size_t memory,
-                      sw_error *error) {
-    *self = (funnel){.comm = comm, .held = {.output = path, .limit = memory}};
+sw_status funnel_init(funnel *self, const sw_engine_setup *setup, sw_error *error) {
+    self->comm = setup->comm;
+    self->held = (sw_spool){.output = setup->path, .limit = setup->settings->buffer_size};
     TRY(buffer_resize(&self->elements, PIECE_BYTES, error));
-    return comm->size > 1 ? buffer_resize(&self->message, MESSAGE_BYTES, error) : SW_OK;
+    return self->comm->size > 1 ? buffer_resize(&self->message, MESSAGE_BYTES, error) : SW_OK;
 }
 
 void funnel_free(funnel *self) {

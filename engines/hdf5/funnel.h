@@ -13,8 +13,7 @@ typedef struct funnel {
 } funnel;
 
 /* Takes the memory for messages now, so that a lack of it cannot leave a rank waiting. */
-sw_status funnel_init(funnel *self, sw_comm *comm, const char *path, size_t memory,
-                      sw_error *error);
+sw_status funnel_init(funnel *self, const sw_engine_setup *setup, sw_error *error);
 void funnel_free(funnel *self);
 
 sw_status funnel_put(funnel *self, const sw_engine_put *put, sw_error *error);

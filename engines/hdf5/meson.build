@@ -47,7 +47,6 @@ hdf5_engine = shared_module(
   'metadata.c',
   'names.c',
   'output.c',
-  'patches.c',
   'put_log.c',
   'reader.c',
   'step.c',

@@ -62,13 +62,11 @@ static sw_status load_end(output *self, sw_error *error) {
     if (self->state.steps > 0)
         TRY(open_step(self, self->state.steps - 1, &stored, error));
     self->last = stored.record;
-    history past = {0};
-    sw_status status = history_seek(&past, self->last.changed_step, open_step, self, error);
-    if (status == SW_OK)
-        status = changes_merge(&past.attributes, &self->state.changes, false,
-                               &self->attributes.merged, error);
-    buffer_free(&past.attributes);
-    return status == SW_OK ? attribute_set_merge(&self->attributes, error) : status;
+    SCOPED(buffer_free) buffer past = {0};
+    TRY(history_changes(NONE, self->last.changed_step, open_step, self, &past, &(bool){false},
+                        error));
+    TRY(changes_merge(&past, &self->state.changes, false, &self->attributes.merged, error));
+    return attribute_set_merge(&self->attributes, error);
 }
 
 static sw_status rewind_to(output *self, uint64_t steps, sw_error *error) {
@@ -262,21 +260,15 @@ void output_roll_back(output *self) {
         reopen(self);
 }
 
-static sw_status check_usable(const output *self, sw_error *error) {
-    if (self->broken.status != SW_OK)
-        *error = self->broken;
-    return self->broken.status;
-}
-
 static sw_status begin_step(output *self, sw_error *error) {
-    TRY(check_usable(self, error));
+    TRY(repeat_failure(&self->broken, error));
     return self->open.group ? SW_OK
                             : step_begin(&self->open, &self->file, self->state.steps, error);
 }
 
-/* A failed write may be what made HDF5 fail, so it is reported first. */
+/* HDF5 is not told of a failed write, which may yet be what made it fail. So that comes first. */
 static sw_status checked(const output *self, sw_status status, sw_error *error) {
-    TRY(file_check_writes(&self->file, error));
+    TRY(repeat_failure(&self->file.bytes->failure, error));
     return status;
 }
 
@@ -306,8 +298,7 @@ static sw_status observe_variable(void *context, const sw_array_info *info,
 
 static sw_status change_attributes(output *self, const sw_attributes *list, sw_error *error) {
     SCOPED(buffer_free) buffer changes = {0};
-    for (size_t i = 0; list && i < sw_attributes_count(list); i++)
-        TRY(changes_add(&changes, sw_attributes_at(list, i), error));
+    TRY(changes_add(&changes, list, error));
     TRY(attribute_set_change(&self->attributes, &changes, error));
     if (changes.size == 0)
         return SW_OK;
@@ -357,10 +348,10 @@ static sw_status observe_commit(void *context, sw_call call, const sw_attributes
                                 sw_error *error) {
     output *self = context;
     INSIDE_HDF5(SW_E_IO);
-    TRY(check_usable(self, error));
+    TRY(repeat_failure(&self->broken, error));
     if (self->open.group && call == SW_CALL_CLOSE)
         reopen(self);
-    sw_status status = check_usable(self, error);
+    sw_status status = repeat_failure(&self->broken, error);
     if (status == SW_OK)
         status = change_attributes(self, changes, error);
     if (status == SW_OK)

@@ -12,7 +12,6 @@
 #include "identity.h"
 #include "names.h"
 #include "paths.h"
-#include "signature.h"
 
 #define MAX_ATTEMPTS 10000
 
@@ -312,6 +311,16 @@ static sw_status walk_foreign_attributes(reader *self, uint64_t number, bool wit
     return foreign_visit_groups(&self->foreign, walk, error);
 }
 
+/* Gives the attributes that the first `steps` steps left, with the `later` changes. */
+static sw_status load_attributes(reader *self, uint64_t steps, const buffer *later, buffer *all,
+                                 sw_error *error) {
+    if (steps > 0)
+        TRY(enter_step(self, steps - 1, error));
+    uint64_t changed_step = steps > 0 ? self->step.record.changed_step : NONE;
+    TRY(history_seek(&self->attributes, changed_step, open_step, self, error));
+    return changes_merge(&self->attributes.attributes, later, false, all, error);
+}
+
 static sw_status reader_attributes(void *handle, uint64_t step, sw_attribute_visitor visit,
                                    void *context, sw_error *error) {
     INSIDE_HDF5(SW_E_CORRUPT);
@@ -322,13 +331,9 @@ static sw_status reader_attributes(void *handle, uint64_t step, sw_attribute_vis
         TRY(walk_foreign_attributes(self, number, true, &walk, error));
         return attributes_visit_omissions(&walk, error);
     }
-    if (self->steps > 0)
-        TRY(enter_step(self, number, error));
-    uint64_t changed_step = self->steps > 0 ? self->step.record.changed_step : NONE;
-    TRY(history_seek(&self->attributes, changed_step, open_step, self, error));
     SCOPED(buffer_free) buffer all = {0};
     const buffer *later = step == SW_NEWEST ? &self->seen.changes : &(buffer){0};
-    TRY(changes_merge(&self->attributes.attributes, later, false, &all, error));
+    TRY(load_attributes(self, number + 1, later, &all, error));
     return changes_visit(&all, visit, context, error);
 }
 
@@ -366,8 +371,8 @@ static sw_status reader_array_open(void *handle, uint64_t step, const char *name
     INSIDE_HDF5(SW_E_CORRUPT);
     reader *self = handle;
     TRY(enter_step(self, step, error));
-    return self->is_foreign ? array_open_foreign(&self->foreign, name, index, array, info, error)
-                            : array_open_stored(&self->step, name, index, array, info, error);
+    return array_open(self->is_foreign ? NULL : &self->step, &self->foreign, name, index, array,
+                      info, error);
 }
 
 static sw_status step_holds(reader *self, uint64_t number, const char *name, bool *holds,
@@ -440,22 +445,14 @@ static sw_status reader_fingerprint(void *handle, uint64_t step, sw_fingerprint 
     return SW_OK;
 }
 
-static sw_status load_newest_attributes(reader *self, buffer *all, sw_error *error) {
-    uint64_t steps = self->latest.steps;
-    if (steps > 0)
-        TRY(enter_step(self, steps - 1, error));
-    uint64_t changed_step = steps > 0 ? self->step.record.changed_step : NONE;
-    TRY(history_seek(&self->attributes, changed_step, open_step, self, error));
-    return changes_merge(&self->attributes.attributes, &self->latest.changes, false, all, error);
-}
-
 /* Under a writer, the root group and the heap of strings change while they are compared. */
 static sw_status refuse_edits(reader *self, sw_error *error) {
     SCOPED(buffer_free) buffer attributes = {0};
     SCOPED(edits_free) edits found = {0};
     TRY(look(self, 0, NULL, error));
     stamp before = self->file.bytes->seen, after;
-    sw_status loaded = load_newest_attributes(self, &attributes, error);
+    sw_status loaded =
+        load_attributes(self, self->latest.steps, &self->latest.changes, &attributes, error);
     if (loaded != SW_E_CORRUPT)
         TRY(loaded);
     if (!self->file.id)

@@ -2,7 +2,7 @@
 #ifndef HDF5_RECORDS_H
 #define HDF5_RECORDS_H
 
-#include "range.h"
+#include "common.h"
 
 /* Rises with any change that an earlier reader would misread: to these records, or to what names.h,
  * table.h, changes.h, bloom.h and journaled.h store. Every version keeps the pages of the root's
@@ -46,6 +46,24 @@ typedef struct run_record {
     uint64_t first, last;
     uint64_t offset, count, checksum;
 } run_record;
+
+/* The bits of an sw_range's numbers, whose kind follows from the variable's type. */
+typedef struct stored_range {
+    uint64_t known, min, max;
+} stored_range;
+
+static inline stored_range range_store(const sw_range *range) {
+    return (stored_range){range->known, range->min.as.uint64, range->max.as.uint64};
+}
+
+static inline sw_range range_load(stored_range stored, sw_type type) {
+    sw_type kind = type >= SW_FLOAT16                    ? SW_FLOAT64
+                   : type >= SW_INT8 && type <= SW_INT64 ? SW_INT64
+                                                         : SW_UINT64;
+    if (!stored.known)
+        return (sw_range){0};
+    return (sw_range){true, {kind, {.uint64 = stored.min}}, {kind, {.uint64 = stored.max}}};
+}
 
 /* Followed by the name, the fill value, the shape, the attributes (changes.h), the blocks, and the
  * strings of each block: where each ends, as 64 bits, and then their bytes.

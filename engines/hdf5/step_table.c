@@ -7,9 +7,8 @@
 #define LEFT_OUT(error) FAIL(error, SW_E_MISMATCH, "a block of the step did not reach the file")
 
 static sw_status write_attributes(step *self, const char *name, const logged_variable *variable,
-                                  const sw_attributes *attributes, buffer *encoded,
-                                  sw_error *error) {
-    size_t count = attributes ? sw_attributes_count(attributes) : 0;
+                                  const sw_attributes *attributes, sw_error *error) {
+    size_t count = sw_attributes_count(attributes);
     if (count == 0)
         return SW_OK;
     escaped_name path;
@@ -19,7 +18,6 @@ static sw_status write_attributes(step *self, const char *name, const logged_var
     for (size_t i = 0; i < count; i++) {
         const sw_attribute *attribute = sw_attributes_at(attributes, i);
         TRY(attribute_write(object, attribute->name, attribute, error));
-        TRY(changes_add(encoded, attribute, error));
     }
     return SW_OK;
 }
@@ -89,7 +87,8 @@ sw_status step_describe_variable(step *self, const sw_array_info *info,
     TRY(put_log_find(&self->puts, name, &variable, error));
     if (variable.at == NONE)
         return LEFT_OUT(error);
-    TRY(write_attributes(self, info->name, &variable, attributes, &encoded, error));
+    TRY(write_attributes(self, info->name, &variable, attributes, error));
+    TRY(changes_add(&encoded, attributes, error));
     TRY(measure(self, info->name, &variable, error));
     record->attributes_size = encoded.size;
     record->fill_size = (uint16_t)fill.size;

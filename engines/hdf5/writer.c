@@ -20,14 +20,6 @@ static void writer_free(void *handle, bool alone) {
     free(self);
 }
 
-static sw_status make_writer(sw_engine_setup *setup, writer **result, sw_error *error) {
-    writer *self = *result = calloc(1, sizeof *self);
-    if (!self)
-        return NO_MEMORY(error);
-    return funnel_init(&self->blocks, setup->comm, setup->path, setup->settings->buffer_size,
-                       error);
-}
-
 /* Tells every rank where the file stands. */
 static sw_status share_start(const output *file, sw_engine_setup *setup, sw_error *error) {
     sw_comm *comm = setup->comm;
@@ -58,8 +50,8 @@ static sw_status start(writer *self, sw_engine_setup *setup, sw_error *error) {
 }
 
 static sw_status writer_open(sw_engine_setup *setup, void **handle, sw_error *error) {
-    writer *self = NULL;
-    sw_status made = make_writer(setup, &self, error);
+    writer *self = calloc(1, sizeof *self);
+    sw_status made = self ? funnel_init(&self->blocks, setup, error) : NO_MEMORY(error);
     sw_status status = sw_agree(setup->comm, made, error);
     if (made == SW_OK && status == SW_OK)
         status = start(self, setup, error);

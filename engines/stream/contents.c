@@ -6,10 +6,6 @@ typedef struct entry {
     int rank;
 } entry;
 
-void swi_stream_contents_start(stream_contents *self) {
-    self->variables.kind = self->blocks.kind = self->unsorted.kind = SW_MEMORY_CACHES;
-}
-
 static stream_variable *variables_of(const stream_contents *self) {
     return (stream_variable *)self->variables.data;
 }
@@ -78,6 +74,7 @@ static sw_status group_blocks(stream_contents *self, sw_error *error) {
 
 sw_status swi_stream_contents_load(stream_contents *self, const stream_inbox *inbox,
                                    sw_error *error) {
+    self->variables.kind = self->blocks.kind = self->unsorted.kind = SW_MEMORY_CACHES;
     buffer_reset(&self->variables);
     buffer_reset(&self->blocks);
     buffer_reset(&self->unsorted);

@@ -11,7 +11,6 @@ typedef struct stream_contents {
     buffer unsorted;
 } stream_contents;
 
-void swi_stream_contents_start(stream_contents *self);
 sw_status swi_stream_contents_load(stream_contents *self, const stream_inbox *inbox,
                                    sw_error *error);
 void swi_stream_contents_free(stream_contents *self);

@@ -8,17 +8,6 @@
 /* As with `hold`, so much of what describes the blocks does not count against the buffer. */
 #define FREE_INDEX_SIZE MIB
 
-void swi_stream_packing_start(stream_packing *self, stream_queue *queue, uint64_t limit,
-                              const char *limit_name) {
-    *self = (stream_packing){.queue = queue,
-                             .limit = limit,
-                             .limit_name = limit_name,
-                             .index.kind = SW_MEMORY_STEP_METADATA,
-                             .table.kind = SW_MEMORY_STEP_METADATA,
-                             .attributes.kind = SW_MEMORY_DEFINITIONS,
-                             .proposed_attributes.kind = SW_MEMORY_DEFINITIONS};
-}
-
 static sw_string string_at(const sw_view *view, uint64_t index) {
     sw_string string;
     sw_view_copy(view, index, 1, &string);
@@ -26,7 +15,7 @@ static sw_string string_at(const sw_view *view, uint64_t index) {
 }
 
 static uint64_t data_size(const stream_packing *self) {
-    size_t size = self->packed ? self->packed->bytes.size : 0;
+    size_t size = self->queue->open ? self->queue->open->bytes.size : 0;
     return size - least(size, sizeof(stream_header));
 }
 
@@ -43,30 +32,15 @@ static uint64_t measure(const sw_engine_put *put) {
 sw_status swi_stream_check_fits(const stream_packing *self, const sw_engine_put *put,
                                 uint64_t *size, sw_error *error) {
     uint64_t used = data_size(self) + greatest(self->index.size, FREE_INDEX_SIZE) - FREE_INDEX_SIZE;
+    uint64_t limit = self->options->step_size;
     *size = measure(put);
-    if (used <= self->limit && *size <= self->limit - used)
+    if (used <= limit && *size <= limit - used)
         return SW_OK;
     return FAIL(error, SW_E_FULL,
                 "a put of %" PRIu64 " bytes does not fit: the step already takes %" PRIu64
                 " of the %" PRIu64 " bytes that %s allows. Raise %s, or use the flush "
                 "engine, which writes a step out as it goes",
-                *size, used, self->limit, self->limit_name, self->limit_name);
-}
-
-static sw_status try_to_reserve(stream_packing *self, uint64_t size, sw_error *error) {
-    if (!self->packed && !(self->packed = swi_stream_queue_new_step(self->queue, error)))
-        return SW_E_MEMORY;
-    TRY(swi_stream_queue_reserve(self->queue, self->packed, size, error));
-    self->packed->bytes.size = sizeof(stream_header) + data_size(self);
-    return SW_OK;
-}
-
-/* Makes room for a packed step of `size` bytes, if need be with the memory of released steps. */
-static sw_status reserve(stream_packing *self, uint64_t size, sw_error *error) {
-    if (try_to_reserve(self, size, error) == SW_OK)
-        return SW_OK;
-    TRY(swi_stream_queue_shrink(self->queue, error));
-    return try_to_reserve(self, size, error);
+                *size, used, limit, self->options->step_size_key, self->options->step_size_key);
 }
 
 /* A long copy must not keep the readers of earlier steps waiting. */
@@ -108,8 +82,8 @@ sw_status swi_stream_pack_block(stream_packing *self, const sw_engine_put *put, 
                                 sw_error *error) {
     sw_range range = {0};
     uint64_t offset = sizeof(stream_header) + data_size(self);
-    TRY(reserve(self, offset + size, error));
-    buffer *bytes = &self->packed->bytes;
+    TRY(swi_stream_queue_reserve(self->queue, offset + size, error));
+    buffer *bytes = &self->queue->open->bytes;
     bytes->size += size;
     if (is_text(put->type))
         copy_strings(put->view, bytes->data + offset);
@@ -131,7 +105,7 @@ static sw_status observe_dataset(void *context, const sw_attributes *attributes,
     stream_packing *self = context;
     buffer *proposed = &self->proposed_attributes;
     proposed->size = 0;
-    TRY(swi_stream_add_attributes(proposed, attributes, error));
+    TRY(changes_add(proposed, attributes, error));
     self->has_proposal =
         proposed->size != self->attributes.size ||
         (proposed->size > 0 && memcmp(proposed->data, self->attributes.data, proposed->size) != 0);
@@ -147,9 +121,14 @@ static sw_status observe_commit(void *context, sw_call call, const sw_attributes
     return SW_OK;
 }
 
-sw_observer swi_stream_packing_observer(stream_packing *self) {
-    return (sw_observer){SW_SIZED(sw_observer), .context = self, .variable = observe_variable,
-                         .commit = observe_commit, .dataset = observe_dataset};
+void swi_stream_packing_start(stream_packing *self, stream_queue *queue,
+                              const stream_options *options, sw_agreement *agreement) {
+    *self = (stream_packing){.queue = queue, .options = options};
+    self->index.kind = self->table.kind = SW_MEMORY_STEP_METADATA;
+    self->attributes.kind = self->proposed_attributes.kind = SW_MEMORY_DEFINITIONS;
+    sw_observer observer = {SW_SIZED(sw_observer), .context = self, .variable = observe_variable,
+                            .commit = observe_commit, .dataset = observe_dataset};
+    sw_agreement_observe(agreement, &observer);
 }
 
 void swi_stream_accept_attributes(stream_packing *self) {
@@ -176,7 +155,7 @@ uint64_t swi_stream_packed_size(const stream_packing *self, bool pushed) {
 }
 
 sw_status swi_stream_packing_reserve(stream_packing *self, sw_error *error) {
-    return reserve(self, swi_stream_packed_size(self, true), error);
+    return swi_stream_queue_reserve(self->queue, swi_stream_packed_size(self, true), error);
 }
 
 static void add_reserved(buffer *bytes, const void *data, size_t size) {
@@ -193,7 +172,7 @@ void swi_stream_packing_finish(stream_packing *self, uint64_t step, stream_step_
                             .attributes_size = attributes_size(self),
                             .kind = kind,
                             .has_attributes = self->attributes_unsent};
-    stream_packed_step *packed = self->packed;
+    stream_packed_step *packed = self->queue->open;
     buffer *bytes = &packed->bytes;
     add_reserved(bytes, &(uint64_t){0}, stream_aligned(bytes->size) - bytes->size);
     packed->kind = kind;
@@ -203,26 +182,19 @@ void swi_stream_packing_finish(stream_packing *self, uint64_t step, stream_step_
     add_reserved(bytes, self->index.data, header.index_size);
     add_reserved(bytes, self->table.data, header.table_size);
     add_reserved(bytes, self->attributes.data, header.attributes_size);
-    swi_stream_queue_prepare(self->queue, packed);
+    swi_stream_queue_prepare(self->queue);
 }
 
 void swi_stream_packing_clear(stream_packing *self) {
-    if (self->packed)
-        self->packed->bytes.size = 0;
+    if (self->queue->open)
+        self->queue->open->bytes.size = 0;
     buffer_reset(&self->index);
     buffer_reset(&self->table);
     buffer_reset(&self->proposed_attributes);
     self->has_proposal = false;
 }
 
-sw_status swi_stream_packing_shrink(stream_packing *self, sw_error *error) {
-    swi_stream_packed_step_free(self->packed);
-    self->packed = NULL;
-    return swi_stream_queue_shrink(self->queue, error);
-}
-
 void swi_stream_packing_free(stream_packing *self) {
-    swi_stream_packed_step_free(self->packed);
     buffer_free(&self->index);
     buffer_free(&self->table);
     buffer_free(&self->attributes);

@@ -5,13 +5,12 @@
 #ifndef STREAM_PACKING_H
 #define STREAM_PACKING_H
 
+#include "options.h"
 #include "queue.h"
 
 typedef struct stream_packing {
     stream_queue *queue;
-    uint64_t limit; /* on the data of a step */
-    const char *limit_name;
-    stream_packed_step *packed; /* NULL until something is put */
+    const stream_options *options;
     buffer index;
     size_t unserved; /* bytes copied since the readers were last served */
 
@@ -22,8 +21,9 @@ typedef struct stream_packing {
     bool attributes_unsent, has_proposal;
 } stream_packing;
 
-void swi_stream_packing_start(stream_packing *self, stream_queue *queue, uint64_t limit,
-                              const char *limit_name);
+/* It observes the agreement, which gives rank 0 the variables and attributes of each step. */
+void swi_stream_packing_start(stream_packing *self, stream_queue *queue,
+                              const stream_options *options, sw_agreement *agreement);
 
 /* Measures a put, and gives SW_E_FULL if the step has no room for it. */
 sw_status swi_stream_check_fits(const stream_packing *self, const sw_engine_put *put,
@@ -36,9 +36,6 @@ sw_status swi_stream_pack_block(stream_packing *self, const sw_engine_put *put, 
  * adds to the step. */
 sw_status swi_stream_packing_reserve(stream_packing *self, sw_error *error);
 
-/* Gives rank 0 the variables and attributes that the ranks agree on. */
-sw_observer swi_stream_packing_observer(stream_packing *self);
-
 /* Makes the proposed attributes those of the dataset, after a round that the ranks have
  * accepted. */
 void swi_stream_accept_attributes(stream_packing *self);
@@ -46,14 +43,11 @@ void swi_stream_accept_attributes(stream_packing *self);
 /* The bytes that the finished step would send, pushed or not. */
 uint64_t swi_stream_packed_size(const stream_packing *self, bool pushed);
 
-/* Adds the headers and the records to self->packed, in memory that has been reserved for them. */
+/* Adds the headers and the records to the open step, in memory that has been reserved for them. */
 void swi_stream_packing_finish(stream_packing *self, uint64_t step, stream_step_kind kind);
 
 /* Forgets the step, but not the dataset's attributes. */
 void swi_stream_packing_clear(stream_packing *self);
-
-/* Between steps: frees the steps that readers have released, and all spare memory. */
-sw_status swi_stream_packing_shrink(stream_packing *self, sw_error *error);
 
 void swi_stream_packing_free(stream_packing *self);
 

@@ -18,7 +18,7 @@
 #include "../common/buffer.h"
 #include "backoff.h"
 
-#define STREAM_VERSION "1"
+#define STREAM_VERSION "2"
 #define PIECE_SIZE MIB
 
 /* How long a side that is closing waits for the other to notice, so that it can free all memory. */
@@ -41,7 +41,7 @@ typedef enum stream_step_kind {
 
 /* A writer holds a packed step as: header, data, the header again, index, table, attributes. It
  * sends from the first header on to push, and from the second otherwise. The last three parts are
- * as in records.h, and only rank 0 has the last two.
+ * as in records.h and common/changes.h, and only rank 0 has the last two.
  *
  * index       each block, as put
  * table       each variable, by name

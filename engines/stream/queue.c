@@ -51,9 +51,7 @@ static sw_status test_transfers(sw_link *link, sw_transfer *transfers, size_t co
     return SW_OK;
 }
 
-void swi_stream_packed_step_free(stream_packed_step *packed) {
-    if (!packed)
-        return;
+static void free_step(stream_packed_step *packed) {
     buffer_free(&packed->bytes);
     buffer_free(&packed->transfers);
     charged_free(packed);
@@ -63,23 +61,18 @@ static stream_packed_step *take_spare(stream_queue *queue) {
     stream_packed_step *packed = queue->spares;
     queue->spares = packed->next;
     queue->spare_cost -= cost_of(packed);
-    return packed;
-}
-
-stream_packed_step *swi_stream_queue_new_step(stream_queue *queue, sw_error *error) {
-    stream_packed_step *packed =
-        queue->spares ? take_spare(queue) : charged_new(sizeof *packed, SW_MEMORY_QUEUE, error);
-    if (packed) {
-        packed->bytes.kind = packed->transfers.kind = SW_MEMORY_QUEUE;
-        packed->bytes.size = 0;
-    }
+    packed->bytes.size = 0;
     return packed;
 }
 
 sw_status swi_stream_queue_shrink(stream_queue *queue, sw_error *error) {
+    if (queue->open && queue->open->bytes.size == 0) {
+        free_step(queue->open);
+        queue->open = NULL;
+    }
     TRY(swi_stream_queue_serve(queue, &(bool){false}, error));
     while (queue->spares)
-        swi_stream_packed_step_free(take_spare(queue));
+        free_step(take_spare(queue));
     return SW_OK;
 }
 
@@ -89,14 +82,30 @@ static size_t size_of_transfers(const stream_queue *queue, size_t slots) {
     return slots * (size_t)queue->link->peers * sizeof(sw_transfer);
 }
 
-sw_status swi_stream_queue_reserve(const stream_queue *queue, stream_packed_step *packed,
-                                   uint64_t size, sw_error *error) {
+static sw_status try_to_reserve(stream_queue *queue, uint64_t size, sw_error *error) {
+    if (!queue->open)
+        queue->open = queue->spares ? take_spare(queue)
+                                    : charged_new(sizeof *queue->open, SW_MEMORY_QUEUE, error);
+    stream_packed_step *packed = queue->open;
+    if (!packed)
+        return SW_E_MEMORY;
+    packed->bytes.kind = packed->transfers.kind = SW_MEMORY_QUEUE;
     TRY(stream_reserve(&packed->bytes, size, error));
-    return buffer_reserve(&packed->transfers, size_of_transfers(queue, stream_pieces_in(size) + 1),
-                          error);
+    TRY(buffer_reserve(&packed->transfers, size_of_transfers(queue, stream_pieces_in(size) + 1),
+                       error));
+    packed->bytes.size = greatest(packed->bytes.size, sizeof(stream_header));
+    return SW_OK;
 }
 
-void swi_stream_queue_prepare(const stream_queue *queue, stream_packed_step *packed) {
+sw_status swi_stream_queue_reserve(stream_queue *queue, uint64_t size, sw_error *error) {
+    if (try_to_reserve(queue, size, error) == SW_OK)
+        return SW_OK;
+    TRY(swi_stream_queue_shrink(queue, error));
+    return try_to_reserve(queue, size, error);
+}
+
+void swi_stream_queue_prepare(const stream_queue *queue) {
+    stream_packed_step *packed = queue->open;
     buffer *bytes = &packed->bytes;
     /* The queue counts a packed step's capacity, so that is kept near its size. */
     if (bytes->capacity - bytes->size > bytes->size / 8 + KIB)
@@ -107,7 +116,8 @@ void swi_stream_queue_prepare(const stream_queue *queue, stream_packed_step *pac
     memset(packed->transfers.data, 0, packed->transfers.size);
 }
 
-bool swi_stream_queue_has_room(const stream_queue *queue, const stream_packed_step *packed) {
+bool swi_stream_queue_has_room(const stream_queue *queue) {
+    const stream_packed_step *packed = queue->open;
     return queue->steps == 0 || (queue->cost + cost_of(packed) <= queue->size_limit &&
                                  queue->reader_cost + packed->reader_cost <= queue->reader_limit &&
                                  queue->steps != queue->step_limit);
@@ -124,8 +134,9 @@ static sw_status send_step(sw_link *link, stream_packed_step *packed, int reader
     return SW_OK;
 }
 
-sw_status swi_stream_queue_post(stream_queue *queue, stream_packed_step *packed, sw_error *error) {
-    packed->next = NULL;
+sw_status swi_stream_queue_post(stream_queue *queue, sw_error *error) {
+    stream_packed_step *packed = queue->open;
+    queue->open = packed->next = NULL;
     packed->holders = queue->open_peers;
     *(queue->first ? &queue->last->next : &queue->first) = packed;
     queue->last = packed;
@@ -135,7 +146,7 @@ sw_status swi_stream_queue_post(stream_queue *queue, stream_packed_step *packed,
     /* One spare is the next step's buffer, and so is not the queue's. */
     while (queue->spares && queue->spares->next &&
            queue->cost + queue->spare_cost - cost_of(queue->spares) > queue->size_limit)
-        swi_stream_packed_step_free(take_spare(queue));
+        free_step(take_spare(queue));
 
     for (stream_peer *peer = queue->peers; peer < queue->peers + queue->link->peers; peer++)
         if (!peer->closed && !peer->packed)
@@ -277,14 +288,14 @@ sw_status swi_stream_queue_serve(stream_queue *queue, bool *moved, sw_error *err
     return retire_released(queue, moved, error);
 }
 
-bool swi_stream_queue_is_needed(const stream_queue *queue) {
+bool swi_stream_queue_is_idle(const stream_queue *queue) {
     for (int reader = 0; reader < queue->link->peers; reader++) {
         const stream_peer *peer = &queue->peers[reader];
         if (peer->waiting && !peer->silent && peer->packed &&
             first_undelivered(queue, reader) == peer->packed)
-            return true;
+            return false;
     }
-    return false;
+    return true;
 }
 
 void swi_stream_queue_stop_expecting(stream_queue *queue) {
@@ -310,7 +321,7 @@ static void free_steps(sw_link *link, stream_packed_step *packed, bool alone) {
             for (size_t i = 0; i < count && !alone; i++)
                 link->forget(link, transfers_to(packed, 0) + i, i == 0 ? memory : NULL);
         }
-        swi_stream_packed_step_free(packed);
+        free_step(packed);
     }
 }
 
@@ -323,6 +334,8 @@ void swi_stream_queue_free(stream_queue *queue, bool alone) {
     if (!link)
         return;
     bool is_over = !alone && swi_stream_queue_is_over(queue);
+    if (queue->open)
+        free_step(queue->open);
     free_steps(link, queue->first, alone);
     free_steps(link, queue->still_sending, alone);
     free_steps(link, queue->spares, alone);

@@ -35,6 +35,7 @@ typedef struct stream_queue {
     int open_peers;
     uint64_t size_limit, reader_limit, step_limit;
 
+    stream_packed_step *open; /* the step that is being packed, or NULL before any is reserved */
     stream_packed_step *first, *last;
     uint64_t steps, cost, reader_cost; /* totals of the queued steps */
     bool ended;                        /* the last message is sent */
@@ -47,34 +48,30 @@ typedef struct stream_queue {
 /* Takes over the link, also on failure. */
 sw_status swi_stream_queue_start(stream_queue *queue, sw_link *link, sw_error *error);
 
-/* An empty step, or NULL for SW_E_MEMORY. It is the caller's until it is posted. */
-stream_packed_step *swi_stream_queue_new_step(stream_queue *queue, sw_error *error);
-void swi_stream_packed_step_free(stream_packed_step *packed);
-
 /* What `size` bytes take on the reader that they are sent to, with MPI's own share. */
 uint64_t swi_stream_message_cost(uint64_t size);
 
-/* Allocates all that a packed step of up to `size` bytes takes, to be filled and posted. */
-sw_status swi_stream_queue_reserve(const stream_queue *queue, stream_packed_step *packed,
-                                   uint64_t size, sw_error *error);
+/* Allocates all that the open step takes with up to `size` bytes, if need be from released steps.
+ */
+sw_status swi_stream_queue_reserve(stream_queue *queue, uint64_t size, sw_error *error);
 
-/* Makes a complete step ready to post. It must be within what was reserved. */
-void swi_stream_queue_prepare(const stream_queue *queue, stream_packed_step *packed);
+/* Makes the open step ready to post. It must be within what was reserved. */
+void swi_stream_queue_prepare(const stream_queue *queue);
 
-/* An empty queue has room for anything. */
-bool swi_stream_queue_has_room(const stream_queue *queue, const stream_packed_step *packed);
+/* Whether the prepared step fits. An empty queue has room for anything. */
+bool swi_stream_queue_has_room(const stream_queue *queue);
 
-/* Starts sending a prepared step, and takes it over, also on failure. */
-sw_status swi_stream_queue_post(stream_queue *queue, stream_packed_step *packed, sw_error *error);
+/* Starts sending the prepared step, which joins the queue also on failure. */
+sw_status swi_stream_queue_post(stream_queue *queue, sw_error *error);
 
 /* Answers the readers' requests and keeps transfers going. Sets *moved if anything happened. */
 sw_status swi_stream_queue_serve(stream_queue *queue, bool *moved, sw_error *error);
 
-/* Frees the steps that readers have released, and all spare memory. */
+/* Frees the steps that readers have released, an empty open step, and all spare memory. */
 sw_status swi_stream_queue_shrink(stream_queue *queue, sw_error *error);
 
-/* As of the last serve: whether a waiting reader needs this rank. */
-bool swi_stream_queue_is_needed(const stream_queue *queue);
+/* As of the last serve: whether no waiting reader needs this rank. */
+bool swi_stream_queue_is_idle(const stream_queue *queue);
 
 /* Assumes that the readers are busy elsewhere, until they are heard from again. */
 void swi_stream_queue_stop_expecting(stream_queue *queue);

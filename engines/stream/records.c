@@ -32,17 +32,6 @@ static void copy_numbers(uint64_t *target, const uint64_t *numbers, int count) {
         target[i] = numbers[i];
 }
 
-static sw_status add_form(buffer *records, const struct stream_form *form, const uint64_t *shape,
-                          sw_error *error) {
-    int axes = form->layout == SW_GLOBAL ? form->ndim : 0;
-    void *bytes;
-    TRY(begin_field(records, sizeof *form + (size_t)axes * sizeof *shape, &bytes, error));
-    struct stream_form *stored = bytes;
-    *stored = *form;
-    copy_numbers(stored->shape, shape, axes);
-    return SW_OK;
-}
-
 /* ---- A block: its name and its place ---- */
 
 typedef struct place {
@@ -91,66 +80,23 @@ void swi_stream_decode_block(const void *its_place, int ndim, stream_block *bloc
     copy_numbers(block->count, stored->box + ndim, ndim);
 }
 
-/* ---- An attribute: its name, form and elements, and then the text of each string ---- */
-
-static size_t string_count(const sw_attribute *attribute) {
-    return is_text(attribute->type) ? attribute->size / sizeof(sw_string) : 0;
-}
-
-static sw_status add_attribute(buffer *records, const sw_attribute *attribute, sw_error *error) {
-    const sw_string *strings = attribute->data;
-    struct stream_form form = {.type = (uint8_t)attribute->type, .ndim = attribute->ndim};
-    TRY(add_field(records, attribute->name, strlen(attribute->name) + 1, error));
-    TRY(add_form(records, &form, attribute->shape, error));
-    if (!is_text(attribute->type))
-        return add_field(records, attribute->data, attribute->size, error);
-    void *room;
-    TRY(begin_field(records, attribute->size, &room, error));
-    memset(room, 0, attribute->size);
-    for (size_t i = 0; i < string_count(attribute); i++)
-        TRY(add_field(records, strings[i].data, strings[i].size, error));
-    return SW_OK;
-}
-
-sw_status swi_stream_add_attributes(buffer *records, const sw_attributes *attributes,
-                                    sw_error *error) {
-    for (size_t i = 0; i < sw_attributes_count(attributes); i++)
-        TRY(add_attribute(records, sw_attributes_at(attributes, i), error));
-    return SW_OK;
-}
-
-sw_status swi_stream_visit_attributes(sw_string records, sw_attribute_visitor visit, void *context,
-                                      sw_error *error) {
-    while (records.size > 0) {
-        const char *name = take_field(&records).data;
-        const struct stream_form *form = (const void *)take_field(&records).data;
-        sw_string elements = take_field(&records);
-        sw_attribute attribute = {.name = name,
-                                  .type = (sw_type)form->type,
-                                  .ndim = form->ndim,
-                                  .shape = form->shape,
-                                  .data = elements.data,
-                                  .size = elements.size};
-        for (size_t i = 0; i < string_count(&attribute); i++)
-            ((sw_string *)elements.data)[i] = take_field(&records);
-        TRY(visit(context, &attribute, error));
-    }
-    return SW_OK;
-}
-
 /* ---- A variable: its name, form and fill value, and a field that holds its attributes ---- */
 
 sw_status swi_stream_add_variable(buffer *records, const sw_array_info *info,
                                   const sw_attributes *attributes, sw_error *error) {
-    struct stream_form form = {(uint8_t)info->type, (uint8_t)info->layout, info->fill != NULL,
-                               info->ndim};
+    int axes = info->layout == SW_GLOBAL ? info->ndim : 0;
+    void *bytes;
     sw_string fill = fill_bytes(info);
     TRY(add_field(records, info->name, strlen(info->name) + 1, error));
-    TRY(add_form(records, &form, info->shape, error));
+    TRY(begin_field(records, sizeof(stream_form) + (size_t)axes * sizeof(uint64_t), &bytes, error));
+    stream_form *form = bytes;
+    *form =
+        (stream_form){(uint8_t)info->type, (uint8_t)info->layout, info->fill != NULL, info->ndim};
+    copy_numbers(form->shape, info->shape, axes);
     TRY(add_field(records, fill.data, fill.size, error));
     TRY(add_field(records, NULL, 0, error));
     size_t start = records->size;
-    TRY(swi_stream_add_attributes(records, attributes, error));
+    TRY(changes_add(records, attributes, error));
     uint64_t size = records->size - start;
     memcpy(records->data + start - sizeof size, &size, sizeof size);
     return SW_OK;

@@ -1,4 +1,4 @@
-/* The records that describe a step on its way: blocks, variables and attributes.
+/* The records that describe a step on its way: blocks, and variables with their attributes.
  *
  * A record is a few fields. A field is its size as a uint64_t, its bytes, and zeros up to a
  * multiple of 8, so a reader uses the numbers where they lie. Both sides are of one job, and so of
@@ -6,7 +6,7 @@
 #ifndef STREAM_RECORDS_H
 #define STREAM_RECORDS_H
 
-#include "../common/buffer.h"
+#include "../common/changes.h"
 
 /* Where records start, and so where what comes before them must end. */
 static inline uint64_t stream_aligned(uint64_t size) {
@@ -25,8 +25,6 @@ sw_status swi_stream_add_block(buffer *records, const sw_engine_put *put, uint64
                                uint64_t size, const sw_range *range, sw_error *error);
 sw_status swi_stream_add_variable(buffer *records, const sw_array_info *info,
                                   const sw_attributes *attributes, sw_error *error);
-sw_status swi_stream_add_attributes(buffer *records, const sw_attributes *attributes,
-                                    sw_error *error);
 
 /* Takes a block off the records. Returns the name of its variable, and leaves the rest encoded. */
 const char *swi_stream_take_block(sw_string *records, const void **place);
@@ -34,14 +32,16 @@ const char *swi_stream_take_block(sw_string *records, const void **place);
 /* Decodes all but info.index and info.rank. */
 void swi_stream_decode_block(const void *place, int ndim, stream_block *block);
 
+typedef struct stream_form {
+    uint8_t type, layout;
+    uint16_t has_fill;
+    int32_t ndim;
+    uint64_t shape[]; /* with SW_GLOBAL */
+} stream_form;
+
 typedef struct stream_variable {
     const char *name;
-    const struct stream_form {
-        uint8_t type, layout;
-        uint16_t has_fill;
-        int32_t ndim;
-        uint64_t shape[]; /* with SW_GLOBAL */
-    } * form;
+    const stream_form *form;
     sw_string fill, attributes;
 
     size_t first_block, blocks; /* the rest starts as zero, for the caller to fill */
@@ -50,9 +50,5 @@ typedef struct stream_variable {
 } stream_variable;
 
 stream_variable swi_stream_take_variable(sw_string *records);
-
-/* It writes to the records, to point each string to its text. */
-sw_status swi_stream_visit_attributes(sw_string records, sw_attribute_visitor visit, void *context,
-                                      sw_error *error);
 
 #endif

@@ -4,7 +4,8 @@
 #include "../builtin.h"
 #include "contact.h"
 #include "packing.h"
-#include "reader.h"
+
+extern const sw_reader_ops swi_stream_reader_ops;
 
 /* How long a writer stays for a waiting reader that does nothing. A pushed piece may take long to
  * cross a network, whereas a reader that has stopped pulling is usually at work on the data. */
@@ -26,7 +27,7 @@ typedef struct writer {
 /* ---- Waiting for readers ---- */
 
 typedef struct wait_condition {
-    bool (*is_met)(const writer *self);
+    bool (*is_met)(const stream_queue *queue);
     double idle_limit; /* the wait ends once nothing has moved for so many seconds */
     bool together;     /* the wait is collective, and the condition must be met on all ranks */
 } wait_condition;
@@ -48,8 +49,9 @@ static sw_status serve_until(writer *self, wait_condition wanted, sw_status stat
         bool moved = false;
         if (status == SW_OK)
             status = swi_stream_queue_serve(&self->queue, &moved, error);
-        int64_t on_all[CONDITIONS] = {status == SW_OK, status == SW_OK && wanted.is_met(self),
-                                      !moved, backoff.quiet >= wanted.idle_limit};
+        int64_t on_all[CONDITIONS] = {status == SW_OK,
+                                      status == SW_OK && wanted.is_met(&self->queue), !moved,
+                                      backoff.quiet >= wanted.idle_limit};
         if (comm)
             TRY(comm->minimum(comm, on_all, CONDITIONS, error));
         *met = on_all[MET];
@@ -57,25 +59,9 @@ static sw_status serve_until(writer *self, wait_condition wanted, sw_status stat
             return comm ? sw_agree(comm, status, error) : status;
         if (on_all[MET] || (on_all[IDLE] && on_all[TIMED_OUT]))
             return SW_OK;
-        backoff.urgent = swi_stream_queue_is_needed(&self->queue);
+        backoff.urgent = !swi_stream_queue_is_idle(&self->queue);
         stream_back_off(&backoff, !on_all[IDLE]);
     }
-}
-
-static bool is_not_needed(const writer *self) {
-    return !swi_stream_queue_is_needed(&self->queue);
-}
-
-static bool has_room(const writer *self) {
-    return swi_stream_queue_has_room(&self->queue, self->packing.packed);
-}
-
-static bool is_delivered(const writer *self) {
-    return swi_stream_queue_is_delivered(&self->queue);
-}
-
-static bool is_over(const writer *self) {
-    return swi_stream_queue_is_over(&self->queue);
 }
 
 /* On many transports data moves only while both sides are in MPI. So before the program goes back
@@ -83,8 +69,8 @@ static bool is_over(const writer *self) {
 static sw_status serve_waiting_readers(writer *self, bool together, sw_error *error) {
     bool met;
     double idle_limit = self->pushed_last ? PUSH_IDLE_SECONDS : PULL_IDLE_SECONDS;
-    TRY(serve_until(self, (wait_condition){is_not_needed, idle_limit, together}, SW_OK, &met,
-                    error));
+    TRY(serve_until(self, (wait_condition){swi_stream_queue_is_idle, idle_limit, together}, SW_OK,
+                    &met, error));
     if (!met)
         swi_stream_queue_stop_expecting(&self->queue);
     return SW_OK;
@@ -100,14 +86,8 @@ static sw_status reader_cost(writer *self, bool pushed, uint64_t *total, sw_erro
 }
 
 static sw_status post(writer *self, sw_error *error) {
-    stream_packed_step *packed = self->packing.packed;
-    self->packing.packed = NULL;
     self->packing.attributes_unsent = false;
-    return swi_stream_queue_post(&self->queue, packed, error);
-}
-
-static bool has_readers(const writer *self) {
-    return self->queue.open_peers > 0;
+    return swi_stream_queue_post(&self->queue, error);
 }
 
 static sw_status queue_step(writer *self, sw_error *error) {
@@ -118,12 +98,12 @@ static sw_status queue_step(writer *self, sw_error *error) {
     if (!pushed)
         TRY(reader_cost(self, false, &cost, error));
     swi_stream_packing_finish(&self->packing, self->steps, pushed ? STEP_PUSHED : STEP_PULLED);
-    self->packing.packed->reader_cost = cost;
+    self->queue.open->reader_cost = cost;
 
     bool room;
-    TRY(serve_until(self,
-                    (wait_condition){has_room, options->discards ? 0 : options->timeout, true},
-                    SW_OK, &room, error));
+    double patience = options->discards ? 0 : options->timeout;
+    TRY(serve_until(self, (wait_condition){swi_stream_queue_has_room, patience, true}, SW_OK, &room,
+                    error));
     if (!room && !options->discards)
         return FAIL(error, SW_E_TIMEOUT,
                     "timed out: the queue is full, and for %g s the readers released no step. "
@@ -132,7 +112,7 @@ static sw_status queue_step(writer *self, sw_error *error) {
     self->steps++;
     self->pushed_last = pushed;
     sw_add_to_counter(SW_COUNT_DISCARDED_STEPS, !room);
-    if (room && has_readers(self))
+    if (room && self->queue.open_peers > 0)
         TRY(post(self, error));
     return serve_waiting_readers(self, !pushed, error);
 }
@@ -143,19 +123,20 @@ static sw_status deliver_rest(writer *self, sw_error *error) {
     sw_status status = swi_stream_packing_reserve(&self->packing, error);
     if (status == SW_OK) {
         swi_stream_packing_finish(&self->packing, self->steps, STEP_CLOSING);
-        self->packing.packed->reader_cost = 0;
+        self->queue.open->reader_cost = 0;
         status = post(self, error);
     }
     sw_status ended = swi_stream_queue_end(&self->queue, status == SW_OK ? error : &(sw_error){0});
     bool delivered;
-    TRY(serve_until(self, (wait_condition){is_delivered, self->options.timeout, true},
+    TRY(serve_until(self,
+                    (wait_condition){swi_stream_queue_is_delivered, self->options.timeout, true},
                     status == SW_OK ? ended : status, &delivered, error));
     if (!delivered)
         return FAIL(error, SW_E_TIMEOUT,
                     "timed out: steps are still queued, and for %g s the readers took none",
                     self->options.timeout);
-    (void)serve_until(self, (wait_condition){is_over, CLOSING_SECONDS, false}, SW_OK, &delivered,
-                      &(sw_error){0});
+    (void)serve_until(self, (wait_condition){swi_stream_queue_is_over, CLOSING_SECONDS, false},
+                      SW_OK, &delivered, &(sw_error){0});
     return SW_OK;
 }
 
@@ -184,7 +165,7 @@ static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
     swi_stream_packing_clear(&self->packing);
     /* A step that fails serves no reader, so released steps would keep their memory for good. */
     if (status == SW_E_MEMORY)
-        (void)swi_stream_packing_shrink(&self->packing, &(sw_error){0});
+        (void)swi_stream_queue_shrink(&self->queue, &(sw_error){0});
     if (!round->closed || status == SW_E_COMM)
         return status;
     sw_status delivered = deliver_rest(self, status == SW_OK ? error : &(sw_error){0});
@@ -225,10 +206,7 @@ static sw_status start(writer *self, sw_engine_setup *setup, sw_error *error) {
     const stream_options *options = &self->options;
     self->comm = setup->comm;
     TRY(sw_agreement_open(setup, &self->agreement, error));
-    sw_observer observer = swi_stream_packing_observer(&self->packing);
-    sw_agreement_observe(self->agreement, &observer);
-    swi_stream_packing_start(&self->packing, &self->queue, options->step_size,
-                             options->step_size_key);
+    swi_stream_packing_start(&self->packing, &self->queue, options, self->agreement);
 
     sw_link *link;
     uint64_t their_queue_size;
