@@ -1,11 +1,7 @@
 /* Recognises ADIOS2's BP3, BP4 and BP5 data, so that the library can say what to do with it, and
  * never replaces it. This is an entry of the list in engines/builtin.h. */
-#include <limits.h>
-#include <stdio.h>
-#include <stepwell_storage.h>
-#include <string.h>
-
 #include "builtin.h"
+#include "common/basics.h"
 
 /* BP3 is a file, with a footer that starts with the format's name. */
 static bool has_bp3_footer(const sw_file *file, uint64_t size, sw_error *error) {
@@ -17,16 +13,16 @@ static bool has_bp3_footer(const sw_file *file, uint64_t size, sw_error *error) 
 }
 
 static bool holds_file(const char *folder, const char *name, sw_error *error) {
-    char path[PATH_MAX];
+    char path[SW_PATH_SIZE];
     sw_file_info info;
     int length = snprintf(path, sizeof path, "%s/%s", folder, name);
-    return length > 0 && length < PATH_MAX && sw_file_describe(NULL, path, &info, error) == SW_OK &&
-           info.kind == SW_FILE;
+    return length > 0 && length < SW_PATH_SIZE &&
+           sw_file_describe(NULL, path, &info, error) == SW_OK && info.kind == SW_FILE;
 }
 
 static sw_recognition recognise(const char *path) {
     sw_file_info info;
-    sw_file file = {0};
+    SCOPED(sw_file_close) sw_file file = {0};
     sw_error ignored;
     bool is_bp;
     if (sw_file_describe(NULL, path, &info, &ignored) == SW_OK && info.kind == SW_FILE)
@@ -34,7 +30,6 @@ static sw_recognition recognise(const char *path) {
                 has_bp3_footer(&file, info.size, &ignored);
     else /* A folder is told by names alone, because a live writer's files may still be empty. */
         is_bp = holds_file(path, "md.idx", &ignored) && holds_file(path, "md.0", &ignored);
-    sw_file_close(&file);
     return is_bp ? SW_MINE : SW_NOT_MINE;
 }
 

@@ -1,5 +1,3 @@
-subdir('params')
-
 core_sources = files(
   'agree/attributes.c',
   'agree/gather.c',
@@ -31,7 +29,6 @@ core_sources = files(
   'api/read/select.c',
   'api/read/series.c',
   'api/read/verify.c',
-  'api/recognise.c',
   'api/stats.c',
   'api/write/block.c',
   'api/write/definitions.c',
@@ -101,6 +98,10 @@ core_sources = files(
   'native/write/store.c',
   'native/write/upkeep.c',
   'net/comm.c',
+  'params/compression.c',
+  'params/engine_options.c',
+  'params/options.c',
+  'params/params.c',
   'plan/box_tree.c',
   'plan/cover.c',
   'plan/memo.c',
@@ -169,7 +170,6 @@ core_objects += static_library(
 stepwell_lib = library(
   'stepwell',
   core_sources,
-  params_sources,
   compat_sources,
   c_args: [
     core_flags,

@@ -115,7 +115,7 @@ static void let_contact_files_come_and_go(void) {
     MPI_Request request;
     MPI_Ibarrier(team.comm, &request);
     for (int done = 0; !done; MPI_Test(&request, &done, MPI_STATUS_IGNORE)) {
-        write_text_file(DATASET, "Stepwell stream contact 1\n");
+        write_text_file(DATASET, "Stepwell stream contact 2\n");
         assert_int_equal(unlink(DATASET), 0);
     }
     sides_meet();

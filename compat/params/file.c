@@ -86,20 +86,22 @@ static sw_status find_io(const swi_adios2_syntax *syntax, const cJSON *root, con
  * lacks gets nothing from it. For any other program the name is probably misspelt. */
 static sw_status check_missing_io(const char *io, sw_string in_code, const io_list *found,
                                   sw_error *error) {
-    cJSON *root = NULL;
-    sw_status status = swi_json_parse(in_code, &root, &(swi_diagnostic){.error = error});
-    bool speaks_adios2 = cJSON_IsObject(swi_member(root, "adios2"));
-    cJSON_Delete(root);
-    if (status == SW_E_MEMORY)
-        return status;
-    return speaks_adios2 ? SW_OK
-                         : SW_FAIL(error, SW_E_PARAMETER, "there is no IO %s; it has %s",
-                                   swi_quote(io).text, found->count ? found->names : "none");
+    SWI_AUTO_JSON root = NULL;
+    if (swi_json_parse(in_code, &root, &(swi_diagnostic){.error = error}) == SW_E_MEMORY)
+        return SW_E_MEMORY;
+    if (cJSON_IsObject(swi_member(root, "adios2")))
+        return SW_OK;
+    return SW_FAIL(error, SW_E_PARAMETER, "there is no IO %s; it has %s", swi_quote(io).text,
+                   found->count ? found->names : "none");
 }
 
-static sw_status translate_tree(const swi_adios2_syntax *syntax, const cJSON *root, const char *io,
-                                sw_string in_code, swi_compat_open open, cJSON **params,
-                                swi_diagnostic *diag) {
+sw_status swi_compat_translate_file(const char *path, sw_string text, const char *io,
+                                    sw_string in_code, swi_compat_open open, cJSON **params,
+                                    swi_diagnostic *diag) {
+    const swi_adios2_syntax *syntax = syntax_of(path, text);
+    SWI_AUTO_JSON root = NULL;
+    *params = NULL;
+    SW_TRY(syntax->parse(text, &root, diag));
     io_list found = {0};
     SW_TRY(find_io(syntax, root, io, &found, diag));
     if (!io && found.count > 1)
@@ -108,26 +110,11 @@ static sw_status translate_tree(const swi_adios2_syntax *syntax, const cJSON *ro
                        found.names);
     if (!found.chosen)
         return io ? check_missing_io(io, in_code, &found, diag->error) : SW_OK;
-    cJSON *section = cJSON_CreateObject();
-    sw_status status =
-        section ? syntax->to_section(root, found.chosen, section, diag) : SW_NO_MEMORY(diag->error);
-    if (status == SW_OK)
-        status = swi_compat_translate(section, NULL, open, params, diag);
-    cJSON_Delete(section);
-    if (status != SW_OK)
-        swi_add_context(diag->error, "IO %s", swi_quote(found.chosen_name).text);
-    return status;
-}
-
-sw_status swi_compat_translate_file(const char *path, sw_string text, const char *io,
-                                    sw_string in_code, swi_compat_open open, cJSON **params,
-                                    swi_diagnostic *diag) {
-    const swi_adios2_syntax *syntax = syntax_of(path, text);
-    cJSON *root = NULL;
-    *params = NULL;
-    sw_status status = syntax->parse(text, &root, diag);
-    if (status == SW_OK)
-        status = translate_tree(syntax, root, io, in_code, open, params, diag);
-    cJSON_Delete(root);
-    return status;
+    SWI_AUTO_JSON section = cJSON_CreateObject();
+    if (!section)
+        return SW_NO_MEMORY(diag->error);
+    if (syntax->to_section(root, found.chosen, section, diag) != SW_OK ||
+        swi_compat_translate(section, NULL, open, params, diag) != SW_OK)
+        return swi_add_context(diag->error, "IO %s", swi_quote(found.chosen_name).text);
+    return SW_OK;
 }

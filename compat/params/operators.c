@@ -111,18 +111,13 @@ static sw_status add_rule(swi_translation *self, const cJSON *chain, cJSON *rule
     (void)snprintf(text, sizeof text,
                    "{\"compression\": {\"codec\": \"%s\", \"level\": %d, \"shuffle\": %d}}",
                    chosen.codec ? chosen.codec : "none", chosen.level, chosen.shuffle);
-    swi_bytes pattern = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes pattern = {0};
+    SWI_AUTO_JSON rule = NULL;
     add_pattern(chain->string, &pattern);
-    cJSON *rule = NULL;
-    sw_status status = swi_bytes_check(&pattern, self->diag->error);
-    if (status == SW_OK)
-        status = swi_json_parse(swi_string(text), &rule, self->diag);
-    if (status == SW_OK)
-        status = swi_tree_add(rules, pattern.data, rule, swi_json_line(chain), self->diag);
-    else
-        cJSON_Delete(rule);
-    swi_bytes_free(&pattern);
-    return status;
+    SW_TRY(swi_bytes_check(&pattern, self->diag->error));
+    SW_TRY(swi_json_parse(swi_string(text), &rule, self->diag));
+    return swi_tree_add(rules, pattern.data, cJSON_Duplicate(rule, true), swi_json_line(chain),
+                        self->diag);
 }
 
 sw_status swi_adios2_read_operations(swi_translation *self, const cJSON *operations) {

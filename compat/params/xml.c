@@ -131,7 +131,7 @@ static sw_status run_parser(builder *self, sw_string text) {
 }
 
 static sw_status build_tree(sw_string text, cJSON **root, swi_diagnostic *diag) {
-    swi_bytes copy = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes copy = {0};
     *root = NULL;
     if (text.size == 0)
         return SWI_REFUSE_AT(diag, 1, "it is empty");
@@ -143,7 +143,6 @@ static sw_status build_tree(sw_string text, cJSON **root, swi_diagnostic *diag) 
     *root = cJSON_DetachItemFromArray(self.open[0], 0);
     cJSON_Delete(self.open[0]);
     XML_ParserFree(self.parser);
-    swi_bytes_free(&copy);
     return status;
 }
 
@@ -247,14 +246,11 @@ static sw_status add_operation(const cJSON *element, swi_anchors *operators, cJS
     if (swi_anchors_use(operators, name->valuestring, swi_json_line(name), 0, &named, diag) !=
         SW_OK)
         return swi_add_context(diag->error, "operator");
-    cJSON *shared = cJSON_CreateObject();
+    SWI_AUTO_JSON shared = cJSON_CreateObject();
     if (!shared)
         return SW_NO_MEMORY(diag->error);
-    sw_status status = fill_typed(named, attribute(named, "name"), shared, diag);
-    if (status == SW_OK)
-        status = inherit(shared, operation, diag);
-    cJSON_Delete(shared);
-    return status;
+    SW_TRY(fill_typed(named, attribute(named, "name"), shared, diag));
+    return inherit(shared, operation, diag);
 }
 
 static sw_status add_variable(const cJSON *element, swi_anchors *operators, cJSON *operations,
@@ -284,29 +280,6 @@ static sw_status add_engine(const cJSON *element, cJSON *section, swi_diagnostic
     return add_parameters(element, type, NULL, parameters, diag);
 }
 
-static sw_status add_io(const cJSON *io, swi_anchors *operators, cJSON *section,
-                        swi_diagnostic *diag) {
-    cJSON *transports = cJSON_CreateArray();
-    cJSON *operations = NULL;
-    SW_TRY(swi_tree_add(section, "transports", transports, swi_json_line(io), diag));
-    SW_TRY(add_object(section, "operations", io, &operations, diag));
-    const cJSON *name = attribute(io, "name");
-    for (const cJSON *member = io->child; member; member = member->next) {
-        cJSON *transport = NULL;
-        if (is_element(member, "engine")) {
-            SW_TRY(add_engine(member, section, diag));
-        } else if (is_element(member, "variable")) {
-            SW_TRY(add_variable(member, operators, operations, diag));
-        } else if (is_element(member, "transport")) {
-            SW_TRY(add_object(transports, NULL, member, &transport, diag));
-            SW_TRY(fill_typed(member, NULL, transport, diag));
-        } else if (member != name) {
-            return refuse_member(io, member, "a name, <engine>, <transport> and <variable>", diag);
-        }
-    }
-    return SW_OK;
-}
-
 static sw_status find_operators(const cJSON *root, swi_anchors *operators, swi_diagnostic *diag) {
     for (const cJSON *child = root->child; child; child = child->next) {
         const cJSON *name = NULL;
@@ -324,12 +297,27 @@ static sw_status find_operators(const cJSON *root, swi_anchors *operators, swi_d
 
 static sw_status to_section(const cJSON *root, const cJSON *io, cJSON *section,
                             swi_diagnostic *diag) {
-    swi_anchors operators = {0};
-    sw_status status = find_operators(root, &operators, diag);
-    if (status == SW_OK)
-        status = add_io(io, &operators, section, diag);
-    swi_anchors_free(&operators);
-    return status;
+    SWI_AUTO(swi_anchors_free) swi_anchors operators = {0};
+    SW_TRY(find_operators(root, &operators, diag));
+    cJSON *transports = cJSON_CreateArray();
+    cJSON *operations = NULL;
+    SW_TRY(swi_tree_add(section, "transports", transports, swi_json_line(io), diag));
+    SW_TRY(add_object(section, "operations", io, &operations, diag));
+    const cJSON *name = attribute(io, "name");
+    for (const cJSON *member = io->child; member; member = member->next) {
+        cJSON *transport = NULL;
+        if (is_element(member, "engine")) {
+            SW_TRY(add_engine(member, section, diag));
+        } else if (is_element(member, "variable")) {
+            SW_TRY(add_variable(member, &operators, operations, diag));
+        } else if (is_element(member, "transport")) {
+            SW_TRY(add_object(transports, NULL, member, &transport, diag));
+            SW_TRY(fill_typed(member, NULL, transport, diag));
+        } else if (member != name) {
+            return refuse_member(io, member, "a name, <engine>, <transport> and <variable>", diag);
+        }
+    }
+    return SW_OK;
 }
 
 static sw_status name_of(const cJSON *child, const char **name, swi_diagnostic *diag) {

@@ -78,27 +78,21 @@ typedef struct slot {
 static sw_status add_node(builder *self, const yaml_event_t *event, slot place);
 
 static sw_status add_pair(builder *self, const yaml_event_t *key, slot place) {
-    yaml_event_t value;
+    SWI_AUTO(yaml_event_delete) yaml_event_t value = {0};
     SW_TRY(scalar_text(self, key, &place.key));
     SW_TRY(next_event(self, &value));
-    sw_status status = add_node(self, &value, place);
-    yaml_event_delete(&value);
-    return status;
+    return add_node(self, &value, place);
 }
 
 static sw_status add_children(builder *self, cJSON *parent, int depth) {
-    for (bool ended = false; !ended;) {
-        yaml_event_t event;
+    for (;;) {
+        SWI_AUTO(yaml_event_delete) yaml_event_t event = {0};
         SW_TRY(next_event(self, &event));
-        ended = event.type == YAML_MAPPING_END_EVENT || event.type == YAML_SEQUENCE_END_EVENT;
+        if (event.type == YAML_MAPPING_END_EVENT || event.type == YAML_SEQUENCE_END_EVENT)
+            return SW_OK;
         slot place = {parent, NULL, line_of(&event), depth};
-        sw_status status = ended                    ? SW_OK
-                           : cJSON_IsObject(parent) ? add_pair(self, &event, place)
-                                                    : add_node(self, &event, place);
-        yaml_event_delete(&event);
-        SW_TRY(status);
+        SW_TRY((cJSON_IsObject(parent) ? add_pair : add_node)(self, &event, place));
     }
-    return SW_OK;
 }
 
 /* Gives a node without its children, or NULL if memory ran out. */
@@ -142,16 +136,14 @@ static sw_status add_node(builder *self, const yaml_event_t *event, slot place) 
 
 static sw_status add_documents(builder *self, cJSON *documents) {
     for (bool ended = false; !ended;) {
-        yaml_event_t event;
+        SWI_AUTO(yaml_event_delete) yaml_event_t event = {0};
         SW_TRY(next_event(self, &event));
         ended = event.type == YAML_STREAM_END_EVENT;
         bool is_frame = ended || event.type == YAML_STREAM_START_EVENT ||
                         event.type == YAML_DOCUMENT_START_EVENT ||
                         event.type == YAML_DOCUMENT_END_EVENT;
-        sw_status status =
-            is_frame ? SW_OK : add_node(self, &event, (slot){documents, NULL, line_of(&event), 0});
-        yaml_event_delete(&event);
-        SW_TRY(status);
+        if (!is_frame)
+            SW_TRY(add_node(self, &event, (slot){documents, NULL, line_of(&event), 0}));
     }
     if (!documents->child)
         return SWI_REFUSE_AT(self->diag, 1, "it is empty");

@@ -1,5 +1,8 @@
 #include "api/engines.h"
 
+#include <errno.h>
+#include <strings.h>
+
 #include "builtin.h"
 #include "storage/storage.h"
 
@@ -59,5 +62,98 @@ sw_status swi_engine_load(const char *name, swi_engine *engine, sw_error *error)
         return SW_FAIL(error, SW_E_UNSUPPORTED,
                        "engine %s lacks a function that its table or its capabilities require",
                        swi_quote(name).text);
+    return SW_OK;
+}
+
+static sw_recognition ask(const sw_engine *engine, const char *path) {
+    return engine && engine->recognise ? engine->recognise(path) : SW_NOT_MINE;
+}
+
+/* The entry that recognises the data, of those that have all these capabilities; or NULL. */
+static const sw_engine *find_owner(const char *path, uint32_t capabilities) {
+    for (size_t i = swi_builtin_count; i-- > 0;) {
+        const sw_engine *entry = swi_builtin_engines[i];
+        if ((entry->capabilities & capabilities) == capabilities && ask(entry, path) == SW_MINE)
+            return entry;
+    }
+    return NULL;
+}
+
+const char *sw_recognise(const char *path) {
+    const sw_engine *owner = find_owner(path, 0);
+    return owner ? owner->name : NULL;
+}
+
+sw_writer_sign sw_find_writer(const char *path) {
+    sw_writer_sign most = SW_SIGN_NONE;
+    for (size_t i = 0; i < swi_builtin_count; i++)
+        if (swi_builtin_engines[i]->find_writer)
+            most = swi_max(most, swi_builtin_engines[i]->find_writer(path));
+    return most;
+}
+
+const char *sw_engine_for_extension(const char *path) {
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < swi_builtin_count; i++)
+        for (const char *const *at = swi_builtin_engines[i]->extensions; at && *at; at++)
+            if (strcasecmp(dot, *at) == 0)
+                return swi_builtin_engines[i]->name;
+    return NULL;
+}
+
+/* A built-in engine that can seek keeps its steps at the path. */
+static bool stores_steps(const sw_engine *builtin) {
+    return builtin && builtin->capabilities & SW_CAN_SEEK;
+}
+
+sw_status swi_engine_to_read(const sw_engine_setup *setup, swi_reader_choice *choice,
+                             sw_error *error) {
+    const char *path = setup->path;
+    const char *name = setup->settings->engine;
+    /* What nobody recognises goes to the named engine if that may know better: a plug-in, or one
+     * that waits for steps. Otherwise it goes to the default engine, which says what is wrong. */
+    const sw_engine *builtin = swi_builtin_engine(name);
+    bool by_content_alone = stores_steps(builtin) || (builtin && !builtin->reader);
+    *choice = (swi_reader_choice){.engine = by_content_alone ? SWI_DEFAULT_ENGINE : name};
+    if (!builtin && ask(swi_engine_declaration(name), path) == SW_MINE)
+        return SW_OK;
+    for (size_t i = swi_builtin_count; i-- > 0;) {
+        const sw_engine *entry = swi_builtin_engines[i];
+        bool is_foreign = swi_is_foreign_format(entry);
+        if (is_foreign ? !by_content_alone : strcmp(entry->name, choice->engine) == 0)
+            continue;
+        sw_recognition answer = ask(entry, path);
+        choice->may_change |= answer == SW_NOT_YET;
+        if (answer == SW_MINE || (answer == SW_UNREADABLE && by_content_alone)) {
+            choice->engine = entry->name;
+            return is_foreign ? SW_FAIL(error, SW_E_UNSUPPORTED, "%s", entry->unavailable) : SW_OK;
+        }
+    }
+    return SW_OK;
+}
+
+const char *swi_engine_to_write(const char *path, sw_mode mode) {
+    const char *suggested = sw_engine_for_extension(path);
+    if (!suggested)
+        suggested = SWI_DEFAULT_ENGINE;
+    if (mode != SW_APPEND && strcmp(suggested, SWI_DEFAULT_ENGINE) == 0)
+        return suggested;
+    /* No engine replaces another's dataset, so a dataset keeps its engine whatever its name. */
+    const sw_engine *owner = find_owner(path, SW_CAN_APPEND);
+    return owner ? owner->name : suggested;
+}
+
+sw_status swi_clear_path(const char *path, const char *name, sw_error *error) {
+    bool replaces = stores_steps(swi_builtin_engine(name));
+    for (size_t i = 0; i < swi_builtin_count; i++) {
+        const sw_engine *entry = swi_builtin_engines[i];
+        if (replaces && swi_is_foreign_format(entry) && ask(entry, path) == SW_MINE) {
+            sw_fail(error, SW_E_EXISTS, 0, "%s", entry->unavailable);
+            error->os_errno = EEXIST;
+            return SW_E_EXISTS;
+        }
+        if (entry->remove_stale)
+            entry->remove_stale(path);
+    }
     return SW_OK;
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "api/checks.h"
-#include "api/recognise.h"
 #include "kernels/kernels.h"
 #include "net/comm.h"
 #include "storage/storage.h"
@@ -88,7 +87,7 @@ static sw_status load_named_engine(const swi_params *params, swi_engine *engine,
 }
 
 static sw_status resolve_alone(const char *path, const sw_options *given, swi_params **params,
-                               sw_error *error) {
+                               char **json, sw_error *error) {
     SWI_AUTO(swi_bytes_free) swi_bytes files = {0};
     sw_options options;
     swi_engine engine = {0};
@@ -99,7 +98,8 @@ static sw_status resolve_alone(const char *path, const sw_options *given, swi_pa
     swi_parser parser = swi_parse(swi_bytes_view(&files));
     swi_params_target target = {.dataset = path, .ranks = 1, .may_append = true};
     SW_TRY(resolve(&parser, &options, target, params, error));
-    return load_named_engine(*params, &engine, error);
+    SW_TRY(load_named_engine(*params, &engine, error));
+    return copy_text(swi_params_settings(*params)->json, json, error);
 }
 
 sw_status sw_resolve_params(const char *path, const sw_options *options, char **json,
@@ -109,9 +109,7 @@ sw_status sw_resolve_params(const char *path, const sw_options *options, char **
     swi_params *params = NULL;
     sw_error cause;
     *json = NULL;
-    sw_status status = resolve_alone(path, options, &params, &cause);
-    if (status == SW_OK)
-        status = copy_text(swi_params_settings(params)->json, json, &cause);
+    sw_status status = resolve_alone(path, options, &params, json, &cause);
     swi_params_free(params);
     return swi_report(status, &cause, NULL, SW_NEWEST, NULL, error);
 }
@@ -177,8 +175,8 @@ sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, c
     SWI_AUTO(swi_bytes_free) swi_bytes shared = {0};
     if (status == SW_OK)
         status = take_arguments(opened, comm->rank == 0, path, mode, options, &shared, error);
-    sw_status agreed = sw_agree(comm, status, error);
-    SW_TRY(agreed == SW_OK ? status : agreed);
+    SW_TRY(sw_agree(comm, status, error));
+    SW_TRY(status);
     SW_TRY(swi_broadcast_bytes(comm, &shared, error));
     SW_TRY(sw_agree(comm, take_shared(opened, &shared, comm->size, mode, error), error));
     opened->setup = (sw_engine_setup){.path = opened->absolute_path,

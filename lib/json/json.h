@@ -30,6 +30,13 @@ static inline int swi_json_line(const cJSON *item) {
     ((diag)->line = (number), SW_FAIL((diag)->error, SW_E_PARAMETER, __VA_ARGS__))
 #define SWI_REFUSE(diag, item, ...) SWI_REFUSE_AT(diag, swi_json_line(item), __VA_ARGS__)
 
+static inline void swi_json_free(cJSON *const *tree) {
+    cJSON_Delete(*tree);
+}
+
+/* Declares a tree that is deleted at the end of its block. */
+#define SWI_AUTO_JSON SWI_AUTO(swi_json_free) cJSON *
+
 /* Release *root with cJSON_Delete, also on failure. */
 sw_status swi_json_parse(sw_string text, cJSON **root, swi_diagnostic *diag);
 

@@ -3,11 +3,11 @@
 
 /* cJSON reads the digits, because strtod would go by the program's locale. */
 static bool is_seconds(const cJSON *item, double *seconds) {
-    cJSON *number = item->valuestring ? cJSON_ParseWithOpts(item->valuestring, NULL, true) : NULL;
+    SWI_AUTO_JSON number =
+        item->valuestring ? cJSON_ParseWithOpts(item->valuestring, NULL, true) : NULL;
     bool valid = cJSON_IsNumber(number) && number->valuedouble >= 0;
     if (valid)
         *seconds = number->valuedouble;
-    cJSON_Delete(number);
     return valid;
 }
 
@@ -51,10 +51,9 @@ static sw_status read_object(const cJSON *object, const sw_engine_option *option
 sw_status sw_read_engine_options(const sw_settings *settings, const sw_engine_option *options,
                                  size_t count, sw_error *error) {
     swi_diagnostic diag = {.error = error};
-    cJSON *object = NULL;
-    sw_status status = swi_json_parse(swi_string(settings->engine_options), &object, &diag);
-    if (status == SW_OK)
-        status = read_object(object, options, count, &diag);
-    cJSON_Delete(object);
-    return status == SW_OK ? SW_OK : swi_add_context(error, "\"engine_options\"");
+    SWI_AUTO_JSON object = NULL;
+    if (swi_json_parse(swi_string(settings->engine_options), &object, &diag) != SW_OK ||
+        read_object(object, options, count, &diag) != SW_OK)
+        return swi_add_context(error, "\"engine_options\"");
+    return SW_OK;
 }

@@ -37,9 +37,8 @@ typedef struct number {
 struct option {
     sw_param_help help; /* its default_value is JSON, and is read like any other value */
     sw_status (*read)(const entry *given, swi_option_values *values);
-    void (*print)(const swi_option_values *values,
-                  swi_bytes *json); /* printing nothing omits the key */
-    number number;                  /* if `read` is read_number */
+    void (*print)(const swi_option_values *values, swi_bytes *json); /* nothing omits the key */
+    number number;                                                   /* if `read` is read_number */
 };
 
 /* Unless `valid`, fails with the values that the option's help lists. */
@@ -182,13 +181,10 @@ static sw_status read_compat(const entry *given, swi_option_values *values) {
     if (cJSON_IsNull(given->item))
         return SW_OK;
     SW_TRY(require(given, cJSON_IsObject(given->item)));
-    cJSON *translated = NULL;
-    sw_status status = swi_compat_translate(given->item, given->object, swi_options_compat(values),
-                                            &translated, given->diag);
-    if (status == SW_OK)
-        status = swi_options_apply(translated, values, given->diag);
-    cJSON_Delete(translated);
-    return status;
+    SWI_AUTO_JSON translated = NULL;
+    SW_TRY(swi_compat_translate(given->item, given->object, swi_options_compat(values), &translated,
+                                given->diag));
+    return swi_options_apply(translated, values, given->diag);
 }
 
 static void print_compat(const swi_option_values *values, swi_bytes *json) {
@@ -203,12 +199,11 @@ static sw_status read_output(const cJSON *rule, const entry *outputs, swi_option
     for (const cJSON *member = rule->child; member; member = member->next)
         if (swi_key_is(member, outputs->option->help.key))
             return SWI_REFUSE(outputs->diag, member, "\"outputs\" cannot be nested");
-    swi_option_values unused = {0};
+    SWI_AUTO(swi_options_free) swi_option_values unused = {0};
     bool matches = values->file_name && sw_glob_matches(rule->string, values->file_name);
     values->in_output = true;
     sw_status status = swi_options_apply(rule, matches ? values : &unused, outputs->diag);
     values->in_output = false;
-    swi_options_free(&unused);
     return status;
 }
 
@@ -298,12 +293,9 @@ const sw_param_help *sw_param_at(size_t index) {
 sw_status swi_options_reset(swi_option_values *values, const char *key, sw_error *error) {
     const option *row = &options[swi_find_word(SWI_WORDS(options), swi_string(key))];
     swi_diagnostic diag = {.error = error};
-    cJSON *item = NULL;
-    sw_status status = swi_json_parse(swi_string(row->help.default_value), &item, &diag);
-    if (status == SW_OK)
-        status = row->read(&(entry){row, item, &diag, NULL}, values);
-    cJSON_Delete(item);
-    return status;
+    SWI_AUTO_JSON item = NULL;
+    SW_TRY(swi_json_parse(swi_string(row->help.default_value), &item, &diag));
+    return row->read(&(entry){row, item, &diag, NULL}, values);
 }
 
 sw_status swi_options_set_defaults(swi_option_values *values, sw_error *error) {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "params/fit.h"
+#include "params/options.h"
 
 /* A file and a line, as messages name them. */
 typedef struct place {
@@ -38,15 +38,12 @@ static sw_status apply_text(const swi_params_source *source, const char *io, sw_
                             swi_option_values *values, swi_diagnostic *diag) {
     if (source->text.size > SWI_MAX_PARAMS_TEXT)
         return SW_FAIL(diag->error, SW_E_PARAMETER, "larger than the limit of 1 MiB");
-    cJSON *root = NULL;
-    sw_status status = needs_translation(source)
-                           ? swi_compat_translate_file(source->file, source->text, io, in_code,
-                                                       swi_options_compat(values), &root, diag)
-                           : swi_json_parse(source->text, &root, diag);
-    if (status == SW_OK && root)
-        status = swi_options_apply(root, values, diag);
-    cJSON_Delete(root);
-    return status;
+    SWI_AUTO_JSON root = NULL;
+    SW_TRY(needs_translation(source)
+               ? swi_compat_translate_file(source->file, source->text, io, in_code,
+                                           swi_options_compat(values), &root, diag)
+               : swi_json_parse(source->text, &root, diag));
+    return root ? swi_options_apply(root, values, diag) : SW_OK;
 }
 
 static sw_status apply_source(swi_params *params, const swi_params_source *source,
@@ -81,16 +78,12 @@ static sw_status apply_source(swi_params *params, const swi_params_source *sourc
 }
 
 static sw_status print_json(swi_params *params, sw_error *error) {
-    swi_bytes json = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes json = {0};
     swi_options_print(&params->values, &json);
     swi_add_u8(&json, '\0');
-    if (json.failed) {
-        swi_bytes_free(&json);
-        return SW_NO_MEMORY(error);
-    }
-    swi_bytes_free(&params->json);
-    params->json = json;
-    params->values.settings.json = json.data;
+    SW_TRY(swi_bytes_check(&json, error));
+    swi_bytes_swap(&params->json, &json);
+    params->values.settings.json = params->json.data;
     return SW_OK;
 }
 
@@ -138,8 +131,38 @@ sw_status swi_params_resolve(const swi_params_source *sources, size_t count,
     return status;
 }
 
+/* Data may fill a quarter of memory_limit. The rest is for records, definitions and caches. */
+#define DATA_SHARE_OF_MEMORY 4
+
+/* The keys that an engine may leave unused. The library itself acts on the others, or checks them
+ * against the engine's capabilities. */
+static const char *const optional_keys[] = {"aggregators", "buffer_size", "sync",
+                                            "io_path",     "async",       "commit_every",
+                                            "compression", "variables",   NULL};
+
+static bool is_listed(const char *key, const char *const *list) {
+    while (*list && strcmp(*list, key) != 0)
+        list++;
+    return *list != NULL;
+}
+
 sw_status swi_params_fit(swi_params *params, const sw_engine *engine, sw_error *error) {
-    SW_TRY(swi_fit_to_engine(&params->values, engine, error));
+    swi_option_values *values = &params->values;
+    sw_settings *settings = &values->settings;
+    for (const char *const *key = optional_keys; engine->keys && *key; key++)
+        if (!is_listed(*key, engine->keys))
+            SW_TRY(swi_options_reset(values, *key, error));
+    settings->data_limit =
+        settings->memory_limit ? settings->memory_limit / DATA_SHARE_OF_MEMORY : UINT64_MAX;
+    const sw_settings asked = *settings;
+    /* With a smaller buffer an engine writes out sooner, instead of running into the limit. */
+    settings->buffer_size = swi_min(settings->buffer_size, settings->data_limit);
+    if (engine->fit_settings)
+        engine->fit_settings(&asked, settings);
+    if (engine->fit_compression) {
+        engine->fit_compression(&values->compression);
+        swi_rules_change(&values->variables, engine->fit_compression);
+    }
     return print_json(params, error);
 }
 

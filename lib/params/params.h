@@ -34,7 +34,10 @@ sw_status swi_params_resolve(const swi_params_source *sources, size_t count,
                              const swi_params_target *target, swi_params **params, sw_error *error);
 void swi_params_free(swi_params *params);
 
-/* Turns what was asked for into what the engine will do. settings->json is NULL until then. */
+/* Turns what was asked for into what the engine will do. settings->json is NULL until then.
+ *
+ * A key that an engine does not use is no error, because one parameter file must be able to
+ * retarget a program. The key is checked like any other, and then takes its default. */
 sw_status swi_params_fit(swi_params *params, const sw_engine *engine, sw_error *error);
 
 /* The result stays at one address, and current, until swi_params_free. */

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "api/read/reader.h"
-#include "api/recognise.h"
 #include "exec/pool.h"
 #include "net/comm.h"
 #include "storage/storage.h"

@@ -2,7 +2,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "api/recognise.h"
 #include "api/write/writer.h"
 #include "attributes/list.h"
 #include "kernels/kernels.h"
