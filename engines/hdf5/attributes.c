@@ -1,7 +1,6 @@
 #include "attributes.h"
 
 #include "names.h"
-#include "texts.h"
 #include "values.h"
 
 sw_status attribute_write(hid_t object, const char *name, const sw_attribute *attribute,

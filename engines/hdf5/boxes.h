@@ -2,7 +2,7 @@
 #ifndef HDF5_BOXES_H
 #define HDF5_BOXES_H
 
-#include "common.h"
+#include "engine.h"
 
 #define CHUNK_BYTES (512 * KIB)
 

@@ -1,12 +1,11 @@
 /* What the library must know of the hdf5 engine before it loads it, or if it was built without it.
  * This file is part of libstepwell, and so must not use libhdf5. */
 #include "../builtin.h"
-#include "engine.h"
 #include "paths.h"
 
 static sw_recognition recognise(const char *path) {
     sw_file_info info;
-    sw_file file;
+    SCOPED(sw_file_close) sw_file file = {0};
     sw_error cause;
     bool found = false;
     if (sw_file_describe(NULL, path, &info, &cause) != SW_OK || info.kind != SW_FILE)
@@ -14,7 +13,6 @@ static sw_recognition recognise(const char *path) {
     sw_status status = sw_file_open(NULL, path, SW_OPEN_READ, &file, &cause);
     if (status == SW_OK)
         status = find_signature(&file, &found, &cause);
-    sw_file_close(&file);
     if (status != SW_OK && cause.os_errno != ENOENT)
         return SW_UNREADABLE;
     return found ? SW_MINE : SW_NOT_MINE;

@@ -5,7 +5,11 @@
 #ifndef HDF5_ENGINE_H
 #define HDF5_ENGINE_H
 
-#include <stepwell_engine.h>
+#include "../common/buffer.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are stored as in memory");
+
+#define NONE UINT64_MAX
 
 #define HDF5_CAPABILITIES (SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW)
 

@@ -1,6 +1,6 @@
 #include "heap.h"
 
-#include "texts.h"
+#include "types.h"
 
 #define CONVERSION "stepwell reference"
 

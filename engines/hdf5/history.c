@@ -22,19 +22,6 @@ sw_status history_changes(uint64_t since, uint64_t changed_step, step_opener ope
     return SW_OK;
 }
 
-sw_status history_seek(history *self, uint64_t changed_step, step_opener open, void *context,
-                       sw_error *error) {
-    SCOPED(buffer_free) buffer later = {0};
-    bool are_all;
-    TRY(history_changes(self->is_known ? self->changed_step : NONE, changed_step, open, context,
-                        &later, &are_all, error));
-    const buffer *base = are_all ? &(buffer){0} : &self->attributes;
-    TRY(changes_merge(base, &later, false, &self->attributes, error));
-    self->is_known = true;
-    self->changed_step = changed_step;
-    return SW_OK;
-}
-
 sw_status history_extend(step_record *record, uint64_t number, const buffer **changes,
                          attribute_set *attributes, sw_error *error) {
     record->step = number;

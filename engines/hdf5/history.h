@@ -9,13 +9,6 @@
 #include "changes.h"
 #include "metadata.h"
 
-/* The attributes as of one step. All zero is empty. */
-typedef struct history {
-    bool is_known;
-    uint64_t changed_step;
-    buffer attributes; /* changes.h */
-} history;
-
 typedef sw_status (*step_opener)(void *context, uint64_t number, stored_step *step,
                                  sw_error *error);
 
@@ -23,10 +16,6 @@ typedef sw_status (*step_opener)(void *context, uint64_t number, stored_step *st
  * ends without passing `since`, they are all the attributes instead. */
 sw_status history_changes(uint64_t since, uint64_t changed_step, step_opener open, void *context,
                           buffer *changes, bool *are_all, sw_error *error);
-
-/* Moves to the attributes that `changed_step` (of a step_record) left. */
-sw_status history_seek(history *self, uint64_t changed_step, step_opener open, void *context,
-                       sw_error *error);
 
 /* Turns the record of the step before into that of step `number`. If the step is to hold not
  * **changes but all `attributes`, the result of them, it points *changes there. */

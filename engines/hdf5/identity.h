@@ -7,7 +7,7 @@
 #ifndef HDF5_IDENTITY_H
 #define HDF5_IDENTITY_H
 
-#include "common.h"
+#include "engine.h"
 
 sw_fingerprint identity_random(void);
 

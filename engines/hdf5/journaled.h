@@ -12,7 +12,7 @@
 #ifndef HDF5_JOURNALED_H
 #define HDF5_JOURNALED_H
 
-#include "common.h"
+#include "engine.h"
 
 /* What tells one commit of a file from another. */
 typedef struct stamp {

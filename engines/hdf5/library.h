@@ -5,7 +5,7 @@
 
 #include <hdf5.h>
 
-#include "common.h"
+#include "engine.h"
 
 /* Until the end of the scope: holds the engine's one mutex, keeps HDF5 from printing and from
  * loading plug-ins, and reports its failures as `status`. It does not nest. */

@@ -52,7 +52,6 @@ hdf5_engine = shared_module(
   'step.c',
   'step_table.c',
   'table.c',
-  'texts.c',
   'transfer.c',
   'types.c',
   'values.c',

@@ -3,7 +3,7 @@
 #ifndef HDF5_NAMES_H
 #define HDF5_NAMES_H
 
-#include "common.h"
+#include "engine.h"
 
 #define STEP_COUNT_NAME "NumSteps"
 #define TABLE_NAME "stepwell"

@@ -7,7 +7,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "common.h"
+#include "engine.h"
 
 /* A longer name is replaced by its hash in the names beside it, so that those stay within the 143
  * bytes of the most limited filesystems. */
@@ -34,10 +34,6 @@ static inline sw_status find_paths(const char *path, file_paths *paths, sw_error
                    paths->file, name);
     return SW_OK;
 }
-
-#define HDF5_SIGNATURE_H
-
-#include "../common/basics.h"
 
 #define HDF5_SIGNATURE "\211HDF\r\n\032\n"
 

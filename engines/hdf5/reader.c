@@ -7,7 +7,6 @@
 #include "bloom.h"
 #include "changes.h"
 #include "driver.h"
-#include "engine.h"
 #include "history.h"
 #include "identity.h"
 #include "names.h"
@@ -32,7 +31,8 @@ typedef struct reader {
     root seen;   /* at opening or the last refresh */
     root latest; /* in `file` */
     stored_step step;
-    history attributes;
+    buffer attributes;      /* a cache of the dataset's */
+    uint64_t attributes_of; /* the step with changes that left them so, or NONE */
 
     /* Any other. */
     bool is_foreign, has_step_groups;
@@ -174,6 +174,7 @@ static bool open_new_file(reader *self) {
 
 static sw_status start(reader *self, sw_error *error) {
     self->access.file = &self->opened;
+    self->attributes_of = NONE;
     INSIDE_HDF5(SW_E_CORRUPT);
     for (int attempt = 0; attempt < MAX_OPENINGS; attempt++) {
         close_file(self);
@@ -207,7 +208,7 @@ static void reader_close(void *handle) {
     close_file(self);
     root_free(&self->seen);
     root_free(&self->latest);
-    buffer_free(&self->attributes.attributes);
+    buffer_free(&self->attributes);
     free(self);
 }
 
@@ -317,8 +318,14 @@ static sw_status load_attributes(reader *self, uint64_t steps, const buffer *lat
     if (steps > 0)
         TRY(enter_step(self, steps - 1, error));
     uint64_t changed_step = steps > 0 ? self->step.record.changed_step : NONE;
-    TRY(history_seek(&self->attributes, changed_step, open_step, self, error));
-    return changes_merge(&self->attributes.attributes, later, false, all, error);
+    SCOPED(buffer_free) buffer changes = {0};
+    bool are_all;
+    TRY(history_changes(self->attributes_of, changed_step, open_step, self, &changes, &are_all,
+                        error));
+    const buffer *base = are_all ? &(buffer){0} : &self->attributes;
+    TRY(changes_merge(base, &changes, false, &self->attributes, error));
+    self->attributes_of = changed_step;
+    return changes_merge(&self->attributes, later, false, all, error);
 }
 
 static sw_status reader_attributes(void *handle, uint64_t step, sw_attribute_visitor visit,

@@ -2,7 +2,7 @@
 #ifndef HDF5_RECORDS_H
 #define HDF5_RECORDS_H
 
-#include "common.h"
+#include "engine.h"
 
 /* Rises with any change that an earlier reader would misread: to these records, or to what names.h,
  * table.h, changes.h, bloom.h and journaled.h store. Every version keeps the pages of the root's

@@ -1,6 +1,5 @@
 /* Moving the elements of a dataset (values.h), in pieces of bounded size. */
 #include "names.h"
-#include "texts.h"
 #include "values.h"
 
 #define DIRECT_READ_BYTES (16 * MIB)

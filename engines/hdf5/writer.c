@@ -1,9 +1,7 @@
 /* The writer on each rank. The agreement holds the ranks to the library's rules and brings them
  * to one verdict; this adds only the way of the data, through the funnel to rank 0's file. */
 #include "changes.h"
-#include "engine.h"
 #include "funnel.h"
-#include "texts.h"
 
 typedef struct writer {
     sw_agreement *agreement;

@@ -51,8 +51,7 @@ sw_status swi_stream_queue_start(stream_queue *queue, sw_link *link, sw_error *e
 /* What `size` bytes take on the reader that they are sent to, with MPI's own share. */
 uint64_t swi_stream_message_cost(uint64_t size);
 
-/* Allocates all that the open step takes with up to `size` bytes, if need be from released steps.
- */
+/* Allocates all that an open step of `size` bytes takes, if need be by freeing released steps. */
 sw_status swi_stream_queue_reserve(stream_queue *queue, uint64_t size, sw_error *error);
 
 /* Makes the open step ready to post. It must be within what was reserved. */

@@ -26,32 +26,27 @@ sw_status visit_arrays(sw_reader *reader, uint64_t step, array_visitor visit, vo
 
 sw_status visit_blocks(const sw_array *array, uint64_t first, uint64_t count, block_visitor visit,
                        void *context, sw_error *error) {
-    sw_blocks *blocks = NULL;
-    sw_status status = sw_blocks_open(array, first, NULL, &blocks, error);
-    for (; status == SW_OK && count > 0; count--) {
-        const sw_block_info *block = NULL;
-        status = sw_blocks_next(blocks, &block, error);
-        if (status != SW_OK || !block)
+    OWNED(sw_blocks) blocks = NULL;
+    TRY(sw_blocks_open(array, first, NULL, &blocks, error));
+    for (const sw_block_info *block; count > 0; count--) {
+        TRY(sw_blocks_next(blocks, &block, error));
+        if (!block)
             break;
-        status = visit(context, block, error);
+        TRY(visit(context, block, error));
     }
-    sw_blocks_close(blocks);
-    return status;
+    return SW_OK;
 }
 
 sw_status visit_names(sw_reader *reader, const char *prefix, name_visitor visit, void *context,
                       sw_error *error) {
-    sw_names *names = NULL;
-    sw_status status = sw_names_open(reader, prefix, &names, error);
-    while (status == SW_OK) {
-        const char *name = NULL;
-        status = sw_names_next(names, &name, error);
-        if (status != SW_OK || !name)
-            break;
-        status = visit(context, name, error);
+    OWNED(sw_names) names = NULL;
+    TRY(sw_names_open(reader, prefix, &names, error));
+    for (const char *name;;) {
+        TRY(sw_names_next(names, &name, error));
+        if (!name)
+            return SW_OK;
+        TRY(visit(context, name, error));
     }
-    sw_names_close(names);
-    return status;
 }
 
 sw_status find_writer_state(sw_reader *reader, sw_writer_state *state, sw_error *error) {

@@ -44,17 +44,22 @@ def add_images(shapes, seed=0):
     return images
 
 
+def patches_of(images):
+    for name, pixels in images.items():
+        padded = np.pad(pixels, [(0, SIZE), (0, SIZE), (0, 0)])
+        for top in range(0, pixels.shape[0], SIZE):
+            for left in range(0, pixels.shape[1], SIZE):
+                yield f"{name}/{top}_{left}", padded[top : top + SIZE, left : left + SIZE]
+
+
 def assert_packed(images, path="out.sw"):
     """Every patch is there once, in order, and nothing else is."""
     with sw.open(path) as ds:
         steps = iter(ds.steps)
-        for name, pixels in images.items():
-            padded = np.pad(pixels, [(0, SIZE), (0, SIZE), (0, 0)])
-            for top in range(0, pixels.shape[0], SIZE):
-                for left in range(0, pixels.shape[1], SIZE):
-                    (patch,) = next(steps).values()
-                    assert patch.name == f"{name}/{top}_{left}"
-                    assert (patch[...] == padded[top : top + SIZE, left : left + SIZE]).all()
+        for name, pixels in patches_of(images):
+            (patch,) = next(steps).values()
+            assert patch.name == name
+            assert (patch[...] == pixels).all()
         assert next(steps, None) is None
 
 
@@ -71,9 +76,8 @@ def few():
 @pytest.mark.parametrize("out", ["out.sw", "out.h5"])
 def test_it_resumes_from_every_step(few, out):
     assert pack_here(out=out) == 0
-    engine = "hdf5" if out.endswith("h5") else None
     for kept in range(9):
-        sw.open(out, "a", restart_at=kept, engine=engine).close()
+        interrupt_at(kept, out)
         assert pack_here(out=out) == 0
         assert_packed(few, out)
 
@@ -81,12 +85,8 @@ def test_it_resumes_from_every_step(few, out):
 def assert_whole(images, path="out.sw"):
     """The oldest step with each patch's name has the patch."""
     with sw.open(path) as ds:
-        for name, pixels in images.items():
-            padded = np.pad(pixels, [(0, SIZE), (0, SIZE), (0, 0)])
-            for top in range(0, pixels.shape[0], SIZE):
-                for left in range(0, pixels.shape[1], SIZE):
-                    patch = ds[f"{name}/{top}_{left}"][0]
-                    assert (patch == padded[top : top + SIZE, left : left + SIZE]).all()
+        for name, pixels in patches_of(images):
+            assert (ds[name][0] == pixels).all()
 
 
 def reopen(out="out.sw", **params):

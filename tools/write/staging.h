@@ -5,10 +5,10 @@
 #include "cli/command.h"
 
 typedef struct staging {
-    bool is_dataset; /* set by the caller: it may replace a folder too */
-    bool may_replace;
-    char *folder; /* temporary; other scratch files may go there */
-    char *path;   /* where to write. It has the output's file name, which parameters may match */
+    bool is_dataset;  /* set by the caller: it may replace a folder too */
+    bool may_replace; /* --force is given */
+    char *folder;     /* temporary; other scratch files may go there */
+    char *path; /* where to write. It has the output's file name, which parameters may match */
     char target[SW_PATH_SIZE]; /* the output's place, with symbolic links resolved */
 } staging;
 
@@ -20,8 +20,7 @@ sw_status staging_begin(staging *output, const arguments *given, const char *tar
 /* Puts the output in its place. */
 sw_status staging_commit(staging *output, sw_error *error);
 
-/* Removes the temporary folder, with any output that is still in it. Call it after a failure too.
- */
+/* Removes the temporary folder, with any output that is still in it. It accepts all zero. */
 void staging_release(staging *output);
 
 #endif

@@ -9,7 +9,6 @@ typedef struct team_rank {
     team *team;
     pthread_t thread;
     sem_t go, done;
-    sw_comm *comm;
     sw_writer *writer;
     sw_status status;
     sw_error error;
@@ -20,6 +19,7 @@ struct team {
     const char *path;
     const sw_options *options;
     collective call;
+    sw_comm *comms[MAX_TEAM]; /* NULL for a rank that is alone */
     team_rank ranks[];
 };
 
@@ -32,8 +32,8 @@ static sw_status make_call(team_rank *self) {
     const team *all = self->team;
     sw_writer *writer = self->writer;
     if (all->call == TEAM_OPEN)
-        return sw_writer_open_on(self->comm, all->path, SW_CREATE, all->options, &self->writer,
-                                 &self->error);
+        return sw_writer_open_on(all->comms[self - all->ranks], all->path, SW_CREATE, all->options,
+                                 &self->writer, &self->error);
     if (all->call == TEAM_END_STEP)
         return sw_end_step(writer, &self->error);
     if (all->call == TEAM_CANCEL_STEP)
@@ -83,16 +83,6 @@ static sw_status start_threads(team *writers, sw_error *error) {
     return cause == 0 ? SW_OK : FAIL_OS(error, cause, "cannot start a thread for each shard");
 }
 
-static sw_status open_writers(team *writers, sw_error *error) {
-    sw_comm *comms[MAX_TEAM] = {0};
-    TRY(start_threads(writers, error));
-    if (writers->size > 1)
-        TRY(thread_comms_create(writers->size, comms, error));
-    for (int rank = 0; rank < writers->size; rank++)
-        writers->ranks[rank].comm = comms[rank];
-    return team_call(writers, TEAM_OPEN, error);
-}
-
 sw_status team_open(int size, const char *path, const sw_options *options, team **writers,
                     sw_error *error) {
     team *created = calloc(1, sizeof *created + (size_t)size * sizeof(team_rank));
@@ -101,7 +91,11 @@ sw_status team_open(int size, const char *path, const sw_options *options, team 
     *created = (team){.size = size, .started = 1, .path = path, .options = options};
     for (int rank = 0; rank < size; rank++)
         created->ranks[rank].team = created;
-    sw_status status = open_writers(created, error);
+    sw_status status = start_threads(created, error);
+    if (status == SW_OK && size > 1)
+        status = thread_comms_create(size, created->comms, error);
+    if (status == SW_OK)
+        status = team_call(created, TEAM_OPEN, error);
     if (status != SW_OK)
         return team_close(created, status, error);
     *writers = created;
