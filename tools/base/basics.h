@@ -12,9 +12,9 @@
 #define HANDED_OVER ((sw_status)103) /* Python does the rest; see python/handover.h. */
 
 /* OWNED(sw_array) declares a pointer that is closed when it goes out of scope. It needs a value. */
-#define OWNED(type) SCOPED(release_##type) type *
+#define OWNED(type) SCOPED(release_##type) __typeof__(type) *
 #define RELEASED_BY(type, release)                                                                 \
-    static inline void release_##type(type *const *pointer) {                                      \
+    static inline void release_##type(__typeof__(type) *const *pointer) {                          \
         release(*pointer);                                                                         \
     }
 RELEASED_BY(sw_reader, sw_reader_close)
