@@ -1,6 +1,5 @@
 #include "options.h"
 
-#include "../builtin.h"
 #include "../common/basics.h"
 
 #define BUFFERS_IN_QUEUE 4
@@ -20,7 +19,7 @@ sw_status swi_stream_read_options(const sw_settings *settings, stream_options *o
         {"queue_full", SW_OPTION_CHOICE, &policy, .choices = policies},
         {"timeout", SW_OPTION_SECONDS, &options->timeout, .expected = "a number of seconds from 0"},
     };
-    *options = (stream_options){.chosen = strcmp(settings->engine, swi_stream_engine.name) == 0,
+    *options = (stream_options){.chosen = strcmp(settings->engine, STREAM_ENGINE) == 0,
                                 .queue_size = BUFFERS_IN_QUEUE * settings->buffer_size,
                                 .timeout = DEFAULT_TIMEOUT};
     if (options->chosen)

@@ -4,6 +4,8 @@
 
 #include <stepwell_engine.h>
 
+#define STREAM_ENGINE "stream"
+
 typedef struct stream_options {
     bool chosen; /* the parameters name this engine; a reader may come by the contact file alone */
     uint64_t queue_size;

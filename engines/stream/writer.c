@@ -251,7 +251,7 @@ static void fit_settings(const sw_settings *asked, sw_settings *settings) {
 const sw_engine swi_stream_engine = {
     .abi = SW_ENGINE_ABI,
     .capabilities = SW_CAN_FOLLOW,
-    .name = "stream",
+    .name = STREAM_ENGINE,
     .writer = &writer_ops,
     .reader = &swi_stream_reader_ops,
     .keys = (const char *const[]){"aggregators", "buffer_size", NULL},
