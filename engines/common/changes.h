@@ -32,6 +32,9 @@ static inline sw_status add_change(buffer *changes, const sw_attribute *attribut
                                    sw_error *error) {
     change head = {.type = attribute->type, .ndim = attribute->type ? attribute->ndim : 0};
     size_t start = changes->size;
+    /* Room is made at once, or the name after a large value would make the buffer grow again. */
+    size_t rest = sizeof head + head.ndim * sizeof(uint64_t) + strlen(attribute->name) + 8;
+    TRY(buffer_reserve(changes, start + (attribute->type ? attribute->size : 0) + rest, error));
     TRY(buffer_append(changes, &head, sizeof head, error));
     TRY(buffer_append(changes, attribute->shape, head.ndim * sizeof(uint64_t), error));
     size_t data_start = changes->size;
