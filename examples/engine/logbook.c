@@ -77,9 +77,9 @@ static sw_status logbook_put(void *writer, const sw_engine_put *put, sw_error *e
     return status;
 }
 
-static sw_status logbook_attributes(void *writer, const sw_engine_attributes *news,
+static sw_status logbook_attributes(void *writer, const sw_engine_attributes *update,
                                     sw_error *error) {
-    return sw_store_attributes(((logbook *)writer)->store, news, error);
+    return sw_store_attributes(((logbook *)writer)->store, update, error);
 }
 
 static sw_status logbook_flush(void *writer, sw_error *error) {
