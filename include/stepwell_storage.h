@@ -104,14 +104,15 @@ typedef struct sw_growth {
 typedef sw_status (*sw_name_visitor)(void *context, const char *name, sw_error *error);
 
 /* ---- What a storage implements -----------------------------------------------------------------
- * Names reach it with their prefix. Several threads may call it at once, and on the same file if
- * that is const. Open files must stay usable in a forked child. */
+ * Names reach it with their prefix, and a path as the whole URL. Several threads may call it at
+ * once, and on the same file if that is const. Open files must stay usable in a forked child. */
 
 struct sw_storage {
-    size_t struct_size;
+    size_t struct_size; /* set with SW_SIZED */
 
-    /* How the executor reads: the most requests to keep under way, or 0 for one on each processor;
-     * and the widest gap between two ranges that is cheaper to read than to skip. */
+    /* How the executor reads: how many requests to keep under way, up to 64, unless read_threads or
+     * memory_limit says otherwise, or 0 as for a local disk; and the widest gap between two ranges
+     * that is cheaper to read than to skip. */
     unsigned requests_in_flight;
     size_t merge_gap;
 
@@ -122,10 +123,11 @@ struct sw_storage {
     /* Reads up to `size` bytes, and fewer only at the end of the file. */
     sw_status (*read)(const sw_file *file, uint64_t offset, void *data, size_t size, size_t *got,
                       sw_error *error);
-    /* Describes `name` in `folder`, or with `name` NULL, that open file or folder itself. */
+    /* Describes `name` in `folder`, or with `name` NULL, that open file or folder itself. A name
+     * that is missing is no failure. */
     sw_status (*describe)(const sw_file *folder, const char *name, sw_file_info *info,
                           sw_error *error);
-    /* Visits in any order. The visitor may remove and rename files. */
+    /* Visits in any order, and without "." and "..". The visitor may remove and rename files. */
     sw_status (*list)(const sw_file *folder, sw_name_visitor visit, void *context, sw_error *error);
 
     /* Any of the rest may be NULL, which is how a storage says what it can do. Without one of these
@@ -146,6 +148,7 @@ struct sw_storage {
     sw_status (*sync)(sw_file *file, sw_error *error); /* of a folder: its names */
     /* Takes or drops the one exclusive lock of a file. *state is what a taker found it in. */
     sw_status (*lock)(const sw_file *file, bool takes, sw_lock_state *state, sw_error *error);
+    /* Without it, a follower cannot tell a dead writer from a slow one, and waits on. */
     sw_lock_state (*test_lock)(const sw_file *file);
     /* Whether other machines may fail to see a lock on the file. */
     bool (*locks_locally)(const sw_file *file);

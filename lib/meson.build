@@ -12,7 +12,6 @@ core_sources = files(
   'agree/rows.c',
   'agree/summary.c',
   'agree/topology.c',
-  'agree/vote.c',
   'api/checks.c',
   'api/engines.c',
   'api/opened.c',

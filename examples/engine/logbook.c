@@ -115,11 +115,15 @@ static sw_status logbook_round(void *writer, sw_round *round, sw_error *error) {
     return status;
 }
 
+static sw_status logbook_first_row(void *writer, const char *name, uint64_t *row, sw_error *error) {
+    return sw_store_first_row(((logbook *)writer)->store, name, row, error);
+}
+
 static const sw_writer_ops logbook_writer = {
     SW_SIZED(sw_writer_ops), .open = logbook_open,
     .put = logbook_put,      .attributes = logbook_attributes,
     .flush = logbook_flush,  .round = logbook_round,
-    .free = logbook_free,
+    .free = logbook_free,    .first_row = logbook_first_row,
 };
 
 const sw_engine sw_engine_plugin = {

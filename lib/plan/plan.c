@@ -77,7 +77,7 @@ static char *choose_target(const swi_planned_region *region, const swi_element *
 static swi_request next_request(const swi_planned_region *region, size_t merge_gap,
                                 swi_extent_cursor *extents, swi_element *at) {
     const swi_stored_block *block = &region->block;
-    uint64_t gap = ((uint64_t)1 << block->grid.chunk_shift) + merge_gap;
+    uint64_t gap = ((uint64_t)1 << block->grid.chunk_shift) + swi_min(merge_gap, SWI_MOST_PER_READ);
     swi_chunk_range chunks = swi_chunks_between(block, extents, at->offset,
                                                 swi_scatter_reach(&region->scatter, at, gap));
     char *target = choose_target(region, at, &chunks);

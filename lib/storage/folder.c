@@ -150,6 +150,8 @@ static sw_status create_folders(const char *path, size_t length, int *created, s
     char partial[PATH_MAX];
     *created = 0;
     SW_TRY(swi_storage_of(NULL, path, &storage, error));
+    if (!storage->write)
+        return swi_storage_cannot("write", error);
     if (length >= sizeof partial)
         return sw_fail(error, SW_E_IO, ENAMETOOLONG, "mkdir failed on %s", swi_quote(path).text);
     for (size_t end = 1; storage->make_folder && end <= length; end++) {

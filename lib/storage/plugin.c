@@ -75,15 +75,18 @@ sw_status swi_storage_of(const sw_file *folder, const char *path, const sw_stora
     (void)snprintf(name, sizeof name, "%.*s.storage", (int)swi_min(length, NAME_MAX), path);
     SW_TRY(swi_load_plugin(name, "sw_storage_plugin", "plug-in", &table, error));
     *storage = table;
-    /* Taken for a path, "s3://bucket/x" would make a local folder "s3:". */
-    if (!table)
-        return SW_FAIL(error, SW_E_UNSUPPORTED,
-                       "it is a URL, and datasets are only in local or mounted folders; for a "
-                       "folder of that name, put ./ in front");
     const sw_storage *found = table;
-    if (found->struct_size < sizeof *found || !found->open || !found->close || !found->read ||
-        !found->describe || !found->list)
-        return SW_FAIL(error, SW_E_UNSUPPORTED, "plug-in %s lacks a function that is required",
-                       swi_quote(name).text);
+    /* Taken for a path, "s3://bucket/x" would make a local folder "s3:". */
+    if (!found)
+        return SW_FAIL(
+            error, SW_E_UNSUPPORTED,
+            "it is a URL, and no plug-in %s.so is in STEPWELL_ENGINE_PATH or in " SWI_PLUGIN_FOLDER
+            " beside the library; for a folder of that name, put ./ in front",
+            name);
+    if (found->struct_size < sizeof *found)
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "plug-in %s.so lacks SW_SIZED(sw_storage)", name);
+    if (!found->open || !found->close || !found->read || !found->describe || !found->list)
+        return SW_FAIL(error, SW_E_UNSUPPORTED,
+                       "plug-in %s.so must have all of open, close, read, describe and list", name);
     return SW_OK;
 }

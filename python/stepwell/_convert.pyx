@@ -55,7 +55,7 @@ cdef bytes path_bytes(object path):
         raise ArgumentError(f"the path {quote(path)} holds a NUL")
     if encoded.startswith(b"~"):
         return os.path.expanduser(bytes(encoded))
-    # pathlib and normpath turn "s3://b" into "s3:/b", which the library would take for a folder.
+    # pathlib and normpath turn "s3://b" into "s3:/b", but a storage needs the URL as it was.
     return SHORTENED_URL.sub(rb"\1//", encoded) if b":/" in encoded else bytes(encoded)
 
 

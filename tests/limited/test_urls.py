@@ -42,3 +42,15 @@ def test_an_engine_that_needs_a_filesystem_says_so(url: str, engine: str) -> Non
 def test_the_command_writes_to_no_url(url: str) -> None:
     assert "is a URL" in command("convert", "run.h5", f"{url}/out.sw").stderr
     assert os.listdir() == ["run.h5"]
+
+
+@pytest.mark.parametrize("mode", ["w", "a", "x"])
+def test_a_storage_that_only_reads_says_so(url: str, mode: str) -> None:
+    with pytest.raises(sw.UnsupportedError, match="its storage cannot write"):
+        sw.open(f"{url}/new.sw", mode)
+    assert os.listdir() == ["run.h5"]
+
+
+def test_a_url_that_nothing_serves_names_the_plugin_for_it(url: str) -> None:
+    with pytest.raises(sw.UnsupportedError, match=r"other\.storage\.so is in STEPWELL_ENGINE_PATH"):
+        sw.open("other://bucket/run.sw")
