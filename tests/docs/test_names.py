@@ -21,7 +21,8 @@ def test_the_c_names_and_source_files_on_a_page_exist(page, paths):
     declared = {
         name for file in ROOT.glob("include/*.h") for name in re.findall(C_NAME, file.read_text())
     }
-    assert set(re.findall(C_NAME + r"\b(?!\*)", " ".join(spans))) <= declared
+    gone = re.findall(C_NAME, " ".join(re.findall(r"\| ([^|]*) (?:is|are) gone", page.read_text())))
+    assert set(re.findall(C_NAME + r"\b(?!\*)", " ".join(spans))) - declared == set(gone)
     saved = re.findall(r"^```\w+ (\S+)", page.read_text(), re.MULTILINE)
     files = [span for span in spans if re.fullmatch(r"[a-z_/0-9]+\.(c|h|py|pyx|build)", span)]
     missing = [file for file in files if not any(path.endswith(f"/{file}") for path in paths)]
