@@ -320,7 +320,9 @@ sw_status swi_options_apply(const cJSON *object, swi_option_values *values, swi_
 void swi_options_print(const swi_option_values *values, swi_bytes *json) {
     for (size_t i = 0; i < OPTION_COUNT; i++) {
         size_t before_key = json->size;
-        swi_json_format(json, "%c\n  \"%s\": ", i ? ',' : '{', options[i].help.key);
+        swi_add(json, i ? ",\n  \"" : "{\n  \"", 5); /* every open pays for this, so no printf */
+        swi_add(json, options[i].help.key, strlen(options[i].help.key));
+        swi_add(json, "\": ", 3);
         size_t before_value = json->size;
         if (options[i].read == read_number)
             print_number(&options[i].number, values, json);
