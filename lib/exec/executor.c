@@ -6,7 +6,7 @@
 #include "exec/pool.h"
 
 /* From the page cache, a request costs about as much as so many bytes more; and waking a thread
- * pays only if it then gets that many to read. Smaller blocks mostly come from read-ahead. */
+ * pays only if it then gets that many to read. */
 #define REQUEST_COST (4 * SWI_KIB)
 #define LEAST_PER_THREAD SWI_MIB
 
@@ -74,8 +74,7 @@ static unsigned threads_for(const swi_batch *batch, const swi_chunk_source *sour
     if (source->requests_in_flight > 0)
         return (unsigned)swi_min(most, batch->count);
     for (const swi_request *at = batch->requests; at < batch->requests + batch->count; at++)
-        cost += at->chunks.end - at->chunks.start +
-                (at->chunks.extent.size > REQUEST_COST ? REQUEST_COST : 0);
+        cost += at->chunks.end - at->chunks.start + REQUEST_COST;
     return (unsigned)swi_min(most, cost / LEAST_PER_THREAD);
 }
 

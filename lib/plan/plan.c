@@ -37,9 +37,13 @@ static sw_status run(sw_plan *plan, swi_chunk_reader *reader, sw_error *error) {
     return status;
 }
 
-/* More room only helps to keep several threads busy, so going without it is no failure. */
+/* More room only helps to keep several threads busy, so going without it is no failure. Small local
+ * blocks mostly come from read-ahead, which is fastest on one thread. */
 static bool grow(sw_plan *plan) {
-    if (plan->large || plan->threads == 1 || !(plan->large = swi_allocate(SWI_PLAN_BYTES)))
+    bool is_small = plan->batch.requests[plan->batch.count - 1].chunks.extent.size <= 4 * SWI_KIB &&
+                    plan->source->requests_in_flight == 0;
+    if (plan->large || plan->threads == 1 || is_small ||
+        !(plan->large = swi_allocate(SWI_PLAN_BYTES)))
         return false;
     plan->batch.requests =
         memcpy(plan->large, plan->few_requests, plan->batch.count * sizeof(swi_request));
