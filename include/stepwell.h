@@ -527,7 +527,7 @@ SW_API sw_status sw_array_range(const sw_array *array, sw_range *range, sw_error
 /* The elements start + i * stride, for i < count, on each axis. */
 typedef struct sw_selection {
     size_t struct_size;
-    int ndim;               /* may be 0 if start, count and stride are all NULL */
+    int ndim;               /* may be 0 if no member gives a number for each axis */
     const uint64_t *start;  /* NULL: the origin */
     const uint64_t *count;  /* NULL: as many as there are */
     const uint64_t *stride; /* NULL: 1 */
@@ -535,6 +535,13 @@ typedef struct sw_selection {
     uint64_t block;
     const void *fill; /* one element, for what nobody wrote; overrides the variable's own */
     size_t fill_size;
+
+    /* Where numbers go in the caller's buffer, as in sw_block; its other bytes stay as they are.
+     * Strides may not be negative, nor make elements overlap or axes interleave. */
+    const uint64_t *memory_shape;
+    const uint64_t *memory_start;
+    const int64_t *memory_strides;
+    uint64_t memory_offset;
 } sw_selection;
 
 /* Reads a selection (NULL: everything) of numbers into `data`, which may be larger than needed.
@@ -555,6 +562,30 @@ SW_API sw_status sw_get_strings(const sw_array *array, const sw_selection *selec
 SW_API sw_status sw_read(sw_reader *reader, uint64_t step, const char *name,
                          const sw_selection *selection, sw_type type, void *data, size_t size,
                          sw_error *error);
+
+/* One read of numbers in a batch: of a name, as with sw_read, or else of an open array, as with
+ * sw_get. */
+typedef struct sw_read_item {
+    size_t struct_size;
+    const char *name;
+    const sw_array *array;
+    const sw_selection *selection;
+    sw_type type;
+    void *data;
+    size_t size;
+} sw_read_item;
+
+/* Reads the items in any order, and several at a time; so no two may go to the same bytes. `step`
+ * is for the names. It fails as the first item that fails does, and *failed (if not NULL) gets that
+ * item's index, or else `count`. The items before it have been read. */
+SW_API sw_status sw_read_many(sw_reader *reader, uint64_t step, const sw_read_item *items,
+                              size_t count, size_t *failed, sw_error *error);
+
+/* Opens arrays in the same way, for a batch whose types or shapes are not known beforehand. Close
+ * each with sw_array_close. After a failure all are NULL. */
+SW_API sw_status sw_array_open_many(sw_reader *reader, uint64_t step, const char *const *names,
+                                    size_t count, sw_array **arrays, size_t *failed,
+                                    sw_error *error);
 
 /* An iterator over an array's blocks, by rank and then in the order put. For one thread at a time.
  * A block that a later put of the whole variable hid may be left out. */
@@ -624,8 +655,9 @@ SW_API sw_status sw_series_position(const sw_series *series, uint64_t step, uint
                                     sw_error *error);
 
 /* Reads the same selection at positions first + i * stride, for i < count, one after the other
- * into `data`. It fails as sw_get does, with SW_E_BOUNDS for positions past the end, and with
- * SW_E_MISMATCH, naming the step, if the shape changes among them. */
+ * into `data`; each takes a whole memory_shape, and none takes memory_strides. It fails as sw_get
+ * does, with SW_E_BOUNDS for positions past the end, and with SW_E_MISMATCH, naming the step, if
+ * the shape changes among them. */
 SW_API sw_status sw_get_series(const sw_series *series, uint64_t first, uint64_t count,
                                uint64_t stride, const sw_selection *selection, sw_type type,
                                void *data, size_t size, sw_error *error);

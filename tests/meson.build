@@ -33,6 +33,7 @@ conformance_tests = [
   'attributes',
   'bad_reads',
   'bad_writes',
+  'batches',
   'blocks',
   'kept_attributes',
   'many_names',

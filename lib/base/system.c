@@ -73,3 +73,8 @@ sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *contex
     }
     return cause == 0 ? SW_OK : sw_fail(error, SW_E_IO, cause, "cannot start a thread");
 }
+
+uint64_t swi_blocks_read_by_thread(void) {
+    struct rusage usage;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 ? (uint64_t)usage.ru_inblock : 0;
+}

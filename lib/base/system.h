@@ -28,4 +28,7 @@ uint64_t swi_process_id(void);
 uint64_t swi_descriptor_limit(void);
 uint64_t swi_processor_count(void);
 
+/* Rises whenever this thread reads what the page cache lacks. */
+uint64_t swi_blocks_read_by_thread(void);
+
 #endif

@@ -26,8 +26,8 @@ static sw_status load_table(swi_chunk_reader *reader, const swi_stored_block *bl
         return SW_OK;
     reader->table_of.size = 0;
     SW_TRY(swi_bytes_resize(&reader->table, size, error));
-    SW_TRY(reader->source->read(reader, block, swi_ref_end(extent) - size, size, size,
-                                &extent.checksum, reader->table.data, error));
+    swi_stored_bytes table = {swi_ref_end(extent) - size, size, size, reader->table.data, false};
+    SW_TRY(reader->source->read(reader, block, table, &extent.checksum, error));
     reader->table_of = extent;
     reader->table_file = block->file;
     return SW_OK;
@@ -55,13 +55,16 @@ sw_status swi_read_chunks(swi_chunk_reader *reader, const swi_stored_block *bloc
     if (grid->codec ? extent.size <= table_size : extent.size != raw_size + table_size)
         return SWI_MALFORMED(error, "a block's list of extents");
     const void *checksums = &extent.checksum;
+    swi_stored_bytes pieces = {extent.offset + within, size, chunk_size, target, false};
+    /* The table follows the last chunk, so a disk mostly brings it along. */
+    if (count > 1 && !grid->codec && within + size == raw_size)
+        pieces.is_fetched = reader->source->fetch(reader, block, pieces);
     if (count > 1) {
         SW_TRY(load_table(reader, block, extent, table_size, error));
         checksums = reader->table.data + index * sizeof(uint64_t);
     }
     if (!grid->codec)
-        return reader->source->read(reader, block, extent.offset + within, size, chunk_size,
-                                    checksums, target, error);
+        return reader->source->read(reader, block, pieces, checksums, error);
 
     const char *ends = count > 1 ? reader->table.data + count * sizeof(uint64_t) : NULL;
     uint64_t from = ends && index > 0 ? load_u32(ends, index - 1) : 0;
@@ -69,8 +72,9 @@ sw_status swi_read_chunks(swi_chunk_reader *reader, const swi_stored_block *bloc
     if (to <= from || to - from > size)
         return SWI_MALFORMED(error, "a block's table of chunks");
     SW_TRY(swi_bytes_resize(&reader->stored, to - from, error));
-    SW_TRY(reader->source->read(reader, block, extent.offset + from, to - from, to - from,
-                                checksums, reader->stored.data, error));
+    pieces =
+        (swi_stored_bytes){extent.offset + from, to - from, to - from, reader->stored.data, false};
+    SW_TRY(reader->source->read(reader, block, pieces, checksums, error));
     sw_compression compression = {.codec = grid->codec, .shuffle = grid->width > 1};
     swi_chunk raw = {grid->type, size, grid->width, &compression};
     return swi_decompress(&reader->codecs, &raw, swi_bytes_view(&reader->stored), target, error);

@@ -49,6 +49,14 @@ swi_chunk_range swi_chunks_between(const swi_stored_block *block, swi_extent_cur
 
 typedef struct swi_chunk_reader swi_chunk_reader;
 
+/* Bytes of a file that are cut into pieces of `piece` bytes, and where they go. */
+typedef struct swi_stored_bytes {
+    uint64_t offset;
+    size_t size, piece;
+    char *target;
+    bool is_fetched;
+} swi_stored_bytes;
+
 /* Where a format's stored bytes come from. */
 typedef struct swi_chunk_source {
     void *context;
@@ -57,11 +65,11 @@ typedef struct swi_chunk_source {
     /* Lends a reader to one thread. */
     sw_status (*take)(void *context, swi_chunk_reader **reader, sw_error *error);
     void (*give)(swi_chunk_reader *reader);
-    /* Reads bytes that are cut into pieces of `piece` bytes, and checks each against its checksum.
-     */
-    sw_status (*read)(swi_chunk_reader *reader, const swi_stored_block *block, uint64_t offset,
-                      size_t size, size_t piece, const void *checksums, char *target,
-                      sw_error *error);
+    /* Reads bytes without a check. A failure is left for `read` to meet again. */
+    bool (*fetch)(swi_chunk_reader *reader, const swi_stored_block *block, swi_stored_bytes pieces);
+    /* Reads the pieces, unless they are fetched and sound, and checks each against its checksum. */
+    sw_status (*read)(swi_chunk_reader *reader, const swi_stored_block *block,
+                      swi_stored_bytes pieces, const void *checksums, sw_error *error);
 } swi_chunk_source;
 
 /* One thread's memory for reading. It starts as all zero but `source`. */

@@ -1,9 +1,7 @@
 #include "exec/executor.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-
 #include "exec/pool.h"
+#include "exec/tasks.h"
 
 /* From the page cache, a request costs about as much as so many bytes more; and waking a thread
  * pays only if it then gets that many to read. */
@@ -24,34 +22,9 @@ static sw_status run_request(const swi_batch *batch, const swi_request *request,
 typedef struct shared_run {
     const swi_batch *batch;
     const swi_chunk_source *source;
-    unsigned threads;
     _Atomic(swi_chunk_reader *) spare_reader; /* the caller's, for whichever thread comes first */
-    _Atomic size_t next;
-
-    pthread_mutex_t guard;
-    _Atomic size_t end; /* of the requests that still matter: the count, or the first that failed */
-    sw_error *error;
+    swi_tasks tasks;
 } shared_run;
-
-/* Long stretches keep a thread's reads in sequence and its writes on pages of their own. They get
- * shorter towards the end, so that the threads finish together. */
-static size_t claim(shared_run *run, size_t *first) {
-    for (*first = run->next; *first < run->end;) {
-        size_t count = swi_divide_up(run->batch->count - *first, 2 * (uint64_t)run->threads);
-        if (atomic_compare_exchange_weak(&run->next, first, *first + count))
-            return count;
-    }
-    return 0;
-}
-
-static void note_failure(shared_run *run, size_t index, const sw_error *error) {
-    (void)pthread_mutex_lock(&run->guard);
-    if (index < run->end) {
-        run->end = index;
-        *run->error = *error;
-    }
-    (void)pthread_mutex_unlock(&run->guard);
-}
 
 static void work(void *context) {
     shared_run *run = context;
@@ -60,10 +33,12 @@ static void work(void *context) {
     bool borrows = !reader;
     if (borrows && run->source->take(run->source->context, &reader, &error) != SW_OK)
         return;
-    for (size_t first, count; (count = claim(run, &first)) > 0;)
-        for (size_t i = first; i < first + count && i < run->end; i++)
-            if ((error.status = run_request(run->batch, &run->batch->requests[i], reader, &error)))
-                note_failure(run, i, &error);
+    swi_stretch own = {0};
+    for (size_t index; swi_next_task(&run->tasks, &own, &index);) {
+        sw_status status = run_request(run->batch, &run->batch->requests[index], reader, &error);
+        if (status != SW_OK)
+            swi_task_failed(&run->tasks, index, status, &error);
+    }
     if (borrows)
         run->source->give(reader);
 }
@@ -86,9 +61,11 @@ sw_status swi_execute(const swi_batch *batch, swi_chunk_reader *reader, unsigned
             SW_TRY(run_request(batch, *failed, reader, error));
         return SW_OK;
     }
-    shared_run run = {batch,        reader->source, threads, reader, 0, PTHREAD_MUTEX_INITIALIZER,
-                      batch->count, error};
+    /* Long stretches keep a thread's reads in sequence and its writes on pages of their own. They
+     * get shorter towards the end, so that the threads finish together. */
+    shared_run run = {batch, reader->source, reader,
+                      SWI_TASKS(batch->count, 2 * (size_t)threads, error)};
     swi_pool_run(threads, work, &run);
-    *failed = &batch->requests[run.end];
-    return run.end == batch->count ? SW_OK : error->status;
+    *failed = &batch->requests[run.tasks.end];
+    return swi_tasks_status(&run.tasks);
 }

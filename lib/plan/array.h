@@ -7,8 +7,9 @@
 /* What the arrays of one reader share. */
 typedef struct swi_reading {
     const sw_reader_ops *ops;
-    bool plans;       /* the engine has SW_CAN_PLAN */
-    unsigned threads; /* the most for one read */
+    bool plans;                /* the engine has SW_CAN_PLAN */
+    unsigned threads;          /* the most for one read */
+    unsigned threads_for_disk; /* and for a batch that waits for a disk */
     swi_memos memos;
 } swi_reading;
 

@@ -13,6 +13,7 @@ void swi_select_box(const sw_array *array, const uint64_t *start, const uint64_t
     selected->elements = 1;
     selected->in_block = false;
     selected->fill = NULL;
+    selected->target_strides = NULL;
     for (int axis = 0; axis < selected->ndim; axis++) {
         selected->start[axis] = start[axis];
         selected->count[axis] = count[axis];
@@ -218,7 +219,7 @@ sw_status swi_read_selected(const swi_selected *selected, void *target, bool tex
                  .visit_gap =
                      selected->fill || text || !may_have_gaps(selected) ? NULL : refuse_gap,
                  .context = &(int){selected->ndim},
-                 .target_strides = strides,
+                 .target_strides = selected->target_strides ? selected->target_strides : strides,
                  .planned_start = planned[0],
                  .planned_count = planned[1]};
     SW_TRY(run_pass(&self, error));

@@ -13,7 +13,8 @@ typedef struct swi_selected {
     uint64_t elements;
     bool in_block;
     uint64_t block;
-    const void *fill; /* or NULL */
+    const void *fill;               /* or NULL */
+    const uint64_t *target_strides; /* NULL for a dense target */
 } swi_selected;
 
 /* Selects a box that is known to lie inside, with no fill value. */
@@ -36,7 +37,7 @@ sw_status swi_find_gaps(const sw_array *array, swi_gaps *gaps, sw_error *error);
 
 sw_status swi_has_gap(const swi_selected *selected, bool *found, sw_error *error);
 
-/* Reads into a dense target, or leaves that to `plan` if there is one and the engine can; `text` is
+/* Reads into the target, or leaves that to `plan` if there is one and the engine can; `text` is
  * as in sw_region. A gap is left alone, and is an error without a fill value. */
 sw_status swi_read_selected(const swi_selected *selected, void *target, bool text, sw_plan *plan,
                             sw_error *error);

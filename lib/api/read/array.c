@@ -56,17 +56,23 @@ const sw_array_info *sw_array_describe(const sw_array *array) {
     return array ? &array->info : NULL;
 }
 
-sw_status sw_read(sw_reader *reader, uint64_t step, const char *name, const sw_selection *selection,
-                  sw_type type, void *data, size_t size, sw_error *error) {
+sw_status swi_read_by_name(sw_reader *reader, uint64_t step, const sw_read_item *item,
+                           unsigned threads, sw_error *error) {
     sw_array array;
     sw_error cause;
+    sw_status status = find_array(reader, &step, item->name, 0, &array, &cause);
+    if (status == SW_OK) {
+        status = swi_get(&array, item, threads, &cause);
+        swi_close_array(&array);
+    }
+    return swi_reader_report(reader, status, &cause, step, item->name, error);
+}
+
+sw_status sw_read(sw_reader *reader, uint64_t step, const char *name, const sw_selection *selection,
+                  sw_type type, void *data, size_t size, sw_error *error) {
     if (!reader || !name)
         return SWI_NULL_ARGUMENT(error);
     SWI_READING(reader);
-    sw_status status = find_array(reader, &step, name, 0, &array, &cause);
-    if (status == SW_OK) {
-        status = swi_get(&array, selection, type, data, size, &cause);
-        swi_close_array(&array);
-    }
-    return swi_reader_report(reader, status, &cause, step, name, error);
+    sw_read_item item = {.name = name, .selection = selection, type, data, size};
+    return swi_read_by_name(reader, step, &item, reader->reading.threads, error);
 }

@@ -7,6 +7,7 @@
 #include "storage/storage.h"
 
 #define DEFAULT_THREADS 4
+#define THREADS_FOR_DISK 32
 #define MEMORY_PER_THREAD (4 * SWI_MIB)
 
 /* Collective. Rank 0 looks at the path and sets *chosen, and all ranks load that engine. */
@@ -64,14 +65,14 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
 }
 
 /* MPI ranks already keep the processors busy, so by default they get no extra threads. */
-static unsigned choose_threads(const swi_opened *opened) {
+static unsigned choose_threads(const swi_opened *opened, uint64_t usual) {
     const sw_settings *settings = opened->setup.settings;
     const sw_storage *storage;
     uint64_t wanted = settings->read_threads;
     if (!wanted && swi_storage_of(NULL, opened->absolute_path, &storage, &(sw_error){0}) == SW_OK)
         wanted = storage->requests_in_flight;
     if (!wanted)
-        wanted = opened->setup.comm->size > 1 ? 1 : swi_min(swi_processor_count(), DEFAULT_THREADS);
+        wanted = opened->setup.comm->size > 1 ? 1 : usual;
     if (settings->memory_limit)
         wanted = swi_min(wanted, swi_max(settings->memory_limit / MEMORY_PER_THREAD, 1));
     return (unsigned)swi_min(wanted, SWI_MOST_THREADS);
@@ -82,7 +83,9 @@ static void start_reading(sw_reader *reader) {
     uint64_t limit = reader->opened.setup.settings->memory_limit;
     reading->ops = swi_ops(reader);
     reading->plans = reader->opened.engine.capabilities & SW_CAN_PLAN;
-    reading->threads = choose_threads(&reader->opened);
+    reading->threads =
+        choose_threads(&reader->opened, swi_min(swi_processor_count(), DEFAULT_THREADS));
+    reading->threads_for_disk = choose_threads(&reader->opened, THREADS_FOR_DISK);
     reading->memos.budget = limit ? limit / 8 : SIZE_MAX;
     swi_pool_add_user();
 }

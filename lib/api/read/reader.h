@@ -70,17 +70,22 @@ sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, s
 sw_status swi_find_steps(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
                          sw_interval_visitor visit, void *context, sw_error *error);
 
-/* In select.c. */
+/* In select.c. The selection has been through SWI_READ_SIZED. */
 sw_status swi_select(const sw_array *array, const sw_selection *selection, swi_selected *selected,
                      sw_error *error);
 
-/* In get.c. Checks a call of sw_get, and adds it to a plan. *bytes gets the size of the result. */
+/* In get.c. Checks a read of numbers, and adds it to a plan. *bytes gets the size of the dense
+ * array that takes the result. */
 sw_status swi_plan_get(const sw_array *array, const sw_selection *selection, sw_type type,
                        void *data, size_t size, sw_plan *plan, uint64_t *bytes, sw_error *error);
 
-/* The same, with a plan that it then runs. */
-sw_status swi_get(const sw_array *array, const sw_selection *selection, sw_type type, void *data,
-                  size_t size, sw_error *error);
+/* Reads the caller's selection from an array, on up to so many threads. */
+sw_status swi_get(const sw_array *array, const sw_read_item *item, unsigned threads,
+                  sw_error *error);
+
+/* In array.c. The same for the item's name, and it reports a failure. */
+sw_status swi_read_by_name(sw_reader *reader, uint64_t step, const sw_read_item *item,
+                           unsigned threads, sw_error *error);
 
 /* In attributes.c. */
 void swi_free_late_entries(struct swi_late_entries *entries);

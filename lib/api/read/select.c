@@ -72,25 +72,26 @@ static sw_status select_axis(const sw_selection *selection, int axis, swi_select
     return SW_OK;
 }
 
-sw_status swi_select(const sw_array *array, const sw_selection *given, swi_selected *selected,
+sw_status swi_select(const sw_array *array, const sw_selection *selection, swi_selected *selected,
                      sw_error *error) {
     const sw_array_info *info = &array->info;
-    sw_selection selection;
-    SW_TRY(SWI_READ_SIZED(sw_selection, given, &selection, error));
-    bool has_axes = selection.ndim != 0 || selection.start || selection.count || selection.stride;
-    if (has_axes && selection.ndim != info->ndim)
+    bool has_axes = selection->ndim != 0 || selection->start || selection->count ||
+                    selection->stride || selection->memory_shape || selection->memory_start ||
+                    selection->memory_strides;
+    if (has_axes && selection->ndim != info->ndim)
         return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but the selection has %d",
-                       info->ndim, selection.ndim);
-    SW_TRY(swi_check_fill(info->type, selection.fill, selection.fill_size, error));
+                       info->ndim, selection->ndim);
+    SW_TRY(swi_check_fill(info->type, selection->fill, selection->fill_size, error));
     selected->array = array;
     selected->ndim = info->ndim;
     for (int axis = 0; axis < info->ndim; axis++)
         selected->start[axis] = 0;
-    SW_TRY(find_extent(&selection, selected, error));
+    SW_TRY(find_extent(selection, selected, error));
     selected->elements = 1;
-    selected->fill = selection.fill ? selection.fill : info->fill;
+    selected->target_strides = NULL;
+    selected->fill = selection->fill ? selection->fill : info->fill;
     for (int axis = 0; axis < info->ndim; axis++)
-        SW_TRY(select_axis(&selection, axis, selected, error));
+        SW_TRY(select_axis(selection, axis, selected, error));
     return SW_OK;
 }
 
@@ -101,7 +102,7 @@ sw_status sw_array_covered(const sw_array *array, bool *covered, sw_error *error
         return SWI_NULL_ARGUMENT(error);
     SWI_READING(array->reader);
     bool has_gap = false;
-    sw_status status = swi_select(array, NULL, &all, &cause);
+    sw_status status = swi_select(array, &(sw_selection){0}, &all, &cause);
     if (status == SW_OK)
         status = swi_has_gap(&all, &has_gap, &cause);
     *covered = status == SW_OK && !has_gap;

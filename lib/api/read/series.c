@@ -148,10 +148,8 @@ typedef struct getting {
 
 /* What must not change is the shape of whatever is selected from: the array, or one block. */
 static sw_status check_same_shape(getting *self, const sw_array *array, sw_error *error) {
-    sw_selection given;
     swi_selected all;
-    SW_TRY(SWI_READ_SIZED(sw_selection, self->selection, &given, error));
-    sw_selection whole = {SW_SIZED(sw_selection), .in_block = given.in_block, .block = given.block};
+    sw_selection whole = {.in_block = self->selection->in_block, .block = self->selection->block};
     SW_TRY(swi_select(array, &whole, &all, error));
     size_t size = (size_t)all.ndim * sizeof *all.count;
     if (!self->started) {
@@ -174,7 +172,13 @@ static sw_status check_room(const getting *self, const sw_array *array, sw_error
     swi_selected selected;
     SW_TRY(swi_check_same_type(self->type, array->info.type, error));
     SW_TRY(swi_select(array, self->selection, &selected, error));
-    uint64_t bytes = selected.elements * sw_type_size(self->type);
+    if (self->selection->memory_strides)
+        return SW_FAIL(error, SW_E_ARGUMENT, "a selection from a series takes no memory_strides");
+    uint64_t elements = selected.elements;
+    if (self->selection->memory_shape)
+        SW_TRY(swi_check_shape(selected.ndim, self->selection->memory_shape, self->type, &elements,
+                               error));
+    uint64_t bytes = elements * sw_type_size(self->type);
     if (bytes <= self->left / self->steps)
         return SW_OK;
     return SW_FAIL(error, SW_E_ARGUMENT,
@@ -202,12 +206,15 @@ static sw_status get_one(void *context, const sw_array *array, bool *stop, sw_er
 sw_status sw_get_series(const sw_series *series, uint64_t first, uint64_t count, uint64_t stride,
                         const sw_selection *selection, sw_type type, void *data, size_t size,
                         sw_error *error) {
+    sw_selection wanted;
     sw_plan plan;
     sw_error cause;
     if (!series)
         return SWI_NULL_ARGUMENT(error);
     SWI_READING(series->positions.reader);
-    getting self = {selection, type, data, size, count, .plan = &plan};
+    SW_TRY(report(series, SWI_READ_SIZED(sw_selection, selection, &wanted, &cause), &cause,
+                  SW_NEWEST, error));
+    getting self = {&wanted, type, data, size, count, .plan = &plan};
     uint64_t step;
     swi_plan_init(&plan, series->positions.reader->reading.threads);
     sw_status status = visit_arrays(series, first, count, stride, get_one, &self, &step, &cause);

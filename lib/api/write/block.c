@@ -3,18 +3,6 @@
 
 #include "api/write/writer.h"
 #include "base/types.h"
-#include "base/view.h"
-
-static sw_status check_within(int ndim, const uint64_t *start, const uint64_t *count,
-                              const uint64_t *shape, const char *what, sw_error *error) {
-    for (int axis = 0; axis < ndim; axis++)
-        if (start[axis] > shape[axis] || count[axis] > shape[axis] - start[axis])
-            return SW_FAIL(error, SW_E_BOUNDS,
-                           "the block with start %s and count %s reaches outside %s %s on axis %d",
-                           swi_format_dims(ndim, start).text, swi_format_dims(ndim, count).text,
-                           what, swi_format_dims(ndim, shape).text, axis);
-    return SW_OK;
-}
 
 static sw_status place_globally(const sw_block *block, swi_checked_put *checked, sw_error *error) {
     sw_engine_put *put = &checked->put;
@@ -26,8 +14,8 @@ static sw_status place_globally(const sw_block *block, swi_checked_put *checked,
             block->count ? block->count[axis] : length - swi_min(put->start[axis], length);
         put->whole &= checked->count[axis] == length;
     }
-    return check_within(checked->view.ndim, put->start, checked->count, put->shape, "the shape",
-                        error);
+    return swi_check_within("block", checked->view.ndim, put->start, checked->count, "the shape",
+                            put->shape, error);
 }
 
 static sw_status place_locally(const sw_block *block, swi_checked_put *checked, sw_error *error) {
@@ -80,57 +68,19 @@ static sw_status place(const sw_block *block, swi_checked_put *checked, sw_error
                            error);
 }
 
-/* The buffer is an array of memory_shape that contains the block, or by default is exactly the
- * block. A buffer of another size is a sign of a wrong count, whether it is too short or too
- * long. */
-static sw_status lay_out_densely(const sw_block *block, size_t size, swi_checked_put *checked,
-                                 uint64_t *offset, sw_error *error) {
-    const sw_view *view = &checked->view;
+/* A buffer of another size than its shape takes is a sign of a wrong count, whether it is too short
+ * or too long. */
+static sw_status check_size(const sw_block *block, size_t size, const swi_checked_put *checked,
+                            sw_error *error) {
+    if (block->memory_strides || size == checked->layout.bytes)
+        return SW_OK;
     const uint64_t *shape = block->memory_shape ? block->memory_shape : checked->count;
-    const uint64_t *start = block->memory_start ? block->memory_start : swi_origin;
-    uint64_t elements = view->elements;
-    if (block->memory_start && !block->memory_shape && view->ndim > 0)
-        return SW_FAIL(error, SW_E_ARGUMENT, "memory_start needs memory_shape");
-    if (block->memory_shape) {
-        SW_TRY(swi_check_shape(view->ndim, shape, checked->put.type, &elements, error));
-        SW_TRY(check_within(view->ndim, start, checked->count, shape, "memory_shape", error));
-    }
-    if (size != elements * view->element_size)
-        return SW_FAIL(error, SW_E_ARGUMENT,
-                       "%s %s of %s takes %" PRIu64
-                       " bytes, but the buffer has %zu bytes (%zu elements)",
-                       block->memory_shape ? "memory_shape" : "a block with count",
-                       swi_format_dims(view->ndim, shape).text, sw_type_name(checked->put.type),
-                       elements * view->element_size, size, size / view->element_size);
-    swi_dense_strides(view->ndim, shape, view->element_size, (uint64_t *)checked->strides);
-    *offset = swi_dot(view->ndim, start, (const uint64_t *)checked->strides);
-    return SW_OK;
-}
-
-static sw_status lay_out_strided(const sw_block *block, size_t size, swi_checked_put *checked,
-                                 sw_error *error) {
-    const sw_view *view = &checked->view;
-    if (block->memory_shape || block->memory_start)
-        return SW_FAIL(error, SW_E_ARGUMENT,
-                       "memory_strides cannot go with memory_shape or memory_start");
-    int64_t lowest = (int64_t)swi_min(block->memory_offset, INT64_MAX);
-    int64_t highest = lowest;
-    bool overflow = false;
-    for (int axis = 0; axis < view->ndim; axis++) {
-        int64_t span = 0;
-        checked->strides[axis] = block->memory_strides[axis];
-        overflow |= __builtin_mul_overflow(checked->strides[axis], checked->count[axis] - 1, &span);
-        int64_t *end = span < 0 ? &lowest : &highest;
-        overflow |= __builtin_add_overflow(*end, span, end);
-    }
-    if (view->elements > 0 &&
-        (overflow || lowest < 0 || (uint64_t)highest + view->element_size > size))
-        return SW_FAIL(
-            error, SW_E_ARGUMENT,
-            "with its memory_strides and memory_offset, a block with count %s reaches outside "
-            "the buffer of %zu bytes",
-            swi_format_dims(view->ndim, checked->count).text, size);
-    return SW_OK;
+    return SW_FAIL(error, SW_E_ARGUMENT,
+                   "%s %s of %s takes %" PRIu64
+                   " bytes, but the buffer has %zu bytes (%zu elements)",
+                   block->memory_shape ? "memory_shape" : "a block with count",
+                   swi_format_dims(checked->view.ndim, shape).text, sw_type_name(checked->put.type),
+                   checked->layout.bytes, size, size / checked->view.element_size);
 }
 
 static bool is_contiguous(const sw_view *view) {
@@ -146,18 +96,16 @@ static bool is_contiguous(const sw_view *view) {
 sw_status swi_check_block(const sw_block *block, const void *data, size_t size,
                           swi_checked_put *checked, sw_error *error) {
     sw_view *view = &checked->view;
-    uint64_t offset = block->memory_offset;
     view->element_size = sw_type_size(checked->put.type);
-    view->strides = checked->strides;
+    view->strides = checked->layout.strides;
     checked->put.view = view;
     SW_TRY(place(block, checked, error));
     if (!data && size > 0)
         return SW_FAIL(error, SW_E_ARGUMENT, "the buffer is null, but its size is %zu", size);
-    if (offset != 0 && !block->memory_strides)
-        return SW_FAIL(error, SW_E_ARGUMENT, "memory_offset needs memory_strides");
-    SW_TRY(block->memory_strides ? lay_out_strided(block, size, checked, error)
-                                 : lay_out_densely(block, size, checked, &offset, error));
-    view->data = view->elements > 0 ? (const char *)data + offset : "";
+    SW_TRY(swi_lay_out("block", SWI_PLACEMENT_OF(block), checked->put.type, view, size,
+                       &checked->layout, error));
+    SW_TRY(check_size(block, size, checked, error));
+    view->data = view->elements > 0 ? (const char *)data + checked->layout.offset : "";
     view->contiguous = is_contiguous(view);
     return swi_check_strings(checked->put.type, view, error);
 }

@@ -9,6 +9,7 @@
 
 #include "api/checks.h"
 #include "api/opened.h"
+#include "api/placement.h"
 #include "api/write/definitions.h"
 
 struct sw_writer {
@@ -73,7 +74,7 @@ typedef struct swi_checked_put {
     sw_engine_put put;
     sw_view view;
     uint64_t count[SW_MAX_DIMS];
-    int64_t strides[SW_MAX_DIMS];
+    swi_layout layout;
 } swi_checked_put;
 
 /* Checks a block against its variable and its buffer. The caller has set the put's type, layout and

@@ -35,11 +35,20 @@ void swi_cache_free(swi_cache *cache) {
     swi_free(cache);
 }
 
+/* Each thread looks first in a slot of its own, and so gets back the cache that it last used. */
+static size_t own_slot(void) {
+    static _Atomic size_t threads;
+    static _Thread_local size_t number;
+    return number ? number : (number = ++threads);
+}
+
 sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *error) {
-    for (size_t i = 0; i < SWI_IDLE_CACHES; i++)
-        if (atomic_load_explicit(&dataset->idle[i], memory_order_relaxed) &&
-            (*cache = atomic_exchange(&dataset->idle[i], NULL)))
+    for (size_t first = own_slot(), i = first; i < first + SWI_IDLE_CACHES; i++) {
+        _Atomic(swi_cache *) *slot = &dataset->idle[i % SWI_IDLE_CACHES].cache;
+        if (atomic_load_explicit(slot, memory_order_relaxed) &&
+            (*cache = atomic_exchange(slot, NULL)))
             return SW_OK;
+    }
     *cache = swi_allocate_zeroed(1, sizeof **cache);
     if (!*cache)
         return SW_NO_MEMORY(error);
@@ -57,9 +66,10 @@ void swi_cache_give(swi_cache **taken) {
         swi_bytes_free(&cache->large_page.bytes);
         cache->large_page.file = 0;
     }
-    for (size_t i = 0; i < SWI_IDLE_CACHES; i++) {
+    for (size_t first = own_slot(), i = first; i < first + SWI_IDLE_CACHES; i++) {
         swi_cache *none = NULL;
-        if (atomic_compare_exchange_strong(&cache->dataset->idle[i], &none, cache))
+        if (atomic_compare_exchange_strong(&cache->dataset->idle[i % SWI_IDLE_CACHES].cache, &none,
+                                           cache))
             return;
     }
     swi_cache_free(cache);
@@ -209,13 +219,15 @@ static sw_status check_pieces(const swi_cache *cache, swi_file_id file, uint64_t
     return SW_OK;
 }
 
-static sw_status read_checked(swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
-                              size_t piece, const void *checksums, char *target, sw_error *error) {
-    for (retry state = {0};;) {
-        sw_status status = read_unchecked(cache, file, offset, size, target, error);
+static sw_status read_checked(swi_cache *cache, swi_file_id file, swi_stored_bytes at,
+                              const void *checksums, sw_error *error) {
+    for (retry state = {0};; at.is_fetched = false) {
+        sw_status status = at.is_fetched
+                               ? SW_OK
+                               : read_unchecked(cache, file, at.offset, at.size, at.target, error);
         if (status == SW_OK)
-            status = check_pieces(cache, file, offset, (sw_string){target, size}, piece, checksums,
-                                  error);
+            status = check_pieces(cache, file, at.offset, (sw_string){at.target, at.size}, at.piece,
+                                  checksums, error);
         if (status != SW_E_CORRUPT)
             return status;
         SW_TRY(allow_retry(cache, file, &state, error));
@@ -244,8 +256,8 @@ sw_status swi_cache_fetch(swi_cache *cache, swi_file_id file, swi_ref ref, swi_b
     if (ref.size > KEPT_BUFFER)
         SW_TRY(check_present(cache, file, ref, error));
     SW_TRY(swi_bytes_resize(bytes, ref.size, error));
-    return read_checked(cache, file, ref.offset, ref.size, ref.size, &ref.checksum, bytes->data,
-                        error);
+    swi_stored_bytes whole = {ref.offset, ref.size, ref.size, bytes->data, false};
+    return read_checked(cache, file, whole, &ref.checksum, error);
 }
 
 static bool is_page(const swi_page *slot, swi_file_id file, swi_ref ref) {
@@ -356,14 +368,19 @@ static void give_reader(swi_chunk_reader *reader) {
     swi_cache_give(&(swi_cache *){(swi_cache *)reader});
 }
 
+static bool fetch_block(swi_chunk_reader *reader, const swi_stored_block *block,
+                        swi_stored_bytes at) {
+    sw_error ignored;
+    return read_unchecked((swi_cache *)reader, block->file, at.offset, at.size, at.target,
+                          &ignored) == SW_OK;
+}
+
 static sw_status read_block(swi_chunk_reader *reader, const swi_stored_block *block,
-                            uint64_t offset, size_t size, size_t piece, const void *checksums,
-                            char *target, sw_error *error) {
+                            swi_stored_bytes pieces, const void *checksums, sw_error *error) {
     swi_cache *cache = (swi_cache *)reader;
     uint64_t own_step = cache->for_step;
     cache->for_step = block->step;
-    sw_status status =
-        read_checked(cache, block->file, offset, size, piece, checksums, target, error);
+    sw_status status = read_checked(cache, block->file, pieces, checksums, error);
     cache->for_step = own_step;
     return status;
 }
@@ -377,7 +394,8 @@ sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **datas
         return SW_NO_MEMORY(error);
     (*dataset)->source = (swi_chunk_source){*dataset,           storage->requests_in_flight,
                                             storage->merge_gap, take_reader,
-                                            give_reader,        read_block};
+                                            give_reader,        fetch_block,
+                                            read_block};
     (*dataset)->for_writer = for_writer;
     swi_files_init(&(*dataset)->files, path,
                    for_writer ? WRITER_FILES : swi_max(4, swi_descriptor_limit() / 4));
@@ -388,7 +406,7 @@ void swi_dataset_free(swi_dataset *dataset) {
     if (!dataset)
         return;
     for (size_t i = 0; i < SWI_IDLE_CACHES; i++)
-        swi_cache_free(dataset->idle[i]);
+        swi_cache_free(dataset->idle[i].cache);
     swi_files_free(&dataset->files);
     sw_file_close(&dataset->salvaged_index);
     swi_free(dataset);

@@ -9,7 +9,7 @@
 #include "native/format/step.h"
 #include "native/read/open_files.h"
 
-#define SWI_IDLE_CACHES 8
+#define SWI_IDLE_CACHES 32
 
 typedef struct swi_cache swi_cache;
 
@@ -40,7 +40,10 @@ typedef struct swi_dataset {
     bool for_writer;        /* its owner has the lock, so no file changes; caches are small */
     atomic_bool gave_up;    /* a wait for late bytes has timed out, so there will be no other */
     sw_file salvaged_index; /* when salvaging, a scratch file that replaces the step index */
-    _Atomic(swi_cache *) idle[SWI_IDLE_CACHES];
+    struct {
+        _Atomic(swi_cache *) cache;
+        char padding[56]; /* so that no two threads write to one line of the processor's cache */
+    } idle[SWI_IDLE_CACHES];
 } swi_dataset;
 
 void swi_dataset_identify(swi_dataset *dataset, swi_identity identity);
