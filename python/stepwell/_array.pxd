@@ -34,7 +34,8 @@ cdef class Array(Child):
     cdef sw_array *enter(self) except NULL
     cdef sw_attributes *list_attributes(self) except NULL
     cdef object get(self, object key, object fill, object out, Block block)
-    cdef int get_into(self, const sw_selection *selection, cnp.ndarray target) except -1
+    cdef int get_into(self, const sw_selection *selection, cnp.ndarray target,
+                      size_t size) except -1
     cdef int get_strings(self, const sw_selection *selection, cnp.ndarray target) except -1
     cdef Block block_at(self, object index)
     cdef list list_blocks(self, uint64_t first, const sw_range *values, Py_ssize_t limit)
@@ -59,6 +60,7 @@ cdef class Block:
     """Its size after compression."""
 
 
+cdef Array wrap(Reader reader, sw_array *opened, object name)
 cdef Array open_array(Reader reader, uint64_t step, object name, bint required)
 cdef Array open_array_at(Reader reader, uint64_t step, uint64_t index)
 cdef bint may_be_name(object name) except -1

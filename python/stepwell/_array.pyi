@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from stepwell._records import Range
 
-_Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
+_Index: TypeAlias = SupportsIndex | slice | EllipsisType | Sequence[Any] | NDArray[Any] | None
 _Key: TypeAlias = _Index | tuple[_Index, ...]
 
 @final

@@ -12,12 +12,12 @@ from stepwell._convert cimport (
     take_attributes, to_dims, to_range,
 )
 from stepwell._reader cimport Child, Reader, closer
-from stepwell._selection cimport Selection, select
+from stepwell._selection cimport Selection, is_advanced, select
 
 import math
 from types import MappingProxyType
 
-from stepwell import _display
+from stepwell import _display, _gather
 from stepwell._attributes import shared
 from stepwell._errors import (
     ArgumentError, BoundsError, Error, OutOfMemoryError, TypeMismatchError, quote,
@@ -30,21 +30,24 @@ cdef Py_ssize_t BLOCKS_AT_ONCE = 1024
 
 
 cdef Array wrap(Reader reader, c.sw_array *opened, object name):
-    """Leaves the reader, which the caller has entered."""
-    cdef Array array
+    """The caller has entered the reader."""
     cdef const c.sw_array_info *info = c.sw_array_describe(opened)
+    cdef Array array = Array.__new__(Array)
+    array.adopt(reader, opened, <closer>c.sw_array_close)
+    array.name = info.name.decode() if name is None else name
+    array.step, array.element, array.layout = info.step, info.type, info.layout
+    array.ndim, array.block_count, array.values = info.ndim, info.blocks, info.range
+    array.ranges_stored = info.ranges_stored
+    if info.joined:
+        array.first_row = info.first_row
+    if info.shape:
+        memcpy(array.dims, info.shape, info.ndim * sizeof(uint64_t))
+    return array
+
+
+cdef Array wrap_and_leave(Reader reader, c.sw_array *opened, object name):
     try:
-        array = Array.__new__(Array)
-        array.adopt(reader, opened, <closer>c.sw_array_close)
-        array.name = info.name.decode() if name is None else name
-        array.step, array.element, array.layout = info.step, info.type, info.layout
-        array.ndim, array.block_count, array.values = info.ndim, info.blocks, info.range
-        array.ranges_stored = info.ranges_stored
-        if info.joined:
-            array.first_row = info.first_row
-        if info.shape:
-            memcpy(array.dims, info.shape, info.ndim * sizeof(uint64_t))
-        return array
+        return wrap(reader, opened, name)
     finally:
         reader.release()
 
@@ -58,7 +61,7 @@ cdef Array open_array(Reader reader, uint64_t step, object name, bint required):
     with nogil:
         status = c.sw_array_open(source, step, text, &opened, &error)
     if status == c.SW_OK:
-        return wrap(reader, opened, name)
+        return wrap_and_leave(reader, opened, name)
     reader.leave(status if required or status != c.SW_E_NO_VARIABLE else c.SW_OK, &error)
     return None
 
@@ -71,7 +74,7 @@ cdef Array open_array_at(Reader reader, uint64_t step, uint64_t index):
         status = c.sw_array_open_at(source, step, index, &opened, &error)
     if status != c.SW_OK:
         reader.leave(status, &error)
-    return wrap(reader, opened, None)
+    return wrap_and_leave(reader, opened, None)
 
 
 cdef bint may_be_name(object name) except -1:
@@ -116,8 +119,8 @@ def _remake_block(Array array not None, shape, *fields):
 cdef class Array(Child):
     """One variable in one step, from `step[name]` or `Series.at`.
 
-    Data is read only by NumPy's basic indexing, `read`, `np.asarray`, a comparison or a conversion
-    to a number. Each read gives a new array that the caller owns.
+    Data is read only by NumPy's indexing, `read`, `np.asarray`, a comparison or a conversion to a
+    number. Each read gives a new array that the caller owns.
     """
 
     def __reduce__(self):
@@ -262,8 +265,10 @@ cdef class Array(Child):
         return self.block_at(index)
 
     cdef Block block_at(self, object index):
-        cdef Selection position = select((index,), 1, &self.block_count)
-        if not position.scalar:
+        cdef Selection position = None
+        if not is_advanced((index,)):
+            position = select((index,), 1, &self.block_count)
+        if position is None or not position.scalar:
             raise TypeMismatchError(f"block must be an integer, not {quote(index)}")
         found = self.list_blocks(position.start[0], NULL, 1)
         if not found:
@@ -343,27 +348,30 @@ cdef class Array(Child):
 
     cdef object get(self, object key, object fill, object out, Block block):
         cdef c.sw_selection wanted
+        cdef size_t size
         if block is None and self.layout == c.SW_LOCAL:
             raise ArgumentError(
                 f"dataset {quote(self.reader.path)}, step {self.step}: variable {quote(self.name)} "
                 "is local, so it has no global shape; read it by block, as in array.blocks[0][...]"
             )
+        if is_advanced(key):
+            return _gather.from_array(self, block, key, fill, out)
         cdef Selection selection = select(
             key, self.ndim, &self.dims[0] if block is None else &block.dims[0]
         )
         selection.describe(&wanted, 0, self.element, fill)
         if block is not None:
             wanted.in_block, wanted.block = True, block.index
-        cdef cnp.ndarray target = selection.target(self.element, out)
-        self.get_into(&wanted, target)
+        cdef cnp.ndarray target = selection.aim(&wanted, self.element, out, &size)
+        self.get_into(&wanted, target, size)
         return selection.finish(target, out)
 
-    cdef int get_into(self, const c.sw_selection *selection, cnp.ndarray target) except -1:
+    cdef int get_into(self, const c.sw_selection *selection, cnp.ndarray target,
+                      size_t size) except -1:
         if is_text(self.element):
             return self.get_strings(selection, target)
         cdef c.sw_error error
         cdef void *data = cnp.PyArray_DATA(target)
-        cdef size_t size = cnp.PyArray_NBYTES(target)
         cdef c.sw_array *array = self.enter()
         with nogil:
             status = c.sw_get(array, selection, self.element, data, size, &error)

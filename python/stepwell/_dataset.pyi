@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import TracebackType
 from typing import Any, SupportsIndex, final
 
@@ -54,6 +54,16 @@ class Dataset:
         block: SupportsIndex | None = None,
         fill: ArrayLike | None = None,
         out: NDArray[Any] | None = None,
+    ) -> Any: ...
+    def read_many(
+        self,
+        names: Iterable[str],
+        key: _Key = (),
+        out: NDArray[Any] | Sequence[NDArray[Any]] | None = None,
+        *,
+        keys: Iterable[_Key] | None = None,
+        step: SupportsIndex | None = None,
+        fill: ArrayLike | None = None,
     ) -> Any: ...
     def refresh(self) -> int: ...
     def wait(self, step: SupportsIndex, timeout: float | None = None) -> Step: ...

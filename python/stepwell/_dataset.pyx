@@ -8,6 +8,7 @@ from libc.string cimport memset
 from stepwell cimport _lib as c
 from stepwell._array cimport FEW_ATTRIBUTES, Array, may_be_name, open_array, open_array_at
 from stepwell._convert cimport check, from_stats, name_text, take_attributes, to_size
+from stepwell._many cimport read_many
 from stepwell._reader cimport Child, Reader, closer, to_seconds
 from stepwell._series cimport open_series
 
@@ -324,6 +325,15 @@ cdef class Dataset:
         cdef uint64_t number = c.SW_NEWEST if step is None else self.reader.step_number(step)
         cdef Array array = open_array(self.reader, number, name, True)
         return array.get(key, fill, out, None if block is None else array.block_at(block))
+
+    def read_many(self, names, key=(), out=None, *, keys=None, step=None, fill=None):
+        """Return a list with `read(name, key=key, step=step, fill=fill)` for each name, but faster.
+
+        `keys` gives each name a key of its own. With `out`, an array or a list of arrays, result i
+        is stored in `out[i]`, and `out` is returned. An error's message starts with its item.
+        """
+        cdef uint64_t number = c.SW_NEWEST if step is None else self.reader.step_number(step)
+        return read_many(self.reader, number, names, key, keys, fill, out)
 
     # ---- By step ---------------------------------------------------------------------------------
 

@@ -39,7 +39,7 @@ class BoundsError(Error, IndexError, ValueError):
 
 
 class IndexingError(Error, IndexError, TypeError):
-    """A key that is not NumPy's basic indexing."""
+    """A key that NumPy would not take either."""
 
 
 class OrderError(Error, RuntimeError, ValueError):

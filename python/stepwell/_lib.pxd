@@ -186,6 +186,17 @@ cdef extern from "stepwell.h" nogil:
         uint64_t block
         const void *fill
         size_t fill_size
+        const int64_t *memory_strides
+        uint64_t memory_offset
+
+    ctypedef struct sw_read_item:
+        size_t struct_size
+        const char *name
+        const sw_array *array
+        const sw_selection *selection
+        sw_type type
+        void *data
+        size_t size
 
     ctypedef struct sw_block_info:
         uint64_t index
@@ -216,6 +227,10 @@ cdef extern from "stepwell.h" nogil:
     sw_status sw_array_covered(const sw_array *, c_bool *, sw_error *)
     sw_status sw_array_range(const sw_array *, sw_range *, sw_error *)
     sw_status sw_get(const sw_array *, const sw_selection *, sw_type, void *, size_t, sw_error *)
+    sw_status sw_read_many(sw_reader *, uint64_t, const sw_read_item *, size_t, size_t *,
+                           sw_error *)
+    sw_status sw_array_open_many(sw_reader *, uint64_t, const char **, size_t, sw_array **,
+                                 size_t *, sw_error *)
     sw_status sw_get_strings(const sw_array *, const sw_selection *, sw_string *, size_t, char *,
                              size_t, size_t *, sw_error *)
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
-import numpy as np
 from numpy.typing import NDArray
 
+from stepwell import _gather
 from stepwell._errors import BoundsError, IndexingError, MismatchError, quote
+from stepwell._picks import Picks, leading_index, range_of
+from stepwell._selection import check_result, is_advanced, new_result
 
 if TYPE_CHECKING:
-    from stepwell._array import Array
+    from stepwell._array import Array, _Key
     from stepwell._series import Series
 
 _ELEMENTS_AT_ONCE = 1 << 12
@@ -40,15 +43,21 @@ class Rows:
     def __len__(self) -> int:
         return self._end
 
-    def __getitem__(self, index: SupportsIndex | slice) -> Any:
-        """Read one row, or a slice of rows as an array. A slice starts at `first` by default."""
-        found = self._numbers(index)
-        if isinstance(found, int):
-            array, start = self._locate(found)
-            return array[start]
-        if found.step < 0:
-            return self._read(found[::-1])[::-1]
-        return self._read(found)
+    def __getitem__(self, key: _Key) -> Any:
+        return self.read(key)
+
+    def read(self, key: _Key = (), *, out: NDArray[Any] | None = None) -> Any:
+        """Read as from one array of all rows, with `out` as in `Array.read`.
+
+        A slice of rows starts at `first` by default.
+        """
+        index, *rest = (key or (slice(None),)) if isinstance(key, tuple) else (key,)
+        if is_advanced(key) or not isinstance(index, SupportsIndex | slice):
+            return self._read_picked(key, out)
+        if isinstance(index, slice):
+            return self._read_range(range_of(index, self._end, self._first), rest, out)
+        array, start = self._locate(self._number(index))
+        return array.read((start, *rest), out=out)
 
     def __iter__(self) -> Iterator[Any]:
         for step in self._series.steps:
@@ -61,46 +70,57 @@ class Rows:
 
     def step_of(self, row: SupportsIndex) -> int:
         """Return the number of the step that holds a row. Raises BoundsError or DroppedError."""
-        found = self._numbers(row)
-        if not isinstance(found, int):
-            raise IndexingError(f"a row goes by an integer, not by {quote(row)}")
-        return self._locate(found)[0].step
+        return self._locate(self._number(row))[0].step
 
-    def _numbers(self, index: SupportsIndex | slice) -> int | range:
+    def _number(self, index: SupportsIndex) -> int:
         try:
-            found = range(self._end)[index]
+            return range(self._end)[operator.index(index)]
         except IndexError:
             raise BoundsError(f"there are {self._end} rows, so none at index {index}") from None
-        except (TypeError, ValueError):
-            raise IndexingError(f"rows go by an integer or a slice, not {quote(index)}") from None
-        if isinstance(index, slice) and isinstance(found, range):
-            if found.step > 0 and index.start is None:
-                return range(self.first, found.stop, found.step)
-            if found.step < 0 and index.stop is None:
-                return range(found.start, self.first - 1, found.step)
-        return found
+        except TypeError:
+            raise IndexingError(f"a row goes by an integer, not by {quote(index)}") from None
 
     def _locate(self, row: int) -> tuple[Array, int]:
         array = self._series._array_with_row(row)
         return array, row - (array.first_row or 0)
 
-    def _read(self, wanted: range) -> NDArray[Any]:
-        leader = self._locate(wanted[0])[0] if wanted else self._series.at(self._series.steps[-1])
-        result = np.empty((len(wanted), *_row_shape(leader)), leader.dtype)
+    def _leader(self, row: int) -> Array:
+        """The array that tells the type and shape of rows: that of a row, or else the newest."""
+        return self._locate(row)[0] if row >= 0 else self._series.at(self._series.steps[-1])
+
+    def _read_range(self, wanted: range, rest: list[Any], out: Any) -> NDArray[Any]:
+        leader = self._leader(wanted[0] if wanted else -1)
+        shape = (len(wanted), *leader[(slice(0), *rest)].shape[1:])
+        whole = (
+            new_result(leader.type, shape) if out is None else check_result(out, leader.type, shape)
+        )
+        wanted, result = (wanted, whole) if wanted.step > 0 else (wanted[::-1], whole[::-1])
         done = 0
         while done < len(wanted):
             array, start = self._locate(wanted[done])
-            if (array.type, _row_shape(array)) != (leader.type, _row_shape(leader)):
-                raise MismatchError(
-                    f"the rows of {quote(array.name)} are {leader.type} {_row_shape(leader)} in "
-                    f"step {leader.step} but {array.type} {_row_shape(array)} in step "
-                    f"{array.step}; read those steps separately"
-                )
+            _check_alike(leader, array)
             here = range(start, len(array), wanted.step)[: len(wanted) - done]
-            array.read(slice(here.start, here.stop, here.step), out=result[done : done + len(here)])
+            key = (slice(here.start, here.stop, here.step), *rest)
+            array.read(key, out=result[done : done + len(here)])
             done += len(here)
-        return result
+        return whole
+
+    def _read_picked(self, key: _Key, out: Any) -> Any:
+        leader = self._leader(leading_index(key, self._end, self._first, -1))
+
+        def locate(row: int) -> tuple[Array, range]:
+            array, start = self._locate(row)
+            _check_alike(leader, array)
+            return array, range(row - start, row - start + len(array))
+
+        picks = Picks(key, (self._end, *leader.shape[1:]), self._first)
+        return _gather.from_arrays(picks, leader, locate, None, out)
 
 
-def _row_shape(array: Array) -> tuple[int, ...]:
-    return (array.shape or ())[1:]
+def _check_alike(leader: Array, array: Array) -> None:
+    if (array.type, array.shape[1:]) != (leader.type, leader.shape[1:]):
+        raise MismatchError(
+            f"the rows of {quote(array.name)} are {leader.type} {leader.shape[1:]} in step "
+            f"{leader.step} but {array.type} {array.shape[1:]} in step {array.step}; read those "
+            "steps separately"
+        )

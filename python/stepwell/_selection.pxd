@@ -1,6 +1,6 @@
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from stepwell._lib cimport sw_selection, sw_type
 
@@ -16,6 +16,8 @@ cdef class Selection:
     cdef uint64_t start[MAX_AXES]
     cdef uint64_t count[MAX_AXES]
     cdef uint64_t stride[MAX_AXES]
+    cdef int result_axis[MAX_AXES]  # of each axis that no integer selects from
+    cdef int64_t memory_strides[MAX_AXES]
     cdef int result_ndim
     cdef uint64_t result_shape[MAX_RESULT_AXES]
     cdef uint64_t reversed_axes
@@ -29,7 +31,9 @@ cdef class Selection:
     cdef int describe(self, sw_selection *selection, int first_axis, sw_type type,
                       object fill) except -1
     cdef cnp.ndarray target(self, sw_type type, object out)
+    cdef cnp.ndarray aim(self, sw_selection *selection, sw_type type, object out, size_t *size)
     cdef object finish(self, cnp.ndarray target, object out)
 
 
+cpdef bint is_advanced(object key) except -1
 cdef Selection select(object key, int ndim, const uint64_t *shape)

@@ -1,7 +1,7 @@
 """NumPy's basic indexing as a C selection, and the array that a read goes into.
 
 The C library reads every axis upward. Axes with a negative step are turned round afterwards, in a
-view.
+view. Keys with index arrays are left to _picks.py.
 """
 cimport cython
 cimport numpy as cnp
@@ -11,7 +11,7 @@ from libc.stdint cimport INT64_MAX, uint64_t
 from libc.string cimport memcmp, memset
 
 from stepwell cimport _lib as c
-from stepwell._convert cimport allocate, dtype_of, from_dims, is_text, type_of
+from stepwell._convert cimport allocate, dtype_of, from_dims, is_text, to_type, type_of
 from stepwell._buffer cimport Buffer, take_fill
 
 import numpy as np
@@ -19,6 +19,7 @@ import numpy as np
 from stepwell._errors import (
     ArgumentError, BoundsError, IndexingError, TypeMismatchError, UnsupportedError, quote,
 )
+from stepwell._picks import not_an_index
 
 cnp.import_array()
 
@@ -40,6 +41,7 @@ cdef class Selection:
 
     cdef int add_whole(self, uint64_t length) except -1:
         self.start[self.ndim], self.count[self.ndim], self.stride[self.ndim] = 0, length, 1
+        self.result_axis[self.ndim] = self.result_ndim
         self.ndim += 1
         return self.add_result_axis(length)
 
@@ -60,14 +62,8 @@ cdef class Selection:
         return 0
 
     cdef int add_index(self, object item, uint64_t length) except -1:
-        cdef bint is_integer = PyIndex_Check(item) and not isinstance(item, bool)
-        if cnp.PyArray_Check(item):
-            is_integer = item.ndim == 0 and item.dtype.kind in "iu"
-        if not is_integer or type(item) is not int and isinstance(item, np.bool_):
-            raise IndexingError(
-                f"a key takes integers, slices, ... and None, not {quote(item)}; for advanced "
-                "indexing, read first and index the result"
-            )
+        if not PyIndex_Check(item) or cnp.PyArray_Check(item) and item.dtype.kind not in "iu":
+            raise not_an_index(item)
         cdef Py_ssize_t index = clamped_index(item, NULL)
         if not -<Py_ssize_t>length <= index < <Py_ssize_t>length:
             raise BoundsError(
@@ -101,6 +97,25 @@ cdef class Selection:
                 return out
         return allocate(type, self.result_ndim, self.result_shape)
 
+    cdef cnp.ndarray aim(self, c.sw_selection *selection, c.sw_type type, object out, size_t *size):
+        """The same for one array, where `out` may also be a box in a larger one.
+
+        *size gets how far the target reaches in memory.
+        """
+        cdef cnp.ndarray target
+        if out is None or is_text(type) or self.reversed_axes or not is_box(out):
+            target = self.target(type, out)
+            size[0] = cnp.PyArray_NBYTES(target)
+            return target
+        check_out(out, type, self.result_ndim, self.result_shape)
+        size[0] = cnp.PyArray_ITEMSIZE(out)
+        for axis in range(self.ndim):
+            if self.count[axis] > 1:
+                self.memory_strides[axis] = cnp.PyArray_STRIDE(out, self.result_axis[axis])
+                size[0] += (self.count[axis] - 1) * self.memory_strides[axis]
+        selection.memory_strides = self.memory_strides
+        return out
+
     cdef object finish(self, cnp.ndarray target, object out):
         if target is out:
             return out
@@ -114,6 +129,20 @@ cdef class Selection:
             np.copyto(out, result)
             return out
         return result[()] if self.scalar else result
+
+
+cdef bint is_box(object out) noexcept:
+    """Whether it is not contiguous, but has dense rows that follow each other in memory."""
+    if not cnp.PyArray_CheckExact(out) or cnp.PyArray_ISCONTIGUOUS(out):
+        return False
+    cdef cnp.npy_intp stride, span = cnp.PyArray_ITEMSIZE(out)
+    cdef int axis, last = cnp.PyArray_NDIM(out) - 1
+    for axis in range(last, -1, -1):
+        stride = cnp.PyArray_STRIDE(out, axis)
+        if stride < span or axis == last and stride != span:
+            return False
+        span += (cnp.PyArray_DIM(out, axis) - 1) * stride
+    return cnp.PyArray_ISBEHAVED(out)
 
 
 cdef int check_out(object out, c.sw_type type, int ndim, const uint64_t *shape) except -1:
@@ -131,6 +160,42 @@ cdef int check_out(object out, c.sw_type type, int ndim, const uint64_t *shape) 
     if not cnp.PyArray_ISWRITEABLE(array):
         raise ArgumentError("out is read-only")
     return 0
+
+
+cdef Selection of_shape(tuple shape):
+    cdef Selection selection = Selection.__new__(Selection)
+    for length in shape:
+        selection.add_result_axis(min(length, INT64_MAX))
+    return selection
+
+
+def new_result(kind, tuple shape):
+    cdef Selection selection = of_shape(shape)
+    return allocate(to_type(kind), selection.result_ndim, selection.result_shape)
+
+
+def check_result(out, kind, tuple shape):
+    cdef Selection selection = of_shape(shape)
+    check_out(out, to_type(kind), selection.result_ndim, selection.result_shape)
+    return out
+
+
+cdef bint is_index_array(object item) except -1:
+    if type(item) is int or type(item) is slice or item is None or item is Ellipsis:
+        return False
+    if cnp.PyArray_Check(item):
+        return item.ndim > 0 or item.dtype.kind == "b"
+    return isinstance(item, (bool, np.bool_)) or not PyIndex_Check(item) or getattr(item, "ndim", 0)
+
+
+cpdef bint is_advanced(object key) except -1:
+    """Whether the key has anything but integers, slices, ... and None."""
+    if not isinstance(key, tuple):
+        return is_index_array(key)
+    for item in key:
+        if is_index_array(item):
+            return True
+    return False
 
 
 cdef Selection select(object key, int ndim, const uint64_t *shape):

@@ -12,16 +12,17 @@ from stepwell._convert cimport (
     check, dtype_of, from_range, is_text, name_text, take_attributes, to_range, to_size, to_type,
 )
 from stepwell._reader cimport Child, Reader, closer
-from stepwell._selection cimport MAX_AXES, Selection, select
+from stepwell._selection cimport MAX_AXES, Selection, is_advanced, select
 
 import numpy as np
 
-from stepwell import _display
+from stepwell import _display, _gather
 from stepwell._attributes import shared
 from stepwell._casting import cast
 from stepwell._errors import (
     ArgumentError, DroppedError, Error, MismatchError, TypeMismatchError, quote,
 )
+from stepwell._picks import Picks, leading_index
 from stepwell._records import Range
 from stepwell._rows import Rows
 from stepwell._sequences import StepNumbers
@@ -336,6 +337,8 @@ cdef class Series(Child):
         The selected steps must have one shape, or it raises MismatchError. If their types differ,
         the result has one that holds all of their values, or it raises TypeMismatchError.
         """
+        if is_advanced(key):
+            return self._read_picked(key, fill, out)
         cdef uint64_t position = self.guess_position(key)
         cdef Array first = self.array_at(position)
         cdef Selection selection = self.select_from(key, first)
@@ -349,6 +352,21 @@ cdef class Series(Child):
         except TypeMismatchError:
             pass
         return self.read_by_step(selection, first, fill, out)
+
+    def _read_picked(self, key, fill, out):
+        cdef Array leader = self.array_at(leading_index(key, self.length, 0, 0))
+
+        def locate(position):
+            cdef Array array = self.array_at(position)
+            self.check_shape(leader, array)
+            return array, range(position, position + 1)
+
+        self.check_shape(leader, leader)
+        picks = Picks(key, (self.length, *leader.shape), 0)
+        if picks.count:
+            # As for a slice, the types are promoted from the earliest selected step on.
+            leader = locate(picks.lowest(0))[0]
+        return _gather.from_arrays(picks, leader, locate, fill, out)
 
     cdef uint64_t guess_position(self, key) except? 0:
         """The first selected position, unless an ellipsis hides which item is the step axis's."""
@@ -395,10 +413,10 @@ cdef class Series(Child):
             self.check_shape(first, array)
             selection.describe(&wanted, 1, array.element, fill)
             if array.element == element:
-                array.get_into(&wanted, rows[i])
+                array.get_into(&wanted, rows[i], rows[i].nbytes)
                 continue
             row = np.empty(rows.shape[1], array.dtype)
-            array.get_into(&wanted, row)
+            array.get_into(&wanted, row, row.nbytes)
             try:
                 rows[i] = cast(row, rows.dtype, False)
             except TypeMismatchError:

@@ -54,6 +54,37 @@ def random_key(rng, shape):
     return items[0] if len(items) == 1 and rng.random() < 0.5 else tuple(items)
 
 
+def random_advanced_key(rng, shape):
+    """Index arrays and masks, which broadcast, among all that a basic key has."""
+    size = rng.choice([0, 1, 2, 3, 8])
+    numbers = np.random.default_rng(rng.getrandbits(32))
+    items, axis = [], 0
+    while axis < len(shape):
+        lengths = shape[axis : axis + rng.choice([1, 1, 2])]
+        kind = rng.choice(["basic", "basic", "array", "array", "mask"])
+        if kind == "mask" and np.prod(lengths) >= size:
+            items.append(numbers.permutation(np.prod(lengths)).reshape(lengths) < size)
+            axis += len(lengths)
+            continue
+        if kind == "array" and shape[axis]:
+            form = rng.choice([(size,), (size,), (1,), (2, 1), (2, size)])
+            array = numbers.integers(-shape[axis], shape[axis], form)
+            unsigned = (array % shape[axis]).astype("u2")
+            items.append(rng.choice([array, array.astype("i2").T.copy().T, unsigned, [*array]]))
+        else:
+            items.append(random_index(rng, shape[axis]))
+        axis += 1
+    first, last = sorted(rng.randint(0, len(items)) for _ in range(2))
+    items = rng.choice([items, items[:last], [*items[:first], ..., *items[last:]]])
+    for _ in range(rng.choice([0, 0, 1, 2])):
+        items.insert(rng.randint(0, len(items)), rng.choice([None, None, True, np.bool_(size)]))
+    return items[0] if len(items) == 1 and rng.random() < 0.5 else tuple(items)
+
+
+def any_key(rng, shape):
+    return rng.choice([random_key, random_advanced_key])(rng, shape)
+
+
 def exact_range(values):
     if values.dtype.kind not in "biuf":
         return None
@@ -92,15 +123,20 @@ def test_reads_agree_with_numpy(create, path, seed):
             assert series.steps == list(by_step)
             assert series.range == exact_range(stacked)
             assert_same(np.asarray(series), stacked)
-            for _ in range(20):
-                key = random_key(rng, stacked.shape)
+            for _ in range(30):
+                key = any_key(rng, stacked.shape)
                 assert_same(series[key], stacked[key])
             for step, values in by_step.items():
                 array = ds.steps[step][name]
                 assert array.covered and array.range == exact_range(values)
-                for _ in range(5):
-                    key = random_key(rng, values.shape)
+                for _ in range(8):
+                    key = any_key(rng, values.shape)
                     assert_same(array[key], values[key])
+        names = rng.choices(sorted(model), k=60)
+        newest = [model[name][max(model[name])] for name in names]
+        keys = [any_key(rng, values.shape) for values in newest]
+        for found, values, key in zip(ds.read_many(names, keys=keys), newest, keys, strict=True):
+            assert_same(found, values[key])
 
 
 def test_selections_across_chunks_agree_with_numpy(create, path):
@@ -110,6 +146,31 @@ def test_selections_across_chunks_agree_with_numpy(create, path):
         out.write("v", values[:50], shape=values.shape)
         out.write("v", in_random_layout(rng, values[50:]), shape=values.shape, start=(50, 0, 0))
     with sw.open(path) as ds:
-        for _ in range(60):
-            key = random_key(rng, values.shape)
-            assert_same(ds.read("v", key=key), values[key])
+        for _ in range(100):
+            key = any_key(rng, values.shape)
+            wanted = values[key]
+            assert_same(ds.read("v", key=key), wanted)
+            ghosts = rng.randrange(2)
+            padded = np.zeros([length + 2 * ghosts for length in wanted.shape], "u4")
+            out = padded[(*(slice(ghosts, length + ghosts) for length in wanted.shape), ...)]
+            assert ds.read("v", key=key, out=out) is out
+            assert np.array_equal(out, wanted) and padded.sum() == wanted.sum()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rows_agree_with_numpy(path, seed):
+    rng = random.Random(seed)
+    kind = rng.choice(["u1", "f8", "c8", str])
+    row_shape = tuple(rng.choice([1, 3, 40]) for _ in range(rng.randrange(3)))
+    parts = [random_values(rng, kind, (rng.choice([0, 1, 2, 9]), *row_shape)) for _ in range(12)]
+    with sw.open(path, "w", sync="none", compression="zstd" if seed % 2 else None) as out:
+        variable = out.define("r", kind, row_shape, join=True)
+        for part in parts:
+            with out.step():
+                out.put(variable, part)
+    values = np.concatenate(parts)
+    with sw.open(path) as ds:
+        rows = ds["r"].rows
+        for _ in range(100):
+            key = any_key(rng, values.shape)
+            assert_same(rows[key], values[key])

@@ -450,6 +450,30 @@ def test_zeros_written_ahead_of_small_steps_neither_land_on_data_nor_stay(path, 
         assert ds.info.data_bytes == sum(block.stored_bytes for _, block in blocks)
 
 
+def test_a_stream_takes_batches_and_index_arrays(path):
+    code = """
+        rng = np.random.default_rng(0)
+        values = rng.random((300, 200))
+        if rank == 0:
+            with sw.open(path, "w", comm=MPI.COMM_SELF, engine=engine) as out, out.step():
+                out.write("a", values[:, :50], shape=values.shape)
+                out.write("a", values[:, 50:], shape=values.shape, start=(0, 50))
+                out.write("b", -values)
+        else:
+            with sw.open(path, comm=MPI.COMM_SELF, engine=engine, timeout=50) as ds:
+                for step in ds.follow(timeout=50):
+                    for size in 1, 5, 500:
+                        i, j = rng.integers(-200, 200, (2, size))
+                        for key in i, (i, j), np.s_[::-3, j], values < 0.5 / size:
+                            assert np.array_equal(step["a"][key], values[key])
+                    padded = np.zeros((2, 302, 202))
+                    ds.read_many(["a", "b"], out=padded[:, 1:-1, 1:-1], step=step)
+                    assert np.array_equal(padded, [np.pad(values, 1), np.pad(-values, 1)])
+                    print("read")
+    """
+    assert mpirun(2, code, path, "stream").stdout == "read\n"
+
+
 @pytest.mark.parametrize("definitions", [0, 4000])
 def test_a_stream_goes_on_under_a_memory_limit_below_its_queue_size(path, definitions):
     code = f"""

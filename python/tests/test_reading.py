@@ -87,7 +87,7 @@ def test_a_series_whose_type_changes_is_promoted_only_without_loss(store):
 
 @pytest.mark.parametrize(
     "key",
-    [3, -4, 2**70, (0, 0, 0), (..., ...), 1.0, "a", [0, 1], True, np.array([0]), np.s_[0.5:]],
+    [3, -4, 2**70, (0, 0, 0), (..., ...), 1.0, "a", np.array(0.0), np.s_[0.5:]],
     ids=repr,
 )
 def test_a_bad_key_is_an_index_error(path, key):

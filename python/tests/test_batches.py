@@ -1,0 +1,159 @@
+"""`read_many`: its errors, its memory, and its use across threads, forks and a cold cache."""
+
+import random
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support import assert_same, refused, run
+
+import stepwell as sw
+
+PATCHES = np.random.default_rng(0).integers(0, 256, (120, 48, 48, 3), np.uint8)
+STEPS = [{f"p{i}": patch} for i, patch in enumerate(PATCHES)]
+
+
+def names_of(numbers):
+    return [f"p{number}" for number in numbers]
+
+
+def test_out_takes_the_results_whatever_its_layout(store):
+    numbers = [5, 119, 5, 0] * 300  # more than go to the C library at once
+    with store(*STEPS) as ds:
+        padded = np.zeros((len(numbers), 6, 6, 3), "u1")
+        wanted = PATCHES[numbers, :4, :4]
+        for out in padded[:, 1:5, 1:5], np.empty_like(wanted, order="F"), list(wanted * 0):
+            assert ds.read_many(names_of(numbers), np.s_[:4, :4], out) is out
+            assert np.array_equal(out, wanted)
+        assert padded.sum() == wanted.sum()
+        pixels = ds.read_many(iter(names_of(numbers)), (1, 2, 0), np.empty(len(numbers), "u1"))
+        assert_same(pixels, PATCHES[numbers, 1, 2, 0])
+        assert ds.read_many([]) == []
+
+
+def test_a_step_and_a_fill_apply_to_all_names(create, path):
+    with create() as out:
+        for value in 1, 2:
+            with out.step():
+                out.write("a", [value], shape=2)
+                out.write("b", [value * 1.5], shape=2, start=1)
+    with sw.open(path) as ds:
+        found = ds.read_many(["b", "a"], step=0, fill=-1)
+        assert [each.tolist() for each in found] == [[-1, 1.5], [1, -1]]
+        with refused(sw.GapError, 'item 1, "b"'):
+            ds.read_many(["a", "b"], keys=[0, 0])
+
+
+def test_an_error_names_its_item(store):
+    names = names_of(range(120)) * 10
+    with store(*STEPS, {"small": [1]}) as ds:
+        for name, builtin in ("absent", KeyError), ("small", IndexError), (7, TypeError):
+            with refused(builtin, "item 1100, ", str(name)):
+                ds.read_many([*names[:1100], name, *names], 3)
+        with refused(ValueError, 'item 0, "p0"', "out has shape"):
+            ds.read_many(["p0"], out=np.empty((1, 2), "u1"))
+        with refused(TypeError, "names"):
+            ds.read_many("p0")
+        with refused(ValueError, "2 names", "1 items"):
+            ds.read_many(["p0", "p1"], keys=[0])
+        with refused(ValueError, "either"):
+            ds.read_many(["p0"], 0, keys=[0])
+    with refused(sw.OrderError, "closed"):
+        ds.read_many(["p0"])
+
+
+def write_patches(path):
+    with sw.open(path, "w") as out:
+        for name, patch in zip(names_of(range(120)), PATCHES, strict=True):
+            with out.step():
+                out.write(name, patch)
+
+
+def test_damage_is_blamed_on_its_item(path):
+    write_patches(path)
+    (shard,) = path.glob("shard*")
+    stored = bytearray(shard.read_bytes())
+    stored[stored.index(PATCHES[77].tobytes()[:64])] ^= 1
+    shard.write_bytes(stored)
+    with sw.open(path) as ds, refused(sw.CorruptError, 'item 67, "p77"', "checksum"):
+        ds.read_many(names_of(range(10, 120)))
+
+
+@pytest.mark.parametrize(("setting", "helpers"), [("auto", 31), (2, 1)])
+def test_a_cold_batch_keeps_more_reads_in_flight_unless_told_not_to(path, setting, helpers):
+    write_patches(path)
+    code = f"""
+        import resource
+        ds = sw.open(path, read_threads={setting!r})
+        for name in os.listdir(path):
+            with open(os.path.join(path, name)) as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        def counts():
+            blocks = resource.getrusage(resource.RUSAGE_SELF).ru_inblock
+            return np.array([len(os.listdir("/proc/self/task")), blocks])
+        before = counts()
+        total = np.sum(ds.read_many([f"p{{i * 7 % 120}}" for i in range(120)]))
+        print(total, *counts() - before)
+        """
+    total, started, blocks = map(int, run(code, path).stdout.split())
+    assert total == PATCHES.sum()
+    if blocks == 0:
+        pytest.skip("this filesystem keeps its files in memory")
+    assert min(helpers, 8) <= started <= helpers
+
+
+def test_threads_share_a_dataset(store):
+    def check(seed):
+        numbers = random.Random(seed).choices(range(120), k=50)
+        assert_same(np.stack(ds.read_many(names_of(numbers))), PATCHES[numbers])
+        rows = [seed % 48, 3, 40]
+        assert_same(ds["p9"][0, rows], PATCHES[9, rows])
+
+    with store(*STEPS) as ds, ThreadPoolExecutor(4) as pool:
+        list(pool.map(check, range(40)))
+
+
+def test_children_read_batches_while_the_parent_does(store, path):
+    store(*[{f"p{i}": np.full((8, 900), i) + np.arange(8)[:, None]} for i in range(40)]).close()
+    run(
+        """
+        ds = sw.open(path)
+        def check():
+            found = ds.read_many([f"p{i}" for i in range(40)])
+            assert [each[7, 899] for each in found] == list(range(7, 47))
+            assert ds.read("p3", key=([7, 0, 4], 5)).tolist() == [10, 3, 7]
+        for _ in range(8):
+            check()
+            if (child := os.fork()) == 0:
+                check()
+                os._exit(0)
+            check()
+            assert os.waitpid(child, 0)[1] == 0
+        """,
+        path,
+    )
+
+
+def test_memory_is_bounded_by_the_result(path):
+    with sw.open(path, "w", sync="none") as out, out.step():
+        out.write("large", np.ones((4096, 2048)))  # 64 MiB
+        out.write("small", np.ones(16))
+        out.write("texts", ["x" * 50_000] * 400)
+    with sw.open(path) as ds:
+        large, mask = ds.steps[0]["large"], np.zeros((4096, 2048), bool)
+        mask[:, ::8] = True
+        for read, most in [
+            (lambda: ds.read_many(["large"] * 50, (9, slice(100))), 1 << 20),
+            (lambda: np.array(ds.read_many(["small"] * 20_000, 0)), 8 << 20),
+            (lambda: ds.read("texts", key=[0, 399]), 1 << 20),
+            (lambda: large[mask], (8 + 12) << 20),
+            (lambda: large[:, [0, 9, 2047]], 12 << 20),
+            (lambda: large[np.arange(4096), np.arange(4096) // 2], 12 << 20),
+        ]:
+            tracemalloc.start()
+            result = read()
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            assert np.all(result) and peak < most
+        assert ds.stats().memory.peak < 8 << 20
