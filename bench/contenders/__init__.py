@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Index = tuple[int, ...]
 Settings = dict[str, Any]
+Sample = Callable[[int], tuple[str, Array]]  # a number's name and value, good until the next call
 
 
 class Writer(Protocol):
@@ -38,6 +39,18 @@ class Reader(Protocol):
     def plane(self, name: str, axis: int, index: int) -> Array: ...
 
     def close(self) -> None: ...
+
+
+class Samples(Protocol):
+    """The class of that name, in libraries that take part in batches."""
+
+    @staticmethod
+    def write(path: str, settings: Settings, count: int, sample: Sample) -> None: ...
+
+    def __init__(self, path: str, settings: Settings) -> None: ...
+
+    def read(self, numbers: list[int], names: list[str], out: Array) -> Array:
+        """Return the samples, by number or by name, as one array; that may be `out`."""
 
 
 class Follow(Protocol):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import stepwell as sw
-from contenders import Array, Index, Settings, plane_key
+from contenders import Array, Index, Sample, Settings, plane_key
 
 
 class Writer:
@@ -50,6 +50,34 @@ class Reader:
 
     def close(self) -> None:
         self.dataset.close()
+
+
+class Samples:
+    """A step and a name for each sample, or with the setting "rows", so many rows in a step."""
+
+    @staticmethod
+    def write(path: str, settings: Settings, count: int, sample: Sample) -> None:
+        params = dict(settings)
+        rows = params.pop("rows", 0)
+        with sw.open(path, "x", **params) as out:
+            for first in range(0, count, rows or 1):
+                with out.step():
+                    if rows:
+                        numbers = range(first, min(first + rows, count))
+                        out.write("rows", [sample(i)[1].copy() for i in numbers], join=True)
+                    else:
+                        out.write(*sample(first))
+
+    def __init__(self, path: str, settings: Settings) -> None:
+        params = dict(settings)
+        by_row = params.pop("rows", 0)
+        self.dataset = sw.open(path, "r", **params)
+        self.rows = self.dataset["rows"].rows if by_row else None
+
+    def read(self, numbers: list[int], names: list[str], out: Array) -> Any:
+        if self.rows is None:
+            return self.dataset.read_many(names, out=out)
+        return self.rows.read(numbers, out=out)
 
 
 def follow(path: str, settings: Settings, name: str) -> Iterator[Array]:

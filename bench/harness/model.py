@@ -76,9 +76,11 @@ class Target:
     def __and__(self, other: "Target") -> "Target":
         return Target(f"{self.text} and {other.text}", lambda s: self.test(s) and other.test(s))
 
+    def __or__(self, other: "Target") -> "Target":
+        return Target(f"{self.text}, or {other.text}", lambda s: other.test(s) or self.test(s))
+
     def or_near_bare(self) -> "Target":
-        near = share_of_bare(BARE_SHARE)
-        return Target(f"{self.text}, or {near.text}", lambda s: near.test(s) or self.test(s))
+        return self | share_of_bare(BARE_SHARE)
 
 
 def times(factor: float, rival: str = "the best peer", prefix: str = "") -> Target:

@@ -1,4 +1,4 @@
-"""Installs the peers from conda-forge, and builds the C program against them."""
+"""Installs the peers (all but one from conda-forge), and builds the C program against them."""
 
 import json
 import os
@@ -14,21 +14,28 @@ PACKAGES = [
     "adios2=2.12.1=mpi_openmpi*",
     "h5py=3.16=mpi_openmpi*",
     "zarr=3.4",
+    "python-lmdb",
+    "tensorstore=0.1",
+    "pip",
     "mpi4py",
     "numpy",
 ]
 LIBRARIES = {"adios2": ["-ladios2_c_mpi", "-ladios2_c"], "hdf5": ["-lhdf5"]}
-NAMED = ("adios2", "hdf5", "h5py", "zarr")
+NAMED = ("adios2", "hdf5", "h5py", "zarr", "python-lmdb", "tensorstore")
+ARRAY_RECORD = "array-record==0.8.*"  # which conda-forge lacks
 
 
 def versions(folder: Path) -> dict[str, str]:
     records = [path for name in NAMED for path in folder.glob(f"conda-meta/{name}-[0-9]*.json")]
     packages = [json.loads(path.read_text("utf-8")) for path in records]
-    return {package["name"]: package["version"] for package in packages}
+    found = {package["name"]: package["version"] for package in packages}
+    for path in folder.glob("lib/python3.12/site-packages/array_record-*.dist-info"):
+        found["array-record"] = path.stem.partition("-")[2]
+    return found
 
 
 def install(folder: Path) -> None:
-    if len(versions(folder)) < len(NAMED):
+    if len(versions(folder)) <= len(NAMED):
         create_environment(folder)
     for library in LIBRARIES:
         build_program(folder, library)
@@ -43,6 +50,8 @@ def create_environment(folder: Path) -> None:
     channel = ["--override-channels", "-c", "conda-forge"]
     command = ["micromamba", "create", "-yq", "-p", str(folder), *channel, *PACKAGES]
     subprocess.run(command, check=True, stdout=sys.stderr)
+    pip = [str(folder / "bin/python"), "-m", "pip", "install", "-q", ARRAY_RECORD]
+    subprocess.run(pip, check=True, stdout=sys.stderr)
 
 
 def build_program(folder: Path, library: str) -> None:

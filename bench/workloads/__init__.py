@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from contenders import Array, Follow, Reader, Settings, Writer
+from contenders import Array, Follow, Reader, Samples, Settings, Writer
 
 Measures = dict[str, float]
 
@@ -35,6 +35,11 @@ class Store:
     def follow(self) -> Follow:
         follow: Follow = self.module.follow
         return follow
+
+    @property
+    def samples(self) -> type[Samples]:
+        samples: type[Samples] = self.module.Samples
+        return samples
 
     def barrier(self) -> None:
         if self.ranks > 1:
