@@ -1,5 +1,7 @@
 #include "chunk/extent.h"
 
+#include "kernels/kernels.h"
+
 swi_chunk_range swi_chunks_between(const swi_stored_block *block, swi_extent_cursor *cursor,
                                    uint64_t first, uint64_t end) {
     const swi_chunk_grid *grid = &block->grid;
@@ -14,9 +16,8 @@ swi_chunk_range swi_chunks_between(const swi_stored_block *block, swi_extent_cur
     uint64_t start = first & ~mask;
     /* Compressed chunks are read one at a time. */
     uint64_t most = swi_max(mask + 1, grid->codec ? 0 : SWI_MOST_PER_READ);
-    uint64_t extent_end = swi_min((index + 1) << grid->extent_shift, grid->raw_size);
-    return (swi_chunk_range){cursor->extent, start,
-                             swi_min((end + mask) & ~mask, swi_min(start + most, extent_end))};
+    uint64_t furthest = swi_min(start + most, swi_extent_end(grid, first));
+    return (swi_chunk_range){cursor->extent, start, swi_min((end + mask) & ~mask, furthest)};
 }
 
 static sw_status load_table(swi_chunk_reader *reader, const swi_stored_block *block, swi_ref extent,
@@ -26,7 +27,7 @@ static sw_status load_table(swi_chunk_reader *reader, const swi_stored_block *bl
         return SW_OK;
     reader->table_of.size = 0;
     SW_TRY(swi_bytes_resize(&reader->table, size, error));
-    swi_stored_bytes table = {swi_ref_end(extent) - size, size, size, reader->table.data, false};
+    swi_stored_bytes table = {swi_ref_end(extent) - size, size, size, reader->table.data};
     SW_TRY(reader->source->read(reader, block, table, &extent.checksum, error));
     reader->table_of = extent;
     reader->table_file = block->file;
@@ -46,8 +47,7 @@ sw_status swi_read_chunks(swi_chunk_reader *reader, const swi_stored_block *bloc
     uint64_t chunk_size = (uint64_t)1 << grid->chunk_shift;
     uint64_t size = chunks->end - chunks->start;
     uint64_t within = chunks->start & (((uint64_t)1 << grid->extent_shift) - 1);
-    uint64_t raw_size =
-        swi_min(grid->raw_size - (chunks->start - within), (uint64_t)1 << grid->extent_shift);
+    uint64_t raw_size = swi_extent_end(grid, chunks->start) - (chunks->start - within);
     uint64_t count = (raw_size + chunk_size - 1) >> grid->chunk_shift;
     uint64_t index = within >> grid->chunk_shift;
     size_t table_size =
@@ -55,10 +55,7 @@ sw_status swi_read_chunks(swi_chunk_reader *reader, const swi_stored_block *bloc
     if (grid->codec ? extent.size <= table_size : extent.size != raw_size + table_size)
         return SWI_MALFORMED(error, "a block's list of extents");
     const void *checksums = &extent.checksum;
-    swi_stored_bytes pieces = {extent.offset + within, size, chunk_size, target, false};
-    /* The table follows the last chunk, so a disk mostly brings it along. */
-    if (count > 1 && !grid->codec && within + size == raw_size)
-        pieces.is_fetched = reader->source->fetch(reader, block, pieces);
+    swi_stored_bytes pieces = {extent.offset + within, size, chunk_size, target};
     if (count > 1) {
         SW_TRY(load_table(reader, block, extent, table_size, error));
         checksums = reader->table.data + index * sizeof(uint64_t);
@@ -73,11 +70,38 @@ sw_status swi_read_chunks(swi_chunk_reader *reader, const swi_stored_block *bloc
         return SWI_MALFORMED(error, "a block's table of chunks");
     SW_TRY(swi_bytes_resize(&reader->stored, to - from, error));
     pieces =
-        (swi_stored_bytes){extent.offset + from, to - from, to - from, reader->stored.data, false};
+        (swi_stored_bytes){extent.offset + from, to - from, to - from, reader->stored.data};
     SW_TRY(reader->source->read(reader, block, pieces, checksums, error));
     sw_compression compression = {.codec = grid->codec, .shuffle = grid->width > 1};
     swi_chunk raw = {grid->type, size, grid->width, &compression};
     return swi_decompress(&reader->codecs, &raw, swi_bytes_view(&reader->stored), target, error);
+}
+
+bool swi_read_whole_extent(swi_chunk_reader *reader, const swi_stored_block *block,
+                           const swi_chunk_range *chunks, char *target) {
+    const swi_chunk_grid *grid = &block->grid;
+    size_t chunk_size = (size_t)1 << grid->chunk_shift;
+    size_t size = chunks->end - chunks->start;
+    size_t table_size = ((size + chunk_size - 1) >> grid->chunk_shift) * sizeof(uint64_t);
+    if (grid->codec || size <= chunk_size || !swi_starts_extent(grid, chunks->start) ||
+        chunks->end != swi_extent_end(grid, chunks->start) ||
+        chunks->extent.size != size + table_size)
+        return false;
+    reader->table_of.size = 0;
+    swi_bytes_clear(&reader->table);
+    if (!swi_bytes_reserve(&reader->table, table_size))
+        return false;
+    uint64_t *checksums = (uint64_t *)reader->table.data;
+    for (size_t done = 0, part; done < size; done += part) {
+        part = swi_min(size - done, swi_max(chunk_size, SWI_MOST_PER_READ));
+        swi_stored_bytes pieces = {chunks->extent.offset + done, part, chunk_size, target + done};
+        if (!reader->source->fetch(reader, block, pieces))
+            return false;
+        swi_hash_pieces((sw_string){pieces.target, part}, chunk_size, block->seed,
+                        checksums + (done >> grid->chunk_shift));
+    }
+    return swi_hash((sw_string){reader->table.data, table_size}, block->seed) ==
+           chunks->extent.checksum;
 }
 
 void swi_chunk_reader_free(swi_chunk_reader *reader) {

@@ -27,6 +27,7 @@ typedef struct swi_chunk_grid {
 typedef struct swi_stored_block {
     swi_chunk_grid grid;
     uint64_t file, base, step;
+    uint64_t seed; /* of its checksums */
 } swi_stored_block;
 
 /* Whole chunks of one extent: the raw bytes from `start` to `end`. */
@@ -34,6 +35,15 @@ typedef struct swi_chunk_range {
     swi_ref extent; /* at its offset in the file */
     uint64_t start, end;
 } swi_chunk_range;
+
+/* Where the extent ends that holds a raw byte. */
+static inline uint64_t swi_extent_end(const swi_chunk_grid *grid, uint64_t offset) {
+    return swi_min(((offset >> grid->extent_shift) + 1) << grid->extent_shift, grid->raw_size);
+}
+
+static inline bool swi_starts_extent(const swi_chunk_grid *grid, uint64_t offset) {
+    return (offset & (((uint64_t)1 << grid->extent_shift) - 1)) == 0;
+}
 
 /* A place in a block's list of extents. All zero is the start. */
 typedef struct swi_extent_cursor {
@@ -54,7 +64,6 @@ typedef struct swi_stored_bytes {
     uint64_t offset;
     size_t size, piece;
     char *target;
-    bool is_fetched;
 } swi_stored_bytes;
 
 /* Where a format's stored bytes come from. */
@@ -67,7 +76,7 @@ typedef struct swi_chunk_source {
     void (*give)(swi_chunk_reader *reader);
     /* Reads bytes without a check. A failure is left for `read` to meet again. */
     bool (*fetch)(swi_chunk_reader *reader, const swi_stored_block *block, swi_stored_bytes pieces);
-    /* Reads the pieces, unless they are fetched and sound, and checks each against its checksum. */
+    /* Reads the pieces, and checks each against its checksum. */
     sw_status (*read)(swi_chunk_reader *reader, const swi_stored_block *block,
                       swi_stored_bytes pieces, const void *checksums, sw_error *error);
 } swi_chunk_source;
@@ -85,6 +94,12 @@ struct swi_chunk_reader {
 /* Reads, checks and decodes the chunks. */
 sw_status swi_read_chunks(swi_chunk_reader *reader, const swi_stored_block *block,
                           const swi_chunk_range *chunks, char *target, sw_error *error);
+
+/* The same for all chunks of an uncompressed extent, without reading its table: their checksums
+ * are that table, and so can be checked against the extent's. This saves a read, and keeps the rest
+ * in the file's order. If it returns false, swi_read_chunks reads them or finds the cause. */
+bool swi_read_whole_extent(swi_chunk_reader *reader, const swi_stored_block *block,
+                           const swi_chunk_range *chunks, char *target);
 
 void swi_chunk_reader_free(swi_chunk_reader *reader);
 

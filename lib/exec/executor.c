@@ -3,19 +3,19 @@
 #include "exec/pool.h"
 #include "exec/tasks.h"
 
-/* From the page cache, a request costs about as much as so many bytes more; and waking a thread
- * pays only if it then gets that many to read. */
+/* From the page cache, a request costs about as much as so many bytes more. */
 #define REQUEST_COST (4 * SWI_KIB)
-#define LEAST_PER_THREAD SWI_MIB
 
 static sw_status run_request(const swi_batch *batch, const swi_request *request,
                              swi_chunk_reader *reader, sw_error *error) {
     const swi_chunk_range *chunks = &request->chunks;
-    if (request->target)
-        return swi_read_chunks(reader, request->block, chunks, request->target, error);
-    SW_TRY(swi_bytes_resize(&reader->raw, chunks->end - chunks->start, error));
-    SW_TRY(swi_read_chunks(reader, request->block, chunks, reader->raw.data, error));
-    batch->deliver(request, reader->raw.data);
+    if (!request->target)
+        SW_TRY(swi_bytes_resize(&reader->raw, chunks->end - chunks->start, error));
+    char *target = request->target ? request->target : reader->raw.data;
+    if (!swi_read_whole_extent(reader, request->block, chunks, target))
+        SW_TRY(swi_read_chunks(reader, request->block, chunks, target, error));
+    if (!request->target)
+        batch->deliver(request, target);
     return SW_OK;
 }
 
@@ -50,7 +50,7 @@ static unsigned threads_for(const swi_batch *batch, const swi_chunk_source *sour
         return (unsigned)swi_min(most, batch->count);
     for (const swi_request *at = batch->requests; at < batch->requests + batch->count; at++)
         cost += at->chunks.end - at->chunks.start + REQUEST_COST;
-    return (unsigned)swi_min(most, cost / LEAST_PER_THREAD);
+    return (unsigned)swi_min(most, cost / SWI_LEAST_PER_THREAD);
 }
 
 sw_status swi_execute(const swi_batch *batch, swi_chunk_reader *reader, unsigned most_threads,

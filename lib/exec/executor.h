@@ -5,6 +5,9 @@
 
 #include "chunk/extent.h"
 
+/* Waking a thread pays only if it then gets so many bytes to read. */
+#define SWI_LEAST_PER_THREAD SWI_MIB
+
 typedef struct swi_request {
     const swi_stored_block *block;
     swi_chunk_range chunks;

@@ -52,13 +52,19 @@ static bool grow(sw_plan *plan) {
     return true;
 }
 
-/* Narrows some chunks to those that can be read straight into the target, and returns that, or
+/* A whole extent is the cheapest to read, but one thread has to do all of it. */
+static bool leaves_work_for_all(uint64_t extent_size, uint64_t row_size, unsigned threads) {
+    return extent_size <= SWI_LEAST_PER_THREAD || row_size / extent_size >= threads;
+}
+
+/* Changes some chunks to those that can be read straight into the target, and returns that, or
  * NULL. They must lie within one row, which must be dense in both source and target. */
 static char *choose_target(const swi_planned_region *region, const swi_element *at,
-                           swi_chunk_range *chunks) {
+                           unsigned threads, swi_chunk_range *chunks) {
+    const swi_chunk_grid *grid = &region->block.grid;
     const swi_scatter *scatter = &region->scatter;
     const swi_axis *row = &scatter->axes[scatter->ndim - 1];
-    uint64_t chunk_size = (uint64_t)1 << region->block.grid.chunk_shift;
+    uint64_t chunk_size = (uint64_t)1 << grid->chunk_shift;
     uint64_t row_end = at->offset + (row->count - at->index[scatter->ndim - 1]) * scatter->unit;
     if (row->source != scatter->unit || row->target != scatter->unit)
         return NULL;
@@ -68,6 +74,10 @@ static char *choose_target(const swi_planned_region *region, const swi_element *
             chunks->end = swi_min(chunks->end, chunks->start + chunk_size);
         return NULL;
     }
+    uint64_t extent_end = swi_extent_end(grid, at->offset);
+    if (!grid->codec && swi_starts_extent(grid, at->offset) && extent_end <= row_end &&
+        leaves_work_for_all(extent_end - at->offset, row->count * scatter->unit, threads))
+        chunks->end = extent_end;
     uint64_t whole = (row_end - at->offset) & ~(chunk_size - 1);
     if (row_end < chunks->end && whole <= SHORT_ROW)
         return NULL;
@@ -78,13 +88,13 @@ static char *choose_target(const swi_planned_region *region, const swi_element *
 
 /* The next request starts at element *at. It goes on over all that is selected with no whole chunk
  * in between, or no more than the storage would rather read than skip. */
-static swi_request next_request(const swi_planned_region *region, size_t merge_gap,
+static swi_request next_request(const sw_plan *plan, const swi_planned_region *region,
                                 swi_extent_cursor *extents, swi_element *at) {
     const swi_stored_block *block = &region->block;
-    uint64_t gap = ((uint64_t)1 << block->grid.chunk_shift) + swi_min(merge_gap, SWI_MOST_PER_READ);
+    uint64_t gap = ((uint64_t)1 << block->grid.chunk_shift) + swi_min(plan->source->merge_gap, SWI_MOST_PER_READ);
     swi_chunk_range chunks = swi_chunks_between(block, extents, at->offset,
                                                 swi_scatter_reach(&region->scatter, at, gap));
-    char *target = choose_target(region, at, &chunks);
+    char *target = choose_target(region, at, plan->threads, &chunks);
     if (chunks.end == block->grid.raw_size)
         at->offset = UINT64_MAX;
     else
@@ -114,7 +124,7 @@ sw_status swi_plan_region(sw_plan *plan, swi_chunk_reader *reader, const swi_sto
         if (plan->batch.count == plan->capacity && !grow(plan))
             SW_TRY(run(plan, reader, error));
         plan->batch.requests[plan->batch.count++] =
-            next_request(planned, plan->source->merge_gap, &extents, &at);
+            next_request(plan, planned, &extents, &at);
     }
     return SW_OK;
 }

@@ -171,7 +171,7 @@ sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *er
 
 static swi_stored_block last_block(const blocks *self) {
     return (swi_stored_block){self->item.grid, self->first->file, self->item.base,
-                              self->cache->for_step};
+                              self->cache->for_step, self->cache->dataset->seed};
 }
 
 sw_status swi_blocks_read(void *state, const sw_region *region, sw_error *error) {

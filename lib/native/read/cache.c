@@ -221,10 +221,8 @@ static sw_status check_pieces(const swi_cache *cache, swi_file_id file, uint64_t
 
 static sw_status read_checked(swi_cache *cache, swi_file_id file, swi_stored_bytes at,
                               const void *checksums, sw_error *error) {
-    for (retry state = {0};; at.is_fetched = false) {
-        sw_status status = at.is_fetched
-                               ? SW_OK
-                               : read_unchecked(cache, file, at.offset, at.size, at.target, error);
+    for (retry state = {0};;) {
+        sw_status status = read_unchecked(cache, file, at.offset, at.size, at.target, error);
         if (status == SW_OK)
             status = check_pieces(cache, file, at.offset, (sw_string){at.target, at.size}, at.piece,
                                   checksums, error);
@@ -256,7 +254,7 @@ sw_status swi_cache_fetch(swi_cache *cache, swi_file_id file, swi_ref ref, swi_b
     if (ref.size > KEPT_BUFFER)
         SW_TRY(check_present(cache, file, ref, error));
     SW_TRY(swi_bytes_resize(bytes, ref.size, error));
-    swi_stored_bytes whole = {ref.offset, ref.size, ref.size, bytes->data, false};
+    swi_stored_bytes whole = {ref.offset, ref.size, ref.size, bytes->data};
     return read_checked(cache, file, whole, &ref.checksum, error);
 }
 
