@@ -16,7 +16,7 @@ typedef struct __attribute__((may_alias)) swi_posix_file {
     /* The rest is for a file that grows. */
     bool grows, keeps_cache, reserves, has_written;
     int direct_fd; /* 0 if there is none, since that number is never given to a file */
-    uint64_t most_size, primed_end;
+    uint64_t most_size;
     uint64_t oldest_window; /* in which this handle may have left pages in the cache */
 } swi_posix_file;
 
@@ -73,7 +73,7 @@ sw_status swi_posix_write(sw_file *file, uint64_t offset, sw_string first, sw_st
                           sw_error *error);
 void swi_posix_will_grow(const sw_file *folder, const char *name, sw_file *file,
                          const sw_growth *growth);
-void swi_posix_will_trickle(sw_file *file, uint64_t end);
+void swi_posix_will_append(sw_file *file, uint64_t start, uint64_t end);
 sw_status swi_posix_has_grown(sw_file *file, sw_error *error);
 
 #endif
