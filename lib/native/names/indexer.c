@@ -12,6 +12,9 @@
  * tier, and no real index has as many tiers, so merging keeps up with the new runs. */
 #define ALLOWANCE_PER_NAME 16
 #define LEAST_ALLOWANCE 1024 /* for which a merge is worth resuming */
+/* Deleting a file takes time by its size, so merged runs are cut down by this many bytes for each
+ * record of the allowance. That keeps up with the merging of even the longest names. */
+#define DELETED_PER_RECORD SWI_KIB
 
 /* ---- Writing one run ---- */
 
@@ -97,6 +100,7 @@ struct swi_indexer {
     swi_cache *cache;
     swi_manifest manifest;
     merging *merges[TIERS];
+    swi_bytes merged; /* the swi_file_id of each run that is still to be deleted */
     uint64_t next_id;
     uint64_t weight;       /* of the names that no run has yet */
     uint64_t allowance;    /* how many records may be merged */
@@ -279,14 +283,30 @@ static sw_status end_merge(swi_indexer *self, uint64_t tier, sw_error *error) {
     swi_manifest_start_at(&self->manifest, self->manifest.first_step);
     SW_TRY(publish(self, error));
     for (size_t i = 0; i < FAN_IN; i++)
-        SW_TRY(sw_file_remove(self->folder, swi_name_of(merge->sources[i].table.file).text, error));
+        swi_add_u64(&self->merged, merge->sources[i].table.file);
     drop_merge(self, tier);
     swi_files_close_idle(&self->dataset->files);
+    return swi_bytes_check(&self->merged, error);
+}
+
+/* Deletes up to `most` bytes of the merged runs. A reader that is still in one finds it cut short,
+ * and loads the manifest again. */
+static sw_status delete_merged(swi_indexer *self, uint64_t most, sw_error *error) {
+    for (swi_bytes *ids = &self->merged; ids->size > 0; ids->size -= sizeof(swi_file_id)) {
+        swi_file_name name = swi_name_of(swi_load_u64(ids->data + ids->size - sizeof(swi_file_id)));
+        uint64_t size;
+        SW_TRY(swi_size_of(self->folder, name.text, &size, error));
+        if (size > most)
+            return swi_truncate_by_name(self->folder, name.text, size - most, error);
+        SW_TRY(sw_file_remove(self->folder, name.text, error));
+        most -= size;
+    }
     return SW_OK;
 }
 
 /* Lower tiers go first, so that a long merge does not let small runs pile up. */
 static sw_status merge_some(swi_indexer *self, uint64_t allowance, sw_error *error) {
+    uint64_t most_deleted = swi_min(allowance, UINT32_MAX) * DELETED_PER_RECORD;
     for (uint64_t tier = 0; tier + 1 < TIERS && allowance > 0;) {
         if (!can_merge(&self->manifest, tier)) {
             tier++;
@@ -298,7 +318,7 @@ static sw_status merge_some(swi_indexer *self, uint64_t allowance, sw_error *err
         if (self->merges[tier]->writer.finished)
             SW_TRY(end_merge(self, tier, error));
     }
-    return SW_OK;
+    return delete_merged(self, most_deleted, error);
 }
 
 static void publish_and_clean_up(swi_indexer *self) {
@@ -313,6 +333,7 @@ static sw_status recover(swi_indexer *self, sw_status status, bool in_merge) {
         return SW_OK;
     for (uint64_t tier = 0; tier < TIERS; tier++)
         drop_merge(self, tier);
+    swi_bytes_clear(&self->merged);
     self->behind = true;
     if (status == SW_E_CORRUPT && in_merge && !self->rebuilt) {
         swi_manifest_keep(&self->manifest, 0);
@@ -389,6 +410,7 @@ void swi_indexer_free(swi_indexer **indexer) {
     for (uint64_t tier = 0; tier < TIERS; tier++)
         drop_merge(self, tier);
     swi_manifest_free(&self->manifest);
+    swi_bytes_free(&self->merged);
     swi_cache_free(self->cache);
     swi_dataset_free(self->dataset);
     swi_free(self);

@@ -11,9 +11,11 @@
 
 #include "storage/posix/posix.h"
 
-/* Write-behind starts on each window as it fills, and waits for the one this many before it. */
+/* Write-behind starts on each window as it fills, and waits for the one that lies this far back.
+ * Files of metadata have small pages, so a window of the usual size would stall a step. */
 #define WINDOW (8 * SWI_MIB)
-#define WINDOWS_IN_FLIGHT 3
+#define METADATA_WINDOW (512 * SWI_KIB)
+#define IN_FLIGHT (3 * WINDOW)
 #define WINDOWS_RESERVED 4
 #define PRIMED (64 * SWI_KIB)
 #define PRIMED_FOR_SMALL (256 * SWI_KIB)
@@ -33,7 +35,7 @@ void swi_posix_will_grow(const sw_file *folder, const char *name, sw_file *file,
                          const sw_growth *growth) {
     swi_posix_file *self = swi_posix(file);
     sw_io_path path = growth->io_path;
-    self->grows = true;
+    self->window = growth->is_bulk ? WINDOW : METADATA_WINDOW;
     if (!growth->is_bulk)
         return;
     /* Zeros past the limit would raise SIGXFSZ in a program whose own data fits. */
@@ -62,9 +64,10 @@ void swi_posix_will_grow(const sw_file *folder, const char *name, sw_file *file,
 /* No windows means all that there are. */
 static sw_status write_back(sw_file *file, uint64_t first, uint64_t windows, unsigned flags,
                             sw_error *error) {
+    uint64_t size = swi_posix(file)->window;
     int result;
-    SWI_RETRY(result, sync_file_range(swi_posix(file)->fd, (off_t)(first * WINDOW),
-                                      (off_t)(windows * WINDOW), SYNC_FILE_RANGE_WRITE | flags));
+    SWI_RETRY(result, sync_file_range(swi_posix(file)->fd, (off_t)(first * size),
+                                      (off_t)(windows * size), SYNC_FILE_RANGE_WRITE | flags));
     if (result == 0 || swi_is_unsupported(errno) || errno == ESPIPE)
         return SW_OK;
     /* A write-back can fail with any cause, and having told this call it will not tell a sync. */
@@ -73,18 +76,19 @@ static sw_status write_back(sw_file *file, uint64_t first, uint64_t windows, uns
 }
 
 static sw_status retire(sw_file *file, uint64_t full_window, sw_error *error) {
+    uint64_t size = swi_posix(file)->window;
     SW_TRY(write_back(file, full_window, 1, 0, error));
-    if (full_window < WINDOWS_IN_FLIGHT)
+    if (full_window < IN_FLIGHT / size)
         return SW_OK;
-    uint64_t old = full_window - WINDOWS_IN_FLIGHT;
+    uint64_t old = full_window - IN_FLIGHT / size;
     /* Other ranks of the shard may have swept past a window before this one wrote its part. */
     uint64_t first = swi_min(old, swi_posix(file)->oldest_window);
     swi_posix(file)->oldest_window = swi_max(old + 1, swi_posix(file)->oldest_window);
     SW_TRY(write_back(file, first, old + 1 - first, AND_WAIT, error));
     /* Only advice. One window more, to catch pages that straddle the start or came late. */
     uint64_t from = first > 0 ? first - 1 : 0;
-    (void)posix_fadvise(swi_posix(file)->fd, (off_t)(from * WINDOW),
-                        (off_t)((old + 1 - from) * WINDOW), POSIX_FADV_DONTNEED);
+    (void)posix_fadvise(swi_posix(file)->fd, (off_t)(from * size), (off_t)((old + 1 - from) * size),
+                        POSIX_FADV_DONTNEED);
     return SW_OK;
 }
 
@@ -124,7 +128,8 @@ static void reserve(const sw_file *file, uint64_t start) {
 }
 
 static sw_status pass_windows(sw_file *file, uint64_t start, uint64_t end, sw_error *error) {
-    for (uint64_t window = start / WINDOW; window < end / WINDOW; window++) {
+    uint64_t size = swi_posix(file)->window;
+    for (uint64_t window = start / size; window < end / size; window++) {
         if (swi_posix(file)->reserves && window % WINDOWS_RESERVED == 0)
             reserve(file, (window + 1) * WINDOW);
         if (!swi_posix(file)->keeps_cache)
@@ -161,10 +166,10 @@ static sw_status write_piece(sw_file *file, uint64_t offset, sw_string first, sw
 sw_status swi_posix_write(sw_file *file, uint64_t offset, sw_string first, sw_string second,
                           sw_error *error) {
     swi_posix_file *self = swi_posix(file);
-    if (!self->grows)
+    if (self->window == 0)
         return swi_write_fully(file, offset, first, second, error);
-    if (!self->has_written || offset / WINDOW < self->oldest_window)
-        self->oldest_window = offset / WINDOW;
+    if (!self->has_written || offset / self->window < self->oldest_window)
+        self->oldest_window = offset / self->window;
     self->has_written = true;
     for (; first.size >= 2 * WINDOW; first = after(first, WINDOW), offset += WINDOW) {
         SW_TRY(write_piece(file, offset, (sw_string){first.data, WINDOW}, (sw_string){0}, error));
