@@ -19,6 +19,10 @@ static size_t *offsets_of(const swi_sorter *sorter) {
     return (size_t *)sorter->offsets.data;
 }
 
+static uint32_t *order_of(const swi_sorter *sorter) {
+    return (uint32_t *)sorter->order.data;
+}
+
 static swi_parser record_at(const swi_bytes *records, size_t offset) {
     return swi_parse((sw_string){records->data + offset, records->size - offset});
 }
@@ -35,8 +39,10 @@ sw_status swi_sorter_append(swi_sorter *sorter, sw_string key, sw_string head, s
     if (count > 0 && !sorter->out_of_order)
         sorter->out_of_order =
             swi_compare(key, key_at(&sorter->records, offsets_of(sorter)[count - 1])) < 0;
+    if (sorter->order.size == count * sizeof(uint32_t))
+        swi_add(&sorter->order, &(uint32_t){(uint32_t)count}, sizeof(uint32_t));
     char *at = swi_begin_record(&sorter->records, 2, key.size + head.size + tail.size);
-    if (!at)
+    if (!at || sorter->order.failed || count == UINT32_MAX)
         return SW_NO_MEMORY(error);
     at = swi_put_varint(swi_put_blob(at, key), head.size + tail.size);
     swi_end_record(&sorter->records,
@@ -51,11 +57,27 @@ char *swi_sorter_body(swi_sorter *sorter, size_t index) {
     return sorter->records.data + (swi_take_blob(&parser).data - sorter->records.data);
 }
 
-static int compare_records(const void *a, const void *b, void *records) {
-    size_t left = *(const size_t *)a;
-    size_t right = *(const size_t *)b;
-    int order = swi_compare(key_at(records, left), key_at(records, right));
+static int compare_records(const void *a, const void *b, void *context) {
+    const swi_sorter *sorter = context;
+    size_t left = offsets_of(sorter)[*(const uint32_t *)a];
+    size_t right = offsets_of(sorter)[*(const uint32_t *)b];
+    int order = swi_compare(key_at(&sorter->records, left), key_at(&sorter->records, right));
     return order ? order : (left > right) - (left < right);
+}
+
+static void sort_memory(swi_sorter *sorter) {
+    uint32_t *order = order_of(sorter);
+    size_t count = swi_sorter_count(sorter);
+    if (sorter->order.size > count * sizeof *order) {
+        sorter->order.size = count * sizeof *order;
+        for (uint32_t i = 0; i < count; i++)
+            order[i] = i;
+    }
+    size_t sorted = 1;
+    while (sorted < count && compare_records(&order[sorted - 1], &order[sorted], sorter) < 0)
+        sorted++;
+    if (sorted < count)
+        qsort_r(order, count, sizeof *order, compare_records, sorter);
 }
 
 /* Shows one record at a time, or all at once if they were added in order. */
@@ -69,18 +91,17 @@ static sw_status refill_memory(swi_source *source, sw_error *error) {
         sorter->next = swi_sorter_count(sorter);
         return SW_OK;
     }
-    swi_parser parser = record_at(&sorter->records, offsets_of(sorter)[sorter->next++]);
-    const char *start = parser.at;
-    swi_take_blob(&parser);
-    swi_take_blob(&parser);
-    source->window = (sw_string){start, (size_t)(parser.at - start)};
+    size_t number = order_of(sorter)[sorter->next++];
+    size_t start = offsets_of(sorter)[number];
+    bool is_last = number + 1 == swi_sorter_count(sorter);
+    size_t end = is_last ? sorter->records.size : offsets_of(sorter)[number + 1];
+    source->window = (sw_string){sorter->records.data + start, end - start};
     return SW_OK;
 }
 
 static sw_status drain_memory(swi_sorter *sorter, swi_merge *merge, sw_error *error) {
     if (sorter->out_of_order)
-        qsort_r(sorter->offsets.data, swi_sorter_count(sorter), sizeof(size_t), compare_records,
-                &sorter->records);
+        sort_memory(sorter);
     sorter->memory_source = (swi_source){.refill = refill_memory};
     sorter->next = 0;
     return swi_merge_add(merge, &sorter->memory_source, error);
@@ -186,6 +207,8 @@ void swi_sorter_clear(swi_sorter *sorter) {
     clear_memory(sorter);
     swi_bytes_trim(&sorter->records, SWI_SORTER_BUDGET + SWI_SORTER_BUDGET / 4);
     swi_bytes_trim(&sorter->offsets, SWI_SORTER_BUDGET / 2);
+    if (sorter->order.failed || sorter->order.capacity > SWI_SORTER_BUDGET / 4)
+        swi_bytes_free(&sorter->order);
     drop_runs(sorter, 0);
     swi_bytes_clear(&sorter->runs);
     sw_file_close(&sorter->scratch);
@@ -197,6 +220,7 @@ void swi_sorter_free(swi_sorter *sorter) {
     sw_file_close(&sorter->scratch);
     swi_bytes_free(&sorter->records);
     swi_bytes_free(&sorter->offsets);
+    swi_bytes_free(&sorter->order);
     swi_bytes_free(&sorter->runs);
     swi_merge_free(&sorter->merge);
     *sorter = (swi_sorter){0};

@@ -16,6 +16,9 @@ typedef struct swi_sorter {
 
     swi_bytes records;
     swi_bytes offsets; /* of each record, as size_t */
+    /* The records' numbers, as uint32_t, in sorted order. It outlasts a clear, since a writer
+     * mostly adds the same keys in the same order again. */
+    swi_bytes order;
     bool out_of_order;
     size_t next;
 
