@@ -61,11 +61,11 @@ sw_status sw_agreement_attributes(sw_agreement *agreement, const sw_engine_attri
 void swi_place_inline(sw_agreement *agreement, uint64_t offset) {
     while (agreement->placed_records < swi_sorter_count(&agreement->records)) {
         char *body = swi_sorter_body(&agreement->records, agreement->placed_records++);
-        swi_record_head head;
-        memcpy(&head, body, sizeof head);
-        head.offset += head.is_inline ? offset : 0;
-        head.is_inline = false;
-        memcpy(body, &head, sizeof head);
+        char *is_inline = body + offsetof(swi_record_head, is_inline);
+        char *place = body + offsetof(swi_record_head, offset);
+        uint64_t placed = swi_load_u64(place) + (*is_inline ? offset : 0);
+        memcpy(place, &placed, sizeof placed);
+        *is_inline = false;
     }
 }
 
