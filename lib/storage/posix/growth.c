@@ -14,7 +14,7 @@
 /* Write-behind starts on each window as it fills, and waits for the one that lies this far back.
  * Files of metadata have small pages, so a window of the usual size would stall a step. */
 #define WINDOW (8 * SWI_MIB)
-#define METADATA_WINDOW (512 * SWI_KIB)
+#define METADATA_WINDOW (2 * SWI_MIB)
 #define IN_FLIGHT (3 * WINDOW)
 #define WINDOWS_RESERVED 4
 #define PRIMED (64 * SWI_KIB)
