@@ -573,6 +573,9 @@ typedef struct sw_read_item {
     sw_type type;
     void *data;
     size_t size;
+    /* If not NULL, the shape that the array must have, with the selection's ndim, or the item gives
+     * SW_E_MISMATCH. So a batch of like samples needs no look at each beforehand. */
+    const uint64_t *shape;
 } sw_read_item;
 
 /* Reads the items in any order, and several at a time; so no two may go to the same bytes. `step`

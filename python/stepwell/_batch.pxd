@@ -16,4 +16,4 @@ cdef class Batch:
     cdef size_t count, failed
 
     cdef void add(self, Child array, sw_type type, void *data, size_t size) noexcept
-    cdef int run(self, Reader reader) except -1
+    cdef int run(self, Reader reader, uint64_t step=*) except -1

@@ -22,18 +22,18 @@ cdef class Batch:
         """Comes after filling `selections[count]`."""
         self.items[self.count] = c.sw_read_item(
             sizeof(c.sw_read_item), NULL, <c.sw_array *>array.link.target,
-            &self.selections[self.count], type, data, size,
+            &self.selections[self.count], type, data, size, NULL,
         )
         self.count += 1
 
-    cdef int run(self, Reader reader) except -1:
+    cdef int run(self, Reader reader, uint64_t step=c.SW_NEWEST) except -1:
         """Leaves it empty. After an error, `failed` is the item that caused it."""
         cdef c.sw_error error
         cdef size_t count = self.count
         self.count = self.failed = 0
         cdef c.sw_reader *source = reader.enter()
         with nogil:
-            status = c.sw_read_many(source, c.SW_NEWEST, self.items, count, &self.failed, &error)
+            status = c.sw_read_many(source, step, self.items, count, &self.failed, &error)
         reader.leave(status, &error)
         return PyErr_CheckSignals()
 

@@ -197,6 +197,7 @@ cdef extern from "stepwell.h" nogil:
         sw_type type
         void *data
         size_t size
+        const uint64_t *shape
 
     ctypedef struct sw_block_info:
         uint64_t index

@@ -1,21 +1,24 @@
 """Reading many names at once.
 
 A result can be made only when its shape is known, so a batch takes two calls without the GIL: one
-opens all arrays, and one reads them.
+opens all arrays, and one reads them. Whole arrays that go into `out` take only the second.
 """
 cimport numpy as cnp
 from libc.stdint cimport uint64_t
+from libc.string cimport memset
 
 from stepwell cimport _lib as c
 from stepwell._array cimport Array, wrap
 from stepwell._batch cimport BATCH_SIZE, Batch
-from stepwell._convert cimport check, is_text, name_text
+from stepwell._convert cimport check, is_text, name_text, type_of
 from stepwell._reader cimport Reader
 from stepwell._selection cimport Selection, is_advanced, select
 
 from stepwell._errors import ArgumentError, Error, TypeMismatchError, quote
 
 cnp.import_array()
+
+cdef uint64_t NO_AXES = 0
 
 
 cdef list listed(items, str what):
@@ -88,22 +91,55 @@ cdef int read_arrays(Batch batch, list arrays, list keys, fill, list results,
     return 0
 
 
+cdef bint read_whole_into(Batch batch, Reader reader, uint64_t step, list names,
+                          list targets) except -1:
+    """False if any item is not that simple, or fails. The other way then finds the cause."""
+    cdef c.sw_selection whole
+    cdef cnp.ndarray target
+    cdef size_t i
+    memset(&whole, 0, sizeof(whole))
+    whole.struct_size = sizeof(whole)
+    try:
+        for i in range(len(names)):
+            if not cnp.PyArray_CheckExact(targets[i]) or not cnp.PyArray_ISCARRAY(targets[i]):
+                return False
+            target = targets[i]
+            whole.ndim = cnp.PyArray_NDIM(target)
+            batch.selections[i] = whole
+            batch.items[i] = c.sw_read_item(
+                sizeof(c.sw_read_item), name_text(names[i]), NULL, &batch.selections[i],
+                type_of(target.descr), cnp.PyArray_DATA(target), cnp.PyArray_NBYTES(target),
+                &NO_AXES,
+            )
+            if whole.ndim:
+                batch.items[i].shape = <const uint64_t *>cnp.PyArray_DIMS(target)
+        batch.count = len(names)
+        batch.run(reader, step)
+    except Error:
+        return False
+    return True
+
+
 cdef object read_many(Reader reader, uint64_t step, names, key, keys, fill, out):
     cdef list all_names = listed(names, "names")
     cdef Py_ssize_t first, end, count = len(all_names)
     cdef size_t item = 0
-    if keys is not None and not (type(key) is tuple and not key):
+    cdef bint has_key = not (type(key) is tuple and not key)
+    if keys is not None and has_key:
         raise ArgumentError("give either one key or a list of keys")
     cdef list all_keys = [key] * count if keys is None else for_each_name(keys, "keys", count)
     cdef list results = [None] * count if out is None else for_each_name(out, "out", count)
     if out is not None and any([each is None for each in results]):
         raise TypeMismatchError("each item of out must be a NumPy array, not None")
+    cdef bint is_simple = out is not None and keys is None and not has_key and fill is None
     cdef Batch batch = Batch.__new__(Batch)
     reader.enter()
     reader.release()
     for first in range(0, count, BATCH_SIZE):
         end = first + BATCH_SIZE
         part = results[first:end]
+        if is_simple and read_whole_into(batch, reader, step, all_names[first:end], part):
+            continue
         try:
             arrays = open_arrays(reader, step, all_names[first:end], &item)
             read_arrays(batch, arrays, all_keys[first:end], fill, part, &item)

@@ -32,6 +32,28 @@ def test_out_takes_the_results_whatever_its_layout(store):
         assert ds.read_many([]) == []
 
 
+def test_whole_arrays_go_into_out_only_if_they_have_its_shape_and_type(store):
+    odd = {
+        "turned": PATCHES[0].reshape(3, 48, 48),
+        "flat": PATCHES[0].ravel(),
+        "short": PATCHES[0, :47],
+        "tall": np.concatenate(PATCHES[:2]),
+        "signed": PATCHES[0].view("i1"),
+    }
+    numbers = [5, 119, 0] * 200
+    out = np.empty_like(PATCHES[numbers])
+    with store(*STEPS, odd | {"one": 1.5}, {"one": 2.5, "text": "a"}) as ds:
+        assert_same(ds.read_many(names_of(numbers), out=out), PATCHES[numbers])
+        for name in odd:
+            with refused(TypeError if name == "signed" else ValueError, "item 599, ", "out has"):
+                ds.read_many([*names_of(numbers[1:]), name], out=out)
+        assert ds.read_many(["one"], out=np.empty(1), step=120).tolist() == [1.5]
+        assert ds.read_many(["one"], out=np.empty(1, ">f8")).tolist() == [2.5]
+        assert ds.read_many(["text"], out=np.empty(1, object)).tolist() == ["a"]
+        with refused(ValueError, "item 0, ", "out has shape"):
+            ds.read_many(["one"], out=np.empty((1, 1)))
+
+
 def test_a_step_and_a_fill_apply_to_all_names(create, path):
     with create() as out:
         for value in 1, 2:

@@ -81,6 +81,29 @@ TEST(a_batch_takes_names_and_open_arrays) {
     sw_reader_close(reader);
 }
 
+TEST(an_item_can_insist_on_a_shape) {
+    sw_reader *reader = store_ramps(NULL);
+    size_t failed;
+    ask_for_all();
+    const sw_selection *row = SELECTION(.ndim = 1);
+    const uint64_t *right = DIMS(LENGTH, 1);
+    for (int i = 0; i < ITEMS; i++) {
+        items[i].selection = row;
+        items[i].shape = right;
+    }
+    assert_ok(sw_read_many(reader, SW_NEWEST, items, ITEMS, NULL, &failure));
+    assert_read(ITEMS);
+    items[9].selection = SELECTION(.ndim = 2);
+    assert_fails(sw_read_many(reader, SW_NEWEST, items, ITEMS, &failed, &failure), SW_E_MISMATCH,
+                 "the item expects");
+    assert_int_equal(failed, 9);
+    items[4].shape = DIMS(LENGTH + 1);
+    assert_fails(sw_read_many(reader, SW_NEWEST, items, ITEMS, &failed, &failure), SW_E_MISMATCH,
+                 "the item expects");
+    assert_int_equal(failed, 4);
+    sw_reader_close(reader);
+}
+
 TEST(the_first_item_that_fails_is_named_and_those_before_it_are_read) {
     sw_reader *reader = store_ramps("{\"read_threads\": 4}");
     sw_array *arrays[ITEMS];

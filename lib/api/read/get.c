@@ -99,11 +99,25 @@ sw_status swi_plan_get(const sw_array *array, const sw_selection *selection, sw_
     return swi_read_selected(&selected, data, false, plan, error);
 }
 
+static sw_status check_shape(const sw_array_info *info, int ndim, const uint64_t *shape,
+                             sw_error *error) {
+    SW_TRY(swi_check_shape(ndim, shape, info->type, &(uint64_t){0}, error));
+    if (info->layout == SW_LOCAL)
+        return SW_FAIL(error, SW_E_MISMATCH, "it is local, and so has no shape to compare");
+    if (ndim == info->ndim && (ndim == 0 || !memcmp(shape, info->shape, (size_t)ndim * sizeof *shape)))
+        return SW_OK;
+    return SW_FAIL(error, SW_E_MISMATCH, "its shape is %s, but the item expects %s",
+                   swi_format_dims(info->ndim, info->shape).text,
+                   swi_format_dims(ndim, shape).text);
+}
+
 sw_status swi_get(const sw_array *array, const sw_read_item *item, unsigned threads,
                   sw_error *error) {
     sw_selection selection;
     sw_plan plan;
     SW_TRY(SWI_READ_SIZED(sw_selection, item->selection, &selection, error));
+    if (item->shape)
+        SW_TRY(check_shape(&array->info, selection.ndim, item->shape, error));
     swi_plan_init(&plan, threads);
     sw_status status = swi_plan_get(array, &selection, item->type, item->data, item->size, &plan,
                                     &(uint64_t){0}, error);

@@ -6,6 +6,7 @@
 #include "plan/plan.h"
 
 #define STEPS_PER_BATCH 256
+#define MOST_GUESSES 6 /* at the position of a row, before halving takes over */
 
 struct sw_series {
     swi_positions positions;
@@ -250,21 +251,47 @@ static sw_status rows_if_kept(const sw_series *series, uint64_t position, bool *
     return *kept ? swi_report(status, &cause, NULL, SW_NEWEST, NULL, error) : SW_OK;
 }
 
+/* A position whose step was looked at. */
+typedef struct probe {
+    uint64_t position;
+    row_span rows;
+} probe;
+
+/* Steps mostly hold like numbers of rows, so two probes tell about where a row is. */
+static double guess_position(uint64_t row, probe last, probe earlier) {
+    probe low = last.position < earlier.position ? last : earlier;
+    probe high = last.position < earlier.position ? earlier : last;
+    double rows = (double)swi_max(high.rows.end - low.rows.first, 1);
+    double steps = (double)(high.position + 1 - low.position);
+    if (row < last.rows.first)
+        return (double)last.position - ((double)(last.rows.first - row) - 0.5) * steps / rows;
+    return (double)last.position + 1 + ((double)(row - last.rows.end) + 0.5) * steps / rows;
+}
+
 /* Finds the first position whose step has not been dropped since the series was opened, and, if a
  * row is given, whose rows end after it. *position is the series' length if there is none. */
 static sw_status find_kept(const sw_series *series, const uint64_t *row, uint64_t *position,
                            row_span *span, sw_error *error) {
+    probe earlier = {0};
+    double guess = -1;
     *position = series->positions.length;
-    for (uint64_t low = 0; low < *position;) {
-        row_span seen = {0};
-        uint64_t middle = low + (*position - low) / 2;
+    for (uint64_t low = 0, guesses = 0; low < *position;) {
+        bool is_near = guess >= (double)low && guess < (double)*position;
+        probe last = {is_near ? (uint64_t)guess : low + (*position - low) / 2, {0}};
         bool kept;
-        SW_TRY(rows_if_kept(series, middle, &kept, &seen, error));
-        if (!kept || (row && *row >= seen.end)) {
-            low = middle + 1;
+        SW_TRY(rows_if_kept(series, last.position, &kept, &last.rows, error));
+        if (!kept || (row && *row >= last.rows.end)) {
+            low = last.position + 1;
         } else {
-            *position = middle;
-            *span = seen;
+            *position = last.position;
+            *span = last.rows;
+            if (row && *row >= span->first)
+                break;
+        }
+        guess = -1;
+        if (row && kept && last.rows.end > last.rows.first && guesses < MOST_GUESSES) {
+            guess = guess_position(*row, last, guesses++ ? earlier : last);
+            earlier = last;
         }
     }
     return SW_OK;
