@@ -1,5 +1,6 @@
 #include "exec/pool.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <time.h>
 
@@ -7,6 +8,8 @@
 
 /* A worker that never ended would keep a process alive whose own threads all have. */
 #define IDLE_SECONDS 2
+/* Waking a processor takes about this long, so a thread looks for as long before it sleeps. */
+#define AWAKE_SECONDS 100e-6
 
 typedef struct job {
     void (*work)(void *context);
@@ -27,9 +30,19 @@ static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER, has_finished = PTHREAD_COND_INITIALIZER;
 static worker workers[SWI_MOST_THREADS];
 static job *jobs;
-static unsigned dismissals; /* callers who are waiting for the workers to end */
+static unsigned dismissals;     /* callers who are waiting for the workers to end */
+static _Atomic unsigned events; /* rises with each job, end of a job and dismissal */
 static bool handles_forks;
 static _Atomic size_t users;
+
+/* Waits briefly for an event without sleeping. It gives up the lock meanwhile. */
+static void linger(void) {
+    unsigned seen = events;
+    (void)pthread_mutex_unlock(&guard);
+    for (double end = swi_now() + AWAKE_SECONDS; events == seen && swi_now() < end;)
+        (void)sched_yield();
+    (void)pthread_mutex_lock(&guard);
+}
 
 /* NULL if the worker is to end. */
 static job *await_job(void) {
@@ -53,8 +66,11 @@ static void *serve(void *self) {
         SWI_SCOPE(found->scope);
         found->work(found->context);
         (void)pthread_mutex_lock(&guard);
-        if (--found->working == 0)
+        if (--found->working == 0) {
+            events++;
             (void)pthread_cond_broadcast(&has_finished);
+            linger();
+        }
     }
     ((worker *)self)->is_serving = false;
     (void)pthread_cond_broadcast(&has_finished);
@@ -74,6 +90,7 @@ static void lock_and_end_idle_threads(void) {
     if (jobs)
         return;
     dismissals++;
+    events++;
     (void)pthread_cond_broadcast(&has_work);
     for (worker *at = workers; at < workers + SWI_MOST_THREADS; at++) {
         while (at->is_serving)
@@ -118,6 +135,7 @@ static void post(job *own) {
     (void)pthread_mutex_lock(&guard);
     own->next = jobs;
     jobs = own;
+    events++;
     for (worker *at = workers; at < workers + own->wanted && dismissals == 0; at++) {
         (void)pthread_cond_signal(&has_work);
         if (at->is_serving)
@@ -132,6 +150,8 @@ static void post(job *own) {
 static void withdraw(job *own) {
     (void)pthread_mutex_lock(&guard);
     own->wanted = 0;
+    if (own->working > 0)
+        linger();
     while (own->working > 0)
         (void)pthread_cond_wait(&has_finished, &guard);
     job **link = &jobs;
