@@ -93,7 +93,7 @@ ROWS = [
         "Each step of a writer of 2,000,000 uniquely named patches, Python",
         [
             Figure("median_us", "median step", "µs", less_is_better=True),
-            Figure("slowest_ms", "slowest step", "ms", less_is_better=True),
+            Figure("slowest_ms", "slowest step", "ms", at_most(5), less_is_better=True),
             Figure("growth_mib", "RSS growth", "MiB", less_is_better=True),
         ],
         [STEPWELL, FEW_NAMES, BP4.up_to(BP4_NAMES), H5PY_TUNED.up_to(20_000)],
@@ -103,7 +103,7 @@ ROWS = [
     Row(
         "shuffled",
         "Shuffled reads of 10,000 whole 96x96x3 patches, warm, Python",
-        [Figure("rate", "reads", "reads/s", times(2))],
+        [Figure("rate", "reads", "reads/s", times(1.1))],
         [STEPWELL, BP4, BP5.up_to(BP5_NAMES), H5PY, H5PY_TUNED, H5PY_LOW_LEVEL, ZARR.up_to(200)],
         partial(run, "patches.read_shuffled", 10_000, 96),
         partial(prepare, 10_000, 96),

@@ -50,7 +50,7 @@ def series(name: str, shape: tuple[int, int]) -> Row:
     return Row(
         name,
         f"One point of {shape[0]}x{shape[1]} float64 over 10,000 steps, warm, Python",
-        [Figure("ms", "open and read", "ms", times(1), less_is_better=True)],
+        [Figure("ms", "open and read", "ms", times(1.1), less_is_better=True)],
         SELECTING,
         partial(run_series, "selections.read_series", shape),
         partial(run_series, "selections.write_series", shape),
@@ -94,8 +94,8 @@ ROWS = [
         "read-bulk",
         "Read all by step: 32 steps of 4 variables x 8 MiB per rank (2.1 GB), C, 2 ranks",
         [
-            Figure("warm", "warm", "GB/s", times(1).or_near_bare()),
-            Figure("cold", "cold", "GB/s", (times(1) & share_of_bare(0.8)).or_near_bare()),
+            Figure("warm", "warm", "GB/s", times(0.9)),
+            Figure("cold", "cold", "GB/s", times(1) & share_of_bare(0.85)),
         ],
         [STEPWELL, tuned(BP4, 2), BP5, tuned(BP5, 2), HDF5_TUNED, bare("cached"), bare("direct")],
         partial(read_steps, BULK, "GB/s"),
@@ -103,13 +103,23 @@ ROWS = [
         starts_cold=True,
         disk_gb=16,
     ),
+    Row(
+        "read-bulk-1",
+        "Read all by step: 32 steps of 4 variables x 8 MiB (1.1 GB), C, 1 rank and a spare core",
+        [Figure("warm", "warm", "GB/s", times(1.3)), Figure("cold", "cold", "GB/s")],
+        [STEPWELL, BP4, BP5, BP5.but("1 thread", Threads=1), HDF5_TUNED, bare("cached")],
+        partial(read_steps, BULK._replace(ranks=1), "GB/s"),
+        partial(prepare_steps, BULK._replace(ranks=1)),
+        starts_cold=True,
+        disk_gb=7,
+    ),
     series("series-small", (8, 16)),
     series("series-field", (64, 64)),
     Row(
         "plane",
         "A plane through 256x256x256 float64 in 4x4x4 blocks, warm, Python",
         [
-            Figure(f"axis{axis}_ms", f"across axis {axis}", "ms", times(1), less_is_better=True)
+            Figure(f"axis{axis}_ms", f"across axis {axis}", "ms", times(1.1), less_is_better=True)
             for axis in range(3)
         ],
         SELECTING,

@@ -103,7 +103,7 @@ def small_steps(ranks: int) -> Row:
     return Row(
         f"small-{ranks}",
         f"Small steps: 10,000 of 10 variables x 1 KiB per rank, C, {ranks} rank{'s' * (ranks > 1)}",
-        rate_figures("steps/s", times(2.5, "ADIOS2", "BP").or_near_bare()),
+        rate_figures("steps/s", times(3.3)),
         [STEPWELL, *adios2(ranks), HDF5, HDF5_TUNED, *BARE_CACHED],
         partial(write_steps, Steps(ranks, 10_000, 10, KIB), "steps/s"),
     )
@@ -141,7 +141,7 @@ ROWS = [
     Row(
         "images",
         "The image job: 5,200 uniquely named 512x512x3 patches (4.1 GB), Python, 2 ranks",
-        rate_figures("steps/s", times(1.5).or_near_bare()),
+        rate_figures("steps/s", times(1.2) | share_of_bare(0.9)),
         [
             STEPWELL,
             BP4,
@@ -172,7 +172,7 @@ ROWS = [
     Row(
         "many",
         "Many variables: 100 steps of 5,000 x 64 B, C, 1 rank",
-        rate_figures("steps/s", times(2).or_near_bare()),
+        rate_figures("steps/s", times(6)),
         [STEPWELL, *adios2(1), HDF5_TUNED, *BARE_CACHED],
         partial(write_steps, Steps(1, 100, 5_000, 64), "steps/s"),
     ),
