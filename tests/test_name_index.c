@@ -142,6 +142,42 @@ TEST(a_listing_survives_the_merging_of_what_it_lists) {
     close_writer(writer);
 }
 
+/* They differ from the start, so that the index cannot shorten them. */
+static const char *long_name(uint64_t step) {
+    static char name[4001];
+    memset(name, 'x', sizeof name - 1);
+    memcpy(name, formatted("%05d", (int)step).text, 5);
+    return name;
+}
+
+TEST(large_runs_are_deleted_bit_by_bit_under_a_listing) {
+    const uint64_t listed = 2000;
+    sw_writer *writer = open_writer(SW_REPLACE, QUICK);
+    sw_reader *reader = NULL;
+    sw_names *names = NULL;
+    uint64_t largest_drop = 0, before = 0;
+    for (uint64_t step = 0; step < 2 * listed; step++) {
+        if (step == listed)
+            assert_ok(sw_names_open(reader = open_reader(), NULL, &names, &failure));
+        if (step >= listed)
+            assert_string_equal(next_name(names), long_name(step - listed));
+        begin_step(writer);
+        write_number(writer, long_name(step), 1);
+        end_step(writer);
+        uint64_t now = bytes_in_files(INDEX_FILES);
+        largest_drop = before > now + largest_drop ? before - now : largest_drop;
+        before = now;
+    }
+    assert_null(next_name(names));
+    sw_names_close(names);
+    sw_reader_close(reader);
+    close_writer(writer);
+    assert_in_range(largest_drop, 1, 2 << 20); /* the largest merge is of 8 MB */
+    uint64_t left = bytes_in_files(INDEX_FILES);
+    assert_ok(sw_reindex(DATASET, &failure));
+    assert_in_range(left, 1, bytes_in_files(INDEX_FILES) + (1 << 19));
+}
+
 TEST(the_names_of_killed_writers_are_found) {
     for (plan dataset = {13, modest.width}; dataset.steps < 600; dataset.steps += 137) {
         sw_writer *writer = open_writer(SW_APPEND, QUICK);
@@ -248,6 +284,7 @@ int main(void) {
         scratch_test(names_are_found_through_several_tiers_of_merges),
         scratch_test(a_reader_keeps_its_view_while_the_writer_merges_on),
         scratch_test(a_listing_survives_the_merging_of_what_it_lists),
+        scratch_test(large_runs_are_deleted_bit_by_bit_under_a_listing),
         scratch_test(the_names_of_killed_writers_are_found),
         scratch_test(a_restart_takes_the_dropped_steps_out_of_the_index),
         scratch_test(a_missing_or_damaged_index_gives_right_answers_and_can_be_rebuilt),

@@ -69,8 +69,7 @@ sw_status swi_read_chunks(swi_chunk_reader *reader, const swi_stored_block *bloc
     if (to <= from || to - from > size)
         return SWI_MALFORMED(error, "a block's table of chunks");
     SW_TRY(swi_bytes_resize(&reader->stored, to - from, error));
-    pieces =
-        (swi_stored_bytes){extent.offset + from, to - from, to - from, reader->stored.data};
+    pieces = (swi_stored_bytes){extent.offset + from, to - from, to - from, reader->stored.data};
     SW_TRY(reader->source->read(reader, block, pieces, checksums, error));
     sw_compression compression = {.codec = grid->codec, .shuffle = grid->width > 1};
     swi_chunk raw = {grid->type, size, grid->width, &compression};

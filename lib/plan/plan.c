@@ -91,7 +91,8 @@ static char *choose_target(const swi_planned_region *region, const swi_element *
 static swi_request next_request(const sw_plan *plan, const swi_planned_region *region,
                                 swi_extent_cursor *extents, swi_element *at) {
     const swi_stored_block *block = &region->block;
-    uint64_t gap = ((uint64_t)1 << block->grid.chunk_shift) + swi_min(plan->source->merge_gap, SWI_MOST_PER_READ);
+    uint64_t gap = ((uint64_t)1 << block->grid.chunk_shift) +
+                   swi_min(plan->source->merge_gap, SWI_MOST_PER_READ);
     swi_chunk_range chunks = swi_chunks_between(block, extents, at->offset,
                                                 swi_scatter_reach(&region->scatter, at, gap));
     char *target = choose_target(region, at, plan->threads, &chunks);
@@ -123,8 +124,7 @@ sw_status swi_plan_region(sw_plan *plan, swi_chunk_reader *reader, const swi_sto
     while (at.offset != UINT64_MAX) {
         if (plan->batch.count == plan->capacity && !grow(plan))
             SW_TRY(run(plan, reader, error));
-        plan->batch.requests[plan->batch.count++] =
-            next_request(plan, planned, &extents, &at);
+        plan->batch.requests[plan->batch.count++] = next_request(plan, planned, &extents, &at);
     }
     return SW_OK;
 }

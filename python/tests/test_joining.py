@@ -155,3 +155,16 @@ def test_bad_joins_are_refused_and_change_nothing(path):
     with sw.open(path.with_suffix(".h5"), "w", engine="hdf5") as out, out.step():  # noqa: SIM117
         with refused(NotImplementedError, "cannot join"):
             out.write("x", [1], join=True)
+
+
+@pytest.mark.parametrize("growth", [0.9, 1, 1.1])
+def test_every_row_is_found_however_uneven_the_steps_are(path, growth):
+    rng = random.Random(1)
+    counts = [rng.choice([0, 1, 1 + int(9 * growth ** (step - 40))]) for step in range(80)]
+    with sw.open(path, "w", sync="none") as out:
+        for step, count in enumerate(counts):
+            with out.step():
+                out.write("x", np.full(count, step), join=True)
+    with sw.open(path) as ds:
+        rows = ds["x"].rows
+        assert list(map(rows.step_of, range(len(rows)))) == list(np.repeat(range(80), counts))

@@ -231,6 +231,7 @@ TEST(a_place_outside_the_buffer_or_with_overlaps_is_refused) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_batch_takes_names_and_open_arrays),
+        scratch_test(an_item_can_insist_on_a_shape),
         scratch_test(the_first_item_that_fails_is_named_and_those_before_it_are_read),
         scratch_test(a_read_fills_the_interior_and_leaves_ghost_cells_alone),
         scratch_test(a_place_outside_the_buffer_or_with_overlaps_is_refused),

@@ -104,7 +104,8 @@ static sw_status check_shape(const sw_array_info *info, int ndim, const uint64_t
     SW_TRY(swi_check_shape(ndim, shape, info->type, &(uint64_t){0}, error));
     if (info->layout == SW_LOCAL)
         return SW_FAIL(error, SW_E_MISMATCH, "it is local, and so has no shape to compare");
-    if (ndim == info->ndim && (ndim == 0 || !memcmp(shape, info->shape, (size_t)ndim * sizeof *shape)))
+    if (ndim == info->ndim &&
+        (ndim == 0 || !memcmp(shape, info->shape, (size_t)ndim * sizeof *shape)))
         return SW_OK;
     return SW_FAIL(error, SW_E_MISMATCH, "its shape is %s, but the item expects %s",
                    swi_format_dims(info->ndim, info->shape).text,
