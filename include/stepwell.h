@@ -573,8 +573,9 @@ typedef struct sw_read_item {
     sw_type type;
     void *data;
     size_t size;
-    /* If not NULL, the shape that the array must have, with the selection's ndim, or the item gives
-     * SW_E_MISMATCH. So a batch of like samples needs no look at each beforehand. */
+    /* If `shape` is not NULL, the array must have it, or the item gives SW_E_MISMATCH. Without it,
+     * an array that is smaller than the buffer fills only a part of it. */
+    int ndim;
     const uint64_t *shape;
 } sw_read_item;
 
@@ -589,6 +590,10 @@ SW_API sw_status sw_read_many(sw_reader *reader, uint64_t step, const sw_read_it
 SW_API sw_status sw_array_open_many(sw_reader *reader, uint64_t step, const char *const *names,
                                     size_t count, sw_array **arrays, size_t *failed,
                                     sw_error *error);
+
+/* The most items of a batch that the reader has under way at once. If that is 1, opening many
+ * arrays together only costs memory. */
+SW_API unsigned sw_batch_threads(const sw_reader *reader);
 
 /* An iterator over an array's blocks, by rank and then in the order put. For one thread at a time.
  * A block that a later put of the whole variable hid may be left out. */

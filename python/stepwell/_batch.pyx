@@ -22,7 +22,7 @@ cdef class Batch:
         """Comes after filling `selections[count]`."""
         self.items[self.count] = c.sw_read_item(
             sizeof(c.sw_read_item), NULL, <c.sw_array *>array.link.target,
-            &self.selections[self.count], type, data, size, NULL,
+            &self.selections[self.count], type, data, size, 0, NULL,
         )
         self.count += 1
 

@@ -197,6 +197,7 @@ cdef extern from "stepwell.h" nogil:
         sw_type type
         void *data
         size_t size
+        int ndim
         const uint64_t *shape
 
     ctypedef struct sw_block_info:
@@ -232,6 +233,7 @@ cdef extern from "stepwell.h" nogil:
                            sw_error *)
     sw_status sw_array_open_many(sw_reader *, uint64_t, const char **, size_t, sw_array **,
                                  size_t *, sw_error *)
+    unsigned sw_batch_threads(const sw_reader *)
     sw_status sw_get_strings(const sw_array *, const sw_selection *, sw_string *, size_t, char *,
                              size_t, size_t *, sw_error *)
 

@@ -5,7 +5,6 @@ opens all arrays, and one reads them. Whole arrays that go into `out` take only 
 """
 cimport numpy as cnp
 from libc.stdint cimport uint64_t
-from libc.string cimport memset
 
 from stepwell cimport _lib as c
 from stepwell._array cimport Array, wrap
@@ -19,6 +18,7 @@ from stepwell._errors import ArgumentError, Error, TypeMismatchError, quote
 cnp.import_array()
 
 cdef uint64_t NO_AXES = 0
+cdef Py_ssize_t FEW_ITEMS = 8  # An open array of an HDF5 file takes about 150 KB.
 
 
 cdef list listed(items, str what):
@@ -35,7 +35,7 @@ cdef list for_each_name(items, str what, Py_ssize_t count):
     else:
         found = listed(items, what)
     if len(found) != count:
-        raise ArgumentError(f"there are {count} names, but {what} has {len(found)} items")
+        raise ArgumentError(f"names has length {count}, but {what} has length {len(found)}")
     return found
 
 
@@ -94,24 +94,18 @@ cdef int read_arrays(Batch batch, list arrays, list keys, fill, list results,
 cdef bint read_whole_into(Batch batch, Reader reader, uint64_t step, list names,
                           list targets) except -1:
     """False if any item is not that simple, or fails. The other way then finds the cause."""
-    cdef c.sw_selection whole
     cdef cnp.ndarray target
     cdef size_t i
-    memset(&whole, 0, sizeof(whole))
-    whole.struct_size = sizeof(whole)
     try:
         for i in range(len(names)):
             if not cnp.PyArray_CheckExact(targets[i]) or not cnp.PyArray_ISCARRAY(targets[i]):
                 return False
             target = targets[i]
-            whole.ndim = cnp.PyArray_NDIM(target)
-            batch.selections[i] = whole
             batch.items[i] = c.sw_read_item(
-                sizeof(c.sw_read_item), name_text(names[i]), NULL, &batch.selections[i],
-                type_of(target.descr), cnp.PyArray_DATA(target), cnp.PyArray_NBYTES(target),
-                &NO_AXES,
+                sizeof(c.sw_read_item), name_text(names[i]), NULL, NULL, type_of(target.descr),
+                cnp.PyArray_DATA(target), cnp.PyArray_NBYTES(target), target.ndim, &NO_AXES,
             )
-            if whole.ndim:
+            if target.ndim:
                 batch.items[i].shape = <const uint64_t *>cnp.PyArray_DIMS(target)
         batch.count = len(names)
         batch.run(reader, step)
@@ -129,20 +123,22 @@ cdef object read_many(Reader reader, uint64_t step, names, key, keys, fill, out)
         raise ArgumentError("give either one key or a list of keys")
     cdef list all_keys = [key] * count if keys is None else for_each_name(keys, "keys", count)
     cdef list results = [None] * count if out is None else for_each_name(out, "out", count)
-    if out is not None and any([each is None for each in results]):
-        raise TypeMismatchError("each item of out must be a NumPy array, not None")
     cdef bint is_simple = out is not None and keys is None and not has_key and fill is None
     cdef Batch batch = Batch.__new__(Batch)
-    reader.enter()
+    cdef Py_ssize_t at_once = BATCH_SIZE if c.sw_batch_threads(reader.enter()) > 1 else FEW_ITEMS
     reader.release()
-    for first in range(0, count, BATCH_SIZE):
-        end = first + BATCH_SIZE
+    for first in range(0, count, at_once):
+        end = first + at_once
         part = results[first:end]
         if is_simple and read_whole_into(batch, reader, step, all_names[first:end], part):
             continue
         try:
+            for item in range(0 if out is None else len(part)):
+                if part[item] is None:
+                    raise TypeMismatchError("out must be a NumPy array, not None")
             arrays = open_arrays(reader, step, all_names[first:end], &item)
             read_arrays(batch, arrays, all_keys[first:end], fill, part, &item)
+            del arrays
         except Error as error:
             error.args = (f"item {first + item}, {quote(all_names[first + item])}: {error}",)
             raise

@@ -75,9 +75,13 @@ def test_an_error_names_its_item(store):
                 ds.read_many([*names[:1100], name, *names], 3)
         with refused(ValueError, 'item 0, "p0"', "out has shape"):
             ds.read_many(["p0"], out=np.empty((1, 2), "u1"))
+        with refused(TypeError, 'item 1, "p1"', "None"):
+            ds.read_many(["p0", "p1"], out=[PATCHES[0].copy(), None])
+        with pytest.raises(KeyError, match=r'\.sw", variable "absent"'):
+            ds.read_many(["absent"])
         with refused(TypeError, "names"):
             ds.read_many("p0")
-        with refused(ValueError, "2 names", "1 items"):
+        with refused(ValueError, "names has length 2", "keys has length 1"):
             ds.read_many(["p0", "p1"], keys=[0])
         with refused(ValueError, "either"):
             ds.read_many(["p0"], 0, keys=[0])

@@ -85,15 +85,14 @@ TEST(an_item_can_insist_on_a_shape) {
     sw_reader *reader = store_ramps(NULL);
     size_t failed;
     ask_for_all();
-    const sw_selection *row = SELECTION(.ndim = 1);
     const uint64_t *right = DIMS(LENGTH, 1);
     for (int i = 0; i < ITEMS; i++) {
-        items[i].selection = row;
+        items[i].ndim = 1;
         items[i].shape = right;
     }
     assert_ok(sw_read_many(reader, SW_NEWEST, items, ITEMS, NULL, &failure));
     assert_read(ITEMS);
-    items[9].selection = SELECTION(.ndim = 2);
+    items[9].ndim = 2;
     assert_fails(sw_read_many(reader, SW_NEWEST, items, ITEMS, &failed, &failure), SW_E_MISMATCH,
                  "the item expects");
     assert_int_equal(failed, 9);

@@ -3,6 +3,12 @@
 #include "api/read/reader.h"
 #include "exec/tasks.h"
 
+unsigned sw_batch_threads(const sw_reader *reader) {
+    if (!reader || !reader->reading.plans)
+        return 1;
+    return (unsigned)swi_max(reader->reading.threads, reader->reading.threads_for_disk);
+}
+
 static sw_status run_batch(sw_reader *reader, swi_task run, void *context, size_t count,
                            size_t *failed, sw_error *error) {
     SWI_READING(reader);
@@ -11,7 +17,7 @@ static sw_status run_batch(sw_reader *reader, swi_task run, void *context, size_
     size_t first;
     sw_status status =
         swi_run_reads(run, context, count, reading->plans ? reading->threads : 1,
-                      reading->plans ? reading->threads_for_disk : 1, &first, &cause);
+                      sw_batch_threads(reader), &first, &cause);
     if (failed)
         *failed = first;
     return status == SW_OK ? SW_OK : swi_report(status, &cause, NULL, SW_NEWEST, NULL, error);

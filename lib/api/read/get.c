@@ -118,7 +118,7 @@ sw_status swi_get(const sw_array *array, const sw_read_item *item, unsigned thre
     sw_plan plan;
     SW_TRY(SWI_READ_SIZED(sw_selection, item->selection, &selection, error));
     if (item->shape)
-        SW_TRY(check_shape(&array->info, selection.ndim, item->shape, error));
+        SW_TRY(check_shape(&array->info, item->ndim, item->shape, error));
     swi_plan_init(&plan, threads);
     sw_status status = swi_plan_get(array, &selection, item->type, item->data, item->size, &plan,
                                     &(uint64_t){0}, error);

@@ -132,7 +132,10 @@ sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, s
     sw_status status = search_newest(&self, end, step, error);
     end_search(&self, end - swi_max(self.known, status == SW_OK ? *step : 0));
     bool missing = status == SW_E_NO_VARIABLE || status == SW_E_DROPPED;
-    return missing ? swi_name_not_found(reader, end, error) : status;
+    if (!missing)
+        return status;
+    *step = SW_NEWEST;
+    return swi_name_not_found(reader, end, error);
 }
 
 typedef struct relay {
