@@ -159,12 +159,12 @@ struct sw_storage {
     /* Forgets what it knew of a file that another machine may have changed. */
     void (*revalidate)(const sw_file *file);
 
-    /* Advice on a file that grows: before it is written; before a write from `start` to `end` with
-     * nothing behind it, so that it may put zeros from `start` on; and when it has stopped growing.
-     * `name` is the file's in `folder`. */
+    /* Advice on a file that grows: before it is written; when small writes will follow `end`, where
+     * it may then leave zeros; and when it has stopped growing. `name` is the file's in `folder`.
+     */
     void (*will_grow)(const sw_file *folder, const char *name, sw_file *file,
                       const sw_growth *growth);
-    void (*will_append)(sw_file *file, uint64_t start, uint64_t end);
+    void (*will_trickle)(sw_file *file, uint64_t end);
     sw_status (*has_grown)(sw_file *file, sw_error *error);
 };
 

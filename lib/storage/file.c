@@ -162,9 +162,9 @@ void swi_will_grow(const sw_file *folder, sw_file *file, const sw_growth *growth
         file->storage->will_grow(folder, swi_prefixed(folder, file->name, &room), file, growth);
 }
 
-void swi_will_append(sw_file *file, uint64_t start, uint64_t end) {
-    if (file->storage->will_append)
-        file->storage->will_append(file, start, end);
+void swi_will_trickle(sw_file *file, uint64_t end) {
+    if (file->storage->will_trickle)
+        file->storage->will_trickle(file, end);
 }
 
 sw_status swi_has_grown(sw_file *file, sw_error *error) {

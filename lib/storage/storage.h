@@ -54,7 +54,7 @@ sw_status swi_cut_short(const char *name, uint64_t needed, sw_error *error);
 
 /* These pass on the advice of sw_storage. */
 void swi_will_grow(const sw_file *folder, sw_file *file, const sw_growth *growth);
-void swi_will_append(sw_file *file, uint64_t start, uint64_t end);
+void swi_will_trickle(sw_file *file, uint64_t end);
 sw_status swi_has_grown(sw_file *file, sw_error *error);
 
 static inline bool swi_goes_direct(const sw_file *file, uint64_t size) {

@@ -145,9 +145,7 @@ ssize_t real_pwrite64(int fd, const void *data, size_t size,
 
 /* A kill comes before the write, in the middle of it or just after it. */
 WRAP(ssize_t, pwritev64, (int fd, const struct iovec *pieces, int count, off_t offset)) {
-    /* Data comes in at most two pieces, and the zeros that go ahead of it in more. */
-    fault_kind kind =
-        consult(CHANGES | CAN(SHORT_TRANSFER), count > 2 ? "zeros" : "pwrite", names[fd]);
+    fault_kind kind = consult(CHANGES | CAN(SHORT_TRANSFER), "pwrite", names[fd]);
     size_t size = 0;
     for (int i = 0; i < count; i++)
         size += pieces[i].iov_len;

@@ -63,11 +63,11 @@ sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string fi
     return SW_OK;
 }
 
-void swi_segmented_will_append(swi_segmented *self, uint64_t offset, uint64_t size) {
-    swi_place place = locate(self, offset);
-    if (self->file.storage && self->segment == place.segment && size <= place.room &&
+void swi_segmented_will_trickle(swi_segmented *self, uint64_t end) {
+    swi_place place = locate(self, end);
+    if (self->file.storage && self->segment == place.segment &&
         sw_claim_hold(self->claim, &(sw_error){0}) == SW_OK)
-        swi_will_append(&self->file, place.offset, place.offset + size);
+        swi_will_trickle(&self->file, place.offset);
 }
 
 /* Points *file to the open file if that is the segment, and otherwise opens the segment as *other.

@@ -28,8 +28,8 @@ sw_status swi_segmented_open(swi_segmented *self, uint64_t offset, sw_access acc
 sw_status swi_segmented_write(swi_segmented *self, uint64_t offset, sw_string first,
                               sw_string second, sw_error *error);
 
-/* Tells the storage of a coming write, behind which nobody has written or is writing. */
-void swi_segmented_will_append(swi_segmented *self, uint64_t offset, uint64_t size);
+/* Tells the storage that small writes will follow from `end` on. */
+void swi_segmented_will_trickle(swi_segmented *self, uint64_t end);
 
 /* Syncs everything before `end`, whichever rank wrote it. The caller syncs the folder. */
 sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error);

@@ -5,6 +5,10 @@
 #define SHORT_LIST 192
 #define SHORT_ITEM 1024
 
+/* After so many commits in a row of under that size, the storage is told to expect more. */
+#define SMALL_COMMITS 16
+#define SMALL_COMMIT (64 * SWI_KIB)
+
 /* A sync or a close promises that the committed data is safe, so it checks that the shard is still
  * in place. */
 static sw_status check_shard(swi_aggregator *self, swi_commit_plan plan, sw_error *error) {
@@ -74,12 +78,18 @@ sw_status swi_aggregator_end_blocks(swi_aggregator *self, sw_string description,
     return SW_OK;
 }
 
+static void note_commit(swi_aggregator *self) {
+    uint64_t end = self->tail.offset;
+    self->small_commits = end - self->last_end < SMALL_COMMIT ? self->small_commits + 1 : 0;
+    self->last_end = end;
+    if (self->small_commits >= SMALL_COMMITS)
+        swi_segmented_will_trickle(self->tail.file, end);
+}
+
 sw_status swi_aggregator_write(swi_aggregator *self, swi_commit_plan plan, uint64_t *end,
                                sw_error *error) {
     swi_segmented *file = self->tail.file;
     bool closing = plan.call == SW_CALL_CLOSE;
-    if (plan.commits && !closing)
-        swi_segmented_will_append(file, self->tail.offset, self->tail.buffer.size);
     if (plan.commits)
         SW_TRY(swi_appender_flush(&self->tail, error));
     *self->shard->end = *end = swi_appender_end(&self->tail);
@@ -89,6 +99,8 @@ sw_status swi_aggregator_write(swi_aggregator *self, swi_commit_plan plan, uint6
     /* Only to give back the space that was allocated ahead. */
     if (closing)
         (void)swi_segmented_truncate(file, self->tail.offset, self->tail.offset, &(sw_error){0});
+    else if (plan.commits)
+        note_commit(self);
     if (plan.durable)
         SW_TRY(swi_segmented_sync(file, self->tail.offset, error));
     sw_status status = closing ? swi_segmented_finish(file, error) : SW_OK;

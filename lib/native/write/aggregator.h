@@ -14,7 +14,8 @@
 typedef struct swi_aggregator {
     swi_shard *shard;
     swi_appender tail;
-    uint64_t accepted_end; /* of the shard, after the last step that was accepted */
+    uint64_t accepted_end;            /* of the shard, after the last step that was accepted */
+    uint64_t last_end, small_commits; /* of the shard; and how many in a row added little to it */
 
     unsigned height; /* the highest level that has items */
     uint64_t top_count;

@@ -48,9 +48,6 @@ static uint64_t reserve(swi_shard *shard, sw_string first, size_t more) {
 static sw_status write_now(swi_shard *shard, sw_string first, sw_string second, uint64_t *offset,
                            sw_error *error) {
     *offset = reserve(shard, first, second.size);
-    /* Another rank of the shard could be writing behind these bytes. */
-    if (shard->agreement->topology.members->size == 1)
-        swi_segmented_will_append(&shard->file, *offset, first.size + second.size);
     return swi_segmented_write(&shard->file, *offset, first, second, error);
 }
 

@@ -17,8 +17,7 @@
 #define METADATA_WINDOW (2 * SWI_MIB)
 #define IN_FLIGHT (3 * WINDOW)
 #define WINDOWS_RESERVED 4
-#define PRIMED (64 * SWI_KIB)
-#define PRIMED_FOR_SMALL (256 * SWI_KIB)
+#define PRIMED (256 * SWI_KIB)
 
 /* A direct write takes little of the processor but waits for the device, which write-behind keeps
  * busy without waiting. So by default it is only for writes off the caller's thread. */
@@ -101,22 +100,20 @@ sw_status swi_posix_has_grown(sw_file *file, sw_error *error) {
 }
 
 /* The kernel sizes the cache's pages by the write that creates them, and its work is by the page:
- * to allocate, write back and drop. A write that ends anywhere leaves ever smaller pages, and the
- * next starts with such. So the stretch in which it will end is first made one page, of zeros. */
-void swi_posix_will_append(sw_file *file, uint64_t start, uint64_t end) {
-    const swi_posix_file *self = swi_posix(file);
-    size_t size = end - start < PRIMED ? PRIMED_FOR_SMALL : PRIMED;
-    uint64_t from = end / size * size;
-    if (!self->reserves || from == 0 || from < start || from == end ||
-        from + size > self->most_size || swi_goes_direct(file, end - start))
+ * to allocate, write back and drop. One long write of zeros ahead halves what small writes cost. */
+void swi_posix_will_trickle(sw_file *file, uint64_t end) {
+    swi_posix_file *self = swi_posix(file);
+    uint64_t start = swi_max(swi_divide_up(end, PRIMED) * PRIMED, self->primed_end);
+    if (!self->reserves || start - end > PRIMED / 4 || start + PRIMED > self->most_size)
         return;
     static const char zeros[16 * SWI_KIB];
-    struct iovec pieces[PRIMED_FOR_SMALL / sizeof zeros];
-    for (size_t i = 0; i < size / sizeof zeros; i++)
+    struct iovec pieces[PRIMED / sizeof zeros];
+    for (size_t i = 0; i < PRIMED / sizeof zeros; i++)
         pieces[i] = (struct iovec){(void *)zeros, sizeof zeros};
     /* If it fails, so will the real write, which reports that. */
     ssize_t count;
-    SWI_RETRY(count, pwritev(self->fd, pieces, (int)(size / sizeof zeros), (off_t)from));
+    SWI_RETRY(count, pwritev(swi_posix(file)->fd, pieces, PRIMED / sizeof zeros, (off_t)start));
+    self->primed_end = start + PRIMED;
 }
 
 /* Space that is allocated ahead, in one piece, is faster to write to. */

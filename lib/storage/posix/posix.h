@@ -17,7 +17,7 @@ typedef struct __attribute__((may_alias)) swi_posix_file {
     uint32_t window; /* of write-behind, in bytes; 0 if it does not grow */
     bool keeps_cache, reserves, has_written;
     int direct_fd; /* 0 if there is none, since that number is never given to a file */
-    uint64_t most_size;
+    uint64_t most_size, primed_end;
     uint64_t oldest_window; /* in which this handle may have left pages in the cache */
 } swi_posix_file;
 
@@ -74,7 +74,7 @@ sw_status swi_posix_write(sw_file *file, uint64_t offset, sw_string first, sw_st
                           sw_error *error);
 void swi_posix_will_grow(const sw_file *folder, const char *name, sw_file *file,
                          const sw_growth *growth);
-void swi_posix_will_append(sw_file *file, uint64_t start, uint64_t end);
+void swi_posix_will_trickle(sw_file *file, uint64_t end);
 sw_status swi_posix_has_grown(sw_file *file, sw_error *error);
 
 #endif

@@ -250,6 +250,6 @@ const sw_storage swi_local_storage = {
     .copy_permissions = swi_posix_copy_permissions,
     .revalidate = revalidate,
     .will_grow = swi_posix_will_grow,
-    .will_append = swi_posix_will_append,
+    .will_trickle = swi_posix_will_trickle,
     .has_grown = swi_posix_has_grown,
 };
