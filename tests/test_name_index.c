@@ -167,6 +167,7 @@ TEST(large_runs_are_deleted_bit_by_bit_under_a_listing) {
         uint64_t now = bytes_in_files(INDEX_FILES);
         largest_drop = before > now + largest_drop ? before - now : largest_drop;
         before = now;
+        assert_in_range(count_files(INDEX_FILES), 0, 40);
     }
     assert_null(next_name(names));
     sw_names_close(names);

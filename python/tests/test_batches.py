@@ -161,6 +161,18 @@ def test_children_read_batches_while_the_parent_does(store, path):
     )
 
 
+def test_an_hdf5_batch_keeps_few_arrays_open(path):
+    with sw.open(path, "w", engine="hdf5", sync="none") as out, out.step():
+        for number in range(500):
+            out.write(f"p{number}", PATCHES[number % 120])
+    peaks = []
+    for read in lambda ds, names: [*map(ds.read, names)], sw.Dataset.read_many:
+        with sw.open(path) as ds:
+            assert_same(read(ds, names_of(range(500)))[499], PATCHES[19])
+            peaks.append(ds.stats().memory.peak)
+    assert peaks[1] < peaks[0] + (1 << 20)
+
+
 def test_memory_is_bounded_by_the_result(path):
     with sw.open(path, "w", sync="none") as out, out.step():
         out.write("large", np.ones((4096, 2048)))  # 64 MiB

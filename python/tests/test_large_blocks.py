@@ -1,4 +1,4 @@
-"""Blocks of many chunks: their checksums, and the zeros that go ahead of their writes."""
+"""Blocks of many chunks: their checksums, and their mix with small ones."""
 
 import random
 import subprocess

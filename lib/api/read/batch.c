@@ -15,9 +15,8 @@ static sw_status run_batch(sw_reader *reader, swi_task run, void *context, size_
     const swi_reading *reading = &reader->reading;
     sw_error cause;
     size_t first;
-    sw_status status =
-        swi_run_reads(run, context, count, reading->plans ? reading->threads : 1,
-                      sw_batch_threads(reader), &first, &cause);
+    sw_status status = swi_run_reads(run, context, count, reading->plans ? reading->threads : 1,
+                                     sw_batch_threads(reader), &first, &cause);
     if (failed)
         *failed = first;
     return status == SW_OK ? SW_OK : swi_report(status, &cause, NULL, SW_NEWEST, NULL, error);

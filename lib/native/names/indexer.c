@@ -12,9 +12,9 @@
  * tier, and no real index has as many tiers, so merging keeps up with the new runs. */
 #define ALLOWANCE_PER_NAME 16
 #define LEAST_ALLOWANCE 1024 /* for which a merge is worth resuming */
-/* Deleting a file takes time by its size, so merged runs are cut down by this many bytes for each
- * record of the allowance. That keeps up with the merging of even the longest names. */
-#define DELETED_PER_RECORD SWI_KIB
+/* Deleting a file takes time by its size, so merged runs are cut down bit by bit: by this many
+ * bytes for each record of the allowance and each run that waits. So a backlog speeds it up. */
+#define DELETED_PER_RECORD 256
 
 /* ---- Writing one run ---- */
 
@@ -306,7 +306,7 @@ static sw_status delete_merged(swi_indexer *self, uint64_t most, sw_error *error
 
 /* Lower tiers go first, so that a long merge does not let small runs pile up. */
 static sw_status merge_some(swi_indexer *self, uint64_t allowance, sw_error *error) {
-    uint64_t most_deleted = swi_min(allowance, UINT32_MAX) * DELETED_PER_RECORD;
+    uint64_t deleted_per_run = swi_min(allowance, UINT32_MAX) * DELETED_PER_RECORD;
     for (uint64_t tier = 0; tier + 1 < TIERS && allowance > 0;) {
         if (!can_merge(&self->manifest, tier)) {
             tier++;
@@ -318,7 +318,7 @@ static sw_status merge_some(swi_indexer *self, uint64_t allowance, sw_error *err
         if (self->merges[tier]->writer.finished)
             SW_TRY(end_merge(self, tier, error));
     }
-    return delete_merged(self, most_deleted, error);
+    return delete_merged(self, deleted_per_run * (self->merged.size / sizeof(swi_file_id)), error);
 }
 
 static void publish_and_clean_up(swi_indexer *self) {
