@@ -1,6 +1,10 @@
 #include "chunk/extent.h"
 
+#include "base/system.h"
 #include "kernels/kernels.h"
+
+/* The system reads ahead, so not every extent of a cold file asks the disk. */
+#define COLD_EXTENTS 3
 
 swi_chunk_range swi_chunks_between(const swi_stored_block *block, swi_extent_cursor *cursor,
                                    uint64_t first, uint64_t end) {
@@ -91,14 +95,21 @@ bool swi_read_whole_extent(swi_chunk_reader *reader, const swi_stored_block *blo
     if (!swi_bytes_reserve(&reader->table, table_size))
         return false;
     uint64_t *checksums = (uint64_t *)reader->table.data;
+    bool is_long = size > SWI_MOST_PER_READ;
+    uint64_t blocks = is_long ? swi_blocks_read_by_thread() : 0;
+    size_t most = reader->cold > 0 ? size : swi_max(chunk_size, SWI_MOST_PER_READ);
     for (size_t done = 0, part; done < size; done += part) {
-        part = swi_min(size - done, swi_max(chunk_size, SWI_MOST_PER_READ));
+        part = swi_min(size - done, most);
         swi_stored_bytes pieces = {chunks->extent.offset + done, part, chunk_size, target + done};
         if (!reader->source->fetch(reader, block, pieces))
             return false;
         swi_hash_pieces((sw_string){pieces.target, part}, chunk_size, block->seed,
                         checksums + (done >> grid->chunk_shift));
     }
+    if (is_long && swi_blocks_read_by_thread() != blocks)
+        reader->cold = COLD_EXTENTS;
+    else if (reader->cold > 0)
+        reader->cold--;
     return swi_hash((sw_string){reader->table.data, table_size}, block->seed) ==
            chunks->extent.checksum;
 }

@@ -86,6 +86,9 @@ struct swi_chunk_reader {
     const swi_chunk_source *source;
     swi_ref table_of; /* the extent whose table it has, if that has a size */
     uint64_t table_file;
+    /* Above 0 while its whole extents come from a disk. The system then reads furthest ahead for
+     * long reads in the file's order, which matters more than the processor's cache, or threads. */
+    unsigned cold;
     swi_bytes table, stored;
     swi_bytes raw; /* for its user */
     swi_codecs codecs;

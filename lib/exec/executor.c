@@ -53,19 +53,28 @@ static unsigned threads_for(const swi_batch *batch, const swi_chunk_source *sour
     return (unsigned)swi_min(most, cost / SWI_LEAST_PER_THREAD);
 }
 
+/* See `cold` in swi_chunk_reader. */
+static bool goes_in_order(const swi_request *request, const swi_chunk_reader *reader) {
+    return reader->cold > 0 && reader->source->requests_in_flight == 0 &&
+           request->chunks.end - request->chunks.start > SWI_MOST_PER_READ;
+}
+
 sw_status swi_execute(const swi_batch *batch, swi_chunk_reader *reader, unsigned most_threads,
                       const swi_request **failed, sw_error *error) {
-    unsigned threads = batch->count == 1 ? 1 : threads_for(batch, reader->source, most_threads);
+    swi_batch rest = *batch;
+    for (; rest.count > 0 && goes_in_order(rest.requests, reader); rest.requests++, rest.count--)
+        SW_TRY(run_request(batch, *failed = rest.requests, reader, error));
+    unsigned threads = rest.count <= 1 ? 1 : threads_for(&rest, reader->source, most_threads);
     if (threads <= 1) {
-        for (*failed = batch->requests; *failed < batch->requests + batch->count; ++*failed)
+        for (*failed = rest.requests; *failed < rest.requests + rest.count; ++*failed)
             SW_TRY(run_request(batch, *failed, reader, error));
         return SW_OK;
     }
     /* Long stretches keep a thread's reads in sequence and its writes on pages of their own. They
      * get shorter towards the end, so that the threads finish together. */
-    shared_run run = {batch, reader->source, reader,
-                      SWI_TASKS(batch->count, 2 * (size_t)threads, error)};
+    shared_run run = {&rest, reader->source, reader,
+                      SWI_TASKS(rest.count, 2 * (size_t)threads, error)};
     swi_pool_run(threads, work, &run);
-    *failed = &batch->requests[run.tasks.end];
+    *failed = &rest.requests[run.tasks.end];
     return swi_tasks_status(&run.tasks);
 }

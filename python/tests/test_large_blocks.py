@@ -1,5 +1,6 @@
 """Blocks of many chunks: their checksums, and their mix with small ones."""
 
+import os
 import random
 import subprocess
 import sys
@@ -36,6 +37,19 @@ def test_a_whole_read_names_the_damaged_chunk(path, place, threads):
         refused(sw.CorruptError, f"at offset {offset - place % 4096} ", "checksum"),
     ):
         ds.read("x")
+
+
+def test_reads_are_right_as_the_file_turns_cold_and_warm_again(path):
+    values = np.concatenate([NOISE + turn for turn in range(5)])
+    with sw.open(path, "w") as out, out.step():
+        out.write("x", values)
+    with sw.open(path, read_threads=2) as ds, (path / "shard.0").open("r+b") as shard:
+        for cold_from in 0, 0, 3 * EXTENT, len(values), 0:
+            os.posix_fadvise(shard.fileno(), cold_from, 0, os.POSIX_FADV_DONTNEED)
+            assert_same(ds.read("x"), values)
+        os.pwrite(shard.fileno(), b"damage", 2 * (EXTENT + TABLE))
+        with refused(sw.CorruptError, f"at offset {2 * (EXTENT + TABLE)} "):
+            ds.read("x")
 
 
 def test_a_damaged_table_of_checksums_fails_only_what_needs_it(path):
