@@ -8,10 +8,10 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from harness.contenders import Contender
 
@@ -30,6 +30,7 @@ ENVIRONMENT = {
 }
 
 Measures = dict[str, float]
+T = TypeVar("T")
 
 
 class TrialError(Exception):
@@ -108,6 +109,15 @@ class Lab:
         for file in self.open_files(contender):
             while file.read(1 << 20):
                 pass
+
+    def warm_and_cold(self, contender: Contender, read: Callable[[], T]) -> tuple[T, T]:
+        """The cold read comes second, so that it gets memory that was touched a moment ago."""
+        self.warm(contender)
+        warm = read()
+        self.evict(contender)
+        cold = read()
+        self.evict(contender)
+        return warm, cold
 
     def settings(self, contender: Contender) -> dict[str, Any]:
         ours = contender.library == "stepwell"

@@ -40,10 +40,7 @@ def rate(lab: Lab, contender: Contender) -> float:
 
 
 def trial(lab: Lab, contender: Contender, first: bool) -> Measures:
-    cold = rate(lab, contender)
-    lab.warm(contender)
-    warm = rate(lab, contender)
-    lab.evict(contender)
+    warm, cold = lab.warm_and_cold(contender, lambda: rate(lab, contender))
     return {"cold": cold, "warm": warm}
 
 

@@ -98,7 +98,6 @@ ROWS = [
         ],
         [STEPWELL, FEW_NAMES, BP4.up_to(BP4_NAMES), H5PY_TUNED.up_to(20_000)],
         partial(time_steps, 2_000_000),
-        rounds=1,
     ),
     Row(
         "shuffled",
@@ -107,5 +106,6 @@ ROWS = [
         [STEPWELL, BP4, BP5.up_to(BP5_NAMES), H5PY, H5PY_TUNED, H5PY_LOW_LEVEL, ZARR.up_to(200)],
         partial(run, "patches.read_shuffled", 10_000, 96),
         partial(prepare, 10_000, 96),
+        rounds=5,
     ),
 ]

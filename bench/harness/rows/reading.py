@@ -33,10 +33,7 @@ def prepare_steps(full: Steps, lab: Lab, contender: Contender) -> None:
 def read_steps(full: Steps, unit: str, lab: Lab, contender: Contender, first: bool) -> Measures:
     job = lab.steps(contender, full)
     amount = job.gigabytes if unit == "GB/s" else job.steps
-    cold = lab.run_c(contender, "read", job)
-    lab.warm(contender)
-    warm = lab.run_c(contender, "read", job)
-    lab.evict(contender)
+    warm, cold = lab.warm_and_cold(contender, lambda: lab.run_c(contender, "read", job))
     return {"cold": amount / cold["seconds"], "warm": amount / warm["seconds"]}
 
 
@@ -101,6 +98,7 @@ ROWS = [
         partial(read_steps, BULK, "GB/s"),
         partial(prepare_steps, BULK),
         starts_cold=True,
+        rounds=5,
         disk_gb=16,
     ),
     Row(
@@ -111,6 +109,7 @@ ROWS = [
         partial(read_steps, BULK._replace(ranks=1), "GB/s"),
         partial(prepare_steps, BULK._replace(ranks=1)),
         starts_cold=True,
+        rounds=5,
         disk_gb=7,
     ),
     series("series-small", (8, 16)),
@@ -125,6 +124,7 @@ ROWS = [
         SELECTING,
         partial(run_cube, "selections.read_planes"),
         partial(run_cube, "selections.write_cube"),
+        rounds=5,
     ),
     Row(
         "follow",

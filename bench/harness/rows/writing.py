@@ -106,6 +106,7 @@ def small_steps(ranks: int) -> Row:
         rate_figures("steps/s", times(3.3)),
         [STEPWELL, *adios2(ranks), HDF5, HDF5_TUNED, *BARE_CACHED],
         partial(write_steps, Steps(ranks, 10_000, 10, KIB), "steps/s"),
+        rounds=5,
     )
 
 
@@ -125,6 +126,7 @@ ROWS = [
             *BARE_CACHED,
         ],
         partial(write_steps, Steps(1, 10_000, 10, KIB), "steps/s"),
+        rounds=5,
     ),
     Row(
         "patches",
