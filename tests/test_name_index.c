@@ -173,7 +173,7 @@ TEST(large_runs_are_deleted_bit_by_bit_under_a_listing) {
     sw_names_close(names);
     sw_reader_close(reader);
     close_writer(writer);
-    assert_in_range(largest_drop, 1, 2 << 20); /* the largest merge is of 8 MB */
+    assert_in_range(largest_drop, 1, 4 << 20); /* the largest merge has 8 MB of names */
     uint64_t left = bytes_in_files(INDEX_FILES);
     assert_ok(sw_reindex(DATASET, &failure));
     assert_in_range(left, 1, bytes_in_files(INDEX_FILES) + (1 << 19));

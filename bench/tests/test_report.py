@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import report, saving
-from harness.model import Standing
+from harness.model import Figure, Standing, times
 from harness.rows import ROWS
 
 
@@ -29,7 +29,8 @@ def small_steps(ours, bare):
     [(250, 1_000, "met"), (249, 1_000, "**missed**"), (170, 200, "met"), (169, 200, "**missed**")],
 )
 def test_a_median_is_judged_against_the_best_named_rival_or_bare_io(ours, bare, verdict):
-    assert report.verdict(Standing(ROWS["small-1"].figures[0], small_steps(ours, bare))) == verdict
+    figure = Figure("unsynced", "unsynced", "steps/s", times(2.5, "ADIOS2", "BP").or_near_bare())
+    assert report.verdict(Standing(figure, small_steps(ours, bare))) == verdict
 
 
 def test_a_ratio_above_one_favours_stepwell_where_less_is_better():
