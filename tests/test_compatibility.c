@@ -34,6 +34,7 @@ AT(sw_array_info, tiled, 112);
 AT(sw_array_info, ranges_stored, 113);
 AT(sw_selection, fill_size, 64);
 AT(sw_selection, memory_offset, 96);
+AT(sw_read_item, size, 48);
 AT(sw_read_item, shape, 64);
 AT(sw_block_info, stored_bytes, 80);
 AT(sw_stats, wait_seconds, 144);

@@ -91,8 +91,8 @@ bool swi_read_whole_extent(swi_chunk_reader *reader, const swi_stored_block *blo
         chunks->extent.size != size + table_size)
         return false;
     reader->table_of.size = 0;
-    swi_bytes_clear(&reader->table);
-    if (!swi_bytes_reserve(&reader->table, table_size))
+    sw_error ignored;
+    if (swi_bytes_resize(&reader->table, table_size, &ignored) != SW_OK)
         return false;
     uint64_t *checksums = (uint64_t *)reader->table.data;
     bool is_long = size > SWI_MOST_PER_READ;
@@ -110,8 +110,7 @@ bool swi_read_whole_extent(swi_chunk_reader *reader, const swi_stored_block *blo
         reader->cold = COLD_EXTENTS;
     else if (reader->cold > 0)
         reader->cold--;
-    return swi_hash((sw_string){reader->table.data, table_size}, block->seed) ==
-           chunks->extent.checksum;
+    return swi_hash(swi_bytes_view(&reader->table), block->seed) == chunks->extent.checksum;
 }
 
 void swi_chunk_reader_free(swi_chunk_reader *reader) {
