@@ -18,7 +18,7 @@ def trials(row: Row, contender: Contender, labs: list[Lab], rounds: int) -> list
     for lab in labs:
         if row.prepare:
             row.prepare(lab, contender)
-            (lab.evict if row.starts_cold else lab.warm)(contender)
+            (lab.evict if row.rests_cold else lab.warm)(contender)
     for number in range(rounds):
         for lab, own in list(zip(labs, found, strict=True))[:: -1 if number % 2 else 1]:
             lab.settle()

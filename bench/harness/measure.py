@@ -30,7 +30,7 @@ def measure(lab: Lab, row: Row, contenders: Sequence[Contender], rounds: int) ->
         for contender in contenders:
             with noting_failure(row, contender, records[contender.label]):
                 row.prepare(lab, contender)
-                (lab.evict if row.starts_cold else lab.warm)(contender)
+                (lab.evict if row.rests_cold else lab.warm)(contender)
 
     for number in range(rounds):
         # A trial inherits the state of the disk and the caches, so vary who comes before whom.

@@ -119,7 +119,7 @@ class Row:
     trial: Callable[[Lab, Contender, bool], Measures]
     # Writes a dataset for all of a contender's trials. Without it, each trial starts with none.
     prepare: Callable[[Lab, Contender], object] | None = None
-    starts_cold: bool = False  # otherwise the prepared dataset is in the page cache
+    rests_cold: bool = False  # between trials, the prepared dataset is out of the page cache
     rounds: int = 3
     disk_gb: float = 2
     timeout: int = 120  # seconds for each program

@@ -55,7 +55,7 @@ def row(name: str, how: str, ours: Contender) -> Row:
         [ours, *RIVALS],
         trial,
         prepare,
-        starts_cold=True,
+        rests_cold=True,
         disk_gb=5,
     )
 
