@@ -35,7 +35,10 @@ subdir('engines/hdf5')
 subdir('tools')
 subdir('python')
 
-summary({'MPI': mpi_dep.found(), 'HDF5': is_variable('hdf5_engine')}, bool_yn: true)
+summary(
+  {'MPI': mpi_dep.found(), 'HDF5': is_variable('hdf5_engine'), 'JPEG': turbojpeg_dep.found()},
+  bool_yn: true,
+)
 
 # A wheel holds nothing of the rest.
 if get_option('python')

@@ -26,7 +26,7 @@
  * threads and used after fork, though a forked child cannot receive from a stream. The library
  * never prints or aborts. For the whole process it keeps only a list of its locks, which a forked
  * child lets go of; a list of the restarts that parameter files have asked for; and the threads
- * that help with large reads, which end with the last reader.
+ * that help with large reads and with compression, which end with the last reader or writer.
  */
 #ifndef STEPWELL_H
 #define STEPWELL_H
@@ -279,6 +279,9 @@ typedef struct sw_definition {
     const sw_attribute *attributes;
     size_t attribute_count;
     uint64_t first_row; /* SW_JOINED: the numbering skips to this, unless it is past it already */
+    /* In place of the parameters': "zstd:9", or JSON as the parameter `compression` takes it. A bad
+     * one is SW_E_PARAMETER. If sw_write finds the name defined, this counts for its one put. */
+    const char *compression;
 } sw_definition;
 
 /* Where a put goes, and where its elements lie in the caller's buffer. */
@@ -296,7 +299,20 @@ typedef struct sw_block {
     /* ...or element (i, j) is at byte memory_offset + i * memory_strides[0] + j * ...[1]. */
     const int64_t *memory_strides;
     uint64_t memory_offset;
+
+    /* The buffer is a JPEG file, and the block its pixels: SW_UINT8, and with the count that
+     * sw_jpeg_shape gives, after any number of ones. The native format keeps the file as it is. */
+    bool jpeg;
+    /* For a copy: the `error` that these values were read with. It counts towards the block's own,
+     * and lets them be stored as small as they were, without another change. */
+    double error;
 } sw_block;
+
+/* Reads the start of a JPEG file. The shape is height, width and 3 for colour, and lacks the 3 for
+ * grey. SW_E_ARGUMENT if it is neither, or not of 8 bits, or if it or its pixels exceed 1 GiB.
+ * Here and wherever JPEG is needed, a library that was built without gives SW_E_UNSUPPORTED. */
+SW_API sw_status sw_jpeg_shape(const void *data, size_t size, int *ndim, uint64_t shape[3],
+                               sw_error *error);
 
 /* Defines a variable on this rank, inside or outside a step. It starts with only the attributes
  * given here. The writer holds a copy until sw_undefine or its close. SW_E_ARGUMENT if the name is
@@ -494,6 +510,8 @@ typedef struct sw_array_info {
     uint64_t first_row; /* then, the number of its first row */
     bool tiled;         /* opening could tell that every element is in exactly one block */
     bool ranges_stored; /* each block's range was stored with it; not so in other programs' files */
+    double error;       /* the greatest of its blocks' */
+    bool jpeg;          /* whether any block is */
 } sw_array_info;
 
 /* SW_E_NO_VARIABLE if the step, or with SW_NEWEST every step, lacks the name. */
@@ -610,6 +628,11 @@ typedef struct sw_block_info {
     const uint64_t *count;
     sw_range range; /* as stored: of all that was put in it, hidden or not */
     uint64_t raw_bytes, stored_bytes;
+    double error; /* no value as read is further from what was put; 0 if it was not rounded */
+    bool jpeg;    /* each of its chunks is a JPEG file, which has no such bound */
+    /* The count of the boxes, from its origin on, that are each decoded as a whole. NULL if its
+     * chunks follow the row-major order, or are not known. */
+    const uint64_t *chunk;
 } sw_block_info;
 
 /* Starts at block `first`. If `values` is not NULL, gives only blocks that can hold a value from
@@ -625,6 +648,12 @@ SW_API sw_status sw_blocks_next(sw_blocks *blocks, const sw_block_info **block, 
 
 /* Frees the iterator, at any point. */
 SW_API void sw_blocks_close(sw_blocks *blocks);
+
+/* Copies the JPEG file that is a block's chunk number `chunk`, counted in row-major order. `size`
+ * and *needed are as the text's in sw_get_strings. SW_E_BOUNDS if there is no such block or chunk,
+ * or SW_E_TYPE if the block is not JPEG. */
+SW_API sw_status sw_get_jpeg(const sw_array *array, uint64_t block, uint64_t chunk, void *data,
+                             size_t size, size_t *needed, sw_error *error);
 
 /* An iterator over the names in all steps, each once, in byte order and in bounded memory. For one
  * thread at a time. */

@@ -215,6 +215,8 @@ typedef struct sw_settings {
     /* The part of memory_limit that data should fill, or UINT64_MAX. buffer_size is at most this,
      * unless the engine's fit_settings has raised it. */
     uint64_t data_limit;
+
+    uint64_t write_threads; /* 0: the engine's choice */
 } sw_settings;
 
 typedef enum sw_option_kind {
@@ -268,13 +270,16 @@ typedef enum sw_codec {
     SW_CODEC_NONE = 0,
     SW_CODEC_ZLIB = 1,
     SW_CODEC_ZSTD = 2,
-    SW_CODEC_LZ4 = 3
+    SW_CODEC_LZ4 = 3,
+    SW_CODEC_JPEG = 4
 } sw_codec;
 
 typedef struct sw_compression {
     sw_codec codec;
-    int level;
-    bool shuffle;
+    int level; /* or JPEG's quality */
+    bool shuffle, predict;
+    uint64_t chunk_size;          /* a power of two; 0: the engine's choice */
+    double error, relative_error; /* 0: none. An engine goes by the put's `error` instead */
 } sw_compression;
 
 /* Elements in memory: element (i, j) is at data + i * strides[0] + j * strides[1]. */
@@ -315,7 +320,17 @@ typedef struct sw_engine_put {
     const sw_view *view;
     bool ends; /* its definition has no attributes and ends with it, so no update will follow */
     uint64_t first_row; /* as in sw_definition. With SW_JOINED, start and shape[0] mean nothing */
+
+    /* How far the engine may move each value: 0 unless the compression asks for it, and the block
+     * is an array of floats. If it moves any, readers must be told the sum of these two. */
+    double error;
+    double earlier_error; /* the `error` of sw_block */
+    sw_string jpeg;       /* the file that `view` was decoded from; or empty */
 } sw_engine_put;
+
+/* Rounds `count` of a put's elements in place, within its `error`, so that their low bits are zeros
+ * for a codec to remove. What cannot be rounded stays as it is, and so does the fill value. */
+SW_API void sw_round_values(const sw_engine_put *put, void *values, size_t count);
 
 typedef enum sw_definition_state {
     SW_DEFINITION_LIVE = 0, /* it outlives the step; reported after the step's puts */
@@ -499,6 +514,10 @@ typedef struct sw_reader_ops {
     /* As sw_used_rows; NULL if the engine joins no rows. */
     sw_status (*used_rows)(void *reader, uint64_t *step, sw_row_end_visitor visit, void *context,
                            sw_error *error);
+
+    /* Needed only if a block is `jpeg`: a chunk that the block which blocks_next gave last has.
+     * *file lasts until the next call on `blocks`. */
+    sw_status (*blocks_jpeg)(void *blocks, uint64_t chunk, sw_string *file, sw_error *error);
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */
@@ -538,13 +557,13 @@ typedef struct sw_engine {
     /* Any of the rest may be NULL. The functions are local, and may run on any thread. */
 
     /* Which it uses of the keys aggregators, buffer_size, sync, io_path, async, commit_every,
-     * compression and variables. The others take their defaults. The list ends with NULL; without
-     * a list, the engine uses them all. */
+     * compression, variables and write_threads. The others take their defaults. The list ends with
+     * NULL; without a list, the engine uses them all. */
     const char *const *keys;
     /* Changes numbers and flags in *settings to those that the engine will go by. They start as
      * `asked`, except that buffer_size is lowered to data_limit. All ranks must get one result. */
     void (*fit_settings)(const sw_settings *asked, sw_settings *settings);
-    /* The same for `compression`, and for each rule of `variables`. */
+    /* The same for `compression`, each rule of `variables`, and a definition's own. */
     void (*fit_compression)(sw_compression *compression);
     /* Looks at a path for a reader, on rank 0, and changes nothing. A plug-in is asked only if the
      * parameters name it, but then first; with SW_MINE it reads whatever other engines would say.

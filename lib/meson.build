@@ -32,6 +32,7 @@ core_sources = files(
   'api/read/verify.c',
   'api/stats.c',
   'api/write/block.c',
+  'api/write/compression.c',
   'api/write/definitions.c',
   'api/write/open.c',
   'api/write/put.c',
@@ -52,8 +53,14 @@ core_sources = files(
   'base/utf8.c',
   'base/version.c',
   'base/view.c',
+  'chunk/chunk.c',
   'chunk/codec.c',
+  'chunk/estimate.c',
   'chunk/extent.c',
+  'chunk/grid.c',
+  'chunk/jpeg.c',
+  'chunk/predict.c',
+  'chunk/quantise.c',
   'exec/executor.c',
   'exec/pool.c',
   'exec/queue.c',
@@ -88,6 +95,7 @@ core_sources = files(
   'native/recognise.c',
   'native/write/aggregator.c',
   'native/write/commit.c',
+  'native/write/compressor.c',
   'native/write/encoder.c',
   'native/write/history.c',
   'native/write/journal.c',
@@ -110,6 +118,7 @@ core_sources = files(
   'plan/plan.c',
   'plan/scatter.c',
   'plan/selection.c',
+  'plan/tiles.c',
   'plan/walk.c',
   'sort/merge.c',
   'sort/name_table.c',
@@ -146,7 +155,13 @@ foreach name, flags : kernel_flags
   core_objects += static_library(
     f'kernels_@name@',
     'kernels/kernels.c',
-    c_args: [f'-DSWI_KERNELS=swi_kernels_@name@', flags],
+    'kernels/transforms.c',
+    c_args: [
+      f'-DSWI_KERNELS=swi_kernels_@name@',
+      f'-DSWI_TRANSFORMS=swi_transforms_@name@',
+      '-ffp-contract=off',
+      flags,
+    ],
     include_directories: core_include,
     dependencies: xxhash_dep.partial_dependency(compile_args: true, includes: true),
     gnu_symbol_visibility: 'hidden',
@@ -190,6 +205,35 @@ install_headers(
   '../include/stepwell_engine.h',
   '../include/stepwell_storage.h',
 )
+
+turbojpeg_dep = dependency('libturbojpeg', version: '>=2.1', required: get_option('jpeg'))
+if turbojpeg_dep.found()
+  jpeg_part = shared_module(
+    'jpeg.codec',
+    'chunk/jpeg/turbo.c',
+    name_prefix: '',
+    include_directories: core_include,
+    dependencies: turbojpeg_dep,
+    gnu_symbol_visibility: 'hidden',
+    install: true,
+    install_tag: 'runtime',
+    install_dir: get_option('libdir') / 'stepwell-engines',
+  )
+  # Where the library in the build tree looks for it.
+  jpeg_part_link = custom_target(
+    'jpeg-part-link',
+    input: jpeg_part,
+    output: 'jpeg-linked',
+    command: [
+      'sh',
+      '-c', 'mkdir -p "$1" && ln -sf ../jpeg.codec.so "$1" && touch "$2"',
+      'sh',
+      meson.current_build_dir() / 'stepwell-engines',
+      '@OUTPUT@',
+    ],
+    build_by_default: true,
+  )
+endif
 
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(stepwell_lib, description: 'Streaming, self-describing scientific I/O')

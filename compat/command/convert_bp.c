@@ -44,7 +44,8 @@ sw_status convert_from_bp(const arguments *given, sw_error *error) {
 sw_status convert_to_bp(const arguments *given, sw_reader *input, patterns *picked,
                         uint64_t whole_from, sw_error *error) {
     static const char *const refused[] = {"compression",    "no-shuffle", "shards",
-                                          "max-shard-size", "config",     NULL};
+                                          "max-shard-size", "config",     "error",
+                                          "relative-error", NULL};
     for (const char *const *name = refused; *name; name++)
         if (option(given, *name))
             return FAIL(error, WRONG_USAGE, "--%s does not apply to BP output", *name);

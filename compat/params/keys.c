@@ -1,4 +1,4 @@
-/* Every key that ADIOS2's engines, transports and lossless operators know, and what it becomes. */
+/* Every key that ADIOS2's engines, transports and operators know, and what it becomes. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -240,7 +240,9 @@ static const struct key {
     NO_EFFECT("SyncToPFS"), NO_EFFECT("bit_depth"), NO_EFFECT("blocksize"),
     NO_EFFECT("blockSize100k"), NO_EFFECT("clevel"), NO_EFFECT("color_type"),
     NO_EFFECT("compression_level"), NO_EFFECT("compressor"), NO_EFFECT("doshuffle"),
-    NO_EFFECT("nthreads"), NO_EFFECT("threshold"),
+    NO_EFFECT("nthreads"), NO_EFFECT("threshold"), NO_EFFECT("abs"), NO_EFFECT("absolute"),
+    NO_EFFECT("accuracy"), NO_EFFECT("backend"), NO_EFFECT("mode"), NO_EFFECT("rel"),
+    NO_EFFECT("relative"), NO_EFFECT("s"), NO_EFFECT("tolerance"),
     // clang-format on
 };
 

@@ -1,6 +1,7 @@
 /* Translates ADIOS2's operators into the key `variables`. A lossless operator becomes the nearest
- * codec, since the values that are read back are the same. */
-#include <stdio.h>
+ * codec, since the values that are read back are the same. A lossy one becomes zstd with an error
+ * bound that is at least as strict. */
+#include <math.h>
 
 #include "compat/params/section.h"
 #include "compat/params/tree.h"
@@ -9,6 +10,7 @@ typedef struct compression {
     const char *codec; /* NULL for none */
     int level;
     bool shuffle;
+    double error, relative_error;
 } compression;
 
 static sw_status read_level(swi_translation *self, const cJSON *given, compression *result) {
@@ -45,7 +47,7 @@ static sw_status read_blosc(swi_translation *self, const cJSON *operation, compr
     size_t shuffle = 0;
     SW_TRY(read_word(self, swi_member(operation, "compressor"), SWI_WORDS(codecs), &codec));
     SW_TRY(read_word(self, swi_member(operation, "doshuffle"), SWI_WORDS(shuffles), &shuffle));
-    *result = (compression){codecs[codec].codec, 1, shuffle != 2};
+    *result = (compression){codecs[codec].codec, 1, .shuffle = shuffle != 2};
     SW_TRY(read_level(self, swi_member(operation, "clevel"), result));
     if (result->level < codecs[codec].least)
         result->level = codecs[codec].least;
@@ -55,6 +57,47 @@ static sw_status read_blosc(swi_translation *self, const cJSON *operation, compr
         self, operation, (const char *const[]){"type", "compressor", "doshuffle", "clevel", NULL});
 }
 
+/* Takes the strictest of those keys that the operation has. */
+static sw_status read_bound(swi_translation *self, const cJSON *operation, const char *const *keys,
+                            double *bound) {
+    *bound = INFINITY;
+    for (; *keys; keys++) {
+        const cJSON *given = swi_member(operation, *keys);
+        double value = INFINITY;
+        if (given && (!swi_is_real(given, &value) || value < 0))
+            return swi_add_key_context(
+                given, swi_refuse_value(given, "a number from 0", self->diag), self->diag);
+        *bound = value < *bound ? value : *bound;
+    }
+    return SW_OK;
+}
+
+#define ABSOLUTE_KEYS "accuracy", "tolerance", "abs", "absolute"
+#define RELATIVE_KEYS "rel", "relative"
+
+static sw_status read_lossy(swi_translation *self, const cJSON *operation, const cJSON *type,
+                            compression *result) {
+    double error, relative;
+    SW_TRY(read_bound(self, operation, (const char *const[]){ABSOLUTE_KEYS, NULL}, &error));
+    SW_TRY(read_bound(self, operation, (const char *const[]){RELATIVE_KEYS, NULL}, &relative));
+    if (isinf(error) && isinf(relative))
+        return SWI_REFUSE(self->diag, type,
+                          "the operator %s needs an \"accuracy\"; Stepwell has an error bound, but "
+                          "no fixed rate or precision",
+                          swi_quote(type->valuestring).text);
+    /* MGARD's accuracy is relative unless its mode says otherwise, though users seldom know. */
+    const cJSON *mode = swi_member(operation, "mode");
+    if (swi_value_is(type, "mgard") && !(mode && swi_value_is(mode, "abs")))
+        relative = error < relative ? error : relative;
+    *result = (compression){"zstd", 3, .shuffle = true};
+    if (error > 0 && relative > 0) {
+        result->error = isinf(error) ? 0 : error;
+        result->relative_error = relative < 1 ? relative : 0;
+    }
+    return swi_adios2_ignore_others(
+        self, operation, (const char *const[]){"type", "mode", ABSOLUTE_KEYS, RELATIVE_KEYS, NULL});
+}
+
 static sw_status read_operation(swi_translation *self, const cJSON *operation,
                                 compression *result) {
     const cJSON *type = swi_member(operation, "type");
@@ -62,17 +105,20 @@ static sw_status read_operation(swi_translation *self, const cJSON *operation,
         return SWI_REFUSE(self->diag, operation, "an operation needs a type, such as \"blosc\"");
     if (swi_value_is(type, "blosc") || swi_value_is(type, "blosc2"))
         return read_blosc(self, operation, result);
+    if (swi_value_is(type, "zfp") || swi_value_is(type, "sz") || swi_value_is(type, "sz3") ||
+        swi_value_is(type, "mgard"))
+        return read_lossy(self, operation, type, result);
     const char *level_key = NULL;
     if (swi_value_is(type, "bzip2")) {
-        *result = (compression){"zstd", 9, true};
+        *result = (compression){"zstd", 9, .shuffle = true};
     } else if (swi_value_is(type, "png")) {
-        *result = (compression){"zlib", 1, true};
+        *result = (compression){"zlib", 1, .shuffle = true};
         level_key = "compression_level";
         SW_TRY(read_level(self, swi_member(operation, level_key), result));
     } else if (!swi_value_is(type, "null") && !swi_value_is(type, "none")) {
         return SWI_REFUSE(self->diag, type,
-                          "Stepwell has nothing like the operator %s; it takes only the lossless "
-                          "blosc, bzip2 and png",
+                          "Stepwell has nothing like the operator %s; it takes blosc, bzip2, "
+                          "png, zfp, sz, sz3 and mgard",
                           swi_quote(type->valuestring).text);
     }
     return swi_adios2_ignore_others(self, operation,
@@ -107,15 +153,18 @@ static sw_status add_rule(swi_translation *self, const cJSON *chain, cJSON *rule
     SW_TRY(read_chain(self, chain, &chosen));
     if (self->engine_kind == SWI_FOR_HDF5 && chosen.codec)
         chosen.codec = "zlib"; /* the only codec that every HDF5 reader has */
-    char text[96];
-    (void)snprintf(text, sizeof text,
-                   "{\"compression\": {\"codec\": \"%s\", \"level\": %d, \"shuffle\": %d}}",
-                   chosen.codec ? chosen.codec : "none", chosen.level, chosen.shuffle);
+    SWI_AUTO(swi_bytes_free) swi_bytes text = {0};
+    swi_json_format(&text, "{\"compression\": {\"codec\": \"%s\", \"level\": %d, \"shuffle\": %d",
+                    chosen.codec ? chosen.codec : "none", chosen.level, chosen.shuffle);
+    swi_json_add_real(&text, "error", chosen.error);
+    swi_json_add_real(&text, "relative_error", chosen.relative_error);
+    swi_json_format(&text, "}}");
+    SW_TRY(swi_bytes_check(&text, self->diag->error));
     SWI_AUTO(swi_bytes_free) swi_bytes pattern = {0};
     SWI_AUTO_JSON rule = NULL;
     add_pattern(chain->string, &pattern);
     SW_TRY(swi_bytes_check(&pattern, self->diag->error));
-    SW_TRY(swi_json_parse(swi_string(text), &rule, self->diag));
+    SW_TRY(swi_json_parse(swi_bytes_view(&text), &rule, self->diag));
     return swi_tree_add(rules, pattern.data, cJSON_Duplicate(rule, true), swi_json_line(chain),
                         self->diag);
 }

@@ -47,6 +47,10 @@ static inline uint64_t greatest(uint64_t a, uint64_t b) {
     return a > b ? a : b;
 }
 
+static inline uint64_t divide_up(uint64_t length, uint64_t part) {
+    return length == 0 ? 0 : (length - 1) / part + 1;
+}
+
 static inline bool is_text(sw_type type) {
     return type == SW_STRING || type == SW_BYTES;
 }

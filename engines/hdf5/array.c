@@ -8,6 +8,7 @@ typedef struct array {
     buffer name, fill;
     sw_string text_fill;
     uint64_t shape[SW_MAX_DIMS];
+    double error;
     values stored; /* of a global array, once it is read */
 
     /* Not for a foreign array, whose blocks are its tiles. */
@@ -77,6 +78,12 @@ static bool is_sound(const array *self, const table *contents) {
            check_name(self->name.data, NULL) == SW_OK;
 }
 
+/* With the number of blocks, this is where the strings begin. */
+static uint64_t block_offset(const array *self, uint64_t index) {
+    return self->attributes_at + self->record.attributes_size +
+           index * (sizeof(block_record) + 2 * sizeof(uint64_t) * self->record.ndim);
+}
+
 static sw_status load_stored(stored_step *step, const char *name, uint64_t index, array *self,
                              sw_error *error) {
     uint64_t at = 0;
@@ -87,6 +94,9 @@ static sw_status load_stored(stored_step *step, const char *name, uint64_t index
     TRY(buffer_append(&self->fill, "", 1, error));
     TRY(table_read(&step->contents, &at, self->shape, self->record.ndim * sizeof(uint64_t), error));
     self->attributes_at = at;
+    at = block_offset(self, self->record.blocks);
+    if (self->record.flags & VARIABLE_HAS_ERROR)
+        TRY(table_read(&step->contents, &at, &self->error, sizeof self->error, error));
     self->runs_at = step->runs_at;
     self->chunks.writer = step->writer;
     CHECK(H5Iinc_ref(step->group), "keep a step open");
@@ -144,7 +154,8 @@ sw_status array_open(stored_step *stored, foreign_step *foreign, const char *nam
                             .blocks = record->blocks,
                             .range = range_load(record->range, record->type),
                             .ranges_stored = self->group != 0,
-                            .tiled = record->flags & VARIABLE_TILED};
+                            .tiled = record->flags & VARIABLE_TILED,
+                            .error = self->error};
     *handle = self;
     return SW_OK;
 }
@@ -177,12 +188,6 @@ sw_status blocks_open(void *handle, const sw_block_filter *filter, void **result
     self->owner = handle;
     self->next = filter->first;
     return SW_OK;
-}
-
-/* With the number of blocks, this is where the strings begin. */
-static uint64_t block_offset(const array *self, uint64_t index) {
-    return self->attributes_at + self->record.attributes_size +
-           index * (sizeof(block_record) + 2 * sizeof(uint64_t) * self->record.ndim);
 }
 
 static void place_tile(blocks *self) {
@@ -230,14 +235,14 @@ sw_status blocks_next(void *handle, const sw_block_info **block, sw_error *error
         place_tile(self);
     /* Blocks share chunks, so each is given its share of the stored bytes. */
     double ratio = (double)variable->stored_bytes / (double)greatest(variable->raw_bytes, 1);
-    self->info =
-        (sw_block_info){.index = self->next++,
-                        .rank = (int)self->record.rank,
-                        .start = self->place.start,
-                        .count = self->place.count,
-                        .range = range_load(self->record.range, variable->type),
-                        .raw_bytes = self->record.raw_bytes,
-                        .stored_bytes = (uint64_t)(ratio * (double)self->record.raw_bytes)};
+    self->info = (sw_block_info){.index = self->next++,
+                                 .rank = (int)self->record.rank,
+                                 .start = self->place.start,
+                                 .count = self->place.count,
+                                 .range = range_load(self->record.range, variable->type),
+                                 .raw_bytes = self->record.raw_bytes,
+                                 .stored_bytes = (uint64_t)(ratio * (double)self->record.raw_bytes),
+                                 .error = self->owner->error};
     *block = &self->info;
     return SW_OK;
 }

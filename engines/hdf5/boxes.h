@@ -20,10 +20,6 @@ bool boxes_meet(int ndim, const box *one, const box *other);
 /* Grows `bounds`, which may be empty, to hold `added`. */
 void enclose(int ndim, box *bounds, const box *added);
 
-static inline uint64_t divide_up(uint64_t length, uint64_t part) {
-    return length == 0 ? 0 : (length - 1) / part + 1;
-}
-
 /* Chunks for an array that is not empty, such that blocks like `block` fill whole ones. */
 void choose_chunk(int ndim, const uint64_t *shape, const uint64_t *block, size_t element_size,
                   uint64_t *chunk);

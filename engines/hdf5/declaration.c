@@ -68,8 +68,11 @@ static void fit_settings(const sw_settings *asked, sw_settings *settings) {
 
 /* Few readers have HDF5's filters for other codecs, so those become zlib of a like effort. */
 static void fit_compression(sw_compression *compression) {
+    compression->chunk_size = 0;
     if (compression->codec == SW_CODEC_NONE || compression->codec == SW_CODEC_ZLIB)
         return;
+    if (compression->codec == SW_CODEC_JPEG)
+        compression->level = 0;
     compression->codec = SW_CODEC_ZLIB;
     compression->level = (int)least(greatest((uint64_t)compression->level / 2, 1), 9);
 }

@@ -29,6 +29,7 @@ static void describe_put(const sw_engine_put *put, int rank, block_head *head) {
     head->type = put->type;
     head->layout = put->layout;
     head->compression = *put->compression;
+    head->error = put->error + put->earlier_error;
     head->whole = put->whole;
     head->has_fill = put->fill && !is_text(put->type);
     if (head->has_fill)
@@ -88,12 +89,14 @@ static uint64_t gather(funnel *self, const sw_engine_put *put, uint64_t first, u
                        const void **data) {
     const sw_view *view = put->view;
     uint64_t count = least(view->elements - first, most);
-    if (view->contiguous && !is_text(put->type)) {
+    if (view->contiguous && !is_text(put->type) && put->error == 0) {
         *data = view->data + first * view->element_size;
         return count;
     }
     *data = self->elements.data;
     sw_view_copy(view, first, count, self->elements.data);
+    if (put->error > 0)
+        sw_round_values(put, self->elements.data, count);
     if (!is_text(put->type))
         return count;
     uint64_t taken = 0;

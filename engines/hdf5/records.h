@@ -81,7 +81,8 @@ typedef struct variable_record {
 enum {
     VARIABLE_DISPLACED = 1, /* see names.h */
     VARIABLE_HAS_FILL = 2,
-    VARIABLE_TILED = 4 /* each element is in exactly one block */
+    VARIABLE_TILED = 4,    /* each element is in exactly one block */
+    VARIABLE_HAS_ERROR = 8 /* its floats were rounded; the bound follows the blocks, as a double */
 };
 
 /* Followed by the start and the count. */

@@ -172,6 +172,7 @@ static sw_status open_global_target(step *self, const block_head *head, sw_error
     variable->first_block = variable->last_block = NONE;
     variable->copied_blocks = variable->strings_size = 0;
     variable->has_copies = false;
+    variable->error = 0;
     variable->record.blocks = variable->record.raw_bytes = 0;
     variable->record.range = (stored_range){0};
     return SW_OK;
@@ -206,6 +207,8 @@ sw_status step_begin_block(step *self, const block_head *head, sw_error *error) 
     self->block.record = (block_record){
         .rank = (uint64_t)head->rank, .copy = NONE, .strings_at = self->variable.strings_size};
     self->block.place = head->place;
+    if (head->error > self->variable.error)
+        self->variable.error = head->error;
     self->received = 0;
     self->range = (sw_range){0};
     return put_log_add_block(&self->puts, &self->variable, &self->block, error);

@@ -17,6 +17,7 @@ typedef struct block_head {
     sw_type type;
     sw_layout layout;
     sw_compression compression;
+    double error; /* of its elements, which its own rank has rounded */
     bool whole, has_fill;
     char fill[16]; /* if it is a number */
     size_t name_size;

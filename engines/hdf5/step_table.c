@@ -92,7 +92,8 @@ sw_status step_describe_variable(step *self, const sw_array_info *info,
     TRY(measure(self, info->name, &variable, error));
     record->attributes_size = encoded.size;
     record->fill_size = (uint16_t)fill.size;
-    record->flags |= info->fill ? VARIABLE_HAS_FILL : 0;
+    record->flags |=
+        (info->fill ? VARIABLE_HAS_FILL : 0) | (variable.error > 0 ? VARIABLE_HAS_ERROR : 0);
     /* Blocks of numbers that overlap have copies. */
     if (record->layout == SW_GLOBAL && !is_text(info->type) && !variable.has_copies &&
         record->raw_bytes ==
@@ -109,7 +110,10 @@ sw_status step_describe_variable(step *self, const sw_array_info *info,
     TRY(table_append(contents, fill.data, fill.size, error));
     TRY(table_append(contents, variable.shape, record->ndim * sizeof(uint64_t), error));
     TRY(table_append(contents, encoded.data, encoded.size, error));
-    return write_blocks(self, &variable, error);
+    TRY(write_blocks(self, &variable, error));
+    return variable.error > 0
+               ? table_append(contents, &variable.error, sizeof variable.error, error)
+               : SW_OK;
 }
 
 sw_status step_finish(step *self, step_record *record, const buffer *changes, sw_error *error) {

@@ -23,6 +23,7 @@ swi_vote swi_vote_of(sw_call call, int rank, bool broken) {
 }
 
 static void merge_votes(swi_vote *own, const swi_vote *other) {
+    own->features |= other->features;
     for (int call = 0; call < SWI_CALLS; call++)
         if (other->callers[call] < own->callers[call])
             own->callers[call] = other->callers[call];

@@ -16,6 +16,7 @@ typedef struct swi_vote {
     int64_t callers[SWI_CALLS];  /* for each sw_call, the lowest rank that made it, or SWI_NOBODY */
     uint64_t rejected_attribute; /* as in sw_round */
     uint64_t broken;             /* likewise */
+    uint64_t features;           /* the bits that any rank's participant has set in `prepare` */
 } swi_vote;
 
 swi_vote swi_vote_of(sw_call call, int rank, bool broken);

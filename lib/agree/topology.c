@@ -35,6 +35,7 @@ sw_status swi_topology_build(sw_comm *world, uint64_t wanted, swi_topology *topo
                              sw_error *error) {
     sw_comm *node = NULL;
     SW_TRY(world->split(world, SW_COMM_NODE, &node, error));
+    topology->node_ranks = node->size;
     sw_status status = split_node(world, node, wanted, topology, error);
     swi_comm_release(node, false);
     SW_TRY(status);

@@ -9,6 +9,7 @@ typedef struct swi_topology {
     sw_comm *members;     /* of this rank's group */
     sw_comm *aggregators; /* NULL on other ranks; a rank in it is the number of a group */
     uint64_t group, groups;
+    int node_ranks; /* on this rank's node */
 } swi_topology;
 
 /* Collective. `wanted` is 0 for the default. */

@@ -53,6 +53,10 @@ uint64_t swi_processor_count(void) {
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         return (uint64_t)CPU_COUNT(&allowed);
     /* The set is too small for a machine with more than 1,024. */
+    return swi_machine_processor_count();
+}
+
+uint64_t swi_machine_processor_count(void) {
     long online = sysconf(_SC_NPROCESSORS_ONLN);
     return online > 0 ? (uint64_t)online : 1;
 }

@@ -26,7 +26,10 @@ uint64_t swi_host_id(void);
 
 uint64_t swi_process_id(void);
 uint64_t swi_descriptor_limit(void);
+
+/* Those that this thread may run on, and those of the machine. */
 uint64_t swi_processor_count(void);
+uint64_t swi_machine_processor_count(void);
 
 /* Rises whenever this thread reads what the page cache lacks. */
 uint64_t swi_blocks_read_by_thread(void);

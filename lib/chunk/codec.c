@@ -6,8 +6,6 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "kernels/kernels.h"
-
 static sw_status check_decompressed(bool exact, sw_error *error) {
     return exact ? SW_OK : SW_FAIL(error, SW_E_CORRUPT, "a chunk does not decompress");
 }
@@ -20,27 +18,27 @@ typedef struct zlib_state {
     struct libdeflate_decompressor *decompressor;
 } zlib_state;
 
-static sw_status compress_zlib(void *state, const swi_chunk *chunk, const char *raw, char *target,
+static sw_status compress_zlib(void *state, swi_effort effort, sw_string raw, char *target,
                                size_t *size, sw_error *error) {
     zlib_state *zlib = state;
-    if (!zlib->compressor || zlib->level != chunk->compression->level) {
+    if (!zlib->compressor || zlib->level != effort.level) {
         libdeflate_free_compressor(zlib->compressor);
-        zlib->level = chunk->compression->level;
+        zlib->level = effort.level;
         zlib->compressor = libdeflate_alloc_compressor(zlib->level);
     }
     if (!zlib->compressor)
         return SW_NO_MEMORY(error);
-    *size = libdeflate_zlib_compress(zlib->compressor, raw, chunk->size, target, chunk->size - 1);
+    *size = libdeflate_zlib_compress(zlib->compressor, raw.data, raw.size, target, raw.size - 1);
     return SW_OK;
 }
 
-static sw_status decompress_zlib(void *state, const swi_chunk *chunk, sw_string stored,
-                                 char *target, sw_error *error) {
+static sw_status decompress_zlib(void *state, sw_string stored, char *target, size_t size,
+                                 sw_error *error) {
     zlib_state *zlib = state;
     if (!zlib->decompressor && !(zlib->decompressor = libdeflate_alloc_decompressor()))
         return SW_NO_MEMORY(error);
-    enum libdeflate_result result = libdeflate_zlib_decompress(
-        zlib->decompressor, stored.data, stored.size, target, chunk->size, NULL);
+    enum libdeflate_result result = libdeflate_zlib_decompress(zlib->decompressor, stored.data,
+                                                               stored.size, target, size, NULL);
     return check_decompressed(result == LIBDEFLATE_SUCCESS, error);
 }
 
@@ -51,6 +49,8 @@ static void free_zlib(void *state) {
 }
 
 /* ---- zstd ---- */
+
+#define LONG_MATCH 7
 
 typedef struct zstd_state {
     ZSTD_CCtx *compressor;
@@ -66,13 +66,21 @@ static void free_zstd(void *state) {
     *zstd = (zstd_state){0};
 }
 
-static sw_status compress_zstd(void *state, const swi_chunk *chunk, const char *raw, char *target,
+static sw_status compress_zstd(void *state, swi_effort effort, sw_string raw, char *target,
                                size_t *size, sw_error *error) {
     zstd_state *zstd = state;
     if (!zstd->compressor && !(zstd->compressor = ZSTD_createCCtx()))
         return SW_NO_MEMORY(error);
-    size_t result = ZSTD_compressCCtx(zstd->compressor, target, chunk->size - 1, raw, chunk->size,
-                                      chunk->compression->level);
+    /* Among residuals, a short match costs more bits than the bytes that it stands for, and the
+     * search of the usual levels finds little else. So those take the fastest search. */
+    bool seeks_long_matches = effort.of_residuals && effort.level <= ZSTD_CLEVEL_DEFAULT;
+    ZSTD_CCtx *context = zstd->compressor;
+    (void)ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
+    (void)ZSTD_CCtx_setParameter(context, ZSTD_c_contentSizeFlag, 0);
+    (void)ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel,
+                                 seeks_long_matches ? 1 : effort.level);
+    (void)ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, effort.of_residuals ? LONG_MATCH : 0);
+    size_t result = ZSTD_compress2(context, target, raw.size - 1, raw.data, raw.size);
     if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
         return SW_NO_MEMORY(error);
     *size = ZSTD_isError(result) ? 0 : result;
@@ -84,14 +92,13 @@ static sw_status compress_zstd(void *state, const swi_chunk *chunk, const char *
     return status;
 }
 
-static sw_status decompress_zstd(void *state, const swi_chunk *chunk, sw_string stored,
-                                 char *target, sw_error *error) {
+static sw_status decompress_zstd(void *state, sw_string stored, char *target, size_t size,
+                                 sw_error *error) {
     zstd_state *zstd = state;
     if (!zstd->decompressor && !(zstd->decompressor = ZSTD_createDCtx()))
         return SW_NO_MEMORY(error);
-    size_t size =
-        ZSTD_decompressDCtx(zstd->decompressor, target, chunk->size, stored.data, stored.size);
-    return check_decompressed(size == chunk->size, error);
+    size_t found = ZSTD_decompressDCtx(zstd->decompressor, target, size, stored.data, stored.size);
+    return check_decompressed(found == size, error);
 }
 
 /* ---- lz4, whose state is the swi_bytes that its high-compression levels work in ---- */
@@ -99,25 +106,26 @@ static sw_status decompress_zstd(void *state, const swi_chunk *chunk, sw_string 
 /* LZ4HC_CLEVEL_MIN would not do, because it differs between releases of lz4. */
 #define FIRST_LZ4_HC_LEVEL 3
 
-static sw_status compress_lz4(void *state, const swi_chunk *chunk, const char *raw, char *target,
+static sw_status compress_lz4(void *state, swi_effort effort, sw_string raw, char *target,
                               size_t *size, sw_error *error) {
     swi_bytes *work = state;
-    int length = (int)chunk->size;
-    int level = chunk->compression->level;
+    int length = (int)raw.size;
+    int level = effort.level;
     if (level < FIRST_LZ4_HC_LEVEL) {
-        *size = (size_t)LZ4_compress_default(raw, target, length, length - 1);
+        *size = (size_t)LZ4_compress_default(raw.data, target, length, length - 1);
         return SW_OK;
     }
     SW_TRY(swi_bytes_resize(work, (size_t)LZ4_sizeofStateHC(), error));
-    *size = (size_t)LZ4_compress_HC_extStateHC(work->data, raw, target, length, length - 1, level);
+    *size =
+        (size_t)LZ4_compress_HC_extStateHC(work->data, raw.data, target, length, length - 1, level);
     return SW_OK;
 }
 
-static sw_status decompress_lz4(void *state, const swi_chunk *chunk, sw_string stored, char *target,
+static sw_status decompress_lz4(void *state, sw_string stored, char *target, size_t size,
                                 sw_error *error) {
     (void)state;
-    int size = LZ4_decompress_safe(stored.data, target, (int)stored.size, (int)chunk->size);
-    return check_decompressed(size == (int)chunk->size, error);
+    int found = LZ4_decompress_safe(stored.data, target, (int)stored.size, (int)size);
+    return check_decompressed(found == (int)size, error);
 }
 
 static void free_lz4(void *state) {
@@ -134,54 +142,44 @@ const swi_codec swi_codec_table[] = {
     [SW_CODEC_ZSTD] = {"zstd", 1, 3, 22, sizeof(zstd_state), compress_zstd, decompress_zstd,
                        free_zstd},
     [SW_CODEC_LZ4] = {"lz4", 1, 1, 12, sizeof(swi_bytes), compress_lz4, decompress_lz4, free_lz4},
+    /* It takes pixels and not bytes; see jpeg.h. */
+    [SW_CODEC_JPEG] = {"jpeg", 1, 90, 100, 0, NULL, NULL, NULL},
 };
 const size_t swi_codec_count = sizeof swi_codec_table / sizeof *swi_codec_table;
 _Static_assert(sizeof swi_codec_table <= SWI_MOST_CODECS * sizeof(swi_codec), "raise the limit");
 
-/* Checks the chunk's codec number, which comes from a file or an engine, and makes its state. */
-static sw_status prepare(swi_codecs *codecs, const swi_chunk *chunk, sw_error *error) {
-    size_t number = chunk->compression->codec;
+/* Checks a codec's number, which comes from a file or an engine, and makes its state. */
+static sw_status prepare(swi_codecs *codecs, size_t number, sw_error *error) {
     if (number >= swi_codec_count || !swi_codec_table[number].decompress)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "this version does not know codec %zu", number);
     if (!codecs->states[number])
         codecs->states[number] = swi_allocate_zeroed(1, swi_codec_table[number].state_size);
-    if (!codecs->states[number])
-        return SW_NO_MEMORY(error);
-    return chunk->shuffle_width > 1 ? swi_bytes_resize(&codecs->shuffled, chunk->size, error)
-                                    : SW_OK;
+    return codecs->states[number] ? SW_OK : SW_NO_MEMORY(error);
 }
 
-sw_status swi_compress(swi_codecs *codecs, const swi_chunk *chunk, const char *raw, char *target,
-                       size_t *size, sw_error *error) {
-    sw_codec codec = chunk->compression->codec;
-    size_t width = chunk->shuffle_width;
-    SW_TRY(prepare(codecs, chunk, error));
-    if (width > 1)
-        swi_best_kernels()->shuffle(codecs->shuffled.data, raw, chunk->size / width, width);
-    const char *input = width > 1 ? codecs->shuffled.data : raw;
-    SW_TRY(
-        swi_codec_table[codec].compress(codecs->states[codec], chunk, input, target, size, error));
-    if (*size == 0) {
-        memcpy(target, raw, chunk->size);
-        *size = chunk->size;
-    }
+sw_status swi_compress(swi_codecs *codecs, swi_effort effort, sw_string raw, swi_bytes *out,
+                       sw_error *error) {
+    SW_TRY(prepare(codecs, effort.codec, error));
+    if (!swi_bytes_reserve(out, raw.size))
+        return SW_NO_MEMORY(error);
+    char *target = out->data + out->size;
+    size_t size = 0;
+    SW_TRY(swi_codec_table[effort.codec].compress(codecs->states[effort.codec], effort, raw, target,
+                                                  &size, error));
+    if (size == 0)
+        memcpy(target, raw.data, raw.size);
+    out->size += size ? size : raw.size;
     return SW_OK;
 }
 
-sw_status swi_decompress(swi_codecs *codecs, const swi_chunk *chunk, sw_string stored, char *target,
-                         sw_error *error) {
-    sw_codec codec = chunk->compression->codec;
-    size_t width = chunk->shuffle_width;
-    if (stored.size == chunk->size) {
-        memcpy(target, stored.data, stored.size);
+sw_status swi_decompress(swi_codecs *codecs, sw_codec codec, sw_string stored, char *target,
+                         size_t size, sw_error *error) {
+    if (stored.size == size) {
+        memcpy(target, stored.data, size);
         return SW_OK;
     }
-    SW_TRY(prepare(codecs, chunk, error));
-    char *output = width > 1 ? codecs->shuffled.data : target;
-    SW_TRY(swi_codec_table[codec].decompress(codecs->states[codec], chunk, stored, output, error));
-    if (width > 1)
-        swi_best_kernels()->unshuffle(target, output, chunk->size / width, width);
-    return SW_OK;
+    SW_TRY(prepare(codecs, codec, error));
+    return swi_codec_table[codec].decompress(codecs->states[codec], stored, target, size, error);
 }
 
 void swi_codecs_free(swi_codecs *codecs) {
@@ -190,6 +188,9 @@ void swi_codecs_free(swi_codecs *codecs) {
             swi_codec_table[i].free_state(codecs->states[i]);
         swi_free(codecs->states[i]);
     }
-    swi_bytes_free(&codecs->shuffled);
+    swi_bytes_free(&codecs->planes);
+    swi_bytes_free(&codecs->residuals);
+    swi_bytes_free(&codecs->levels);
+    swi_bytes_free(&codecs->patches);
     *codecs = (swi_codecs){0};
 }

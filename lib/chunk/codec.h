@@ -1,34 +1,31 @@
-/* Compression of one chunk at a time, by a table with a row for each codec.
+/* The table of codecs, and the compression of a run of bytes by it.
  *
- * The table is all that the library knows of codecs: the parameters, their help, the writer and the
- * reader go by it. A new codec needs a value in sw_codec, its functions and a row in codec.c.
+ * The parameters, their help, the writer and the reader all go by the table. A new codec for bytes
+ * needs a value in sw_codec, its functions and a row in codec.c.
  *
- * A chunk is never empty, and the format keeps it far below the 2 GiB that lz4's sizes hold. A
- * chunk that would not shrink is stored as it is, so its stored size tells that it needs no codec.
- */
+ * A run is never empty, and the format keeps it far below the 2 GiB that lz4's sizes hold. One that
+ * would not shrink is stored as it is, so its stored size tells that it needs no codec. */
 #ifndef SWI_CHUNK_CODEC_H
 #define SWI_CHUNK_CODEC_H
 
 #include "base/bytes.h"
 
-/* What a codec is told of a chunk, apart from its bytes. */
-typedef struct swi_chunk {
-    sw_type type;
-    size_t size;          /* in bytes, uncompressed */
-    size_t shuffle_width; /* the size of the elements whose bytes are shuffled; 1 for no shuffle */
-    const sw_compression *compression; /* a reader has only the members that the format stores */
-} swi_chunk;
+typedef struct swi_effort {
+    sw_codec codec;
+    int level;
+    bool of_residuals; /* the bytes are what a prediction has left, and so mostly noise */
+} swi_effort;
 
 typedef struct swi_codec {
     const char *name;
     int least_level, default_level, most_level;
     /* Each thread keeps this many bytes of `state` for the codec. They start as zeros. */
     size_t state_size;
-    /* Sets *size, to 0 if the result would not be smaller than the chunk. */
-    sw_status (*compress)(void *state, const swi_chunk *chunk, const char *raw, char *target,
-                          size_t *size, sw_error *error);
-    /* Fails unless the result has exactly the chunk's size. */
-    sw_status (*decompress)(void *state, const swi_chunk *chunk, sw_string stored, char *target,
+    /* Sets *size, to 0 if the result would not be smaller. */
+    sw_status (*compress)(void *state, swi_effort effort, sw_string raw, char *target, size_t *size,
+                          sw_error *error);
+    /* Fails unless the result has exactly that size. */
+    sw_status (*decompress)(void *state, sw_string stored, char *target, size_t size,
                             sw_error *error);
     void (*free_state)(void *state); /* frees what the state points to */
 } swi_codec;
@@ -39,19 +36,19 @@ extern const size_t swi_codec_count;
 
 #define SWI_MOST_CODECS 8
 
-/* The working memory of the codecs, for one thread. It starts as all zero. */
+/* One thread's memory for encoding and decoding chunks. It starts as all zero. */
 typedef struct swi_codecs {
     void *states[SWI_MOST_CODECS];
-    swi_bytes shuffled;
+    swi_bytes planes, residuals, levels, patches; /* each as large as a chunk, once it is needed */
 } swi_codecs;
 
-/* Writes *size bytes to `target`, and at most chunk->size. The codec must not be SW_CODEC_NONE. */
-sw_status swi_compress(swi_codecs *codecs, const swi_chunk *chunk, const char *raw, char *target,
-                       size_t *size, sw_error *error);
+/* Adds to `out`, and never more than raw.size bytes. */
+sw_status swi_compress(swi_codecs *codecs, swi_effort effort, sw_string raw, swi_bytes *out,
+                       sw_error *error);
 
 /* The inverse. The codec may be any number that a file holds. */
-sw_status swi_decompress(swi_codecs *codecs, const swi_chunk *chunk, sw_string stored, char *target,
-                         sw_error *error);
+sw_status swi_decompress(swi_codecs *codecs, sw_codec codec, sw_string stored, char *target,
+                         size_t size, sw_error *error);
 
 void swi_codecs_free(swi_codecs *codecs);
 

@@ -1,10 +1,17 @@
 #include "chunk/extent.h"
 
 #include "base/system.h"
+#include "chunk/jpeg.h"
 #include "kernels/kernels.h"
 
 /* The system reads ahead, so not every extent of a cold file asks the disk. */
 #define COLD_EXTENTS 3
+
+size_t swi_raw_size(const swi_chunk_grid *grid, const swi_chunk_range *chunks) {
+    uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS];
+    return grid->tile ? swi_tile_box(grid, chunks->start, start, count)
+                      : chunks->end - chunks->start;
+}
 
 swi_chunk_range swi_chunks_between(const swi_stored_block *block, swi_extent_cursor *cursor,
                                    uint64_t first, uint64_t end) {
@@ -44,40 +51,79 @@ static uint32_t load_u32(const char *numbers, uint64_t index) {
     return value;
 }
 
-sw_status swi_read_chunks(swi_chunk_reader *reader, const swi_stored_block *block,
-                          const swi_chunk_range *chunks, char *target, sw_error *error) {
+/* Where the chunks lie in their extent, and their checksums. */
+typedef struct located {
+    uint64_t from, to;
+    const void *checksums;
+} located;
+
+static inline sw_status locate(swi_chunk_reader *reader, const swi_stored_block *block,
+                               const swi_chunk_range *chunks, located *found, sw_error *error) {
     const swi_chunk_grid *grid = &block->grid;
-    swi_ref extent = chunks->extent;
-    uint64_t chunk_size = (uint64_t)1 << grid->chunk_shift;
-    uint64_t size = chunks->end - chunks->start;
+    const swi_ref *extent = &chunks->extent;
     uint64_t within = chunks->start & (((uint64_t)1 << grid->extent_shift) - 1);
-    uint64_t raw_size = swi_extent_end(grid, chunks->start) - (chunks->start - within);
-    uint64_t count = (raw_size + chunk_size - 1) >> grid->chunk_shift;
+    uint64_t length = swi_extent_end(grid, chunks->start) - (chunks->start - within);
+    uint64_t count = ((length - 1) >> grid->chunk_shift) + 1;
     uint64_t index = within >> grid->chunk_shift;
     size_t table_size =
         count > 1 ? count * (sizeof(uint64_t) + (grid->codec ? sizeof(uint32_t) : 0)) : 0;
-    if (grid->codec ? extent.size <= table_size : extent.size != raw_size + table_size)
+    if (grid->codec ? extent->size <= table_size : extent->size != length + table_size)
         return SWI_MALFORMED(error, "a block's list of extents");
-    const void *checksums = &extent.checksum;
-    swi_stored_bytes pieces = {extent.offset + within, size, chunk_size, target};
-    if (count > 1) {
-        SW_TRY(load_table(reader, block, extent, table_size, error));
-        checksums = reader->table.data + index * sizeof(uint64_t);
+    *found = (located){within, grid->codec ? extent->size : within + chunks->end - chunks->start,
+                       &extent->checksum};
+    if (count == 1)
+        return SW_OK;
+    SW_TRY(load_table(reader, block, *extent, table_size, error));
+    found->checksums = reader->table.data + index * sizeof(uint64_t);
+    if (grid->codec) {
+        const char *ends = reader->table.data + count * sizeof(uint64_t);
+        found->from = index > 0 ? load_u32(ends, index - 1) : 0;
+        found->to = load_u32(ends, index);
     }
-    if (!grid->codec)
-        return reader->source->read(reader, block, pieces, checksums, error);
+    return SW_OK;
+}
 
-    const char *ends = count > 1 ? reader->table.data + count * sizeof(uint64_t) : NULL;
-    uint64_t from = ends && index > 0 ? load_u32(ends, index - 1) : 0;
-    uint64_t to = ends ? load_u32(ends, index) : extent.size;
-    if (to <= from || to - from > size)
+sw_status swi_fetch_chunk(swi_chunk_reader *reader, const swi_stored_block *block,
+                          const swi_chunk_range *chunks, sw_error *error) {
+    const swi_chunk_grid *grid = &block->grid;
+    located at;
+    SW_TRY(locate(reader, block, chunks, &at, error));
+    size_t size = at.to - at.from;
+    if (at.to <= at.from || at.to > chunks->extent.size ||
+        size > (grid->codec == SW_CODEC_JPEG ? SWI_LARGEST_JPEG : swi_raw_size(grid, chunks)))
         return SWI_MALFORMED(error, "a block's table of chunks");
-    SW_TRY(swi_bytes_resize(&reader->stored, to - from, error));
-    pieces = (swi_stored_bytes){extent.offset + from, to - from, to - from, reader->stored.data};
-    SW_TRY(reader->source->read(reader, block, pieces, checksums, error));
-    sw_compression compression = {.codec = grid->codec, .shuffle = grid->width > 1};
-    swi_chunk raw = {grid->type, size, grid->width, &compression};
-    return swi_decompress(&reader->codecs, &raw, swi_bytes_view(&reader->stored), target, error);
+    SW_TRY(swi_bytes_resize(&reader->stored, size, error));
+    swi_stored_bytes stored = {chunks->extent.offset + at.from, size, size, reader->stored.data};
+    return reader->source->read(reader, block, stored, at.checksums, error);
+}
+
+sw_status swi_read_chunks(swi_chunk_reader *reader, const swi_stored_block *block,
+                          const swi_chunk_range *chunks, char *target, sw_error *error) {
+    const swi_chunk_grid *grid = &block->grid;
+    if (grid->codec) {
+        SW_TRY(swi_fetch_chunk(reader, block, chunks, error));
+        return swi_decode_chunk(&reader->codecs, grid, swi_bytes_view(&reader->stored), target,
+                                swi_raw_size(grid, chunks), error);
+    }
+    located at;
+    SW_TRY(locate(reader, block, chunks, &at, error));
+    swi_stored_bytes pieces = {chunks->extent.offset + at.from, at.to - at.from,
+                               (size_t)1 << grid->chunk_shift, target};
+    return reader->source->read(reader, block, pieces, at.checksums, error);
+}
+
+sw_status swi_load_chunks(swi_chunk_reader *reader, const swi_stored_block *block,
+                          const swi_chunk_range *chunks, swi_decoded *into, sw_error *error) {
+    size_t size = swi_raw_size(&block->grid, chunks);
+    if (block->grid.codec && memcmp(&into->chunks, chunks, sizeof *chunks) == 0 &&
+        into->file == block->file && into->step == block->step && into->bytes.size == size)
+        return SW_OK;
+    into->chunks.end = 0;
+    SW_TRY(swi_bytes_resize(&into->bytes, size, error));
+    if (!swi_read_whole_extent(reader, block, chunks, into->bytes.data))
+        SW_TRY(swi_read_chunks(reader, block, chunks, into->bytes.data, error));
+    *into = (swi_decoded){into->bytes, *chunks, block->file, block->step};
+    return SW_OK;
 }
 
 bool swi_read_whole_extent(swi_chunk_reader *reader, const swi_stored_block *block,
@@ -113,9 +159,18 @@ bool swi_read_whole_extent(swi_chunk_reader *reader, const swi_stored_block *blo
     return swi_hash(swi_bytes_view(&reader->table), block->seed) == chunks->extent.checksum;
 }
 
+void swi_chunk_reader_trim(swi_chunk_reader *reader) {
+    const size_t most = (size_t)2 << SWI_MOST_CHUNK_SHIFT;
+    if (reader->stored.capacity > most)
+        swi_bytes_free(&reader->stored);
+    if (reader->values.bytes.capacity > most)
+        swi_bytes_free(&reader->values.bytes);
+}
+
 void swi_chunk_reader_free(swi_chunk_reader *reader) {
     swi_bytes_free(&reader->table);
     swi_bytes_free(&reader->stored);
-    swi_bytes_free(&reader->raw);
+    swi_bytes_free(&reader->values.bytes);
+    swi_bytes_free(&reader->text.bytes);
     swi_codecs_free(&reader->codecs);
 }

@@ -5,17 +5,18 @@
 
 /* From the page cache, a request costs about as much as so many bytes more. */
 #define REQUEST_COST (4 * SWI_KIB)
+/* Decoding a byte costs about as much as reading so many. */
+#define DECODING_COST 4
 
 static sw_status run_request(const swi_batch *batch, const swi_request *request,
                              swi_chunk_reader *reader, sw_error *error) {
     const swi_chunk_range *chunks = &request->chunks;
-    if (!request->target)
-        SW_TRY(swi_bytes_resize(&reader->raw, chunks->end - chunks->start, error));
-    char *target = request->target ? request->target : reader->raw.data;
-    if (!swi_read_whole_extent(reader, request->block, chunks, target))
-        SW_TRY(swi_read_chunks(reader, request->block, chunks, target, error));
-    if (!request->target)
-        batch->deliver(request, target);
+    if (request->target)
+        return swi_read_whole_extent(reader, request->block, chunks, request->target)
+                   ? SW_OK
+                   : swi_read_chunks(reader, request->block, chunks, request->target, error);
+    SW_TRY(swi_load_chunks(reader, request->block, chunks, &reader->values, error));
+    batch->deliver(request, reader->values.bytes.data);
     return SW_OK;
 }
 
@@ -49,7 +50,9 @@ static unsigned threads_for(const swi_batch *batch, const swi_chunk_source *sour
     if (source->requests_in_flight > 0)
         return (unsigned)swi_min(most, batch->count);
     for (const swi_request *at = batch->requests; at < batch->requests + batch->count; at++)
-        cost += at->chunks.end - at->chunks.start + REQUEST_COST;
+        cost += swi_raw_size(&at->block->grid, &at->chunks) *
+                    (at->block->grid.codec ? DECODING_COST : 1) +
+                REQUEST_COST;
     return (unsigned)swi_min(most, cost / SWI_LEAST_PER_THREAD);
 }
 

@@ -1,7 +1,7 @@
-/* The threads that help with reads. One pool serves the whole process.
+/* The threads that help with reads and with compression. One pool serves the whole process.
  *
  * Threads start when they are first needed, and last until they have been idle for some seconds,
- * or the last reader is closed. A caller
+ * or the last user is closed. A caller
  * always works on its own job, so a job gets done even if no thread is free or none can start.
  *
  * Idle threads also end before a fork, so that a program which has none of its own forks as a
@@ -11,7 +11,7 @@
 
 #define SWI_MOST_THREADS 64
 
-/* Each open reader is a user. */
+/* Each open reader is a user, and each writer that has compressed on the pool. */
 void swi_pool_add_user(void);
 void swi_pool_remove_user(void);
 

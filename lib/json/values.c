@@ -1,6 +1,10 @@
 #include "json/values.h"
 
+#include <float.h>
+#include <locale.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/glob.h"
 
@@ -228,6 +232,38 @@ bool swi_is_size(const cJSON *item, uint64_t least, uint64_t most, uint64_t *byt
     decimal number = take_decimal(&rest);
     uint64_t unit = unit_size(swi_trim(swi_take_rest(&rest)));
     return !rest.failed && unit > 0 && scale(number, unit, least, most, bytes);
+}
+
+/* ---- Real numbers, whose decimal point is "." in every locale ---- */
+
+static locale_t enter_c_locale(void) {
+    return uselocale(newlocale(LC_ALL_MASK, "C", NULL));
+}
+
+static void leave_c_locale(const locale_t *outer) {
+    locale_t own = uselocale(*outer);
+    if (own != *outer)
+        freelocale(own);
+}
+
+bool swi_is_real(const cJSON *item, double *value) {
+    SWI_AUTO(leave_c_locale) locale_t outer = enter_c_locale();
+    sw_string text = swi_value_text(item);
+    char *end = NULL;
+    *value = strtod(text.data, &end);
+    return text.size > 0 && end == text.data + text.size && isfinite(*value);
+}
+
+void swi_json_add_real(swi_bytes *json, const char *key, double value) {
+    if (value == 0)
+        return;
+    SWI_AUTO(leave_c_locale) locale_t outer = enter_c_locale();
+    char text[32];
+    int digits = 1;
+    do
+        (void)snprintf(text, sizeof text, "%.*g", digits, value);
+    while (strtod(text, NULL) != value && digits++ < DBL_DECIMAL_DIG);
+    swi_json_format(json, ", \"%s\": %s", key, text);
 }
 
 /* ---- Members ---- */

@@ -53,6 +53,12 @@ bool swi_is_whole(const cJSON *item, uint64_t least, uint64_t most, uint64_t *va
 bool swi_is_size(const cJSON *item, uint64_t least, uint64_t most, uint64_t *bytes);
 bool swi_is_thousandths(const cJSON *item, uint64_t most, uint64_t *thousandths);
 
+/* Whether the item is a finite number. It gives the nearest double. */
+bool swi_is_real(const cJSON *item, double *value);
+
+/* Appends a comma and a member, unless its value is 0, in the fewest digits that give it back. */
+void swi_json_add_real(swi_bytes *json, const char *key, double value);
+
 /* Checks a member whose key is a pattern and whose value holds settings. */
 sw_status swi_check_rule(const cJSON *rule, swi_diagnostic *diag);
 

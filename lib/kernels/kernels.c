@@ -172,6 +172,8 @@ static inline __attribute__((always_inline)) void
 transpose_any(char *target, const char *source, size_t count, size_t width, bool to_planes) {
     if (width == 2)
         transpose(target, source, count, 2, to_planes);
+    else if (width == 3)
+        transpose(target, source, count, 3, to_planes);
     else if (width == 4)
         transpose(target, source, count, 4, to_planes);
     else if (width == 8)

@@ -20,14 +20,18 @@ typedef struct swi_kernels {
 
 extern const swi_kernels swi_kernels_baseline, swi_kernels_avx2, swi_kernels_avx512;
 
-static inline const swi_kernels *swi_best_kernels(void) {
+/* Of the tables with this name in front, the one that suits the processor. */
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512bw"))
-        return &swi_kernels_avx512;
-    if (__builtin_cpu_supports("avx2"))
-        return &swi_kernels_avx2;
+#define SWI_BEST(table)                                                                            \
+    (__builtin_cpu_supports("avx512bw") ? &table##_avx512                                          \
+     : __builtin_cpu_supports("avx2")   ? &table##_avx2                                            \
+                                        : &table##_baseline)
+#else
+#define SWI_BEST(table) (&table##_baseline)
 #endif
-    return &swi_kernels_baseline;
+
+static inline const swi_kernels *swi_best_kernels(void) {
+    return SWI_BEST(swi_kernels);
 }
 
 static inline uint64_t swi_hash(sw_string bytes, uint64_t seed) {

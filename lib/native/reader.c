@@ -209,6 +209,7 @@ const sw_reader_ops sw_store_reader = {
     .names_close = swi_names_close,
     .verify_step = swi_verify_frame,
     .verify_files = swi_verify_files,
+    .blocks_jpeg = swi_blocks_jpeg,
     .verify_block = swi_blocks_verify,
     .first_step = first_step,
     .fingerprint = fingerprint,

@@ -1,10 +1,12 @@
 #include "params/compression.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/glob.h"
 #include "chunk/codec.h"
+#include "chunk/grid.h"
 #include "json/values.h"
 
 char swi_compression_help[128];
@@ -14,16 +16,13 @@ __attribute__((constructor)) static void list_codecs(void) {
         size_t used = strlen(swi_compression_help);
         (void)snprintf(swi_compression_help + used, sizeof swi_compression_help - used, "\"%s\"%s",
                        swi_codec_table[i].name,
-                       i + 1 < swi_codec_count ? ", " : " or {codec, level, shuffle}");
+                       i + 1 < swi_codec_count ? ", "
+                                               : ", \"zstd:9\" or {codec, level, error, ...}");
     }
 }
 
-static sw_status read_codec(const cJSON *item, sw_compression *compression, swi_diagnostic *diag) {
-    size_t index = 0;
-    swi_words names = {swi_codec_table, swi_codec_count, sizeof *swi_codec_table};
-    SW_TRY(swi_read_choice(item, names, &index, diag));
-    *compression = (sw_compression){(sw_codec)index, swi_codec_table[index].default_level, true};
-    return SW_OK;
+static const char *level_word(sw_codec codec) {
+    return codec == SW_CODEC_JPEG ? "quality" : "level";
 }
 
 static sw_status read_level(const cJSON *item, sw_compression *compression, swi_diagnostic *diag) {
@@ -34,45 +33,150 @@ static sw_status read_level(const cJSON *item, sw_compression *compression, swi_
         return SW_OK;
     }
     char expected[64];
-    (void)snprintf(expected, sizeof expected, "a level from %d to %d for %s", codec->least_level,
-                   codec->most_level, codec->name);
+    (void)snprintf(expected, sizeof expected, "a %s from %d to %d for %s",
+                   level_word(compression->codec), codec->least_level, codec->most_level,
+                   codec->name);
     return swi_refuse_value(item, expected, diag);
+}
+
+static char *find_level(const cJSON *codec) {
+    return cJSON_IsString(codec) ? strchr(codec->valuestring, ':') : NULL;
+}
+
+/* A name, and after a colon a level. Each part is read as a value of its own. */
+static sw_status read_codec(const cJSON *item, sw_compression *compression, swi_diagnostic *diag) {
+    char *colon = find_level(item);
+    char name[64];
+    cJSON part = *item;
+    if (colon) {
+        (void)snprintf(name, sizeof name, "%.*s", (int)(colon - item->valuestring),
+                       item->valuestring);
+        part.valuestring = name;
+    }
+    size_t index = 0;
+    swi_words names = {swi_codec_table, swi_codec_count, sizeof *swi_codec_table};
+    SW_TRY(swi_read_choice(&part, names, &index, diag));
+    *compression = (sw_compression){.codec = (sw_codec)index,
+                                    .level = swi_codec_table[index].default_level,
+                                    .shuffle = true,
+                                    .predict = true};
+    part.valuestring = colon ? colon + 1 : NULL;
+    return colon ? read_level(&part, compression, diag) : SW_OK;
+}
+
+/* The keys of the object, in the order in which they are read. */
+enum {
+    CODEC,
+    LEVEL,
+    QUALITY,
+    SHUFFLE,
+    PREDICT,
+    CHUNK_SIZE,
+    ERROR,
+    RELATIVE_ERROR,
+    KEYS
+};
+
+static sw_status read_chunk_size(const cJSON *item, uint64_t *size, swi_diagnostic *diag) {
+    if (swi_value_is(item, "auto"))
+        return SW_OK;
+    if (!swi_is_size(item, 1 << SWI_LEAST_CHUNK_SHIFT, 1 << SWI_MOST_CHUNK_SHIFT, size))
+        return swi_refuse_value(item, "\"auto\" or a size from 1KiB to 1MiB", diag);
+    *size = (uint64_t)1 << (63 - __builtin_clzll(*size));
+    return SW_OK;
+}
+
+static sw_status read_bound(const cJSON *item, bool is_relative, sw_compression *compression,
+                            swi_diagnostic *diag) {
+    double *bound = is_relative ? &compression->relative_error : &compression->error;
+    if (compression->codec == SW_CODEC_JPEG)
+        return SWI_REFUSE(diag, item, "jpeg has a quality, and no error bound; use zstd");
+    if (!swi_is_real(item, bound) || *bound <= 0 || (is_relative && *bound >= 1))
+        return swi_refuse_value(
+            item, is_relative ? "a number above 0 and below 1" : "a number above 0", diag);
+    return SW_OK;
+}
+
+static sw_status read_member(size_t key, const cJSON *const *members, sw_compression *compression,
+                             swi_diagnostic *diag) {
+    const cJSON *item = members[key];
+    sw_codec codec = compression->codec;
+    switch (key) {
+    case CODEC:
+        return read_codec(item, compression, diag);
+    case LEVEL:
+    case QUALITY:
+        if (find_level(members[CODEC]))
+            return SWI_REFUSE(diag, item, "the codec's name gives it already");
+        if (codec == SW_CODEC_NONE && key == QUALITY)
+            return SW_OK;
+        if ((key == QUALITY) != (codec == SW_CODEC_JPEG))
+            return SWI_REFUSE(diag, item, "%s takes a \"%s\" instead", swi_codec_table[codec].name,
+                              level_word(codec));
+        return read_level(item, compression, diag);
+    case SHUFFLE:
+        return swi_read_flag(item, &compression->shuffle, diag);
+    case PREDICT:
+        return swi_read_flag(item, &compression->predict, diag);
+    case CHUNK_SIZE:
+        return read_chunk_size(item, &compression->chunk_size, diag);
+    default:
+        return cJSON_IsNull(item) ? SW_OK
+                                  : read_bound(item, key == RELATIVE_ERROR, compression, diag);
+    }
 }
 
 static sw_status read_details(const cJSON *object, sw_compression *compression,
                               swi_diagnostic *diag) {
-    static const char *const keys[] = {"codec", "level", "shuffle"};
-    const cJSON *members[3] = {0};
+    static const char *const keys[KEYS] = {"codec",   "level",      "quality", "shuffle",
+                                           "predict", "chunk_size", "error",   "relative_error"};
+    const cJSON *members[KEYS] = {0};
     SW_TRY(swi_read_members(object, SWI_WORDS(keys), members, diag));
-    const cJSON *codec = members[0];
-    const cJSON *level = members[1];
-    const cJSON *shuffle = members[2];
-    if (!codec)
+    if (!members[CODEC])
         return SWI_REFUSE(diag, object, "the key \"codec\" is missing");
-    SW_TRY(swi_add_key_context(codec, read_codec(codec, compression, diag), diag));
-    if (level)
-        SW_TRY(swi_add_key_context(level, read_level(level, compression, diag), diag));
-    if (shuffle)
-        SW_TRY(swi_add_key_context(shuffle, swi_read_flag(shuffle, &compression->shuffle, diag),
-                                   diag));
+    for (size_t key = 0; key < KEYS; key++)
+        if (members[key])
+            SW_TRY(swi_add_key_context(members[key], read_member(key, members, compression, diag),
+                                       diag));
     return SW_OK;
 }
 
 sw_status swi_compression_read(const cJSON *item, sw_compression *compression,
                                swi_diagnostic *diag) {
+    *compression = (sw_compression){0};
     if (cJSON_IsObject(item))
         SW_TRY(read_details(item, compression, diag));
     else if (!cJSON_IsNull(item))
         SW_TRY(read_codec(item, compression, diag));
-    if (cJSON_IsNull(item) || compression->codec == SW_CODEC_NONE)
-        *compression = (sw_compression){SW_CODEC_NONE, 0, false};
+    if (compression->codec == SW_CODEC_NONE)
+        *compression = (sw_compression){0};
     return SW_OK;
 }
 
+sw_status swi_compression_parse(const char *text, sw_compression *compression,
+                                swi_diagnostic *diag) {
+    sw_string trimmed = swi_trim(swi_string(text));
+    bool is_json = trimmed.size > 0 && strchr("{\"", trimmed.data[0]);
+    SWI_AUTO_JSON root = NULL;
+    if (is_json)
+        SW_TRY(swi_json_parse(trimmed, &root, diag));
+    else if (!(root = cJSON_CreateString(text)))
+        return SW_NO_MEMORY(diag->error);
+    return swi_compression_read(root, compression, diag);
+}
+
+/* What is not given is left out, so that the usual case is short. */
 void swi_compression_print(sw_compression compression, swi_bytes *json) {
-    swi_json_format(json, "{\"codec\": \"%s\", \"level\": %d, \"shuffle\": %s}",
-                    swi_codec_table[compression.codec].name, compression.level,
-                    compression.shuffle ? "true" : "false");
+    swi_json_format(json, "{\"codec\": \"%s\", \"%s\": %d, \"shuffle\": %s",
+                    swi_codec_table[compression.codec].name, level_word(compression.codec),
+                    compression.level, compression.shuffle ? "true" : "false");
+    if (compression.codec != SW_CODEC_NONE && !compression.predict)
+        swi_json_format(json, ", \"predict\": false");
+    if (compression.chunk_size)
+        swi_json_format(json, ", \"chunk_size\": %" PRIu64, compression.chunk_size);
+    swi_json_add_real(json, "error", compression.error);
+    swi_json_add_real(json, "relative_error", compression.relative_error);
+    swi_add_u8(json, '}');
 }
 
 typedef struct swi_rule {

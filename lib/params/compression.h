@@ -13,6 +13,9 @@ extern char swi_compression_help[];
 
 sw_status swi_compression_read(const cJSON *item, sw_compression *compression,
                                swi_diagnostic *diag);
+/* The same from JSON text, in which a string needs no quotes. */
+sw_status swi_compression_parse(const char *text, sw_compression *compression,
+                                swi_diagnostic *diag);
 void swi_compression_print(sw_compression compression, swi_bytes *json);
 
 /* The rules, in the order written. All zero is empty. */

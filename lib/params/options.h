@@ -11,7 +11,7 @@
 #include "params/params.h"
 
 #define SWI_MAX_COMMIT_EVERY 10000
-#define SWI_MAX_READ_THREADS 1024
+#define SWI_MAX_THREADS 1024
 
 /* The value of every option. It starts as all zero but for the last group of members, and
  * swi_options_set_defaults comes next. */

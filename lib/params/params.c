@@ -14,6 +14,7 @@ struct swi_params {
     swi_option_values values;
     swi_bytes json;
     place engine_origin;
+    void (*fit_compression)(sw_compression *compression); /* or NULL */
     bool restarts_by_file;
     /* The code's own restart_at, which returns when a file's is cancelled. */
     bool restart_in_code;
@@ -136,14 +137,18 @@ sw_status swi_params_resolve(const swi_params_source *sources, size_t count,
 
 /* The keys that an engine may leave unused. The library itself acts on the others, or checks them
  * against the engine's capabilities. */
-static const char *const optional_keys[] = {"aggregators", "buffer_size", "sync",
-                                            "io_path",     "async",       "commit_every",
-                                            "compression", "variables",   NULL};
+static const char *const optional_keys[] = {
+    "aggregators",  "buffer_size", "sync",      "io_path",       "async",
+    "commit_every", "compression", "variables", "write_threads", NULL};
 
 static bool is_listed(const char *key, const char *const *list) {
     while (*list && strcmp(*list, key) != 0)
         list++;
     return *list != NULL;
+}
+
+static void turn_off(sw_compression *compression) {
+    *compression = (sw_compression){0};
 }
 
 sw_status swi_params_fit(swi_params *params, const sw_engine *engine, sw_error *error) {
@@ -159,6 +164,8 @@ sw_status swi_params_fit(swi_params *params, const sw_engine *engine, sw_error *
     settings->buffer_size = swi_min(settings->buffer_size, settings->data_limit);
     if (engine->fit_settings)
         engine->fit_settings(&asked, settings);
+    bool compresses = !engine->keys || is_listed("compression", engine->keys);
+    params->fit_compression = compresses ? engine->fit_compression : turn_off;
     if (engine->fit_compression) {
         engine->fit_compression(&values->compression);
         swi_rules_change(&values->variables, engine->fit_compression);
@@ -201,4 +208,13 @@ sw_status swi_params_cancel_restart(swi_params *params, sw_error *error) {
 sw_compression swi_params_compression(const swi_params *params, const char *variable) {
     const sw_compression *special = swi_rules_find(&params->values.variables, variable);
     return special ? *special : params->values.compression;
+}
+
+sw_status swi_params_parse_compression(const swi_params *params, const char *text,
+                                       sw_compression *compression, sw_error *error) {
+    if (swi_compression_parse(text, compression, &(swi_diagnostic){.error = error}) != SW_OK)
+        return swi_add_context(error, "compression");
+    if (params->fit_compression)
+        params->fit_compression(compression);
+    return SW_OK;
 }

@@ -59,4 +59,8 @@ sw_status swi_params_cancel_restart(swi_params *params, sw_error *error);
 /* The compression of one variable, with a codec's default level filled in. */
 sw_compression swi_params_compression(const swi_params *params, const char *variable);
 
+/* A definition's own compression, fitted to the engine like the others. */
+sw_status swi_params_parse_compression(const swi_params *params, const char *text,
+                                       sw_compression *compression, sw_error *error);
+
 #endif

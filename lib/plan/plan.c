@@ -1,5 +1,7 @@
 #include "plan/plan.h"
 
+#include "plan/tiles.h"
+
 #define MANY_REQUESTS (SWI_PLAN_BYTES / 2 / sizeof(swi_request))
 
 /* A row of up to this size costs less to copy from a buffer than to read in several parts. */
@@ -7,6 +9,12 @@
 
 static void scatter_request(const swi_request *request, const char *bytes) {
     const swi_chunk_range *chunks = &request->chunks;
+    if (request->block->grid.tile) {
+        swi_scatter scatter;
+        size_t size = swi_scatter_for_tile((const void *)request->block, chunks->start, &scatter);
+        swi_scatter_bytes(&scatter, 0, (sw_string){bytes, size});
+        return;
+    }
     swi_scatter_bytes(&((const swi_planned_region *)request->block)->scatter, chunks->start,
                       (sw_string){bytes, chunks->end - chunks->start});
 }
@@ -96,23 +104,57 @@ static swi_request next_request(const sw_plan *plan, const swi_planned_region *r
     swi_chunk_range chunks = swi_chunks_between(block, extents, at->offset,
                                                 swi_scatter_reach(&region->scatter, at, gap));
     char *target = choose_target(region, at, plan->threads, &chunks);
-    if (chunks.end == block->grid.raw_size)
+    if (chunks.end == block->grid.end)
         at->offset = UINT64_MAX;
     else
         swi_scatter_seek(&region->scatter, chunks.end, at);
     return (swi_request){block, chunks, target};
 }
 
+static sw_status make_room(sw_plan *plan, swi_chunk_reader *reader, sw_error *error) {
+    return plan->batch.count < plan->capacity || grow(plan) ? SW_OK : run(plan, reader, error);
+}
+
+/* Where a tile goes if it is wanted whole and as it is; or NULL. */
+static char *target_of_tile(const swi_tiled_region *region, uint64_t number) {
+    swi_scatter scatter;
+    size_t size = swi_scatter_for_tile(region, number, &scatter);
+    const swi_axis *row = scatter.axes;
+    return scatter.ndim == 1 && row->count * scatter.unit == size && row->target == scatter.unit
+               ? scatter.target
+               : NULL;
+}
+
+static sw_status plan_tiles(sw_plan *plan, swi_chunk_reader *reader, const swi_stored_block *block,
+                            const sw_region *region, sw_error *error) {
+    swi_tiled_region *planned = (swi_tiled_region *)plan->regions;
+    swi_tiled_region_init(planned, block, region);
+    plan->regions += swi_tiled_region_size(block->grid.ndim);
+    swi_extent_cursor extents = {0};
+    uint64_t first[SW_MAX_DIMS] = {0};
+    do {
+        SW_TRY(make_room(plan, reader, error));
+        uint64_t number = swi_tile_number(planned, first);
+        plan->batch.requests[plan->batch.count++] =
+            (swi_request){&planned->block, swi_chunks_between(block, &extents, number, number + 1),
+                          target_of_tile(planned, number)};
+    } while (swi_next_tile(planned, first));
+    return SW_OK;
+}
+
 sw_status swi_plan_region(sw_plan *plan, swi_chunk_reader *reader, const swi_stored_block *block,
                           int ndim, const uint64_t *count, const sw_region *region,
                           sw_error *error) {
-    bool is_full = (size_t)(plan->regions_end - plan->regions) < sizeof(swi_planned_region);
+    size_t size = block->grid.tile ? swi_tiled_region_size(ndim) : sizeof(swi_planned_region);
+    bool is_full = (size_t)(plan->regions_end - plan->regions) < size;
     if (plan->overlaps || (is_full && !grow(plan))) {
         SW_TRY(run(plan, reader, error));
         plan->overlaps = false;
         forget_regions(plan);
     }
     plan->source = reader->source;
+    if (block->grid.tile)
+        return plan_tiles(plan, reader, block, region, error);
     swi_planned_region *planned = (swi_planned_region *)plan->regions;
     planned->block = *block;
     swi_scatter_init(&planned->scatter, ndim, count, sw_type_size(block->grid.type), region);
@@ -122,8 +164,7 @@ sw_status swi_plan_region(sw_plan *plan, swi_chunk_reader *reader, const swi_sto
     swi_element at;
     swi_scatter_seek(&planned->scatter, 0, &at);
     while (at.offset != UINT64_MAX) {
-        if (plan->batch.count == plan->capacity && !grow(plan))
-            SW_TRY(run(plan, reader, error));
+        SW_TRY(make_room(plan, reader, error));
         plan->batch.requests[plan->batch.count++] = next_request(plan, planned, &extents, &at);
     }
     return SW_OK;

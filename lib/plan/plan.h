@@ -16,7 +16,7 @@
 #define SWI_FEW_REQUESTS 32
 #define SWI_PLAN_BYTES (256 * SWI_KIB) /* of the larger block */
 
-/* A region of one block. */
+/* A region of a block that has no tiles. */
 typedef struct swi_planned_region {
     swi_stored_block block;
     swi_scatter scatter;

@@ -36,6 +36,7 @@ from stepwell._errors import (
     UnsupportedError,
     WriterGoneError,
 )
+from stepwell._jpeg import JPEG
 from stepwell._open import open
 from stepwell._records import DatasetInfo, Held, Range, Stats
 from stepwell._rows import Rows
@@ -43,6 +44,7 @@ from stepwell._series import Series
 from stepwell._writer import Variable, Writer
 
 __all__ = [
+    "JPEG",
     "ArgumentError",
     "Array",
     "Attributes",

@@ -23,6 +23,10 @@ cdef class Array(Child):
     """The number of axes."""
     cdef readonly object first_row
     """The number of its first row if it was written with `join`, and otherwise None."""
+    cdef readonly double error
+    """The error bound: no value is further from what was put. It is 0.0 if none was rounded."""
+    cdef readonly bint jpeg
+    """Whether any block is stored as JPEG, which has no such bound."""
     cdef sw_type element
     cdef sw_layout layout
     cdef uint64_t dims[SW_MAX_DIMS]
@@ -58,6 +62,12 @@ cdef class Block:
     """Its size before compression."""
     cdef readonly uint64_t stored_bytes
     """Its size after compression."""
+    cdef readonly double error
+    """Its own error bound, as in `Array.error`."""
+    cdef readonly bint jpeg
+    """Whether its chunks are JPEG files."""
+    cdef readonly tuple chunk
+    """The shape of the boxes that are each decoded whole; None if its chunks are no such boxes."""
 
 
 cdef Array wrap(Reader reader, sw_array *opened, object name)

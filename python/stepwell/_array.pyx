@@ -1,6 +1,7 @@
 """One variable in one step, and its blocks."""
 cimport cython
 cimport numpy as cnp
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc
 from cpython.object cimport PyObject_RichCompare
 from libc.stdint cimport uint64_t
@@ -9,7 +10,7 @@ from libc.string cimport memcpy
 from stepwell cimport _lib as c
 from stepwell._convert cimport (
     check, dtype_of, from_dims, from_memory, from_range, is_text, name_text, store_strings,
-    take_attributes, to_dims, to_range,
+    take_attributes, to_dims, to_range, to_size,
 )
 from stepwell._reader cimport Child, Reader, closer
 from stepwell._selection cimport Selection, is_advanced, select
@@ -37,7 +38,7 @@ cdef Array wrap(Reader reader, c.sw_array *opened, object name):
     array.name = info.name.decode() if name is None else name
     array.step, array.element, array.layout = info.step, info.type, info.layout
     array.ndim, array.block_count, array.values = info.ndim, info.blocks, info.range
-    array.ranges_stored = info.ranges_stored
+    array.ranges_stored, array.error, array.jpeg = info.ranges_stored, info.error, info.jpeg
     if info.joined:
         array.first_row = info.first_row
     if info.shape:
@@ -109,7 +110,8 @@ def _reopen_array(Reader reader not None, tuple pin, name, element, layout, dims
 def _remake_block(Array array not None, shape, *fields):
     cdef Block block = Block.__new__(Block)
     block.array = array
-    block.index, block.rank, block.start, block.range, block.raw_bytes, block.stored_bytes = fields
+    block.index, block.rank, block.start, block.range = fields[:4]
+    block.raw_bytes, block.stored_bytes, block.error, block.jpeg, block.chunk = fields[4:]
     to_dims(shape, block.dims, "shape")
     return block
 
@@ -132,7 +134,9 @@ cdef class Array(Child):
     def __repr__(self):
         blocks = "block" if self.block_count == 1 else "blocks"
         extent = f"in {self.block_count} local {blocks}" if self.local else self.shape
-        return f"<stepwell.Array {quote(self.name)} at step {self.step}: {self.type} {extent}>"
+        loss = _display.loss_of(self)
+        return (f"<stepwell.Array {quote(self.name)} at step {self.step}: "
+                f"{self.type} {extent}{loss}>")
 
     def _repr_html_(self):
         return _display.as_html(repr(self), _display.of_array, self)
@@ -409,6 +413,8 @@ cdef Block make_block(Array array, const c.sw_block_info *info):
     block.raw_bytes, block.stored_bytes = info.raw_bytes, info.stored_bytes
     block.start = None if array.layout == c.SW_LOCAL else from_dims(array.ndim, info.start)
     block.range = from_range(&info.range)
+    block.error, block.jpeg = info.error, info.jpeg
+    block.chunk = from_dims(array.ndim, info.chunk) if info.chunk else None
     for axis in range(array.ndim):
         block.dims[axis] = info.count[axis]
     return block
@@ -424,7 +430,7 @@ cdef class Block:
 
     def __reduce__(self):
         fields = self.index, self.rank, self.start, self.range, self.raw_bytes, self.stored_bytes
-        return _remake_block, (self.array, self.shape, *fields)
+        return _remake_block, (self.array, self.shape, *fields, self.error, self.jpeg, self.chunk)
 
     def __repr__(self):
         where = "" if self.start is None else f" at {self.start}"
@@ -447,6 +453,27 @@ cdef class Block:
     def read(self, key=(), *, out=None):
         """Return `self[key]`, in `out` if that is given, as `Array.read` does."""
         return self.array.get(key, None, out, self)
+
+    def read_jpeg(self, chunk=0):
+        """Return the bytes of the JPEG file that is a chunk, counting those in row-major order.
+
+        A stored `JPEG` is one chunk. Raises TypeMismatchError unless `jpeg`, or BoundsError.
+        """
+        cdef c.sw_error error
+        cdef size_t size = 0
+        cdef uint64_t number = to_size(chunk, "chunk")
+        cdef char *data = NULL
+        cdef c.sw_array *array = self.array.enter()
+        try:
+            for _ in range(2):  # first for its size
+                file = PyBytes_FromStringAndSize(NULL, size)
+                data = <char *>file if size else NULL
+                with nogil:
+                    status = c.sw_get_jpeg(array, self.index, number, data, size, &size, &error)
+                check(status, &error)
+            return file
+        finally:
+            self.array.reader.release()
 
     def __array__(self, dtype=None, copy=None):
         return as_numpy(self, dtype, copy)

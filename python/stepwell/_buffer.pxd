@@ -18,7 +18,7 @@ cdef class Buffer:
     cdef int ndim
     cdef uint64_t count[SW_MAX_DIMS]
     cdef int64_t strides[SW_MAX_DIMS]
-    cdef bint strided
+    cdef bint strided, jpeg
     cdef uint64_t offset
     cdef const char *data
     cdef size_t size
@@ -31,6 +31,7 @@ cdef class Buffer:
 
 
 cdef Buffer take(object value, sw_type wanted, bint contiguous)
+cdef Buffer take_jpeg(object value, sw_type wanted, int ndim)
 cdef Buffer take_fill(object value, sw_type wanted)
 cdef Buffer take_attribute(object name, object value, sw_attribute *attribute)
 cdef object add_extras(sw_definition *definition, object fill, object attrs)

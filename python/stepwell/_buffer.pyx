@@ -77,6 +77,7 @@ cdef class Buffer:
         block.struct_size = sizeof(c.sw_block)
         block.ndim = self.ndim
         block.count = self.count
+        block.jpeg = self.jpeg
         if self.strided:
             block.memory_strides = self.strides
             block.memory_offset = self.offset
@@ -130,6 +131,17 @@ cdef Buffer take(object value, c.sw_type wanted, bint contiguous):
     if not cnp.PyArray_ISALIGNED(array) or contiguous and not cnp.PyArray_IS_C_CONTIGUOUS(array):
         array = np.array(array, order="C")
     buffer.point_at_numbers(array)
+    return buffer
+
+
+cdef Buffer take_jpeg(object value, c.sw_type wanted, int ndim):
+    """The image gets axes of length 1 in front, up to `ndim`."""
+    cdef Buffer buffer = Buffer.__new__(Buffer)
+    cdef bytes file = value.data
+    buffer.ndim = to_dims((1,) * (ndim - len(value.shape)) + value.shape, buffer.count, "shape")
+    buffer.type = c.SW_UINT8 if wanted == ANY_TYPE else wanted
+    buffer.owner, buffer.jpeg = file, True
+    buffer.data, buffer.size = file, len(file)
     return buffer
 
 

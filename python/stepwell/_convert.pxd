@@ -43,3 +43,4 @@ cdef inline int check(sw_status status, const sw_error *error) except -1:
 
 cdef inline bint is_text(sw_type type) noexcept:
     return type == SW_STRING or type == SW_BYTES
+cdef bytes compression_text(object compression)

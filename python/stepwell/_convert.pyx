@@ -5,6 +5,7 @@ from cpython.number cimport PyNumber_Index
 from cpython.sequence cimport PySequence_Check
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport INT64_MAX, uint64_t, uintptr_t
+from libc.stdlib cimport free
 from libc.string cimport memcpy, memset, strlen, strncmp
 
 from stepwell cimport _lib as c
@@ -14,6 +15,7 @@ import math
 import numbers
 import os
 import re
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -60,6 +62,8 @@ cdef bytes path_bytes(object path):
 
 
 def _plain(value):
+    if isinstance(value, Mapping):
+        return dict(value)
     if isinstance(value, np.generic):
         return value.item()
     return os.fsdecode(value)
@@ -72,6 +76,21 @@ cdef bytes params_text(dict params):
         except (TypeError, ValueError, RecursionError):
             raise ParameterError(f"parameter {quote(key)} cannot be {quote(value)}") from None
     return json.dumps(params, default=_plain).encode()
+
+
+cdef bytes compression_text(object compression):
+    """As sw_definition takes it."""
+    if type(compression) is bytes and b"\0" not in compression:
+        return compression
+    if type(compression) is str and compression.isascii() and compression.isprintable():
+        return compression.encode()
+    try:
+        text = json.dumps(compression, default=_plain, allow_nan=False)
+    except (TypeError, ValueError, RecursionError):
+        text = ""
+    if not text.startswith(("{", '"')):
+        raise ParameterError(f"compression cannot be {quote(compression)}")
+    return text.encode()
 
 
 @cython.final
@@ -99,6 +118,17 @@ cdef class OpenArguments:
         if self.io is not None:
             options.io = self.io
         return options
+
+    def resolve(self):
+        """Return the parameters that a writer would get."""
+        cdef c.sw_error error
+        cdef c.sw_options options = self.options(0)
+        cdef char *text = NULL
+        check(c.sw_resolve_params(self.encoded_path, &options, &text, &error), &error)
+        try:
+            return json.loads(<bytes>text)
+        finally:
+            free(text)
 
     def anchored(self):
         """Return equal arguments that no change of the working folder can affect."""
@@ -348,6 +378,14 @@ def split(length, parts, index):
 def glob_matches(bytes pattern not None, bytes name not None):
     """Return whether a whole name matches a pattern. Both are UTF-8, and no name holds a NUL."""
     return b"\0" not in pattern and c.sw_glob_matches(pattern, name)
+
+
+def jpeg_shape(bytes file):
+    cdef c.sw_error error
+    cdef int ndim = 0
+    cdef uint64_t shape[3]
+    check(c.sw_jpeg_shape(<const char *>file, len(file), &ndim, shape, &error), &error)
+    return from_dims(ndim, shape)
 
 
 def reindex(path):

@@ -67,12 +67,16 @@ def _shape(array: Array) -> str:
     return f"({', '.join(f'{_cell(dim)}: {length}' for dim, length in pairs)})"
 
 
+def loss_of(array: Array) -> str:
+    return f", error at most {array.error}" if array.error else ", JPEG" * array.jpeg
+
+
 def _array_table(arrays: Iterable[Array], remark: str = "") -> Table:
     def row(array: Array) -> tuple[str, ...]:
         extremes = array._quick_range() or ()
         bounds = [f"{n:.6g}" if isinstance(n, float) else str(n) for n in extremes]
         joined = f" from row {array.first_row}" if array.joined else ""
-        shape = _shape(array) + joined
+        shape = _shape(array) + joined + loss_of(array)
         return _cell(array.name), array.type, shape, str(array.step), *(bounds or ("", ""))
 
     return Table(_ARRAY_COLUMNS, list(map(row, arrays)), remark)

@@ -48,6 +48,7 @@ class _Points:
     owners: Indices  # for each point: its array, its place in the result, its index on some axes
     places: Indices
     indices: dict[int, Indices]
+    chunk: tuple[int, ...] | None = None  # of a typical block
 
     def take(self, which: Indices | slice) -> _Points:
         indices = {axis: along[which] for axis, along in self.indices.items()}
@@ -180,11 +181,16 @@ def _read_as(points: _Points, values: NDArray[Any]) -> None:
     array = points.arrays[0]
     if values.size == 0:
         return
+    block = _typical_block(points)
+    tile_bytes = _tile_bytes(points, block)
+    chunk = None if block is None else block.chunk
+    if chunk and math.prod(chunk) * array.dtype.itemsize <= _BUFFER_BYTES:
+        points = replace(points, chunk=chunk)
     if array.dtype == values.dtype:
-        _read(points, values, _tile_bytes(points))
+        _read(points, values, tile_bytes)
         return
     narrow = new_result(array.type, (len(points.places), *values.shape[1:]))
-    _read(replace(points, places=np.arange(len(narrow))), narrow, _tile_bytes(points))
+    _read(replace(points, places=np.arange(len(narrow))), narrow, tile_bytes)
     try:
         values[points.places] = cast(narrow, values.dtype, False)
     except TypeMismatchError:
@@ -194,16 +200,22 @@ def _read_as(points: _Points, values: NDArray[Any]) -> None:
         ) from None
 
 
-def _tile_bytes(points: _Points) -> int:
-    """Judges how the array is stored by the largest of a few blocks."""
-    array, block = points.arrays[0], points.block
-    if block is None:
-        count = len(blocks := array.blocks)
-        samples = [blocks[i] for i in {0, count // 2, count - 1} if 0 <= i < count]
-        block = max(samples, key=lambda sample: sample.raw_bytes, default=None)
+def _typical_block(points: _Points) -> Block | None:
+    """The largest of a few, by which to judge how the array is stored."""
+    if points.block is not None:
+        return points.block
+    count = len(blocks := points.arrays[0].blocks)
+    samples = [blocks[i] for i in {0, count // 2, count - 1} if 0 <= i < count]
+    return max(samples, key=lambda sample: sample.raw_bytes, default=None)
+
+
+def _tile_bytes(points: _Points, block: Block | None) -> int:
+    array = points.arrays[0]
     if block is None or block.raw_bytes == 0 or 0 in block.shape:
         return _TILE_BYTES
-    size = _COMPRESSED_TILE_BYTES if block.stored_bytes < block.raw_bytes else _TILE_BYTES
+    has_small_chunks = array.joined or array.dtype == object
+    is_coarse = block.stored_bytes < block.raw_bytes and not has_small_chunks
+    size = _COMPRESSED_TILE_BYTES if is_coarse else _TILE_BYTES
     if points.block is None:
         # Each box pays for all the blocks that lie side by side.
         size *= math.prod(array.shape[1:]) // math.prod(block.shape[1:])
@@ -213,10 +225,13 @@ def _tile_bytes(points: _Points) -> int:
 
 
 def _read(points: _Points, values: NDArray[Any], tile_bytes: int) -> None:
-    """The arrays are cut into tiles of so many bytes, and a box spans the points of one tile."""
+    """The arrays are cut into their chunks, or else tiles of so many bytes, and a box spans the
+    points of one."""
     shape = (points.arrays[0] if points.block is None else points.block).shape
     tiles = {
-        axis: max(tile_bytes // (values.itemsize * math.prod(shape[axis + 1 :])), 1)
+        axis: points.chunk[axis]
+        if points.chunk
+        else max(tile_bytes // (values.itemsize * math.prod(shape[axis + 1 :])), 1)
         for axis in points.indices
     }
     keys = np.array([points.owners, *(points.indices[axis] // tiles[axis] for axis in tiles)])
@@ -243,7 +258,8 @@ def _read(points: _Points, values: NDArray[Any], tile_bytes: int) -> None:
         except GapError:
             if tile_bytes == 0:
                 raise
-        _read(part, values, tile_bytes // 32)  # The gap may lie between the points.
+        # The gap may lie between the points.
+        _read(replace(part, chunk=None), values, tile_bytes // 32)
 
 
 def _read_halves(points: _Points, values: NDArray[Any], tile_bytes: int) -> None:

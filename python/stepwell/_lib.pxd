@@ -83,6 +83,7 @@ cdef extern from "stepwell.h" nogil:
     const sw_attribute *sw_attributes_at(const sw_attributes *, size_t)
     void sw_attributes_free(sw_attributes *)
     sw_status sw_split(uint64_t, uint64_t, uint64_t, uint64_t *, uint64_t *, sw_error *)
+    sw_status sw_resolve_params(const char *, const sw_options *, char **, sw_error *)
     sw_status sw_reindex(const char *, sw_error *)
 
     # Writing
@@ -110,6 +111,7 @@ cdef extern from "stepwell.h" nogil:
         size_t fill_size
         const sw_attribute *attributes
         size_t attribute_count
+        const char *compression
 
     ctypedef struct sw_block:
         size_t struct_size
@@ -119,7 +121,9 @@ cdef extern from "stepwell.h" nogil:
         const uint64_t *shape
         const int64_t *memory_strides
         uint64_t memory_offset
+        c_bool jpeg
 
+    sw_status sw_jpeg_shape(const void *, size_t, int *, uint64_t *, sw_error *)
     sw_status sw_writer_close(sw_writer *, sw_error *)
     void sw_writer_abandon(sw_writer *)
     const sw_writer_info *sw_writer_describe(const sw_writer *)
@@ -175,6 +179,8 @@ cdef extern from "stepwell.h" nogil:
         c_bool joined
         uint64_t first_row
         c_bool ranges_stored
+        double error
+        c_bool jpeg
 
     ctypedef struct sw_selection:
         size_t struct_size
@@ -207,6 +213,9 @@ cdef extern from "stepwell.h" nogil:
         const uint64_t *count
         sw_range range
         uint64_t raw_bytes, stored_bytes
+        double error
+        c_bool jpeg
+        const uint64_t *chunk
 
     void sw_reader_close(sw_reader *)
     uint64_t sw_step_count(const sw_reader *)
@@ -240,6 +249,8 @@ cdef extern from "stepwell.h" nogil:
     sw_status sw_blocks_open(const sw_array *, uint64_t, const sw_range *, sw_blocks **, sw_error *)
     sw_status sw_blocks_next(sw_blocks *, const sw_block_info **, sw_error *)
     void sw_blocks_close(sw_blocks *)
+    sw_status sw_get_jpeg(const sw_array *, uint64_t, uint64_t, void *, size_t, size_t *,
+                          sw_error *)
 
     sw_status sw_names_open(sw_reader *, const char *, sw_names **, sw_error *)
     sw_status sw_names_next(sw_names *, const char **, sw_error *)

@@ -249,6 +249,15 @@ cdef class Series(Child):
         self.reader.leave(status, &error)
         return from_range(&values)
 
+    @property
+    def error(self):
+        """The greatest of its arrays' error bounds, or 0.0. It looks at every step."""
+        cdef uint64_t position
+        greatest = 0.0
+        for position in range(self.length):
+            greatest = max(greatest, self.array_at(position).error)
+        return greatest
+
     cdef object range_by_step(self):
         cdef uint64_t position
         whole = None

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from stepwell._attributes import Attributes
 from stepwell._convert import OpenArguments
+from stepwell._jpeg import JPEG
 from stepwell._records import Stats
 
 _Dims: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | NDArray[np.integer[Any]]
@@ -78,12 +79,13 @@ class Writer:
         fill: ArrayLike | None = None,
         attrs: Mapping[str, ArrayLike] | None = None,
         dims: str | Sequence[str] | None = None,
+        compression: str | Mapping[str, Any] | None = None,
     ) -> Variable: ...
     def undefine(self, variable: Variable) -> None: ...
     def put(
         self,
         variable: Variable,
-        value: ArrayLike,
+        value: ArrayLike | JPEG,
         *,
         shape: _Dims | None = None,
         start: _Dims | None = None,
@@ -92,7 +94,7 @@ class Writer:
     def write(
         self,
         name: str,
-        value: ArrayLike,
+        value: ArrayLike | JPEG,
         *,
         shape: _Dims | None = None,
         start: _Dims | None = None,
@@ -102,6 +104,7 @@ class Writer:
         fill: ArrayLike | None = None,
         attrs: Mapping[str, ArrayLike] | None = None,
         dims: str | Sequence[str] | None = None,
+        compression: str | Mapping[str, Any] | None = None,
     ) -> None: ...
     def first_row(self, name: str) -> int: ...
     def _define(self, name: str, **arguments: Any) -> Variable: ...

@@ -5,10 +5,10 @@ from libc.string cimport memset
 
 from stepwell cimport _lib as c
 from stepwell._attribute_store cimport open_store
-from stepwell._buffer cimport Buffer, Placement, add_extras, place, take
+from stepwell._buffer cimport Buffer, Placement, add_extras, place, take, take_jpeg
 from stepwell._convert cimport (
-    OpenArguments, dtype_of, from_dims, from_memory, from_stats, name_text, to_dims, to_size,
-    to_type,
+    OpenArguments, compression_text, dtype_of, from_dims, from_memory, from_stats, name_text,
+    to_dims, to_size, to_type,
 )
 from stepwell._guard cimport Guard, reason_text
 
@@ -22,7 +22,9 @@ from stepwell._dims import with_dims
 from stepwell._errors import (
     ArgumentError, Error, OrderError, StaleError, TypeMismatchError, quote,
 )
+from stepwell._jpeg import JPEG
 
+cdef object JPEG_TYPE = JPEG
 cdef dict MODES = {"w": c.SW_REPLACE, "x": c.SW_CREATE, "a": c.SW_APPEND}
 
 
@@ -39,6 +41,7 @@ cdef class _Definition:
     cdef tuple shape  # None unless it is global
     cdef tuple row_shape  # None unless it is joined
     cdef object fill
+    cdef bytes compression
     cdef uint64_t step  # the open or next one when it was made
     cdef bint live, used
 
@@ -46,6 +49,17 @@ cdef class _Definition:
 cdef inline bint is_empty_list(value):
     """An empty list means no rows, though it has neither their type nor their shape."""
     return isinstance(value, (list, tuple)) and not value
+
+
+cdef Buffer take_block(value, c.sw_type wanted, _Definition definition, shape, bint join):
+    """A JPEG file is one image of an array that may hold many."""
+    if type(value) is not JPEG_TYPE:
+        return take(value, wanted, False)
+    if shape is not None:
+        return take_jpeg(value, wanted, np.size(shape))
+    if definition is not None:
+        return take_jpeg(value, wanted, definition.ndim)
+    return take_jpeg(value, wanted, len(value.shape) + join)
 
 
 cdef int start_definition(c.sw_definition *definition, name, bint local, bint join) except -1:
@@ -313,23 +327,26 @@ cdef class Writer:
     # ---- Variables -------------------------------------------------------------------------------
 
     def define(self, name, dtype, shape=None, *, bint local=False, bint join=False, ndim=None,
-               fill=None, attrs=None, dims=None):
+               fill=None, attrs=None, dims=None, compression=None):
         """Define a variable on this rank, until `undefine` or until the result is used and dropped.
 
         With no `shape` it is a scalar. A `local` variable has blocks of `ndim` dimensions (1 unless
         given) and no global shape. With `join`, `shape` is that of one row. Readers get `fill`
-        where nobody wrote. `dims` names the axes. `fill` and `attrs` are copied.
+        where nobody wrote. `dims` names the axes. `fill` and `attrs` are copied. `compression`
+        takes what that parameter does, and overrides the parameters.
 
-        Raises ArgumentError if the name is defined, and TypeMismatchError for a `dtype` that cannot
-        be stored.
+        Raises ArgumentError if the name is defined, ParameterError for a bad `compression`, and
+        TypeMismatchError for a `dtype` that cannot be stored.
         """
         if self.orphans is None and not self.orphan_names or not isinstance(name, str):
-            return self._define(name, dtype, shape, local, join, ndim, fill, attrs, dims)
+            return self._define(name, dtype, shape, local, join, ndim, fill, attrs, dims,
+                                compression)
         arguments = dict(dtype=dtype, shape=shape, local=local, join=join, ndim=ndim, fill=fill,
-                         attrs=attrs, dims=dims)
+                         attrs=attrs, dims=dims, compression=compression)
         return self.load_orphans().define(self, name, arguments)
 
-    def _define(self, name, dtype, shape, bint local, bint join, ndim, fill, attrs, dims):
+    def _define(self, name, dtype, shape, bint local, bint join, ndim, fill, attrs, dims,
+                compression):
         cdef c.sw_definition wanted
         cdef uint64_t sizes[c.SW_MAX_DIMS + 1]
         cdef c.sw_error error
@@ -352,6 +369,9 @@ cdef class Writer:
             if dims is not None:
                 attrs = with_dims(attrs, dims, wanted.ndim)
             _extras = add_extras(&wanted, fill, attrs)
+            if compression is not None:
+                definition.compression = compression_text(compression)
+                wanted.compression = definition.compression
         except Error as refusal:
             raise self.guard.locate(refusal, name) from None
 
@@ -385,7 +405,8 @@ cdef class Writer:
         """Add `value` to the open step as a block at `start`. It may be reused on return.
 
         `shape` reshapes the variable from this put on. `count`, if given, must be the value's
-        shape. The value is cast to the variable's type only if no element can change.
+        shape. The value is cast to the variable's type only if no element can change. It may be a
+        `JPEG`.
 
         Raises OrderError outside a step, StaleError, TypeMismatchError, BoundsError, MismatchError
         for a second shape in one step, or FullError if the engine's buffer is full.
@@ -393,29 +414,32 @@ cdef class Writer:
         self.put_block(self.definition_of(variable), value, shape, start, count)
 
     def write(self, name, value, *, shape=None, start=None, count=None, bint local=False,
-              bint join=False, fill=None, attrs=None, dims=None):
+              bint join=False, fill=None, attrs=None, dims=None, compression=None):
         """Define, put and undefine in one call. `value` may be reused on return.
 
         `shape` defaults to the value's. With `join`, the value is rows that go after those of lower
         ranks and earlier puts. If the name is defined, this is a put to it, which also sets `attrs`
-        and `dims`. Raises as `put` does.
+        and `dims`, and has its own `compression` if that is given. Raises as `put` and `define` do.
         """
         if self.orphans is None and not self.orphan_names or not isinstance(name, str):
-            self.write_block(name, value, shape, start, count, local, join, fill, attrs, dims)
+            self.write_block(name, value, shape, start, count, local, join, fill, attrs, dims,
+                             compression)
             return
         orphans = self.load_orphans()
         with orphans.lock:
             orphans.restore(self, name)
-            self.write_block(name, value, shape, start, count, local, join, fill, attrs, dims)
+            self.write_block(name, value, shape, start, count, local, join, fill, attrs, dims,
+                             compression)
 
     cdef int write_block(self, name, value, shape, start, count, bint local, bint join, fill, attrs,
-                         dims) except -1:
+                         dims, compression) except -1:
         cdef c.sw_definition wanted
         cdef Placement placement
         cdef c.sw_error error
         cdef Buffer buffer
         cdef _Definition definition = None
         cdef bint is_untyped = False
+        cdef bytes text
         try:
             start_definition(&wanted, name, local, join)
             if self.defined:
@@ -431,7 +455,7 @@ cdef class Writer:
                 if definition is not None and definition.layout == c.SW_JOINED:
                     value = np.empty((0, *definition.row_shape))
                 is_untyped = definition is None and self.in_step
-            buffer = take(value, wanted.type, False)
+            buffer = take_block(value, wanted.type, definition, shape, join)
             place(&placement, buffer, shape, start, count)
             wanted.type, wanted.ndim = buffer.type, buffer.ndim
             if wanted.layout != c.SW_LOCAL:
@@ -441,6 +465,9 @@ cdef class Writer:
                 attrs = with_dims(attrs, dims, np.size(dims) if is_untyped else wanted.ndim)
             if fill is not None or attrs is not None:
                 _extras = add_extras(&wanted, fill, attrs)
+            if compression is not None:
+                text = compression_text(compression)
+                wanted.compression = text
         except Error as refusal:
             raise self.guard.locate(refusal, name) from None
 
@@ -480,7 +507,7 @@ cdef class Writer:
         if definition.layout == c.SW_JOINED and is_empty_list(value):
             value = np.empty((0, *definition.row_shape))
         try:
-            buffer = take(value, definition.type, False)
+            buffer = take_block(value, definition.type, definition, shape, False)
             place(&placement, buffer, shape, start, count)
         except Error as refusal:
             raise self.guard.locate(refusal, definition.name) from None
@@ -558,7 +585,7 @@ cdef class Writer:
         return dict(
             dtype=c.sw_type_name(definition.type).decode(), local=local, join=join, dims=None,
             shape=definition.row_shape if join else definition.shape, fill=definition.fill,
-            ndim=definition.ndim if local else None,
+            ndim=definition.ndim if local else None, compression=definition.compression,
             attrs=open_store(self.guard, self, name, &definition.handle).snapshot(),
         )
 

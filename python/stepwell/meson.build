@@ -68,6 +68,7 @@ python.install_sources(
   '_errors.py',
   '_gather.py',
   '_guard.pyi',
+  '_jpeg.py',
   '_mpi.pyi',
   '_open.py',
   '_orphans.py',

@@ -25,8 +25,8 @@ OUTSIDE = [
 LIBRARY = [
     "lib/kernels",
     "lib/base",
-    "lib/storage lib/net lib/chunk lib/attributes lib/json",
-    "compat/params",
+    "lib/storage lib/net lib/attributes lib/json",
+    "compat/params lib/chunk",
     "lib/sort lib/params lib/net/mpi",
     "lib/agree lib/exec",
     "lib/plan",

@@ -6,7 +6,7 @@
 
 #include "cli/slices.h"
 
-#define MAX_OPTIONS 12
+#define MAX_OPTIONS 14
 
 typedef struct option_value {
     enum {

@@ -187,8 +187,8 @@ const command convert_command = {
                ".he5, ADIOS2's BP if in .bp, and by default native; it appears only when it is\n"
                "whole. BP needs the Python packages stepwell and adios2. A NAME may be a glob.\n"
                "Picked steps are numbered anew from 0. Without --compression or --config, a\n"
-               "copy in the same format is compressed as IN was. If IN has data that OUT cannot\n"
-               "hold, there is no OUT without --allow-loss.\n",
+               "copy in the same format is compressed as IN was, but loses nothing more. If IN\n"
+               "has data that OUT cannot hold, there is no OUT without --allow-loss.\n",
     .examples = "  stepwell convert run.sw run.h5 --compression zlib\n"
                 "  stepwell convert run.sw last.bp T --step -1\n"
                 "  stepwell convert run.sw small.sw --compression zstd:9 --shards 4\n"
@@ -197,6 +197,8 @@ const command convert_command = {
     .most_operands = INT_MAX,
     .options = {{"step", 's', STEPS, "numbers and ranges, such as 0,50:100:10,-1"},
                 {"allow-loss", 0, FLAG, "leave out, and name, what OUT cannot hold"},
+                {"error", 0, TEXT("BOUND"), "round arrays of floats by at most this much"},
+                {"relative-error", 0, TEXT("BOUND"), "the same, as a share of each block's range"},
                 OUTPUT_OPTIONS("native, hdf5, bp, bp4 or bp5")},
     .run = run_convert,
 };

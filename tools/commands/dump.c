@@ -97,17 +97,21 @@ static sw_status visit_piece(void *context, const piece *values, sw_error *error
     return SW_OK;
 }
 
-/* A block of another program's HDF5 file is decompressed whole for each piece that crosses it. So
- * where such blocks lie side by side, a piece is made as tall as they are, in a scratch file. */
+/* A chunk, or a block of another program's HDF5 file, is decompressed whole for each piece that
+ * crosses it. So where those lie side by side, a piece is made as tall as they are, in a scratch
+ * file. */
 static sw_status fit_pieces(void *context, const sw_block_info *block, sw_error *error) {
     (void)error;
     dump_part *part = context;
     const sw_array_info *info = part->info;
+    const uint64_t *chunk = info->ranges_stored ? block->chunk : block->count;
     uint64_t band[SW_MAX_DIMS] = {0};
-    bool side_by_side = false;
-    for (int axis = 0; axis < info->ndim; axis++) {
-        band[axis] = axis == 0 ? block->count[0] : part->wanted.axes[axis].count;
-        side_by_side |= axis > 0 && block->count[axis] < info->shape[axis];
+    bool side_by_side = block->jpeg; /* One file may be larger than a piece. */
+    bool is_tall = false;
+    for (int axis = 0; chunk && axis < info->ndim; axis++) {
+        band[axis] = is_tall ? part->wanted.axes[axis].count : chunk[axis];
+        side_by_side |= is_tall && chunk[axis] < (info->shape ? info->shape : block->count)[axis];
+        is_tall |= chunk[axis] > 1;
     }
     double bytes = (double)count_elements(info->ndim, band) * (double)sw_type_size(info->type);
     if (side_by_side && bytes > PIECE_BYTES)
@@ -127,7 +131,9 @@ static sw_status walk_part(void *context, const sw_block_info *block, sw_error *
         add_to_plan(job, &part);
         return output_check();
     }
-    if (!block && !part.info->ranges_stored && !is_text(part.info->type))
+    if (block && block->chunk)
+        TRY(fit_pieces(&part, block, error));
+    else if (!block && part.info->ndim > 1 && !is_text(part.info->type))
         TRY(visit_blocks(job->array, 0, 1, fit_pieces, &part, error));
     if (part.wanted.piece_bytes && !job->buffers.folder)
         job->buffers.folder = temporary_folder();

@@ -47,6 +47,11 @@ static void print_json_range(sw_type type, const sw_range *range) {
     print_number(format_bound(type, range->max), AS_JSON);
 }
 
+static void print_json_loss(double error, bool jpeg) {
+    print(", \"error\": %s, \"jpeg\": %s", format_element(SW_FLOAT64, &error).text,
+          json_bool(jpeg));
+}
+
 static sw_status print_block(void *context, const sw_block_info *block, sw_error *error) {
     (void)error;
     const table_row *row = context;
@@ -58,6 +63,9 @@ static sw_status print_block(void *context, const sw_block_info *block, sw_error
         print("%s{\"rank\": %d, \"start\": %s, \"count\": %s, ", block->index ? ", " : "",
               block->rank, info->layout == SW_LOCAL ? "null" : start.text, count.text);
         print_json_range(info->type, &block->range);
+        print_json_loss(block->error, block->jpeg);
+        print(", \"chunk\": %s",
+              block->chunk ? format_shape(info->ndim, block->chunk, style).text : "null");
         print(", \"raw_bytes\": %" PRIu64 ", \"stored_bytes\": %" PRIu64 "}", block->raw_bytes,
               block->stored_bytes);
         return output_check();
@@ -69,8 +77,13 @@ static sw_status print_block(void *context, const sw_block_info *block, sw_error
     if (block->range.known)
         print(", min %s, max %s", format_bound(info->type, block->range.min).text,
               format_bound(info->type, block->range.max).text);
-    print(", %s stored as %s\n", format_size((double)block->raw_bytes).text,
-          format_size((double)block->stored_bytes).text);
+    print(", %s stored as %s%s", format_size((double)block->raw_bytes).text,
+          format_size((double)block->stored_bytes).text, block->jpeg ? " of JPEG" : "");
+    if (block->chunk)
+        print(" in chunks of %s", format_shape(info->ndim, block->chunk, style).text);
+    if (block->error > 0)
+        print(", error at most %s", format_element(SW_FLOAT64, &block->error).text);
+    print_text("\n");
     return output_check();
 }
 
@@ -89,6 +102,7 @@ static void print_json_row(const table_row *row) {
         print("\"rows\": %" PRIu64 ", \"first_row\": %" PRIu64 ", \"end_row\": %" PRIu64 ", ",
               row->past->rows, row->past->first_row, row->past->end_row);
     print_json_range(row->past->type_varies ? 0 : info->type, &row->past->range);
+    print_json_loss(row->past->error, row->past->jpeg);
     print(", \"block_count\": %" PRIu64 ", \"fill\": ", info->blocks);
     if (info->fill)
         print_element(info->type, info->fill, AS_JSON);
@@ -135,6 +149,10 @@ static void print_text_row(const table_row *row) {
     print_text("\n");
     if (row->past->joined)
         print_joined_rows(row->past);
+    if (row->past->error > 0)
+        print("    lossy: error at most %s\n", format_element(SW_FLOAT64, &row->past->error).text);
+    if (row->past->jpeg)
+        print_text("    lossy: JPEG\n");
     if (row->list->attributes && info->fill) {
         print_text("    fill = ");
         print_element(info->type, info->fill, AS_TEXT);

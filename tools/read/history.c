@@ -42,6 +42,8 @@ sw_status history_add(history *past, const sw_array *array, sw_error *error) {
     for (int axis = 0; axis < axes; axis++)
         past->shape_varies |= info->shape[axis] != past->shape[axis];
     sw_range_merge(&past->range, &range);
+    past->error = info->error > past->error ? info->error : past->error;
+    past->jpeg |= info->jpeg;
     if (!info->joined)
         return SW_OK;
     if (past->rows == 0)

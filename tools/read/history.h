@@ -9,6 +9,8 @@ typedef struct history {
     uint64_t count, first, last; /* of the steps that hold it */
     bool type_varies, shape_varies;
     sw_range range;
+    double error;                      /* the greatest */
+    bool jpeg;                         /* in any step */
     bool joined;                       /* in any step */
     uint64_t rows, first_row, end_row; /* of those steps */
 

@@ -19,19 +19,20 @@ typedef struct piece_walk {
 static void cut_piece(piece_walk *walk) {
     piece *box = &walk->box;
     bool whole = true;
-    uint64_t room = walk->limit;
+    const uint64_t *chunk = walk->wanted->chunk;
+    uint64_t room =
+        greatest(walk->limit / (chunk ? count_elements(walk->info->ndim, chunk) : 1), 1);
     box->elements = 1;
     for (int axis = walk->info->ndim - 1; axis >= 0; axis--) {
         const span *range = &walk->wanted->axes[axis];
         uint64_t left = range->count - box->at[axis];
-        uint64_t count = least(left, room);
+        uint64_t unit = chunk ? chunk[axis] : 1;
+        bool is_uncut = axis >= walk->info->ndim - walk->wanted->whole_axes;
+        uint64_t count = is_uncut ? left : least(left, room * unit);
         if (whole)
             walk->cut_axis = axis;
         whole = whole && count == range->count;
-        if (!whole)
-            room = 1;
-        else if (count > 1)
-            room /= count;
+        room = whole ? greatest(room / divide_up(count, unit), 1) : 1;
         box->count[axis] = count;
         box->elements *= count;
         uint64_t skipped = range->reversed ? left - count : box->at[axis];

@@ -14,6 +14,9 @@ typedef struct region {
     const void *fill;   /* or NULL */
     int whole_axes;     /* This many of the last axes are never cut, whatever their size. */
     size_t piece_bytes; /* 0 for PIECE_BYTES */
+    /* NULL, or the chunks of a whole block. Pieces are then made of those, so that each is decoded
+     * once, and only the pieces are in row-major order, and not their elements. */
+    const uint64_t *chunk;
 } region;
 
 typedef struct piece {

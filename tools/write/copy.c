@@ -18,6 +18,8 @@ typedef struct array_copy {
     sw_definition definition; /* in the output */
     piece_visitor visit;
     const sw_block_info *block;
+    bool is_compressed; /* any block */
+    bool puts_jpeg;     /* the pieces are JPEG files */
 
     uint64_t first_block;  /* Those before it are hidden, and are not copied. */
     double elements, done; /* in the blocks that are copied, and so far */
@@ -42,6 +44,7 @@ static sw_status count_block(void *context, const sw_block_info *block, sw_error
         job->elements = 0;
     }
     job->elements += (double)elements;
+    job->is_compressed |= block->stored_bytes < block->raw_bytes;
     return SW_OK;
 }
 
@@ -81,8 +84,13 @@ static sw_status put_piece(void *context, const piece *box, sw_error *error) {
     for (int axis = 0; axis < info->ndim; axis++)
         start[axis] = job->block->start[axis] + box->at[axis];
     bool global = job->definition.layout == SW_GLOBAL;
-    sw_block block = {SW_SIZED(sw_block), .ndim = info->ndim, .start = global ? start : NULL,
-                      .count = box->count, .shape = global ? info->shape : NULL};
+    sw_block block = {SW_SIZED(sw_block),
+                      .ndim = info->ndim,
+                      .start = global ? start : NULL,
+                      .count = box->count,
+                      .shape = global ? info->shape : NULL,
+                      .jpeg = job->puts_jpeg,
+                      .error = job->block->error};
     TRY(sw_put(team_writer(job->copy->writers, job->rank), job->variable, &block, info->type,
                box->data, box->size, error));
     job->done += (double)box->elements;
@@ -90,9 +98,40 @@ static sw_status put_piece(void *context, const piece *box, sw_error *error) {
     return SW_OK;
 }
 
+/* Each JPEG file becomes a block of its own, which only some layouts allow. */
+static bool can_keep_jpeg(const array_copy *job, int whole_axes) {
+    const sw_block_info *block = job->block;
+    int first = job->info->ndim - whole_axes;
+    return block->jpeg && job->visit == put_piece && !job->copy->settings->recompresses &&
+           !memcmp(block->chunk + first, block->count + first,
+                   (size_t)whole_axes * sizeof(uint64_t));
+}
+
+static sw_status put_jpeg_files(array_copy *job, sw_error *error) {
+    const sw_block_info *block = job->block;
+    piece_reader *buffers = &job->copy->buffers;
+    piece box = {0};
+    for (uint64_t chunk = 0;; chunk++) {
+        TRY(check_interrupt());
+        for (int axis = 0; axis < job->info->ndim; axis++)
+            box.count[axis] = least(block->chunk[axis], block->count[axis] - box.at[axis]);
+        box.bytes = box.elements = count_elements(job->info->ndim, box.count);
+        TRY(sw_get_jpeg(job->array, block->index, chunk, NULL, 0, &box.size, error));
+        TRY(scratch_reserve(&buffers->elements, box.size, buffers->folder, error));
+        box.data = buffers->elements.data;
+        TRY(sw_get_jpeg(job->array, block->index, chunk, box.data, box.size, NULL, error));
+        TRY(put_piece(job, &box, error));
+        int axis = job->info->ndim - 1;
+        for (; axis >= 0 && (box.at[axis] += box.count[axis]) == block->count[axis]; axis--)
+            box.at[axis] = 0;
+        if (axis < 0)
+            return SW_OK;
+    }
+}
+
 static sw_status read_block(void *context, const sw_block_info *block, sw_error *error) {
     array_copy *job = context;
-    region wanted = {.in_block = true, .block = block->index};
+    region wanted = {.in_block = true, .block = block->index, .chunk = block->chunk};
     if (job->info->layout == SW_LOCAL)
         wanted.whole_axes = job->info->ndim;
     else if (job->definition.layout == SW_JOINED)
@@ -100,6 +139,9 @@ static sw_status read_block(void *context, const sw_block_info *block, sw_error 
     for (int axis = 0; axis < job->info->ndim; axis++)
         wanted.axes[axis] = (span){.count = block->count[axis], .stride = 1};
     job->block = block;
+    job->puts_jpeg = can_keep_jpeg(job, wanted.whole_axes);
+    if (job->puts_jpeg)
+        return put_jpeg_files(job, error);
     return read_pieces(&job->copy->buffers, job->array, &wanted, job->visit, job, error);
 }
 
@@ -119,7 +161,8 @@ sw_status copy_array(void *context, const sw_array *array, sw_error *error) {
         .copy = copy, .array = array, .info = sw_array_describe(array), .visit = put_piece};
     TRY(visit_blocks(array, 0, UINT64_MAX, count_block, &job, error));
     choose_ranks(&job);
-    TRY(definitions_take(copy->defined, array, &job.variable, &job.definition, error));
+    const char *compression = settings_compression(copy->settings, job.info, job.is_compressed);
+    TRY(definitions_take(copy->defined, array, compression, &job.variable, &job.definition, error));
     copy->unjoined_rows |= job.info->joined && job.definition.layout != SW_JOINED;
     sw_status status = put_blocks(&job, error);
     sw_status left = leave_rank(&job, status == SW_OK ? error : NULL);
@@ -246,6 +289,7 @@ sw_status copy_dataset(const arguments *given, sw_reader *input, step_copier fil
     SCOPED(settings_release) output_settings settings = {0};
     SCOPED(staging_release) staging output = {.is_dataset = true};
     copier copy = {.reader = input,
+                   .settings = &settings,
                    .attributes_of = NO_STEP,
                    .whole_from = first_step,
                    .first_step = first_step};

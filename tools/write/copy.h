@@ -14,6 +14,7 @@
 
 typedef struct copier {
     sw_reader *reader;
+    const output_settings *settings;
     team *writers;
     definitions *defined;
     piece_reader buffers;

@@ -16,6 +16,7 @@ typedef struct slot {
     sw_layout layout;
     bool joined; /* in the input */
     int ndim;
+    const char *compression;
     sw_string fill; /* data is NULL without one */
     size_t attribute_bytes;
     uint64_t since; /* the step of the input whose attributes it has */
@@ -105,9 +106,10 @@ static sw_status evict(definitions *cache, slot *entry, sw_error *error) {
 }
 
 static sw_status define_in(definitions *cache, slot *entry, const sw_array_info *info,
-                           sw_error *error) {
+                           const char *compression, sw_error *error) {
     TRY(evict(cache, entry, error));
     sw_definition definition = definition_of(cache, info);
+    definition.compression = compression;
     sw_variable variable;
     TRY(sw_define(cache->writer, &definition, &variable, error));
     size_t name_size = strlen(info->name) + 1;
@@ -124,6 +126,7 @@ static sw_status define_in(definitions *cache, slot *entry, const sw_array_info 
                     .layout = definition.layout,
                     .joined = info->joined,
                     .ndim = info->ndim,
+                    .compression = compression,
                     .fill = {info->fill ? name + name_size : NULL, fill.size},
                     .since = NO_STEP,
                     .first_row = definition.first_row};
@@ -134,19 +137,20 @@ static sw_status define_in(definitions *cache, slot *entry, const sw_array_info 
     return SW_OK;
 }
 
-sw_status definitions_take(definitions *cache, const sw_array *array, sw_variable *variable,
-                           sw_definition *definition, sw_error *error) {
+sw_status definitions_take(definitions *cache, const sw_array *array, const char *compression,
+                           sw_variable *variable, sw_definition *definition, sw_error *error) {
     const sw_array_info *info = sw_array_describe(array);
     uint64_t next_step = sw_writer_describe(cache->writer)->step + 1;
     slot *entry = slot_of(cache, info->name);
     if (entry->name && entry->next_step == next_step)
         entry = &cache->slots[SLOTS];
     cache->just_defined = NULL;
-    if (!fits(cache, entry, info) || cache->bytes > BUDGET)
-        TRY(define_in(cache, entry, info, error));
+    if (!fits(cache, entry, info) || entry->compression != compression || cache->bytes > BUDGET)
+        TRY(define_in(cache, entry, info, compression, error));
     *variable = entry->variable;
     *definition = definition_of(cache, info);
     definition->first_row = entry->first_row;
+    definition->compression = compression;
     entry->next_step = next_step;
     entry->next_row = info->joined ? info->first_row + info->shape[0] : 0;
 

@@ -104,22 +104,40 @@ static sw_status choose_engine(builder *self, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status add_compression(builder *self, const char *text, sw_error *error) {
-    const char *colon = strchrnul(text, ':');
-    char *end = NULL;
-    long level = *colon ? strtol(colon + 1, &end, 10) : 0;
-    char codec[16];
-    if (colon - text >= (ptrdiff_t)sizeof codec || (*colon && (end == colon + 1 || *end)))
-        return FAIL(error, WRONG_USAGE, "--compression takes CODEC or CODEC:LEVEL, not %s",
-                    QUOTED(text));
-    (void)snprintf(codec, sizeof codec, "%.*s", (int)(colon - text), text);
+static sw_status add_bound(builder *self, const char *name, const char *key, sw_error *error) {
+    const char *text = option(self->given, name);
+    if (!text)
+        return SW_OK;
+    cJSON *compression = cJSON_GetObjectItemCaseSensitive(self->params, "compression");
+    TRY(added(cJSON_AddStringToObject(compression, key, text), error));
+    return resolve_option(self, name, error);
+}
+
+static sw_status add_compression(builder *self, const char *codec, sw_error *error) {
     cJSON *compression = cJSON_AddObjectToObject(self->params, "compression");
     TRY(added(cJSON_AddStringToObject(compression, "codec", codec), error));
-    if (*colon)
-        TRY(added(cJSON_AddNumberToObject(compression, "level", (double)level), error));
     if (option(self->given, "no-shuffle"))
         TRY(added(cJSON_AddFalseToObject(compression, "shuffle"), error));
-    return resolve_option(self, "compression", error);
+    TRY(resolve_option(self, "compression", error));
+    TRY(add_bound(self, "error", "error", error));
+    return add_bound(self, "relative-error", "relative_error", error);
+}
+
+static bool has_codec(const cJSON *compression, const char *name) {
+    const char *codec =
+        cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(compression, "codec"));
+    return codec && strcmp(codec, name) == 0;
+}
+
+/* The input's values have had their loss, if any. */
+static sw_status make_lossless(cJSON *holder, sw_error *error) {
+    cJSON *compression = cJSON_GetObjectItemCaseSensitive(holder, "compression");
+    cJSON_DeleteItemFromObjectCaseSensitive(compression, "error");
+    cJSON_DeleteItemFromObjectCaseSensitive(compression, "relative_error");
+    if (!has_codec(compression, "jpeg"))
+        return SW_OK;
+    cJSON_DeleteItemFromObjectCaseSensitive(holder, "compression");
+    return added(cJSON_AddStringToObject(holder, "compression", "zstd"), error);
 }
 
 static sw_status inherit_compression(builder *self, sw_reader *input, sw_error *error) {
@@ -130,18 +148,25 @@ static sw_status inherit_compression(builder *self, sw_reader *input, sw_error *
         return is_damage(status, error) ? SW_OK : status;
     cJSON *stored = json ? cJSON_Parse(json) : NULL;
     static const char *const keys[] = {"compression", "variables", NULL};
-    for (const char *const *key = keys; *key && format_of(engine_of(stored)) == self->format;
-         key++) {
+    self->settings->inherits = format_of(engine_of(stored)) == self->format;
+    for (const char *const *key = keys; *key && self->settings->inherits; key++) {
         cJSON *item = cJSON_DetachItemFromObjectCaseSensitive(stored, *key);
         if (item)
             (void)cJSON_AddItemToObjectCS(self->params, *key, item); /* allocates nothing */
     }
     cJSON_Delete(stored);
-    return SW_OK;
+    cJSON *rule, *rules = cJSON_GetObjectItemCaseSensitive(self->params, "variables");
+    cJSON_ArrayForEach(rule, rules) {
+        TRY(make_lossless(rule, error));
+    }
+    return make_lossless(self->params, error);
 }
 
 static sw_status choose_compression(builder *self, sw_reader *input, sw_error *error) {
     const char *text = option(self->given, "compression");
+    if (!text && (option(self->given, "error") || option(self->given, "relative-error")))
+        text = "zstd";
+    self->settings->recompresses = text || option(self->given, "config");
     if (text)
         return add_compression(self, text, error);
     if (option(self->given, "no-shuffle"))
@@ -217,10 +242,27 @@ sw_status settings_choose(const arguments *given, sw_reader *input, output_setti
     builder self = {.given = given, .settings = settings, .params = cJSON_CreateObject()};
     sw_status status = choose(&self, input, error);
     cJSON_Delete(self.params);
-    cJSON_Delete(self.resolved);
+    settings->resolved = self.resolved;
     return status;
 }
 
 void settings_release(output_settings *settings) {
     cJSON_free(settings->text);
+    cJSON_Delete(settings->resolved);
+}
+
+const char *settings_compression(const output_settings *settings, const sw_array_info *info,
+                                 bool is_compressed) {
+    bool is_lossy = info->error > 0 || info->jpeg;
+    if (settings->recompresses || !(is_lossy || (is_compressed && settings->inherits)))
+        return NULL;
+    const cJSON *rule, *holder = settings->resolved;
+    cJSON_ArrayForEach(rule, cJSON_GetObjectItemCaseSensitive(settings->resolved, "variables")) {
+        holder = sw_glob_matches(rule->string, info->name) ? rule : holder;
+    }
+    const cJSON *compression = cJSON_GetObjectItemCaseSensitive(holder, "compression");
+    /* That can only be STEPWELL_CONFIG's, which may be left over from the run that wrote it. */
+    bool loses = has_codec(compression, "jpeg") || cJSON_HasObjectItem(compression, "error") ||
+                 cJSON_HasObjectItem(compression, "relative_error");
+    return has_codec(compression, "none") || (is_lossy && loses) ? "zstd" : NULL;
 }

@@ -8,7 +8,7 @@
 /* Those subcommands share these rows of their tables of options. */
 // clang-format off
 #define PARAMETER_OPTIONS                                                                          \
-    {"compression", 'z', TEXT("CODEC"), "none, zlib, zstd or lz4, with a level as zstd:9"},        \
+    {"compression", 'z', TEXT("CODEC"), "none, zlib, zstd, lz4 or jpeg; a level as zstd:9"},       \
     {"no-shuffle", 0, FLAG, "compress without the byte shuffle"},                                  \
     {"max-shard-size", 0, TEXT("SIZE"), "cut a native OUT's files at this size, or \"none\""},     \
     {"config", 'c', TEXT("FILE"), "a parameter file for OUT"}
@@ -23,7 +23,10 @@ typedef struct output_settings {
     sw_options options;
     int ranks;
     bool native;
-    char *text; /* the JSON of options.params */
+    char *text;             /* the JSON of options.params */
+    struct cJSON *resolved; /* what all sources of parameters come to */
+    bool recompresses;      /* the options say how to compress */
+    bool inherits;          /* or else the parameters say so as the input's did */
 } output_settings;
 
 /* OUT is the second operand. `input` is NULL if Python writes OUT, on ranks of its own. Release the
@@ -31,5 +34,10 @@ typedef struct output_settings {
 sw_status settings_choose(const arguments *given, sw_reader *input, output_settings *settings,
                           sw_error *error);
 void settings_release(output_settings *settings);
+
+/* The compression for the copy of an array, or NULL for that of the parameters. Unless the options
+ * ask for it, a copy loses nothing more, and does not swell for lack of a codec. */
+const char *settings_compression(const output_settings *settings, const sw_array_info *info,
+                                 bool is_compressed);
 
 #endif

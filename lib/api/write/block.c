@@ -102,10 +102,16 @@ sw_status swi_check_block(const sw_block *block, const void *data, size_t size,
     SW_TRY(place(block, checked, error));
     if (!data && size > 0)
         return SW_FAIL(error, SW_E_ARGUMENT, "the buffer is null, but its size is %zu", size);
+    if (block->jpeg) {
+        SW_TRY(swi_decode_put(block, (sw_string){data, size}, checked, error));
+        data = checked->pixels->data;
+        size = checked->pixels->size;
+    }
     SW_TRY(swi_lay_out("block", SWI_PLACEMENT_OF(block), checked->put.type, view, size,
                        &checked->layout, error));
     SW_TRY(check_size(block, size, checked, error));
     view->data = view->elements > 0 ? (const char *)data + checked->layout.offset : "";
     view->contiguous = is_contiguous(view);
+    SW_TRY(swi_set_error_bound(block, &checked->put, error));
     return swi_check_strings(checked->put.type, view, error);
 }

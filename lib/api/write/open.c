@@ -19,6 +19,7 @@ static void free_writer(sw_writer *writer, bool alone) {
     swi_attr_map_free(&writer->inherited_late);
     swi_bytes_free(&writer->pointers);
     swi_bytes_free(&writer->released);
+    swi_bytes_free(&writer->compression_text);
     swi_opened_free(&writer->opened);
     swi_free(writer);
 }

@@ -40,9 +40,20 @@ static sw_status prepare_reshape(const sw_writer *writer, swi_definition *defini
                                                                         : SW_NO_MEMORY(error);
 }
 
-static sw_status put_defined(sw_writer *writer, swi_definition *definition, const sw_block *block,
-                             sw_type type, const void *data, size_t size, sw_error *error) {
+/* A lack of memory fails the step, as it does in the engine. */
+static sw_status check_put(sw_writer *writer, const sw_block *block, const void *data, size_t size,
+                           swi_checked_put *checked, sw_error *error) {
+    sw_status status = swi_check_block(block, data, size, checked, error);
+    return status == SW_E_MEMORY ? swi_fail_step(writer, status, error, checked->put.name.data)
+                                 : status;
+}
+
+static sw_status put_defined(sw_writer *writer, swi_definition *definition,
+                             const sw_compression *compression, const sw_block *block, sw_type type,
+                             const void *data, size_t size, sw_error *error) {
+    SWI_AUTO(swi_bytes_free) swi_bytes pixels = {0};
     swi_checked_put checked;
+    checked.pixels = &pixels;
     sw_engine_put *put = &checked.put;
     SW_TRY(swi_check_same_type(type, definition->type, error));
     *put = (sw_engine_put){
@@ -51,10 +62,10 @@ static sw_status put_defined(sw_writer *writer, swi_definition *definition, cons
         .layout = definition->layout,
         .shape = definition->shape.data ? (const uint64_t *)definition->shape.data : swi_origin,
         .fill = definition->fill ? definition->fill->data : NULL,
-        .compression = &definition->compression,
+        .compression = compression,
         .first_row = definition->first_row};
     checked.view.ndim = definition->ndim;
-    SW_TRY(swi_check_block(block, data, size, &checked, error));
+    SW_TRY(check_put(writer, block, data, size, &checked, error));
     bool reshapes =
         block->shape && !swi_equal(shape_bytes(put), swi_bytes_view(&definition->shape));
     if (reshapes)
@@ -90,7 +101,8 @@ sw_status sw_put(sw_writer *writer, sw_variable variable, const sw_block *block,
     if (status == SW_OK)
         status = SWI_READ_SIZED(sw_block, block, &place, &cause);
     if (status == SW_OK)
-        status = put_defined(writer, definition, &place, type, data, size, &cause);
+        status = put_defined(writer, definition, &definition->compression, &place, type, data, size,
+                             &cause);
     return swi_writer_report(writer, status, &cause, definition ? definition->node.key.data : NULL,
                              error);
 }
@@ -132,7 +144,10 @@ static sw_status write_to_defined(sw_writer *writer, swi_definition *definition,
         block->ndim = given->ndim;
         block->shape = given->shape ? given->shape : swi_origin;
     }
-    SW_TRY(put_defined(writer, definition, block, given->type, data, size, error));
+    sw_compression compression = definition->compression;
+    if (given->compression)
+        SW_TRY(swi_compression_of(writer, given, &compression, error));
+    SW_TRY(put_defined(writer, definition, &compression, block, given->type, data, size, error));
     sw_status status =
         swi_set_attributes(writer, definition, given->attributes, given->attribute_count, error);
     return swi_fail_step(writer, status, error, definition->node.key.data);
@@ -154,7 +169,10 @@ static sw_status write_once(sw_writer *writer, const sw_definition *given,
     if (defined)
         return write_to_defined(writer, defined, definition, &block, data, size, error);
     swi_checked_put checked;
-    sw_compression compression = swi_params_compression(writer->opened.params, name.data);
+    SWI_AUTO(swi_bytes_free) swi_bytes pixels = {0};
+    sw_compression compression;
+    SW_TRY(swi_compression_of(writer, definition, &compression, error));
+    checked.pixels = &pixels;
     checked.view.ndim = definition->ndim;
     checked.put = (sw_engine_put){.name = name,
                                   .type = definition->type,
@@ -164,7 +182,7 @@ static sw_status write_once(sw_writer *writer, const sw_definition *given,
                                   .compression = &compression,
                                   .ends = definition->attribute_count == 0,
                                   .first_row = definition->first_row};
-    SW_TRY(swi_check_block(&block, data, size, &checked, error));
+    SW_TRY(check_put(writer, &block, data, size, &checked, error));
     SW_TRY(hand_to_engine(writer, &checked.put, error));
     for (size_t i = 0; i < definition->attribute_count; i++)
         swi_remember_put_value(&writer->definitions, name, &definition->attributes[i]);

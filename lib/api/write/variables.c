@@ -88,8 +88,10 @@ static sw_status define(sw_writer *writer, const sw_definition *given, sw_defini
     if (swi_definitions_find(&writer->definitions, name))
         return SW_FAIL(error, SW_E_ARGUMENT,
                        "it is defined already; reuse that definition, or undefine it");
+    sw_compression compression;
+    SW_TRY(swi_compression_of(writer, copy, &compression, error));
     SW_TRY(swi_definitions_add(&writer->definitions, copy, &made, error));
-    made->compression = swi_params_compression(writer->opened.params, copy->name);
+    made->compression = compression;
     made->defined_in = writer->info.in_step ? writer->attempt : 0;
     made->made_at = swi_timestamp(writer->info.step, writer->info.in_step);
     writer->definitions.shared = writer->info.ranks > 1;

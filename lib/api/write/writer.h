@@ -22,6 +22,8 @@ struct sw_writer {
     swi_attr_map attributes;      /* the dataset's */
     swi_attr_map inherited_late;  /* an earlier writer's late entries, until a step commits them */
     swi_bytes pointers, released; /* the changes and the released digests of the next update */
+    swi_bytes compression_text;   /* the last that a definition gave, and what it came to */
+    sw_compression compression;
 
     uint64_t attempt; /* counts the steps begun, whether or not they committed */
     bool failed;      /* the open step has failed on this rank */
@@ -75,6 +77,7 @@ typedef struct swi_checked_put {
     sw_view view;
     uint64_t count[SW_MAX_DIMS];
     swi_layout layout;
+    swi_bytes *pixels; /* the caller's, for those of a JPEG file */
 } swi_checked_put;
 
 /* Checks a block against its variable and its buffer. The caller has set the put's type, layout and
@@ -82,5 +85,18 @@ typedef struct swi_checked_put {
  * if the block has one. */
 sw_status swi_check_block(const sw_block *block, const void *data, size_t size,
                           swi_checked_put *checked, sw_error *error);
+
+/* ---- compression.c ---- */
+
+/* The definition's own compression, or else that of the parameters. */
+sw_status swi_compression_of(sw_writer *writer, const sw_definition *definition,
+                             sw_compression *compression, sw_error *error);
+
+/* Checks a JPEG file against the block's count, and decodes it into checked->pixels. */
+sw_status swi_decode_put(const sw_block *block, sw_string file, swi_checked_put *checked,
+                         sw_error *error);
+
+/* Sets the two errors of a put that is otherwise complete. */
+sw_status swi_set_error_bound(const sw_block *block, sw_engine_put *put, sw_error *error);
 
 #endif

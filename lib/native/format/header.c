@@ -10,7 +10,11 @@
 #define CLOSED 1U
 #define HAS_DROPPED_ROWS 2U
 #define READ_ATTEMPTS 3
-#define REPLACING "replacing" /* the one required feature */
+
+/* The required features: bit 0 of the index for a replacement, and bit 1 for array codecs. */
+static const char *const feature_lists[] = {"", "replacing", "array-codecs",
+                                            "replacing array-codecs"};
+#define FEATURE_LISTS (sizeof feature_lists / sizeof *feature_lists)
 
 typedef struct copy {
     char magic[8];
@@ -62,12 +66,14 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
         return SW_FAIL(error, SW_E_UNSUPPORTED,
                        "it is in format %" PRIu32 ", and this library reads format %d",
                        stored->version, SWI_FORMAT);
-    size_t features = strnlen(stored->required_features, sizeof stored->required_features);
-    bool replacing =
-        swi_equal((sw_string){stored->required_features, features}, swi_string(REPLACING));
-    if (features > 0 && !replacing)
+    size_t size = strnlen(stored->required_features, sizeof stored->required_features);
+    size_t features = 0;
+    while (features < FEATURE_LISTS && !swi_equal((sw_string){stored->required_features, size},
+                                                  swi_string(feature_lists[features])))
+        features++;
+    if (features == FEATURE_LISTS)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "it needs features that this library lacks: %s",
-                       sw_quote(stored->required_features, features).text);
+                       sw_quote(stored->required_features, size).text);
     if (stored->epoch > UINT32_MAX || stored->base_steps > UINT64_MAX >> 8 ||
         stored->durable_steps > UINT64_MAX >> 8 || !is_sane(stored->attributes) ||
         !is_sane(stored->settings) || !is_segment_size(stored->segment_size) ||
@@ -81,7 +87,8 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
                            .epoch = (uint32_t)stored->epoch,
                            .closed = stored->flags & CLOSED,
                            .has_dropped_rows = stored->flags & HAS_DROPPED_ROWS,
-                           .replacing = replacing,
+                           .replacing = features & 1,
+                           .array_codecs = features & 2,
                            .base_steps = stored->base_steps,
                            .durable_steps = stored->durable_steps,
                            .first_step = stored->first_step,
@@ -210,8 +217,8 @@ sw_status swi_header_write(sw_file *file, swi_header *header, bool durable, sw_e
                    .segment_size = header->identity.segment_size,
                    .first_step = header->first_step};
     memcpy(stored.magic, SWI_MAGIC, sizeof stored.magic);
-    if (header->replacing)
-        memcpy(stored.required_features, REPLACING, sizeof REPLACING);
+    const char *features = feature_lists[header->replacing | header->array_codecs << 1];
+    memcpy(stored.required_features, features, strlen(features) + 1);
     stored.checksum = checksum_of(&stored);
     sw_string bytes = {(const char *)&stored, sizeof stored};
     /* The copy that the last update left unsynced goes first. */

@@ -27,6 +27,7 @@ typedef struct swi_header {
     bool closed;
     bool has_dropped_rows;  /* the file `rows` is valid, and must exist */
     bool replacing;         /* its files may still have their prefix */
+    bool array_codecs;      /* some block may have tiles, methods or an error */
     uint64_t base_steps;    /* the step count at the last open for writing, or close */
     uint64_t durable_steps; /* so many steps have been synced */
     uint64_t first_step;    /* those before it are dropped */

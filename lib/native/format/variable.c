@@ -1,13 +1,22 @@
 #include "native/format/variable.h"
 
+#include <math.h>
+
 #include "base/types.h"
+#include "chunk/jpeg.h"
 
 /* The room that an item takes at most, its extents aside. */
-#define ITEM_VARINTS (2 * SW_MAX_DIMS + 13)
+#define ITEM_VARINTS (3 * SW_MAX_DIMS + 14)
 
-#define MIN_CHUNK_SHIFT 10
-#define MAX_CHUNK_SHIFT 20
 #define MAX_EXTENT_SHIFT 24
+#define MAX_TILED_EXTENT_SHIFT 14
+
+/* The bits of the byte in front of a range. */
+enum {
+    HAS_RANGE = 1,
+    HAS_ERROR = 2,
+    IS_JPEG = 4
+};
 
 static char *put_number(char *at, sw_number number) {
     uint64_t bits = number.as.uint64;
@@ -21,34 +30,46 @@ static inline sw_number take_number(swi_parser *parser, sw_type type) {
     return (sw_number){type, {.uint64 = type == SW_INT64 ? (bits >> 1) ^ (0 - (bits & 1)) : bits}};
 }
 
-static char *put_range(char *at, const sw_range *range) {
-    *at++ = (char)range->known;
-    return range->known ? put_number(put_number(at, range->min), range->max) : at;
+static char *put_range(char *at, const sw_range *range, swi_loss loss) {
+    *at++ = (char)((range->known ? HAS_RANGE : 0) | (loss.error > 0 ? HAS_ERROR : 0) |
+                   (loss.jpeg ? IS_JPEG : 0));
+    at = range->known ? put_number(put_number(at, range->min), range->max) : at;
+    return loss.error > 0 ? swi_put(at, &loss.error, sizeof loss.error) : at;
 }
 
-static inline sw_range take_range(swi_parser *parser, sw_type element) {
+static inline void take_range(swi_parser *parser, sw_type element, swi_item *item) {
     sw_type type = swi_number_type(element);
-    sw_range range = {.known = swi_take_at_most(parser, type != 0)};
-    if (range.known) {
-        range.min = take_number(parser, type);
-        range.max = take_number(parser, type);
+    uint64_t bits = swi_take_at_most(parser, HAS_RANGE | HAS_ERROR | IS_JPEG);
+    item->range = (sw_range){.known = bits & HAS_RANGE};
+    if (item->range.known) {
+        item->range.min = take_number(parser, type);
+        item->range.max = take_number(parser, type);
     }
-    return range;
+    item->loss = (swi_loss){bits & HAS_ERROR ? take_number(parser, SW_FLOAT64).as.float64 : 0,
+                            bits & IS_JPEG};
+    if ((item->range.known && !type) || !isfinite(item->loss.error) || item->loss.error < 0)
+        swi_reject(parser);
+}
+
+static void include_loss(swi_loss *loss, swi_loss other) {
+    loss->error = other.error > loss->error ? other.error : loss->error;
+    loss->jpeg |= other.jpeg;
 }
 
 void swi_add_block_details(swi_bytes *bytes, const sw_engine_put *put, const sw_range *range,
-                           const swi_chunk_grid *grid) {
+                           swi_loss loss, const swi_chunk_grid *grid) {
     char *at = swi_begin_record(bytes, ITEM_VARINTS, grid->extents.size);
     if (!at)
         return;
     at = swi_put_varints(at, put->layout == SW_GLOBAL ? put->view->ndim : 0, put->start);
     at = swi_put_varints(at, put->layout == SW_JOINED ? 1 : put->view->ndim, put->view->count);
-    at = put_range(at, range);
+    at = put_range(at, range, loss);
     *at++ = (char)grid->codec;
     *at++ = (char)grid->width;
     *at++ = (char)grid->chunk_shift;
     *at++ = (char)grid->extent_shift;
     at = swi_put_varint(at, grid->raw_size);
+    at = swi_put_varints(at, grid->ndim, grid->tile);
     swi_end_record(bytes, swi_put(at, grid->extents.data, grid->extents.size));
 }
 
@@ -67,7 +88,8 @@ void swi_add_group(swi_bytes *items, const swi_description *description, const s
         swi_put_varints(item, 3, (uint64_t[]){group->level, group->first_rank, group->last_rank});
     at = swi_put_varints(at, axes, group->start);
     at = swi_put_varints(at, description->layout == SW_JOINED ? 1 : axes, group->count);
-    at = swi_put_ref(swi_put_varint(put_range(at, &group->range), group->blocks), group->page);
+    at = put_range(at, &group->range, group->loss);
+    at = swi_put_ref(swi_put_varint(at, group->blocks), group->page);
     if (description->layout == SW_GLOBAL)
         at = swi_put(at, &group->tiling, sizeof group->tiling);
     swi_add_blob(items, (sw_string){item, (size_t)(at - item)});
@@ -100,27 +122,48 @@ static bool payload_fits(const swi_description *description, swi_item *item) {
                                        : grid->raw_size != item->elements * size)
         return false;
     bool may_shuffle = grid->width == size && !swi_is_text(description->type);
-    return (grid->width == 1 || may_shuffle) && grid->chunk_shift >= MIN_CHUNK_SHIFT &&
-           grid->extent_shift >= grid->chunk_shift;
+    return grid->width == 1 || may_shuffle || (grid->width == SWI_ANY_METHOD && grid->codec);
+}
+
+static bool take_tile(swi_parser *parser, int ndim, swi_item *item) {
+    swi_chunk_grid *grid = &item->grid;
+    uint64_t size = sw_type_size(grid->type);
+    for (int axis = 0; axis < ndim; axis++) {
+        item->tile[axis] = swi_take_at_most(parser, item->count[axis]);
+        size *= item->tile[axis];
+    }
+    uint64_t most = item->loss.jpeg ? SWI_LARGEST_JPEG : (uint64_t)1 << SWI_MOST_CHUNK_SHIFT;
+    if (size == 0 || size > most || !grid->codec || swi_is_text(grid->type) ||
+        grid->extent_shift > MAX_TILED_EXTENT_SHIFT)
+        return false;
+    grid->ndim = ndim;
+    grid->count = item->count;
+    grid->tile = item->tile;
+    grid->end = swi_count_tiles(grid);
+    return true;
 }
 
 bool swi_parse_grid(const swi_description *description, swi_item *item) {
     swi_parser parser = swi_parse(item->stored_as);
     swi_chunk_grid *grid = &item->grid;
-    grid->type = description->type;
-    grid->codec = (sw_codec)swi_take_u8(&parser);
+    *grid = (swi_chunk_grid){.type = description->type, .codec = (sw_codec)swi_take_u8(&parser)};
     grid->width = (unsigned)swi_take_at_most(&parser, description->element_size);
-    grid->chunk_shift = (unsigned)swi_take_at_most(&parser, MAX_CHUNK_SHIFT);
+    grid->chunk_shift = (unsigned)swi_take_at_most(&parser, SWI_MOST_CHUNK_SHIFT);
     grid->extent_shift = (unsigned)swi_take_at_most(&parser, MAX_EXTENT_SHIFT);
-    grid->raw_size = swi_take_at_most(&parser, INT64_MAX);
+    grid->end = grid->raw_size = swi_take_at_most(&parser, INT64_MAX);
+    if (!payload_fits(description, item) || item->loss.jpeg != (grid->codec == SW_CODEC_JPEG) ||
+        (item->loss.jpeg && (grid->chunk_shift > 0 || grid->type != SW_UINT8)))
+        return false;
+    if (grid->chunk_shift == 0
+            ? !take_tile(&parser, description->ndim, item)
+            : grid->chunk_shift < SWI_LEAST_CHUNK_SHIFT || grid->extent_shift < grid->chunk_shift)
+        return false;
     grid->extents = (sw_string){parser.at, parser.left};
-    if (!payload_fits(description, item))
-        swi_reject(&parser);
     item->stored_size = 0;
-    uint64_t extent_size = (uint64_t)1 << grid->extent_shift;
-    for (uint64_t at = 0; at < grid->raw_size && !parser.failed; at += extent_size) {
+    uint64_t length = (uint64_t)1 << grid->extent_shift;
+    for (uint64_t at = 0; at < grid->end && !parser.failed; at += length) {
         swi_ref extent = swi_take_ref(&parser);
-        if (extent.size == 0 || extent.size > 2 * extent_size)
+        if (extent.size == 0 || extent.size > (grid->tile ? UINT32_MAX : 2 * length))
             swi_reject(&parser);
         item->stored_size += extent.size;
     }
@@ -139,7 +182,7 @@ void swi_take_item(swi_parser *items, const swi_description *description, swi_it
         take_rows(&parser, description, item);
     else
         take_box(&parser, description, item);
-    item->range = take_range(&parser, description->type);
+    take_range(&parser, description->type, item);
     if (item->level == 0) {
         item->blocks = 1;
         item->stored_as = swi_take_rest(&parser);
@@ -169,6 +212,7 @@ bool swi_summarise_items(sw_string items, const swi_description *description, sw
     group->first_rank = INT32_MAX;
     group->last_rank = group->blocks = group->tiling = 0;
     group->range.known = group->lacks_tiling = false;
+    group->loss = (swi_loss){0};
     for (int axis = 0; axis < description->ndim; axis++)
         group->start[axis] = group->count[axis] = 0;
     for (swi_parser parser = swi_parse(items); parser.left > 0;) {
@@ -184,6 +228,7 @@ bool swi_summarise_items(sw_string items, const swi_description *description, sw
         else if (description->layout == SW_JOINED && (group->count[0] += item.count[0]) > INT64_MAX)
             return false;
         sw_range_merge(&group->range, &item.range);
+        include_loss(&group->loss, item.loss);
     }
     return items.size > 0;
 }
@@ -210,6 +255,7 @@ sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_i
     uint64_t rows = 0;
     uint64_t tiling = 0;
     bool lacks_tiling = false;
+    swi_loss loss = {0};
     variable->part_count = 0;
     for (parser = swi_parse(variable->parts); parser.left > 0; variable->part_count++) {
         swi_item summary;
@@ -220,7 +266,10 @@ sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_i
         sw_range_merge(&info->range, &summary.range);
         tiling = swi_tiling_merge(tiling, summary.tiling);
         lacks_tiling |= summary.lacks_tiling;
+        include_loss(&loss, summary.loss);
     }
+    info->error = loss.error;
+    info->jpeg = loss.jpeg;
     info->tiled = info->joined || (tiling == SW_TILED && !lacks_tiling);
     if (info->joined && !swi_set_rows(&variable->description, rows))
         return SWI_MALFORMED(error, "its number of rows");

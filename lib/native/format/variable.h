@@ -8,6 +8,17 @@
 
 #define SWI_MAX_ITEM_LEVEL 40
 
+/* How values may differ from what was put: as in sw_block_info. */
+typedef struct swi_loss {
+    double error;
+    bool jpeg;
+} swi_loss;
+
+/* Whether a reader of a block must know the format's feature `array-codecs`. */
+static inline bool swi_needs_array_codecs(const swi_chunk_grid *grid, swi_loss loss) {
+    return grid->tile || grid->width == SWI_ANY_METHOD || loss.error > 0;
+}
+
 /* An item is a block, or at a level above 0 a group of items: a reference to a page of them, with
  * their summary. */
 typedef struct swi_item {
@@ -16,6 +27,7 @@ typedef struct swi_item {
     uint64_t blocks;
     uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS]; /* a joined one starts where the last ended */
     sw_range range;
+    swi_loss loss;
 
     swi_ref page;      /* these three are set only in a group */
     uint64_t tiling;   /* of its blocks, by sw_tiling_add */
@@ -25,11 +37,12 @@ typedef struct swi_item {
     sw_string stored_as; /* from which swi_parse_grid sets what follows */
     uint64_t elements, stored_size;
     swi_chunk_grid grid;
+    uint64_t tile[SW_MAX_DIMS];
 } swi_item;
 
 /* A block's item is put together in two places. Its rank encodes the details... */
 void swi_add_block_details(swi_bytes *bytes, const sw_engine_put *put, const sw_range *range,
-                           const swi_chunk_grid *grid);
+                           swi_loss loss, const swi_chunk_grid *grid);
 /* ...and the aggregator, which knows where the payload went, completes it. */
 void swi_add_block(swi_bytes *items, uint64_t rank, uint64_t base, sw_string details);
 

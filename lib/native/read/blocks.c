@@ -156,9 +156,10 @@ sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *er
         if (wanted && !swi_parse_grid(self->description, &self->item))
             return SWI_MALFORMED(error, "a list of blocks");
         if (wanted) {
-            self->info =
-                (sw_block_info){self->index, (int)item->first_rank, item->start,      item->count,
-                                item->range, item->grid.raw_size,   item->stored_size};
+            self->info = (sw_block_info){
+                self->index,     (int)item->first_rank, item->start,       item->count,
+                item->range,     item->grid.raw_size,   item->stored_size, item->loss.error,
+                item->loss.jpeg, item->grid.tile};
             *block = &self->info;
         } else if (item->level == 0 && self->filter->passed_over) {
             ++*self->filter->passed_over;
@@ -195,11 +196,21 @@ sw_status swi_blocks_verify(void *state, sw_error *error) {
     swi_chunk_reader *reader = &self->cache->chunks;
     swi_stored_block block = last_block(self);
     swi_extent_cursor extents = {0};
-    for (swi_chunk_range chunks = {0}; chunks.end < block.grid.raw_size;) {
-        chunks = swi_chunks_between(&block, &extents, chunks.end, block.grid.raw_size);
-        SW_TRY(swi_bytes_resize(&reader->raw, chunks.end - chunks.start, error));
-        SW_TRY(swi_read_chunks(reader, &block, &chunks, reader->raw.data, error));
+    for (swi_chunk_range chunks = {0}; chunks.end < block.grid.end;) {
+        chunks = swi_chunks_between(&block, &extents, chunks.end, block.grid.end);
+        reader->values.chunks.end = 0; /* what it has kept says nothing of the file */
+        SW_TRY(swi_load_chunks(reader, &block, &chunks, &reader->values, error));
     }
+    return SW_OK;
+}
+
+sw_status swi_blocks_jpeg(void *state, uint64_t chunk, sw_string *file, sw_error *error) {
+    blocks *self = state;
+    swi_chunk_reader *reader = &self->cache->chunks;
+    swi_stored_block block = last_block(self);
+    swi_chunk_range chunks = swi_chunks_between(&block, &(swi_extent_cursor){0}, chunk, chunk + 1);
+    SW_TRY(swi_fetch_chunk(reader, &block, &chunks, error));
+    *file = swi_bytes_view(&reader->stored);
     return SW_OK;
 }
 

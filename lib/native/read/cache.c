@@ -62,6 +62,7 @@ void swi_cache_give(swi_cache **taken) {
     if (!cache)
         return;
     cache->chunks.table_of.size = 0;
+    swi_chunk_reader_trim(&cache->chunks);
     if (cache->large_page.bytes.capacity > KEPT_BUFFER) {
         swi_bytes_free(&cache->large_page.bytes);
         cache->large_page.file = 0;

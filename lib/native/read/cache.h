@@ -43,7 +43,7 @@ struct swi_cache {
     uint64_t bad_manifest; /* the checksum of a manifest whose runs were unreadable */
     swi_name_table tail;   /* of the steps after the manifest's */
 
-    swi_bytes text; /* a scratch buffer, as for the text of strings */
+    swi_bytes text; /* a scratch buffer */
     swi_bytes walk; /* the state of blocks.c, kept here so that a small read allocates nothing */
 };
 

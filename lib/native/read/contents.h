@@ -20,6 +20,7 @@ sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **blo
                           sw_error *error);
 sw_status swi_blocks_next(void *blocks, const sw_block_info **block, sw_error *error);
 sw_status swi_blocks_read(void *blocks, const sw_region *region, sw_error *error);
+sw_status swi_blocks_jpeg(void *state, uint64_t chunk, sw_string *file, sw_error *error);
 void swi_blocks_close(void *blocks);
 
 /* Reads and checks all of the block that swi_blocks_next gave last. */

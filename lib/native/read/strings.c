@@ -7,7 +7,7 @@
 typedef struct cursor {
     swi_chunk_reader *reader;
     const swi_stored_block *block;
-    swi_bytes *buffer;
+    swi_decoded *buffer;
     swi_extent_cursor extents;
     uint64_t start, end; /* of the raw bytes in the buffer */
 } cursor;
@@ -27,21 +27,20 @@ static sw_status copy_bytes(cursor *self, uint64_t offset, uint64_t size, uint64
                 self->start = self->end = chunks.end;
                 continue;
             }
-            SW_TRY(swi_bytes_resize(self->buffer, copied, error));
-            SW_TRY(swi_read_chunks(self->reader, self->block, &chunks, self->buffer->data, error));
+            SW_TRY(swi_load_chunks(self->reader, self->block, &chunks, self->buffer, error));
             self->start = chunks.start;
             self->end = chunks.end;
         }
         copied = swi_min(self->end, end) - offset;
-        memcpy(target, self->buffer->data + (offset - self->start), copied);
+        memcpy(target, self->buffer->bytes.data + (offset - self->start), copied);
     }
     return SW_OK;
 }
 
 sw_status swi_read_strings(swi_cache *cache, const swi_stored_block *block, int ndim,
                            const swi_item *item, const sw_region *region, sw_error *error) {
-    cursor ends = {&cache->chunks, block, .buffer = &cache->chunks.raw};
-    cursor text = {&cache->chunks, block, .buffer = &cache->text};
+    cursor ends = {&cache->chunks, block, .buffer = &cache->chunks.values};
+    cursor text = {&cache->chunks, block, .buffer = &cache->chunks.text};
     uint64_t text_start = item->elements * sizeof(uint64_t);
     uint64_t chunk_size = (uint64_t)1 << block->grid.chunk_shift;
     uint64_t end = 0;

@@ -142,6 +142,17 @@ static sw_status commit(swi_journal *journal, swi_commit_plan plan, swi_ref attr
     return closing ? sw_file_finish(&journal->header_file, error) : SW_OK;
 }
 
+/* An older release must not take the step for damage, even after a power cut. */
+sw_status swi_require_array_codecs(swi_journal *journal, sw_error *error) {
+    if (journal->header.array_codecs)
+        return SW_OK;
+    journal->header.array_codecs = true;
+    sw_status status =
+        swi_journal_write_header(journal, journal->settings->sync != SW_SYNC_NONE, error);
+    journal->broken = status != SW_OK;
+    return status;
+}
+
 sw_status swi_commit(swi_journal *journal, swi_commit_plan plan, const swi_step_contents *contents,
                      sw_error *error) {
     SW_TRY(plan.call == SW_CALL_END_STEP ? accept_step(journal, contents, plan.commits, error)

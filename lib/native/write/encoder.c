@@ -2,11 +2,9 @@
 
 #include "base/types.h"
 #include "base/view.h"
+#include "chunk/jpeg.h"
 #include "kernels/kernels.h"
 
-/* A block up to this size is one chunk: reading a table of checksums would cost more than it saves.
- */
-#define LONE_CHUNK_SHIFT 13
 /* Uncompressed chunks go through each pass this many at a time, which the fastest cache holds. */
 #define RAW_BATCH 4
 
@@ -22,34 +20,25 @@ static bool measure_payload(const sw_engine_put *put, uint64_t *size) {
 }
 
 sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, sw_error *error) {
-    sw_codec codec = put->compression->codec;
-    bool shuffle = codec && put->compression->shuffle && !swi_is_text(put->type);
+    uint64_t raw_size;
     encoder->put = put;
     encoder->done = encoder->string = encoder->string_done = encoder->text_size = 0;
     encoder->range.known = false;
     encoder->digest = 0;
-    encoder->grid =
-        (swi_chunk_grid){.codec = codec,
-                         .width = shuffle ? (unsigned)put->view->element_size : 1,
-                         .chunk_shift = codec ? SWI_COMPRESSED_CHUNK_SHIFT : SWI_RAW_CHUNK_SHIFT,
-                         .extent_shift = SWI_EXTENT_SHIFT};
-    if (!measure_payload(put, &encoder->grid.raw_size))
+    if (!measure_payload(put, &raw_size))
         return SW_FAIL(error, SW_E_ARGUMENT, "the strings come to 2^63 bytes or more");
-    if (!codec && encoder->grid.raw_size <= (size_t)1 << LONE_CHUNK_SHIFT)
-        encoder->grid.chunk_shift = LONE_CHUNK_SHIFT;
-    return SW_OK;
+    swi_choose_grid(put, raw_size, &encoder->grid, encoder->tile);
+    return encoder->grid.codec == SW_CODEC_JPEG ? swi_load_jpeg(error) : SW_OK;
 }
 
-static bool lies_in_order(const swi_encoder *encoder) {
-    return encoder->put->view->contiguous && !swi_is_text(encoder->put->type);
-}
-
-bool swi_encoder_is_verbatim(const swi_encoder *encoder) {
-    return lies_in_order(encoder) && encoder->grid.codec == SW_CODEC_NONE;
+bool swi_encoder_gathers(const swi_encoder *encoder) {
+    return !encoder->grid.codec &&
+           (!encoder->put->view->contiguous || swi_is_text(encoder->put->type));
 }
 
 /* The payload of strings is where each one ends, and then all their text. */
-static void gather_strings(swi_encoder *encoder, char *target, size_t size) {
+static void gather_strings(void *context, char *target, size_t size) {
+    swi_encoder *encoder = context;
     const sw_view *view = encoder->put->view;
     const char *end = target + size;
     for (uint64_t i = encoder->done / sizeof(uint64_t); i < view->elements && target < end; i++) {
@@ -79,64 +68,79 @@ static void gather(swi_encoder *encoder, char *target, size_t size) {
         sw_view_copy(view, encoder->done / view->element_size, size / view->element_size, target);
 }
 
-/* `target` is NULL to leave verbatim chunks where they are. */
-static sw_status encode_batch(swi_encoder *encoder, size_t size, char *target, sw_string *stored,
-                              sw_error *error) {
-    const sw_engine_put *put = encoder->put;
-    const swi_chunk_grid *grid = &encoder->grid;
-    sw_string raw = {target, size};
-    if (!target || (grid->codec && lies_in_order(encoder))) {
-        raw.data = put->view->data + encoder->done;
-    } else if (grid->codec) {
-        SW_TRY(swi_bytes_resize(&encoder->gathered, size, error));
-        gather(encoder, encoder->gathered.data, size);
-        raw.data = encoder->gathered.data;
-    } else {
-        gather(encoder, target, size);
-    }
-    encoder->done += size;
-    sw_range_add(&encoder->range, put->type, raw.data, size / put->view->element_size);
-    *stored = raw;
-    if (!grid->codec)
-        return SW_OK;
-    stored->data = target;
-    swi_chunk chunk = {put->type, size, grid->width, put->compression};
-    return swi_compress(&encoder->codecs, &chunk, raw.data, target, &stored->size, error);
-}
-
-static void hash_batch(swi_encoder *encoder, sw_string stored, uint64_t *checksums, size_t chunks) {
-    swi_hash_pieces(stored, (size_t)1 << encoder->grid.chunk_shift, encoder->seed, checksums);
+static void hash_chunks(swi_encoder *encoder, sw_string stored, size_t piece, uint64_t *checksums,
+                        size_t chunks) {
+    swi_hash_pieces(stored, piece, encoder->seed, checksums);
     /* Checksums are well mixed already; this only has to keep their order. */
     for (size_t i = 0; i < chunks; i++)
         encoder->digest = encoder->digest * 0x9e3779b97f4a7c15U + checksums[i];
 }
 
+/* `target` is NULL to leave the caller's bytes where they are. */
+static sw_string encode_raw(swi_encoder *encoder, size_t chunks, char *target) {
+    const sw_engine_put *put = encoder->put;
+    size_t chunk_size = (size_t)1 << encoder->grid.chunk_shift;
+    sw_string all = {target ? target : put->view->data + encoder->done,
+                     swi_extent_end(&encoder->grid, encoder->done) - encoder->done};
+    for (size_t i = 0, at = 0; i < chunks; i += RAW_BATCH, at += RAW_BATCH * chunk_size) {
+        sw_string batch = {all.data + at, swi_min(RAW_BATCH * chunk_size, all.size - at)};
+        if (target)
+            gather(encoder, target + at, batch.size);
+        encoder->done += batch.size;
+        sw_range_add(&encoder->range, put->type, batch.data, batch.size / put->view->element_size);
+        hash_chunks(encoder, batch, chunk_size, &encoder->table[i], swi_min(RAW_BATCH, chunks - i));
+    }
+    return all;
+}
+
+static sw_string encode_given_jpeg(swi_encoder *encoder) {
+    const sw_engine_put *put = encoder->put;
+    encoder->done = encoder->grid.end;
+    sw_range_add(&encoder->range, put->type, put->view->data, put->view->elements);
+    hash_chunks(encoder, put->jpeg, put->jpeg.size, encoder->table, 1);
+    return put->jpeg;
+}
+
+static sw_status encode_compressed(swi_encoder *encoder, size_t chunks, sw_error *error) {
+    swi_chunk_grid *grid = &encoder->grid;
+    char *ends = (char *)&encoder->table[chunks];
+    swi_bytes_clear(&encoder->compressed);
+    for (size_t i = 0, count; i < chunks;) {
+        SW_TRY(swi_compress_chunks(&encoder->compressor, encoder->put, grid, encoder->done,
+                                   gather_strings, encoder, &count, error));
+        encoder->done = swi_min(encoder->done + (count << grid->chunk_shift), grid->end);
+        for (const swi_encoded_chunk *at = encoder->compressor.chunks; count-- > 0; at++, i++) {
+            hash_chunks(encoder, swi_bytes_view(&at->bytes), at->bytes.size, &encoder->table[i], 1);
+            sw_range_merge(&encoder->range, &at->range);
+            swi_add(&encoder->compressed, at->bytes.data, at->bytes.size);
+            uint32_t end = (uint32_t)encoder->compressed.size;
+            memcpy(ends + i * sizeof end, &end, sizeof end);
+        }
+    }
+    /* A block that needs no method is stored as release 1.0 can read it. */
+    bool is_lone = grid->end <= (uint64_t)1 << grid->chunk_shift;
+    if (is_lone && grid->width == SWI_ANY_METHOD && !encoder->compressor.chunks->has_method)
+        grid->width = swi_is_text(grid->type) ? 1 : (unsigned)encoder->put->view->element_size;
+    return swi_bytes_check(&encoder->compressed, error);
+}
+
 sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *extent,
                             sw_error *error) {
     const swi_chunk_grid *grid = &encoder->grid;
-    size_t raw_size = swi_min(grid->raw_size - encoder->done, (size_t)1 << grid->extent_shift);
-    size_t chunk_size = (size_t)1 << grid->chunk_shift;
-    size_t chunks = (raw_size + chunk_size - 1) >> grid->chunk_shift;
-    /* With room for the table too, so that adding it does not move the chunks. */
-    if (out && !swi_bytes_reserve(out, raw_size + sizeof encoder->table))
-        return SW_NO_MEMORY(error);
-    char *target = out ? out->data + out->size : NULL;
-    *extent = (swi_extent){.chunks = {out ? target : encoder->put->view->data + encoder->done, 0}};
-    char *ends = (char *)&encoder->table[chunks];
-    size_t batch = grid->codec ? 1 : RAW_BATCH;
-    for (size_t i = 0; i < chunks; i += batch) {
-        sw_string stored;
-        SW_TRY(encode_batch(encoder, swi_min(batch * chunk_size, raw_size - i * chunk_size),
-                            out ? target + extent->chunks.size : NULL, &stored, error));
-        hash_batch(encoder, stored, &encoder->table[i], swi_min(batch, chunks - i));
-        extent->chunks.size += stored.size;
-        uint32_t end = (uint32_t)extent->chunks.size;
-        if (grid->codec)
-            memcpy(ends + i * sizeof end, &end, sizeof end);
+    size_t chunks =
+        ((swi_extent_end(grid, encoder->done) - encoder->done - 1) >> grid->chunk_shift) + 1;
+    *extent = (swi_extent){0};
+    if (encoder->put->jpeg.size) {
+        extent->chunks = encode_given_jpeg(encoder);
+    } else if (grid->codec) {
+        SW_TRY(encode_compressed(encoder, chunks, error));
+        extent->chunks = swi_bytes_view(&encoder->compressed);
+    } else {
+        extent->chunks = encode_raw(encoder, chunks, out ? out->data + out->size : NULL);
     }
-    extent->checksum = encoder->table[0];
-    if (out)
+    if (out && !grid->codec)
         out->size += extent->chunks.size;
+    extent->checksum = encoder->table[0];
     if (chunks > 1) {
         size_t row = sizeof(uint64_t) + (grid->codec ? sizeof(uint32_t) : 0);
         extent->table = (sw_string){(const char *)encoder->table, chunks * row};
@@ -146,6 +150,6 @@ sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *ex
 }
 
 void swi_encoder_free(swi_encoder *encoder) {
-    swi_codecs_free(&encoder->codecs);
-    swi_bytes_free(&encoder->gathered);
+    swi_compressor_free(&encoder->compressor);
+    swi_bytes_free(&encoder->compressed);
 }

@@ -3,27 +3,25 @@
 #ifndef SWI_ENCODER_H
 #define SWI_ENCODER_H
 
-#include "chunk/codec.h"
 #include "native/format/variable.h"
+#include "native/write/compressor.h"
 
-#define SWI_EXTENT_SHIFT 21
-#define SWI_DIRECT_EXTENT_SHIFT 23    /* a direct write has to be long to pay */
-#define SWI_RAW_CHUNK_SHIFT 12        /* small, so that a small selection reads little */
-#define SWI_COMPRESSED_CHUNK_SHIFT 18 /* large enough for the codecs to do well */
+#define SWI_DIRECT_EXTENT_SHIFT 23 /* a direct write has to be long to pay */
 #define SWI_MOST_CHUNKS ((size_t)1 << (SWI_DIRECT_EXTENT_SHIFT - SWI_RAW_CHUNK_SHIFT))
 
-/* All zero but `seed` is ready. */
+/* All zero but `seed` and the compressor's threads is ready. */
 typedef struct swi_encoder {
     uint64_t seed;
-    swi_codecs codecs;
-    swi_bytes gathered;
+    swi_compressor compressor;
+    swi_bytes compressed; /* the chunks of the last extent */
 
     const sw_engine_put *put;
-    uint64_t done;                           /* bytes of the payload */
+    uint64_t done;                           /* the position of the next chunk */
     uint64_t string, string_done, text_size; /* how far through the strings */
 
     /* The results so far. */
     swi_chunk_grid grid;
+    uint64_t tile[SW_MAX_DIMS];
     sw_range range;
     uint64_t digest; /* tells whether two ranks put the same bytes */
 
@@ -39,13 +37,15 @@ typedef struct swi_extent {
 sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, sw_error *error);
 
 static inline bool swi_encoder_finished(const swi_encoder *encoder) {
-    return encoder->done == encoder->grid.raw_size;
+    return encoder->done == encoder->grid.end;
 }
 
-/* Whether the stored bytes are the caller's own, so that no copy is needed. */
-bool swi_encoder_is_verbatim(const swi_encoder *encoder);
+/* Whether the chunks have to be gathered in a buffer. Otherwise they are the caller's own bytes, or
+ * are compressed into the encoder's memory. */
+bool swi_encoder_gathers(const swi_encoder *encoder);
 
-/* Encodes the next extent, adding its chunks to `out`; for a verbatim block that may be NULL. */
+/* Encodes the next extent. Uncompressed chunks are added to `out`, which must have room for them,
+ * and may be NULL if they need not be gathered. */
 sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *extent,
                             sw_error *error);
 

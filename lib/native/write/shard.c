@@ -115,11 +115,24 @@ static void note_extent(swi_shard *shard, uint64_t offset, const swi_extent *ext
                 (swi_ref){offset, extent->chunks.size + extent->table.size, extent->checksum});
 }
 
+static sw_status make_room_for_extent(swi_shard *shard, size_t size, sw_error *error) {
+    /* With the table too, so that adding it does not move the chunks. */
+    size += sizeof shard->encoder.table;
+    SW_TRY(make_room(shard, size, error));
+    return swi_bytes_reserve(&shard->buffer, size) ? SW_OK : SW_NO_MEMORY(error);
+}
+
 static sw_status buffer_extent(swi_shard *shard, swi_extent *extent, sw_error *error) {
     swi_encoder *encoder = &shard->encoder;
-    uint64_t most = swi_min(encoder->grid.raw_size - encoder->done, (size_t)1 << SWI_EXTENT_SHIFT);
-    SW_TRY(make_room(shard, most + sizeof encoder->table, error));
+    const swi_chunk_grid *grid = &encoder->grid;
+    if (!grid->codec)
+        SW_TRY(make_room_for_extent(shard, swi_extent_end(grid, encoder->done) - encoder->done,
+                                    error));
     SW_TRY(swi_encode_extent(encoder, &shard->buffer, extent, error));
+    if (grid->codec) {
+        SW_TRY(make_room_for_extent(shard, extent->chunks.size, error));
+        swi_add(&shard->buffer, extent->chunks.data, extent->chunks.size);
+    }
     swi_add(&shard->buffer, extent->table.data, extent->table.size);
     return SW_OK;
 }
@@ -137,13 +150,14 @@ static sw_status buffer_block(swi_shard *shard, swi_block_record *block, sw_erro
     return SW_OK;
 }
 
-/* Straight from the caller's memory if possible, and otherwise through the emptied buffer. */
+/* Straight from the caller's or the encoder's memory if possible, and otherwise through the emptied
+ * buffer. */
 static sw_status write_block(swi_shard *shard, swi_block_record *block, sw_error *error) {
     swi_encoder *encoder = &shard->encoder;
-    bool uncopied = swi_encoder_is_verbatim(encoder) && !shard->background;
+    bool uncopied = !swi_encoder_gathers(encoder) && !shard->background;
     if (!uncopied)
         SW_TRY(swi_shard_flush(shard, error));
-    else if (swi_goes_direct(&shard->file.file, encoder->grid.raw_size))
+    else if (!encoder->grid.codec && swi_goes_direct(&shard->file.file, encoder->grid.raw_size))
         encoder->grid.extent_shift = SWI_DIRECT_EXTENT_SHIFT;
     for (bool first = true; !swi_encoder_finished(encoder); first = false) {
         swi_extent extent;
@@ -164,7 +178,7 @@ static uint64_t records_size(const swi_shard *shard) {
 }
 
 static sw_status check_fits(const swi_shard *shard, const sw_engine_put *put, sw_error *error) {
-    uint64_t size = shard->encoder.grid.raw_size;
+    uint64_t size = put->jpeg.size ? put->jpeg.size : shard->encoder.grid.raw_size;
     uint64_t records = records_size(shard) + put->name.size + RECORD_ESTIMATE;
     uint64_t used = shard->charged + (swi_max(records, SWI_SORTER_BUDGET) - SWI_SORTER_BUDGET);
     if (used + size <= shard->buffer_size)
@@ -179,7 +193,7 @@ static sw_status check_fits(const swi_shard *shard, const sw_engine_put *put, sw
 static sw_status place_block(swi_shard *shard, const sw_engine_put *put, swi_block_record *block,
                              sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_BUFFERS);
-    uint64_t size = shard->encoder.grid.raw_size;
+    uint64_t size = put->jpeg.size ? put->jpeg.size : shard->encoder.grid.raw_size;
     if (shard->policy == SW_STORE_HOLD)
         SW_TRY(check_fits(shard, put, error));
     else if (size >= LARGE_BLOCK || size > shard->buffer_size)
@@ -199,7 +213,9 @@ sw_status swi_shard_put(swi_shard *shard, const sw_engine_put *put, sw_error *er
     SW_TRY(swi_bytes_check(&shard->extents, error));
     encoder->grid.extents = swi_bytes_view(&shard->extents);
     swi_bytes_clear(&shard->details);
-    swi_add_block_details(&shard->details, put, &encoder->range, &encoder->grid);
+    swi_loss loss = {put->error + put->earlier_error, encoder->grid.codec == SW_CODEC_JPEG};
+    shard->uses_array_codecs |= swi_needs_array_codecs(&encoder->grid, loss);
+    swi_add_block_details(&shard->details, put, &encoder->range, loss, &encoder->grid);
     SW_TRY(swi_bytes_check(&shard->details, error));
     block.details = swi_bytes_view(&shard->details);
     block.digest = encoder->digest;
@@ -251,7 +267,7 @@ void swi_shard_end_step(swi_shard *shard, bool accepted) {
         shard->accepted_writes = writes_so_far(shard);
     drop_pending(shard);
     shard->charged = 0;
-    shard->shrunk = false;
+    shard->shrunk = shard->uses_array_codecs = false;
 }
 
 void swi_shard_free(swi_shard *shard) {

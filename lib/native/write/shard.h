@@ -25,9 +25,10 @@ typedef struct swi_shard {
     _Atomic uint64_t *end;
 
     swi_bytes buffer;
-    size_t lent;      /* bytes at its start that the background thread has */
-    uint64_t charged; /* the pending bytes that count against buffer_size */
-    bool shrunk;      /* in this step, the buffer has given back its spare memory */
+    size_t lent;            /* bytes at its start that the background thread has */
+    uint64_t charged;       /* the pending bytes that count against buffer_size */
+    bool shrunk;            /* in this step, the buffer has given back its spare memory */
+    bool uses_array_codecs; /* some block of this step does */
 
     swi_write_queue *background;   /* or NULL */
     swi_segmented background_file; /* the shard again, for its thread */

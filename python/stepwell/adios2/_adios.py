@@ -63,7 +63,7 @@ class ADIOS(Handle):
             io.FlushAll()
 
     def DefineOperator(self, name: str, kind: str, parameters: Mapping[str, str] = {}) -> Operator:
-        """Return a new operator. Raises UnsupportedError for a lossy `kind`."""
+        """Return a new operator. Raises UnsupportedError for an unknown `kind`."""
         if name in self._operators:
             raise sw.ArgumentError(f"the operator {quote(name)} is defined already")
         self._operators[name] = Operator(name, kind, parameters)

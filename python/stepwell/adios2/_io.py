@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 import stepwell as sw
 from stepwell._casting import as_array, describe, is_same
+from stepwell._convert import OpenArguments
 from stepwell._errors import quote
 from stepwell._table import Table
 from stepwell.adios2._attribute import AbsentAttribute, Attribute, full_name, owners, to_value
@@ -59,7 +60,6 @@ class IO(Handle):
         self._transports: list[dict[str, str]] = []
         self._sides: list[Reading | Writing] = []  # of the open engines
         self._definitions: Table[Definition] = Table()
-        self._operated: set[str] = set()  # names that may have operations
         self._serials = itertools.count(1)
         self._attributes: _Values = {}
         self._variable_attributes: Table[_Values] = Table()
@@ -126,10 +126,8 @@ class IO(Handle):
         comm = self._adios._comm if comm is None else comm
         side: Reading | Writing
         if mode in (Mode.Write, Mode.Append):
-            operations = self._operations()
-            options = self._options(comm, operations=operations)
-            writer = sw.open(name, "w" if mode is Mode.Write else "a", **options)
-            side = Writing(writer, self, set(operations))
+            writer = sw.open(name, "w" if mode is Mode.Write else "a", **self._options(comm))
+            side = Writing(writer, self)
         elif mode in (Mode.Read, Mode.ReadRandomAccess):
             side = Reading(self._open_dataset(name, comm), comm)
         else:
@@ -137,12 +135,14 @@ class IO(Handle):
         self._sides.append(side)
         return Engine(self, os.fsdecode(name), mode, side)
 
-    def _operations(self) -> dict[str, list[dict[str, str]]]:
-        return {
-            name: [{**added.Parameters(), "type": added.Type()} for added in definition.operations]
-            for name in sorted(self._operated)
-            if (definition := self._definitions.get(name)) and definition.operations
-        }
+    def _rules_for(self, path: Path, operations: dict[str, Any]) -> dict[str, Any]:
+        """Return what the parameter `variables` would come to with these operations."""
+        options = self._options(None, operations=operations)
+        given = OpenArguments(
+            path, options.get("config"), {"adios2": options["adios2"]}, options.get("io")
+        )
+        rules: dict[str, Any] = given.resolve()["variables"]
+        return rules
 
     def _options(self, comm: Comm | None, **settings: Any) -> dict[str, Any]:
         """Return the arguments of `stepwell.open`, which translates ADIOS2's settings."""

@@ -1,4 +1,4 @@
-"""ADIOS2's operators. Only those that compress without loss are accepted."""
+"""ADIOS2's operators. The library translates them into its own compression."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ import stepwell as sw
 from stepwell._errors import quote
 from stepwell.adios2._terms import Absent, Handle
 
-_LOSSLESS = ("blosc", "blosc2", "bzip2", "png", "null", "none")
+_KINDS = ("blosc", "blosc2", "bzip2", "png", "zfp", "sz", "sz3", "mgard", "null", "none")
 
 
 class Operator(Handle):
     """From `ADIOS.DefineOperator`."""
 
     def __init__(self, name: str, kind: str, parameters: Mapping[str, str]) -> None:
-        if kind.lower() not in _LOSSLESS:
+        if kind.lower() not in _KINDS:
             raise sw.UnsupportedError(
-                f"stepwell.adios2 does not support the operator {quote(kind)}; Stepwell only "
-                'compresses without loss, under the parameter "compression"'
+                f"stepwell.adios2 does not support the operator {quote(kind)}, only "
+                f"{', '.join(_KINDS)}"
             )
         self._name, self._kind = name, kind.lower()
         self._parameters = {key: str(value) for key, value in parameters.items()}

@@ -203,7 +203,7 @@ class Variable(Handle):
     # ---- Compression -----------------------------------------------------------------------------
 
     def AddOperation(self, operation: Operator | str, params: Mapping[str, str] = {}) -> int:
-        """Ask for compression, and return the operation's number. It must come before `Open`."""
+        """Ask for compression, from the next put on, and return the operation's number."""
         if isinstance(operation, str):
             added = Operator(operation, operation, params)
         else:
@@ -223,7 +223,7 @@ class Variable(Handle):
         return list(self._definition().operations)
 
     def RemoveOperations(self) -> None:
-        """Remove them, for later opens."""
+        """Remove them, from the next put on."""
         self._redefine(operations=())
 
     SetAccuracy = set_accuracy = unsupported("reading at a chosen accuracy")
@@ -269,5 +269,3 @@ class DefinedVariable(Variable):
 
     def _redefine(self, **changes: Any) -> None:
         self._io._definitions.set(self._name, self._definition()._replace(**changes))
-        if changes.get("operations") and len(self._io._operated) < IN_MEMORY:
-            self._io._operated.add(self._name)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import warnings
 from collections import OrderedDict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -19,6 +18,8 @@ from stepwell.adios2._variable import Definition
 
 if TYPE_CHECKING:
     from stepwell.adios2._io import IO
+
+_ANY = "stepwell.operations"  # a name to translate operations under, which no other rule has
 
 
 @dataclass(slots=True)
@@ -48,13 +49,12 @@ def _fitted(name: str, content: Any, count: Sizes) -> Any:
 class Writing:
     """A put outside a step begins one, and closing ends it."""
 
-    def __init__(self, writer: sw.Writer, io: IO, compressed: set[str]) -> None:
+    def __init__(self, writer: sw.Writer, io: IO) -> None:
         self.writer = writer
         self.in_step = False  # between the script's own BeginStep and EndStep
         self._begins_steps = False
         self._io = io
-        self._compressed = compressed  # the names whose operations the writer was opened with
-        self._warned = False
+        self._translated: tuple[object, Any] = [], None  # the last operations, as a compression
         self._live: OrderedDict[str, _Live] = OrderedDict()
         self._due = dict(io._attributes)  # the dataset's attributes that are not stored yet
 
@@ -95,8 +95,6 @@ class Writing:
         kind, count = definition.kind, definition.count or definition.shape
         if kind is ShapeID.LocalValue:
             count = ()
-        if definition.operations and name not in self._compressed and not self._warned:
-            self._warn_of_operation(name)
         value = _fitted(name, content, count)
         live = self._define(name, definition, len(count))
         self._enter_step()
@@ -108,34 +106,40 @@ class Writing:
         live.step = self.writer.step_index
         self._io._homeless.pop(name, None)
 
-    def _warn_of_operation(self, name: str) -> None:
-        self._warned = True
-        if self.writer.params["compression"]["codec"] == "none":
-            warnings.warn(
-                f"variable {quote(name)}: an operation added after Open has no effect; add it "
-                'before, or set "compression" in the file that STEPWELL_CONFIG names',
-                RuntimeWarning,
-                stacklevel=4,
-            )
+    def _compression(self, name: str, operations: list[dict[str, str]]) -> Any:
+        """None leaves it to the parameters, as when STEPWELL_CONFIG has rules of its own."""
+        if not operations:
+            return None
+        if operations != self._translated[0]:
+            try:
+                rule = self._io._rules_for(self.writer.path, {_ANY: operations}).get(_ANY, {})
+            except sw.ParameterError:
+                self._io._rules_for(self.writer.path, {name: operations})  # to raise with its name
+                raise
+            self._translated = operations, rule.get("compression")
+        return self._translated[1]
 
     def _define(self, name: str, definition: Definition, ndim: int) -> _Live:
         joined = definition.kind is ShapeID.JoinedArray
         row = definition.shape[1:] if joined else None
-        form = definition.dtype, definition.kind, ndim, row
+        operations = [added.Parameters() | {"type": added.Type()} for added in definition.operations]
+        form = definition.dtype, definition.kind, ndim, row, operations
         live = self._live.get(name)
         if live is not None and live.form == form:
             return live
+        compression = self._compression(name, operations)
         if live is not None:
             self.writer.undefine(self._live.pop(name).variable)
         elif len(self._live) >= IN_MEMORY:
             self.writer.undefine(self._live.popitem(last=False)[1].variable)
         dtype = str if definition.dtype.kind in "OU" else definition.dtype
         attrs = self._io._variable_attributes.get(name)
+        options: dict[str, Any] = {"attrs": attrs, "compression": compression}
         if definition.kind in (ShapeID.LocalArray, ShapeID.LocalValue):
-            variable = self.writer.define(name, dtype, local=True, ndim=ndim, attrs=attrs)
+            variable = self.writer.define(name, dtype, local=True, ndim=ndim, **options)
         else:
             shape = definition.shape if row is None else row
-            variable = self.writer.define(name, dtype, shape, join=joined, attrs=attrs)
+            variable = self.writer.define(name, dtype, shape, join=joined, **options)
         live = self._live[name] = _Live(variable, form)
         return live
 
