@@ -155,7 +155,7 @@ sw_status swi_encode_chunk(swi_codecs *codecs, const sw_engine_put *put, const s
     int level =
         grid->codec == asked->codec ? asked->level : swi_codec_table[grid->codec].default_level;
     encoding self = {
-        codecs, {grid->codec, level, false}, chunk, asked->predict && asked->shuffle, out};
+        codecs, {grid->codec, level, SWI_ANY_BYTES}, chunk, asked->predict && asked->shuffle, out};
     sw_string raw = chunk->raw;
     if (grid->width != SWI_ANY_METHOD) {
         SW_TRY(shuffle(codecs, &raw, grid->width, error));

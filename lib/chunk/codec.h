@@ -10,10 +10,17 @@
 
 #include "base/bytes.h"
 
+/* What some bytes are like, which tells a codec how hard to look for repeats. */
+typedef enum swi_texture {
+    SWI_ANY_BYTES,
+    SWI_SPARSE_RESIDUALS, /* what a prediction has left, with runs of one value... */
+    SWI_NOISY_RESIDUALS   /* ...or with hardly any */
+} swi_texture;
+
 typedef struct swi_effort {
     sw_codec codec;
     int level;
-    bool of_residuals; /* the bytes are what a prediction has left, and so mostly noise */
+    swi_texture texture;
 } swi_effort;
 
 typedef struct swi_codec {

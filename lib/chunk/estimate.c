@@ -7,10 +7,11 @@
 #include <math.h>
 
 #define GRAM 5 /* the bytes of the shortest match that pays */
-#define FEWEST_PROBES 32
-#define MOST_PROBES 256
+#define PROBE (2 * GRAM - 1)
+#define FEWEST_PROBES 16
+#define MOST_PROBES 192
 #define FILTER_BITS 17
-#define SLOT_BITS 10
+#define SLOT_BITS 11
 
 #define IS_WANTED ((uint64_t)1 << 62)
 #define IS_SEEN ((uint64_t)1 << 63)
@@ -47,9 +48,11 @@ static void want(search *self, size_t at) {
     *slot_at(self, at) = gram_at(self, at);
 }
 
-/* Whether the gram at a place also starts before it. The places must rise. */
+/* Only every GRAM-th place is looked at. A probe has as many grams, so one of them meets any copy
+ * of all of it, and most copies of a part. The places of probes must rise. */
 static bool repeats(search *self, size_t place) {
-    for (size_t at = self->scanned; at < place; at++) {
+    size_t at = self->scanned;
+    for (; at < place; at += GRAM) {
         uint64_t hash = hash_at(self, at);
         if (__builtin_expect(!(self->filter[hash / 64] >> hash % 64 & 1), 1))
             continue;
@@ -59,12 +62,15 @@ static bool repeats(search *self, size_t place) {
         *slot |= IS_SEEN;
         self->filter[hash / 64] &= ~((uint64_t)1 << hash % 64);
     }
-    self->scanned = place;
-    return *slot_at(self, place) & IS_SEEN;
+    self->scanned = at;
+    uint64_t seen = 0;
+    for (size_t k = 0; k < GRAM; k++)
+        seen |= *slot_at(self, place + k);
+    return seen & IS_SEEN;
 }
 
-/* A probe is a byte, with the gram that ends in it and the one that starts in it. This gives the
- * first of those. Probes are evenly spread, but in step with no period of the data. */
+/* A probe is all grams that share one byte. Probes are evenly spread, but in step with no period of
+ * the data. */
 static size_t probe_at(size_t size, size_t probes, size_t index) {
     size_t share = (size - sizeof(uint64_t)) / probes;
     return index * share + (((share - GRAM) * (uint32_t)(index * 0x9e3779b9U)) >> 32);
@@ -80,24 +86,23 @@ static double entropy(const uint16_t counts[256], size_t total) {
 
 size_t swi_estimate_compressed(sw_string bytes, size_t planes) {
     search self = {.data = bytes.data};
-    size_t probes = swi_min(swi_max(bytes.size / 64, FEWEST_PROBES), MOST_PROBES);
-    for (size_t i = 0; i < probes; i++) {
-        want(&self, probe_at(bytes.size, probes, i));
-        want(&self, probe_at(bytes.size, probes, i) + GRAM - 1);
-    }
+    size_t probes = swi_min(swi_max(bytes.size / 128, FEWEST_PROBES), MOST_PROBES);
+    for (size_t i = 0; i < probes; i++)
+        for (size_t k = 0, at = probe_at(bytes.size, probes, i); k < GRAM; k++)
+            want(&self, at + k);
     double cost = 0, variance = 0;
     for (size_t plane = 0, i = 0; plane < planes; plane++) {
         uint16_t counts[256] = {0};
         size_t first = i, fresh = 0;
         for (; i < (plane + 1) * probes / planes; i++) {
             size_t at = probe_at(bytes.size, probes, i);
-            if (repeats(&self, at) || repeats(&self, at + GRAM - 1))
+            if (repeats(&self, at))
                 continue;
             fresh++;
-            for (size_t k = 0; k < 2 * GRAM - 1; k++)
+            for (size_t k = 0; k < PROBE; k++)
                 counts[(uint8_t)bytes.data[at + k]]++;
         }
-        double each = entropy(counts, fresh * (2 * GRAM - 1));
+        double each = entropy(counts, fresh * PROBE);
         cost += each * (double)fresh;
         variance += each * each * (double)fresh * (1 - (double)fresh / (double)(i - first));
     }

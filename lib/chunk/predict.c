@@ -8,7 +8,7 @@
 /* A sample is some windows of elements, spread over the chunk by the golden ratio so that they fall
  * in step with no axis. */
 #define WINDOW 8
-#define FEWEST_WINDOWS 16
+#define FEWEST_WINDOWS 32
 #define MOST_WINDOWS 64
 #define GOLDEN 0x9e3779b9U
 
@@ -134,6 +134,17 @@ static void move_channels(char *target, sw_string source, size_t width, size_t c
     }
 }
 
+/* Noise has few runs of equal bytes. */
+static swi_texture texture_of(sw_string plane) {
+    unsigned runs = 0;
+    for (uint32_t i = 1; plane.size >= sizeof(uint64_t) && i <= MOST_WINDOWS; i++) {
+        size_t at = ((plane.size - sizeof(uint64_t)) * (uint32_t)(i * GOLDEN)) >> 32;
+        uint64_t bytes = swi_load_u64(plane.data + at);
+        runs += bytes << 8 == (bytes & ~(uint64_t)0xff);
+    }
+    return runs > MOST_WINDOWS / 8 ? SWI_SPARSE_RESIDUALS : SWI_NOISY_RESIDUALS;
+}
+
 /* A plane is a blob: of one byte if all of its bytes are that. */
 static sw_status add_plane(swi_codecs *codecs, swi_effort effort, sw_string plane, swi_bytes *out,
                            sw_error *error) {
@@ -141,6 +152,7 @@ static sw_status add_plane(swi_codecs *codecs, swi_effort effort, sw_string plan
         swi_add_blob(out, (sw_string){plane.data, 1});
         return swi_bytes_check(out, error);
     }
+    effort.texture = texture_of(plane);
     size_t start = out->size;
     size_t room = swi_varint_size(plane.size);
     swi_add_varint(out, plane.size);
@@ -173,7 +185,6 @@ sw_status swi_predict(swi_codecs *codecs, swi_effort effort, const swi_integers 
     }
     swi_add_varints(out, 3, (uint64_t[]){chosen.channels, chosen.from_channels, chosen.lag_count});
     swi_add_varints(out, (int)chosen.lag_count, chosen.lags);
-    effort.of_residuals = true;
     size_t places = size / width / chosen.channels;
     for (size_t at = 0; at < size; at += places)
         SW_TRY(add_plane(codecs, effort, (sw_string){data + at, places}, out, error));
