@@ -91,6 +91,24 @@ static void write_oddities(sw_type type, uint64_t blocks, int names) {
     MUST(sw_writer_close(writer, &error));
 }
 
+/* An image in tiles, whose bytes also make floats that are smooth enough to round. */
+static void write_tiles(sw_type type, const char *compression) {
+    static uint8_t bytes[24 * 32 * 4];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (uint8_t)(i % 4 == 3 ? 0x40 : i / 16 + i % 4);
+    uint64_t shape[] = {24, sizeof bytes / 24 / sw_type_size(type)};
+    sw_definition definition = {
+        SW_SIZED(sw_definition), .name = "tiles",           .type = type, .ndim = 2,
+        .shape = shape,          .compression = compression};
+    sw_writer *writer;
+    sw_error error;
+    MUST(sw_writer_open(DATASET, SW_REPLACE, NULL, &writer, &error));
+    MUST(sw_begin_step(writer, &error));
+    MUST(sw_write(writer, &definition, NULL, bytes, sizeof bytes, &error));
+    MUST(sw_end_step(writer, &error));
+    MUST(sw_writer_close(writer, &error));
+}
+
 struct blob make_seed(size_t index) {
     static const struct scene scenes[] = {{.acts = "."},
                                           {.acts = "...", .joins = true},
@@ -103,11 +121,20 @@ struct blob make_seed(size_t index) {
         int blocks, names;
     } oddities[] = {{SW_BOOL, 2, 0},  {SW_FLOAT16, 3, 1}, {SW_COMPLEX64, 1, 2},
                     {SW_BYTES, 4, 1}, {SW_INT8, 300, 0},  {SW_FLOAT32, 1, 250}};
+    static const struct {
+        sw_type type;
+        const char *compression;
+    } tiled[] = {{SW_UINT16, "{\"codec\": \"lz4\", \"chunk_size\": 1024}"},
+                 {SW_FLOAT32, "{\"codec\": \"zstd\", \"chunk_size\": 1024, \"error\": 0.01}"},
+                 {SW_UINT8, "{\"codec\": \"jpeg\", \"chunk_size\": 2048}"}};
     prepare();
     remove_dataset();
-    if (index >= LENGTH(scenes) + LENGTH(oddities))
+    size_t untiled = LENGTH(scenes) + LENGTH(oddities);
+    if (index >= untiled + LENGTH(tiled))
         return (struct blob){0};
-    if (index < LENGTH(scenes)) {
+    if (index >= untiled) {
+        write_tiles(tiled[index - untiled].type, tiled[index - untiled].compression);
+    } else if (index < LENGTH(scenes)) {
         play(&(struct player){.history = NO_HISTORY}, &scenes[index]);
     } else {
         index -= LENGTH(scenes);

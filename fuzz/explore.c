@@ -72,10 +72,12 @@ static void explore_array(sw_array *array) {
         get_some(array, info->shape, (sw_selection){SW_SIZED(sw_selection)});
     if (sw_blocks_open(array, info->blocks / 2, info->range.known ? &info->range : NULL, &blocks,
                        NULL) == SW_OK) {
-        for (int i = 0; i < 2 && sw_blocks_next(blocks, &block, NULL) == SW_OK && block; i++)
+        for (int i = 0; i < 2 && sw_blocks_next(blocks, &block, NULL) == SW_OK && block; i++) {
+            (void)sw_get_jpeg(array, block->index, 1, buffer, sizeof buffer, NULL, NULL);
             get_some(
                 array, block->count,
                 (sw_selection){SW_SIZED(sw_selection), .in_block = true, .block = block->index});
+        }
         sw_blocks_close(blocks);
     }
     sw_array_close(array);

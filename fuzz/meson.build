@@ -12,6 +12,7 @@ real_kernels = static_library(
 
 fuzz_targets = {
   'dataset': ['dataset.c', 'explore.c', 'blind_kernels.c', serial_team],
+  'chunk': ['chunk.c'],
   'params': ['params.c'],
 }
 
@@ -23,7 +24,15 @@ foreach name, sources : fuzz_targets
     dependencies: story_dep,
   )
   mutate = executable(f'mutate_@name@', 'mutate.c', dependencies: target_dep)
-  test(f'fuzz @name@', mutate, args: '1000', suite: 'faults', timeout: 300)
+  test(
+    f'fuzz @name@',
+    mutate,
+    args: name == 'chunk' ? '50000' : '1000',
+    env: {'STEPWELL_ENGINE_PATH': meson.project_build_root() / 'lib'},
+    depends: jpeg_targets,
+    suite: 'faults',
+    timeout: 300,
+  )
 
   # scripts/torture sets up the build that these need.
   if ' '.join(get_option('c_args')).contains('fuzzer-no-link')

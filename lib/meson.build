@@ -207,6 +207,7 @@ install_headers(
 )
 
 turbojpeg_dep = dependency('libturbojpeg', version: '>=2.1', required: get_option('jpeg'))
+jpeg_targets = []
 if turbojpeg_dep.found()
   jpeg_part = shared_module(
     'jpeg.codec',
@@ -220,7 +221,7 @@ if turbojpeg_dep.found()
     install_dir: get_option('libdir') / 'stepwell-engines',
   )
   # Where the library in the build tree looks for it.
-  jpeg_part_link = custom_target(
+  jpeg_targets += custom_target(
     'jpeg-part-link',
     input: jpeg_part,
     output: 'jpeg-linked',

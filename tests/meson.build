@@ -99,7 +99,7 @@ support_dep = declare_dependency(
 
 foreach name : serial_tests
   program = executable(f'test_@name@', f'test_@name@.c', dependencies: support_dep)
-  test(name, program, suite: 'serial', timeout: 300)
+  test(name, program, depends: jpeg_targets, suite: 'serial', timeout: 300)
 endforeach
 
 test(
@@ -124,6 +124,20 @@ test(
     link_with: core_objects,
     include_directories: core_include,
     dependencies: [support_dep, core_needs],
+  ),
+  suite: 'serial',
+  timeout: 300,
+)
+
+test(
+  'transforms',
+  executable(
+    'test_transforms',
+    'test_transforms.c',
+    link_with: core_objects,
+    include_directories: core_include,
+    c_args: '-ffp-contract=off',
+    dependencies: support_dep,
   ),
   suite: 'serial',
   timeout: 300,

@@ -26,6 +26,7 @@ TEST(defaults_apply_without_parameters) {
               "  \"compression\": {\"codec\": \"none\", \"level\": 0, \"shuffle\": false},\n"
               "  \"variables\": {},\n"
               "  \"read_threads\": \"auto\",\n"
+              "  \"write_threads\": \"auto\",\n"
               "  \"engine_options\": {}\n"
               "}");
     free(json);

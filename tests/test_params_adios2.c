@@ -120,7 +120,7 @@ TEST(bad_and_meaningful_keys_are_refused_by_their_own_name) {
     assert_refused("'transports': [{'type': 'File', 'Library': 'awssdk'}]", "\"awssdk\"");
 }
 
-TEST(lossless_operators_become_codecs_and_lossy_ones_are_named) {
+TEST(operators_become_codecs_and_error_bounds) {
     static const char *const cases[][2] = {
         {"{'type': 'blosc'}", "'lz4'"},
         {"[{'Type': 'Blosc', 'compressor': 'zstd', 'clevel': '5'}]",
@@ -130,6 +130,12 @@ TEST(lossless_operators_become_codecs_and_lossy_ones_are_named) {
         {"[{'type': 'blosc', 'clevel': 0}]", "'none'"},
         {"[{'type': 'null'}, {'type': 'bzip2'}, {'type': 'png'}]", "{'codec': 'zstd', 'level': 9}"},
         {"[{'type': 'png', 'compression_level': 6}]", "{'codec': 'zlib', 'level': 6}"},
+        {"{'type': 'ZFP', 'accuracy': '1e-4'}", "{'codec': 'zstd', 'error': 0.0001}"},
+        {"{'type': 'zfp', 'accuracy': 0}", "'zstd'"},
+        {"{'type': 'sz', 'rel': 0.01}", "{'codec': 'zstd', 'relative_error': 0.01}"},
+        {"{'type': 'mgard', 'tolerance': 0.1, 'mode': 'ABS'}", "{'codec': 'zstd', 'error': 0.1}"},
+        {"{'type': 'mgard', 'accuracy': 0.1}",
+         "{'codec': 'zstd', 'error': 0.1, 'relative_error': 0.1}"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_means(formatted("'operations': {'T': %s}", cases[i][0]).text,
@@ -141,6 +147,7 @@ TEST(lossless_operators_become_codecs_and_lossy_ones_are_named) {
     assert_refused("'operations': {'T': [{'type': 'blosc'}, {'type': 'zfp', 'rate': 8}]}", "\"T\"",
                    "\"zfp\"");
     assert_refused("'operations': {'T': {'type': 'blosc', 'clevel': 10}}", "\"clevel\"", "0 to 9");
+    assert_refused("'operations': {'T': {'type': 'sz', 'accuracy': -1}}", "\"accuracy\"", "from 0");
     assert_refused("'operations': {'T': [{'clevel': 1}]}", "needs a type");
 }
 
@@ -181,7 +188,7 @@ int main(void) {
         scratch_test(a_queue_is_merged_across_sources_and_dropped_with_its_engine),
         cmocka_unit_test(keys_without_effect_are_listed),
         cmocka_unit_test(bad_and_meaningful_keys_are_refused_by_their_own_name),
-        cmocka_unit_test(lossless_operators_become_codecs_and_lossy_ones_are_named),
+        cmocka_unit_test(operators_become_codecs_and_error_bounds),
         cmocka_unit_test(our_keys_beside_the_section_win),
         scratch_test(a_section_without_an_engine_keeps_the_earlier_one),
         scratch_test(append_after_steps_counts_only_on_append),

@@ -50,7 +50,7 @@ def absolute(text: str) -> Path:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="bench/run",
-        description="Benchmark Stepwell beside ADIOS2, HDF5, zarr and bare I/O, as Markdown.\n"
+        description="Benchmark Stepwell beside its peers and bare I/O, as Markdown.\n"
         "A missed target is only reported. The exit status is 1 if a run of Stepwell fails.",
         epilog=EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -155,7 +155,7 @@ def main() -> int:
     options = parser.parse_args()
     if options.list:
         for row in ROWS.values():
-            print(f"{row.name:14} {row.title}{' (optional)' * row.optional}")
+            print(f"{row.name:18} {row.title}{' (optional)' * row.optional}")
         return 0
     if options.update_docs and (options.quick or options.no_peers):
         parser.error("the docs take only full-size results with the peers")

@@ -1,4 +1,4 @@
-"""Installs the peers (all but one from conda-forge), and builds the C program against them."""
+"""Installs the peers (all but two from conda-forge), and builds the C program against them."""
 
 import json
 import os
@@ -22,20 +22,23 @@ PACKAGES = [
 ]
 LIBRARIES = {"adios2": ["-ladios2_c_mpi", "-ladios2_c"], "hdf5": ["-lhdf5"]}
 NAMED = ("adios2", "hdf5", "h5py", "zarr", "python-lmdb", "tensorstore")
-ARRAY_RECORD = "array-record==0.8.*"  # which conda-forge lacks
+# conda-forge lacks the first, and builds the second without SZ3.
+FROM_PIP = {"array-record": "0.8.*", "imagecodecs": "2026.*"}
 
 
 def versions(folder: Path) -> dict[str, str]:
     records = [path for name in NAMED for path in folder.glob(f"conda-meta/{name}-[0-9]*.json")]
     packages = [json.loads(path.read_text("utf-8")) for path in records]
     found = {package["name"]: package["version"] for package in packages}
-    for path in folder.glob("lib/python3.12/site-packages/array_record-*.dist-info"):
-        found["array-record"] = path.stem.partition("-")[2]
+    for name in FROM_PIP:
+        pattern = f"lib/python3.12/site-packages/{name.replace('-', '_')}-*.dist-info"
+        for path in folder.glob(pattern):
+            found[name] = path.stem.partition("-")[2]
     return found
 
 
 def install(folder: Path) -> None:
-    if len(versions(folder)) <= len(NAMED):
+    if len(versions(folder)) < len(NAMED) + len(FROM_PIP):
         create_environment(folder)
     for library in LIBRARIES:
         build_program(folder, library)
@@ -50,7 +53,14 @@ def create_environment(folder: Path) -> None:
     channel = ["--override-channels", "-c", "conda-forge"]
     command = ["micromamba", "create", "-yq", "-p", str(folder), *channel, *PACKAGES]
     subprocess.run(command, check=True, stdout=sys.stderr)
-    pip = [str(folder / "bin/python"), "-m", "pip", "install", "-q", ARRAY_RECORD]
+    pip = [
+        str(folder / "bin/python"),
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        *map("==".join, FROM_PIP.items()),
+    ]
     subprocess.run(pip, check=True, stdout=sys.stderr)
 
 

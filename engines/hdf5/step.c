@@ -249,8 +249,10 @@ sw_status step_end_block(step *self, sw_error *error) {
     variable->range = range_store(&all);
     variable->raw_bytes += self->block.record.raw_bytes;
     self->block.record.range = range_store(&self->range);
+    uint64_t stored_bytes = 0;
     if (self->local.id && self->variable.is_compressed)
-        variable->stored_bytes += H5Dget_storage_size(self->local.id);
+        TRY(values_measure(&self->local, &stored_bytes, error));
+    variable->stored_bytes += stored_bytes;
     TRY(values_finish(&self->local, error));
     TRY(put_log_update_block(&self->puts, &self->block, error));
     return put_log_update(&self->puts, &self->variable, error);

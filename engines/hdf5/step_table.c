@@ -28,7 +28,7 @@ static sw_status measure(step *self, const char *name, logged_variable *variable
         variable->record.stored_bytes = variable->record.raw_bytes;
     } else if (variable->record.layout == SW_GLOBAL) {
         TRY(step_open_array(self, name, variable, &stored, error));
-        variable->record.stored_bytes = H5Dget_storage_size(stored->id);
+        TRY(values_measure(stored, &variable->record.stored_bytes, error));
     }
     self->data_bytes += variable->record.stored_bytes;
     return SW_OK;

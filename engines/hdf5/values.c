@@ -202,6 +202,14 @@ sw_status values_plan_tiles(hid_t group, const char *path, values *self, sw_erro
     return SW_OK;
 }
 
+sw_status values_measure(const values *self, uint64_t *bytes, sw_error *error) {
+    /* The size is 0 for as long as all chunks are in the cache, which counting them empties. */
+    if (self->chunk[0])
+        CHECK(H5Dget_num_chunks(self->id, self->space, &(hsize_t){0}), "write a dataset");
+    *bytes = H5Dget_storage_size(self->id);
+    return SW_OK;
+}
+
 sw_status values_finish(values *self, sw_error *error) {
     /* A B-tree of chunks has no checksums of its own, so it must be written within its step, where
      * the driver adds them (checksums.h). */

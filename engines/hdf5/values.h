@@ -43,6 +43,9 @@ sw_status values_open(hid_t group, const char *path, values *self, sw_error *err
 /* Sets `tile` of a dataset that was just opened, and opens it again with a cache to suit. */
 sw_status values_plan_tiles(hid_t group, const char *path, values *self, sw_error *error);
 
+/* The size of its chunks in the file, for which it writes those that are cached. */
+sw_status values_measure(const values *self, uint64_t *bytes, sw_error *error);
+
 /* Writes what is cached, and closes also on failure. */
 sw_status values_finish(values *self, sw_error *error);
 void values_close(values *self);

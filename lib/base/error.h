@@ -13,7 +13,7 @@
 
 /* Marks a local variable on whose address `release` is called at the end of its block, so that
  * SW_TRY may return early. The variable must have an initialiser. */
-#define SWI_AUTO(release) __attribute__((cleanup(release)))
+#define SWI_AUTO(release) __attribute__((cleanup(release), unused))
 
 /* sw_fail with no errno, in a form that shows compilers and analysers which status comes back. */
 #define SW_FAIL(error, status, ...) (sw_fail(error, status, 0, __VA_ARGS__), (status))

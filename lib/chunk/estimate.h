@@ -4,7 +4,8 @@
 
 #include "base/bytes.h"
 
-/* The bytes are up to 16 `planes` of equal size, and at least 512 in all. It errs on the small side. */
+/* The bytes are up to 16 `planes` of equal size, and at least 512 in all. It errs on the small
+ * side. */
 size_t swi_estimate_compressed(sw_string bytes, size_t planes);
 
 #endif

@@ -65,10 +65,9 @@ static inline size_t running_sums(char *data, size_t first, size_t end, size_t w
     } while (0)
 
 /* A vector may be no longer than the lag, or it would need its own sums. */
-#define ACCUMULATE_BY(element, bytes)                                                              \
-    for (; lag * sizeof(element) >= (bytes) && first + (bytes) / sizeof(element) <= end;           \
-         first += (bytes) / sizeof(element))                                                       \
-    COMBINE(element, bytes, first, +)
+#define ACCUMULATE_BY(element, lanes)                                                              \
+    for (; lag >= (lanes) && first + (lanes) <= end; first += (lanes))                             \
+    COMBINE(element, (lanes) * sizeof(element), first, +)
 
 #define MAP(element, expression)                                                                   \
     for (size_t i = 0; i < count; i++) {                                                           \
@@ -97,9 +96,9 @@ static inline size_t running_sums(char *data, size_t first, size_t end, size_t w
             MAP(element, sum += x)                                                                 \
             return;                                                                                \
         }                                                                                          \
-        ACCUMULATE_BY(element, VECTOR_BYTES);                                                      \
-        ACCUMULATE_BY(element, 16);                                                                \
-        ACCUMULATE_BY(element, sizeof(element));                                                   \
+        ACCUMULATE_BY(element, VECTOR_BYTES / sizeof(element));                                    \
+        ACCUMULATE_BY(element, 16 / sizeof(element));                                              \
+        ACCUMULATE_BY(element, 1);                                                                 \
     }                                                                                              \
     static void zigzag##bits(char *data, size_t count) {                                           \
         MAP(element, (element)(x << 1) ^ (element)(0 - (x >> ((bits)-1))))                         \

@@ -74,14 +74,33 @@ uint64_t swi_scatter_reach(const swi_scatter *scatter, const swi_element *elemen
     return end;
 }
 
+/* Copies dense rows in one loop, from that of *at up to the last on their axis or before `end`, at
+ * which it leaves *at. The rows of a tile are short, so the way from one to the next counts. */
+static void copy_rows(const swi_scatter *scatter, const char *source, uint64_t end,
+                      swi_element *at) {
+    int axis = scatter->ndim - 2;
+    const swi_axis across = scatter->axes[axis];
+    size_t size = scatter->axes[axis + 1].count * scatter->unit;
+    uint64_t rows =
+        swi_min(across.count - 1 - at->index[axis], (end - 1 - at->offset) / across.source);
+    for (uint64_t i = 0; i < rows; i++)
+        memcpy(at->target + i * across.target, source + i * across.source, size);
+    at->index[axis] += rows;
+    at->offset += rows * across.source;
+    at->target += rows * across.target;
+}
+
 void swi_scatter_bytes(const swi_scatter *scatter, uint64_t start, sw_string bytes) {
     int last = scatter->ndim - 1;
     const swi_axis *row = &scatter->axes[last];
     uint64_t end = start + bytes.size;
+    bool has_dense_rows = last > 0 && row->source == scatter->unit && row->target == scatter->unit;
     swi_element at;
     swi_scatter_seek(scatter, start, &at);
     while (at.offset < end) {
         uint64_t skipped = at.index[last];
+        if (has_dense_rows && skipped == 0)
+            copy_rows(scatter, bytes.data + (at.offset - start), end, &at);
         uint64_t count = row->count - skipped;
         bool is_cut = at.offset + (count - 1) * row->source >= end;
         if (is_cut)

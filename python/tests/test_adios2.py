@@ -150,13 +150,37 @@ def test_engine_parameters_and_operations_reach_the_writer(io, path):
     packed.AddOperation(io.adios().DefineOperator("squeeze", "blosc"), {"clevel": "3"})
     with io.Open(path, Mode.Write) as out:
         out.Put(packed, zeros)
-        raw.AddOperation("bzip2", {})
-        with pytest.warns(RuntimeWarning, match='"raw".*after Open'):
-            out.Put(raw, zeros)
+        out.Put(raw, zeros)
     ds = sw.open(path)
     assert ds.info.params["buffer_size"] == 20 * 2**20
     stored = {name: array.blocks[0].stored_bytes for name, array in ds.steps[0].items()}
     assert stored["*"] < 1000 and stored["raw"] >= zeros.nbytes
+
+
+@pytest.mark.parametrize("operator", ["zfp", "sz", "mgard"])
+def test_a_lossy_operator_is_a_bound_for_as_long_as_it_is_there(operator, io, path):
+    wave = np.sin(np.arange(5000) / 100)
+    box = [5000], [0], [5000]
+    with adios2.Stream(io, path, "w") as out:
+        for step in out.steps(3):
+            accuracy = {"accuracy": [0.1, 1e-6, None][step.current_step()]}
+            if accuracy["accuracy"]:
+                out.write("T", wave, *box, operations=[(operator, accuracy)])
+            else:
+                io.InquireVariable("T").RemoveOperations()
+                out.write("T", wave, *box)
+                with refused(ValueError, '"U"', "accuracy"):
+                    out.write("U", wave, *box, operations=[(operator, {"rate": "8"})])
+    for step, bound in zip(sw.open(path).steps, [0.1, 1e-6, 0], strict=True):
+        assert bound / 2 <= np.abs(step["T"][...] - wave).max() <= bound == step["T"].error
+
+
+def test_rules_in_the_environment_override_the_operations(io, path, tmp_path, monkeypatch):
+    (tmp_path / "exact.json").write_text('{"variables": {}}')
+    monkeypatch.setenv("STEPWELL_CONFIG", str(tmp_path / "exact.json"))
+    with adios2.Stream(io, path, "w") as out:
+        out.write("T", FIELD, [3, 4], [0, 0], [3, 4], operations=[("zfp", {"accuracy": "1"})])
+    assert sw.open(path)["T"].error == 0
 
 
 def test_the_run_time_file_is_read_by_the_name_of_the_io(tmp_path, path):
@@ -179,7 +203,7 @@ def test_the_run_time_file_is_read_by_the_name_of_the_io(tmp_path, path):
 def test_what_is_unsupported_says_so(io, path):
     T = io.DefineVariable("T", FIELD, [3, 4], [0, 0], [3, 4])
     for call, cause in [
-        (lambda: T.AddOperation("zfp", {"accuracy": "0.1"}), '"zfp"'),
+        (lambda: T.AddOperation("sirius", {}), '"sirius"'),
         (lambda: io.DefineVariable("J", FIELD, [3, adios2.JoinedDim], [], [3, 4]), "first axis"),
         (lambda: T.set_accuracy(0.1, 0, False), "accuracy"),
         (lambda: io.DefineDerivedVariable("twice", "x = T\nx + x"), "derived"),

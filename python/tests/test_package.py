@@ -3,6 +3,7 @@
 import ast
 import importlib
 import importlib.metadata
+import importlib.resources
 import inspect
 import re
 import subprocess
@@ -28,6 +29,7 @@ def classes(module):
 @pytest.fixture
 def objects(path):
     """One of each kind that the package hands out."""
+    photo = (importlib.resources.files("skimage") / "data/rocket.jpg").read_bytes()
     with sw.open(path, "w") as out:
         variable = out.define("v", "i8", join=True)
         with out.step():
@@ -36,7 +38,7 @@ def objects(path):
             array = ds.steps[0]["v"]
             writing = [out, variable, out.attrs, out.stats(), out.stats().memory]
             reading = [ds, ds.info, ds.steps[0], ds["v"], ds["v"].rows, array, array.range]
-            yield [*writing, *reading, array.blocks[0]]
+            yield [*writing, *reading, array.blocks[0], sw.JPEG(photo)]
 
 
 def test_the_public_names_and_arguments_are_the_committed_ones():

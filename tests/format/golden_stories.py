@@ -199,6 +199,62 @@ def dropped():
     ]
 
 
+def hills(type, *shape, scale=1):
+    """Smooth values, from arithmetic that is exact everywhere."""
+    axes = np.indices(shape)
+    heights = sum((axis + 3 * i) ** 2 // (7 + i) for i, axis in enumerate(axes))
+    jitter = values(shape, "uint8", shape) // 128
+    return ((heights + axes.prod(0) // 50 + jitter) * scale).astype(type)
+
+
+def predicted():
+    grey = hills("u1", 40, 50)
+    variables = {f"{codec}/volume": whole(hills("i4", 10, 20, 30, scale=77)) for codec in CODECS}
+    variables |= {
+        type: whole(hills(type, 30, 35)) for type in ("i2", "u8", "f2", "f4", "c8", "c16")
+    }
+    variables |= {
+        "colour": whole(np.stack([grey, grey + 9, hills("u1", 50, 40).T], -1)),
+        "constant": whole(np.full((40, 40), 2.5)),
+        "row": whole(hills("i4", 3000)),
+        "noise": random_variable(0, "uint16", (40, 40)),
+        "unpredicted": whole(hills("i4", 30, 35)),
+        "extents": whole(np.zeros((1100, 1100), "u2")),
+        "text": joined("string", [(0, values(0, "string", (1500,)))]),
+    }
+    rules = {f"{codec}/*": {"codec": codec, "chunk_size": "8KiB"} for codec in CODECS}
+    rules["unpredicted"] = {"codec": "zstd", "chunk_size": "2KiB", "predict": False}
+    rules["extents"] = "zstd"
+    params = {"compression": {"codec": "zstd", "chunk_size": "2KiB"}}
+    params["variables"] = {pattern: {"compression": rule} for pattern, rule in rules.items()}
+    return [Epoch([Step(variables)], params)]
+
+
+def levels():
+    """Multiples of 0.5, which an error of 0.25 leaves as they are, and values with no level."""
+    variables = {type: whole(hills(type, 30, 35, scale=-0.5)) for type in ("f2", "f4", "f8")}
+    patched = hills("f4", 30, 35, scale=0.5)
+    patched[3:9, 5:20], patched[20, :3] = np.nan, (np.inf, 1e30, -999.125)
+    variables["patched"] = whole(patched, fill=np.float32(-999.125))
+    puts = [Put(hills("f8", 70, scale=i), None) for i in range(20)]
+    variables["group"] = Variable("float64", None, puts)
+    return Step(variables)
+
+
+def lossy():
+    # JPEG at its highest quality keeps squares of one grey exactly.
+    squares = hills("u1", 3, 4).repeat(16, 0).repeat(16, 1)
+    images = {"grey": whole(squares[:40, :50]), "colour": whole(np.dstack([squares] * 3))}
+    return [
+        Epoch([levels()], {"compression": {"codec": "zstd", "error": 0.25, "chunk_size": "2KiB"}}),
+        Epoch([Step(images)], {"compression": {"codec": "jpeg:100", "chunk_size": "4KiB"}}),
+    ]
+
+
+def lossy_hdf5():
+    return [Epoch([levels()], {"engine": "hdf5", "compression": {"codec": "zlib", "error": 0.25}})]
+
+
 def hdf5():
     rows = [Put(values(i, "float64", (2, 3)), (2 * i, 0)) for i in range(2)]
     first = {type: random_variable(type, type, (2, 3)) for type in TYPES}
@@ -214,6 +270,7 @@ NATIVE = {
     for story in (
         *(types, codecs, ranks, rows, groups, attributes),
         *(history, rewound, unclosed, segments, dropped, tiles, aside, replacing),
+        *(predicted, lossy),
     )
 }
-STORIES = {**NATIVE, "hdf5.h5": hdf5}
+STORIES = {**NATIVE, "hdf5.h5": hdf5, "lossy.h5": lossy_hdf5}

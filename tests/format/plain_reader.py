@@ -8,29 +8,20 @@ import json
 import math
 import os
 import struct
-import zlib
 from collections import namedtuple
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
-import lz4.block
 import numpy as np
+import plain_chunks
 import xxhash
-import zstandard
+from plain_fields import Cursor, Ref, UnsupportedError, is_number, require
 
 MAGIC = b"STEPWELL"
 FRAME_MAGIC = 0x50545389
 HEADER_OFFSETS = (0, 4096)
-NUMBERS = "? i1 <i2 <i4 <i8 u1 <u2 <u4 <u8 <f2 <f4 <f8 <c8 <c16"
-TYPES = dict(enumerate([*map(np.dtype, NUMBERS.split()), str, bytes], start=1))
-CODECS = {
-    1: lambda stored, size: zlib.decompress(stored),
-    2: lambda stored, size: zstandard.decompress(stored, max_output_size=size),
-    3: lambda stored, size: lz4.block.decompress(stored, uncompressed_size=size),
-}
 
-Ref = namedtuple("Ref", "offset size checksum")
 Header = namedtuple(
     "Header",
     "version flags uuid sequence epoch base_steps durable_steps attrs settings "
@@ -41,84 +32,8 @@ Run = namedtuple("Run", "id first end anchor tier entries root")
 Interval = namedtuple("Interval", "name last count stride")
 
 
-class FormatError(Exception):
-    """The bytes break a rule of the format."""
-
-
-class UnsupportedError(FormatError):
-    """The bytes need something that version 1 lacks."""
-
-
-def require(condition, rule):
-    if not condition:
-        raise FormatError(rule)
-
-
 def xxh3(data, seed):
     return xxhash.xxh3_64_intdigest(data, seed)
-
-
-class Cursor:
-    """Takes the fields of the page's notation off the front of some bytes."""
-
-    def __init__(self, data):
-        self.data, self.at = data, 0
-
-    def __bool__(self):
-        return self.at < len(self.data)
-
-    def take(self, size):
-        require(size <= len(self.data) - self.at, "a field runs past its record")
-        self.at += size
-        return self.data[self.at - size : self.at]
-
-    def uint(self, size):
-        return int.from_bytes(self.take(size), "little")
-
-    def varint(self):
-        value = 0
-        for shift in range(0, 70, 7):
-            byte = self.uint(1)
-            value |= (byte & 0x7F) << shift
-            if byte < 0x80:
-                break
-        require(byte < 0x80 and value < 2**64, "a varint is too large")
-        return value
-
-    def varints(self, count):
-        return tuple(self.varint() for _ in range(count))
-
-    def blob(self):
-        return self.take(self.varint())
-
-    def ref(self):
-        size = self.varint()
-        return Ref(self.varint(), size, self.uint(8)) if size else None
-
-    def repeat(self, field):
-        """Applies `field` until nothing is left."""
-        values = []
-        while self:
-            values.append(field(self))
-        return values
-
-    def range(self, kind):
-        if not (tag := self.uint(1)):
-            return None
-        require(tag == 1 and is_number(kind) and kind.kind != "c", "a wrong kind of range")
-        if kind.kind == "f":
-            return struct.unpack("<2d", self.take(16))
-        bounds = self.varints(2)
-        return tuple(x >> 1 ^ -(x & 1) for x in bounds) if kind.kind == "i" else bounds
-
-    def type(self):
-        number = self.uint(1)
-        require(number in TYPES, f"unknown type {number}")
-        return TYPES[number]
-
-
-def is_number(kind):
-    return isinstance(kind, np.dtype)
 
 
 def to_text(data, kind):
@@ -176,25 +91,37 @@ class Block:
         else:
             self.start = None if variable.local else fields.varints(variable.ndim)
             self.shape = fields.varints(variable.ndim)
-        self.range = fields.range(variable.type)
+        self.range, self.error, self.jpeg = fields.summary(variable.type)
         self.codec_at = fields.at
         self.codec, self.shuffle, chunk_shift, extent_shift = fields.take(4)
-        require(10 <= chunk_shift <= 20 and chunk_shift <= extent_shift <= 24, "a wrong shift")
         width = variable.type.itemsize if is_number(variable.type) else 1
-        require(self.shuffle in (1, width), "a wrong shuffle width")
-        self.chunk_size, self.extent_size = 1 << chunk_shift, 1 << extent_shift
+        require(self.shuffle in (0, 1, width), "a wrong shuffle width")
         self.size = fields.varint()
-        self.extents = [fields.ref() for _ in range(0, self.size, self.extent_size)]
+        self.tile = None if chunk_shift else fields.varints(variable.ndim)
+        if self.tile:
+            self.sizes = [width * math.prod(s.stop - s.start for s in box) for box in self.boxes()]
+        else:
+            require(10 <= chunk_shift <= 20 and chunk_shift <= extent_shift <= 24, "a wrong shift")
+            most = 1 << chunk_shift
+            self.sizes = [min(most, self.size - at) for at in range(0, self.size, most)]
+        self.chunks_per_extent = 1 << extent_shift - chunk_shift
+        self.extents = [fields.ref() for _ in self.sizes[:: self.chunks_per_extent]]
+        require(self.jpeg == (self.codec == plain_chunks.JPEG), "a wrong flag for JPEG")
+        has_feature = "array-codecs" in variable.dataset.header.features
+        require(has_feature or not (self.tile or self.error or not self.shuffle), "no feature")
+
+    def boxes(self):
+        axes = zip(self.shape, self.tile, strict=True)
+        return product(*([slice(a, min(a + t, n)) for a in range(0, n, t)] for n, t in axes))
 
     def chunks(self):
         """Yields each chunk as stored, with its raw size."""
         dataset = self.variable.dataset
         for i, ref in enumerate(self.extents):
-            raw = min(self.extent_size, self.size - i * self.extent_size)
-            sizes = [min(self.chunk_size, raw - at) for at in range(0, raw, self.chunk_size)]
+            sizes = self.sizes[i * self.chunks_per_extent : (i + 1) * self.chunks_per_extent]
             extent = dataset.bytes_at(self.shard, self.base + ref.offset, ref.size)
             if len(sizes) == 1:
-                yield dataset.checked(extent, ref.checksum, self.shard), raw
+                yield dataset.checked(extent, ref.checksum, self.shard), sizes[0]
                 continue
             table_at = ref.size - len(sizes) * (12 if self.codec else 8)
             table = Cursor(dataset.checked(extent[table_at:], ref.checksum, self.shard))
@@ -206,21 +133,15 @@ class Block:
                 at = end
             require(at == table_at, "an extent's table does not follow its chunks")
 
-    def decode(self, stored, size):
-        if len(stored) == size:
-            return stored
-        require(self.codec, "an uncompressed chunk has the wrong size")
-        if self.codec not in CODECS:
-            raise UnsupportedError(f"codec {self.codec}")
-        chunk = CODECS[self.codec](stored, size)
-        require(len(chunk) == size, "a chunk expands to the wrong size")
-        if self.shuffle > 1:
-            return np.frombuffer(chunk, "u1").reshape(self.shuffle, -1).T.tobytes()
-        return chunk
-
     def read(self):
-        payload = b"".join(self.decode(*chunk) for chunk in self.chunks())
+        chunks = [plain_chunks.decode(self.codec, self.shuffle, *each) for each in self.chunks()]
         kind, count = self.variable.type, math.prod(self.shape)
+        if self.tile:
+            values = np.empty(self.shape, kind)
+            for box, chunk in zip(self.boxes(), chunks, strict=True):
+                values[box] = np.frombuffer(chunk, kind).reshape(values[box].shape)
+            return values
+        payload = b"".join(chunks)
         if is_number(kind):
             require(len(payload) == count * kind.itemsize, "a payload has the wrong size")
             return np.frombuffer(payload, kind).reshape(self.shape)
@@ -272,12 +193,13 @@ class Variable:
         rows = fields.varint() if self.joined else None
         boxed = not self.local and not self.joined
         box = (fields.varints(self.ndim), fields.varints(self.ndim)) if boxed else None
-        bounds, count, page = fields.range(self.type), fields.varint(), fields.ref()
+        summary, count, page = fields.summary(self.type), fields.varint(), fields.ref()
         blocks = self.walk(shard, self.dataset.fetch(shard, page), pages, level)
         pages.append(page.offset)
         require(count == len(blocks), "a group miscounts its blocks")
         require(ranks == (blocks[0].rank, blocks[-1].rank), "a group has the wrong ranks")
-        require(bounds == union(block.range for block in blocks), "a group has the wrong range")
+        ranges, errors, jpegs = zip(*((b.range, b.error, b.jpeg) for b in blocks), strict=True)
+        require(summary == (union(ranges), max(errors), any(jpegs)), "a group has a wrong summary")
         require(rows is None or rows == count_rows(blocks), "a group miscounts its rows")
         if box:
             require(all(inside(block, *box) for block in blocks), "a block leaves its group's box")
@@ -391,7 +313,7 @@ def whole_header(copy):
         return None
     fields = struct.unpack_from("<II16s12Q", copy, 8)
     attrs, settings = (Ref(*ref) if ref[1] else None for ref in (fields[7:10], fields[10:13]))
-    features = copy[248:504].partition(b"\0")[0].decode()
+    features = copy[248:504].partition(b"\0")[0].decode().split()
     return Header(*fields[:7], attrs, settings, *fields[13:], features)
 
 
@@ -404,7 +326,7 @@ class Dataset:
         self.header = max(filter(None, copies), key=lambda copy: copy.sequence)
         if self.header.version != 1:
             raise UnsupportedError(f"format {self.header.version}")
-        if self.header.features not in ("", "replacing"):
+        if not {*self.header.features} <= {"replacing", "array-codecs"}:
             raise UnsupportedError(f"features {self.header.features}")
         self.closed = bool(self.header.flags & 1)
         self.seed = xxh3(self.header.uuid, 0)
@@ -420,7 +342,7 @@ class Dataset:
         """Returns a segment's path and size."""
         path = self.path / (f"{file}.{number}" if number else file)
         prefixed = path.with_name(f"new-{self.seed:016x}.{path.name}")
-        if self.header.features and prefixed.exists():
+        if "replacing" in self.header.features and prefixed.exists():
             path = prefixed
         return path, path.stat().st_size if path.exists() else 0
 
@@ -528,7 +450,7 @@ class Dataset:
     @cached_property
     def runs(self):
         """The runs of the name index that may be used."""
-        if self.header.features or not (self.path / "names").exists():
+        if "replacing" in self.header.features or not (self.path / "names").exists():
             return []
         runs = []
         for fields in map(Cursor, self.sealed("names").repeat(Cursor.blob)):

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 from compare import check_library, check_plain_reader
 from stories import TYPES, Epoch, Put, Step, Variable, first_step, joined, outcome, play, values
@@ -20,7 +21,9 @@ def random_put(rng, type, shape, local):
     count = [rng.choice([size, rng.randint(0, size)]) for size in shape]
     start = tuple(rng.randint(0, size - n) for size, n in zip(shape, count, strict=True))
     array = values(rng.random(), type, count)
-    if array.size and rng.random() < 0.5:  # so that it can be compressed
+    if array.size and array.dtype.kind in "iufc" and rng.random() < 0.3:  # so that it is predicted
+        array = (np.indices(count).sum(0) * 3 % 100).astype(array.dtype)
+    elif array.size and rng.random() < 0.5:  # so that it can be compressed
         array = array.ravel()[[0, -1]].repeat([array.size - 1, 1]).reshape(count)
     return Put(array, None if local else start)
 
@@ -30,6 +33,8 @@ def random_variable(rng):
     shape, count = tuple(rng.randint(0, 6) for _ in range(rng.randint(0, 4))), rng.randint(1, 3)
     if rng.random() < 0.05:
         shape = (rng.randint(1, 3000 if type in ("string", "bytes") else 100_000),)
+    elif rng.random() < 0.15:
+        shape = tuple(rng.randint(1, 20) for _ in range(rng.randint(2, 3)))
     elif rng.random() < 0.03:
         count = 150
     puts = [random_put(rng, type, shape, local) for _ in range(count)]
@@ -46,7 +51,12 @@ def random_rows(rng):
 def random_params(rng):
     codec = rng.choice(["none", "zlib", "zstd", "lz4"])
     return {
-        "compression": {"codec": codec, "shuffle": rng.random() < 0.5},
+        "compression": {
+            "codec": codec,
+            "shuffle": rng.random() < 0.7,
+            "predict": rng.random() < 0.7,
+            "chunk_size": rng.choice(["auto", "1KiB"]),
+        },
         "commit_every": rng.choice([1, 1, 3]),
         "async": rng.random() < 0.2,
         **rng.choice([{"engine": "hold"}, {"buffer_size": "4KiB"}, {}]),

@@ -8,8 +8,11 @@ import pytest
 from compare import check_plain_reader
 from forge import overwrite
 from golden_stories import GOLDEN, NATIVE, RANKS
-from plain_reader import CODECS, TYPES, Cursor
+from plain_chunks import CODECS, CONSTANT, PREDICTED, ROUNDED, SHUFFLED
+from plain_fields import TYPES, Cursor, FormatError
 from stories import Epoch, Step, play
+
+import stepwell as sw
 
 
 def golden(name):
@@ -187,5 +190,37 @@ def test_the_plain_reader_notices_damage(file, copy_of):
     path = copy_of("codecs.sw")
     last = (path / file).read_bytes()[-1]
     overwrite(path / file, (path / file).stat().st_size - 1, bytes([last ^ 1]))
-    with pytest.raises(plain_reader.FormatError, match=file):
+    with pytest.raises(FormatError, match=file):
         check_plain_reader(path, NATIVE["codecs.sw"]())
+
+
+def methods(block):
+    """Each method and width among its chunks, with None for one that is stored as it is."""
+    return {None if len(data) == size else divmod(data[0], 32) for data, size in block.chunks()}
+
+
+def test_there_are_tiles_and_every_lossless_method():
+    (step,) = golden("predicted").steps
+    blocks = {name: variable.blocks[0] for name, variable in step.items()}
+    found = set().union(*(methods(block) for block in blocks.values() if block.shuffle == 0))
+    assert found >= {None, (SHUFFLED, 1), (CONSTANT, 8), *((PREDICTED, w) for w in (1, 2, 4, 8))}
+    volumes = [blocks[f"{codec}/volume"] for codec in ("zlib", "zstd", "lz4")]
+    assert [(block.codec, len(block.tile)) for block in volumes] == [(1, 3), (2, 3), (3, 3)]
+    assert all((PREDICTED, 4) in methods(block) for block in volumes)
+    channels, subtracted = next(blocks["colour"].chunks())[0][1:3]
+    assert channels == 3 and subtracted
+    assert blocks["unpredicted"].tile and blocks["unpredicted"].shuffle == 4
+    assert not blocks["row"].tile and (PREDICTED, 8) in methods(blocks["text"])
+    assert len(blocks["extents"].extents) == 2
+
+
+def test_there_are_rounded_floats_and_jpeg_tiles():
+    rounded, images = golden("lossy").steps
+    for width in 2, 4, 8:
+        assert methods(rounded[f"f{width}"].blocks[0]) == {(ROUNDED, width)}
+    assert {block.error for variable in rounded.values() for block in variable.blocks} == {0.25}
+    assert 1 in rounded["group"].levels
+    assert [len(images[name].blocks[0].sizes) for name in ("grey", "colour")] == [1, 4]
+    for name in "lossy.sw", "lossy.h5":
+        with sw.open(GOLDEN / name) as dataset:
+            assert {array.error for array in dataset.steps[0].values()} == {0.25}

@@ -12,6 +12,7 @@ from stories import Epoch, Put, Step, Variable, play, values, whole
 
 import stepwell as sw
 
+PLAIN = {"codec": "zstd", "predict": False}
 UNKNOWN = b"\xff\x80 a later field"
 
 
@@ -85,6 +86,8 @@ def test_unknown_flags_of_a_variable_are_skipped(copy_of):
         ("description", "types.sw"),
         ("block", "types.sw"),
         ("block", "codecs.sw"),
+        ("block", "predicted.sw"),
+        ("block", "lossy.sw"),
         ("block", "ranks.sw"),
         ("group", "groups.sw"),
         ("attributes", "attributes.sw"),
@@ -127,7 +130,7 @@ def recode(item, block):
 def test_an_append_does_not_take_an_unknown_codec_in_unsynced_steps_for_damage(tmp_path):
     path = tmp_path / "run.sw"
     puts = [Put(np.full(500, i), (500 * i,)) for i in range(2)]
-    play(path, [Epoch([Step({"x": Variable("int64", (1000,), puts)})], {"compression": "zstd"})])
+    play(path, [Epoch([Step({"x": Variable("int64", (1000,), puts)})], {"compression": PLAIN})])
     forge.rewrite(path, block=recode)
     forge.set_header(path, 12, bytes(4))  # not closed
     forge.set_header(path, 48, bytes(16))  # no base steps, and none synced
@@ -142,7 +145,7 @@ def test_an_unknown_codec_fails_only_the_reads_that_need_it(tmp_path):
     known, unknown, raw = np.full(500, 1), np.full(500, 2), values(0, "int64", (500,))
     puts = [Put(array, (500 * i,)) for i, array in enumerate([known, unknown, raw])]
     step = Step({"x": Variable("int64", (1500,), puts), "y": whole(known)})
-    play(path, [Epoch([step], {"compression": "zstd"})])
+    play(path, [Epoch([step], {"compression": PLAIN})])
     forge.rewrite(path, block=recode)
     with sw.open(path) as dataset:
         plain = plain_reader.Dataset(path)
@@ -154,3 +157,30 @@ def test_an_unknown_codec_fails_only_the_reads_that_need_it(tmp_path):
             assert exact(x.blocks[0].read()) == exact(y.read()) == exact(known)
             assert exact(x.blocks[2].read()) == exact(raw)
         assert exact(dataset.read("x", key=slice(500))) == exact(known)
+
+
+@pytest.mark.parametrize(
+    ("compression", "array", "features"),
+    [
+        ("none", np.arange(100_000), []),
+        ("zstd", values(0, "uint8", (5000,)) // 64, []),
+        (PLAIN, np.arange(100_000), []),
+        (PLAIN, np.arange(100_000).reshape(100, -1), ["array-codecs"]),
+        ("zstd", np.arange(1000), ["array-codecs"]),
+        ({"codec": "zstd", "error": 1}, np.ones(1), ["array-codecs"]),
+    ],
+)
+def test_a_dataset_names_the_array_codecs_once_a_step_needs_them(
+    compression, array, features, copy_of
+):
+    path = copy_of("types.sw")
+    with sw.open(path, "a", compression=compression) as out:
+        with out.step():
+            out.write("x", array)
+            out.cancel_step()
+        assert plain_reader.Dataset(path).header.features == []
+        with out.step():
+            out.write("x", array)
+        assert plain_reader.Dataset(path).header.features == features
+    play(path, [Epoch(numbered_steps(0, 1, "new"))])
+    assert plain_reader.Dataset(path).header.features == features

@@ -48,6 +48,8 @@ def test_json_sums_up_all_steps(heat):
         "shape_varies": False,
         "min": heat.min(),
         "max": heat.max(),
+        "error": 0,
+        "jpeg": False,
         "block_count": 2,
         "fill": None,
         "attributes": {"units": "K"},

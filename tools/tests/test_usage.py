@@ -95,7 +95,7 @@ def test_the_examples_in_the_help_work(command):
         ("convert run.sw out.h5 --shards 2", "only a native dataset"),
         ("convert run.sw out.sw --compression brotli", "brotli"),
         ("convert run.sw out.sw --compression zstd:99", "level"),
-        ("convert run.sw out.sw --compression zstd:x", "CODEC:LEVEL"),
+        ("convert run.sw out.sw --compression zstd:x", "a level from 1 to 22"),
         ("convert run.sw out.npy", "dump writes .npy"),
         ("convert run.sw ''", "empty"),
     ],

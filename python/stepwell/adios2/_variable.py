@@ -10,7 +10,6 @@ import numpy as np
 
 import stepwell as sw
 from stepwell._errors import quote
-from stepwell._table import IN_MEMORY
 from stepwell.adios2 import _terms
 from stepwell.adios2._operator import Operator
 from stepwell.adios2._terms import (

@@ -122,7 +122,9 @@ class Writing:
     def _define(self, name: str, definition: Definition, ndim: int) -> _Live:
         joined = definition.kind is ShapeID.JoinedArray
         row = definition.shape[1:] if joined else None
-        operations = [added.Parameters() | {"type": added.Type()} for added in definition.operations]
+        operations = [
+            added.Parameters() | {"type": added.Type()} for added in definition.operations
+        ]
         form = definition.dtype, definition.kind, ndim, row, operations
         live = self._live.get(name)
         if live is not None and live.form == form:
