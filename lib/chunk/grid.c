@@ -51,6 +51,11 @@ static void halve(uint64_t *edge) {
     *edge -= *edge / 2;
 }
 
+/* The edge that cuts a length evenly into the fewest parts of at most `most`. */
+static uint64_t even_edge(uint64_t length, uint64_t most) {
+    return swi_divide_up(length, swi_divide_up(length, most));
+}
+
 /* How many of the first axes count things that readers take one at a time: joined rows, or colour
  * images. */
 static int count_item_axes(const sw_engine_put *put) {
@@ -84,13 +89,19 @@ static void choose_tile(const sw_engine_put *put, uint64_t most, uint64_t *tile)
             halve(&tile[axis]);
         long_axes += axis >= items && count[axis] >= 4 * LEAST_EDGE;
     }
-    while (size_from(view, tile, 0) > most)
-        halve(&tile[longest_axis(view->ndim, tile)]);
+    while (size_from(view, tile, 0) > most) {
+        int axis = longest_axis(view->ndim, tile);
+        /* The last cut takes off no more than it must. */
+        uint64_t fitting = most / (size_from(view, tile, 0) / tile[axis]);
+        halve(&tile[axis]);
+        if (fitting > tile[axis])
+            tile[axis] = even_edge(count[axis], fitting);
+    }
     if (long_axes < 3 || put->compression->chunk_size)
         return;
     for (int axis = 0; axis < view->ndim; axis++)
-        while (tile[axis] > swi_max(LEAST_EDGE, swi_divide_up(count[axis], PARTS)))
-            halve(&tile[axis]);
+        tile[axis] =
+            swi_min(tile[axis], even_edge(count[axis], swi_max(LEAST_EDGE, count[axis] / PARTS)));
 }
 
 /* Gives the axis of the rows of pixels, or -1 if the block is not one image or several. */

@@ -36,7 +36,7 @@ def rounded():
 
 def test_ls_shows_the_bound_and_the_chunks(rounded):
     assert text_of("ls", "run.sw", "T").endswith("T\n    lossy: error at most 0.0003\n")
-    assert "in chunks of (17, 17, 17), error at most 0.0003" in text_of("ls", "run.sw", "--blocks")
+    assert "in chunks of (26, 26, 26), error at most 0.0003" in text_of("ls", "run.sw", "--blocks")
     assert "lossy" not in text_of("ls", "run.sw", "exact")
     listed = json_of("ls", "run.sw", "--json")["variables"]
     assert {row["name"]: row["error"] for row in listed} == {n: a.error for n, a in rounded.items()}

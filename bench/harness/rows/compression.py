@@ -11,6 +11,7 @@ from harness.model import Figure, Row, Target, at_most, times
 from harness.rows.writing import unsynced
 
 HEAT_EVERY = 10  # steps of the example between the fields that are kept
+SZ3_ABSOLUTE = 0
 JPEG_ERROR = 255  # It has no bound.
 
 Gather = Callable[[Lab, str], object]
@@ -140,8 +141,8 @@ def bound_row(field: str, digits: int) -> Row:
         figures(times(2, "zfp", "zfp") | times(0.9, "SZ3", "SZ3"), twice_sz3, twice_sz3),
         [
             ours("zstd", {"codec": "zstd", "error": error}),
-            imagecodecs("SZ3", "sz3", mode=0, abs=error),
-            imagecodecs("zfp", "zfp", mode="a", level=error),
+            imagecodecs("SZ3", "sz3", mode=SZ3_ABSOLUTE, abs=error),
+            imagecodecs("zfp", "zfp", mode="FIXED_ACCURACY", level=error),
         ],
         partial(round_trip, make, error),
     )
