@@ -18,19 +18,20 @@
  * Later releases may add values to enums, and members at the end of two kinds of struct:
  * - those that start with struct_size. Initialise one with SW_SIZED, which also zeroes the rest;
  *   zero always means the default;
- * - those that only the library makes: sw_writer_info, sw_array_info, sw_block_info, sw_param_help
- *   and sw_damage.
+ * - those that only the library makes: sw_type_info, sw_writer_info, sw_array_info, sw_block_info,
+ *   sw_param_help and sw_damage.
  * The other structs are plain values, and final.
  *
  * A writer belongs to one thread at a time. A reader, and its arrays and series, may be shared by
  * threads and used after fork, though a forked child cannot receive from a stream. The library
  * never prints or aborts. For the whole process it keeps only a list of its locks, which a forked
- * child lets go of; a list of the restarts that parameter files have asked for; and the threads
- * that help with large reads and with compression, which end with the last reader or writer.
+ * child lets go of; a list of the restarts that parameter files have asked for; the types that were
+ * made; and the threads that help with large reads and with compression, which end with the last reader or writer.
  */
 #ifndef STEPWELL_H
 #define STEPWELL_H
 
+#include <float.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -47,7 +48,10 @@ extern "C" {
 #define SW_MAX_DIMS 32
 #define SW_MAX_NAME 4096   /* bytes in the name of a variable or an attribute */
 #define SW_MAX_JOINED 1024 /* joined variables in one step */
-#define SW_MAX_FILL 4096   /* bytes in a string's fill value */
+#define SW_MAX_FILL 4096   /* bytes in a fill value */
+#define SW_MAX_ELEMENT ((size_t)1 << 20) /* bytes in a record, or in a string of fixed length */
+#define SW_MAX_FIELD_DIMS 8              /* of the array fields around any one value in a record */
+#define SW_MAX_TYPE_NAME 60000           /* bytes in the name of a type, which spells out all of it */
 /* Bytes in all the attributes of one variable, or of the dataset. */
 #define SW_MAX_ATTRIBUTE_BYTES ((size_t)1 << 26)
 /* Starts the names of the dataset's attributes that hold late attributes: changes to a variable's
@@ -104,6 +108,7 @@ typedef struct sw_error {
 
 /* ---- Values ---------------------------------------------------------------------------------- */
 
+/* One of these, or a type that was made: see sw_type_named. */
 typedef enum sw_type {
     SW_BOOL = 1, /* one byte; any but 0 is true */
     SW_INT8 = 2,
@@ -120,10 +125,24 @@ typedef enum sw_type {
     SW_COMPLEX64 = 13,
     SW_COMPLEX128 = 14,
     SW_STRING = 15, /* UTF-8 of any length; an element in memory is an sw_string */
-    SW_BYTES = 16   /* the same, with any bytes */
+    SW_BYTES = 16,  /* the same, with any bytes */
+    SW_BFLOAT16 = 17,
+    SW_FLOAT80 = 18, /* x86's long double, in 16 bytes */
+    SW_QUAD = 19,    /* IEEE binary128 */
+    SW_COMPLEX160 = 20,
+    SW_COMPLEX_QUAD = 21,
+    SW_LAST_TYPE = INT32_MAX /* no type; it makes room for those that are made */
 } sw_type;
 
-/* One element of SW_STRING or SW_BYTES. It may hold NULs and needs no terminator. */
+#if LDBL_MANT_DIG == 64
+#define SW_LONG_DOUBLE SW_FLOAT80
+#define SW_COMPLEX_LONG_DOUBLE SW_COMPLEX160
+#elif LDBL_MANT_DIG == 113
+#define SW_LONG_DOUBLE SW_QUAD
+#define SW_COMPLEX_LONG_DOUBLE SW_COMPLEX_QUAD
+#endif
+
+/* One element of SW_STRING, SW_BYTES or a sequence. It may hold NULs and needs no terminator. */
 typedef struct sw_string {
     const char *data;
     size_t size;
@@ -132,7 +151,7 @@ typedef struct sw_string {
 /* Bytes of one element in memory, or 0 for an unknown type. */
 SW_API size_t sw_type_size(sw_type type);
 
-/* A static "float64", "string" and so on, or NULL for an unknown type. */
+/* A static "float64", "{id: int64, name: string}" and so on, or NULL for an unknown type. */
 SW_API const char *sw_type_name(sw_type type);
 
 typedef enum sw_layout {
@@ -154,12 +173,88 @@ typedef struct sw_number {
     } as;
 } sw_number;
 
-/* The least and greatest value, NaN aside. Not known for complex numbers and strings, nor where
- * there is no value. */
+/* The least and greatest value, NaN and SW_NAT aside. Not known for a type whose `number` is 0, nor
+ * where there is no value. */
 typedef struct sw_range {
     bool known;
     sw_number min, max;
 } sw_range;
+
+/* ---- Types that are made ----------------------------------------------------------------------
+ * They last as long as the process, and need no freeing. Within it, equal types have one number,
+ * so compare them with ==; between processes, pass the name. A process holds up to 65,536 of them,
+ * in 64 MiB, and past that gets SW_E_MEMORY. Any thread may make one. */
+
+/* Gives the type of any name that sw_type_name gives, such as these:
+ *   datetime64[ns], timedelta64[10ms]   an int64_t, with NumPy's units; or SW_NAT
+ *   char(8), ucs4(8), opaque(8)         bytes and uint32_t characters, padded with zeros; any bytes
+ *   sequence<float32>                   any number of items; an sw_string has their bytes
+ *   enum<uint8>{off: 0, on: 1}          see sw_enum_type
+ *   {id: int32, pos: float64[3] @ 8}    see sw_record_type */
+SW_API sw_status sw_type_named(const char *name, sw_type *type, sw_error *error);
+
+#define SW_NAT INT64_MIN /* not a time */
+
+typedef struct sw_field {
+    const char *name; /* non-empty UTF-8 */
+    sw_type type;
+    size_t offset;
+    int ndim; /* above 0 for an array, none of whose lengths may be 0 */
+    const uint64_t *shape;
+} sw_field;
+
+/* The type of a struct of `size` bytes. Its fields may be of any type, and lie in any order without
+ * overlapping; an sw_string must be aligned. What lies between them is never stored. */
+SW_API sw_status sw_record_type(const sw_field *fields, size_t count, size_t size, sw_type *type,
+                                sw_error *error);
+
+typedef struct sw_label {
+    const char *name;
+    sw_number value;
+} sw_label;
+
+/* Integers of type `base`, of which some have names. Neither a name nor a value may come twice. */
+SW_API sw_status sw_enum_type(sw_type base, const sw_label *labels, size_t count, sw_type *type,
+                              sw_error *error);
+
+typedef enum sw_kind {
+    SW_KIND_BOOL = 0,
+    SW_KIND_INTEGER = 1,
+    SW_KIND_FLOAT = 2,
+    SW_KIND_COMPLEX = 3,
+    SW_KIND_STRING = 4, /* SW_STRING and SW_BYTES */
+    SW_KIND_DATETIME = 5,
+    SW_KIND_TIMEDELTA = 6,
+    SW_KIND_CHAR = 7,
+    SW_KIND_UCS4 = 8,
+    SW_KIND_OPAQUE = 9,
+    SW_KIND_SEQUENCE = 10,
+    SW_KIND_ENUM = 11,
+    SW_KIND_RECORD = 12
+} sw_kind;
+
+typedef struct sw_type_info {
+    const char *name;
+    sw_kind kind;
+    size_t size;
+    sw_type number; /* the type of the sw_number in its ranges, or 0 if it has none */
+    sw_type base;   /* of an enum's integers, or of a complex number's two parts */
+
+    const char *unit; /* of a time, which counts `multiple` of these; "" if it has none */
+    uint64_t multiple;
+
+    const sw_field *fields; /* a record's; or one without a name, for an item of a sequence */
+    size_t field_count;
+    const sw_label *labels; /* by rising value */
+    size_t label_count;
+
+    const struct sw_parts *parts; /* for engines */
+} sw_type_info;
+
+/* A static description, or NULL for an unknown type. */
+SW_API const sw_type_info *sw_type_describe(sw_type type);
+
+/* ---- Attributes ------------------------------------------------------------------------------ */
 
 /* A named value that describes a dataset or a variable. */
 typedef struct sw_attribute {
@@ -512,6 +607,9 @@ typedef struct sw_array_info {
     bool ranges_stored; /* each block's range was stored with it; not so in other programs' files */
     double error;       /* the greatest of its blocks' */
     bool jpeg;          /* whether any block is */
+    /* An engine sets this for elements that are arrays. It gives them as records, and names the one
+     * field that the library is to show. */
+    const char *shown_field;
 } sw_array_info;
 
 /* SW_E_NO_VARIABLE if the step, or with SW_NEWEST every step, lacks the name. */
@@ -522,6 +620,12 @@ SW_API sw_status sw_array_open(sw_reader *reader, uint64_t step, const char *nam
  * SW_E_NO_VARIABLE past the last. */
 SW_API sw_status sw_array_open_at(sw_reader *reader, uint64_t step, uint64_t index,
                                   sw_array **array, sw_error *error);
+
+/* Opens one field of an array of records as an array of its own, which has that field's axes after
+ * the array's. "a.b" is a field of a field. Its reads, ranges and searches touch no other field of
+ * a native dataset. SW_E_TYPE if there is no such field. */
+SW_API sw_status sw_array_field(const sw_array *array, const char *field, sw_array **result,
+                                sw_error *error);
 
 /* Frees the array, and with it what sw_array_describe gave. */
 SW_API void sw_array_close(sw_array *array);
@@ -564,14 +668,19 @@ typedef struct sw_selection {
 
 /* Reads a selection (NULL: everything) of numbers into `data`, which may be larger than needed.
  * Only the chunks that the selection touches are read. Fails with SW_E_TYPE unless `type` is the
- * array's, SW_E_BOUNDS, SW_E_GAP, or SW_E_ARGUMENT if `size` is too small. */
+ * array's, SW_E_BOUNDS, SW_E_GAP, or SW_E_ARGUMENT if `size` is too small.
+ *
+ * `type` may also be an enum's base. Or it is a record with some of the array's fields, which are
+ * matched by name and may lie elsewhere. Padding in the buffer stays as it is, or becomes zeros. */
 SW_API sw_status sw_get(const sw_array *array, const sw_selection *selection, sw_type type,
                         void *data, size_t size, sw_error *error);
 
 /* Reads a selection of strings. Each element of `strings` gets its size and points into `text`,
  * where it is followed by a NUL. *needed (if not NULL) gets the size that `text` must have; a
  * shorter one gives SW_E_ARGUMENT. With `text` NULL, only the sizes and *needed are set.
- * Both buffers are the caller's. Otherwise it fails as sw_get does. */
+ * Both buffers are the caller's. Otherwise it fails as sw_get does.
+ *
+ * It also reads sequences, and records that hold any sw_string, which `strings` then points to. */
 SW_API sw_status sw_get_strings(const sw_array *array, const sw_selection *selection,
                                 sw_string *strings, size_t strings_size, char *text,
                                 size_t text_size, size_t *needed, sw_error *error);
@@ -677,6 +786,10 @@ typedef struct sw_series sw_series;
 SW_API sw_status sw_series_open(sw_reader *reader, const char *name, sw_series **series,
                                 sw_error *error);
 
+/* The same steps of one field, as with sw_array_field. A step that lacks it fails when it is read. */
+SW_API sw_status sw_series_field(const sw_series *series, const char *field, sw_series **result,
+                                 sw_error *error);
+
 /* Frees the series. Arrays that were opened at its steps do not depend on it. */
 SW_API void sw_series_close(sw_series *series);
 
@@ -709,7 +822,8 @@ SW_API sw_status sw_series_rows(const sw_series *series, uint64_t *first, uint64
 SW_API sw_status sw_series_find_row(const sw_series *series, uint64_t row, uint64_t *position,
                                     sw_error *error);
 
-/* The range over all of its steps, each as in sw_array_range. */
+/* The range over all of its steps, each as in sw_array_range. SW_E_MISMATCH if times change their
+ * unit, or are among other numbers. */
 SW_API sw_status sw_series_range(const sw_series *series, sw_range *range, sw_error *error);
 
 /* The first position from `first` on at which sw_blocks_open would give a block for `values`, or

@@ -7,8 +7,8 @@
  *
  * Later releases may add members at the end of any struct that goes by pointer alone, and no such
  * struct lies inside another. An engine leaves those that it does not know as it finds them: zero,
- * where they are its to fill. But sw_charge, sw_envelope and sw_address, whose memory is the
- * engine's, are final.
+ * where they are its to fill. But sw_charge, sw_envelope, sw_address and sw_column_put, whose
+ * memory is the engine's, are final.
  */
 #ifndef STEPWELL_ENGINE_H
 #define STEPWELL_ENGINE_H
@@ -76,6 +76,59 @@ typedef enum sw_counter {
 /* Adds to one of the other sw_stats of that writer or reader. Make it on the thread that has called
  * the engine, and not in array_close or blocks_close; or else it may count nowhere. */
 SW_API void sw_add_to_counter(sw_counter counter, int64_t amount);
+
+/* ---- The parts of a type ------------------------------------------------------------------------
+ * The number of a type above SW_BYTES means nothing to another process: store its name instead. */
+
+typedef struct sw_span {
+    size_t offset, size;
+} sw_span;
+
+typedef struct sw_string_place {
+    size_t offset;
+    sw_type type; /* SW_STRING, SW_BYTES or a sequence */
+} sw_string_place;
+
+/* Values of one plain type, in the same place of every element: value (i, j) is at byte
+ * offset + i * strides[0] + j * strides[1]. char(n), for one, is n of uint8. */
+typedef struct sw_column {
+    sw_type type;
+    int ndim;
+    size_t offset;
+    uint64_t shape[SW_MAX_FIELD_DIMS], strides[SW_MAX_FIELD_DIMS];
+} sw_column;
+
+/* Two ways to take an element apart, both in the order of its fields and without its padding. */
+typedef struct sw_parts {
+    const sw_span *spans; /* the bytes that are values by themselves... */
+    size_t span_count;
+    const sw_string_place *strings; /* ...and each sw_string */
+    size_t string_count;
+    size_t span_bytes;
+
+    const sw_column *columns; /* A plain type is its own one column. */
+    size_t column_count;
+    bool plain;
+    int ndim;  /* the most of any column */
+    int depth; /* of types within types */
+} sw_parts;
+
+/* Of a type that exists. */
+static inline const sw_parts *sw_parts_of(sw_type type) {
+    return sw_type_describe(type)->parts;
+}
+
+/* The sw_string number `index` among those of some elements that lie end to end. */
+static inline sw_string *sw_string_at(const sw_type_info *type, const void *elements,
+                                      size_t index) {
+    const sw_parts *parts = type->parts;
+    size_t element = parts->string_count == 1 ? index : index / parts->string_count;
+    size_t offset = parts->strings[index - element * parts->string_count].offset;
+    return (sw_string *)(void *)((char *)elements + element * type->size + offset);
+}
+
+/* Copies elements, with zeros for their padding. */
+SW_API void sw_copy_elements(sw_type type, void *target, const void *source, size_t count);
 
 /* ---- The communicator ------------------------------------------------------------------------
  * Engines talk to other ranks through this, so neither they nor the core link MPI. Its calls
@@ -296,6 +349,9 @@ typedef struct sw_view {
 /* Copies `count` elements, from number `first` on in row-major order, into `target`. */
 SW_API void sw_view_copy(const sw_view *view, uint64_t first, uint64_t count, void *target);
 
+/* Where element number `index` is. */
+SW_API const char *sw_view_element(const sw_view *view, uint64_t index);
+
 /* Widens `range`, which may start as all zero, to hold `count` elements. They need not be aligned.
  * A type with no order changes nothing. */
 SW_API void sw_range_add(sw_range *range, sw_type type, const void *data, size_t count);
@@ -327,6 +383,20 @@ typedef struct sw_engine_put {
     double earlier_error; /* the `error` of sw_block */
     sw_string jpeg;       /* the file that `view` was decoded from; or empty */
 } sw_engine_put;
+
+/* One column of a put, as a put of its own: the column's axes follow the block's, and it is never
+ * lossy. It points into itself. */
+typedef struct sw_column_put {
+    sw_engine_put put;
+    sw_view view;
+    sw_compression compression;
+    uint64_t shape[SW_MAX_DIMS], start[SW_MAX_DIMS], count[SW_MAX_DIMS];
+    int64_t strides[SW_MAX_DIMS];
+} sw_column_put;
+
+/* Gives `put` itself for a plain type, and otherwise fills *room and points into that. */
+SW_API const sw_engine_put *sw_put_of_column(const sw_engine_put *put, size_t column,
+                                             sw_column_put *room);
 
 /* Rounds `count` of a put's elements in place, within its `error`, so that their low bits are zeros
  * for a codec to remove. What cannot be rounded stays as it is, and so does the fill value. */
@@ -518,6 +588,13 @@ typedef struct sw_reader_ops {
     /* Needed only if a block is `jpeg`: a chunk that the block which blocks_next gave last has.
      * *file lasts until the next call on `blocks`. */
     sw_status (*blocks_jpeg)(void *blocks, uint64_t chunk, sw_string *file, sw_error *error);
+
+    /* For an engine that keeps the columns of a type apart, unless that is plain. It turns to one of
+     * the block that blocks_next gave last, which blocks_read then reads as in sw_put_of_column.
+     * *column lasts until the next call. If this is NULL, blocks_read reads whole elements: their
+     * spans in the first pass, and every sw_string in both. */
+    sw_status (*blocks_column)(void *blocks, size_t index, const sw_block_info **column,
+                               sw_error *error);
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */
@@ -528,7 +605,8 @@ enum {
     SW_CAN_APPEND = 4, /* takes SW_APPEND and restart_at */
     SW_CAN_FOLLOW = 8, /* is readable while it is written */
     SW_CAN_PLAN = 16,  /* its blocks_read is sw_store_reader's, or passes a region on and no more */
-    SW_CAN_ROLL = 32   /* takes max_shard_size and retain_steps */
+    SW_CAN_ROLL = 32,  /* takes max_shard_size and retain_steps */
+    SW_CAN_NAME = 64   /* takes the types above SW_BYTES, which it keeps by their names */
 };
 
 /* An engine's answer to whether the data at a path is its own. */
@@ -628,6 +706,9 @@ typedef struct sw_observer {
     /* Before that: all of the dataset's attributes, if a rank has updated them. Only at the close
      * do they include those of SW_LATE_PREFIX. */
     sw_status (*dataset)(void *context, const sw_attributes *attributes, sw_error *error);
+    /* Where the rows of a joined variable end in the committed steps, for a name that the agreement
+     * does not remember. Without it, a name that has been idle may start at 0 again. */
+    sw_status (*rows)(void *context, const char *name, uint64_t *end, sw_error *error);
 } sw_observer;
 
 /* Local. It copies *observer, whose context must outlive the last round. */

@@ -250,7 +250,7 @@ static void fit_settings(const sw_settings *asked, sw_settings *settings) {
 
 const sw_engine swi_stream_engine = {
     .abi = SW_ENGINE_ABI,
-    .capabilities = SW_CAN_FOLLOW,
+    .capabilities = SW_CAN_FOLLOW | SW_CAN_NAME,
     .name = STREAM_ENGINE,
     .writer = &writer_ops,
     .reader = &swi_stream_reader_ops,

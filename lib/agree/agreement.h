@@ -122,6 +122,7 @@ struct sw_agreement {
     swi_vote vote;
     uint64_t waiting_steps; /* accepted, and not yet committed; the participant keeps the count */
     bool broken;
+    bool has_named_types; /* some record of this rank has had one */
 };
 
 /* Collective, on an agreement that is all zero. `groups` is 0 for the default. Free it also after a

@@ -23,8 +23,9 @@ static sw_status show_variable(void *context, const swi_agreed_variable *variabl
     sw_array_info info;
     sw_attributes *list;
     sw_string set;
-    if (!self->observer.variable || !swi_parse_description(variable->description, &description))
+    if (!self->observer.variable)
         return SW_OK;
+    SW_TRY(swi_parse_description(variable->description, &description, error));
     if (description.layout == SW_JOINED)
         (void)swi_set_rows(&description, variable->rows);
     swi_description_info(&description, &info);
@@ -73,8 +74,18 @@ static bool is_broken(const void *context) {
     return ((const observed *)context)->broken;
 }
 
+static sw_status look_up_rows(void *context, sw_string name, uint64_t *rows, sw_error *error) {
+    const sw_observer *observer = &((observed *)context)->observer;
+    return observer->rows(observer->context, name.data, rows, error);
+}
+
 static const swi_participant participant = {
     .add_variable = show_variable, .commit = commit, .is_broken = is_broken};
+
+static const swi_participant participant_with_rows = {.look_up_rows = look_up_rows,
+                                                      .add_variable = show_variable,
+                                                      .commit = commit,
+                                                      .is_broken = is_broken};
 
 sw_status sw_agreement_open(const sw_engine_setup *setup, sw_agreement **agreement,
                             sw_error *error) {
@@ -96,6 +107,8 @@ sw_status sw_agreement_open(const sw_engine_setup *setup, sw_agreement **agreeme
 void sw_agreement_observe(sw_agreement *agreement, const sw_observer *observer) {
     memcpy(&((observed *)agreement)->observer, observer,
            swi_min(observer->struct_size, sizeof *observer));
+    if (((observed *)agreement)->observer.rows)
+        agreement->participant = &participant_with_rows;
     if (agreement->root) {
         agreement->root->attributes.ignores_late = false;
         agreement->root->attributes.is_incomplete = true;
@@ -103,10 +116,9 @@ void sw_agreement_observe(sw_agreement *agreement, const sw_observer *observer) 
 }
 
 /* It is the same however the elements lie in memory. */
-static uint64_t digest_of(const sw_engine_put *put) {
+static uint64_t add_to_digest(const sw_engine_put *put, uint64_t digest) {
     const sw_view *view = put->view;
     uint64_t most = swi_is_text(put->type) ? 1 : HASHED_AT_ONCE / view->element_size;
-    uint64_t digest = 0;
     char copy[HASHED_AT_ONCE];
     for (uint64_t first = 0; first < view->elements; first += most) {
         uint64_t count = swi_min(most, view->elements - first);
@@ -124,8 +136,11 @@ static uint64_t digest_of(const sw_engine_put *put) {
 
 sw_status sw_agreement_put(sw_agreement *agreement, const sw_engine_put *put, sw_error *error) {
     bool is_compared = put->whole && agreement->world->size > 1;
-    return swi_record_put(agreement, put,
-                          &(swi_block_record){.digest = is_compared ? digest_of(put) : 0}, error);
+    swi_block_record block = {0};
+    sw_column_put room;
+    for (size_t i = 0; is_compared && i < sw_parts_of(put->type)->column_count; i++)
+        block.digest = add_to_digest(sw_put_of_column(put, i, &room), block.digest);
+    return swi_record_put(agreement, put, &block, error);
 }
 
 void sw_agreement_free(sw_agreement *agreement, bool alone) {

@@ -2,6 +2,7 @@
 #include "agree/agreement.h"
 #include "attributes/set.h"
 #include "base/description.h"
+#include "base/types.h"
 
 sw_status swi_spill_records(sw_agreement *agreement, sw_error *error) {
     agreement->placed_records = 0;
@@ -33,6 +34,7 @@ sw_status swi_record_put(sw_agreement *agreement, const sw_engine_put *put,
         head.rows = put->view->count[0];
         SW_TRY(swi_add_own_rows(&agreement->rows, put->name, head.rows, error));
     }
+    agreement->has_named_types |= swi_is_named(put->type);
     swi_bytes *body = &agreement->body;
     SW_TRY(swi_bytes_resize(body, sizeof head, error));
     swi_add_description(body, put);
@@ -51,8 +53,10 @@ sw_status sw_agreement_attributes(sw_agreement *agreement, const sw_engine_attri
     swi_bytes_clear(&agreement->body);
     swi_add(&agreement->body, &head, sizeof head);
     swi_add_blob(&agreement->body, update->released);
-    for (size_t i = 0; i < update->count; i++)
+    for (size_t i = 0; i < update->count; i++) {
         swi_add_attribute(&agreement->body, update->changes[i]);
+        agreement->has_named_types |= swi_is_named(update->changes[i]->type);
+    }
     sw_status status = add_record(agreement, update->owner, (sw_string){0}, error);
     swi_bytes_reset(&agreement->body);
     return status;

@@ -29,8 +29,8 @@ static sw_status number_rows(sw_agreement *agreement, swi_agreed_variable *varia
                              sw_error *error) {
     swi_root *self = agreement->root;
     swi_description joined;
-    if (!swi_parse_description(variable->description, &joined) ||
-        !swi_set_rows(&joined, variable->rows))
+    SW_TRY(swi_parse_description(variable->description, &joined, error));
+    if (!swi_set_rows(&joined, variable->rows))
         return SW_FAIL(error, SW_E_ARGUMENT, "variable %s has more rows than an array can hold",
                        swi_quote(variable->name.data).text);
     SW_TRY(swi_count_joined(&self->rows, variable->name, variable->rows, &joined.first_row,

@@ -7,6 +7,7 @@
 #include "attributes/list.h"
 #include "attributes/set.h"
 #include "base/description.h"
+#include "base/types.h"
 
 void swi_add_summary(swi_bytes *bytes, const swi_summary *summary) {
     const swi_attribute_update *update = &summary->update;
@@ -81,15 +82,16 @@ sw_status swi_blame(const swi_summary_builder *builder, uint64_t rank, sw_error 
 }
 
 typedef struct description_text {
-    char text[sizeof(sw_quoted) + 64];
+    char text[2 * sizeof(sw_quoted) + 64];
 } description_text;
 
 static description_text describe(sw_string bytes) {
     swi_description description;
     description_text result = {""};
-    if (!swi_parse_description(bytes, &description))
+    if (swi_parse_description(bytes, &description, &(sw_error){0}) != SW_OK)
         return result;
-    const char *type = sw_type_name(description.type);
+    sw_quoted label = swi_type_label(description.type);
+    const char *type = label.text;
     const char *fill = description.has_fill ? " with a fill value" : "";
     if (description.layout == SW_LOCAL)
         (void)snprintf(result.text, sizeof result.text, "%s in local blocks of %d dimensions%s",

@@ -65,14 +65,15 @@ sw_status swi_check_same_type(sw_type given, sw_type expected, sw_error *error) 
     if (given == expected)
         return SW_OK;
     return SW_FAIL(error, SW_E_TYPE, "its type is %s, but the buffer's is %s",
-                   sw_type_name(expected), sw_type_name(given) ? sw_type_name(given) : "unknown");
+                   swi_type_label(expected).text, swi_type_label(given).text);
 }
 
 sw_status swi_check_shape(int ndim, const uint64_t *dims, sw_type type, uint64_t *elements,
                           sw_error *error) {
-    if (ndim < 0 || ndim > SW_MAX_DIMS)
+    int most = SW_MAX_DIMS - (swi_is_named(type) ? sw_parts_of(type)->ndim : 0);
+    if (ndim < 0 || ndim > most)
         return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, and the limit is 0 to %d", ndim,
-                       SW_MAX_DIMS);
+                       most);
     if (ndim > 0 && !dims)
         return SW_FAIL(error, SW_E_ARGUMENT, "it has %d dimensions, but its shape is null", ndim);
     if (!swi_count_elements(ndim, dims, sw_type_size(type), elements))
@@ -81,16 +82,31 @@ sw_status swi_check_shape(int ndim, const uint64_t *dims, sw_type type, uint64_t
     return SW_OK;
 }
 
+static sw_status check_string(sw_type type, sw_string string, uint64_t index, sw_error *error) {
+    if (string.size > 0 && (!string.data || string.size > INT64_MAX))
+        return SW_FAIL(error, SW_E_ARGUMENT, "string %" PRIu64 " is null or has no possible size",
+                       index);
+    if (swi_suits_text(type, string))
+        return SW_OK;
+    if (type == SW_STRING)
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "string %" PRIu64 " is not valid UTF-8; the bytes type takes any bytes",
+                       index);
+    return SW_FAIL(error, SW_E_ARGUMENT, "the %zu bytes of element %" PRIu64 " are no whole %s",
+                   string.size, index, swi_type_label(type).text);
+}
+
 sw_status swi_check_strings(sw_type type, const sw_view *view, sw_error *error) {
-    for (uint64_t i = 0; swi_is_text(type) && i < view->elements; i++) {
-        sw_string string = swi_view_string(view, i);
-        if (string.size > 0 && (!string.data || string.size > INT64_MAX))
-            return SW_FAIL(error, SW_E_ARGUMENT,
-                           "string %" PRIu64 " is null or has no possible size", i);
-        if (type == SW_STRING && !sw_utf8_valid(string.data, string.size))
-            return SW_FAIL(error, SW_E_ARGUMENT,
-                           "string %" PRIu64 " is not valid UTF-8; the bytes type takes any bytes",
-                           i);
+    if (!swi_holds_text(type))
+        return SW_OK;
+    const sw_parts *parts = sw_parts_of(type);
+    for (uint64_t i = 0; i < view->elements; i++) {
+        const char *element = sw_view_element(view, i);
+        for (size_t k = 0; k < parts->string_count; k++) {
+            sw_string string;
+            memcpy(&string, element + parts->strings[k].offset, sizeof string);
+            SW_TRY(check_string(parts->strings[k].type, string, i, error));
+        }
     }
     return SW_OK;
 }
@@ -105,8 +121,10 @@ sw_status swi_check_fill(sw_type type, const void *fill, size_t size, sw_error *
         return SW_OK;
     if (size != sw_type_size(type))
         return SW_FAIL(error, SW_E_ARGUMENT, "the fill value has %zu bytes, but one %s takes %zu",
-                       size, sw_type_name(type), sw_type_size(type));
-    if (swi_is_text(type) && ((const sw_string *)fill)->size > SW_MAX_FILL)
+                       size, swi_type_label(type).text, sw_type_size(type));
+    if (swi_holds_text(type) && !swi_is_text(type))
+        return SW_FAIL(error, SW_E_ARGUMENT, "a record that holds strings takes no fill value");
+    if ((swi_is_text(type) ? ((const sw_string *)fill)->size : size) > SW_MAX_FILL)
         return SW_FAIL(error, SW_E_ARGUMENT, "the fill value is longer than %d bytes", SW_MAX_FILL);
     sw_view view = dense_view(type, fill, 1);
     return swi_check_strings(type, &view, error);
@@ -121,7 +139,7 @@ static sw_status check_value(const sw_attribute *attribute, sw_error *error) {
     if (size != elements * view.element_size)
         return SW_FAIL(
             error, SW_E_ARGUMENT, "%s of shape %s takes %" PRIu64 " bytes, but the buffer has %zu",
-            sw_type_name(attribute->type), swi_format_dims(attribute->ndim, attribute->shape).text,
+            swi_type_label(attribute->type).text, swi_format_dims(attribute->ndim, attribute->shape).text,
             elements * view.element_size, size);
     if (size != attribute->size)
         return SW_FAIL(error, SW_E_ARGUMENT, "the buffer is null");

@@ -30,7 +30,7 @@ sw_status swi_check_same_type(sw_type given, sw_type expected, sw_error *error);
 sw_status swi_check_shape(int ndim, const uint64_t *dims, sw_type type, uint64_t *elements,
                           sw_error *error);
 
-/* Checks the pointers and the UTF-8 of a view of strings. Any other type passes. */
+/* Checks the pointers and the UTF-8 of the strings in a view. Any type without passes. */
 sw_status swi_check_strings(sw_type type, const sw_view *view, sw_error *error);
 
 sw_status swi_check_fill(sw_type type, const void *fill, size_t size, sw_error *error);

@@ -7,7 +7,13 @@
 #include "kernels/kernels.h"
 
 static size_t string_count(const sw_attribute *attribute) {
-    return swi_is_text(attribute->type) ? attribute->size / sizeof(sw_string) : 0;
+    const sw_type_info *type = sw_type_describe(attribute->type);
+    return swi_holds_text(attribute->type) ? attribute->size / type->size * type->parts->string_count
+                                           : 0;
+}
+
+static sw_string *string_at(const sw_attribute *attribute, size_t index) {
+    return sw_string_at(sw_type_describe(attribute->type), attribute->data, index);
 }
 
 static size_t add_capped(size_t a, size_t b) {
@@ -15,11 +21,12 @@ static size_t add_capped(size_t a, size_t b) {
 }
 
 size_t swi_attribute_weight(const sw_attribute *attribute) {
-    const sw_string *strings = attribute->data;
     size_t framing = (size_t)(attribute->ndim + 2) * SWI_VARINT_MAX;
+    if (swi_is_named(attribute->type))
+        framing += strlen(sw_type_name(attribute->type));
     size_t weight = add_capped(strlen(attribute->name) + framing, attribute->size);
     for (size_t i = 0; i < string_count(attribute) && weight <= SW_MAX_ATTRIBUTE_BYTES; i++)
-        weight = add_capped(weight, strings[i].size);
+        weight = add_capped(weight, string_at(attribute, i)->size);
     return weight;
 }
 
@@ -36,13 +43,12 @@ static size_t aligned(size_t size) {
 }
 
 sw_attribute *swi_attribute_copy(const sw_attribute *attribute) {
-    const sw_string *strings = attribute->data;
     size_t shape_size = (size_t)attribute->ndim * sizeof(uint64_t);
     size_t data_offset = aligned(sizeof(sw_attribute) + shape_size);
     size_t name_size = strlen(attribute->name) + 1;
     size_t size = data_offset + attribute->size + name_size;
     for (size_t i = 0; i < string_count(attribute); i++)
-        size += strings[i].size + 1;
+        size += string_at(attribute, i)->size + 1;
     sw_attribute *copy = swi_allocate(size);
     if (!copy)
         return NULL;
@@ -51,10 +57,14 @@ sw_attribute *swi_attribute_copy(const sw_attribute *attribute) {
     copy->shape = (const uint64_t *)copy_to(&at, attribute->shape, shape_size);
     at = (char *)copy + data_offset;
     void *data = copy_to(&at, attribute->data, attribute->size);
+    if (!swi_is_plain(attribute->type))
+        sw_copy_elements(attribute->type, data, attribute->data,
+                         attribute->size / sw_type_size(attribute->type));
     copy->data = data;
     copy->name = copy_to(&at, attribute->name, name_size);
     for (size_t i = 0; i < string_count(attribute); i++) {
-        ((sw_string *)data)[i].data = copy_to(&at, strings[i].data, strings[i].size);
+        sw_string *string = string_at(copy, i);
+        string->data = copy_to(&at, string->data, string->size);
         *at++ = '\0';
     }
     return copy;
@@ -64,14 +74,36 @@ uint64_t swi_attribute_id(sw_string owner, sw_string name) {
     return swi_hash(name, swi_hash(owner, 0)) | 1;
 }
 
+uint64_t swi_start_digest(sw_string name, sw_type type, int ndim, const uint64_t *shape) {
+    uint64_t seed = swi_is_named(type) ? swi_hash(swi_string(sw_type_name(type)), 0) : type;
+    return swi_hash((sw_string){(const char *)shape, (size_t)ndim * sizeof *shape},
+                    swi_hash(name, seed));
+}
+
 uint64_t swi_attribute_digest(const sw_attribute *attribute) {
-    sw_string shape = {(const char *)attribute->shape, (size_t)attribute->ndim * sizeof(uint64_t)};
-    uint64_t digest = swi_hash(shape, swi_hash(swi_string(attribute->name), attribute->type));
-    if (!swi_is_text(attribute->type))
-        return swi_hash((sw_string){attribute->data, attribute->size}, digest) | 1;
+    uint64_t digest = swi_start_digest(swi_string(attribute->name), attribute->type,
+                                       attribute->ndim, attribute->shape);
+    sw_string bytes;
+    for (swi_spans at = swi_spans_of(attribute); swi_next_span(&at, &bytes);)
+        digest = swi_hash(bytes, digest);
     for (size_t i = 0; i < string_count(attribute); i++)
-        digest = swi_hash(((const sw_string *)attribute->data)[i], digest);
+        digest = swi_hash(*string_at(attribute, i), digest);
     return digest | 1;
+}
+
+bool swi_next_span(swi_spans *self, sw_string *bytes) {
+    const sw_parts *parts = self->type ? self->type->parts : NULL;
+    if (!parts || parts->span_count == 0 || self->element == self->size)
+        return false;
+    sw_span span = parts->spans[self->span++];
+    bool is_dense = span.size == self->type->size;
+    *bytes = (sw_string){self->data ? self->data + self->element + span.offset : NULL,
+                         is_dense ? self->size : span.size};
+    if (self->span == parts->span_count) {
+        self->span = 0;
+        self->element += is_dense ? self->size : self->type->size;
+    }
+    return true;
 }
 
 sw_status swi_refuse_differing(sw_string attribute, sw_error *error) {

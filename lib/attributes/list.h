@@ -36,6 +36,23 @@ uint64_t swi_attribute_id(sw_string owner, sw_string name);
 /* A hash of the name and the value, by which values are compared. It is never 0. */
 uint64_t swi_attribute_digest(const sw_attribute *attribute);
 
+/* Its first part, to which the hash of each span and then of each string is chained. */
+uint64_t swi_start_digest(sw_string name, sw_type type, int ndim, const uint64_t *shape);
+
+/* A walk over the bytes of an attribute that are values, element by element; or all at once, if
+ * nothing lies between them. Without `data` it gives only their sizes. */
+typedef struct swi_spans {
+    const sw_type_info *type;
+    const char *data;
+    size_t size, element, span;
+} swi_spans;
+
+static inline swi_spans swi_spans_of(const sw_attribute *attribute) {
+    return (swi_spans){sw_type_describe(attribute->type), attribute->data, attribute->size, 0, 0};
+}
+
+bool swi_next_span(swi_spans *self, sw_string *bytes);
+
 static inline bool swi_is_late(const char *name) {
     return strncmp(name, SW_LATE_PREFIX, sizeof SW_LATE_PREFIX - 1) == 0;
 }

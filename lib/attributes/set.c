@@ -1,5 +1,7 @@
 #include "attributes/set.h"
 
+#include "attributes/list.h"
+#include "base/type_maker.h"
 #include "base/types.h"
 #include "kernels/kernels.h"
 
@@ -9,33 +11,61 @@ void swi_add_attribute(swi_bytes *set, const sw_attribute *attribute) {
         swi_add_varint(set, 0);
         return;
     }
-    const sw_string *strings = attribute->data;
-    bool text = swi_is_text(attribute->type);
-    size_t string_count = text ? attribute->size / sizeof(sw_string) : 0;
-    size_t size = 2 + (text ? 0 : attribute->size);
+    const sw_type_info *type = sw_type_describe(attribute->type);
+    sw_string name = swi_is_named(attribute->type) ? swi_string(type->name) : (sw_string){0};
+    size_t count = attribute->size / type->size, strings = count * type->parts->string_count;
+    size_t size = 2 + (name.size ? swi_varint_size(name.size) + name.size : 0) +
+                  count * type->parts->span_bytes;
     for (int axis = 0; axis < attribute->ndim; axis++)
         size += swi_varint_size(attribute->shape[axis]);
-    for (size_t i = 0; i < string_count; i++)
-        size += swi_varint_size(strings[i].size) + strings[i].size;
+    for (size_t i = 0; i < strings; i++) {
+        size_t length = sw_string_at(type, attribute->data, i)->size;
+        size += swi_varint_size(length) + length;
+    }
     swi_add_varint(set, size);
-    swi_add_u8(set, attribute->type);
+    (void)swi_bytes_reserve(set, size + SWI_VARINT_MAX);
+    swi_add_u8(set, name.size ? SWI_NAMED_TYPE : attribute->type);
     swi_add_u8(set, (unsigned)attribute->ndim);
     swi_add_varints(set, attribute->ndim, attribute->shape);
-    swi_add(set, attribute->data, text ? 0 : attribute->size);
-    for (size_t i = 0; i < string_count; i++)
-        swi_add_blob(set, strings[i]);
+    if (name.size)
+        swi_add_blob(set, name);
+    sw_string bytes;
+    for (swi_spans at = swi_spans_of(attribute); swi_next_span(&at, &bytes);)
+        swi_add(set, bytes.data, bytes.size);
+    for (size_t i = 0; i < strings; i++)
+        swi_add_blob(set, *sw_string_at(type, attribute->data, i));
 }
 
+/* Sets all but the name and the data. The bytes that are left can hold so many elements. */
+static sw_status take_head(swi_parser *parser, uint64_t *shape, sw_attribute *attribute,
+                           sw_error *error) {
+    uint64_t count;
+    attribute->type = (sw_type)swi_take_u8(parser);
+    attribute->ndim = (int)swi_take_at_most(parser, SW_MAX_DIMS);
+    attribute->shape = shape;
+    swi_take_varints(parser, attribute->ndim, shape);
+    SW_TRY(swi_complete_type(parser, attribute->ndim, &attribute->type, error));
+    const sw_type_info *type = sw_type_describe(attribute->type);
+    if (!swi_count_elements(attribute->ndim, shape, type->size, &count) ||
+        count * (type->parts->span_bytes + type->parts->string_count) > parser->left ||
+        count * type->size > SW_MAX_ATTRIBUTE_BYTES)
+        return SWI_MALFORMED(error, "an attribute");
+    attribute->size = count * type->size;
+    return SW_OK;
+}
+
+/* Without memory for the type it gives another digest, and so at worst a change that is none. */
 uint64_t swi_record_digest(sw_string name, sw_string value) {
     uint64_t shape[SW_MAX_DIMS];
     swi_parser parser = swi_parse(value);
-    sw_type type = (sw_type)swi_take_u8(&parser);
-    size_t ndim = swi_take_at_most(&parser, SW_MAX_DIMS);
-    swi_take_varints(&parser, (int)ndim, shape);
-    uint64_t digest =
-        swi_hash((sw_string){(const char *)shape, ndim * sizeof *shape}, swi_hash(name, type));
-    if (!swi_is_text(type))
-        return swi_hash(swi_take_rest(&parser), digest) | 1;
+    sw_attribute head = {0};
+    sw_error ignored;
+    if (value.size > 0 && take_head(&parser, shape, &head, &ignored) != SW_OK)
+        return swi_hash(value, 0) | 1;
+    uint64_t digest = swi_start_digest(name, head.type, head.ndim, shape);
+    sw_string span;
+    for (swi_spans at = swi_spans_of(&head); swi_next_span(&at, &span);)
+        digest = swi_hash(swi_take(&parser, span.size), digest);
     while (parser.left > 0)
         digest = swi_hash(swi_take_blob(&parser), digest);
     return digest | 1;
@@ -91,17 +121,18 @@ sw_status swi_set_unite(sw_string a, sw_string b, bool has_timestamps, swi_bytes
     return swi_bytes_check(result, error);
 }
 
-static void take_elements(swi_parser *parser, sw_type type, uint64_t count, swi_bytes *elements) {
-    if (!swi_is_text(type)) {
-        sw_string numbers = swi_take(parser, count * sw_type_size(type));
-        swi_add(elements, numbers.data, numbers.size);
-        return;
-    }
-    for (uint64_t i = 0; i < count && !parser->failed; i++) {
-        sw_string string = swi_take_blob(parser);
-        if (type == SW_STRING && !sw_utf8_valid(string.data, string.size))
+static void take_elements(swi_parser *parser, const sw_attribute *attribute) {
+    const sw_type_info *type = sw_type_describe(attribute->type);
+    const sw_parts *parts = type->parts;
+    sw_string span;
+    if (!parts->plain)
+        memset((char *)attribute->data, 0, attribute->size);
+    for (swi_spans at = swi_spans_of(attribute); swi_next_span(&at, &span);)
+        memcpy((char *)span.data, swi_take(parser, span.size).data, span.size);
+    for (size_t i = 0; i < attribute->size / type->size * parts->string_count; i++) {
+        sw_string string = *sw_string_at(type, attribute->data, i) = swi_take_blob(parser);
+        if (!swi_suits_text(parts->strings[i % parts->string_count].type, string))
             swi_reject(parser);
-        swi_add(elements, &string, sizeof string);
     }
 }
 
@@ -118,21 +149,11 @@ static sw_status visit_one(const swi_set_walk *set, swi_bytes *elements, sw_attr
         return visit(context, &attribute, error);
 
     swi_parser parser = swi_parse(set->value);
-    attribute.type = (sw_type)swi_take_u8(&parser);
-    attribute.ndim = (int)swi_take_at_most(&parser, SW_MAX_DIMS);
-    swi_take_varints(&parser, attribute.ndim, shape);
-    size_t size = sw_type_size(attribute.type);
-    uint64_t count;
-    if (size == 0 || !swi_count_elements(attribute.ndim, shape, size, &count))
-        return SWI_MALFORMED(error, "an attribute");
-    swi_bytes_clear(elements);
-    take_elements(&parser, attribute.type, count, elements);
-    if (parser.failed)
-        return SWI_MALFORMED(error, "an attribute");
-    SW_TRY(swi_bytes_check(elements, error));
+    SW_TRY(take_head(&parser, shape, &attribute, error));
+    SW_TRY(swi_bytes_resize(elements, attribute.size, error));
     attribute.data = elements->data;
-    attribute.size = elements->size;
-    return visit(context, &attribute, error);
+    take_elements(&parser, &attribute);
+    return parser.failed ? SWI_MALFORMED(error, "an attribute") : visit(context, &attribute, error);
 }
 
 sw_status swi_set_visit(sw_string set, sw_attribute_visitor visit, void *context, sw_error *error) {

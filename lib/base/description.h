@@ -4,6 +4,7 @@
 #define SWI_DESCRIPTION_H
 
 #include "base/bytes.h"
+#include "base/types.h"
 
 typedef struct swi_description {
     sw_type type;
@@ -14,15 +15,19 @@ typedef struct swi_description {
     uint64_t first_row;
     bool has_fill;
     union {
-        sw_string string; /* it points into the bytes */
-        double number[2];
+        sw_string string; /* it points into the bytes; also for a long one */
+        long double number;
     } fill;
 } swi_description;
 
+/* Whether the fill value stays among the bytes, where it is not aligned. */
+static inline bool swi_has_long_fill(const swi_description *description) {
+    return description->has_fill && description->element_size > sizeof description->fill;
+}
+
 void swi_add_description(swi_bytes *bytes, const sw_engine_put *put);
 
-/* False if the bytes are malformed. */
-bool swi_parse_description(sw_string bytes, swi_description *description);
+sw_status swi_parse_description(sw_string bytes, swi_description *description, sw_error *error);
 
 /* The bytes start with the type, these flags and the number of dimensions. */
 enum {
@@ -34,6 +39,11 @@ enum {
 
 static inline bool swi_is_joined(sw_string description) {
     return description.size > SWI_DESCRIPTION_HEAD && description.data[1] & SWI_IS_JOINED;
+}
+
+static inline bool swi_may_have_long_fill(sw_string description) {
+    return description.size > SWI_DESCRIPTION_HEAD &&
+           (uint8_t)description.data[0] == SWI_NAMED_TYPE && description.data[1] & SWI_HAS_FILL;
 }
 
 /* Copies the description of a joined variable, with another first row. */

@@ -5,45 +5,6 @@
 #include "base/bytes.h"
 #include "kernels/kernels.h"
 
-static const struct {
-    const char *name;
-    size_t size;
-    sw_type number;
-} types[] = {
-    [SW_BOOL] = {"bool", 1, SW_UINT64},
-    [SW_INT8] = {"int8", 1, SW_INT64},
-    [SW_INT16] = {"int16", 2, SW_INT64},
-    [SW_INT32] = {"int32", 4, SW_INT64},
-    [SW_INT64] = {"int64", 8, SW_INT64},
-    [SW_UINT8] = {"uint8", 1, SW_UINT64},
-    [SW_UINT16] = {"uint16", 2, SW_UINT64},
-    [SW_UINT32] = {"uint32", 4, SW_UINT64},
-    [SW_UINT64] = {"uint64", 8, SW_UINT64},
-    [SW_FLOAT16] = {"float16", 2, SW_FLOAT64},
-    [SW_FLOAT32] = {"float32", 4, SW_FLOAT64},
-    [SW_FLOAT64] = {"float64", 8, SW_FLOAT64},
-    [SW_COMPLEX64] = {"complex64", 8, 0},
-    [SW_COMPLEX128] = {"complex128", 16, 0},
-    [SW_STRING] = {"string", sizeof(sw_string), 0},
-    [SW_BYTES] = {"bytes", sizeof(sw_string), 0},
-};
-
-static size_t row(sw_type type) {
-    return (size_t)type < sizeof types / sizeof *types ? (size_t)type : 0;
-}
-
-size_t sw_type_size(sw_type type) {
-    return types[row(type)].size;
-}
-
-const char *sw_type_name(sw_type type) {
-    return types[row(type)].name;
-}
-
-sw_type swi_number_type(sw_type type) {
-    return types[row(type)].number;
-}
-
 /* ---- Ranges ---- */
 
 _Static_assert(LDBL_MANT_DIG >= 64, "long double must hold any 64-bit integer exactly");
@@ -72,10 +33,24 @@ void sw_range_merge(sw_range *range, const sw_range *other) {
     range->known = true;
 }
 
+static void raise_above_nat(sw_range *range, const char *times, size_t count) {
+    range->min = range->max;
+    range->known = range->max.as.int64 != SW_NAT;
+    for (size_t i = 0; i < count; i++) {
+        int64_t time = (int64_t)swi_load_u64(times + i * sizeof time);
+        if (time != SW_NAT && time < range->min.as.int64)
+            range->min.as.int64 = time;
+    }
+}
+
 void sw_range_add(sw_range *range, sw_type type, const void *data, size_t count) {
-    if (!swi_number_type(type))
+    const sw_type_info *info = sw_type_describe(type);
+    if (!info || !info->number)
         return;
-    sw_range found = swi_best_kernels()->range(type, data, count);
+    sw_type numbers = info->kind == SW_KIND_ENUM ? info->base : info->unit ? SW_INT64 : type;
+    sw_range found = swi_best_kernels()->range(numbers, data, count);
+    if (info->unit && found.known && found.min.as.int64 == SW_NAT)
+        raise_above_nat(&found, data, count);
     sw_range_merge(range, &found);
 }
 

@@ -4,15 +4,40 @@
 
 #include <stepwell_engine.h>
 
-static inline bool swi_is_text(sw_type type) {
-    return type == SW_STRING || type == SW_BYTES;
+/* Whether files and messages hold the type by its name, and this byte in place of its number. */
+static inline bool swi_is_named(sw_type type) {
+    return type > SW_BYTES;
 }
+#define SWI_NAMED_TYPE 255
+
+/* Whether an element is one sw_string. */
+static inline bool swi_is_text(sw_type type) {
+    return swi_is_named(type) ? sw_type_describe(type)->kind == SW_KIND_SEQUENCE
+                              : type >= SW_STRING;
+}
+
+/* Whether it is, or has any among its fields. */
+static inline bool swi_holds_text(sw_type type) {
+    return swi_is_named(type) ? sw_parts_of(type)->string_count > 0 : type >= SW_STRING;
+}
+
+static inline bool swi_is_plain(sw_type type) {
+    return !swi_is_named(type) || sw_parts_of(type)->plain;
+}
+
+/* The type's name for a message, shortened if it is long. */
+sw_quoted swi_type_label(sw_type type);
+
+/* Whether some bytes can be an element of SW_STRING, SW_BYTES or a sequence. */
+bool swi_suits_text(sw_type type, sw_string bytes);
 
 /* Whether the text can name a variable or an attribute. */
 bool swi_is_name(const char *text, size_t size);
 
 /* The type of sw_number that holds an element exactly, or 0 if the type has no order. */
-sw_type swi_number_type(sw_type type);
+static inline sw_type swi_number_type(sw_type type) {
+    return sw_type_describe(type)->number;
+}
 
 /* Counts the elements of a shape. Returns false if they would take 2^63 bytes or more. */
 static inline bool swi_count_elements(int ndim, const uint64_t *dims, size_t element_size,

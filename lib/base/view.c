@@ -1,6 +1,6 @@
 #include "base/view.h"
 
-#include "base/bytes.h"
+#include "base/types.h"
 
 /* Inlined with a constant size, each memcpy becomes one move. */
 static inline void copy_each(char *target, int64_t target_stride, const char *source,
@@ -72,8 +72,56 @@ void sw_view_copy(const sw_view *view, uint64_t first, uint64_t count, void *tar
     }
 }
 
+const char *sw_view_element(const sw_view *view, uint64_t index) {
+    if (view->contiguous)
+        return view->data + index * view->element_size;
+    int64_t offset = 0;
+    for (int axis = view->ndim - 1; axis >= 0; index /= view->count[axis--])
+        offset += (int64_t)(index % view->count[axis]) * view->strides[axis];
+    return view->data + offset;
+}
+
 sw_string swi_view_string(const sw_view *view, uint64_t index) {
-    sw_string string = {0};
-    sw_view_copy(view, index, 1, &string);
+    sw_string string;
+    memcpy(&string, sw_view_element(view, index), sizeof string);
     return string;
+}
+
+const sw_engine_put *sw_put_of_column(const sw_engine_put *put, size_t column,
+                                      sw_column_put *room) {
+    if (swi_is_plain(put->type))
+        return put;
+    const sw_column *own = &sw_parts_of(put->type)->columns[column];
+    const sw_view *whole = put->view;
+    sw_view *view = &room->view;
+    *view = (sw_view){.data = whole->data + (whole->elements ? own->offset : 0),
+                      .element_size = sw_type_size(own->type),
+                      .ndim = whole->ndim + own->ndim,
+                      .count = room->count,
+                      .strides = room->strides,
+                      .elements = 1,
+                      .contiguous = true};
+    for (int axis = view->ndim - 1, inner = own->ndim - 1; axis >= 0; axis--, inner--) {
+        room->shape[axis] = inner < 0 ? put->shape[axis] : own->shape[inner];
+        room->start[axis] = inner < 0 ? put->start[axis] : 0;
+        room->count[axis] = inner < 0 ? whole->count[axis] : own->shape[inner];
+        room->strides[axis] = inner < 0 ? whole->strides[axis] : (int64_t)own->strides[inner];
+        view->contiguous &= room->count[axis] <= 1 ||
+                            (uint64_t)room->strides[axis] == view->elements * view->element_size;
+        view->elements *= room->count[axis];
+    }
+    room->compression = *put->compression;
+    if (room->compression.codec == SW_CODEC_JPEG) {
+        room->compression.codec = SW_CODEC_ZSTD;
+        room->compression.level = 3;
+    }
+    room->put = (sw_engine_put){.name = put->name,
+                                .type = own->type,
+                                .layout = put->layout,
+                                .shape = room->shape,
+                                .start = room->start,
+                                .whole = put->whole,
+                                .compression = &room->compression,
+                                .view = view};
+    return &room->put;
 }

@@ -1,4 +1,4 @@
-/* Walking and copying strided elements. sw_view_copy is declared in stepwell_engine.h. */
+/* Walking and copying strided elements. The public part is declared in stepwell_engine.h. */
 #ifndef SWI_VIEW_H
 #define SWI_VIEW_H
 

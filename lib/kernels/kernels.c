@@ -144,12 +144,31 @@ static sw_range range_float16(const char *data, size_t count) {
     return real_range(half_value(low), half_value(high));
 }
 
+/* A bfloat16 is the high half of a float32. */
+static sw_range range_bfloat16(const char *data, size_t count) {
+    double low = INFINITY, high = -INFINITY;
+    uint32_t wide[1024];
+    for (size_t done = 0, part; done < count; done += part) {
+        part = count - done < 1024 ? count - done : 1024;
+        for (size_t i = 0; i < part; i++) {
+            uint16_t bits;
+            memcpy(&bits, data + (done + i) * sizeof bits, sizeof bits);
+            wide[i] = (uint32_t)bits << 16;
+        }
+        sw_range found = range_float32((const char *)wide, part);
+        low = found.min.as.float64 < low ? found.min.as.float64 : low;
+        high = found.max.as.float64 > high ? found.max.as.float64 : high;
+    }
+    return real_range(low, high);
+}
+
 static sw_range range(sw_type type, const void *data, size_t count) {
-    static sw_range (*const by_type[SW_BYTES + 1])(const char *, size_t) = {
+    static sw_range (*const by_type[SW_BFLOAT16 + 1])(const char *, size_t) = {
         [SW_BOOL] = range_bool,       [SW_INT8] = range_int8,       [SW_INT16] = range_int16,
         [SW_INT32] = range_int32,     [SW_INT64] = range_int64,     [SW_UINT8] = range_uint8,
         [SW_UINT16] = range_uint16,   [SW_UINT32] = range_uint32,   [SW_UINT64] = range_uint64,
         [SW_FLOAT16] = range_float16, [SW_FLOAT32] = range_float32, [SW_FLOAT64] = range_float64,
+        [SW_BFLOAT16] = range_bfloat16,
     };
     return count > 0 && by_type[type] ? by_type[type](data, count) : (sw_range){0};
 }

@@ -215,4 +215,5 @@ const sw_reader_ops sw_store_reader = {
     .fingerprint = fingerprint,
     .attribute_changes = swi_attribute_changes,
     .used_rows = swi_used_rows,
+    .blocks_column = swi_blocks_column,
 };

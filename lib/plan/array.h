@@ -21,6 +21,18 @@ struct sw_array {
     bool by_name;        /* it was opened with SW_NEWEST, and not in a step */
     uint64_t steps_seen; /* then, how many steps there were */
     bool range_is_exact; /* see api/read/reader.h; until then info.range is the engine's */
+
+    /* What the engine has. Where that is another type than info's, the array shows only some fields,
+     * and its column i is the engine's first_column + i, or first_column + map[i]. */
+    struct {
+        sw_type type;
+        int ndim;
+        size_t first_column;
+        const size_t *map;
+    } stored;
+    swi_bytes paths;             /* to its field, as sw_array_field got them; each ends in a NUL */
+    void *own_fill;              /* the field's, or NULL */
+    uint64_t shape[SW_MAX_DIMS]; /* with the field's axes, which a local array has too */
 };
 
 /* Calls `visit` with each block that passes the filter, in order, until it sets *stop. The filter

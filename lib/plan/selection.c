@@ -2,6 +2,7 @@
 
 #include "base/types.h"
 #include "base/view.h"
+#include "plan/columns.h"
 #include "plan/plan.h"
 
 #define COVER_BYTES (4 * SWI_MIB)
@@ -94,7 +95,7 @@ static sw_status visit_block(void *context, void *blocks, const sw_block_info *b
                         self->target_strides,
                         self->text,
                         self->plan};
-    return selected->array->reading->ops->blocks_read(blocks, &region, error);
+    return swi_read_region(selected->array, blocks, &region, error);
 }
 
 static sw_status place_gap(void *context, const uint64_t *first, const uint64_t *count, bool *stop,

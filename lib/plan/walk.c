@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "base/types.h"
-#include "plan/array.h"
 #include "plan/box_tree.h"
+#include "plan/columns.h"
 
 /* Passing over this many blocks costs about as much as asking the engine for one by its index. */
 #define SEEK_COST 128
@@ -39,7 +39,8 @@ static sw_status visit_blocks(walk *self, void *blocks, sw_error *error) {
     bool counts_waste = filter->start && info->blocks > 2 * SEEK_COST;
     while (!self->stop) {
         const sw_block_info *block;
-        SW_TRY(self->array->reading->ops->blocks_next(blocks, &block, error));
+        swi_field_block room;
+        SW_TRY(swi_next_block(self->array, blocks, &room, &block, error));
         self->stop = !block;
         if (!block)
             break;
@@ -105,16 +106,21 @@ static void note_waste(const sw_array *array, uint64_t waste) {
     give_memo(array, memo);
 }
 
+/* A tree goes by the variable's name, so it is of no use to a field with axes of its own. */
+static bool may_have_tree(const sw_array *array, const sw_block_filter *filter) {
+    return filter->start && array->info.ndim > 0 && array->info.ndim == array->stored.ndim;
+}
+
 static sw_status walk_without_tree(walk *self, sw_error *error) {
     SW_TRY(ask_engine(self, error));
-    if (self->filter.start && self->array->info.ndim > 0 && self->waste > 2 * SEEK_COST)
+    if (self->waste > 2 * SEEK_COST && may_have_tree(self->array, &self->filter))
         note_waste(self->array, self->waste);
     return SW_OK;
 }
 
 /* NULL if the array has no tree, or the filter no use for one. */
 static block_memo *take_tree(const sw_array *array, const sw_block_filter *filter) {
-    if (!filter->start || array->info.blocks <= 2 * SEEK_COST)
+    if (array->info.blocks <= 2 * SEEK_COST || !may_have_tree(array, filter))
         return NULL;
     block_memo *memo = swi_memo_take(&array->reading->memos, array->info.step, array->info.name);
     if (!memo || memo->tree.levels > 0)

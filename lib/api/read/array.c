@@ -44,6 +44,33 @@ sw_status sw_array_open_at(sw_reader *reader, uint64_t step, uint64_t index, sw_
                            : SWI_NULL_ARGUMENT(error);
 }
 
+sw_status sw_array_field(const sw_array *array, const char *field, sw_array **result,
+                         sw_error *error) {
+    sw_error cause;
+    if (!array || !field || !result)
+        return SWI_NULL_ARGUMENT(error);
+    SWI_READING(array->reader);
+    SWI_AUTO(swi_bytes_free) swi_bytes paths = {0};
+    swi_add(&paths, array->paths.data, array->paths.size);
+    swi_add(&paths, field, strlen(field) + 1);
+    SW_TRY(open_new(array->reader, array->info.step, array->info.name, 0, result, error));
+    sw_array *made = *result;
+    sw_status status = swi_bytes_check(&paths, &cause);
+    if (status == SW_OK)
+        status = swi_narrow_by_all(made, swi_bytes_view(&paths), &cause);
+    if (status != SW_OK) {
+        sw_array_close(made);
+        *result = NULL;
+        return swi_array_report(array, status, &cause, error);
+    }
+    swi_bytes_swap(&made->paths, &paths);
+    made->by_name = array->by_name;
+    made->steps_seen = array->steps_seen;
+    made->range_is_exact = false;
+    swi_refine_range(made);
+    return SW_OK;
+}
+
 void sw_array_close(sw_array *array) {
     if (!array)
         return;

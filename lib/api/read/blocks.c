@@ -4,6 +4,7 @@
 #include "api/read/reader.h"
 #include "base/types.h"
 #include "chunk/grid.h"
+#include "plan/columns.h"
 
 struct sw_blocks {
     const sw_array *array;
@@ -14,6 +15,7 @@ struct sw_blocks {
     bool gaps_follow; /* the engine's blocks are followed by one for the gaps, if there are any */
     swi_gaps gaps;
     sw_block_info gap_block;
+    swi_field_block field_block;
     sw_error failure; /* going on after one would skip blocks */
 };
 
@@ -52,7 +54,7 @@ static sw_status give_gaps(sw_blocks *self, const sw_block_info **block, sw_erro
 
 static sw_status advance(sw_blocks *self, const sw_block_info **block, sw_error *error) {
     for (bool wanted = false; !wanted;) {
-        SW_TRY(self->ops->blocks_next(self->state, block, error));
+        SW_TRY(swi_next_block(self->array, self->state, &self->field_block, block, error));
         if (!*block)
             return self->gaps_follow ? give_gaps(self, block, error) : SW_OK;
         wanted = !self->values.known;

@@ -20,7 +20,7 @@ static sw_status check_room(const char *what, const uint64_t *dims, const sw_arr
     return SW_FAIL(error, SW_E_ARGUMENT,
                    "the buffer is too short: %s %s of %s takes %" PRIu64 " bytes, but it has %zu",
                    what, swi_format_dims(array->info.ndim, dims).text,
-                   sw_type_name(array->info.type), bytes, size);
+                   swi_type_label(array->info.type).text, bytes, size);
 }
 
 static sw_status check_dense_room(const swi_selected *selected, size_t size, uint64_t *bytes,
@@ -76,13 +76,12 @@ static void put_fill(const swi_selected *selected, char *target) {
     while (swi_next_index(last, selected->count, index));
 }
 
-sw_status swi_plan_get(const sw_array *array, const sw_selection *selection, sw_type type,
-                       void *data, size_t size, sw_plan *plan, uint64_t *bytes, sw_error *error) {
+static sw_status plan_get(const sw_array *array, const sw_selection *selection, void *data,
+                          size_t size, sw_plan *plan, uint64_t *bytes, sw_error *error) {
     swi_selected selected;
     swi_layout layout;
     bool needs_fill = false;
-    SW_TRY(swi_check_same_type(type, array->info.type, error));
-    if (swi_is_text(type))
+    if (swi_holds_text(array->info.type))
         return SW_FAIL(error, SW_E_TYPE, "it holds strings; read them with sw_get_strings");
     SW_TRY(swi_select(array, selection, &selected, error));
     if (is_placed(selection)) {
@@ -97,6 +96,15 @@ sw_status swi_plan_get(const sw_array *array, const sw_selection *selection, sw_
     if (needs_fill)
         put_fill(&selected, data);
     return swi_read_selected(&selected, data, false, plan, error);
+}
+
+sw_status swi_plan_get(const sw_array *array, const sw_selection *selection, sw_type type,
+                       void *data, size_t size, sw_plan *plan, uint64_t *bytes, sw_error *error) {
+    if (type == array->info.type)
+        return plan_get(array, selection, data, size, plan, bytes, error);
+    SWI_AUTO(swi_array_view_free) swi_array_view view = {0};
+    SW_TRY(swi_view_as(&array, type, &view, error));
+    return plan_get(array, selection, data, size, plan, bytes, error);
 }
 
 static sw_status check_shape(const sw_array_info *info, int ndim, const uint64_t *shape,
@@ -138,12 +146,14 @@ sw_status sw_get(const sw_array *array, const sw_selection *selection, sw_type t
 
 static sw_status measure_strings(const swi_selected *selected, sw_string fill, sw_string *strings,
                                  size_t *needed, sw_error *error) {
-    for (uint64_t i = 0; i < selected->elements; i++)
-        strings[i] = (sw_string){NULL, fill.size};
+    const sw_type_info *type = sw_type_describe(selected->array->info.type);
+    uint64_t count = selected->elements * type->parts->string_count;
+    for (uint64_t i = 0; i < count; i++)
+        *sw_string_at(type, strings, i) = (sw_string){NULL, fill.size};
     SW_TRY(swi_read_selected(selected, strings, false, NULL, error));
-    *needed = selected->elements;
-    for (uint64_t i = 0; i < selected->elements; i++)
-        if (__builtin_add_overflow(*needed, strings[i].size, needed))
+    *needed = count;
+    for (uint64_t i = 0; i < count; i++)
+        if (__builtin_add_overflow(*needed, sw_string_at(type, strings, i)->size, needed))
             return SW_FAIL(error, SW_E_ARGUMENT, "the selected strings come to 2^64 bytes or more");
     return SW_OK;
 }
@@ -152,11 +162,13 @@ static sw_status measure_strings(const swi_selected *selected, sw_string fill, s
  * those that were written. */
 static sw_status read_text(const swi_selected *selected, sw_string fill, sw_string *strings,
                            char *text, sw_error *error) {
-    for (uint64_t i = 0; i < selected->elements; i++) {
-        strings[i].data = text;
-        if (fill.size > 0 && strings[i].size == fill.size)
+    const sw_type_info *type = sw_type_describe(selected->array->info.type);
+    for (uint64_t i = 0; i < selected->elements * type->parts->string_count; i++) {
+        sw_string *string = sw_string_at(type, strings, i);
+        string->data = text;
+        if (fill.size > 0 && string->size == fill.size)
             memcpy(text, fill.data, fill.size);
-        text += strings[i].size;
+        text += string->size;
         *text++ = '\0';
     }
     return swi_read_selected(selected, strings, true, NULL, error);
@@ -167,7 +179,7 @@ static sw_status get_strings(const sw_array *array, const sw_selection *given, s
                              sw_error *error) {
     sw_selection selection;
     swi_selected selected;
-    if (!swi_is_text(array->info.type))
+    if (!swi_holds_text(array->info.type))
         return swi_check_same_type(SW_STRING, array->info.type, error);
     SW_TRY(SWI_READ_SIZED(sw_selection, given, &selection, error));
     if (is_placed(&selection))

@@ -47,20 +47,54 @@ sw_status swi_check_kept(const sw_reader *reader, uint64_t step, sw_error *error
 /* Checks a step's number, and turns SW_NEWEST into one. */
 sw_status swi_resolve_step(const sw_reader *reader, uint64_t *step, sw_error *error);
 
+/* ---- fields.c ---- */
+
+/* Makes an array that has just been opened one of its fields. It stays open after a failure. */
+sw_status swi_narrow(sw_array *array, const char *path, sw_error *error);
+
+/* The same for each of some paths, which end in NULs. */
+sw_status swi_narrow_by_all(sw_array *array, sw_string paths, sw_error *error);
+
+/* Room for an array as one of another type. Its two buffers start as zero. */
+typedef struct swi_array_view {
+    swi_bytes map, fill;
+    sw_array array;
+} swi_array_view;
+
+static inline void swi_array_view_free(swi_array_view *view) {
+    swi_bytes_free(&view->map);
+    swi_bytes_free(&view->fill);
+}
+
+/* Changes *array to one that can be read into a buffer of `type`, by the rules of sw_get. */
+sw_status swi_view_as(const sw_array **array, sw_type type, swi_array_view *room, sw_error *error);
+
+/* ---- Arrays ---- */
+
+static inline void swi_close_array(sw_array *array) {
+    swi_ops(array->reader)->array_close(array->state);
+    if (array->info.type == array->stored.type)
+        return;
+    swi_bytes_free(&array->paths);
+    swi_free(array->own_fill);
+}
+
 /* Opens an array in the caller's memory: by name, or if that is NULL by index. */
 static inline sw_status swi_open_array(sw_reader *reader, uint64_t step, const char *name,
                                        uint64_t index, sw_array *array, sw_error *error) {
+    sw_array_info *info = &array->info;
     array->reader = reader;
     array->reading = &reader->reading;
     array->by_name = array->range_is_exact = false;
-    /* An engine may leave these alone. */
-    array->info.tiled = array->info.ranges_stored = false;
-    return swi_ops(reader)->array_open(reader->state, step, name, index, &array->state,
-                                       &array->info, error);
-}
-
-static inline void swi_close_array(const sw_array *array) {
-    swi_ops(array->reader)->array_close(array->state);
+    array->paths = (swi_bytes){0};
+    array->own_fill = NULL;
+    *info = (sw_array_info){0};
+    SW_TRY(swi_ops(reader)->array_open(reader->state, step, name, index, &array->state, info, error));
+    array->stored = (__typeof__(array->stored)){.type = info->type, .ndim = info->ndim};
+    sw_status status = info->shown_field ? swi_narrow(array, info->shown_field, error) : SW_OK;
+    if (status != SW_OK)
+        swi_close_array(array);
+    return status;
 }
 
 /* In search.c. The first gives the error for a name that no step before `end` contains. The others

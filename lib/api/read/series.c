@@ -10,6 +10,7 @@
 
 struct sw_series {
     swi_positions positions;
+    swi_bytes paths; /* to its field, as in sw_array */
     char name[];
 };
 
@@ -18,17 +19,50 @@ static sw_status report(const sw_series *series, sw_status status, const sw_erro
     return swi_reader_report(series->positions.reader, status, cause, step, series->name, error);
 }
 
-static sw_status open_series(sw_reader *reader, const char *given, sw_series **series,
-                             sw_error *error) {
-    sw_string name;
-    SW_TRY(swi_check_name("variable", given, &name, error));
+static sw_status new_series(sw_reader *reader, sw_string name, sw_series **series,
+                            sw_error *error) {
     *series = swi_allocate_zeroed(1, sizeof **series + name.size + 1);
     if (!*series)
         return SW_NO_MEMORY(error);
     memcpy((*series)->name, name.data, name.size);
     (*series)->positions = (swi_positions){.reader = reader, .name = (*series)->name};
     reader->variables++;
+    return SW_OK;
+}
+
+static sw_status open_series(sw_reader *reader, const char *given, sw_series **series,
+                             sw_error *error) {
+    sw_string name;
+    SW_TRY(swi_check_name("variable", given, &name, error));
+    SW_TRY(new_series(reader, name, series, error));
     return swi_positions_load(&(*series)->positions, error);
+}
+
+static sw_status copy_series(const sw_series *series, const char *field, sw_series **result,
+                             sw_error *error) {
+    SW_TRY(new_series(series->positions.reader, swi_string(series->name), result, error));
+    sw_series *copy = *result;
+    copy->positions = series->positions;
+    copy->positions.name = copy->name;
+    copy->positions.marks = (swi_bytes){0};
+    SW_TRY(swi_bytes_assign(&copy->positions.marks, swi_bytes_view(&series->positions.marks), error));
+    swi_add(&copy->paths, series->paths.data, series->paths.size);
+    swi_add(&copy->paths, field, strlen(field) + 1);
+    return swi_bytes_check(&copy->paths, error);
+}
+
+sw_status sw_series_field(const sw_series *series, const char *field, sw_series **result,
+                          sw_error *error) {
+    sw_error cause;
+    if (!series || !field || !result)
+        return SWI_NULL_ARGUMENT(error);
+    SWI_READING(series->positions.reader);
+    sw_status status = copy_series(series, field, result, &cause);
+    if (status != SW_OK) {
+        sw_series_close(*result);
+        *result = NULL;
+    }
+    return report(series, status, &cause, SW_NEWEST, error);
 }
 
 sw_status sw_series_open(sw_reader *reader, const char *name, sw_series **series, sw_error *error) {
@@ -50,6 +84,7 @@ void sw_series_close(sw_series *series) {
         return;
     series->positions.reader->variables--;
     swi_bytes_free(&series->positions.marks);
+    swi_bytes_free(&series->paths);
     swi_free(series);
 }
 
@@ -100,7 +135,9 @@ static sw_status visit_step(const sw_series *series, uint64_t step, array_visito
     sw_array array;
     SW_TRY(swi_check_kept(series->positions.reader, step, error));
     SW_TRY(swi_open_array(series->positions.reader, step, series->name, 0, &array, error));
-    sw_status status = visit(context, &array, stop, error);
+    sw_status status = swi_narrow_by_all(&array, swi_bytes_view(&series->paths), error);
+    if (status == SW_OK)
+        status = visit(context, &array, stop, error);
     swi_close_array(&array);
     return status;
 }
@@ -171,7 +208,8 @@ static sw_status check_same_shape(getting *self, const sw_array *array, sw_error
  * the full size. */
 static sw_status check_room(const getting *self, const sw_array *array, sw_error *error) {
     swi_selected selected;
-    SW_TRY(swi_check_same_type(self->type, array->info.type, error));
+    SWI_AUTO(swi_array_view_free) swi_array_view view = {0};
+    SW_TRY(swi_view_as(&array, self->type, &view, error));
     SW_TRY(swi_select(array, self->selection, &selected, error));
     if (self->selection->memory_strides)
         return SW_FAIL(error, SW_E_ARGUMENT, "a selection from a series takes no memory_strides");
@@ -332,16 +370,29 @@ sw_status sw_series_find_row(const sw_series *series, uint64_t row, uint64_t *po
     return report(series, cause.status, &cause, SW_NEWEST, error);
 }
 
-static sw_status include_range(void *range, const sw_array *array, bool *stop, sw_error *error) {
+typedef struct ranging {
+    sw_range *range;
+    sw_type type; /* of the step before */
+} ranging;
+
+static sw_status include_range(void *context, const sw_array *array, bool *stop, sw_error *error) {
+    ranging *self = context;
+    sw_type type = array->info.type;
     *stop = false;
-    return swi_include_range(array, range, error);
+    if (self->type && self->type != type &&
+        (sw_type_describe(type)->unit || sw_type_describe(self->type)->unit))
+        return SW_FAIL(error, SW_E_MISMATCH, "it is %s here but %s before, so it has no one range",
+                       swi_type_label(type).text, swi_type_label(self->type).text);
+    self->type = type;
+    return swi_include_range(array, self->range, error);
 }
 
 sw_status sw_series_range(const sw_series *series, sw_range *range, sw_error *error) {
     if (!series || !range)
         return SWI_NULL_ARGUMENT(error);
     *range = (sw_range){0};
-    return each_array(series, 0, series->positions.length, 1, include_range, range, error);
+    return each_array(series, 0, series->positions.length, 1, include_range, &(ranging){range, 0},
+                      error);
 }
 
 typedef struct finding {

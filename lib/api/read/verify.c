@@ -5,8 +5,9 @@
 #include "attributes/list.h"
 #include "base/types.h"
 #include "base/view.h"
+#include "plan/columns.h"
 
-#define PIECE_BYTES SWI_MIB
+#define PIECE_BYTES SW_MAX_ELEMENT
 /* Up to this many, listing all attributes is quicker than finding their changes. */
 #define FEW_ATTRIBUTES 32
 
@@ -56,20 +57,20 @@ static bool record_failure(verifying *self, sw_status status, const sw_error *ca
 
 static sw_status read_piece(verifying *self, void *blocks, sw_region *region, uint64_t elements,
                             sw_error *error) {
-    const sw_reader_ops *ops = swi_ops(self->reader);
-    sw_string *strings = (sw_string *)region->target;
+    const sw_type_info *type = sw_type_describe(self->array->info.type);
+    uint64_t strings = elements * type->parts->string_count;
     region->text = false;
-    SW_TRY(ops->blocks_read(blocks, region, error));
-    if (!swi_is_text(self->array->info.type))
+    SW_TRY(swi_read_region(self->array, blocks, region, error));
+    if (strings == 0)
         return SW_OK;
     size_t longest = 0;
-    for (uint64_t i = 0; i < elements; i++)
-        longest = swi_max(longest, strings[i].size);
+    for (uint64_t i = 0; i < strings; i++)
+        longest = swi_max(longest, sw_string_at(type, region->target, i)->size);
     SW_TRY(swi_bytes_resize(&self->text, longest, error));
-    for (uint64_t i = 0; i < elements; i++)
-        strings[i].data = self->text.data;
+    for (uint64_t i = 0; i < strings; i++)
+        sw_string_at(type, region->target, i)->data = self->text.data;
     region->text = true;
-    return ops->blocks_read(blocks, region, error);
+    return swi_read_region(self->array, blocks, region, error);
 }
 
 /* For an engine that cannot check a block by itself. */

@@ -79,7 +79,7 @@ static sw_status check_size(const sw_block *block, size_t size, const swi_checke
                    "%s %s of %s takes %" PRIu64
                    " bytes, but the buffer has %zu bytes (%zu elements)",
                    block->memory_shape ? "memory_shape" : "a block with count",
-                   swi_format_dims(checked->view.ndim, shape).text, sw_type_name(checked->put.type),
+                   swi_format_dims(checked->view.ndim, shape).text, swi_type_label(checked->put.type).text,
                    checked->layout.bytes, size, size / checked->view.element_size);
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "api/write/writer.h"
+#include "base/types.h"
 #include "chunk/jpeg.h"
 #include "chunk/quantise.h"
 
@@ -61,7 +62,7 @@ sw_status swi_decode_put(const sw_block *block, sw_string file, swi_checked_put 
     uint64_t shape[3];
     if (checked->put.type != SW_UINT8)
         return SW_FAIL(error, SW_E_TYPE, "a JPEG file holds uint8, not %s",
-                       sw_type_name(checked->put.type));
+                       swi_type_label(checked->put.type).text);
     if (block->memory_shape || block->memory_start || block->memory_strides || block->memory_offset)
         return SW_FAIL(error, SW_E_ARGUMENT, "a JPEG file takes no place in memory");
     SW_TRY(swi_describe_jpeg(file, &image, error));

@@ -108,12 +108,10 @@ sw_status sw_put(sw_writer *writer, sw_variable variable, const sw_block *block,
 }
 
 static bool has_same_fill(const swi_definition *definition, const sw_definition *given) {
-    if (!definition->fill)
-        return false;
-    if (swi_is_text(given->type))
-        return swi_equal(*(const sw_string *)definition->fill->data,
-                         *(const sw_string *)given->fill);
-    return memcmp(definition->fill->data, given->fill, given->fill_size) == 0;
+    return definition->fill &&
+           swi_attribute_digest(definition->fill) ==
+               swi_attribute_digest(
+                   &(sw_attribute){"", given->type, .data = given->fill, .size = given->fill_size});
 }
 
 static sw_status write_to_defined(sw_writer *writer, swi_definition *definition,

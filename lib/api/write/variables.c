@@ -3,6 +3,13 @@
 #include "attributes/list.h"
 #include "base/types.h"
 
+static sw_status check_storable(const sw_writer *writer, sw_type type, sw_error *error) {
+    if (!swi_is_named(type) || writer->opened.engine.capabilities & SW_CAN_NAME)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot store the type %s",
+                   writer->opened.engine.name, swi_type_label(type).text);
+}
+
 static sw_status check_attributes(sw_writer *writer, const sw_definition *definition,
                                   sw_error *error) {
     size_t count = definition->attribute_count;
@@ -15,6 +22,7 @@ static sw_status check_attributes(sw_writer *writer, const sw_definition *defini
     for (size_t i = 0; i < count; i++) {
         const sw_attribute *attribute = &definition->attributes[i];
         SW_TRY(swi_check_attribute(attribute, error));
+        SW_TRY(check_storable(writer, attribute->type, error));
         swi_add_pointer(&writer->pointers, attribute);
     }
     SW_TRY(swi_bytes_check(&writer->pointers, error));
@@ -29,10 +37,11 @@ static sw_status check_attributes(sw_writer *writer, const sw_definition *defini
 
 static sw_status check_joined(sw_definition *definition, sw_error *error) {
     uint64_t elements;
-    if (definition->ndim < 1 || definition->ndim > SW_MAX_DIMS)
+    int most = SW_MAX_DIMS - sw_parts_of(definition->type)->ndim;
+    if (definition->ndim < 1 || definition->ndim > most)
         return SW_FAIL(error, SW_E_ARGUMENT,
                        "a joined variable has 1 to %d dimensions, the first for its rows, not %d",
-                       SW_MAX_DIMS, definition->ndim);
+                       most, definition->ndim);
     if (definition->fill)
         return SW_FAIL(error, SW_E_ARGUMENT, "a joined variable has no gaps, so no fill value");
     if (!definition->shape && definition->ndim == 1)
@@ -47,6 +56,7 @@ sw_status swi_check_definition(sw_writer *writer, const sw_definition *given, sw
     SW_TRY(SWI_READ_SIZED(sw_definition, given, copy, error));
     SW_TRY(swi_check_name("variable", copy->name, name, error));
     SW_TRY(swi_check_type(copy->type, error));
+    SW_TRY(check_storable(writer, copy->type, error));
     if (copy->layout != SW_GLOBAL && copy->layout != SW_LOCAL && copy->layout != SW_JOINED)
         return SW_FAIL(error, SW_E_ARGUMENT, "%d is not a layout", (int)copy->layout);
     if (copy->layout == SW_LOCAL)
@@ -169,6 +179,8 @@ static sw_status change(sw_writer *writer, const sw_variable *variable,
                         sw_error *error) {
     swi_definition *owner;
     SW_TRY(owner_of(writer, variable, &owner, error));
+    if (status == SW_OK)
+        status = check_storable(writer, attribute->type, cause);
     if (status == SW_OK && owner && is_put(writer, owner))
         status = swi_check_put_value(&writer->definitions, owner->node.key, attribute, cause);
     if (status == SW_OK)

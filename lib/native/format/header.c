@@ -11,9 +11,15 @@
 #define HAS_DROPPED_ROWS 2U
 #define READ_ATTEMPTS 3
 
-/* The required features: bit 0 of the index for a replacement, and bit 1 for array codecs. */
-static const char *const feature_lists[] = {"", "replacing", "array-codecs",
-                                            "replacing array-codecs"};
+/* The required features: bit 0 of the index for a replacement, and then those of swi_feature. */
+static const char *const feature_lists[] = {"",
+                                            "replacing",
+                                            "array-codecs",
+                                            "replacing array-codecs",
+                                            "named-types",
+                                            "replacing named-types",
+                                            "array-codecs named-types",
+                                            "replacing array-codecs named-types"};
 #define FEATURE_LISTS (sizeof feature_lists / sizeof *feature_lists)
 
 typedef struct copy {
@@ -88,7 +94,7 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
                            .closed = stored->flags & CLOSED,
                            .has_dropped_rows = stored->flags & HAS_DROPPED_ROWS,
                            .replacing = features & 1,
-                           .array_codecs = features & 2,
+                           .features = (unsigned)features >> 1,
                            .base_steps = stored->base_steps,
                            .durable_steps = stored->durable_steps,
                            .first_step = stored->first_step,
@@ -217,7 +223,7 @@ sw_status swi_header_write(sw_file *file, swi_header *header, bool durable, sw_e
                    .segment_size = header->identity.segment_size,
                    .first_step = header->first_step};
     memcpy(stored.magic, SWI_MAGIC, sizeof stored.magic);
-    const char *features = feature_lists[header->replacing | header->array_codecs << 1];
+    const char *features = feature_lists[header->replacing | header->features << 1];
     memcpy(stored.required_features, features, strlen(features) + 1);
     stored.checksum = checksum_of(&stored);
     sw_string bytes = {(const char *)&stored, sizeof stored};

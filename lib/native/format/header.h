@@ -20,6 +20,12 @@ typedef struct swi_identity {
     uint64_t segment_size; /* 0 if files have no segments */
 } swi_identity;
 
+/* What a reader must know for some step. */
+typedef enum swi_feature {
+    SWI_ARRAY_CODECS = 1, /* a block may have tiles, methods or an error */
+    SWI_NAMED_TYPES = 2
+} swi_feature;
+
 typedef struct swi_header {
     swi_identity identity;
     uint64_t sequence;
@@ -27,7 +33,7 @@ typedef struct swi_header {
     bool closed;
     bool has_dropped_rows;  /* the file `rows` is valid, and must exist */
     bool replacing;         /* its files may still have their prefix */
-    bool array_codecs;      /* some block may have tiles, methods or an error */
+    unsigned features;      /* of swi_feature */
     uint64_t base_steps;    /* the step count at the last open for writing, or close */
     uint64_t durable_steps; /* so many steps have been synced */
     uint64_t first_step;    /* those before it are dropped */

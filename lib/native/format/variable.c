@@ -56,13 +56,22 @@ static void include_loss(swi_loss *loss, swi_loss other) {
     loss->jpeg |= other.jpeg;
 }
 
-void swi_add_block_details(swi_bytes *bytes, const sw_engine_put *put, const sw_range *range,
-                           swi_loss loss, const swi_chunk_grid *grid) {
-    char *at = swi_begin_record(bytes, ITEM_VARINTS, grid->extents.size);
+void swi_add_block_box(swi_bytes *bytes, const sw_engine_put *put) {
+    char *at = swi_begin_record(bytes, 2 * SW_MAX_DIMS + 1, 0);
     if (!at)
         return;
     at = swi_put_varints(at, put->layout == SW_GLOBAL ? put->view->ndim : 0, put->start);
     at = swi_put_varints(at, put->layout == SW_JOINED ? 1 : put->view->ndim, put->view->count);
+    if (!swi_is_plain(put->type))
+        at = put_range(at, &(sw_range){0}, (swi_loss){0});
+    swi_end_record(bytes, at);
+}
+
+void swi_add_payload(swi_bytes *bytes, const sw_range *range, swi_loss loss,
+                     const swi_chunk_grid *grid) {
+    char *at = swi_begin_record(bytes, ITEM_VARINTS, grid->extents.size);
+    if (!at)
+        return;
     at = put_range(at, range, loss);
     *at++ = (char)grid->codec;
     *at++ = (char)grid->width;
@@ -113,15 +122,14 @@ static void take_box(swi_parser *parser, const swi_description *description, swi
     }
 }
 
-static bool payload_fits(const swi_description *description, swi_item *item) {
+static bool payload_fits(int ndim, size_t size, swi_item *item) {
     const swi_chunk_grid *grid = &item->grid;
-    size_t size = description->element_size;
-    if (!swi_count_elements(description->ndim, item->count, size, &item->elements))
+    if (!swi_count_elements(ndim, item->count, size, &item->elements))
         return false;
-    if (swi_is_text(description->type) ? grid->raw_size < item->elements * sizeof(uint64_t)
+    if (swi_is_text(grid->type) ? grid->raw_size < item->elements * sizeof(uint64_t)
                                        : grid->raw_size != item->elements * size)
         return false;
-    bool may_shuffle = grid->width == size && !swi_is_text(description->type);
+    bool may_shuffle = grid->width == size && !swi_is_text(grid->type);
     return grid->width == 1 || may_shuffle || (grid->width == SWI_ANY_METHOD && grid->codec);
 }
 
@@ -143,19 +151,19 @@ static bool take_tile(swi_parser *parser, int ndim, swi_item *item) {
     return true;
 }
 
-bool swi_parse_grid(const swi_description *description, swi_item *item) {
+static bool parse_grid(sw_type type, size_t element_size, int ndim, swi_item *item) {
     swi_parser parser = swi_parse(item->stored_as);
     swi_chunk_grid *grid = &item->grid;
-    *grid = (swi_chunk_grid){.type = description->type, .codec = (sw_codec)swi_take_u8(&parser)};
-    grid->width = (unsigned)swi_take_at_most(&parser, description->element_size);
+    *grid = (swi_chunk_grid){.type = type, .codec = (sw_codec)swi_take_u8(&parser)};
+    grid->width = (unsigned)swi_take_at_most(&parser, element_size);
     grid->chunk_shift = (unsigned)swi_take_at_most(&parser, SWI_MOST_CHUNK_SHIFT);
     grid->extent_shift = (unsigned)swi_take_at_most(&parser, MAX_EXTENT_SHIFT);
     grid->end = grid->raw_size = swi_take_at_most(&parser, INT64_MAX);
-    if (!payload_fits(description, item) || item->loss.jpeg != (grid->codec == SW_CODEC_JPEG) ||
+    if (!payload_fits(ndim, element_size, item) || item->loss.jpeg != (grid->codec == SW_CODEC_JPEG) ||
         (item->loss.jpeg && (grid->chunk_shift > 0 || grid->type != SW_UINT8)))
         return false;
     if (grid->chunk_shift == 0
-            ? !take_tile(&parser, description->ndim, item)
+            ? !take_tile(&parser, ndim, item)
             : grid->chunk_shift < SWI_LEAST_CHUNK_SHIFT || grid->extent_shift < grid->chunk_shift)
         return false;
     grid->extents = (sw_string){parser.at, parser.left};
@@ -168,6 +176,39 @@ bool swi_parse_grid(const swi_description *description, swi_item *item) {
         item->stored_size += extent.size;
     }
     return !parser.failed;
+}
+
+bool swi_parse_column(const swi_description *description, const swi_item *block, size_t index,
+                      sw_string bytes, swi_item *item) {
+    const sw_column *column = &sw_parts_of(description->type)->columns[index];
+    int ndim = description->ndim + column->ndim;
+    swi_parser parser = swi_parse(bytes);
+    item->base = block->base;
+    for (int axis = 0, inner = -description->ndim; axis < ndim; axis++, inner++) {
+        item->start[axis] = inner < 0 ? block->start[axis] : 0;
+        item->count[axis] = inner < 0 ? block->count[axis] : column->shape[inner];
+    }
+    take_range(&parser, column->type, item);
+    item->stored_as = swi_take_rest(&parser);
+    return !parser.failed && !item->loss.jpeg &&
+           parse_grid(column->type, sw_type_size(column->type), ndim, item);
+}
+
+bool swi_parse_grid(const swi_description *description, swi_item *item) {
+    if (swi_is_plain(description->type))
+        return parse_grid(description->type, description->element_size, description->ndim, item);
+    swi_parser columns = swi_parse(item->stored_as);
+    item->grid = (swi_chunk_grid){.type = description->type};
+    item->stored_size = 0;
+    for (size_t i = 0; i < sw_parts_of(description->type)->column_count; i++) {
+        swi_item column;
+        if (!swi_parse_column(description, item, i, swi_take_blob(&columns), &column))
+            return false;
+        item->grid.raw_size += column.grid.raw_size;
+        item->stored_size += column.stored_size;
+    }
+    return swi_count_elements(description->ndim, item->count, description->element_size,
+                              &item->elements);
 }
 
 void swi_take_item(swi_parser *items, const swi_description *description, swi_item *item) {
@@ -245,10 +286,13 @@ sw_status swi_parse_variable(sw_string bytes, swi_variable *variable, sw_array_i
                              sw_error *error) {
     const swi_description *description = &variable->description;
     swi_parser parser = swi_parse(bytes);
-    bool described = swi_parse_description(swi_take_blob(&parser), &variable->description);
+    sw_status described =
+        swi_parse_description(swi_take_blob(&parser), &variable->description, error);
+    if (described == SW_E_MEMORY)
+        return described;
     variable->attributes = swi_take_ref(&parser);
     variable->parts = swi_take_blob(&parser);
-    if (!described || parser.failed)
+    if (described != SW_OK || parser.failed)
         return SWI_MALFORMED(error, "its entry in file \"catalog\"");
     swi_description_info(description, info);
     info->ranges_stored = true;

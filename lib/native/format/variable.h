@@ -40,9 +40,11 @@ typedef struct swi_item {
     uint64_t tile[SW_MAX_DIMS];
 } swi_item;
 
-/* A block's item is put together in two places. Its rank encodes the details... */
-void swi_add_block_details(swi_bytes *bytes, const sw_engine_put *put, const sw_range *range,
-                           swi_loss loss, const swi_chunk_grid *grid);
+/* A block's item is put together in two places. Its rank encodes the details: the box, and then the
+ * payload, or unless the type is plain a blob with each column's... */
+void swi_add_block_box(swi_bytes *bytes, const sw_engine_put *put);
+void swi_add_payload(swi_bytes *bytes, const sw_range *range, swi_loss loss,
+                     const swi_chunk_grid *grid);
 /* ...and the aggregator, which knows where the payload went, completes it. */
 void swi_add_block(swi_bytes *items, uint64_t rank, uint64_t base, sw_string details);
 
@@ -51,8 +53,13 @@ void swi_add_group(swi_bytes *items, const swi_description *description, const s
 /* Rejects an item that does not fit the description. */
 void swi_take_item(swi_parser *items, const swi_description *description, swi_item *item);
 
-/* Completes a block that is to be read. False if it is malformed. */
+/* Completes a block that is to be read. False if it is malformed. Unless its type is plain, it gets
+ * only its sizes, and `stored_as` has the blobs of its columns. */
 bool swi_parse_grid(const swi_description *description, swi_item *item);
+
+/* Makes a complete block of one of those blobs. */
+bool swi_parse_column(const swi_description *description, const swi_item *block, size_t index,
+                      sw_string bytes, swi_item *item);
 
 /* Sums up some items as a group, except for its page. False if they are malformed. */
 bool swi_summarise_items(sw_string items, const swi_description *description, swi_item *group);

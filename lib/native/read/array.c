@@ -7,14 +7,17 @@ static sw_status copy_entry(const swi_cache *cache, const swi_cursor *entry, voi
                             sw_array_info *info, sw_error *error) {
     if (!swi_is_name(entry->key.data, entry->key.size))
         return SWI_MALFORMED(error, "a name in file \"catalog\"");
-    swi_array *array = swi_allocate(sizeof *array + entry->key.size + 1 + entry->value.size);
+    swi_parser parser = swi_parse(entry->value);
+    sw_string description = swi_take_blob(&parser);
+    size_t fill_size = swi_may_have_long_fill(description) ? swi_min(description.size, SW_MAX_FILL) : 0;
+    swi_array *array = swi_allocate(sizeof *array + fill_size + entry->key.size + 1 + entry->value.size);
     if (!array)
         return SW_NO_MEMORY(error);
-    char *value = array->bytes + entry->key.size + 1;
+    char *name = array->bytes + fill_size, *value = name + entry->key.size + 1;
     array->dataset = cache->dataset;
     array->step = cache->step.number;
-    memcpy(array->bytes, entry->key.data, entry->key.size);
-    array->bytes[entry->key.size] = '\0';
+    memcpy(name, entry->key.data, entry->key.size);
+    name[entry->key.size] = '\0';
     memcpy(value, entry->value.data, entry->value.size);
     sw_status status =
         swi_parse_variable((sw_string){value, entry->value.size}, &array->variable, info, error);
@@ -22,7 +25,9 @@ static sw_status copy_entry(const swi_cache *cache, const swi_cursor *entry, voi
         swi_free(array);
         return status;
     }
-    info->name = array->bytes;
+    if (swi_has_long_fill(&array->variable.description))
+        info->fill = memcpy(array->bytes, info->fill, array->variable.description.element_size);
+    info->name = name;
     *result = array;
     return SW_OK;
 }

@@ -30,6 +30,14 @@ typedef struct blocks {
     bool moved; /* the first part has given an item since it was put in its place */
     swi_item item;
     sw_block_info info;
+
+    swi_item column; /* of that item, unless its type is plain */
+    sw_block_info column_info;
+    swi_parser columns; /* the blobs from number `next_column` on */
+    size_t next_column;
+    const swi_item *payload; /* to be read: the item, or its column */
+    int payload_ndim;
+
     part *first, *end; /* the unfinished parts, by the rank of their next item */
     part parts[];
 } blocks;
@@ -130,6 +138,12 @@ static bool is_unbroken(const blocks *self) {
     return self->first + 1 == self->end || self->item.last_rank < self->first[1].next_rank;
 }
 
+static sw_block_info describe(uint64_t index, int rank, const swi_item *item) {
+    return (sw_block_info){index,           rank,           item->start,       item->count,
+                           item->range,     item->grid.raw_size, item->stored_size, item->loss.error,
+                           item->loss.jpeg, item->grid.tile};
+}
+
 sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *error) {
     blocks *self = state;
     const swi_item *item = &self->item;
@@ -156,10 +170,10 @@ sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *er
         if (wanted && !swi_parse_grid(self->description, &self->item))
             return SWI_MALFORMED(error, "a list of blocks");
         if (wanted) {
-            self->info = (sw_block_info){
-                self->index,     (int)item->first_rank, item->start,       item->count,
-                item->range,     item->grid.raw_size,   item->stored_size, item->loss.error,
-                item->loss.jpeg, item->grid.tile};
+            self->info = describe(self->index, (int)item->first_rank, item);
+            self->payload = item;
+            self->payload_ndim = self->description->ndim;
+            self->next_column = SIZE_MAX;
             *block = &self->info;
         } else if (item->level == 0 && self->filter->passed_over) {
             ++*self->filter->passed_over;
@@ -170,8 +184,29 @@ sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *er
     return SW_OK;
 }
 
+sw_status swi_blocks_column(void *state, size_t index, const sw_block_info **column,
+                            sw_error *error) {
+    blocks *self = state;
+    if (index < self->next_column) {
+        self->columns = swi_parse(self->item.stored_as);
+        self->next_column = 0;
+    }
+    sw_string bytes;
+    do
+        bytes = swi_take_blob(&self->columns);
+    while (self->next_column++ < index);
+    if (!swi_parse_column(self->description, &self->item, index, bytes, &self->column))
+        return SWI_MALFORMED(error, "a list of blocks");
+    self->payload = &self->column;
+    self->payload_ndim =
+        self->description->ndim + sw_parts_of(self->description->type)->columns[index].ndim;
+    self->column_info = describe(self->info.index, self->info.rank, &self->column);
+    *column = &self->column_info;
+    return SW_OK;
+}
+
 static swi_stored_block last_block(const blocks *self) {
-    return (swi_stored_block){self->item.grid, self->first->file, self->item.base,
+    return (swi_stored_block){self->payload->grid, self->first->file, self->item.base,
                               self->cache->for_step, self->cache->dataset->seed};
 }
 
@@ -179,20 +214,20 @@ sw_status swi_blocks_read(void *state, const sw_region *region, sw_error *error)
     blocks *self = state;
     swi_chunk_reader *reader = &self->cache->chunks;
     swi_stored_block block = last_block(self);
-    int ndim = self->description->ndim;
+    int ndim = self->payload_ndim;
+    const uint64_t *count = self->payload->count;
     if (swi_is_text(block.grid.type))
-        return swi_read_strings(self->cache, &block, ndim, &self->item, region, error);
+        return swi_read_strings(self->cache, &block, ndim, self->payload, region, error);
     if (region->plan)
-        return swi_plan_region(region->plan, reader, &block, ndim, self->item.count, region, error);
+        return swi_plan_region(region->plan, reader, &block, ndim, count, region, error);
     sw_plan plan;
     swi_plan_init(&plan, 1);
     sw_status status =
-        swi_plan_region(&plan, reader, &block, ndim, self->item.count, region, error);
+        swi_plan_region(&plan, reader, &block, ndim, count, region, error);
     return swi_plan_finish(&plan, reader, status, error);
 }
 
-sw_status swi_blocks_verify(void *state, sw_error *error) {
-    blocks *self = state;
+static sw_status verify_payload(blocks *self, sw_error *error) {
     swi_chunk_reader *reader = &self->cache->chunks;
     swi_stored_block block = last_block(self);
     swi_extent_cursor extents = {0};
@@ -200,6 +235,17 @@ sw_status swi_blocks_verify(void *state, sw_error *error) {
         chunks = swi_chunks_between(&block, &extents, chunks.end, block.grid.end);
         reader->values.chunks.end = 0; /* what it has kept says nothing of the file */
         SW_TRY(swi_load_chunks(reader, &block, &chunks, &reader->values, error));
+    }
+    return SW_OK;
+}
+
+sw_status swi_blocks_verify(void *state, sw_error *error) {
+    blocks *self = state;
+    const sw_parts *parts = sw_parts_of(self->description->type);
+    for (size_t i = 0; i < parts->column_count; i++) {
+        if (!parts->plain)
+            SW_TRY(swi_blocks_column(self, i, &(const sw_block_info *){NULL}, error));
+        SW_TRY(verify_payload(self, error));
     }
     return SW_OK;
 }

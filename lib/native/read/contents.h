@@ -10,7 +10,8 @@ typedef struct swi_array {
     swi_dataset *dataset;
     uint64_t step;
     swi_variable variable;
-    char bytes[]; /* the name, and the entry that `variable` points into */
+    /* Any long fill value, the name, and the entry that `variable` points into. */
+    _Alignas(max_align_t) char bytes[];
 } swi_array;
 
 sw_status swi_array_open(void *dataset, uint64_t step, const char *name, uint64_t index,
@@ -20,6 +21,8 @@ sw_status swi_blocks_open(void *array, const sw_block_filter *filter, void **blo
                           sw_error *error);
 sw_status swi_blocks_next(void *blocks, const sw_block_info **block, sw_error *error);
 sw_status swi_blocks_read(void *blocks, const sw_region *region, sw_error *error);
+sw_status swi_blocks_column(void *state, size_t index, const sw_block_info **column,
+                            sw_error *error);
 sw_status swi_blocks_jpeg(void *state, uint64_t chunk, sw_string *file, sw_error *error);
 void swi_blocks_close(void *blocks);
 

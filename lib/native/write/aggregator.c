@@ -37,8 +37,8 @@ static sw_status close_page(swi_aggregator *self, unsigned level, sw_string desc
     swi_description description;
     swi_item group;
     sw_string page = swi_bytes_view(&self->levels[level]);
-    if (level == SWI_MAX_ITEM_LEVEL || !swi_parse_description(described, &description) ||
-        !swi_summarise_items(page, &description, &group))
+    SW_TRY(swi_parse_description(described, &description, error));
+    if (level == SWI_MAX_ITEM_LEVEL || !swi_summarise_items(page, &description, &group))
         return SWI_MALFORMED(error, "a rank's list of blocks");
     SW_TRY(swi_append(&self->tail, page, &group.page, error));
     swi_bytes_clear(&self->levels[level]);

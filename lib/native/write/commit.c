@@ -143,10 +143,10 @@ static sw_status commit(swi_journal *journal, swi_commit_plan plan, swi_ref attr
 }
 
 /* An older release must not take the step for damage, even after a power cut. */
-sw_status swi_require_array_codecs(swi_journal *journal, sw_error *error) {
-    if (journal->header.array_codecs)
+sw_status swi_require_features(swi_journal *journal, unsigned features, sw_error *error) {
+    if (!(features & ~journal->header.features))
         return SW_OK;
-    journal->header.array_codecs = true;
+    journal->header.features |= features;
     sw_status status =
         swi_journal_write_header(journal, journal->settings->sync != SW_SYNC_NONE, error);
     journal->broken = status != SW_OK;

@@ -32,7 +32,7 @@ sw_status swi_commit(swi_journal *journal, swi_commit_plan plan, const swi_step_
 /* Takes back what was added to the catalog since the last step was accepted. */
 void swi_roll_back(swi_journal *journal);
 
-/* Names that feature in the header, ahead of the first step that needs it. */
-sw_status swi_require_array_codecs(swi_journal *journal, sw_error *error);
+/* Names some of swi_feature in the header, ahead of the first step that needs them. */
+sw_status swi_require_features(swi_journal *journal, unsigned features, sw_error *error);
 
 #endif

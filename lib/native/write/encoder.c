@@ -8,15 +8,15 @@
 /* Uncompressed chunks go through each pass this many at a time, which the fastest cache holds. */
 #define RAW_BATCH 4
 
-static bool measure_payload(const sw_engine_put *put, uint64_t *size) {
+sw_status swi_measure_payload(const sw_engine_put *put, uint64_t *size, sw_error *error) {
     bool text = swi_is_text(put->type);
     int64_t total =
         (int64_t)(put->view->elements * (text ? sizeof(uint64_t) : put->view->element_size));
     for (uint64_t i = 0; text && i < put->view->elements; i++)
         if (__builtin_add_overflow(total, swi_view_string(put->view, i).size, &total))
-            return false;
+            return SW_FAIL(error, SW_E_ARGUMENT, "the strings come to 2^63 bytes or more");
     *size = (uint64_t)total;
-    return true;
+    return SW_OK;
 }
 
 sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, sw_error *error) {
@@ -25,8 +25,7 @@ sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, sw_e
     encoder->done = encoder->string = encoder->string_done = encoder->text_size = 0;
     encoder->range.known = false;
     encoder->digest = 0;
-    if (!measure_payload(put, &raw_size))
-        return SW_FAIL(error, SW_E_ARGUMENT, "the strings come to 2^63 bytes or more");
+    SW_TRY(swi_measure_payload(put, &raw_size, error));
     swi_choose_grid(put, raw_size, &encoder->grid, encoder->tile);
     return encoder->grid.codec == SW_CODEC_JPEG ? swi_load_jpeg(error) : SW_OK;
 }

@@ -33,6 +33,9 @@ typedef struct swi_extent {
     uint64_t checksum;
 } swi_extent;
 
+/* The raw size of a put whose type is plain, as all here must be. */
+sw_status swi_measure_payload(const sw_engine_put *put, uint64_t *size, sw_error *error);
+
 /* Sets encoder->grid, except for its extents. The caller may then raise the extent shift. */
 sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, sw_error *error);
 

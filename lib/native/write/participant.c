@@ -26,7 +26,10 @@ static sw_status prepare(void *self, sw_call call, sw_status status, sw_string *
                          sw_error *error) {
     swi_store *store = self;
     store->plan = plan_round(store, call);
-    store->agreement.vote.features |= call == SW_CALL_END_STEP && store->shard.uses_array_codecs;
+    if (call == SW_CALL_END_STEP && store->shard.uses_array_codecs)
+        store->agreement.vote.features |= SWI_ARRAY_CODECS;
+    if (call != SW_CALL_SYNC && store->agreement.has_named_types)
+        store->agreement.vote.features |= SWI_NAMED_TYPES;
     return swi_shard_prepare(&store->shard, store->plan, status, inline_data, error);
 }
 
@@ -86,8 +89,7 @@ static sw_status commit(void *self, sw_call call, sw_error *error) {
     (void)call;
     swi_store *store = self;
     swi_store_root *root = store->root;
-    if (store->agreement.vote.features)
-        SW_TRY(swi_require_array_codecs(&root->journal, error));
+    SW_TRY(swi_require_features(&root->journal, (unsigned)store->agreement.vote.features, error));
     SW_TRY(swi_step_table_finish(&root->table, tracker_of(store), error));
     for (uint64_t shard = 0; shard < store->agreement.topology.groups; shard++)
         swi_shard_ends(&root->journal)[shard] = swi_group_end(&store->agreement, shard);

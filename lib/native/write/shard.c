@@ -8,6 +8,8 @@
 #define MOST_TO_SEND (64 * SWI_KIB)
 /* What `hold` reckons for the record of a put, beyond its name. */
 #define RECORD_ESTIMATE 128
+/* The offset of a block until its first extent is written. */
+#define NOWHERE UINT64_MAX
 
 static sw_status write_in_background(void *file, uint64_t offset, sw_string bytes,
                                      sw_error *error) {
@@ -137,9 +139,7 @@ static sw_status buffer_extent(swi_shard *shard, swi_extent *extent, sw_error *e
     return SW_OK;
 }
 
-static sw_status buffer_block(swi_shard *shard, swi_block_record *block, sw_error *error) {
-    block->is_inline = true;
-    block->offset = pending(shard).size;
+static sw_status buffer_payload(swi_shard *shard, const swi_block_record *block, sw_error *error) {
     while (!swi_encoder_finished(&shard->encoder)) {
         swi_extent extent;
         uint64_t offset = pending(shard).size - block->offset;
@@ -152,21 +152,21 @@ static sw_status buffer_block(swi_shard *shard, swi_block_record *block, sw_erro
 
 /* Straight from the caller's or the encoder's memory if possible, and otherwise through the emptied
  * buffer. */
-static sw_status write_block(swi_shard *shard, swi_block_record *block, sw_error *error) {
+static sw_status write_payload(swi_shard *shard, swi_block_record *block, sw_error *error) {
     swi_encoder *encoder = &shard->encoder;
     bool uncopied = !swi_encoder_gathers(encoder) && !shard->background;
     if (!uncopied)
         SW_TRY(swi_shard_flush(shard, error));
     else if (!encoder->grid.codec && swi_goes_direct(&shard->file.file, encoder->grid.raw_size))
         encoder->grid.extent_shift = SWI_DIRECT_EXTENT_SHIFT;
-    for (bool first = true; !swi_encoder_finished(encoder); first = false) {
+    while (!swi_encoder_finished(encoder)) {
         swi_extent extent;
         uint64_t offset;
         SW_TRY(uncopied ? swi_encode_extent(encoder, NULL, &extent, error)
                         : buffer_extent(shard, &extent, error));
         SW_TRY(uncopied ? write_now(shard, extent.chunks, extent.table, &offset, error)
                         : write_pending(shard, &offset, error));
-        if (first)
+        if (block->offset == NOWHERE)
             block->offset = offset;
         note_extent(shard, offset - block->offset, &extent);
     }
@@ -177,8 +177,8 @@ static uint64_t records_size(const swi_shard *shard) {
     return swi_sorter_size(&shard->agreement->records);
 }
 
-static sw_status check_fits(const swi_shard *shard, const sw_engine_put *put, sw_error *error) {
-    uint64_t size = put->jpeg.size ? put->jpeg.size : shard->encoder.grid.raw_size;
+static sw_status check_fits(const swi_shard *shard, const sw_engine_put *put, uint64_t size,
+                            sw_error *error) {
     uint64_t records = records_size(shard) + put->name.size + RECORD_ESTIMATE;
     uint64_t used = shard->charged + (swi_max(records, SWI_SORTER_BUDGET) - SWI_SORTER_BUDGET);
     if (used + size <= shard->buffer_size)
@@ -190,35 +190,67 @@ static sw_status check_fits(const swi_shard *shard, const sw_engine_put *put, sw
                    size, used, shard->buffer_size);
 }
 
-static sw_status place_block(swi_shard *shard, const sw_engine_put *put, swi_block_record *block,
-                             sw_error *error) {
-    SWI_SCOPE_KIND(SW_MEMORY_BUFFERS);
-    uint64_t size = put->jpeg.size ? put->jpeg.size : shard->encoder.grid.raw_size;
+/* All columns of a block go the same way, since their offsets count from one base. */
+static sw_status choose_way(swi_shard *shard, const sw_engine_put *put, swi_block_record *block,
+                            sw_error *error) {
+    uint64_t size = put->jpeg.size;
+    sw_column_put room;
+    for (size_t i = 0; !put->jpeg.size && i < sw_parts_of(put->type)->column_count; i++) {
+        uint64_t own;
+        SW_TRY(swi_measure_payload(sw_put_of_column(put, i, &room), &own, error));
+        size = swi_min(size + own, INT64_MAX);
+    }
+    block->is_inline =
+        shard->policy == SW_STORE_HOLD || (size < LARGE_BLOCK && size <= shard->buffer_size);
     if (shard->policy == SW_STORE_HOLD)
-        SW_TRY(check_fits(shard, put, error));
-    else if (size >= LARGE_BLOCK || size > shard->buffer_size)
-        return write_block(shard, block, error);
-    else if (pending(shard).size + size > shard->buffer_size)
+        SW_TRY(check_fits(shard, put, size, error));
+    else if (block->is_inline && pending(shard).size + size > shard->buffer_size)
         SW_TRY(swi_shard_flush(shard, error));
-    return buffer_block(shard, block, error);
+    block->offset = block->is_inline ? pending(shard).size : NOWHERE;
+    return SW_OK;
+}
+
+static sw_status place_payload(swi_shard *shard, swi_block_record *block, sw_error *error) {
+    SWI_SCOPE_KIND(SW_MEMORY_BUFFERS);
+    return block->is_inline ? buffer_payload(shard, block, error)
+                            : write_payload(shard, block, error);
+}
+
+static sw_status put_payload(swi_shard *shard, const sw_engine_put *put, swi_block_record *block,
+                             swi_bytes *details, sw_error *error) {
+    swi_encoder *encoder = &shard->encoder;
+    swi_bytes_clear(&shard->extents);
+    SW_TRY(swi_encoder_start(encoder, put, error));
+    SW_TRY(place_payload(shard, block, error));
+    SW_TRY(swi_bytes_check(&shard->extents, error));
+    encoder->grid.extents = swi_bytes_view(&shard->extents);
+    swi_loss loss = {put->error + put->earlier_error, encoder->grid.codec == SW_CODEC_JPEG};
+    shard->uses_array_codecs |= swi_needs_array_codecs(&encoder->grid, loss);
+    swi_add_payload(details, &encoder->range, loss, &encoder->grid);
+    block->digest = block->digest * 0x9e3779b97f4a7c15U + encoder->digest;
+    return swi_bytes_check(details, error);
+}
+
+static sw_status put_columns(swi_shard *shard, const sw_engine_put *put, swi_block_record *block,
+                             sw_error *error) {
+    sw_column_put room;
+    for (size_t i = 0; i < sw_parts_of(put->type)->column_count; i++) {
+        swi_bytes_clear(&shard->column);
+        SW_TRY(put_payload(shard, sw_put_of_column(put, i, &room), block, &shard->column, error));
+        swi_add_blob(&shard->details, swi_bytes_view(&shard->column));
+    }
+    return swi_bytes_check(&shard->details, error);
 }
 
 sw_status swi_shard_put(swi_shard *shard, const sw_engine_put *put, sw_error *error) {
-    swi_encoder *encoder = &shard->encoder;
     swi_block_record block = {0};
     SW_TRY(swi_admit_put(shard->agreement, put, error));
-    swi_bytes_clear(&shard->extents);
-    SW_TRY(swi_encoder_start(encoder, put, error));
-    SW_TRY(place_block(shard, put, &block, error));
-    SW_TRY(swi_bytes_check(&shard->extents, error));
-    encoder->grid.extents = swi_bytes_view(&shard->extents);
+    SW_TRY(choose_way(shard, put, &block, error));
     swi_bytes_clear(&shard->details);
-    swi_loss loss = {put->error + put->earlier_error, encoder->grid.codec == SW_CODEC_JPEG};
-    shard->uses_array_codecs |= swi_needs_array_codecs(&encoder->grid, loss);
-    swi_add_block_details(&shard->details, put, &encoder->range, loss, &encoder->grid);
-    SW_TRY(swi_bytes_check(&shard->details, error));
+    swi_add_block_box(&shard->details, put);
+    SW_TRY(swi_is_plain(put->type) ? put_payload(shard, put, &block, &shard->details, error)
+                                   : put_columns(shard, put, &block, error));
     block.details = swi_bytes_view(&shard->details);
-    block.digest = encoder->digest;
     return swi_record_put(shard->agreement, put, &block, error);
 }
 
@@ -277,5 +309,6 @@ void swi_shard_free(swi_shard *shard) {
     swi_encoder_free(&shard->encoder);
     swi_bytes_free(&shard->buffer);
     swi_bytes_free(&shard->extents);
+    swi_bytes_free(&shard->column);
     swi_bytes_free(&shard->details);
 }

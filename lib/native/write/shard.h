@@ -36,7 +36,7 @@ typedef struct swi_shard {
     bool broken;                   /* data of accepted steps may be lost */
 
     swi_encoder encoder;
-    swi_bytes extents, details;
+    swi_bytes extents, column, details;
 } swi_shard;
 
 sw_status swi_shard_open(swi_shard *shard, sw_access access, sw_error *error);
