@@ -382,6 +382,9 @@ typedef struct sw_engine_put {
     double error;
     double earlier_error; /* the `error` of sw_block */
     sw_string jpeg;       /* the file that `view` was decoded from; or empty */
+    /* With an `error`: numbers that stand for a missing value. No float may move from or to one. */
+    const double *marks;
+    size_t mark_count;
 } sw_engine_put;
 
 /* One column of a put, as a put of its own: the column's axes follow the block's, and it is never
@@ -399,7 +402,7 @@ SW_API const sw_engine_put *sw_put_of_column(const sw_engine_put *put, size_t co
                                              sw_column_put *room);
 
 /* Rounds `count` of a put's elements in place, within its `error`, so that their low bits are zeros
- * for a codec to remove. What cannot be rounded stays as it is, and so does the fill value. */
+ * for a codec to remove. What cannot be rounded stays as it is. */
 SW_API void sw_round_values(const sw_engine_put *put, void *values, size_t count);
 
 typedef enum sw_definition_state {
@@ -589,8 +592,8 @@ typedef struct sw_reader_ops {
      * *file lasts until the next call on `blocks`. */
     sw_status (*blocks_jpeg)(void *blocks, uint64_t chunk, sw_string *file, sw_error *error);
 
-    /* For an engine that keeps the columns of a type apart, unless that is plain. It turns to one of
-     * the block that blocks_next gave last, which blocks_read then reads as in sw_put_of_column.
+    /* For an engine that keeps the columns of a type apart, unless that is plain. It turns to one
+     * of the block that blocks_next gave last, which blocks_read then reads as in sw_put_of_column.
      * *column lasts until the next call. If this is NULL, blocks_read reads whole elements: their
      * spans in the first pass, and every sw_string in both. */
     sw_status (*blocks_column)(void *blocks, size_t index, const sw_block_info **column,

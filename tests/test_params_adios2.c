@@ -134,6 +134,10 @@ TEST(operators_become_codecs_and_error_bounds) {
         {"{'type': 'zfp', 'accuracy': 0}", "'zstd'"},
         {"{'type': 'sz', 'rel': 0.01}", "{'codec': 'zstd', 'relative_error': 0.01}"},
         {"{'type': 'mgard', 'tolerance': 0.1, 'mode': 'ABS'}", "{'codec': 'zstd', 'error': 0.1}"},
+        {"{'type': 'sz3', 'accuracy': 0.1, 'mode': 'REL'}",
+         "{'codec': 'zstd', 'error': 0.1, 'relative_error': 0.1}"},
+        {"{'type': 'mgard', 'accuracy': 2}",
+         "{'codec': 'zstd', 'error': 2, 'relative_error': 0.5}"},
         {"{'type': 'mgard', 'accuracy': 0.1}",
          "{'codec': 'zstd', 'error': 0.1, 'relative_error': 0.1}"},
     };
@@ -147,6 +151,8 @@ TEST(operators_become_codecs_and_error_bounds) {
     assert_refused("'operations': {'T': [{'type': 'blosc'}, {'type': 'zfp', 'rate': 8}]}", "\"T\"",
                    "\"zfp\"");
     assert_refused("'operations': {'T': {'type': 'blosc', 'clevel': 10}}", "\"clevel\"", "0 to 9");
+    assert_refused("'operations': {'T': {'type': 'sz3', 'accuracy': 60, 'mode': 'PSNR'}}",
+                   "\"mode\"", "PSNR");
     assert_refused("'operations': {'T': {'type': 'sz', 'accuracy': -1}}", "\"accuracy\"", "from 0");
     assert_refused("'operations': {'T': [{'clevel': 1}]}", "needs a type");
 }

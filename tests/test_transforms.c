@@ -104,12 +104,14 @@ static void check_floats(const swi_float_kernels *kernels, size_t width, prng ra
         set(given, i, width, one_in(&random, 8) ? bits : usual);
     }
     double step = (double)(16 + random_below(&random, 16)) / 128;
-    swi_quantiser how = {step, 16, step * 0.49, {get(given, 0, width), UINT64_MAX}};
+    double marks[] = {float_value(get(given, count - 1, width), width), step};
+    swi_quantiser how = {step, 16, step * 0.49, get(given, 0, width), marks, 2};
     for (size_t i = 0; i < count; i++) {
         double value = float_value(get(given, i, width), width), level = nearbyint(value / step);
         bool fits = fabs(value) <= 16 && fabs(level * step) <= 16 &&
-                    fabs(value - level * step) <= how.tolerance &&
-                    get(given, i, width) != how.kept[0];
+                    fabs(value - level * step) <= how.tolerance && get(given, i, width) != how.kept;
+        for (size_t m = 0; m < 2; m++)
+            fits &= (value == marks[m]) == (level * step == marks[m]);
         set(expected, i, width, fits ? (uint64_t)(int64_t)level : none);
         missing += !fits;
     }

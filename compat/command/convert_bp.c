@@ -38,6 +38,7 @@ sw_status convert_from_bp(const arguments *given, sw_error *error) {
                     "a copy of BP data has one shard; convert that to get more");
     SCOPED(settings_release) output_settings settings = {0};
     TRY(settings_choose(given, NULL, &settings, error));
+    TRY(settings_refuse_unasked_loss(given, error));
     return write_staged(given, "params", settings.text, settings.native, error);
 }
 

@@ -72,8 +72,8 @@ static sw_status read_bound(swi_translation *self, const cJSON *operation, const
     return SW_OK;
 }
 
-#define ABSOLUTE_KEYS "accuracy", "tolerance", "abs", "absolute"
-#define RELATIVE_KEYS "rel", "relative"
+#define ABSOLUTE_KEYS "accuracy", "tolerance", "abs", "absolute", "abserrbound"
+#define RELATIVE_KEYS "rel", "relative", "relerrbound"
 
 static sw_status read_lossy(swi_translation *self, const cJSON *operation, const cJSON *type,
                             compression *result) {
@@ -81,18 +81,21 @@ static sw_status read_lossy(swi_translation *self, const cJSON *operation, const
     SW_TRY(read_bound(self, operation, (const char *const[]){ABSOLUTE_KEYS, NULL}, &error));
     SW_TRY(read_bound(self, operation, (const char *const[]){RELATIVE_KEYS, NULL}, &relative));
     if (isinf(error) && isinf(relative))
-        return SWI_REFUSE(self->diag, type,
-                          "the operator %s needs an \"accuracy\"; Stepwell has an error bound, but "
-                          "no fixed rate or precision",
-                          swi_quote(type->valuestring).text);
+        return SWI_REFUSE(
+            self->diag, type,
+            "the operator %s has no key \"accuracy\", nor \"abs\" or \"rel\"; Stepwell has "
+            "an error bound, but no fixed rate or precision",
+            swi_quote(type->valuestring).text);
     /* MGARD's accuracy is relative unless its mode says otherwise, though users seldom know. */
-    const cJSON *mode = swi_member(operation, "mode");
-    if (swi_value_is(type, "mgard") && !(mode && swi_value_is(mode, "abs")))
+    static const char *const modes[] = {"ABS", "REL"};
+    size_t is_relative = swi_value_is(type, "mgard");
+    SW_TRY(read_word(self, swi_member(operation, "mode"), SWI_WORDS(modes), &is_relative));
+    if (is_relative)
         relative = error < relative ? error : relative;
     *result = (compression){"zstd", 3, .shuffle = true};
     if (error > 0 && relative > 0) {
         result->error = isinf(error) ? 0 : error;
-        result->relative_error = relative < 1 ? relative : 0;
+        result->relative_error = isinf(relative) ? 0 : relative < 1 ? relative : 0.5;
     }
     return swi_adios2_ignore_others(
         self, operation, (const char *const[]){"type", "mode", ABSOLUTE_KEYS, RELATIVE_KEYS, NULL});

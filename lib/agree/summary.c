@@ -130,12 +130,12 @@ sw_status swi_agree_on_description(swi_summary_builder *builder, sw_string descr
 sw_status swi_agree_on_whole(swi_summary_builder *builder, swi_whole_put whole, sw_error *error) {
     swi_whole_put *agreed = &builder->summary.whole;
     if (whole.any && agreed->any && whole.digest != agreed->digest) {
-        sw_fail(
-            error, SW_E_MISMATCH, 0,
-            "rank %" PRIu64 " and rank %" PRIu64 " each put the whole of it, with different "
-            "values. Give each rank's block its start and the global shape, or make the variable "
-            "local",
-            agreed->rank, whole.rank);
+        sw_fail(error, SW_E_MISMATCH, 0,
+                "rank %" PRIu64 " and rank %" PRIu64 " each put the whole of it, with different "
+                "values or compression. Give each rank's block its start and the global shape, or "
+                "make the variable "
+                "local",
+                agreed->rank, whole.rank);
         return swi_blame(builder, whole.rank, error);
     }
     if (whole.any && (!agreed->any || whole.rank > agreed->rank))

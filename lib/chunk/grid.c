@@ -14,10 +14,11 @@
 #define TEXT_CHUNK (8 * SWI_KIB)
 #define STRINGS_PER_CHUNK 4
 
-#define PARTS 8       /* on each axis of a volume, so that a plane takes an eighth */
-#define LEAST_EDGE 32 /* below which a tile's faces cost prediction too much */
-#define LEAST_IMAGE 8 /* pixels on each side: one of JPEG's own blocks */
-#define IMAGE_STEP 16 /* its blocks of colour */
+#define PARTS 8        /* on each axis of a volume, so that a plane takes an eighth */
+#define LEAST_EDGE 32  /* below which a tile's faces cost prediction too much */
+#define LEAST_IMAGE 32 /* pixels on each side, below which a JPEG's header outweighs its gain */
+#define LEAST_IMAGE_CHUNK (16 * SWI_KIB)
+#define IMAGE_STEP 16 /* JPEG's blocks of colour */
 
 uint64_t swi_count_tiles(const swi_chunk_grid *grid) {
     uint64_t tiles = 1;
@@ -180,7 +181,7 @@ void swi_choose_grid(const sw_engine_put *put, uint64_t raw_size, swi_chunk_grid
     memcpy(tile, view->count, (size_t)view->ndim * sizeof *tile);
     if (codec == SW_CODEC_JPEG && (put->jpeg.size || find_images(put) >= 0)) {
         if (!put->jpeg.size)
-            choose_image_tile(put, find_images(put), most, tile);
+            choose_image_tile(put, find_images(put), swi_max(most, LEAST_IMAGE_CHUNK), tile);
         set_tiles(view, tile, grid);
         return;
     }

@@ -4,6 +4,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/view.h"
 #include "kernels/transforms.h"
 
 /* With this many binary digits, a step is on average within 2% of the largest that the bound
@@ -62,16 +63,12 @@ static swi_quantiser quantiser_for(const sw_engine_put *put, int digits) {
     swi_quantiser how = {floor(2 * bound / unit) * unit,
                          fmin(ldexp(unit, types[width].digits), types[width].most),
                          bound,
-                         {UINT64_MAX, UINT64_MAX}};
+                         UINT64_MAX,
+                         put->marks,
+                         put->mark_count};
     if (put->error == 0) {
         how.tolerance = 0;
-        how.kept[0] = (uint64_t)1 << (8 * width - 1); /* -0 equals its level, but is not the same */
-        return how;
-    }
-    /* A patch cannot be 0, which has a level anyway. */
-    for (size_t part = 0; put->fill && part <= is_complex; part++) {
-        uint64_t bits = load((const char *)put->fill + part * width, width);
-        how.kept[part] = bits ? bits : UINT64_MAX;
+        how.kept = (uint64_t)1 << (8 * width - 1); /* -0 equals its level, but is not the same */
     }
     return how;
 }
@@ -195,44 +192,60 @@ void sw_round_values(const sw_engine_put *put, void *values, size_t count) {
 
 /* ---- A relative bound ---- */
 
-/* Turns what does not count into NaN, which a range leaves out. */
-static void blank_outliers(const sw_engine_put *put, char *data, size_t size) {
-    size_t width = swi_float_width(put->type), element = put->view->element_size;
-    uint64_t infinity = width == 2 ? 0x7c00 : width == 4 ? 0x7f800000 : 0x7ff0000000000000;
-    uint64_t sign = (uint64_t)1 << (8 * width - 1);
-    for (size_t at = 0; put->fill && at < size; at += element)
-        if (memcmp(data + at, put->fill, element) == 0)
-            memset(data + at, 0xff, element);
-    for (size_t at = 0; at < size; at += width)
-        if ((load(data + at, width) & ~sign) == infinity)
-            memset(data + at, 0xff, width);
+static bool counts(const sw_engine_put *put, double value) {
+    for (size_t i = 0; i < put->mark_count; i++)
+        if (value == put->marks[i])
+            return false;
+    return !isinf(value);
 }
 
-static bool may_have_outliers(const sw_range *range, const sw_range *fill) {
-    double low = range->min.as.float64, high = range->max.as.float64;
-    return isinf(low) || isinf(high) ||
-           (fill->known && (low == fill->min.as.float64 || high == fill->max.as.float64));
+static double value_at(const char *data, size_t width) {
+    float narrow;
+    double wide;
+    sw_range half = {0};
+    if (width == 8)
+        return *(double *)memcpy(&wide, data, sizeof wide);
+    if (width == 4)
+        return *(float *)memcpy(&narrow, data, sizeof narrow);
+    sw_range_add(&half, SW_FLOAT16, data, 1);
+    return half.known ? half.min.as.float64 : NAN;
+}
+
+/* What does not count is turned into NaN, which a range leaves out. */
+static void include_floats(const sw_engine_put *put, char *data, size_t count, sw_range *all) {
+    size_t width = swi_float_width(put->type);
+    sw_range own = {0};
+    sw_range_add(&own, real_type(width), data, count);
+    if (own.known && !(counts(put, own.min.as.float64) && counts(put, own.max.as.float64))) {
+        for (char *at = data; at < data + count * width; at += width)
+            if (!counts(put, value_at(at, width)))
+                memset(at, 0xff, width);
+        own.known = false;
+        sw_range_add(&own, real_type(width), data, count);
+    }
+    sw_range_merge(all, &own);
 }
 
 double swi_absolute_error(const sw_engine_put *put, double relative_error) {
     DEFAULT_ARITHMETIC;
     const sw_view *view = put->view;
     size_t width = swi_float_width(put->type), parts = view->element_size / width;
-    sw_range all = {0}, fill = {0};
-    sw_range_add(&fill, real_type(width), put->fill, put->fill ? parts : 0);
-    char piece[PIECE];
+    sw_range all[2] = {{0}};
+    char piece[PIECE], apart[PIECE];
     for (uint64_t done = 0, count; done < view->elements; done += count) {
         count = swi_min(view->elements - done, PIECE / view->element_size);
         sw_view_copy(view, done, count, piece);
-        sw_range own = {0};
-        sw_range_add(&own, real_type(width), piece, count * parts);
-        if (own.known && may_have_outliers(&own, &fill)) {
-            blank_outliers(put, piece, count * view->element_size);
-            own.known = false;
-            sw_range_add(&own, real_type(width), piece, count * parts);
+        for (size_t part = 0; part < parts; part++) {
+            if (parts > 1)
+                swi_copy_strided(apart, (int64_t)width, piece + part * width,
+                                 (int64_t)view->element_size, count, width);
+            include_floats(put, parts > 1 ? apart : piece, count, &all[part]);
         }
-        sw_range_merge(&all, &own);
     }
-    double half = all.known ? all.max.as.float64 / 2 - all.min.as.float64 / 2 : 0;
-    return fmin(half * relative_error * 2, DBL_MAX);
+    double half = 0;
+    for (size_t part = 0; part < parts; part++)
+        if (all[part].known)
+            half = fmax(half, all[part].max.as.float64 / 2 - all[part].min.as.float64 / 2);
+    /* An earlier rounding may have widened the range. */
+    return fmin(fmax(half - put->earlier_error, 0) * relative_error * 2, DBL_MAX);
 }

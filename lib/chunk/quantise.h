@@ -13,7 +13,7 @@
 size_t swi_float_width(sw_type type);
 
 /* The error that a `relative_error` allows in a put: that share of the range of its finite values,
- * without the fill value. */
+ * without its marks; for complex numbers, of the part that has the wider one. */
 double swi_absolute_error(const sw_engine_put *put, double relative_error);
 
 typedef struct swi_quantised {

@@ -32,6 +32,8 @@ size_t swi_find_word(swi_words words, sw_string text) {
     return index;
 }
 
+#define FEW_KEYS 10
+
 /* The edit distance, in which leaving a letter out costs half, so that "threads" is near to
  * "read_threads". */
 static size_t distance(sw_string typed, const char *word) {
@@ -109,6 +111,17 @@ sw_status swi_refuse_value(const cJSON *item, const char *expected, swi_diagnost
     return SWI_REFUSE(diag, item, "expected %s, not %s", expected, describe(item).text);
 }
 
+/* A key that is near to none is no typo, so a short list serves better than a guess. */
+static sw_status refuse_key(const cJSON *member, swi_words keys, swi_diagnostic *diag) {
+    sw_string key = swi_trim(swi_string(member->string));
+    const char *nearest = nearest_word(keys, key);
+    if (keys.count <= FEW_KEYS && distance(key, nearest) > key.size)
+        return SWI_REFUSE(diag, member, "unknown key %s; expected %s",
+                          swi_quote(member->string).text, list_words(keys).text);
+    return SWI_REFUSE(diag, member, "unknown key %s; the nearest valid key is \"%s\"",
+                      swi_quote(member->string).text, nearest);
+}
+
 sw_status swi_read_members(const cJSON *object, swi_words keys, const cJSON **members,
                            swi_diagnostic *diag) {
     if (!cJSON_IsObject(object))
@@ -117,8 +130,7 @@ sw_status swi_read_members(const cJSON *object, swi_words keys, const cJSON **me
         sw_string key = swi_trim(swi_string(member->string));
         size_t index = swi_find_word(keys, key);
         if (index == keys.count)
-            return SWI_REFUSE(diag, member, "unknown key %s; the nearest valid key is \"%s\"",
-                              swi_quote(member->string).text, nearest_word(keys, key));
+            return refuse_key(member, keys, diag);
         if (members[index])
             return swi_json_duplicate(members[index], member, diag);
         members[index] = member;

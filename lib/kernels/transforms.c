@@ -161,6 +161,23 @@ static inline double value_of16(uint16_t bits) {
 }
 
 #define FLOAT_KERNELS(bits, element, signed_element)                                               \
+    static size_t spare##bits(char *restrict levels, const char *restrict values, size_t count,    \
+                              double step, double mark) {                                          \
+        const element none = (element)1 << ((bits)-1);                                             \
+        size_t failures = 0;                                                                       \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            element raw, level;                                                                    \
+            memcpy(&raw, values + i * sizeof raw, sizeof raw);                                     \
+            memcpy(&level, levels + i * sizeof level, sizeof level);                               \
+            double value = value_of##bits(raw);                                                    \
+            double rounded = (value / step + ROUNDER - ROUNDER) * step;                            \
+            bool fails = ((value == mark) != (rounded == mark)) & (level != none);                 \
+            level = fails ? none : level;                                                          \
+            failures += fails;                                                                     \
+            memcpy(levels + i * sizeof level, &level, sizeof level);                               \
+        }                                                                                          \
+        return failures;                                                                           \
+    }                                                                                              \
     static size_t quantise##bits(char *restrict levels, const char *restrict values, size_t count, \
                                  swi_quantiser how) {                                              \
         size_t failures = 0;                                                                       \
@@ -172,12 +189,13 @@ static inline double value_of16(uint16_t bits) {
             double rounded = (shifted - ROUNDER) * how.step;                                       \
             element level = (element)(bits_of64(shifted) - bits_of64(ROUNDER));                    \
             bool fits = (fabs(value) <= how.limit) & (fabs(rounded) <= how.limit) &                \
-                        (fabs(value - rounded) <= how.tolerance) & (raw != (element)how.kept[0]) & \
-                        (raw != (element)how.kept[1]);                                             \
+                        (fabs(value - rounded) <= how.tolerance) & (raw != (element)how.kept);     \
             level = fits ? level : (element)1 << ((bits)-1);                                       \
             failures += !fits;                                                                     \
             memcpy(levels + i * sizeof level, &level, sizeof level);                               \
         }                                                                                          \
+        for (size_t m = 0; m < how.mark_count; m++)                                                \
+            failures += spare##bits(levels, values, count, how.step, how.marks[m]);                \
         return failures;                                                                           \
     }                                                                                              \
     static void dequantise##bits(char *data, size_t count, double step) {                          \

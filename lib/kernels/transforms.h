@@ -17,10 +17,13 @@ typedef struct swi_integer_kernels {
 } swi_integer_kernels;
 
 /* A value's level is the nearest whole number of steps. It has none if it or those steps are
- * further than `limit` from 0, or than `tolerance` from each other, or if its bits are `kept`. */
+ * further than `limit` from 0, or than `tolerance` from each other, if its bits are `kept`, or if
+ * only one of the two is a mark. */
 typedef struct swi_quantiser {
     double step, limit, tolerance;
-    uint64_t kept[2];
+    uint64_t kept;
+    const double *marks;
+    size_t mark_count;
 } swi_quantiser;
 
 /* Levels are signed integers as wide as the floats. The most negative one stands for none. */

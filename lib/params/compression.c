@@ -77,6 +77,20 @@ enum {
     KEYS
 };
 
+static const char *const details[KEYS] = {"codec",   "level",      "quality", "shuffle",
+                                          "predict", "chunk_size", "error",   "relative_error"};
+
+sw_status swi_compression_refuse_strays(const cJSON *object, swi_diagnostic *diag) {
+    for (size_t key = 0; key < KEYS; key++) {
+        const cJSON *stray = swi_member(object, details[key]);
+        if (stray)
+            return SWI_REFUSE(diag, stray,
+                              "the key \"%s\" belongs in an object under \"compression\"",
+                              details[key]);
+    }
+    return SW_OK;
+}
+
 static sw_status read_chunk_size(const cJSON *item, uint64_t *size, swi_diagnostic *diag) {
     if (swi_value_is(item, "auto"))
         return SW_OK;
@@ -128,10 +142,8 @@ static sw_status read_member(size_t key, const cJSON *const *members, sw_compres
 
 static sw_status read_details(const cJSON *object, sw_compression *compression,
                               swi_diagnostic *diag) {
-    static const char *const keys[KEYS] = {"codec",   "level",      "quality", "shuffle",
-                                           "predict", "chunk_size", "error",   "relative_error"};
     const cJSON *members[KEYS] = {0};
-    SW_TRY(swi_read_members(object, SWI_WORDS(keys), members, diag));
+    SW_TRY(swi_read_members(object, SWI_WORDS(details), members, diag));
     if (!members[CODEC])
         return SWI_REFUSE(diag, object, "the key \"codec\" is missing");
     for (size_t key = 0; key < KEYS; key++)

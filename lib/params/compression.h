@@ -16,6 +16,8 @@ sw_status swi_compression_read(const cJSON *item, sw_compression *compression,
 /* The same from JSON text, in which a string needs no quotes. */
 sw_status swi_compression_parse(const char *text, sw_compression *compression,
                                 swi_diagnostic *diag);
+/* Refuses the keys of a compression among the parameters around it. */
+sw_status swi_compression_refuse_strays(const cJSON *object, swi_diagnostic *diag);
 void swi_compression_print(sw_compression compression, swi_bytes *json);
 
 /* The rules, in the order written. All zero is empty. */

@@ -312,6 +312,7 @@ sw_status swi_options_set_defaults(swi_option_values *values, sw_error *error) {
 
 sw_status swi_options_apply(const cJSON *object, swi_option_values *values, swi_diagnostic *diag) {
     const cJSON *members[OPTION_COUNT] = {0};
+    SW_TRY(swi_compression_refuse_strays(object, diag));
     SW_TRY(swi_read_members(object, SWI_WORDS(options), members, diag));
     for (size_t i = 0; i < OPTION_COUNT; i++) {
         entry given = {&options[i], members[i], diag, object};

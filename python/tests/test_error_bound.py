@@ -123,6 +123,41 @@ def test_scalars_integers_attributes_and_the_fill_value_stay_exact(create, path)
     assert step["masked"].error == pytest.approx(0.015, rel=0.01)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("mark", [0.0, -1000.0, -999.9, 1e20])
+@pytest.mark.parametrize("way", ["fill", "_FillValue", "missing_value"])
+def test_just_the_missing_values_read_as_missing(dtype, mark, way, create, path):
+    values = np.linspace(-5, 5, 4096) + (mark if mark < 1e20 else 280)
+    values[::7] = mark
+    values = values.astype(dtype)
+    marked = {"fill": values[0]} if way == "fill" else {"attrs": {way: mark}}
+    with create(compression={"codec": "zstd", "relative_error": 0.01}) as out, out.step():
+        out.write("once", values, **marked)
+        out.put(out.define("defined", dtype, values.shape, **marked), values)
+    for array in sw.open(path).steps[0].values():
+        assert array.error == pytest.approx(0.1, rel=0.01)
+        assert_within(array[...], values, array.error)
+        assert np.array_equal(array[...] == values[0], values == values[0])
+
+
+def test_a_key_in_the_wrong_place_is_told_where_it_belongs(path):
+    with pytest.raises(sw.ParameterError, match=r'"error" belongs in .* "compression"'):
+        sw.open(path, "w", compression="zstd", error=1e-3)
+    with pytest.raises(sw.ParameterError, match=r'"rtol"; expected .*"relative_error"'):
+        sw.open(path, "w", compression={"codec": "zstd", "rtol": 1e-3})
+
+
+def test_a_relative_bound_takes_the_parts_of_complex_numbers_apart(create, path):
+    wave = 1000 + 1e-3 * np.exp(1j * np.arange(4096))
+    with create(compression={"codec": "zstd", "relative_error": 0.01}) as out, out.step():
+        out.write("constant", np.full(4096, 1000.123 + 0.7j))
+        out.write("wave", wave)
+    step = sw.open(path).steps[0]
+    assert np.all(step["constant"][...] == 1000.123 + 0.7j)
+    assert step["wave"].error == pytest.approx(2e-5, rel=0.01)
+    assert_within(step["wave"][...], wave, step["wave"].error)
+
+
 def test_blocks_have_their_own_bounds_and_the_stricter_of_two_holds(create, path):
     compression = {"codec": "zstd", "error": 0.5, "relative_error": 0.01}
     with create(compression=compression) as out, out.step():

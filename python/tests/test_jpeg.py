@@ -57,6 +57,8 @@ def test_what_is_no_image_stays_exact(store):
         "deep": TISSUE.astype("u2"),
         "alpha": np.dstack([TISSUE, TISSUE[..., 0]]),
         "table": TISSUE[0],
+        "channels": TISSUE[..., [0, 1, 2] * 4],
+        "digits": TISSUE[:28, :28],
         "empty": TISSUE[:0],
         "text": np.array(["a"] * 100, object),
     }
@@ -67,6 +69,20 @@ def test_what_is_no_image_stays_exact(store):
     assert step["deep"].blocks[0].stored_bytes < TISSUE.nbytes
     with refused(TypeError, "not stored as JPEG"):
         step["deep"].blocks[0].read_jpeg()
+
+
+def test_noise_that_outgrows_the_buffer_of_hold_is_refused(path):
+    noise = np.random.default_rng(0).integers(256, size=(1000, 32, 32), dtype="u1")
+    params = {"engine": "hold", "buffer_size": "1MiB", "compression": "jpeg:100"}
+    with sw.open(path, "w", **params) as out, out.step():
+        out.write("before", np.arange(9))
+        with refused(sw.FullError, "as JPEG"):
+            out.write("noise", noise)
+        out.write("after", TISSUE[:100, :, 0].astype("u2"))
+    step = sw.open(path).steps[0]
+    assert list(step) == ["after", "before"]
+    assert np.array_equal(step["after"], TISSUE[:100, :, 0])
+    assert np.array_equal(step["before"], np.arange(9))
 
 
 def test_joined_rows_of_bytes_are_not_one_image(path):

@@ -61,11 +61,42 @@ def test_a_copy_rounds_nothing_that_was_exact(rounded):
     assert copy.error == 0 and np.array_equal(copy[...], FIELD[0])
 
 
-def test_the_parameter_file_of_the_run_adds_no_second_error(rounded, monkeypatch):
-    Path("io.json").write_text(json.dumps({"compression": {"codec": "zstd", "error": 0.1}}))
+@pytest.mark.parametrize("command", ["convert", "repair", "convert -z zstd"])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"compression": {"codec": "zstd", "error": 0.1}},
+        {"variables": {"m*": {"compression": "jpeg"}}},
+    ],
+)
+def test_the_parameter_file_of_the_run_adds_no_loss(command, params, rounded, monkeypatch):
+    Path("io.json").write_text(json.dumps(params))
     monkeypatch.setenv("STEPWELL_CONFIG", "io.json")
-    run("convert", "run.sw", "copy.sw", "T")
-    assert np.array_equal(arrays("copy.sw")["T"][...], rounded["T"][...])
+    assert "STEPWELL_CONFIG sets a lossy" in complaint(*command.split(), "run.sw", "copy.sw")
+    assert not Path("copy.sw").exists()
+
+
+def test_the_same_relative_error_again_changes_nothing():
+    rng = np.random.default_rng(5)
+    params = {"codec": "zstd", "relative_error": 0.01}
+    with sw.open("run.sw", "w", compression=params) as out, out.step():
+        for name in "abcdefgh":
+            out.write(name, rng.normal(size=(64, 64)))
+    run("convert", "run.sw", "copy.sw", "--relative-error", "0.01")
+    for name, array in arrays("run.sw").items():
+        copy = arrays("copy.sw")[name]
+        assert copy.error == array.error and np.array_equal(copy[...], array[...])
+
+
+def test_missing_values_stay_missing_on_every_shard():
+    with sw.open("run.sw", "w") as out, out.step():
+        for name in "abc":
+            values = np.where(FIELD[0] > 1, -999.9, FIELD[0])
+            out.write(name, values, attrs={"_FillValue": -999.9})
+    run("convert", "run.sw", "copy.sw", "--error", "0.01", "--shards", "3")
+    for array in arrays("copy.sw").values():
+        assert array.error == 0.01 and np.array_equal(array[...] == -999.9, FIELD[0] > 1)
+    assert "codec" in complaint("convert", "run.sw", "x.sw", "-z", "none", "--error=1", status=2)
 
 
 def test_the_way_through_hdf5_adds_no_error(rounded):
@@ -120,6 +151,13 @@ def test_a_copy_has_the_same_pixels(output, images):
     if output.endswith((".sw", "2")):
         assert copy["file"].blocks[0].read_jpeg() == PHOTO
         assert all(size_of(copy[name]) <= size_of(images[name]) for name in ("tiles", "rows"))
+
+
+@pytest.mark.parametrize("option", ["--error=0.1", "--config=io.json"])
+def test_options_that_name_no_codec_leave_jpeg_files_alone(option, images):
+    Path("io.json").write_text('{"sync": "none"}')
+    run("convert", "run.sw", "copy.sw", option)
+    assert arrays("copy.sw")["file"].blocks[0].read_jpeg() == PHOTO
 
 
 def test_ls_and_verify_know_jpeg(images):

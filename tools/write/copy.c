@@ -57,6 +57,18 @@ static void choose_ranks(array_copy *job) {
     job->first_rank = (int)(job->copy->arrays_copied++ % (uint64_t)(size - job->ranks + 1));
 }
 
+/* Only rank 0 has the attributes that tell which values must not be rounded. */
+static sw_status keep_with_marks(array_copy *job, sw_error *error) {
+    OWNED(sw_attributes) attributes = NULL;
+    TRY(sw_array_attributes(job->array, &attributes, error));
+    if (sw_attributes_find(attributes, "_FillValue") ||
+        sw_attributes_find(attributes, "missing_value")) {
+        job->first_rank = 0;
+        job->ranks = 1;
+    }
+    return SW_OK;
+}
+
 static sw_status leave_rank(array_copy *job, sw_error *error) {
     int rank = job->rank;
     job->rank = 0;
@@ -161,6 +173,8 @@ sw_status copy_array(void *context, const sw_array *array, sw_error *error) {
         .copy = copy, .array = array, .info = sw_array_describe(array), .visit = put_piece};
     TRY(visit_blocks(array, 0, UINT64_MAX, count_block, &job, error));
     choose_ranks(&job);
+    if (copy->settings->loses)
+        TRY(keep_with_marks(&job, error));
     const char *compression = settings_compression(copy->settings, job.info, job.is_compressed);
     TRY(definitions_take(copy->defined, array, compression, &job.variable, &job.definition, error));
     copy->unjoined_rows |= job.info->joined && job.definition.layout != SW_JOINED;
@@ -294,6 +308,7 @@ sw_status copy_dataset(const arguments *given, sw_reader *input, step_copier fil
                    .whole_from = first_step,
                    .first_step = first_step};
     TRY(settings_choose(given, input, &settings, error));
+    TRY(settings_refuse_unasked_loss(given, error));
     TRY(staging_begin(&output, given, given->operands[1], error));
     TRY(write_staged(&output, &settings, &copy, fill, context, error));
     TRY(staging_commit(&output, error));

@@ -104,11 +104,19 @@ static sw_status choose_engine(builder *self, sw_error *error) {
     return SW_OK;
 }
 
+static bool has_codec(const cJSON *compression, const char *name) {
+    const char *codec =
+        cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(compression, "codec"));
+    return codec && strcmp(codec, name) == 0;
+}
+
 static sw_status add_bound(builder *self, const char *name, const char *key, sw_error *error) {
     const char *text = option(self->given, name);
     if (!text)
         return SW_OK;
     cJSON *compression = cJSON_GetObjectItemCaseSensitive(self->params, "compression");
+    if (has_codec(compression, "none"))
+        return FAIL(error, WRONG_USAGE, "--%s needs a codec, such as zstd", name);
     TRY(added(cJSON_AddStringToObject(compression, key, text), error));
     return resolve_option(self, name, error);
 }
@@ -123,10 +131,37 @@ static sw_status add_compression(builder *self, const char *codec, sw_error *err
     return add_bound(self, "relative-error", "relative_error", error);
 }
 
-static bool has_codec(const cJSON *compression, const char *name) {
-    const char *codec =
-        cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(compression, "codec"));
-    return codec && strcmp(codec, name) == 0;
+static bool is_some(const cJSON *compression) {
+    return !has_codec(compression, "none");
+}
+
+static bool is_lossy(const cJSON *compression) {
+    return has_codec(compression, "jpeg") || cJSON_HasObjectItem(compression, "error") ||
+           cJSON_HasObjectItem(compression, "relative_error");
+}
+
+static bool any_compression(const cJSON *resolved, bool (*test)(const cJSON *compression)) {
+    const cJSON *rule;
+    cJSON_ArrayForEach(rule, cJSON_GetObjectItemCaseSensitive(resolved, "variables")) {
+        if (test(cJSON_GetObjectItemCaseSensitive(rule, "compression")))
+            return true;
+    }
+    return test(cJSON_GetObjectItemCaseSensitive(resolved, "compression"));
+}
+
+/* The variable may be left over from the run that wrote the input, and outranks every option. */
+sw_status settings_refuse_unasked_loss(const arguments *given, sw_error *error) {
+    OWNED(char) json = NULL;
+    TRY(sw_resolve_params(given->operands[1], NULL, &json, error));
+    cJSON *resolved = cJSON_Parse(json);
+    TRY(added(resolved, error));
+    bool loses = any_compression(resolved, is_lossy);
+    cJSON_Delete(resolved);
+    return loses
+               ? FAIL(error, SW_E_PARAMETER,
+                      "STEPWELL_CONFIG sets a lossy compression, which would change the values of "
+                      "the output; unset it, or give that file as --config")
+               : SW_OK;
 }
 
 /* The input's values have had their loss, if any. */
@@ -164,9 +199,10 @@ static sw_status inherit_compression(builder *self, sw_reader *input, sw_error *
 
 static sw_status choose_compression(builder *self, sw_reader *input, sw_error *error) {
     const char *text = option(self->given, "compression");
+    self->settings->recompresses =
+        text || (option(self->given, "config") && any_compression(self->resolved, is_some));
     if (!text && (option(self->given, "error") || option(self->given, "relative-error")))
         text = "zstd";
-    self->settings->recompresses = text || option(self->given, "config");
     if (text)
         return add_compression(self, text, error);
     if (option(self->given, "no-shuffle"))
@@ -243,6 +279,7 @@ sw_status settings_choose(const arguments *given, sw_reader *input, output_setti
     sw_status status = choose(&self, input, error);
     cJSON_Delete(self.params);
     settings->resolved = self.resolved;
+    settings->loses = status == SW_OK && any_compression(self.resolved, is_lossy);
     return status;
 }
 
@@ -253,16 +290,13 @@ void settings_release(output_settings *settings) {
 
 const char *settings_compression(const output_settings *settings, const sw_array_info *info,
                                  bool is_compressed) {
-    bool is_lossy = info->error > 0 || info->jpeg;
-    if (settings->recompresses || !(is_lossy || (is_compressed && settings->inherits)))
+    bool had_loss = info->error > 0 || info->jpeg;
+    if (settings->recompresses || !(had_loss || (is_compressed && settings->inherits)))
         return NULL;
     const cJSON *rule, *holder = settings->resolved;
     cJSON_ArrayForEach(rule, cJSON_GetObjectItemCaseSensitive(settings->resolved, "variables")) {
         holder = sw_glob_matches(rule->string, info->name) ? rule : holder;
     }
     const cJSON *compression = cJSON_GetObjectItemCaseSensitive(holder, "compression");
-    /* That can only be STEPWELL_CONFIG's, which may be left over from the run that wrote it. */
-    bool loses = has_codec(compression, "jpeg") || cJSON_HasObjectItem(compression, "error") ||
-                 cJSON_HasObjectItem(compression, "relative_error");
-    return has_codec(compression, "none") || (is_lossy && loses) ? "zstd" : NULL;
+    return is_some(compression) ? NULL : "zstd";
 }

@@ -27,6 +27,7 @@ typedef struct output_settings {
     struct cJSON *resolved; /* what all sources of parameters come to */
     bool recompresses;      /* the options say how to compress */
     bool inherits;          /* or else the parameters say so as the input's did */
+    bool loses;             /* some compression is lossy */
 } output_settings;
 
 /* OUT is the second operand. `input` is NULL if Python writes OUT, on ranks of its own. Release the
@@ -35,8 +36,11 @@ sw_status settings_choose(const arguments *given, sw_reader *input, output_setti
                           sw_error *error);
 void settings_release(output_settings *settings);
 
+/* For a copy, which loses only what its own options say. */
+sw_status settings_refuse_unasked_loss(const arguments *given, sw_error *error);
+
 /* The compression for the copy of an array, or NULL for that of the parameters. Unless the options
- * ask for it, a copy loses nothing more, and does not swell for lack of a codec. */
+ * ask for it, a copy does not swell for lack of a codec. */
 const char *settings_compression(const output_settings *settings, const sw_array_info *info,
                                  bool is_compressed);
 

@@ -75,12 +75,12 @@ static sw_status check_size(const sw_block *block, size_t size, const swi_checke
     if (block->memory_strides || size == checked->layout.bytes)
         return SW_OK;
     const uint64_t *shape = block->memory_shape ? block->memory_shape : checked->count;
-    return SW_FAIL(error, SW_E_ARGUMENT,
-                   "%s %s of %s takes %" PRIu64
-                   " bytes, but the buffer has %zu bytes (%zu elements)",
-                   block->memory_shape ? "memory_shape" : "a block with count",
-                   swi_format_dims(checked->view.ndim, shape).text, swi_type_label(checked->put.type).text,
-                   checked->layout.bytes, size, size / checked->view.element_size);
+    return SW_FAIL(
+        error, SW_E_ARGUMENT,
+        "%s %s of %s takes %" PRIu64 " bytes, but the buffer has %zu bytes (%zu elements)",
+        block->memory_shape ? "memory_shape" : "a block with count",
+        swi_format_dims(checked->view.ndim, shape).text, swi_type_label(checked->put.type).text,
+        checked->layout.bytes, size, size / checked->view.element_size);
 }
 
 static bool is_contiguous(const sw_view *view) {
@@ -112,6 +112,6 @@ sw_status swi_check_block(const sw_block *block, const void *data, size_t size,
     SW_TRY(check_size(block, size, checked, error));
     view->data = view->elements > 0 ? (const char *)data + checked->layout.offset : "";
     view->contiguous = is_contiguous(view);
-    SW_TRY(swi_set_error_bound(block, &checked->put, error));
+    SW_TRY(swi_set_error_bound(block, checked, error));
     return swi_check_strings(checked->put.type, view, error);
 }

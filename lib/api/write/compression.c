@@ -76,7 +76,50 @@ sw_status swi_decode_put(const sw_block *block, sw_string file, swi_checked_put 
     return swi_decode_jpeg(file, image, checked->pixels->data, error);
 }
 
-sw_status swi_set_error_bound(const sw_block *block, sw_engine_put *put, sw_error *error) {
+/* False if there is no room for them all. */
+static bool add_marks(swi_checked_put *checked, sw_type given, const char *data, size_t size) {
+    const sw_type_info *type = sw_type_describe(given);
+    sw_type real = type->kind == SW_KIND_COMPLEX ? type->base : given;
+    for (size_t at = 0; swi_number_type(real) && at < size; at += sw_type_size(real)) {
+        sw_range found = {0};
+        sw_range_add(&found, real, data + at, 1);
+        if (!found.known)
+            continue;
+        if (checked->put.mark_count == SWI_MOST_MARKS)
+            return false;
+        sw_number number = found.min;
+        double mark = number.type == SW_FLOAT64 ? number.as.float64
+                      : number.type == SW_INT64 ? (double)number.as.int64
+                                                : (double)number.as.uint64;
+        bool is_narrowed = swi_float_width(checked->put.type) == 4 && fabs(mark) <= FLT_MAX;
+        checked->marks[checked->put.mark_count++] = is_narrowed ? (float)mark : mark;
+    }
+    return true;
+}
+
+static const sw_attribute *find_attribute(const swi_checked_put *checked, const char *name) {
+    for (size_t i = 0; checked->given && i < checked->given->attribute_count; i++)
+        if (strcmp(checked->given->attributes[i].name, name) == 0)
+            return &checked->given->attributes[i];
+    return checked->defined ? swi_attr_map_find(&checked->defined->attributes, name) : NULL;
+}
+
+/* The fill value, and those by which xarray and netCDF's readers mask. */
+static bool find_marks(swi_checked_put *checked) {
+    static const char *const names[] = {"_FillValue", "missing_value"};
+    sw_engine_put *put = &checked->put;
+    put->marks = checked->marks;
+    bool has_all =
+        add_marks(checked, put->type, put->fill, put->fill ? put->view->element_size : 0);
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const sw_attribute *found = find_attribute(checked, names[i]);
+        has_all &= !found || add_marks(checked, found->type, found->data, found->size);
+    }
+    return has_all;
+}
+
+sw_status swi_set_error_bound(const sw_block *block, swi_checked_put *checked, sw_error *error) {
+    sw_engine_put *put = &checked->put;
     const sw_compression *asked = put->compression;
     if (block->error == 0 && asked->error == 0 && asked->relative_error == 0)
         return SW_OK;
@@ -87,7 +130,7 @@ sw_status swi_set_error_bound(const sw_block *block, sw_engine_put *put, sw_erro
     if (!has_floats || put->view->elements == 0)
         return SW_OK;
     put->earlier_error = block->error;
-    if (put->view->ndim == 0)
+    if (put->view->ndim == 0 || !find_marks(checked))
         return SW_OK;
     put->error =
         asked->relative_error > 0 ? swi_absolute_error(put, asked->relative_error) : asked->error;

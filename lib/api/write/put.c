@@ -48,12 +48,16 @@ static sw_status check_put(sw_writer *writer, const sw_block *block, const void 
                                  : status;
 }
 
+/* `given` is that of sw_write, or NULL. */
 static sw_status put_defined(sw_writer *writer, swi_definition *definition,
-                             const sw_compression *compression, const sw_block *block, sw_type type,
-                             const void *data, size_t size, sw_error *error) {
+                             const sw_definition *given, const sw_compression *compression,
+                             const sw_block *block, sw_type type, const void *data, size_t size,
+                             sw_error *error) {
     SWI_AUTO(swi_bytes_free) swi_bytes pixels = {0};
     swi_checked_put checked;
     checked.pixels = &pixels;
+    checked.given = given;
+    checked.defined = definition;
     sw_engine_put *put = &checked.put;
     SW_TRY(swi_check_same_type(type, definition->type, error));
     *put = (sw_engine_put){
@@ -101,8 +105,8 @@ sw_status sw_put(sw_writer *writer, sw_variable variable, const sw_block *block,
     if (status == SW_OK)
         status = SWI_READ_SIZED(sw_block, block, &place, &cause);
     if (status == SW_OK)
-        status = put_defined(writer, definition, &definition->compression, &place, type, data, size,
-                             &cause);
+        status = put_defined(writer, definition, NULL, &definition->compression, &place, type, data,
+                             size, &cause);
     return swi_writer_report(writer, status, &cause, definition ? definition->node.key.data : NULL,
                              error);
 }
@@ -145,7 +149,8 @@ static sw_status write_to_defined(sw_writer *writer, swi_definition *definition,
     sw_compression compression = definition->compression;
     if (given->compression)
         SW_TRY(swi_compression_of(writer, given, &compression, error));
-    SW_TRY(put_defined(writer, definition, &compression, block, given->type, data, size, error));
+    SW_TRY(put_defined(writer, definition, given, &compression, block, given->type, data, size,
+                       error));
     sw_status status =
         swi_set_attributes(writer, definition, given->attributes, given->attribute_count, error);
     return swi_fail_step(writer, status, error, definition->node.key.data);
@@ -171,6 +176,8 @@ static sw_status write_once(sw_writer *writer, const sw_definition *given,
     sw_compression compression;
     SW_TRY(swi_compression_of(writer, definition, &compression, error));
     checked.pixels = &pixels;
+    checked.given = definition;
+    checked.defined = NULL;
     checked.view.ndim = definition->ndim;
     checked.put = (sw_engine_put){.name = name,
                                   .type = definition->type,

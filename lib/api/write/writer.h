@@ -71,6 +71,8 @@ sw_status swi_set_attributes(sw_writer *writer, swi_definition *definition,
 
 /* ---- block.c ---- */
 
+#define SWI_MOST_MARKS 8
+
 /* A put, with the memory that it points to. */
 typedef struct swi_checked_put {
     sw_engine_put put;
@@ -78,6 +80,11 @@ typedef struct swi_checked_put {
     uint64_t count[SW_MAX_DIMS];
     swi_layout layout;
     swi_bytes *pixels; /* the caller's, for those of a JPEG file */
+
+    /* The variable's attributes, also the caller's: those of either or both; and their marks. */
+    const sw_definition *given;
+    const swi_definition *defined;
+    double marks[SWI_MOST_MARKS];
 } swi_checked_put;
 
 /* Checks a block against its variable and its buffer. The caller has set the put's type, layout and
@@ -96,7 +103,7 @@ sw_status swi_compression_of(sw_writer *writer, const sw_definition *definition,
 sw_status swi_decode_put(const sw_block *block, sw_string file, swi_checked_put *checked,
                          sw_error *error);
 
-/* Sets the two errors of a put that is otherwise complete. */
-sw_status swi_set_error_bound(const sw_block *block, sw_engine_put *put, sw_error *error);
+/* Sets the two errors, and the marks, of a put that is otherwise complete. */
+sw_status swi_set_error_bound(const sw_block *block, swi_checked_put *checked, sw_error *error);
 
 #endif

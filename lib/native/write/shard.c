@@ -140,12 +140,24 @@ static sw_status buffer_extent(swi_shard *shard, swi_extent *extent, sw_error *e
 }
 
 static sw_status buffer_payload(swi_shard *shard, const swi_block_record *block, sw_error *error) {
+    uint64_t charged = shard->charged;
     while (!swi_encoder_finished(&shard->encoder)) {
         swi_extent extent;
         uint64_t offset = pending(shard).size - block->offset;
         SW_TRY(buffer_extent(shard, &extent, error));
         shard->charged += extent.chunks.size;
         note_extent(shard, offset, &extent);
+        /* Only JPEG can outgrow the raw size that a put was admitted by. */
+        if (shard->policy == SW_STORE_HOLD && shard->encoder.grid.codec == SW_CODEC_JPEG &&
+            shard->charged > shard->buffer_size) {
+            shard->buffer.size = shard->lent + block->offset;
+            shard->charged = charged;
+            return SW_FAIL(
+                error, SW_E_FULL,
+                "as JPEG, the put is larger than its pixels, and does not fit the %" PRIu64
+                " bytes of buffer_size",
+                shard->buffer_size);
+        }
     }
     return SW_OK;
 }
