@@ -296,6 +296,7 @@ typedef struct sw_options {
     const char *io;     /* the IO to take from an ADIOS2 file; else STEPWELL_IO, or its only one */
     bool set_aside; /* with salvage: steps that an append set aside show in place of any later ones
                        of their numbers */
+    const char *filters; /* a folder of HDF5's filter plug-ins, besides HDF5_PLUGIN_PATH */
 } sw_options;
 
 /* Checks the parameters and gives, as JSON, those that a dataset at `path` would get. `path` and

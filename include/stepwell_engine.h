@@ -314,6 +314,7 @@ typedef struct sw_engine_setup {
 
     double timeout; /* as in sw_options */
     bool set_aside; /* likewise */
+    const char *filters; /* likewise, but only during the open */
 } sw_engine_setup;
 
 /* ---- Writing --------------------------------------------------------------------------------- */

@@ -51,8 +51,39 @@ static inline uint64_t divide_up(uint64_t length, uint64_t part) {
     return length == 0 ? 0 : (length - 1) / part + 1;
 }
 
+/* Whether the type is kept by its name, and has this in place of its number. */
+static inline bool is_named(sw_type type) {
+    return type > SW_BYTES;
+}
+#define NAMED_TYPE 255
+
+static inline sw_kind kind_of(sw_type type) {
+    return sw_type_describe(type)->kind;
+}
+
+/* Whether an element is one sw_string. */
 static inline bool is_text(sw_type type) {
-    return type == SW_STRING || type == SW_BYTES;
+    return is_named(type) ? kind_of(type) == SW_KIND_SEQUENCE : type >= SW_STRING;
+}
+
+/* Whether it is, or has any among its fields. */
+static inline bool holds_text(sw_type type) {
+    return is_named(type) ? sw_parts_of(type)->string_count > 0 : type >= SW_STRING;
+}
+
+/* How many sw_string some elements hold, which take `size` bytes. */
+static inline size_t count_strings(sw_type type, size_t size) {
+    return holds_text(type) ? size / sw_type_size(type) * sw_parts_of(type)->string_count : 0;
+}
+
+static inline sw_string *nth_string(sw_type type, const void *elements, size_t index) {
+    return sw_string_at(sw_type_describe(type), elements, index);
+}
+
+/* The type of a name that was stored or sent, where a bad one is damage. */
+static inline sw_status stored_type(const char *name, sw_type *type, sw_error *error) {
+    sw_status status = sw_type_named(name, type, error);
+    return status == SW_E_ARGUMENT ? (error->status = SW_E_CORRUPT) : status;
 }
 
 /* Gives the product, or UINT64_MAX if that is too large. */
@@ -62,6 +93,10 @@ static inline uint64_t count_elements(int ndim, const uint64_t *count) {
         if (__builtin_mul_overflow(elements, count[axis], &elements))
             elements = UINT64_MAX;
     return elements;
+}
+
+static inline size_t size_of_field(const sw_field *field) {
+    return count_elements(field->ndim, field->shape) * sw_type_size(field->type);
 }
 
 static inline sw_string fill_bytes(const sw_array_info *info) {

@@ -6,7 +6,8 @@
 #include "buffer.h"
 
 /* Followed by the shape, the elements, the name with its NUL, and zeros up to a multiple of 8.
- * Strings are all their sizes and then all their bytes. */
+ * Strings are all their sizes and then all their bytes. With NAMED_TYPE, the elements start with the
+ * type's name and 1 to 8 zeros; records that hold strings come before those, with zeros for each. */
 typedef struct change {
     uint64_t size; /* all of it */
     uint64_t data_size;
@@ -17,20 +18,29 @@ typedef struct change {
 
 static inline sw_status add_elements(buffer *changes, const sw_attribute *attribute,
                                      sw_error *error) {
-    if (!is_text(attribute->type))
-        return buffer_append(changes, attribute->data, attribute->size, error);
-    const sw_string *strings = attribute->data;
-    size_t count = attribute->size / sizeof *strings;
+    sw_type type = attribute->type;
+    size_t count = count_strings(type, attribute->size);
+    if (is_named(type)) {
+        TRY(buffer_append(changes, sw_type_name(type), strlen(sw_type_name(type)), error));
+        TRY(buffer_append(changes, &(uint64_t){0}, 8 - changes->size % 8, error));
+    }
+    if (!is_text(type)) {
+        TRY(buffer_append(changes, attribute->data, attribute->size, error));
+        for (size_t i = 0; i < count; i++)
+            *nth_string(type, changes->data + changes->size - attribute->size, i) = (sw_string){0};
+    }
     for (size_t i = 0; i < count; i++)
-        TRY(buffer_append(changes, &(uint64_t){strings[i].size}, sizeof(uint64_t), error));
-    for (size_t i = 0; i < count; i++)
-        TRY(buffer_append(changes, strings[i].data, strings[i].size, error));
+        TRY(buffer_append(changes, &nth_string(type, attribute->data, i)->size, sizeof(uint64_t), error));
+    for (size_t i = 0; i < count; i++) {
+        const sw_string *string = nth_string(type, attribute->data, i);
+        TRY(buffer_append(changes, string->data, string->size, error));
+    }
     return SW_OK;
 }
 
 static inline sw_status add_change(buffer *changes, const sw_attribute *attribute,
                                    sw_error *error) {
-    change head = {.type = attribute->type, .ndim = attribute->type ? attribute->ndim : 0};
+    change head = {.type = is_named(attribute->type) ? NAMED_TYPE : attribute->type, .ndim = attribute->type ? attribute->ndim : 0};
     size_t start = changes->size;
     /* Room is made at once, or the name after a large value would make the buffer grow again. */
     size_t rest = sizeof head + head.ndim * sizeof(uint64_t) + strlen(attribute->name) + 8;
@@ -75,7 +85,7 @@ static inline sw_status change_at(const buffer *changes, size_t at, const change
     if (left == 0)
         return SW_OK;
     const change *self = (const change *)(changes->data + at);
-    if (left < sizeof *self || self->size > left || self->size % 8 != 0 || self->type > SW_BYTES ||
+    if (left < sizeof *self || self->size > left || self->size % 8 != 0 || (self->type > SW_BYTES && self->type != NAMED_TYPE) ||
         self->ndim > SW_MAX_DIMS || self->data_size > left ||
         sizeof *self + self->ndim * sizeof(uint64_t) + self->data_size >= self->size ||
         changes->data[at + self->size - 1] != '\0' || strlen(name_of(self)) > SW_MAX_NAME)
@@ -84,19 +94,37 @@ static inline sw_status change_at(const buffer *changes, size_t at, const change
     return SW_OK;
 }
 
-static inline sw_status decode_strings(const change *self, uint64_t count, buffer *strings,
+static inline sw_status decode_strings(sw_attribute *attribute, uint64_t elements, buffer *decoded,
                                        sw_error *error) {
-    if (count > self->data_size / sizeof(uint64_t))
+    const sw_type_info *type = sw_type_describe(attribute->type);
+    size_t own = is_text(attribute->type) ? 0 : type->size;
+    if (elements > attribute->size / (own + type->parts->string_count * sizeof(uint64_t)))
         return BAD_CHANGES(error);
-    const uint64_t *sizes = (const uint64_t *)data_of(self);
+    const char *data = attribute->data, *end = data + attribute->size;
+    size_t count = elements * type->parts->string_count;
+    const uint64_t *sizes = (const uint64_t *)(data + elements * own);
     const char *text = (const char *)(sizes + count);
-    TRY(buffer_resize(strings, count * sizeof(sw_string), error));
+    TRY(buffer_resize(decoded, elements * type->size, error));
+    if (elements * own > 0)
+        memcpy(decoded->data, data, elements * own);
     for (uint64_t i = 0; i < count; text += sizes[i++]) {
-        if (sizes[i] > (size_t)(name_of(self) - text))
+        if (sizes[i] > (size_t)(end - text))
             return BAD_CHANGES(error);
-        ((sw_string *)strings->data)[i] = (sw_string){text, sizes[i]};
+        *sw_string_at(type, decoded->data, i) = (sw_string){text, sizes[i]};
     }
+    attribute->data = decoded->data;
+    attribute->size = decoded->size;
     return SW_OK;
+}
+
+static inline sw_status decode_type(sw_attribute *attribute, sw_error *error) {
+    const char *name = attribute->data;
+    size_t taken = strnlen(name, attribute->size) / 8 * 8 + 8;
+    if (taken > attribute->size)
+        return BAD_CHANGES(error);
+    attribute->data = name + taken;
+    attribute->size -= taken;
+    return stored_type(name, &attribute->type, error);
 }
 
 static inline sw_status changes_visit(const buffer *changes, sw_attribute_visitor visit,
@@ -110,13 +138,12 @@ static inline sw_status changes_visit(const buffer *changes, sw_attribute_visito
         sw_attribute attribute = {name_of(each),  each->type,    (int)each->ndim,
                                   shape_of(each), data_of(each), each->data_size};
         uint64_t count = count_elements(attribute.ndim, attribute.shape);
-        if (is_text(attribute.type)) {
-            TRY(decode_strings(each, count, &strings, error));
-            attribute.data = strings.data;
-            attribute.size = strings.size;
-        } else if (attribute.type && count != attribute.size / sw_type_size(attribute.type)) {
+        if (each->type == NAMED_TYPE)
+            TRY(decode_type(&attribute, error));
+        if (holds_text(attribute.type))
+            TRY(decode_strings(&attribute, count, &strings, error));
+        else if (attribute.type && count != attribute.size / sw_type_size(attribute.type))
             return BAD_CHANGES(error);
-        }
         TRY(visit(context, &attribute, error));
     }
 }

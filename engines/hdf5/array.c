@@ -5,13 +5,17 @@
 
 typedef struct array {
     variable_record record;
+    sw_type type;
+    uint64_t first_row;
     buffer name, fill;
     sw_string text_fill;
     uint64_t shape[SW_MAX_DIMS];
     double error;
     values stored; /* of a global array, once it is read */
 
-    /* Not for a foreign array, whose blocks are its tiles. */
+    foreign_array foreign;
+
+    /* Not for a foreign array. */
     hid_t group;
     table contents;
     uint64_t attributes_at, runs_at;
@@ -29,6 +33,7 @@ typedef struct blocks {
 
 static void clear_array(array *self) {
     values_close(&self->stored);
+    foreign_array_close(&self->foreign);
     table_free(&self->contents);
     checksums_free(&self->chunks);
     release_id(&self->group);
@@ -71,11 +76,28 @@ sw_status array_find_stored(stored_step *step, const char *name, sw_error *error
 
 static bool is_sound(const array *self, const table *contents) {
     const variable_record *record = &self->record;
-    size_t width = sw_type_size(record->type);
-    bool has_number_fill = record->flags & VARIABLE_HAS_FILL && !is_text(record->type);
-    return width > 0 && record->layout <= SW_LOCAL && record->ndim <= SW_MAX_DIMS &&
-           (!has_number_fill || record->fill_size == width) && record->blocks < contents->size &&
-           check_name(self->name.data, NULL) == SW_OK;
+    return record->layout <= SW_LOCAL && record->ndim <= SW_MAX_DIMS &&
+           record->blocks < contents->size && check_name(self->name.data, NULL) == SW_OK &&
+           (!(record->flags & VARIABLE_JOINED) || (record->layout == SW_GLOBAL && record->ndim > 0));
+}
+
+static sw_status read_type(stored_step *step, uint64_t *at, array *self, sw_error *error) {
+    SCOPED(buffer_free) buffer name = {0};
+    const variable_record *record = &self->record;
+    uint64_t size;
+    self->type = record->type;
+    if (record->type == NAMED_TYPE) {
+        TRY(table_read(&step->contents, at, &size, sizeof size, error));
+        TRY(table_read_buffer(&step->contents, at, size, &name, error));
+        TRY(buffer_append(&name, "", 1, error));
+        TRY(stored_type(name.data, &self->type, error));
+    } else if (record->type == 0 || is_named(record->type)) {
+        return BAD_TABLE(error);
+    }
+    bool fill_fits = !(record->flags & VARIABLE_HAS_FILL) || is_text(self->type) ||
+                     (record->fill_size == sw_type_size(self->type) && !holds_text(self->type));
+    return fill_fits && record->ndim + sw_parts_of(self->type)->ndim <= SW_MAX_DIMS ? SW_OK
+                                                                                    : BAD_TABLE(error);
 }
 
 /* With the number of blocks, this is where the strings begin. */
@@ -93,6 +115,9 @@ static sw_status load_stored(stored_step *step, const char *name, uint64_t index
     TRY(table_read_buffer(&step->contents, &at, self->record.fill_size, &self->fill, error));
     TRY(buffer_append(&self->fill, "", 1, error));
     TRY(table_read(&step->contents, &at, self->shape, self->record.ndim * sizeof(uint64_t), error));
+    if (self->record.flags & VARIABLE_JOINED)
+        TRY(table_read(&step->contents, &at, &self->first_row, sizeof self->first_row, error));
+    TRY(read_type(step, &at, self, error));
     self->attributes_at = at;
     at = block_offset(self, self->record.blocks);
     if (self->record.flags & VARIABLE_HAS_ERROR)
@@ -105,6 +130,15 @@ static sw_status load_stored(stored_step *step, const char *name, uint64_t index
     return SW_OK;
 }
 
+sw_status array_row_end(stored_step *step, const char *name, uint64_t index, buffer *found,
+                        uint64_t *end, sw_error *error) {
+    SCOPED(clear_array) array variable = {0};
+    TRY(load_stored(step, name, index, &variable, error));
+    *end = variable.record.flags & VARIABLE_JOINED ? variable.first_row + variable.shape[0] : NONE;
+    found->size = 0;
+    return buffer_append(found, variable.name.data, variable.name.size, error);
+}
+
 static sw_status load_foreign(foreign_step *step, const char *name, uint64_t index, array *self,
                               sw_error *error) {
     if (!name) {
@@ -112,22 +146,25 @@ static sw_status load_foreign(foreign_step *step, const char *name, uint64_t ind
         name = index < step->variables ? ((const char **)step->sorted.data)[index] : "";
     }
     values *stored = &self->stored;
-    TRY(foreign_open_values(step, name, stored, error));
+    foreign_array *foreign = &self->foreign;
+    TRY(foreign_array_open(step, name, stored, foreign, error));
     TRY(buffer_append(&self->name, name, strlen(name) + 1, error));
-    uint64_t elements = count_elements(stored->ndim, stored->shape);
-    if (elements > INT64_MAX / greatest(stored->element.size, sizeof(sw_string)))
-        return FAIL(error, SW_E_CORRUPT, "the shape of %s is impossibly large", QUOTED(name));
-    memcpy(self->shape, stored->shape, sizeof self->shape);
-    TRY(values_plan_tiles(step->group, name, stored, error));
-    uint64_t tiles = 1;
-    for (int axis = 0; axis < stored->ndim && elements > 0; axis++)
-        tiles *= divide_up(stored->shape[axis], stored->tile[axis]);
-    self->record = (variable_record){.type = (uint8_t)stored->element.type,
+    TRY(buffer_append(&self->fill, foreign->fill.data, foreign->fill.size, error));
+    TRY(buffer_append(&self->fill, "", 1, error));
+    memcpy(self->shape, foreign->shape, sizeof self->shape);
+    self->type = stored->element.type;
+    self->record = (variable_record){.fill_size = (uint16_t)foreign->fill.size,
                                      .ndim = (uint8_t)stored->ndim,
-                                     .flags = VARIABLE_TILED,
-                                     .blocks = tiles,
-                                     .raw_bytes = elements * stored->element.size,
-                                     .stored_bytes = H5Dget_storage_size(stored->id)};
+                                     .flags = foreign->has_gaps ? VARIABLE_HAS_FILL : VARIABLE_TILED,
+                                     .blocks = foreign->blocks,
+                                     .stored_bytes = stored->bytes};
+    uint64_t elements = foreign->is_sparse ? 0 : count_elements(stored->ndim, stored->shape);
+    for (uint64_t i = 0; foreign->is_sparse && i < foreign->blocks; i++) {
+        box block;
+        foreign_array_block(foreign, stored, i, &block);
+        elements += count_elements(stored->ndim, block.count);
+    }
+    self->record.raw_bytes = elements * stored->element.size;
     return SW_OK;
 }
 
@@ -142,20 +179,23 @@ sw_status array_open(stored_step *stored, foreign_step *foreign, const char *nam
     *self = found;
     found = (array){0};
     const variable_record *record = &self->record;
-    const void *fill = is_text(record->type) ? (void *)&self->text_fill : self->fill.data;
+    const void *fill = is_text(self->type) ? (void *)&self->text_fill : self->fill.data;
     self->text_fill = (sw_string){self->fill.data, record->fill_size};
     *info = (sw_array_info){.name = self->name.data,
                             .step = stored ? stored->record.step : foreign->number,
-                            .type = record->type,
+                            .type = self->type,
                             .layout = record->layout,
                             .ndim = record->ndim,
                             .shape = record->layout == SW_LOCAL ? NULL : self->shape,
                             .fill = record->flags & VARIABLE_HAS_FILL ? fill : NULL,
                             .blocks = record->blocks,
-                            .range = range_load(record->range, record->type),
+                            .range = range_load(record->range, self->type),
+.joined = record->flags & VARIABLE_JOINED,
+.first_row = self->first_row,
                             .ranges_stored = self->group != 0,
                             .tiled = record->flags & VARIABLE_TILED,
-                            .error = self->error};
+                            .error = self->error,
+.shown_field = self->stored.element.is_array ? ARRAY_FIELD : NULL};
     *handle = self;
     return SW_OK;
 }
@@ -172,7 +212,7 @@ sw_status array_attributes(void *handle, sw_attribute_visitor visit, void *conte
     array *self = handle;
     if (!self->group) {
         SCOPED(attribute_walk_free) attribute_walk walk = {.visit = visit, .context = context};
-        TRY(attributes_visit(&walk, self->stored.id, NULL, error));
+        TRY(foreign_visit_variable(self->foreign.file, self->name.data, &self->stored, &walk, error));
         return attributes_visit_omissions(&walk, error);
     }
     SCOPED(buffer_free) buffer encoded = {0};
@@ -190,18 +230,10 @@ sw_status blocks_open(void *handle, const sw_block_filter *filter, void **result
     return SW_OK;
 }
 
-static void place_tile(blocks *self) {
+static void place_foreign(blocks *self) {
     const values *stored = &self->owner->stored;
-    box *place = &self->place;
-    uint64_t rest = self->next;
-    for (int axis = stored->ndim - 1; axis >= 0; axis--) {
-        uint64_t length = stored->shape[axis], tile = stored->tile[axis];
-        uint64_t across = length ? divide_up(length, tile) : 1;
-        place->start[axis] = rest % across * tile;
-        place->count[axis] = least(tile, length - place->start[axis]);
-        rest /= across;
-    }
-    uint64_t bytes = count_elements(stored->ndim, place->count) * stored->element.size;
+    foreign_array_block(&self->owner->foreign, stored, self->next, &self->place);
+    uint64_t bytes = count_elements(stored->ndim, self->place.count) * stored->element.size;
     self->record = (block_record){.copy = NONE, .raw_bytes = bytes};
 }
 
@@ -232,17 +264,19 @@ sw_status blocks_next(void *handle, const sw_block_info **block, sw_error *error
     if (self->owner->group)
         TRY(read_block(self, error));
     else
-        place_tile(self);
+        place_foreign(self);
     /* Blocks share chunks, so each is given its share of the stored bytes. */
     double ratio = (double)variable->stored_bytes / (double)greatest(variable->raw_bytes, 1);
     self->info = (sw_block_info){.index = self->next++,
                                  .rank = (int)self->record.rank,
                                  .start = self->place.start,
                                  .count = self->place.count,
-                                 .range = range_load(self->record.range, variable->type),
+                                 .range = range_load(self->record.range, self->owner->type),
                                  .raw_bytes = self->record.raw_bytes,
                                  .stored_bytes = (uint64_t)(ratio * (double)self->record.raw_bytes),
                                  .error = self->owner->error};
+    if (!self->owner->group && self->owner->stored.chunk[0] && self->record.raw_bytes > 0)
+        self->info.chunk = self->owner->stored.chunk;
     *block = &self->info;
     return SW_OK;
 }
@@ -256,8 +290,8 @@ static sw_status open_values(const blocks *self, values *stored, const uint64_t 
         (void)stpcpy(strchr(path.text, '\0'), numbered("/", self->info.index).text);
     else if (self->record.copy != NONE)
         (void)stpcpy(path.text, numbered(COPIES_NAME "/", self->record.copy).text);
-    TRY(values_open(owner->group, path.text, stored, error));
-    if (stored->element.type == owner->record.type && stored->ndim == owner->record.ndim &&
+    TRY(values_open(owner->group, path.text, owner->type, stored, error));
+    if (stored->element.type == owner->type && stored->ndim == owner->record.ndim &&
         memcmp(stored->shape, shape, (size_t)stored->ndim * sizeof *shape) == 0)
         return SW_OK;
     values_close(stored);
@@ -289,22 +323,40 @@ static sw_status locate_string(blocks *self, uint64_t place, uint64_t *at, uint6
     TRY(table_read(&owner->contents, at, &end, sizeof end, error));
     if (start > end || end > owner->contents.size)
         return BAD_TABLE(error);
-    *at = ends_at + count_elements(owner->record.ndim, self->place.count) * sizeof end + start;
+    uint64_t elements = count_elements(owner->record.ndim, self->place.count);
+    *at = ends_at + elements * strings_per_element(owner->type) * sizeof end + start;
     *size = end - start;
     return SW_OK;
 }
 
-static sw_status read_strings(blocks *self, const sw_region *region, sw_error *error) {
+static sw_status read_element(blocks *self, uint64_t place, char *element, bool text,
+                              sw_error *error) {
     array *owner = self->owner;
-    int ndim = owner->record.ndim;
-    for (uint64_t i = 0, count = count_elements(ndim, region->count), at, size; i < count; i++) {
-        TRY(locate_string(self, place_in_block(self, region, i), &at, &size, error));
-        sw_string *target = (sw_string *)target_of(ndim, region, i);
-        if (!region->text)
+    const sw_type_info *type = sw_type_describe(owner->type);
+    uint64_t at, size;
+    place *= strings_per_element(owner->type);
+    if (type->kind == SW_KIND_RECORD && !text) {
+        TRY(locate_string(self, place, &at, &size, error));
+        TRY(size == type->size ? table_read(&owner->contents, &at, element, size, error)
+                               : BAD_TABLE(error));
+    }
+    place += type->kind == SW_KIND_RECORD;
+    for (size_t i = 0; i < type->parts->string_count; i++) {
+        sw_string *target = sw_string_at(type, element, i);
+        TRY(locate_string(self, place + i, &at, &size, error));
+        if (!text)
             target->size = size;
         else if (target->size == size)
             TRY(table_read(&owner->contents, &at, (char *)target->data, size, error));
     }
+    return SW_OK;
+}
+
+static sw_status read_strings(blocks *self, const sw_region *region, sw_error *error) {
+    int ndim = self->owner->record.ndim;
+    for (uint64_t i = 0, count = count_elements(ndim, region->count); i < count; i++)
+        TRY(read_element(self, place_in_block(self, region, i), target_of(ndim, region, i),
+                         region->text, error));
     return SW_OK;
 }
 
@@ -314,7 +366,8 @@ static sw_status read_checked(array *self, const values *stored, const uint64_t 
     if (!chunks->writer.mark_at)
         return values_read(stored, origin, region, error);
     uint64_t at = self->runs_at, size = chunks->writer.runs * sizeof(run_record);
-    if (stored->chunk[0] && chunks->runs.size != size) {
+    bool is_compact = !stored->chunk[0] && stored->element.size <= COMPACT_BYTES;
+    if (!is_compact && chunks->runs.size != size) {
         sw_status status = table_read_buffer(&self->contents, &at, size, &chunks->runs, error);
         chunks->runs.size = status == SW_OK ? size : 0;
         TRY(status);
@@ -362,7 +415,7 @@ sw_status blocks_read(void *handle, const sw_region *region, sw_error *error) {
     INSIDE_HDF5(SW_E_CORRUPT);
     blocks *self = handle;
     array *owner = self->owner;
-    if (owner->group && is_text(owner->record.type))
+    if (owner->group && holds_text(owner->type))
         return read_strings(self, region, error);
     bool has_own = owner->record.layout == SW_LOCAL || self->record.copy != NONE;
     values *stored = has_own ? &self->own : &owner->stored;
@@ -395,7 +448,7 @@ static sw_status compare_string(blocks *self, uint64_t place, heap_reference sto
     for (uint64_t part; *is_same && size > 0; size -= part) {
         part = least(size, sizeof piece);
         TRY(table_read(&owner->contents, &at, piece, part, error));
-        TRY(heap_match(strings, owner->record.type, (sw_string){piece, part}, is_same, error));
+        TRY(heap_match(strings, owner->type, (sw_string){piece, part}, is_same, error));
     }
     *is_same &= strings->left == 0;
     return SW_OK;
@@ -453,7 +506,7 @@ static sw_status find_edits(array *self, edits *found, escaped_name *path, sw_er
     box later = {0};
     bool is_same = true;
     bool has_strings =
-        is_text(record->type) && H5Lexists(self->group, path->text, H5P_DEFAULT) != 0;
+        !is_named(self->type) && is_text(self->type) && H5Lexists(self->group, path->text, H5P_DEFAULT) != 0;
     for (uint64_t left = has_strings ? record->blocks : 0; is_same && left > 0; left--) {
         blocks block = {.owner = self, .next = left - 1, .info.index = left - 1};
         bool has_later = record->layout == SW_GLOBAL && left < record->blocks;

@@ -1,6 +1,7 @@
 #include "boxes.h"
 
 #define SMALLEST_CHUNK_BYTES (16 * KIB)
+#define SMALLEST_ROW_CHUNK_BYTES (4 * KIB) /* which a step with one row takes too */
 
 /* What may be cached of one array, unless a single chunk is more. */
 #define MAX_CACHED_BYTES (8 * MIB)
@@ -46,7 +47,7 @@ void enclose(int ndim, box *bounds, const box *added) {
 
 void choose_chunk(int ndim, const uint64_t *shape, const uint64_t *block, size_t element_size,
                   uint64_t *chunk) {
-    uint64_t room = CHUNK_BYTES / element_size;
+    uint64_t room = greatest(CHUNK_BYTES / element_size, 1);
     for (int axis = ndim - 1; axis >= 0; axis--) {
         uint64_t length = block[axis] ? block[axis] : shape[axis];
         chunk[axis] = divide_up(length, divide_up(length, room));
@@ -57,6 +58,15 @@ void choose_chunk(int ndim, const uint64_t *shape, const uint64_t *block, size_t
         if (factor > 1)
             chunk[axis] = least(shape[axis], chunk[axis] * factor);
     }
+}
+
+void choose_row_chunk(int ndim, const uint64_t *block, size_t element_size, uint64_t *chunk) {
+    uint64_t shape[SW_MAX_DIMS] = {0};
+    for (int axis = 0; axis < ndim; axis++)
+        shape[axis] = greatest(block[axis], 1);
+    uint64_t row = count_elements(ndim - 1, shape + 1) * element_size;
+    shape[0] = greatest(shape[0], SMALLEST_ROW_CHUNK_BYTES / row);
+    choose_chunk(ndim, shape, shape, element_size, chunk);
 }
 
 uint64_t choose_tile(int ndim, const uint64_t *shape, const uint64_t *chunk, size_t element_size,

@@ -24,6 +24,9 @@ void enclose(int ndim, box *bounds, const box *added);
 void choose_chunk(int ndim, const uint64_t *shape, const uint64_t *block, size_t element_size,
                   uint64_t *chunk);
 
+/* The same for joined rows, of which only the first block is known. */
+void choose_row_chunk(int ndim, const uint64_t *block, size_t element_size, uint64_t *chunk);
+
 /* Elements are read in row-major pieces, and a chunk is decoded whole. This gives the shape of the
  * tiles, of whole chunks, within which such pieces need few chunks at a time: the array itself if
  * it can be. Returns how many chunks that is, for the cache to hold. The array is not empty. */

@@ -3,6 +3,8 @@
 #include <xxhash.h>
 
 #include "changes.h"
+#include "attributes.h"
+#include "rows.h"
 #include "values.h"
 
 void edits_free(edits *self) {
@@ -82,11 +84,15 @@ static sw_status compare_value(heap *strings, hid_t id, const sw_attribute *want
     SCOPED_ID space = H5Aget_space(id);
     uint64_t shape[SW_MAX_DIMS];
     int ndim = 0;
-    TRY(element_type_of(stored, &element, error));
+    TRY(is_named(wanted->type) ? element_type_make(wanted->type, &element, error)
+                               : element_type_of(stored, (dialect){0}, &element, error));
     TRY(read_extent(space, &ndim, shape, error));
     *is_same = element.type == wanted->type && element.form != FORM_FIXED && ndim == wanted->ndim &&
                memcmp(shape, wanted->shape, (size_t)ndim * sizeof *shape) == 0;
     uint64_t count = count_elements(ndim, shape);
+    if (is_named(wanted->type) && holds_text(wanted->type))
+        return SW_OK;
+    *is_same &= !is_named(wanted->type) || H5Tequal(stored, element.id) > 0;
     if (!*is_same || count == 0)
         return SW_OK;
     bool has_text = is_text(element.type);
@@ -129,7 +135,8 @@ static herr_t check_attribute(hid_t id, const char *name, const H5A_info_t *info
     owner *self = context;
     bool is_page = strcmp(name, TABLE_NAME) == 0 || number_in(name, TABLE_NAME ".") != NONE;
     bool is_count = strcmp(name, STEP_COUNT_NAME) == 0 && !self->found->group[1];
-    if ((self->path[0] || !(is_page || is_count)) && !set_holds(self->names, name))
+    bool is_hint = strcmp(name, ADIOS_NAME) == 0 || strcmp(name, FIRST_ROW_NAME) == 0;
+    if (!(self->path[0] ? is_hint : is_page || is_count) && !set_holds(self->names, name))
         edits_note(self->found, "added", self->path, name);
     return 0;
 }

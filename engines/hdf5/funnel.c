@@ -1,12 +1,12 @@
 /* A spool holds blocks, each as its head and then its elements in row-major order. A string is its
- * size and its bytes. It travels in full messages, and one that is not full ends it. */
+ * size and its bytes, and those of a record follow it. It travels in full messages, and one that is not full ends it. */
 #include "funnel.h"
 
 #define MESSAGE_BYTES MIB
-#define PIECE_BYTES MIB
+#define PIECE_BYTES SW_MAX_ELEMENT
 #define STRINGS_PER_PIECE 4096
 
-#define HEAD_PARTS 4
+#define HEAD_PARTS 5
 
 sw_status funnel_init(funnel *self, const sw_engine_setup *setup, sw_error *error) {
     self->comm = setup->comm;
@@ -31,13 +31,12 @@ static void describe_put(const sw_engine_put *put, int rank, block_head *head) {
     head->compression = *put->compression;
     head->error = put->error + put->earlier_error;
     head->whole = put->whole;
-    head->has_fill = put->fill && !is_text(put->type);
-    if (head->has_fill)
-        memcpy(head->fill, put->fill, sw_type_size(put->type));
+    head->fill_size = put->fill && !is_text(put->type) ? put->view->element_size : 0;
+    sw_copy_elements(put->type, head->fill, put->fill, head->fill_size > 0);
     head->name_size = put->name.size;
     memcpy(head->name, put->name.data, put->name.size + 1);
     for (int axis = 0; axis < head->ndim; axis++) {
-        head->shape[axis] = put->shape[axis];
+        head->shape[axis] = axis == 0 && put->layout == SW_JOINED ? 0 : put->shape[axis];
         head->place.start[axis] = put->start[axis];
         head->place.count[axis] = put->view->count[axis];
     }
@@ -50,6 +49,12 @@ static void parts_of(block_head *head, buffer parts[HEAD_PARTS]) {
     parts[1] = (buffer){.data = (char *)head->place.start, .size = axes};
     parts[2] = (buffer){.data = (char *)head->place.count, .size = axes};
     parts[3] = (buffer){.data = head->name, .size = head->name_size + 1};
+    parts[4] = (buffer){.data = head->fill, .size = head->fill_size};
+}
+
+static sw_status hold_string(funnel *self, sw_string string, sw_error *error) {
+    TRY(sw_spool_add(&self->held, &string.size, sizeof string.size, error));
+    return sw_spool_add(&self->held, string.data, string.size, error);
 }
 
 static sw_status hold_head(funnel *self, block_head *head, sw_error *error) {
@@ -58,26 +63,31 @@ static sw_status hold_head(funnel *self, block_head *head, sw_error *error) {
     TRY(sw_spool_add(&self->held, head, offsetof(block_head, shape), error));
     for (size_t i = 0; i < HEAD_PARTS; i++)
         TRY(sw_spool_add(&self->held, parts[i].data, parts[i].size, error));
-    return SW_OK;
+    const char *type = sw_type_name(head->type);
+    return is_named(head->type) ? hold_string(self, (sw_string){type, strlen(type) + 1}, error) : SW_OK;
 }
 
 static sw_status hold_elements(funnel *self, sw_type type, const void *data, uint64_t count,
                                sw_error *error) {
-    if (!is_text(type))
-        return sw_spool_add(&self->held, data, count * sw_type_size(type), error);
-    for (const sw_string *string = data; count > 0; count--, string++) {
-        TRY(sw_spool_add(&self->held, &string->size, sizeof string->size, error));
-        TRY(sw_spool_add(&self->held, string->data, string->size, error));
+    size_t size = sw_type_size(type), strings = count_strings(type, size);
+    if (strings == 0)
+        return sw_spool_add(&self->held, data, count * size, error);
+    for (const char *element = data; count > 0; count--, element += size) {
+        TRY(sw_spool_add(&self->held, element, is_text(type) ? 0 : size, error));
+        for (size_t i = 0; i < strings; i++)
+            TRY(hold_string(self, *nth_string(type, element, i), error));
     }
     return SW_OK;
 }
 
-/* How many numbers to hand to HDF5 at once: whole rows of chunks if they fit, so that HDF5 need not
+/* How many elements to hand to HDF5 at once: whole rows of chunks if they fit, so that HDF5 need not
  * keep half-written ones. */
-static uint64_t numbers_per_piece(const block_head *head) {
+static uint64_t elements_per_piece(const block_head *head) {
     size_t width = sw_type_size(head->type);
-    if (head->ndim == 0)
+    if (head->ndim == 0 || count_elements(head->ndim, head->place.count) == 0)
         return 1;
+    if (holds_text(head->type))
+        return least(STRINGS_PER_PIECE, PIECE_BYTES / width);
     uint64_t chunk[SW_MAX_DIMS];
     choose_chunk(head->ndim, head->place.count, head->place.count, width, chunk);
     uint64_t elements = count_elements(head->ndim, chunk);
@@ -89,19 +99,25 @@ static uint64_t gather(funnel *self, const sw_engine_put *put, uint64_t first, u
                        const void **data) {
     const sw_view *view = put->view;
     uint64_t count = least(view->elements - first, most);
-    if (view->contiguous && !is_text(put->type) && put->error == 0) {
+    const sw_parts *parts = sw_parts_of(put->type);
+    if (view->contiguous && parts->span_bytes == view->element_size && put->error == 0) {
         *data = view->data + first * view->element_size;
         return count;
     }
     *data = self->elements.data;
-    sw_view_copy(view, first, count, self->elements.data);
+    if (parts->plain)
+        sw_view_copy(view, first, count, self->elements.data);
+    for (uint64_t i = 0; !parts->plain && i < count; i++)
+        sw_copy_elements(put->type, self->elements.data + i * view->element_size,
+                         sw_view_element(view, first + i), 1);
     if (put->error > 0)
         sw_round_values(put, self->elements.data, count);
-    if (!is_text(put->type))
+    if (parts->string_count == 0)
         return count;
     uint64_t taken = 0;
     for (size_t bytes = 0; taken < count && bytes < PIECE_BYTES; taken++)
-        bytes += ((const sw_string *)*data)[taken].size;
+        for (size_t i = 0; i < parts->string_count; i++)
+            bytes += nth_string(put->type, *data, taken * parts->string_count + i)->size;
     return taken;
 }
 
@@ -110,7 +126,7 @@ sw_status funnel_put(funnel *self, const sw_engine_put *put, sw_error *error) {
     describe_put(put, self->comm->rank, &head);
     TRY(self->file ? output_begin_block(self->file, &head, error) : hold_head(self, &head, error));
     uint64_t total = put->view->elements;
-    uint64_t most = is_text(put->type) || total == 0 ? STRINGS_PER_PIECE : numbers_per_piece(&head);
+    uint64_t most = elements_per_piece(&head);
     for (uint64_t done = 0, count; done < total; done += count) {
         const void *data;
         count = gather(self, put, done, most, &data);
@@ -165,19 +181,26 @@ static sw_status take(incoming *self, void *data, size_t size, sw_error *error) 
     return SW_OK;
 }
 
-static sw_status take_strings(incoming *self, uint64_t *count, sw_error *error) {
-    sw_string *strings = (sw_string *)self->owner->elements.data;
+/* Adds it to the funnel's text. */
+static sw_status take_string(incoming *self, size_t *size, sw_error *error) {
+    buffer *text = &self->owner->text;
+    TRY(take(self, size, sizeof *size, error));
+    TRY(buffer_resize(text, text->size + *size, error));
+    return take(self, text->data + text->size - *size, *size, error);
+}
+
+static sw_status take_strings(incoming *self, sw_type type, uint64_t *count, sw_error *error) {
+    char *elements = self->owner->elements.data;
+    size_t size = sw_type_size(type), each = count_strings(type, size);
     buffer *text = &self->owner->text;
     uint64_t taken = 0;
     for (text->size = 0; taken < *count && text->size < PIECE_BYTES; taken++) {
-        size_t size;
-        TRY(take(self, &size, sizeof size, error));
-        TRY(buffer_resize(text, text->size + size, error));
-        TRY(take(self, text->data + text->size - size, size, error));
-        strings[taken].size = size;
+        TRY(take(self, elements + taken * size, is_text(type) ? 0 : size, error));
+        for (size_t i = 0; i < each; i++)
+            TRY(take_string(self, &nth_string(type, elements, taken * each + i)->size, error));
     }
-    for (size_t i = 0, at = 0; i < taken; at += strings[i++].size)
-        strings[i].data = text->data + at;
+    for (size_t i = 0, at = 0; i < taken * each; at += nth_string(type, elements, i++)->size)
+        nth_string(type, elements, i)->data = text->data + at;
     *count = taken;
     return SW_OK;
 }
@@ -190,13 +213,18 @@ static sw_status take_block(incoming *self, sw_error *error) {
     parts_of(&head, parts);
     for (size_t i = 0; i < HEAD_PARTS; i++)
         TRY(take(self, parts[i].data, parts[i].size, error));
+    if (is_named(head.type)) {
+        owner->text.size = 0;
+        TRY(take_string(self, &(size_t){0}, error));
+        TRY(sw_type_named(owner->text.data, &head.type, error));
+    }
     TRY(output_begin_block(owner->file, &head, error));
     uint64_t left = count_elements(head.ndim, head.place.count);
-    uint64_t most = is_text(head.type) || left == 0 ? STRINGS_PER_PIECE : numbers_per_piece(&head);
+    uint64_t most = elements_per_piece(&head);
     for (uint64_t count; left > 0; left -= count) {
         count = least(left, most);
-        TRY(is_text(head.type)
-                ? take_strings(self, &count, error)
+        TRY(holds_text(head.type)
+                ? take_strings(self, head.type, &count, error)
                 : take(self, owner->elements.data, count * sw_type_size(head.type), error));
         TRY(output_add_elements(owner->file, owner->elements.data, count, error));
     }

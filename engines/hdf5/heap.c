@@ -1,6 +1,6 @@
 #include "heap.h"
 
-#include "types.h"
+#include "texts.h"
 
 #define CONVERSION "stepwell reference"
 

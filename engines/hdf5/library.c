@@ -44,7 +44,7 @@ int library_enter(sw_status status) {
         (void)H5Eget_auto2(H5E_DEFAULT, &current.handler, &current.handler_data);
     (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     (void)H5PLget_loading_state(&current.plugin_mask);
-    (void)H5PLset_loading_state(0);
+    (void)H5PLset_loading_state(current.plugin_mask & H5PL_FILTER_PLUGIN);
     return 0;
 }
 
@@ -95,6 +95,26 @@ void library_describe_failure(const char *action, sw_error *error) {
     else
         sw_fail(error, current.status, 0, "cannot %s: HDF5 says %s", action, cause.text);
     current.system_cause = 0;
+}
+
+sw_status as_too_new(sw_status status, sw_error *error) {
+    if (status != SW_E_CORRUPT || !strstr(error->message, "bad version number"))
+        return status;
+    return FAIL(error, SW_E_UNSUPPORTED,
+                "a format too new for the HDF5 %d.%d that Stepwell was built with", H5_VERS_MAJOR,
+                H5_VERS_MINOR);
+}
+
+/* It goes first, since HDF5 ends its search at a folder that is missing. */
+sw_status library_add_filters(const char *folder, sw_error *error) {
+    char known[SW_PATH_SIZE];
+    unsigned count = 0;
+    CHECK(H5PLsize(&count), "list the folders of plug-ins");
+    for (unsigned i = 0; i < count; i++)
+        if (H5PLget(i, known, sizeof known) > 0 && strcmp(known, folder) == 0)
+            return SW_OK;
+    CHECK(H5PLprepend(folder), "add a folder of plug-ins");
+    return SW_OK;
 }
 
 void release_id(hid_t *id) {

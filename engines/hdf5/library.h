@@ -8,7 +8,7 @@
 #include "engine.h"
 
 /* Until the end of the scope: holds the engine's one mutex, keeps HDF5 from printing and from
- * loading plug-ins, and reports its failures as `status`. It does not nest. */
+ * loading plug-ins other than filters, and reports its failures as `status`. It does not nest. */
 #define INSIDE_HDF5(status)                                                                        \
     SCOPED(library_leave) __attribute__((unused)) int inside_ = library_enter(status)
 
@@ -28,6 +28,12 @@ static inline sw_status library_failure(const char *action, sw_error *error) {
     library_describe_failure(action, error);
     return error->status == SW_OK ? SW_E_IO : error->status;
 }
+
+/* Passes on a status, but turns damage into SW_E_UNSUPPORTED if HDF5 met a later format. */
+sw_status as_too_new(sw_status status, sw_error *error);
+
+/* Makes HDF5 look for filter plug-ins there too, from now on. */
+sw_status library_add_filters(const char *folder, sw_error *error);
 
 #define CHECK(result, action)                                                                      \
     do {                                                                                           \

@@ -24,7 +24,7 @@ sw_status read_step_count(hid_t file, uint64_t *steps, sw_error *error) {
     CHECK(type, "read " STEP_COUNT_NAME);
     SCOPED_ID space = H5Aget_space(id);
     CHECK(space, "read " STEP_COUNT_NAME);
-    if (H5Tequal(type, H5T_STD_U32LE) > 0 && H5Sget_simple_extent_npoints(space) == 1)
+    if ((H5Tequal(type, H5T_STD_U32LE) > 0 || H5Tequal(type, H5T_STD_U64LE) > 0) && H5Sget_simple_extent_npoints(space) == 1)
         CHECK(H5Aread(id, H5T_NATIVE_UINT64, steps), "read " STEP_COUNT_NAME);
     return SW_OK;
 }
@@ -76,7 +76,7 @@ sw_status root_read(hid_t file, root *self, sw_error *error) {
 
 sw_status root_write(hid_t file, root *self, sw_error *error) {
     SCOPED(table_free) table contents = {.group = file};
-    self->record.format = FORMAT_VERSION;
+    self->record.format = (uint32_t)greatest(self->record.format, 1);
     self->record.changes_step = self->steps;
     self->record.params_size = self->params.size;
     self->record.changes_size = self->changes.size;

@@ -51,6 +51,13 @@ void root_attribute_name(const char *name, escaped_name *escaped) {
     escape(name, true, is_ours, escaped);
 }
 
+bool is_among(const buffer *names, const char *name) {
+    for (size_t at = 0; at < names->size; at += strlen(names->data + at) + 1)
+        if (strcmp(names->data + at, name) == 0)
+            return true;
+    return false;
+}
+
 short_name numbered(const char *prefix, uint64_t number) {
     short_name name;
     (void)snprintf(name.text, sizeof name.text, "%s%" PRIu64, prefix, number);

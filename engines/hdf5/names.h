@@ -30,6 +30,9 @@ void variable_path(const char *name, bool displaced, escaped_name *path);
 /* The name on the root group of one of the dataset's attributes. */
 void root_attribute_name(const char *name, escaped_name *escaped);
 
+/* Whether it is one of some names that each end in a NUL. */
+bool is_among(const buffer *names, const char *name);
+
 typedef struct short_name {
     char text[48];
 } short_name;

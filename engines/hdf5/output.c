@@ -5,6 +5,7 @@
 #include "driver.h"
 #include "history.h"
 #include "identity.h"
+#include "rows.h"
 
 /* HDF5 remembers every hole in an open file, so the file is reopened after so many steps. */
 #define STEPS_PER_OPENING 4096
@@ -26,6 +27,7 @@ struct output {
     root state;
     step_record last;
     attribute_set attributes;
+    uint64_t used_rows; /* as the file had them when it was opened */
 
     step open;
 };
@@ -175,6 +177,7 @@ static sw_status start(output *self, const sw_engine_setup *setup, sw_error *err
     if (journaled_append(self->file.bytes, &writer->id, sizeof writer->id, &writer->mark_at) != 0)
         return NO_MEMORY(error);
 
+    TRY(rows_used_up(&self->attributes.merged, &self->used_rows, error));
     self->holds_synced = !is_new;
     state->record.closed = false;
     state->record.durable_steps =
@@ -298,6 +301,8 @@ static sw_status observe_variable(void *context, const sw_array_info *info,
 
 static sw_status change_attributes(output *self, const sw_attributes *list, sw_error *error) {
     SCOPED(buffer_free) buffer changes = {0};
+    for (size_t i = 0; i < sw_attributes_count(list); i++)
+        self->open.needs_version_2 |= is_named(sw_attributes_at(list, i)->type);
     TRY(changes_add(&changes, list, error));
     TRY(attribute_set_change(&self->attributes, &changes, error));
     if (changes.size == 0)
@@ -312,9 +317,13 @@ static sw_status commit_step(output *self, sw_error *error) {
     const buffer *changes = &state->changes;
     TRY(history_extend(&self->last, state->steps, &changes, &self->attributes, error));
     TRY(step_finish(&self->open, &self->last, changes, error));
+    bool raises_version = self->open.needs_version_2 && state->record.format < 2;
     step_reset(&self->open);
     state->changes.size = 0;
-    TRY(write_step_count(self->file.id, ++state->steps, error));
+    state->steps++;
+    state->record.format += raises_version;
+    TRY(raises_version ? root_write(self->file.id, state, error)
+                       : write_step_count(self->file.id, state->steps, error));
     /* The old file goes only for a step that is on the disk. */
     bool durable = self->sync == SW_SYNC_STEP || is_replacing(self);
     TRY(commit(self, durable, error));
@@ -337,6 +346,7 @@ static sw_status commit_state(output *self, sw_call call, sw_error *error) {
         return sync_name(self, error);
     }
     record->closed = closes;
+    record->format = self->open.needs_version_2 ? 2 : record->format;
     if (durable && record->durable_steps != NONE)
         record->durable_steps = self->state.steps;
     TRY(root_write(self->file.id, &self->state, error));
@@ -362,7 +372,17 @@ static sw_status observe_commit(void *context, sw_call call, const sw_attributes
     return status;
 }
 
+static sw_status observe_rows(void *context, const char *name, uint64_t *end, sw_error *error) {
+    output *self = context;
+    INSIDE_HDF5(SW_E_IO);
+    TRY(repeat_failure(&self->broken, error));
+    uint64_t steps = self->state.record.format < 2 ? 0 : self->state.steps;
+    TRY(rows_find_end(open_step, self, steps, name, end, error));
+    *end = greatest(*end, self->used_rows);
+    return SW_OK;
+}
+
 sw_observer output_observer(output *self) {
     return (sw_observer){SW_SIZED(sw_observer), .context = self, .variable = observe_variable,
-                         .commit = observe_commit};
+                         .commit = observe_commit, .rows = observe_rows};
 }

@@ -19,6 +19,7 @@ typedef struct logged_variable {
     uint64_t first_block, last_block; /* or NONE */
     uint64_t copied_blocks;           /* the first so many blocks are known to have copies */
     uint64_t strings_size;
+    sw_type type;
     double error; /* the greatest of its blocks' */
     bool is_compressed, has_copies;
     variable_record record;

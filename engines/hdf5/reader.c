@@ -11,6 +11,7 @@
 #include "identity.h"
 #include "names.h"
 #include "paths.h"
+#include "rows.h"
 
 #define MAX_ATTEMPTS 10000
 
@@ -35,7 +36,8 @@ typedef struct reader {
     uint64_t attributes_of; /* the step with changes that left them so, or NONE */
 
     /* Any other. */
-    bool is_foreign, has_step_groups;
+    bool is_foreign;
+    foreign_file *other;
     foreign_step foreign;
 } reader;
 
@@ -106,12 +108,7 @@ static sw_status enter_step(reader *self, uint64_t number, sw_error *error) {
         return self->step.group && self->step.record.step == number
                    ? SW_OK
                    : look(self, number, &self->step, error);
-    if (self->foreign.group > 0 && self->foreign.number == number)
-        return SW_OK;
-    foreign_close(&self->foreign);
-    self->foreign.number = number;
-    return object_open(self->file.id, self->has_step_groups ? numbered("Step", number).text : "/",
-                       &self->foreign.group, error);
+    return foreign_enter(self->other, number, &self->foreign, error);
 }
 
 static sw_status accept_latest(reader *self, sw_error *error) {
@@ -172,10 +169,12 @@ static bool open_new_file(reader *self) {
     return false;
 }
 
-static sw_status start(reader *self, sw_error *error) {
+static sw_status start(reader *self, const char *filters, sw_error *error) {
     self->access.file = &self->opened;
     self->attributes_of = NONE;
     INSIDE_HDF5(SW_E_CORRUPT);
+    if (filters)
+        TRY(library_add_filters(filters, error));
     for (int attempt = 0; attempt < MAX_OPENINGS; attempt++) {
         close_file(self);
         TRY(open_path(self, self->path, error));
@@ -191,10 +190,10 @@ static sw_status start(reader *self, sw_error *error) {
     TRY(status);
     if (!self->is_foreign)
         return accept_latest(self, error);
-    uint64_t steps;
-    TRY(foreign_step_count(self->file.id, &steps, error));
-    self->has_step_groups = steps != NONE;
-    self->steps = self->has_step_groups ? steps : 1;
+    if (!(self->other = calloc(1, sizeof *self->other)))
+        return NO_MEMORY(error);
+    TRY(foreign_file_open(self->file.id, self->paths.file, self->other, error));
+    self->steps = self->other->steps;
     return SW_OK;
 }
 
@@ -204,6 +203,9 @@ static void reader_close(void *handle) {
         return;
     INSIDE_HDF5(SW_E_CORRUPT);
     foreign_close(&self->foreign);
+    if (self->other)
+        foreign_file_close(self->other);
+    free(self->other);
     stored_step_close(&self->step);
     close_file(self);
     root_free(&self->seen);
@@ -229,7 +231,7 @@ static sw_status open_together(const sw_engine_setup *setup, void **handle, sw_e
     reader *self = calloc(1, sizeof *self);
     if (self)
         self->path = setup->path;
-    sw_status status = sw_agree(setup->comm, self ? start(self, error) : NO_MEMORY(error), error);
+    sw_status status = sw_agree(setup->comm, self ? start(self, setup->filters, error) : NO_MEMORY(error), error);
     if (self && status == SW_OK)
         status = agree_on_steps(self, setup->comm, error);
     if (status == SW_OK)
@@ -303,13 +305,8 @@ static sw_status reader_describe(void *handle, sw_dataset_info *info, char **par
 
 static sw_status walk_foreign_attributes(reader *self, uint64_t number, bool with_root,
                                          attribute_walk *walk, sw_error *error) {
-    walk->skipped = self->has_step_groups ? STEP_COUNT_NAME : NULL;
-    if (with_root)
-        TRY(attributes_visit(walk, self->file.id, NULL, error));
     TRY(enter_step(self, number, error));
-    if (self->has_step_groups)
-        TRY(attributes_visit(walk, self->foreign.group, numbered("Step", number).text, error));
-    return foreign_visit_groups(&self->foreign, walk, error);
+    return foreign_visit_step(&self->foreign, with_root, walk, error);
 }
 
 /* Gives the attributes that the first `steps` steps left, with the `later` changes. */
@@ -384,9 +381,10 @@ static sw_status reader_array_open(void *handle, uint64_t step, const char *name
 
 static sw_status step_holds(reader *self, uint64_t number, const char *name, bool *holds,
                             sw_error *error) {
+    SCOPED(location_close) location where = {0};
     SCOPED(values_close) values stored = {0};
     TRY(enter_step(self, number, error));
-    sw_status status = self->is_foreign ? foreign_open_values(&self->foreign, name, &stored, error)
+    sw_status status = self->is_foreign ? foreign_open_values(&self->foreign, name, &where, &stored, error)
                                         : array_find_stored(&self->step, name, error);
     *holds = status == SW_OK;
     return status == SW_E_NO_VARIABLE ? SW_OK : status;
@@ -487,6 +485,23 @@ static sw_status reader_verify_files(void *handle, sw_error *error) {
     return has_writer(self) ? SW_OK : refuse_edits(self, error);
 }
 
+static sw_status list_row_ends(reader *self, uint64_t steps, row_ends *ends, sw_error *error) {
+    INSIDE_HDF5(SW_E_CORRUPT);
+    return rows_list_ends(open_step, self, self->seen.record.format < 2 ? 0 : steps, ends, error);
+}
+
+/* The visitor may call the reader, so it runs outside HDF5. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): as sw_reader_ops has it */
+static sw_status reader_used_rows(void *handle, uint64_t *step, sw_row_end_visitor visit,
+                                  void *context, sw_error *error) {
+    SCOPED(row_ends_free) row_ends ends = {0};
+    TRY(list_row_ends(handle, *step, &ends, error));
+    const uint64_t *end = (const uint64_t *)ends.ends.data;
+    for (size_t at = 0; at < ends.names.size; at += strlen(ends.names.data + at) + 1)
+        TRY(visit(context, &(sw_row_end){ends.names.data + at, *end++}, error));
+    return ends.others ? visit(context, &(sw_row_end){NULL, ends.others}, error) : SW_OK;
+}
+
 const sw_reader_ops hdf5_reader = {
     SW_SIZED(sw_reader_ops),
     .open = reader_open,
@@ -508,4 +523,5 @@ const sw_reader_ops hdf5_reader = {
     .verify_files = reader_verify_files,
     .fingerprint = reader_fingerprint,
     .attribute_changes = reader_attribute_changes,
+    .used_rows = reader_used_rows,
 };

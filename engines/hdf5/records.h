@@ -6,8 +6,9 @@
 
 /* Rises with any change that an earlier reader would misread: to these records, or to what names.h,
  * table.h, changes.h, bloom.h and journaled.h store. Every version keeps the pages of the root's
- * table, and this number at its start. */
-#define FORMAT_VERSION 1
+ * table, and this number at its start. A file has version 1 until it holds joined rows or a named
+ * type. */
+#define FORMAT_VERSION 2
 
 /* The root group's table: this, the writer's settings as JSON, the changes to the dataset's
  * attributes that came after the last step (changes.h), and the dataset's identity
@@ -57,16 +58,16 @@ static inline stored_range range_store(const sw_range *range) {
 }
 
 static inline sw_range range_load(stored_range stored, sw_type type) {
-    sw_type kind = type >= SW_FLOAT16                    ? SW_FLOAT64
-                   : type >= SW_INT8 && type <= SW_INT64 ? SW_INT64
-                                                         : SW_UINT64;
-    if (!stored.known)
+    sw_type kind = sw_type_describe(type)->number;
+    if (!stored.known || !kind)
         return (sw_range){0};
     return (sw_range){true, {kind, {.uint64 = stored.min}}, {kind, {.uint64 = stored.max}}};
 }
 
-/* Followed by the name, the fill value, the shape, the attributes (changes.h), the blocks, and the
- * strings of each block: where each ends, as 64 bits, and then their bytes.
+/* Followed by the name, the fill value, the shape, the number of the first row if it is joined, with
+ * NAMED_TYPE the size of the type's name and then that, the attributes (changes.h), the blocks, and
+ * the strings of each block: where each ends, as 64 bits, and then their bytes. A record that holds
+ * strings counts as one more before its own, with zeros in their places.
  *
  * Attributes and strings are in the file for other programs too. But HDF5 keeps strings and large
  * attributes under no checksum, and can crash on damaged ones, so the engine reads only these. */
@@ -82,8 +83,14 @@ enum {
     VARIABLE_DISPLACED = 1, /* see names.h */
     VARIABLE_HAS_FILL = 2,
     VARIABLE_TILED = 4,    /* each element is in exactly one block */
-    VARIABLE_HAS_ERROR = 8 /* its floats were rounded; the bound follows the blocks, as a double */
+    VARIABLE_HAS_ERROR = 8, /* its floats were rounded; the bound follows the blocks, as a double */
+    VARIABLE_JOINED = 16
 };
+
+/* How many strings the table has for each element. */
+static inline uint64_t strings_per_element(sw_type type) {
+    return sw_parts_of(type)->string_count + (holds_text(type) && !is_text(type));
+}
 
 /* Followed by the start and the count. */
 typedef struct block_record {

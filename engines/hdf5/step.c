@@ -32,7 +32,7 @@ void step_reset(step *self) {
     put_log_clear(&self->puts);
     self->contents = (table){0};
     self->copies = self->variables = self->data_bytes = 0;
-    self->is_incomplete = false;
+    self->is_incomplete = self->needs_version_2 = false;
 }
 
 static sw_status free_array_slot(step *self, uint64_t variable, open_array **slot,
@@ -47,7 +47,7 @@ static sw_status free_array_slot(step *self, uint64_t variable, open_array **slo
 }
 
 sw_status step_open_array(step *self, const char *name, const logged_variable *variable,
-                          const values **stored, sw_error *error) {
+                          values **stored, sw_error *error) {
     open_array *slot = self->arrays;
     while (slot < self->arrays + OPEN_ARRAYS &&
            !(slot->stored.id && slot->variable == variable->at))
@@ -56,7 +56,7 @@ sw_status step_open_array(step *self, const char *name, const logged_variable *v
         escaped_name path;
         variable_path(name, variable->record.flags & VARIABLE_DISPLACED, &path);
         TRY(free_array_slot(self, variable->at, &slot, error));
-        TRY(values_open(self->group, path.text, &slot->stored, error));
+        TRY(values_open(self->group, path.text, variable->type, &slot->stored, error));
     }
     slot->last_use = ++self->uses;
     *stored = &slot->stored;
@@ -97,8 +97,8 @@ static sw_status find_place(step *self, const char *name, escaped_name *path, bo
 
 static values_plan plan_for(const block_head *head, const uint64_t *shape, const uint64_t *block) {
     return (values_plan){
-        head->type,       head->ndim, shape, block, head->has_fill ? head->fill : NULL,
-        head->compression};
+        head->type,       head->ndim, shape, block, head->fill_size ? head->fill : NULL,
+        head->layout == SW_JOINED, head->compression};
 }
 
 static sw_status add_variable(step *self, const block_head *head, sw_error *error) {
@@ -109,11 +109,12 @@ static sw_status add_variable(step *self, const block_head *head, sw_error *erro
     *variable = (logged_variable){.first_block = NONE,
                                   .last_block = NONE,
                                   .is_compressed = head->compression.codec != SW_CODEC_NONE &&
-                                                   !is_text(head->type),
-                                  .record = {.type = (uint8_t)head->type,
-                                             .layout = (uint8_t)head->layout,
+                                                   !holds_text(head->type),
+                                  .type = head->type,
+                                  .record = {.type = is_named(head->type) ? NAMED_TYPE : (uint8_t)head->type,
+                                             .layout = head->layout == SW_LOCAL,
                                              .ndim = (uint8_t)head->ndim,
-                                             .flags = displaced ? VARIABLE_DISPLACED : 0}};
+                                             .flags = (displaced ? VARIABLE_DISPLACED : 0) | (head->layout == SW_JOINED ? VARIABLE_JOINED : 0)}};
     memcpy(variable->shape, head->shape, (size_t)head->ndim * sizeof *head->shape);
     TRY(put_log_add(&self->puts, (sw_string){head->name, head->name_size}, variable, error));
     if (head->layout == SW_LOCAL) {
@@ -168,7 +169,7 @@ static sw_status open_global_target(step *self, const block_head *head, sw_error
     logged_variable *variable = &self->variable;
     TRY(step_open_array(self, head->name, variable, &self->target, error));
     if (!head->whole)
-        return is_text(head->type) ? SW_OK : copy_overlapped(self, head, error);
+        return holds_text(head->type) ? SW_OK : copy_overlapped(self, head, error);
     variable->first_block = variable->last_block = NONE;
     variable->copied_blocks = variable->strings_size = 0;
     variable->has_copies = false;
@@ -187,10 +188,25 @@ static sw_status create_local_target(step *self, const block_head *head, sw_erro
     return values_create(self->group, path.text, &plan, &self->local, error);
 }
 
+/* Blocks come in the order in which their rows are joined. */
+static sw_status open_joined_target(step *self, const block_head *head, sw_error *error) {
+    logged_variable *variable = &self->variable;
+    self->block.place.start[0] = variable->shape[0];
+    variable->shape[0] += head->place.count[0];
+    if (count_elements(head->ndim, variable->shape) > INT64_MAX / sw_type_size(head->type) ||
+        variable->shape[0] > INT64_MAX)
+        return FAIL(error, SW_E_MISMATCH, "variable %s has more rows than an array can hold",
+                    QUOTED(head->name));
+    TRY(step_open_array(self, head->name, variable, &self->target, error));
+    return values_grow(self->target, variable->shape[0], error);
+}
+
 static bool fits(const logged_variable *variable, const block_head *head) {
-    return variable->record.type == head->type && variable->record.layout == head->layout &&
-           variable->record.ndim == head->ndim &&
-           memcmp(variable->shape, head->shape, (size_t)head->ndim * sizeof *head->shape) == 0;
+    int joined = head->layout == SW_JOINED;
+    return variable->type == head->type && variable->record.layout == (head->layout == SW_LOCAL) &&
+           !(variable->record.flags & VARIABLE_JOINED) == !joined && variable->record.ndim == head->ndim &&
+           memcmp(variable->shape + joined, head->shape + joined,
+                  (size_t)(head->ndim - joined) * sizeof *head->shape) == 0;
 }
 
 sw_status step_begin_block(step *self, const block_head *head, sw_error *error) {
@@ -203,10 +219,10 @@ sw_status step_begin_block(step *self, const block_head *head, sw_error *error) 
         self->is_incomplete = true;
         return SW_OK;
     }
-    TRY((head->layout == SW_LOCAL ? create_local_target : open_global_target)(self, head, error));
+    self->block.place = head->place;
+    TRY((head->layout == SW_LOCAL ? create_local_target : head->layout == SW_JOINED ? open_joined_target : open_global_target)(self, head, error));
     self->block.record = (block_record){
         .rank = (uint64_t)head->rank, .copy = NONE, .strings_at = self->variable.strings_size};
-    self->block.place = head->place;
     if (head->error > self->variable.error)
         self->variable.error = head->error;
     self->received = 0;
@@ -214,13 +230,26 @@ sw_status step_begin_block(step *self, const block_head *head, sw_error *error) 
     return put_log_add_block(&self->puts, &self->variable, &self->block, error);
 }
 
-static sw_status log_strings(step *self, const sw_string *strings, uint64_t count,
-                             sw_error *error) {
-    for (uint64_t i = 0; i < count; i++) {
-        TRY(sw_spool_add(&self->puts.bytes, &strings[i].size, sizeof(uint64_t), error));
-        TRY(sw_spool_add(&self->puts.bytes, strings[i].data, strings[i].size, error));
-        self->block.record.raw_bytes += strings[i].size;
-        self->variable.strings_size += sizeof(uint64_t) + strings[i].size;
+static sw_status log_string(step *self, sw_string string, sw_error *error) {
+    self->block.record.raw_bytes += string.size;
+    self->variable.strings_size += sizeof(uint64_t) + string.size;
+    TRY(sw_spool_add(&self->puts.bytes, &string.size, sizeof(uint64_t), error));
+    return sw_spool_add(&self->puts.bytes, string.data, string.size, error);
+}
+
+static sw_status log_strings(step *self, const char *elements, uint64_t count, sw_error *error) {
+    SCOPED(buffer_free) buffer record = {0};
+    const sw_type_info *type = sw_type_describe(self->variable.type);
+    for (; count > 0; count--, elements += type->size) {
+        if (type->kind == SW_KIND_RECORD) {
+            record.size = 0;
+            TRY(buffer_append(&record, elements, type->size, error));
+            for (size_t i = 0; i < type->parts->string_count; i++)
+                *sw_string_at(type, record.data, i) = (sw_string){0};
+            TRY(log_string(self, (sw_string){record.data, record.size}, error));
+        }
+        for (size_t i = 0; i < type->parts->string_count; i++)
+            TRY(log_string(self, *sw_string_at(type, elements, i), error));
     }
     return SW_OK;
 }
@@ -228,8 +257,8 @@ static sw_status log_strings(step *self, const sw_string *strings, uint64_t coun
 sw_status step_add_elements(step *self, const void *data, uint64_t count, sw_error *error) {
     if (!self->target)
         return SW_OK;
-    sw_type type = self->variable.record.type;
-    if (is_text(type)) {
+    sw_type type = self->variable.type;
+    if (holds_text(type)) {
         TRY(log_strings(self, data, count, error));
     } else {
         sw_range_add(&self->range, type, data, count);
@@ -244,7 +273,7 @@ sw_status step_end_block(step *self, sw_error *error) {
     if (!self->target)
         return SW_OK;
     variable_record *variable = &self->variable.record;
-    sw_range all = range_load(variable->range, variable->type);
+    sw_range all = range_load(variable->range, self->variable.type);
     sw_range_merge(&all, &self->range);
     variable->range = range_store(&all);
     variable->raw_bytes += self->block.record.raw_bytes;

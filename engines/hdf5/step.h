@@ -14,16 +14,16 @@
 /* All that describes a put, except its elements. */
 typedef struct block_head {
     int rank, ndim;
-    sw_type type;
+    sw_type type; /* in this process */
     sw_layout layout;
     sw_compression compression;
     double error; /* of its elements, which its own rank has rounded */
-    bool whole, has_fill;
-    char fill[16]; /* if it is a number */
-    size_t name_size;
+    bool whole;
+    size_t name_size, fill_size; /* The fill value of strings is left out. */
     uint64_t shape[SW_MAX_DIMS];
     box place;
     char name[SW_MAX_NAME + 1];
+    char fill[SW_MAX_FILL];
 } block_head;
 
 /* The dataset of a variable, kept open so that a chunk which several blocks share is written
@@ -38,12 +38,13 @@ typedef struct step {
     put_log puts;
     open_array arrays[OPEN_ARRAYS];
     uint64_t uses, copies;
+    bool needs_version_2;
     bool is_incomplete; /* a block was left out, so the agreement is bound to fail the step */
 
     /* The block that is coming in. */
     logged_variable variable;
     logged_block block;
-    const values *target; /* NULL if it is left out */
+    values *target; /* NULL if it is left out */
     values local;
     uint64_t received;
     sw_range range;
@@ -70,7 +71,7 @@ sw_status step_end_block(step *self, sw_error *error);
 
 /* The dataset of a global variable, which stays open for a while. */
 sw_status step_open_array(step *self, const char *name, const logged_variable *variable,
-                          const values **stored, sw_error *error);
+                          values **stored, sw_error *error);
 
 sw_status step_describe_variable(step *self, const sw_array_info *info,
                                  const sw_attributes *attributes, sw_error *error);

@@ -2,28 +2,59 @@
  * the step's table. */
 #include "attributes.h"
 #include "changes.h"
+#include "rows.h"
 #include "step.h"
 
 #define LEFT_OUT(error) FAIL(error, SW_E_MISMATCH, "a block of the step did not reach the file")
 
-static sw_status write_attributes(step *self, const char *name, const logged_variable *variable,
-                                  const sw_attributes *attributes, sw_error *error) {
-    size_t count = sw_attributes_count(attributes);
-    if (count == 0)
-        return SW_OK;
-    escaped_name path;
-    SCOPED_ID object = 0;
-    variable_path(name, variable->record.flags & VARIABLE_DISPLACED, &path);
-    TRY(object_open(self->group, path.text, &object, error));
-    for (size_t i = 0; i < count; i++) {
-        const sw_attribute *attribute = sw_attributes_at(attributes, i);
-        TRY(attribute_write(object, attribute->name, attribute, error));
-    }
+/* ADIOS2 would call the dataset "/mesh/x", and takes only a string of fixed length for its name. */
+static sw_status write_adios_name(hid_t object, const char *name, sw_error *error) {
+    SCOPED_ID type = H5Tcopy(H5T_C_S1);
+    SCOPED_ID space = make_space(0, NULL);
+    CHECK(H5Tset_size(type, strlen(name)), "make a type");
+    SCOPED_ID id = H5Acreate2(object, ADIOS_NAME, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    CHECK(id, "create an attribute");
+    CHECK(H5Awrite(id, type, name), "write an attribute");
     return SW_OK;
 }
 
+static sw_status write_attributes(step *self, const sw_array_info *info,
+                                  const logged_variable *variable, const sw_attributes *attributes,
+                                  sw_error *error) {
+    size_t count = sw_attributes_count(attributes);
+    bool is_in_group = strchr(info->name, '/') && info->layout == SW_GLOBAL;
+    if (count == 0 && !info->joined && !is_in_group)
+        return SW_OK;
+    escaped_name path;
+    SCOPED_ID object = 0;
+    variable_path(info->name, variable->record.flags & VARIABLE_DISPLACED, &path);
+    TRY(object_open(self->group, path.text, &object, error));
+    for (size_t i = 0; i < count; i++) {
+        const sw_attribute *attribute = sw_attributes_at(attributes, i);
+        self->needs_version_2 |= is_named(attribute->type);
+        TRY(attribute_write(object, attribute->name, attribute, error));
+    }
+    if (info->joined && !sw_attributes_find(attributes, FIRST_ROW_NAME))
+        TRY(attribute_write(object, FIRST_ROW_NAME,
+                            &(sw_attribute){.type = SW_UINT64, .data = &info->first_row}, error));
+    if (is_in_group && strcmp(path.text, info->name) == 0 && !sw_attributes_find(attributes, ADIOS_NAME))
+        TRY(write_adios_name(object, info->name, error));
+    return SW_OK;
+}
+
+static sw_status write_extras(step *self, const sw_array_info *info, sw_error *error) {
+    uint64_t size = strlen(sw_type_name(info->type));
+    self->needs_version_2 |= info->joined || is_named(info->type);
+    if (info->joined)
+        TRY(table_append(&self->contents, &info->first_row, sizeof info->first_row, error));
+    if (!is_named(info->type))
+        return SW_OK;
+    TRY(table_append(&self->contents, &size, sizeof size, error));
+    return table_append(&self->contents, sw_type_name(info->type), size, error);
+}
+
 static sw_status measure(step *self, const char *name, logged_variable *variable, sw_error *error) {
-    const values *stored;
+    values *stored;
     if (!variable->is_compressed) {
         variable->record.stored_bytes = variable->record.raw_bytes;
     } else if (variable->record.layout == SW_GLOBAL) {
@@ -70,7 +101,7 @@ static sw_status write_blocks(step *self, const logged_variable *variable, sw_er
     for (uint64_t at = variable->first_block; variable->strings_size && at != NONE;
          at = block.next) {
         TRY(put_log_read_block(&self->puts, at, ndim, &block, error));
-        TRY(write_strings(self, &block, count_elements(ndim, block.place.count), error));
+        TRY(write_strings(self, &block, count_elements(ndim, block.place.count) * strings_per_element(variable->type), error));
     }
     return SW_OK;
 }
@@ -87,7 +118,7 @@ sw_status step_describe_variable(step *self, const sw_array_info *info,
     TRY(put_log_find(&self->puts, name, &variable, error));
     if (variable.at == NONE)
         return LEFT_OUT(error);
-    TRY(write_attributes(self, info->name, &variable, attributes, error));
+    TRY(write_attributes(self, info, &variable, attributes, error));
     TRY(changes_add(&encoded, attributes, error));
     TRY(measure(self, info->name, &variable, error));
     record->attributes_size = encoded.size;
@@ -95,9 +126,9 @@ sw_status step_describe_variable(step *self, const sw_array_info *info,
     record->flags |=
         (info->fill ? VARIABLE_HAS_FILL : 0) | (variable.error > 0 ? VARIABLE_HAS_ERROR : 0);
     /* Blocks of numbers that overlap have copies. */
-    if (record->layout == SW_GLOBAL && !is_text(info->type) && !variable.has_copies &&
+    if (info->joined || (record->layout == SW_GLOBAL && !holds_text(info->type) && !variable.has_copies &&
         record->raw_bytes ==
-            count_elements(record->ndim, variable.shape) * sw_type_size(info->type))
+            count_elements(record->ndim, variable.shape) * sw_type_size(info->type)))
         record->flags |= VARIABLE_TILED;
 
     table *contents = &self->contents;
@@ -109,6 +140,7 @@ sw_status step_describe_variable(step *self, const sw_array_info *info,
     TRY(table_append(contents, name.data, name.size, error));
     TRY(table_append(contents, fill.data, fill.size, error));
     TRY(table_append(contents, variable.shape, record->ndim * sizeof(uint64_t), error));
+    TRY(write_extras(self, info, error));
     TRY(table_append(contents, encoded.data, encoded.size, error));
     TRY(write_blocks(self, &variable, error));
     return variable.error > 0

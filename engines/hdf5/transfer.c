@@ -1,5 +1,6 @@
 /* Moving the elements of a dataset (values.h), in pieces of bounded size. */
 #include "names.h"
+#include "texts.h"
 #include "values.h"
 
 #define DIRECT_READ_BYTES (16 * MIB)
@@ -102,8 +103,8 @@ sw_status values_read_box(const values *self, const uint64_t *origin, const box 
 sw_status values_write(const values *self, const box *place, uint64_t first, uint64_t count,
                        const void *data, sw_error *error) {
     SCOPED(buffer_free) buffer packed = {0};
-    if (is_text(self->element.type)) {
-        TRY(texts_pack(self->element.type, data, count, &packed, error));
+    if (holds_text(self->element.type)) {
+        TRY(texts_pack(&self->element, data, count, &packed, error));
         data = packed.data;
     }
     for (uint64_t done = 0; done < count;) {
@@ -117,7 +118,7 @@ sw_status values_write(const values *self, const box *place, uint64_t first, uin
 
 static uint64_t elements_per_read(const values *self) {
     uint64_t fitting = greatest(MIB / self->element.size, 1);
-    return is_text(self->element.type) ? least(fitting, TEXTS_PER_READ) : fitting;
+    return holds_text(self->element.type) ? least(fitting, TEXTS_PER_READ) : fitting;
 }
 
 sw_status values_copy(const values *self, const box *place, const values *target, sw_error *error) {
@@ -148,16 +149,36 @@ char *target_of(int ndim, const sw_region *region, uint64_t index) {
 
 static sw_status deliver_texts(texts *held, int ndim, const sw_region *region, uint64_t first,
                                sw_error *error) {
+    const sw_type_info *type = sw_type_describe(held->element->type);
+    TRY(texts_unpack(held, error));
+    if (!held->is_utf8)
+        return FAIL(error, SW_E_UNSUPPORTED, "a string is not UTF-8");
     for (size_t i = 0; i < held->count; i++) {
-        sw_string text = texts_take(held, i);
-        sw_string *target = (sw_string *)target_of(ndim, region, first + i);
-        if (held->element->type == SW_STRING && !sw_utf8_valid(text.data, text.size))
-            return FAIL(error, SW_E_UNSUPPORTED, "the string %s is not UTF-8",
-                        sw_quote(text.data, text.size).text);
+        const char *element = held->unpacked.data + i * type->size;
+        char *target = target_of(ndim, region, first + i);
         if (!region->text)
-            target->size = text.size;
-        else if (target->size == text.size && text.size > 0)
-            memcpy((char *)target->data, text.data, text.size);
+            memcpy(target, element, type->size);
+        for (size_t k = 0; k < type->parts->string_count; k++) {
+            sw_string *from = sw_string_at(type, element, k), *to = sw_string_at(type, target, k);
+            if (!region->text)
+                to->data = NULL;
+            else if (to->size == from->size && from->size > 0)
+                memcpy((char *)to->data, from->data, from->size);
+        }
+    }
+    return SW_OK;
+}
+
+sw_status values_check_utf8(const values *self, const box *place, bool *is_utf8, sw_error *error) {
+    SCOPED(texts_free) texts held = {0};
+    uint64_t total = count_elements(self->ndim, place->count);
+    for (uint64_t done = 0, count; done < total && *is_utf8; done += count) {
+        box piece;
+        count = next_piece(self->ndim, place->count, done, elements_per_read(self), &piece);
+        TRY(texts_prepare(&held, &self->element, count, error));
+        TRY(read_piece(self, place->start, NULL, &piece, held.raw.data, error));
+        TRY(texts_unpack(&held, error));
+        *is_utf8 = held.is_utf8;
     }
     return SW_OK;
 }

@@ -1,6 +1,6 @@
 #include "types.h"
 
-/* The makers below give a negative identifier if any of their calls fails. */
+/* The makers give a negative identifier if any of their calls fails. */
 
 static hid_t make_bool(void) {
     SCOPED_ID id = H5Tenum_create(H5T_NATIVE_INT8);
@@ -9,28 +9,86 @@ static hid_t make_bool(void) {
     return made ? take_id(&id) : -1;
 }
 
-static hid_t make_half(H5T_order_t order) {
-    SCOPED_ID id = H5Tcopy(H5T_IEEE_F32LE);
-    bool made = H5Tset_fields(id, 15, 10, 5, 0, 10) >= 0 && H5Tset_size(id, 2) >= 0 &&
-                H5Tset_ebias(id, 15) >= 0 && H5Tset_order(id, order) >= 0;
+static hid_t make_float(size_t size, size_t exponent, size_t mantissa, H5T_norm_t norm) {
+    SCOPED_ID id = H5Tcopy(H5T_IEEE_F64LE);
+    bool made = H5Tset_size(id, 16) >= 0 && H5Tset_precision(id, 128) >= 0 &&
+                H5Tset_fields(id, exponent + mantissa, mantissa, exponent, 0, mantissa) >= 0 &&
+                H5Tset_precision(id, exponent + mantissa + 1) >= 0 && H5Tset_size(id, size) >= 0 &&
+                H5Tset_ebias(id, ((size_t)1 << (exponent - 1)) - 1) >= 0 &&
+                H5Tset_norm(id, norm) >= 0;
     return made ? take_id(&id) : -1;
 }
 
-static hid_t make_complex(sw_type type, const char *real, const char *imaginary) {
+static hid_t make_string(size_t size) {
+    SCOPED_ID id = H5Tcopy(H5T_C_S1);
+    bool made = H5Tset_size(id, size) >= 0 &&
+                (size == H5T_VARIABLE ? H5Tset_cset(id, H5T_CSET_UTF8)
+                                      : H5Tset_strpad(id, H5T_STR_NULLPAD)) >= 0;
+    return made ? take_id(&id) : -1;
+}
+
+static hid_t make_opaque(const sw_type_info *type) {
+    char tag[64] = "";
+    if (type->kind == SW_KIND_UCS4)
+        (void)snprintf(tag, sizeof tag, NUMPY_TAG "<U%zu", type->size / sizeof(uint32_t));
+    else if (type->unit)
+        (void)snprintf(tag, sizeof tag, NUMPY_TAG "<%c8%s", type->kind == SW_KIND_DATETIME ? 'M' : 'm',
+                       type->name + strcspn(type->name, "["));
+    SCOPED_ID id = H5Tcreate(H5T_OPAQUE, type->size);
+    return H5Tset_tag(id, tag) >= 0 ? take_id(&id) : -1;
+}
+
+hid_t make_array(hid_t item, const sw_field *field) {
+    hsize_t shape[SW_MAX_FIELD_DIMS];
+    for (int axis = 0; axis < field->ndim; axis++)
+        shape[axis] = field->shape[axis];
+    return field->ndim ? H5Tarray_create2(item, (unsigned)field->ndim, shape) : H5Tcopy(item);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): types nest only so deep */
+
+hid_t make_complex(sw_type type, const char *real, const char *imaginary) {
     size_t size = sw_type_size(type);
-    hid_t part = type == SW_COMPLEX64 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+    SCOPED_ID part = make_type(sw_type_describe(type)->base);
     SCOPED_ID id = H5Tcreate(H5T_COMPOUND, size);
     bool made = H5Tinsert(id, real, 0, part) >= 0 && H5Tinsert(id, imaginary, size / 2, part) >= 0;
     return made ? take_id(&id) : -1;
 }
 
-static hid_t make_string(void) {
-    SCOPED_ID id = H5Tcopy(H5T_C_S1);
-    bool made = H5Tset_size(id, H5T_VARIABLE) >= 0 && H5Tset_cset(id, H5T_CSET_UTF8) >= 0;
-    return made ? take_id(&id) : -1;
+static hid_t make_field(const sw_field *field) {
+    SCOPED_ID item = make_type(field->type);
+    return make_array(item, field);
 }
 
-static hid_t make_type(sw_type type) {
+static hid_t make_enum(const sw_type_info *type) {
+    SCOPED_ID base = make_type(type->base);
+    SCOPED_ID id = H5Tenum_create(base);
+    for (size_t i = 0; i < type->label_count; i++)
+        if (H5Tenum_insert(id, type->labels[i].name, &type->labels[i].value.as) < 0)
+            return -1;
+    return take_id(&id);
+}
+
+static hid_t make_record(const sw_type_info *type) {
+    SCOPED_ID id = H5Tcreate(H5T_COMPOUND, type->size);
+    for (const sw_field *field = type->fields; field < type->fields + type->field_count; field++) {
+        SCOPED_ID member = make_field(field);
+        if (H5Tinsert(id, field->name, field->offset, member) < 0)
+            return -1;
+    }
+    return take_id(&id);
+}
+
+static hid_t make_named(const sw_type_info *type) {
+    SCOPED_ID item = type->kind == SW_KIND_SEQUENCE ? make_field(type->fields) : 0;
+    return item                           ? H5Tvlen_create(item)
+           : type->kind == SW_KIND_RECORD ? make_record(type)
+           : type->kind == SW_KIND_ENUM   ? make_enum(type)
+           : type->kind == SW_KIND_CHAR   ? make_string(type->size)
+                                          : make_opaque(type);
+}
+
+hid_t make_type(sw_type type) {
     const hid_t predefined[] = {
         [SW_INT8] = H5T_NATIVE_INT8,     [SW_INT16] = H5T_NATIVE_INT16,
         [SW_INT32] = H5T_NATIVE_INT32,   [SW_INT64] = H5T_NATIVE_INT64,
@@ -38,229 +96,41 @@ static hid_t make_type(sw_type type) {
         [SW_UINT32] = H5T_NATIVE_UINT32, [SW_UINT64] = H5T_NATIVE_UINT64,
         [SW_FLOAT32] = H5T_NATIVE_FLOAT, [SW_FLOAT64] = H5T_NATIVE_DOUBLE,
     };
+    if (kind_of(type) == SW_KIND_COMPLEX)
+        return make_complex(type, "r", "i");
     switch (type) {
     case SW_BOOL:
         return make_bool();
     case SW_FLOAT16:
-        return make_half(H5T_ORDER_LE);
-    case SW_COMPLEX64:
-    case SW_COMPLEX128:
-        return make_complex(type, "r", "i");
+        return make_float(2, 5, 10, H5T_NORM_IMPLIED);
+    case SW_BFLOAT16:
+        return make_float(2, 8, 7, H5T_NORM_IMPLIED);
+    case SW_FLOAT80:
+        return make_float(16, 15, 64, H5T_NORM_NONE);
+    case SW_QUAD:
+        return make_float(16, 15, 112, H5T_NORM_IMPLIED);
     case SW_STRING:
-        return make_string();
+        return make_string(H5T_VARIABLE);
     case SW_BYTES:
         return H5Tvlen_create(H5T_NATIVE_UINT8);
     default:
-        return H5Tcopy(predefined[type]);
+        return is_named(type) ? make_named(sw_type_describe(type)) : H5Tcopy(predefined[type]);
     }
 }
 
-static sw_status adopt(sw_type type, element_form form, hid_t id, element_type *element,
-                       sw_error *error) {
-    CHECK(id, "make a type");
-    *element = (element_type){type, form, id, H5Tget_size(id), H5T_STR_ERROR};
-    return SW_OK;
-}
+/* NOLINTEND(misc-no-recursion) */
 
 sw_status element_type_make(sw_type type, element_type *element, sw_error *error) {
     element_form form = type == SW_STRING  ? FORM_TERMINATED
-                        : type == SW_BYTES ? FORM_SEQUENCE
+                        : is_text(type)    ? FORM_SEQUENCE
+                        : holds_text(type) ? FORM_RECORD
                                            : FORM_NUMBER;
-    return adopt(type, form, make_type(type), element, error);
+    hid_t id = make_type(type);
+    CHECK(id, "make a type");
+    *element = (element_type){type, form, id, H5Tget_size(id), H5T_STR_ERROR, false};
+    return SW_OK;
 }
 
 void element_type_free(element_type *element) {
     release_id(&element->id);
-}
-
-/* The recognisers below give 0 for a type that is not theirs. */
-
-static sw_type integer_type(hid_t stored) {
-    size_t size = H5Tget_size(stored);
-    if (H5Tget_class(stored) != H5T_INTEGER || size > 8 ||
-        (size_t)H5Tget_offset(stored) + H5Tget_precision(stored) > 8 * size)
-        return 0;
-    sw_type smallest = H5Tget_sign(stored) == H5T_SGN_NONE ? SW_UINT8 : SW_INT8;
-    return smallest + (size > 1) + (size > 2) + (size > 4);
-}
-
-static sw_type float_type(hid_t stored) {
-    if (H5Tequal(stored, H5T_IEEE_F64LE) > 0 || H5Tequal(stored, H5T_IEEE_F64BE) > 0)
-        return SW_FLOAT64;
-    if (H5Tequal(stored, H5T_IEEE_F32LE) > 0 || H5Tequal(stored, H5T_IEEE_F32BE) > 0)
-        return SW_FLOAT32;
-    SCOPED_ID half = make_half(H5Tget_order(stored));
-    return H5Tequal(stored, half) > 0 ? SW_FLOAT16 : 0;
-}
-
-/* Other enumerations are read as their numbers. */
-static sw_type enumeration_type(hid_t stored) {
-    SCOPED_ID truth = make_bool();
-    SCOPED_ID base = H5Tget_super(stored);
-    return H5Tequal(stored, truth) > 0 ? SW_BOOL : integer_type(base);
-}
-
-static sw_type sequence_type(hid_t stored) {
-    SCOPED_ID base = H5Tget_super(stored);
-    return integer_type(base) == SW_UINT8 ? SW_BYTES : 0;
-}
-
-static sw_type part_type(hid_t compound, const char *name) {
-    int index = H5Tget_member_index(compound, name);
-    if (index < 0)
-        return 0;
-    SCOPED_ID part = H5Tget_member_type(compound, (unsigned)index);
-    size_t end = H5Tget_member_offset(compound, (unsigned)index) + H5Tget_size(part);
-    return end <= H5Tget_size(compound) ? float_type(part) : 0;
-}
-
-static sw_status compound_type(hid_t stored, element_type *element, sw_error *error) {
-    static const char *const names[][2] = {
-        {"r", "i"}, {"re", "im"}, {"real", "imag"}, {"freal", "fimg"}, {"dreal", "dimg"}};
-    for (size_t i = 0; H5Tget_nmembers(stored) == 2 && i < sizeof names / sizeof *names; i++) {
-        sw_type part = part_type(stored, names[i][0]);
-        if (part < SW_FLOAT32 || part != part_type(stored, names[i][1]))
-            continue;
-        sw_type type = part == SW_FLOAT32 ? SW_COMPLEX64 : SW_COMPLEX128;
-        return adopt(type, FORM_NUMBER, make_complex(type, names[i][0], names[i][1]), element,
-                     error);
-    }
-    return FAIL(error, SW_E_UNSUPPORTED, "a compound type");
-}
-
-static sw_status string_type(hid_t stored, element_type *element, sw_error *error) {
-    element_form form = H5Tis_variable_str(stored) > 0 ? FORM_TERMINATED : FORM_FIXED;
-    TRY(adopt(SW_STRING, form, H5Tcopy(stored), element, error));
-    element->padding = H5Tget_strpad(stored);
-    return SW_OK;
-}
-
-static sw_status make_or_refuse(sw_type type, const char *what, element_type *element,
-                                sw_error *error) {
-    return type ? element_type_make(type, element, error)
-                : FAIL(error, SW_E_UNSUPPORTED, "%s", what);
-}
-
-sw_status element_type_of(hid_t stored, element_type *element, sw_error *error) {
-    CHECK(stored, "read a type");
-    switch (H5Tget_class(stored)) {
-    case H5T_INTEGER:
-        return make_or_refuse(integer_type(stored), "integers of over 64 bits", element, error);
-    case H5T_ENUM:
-        return make_or_refuse(enumeration_type(stored), "integers of over 64 bits", element, error);
-    case H5T_FLOAT:
-        return make_or_refuse(float_type(stored), "floats that are not IEEE 16, 32 or 64 bits",
-                              element, error);
-    case H5T_VLEN:
-        return make_or_refuse(sequence_type(stored), "variable-length sequences", element, error);
-    case H5T_COMPOUND:
-        return compound_type(stored, element, error);
-    case H5T_STRING:
-        return string_type(stored, element, error);
-    case H5T_OPAQUE:
-        return adopt(SW_BYTES, FORM_FIXED, H5Tcopy(stored), element, error);
-    case H5T_REFERENCE:
-        return FAIL(error, SW_E_UNSUPPORTED, "references");
-    case H5T_ARRAY:
-        return FAIL(error, SW_E_UNSUPPORTED, "an array type");
-    case H5T_BITFIELD:
-        return FAIL(error, SW_E_UNSUPPORTED, "bit fields");
-    default:
-        return FAIL(error, SW_E_UNSUPPORTED, "a class of type that has no counterpart");
-    }
-}
-
-/* ---- Strings ---- */
-
-static sw_status pack_bytes(const sw_string *strings, size_t count, buffer *packed,
-                            sw_error *error) {
-    TRY(buffer_resize(packed, count * sizeof(hvl_t), error));
-    hvl_t *sequences = (hvl_t *)packed->data;
-    for (size_t i = 0; i < count; i++)
-        sequences[i] = (hvl_t){strings[i].size, (void *)strings[i].data};
-    return SW_OK;
-}
-
-sw_status texts_pack(sw_type type, const sw_string *strings, size_t count, buffer *packed,
-                     sw_error *error) {
-    if (type == SW_BYTES)
-        return pack_bytes(strings, count, packed, error);
-    size_t most = count * sizeof(char *);
-    for (size_t i = 0; i < count; i++)
-        most += 2 * strings[i].size + 1;
-    TRY(buffer_resize(packed, most, error));
-    char **pointers = (char **)packed->data;
-    char *out = (char *)(pointers + count);
-    for (size_t i = 0; i < count; i++) {
-        pointers[i] = out;
-        for (size_t at = 0; at < strings[i].size; at++) {
-            if (strings[i].data[at])
-                *out++ = strings[i].data[at];
-            else
-                out = stpcpy(out, ESCAPED_NUL);
-        }
-        *out++ = '\0';
-    }
-    return SW_OK;
-}
-
-/* HDF5 allocates what it reads with plain malloc. */
-static void drop_elements(texts *self) {
-    for (size_t i = 0; i < self->count; i++) {
-        if (self->element->form == FORM_TERMINATED)
-            free(((char **)self->raw.data)[i]);
-        else if (self->element->form == FORM_SEQUENCE)
-            free(((hvl_t *)self->raw.data)[i].p);
-    }
-    self->count = 0;
-}
-
-sw_status texts_prepare(texts *self, const element_type *element, size_t count, sw_error *error) {
-    size_t size;
-    drop_elements(self);
-    if (__builtin_mul_overflow(count, element->size, &size))
-        return NO_MEMORY(error);
-    TRY(buffer_resize(&self->raw, size, error));
-    memset(self->raw.data, 0, size);
-    self->element = element;
-    self->count = count;
-    return SW_OK;
-}
-
-static sw_string unescape(char *text) {
-    char *out = strstr(text, ESCAPED_NUL);
-    if (!out)
-        return (sw_string){text, strlen(text)};
-    for (const char *in = out; *in; out++) {
-        bool is_nul = strncmp(in, ESCAPED_NUL, 2) == 0;
-        *out = (char)(is_nul ? 0 : *in);
-        in += is_nul ? 2 : 1;
-    }
-    return (sw_string){text, (size_t)(out - text)};
-}
-
-static sw_string unpad(const char *text, size_t size, H5T_str_t padding) {
-    if (padding == H5T_STR_NULLTERM)
-        return (sw_string){text, strnlen(text, size)};
-    char pad = padding == H5T_STR_SPACEPAD ? ' ' : '\0';
-    while (padding != H5T_STR_ERROR && size > 0 && text[size - 1] == pad)
-        size--;
-    return (sw_string){text, size};
-}
-
-sw_string texts_take(texts *self, size_t index) {
-    const element_type *element = self->element;
-    if (element->form == FORM_FIXED)
-        return unpad(self->raw.data + index * element->size, element->size, element->padding);
-    if (element->form == FORM_SEQUENCE) {
-        hvl_t sequence = ((hvl_t *)self->raw.data)[index];
-        return sequence.p ? (sw_string){sequence.p, sequence.len} : (sw_string){"", 0};
-    }
-    char *text = ((char **)self->raw.data)[index];
-    return text ? unescape(text) : (sw_string){"", 0};
-}
-
-void texts_free(texts *self) {
-    drop_elements(self);
-    buffer_free(&self->raw);
 }

@@ -1,6 +1,8 @@
 /* Creating and opening datasets. transfer.c moves their elements. */
 #include "values.h"
 
+#include "lzf.h"
+
 /* Beyond this, an index with a slot for every chunk could be far larger than the data. */
 #define MAX_SLOTS ((uint64_t)1 << 18)
 
@@ -22,8 +24,11 @@ sw_status read_extent(hid_t space, int *ndim, uint64_t *shape, sw_error *error) 
     hsize_t extent[H5S_MAX_RANK];
     _Static_assert(H5S_MAX_RANK == SW_MAX_DIMS, "both have the same limit");
     CHECK(space, "read a shape");
-    if (H5Sget_simple_extent_type(space) == H5S_NULL)
-        return FAIL(error, SW_E_UNSUPPORTED, "a null dataspace");
+    if (H5Sget_simple_extent_type(space) == H5S_NULL) {
+        *ndim = 1;
+        shape[0] = 0;
+        return SW_OK;
+    }
     CHECK(*ndim = H5Sget_simple_extent_dims(space, extent, NULL), "read a shape");
     for (int axis = 0; axis < *ndim; axis++)
         shape[axis] = extent[axis];
@@ -45,7 +50,7 @@ sw_status group_create(hid_t parent, const char *path, hid_t *group, sw_error *e
 
 static sw_status plan_filters(hid_t options, const values_plan *plan, sw_error *error) {
     /* The dataset holds only references to strings, and HDF5 refuses to checksum those. */
-    if (is_text(plan->type))
+    if (holds_text(plan->type))
         return SW_OK;
     if (plan->compression.codec == SW_CODEC_ZLIB) {
         if (plan->compression.shuffle)
@@ -60,13 +65,18 @@ static sw_status plan_storage(hid_t options, const values_plan *plan, uint64_t *
                               sw_error *error) {
     size_t width = sw_type_size(plan->type);
     uint64_t elements = count_elements(plan->ndim, plan->shape);
-    bool is_small = elements <= COMPACT_BYTES / width && plan->compression.codec == SW_CODEC_NONE;
-    if (plan->ndim == 0 || elements == 0 || is_small) {
-        CHECK(H5Pset_layout(options, elements ? H5D_COMPACT : H5D_CONTIGUOUS), "choose a layout");
+    bool is_small = elements <= COMPACT_BYTES / width;
+    bool is_plain = is_small && plan->compression.codec == SW_CODEC_NONE;
+    if (!plan->grows && (plan->ndim == 0 || elements == 0 || is_plain)) {
+        CHECK(H5Pset_layout(options, elements && is_small ? H5D_COMPACT : H5D_CONTIGUOUS),
+              "choose a layout");
         return SW_OK;
     }
     hsize_t extent[SW_MAX_DIMS];
-    choose_chunk(plan->ndim, plan->shape, plan->block, width, chunk);
+    if (plan->grows)
+        choose_row_chunk(plan->ndim, plan->block, width, chunk);
+    else
+        choose_chunk(plan->ndim, plan->shape, plan->block, width, chunk);
     for (int axis = 0; axis < plan->ndim; axis++)
         extent[axis] = chunk[axis];
     CHECK(H5Pset_chunk(options, plan->ndim, extent), "choose the chunks");
@@ -97,14 +107,35 @@ static hid_t access_options(void) {
 static uint64_t count_chunks(const values *self) {
     uint64_t chunks = 1;
     for (int axis = 0; axis < self->ndim && self->chunk[axis]; axis++)
-        chunks *= (self->shape[axis] - 1) / self->chunk[axis] + 1;
+        chunks *= divide_up(self->shape[axis], self->chunk[axis]);
     return chunks;
+}
+
+/* A chunk may be no longer than a limited axis, so an empty one is unlimited too. */
+static hid_t make_growing_space(int ndim, const uint64_t *shape) {
+    hsize_t extent[SW_MAX_DIMS], most[SW_MAX_DIMS];
+    for (int axis = 0; axis < ndim; axis++) {
+        extent[axis] = shape[axis];
+        most[axis] = axis == 0 || shape[axis] == 0 ? H5S_UNLIMITED : shape[axis];
+    }
+    return H5Screate_simple(ndim, extent, most);
+}
+
+sw_status values_grow(values *self, uint64_t rows, sw_error *error) {
+    hsize_t extent[SW_MAX_DIMS];
+    self->shape[0] = rows;
+    for (int axis = 0; axis < self->ndim; axis++)
+        extent[axis] = self->shape[axis];
+    CHECK(H5Dset_extent(self->id, extent), "add rows");
+    release_id(&self->space);
+    CHECK(self->space = H5Dget_space(self->id), "add rows");
+    return SW_OK;
 }
 
 static sw_status create_dataset(hid_t group, const char *path, const values_plan *plan,
                                 values *self, sw_error *error) {
     TRY(element_type_make(plan->type, &self->element, error));
-    CHECK(self->space = make_space(plan->ndim, plan->shape), "describe the shape");
+    CHECK(self->space = (plan->grows ? make_growing_space : make_space)(plan->ndim, plan->shape), "describe the shape");
     SCOPED_ID link = link_options();
     SCOPED_ID access = access_options();
     SCOPED_ID options = H5Pcreate(H5P_DATASET_CREATE);
@@ -139,17 +170,23 @@ sw_status object_open(hid_t group, const char *path, hid_t *object, sw_error *er
     return SW_OK;
 }
 
-static sw_status check_storage(hid_t options, sw_error *error) {
+sw_status check_storage(hid_t options, sw_error *error) {
     CHECK(options, "read a dataset's layout");
-    if (H5Pget_layout(options) == H5D_VIRTUAL)
-        return FAIL(error, SW_E_UNSUPPORTED, "a virtual dataset");
     if (H5Pget_external_count(options) != 0)
-        return FAIL(error, SW_E_UNSUPPORTED, "values stored in another file");
+        return FAIL(error, SW_E_UNSUPPORTED, "values stored in a raw file");
     for (int i = 0, count = H5Pget_nfilters(options); i < count; i++) {
-        H5Z_filter_t filter = H5Pget_filter2(options, (unsigned)i, NULL, NULL, NULL, 0, NULL, NULL);
+        char name[64] = "";
+        H5Z_filter_t filter =
+            H5Pget_filter2(options, (unsigned)i, NULL, NULL, NULL, sizeof name, name, NULL);
         CHECK(filter, "read a dataset's filters");
-        if (filter > H5Z_FILTER_SCALEOFFSET || H5Zfilter_avail(filter) <= 0)
-            return FAIL(error, SW_E_UNSUPPORTED, "filter %d, which needs a plug-in", (int)filter);
+        if (H5Zfilter_avail(filter) > 0)
+            continue;
+        if (filter != LZF_FILTER)
+            return FAIL(error, SW_E_UNSUPPORTED,
+                        "filter %d%s%s, which needs a plug-in; name its folder in HDF5_PLUGIN_PATH, "
+                        "or for Python install hdf5plugin",
+                        (int)filter, name[0] ? ", " : "", name[0] ? QUOTED(name) : "");
+        TRY(lzf_register(error));
     }
     return SW_OK;
 }
@@ -165,25 +202,55 @@ static sw_status read_chunk_shape(hid_t options, values *self, sw_error *error) 
     return SW_OK;
 }
 
-static sw_status open_dataset(hid_t group, const char *path, values *self, sw_error *error) {
+/* Recognising a named type could give another, such as a complex number for a record of two floats.
+ * One that holds text is opened only to be written. */
+static sw_status take_own_type(hid_t stored, sw_type type, element_type *element, sw_error *error) {
+    if (is_named(type)) {
+        TRY(element_type_make(type, element, error));
+        if (holds_text(type) || H5Tequal(stored, element->id) > 0)
+            return SW_OK;
+        element_type_free(element);
+    }
+    return element_type_of(stored, (dialect){0}, element, error);
+}
+
+/* `type` is 0 for another program's. */
+static sw_status open_dataset(hid_t group, const char *path, sw_type type, dialect how, values *self,
+                              sw_error *error) {
     SCOPED_ID access = access_options();
     CHECK(self->id = H5Dopen2(group, path, access), "open a dataset");
     /* Before all else: merely asking for a virtual dataset's shape can open its sources. */
     SCOPED_ID options = H5Dget_create_plist(self->id);
     TRY(check_storage(options, error));
+    self->is_virtual = H5Pget_layout(options) == H5D_VIRTUAL;
+    if (self->is_virtual && type)
+        return FAIL(error, SW_E_UNSUPPORTED, "a virtual dataset");
     SCOPED_ID stored = H5Dget_type(self->id);
-    TRY(element_type_of(stored, &self->element, error));
+    TRY(type ? take_own_type(stored, type, &self->element, error)
+             : element_type_of(stored, how, &self->element, error));
     self->space = H5Dget_space(self->id);
     TRY(read_extent(self->space, &self->ndim, self->shape, error));
+    if (self->ndim + sw_parts_of(self->element.type)->ndim > SW_MAX_DIMS)
+        return FAIL(error, SW_E_UNSUPPORTED, "over %d dimensions with its type's", SW_MAX_DIMS);
     return read_chunk_shape(options, self, error);
 }
 
-sw_status values_open(hid_t group, const char *path, values *self, sw_error *error) {
+static sw_status open_or_close(hid_t group, const char *path, sw_type type, dialect how,
+                               values *self, sw_error *error) {
     *self = (values){0};
-    sw_status status = open_dataset(group, path, self, error);
+    sw_status status = open_dataset(group, path, type, how, self, error);
     if (status != SW_OK)
         values_close(self);
     return status;
+}
+
+sw_status values_open(hid_t group, const char *path, sw_type type, values *self, sw_error *error) {
+    return open_or_close(group, path, type, (dialect){0}, self, error);
+}
+
+sw_status values_open_foreign(hid_t group, const char *path, dialect how, values *self,
+                              sw_error *error) {
+    return open_or_close(group, path, 0, how, self, error);
 }
 
 sw_status values_plan_tiles(hid_t group, const char *path, values *self, sw_error *error) {

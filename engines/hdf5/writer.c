@@ -2,6 +2,7 @@
  * to one verdict; this adds only the way of the data, through the funnel to rank 0's file. */
 #include "changes.h"
 #include "funnel.h"
+#include "texts.h"
 
 typedef struct writer {
     sw_agreement *agreement;
@@ -61,14 +62,17 @@ static sw_status writer_open(sw_engine_setup *setup, void **handle, sw_error *er
 }
 
 static sw_status check_storable(const sw_engine_put *put, sw_error *error) {
-    for (uint64_t i = 0; is_text(put->type) && i < put->view->elements; i++) {
+    const sw_parts *parts = sw_parts_of(put->type);
+    for (uint64_t i = 0; i < put->view->elements * parts->string_count; i++) {
         sw_string string;
-        sw_view_copy(put->view, i, 1, &string);
+        const char *element = sw_view_element(put->view, i / parts->string_count);
+        memcpy(&string, element + parts->strings[i % parts->string_count].offset, sizeof string);
         if (string.size > MAX_TEXT_BYTES)
             return FAIL(error, SW_E_UNSUPPORTED,
                         "the hdf5 engine holds no string of 2 GiB or more");
     }
-    if (count_elements(put->view->ndim, put->shape) > INT64_MAX / sw_type_size(put->type))
+    const uint64_t *shape = put->layout == SW_JOINED ? put->view->count : put->shape;
+    if (count_elements(put->view->ndim, shape) > INT64_MAX / sw_type_size(put->type))
         return FAIL(error, SW_E_UNSUPPORTED, "the hdf5 engine holds no array of 8 EiB or more");
     return SW_OK;
 }
@@ -115,9 +119,14 @@ static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
     return closed;
 }
 
+static sw_status writer_first_row(void *handle, const char *name, uint64_t *row, sw_error *error) {
+    return sw_agreement_first_row(((writer *)handle)->agreement, name, row, error);
+}
+
 const sw_writer_ops hdf5_writer = {
     SW_SIZED(sw_writer_ops), .open = writer_open,
     .put = writer_put,       .attributes = writer_attributes,
     .flush = writer_flush,   .round = writer_round,
     .free = writer_free,
+    .first_row = writer_first_row,
 };

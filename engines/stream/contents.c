@@ -38,6 +38,7 @@ static sw_status report_misfit(sw_error *error) {
 static sw_status list_variables(stream_contents *self, sw_string table, sw_error *error) {
     while (table.size > 0) {
         stream_variable variable = swi_stream_take_variable(&table);
+        TRY(stored_type(variable.type_name, &variable.type, error));
         TRY(buffer_append(&self->variables, &variable, sizeof variable, error));
     }
     return SW_OK;

@@ -10,7 +10,7 @@
 
 static sw_string string_at(const sw_view *view, uint64_t index) {
     sw_string string;
-    sw_view_copy(view, index, 1, &string);
+    memcpy(&string, sw_view_element(view, index), sizeof string);
     return string;
 }
 
@@ -30,17 +30,21 @@ static uint64_t measure(const sw_engine_put *put) {
 }
 
 sw_status swi_stream_check_fits(const stream_packing *self, const sw_engine_put *put,
-                                uint64_t *size, sw_error *error) {
+                                sw_error *error) {
     uint64_t used = data_size(self) + greatest(self->index.size, FREE_INDEX_SIZE) - FREE_INDEX_SIZE;
     uint64_t limit = self->options->step_size;
-    *size = measure(put);
-    if (used <= limit && *size <= limit - used)
+    uint64_t size = 0;
+    sw_column_put room;
+    for (size_t i = 0; i < sw_parts_of(put->type)->column_count; i++)
+        if (__builtin_add_overflow(size, measure(sw_put_of_column(put, i, &room)), &size))
+            size = UINT64_MAX;
+    if (used <= limit && size <= limit - used)
         return SW_OK;
     return FAIL(error, SW_E_FULL,
                 "a put of %" PRIu64 " bytes does not fit: the step already takes %" PRIu64
                 " of the %" PRIu64 " bytes that %s allows. Raise %s, or use the flush "
                 "engine, which writes a step out as it goes",
-                *size, used, limit, self->options->step_size_key, self->options->step_size_key);
+                size, used, limit, self->options->step_size_key, self->options->step_size_key);
 }
 
 /* A long copy must not keep the readers of earlier steps waiting. */
@@ -78,9 +82,9 @@ static void copy_strings(const sw_view *view, char *target) {
     }
 }
 
-sw_status swi_stream_pack_block(stream_packing *self, const sw_engine_put *put, uint64_t size,
-                                sw_error *error) {
+static sw_status pack_column(stream_packing *self, const sw_engine_put *put, sw_error *error) {
     sw_range range = {0};
+    uint64_t size = measure(put);
     uint64_t offset = sizeof(stream_header) + data_size(self);
     TRY(swi_stream_queue_reserve(self->queue, offset + size, error));
     buffer *bytes = &self->queue->open->bytes;
@@ -90,6 +94,13 @@ sw_status swi_stream_pack_block(stream_packing *self, const sw_engine_put *put, 
     else
         TRY(copy_numbers(self, put, bytes->data + offset, &range, error));
     return swi_stream_add_block(&self->index, put, offset, size, &range, error);
+}
+
+sw_status swi_stream_pack_block(stream_packing *self, const sw_engine_put *put, sw_error *error) {
+    sw_column_put room;
+    for (size_t i = 0; i < sw_parts_of(put->type)->column_count; i++)
+        TRY(pack_column(self, sw_put_of_column(put, i, &room), error));
+    return SW_OK;
 }
 
 /* ---- Rank 0's share ---- */

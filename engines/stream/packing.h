@@ -25,12 +25,12 @@ typedef struct stream_packing {
 void swi_stream_packing_start(stream_packing *self, stream_queue *queue,
                               const stream_options *options, sw_agreement *agreement);
 
-/* Measures a put, and gives SW_E_FULL if the step has no room for it. */
+/* SW_E_FULL if the step has no room for the put. */
 sw_status swi_stream_check_fits(const stream_packing *self, const sw_engine_put *put,
-                                uint64_t *size, sw_error *error);
-
-sw_status swi_stream_pack_block(stream_packing *self, const sw_engine_put *put, uint64_t size,
                                 sw_error *error);
+
+/* Each of its columns is packed as a block of its own. */
+sw_status swi_stream_pack_block(stream_packing *self, const sw_engine_put *put, sw_error *error);
 
 /* Allocates the memory for finishing and posting the step. The observer calls it again whenever it
  * adds to the step. */

@@ -192,19 +192,30 @@ typedef struct cursor {
     sw_charge charge;
     const array *of;
     uint64_t next;
-    stream_block block;
+    stream_block block, column;
+    const stream_block *payload; /* to be read: one of those two */
+    sw_array_info payload_form;
 } cursor;
+
+/* A block's box is the start of that of any of its columns. */
+static void load_column(const stream_contents *contents, const stream_variable *variable,
+                        size_t first, size_t column, stream_block *block) {
+    int ndim = variable->form->ndim + sw_parts_of(variable->type)->columns[column].ndim;
+    swi_stream_block_at(contents, first + column, ndim, block);
+}
 
 /* Done once, when the variable is first opened. A put of all of it hides the blocks before. */
 static void survey_blocks(const stream_contents *contents, stream_variable *variable) {
     const stream_form *form = variable->form;
     size_t end = variable->first_block + variable->blocks;
     size_t first = end;
+    const sw_parts *parts = sw_parts_of(variable->type);
     uint64_t tiling = 0;
     stream_block block;
     for (block.whole = false; first > variable->first_block && !block.whole;) {
-        swi_stream_block_at(contents, --first, form->ndim, &block);
-        sw_range_merge(&variable->range, &block.info.range);
+        load_column(contents, variable, first -= parts->column_count, 0, &block);
+        if (parts->plain)
+            sw_range_merge(&variable->range, &block.info.range);
         if (form->layout == SW_GLOBAL)
             tiling =
                 sw_tiling_add(tiling, form->ndim, form->shape, block.info.start, block.info.count);
@@ -236,10 +247,10 @@ static sw_status array_open(void *handle, uint64_t step, const char *name, uint6
     self->info =
         (sw_array_info){.name = memcpy(self->copies + fill.size + 1, variable->name, name_size),
                         .step = step,
-                        .type = (sw_type)form->type,
+                        .type = variable->type,
                         .layout = (sw_layout)form->layout,
                         .ndim = form->ndim,
-                        .blocks = variable->blocks,
+                        .blocks = variable->blocks / sw_parts_of(variable->type)->column_count,
                         .range = variable->range,
                         .tiled = variable->tiled,
                         .ranges_stored = true};
@@ -278,12 +289,38 @@ static sw_status blocks_next(void *handle, const sw_block_info **block, sw_error
     LOCKED(reader, of->reader);
     *block = NULL;
     TRY(check_held(reader, of->info.step, error));
-    if (self->next < of->info.blocks) {
-        swi_stream_block_at(&reader->contents, of->variable->first_block + self->next,
-                            of->info.ndim, &self->block);
-        self->block.info.index = self->next++;
-        *block = &self->block.info;
+    if (self->next >= of->info.blocks)
+        return SW_OK;
+    const sw_parts *parts = sw_parts_of(of->info.type);
+    size_t first = of->variable->first_block + self->next * parts->column_count;
+    sw_block_info *info = &self->block.info;
+    load_column(&reader->contents, of->variable, first, 0, &self->block);
+    for (size_t i = 1; i < parts->column_count; i++) {
+        load_column(&reader->contents, of->variable, first, i, &self->column);
+        info->stored_bytes = info->raw_bytes += self->column.info.raw_bytes;
     }
+    info->range.known &= parts->plain;
+    info->index = self->next++;
+    self->payload = &self->block;
+    self->payload_form = of->info;
+    *block = info;
+    return SW_OK;
+}
+
+static sw_status blocks_column(void *handle, size_t index, const sw_block_info **column,
+                               sw_error *error) {
+    cursor *self = handle;
+    const array *of = self->of;
+    const sw_parts *parts = sw_parts_of(of->info.type);
+    LOCKED(reader, of->reader);
+    TRY(check_held(reader, of->info.step, error));
+    load_column(&reader->contents, of->variable,
+                of->variable->first_block + self->block.info.index * parts->column_count, index,
+                &self->column);
+    self->payload = &self->column;
+    self->payload_form.type = parts->columns[index].type;
+    self->payload_form.ndim = of->info.ndim + parts->columns[index].ndim;
+    *column = &self->column.info;
     return SW_OK;
 }
 
@@ -293,7 +330,7 @@ static sw_status blocks_read(void *handle, const sw_region *region, sw_error *er
     TRY(check_held(reader, self->of->info.step, error));
     if (swi_stream_header_of(reader->inbox.sources).kind == STEP_PULLED)
         TRY(check_process(reader, error));
-    return swi_stream_read_region(&reader->inbox, &self->of->info, &self->block, region, error);
+    return swi_stream_read_region(&reader->inbox, &self->payload_form, self->payload, region, error);
 }
 
 /* ---- Opening and closing ---- */
@@ -354,4 +391,5 @@ const sw_reader_ops swi_stream_reader_ops = {
     .visit_steps = reader_visit_steps,
     .first_step = reader_first_step,
     .wait = reader_wait,
+    .blocks_column = blocks_column,
 };

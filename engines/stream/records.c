@@ -80,7 +80,7 @@ void swi_stream_decode_block(const void *its_place, int ndim, stream_block *bloc
     copy_numbers(block->count, stored->box + ndim, ndim);
 }
 
-/* ---- A variable: its name, form and fill value, and a field that holds its attributes ---- */
+/* ---- A variable: its name, type, form and fill value, and a field that holds its attributes ---- */
 
 sw_status swi_stream_add_variable(buffer *records, const sw_array_info *info,
                                   const sw_attributes *attributes, sw_error *error) {
@@ -88,10 +88,11 @@ sw_status swi_stream_add_variable(buffer *records, const sw_array_info *info,
     void *bytes;
     sw_string fill = fill_bytes(info);
     TRY(add_field(records, info->name, strlen(info->name) + 1, error));
+    TRY(add_field(records, sw_type_name(info->type), strlen(sw_type_name(info->type)) + 1, error));
     TRY(begin_field(records, sizeof(stream_form) + (size_t)axes * sizeof(uint64_t), &bytes, error));
     stream_form *form = bytes;
     *form =
-        (stream_form){(uint8_t)info->type, (uint8_t)info->layout, info->fill != NULL, info->ndim};
+        (stream_form){(uint16_t)info->layout, info->fill != NULL, info->ndim};
     copy_numbers(form->shape, info->shape, axes);
     TRY(add_field(records, fill.data, fill.size, error));
     TRY(add_field(records, NULL, 0, error));
@@ -104,6 +105,7 @@ sw_status swi_stream_add_variable(buffer *records, const sw_array_info *info,
 
 stream_variable swi_stream_take_variable(sw_string *records) {
     stream_variable variable = {.name = take_field(records).data};
+    variable.type_name = take_field(records).data;
     variable.form = (const void *)take_field(records).data;
     variable.fill = take_field(records);
     variable.attributes = take_field(records);

@@ -33,18 +33,18 @@ const char *swi_stream_take_block(sw_string *records, const void **place);
 void swi_stream_decode_block(const void *place, int ndim, stream_block *block);
 
 typedef struct stream_form {
-    uint8_t type, layout;
-    uint16_t has_fill;
+    uint16_t layout, has_fill;
     int32_t ndim;
     uint64_t shape[]; /* with SW_GLOBAL */
 } stream_form;
 
 typedef struct stream_variable {
-    const char *name;
+    const char *name, *type_name;
     const stream_form *form;
     sw_string fill, attributes;
 
-    size_t first_block, blocks; /* the rest starts as zero, for the caller to fill */
+    sw_type type;               /* the rest starts as zero, for the caller to fill */
+    size_t first_block, blocks; /* each column of a put counts as one */
     bool surveyed, tiled;
     sw_range range;
 } stream_variable;

@@ -176,10 +176,9 @@ static sw_status writer_round(void *handle, sw_round *round, sw_error *error) {
 
 static sw_status writer_put(void *handle, const sw_engine_put *put, sw_error *error) {
     writer *self = handle;
-    uint64_t size;
-    TRY(swi_stream_check_fits(&self->packing, put, &size, error));
+    TRY(swi_stream_check_fits(&self->packing, put, error));
     TRY(sw_agreement_put(self->agreement, put, error));
-    return swi_stream_pack_block(&self->packing, put, size, error);
+    return swi_stream_pack_block(&self->packing, put, error);
 }
 
 static sw_status writer_attributes(void *handle, const sw_engine_attributes *update,

@@ -1,0 +1,67 @@
+#include "rows.h"
+
+#include "array.h"
+#include "bloom.h"
+
+#define MOST_NAMES 1024
+
+/* *passed is how many of the steps before `edge` a filter shows to lack the name. */
+static sw_status pass_back(stored_step *last, uint64_t edge, const char *name, uint64_t *passed,
+                           sw_error *error) {
+    bool may_hold = true;
+    for (int level = BLOOM_LEVELS - 1; level >= 0 && may_hold; level--)
+        if (edge % (*passed = bloom_span(level)) == 0)
+            TRY(bloom_may_hold(last, level, name, &may_hold, error));
+    *passed = may_hold ? 0 : *passed;
+    return SW_OK;
+}
+
+sw_status rows_find_end(step_opener open, void *context, uint64_t steps, const char *name,
+                        uint64_t *end, sw_error *error) {
+    SCOPED(stored_step_close) stored_step step = {0};
+    SCOPED(buffer_free) buffer found = {0};
+    *end = NONE;
+    for (uint64_t passed; steps > 0 && *end == NONE; steps -= greatest(passed, 1)) {
+        TRY(open(context, steps - 1, &step, error));
+        TRY(pass_back(&step, steps, name, &passed, error));
+        sw_status status = passed ? SW_OK : array_row_end(&step, name, 0, &found, end, error);
+        if (status != SW_E_NO_VARIABLE)
+            TRY(status);
+    }
+    *end = *end == NONE ? 0 : *end;
+    return SW_OK;
+}
+
+sw_status rows_list_ends(step_opener open, void *context, uint64_t steps, row_ends *found,
+                         sw_error *error) {
+    SCOPED(stored_step_close) stored_step step = {0};
+    SCOPED(buffer_free) buffer name = {0};
+    while (steps-- > 0) {
+        TRY(open(context, steps, &step, error));
+        for (uint64_t index = 0, end; index < step.record.variables; index++) {
+            TRY(array_row_end(&step, NULL, index, &name, &end, error));
+            if (end == NONE || is_among(&found->names, name.data))
+                continue;
+            if (found->ends.size == MOST_NAMES * sizeof end) {
+                found->others = greatest(found->others, end);
+                continue;
+            }
+            TRY(buffer_append(&found->names, name.data, name.size, error));
+            TRY(buffer_append(&found->ends, &end, sizeof end, error));
+        }
+    }
+    return SW_OK;
+}
+
+static sw_status note_used(void *end, const sw_attribute *attribute, sw_error *error) {
+    (void)error;
+    if (attribute->type == SW_UINT64 && attribute->ndim == 0 &&
+        strcmp(attribute->name, USED_ROWS_NAME) == 0)
+        memcpy(end, attribute->data, sizeof(uint64_t));
+    return SW_OK;
+}
+
+sw_status rows_used_up(const buffer *attributes, uint64_t *end, sw_error *error) {
+    *end = 0;
+    return changes_visit(attributes, note_used, end, error);
+}
