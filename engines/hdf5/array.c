@@ -78,7 +78,8 @@ static bool is_sound(const array *self, const table *contents) {
     const variable_record *record = &self->record;
     return record->layout <= SW_LOCAL && record->ndim <= SW_MAX_DIMS &&
            record->blocks < contents->size && check_name(self->name.data, NULL) == SW_OK &&
-           (!(record->flags & VARIABLE_JOINED) || (record->layout == SW_GLOBAL && record->ndim > 0));
+           (!(record->flags & VARIABLE_JOINED) ||
+            (record->layout == SW_GLOBAL && record->ndim > 0));
 }
 
 static sw_status read_type(stored_step *step, uint64_t *at, array *self, sw_error *error) {
@@ -96,8 +97,9 @@ static sw_status read_type(stored_step *step, uint64_t *at, array *self, sw_erro
     }
     bool fill_fits = !(record->flags & VARIABLE_HAS_FILL) || is_text(self->type) ||
                      (record->fill_size == sw_type_size(self->type) && !holds_text(self->type));
-    return fill_fits && record->ndim + sw_parts_of(self->type)->ndim <= SW_MAX_DIMS ? SW_OK
-                                                                                    : BAD_TABLE(error);
+    return fill_fits && record->ndim + sw_parts_of(self->type)->ndim <= SW_MAX_DIMS
+               ? SW_OK
+               : BAD_TABLE(error);
 }
 
 /* With the number of blocks, this is where the strings begin. */
@@ -153,11 +155,12 @@ static sw_status load_foreign(foreign_step *step, const char *name, uint64_t ind
     TRY(buffer_append(&self->fill, "", 1, error));
     memcpy(self->shape, foreign->shape, sizeof self->shape);
     self->type = stored->element.type;
-    self->record = (variable_record){.fill_size = (uint16_t)foreign->fill.size,
-                                     .ndim = (uint8_t)stored->ndim,
-                                     .flags = foreign->has_gaps ? VARIABLE_HAS_FILL : VARIABLE_TILED,
-                                     .blocks = foreign->blocks,
-                                     .stored_bytes = stored->bytes};
+    self->record =
+        (variable_record){.fill_size = (uint16_t)foreign->fill.size,
+                          .ndim = (uint8_t)stored->ndim,
+                          .flags = foreign->has_gaps ? VARIABLE_HAS_FILL : VARIABLE_TILED,
+                          .blocks = foreign->blocks,
+                          .stored_bytes = stored->bytes};
     uint64_t elements = foreign->is_sparse ? 0 : count_elements(stored->ndim, stored->shape);
     for (uint64_t i = 0; foreign->is_sparse && i < foreign->blocks; i++) {
         box block;
@@ -190,12 +193,12 @@ sw_status array_open(stored_step *stored, foreign_step *foreign, const char *nam
                             .fill = record->flags & VARIABLE_HAS_FILL ? fill : NULL,
                             .blocks = record->blocks,
                             .range = range_load(record->range, self->type),
-.joined = record->flags & VARIABLE_JOINED,
-.first_row = self->first_row,
+                            .joined = record->flags & VARIABLE_JOINED,
+                            .first_row = self->first_row,
                             .ranges_stored = self->group != 0,
                             .tiled = record->flags & VARIABLE_TILED,
                             .error = self->error,
-.shown_field = self->stored.element.is_array ? ARRAY_FIELD : NULL};
+                            .shown_field = self->stored.element.is_array ? ARRAY_FIELD : NULL};
     *handle = self;
     return SW_OK;
 }
@@ -212,7 +215,8 @@ sw_status array_attributes(void *handle, sw_attribute_visitor visit, void *conte
     array *self = handle;
     if (!self->group) {
         SCOPED(attribute_walk_free) attribute_walk walk = {.visit = visit, .context = context};
-        TRY(foreign_visit_variable(self->foreign.file, self->name.data, &self->stored, &walk, error));
+        TRY(foreign_visit_variable(self->foreign.file, self->name.data, &self->stored, &walk,
+                                   error));
         return attributes_visit_omissions(&walk, error);
     }
     SCOPED(buffer_free) buffer encoded = {0};
@@ -505,8 +509,8 @@ static sw_status find_edits(array *self, edits *found, escaped_name *path, sw_er
     }
     box later = {0};
     bool is_same = true;
-    bool has_strings =
-        !is_named(self->type) && is_text(self->type) && H5Lexists(self->group, path->text, H5P_DEFAULT) != 0;
+    bool has_strings = !is_named(self->type) && is_text(self->type) &&
+                       H5Lexists(self->group, path->text, H5P_DEFAULT) != 0;
     for (uint64_t left = has_strings ? record->blocks : 0; is_same && left > 0; left--) {
         blocks block = {.owner = self, .next = left - 1, .info.index = left - 1};
         bool has_later = record->layout == SW_GLOBAL && left < record->blocks;

@@ -18,8 +18,8 @@ sw_status arrays_find_edits(hid_t file, uint64_t number, edits *found, sw_error 
 /* SW_E_NO_VARIABLE unless the step holds the name. */
 sw_status array_find_stored(stored_step *step, const char *name, sw_error *error);
 
-/* For a variable of the step, as in array_open: its name with a NUL, and where its rows end, or NONE
- * if it is not joined. */
+/* For a variable of the step, as in array_open: its name with a NUL, and where its rows end, or
+ * NONE if it is not joined. */
 sw_status array_row_end(stored_step *step, const char *name, uint64_t index, buffer *found,
                         uint64_t *end, sw_error *error);
 

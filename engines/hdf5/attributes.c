@@ -164,7 +164,8 @@ static sw_status visit_named(attribute_walk *walk, hid_t object, const char *pre
         TRY(buffer_append(&full, "/", 1, error));
     }
     TRY(buffer_append(&full, name, strlen(name) + 1, error));
-    sw_status status = name[0] && strlen(name) <= SW_MAX_NAME ? check_unique(object, name, error) : SW_OK;
+    sw_status status =
+        name[0] && strlen(name) <= SW_MAX_NAME ? check_unique(object, name, error) : SW_OK;
     return status == SW_OK ? attribute_visit(walk, object, name, full.data, error)
                            : note_if_left_out(walk, status, "attribute", full.data, error);
 }

@@ -24,7 +24,7 @@ typedef struct attribute_walk {
     sw_attribute_visitor visit; /* NULL to note only the omissions */
     void *context;
     dialect how;
-    buffer omissions;    /* a line for each, ending in a NUL */
+    buffer omissions; /* a line for each, ending in a NUL */
 } attribute_walk;
 
 static inline void attribute_walk_free(attribute_walk *walk) {

@@ -2,8 +2,8 @@
 
 #include <xxhash.h>
 
-#include "changes.h"
 #include "attributes.h"
+#include "changes.h"
 #include "rows.h"
 #include "values.h"
 

@@ -62,7 +62,8 @@ static sw_status enter_group(buffer *above, hid_t group, unsigned *links, sw_err
 }
 
 /* Passes over empty parts, as ADIOS2 does. */
-static sw_status open_path(const foreign_step *self, const char *path, location *at, sw_error *error) {
+static sw_status open_path(const foreign_step *self, const char *path, location *at,
+                           sw_error *error) {
     SCOPED(buffer_free) buffer parts = {0};
     SCOPED(buffer_free) buffer above = {0};
     TRY(buffer_append(&parts, path, strlen(path) + 1, error));
@@ -113,7 +114,8 @@ static sw_status name_of_dataset(const foreign_step *self, const char *path, con
 }
 
 /* The dataset is opened anew, since only the first to open it can choose its cache. */
-static sw_status open_dataset(const foreign_step *self, location *at, values *stored, sw_error *error) {
+static sw_status open_dataset(const foreign_step *self, location *at, values *stored,
+                              sw_error *error) {
     uint64_t bytes;
     TRY(location_check_sources(&self->file->place, at, &bytes, error));
     release_id(&at->object);
@@ -237,7 +239,8 @@ static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, 
                                   MOST_REPEATED_LINKS)
                            : list_link(self, group, name, link->type, error);
     if (status == SW_E_UNSUPPORTED)
-        status = note_omission(&self->step->omissions, "object", self->path.data, error->message, error);
+        status =
+            note_omission(&self->step->omissions, "object", self->path.data, error->message, error);
     if (status == SW_E_CORRUPT && self->status == SW_OK) {
         char cause[sizeof error->message];
         (void)stpcpy(cause, error->message);
@@ -269,7 +272,8 @@ sw_status foreign_list(foreign_step *self, sw_error *error) {
 
 /* ---- Attributes ---- */
 
-static sw_status holds_anywhere(foreign_file *file, const char *name, bool *holds, sw_error *error) {
+static sw_status holds_anywhere(foreign_file *file, const char *name, bool *holds,
+                                sw_error *error) {
     SCOPED(foreign_close) foreign_step step = {0};
     *holds = false;
     for (uint64_t number = 0; number < file->steps && !*holds; number++) {
@@ -312,7 +316,8 @@ sw_status foreign_visit_step(foreign_step *self, bool with_root, attribute_walk 
         TRY(attributes_visit(walk, file->place.file, NULL, file->how.adios2 ? ROOT_OF_STEPS : 0,
                              &file->lent, error));
     if (file->how.adios2)
-        TRY(attributes_visit(walk, self->group, numbered("Step", self->number).text, 0, NULL, error));
+        TRY(attributes_visit(walk, self->group, numbered("Step", self->number).text, 0, NULL,
+                             error));
     TRY(foreign_list(self, error));
     if (walk->omissions.size < MAX_OMISSIONS_BYTES)
         TRY(buffer_append(&walk->omissions, self->omissions.data, self->omissions.size, error));
@@ -324,8 +329,8 @@ sw_status foreign_visit_step(foreign_step *self, bool with_root, attribute_walk 
     return SW_OK;
 }
 
-static sw_status visit_axes(const axis_names *found, const values *stored, const attribute_walk *walk,
-                            sw_error *error) {
+static sw_status visit_axes(const axis_names *found, const values *stored,
+                            const attribute_walk *walk, sw_error *error) {
     sw_string names[SW_MAX_DIMS];
     for (int axis = 0; axis < stored->ndim; axis++)
         names[axis] = (sw_string){found->names[axis], strlen(found->names[axis])};

@@ -31,7 +31,8 @@ static void place_parts(const values *stored, const uint64_t *part, run which, b
     count_across(stored, part, across);
     for (int axis = stored->ndim - 1; axis >= 0; which.first /= across[axis--], which.count = 1) {
         block->start[axis] = which.first % across[axis] * part[axis];
-        block->count[axis] = least(which.count * part[axis], stored->shape[axis] - block->start[axis]);
+        block->count[axis] =
+            least(which.count * part[axis], stored->shape[axis] - block->start[axis]);
     }
 }
 
@@ -81,7 +82,8 @@ static sw_status find_nth(const values *stored, const uint64_t *across, uint64_t
           "list the chunks");
     *number = 0;
     for (int axis = 0; axis < stored->ndim; axis++)
-        *number = *number * across[axis] + least(start[axis] / stored->chunk[axis], across[axis] - 1);
+        *number =
+            *number * across[axis] + least(start[axis] / stored->chunk[axis], across[axis] - 1);
     return SW_OK;
 }
 
@@ -172,8 +174,9 @@ static void count_blocks(const values *stored, foreign_array *self) {
     uint64_t across[SW_MAX_DIMS];
     count_across(stored, stored->tile, across);
     self->blocks = self->is_sparse ? self->runs.size / sizeof(run)
-                   : count_elements(stored->ndim, stored->shape) ? count_elements(stored->ndim, across)
-                                                                 : 1;
+                   : count_elements(stored->ndim, stored->shape)
+                       ? count_elements(stored->ndim, across)
+                       : 1;
 }
 
 /* Damage is for a read to report. */
@@ -205,7 +208,8 @@ static sw_status take_survey(const foreign_step *step, const char *name, values 
         TRY(find_written(stored, found, error));
     }
     self->is_sparse = found->is_sparse;
-    TRY(buffer_append(&self->runs, found->runs.data, self->is_sparse ? found->runs.size : 0, error));
+    TRY(buffer_append(&self->runs, found->runs.data, self->is_sparse ? found->runs.size : 0,
+                      error));
     count_blocks(stored, self);
     if (!is_known)
         found->has_bytes = has_bytes(stored, self);

@@ -1,5 +1,6 @@
 /* A spool holds blocks, each as its head and then its elements in row-major order. A string is its
- * size and its bytes, and those of a record follow it. It travels in full messages, and one that is not full ends it. */
+ * size and its bytes, and those of a record follow it. It travels in full messages, and one that is
+ * not full ends it. */
 #include "funnel.h"
 
 #define MESSAGE_BYTES MIB
@@ -64,7 +65,8 @@ static sw_status hold_head(funnel *self, block_head *head, sw_error *error) {
     for (size_t i = 0; i < HEAD_PARTS; i++)
         TRY(sw_spool_add(&self->held, parts[i].data, parts[i].size, error));
     const char *type = sw_type_name(head->type);
-    return is_named(head->type) ? hold_string(self, (sw_string){type, strlen(type) + 1}, error) : SW_OK;
+    return is_named(head->type) ? hold_string(self, (sw_string){type, strlen(type) + 1}, error)
+                                : SW_OK;
 }
 
 static sw_status hold_elements(funnel *self, sw_type type, const void *data, uint64_t count,
@@ -80,8 +82,8 @@ static sw_status hold_elements(funnel *self, sw_type type, const void *data, uin
     return SW_OK;
 }
 
-/* How many elements to hand to HDF5 at once: whole rows of chunks if they fit, so that HDF5 need not
- * keep half-written ones. */
+/* How many elements to hand to HDF5 at once: whole rows of chunks if they fit, so that HDF5 need
+ * not keep half-written ones. */
 static uint64_t elements_per_piece(const block_head *head) {
     size_t width = sw_type_size(head->type);
     if (head->ndim == 0 || count_elements(head->ndim, head->place.count) == 0)

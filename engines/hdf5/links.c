@@ -80,7 +80,8 @@ static sw_status find_file(const trip *self, hid_t beside, const char *name,
     const home *from = self->from;
     char own[SW_PATH_SIZE], path[2 * SW_PATH_SIZE];
     if (!sw_path_is_local(from->path))
-        return FAIL(error, SW_E_UNSUPPORTED, "data in %s, beside a file that is not local", QUOTED(name));
+        return FAIL(error, SW_E_UNSUPPORTED, "data in %s, beside a file that is not local",
+                    QUOTED(name));
     (void)path_of(from, beside, own);
     strrchr(own, '/')[1] = '\0';
     sw_file_info info;
@@ -94,8 +95,8 @@ static sw_status find_file(const trip *self, hid_t beside, const char *name,
         return FAIL(error, SW_E_UNSUPPORTED, "data in %s, which is outside this file's folder",
                     QUOTED(name));
     if (self->plain && is_symbolic_link(path, found))
-        return FAIL(error, SW_E_UNSUPPORTED, "a source %s, which is a symbolic link to another folder",
-                    QUOTED(name));
+        return FAIL(error, SW_E_UNSUPPORTED,
+                    "a source %s, which is a symbolic link to another folder", QUOTED(name));
     return SW_OK;
 }
 
@@ -128,7 +129,8 @@ static sw_status walk(trip *self, location *at, const char *path, sw_error *erro
         TRY(start_at_root(at->object, at, error));
     for (char *rest = parts.data; rest;) {
         const char *part = strsep(&rest, "/");
-        sw_status status = part[0] && strcmp(part, ".") != 0 ? follow(self, at, part, error) : SW_OK;
+        sw_status status =
+            part[0] && strcmp(part, ".") != 0 ? follow(self, at, part, error) : SW_OK;
         if (status == SW_E_NO_VARIABLE)
             return FAIL(error, SW_E_UNSUPPORTED, "a link to %s, which is missing", QUOTED(path));
         TRY(status);
@@ -248,7 +250,8 @@ static sw_status check_sources(const home *from, hid_t dataset, int depth, tally
         if (i > 0 && names.size == before.size && memcmp(names.data, before.data, names.size) == 0)
             continue;
         if (++sum->sources > MOST_SOURCES)
-            return FAIL(error, SW_E_UNSUPPORTED, "a virtual dataset of over %d sources", MOST_SOURCES);
+            return FAIL(error, SW_E_UNSUPPORTED, "a virtual dataset of over %d sources",
+                        MOST_SOURCES);
         TRY(check_source(from, dataset, names.data, depth, sum, error));
         before.size = 0;
         TRY(buffer_append(&before, names.data, names.size, error));
@@ -258,7 +261,8 @@ static sw_status check_sources(const home *from, hid_t dataset, int depth, tally
 
 /* NOLINTEND(misc-no-recursion) */
 
-sw_status location_check_sources(const home *from, location *self, uint64_t *bytes, sw_error *error) {
+sw_status location_check_sources(const home *from, location *self, uint64_t *bytes,
+                                 sw_error *error) {
     char path[SW_PATH_SIZE], inner[4 * SW_MAX_NAME];
     bool is_virtual;
     tally sum = {0};

@@ -26,8 +26,10 @@ sw_status location_follow(const home *from, location *self, const char *link, sw
 sw_status location_start(hid_t group, location *self, sw_error *error);
 
 /* For a dataset that has just been reached. If it is virtual, this checks that all its sources are
- * there and may be read, and moves *self to where HDF5 finds them. *bytes is what it or they take. */
-sw_status location_check_sources(const home *from, location *self, uint64_t *bytes, sw_error *error);
+ * there and may be read, and moves *self to where HDF5 finds them. *bytes is what it or they take.
+ */
+sw_status location_check_sources(const home *from, location *self, uint64_t *bytes,
+                                 sw_error *error);
 
 /* Tells objects apart, in any file. */
 typedef struct object_key {

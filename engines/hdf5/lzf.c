@@ -2,7 +2,8 @@
 
 /* A byte below 32 starts that many literal bytes and one more. Any other starts a copy of earlier
  * output: its top 3 bits, and if those are 7 the next byte too, are the length less 2; its low 5
- * bits and the byte after are the distance less 1. Without `out` this only measures. 0 is damage. */
+ * bits and the byte after are the distance less 1. Without `out` this only measures. 0 is damage.
+ */
 static size_t decode(const uint8_t *in, size_t size, uint8_t *out) {
     size_t done = 0;
     for (const uint8_t *end = in + size; in < end;) {

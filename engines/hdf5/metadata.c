@@ -24,7 +24,8 @@ sw_status read_step_count(hid_t file, uint64_t *steps, sw_error *error) {
     CHECK(type, "read " STEP_COUNT_NAME);
     SCOPED_ID space = H5Aget_space(id);
     CHECK(space, "read " STEP_COUNT_NAME);
-    if ((H5Tequal(type, H5T_STD_U32LE) > 0 || H5Tequal(type, H5T_STD_U64LE) > 0) && H5Sget_simple_extent_npoints(space) == 1)
+    if ((H5Tequal(type, H5T_STD_U32LE) > 0 || H5Tequal(type, H5T_STD_U64LE) > 0) &&
+        H5Sget_simple_extent_npoints(space) == 1)
         CHECK(H5Aread(id, H5T_NATIVE_UINT64, steps), "read " STEP_COUNT_NAME);
     return SW_OK;
 }

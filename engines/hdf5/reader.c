@@ -231,7 +231,8 @@ static sw_status open_together(const sw_engine_setup *setup, void **handle, sw_e
     reader *self = calloc(1, sizeof *self);
     if (self)
         self->path = setup->path;
-    sw_status status = sw_agree(setup->comm, self ? start(self, setup->filters, error) : NO_MEMORY(error), error);
+    sw_status status =
+        sw_agree(setup->comm, self ? start(self, setup->filters, error) : NO_MEMORY(error), error);
     if (self && status == SW_OK)
         status = agree_on_steps(self, setup->comm, error);
     if (status == SW_OK)
@@ -384,8 +385,9 @@ static sw_status step_holds(reader *self, uint64_t number, const char *name, boo
     SCOPED(location_close) location where = {0};
     SCOPED(values_close) values stored = {0};
     TRY(enter_step(self, number, error));
-    sw_status status = self->is_foreign ? foreign_open_values(&self->foreign, name, &where, &stored, error)
-                                        : array_find_stored(&self->step, name, error);
+    sw_status status = self->is_foreign
+                           ? foreign_open_values(&self->foreign, name, &where, &stored, error)
+                           : array_find_stored(&self->step, name, error);
     *holds = status == SW_OK;
     return status == SW_E_NO_VARIABLE ? SW_OK : status;
 }

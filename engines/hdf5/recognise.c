@@ -66,7 +66,7 @@ static sw_type float_type(hid_t stored) {
     static const struct {
         sw_type type;
         size_t size, exponent, digits;
-    } floats[] = {{SW_FLOAT16, 2, 5, 11},  {SW_BFLOAT16, 2, 8, 8},    {SW_FLOAT32, 4, 8, 24},
+    } floats[] = {{SW_FLOAT16, 2, 5, 11},  {SW_BFLOAT16, 2, 8, 8},   {SW_FLOAT32, 4, 8, 24},
                   {SW_FLOAT64, 8, 11, 53}, {SW_FLOAT80, 16, 15, 64}, {SW_QUAD, 16, 15, 113}};
     size_t sign_at, exponent_at, exponent, mantissa_at, mantissa, size = H5Tget_size(stored);
     if (H5Tget_class(stored) != H5T_FLOAT || size > 16 ||
@@ -104,8 +104,9 @@ static sw_type complex_of(sw_type part) {
 
 /* Leaves *self alone unless the compound is a complex number. */
 static sw_status recognise_pair(hid_t stored, member *self, sw_error *error) {
-    static const char *const names[][2] = {{"r", "i"},        {"re", "im"},      {"real", "imag"},
-                                           {"freal", "fimg"}, {"dreal", "dimg"}, {"ldreal", "ldimg"}};
+    static const char *const names[][2] = {{"r", "i"},        {"re", "im"},
+                                           {"real", "imag"},  {"freal", "fimg"},
+                                           {"dreal", "dimg"}, {"ldreal", "ldimg"}};
     for (size_t i = 0; H5Tget_nmembers(stored) == 2 && i < sizeof names / sizeof *names; i++) {
         sw_type part = part_type(stored, names[i][0]), type = complex_of(part);
         if (type && part == part_type(stored, names[i][1]))
@@ -149,7 +150,10 @@ static herr_t convert_time(hid_t from, hid_t to, H5T_cdata_t *call, size_t count
 
 static sw_status recognise_time(hid_t stored, member *self, sw_error *error) {
     size_t size = H5Tget_size(stored);
-    TRY(make_or_refuse(self, size == 4 ? SW_INT32 : size == 8 ? SW_FLOAT64 : 0,
+    TRY(make_or_refuse(self,
+                       size == 4   ? SW_INT32
+                       : size == 8 ? SW_FLOAT64
+                                   : 0,
                        "times of neither 32 nor 64 bits", error));
     if (!H5Tfind(stored, self->id, &(H5T_cdata_t *){NULL}))
         CHECK(H5Tregister(H5T_PERS_SOFT, "stepwell time", stored, self->id, convert_time),
@@ -203,7 +207,8 @@ static sw_status recognise_enum(hid_t stored, member *self, sw_error *error) {
 /* The type that h5py's tag stands for, or 0. */
 static sw_type tagged_type(hid_t stored) {
     char *tag = H5Tget_tag(stored), name[64] = "";
-    const char *code = tag && !strncmp(tag, NUMPY_TAG "<", sizeof NUMPY_TAG) ? tag + sizeof NUMPY_TAG : "";
+    const char *code =
+        tag && !strncmp(tag, NUMPY_TAG "<", sizeof NUMPY_TAG) ? tag + sizeof NUMPY_TAG : "";
     if (code[0] == 'U')
         (void)snprintf(name, sizeof name, "ucs4(%.20s)", code + 1);
     else if ((code[0] == 'M' || code[0] == 'm') && code[1] == '8')
@@ -243,12 +248,14 @@ static sw_status recognise_array(reading how, hid_t stored, member *self, sw_err
     int ndim = H5Tget_array_dims2(stored, shape);
     CHECK(ndim, "read a type");
     if (self->field.ndim + ndim > SW_MAX_FIELD_DIMS)
-        return FAIL(error, SW_E_UNSUPPORTED, "an array type of over %d dimensions", SW_MAX_FIELD_DIMS);
+        return FAIL(error, SW_E_UNSUPPORTED, "an array type of over %d dimensions",
+                    SW_MAX_FIELD_DIMS);
     for (int axis = 0; axis < ndim; axis++)
         self->shape[self->field.ndim++] = shape[axis];
     SCOPED_ID base = H5Tget_super(stored);
     TRY(recognise(how, base, self, error));
-    if (count_elements(self->field.ndim, self->shape) > SW_MAX_ELEMENT / sw_type_size(self->field.type))
+    if (count_elements(self->field.ndim, self->shape) >
+        SW_MAX_ELEMENT / sw_type_size(self->field.type))
         return FAIL(error, SW_E_UNSUPPORTED, "an array type of over %zu bytes", SW_MAX_ELEMENT);
     SCOPED_ID item = take_id(&self->id);
     return adopt(self, self->field.type, H5Tarray_create2(item, (unsigned)ndim, shape), error);
@@ -399,17 +406,18 @@ sw_status element_type_of(hid_t stored, dialect how, element_type *element, sw_e
     } else {
         TRY(recognise((reading){.how = how}, stored, &found, error));
         own.is_array = found.field.ndim > 0;
-        own.form = !holds_text(found.field.type)                 ? FORM_NUMBER
+        own.form = !holds_text(found.field.type)                ? FORM_NUMBER
                    : is_text(found.field.type) && !own.is_array ? FORM_SEQUENCE
                                                                 : FORM_RECORD;
     }
     own.type = found.field.type;
-    if (own.form == FORM_SEQUENCE && !how.netcdf && !strcmp(sw_type_name(own.type), "sequence<uint8>"))
+    if (own.form == FORM_SEQUENCE && !how.netcdf &&
+        !strcmp(sw_type_name(own.type), "sequence<uint8>"))
         own.type = SW_BYTES;
     found.field.name = ARRAY_FIELD;
     if (own.is_array)
-        TRY(within_limits(sw_record_type(&found.field, 1, size_of_field(&found.field), &own.type, error),
-                          error));
+        TRY(within_limits(
+            sw_record_type(&found.field, 1, size_of_field(&found.field), &own.type, error), error));
     own.size = H5Tget_size(found.id);
     own.id = take_id(&found.id);
     *element = own;

@@ -64,10 +64,10 @@ static inline sw_range range_load(stored_range stored, sw_type type) {
     return (sw_range){true, {kind, {.uint64 = stored.min}}, {kind, {.uint64 = stored.max}}};
 }
 
-/* Followed by the name, the fill value, the shape, the number of the first row if it is joined, with
- * NAMED_TYPE the size of the type's name and then that, the attributes (changes.h), the blocks, and
- * the strings of each block: where each ends, as 64 bits, and then their bytes. A record that holds
- * strings counts as one more before its own, with zeros in their places.
+/* Followed by the name, the fill value, the shape, the number of the first row if it is joined,
+ * with NAMED_TYPE the size of the type's name and then that, the attributes (changes.h), the
+ * blocks, and the strings of each block: where each ends, as 64 bits, and then their bytes. A
+ * record that holds strings counts as one more before its own, with zeros in their places.
  *
  * Attributes and strings are in the file for other programs too. But HDF5 keeps strings and large
  * attributes under no checksum, and can crash on damaged ones, so the engine reads only these. */
@@ -82,7 +82,7 @@ typedef struct variable_record {
 enum {
     VARIABLE_DISPLACED = 1, /* see names.h */
     VARIABLE_HAS_FILL = 2,
-    VARIABLE_TILED = 4,    /* each element is in exactly one block */
+    VARIABLE_TILED = 4,     /* each element is in exactly one block */
     VARIABLE_HAS_ERROR = 8, /* its floats were rounded; the bound follows the blocks, as a double */
     VARIABLE_JOINED = 16
 };

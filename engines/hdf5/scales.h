@@ -5,7 +5,8 @@
 #include "links.h"
 #include "types.h"
 
-/* Starts the link of a netCDF variable that is named like a dimension, and is not its coordinate. */
+/* Starts the link of a netCDF variable that is named like a dimension, and is not its coordinate.
+ */
 #define NOT_A_COORDINATE "_nc4_non_coord_"
 
 typedef struct scale {

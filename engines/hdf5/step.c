@@ -96,9 +96,13 @@ static sw_status find_place(step *self, const char *name, escaped_name *path, bo
 }
 
 static values_plan plan_for(const block_head *head, const uint64_t *shape, const uint64_t *block) {
-    return (values_plan){
-        head->type,       head->ndim, shape, block, head->fill_size ? head->fill : NULL,
-        head->layout == SW_JOINED, head->compression};
+    return (values_plan){head->type,
+                         head->ndim,
+                         shape,
+                         block,
+                         head->fill_size ? head->fill : NULL,
+                         head->layout == SW_JOINED,
+                         head->compression};
 }
 
 static sw_status add_variable(step *self, const block_head *head, sw_error *error) {
@@ -106,15 +110,16 @@ static sw_status add_variable(step *self, const block_head *head, sw_error *erro
     bool displaced;
     TRY(find_place(self, head->name, &path, &displaced, error));
     logged_variable *variable = &self->variable;
-    *variable = (logged_variable){.first_block = NONE,
-                                  .last_block = NONE,
-                                  .is_compressed = head->compression.codec != SW_CODEC_NONE &&
-                                                   !holds_text(head->type),
-                                  .type = head->type,
-                                  .record = {.type = is_named(head->type) ? NAMED_TYPE : (uint8_t)head->type,
-                                             .layout = head->layout == SW_LOCAL,
-                                             .ndim = (uint8_t)head->ndim,
-                                             .flags = (displaced ? VARIABLE_DISPLACED : 0) | (head->layout == SW_JOINED ? VARIABLE_JOINED : 0)}};
+    *variable = (logged_variable){
+        .first_block = NONE,
+        .last_block = NONE,
+        .is_compressed = head->compression.codec != SW_CODEC_NONE && !holds_text(head->type),
+        .type = head->type,
+        .record = {.type = is_named(head->type) ? NAMED_TYPE : (uint8_t)head->type,
+                   .layout = head->layout == SW_LOCAL,
+                   .ndim = (uint8_t)head->ndim,
+                   .flags = (displaced ? VARIABLE_DISPLACED : 0) |
+                            (head->layout == SW_JOINED ? VARIABLE_JOINED : 0)}};
     memcpy(variable->shape, head->shape, (size_t)head->ndim * sizeof *head->shape);
     TRY(put_log_add(&self->puts, (sw_string){head->name, head->name_size}, variable, error));
     if (head->layout == SW_LOCAL) {
@@ -204,7 +209,8 @@ static sw_status open_joined_target(step *self, const block_head *head, sw_error
 static bool fits(const logged_variable *variable, const block_head *head) {
     int joined = head->layout == SW_JOINED;
     return variable->type == head->type && variable->record.layout == (head->layout == SW_LOCAL) &&
-           !(variable->record.flags & VARIABLE_JOINED) == !joined && variable->record.ndim == head->ndim &&
+           !(variable->record.flags & VARIABLE_JOINED) == !joined &&
+           variable->record.ndim == head->ndim &&
            memcmp(variable->shape + joined, head->shape + joined,
                   (size_t)(head->ndim - joined) * sizeof *head->shape) == 0;
 }
@@ -220,7 +226,9 @@ sw_status step_begin_block(step *self, const block_head *head, sw_error *error) 
         return SW_OK;
     }
     self->block.place = head->place;
-    TRY((head->layout == SW_LOCAL ? create_local_target : head->layout == SW_JOINED ? open_joined_target : open_global_target)(self, head, error));
+    TRY((head->layout == SW_LOCAL    ? create_local_target
+         : head->layout == SW_JOINED ? open_joined_target
+                                     : open_global_target)(self, head, error));
     self->block.record = (block_record){
         .rank = (uint64_t)head->rank, .copy = NONE, .strings_at = self->variable.strings_size};
     if (head->error > self->variable.error)

@@ -37,7 +37,8 @@ static sw_status write_attributes(step *self, const sw_array_info *info,
     if (info->joined && !sw_attributes_find(attributes, FIRST_ROW_NAME))
         TRY(attribute_write(object, FIRST_ROW_NAME,
                             &(sw_attribute){.type = SW_UINT64, .data = &info->first_row}, error));
-    if (is_in_group && strcmp(path.text, info->name) == 0 && !sw_attributes_find(attributes, ADIOS_NAME))
+    if (is_in_group && strcmp(path.text, info->name) == 0 &&
+        !sw_attributes_find(attributes, ADIOS_NAME))
         TRY(write_adios_name(object, info->name, error));
     return SW_OK;
 }
@@ -101,7 +102,9 @@ static sw_status write_blocks(step *self, const logged_variable *variable, sw_er
     for (uint64_t at = variable->first_block; variable->strings_size && at != NONE;
          at = block.next) {
         TRY(put_log_read_block(&self->puts, at, ndim, &block, error));
-        TRY(write_strings(self, &block, count_elements(ndim, block.place.count) * strings_per_element(variable->type), error));
+        TRY(write_strings(
+            self, &block,
+            count_elements(ndim, block.place.count) * strings_per_element(variable->type), error));
     }
     return SW_OK;
 }
@@ -126,9 +129,10 @@ sw_status step_describe_variable(step *self, const sw_array_info *info,
     record->flags |=
         (info->fill ? VARIABLE_HAS_FILL : 0) | (variable.error > 0 ? VARIABLE_HAS_ERROR : 0);
     /* Blocks of numbers that overlap have copies. */
-    if (info->joined || (record->layout == SW_GLOBAL && !holds_text(info->type) && !variable.has_copies &&
-        record->raw_bytes ==
-            count_elements(record->ndim, variable.shape) * sw_type_size(info->type)))
+    if (info->joined ||
+        (record->layout == SW_GLOBAL && !holds_text(info->type) && !variable.has_copies &&
+         record->raw_bytes ==
+             count_elements(record->ndim, variable.shape) * sw_type_size(info->type)))
         record->flags |= VARIABLE_TILED;
 
     table *contents = &self->contents;

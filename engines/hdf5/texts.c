@@ -19,7 +19,8 @@ static size_t offset_in_record(const sw_type_info *record, size_t offset, bool r
     while (offset - field->offset >= size_of_field(field))
         field++;
     const sw_type_info *type = sw_type_describe(field->type);
-    size_t index = (offset - field->offset) / type->size, start = field->offset + index * type->size;
+    size_t index = (offset - field->offset) / type->size,
+           start = field->offset + index * type->size;
     if (type->kind == SW_KIND_RECORD)
         return start + offset_in_record(type, offset - start, reads);
     return is_pointer(field->type, reads) ? field->offset + index * sizeof(char *) : offset;
@@ -81,7 +82,8 @@ static size_t strings_in(const texts *self) {
 
 /* HDF5 allocates what it reads with plain malloc. */
 static void drop_elements(texts *self) {
-    for (size_t i = 0, count = strings_in(self); i < count && self->element->form != FORM_FIXED; i++) {
+    for (size_t i = 0, count = strings_in(self); i < count && self->element->form != FORM_FIXED;
+         i++) {
         slot place = slot_at(self->element, self->raw.data, i, true);
         free(place.is_pointer ? *(char **)place.at : ((hvl_t *)place.at)->p);
     }
@@ -124,8 +126,13 @@ static sw_string unpad(const char *text, size_t size, H5T_str_t padding) {
 static sw_string take(const element_type *element, slot place) {
     if (element->form == FORM_FIXED)
         return unpad(place.at, element->size, element->padding);
-    if (place.is_pointer)
-        return *(char **)place.at ? unescape(*(char **)place.at) : (sw_string){"", 0};
+    if (place.is_pointer) {
+        char *text = *(char **)place.at;
+        if (!text)
+            return (sw_string){"", 0};
+        /* In text that is not UTF-8, the escape is two letters like any others. */
+        return place.type == SW_STRING ? unescape(text) : (sw_string){text, strlen(text)};
+    }
     hvl_t sequence = *(hvl_t *)place.at;
     return sequence.p ? (sw_string){sequence.p, sequence.len * item_size(place.type)}
                       : (sw_string){"", 0};

@@ -32,7 +32,8 @@ static hid_t make_opaque(const sw_type_info *type) {
     if (type->kind == SW_KIND_UCS4)
         (void)snprintf(tag, sizeof tag, NUMPY_TAG "<U%zu", type->size / sizeof(uint32_t));
     else if (type->unit)
-        (void)snprintf(tag, sizeof tag, NUMPY_TAG "<%c8%s", type->kind == SW_KIND_DATETIME ? 'M' : 'm',
+        (void)snprintf(tag, sizeof tag, NUMPY_TAG "<%c8%s",
+                       type->kind == SW_KIND_DATETIME ? 'M' : 'm',
                        type->name + strcspn(type->name, "["));
     SCOPED_ID id = H5Tcreate(H5T_OPAQUE, type->size);
     return H5Tset_tag(id, tag) >= 0 ? take_id(&id) : -1;

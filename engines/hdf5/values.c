@@ -135,7 +135,8 @@ sw_status values_grow(values *self, uint64_t rows, sw_error *error) {
 static sw_status create_dataset(hid_t group, const char *path, const values_plan *plan,
                                 values *self, sw_error *error) {
     TRY(element_type_make(plan->type, &self->element, error));
-    CHECK(self->space = (plan->grows ? make_growing_space : make_space)(plan->ndim, plan->shape), "describe the shape");
+    CHECK(self->space = (plan->grows ? make_growing_space : make_space)(plan->ndim, plan->shape),
+          "describe the shape");
     SCOPED_ID link = link_options();
     SCOPED_ID access = access_options();
     SCOPED_ID options = H5Pcreate(H5P_DATASET_CREATE);
@@ -182,10 +183,11 @@ sw_status check_storage(hid_t options, sw_error *error) {
         if (H5Zfilter_avail(filter) > 0)
             continue;
         if (filter != LZF_FILTER)
-            return FAIL(error, SW_E_UNSUPPORTED,
-                        "filter %d%s%s, which needs a plug-in; name its folder in HDF5_PLUGIN_PATH, "
-                        "or for Python install hdf5plugin",
-                        (int)filter, name[0] ? ", " : "", name[0] ? QUOTED(name) : "");
+            return FAIL(
+                error, SW_E_UNSUPPORTED,
+                "filter %d%s%s, which needs a plug-in; name its folder in HDF5_PLUGIN_PATH, "
+                "or for Python install hdf5plugin",
+                (int)filter, name[0] ? ", " : "", name[0] ? QUOTED(name) : "");
         TRY(lzf_register(error));
     }
     return SW_OK;
@@ -215,8 +217,8 @@ static sw_status take_own_type(hid_t stored, sw_type type, element_type *element
 }
 
 /* `type` is 0 for another program's. */
-static sw_status open_dataset(hid_t group, const char *path, sw_type type, dialect how, values *self,
-                              sw_error *error) {
+static sw_status open_dataset(hid_t group, const char *path, sw_type type, dialect how,
+                              values *self, sw_error *error) {
     SCOPED_ID access = access_options();
     CHECK(self->id = H5Dopen2(group, path, access), "open a dataset");
     /* Before all else: merely asking for a virtual dataset's shape can open its sources. */

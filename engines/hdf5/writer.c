@@ -127,6 +127,5 @@ const sw_writer_ops hdf5_writer = {
     SW_SIZED(sw_writer_ops), .open = writer_open,
     .put = writer_put,       .attributes = writer_attributes,
     .flush = writer_flush,   .round = writer_round,
-    .free = writer_free,
-    .first_row = writer_first_row,
+    .free = writer_free,     .first_row = writer_first_row,
 };
