@@ -25,6 +25,7 @@ command_library = static_library(
   'print/numbers.c',
   'print/output.c',
   'print/progress.c',
+  'print/times.c',
   'print/values.c',
   'python/handover.c',
   'read/dataset.c',

@@ -36,6 +36,11 @@ static inline bool same_bytes(sw_string a, sw_string b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+static inline bool has_padding(sw_type type) {
+    const sw_parts *parts = sw_parts_of(type);
+    return parts->span_bytes + parts->string_count * sizeof(sw_string) < sw_type_size(type);
+}
+
 static inline bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }

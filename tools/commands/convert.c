@@ -17,6 +17,7 @@ typedef struct conversion {
 
     /* These serve the check of another program's HDF5 file, before the copy. */
     uint64_t step, omissions;
+    const sw_array_info *info;
     double raw_bytes;
 } conversion;
 
@@ -87,14 +88,20 @@ static sw_status report_omission(void *context, const char *variable, const char
     return SW_OK;
 }
 
-static sw_status add_raw_bytes(void *context, const sw_array *array, sw_error *error) {
+static sw_status add_block_bytes(void *context, const sw_block_info *block, sw_error *error) {
     (void)error;
     conversion *job = context;
-    const sw_array_info *info = sw_array_describe(array);
-    if (info->shape && patterns_match(&job->picked, info->name))
-        job->raw_bytes +=
-            (double)count_elements(info->ndim, info->shape) * (double)sw_type_size(info->type);
+    job->raw_bytes += (double)count_elements(job->info->ndim, block->count) *
+                      (double)sw_type_size(job->info->type);
     return SW_OK;
+}
+
+static sw_status add_raw_bytes(void *context, const sw_array *array, sw_error *error) {
+    conversion *job = context;
+    job->info = sw_array_describe(array);
+    if (!patterns_match(&job->picked, job->info->name))
+        return SW_OK;
+    return visit_blocks(array, 0, UINT64_MAX, add_block_bytes, job, error);
 }
 
 static sw_status refuse_loss(const arguments *given, sw_error *error) {
@@ -103,8 +110,8 @@ static sw_status refuse_loss(const arguments *given, sw_error *error) {
                 QUOTED(given->operands[0]));
 }
 
-/* Another program's file may hold what cannot be read. Its gaps also read as data, so a copy of a
- * sparse file would be vast. */
+/* Another program's file may hold what cannot be read. Gaps that the engine cannot find read as
+ * data, so a copy of such a sparse file would be vast. */
 static sw_status check_foreign(const arguments *given, conversion *job, sw_error *error) {
     uint64_t length = sw_step_count(job->reader);
     for (; (job->step = next_step(job->steps, length, job->step)) < length; job->step++) {

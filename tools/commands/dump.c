@@ -4,9 +4,10 @@
 
 #include "base/extensions.h"
 #include "cli/command.h"
-#include "print/numbers.h"
 #include "print/output.h"
 #include "print/progress.h"
+#include "print/times.h"
+#include "print/values.h"
 #include "read/dataset.h"
 #include "write/staging.h"
 
@@ -64,6 +65,21 @@ static sw_status select_part(const dump *job, const uint64_t *shape, dump_part *
     return SW_OK;
 }
 
+static bool have_same_columns(sw_type a, sw_type b) {
+    if (kind_of(a) == SW_KIND_RECORD || kind_of(b) == SW_KIND_RECORD)
+        return a == b;
+    return !component_type(a) == !component_type(b);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the library limits how deep types nest */
+static bool nests_text(sw_type type, bool in_sequence) {
+    const sw_type_info *info = sw_type_describe(type);
+    for (size_t i = 0; i < info->field_count; i++)
+        if (nests_text(info->fields[i].type, in_sequence || info->kind == SW_KIND_SEQUENCE))
+            return true;
+    return in_sequence && (info->kind == SW_KIND_CHAR || info->kind == SW_KIND_UCS4);
+}
+
 static void add_to_plan(dump *job, const dump_part *part) {
     dump_plan *plan = &job->plan;
     const sw_array_info *info = part->info;
@@ -84,7 +100,8 @@ static void add_to_plan(dump *job, const dump_part *part) {
                            info->layout != plan->layout ||
                            memcmp(part->shape, plan->shape, sizeof plan->shape) != 0;
     plan->columns_differ |= info->ndim != plan->array_ndim || info->layout != plan->layout ||
-                            !component_type(info->type) != !component_type(plan->type);
+                            !have_same_columns(info->type, plan->type);
+    plan->nests_text |= nests_text(info->type, false);
     if (__builtin_add_overflow(plan->elements, count_elements(part->ndim, part->shape),
                                &plan->elements))
         plan->elements = UINT64_MAX;
@@ -97,14 +114,13 @@ static sw_status visit_piece(void *context, const piece *values, sw_error *error
     return SW_OK;
 }
 
-/* A chunk, or a block of another program's HDF5 file, is decompressed whole for each piece that
- * crosses it. So where those lie side by side, a piece is made as tall as they are, in a scratch
- * file. */
+/* A chunk is decompressed whole for each piece that crosses it. So where chunks lie side by side, a
+ * piece is made as tall as they are, in a scratch file. */
 static sw_status fit_pieces(void *context, const sw_block_info *block, sw_error *error) {
     (void)error;
     dump_part *part = context;
     const sw_array_info *info = part->info;
-    const uint64_t *chunk = info->ranges_stored ? block->chunk : block->count;
+    const uint64_t *chunk = block->chunk;
     uint64_t band[SW_MAX_DIMS] = {0};
     bool side_by_side = block->jpeg; /* One file may be larger than a piece. */
     bool is_tall = false;
@@ -133,7 +149,7 @@ static sw_status walk_part(void *context, const sw_block_info *block, sw_error *
     }
     if (block && block->chunk)
         TRY(fit_pieces(&part, block, error));
-    else if (!block && part.info->ndim > 1 && !is_text(part.info->type))
+    else if (!block && part.info->ndim > 1 && !holds_text(part.info->type))
         TRY(visit_blocks(job->array, 0, 1, fit_pieces, &part, error));
     if (part.wanted.piece_bytes && !job->buffers.folder)
         job->buffers.folder = temporary_folder();
@@ -146,14 +162,27 @@ static sw_status walk_part(void *context, const sw_block_info *block, sw_error *
     return status;
 }
 
+static sw_status parse_fill(dump *job, sw_type type, sw_error *error) {
+    if (!job->fill_text || parse_element(type, job->fill_text, &job->fill))
+        return SW_OK;
+    if (!can_parse(type))
+        return FAIL(error, WRONG_USAGE, "--fill cannot give a value of type %s%s", type_word(type),
+                    kind_of(type) == SW_KIND_RECORD ? "; pick one field with --field" : "");
+    if (is_time(type))
+        return FAIL(error, WRONG_USAGE, "for times, --fill takes only NaT");
+    return FAIL(error, WRONG_USAGE, "--fill %s is not a value of type %s", QUOTED(job->fill_text),
+                type_word(type));
+}
+
 static sw_status walk_array(void *context, const sw_array *array, sw_error *error) {
     dump *job = context;
+    OWNED(sw_array) field = NULL;
+    if (job->plan.field)
+        TRY(sw_array_field(array, job->plan.field, &field, error));
+    job->array = array = field ? field : array;
     const sw_array_info *info = sw_array_describe(array);
-    job->array = array;
     job->plan.steps += !job->visit;
-    if (job->fill_text && !parse_element(info->type, job->fill_text, &job->fill))
-        return FAIL(error, WRONG_USAGE, "--fill %s is not a value of type %s",
-                    QUOTED(job->fill_text), sw_type_name(info->type));
+    TRY(parse_fill(job, info->type, error));
     if (job->block == ALL_BLOCKS)
         return info->layout == SW_LOCAL ? visit_blocks(array, 0, UINT64_MAX, walk_part, job, error)
                                         : walk_part(job, NULL, error);
@@ -265,7 +294,7 @@ static sw_status run_dump(const arguments *given, sw_error *error) {
                 .newest = newest,
                 .block = number_option(given, "block", ALL_BLOCKS),
                 .fill_text = option(given, "fill"),
-                .plan = {.name = given->operands[1], .width = 1}};
+                .plan = {.name = given->operands[1], .field = option(given, "field"), .width = 1}};
     job.plan.step_axis = !newest && (steps->count > 1 || steps->items[0].kind != SLICE_INDEX);
     TRY(choose_format(given, &job, error));
     if (option(given, "force") && !option(given, "output"))
@@ -292,13 +321,15 @@ const command dump_command = {
                "steps among them that hold it; the blocks of a local variable add another.\n",
     .examples = "  stepwell dump run.sw T 10:20,::2 --step 40\n"
                 "  stepwell dump run.sw T 5,7 --step : --format csv\n"
-                "  stepwell dump run.sw particles --block 3 -o particles.npy\n",
+                "  stepwell dump run.sw particles --block 3 -o particles.npy\n"
+                "  stepwell dump run.sw atoms :10,0 --field position\n",
     .least_operands = 2,
     .most_operands = 3,
     .takes_slice = true,
     .options = {{"step", 's', STEPS, "numbers and ranges, such as 40, -1, 0:100:10 or :"},
                 {"block", 0, NUMBER("NUMBER", 0, UINT64_MAX - 1),
                  "slice this block, from its own origin"},
+                {"field", 0, TEXT("NAME"), "one field of records; a.b is a field of a field"},
                 {"fill", 0, TEXT("VALUE"), "the value of elements that nobody wrote"},
                 {"format", 0, TEXT("FORMAT"), "text, csv or npy; by default FILE's extension"},
                 {"output", 'o', TEXT("FILE"), "write FILE, which appears only when whole"},

@@ -15,6 +15,7 @@ typedef struct dump_part {
 
 typedef struct dump_plan {
     const char *name;
+    const char *field;          /* or NULL */
     bool step_axis, block_axis; /* whether the parts are of several steps, and of several blocks */
     bool on_terminal;
 
@@ -22,6 +23,7 @@ typedef struct dump_plan {
     uint64_t steps, parts, elements;
     bool types_differ, shapes_differ, columns_differ;
     sw_type type;
+    bool nests_text; /* Some part has a sequence of char or ucs4. */
     sw_layout layout;
     int array_ndim, ndim;
     uint64_t shape[SW_MAX_DIMS];

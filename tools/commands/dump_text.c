@@ -70,20 +70,91 @@ static sw_status check_csv(const dump_plan *plan, sw_error *error) {
         return FAIL(error, SW_E_MISMATCH,
                     "the steps of %s need different columns; pick fewer with --step",
                     QUOTED(plan->name));
+    if (plan->nests_text)
+        return FAIL(error, SW_E_UNSUPPORTED,
+                    "CSV has no form for the sequences of strings in %s; use text",
+                    QUOTED(plan->name));
     return SW_OK;
 }
+
+/* A column's title is the variable's name, and then the way to a value: "atoms.position[2]". */
+typedef struct csv_titles {
+    bool on_terminal, started;
+    char text[SW_MAX_NAME + SW_MAX_TYPE_NAME + 16 * SW_MAX_FIELD_DIMS];
+} csv_titles;
+
+static size_t extend_title(csv_titles *titles, size_t size, const char *mark, const char *more) {
+    (void)snprintf(titles->text + size, sizeof titles->text - size, "%s%s", mark, more);
+    return size + strlen(titles->text + size);
+}
+
+static size_t add_indices(csv_titles *titles, size_t size, const sw_field *field, uint64_t index) {
+    for (int axis = 0; axis < field->ndim; axis++) {
+        uint64_t inner = count_elements(field->ndim - axis - 1, field->shape + axis + 1);
+        char text[32];
+        (void)snprintf(text, sizeof text, "[%" PRIu64 "]", index / inner % field->shape[axis]);
+        size = extend_title(titles, size, "", text);
+    }
+    return size;
+}
+
+static void print_title(csv_titles *titles, size_t size, const char *suffix) {
+    print_text(titles->started ? "," : "");
+    titles->started = true;
+    print_csv_field((sw_string){titles->text, size}, suffix, titles->on_terminal);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): the library limits how deep types nest */
+
+static void print_titles(csv_titles *titles, size_t size, sw_type type) {
+    const sw_type_info *info = sw_type_describe(type);
+    if (info->kind == SW_KIND_COMPLEX)
+        print_title(titles, size, ".real");
+    if (info->kind != SW_KIND_RECORD) {
+        print_title(titles, size, info->kind == SW_KIND_COMPLEX ? ".imag" : "");
+        return;
+    }
+    for (const sw_field *field = info->fields; field < info->fields + info->field_count; field++) {
+        size_t named = extend_title(titles, size, ".", field->name);
+        for (uint64_t i = 0; i < count_elements(field->ndim, field->shape); i++)
+            print_titles(titles, add_indices(titles, named, field, i), field->type);
+    }
+}
+
+static void print_cells(const dump_plan *plan, sw_type type, const char *element) {
+    const sw_type_info *info = sw_type_describe(type);
+    sw_string text;
+    if (info->kind == SW_KIND_RECORD) {
+        for (size_t i = 0; i < info->field_count; i++) {
+            const sw_field *field = &info->fields[i];
+            for (size_t at = 0; at < size_of_field(field); at += sw_type_size(field->type)) {
+                print_text(i || at ? "," : "");
+                print_cells(plan, field->type, element + field->offset + at);
+            }
+        }
+    } else if (info->kind == SW_KIND_COMPLEX) {
+        print("%s,%s", format_element(info->base, element).text,
+              format_element(info->base, element + info->size / 2).text);
+    } else if (element_text(type, element, &text)) {
+        print_csv_field(text, "", plan->on_terminal);
+    } else {
+        print_text(info->kind == SW_KIND_SEQUENCE ? "\"" : "");
+        print_element(type, element, AS_TEXT);
+        print_text(info->kind == SW_KIND_SEQUENCE ? "\"" : "");
+    }
+}
+
+/* NOLINTEND(misc-no-recursion) */
 
 static void print_csv_header(const dump_plan *plan) {
     print_text(plan->step_axis ? "step," : "");
     print_text(plan->block_axis ? "block," : "");
     for (int axis = 0; axis < plan->array_ndim; axis++)
         print("i%d,", axis);
-    if (component_type(plan->type)) {
-        print_csv_field(string_of(plan->name), ".real", plan->on_terminal);
-        print_text(",");
-    }
-    print_csv_field(string_of(plan->name), component_type(plan->type) ? ".imag" : "",
-                    plan->on_terminal);
+    csv_titles titles = {.on_terminal = plan->on_terminal};
+    size_t size = extend_title(&titles, 0, "", plan->name);
+    print_titles(&titles, plan->field ? extend_title(&titles, size, ".", plan->field) : size,
+                 plan->type);
     print_text("\n");
 }
 
@@ -98,15 +169,7 @@ static void print_csv_row(const dump_plan *plan, const uint64_t *position, const
         uint64_t forward = range->reversed ? range->count - 1 - position[axis] : position[axis];
         print("%" PRIu64 ",", range->start + forward * range->stride);
     }
-    sw_type type = part->info->type;
-    sw_type half = component_type(type);
-    if (type == SW_STRING)
-        print_csv_field(*(const sw_string *)(const void *)element, "", plan->on_terminal);
-    else if (half)
-        print("%s,%s", format_element(half, element).text,
-              format_element(half, element + sw_type_size(half)).text);
-    else
-        print_element(type, element, AS_TEXT);
+    print_cells(plan, part->info->type, element);
     print_text("\n");
 }
 

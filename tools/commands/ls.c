@@ -90,7 +90,8 @@ static sw_status print_block(void *context, const sw_block_info *block, sw_error
 static void print_json_row(const table_row *row) {
     const sw_array_info *info = row->newest;
     print_json_string(row->list->rows ? ", {\"name\": " : "{\"name\": ", info->name);
-    print(", \"type\": \"%s\", \"shape\": %s, \"ndim\": %d, ", sw_type_name(info->type),
+    print_json_string(", \"type\": ", sw_type_name(info->type));
+    print(", \"shape\": %s, \"ndim\": %d, ",
           info->layout == SW_LOCAL ? "null" : format_shape(info->ndim, info->shape, AS_JSON).text,
           info->ndim);
     if (!row->list->by_step)
@@ -123,7 +124,7 @@ static void print_text_row(const table_row *row) {
     char type[16];
     char shape[sizeof(shape_text) + 1];
     char steps[72];
-    (void)snprintf(type, sizeof type, "%s%s", sw_type_name(info->type),
+    (void)snprintf(type, sizeof type, "%s%s", type_word(info->type),
                    row->past->type_varies ? "*" : "");
     const char *varies = row->past->shape_varies ? "*" : "";
     if (info->layout == SW_LOCAL)
@@ -147,6 +148,11 @@ static void print_text_row(const table_row *row) {
           row->past->range.known ? format_bound(shared, row->past->range.max).text : "-");
     print_name(info->name);
     print_text("\n");
+    if (strcmp(type_word(info->type), sw_type_name(info->type)) != 0) {
+        print_text("    type: ");
+        print_name(sw_type_name(info->type));
+        print_text("\n");
+    }
     if (row->past->joined)
         print_joined_rows(row->past);
     if (row->past->error > 0)

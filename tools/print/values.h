@@ -20,6 +20,14 @@ shape_text format_shape(int ndim, const uint64_t *shape, notation style);
  * Python's float read. */
 void print_number(number_text number, notation style);
 
+/* A name of at most 10 characters with no user's text in it: the type's own, or that of its kind.
+ */
+const char *type_word(sw_type type);
+
+/* Gives the UTF-8 of a string, char or ucs4, which lasts until the next call. It fails for other
+ * types, and for a char or ucs4 that is not text. */
+bool element_text(sw_type type, const void *element, sw_string *text);
+
 void print_element(sw_type type, const void *element, notation style);
 
 /* Prints a JSON object, or a line of text for each attribute. Those of the dataset's attributes

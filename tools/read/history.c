@@ -3,6 +3,7 @@
 #include "read/history.h"
 
 #include "print/progress.h"
+#include "print/times.h"
 #include "read/dataset.h"
 
 #define BATCH_NAMES 32768
@@ -41,7 +42,9 @@ sw_status history_add(history *past, const sw_array *array, sw_error *error) {
     past->shape_varies |= info->layout != past->layout || info->ndim != past->ndim;
     for (int axis = 0; axis < axes; axis++)
         past->shape_varies |= info->shape[axis] != past->shape[axis];
+    past->mixes_times |= info->type != past->type && (is_time(info->type) || is_time(past->type));
     sw_range_merge(&past->range, &range);
+    past->range.known &= !past->mixes_times;
     past->error = info->error > past->error ? info->error : past->error;
     past->jpeg |= info->jpeg;
     if (!info->joined)

@@ -8,6 +8,7 @@ typedef struct history {
     const char *name;
     uint64_t count, first, last; /* of the steps that hold it */
     bool type_varies, shape_varies;
+    bool mixes_times; /* with other units or numbers, so that there is no one range */
     sw_range range;
     double error;                      /* the greatest */
     bool jpeg;                         /* in any step */

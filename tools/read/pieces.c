@@ -54,6 +54,14 @@ static bool advance(piece_walk *walk) {
     return false;
 }
 
+/* With a NUL for each string. */
+static size_t text_bytes(const piece_walk *walk, uint64_t element) {
+    size_t count = sw_parts_of(walk->info->type)->string_count, bytes = count;
+    for (size_t i = 0; i < count; i++)
+        bytes += nth_string(walk->info->type, walk->box.data, element * count + i)->size;
+    return bytes;
+}
+
 /* How many strings fit is known only once their sizes are read, so this may shrink the piece. */
 static sw_status read_strings(piece_walk *walk, sw_error *error) {
     piece *box = &walk->box;
@@ -65,9 +73,9 @@ static sw_status read_strings(piece_walk *walk, sw_error *error) {
         if (needed <= PIECE_BYTES || box->elements == walk->least)
             break;
         walk->limit = 1;
-        for (size_t sum = strings[0].size; walk->limit + 1 < box->elements; walk->limit++) {
-            sum += strings[walk->limit].size + 1;
-            if (sum >= PIECE_BYTES)
+        for (size_t sum = text_bytes(walk, 0); walk->limit + 1 < box->elements; walk->limit++) {
+            sum += text_bytes(walk, walk->limit);
+            if (sum > PIECE_BYTES)
                 break;
         }
         walk->limit = greatest(walk->limit, walk->least);
@@ -107,7 +115,9 @@ static sw_status read_piece(piece_walk *walk, sw_error *error) {
     cut_piece(walk);
     TRY(scratch_reserve(&walk->buffers->elements, box->size, walk->buffers->folder, error));
     box->data = walk->buffers->elements.data;
-    if (is_text(walk->info->type))
+    if (has_padding(walk->info->type))
+        memset(box->data, 0, box->size);
+    if (holds_text(walk->info->type))
         TRY(read_strings(walk, error));
     else
         TRY(sw_get(walk->array, &walk->selection, walk->info->type, box->data, box->size, error));

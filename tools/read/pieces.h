@@ -22,7 +22,7 @@ typedef struct region {
 typedef struct piece {
     uint64_t at[SW_MAX_DIMS], count[SW_MAX_DIMS]; /* in the region's own positions */
     uint64_t elements;
-    char *data;
+    char *data; /* with zeros for any padding */
     size_t size;
     uint64_t bytes; /* `size` plus the text of any strings */
 } piece;

@@ -3,11 +3,12 @@
 import random
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
 import stepwell as sw
-from harness import complaint, contents, exact, json_of, run, text_of
+from harness import contents, exact, json_of, run, text_of
 
 
 def first_rows(path):
@@ -41,13 +42,12 @@ def test_picked_steps_keep_their_row_numbers(corpus):
     assert "joined: 6 rows (3..8)" in text_of("ls", "out.sw")
 
 
-def test_hdf5_gets_the_row_numbers_in_an_attribute(corpus):
-    assert "stepwell.first_row" in complaint("convert", "run.sw", "out.h5", status=0)
-    expected = contents("run.sw")
-    for step, row in [(0, 0), (1, 3), (3, 3)]:
-        expected[0][step][1]["text"][3]["stepwell.first_row"] = exact(np.uint64(row))
-    assert contents("out.h5") == expected
-    assert complaint("convert", "run.sw", "plain.h5", "plain", status=0) == ""
+def test_rows_stay_joined_in_hdf5(corpus):
+    for source, output in [("run.sw", "out.h5"), ("out.h5", "back.sw")]:
+        assert not run("convert", source, output).stderr
+        assert (contents(output), first_rows(output)) == (contents("run.sw"), first_rows("run.sw"))
+    with h5py.File("out.h5") as file:
+        assert file["Step3/text"].attrs["stepwell.first_row"] == 3
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -11,13 +11,13 @@ import pytest
 import stepwell as sw
 from harness import complaint, json_of, run, save, text_of
 
-RECORDS = np.zeros(2, [("a", "i4"), ("b", "f8")])
+REGIONS = h5py.regionref_dtype
 
 
 @pytest.fixture
 def foreign() -> None:
     with h5py.File("in.h5", "w") as file:
-        file["group/records"] = RECORDS
+        file.create_dataset("group/regions", (2,), REGIONS)
         file["plain"] = 2
         file["x"] = 1
         file["x"].attrs["pointer"] = file["plain"].ref
@@ -29,7 +29,7 @@ def test_what_stepwell_cannot_read_stops_a_copy_unless_allowed(foreign: None, ou
     assert "--allow-loss" in refusal
     assert os.listdir() == ["in.h5"]
     for said in (refusal, complaint("convert", "in.h5", output, "--allow-loss", status=0)):
-        assert "group/records" in said
+        assert "group/regions" in said
         assert "pointer" in said
     run("convert", output, "again.sw")
     with sw.open("again.sw") as dataset:
@@ -48,10 +48,10 @@ def test_every_step_of_another_programs_file_counts() -> None:
         file.attrs["NumSteps"] = np.uint32(3)
         for step in range(3):
             file[f"Step{step}/x"] = step
-        file["Step1/records"] = RECORDS
+        file.create_dataset("Step1/regions", (2,), REGIONS)
     assert "step 1" in complaint("convert", "in.h5", "out.sw")
     run("convert", "in.h5", "out.sw", "--step", "0,2")
-    assert "records" in text_of("verify", "in.h5", status=1)
+    assert "regions" in text_of("verify", "in.h5", status=1)
 
 
 def test_verify_ls_and_repair_name_what_they_cannot_read(foreign: None) -> None:
@@ -61,7 +61,7 @@ def test_verify_ls_and_repair_name_what_they_cannot_read(foreign: None) -> None:
     listings = [text_of("ls", "in.h5"), text_of("ls", "in.h5", "-s", "0")]
     listings.append(complaint("ls", "in.h5", "--json", status=0))
     for said in (report, *listings, text_of("repair", "in.h5", "out.sw", status=1)):
-        assert "group/records" in said
+        assert "group/regions" in said
         assert "pointer" in said
     run("verify", "out.sw")
 
@@ -120,7 +120,6 @@ def test_a_sparse_array_is_never_written_out_in_full() -> None:
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("x", (2**40,), "u1", chunks=(1024,))[5:9] = 1
     assert "sparse" in complaint("convert", "run.sw", "out.bp")
-    assert "sparse" in complaint("convert", "in.h5", "out.sw")
     for name in ("out.npy", "out.csv"):
         complaint("dump", "run.sw", "x", "-o", name)
     assert sorted(os.listdir()) == ["in.h5", "run.sw"]
@@ -129,6 +128,9 @@ def test_a_sparse_array_is_never_written_out_in_full() -> None:
     assert os.path.getsize("out.txt") == 0
     run("dump", "run.sw", "x", "3:7", "-o", "part.npy")
     assert np.load("part.npy").tolist() == [7, 7, 1, 1]
+    run("convert", "in.h5", "out.sw")
+    assert json_of("info", "out.sw")["raw_bytes"] == 1024
+    assert text_of("dump", "out.sw", "x", "3:7").split() == ["0", "0", "1", "1"]
     run("convert", "run.sw", "out.h5")
     with h5py.File("out.h5") as file:
         assert file["Step0/x"][3:7].tolist() == [7, 7, 1, 1]

@@ -133,7 +133,7 @@ def test_picked_steps_leave_every_name_where_it_was(seed: int) -> None:
 
 
 @pytest.mark.parametrize("between", ["out.h5", "out.bp"])
-def test_numbers_outlast_a_format_that_joins_nothing(between: str) -> None:
+def test_numbers_outlast_another_format(between: str) -> None:
     write(["ab", "a", "ac"])
     run("convert", "run.sw", between)
     run("convert", between, "back.sw")
@@ -141,6 +141,36 @@ def test_numbers_outlast_a_format_that_joins_nothing(between: str) -> None:
     run("convert", "run.sw", between, "--step", "0", "--force")
     run("convert", between, "back.sw", "--force")
     assert min(next_rows("back.sw", "abc")) >= 1500
+
+
+def test_copies_of_hdf5_keep_the_numbers_that_were_used() -> None:
+    write(["a", "a", "a", "a"])
+    run("convert", "run.sw", "some.h5", "--step", ":2")
+    for output in ("out.h5", "out.sw"):
+        run("convert", "some.h5", output, "--step", "0")
+        assert next_rows(output, "a") == [2000]
+    assert next_rows("some.h5", "a") == [2000]
+    run("convert", "some.h5", "again.sw")
+    assert next_rows("again.sw", "a") == [2001]
+
+
+@pytest.mark.parametrize(("used", "expected"), [(0, [43, 0]), (90, [90, 90])])
+def test_ordinary_arrays_that_were_joined_keep_their_rows(used: int, expected: list[int]) -> None:
+    with sw.open("old.h5", "w") as out:
+        with out.step():
+            out.write("a", [1, 2, 3], attrs={"stepwell.first_row": np.uint64(40)})
+        out.attrs["stepwell.used_rows"] = np.uint64(used)
+    run("convert", "old.h5", "out.sw")
+    assert next_rows("out.sw", "ab") == expected
+
+
+def test_rows_skip_a_step_of_hdf5_that_cannot_be_counted() -> None:
+    write(["ab", "ac!", "b"], "run.h5")
+    file = Path("run.h5")
+    file.write_bytes(file.read_bytes().replace(b"<step 1>", b"<step 9>"))
+    run("repair", "run.h5", "out.sw", status=1)
+    a, b, c = next_rows("out.sw", "abc")
+    assert a >= 1000 and b == 1000 and c >= 500
 
 
 def test_more_names_than_are_listed_only_skip() -> None:

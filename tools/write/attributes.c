@@ -5,29 +5,38 @@
 /* Attributes that take fewer bytes than this are quicker to list than their changes are to find. */
 #define FEW_BYTES 1024
 
+/* Compares all but padding and strings. */
+static bool same_spans(const sw_attribute *a, const sw_attribute *b) {
+    const sw_type_info *type = sw_type_describe(a->type);
+    const sw_parts *parts = type->parts;
+    if (parts->span_bytes == type->size)
+        return same_bytes((sw_string){a->data, a->size}, (sw_string){b->data, b->size});
+    for (size_t at = 0; at < a->size; at += type->size)
+        for (size_t i = 0; i < parts->span_count; i++)
+            if (memcmp((const char *)a->data + at + parts->spans[i].offset,
+                       (const char *)b->data + at + parts->spans[i].offset,
+                       parts->spans[i].size) != 0)
+                return false;
+    return true;
+}
+
 static bool same_value(const sw_attribute *a, const sw_attribute *b) {
     if (a->type != b->type || a->ndim != b->ndim)
         return false;
     for (int axis = 0; axis < a->ndim; axis++)
         if (a->shape[axis] != b->shape[axis])
             return false;
-    if (!is_text(a->type))
-        return same_bytes((sw_string){a->data, a->size}, (sw_string){b->data, b->size});
-    for (size_t i = 0; i < a->size / sizeof(sw_string); i++)
-        if (!same_bytes(((const sw_string *)a->data)[i], ((const sw_string *)b->data)[i]))
+    for (size_t i = 0; i < count_strings(a->type, a->size); i++)
+        if (!same_bytes(*nth_string(a->type, a->data, i), *nth_string(b->type, b->data, i)))
             return false;
-    return true;
+    return same_spans(a, b);
 }
 
 static size_t bytes_of(const sw_attribute *attribute) {
     size_t bytes = sizeof *attribute + strlen(attribute->name) + attribute->size;
-    for (size_t i = 0; is_text(attribute->type) && i < attribute->size / sizeof(sw_string); i++)
-        bytes += ((const sw_string *)attribute->data)[i].size;
+    for (size_t i = 0; i < count_strings(attribute->type, attribute->size); i++)
+        bytes += nth_string(attribute->type, attribute->data, i)->size;
     return bytes;
-}
-
-static bool is_reserved(const attribute_owner *owner, const char *name) {
-    return owner->reserved && strcmp(owner->reserved, name) == 0;
 }
 
 static bool is_left_out(const attribute_owner *owner, const char *name) {
@@ -43,14 +52,14 @@ static sw_status apply(const attribute_owner *owner, const sw_attributes *presen
         const char *name = sw_attributes_at(candidates, i)->name;
         const sw_attribute *value = sw_attributes_find(wanted, name);
         bool is_removed = is_left_out(owner, name) ? present != NULL : !value || value->type == 0;
-        if (is_removed && !is_reserved(owner, name))
+        if (is_removed)
             TRY(sw_remove_attribute(owner->writer, owner->variable, name, error));
     }
     for (size_t i = 0; i < sw_attributes_count(wanted); i++) {
         const sw_attribute *value = sw_attributes_at(wanted, i);
         const sw_attribute *old = sw_attributes_find(present, value->name);
         *bytes += bytes_of(value);
-        if (value->type == 0 || is_reserved(owner, value->name) || is_left_out(owner, value->name))
+        if (value->type == 0 || is_left_out(owner, value->name))
             continue;
         if (!old || !same_value(old, value))
             TRY(sw_set_attribute(owner->writer, owner->variable, value, error));

@@ -12,7 +12,6 @@ typedef struct attribute_owner {
     sw_writer *writer;
     const sw_variable *variable; /* NULL for the dataset */
     const sw_array *array;       /* likewise */
-    const char *reserved;        /* an attribute that only the caller sets, or NULL */
     bool without_late;           /* leaves the variables' late attributes to copy_late_attributes */
 } attribute_owner;
 

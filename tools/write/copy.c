@@ -177,7 +177,6 @@ sw_status copy_array(void *context, const sw_array *array, sw_error *error) {
         TRY(keep_with_marks(&job, error));
     const char *compression = settings_compression(copy->settings, job.info, job.is_compressed);
     TRY(definitions_take(copy->defined, array, compression, &job.variable, &job.definition, error));
-    copy->unjoined_rows |= job.info->joined && job.definition.layout != SW_JOINED;
     sw_status status = put_blocks(&job, error);
     sw_status left = leave_rank(&job, status == SW_OK ? error : NULL);
     TRY(status);
@@ -266,8 +265,8 @@ static sw_status write_staged(const staging *output, const output_settings *sett
                               step_copier fill, void *context, sw_error *error) {
     TRY(team_open(settings->ranks, output->path, &settings->options, &copy->writers, error));
     copy->buffers.folder = output->folder;
-    sw_status status = definitions_create(copy->reader, team_writer(copy->writers, 0),
-                                          settings->native, &copy->defined, error);
+    sw_status status =
+        definitions_create(copy->reader, team_writer(copy->writers, 0), &copy->defined, error);
     if (status == SW_OK)
         status = fill(context, copy, error);
     if (status == SW_OK && !settings->native)
@@ -277,8 +276,6 @@ static sw_status write_staged(const staging *output, const output_settings *sett
     TRY(team_close(copy->writers, status, error));
     if (!settings->native)
         return SW_OK;
-    if (strcmp(describe_dataset(copy->reader).engine, "hdf5") == 0)
-        return rows_restore(output->path, error);
     return rows_reserve(copy->reader, copy->picked, copy->whole_from, output->path, error);
 }
 
@@ -288,9 +285,6 @@ static void explain_numbering(const copier *copy) {
                  " were dropped, so the output is numbered anew from 0; "
                  "add its attribute " STEP_OFFSET " to get the old numbers",
                  copy->first_step);
-    if (copy->unjoined_rows)
-        complain("the output cannot join rows, so each step has an ordinary array; its "
-                 "attribute " FIRST_ROW " has the number of its first row");
 }
 
 sw_status copy_dataset(const arguments *given, sw_reader *input, step_copier fill, void *context,

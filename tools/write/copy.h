@@ -27,12 +27,11 @@ typedef struct copier {
     patterns *picked;    /* NULL for all names */
     uint64_t whole_from; /* Every step from this one on is copied, and undamaged. */
 
-    /* These serve where the output cannot keep the numbers of steps or rows. */
+    /* These serve where the output cannot keep the numbers of steps. */
     uint64_t first_step; /* of the input, when the copy began */
     uint64_t skipped;    /* how many of the input's steps have been left out so far */
     bool had_offset;     /* whether the input has STEP_OFFSET in the step `attributes_of` */
     uint64_t old_offset; /* and its value there */
-    bool unjoined_rows;  /* whether a joined array has become an ordinary one */
 } copier;
 
 typedef sw_status (*step_copier)(void *context, copier *copy, sw_error *error);

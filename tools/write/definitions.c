@@ -1,7 +1,6 @@
 #include "write/definitions.h"
 
 #include "write/attributes.h"
-#include "write/rows.h"
 
 #define SLOTS 2048
 #define BUDGET (8 * MIB)
@@ -14,7 +13,6 @@ typedef struct slot {
     sw_variable variable;
     sw_type type;
     sw_layout layout;
-    bool joined; /* in the input */
     int ndim;
     const char *compression;
     sw_string fill; /* data is NULL without one */
@@ -30,20 +28,18 @@ typedef struct slot {
 struct definitions {
     sw_reader *reader;
     sw_writer *writer;
-    bool joins;
     size_t bytes;
     slot *just_defined;    /* by the latest definitions_take, or NULL */
     slot slots[SLOTS + 1]; /* The last is for a name whose own slot is in use. */
 };
 
-sw_status definitions_create(sw_reader *reader, sw_writer *writer, bool joins, definitions **cache,
+sw_status definitions_create(sw_reader *reader, sw_writer *writer, definitions **cache,
                              sw_error *error) {
     *cache = calloc(1, sizeof **cache);
     if (!*cache)
         return NO_MEMORY(error);
     (*cache)->reader = reader;
     (*cache)->writer = writer;
-    (*cache)->joins = joins;
     return SW_OK;
 }
 
@@ -53,17 +49,16 @@ void definitions_free(definitions *cache) {
     free(cache);
 }
 
-static sw_definition definition_of(const definitions *cache, const sw_array_info *info) {
-    bool joined = info->joined && cache->joins;
+static sw_definition definition_of(const sw_array_info *info) {
     return (sw_definition){SW_SIZED(sw_definition),
                            .name = info->name,
                            .type = info->type,
-                           .layout = joined ? SW_JOINED : info->layout,
+                           .layout = info->joined ? SW_JOINED : info->layout,
                            .ndim = info->ndim,
                            .shape = info->shape,
                            .fill = info->fill,
                            .fill_size = info->fill ? sw_type_size(info->type) : 0,
-                           .first_row = joined ? info->first_row : 0};
+                           .first_row = info->joined ? info->first_row : 0};
 }
 
 static size_t row_shape_size(const sw_array_info *info) {
@@ -85,9 +80,8 @@ static bool continues_rows(const definitions *cache, const slot *entry, const sw
 
 static bool fits(const definitions *cache, const slot *entry, const sw_array_info *info) {
     return entry->name && strcmp(entry->name, info->name) == 0 && entry->type == info->type &&
-           entry->layout == definition_of(cache, info).layout && entry->ndim == info->ndim &&
-           entry->joined == info->joined && !entry->fill.data == !info->fill &&
-           same_bytes(entry->fill, fill_bytes(info)) &&
+           entry->layout == definition_of(info).layout && entry->ndim == info->ndim &&
+           !entry->fill.data == !info->fill && same_bytes(entry->fill, fill_bytes(info)) &&
            (entry->layout != SW_JOINED || continues_rows(cache, entry, info));
 }
 
@@ -108,7 +102,7 @@ static sw_status evict(definitions *cache, slot *entry, sw_error *error) {
 static sw_status define_in(definitions *cache, slot *entry, const sw_array_info *info,
                            const char *compression, sw_error *error) {
     TRY(evict(cache, entry, error));
-    sw_definition definition = definition_of(cache, info);
+    sw_definition definition = definition_of(info);
     definition.compression = compression;
     sw_variable variable;
     TRY(sw_define(cache->writer, &definition, &variable, error));
@@ -124,7 +118,6 @@ static sw_status define_in(definitions *cache, slot *entry, const sw_array_info 
                     .variable = variable,
                     .type = info->type,
                     .layout = definition.layout,
-                    .joined = info->joined,
                     .ndim = info->ndim,
                     .compression = compression,
                     .fill = {info->fill ? name + name_size : NULL, fill.size},
@@ -148,23 +141,20 @@ sw_status definitions_take(definitions *cache, const sw_array *array, const char
     if (!fits(cache, entry, info) || entry->compression != compression || cache->bytes > BUDGET)
         TRY(define_in(cache, entry, info, compression, error));
     *variable = entry->variable;
-    *definition = definition_of(cache, info);
+    *definition = definition_of(info);
     definition->first_row = entry->first_row;
     definition->compression = compression;
     entry->next_step = next_step;
     entry->next_row = info->joined ? info->first_row + info->shape[0] : 0;
 
-    bool marks_rows = info->joined && !cache->joins;
-    attribute_owner owner = {cache->writer, variable, array,
-                             .reserved = marks_rows ? FIRST_ROW : NULL};
+    attribute_owner owner = {.writer = cache->writer, .variable = variable, .array = array};
     cache->bytes -= entry->attribute_bytes;
     sw_status status = match_attributes(&owner, cache->reader, entry->since, info->step,
                                         &entry->attribute_bytes, error);
     cache->bytes += entry->attribute_bytes;
     TRY(status);
     entry->since = info->step;
-    return marks_rows ? set_number(cache->writer, variable, FIRST_ROW, info->first_row, error)
-                      : SW_OK;
+    return SW_OK;
 }
 
 sw_status definitions_return(definitions *cache, sw_error *error) {

@@ -8,8 +8,7 @@
 
 typedef struct definitions definitions;
 
-/* `joins` tells whether the writer's engine can join rows. */
-sw_status definitions_create(sw_reader *reader, sw_writer *writer, bool joins, definitions **cache,
+sw_status definitions_create(sw_reader *reader, sw_writer *writer, definitions **cache,
                              sw_error *error);
 void definitions_free(definitions *cache);
 

@@ -41,16 +41,18 @@ static sw_status list_finish(row_list *list, sw_status status, const char *path,
     return status;
 }
 
-sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, const char *path,
-                       sw_error *error) {
-    row_list list = {.picked = picked};
-    sw_reader *output = NULL;
-    sw_status status = sw_used_rows(input, &whole_from, list_add, &list, error);
-    if (status == SW_OK && (list.count > 0 || list.others > 0))
-        status = sw_reader_open(path, NULL, &output, error);
-    uint64_t step = sw_step_count(output) - (sw_step_count(input) - whole_from);
-    sw_reader_close(output);
-    return list_finish(&list, status, path, step, error);
+/* Gives USED_ROWS, or 0 if there is none or damage has taken it. */
+static sw_status get_used_rows(sw_reader *reader, uint64_t *used, sw_error *error) {
+    OWNED(sw_attributes) attributes = NULL;
+    sw_status status = sw_reader_attributes(reader, SW_NEWEST, &attributes, error);
+    if (!get_number(sw_attributes_find(attributes, USED_ROWS), used) || *used > INT64_MAX)
+        *used = 0;
+    return is_damage(status, error) ? SW_OK : status;
+}
+
+/* A native dataset may have the attributes too, but has reserved their rows already. */
+static bool is_hdf5(sw_reader *reader) {
+    return strcmp(describe_dataset(reader).engine, "hdf5") == 0;
 }
 
 typedef struct missing_rows {
@@ -59,7 +61,7 @@ typedef struct missing_rows {
     uint64_t whole_from, end;
 } missing_rows;
 
-/* If a name's newest rows are copied, FIRST_ROW tells where they end, so it needs nothing more. */
+/* If a name's newest rows are copied, the copy tells where they end, so it needs nothing more. */
 static sw_status add_if_left_out(void *context, const sw_row_end *rows, sw_error *error) {
     missing_rows *job = context;
     OWNED(sw_array) newest = NULL;
@@ -76,6 +78,8 @@ static sw_status add_if_left_out(void *context, const sw_row_end *rows, sw_error
 sw_status rows_left_out(sw_reader *input, patterns *picked, uint64_t whole_from, uint64_t *end,
                         sw_error *error) {
     missing_rows job = {input, picked, whole_from, 0};
+    if (is_hdf5(input))
+        TRY(get_used_rows(input, &job.end, error));
     TRY(sw_used_rows(input, &job.whole_from, add_if_left_out, &job, error));
     *end = job.end;
     return SW_OK;
@@ -94,27 +98,46 @@ static sw_status add_first_row(void *list, const sw_array *array, sw_error *erro
     return list_add(list, &(sw_row_end){info->name, first + info->shape[0]}, error);
 }
 
-static sw_status add_from_attributes(sw_reader *reader, row_list *list, sw_error *error) {
-    for (uint64_t step = 0; step < sw_step_count(reader); step++) {
+/* FIRST_ROW is read from the copy, which has no damage, and USED_ROWS from its input, since a copy
+ * of some steps may lack it. */
+static sw_status add_from_attributes(sw_reader *input, sw_reader *copy, row_list *list,
+                                     sw_error *error) {
+    for (uint64_t step = 0; step < sw_step_count(copy); step++) {
         TRY(check_interrupt());
-        TRY(visit_arrays(reader, step, add_first_row, list, error));
+        TRY(visit_arrays(copy, step, add_first_row, list, error));
     }
-    OWNED(sw_attributes) attributes = NULL;
     uint64_t used = 0;
-    TRY(sw_reader_attributes(reader, SW_NEWEST, &attributes, error));
-    if (get_number(sw_attributes_find(attributes, USED_ROWS), &used) && used <= INT64_MAX) {
-        list->others = greatest(list->others, used);
-        for (size_t i = 0; i < list->count; i++)
-            list->ends[i].end = greatest(list->ends[i].end, used);
-    }
+    TRY(get_used_rows(input, &used, error));
+    list->others = greatest(list->others, used);
+    for (size_t i = 0; i < list->count; i++)
+        list->ends[i].end = greatest(list->ends[i].end, used);
     return SW_OK;
+}
+
+sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, const char *path,
+                       sw_error *error) {
+    row_list list = {.picked = picked};
+    sw_reader *output = NULL;
+    bool has_attributes = is_hdf5(input);
+    /* USED_ROWS also binds the names that the copied steps join, so it is reserved after them all.
+     */
+    if (has_attributes)
+        whole_from = sw_step_count(input);
+    sw_status status = sw_used_rows(input, &whole_from, list_add, &list, error);
+    if (status == SW_OK && (has_attributes || list.count > 0 || list.others > 0))
+        status = sw_reader_open(path, NULL, &output, error);
+    if (status == SW_OK && has_attributes)
+        status = add_from_attributes(input, output, &list, error);
+    uint64_t step = sw_step_count(output) - (sw_step_count(input) - whole_from);
+    sw_reader_close(output);
+    return list_finish(&list, status, path, step, error);
 }
 
 sw_status rows_restore(const char *path, sw_error *error) {
     row_list list = {0};
     sw_reader *reader = NULL;
     TRY(sw_reader_open(path, NULL, &reader, error));
-    sw_status status = add_from_attributes(reader, &list, error);
+    sw_status status = add_from_attributes(reader, reader, &list, error);
     sw_reader_close(reader);
     return list_finish(&list, status, path, 0, error);
 }

@@ -1,12 +1,13 @@
 /* A joined row's number is never given out twice, not even by an append to a copy that lacks the
- * row. A native output reserves the numbers that its input has used. Any other output notes them in
- * two attributes, from which they are reserved when it is converted back. */
+ * row. A native output reserves the numbers that its input has used. HDF5 and BP note them in the
+ * attributes below, from which they are reserved in a native copy. */
 #ifndef TOOLS_ROWS_H
 #define TOOLS_ROWS_H
 
 #include "cli/patterns.h"
 
-/* This attribute of an array that was joined is the number of its first row. */
+/* This attribute of an ordinary array that was joined is the number of its first row: in BP, and in
+ * HDF5 files from before that engine joined rows. */
 #define FIRST_ROW "stepwell.first_row"
 /* This attribute of the dataset is higher than the number of every row that was left out. */
 #define USED_ROWS "stepwell.used_rows"
