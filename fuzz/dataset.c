@@ -109,6 +109,36 @@ static void write_tiles(sw_type type, const char *compression) {
     MUST(sw_writer_close(writer, &error));
 }
 
+static void write_named(const char *name, const char *compression) {
+    static const sw_string zeros[64];
+    sw_type type;
+    sw_writer *writer;
+    sw_error error;
+    MUST(sw_type_named(name, &type, &error));
+    size_t size = sw_type_size(type);
+    sw_attribute first = {"first", type, .data = zeros, .size = size};
+    sw_definition definition = {SW_SIZED(sw_definition),
+                                .name = "named",
+                                .type = type,
+                                .ndim = 1,
+                                .shape = (uint64_t[]){12},
+                                .attributes = &first,
+                                .attribute_count = 1,
+                                .compression = compression};
+    if (!strstr(name, "string")) {
+        definition.fill = zeros;
+        definition.fill_size = size;
+    }
+    MUST(sw_writer_open(DATASET, SW_REPLACE, NULL, &writer, &error));
+    MUST(sw_begin_step(writer, &error));
+    for (uint64_t start = 0; start < 12; start += 6) {
+        sw_block block = {SW_SIZED(sw_block), .ndim = 1, .start = &start, .count = (uint64_t[]){6}};
+        MUST(sw_write(writer, &definition, &block, zeros, 6 * size, &error));
+    }
+    MUST(sw_end_step(writer, &error));
+    MUST(sw_writer_close(writer, &error));
+}
+
 struct blob make_seed(size_t index) {
     static const struct scene scenes[] = {{.acts = "."},
                                           {.acts = "...", .joins = true},
@@ -127,12 +157,17 @@ struct blob make_seed(size_t index) {
     } tiled[] = {{SW_UINT16, "{\"codec\": \"lz4\", \"chunk_size\": 1024}"},
                  {SW_FLOAT32, "{\"codec\": \"zstd\", \"chunk_size\": 1024, \"error\": 0.01}"},
                  {SW_UINT8, "{\"codec\": \"jpeg\", \"chunk_size\": 2048}"}};
+    static const char *const named[] = {
+        "sequence<int16[2]>", "{t: datetime64[10ms], e: enum<int8>{a: -1}, x: float80[2] @ 16; 56}",
+        "{a: {\"b c\": string, d: ucs4(2)}[2], e: bfloat16; 56}"};
     prepare();
     remove_dataset();
-    size_t untiled = LENGTH(scenes) + LENGTH(oddities);
-    if (index >= untiled + LENGTH(tiled))
+    size_t untiled = LENGTH(scenes) + LENGTH(oddities), unnamed = untiled + LENGTH(tiled);
+    if (index >= unnamed + LENGTH(named))
         return (struct blob){0};
-    if (index >= untiled) {
+    if (index >= unnamed) {
+        write_named(named[index - unnamed], index % 2 ? "lz4" : NULL);
+    } else if (index >= untiled) {
         write_tiles(tiled[index - untiled].type, tiled[index - untiled].compression);
     } else if (index < LENGTH(scenes)) {
         play(&(struct player){.history = NO_HISTORY}, &scenes[index]);

@@ -1,5 +1,7 @@
 #include "explore.h"
 
+#include <stepwell_engine.h>
+
 #include "harness.h"
 
 #define MOST_TRIES 12
@@ -16,8 +18,10 @@ static void touch(const void *data, size_t size) {
 static void touch_elements(sw_type type, const void *data, size_t size) {
     REQUIRE(sw_type_size(type) > 0);
     touch(data, size);
-    for (size_t i = 0; type >= SW_STRING && i < size / sizeof(sw_string); i++)
-        touch(((const sw_string *)data)[i].data, ((const sw_string *)data)[i].size);
+    for (size_t i = 0; i < size / sw_type_size(type) * sw_parts_of(type)->string_count; i++) {
+        const sw_string *string = sw_string_at(sw_type_describe(type), data, i);
+        touch(string->data, string->size);
+    }
 }
 
 static void touch_attributes(sw_attributes *attributes) {
@@ -33,7 +37,7 @@ static void touch_attributes(sw_attributes *attributes) {
 static void get(const sw_array *array, const sw_selection *selection) {
     sw_string strings[64];
     sw_type type = sw_array_describe(array)->type;
-    if (type >= SW_STRING)
+    if (sw_parts_of(type)->string_count > 0)
         (void)sw_get_strings(array, selection, strings, sizeof strings, buffer, sizeof buffer, NULL,
                              NULL);
     else
@@ -58,6 +62,7 @@ static void get_some(const sw_array *array, const uint64_t *shape, sw_selection 
     get(array, &selection);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): types nest only so deep */
 static void explore_array(sw_array *array) {
     const sw_array_info *info = sw_array_describe(array);
     const sw_block_info *block;
@@ -80,6 +85,11 @@ static void explore_array(sw_array *array) {
         }
         sw_blocks_close(blocks);
     }
+    const sw_type_info *type = sw_type_describe(info->type);
+    sw_array *field;
+    for (size_t i = 0; type->kind == SW_KIND_RECORD && i < type->field_count && i < MOST_TRIES; i++)
+        if (sw_array_field(array, type->fields[i].name, &field, NULL) == SW_OK)
+            explore_array(field);
     sw_array_close(array);
 }
 

@@ -26,7 +26,8 @@
  * threads and used after fork, though a forked child cannot receive from a stream. The library
  * never prints or aborts. For the whole process it keeps only a list of its locks, which a forked
  * child lets go of; a list of the restarts that parameter files have asked for; the types that were
- * made; and the threads that help with large reads and with compression, which end with the last reader or writer.
+ * made; and the threads that help with large reads and with compression, which end with the last
+ * reader or writer.
  */
 #ifndef STEPWELL_H
 #define STEPWELL_H
@@ -46,12 +47,12 @@ extern "C" {
 #define SW_SIZED(type) .struct_size = sizeof(type)
 
 #define SW_MAX_DIMS 32
-#define SW_MAX_NAME 4096   /* bytes in the name of a variable or an attribute */
-#define SW_MAX_JOINED 1024 /* joined variables in one step */
-#define SW_MAX_FILL 4096   /* bytes in a fill value */
+#define SW_MAX_NAME 4096                 /* bytes in the name of a variable or an attribute */
+#define SW_MAX_JOINED 1024               /* joined variables in one step */
+#define SW_MAX_FILL 4096                 /* bytes in a fill value */
 #define SW_MAX_ELEMENT ((size_t)1 << 20) /* bytes in a record, or in a string of fixed length */
 #define SW_MAX_FIELD_DIMS 8              /* of the array fields around any one value in a record */
-#define SW_MAX_TYPE_NAME 60000           /* bytes in the name of a type, which spells out all of it */
+#define SW_MAX_TYPE_NAME 60000 /* bytes in the name of a type, which spells out all of it */
 /* Bytes in all the attributes of one variable, or of the dataset. */
 #define SW_MAX_ATTRIBUTE_BYTES ((size_t)1 << 26)
 /* Starts the names of the dataset's attributes that hold late attributes: changes to a variable's
@@ -672,7 +673,8 @@ typedef struct sw_selection {
  * array's, SW_E_BOUNDS, SW_E_GAP, or SW_E_ARGUMENT if `size` is too small.
  *
  * `type` may also be an enum's base. Or it is a record with some of the array's fields, which are
- * matched by name and may lie elsewhere. Padding in the buffer stays as it is, or becomes zeros. */
+ * matched by name and may lie elsewhere. The padding of the buffer's elements may be
+ * overwritten with any bytes, so keep nothing of your own there. */
 SW_API sw_status sw_get(const sw_array *array, const sw_selection *selection, sw_type type,
                         void *data, size_t size, sw_error *error);
 
@@ -681,7 +683,8 @@ SW_API sw_status sw_get(const sw_array *array, const sw_selection *selection, sw
  * shorter one gives SW_E_ARGUMENT. With `text` NULL, only the sizes and *needed are set.
  * Both buffers are the caller's. Otherwise it fails as sw_get does.
  *
- * It also reads sequences, and records that hold any sw_string, which `strings` then points to. */
+ * It also reads sequences, and records that hold any sw_string, which `strings` then points to.
+ * The items of a sequence are not aligned in `text`. */
 SW_API sw_status sw_get_strings(const sw_array *array, const sw_selection *selection,
                                 sw_string *strings, size_t strings_size, char *text,
                                 size_t text_size, size_t *needed, sw_error *error);
@@ -787,7 +790,8 @@ typedef struct sw_series sw_series;
 SW_API sw_status sw_series_open(sw_reader *reader, const char *name, sw_series **series,
                                 sw_error *error);
 
-/* The same steps of one field, as with sw_array_field. A step that lacks it fails when it is read. */
+/* The same steps of one field, as with sw_array_field. A step that lacks it fails when it is read.
+ */
 SW_API sw_status sw_series_field(const sw_series *series, const char *field, sw_series **result,
                                  sw_error *error);
 

@@ -312,8 +312,8 @@ typedef struct sw_engine_setup {
     sw_status (*inherit)(void *context, const sw_attribute *attribute, sw_error *error);
     void *context;
 
-    double timeout; /* as in sw_options */
-    bool set_aside; /* likewise */
+    double timeout;      /* as in sw_options */
+    bool set_aside;      /* likewise */
     const char *filters; /* likewise, but only during the open */
 } sw_engine_setup;
 

@@ -51,6 +51,28 @@ static void random_steps_arrive_exactly(void) {
     assert_int_equal(count_files("*") + count_files(".stepwell*"), 0);
 }
 
+/* ---- Types that are made ---- */
+
+static void write_types(void) {
+    sw_writer *writer = stream_writer(STREAM(""));
+    begin_step(writer);
+    write_samples(writer);
+    end_step(writer);
+    close_writer(writer);
+}
+
+static void read_types(void) {
+    sw_reader *reader = stream_reader(reader_params);
+    await_step(reader, 0);
+    check_samples(reader, 0);
+    assert_ends_at(reader, 1);
+    sw_reader_close(reader);
+}
+
+static void types_arrive_by_their_names(void) {
+    pushed_and_pulled(3, 2, write_types, read_types);
+}
+
 /* ---- Blocks of many pieces ---- */
 
 #define ROWS 700
@@ -407,6 +429,7 @@ static void unreceived_messages_of_the_program_stay_its_own(void) {
 int main(int argc, char **argv) {
     static const team_test tests[] = {
         on_teams(random_steps_arrive_exactly, 5),
+        on_teams(types_arrive_by_their_names, 5),
         on_teams(each_reader_gets_its_box_of_large_blocks, 5),
         on_teams(attributes_come_with_their_steps, 4),
         on_teams(an_interrupted_close_sends_the_last_and_the_late_attributes, 3),

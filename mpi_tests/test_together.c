@@ -304,6 +304,23 @@ static void other_rank_and_aggregator_counts_append_and_restart(void) {
     sw_reader_close(reader);
 }
 
+static void ranks_agree_on_types_that_they_made_in_different_orders(void) {
+    sw_writer *writer = team_writer(SW_REPLACE, NULL);
+    begin_step(writer);
+    write_samples(writer);
+    end_step(writer);
+    begin_step(writer);
+    sw_type type = type_named(team.last ? "{a: int32, b: int32}" : "{a: int32, c: int32}");
+    assert_ok(sw_write(writer, DEFINITION(.name = "v", .type = type, .ndim = 1, .shape = DIMS(8)),
+                       SPAN(team.rank, 1), NUMBERS(0), 8, &failure));
+    assert_all_fail(sw_end_step(writer, &failure), SW_E_MISMATCH, "b: int32", "c: int32");
+    close_writer(writer);
+    sw_reader *reader = team_reader();
+    if (team.last)
+        check_samples(reader, 0);
+    sw_reader_close(reader);
+}
+
 int main(int argc, char **argv) {
     const team_test tests[] = {
         on_teams(uneven_shares_make_one_array, 1, 2, 3, 4, 5, 6, 7, 8),
@@ -317,6 +334,7 @@ int main(int argc, char **argv) {
         on_teams(tables_data_and_attributes_may_exceed_any_message, 5),
         on_teams(parts_of_a_job_write_their_own_datasets_at_once, 7),
         on_teams(two_writers_and_the_callers_messages_do_not_mix, 3),
+        on_teams(ranks_agree_on_types_that_they_made_in_different_orders, 4),
         on_teams(random_datasets_match_the_model, 2, 3, 4, 5, 6, 7, 8),
         on_teams(other_rank_and_aggregator_counts_append_and_restart, 6),
     };

@@ -25,6 +25,7 @@ serial_tests = [
   'split',
   'stats',
   'system',
+  'type_names',
 ]
 
 # conformance/test_NAME.c, each run once for every engine below.
@@ -44,6 +45,7 @@ conformance_tests = [
   'ranges',
   'series',
   'steps',
+  'types',
   'values',
   'visible_ranges',
 ]
@@ -90,6 +92,7 @@ support_dep = declare_dependency(
     'support/scratch.c',
     'support/settings.c',
     'support/shortcuts.c',
+    'support/types.c',
     'support/usage.c',
     dependencies: support_needs,
   ),

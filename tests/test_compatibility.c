@@ -22,6 +22,11 @@ FINAL(sw_envelope, 24);
 FINAL(sw_address, 1040);
 FINAL(sw_interval, 24);
 FINAL(sw_engine_option, 56);
+FINAL(sw_field, 40);
+FINAL(sw_label, 24);
+FINAL(sw_span, 16);
+FINAL(sw_string_place, 16);
+FINAL(sw_column, 144);
 
 AT(sw_options, io, 40);
 AT(sw_param_help, meaning, 24);
@@ -63,6 +68,12 @@ AT(sw_reader_ops, wait, 192);
 AT(sw_engine, reader, 24);
 AT(sw_observer, dataset, 32);
 AT(sw_region, plan, 48);
+AT(sw_options, filters, 56);
+AT(sw_type_info, parts, 80);
+AT(sw_parts, depth, 64);
+AT(sw_array_info, shown_field, 136);
+AT(sw_engine_put, mark_count, 128);
+AT(sw_observer, rows, 40);
 
 FINAL(sw_file, 160);
 FINAL(sw_file_info, 56);
@@ -72,7 +83,8 @@ FINAL(sw_spool, 208);
 AT(sw_growth, most_size, 8);
 AT(sw_storage, has_grown, 184);
 
-_Static_assert(SW_E_DROPPED == 25 && SW_BYTES == 16 && SW_JOINED == 2 && SW_APPEND == 2,
+_Static_assert(SW_E_DROPPED == 25 && SW_BYTES == 16 && SW_COMPLEX_QUAD == 21 &&
+                   SW_KIND_RECORD == 12 && SW_JOINED == 2 && SW_APPEND == 2,
                "enums grow only at their end");
 
 TEST(the_library_is_the_release_of_its_header) {

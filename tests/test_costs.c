@@ -100,11 +100,40 @@ TEST(a_selection_reads_only_its_chunks_and_a_query_no_data) {
     sw_reader_close(reader);
 }
 
+TEST(a_field_reads_no_other_column_and_its_range_no_data) {
+    const size_t count = 200000, fields = 8;
+    int64_t *values = allocate(count * fields * sizeof *values);
+    for (size_t i = 0; i < count * fields; i++)
+        values[i] = (int64_t)i;
+    sw_type type = type_named("{before: int64[3], x: int64, after: int64[4]}");
+    store_array(QUICK, DEFINITION(.name = "v", .type = type, .ndim = 1, .shape = DIMS(count)),
+                values, count * fields * sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = (int64_t)(i * fields + 3);
+    sw_reader *reader = open_reader();
+    sw_array *array = open_array(reader, 0, "v"), *x = NULL;
+    sw_range range;
+    uint64_t before = bytes_read();
+    assert_ok(sw_array_field(array, "x", &x, &failure));
+    assert_ok(sw_array_range(x, &range, &failure));
+    assert_int_equal(range.max.as.int64, values[count - 1]);
+    assert_in_range(bytes_read() - before, 0, 128 * KIB);
+    assert_in_range(bytes_read_for(x, NULL, values, count), 8 * count, 8 * count + 128 * KIB);
+    before = bytes_read();
+    assert_ok(sw_get(array, NULL, type_named("{x: int64}"), values, 8 * count, &failure));
+    assert_in_range(bytes_read() - before, 8 * count, 8 * count + 128 * KIB);
+    sw_array_close(x);
+    sw_array_close(array);
+    sw_reader_close(reader);
+    free(values);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_long_run_needs_no_more_memory_and_is_cheap_to_open),
         scratch_test(idle_variables_add_nothing_to_a_step),
         scratch_test(a_selection_reads_only_its_chunks_and_a_query_no_data),
+        scratch_test(a_field_reads_no_other_column_and_its_range_no_data),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

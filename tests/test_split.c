@@ -33,7 +33,7 @@ TEST(types_have_their_sizes_and_names) {
     assert_int_equal(sw_type_size(SW_COMPLEX128), 16);
     assert_int_equal(sw_type_size(SW_BYTES), sizeof(sw_string));
     assert_string_equal(sw_type_name(SW_UINT32), "uint32");
-    const int unknown[] = {-1, 0, SW_BYTES + 1};
+    const int unknown[] = {-1, 0, SW_COMPLEX_QUAD + 1};
     for (size_t i = 0; i < COUNT_OF(unknown); i++) {
         assert_int_equal(sw_type_size((sw_type)unknown[i]), 0);
         assert_null(sw_type_name((sw_type)unknown[i]));

@@ -6,8 +6,9 @@
 #include "buffer.h"
 
 /* Followed by the shape, the elements, the name with its NUL, and zeros up to a multiple of 8.
- * Strings are all their sizes and then all their bytes. With NAMED_TYPE, the elements start with the
- * type's name and 1 to 8 zeros; records that hold strings come before those, with zeros for each. */
+ * Strings are all their sizes and then all their bytes. With NAMED_TYPE, the elements start with
+ * the type's name and 1 to 8 zeros; records that hold strings come before those, with zeros for
+ * each. */
 typedef struct change {
     uint64_t size; /* all of it */
     uint64_t data_size;
@@ -30,7 +31,8 @@ static inline sw_status add_elements(buffer *changes, const sw_attribute *attrib
             *nth_string(type, changes->data + changes->size - attribute->size, i) = (sw_string){0};
     }
     for (size_t i = 0; i < count; i++)
-        TRY(buffer_append(changes, &nth_string(type, attribute->data, i)->size, sizeof(uint64_t), error));
+        TRY(buffer_append(changes, &nth_string(type, attribute->data, i)->size, sizeof(uint64_t),
+                          error));
     for (size_t i = 0; i < count; i++) {
         const sw_string *string = nth_string(type, attribute->data, i);
         TRY(buffer_append(changes, string->data, string->size, error));
@@ -40,7 +42,8 @@ static inline sw_status add_elements(buffer *changes, const sw_attribute *attrib
 
 static inline sw_status add_change(buffer *changes, const sw_attribute *attribute,
                                    sw_error *error) {
-    change head = {.type = is_named(attribute->type) ? NAMED_TYPE : attribute->type, .ndim = attribute->type ? attribute->ndim : 0};
+    change head = {.type = is_named(attribute->type) ? NAMED_TYPE : attribute->type,
+                   .ndim = attribute->type ? attribute->ndim : 0};
     size_t start = changes->size;
     /* Room is made at once, or the name after a large value would make the buffer grow again. */
     size_t rest = sizeof head + head.ndim * sizeof(uint64_t) + strlen(attribute->name) + 8;
@@ -85,8 +88,9 @@ static inline sw_status change_at(const buffer *changes, size_t at, const change
     if (left == 0)
         return SW_OK;
     const change *self = (const change *)(changes->data + at);
-    if (left < sizeof *self || self->size > left || self->size % 8 != 0 || (self->type > SW_BYTES && self->type != NAMED_TYPE) ||
-        self->ndim > SW_MAX_DIMS || self->data_size > left ||
+    if (left < sizeof *self || self->size > left || self->size % 8 != 0 ||
+        (self->type > SW_BYTES && self->type != NAMED_TYPE) || self->ndim > SW_MAX_DIMS ||
+        self->data_size > left ||
         sizeof *self + self->ndim * sizeof(uint64_t) + self->data_size >= self->size ||
         changes->data[at + self->size - 1] != '\0' || strlen(name_of(self)) > SW_MAX_NAME)
         return BAD_CHANGES(error);

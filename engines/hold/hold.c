@@ -19,7 +19,8 @@ static void keep_buffer_size(const sw_settings *asked, sw_settings *settings) {
 /* It recognises no data, because flush reads what it wrote. */
 const sw_engine swi_hold_engine = {
     .abi = SW_ENGINE_ABI,
-    .capabilities = SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_PLAN | SW_CAN_ROLL | SW_CAN_NAME,
+    .capabilities =
+        SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_PLAN | SW_CAN_ROLL | SW_CAN_NAME,
     .name = "hold",
     .writer = &writer_ops,
     .reader = &sw_store_reader,

@@ -18,7 +18,7 @@
 #include "../common/buffer.h"
 #include "backoff.h"
 
-#define STREAM_VERSION "2"
+#define STREAM_VERSION "3"
 #define PIECE_SIZE MIB
 
 /* How long a side that is closing waits for the other to notice, so that it can free all memory. */

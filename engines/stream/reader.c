@@ -330,7 +330,8 @@ static sw_status blocks_read(void *handle, const sw_region *region, sw_error *er
     TRY(check_held(reader, self->of->info.step, error));
     if (swi_stream_header_of(reader->inbox.sources).kind == STEP_PULLED)
         TRY(check_process(reader, error));
-    return swi_stream_read_region(&reader->inbox, &self->payload_form, self->payload, region, error);
+    return swi_stream_read_region(&reader->inbox, &self->payload_form, self->payload, region,
+                                  error);
 }
 
 /* ---- Opening and closing ---- */

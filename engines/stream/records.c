@@ -80,7 +80,8 @@ void swi_stream_decode_block(const void *its_place, int ndim, stream_block *bloc
     copy_numbers(block->count, stored->box + ndim, ndim);
 }
 
-/* ---- A variable: its name, type, form and fill value, and a field that holds its attributes ---- */
+/* ---- A variable: its name, type, form and fill value, and a field that holds its attributes ----
+ */
 
 sw_status swi_stream_add_variable(buffer *records, const sw_array_info *info,
                                   const sw_attributes *attributes, sw_error *error) {
@@ -91,8 +92,7 @@ sw_status swi_stream_add_variable(buffer *records, const sw_array_info *info,
     TRY(add_field(records, sw_type_name(info->type), strlen(sw_type_name(info->type)) + 1, error));
     TRY(begin_field(records, sizeof(stream_form) + (size_t)axes * sizeof(uint64_t), &bytes, error));
     stream_form *form = bytes;
-    *form =
-        (stream_form){(uint16_t)info->layout, info->fill != NULL, info->ndim};
+    *form = (stream_form){(uint16_t)info->layout, info->fill != NULL, info->ndim};
     copy_numbers(form->shape, info->shape, axes);
     TRY(add_field(records, fill.data, fill.size, error));
     TRY(add_field(records, NULL, 0, error));

@@ -128,7 +128,8 @@ static const sw_writer_ops logbook_writer = {
 
 const sw_engine sw_engine_plugin = {
     .abi = SW_ENGINE_ABI,
-    .capabilities = SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_PLAN | SW_CAN_NAME,
+    .capabilities =
+        SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_PLAN | SW_CAN_NAME,
     .name = "logbook",
     .writer = &logbook_writer,
     .reader = &sw_store_reader,

@@ -133,8 +133,7 @@ sw_status swi_agree_on_whole(swi_summary_builder *builder, swi_whole_put whole, 
         sw_fail(error, SW_E_MISMATCH, 0,
                 "rank %" PRIu64 " and rank %" PRIu64 " each put the whole of it, with different "
                 "values or compression. Give each rank's block its start and the global shape, or "
-                "make the variable "
-                "local",
+                "make the variable local",
                 agreed->rank, whole.rank);
         return swi_blame(builder, whole.rank, error);
     }

@@ -137,10 +137,11 @@ static sw_status check_value(const sw_attribute *attribute, sw_error *error) {
     sw_view view = dense_view(attribute->type, attribute->data, elements);
     size_t size = attribute->data ? attribute->size : 0;
     if (size != elements * view.element_size)
-        return SW_FAIL(
-            error, SW_E_ARGUMENT, "%s of shape %s takes %" PRIu64 " bytes, but the buffer has %zu",
-            swi_type_label(attribute->type).text, swi_format_dims(attribute->ndim, attribute->shape).text,
-            elements * view.element_size, size);
+        return SW_FAIL(error, SW_E_ARGUMENT,
+                       "%s of shape %s takes %" PRIu64 " bytes, but the buffer has %zu",
+                       swi_type_label(attribute->type).text,
+                       swi_format_dims(attribute->ndim, attribute->shape).text,
+                       elements * view.element_size, size);
     if (size != attribute->size)
         return SW_FAIL(error, SW_E_ARGUMENT, "the buffer is null");
     if (swi_attribute_weight(attribute) > SW_MAX_ATTRIBUTE_BYTES)

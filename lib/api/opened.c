@@ -186,7 +186,7 @@ sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, c
                                       .salvage = opened->options.salvage,
                                       .timeout = opened->options.timeout,
                                       .set_aside = opened->options.set_aside,
-.filters = opened->options.filters};
+                                      .filters = opened->options.filters};
     return sw_agree(comm, check_alike(opened, comm, error), error);
 }
 

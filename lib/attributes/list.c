@@ -8,8 +8,9 @@
 
 static size_t string_count(const sw_attribute *attribute) {
     const sw_type_info *type = sw_type_describe(attribute->type);
-    return swi_holds_text(attribute->type) ? attribute->size / type->size * type->parts->string_count
-                                           : 0;
+    return swi_holds_text(attribute->type)
+               ? attribute->size / type->size * type->parts->string_count
+               : 0;
 }
 
 static sw_string *string_at(const sw_attribute *attribute, size_t index) {

@@ -302,7 +302,8 @@ sw_status sw_record_type(const sw_field *fields, size_t count, size_t size, sw_t
     sw_error cause;
     if (!type)
         return SW_FAIL(error, SW_E_ARGUMENT, "%s: an argument is null", __func__);
-    SWI_AUTO(free_draft) draft self = {
+    SWI_AUTO(free_draft)
+    draft self = {
         .info = {.kind = SW_KIND_RECORD, .size = size, .fields = fields, .field_count = count}};
     sw_status status = make_record(&self, type, &cause);
     if (status != SW_OK && error)

@@ -195,11 +195,13 @@ static sw_status take_fixed(parser *self, sw_kind kind, sw_type *type, sw_error 
 }
 
 static sw_status take_by_word(parser *self, sw_type *type, sw_error *error) {
-    static const char *const words[SW_KIND_RECORD] = {
-        [SW_KIND_DATETIME] = "datetime64", [SW_KIND_TIMEDELTA] = "timedelta64",
-        [SW_KIND_CHAR] = "char",           [SW_KIND_UCS4] = "ucs4",
-        [SW_KIND_OPAQUE] = "opaque",       [SW_KIND_SEQUENCE] = "sequence",
-        [SW_KIND_ENUM] = "enum"};
+    static const char *const words[SW_KIND_RECORD] = {[SW_KIND_DATETIME] = "datetime64",
+                                                      [SW_KIND_TIMEDELTA] = "timedelta64",
+                                                      [SW_KIND_CHAR] = "char",
+                                                      [SW_KIND_UCS4] = "ucs4",
+                                                      [SW_KIND_OPAQUE] = "opaque",
+                                                      [SW_KIND_SEQUENCE] = "sequence",
+                                                      [SW_KIND_ENUM] = "enum"};
     parser before = *self;
     sw_string word = take_word(self);
     sw_kind kind = SW_KIND_DATETIME;

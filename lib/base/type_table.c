@@ -24,7 +24,9 @@
 #define STRING(id, text)                                                                           \
     [id] = {text, SW_KIND_STRING, sizeof(sw_string),                                               \
             .parts = &(const sw_parts){.strings = &(const sw_string_place){0, id},                 \
-                                       .string_count = 1, COLUMN(.type = (id)), .plain = true}}
+                                       .string_count = 1,                                          \
+                                       COLUMN(.type = (id)),                                       \
+                                       .plain = true}}
 
 static const sw_type_info fixed[] = {
     NUMBER(SW_BOOL, "bool", SW_KIND_BOOL, 1, SW_UINT64),
@@ -52,9 +54,9 @@ static const sw_type_info fixed[] = {
                  .parts = &(const sw_parts){SPANS({0, 16}), .span_bytes = 16,
                                             COLUMN(SW_UINT64, 1, 0, {2}, {8}), .ndim = 1}},
     [SW_COMPLEX160] = {"complex160", SW_KIND_COMPLEX, 32, .base = SW_FLOAT80,
-                       .parts = &(const sw_parts){SPANS({0, 10}, {16, 10}), .span_bytes = 20,
-                                                  COLUMN(SW_UINT16, 2, 0, {2, 5}, {16, 2}),
-                                                  .ndim = 2}},
+                       .parts =
+                           &(const sw_parts){SPANS({0, 10}, {16, 10}), .span_bytes = 20,
+                                             COLUMN(SW_UINT16, 2, 0, {2, 5}, {16, 2}), .ndim = 2}},
     [SW_COMPLEX_QUAD] = {"complex_quad", SW_KIND_COMPLEX, 32, .base = SW_QUAD,
                          .parts = &(const sw_parts){SPANS({0, 32}), .span_bytes = 32,
                                                     COLUMN(SW_UINT64, 1, 0, {4}, {8}), .ndim = 1}},

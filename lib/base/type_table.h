@@ -1,5 +1,6 @@
-/* The description of every type: static for those of stepwell.h, and in a table of the whole process
- * for those that are made. The table takes no lock, so it survives a fork, and only grows. */
+/* The description of every type: static for those of stepwell.h, and in a table of the whole
+ * process for those that are made. The table takes no lock, so it survives a fork, and only grows.
+ */
 #ifndef SWI_TYPE_TABLE_H
 #define SWI_TYPE_TABLE_H
 

@@ -164,10 +164,10 @@ static sw_range range_bfloat16(const char *data, size_t count) {
 
 static sw_range range(sw_type type, const void *data, size_t count) {
     static sw_range (*const by_type[SW_BFLOAT16 + 1])(const char *, size_t) = {
-        [SW_BOOL] = range_bool,       [SW_INT8] = range_int8,       [SW_INT16] = range_int16,
-        [SW_INT32] = range_int32,     [SW_INT64] = range_int64,     [SW_UINT8] = range_uint8,
-        [SW_UINT16] = range_uint16,   [SW_UINT32] = range_uint32,   [SW_UINT64] = range_uint64,
-        [SW_FLOAT16] = range_float16, [SW_FLOAT32] = range_float32, [SW_FLOAT64] = range_float64,
+        [SW_BOOL] = range_bool,         [SW_INT8] = range_int8,       [SW_INT16] = range_int16,
+        [SW_INT32] = range_int32,       [SW_INT64] = range_int64,     [SW_UINT8] = range_uint8,
+        [SW_UINT16] = range_uint16,     [SW_UINT32] = range_uint32,   [SW_UINT64] = range_uint64,
+        [SW_FLOAT16] = range_float16,   [SW_FLOAT32] = range_float32, [SW_FLOAT64] = range_float64,
         [SW_BFLOAT16] = range_bfloat16,
     };
     return count > 0 && by_type[type] ? by_type[type](data, count) : (sw_range){0};

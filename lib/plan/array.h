@@ -22,8 +22,8 @@ struct sw_array {
     uint64_t steps_seen; /* then, how many steps there were */
     bool range_is_exact; /* see api/read/reader.h; until then info.range is the engine's */
 
-    /* What the engine has. Where that is another type than info's, the array shows only some fields,
-     * and its column i is the engine's first_column + i, or first_column + map[i]. */
+    /* What the engine has. Where that is another type than info's, the array shows only some
+     * fields, and its column i is the engine's first_column + i, or first_column + map[i]. */
     struct {
         sw_type type;
         int ndim;

@@ -49,7 +49,8 @@ typedef struct column_region {
     int ndim;
 } column_region;
 
-static void extend(const sw_region *region, int ndim, const sw_column *column, column_region *self) {
+static void extend(const sw_region *region, int ndim, const sw_column *column,
+                   column_region *self) {
     self->ndim = ndim + column->ndim;
     for (int axis = 0; axis < self->ndim; axis++) {
         bool is_own = axis < ndim;
@@ -58,8 +59,9 @@ static void extend(const sw_region *region, int ndim, const sw_column *column, c
         self->stride[axis] = is_own ? region->stride[axis] : 1;
         self->strides[axis] = is_own ? region->target_strides[axis] : column->strides[axis - ndim];
     }
-    self->region = (sw_region){self->start,   self->count,  self->stride, region->target + column->offset,
-                               self->strides, region->text, region->plan};
+    self->region =
+        (sw_region){self->start,   self->count,  self->stride, region->target + column->offset,
+                    self->strides, region->text, region->plan};
 }
 
 static sw_status read_columns(const sw_array *array, void *blocks, const sw_region *region,
@@ -106,8 +108,8 @@ void swi_copy_column(char *target, const sw_column *to, const char *source, cons
              source + from->offset, from->strides);
 }
 
-/* Copies the fields that are wanted out of whole records. Before a pass for text it copies the other
- * way, so that the engine finds where the strings go. */
+/* Copies the fields that are wanted out of whole records. Before a pass for text it copies the
+ * other way, so that the engine finds where the strings go. */
 static void exchange(const sw_array *array, const sw_region *wanted, const sw_region *records) {
     const sw_parts *parts = sw_parts_of(array->info.type);
     for (size_t i = 0; i < parts->column_count; i++) {
@@ -150,7 +152,8 @@ static sw_status read_records(const sw_array *array, void *blocks, const sw_regi
         char *target = region->target + swi_dot(ndim, pieces.start, region->target_strides);
         sw_region wanted = {start,        count, region->stride, target, region->target_strides,
                             region->text, NULL};
-        sw_region records = {start, count, region->stride, buffer.data, strides, region->text, NULL};
+        sw_region records = {start,        count, region->stride, buffer.data, strides,
+                             region->text, NULL};
         if (region->text) {
             memset(buffer.data, 0xff, buffer.size); /* a size that no string has */
             exchange(array, &wanted, &records);

@@ -1,5 +1,5 @@
-/* An array's blocks as its caller sees them. That differs from the engine's view if the engine keeps
- * columns apart, or if the array shows only some fields of its records. */
+/* An array's blocks as its caller sees them. That differs from the engine's view if the engine
+ * keeps columns apart, or if the array shows only some fields of its records. */
 #ifndef SWI_PLAN_COLUMNS_H
 #define SWI_PLAN_COLUMNS_H
 

@@ -87,7 +87,7 @@ TEST(a_name_is_defined_only_once) {
 
 TEST(a_definition_needs_a_known_type_layout_and_shape) {
     assert_definition_refused(DEFINITION(.name = "new"), "type");
-    assert_definition_refused(DEFINITION(.name = "new", .type = (sw_type)17), "type");
+    assert_definition_refused(DEFINITION(.name = "new", .type = (sw_type)99), "type");
     assert_definition_refused(DEFINITION(.name = "new", .type = SW_INT64, .layout = (sw_layout)7),
                               "layout");
     const uint64_t ones[SW_MAX_DIMS + 1] = {1};

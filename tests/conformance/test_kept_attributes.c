@@ -223,12 +223,7 @@ static void check_blocks(sw_layout layout, int way) {
         define(writer, BOX(layout, "lo", 9));
     for (int64_t step = 0; step < 2; step++) {
         begin_step(writer);
-        sw_status first = add(writer, BOX(layout, "lo", step), 0);
-        if (layout == SW_JOINED && first == SW_E_UNSUPPORTED) {
-            sw_writer_abandon(writer);
-            return;
-        }
-        assert_ok(first);
+        assert_ok(add(writer, BOX(layout, "lo", step), 0));
         assert_fails(add(writer, BOX(layout, "lo", 5), 1), SW_E_MISMATCH, "\"box\"", "\"lo\"",
                      "as a variable");
         assert_ok(add(writer, BOX(layout, "lo", step), 2));

@@ -1,6 +1,8 @@
 /* Makes up the model's variables, and writes them. */
 #include "model.h"
 
+#include "types.h"
+
 #include "shortcuts.h"
 
 #include <stdlib.h>
@@ -50,15 +52,16 @@ model_variable model_variable_at(model dataset, uint64_t step, size_t index) {
     model_variable variable = {.name = names[index]};
     if (one_in(&random, 3))
         return variable;
-    variable.type = (sw_type)(SW_BOOL + random_below(&random, SW_BYTES));
+    variable.type = one_in(&random, 4) ? random_type(&random, 2)
+                                       : (sw_type)(SW_BOOL + random_below(&random, SW_BYTES));
     variable.layout = one_in(&random, 5) ? SW_LOCAL : SW_GLOBAL;
     variable.ndim = (int)random_below(&random, MODEL_DIMS + 1);
     variable.tag = (int64_t)random_below(&random, 3);
-    uint64_t scale = one_in(&random, 12) ? 4 : 1;
+    uint64_t scale = one_in(&random, 12) && variable.type <= SW_BYTES ? 4 : 1;
     for (int axis = 0; axis < variable.ndim; axis++)
         variable.shape[axis] =
             one_in(&random, 40) ? 0 : 1 + random_below(&random, scale * longest[variable.ndim]);
-    if (variable.layout == SW_GLOBAL && one_in(&random, 2))
+    if (variable.layout == SW_GLOBAL && one_in(&random, 2) && takes_fill(variable.type))
         variable.fill_seed = random_bits(&random) | 1;
     uint64_t whole_seed = random_bits(&random);
     for (int rank = 0; rank < dataset.ranks; rank++) {

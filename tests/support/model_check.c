@@ -1,5 +1,6 @@
 /* Compares what a reader gives with the model. */
 #include "model.h"
+#include "types.h"
 
 #include "shortcuts.h"
 
@@ -37,7 +38,7 @@ static canvas paint_blocks(const model_variable *variable) {
 static void assert_gap(const sw_array *array, const sw_selection *selection, size_t size) {
     const sw_array_info *info = sw_array_describe(array);
     void *data = allocate(size);
-    sw_status status = info->type >= SW_STRING
+    sw_status status = holds_strings(info->type)
                            ? sw_get_strings(array, selection, data, size, NULL, 0, NULL, &failure)
                            : sw_get(array, selection, info->type, data, size, &failure);
     free(data);
@@ -60,7 +61,7 @@ static void check_selection(const sw_array *array, const model_variable *variabl
     selection.stride = stride;
 
     size_t width = sw_type_size(variable->type);
-    bool own_fill = one_in(random, 2);
+    bool own_fill = one_in(random, 2) && takes_fill(variable->type);
     uint64_t fill_seed = own_fill ? random_bits(random) | 1 : variable->fill_seed;
     void *fill = random_elements(fill_seed, variable->type, 1);
     selection.fill = own_fill ? fill : NULL;

@@ -3,6 +3,7 @@
 #include "check.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Vigna's SplitMix64. */
 uint64_t random_bits(prng *random) {
@@ -35,19 +36,49 @@ static sw_string random_string(prng *random, sw_type type) {
     return (sw_string){(type == SW_STRING ? text : bytes) + start, size};
 }
 
-void *random_elements(uint64_t seed, sw_type type, size_t count) {
-    prng random = {seed};
-    size_t size = count * sw_type_size(type);
-    void *elements = allocate(size);
-    if (type == SW_STRING || type == SW_BYTES) {
-        for (size_t i = 0; i < count; i++)
-            ((sw_string *)elements)[i] = random_string(&random, type);
-        return elements;
+/* NOLINTBEGIN(misc-no-recursion): types nest only so deep */
+
+bool holds_strings(sw_type type) {
+    const sw_type_info *info = sw_type_describe(type);
+    bool holds = info->kind == SW_KIND_STRING || info->kind == SW_KIND_SEQUENCE;
+    for (size_t i = 0; i < info->field_count; i++)
+        holds |= holds_strings(info->fields[i].type);
+    return holds;
+}
+
+static size_t items_in(const sw_field *field) {
+    size_t count = 1;
+    for (int axis = 0; axis < field->ndim; axis++)
+        count *= field->shape[axis];
+    return count;
+}
+
+static void randomise(prng *random, sw_type type, char *elements, size_t count) {
+    const sw_type_info *info = sw_type_describe(type);
+    bool is_text = info->kind == SW_KIND_STRING || info->kind == SW_KIND_SEQUENCE;
+    for (size_t i = 0; is_text && i < count; i++) {
+        sw_string string = random_string(random, type);
+        if (info->fields)
+            string.size -=
+                string.size % (items_in(info->fields) * sw_type_size(info->fields->type));
+        memcpy(elements + i * sizeof string, &string, sizeof string);
     }
     uint64_t bits = 0;
-    for (size_t i = 0; i < size; i++) {
-        bits = i % 8 ? bits >> 8 : random_bits(&random);
-        ((uint8_t *)elements)[i] = bits & (type == SW_BOOL ? 1 : 0xff);
+    for (size_t i = 0; !is_text && i < count * info->size; i++) {
+        bits = i % 8 ? bits >> 8 : random_bits(random);
+        elements[i] = (char)(bits & (type == SW_BOOL ? 1 : 0xff));
     }
+    for (size_t i = 0; info->kind == SW_KIND_RECORD && i < count * info->field_count; i++) {
+        const sw_field *field = &info->fields[i % info->field_count];
+        randomise(random, field->type,
+                  elements + i / info->field_count * info->size + field->offset, items_in(field));
+    }
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+void *random_elements(uint64_t seed, sw_type type, size_t count) {
+    void *elements = allocate(count * sw_type_size(type));
+    randomise(&(prng){seed}, type, elements, count);
     return elements;
 }

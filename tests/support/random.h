@@ -18,6 +18,9 @@ bool one_in(prng *random, uint64_t chances);
 /* How many seeds a property test tries: STEPWELL_TEST_SEEDS, for a long run, or else `usual`. */
 uint64_t seed_count(uint64_t usual);
 
+/* Whether it is read with sw_get_strings. */
+bool holds_strings(sw_type type);
+
 /* `count` valid elements with any bits, NaNs included. Strings point into static text. Release the
  * result with free. */
 void *random_elements(uint64_t seed, sw_type type, size_t count);

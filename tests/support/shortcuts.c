@@ -1,5 +1,7 @@
 #include "shortcuts.h"
 
+#include "types.h"
+
 #include <stdlib.h>
 #include <stepwell_storage.h>
 #include <string.h>
@@ -198,18 +200,15 @@ int64_t writer_attribute(sw_writer *writer, const sw_variable *variable, const c
 }
 
 static void assert_strings(const sw_array *array, const sw_selection *selection,
-                           const sw_string *expected, size_t count) {
-    size_t size = count * sizeof(sw_string), needed = 0;
+                           const void *expected, size_t count) {
+    sw_type type = sw_array_describe(array)->type;
+    size_t size = count * sw_type_size(type), needed = 0;
     sw_string *strings = allocate(size);
     assert_ok(sw_get_strings(array, selection, strings, size, NULL, 0, &needed, &failure));
     char *text = allocate(needed);
     memset(text, '?', needed);
     assert_ok(sw_get_strings(array, selection, strings, size, text, needed, NULL, &failure));
-    for (size_t i = 0; i < count; i++) {
-        assert_int_equal(strings[i].size, expected[i].size);
-        assert_memory_equal(strings[i].data, expected[i].data, expected[i].size);
-        assert_int_equal(strings[i].data[strings[i].size], '\0');
-    }
+    assert_same_elements(type, strings, expected, count);
     free(text);
     free(strings);
 }
@@ -217,7 +216,7 @@ static void assert_strings(const sw_array *array, const sw_selection *selection,
 void assert_elements(const sw_array *array, const sw_selection *selection, const void *expected,
                      size_t count) {
     sw_type type = sw_array_describe(array)->type;
-    if (type == SW_STRING || type == SW_BYTES) {
+    if (holds_strings(type)) {
         assert_strings(array, selection, expected, count);
         return;
     }
@@ -226,7 +225,7 @@ void assert_elements(const sw_array *array, const sw_selection *selection, const
     memset(actual, '?', size + 1);
     assert_ok(sw_get(array, selection, type, actual, size, &failure));
     if (size && memcmp(actual, expected, size) != 0) /* cmocka's comparison is slow */
-        assert_memory_equal(actual, expected, size);
+        assert_same_elements(type, actual, expected, count);
     assert_int_equal(actual[size], '?');
     free(actual);
 }

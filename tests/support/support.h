@@ -9,6 +9,7 @@
 #include "random.h"
 #include "scratch.h"
 #include "shortcuts.h"
+#include "types.h"
 #include "usage.h"
 
 #include <errno.h>

@@ -89,7 +89,8 @@ static inline sw_status swi_open_array(sw_reader *reader, uint64_t step, const c
     array->paths = (swi_bytes){0};
     array->own_fill = NULL;
     *info = (sw_array_info){0};
-    SW_TRY(swi_ops(reader)->array_open(reader->state, step, name, index, &array->state, info, error));
+    SW_TRY(
+        swi_ops(reader)->array_open(reader->state, step, name, index, &array->state, info, error));
     array->stored = (__typeof__(array->stored)){.type = info->type, .ndim = info->ndim};
     sw_status status = info->shown_field ? swi_narrow(array, info->shown_field, error) : SW_OK;
     if (status != SW_OK)

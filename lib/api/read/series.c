@@ -45,7 +45,8 @@ static sw_status copy_series(const sw_series *series, const char *field, sw_seri
     copy->positions = series->positions;
     copy->positions.name = copy->name;
     copy->positions.marks = (swi_bytes){0};
-    SW_TRY(swi_bytes_assign(&copy->positions.marks, swi_bytes_view(&series->positions.marks), error));
+    SW_TRY(
+        swi_bytes_assign(&copy->positions.marks, swi_bytes_view(&series->positions.marks), error));
     swi_add(&copy->paths, series->paths.data, series->paths.size);
     swi_add(&copy->paths, field, strlen(field) + 1);
     return swi_bytes_check(&copy->paths, error);

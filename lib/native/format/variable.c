@@ -127,7 +127,7 @@ static bool payload_fits(int ndim, size_t size, swi_item *item) {
     if (!swi_count_elements(ndim, item->count, size, &item->elements))
         return false;
     if (swi_is_text(grid->type) ? grid->raw_size < item->elements * sizeof(uint64_t)
-                                       : grid->raw_size != item->elements * size)
+                                : grid->raw_size != item->elements * size)
         return false;
     bool may_shuffle = grid->width == size && !swi_is_text(grid->type);
     return grid->width == 1 || may_shuffle || (grid->width == SWI_ANY_METHOD && grid->codec);
@@ -159,7 +159,8 @@ static bool parse_grid(sw_type type, size_t element_size, int ndim, swi_item *it
     grid->chunk_shift = (unsigned)swi_take_at_most(&parser, SWI_MOST_CHUNK_SHIFT);
     grid->extent_shift = (unsigned)swi_take_at_most(&parser, MAX_EXTENT_SHIFT);
     grid->end = grid->raw_size = swi_take_at_most(&parser, INT64_MAX);
-    if (!payload_fits(ndim, element_size, item) || item->loss.jpeg != (grid->codec == SW_CODEC_JPEG) ||
+    if (!payload_fits(ndim, element_size, item) ||
+        item->loss.jpeg != (grid->codec == SW_CODEC_JPEG) ||
         (item->loss.jpeg && (grid->chunk_shift > 0 || grid->type != SW_UINT8)))
         return false;
     if (grid->chunk_shift == 0

@@ -9,8 +9,10 @@ static sw_status copy_entry(const swi_cache *cache, const swi_cursor *entry, voi
         return SWI_MALFORMED(error, "a name in file \"catalog\"");
     swi_parser parser = swi_parse(entry->value);
     sw_string description = swi_take_blob(&parser);
-    size_t fill_size = swi_may_have_long_fill(description) ? swi_min(description.size, SW_MAX_FILL) : 0;
-    swi_array *array = swi_allocate(sizeof *array + fill_size + entry->key.size + 1 + entry->value.size);
+    size_t fill_size =
+        swi_may_have_long_fill(description) ? swi_min(description.size, SW_MAX_FILL) : 0;
+    swi_array *array =
+        swi_allocate(sizeof *array + fill_size + entry->key.size + 1 + entry->value.size);
     if (!array)
         return SW_NO_MEMORY(error);
     char *name = array->bytes + fill_size, *value = name + entry->key.size + 1;

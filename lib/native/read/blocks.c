@@ -139,9 +139,16 @@ static bool is_unbroken(const blocks *self) {
 }
 
 static sw_block_info describe(uint64_t index, int rank, const swi_item *item) {
-    return (sw_block_info){index,           rank,           item->start,       item->count,
-                           item->range,     item->grid.raw_size, item->stored_size, item->loss.error,
-                           item->loss.jpeg, item->grid.tile};
+    return (sw_block_info){index,
+                           rank,
+                           item->start,
+                           item->count,
+                           item->range,
+                           item->grid.raw_size,
+                           item->stored_size,
+                           item->loss.error,
+                           item->loss.jpeg,
+                           item->grid.tile};
 }
 
 sw_status swi_blocks_next(void *state, const sw_block_info **block, sw_error *error) {
@@ -222,8 +229,7 @@ sw_status swi_blocks_read(void *state, const sw_region *region, sw_error *error)
         return swi_plan_region(region->plan, reader, &block, ndim, count, region, error);
     sw_plan plan;
     swi_plan_init(&plan, 1);
-    sw_status status =
-        swi_plan_region(&plan, reader, &block, ndim, count, region, error);
+    sw_status status = swi_plan_region(&plan, reader, &block, ndim, count, region, error);
     return swi_plan_finish(&plan, reader, status, error);
 }
 
