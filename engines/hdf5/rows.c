@@ -5,6 +5,10 @@
 
 #define MOST_NAMES 1024
 
+/* A step that cannot be read may have joined any name, and is taken to have held so many rows. */
+#define ROWS_OF_LOST_STEP ((uint64_t)1 << 40)
+#define MOST_SKIPPED ((uint64_t)1 << 62)
+
 /* *passed is how many of the steps before `edge` a filter shows to lack the name. */
 static sw_status pass_back(stored_step *last, uint64_t edge, const char *name, uint64_t *passed,
                            sw_error *error) {
@@ -32,23 +36,35 @@ sw_status rows_find_end(step_opener open, void *context, uint64_t steps, const c
     return SW_OK;
 }
 
+static sw_status add_ends(stored_step *step, uint64_t skipped, row_ends *found, sw_error *error) {
+    SCOPED(buffer_free) buffer name = {0};
+    for (uint64_t index = 0, end; index < step->record.variables; index++) {
+        TRY(array_row_end(step, NULL, index, &name, &end, error));
+        if (end == NONE || is_among(&found->names, name.data))
+            continue;
+        end = greatest(end, least(end + skipped, MOST_SKIPPED));
+        if (found->ends.size == MOST_NAMES * sizeof end) {
+            found->others = greatest(found->others, end);
+            continue;
+        }
+        TRY(buffer_append(&found->names, name.data, name.size, error));
+        TRY(buffer_append(&found->ends, &end, sizeof end, error));
+    }
+    return SW_OK;
+}
+
 sw_status rows_list_ends(step_opener open, void *context, uint64_t steps, row_ends *found,
                          sw_error *error) {
     SCOPED(stored_step_close) stored_step step = {0};
-    SCOPED(buffer_free) buffer name = {0};
-    while (steps-- > 0) {
-        TRY(open(context, steps, &step, error));
-        for (uint64_t index = 0, end; index < step.record.variables; index++) {
-            TRY(array_row_end(&step, NULL, index, &name, &end, error));
-            if (end == NONE || is_among(&found->names, name.data))
-                continue;
-            if (found->ends.size == MOST_NAMES * sizeof end) {
-                found->others = greatest(found->others, end);
-                continue;
-            }
-            TRY(buffer_append(&found->names, name.data, name.size, error));
-            TRY(buffer_append(&found->ends, &end, sizeof end, error));
-        }
+    for (uint64_t skipped = 0; steps-- > 0;) {
+        sw_status status = open(context, steps, &step, error);
+        if (status == SW_OK)
+            status = add_ends(&step, skipped, found, error);
+        if (status == SW_E_CORRUPT)
+            skipped = least(skipped + ROWS_OF_LOST_STEP, MOST_SKIPPED);
+        else
+            TRY(status);
+        found->others = greatest(found->others, skipped);
     }
     return SW_OK;
 }

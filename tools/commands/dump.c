@@ -321,8 +321,7 @@ const command dump_command = {
                "steps among them that hold it; the blocks of a local variable add another.\n",
     .examples = "  stepwell dump run.sw T 10:20,::2 --step 40\n"
                 "  stepwell dump run.sw T 5,7 --step : --format csv\n"
-                "  stepwell dump run.sw particles --block 3 -o particles.npy\n"
-                "  stepwell dump run.sw atoms :10,0 --field position\n",
+                "  stepwell dump run.sw particles --block 3 -o particles.npy\n",
     .least_operands = 2,
     .most_operands = 3,
     .takes_slice = true,

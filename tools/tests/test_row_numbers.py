@@ -168,7 +168,7 @@ def test_rows_skip_a_step_of_hdf5_that_cannot_be_counted() -> None:
     write(["ab", "ac!", "b"], "run.h5")
     file = Path("run.h5")
     file.write_bytes(file.read_bytes().replace(b"<step 1>", b"<step 9>"))
-    run("repair", "run.h5", "out.sw", status=1)
+    assert not run("repair", "run.h5", "out.sw", status=1).stderr
     a, b, c = next_rows("out.sw", "abc")
     assert a >= 1000 and b == 1000 and c >= 500
 

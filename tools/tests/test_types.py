@@ -177,7 +177,9 @@ def test_npy_is_equal_or_refused(typed):
 
 @pytest.mark.parametrize("output", ["out.sw", "out.h5"])
 def test_padding_is_dumped_as_zeros(output):
-    dtype = np.dtype({"names": ["b", "a"], "formats": ["u2", "u1"], "offsets": [4, 1], "itemsize": 8})
+    dtype = np.dtype(
+        {"names": ["b", "a"], "formats": ["u2", "u1"], "offsets": [4, 1], "itemsize": 8}
+    )
     save(x=np.frombuffer(b"\7" * 8000, dtype))
     run("convert", "run.sw", output)
     dumped = npy_of(output, "x")
