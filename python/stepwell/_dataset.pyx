@@ -6,8 +6,11 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from stepwell cimport _lib as c
-from stepwell._array cimport FEW_ATTRIBUTES, Array, may_be_name, open_array, open_array_at
-from stepwell._convert cimport check, from_stats, name_text, take_attributes, to_size
+from stepwell._array cimport (
+    FEW_ATTRIBUTES, Array, holds_name, may_be_name, open_array, open_array_at,
+)
+from stepwell._convert cimport check, from_stats, name_text, to_size
+from stepwell._elements cimport take_attributes
 from stepwell._many cimport read_many
 from stepwell._reader cimport Child, Reader, closer, to_seconds
 from stepwell._series cimport open_series
@@ -20,6 +23,7 @@ from types import MappingProxyType
 from stepwell import _display
 from stepwell._attributes import shared
 from stepwell._errors import NoStepError, OrderError, TypeMismatchError, quote
+from stepwell._fields import read_fields
 from stepwell._records import DatasetInfo
 from stepwell._sequences import Steps
 
@@ -118,7 +122,7 @@ cdef class Step:
         return default if array is None else array
 
     def __contains__(self, name):
-        return self.get(name) is not None
+        return holds_name(self.reader, self.index, name)
 
     def __len__(self):
         cdef c.sw_error error
@@ -298,7 +302,7 @@ cdef class Dataset:
         return open_series(self.reader, name)
 
     def __contains__(self, name):
-        return may_be_name(name) and open_array(self.reader, c.SW_NEWEST, name, False) is not None
+        return holds_name(self.reader, c.SW_NEWEST, name)
 
     def __iter__(self):
         return self.names()
@@ -316,14 +320,19 @@ cdef class Dataset:
         self.reader.leave(status, &error)
         return names
 
-    def read(self, name, *, key=(), step=None, block=None, fill=None, out=None):
+    def read(self, name, *, key=(), step=None, block=None, fill=None, out=None, fields=None):
         """Return a variable's value, or `value[key]`, in `step` or else the newest that holds it.
 
-        `block` reads within one block. `fill` and `out` are as in `Array.read`. Raises as that
-        does, or NoVariableError or NoStepError.
+        `block` reads within one block. Of records, `fields` reads one field, or with a list records
+        that have only those. `fill` and `out` are as in `Array.read`. Raises as that does, or
+        NoVariableError or NoStepError.
         """
         cdef uint64_t number = c.SW_NEWEST if step is None else self.reader.step_number(step)
         cdef Array array = open_array(self.reader, number, name, True)
+        if isinstance(fields, str):
+            array = array.field(fields)
+        elif fields is not None:
+            return read_fields(array, fields, key, block, fill, out)
         return array.get(key, fill, out, None if block is None else array.block_at(block))
 
     def read_many(self, names, key=(), out=None, *, keys=None, step=None, fill=None):
