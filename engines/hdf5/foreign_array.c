@@ -89,19 +89,11 @@ static sw_status find_nth(const values *stored, const uint64_t *across, uint64_t
 
 /* A chunk that is overlooked would read as the fill value. So the array counts as sparse only if as
  * many different chunks are found, each by its place, as HDF5 counts. */
-static sw_status find_chunks(const values *stored, survey *found, sw_error *error) {
-    uint64_t across[SW_MAX_DIMS];
-    hsize_t written = 0;
-    count_across(stored, stored->chunk, across);
-    uint64_t total = count_elements(stored->ndim, across), bytes = stored->element.size;
-    bytes *= count_elements(stored->ndim, stored->chunk);
-    CHECK(H5Dget_num_chunks(stored->id, stored->space, &written), "count the chunks");
-    double listing = (double)written * (double)written / 2 / PASSED_PER_QUESTION;
-    bool asks_all = (double)total < listing;
-    if (written > total - divide_up(total, 4) || total - written < LEAST_UNWRITTEN / bytes ||
-        (asks_all ? (double)total : listing) > MOST_QUESTIONS)
-        return SW_OK;
-    for (uint64_t i = 0; i < (asks_all ? total : written); i++) {
+static sw_status collect_chunks(const values *stored, const uint64_t *across, uint64_t written,
+                                bool asks_all, survey *found, sw_error *error) {
+    uint64_t questions = asks_all ? count_elements(stored->ndim, across) : written;
+    found->runs.size = 0;
+    for (uint64_t i = 0; i < questions; i++) {
         run chunk = {i, 1};
         if (!asks_all)
             TRY(find_nth(stored, across, i, &chunk.first, error));
@@ -114,6 +106,24 @@ static sw_status find_chunks(const values *stored, survey *found, sw_error *erro
     for (size_t i = 1; i < found->runs.size / sizeof *all; i++)
         has_all &= all[i].first >= all[i - 1].first + all[i - 1].count;
     found->is_sparse = has_all;
+    return SW_OK;
+}
+
+static sw_status find_chunks(const values *stored, survey *found, sw_error *error) {
+    uint64_t across[SW_MAX_DIMS];
+    hsize_t written = 0;
+    count_across(stored, stored->chunk, across);
+    uint64_t total = count_elements(stored->ndim, across), bytes = stored->element.size;
+    bytes *= count_elements(stored->ndim, stored->chunk);
+    CHECK(H5Dget_num_chunks(stored->id, stored->space, &written), "count the chunks");
+    if (written > total - divide_up(total, 4) || total - written < LEAST_UNWRITTEN / bytes)
+        return SW_OK;
+    double listing = (double)written * (double)written / 2 / PASSED_PER_QUESTION;
+    if (listing <= (double)total && listing <= MOST_QUESTIONS)
+        TRY(collect_chunks(stored, across, written, false, found, error));
+    /* HDF5 lists wrong places if the one unlimited axis is not the first. */
+    if (!found->is_sparse && (double)total <= MOST_QUESTIONS)
+        TRY(collect_chunks(stored, across, written, true, found, error));
     return SW_OK;
 }
 

@@ -143,9 +143,9 @@ static sw_status follow_hard(location *at, const char *link, sw_error *error) {
     TRY(buffer_append(&next.name, link, strlen(link) + 1, error));
     TRY(object_open(at->object, link, &next.object, error));
     next.parent = take_id(&at->object);
-    location old = *at;
+    location_close(at);
     *at = next;
-    next = old;
+    memset(&next, 0, sizeof next);
     return SW_OK;
 }
 

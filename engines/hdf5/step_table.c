@@ -7,15 +7,26 @@
 
 #define LEFT_OUT(error) FAIL(error, SW_E_MISMATCH, "a block of the step did not reach the file")
 
+static sw_status write_hint(hid_t object, const char *name, hid_t type, const void *value,
+                            sw_error *error) {
+    SCOPED_ID space = make_space(0, NULL);
+    SCOPED_ID id = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    CHECK(id, "create an attribute");
+    CHECK(H5Awrite(id, type, value), "write an attribute");
+    return SW_OK;
+}
+
 /* ADIOS2 would call the dataset "/mesh/x", and takes only a string of fixed length for its name. */
 static sw_status write_adios_name(hid_t object, const char *name, sw_error *error) {
     SCOPED_ID type = H5Tcopy(H5T_C_S1);
-    SCOPED_ID space = make_space(0, NULL);
     CHECK(H5Tset_size(type, strlen(name)), "make a type");
-    SCOPED_ID id = H5Acreate2(object, ADIOS_NAME, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    CHECK(id, "create an attribute");
-    CHECK(H5Awrite(id, type, name), "write an attribute");
-    return SW_OK;
+    return write_hint(object, ADIOS_NAME, type, name, error);
+}
+
+/* ADIOS2 throws on an attribute that changes between steps, but passes over a big-endian one. */
+static sw_status write_first_row(hid_t object, uint64_t row, sw_error *error) {
+    return write_hint(object, FIRST_ROW_NAME, H5T_STD_U64BE, &(uint64_t){__builtin_bswap64(row)},
+                      error);
 }
 
 static sw_status write_attributes(step *self, const sw_array_info *info,
@@ -35,8 +46,7 @@ static sw_status write_attributes(step *self, const sw_array_info *info,
         TRY(attribute_write(object, attribute->name, attribute, error));
     }
     if (info->joined && !sw_attributes_find(attributes, FIRST_ROW_NAME))
-        TRY(attribute_write(object, FIRST_ROW_NAME,
-                            &(sw_attribute){.type = SW_UINT64, .data = &info->first_row}, error));
+        TRY(write_first_row(object, info->first_row, error));
     if (is_in_group && strcmp(path.text, info->name) == 0 &&
         !sw_attributes_find(attributes, ADIOS_NAME))
         TRY(write_adios_name(object, info->name, error));
