@@ -34,6 +34,7 @@ cdef class Array(Child):
     cdef sw_range values
     cdef bint ranges_stored
     cdef object kept_attributes
+    cdef tuple fields  # that lead to it from the variable, or None
 
     cdef sw_array *enter(self) except NULL
     cdef sw_attributes *list_attributes(self) except NULL
@@ -73,5 +74,7 @@ cdef class Block:
 cdef Array wrap(Reader reader, sw_array *opened, object name)
 cdef Array open_array(Reader reader, uint64_t step, object name, bint required)
 cdef Array open_array_at(Reader reader, uint64_t step, uint64_t index)
+cdef Array narrow(Array array, tuple fields)
+cdef bint holds_name(Reader reader, uint64_t step, object name) except -1
 cdef bint may_be_name(object name) except -1
 cdef object as_numpy(object source, object dtype, object copy)

@@ -8,9 +8,10 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from stepwell cimport _lib as c
-from stepwell._convert cimport (
-    check, dtype_of, from_dims, from_memory, from_range, is_text, name_text, store_strings,
-    take_attributes, to_dims, to_range, to_size,
+from stepwell._convert cimport check, from_dims, name_text, to_dims, to_size
+from stepwell._elements cimport (
+    dtype_of, from_memory, from_range, holds_text, store_strings, take_attributes, to_range,
+    type_named,
 )
 from stepwell._reader cimport Child, Reader, closer
 from stepwell._selection cimport Selection, is_advanced, select
@@ -21,7 +22,7 @@ from types import MappingProxyType
 from stepwell import _display, _gather
 from stepwell._attributes import shared
 from stepwell._errors import (
-    ArgumentError, BoundsError, Error, OutOfMemoryError, TypeMismatchError, quote,
+    ArgumentError, BoundsError, Error, OutOfMemoryError, TypeMismatchError, UnsupportedError, quote,
 )
 from stepwell._sequences import Blocks
 
@@ -78,6 +79,20 @@ cdef Array open_array_at(Reader reader, uint64_t step, uint64_t index):
     return wrap_and_leave(reader, opened, None)
 
 
+cdef Array narrow(Array array, tuple fields):
+    for name in fields or ():
+        array = array.field(name)
+    return array
+
+
+cdef bint holds_name(Reader reader, uint64_t step, object name) except -1:
+    """What another program stored and cannot be read is not listed, and so is not held."""
+    try:
+        return may_be_name(name) and open_array(reader, step, name, False) is not None
+    except UnsupportedError:
+        return False
+
+
 cdef bint may_be_name(object name) except -1:
     """For `in`, which answers False for what is no name at all."""
     try:
@@ -94,15 +109,15 @@ cdef object as_numpy(object source, object dtype, object copy):
 
 
 def _reopen_array(Reader reader not None, tuple pin, name, element, layout, dims, blocks,
-                  first_row):
+                  first_row, fields):
     try:
         reader.check_pin(pin)
-        return open_array(reader, reader.step_number(pin[0] - 1), name, True)
+        return narrow(open_array(reader, reader.step_number(pin[0] - 1), name, True), fields)
     except Error as error:
         reader = reader.failed(error)
     cdef Array array = Array.__new__(Array)
     array.reader, array.name, array.step, array.first_row = reader, name, pin[0] - 1, first_row
-    array.element, array.layout, array.block_count = element, layout, blocks
+    array.element, array.layout, array.block_count = type_named(element), layout, blocks
     array.ndim = to_dims(dims, array.dims, "shape")
     return array
 
@@ -127,8 +142,8 @@ cdef class Array(Child):
 
     def __reduce__(self):
         return _reopen_array, (
-            self.reader, self.reader.pin(self.step + 1), self.name, <int>self.element,
-            <int>self.layout, from_dims(self.ndim, self.dims), self.block_count, self.first_row,
+            self.reader, self.reader.pin(self.step + 1), self.name, self.type, <int>self.layout,
+            from_dims(self.ndim, self.dims), self.block_count, self.first_row, self.fields,
         )
 
     def __repr__(self):
@@ -136,7 +151,7 @@ cdef class Array(Child):
         extent = f"in {self.block_count} local {blocks}" if self.local else self.shape
         loss = _display.loss_of(self)
         return (f"<stepwell.Array {quote(self.name)} at step {self.step}: "
-                f"{self.type} {extent}{loss}>")
+                f"{_display.cell(self.type)} {extent}{loss}>")
 
     def _repr_html_(self):
         return _display.as_html(repr(self), _display.of_array, self)
@@ -186,13 +201,13 @@ cdef class Array(Child):
         cdef c.sw_error error
         cdef c.sw_range values = self.values
         cdef c.sw_array *array
-        if not values.known and not is_text(self.element):
+        if not values.known and c.sw_type_describe(self.element).number:
             array = self.enter()
             with nogil:
                 status = c.sw_array_range(array, &values, &error)
             self.reader.leave(status, &error)
             self.values = values
-        return from_range(&values)
+        return from_range(&values, self.element)
 
     def _quick_range(self):
         """Return the range, unless that would take reading all of the array."""
@@ -237,6 +252,24 @@ cdef class Array(Child):
         self.reader.leave(status, &error)
         return covered
 
+    def field(self, name):
+        """Return one field of records as an Array, with that field's own axes last.
+
+        "a.b" is a field of a field. In a native dataset, its reads, `range` and `find` touch no
+        other field. Raises TypeMismatchError if there is no such field.
+        """
+        cdef c.sw_error error
+        cdef c.sw_array *opened = NULL
+        cdef const char *text = name_text(name)
+        cdef c.sw_array *array = self.enter()
+        with nogil:
+            status = c.sw_array_field(array, text, &opened, &error)
+        if status != c.SW_OK:
+            self.reader.leave(status, &error)
+        cdef Array result = wrap_and_leave(self.reader, opened, self.name)
+        result.fields = (*(self.fields or ()), name)
+        return result
+
     # ---- Blocks ----------------------------------------------------------------------------------
 
     @property
@@ -250,14 +283,14 @@ cdef class Array(Child):
         If the fill value is such a value, a last block of rank -1 is the box around the gaps.
         """
         cdef c.sw_range values
-        to_range(low, high, &values)
+        to_range(low, high, self.element, &values)
         return self._iterate_blocks((low, high))
 
     def _iterate_blocks(self, bounds=None):
         cdef c.sw_range values
         cdef uint64_t first = 0
         if bounds is not None:
-            to_range(bounds[0], bounds[1], &values)
+            to_range(bounds[0], bounds[1], self.element, &values)
         while True:
             batch = self.list_blocks(first, NULL if bounds is None else &values, BLOCKS_AT_ONCE)
             yield from batch
@@ -372,7 +405,7 @@ cdef class Array(Child):
 
     cdef int get_into(self, const c.sw_selection *selection, cnp.ndarray target,
                       size_t size) except -1:
-        if is_text(self.element):
+        if holds_text(self.element):
             return self.get_strings(selection, target)
         cdef c.sw_error error
         cdef void *data = cnp.PyArray_DATA(target)
@@ -383,10 +416,11 @@ cdef class Array(Child):
 
     cdef int get_strings(self, const c.sw_selection *selection, cnp.ndarray target) except -1:
         cdef c.sw_error error
-        cdef size_t count = cnp.PyArray_SIZE(target), size = count * sizeof(c.sw_string), needed = 0
+        cdef size_t count = cnp.PyArray_SIZE(target), each = c.sw_type_describe(self.element).size
+        cdef size_t size = count * each, needed = 0
         cdef char *text = NULL
         cdef c.sw_array *array = self.enter()
-        cdef c.sw_string *strings = <c.sw_string *>PyMem_RawCalloc(count, sizeof(c.sw_string))
+        cdef c.sw_string *strings = <c.sw_string *>PyMem_RawCalloc(count, each)
         try:
             if strings:
                 with nogil:
@@ -412,7 +446,7 @@ cdef Block make_block(Array array, const c.sw_block_info *info):
     block.array, block.index, block.rank = array, info.index, info.rank
     block.raw_bytes, block.stored_bytes = info.raw_bytes, info.stored_bytes
     block.start = None if array.layout == c.SW_LOCAL else from_dims(array.ndim, info.start)
-    block.range = from_range(&info.range)
+    block.range = from_range(&info.range, array.element)
     block.error, block.jpeg = info.error, info.jpeg
     block.chunk = from_dims(array.ndim, info.chunk) if info.chunk else None
     for axis in range(array.ndim):

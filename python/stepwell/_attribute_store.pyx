@@ -3,7 +3,8 @@ cimport cython
 
 from stepwell cimport _lib as c
 from stepwell._guard cimport Guard
-from stepwell._convert cimport from_memory, name_text, take_attributes
+from stepwell._convert cimport name_text
+from stepwell._elements cimport from_memory, take_attributes
 from stepwell._buffer cimport take_attribute
 
 from functools import partial

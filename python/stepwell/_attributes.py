@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import ItemsView, Iterator, Mapping, MutableMapping, ValuesView
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,8 @@ from stepwell._errors import NoAttributeError, quote
 
 if TYPE_CHECKING:
     from stepwell._attribute_store import AttributeStore
+
+_MUTABLE = (np.ndarray, np.void)
 
 
 class Attributes(MutableMapping[str, Any]):
@@ -77,7 +80,7 @@ class _Copies(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         value = self._values[name]
-        return value.copy() if isinstance(value, np.ndarray) else value
+        return copy.deepcopy(value) if isinstance(value, _MUTABLE) else value
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._values)
@@ -103,5 +106,5 @@ class _Copies(Mapping[str, Any]):
 
 def shared(values: dict[str, Any]) -> Mapping[str, Any]:
     """Return a read-only mapping that may be handed out more than once."""
-    has_arrays = np.ndarray in map(type, values.values())
+    has_arrays = not set(_MUTABLE).isdisjoint(map(type, values.values()))
     return MappingProxyType(_Copies(values) if has_arrays else values)

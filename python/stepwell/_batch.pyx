@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 from stepwell cimport _lib as c
 from stepwell._buffer cimport Buffer, take_fill
-from stepwell._convert cimport type_of
+from stepwell._elements cimport type_named
 from stepwell._reader cimport Child, Reader
 
 cnp.import_array()
@@ -45,7 +45,7 @@ def read_boxes(list arrays, block, fill, cnp.ndarray owners, cnp.ndarray table, 
     The contiguous `table` has four rows for each box: start, count, stride and memory strides.
     """
     cdef Batch batch = Batch.__new__(Batch)
-    cdef c.sw_type element = type_of(target.descr)
+    cdef c.sw_type element = type_named(arrays[0].type)
     cdef c.sw_selection common
     cdef c.sw_selection *selection
     cdef Buffer filling

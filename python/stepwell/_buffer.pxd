@@ -27,6 +27,7 @@ cdef class Buffer:
 
     cdef int point_at_numbers(self, cnp.ndarray array) except -1
     cdef int point_at_strings(self, cnp.ndarray array) except -1
+    cdef int point_at_records(self, cnp.ndarray array) except -1
     cdef void describe_block(self, sw_block *block) noexcept
 
 

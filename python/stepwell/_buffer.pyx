@@ -8,14 +8,19 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp, memset
 
 from stepwell cimport _lib as c
-from stepwell._convert cimport dtype_of, from_dims, is_text, name_text, to_dims, type_of
+from stepwell._convert cimport from_dims, name_text, to_dims
+from stepwell._elements cimport (
+    bytes_at, dtype_of, field_size, holds_text, is_basic, is_record, type_named, type_of,
+)
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from stepwell._casting import as_array, cast, describe
+from stepwell._casting import as_array, as_sequences, cast
 from stepwell._errors import ArgumentError, Error, OutOfMemoryError, TypeMismatchError, quote
+from stepwell._fields import as_records
+from stepwell._types import name_of
 
 cnp.import_array()
 
@@ -50,6 +55,7 @@ cdef class Buffer:
     cdef int point_at_strings(self, cnp.ndarray array) except -1:
         cdef Py_ssize_t i, size = 0
         cdef char *data = NULL
+        cdef Buffer sequence
         # Our own list keeps the strings alive, whatever another thread does to the array.
         cdef list items = array.ravel().tolist()
         self.owner = items
@@ -66,10 +72,37 @@ cdef class Buffer:
                     data = <char *>PyUnicode_AsUTF8AndSize(item, &size)
                 except UnicodeError:
                     raise ArgumentError(f"{quote(item)} is not valid Unicode") from None
+            elif self.type > c.SW_BYTES:
+                items[i] = sequence = take_items(item, c.sw_type_describe(self.type).fields)
+                data, size = <char *>sequence.data, sequence.size
             else:
                 wanted = "bytes" if self.type == c.SW_BYTES else "str"
                 raise TypeMismatchError(f"expected {wanted}, not {quote(item)}")
             self.strings[i] = c.sw_string(data, size)
+        return 0
+
+    cdef int point_at_records(self, cnp.ndarray array) except -1:
+        """Lays the fields out anew, and takes each as a value of its own."""
+        cdef const c.sw_type_info *info = c.sw_type_describe(self.type)
+        cdef const c.sw_field *field
+        cdef Buffer part
+        cdef size_t i, size, count = array.size
+        cdef cnp.ndarray rows = np.zeros((count, info.size), np.uint8)
+        self.owner = [rows]
+        self.data, self.size = cnp.PyArray_BYTES(rows), rows.size
+        flat = array.reshape(-1)
+        for i in range(info.field_count if count else 0):
+            field = &info.fields[i]
+            name, size = field.name.decode(), field_size(field)
+            column = flat[name]
+            if column.dtype == object and c.sw_type_describe(field.type).kind != c.SW_KIND_SEQUENCE:
+                column = column.tolist()
+            try:
+                part = take_items(column, field)
+            except Error as error:
+                raise type(error)(f"field {quote(name)}: {error}") from None
+            rows[:, field.offset:field.offset + size] = bytes_at(part.data, count, size)
+            self.owner.append(part.owner if holds_text(field.type) else None)
         return 0
 
     cdef void describe_block(self, c.sw_block *block) noexcept:
@@ -83,26 +116,25 @@ cdef class Buffer:
             block.memory_offset = self.offset
 
 
-cdef c.sw_type text_type(cnp.ndarray array) except? c.SW_BYTES:
-    """The type of an array that does not hold storable numbers."""
-    kind = array.dtype.kind
-    if kind in "UT":
-        return c.SW_STRING
-    if kind == "S":
-        return c.SW_BYTES
-    if kind == "O":
-        item = type(array.flat[0]) if array.size else (array.dtype.metadata or {}).get("vlen", str)
-        if isinstance(item, type) and issubclass(item, (str, bytes)):
-            return c.SW_STRING if issubclass(item, str) else c.SW_BYTES
-    raise TypeMismatchError(
-        f"{describe(array)} cannot be stored; use bool, numbers of up to 64 bits, str or bytes"
-    )
+cdef Buffer take_items(object value, const c.sw_field *field):
+    """A row of the values of a field, or of the items of a sequence."""
+    cdef Buffer buffer = take(value, field.type, True)
+    shape, wanted = from_dims(buffer.ndim, buffer.count), from_dims(field.ndim, field.shape)
+    if shape != (0,) and (not shape or shape[1:] != wanted):
+        raise TypeMismatchError(
+            f"expected a row of items of shape {wanted}, but the value has shape {shape}"
+        )
+    return buffer
 
 
 cdef Buffer take(object value, c.sw_type wanted, bint contiguous):
     """`wanted` is 0 for the value's own type. Numbers are copied only to change their type."""
     cdef cnp.ndarray array
-    if cnp.PyArray_CheckExact(value):
+    if is_record(wanted):
+        array = as_records(value, dtype_of(wanted))
+    elif wanted > c.SW_BYTES and c.sw_type_describe(wanted).kind == c.SW_KIND_SEQUENCE:
+        array = as_sequences(value)
+    elif cnp.PyArray_CheckExact(value):
         array = value
     elif type(value) is float or type(value) is int:
         array = cnp.PyArray_FROM_O(value)
@@ -120,12 +152,16 @@ cdef Buffer take(object value, c.sw_type wanted, bint contiguous):
 
     cdef c.sw_type found = type_of(array.descr)
     buffer.type = found if wanted == ANY_TYPE else wanted
-    if buffer.type == ANY_TYPE:
-        buffer.type = text_type(array)
-    if is_text(buffer.type):
+    if wanted == ANY_TYPE and (found == ANY_TYPE or array.descr.metadata is not None):
+        buffer.type = c.SW_STRING if type(value) is str else type_named(name_of(array.descr, array))
+    if is_record(buffer.type) and (holds_text(buffer.type) or array.descr != dtype_of(buffer.type)):
+        buffer.point_at_records(array)
+        return buffer
+    if holds_text(buffer.type):
         buffer.point_at_strings(array)
         return buffer
-    if found != buffer.type or not cnp.PyArray_ISNOTSWAPPED(array):
+    if (found != buffer.type or not cnp.PyArray_ISNOTSWAPPED(array) if is_basic(buffer.type)
+            else array.descr != dtype_of(buffer.type)):
         literal = type(value) in (float, complex, list, tuple)
         array = cast(array, dtype_of(buffer.type), literal)
     if not cnp.PyArray_ISALIGNED(array) or contiguous and not cnp.PyArray_IS_C_CONTIGUOUS(array):

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stepwell._errors import ArgumentError, Error, TypeMismatchError, quote
+from stepwell._times import PYTHON_TIMES, as_time, in_unit, refuse_zone
+from stepwell._types import describe, is_number, widened
 
-_NUMERIC_KINDS = "biufc"
 _LAST_EXACT_INTEGER = 2**53
 _DEEPEST_NESTING = 64
 _SCALARS = (int, float, complex, str, bytes, np.generic)
@@ -66,7 +67,7 @@ def _has_missing(value: Any) -> bool:
 
 def _from_table(columns: list[Any]) -> NDArray[Any]:
     arrays = list(map(as_array, columns))
-    if any(array.dtype.kind not in _NUMERIC_KINDS for array in arrays):
+    if not all(is_number(array.dtype) for array in arrays):
         if any(array.dtype.kind not in "OSUT" for array in arrays):
             raise TypeMismatchError("its columns are not all numbers or all text; write each alone")
         return np.stack(arrays, 1, dtype=object)
@@ -123,6 +124,10 @@ def _from_sequence(items: Sequence[Any], depth: int) -> NDArray[Any]:
         return np.asarray(items, object)
     if array.dtype.kind in "fc" and types != {float}:
         _check_promotion(items, array)
+    if array.dtype.kind in "mM":  # NumPy lets the finest unit overflow.
+        for item in items:
+            if getattr(item, "dtype", None) != array.dtype:
+                cast(as_array(item, depth + 1), array.dtype, True)
     return array
 
 
@@ -133,7 +138,16 @@ def _from_object(value: Any) -> NDArray[Any]:
         return as_array(value.compute())
     if columns := _columns(value):
         return _from_table(columns)
+    if _is_instance(value, "pandas", "DatetimeIndex", "TimedeltaIndex") or _is_instance(
+        value, "pandas.arrays", "DatetimeArray", "TimedeltaArray"
+    ):
+        refuse_zone(value)
+        return np.asarray(value)  # Its unit stays, in the type.
     _refuse_units(value)
+    if _is_instance(value, "polars", "Series") or _is_instance(
+        value, "pyarrow", "Array", "ChunkedArray"
+    ):
+        refuse_zone(value)
     if _has_missing(value):
         raise TypeMismatchError(
             "a missing value cannot be stored; choose one to stand for it, as with fillna"
@@ -141,7 +155,7 @@ def _from_object(value: Any) -> NDArray[Any]:
     array = np.asanyarray(value)
     if array is not value:
         _refuse_units(array)
-    if hasattr(array, "mask") and np.ma.is_masked(array):
+    if hasattr(array, "_mask") and b"\1" in np.ma.getmask(array).tobytes():  # of any field
         raise TypeMismatchError("a mask cannot be stored; pass value.filled(...) instead")
     declared = getattr(getattr(value, "dtype", None), "kind", None)
     if declared in ("i", "u") and array.dtype.kind in "fc":
@@ -162,6 +176,8 @@ def as_array(value: object, depth: int = 0) -> NDArray[Any]:
         return np.asarray(value, object)
     if type(value) is np.ndarray or isinstance(value, _SCALARS):
         return np.asarray(value)
+    if isinstance(value, PYTHON_TIMES):
+        return np.asarray(as_time(value))
     try:
         if isinstance(value, (list, tuple)):
             return _from_sequence(value, depth)
@@ -172,6 +188,15 @@ def as_array(value: object, depth: int = 0) -> NDArray[Any]:
         raise
     except ValueError as error:
         raise ArgumentError(f"the value is not an array: {error}") from None
+
+
+def as_sequences(value: object) -> NDArray[Any]:
+    """A list is a row of sequences, even if they are equally long. An array of items is one."""
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return as_array(value)
+    if isinstance(value, (list, tuple)):
+        return np.fromiter(value, object, len(value))
+    return np.fromiter([value], object, 1).reshape(())
 
 
 def _is_read_by_item(value: object) -> bool:
@@ -197,13 +222,24 @@ def is_same(one: object, other: object) -> bool:
     if type(one) is str or type(other) is str:
         return type(one) is type(other) and one == other
     first, second = as_array(one), as_array(other)
-    if first.dtype.kind in _NUMERIC_KINDS and second.dtype.kind in _NUMERIC_KINDS:
+    first, second = (array.astype(widened(array.dtype), copy=False) for array in (first, second))
+    kinds = {first.dtype.kind, second.dtype.kind}
+    if first.shape != second.shape or first.dtype.names != second.dtype.names:
+        return False
+    if first.dtype.names:
+        return all(is_same(first[name], second[name]) for name in first.dtype.names)
+    if kinds & {"m", "M"}:
+        alike = in_unit(second, first.dtype) if len(kinds) == 1 else None
+        return alike is not None and np.array_equal(first, alike, equal_nan=True)
+    if any(array.dtype == object and np.ndarray in map(type, array.flat) for array in (first, second)):
+        return all(map(is_same, first.flat, second.flat))
+    if is_number(first.dtype) and is_number(second.dtype):
         if not np.array_equal(first, second, equal_nan=True):
             return False
-        if {first.dtype.kind, second.dtype.kind} <= {"f", "c"} or first.dtype == second.dtype:
+        if kinds <= {"f", "c"} or first.dtype == second.dtype:
             return True
     # NumPy compares an integer with a float by rounding it, and Python does not.
-    return first.shape == second.shape and bool(first.tolist() == second.tolist())
+    return bool(first.tolist() == second.tolist())
 
 
 def _within(values: NDArray[Any], dtype: np.dtype[Any]) -> bool:
@@ -225,7 +261,7 @@ def _survives(values: NDArray[Any], dtype: np.dtype[Any]) -> bool:
     with np.errstate(all="ignore"):
         there = values.astype(dtype)
         back = there.astype(values.dtype)
-    return _within(there, values.dtype) and np.array_equal(back, values, equal_nan=True)
+    return _within(there.astype(widened(dtype), copy=False), values.dtype) and np.array_equal(back, values, equal_nan=True)
 
 
 def _always_exact(source: np.dtype[Any], target: np.dtype[Any]) -> bool:
@@ -234,29 +270,41 @@ def _always_exact(source: np.dtype[Any], target: np.dtype[Any]) -> bool:
     return np.can_cast(source, target, "safe") and not rounds
 
 
-def cast(array: NDArray[Any], dtype: np.dtype[Any], literal: bool) -> NDArray[Any]:
-    """Return `array` as the numeric `dtype`, if no value changes.
+def _to_width(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """To char, ucs4 or opaque. NumPy would cut what is too long, and drop NULs at the end."""
+    kind = str if dtype.kind == "U" else bytes
+    items = array.ravel().tolist()
+    if not all(isinstance(item, kind) for item in items):
+        raise TypeMismatchError(f"{describe(array)} cannot be stored as {dtype}")
+    result = np.array(items, dtype)
+    for given, kept in zip(items, result.tolist(), strict=True):
+        if given != kept:
+            raise TypeMismatchError(f"{dtype} cannot hold {quote(given)}")
+    return result.reshape(array.shape)
 
-    Integers and a `literal` (Python's own numbers and lists) are judged by value. Floating arrays
-    are judged by type, so that a program does not pass on its initial zeros and fail later.
+
+def cast(array: NDArray[Any], dtype: np.dtype[Any], literal: bool) -> NDArray[Any]:
+    """Return `array` as `dtype`, which has neither fields nor objects, if no value changes.
+
+    Integers, times and a `literal` (Python's own numbers and lists) are judged by value. Floating
+    arrays are judged by type, so that a program does not pass on its initial zeros and fail later.
     """
     if array.size == 0:
         return np.empty(array.shape, dtype)
-    if array.dtype.kind not in _NUMERIC_KINDS:
+    if dtype.kind in "mM" and array.dtype.kind == dtype.kind:
+        if (times := in_unit(array, dtype)) is None:
+            raise TypeMismatchError(f"a cast from {array.dtype} to {dtype} would change values")
+        return times
+    if dtype.kind in "SUV" and not is_number(dtype):
+        return _to_width(array, dtype)
+    if not (is_number(array.dtype) and is_number(dtype)):
         raise TypeMismatchError(f"{describe(array)} cannot be stored as {dtype}")
+    source, array = array.dtype, array.astype(widened(array.dtype), copy=False)
     if not _always_exact(array.dtype, dtype):
         by_value = literal or array.dtype.kind in "iu"
         if not (by_value and _survives(array, dtype)):
             raise TypeMismatchError(
-                f"a cast from {array.dtype} to {dtype} {'would' if by_value else 'can'} change "
+                f"a cast from {source} to {dtype} {'would' if by_value else 'can'} change "
                 f"values; to allow that, pass np.asarray(value).astype('{dtype}')"
             )
     return (array if dtype.kind == "c" else array.real).astype(dtype)
-
-
-def describe(array: NDArray[Any]) -> str:
-    """Name the contents of an array for a message."""
-    if array.dtype.kind == "O" and array.size:
-        first = array.flat[0]
-        return f"{type(first).__name__} {quote(first)}"
-    return f"values of type {array.dtype}"

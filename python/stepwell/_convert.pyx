@@ -1,18 +1,17 @@
-"""Conversions between Python's objects and the C library's errors, names, sizes and types."""
+"""Conversions between Python's objects and the C library's errors, names and sizes."""
 cimport cython
-cimport numpy as cnp
 from cpython.number cimport PyNumber_Index
 from cpython.sequence cimport PySequence_Check
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
-from libc.stdint cimport INT64_MAX, uint64_t, uintptr_t
+from libc.stdint cimport uint64_t, uintptr_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset, strlen, strncmp
+from libc.string cimport memset, strlen
 
 from stepwell cimport _lib as c
 
+import functools
+import importlib.machinery
 import json
-import math
-import numbers
 import os
 import re
 from collections.abc import Mapping
@@ -20,21 +19,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from stepwell._errors import (
-    ArgumentError, BoundsError, OutOfMemoryError, ParameterError, TypeMismatchError, from_status,
-    quote,
+    ArgumentError, BoundsError, ParameterError, TypeMismatchError, from_status, quote,
 )
-from stepwell._records import Held, Range, Stats
+from stepwell._records import Held, Stats
 
-cnp.import_array()
-
-# By sw_type. The metadata tells the two kinds of string apart, in the way that h5py does.
-cdef tuple DTYPES = (
-    None,
-    *[np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()],
-    np.dtype(object, metadata={"vlen": str}),
-    np.dtype(object, metadata={"vlen": bytes}),
-)
-cdef c.sw_type NO_TYPE = <c.sw_type>0
 cdef object SCHEME = rb"^([A-Za-z][A-Za-z0-9+.-]+:)"
 cdef object URL = re.compile(SCHEME + b"//"), SHORTENED_URL = re.compile(SCHEME + b"/(?!/)")
 
@@ -93,6 +81,15 @@ cdef bytes compression_text(object compression):
     return text.encode()
 
 
+@functools.cache
+def _filter_folder():
+    """Where hdf5plugin has its filters. Importing it would load h5py, and a second HDF5."""
+    package = importlib.machinery.PathFinder.find_spec("hdf5plugin")
+    if package is None or package.origin is None:
+        return None
+    return os.fsencode(os.path.join(os.path.dirname(package.origin), "plugins"))
+
+
 @cython.final
 cdef class OpenArguments:
     """The arguments of an open, checked and encoded before any rank communicates."""
@@ -106,6 +103,7 @@ cdef class OpenArguments:
         self.io = None if io is None else io.encode(errors="backslashreplace")
         params = {key: value for key, value in params.items() if value is not None}
         self.params = params_text(params) if params else None
+        self.filters = _filter_folder()
 
     cdef c.sw_options options(self, double timeout) noexcept:
         cdef c.sw_options options
@@ -117,6 +115,8 @@ cdef class OpenArguments:
             options.params = self.params
         if self.io is not None:
             options.io = self.io
+        if self.filters is not None:
+            options.filters = self.filters
         return options
 
     def resolve(self):
@@ -209,113 +209,6 @@ cdef tuple from_dims(int ndim, const uint64_t *dims):
     return tuple([dims[axis] for axis in range(ndim)])
 
 
-# ---- Types and values ----------------------------------------------------------------------------
-
-cdef c.sw_type type_of(cnp.dtype dtype) noexcept:
-    """The numeric type of a dtype of either byte order, or 0."""
-    cdef int number = dtype.type_num
-    cdef Py_ssize_t size = dtype.itemsize
-    if cnp.PyTypeNum_ISINTEGER(number):
-        return <c.sw_type>(
-            <int>(c.SW_INT8 if cnp.PyTypeNum_ISSIGNED(number) else c.SW_UINT8)
-            + (size > 1) + (size > 2) + (size > 4)
-        )
-    if cnp.PyTypeNum_ISFLOAT(number) and size <= 8:
-        return <c.sw_type>(<int>c.SW_FLOAT16 + (size > 2) + (size > 4))
-    if cnp.PyTypeNum_ISCOMPLEX(number) and size <= 16:
-        return c.SW_COMPLEX64 if size == 8 else c.SW_COMPLEX128
-    return c.SW_BOOL if number == cnp.NPY_BOOL else NO_TYPE
-
-
-cdef c.sw_type to_type(object dtype) except? c.SW_BYTES:
-    if isinstance(dtype, str) and dtype == "string":
-        return c.SW_STRING
-    try:
-        parsed = np.dtype(dtype) if dtype is not None else np.dtype("V")
-    except (TypeError, ValueError, SyntaxError):
-        raise TypeMismatchError(f"{quote(dtype)} is not a data type") from None
-    held = (parsed.metadata or {}).get("vlen")
-    if parsed.kind in "UT" or held is str:
-        return c.SW_STRING
-    if parsed.kind == "S" or held is bytes:
-        return c.SW_BYTES
-    if type_of(parsed) == NO_TYPE:
-        raise TypeMismatchError(
-            f"the type {quote(dtype)} cannot be stored; use bool, an integer, float or complex "
-            "type, str or bytes"
-        )
-    return type_of(parsed)
-
-
-cdef cnp.dtype dtype_of(c.sw_type type):
-    return DTYPES[type]
-
-
-cdef cnp.ndarray allocate(c.sw_type type, int ndim, const uint64_t *dims):
-    """An array of at most 64 dimensions."""
-    cdef cnp.npy_intp shape[64]
-    for axis in range(ndim):
-        shape[axis] = min(dims[axis], <uint64_t>INT64_MAX)
-    try:
-        if is_text(type):
-            return np.empty(from_dims(ndim, dims), DTYPES[type])
-        return cnp.PyArray_EMPTY(ndim, shape, dtype_of(type).type_num, False)
-    except (MemoryError, ValueError) as error:
-        raise OutOfMemoryError(
-            f"cannot make an array of shape {from_dims(ndim, dims)}; select less ({error})"
-        ) from None
-
-
-cdef int store_strings(cnp.ndarray target, c.sw_type type, const c.sw_string *strings) except -1:
-    cdef Py_ssize_t i
-    flat = target.reshape(-1)
-    for i in range(cnp.PyArray_SIZE(target)):
-        if type == c.SW_STRING:
-            # Other programs' HDF5 files may hold any bytes; this keeps them.
-            flat[i] = PyUnicode_DecodeUTF8(strings[i].data, strings[i].size, "surrogateescape")
-        else:
-            flat[i] = strings[i].data[:strings[i].size]
-    return 0
-
-
-cdef object from_memory(c.sw_type type, int ndim, const uint64_t *dims, const void *data):
-    """A copy of some elements: an array, or with no dimensions a scalar."""
-    cdef cnp.ndarray array = allocate(type, ndim, dims)
-    if is_text(type):
-        store_strings(array, type, <const c.sw_string *>data)
-    elif cnp.PyArray_SIZE(array):
-        memcpy(cnp.PyArray_DATA(array), data, cnp.PyArray_NBYTES(array))
-    return array if ndim else array[()]
-
-
-cdef dict take_attributes(c.sw_attributes *attributes, bint of_dataset):
-    """Copies the list and frees it. Late attributes are shown on their variables instead."""
-    cdef const c.sw_attribute *item
-    cdef size_t prefix = strlen(c.SW_LATE_PREFIX)
-    cdef dict result = {}
-    try:
-        for i in range(c.sw_attributes_count(attributes)):
-            item = c.sw_attributes_at(attributes, i)
-            if of_dataset and strncmp(item.name, c.SW_LATE_PREFIX, prefix) == 0:
-                continue
-            result[item.name.decode()] = (
-                from_memory(item.type, item.ndim, item.shape, item.data) if item.type else None
-            )
-    finally:
-        c.sw_attributes_free(attributes)
-    return result
-
-
-# ---- Ranges of values ----------------------------------------------------------------------------
-
-cdef object from_number(const c.sw_number *number):
-    if number.type == c.SW_INT64:
-        return number.int64
-    if number.type == c.SW_UINT64:
-        return number.uint64
-    return number.float64
-
-
 cdef object from_stats(const c.sw_stats *stats):
     return Stats(
         memory=Held(**stats.memory), buffers=Held(**stats.buffers),
@@ -325,37 +218,6 @@ cdef object from_stats(const c.sw_stats *stats):
         discarded_steps=stats.discarded_steps, io_seconds=stats.io_seconds,
         wait_seconds=stats.wait_seconds,
     )
-
-
-cdef object from_range(const c.sw_range *values):
-    return Range(from_number(&values.min), from_number(&values.max)) if values.known else None
-
-
-cdef int to_number(object value, c.sw_number *number) except -1:
-    if isinstance(value, (numbers.Integral, np.bool_)):
-        value = int(value)
-        if -2**63 <= value < 0:
-            number.type, number.int64 = c.SW_INT64, value
-            return 0
-        if 0 <= value < 2**64:
-            number.type, number.uint64 = c.SW_UINT64, value
-            return 0
-    elif not isinstance(value, numbers.Real):
-        raise TypeMismatchError(f"a bound must be a real number, not {quote(value)}")
-    number.type = c.SW_FLOAT64
-    try:
-        number.float64 = float(value)
-    except OverflowError:
-        number.float64 = math.inf if value > 0 else -math.inf
-    if math.isnan(number.float64):
-        raise ArgumentError("a bound cannot be NaN")
-    return 0
-
-
-cdef int to_range(object low, object high, c.sw_range *values) except -1:
-    values.known = True
-    to_number(-math.inf if low is None else low, &values.min)
-    return to_number(math.inf if high is None else high, &values.max)
 
 
 # ---- Functions that need no open dataset ---------------------------------------------------------

@@ -54,6 +54,7 @@ class Dataset:
         block: SupportsIndex | None = None,
         fill: ArrayLike | None = None,
         out: NDArray[Any] | None = None,
+        fields: str | Iterable[str] | None = None,
     ) -> Any: ...
     def read_many(
         self,

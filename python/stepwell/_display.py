@@ -39,7 +39,7 @@ class Table(NamedTuple):
     remark: str = ""
 
 
-def _cell(text: str) -> str:
+def cell(text: str) -> str:
     half = _WIDEST_CELL // 2
     return printable(text if len(text) <= _WIDEST_CELL else f"{text[:half]}...{text[3 - half :]}")
 
@@ -48,7 +48,7 @@ def _value(value: Any) -> str:
     if isinstance(value, (str, bytes)):
         return quote(value[:_WIDEST_CELL]) + ("..." if len(value) > _WIDEST_CELL else "")
     if not isinstance(value, np.ndarray):
-        return str(value)
+        return cell(str(value))
     if value.ndim > 1 or value.size > _MOST_ELEMENTS:
         return f"array of shape {value.shape}"
     return f"[{', '.join(map(_value, value))}]"
@@ -64,7 +64,7 @@ def _shape(array: Array) -> str:
     if not dims:
         return str(array.shape)
     pairs = zip(dims, array.shape, strict=True)
-    return f"({', '.join(f'{_cell(dim)}: {length}' for dim, length in pairs)})"
+    return f"({', '.join(f'{cell(dim)}: {length}' for dim, length in pairs)})"
 
 
 def loss_of(array: Array) -> str:
@@ -77,14 +77,14 @@ def _array_table(arrays: Iterable[Array], remark: str = "") -> Table:
         bounds = [f"{n:.6g}" if isinstance(n, float) else str(n) for n in extremes]
         joined = f" from row {array.first_row}" if array.joined else ""
         shape = _shape(array) + joined + loss_of(array)
-        return _cell(array.name), array.type, shape, str(array.step), *(bounds or ("", ""))
+        return cell(array.name), cell(array.type), shape, str(array.step), *(bounds or ("", ""))
 
     return Table(_ARRAY_COLUMNS, list(map(row, arrays)), remark)
 
 
 def _attribute_table(attrs: Mapping[str, Any]) -> Table:
     names = [name for name in attrs if name != DIMS]
-    rows: list[tuple[str, ...]] = [(_cell(n), _value(attrs[n])) for n in names[:_MOST_ROWS]]
+    rows: list[tuple[str, ...]] = [(cell(n), _value(attrs[n])) for n in names[:_MOST_ROWS]]
     return Table(("attribute", "value"), rows, _more(len(names)))
 
 

@@ -21,6 +21,7 @@ from stepwell._casting import cast
 from stepwell._errors import GapError, TypeMismatchError, quote
 from stepwell._picks import Indices, Picks
 from stepwell._selection import check_result, new_result
+from stepwell._types import common_dtype
 
 if TYPE_CHECKING:
     from stepwell._array import Array, Block
@@ -72,7 +73,7 @@ def _by_mask(array: Array, mask: NDArray[Any], fill: Any) -> NDArray[Any]:
     """Where a mask is dense, reading a slab whole costs less than listing its points."""
     result = new_result(array.type, (int(np.count_nonzero(mask)), *array.shape[mask.ndim :]))
     cell_bytes = max(result[:1].nbytes, 1)
-    may_be_dense = array.dtype != object and cell_bytes <= _DENSE_BYTES
+    may_be_dense = not array.dtype.hasobject and cell_bytes <= _DENSE_BYTES
     done = 0
     for slab in _slabs(mask.shape, _BUFFER_BYTES // min(max(cell_bytes, 8), _DENSE_BYTES)):
         part = mask[slab]
@@ -99,17 +100,20 @@ def _slabs(shape: tuple[int, ...], room: int) -> Iterator[tuple[slice, ...]]:
 def from_arrays(picks: Picks, leader: Array, locate: Locate, fill: Any, out: Any) -> Any:
     """The first axis runs across arrays like `leader`: it is one more, or else their own first."""
     kind: Any = leader.type
+    dtype = leader.dtype
     while True:
         values = _room_for(picks, kind, out)
         for points in _by_arrays(picks, leader, locate, fill):
             array = points.arrays[0]
-            if array.type != leader.type and "O" in (array.dtype.kind, leader.dtype.kind):
+            is_alike = array.type == leader.type
+            common = dtype if is_alike else common_dtype(dtype, array.dtype)
+            if common is None:
                 raise TypeMismatchError(
                     f"variable {quote(array.name)} is {leader.type} in step {leader.step} but "
                     f"{array.type} in step {array.step}; read those steps separately"
                 )
-            if (common := np.promote_types(values.dtype, array.dtype)) != values.dtype:
-                kind = common
+            if common != dtype:
+                kind = dtype = common
                 break
             _read_as(points, values)
         else:
@@ -213,7 +217,7 @@ def _tile_bytes(points: _Points, block: Block | None) -> int:
     array = points.arrays[0]
     if block is None or block.raw_bytes == 0 or 0 in block.shape:
         return _TILE_BYTES
-    has_small_chunks = array.joined or array.dtype == object
+    has_small_chunks = array.joined or array.dtype.hasobject
     is_coarse = block.stored_bytes < block.raw_bytes and not has_small_chunks
     size = _COMPRESSED_TILE_BYTES if is_coarse else _TILE_BYTES
     if points.block is None:
@@ -320,7 +324,7 @@ class _Boxes:
         for axis, starts in self.starts.items():
             table[:, 0, axis], table[:, 1, axis] = starts, self.counts[axis]
             table[:, 2, axis], table[:, 3, axis] = 1, self.strides[axis] * stride
-        if target.dtype != object:
+        if not target.dtype.hasobject:
             block = None if points.block is None else points.block.index
             read_boxes(
                 points.arrays, block, points.fill, self.owners, table, target, bases * stride

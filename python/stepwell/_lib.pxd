@@ -7,6 +7,7 @@ cdef extern from "stepwell.h" nogil:
 
     enum:
         SW_MAX_DIMS
+        SW_MAX_FIELD_DIMS
         SW_MAX_NAME
     const uint64_t SW_NEWEST
     const uint64_t SW_GAP_BLOCK
@@ -51,6 +52,35 @@ cdef extern from "stepwell.h" nogil:
         c_bool known
         sw_number min, max
 
+    ctypedef enum sw_kind:
+        SW_KIND_CHAR, SW_KIND_UCS4, SW_KIND_OPAQUE, SW_KIND_SEQUENCE, SW_KIND_ENUM, SW_KIND_RECORD
+
+    ctypedef struct sw_field:
+        const char *name
+        sw_type type
+        size_t offset
+        int ndim
+        const uint64_t *shape
+
+    ctypedef struct sw_label:
+        const char *name
+        sw_number value
+
+    ctypedef struct sw_parts:  # from stepwell_engine.h
+        size_t string_count, span_bytes
+
+    ctypedef struct sw_type_info:
+        const char *name
+        sw_kind kind
+        size_t size
+        sw_type number, base
+        const char *unit
+        const sw_field *fields
+        size_t field_count
+        const sw_label *labels
+        size_t label_count
+        const sw_parts *parts
+
     ctypedef struct sw_attribute:
         const char *name
         sw_type type
@@ -65,6 +95,7 @@ cdef extern from "stepwell.h" nogil:
         const char *params
         double timeout
         const char *io
+        const char *filters
 
     ctypedef struct sw_attributes
 
@@ -79,6 +110,8 @@ cdef extern from "stepwell.h" nogil:
 
     const char *sw_version()
     const char *sw_type_name(sw_type)
+    sw_status sw_type_named(const char *, sw_type *, sw_error *)
+    const sw_type_info *sw_type_describe(sw_type)
     size_t sw_attributes_count(const sw_attributes *)
     const sw_attribute *sw_attributes_at(const sw_attributes *, size_t)
     void sw_attributes_free(sw_attributes *)
@@ -232,6 +265,7 @@ cdef extern from "stepwell.h" nogil:
 
     sw_status sw_array_open(sw_reader *, uint64_t, const char *, sw_array **, sw_error *)
     sw_status sw_array_open_at(sw_reader *, uint64_t, uint64_t, sw_array **, sw_error *)
+    sw_status sw_array_field(const sw_array *, const char *, sw_array **, sw_error *)
     void sw_array_close(sw_array *)
     const sw_array_info *sw_array_describe(const sw_array *)
     sw_status sw_array_attributes(const sw_array *, sw_attributes **, sw_error *)
@@ -257,6 +291,7 @@ cdef extern from "stepwell.h" nogil:
     void sw_names_close(sw_names *)
 
     sw_status sw_series_open(sw_reader *, const char *, sw_series **, sw_error *)
+    sw_status sw_series_field(const sw_series *, const char *, sw_series **, sw_error *)
     void sw_series_close(sw_series *)
     uint64_t sw_series_length(const sw_series *)
     sw_status sw_series_step(const sw_series *, uint64_t, uint64_t *, sw_error *)

@@ -9,7 +9,8 @@ from libc.stdint cimport uint64_t
 from stepwell cimport _lib as c
 from stepwell._array cimport Array, wrap
 from stepwell._batch cimport BATCH_SIZE, Batch
-from stepwell._convert cimport check, is_text, name_text, type_of
+from stepwell._convert cimport check, name_text
+from stepwell._elements cimport holds_text, type_of
 from stepwell._reader cimport Reader
 from stepwell._selection cimport Selection, is_advanced, select
 
@@ -73,7 +74,7 @@ cdef int read_arrays(Batch batch, list arrays, list keys, fill, list results,
     cdef list waiting = []
     for i in range(len(arrays)):
         item[0], array = i, arrays[i]
-        if is_text(array.element) or array.layout == c.SW_LOCAL or is_advanced(keys[i]):
+        if holds_text(array.element) or array.layout == c.SW_LOCAL or is_advanced(keys[i]):
             results[i] = array.get(keys[i], fill, results[i], None)
             continue
         selection = select(keys[i], array.ndim, array.dims)

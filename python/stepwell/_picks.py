@@ -61,6 +61,7 @@ class Picks:
             type(out) is np.ndarray
             and out.flags.carray
             and out.dtype.isnative
+            and out.dtype.names is None  # Its padding may be other fields.
             and self._order == sorted(self._order)
             and -1 not in self._directions
             and not any(np.may_share_memory(out, indices) for indices in self._indices.values())

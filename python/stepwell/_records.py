@@ -11,10 +11,11 @@ if TYPE_CHECKING:
 
 
 class Range(NamedTuple):
-    """The least value, `min`, and the greatest, `max`: exactly, and NaN aside."""
+    """The least value, `min`, and the greatest, `max`: exactly, NaN and NaT aside."""
 
-    min: int | float
-    max: int | float
+    # Numbers, or times. Any spares every caller a check.
+    min: int | float | Any
+    max: int | float | Any
 
 
 @dataclass(frozen=True, kw_only=True)

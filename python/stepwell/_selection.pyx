@@ -11,7 +11,10 @@ from libc.stdint cimport INT64_MAX, uint64_t
 from libc.string cimport memcmp, memset
 
 from stepwell cimport _lib as c
-from stepwell._convert cimport allocate, dtype_of, from_dims, is_text, to_type, type_of
+from stepwell._convert cimport from_dims
+from stepwell._elements cimport (
+    allocate, dtype_of, holds_text, is_basic, is_record, to_type, type_of,
+)
 from stepwell._buffer cimport Buffer, take_fill
 
 import numpy as np
@@ -93,7 +96,8 @@ cdef class Selection:
         """A contiguous array to read into: `out` itself where that is possible."""
         if out is not None:
             check_out(out, type, self.result_ndim, self.result_shape)
-            if cnp.PyArray_ISCARRAY(out) and not self.reversed_axes and cnp.PyArray_CheckExact(out):
+            if (cnp.PyArray_ISCARRAY(out) and not self.reversed_axes
+                    and cnp.PyArray_CheckExact(out) and not has_padding(type)):
                 return out
         return allocate(type, self.result_ndim, self.result_shape)
 
@@ -103,7 +107,8 @@ cdef class Selection:
         *size gets how far the target reaches in memory.
         """
         cdef cnp.ndarray target
-        if out is None or is_text(type) or self.reversed_axes or not is_box(out):
+        if (out is None or holds_text(type) or has_padding(type) or self.reversed_axes
+                or not is_box(out)):
             target = self.target(type, out)
             size[0] = cnp.PyArray_NBYTES(target)
             return target
@@ -131,6 +136,12 @@ cdef class Selection:
         return result[()] if self.scalar else result
 
 
+cdef bint has_padding(c.sw_type type) noexcept:
+    """A read may change padding, where a view of some fields has the others."""
+    cdef const c.sw_type_info *info = c.sw_type_describe(type)
+    return is_record(type) and info.parts.span_bytes < info.size
+
+
 cdef bint is_box(object out) noexcept:
     """Whether it is not contiguous, but has dense rows that follow each other in memory."""
     if not cnp.PyArray_CheckExact(out) or cnp.PyArray_ISCONTIGUOUS(out):
@@ -149,7 +160,7 @@ cdef int check_out(object out, c.sw_type type, int ndim, const uint64_t *shape) 
     if not cnp.PyArray_Check(out):
         raise TypeMismatchError(f"out must be a NumPy array, not {quote(out)}")
     cdef cnp.ndarray array = out
-    if cnp.PyArray_TYPE(array) != cnp.NPY_OBJECT if is_text(type) else type_of(array.descr) != type:
+    if type_of(array.descr) != type if is_basic(type) else array.descr != dtype_of(type):
         raise TypeMismatchError(f"out has type {out.dtype}, but the data has {dtype_of(type)}")
     if cnp.PyArray_NDIM(array) != ndim or (
         ndim and memcmp(cnp.PyArray_DIMS(array), shape, ndim * sizeof(uint64_t)) != 0

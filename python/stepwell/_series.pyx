@@ -7,9 +7,10 @@ from libc.stdint cimport UINT64_MAX, uint64_t
 from libc.string cimport memcmp
 
 from stepwell cimport _lib as c
-from stepwell._array cimport Array, as_numpy, open_array
-from stepwell._convert cimport (
-    check, dtype_of, from_range, is_text, name_text, take_attributes, to_range, to_size, to_type,
+from stepwell._array cimport Array, as_numpy, narrow, open_array
+from stepwell._convert cimport check, name_text, to_size
+from stepwell._elements cimport (
+    dtype_of, from_range, holds_text, is_record, take_attributes, to_range, to_type,
 )
 from stepwell._reader cimport Child, Reader, closer
 from stepwell._selection cimport MAX_AXES, Selection, is_advanced, select
@@ -26,6 +27,8 @@ from stepwell._picks import Picks, leading_index
 from stepwell._records import Range
 from stepwell._rows import Rows
 from stepwell._sequences import StepNumbers
+from stepwell._times import TIMES
+from stepwell._types import common_dtype
 
 cnp.import_array()
 
@@ -46,7 +49,8 @@ cdef object open_series(Reader reader, object name):
     return series
 
 
-def _reopen_series(Reader reader not None, tuple pin, name, first, length, dict attributes):
+def _reopen_series(Reader reader not None, tuple pin, name, first, length, dict attributes,
+                   fields):
     cdef Series series
     try:
         reader.check_pin(pin)
@@ -57,6 +61,8 @@ def _reopen_series(Reader reader not None, tuple pin, name, first, length, dict 
                 f"dataset {quote(reader.path)}: steps of {quote(name)} were dropped after this "
                 "series was made; ask the dataset for it again"
             )
+        for field in fields or ():
+            series = series.field(field)
     except Error as error:
         series = Series.__new__(Series)
         series.reader, series.name = reader.failed(error), name
@@ -84,11 +90,12 @@ cdef class Series(Child):
     cdef object known_attributes
     cdef object known_dtype
     cdef tuple known_shape
+    cdef tuple fields  # that lead to it from the variable, or None
 
     def __reduce__(self):
         pin = self.reader.pin(min(self.reader.step_count(), self.end))
         return _reopen_series, (
-            self.reader, pin, self.name, self._step(0), self.length, dict(self.attrs)
+            self.reader, pin, self.name, self._step(0), self.length, dict(self.attrs), self.fields
         )
 
     def __repr__(self):
@@ -107,6 +114,22 @@ cdef class Series(Child):
         self.reader.enter()
         return <c.sw_series *>self.link.target
 
+    def field(self, name):
+        """Return the same steps of one field of records, as with `Array.field`."""
+        cdef c.sw_error error
+        cdef c.sw_series *opened = NULL
+        cdef const char *text = name_text(name)
+        cdef Series result = Series.__new__(Series)
+        result.name, result.length, result.end = self.name, self.length, self.end
+        result.fields, result.known_attributes = (*(self.fields or ()), name), self.known_attributes
+        status = c.sw_series_field(self.enter(), text, &opened, &error)
+        result.adopt(self.reader, opened, <closer>c.sw_series_close)
+        self.reader.leave(status, &error)
+        return result
+
+    cdef Array open(self, uint64_t step):
+        return narrow(open_array(self.reader, step, self.name, True), self.fields)
+
     # ---- Steps -----------------------------------------------------------------------------------
 
     @property
@@ -116,7 +139,7 @@ cdef class Series(Child):
 
     def at(self, step):
         """Return its Array in the step with this number. Raises NoVariableError or NoStepError."""
-        return open_array(self.reader, self.reader.step_number(step, self.end), self.name, True)
+        return self.open(self.reader.step_number(step, self.end))
 
     cpdef uint64_t _step(self, uint64_t position) except? 0:
         cdef c.sw_error error
@@ -138,7 +161,7 @@ cdef class Series(Child):
         return min(position, self.length)
 
     cdef Array array_at(self, uint64_t position):
-        return open_array(self.reader, self._step(position), self.name, True)
+        return self.open(self._step(position))
 
     cdef bint has_grown(self) except -1:
         cdef uint64_t length = c.sw_series_length(self.enter())
@@ -155,7 +178,7 @@ cdef class Series(Child):
         before = None
         for step in steps:
             PyErr_CheckSignals()
-            array = open_array(self.reader, step, self.name, True)
+            array = self.open(step)
             if earlier is not None:
                 changes = self.reader.attribute_changes(self.name, earlier.step, array.step)
                 if changes:
@@ -247,7 +270,7 @@ cdef class Series(Child):
         with nogil:
             status = c.sw_series_range(series, &values, &error)
         self.reader.leave(status, &error)
-        return from_range(&values)
+        return from_range(&values, self.array_at(self.length - 1).element)
 
     @property
     def error(self):
@@ -272,7 +295,10 @@ cdef class Series(Child):
     def find(self, low=None, high=None):
         """Iterate over the numbers of the steps that can hold a value from `low` to `high`."""
         cdef c.sw_range values
-        to_range(low, high, &values)
+        if isinstance(low, TIMES) or isinstance(high, TIMES):  # Each step may have its own unit.
+            arrays = map(self.at, self.steps)
+            return (array.step for array in arrays if any(array.find(low, high)))
+        to_range(low, high, c.SW_FLOAT64, &values)
         return self._find(low, high)
 
     def _find(self, low, high):
@@ -280,7 +306,7 @@ cdef class Series(Child):
         cdef c.sw_range values
         cdef c.sw_series *series
         cdef uint64_t position = 0
-        to_range(low, high, &values)
+        to_range(low, high, c.SW_FLOAT64, &values)
         while position < self.length:
             series = self.enter()
             with nogil:
@@ -316,12 +342,13 @@ cdef class Series(Child):
             array = self.array_at(first + i * stride)
             if array.element == common:
                 continue
-            if is_text(common) or is_text(array.element):
+            wider = common_dtype(dtype_of(common), array.dtype)
+            if wider is None:
                 raise TypeMismatchError(
                     f"{self.where()} is {leader.type} in step {leader.step} but {array.type} in "
                     f"step {array.step}; read those steps separately"
                 )
-            common = to_type(np.promote_types(dtype_of(common), array.dtype))
+            common = to_type(wider)
         return common
 
     # ---- Data ------------------------------------------------------------------------------------
@@ -354,7 +381,8 @@ cdef class Series(Child):
         if selection.start[0] != position:
             first = self.array_at(selection.start[0])
             selection = self.select_from(key, first)
-        if selection.count[0] < 2 or is_text(first.element):
+        # The C library would take the first step's fields out of records that have more.
+        if selection.count[0] < 2 or holds_text(first.element) or is_record(first.element):
             return self.read_by_step(selection, first, fill, out)
         try:
             return self.read_at_once(selection, first.element, fill, out)

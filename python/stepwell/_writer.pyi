@@ -94,7 +94,7 @@ class Writer:
     def write(
         self,
         name: str,
-        value: ArrayLike | JPEG,
+        value: ArrayLike | JPEG | dict[str, Any],
         *,
         shape: _Dims | None = None,
         start: _Dims | None = None,

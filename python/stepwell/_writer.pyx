@@ -1,15 +1,15 @@
 """Writing: the writer, its variables and its steps."""
 cimport cython
 from libc.stdint cimport uint64_t
-from libc.string cimport memset
+from libc.string cimport memset, strlen
 
 from stepwell cimport _lib as c
 from stepwell._attribute_store cimport open_store
 from stepwell._buffer cimport Buffer, Placement, add_extras, place, take, take_jpeg
 from stepwell._convert cimport (
-    OpenArguments, compression_text, dtype_of, from_dims, from_memory, from_stats, name_text,
-    to_dims, to_size, to_type,
+    OpenArguments, compression_text, from_dims, from_stats, name_text, to_dims, to_size,
 )
+from stepwell._elements cimport dtype_of, from_memory, to_type
 from stepwell._guard cimport Guard, reason_text
 
 import json
@@ -19,9 +19,11 @@ import numpy as np
 
 from stepwell._attributes import Attributes
 from stepwell._dims import with_dims
+from stepwell._display import cell
 from stepwell._errors import (
     ArgumentError, Error, OrderError, StaleError, TypeMismatchError, quote,
 )
+from stepwell._fields import leaves_of
 from stepwell._jpeg import JPEG
 
 cdef object JPEG_TYPE = JPEG
@@ -93,7 +95,7 @@ cdef class Variable:
     def __repr__(self):
         extent = "local" if self.local else "joined" if self.joined else self.shape
         state = "" if self.definition.live else ", undefined"
-        return f"<stepwell.Variable {quote(self.name)}: {self.type} {extent}{state}>"
+        return f"<stepwell.Variable {quote(self.name)}: {cell(self.type)} {extent}{state}>"
 
     @property
     def name(self):
@@ -420,7 +422,17 @@ cdef class Writer:
         `shape` defaults to the value's. With `join`, the value is rows that go after those of lower
         ranks and earlier puts. If the name is defined, this is a put to it, which also sets `attrs`
         and `dims`, and has its own `compression` if that is given. Raises as `put` and `define` do.
+
+        A dict stores each value under its path, as in "name/key/key", and takes none of `shape`,
+        `start`, `count`, `fill` and `dims`.
         """
+        if isinstance(value, dict):
+            if any([each is not None for each in (shape, start, count, fill, dims)]):
+                refusal = ArgumentError("a dict takes none of shape, start, count, fill and dims")
+                raise self.guard.locate(refusal, name)
+            for path, leaf in self.checked_leaves(name, value, join).items():
+                self.write(path, leaf, local=local, join=join, attrs=attrs, compression=compression)
+            return
         if self.orphans is None and not self.orphan_names or not isinstance(name, str):
             self.write_block(name, value, shape, start, count, local, join, fill, attrs, dims,
                              compression)
@@ -430,6 +442,24 @@ cdef class Writer:
             orphans.restore(self, name)
             self.write_block(name, value, shape, start, count, local, join, fill, attrs, dims,
                              compression)
+
+    cdef dict checked_leaves(self, name, tree, bint join):
+        """So that a value that cannot be stored keeps all the others out too."""
+        cdef _Definition definition
+        path = name
+        try:
+            name_text(name)
+            leaves = leaves_of(name, tree)
+            for path, leaf in leaves.items():
+                if strlen(name_text(path)) > c.SW_MAX_NAME:
+                    raise ArgumentError(f"a name has at most {c.SW_MAX_NAME} bytes")
+                definition = self.defined.get(path)
+                wanted = <c.sw_type>0 if definition is None else definition.type
+                if take_block(leaf, wanted, definition, None, join).ndim == 0 and join:
+                    raise ArgumentError("a scalar has no rows to join")
+        except Error as refusal:
+            raise self.guard.locate(refusal, path) from None
+        return leaves
 
     cdef int write_block(self, name, value, shape, start, count, bint local, bint join, fill, attrs,
                          dims, compression) except -1:

@@ -18,8 +18,9 @@ import stepwell as sw
 from stepwell._bp.job import MOST_IN_MEMORY, Job, cut, variable_called
 from stepwell._commands import CommandError
 from stepwell._errors import quote
+from stepwell._types import is_number
 
-WIDER = {"bool": "uint8", "float16": "float32"}
+WIDER = {"bool": "uint8", "bfloat16": "float32", "float16": "float32"}
 # As in tools/write/copy.h, tools/write/rows.h and tools/read/dataset.c.
 STEP_OFFSET = "stepwell.step_offset"
 FIRST_ROW, USED_ROWS = "stepwell.first_row", "stepwell.used_rows"
@@ -37,6 +38,13 @@ def read_box(
 ) -> Iterator[Piece]:
     for first, size in cut(start, count, source.dtype.itemsize):
         yield first, source[tuple(slice(at, at + n) for at, n in zip(first, size, strict=True))]
+
+
+def has_twin(dtype: np.dtype[Any]) -> bool:
+    """Tell whether ADIOS2 has a type for these values, or is at least given their text."""
+    if dtype.kind == "O":
+        return not isinstance((dtype.metadata or {}).get("vlen"), np.dtype)
+    return is_number(dtype) and dtype.char not in "gG"
 
 
 class Exporter:
@@ -64,6 +72,8 @@ class Exporter:
         return None
 
     def widened(self, what: str, values: NDArray[Any]) -> NDArray[Any]:
+        if "enum" in (values.dtype.metadata or {}):
+            self.job.leave_out(f"the labels of {what}", "ADIOS2 has no enumerations")
         wider = WIDER.get(values.dtype.name)
         if wider:
             self.job.tell(f"{what} is stored as {wider}: ADIOS2 has no {values.dtype.name}")
@@ -76,6 +86,8 @@ class Exporter:
         values = np.asarray(value, object if isinstance(value, (str, bytes)) else None)
         if values.ndim > 1 or values.size == 0:
             return self.job.leave_out(what, "ADIOS2 takes only a value or a row of values")
+        if not has_twin(values.dtype):
+            return self.job.leave_out(what, "ADIOS2 has no such type")
         values, is_text = self.widened(what, values), values.dtype == object
         if is_text and (reason := self.obstacle(values)):
             return self.job.leave_out(what, reason)
@@ -180,6 +192,8 @@ class Exporter:
         """ADIOS2 would take most of these without a word, and then crash or misread them."""
         if array.local and not array.blocks:
             return "it has no blocks"
+        if not has_twin(array.dtype):
+            return f"ADIOS2 has no type {quote(array.type)}"
         if array.dtype == object and (array.ndim > 0 or array.local):
             return "ADIOS2 has no arrays of strings"
         if array.dtype == object and (reason := self.obstacle(np.array(array[()], object))):

@@ -17,6 +17,7 @@ from stepwell._errors import quote
 from stepwell._images import layout
 from stepwell._plot.pictures import Axis, Grid, Labels, Line, stride_for, thinning_note
 from stepwell._plot.slices import Key, Picks, as_key, resolve, spell
+from stepwell._types import is_number, widened
 
 PIECE = 1 << 20  # elements of a long line that are read at once
 
@@ -35,7 +36,7 @@ def fill_for(array: sw.Array, fill: complex | None) -> NDArray[Any] | None:
         return None
     with contextlib.suppress(TypeError, ValueError, ArithmeticError), np.errstate(over="raise"):
         value = np.array(fill, array.dtype)
-        if array.dtype.kind in "fc" or value == fill:
+        if widened(array.dtype).kind in "fc" or value == fill:
             return value
     raise UsageError(f"--fill {fill} is no {array.type}, which is the type of {quote(array.name)}")
 
@@ -48,6 +49,8 @@ class Selection:
         where = f"{quote(array.name)} in step {array.step}"
         if array.dtype.kind == "O":
             raise CommandError(f"{where} holds text; 'stepwell dump' prints it")
+        if not is_number(array.dtype):
+            raise CommandError(f"{where} holds no plain numbers; 'stepwell dump' prints it")
         if array.local and request.block is None:
             raise UsageError(f"{where} is local; --block picks one of {len(array.blocks)} blocks")
         self.block = None if request.block is None else array.blocks[request.block]
@@ -65,6 +68,7 @@ class Selection:
             values = self.array.read(as_key(picks), fill=fill_for(self.array, self.request.fill))
         else:
             values = self.block.read(as_key(picks))
+        values = np.asarray(values, widened(self.array.dtype))
         return np.asarray(np.abs(values) if self.array.dtype.kind == "c" else values)
 
     def axis_names(self) -> list[str]:

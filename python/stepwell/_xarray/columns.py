@@ -18,6 +18,7 @@ import stepwell as sw
 from stepwell._casting import cast, is_same
 from stepwell._dims import DIMS, dims_of
 from stepwell._errors import quote
+from stepwell._types import common_dtype
 
 if TYPE_CHECKING:
     from xarray.backends import CachingFileManager
@@ -57,19 +58,22 @@ class Form:
 
     def __init__(self, array: sw.Array) -> None:
         self.step, self.shape, self.type = array.step, array.shape, array.type
-        self.dtype = np.dtype(array.dtype.char)  # without the metadata of strings
+        self.stored_dtype = array.dtype
         self.attrs = dict(array.attrs)
         self.changing: set[str] = set()
         self._check(array, {})
         self.dims = dims_of(array, self.attrs)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """Without the metadata of strings."""
+        return np.dtype(object) if self.stored_dtype.kind == "O" else self.stored_dtype
 
     def _check(self, array: sw.Array, changes: Mapping[str, Any]) -> None:
         if array.local:
             raise sw.MismatchError(f"it is local in step {array.step}, so it has no global shape")
         if array.shape != self.shape:
             raise self._mismatch("shape", self.shape, array.shape, array)
-        if "O" in (self.dtype.kind, array.dtype.kind) and array.type != self.type:
-            raise self._mismatch("type", self.type, array.type, array)
         for name in filter(changes.__contains__, MEANING):
             before, now = self.attrs.get(name), changes[name]
             if not is_same(before, now):
@@ -85,7 +89,9 @@ class Form:
         """Take in the next step's type, and note the attributes in which it differs."""
         self._check(array, changes)
         if array.type != self.type:
-            self.dtype = np.promote_types(self.dtype, array.dtype)
+            if (common := common_dtype(self.stored_dtype, array.dtype)) is None:
+                raise self._mismatch("type", self.type, array.type, array)
+            self.stored_dtype = common
         for name, value in changes.items():
             if name not in self.changing and not is_same(value, self.attrs.get(name)):
                 self.changing.add(name)
