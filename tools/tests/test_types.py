@@ -182,9 +182,9 @@ def test_padding_is_dumped_as_zeros(output):
     )
     save(x=np.frombuffer(b"\7" * 8000, dtype))
     run("convert", "run.sw", output)
-    dumped = npy_of(output, "x")
-    assert dumped.tobytes() == b"\0\7\0\0\7\7\0\0" * 1000
-    assert dict(dumped.dtype.fields) == dict(dtype.fields)
+    run("dump", output, "x", "-o", "x.npy")
+    assert Path("x.npy").read_bytes().endswith(b"\n" + b"\0\7\0\0\7\7\0\0" * 1000)
+    assert dict(np.load("x.npy").dtype.fields) == dict(dtype.fields)
 
 
 def test_the_names_of_fields_stay_text():
