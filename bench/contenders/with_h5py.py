@@ -52,6 +52,11 @@ class Writer:
         self.file.close()
 
 
+def read_field(path: str, settings: Settings, name: str, field: str) -> Any:
+    with h5py.File(path, "r", **settings.get("file", {})) as file:
+        return file[name].fields(field)[()]
+
+
 class Reader:
     def __init__(self, path: str, settings: Settings) -> None:
         self.file = h5py.File(path, "r", **settings.get("file", {}))

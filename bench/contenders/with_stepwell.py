@@ -31,6 +31,11 @@ class Writer:
         self.out.close()
 
 
+def read_field(path: str, settings: Settings, name: str, field: str) -> Any:
+    with sw.open(path, "r", **settings) as dataset:
+        return dataset.read(name, fields=field)
+
+
 class Reader:
     def __init__(self, path: str, settings: Settings) -> None:
         self.dataset = sw.open(path, "r", **settings)

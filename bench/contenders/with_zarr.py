@@ -21,7 +21,7 @@ class Writer:
 
 class Reader:
     def __init__(self, path: str, settings: Settings) -> None:
-        self.group = zarr.open_group(path, mode="r")
+        self.group: Any = zarr.open_group(path, mode="r")
 
     def read(self, name: str) -> Any:
         return self.group[name][...]

@@ -231,7 +231,9 @@ def is_same(one: object, other: object) -> bool:
     if kinds & {"m", "M"}:
         alike = in_unit(second, first.dtype) if len(kinds) == 1 else None
         return alike is not None and np.array_equal(first, alike, equal_nan=True)
-    if any(array.dtype == object and np.ndarray in map(type, array.flat) for array in (first, second)):
+    if any(
+        array.dtype == object and np.ndarray in map(type, array.flat) for array in (first, second)
+    ):
         return all(map(is_same, first.flat, second.flat))
     if is_number(first.dtype) and is_number(second.dtype):
         if not np.array_equal(first, second, equal_nan=True):
@@ -261,7 +263,9 @@ def _survives(values: NDArray[Any], dtype: np.dtype[Any]) -> bool:
     with np.errstate(all="ignore"):
         there = values.astype(dtype)
         back = there.astype(values.dtype)
-    return _within(there.astype(widened(dtype), copy=False), values.dtype) and np.array_equal(back, values, equal_nan=True)
+    return _within(there.astype(widened(dtype), copy=False), values.dtype) and np.array_equal(
+        back, values, equal_nan=True
+    )
 
 
 def _always_exact(source: np.dtype[Any], target: np.dtype[Any]) -> bool:

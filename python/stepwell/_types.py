@@ -19,8 +19,12 @@ _LONG_DOUBLES = {63: ("float80", "complex160"), 112: ("quad", "complex_quad")}.g
 )
 
 
+def metadata_of(dtype: DType) -> dict[str, Any]:
+    return dict(dtype.metadata or ())
+
+
 def is_number(dtype: DType) -> bool:
-    return dtype.kind in "biufc" and dtype.isbuiltin != 2 or dtype.name == "bfloat16"
+    return (dtype.kind in "biufc" and dtype.isbuiltin != 2) or dtype.name == "bfloat16"
 
 
 def float_dtype(name: str, size: int) -> DType:
@@ -30,7 +34,8 @@ def float_dtype(name: str, size: int) -> DType:
             import ml_dtypes
         except ImportError:
             raise UnsupportedError("bfloat16 needs the package ml_dtypes; install it") from None
-        return np.dtype(ml_dtypes.bfloat16)
+        dtype: DType = np.dtype(ml_dtypes.bfloat16)
+        return dtype
     if name in _LONG_DOUBLES:
         return np.dtype("gG"[_LONG_DOUBLES.index(name)])
     # Any conversion would round, so another machine's long double stays bytes.
@@ -44,10 +49,10 @@ def _key(name: object) -> str:
 
 
 def _item(dtype: DType, values: NDArray[Any] | None, depth: int) -> str:
-    base, shape = dtype, ()
-    while base.subdtype:
-        base, shape = base.subdtype[0], (*shape, *base.subdtype[1])  # type: ignore[assignment]
-    return name_of(base, values, depth + 1) + (str(list(shape)) if shape else "")
+    shape: list[int] = []
+    while dtype.shape:
+        dtype, shape = dtype.base, [*shape, *dtype.shape]
+    return name_of(dtype, values, depth + 1) + (str(shape) if shape else "")
 
 
 def _stored_size(dtype: DType) -> int:
@@ -65,8 +70,9 @@ def _room(dtype: DType) -> int:
 
 def _record_name(dtype: DType, values: NDArray[Any] | None, depth: int) -> str:
     fields, end = [], 0
+    places: Any = dtype.fields
     for name in dtype.names or ():
-        field, offset, *title = (dtype.fields or {})[name]
+        field, offset, *title = places[name]
         try:
             if title:
                 raise TypeMismatchError("its title would be lost")
@@ -81,7 +87,7 @@ def _record_name(dtype: DType, values: NDArray[Any] | None, depth: int) -> str:
 
 
 def _object_name(dtype: DType, values: NDArray[Any] | None, depth: int) -> str | None:
-    held = (dtype.metadata or {}).get("vlen")
+    held = metadata_of(dtype).get("vlen")
     if held not in (None, str, bytes) or isinstance(held, np.dtype):
         return f"sequence<{_item(np.dtype(held), None, depth)}>"
     if values is not None and values.size:
@@ -92,7 +98,7 @@ def _object_name(dtype: DType, values: NDArray[Any] | None, depth: int) -> str |
 
 
 def _plain_name(dtype: DType) -> str | None:
-    metadata = dtype.metadata or {}
+    metadata = metadata_of(dtype)
     if dtype.kind in "iu" and metadata.get("enum"):
         labels = (f"{_key(name)}: {int(value)}" for name, value in metadata["enum"].items())
         return f"enum<{dtype.name}>{{{', '.join(labels)}}}"

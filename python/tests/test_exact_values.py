@@ -55,7 +55,7 @@ LOSSY = {
     "both signs": pd.DataFrame({"a": np.array([2**63 + 1], "u8"), "b": [-1]}),
     "nullable column": pd.DataFrame({"id": pd.array([1, None])}),
     "text and numbers": pd.DataFrame({"id": [1], "name": ["a"]}),
-    "times": pd.to_datetime(["2020-01-01"]),
+    "times with a zone": pd.to_datetime(["2020-01-01"], utc=True),
     "columns in a list": [pd.Series([BIG]), pd.Series([0.5])],
     "nullable in a list": [pd.array([1, None])],
     "arrays in a list": [np.array([BIG]), np.array([0.5])],
@@ -79,7 +79,6 @@ LOSSY = {
     "decimal": [decimal.Decimal("0.1")],
     "fraction": fractions.Fraction(1, 3),
     "huge": [2**64, 0.5],
-    "long double": np.ones(2, np.longdouble) / 3,
 }
 
 EXACT = {

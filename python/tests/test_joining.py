@@ -152,9 +152,6 @@ def test_bad_joins_are_refused_and_change_nothing(path):
             ds["points"].rows[3]
         with refused(ValueError, "int64", "string"):
             ds["0"].rows[:]
-    with sw.open(path.with_suffix(".h5"), "w", engine="hdf5") as out, out.step():  # noqa: SIM117
-        with refused(NotImplementedError, "cannot join"):
-            out.write("x", [1], join=True)
 
 
 @pytest.mark.parametrize("growth", [0.9, 1, 1.1])

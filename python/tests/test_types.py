@@ -14,7 +14,24 @@ import stepwell as sw
 
 PARTICLE = np.dtype([("id", "i4"), ("pos", "f8", 3), ("tag", "S5")], align=True)
 LEAVES = [
-    *"? i1 u2 >i4 u8 f2 >f8 c8 g G S3 U2 V5 M8[ns] >M8[D] m8[10ms]".split(),
+    *[
+        "?",
+        "i1",
+        "u2",
+        ">i4",
+        "u8",
+        "f2",
+        ">f8",
+        "c8",
+        "g",
+        "G",
+        "S3",
+        "U2",
+        "V5",
+        "M8[ns]",
+        ">M8[D]",
+        "m8[10ms]",
+    ],
     ml_dtypes.bfloat16,
 ]
 
@@ -114,7 +131,12 @@ def test_a_field_has_its_own_range_and_search(path):
 def test_records_are_joined_rows_and_come_from_tuples(path):
     with sw.open(path, "w") as out:
         rows = out.define("p", PARTICLE, join=True)
-        for value in particles(2), [], [(2, [2.25, 2.5, 2.75], b"2")], particles(1, 3)[["tag", "id", "pos"]]:
+        for value in (
+            particles(2),
+            [],
+            [(2, [2.25, 2.5, 2.75], b"2")],
+            particles(1, 3)[["tag", "id", "pos"]],
+        ):
             with out.step():
                 out.put(rows, value)
     with sw.open(path) as ds:

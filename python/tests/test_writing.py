@@ -183,7 +183,7 @@ def test_a_refused_call_changes_nothing(create, path):
             (TypeError, lambda: out.write("w", [[1]], shape={4, 3})),
             (TypeError, lambda: out.write("w", 1, attrs={"a": None})),
             (TypeError, lambda: out.write("w", 1, fill=0.5)),
-            (TypeError, lambda: out.define("w", "datetime64[s]")),
+            (TypeError, lambda: out.define("w", object)),
             (TypeError, lambda: out.define("w", None)),
             (ValueError, lambda: out.define("w", "f8", (1,) * 33)),
             (ValueError, lambda: out.define("w", "f8", local=True, ndim=33)),

@@ -48,11 +48,12 @@ def write_field(out, shape=(6, 9, 8)):
 
 def test_every_engine_gives_dimensions_coordinates_attributes_and_chunks(create, path):
     expected = write_field(create())
-    with xr.open_dataset(path, chunks={}) as ds:
+    with xr.open_dataset(path, engine="stepwell", chunks={}) as ds:
         assert ds["T"].chunks == ((1,) * 6, (4, 5), (3, 5))
         xr.testing.assert_identical(ds, expected)
-    with xr.open_dataset(path, steps=slice(2, None, 3), variables=["T", "x"]) as ds:
-        xr.testing.assert_identical(ds, expected.isel(step=slice(2, None, 3)))
+    steps = slice(2, None, 3)
+    with xr.open_dataset(path, engine="stepwell", steps=steps, variables=["T", "x"]) as ds:
+        xr.testing.assert_identical(ds, expected.isel(step=steps))
 
 
 def test_random_selections_match_those_in_memory(path):

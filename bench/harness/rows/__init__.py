@@ -1,6 +1,6 @@
 """Every row, in the order of the report."""
 
-from harness.rows import batches, compression, names, reading, streaming, writing
+from harness.rows import batches, compression, names, reading, records, streaming, writing
 
-PARTS = (writing, reading, names, batches, compression, streaming)
+PARTS = (writing, reading, names, batches, records, compression, streaming)
 ROWS = {row.name: row for part in PARTS for row in part.ROWS}

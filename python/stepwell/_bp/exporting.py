@@ -18,7 +18,7 @@ import stepwell as sw
 from stepwell._bp.job import MOST_IN_MEMORY, Job, cut, variable_called
 from stepwell._commands import CommandError
 from stepwell._errors import quote
-from stepwell._types import is_number
+from stepwell._types import is_number, metadata_of
 
 WIDER = {"bool": "uint8", "bfloat16": "float32", "float16": "float32"}
 # As in tools/write/copy.h, tools/write/rows.h and tools/read/dataset.c.
@@ -43,7 +43,7 @@ def read_box(
 def has_twin(dtype: np.dtype[Any]) -> bool:
     """Tell whether ADIOS2 has a type for these values, or is at least given their text."""
     if dtype.kind == "O":
-        return not isinstance((dtype.metadata or {}).get("vlen"), np.dtype)
+        return not isinstance(metadata_of(dtype).get("vlen"), np.dtype)
     return is_number(dtype) and dtype.char not in "gG"
 
 
@@ -72,7 +72,7 @@ class Exporter:
         return None
 
     def widened(self, what: str, values: NDArray[Any]) -> NDArray[Any]:
-        if "enum" in (values.dtype.metadata or {}):
+        if "enum" in metadata_of(values.dtype):
             self.job.leave_out(f"the labels of {what}", "ADIOS2 has no enumerations")
         wider = WIDER.get(values.dtype.name)
         if wider:

@@ -8,8 +8,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 import stepwell as sw
-from stepwell._casting import as_array, describe
+from stepwell._casting import as_array
 from stepwell._errors import quote
+from stepwell._types import describe
 from stepwell.adios2._terms import Absent, Handle, spell, type_name
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import stepwell as sw
-from stepwell._casting import as_array, describe, is_same
+from stepwell._casting import as_array, is_same
 from stepwell._convert import OpenArguments
 from stepwell._errors import quote
 from stepwell._table import Table
+from stepwell._types import describe
 from stepwell.adios2._attribute import AbsentAttribute, Attribute, full_name, owners, to_value
 from stepwell.adios2._engine import Engine
 from stepwell.adios2._reading import Reading, listing
