@@ -47,7 +47,7 @@ class Selection:
     def __init__(self, array: sw.Array, request: Request) -> None:
         self.array, self.request = array, request
         where = f"{quote(array.name)} in step {array.step}"
-        if array.dtype.kind == "O":
+        if array.type in ("string", "bytes"):
             raise CommandError(f"{where} holds text; 'stepwell dump' prints it")
         if not is_number(array.dtype):
             raise CommandError(f"{where} holds no plain numbers; 'stepwell dump' prints it")
