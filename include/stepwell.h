@@ -625,7 +625,8 @@ SW_API sw_status sw_array_open_at(sw_reader *reader, uint64_t step, uint64_t ind
 
 /* Opens one field of an array of records as an array of its own, which has that field's axes after
  * the array's. "a.b" is a field of a field. Its reads, ranges and searches touch no other field of
- * a native dataset. SW_E_TYPE if there is no such field. */
+ * a native dataset. SW_E_TYPE if there is no such field. An array field has its record's fill
+ * value only if that is the same in all its elements. */
 SW_API sw_status sw_array_field(const sw_array *array, const char *field, sw_array **result,
                                 sw_error *error);
 

@@ -284,6 +284,31 @@ static void statistics_are_gathered_member_by_member(void) {
     close_writer(writer);
 }
 
+static void records_may_be_as_wide_and_as_large_as_their_limits(void) {
+    sw_type types[] = {0, type_named("{a: opaque(1048572), b: int32}")};
+    assert_ok(make_wide_type(4600, &types[0]));
+    sw_writer *writer = team_writer(SW_REPLACE, NULL);
+    begin_step(writer);
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        size_t size = sw_type_size(types[i]);
+        char *values = random_elements(i, types[i], 6);
+        for (size_t k = (size_t)team.rank; k < 6; k += (size_t)team.size)
+            assert_ok(sw_write(writer,
+                               DEFINITION(.name = formatted("v%zu", i).text, .type = types[i],
+                                          .ndim = 1, .shape = DIMS(6)),
+                               SPAN(k, 1), values + k * size, size, &failure));
+        free(values);
+    }
+    sw_reader *reader = team_finish_and_read(writer);
+    for (size_t i = 0; team.last && i < COUNT_OF(types); i++) {
+        void *values = random_elements(i, types[i], 6);
+        assert_stored(reader, 0, formatted("v%zu", i).text, values, 6);
+        free(values);
+    }
+    assert_ok(sw_verify(reader, 0, 1, NULL, NULL, &failure));
+    sw_reader_close(reader);
+}
+
 int main(int argc, char **argv) {
     const team_test tests[] = {
         on_teams(there_is_a_shard_for_each_aggregator_and_at_most_one_for_each_rank, 1, 2, 5, 8),
@@ -299,6 +324,7 @@ int main(int argc, char **argv) {
         on_teams(the_null_engine_checks_that_ranks_agree, 3),
         on_teams(rows_are_joined_in_rank_order_across_shared_segments, 2, 5),
         on_teams(statistics_are_gathered_member_by_member, 1, 4),
+        on_teams(records_may_be_as_wide_and_as_large_as_their_limits, 3),
     };
     return run_team_tests(argc, argv, tests, COUNT_OF(tests));
 }

@@ -111,19 +111,10 @@ TEST(whatever_depth_can_be_made_can_be_parsed) {
 }
 
 TEST(a_type_too_long_to_spell_is_refused) {
-    const size_t count = 6000;
-    sw_field *fields = allocate(count * sizeof *fields);
-    short_text *names = allocate(count * sizeof *names);
-    for (size_t i = 0; i < count; i++) {
-        names[i] = formatted("f%zu", i);
-        fields[i] = (sw_field){.name = names[i].text, .type = SW_INT8, .offset = i};
-    }
-    sw_type type;
-    assert_fails(sw_record_type(fields, count, count, &type, &failure), SW_E_ARGUMENT, "60000");
-    assert_ok(sw_record_type(fields, 4000, 4000, &type, &failure));
+    sw_type type = 0;
+    assert_fails(make_wide_type(6000, &type), SW_E_ARGUMENT, "60000");
+    assert_ok(make_wide_type(4000, &type));
     assert_int_equal(parsed(sw_type_name(type)), type);
-    free(names);
-    free(fields);
 }
 
 #define RACED 2000

@@ -86,7 +86,7 @@ static void copy_box(int ndim, const uint64_t *count, size_t size, char *target,
                      const uint64_t *source_strides) {
     uint64_t others[SW_MAX_DIMS], index[SW_MAX_DIMS] = {0};
     int along = 0;
-    if (ndim == 0) {
+    if (ndim <= 0) {
         memcpy(target, source, size);
         return;
     }

@@ -25,8 +25,7 @@ static particle *make_particles(size_t count) {
     return all;
 }
 
-#define PARTICLES(length, ...)                                                                     \
-    DEFINITION(.name = "p", .type = particle_type(), .ndim = 1, .shape = DIMS(length), __VA_ARGS__)
+#define PARTICLES(...) DEFINITION(.name = "p", .type = particle_type(), .ndim = 1, __VA_ARGS__)
 
 static sw_array *open_field(sw_reader *reader, const char *name, const char *field) {
     sw_array *array = open_array(reader, 0, name), *narrow = NULL;
@@ -94,7 +93,7 @@ TEST(random_types_come_back_from_backward_buffers) {
 TEST(many_records_are_exact_under_an_error_bound) {
     const size_t count = 100000;
     particle *all = make_particles(count), *read = allocate(count * sizeof *read);
-    store_array(ZSTD, PARTICLES(count), all, count * sizeof *all);
+    store_array(ZSTD, PARTICLES(.shape = DIMS(count)), all, count * sizeof *all);
     sw_reader *reader = open_reader();
     assert_ok(sw_read(reader, 0, "p", NULL, particle_type(), read, count * sizeof *read, &failure));
     assert_same_elements(particle_type(), read, all, count);
@@ -111,8 +110,9 @@ TEST(a_subset_is_matched_by_name_also_in_gaps_and_strided_buffers) {
     particle *all = make_particles(4);
     sw_writer *writer = open_writer(SW_REPLACE, NULL);
     begin_step(writer);
-    assert_ok(sw_write(writer, PARTICLES(4, .fill = &all[3], .fill_size = sizeof *all), SPAN(0, 3),
-                       all, 3 * sizeof *all, &failure));
+    assert_ok(sw_write(writer,
+                       PARTICLES(.shape = DIMS(4), .fill = &all[3], .fill_size = sizeof *all),
+                       SPAN(0, 3), all, 3 * sizeof *all, &failure));
     sw_reader *reader = finish_and_read(writer);
     struct {
         uint8_t state;
@@ -146,9 +146,10 @@ TEST(a_field_has_ranges_and_searches_of_what_is_visible) {
     sw_writer *writer = open_writer(SW_REPLACE, NULL);
     begin_step(writer);
     for (size_t first = 0; first < 30; first += 10)
-        assert_ok(sw_write(writer, PARTICLES(30), SPAN(first, 10), all + first, 10 * sizeof *all,
-                           &failure));
-    assert_ok(sw_write(writer, PARTICLES(30), SPAN(28, 2), all, 2 * sizeof *all, &failure));
+        assert_ok(sw_write(writer, PARTICLES(.shape = DIMS(30)), SPAN(first, 10), all + first,
+                           10 * sizeof *all, &failure));
+    assert_ok(sw_write(writer, PARTICLES(.shape = DIMS(30)), SPAN(28, 2), all, 2 * sizeof *all,
+                       &failure));
     sw_reader *reader = finish_and_read(writer);
     assert_false(range_of(open_array(reader, 0, "p")).known);
     assert_between(range_of(open_field(reader, "p", "time")), 101, 127);
@@ -171,7 +172,7 @@ TEST(joined_records_are_read_by_field_across_steps) {
     for (size_t first = 0; first < 12; first += 2) {
         if (first % 4 == 0)
             begin_step(writer);
-        assert_ok(sw_write(writer, PARTICLES(0, .layout = SW_JOINED),
+        assert_ok(sw_write(writer, PARTICLES(.shape = DIMS(0), .layout = SW_JOINED),
                            BLOCK(.ndim = 1, .count = DIMS(2)), all + first, 2 * sizeof *all,
                            &failure));
         if (first % 4 == 2)

@@ -13,7 +13,15 @@ import stepwell as sw
 def exact(value):
     """A form of a scalar or an array that is equal only for the same type, shape and bits."""
     array = np.array(value, object if isinstance(value, (str, bytes)) else None)
-    return array.dtype, array.shape, array.tolist() if array.dtype == object else array.tobytes()
+    if array.dtype.names:
+        return array.shape, [(name, exact(array[name])) for name in array.dtype.names]
+    if array.dtype == object:
+        content = [exact(item) if isinstance(item, np.ndarray) else item for item in array.flat]
+    elif array.dtype.char in "gG":  # which may have padding
+        content = [repr(item) for item in array.flat]
+    else:
+        content = array.tobytes()
+    return array.dtype, array.shape, content
 
 
 def exact_attrs(attrs):
@@ -21,12 +29,18 @@ def exact_attrs(attrs):
 
 
 def value_range(arrays):
-    if arrays[0].dtype.kind in "cO":
+    dtype = arrays[0].dtype
+    if dtype.name == "bfloat16":
+        arrays = [values.astype("f4") for values in arrays]
+    elif dtype.kind in "cOV" or dtype.char == "g":
         return None
     with np.errstate(invalid="ignore"):  # signalling NaNs
         known = np.concatenate([values.ravel() for values in arrays])
         known = known[~np.isnan(known)]
-    return (known.min().item(), known.max().item()) if known.size else None
+    if not known.size:
+        return None
+    ends = known.min(), known.max()
+    return ends if dtype.kind in "Mm" else tuple(end.item() for end in ends)
 
 
 def readable(variable):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 from stories import TYPES, Epoch, Put, Step, Variable, joined, random_variable, values, whole
 
@@ -255,6 +256,59 @@ def lossy_hdf5():
     return [Epoch([levels()], {"engine": "hdf5", "compression": {"codec": "zlib", "error": 0.25}})]
 
 
+def named_values(rows):
+    """An array of each kind of named type but the long doubles, which differ between machines."""
+    state = np.dtype("i1", metadata={"enum": {"off": -1, 'on "air"': 5}})
+    inner = np.dtype([("t", "M8[10ms]"), ("raw", "V3"), ("n", "u2", (2,))], align=True)
+    padded = {"names": ["id", "in\tner", "code"], "formats": ["i4", (inner, (2,)), "S5"]}
+    padded = np.dtype({**padded, "offsets": [48, 0, 33], "itemsize": 56})
+    arrays = {
+        name: values(name, np.dtype(dtype), (rows,)).copy()
+        for name, dtype in {
+            "bfloat16": ml_dtypes.bfloat16,
+            "datetime": "M8[ns]",
+            "timedelta": "m8[D]",
+            "enum": state,
+            "padded": padded,
+        }.items()
+    }
+    arrays["datetime"][1] = "NaT"
+    texts = arrays["texts"] = np.zeros(rows, [("x", "f4"), ("word", "O"), ("wide", "U2")])
+    texts["x"], texts["word"], texts["wide"] = (
+        hills("f4", rows),
+        values(0, "string", (rows,)),
+        "é水",
+    )
+    lists = arrays["sequence"] = np.empty(rows, np.dtype("O", metadata={"vlen": np.dtype("i2")}))
+    for i in range(rows):
+        lists[i] = values(i, "int16", (i % 4,))
+    return arrays
+
+
+def named_step(rows):
+    variables = {}
+    for name, array in named_values(rows).items():
+        puts = [Put(array[2:], (3,)), Put(array[:3], (0,))]
+        if array.dtype.hasobject:
+            variables[name] = Variable(array.dtype, (rows + 1,), puts, attrs={"first": array[:2]})
+        else:
+            variables[name] = Variable(
+                array.dtype, (rows + 2,), puts, array[0], {"first": array[:2]}
+            )
+    padded = named_values(rows)["padded"]
+    variables["joined"] = joined(padded.dtype, [(0, padded[:2]), (0, padded[2:5])])
+    return Step(variables, {"start": np.datetime64("2001-02-03")})
+
+
+def named():
+    packed = {"compression": {"codec": "zstd", "chunk_size": "1KiB"}}
+    return [Epoch([named_step(5)]), Epoch([named_step(150)], packed)]
+
+
+def named_hdf5():
+    return [Epoch([named_step(5), named_step(6)], {"engine": "hdf5"})]
+
+
 def hdf5():
     rows = [Put(values(i, "float64", (2, 3)), (2 * i, 0)) for i in range(2)]
     first = {type: random_variable(type, type, (2, 3)) for type in TYPES}
@@ -270,7 +324,7 @@ NATIVE = {
     for story in (
         *(types, codecs, ranks, rows, groups, attributes),
         *(history, rewound, unclosed, segments, dropped, tiles, aside, replacing),
-        *(predicted, lossy),
+        *(predicted, lossy, named),
     )
 }
-STORIES = {**NATIVE, "hdf5.h5": hdf5, "lossy.h5": lossy_hdf5}
+STORIES = {**NATIVE, "hdf5.h5": hdf5, "lossy.h5": lossy_hdf5, "named.h5": named_hdf5}

@@ -78,15 +78,13 @@ class Cursor:
 
     def range(self, kind):
         require(is_number(kind) and kind.kind != "c", "a range of values that have no order")
-        if kind.kind == "f":
+        if kind.kind in "fV":  # NumPy takes bfloat16 for "V"
             return struct.unpack("<2d", self.take(16))
         bounds = self.varints(2)
-        return tuple(x >> 1 ^ -(x & 1) for x in bounds) if kind.kind == "i" else bounds
-
-    def type(self):
-        number = self.uint(1)
-        require(number in TYPES, f"unknown type {number}")
-        return TYPES[number]
+        signed = tuple(x >> 1 ^ -(x & 1) for x in bounds)
+        if kind.kind in "Mm":
+            return tuple(np.array(signed, "i8").view(kind))
+        return signed if kind.kind == "i" else bounds
 
 
 def is_number(kind):

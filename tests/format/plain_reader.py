@@ -16,11 +16,13 @@ from pathlib import Path
 import numpy as np
 import plain_chunks
 import xxhash
-from plain_fields import Cursor, Ref, UnsupportedError, is_number, require
+from plain_fields import TYPES, Cursor, Ref, UnsupportedError, is_number, require
+from plain_types import Leaf, Record, as_leaf, from_attribute, from_memory, from_pieces, named_type
 
 MAGIC = b"STEPWELL"
 FRAME_MAGIC = 0x50545389
 HEADER_OFFSETS = (0, 4096)
+NAMED = 255
 
 Header = namedtuple(
     "Header",
@@ -34,6 +36,10 @@ Interval = namedtuple("Interval", "name last count stride")
 
 def xxh3(data, seed):
     return xxhash.xxh3_64_intdigest(data, seed)
+
+
+def is_composed(kind):
+    return isinstance(kind, (Leaf, Record))
 
 
 def to_text(data, kind):
@@ -82,22 +88,19 @@ def read_table(page, fetch, ordinal=0, above=256):
     return entries
 
 
-class Block:
-    def __init__(self, variable, shard, fields):
-        self.variable, self.shard = variable, shard
-        self.rank, self.base = fields.varints(2)
-        if variable.joined:  # the start follows from the blocks before it
-            self.start, self.shape = None, (fields.varint(), *variable.described[1:])
-        else:
-            self.start = None if variable.local else fields.varints(variable.ndim)
-            self.shape = fields.varints(variable.ndim)
-        self.range, self.error, self.jpeg = fields.summary(variable.type)
+class Payload:
+    """The values of a block, or of one of its columns."""
+
+    def __init__(self, block, kind, shape, fields):
+        self.variable, self.shard, self.base = block.variable, block.shard, block.base
+        self.kind, self.shape = kind, shape
+        self.range, self.error, self.jpeg = fields.summary(kind)
         self.codec_at = fields.at
         self.codec, self.shuffle, chunk_shift, extent_shift = fields.take(4)
-        width = variable.type.itemsize if is_number(variable.type) else 1
+        width = kind.itemsize if is_number(kind) else 1
         require(self.shuffle in (0, 1, width), "a wrong shuffle width")
         self.size = fields.varint()
-        self.tile = None if chunk_shift else fields.varints(variable.ndim)
+        self.tile = None if chunk_shift else fields.varints(len(shape))
         if self.tile:
             self.sizes = [width * math.prod(s.stop - s.start for s in box) for box in self.boxes()]
         else:
@@ -107,7 +110,7 @@ class Block:
         self.chunks_per_extent = 1 << extent_shift - chunk_shift
         self.extents = [fields.ref() for _ in self.sizes[:: self.chunks_per_extent]]
         require(self.jpeg == (self.codec == plain_chunks.JPEG), "a wrong flag for JPEG")
-        has_feature = "array-codecs" in variable.dataset.header.features
+        has_feature = "array-codecs" in self.variable.dataset.header.features
         require(has_feature or not (self.tile or self.error or not self.shuffle), "no feature")
 
     def boxes(self):
@@ -135,7 +138,7 @@ class Block:
 
     def read(self):
         chunks = [plain_chunks.decode(self.codec, self.shuffle, *each) for each in self.chunks()]
-        kind, count = self.variable.type, math.prod(self.shape)
+        kind, count = self.kind, math.prod(self.shape)
         if self.tile:
             values = np.empty(self.shape, kind)
             for box, chunk in zip(self.boxes(), chunks, strict=True):
@@ -150,6 +153,31 @@ class Block:
         return text_array([text[a:b] for a, b in pairwise(ends)], kind, self.shape)
 
 
+class Block(Payload):
+    def __init__(self, variable, shard, fields):
+        self.variable, self.shard, kind = variable, shard, variable.type
+        self.rank, self.base = fields.varints(2)
+        if variable.joined:  # the start follows from the blocks before it
+            self.start, self.shape = None, (fields.varint(), *variable.described[1:])
+        else:
+            self.start = None if variable.local else fields.varints(variable.ndim)
+            self.shape = fields.varints(variable.ndim)
+        if not is_composed(kind) or kind.item:
+            super().__init__(self, bytes if is_composed(kind) else kind, self.shape, fields)
+            self.columns = [super()]
+            return
+        self.range, self.error, self.jpeg = summary = fields.summary(kind)
+        require(not any(summary), "a block of columns has a summary of its own")
+        self.columns = [
+            Payload(self, plain, self.shape + axes, Cursor(fields.blob()))
+            for plain, axes in kind.columns
+        ]
+
+    def read(self):
+        kind, columns = self.variable.type, (column.read() for column in self.columns)
+        return kind.join(columns, self.shape) if is_composed(kind) else next(columns)
+
+
 class Variable:
     def __init__(self, dataset, entry):
         self.dataset = dataset
@@ -160,14 +188,18 @@ class Variable:
         self.levels = set()  # of the items that `blocks` has walked
 
     def describe(self, fields):
-        self.type, flags, self.ndim = fields.type(), fields.uint(1), fields.uint(1)
+        number, flags, self.ndim = fields.take(3)
         require(self.ndim <= 32, "too many dimensions")
         self.local, self.joined = bool(flags & 1), bool(flags & 4)
         require(not self.joined or (self.ndim and not self.local), "it cannot be joined")
         self.described = None if self.local else fields.varints(self.ndim)
         self.first_row = self.described[0] if self.joined else None
-        self.fill = None
-        if flags & 2 and is_number(self.type):
+        self.type, self.fill = self.dataset.type(number, fields), None
+        if flags & 2 and is_composed(self.type) and self.type.item:
+            self.fill = from_pieces(self.type, [(0, fields.blob())], ())[()]
+        elif flags & 2 and is_composed(self.type):
+            (self.fill,) = from_memory(self.type, [fields.blob()])
+        elif flags & 2 and is_number(self.type):
             (self.fill,) = np.frombuffer(fields.blob(), self.type)
         elif flags & 2:
             self.fill = to_text(fields.blob(), self.type)
@@ -228,7 +260,7 @@ class Variable:
         return self.dataset.read_attributes(self.attrs_ref)
 
     def read(self):
-        values = np.zeros(self.shape, self.type if is_number(self.type) else object)
+        values = np.zeros(self.shape, as_leaf(self.type).dtype)
         known = np.full(values.shape, self.fill is not None)
         if self.fill is not None:
             values.fill(self.fill)
@@ -290,16 +322,6 @@ class Step(dict):
         return self.dataset.read_attributes(self.attrs_ref)
 
 
-def attribute_value(data):
-    fields = Cursor(data)
-    kind = fields.type()
-    shape = fields.varints(fields.uint(1))
-    count = math.prod(shape)
-    if is_number(kind):
-        return np.frombuffer(fields.take(count * kind.itemsize), kind).reshape(shape)
-    return text_array([fields.blob() for _ in range(count)], kind, shape)
-
-
 def interval(key, value):
     name, _, last = key.partition(b"\0")
     require(last and len(last) == 1 + last[0] and last[1:2] != b"\0", "a wrong key in a run")
@@ -326,7 +348,7 @@ class Dataset:
         self.header = max(filter(None, copies), key=lambda copy: copy.sequence)
         if self.header.version != 1:
             raise UnsupportedError(f"format {self.header.version}")
-        if not {*self.header.features} <= {"replacing", "array-codecs"}:
+        if not {*self.header.features} <= {"replacing", "array-codecs", "named-types"}:
             raise UnsupportedError(f"features {self.header.features}")
         self.closed = bool(self.header.flags & 1)
         self.seed = xxh3(self.header.uuid, 0)
@@ -429,9 +451,22 @@ class Dataset:
             ref = earlier
         return records
 
+    def type(self, number, fields):
+        if number != NAMED:
+            require(number in TYPES, f"unknown type {number}")
+            return TYPES[number]
+        require("named-types" in self.header.features, "no feature")
+        return named_type(fields.blob().decode())
+
+    def attribute_value(self, data):
+        fields = Cursor(data)
+        number = fields.uint(1)
+        shape = fields.varints(fields.uint(1))
+        return from_attribute(as_leaf(self.type(number, fields)), fields, shape)
+
     def read_attributes(self, ref):
         values = dict(pair for _, pairs in self.attribute_chain(ref) for pair in pairs)
-        return {name.decode(): attribute_value(value) for name, value in values.items() if value}
+        return {name.decode(): self.attribute_value(data) for name, data in values.items() if data}
 
     def sealed(self, file):
         """Returns the contents of a file that starts with their checksum."""

@@ -82,7 +82,7 @@ def values(seed, type, shape):
         return np.array(texts, object).reshape(shape)
     if type == "bool":
         return (np.frombuffer(noise(seed, count), "u1") > 127).reshape(shape)
-    dtype = np.dtype(type).newbyteorder("<")
+    dtype = np.dtype(type) if isinstance(type, np.dtype) else np.dtype(type).newbyteorder("<")
     return np.frombuffer(noise(seed, count * dtype.itemsize), dtype).reshape(shape)
 
 

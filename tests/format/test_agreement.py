@@ -93,3 +93,15 @@ def test_both_readers_give_back_a_random_story(seed, tmp_path):
     play(path, story)
     check_plain_reader(path, story)
     check_library(path, story)
+
+
+def test_both_readers_give_long_doubles_back(tmp_path):
+    thirds = np.arange(1, 7, dtype=np.longdouble).reshape(2, 3) / 3
+    variables = {
+        name: Variable(array.dtype, (2, 3), [Put(array[:1], (0, 0))], array[1, 0], {"all": array})
+        for name, array in {"real": thirds, "complex": thirds + 1j / thirds}.items()
+    }
+    story = [Epoch([Step(variables)])]
+    play(tmp_path / "long.sw", story)
+    check_plain_reader(tmp_path / "long.sw", story)
+    check_library(tmp_path / "long.sw", story)

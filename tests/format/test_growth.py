@@ -184,3 +184,21 @@ def test_a_dataset_names_the_array_codecs_once_a_step_needs_them(
         assert plain_reader.Dataset(path).header.features == features
     play(path, [Epoch(numbered_steps(0, 1, "new"))])
     assert plain_reader.Dataset(path).header.features == features
+
+
+@pytest.mark.parametrize("where", ["variable", "its attribute", "last attribute"])
+def test_a_dataset_names_the_feature_once_it_holds_a_named_type(where, copy_of):
+    path, day = copy_of("types.sw"), np.datetime64("2001-02-03")
+    with sw.open(path, "a") as out:
+        with out.step():
+            out.write("x", 1)
+        assert plain_reader.Dataset(path).header.features == []
+        if where == "last attribute":
+            out.attrs["day"] = day
+        else:
+            with out.step():
+                value, attrs = (day, {}) if where == "variable" else (1, {"day": day})
+                out.write("x", value, attrs=attrs)
+            assert plain_reader.Dataset(path).header.features == ["named-types"]
+    play(path, [Epoch(numbered_steps(0, 1, "new"))])
+    assert plain_reader.Dataset(path).header.features == ["named-types"]

@@ -3,7 +3,7 @@
 import plain_reader
 import pytest
 import xxhash
-from plain_reader import Cursor, attribute_value
+from plain_reader import Cursor
 
 import stepwell as sw
 
@@ -22,10 +22,11 @@ def test_an_entry_holds_the_name_and_the_changes(tmp_path, name, suffix):
             out.put(variable, 0)
         variable.attrs["units"] = "K"
         del variable.attrs["removed"]
-    ((key, value),) = plain_reader.Dataset(tmp_path / "a.sw").attrs.items()
+    dataset = plain_reader.Dataset(tmp_path / "a.sw")
+    ((key, value),) = dataset.attrs.items()
     assert (key, value.dtype, value.ndim) == ("stepwell.late." + suffix, "u1", 1)
     fields = Cursor(value.tobytes())
     assert fields.blob() == name.encode()
     removed, units = Cursor(fields.blob()).repeat(lambda pair: (pair.blob(), pair.blob()))
     assert removed == (b"removed", b"")
-    assert (units[0], attribute_value(units[1])) == (b"units", "K")
+    assert (units[0], dataset.attribute_value(units[1])) == (b"units", "K")

@@ -23,8 +23,8 @@ class Call(NamedTuple):
 
 
 class Author:
-    def __init__(self, random: Random, model: WriterModel, names: list[str], joins: bool) -> None:
-        self.random, self.model, self.names, self.joins = random, model, names, joins
+    def __init__(self, random: Random, model: WriterModel, names: list[str]) -> None:
+        self.random, self.model, self.names = random, model, names
         self.ranks = range(len(model.views))
         self.calls: list[Call] = []
         self.forms: dict[str, Form] = {}
@@ -91,8 +91,8 @@ class Author:
     def form_of(self, name: str) -> Form:
         if name not in self.forms:
             type = self.random.choice([*TYPES, "float64", "int32", "string"])
-            layout = self.random.choice(["global"] * 3 + ["local"] + ["joined"] * self.joins)
-            if name == "rows" and self.joins:
+            layout = self.random.choice(["global"] * 3 + ["local", "joined"])
+            if name == "rows":
                 layout = "joined"
             ndim = self.random.choice([0, 1, 1, 2, 2, 3]) or int(layout == "joined")
             has_fill = layout == "global" and self.chance(0.4)

@@ -9,7 +9,16 @@ from typing import Any
 
 import numpy as np
 from contents import Array, Block, Contents, changed, real_numbers
-from values import Difference, exact, random_array, require, same, same_attributes, same_values
+from values import (
+    Difference,
+    dtype_of,
+    exact,
+    random_array,
+    require,
+    same,
+    same_attributes,
+    same_values,
+)
 
 import stepwell as sw
 
@@ -24,14 +33,18 @@ def at(place: str) -> Iterator[None]:
         raise
 
 
+def comparable(value: np.generic) -> Any:
+    """Python's numbers compare exactly across types. Times stay NumPy's."""
+    return value if value.dtype.kind in "Mm" else value.item()
+
+
 def range_of(*numbers: np.ndarray) -> tuple[Any, Any] | None:
-    """In Python's numbers, which compare exactly across types."""
-    ends = [end.item() for some in numbers if some.size for end in (some.min(), some.max())]
+    ends = [comparable(end) for some in numbers if some.size for end in (some.min(), some.max())]
     return (min(ends), max(ends)) if ends else None
 
 
 def holds(numbers: np.ndarray, value: Any) -> bool:
-    return value in np.unique(numbers).tolist()
+    return value in map(comparable, np.unique(numbers))
 
 
 def can_hold(numbers: np.ndarray, value: Any) -> bool:
@@ -44,7 +57,7 @@ def sought(random: Random, array: Array) -> list[Any]:
     sources = [array.numbers, real_numbers(random.choice(array.blocks).values)]
     if array.form.fill is not None:
         sources.append(real_numbers(np.asarray(array.form.fill, array.blocks[0].values.dtype)))
-    values = [random.choice(numbers).item() for numbers in sources if numbers.size]
+    values = [comparable(random.choice(numbers)) for numbers in sources if numbers.size]
     return [int(value) if isinstance(value, bool) else value for value in values]
 
 
@@ -68,6 +81,11 @@ def compare_values(found: sw.Array, array: Array, random: Random) -> None:
                 raise Difference(f"{key} has a gap, but reads as {found[key]!r}")
         else:
             same_values(f"values at {key}", found[key], array.read()[key])
+    for name in () if gaps.any() else dtype_of(array.form.type).names or ():
+        field, values = found.field(name), array.read()[name]
+        key = random_key(random, values.shape)
+        same_values(f"field {name!r} at {key}", field[key], values[key])
+        same(f"range of field {name!r}", field.range, range_of(real_numbers(values)))
     if gaps.any():
         fill = random_array(random, array.form.type, ())[()]
         same_values("values with a fill", found.read(..., fill=fill), array.read(fill))
@@ -140,8 +158,12 @@ def compare_rows(series: sw.Series, arrays: dict[int, Array], random: Random) ->
             same_values(f"row {number}", rows[number], array.read()[row])
 
 
-def compare_series(series: sw.Series, arrays: dict[int, Array], random: Random) -> None:
-    same("steps", list(series.steps), list(arrays))
+def compare_series_range(series: sw.Series, arrays: dict[int, Array], random: Random) -> None:
+    types = {array.form.type for array in arrays.values()}
+    if len(types) > 1 and any(dtype_of(type).kind in "Mm" for type in types):
+        with contextlib.suppress(sw.MismatchError):
+            raise Difference(f"{types} have the range {series.range}")
+        return
     same("range", series.range, range_of(*(array.numbers for array in arrays.values())))
     for value in sought(random, random.choice(list(arrays.values()))):
         found = set(series.find(value, value))
@@ -150,6 +172,11 @@ def compare_series(series: sw.Series, arrays: dict[int, Array], random: Random) 
                 require(can_hold(array.numbers, value), f"find({value}) gives step {step}")
             else:
                 require(not holds(array.numbers, value), f"find({value}) misses step {step}")
+
+
+def compare_series(series: sw.Series, arrays: dict[int, Array], random: Random) -> None:
+    same("steps", list(series.steps), list(arrays))
+    compare_series_range(series, arrays, random)
     forms = {array.form[:3] for array in arrays.values()}
     if all(layout == "joined" for _, layout, _ in forms):
         compare_rows(series, arrays, random)

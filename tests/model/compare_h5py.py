@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 from compare import at
 from contents import Array, Contents
-from values import TEXTS, same, same_attributes, same_values
+from values import TEXTS, dtype_of, same, same_attributes, same_values
 
 ESCAPES = {"%25": "%", "%2F": "/", "%2E": ".", "%00": ""}
 
@@ -18,8 +18,20 @@ def unescape(path: str) -> str:
     return re.sub("|".join(ESCAPES), lambda match: ESCAPES[match[0]], path)
 
 
-def decode(stored: Any, dtype: np.dtype) -> np.ndarray:
+def bfloat16_bits(source: Any) -> np.ndarray:
+    """h5py widens these to float32, and not every NaN survives that."""
+    bits = np.empty(source.shape, "u2")
+    spaces = [h5py.h5s.ALL] * 2 if isinstance(source, h5py.h5d.DatasetID) else []
+    if bits.size:
+        source.read(*spaces, bits, mtype=source.get_type())
+    return bits.view(dtype_of("bfloat16"))
+
+
+def decode(stored: Any, source: Any) -> np.ndarray:
     """h5py gives a string with a NUL in a form of its own, and a byte string as an array."""
+    dtype = source.dtype
+    if dtype == np.float32 and source.get_type().get_size() == 2:
+        return bfloat16_bits(source)
     if dtype.kind != "O":
         return np.asarray(stored)
     is_text = h5py.check_string_dtype(dtype) is not None
@@ -35,25 +47,27 @@ def decode(stored: Any, dtype: np.dtype) -> np.ndarray:
 
 def attributes(owner: h5py.HLObject) -> dict[str, Any]:
     """All are read, also those that are Stepwell's own."""
-    stored = {key: decode(owner.attrs[key], owner.attrs.get_id(key).dtype) for key in owner.attrs}
+    stored = {key: decode(owner.attrs[key], owner.attrs.get_id(key)) for key in owner.attrs}
     return {
         unescape(key): value
         for key, value in stored.items()
-        if not re.fullmatch(r"NumSteps|stepwell(\.\d+|\.late\..*)?", key, re.DOTALL)
+        if not re.fullmatch(r"NumSteps|ADIOSName|stepwell(\.\d+|\.late\..*)?", key, re.DOTALL)
     }
 
 
 def compare_array(found: h5py.HLObject, array: Array) -> None:
-    same_attributes("in its step", attributes(found), array.attrs)
+    attrs = attributes(found)
+    same("first row", attrs.pop("stepwell.first_row", None), array.first_row)
+    same_attributes("in its step", attrs, array.attrs)
     if array.form.layout == "local":
         same("blocks", len(found), len(array.blocks))
         for index, block in enumerate(array.blocks):
             stored = found[str(index)]
-            same_values(f"block {index}", decode(stored[()], stored.dtype), block.values)
+            same_values(f"block {index}", decode(stored[()], stored.id), block.values)
     else:
         # Only a number has a fill value in HDF5.
         fill = TEXTS[array.form.type][0] if array.form.type in TEXTS else None
-        same_values("values", decode(found[()], found.dtype), array.read(fill))
+        same_values("values", decode(found[()], found.id), array.read(fill))
 
 
 def compare_with_h5py(path: str, contents: Contents) -> None:

@@ -19,7 +19,9 @@ def changed(attrs: Attributes, changes: Attributes) -> Attributes:
 
 def real_numbers(values: np.ndarray) -> np.ndarray:
     """Those that a range counts."""
-    if values.dtype.kind not in "biuf":
+    if values.dtype.name == "bfloat16":
+        values = values.astype("f4")
+    if values.dtype.kind not in "biufMm":
         return np.empty(0)
     return values[values == values]
 

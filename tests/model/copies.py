@@ -15,7 +15,7 @@ from random import Random
 import numpy as np
 from compare import at, compare
 from compare_h5py import compare_with_h5py
-from contents import REMOVED, Array, Block, Contents, Form, Step
+from contents import REMOVED, Block, Contents, Form, Step
 from story import CODECS
 from values import require, same
 from writer_model import WriterModel, copy_of
@@ -23,7 +23,7 @@ from writer_model import WriterModel, copy_of
 import stepwell as sw
 
 COMMAND = os.environ.get("STEPWELL_COMMAND") or f"{sysconfig.get_path('scripts')}/stepwell"
-STEP_OFFSET, FIRST_ROW = "stepwell.step_offset", "stepwell.first_row"
+STEP_OFFSET = "stepwell.step_offset"
 LOST, DAMAGED_STEPS = "stepwell.lost", "stepwell.damaged_steps"
 
 
@@ -43,8 +43,8 @@ def check(path: str, contents: Contents, random: Random) -> int:
     return first_step
 
 
-def output_options(random: Random, out: str) -> tuple[list[str], bool]:
-    """Return the output with its options, and whether it is HDF5."""
+def output_options(random: Random, out: str) -> list[str]:
+    """Return the output with its options."""
     is_hdf5 = random.random() < 0.35
     options = [f"{out}.h5" if is_hdf5 else f"{out}.sw"]
     if random.random() < 0.2:
@@ -55,10 +55,10 @@ def output_options(random: Random, out: str) -> tuple[list[str], bool]:
     if not is_hdf5:
         options += random.choice([[], [f"--shards={random.randint(1, 4)}"]])
         options += random.choice([[], [f"--max-shard-size={random.choice(['4K', '64K', 'none'])}"]])
-    return options, is_hdf5
+    return options
 
 
-def copied(source: Contents, first: int, steps: list[int], names: set[str], hdf5: bool) -> Contents:
+def copied(source: Contents, first: int, steps: list[int], names: set[str]) -> Contents:
     """What a copy of these steps and names holds. The source's `first` step is its oldest."""
 
     def attributes(attrs: dict, skipped: int) -> dict:
@@ -66,17 +66,11 @@ def copied(source: Contents, first: int, steps: list[int], names: set[str], hdf5
             return attrs | {STEP_OFFSET: np.uint64(int(attrs.get(STEP_OFFSET, 0)) + skipped)}
         return attrs
 
-    def stored(array: Array) -> Array:
-        if array.first_row is None or not hdf5:
-            return array
-        attrs = array.attrs | {FIRST_ROW: np.uint64(array.first_row)}
-        return Array(array.form._replace(layout="global"), array.blocks, attrs)
-
     ends = {name: end for name, end in source.row_ends().items() if name in names}
     copy = Contents(is_copy=True, used_rows=ends)
     for number, index in enumerate(steps):
         step = source.steps[index]
-        arrays = {name: stored(array) for name, array in step.arrays.items() if name in names}
+        arrays = {name: array for name, array in step.arrays.items() if name in names}
         copy.attrs = attributes(step.attrs, index - number)
         copy.steps.append(Step(copy.attrs, arrays, {}))
     # What was set after the last step of the dataset, or of a name, is copied if that step is.
@@ -92,7 +86,7 @@ def copied(source: Contents, first: int, steps: list[int], names: set[str], hdf5
 
 def append_rows(path: str, copy: Contents, may_skip: bool) -> Contents:
     """No row number may be given again. Return the contents with one more step."""
-    ends = {} if os.path.isfile(path) else copy.used_rows  # HDF5 has no joined rows.
+    ends = copy.used_rows
     model = WriterModel(copy_of(copy), 1)
     model.begin_step()
     with sw.open(path, "a", sync="none") as out:
@@ -112,7 +106,7 @@ def append_rows(path: str, copy: Contents, may_skip: bool) -> Contents:
 
 
 def check_convert(path: str, source: Contents, first: int, random: Random, again: bool) -> None:
-    options, is_hdf5 = output_options(random, f"{path}-converted")
+    options = output_options(random, f"{path}-converted")
     steps = list(range(first, len(source.steps)))
     names = all_names = {name for step in source.steps for name in step.arrays} | {
         *source.used_rows
@@ -128,11 +122,12 @@ def check_convert(path: str, source: Contents, first: int, random: Random, again
             options += map(glob.escape, sorted(names))
     with at(shlex.join(["convert", path, *options])):
         run("convert", path, *options)
-        copy = copied(source, first, steps, names, is_hdf5)
+        copy = copied(source, first, steps, names)
         check(options[0], copy, random)
         if again:
             check_convert(options[0], copy, 0, random, again=False)
-        may_skip = os.path.isfile(path)  # HDF5 keeps one number for all names that lack rows.
+        # HDF5 keeps one number for all names that lack rows.
+        may_skip = os.path.isfile(path) or os.path.isfile(options[0])
         compare(options[0], append_rows(options[0], copy, may_skip), random)
 
 
@@ -187,19 +182,18 @@ def take_last_attributes(path: str, copy: Contents) -> None:
 def check_repair(original: str, source: Contents, first: int, random: Random) -> None:
     path = shutil.copytree(original, f"{original}-damaged")
     file = damage(path, random).name if random.random() < 0.8 else "nothing"
-    options, is_hdf5 = output_options(random, f"{original}-repaired")
+    options = output_options(random, f"{original}-repaired")
     with at(f"{shlex.join(['repair', path, *options])}, after damage to {file}"):
         is_catalog = file.startswith("catalog")
         may_lose = is_catalog or file.startswith(("shard", "rows"))
         status, said = run("repair", path, *options, statuses=(0, 1) if may_lose else (0,))
         names = {name for step in source.steps for name in step.arrays}
-        copy = copied(source, first, list(range(first, len(source.steps))), names, is_hdf5)
+        copy = copied(source, first, list(range(first, len(source.steps))), names)
         if status:
             damaged = take_out_losses(options[0], copy, is_catalog)
             require(is_catalog or len(damaged) <= 1, f"one bit cost the steps {damaged}")
             if is_catalog and "last attributes" in said:
                 take_last_attributes(options[0], copy)
         check(options[0], copy, random)
-        if not is_hdf5:
-            may_skip = file.startswith(("catalog", "rows"))
-            compare(options[0], append_rows(options[0], copy, may_skip), random)
+        may_skip = file.startswith(("catalog", "rows")) or os.path.isfile(options[0])
+        compare(options[0], append_rows(options[0], copy, may_skip), random)

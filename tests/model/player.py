@@ -20,7 +20,7 @@ from typing import Any
 from contents import REMOVED, Attributes, Block, Form
 from mpi4py import MPI
 from story import Session
-from values import Difference, same, same_attributes
+from values import Difference, dtype_of, same, same_attributes
 
 import stepwell as sw
 
@@ -62,7 +62,7 @@ class Player:
             "local": {"local": True, "ndim": len(form.shape)},
             "joined": {"join": True, "shape": form.shape[1:]},
         }[form.layout]
-        dtype = {"string": str, "bytes": bytes}.get(form.type, form.type)
+        dtype = {"string": str, "bytes": bytes}.get(form.type) or dtype_of(form.type)
         self.variables[name] = self.out.define(name, dtype, attrs=attrs, **layout)
 
     def undefine(self, name: str) -> None:

@@ -88,7 +88,7 @@ def make_story(seed: int) -> Story:
                 contents = cut_back(contents, params["restart_at"])
 
         ranks = random.randint(1, MOST_RANKS)
-        author = Author(random, WriterModel(contents, ranks), names, joins=not is_hdf5)
+        author = Author(random, WriterModel(contents, ranks), names)
         committed, began = write_steps(author, random)
         if committed and random.random() < 0.15:
             author.add(None, "die")

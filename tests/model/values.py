@@ -7,9 +7,21 @@ from collections.abc import Mapping
 from random import Random
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
+NAMED = {
+    "bfloat16": np.dtype(ml_dtypes.bfloat16),
+    "datetime64[ns]": np.dtype("M8[ns]"),
+    "timedelta64[10ms]": np.dtype("m8[10ms]"),
+    "enum<int8>{off: 0, on: 1}": np.dtype("i1", metadata={"enum": {"off": 0, "on": 1}}),
+    "{id: int32, pos: float64[3] @ 8}": np.dtype([("id", "i4"), ("pos", "f8", (3,))], align=True),
+    "{t: datetime64[s], in: {a: uint8, b: complex64}[2], code: char(3)}": np.dtype(
+        [("t", "M8[s]"), ("in", [("a", "u1"), ("b", "c8")], (2,)), ("code", "S3")]
+    ),
+}
 TYPES = (
+    *NAMED,
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("float16", "float32", "float64", "complex64", "complex128", "string", "bytes"),
 )
@@ -20,7 +32,7 @@ TEXTS = {
 
 
 def dtype_of(type: str) -> np.dtype:
-    return np.dtype(object if type in TEXTS else type)
+    return np.dtype(object if type in TEXTS else NAMED.get(type, type))
 
 
 def random_array(random: Random, type: str, shape: tuple[int, ...]) -> np.ndarray:
@@ -31,16 +43,18 @@ def random_array(random: Random, type: str, shape: tuple[int, ...]) -> np.ndarra
         return pool[numbers.integers(len(pool), size=size)].reshape(shape)
     if type == "bool":
         return (numbers.random(size) < random.choice([0, 0.5, 1])).reshape(shape)
-    dtype = np.dtype(type)
-    if random.random() < 0.15:
+    dtype = dtype_of(type)
+    if dtype.names or random.random() < 0.15:
         return np.frombuffer(numbers.bytes(size * dtype.itemsize), dtype).reshape(shape)
     low = random.randrange(0 if dtype.kind == "u" else -50, 50)
     values = numbers.integers(low, low + random.choice([1, 5, 50]), size).astype(dtype)
     if size and random.random() < 0.25:
         if dtype.kind in "iu":
             extremes = [np.iinfo(dtype).min, np.iinfo(dtype).max]
+        elif dtype.kind in "Mm":
+            extremes = ["NaT"]
         else:
-            extremes = [np.nan, np.nan, np.inf, -np.inf, -0.0, np.finfo(dtype).max]
+            extremes = [np.nan, np.nan, np.inf, -np.inf, -0.0, ml_dtypes.finfo(dtype).max]
         values[random.randrange(size)] = random.choice(extremes)
     return values.reshape(shape)
 
@@ -57,6 +71,8 @@ def random_attribute(random: Random) -> Any:
 def exact(value: Any) -> tuple[str, tuple[int, ...], Any]:
     """Equal only for the same type, shape and bits."""
     array = np.asarray(value, object if isinstance(value, (str, bytes)) else None)
+    if array.dtype.names:  # whose padding does not count
+        return "record", array.shape, [(name, exact(array[name])) for name in array.dtype.names]
     content = array.tolist() if array.dtype == object else array.tobytes()
     return array.dtype.str, array.shape, content
 

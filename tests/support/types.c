@@ -17,6 +17,19 @@ bool takes_fill(sw_type type) {
     return info->size <= SW_MAX_FILL && (info->kind != SW_KIND_RECORD || !holds_strings(type));
 }
 
+sw_status make_wide_type(size_t count, sw_type *type) {
+    sw_field *fields = allocate(count * sizeof *fields);
+    short_text *names = allocate(count * sizeof *names);
+    for (size_t i = 0; i < count; i++) {
+        names[i] = formatted("f%zu", i);
+        fields[i] = (sw_field){.name = names[i].text, .type = SW_INT8, .offset = i};
+    }
+    sw_status status = sw_record_type(fields, count, count, type, &failure);
+    free(names);
+    free(fields);
+    return status;
+}
+
 static size_t size_of(const sw_field *field) {
     return element_count(field->ndim, field->shape) * sw_type_size(field->type);
 }

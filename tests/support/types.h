@@ -13,6 +13,9 @@ bool takes_fill(sw_type type);
 /* Any kind, with records that are padded, out of order and nested up to `depth`. */
 sw_type random_type(prng *random, int depth);
 
+/* A record of so many int8. */
+sw_status make_wide_type(size_t count, sw_type *type);
+
 /* The elements are the same bit for bit, their padding aside. */
 void assert_same_elements(sw_type type, const void *actual, const void *expected, size_t count);
 
