@@ -109,14 +109,17 @@ static sw_status collect_chunks(const values *stored, const uint64_t *across, ui
     return SW_OK;
 }
 
-static sw_status find_chunks(const values *stored, survey *found, sw_error *error) {
+static sw_status find_chunks(const values *stored, bool for_any_gap, survey *found,
+                             sw_error *error) {
     uint64_t across[SW_MAX_DIMS];
     hsize_t written = 0;
     count_across(stored, stored->chunk, across);
     uint64_t total = count_elements(stored->ndim, across), bytes = stored->element.size;
     bytes *= count_elements(stored->ndim, stored->chunk);
     CHECK(H5Dget_num_chunks(stored->id, stored->space, &written), "count the chunks");
-    if (written > total - divide_up(total, 4) || total - written < LEAST_UNWRITTEN / bytes)
+    if (for_any_gap
+            ? written >= total
+            : written > total - divide_up(total, 4) || total - written < LEAST_UNWRITTEN / bytes)
         return SW_OK;
     double listing = (double)written * (double)written / 2 / PASSED_PER_QUESTION;
     if (listing <= (double)total && listing <= MOST_QUESTIONS)
@@ -132,12 +135,25 @@ static bool may_have_fill(const values *stored) {
            !stored->element.is_array && !stored->is_virtual;
 }
 
+/* HDF5 fails on an unwritten chunk of strings with a fill value, as netCDF's are, since it would
+ * write that value to the file. */
+static bool cannot_read_gaps(const values *stored) {
+    H5D_fill_value_t state;
+    if (!stored->chunk[0] || !holds_text(stored->element.type) ||
+        stored->element.form == FORM_FIXED)
+        return false;
+    SCOPED_ID options = H5Dget_create_plist(stored->id);
+    return H5Pfill_value_defined(options, &state) >= 0 && state == H5D_FILL_VALUE_USER_DEFINED;
+}
+
 static sw_status find_written(const values *stored, survey *found, sw_error *error) {
     uint64_t elements = count_elements(stored->ndim, stored->shape);
-    if (elements * stored->element.size < LEAST_UNWRITTEN || !may_have_fill(stored))
+    bool for_any_gap = elements > 0 && cannot_read_gaps(stored);
+    if ((elements * stored->element.size < LEAST_UNWRITTEN && !for_any_gap) ||
+        !may_have_fill(stored))
         return SW_OK;
     if (stored->chunk[0])
-        return find_chunks(stored, found, error);
+        return find_chunks(stored, for_any_gap, found, error);
     found->is_sparse = stored->bytes == 0;
     return SW_OK;
 }

@@ -119,7 +119,32 @@ hid_t make_type(sw_type type) {
     }
 }
 
+/* No less than what the type takes in a file: each has a head of 8 bytes, and then its details. */
+static size_t encoded_size(sw_type type) {
+    const sw_type_info *info = sw_type_describe(type);
+    size_t size = 8;
+    for (size_t i = 0; i < info->label_count; i++)
+        size += strlen(info->labels[i].name) + 1 + info->size;
+    for (size_t i = 0; i < info->field_count; i++) {
+        const sw_field *field = &info->fields[i];
+        size += field->name ? strlen(field->name) + 4 : 0;
+        size += (field->ndim ? 9 + 4 * (size_t)field->ndim : 0) + encoded_size(field->type);
+    }
+    return size + (info->field_count               ? 0
+                   : info->kind == SW_KIND_INTEGER ? 4
+                   : info->kind == SW_KIND_FLOAT   ? 12
+                                                   : 48);
+}
+
 /* NOLINTEND(misc-no-recursion) */
+
+/* HDF5 keeps that size in 16 bits, and for an attribute lets it wrap around. */
+sw_status check_type_fits(sw_type type, sw_error *error) {
+    return !is_named(type) || encoded_size(type) <= 65000
+               ? SW_OK
+               : FAIL(error, SW_E_UNSUPPORTED,
+                      "HDF5 describes a type in at most 64 KiB; give it fewer or shorter names");
+}
 
 sw_status element_type_make(sw_type type, element_type *element, sw_error *error) {
     element_form form = type == SW_STRING  ? FORM_TERMINATED

@@ -30,6 +30,9 @@ typedef struct element_type {
 /* The form in which the engine stores `type`, as h5py would. */
 sw_status element_type_make(sw_type type, element_type *element, sw_error *error);
 
+/* SW_E_UNSUPPORTED for a type that is too large for HDF5 to describe. It does not call HDF5. */
+sw_status check_type_fits(sw_type type, sw_error *error);
+
 /* Its HDF5 type alone, or a negative identifier. */
 hid_t make_type(sw_type type);
 hid_t make_complex(sw_type type, const char *real, const char *imaginary);

@@ -63,6 +63,7 @@ static sw_status writer_open(sw_engine_setup *setup, void **handle, sw_error *er
 
 static sw_status check_storable(const sw_engine_put *put, sw_error *error) {
     const sw_parts *parts = sw_parts_of(put->type);
+    TRY(check_type_fits(put->type, error));
     for (uint64_t i = 0; i < put->view->elements * parts->string_count; i++) {
         sw_string string;
         const char *element = sw_view_element(put->view, i / parts->string_count);
@@ -86,6 +87,11 @@ static sw_status writer_put(void *handle, const sw_engine_put *put, sw_error *er
 
 static sw_status writer_attributes(void *handle, const sw_engine_attributes *update,
                                    sw_error *error) {
+    sw_error cause;
+    for (size_t i = 0; i < update->count; i++)
+        if (check_type_fits(update->changes[i]->type, &cause) != SW_OK)
+            return FAIL(error, cause.status, "attribute %s: %s", QUOTED(update->changes[i]->name),
+                        cause.message);
     return sw_agreement_attributes(((writer *)handle)->agreement, update, error);
 }
 

@@ -17,7 +17,7 @@ from helpers import ROOT
 
 sys.path.append(str(ROOT / "tests" / "format"))
 
-from golden_stories import attributes, numbered_steps, ramp, types
+from golden_stories import attributes, named_step, numbered_steps, ramp, types
 from stories import Epoch, Step, play, values, whole
 
 GOLDEN = Path(__file__).parent / "golden"
@@ -51,6 +51,11 @@ def summed():
     return [Epoch(steps, HDF5)]
 
 
+def named():
+    """Version 2: named types and joined rows."""
+    return [Epoch([named_step(5)], HDF5), Epoch([named_step(150)], {**HDF5, "compression": "zlib"})]
+
+
 def kill_in_last_commit(path, story):
     """Kills the writer at each write in turn, and keeps the first file with the last journal."""
     faults = ctypes.CDLL(None)
@@ -70,8 +75,8 @@ def kill_in_last_commit(path, story):
     path.write_bytes(by_journal.popitem()[1])
 
 
-STORIES = {"closed": closed, "killed": killed, "summed": summed}
-WRITERS = {"closed": play, "killed": kill_in_last_commit, "summed": play}
+STORIES = {"closed": closed, "killed": killed, "summed": summed, "named": named}
+WRITERS = {"closed": play, "killed": kill_in_last_commit, "summed": play, "named": play}
 
 if __name__ == "__main__":
     os.environ.pop("STEPWELL_CONFIG", None)

@@ -77,9 +77,9 @@ def test_another_programs_chunks_are_read_once(chunks):
 
 @pytest.mark.parametrize("place", ["dataset", "/", "g", "g/v", "type", "taken name"])
 def test_verify_names_what_it_cannot_read(place):
-    odd = np.zeros(2, "i4,f8")
     with h5py.File(FILE, "w") as file:
         file["g/v"], file["type"] = 1, np.dtype("i4")
+        odd = file["g"].ref
         if place == "dataset":
             file["odd"] = odd
         elif place == "taken name":

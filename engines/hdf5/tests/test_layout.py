@@ -39,7 +39,7 @@ def test_steps_are_groups_and_nothing_else_is_in_sight():
         assert set(dict(file.attrs)) == {"NumSteps", "stepwell", "title"}
         assert_same_bits(file.attrs["NumSteps"], np.uint32(3))
         assert file.attrs["title"] == "heat"
-        assert dict(file["Step1/mesh/T"].attrs) == {"units": "K"}
+        assert dict(file["Step1/mesh/T"].attrs) == {"units": "K", "ADIOSName": b"mesh/T"}
         assert_same_bits(file["Step1/mesh/T"], np.full((2, 3), 1.5))
         assert_same_bits(file["Step1/time"][()], 0.25)
 

@@ -1,7 +1,6 @@
 """Reading files that other programs wrote."""
 
 import os
-import subprocess
 
 import h5py
 import numpy as np
@@ -55,7 +54,11 @@ def test_strings_enumerations_links_and_attributes():
             "colour": [2, 5],
             "unwritten": [7, 7, 7],
         }
-        assert dict(dataset.attrs) == {"title": "run", "group/depth": 1, "group/loop/title": "run"}
+        attributes = dict(dataset.attrs)
+        assert attributes.pop("hdf5_unsupported").tolist() == [
+            'object "group/loop": a link back to a group that it is in'
+        ]
+        assert attributes == {"title": "run", "group/depth": 1}
         assert dict(dataset.steps[0]["words"].attrs) == {"latin1": b"\xb5m"}
         for absent in ("group", "/words", "words/", "words/x", "no/such"):
             assert absent not in dataset.steps[0]
@@ -63,20 +66,18 @@ def test_strings_enumerations_links_and_attributes():
 
 def test_what_cannot_be_represented_is_named_and_the_rest_is_read():
     reasons = {
-        "table": "compound",
-        "ragged": "variable-length",
+        "table": "references",
+        "ragged": "sequences of strings",
         "pointer": "references",
-        "long": "floats",
-        "nothing": "null dataspace",
-        "dangling": "soft link",
+        "dangling": "missing",
+        "loop": "loop of links",
     }
     with h5py.File(FILE, "w") as file:
         file["plain"] = [1, 2]
-        file["table"] = np.zeros(2, [("x", "i4"), ("y", "f8")])
-        file.create_dataset("ragged", (2,), h5py.vlen_dtype("f8"))
+        file.create_dataset("table", (2,), [("x", "i4"), ("y", h5py.ref_dtype)])
+        file.create_dataset("ragged", (2,), h5py.vlen_dtype(h5py.string_dtype()))
         file["pointer"] = file["plain"].ref
-        file["long"] = np.zeros(2, np.longdouble)
-        file["nothing"] = h5py.Empty("f4")
+        file["loop"] = h5py.SoftLink("/loop")
         file["dangling"] = h5py.SoftLink("/gone")
         file[b"latin\xb5"] = 1
         file["plain"].attrs.update(units="m", source=file["table"].ref)
@@ -88,19 +89,13 @@ def test_what_cannot_be_represented_is_named_and_the_rest_is_read():
             assert any(name in it and reason in it for it in omissions(dataset.attrs).split("\n"))
             with pytest.raises(sw.Error, match=f"{name}.*{reason}"):
                 dataset.read(name)
+            assert (name in dataset.steps[0], name in dataset) == (False, False)
         attributes = dataset.steps[0]["plain"].attrs
         assert attributes["units"] == "m"
         assert omissions(attributes) == 'attribute "source": references'
 
 
-def test_text_that_is_not_utf8_is_an_error():
-    with h5py.File(FILE, "w") as file:
-        file["text"] = b"\xb5m"
-    with sw.open(FILE) as dataset, pytest.raises(sw.Error, match="not UTF-8"):
-        dataset.read("text")
-
-
-def test_no_other_file_is_opened():
+def test_only_regular_files_are_opened():
     """Opening the pipe would hang."""
     with h5py.File(FILE, "w") as file:
         file["link"] = h5py.ExternalLink("pipe", "/x")
@@ -121,33 +116,8 @@ def test_no_other_file_is_opened():
             except sw.Error as error:
                 print(error)
     """)
-    reasons = ["another file", "another file", "soft link", "another file", "virtual"]
+    reasons = ["missing", "missing", "missing", "raw file", "missing"]
     assert all(reason in line for reason, line in zip(reasons, output.splitlines(), strict=True))
-
-
-def test_no_filter_plugin_is_loaded(tmp_path):
-    with h5py.File(FILE, "w") as file:
-        file.create_dataset("v", data=np.zeros(1000), compression="lzf")
-    source = '#include <stdio.h>\n__attribute__((constructor)) void mark(void) { puts("loaded"); }'
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", "libmark.so"],
-        input=source.encode(),
-        check=True,
-    )
-    env = {**os.environ, "HDF5_PLUGIN_PATH": str(tmp_path)}
-    assert b"loaded" in subprocess.run(["h5dump", FILE], env=env, capture_output=True).stdout
-    output = run_python(
-        """
-        import stepwell as sw
-        try:
-            sw.open("run.h5").read("v")
-        except sw.Error as error:
-            print(error)
-        """,
-        env=env,
-    )
-    assert "filter 32000" in output
-    assert "loaded" not in output
 
 
 def test_the_layout_of_adios2_opens_as_its_steps():

@@ -1,4 +1,4 @@
-"""Files from release 1 still read, and those of a later format are refused."""
+"""Files from earlier releases still read, and those of a later format are refused."""
 
 import lzma
 import struct
@@ -26,7 +26,8 @@ def test_a_golden_file_reads_whole_and_takes_more_steps(name):
     story, more = STORIES[name](), [Epoch(numbered_steps(0, 2, "new"), HDF5)]
     check_library(FILE, story)
     with sw.open(FILE) as dataset:
-        assert (dataset.info.format, dataset.info.closed) == (1, name != "killed")
+        assert dataset.info.format == (2 if name == "named" else 1)
+        assert dataset.info.closed == (name != "killed")
     play(FILE, more)
     check_library(FILE, story + more)
 
@@ -41,12 +42,12 @@ def test_the_chunks_of_a_golden_file_are_checked():
 
 def test_a_later_format_is_refused_by_its_number_whatever_follows_that():
     store({"v": 1})
-    table = struct.pack("<I", 2)
+    table = struct.pack("<I", 3)
     page = table + struct.pack("<QQ", len(table), xxh3(table, len(table)))
     with h5py.File(FILE, "a") as file:
         file.attrs["stepwell"] = np.frombuffer(page, "u1")
     before = Path(FILE).read_bytes()
     for attempt in (lambda: sw.open(FILE), lambda: create("a")):
-        with pytest.raises(sw.UnsupportedError, match=r"version 2 of the hdf5 .* up to version 1"):
+        with pytest.raises(sw.UnsupportedError, match=r"version 3 of the hdf5 .* up to version 2"):
             attempt()
     assert Path(FILE).read_bytes() == before
