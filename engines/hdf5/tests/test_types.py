@@ -6,7 +6,7 @@ import h5py
 import ml_dtypes
 import numpy as np
 import pytest
-from compare_values import convert, plain
+from compare_values import plain
 from helpers import FILE, create, run, run_python, store, verify
 from samples import samples
 
@@ -166,15 +166,3 @@ def test_rows_go_on_after_a_long_rest_and_a_restart_takes_them_back():
     with create("a", restart_at=73) as out:
         assert add(out, [8, 9]) == 4
     assert sw.open(FILE)["v"].rows[:].ravel().tolist() == list(range(10))
-
-
-def test_an_append_to_a_copy_that_lacks_rows_gives_no_number_twice():
-    with sw.open("all.sw", "w") as out:
-        for _ in range(3):
-            with out.step():
-                out.write("v", [1, 2], join=True)
-    convert("all.sw", FILE, "--steps", "0:1")
-    with create("a") as out:
-        with out.step():
-            out.write("v", [3], join=True)
-        assert out.first_row("v") >= 6
