@@ -48,6 +48,7 @@ actor = executable('actor', 'actor.c', serial_team, dependencies: seam_dep)
 # runs.
 fault_tests = {
   'allocations': [[], seam_dep, []],
+  'failing_types': [[], seam_dep, []],
   'failing_writes': [[], seam_dep, ['1']],
   'failing_reads': [[], seam_dep, ['19']],
   'kills': [['job.c'], story_dep, ['48', actor.full_path()]],
