@@ -165,6 +165,8 @@ def compare_series_range(series: sw.Series, arrays: dict[int, Array], random: Ra
             raise Difference(f"{types} have the range {series.range}")
         return
     same("range", series.range, range_of(*(array.numbers for array in arrays.values())))
+    if any(dtype_of(type).names for type in types):  # Records are searched by field.
+        return
     for value in sought(random, random.choice(list(arrays.values()))):
         found = set(series.find(value, value))
         for step, array in arrays.items():
