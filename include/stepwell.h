@@ -752,7 +752,8 @@ typedef struct sw_block_info {
 /* Starts at block `first`. If `values` is not NULL, gives only blocks that can hold a value from
  * values->min to values->max, going by the range of what later blocks leave visible of them; and
  * last SW_GAP_BLOCK, if the fill value is such a value and there is a gap. Data is read only for a
- * block that is partly hidden or has no stored range. */
+ * block that is partly hidden or has no stored range. A search in a type after SW_BYTES that has no
+ * range is SW_E_TYPE. */
 SW_API sw_status sw_blocks_open(const sw_array *array, uint64_t first, const sw_range *values,
                                 sw_blocks **blocks, sw_error *error);
 

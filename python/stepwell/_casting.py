@@ -69,7 +69,9 @@ def _from_table(columns: list[Any]) -> NDArray[Any]:
     arrays = list(map(as_array, columns))
     if not all(is_number(array.dtype) for array in arrays):
         if any(array.dtype.kind not in "OSUT" for array in arrays):
-            raise TypeMismatchError("its columns are not all numbers or all text; write each alone")
+            raise TypeMismatchError(
+                "its columns are not all numbers or all text; write each alone, or all as records"
+            )
         return np.stack(arrays, 1, dtype=object)
     common = np.result_type(*{array.dtype for array in arrays})
     for array in arrays:
@@ -138,16 +140,14 @@ def _from_object(value: Any) -> NDArray[Any]:
         return as_array(value.compute())
     if columns := _columns(value):
         return _from_table(columns)
+    refuse_zone(value)
+    if _is_instance(value, "xarray", "Dataset"):
+        raise TypeMismatchError("an xarray Dataset is no one array; write each of its variables")
     if _is_instance(value, "pandas", "DatetimeIndex", "TimedeltaIndex") or _is_instance(
         value, "pandas.arrays", "DatetimeArray", "TimedeltaArray"
     ):
-        refuse_zone(value)
         return np.asarray(value)  # Its unit stays, in the type.
     _refuse_units(value)
-    if _is_instance(value, "polars", "Series") or _is_instance(
-        value, "pyarrow", "Array", "ChunkedArray"
-    ):
-        refuse_zone(value)
     if _has_missing(value):
         raise TypeMismatchError(
             "a missing value cannot be stored; choose one to stand for it, as with fillna"
@@ -279,7 +279,7 @@ def _to_width(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     kind = str if dtype.kind == "U" else bytes
     items = array.ravel().tolist()
     if not all(isinstance(item, kind) for item in items):
-        raise TypeMismatchError(f"{describe(array)} cannot be stored as {dtype}")
+        raise TypeMismatchError(f"{dtype} takes {kind.__name__}, not {describe(array)}")
     result = np.array(items, dtype)
     for given, kept in zip(items, result.tolist(), strict=True):
         if given != kept:

@@ -14,7 +14,7 @@ import numpy as np
 
 from stepwell._errors import ArgumentError, OutOfMemoryError, TypeMismatchError, quote
 from stepwell._records import Range
-from stepwell._times import TIMES, as_bound
+from stepwell._times import as_bound
 from stepwell._types import float_dtype, name_of
 
 cnp.import_array()
@@ -226,6 +226,8 @@ cdef object from_range(const c.sw_range *values, c.sw_type type):
 
 
 cdef int to_number(object value, c.sw_number *number) except -1:
+    if isinstance(value, np.timedelta64):  # NumPy takes it for an integer.
+        raise TypeMismatchError(f"the bound {quote(value)} is a time, but the values are not")
     if isinstance(value, (numbers.Integral, np.bool_)):
         value = int(value)
         if -2**63 <= value < 0:
@@ -247,9 +249,10 @@ cdef int to_number(object value, c.sw_number *number) except -1:
 
 
 cdef int to_range(object low, object high, c.sw_type type, c.sw_range *values) except -1:
-    """`type` matters only to a bound that is a time."""
+    """The bounds of times must be times, since a number would have no unit."""
     values.known = True
-    low = as_bound(low, dtype_of(type), True) if isinstance(low, TIMES) else low
-    high = as_bound(high, dtype_of(type), False) if isinstance(high, TIMES) else high
+    if c.sw_type_describe(type).unit:
+        low = None if low is None else as_bound(low, dtype_of(type), True)
+        high = None if high is None else as_bound(high, dtype_of(type), False)
     to_number(-math.inf if low is None else low, &values.min)
     return to_number(math.inf if high is None else high, &values.max)

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 _DEEPEST_NESTING = 64
 
 
-def _has_only_tuples(value: object, depth: int = 0) -> bool:
+def _has_only_tuples(value: object, names: tuple[str, ...], depth: int = 0) -> bool:
     if isinstance(value, list) and depth < _DEEPEST_NESTING:
-        return all(_has_only_tuples(item, depth + 1) for item in value)
+        return all(_has_only_tuples(item, names, depth + 1) for item in value)
+    if isinstance(value, tuple) and (own := getattr(value, "_fields", names)) != names:
+        raise TypeMismatchError(f"the fields are {quote(names)} in that order, not {quote(own)}")
     return isinstance(value, tuple)
 
 
@@ -29,16 +31,16 @@ def as_records(value: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     names = dtype.names or ()
     if type(value) is np.ndarray and value.dtype.names == names:
         return value
-    if _has_only_tuples(value):
+    if _has_only_tuples(value, names):
         try:
-            return np.array(value, [(name, object, dtype[name].shape) for name in names])
+            return np.array(value, [(name, object) for name in names])
         except ValueError as error:
             raise TypeMismatchError(f"the fields are {quote(names)}: {error}") from None
     array = as_array(value)
     if array.size == 0:
         return np.empty(array.shape, dtype)
     if array.dtype.names is None:
-        raise TypeMismatchError(f"{describe(array)} are no records; pass records, or tuples")
+        raise TypeMismatchError(f"expected records or tuples, not {describe(array)}")
     if set(array.dtype.names) != set(names):
         raise TypeMismatchError(f"the fields are {quote(names)}, not {quote(array.dtype.names)}")
     return array
@@ -60,11 +62,12 @@ def read_fields(array: Array, fields: Any, key: Any, block: Any, fill: Any, out:
             for name, source in zip(names, sources, strict=True)
         ]
     )
-    fills = None if fill is None else as_records(fill, dtype)
+    fills: Any = None if fill is None else as_records(fill, dtype)
     result = None
     for name, source in zip(names, sources, strict=True):
         own_axes = dtype[name].ndim
-        options = {} if fills is None or block is not None else {"fill": _one(fills[name])}
+        is_filled = fills is not None and block is None
+        options = {"fill": _one(fills[name][()], own_axes)} if is_filled else {}
         values = source.read((*items, *[slice(None)] * own_axes), **options)
         if result is None:
             result = _room(values.shape[: values.ndim - own_axes], dtype, out)
@@ -73,9 +76,12 @@ def read_fields(array: Array, fields: Any, key: Any, block: Any, fill: Any, out:
     return result if has_ellipsis or out is not None else result[()]
 
 
-def _one(fill: NDArray[Any]) -> Any:
+def _one(fill: Any, axes: int) -> Any:
     """An array field is filled with one element, so its fill must have no other."""
-    return fill.flat[0] if fill.size and len(set(map(repr, fill.flat))) == 1 else fill
+    for _ in range(axes):
+        if isinstance(fill, (list, tuple, np.ndarray)) and len(set(map(repr, fill))) == 1:
+            fill = fill[0]
+    return fill
 
 
 def _room(shape: tuple[int, ...], dtype: np.dtype[Any], out: Any) -> Any:

@@ -179,6 +179,7 @@ def not_an_index(item: object) -> IndexingError:
     return IndexingError(
         "a key takes integers, slices, ..., None, and arrays of integers or booleans, not "
         + quote(item)
+        + "; field() gives a field of records" * isinstance(item, str)
     )
 
 

@@ -27,7 +27,6 @@ from stepwell._picks import Picks, leading_index
 from stepwell._records import Range
 from stepwell._rows import Rows
 from stepwell._sequences import StepNumbers
-from stepwell._times import TIMES
 from stepwell._types import common_dtype
 
 cnp.import_array()
@@ -295,10 +294,11 @@ cdef class Series(Child):
     def find(self, low=None, high=None):
         """Iterate over the numbers of the steps that can hold a value from `low` to `high`."""
         cdef c.sw_range values
-        if isinstance(low, TIMES) or isinstance(high, TIMES):  # Each step may have its own unit.
+        cdef c.sw_type newest = self.array_at(self.length - 1).element
+        to_range(low, high, newest, &values)
+        if c.sw_type_describe(newest).unit:  # Each step may have its own unit.
             arrays = map(self.at, self.steps)
             return (array.step for array in arrays if any(array.find(low, high)))
-        to_range(low, high, c.SW_FLOAT64, &values)
         return self._find(low, high)
 
     def _find(self, low, high):

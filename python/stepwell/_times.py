@@ -34,7 +34,7 @@ def refuse_zone(value: object) -> None:
 
 
 def as_time(value: Any) -> Any:
-    """Return one of TIMES as a NumPy scalar."""
+    """Return a time or a duration as a NumPy scalar."""
     if isinstance(value, np.generic):
         return value
     refuse_zone(value)
@@ -80,6 +80,8 @@ def _count(time: Any, dtype: np.dtype[Any]) -> Fraction | None:
 
 def as_bound(value: Any, dtype: np.dtype[Any], is_low: bool) -> int:
     """Return the first count of the type's units that lies within a bound."""
+    if not isinstance(value, TIMES):
+        raise TypeMismatchError(f"a bound of {dtype} must be a time, not {quote(value)}")
     time = as_time(value)
     if np.isnat(time):
         raise ArgumentError("a bound cannot be NaT")

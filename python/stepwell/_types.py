@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stepwell._errors import TypeMismatchError, UnsupportedError, quote
+from stepwell._times import TIMES, refuse_zone
 
 DType: TypeAlias = np.dtype[Any]
 
@@ -122,6 +123,9 @@ def name_of(dtype: DType, values: NDArray[Any] | None = None, depth: int = 0) ->
     if depth == 0 and dtype.kind in "SUT":  # Only a field keeps its width.
         return "bytes" if dtype.kind == "S" else "string"
     name = _object_name(dtype, values, depth) if dtype.kind == "O" else _plain_name(dtype)
+    if name is None and values is not None and values.size and isinstance(values.flat[0], TIMES):
+        refuse_zone(values.flat[0])
+        raise TypeMismatchError("times among objects cannot be stored; use datetime64, with NaT")
     if name is None:
         what = f"the type {dtype}" if values is None else describe(values)
         raise TypeMismatchError(

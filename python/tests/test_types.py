@@ -1,5 +1,6 @@
 """Records, times, bfloat16, long doubles, enums and sequences, against the arrays that went in."""
 
+import collections
 import datetime
 import pickle
 
@@ -150,7 +151,10 @@ def test_records_are_joined_rows_and_come_from_tuples(path):
         ([(0.5, [0, 0, 0], b"")], 'field "id"'),
         ([(1, [0, 0, 0], b"too long")], "cannot hold"),
         ([(1, [0, 0, 0])], "the fields are"),
-        ([1], "no records"),
+        ([1], "records or tuples"),
+        ([(1, [5.0], b"")], 'field "pos".*shape'),
+        ([(1, [0, 0, 0], "He")], "takes bytes"),
+        ([collections.namedtuple("P", "tag pos id")(b"", [0, 0, 0], 1)], "in that order"),
         (np.zeros(1, [("id", "i4")]), "the fields are"),
         (np.zeros(1, [("id", "i4"), ("pos", "f8"), ("tag", "S5")]), 'field "pos".*shape'),
         (np.ma.array(particles(1), mask=[(0, (0, 1, 0), 0)]), "mask"),
@@ -245,7 +249,16 @@ def test_times_are_searched_in_any_unit(path):
         assert list(series.find(datetime.datetime(2024, 1, 20, 0, 0, 1))) == [1]
         assert list(series.find(pd.Timestamp("2024-01-20"), datetime.date(2024, 2, 1))) == [0]
         with pytest.raises(sw.TypeMismatchError, match="cannot be compared"):
-            list(series.find(np.timedelta64(1, "D")))
+            series.find(np.timedelta64(1, "D"))
+        with pytest.raises(sw.TypeMismatchError, match="must be a time"):
+            series.find(high=1.8e9)
+
+
+def test_a_search_that_cannot_tell_is_refused(path):
+    with store(path, {"p": particles(2), "g": np.ones(2, "g")}) as ds:
+        for source in ds["p"], ds["g"], ds["p"].at(0), ds["g"].at(0):
+            with pytest.raises(sw.TypeMismatchError, match="no range to search by"):
+                list(source.find(0, 9))
 
 
 def test_times_change_their_unit_only_without_loss(tmp_path):
@@ -256,7 +269,10 @@ def test_times_change_their_unit_only_without_loss(tmp_path):
             for bad in late, 5, np.timedelta64(1, "s"), [late, np.datetime64(1, "ns")]:
                 with pytest.raises(sw.TypeMismatchError):
                     out.put(variable, bad)
-            for zoned in pd.Timestamp(0, tz="UTC"), pd.date_range("2020", periods=2, tz="UTC"):
+            for zoned in (
+                pd.Timestamp(0, tz="UTC"),
+                pd.Series(pd.date_range("2020", periods=2, tz="UTC")),
+            ):
                 with pytest.raises(sw.TypeMismatchError, match="time zone"):
                     out.write("z", zoned)
             out.put(variable, datetime.date(2024, 1, 1))

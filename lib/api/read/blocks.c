@@ -19,6 +19,16 @@ struct sw_blocks {
     sw_error failure; /* going on after one would skip blocks */
 };
 
+/* Complex numbers and strings hold no value of any range. These types may, but cannot tell. */
+static sw_status check_searchable(const sw_array *array, sw_error *error) {
+    const sw_type_info *type = sw_type_describe(array->info.type);
+    if (type->number || array->info.type <= SW_BYTES)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_TYPE, "its type %s has no range to search by%s",
+                   swi_type_label(array->info.type).text,
+                   type->kind == SW_KIND_RECORD ? "; search one of its fields" : "");
+}
+
 static sw_status start(sw_blocks *self, const sw_array *array, uint64_t first,
                        const sw_range *values, sw_error *error) {
     sw_range fill = swi_fill_range(array);
@@ -70,6 +80,7 @@ sw_status swi_array_may_contain(const sw_array *array, const sw_range *values, b
     sw_blocks self;
     const sw_block_info *block = NULL;
     *can = false;
+    SW_TRY(check_searchable(array, error));
     if (array->info.ranges_stored && !swi_ranges_meet(values, &array->info.range) &&
         !swi_ranges_meet(values, &fill))
         return SW_OK;
@@ -90,6 +101,8 @@ sw_status sw_blocks_open(const sw_array *array, uint64_t first, const sw_range *
     sw_status status = !blocks  ? SW_NO_MEMORY(&cause)
                        : values ? swi_check_range(values, &cause)
                                 : SW_OK;
+    if (status == SW_OK && values)
+        status = check_searchable(array, &cause);
     if (status == SW_OK)
         status = start(blocks, array, first, values, &cause);
     *result = status == SW_OK ? blocks : NULL;
