@@ -27,13 +27,13 @@ cdef class AttributeStore:
     cdef const c.sw_variable *owner(self) noexcept:
         return NULL if self.variable is None else &self.handle
 
-    def snapshot(self):
+    def snapshot(self, bint typed=False):
         cdef c.sw_error error
         cdef c.sw_attributes *attributes = NULL
         cdef c.sw_writer *writer = self.guard.enter()
         status = c.sw_writer_attributes(writer, self.owner(), &attributes, &error)
         self.guard.leave(status, &error)
-        return take_attributes(attributes, self.variable is None)
+        return take_attributes(attributes, self.variable is None, typed)
 
     def count(self):
         cdef c.sw_error error

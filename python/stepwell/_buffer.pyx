@@ -116,6 +116,18 @@ cdef class Buffer:
             block.memory_offset = self.offset
 
 
+cdef bint is_laid_out(cnp.ndarray array, c.sw_type type) except -1:
+    """NumPy's == would overlook the labels of an enum."""
+    return array.descr == dtype_of(type) and type_named(name_of(array.descr)) == type
+
+
+cdef int check_labels(cnp.ndarray array, c.sw_type type) except -1:
+    given, wanted = array.descr.metadata["enum"], (dtype_of(type).metadata or {}).get("enum")
+    if wanted is not None and not given.items() <= wanted.items():
+        raise TypeMismatchError(f"the labels are {quote(wanted)}, not {quote(given)}")
+    return 0
+
+
 cdef Buffer take_items(object value, const c.sw_field *field):
     """A row of the values of a field, or of the items of a sequence."""
     cdef Buffer buffer = take(value, field.type, True)
@@ -154,9 +166,11 @@ cdef Buffer take(object value, c.sw_type wanted, bint contiguous):
     buffer.type = found if wanted == ANY_TYPE else wanted
     if wanted == ANY_TYPE and (found == ANY_TYPE or array.descr.metadata is not None):
         buffer.type = c.SW_STRING if type(value) is str else type_named(name_of(array.descr, array))
-    if is_record(buffer.type) and (holds_text(buffer.type) or array.descr != dtype_of(buffer.type)):
+    if is_record(buffer.type) and (holds_text(buffer.type) or not is_laid_out(array, buffer.type)):
         buffer.point_at_records(array)
         return buffer
+    if wanted > c.SW_BYTES and array.descr.metadata and "enum" in array.descr.metadata:
+        check_labels(array, wanted)
     if holds_text(buffer.type):
         buffer.point_at_strings(array)
         return buffer

@@ -15,10 +15,9 @@ from numpy.typing import NDArray
 
 from stepwell._errors import ArgumentError, Error, TypeMismatchError, quote
 from stepwell._times import PYTHON_TIMES, as_time, in_unit, refuse_zone
-from stepwell._types import describe, is_number, widened
+from stepwell._types import DEEPEST_NESTING, describe, is_number, name_of, widened
 
 _LAST_EXACT_INTEGER = 2**53
-_DEEPEST_NESTING = 64
 _SCALARS = (int, float, complex, str, bytes, np.generic)
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 
@@ -83,14 +82,26 @@ def _from_table(columns: list[Any]) -> NDArray[Any]:
     return np.stack(arrays, 1)
 
 
-def _leaf_types(items: Sequence[Any]) -> set[type]:
-    """Return the types at the first depth that holds more than lists and tuples."""
-    for _ in range(_DEEPEST_NESTING):
+def _leaves(items: Sequence[Any]) -> tuple[Sequence[Any], set[type]]:
+    """Return the items at the first depth that holds more than lists and tuples, and their types."""
+    for _ in range(DEEPEST_NESTING):
         types = set(map(type, items))
         if not types or not types <= {list, tuple}:
-            return types
+            return items, types
         items = list(itertools.chain.from_iterable(items))
     raise ArgumentError("the value is not an array: it is nested too deep")
+
+
+def _named_dtype(leaves: Sequence[Any]) -> np.dtype[Any] | None:
+    """Return the type of records or enums, which NumPy would promote whatever that changes."""
+    dtypes = [leaf.dtype for leaf in leaves if hasattr(leaf, "dtype")]
+    if not any(dtype.names or (dtype.metadata and "enum" in dtype.metadata) for dtype in dtypes):
+        return None
+    if len(dtypes) < len(leaves) or len(set(map(name_of, dtypes))) > 1:
+        raise TypeMismatchError(
+            "its items have different types; give them one, or write each alone"
+        )
+    return dtypes[0]  # type: ignore[no-any-return]
 
 
 def _check_promotion(items: object, array: NDArray[Any]) -> None:
@@ -112,12 +123,14 @@ def _as_objects(items: object, array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _from_sequence(items: Sequence[Any], depth: int) -> NDArray[Any]:
-    if depth > _DEEPEST_NESTING:
+    if depth > DEEPEST_NESTING:
         raise ArgumentError("the value is not an array: it is nested too deep")
-    types = _leaf_types(items)
+    leaves, types = _leaves(items)
     if not all(kind is np.ndarray or issubclass(kind, _SCALARS) for kind in types):
         arrays = (as_array(item, depth + 1) for item in items)
-        items = [array if array.ndim else array[()] for array in arrays]
+        leaves = items = [array if array.ndim else array[()] for array in arrays]
+    if not types <= {int, float, str, bytes} and (dtype := _named_dtype(leaves)) is not None:
+        return np.asarray(items).astype(dtype)
     # NumPy's own string types drop trailing NULs, and turn numbers into text.
     if any(issubclass(kind, (str, bytes)) for kind in types):
         return np.asarray(items, object)
@@ -295,7 +308,9 @@ def cast(array: NDArray[Any], dtype: np.dtype[Any], literal: bool) -> NDArray[An
     """
     if array.size == 0:
         return np.empty(array.shape, dtype)
-    if dtype.kind in "mM" and array.dtype.kind == dtype.kind:
+    # pandas has one NaT for dates and durations.
+    is_nat = array.dtype.kind in "mM" and np.isnat(array).all()
+    if dtype.kind in "mM" and (array.dtype.kind == dtype.kind or is_nat):
         if (times := in_unit(array, dtype)) is None:
             raise TypeMismatchError(f"a cast from {array.dtype} to {dtype} would change values")
         return times

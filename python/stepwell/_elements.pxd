@@ -15,7 +15,7 @@ cdef cnp.ndarray bytes_at(const void *data, size_t count, size_t size)
 cdef size_t field_size(const sw_field *field) noexcept
 cdef int store_strings(cnp.ndarray target, sw_type type, const void *data) except -1
 cdef object from_memory(sw_type type, int ndim, const uint64_t *dims, const void *data)
-cdef dict take_attributes(sw_attributes *attributes, bint of_dataset)
+cdef dict take_attributes(sw_attributes *attributes, bint of_dataset, bint typed=*)
 cdef object from_range(const sw_range *values, sw_type type)
 cdef int to_range(object low, object high, sw_type type, sw_range *values) except -1
 

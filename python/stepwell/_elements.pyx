@@ -188,8 +188,12 @@ cdef object from_memory(c.sw_type type, int ndim, const uint64_t *dims, const vo
     return array if ndim else array[()]
 
 
-cdef dict take_attributes(c.sw_attributes *attributes, bint of_dataset):
-    """Copies the list and frees it. Late attributes are shown on their variables instead."""
+cdef dict take_attributes(c.sw_attributes *attributes, bint of_dataset, bint typed=False):
+    """Copies the list and frees it. Late attributes are shown on their variables instead.
+
+    With `typed` even a scalar is an array, since only that has the labels of an enum.
+    """
+    cdef uint64_t one = 1
     cdef const c.sw_attribute *item
     cdef size_t prefix = strlen(c.SW_LATE_PREFIX)
     cdef dict result = {}
@@ -197,6 +201,9 @@ cdef dict take_attributes(c.sw_attributes *attributes, bint of_dataset):
         for i in range(c.sw_attributes_count(attributes)):
             item = c.sw_attributes_at(attributes, i)
             if of_dataset and strncmp(item.name, c.SW_LATE_PREFIX, prefix) == 0:
+                continue
+            if typed and item.ndim == 0:
+                result[item.name.decode()] = from_memory(item.type, 1, &one, item.data).reshape(())
                 continue
             result[item.name.decode()] = (
                 from_memory(item.type, item.ndim, item.shape, item.data) if item.type else None

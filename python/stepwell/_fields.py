@@ -8,18 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stepwell._casting import as_array
+from stepwell._casting import as_array, is_same
 from stepwell._errors import ArgumentError, TypeMismatchError, quote
-from stepwell._types import describe
+from stepwell._types import DEEPEST_NESTING, describe
 
 if TYPE_CHECKING:
     from stepwell._array import Array
 
-_DEEPEST_NESTING = 64
-
 
 def _has_only_tuples(value: object, names: tuple[str, ...], depth: int = 0) -> bool:
-    if isinstance(value, list) and depth < _DEEPEST_NESTING:
+    if isinstance(value, list) and depth < DEEPEST_NESTING:
         return all(_has_only_tuples(item, names, depth + 1) for item in value)
     if isinstance(value, tuple) and (own := getattr(value, "_fields", names)) != names:
         raise TypeMismatchError(f"the fields are {quote(names)} in that order, not {quote(own)}")
@@ -63,6 +61,8 @@ def read_fields(array: Array, fields: Any, key: Any, block: Any, fill: Any, out:
         ]
     )
     fills: Any = None if fill is None else as_records(fill, dtype)
+    if fills is not None and fills.ndim:
+        raise ArgumentError(f"fill must be one element, not {quote(fill)}")
     result = None
     for name, source in zip(names, sources, strict=True):
         own_axes = dtype[name].ndim
@@ -70,7 +70,7 @@ def read_fields(array: Array, fields: Any, key: Any, block: Any, fill: Any, out:
         options = {"fill": _one(fills[name][()], own_axes)} if is_filled else {}
         values = source.read((*items, *[slice(None)] * own_axes), **options)
         if result is None:
-            result = _room(values.shape[: values.ndim - own_axes], dtype, out)
+            result = _result(values.shape[: values.ndim - own_axes], dtype, out)
         result[name] = values
     assert result is not None
     return result if has_ellipsis or out is not None else result[()]
@@ -79,12 +79,15 @@ def read_fields(array: Array, fields: Any, key: Any, block: Any, fill: Any, out:
 def _one(fill: Any, axes: int) -> Any:
     """An array field is filled with one element, so its fill must have no other."""
     for _ in range(axes):
-        if isinstance(fill, (list, tuple, np.ndarray)) and len(set(map(repr, fill))) == 1:
-            fill = fill[0]
+        if not isinstance(fill, (list, tuple, np.ndarray)) or len(fill) == 0:
+            break
+        if not all(is_same(item, fill[0]) for item in fill):
+            raise ArgumentError("with fields, the fill of an array field must be all one value")
+        fill = fill[0]
     return fill
 
 
-def _room(shape: tuple[int, ...], dtype: np.dtype[Any], out: Any) -> Any:
+def _result(shape: tuple[int, ...], dtype: np.dtype[Any], out: Any) -> Any:
     if out is None:
         return np.empty(shape, dtype)
     if not isinstance(out, np.ndarray) or out.dtype != dtype:
@@ -98,7 +101,7 @@ def _walk(path: str, value: object, depth: int) -> Iterator[tuple[str, object]]:
     if not isinstance(value, dict):
         yield path, value
         return
-    if depth == _DEEPEST_NESTING:
+    if depth == DEEPEST_NESTING:
         raise ArgumentError("the dict is nested too deep")
     for key, item in value.items():
         if not isinstance(key, str) or not key:

@@ -52,6 +52,12 @@ class Orphans:
             self._spilled.remove(name)
         self._due.discard(name)
 
+    def type_of(self, name: str) -> str | None:
+        """Return the type of a definition that was spilled."""
+        with self.lock:
+            arguments = self._spilled.get(name)
+        return None if arguments is None else str(arguments["dtype"])
+
     def spill_due(self, writer: Writer) -> None:
         with self.lock:
             for name in sorted(self._due):

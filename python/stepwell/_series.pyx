@@ -87,7 +87,7 @@ cdef class Series(Child):
     cdef uint64_t length  # The C series of an unpickled one may be longer.
     cdef uint64_t end  # of the steps that the dataset had when it was pickled
     cdef object known_attributes
-    cdef object known_dtype
+    cdef c.sw_type known_type
     cdef tuple known_shape
     cdef tuple fields  # that lead to it from the variable, or None
 
@@ -234,9 +234,9 @@ cdef class Series(Child):
     @property
     def dtype(self):
         """The type that holds the values of all steps. The first use looks at every step."""
-        if self.known_dtype is None:
-            self.known_dtype = dtype_of(self.common_type(0, self.length, 1))
-        return self.known_dtype
+        if not self.known_type:
+            self.known_type = self.common_type(0, self.length, 1)
+        return dtype_of(self.known_type)
 
     @property
     def shape(self):

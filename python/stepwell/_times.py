@@ -26,6 +26,7 @@ _SECONDS: dict[str, int | Fraction] = {"W": 604_800, "D": 86_400, "h": 3600, "m"
 def refuse_zone(value: object) -> None:
     """Each of Python, pandas, Polars and Arrow has its own place for a time zone."""
     kind = getattr(value, "dtype", getattr(value, "type", None))
+    kind = getattr(kind, "value_type", kind)  # of Arrow's encoded arrays
     for owner, member in (value, "tzinfo"), (kind, "tz"), (kind, "time_zone"):
         if (zone := getattr(owner, member, None)) is not None:
             raise TypeMismatchError(
@@ -74,8 +75,10 @@ def _count(time: Any, dtype: np.dtype[Any]) -> Fraction | None:
         return count if unit == wanted else None
     if unit in _MONTHS:
         return _count(time.astype("M8[D]"), dtype)
-    earlier = time.astype(dtype)
-    return int(earlier.astype(np.int64)) + Fraction(int(earlier != time), 2)
+    days = _count(time, np.dtype("M8[D]")) or Fraction(0)
+    day = np.datetime64(math.floor(days), "D")
+    earlier = day.astype(dtype)
+    return int(earlier.astype(np.int64)) + Fraction(int(earlier != day or days % 1 > 0), 2)
 
 
 def as_bound(value: Any, dtype: np.dtype[Any], is_low: bool) -> int:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +14,7 @@ from stepwell._times import TIMES, refuse_zone
 
 DType: TypeAlias = np.dtype[Any]
 
-_DEEPEST_NESTING = 32
+DEEPEST_NESTING = 64  # of lists, dicts and types
 _STRING_BYTES = 16  # of an sw_string, which is aligned to half of that
 # By the bits in the fraction: the names of this machine's long double, and of a pair.
 _LONG_DOUBLES = {63: ("float80", "complex160"), 112: ("quad", "complex_quad")}.get(
@@ -101,7 +103,12 @@ def _object_name(dtype: DType, values: NDArray[Any] | None, depth: int) -> str |
 def _plain_name(dtype: DType) -> str | None:
     metadata = metadata_of(dtype)
     if dtype.kind in "iu" and metadata.get("enum"):
-        labels = (f"{_key(name)}: {int(value)}" for name, value in metadata["enum"].items())
+        given = metadata["enum"]
+        if not isinstance(given, Mapping) or not all(
+            isinstance(n, Integral) for n in given.values()
+        ):
+            raise TypeMismatchError(f"labels must map names to integers, not {quote(given)}")
+        labels = (f"{_key(name)}: {int(value)}" for name, value in given.items())
         return f"enum<{dtype.name}>{{{', '.join(labels)}}}"
     if dtype.char in "gG" and _LONG_DOUBLES:
         return _LONG_DOUBLES["gG".index(dtype.char)]
@@ -116,7 +123,7 @@ def _plain_name(dtype: DType) -> str | None:
 
 def name_of(dtype: DType, values: NDArray[Any] | None = None, depth: int = 0) -> str:
     """Return a name that sw_type_named takes. `values` tell whether objects are str or bytes."""
-    if depth > _DEEPEST_NESTING:
+    if depth > DEEPEST_NESTING:
         raise TypeMismatchError("the type is nested too deep")
     if dtype.names is not None:
         return _record_name(dtype, values, depth)

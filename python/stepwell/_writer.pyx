@@ -455,6 +455,9 @@ cdef class Writer:
                     raise ArgumentError(f"a name has at most {c.SW_MAX_NAME} bytes")
                 definition = self.defined.get(path)
                 wanted = <c.sw_type>0 if definition is None else definition.type
+                if not wanted and self.orphans is not None:
+                    spilled = self.orphans.type_of(path)
+                    wanted = wanted if spilled is None else to_type(spilled)
                 if take_block(leaf, wanted, definition, None, join).ndim == 0 and join:
                     raise ArgumentError("a scalar has no rows to join")
         except Error as refusal:
@@ -616,7 +619,7 @@ cdef class Writer:
             dtype=c.sw_type_name(definition.type).decode(), local=local, join=join, dims=None,
             shape=definition.row_shape if join else definition.shape, fill=definition.fill,
             ndim=definition.ndim if local else None, compression=definition.compression,
-            attrs=open_store(self.guard, self, name, &definition.handle).snapshot(),
+            attrs=open_store(self.guard, self, name, &definition.handle).snapshot(True),
         )
 
     def _oldest_orphan(self):

@@ -321,3 +321,77 @@ def test_xarray_has_the_types(path):
         for name in "t", "p", "g":
             assert_same(found[name].values[1], step[name])
         assert found["d"].values[1, 0] == np.datetime64("2024-01-01")
+
+
+def labelled(values, **labels):
+    return np.array(values, h5py.enum_dtype(labels, "u1"))
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        [np.array([("9999",)], [("a", "M8[s]")]), np.array([(1,)], [("a", "M8[ns]")])],
+        [[np.array((2**63 + 1,), [("a", "u8")])[()]], [np.array((-1,), [("a", "i8")])[()]]],
+        [labelled([1], a=1), labelled([1], b=1)],
+    ],
+)
+def test_a_list_of_records_or_enums_has_one_type(tmp_path, items):
+    with sw.open(tmp_path / "a.sw", "w") as out, out.step():
+        with pytest.raises(sw.TypeMismatchError, match="different types"):
+            out.write("v", items)
+        out.write("p", (particles(2), particles(2)))
+        out.write("e", [labelled([1], a=1)] * 2)
+    with sw.open(tmp_path / "a.sw") as ds:
+        assert ds["p"].dtype == PARTICLE
+        assert ds.steps[0]["e"].type == "enum<uint8>{a: 1}"
+
+
+def test_what_a_field_is_given_is_checked_as_it_is(tmp_path):
+    ours, swapped = labelled([0], a=0, b=1), labelled([0], b=0, a=1)
+    cases = [
+        ([("t", "f8", 2)], [(np.ma.array([1.0, 2], mask=[0, 1]),)], "mask"),
+        ([("t", "i8", 1)], [(np.array(["2020"], "M8[ns]"),)], "cannot be stored"),
+        (ours.dtype, swapped, "labels"),
+        ([("e", ours.dtype)], swapped.view([("e", swapped.dtype)]), "labels"),
+    ]
+    with sw.open(tmp_path / "a.sw", "w") as out, out.step():
+        for number, (dtype, value, cause) in enumerate(cases):
+            with pytest.raises(sw.TypeMismatchError, match=cause):
+                out.put(out.define(str(number), dtype, (1,)), value)
+
+
+def test_a_dropped_definition_keeps_its_types(tmp_path):
+    with sw.open(tmp_path / "a.h5", "w") as out:
+        out.define("x/b", "i4", (1,), attrs={"e": labelled(1, on=1), "s": "text"})
+        with out.step():
+            with pytest.raises(sw.TypeMismatchError):
+                out.write("x", {"a": 1, "b": [1.5]})
+            out.write("x", {"b": [1]})
+    with h5py.File(tmp_path / "a.h5") as file:
+        assert list(file["Step0/x"]) == ["b"]
+        assert h5py.check_enum_dtype(file["Step0/x/b"].attrs.get_id("e").dtype) == {"on": 1}
+
+
+def test_a_range_leaves_out_no_step(path):
+    with store(path, {"v": [1.0]}, {"v": np.array([9], "g")}) as ds:
+        with pytest.raises(sw.MismatchError, match="no one range"):
+            _ = ds["v"].range
+
+
+def test_months_are_searched_by_any_time(path):
+    with store(path, {"t": np.array(["1970-01"], "M8[M]")}) as ds:
+        for count, steps in (0, [0]), (1, []):
+            assert list(ds["t"].find(np.datetime64(count, "as"))) == steps
+
+
+def test_the_adios2_listing_spells_all_types(path):
+    from stepwell import adios2
+
+    attrs = {"w": ml_dtypes.bfloat16(1.5), "t": np.datetime64("2024-01-02"), "p": particles(1)}
+    with sw.open(path, "w") as out, out.step():
+        out.attrs.update(attrs)
+        out.write("g", np.ones(2, "g"))
+    with adios2.FileReader(str(path)) as file:
+        listed = file.available_attributes()
+        assert (listed["w"]["Value"], listed["t"]["Value"]) == ("1.5", "2024-01-02")
+        assert "Min" not in file.available_variables()["g"]

@@ -25,7 +25,7 @@ static void draw(void) {
     double seconds = progress.drawn - progress.began;
     double share = progress.total ? progress.done / (double)progress.total : 0;
     char count[48] = "";
-    char moved[96] = "";
+    char moved[2 * sizeof(number_text) + 8] = "";
     char left[32] = "";
     if (progress.total)
         (void)snprintf(count, sizeof count, " of %" PRIu64 " (%d%%)", progress.total,

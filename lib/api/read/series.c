@@ -376,12 +376,17 @@ typedef struct ranging {
     sw_type type; /* of the step before */
 } ranging;
 
+/* Times have a unit, and a long double or a record would be left out of the others' range. */
+static bool stands_apart(sw_type type) {
+    const sw_type_info *info = sw_type_describe(type);
+    return info->unit || (!info->number && type > SW_BYTES);
+}
+
 static sw_status include_range(void *context, const sw_array *array, bool *stop, sw_error *error) {
     ranging *self = context;
     sw_type type = array->info.type;
     *stop = false;
-    if (self->type && self->type != type &&
-        (sw_type_describe(type)->unit || sw_type_describe(self->type)->unit))
+    if (self->type && self->type != type && (stands_apart(type) || stands_apart(self->type)))
         return SW_FAIL(error, SW_E_MISMATCH, "it is %s here but %s before, so it has no one range",
                        swi_type_label(type).text, swi_type_label(self->type).text);
     self->type = type;

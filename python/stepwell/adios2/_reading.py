@@ -47,7 +47,7 @@ def _extent(source: sw.Array | sw.Block) -> Sizes:
 
 
 def _extremes(found: sw.Range | None, dtype: np.dtype[Any], notation: str) -> dict[str, str]:
-    if dtype.kind not in "biuf":
+    if dtype.kind not in "biuf" or dtype.char == "g":
         return {}
     least, greatest = found or (dtype.type(math.nan if dtype.kind == "f" else 0),) * 2
     return {"Max": spell(greatest, notation), "Min": spell(least, notation)}

@@ -98,7 +98,9 @@ def spell(value: Any, notation: str = "g") -> str:
         return f'"{value if isinstance(value, str) else value.decode(errors="backslashreplace")}"'
     if isinstance(value, (complex, np.complexfloating)):
         return f"({value.real:g},{value.imag:g})"
-    return format(value, notation) if isinstance(value, (float, np.floating)) else str(int(value))
+    if isinstance(value, (float, np.floating)):
+        return format(value, notation)
+    return str(int(value) if isinstance(value, (bool, np.bool_)) else value)
 
 
 def to_sizes(numbers: Dims, what: str) -> Sizes:
