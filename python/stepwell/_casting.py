@@ -83,7 +83,7 @@ def _from_table(columns: list[Any]) -> NDArray[Any]:
 
 
 def _leaves(items: Sequence[Any]) -> tuple[Sequence[Any], set[type]]:
-    """Return the items at the first depth that holds more than lists and tuples, and their types."""
+    """Return the first level that holds more than lists and tuples, and its types."""
     for _ in range(DEEPEST_NESTING):
         types = set(map(type, items))
         if not types or not types <= {list, tuple}:

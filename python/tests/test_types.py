@@ -373,9 +373,9 @@ def test_a_dropped_definition_keeps_its_types(tmp_path):
 
 
 def test_a_range_leaves_out_no_step(path):
-    with store(path, {"v": [1.0]}, {"v": np.array([9], "g")}) as ds:
-        with pytest.raises(sw.MismatchError, match="no one range"):
-            _ = ds["v"].range
+    ds = store(path, {"v": [1.0]}, {"v": np.array([9], "g")})
+    with ds, pytest.raises(sw.MismatchError, match="no one range"):
+        _ = ds["v"].range
 
 
 def test_months_are_searched_by_any_time(path):

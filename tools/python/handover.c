@@ -20,7 +20,7 @@ struct python_host python_host;
 
 /* cJSON's own numbers are doubles, which would round those above 2^53. */
 static number_text format_number(slice_number number) {
-    number_text result = {"null"};
+    number_text result = {.text = "null"};
     if (number.given)
         (void)snprintf(result.text, sizeof result.text, "%s%" PRIu64, number.negative ? "-" : "",
                        number.size);
