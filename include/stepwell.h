@@ -830,7 +830,7 @@ SW_API sw_status sw_series_find_row(const sw_series *series, uint64_t row, uint6
                                     sw_error *error);
 
 /* The range over all of its steps, each as in sw_array_range. SW_E_MISMATCH if times change their
- * unit, or are among other numbers. */
+ * unit, or if times or long doubles are among other types. */
 SW_API sw_status sw_series_range(const sw_series *series, sw_range *range, sw_error *error);
 
 /* The first position from `first` on at which sw_blocks_open would give a block for `values`, or

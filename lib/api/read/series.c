@@ -376,10 +376,10 @@ typedef struct ranging {
     sw_type type; /* of the step before */
 } ranging;
 
-/* Times have a unit, and a long double or a record would be left out of the others' range. */
+/* Times have a unit, and a long double would be left out of the others' range. */
 static bool stands_apart(sw_type type) {
     const sw_type_info *info = sw_type_describe(type);
-    return info->unit || (!info->number && type > SW_BYTES);
+    return info->unit || (!info->number && info->kind == SW_KIND_FLOAT);
 }
 
 static sw_status include_range(void *context, const sw_array *array, bool *stop, sw_error *error) {
