@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,9 +16,13 @@ static bool run(char **command, bool quietly) {
         REQUIRE(posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "stderr",
                                                  O_WRONLY | O_CREAT | O_TRUNC, 0666) == 0 &&
                 posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO) == 0);
+    REQUIRE(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
     REQUIRE(posix_spawnp(&child, command[0], &actions, NULL, command, environ) == 0);
     REQUIRE(posix_spawn_file_actions_destroy(&actions) == 0);
     REQUIRE(waitpid(child, &status, 0) == child);
+    /* A launcher can exit before the ranks that it has killed, which hold the lock until then. */
+    while (wait(NULL) > 0) {
+    }
     return status == 0;
 }
 
