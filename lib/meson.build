@@ -22,6 +22,7 @@ core_sources = files(
   'api/read/blocks.c',
   'api/read/fields.c',
   'api/read/get.c',
+  'api/read/jpeg.c',
   'api/read/names.c',
   'api/read/open.c',
   'api/read/positions.c',

@@ -116,9 +116,11 @@ cdef class Buffer:
             block.memory_offset = self.offset
 
 
-cdef bint is_laid_out(cnp.ndarray array, c.sw_type type) except -1:
-    """NumPy's == would overlook the labels of an enum."""
-    return array.descr == dtype_of(type) and type_named(name_of(array.descr)) == type
+cdef bint is_laid_out(cnp.ndarray array, c.sw_type type, bint is_own) except -1:
+    """NumPy's == overlooks the labels of an enum, so any type but its own is compared by name."""
+    if holds_text(type) or array.descr != dtype_of(type):
+        return False
+    return is_own or type_named(name_of(array.descr)) == type
 
 
 cdef int check_labels(cnp.ndarray array, c.sw_type type) except -1:
@@ -166,7 +168,7 @@ cdef Buffer take(object value, c.sw_type wanted, bint contiguous):
     buffer.type = found if wanted == ANY_TYPE else wanted
     if wanted == ANY_TYPE and (found == ANY_TYPE or array.descr.metadata is not None):
         buffer.type = c.SW_STRING if type(value) is str else type_named(name_of(array.descr, array))
-    if is_record(buffer.type) and (holds_text(buffer.type) or not is_laid_out(array, buffer.type)):
+    if is_record(buffer.type) and not is_laid_out(array, buffer.type, wanted == ANY_TYPE):
         buffer.point_at_records(array)
         return buffer
     if wanted > c.SW_BYTES and array.descr.metadata and "enum" in array.descr.metadata:

@@ -26,8 +26,13 @@ def metadata_of(dtype: DType) -> dict[str, Any]:
     return dict(dtype.metadata or ())
 
 
+def _is_bfloat16(dtype: DType) -> bool:
+    """Every cast asks, and NumPy is slow to spell a name."""
+    return dtype.isbuiltin != 1 and dtype.name == "bfloat16"
+
+
 def is_number(dtype: DType) -> bool:
-    return (dtype.kind in "biufc" and dtype.isbuiltin != 2) or dtype.name == "bfloat16"
+    return (dtype.kind in "biufc" and dtype.isbuiltin != 2) or _is_bfloat16(dtype)
 
 
 def float_dtype(name: str, size: int) -> DType:
@@ -151,7 +156,7 @@ def describe(array: NDArray[Any]) -> str:
 
 def widened(dtype: DType) -> DType:
     """Return a type with the same values that all of NumPy can compute with."""
-    return np.dtype(np.float32) if dtype.name == "bfloat16" else dtype
+    return np.dtype(np.float32) if _is_bfloat16(dtype) else dtype
 
 
 def common_dtype(one: DType, other: DType) -> DType | None:
