@@ -298,6 +298,8 @@ typedef struct sw_options {
     bool set_aside; /* with salvage: steps that an append set aside show in place of any later ones
                        of their numbers */
     const char *filters; /* a folder of HDF5's filter plug-ins, besides HDF5_PLUGIN_PATH */
+    bool restart;        /* SW_APPEND goes on from `restart_at`, as with that key in `params` */
+    uint64_t restart_at;
 } sw_options;
 
 /* Checks the parameters and gives, as JSON, those that a dataset at `path` would get. `path` and
@@ -439,6 +441,10 @@ SW_API sw_status sw_find_variable(sw_writer *writer, const char *name, sw_variab
 SW_API sw_status sw_set_attribute(sw_writer *writer, const sw_variable *variable,
                                   const sw_attribute *attribute, sw_error *error);
 
+/* The same for an attribute that is one string. */
+SW_API sw_status sw_set_text(sw_writer *writer, const sw_variable *variable, const char *name,
+                             const char *text, sw_error *error);
+
 /* Removes an attribute, under the same rules. It is no error if there is none. */
 SW_API sw_status sw_remove_attribute(sw_writer *writer, const sw_variable *variable,
                                      const char *name, sw_error *error);
@@ -479,6 +485,10 @@ SW_API sw_status sw_put(sw_writer *writer, sw_variable variable, const sw_block 
  * definition's shape and attributes. It fails as sw_define and sw_put do. */
 SW_API sw_status sw_write(sw_writer *writer, const sw_definition *definition, const sw_block *block,
                           const void *data, size_t size, sw_error *error);
+
+/* The same for a scalar. `value` points to one element of `type`. */
+SW_API sw_status sw_write_scalar(sw_writer *writer, const char *name, sw_type type,
+                                 const void *value, sw_error *error);
 
 /* Hands this rank's buffered data to the system now. It commits nothing, and does nothing outside
  * a step or on `hold`; a stream serves its waiting readers. If it fails, so does the step. */

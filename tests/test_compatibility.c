@@ -69,6 +69,7 @@ AT(sw_engine, reader, 24);
 AT(sw_observer, dataset, 32);
 AT(sw_region, plan, 48);
 AT(sw_options, filters, 56);
+AT(sw_options, restart_at, 72);
 AT(sw_type_info, parts, 80);
 AT(sw_parts, depth, 64);
 AT(sw_array_info, shown_field, 136);

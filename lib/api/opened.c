@@ -1,6 +1,8 @@
 #include "api/opened.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/checks.h"
@@ -55,11 +57,15 @@ static void take_file_source(swi_parser *files, bool for_all, swi_params_source 
 /* `files` holds what read_parameter_files added, and then the engine that the path suggests. */
 static sw_status resolve(swi_parser *files, const sw_options *options, swi_params_target target,
                          swi_params **params, sw_error *error) {
-    swi_params_source sources[3];
+    swi_params_source sources[4];
+    char restart[64];
     size_t count = 0;
     take_file_source(files, false, sources, &count);
     if (options->params)
         sources[count++] = (swi_params_source){.text = swi_string(options->params)};
+    (void)snprintf(restart, sizeof restart, "{\"restart_at\": %" PRIu64 "}", options->restart_at);
+    if (options->restart)
+        sources[count++] = (swi_params_source){.text = swi_string(restart)};
     take_file_source(files, true, sources, &count);
     const char *usual_io = take_text(files);
     target.engine = take_text(files);

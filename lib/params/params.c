@@ -102,7 +102,7 @@ static sw_status resolve(swi_params *params, const swi_params_source *sources, s
                          const swi_params_target *target, const char *file_name, sw_error *error) {
     sw_string in_code = {0};
     for (size_t i = 0; i < count; i++)
-        if (!sources[i].file && sources[i].text.size <= SWI_MAX_PARAMS_TEXT)
+        if (!in_code.data && !sources[i].file && sources[i].text.size <= SWI_MAX_PARAMS_TEXT)
             in_code = sources[i].text;
     params->values = (swi_option_values){.file_name = file_name,
                                          .default_engine = target->engine,

@@ -88,52 +88,11 @@ python.install_sources(
   subdir: 'stepwell',
 )
 
-python.install_sources(
-  '_bp/__init__.py',
-  '_bp/exporting.py',
-  '_bp/importing.py',
-  '_bp/job.py',
-  '_bp/source.py',
-  subdir: 'stepwell/_bp',
-)
-
-python.install_sources(
-  '_commands/__init__.py',
-  '_commands/convert.py',
-  '_commands/pack.py',
-  '_commands/plot.py',
-  subdir: 'stepwell/_commands',
-)
-
-python.install_sources(
-  '_images/__init__.py',
-  '_images/files.py',
-  '_images/inventory.py',
-  '_images/layout.py',
-  '_images/listing.py',
-  '_images/patches.py',
-  '_images/resume.py',
-  '_images/team.py',
-  subdir: 'stepwell/_images',
-)
-
-python.install_sources(
-  '_plot/__init__.py',
-  '_plot/drawing.py',
-  '_plot/pictures.py',
-  '_plot/sampling.py',
-  '_plot/slices.py',
-  subdir: 'stepwell/_plot',
-)
-
-python.install_sources(
-  '_xarray/__init__.py',
-  '_xarray/assembly.py',
-  '_xarray/backend.py',
-  '_xarray/choice.py',
-  '_xarray/columns.py',
-  '_xarray/keys.py',
-  subdir: 'stepwell/_xarray',
-)
-
-subdir('adios2')
+foreach package : ['_bp', '_commands', '_images', '_plot', '_xarray', 'adios2']
+  install_subdir(
+    package,
+    exclude_directories: '__pycache__',
+    install_dir: package_folder,
+    install_tag: 'python-runtime',
+  )
+endforeach

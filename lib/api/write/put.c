@@ -205,6 +205,12 @@ sw_status sw_write(sw_writer *writer, const sw_definition *definition, const sw_
     return swi_writer_report(writer, status, &cause, copy.name, error);
 }
 
+sw_status sw_write_scalar(sw_writer *writer, const char *name, sw_type type, const void *value,
+                          sw_error *error) {
+    sw_definition scalar = {SW_SIZED(sw_definition), .name = name, .type = type};
+    return sw_write(writer, &scalar, NULL, value, sw_type_size(type), error);
+}
+
 sw_status sw_first_row(sw_writer *writer, const char *name, uint64_t *row, sw_error *error) {
     sw_error cause;
     if (!writer || !name || !row)

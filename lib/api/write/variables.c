@@ -199,6 +199,16 @@ sw_status sw_set_attribute(sw_writer *writer, const sw_variable *variable,
                   error);
 }
 
+sw_status sw_set_text(sw_writer *writer, const sw_variable *variable, const char *name,
+                      const char *text, sw_error *error) {
+    if (!text)
+        return SWI_NULL_ARGUMENT(error);
+    sw_string value = swi_string(text);
+    return sw_set_attribute(writer, variable,
+                            &(sw_attribute){name, SW_STRING, .data = &value, .size = sizeof value},
+                            error);
+}
+
 sw_status sw_remove_attribute(sw_writer *writer, const sw_variable *variable, const char *name,
                               sw_error *error) {
     sw_error cause;
