@@ -6,6 +6,7 @@ project(
   meson_version: '>=1.3',
   default_options: [
     'c_std=c11',
+    'cpp_std=c++17',
     'warning_level=3',
     'buildtype=release',
     'default_library=both',
@@ -45,14 +46,20 @@ if get_option('python')
   subdir_done()
 endif
 
+# The C++ binding is only headers, so a compiler is needed for its example and tests alone.
+has_cpp = add_languages('cpp', native: false, required: get_option('tests').enabled())
+
 subdir('install')
 subdir('examples/heat')
+subdir('examples/gray_scott')
 subdir('examples/engine')
 subdir('bench/flatness')
 subdir('bench/scaling')
 subdir('tests')
 subdir('mpi_tests')
+subdir('tests/cpp')
 subdir('tests/faults')
 subdir('tests/limited')
 subdir('fuzz')
 subdir('bench')
+subdir('bench/bindings')
