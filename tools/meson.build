@@ -27,6 +27,7 @@ command_library = static_library(
   'print/progress.c',
   'print/times.c',
   'print/values.c',
+  'python/export.c',
   'python/handover.c',
   'read/dataset.c',
   'read/history.c',

@@ -4,9 +4,7 @@
 #define COMPAT_COMMAND_CONVERT_BP_H
 
 #include "cli/patterns.h"
-
-/* Gives "BP4", "BP5" or, for either, "BP" if OUT is to have that format, and otherwise NULL. */
-const char *asked_bp_engine(const arguments *given);
+#include "python/export.h"
 
 sw_status convert_from_bp(const arguments *given, sw_error *error);
 

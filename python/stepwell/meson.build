@@ -88,7 +88,7 @@ python.install_sources(
   subdir: 'stepwell',
 )
 
-foreach package : ['_bp', '_commands', '_images', '_plot', '_xarray', 'adios2']
+foreach package : ['_bp', '_commands', '_export', '_images', '_plot', '_xarray', 'adios2']
   install_subdir(
     package,
     exclude_directories: '__pycache__',

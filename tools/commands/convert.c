@@ -149,6 +149,17 @@ static sw_status check_names(conversion *job, sw_error *error) {
     return is_damage(status, error) ? SW_OK : status;
 }
 
+static sw_status write_output(const arguments *given, conversion *job, sw_error *error) {
+    const export_format *format = asked_export(given);
+    if (!format)
+        return copy_dataset(given, job->reader, copy_steps, job, error);
+    if (format->is_bp)
+        return convert_to_bp(given, job->reader, &job->picked, find_whole_from(job), error);
+    char json[64];
+    (void)snprintf(json, sizeof json, "{\"length\": %" PRIu64 "}", sw_step_count(job->reader));
+    return export_in_python(given, format, json, error);
+}
+
 static sw_status convert(const arguments *given, conversion *job, sw_error *error) {
     sw_reader *reader = job->reader;
     sw_writer_state state = SW_WRITER_CLOSED;
@@ -164,9 +175,7 @@ static sw_status convert(const arguments *given, conversion *job, sw_error *erro
     if (is_foreign(reader))
         TRY(check_foreign(given, job, error));
     TRY(check_edits(given, reader, error));
-    TRY(asked_bp_engine(given)
-            ? convert_to_bp(given, reader, &job->picked, find_whole_from(job), error)
-            : copy_dataset(given, reader, copy_steps, job, error));
+    TRY(write_output(given, job, error));
     if (state != SW_WRITER_CLOSED)
         complain("%s %s; it had %" PRIu64 " whole step%s", QUOTED(given->operands[0]),
                  state == SW_WRITER_ACTIVE ? "is still being written" : "was never closed", length,
@@ -189,15 +198,18 @@ static sw_status run_convert(const arguments *given, sw_error *error) {
 const command convert_command = {
     .name = "convert",
     .operands = "IN OUT [NAME...]",
-    .summary = "Copy a dataset: to or from HDF5 or BP, recompressed, resharded or in part",
-    .details = "IN is recognised by its content. OUT is HDF5 if it ends in .h5, .hdf5, .hdf or\n"
-               ".he5, ADIOS2's BP if in .bp, and by default native; it appears only when it is\n"
-               "whole. BP needs the Python packages stepwell and adios2. A NAME may be a glob.\n"
-               "Picked steps are numbered anew from 0. Without --compression or --config, a\n"
-               "copy in the same format is compressed as IN was, but loses nothing more. If IN\n"
-               "has data that OUT cannot hold, there is no OUT without --allow-loss.\n",
+    .summary = "Copy a dataset: to another format, recompressed, resharded or in part",
+    .details = "IN is native, HDF5 or ADIOS2's BP, and is recognised by its content. OUT is\n"
+               "HDF5 if it ends in .h5, .hdf5, .hdf or .he5, and by default native. It may also\n"
+               "end in .bp, in .vtkhdf or .xdmf for viewers, or in .nc or .zarr; those and a BP\n"
+               "input need the Python package. OUT appears only when it is whole. A NAME may be\n"
+               "a glob. A native, HDF5 or BP copy numbers the picked steps anew from 0. Without\n"
+               "--compression or --config, a copy in the same format is compressed as IN was,\n"
+               "but loses nothing more. If IN has data that OUT cannot hold, there is no OUT\n"
+               "without --allow-loss.\n",
     .examples = "  stepwell convert run.sw run.h5 --compression zlib\n"
                 "  stepwell convert run.sw last.bp T --step -1\n"
+                "  stepwell convert run.sw run.vtkhdf T\n"
                 "  stepwell convert run.sw small.sw --compression zstd:9 --shards 4\n"
                 "  stepwell convert run.sw part.sw T 'mask*' --step ::10\n",
     .least_operands = 2,
@@ -206,6 +218,6 @@ const command convert_command = {
                 {"allow-loss", 0, FLAG, "leave out, and name, what OUT cannot hold"},
                 {"error", 0, TEXT("BOUND"), "round arrays of floats by at most this much"},
                 {"relative-error", 0, TEXT("BOUND"), "the same, as a share of each block's range"},
-                OUTPUT_OPTIONS("native, hdf5, bp, bp4 or bp5")},
+                OUTPUT_OPTIONS("native, hdf5, bp, bp4, bp5, vtkhdf, xdmf, netcdf or zarr")},
     .run = run_convert,
 };

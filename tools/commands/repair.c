@@ -192,6 +192,6 @@ const command repair_command = {
     .least_operands = 2,
     .most_operands = 2,
     .options = {{"set-aside", 0, FLAG, "take the steps that an append set aside"},
-                OUTPUT_OPTIONS("native or hdf5")},
+                OUTPUT_OPTIONS("native or hdf5, whatever OUT's name")},
     .run = run_repair,
 };

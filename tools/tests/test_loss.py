@@ -98,7 +98,10 @@ def test_what_adios2_cannot_read_stops_a_copy() -> None:
 @pytest.mark.parametrize("name", ["o.vtu", "o.NC", "o.zarr/", "o.vtkhdf", "o.Tif", "o.csv.gz"])
 def test_a_name_that_promises_another_format_is_refused(name: str) -> None:
     save(x=1)
-    for line in (["convert", "run.sw"], ["repair", "run.sw"], ["dump", "run.sw", "x", "-o"]):
+    lines = [["repair", "run.sw"], ["dump", "run.sw", "x", "-o"]]
+    if name in ("o.vtu", "o.Tif", "o.csv.gz"):
+        lines.append(["convert", "run.sw"])
+    for line in lines:
         assert "write" in complaint(*line, name, status=2)
     assert os.listdir() == ["run.sw"]
     run("convert", "run.sw", name, "--format", "hdf5")

@@ -24,11 +24,12 @@ def test_subcommands_options_and_json_keys_are_those_kept_in_git():
 
 
 def test_the_manual_has_every_subcommand_option_and_json_key():
+    manual = MANUAL.read_text() + MANUAL.with_name("images.md").read_text()
     for line in KEPT.read_text().splitlines():
         is_key = " --json ." in line
         words = re.findall(r"\.(\w+)" if is_key else r"^\w+|(?<= )--?[a-z-]+", line)
         for word in words:
-            assert re.search(rf"[`{{ ]{word}[`,}} ]", MANUAL.read_text()), line
+            assert re.search(rf"[`{{ ]{word}[`,}} ]", manual), line
 
 
 def test_a_letter_or_an_option_means_the_same_in_every_subcommand():
@@ -77,7 +78,8 @@ def test_the_examples_in_the_help_work(command):
         ("convert run.sw out.sw --max-shard-size 1", '--max-shard-size: "max_shard_size": exp'),
         ("dump run.sw T --force", "needs --output"),
         ("repair run.sw out.bp5", "convert writes .bp"),
-        ("convert run.sw out.zarr/", "cannot write .zarr"),
+        ("repair run.sw out.zarr/", "cannot write .zarr"),
+        ("convert run.sw out.zarr/ --shards 2", "--shards does not apply to Zarr"),
         ("pack . out.bp4", "convert writes .bp"),
         ("ls run.sw --step", "needs a value"),
         ("ls run.sw --step 1 --step 2", "given twice"),

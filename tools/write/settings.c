@@ -70,7 +70,8 @@ static sw_status asked_format(const arguments *given, format *asked, sw_error *e
     const char *engine = sw_engine_for_extension(extension ? extension : given->operands[1]);
     if (name && strcmp(name, "native") != 0 && strcmp(name, "hdf5") != 0)
         return FAIL(error, WRONG_USAGE,
-                    "--format takes native or hdf5, and in convert bp, bp4 or bp5; not %s",
+                    "--format takes native or hdf5, and in convert bp, bp4, bp5, vtkhdf, xdmf, "
+                    "netcdf or zarr; not %s",
                     QUOTED(name));
     if (name)
         engine = strcmp(name, "native") == 0 ? "flush" : name;
@@ -78,8 +79,8 @@ static sw_status asked_format(const arguments *given, format *asked, sw_error *e
     /* The user expects a file that other programs can open, and would not get one. */
     if (*asked == FORMAT_OTHER && extension)
         return FAIL(error, WRONG_USAGE,
-                    "cannot write %s files, only .sw and .h5; convert writes .bp; dump writes "
-                    ".npy and .csv",
+                    "cannot write %s files, only .sw and .h5; convert writes .bp, .vtkhdf, "
+                    ".xdmf, .nc and .zarr; dump writes .npy and .csv",
                     extension);
     return SW_OK;
 }

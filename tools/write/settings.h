@@ -15,7 +15,7 @@
 #define OUTPUT_OPTIONS(formats)                                                                    \
     PARAMETER_OPTIONS,                                                                             \
     {"shards", 0, NUMBER("NUMBER", 1, MAX_TEAM), "spread a native OUT over this many data files"}, \
-    {"format", 0, TEXT("FORMAT"), formats ", whatever OUT's name"},                                \
+    {"format", 0, TEXT("FORMAT"), formats},                                                         \
     {"force", 0, FLAG, "replace OUT if it exists"}
 // clang-format on
 

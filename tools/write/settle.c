@@ -33,6 +33,7 @@ typedef struct settling {
     const char *old_folder; /* NULL unless the old output is one */
     const sw_file *folder;  /* the new one */
     model file;             /* for a new file that has no old one of its name */
+    const model *subfolder;
     bool has_old_file;
 } settling;
 
@@ -42,7 +43,7 @@ static sw_status note_old_file(void *context, const char *name, sw_error *error)
     model old;
     sw_file_info info;
     TRY(describe_model(self->old_folder, name, &old, &info, error));
-    if (info.kind == SW_MISSING || (self->has_old_file && (self->file.mode & ~old.mode) == 0))
+    if (info.kind != SW_FILE || (self->has_old_file && (self->file.mode & ~old.mode) == 0))
         return SW_OK;
     if (self->has_old_file)
         old.mode &= self->file.mode;
@@ -51,11 +52,19 @@ static sw_status note_old_file(void *context, const char *name, sw_error *error)
     return SW_OK;
 }
 
-static sw_status settle_file(void *context, const char *name, sw_error *error) {
+static sw_status settle_entry(void *context, const char *name, sw_error *error) {
     const settling *self = context;
-    model own;
-    sw_file_info info = {0};
+    sw_file_info info;
     SCOPED(sw_file_close) sw_file file = {0};
+    TRY(sw_file_describe(self->folder, name, &info, error));
+    if (info.kind == SW_FOLDER) {
+        settling inner = {.folder = &file, .file = self->file, .subfolder = self->subfolder};
+        TRY(sw_file_open(self->folder, name, SW_OPEN_FOLDER, &file, error));
+        TRY(sw_folder_list(&file, settle_entry, &inner, error));
+        return settle(&file, self->subfolder, error);
+    }
+    model own;
+    info.kind = SW_MISSING;
     if (self->old_folder)
         TRY(describe_model(self->old_folder, name, &own, &info, error));
     TRY(sw_file_open(self->folder, name, SW_OPEN_READ, &file, error));
@@ -83,13 +92,13 @@ static sw_status find_models(settling *self, const char *old, model *folder, sw_
 
 sw_status settle_output(const char *path, bool is_folder, const char *old, sw_error *error) {
     SCOPED(sw_file_close) sw_file output = {0};
-    settling self = {.folder = &output};
     model folder = {0};
+    settling self = {.folder = &output, .subfolder = &folder};
     if (old)
         TRY(find_models(&self, old, &folder, error));
     TRY(sw_file_open(NULL, path, is_folder ? SW_OPEN_FOLDER : SW_OPEN_READ, &output, error));
     if (is_folder)
-        TRY(sw_folder_list(&output, settle_file, &self, error));
+        TRY(sw_folder_list(&output, settle_entry, &self, error));
     else if (self.old_folder) /* It kept its files from all who could not search it. */
         self.file.mode &= (folder.mode & MAY_SEARCH) * 7;
     return settle(&output, is_folder ? &folder : &self.file, error);

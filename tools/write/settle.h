@@ -5,7 +5,7 @@
 
 #include "base/basics.h"
 
-/* Syncs a file, or a folder and its files. If `old` is not NULL, they get its permissions first. */
+/* Syncs a file, or a folder and all in it. If `old` is not NULL, they get its permissions first. */
 sw_status settle_output(const char *path, bool is_folder, const char *old, sw_error *error);
 
 #endif

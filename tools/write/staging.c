@@ -31,16 +31,43 @@ static sw_status check_old_file(const char *path, sw_error *error) {
 
 typedef struct survey {
     const char *path;
-    bool is_bp, empty;
+    bool is_bp, is_zarr, empty;
     const sw_file *folder;
 } survey;
+
+/* Each group and array of a Zarr store is a folder with its metadata in one of these files. */
+static const char *const zarr_files[] = {"zarr.json", ".zgroup",    ".zarray",
+                                         ".zattrs",   ".zmetadata", NULL};
+
+static bool is_zarr_node(const sw_file *parent, const char *name) {
+    SCOPED(sw_file_close) sw_file folder = {0};
+    sw_file_info info;
+    sw_error ignored;
+    if (sw_file_open(parent, name, SW_OPEN_FOLDER, &folder, &ignored) != SW_OK)
+        return false;
+    for (const char *const *file = zarr_files; *file; file++)
+        if (sw_file_describe(&folder, *file, &info, &ignored) == SW_OK && info.kind == SW_FILE)
+            return true;
+    return false;
+}
+
+static bool belongs(const survey *self, const char *name, bool is_folder) {
+    if (is_folder)
+        return self->is_zarr && is_zarr_node(self->folder, name);
+    if (!self->is_zarr)
+        return (self->is_bp ? is_bp_file : sw_store_owns_file)(name);
+    const char *const *file = zarr_files;
+    while (*file && strcmp(*file, name) != 0)
+        file++;
+    return *file;
+}
 
 static sw_status check_entry(void *context, const char *name, sw_error *error) {
     survey *self = context;
     sw_file_info info;
     self->empty = false;
     TRY(sw_file_describe(self->folder, name, &info, error));
-    if ((self->is_bp ? is_bp_file : sw_store_owns_file)(name) && info.kind != SW_FOLDER)
+    if (belongs(self, name, info.kind == SW_FOLDER))
         return SW_OK;
     return FAIL(error, SW_E_EXISTS, "will not replace %s: %s is no part of a dataset",
                 QUOTED(self->path), QUOTED(name));
@@ -50,9 +77,12 @@ static sw_status check_old_folder(const char *path, sw_error *error) {
     sw_writer_state state;
     sw_status status = ask_reader(path, &state, error);
     SCOPED(sw_file_close) sw_file folder = {0};
-    survey found = {path, is_bp_data(path), .empty = true, .folder = &folder};
+    survey found = {path, is_bp_data(path), is_zarr_node(NULL, path), .empty = true,
+                    .folder = &folder};
     TRY(sw_file_open(NULL, path, SW_OPEN_FOLDER, &folder, error));
     TRY(sw_folder_list(&folder, check_entry, &found, error));
+    if (found.is_zarr)
+        return SW_OK;
     if (found.is_bp)
         return check_bp_closed(path, error);
     sw_writer_sign sign = sw_find_writer(path);

@@ -15,9 +15,9 @@ from adios2 import bindings
 from numpy.typing import NDArray
 
 import stepwell as sw
-from stepwell._bp.job import MOST_IN_MEMORY, Job, cut, variable_called
 from stepwell._commands import CommandError
 from stepwell._errors import quote
+from stepwell._export.job import MOST_IN_MEMORY, Job, cut, variable_called
 from stepwell._types import is_number, metadata_of
 
 WIDER = {"bool": "uint8", "bfloat16": "float32", "float16": "float32"}

@@ -13,10 +13,10 @@ from adios2 import bindings
 from numpy.typing import NDArray
 
 import stepwell as sw
-from stepwell._bp.job import MOST_IN_MEMORY, Job, cut, variable_called
 from stepwell._bp.source import Source, leniently, opened
 from stepwell._commands import CommandError, complain
 from stepwell._errors import quote
+from stepwell._export.job import MOST_IN_MEMORY, Job, cut, variable_called
 
 DTYPES = {
     "char": "i1",

@@ -1,19 +1,22 @@
-"""The part of `stepwell convert` that reads and writes BP files (see compat/command)."""
+"""The part of `stepwell convert` for other programs' formats (see tools/python/export.h)."""
 
 from __future__ import annotations
 
+import importlib
 import re
 
 import stepwell as sw
-from stepwell._bp.job import Job
 from stepwell._commands import Arguments, CommandError, needing
 from stepwell._errors import quote
+from stepwell._export.job import Job
 
-with needing("converting BP files", "adios2"):
-    import adios2.bindings
-
-    from stepwell._bp.exporting import export_dataset
-    from stepwell._bp.importing import import_dataset
+# Each is a module of _export with `export(job, dataset, length)`, and needs these packages.
+FORMATS = {
+    "vtkhdf": ["h5py"],
+    "xdmf": ["h5py"],
+    "netcdf": ["xarray", "h5netcdf", "h5py"],
+    "zarr": ["xarray", "zarr"],
+}
 
 
 def plain(error: Exception) -> str:
@@ -22,15 +25,19 @@ def plain(error: Exception) -> str:
     return " ".join(re.sub(r"\[[^]]*\] \[ADIOS2 \w+\] (<[^>]*> )*: ", "", text).split())
 
 
-def main(given: Arguments) -> int:
+def convert_bp(job: Job, given: Arguments) -> None:
+    with needing("converting BP files", "adios2"):
+        import adios2.bindings
+
+        from stepwell._bp.exporting import export_dataset
+        from stepwell._bp.importing import import_dataset
+
     if not hasattr(adios2.bindings.Variable, "ShapeID"):
         raise CommandError("converting BP files needs a newer adios2. Run: pip install -U adios2")
-    source, _, *patterns = given.operands
-    job = Job(source, given.staged, patterns, given.step, allow_loss=given.allow_loss)
     exports = hasattr(given, "export")
     try:
         if exports:
-            export_dataset(job, **given.export)
+            export_dataset(job, given.export["format"].upper(), **given.export["input"])
         else:
             import_dataset(job, given.config, given.params)
     except sw.Error:
@@ -38,4 +45,17 @@ def main(given: Arguments) -> int:
     except (RuntimeError, ValueError, IndexError, OverflowError, MemoryError) as error:
         action = "write the copy of" if exports else "read"
         raise CommandError(f"adios2 cannot {action} {quote(job.source)}: {plain(error)}") from None
+
+
+def main(given: Arguments) -> int:
+    source, _, *patterns = given.operands
+    job = Job(source, given.staged, patterns, given.step, allow_loss=given.allow_loss)
+    name = given.export["format"] if hasattr(given, "export") else "bp"
+    if name not in FORMATS:
+        convert_bp(job, given)
+        return 0
+    with needing(f"writing {name}", *FORMATS[name]):
+        module = importlib.import_module(f"stepwell._export.{name}")
+    with sw.open(source) as dataset:
+        module.export(job, dataset, **given.export["input"])
     return 0

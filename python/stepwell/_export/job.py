@@ -1,4 +1,4 @@
-"""What both directions share: the picks, the notices, the progress and the cutting of arrays."""
+"""What all conversions share: the picks, the notices, the progress and the cutting of arrays."""
 
 from __future__ import annotations
 

@@ -1,0 +1,1 @@
+"""The formats that `stepwell convert` writes for viewers and for xarray, a module for each."""
