@@ -49,6 +49,9 @@ endif
 # The C++ binding is only headers, so a compiler is needed for its example and tests alone.
 has_cpp = add_languages('cpp', native: false, required: get_option('tests').enabled())
 
+subdir('fortran')
+summary('Fortran', is_variable('stepwell_fortran_dep'), bool_yn: true)
+
 subdir('install')
 subdir('examples/heat')
 subdir('examples/gray_scott')
@@ -58,6 +61,7 @@ subdir('bench/scaling')
 subdir('tests')
 subdir('mpi_tests')
 subdir('tests/cpp')
+subdir('fortran/tests')
 subdir('tests/faults')
 subdir('tests/limited')
 subdir('fuzz')

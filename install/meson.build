@@ -13,6 +13,7 @@ cmake_values = {
   'KIND': get_option('default_library') == 'static' ? 'STATIC' : 'SHARED',
   'SUFFIX': get_option('default_library') == 'static' ? 'a' : f'so.@soversion@',
   'HAS_MPI': mpi_dep.found().to_string('TRUE', 'FALSE'),
+  'HAS_FORTRAN': is_variable('stepwell_fortran_dep').to_string('TRUE', 'FALSE'),
   'MPI_DEFINITIONS': ';'.join(mpi_definitions),
 }
 foreach name : ['stepwell-config.cmake', 'stepwell-config-version.cmake']
