@@ -52,6 +52,7 @@ has_cpp = add_languages('cpp', native: false, required: get_option('tests').enab
 subdir('fortran')
 summary('Fortran', is_variable('stepwell_fortran_dep'), bool_yn: true)
 
+subdir('include')
 subdir('install')
 subdir('examples/heat')
 subdir('examples/gray_scott')

@@ -13,6 +13,16 @@ sw_string swf_trim(const char *text, size_t size) {
     return (sw_string){size > 0 ? text : "", size};
 }
 
+static bool is_text(swf_argument given) {
+    return given->type == CFI_type_char && given->rank == 0 &&
+           (given->base_addr || given->elem_len == 0);
+}
+
+sw_string swf_text_view(swf_argument given) {
+    return given && is_text(given) ? swf_trim(given->base_addr, given->elem_len)
+                                   : (sw_string){"", 0};
+}
+
 void swf_scratch_free(swf_scratch *scratch) {
     if (scratch->data && scratch->data != scratch->small)
         free(scratch->data);
@@ -28,14 +38,19 @@ sw_status swf_reserve(swf_scratch *scratch, uint64_t count, size_t size) {
 sw_status swf_text(const char *what, swf_argument given, swf_scratch *text) {
     if (!given)
         return SW_OK;
-    if (!given->base_addr && given->elem_len > 0)
-        return SWF_FAIL(SW_E_ARGUMENT, "%s is not allocated", what);
-    sw_string trimmed = swf_trim(given->base_addr, given->elem_len);
+    if (!is_text(given))
+        return SWF_FAIL(SW_E_ARGUMENT, "%s must be one character string", what);
+    sw_string trimmed = swf_text_view(given);
     if (memchr(trimmed.data, '\0', trimmed.size))
         return SWF_FAIL(SW_E_ARGUMENT, "%s holds a null character", what);
     SW_TRY(swf_reserve(text, trimmed.size + 1, 1));
     *(char *)mempcpy(text->data, trimmed.data, trimmed.size) = '\0';
     return SW_OK;
+}
+
+sw_status swf_setting(const char *what, swf_argument given, swf_scratch *text) {
+    bool is_blank = !given || (is_text(given) && swf_text_view(given).size == 0);
+    return is_blank ? SW_OK : swf_text(what, given, text);
 }
 
 static bool is_integer(swf_argument given) {

@@ -84,6 +84,9 @@ SW_API void swf_before_exit(void (*stop)(void));
 /* Text without its trailing blanks. */
 sw_string swf_trim(const char *text, size_t size);
 
+/* The same of an argument; empty if that is absent or no text. */
+sw_string swf_text_view(swf_argument given);
+
 /* Memory that is on the stack if it is small. Declare one with SWF_SCRATCH. */
 typedef struct swf_scratch {
     void *data;
@@ -99,6 +102,7 @@ sw_status swf_reserve(swf_scratch *scratch, uint64_t count, size_t size);
 
 /* These leave their result alone if the argument is absent. Integers may be of any kind. */
 sw_status swf_text(const char *what, swf_argument given, swf_scratch *text);
+sw_status swf_setting(const char *what, swf_argument given, swf_scratch *text); /* or blank */
 sw_status swf_unsigned(const char *what, swf_argument given, uint64_t *value);
 sw_status swf_timeout(swf_argument given, double *seconds);
 sw_status swf_set_integer(const char *what, swf_argument target, uint64_t value);

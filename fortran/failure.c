@@ -89,7 +89,7 @@ static void translate(const char *message, sw_error *result) {
 }
 
 static sw_quoted quote(swf_argument name) {
-    sw_string text = swf_trim(name->base_addr, name->elem_len);
+    sw_string text = swf_text_view(name);
     return sw_quote(text.data, text.size);
 }
 

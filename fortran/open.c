@@ -20,15 +20,11 @@ static sw_status prepare(bool is_open, swf_argument path, swf_argument config, s
     if (is_open)
         return SWF_FAIL(SW_E_ORDER, "it is still open; call sw_close first");
     SW_TRY(swf_text("path", path, &self->path));
-    SW_TRY(swf_text("config", config, &self->config));
-    SW_TRY(swf_text("params", params, &self->params));
-    SW_TRY(swf_text("io", io, &self->io));
-    /* A program that has no value for one leaves its text blank. */
-    const char *given[] = {self->config.data, self->params.data, self->io.data};
-    for (size_t i = 0; i < sizeof given / sizeof *given; i++)
-        given[i] = given[i] && *given[i] ? given[i] : NULL;
-    self->options =
-        (sw_options){SW_SIZED(sw_options), .config = given[0], .params = given[1], .io = given[2]};
+    SW_TRY(swf_setting("config", config, &self->config));
+    SW_TRY(swf_setting("params", params, &self->params));
+    SW_TRY(swf_setting("io", io, &self->io));
+    self->options = (sw_options){SW_SIZED(sw_options), .config = self->config.data,
+                                 .params = self->params.data, .io = self->io.data};
     return swf_timeout(timeout, &self->options.timeout);
 }
 

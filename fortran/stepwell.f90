@@ -2,6 +2,7 @@
 !
 ! Nearly all procedures are C functions that read the descriptors of their arguments (see
 ! binding.h). That is how data may have any type and rank, and a step or a start any integer kind.
+! Optional text is type(*) too: gfortran 12 crashes on passing an optional character argument on.
 module stepwell
   use, intrinsic :: iso_c_binding, only: c_associated, c_char, c_double, c_double_complex, &
     c_f_pointer, c_float, c_float_complex, c_int, c_int32_t, c_int64_t, c_null_char, c_null_ptr, &
@@ -66,8 +67,7 @@ module stepwell
       type(sw_writer), intent(inout) :: writer
       character(kind=c_char, len=*), intent(in) :: path
       integer(c_int), intent(in), optional :: mode
-      character(kind=c_char, len=*), intent(in), optional :: config, params, io
-      type(*), intent(in), optional :: timeout(..), restart_at(..)
+      type(*), intent(in), optional :: config(..), params(..), io(..), timeout(..), restart_at(..)
       integer(c_int), intent(out), optional :: status
     end subroutine open_writer
 
@@ -76,8 +76,7 @@ module stepwell
       import
       type(sw_reader), intent(inout) :: reader
       character(kind=c_char, len=*), intent(in) :: path
-      character(kind=c_char, len=*), intent(in), optional :: config, params, io
-      type(*), intent(in), optional :: timeout(..)
+      type(*), intent(in), optional :: config(..), params(..), io(..), timeout(..)
       integer(c_int), intent(out), optional :: status
     end subroutine open_reader
   end interface sw_open
@@ -90,8 +89,7 @@ module stepwell
       type(*), intent(in) :: comm(..)
       character(kind=c_char, len=*), intent(in) :: path
       integer(c_int), intent(in), optional :: mode
-      character(kind=c_char, len=*), intent(in), optional :: config, params, io
-      type(*), intent(in), optional :: timeout(..), restart_at(..)
+      type(*), intent(in), optional :: config(..), params(..), io(..), timeout(..), restart_at(..)
       integer(c_int), intent(out), optional :: status
     end subroutine open_writer_mpi
 
@@ -101,8 +99,7 @@ module stepwell
       type(sw_reader), intent(inout) :: reader
       type(*), intent(in) :: comm(..)
       character(kind=c_char, len=*), intent(in) :: path
-      character(kind=c_char, len=*), intent(in), optional :: config, params, io
-      type(*), intent(in), optional :: timeout(..)
+      type(*), intent(in), optional :: config(..), params(..), io(..), timeout(..)
       integer(c_int), intent(out), optional :: status
     end subroutine open_reader_mpi
   end interface sw_open_mpi
@@ -156,7 +153,7 @@ module stepwell
     subroutine sw_cancel_step(writer, reason, status) bind(C, name="sw_fortran_cancel_step")
       import
       type(sw_writer), intent(in) :: writer
-      character(kind=c_char, len=*), intent(in), optional :: reason
+      type(*), intent(in), optional :: reason(..)
       integer(c_int), intent(out), optional :: status
     end subroutine sw_cancel_step
 
@@ -172,9 +169,8 @@ module stepwell
       type(sw_variable), intent(inout) :: variable
       character(kind=c_char, len=*), intent(in) :: name
       integer(c_int), intent(in) :: type
-      type(*), intent(in), optional :: shape(:), fill(..)
+      type(*), intent(in), optional :: shape(:), fill(..), compression(..)
       integer(c_int), intent(in), optional :: layout
-      character(kind=c_char, len=*), intent(in), optional :: compression
       integer(c_int), intent(out), optional :: status
     end subroutine sw_define
 
@@ -200,9 +196,8 @@ module stepwell
       type(sw_writer), intent(in) :: writer
       character(kind=c_char, len=*), intent(in) :: name
       type(*), intent(in) :: data(..)
-      type(*), intent(in), optional :: shape(:), start(:), count(:), fill(..)
+      type(*), intent(in), optional :: shape(:), start(:), count(:), fill(..), compression(..)
       integer(c_int), intent(in), optional :: layout
-      character(kind=c_char, len=*), intent(in), optional :: compression
       integer(c_int), intent(out), optional :: status
     end subroutine sw_write
 
@@ -293,8 +288,7 @@ module stepwell
       type(sw_reader), intent(in) :: reader
       character(kind=c_char, len=*), intent(in) :: name
       type(*), intent(inout) :: value(..)
-      character(kind=c_char, len=*), intent(in), optional :: variable
-      type(*), intent(in), optional :: step(..)
+      type(*), intent(in), optional :: variable(..), step(..)
       integer(c_int), intent(out), optional :: status
     end subroutine sw_get_attribute
 
@@ -304,8 +298,7 @@ module stepwell
       type(sw_reader), intent(in) :: reader
       character(kind=c_char, len=*), intent(in) :: name
       character(kind=c_char, len=:), allocatable, intent(out) :: value(..)
-      character(kind=c_char, len=*), intent(in), optional :: variable
-      type(*), intent(in), optional :: step(..)
+      type(*), intent(in), optional :: variable(..), step(..)
       integer(c_int), intent(out), optional :: status
     end subroutine sw_get_text
 
@@ -314,8 +307,7 @@ module stepwell
       import
       type(sw_reader), intent(in) :: reader
       character(kind=c_char, len=*), intent(in) :: name
-      character(kind=c_char, len=*), intent(in), optional :: variable
-      type(*), intent(in), optional :: step(..)
+      type(*), intent(in), optional :: variable(..), step(..)
       integer(c_int), intent(out), optional :: type, ndim, status
       type(*), intent(inout), optional :: shape(:)
     end subroutine sw_inquire_attribute
@@ -324,7 +316,7 @@ module stepwell
       import
       type(sw_reader), intent(in) :: reader
       type(sw_names), intent(inout) :: names
-      character(kind=c_char, len=*), intent(in), optional :: prefix
+      type(*), intent(in), optional :: prefix(..)
       integer(c_int), intent(out), optional :: status
     end subroutine sw_list
 
@@ -333,8 +325,7 @@ module stepwell
       import
       type(sw_reader), intent(in) :: reader
       type(sw_names), intent(inout) :: names
-      character(kind=c_char, len=*), intent(in), optional :: variable
-      type(*), intent(in), optional :: step(..)
+      type(*), intent(in), optional :: variable(..), step(..)
       integer(c_int), intent(out), optional :: status
     end subroutine sw_list_attributes
 

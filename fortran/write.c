@@ -28,10 +28,8 @@ SW_API void sw_fortran_sync(const swf_writer *writer, int *status) {
 static sw_status cancel_step(const swf_writer *writer, swf_argument reason) {
     char text[sizeof(sw_error)] = "";
     SW_TRY(swf_check_writer(writer));
-    if (reason && reason->base_addr) {
-        sw_string given = swf_trim(reason->base_addr, reason->elem_len);
-        memcpy(text, given.data, given.size < sizeof text ? given.size : sizeof text - 1);
-    }
+    sw_string given = swf_text_view(reason);
+    memcpy(text, given.data, given.size < sizeof text ? given.size : sizeof text - 1);
     return sw_cancel_step(writer->handle, *text ? text : NULL, swf_error());
 }
 
@@ -53,7 +51,7 @@ static sw_status describe(swf_argument name, swf_argument fill, swf_argument com
         return SWF_FAIL(SW_E_ARGUMENT, "a joined variable needs a last dimension, for its rows");
     SW_TRY(swf_text("name", name, name_text));
     SW_TRY(swf_fill(fill, definition->type, fill_value));
-    SW_TRY(swf_text("compression", compression, compression_text));
+    SW_TRY(swf_setting("compression", compression, compression_text));
     definition->name = name_text->data;
     definition->fill = fill_value->data;
     definition->fill_size = fill ? sw_type_size(definition->type) : 0;

@@ -1,10 +1,4 @@
-# What only an installation needs: the C++ headers, the CMake package and the man page.
-
-foreach header : ['../include/stepwell.hpp', '../include/stepwell_mpi.hpp']
-  if fs.exists(header)
-    install_headers(header)
-  endif
-endforeach
+# What only an installation needs: the CMake package and the man page.
 
 libdir = get_option('prefix') / get_option('libdir')
 cmake_values = {

@@ -60,13 +60,14 @@ contains
     call expect(found == wanted .and. len(found) == len(wanted), name)
   end subroutine expect_text
 
-  subroutine write_dummies(shaped, sized, word, start)
+  subroutine write_dummies(shaped, sized, word, start, compression)
     ! allow(assumed-size)
     real(real64), intent(in) :: shaped(:), sized(4, *)
     character(len=*), intent(in) :: word
     integer, intent(in), optional :: start(:)
-    call sw_write(writer, "shaped", shaped, start=start)
-    call sw_write(writer, "sized", sized(2, 1:3))
+    character(len=*), intent(in), optional :: compression
+    call sw_write(writer, "shaped", shaped, start=start, compression=compression)
+    call sw_write(writer, "sized", sized(2, 1:3), compression=" ")
     call sw_write(writer, "word", word)
     call sw_write(writer, "unknown", sized, status=status)
     call expect_failure(status, SW_E_ARGUMENT, "assumed size")
@@ -328,7 +329,7 @@ contains
   subroutine modes()
     integer :: unit
     open (newunit=unit, file="io.json", action="write")
-    write (unit, "(a)") '{"retain_steps": 2, "max_shard_size": "64 KiB", "sync": "none"}'
+    write (unit, "(a)") '{"retain_steps": 2, "max_shard_size": "64KiB"}'
     close (unit)
     call sw_open(writer, "modes.sw   ", SW_CREATE, config="", params=" ")
     call write_steps(3)
@@ -431,6 +432,8 @@ contains
     call expect_failure(status, SW_E_TYPE, "fill must be one float64")
     call sw_write(writer, "p", a, compression="zip", status=status)
     call expect_failure(status, SW_E_PARAMETER, "zip")
+    call sw_write(writer, "p", a, compression=9, status=status)
+    call expect_failure(status, SW_E_ARGUMENT, "compression must be one character string")
     call sw_write(writer, "p", 1, layout=SW_JOINED, status=status)
     call expect_failure(status, SW_E_ARGUMENT, "needs a last dimension")
     call sw_write(writer, 'a "start (1, 2)', a(:, 1), shape=[4], start=[2], status=status)

@@ -14,3 +14,8 @@ if(CXX IN_LIST LANGUAGES)
   add_executable(parallel parallel.cpp)
   target_link_libraries(parallel PRIVATE stepwell::mpi)
 endif()
+
+if(Fortran IN_LIST LANGUAGES)
+  add_executable(simulation serial.f90)
+  target_link_libraries(simulation PRIVATE stepwell::fortran)
+endif()
