@@ -277,6 +277,10 @@ SW_API size_t sw_attributes_count(const sw_attributes *attributes);
 SW_API const sw_attribute *sw_attributes_at(const sw_attributes *attributes, size_t index);
 SW_API const sw_attribute *sw_attributes_find(const sw_attributes *attributes, const char *name);
 
+/* It borrows the attribute. A failure ends the visit, and is passed on. */
+typedef sw_status (*sw_attribute_visitor)(void *context, const sw_attribute *attribute,
+                                          sw_error *error);
+
 /* Frees the list, and with it every attribute that it gave. */
 SW_API void sw_attributes_free(sw_attributes *attributes);
 
@@ -300,6 +304,12 @@ typedef struct sw_options {
     const char *filters; /* a folder of HDF5's filter plug-ins, besides HDF5_PLUGIN_PATH */
     bool restart;        /* SW_APPEND goes on from `restart_at`, as with that key in `params` */
     uint64_t restart_at;
+
+    /* A reader takes these datasets together with the one at its path, as one: steps end to end,
+     * and joined rows numbered on. They must be of one format. It sees no step that comes later. */
+    const char *const *parts;
+    size_t part_count;
+    uint64_t step_limit; /* unless 0, a reader sees no more than so many steps */
 } sw_options;
 
 /* Checks the parameters and gives, as JSON, those that a dataset at `path` would get. `path` and
@@ -490,6 +500,27 @@ SW_API sw_status sw_write(sw_writer *writer, const sw_definition *definition, co
 SW_API sw_status sw_write_scalar(sw_writer *writer, const char *name, sw_type type,
                                  const void *value, sw_error *error);
 
+#define SW_MAX_REMOVALS ((size_t)1 << 22) /* by one rank in one step */
+
+/* A change to what a name shows when it is read without a step. The steps stay as they were. */
+typedef struct sw_correction {
+    size_t struct_size;
+    const char *name;
+    /* The name is gone, and so are its values so far, until it is put again: in a later step, or
+     * later in this one by a rank that has removed it. */
+    bool remove;
+    bool keep_new; /* the removal spares what any rank puts in this step */
+    /* These replace those of their names, until the name is put again. */
+    const sw_attribute *attributes;
+    size_t attribute_count;
+    bool missing_ok; /* the name need not be in this dataset; it may be in an earlier part */
+} sw_correction;
+
+/* Adds a correction to the open step. One rank is enough. If the dataset lacks the name, the step
+ * fails with SW_E_NO_VARIABLE when it ends. Refused with SW_E_ORDER outside a step, or for a second
+ * removal after a put; SW_E_UNSUPPORTED; or SW_E_MISMATCH as sw_put is for an attribute. */
+SW_API sw_status sw_correct(sw_writer *writer, const sw_correction *correction, sw_error *error);
+
 /* Hands this rank's buffered data to the system now. It commits nothing, and does nothing outside
  * a step or on `hold`; a stream serves its waiting readers. If it fails, so does the step. */
 SW_API sw_status sw_flush(sw_writer *writer, sw_error *error);
@@ -576,7 +607,8 @@ typedef struct sw_dataset_info {
     uint64_t data_bytes, metadata_bytes; /* on disk */
     uint64_t max_shard_size;             /* at which its files are cut; 0 if they are not */
     bool sequential;                     /* its steps can only be read in order, as a stream's */
-    bool has_name_index; /* names, and the steps of each, are found without reading every step */
+    bool has_name_index;  /* names, and the steps of each, are found without reading every step */
+    bool has_corrections; /* some step may have one */
 } sw_dataset_info;
 
 /* Fills *info, whose struct_size the caller has set. If `params` is not NULL, *params gets the last
@@ -595,6 +627,13 @@ SW_API sw_status sw_reader_attributes(sw_reader *reader, uint64_t step, sw_attri
  * SW_E_NO_VARIABLE may tell that one of the steps lacks the name. */
 SW_API sw_status sw_attribute_changes(sw_reader *reader, const char *name, uint64_t since,
                                       uint64_t step, sw_attributes **changes, sw_error *error);
+
+typedef sw_status (*sw_correction_visitor)(void *context, const sw_correction *correction,
+                                           sw_error *error);
+
+/* Visits the corrections of a step, in a form for sw_correct to repeat after that step's puts. */
+SW_API sw_status sw_visit_corrections(sw_reader *reader, uint64_t step, sw_correction_visitor visit,
+                                      void *context, sw_error *error);
 
 /* How many variables `step` holds. */
 SW_API sw_status sw_variable_count(sw_reader *reader, uint64_t step, uint64_t *count,
@@ -624,7 +663,7 @@ typedef struct sw_array_info {
     const char *shown_field;
 } sw_array_info;
 
-/* SW_E_NO_VARIABLE if the step, or with SW_NEWEST every step, lacks the name. */
+/* SW_E_NO_VARIABLE if the step lacks the name; or with SW_NEWEST, if all do or it was removed. */
 SW_API sw_status sw_array_open(sw_reader *reader, uint64_t step, const char *name, sw_array **array,
                                sw_error *error);
 
@@ -647,7 +686,8 @@ SW_API void sw_array_close(sw_array *array);
 SW_API const sw_array_info *sw_array_describe(const sw_array *array);
 
 /* The variable's attributes in that step; if it was opened by name with SW_NEWEST, also its late
- * ones (see sw_set_attribute). Release the list with sw_attributes_free. */
+ * ones (see sw_set_attribute) and then its corrections. Release the list with sw_attributes_free.
+ */
 SW_API sw_status sw_array_attributes(const sw_array *array, sw_attributes **attributes,
                                      sw_error *error);
 
@@ -774,14 +814,20 @@ SW_API sw_status sw_blocks_next(sw_blocks *blocks, const sw_block_info **block, 
 /* Frees the iterator, at any point. */
 SW_API void sw_blocks_close(sw_blocks *blocks);
 
+/* As sw_put, for the block that sw_blocks_next gave last, with its array's shape. Its chunks are
+ * checked and copied as they are stored, with their codec and error. SW_E_UNSUPPORTED, which
+ * changes nothing, unless both datasets are native and the array is not a field. */
+SW_API sw_status sw_put_stored(sw_writer *writer, sw_variable variable, sw_blocks *blocks,
+                               sw_error *error);
+
 /* Copies the JPEG file that is a block's chunk number `chunk`, counted in row-major order. `size`
  * and *needed are as the text's in sw_get_strings. SW_E_BOUNDS if there is no such block or chunk,
  * or SW_E_TYPE if the block is not JPEG. */
 SW_API sw_status sw_get_jpeg(const sw_array *array, uint64_t block, uint64_t chunk, void *data,
                              size_t size, size_t *needed, sw_error *error);
 
-/* An iterator over the names in all steps, each once, in byte order and in bounded memory. For one
- * thread at a time. */
+/* An iterator over the names in all steps that are not removed, each once, in byte order and in
+ * bounded memory. For one thread at a time. */
 typedef struct sw_names sw_names;
 
 /* Gives the names that start with `prefix`, or all if that is NULL. */
@@ -792,10 +838,20 @@ SW_API sw_status sw_names_open(sw_reader *reader, const char *prefix, sw_names *
  * every call repeats it. */
 SW_API sw_status sw_names_next(sw_names *names, const char **name, sw_error *error);
 
+/* The newest step that holds the name which sw_names_next gave last. */
+SW_API uint64_t sw_names_step(const sw_names *names);
+
 /* Frees the iterator, at any point. */
 SW_API void sw_names_close(sw_names *names);
 
-/* One variable across the steps that hold it, as of opening. A position counts those steps only. */
+/* A quicker way to the attributes that a name has with SW_NEWEST, given its sw_names_step. It is
+ * quickest in the order of those steps. A later visit overrides an earlier one, and type 0 removes
+ * the attribute. */
+SW_API sw_status sw_visit_attributes(sw_reader *reader, uint64_t newest, const char *name,
+                                     sw_attribute_visitor visit, void *context, sw_error *error);
+
+/* One variable across the steps that hold it since it was last removed, as of opening. A position
+ * counts those steps only. */
 typedef struct sw_series sw_series;
 
 /* SW_E_NO_VARIABLE if no step holds the name. */

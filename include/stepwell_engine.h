@@ -14,6 +14,7 @@
 #define STEPWELL_ENGINE_H
 
 #include <stepwell.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -315,6 +316,11 @@ typedef struct sw_engine_setup {
     double timeout;      /* as in sw_options */
     bool set_aside;      /* likewise */
     const char *filters; /* likewise, but only during the open */
+
+    /* Not NULL if the dataset is one of several parts, which then should share their descriptors
+     * and caches. *shared starts as NULL, and is the engine's. The first part is closed last. */
+    void **shared;
+    uint64_t steps_before; /* in the earlier parts */
 } sw_engine_setup;
 
 /* ---- Writing --------------------------------------------------------------------------------- */
@@ -386,7 +392,20 @@ typedef struct sw_engine_put {
     /* With an `error`: numbers that stand for a missing value. No float may move from or to one. */
     const double *marks;
     size_t mark_count;
+
+    /* Only for `put_stored`: sw_store_reader's blocks, whose last block is to be copied. */
+    void *stored;
 } sw_engine_put;
+
+/* With SW_CAN_CORRECT, a correction comes as a variable whose name starts with this. The engine
+ * stores it as any other, and must keep a reader that knows no corrections from opening the data.
+ */
+#define SW_CORRECTION_PREFIX "\xf4\x8f\xbf\xbfstepwell."
+
+static inline bool sw_is_correction(const char *name) {
+    return name[0] == SW_CORRECTION_PREFIX[0] &&
+           strncmp(name, SW_CORRECTION_PREFIX, sizeof SW_CORRECTION_PREFIX - 1) == 0;
+}
 
 /* One column of a put, as a put of its own: the column's axes follow the block's, and it is never
  * lossy. It points into itself. */
@@ -473,6 +492,8 @@ typedef struct sw_writer_ops {
     void (*free)(void *writer, bool alone);
     /* As sw_first_row. If it is NULL, the library refuses puts with SW_JOINED. */
     sw_status (*first_row)(void *writer, const char *name, uint64_t *row, sw_error *error);
+    /* As `put`, for sw_put_stored: the view has no data. It is sw_store_put, or NULL. */
+    sw_status (*put_stored)(void *writer, const sw_engine_put *put, sw_error *error);
 } sw_writer_ops;
 
 /* ---- Reading ---------------------------------------------------------------------------------
@@ -508,9 +529,6 @@ typedef struct sw_region {
      * reading to the library, which does that later and on several threads. */
     sw_plan *plan;
 } sw_region;
-
-typedef sw_status (*sw_attribute_visitor)(void *context, const sw_attribute *attribute,
-                                          sw_error *error);
 
 /* The steps first + i * stride, for i < count. Neither count nor stride is 0. */
 typedef struct sw_interval {
@@ -599,6 +617,15 @@ typedef struct sw_reader_ops {
      * spans in the first pass, and every sw_string in both. */
     sw_status (*blocks_column)(void *blocks, size_t index, const sw_block_info **column,
                                sw_error *error);
+
+    /* As sw_names_step. If it is NULL, the library looks each name up. */
+    uint64_t (*names_step)(const void *names);
+    /* Needed with SW_CAN_CORRECT: whether a step so far may have a correction. It is asked often.
+     */
+    bool (*has_corrections)(const void *reader);
+    /* The blocks of sw_store_reader that these stand for, if their chunks may be copied; or NULL.
+     */
+    void *(*blocks_stored)(void *blocks);
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */
@@ -610,7 +637,8 @@ enum {
     SW_CAN_FOLLOW = 8, /* is readable while it is written */
     SW_CAN_PLAN = 16,  /* its blocks_read is sw_store_reader's, or passes a region on and no more */
     SW_CAN_ROLL = 32,  /* takes max_shard_size and retain_steps */
-    SW_CAN_NAME = 64   /* takes the types above SW_BYTES, which it keeps by their names */
+    SW_CAN_NAME = 64,  /* takes the types above SW_BYTES, which it keeps by their names */
+    SW_CAN_CORRECT = 128 /* takes the variables of SW_CORRECTION_PREFIX */
 };
 
 /* An engine's answer to whether the data at a path is its own. */
@@ -713,6 +741,9 @@ typedef struct sw_observer {
     /* Where the rows of a joined variable end in the committed steps, for a name that the agreement
      * does not remember. Without it, a name that has been idle may start at 0 again. */
     sw_status (*rows)(void *context, const char *name, uint64_t *end, sw_error *error);
+    /* The newest committed step that holds a name, or SW_E_NO_VARIABLE. Without it, a correction of
+     * an unknown name is not refused. */
+    sw_status (*newest_step)(void *context, const char *name, uint64_t *step, sw_error *error);
 } sw_observer;
 
 /* Local. It copies *observer, whose context must outlive the last round. */

@@ -11,7 +11,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are stored as
 
 #define NONE UINT64_MAX
 
-#define HDF5_CAPABILITIES (SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_NAME)
+#define HDF5_CAPABILITIES                                                                          \
+    (SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_NAME | SW_CAN_CORRECT)
 
 extern const sw_writer_ops hdf5_writer;
 extern const sw_reader_ops hdf5_reader;

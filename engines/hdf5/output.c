@@ -311,17 +311,22 @@ static sw_status change_attributes(output *self, const sw_attributes *list, sw_e
     return history_write_to_root(self->file.id, &changes, error);
 }
 
+static uint32_t needed_format(const output *self) {
+    uint32_t needed = self->open.needs_version_3 ? 3 : self->open.needs_version_2 ? 2 : 1;
+    return (uint32_t)greatest(needed, self->state.record.format);
+}
+
 static sw_status commit_step(output *self, sw_error *error) {
     root *state = &self->state;
     TRY(begin_step(self, error));
     const buffer *changes = &state->changes;
     TRY(history_extend(&self->last, state->steps, &changes, &self->attributes, error));
     TRY(step_finish(&self->open, &self->last, changes, error));
-    bool raises_version = self->open.needs_version_2 && state->record.format < 2;
+    bool raises_version = needed_format(self) > state->record.format;
+    state->record.format = needed_format(self);
     step_reset(&self->open);
     state->changes.size = 0;
     state->steps++;
-    state->record.format += raises_version;
     TRY(raises_version ? root_write(self->file.id, state, error)
                        : write_step_count(self->file.id, state->steps, error));
     /* The old file goes only for a step that is on the disk. */
@@ -346,7 +351,7 @@ static sw_status commit_state(output *self, sw_call call, sw_error *error) {
         return sync_name(self, error);
     }
     record->closed = closes;
-    record->format = self->open.needs_version_2 ? 2 : record->format;
+    record->format = needed_format(self);
     if (durable && record->durable_steps != NONE)
         record->durable_steps = self->state.steps;
     TRY(root_write(self->file.id, &self->state, error));
@@ -382,7 +387,17 @@ static sw_status observe_rows(void *context, const char *name, uint64_t *end, sw
     return SW_OK;
 }
 
+static sw_status observe_newest(void *context, const char *name, uint64_t *number,
+                                sw_error *error) {
+    output *self = context;
+    INSIDE_HDF5(SW_E_IO);
+    TRY(repeat_failure(&self->broken, error));
+    *number = self->state.steps;
+    return rows_find_step(open_step, self, name, number, &(uint64_t){0}, error);
+}
+
 sw_observer output_observer(output *self) {
-    return (sw_observer){SW_SIZED(sw_observer), .context = self, .variable = observe_variable,
-                         .commit = observe_commit, .rows = observe_rows};
+    return (sw_observer){SW_SIZED(sw_observer),        .context = self,
+                         .variable = observe_variable, .commit = observe_commit,
+                         .rows = observe_rows,         .newest_step = observe_newest};
 }

@@ -504,6 +504,10 @@ static sw_status reader_used_rows(void *handle, uint64_t *step, sw_row_end_visit
     return ends.others ? visit(context, &(sw_row_end){NULL, ends.others}, error) : SW_OK;
 }
 
+static bool reader_has_corrections(const void *handle) {
+    return ((const reader *)handle)->seen.record.format >= 3;
+}
+
 const sw_reader_ops hdf5_reader = {
     SW_SIZED(sw_reader_ops),
     .open = reader_open,
@@ -526,4 +530,5 @@ const sw_reader_ops hdf5_reader = {
     .fingerprint = reader_fingerprint,
     .attribute_changes = reader_attribute_changes,
     .used_rows = reader_used_rows,
+    .has_corrections = reader_has_corrections,
 };

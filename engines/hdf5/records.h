@@ -7,8 +7,8 @@
 /* Rises with any change that an earlier reader would misread: to these records, or to what names.h,
  * table.h, changes.h, bloom.h and journaled.h store. Every version keeps the pages of the root's
  * table, and this number at its start. A file has version 1 until it holds joined rows or a named
- * type. */
-#define FORMAT_VERSION 2
+ * type, and at most 2 until it holds a correction. */
+#define FORMAT_VERSION 3
 
 /* The root group's table: this, the writer's settings as JSON, the changes to the dataset's
  * attributes that came after the last step (changes.h), and the dataset's identity

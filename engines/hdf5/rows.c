@@ -20,20 +20,28 @@ static sw_status pass_back(stored_step *last, uint64_t edge, const char *name, u
     return SW_OK;
 }
 
-sw_status rows_find_end(step_opener open, void *context, uint64_t steps, const char *name,
-                        uint64_t *end, sw_error *error) {
+sw_status rows_find_step(step_opener open, void *context, const char *name, uint64_t *number,
+                         uint64_t *end, sw_error *error) {
     SCOPED(stored_step_close) stored_step step = {0};
     SCOPED(buffer_free) buffer found = {0};
-    *end = NONE;
-    for (uint64_t passed; steps > 0 && *end == NONE; steps -= greatest(passed, 1)) {
-        TRY(open(context, steps - 1, &step, error));
-        TRY(pass_back(&step, steps, name, &passed, error));
-        sw_status status = passed ? SW_OK : array_row_end(&step, name, 0, &found, end, error);
-        if (status != SW_E_NO_VARIABLE)
-            TRY(status);
+    sw_status status = SW_E_NO_VARIABLE;
+    for (uint64_t passed; *number > 0 && status == SW_E_NO_VARIABLE;
+         *number -= greatest(passed, 1)) {
+        TRY(open(context, *number - 1, &step, error));
+        TRY(pass_back(&step, *number, name, &passed, error));
+        if (!passed)
+            status = array_row_end(&step, name, 0, &found, end, error);
     }
+    return status;
+}
+
+sw_status rows_find_end(step_opener open, void *context, uint64_t steps, const char *name,
+                        uint64_t *end, sw_error *error) {
+    sw_status status = SW_OK;
+    for (*end = NONE; status == SW_OK && *end == NONE;)
+        status = rows_find_step(open, context, name, &steps, end, error);
     *end = *end == NONE ? 0 : *end;
-    return SW_OK;
+    return status == SW_E_NO_VARIABLE ? SW_OK : status;
 }
 
 static sw_status add_ends(stored_step *step, uint64_t skipped, row_ends *found, sw_error *error) {

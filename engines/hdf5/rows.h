@@ -9,6 +9,11 @@
 /* A copy that lacks some rows has this attribute, which is past them all. */
 #define USED_ROWS_NAME "stepwell.used_rows"
 
+/* Lowers *number to the newest step before it that holds the name, or gives SW_E_NO_VARIABLE. *end
+ * is where its rows end there, or NONE if it is not joined. */
+sw_status rows_find_step(step_opener open, void *context, const char *name, uint64_t *number,
+                         uint64_t *end, sw_error *error);
+
 /* By the newest of the first `steps` steps that joins the name; or 0. */
 sw_status rows_find_end(step_opener open, void *context, uint64_t steps, const char *name,
                         uint64_t *end, sw_error *error);

@@ -32,7 +32,7 @@ void step_reset(step *self) {
     put_log_clear(&self->puts);
     self->contents = (table){0};
     self->copies = self->variables = self->data_bytes = 0;
-    self->is_incomplete = self->needs_version_2 = false;
+    self->is_incomplete = self->needs_version_2 = self->needs_version_3 = false;
 }
 
 static sw_status free_array_slot(step *self, uint64_t variable, open_array **slot,

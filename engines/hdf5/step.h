@@ -38,7 +38,7 @@ typedef struct step {
     put_log puts;
     open_array arrays[OPEN_ARRAYS];
     uint64_t uses, copies;
-    bool needs_version_2;
+    bool needs_version_2, needs_version_3;
     bool is_incomplete; /* a block was left out, so the agreement is bound to fail the step */
 
     /* The block that is coming in. */

@@ -56,6 +56,7 @@ static sw_status write_attributes(step *self, const sw_array_info *info,
 static sw_status write_extras(step *self, const sw_array_info *info, sw_error *error) {
     uint64_t size = strlen(sw_type_name(info->type));
     self->needs_version_2 |= info->joined || is_named(info->type);
+    self->needs_version_3 |= sw_is_correction(info->name);
     if (info->joined)
         TRY(table_append(&self->contents, &info->first_row, sizeof info->first_row, error));
     if (!is_named(info->type))

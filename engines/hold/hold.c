@@ -6,9 +6,9 @@ static sw_status open_hold(sw_engine_setup *setup, void **writer, sw_error *erro
 }
 
 static const sw_writer_ops writer_ops = {
-    SW_SIZED(sw_writer_ops),           .open = open_hold,       .put = sw_store_put,
-    .attributes = sw_store_attributes, .round = sw_store_round, .free = sw_store_free,
-    .first_row = sw_store_first_row,
+    SW_SIZED(sw_writer_ops),           .open = open_hold,          .put = sw_store_put,
+    .attributes = sw_store_attributes, .round = sw_store_round,    .free = sw_store_free,
+    .first_row = sw_store_first_row,   .put_stored = sw_store_put,
 };
 
 /* A buffer lowered to fit memory_limit would refuse puts that the user has made room for. */
@@ -19,8 +19,8 @@ static void keep_buffer_size(const sw_settings *asked, sw_settings *settings) {
 /* It recognises no data, because flush reads what it wrote. */
 const sw_engine swi_hold_engine = {
     .abi = SW_ENGINE_ABI,
-    .capabilities =
-        SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_PLAN | SW_CAN_ROLL | SW_CAN_NAME,
+    .capabilities = SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_PLAN | SW_CAN_ROLL |
+                    SW_CAN_NAME | SW_CAN_CORRECT,
     .name = "hold",
     .writer = &writer_ops,
     .reader = &sw_store_reader,

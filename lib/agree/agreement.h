@@ -12,6 +12,7 @@
 #define SWI_AGREEMENT_H
 
 #include "agree/attributes.h"
+#include "agree/corrections.h"
 #include "agree/gather.h"
 #include "agree/report.h"
 #include "agree/rows.h"
@@ -67,6 +68,7 @@ typedef struct swi_participant {
      * `decide` comes in any case, and may add to the verdict. */
     sw_status (*begin_table)(void *self, sw_error *error);
     swi_row_lookup look_up_rows;
+    swi_step_lookup look_up_step;
     sw_status (*add_variable)(void *self, const swi_agreed_variable *variable, sw_error *error);
     sw_status (*commit)(void *self, sw_call call, sw_error *error);
     void (*decide)(void *self, swi_verdict *verdict);
@@ -95,11 +97,12 @@ typedef struct swi_group {
 typedef struct swi_root {
     uint64_t step, accepted_steps; /* the number of the open step; and how many since the open */
     uint64_t group_end;            /* that of its own group */
-    bool has_dataset_update;
+    bool has_dataset_update, has_corrections; /* in this round */
     swi_merge merge;
     swi_summary_builder builder;
     swi_attribute_tracker attributes;
     swi_row_counter rows;
+    swi_recent_names recent;
     swi_bytes parts, description;
 } swi_root;
 

@@ -6,8 +6,8 @@
 
 sw_status swi_late_clear(swi_attr_map *map, sw_string variable, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_DEFINITIONS);
-    swi_late_name name;
-    swi_name_late_entry(variable, &name);
+    swi_prefixed_name name;
+    swi_prefix_name(SW_LATE_PREFIX, variable, &name);
     if (!swi_attr_map_find(map, name.text))
         return SW_OK;
     return swi_attr_map_set(map, &(sw_attribute){.name = name.text}, SWI_STAGED, 0, error);
@@ -18,10 +18,10 @@ static sw_status update_entry(swi_attr_map *map, sw_string variable, sw_string c
                               const swi_live_values *stored, sw_error *error) {
     SWI_AUTO(swi_bytes_free) swi_bytes merged = {0};
     SWI_AUTO(swi_bytes_free) swi_bytes after = {0};
-    swi_late_name name;
+    swi_prefixed_name name;
     sw_string owner;
     sw_string before;
-    swi_name_late_entry(variable, &name);
+    swi_prefix_name(SW_LATE_PREFIX, variable, &name);
     if (!swi_parse_late_entry(swi_attr_map_find(map, name.text), &owner, &before))
         before = (sw_string){0};
     SW_TRY(swi_set_apply(before, changes, true, &merged, error));

@@ -12,6 +12,7 @@
 typedef struct observed {
     sw_agreement agreement;
     sw_observer observer;
+    swi_participant participant;
     bool may_be_outdated; /* the dataset's attributes, as last shown, are those of a failed round */
     bool broken;
 } observed;
@@ -79,21 +80,21 @@ static sw_status look_up_rows(void *context, sw_string name, uint64_t *rows, sw_
     return observer->rows(observer->context, name.data, rows, error);
 }
 
-static const swi_participant participant = {
-    .add_variable = show_variable, .commit = commit, .is_broken = is_broken};
-
-static const swi_participant participant_with_rows = {.look_up_rows = look_up_rows,
-                                                      .add_variable = show_variable,
-                                                      .commit = commit,
-                                                      .is_broken = is_broken};
+static sw_status look_up_step(void *context, const char *name, uint64_t *step, sw_error *error) {
+    const sw_observer *observer = &((observed *)context)->observer;
+    return observer->newest_step(observer->context, name, step, error);
+}
 
 sw_status sw_agreement_open(const sw_engine_setup *setup, sw_agreement **agreement,
                             sw_error *error) {
     observed *self = swi_allocate_zeroed(1, sizeof *self);
     sw_status status = sw_agree(setup->comm, self ? SW_OK : SW_NO_MEMORY(error), error);
-    if (status == SW_OK && self)
+    if (status == SW_OK && self) {
+        self->participant = (swi_participant){
+            .add_variable = show_variable, .commit = commit, .is_broken = is_broken};
         status = swi_agreement_init(&self->agreement, setup, setup->settings->aggregators,
-                                    &participant, self, error);
+                                    &self->participant, self, error);
+    }
     if (status != SW_OK || !self) {
         sw_agreement_free((sw_agreement *)self, false);
         return status;
@@ -105,10 +106,10 @@ sw_status sw_agreement_open(const sw_engine_setup *setup, sw_agreement **agreeme
 }
 
 void sw_agreement_observe(sw_agreement *agreement, const sw_observer *observer) {
-    memcpy(&((observed *)agreement)->observer, observer,
-           swi_min(observer->struct_size, sizeof *observer));
-    if (((observed *)agreement)->observer.rows)
-        agreement->participant = &participant_with_rows;
+    observed *self = (observed *)agreement;
+    memcpy(&self->observer, observer, swi_min(observer->struct_size, sizeof *observer));
+    self->participant.look_up_rows = self->observer.rows ? look_up_rows : NULL;
+    self->participant.look_up_step = self->observer.newest_step ? look_up_step : NULL;
     if (agreement->root) {
         agreement->root->attributes.ignores_late = false;
         agreement->root->attributes.is_incomplete = true;

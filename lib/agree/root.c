@@ -41,9 +41,24 @@ static sw_status number_rows(sw_agreement *agreement, swi_agreed_variable *varia
     return swi_bytes_check(&self->description, error);
 }
 
+static sw_status check_correction(sw_agreement *agreement, const swi_agreed_variable *marker,
+                                  sw_error *error) {
+    swi_root *self = agreement->root;
+    swi_step_lookup look_up = agreement->participant->look_up_step;
+    self->has_corrections = true;
+    if (!look_up || marker->description.data[1] & SWI_HAS_FILL)
+        return SW_OK;
+    return swi_check_marker(&self->recent, marker->name.data, self->step - agreement->waiting_steps,
+                            look_up, agreement->self, error);
+}
+
 static sw_status add_variable(sw_agreement *agreement, swi_agreed_variable *variable,
                               sw_error *error) {
     SW_TRY(swi_bytes_check(&agreement->root->parts, error));
+    if (sw_is_correction(variable->name.data))
+        SW_TRY(check_correction(agreement, variable, error));
+    else
+        swi_note_name(&agreement->root->recent, variable->name, agreement->root->step);
     if (swi_is_joined(variable->description))
         SW_TRY(number_rows(agreement, variable, error));
     return agreement->participant->add_variable
@@ -77,7 +92,7 @@ static sw_status merge_name(sw_agreement *agreement, sw_error *error) {
 sw_status swi_root_merge(sw_agreement *agreement, sw_error *error) {
     swi_root *self = agreement->root;
     self->step = agreement->setup->first_step + self->accepted_steps;
-    self->has_dataset_update = false;
+    self->has_dataset_update = self->has_corrections = false;
     swi_begin_counting(&self->rows, self->step, self->step - agreement->waiting_steps);
     if (agreement->participant->begin_table)
         SW_TRY(agreement->participant->begin_table(agreement->self, error));

@@ -130,6 +130,9 @@ static sw_status take_arguments(swi_opened *opened, bool is_root, const char *pa
     SW_TRY(SWI_READ_SIZED(sw_options, options, &opened->options, error));
     if (isnan(opened->options.timeout) || opened->options.timeout < 0)
         return SW_FAIL(error, SW_E_ARGUMENT, "the timeout is negative or not a number");
+    if (opened->options.part_count > 0 && (mode || !opened->options.parts))
+        return SW_FAIL(error, SW_E_ARGUMENT, "%s",
+                       mode ? "only a reader takes parts" : "parts is null");
     SW_TRY(copy_text(path, &opened->path, error));
     if (!is_root)
         return SW_OK;
@@ -156,8 +159,12 @@ static sw_status take_shared(swi_opened *opened, const swi_bytes *shared, int ra
 static sw_status check_alike(const swi_opened *opened, sw_comm *comm, sw_error *error) {
     static const char *const what[] = {"path", "mode", "parameters"};
     const sw_engine_setup *setup = &opened->setup;
+    uint64_t paths = swi_hash(swi_string(opened->path), opened->options.step_limit);
+    for (size_t i = 0; i < opened->options.part_count; i++)
+        paths =
+            swi_hash(swi_string(opened->options.parts[i] ? opened->options.parts[i] : ""), paths);
     uint64_t own[] = {
-        swi_hash(swi_string(opened->path), 0), setup->mode,
+        paths, setup->mode,
         swi_hash(swi_string(setup->settings->json), setup->salvage + 2U * setup->set_aside)};
     uint64_t roots[3];
     memcpy(roots, own, sizeof own);

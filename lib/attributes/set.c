@@ -150,8 +150,10 @@ static sw_status visit_one(const swi_set_walk *set, swi_bytes *elements, sw_attr
 
     swi_parser parser = swi_parse(set->value);
     SW_TRY(take_head(&parser, shape, &attribute, error));
-    SW_TRY(swi_bytes_resize(elements, attribute.size, error));
-    attribute.data = elements->data;
+    max_align_t few[8];
+    if (attribute.size > sizeof few)
+        SW_TRY(swi_bytes_resize(elements, attribute.size, error));
+    attribute.data = attribute.size > sizeof few ? elements->data : (char *)few;
     take_elements(&parser, &attribute);
     return parser.failed ? SWI_MALFORMED(error, "an attribute") : visit(context, &attribute, error);
 }

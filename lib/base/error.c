@@ -56,6 +56,12 @@ sw_status swi_add_context(sw_error *error, const char *format, ...) {
     return error->status;
 }
 
+sw_status swi_blame_part(const char *path, sw_error *error) {
+    return strncmp(error->message, "part \"", strlen("part \"")) == 0
+               ? error->status
+               : swi_add_context(error, "part %s", swi_quote(path).text);
+}
+
 sw_status swi_dropped(uint64_t first_step, sw_error *error) {
     return SW_FAIL(error, SW_E_DROPPED, "it was dropped; the oldest step that is kept is %" PRIu64,
                    first_step);

@@ -29,6 +29,9 @@ void swi_describe_no_memory(sw_error *error);
 sw_status swi_add_context(sw_error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Adds the part that has failed as a context, unless the message starts with one. */
+sw_status swi_blame_part(const char *path, sw_error *error);
+
 /* The error for a step before `first_step`. */
 sw_status swi_dropped(uint64_t first_step, sw_error *error);
 

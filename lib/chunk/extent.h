@@ -61,6 +61,7 @@ typedef struct swi_chunk_source {
     /* Reads the pieces, and checks each against its checksum. */
     sw_status (*read)(swi_chunk_reader *reader, const swi_stored_block *block,
                       swi_stored_bytes pieces, const void *checksums, sw_error *error);
+    uint64_t step_offset; /* a block's step and this is the number that the caller knows */
 } swi_chunk_source;
 
 /* Decoded chunks, and whose they are. */

@@ -9,7 +9,7 @@
 /* What rank 0 finds out about the dataset, and tells the other ranks. */
 typedef struct snapshot {
     swi_identity identity;
-    uint64_t steps, first_step, epoch, has_prefix;
+    uint64_t steps, first_step, epoch, has_prefix, has_corrections;
     swi_ending ending;
 } snapshot;
 
@@ -23,6 +23,7 @@ static sw_status start(swi_dataset *dataset, const sw_engine_setup *setup, sw_er
         return SW_FAIL(error, SW_E_UNSUPPORTED,
                        "it is neither a Stepwell dataset nor an HDF5 file");
     SW_TRY(status);
+    dataset->has_corrections = setup->salvage; /* there may be no header to tell */
     return setup->salvage ? swi_dataset_salvage(dataset, setup->set_aside, error)
                           : swi_dataset_start(dataset, &header, error);
 }
@@ -33,12 +34,14 @@ static sw_status share_snapshot(sw_comm *comm, swi_dataset *dataset, sw_error *e
                      dataset->first_step,
                      dataset->epoch,
                      dataset->files.prefix.falls_back,
+                     dataset->has_corrections,
                      swi_dataset_ending(dataset)};
     SW_TRY(comm->broadcast(comm, 0, &seen, sizeof seen, error));
     swi_dataset_identify(dataset, seen.identity);
     swi_dataset_set_ending(dataset, &seen.ending);
     if (seen.has_prefix)
         swi_dataset_expect_prefix(dataset);
+    dataset->has_corrections = seen.has_corrections;
     dataset->first_step = seen.first_step;
     dataset->epoch = (uint32_t)seen.epoch;
     dataset->steps = seen.steps;
@@ -48,16 +51,21 @@ static sw_status share_snapshot(sw_comm *comm, swi_dataset *dataset, sw_error *e
 static sw_status open_reader(const sw_engine_setup *setup, void **reader, sw_error *error) {
     swi_dataset *dataset = NULL;
     sw_status status = swi_dataset_new(setup->path, false, &dataset, error);
+    if (status == SW_OK && setup->shared)
+        status = swi_dataset_share(dataset, setup->shared, error);
     if (status == SW_OK && (setup->comm->rank == 0 || setup->salvage))
         status = start(dataset, setup, error);
     status = sw_agree(setup->comm, status, error);
     if (status == SW_OK && dataset)
         status = share_snapshot(setup->comm, dataset, error);
-    if (status == SW_OK)
-        *reader = dataset;
-    else
+    if (status != SW_OK || !dataset) {
         swi_dataset_free(dataset);
-    return status;
+        return status;
+    }
+    if (setup->shared)
+        dataset->source.step_offset = setup->steps_before - dataset->first_step;
+    *reader = dataset;
+    return SW_OK;
 }
 
 static void close_reader(void *dataset) {
@@ -186,6 +194,14 @@ static sw_status array_attributes(void *state, sw_attribute_visitor visit, void 
                                 context, error);
 }
 
+static bool has_corrections(const void *dataset) {
+    return ((const swi_dataset *)dataset)->has_corrections;
+}
+
+static void *blocks_stored(void *blocks) {
+    return blocks;
+}
+
 const sw_reader_ops sw_store_reader = {
     SW_SIZED(sw_reader_ops),
     .open = open_reader,
@@ -216,4 +232,7 @@ const sw_reader_ops sw_store_reader = {
     .attribute_changes = swi_attribute_changes,
     .used_rows = swi_used_rows,
     .blocks_column = swi_blocks_column,
+    .names_step = swi_names_step,
+    .has_corrections = has_corrections,
+    .blocks_stored = blocks_stored,
 };

@@ -40,7 +40,7 @@ static sw_status run(sw_plan *plan, swi_chunk_reader *reader, sw_error *error) {
     const swi_request *failed;
     sw_status status = swi_execute(&plan->batch, reader, plan->threads, &failed, error);
     if (status != SW_OK)
-        plan->failed_step = failed->block->step;
+        plan->failed_step = failed->block->step + reader->source->step_offset;
     plan->batch.count = 0;
     return status;
 }
@@ -142,13 +142,23 @@ static sw_status plan_tiles(sw_plan *plan, swi_chunk_reader *reader, const swi_s
     return SW_OK;
 }
 
+static sw_status run_with_any(sw_plan *plan, swi_chunk_reader *reader, sw_error *error) {
+    if (reader)
+        return run(plan, reader, error);
+    SW_TRY(plan->source->take(plan->source->context, &reader, error));
+    sw_status status = run(plan, reader, error);
+    plan->source->give(reader);
+    return status;
+}
+
 sw_status swi_plan_region(sw_plan *plan, swi_chunk_reader *reader, const swi_stored_block *block,
                           int ndim, const uint64_t *count, const sw_region *region,
                           sw_error *error) {
     size_t size = block->grid.tile ? swi_tiled_region_size(ndim) : sizeof(swi_planned_region);
     bool is_full = (size_t)(plan->regions_end - plan->regions) < size;
-    if (plan->overlaps || (is_full && !grow(plan))) {
-        SW_TRY(run(plan, reader, error));
+    bool changes_source = plan->batch.count > 0 && plan->source != reader->source;
+    if (changes_source || plan->overlaps || (is_full && !grow(plan))) {
+        SW_TRY(run_with_any(plan, changes_source ? NULL : reader, error));
         plan->overlaps = false;
         forget_regions(plan);
     }
@@ -168,15 +178,6 @@ sw_status swi_plan_region(sw_plan *plan, swi_chunk_reader *reader, const swi_sto
         plan->batch.requests[plan->batch.count++] = next_request(plan, planned, &extents, &at);
     }
     return SW_OK;
-}
-
-static sw_status run_with_any(sw_plan *plan, swi_chunk_reader *reader, sw_error *error) {
-    if (reader)
-        return run(plan, reader, error);
-    SW_TRY(plan->source->take(plan->source->context, &reader, error));
-    sw_status status = run(plan, reader, error);
-    plan->source->give(reader);
-    return status;
 }
 
 sw_status swi_plan_finish(sw_plan *plan, swi_chunk_reader *reader, sw_status status,

@@ -39,7 +39,7 @@ struct sw_plan {
 void swi_plan_init(sw_plan *plan, unsigned threads);
 
 /* Adds a region of a block of numbers with that count. If the plan has to run early, it uses
- * `reader`. All blocks of one plan have the same source. */
+ * `reader`. It also runs before a block of another source. */
 sw_status swi_plan_region(sw_plan *plan, swi_chunk_reader *reader, const swi_stored_block *block,
                           int ndim, const uint64_t *count, const sw_region *region,
                           sw_error *error);

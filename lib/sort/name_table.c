@@ -8,6 +8,8 @@
 #define MOST_RECENT 4096
 #define LEAST_ALLOWANCE 64
 #define ENTRIES_AT_ONCE 64
+#define ENTRIES_PER_GUESS 16
+#define MOST_GUESSES 6
 
 /* An entry says that some consecutive steps contain a name. Entries sort by their bytes, and so by
  * name and then by step. */
@@ -121,18 +123,32 @@ void swi_name_table_update(swi_name_table *table, uint64_t from, uint64_t end, s
 
 /* ---- Searching ---- */
 
-/* How many sorted entries come before this one. */
+/* How many sorted entries come before this one. Hashes are spread evenly, so a few guesses mostly
+ * find the place; halving takes over where one name has many entries. */
 static sw_status count_before(const swi_name_table *table, const entry *wanted, uint64_t *count,
                               sw_error *error) {
+    double goal = (double)__builtin_bswap64(wanted->hash[0]), least = 0, most = 0x1p64;
     *count = 0;
-    for (uint64_t high = sorted_count(table); *count < high;) {
-        uint64_t middle = *count + (high - *count) / 2;
-        entry found;
-        SW_TRY(read_sorted(table, middle, 1, &found, &(size_t){0}, error));
-        if (memcmp(&found, wanted, sizeof found) < 0)
-            *count = middle + 1;
-        else
-            high = middle;
+    for (uint64_t high = sorted_count(table), guesses = 0; *count < high; guesses++) {
+        double share =
+            guesses < MOST_GUESSES && most > least ? (goal - least) / (most - least) : 0.5;
+        uint64_t middle = *count + (uint64_t)(share * (double)(high - *count));
+        uint64_t first = swi_min(middle, high - 1);
+        first -= swi_min(first - *count, ENTRIES_PER_GUESS / 2);
+        entry found[ENTRIES_PER_GUESS];
+        size_t read, before = 0;
+        SW_TRY(read_sorted(table, first, swi_min(ENTRIES_PER_GUESS, high - first), found, &read,
+                           error));
+        while (before < read && memcmp(&found[before], wanted, sizeof *wanted) < 0)
+            before++;
+        if (before > 0) {
+            *count = first + before;
+            least = (double)__builtin_bswap64(found[before - 1].hash[0]);
+        }
+        if (before < read) {
+            high = first + before;
+            most = (double)__builtin_bswap64(found[before].hash[0]);
+        }
     }
     return SW_OK;
 }

@@ -128,6 +128,10 @@ sw_status swi_claim_check(const sw_claim *claim, sw_error *error);
 
 extern const sw_storage swi_local_storage;
 
+/* Makes an open local folder go by its absolute path, which it borrows. It can then only be listed,
+ * and have its files opened and described. */
+void swi_release_descriptor(sw_file *folder, const char *path);
+
 /* A URL stays as it is, but fails unless a plug-in serves it. Release *absolute with free. */
 sw_status swi_absolute_path(const char *path, char **absolute, sw_error *error);
 

@@ -40,6 +40,7 @@ from stepwell._jpeg import JPEG
 from stepwell._open import open
 from stepwell._records import DatasetInfo, Held, Range, Stats
 from stepwell._rows import Rows
+from stepwell._samples import Samples
 from stepwell._series import Series
 from stepwell._writer import Variable, Writer
 
@@ -75,6 +76,7 @@ __all__ = [
     "Range",
     "RewoundError",
     "Rows",
+    "Samples",
     "Series",
     "StaleError",
     "Stats",

@@ -12,6 +12,9 @@ cdef class OpenArguments:
     cdef bytes params
     cdef bytes io
     cdef bytes filters
+    cdef list parts  # after the first
+    cdef bytes part_pointers
+    cdef uint64_t step_limit
 
     cdef sw_options options(self, double timeout) noexcept
 

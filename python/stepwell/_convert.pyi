@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, SupportsIndex, final
 
 from stepwell._open import Path
@@ -7,12 +8,17 @@ version: str
 @final
 class OpenArguments:
     def __init__(
-        self, path: Path, config: Path | None, params: dict[str, Any], io: str | None = None
+        self,
+        path: Path | Sequence[Path],
+        config: Path | None,
+        params: dict[str, Any],
+        io: str | None = None,
+        step_limit: int = 0,
     ) -> None: ...
     @property
     def path(self) -> str: ...
     def resolve(self) -> dict[str, Any]: ...
-    def anchored(self) -> tuple[str, str | None, dict[str, Any], str | None]: ...
+    def anchored(self) -> tuple[str | tuple[str, ...], str | None, dict[str, Any], str | None]: ...
 
 def absolute(path: Path) -> str: ...
 def split(length: SupportsIndex, parts: SupportsIndex, index: SupportsIndex) -> tuple[int, int]: ...

@@ -94,9 +94,16 @@ def _filter_folder():
 cdef class OpenArguments:
     """The arguments of an open, checked and encoded before any rank communicates."""
 
-    def __init__(self, path, config, dict params, io=None):
-        self.encoded_path = path_bytes(path)
-        self.path = os.fsdecode(path)
+    def __init__(self, path, config, dict params, io=None, step_limit=0):
+        paths = path if isinstance(path, (list, tuple)) else [path]
+        if not paths:
+            raise ArgumentError("the list of datasets is empty")
+        self.encoded_path, *self.parts = map(path_bytes, paths)
+        self.part_pointers = bytes(len(self.parts) * sizeof(char *))
+        for i in range(len(self.parts)):
+            (<const char **><char *>self.part_pointers)[i] = <bytes>self.parts[i]
+        self.path = os.fsdecode(paths[0])
+        self.step_limit = step_limit
         self.config = None if config is None else path_bytes(config)
         if io is not None and (not isinstance(io, str) or "\0" in io):
             raise ArgumentError(f"io must be the name of an IO, not {quote(io)}")
@@ -109,6 +116,8 @@ cdef class OpenArguments:
         cdef c.sw_options options
         memset(&options, 0, sizeof(options))
         options.struct_size, options.timeout = sizeof(options), timeout
+        options.parts = <const char *const *><char *>self.part_pointers
+        options.part_count, options.step_limit = len(self.parts), self.step_limit
         if self.config is not None:
             options.config = self.config
         if self.params is not None:
@@ -134,7 +143,8 @@ cdef class OpenArguments:
         """Return equal arguments that no change of the working folder can affect."""
         config = self.config and anchor(self.config)
         io = None if self.io is None else self.io.decode()
-        return anchor(self.encoded_path), config, json.loads(self.params or "{}"), io
+        paths = tuple([anchor(path) for path in (self.encoded_path, *self.parts)])
+        return paths if self.parts else paths[0], config, json.loads(self.params or "{}"), io
 
 
 cdef str anchor(bytes path):

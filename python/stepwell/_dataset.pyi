@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from stepwell._array import Array, _Key
 from stepwell._reader import Reader
 from stepwell._records import DatasetInfo, Stats
+from stepwell._samples import Samples
 from stepwell._series import Series
 
 @final
@@ -66,6 +67,8 @@ class Dataset:
         step: SupportsIndex | None = None,
         fill: ArrayLike | None = None,
     ) -> Any: ...
+    def samples(self, prefix: str = "") -> Samples: ...
+    def table(self, attrs: Iterable[str] | None = None, prefix: str = "") -> Any: ...
     def refresh(self) -> int: ...
     def wait(self, step: SupportsIndex, timeout: float | None = None) -> Step: ...
     def follow(

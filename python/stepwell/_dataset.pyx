@@ -25,6 +25,7 @@ from stepwell._attributes import shared
 from stepwell._errors import NoStepError, OrderError, TypeMismatchError, quote
 from stepwell._fields import read_fields
 from stepwell._records import DatasetInfo
+from stepwell._samples import make_samples
 from stepwell._sequences import Steps
 
 
@@ -245,7 +246,7 @@ cdef class Dataset:
 
     @property
     def path(self):
-        """The path, as it was given to `open`."""
+        """The path, as it was given to `open`; of a list, the first."""
         return self.reader.path
 
     @property
@@ -308,7 +309,7 @@ cdef class Dataset:
         return self.names()
 
     def names(self, prefix=""):
-        """Iterate over the names in all steps, each once, in byte order and bounded memory."""
+        """Iterate over the names in all steps but removed ones, in byte order and bounded memory."""
         cdef c.sw_error error
         cdef c.sw_names *opened = NULL
         cdef const char *text = name_text(prefix)
@@ -343,6 +344,22 @@ cdef class Dataset:
         """
         cdef uint64_t number = c.SW_NEWEST if step is None else self.reader.step_number(step)
         return read_many(self.reader, number, names, key, keys, fill, out)
+
+    def samples(self, prefix=""):
+        """Return the newest value of each name with this prefix, as a sequence in name order."""
+        return make_samples(self.reader, prefix)
+
+    def table(self, attrs=None, prefix=""):
+        """Return a pyarrow.Table with a row for each of `samples(prefix)`: "name", and attributes.
+
+        `attrs` names the attributes; by default all are taken but those that start with
+        "stepwell.". A missing one is null. Raises TypeMismatchError if no one type holds a column.
+        """
+        from stepwell._arrow import make_table
+        return make_table(self.reader, attrs, prefix, self._newest_attrs)
+
+    def _newest_attrs(self, name):
+        return open_array(self.reader, c.SW_NEWEST, name, True).attrs
 
     # ---- By step ---------------------------------------------------------------------------------
 

@@ -96,6 +96,16 @@ cdef extern from "stepwell.h" nogil:
         double timeout
         const char *io
         const char *filters
+        const char *const *parts
+        size_t part_count
+        uint64_t step_limit
+
+    ctypedef struct sw_correction:
+        size_t struct_size
+        const char *name
+        c_bool remove, missing_ok
+        const sw_attribute *attributes
+        size_t attribute_count
 
     ctypedef struct sw_attributes
 
@@ -173,6 +183,7 @@ cdef extern from "stepwell.h" nogil:
                      sw_error *)
     sw_status sw_write(sw_writer *, const sw_definition *, const sw_block *, const void *, size_t,
                        sw_error *)
+    sw_status sw_correct(sw_writer *, const sw_correction *, sw_error *)
     sw_status sw_flush(sw_writer *, sw_error *)
     sw_status sw_end_step(sw_writer *, sw_error *)
     sw_status sw_first_row(sw_writer *, const char *, uint64_t *, sw_error *)
@@ -288,7 +299,12 @@ cdef extern from "stepwell.h" nogil:
 
     sw_status sw_names_open(sw_reader *, const char *, sw_names **, sw_error *)
     sw_status sw_names_next(sw_names *, const char **, sw_error *)
+    uint64_t sw_names_step(const sw_names *)
     void sw_names_close(sw_names *)
+    ctypedef sw_status (*sw_attribute_visitor)(void *, const sw_attribute *,
+                                               sw_error *) noexcept nogil
+    sw_status sw_visit_attributes(sw_reader *, uint64_t, const char *, sw_attribute_visitor, void *,
+                                  sw_error *)
 
     sw_status sw_series_open(sw_reader *, const char *, sw_series **, sw_error *)
     sw_status sw_series_field(const sw_series *, const char *, sw_series **, sw_error *)
@@ -307,8 +323,20 @@ cdef extern from "stepwell.h" nogil:
 cdef extern from "stepwell_engine.h" nogil:
     ctypedef struct sw_comm
 
+    sw_status sw_fail(sw_error *, sw_status, int, const char *, ...)
     c_bool sw_glob_matches(const char *, const char *)
     sw_status sw_writer_open_on(sw_comm *, const char *, sw_mode, const sw_options *, sw_writer **,
                                 sw_error *)
     sw_status sw_reader_open_on(sw_comm *, const char *, const sw_options *, sw_reader **,
                                 sw_error *)
+
+
+cdef extern from "stepwell_storage.h" nogil:
+    ctypedef struct sw_spool:
+        size_t limit
+        uint64_t size
+        char *memory
+
+    sw_status sw_spool_add(sw_spool *, const void *, size_t, sw_error *)
+    sw_status sw_spool_read(const sw_spool *, uint64_t, void *, size_t, sw_error *)
+    void sw_spool_free(sw_spool *)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import warnings
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from stepwell._convert import OpenArguments
@@ -21,7 +22,7 @@ Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 @overload
 def open(
-    path: Path,
+    path: Path | Sequence[Path],
     mode: Literal["r"] = "r",
     *,
     comm: Comm | None = None,
@@ -41,7 +42,7 @@ def open(
     **params: Any,
 ) -> Writer: ...
 def open(
-    path: Path,
+    path: Path | Sequence[Path],
     mode: str = "r",
     *,
     comm: Comm | None = None,
@@ -56,7 +57,7 @@ def open(
     Settings come from the parameter file `config`, then from `params`, where `async_` stands for
     the key "async", then from the file that STEPWELL_CONFIG names; later wins. `io` names the IO to
     take from an ADIOS2 XML or YAML file. A reader waits `timeout` seconds for the dataset to
-    appear.
+    appear. A list of paths is read as one dataset, with their steps end to end.
 
     The result is the caller's to close, best by `with`. Raises ParameterError; for a reader,
     NoDatasetError or TimedOutError; for a writer, ExistsError or LockedError.
@@ -70,6 +71,8 @@ def open(
         return make_dataset(Reader(given, timeout, comm))
     if mode not in ("w", "x", "a"):
         raise ArgumentError(f'mode must be "r", "w", "x" or "a", not {quote(mode)}')
+    if isinstance(path, list | tuple):
+        raise ArgumentError("a list of datasets is for readers only")
     if timeout is not None:
         raise ArgumentError("timeout is for readers only")
     writer = open_writer(given, mode, comm)

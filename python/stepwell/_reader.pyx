@@ -227,8 +227,10 @@ cdef object timed_out(str what, double timeout):
     return from_status(c.SW_E_TIMEOUT, f"{what} within {timeout:g} s", 0, -1)
 
 
-cdef tuple stamp_of(str path):
+cdef tuple stamp_of(path):
     """Stands in for the fingerprint that an engine lacks. Any change to the files changes it."""
+    if isinstance(path, tuple):
+        return tuple([stamp_of(part) for part in path])
     paths = [path]
     with contextlib.suppress(OSError):
         paths += [os.path.join(path, name) for name in sorted(os.listdir(path))]
@@ -242,7 +244,8 @@ cdef tuple stamp_of(str path):
 
 cdef Reader failed_reader(tuple reopen_args, object failure):
     cdef Reader reader = Reader.__new__(Reader)
-    reader.path, reader.reopen_args = reopen_args[0], reopen_args
+    path = reopen_args[0]
+    reader.path, reader.reopen_args = path[0] if isinstance(path, tuple) else path, reopen_args[:4]
     reader.failure = copy.copy(failure)  # without its traceback, which could hold the reader
     return reader
 

@@ -6,10 +6,18 @@ import operator
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
-from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from stepwell import _gather
-from stepwell._errors import BoundsError, IndexingError, MismatchError, quote
+from stepwell._errors import (
+    ArgumentError,
+    BoundsError,
+    DroppedError,
+    IndexingError,
+    MismatchError,
+    quote,
+)
 from stepwell._picks import Picks, leading_index, range_of
 from stepwell._selection import check_result, is_advanced, new_result
 
@@ -36,6 +44,52 @@ class Rows:
     def first(self) -> int:
         """The number of the oldest row that is kept."""
         return self._first
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length, and then the shape of a row in the newest step."""
+        return (self._end, *self._leader(-1).shape[1:])
+
+    @property
+    def ndim(self) -> int:
+        """The length of `shape`."""
+        return self._leader(-1).ndim
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the rows in the newest step."""
+        return self._leader(-1).dtype
+
+    def _all(self) -> Any:
+        # Without the first rows, the places in a mask would not be the rows' numbers.
+        if self._first:
+            raise DroppedError(
+                f"{quote(self._series.name)} has no rows before {self._first}; compare a slice"
+            )
+        return self.read()
+
+    def __eq__(self, other: object) -> Any:
+        return self._all() == other
+
+    def __ne__(self, other: object) -> Any:
+        return self._all() != other
+
+    def __lt__(self, other: Any) -> Any:
+        return self._all() < other
+
+    def __le__(self, other: Any) -> Any:
+        return self._all() <= other
+
+    def __gt__(self, other: Any) -> Any:
+        return self._all() > other
+
+    def __ge__(self, other: Any) -> Any:
+        return self._all() >= other
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ArgumentError("stored data cannot be had without a copy")
+        return np.asarray(self.read(), dtype)
 
     def __repr__(self) -> str:
         return f"<stepwell.Rows {quote(self._series.name)}: {self.first} to {self._end}>"

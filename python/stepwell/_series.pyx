@@ -225,8 +225,8 @@ cdef class Series(Child):
         cdef uint64_t last
         if self.known_attributes is None:
             last = self._step(self.length - 1)
-            array = open_array(self.reader, c.SW_NEWEST, self.name, True)
-            if array.step != last:  # The reader has been refreshed since.
+            array = open_array(self.reader, c.SW_NEWEST, self.name, False)
+            if array is None or array.step != last:  # The reader has been refreshed since.
                 array = self.array_at(self.length - 1)
             self.known_attributes = shared(take_attributes(array.list_attributes(), False))
         return self.known_attributes

@@ -443,6 +443,42 @@ cdef class Writer:
             self.write_block(name, value, shape, start, count, local, join, fill, attrs, dims,
                              compression)
 
+    def remove(self, name, *, bint missing_ok=False):
+        """From this step on, reads by name lack it, until it is written again.
+
+        Earlier steps keep its data; `stepwell convert --newest` makes a copy without. One rank is
+        enough. If the dataset lacks the name, ending the step raises NoVariableError, unless
+        `missing_ok`.
+        """
+        self.correct(name, True, None, missing_ok)
+
+    def set_attrs(self, name, attrs, *, bint missing_ok=False):
+        """From this step on, reads by name show these attributes in place of the stored ones.
+
+        Its other attributes stay, and its data is not rewritten. A later write of the name starts
+        afresh. One rank is enough, and `missing_ok` is as in `remove`.
+        """
+        self.correct(name, False, () if attrs is None else attrs, missing_ok)
+
+    cdef int correct(self, name, bint remove, attrs, bint missing_ok) except -1:
+        cdef c.sw_definition holder
+        cdef c.sw_correction correction
+        cdef c.sw_error error
+        try:
+            start_definition(&holder, name, False, False)
+            _extras = add_extras(&holder, None, attrs)
+        except Error as refusal:
+            raise self.guard.locate(refusal, name) from None
+        memset(&correction, 0, sizeof(correction))
+        correction.struct_size, correction.name = sizeof(correction), holder.name
+        correction.remove, correction.missing_ok = remove, missing_ok
+        correction.attributes = holder.attributes
+        correction.attribute_count = holder.attribute_count
+        cdef c.sw_writer *writer = self.enter_step()
+        with nogil:
+            status = c.sw_correct(writer, &correction, &error)
+        return self.guard.leave(status, &error)
+
     cdef dict checked_leaves(self, name, tree, bint join):
         """So that a value that cannot be stored keeps all the others out too."""
         cdef _Definition definition

@@ -14,12 +14,15 @@ foreach name : [
   'attribute_store',
   'batch',
   'buffer',
+  'columns',
   'convert',
   'dataset',
   'elements',
   'guard',
   'many',
+  'name_list',
   'reader',
+  'samples',
   'selection',
   'series',
   'writer',
@@ -45,7 +48,7 @@ foreach name, needs : extensions
 endforeach
 
 # Editors read the stubs, so those of public names are installed with the docstrings.
-foreach name : ['array', 'convert', 'dataset', 'series', 'writer']
+foreach name : ['array', 'convert', 'dataset', 'samples', 'series', 'writer']
   declarations = import('fs').exists(f'_@name@.pxd') ? [f'_@name@.pxd'] : []
   custom_target(
     input: [f'_@name@.pyi', f'_@name@.pyx', declarations],
@@ -59,10 +62,12 @@ endforeach
 
 python.install_sources(
   '__init__.py',
+  '_arrow.py',
   '_attribute_store.pyi',
   '_attributes.py',
   '_batch.pyi',
   '_casting.py',
+  '_columns.pyi',
   '_deferral.py',
   '_dims.py',
   '_display.py',

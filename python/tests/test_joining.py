@@ -1,5 +1,6 @@
 """Joined rows, against lists that are joined by hand."""
 
+import operator
 import random
 
 import numpy as np
@@ -165,3 +166,30 @@ def test_every_row_is_found_however_uneven_the_steps_are(path, growth):
     with sw.open(path) as ds:
         rows = ds["x"].rows
         assert list(map(rows.step_of, range(len(rows)))) == list(np.repeat(range(80), counts))
+
+
+def test_rows_have_a_shape_and_compare_element_by_element(path):
+    values = np.arange(10, dtype=np.int16).reshape(5, 2) % 3
+    with sw.open(path, "w") as out:
+        for part in values[:2], values[2:]:
+            with out.step():
+                out.write("label", part, join=True)
+    with sw.open(path) as ds:
+        rows = ds["label"].rows
+        assert (rows.shape, rows.ndim, rows.dtype) == (values.shape, 2, values.dtype)
+        for compare in (
+            operator.eq,
+            operator.ne,
+            operator.lt,
+            operator.le,
+            operator.gt,
+            operator.ge,
+        ):
+            assert np.array_equal(compare(rows, 1), compare(values, 1))
+            assert np.array_equal(compare(values[0], rows), compare(values[0], values))
+        assert rows[rows == 1].tolist() == [1, 1, 1]
+    with sw.open(path, "a") as out, out.step():
+        out.remove("label")
+        out.write("label", values, join=True)
+    with sw.open(path) as ds, pytest.raises(sw.DroppedError, match="no rows before 5"):
+        operator.eq(ds["label"].rows, 1)

@@ -1,6 +1,30 @@
 /* Opening arrays. */
 #include "api/read/reader.h"
 
+sw_status sw_variable_count(sw_reader *reader, uint64_t step, uint64_t *count, sw_error *error) {
+    swi_markers markers;
+    sw_error cause;
+    if (!reader || !count)
+        return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
+    sw_status status = swi_resolve_step(reader, &step, &cause);
+    if (status == SW_OK && (status = swi_find_markers(reader, step, &markers, &cause)) == SW_OK)
+        *count = markers.variables - (markers.end - markers.first);
+    return swi_reader_report(reader, status, &cause, step, NULL, error);
+}
+
+/* The caller's index leaves the markers out. */
+static sw_status open_at(sw_reader *reader, uint64_t step, uint64_t index, sw_array *array,
+                         sw_error *error) {
+    swi_markers markers;
+    SW_TRY(swi_open_array(reader, step, NULL, index, array, error));
+    if (!swi_has_corrections(reader) || strcmp(array->info.name, SW_CORRECTION_PREFIX) < 0)
+        return SW_OK;
+    swi_close_array(array);
+    SW_TRY(swi_find_markers(reader, step, &markers, error));
+    return swi_open_array(reader, step, NULL, index + (markers.end - markers.first), array, error);
+}
+
 static sw_status find_array(sw_reader *reader, uint64_t *step, const char *name, uint64_t index,
                             sw_array *array, sw_error *error) {
     sw_string checked;
@@ -8,9 +32,10 @@ static sw_status find_array(sw_reader *reader, uint64_t *step, const char *name,
         SW_TRY(swi_check_name("variable", name, &checked, error));
     bool by_name = name && *step == SW_NEWEST;
     array->steps_seen = by_name ? sw_step_count(reader) : 0;
-    SW_TRY(by_name ? swi_find_newest(reader, name, step, error)
+    SW_TRY(by_name ? swi_find_shown(reader, name, step, error)
                    : swi_resolve_step(reader, step, error));
-    SW_TRY(swi_open_array(reader, *step, name, index, array, error));
+    SW_TRY(name ? swi_open_array(reader, *step, name, 0, array, error)
+                : open_at(reader, *step, index, array, error));
     array->by_name = by_name;
     return SW_OK;
 }

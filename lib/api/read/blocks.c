@@ -13,7 +13,8 @@ struct sw_blocks {
     swi_gaps gaps;
     sw_block_info gap_block;
     swi_field_block field_block;
-    sw_error failure; /* going on after one would skip blocks */
+    const sw_block_info *last; /* that the caller got */
+    sw_error failure;          /* going on after one would skip blocks */
 };
 
 /* Complex numbers and strings hold no value of any range. These types may, but cannot tell. */
@@ -36,6 +37,7 @@ static sw_status start(sw_blocks *self, const sw_array *array, uint64_t first,
     self->filter = (sw_block_filter){
         .first = first, .values = values && array->info.ranges_stored ? &self->values : NULL};
     self->failure.status = SW_OK;
+    self->last = NULL;
     return self->ops->blocks_open(array->state, &self->filter, &self->state, error);
 }
 
@@ -116,7 +118,17 @@ sw_status sw_blocks_next(sw_blocks *blocks, const sw_block_info **block, sw_erro
         blocks->failure.status = advance(blocks, block, &blocks->failure);
     if (blocks->failure.status != SW_OK)
         *block = NULL;
+    blocks->last = *block;
     return swi_array_report(blocks->array, blocks->failure.status, &blocks->failure, error);
+}
+
+void *swi_last_stored(sw_blocks *blocks, const sw_array_info **array, const sw_block_info **block) {
+    *array = &blocks->array->info;
+    *block = blocks->last;
+    bool is_whole = blocks->last && blocks->last != &blocks->gap_block &&
+                    (*array)->type == blocks->array->stored.type;
+    return is_whole && blocks->ops->blocks_stored ? blocks->ops->blocks_stored(blocks->state)
+                                                  : NULL;
 }
 
 void sw_blocks_close(sw_blocks *blocks) {

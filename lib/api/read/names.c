@@ -1,43 +1,27 @@
-/* Listing names. An engine with an index does it; for any other, the steps are looked through here,
- * in bounded memory. */
-#include "api/read/reader.h"
-#include "sort/sorter.h"
+/* Listing the names that are not removed. The markers of removals come in the same order as the
+ * names, so two listings go side by side. */
+#include "api/read/listing.h"
+#include "attributes/prefixed_name.h"
 
 struct sw_names {
     sw_reader *reader;
-    void *state; /* the engine's, or NULL */
-    swi_sorter sorter;
-    swi_bytes last;
+    uint64_t end;
+    bool has_corrections;
+    swi_listing all, removals;
     sw_error failure; /* going on after one would skip names */
 };
 
-static sw_status add_names(sw_names *names, uint64_t step, sw_string prefix, sw_error *error) {
-    sw_reader *reader = names->reader;
-    uint64_t count;
-    SW_TRY(swi_ops(reader)->variable_count(reader->state, step, &count, error));
-    for (uint64_t index = 0; index < count; index++) {
-        sw_array array;
-        SW_TRY(swi_open_array(reader, step, NULL, index, &array, error));
-        sw_string name = {array.info.name, strlen(array.info.name) + 1};
-        sw_status status = swi_starts_with(name, prefix)
-                               ? swi_sorter_add(&names->sorter, name, (sw_string){0}, error)
-                               : SW_OK;
-        swi_close_array(&array);
-        SW_TRY(status);
-    }
-    return SW_OK;
-}
-
 static sw_status start(sw_names *names, const char *prefix, sw_error *error) {
     sw_reader *reader = names->reader;
-    uint64_t end = sw_step_count(reader);
-    if (strnlen(prefix, SW_MAX_NAME + 1) > SW_MAX_NAME)
+    names->end = sw_step_count(reader);
+    names->has_corrections = swi_has_corrections(reader);
+    SW_TRY(swi_listing_open(&names->all, reader, prefix, names->end, error));
+    if (!names->has_corrections || strnlen(prefix, SW_MAX_NAME) > SWI_LONGEST_WHOLE)
         return SW_OK;
-    if (swi_ops(reader)->names_open)
-        return swi_ops(reader)->names_open(reader->state, prefix, end, &names->state, error);
-    for (uint64_t step = sw_first_step(reader); step < end; step++)
-        SW_TRY(add_names(names, step, swi_string(prefix), error));
-    return SW_OK;
+    swi_prefixed_name marked;
+    swi_prefix_name(SWI_REMOVED, swi_string(prefix), &marked);
+    SW_TRY(swi_listing_open(&names->removals, reader, marked.text, names->end, error));
+    return swi_listing_next(&names->removals, error);
 }
 
 sw_status sw_names_open(sw_reader *reader, const char *prefix, sw_names **result, sw_error *error) {
@@ -55,17 +39,33 @@ sw_status sw_names_open(sw_reader *reader, const char *prefix, sw_names **result
     return swi_reader_report(reader, status, &cause, SW_NEWEST, NULL, error);
 }
 
-static sw_status advance(sw_names *names, const char **name, sw_error *error) {
-    const swi_merge *next = &names->sorter.merge;
-    if (names->state)
-        return swi_ops(names->reader)->names_next(names->state, name, error);
-    do
-        SW_TRY(swi_sorter_next(&names->sorter, error));
-    while (next->source && swi_equal(next->key, swi_bytes_view(&names->last)));
-    if (!next->source)
+static sw_status is_hidden(sw_names *names, bool *hidden, sw_error *error) {
+    const swi_listing *at = &names->all;
+    swi_listing *removal = &names->removals;
+    *hidden = sw_is_correction(at->name);
+    if (*hidden)
         return SW_OK;
-    SW_TRY(swi_bytes_assign(&names->last, next->key, error));
-    *name = names->last.data;
+    if (strlen(at->name) <= SWI_LONGEST_WHOLE) {
+        int order = 1;
+        while (removal->name && (order = strcmp(removal->name + strlen(SWI_REMOVED), at->name)) < 0)
+            SW_TRY(swi_listing_next(removal, error));
+        *hidden = order == 0 && removal->step > at->step;
+        if (order != 0 || removal->step != at->step)
+            return SW_OK;
+    }
+    swi_removal_found found;
+    SW_TRY(swi_find_removal(names->reader, at->name, at->step, names->end, &found, error));
+    *hidden = found.shown_from > at->step;
+    return SW_OK;
+}
+
+static sw_status advance(sw_names *names, sw_error *error) {
+    for (bool hidden = true; hidden;) {
+        SW_TRY(swi_listing_next(&names->all, error));
+        if (!names->all.name || !names->has_corrections)
+            break;
+        SW_TRY(is_hidden(names, &hidden, error));
+    }
     return SW_OK;
 }
 
@@ -73,20 +73,22 @@ sw_status sw_names_next(sw_names *names, const char **name, sw_error *error) {
     if (!names || !name)
         return SWI_NULL_ARGUMENT(error);
     SWI_READING(names->reader);
-    *name = NULL;
     if (names->failure.status == SW_OK)
-        names->failure.status = advance(names, name, &names->failure);
+        names->failure.status = advance(names, &names->failure);
+    *name = names->failure.status == SW_OK ? names->all.name : NULL;
     return swi_reader_report(names->reader, names->failure.status, &names->failure, SW_NEWEST, NULL,
                              error);
+}
+
+uint64_t sw_names_step(const sw_names *names) {
+    return names ? names->all.step : 0;
 }
 
 void sw_names_close(sw_names *names) {
     if (!names)
         return;
     SWI_READING(names->reader);
-    if (names->state)
-        swi_ops(names->reader)->names_close(names->state);
-    swi_sorter_free(&names->sorter);
-    swi_bytes_free(&names->last);
+    swi_listing_free(&names->all);
+    swi_listing_free(&names->removals);
     swi_free(names);
 }

@@ -1,7 +1,7 @@
 /* Opening and closing a reader. */
 #include <stdio.h>
 
-#include "api/read/reader.h"
+#include "api/read/parts.h"
 #include "exec/pool.h"
 #include "net/comm.h"
 #include "storage/storage.h"
@@ -49,7 +49,9 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
     for (double pause = 0;;) {
         swi_reader_choice chosen = {0};
         SW_TRY(load_engine(opened, &chosen, error));
-        sw_status status = swi_ops(reader)->open(&opened->setup, &reader->state, error);
+        sw_status status = opened->options.part_count
+                               ? swi_open_parts(reader, error)
+                               : swi_ops(reader)->open(&opened->setup, &reader->state, error);
         if ((status != SW_E_NO_DATASET && status != SW_E_UNSUPPORTED) || timeout == 0)
             return status;
         struct {

@@ -46,20 +46,29 @@ static bool take_interval(void *context, sw_interval steps) {
 /* Takes in the steps that have come since the last search, or all if some were dropped. */
 static sw_status catch_up(swi_positions *self, sw_error *error) {
     sw_status status;
+    uint64_t known_first;
     /* A live writer may drop steps in the midst of the search. */
     do {
         uint64_t first = sw_first_step(self->reader);
+        uint64_t end = sw_step_count(self->reader);
+        swi_removal_found removal;
+        known_first = first;
+        status = swi_find_removal(self->reader, self->name, first, end, &removal, error);
+        if (status != SW_OK)
+            continue;
+        self->removed_in = removal.step;
+        first = swi_max(first, removal.shown_from);
         if (self->spacing == 0 || self->first != first) {
             self->marks.size = self->length = self->intervals = self->growing.count = 0;
             self->spacing = 1;
             self->first = self->end = first;
         }
         uint64_t from = self->end;
-        self->end = sw_step_count(self->reader);
+        self->end = swi_max(from, end);
         status = from == self->end ? SW_OK
                                    : swi_find_steps(self->reader, self->name, from, self->end,
                                                     take_interval, self, error);
-    } while (status == SW_E_DROPPED && sw_first_step(self->reader) > self->first);
+    } while (status == SW_E_DROPPED && sw_first_step(self->reader) > known_first);
     return status == SW_OK ? swi_bytes_check(&self->marks, error) : status;
 }
 
@@ -103,7 +112,10 @@ sw_status swi_positions_load(swi_positions *self, sw_error *error) {
     SW_TRY(status);
     end_interval(self);
     SW_TRY(swi_bytes_check(&self->marks, error));
-    return self->length > 0 ? SW_OK : swi_name_not_found(self->reader, self->end, error);
+    if (self->length > 0)
+        return SW_OK;
+    return self->removed_in == SW_NEWEST ? swi_name_not_found(self->reader, self->end, error)
+                                         : swi_refuse_removed(self->removed_in, error);
 }
 
 /* The last mark that starts at or before a position or a step; or the first. */

@@ -10,7 +10,8 @@
 typedef struct swi_positions {
     sw_reader *reader;
     const char *name;
-    uint64_t first, end; /* the reader's steps at the time */
+    uint64_t first, end; /* the reader's steps at the time, since any removal */
+    uint64_t removed_in; /* or SW_NEWEST */
     uint64_t length;
 
     swi_bytes marks;

@@ -24,7 +24,16 @@ static bool can(const sw_reader *reader, uint32_t capability) {
 }
 
 uint64_t sw_step_count(const sw_reader *reader) {
-    return reader ? swi_ops(reader)->step_count(reader->state) : 0;
+    if (!reader)
+        return 0;
+    uint64_t count = swi_ops(reader)->step_count(reader->state);
+    uint64_t limit = reader->opened.options.step_limit;
+    return limit ? swi_min(count, limit) : count;
+}
+
+uint64_t swi_newest_attributes(const sw_reader *reader) {
+    uint64_t count = sw_step_count(reader);
+    return count < swi_ops(reader)->step_count(reader->state) ? count - 1 : SW_NEWEST;
 }
 
 uint64_t sw_first_step(const sw_reader *reader) {
@@ -72,6 +81,8 @@ static sw_status wait_for(sw_reader *reader, uint64_t step, double timeout, sw_e
         return SW_FAIL(error, SW_E_ARGUMENT, "the timeout is negative or not a number");
     if (step == SW_NEWEST)
         return SW_FAIL(error, SW_E_ARGUMENT, "a wait needs a step's number, not SW_NEWEST");
+    if (reader->opened.options.step_limit && step >= reader->opened.options.step_limit)
+        return SW_FAIL(error, SW_E_CLOSED, "the step is past the reader's step_limit");
     if (swi_ops(reader)->wait)
         return swi_ops(reader)->wait(reader->state, step, timeout, error);
     if (step < sw_step_count(reader))
@@ -108,11 +119,13 @@ sw_status sw_reader_describe(sw_reader *reader, sw_dataset_info *info, char **pa
         return SWI_NULL_ARGUMENT(error);
     SWI_READING(reader);
     SW_TRY(swi_check_sized(info, "sw_dataset_info", error));
-    sw_dataset_info found = {SW_SIZED(sw_dataset_info), .engine = reader->opened.engine.name,
+    sw_dataset_info found = {SW_SIZED(sw_dataset_info),
+                             .engine = reader->opened.engine.name,
                              .steps = sw_step_count(reader),
                              .sequential = !(reader->opened.engine.capabilities & SW_CAN_SEEK),
                              .has_name_index =
-                                 swi_ops(reader)->names_open && swi_ops(reader)->visit_steps};
+                                 swi_ops(reader)->names_open && swi_ops(reader)->visit_steps,
+                             .has_corrections = swi_has_corrections(reader)};
     if (params)
         *params = NULL;
     sw_status status = swi_ops(reader)->describe(reader->state, &found, params, &cause);
@@ -144,6 +157,8 @@ static sw_status list_attributes(sw_reader *reader, uint64_t step, sw_attributes
                                  sw_error *error) {
     if (step != SW_NEWEST)
         SW_TRY(swi_resolve_step(reader, &step, error));
+    else
+        step = swi_newest_attributes(reader);
     SW_TRY(swi_attributes_new(list, error));
     return swi_attributes_finish(
         list, swi_ops(reader)->attributes(reader->state, step, swi_attributes_add, *list, error));
@@ -158,17 +173,6 @@ sw_status sw_reader_attributes(sw_reader *reader, uint64_t step, sw_attributes *
     *attributes = NULL;
     return swi_reader_report(reader, list_attributes(reader, step, attributes, &cause), &cause,
                              step, NULL, error);
-}
-
-sw_status sw_variable_count(sw_reader *reader, uint64_t step, uint64_t *count, sw_error *error) {
-    sw_error cause;
-    if (!reader || !count)
-        return SWI_NULL_ARGUMENT(error);
-    SWI_READING(reader);
-    sw_status status = swi_resolve_step(reader, &step, &cause);
-    if (status == SW_OK)
-        status = swi_ops(reader)->variable_count(reader->state, step, count, &cause);
-    return swi_reader_report(reader, status, &cause, step, NULL, error);
 }
 
 sw_status sw_used_rows(sw_reader *reader, uint64_t *step, sw_row_end_visitor visit, void *context,

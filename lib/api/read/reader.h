@@ -12,11 +12,13 @@
 
 struct sw_reader {
     swi_opened opened;
-    void *state; /* the engine's */
+    void *state;             /* the engine's */
+    struct swi_parts *parts; /* that same state if the dataset is in parts; or NULL */
     swi_reading reading;
     _Atomic uint64_t variables; /* arrays and series that the caller has open */
     _Atomic bool saw_close;     /* the last refresh found that the writer had closed */
     struct swi_late_entries *_Atomic late_entries; /* of attributes.c; or NULL */
+    _Atomic uint64_t no_late_at; /* the stamp at which it found that there are none */
 };
 
 /* Every call that may allocate or touch a file starts with this. */
@@ -24,6 +26,10 @@ struct sw_reader {
 
 static inline const sw_reader_ops *swi_ops(const sw_reader *reader) {
     return &reader->opened.engine.reader;
+}
+
+static inline bool swi_has_corrections(const sw_reader *reader) {
+    return swi_ops(reader)->has_corrections && swi_ops(reader)->has_corrections(reader->state);
 }
 
 static inline sw_status swi_reader_report(const sw_reader *reader, sw_status status,
@@ -43,6 +49,9 @@ static inline sw_status swi_array_report(const sw_array *array, sw_status status
 bool swi_pause_until(double deadline, double *pause);
 
 sw_status swi_check_kept(const sw_reader *reader, uint64_t step, sw_error *error);
+
+/* The step to ask an engine for the dataset's newest attributes: SW_NEWEST, but for step_limit. */
+uint64_t swi_newest_attributes(const sw_reader *reader);
 
 /* Checks a step's number, and turns SW_NEWEST into one. */
 sw_status swi_resolve_step(const sw_reader *reader, uint64_t *step, sw_error *error);
@@ -105,6 +114,37 @@ sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, s
 sw_status swi_find_steps(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
                          sw_interval_visitor visit, void *context, sw_error *error);
 
+sw_status swi_step_holds(sw_reader *reader, uint64_t step, const char *name, bool *found,
+                         sw_error *error);
+
+/* ---- corrections.c ---- */
+
+typedef struct swi_removal_found {
+    uint64_t step;       /* of the last removal; or SW_NEWEST */
+    uint64_t shown_from; /* the name's values in earlier steps are gone */
+} swi_removal_found;
+
+/* Looks in the steps from `from` to before `end`. */
+sw_status swi_find_removal(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
+                           swi_removal_found *found, sw_error *error);
+sw_status swi_refuse_removed(uint64_t step, sw_error *error);
+
+/* As swi_find_newest, but it fails for a name that is removed. */
+sw_status swi_find_shown(sw_reader *reader, const char *name, uint64_t *step, sw_error *error);
+
+/* Visits the attributes that corrections in those steps have given a name, the oldest first. */
+sw_status swi_visit_relabels(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
+                             sw_attribute_visitor visit, void *context, sw_error *error);
+
+/* Of the engine's `variables` in a step, those from index `first` to before `end` are markers. */
+typedef struct swi_markers {
+    uint64_t variables, first, end;
+} swi_markers;
+
+sw_status swi_find_markers(sw_reader *reader, uint64_t step, swi_markers *markers, sw_error *error);
+
+/* ---- Reading values ---- */
+
 /* In select.c. The selection has been through SWI_READ_SIZED. */
 sw_status swi_select(const sw_array *array, const sw_selection *selection, swi_selected *selected,
                      sw_error *error);
@@ -126,6 +166,10 @@ sw_status swi_read_by_name(sw_reader *reader, uint64_t step, const sw_read_item 
 void swi_free_late_entries(struct swi_late_entries *entries);
 
 /* ---- range.c and blocks.c ---- */
+
+/* The block that the caller got last, or NULL. Returns what sw_engine_put's `stored` takes, or NULL
+ * if it cannot be copied so. */
+void *swi_last_stored(sw_blocks *blocks, const sw_array_info **array, const sw_block_info **block);
 
 /* Makes info.range of a newly opened array exact if that is cheap, and otherwise marks it
  * unknown. */

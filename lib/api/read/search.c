@@ -87,9 +87,10 @@ static void end_search(search *self, uint64_t steps) {
                   table->recent.capacity + swi_spool_weight(&table->sorted));
 }
 
-static sw_status step_contains(const search *self, uint64_t step, bool *found, sw_error *error) {
+sw_status swi_step_holds(sw_reader *reader, uint64_t step, const char *name, bool *found,
+                         sw_error *error) {
     sw_array array;
-    sw_status status = swi_open_array(self->reader, step, self->name, 0, &array, error);
+    sw_status status = swi_open_array(reader, step, name, 0, &array, error);
     *found = status == SW_OK;
     if (*found)
         swi_close_array(&array);
@@ -101,7 +102,7 @@ static sw_status search_newest(const search *self, uint64_t end, uint64_t *step,
     if (swi_ops(reader)->newest_step && (!self->memo || end - self->known > FEW_STEPS))
         return swi_ops(reader)->newest_step(reader->state, self->name, end, step, error);
     for (bool found; end > swi_max(self->known, sw_first_step(reader)); end--) {
-        SW_TRY(step_contains(self, end - 1, &found, error));
+        SW_TRY(swi_step_holds(reader, end - 1, self->name, &found, error));
         if (found) {
             *step = end - 1;
             return SW_OK;
@@ -164,7 +165,7 @@ static sw_status search_steps(const search *self, uint64_t from, uint64_t end,
                                             context, error);
     bool found;
     for (uint64_t step = self->known; step < end; step++) {
-        SW_TRY(step_contains(self, step, &found, error));
+        SW_TRY(swi_step_holds(reader, step, self->name, &found, error));
         if (found && !visit(context, (sw_interval){step, 1, 1}))
             break;
     }

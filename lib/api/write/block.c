@@ -100,6 +100,10 @@ sw_status swi_check_block(const sw_block *block, const void *data, size_t size,
     view->strides = checked->layout.strides;
     checked->put.view = view;
     SW_TRY(place(block, checked, error));
+    view->data = "";
+    view->contiguous = false;
+    if (checked->put.stored)
+        return SW_OK;
     if (!data && size > 0)
         return SW_FAIL(error, SW_E_ARGUMENT, "the buffer is null, but its size is %zu", size);
     if (block->jpeg) {

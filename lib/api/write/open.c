@@ -17,6 +17,7 @@ static void free_writer(sw_writer *writer, bool alone) {
     swi_definitions_free(&writer->definitions);
     swi_attr_map_free(&writer->attributes);
     swi_attr_map_free(&writer->inherited_late);
+    swi_removals_free(&writer->removals);
     swi_bytes_free(&writer->pointers);
     swi_bytes_free(&writer->released);
     swi_bytes_free(&writer->compression_text);

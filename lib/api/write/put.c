@@ -1,11 +1,13 @@
 /* Putting blocks into the open step. */
+#include "api/read/reader.h"
 #include "api/write/writer.h"
 #include "attributes/list.h"
+#include "attributes/prefixed_name.h"
 #include "base/types.h"
 
-static sw_status check_in_step(const sw_writer *writer, sw_error *error) {
+sw_status swi_check_in_step(const sw_writer *writer, const char *what, sw_error *error) {
     if (!writer->info.in_step)
-        return SW_FAIL(error, SW_E_ORDER, "a put outside a step; begin_step comes first");
+        return SW_FAIL(error, SW_E_ORDER, "a %s outside a step; begin_step comes first", what);
     if (!writer->failed)
         return SW_OK;
     *error = writer->failure;
@@ -16,7 +18,8 @@ static sw_status hand_to_engine(sw_writer *writer, const sw_engine_put *put, sw_
     if (put->layout == SW_JOINED && !writer->opened.engine.writer.first_row)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot join rows",
                        writer->opened.engine.name);
-    sw_status status = writer->opened.engine.writer.put(writer->state, put, error);
+    const sw_writer_ops *ops = &writer->opened.engine.writer;
+    sw_status status = (put->stored ? ops->put_stored : ops->put)(writer->state, put, error);
     bool refused = status == SW_E_FULL || status == SW_E_ARGUMENT || status == SW_E_UNSUPPORTED;
     return refused ? status : swi_fail_step(writer, status, error, put->name.data);
 }
@@ -48,28 +51,36 @@ static sw_status check_put(sw_writer *writer, const sw_block *block, const void 
                                  : status;
 }
 
+/* What a put takes its values from: a buffer, or a stored block as in sw_engine_put. */
+typedef struct values {
+    sw_type type;
+    const void *data;
+    size_t size;
+    void *stored;
+} values;
+
 /* `given` is that of sw_write, or NULL. */
 static sw_status put_defined(sw_writer *writer, swi_definition *definition,
                              const sw_definition *given, const sw_compression *compression,
-                             const sw_block *block, sw_type type, const void *data, size_t size,
-                             sw_error *error) {
+                             const sw_block *block, values from, sw_error *error) {
     SWI_AUTO(swi_bytes_free) swi_bytes pixels = {0};
     swi_checked_put checked;
     checked.pixels = &pixels;
     checked.given = given;
     checked.defined = definition;
     sw_engine_put *put = &checked.put;
-    SW_TRY(swi_check_same_type(type, definition->type, error));
+    SW_TRY(swi_check_same_type(from.type, definition->type, error));
     *put = (sw_engine_put){
         .name = definition->node.key,
-        .type = type,
+        .type = from.type,
         .layout = definition->layout,
         .shape = definition->shape.data ? (const uint64_t *)definition->shape.data : swi_origin,
         .fill = definition->fill ? definition->fill->data : NULL,
         .compression = compression,
-        .first_row = definition->first_row};
+        .first_row = definition->first_row,
+        .stored = from.stored};
     checked.view.ndim = definition->ndim;
-    SW_TRY(check_put(writer, block, data, size, &checked, error));
+    SW_TRY(check_put(writer, block, from.data, from.size, &checked, error));
     bool reshapes =
         block->shape && !swi_equal(shape_bytes(put), swi_bytes_view(&definition->shape));
     if (reshapes)
@@ -89,26 +100,6 @@ static sw_status put_defined(sw_writer *writer, swi_definition *definition,
         return SW_OK;
     definition->ndim = put->view->ndim;
     return swi_bytes_assign(&definition->shape, shape_bytes(put), error);
-}
-
-sw_status sw_put(sw_writer *writer, sw_variable variable, const sw_block *block, sw_type type,
-                 const void *data, size_t size, sw_error *error) {
-    swi_definition *definition = NULL;
-    sw_block place;
-    sw_error cause;
-    if (!writer)
-        return SWI_NULL_ARGUMENT(error);
-    SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
-    sw_status status = swi_definitions_get(&writer->definitions, variable, &definition, &cause);
-    if (status == SW_OK)
-        status = check_in_step(writer, &cause);
-    if (status == SW_OK)
-        status = SWI_READ_SIZED(sw_block, block, &place, &cause);
-    if (status == SW_OK)
-        status = put_defined(writer, definition, NULL, &definition->compression, &place, type, data,
-                             size, &cause);
-    return swi_writer_report(writer, status, &cause, definition ? definition->node.key.data : NULL,
-                             error);
 }
 
 static bool has_same_fill(const swi_definition *definition, const sw_definition *given) {
@@ -149,22 +140,20 @@ static sw_status write_to_defined(sw_writer *writer, swi_definition *definition,
     sw_compression compression = definition->compression;
     if (given->compression)
         SW_TRY(swi_compression_of(writer, given, &compression, error));
-    SW_TRY(put_defined(writer, definition, given, &compression, block, given->type, data, size,
-                       error));
+    SW_TRY(put_defined(writer, definition, given, &compression, block,
+                       (values){given->type, data, size, NULL}, error));
     sw_status status =
         swi_set_attributes(writer, definition, given->attributes, given->attribute_count, error);
     return swi_fail_step(writer, status, error, definition->node.key.data);
 }
 
-/* A name that is not defined is put straight from the arguments, and leaves no definition
- * behind. */
-static sw_status write_once(sw_writer *writer, const sw_definition *given,
-                            sw_definition *definition, const sw_block *given_block,
-                            const void *data, size_t size, sw_error *error) {
-    sw_string name;
+/* A name that is not defined is put straight from the arguments, and leaves no definition behind.
+ * The definition has been checked. */
+static sw_status write_once(sw_writer *writer, const sw_definition *definition, sw_string name,
+                            const sw_block *given_block, const void *data, size_t size,
+                            sw_error *error) {
     sw_block block;
-    SW_TRY(swi_check_definition(writer, given, definition, &name, error));
-    SW_TRY(check_in_step(writer, error));
+    SW_TRY(swi_check_in_step(writer, "put", error));
     SW_TRY(SWI_READ_SIZED(sw_block, given_block, &block, error));
     for (size_t i = 0; i < definition->attribute_count; i++)
         SW_TRY(swi_check_put_value(&writer->definitions, name, &definition->attributes[i], error));
@@ -194,14 +183,104 @@ static sw_status write_once(sw_writer *writer, const sw_definition *given,
     return definition->attribute_count > 0 ? swi_send_written(writer, name, error) : SW_OK;
 }
 
+sw_status swi_write_marker(sw_writer *writer, const char *prefix, const sw_correction *correction,
+                           sw_error *error) {
+    swi_prefixed_name marker;
+    sw_string name = swi_string(correction->name);
+    swi_prefix_name(prefix, name, &marker);
+    uint64_t size = name.size > SWI_LONGEST_WHOLE ? name.size : 0;
+    sw_definition given = {SW_SIZED(sw_definition),
+                           .name = marker.text,
+                           .type = SW_UINT8,
+                           .ndim = 1,
+                           .shape = &size,
+                           .fill = correction->missing_ok ? "" : NULL,
+                           .fill_size = correction->missing_ok,
+                           .attributes = correction->attributes,
+                           .attribute_count = correction->attribute_count,
+                           .compression = "none"};
+    sw_definition checked;
+    sw_string own;
+    SW_TRY(swi_check_definition(writer, &given, &checked, &own, error));
+    return write_once(writer, &checked, own, NULL, name.data, size, error);
+}
+
+sw_status swi_renew(sw_writer *writer, const char *name, sw_error *error) {
+    if (writer->removals.count == 0 ||
+        swi_removal_of(&writer->removals, swi_string(name)) != SWI_IS_REMOVED)
+        return SW_OK;
+    SW_TRY(swi_set_removal(&writer->removals, swi_string(name), SWI_IS_RENEWED, error));
+    return swi_fail_step(
+        writer, swi_write_marker(writer, SWI_RENEWED, &(sw_correction){.name = name}, error), error,
+        name);
+}
+
+static sw_status put_to_handle(sw_writer *writer, sw_variable variable, const sw_block *block,
+                               values from, sw_error *error) {
+    swi_definition *definition = NULL;
+    sw_block place;
+    sw_error cause;
+    SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
+    sw_status status = swi_definitions_get(&writer->definitions, variable, &definition, &cause);
+    const char *name = definition ? definition->node.key.data : NULL;
+    if (status == SW_OK)
+        status = swi_check_in_step(writer, "put", &cause);
+    if (status == SW_OK)
+        status = SWI_READ_SIZED(sw_block, block, &place, &cause);
+    if (status == SW_OK)
+        status =
+            put_defined(writer, definition, NULL, &definition->compression, &place, from, &cause);
+    if (status == SW_OK)
+        status = swi_renew(writer, name, &cause);
+    return swi_writer_report(writer, status, &cause, name, error);
+}
+
+sw_status sw_put(sw_writer *writer, sw_variable variable, const sw_block *block, sw_type type,
+                 const void *data, size_t size, sw_error *error) {
+    return writer ? put_to_handle(writer, variable, block, (values){type, data, size, NULL}, error)
+                  : SWI_NULL_ARGUMENT(error);
+}
+
+sw_status sw_put_stored(sw_writer *writer, sw_variable variable, sw_blocks *blocks,
+                        sw_error *error) {
+    if (!writer || !blocks)
+        return SWI_NULL_ARGUMENT(error);
+    const sw_array_info *info;
+    const sw_block_info *last;
+    sw_error cause;
+    void *stored = swi_last_stored(blocks, &info, &last);
+    if (!stored || !writer->opened.engine.writer.put_stored)
+        return swi_writer_report(
+            writer,
+            SW_FAIL(&cause, last ? SW_E_UNSUPPORTED : SW_E_ORDER, "%s",
+                    last
+                        ? "only a whole block of a native dataset is copied as stored, and only to "
+                          "another"
+                        : "there is no block to copy; sw_blocks_next comes first"),
+            &cause, info->name, error);
+    bool is_global = info->layout == SW_GLOBAL && !info->joined;
+    sw_block block = {SW_SIZED(sw_block), .ndim = info->ndim, .count = last->count,
+                      .start = is_global ? last->start : NULL,
+                      .shape = is_global ? info->shape : NULL};
+    return put_to_handle(writer, variable, &block, (values){.type = info->type, .stored = stored},
+                         error);
+}
+
 sw_status sw_write(sw_writer *writer, const sw_definition *definition, const sw_block *block,
                    const void *data, size_t size, sw_error *error) {
     sw_definition copy;
+    sw_string name;
     sw_error cause;
     if (!writer || !definition)
         return SWI_NULL_ARGUMENT(error);
     SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
-    sw_status status = write_once(writer, definition, &copy, block, data, size, &cause);
+    sw_status status = swi_check_definition(writer, definition, &copy, &name, &cause);
+    if (status == SW_OK)
+        status = swi_refuse_reserved(name.data, &cause);
+    if (status == SW_OK)
+        status = write_once(writer, &copy, name, block, data, size, &cause);
+    if (status == SW_OK)
+        status = swi_renew(writer, name.data, &cause);
     return swi_writer_report(writer, status, &cause, copy.name, error);
 }
 
@@ -234,7 +313,7 @@ sw_status sw_flush(sw_writer *writer, sw_error *error) {
     if (!writer->info.in_step || !writer->opened.engine.writer.flush)
         return SW_OK;
     SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
-    sw_status status = check_in_step(writer, &cause);
+    sw_status status = swi_check_in_step(writer, "put", &cause);
     if (status == SW_OK)
         status = swi_fail_step(writer, writer->opened.engine.writer.flush(writer->state, &cause),
                                &cause, NULL);

@@ -182,6 +182,8 @@ static sw_status run_round(sw_writer *writer, sw_call call, sw_error *error) {
         conclude_attributes(writer, status, round.rejected_attribute);
         writer->info.step += status == SW_OK;
         writer->info.in_step = false;
+        if (writer->removals.count > 0)
+            swi_removals_free(&writer->removals);
     }
     if (status != SW_OK && (round.broken || round.closed)) {
         writer->broken = true;

@@ -70,6 +70,12 @@ sw_status swi_check_definition(sw_writer *writer, const sw_definition *given, sw
     return check_attributes(writer, copy, error);
 }
 
+sw_status swi_refuse_reserved(const char *name, sw_error *error) {
+    return sw_is_correction(name)
+               ? SW_FAIL(error, SW_E_ARGUMENT, "the name is reserved for corrections")
+               : SW_OK;
+}
+
 static swi_attr_map *map_of(sw_writer *writer, swi_definition *definition) {
     return definition ? &definition->attributes : &writer->attributes;
 }
@@ -95,6 +101,7 @@ static sw_status define(sw_writer *writer, const sw_definition *given, sw_defini
     sw_string name;
     swi_definition *made;
     SW_TRY(swi_check_definition(writer, given, copy, &name, error));
+    SW_TRY(swi_refuse_reserved(name.data, error));
     if (swi_definitions_find(&writer->definitions, name))
         return SW_FAIL(error, SW_E_ARGUMENT,
                        "it is defined already; reuse that definition, or undefine it");

@@ -11,6 +11,7 @@
 #include "api/opened.h"
 #include "api/placement.h"
 #include "api/write/definitions.h"
+#include "api/write/removals.h"
 
 struct sw_writer {
     sw_writer_info info;
@@ -24,6 +25,7 @@ struct sw_writer {
     swi_bytes pointers, released; /* the changes and the released digests of the next update */
     swi_bytes compression_text;   /* the last that a definition gave, and what it came to */
     sw_compression compression;
+    swi_removals removals; /* in the open step */
 
     uint64_t attempt; /* counts the steps begun, whether or not they committed */
     bool failed;      /* the open step has failed on this rank */
@@ -65,9 +67,23 @@ sw_status swi_last_round(sw_writer *writer, sw_error *error);
 sw_status swi_check_definition(sw_writer *writer, const sw_definition *given, sw_definition *copy,
                                sw_string *name, sw_error *error);
 
+sw_status swi_refuse_reserved(const char *name, sw_error *error);
+
 /* Sets attributes that have been checked, on a variable or if that is NULL on the dataset. */
 sw_status swi_set_attributes(sw_writer *writer, swi_definition *definition,
                              const sw_attribute *attributes, size_t count, sw_error *error);
+
+/* ---- put.c ---- */
+
+/* `what` is the call, for the message. */
+sw_status swi_check_in_step(const sw_writer *writer, const char *what, sw_error *error);
+
+/* Puts a marker for the correction's name, with its attributes. */
+sw_status swi_write_marker(sw_writer *writer, const char *prefix, const sw_correction *correction,
+                           sw_error *error);
+
+/* If this rank has removed the name in the open step, spares that step's value. */
+sw_status swi_renew(sw_writer *writer, const char *name, sw_error *error);
 
 /* ---- block.c ---- */
 

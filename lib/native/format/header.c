@@ -11,16 +11,10 @@
 #define HAS_DROPPED_ROWS 2U
 #define READ_ATTEMPTS 3
 
-/* The required features: bit 0 of the index for a replacement, and then those of swi_feature. */
-static const char *const feature_lists[] = {"",
-                                            "replacing",
-                                            "array-codecs",
-                                            "replacing array-codecs",
-                                            "named-types",
-                                            "replacing named-types",
-                                            "array-codecs named-types",
-                                            "replacing array-codecs named-types"};
-#define FEATURE_LISTS (sizeof feature_lists / sizeof *feature_lists)
+/* The required features, by their bits: one for a replacement, and then those of swi_feature. */
+static const char *const feature_names[] = {"replacing", "array-codecs", "named-types",
+                                            "corrections"};
+#define FEATURES (sizeof feature_names / sizeof *feature_names)
 
 typedef struct copy {
     char magic[8];
@@ -34,6 +28,27 @@ typedef struct copy {
     uint64_t checksum;
 } copy;
 _Static_assert(sizeof(copy) == 512, "a copy fills one sector");
+
+static void spell_features(unsigned bits, copy *stored) {
+    char *at = stored->required_features;
+    for (size_t i = 0; i < FEATURES; i++) {
+        if (!(bits >> i & 1))
+            continue;
+        if (at > stored->required_features)
+            *at++ = ' ';
+        at = stpcpy(at, feature_names[i]);
+    }
+}
+
+static bool parse_features(sw_string text, unsigned *bits) {
+    for (*bits = 0; *bits < 1U << FEATURES; ++*bits) {
+        copy spelt = {0};
+        spell_features(*bits, &spelt);
+        if (swi_equal(text, swi_string(spelt.required_features)))
+            return true;
+    }
+    return false;
+}
 
 uint64_t swi_seed_of(swi_uuid uuid) {
     return swi_hash(SWI_BYTES_OF(uuid), 0);
@@ -73,11 +88,8 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
                        "it is in format %" PRIu32 ", and this library reads format %d",
                        stored->version, SWI_FORMAT);
     size_t size = strnlen(stored->required_features, sizeof stored->required_features);
-    size_t features = 0;
-    while (features < FEATURE_LISTS && !swi_equal((sw_string){stored->required_features, size},
-                                                  swi_string(feature_lists[features])))
-        features++;
-    if (features == FEATURE_LISTS)
+    unsigned features;
+    if (!parse_features((sw_string){stored->required_features, size}, &features))
         return SW_FAIL(error, SW_E_UNSUPPORTED, "it needs features that this library lacks: %s",
                        sw_quote(stored->required_features, size).text);
     if (stored->epoch > UINT32_MAX || stored->base_steps > UINT64_MAX >> 8 ||
@@ -94,7 +106,7 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
                            .closed = stored->flags & CLOSED,
                            .has_dropped_rows = stored->flags & HAS_DROPPED_ROWS,
                            .replacing = features & 1,
-                           .features = (unsigned)features >> 1,
+                           .features = features >> 1,
                            .base_steps = stored->base_steps,
                            .durable_steps = stored->durable_steps,
                            .first_step = stored->first_step,
@@ -223,8 +235,7 @@ sw_status swi_header_write(sw_file *file, swi_header *header, bool durable, sw_e
                    .segment_size = header->identity.segment_size,
                    .first_step = header->first_step};
     memcpy(stored.magic, SWI_MAGIC, sizeof stored.magic);
-    const char *features = feature_lists[header->replacing | header->features << 1];
-    memcpy(stored.required_features, features, strlen(features) + 1);
+    spell_features(header->replacing | header->features << 1, &stored);
     stored.checksum = checksum_of(&stored);
     sw_string bytes = {(const char *)&stored, sizeof stored};
     /* The copy that the last update left unsynced goes first. */

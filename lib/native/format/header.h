@@ -23,7 +23,8 @@ typedef struct swi_identity {
 /* What a reader must know for some step. */
 typedef enum swi_feature {
     SWI_ARRAY_CODECS = 1, /* a block may have tiles, methods or an error */
-    SWI_NAMED_TYPES = 2
+    SWI_NAMED_TYPES = 2,
+    SWI_CORRECTIONS = 4
 } swi_feature;
 
 typedef struct swi_header {

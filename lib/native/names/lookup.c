@@ -289,6 +289,7 @@ typedef struct listing {
     sw_error damage; /* to a step whose names are lost; it is reported after all the others */
     swi_run_source *runs;
     size_t run_count;
+    uint64_t newest; /* the step of `last` */
     sw_string prefix, last;
     char prefix_bytes[SW_MAX_NAME], last_bytes[SW_MAX_NAME + 1];
 } listing;
@@ -369,26 +370,40 @@ static sw_status start_runs(listing *self, sw_error *error) {
         SW_TRY(swi_merge_add(&self->merge, &self->runs[i].source, error));
     }
     self->started = true;
-    return SW_OK;
+    return swi_merge_next(&self->merge, error);
 }
 
+/* The merge stays at the first record of the next name. A name counts as given only when all its
+ * records are read. */
 static sw_status advance(listing *self, const char **name, sw_error *error) {
     const swi_merge *merge = &self->merge;
+    char found[SW_MAX_NAME];
     if (!self->started)
         SW_TRY(start_runs(self, error));
-    do
+    while (merge->source && swi_compare(merge->key, self->last) <= 0)
         SW_TRY(swi_merge_next(&self->merge, error));
-    while (merge->source && swi_compare(merge->key, self->last) <= 0);
     *name = NULL;
     if (!merge->source || !swi_starts_with(merge->key, self->prefix) ||
         swi_equal(merge->key, SWI_LOST_NAMES))
         return SW_OK;
     if (!swi_is_name(merge->key.data, merge->key.size))
         return SWI_MALFORMED(error, "the name index");
-    memcpy(self->last_bytes, merge->key.data, merge->key.size);
-    self->last_bytes[self->last.size = merge->key.size] = '\0';
+    sw_string key = {found, merge->key.size};
+    swi_put(found, merge->key.data, key.size);
+    self->newest = 0;
+    do {
+        sw_interval steps;
+        memcpy(&steps, merge->body.data, sizeof steps);
+        self->newest = swi_max(self->newest, swi_interval_last(steps));
+        SW_TRY(swi_merge_next(&self->merge, error));
+    } while (merge->source && swi_equal(merge->key, key));
+    *swi_put(self->last_bytes, found, self->last.size = key.size) = '\0';
     *name = self->last_bytes;
     return SW_OK;
+}
+
+uint64_t swi_names_step(const void *names) {
+    return ((const listing *)names)->newest;
 }
 
 /* When a run fails or steps are dropped, the merge starts again after the last name given. */

@@ -13,6 +13,7 @@ sw_status swi_visit_steps(void *dataset, const char *name, uint64_t from, uint64
 sw_status swi_names_open(void *dataset, const char *prefix, uint64_t end, void **names,
                          sw_error *error);
 sw_status swi_names_next(void *names, const char **name, sw_error *error);
+uint64_t swi_names_step(const void *names);
 void swi_names_close(void *names);
 
 #endif

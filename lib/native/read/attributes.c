@@ -3,6 +3,8 @@
 #include "native/read/contents.h"
 #include "sort/sorter.h"
 
+#define SMALL_RECORD (4 * SWI_KIB)
+
 /* The records from `from` back to, but not including, `until`. */
 typedef struct chain {
     swi_ref from;
@@ -61,6 +63,24 @@ sw_status swi_load_attributes(swi_cache *cache, swi_ref ref, swi_bytes *set, sw_
     return load(cache, &(chain){.from = ref}, set, error);
 }
 
+/* Most variables have one record, which is in order as it is. Gives false for any other. */
+static bool load_lone(swi_cache *cache, swi_ref ref, swi_bytes *record, sw_string *set) {
+    sw_error ignored;
+    if (swi_cache_fetch(cache, SWI_CATALOG_ID, ref, record, &ignored) != SW_OK)
+        return false;
+    swi_parser parser = swi_parse(swi_bytes_view(record));
+    if (swi_take_ref(&parser).size > 0)
+        return false;
+    *set = swi_take_blob(&parser);
+    sw_string before = {0};
+    for (swi_set_walk at = swi_set_start(*set); !at.at_end; swi_set_advance(&at)) {
+        if (at.value.size == 0 || swi_compare(before, at.name) >= 0)
+            return false;
+        before = at.name;
+    }
+    return !parser.failed;
+}
+
 static sw_status visit_chain(swi_dataset *dataset, uint64_t step, chain *records,
                              sw_attribute_visitor visit, void *context, sw_error *error) {
     records->arrived = is_same_record(records->from, records->until);
@@ -70,6 +90,12 @@ static sw_status visit_chain(swi_dataset *dataset, uint64_t step, chain *records
     SWI_AUTO(swi_bytes_free) swi_bytes set = {0};
     SW_TRY(swi_cache_take(dataset, &cache, error));
     cache->for_step = step;
+    sw_string lone;
+    if (records->until.size == 0 && records->from.size <= SMALL_RECORD &&
+        load_lone(cache, records->from, &cache->text, &lone)) {
+        records->arrived = true;
+        return swi_set_visit(lone, visit, context, error);
+    }
     SW_TRY(load(cache, records, &set, error));
     return swi_set_visit(swi_bytes_view(&set), visit, context, error);
 }

@@ -217,6 +217,15 @@ static swi_stored_block last_block(const blocks *self) {
                               self->cache->for_step, self->cache->dataset->seed};
 }
 
+uint64_t swi_blocks_stored_size(const void *state) {
+    return ((const blocks *)state)->item.stored_size;
+}
+
+swi_payload swi_blocks_payload(void *state) {
+    blocks *self = state;
+    return (swi_payload){self->payload, last_block(self), &self->cache->chunks};
+}
+
 sw_status swi_blocks_read(void *state, const sw_region *region, sw_error *error) {
     blocks *self = state;
     swi_chunk_reader *reader = &self->cache->chunks;

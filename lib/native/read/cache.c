@@ -42,18 +42,42 @@ static size_t own_slot(void) {
     return number ? number : (number = ++threads);
 }
 
-sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *error) {
+/* Pages stay, since they go by their checksum. */
+static void turn_to(swi_cache *cache, swi_dataset *dataset) {
+    if (cache->dataset == dataset)
+        return;
+    cache->dataset = dataset;
+    cache->chunks.source = &dataset->source;
+    cache->chunks.values.chunks.end = cache->chunks.text.chunks.end = 0;
+    cache->has_step = false;
+    cache->manifest_for = cache->bad_manifest = 0;
+    swi_manifest_keep(&cache->manifest, 0);
+    swi_name_table_clear(&cache->tail);
+    for (size_t i = 0; i < SWI_WINDOWS; i++)
+        cache->windows[i].file = 0;
+}
+
+/* A cache of another part is taken only once there is no room for a further one. */
+static swi_cache *take_idle(swi_dataset *dataset) {
+    __typeof__(&dataset->resources->idle[0]) idle = dataset->resources->idle;
+    bool is_full = true;
     for (size_t first = own_slot(), i = first; i < first + SWI_IDLE_CACHES; i++) {
-        _Atomic(swi_cache *) *slot = &dataset->idle[i % SWI_IDLE_CACHES].cache;
-        if (atomic_load_explicit(slot, memory_order_relaxed) &&
-            (*cache = atomic_exchange(slot, NULL)))
-            return SW_OK;
+        size_t at = i % SWI_IDLE_CACHES;
+        swi_cache *cache = atomic_load_explicit(&idle[at].cache, memory_order_relaxed);
+        is_full &= cache != NULL;
+        if (cache && atomic_load_explicit(&idle[at].of, memory_order_relaxed) == dataset &&
+            (cache = atomic_exchange(&idle[at].cache, NULL)))
+            return cache;
     }
-    *cache = swi_allocate_zeroed(1, sizeof **cache);
-    if (!*cache)
+    static _Thread_local size_t turn;
+    return is_full ? atomic_exchange(&idle[(own_slot() + turn++) % SWI_IDLE_CACHES].cache, NULL)
+                   : NULL;
+}
+
+sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *error) {
+    if (!(*cache = take_idle(dataset)) && !(*cache = swi_allocate_zeroed(1, sizeof **cache)))
         return SW_NO_MEMORY(error);
-    (*cache)->dataset = dataset;
-    (*cache)->chunks.source = &dataset->source;
+    turn_to(*cache, dataset);
     return SW_OK;
 }
 
@@ -67,10 +91,14 @@ void swi_cache_give(swi_cache **taken) {
         swi_bytes_free(&cache->large_page.bytes);
         cache->large_page.file = 0;
     }
+    const swi_dataset *dataset = cache->dataset;
+    __typeof__(&dataset->resources->idle[0]) idle = dataset->resources->idle;
     for (size_t first = own_slot(), i = first; i < first + SWI_IDLE_CACHES; i++) {
-        swi_cache *none = NULL;
-        if (atomic_compare_exchange_strong(&cache->dataset->idle[i % SWI_IDLE_CACHES].cache, &none,
-                                           cache))
+        size_t at = i % SWI_IDLE_CACHES;
+        if (atomic_load_explicit(&idle[at].cache, memory_order_relaxed))
+            continue;
+        atomic_store_explicit(&idle[at].of, dataset, memory_order_relaxed);
+        if (atomic_compare_exchange_strong(&idle[at].cache, &(swi_cache *){NULL}, cache))
             return;
     }
     swi_cache_free(cache);
@@ -381,31 +409,65 @@ static sw_status read_block(swi_chunk_reader *reader, const swi_stored_block *bl
     cache->for_step = block->step;
     sw_status status = read_checked(cache, block->file, pieces, checksums, error);
     cache->for_step = own_step;
-    return status;
+    /* A plan runs after the calls that know of parts have returned. */
+    return status != SW_OK && cache->dataset->is_part
+               ? swi_blame_part(cache->dataset->files.path, error)
+               : status;
 }
 
 sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **dataset,
                           sw_error *error) {
     const sw_storage *storage;
     SW_TRY(swi_storage_of(NULL, path, &storage, error));
-    *dataset = swi_allocate_zeroed(1, sizeof **dataset);
-    if (!*dataset)
+    swi_dataset *made = *dataset = swi_allocate_zeroed(1, sizeof *made);
+    swi_resources *resources = made ? swi_allocate_zeroed(1, sizeof *resources) : NULL;
+    if (!resources) {
+        swi_free(made);
+        *dataset = NULL;
         return SW_NO_MEMORY(error);
-    (*dataset)->source = (swi_chunk_source){*dataset,           storage->requests_in_flight,
-                                            storage->merge_gap, take_reader,
-                                            give_reader,        fetch_block,
-                                            read_block};
-    (*dataset)->for_writer = for_writer;
-    swi_files_init(&(*dataset)->files, path,
-                   for_writer ? WRITER_FILES : swi_max(4, swi_descriptor_limit() / 4));
+    }
+    resources->owner = made;
+    resources->slots.size =
+        for_writer ? WRITER_FILES : swi_min(swi_max(4, swi_descriptor_limit() / 4), SWI_FILE_SLOTS);
+    made->resources = resources;
+    made->source = (swi_chunk_source){made,
+                                      storage->requests_in_flight,
+                                      storage->merge_gap,
+                                      take_reader,
+                                      give_reader,
+                                      fetch_block,
+                                      read_block,
+                                      0};
+    made->for_writer = for_writer;
+    made->files.path = path;
+    made->files.slots = &resources->slots;
     return SW_OK;
+}
+
+sw_status swi_dataset_share(swi_dataset *dataset, void **shared, sw_error *error) {
+    dataset->is_part = true;
+    if (!*shared) {
+        *shared = dataset->resources;
+        return SW_OK;
+    }
+    swi_free(dataset->resources);
+    dataset->resources = *shared;
+    dataset->files.slots = &dataset->resources->slots;
+    sw_status status = swi_files_go_by_path(&dataset->files, error);
+    /* The open tells what is wrong with the path. */
+    return status == SW_E_IO ? SW_OK : status;
 }
 
 void swi_dataset_free(swi_dataset *dataset) {
     if (!dataset)
         return;
-    for (size_t i = 0; i < SWI_IDLE_CACHES; i++)
-        swi_cache_free(dataset->idle[i].cache);
+    swi_resources *resources = dataset->resources;
+    if (resources->owner == dataset) {
+        for (size_t i = 0; i < SWI_IDLE_CACHES; i++)
+            swi_cache_free(resources->idle[i].cache);
+        swi_close_slots(&resources->slots);
+        swi_free(resources);
+    }
     swi_files_free(&dataset->files);
     sw_file_close(&dataset->salvaged_index);
     swi_free(dataset);

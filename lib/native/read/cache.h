@@ -52,6 +52,9 @@ sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **datas
                           sw_error *error);
 void swi_dataset_free(swi_dataset *dataset);
 
+/* Makes a new dataset one of several parts, with `shared` as in sw_engine_setup. */
+sw_status swi_dataset_share(swi_dataset *dataset, void **shared, sw_error *error);
+
 sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *error);
 void swi_cache_give(swi_cache **cache); /* accepts a NULL cache, and so suits SWI_AUTO */
 void swi_cache_free(swi_cache *cache);

@@ -26,6 +26,16 @@ sw_status swi_blocks_column(void *state, size_t index, const sw_block_info **col
 sw_status swi_blocks_jpeg(void *state, uint64_t chunk, sw_string *file, sw_error *error);
 void swi_blocks_close(void *blocks);
 
+/* What swi_blocks_read would read, for a copy. It lasts until the next call on `blocks`. */
+typedef struct swi_payload {
+    const swi_item *item;
+    swi_stored_block block;
+    swi_chunk_reader *reader;
+} swi_payload;
+
+swi_payload swi_blocks_payload(void *blocks);
+uint64_t swi_blocks_stored_size(const void *blocks); /* of all columns */
+
 /* Reads and checks all of the block that swi_blocks_next gave last. */
 sw_status swi_blocks_verify(void *blocks, sw_error *error);
 

@@ -24,7 +24,20 @@ typedef struct swi_ending {
 
 #define SWI_ENDING_WORDS (sizeof(swi_ending) / sizeof(uint64_t))
 
+/* The descriptors and caches of a dataset, or of all the parts of one reader. */
+typedef struct swi_resources {
+    struct swi_dataset *owner;
+    swi_file_slots slots;
+    struct {
+        _Atomic(swi_cache *) cache;
+        _Atomic(const struct swi_dataset *) of; /* a hint at the dataset that it last served */
+        char padding[48]; /* so that no two threads write to one line of the processor's cache */
+    } idle[SWI_IDLE_CACHES];
+} swi_resources;
+
 typedef struct swi_dataset {
+    swi_resources *resources;
+    bool is_part;
     swi_open_files files;
     swi_chunk_source source; /* it lends the caches */
     swi_identity identity;
@@ -34,16 +47,13 @@ typedef struct swi_dataset {
     _Atomic uint32_t epoch; /* an entry of a later one has replaced a step of the snapshot */
 
     _Atomic uint64_t ending[SWI_ENDING_WORDS];
-    atomic_bool previews;    /* it is a replacement, whose header may still be `header.new` */
+    atomic_bool has_corrections; /* some header has had the feature */
+    atomic_bool previews;        /* it is a replacement, whose header may still be `header.new` */
     atomic_bool seen_locked; /* the header was locked at its last read, so it is probably current */
 
     bool for_writer;        /* its owner has the lock, so no file changes; caches are small */
     atomic_bool gave_up;    /* a wait for late bytes has timed out, so there will be no other */
     sw_file salvaged_index; /* when salvaging, a scratch file that replaces the step index */
-    struct {
-        _Atomic(swi_cache *) cache;
-        char padding[56]; /* so that no two threads write to one line of the processor's cache */
-    } idle[SWI_IDLE_CACHES];
 } swi_dataset;
 
 void swi_dataset_identify(swi_dataset *dataset, swi_identity identity);

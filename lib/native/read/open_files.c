@@ -1,10 +1,5 @@
 #include "native/read/open_files.h"
 
-void swi_files_init(swi_open_files *files, const char *path, size_t size) {
-    files->path = path;
-    files->size = swi_min(size, SWI_FILE_SLOTS);
-}
-
 static void discard_folder(sw_file *folder) {
     if (folder)
         sw_file_close(folder);
@@ -12,10 +7,21 @@ static void discard_folder(sw_file *folder) {
 }
 
 void swi_files_free(swi_open_files *files) {
-    for (size_t i = 0; i < files->size; i++)
-        if (files->slots[i].id != 0) /* else a fork may have caught it half open */
-            sw_file_close(&files->slots[i].file);
     discard_folder(files->folder);
+}
+
+void swi_close_slots(swi_file_slots *slots) {
+    for (size_t i = 0; i < slots->size; i++)
+        if (slots->at[i].id != 0) /* else a fork may have caught it half open */
+            sw_file_close(&slots->at[i].file);
+}
+
+sw_status swi_files_go_by_path(swi_open_files *files, sw_error *error) {
+    sw_file folder;
+    SW_TRY(swi_files_folder(files, &folder, error));
+    if (folder.storage == &swi_local_storage)
+        swi_release_descriptor(files->folder, files->path);
+    return SW_OK;
 }
 
 sw_status swi_files_folder(swi_open_files *files, sw_file *folder, sw_error *error) {
@@ -35,13 +41,14 @@ sw_status swi_files_folder(swi_open_files *files, sw_file *folder, sw_error *err
     return SW_OK;
 }
 
-static bool pin(swi_file_slot *slot, swi_file_id id) {
-    if (atomic_load_explicit(&slot->id, memory_order_relaxed) != id)
+static bool pin(const swi_open_files *files, swi_file_slot *slot, swi_file_id id) {
+    if (atomic_load_explicit(&slot->id, memory_order_relaxed) != id ||
+        atomic_load_explicit(&slot->owner, memory_order_relaxed) != files)
         return false;
     for (int users = slot->users; users >= 0;) {
         if (!atomic_compare_exchange_weak(&slot->users, &users, users + 1))
             continue;
-        if (slot->id == id) {
+        if (slot->id == id && slot->owner == files) {
             atomic_store_explicit(&slot->recent, true, memory_order_relaxed);
             return true;
         }
@@ -62,15 +69,16 @@ static bool evict(swi_file_slot *slot) {
 }
 
 void swi_files_close_idle(swi_open_files *files) {
-    for (size_t i = 0; i < files->size; i++)
-        if (evict(&files->slots[i]))
-            files->slots[i].users = 0;
+    for (size_t i = 0; i < files->slots->size; i++)
+        if (evict(&files->slots->at[i]))
+            files->slots->at[i].users = 0;
 }
 
 void swi_files_revalidate(swi_open_files *files) {
-    for (swi_file_slot *slot = files->slots; slot < files->slots + files->size; slot++) {
+    for (swi_file_slot *slot = files->slots->at; slot < files->slots->at + files->slots->size;
+         slot++) {
         swi_file_id id = slot->id;
-        if (id != 0 && pin(slot, id)) {
+        if (id != 0 && pin(files, slot, id)) {
             sw_file_revalidate(&slot->file);
             slot->users--;
         }
@@ -80,8 +88,8 @@ void swi_files_revalidate(swi_open_files *files) {
 
 /* The clock algorithm: a file that was used since the hand last passed gets another turn. */
 static swi_file_slot *evict_any(swi_open_files *files) {
-    for (size_t tries = 0; tries < 2 * files->size; tries++) {
-        swi_file_slot *slot = &files->slots[files->hand++ % files->size];
+    for (size_t tries = 0; tries < 2 * files->slots->size; tries++) {
+        swi_file_slot *slot = &files->slots->at[files->slots->hand++ % files->slots->size];
         if (!atomic_exchange(&slot->recent, false) && evict(slot))
             return slot;
     }
@@ -99,9 +107,9 @@ sw_status swi_files_open(swi_open_files *files, swi_file_id id, sw_file *file, s
 }
 
 sw_status swi_files_borrow(swi_open_files *files, swi_file_id id, swi_loan *loan, sw_error *error) {
-    for (size_t i = 0; i < files->size; i++)
-        if (pin(&files->slots[i], id)) {
-            loan->slot = &files->slots[i];
+    for (size_t i = 0; i < files->slots->size; i++)
+        if (pin(files, &files->slots->at[i], id)) {
+            loan->slot = &files->slots->at[i];
             loan->file = &loan->slot->file;
             return SW_OK;
         }
@@ -111,6 +119,7 @@ sw_status swi_files_borrow(swi_open_files *files, swi_file_id id, swi_loan *loan
     sw_status status = swi_files_open(files, id, file, error);
     if (slot) {
         swi_await_fork();
+        slot->owner = files;
         slot->id = status == SW_OK ? id : 0;
         slot->users = status == SW_OK;
     }

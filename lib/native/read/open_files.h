@@ -14,16 +14,22 @@ typedef struct swi_file_slot {
     atomic_int users; /* -1 while a thread replaces the file */
     atomic_bool recent;
     _Atomic swi_file_id id;
+    _Atomic(const struct swi_open_files *) owner;
     sw_file file;
 } swi_file_slot;
+
+/* The parts of one reader share these. */
+typedef struct swi_file_slots {
+    size_t size;
+    atomic_size_t hand;
+    swi_file_slot at[SWI_FILE_SLOTS];
+} swi_file_slots;
 
 typedef struct swi_open_files {
     const char *path;
     _Atomic(sw_file *) folder; /* opened at first need, so that idle ranks touch no storage */
     sw_prefix prefix;          /* set before any file is borrowed */
-    size_t size;
-    atomic_size_t hand;
-    swi_file_slot slots[SWI_FILE_SLOTS];
+    swi_file_slots *slots;
 } swi_open_files;
 
 /* A file on loan; `file` points into a slot or at `own`. */
@@ -33,9 +39,12 @@ typedef struct swi_loan {
     sw_file own;
 } swi_loan;
 
-/* It starts as all zero, and borrows `path`. */
-void swi_files_init(swi_open_files *files, const char *path, size_t size);
+/* The slots' files are closed apart from the folder, by whoever owns the slots. */
 void swi_files_free(swi_open_files *files);
+void swi_close_slots(swi_file_slots *slots);
+
+/* Makes the files do without a descriptor of their folder. */
+sw_status swi_files_go_by_path(swi_open_files *files, sw_error *error);
 
 /* Gives a copy of the open folder, which the caller must not close. */
 sw_status swi_files_folder(swi_open_files *files, sw_file *folder, sw_error *error);

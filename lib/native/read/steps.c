@@ -79,6 +79,7 @@ static sw_status count_steps(swi_dataset *dataset, const swi_header_state *seen,
     uint64_t claimed = swi_max(header->durable_steps, header->base_steps);
     if (claimed > known)
         SW_TRY(check_step_count(dataset, header, known, claimed, error));
+    dataset->has_corrections |= (header->features & SWI_CORRECTIONS) != 0;
     *count = header->base_steps;
     if (header->closed || seen->is_preview)
         return SW_OK;
@@ -90,10 +91,16 @@ static sw_status count_steps(swi_dataset *dataset, const swi_header_state *seen,
     /* A restarting writer is about to remove these segments, and to reuse their names. */
     if (segment_of_entry(dataset, *count) < last_segment)
         swi_files_close_idle(&dataset->files);
-    if (status != SW_OK || (seen->lock == SW_LOCK_HELD && !dataset->for_writer))
-        return status;
-    uint64_t indexed = *count;
+    SW_TRY(status);
     swi_header_state again = {.header = *header};
+    /* The first step with a correction may have come since the header was read. */
+    if (*count > least && !dataset->has_corrections && !dataset->for_writer &&
+        swi_read_header(dataset, &again, &(sw_error){0}) == SW_OK)
+        dataset->has_corrections |= (again.header.features & SWI_CORRECTIONS) != 0;
+    if (seen->lock == SW_LOCK_HELD && !dataset->for_writer)
+        return SW_OK;
+    uint64_t indexed = *count;
+    again.header = *header;
     SW_TRY(swi_find_ending(dataset, header, least, count, error));
     /* Records that a new writer has added meanwhile are not the dead one's. */
     if (*count > indexed)

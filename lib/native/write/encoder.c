@@ -19,19 +19,36 @@ sw_status swi_measure_payload(const sw_engine_put *put, uint64_t *size, sw_error
     return SW_OK;
 }
 
+static sw_status start_copy(swi_encoder *encoder, sw_error *error) {
+    const swi_chunk_grid *grid = &encoder->grid;
+    encoder->source = swi_blocks_payload(encoder->put->stored);
+    encoder->source_extents = (swi_extent_cursor){0};
+    encoder->grid = encoder->source.block.grid;
+    encoder->range = encoder->source.item->range;
+    encoder->loss = encoder->source.item->loss;
+    return swi_divide_up(swi_extent_end(grid, 0), (uint64_t)1 << grid->chunk_shift) <=
+                   SWI_MOST_CHUNKS
+               ? SW_OK
+               : SW_FAIL(error, SW_E_UNSUPPORTED, "its extents have too many chunks to be copied");
+}
+
 sw_status swi_encoder_start(swi_encoder *encoder, const sw_engine_put *put, sw_error *error) {
     uint64_t raw_size;
     encoder->put = put;
     encoder->done = encoder->string = encoder->string_done = encoder->text_size = 0;
     encoder->range.known = false;
     encoder->digest = 0;
+    if (put->stored)
+        return start_copy(encoder, error);
     SW_TRY(swi_measure_payload(put, &raw_size, error));
     swi_choose_grid(put, raw_size, &encoder->grid, encoder->tile);
+    encoder->loss =
+        (swi_loss){put->error + put->earlier_error, encoder->grid.codec == SW_CODEC_JPEG};
     return encoder->grid.codec == SW_CODEC_JPEG ? swi_load_jpeg(error) : SW_OK;
 }
 
 bool swi_encoder_gathers(const swi_encoder *encoder) {
-    return !encoder->grid.codec &&
+    return !swi_encoder_holds_chunks(encoder) &&
            (!encoder->put->view->contiguous || swi_is_text(encoder->put->type));
 }
 
@@ -123,6 +140,35 @@ static sw_status encode_compressed(swi_encoder *encoder, size_t chunks, sw_error
     return swi_bytes_check(&encoder->compressed, error);
 }
 
+static sw_status copy_chunks(swi_encoder *encoder, size_t chunks, sw_error *error) {
+    const swi_stored_block *block = &encoder->source.block;
+    swi_chunk_reader *reader = encoder->source.reader;
+    swi_bytes *out = &encoder->compressed;
+    size_t chunk_size = (size_t)1 << block->grid.chunk_shift;
+    swi_bytes_clear(out);
+    for (size_t i = 0, count; i < chunks; i += count) {
+        swi_chunk_range range =
+            swi_chunks_between(block, &encoder->source_extents, encoder->done, block->grid.end);
+        size_t start = out->size;
+        count = swi_divide_up(range.end - range.start, chunk_size);
+        encoder->done = range.end;
+        if (block->grid.codec) {
+            SW_TRY(swi_fetch_chunk(reader, block, &range, error));
+            swi_add(out, reader->stored.data, reader->stored.size);
+            memcpy((char *)&encoder->table[chunks] + i * sizeof(uint32_t),
+                   &(uint32_t){(uint32_t)out->size}, sizeof(uint32_t));
+        } else if (swi_bytes_reserve(out, range.end - range.start)) {
+            SW_TRY(swi_read_chunks(reader, block, &range, out->data + start, error));
+            out->size += range.end - range.start;
+        }
+        SW_TRY(swi_bytes_check(out, error));
+        sw_string copied = {out->data + start, out->size - start};
+        hash_chunks(encoder, copied, block->grid.codec ? copied.size : chunk_size,
+                    &encoder->table[i], count);
+    }
+    return SW_OK;
+}
+
 sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *extent,
                             sw_error *error) {
     const swi_chunk_grid *grid = &encoder->grid;
@@ -131,13 +177,13 @@ sw_status swi_encode_extent(swi_encoder *encoder, swi_bytes *out, swi_extent *ex
     *extent = (swi_extent){0};
     if (encoder->put->jpeg.size) {
         extent->chunks = encode_given_jpeg(encoder);
-    } else if (grid->codec) {
-        SW_TRY(encode_compressed(encoder, chunks, error));
+    } else if (swi_encoder_holds_chunks(encoder)) {
+        SW_TRY((encoder->put->stored ? copy_chunks : encode_compressed)(encoder, chunks, error));
         extent->chunks = swi_bytes_view(&encoder->compressed);
     } else {
         extent->chunks = encode_raw(encoder, chunks, out ? out->data + out->size : NULL);
     }
-    if (out && !grid->codec)
+    if (out && !swi_encoder_holds_chunks(encoder))
         out->size += extent->chunks.size;
     extent->checksum = encoder->table[0];
     if (chunks > 1) {

@@ -1,9 +1,10 @@
 /* Turns a block in memory into stored extents. Each chunk is copied, measured for its range,
- * compressed and hashed in one go, while it is in the processor's cache. */
+ * compressed and hashed in one go, while it is in the processor's cache. A stored block of another
+ * dataset is only checked and hashed again, since checksums depend on the dataset. */
 #ifndef SWI_ENCODER_H
 #define SWI_ENCODER_H
 
-#include "native/format/variable.h"
+#include "native/read/contents.h"
 #include "native/write/compressor.h"
 
 #define SWI_DIRECT_EXTENT_SHIFT 23 /* a direct write has to be long to pay */
@@ -16,6 +17,8 @@ typedef struct swi_encoder {
     swi_bytes compressed; /* the chunks of the last extent */
 
     const sw_engine_put *put;
+    swi_payload source; /* of a stored put */
+    swi_extent_cursor source_extents;
     uint64_t done;                           /* the position of the next chunk */
     uint64_t string, string_done, text_size; /* how far through the strings */
 
@@ -23,6 +26,7 @@ typedef struct swi_encoder {
     swi_chunk_grid grid;
     uint64_t tile[SW_MAX_DIMS];
     sw_range range;
+    swi_loss loss;
     uint64_t digest; /* tells whether two ranks put the same bytes */
 
     uint64_t table[SWI_MOST_CHUNKS + SWI_MOST_CHUNKS / 2]; /* checksums, then 32-bit ends */
@@ -43,8 +47,13 @@ static inline bool swi_encoder_finished(const swi_encoder *encoder) {
     return encoder->done == encoder->grid.end;
 }
 
+/* Whether the chunks end up in the encoder's own memory. */
+static inline bool swi_encoder_holds_chunks(const swi_encoder *encoder) {
+    return encoder->grid.codec || encoder->put->stored;
+}
+
 /* Whether the chunks have to be gathered in a buffer. Otherwise they are the caller's own bytes, or
- * are compressed into the encoder's memory. */
+ * are in the encoder's memory. */
 bool swi_encoder_gathers(const swi_encoder *encoder);
 
 /* Encodes the next extent. Uncompressed chunks are added to `out`, which must have room for them,

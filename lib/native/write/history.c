@@ -94,18 +94,24 @@ sw_status swi_find_rows(swi_history *history, uint64_t steps, sw_string name, ui
     return SW_OK;
 }
 
-/* A variable that cannot be looked up counts as kept. */
-static bool is_dropped(swi_journal *journal, const sw_attribute *entry, sw_string *variable) {
+sw_status swi_find_step(swi_history *history, uint64_t steps, const char *name, uint64_t *step,
+                        sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_CACHES);
+    swi_journal *journal = history->journal;
+    SW_TRY(swi_newest_step(swi_indexer_dataset(journal->indexer), name, steps, step, error));
+    return *step < journal->header.first_step ? SW_E_NO_VARIABLE : SW_OK;
+}
+
+/* A variable that cannot be looked up counts as kept. */
+static bool is_dropped(swi_history *history, const sw_attribute *entry, sw_string *variable) {
     char name[SW_MAX_NAME + 1];
     sw_string changes;
     uint64_t step;
     if (!swi_is_late(entry->name) || !swi_parse_late_entry(entry, variable, &changes))
         return false;
     *swi_put(name, variable->data, variable->size) = '\0';
-    sw_status status = swi_newest_step(swi_indexer_dataset(journal->indexer), name, journal->steps,
-                                       &step, &(sw_error){0});
-    return status == SW_OK ? step < journal->header.first_step : status == SW_E_NO_VARIABLE;
+    return swi_find_step(history, history->journal->steps, name, &step, &(sw_error){0}) ==
+           SW_E_NO_VARIABLE;
 }
 
 /* It waits until the steps that were kept the last time are all dropped, so that each name is
@@ -118,7 +124,7 @@ sw_status swi_drop_late_attributes(swi_history *history, swi_attr_map *map, sw_e
     sw_string variable;
     const swi_map_node *cursor = NULL;
     for (const sw_attribute *entry; (entry = swi_attr_map_next(map, &cursor));)
-        if (is_dropped(journal, entry, &variable))
+        if (is_dropped(history, entry, &variable))
             SW_TRY(swi_late_clear(map, variable, error));
     return SW_OK;
 }

@@ -81,6 +81,12 @@ static sw_status look_up_rows(void *self, sw_string name, uint64_t *rows, sw_err
     return swi_find_rows(&store->root->history, committed, name, rows, error);
 }
 
+static sw_status look_up_step(void *self, const char *name, uint64_t *step, sw_error *error) {
+    swi_store *store = self;
+    uint64_t committed = store->root->journal.steps - store->agreement.waiting_steps;
+    return swi_find_step(&store->root->history, committed, name, step, error);
+}
+
 static sw_status add_variable(void *store, const swi_agreed_variable *variable, sw_error *error) {
     return swi_step_table_add(&((swi_store *)store)->root->table, variable, error);
 }
@@ -89,7 +95,9 @@ static sw_status commit(void *self, sw_call call, sw_error *error) {
     (void)call;
     swi_store *store = self;
     swi_store_root *root = store->root;
-    SW_TRY(swi_require_features(&root->journal, (unsigned)store->agreement.vote.features, error));
+    unsigned features = (unsigned)store->agreement.vote.features |
+                        (store->agreement.root->has_corrections ? SWI_CORRECTIONS : 0);
+    SW_TRY(swi_require_features(&root->journal, features, error));
     SW_TRY(swi_step_table_finish(&root->table, tracker_of(store), error));
     for (uint64_t shard = 0; shard < store->agreement.topology.groups; shard++)
         swi_shard_ends(&root->journal)[shard] = swi_group_end(&store->agreement, shard);
@@ -171,6 +179,7 @@ const swi_participant swi_store_participant = {
     .write_group = write_group,
     .begin_table = begin_table,
     .look_up_rows = look_up_rows,
+    .look_up_step = look_up_step,
     .add_variable = add_variable,
     .commit = commit,
     .decide = decide,

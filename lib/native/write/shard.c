@@ -127,11 +127,11 @@ static sw_status make_room_for_extent(swi_shard *shard, size_t size, sw_error *e
 static sw_status buffer_extent(swi_shard *shard, swi_extent *extent, sw_error *error) {
     swi_encoder *encoder = &shard->encoder;
     const swi_chunk_grid *grid = &encoder->grid;
-    if (!grid->codec)
+    if (!swi_encoder_holds_chunks(encoder))
         SW_TRY(make_room_for_extent(shard, swi_extent_end(grid, encoder->done) - encoder->done,
                                     error));
     SW_TRY(swi_encode_extent(encoder, &shard->buffer, extent, error));
-    if (grid->codec) {
+    if (swi_encoder_holds_chunks(encoder)) {
         SW_TRY(make_room_for_extent(shard, extent->chunks.size, error));
         swi_add(&shard->buffer, extent->chunks.data, extent->chunks.size);
     }
@@ -169,7 +169,8 @@ static sw_status write_payload(swi_shard *shard, swi_block_record *block, sw_err
     bool uncopied = !swi_encoder_gathers(encoder) && !shard->background;
     if (!uncopied)
         SW_TRY(swi_shard_flush(shard, error));
-    else if (!encoder->grid.codec && swi_goes_direct(&shard->file.file, encoder->grid.raw_size))
+    else if (!swi_encoder_holds_chunks(encoder) &&
+             swi_goes_direct(&shard->file.file, encoder->grid.raw_size))
         encoder->grid.extent_shift = SWI_DIRECT_EXTENT_SHIFT;
     while (!swi_encoder_finished(encoder)) {
         swi_extent extent;
@@ -205,9 +206,10 @@ static sw_status check_fits(const swi_shard *shard, const sw_engine_put *put, ui
 /* All columns of a block go the same way, since their offsets count from one base. */
 static sw_status choose_way(swi_shard *shard, const sw_engine_put *put, swi_block_record *block,
                             sw_error *error) {
-    uint64_t size = put->jpeg.size;
+    uint64_t size = put->stored ? swi_blocks_stored_size(put->stored) : put->jpeg.size;
     sw_column_put room;
-    for (size_t i = 0; !put->jpeg.size && i < sw_parts_of(put->type)->column_count; i++) {
+    for (size_t i = 0; !put->stored && !put->jpeg.size && i < sw_parts_of(put->type)->column_count;
+         i++) {
         uint64_t own;
         SW_TRY(swi_measure_payload(sw_put_of_column(put, i, &room), &own, error));
         size = swi_min(size + own, INT64_MAX);
@@ -236,9 +238,8 @@ static sw_status put_payload(swi_shard *shard, const sw_engine_put *put, swi_blo
     SW_TRY(place_payload(shard, block, error));
     SW_TRY(swi_bytes_check(&shard->extents, error));
     encoder->grid.extents = swi_bytes_view(&shard->extents);
-    swi_loss loss = {put->error + put->earlier_error, encoder->grid.codec == SW_CODEC_JPEG};
-    shard->uses_array_codecs |= swi_needs_array_codecs(&encoder->grid, loss);
-    swi_add_payload(details, &encoder->range, loss, &encoder->grid);
+    shard->uses_array_codecs |= swi_needs_array_codecs(&encoder->grid, encoder->loss);
+    swi_add_payload(details, &encoder->range, encoder->loss, &encoder->grid);
     block->digest = block->digest * 0x9e3779b97f4a7c15U + encoder->digest;
     return swi_bytes_check(details, error);
 }
@@ -248,7 +249,10 @@ static sw_status put_columns(swi_shard *shard, const sw_engine_put *put, swi_blo
     sw_column_put room;
     for (size_t i = 0; i < sw_parts_of(put->type)->column_count; i++) {
         swi_bytes_clear(&shard->column);
-        SW_TRY(put_payload(shard, sw_put_of_column(put, i, &room), block, &shard->column, error));
+        if (put->stored)
+            SW_TRY(swi_blocks_column(put->stored, i, &(const sw_block_info *){NULL}, error));
+        SW_TRY(put_payload(shard, put->stored ? put : sw_put_of_column(put, i, &room), block,
+                           &shard->column, error));
         swi_add_blob(&shard->details, swi_bytes_view(&shard->column));
     }
     return swi_bytes_check(&shard->details, error);

@@ -1,5 +1,6 @@
 /* The system calls that the rest of this folder shares. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -15,8 +16,25 @@ sw_status swi_call_failed_on(const char *name, const char *call, sw_error *error
     return sw_fail(error, SW_E_IO, cause, "%s failed on %s", call, swi_quote(name).text);
 }
 
+void swi_release_descriptor(sw_file *folder, const char *path) {
+    if (strlen(path) + NAME_MAX + 2 > PATH_MAX)
+        return;
+    (void)swi_close(swi_posix(folder)->fd);
+    swi_posix(folder)->fd = AT_FDCWD;
+    swi_posix(folder)->path = path;
+}
+
+const char *swi_name_in(const sw_file *folder, const char *name, char *room) {
+    if (!folder || !swi_posix(folder)->path)
+        return name;
+    (void)snprintf(room, PATH_MAX, "%s/%s", swi_posix(folder)->path, name);
+    return room;
+}
+
 int swi_open_at(const sw_file *folder, const char *name, int flags, unsigned mode) {
+    char room[PATH_MAX];
     int fd;
+    name = swi_name_in(folder, name, room);
     SWI_RETRY(fd, openat(folder ? swi_posix(folder)->fd : AT_FDCWD, name,
                          flags | O_CLOEXEC | O_NOCTTY, mode));
     /* In the place of a standard stream that was closed, the file would get what is printed. */

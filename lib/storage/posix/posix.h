@@ -12,6 +12,7 @@ typedef struct __attribute__((may_alias)) swi_posix_file {
     int fd;
     bool is_folder;
     bool is_read_only;
+    const char *path; /* of a folder that has given up its descriptor; or NULL */
 
     /* The rest is for a file that grows. */
     uint32_t window; /* of write-behind, in bytes; 0 if it does not grow */
@@ -43,6 +44,9 @@ static inline bool swi_is_unsupported(int cause) {
 }
 
 /* ---- calls.c ---- */
+
+/* The name to give a call beside the folder's `fd`. `room` has PATH_MAX bytes. */
+const char *swi_name_in(const sw_file *folder, const char *name, char *room);
 
 /* These describe errno, for a call on an open file or on a name. */
 sw_status swi_call_failed(const sw_file *file, const char *call, sw_error *error);

@@ -47,6 +47,8 @@ static sw_status open_file(const sw_file *folder, const char *name, sw_access ac
 }
 
 static sw_status close_file(sw_file *file, sw_error *error) {
+    if (swi_posix(file)->path)
+        return SW_OK;
     /* Nothing is pending on the direct descriptor, so closing it has nothing to report. */
     if (swi_posix(file)->direct_fd)
         (void)swi_close(swi_posix(file)->direct_fd);
@@ -74,8 +76,9 @@ static sw_status describe(const sw_file *folder, const char *name, sw_file_info 
     struct stat found;
     int result;
     *info = (sw_file_info){0};
-    SWI_RETRY(result,
-              name ? fstatat(fd_of(folder), name, &found, 0) : fstat(fd_of(folder), &found));
+    char room[PATH_MAX];
+    SWI_RETRY(result, name ? fstatat(fd_of(folder), swi_name_in(folder, name, room), &found, 0)
+                           : fstat(fd_of(folder), &found));
     if (result != 0 && !name)
         return swi_call_failed(folder, "fstat", error);
     if (result != 0)

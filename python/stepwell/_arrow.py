@@ -1,0 +1,105 @@
+"""The attributes of a dataset's names as an Arrow table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stepwell._columns import Column, gather
+from stepwell._errors import TypeMismatchError, UnsupportedError, quote
+
+if TYPE_CHECKING:
+    from stepwell._reader import Reader
+
+try:
+    import pyarrow as pa
+except ImportError as error:
+    raise UnsupportedError("a table needs pyarrow: pip install pyarrow") from error
+
+
+def _from_numbers(values: NDArray[Any]) -> pa.Array:
+    result = pa.array(values.reshape(-1))
+    for axis in range(values.ndim - 1, 0, -1):
+        kind = pa.list_(result.type, values.shape[axis])
+        result = pa.Array.from_buffers(
+            kind, math.prod(values.shape[:axis]), [None], children=[result]
+        )
+    return result
+
+
+def _from_strings(column: Column) -> pa.Array:
+    starts, text = column.strings()
+    buffers = [None, pa.py_buffer(starts), pa.py_buffer(text)]
+    result = pa.Array.from_buffers(pa.large_binary(), len(starts) - 1, buffers)
+    if len(text) >= 2**31:
+        return result.cast(pa.large_string()) if column.type_name == "string" else result
+    return result.cast(pa.string() if column.type_name == "string" else pa.binary())
+
+
+def _plain(value: Any) -> Any:
+    """Arrow finds a common type for Python's numbers, and refuses one that would change a value."""
+    if not isinstance(value, np.ndarray | np.generic):
+        return value
+    if value.dtype.kind in "mM":
+        return [_plain(each) for each in value] if value.ndim else value
+    if value.dtype.names and value.ndim == 0:
+        return {name: _plain(value[name]) for name in value.dtype.names}
+    if value.dtype.names or value.dtype == object:
+        return [_plain(each) for each in value]
+    return value.tolist()
+
+
+def _kinds(value: Any) -> set[type]:
+    return set().union(*map(_kinds, value)) if isinstance(value, list) else {type(value)}
+
+
+def _from_objects(values: list[Any]) -> pa.Array:
+    plain = [_plain(value) for value in values]
+    kinds = _kinds(plain) - {type(None)}
+    # Arrow would turn text into bytes, and True into 1.0.
+    if len(kinds) > 1 and kinds != {int, float}:
+        raise TypeError(f"it mixes {' and '.join(sorted(kind.__name__ for kind in kinds))}")
+    return pa.array(plain)
+
+
+def _to_arrow(column: Column, value_at: Callable[[int], Any]) -> pa.Array:
+    places = column.places
+    if column.type_name is None:
+        return pa.nulls(len(places))
+    if not column.is_uniform:
+        return _from_objects([value_at(row) if at >= 0 else None for row, at in enumerate(places)])
+    is_text = column.type_name in ("string", "bytes")
+    values = _from_strings(column) if is_text else _from_numbers(column.numbers())
+    return values.take(pa.array(places, mask=places < 0))
+
+
+def make_table(
+    reader: Reader,
+    attrs: Iterable[str] | str | None,
+    prefix: str,
+    attrs_of: Callable[[str], Mapping[str, Any]],
+) -> pa.Table:
+    if attrs is not None and not isinstance(attrs, Iterable):
+        raise TypeMismatchError(f"attrs must be a list of names, not {quote(attrs)}")
+    keys = None if attrs is None else [attrs] if isinstance(attrs, str) else [*dict.fromkeys(attrs)]
+    listed, columns = gather(reader, prefix, keys)
+    names = _from_strings(listed)
+    result = {"name": names}
+    for key in sorted(columns) if keys is None else keys:
+        title = key
+        while title in result or (title != key and title in columns):
+            title = f"attrs.{title}"
+        try:
+            result[title] = _to_arrow(
+                columns[key],
+                lambda row, key=key: attrs_of(names[row].as_py())[key],  # type: ignore[misc]
+            )
+        except (pa.ArrowException, TypeError, OverflowError) as error:
+            raise TypeMismatchError(
+                f"attribute {quote(key)} fits no one type of Arrow: {error}"
+            ) from None
+    return pa.table(result)
