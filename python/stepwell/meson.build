@@ -81,6 +81,7 @@ python.install_sources(
   '_orphans.py',
   '_parallel.py',
   '_picks.py',
+  '_pieces.py',
   '_reader.pyi',
   '_records.py',
   '_rows.py',
@@ -93,7 +94,7 @@ python.install_sources(
   subdir: 'stepwell',
 )
 
-foreach package : ['_bp', '_commands', '_export', '_images', '_plot', '_xarray', 'adios2']
+foreach package : ['_bp', '_commands', '_export', '_images', '_meshes', '_plot', '_xarray', 'adios2', 'vtk']
   install_subdir(
     package,
     exclude_directories: '__pycache__',

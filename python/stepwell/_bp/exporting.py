@@ -17,15 +17,20 @@ from numpy.typing import NDArray
 import stepwell as sw
 from stepwell._commands import CommandError
 from stepwell._errors import quote
-from stepwell._export.job import MOST_IN_MEMORY, Job, cut, variable_called
+from stepwell._export.job import (
+    LARGE_OUTPUT,
+    MOST_FILL_PER_BYTE,
+    MOST_IN_MEMORY,
+    Job,
+    variable_called,
+)
+from stepwell._pieces import cut
 from stepwell._types import is_number, metadata_of
 
 WIDER = {"bool": "uint8", "bfloat16": "float32", "float16": "float32"}
-# As in tools/write/copy.h, tools/write/rows.h and tools/read/dataset.c.
+# As in tools/write/copy.h and tools/write/rows.h.
 STEP_OFFSET = "stepwell.step_offset"
 FIRST_ROW, USED_ROWS = "stepwell.first_row", "stepwell.used_rows"
-LARGE_OUTPUT = 1 << 34
-MOST_FILL_PER_BYTE = 1000
 BP4_BUFFER = 64 << 20
 BP4_LONGEST_STRING = 65_000  # Its lengths have 16 bits, and go unchecked.
 # BP5 takes memory and time by the square of the names that come and go.

@@ -16,7 +16,8 @@ import stepwell as sw
 from stepwell._bp.source import Source, leniently, opened
 from stepwell._commands import CommandError, complain
 from stepwell._errors import quote
-from stepwell._export.job import MOST_IN_MEMORY, Job, cut, variable_called
+from stepwell._export.job import MOST_IN_MEMORY, Job, variable_called
+from stepwell._pieces import cut
 
 DTYPES = {
     "char": "i1",

@@ -56,6 +56,11 @@ def main(given: Arguments) -> int:
         return 0
     with needing(f"writing {name}", *FORMATS[name]):
         module = importlib.import_module(f"stepwell._export.{name}")
-    with sw.open(source) as dataset:
-        module.export(job, dataset, **given.export["input"])
+    try:
+        with sw.open(source) as dataset:
+            module.export(job, dataset, **given.export["input"])
+    except sw.Error:
+        raise
+    except (RuntimeError, MemoryError) as error:  # HDF5 reports a full disk so too.
+        raise CommandError(f"cannot write the copy of {quote(source)}: {error}") from None
     return 0

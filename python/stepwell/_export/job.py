@@ -1,8 +1,7 @@
-"""What all conversions share: the picks, the notices, the progress and the cutting of arrays."""
+"""What all conversions share: the picks, the notices and the progress."""
 
 from __future__ import annotations
 
-import itertools
 import math
 import os
 import pickle
@@ -10,18 +9,21 @@ import sqlite3
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+import stepwell as sw
 from stepwell._commands import CommandError, complain
 from stepwell._convert import glob_matches
 from stepwell._errors import quote
 
-PIECE_BYTES = 8 << 20
 MOST_IN_MEMORY = 32 << 20
+# As in tools/read/dataset.c.
+LARGE_OUTPUT = 1 << 34
+MOST_FILL_PER_BYTE = 1000
 
 
 class Notes:
@@ -72,17 +74,17 @@ class Job:
     def picks(self, name: str) -> bool:
         return not self.patterns or bool(self.matching(name))
 
-    def picked_steps(self, length: int, first: int = 0) -> Iterator[int]:
-        """Iterate over the steps that --step picks, from `first` on."""
+    def step_picker(self, length: int, first: int = 0) -> Callable[[int], bool]:
+        """Return a test for the steps that --step picks, from `first` on."""
         spans = [_span(item, length) for item in self._steps]
+        return lambda step: step >= first and any(step in span for span in spans)
 
-        def steps() -> Iterator[int]:
-            return (step for step in range(first, length) if any(step in span for span in spans))
-
-        self._total = sum(1 for _ in steps())
+    def picked_steps(self, length: int, first: int = 0) -> Iterator[int]:
+        picks = self.step_picker(length, first)
+        self.expect(sum(map(picks, range(first, length))))
         if length and not self._total:
             raise CommandError(f"--step picks none of the {length} steps")
-        return steps()
+        return filter(picks, range(first, length))
 
     # ---- Telling the user ------------------------------------------------------------------------
 
@@ -96,6 +98,9 @@ class Job:
         if not self.allow_loss:
             raise CommandError(f"cannot carry {what}: {reason}; --allow-loss leaves it out")
         self.tell(f"left out {what}: {reason}")
+
+    def expect(self, steps: int) -> None:
+        self._total = steps
 
     def advance(self, *, steps: int = 0, size: int = 0) -> None:
         """The C command draws the progress; tools/python/handover.h has the form of the line."""
@@ -123,26 +128,13 @@ def _span(item: int | slice, length: int) -> range:
     return range(item % length, item % length + 1)
 
 
+def is_mostly_fill(array: sw.Array) -> bool:
+    """Tell whether writing the fill value into its gaps would make a vast output of little data."""
+    if array.local or array.size * array.dtype.itemsize <= LARGE_OUTPUT:
+        return False
+    written = sum(math.prod(block.shape) for block in array.blocks)
+    return bool(array.size > MOST_FILL_PER_BYTE * written)
+
+
 def variable_called(name: str) -> str:
     return f"variable {quote(name)}"
-
-
-def cut(
-    start: Sequence[int], count: Sequence[int], itemsize: int
-) -> Iterator[tuple[list[int], list[int]]]:
-    """Cut a box into boxes of at most PIECE_BYTES, each contiguous within it."""
-    if 0 in count:
-        yield list(start), list(count)
-        return
-    sides: list[int] = []
-    room = PIECE_BYTES // itemsize
-    for length in reversed(count):
-        sides.insert(0, max(1, min(length, room)))
-        room //= length
-    for corner in itertools.product(
-        *(range(0, n, side) for n, side in zip(count, sides, strict=True))
-    ):
-        yield (
-            [first + at for first, at in zip(start, corner, strict=True)],
-            [min(side, n - at) for side, n, at in zip(sides, count, corner, strict=True)],
-        )

@@ -1,4 +1,4 @@
-"""Lays variables out along dimensions. It invents no value, and names whatever it leaves out."""
+"""Gathers variables with their coordinates. It invents no value, and names what it leaves out."""
 
 from __future__ import annotations
 
@@ -20,13 +20,12 @@ from stepwell._xarray.columns import Column, Steps, as_steps, block_chunks, step
 if TYPE_CHECKING:
     from xarray.backends import CachingFileManager
 
-STEP = "step"
 LEFT_OUT = "stepwell.left_out"
 
 
 class Entry(NamedTuple):
     column: Column
-    dims: tuple[str, ...]  # without the step's
+    dims: tuple[str, ...]  # without the step's, until it is placed
     static: bool  # a coordinate that needs no step dimension
 
 
@@ -44,11 +43,11 @@ def listed_coordinates(attrs: Mapping[str, Any]) -> list[str]:
     return listed.split() if isinstance(listed, str) else []
 
 
-def steps_in_effect(series: sw.Series, wanted: range) -> Steps:
+def steps_in_effect(series: sw.Series, wanted: Steps) -> Steps:
     """A coordinate holds until it is written again, so it may come from outside `wanted`."""
     first = max(series.position(wanted[0] + 1) - 1, 0)
     end = max(series.position(wanted[-1] + 1), first + 1)
-    return as_steps(np.fromiter(series.steps[first:end], np.int64))
+    return as_steps(series.steps[first:end])
 
 
 def is_constant(series: sw.Series, column: Column) -> bool:
@@ -56,26 +55,33 @@ def is_constant(series: sw.Series, column: Column) -> bool:
     return all(is_same(first, series.at(step)[...]) for step in column.steps[1:])
 
 
-def unused(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
-
-
 class Assembly:
-    def __init__(self, files: CachingFileManager[Any], ds: sw.Dataset, steps: range) -> None:
+    """The variables of one group, by their names within it. A `prefix` of None is all as one."""
+
+    def __init__(
+        self,
+        files: CachingFileManager[Any],
+        ds: sw.Dataset,
+        steps: Steps,
+        prefix: str | None = None,
+    ) -> None:
         self.files, self.ds, self.steps = files, ds, steps
-        to_the_end = not steps or steps[-1] == len(ds.steps) - 1
-        self.attrs = plain(ds.attrs if to_the_end else ds.steps[steps[-1]].attrs)
+        self.prefix, self.is_group = prefix or "", prefix is not None
+        self.attrs: dict[str, Any] = {}
+        if self.prefix in ("", "/"):
+            to_the_end = len(steps) == 0 or steps[-1] == len(ds.steps) - 1
+            self.attrs = plain(ds.attrs if to_the_end else ds.steps[steps[-1]].attrs)
         self.entries: dict[str, Entry] = {}
         self.left_out: dict[str, str] = {}
+        # `lay_out` gives the entries their final names, and all their dimensions.
+        self.placed: dict[str, Entry] = {}
 
     def leave_out(self, name: str, reason: object) -> None:
         self.entries.pop(name, None)
         self.left_out[name] = str(reason)
 
     def add(self, name: str, coordinate: bool) -> None:
-        series = self.ds[name]
+        series = self.ds[self.prefix + name]
         steps = steps_holding(series, self.steps)
         coordinate = coordinate and series.at(series.steps[0]).ndim > 0
         if coordinate and len(steps) < len(self.steps):
@@ -95,25 +101,36 @@ class Assembly:
         else:
             self.entries[name] = Entry(column, dims, static)
 
-    def gather(self, names: dict[str, bool], dropped: set[str]) -> None:
-        """Add the chosen variables, and the coordinates that they name."""
-        coordinates = set(listed_coordinates(self.attrs))
+    def gather(
+        self, names: dict[str, bool], dropped: set[str], wanted: Collection[str] = ()
+    ) -> set[str]:
+        """Add the chosen variables, and the coordinates that they name or that are `wanted`.
+
+        Return the coordinates that are not here.
+        """
+        coordinates = {*wanted, *listed_coordinates(self.attrs)}
         for name in names:
             self.add(name, coordinate=False)
         for entry in self.entries.values():
             coordinates.update(entry.column.form.dims or ())
             coordinates.update(listed_coordinates(entry.column.form.constant_attrs()))
-        for name in sorted(coordinates - dropped):
+        for name in sorted(coordinates):
+            if self.prefix + name in dropped or (self.is_group and "/" in name):
+                continue
             if name in self.entries and not self.entries[name].dims:
                 continue  # A scalar is laid out alike either way.
-            if name in self.ds and self.steps:
+            if self.prefix + name in self.ds and len(self.steps):
                 self.left_out.pop(name, None)
                 self.add(name, coordinate=True)
         self.settle_lengths()
         for name, reason in self.left_out.items():
             if names.get(name):
-                where = f"dataset {quote(self.ds.path)}, variable {quote(name)}"
+                where = f"dataset {quote(self.ds.path)}, variable {quote(self.prefix + name)}"
                 raise sw.MismatchError(f"{where}: {reason}")
+        for name, entry in self.entries.items():
+            if changing := sorted(entry.column.form.changing):
+                self.left_out[name] = f"only its attributes {quote(changing)}, which change"
+        return coordinates - self.entries.keys()
 
     def settle_lengths(self) -> None:
         """A dimension has its coordinate's length, or else that in the first variable by name."""
@@ -135,35 +152,17 @@ class Assembly:
             else:
                 owners = {dim: (length, name) for dim, length in lengths.items()} | owners
 
-    def step_dims(self, taken: set[str]) -> dict[str, str]:
-        """Variables in the same steps share a dimension. The one with most steps is `step`."""
-        by_steps: dict[object, str] = {}
-        dims = {}
-        for name in sorted(self.entries, key=lambda n: (-len(self.entries[n].column.steps), n)):
-            if not self.entries[name].static:
-                steps = self.entries[name].column.steps
-                key = steps if isinstance(steps, range) else steps.tobytes()
-                if key not in by_steps:
-                    by_steps[key] = unused(f"{STEP}_{name}", taken) if by_steps else STEP
-                    taken.add(by_steps[key])
-                dims[name] = by_steps[key]
-        return dims
-
-    def variable(self, entry: Entry, dims: tuple[str, ...]) -> xr.Variable:
-        column = entry.column
+    def variable(self, name: str) -> xr.Variable:
+        column, dims, static = self.placed[name]
         lazy = indexing.LazilyIndexedArray(column)
-        blocks = block_chunks(self.ds.steps[column.steps[0]][column.name])
-        attrs = plain(column.form.constant_attrs())
-        if column.form.changing:
-            self.left_out[column.name] = (
-                f"only its attributes {quote(sorted(column.form.changing))}, which change"
-            )
-        if entry.static:
+        blocks = block_chunks(self.ds[column.name].at(column.steps[0]))
+        if static:
             lazy = lazy[indexing.BasicIndexer((0, *[slice(None)] * len(dims)))]
-        chunks = dict(zip(dims, blocks if entry.static else [1, *blocks], strict=True))
+        chunks = dict(zip(dims, blocks if static else [1, *blocks], strict=True))
+        attrs = plain(column.form.constant_attrs())
         variable = xr.Variable(dims, lazy, attrs, {"preferred_chunks": chunks})
         # An index is loaded anyway, and older xarrays would make it from all steps of a lazy one.
-        return variable.load() if entry.static and entry.dims == (column.name,) else variable
+        return variable.load() if static and dims == (name,) else variable
 
     def identity(self) -> str:
         """Return a digest of all that the values of the variables depend on."""
@@ -175,23 +174,17 @@ class Assembly:
                 digest.update(pickle.dumps(item))
         return digest.hexdigest()
 
+    def omissions(self) -> list[str]:
+        return [f"{quote(self.prefix + n)}: {why}" for n, why in sorted(self.left_out.items())]
+
     def finish(self) -> xr.Dataset:
-        taken = {STEP, *self.entries, *(dim for e in self.entries.values() for dim in e.dims)}
-        renamed = {STEP: unused(STEP, taken)}
-        step_dims = self.step_dims(taken | {renamed[STEP]})
         variables = {}
-        for name, entry in sorted(self.entries.items()):
-            dims = tuple(renamed.get(dim, dim) for dim in entry.dims)
-            if not entry.static:
-                dims = (step_dims[name], *dims)
-                if dims[0] not in variables:
-                    steps = entry.column.steps
-                    if isinstance(steps, range):
-                        steps = np.arange(steps.start, steps.stop, steps.step)
-                    variables[dims[0]] = xr.Variable(dims[:1], steps)
-            variables[renamed.get(name, name)] = self.variable(entry, dims)
-        if self.left_out:
-            self.attrs[LEFT_OUT] = [
-                f"{quote(n)}: {why}" for n, why in sorted(self.left_out.items())
-            ]
-        return xr.Dataset(variables, attrs=self.attrs)
+        for name, entry in self.placed.items():
+            if not entry.static and entry.dims[0] not in variables:
+                steps = entry.column.steps
+                if isinstance(steps, range):
+                    steps = np.arange(steps.start, steps.stop, steps.step)
+                variables[entry.dims[0]] = xr.Variable(entry.dims[:1], steps)
+            variables[name] = self.variable(name)
+        omissions = {LEFT_OUT: self.omissions()} if self.left_out else {}
+        return xr.Dataset(variables, attrs=self.attrs | omissions)

@@ -1,4 +1,4 @@
-"""What `xarray.open_dataset` calls."""
+"""What `xarray.open_dataset`, `open_datatree` and `open_groups` call."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import xarray as xr
 from xarray.backends import BackendEntrypoint, CachingFileManager
@@ -17,6 +17,7 @@ from stepwell._errors import quote
 from stepwell._xarray.assembly import LEFT_OUT, Assembly
 from stepwell._xarray.choice import as_list, choose_names, choose_steps
 from stepwell._xarray.keys import identify
+from stepwell._xarray.layout import group_path, lay_out, sort_into_groups
 
 MOST_WARNED = 5
 
@@ -29,14 +30,50 @@ def warn_of_omissions(path: str, omissions: list[str]) -> None:
         f"dataset {quote(path)}: left out {'; '.join(shown)}. Choose what to open with "
         "variables=, drop_variables= or steps=.",
         RuntimeWarning,
-        stacklevel=4,
+        stacklevel=5,
     )
+
+
+def open_groups(
+    source: Any,
+    nesting: Literal["groups", "tree"] | None,
+    drop_variables: str | Iterable[str] | None = None,
+    variables: str | Iterable[str] | None = None,
+    steps: int | slice | range | None = None,
+    **decoding: Any,
+) -> dict[str, xr.Dataset]:
+    """Without `nesting`, all variables are in one group under their whole names."""
+    path = absolute(source)  # A Dask worker has its own folder.
+    dropped = set(as_list(drop_variables))
+    files = CachingFileManager(sw.open, path, mode="r")
+    groups = {}
+    try:
+        ds = files.acquire()
+        chosen = choose_steps(ds, steps)
+        names = choose_names(ds, variables, dropped, chosen)
+        if nesting:
+            assemblies = sort_into_groups(files, ds, chosen, names, dropped)
+        else:
+            assemblies = [Assembly(files, ds, chosen)]
+            assemblies[0].gather(names, dropped)
+        lay_out(assemblies)
+        for assembly in assemblies:
+            opened = groups[group_path(assembly)] = xr.decode_cf(assembly.finish(), **decoding)
+            opened.set_close(files.close)
+            identify(opened, assembly.identity(), in_tree=nesting == "tree")
+        if omissions := [line for assembly in assemblies for line in assembly.omissions()]:
+            warn_of_omissions(path, omissions)
+    except BaseException:
+        files.close()
+        raise
+    return groups
 
 
 class Backend(BackendEntrypoint):
     """Opens a Stepwell dataset lazily, with its steps as the dimension `step`."""
 
     description = "Open Stepwell datasets (.sw), with their steps as a dimension"
+    supports_groups = True
 
     def guess_can_open(self, filename_or_obj: Any) -> bool:
         try:
@@ -61,27 +98,23 @@ class Backend(BackendEntrypoint):
         decode_timedelta: Any = None,
     ) -> xr.Dataset:
         """`variables` takes names and globs, and `steps` a number or a slice."""
-        path = absolute(filename_or_obj)  # A Dask worker has its own folder.
-        dropped = set(as_list(drop_variables))
-        files = CachingFileManager(sw.open, path, mode="r")
-        try:
-            ds = files.acquire()
-            assembly = Assembly(files, ds, choose_steps(ds, steps))
-            assembly.gather(choose_names(ds, variables, dropped, assembly.steps), dropped)
-            opened = xr.decode_cf(
-                assembly.finish(),
-                concat_characters=concat_characters,
-                mask_and_scale=mask_and_scale,
-                decode_times=decode_times,
-                decode_coords=decode_coords,
-                use_cftime=use_cftime,
-                decode_timedelta=decode_timedelta,
-            )
-            if assembly.left_out:
-                warn_of_omissions(path, opened.attrs[LEFT_OUT])
-        except BaseException:
-            files.close()
-            raise
-        opened.set_close(files.close)
-        identify(opened, assembly.identity())
-        return opened
+        decoding = {
+            "concat_characters": concat_characters,
+            "mask_and_scale": mask_and_scale,
+            "decode_times": decode_times,
+            "decode_coords": decode_coords,
+            "use_cftime": use_cftime,
+            "decode_timedelta": decode_timedelta,
+        }
+        return open_groups(filename_or_obj, None, drop_variables, variables, steps, **decoding)["/"]
+
+    def open_groups_as_dict(self, filename_or_obj: Any, **options: Any) -> dict[str, xr.Dataset]:
+        """It takes the arguments of `open_dataset`, with whole names."""
+        return open_groups(filename_or_obj, "groups", **options)
+
+    def open_datatree(self, filename_or_obj: Any, **options: Any) -> xr.DataTree:
+        """It takes the arguments of `open_dataset`, with whole names."""
+        groups = open_groups(filename_or_obj, "tree", **options)
+        tree = xr.DataTree.from_dict(groups)
+        tree.set_close(groups["/"].close)
+        return tree

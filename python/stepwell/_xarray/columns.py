@@ -6,7 +6,8 @@ that these are still the steps at the path.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -39,18 +40,23 @@ MEANING = (
 )
 
 
-def as_steps(numbers: NDArray[np.int64]) -> Steps:
-    if len(numbers) == 0:
-        return range(0)
-    even = range(numbers[0], numbers[-1] + 1, numbers[1] - numbers[0] if len(numbers) > 1 else 1)
-    return even if len(even) == len(numbers) and (np.diff(numbers) == even.step).all() else numbers
+def as_steps(numbers: Iterable[int]) -> Steps:
+    even, rest = range(0), iter(numbers)
+    for number in rest:
+        if len(even) > 1 and number != even[-1] + even.step:
+            return np.fromiter(itertools.chain(even, [number], rest), np.int64)
+        even = range(even[0], number + 1, number - even[-1]) if even else range(number, number + 1)
+    return even
 
 
-def steps_holding(series: sw.Series, wanted: range) -> Steps:
+def steps_holding(series: sw.Series, wanted: Steps) -> Steps:
+    if not isinstance(wanted, range):
+        held = (n for n in map(int, wanted) if series.position(n) < series.position(n + 1))
+        return as_steps(held)
     within = series.steps[series.position(wanted.start) : series.position(wanted.stop)]
     if len(within) == wanted.stop - wanted.start:
         return wanted
-    return as_steps(np.fromiter(filter(wanted.__contains__, within), np.int64))
+    return as_steps(filter(wanted.__contains__, within))
 
 
 class Form:
@@ -172,10 +178,10 @@ class Column(BackendArray):
             if len(lists) == len(self.shape) and any(item.size == 0 for item in lists):
                 return np.empty(np.broadcast_shapes(*(item.shape for item in lists)), self.dtype)
         return indexing.explicit_indexing_adapter(
-            key, self.shape, indexing.IndexingSupport.BASIC, self._read
+            key, self.shape, indexing.IndexingSupport.BASIC, self.read
         )
 
-    def _read(self, key: tuple[Any, ...]) -> NDArray[Any]:
+    def read(self, key: tuple[Any, ...]) -> NDArray[Any]:
         picks = [range(length)[item] for item, length in zip(key, self.shape, strict=True)]
         positions = picks[0] if isinstance(picks[0], range) else range(picks[0], picks[0] + 1)
         shape = [len(pick) for pick in picks[1:] if isinstance(pick, range)]

@@ -3,7 +3,7 @@
 xarray names them after the path, its time of change and the arguments. All three can be the same
 for other values, as when a dataset has grown, and Dask would then take one view for the other. A
 backend has no say in that name, so it hands xarray subclasses that add to it. They turn into the
-plain classes before the dataset reaches its user.
+plain classes before the dataset reaches its user, except in a tree, which has no such moment.
 """
 
 from __future__ import annotations
@@ -44,10 +44,11 @@ def _become(instance: object, kind: type) -> None:
     instance.__class__ = kind
 
 
-def identify(opened: xr.Dataset, identity: str) -> None:
+def identify(opened: xr.Dataset, identity: str, *, in_tree: bool = False) -> None:
     """Have `identity` added to the keys, should xarray go on to chunk the dataset."""
     for variable in opened.variables.values():
         if type(variable) is xr.Variable:
             variable.encoding[_IDENTITY] = identity
             _become(variable, _Variable)
-    _become(opened, _Dataset)
+    if not in_tree:
+        _become(opened, _Dataset)
