@@ -46,19 +46,42 @@ class Error : public std::runtime_error {
   public:
     explicit Error(const sw_error &error)
         : std::runtime_error(error.message), status_(error.status), rank_(error.rank),
-          os_errno_(error.os_errno) {}
-    Error(sw_status status, const std::string &message, int rank = -1)
-        : std::runtime_error(message), status_(status), rank_(rank) {}
+          os_errno_(error.os_errno), names_its_place_(true) {
+    }
+    Error(sw_status status, const std::string &message)
+        : std::runtime_error(message), status_(status) {
+    }
 
-    sw_status status() const noexcept { return status_; }
-    /* Where it happened; -1 in a serial program, or if no dataset was involved. */
-    int rank() const noexcept { return rank_; }
-    int os_errno() const noexcept { return os_errno_; }
+    sw_status status() const noexcept {
+        return status_;
+    }
+    /* Where it happened; -1 in a serial program, and for what concerns no writer. */
+    int rank() const noexcept {
+        return rank_;
+    }
+    int os_errno() const noexcept {
+        return os_errno_;
+    }
 
   private:
+    friend class Array;
+    friend class Writer;
+
+    /* Gives a failure that this header found the context that the C library gives its own. */
+    Error at(const std::string &variable, int rank) const {
+        if (names_its_place_)
+            return *this;
+        const std::string on_rank = rank < 0 ? "" : ", rank " + std::to_string(rank);
+        Error error(status_, "variable \"" + variable + '"' + on_rank + ": " + what());
+        error.rank_ = rank;
+        error.names_its_place_ = true;
+        return error;
+    }
+
     sw_status status_;
-    int rank_;
+    int rank_ = -1;
     int os_errno_ = 0;
+    bool names_its_place_ = false;
 };
 
 /* Calls a function of the C library with these arguments and an sw_error, which it may throw. */
@@ -90,8 +113,8 @@ template <class T> T *if_open(T *handle) {
 }
 
 template <class T>
-constexpr bool is_index = std::is_integral_v<T> || (std::is_enum_v<T> &&
-                                                    std::is_convertible_v<T, int>);
+constexpr bool is_index = std::is_integral_v<T> ||
+                          (std::is_enum_v<T> && std::is_convertible_v<T, int>);
 
 } // namespace detail
 
@@ -100,7 +123,9 @@ constexpr bool is_index = std::is_integral_v<T> || (std::is_enum_v<T> &&
 /* A number for each axis, from integers of any types, as in {n, 3}, or from a container of them. */
 class Dims {
   public:
-    Dims() {} // NOLINT: "= default" would have every {} zero all the numbers.
+    /* Not "= default", with which every {} would zero all the numbers. */
+    Dims() {
+    }
     template <class... Index, std::enable_if_t<(detail::is_index<Index> && ...), int> = 0>
     Dims(Index... numbers) {
         (push_back(numbers), ...);
@@ -111,8 +136,10 @@ class Dims {
         for (Index number : numbers)
             push_back(number);
     }
-    Dims(const Dims &other) { *this = other; }
-    Dims &operator=(const Dims &other) { // NOLINT(bugprone-unhandled-self-assignment)
+    Dims(const Dims &other) {
+        *this = other;
+    }
+    Dims &operator=(const Dims &other) {
         size_ = other.size_;
         for (std::size_t axis = 0; axis < size_; axis++)
             numbers_[axis] = other.numbers_[axis];
@@ -128,10 +155,18 @@ class Dims {
         numbers_[size_++] = static_cast<std::uint64_t>(number);
     }
 
-    std::size_t size() const { return size_; }
-    bool empty() const { return size_ == 0; }
-    const std::uint64_t *begin() const { return numbers_; }
-    const std::uint64_t *end() const { return numbers_ + size_; }
+    std::size_t size() const {
+        return size_;
+    }
+    bool empty() const {
+        return size_ == 0;
+    }
+    const std::uint64_t *begin() const {
+        return numbers_;
+    }
+    const std::uint64_t *end() const {
+        return numbers_ + size_;
+    }
     std::uint64_t operator[](std::size_t axis) const {
         if (axis >= size_)
             throw Error(SW_E_BOUNDS, str() + " has no axis " + std::to_string(axis));
@@ -157,7 +192,9 @@ class Dims {
     friend bool operator==(const Dims &a, const Dims &b) {
         return std::equal(a.begin(), a.end(), b.begin(), b.end());
     }
-    friend bool operator!=(const Dims &a, const Dims &b) { return !(a == b); }
+    friend bool operator!=(const Dims &a, const Dims &b) {
+        return !(a == b);
+    }
 
   private:
     std::size_t size_ = 0;
@@ -179,7 +216,9 @@ inline const std::uint64_t *or_null(const Dims &numbers) {
     return numbers.empty() ? nullptr : numbers.begin();
 }
 
-inline int ndim(const Dims &numbers) { return static_cast<int>(numbers.size()); }
+inline int ndim(const Dims &numbers) {
+    return static_cast<int>(numbers.size());
+}
 
 } // namespace detail
 
@@ -187,11 +226,16 @@ inline int ndim(const Dims &numbers) { return static_cast<int>(numbers.size()); 
  * an empty count reaches to the end. The methods give a changed copy. */
 class Box {
   public:
-    Box() {} // NOLINT: as in Dims.
-    Box(const Dims &start, const Dims &count) : start_(start), count_(count) {}
+    /* Not "= default", as in Dims. */
+    Box() {
+    }
+    Box(const Dims &start, const Dims &count) : start_(start), count_(count) {
+    }
 
     /* The buffer has this many more cells on both sides: one width for all axes, or one each. */
-    [[nodiscard]] Box ghosts(const Dims &widths) const { return within({}, widths); }
+    [[nodiscard]] Box ghosts(const Dims &widths) const {
+        return within({}, widths);
+    }
 
     /* The buffer is an array of `shape`, which holds the box at `start`. */
     [[nodiscard]] Box within(const Dims &shape, const Dims &start) const {
@@ -274,7 +318,8 @@ template <class T> constexpr sw_type constant_type() {
 template <class T> struct Fixed {
     using Element = T;
     static constexpr std::size_t elements = 1;
-    static void add_axes(Dims &) {}
+    static void add_axes(Dims &) {
+    }
 };
 template <class T, std::size_t N> struct Fixed<T[N]> {
     using Element = typename Fixed<std::remove_cv_t<T>>::Element;
@@ -390,6 +435,10 @@ template <class T> struct Buffer {
     T *data;
     bool has_shape;
     Dims shape;
+
+    static sw_type type() {
+        return type_of<Element>();
+    }
 };
 
 /* `length` is null for a pointer. */
@@ -419,7 +468,8 @@ template <bool as_chars, class Data> auto buffer_of(Data &data) {
 }
 
 /* Calls use(buffer), after turning what is not an array of elements into one. */
-template <bool as_chars = false, class Data, class Use> void with_buffer(const Data &data, Use use) {
+template <bool as_chars = false, class Data, class Use>
+void with_buffer(const Data &data, Use use) {
     if constexpr (std::is_same_v<Data, std::vector<bool>>) {
         const auto bools = std::make_unique<bool[]>(data.size());
         std::copy(data.begin(), data.end(), bools.get());
@@ -482,15 +532,17 @@ struct Placement {
         }
     }
 
-    const Dims &buffer_shape() const { return memory_shape.empty() ? count : memory_shape; }
+    const Dims &buffer_shape() const {
+        return memory_shape.empty() ? count : memory_shape;
+    }
 
     /* The number of elements that the buffer has, or that a pointer is trusted to have. */
     template <class T> std::size_t check(const Buffer<T> &buffer) const {
         const Dims &shape = buffer_shape();
         const std::size_t elements = shape.elements();
-        if (buffer.has_shape && (buffer.shape.size() == shape.size()
-                                     ? buffer.shape != shape
-                                     : buffer.shape.elements() != elements))
+        if (buffer.has_shape &&
+            (buffer.shape.size() == shape.size() ? buffer.shape != shape
+                                                 : buffer.shape.elements() != elements))
             throw Error(SW_E_ARGUMENT, "the buffer must have shape " + shape.str() + " or " +
                                            std::to_string(elements) +
                                            " elements in a row, but has shape " +
@@ -517,6 +569,7 @@ struct Placement {
 
     sw_selection selection() const {
         auto result = common<sw_selection>();
+        result.count = or_null(box.count_); /* so that a series notices a block that grows */
         result.stride = or_null(box.stride_);
         result.in_block = box.block_.has_value();
         result.block = box.block_.value_or(0);
@@ -526,17 +579,6 @@ struct Placement {
     const Box &box;
     Dims count, memory_shape, memory_start;
 };
-
-/* Gives an error that this header found the context that the C library gives its own. */
-template <class Work, class Name> auto in_context(Work work, Name name, int rank) {
-    try {
-        return work();
-    } catch (const Error &error) {
-        if (std::string_view(error.what()).substr(0, 8) == "dataset ")
-            throw;
-        throw Error(error.status(), "variable '" + std::string(name) + "': " + error.what(), rank);
-    }
-}
 
 } // namespace detail
 
@@ -573,8 +615,7 @@ inline sw_options c_options(const Options &options) {
 }
 
 /* MPI_Comm is a template's argument, so that the classes are the same with and without MPI. */
-template <class T>
-using IfComm = std::enable_if_t<!std::is_convertible_v<T, std::string>, int>;
+template <class T> using IfComm = std::enable_if_t<!std::is_convertible_v<T, std::string>, int>;
 
 } // namespace detail
 
@@ -608,7 +649,7 @@ inline std::shared_ptr<void> start_deadline(double seconds, const sw_writer_info
         if (state.changed.wait_for(lock, limit, [&] { return state.met; }))
             return;
         (void)std::fprintf(stderr,
-                           "stepwell: dataset '%s', rank %d: ending the job, because the other "
+                           "stepwell: dataset \"%s\", rank %d: ending the job, because the other "
                            "ranks did not follow within unwind_timeout, %g s, after this: %s\n",
                            path.c_str(), rank, seconds, cause);
         std::abort();
@@ -652,11 +693,10 @@ struct Ending {
         }
         sw_error error;
         const sw_status status = sw_writer_close(writer, &error);
-        if (status == SW_OK || status == thrown ||
-            (unwinding && (status == SW_E_ORDER || status == SW_E_MISMATCH)))
+        if (status == SW_OK || (unwinding && (status == SW_E_ORDER || status == SW_E_MISMATCH)))
             return;
         (void)std::fprintf(stderr, "stepwell: in the destructor of a writer: %s\n", error.message);
-        if (!unwinding)
+        if (!unwinding && status != thrown)
             std::abort();
     }
 };
@@ -666,8 +706,12 @@ struct Ending {
 /* A handle to a definition, for its writer's calls. Once undefined, it gives SW_E_STALE. */
 template <class T> class Variable {
   public:
-    const std::string &name() const { return name_; }
-    sw_variable get() const { return handle_; }
+    const std::string &name() const {
+        return name_;
+    }
+    sw_variable get() const {
+        return handle_;
+    }
 
   private:
     friend class Writer;
@@ -705,14 +749,24 @@ class Writer {
         ending().deadline = info().ranks > 1 ? detail::start_deadline : nullptr;
     }
 
-    /* Collective. The destructor closes too, but cannot throw. It prints a failure that no call has
-     * thrown yet, and then aborts unless an exception is already on its way. */
-    void close() { call(sw_writer_close, writer_.release()); }
-    void abandon() noexcept { sw_writer_abandon(writer_.release()); }
+    /* Collective. The destructor closes too, but cannot throw. It prints a failure, and then
+     * aborts, unless an exception is on its way or the last collective call threw the same. */
+    void close() {
+        call(sw_writer_close, writer_.release());
+    }
+    void abandon() noexcept {
+        sw_writer_abandon(writer_.release());
+    }
 
-    sw_writer *get() const { return detail::if_open(writer_.get()); }
-    sw_writer_info info() const { return *sw_writer_describe(get()); }
-    std::uint64_t step_index() const { return info().step; }
+    sw_writer *get() const {
+        return detail::if_open(writer_.get());
+    }
+    sw_writer_info info() const {
+        return *sw_writer_describe(get());
+    }
+    std::uint64_t step_index() const {
+        return info().step;
+    }
     sw_stats stats() const {
         auto stats = detail::sized<sw_stats>();
         call(sw_writer_stats, get(), &stats);
@@ -737,14 +791,22 @@ class Writer {
     }
 
     /* Collective. */
-    void begin_step() { collective(sw_begin_step); }
-    void end_step() { collective(sw_end_step); }
+    void begin_step() {
+        collective(sw_begin_step);
+    }
+    void end_step() {
+        collective(sw_end_step);
+    }
     void cancel_step(const std::string &reason = {}) {
         collective(sw_cancel_step, reason.empty() ? nullptr : reason.c_str());
     }
-    void sync() { collective(sw_sync); }
+    void sync() {
+        collective(sw_sync);
+    }
 
-    void flush() { call(sw_flush, get()); }
+    void flush() {
+        call(sw_flush, get());
+    }
 
     /* `compression` is as in sw_definition. Readers get `fill` where nobody wrote. */
     template <class T>
@@ -783,15 +845,18 @@ class Writer {
         detail::with_buffer<std::is_same_v<T, char>>(data, [&](const auto &buffer) {
             using Element = typename std::decay_t<decltype(buffer)>::Element;
             constexpr sw_type constant = detail::constant_type<T>();
-            static_assert(std::is_same_v<T, Element> ||
-                              (constant != sw_type{} && constant == detail::constant_type<Element>()),
-                          "the buffer's type is not the variable's");
+            static_assert(
+                std::is_same_v<T, Element> ||
+                    (constant != sw_type{} && constant == detail::constant_type<Element>()),
+                "the buffer's type is not the variable's");
+            const auto use = [&](const sw_block *block, const void *bytes, std::size_t size) {
+                call(sw_put, get(), variable.handle_, block, buffer.type(), bytes, size);
+            };
             const auto work = [&] {
-                const bool has_count = variable.layout_ == SW_GLOBAL || !box.count_.empty();
-                place(buffer, box, has_count ? variable.shape_ : own_count(variable, buffer, box),
-                      [&](const sw_block *block, const void *bytes, std::size_t size) {
-                          call(sw_put, get(), variable.handle_, block, type_of<T>(), bytes, size);
-                      });
+                if (variable.layout_ == SW_GLOBAL || !box.count_.empty())
+                    place(buffer, box, variable.shape_, use);
+                else
+                    place(buffer, box, own_count(variable, buffer, box), use);
             };
             in_context(work, variable.name_);
         });
@@ -799,18 +864,22 @@ class Writer {
 
     /* Define, put and undefine, with the shape of the value or the container. */
     template <class Data> void write(const std::string &name, const Data &data) {
-        detail::with_buffer(data, [&](const auto &buffer) {
-            static_assert(!std::is_pointer_v<Data> || detail::is_text<Data>,
-                          "a pointer needs a shape");
-            write_buffer(name, buffer, buffer.shape, {});
+        with_whole(data, [&](sw_type type, const Dims &shape, const void *bytes, std::size_t size) {
+            const sw_definition definition = definition_of(name, type, shape);
+            call(sw_write, get(), &definition, nullptr, bytes, size);
         });
     }
 
     /* The same for a variable of `shape`, or for a part of it. */
     template <class Data>
     void write(const std::string &name, const Data &data, const Dims &shape, const Box &box = {}) {
-        detail::with_buffer(data,
-                            [&](const auto &buffer) { write_buffer(name, buffer, shape, box); });
+        detail::with_buffer(data, [&](const auto &buffer) {
+            const sw_definition definition = definition_of(name, buffer.type(), shape);
+            const auto use = [&](const sw_block *block, const void *bytes, std::size_t size) {
+                call(sw_write, get(), &definition, block, bytes, size);
+            };
+            in_context([&] { place(buffer, box, shape, use); }, name);
+        });
     }
 
     /* After a step: the number of this rank's first row in it. */
@@ -845,7 +914,9 @@ class Writer {
     }
 
   private:
-    detail::Ending &ending() { return writer_.get_deleter(); }
+    detail::Ending &ending() {
+        return writer_.get_deleter();
+    }
 
     void adopt(sw_writer *writer, sw_mode mode) {
         writer_.reset(writer);
@@ -861,8 +932,11 @@ class Writer {
     }
 
     template <class Work> void in_context(Work work, const std::string &name) const {
-        const sw_writer_info *info = sw_writer_describe(get());
-        detail::in_context(work, name.c_str(), info->ranks > 1 ? info->rank : -1);
+        try {
+            work();
+        } catch (const Error &error) {
+            throw error.at(name, info().ranks > 1 ? info().rank : -1);
+        }
     }
 
     static sw_definition definition_of(const std::string &name, sw_type type, const Dims &shape) {
@@ -921,30 +995,25 @@ class Writer {
                            [&](const void *bytes, std::size_t size) { use(&block, bytes, size); });
     }
 
-    template <class Element>
-    void write_buffer(const std::string &name, const detail::Buffer<Element> &buffer,
-                      const Dims &shape, const Box &box) {
-        const sw_definition definition =
-            definition_of(name, type_of<std::remove_const_t<Element>>(), shape);
-        const auto use = [&](const sw_block *block, const void *bytes, std::size_t size) {
-            call(sw_write, get(), &definition, block, bytes, size);
-        };
-        in_context([&] { place(buffer, box, shape, use); }, name);
+    /* Calls use(type, shape, bytes, size). */
+    template <class Data, class Use> static void with_whole(const Data &data, Use use) {
+        static_assert(!std::is_pointer_v<Data> || detail::is_text<Data>,
+                      "a pointer does not tell its shape");
+        detail::with_buffer(data, [&](const auto &buffer) {
+            detail::with_bytes(buffer.data, buffer.shape.elements(), [&](auto bytes, auto size) {
+                use(buffer.type(), buffer.shape, bytes, size);
+            });
+        });
     }
 
     template <class Value>
     void set(const sw_variable *variable, const std::string &name, const Value &value) {
-        static_assert(!std::is_pointer_v<Value> || detail::is_text<Value>,
-                      "a pointer does not tell its size; give a container");
-        detail::with_buffer(value, [&](const auto &buffer) {
-            const Dims &shape = buffer.shape;
-            const sw_type type = type_of<typename std::decay_t<decltype(buffer)>::Element>();
-            detail::with_bytes(buffer.data, shape.elements(), [&](const void *bytes, auto size) {
+        with_whole(
+            value, [&](sw_type type, const Dims &shape, const void *bytes, std::size_t size) {
                 const sw_attribute attribute{detail::c_str(name),    type,  detail::ndim(shape),
                                              detail::or_null(shape), bytes, size};
                 call(sw_set_attribute, get(), variable, &attribute);
             });
-        });
     }
 
     std::unique_ptr<sw_writer, detail::Ending> writer_;
@@ -966,9 +1035,14 @@ template <class T> class Range {
         using reference = const T &;
 
         iterator() = default;
-        explicit iterator(Next next) : next_(std::move(next)), item_(next_()) {}
-        const T &operator*() const { return item_.value(); }
-        const T *operator->() const { return &item_.value(); }
+        explicit iterator(Next next) : next_(std::move(next)), item_(next_()) {
+        }
+        const T &operator*() const {
+            return item_.value();
+        }
+        const T *operator->() const {
+            return &item_.value();
+        }
         iterator &operator++() {
             item_ = next_();
             return *this;
@@ -978,17 +1052,26 @@ template <class T> class Range {
             ++*this;
             return before;
         }
-        bool operator==(const iterator &other) const { return !item_ == !other.item_; }
-        bool operator!=(const iterator &other) const { return !(*this == other); }
+        bool operator==(const iterator &other) const {
+            return !item_ == !other.item_;
+        }
+        bool operator!=(const iterator &other) const {
+            return !(*this == other);
+        }
 
       private:
         Next next_;
         std::optional<T> item_;
     };
 
-    explicit Range(Next next) : next_(std::move(next)) {}
-    iterator begin() const { return iterator(next_); }
-    iterator end() const { return {}; }
+    explicit Range(Next next) : next_(std::move(next)) {
+    }
+    iterator begin() const {
+        return iterator(next_);
+    }
+    iterator end() const {
+        return {};
+    }
 
   private:
     Next next_;
@@ -1013,11 +1096,6 @@ template <class Make> auto counting(std::uint64_t first, std::uint64_t end, Make
     return Range<T>([first, end, make]() mutable {
         return first < end ? std::optional<T>(make(first++)) : std::nullopt;
     });
-}
-
-[[noreturn]] inline void refuse_type(sw_type stored, sw_type wanted) {
-    throw Error(SW_E_TYPE, std::string("its type is ") + sw_type_name(stored) +
-                               ", but the buffer's is " + sw_type_name(wanted));
 }
 
 inline void mark_fields(sw_type type, std::size_t offset, std::vector<bool> &used) {
@@ -1061,14 +1139,17 @@ template <class T, class Get> void fill_elements(T *elements, std::size_t count,
         throw;
     }
     restore();
+    /* Other languages store any byte but 0 for true. */
+    for (std::size_t i = 0; std::is_same_v<T, bool> && i < size; i++)
+        bytes[i] = bytes[i] != 0;
 }
 
 /* A vector of `count` elements, which fill(elements) sets. */
 template <class T, class Fill> std::vector<T> make_vector(std::size_t count, Fill fill) {
     if constexpr (std::is_same_v<T, bool>) {
-        std::vector<unsigned char> bytes(count);
-        fill(reinterpret_cast<bool *>(bytes.data()));
-        return std::vector<bool>(bytes.begin(), bytes.end());
+        const auto bools = std::make_unique<bool[]>(count);
+        fill(bools.get());
+        return std::vector<bool>(bools.get(), bools.get() + count);
     } else {
         std::vector<T> elements(count);
         fill(elements.data());
@@ -1081,9 +1162,12 @@ template <class T, class Fill> std::vector<T> make_vector(std::size_t count, Fil
 /* A copy of the attributes of a dataset or a variable. */
 class Attributes {
   public:
-    explicit Attributes(std::shared_ptr<sw_attributes> list) : list_(std::move(list)) {}
+    explicit Attributes(std::shared_ptr<sw_attributes> list) : list_(std::move(list)) {
+    }
 
-    sw_attributes *get() const { return detail::if_open(list_.get()); }
+    sw_attributes *get() const {
+        return detail::if_open(list_.get());
+    }
     std::vector<std::string> names() const {
         std::vector<std::string> result;
         for (std::size_t i = 0; i < sw_attributes_count(get()); i++)
@@ -1093,7 +1177,9 @@ class Attributes {
     bool contains(const std::string &name) const {
         return sw_attributes_find(get(), detail::c_str(name)) != nullptr;
     }
-    sw_type type(const std::string &name) const { return find(name).type; }
+    sw_type type(const std::string &name) const {
+        return find(name).type;
+    }
     Dims shape(const std::string &name) const {
         return detail::dims(find(name).ndim, find(name).shape);
     }
@@ -1105,7 +1191,7 @@ class Attributes {
         const sw_type wanted = type_of<T>();
         if (found.type != wanted && !(stored.kind == SW_KIND_STRING && wanted == SW_STRING) &&
             !(stored.kind == SW_KIND_ENUM && stored.base == wanted))
-            throw Error(SW_E_TYPE, "attribute '" + name + "': its type is " + stored.name +
+            throw Error(SW_E_TYPE, "attribute \"" + name + "\": its type is " + stored.name +
                                        ", not " + sw_type_name(wanted));
         const std::size_t count = shape(name).elements();
         return detail::make_vector<T>(count, [&](T *elements) {
@@ -1123,7 +1209,8 @@ class Attributes {
     /* Its only element. */
     template <class T> T value(const std::string &name) const {
         if (shape(name).elements() != 1)
-            throw Error(SW_E_ARGUMENT, "attribute '" + name + "' is not one value, but has shape " +
+            throw Error(SW_E_ARGUMENT, "attribute \"" + name +
+                                           "\" is not one value, but has shape " +
                                            shape(name).str());
         return read<T>(name)[0];
     }
@@ -1132,7 +1219,7 @@ class Attributes {
     const sw_attribute &find(const std::string &name) const {
         const sw_attribute *found = sw_attributes_find(get(), detail::c_str(name));
         if (!found)
-            throw Error(SW_E_NO_VARIABLE, "there is no attribute '" + name + "'");
+            throw Error(SW_E_NO_VARIABLE, "there is no attribute \"" + name + "\"");
         return *found;
     }
 
@@ -1148,16 +1235,31 @@ struct Block {
 /* One variable in one step. Opening it reads no data. */
 class Array {
   public:
-    explicit Array(std::shared_ptr<sw_array> array) : array_(std::move(array)) {}
+    explicit Array(std::shared_ptr<sw_array> array) : array_(std::move(array)) {
+    }
 
-    sw_array *get() const { return detail::if_open(array_.get()); }
-    std::string name() const { return info().name; }
-    std::uint64_t step() const { return info().step; }
-    sw_type type() const { return info().type; }
-    sw_layout layout() const { return info().layout; }
+    sw_array *get() const {
+        return detail::if_open(array_.get());
+    }
+    std::string name() const {
+        return info().name;
+    }
+    std::uint64_t step() const {
+        return info().step;
+    }
+    sw_type type() const {
+        return info().type;
+    }
+    sw_layout layout() const {
+        return info().layout;
+    }
     /* Empty for a scalar, and with SW_LOCAL. */
-    Dims shape() const { return detail::dims(info().ndim, info().shape); }
-    std::uint64_t first_row() const { return info().first_row; }
+    Dims shape() const {
+        return detail::dims(info().ndim, info().shape);
+    }
+    std::uint64_t first_row() const {
+        return info().first_row;
+    }
 
     Attributes attributes() const {
         return Attributes(detail::open(sw_attributes_free, nullptr, sw_array_attributes, get()));
@@ -1170,18 +1272,19 @@ class Array {
     }
 
     Range<Block> blocks(std::uint64_t first = 0) const {
-        return Range<Block>([array = *this, first, blocks = std::shared_ptr<sw_blocks>()]() mutable {
-            if (!blocks)
-                blocks = detail::open(sw_blocks_close, array.array_, sw_blocks_open, array.get(),
-                                      first, nullptr);
-            const sw_block_info *block = nullptr;
-            call(sw_blocks_next, blocks.get(), &block);
-            const int ndim = array.info().ndim;
-            return block ? std::optional<Block>({block->index, block->rank,
-                                                 detail::dims(ndim, block->start),
-                                                 detail::dims(ndim, block->count)})
-                         : std::nullopt;
-        });
+        return Range<Block>(
+            [array = *this, first, blocks = std::shared_ptr<sw_blocks>()]() mutable {
+                if (!blocks)
+                    blocks = detail::open(sw_blocks_close, array.array_, sw_blocks_open,
+                                          array.get(), first, nullptr);
+                const sw_block_info *block = nullptr;
+                call(sw_blocks_next, blocks.get(), &block);
+                const int ndim = array.info().ndim;
+                return block ? std::optional<Block>({block->index, block->rank,
+                                                     detail::dims(ndim, block->start),
+                                                     detail::dims(ndim, block->count)})
+                             : std::nullopt;
+            });
     }
 
     /* The elements of a box, in row-major order. */
@@ -1212,18 +1315,24 @@ class Array {
         while (ones.size() < index.size())
             ones.push_back(1);
         if (index.empty() && shape().elements() != 1)
-            throw Error(SW_E_ARGUMENT,
-                        "variable '" + name() + "' is not one value, but has shape " + shape().str());
+            throw Error(SW_E_ARGUMENT, "variable \"" + name() +
+                                           "\" is not one value, but has shape " + shape().str());
         return read<T>({index, ones})[0];
     }
 
   private:
     friend class Series;
 
-    const sw_array_info &info() const { return *sw_array_describe(get()); }
+    const sw_array_info &info() const {
+        return *sw_array_describe(get());
+    }
 
     template <class Work> std::invoke_result_t<Work> in_context(Work work) const {
-        return detail::in_context(work, info().name, -1);
+        try {
+            return work();
+        } catch (const Error &error) {
+            throw error.at(name(), -1);
+        }
     }
 
     /* A box that reaches outside is refused here, before memory is taken for it. */
@@ -1257,7 +1366,7 @@ class Array {
         const sw_selection selection = placement.selection();
         const std::size_t count = placement.count.elements();
         if (stored.kind != SW_KIND_STRING && stored.kind != SW_KIND_CHAR)
-            detail::refuse_type(type(), SW_STRING);
+            throw Error(SW_E_TYPE, std::string("its type is ") + stored.name + ", not string");
         if (!placement.memory_shape.empty() || (!elements && count > 0))
             throw Error(SW_E_ARGUMENT, "strings need a buffer that is just the box");
         if (stored.kind == SW_KIND_CHAR) {
@@ -1285,9 +1394,12 @@ class Array {
 class Step {
   public:
     Step(detail::ReaderHandle reader, std::uint64_t index)
-        : reader_(std::move(reader)), index_(index) {}
+        : reader_(std::move(reader)), index_(index) {
+    }
 
-    std::uint64_t index() const { return index_; }
+    std::uint64_t index() const {
+        return index_;
+    }
 
     Array operator[](const std::string &name) const {
         return Array(detail::open(sw_array_close, reader_, sw_array_open, reader(), index_,
@@ -1297,7 +1409,8 @@ class Step {
     bool contains(const std::string &name) const {
         sw_array *array = nullptr;
         sw_error error;
-        const sw_status status = sw_array_open(reader(), index_, detail::c_str(name), &array, &error);
+        const sw_status status =
+            sw_array_open(reader(), index_, detail::c_str(name), &array, &error);
         sw_array_close(array);
         if (status != SW_OK && status != SW_E_NO_VARIABLE)
             throw Error(error);
@@ -1321,7 +1434,9 @@ class Step {
     }
 
   private:
-    sw_reader *reader() const { return detail::if_open(reader_.get()); }
+    sw_reader *reader() const {
+        return detail::if_open(reader_.get());
+    }
 
     detail::ReaderHandle reader_;
     std::uint64_t index_;
@@ -1333,10 +1448,15 @@ class Series {
     Series(detail::ReaderHandle reader, std::string name)
         : reader_(std::move(reader)), name_(std::move(name)),
           series_(detail::open(sw_series_close, reader_, sw_series_open,
-                               detail::if_open(reader_.get()), detail::c_str(name_))) {}
+                               detail::if_open(reader_.get()), detail::c_str(name_))) {
+    }
 
-    sw_series *get() const { return detail::if_open(series_.get()); }
-    std::uint64_t size() const { return sw_series_length(get()); }
+    sw_series *get() const {
+        return detail::if_open(series_.get());
+    }
+    std::uint64_t size() const {
+        return sw_series_length(get());
+    }
 
     Array operator[](std::uint64_t position) const {
         std::uint64_t step = 0;
@@ -1348,7 +1468,9 @@ class Series {
         return detail::counting(0, size(), [series = *this](std::uint64_t i) { return series[i]; })
             .begin();
     }
-    Range<Array>::iterator end() const { return {}; }
+    Range<Array>::iterator end() const {
+        return {};
+    }
 
     /* The same box of numbers or records at every position, one after the other. */
     template <class T> std::vector<T> read(const Box &box = {}) const {
@@ -1383,8 +1505,9 @@ class Series {
             const Dims shape = array.shape();
             const Dims inner = detail::dims(detail::ndim(shape) - 1, shape.begin() + 1);
             if (!is_first && inner != row_shape)
-                throw Error(SW_E_MISMATCH, "variable '" + name_ + "': its rows change their shape " +
-                                               "in step " + std::to_string(array.step()));
+                throw Error(SW_E_MISMATCH, "variable \"" + name_ +
+                                               "\": its rows change their shape " + "in step " +
+                                               std::to_string(array.step()));
             row_shape = inner;
             Dims start(row - array.first_row()), part(std::min(count, shape[0] - start[0]));
             for (std::uint64_t length : inner) {
@@ -1421,15 +1544,26 @@ class Reader {
     Reader(Comm comm, const std::string &path, const Options &options = {}) {
         const sw_options settings = detail::c_options(options);
         const auto open = [](auto... arguments) { return sw_reader_open_mpi(arguments...); };
-        reader_ = detail::open(sw_reader_close, nullptr, open, comm, detail::c_str(path), &settings);
+        reader_ =
+            detail::open(sw_reader_close, nullptr, open, comm, detail::c_str(path), &settings);
     }
 
-    void close() noexcept { reader_.reset(); }
+    void close() noexcept {
+        reader_.reset();
+    }
 
-    sw_reader *get() const { return detail::if_open(reader_.get()); }
-    std::uint64_t first_step() const { return sw_first_step(get()); }
-    std::uint64_t step_count() const { return sw_step_count(get()); }
-    void refresh() { call(sw_refresh, get()); }
+    sw_reader *get() const {
+        return detail::if_open(reader_.get());
+    }
+    std::uint64_t first_step() const {
+        return sw_first_step(get());
+    }
+    std::uint64_t step_count() const {
+        return sw_step_count(get());
+    }
+    void refresh() {
+        call(sw_refresh, get());
+    }
     sw_stats stats() const {
         auto stats = detail::sized<sw_stats>();
         call(sw_reader_stats, get(), &stats);
@@ -1437,21 +1571,30 @@ class Reader {
     }
 
     /* By name: as in the newest step that holds it. */
-    Array operator[](const std::string &name) const { return Step(reader_, SW_NEWEST)[name]; }
-    bool contains(const std::string &name) const { return Step(reader_, SW_NEWEST).contains(name); }
-    Attributes attributes() const { return Step(reader_, SW_NEWEST).attributes(); }
-    Series series(const std::string &name) const { return {reader_, name}; }
+    Array operator[](const std::string &name) const {
+        return Step(reader_, SW_NEWEST)[name];
+    }
+    bool contains(const std::string &name) const {
+        return Step(reader_, SW_NEWEST).contains(name);
+    }
+    Attributes attributes() const {
+        return Step(reader_, SW_NEWEST).attributes();
+    }
+    Series series(const std::string &name) const {
+        return {reader_, name};
+    }
 
     /* The names in all steps, sorted. */
     Range<std::string> names(const std::string &prefix = {}) const {
-        return Range<std::string>([in = *this, prefix, names = std::shared_ptr<sw_names>()]() mutable {
-            if (!names)
-                names = detail::open(sw_names_close, in.reader_, sw_names_open, in.get(),
-                                     detail::c_str(prefix));
-            const char *name = nullptr;
-            call(sw_names_next, names.get(), &name);
-            return name ? std::optional<std::string>(name) : std::nullopt;
-        });
+        return Range<std::string>(
+            [in = *this, prefix, names = std::shared_ptr<sw_names>()]() mutable {
+                if (!names)
+                    names = detail::open(sw_names_close, in.reader_, sw_names_open, in.get(),
+                                         detail::c_str(prefix));
+                const char *name = nullptr;
+                call(sw_names_next, names.get(), &name);
+                return name ? std::optional<std::string>(name) : std::nullopt;
+            });
     }
 
     /* SW_NEWEST is the last one. */

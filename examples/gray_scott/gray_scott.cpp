@@ -1,4 +1,5 @@
-/* Two chemicals react and diffuse in a periodic cube (the Gray-Scott model), on any number of ranks.
+/* Two chemicals react and diffuse in a periodic cube (the Gray-Scott model), on any number of
+ * ranks.
  *
  *   c++ -std=c++17 -O2 gray_scott.cpp -o gray_scott $(pkg-config --cflags --libs stepwell-mpi)
  *   mpirun -n 4 ./gray_scott start 64 20
@@ -54,13 +55,16 @@ class Grid {
         }
     }
 
-    Field field(double value) const { return Field(stride(0) * padded[0], value); }
+    Field field(double value) const {
+        return Field(stride(0) * padded[0], value);
+    }
 
     std::size_t stride(int axis) const {
         return axis == 2 ? 1 : stride(axis + 1) * padded[axis + 1];
     }
 
-    /* Calls visit(cell, place) with each inner cell's index in a field and its place in the cube. */
+    /* Calls visit(cell, place) with each inner cell's index in a field and its place in the cube.
+     */
     template <class Visit> void each_cell(Visit visit) const {
         const std::size_t plane = stride(0), row = stride(1);
         for (int i = 0; i < count[0]; i++)

@@ -4,6 +4,7 @@
 |---------------------|---------------------------------------------------------------------------|
 | python              | Executed after the page's earlier ones; alone on 3 ranks if it has mpi4py |
 | c                   | Compiled and run, on 3 ranks if it calls MPI_Init; see also fragment.c    |
+| cpp, fortran        | The same, for a whole program                                             |
 | sh                  | Each line must succeed, except those of excuses.py                        |
 | console             | Each `$` line must print the lines below it, and may fail                 |
 | json, xml, yaml     | Checked by `stepwell params`                                              |
@@ -54,7 +55,7 @@ class Desk:
         self.environment = os.environ | {
             "PATH": f"{launcher.parent}:{path}",
             "PKG_CONFIG_PATH": str(BUILD / "meson-uninstalled"),
-            "LD_LIBRARY_PATH": str(BUILD / "lib"),
+            "LD_LIBRARY_PATH": f"{BUILD / 'lib'}:{BUILD / 'fortran'}",
         }
         self.names: dict[str, object] = {"__name__": "__main__"}
         self.programs_not_run: set[str] = set()
@@ -106,6 +107,24 @@ class Desk:
             source = f"""-I. -DSNIPPET='"snippet.c"' {around}"""
         flags = f"$(pkg-config --cflags --libs {'stepwell-mpi' if parallel else 'stepwell'}) -lm"
         self.bash(f"cc -std=c11 -Wall -Wextra -Werror {source} -o snippet {flags}")
+        return self.run_built(snippet, parallel)
+
+    def cpp(self, snippet: Snippet) -> str:
+        Path("snippet.cpp").write_text(snippet.text)
+        parallel = "MPI_Init" in snippet.text
+        flags = f"$(pkg-config --cflags --libs {'stepwell-mpi' if parallel else 'stepwell'})"
+        self.bash(f"c++ -std=c++17 -Wall -Wextra -Wpedantic -Werror snippet.cpp -o snippet {flags}")
+        return self.run_built(snippet, parallel)
+
+    def fortran(self, snippet: Snippet) -> str:
+        Path("snippet.f90").write_text(snippet.text)
+        parallel = "mpi_init" in snippet.text.lower()
+        compiler = "mpifort" if parallel else "gfortran"
+        flags = "$(pkg-config --cflags --libs stepwell-fortran)"
+        self.bash(f"{compiler} -std=f2018 -Wall -Werror -fcheck=all snippet.f90 -o snippet {flags}")
+        return self.run_built(snippet, parallel)
+
+    def run_built(self, snippet: Snippet, parallel: bool) -> str:
         if snippet.file:
             self.programs_not_run.add(f"./{Path(snippet.file).stem}")
             return ""
@@ -146,6 +165,8 @@ class Desk:
 RUNNERS = {
     "python": Desk.python,
     "c": Desk.c,
+    "cpp": Desk.cpp,
+    "fortran": Desk.fortran,
     "sh": Desk.sh,
     "console": Desk.console,
     "json": Desk.parameters,

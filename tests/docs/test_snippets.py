@@ -36,7 +36,9 @@ def test_a_pages_snippets_work_in_order(page, desk):
     "markdown",
     [
         "```\nunlabelled\n```",
-        "```fortran\nend\n```",
+        "```cobol\nSTOP RUN.\n```",
+        "```cpp\nint main() { return 1; }\n```",
+        "```fortran\nerror stop\nend\n```",
         "```python\nnever closed\n",
         "- item\n  ```python\n  1 / 0\n  ```",
         "```python\nprint(1)\n```\n\n```output\n2\n```",
