@@ -52,9 +52,9 @@ contains
     integer :: above, below
     above = merge(rank - 1, MPI_PROC_NULL, rank > 0)
     below = merge(rank + 1, MPI_PROC_NULL, rank < ranks - 1)
-    call MPI_Sendrecv(t(1, 1), columns, MPI_REAL8, above, 0, t(1, own_rows + 1), columns, &
+    call MPI_Sendrecv(t(:, 1), size(t, 1), MPI_REAL8, above, 0, t(:, own_rows + 1), size(t, 1), &
                       MPI_REAL8, below, 0, comm, MPI_STATUS_IGNORE)
-    call MPI_Sendrecv(t(1, own_rows), columns, MPI_REAL8, below, 0, t(1, 0), columns, &
+    call MPI_Sendrecv(t(:, own_rows), size(t, 1), MPI_REAL8, below, 0, t(:, 0), size(t, 1), &
                       MPI_REAL8, above, 0, comm, MPI_STATUS_IGNORE)
     ! The parentheses fix the order of the sums, and with it the last bits.
     associate (m => columns, n => own_rows)
