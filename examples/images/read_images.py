@@ -1,4 +1,4 @@
-"""Read what write_images.py stored. It needs no MPI.
+"""Read what `stepwell pack` or write_images.py stored. It needs no MPI.
 
 python read_images.py patches.sw                              # every step, in order
 python read_images.py patches.sw slide.png                    # one image's patches, by name
@@ -27,7 +27,7 @@ def of_image(ds: sw.Dataset, image: str) -> list[sw.Array]:
     patches = [ds[name].at(ds[name].steps[-1]) for name in names]
     if not patches:
         raise ValueError(f"no patch of the image {image!r} is in '{ds.path}'")
-    return sorted(patches, key=lambda patch: patch.step)
+    return sorted(patches, key=lambda patch: patch.attrs["box"].tolist())
 
 
 def describe(patches: Iterable[sw.Array]) -> None:
@@ -38,13 +38,12 @@ def describe(patches: Iterable[sw.Array]) -> None:
 
 
 def assemble(patches: list[sw.Array]) -> Image.Image:
-    top, left, height, width = patches[-1].attrs["box"]
-    pixels = np.empty((top + height, left + width, 3), patches[-1].dtype)
-    for patch in patches:
-        top, left, height, width = patch.attrs["box"]
+    """Where background was left out, the image is black."""
+    boxes, first = np.array([patch.attrs["box"] for patch in patches]), patches[0]
+    pixels = np.zeros((*(boxes[:, :2] + boxes[:, 2:]).max(axis=0), *first.shape[2:]), first.dtype)
+    for patch, (top, left, height, width) in zip(patches, boxes, strict=True):
         pixels[top : top + height, left : left + width] = patch[:height, :width]
-    # Only grey images are deeper than 8 bits.
-    return Image.fromarray(pixels if pixels.dtype == np.uint8 else pixels[..., 0])
+    return Image.fromarray(first.attrs["palette"][pixels] if "palette" in first.attrs else pixels)
 
 
 def main() -> None:
@@ -62,7 +61,7 @@ def main() -> None:
                 assemble(of_image(ds, args.image)).save(args.save)
             else:
                 describe(of_image(ds, args.image) if args.image else in_order(ds))
-    except (OSError, ValueError, sw.Error) as error:
+    except (OSError, TypeError, ValueError, sw.Error) as error:
         sys.exit(f"read_images: {error}")
 
 

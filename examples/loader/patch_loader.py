@@ -1,11 +1,12 @@
 """Feed shuffled patches to a training loop from several worker processes.
 
-    python patch_loader.py patches.sw --workers 4 --start spawn
+    python patch_loader.py patches.sw --workers 4 --label tumour
 
-The dataset is one that examples/images wrote. `Patches` is all that PyTorch needs:
+The dataset is one that `stepwell pack` wrote. `Patches` is all that PyTorch needs:
 
     torch.utils.data.DataLoader(Patches("patches.sw"), batch_size=32, shuffle=True, num_workers=4)
 
+A batch needs patches of one shape, so pack a mix of grey and colour with --rgb.
 `Loader` stands in for that DataLoader, so that this program runs without PyTorch.
 """
 
@@ -14,37 +15,58 @@ import collections
 import multiprocessing
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 import stepwell as sw
 
-Batch = tuple[NDArray[np.float32], list[str]]
+Item = tuple[NDArray[np.float32], int]
+Batch = tuple[NDArray[np.float32], list[int]]
+
+
+def channels_first(patch: NDArray[Any]) -> NDArray[np.float32]:
+    """Integers become 0 to 1."""
+    pixels = np.ascontiguousarray(np.atleast_3d(patch).transpose(2, 0, 1), np.float32)
+    if patch.dtype.kind in "iu":
+        pixels /= np.iinfo(patch.dtype).max
+    return pixels
 
 
 class Patches:
-    """Item i is the i-th patch, as 3 x rows x columns, and its name. Integers become 0 to 1.
+    """An item is a patch, as channels x rows x columns, and the number of its label in `classes`.
 
-    The reader is opened once. A forked worker goes on using it, and a spawned one opens it again
-    when it is unpickled. No list of names is built, so any size of dataset is ready at once.
+    With `labels`, only the patches that have one of those are items. The reader is opened once: a
+    forked worker goes on using it, and a spawned one opens it again when it is unpickled.
     """
 
-    def __init__(self, path: str) -> None:
-        self.ds = sw.open(path)
-        self.steps = range(self.ds.first_step, len(self.ds.steps))  # Older ones were dropped.
+    def __init__(self, path: str, labels: Sequence[str] = ()) -> None:
+        ds = sw.open(path)
+        self.samples = ds.samples()
+        # Row i of the table is about sample i. Patches without a label are the class "".
+        column = ds.table(["label"])["label"].cast("string").fill_null("")
+        self.classes: list[str] = list(labels) or sorted(column.unique().to_pylist())
+        self.numbers = (
+            pc.index_in(column, pa.array(self.classes, "string")).fill_null(-1).to_numpy()
+        )
+        self.chosen = np.flatnonzero(self.numbers >= 0)
 
     def __len__(self) -> int:
-        return len(self.steps)
+        return len(self.chosen)
 
-    def __getitem__(self, index: int) -> tuple[NDArray[np.float32], str]:
-        (patch,) = self.ds.steps[self.steps[index]].values()
-        pixels = np.ascontiguousarray(patch[...].transpose(2, 0, 1), np.float32)
-        if patch.dtype.kind in "iu":
-            pixels /= np.iinfo(patch.dtype).max
-        return pixels, patch.name
+    def __getitem__(self, index: int) -> Item:
+        return self.__getitems__([index])[0]
+
+    def __getitems__(self, indices: list[int]) -> list[Item]:
+        """The DataLoader calls this, so a batch is one read."""
+        chosen = self.chosen[indices]
+        patches = map(channels_first, self.samples.take(chosen))
+        return list(zip(patches, self.numbers[chosen].tolist(), strict=True))
 
 
 _patches: Patches  # in a worker
@@ -56,8 +78,8 @@ def _start_worker(patches: Patches) -> None:
 
 
 def _load_batch(indices: list[int]) -> Batch:
-    items = [_patches[index] for index in indices]
-    return np.stack([pixels for pixels, _ in items]), [name for _, name in items]
+    items = _patches.__getitems__(indices)
+    return np.stack([pixels for pixels, _ in items]), [label for _, label in items]
 
 
 class Loader:
@@ -86,20 +108,22 @@ class Loader:
 
 
 def train(loader: Loader, epochs: int) -> None:
-    """In place of a model, this learns the mean of each channel."""
+    """In place of a model, this learns the mean brightness of each class."""
+    classes = loader.patches.classes
     for epoch in range(epochs):
-        start, seen, total = time.perf_counter(), 0, np.zeros(3)
-        for pixels, names in loader:
-            seen += len(names)
-            total += pixels.mean(axis=(2, 3), dtype="f8").sum(axis=0)
-        rate = seen / (time.perf_counter() - start)
-        means = " ".join(f"{mean:.4f}" for mean in total / max(seen, 1))
-        print(f"epoch {epoch}: {seen} patches, channel means {means}, {rate:,.0f} patches/s")
+        start, (seen, total) = time.perf_counter(), np.zeros((2, len(classes)))
+        for pixels, labels in loader:
+            np.add.at(seen, labels, 1)
+            np.add.at(total, labels, pixels.mean(axis=(1, 2, 3), dtype="f8"))
+        rate = seen.sum() / (time.perf_counter() - start)
+        means = dict(zip(classes, (total / seen.clip(1)).round(4).tolist(), strict=True))
+        print(f"epoch {epoch}: {seen.sum():.0f} patches, means {means}, {rate:,.0f} patches/s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("dataset")
+    parser.add_argument("--label", action="append", default=[], help="take only this; may repeat")
     parser.add_argument("--batch-size", type=int, default=16)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--start", choices=multiprocessing.get_all_start_methods(), default="fork")
@@ -109,9 +133,9 @@ def main() -> None:
     if min(args.batch_size, args.workers) < 1 or args.seed < 0:
         parser.error("--batch-size and --workers must be at least 1, and --seed at least 0")
     try:
-        patches = Patches(args.dataset)
+        patches = Patches(args.dataset, args.label)
         train(Loader(patches, args.batch_size, args.workers, args.start, args.seed), args.epochs)
-    except sw.Error as error:
+    except (ValueError, sw.Error) as error:
         sys.exit(f"patch_loader: {error}")
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from programs import SIZE, pack
+from programs import IMAGES, SIZE, pack, run
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +18,7 @@ def slides(tmp_path_factory):
 
     def save(file, pixels, name=None):
         Image.fromarray(pixels).save(folder / file)
-        pages[name or file] = pixels[..., :3] if pixels.ndim == 3 else np.dstack([pixels] * 3)
+        pages[name or file] = pixels
 
     save("ragged.png", noise(2 * SIZE + 1, SIZE + 5, 3))
     save("sub/ragged.png", noise(SIZE, SIZE, 3))
@@ -34,7 +34,7 @@ def slides(tmp_path_factory):
     image = Image.fromarray(indices)
     image.putpalette(palette.tobytes())
     image.save(folder / "palette.png", transparency=bytes(range(256)))
-    pages["palette.png"] = palette[indices]
+    pages["palette.png"] = indices
 
     first, second = pages["stack.tif"], pages["stack.tif/page2"] = noise(4, 5, 3), noise(6, 3, 3)
     more = [Image.fromarray(second)]
@@ -55,3 +55,14 @@ def dataset(slides, tmp_path_factory):
     result = pack(3, slides[0], path)
     assert result.returncode == 0, result.stderr
     return path
+
+
+@pytest.fixture(scope="session")
+def labelled(tmp_path_factory):
+    """Three of the example's slides, in six patches each: of tumour, normal and tumour."""
+    folder = tmp_path_factory.mktemp("labelled") / "slides"
+    shape = ["--height", 2 * SIZE, "--width", 3 * SIZE, "--tile", SIZE]
+    assert run(IMAGES / "make_slides.py", folder, "--slides", 3, *shape).returncode == 0
+    result = pack(None, folder, folder.with_suffix(".sw"), "--labels", folder / "labels.csv")
+    assert result.returncode == 0, result.stderr
+    return folder.with_suffix(".sw")

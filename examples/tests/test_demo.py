@@ -20,10 +20,17 @@ def module(monkeypatch):
     return lambda name: importlib.import_module(f"demo_job.{name}")
 
 
-def test_the_samples_come_back_and_nothing_is_left_behind(tmp_path):
+def test_the_slides_go_the_whole_way_and_nothing_is_left_behind(tmp_path):
     result = demo(tmp_path, "--count", 100, "--ranks", 3, "--engine", "hold")
-    assert "Every byte came back: 100 patches, 100 distinct" in result.stdout, result.stderr
+    assert result.returncode == 0, result.stderr
+    assert "Every byte came back: 100 patches.\n" in result.stdout
     assert "rank 2" in result.stdout and "engine hold" in result.stdout
+    assert "epoch 0: 50 patches" in result.stdout
+    assert [line.split()[1:3] for line in result.stdout.splitlines()[-3:]] == [
+        ["001", "tumour"],
+        ["002", "tumour"],
+        ["004", "normal"],
+    ]
     assert "%|" not in result.stderr  # No progress bar goes into a log.
     assert list(tmp_path.iterdir()) == []
 
@@ -32,30 +39,28 @@ def test_a_folder_comes_back_without_its_unreadable_file(slides, tmp_path):
     folder = shutil.copytree(slides[0], tmp_path / "slides")
     (folder / "empty.png").touch()
     result = demo(tmp_path, folder, "--ranks", 2)
-    assert f"Every byte came back: {len(slides[1])} patches" in result.stdout, result.stderr
+    assert f"Every byte came back: {len(slides[1])} patches.\n" in result.stdout, result.stderr
     assert 'skipped "empty.png"' in result.stderr
+    assert result.returncode == 1
 
 
-@pytest.mark.parametrize(
-    ("steps", "flip", "cause"),
-    [(3, 1, "differs from its source"), (2, 0, "is missing"), (4, 0, "should be 3 steps")],
-)
-def test_the_check_notices_one_wrong_bit_or_step(module, tmp_path, steps, flip, cause):
-    job = module("job").Job(None, [], 3, 8, tmp_path / "out.sw", None, None)
-    samples = module("samples").Samples(job.size)
-    with sw.open(job.dataset, "w", sync="none") as out:
-        for index in range(steps):
-            ((name, pixels),) = samples.load(index).pages.items()
-            patch = pixels.copy()
-            patch[-1, -1, -1] ^= flip * (index == 2)
-            with out.step():
-                out.write(f"{name}/0_0", patch)
+@pytest.mark.parametrize(("fault", "cause"), [("bit", "differs from"), ("step", "lacks its patch")])
+def test_the_check_notices_one_wrong_bit_or_step(module, labelled, tmp_path, fault, cause):
+    with sw.open(labelled) as ds, sw.open(tmp_path / "out.sw", "w", sync="none") as out:
+        out.attrs.update(ds.attrs)
+        for (patch,) in (step.values() for step in ds.steps):
+            pixels = patch[...]
+            pixels[-1, -1, -1] ^= patch.step == 8
+            if patch.step != 8 or fault == "bit":
+                with out.step():
+                    out.write(patch.name, pixels, attrs=patch.attrs)
     with pytest.raises(module("check").WrongError, match=cause):
-        module("check").check(job)
+        module("check").check(labelled.with_suffix(""), tmp_path / "out.sw", tmp_path)
 
 
 def test_too_little_disk_is_refused_before_the_run(module, tmp_path, monkeypatch):
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: types.SimpleNamespace(free=10**10))
-    job = module("job").Job(None, [], 20_000, 512, tmp_path / "new" / "out.sw", None, None)
-    with pytest.raises(OSError, match=r"needs 16\.1 GB, but .* has 10\.0 GB free"):
-        module("run").require_space(job)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: types.SimpleNamespace(free=10**9))
+    monkeypatch.setattr("sys.argv", ["demo", "--full"])
+    with pytest.raises(OSError, match=r"needs 9\.4 GB, but .* has 1\.0 GB free"):
+        module("run").run(module("run").parse_arguments(), tmp_path)
+    assert list(tmp_path.iterdir()) == []

@@ -3,7 +3,6 @@ import shutil
 
 import numpy as np
 import pytest
-import tifffile
 from PIL import Image
 
 import stepwell as sw
@@ -13,7 +12,7 @@ from programs import IMAGES, ROOT, SIZE, pack, run, write_images
 def assert_holds(path, pages):
     expected = {}
     for name, pixels in pages.items():
-        padded = np.pad(pixels, [(0, SIZE), (0, SIZE), (0, 0)])
+        padded = np.pad(pixels, [(0, SIZE), (0, SIZE), (0, 0)][: pixels.ndim])
         for top in range(0, pixels.shape[0], SIZE):
             for left in range(0, pixels.shape[1], SIZE):
                 expected[f"{name}/{top}_{left}"] = padded[top : top + SIZE, left : left + SIZE]
@@ -28,16 +27,11 @@ def test_every_kind_of_image_is_stored_exactly_one_patch_per_step(slides, datase
     assert_holds(dataset, slides[1])
 
 
-def test_each_rank_writes_its_own_rows(dataset):
-    with sw.open(dataset) as ds:
-        blocks = ds["ragged.png/0_0"].at(ds["ragged.png/0_0"].steps[0]).blocks
-        assert [(block.rank, block.start[0]) for block in blocks] == [
-            (rank, sw.split(SIZE, 3, rank)[0]) for rank in range(3)
-        ]
-
-
 def test_the_example_stores_the_same_and_takes_a_parameter_file(slides, tmp_path):
-    pages = {name: slides[1][name] for name in ("ragged.png", "dot.png")}
+    pages = {
+        "ragged.png": slides[1]["ragged.png"],
+        "dot.png": np.dstack([slides[1]["dot.png"]] * 3),
+    }
     for name in pages:
         shutil.copy(slides[0] / name, tmp_path)
     result = write_images(2, tmp_path, tmp_path / "out.sw", ROOT / "examples/params/hold.json")
@@ -70,14 +64,6 @@ def test_unreadable_files_are_reported_once_and_the_rest_is_stored(slides, tmp_p
     assert_holds(tmp_path / "out.sw", {"good.png": slides[1]["ragged.png"]})
 
 
-def test_colour_that_loses_its_lower_bits_is_reported(tmp_path):
-    pixels = np.arange(0, 60000, 1000, "u2").reshape(4, 5, 3)
-    tifffile.imwrite(tmp_path / "deep.tif", pixels, photometric="rgb")
-    result = pack(None, tmp_path, tmp_path / "out.sw")
-    assert '"deep.tif": Pillow keeps 8' in result.stderr
-    assert_holds(tmp_path / "out.sw", {"deep.tif": (pixels >> 8).astype("u1")})
-
-
 def test_a_folder_without_images_replaces_nothing(tmp_path):
     result = pack(2, tmp_path, tmp_path / "out.sw")
     assert result.returncode == 1
@@ -108,10 +94,23 @@ def test_the_reader_puts_an_image_together_again(slides, dataset, tmp_path, name
     result = run(IMAGES / "read_images.py", dataset, name, "--save", tmp_path / "whole.png")
     assert result.returncode == 0, result.stderr
     with Image.open(tmp_path / "whole.png") as image:
-        assert (np.atleast_3d(image) == slides[1][name]).all()
+        assert (np.asarray(image) == slides[1][name]).all()
 
 
 def test_the_reader_names_a_missing_image(dataset):
     result = run(IMAGES / "read_images.py", dataset, "absent.png")
     assert result.returncode == 1
     assert "no patch of the image 'absent.png'" in result.stderr
+
+
+def test_an_image_is_relabelled_or_removed_in_one_step(labelled, tmp_path):
+    path = shutil.copytree(labelled, tmp_path / "copy.sw")
+    for change in (["case2.tif", "--label", "new"], ["case3.tif", "--remove"]):
+        assert "6 patches" in run(IMAGES / "correct_images.py", path, *change).stdout
+    assert "no patch" in run(IMAGES / "correct_images.py", path, "case3.tif", "--remove").stderr
+    # A later pack brings back neither the label nor the patches.
+    folder = labelled.with_suffix("")
+    assert pack(None, folder, path, "--labels", folder / "labels.csv").returncode == 0
+    with sw.open(path) as ds:
+        assert ds.table(["label"])["label"].to_pylist() == ["tumour"] * 6 + ["new"] * 6
+        assert len(ds.steps) == 18 + 2

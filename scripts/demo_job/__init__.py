@@ -1,1 +1,1 @@
-"""What scripts/demo adds to `stepwell pack`: sample images, measurements, and a check."""
+"""What scripts/demo adds to `stepwell pack`: measurements, a check, and the steps after it."""

@@ -1,28 +1,25 @@
-"""Run the image job on several ranks, read every step back, and compare it with its source."""
+"""Pack slides on several ranks, compare every patch with its source, then train and correct."""
 
 import argparse
-import contextlib
+import json
+import math
 import os
-import pickle
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
-from PIL import ImageSequence
-
 import stepwell as sw
-from demo_job import samples
 from demo_job.check import Tally, WrongError, check
-from demo_job.job import Job, Outcome
-from stepwell._commands import complain
-from stepwell._images.files import is_deep_grey, open_image
-from stepwell._images.listing import Listing
+from demo_job.watch import Mark, watch
 
-HERE = Path(__file__).resolve().parent
-MPIRUN = HERE.parent / "mpirun"
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+STEPWELL = Path(sysconfig.get_path("scripts"), "stepwell")
+SLIDES = 4
 MIB = 2**20
 
 
@@ -36,110 +33,126 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
     add = parser.add_argument
     ranks = min(4, max(2, len(os.sched_getaffinity(0))))
-    add("folder", nargs="?", type=Path, help="your images (default: cut from scikit-image's)")
+    add("folder", nargs="?", type=Path, help="your slides or images (default: four are made)")
     add("-n", "--ranks", type=positive, default=ranks, help="MPI ranks (default: %(default)s)")
     add("--engine", help="flush (the default), hold or hdf5")
     add("--config", type=Path, metavar="FILE", help="a parameter file")
-    add("--count", type=positive, help="images (default: 20,000, or all in the folder)")
-    add("--full", action="store_true", help="samples of 512x512 (16 GB), not 128x128 (1 GB)")
+    add("--count", type=positive, help="patches in the slides that are made (default: 20,000)")
+    add("--full", action="store_true", help="patches of 512x512 (16 GB), not 128x128 (1 GB)")
     add("--keep", type=Path, metavar="PATH", help="keep the dataset here (default: in TMPDIR)")
     args = parser.parse_args()
-    if not args.folder and (args.count or 0) > samples.MOST:
-        parser.error(f"the samples give at most {samples.MOST:,} distinct images")
+    if args.folder and args.count:
+        parser.error("--count is for the slides that are made; all of a folder is packed")
     return args
 
 
-def plan(args: argparse.Namespace, dataset: Path) -> Job:
-    files = []
-    if args.folder:
-        with contextlib.closing(Listing(args.folder, complain)) as listing:
-            files = list(listing)[: args.count]
-    images = len(files) or args.count or 20_000
-    size = 512 if args.folder or args.full else 128
-    watched = sys.stderr.isatty()
-    return Job(args.folder, files, images, size, dataset, args.engine, args.config, watched)
-
-
-def decoded_bytes(path: Path) -> int:
-    """An upper bound, from the file's headers."""
-    with contextlib.suppress(Exception), open_image(path) as image:
-        pages = ImageSequence.Iterator(image)
-        return sum(page.width * page.height * (12 if is_deep_grey(page) else 3) for page in pages)
-    return 0
-
-
-def require_space(job: Job) -> None:
-    if job.folder:
-        pixels = sum(decoded_bytes(job.folder / file) for file in job.files)
-    else:
-        pixels = job.images * job.size**2 * 3
-    needed = pixels * 1.02 + 50e6
-    place = next(parent for parent in job.dataset.absolute().parents if parent.exists())
-    free = shutil.disk_usage(place).free
-    if free < needed:
+def require_space(needed: float, path: Path) -> None:
+    place = next(parent for parent in path.absolute().parents if parent.exists())
+    if (free := shutil.disk_usage(place).free) < needed:
         raise OSError(
             f"this needs {needed / 1e9:.1f} GB, but '{place}' has {free / 1e9:.1f} GB free; "
             "lower --count, or set TMPDIR to a larger disk"
         )
 
 
-def write(job: Job, ranks: int, scratch: Path) -> Outcome:
-    given, result = scratch / "job", scratch / "outcome"
-    given.write_bytes(pickle.dumps(job))
-    command = list(map(str, [MPIRUN, "-n", ranks, sys.executable, HERE / "rank.py", given, result]))
-    # In a session of its own, mpirun gets one signal and not two, so it has time to end its ranks.
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True) as mpirun:
-        try:
-            mpirun.wait()
-        finally:
-            mpirun.terminate()
-            mpirun.wait()
-    if mpirun.returncode != 0:
-        raise OSError(f"the writers failed, with exit status {mpirun.returncode}")
-    outcome: Outcome = pickle.loads(result.read_bytes())
-    return outcome
+def announce(command: list[object], scratch: Path) -> None:
+    """Show it as a user would type it."""
+    words = [str(word).replace(f"{scratch}/", "") for word in command]
+    words = [word.removeprefix(f"{EXAMPLES.parent}/") for word in words]
+    print(f"\n$ {shlex.join([Path(words[0]).name, *words[1:]])}", flush=True)
 
 
-def print_memory(outcome: Outcome) -> None:
-    ranks = "".join(f"{f'rank {rank}':>9}" for rank in range(len(outcome.memory)))
-    print("\nResident memory in MiB, with Python, MPI and the decoded images:")
-    print(f"{'images':>9}{'seconds':>9}{ranks}")
-    for mark, (images, seconds) in enumerate(outcome.marks):
-        resident = "".join(f"{memory[mark] / MIB:9.2f}" for memory in outcome.memory)
-        print(f"{images:9,}{seconds:9.2f}{resident}")
-    growth = "".join(f"{(memory[-1] - memory[0]) / MIB:+9.2f}" for memory in outcome.memory)
-    print(f"{'growth':>9}{'':9}{growth}\n")
+def call(scratch: Path, *command: object) -> None:
+    announce(list(command), scratch)
+    if status := subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL).returncode:
+        raise OSError(f"that failed, with exit status {status}")
 
 
-def print_speed(job: Job, outcome: Outcome, tally: Tally) -> None:
-    with sw.open(job.dataset) as ds:
-        stored = ds.info.data_bytes + ds.info.metadata_bytes
-    engine = outcome.params["engine"]
-    for verb, size, seconds, note in (
-        ("Wrote", stored, outcome.seconds, f"engine {engine}; cutting and closing included"),
-        ("Read", tally.size, tally.seconds, "one process"),
+def make_slides(args: argparse.Namespace, folder: Path, dataset: Path) -> list[object]:
+    """Return pack's options for them."""
+    size, each = 512 if args.full else 128, math.ceil((args.count or 20_000) / SLIDES)
+    columns = min(each, 100)
+    height, width = math.ceil(each / columns) * size, columns * size
+    # The check decodes one slide at a time into a file. HDF5 gets pixels in place of JPEG tiles.
+    pixels = SLIDES * height * width * 3
+    require_space(pixels * (1.5 if args.engine == "hdf5" else 0.6), dataset)
+    shape = ["--height", height, "--width", width, "--tile", min(size, 256)]
+    call(folder.parent, sys.executable, EXAMPLES / "images/make_slides.py", folder, *shape)
+    return ["--size", size, "--labels", folder / "labels.csv"]
+
+
+def print_memory(marks: list[Mark]) -> None:
+    ranks = "".join(f"{f'rank {rank}':>9}" for rank in range(len(marks[0].peaks)))
+    print(f"\nPeak resident memory in MiB, with Python and MPI:\n{'seconds':>9}{ranks}")
+    for seconds, peaks in marks:
+        print(f"{seconds:9.2f}" + "".join(f"{peak / MIB:9.1f}" for peak in peaks))
+
+
+def print_speed(dataset: Path, seconds: float, tally: Tally) -> None:
+    with sw.open(dataset) as ds:
+        stored, params = ds.info.data_bytes + ds.info.metadata_bytes, ds.info.params or {}
+    print(f"\nStored {tally.size / 1e6:,.0f} MB of pixels in {stored / 1e6:,.0f} MB")
+    for verb, taken, note in (
+        ("Packed", seconds, f"engine {params.get('engine')}; starting and closing included"),
+        ("Read", tally.seconds, "one process"),
     ):
         print(
-            f"{verb:5} {size / 1e6:,.0f} MB in {seconds:.2f} s: {size / 1e6 / seconds:,.0f} MB/s, "
-            f"{tally.patches / seconds:,.0f} patches/s ({note})"
+            f"{verb:6} in {taken:.2f} s: {tally.size / 1e6 / taken:,.0f} MB/s, "
+            f"{tally.patches / taken:,.0f} patches/s ({note})"
         )
 
 
+def print_labels(dataset: Path) -> None:
+    with sw.open(dataset) as ds:
+        table = ds.table(["patient", "label"])
+    counts = table.group_by(["patient", "label"]).aggregate([("name", "count")]).sort_by("patient")
+    print('\nFrom ds.table(["patient", "label"]):')
+    for row in counts.to_pylist():
+        print(f"  patient {row['patient']}  {row['label']:8}{row['name_count']:8,} patches")
+
+
+def train_and_correct(dataset: Path, scratch: Path) -> None:
+    print_labels(dataset)
+    loader = EXAMPLES / "loader/patch_loader.py"
+    call(scratch, sys.executable, loader, dataset, "--label", "tumour", "--epochs", 1)
+    correct = (sys.executable, EXAMPLES / "images/correct_images.py", dataset)
+    call(scratch, *correct, "case2.tif", "--label", "tumour")
+    call(scratch, *correct, "case3.tif", "--remove")
+    clean = scratch / f"clean{dataset.suffix}"
+    call(scratch, STEPWELL, "convert", dataset, clean, "--newest")
+    print_labels(clean)
+    with sw.open(clean) as ds:
+        if any(name.startswith("case3.tif/") for step in ds.steps for name in step):
+            raise WrongError("the copy still holds a removed patch")
+
+
 def run(args: argparse.Namespace, scratch: Path) -> None:
-    job = plan(args, args.keep or scratch / "patches.sw")
-    require_space(job)
-    print(
-        f"{job.images:,} images from {job.folder or 'the samples'}, in patches of "
-        f"{job.size}x{job.size}x3; ranks: {args.ranks}",
-        flush=True,
-    )
-    outcome = write(job, args.ranks, scratch)
-    tally = check(job)
-    if tally.patches == 0:
-        raise OSError("none of the images could be read")
-    print_memory(outcome)
-    print_speed(job, outcome, tally)
-    print(f"Every byte came back: {tally.patches:,} patches, {tally.distinct:,} distinct.")
+    folder = args.folder or scratch / "slides"
+    dataset = args.keep or scratch / ("patches.h5" if args.engine == "hdf5" else "patches.sw")
+    options = [] if args.folder else make_slides(args, folder, dataset)
+    options += ["--config", args.config] if args.config else []
+    options += ["--force"] if dataset.exists() else []
+    environment = dict(os.environ)
+    if args.engine:
+        (scratch / "engine.json").write_text(json.dumps({"engine": args.engine}))
+        environment["STEPWELL_CONFIG"] = str(scratch / "engine.json")
+    command = [STEPWELL, "pack", folder, dataset, *options]
+    announce(["mpirun", "-n", args.ranks, "stepwell", *command[1:]], scratch)
+    status, marks = watch(command, args.ranks, scratch, environment)
+    # Status 1 may only mean that some of a folder's files were unreadable.
+    if status > bool(args.folder) or status < 0:
+        raise OSError(f"the writers failed, with exit status {status}")
+    tally = check(folder, dataset, scratch)
+    if tally.patches == 0 or (tally.unchecked and not args.folder):
+        raise WrongError(f"only {tally.patches:,} patches could be compared with their source")
+    print_memory(marks)
+    print_speed(dataset, marks[-1].seconds, tally)
+    others = f" No other reader decodes the other {tally.unchecked:,}." if tally.unchecked else ""
+    print(f"Every byte came back: {tally.patches:,} patches.{others}")
+    if status:
+        raise OSError("not all of the folder was packed; see above")
+    if not args.folder:
+        train_and_correct(dataset, scratch)
 
 
 def main() -> None:

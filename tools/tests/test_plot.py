@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import stepwell as sw
@@ -88,6 +89,35 @@ def test_a_packed_image_is_put_together_again(monkeypatch, most):
     np.testing.assert_array_equal(sampled("a.png").values, pixels[::stride, ::stride], strict=True)
     sw.open("run.sw", "a", restart_at=20).close()
     assert "patches are missing" in sampled("a.png").labels.note
+
+
+def test_a_packed_image_of_any_form_is_drawn():
+    pixels = np.random.default_rng(3).integers(20, 200, size=(9, 12, 6), dtype="u1")
+    pixels[:4, :4, :3] = 255
+    colours = np.arange(768).reshape(256, 3).astype("u1")
+    indexed = Image.fromarray(pixels[..., 0])
+    indexed.putpalette(colours.tobytes())
+    indexed.save("palette.png")
+    Image.fromarray(pixels[..., 0]).save("grey.png")
+    Image.fromarray(pixels[..., 0] > 99).save("bits.png")
+    Image.fromarray(pixels[..., :4]).save("glass.png")
+    tifffile.imwrite("six.tif", pixels, photometric="minisblack", planarconfig="contig")
+    run_here("pack", ".", "run.sw", "--size=4", "--stride=3", "--min-tissue=0.1")
+    glass = pixels[..., :4].copy()
+    glass[:3, :3] = 0
+    for name, key, values, note in (
+        ("palette.png", (), colours[pixels[..., 0]], ""),
+        ("grey.png", (), pixels[..., 0], ""),
+        ("bits.png", (), pixels[..., 0] > 99, ""),
+        ("glass.png", (), glass, "patches are missing"),
+        ("six.tif", (), pixels[..., 0], "channel 0 of 6"),
+        ("six.tif", (..., -1), pixels[..., 5], "channel 5 of 6"),
+    ):
+        with sw.open("run.sw") as ds:
+            picture = sample(ds, Request(name, key, None, None, None))
+        np.testing.assert_array_equal(picture.values, values, strict=True)
+        assert picture.labels.note == note
+        assert drawing.draw(picture, drawing.Style("gray", None, None)).startswith(b"\x89PNG")
 
 
 def test_an_image_is_drawn_upright_in_its_colours():

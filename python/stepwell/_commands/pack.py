@@ -3,30 +3,26 @@
 from __future__ import annotations
 
 import contextlib
-import functools
+import math
 import os
 import signal
 import sys
-from collections.abc import Iterator
+import warnings
 from pathlib import Path
 
 import stepwell as sw
-from stepwell._commands import Arguments, CommandError, complain, needing, write_output
+from stepwell._commands import Arguments, CommandError, UsageError, needing, write_output
 from stepwell._errors import quote
-from stepwell._images import layout
-from stepwell._images.listing import Listing
+from stepwell._images.settings import Settings
 from stepwell._images.team import Team
 from stepwell._parallel import is_launched
 
-with needing("pack", "pillow", "tqdm"):
-    from tqdm import tqdm
-
-    from stepwell._images.files import is_unchanged
-    from stepwell._images.inventory import Inventory, Packed
-    from stepwell._images.patches import Stored, store_files
-    from stepwell._images.resume import CHANGED, Earlier, decode_rest, find_earlier, take_stock
-
-DEFAULT_SIZE = 512
+with needing("pack", "imagecodecs", "pillow", "tifffile", "tqdm"):
+    from stepwell._images.cutting import Cutter
+    from stepwell._images.output import Output
+    from stepwell._images.patches import Packer
+    from stepwell._images.resume import Earlier, Stock, find_earlier, is_stale, take_stock
+    from stepwell._images.survey import Survey
 
 
 def is_watched() -> bool:
@@ -39,140 +35,104 @@ def is_watched() -> bool:
     return sys.stderr.isatty()
 
 
-def terminal_width() -> int:
-    with contextlib.suppress(OSError):
-        return os.get_terminal_size(2).columns or 80
-    return 80
+def share(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value <= 1:
+        raise UsageError(f"--min-tissue takes a share from 0 to 1, not {quote(text)}")
+    return value
 
 
-class Survey:
-    """Rank 0's account of the job: which files are left, and what became of the others."""
-
-    def __init__(self, given: Arguments, resources: contextlib.ExitStack) -> None:
-        self.folder, self.path = Path(given.operands[0]), given.operands[1]
-        self.resources = resources
-        self.files = self.patches = self.earlier = self.skipped = 0
-        self.show_progress = given.progress or is_watched()
-
-    def list_folder(self) -> None:
-        listing = Listing(self.folder, self.skip)
-        self.listing = self.resources.enter_context(contextlib.closing(listing))
-        self.inventory = self.resources.enter_context(contextlib.closing(Inventory()))
-        self.bar = self.resources.enter_context(
-            tqdm(
-                desc="packing",
-                total=len(listing),
-                unit=" files",
-                leave=False,
-                ncols=terminal_width() - 1,
-                nrows=24,  # tqdm draws nothing on a terminal that reports no size.
-                disable=not self.show_progress,
-            )
-        )
-
-    def tell(self, message: str) -> None:
-        with tqdm.external_write_mode(sys.stderr):
-            complain(message)
-
-    def skip(self, message: str) -> None:
-        self.skipped += 1
-        self.tell(message)
-
-    def take_stock(self) -> int | None:
-        return take_stock(self.path, self.inventory, self.folder, self.listing)
-
-    def files_left(self) -> Iterator[tuple[str, Packed]]:
-        for file in self.listing:
-            packed = self.inventory.find(layout.image_name(file))
-            self.inventory.forget(layout.image_name(file))
-            try:
-                if packed.stamp and not is_unchanged(self.folder / file, packed.stamp):
-                    self.skip(f"skipped {quote(file)}: {CHANGED}")
-                elif packed.is_finished:
-                    self.earlier += 1
-                else:
-                    yield file, packed
-                    continue
-            except OSError as error:
-                self.skip(f"skipped {quote(file)}: {error}")
-            self.bar.update()
-        for file in self.inventory.unfinished_files():
-            self.skip(f"{quote(file)} stays unfinished: it is not in {quote(str(self.folder))}")
-
-    def count(self, file: Stored) -> None:
-        self.patches += file.patches
-        self.files += file.patches > 0
-        self.skipped += not file.is_whole
-        if file.remark:
-            self.tell(file.remark)
-        self.bar.update()
-
-    def summary(self) -> str:
-        patches = f"{self.patches} patch{'' if self.patches == 1 else 'es'}"
-        parts = [f"{patches} from {self.files} file{'' if self.files == 1 else 's'}"]
-        if self.earlier:
-            parts.append(f"{self.earlier} packed earlier")
-        if self.skipped:
-            parts.append(f"{self.skipped} skipped")
-        return "; ".join(parts)
+def choose_settings(given: Arguments, survey: Survey, earlier: Settings | None) -> Settings:
+    path = given.operands[1]
+    tissue = None if given.min_tissue is None else share(given.min_tissue)
+    columns = None
+    if given.labels is not None:
+        columns = survey.read_labels(given.labels, earlier.columns if earlier else None)
+    if earlier is None:
+        level = given.level or 0
+        size = given.size or survey.choose_size(level, given.stride)
+        return Settings(size, given.stride or size, level, tissue or 0.0, given.rgb, columns)
+    if earlier.columns and not columns:
+        raise CommandError(f"{quote(path)} was begun with --labels; give that file again")
+    options = {"size": given.size, "stride": given.stride, "level": given.level}
+    others = {"min_tissue": tissue, "rgb": given.rgb or None, "columns": columns}
+    earlier.require(path, options | others)
+    return earlier
 
 
-def open_output(given: Arguments, team: Team, survey: Survey) -> tuple[sw.Writer, int]:
-    """Collective. Return the writer and the patch size, with the survey's inventory filled."""
-    earlier = Earlier() if given.force else team.ask_first(lambda: find_earlier(survey.path))
-    if earlier.size and given.size not in (None, earlier.size):
-        raise CommandError(
-            f"{quote(survey.path)} has patches of size {earlier.size}, not {given.size}; "
-            "--force replaces it"
-        )
-
-    params = given.params | ({"engine": earlier.engine} if earlier.engine else {})
+def open_output(given: Arguments, team: Team, settings: Settings, engine: str | None) -> Output:
+    """Collective. Opening takes the lock, and cuts off what a loss of power damaged."""
+    is_chosen = given.config is not None or settings.is_old
+    params = ({} if is_chosen else {"compression": "zstd"}) | given.params
+    params |= {"engine": engine} if engine else {}
 
     def open_writer(restart_at: int | None) -> sw.Writer:
         return sw.open(
-            survey.path,
-            "w" if given.force else "a",
+            given.operands[1],
+            "w" if given.force and restart_at is None else "a",
             comm=team.comm,
             config=given.config,
             # As a keyword, None would not turn a setting off.
             outputs={"*": params | {"restart_at": restart_at}},
         )
 
-    # Appending comes first: it takes the lock, and cuts off what a loss of power damaged.
     with contextlib.ExitStack() as unreturned:
-        out = unreturned.enter_context(open_writer(None))
+        writer = unreturned.enter_context(open_writer(None))
         if given.force:
             # After a cancelled step, closing keeps the old dataset unless a patch was stored.
-            out.begin_step()
-            out.cancel_step()
-        restart_at = team.ask_first(survey.take_stock) if out.step_index else None
+            writer.begin_step()
+            writer.cancel_step()
+        output = Output(writer, open_writer, team, settings)
         unreturned.pop_all()
-    if restart_at is not None:
-        out.close()
-        out = open_writer(restart_at)
-    return out, earlier.size or given.size or DEFAULT_SIZE
+    return output
+
+
+def find_stock(path: str, survey: Survey, settings: Settings) -> tuple[Stock, bool]:
+    """Also return whether the unfinished file must be taken back at once."""
+    stock = take_stock(path, survey.inventory, settings.columns or ())
+    if stock.tail and is_stale(stock.tail, survey.folder, survey.listing):
+        survey.inventory.forget(stock.tail.file)
+        return stock._replace(tail=None), True
+    return stock, False
+
+
+def store(given: Arguments, team: Team, survey: Survey, resources: contextlib.ExitStack) -> None:
+    """Collective."""
+    path = given.operands[1]
+    own = [file for file in (path, given.labels, given.config) if file]
+    team.ask_first(lambda: survey.list_folder(own, given.progress or is_watched()))
+    earlier = Earlier() if given.force else team.ask_first(lambda: find_earlier(path))
+    settings = team.ask_first(lambda: choose_settings(given, survey, earlier.settings))
+    output = open_output(given, team, settings, earlier.engine)
+    resources.push(lambda *failure: output.writer.__exit__(*failure))  # It may be reopened.
+    stock = Stock()
+    if output.writer.step_index:
+        stock, must_go = team.ask_first(lambda: find_stock(path, survey, settings))
+        if must_go:
+            output.take_back(stock.floor)
+    is_native = output.writer.params["engine"] != "hdf5"
+    keeps_jpeg = is_native and not settings.is_old and given.compression != "none"
+    Packer(team, survey, Cutter(survey.folder, settings, keeps_jpeg), output, stock).run()
 
 
 def pack(given: Arguments, team: Team) -> int:
     with contextlib.ExitStack() as resources:
-        survey = Survey(given, resources)
-        team.ask_first(survey.list_folder)
-        out, size = open_output(given, team, survey)
-        with out:
-            if out.step_index == 0:
-                out.attrs[layout.PATCH_SIZE] = size
-            load = functools.partial(decode_rest, survey.folder)
-            for file in store_files(out, team, survey.files_left(), load, size):
-                if team.rank == 0:
-                    survey.count(file)
+        # The decoders warn of metadata that is not stored, and could print some of it.
+        resources.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", module="PIL|tifffile")
+        survey = Survey(Path(given.operands[0]), resources)
+        store(given, team, survey, resources)
     if team.rank == 0:
         try:
             write_output(f"{survey.summary()}\n")
         except BrokenPipeError:
-            if survey.skipped:  # A closed pipe would otherwise end the command with status 0.
+            if survey.has_skipped:  # A closed pipe would otherwise end the command with status 0.
                 raise CommandError(survey.summary()) from None
             raise
-    return 1 if survey.skipped else 0
+    return 1 if survey.has_skipped else 0
 
 
 def main(given: Arguments) -> int:

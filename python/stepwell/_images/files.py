@@ -1,29 +1,18 @@
-"""Decodes a PNG, JPEG or TIFF file into arrays of rows x columns x 3."""
+"""Opens a file with the reader for its format, and tells whether it has changed."""
 
 from __future__ import annotations
 
-import warnings
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, ImageSequence
-
-from stepwell._errors import quote
-from stepwell._images.layout import image_name
-
-Pixels = NDArray[Any]
-Part = tuple[int, int]  # a patch's index among those of its file, and their number
-
-FORMATS = ("PNG", "JPEG", "TIFF")
-LONGEST_NAME = 4000  # bytes, which leaves room for a page and a place in a variable's name
-
-# Scans exceed Pillow's default limit. It warns above this many pixels, and refuses twice as many.
-Image.MAX_IMAGE_PIXELS = 2**29
+from stepwell._commands import needing
+from stepwell._images.listing import OPENSLIDE_SUFFIXES
+from stepwell._images.photos import open_photo
+from stepwell._images.planes import Source
+from stepwell._images.rgb import InRGB
+from stepwell._images.tiff_pages import open_tiff
+from stepwell._images.tiff_planes import TiffPlane
 
 
 class Stamp(NamedTuple):
@@ -32,16 +21,6 @@ class Stamp(NamedTuple):
     size: int
     crc: int
     modified: int
-
-
-class Decoded(NamedTuple):
-    """A file's pages by name. An unreadable one has none, and a remark that says why."""
-
-    pages: dict[str, Pixels]
-    stamp: Stamp | None = None
-    remark: str = ""
-    # The names of its patches that the dataset has already, with their parts if pack wrote them.
-    taken: Mapping[str, Part | None] = MappingProxyType({})
 
 
 def require_regular(path: Path) -> Path:
@@ -63,42 +42,22 @@ def is_unchanged(path: Path, stored: Stamp) -> bool:
     status = path.stat()
     if status.st_size != stored.size:
         return False
-    return status.st_mtime_ns == stored.modified or stamp_of(path).crc == stored.crc
+    return status.st_mtime_ns % 2**63 == stored.modified or stamp_of(path).crc == stored.crc
 
 
-def open_image(path: Path) -> Image.Image:
-    return Image.open(require_regular(path), formats=FORMATS)
+def is_tiff(path: Path) -> bool:
+    with require_regular(path).open("rb") as stream:
+        return stream.read(2) in (b"II", b"MM")
 
 
-def is_deep_grey(page: Image.Image) -> bool:
-    return page.mode[0] in "IF"
-
-
-def three_channels(page: Image.Image) -> Pixels:
-    """Repeat grey, look up a palette, and drop alpha. Grey of 16 or 32 bits keeps its type."""
-    if is_deep_grey(page):
-        grey = np.asarray(page)
-        return np.broadcast_to(grey[..., None], (*grey.shape, 3))
-    if page.mode in ("RGB", "RGBA"):
-        return np.asarray(page)[..., :3]
-    return np.asarray(page.convert("RGBA"))[..., :3]
-
-
-def decode(folder: Path, file: str) -> Decoded:
-    """Return all of a file, or nothing of it."""
-    pages, remark = {}, ""
-    try:
-        if len(image_name(file).encode()) > LONGEST_NAME:
-            raise OSError(f"its name is longer than {LONGEST_NAME} bytes")
-        stamp = stamp_of(folder / file)
-        with warnings.catch_warnings(record=True) as caught, open_image(folder / file) as image:
-            for number, page in enumerate(ImageSequence.Iterator(image)):
-                if not is_deep_grey(page) and ";16" in str(getattr(page, "tile", "")):
-                    remark = "Pillow keeps 8 of each channel's 16 bits"
-                pages[image_name(file, number)] = three_channels(page)
-    except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
-        return Decoded({}, remark=f"skipped {quote(file)}: {str(error) or type(error).__name__}")
-    for warning in caught:
-        if warning.category is not Image.DecompressionBombWarning:
-            remark = remark or str(warning.message)
-    return Decoded(pages, stamp, remark and f"{quote(file)}: {remark}")
+def open_source(path: Path, level: int, rgb: bool) -> Source:
+    """Read the headers. The decoders raise many kinds of exception for a damaged file."""
+    if not require_regular(path).name.lower().endswith(OPENSLIDE_SUFFIXES):
+        if not is_tiff(path):
+            return open_photo(path, level, rgb)
+        if source := open_tiff(path, level):
+            planes = cast("list[TiffPlane]", source.planes)
+            return source._replace(planes=list(map(InRGB, planes))) if rgb else source
+    with needing("this format", "openslide-python", "openslide-bin"):
+        from stepwell._images.vendors import open_slide
+    return open_slide(path, level)

@@ -7,30 +7,26 @@ each patch a checksum of its name, which is wrong on a copy under another name.
 
 from __future__ import annotations
 
-import sqlite3
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import stepwell as sw
 from stepwell._images import layout
-from stepwell._images.files import Part, Stamp
-from stepwell._images.listing import as_os_error
+from stepwell._images.files import Stamp
+from stepwell._images.scratch import Scratch
 
 
 class Packed(NamedTuple):
     """What the dataset holds of one file."""
 
-    # Each name's place in the file, or None if another writer took the name.
-    parts: dict[str, Part | None]
-    # Of the file from which pack cut them, or None if it cut none.
-    stamp: Stamp | None = None
-
-    @property
-    def is_finished(self) -> bool:
-        own = set(filter(None, self.parts.values()))
-        return bool(own) and all(count == len(own) for _, count in own)
+    names: int = 0  # that its patches could have, whoever wrote them
+    stamp: Stamp | None = None  # of the file from which pack cut patches, if it cut any
+    is_finished: bool = False
+    is_proven: bool = True  # False if release 1.0 cut them
+    labels: dict[str, Any] | None = None  # that pack gave them
 
 
 class Tail(NamedTuple):
@@ -38,8 +34,8 @@ class Tail(NamedTuple):
 
     file: str
     first_step: int
+    end: int
     stamp: Stamp
-    foreign_steps: range  # other writers', since pack's last step before these
 
 
 def integers(attrs: Mapping[str, Any], name: str, count: int) -> tuple[int, ...] | None:
@@ -53,27 +49,29 @@ class Inventory:
     """Files go by their `layout.image_name`."""
 
     def __init__(self) -> None:
-        self._scratch = sqlite3.connect("")  # a nameless file, behind a cache of 2 MB
+        self._scratch = Scratch(
+            "CREATE TABLE patches (file, name, step, proven, part, parts, size, crc, modified, "
+            "PRIMARY KEY (file, name)) WITHOUT ROWID",
+            "CREATE TABLE labels (file PRIMARY KEY, labels) WITHOUT ROWID",
+            "CREATE TABLE listed (file PRIMARY KEY) WITHOUT ROWID",
+        )
+        self._run = self._scratch.run
         self._end = 0
         self._has_origins = False
-        self._run("PRAGMA journal_mode = OFF")
-        self._run(
-            "CREATE TABLE patches (file, name, step, proven, part, parts, size, crc, modified, "
-            "PRIMARY KEY (file, name)) WITHOUT ROWID"
-        )
 
-    def _run(self, statement: str, *values: object) -> list[Any]:
-        with as_os_error():
-            return self._scratch.execute(statement, values).fetchall()
-
-    def scan(self, ds: sw.Dataset) -> None:
-        self._end = len(ds.steps)
+    def scan(self, ds: sw.Dataset, columns: Collection[str]) -> None:
+        self._end, labelled = len(ds.steps), None
         for step in ds.steps:
             for name in step:
                 if file := layout.file_of(name):
                     own = self._recognise(step[name]) if len(step) == 1 else None
                     row = (file, name, step.index, *(own or [None] * 6))
                     self._run("INSERT OR IGNORE INTO patches VALUES (?,?,?,?,?,?,?,?,?)", *row)
+                    if own and columns and file != labelled:
+                        attrs, labelled = step[name].attrs, file
+                        labels = {k: np.asarray(attrs[k]).tolist() for k in columns if k in attrs}
+                        text = json.dumps(labels, default=str)
+                        self._run("INSERT OR IGNORE INTO labels VALUES (?,?)", file, text)
 
     def _recognise(self, patch: sw.Array) -> tuple[int | None, ...] | None:
         """If pack wrote it, return whether that is proven, its part, and its file's stamp."""
@@ -90,11 +88,31 @@ class Inventory:
         return (False, *part, *(integers(attrs, layout.SOURCE, 3) or [None] * 3))
 
     def find(self, file: str) -> Packed:
-        query = "SELECT name, part, parts, size, crc, modified FROM patches WHERE file = ?"
-        rows = self._run(f"{query} ORDER BY step", file)
-        stamp = next((Stamp(*row[3:]) for row in rows if row[3] is not None), None)
-        parts = {row[0]: row[1:3] if stamp and row[1] is not None else None for row in rows}
-        return Packed(parts, stamp)
+        ((names, own, fewest, most, proven),) = self._run(
+            "SELECT count(*), count(DISTINCT part), min(parts), max(parts), min(proven) "
+            "FROM patches WHERE file = ?",
+            file,
+        )
+        if not names:
+            return Packed()
+        stamps = self._run(
+            "SELECT size, crc, modified FROM patches WHERE file = ? AND size IS NOT NULL "
+            "ORDER BY step LIMIT 1",
+            file,
+        )
+        if not stamps:
+            return Packed(names)
+        rows = self._run("SELECT labels FROM labels WHERE file = ?", file)
+        labels = json.loads(rows[0][0]) if rows else None
+        return Packed(names, Stamp(*stamps[0]), own == fewest == most, bool(proven), labels)
+
+    def parts(self, file: str, names: Iterable[str]) -> dict[str, int | None]:
+        """Return those of the names that are taken, with their index in the file if by pack."""
+        query = "SELECT name, part FROM patches WHERE file = ? AND name = ?"
+        return dict(row for name in names for row in self._run(query, file, name))
+
+    def mark_listed(self, file: str) -> None:
+        self._run("INSERT OR IGNORE INTO listed VALUES (?)", file)
 
     def forget(self, file: str) -> None:
         self._run("DELETE FROM patches WHERE file = ?", file)
@@ -109,19 +127,22 @@ class Inventory:
         ((first, count, proven),) = self._run(query, file)
         packed = self.find(file)
         if packed.stamp and not packed.is_finished and count == proven == self._end - first:
-            query = "SELECT max(step) + 1 FROM patches WHERE step < ? AND part IS NOT NULL"
-            ((after_own,),) = self._run(query, first)
-            return Tail(file, first, packed.stamp, range(after_own or 0, first))
+            return Tail(file, first, self._end, packed.stamp)
         return None
 
+    def foreign_steps(self, end: int) -> range:
+        """Return other writers' steps between pack's last one before `end`, and `end`."""
+        query = "SELECT max(step) + 1 FROM patches WHERE step < ? AND part IS NOT NULL"
+        ((after_own,),) = self._run(query, end)
+        return range(after_own or 0, end)
+
     def unfinished_files(self) -> Iterator[str]:
-        query = (
-            "SELECT file FROM patches WHERE part IS NOT NULL GROUP BY file "
-            "HAVING count(*) < max(parts)"
-        )
-        with as_os_error():
-            for (file,) in self._scratch.execute(query):
-                yield file
+        """Yield those that were not marked as listed."""
+        for (file,) in self._scratch.each(
+            "SELECT file FROM patches WHERE part IS NOT NULL AND file NOT IN listed "
+            "GROUP BY file HAVING count(*) < max(parts)"
+        ):
+            yield file
 
     def close(self) -> None:
         self._scratch.close()

@@ -6,8 +6,6 @@ import os
 import re
 import zlib
 
-# Of the dataset: a patch's side. It also marks the dataset as one that pack may continue.
-PATCH_SIZE = "stepwell.patch_size"
 # Of a patch: its top, left, height and width in its image.
 BOX = "box"
 # Of a patch: its index among the patches of its file, and their number.
@@ -16,6 +14,13 @@ PART = "part"
 SOURCE = "source"
 # Of a patch: the checksum of its name, and then its file's SOURCE.
 ORIGIN = "stepwell.origin"
+# Of a patch, where its file gives them.
+MICRONS = "microns_per_pixel"
+ORIENTATION = "orientation"
+PALETTE = "palette"
+PHOTOMETRIC = "photometric"
+
+ATTRIBUTES = (BOX, PART, SOURCE, ORIGIN, MICRONS, ORIENTATION, PALETTE, PHOTOMETRIC)
 
 _PATCH_NAME = re.compile(r"(.+?)(/page[0-9]+)?/[0-9]+_[0-9]+", re.DOTALL)
 
@@ -34,6 +39,10 @@ def file_of(name: str) -> str | None:
     """Return the image name of the file that would have a patch of this name."""
     match = _PATCH_NAME.fullmatch(name)
     return match[1] if match else None
+
+
+def is_patch_of(name: str, image: str) -> bool:
+    return name.rpartition("/")[0] == image and file_of(name) is not None
 
 
 def checksum(name: str) -> int:

@@ -1,115 +1,153 @@
-"""Cuts images into patches, and stores each under its own name in its own step.
+"""Turns files into patches, in an order that is the same on any number of ranks and threads.
 
-Each rank decodes a file. Then each in turn deals out the rows of its patches, so that all ranks
-share the compression and the writing, and the order of the steps is the same on any number of them.
+Files pass through up to three stages, which overlap: their headers are read, their tissue is found,
+and their patches are decoded. The last two work on regions, so ranks share a large slide. A stage
+gives None while it has nothing ready. Everything here is collective.
 """
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import itertools
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterator
 
-import stepwell as sw
+import numpy as np
+
 from stepwell._errors import quote
-from stepwell._images import layout
-from stepwell._images.files import Decoded, Part, Pixels
+from stepwell._images import grid, layout
+from stepwell._images.cutting import Cutter, File, Patch, Plan, Share, Task
+from stepwell._images.output import DamagedTileError, Output
+from stepwell._images.pool import MOST_HELD, Pool
+from stepwell._images.resume import Stock
+from stepwell._images.survey import Survey
 from stepwell._images.team import Team
 
-_Source = TypeVar("_Source")
+FILES_AT_ONCE = 64
 
 
-class Share(NamedTuple):
-    """One rank's rows of a patch."""
-
-    name: str
-    first_row: int
-    rows: Pixels
-    attrs: dict[str, tuple[int, ...]] | None
-
-
-class Stored(NamedTuple):
-    """What became of a file. It is not whole if it is unreadable, or if patches were left out."""
-
-    patches: int
-    remark: str
-    is_whole: bool
+def all_tasks(plan: Plan, cutter: Cutter) -> Iterator[Task]:
+    """Yield tasks for the patches with tissue, numbered through the file."""
+    has_tissue = itertools.repeat(True) if plan.has_tissue is None else iter(plan.has_tissue)
+    parts = itertools.count()
+    task = Task(plan, 0, [], is_last=False)
+    for plane, outline in enumerate(plan.outlines):
+        for region in grid.regions(outline, cutter.settings):
+            places = itertools.compress(region.places(), has_tissue)
+            if patches := [Patch(*place, next(parts)) for place in places]:
+                if task.patches:
+                    yield task
+                task = Task(plan, plane, patches, is_last=False)
+    yield task._replace(is_last=True)
 
 
-def places(file: Decoded, size: int) -> Iterator[tuple[str, Part, Pixels, int, int]]:
-    """Yield the name, part, page, top and left of each patch."""
-    grids = {
-        image: [range(0, length, size) for length in page.shape[:2]]
-        for image, page in file.pages.items()
-    }
-    index, count = 0, sum(len(tops) * len(lefts) for tops, lefts in grids.values())
-    for image, grid in grids.items():
-        for top, left in itertools.product(*grid):
-            yield layout.patch_name(image, top, left), (index, count), file.pages[image], top, left
-            index += 1
+class Packer:
+    """Only rank 0's survey is filled."""
 
+    def __init__(
+        self, team: Team, survey: Survey, cutter: Cutter, output: Output, stock: Stock
+    ) -> None:
+        self._team, self._survey, self._cutter = team, survey, cutter
+        self._output, self._stock = output, stock
+        self._pool = Pool(team)
+        self._damaged: str | None = None  # The rest of this file need not be decoded.
 
-def plan(file: Decoded, size: int) -> Stored:
-    patches, blocked = 0, []
-    for name, part, *_ in places(file, size):
-        if name not in file.taken:
-            patches += 1
-        elif file.taken[name] != part:
-            blocked.append(name)
-    remark = file.remark
-    if blocked:
-        more = f" and {len(blocked) - 1} more" if len(blocked) > 1 else ""
-        remark = f"left out {quote(blocked[0])}{more}: another writer's data has that name"
-    return Stored(patches, remark, bool(file.pages) and not blocked)
+    def _files(self) -> Iterator[File]:
+        files = self._survey.files_left()
+        while batch := self._team.ask_first(lambda: list(itertools.islice(files, FILES_AT_ONCE))):
+            yield from batch
 
+    def _plans(self) -> Iterator[Plan | None]:
+        # A checksum reads the whole file, which should still be cached when its turn comes.
+        def cost(file: File) -> int:
+            return min(file.size, MOST_HELD // 2)
 
-def cut(file: Decoded, size: int, ranks: int) -> Iterator[list[Share]]:
-    """Yield each patch that the dataset lacks, as a share for each rank."""
-    for name, part, page, top, left in places(file, size):
-        if name in file.taken:
-            continue
-        patch = page[top : top + size, left : left + size].copy()  # dense, to send fast
-        box = (top, left, *patch.shape[:2])
-        attrs: dict[str, tuple[int, ...]] = {layout.BOX: box, layout.PART: part}
-        if file.stamp:
-            attrs[layout.ORIGIN] = (layout.checksum(name), *file.stamp)
-            if part[0] == 0:
-                attrs[layout.SOURCE] = tuple(file.stamp)
-        splits = (sw.split(len(patch), ranks, rank) for rank in range(ranks))
-        yield [
-            Share(name, lo, patch[lo : lo + n], None if rank else attrs)
-            for rank, (lo, n) in enumerate(splits)
-        ]
+        for job in self._pool.map(self._cutter.examine, self._files(), cost):
+            yield (job.result or Plan(job.task, error=job.error)) if job else None
 
+    def _tasks(self, plans: Iterator[Plan | None]) -> Iterator[Task | None]:
+        for plan in plans:
+            yield from all_tasks(plan, self._cutter) if plan else [None]
 
-def write_patch(out: sw.Writer, share: Share, size: int) -> None:
-    """Collective. A patch at a ragged edge is stored as it is, and reads as padded with zeros."""
-    with out.step():
-        out.write(
-            share.name,
-            share.rows,
-            shape=(size, size, 3),
-            start=(share.first_row, 0, 0),
-            fill=share.rows.dtype.type(0),
-            attrs=share.attrs,
-        )
+    def _with_tissue(self, plans: Iterator[Plan | None]) -> Iterator[Plan | None]:
+        """Every patch carries the number of its file's patches, so they are all judged first."""
+        has_tissue, error = bytearray(), ""
+        for job in self._pool.map(self._cutter.find_tissue, self._tasks(plans), self._cutter.cost):
+            if job is None:
+                yield None
+                continue
+            has_tissue += bytes(job.result or ())
+            error = error or job.error
+            if job.task.is_last:
+                plan = job.task.plan._replace(has_tissue=np.frombuffer(has_tissue, bool))
+                yield Plan(plan.file, error=error) if error else plan
+                has_tissue, error = bytearray(), ""
 
+    def _lacking(self, tasks: Iterator[Task | None]) -> Iterator[Task | None]:
+        for task in tasks:
+            if task and task.plan.file.path == self._damaged:
+                task = task._replace(patches=[])
+            elif task and task.plan.file.packed.names:
+                ask = functools.partial(self._survey.lacking, task)
+                task = task._replace(patches=self._team.ask_first(ask))
+            yield task
 
-def store_files(
-    out: sw.Writer,
-    team: Team,
-    sources: Iterator[_Source],
-    load: Callable[[_Source], Decoded],
-    size: int,
-) -> Iterator[Stored]:
-    """Collective. Store rank 0's `sources` in order, and yield on all ranks after each."""
-    while batch := team.ask_first(lambda: list(itertools.islice(sources, team.size))):
-        file = load(batch[team.rank]) if team.rank < len(batch) else Decoded({})
-        results = team.allgather(plan(file, size))
-        patches = cut(file, size, team.size)
-        for dealer, result in enumerate(results[: len(batch)]):
-            for _ in range(result.patches):
-                shares = next(patches) if team.rank == dealer else None
-                write_patch(out, team.scatter(shares, dealer), size)
-            yield result
-        del file, patches  # before the next file is decoded
+    def _write(self, task: Task, count: int, patches: list[list[Share]], dealer: int) -> None:
+        plan, size = task.plan, self._cutter.settings.size
+        height, width, *_ = task.outline.shape
+        for patch, shares in itertools.zip_longest(task.patches, patches, fillvalue=None):
+            assert patch is not None
+            name, (top, left, part) = task.name(patch), patch
+            attrs = {
+                layout.BOX: (top, left, min(size, height - top), min(size, width - left)),
+                layout.PART: (part, count),
+                layout.ORIGIN: (layout.checksum(name), *plan.stamp),
+                **({} if part else {layout.SOURCE: tuple(plan.stamp)}),
+                **task.outline.attrs,
+                **plan.file.labels,
+            }
+            self._output.write(name, task.outline, attrs, shares or [], dealer)
+
+    def _first_step(self, file: File) -> int:
+        """Return the step from which all steps are, or will be, this file's patches."""
+        step, tail = self._output.writer.step_index, self._stock.tail
+        is_continued = tail and (tail.file, tail.end) == (layout.image_name(file.path), step)
+        return tail.first_step if tail and is_continued else step
+
+    def _abandon(self, file: File, first_step: int) -> None:
+        """A damaged file leaves no patch, so that it can be packed once it is mended."""
+        self._damaged = file.path
+        if first_step >= self._stock.floor:
+            self._output.take_back(first_step)
+
+    def run(self) -> None:
+        cutter, settings = self._cutter, self._cutter.settings
+        plans = self._with_tissue(self._plans()) if settings.min_tissue else self._plans()
+        cut = functools.partial(cutter.cut, ranks=self._team.size)
+        jobs = self._pool.map(cut, self._lacking(self._tasks(plans)), cutter.cost, share=False)
+        plan = None
+        with contextlib.closing(jobs):
+            for job in jobs:
+                if job is None:
+                    self._pool.wait()
+                    continue
+                if job.task.plan is not plan:
+                    plan = job.task.plan
+                    first_step, error, written = self._first_step(plan.file), plan.error, 0
+                    places = sum(grid.count_patches(it, settings) for it in plan.outlines)
+                    count = places if plan.has_tissue is None else int(plan.has_tissue.sum())
+                if not error:
+                    try:
+                        if not (error := job.error):
+                            self._write(job.task, count, job.result or [], job.rank)
+                            written += len(job.task.patches)
+                    except DamagedTileError as damage:
+                        error = f"a tile is damaged: {damage}"
+                    if error:
+                        self._abandon(plan.file, first_step)
+                if self._team.rank == 0:
+                    self._survey.show(self._output.writer.step_index)
+                    if job.task.is_last and error:
+                        self._survey.skip_file(f"skipped {quote(plan.file.path)}: {error}")
+                    elif job.task.is_last:
+                        self._survey.count(plan, written, places - count)

@@ -110,7 +110,7 @@ def as_image_or_field(values: NDArray[Any], name: str) -> NDArray[Any]:
     if values.ndim == 2 or values.dtype == np.uint8:
         return values
     if np.array_equal(values[..., 1:], values[..., :-1], equal_nan=True):
-        return values[..., 0]  # Grey of over 8 bits, as pack stores it.
+        return values[..., 0]  # Grey of over 8 bits, as pack --rgb stores it.
     if values.dtype == np.uint16:
         return np.asarray(values / 65535, "f4")
     if values.dtype.kind == "f" and ((values >= 0) & (values <= 1)).all():
@@ -195,22 +195,40 @@ def sample_steps(series: sw.Series, wanted: range, request: Request) -> Line | G
     )
 
 
+def patch_names(ds: sw.Dataset, image: str) -> Iterator[str]:
+    return (name for name in ds.names(prefix=f"{image}/") if layout.is_patch_of(name, image))
+
+
+def as_shown(pixels: NDArray[Any], patch: sw.Array, key: Key) -> tuple[NDArray[Any], str]:
+    """Return a packed image's colours, or else one of its channels, with a note that says which."""
+    if layout.PALETTE in patch.attrs and pixels.ndim == 2:
+        pixels = np.asarray(patch.attrs[layout.PALETTE]).take(pixels, axis=0, mode="clip")
+    if pixels.ndim == 2 and not key:
+        return pixels, ""
+    if not key and pixels.shape[2] in (3, 4) and layout.PHOTOMETRIC not in patch.attrs:
+        with contextlib.suppress(UsageError):
+            return as_image_or_field(pixels, patch.name), ""
+    pixels = np.atleast_3d(pixels)
+    channel = resolve(key or (..., 0), pixels.shape, patch.name)[2]
+    return pixels[..., channel], f"channel {channel} of {pixels.shape[2]}"
+
+
 def sample_packed(ds: sw.Dataset, request: Request) -> Grid:
     """Put an image together from the patches that pack cut."""
-    image = request.name
-    if request.key or request.steps is not None or request.block is not None:
+    image, key = request.name, request.key
+    is_channel = len(key) == 2 and key[0] is ... and isinstance(key[1], int)
+    if (key and not is_channel) or request.steps is not None or request.block is not None:
         raise UsageError(
-            f"{quote(image)} is drawn whole; a slice, --step and --block go with one of its "
-            f"patches, such as {quote(layout.patch_name(image))}"
+            f"{quote(image)} is drawn whole, or one channel as ...,0; another slice, --step and "
+            f"--block go with one of its patches, such as {quote(next(patch_names(ds, image)))}"
         )
 
     def patches() -> Iterator[tuple[sw.Array, list[int]]]:
-        for name in ds.names(prefix=f"{image}/"):
-            if name.rpartition("/")[0] == image:
-                patch = ds[name].at(ds[name].steps[-1])
-                if np.shape(box := patch.attrs.get(layout.BOX, ())) != (4,):
-                    raise CommandError(f"{quote(name)} is not a patch: it has no attribute box")
-                yield patch, [int(number) for number in box]
+        for name in patch_names(ds, image):
+            patch = ds[name].at(ds[name].steps[-1])
+            if np.shape(box := patch.attrs.get(layout.BOX, ())) != (4,):
+                raise CommandError(f"{quote(name)} is not a patch: it has no attribute box")
+            yield patch, [int(number) for number in box]
 
     height = width = area = 0
     for _, (top, left, rows, columns) in patches():
@@ -218,17 +236,23 @@ def sample_packed(ds: sw.Dataset, request: Request) -> Grid:
         area += rows * columns
     stride = stride_for(max(height, width))
     down, across = range(0, height, stride), range(0, width, stride)
-    pixels = np.zeros((len(down), len(across), 3), next(patches())[0].dtype)
+    first, _ = next(patches())
+    pixels = np.zeros((len(down), len(across), *first.shape[2:]), first.dtype)
+    is_covered = np.zeros(pixels.shape[:2], bool)  # Patches may overlap, so areas cannot tell all.
     for patch, (top, left, rows, columns) in patches():
         part = patch[-top % stride : rows : stride, -left % stride : columns : stride]
-        pixels[-(-top // stride) :, -(-left // stride) :][: len(part), : part.shape[1]] = part
-    notes = [thinning_note(stride, stride), "patches are missing" if area < height * width else ""]
+        y, x = -(-top // stride), -(-left // stride)
+        place = np.s_[y : y + len(part), x : x + part.shape[1]]
+        pixels[place], is_covered[place] = part, True
+    is_whole = area >= height * width and is_covered.all()
+    values, channel = as_shown(np.abs(pixels) if pixels.dtype.kind == "c" else pixels, first, key)
+    notes = [channel, thinning_note(stride, stride), "" if is_whole else "patches are missing"]
     labels = Labels(f"{image}, {width} × {height}", image, "; ".join(filter(None, notes)))
-    return Grid(labels, Axis("row", down), Axis("column", across), as_image_or_field(pixels, image))
+    return Grid(labels, Axis("row", down), Axis("column", across), values)
 
 
 def sample(ds: sw.Dataset, request: Request) -> Line | Grid:
-    if request.name not in ds and layout.patch_name(request.name) in ds:
+    if request.name not in ds and any(patch_names(ds, request.name)):
         return sample_packed(ds, request)
     series, everything = ds[request.name], range(len(ds.steps))
     if isinstance(request.steps, slice):
