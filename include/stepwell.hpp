@@ -1628,15 +1628,22 @@ class Reader {
                     return std::optional<Step>({in.reader_, index++});
                 if (status == SW_E_CLOSED)
                     return std::optional<Step>();
-                if (status != SW_E_NO_STEP || in.step_count() <= index + 1)
+                if (status != SW_E_NO_STEP || !in.is_stream())
                     throw Error(error);
-                index = in.step_count() - 1;
+                /* If a step came in its place, that is the newest known. */
+                index = std::max(index + 2, in.step_count()) - 1;
             }
         };
         return Range<Step>(next);
     }
 
   private:
+    bool is_stream() const {
+        auto info = detail::sized<sw_dataset_info>();
+        call(sw_reader_describe, get(), &info, nullptr);
+        return info.sequential;
+    }
+
     detail::ReaderHandle reader_;
 };
 

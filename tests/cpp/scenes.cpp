@@ -171,18 +171,17 @@ void mpi_closed_too_late() {
     MPI_Finalize();
 }
 
-/* Rank 0 streams to rank 1, which misses steps at the start, and is outrun at the end. */
-void mpi_stream() {
+/* Rank 0 streams 100 steps to rank 1, which is busy until step `late` has been written. */
+void stream(int late) {
     const sw::Options options{R"({"engine": "stream",
         "engine_options": {"queue_steps": 1, "queue_full": "discard", "timeout": 20}})"};
-    constexpr int steps = 200;
     if (rank == 0) {
         sw::Writer out(MPI_COMM_SELF, "stream.sw", SW_REPLACE, options);
-        for (int i = 0; i < steps; i++) {
+        for (int i = 0; i < 100; i++) {
             out.step([&] { out.write("n", i); });
-            if (i == steps / 2)
+            if (i == late)
                 MPI_Barrier(MPI_COMM_WORLD);
-            if (i >= steps / 2 && i < 3 * steps / 4)
+            if (i >= late)
                 std::this_thread::sleep_for(std::chrono::milliseconds(1));
         }
         out.close();
@@ -212,7 +211,8 @@ int main(int argc, char **argv) try {
         {"mpi_deserted_step", [] { desert(true); }},
         {"mpi_deserted_writer", [] { desert(false); }},
         {"mpi_closed_too_late", mpi_closed_too_late},
-        {"mpi_stream", mpi_stream}};
+        {"mpi_stream_with_gap", [] { stream(30); }},
+        {"mpi_stream_cut_short", [] { stream(99); }}};
     CHECK(argc == 2);
     const rlimit no_core{0, 0};
     CHECK(setrlimit(RLIMIT_CORE, &no_core) == 0);

@@ -121,7 +121,9 @@ def test_a_writer_that_outlives_mpi_says_so() -> None:
     assert "finalised already" in play("mpi_closed_too_late", 2, succeeds=False)
 
 
-def test_following_a_stream_passes_over_discarded_steps() -> None:
-    steps = [int(line) for line in play("mpi_stream", 2).split()]
+@pytest.mark.parametrize("scene", ["mpi_stream_with_gap", "mpi_stream_cut_short"])
+def test_following_a_stream_passes_over_discarded_steps(scene: str) -> None:
+    steps = [int(line) for line in play(scene, 2).split()]
     assert steps == sorted(set(steps))
-    assert 1 < len(steps) <= steps[-1]
+    assert steps[0] == 0
+    assert len(steps) < 100
