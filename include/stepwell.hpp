@@ -140,9 +140,9 @@ class Dims {
         *this = other;
     }
     Dims &operator=(const Dims &other) {
+        if (this != &other)
+            std::copy(other.begin(), other.end(), numbers_);
         size_ = other.size_;
-        for (std::size_t axis = 0; axis < size_; axis++)
-            numbers_[axis] = other.numbers_[axis];
         return *this;
     }
 
