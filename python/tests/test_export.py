@@ -137,6 +137,11 @@ def test_without_a_rising_time_the_axis_is_the_step(path, kind, capsys):
     assert "no time axis" in capsys.readouterr().err
 
 
+def test_a_refused_name_does_not_take_others_in_its_steps_with_it(path, kind):
+    write(path, {"T": 1, "a\\\n": 2, "b": 3}, {"T": 4})
+    assert opened(export(path, kind, allow_loss=True))["b"].values.tolist() == [3]
+
+
 def test_types_and_cf_attributes_read_back_as_from_the_dataset(path, kind):
     step = {code: np.arange(3).astype(code) for code in "bool i1 u1 i2 u4 i8 u8 f2 f4".split()}  # noqa: SIM905
     step |= {

@@ -185,6 +185,13 @@ def test_coordinates_of_other_names_are_looked_for_in_the_enclosing_groups(path,
     assert_heat(mesh, name="sea_T" if route == "vtkhdf" else "sea/T")
 
 
+def test_a_coordinate_is_no_field_whatever_the_order_of_the_names(path, route):
+    depth = np.array([1.0, 2, 4])
+    write(path, {"depth": depth, "warmth": {"value": heat(depth), "dims": "depth"}})
+    ((mesh,),) = view(path, route).values()
+    assert_heat(mesh, name="warmth")
+
+
 def test_a_grid_may_move_or_stretch(path, route):
     xs = [np.arange(4.0), np.arange(4.0) + 5, np.arange(4.0) ** 2]
     for count in (2, 3):
@@ -324,6 +331,14 @@ def test_rows_with_positions_are_points_whose_number_may_change(path, route, lay
             assert_heat(mesh, time)
 
 
+def test_x_and_y_with_dimensions_of_their_own_are_no_points(path):
+    step = {dim: {"value": np.arange(3.0), "dims": dim} for dim in "xy"}
+    write(path, step | {"T": {"value": heat(np.arange(3.0)), "dims": "x"}})
+    mesh = Reader(path, "T").read()
+    assert mesh.IsA("vtkImageData")
+    assert_heat(mesh)
+
+
 def test_fixed_sensors_and_a_field_share_a_dataset(path, route):
     where = np.random.default_rng(3).normal(size=(5, 3))
     steps = (
@@ -385,6 +400,8 @@ def test_image_data_that_adios2_wrote_follows_its_schema(path, route):
             for name, value in values.items():
                 out.write(name, value, value.shape, [0] * 3, value.shape)
             out.end_step()
+    refusal = convert(path.with_suffix(".bp"), path.with_suffix(".vtkhdf"), status=2)
+    assert "to a Stepwell dataset first" in refusal
     convert(path.with_suffix(".bp"), path)
     frames = view(path, route)
     assert list(frames) == [10, 20]
@@ -535,6 +552,7 @@ def test_the_reader_says_what_is_wrong_with_its_arguments(path):
     [
         ("text", 'no type "string"'),
         (np.ones((2,) * 5), "5 axes"),
+        ({"value": np.ones(3), "attrs": {"stepwell.dims": 7}}, "a different name for each"),
         ({"value": np.ones(2), "local": True}, "no positions"),
         ({"value": np.ones(2), "shape": (5,), "start": (0,)}, "gaps"),
         ({"value": np.ones((2, 3)), "attrs": {"spacing": [1, 0]}}, "spacing is"),
@@ -633,7 +651,7 @@ def test_memory_grows_neither_with_the_array_nor_with_the_steps(path, kind):
                         out.write("T", plane, shape=(planes, side, side), start=(z, 0, 0))
         return peak_mib(path, path.with_suffix(f".{kind}"), "--force")
 
-    peaks = [peak(1, 64, 512), peak(1, 512, 512), peak(10_000, 2, 8), peak(50_000, 2, 8)]
+    peaks = [peak(1, 64, 512), peak(1, 512, 512), peak(10_000, 2, 16), peak(50_000, 2, 16)]
     print(kind, "peak MiB for 128 MiB, 1 GiB, 10,000 and 50,000 steps:", *map(round, peaks))
     shutil.rmtree(path.parent)
     assert peaks[1] < peaks[0] + 20 and peaks[3] < peaks[2] + 10

@@ -12,8 +12,8 @@ import numpy as np
 
 import stepwell as sw
 from stepwell._errors import quote
-from stepwell._meshes.fields import Field, Source, UnfitError, is_scalar, scalar_field
-from stepwell._meshes.grids import XYZ, Grid, GridPlan
+from stepwell._meshes.fields import Field, UnfitError, is_scalar, scalar_field
+from stepwell._meshes.grids import Grid, GridPlan
 from stepwell._meshes.schema import SCHEMA, Schema, parse_schema
 from stepwell._meshes.sorting import MOST_NAMES, Sorter
 from stepwell._meshes.unstructured import Unstructured, UnstructuredPlan
@@ -54,8 +54,11 @@ class Scene:
         schema = self._schema(picks)
         time = schema.time or "time"
         sorter = Sorter(ds, schema, picks_step)
-        self._sort(sorter, [name for name in self._names(picks) if name not in schema.counts])
-        self.plans: list[Plan] = list(sorter.plans.values())
+        names = (name for name in self._names(picks) if name not in schema.counts)
+        for source in filter(None, map(sorter.source, names)):
+            if source.once or any(map(picks_step, source.series.steps)):
+                sorter.add(source, self.omit)
+        self.plans = sorter.finish()
         self._time = sorter.source(time)
         if self._time and not self._time_rises():
             tell(f"times are step numbers, because {quote(time)} is not a rising scalar in each")
@@ -87,17 +90,6 @@ class Scene:
                 f"some by name, such as {quote(names[0])}"
             )
         return names
-
-    def _sort(self, sorter: Sorter, names: list[str]) -> None:
-        def may_be_coordinate(source: Source) -> bool:
-            base, attrs = source.name.rpartition("/")[2], source.series.attrs
-            return source.sample.ndim == 1 and base in (*XYZ, *attrs.get("stepwell.dims", ()))
-
-        sources = filter(None, map(sorter.source, names))
-        for source in sorted(sources, key=may_be_coordinate):
-            is_picked = source.once or any(map(self.picks_step, source.series.steps))
-            if is_picked and source.name not in sorter.coordinates:
-                sorter.add(source, self.omit)
 
     def _time_rises(self) -> bool:
         times = itertools.chain([-math.inf], map(self.time, self.steps()), [math.inf])

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 import stepwell as sw
-from stepwell._dims import dims_of
+from stepwell._casting import is_same
+from stepwell._dims import DIMS, dims_of
 from stepwell._errors import quote
 from stepwell._meshes.fields import (
     MOST_COMPONENTS,
@@ -48,10 +49,11 @@ def find_positions(find: Callable[[str], Source | None]) -> list[Source]:
         for source in filter(None, map(find, POSITIONS)):
             if source.sample.ndim == 2 and Table(source.sample).width in (2, 3):
                 return [source]
-    columns = list(itertools.takewhile(lambda s: s and s.sample.ndim == 1, map(find, XYZ)))
-    found = [source for source in columns if source]
-    is_table = len(found) > 1 and len({Table(source.sample).rows for source in found}) == 1
-    return found if is_table else []
+        columns = itertools.takewhile(lambda s: s and s.sample.ndim == 1, map(find, XYZ))
+        found = [source for source in columns if source]
+        if len(found) > 1 and len({Table(source.sample).rows for source in found}) == 1:
+            return found
+    return []
 
 
 class Sorter:
@@ -104,6 +106,19 @@ class Sorter:
             except (UnfitError, sw.MismatchError) as reason:
                 omit(part.name, reason)
 
+    def finish(self) -> list[GridPlan | UnstructuredPlan]:
+        """Return the plans. A coordinate that places another variable is no field itself."""
+        grids = [plan for plan in self.plans.values() if isinstance(plan, GridPlan)]
+        placing = {
+            coordinate.source.name
+            for plan in grids
+            for coordinate in plan.coordinates.values()
+            if any(source.name != coordinate.source.name for source in plan.sources())
+        }
+        for plan in grids:
+            plan.members = [member for member in plan.members if member.source.name not in placing]
+        return [plan for plan in self.plans.values() if plan.sources()]
+
     # ---- Rows ------------------------------------------------------------------------------------
 
     def add_rows(
@@ -121,7 +136,7 @@ class Sorter:
             return False
         shapes = self.shapes(group)
         is_square = any(shape.count(x.size) > 1 and x.size > 1 for shape in shapes)
-        return dims_of(x) != dims_of(y) or is_square
+        return is_square or not is_same(x.attrs.get(DIMS), y.attrs.get(DIMS))
 
     def positions(self, group: str) -> list[Source]:
         if group not in self._positions:
@@ -181,7 +196,8 @@ class Sorter:
 
     def coordinate_of(self, source: Source, dim: str) -> Source | None:
         found = (self.source(group + dim) for group in enclosing(group_of(source.series.name)))
-        return next((s for s in found if s and s.sample.ndim == 1 and not s.sample.local), None)
+        rows = (s for s in found if s and s.sample.ndim == 1 and not s.sample.local)
+        return next((row for row in rows if row.sample.dtype.kind in "iuf"), None)
 
     def has_components(self, source: Source, dims: tuple[str, ...] | None) -> bool:
         """Tell whether the last axis counts the parts of one value, such as a vector."""

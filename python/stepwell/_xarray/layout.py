@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -91,7 +92,9 @@ def step_dims(groups: list[Assembly], taken: set[str]) -> dict[tuple[str, str], 
         steps = entry.column.steps
         key = steps if isinstance(steps, range) else steps.tobytes()
         if key not in by_steps:
-            by_steps[key] = unused(f"{STEP}_{name}", taken) if by_steps else STEP
+            # One odd name must not keep the others in its steps out of an export.
+            word = re.sub(r"[^0-9A-Za-z]", "_", name)[:100] if groups[0].is_group else name
+            by_steps[key] = unused(f"{STEP}_{word}", taken) if by_steps else STEP
             taken.add(by_steps[key])
         dims[prefix, name] = by_steps[key]
     return dims
