@@ -24,7 +24,7 @@ from slides import (
 )
 
 import stepwell as sw
-from harness import NUMBER_TYPES
+from harness import NUMBER_TYPES, run
 from stepwell._images import grid, tiff_planes
 
 
@@ -123,6 +123,15 @@ def test_jpeg_tiles_are_kept_and_show_nothing_beyond_the_edge(out):
         assert stored_as_jpeg(out) == (set(ds) if out == "out.sw" else set())
 
 
+@pytest.mark.parametrize("copy", [["copy.sw"], ["copy.sw", "--shards=3"], ["copy.h5"]])
+def test_a_copy_shows_nothing_beyond_the_edge_either(copy):
+    with tifffile.TiffWriter(slide("a.tif")) as tiff:
+        write_shared_tables(tiff, tissue(101, 75), 32)
+    assert pack("--size=64") == 0
+    run("convert", "out.sw", *copy)
+    assert_images(by_tifffile(), 64, path=copy[0])
+
+
 def test_the_default_size_fits_the_tiles_and_the_output_is_as_small_as_the_source(capsys):
     Image.new("L", (1, 1)).save(slide("a.png"))
     with tifffile.TiffWriter(slide("b.tif")) as tiff:
@@ -136,6 +145,16 @@ def test_the_default_size_fits_the_tiles_and_the_output_is_as_small_as_the_sourc
     assert_images(images, 512)
     assert pack("--force", "--compression=none") == 0
     assert stored_as_jpeg() == set()
+
+
+def test_blank_tiles_do_not_each_pay_for_the_shared_tables():
+    pixels = np.full((720, 1200, 3), 243, "u1")
+    pixels[:240, :720] = tissue(240, 720)
+    with tifffile.TiffWriter(slide("a.tif")) as tiff:
+        write_shared_tables(tiff, pixels, 240, "ycbcr")
+    assert pack() == 0
+    assert_images(by_tifffile(), 480)
+    assert len(stored_bytes("out.sw")) < 1.1 * len(stored_bytes("slides"))
 
 
 def test_the_output_is_smaller_than_png_sources():

@@ -125,6 +125,11 @@ def test_every_plane_of_a_stack_is_a_page():
     assert_images(images, 32)
     assert attribute("one-page.tif/page5/0_32", "microns_per_pixel") == [0.5, 0.25]
     assert attribute("plain.tif/0_0", "microns_per_pixel") is None
+    for name in ("one-page.tif", "shaped.tif"):
+        os.truncate(slide(name), 4000)
+    assert pack("--force", "--size=32") == 1
+    with sw.open("out.sw") as ds:
+        assert not [name for name in ds if name.startswith(("one-page", "shaped"))]
 
 
 def test_each_channel_and_scene_of_an_ome_slide_has_its_levels():

@@ -75,6 +75,7 @@ class Block(NamedTuple):
     left: int
     value: Pixels | sw.JPEG
     spare: Pixels | None = None
+    is_exact: bool = False  # Beside JPEG tiles, pixels get zstd whatever the compression.
 
 
 # The blocks that one rank writes, in order.
@@ -158,17 +159,17 @@ class Cutter:
                 columns = grid.span(left, left, width, shape[1])
                 y, x = top - patch.top, left - patch.left
                 if not (tile := plane.tile(top, left)):
-                    yield [Block(y, x, plane.read(rows, columns))]
+                    yield [Block(y, x, plane.read(rows, columns), is_exact=True)]
                     continue
                 # A tile cannot be cropped without loss, so zeros cover what is beyond the edge.
                 down, across, *channels = tile.jpeg.shape
                 share = [Block(y, x, *tile)]
                 if down > len(rows):
                     below = np.zeros((down - len(rows), across, *channels), "u1")
-                    share.append(Block(y + len(rows), x, below))
+                    share.append(Block(y + len(rows), x, below, is_exact=True))
                 if across > len(columns):
                     beside = np.zeros((len(rows), across - len(columns), *channels), "u1")
-                    share.append(Block(y, x + len(columns), beside))
+                    share.append(Block(y, x + len(columns), beside, is_exact=True))
                 yield share
 
     def cut(self, task: Task, ranks: int) -> list[list[Share]]:

@@ -9,7 +9,7 @@ import stepwell as sw
 from stepwell._images import layout
 from stepwell._images.cutting import Share
 from stepwell._images.planes import Outline
-from stepwell._images.settings import Settings
+from stepwell._images.settings import LABELS, Settings
 from stepwell._images.team import Team
 
 
@@ -29,7 +29,7 @@ class Output:
 
     def _mark(self) -> None:
         if self.writer.step_index == 0:
-            self.writer.attrs.clear()  # Those of a job that stored no patch.
+            self.writer.attrs.pop(LABELS, None)  # An earlier job may have stored no patch.
             self.writer.attrs.update(self._settings.attrs())
 
     def take_back(self, first_step: int) -> None:
@@ -40,15 +40,14 @@ class Output:
 
     def _put(self, name: str, outline: Outline, share: Share, attrs: dict[str, Any] | None) -> None:
         size, channels = self._settings.size, outline.shape[2:]
-        for top, left, value, spare in share:
-            # A palette's indices, and the zeros beyond an edge, must stay exact.
-            is_exact = layout.PALETTE in outline.attrs or isinstance(share[0].value, sw.JPEG)
+        for top, left, value, spare, is_exact in share:
+            is_exact |= self._is_lossy and layout.PALETTE in outline.attrs
             options: dict[str, Any] = {
                 "shape": (size, size, *channels),
                 "start": (top, left, 0)[: len(outline.shape)],
                 "fill": outline.dtype.type(0),
                 "attrs": attrs,
-                "compression": "zstd" if self._is_lossy and is_exact else None,
+                "compression": "zstd" if is_exact else None,
             }
             try:
                 self.writer.write(name, value, **options)
@@ -71,8 +70,9 @@ class Output:
         with self.writer.step():
             failure = None
             try:
-                for share in hand:
-                    self._put(name, outline, share, attrs if team.rank == dealer else None)
+                for number, share in enumerate(hand):
+                    is_first = team.rank == dealer and number == 0
+                    self._put(name, outline, share, attrs if is_first else None)
             except (DamagedTileError, sw.Error) as error:
                 failure = error
             if failure := next(filter(None, team.allgather(failure)), None):

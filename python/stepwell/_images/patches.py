@@ -98,14 +98,14 @@ class Packer:
         for patch, shares in itertools.zip_longest(task.patches, patches, fillvalue=None):
             assert patch is not None
             name, (top, left, part) = task.name(patch), patch
-            attrs = {
+            numbers = {
                 layout.BOX: (top, left, min(size, height - top), min(size, width - left)),
                 layout.PART: (part, count),
                 layout.ORIGIN: (layout.checksum(name), *plan.stamp),
                 **({} if part else {layout.SOURCE: tuple(plan.stamp)}),
-                **task.outline.attrs,
-                **plan.file.labels,
             }
+            attrs = {key: np.array(value, "i8") for key, value in numbers.items()}
+            attrs |= task.outline.attrs | plan.file.labels
             self._output.write(name, task.outline, attrs, shares or [], dealer)
 
     def _first_step(self, file: File) -> int:

@@ -49,7 +49,7 @@ class Plane(abc.ABC):
         """Decode a region that lies within the plane."""
 
     def tile(self, top: int, left: int) -> Tile | None:
-        """Return the unit that starts there, if a JPEG file can give the same pixels as `read`."""
+        """Return the unit that starts there, if it is best kept as a JPEG file of its pixels."""
         return None
 
 

@@ -112,13 +112,14 @@ class Pool:
                         loads[job.rank].queued -= 1
                         loads[job.rank].queued_cost -= job.cost
                 while has_more:
-                    try:
-                        if task is None and (task := next(tasks)) is None:
+                    if task is None:
+                        try:
+                            task = next(tasks)
+                        except StopIteration:
+                            has_more = False
+                        if task is None:
                             break
-                    except StopIteration:
-                        has_more = False
-                        break
-                    cost = max(cost_of(task), LEAST_COST)
+                        cost = max(cost_of(task), LEAST_COST)
                     free = [
                         (load.queued_cost, load.held_cost, rank)
                         for rank, load in enumerate(loads)

@@ -90,7 +90,7 @@ class Contents:
     def read_descriptions(self) -> None:
         tiff = self.tiff
         if tiff.is_ome:
-            with contextlib.suppress(ElementTree.ParseError):
+            with contextlib.suppress(Exception):  # The pixels can do without a sound description.
                 scenes = ElementTree.fromstring(tiff.ome_metadata or "").findall("{*}Image")
                 for scene, series in zip(scenes, tiff.series, strict=False):
                     if series.kind == "ome" and len(scenes) == len(tiff.series):
@@ -100,6 +100,13 @@ class Contents:
             for series in tiff.series:
                 if series.is_truncated:
                     self.repeats[series.keyframe.offset] = series.size // series.keyframe.size
+            declared = (tiff.imagej_metadata or {}).get("images", 1)
+            if (
+                len(self.pages) == 1
+                and not self.repeats
+                and declared > tags_of(self.pages[0]).samplesperpixel
+            ):
+                raise ValueError(f"it is cut short: its description has {declared} images")
 
     def is_aside(self, page: Page) -> bool:
         tags, scene = tags_of(page), self.scenes.get(page.offset)

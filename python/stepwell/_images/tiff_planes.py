@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import imagecodecs
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, PREDICTOR, TiffFrame, TiffPage
 
@@ -224,6 +225,11 @@ class TiffPlane(Plane):
         jpeg = bare_jpeg(data, self._tables, self._is_rgb)
         shape, (height, width) = self.outline.shape, self.outline.unit
         clipped = (min(height, shape[0] - top), min(width, shape[1] - left))
-        if jpeg and jpeg.shape[:2] in (self.outline.unit, clipped) and jpeg.shape[2:] == shape[2:]:
-            return Tile(jpeg)
-        return None
+        if not jpeg or jpeg.shape not in ((height, width, *shape[2:]), (*clipped, *shape[2:])):
+            return None
+        # The tables weigh on a tile of bare glass, whose pixels may well take less room.
+        if len(jpeg.data) > 1.1 * len(data):
+            pixels = self.read(range(top, top + clipped[0]), range(left, left + clipped[1]))
+            if len(imagecodecs.zstd_encode(pixels.tobytes(), level=1)) < len(jpeg.data):
+                return None
+        return Tile(jpeg)
