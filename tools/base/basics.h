@@ -21,6 +21,7 @@ RELEASED_BY(sw_reader, sw_reader_close)
 RELEASED_BY(sw_array, sw_array_close)
 RELEASED_BY(sw_blocks, sw_blocks_close)
 RELEASED_BY(sw_names, sw_names_close)
+RELEASED_BY(sw_series, sw_series_close)
 RELEASED_BY(sw_attributes, sw_attributes_free)
 RELEASED_BY(char, free)
 

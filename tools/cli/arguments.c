@@ -116,6 +116,10 @@ uint64_t number_option(const arguments *given, const char *name, uint64_t otherw
         ->numbers[find_option(given->command, name, strlen(name)) - given->command->options];
 }
 
+const char *output_path(const arguments *given) {
+    return given->command->takes_parts ? option(given, "output") : given->operands[1];
+}
+
 static void print_option(const command_option *known) {
     char word[64];
     (void)snprintf(word, sizeof word, "--%s %s", known->name, known->value.name);

@@ -39,6 +39,7 @@ typedef struct command {
     const char *name, *operands, *summary, *details, *examples;
     int least_operands, most_operands;
     bool takes_slice;                        /* as its third operand */
+    bool takes_parts;                        /* Every operand is an input, and --output is OUT. */
     command_option options[MAX_OPTIONS + 1]; /* ended by one with no name */
     sw_status (*run)(const arguments *given, sw_error *error);
 } command;
@@ -61,6 +62,9 @@ sw_status parse_arguments(const command *chosen, char **words, arguments *given,
 const char *option(const arguments *given, const char *name);
 
 uint64_t number_option(const arguments *given, const char *name, uint64_t otherwise);
+
+/* OUT, for a subcommand that writes a dataset. */
+const char *output_path(const arguments *given);
 
 void print_help(const command *chosen);
 

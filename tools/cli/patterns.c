@@ -22,6 +22,13 @@ bool patterns_match(patterns *picked, const char *name) {
     return any;
 }
 
+bool patterns_include(const patterns *picked, const char *name) {
+    bool any = !picked || picked->count == 0;
+    for (int i = 0; !any && i < picked->count; i++)
+        any = glob_matches(picked->globs[i], name);
+    return any;
+}
+
 void patterns_prefix(const patterns *picked, char prefix[static SW_MAX_NAME + 1]) {
     const char *first = picked->count ? picked->globs[0] : "";
     size_t length = strcspn(first, "*?[\\");

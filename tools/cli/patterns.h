@@ -14,7 +14,11 @@ typedef struct patterns {
 sw_status patterns_init(patterns *picked, const arguments *given, int first, sw_error *error);
 void patterns_release(patterns *picked);
 
+/* Notes which patterns match, for patterns_check. */
 bool patterns_match(patterns *picked, const char *name);
+
+/* The same test with no note. `picked` may be NULL for all names. */
+bool patterns_include(const patterns *picked, const char *name);
 
 /* Gives the text that every matching name starts with. */
 void patterns_prefix(const patterns *picked, char prefix[static SW_MAX_NAME + 1]);

@@ -235,10 +235,20 @@ static sw_status check_file_size(const dump *job, sw_error *error) {
     return check_mostly_data(job->reader, job->selected_bytes, error);
 }
 
+/* A value that has outlived its step can still be asked for by that step. */
+static bool picks_kept_value(const dump *job) {
+    OWNED(sw_array) array = NULL;
+    uint64_t first = sw_first_step(job->reader);
+    if (first == 0 || sw_array_open(job->reader, SW_NEWEST, job->plan.name, &array, NULL) != SW_OK)
+        return false;
+    uint64_t step = sw_array_describe(array)->step;
+    return step < first && next_step(job->steps, sw_step_count(job->reader), step) == step;
+}
+
 static sw_status print_dump(dump *job, sw_error *error) {
     const dump_format *format = job->format;
     job->plan.on_terminal = output_is_terminal();
-    if (!job->newest)
+    if (!job->newest && !picks_kept_value(job))
         TRY(check_picked(job->steps, job->reader, error));
     TRY(walk(job, NULL, error));
     if (job->plan.parts == 0)

@@ -20,7 +20,8 @@ typedef struct listing {
     patterns picked;
     notation style;
     bool by_step, attributes, blocks;
-    bool foreign, has_late_attributes;
+    bool foreign;
+    bool has_later_attributes; /* than those of a variable's last step */
     bool damaged;
     uint64_t rows; /* in the list being printed */
     uint64_t step; /* whose omissions are being printed */
@@ -251,9 +252,10 @@ static sw_status list_history(void *context, const history *past, sw_status stat
                               sw_error *error) {
     listing *list = context;
     table_row row = {.list = list, .past = past};
-    /* Late attributes show only through SW_NEWEST, which is otherwise avoided, as it may search. */
+    /* Late and corrected attributes show only through SW_NEWEST, which is otherwise avoided, as it
+     * may search. */
     if (past)
-        status = visit_array(list->reader, list->has_late_attributes ? SW_NEWEST : past->last,
+        status = visit_array(list->reader, list->has_later_attributes ? SW_NEWEST : past->last,
                              past->name, 0, print_row, &row, error);
     return report_damage(list, status, error);
 }
@@ -262,7 +264,9 @@ static sw_status list_dataset(listing *list, sw_error *error) {
     if (output_is_file())
         progress_begin("listing", 0, "name");
     TRY(begin_list(list, SW_NEWEST, error));
-    list->has_late_attributes = list->attributes && has_late_attributes(list->reader);
+    list->has_later_attributes =
+        list->attributes &&
+        (describe_dataset(list->reader).has_corrections || has_late_attributes(list->reader));
     TRY(end_list(list, visit_histories(list->reader, &list->picked, list_history, list, error),
                  error));
     for (uint64_t step = 0; list->foreign && step < sw_step_count(list->reader); step++)
@@ -282,6 +286,19 @@ static sw_status list_array(void *context, const sw_array *array, sw_error *erro
     return print_row(&(table_row){.list = list, .past = &past}, array, error);
 }
 
+static sw_status print_correction(void *context, const sw_correction *correction, sw_error *error) {
+    (void)error;
+    listing *list = context;
+    if (!patterns_match(&list->picked, correction->name) || list->style == AS_JSON)
+        return SW_OK;
+    print_text(!correction->remove    ? "sets attributes of "
+               : correction->keep_new ? "removes the earlier values of "
+                                      : "removes ");
+    print_name(correction->name);
+    print_text("\n");
+    return output_check();
+}
+
 static sw_status list_step(listing *list, uint64_t step, sw_error *error) {
     TRY(begin_list(list, step, error));
     uint64_t count = 0;
@@ -291,6 +308,8 @@ static sw_status list_step(listing *list, uint64_t step, sw_error *error) {
         if (status != SW_E_DROPPED)
             status = report_damage(list, status, error);
     }
+    if (status == SW_OK)
+        status = sw_visit_corrections(list->reader, step, print_correction, list, error);
     TRY(end_list(list, status, error));
     return list_omissions(list, step, error);
 }

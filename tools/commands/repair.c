@@ -6,12 +6,15 @@
 #include "print/progress.h"
 #include "read/omissions.h"
 #include "write/copy.h"
+#include "write/corrections.h"
 
 #define LOST "stepwell.lost"
 #define DAMAGED_STEPS "stepwell.damaged_steps"
 
 typedef struct repair_job {
     copier *copy;
+    correction_copy corrections;
+    bool has_corrections;
     uint64_t steps, damaged_steps;
     bool lost_any;
     bool writing; /* While it is set, a failure is the output's, and is not damage to get past. */
@@ -56,6 +59,13 @@ static sw_status save_variables(repair_job *job, uint64_t step, uint64_t count, 
     return SW_OK;
 }
 
+static sw_status save_kept_value(void *context, const sw_array *array, sw_error *error) {
+    char what[sizeof(sw_quoted) + 32];
+    (void)snprintf(what, sizeof what, "the kept value of %s",
+                   QUOTED(sw_array_describe(array)->name));
+    return note_loss(context, SW_NEWEST, what, copy_if_intact(context, array, error), error);
+}
+
 static sw_status set_loss_attribute(repair_job *job, const char *name, sw_type type,
                                     const void *value, sw_error *error) {
     job->copy->attributes_of = NO_STEP;
@@ -75,15 +85,25 @@ static sw_status save_intact_parts(repair_job *job, uint64_t step, sw_error *err
     if (listed == SW_OK || !is_damage(described, error))
         TRY(note_loss(job, step, "the dataset's attributes", described, error));
     TRY(save_variables(job, step, listed == SW_OK ? count : 0, &lost, error));
-    if (listed == SW_OK && described == SW_OK && lost == 0)
+    if (step == copy->first_step)
+        TRY(note_loss(job, SW_NEWEST, "any further values that were kept from dropped steps",
+                      visit_kept_values(copy->reader, save_kept_value, job, error), error));
+    sw_status corrected =
+        job->has_corrections ? copy_corrections(&job->corrections, step, error) : SW_OK;
+    TRY(note_loss(job, step,
+                  "its corrections, if any; a name that it removed is back, and so are "
+                  "attributes that it changed",
+                  corrected, error));
+    if (listed == SW_OK && described == SW_OK && corrected == SW_OK && lost == 0)
         return SW_OK;
 
     job->damaged_steps++;
     copy->whole_from = step + 1;
     char text[128] = "all variables";
     if (listed == SW_OK)
-        (void)snprintf(text, sizeof text, "%" PRIu64 " of %" PRIu64 " variable%s%s", lost, count,
-                       plural(count), described == SW_OK ? "" : ", and the dataset's attributes");
+        (void)snprintf(text, sizeof text, "%" PRIu64 " of %" PRIu64 " variable%s%s%s", lost, count,
+                       plural(count), described == SW_OK ? "" : ", and the dataset's attributes",
+                       corrected == SW_OK ? "" : ", and any corrections");
     sw_string attribute = string_of(text);
     return set_loss_attribute(job, LOST, SW_STRING, &attribute, error);
 }
@@ -91,6 +111,8 @@ static sw_status save_intact_parts(repair_job *job, uint64_t step, sw_error *err
 static sw_status save_step(repair_job *job, uint64_t step, sw_error *error) {
     copier *copy = job->copy;
     sw_status status = copy_step(copy, step, copy_array, copy, error);
+    if (status == SW_OK && job->has_corrections)
+        status = copy_corrections(&job->corrections, step, error);
     if (is_damage(status, error)) {
         TRY(copy_cancel_step(copy, error));
         status = save_intact_parts(job, step, error);
@@ -130,6 +152,9 @@ static sw_status save_last_attributes(repair_job *job, sw_error *error) {
 static sw_status save_steps(void *context, copier *copy, sw_error *error) {
     repair_job *job = context;
     job->copy = copy;
+    job->corrections =
+        (correction_copy){.reader = copy->reader, .writer = team_writer(copy->writers, 0)};
+    job->has_corrections = describe_dataset(copy->reader).has_corrections;
     job->steps = sw_step_count(copy->reader) - copy->first_step;
     bool foreign = is_foreign(copy->reader);
     progress_begin("repairing", job->steps, "step");

@@ -49,6 +49,22 @@ sw_status visit_names(sw_reader *reader, const char *prefix, name_visitor visit,
     }
 }
 
+sw_status visit_kept_values(sw_reader *reader, array_visitor visit, void *context,
+                            sw_error *error) {
+    OWNED(sw_names) names = NULL;
+    uint64_t first = sw_first_step(reader);
+    if (first == 0)
+        return SW_OK;
+    TRY(sw_names_open(reader, NULL, &names, error));
+    for (const char *name;;) {
+        TRY(sw_names_next(names, &name, error));
+        if (!name)
+            return SW_OK;
+        if (sw_names_step(names) < first)
+            TRY(visit_array(reader, SW_NEWEST, name, 0, visit, context, error));
+    }
+}
+
 sw_status find_writer_state(sw_reader *reader, sw_writer_state *state, sw_error *error) {
     sw_dataset_info info = {SW_SIZED(sw_dataset_info)};
     TRY(sw_reader_describe(reader, &info, NULL, error));

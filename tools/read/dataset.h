@@ -18,6 +18,9 @@ sw_status visit_blocks(const sw_array *array, uint64_t first, uint64_t count, bl
 sw_status visit_names(sw_reader *reader, const char *prefix, name_visitor visit, void *context,
                       sw_error *error);
 
+/* Visits, as opened by name, the values that have outlived the drop of their steps. */
+sw_status visit_kept_values(sw_reader *reader, array_visitor visit, void *context, sw_error *error);
+
 /* Whether its writer is at work, closed it, or ended without closing. */
 sw_status find_writer_state(sw_reader *reader, sw_writer_state *state, sw_error *error);
 

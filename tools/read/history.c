@@ -3,7 +3,6 @@
 #include "read/history.h"
 
 #include "print/progress.h"
-#include "print/times.h"
 #include "read/dataset.h"
 
 #define BATCH_NAMES 32768
@@ -11,6 +10,7 @@
 
 typedef struct batch {
     size_t count, used;
+    uint64_t step; /* that is being searched */
     history names[BATCH_NAMES];
     char text[BATCH_TEXT];
 } batch;
@@ -22,6 +22,12 @@ typedef struct history_walk {
     void *context;
     batch *pending; /* NULL while the name index serves */
 } history_walk;
+
+/* As in sw_series_range: times have a unit, and a long double is in no range. */
+static bool stands_apart(sw_type type) {
+    const sw_type_info *info = sw_type_describe(type);
+    return info->unit || (!info->number && info->kind == SW_KIND_FLOAT);
+}
 
 sw_status history_add(history *past, const sw_array *array, sw_error *error) {
     const sw_array_info *info = sw_array_describe(array);
@@ -42,9 +48,10 @@ sw_status history_add(history *past, const sw_array *array, sw_error *error) {
     past->shape_varies |= info->layout != past->layout || info->ndim != past->ndim;
     for (int axis = 0; axis < axes; axis++)
         past->shape_varies |= info->shape[axis] != past->shape[axis];
-    past->mixes_times |= info->type != past->type && (is_time(info->type) || is_time(past->type));
+    past->has_no_range |=
+        info->type != past->type && (stands_apart(info->type) || stands_apart(past->type));
     sw_range_merge(&past->range, &range);
-    past->range.known &= !past->mixes_times;
+    past->range.known &= !past->has_no_range;
     past->error = info->error > past->error ? info->error : past->error;
     past->jpeg |= info->jpeg;
     if (!info->joined)
@@ -100,24 +107,46 @@ static int compare_name(const void *name, const void *past) {
     return strcmp(name, ((const history *)past)->name);
 }
 
+static history *find_pending(batch *pending, const char *name) {
+    return bsearch(name, pending->names, pending->count, sizeof(history), compare_name);
+}
+
 static sw_status add_if_pending(void *context, const sw_array *array, sw_error *error) {
+    const sw_array_info *info = sw_array_describe(array);
+    history *past = find_pending(context, info->name);
+    return past && info->step >= past->shown_from ? add_array(past, array, error) : SW_OK;
+}
+
+static sw_status forget_if_removed(void *context, const sw_correction *correction,
+                                   sw_error *error) {
+    (void)error;
     batch *pending = context;
-    history *past = bsearch(sw_array_describe(array)->name, pending->names, pending->count,
-                            sizeof *past, compare_name);
-    return past ? add_array(past, array, error) : SW_OK;
+    history *past = correction->remove ? find_pending(pending, correction->name) : NULL;
+    if (past)
+        *past = (history){.name = past->name, .shown_from = pending->step + !correction->keep_new};
+    return SW_OK;
+}
+
+static sw_status search_step(sw_reader *reader, batch *pending, sw_error *error) {
+    TRY(sw_visit_corrections(reader, pending->step, forget_if_removed, pending, error));
+    return visit_arrays(reader, pending->step, add_if_pending, pending, error);
 }
 
 static sw_status finish_batch(const history_walk *walk, sw_error *error) {
     batch *pending = walk->pending;
-    for (uint64_t step = sw_first_step(walk->reader);
-         pending->count > 0 && step < sw_step_count(walk->reader); step++) {
-        sw_status status = visit_arrays(walk->reader, step, add_if_pending, pending, error);
+    for (pending->step = sw_first_step(walk->reader);
+         pending->count > 0 && pending->step < sw_step_count(walk->reader); pending->step++) {
+        sw_status status = search_step(walk->reader, pending, error);
         if (status != SW_OK)
             TRY(walk->visit(walk->context, NULL, status, error));
     }
-    for (size_t i = 0; i < pending->count; i++)
-        if (pending->names[i].count > 0)
-            TRY(walk->visit(walk->context, &pending->names[i], SW_OK, error));
+    for (history *past = pending->names; past < pending->names + pending->count; past++) {
+        /* A value may have outlived its step. Any failure here has been reported above. */
+        if (past->count == 0 && sw_first_step(walk->reader) > 0)
+            (void)visit_array(walk->reader, SW_NEWEST, past->name, 0, add_array, past, error);
+        if (past->count > 0)
+            TRY(walk->visit(walk->context, past, SW_OK, error));
+    }
     pending->count = pending->used = 0;
     return SW_OK;
 }

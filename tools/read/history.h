@@ -7,8 +7,9 @@
 typedef struct history {
     const char *name;
     uint64_t count, first, last; /* of the steps that hold it */
+    uint64_t shown_from;         /* A removal hides the steps before this. */
     bool type_varies, shape_varies;
-    bool mixes_times; /* with other units or numbers, so that there is no one range */
+    bool has_no_range; /* Its types cannot share one. */
     sw_range range;
     double error;                      /* the greatest */
     bool jpeg;                         /* in any step */

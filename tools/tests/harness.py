@@ -193,6 +193,8 @@ def write_everything(path):
 def exact(value):
     """Equal only for the same type, shape and bits."""
     array = np.asarray(value)
+    if array.dtype.names and array.dtype.hasobject:
+        return [exact(array[field]) for field in array.dtype.names]
     content = array.tolist() if array.dtype.kind in "OT" else array.tobytes()
     return str(array.dtype), array.shape, content
 
@@ -219,3 +221,37 @@ def contents(path):
             for step in dataset.steps
         ]
         return steps, exact_attributes(dataset)
+
+
+def by_name(path):
+    """What each name shows: its values through the steps, and its newest attributes."""
+    with sw.open(path) as dataset:
+        return {
+            name: (
+                [exact_array(dataset[name].at(step))[:3] for step in dataset[name].steps],
+                exact_attributes(dataset[name]),
+            )
+            for name in dataset
+        }
+
+
+def write_corrected(path, rng, steps=30):
+    """Writes, removes and relabels at random. Gives the last attributes of each (name, step)."""
+    labels, shown = {}, {}
+    with sw.open(path, "w", sync="none") as out:
+        for step in range(steps):
+            with out.step():
+                for name in rng.sample("abcdefgh", rng.randrange(4)):
+                    value = rng.randrange(1000)
+                    for call in rng.choice(["w", "w", "r", "s", "s", "rw", "wr", "ws", "rws"]):
+                        if call == "w":
+                            out.write(name, value, attrs={"label": value})
+                            shown[name] = labels[name, step] = {"label": value}
+                        elif call == "r":
+                            out.remove(name, missing_ok=True)
+                            shown.pop(name, None)
+                        else:
+                            change = {rng.choice(["label", "more"]): -value}
+                            out.set_attrs(name, change, missing_ok=True)
+                            shown.get(name, {}).update(change)
+    return labels

@@ -74,7 +74,7 @@ def test_large_blocks_are_cut_between_rows():
         out.write("wide", np.arange(2 * 1_100_000).reshape(2, 2, -1), join=True)
         out.write("long", np.arange(7 * 200_001).reshape(-1, 7), join=True)
         out.write("text", [[c * 3_000_000 for c in row] for row in ("abc", "def")], join=True)
-    run("convert", "run.sw", "out.sw", "--shards", 2)
+    run("convert", "run.sw", "out.sw", "--shards", 2, "-z", "none")
     assert contents("out.sw") == contents("run.sw")
     assert [v["block_count"] for v in json_of("ls", "out.sw")["variables"]] == [2, 2, 2]
     assert first_rows("out.sw") == [{"long": 0, "text": 0, "wide": 0}]

@@ -12,7 +12,7 @@ from harness import complaint, json_of, npy_of, run, text_of
 
 AXIS = np.linspace(0, 3, 130)
 FIELD = np.sin(AXIS[:, None, None] * AXIS[:, None]) + np.cos(AXIS * 2)
-PHOTO = (Path(data.data_dir) / "rocket.jpg").read_bytes()
+PHOTO = (Path(data.__file__).parent / "rocket.jpg").read_bytes()
 
 
 def arrays(path):
@@ -173,7 +173,7 @@ def test_a_block_of_many_pieces_is_copied_in_whole_chunks():
     with sw.open("run.sw", "w", compression="lz4") as out, out.step():
         out.write("global", wide.reshape(40, 600, 600))
         out.write("joined", wide[:9].reshape(9, 600, 600), join=True)
-    run("convert", "run.sw", "copy.sw")
+    run("convert", "run.sw", "copy.sw", "-z", "lz4")
     chunk = arrays("run.sw")["global"].blocks[0].chunk
     starts = [block.start for block in arrays("copy.sw")["global"].blocks]
     assert len(starts) > 4 and not np.any(np.mod(starts, chunk))

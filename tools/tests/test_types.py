@@ -131,6 +131,16 @@ def test_times_of_different_kinds_have_no_common_range(later):
     assert (row["type_varies"], row["min"], row["max"]) == (True, None, None)
 
 
+@pytest.mark.parametrize("types", ["gd", "dg", "dgd", "ig"])
+def test_long_doubles_among_other_numbers_have_no_range(types):
+    with sw.open("run.sw", "w") as out:
+        for code in types:
+            with out.step():
+                out.write("x", np.array([-9, 9] if code == "g" else [1, 2], code))
+    (row,) = json_of("ls", "run.sw")["variables"]
+    assert row["min"] is None and row["max"] is None
+
+
 def test_text_and_csv_of_records(typed):
     assert lines_of("atoms", "::-1") == [
         "(-7, [nan, 3.0], 0xff0000, (false, -0.0-1.0j), NaT)",
@@ -292,7 +302,7 @@ def test_repair_leaves_out_only_the_damaged_records():
 def test_records_with_long_strings_move_in_pieces():
     values = np.array([(c, i, c * 3_000_000) for i, c in enumerate("abcdefg")], "O,i4,O")
     save(x=values)
-    run("convert", "run.sw", "out.sw")
+    run("convert", "run.sw", "out.sw", "-z", "none")
     with sw.open("out.sw") as ds:
         assert len(ds.steps[0]["x"].blocks) == 4
         assert ds.steps[0]["x"][...].tolist() == values.tolist()

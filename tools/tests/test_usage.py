@@ -10,7 +10,7 @@ import interface
 import stepwell as sw
 from harness import TIMEOUT, complaint, on_terminal, run, save, started, strict_json, text_of
 
-COMMANDS = ["ls", "dump", "info", "params", "convert", "verify", "repair", "reindex"]
+COMMANDS = ["ls", "dump", "info", "params", "convert", "merge", "verify", "repair", "reindex"]
 KEPT = Path(__file__).with_name("interface.txt")
 MANUAL = Path(__file__).resolve().parents[2] / "docs" / "command.md"
 
@@ -51,12 +51,14 @@ def test_the_examples_in_the_help_work(command):
                 out.write("mask", True)
                 for _ in range(4):
                     out.write("particles", np.ones(2), local=True)
+    for part in ("a.sw", "b.sw", "parts/1.sw") if command == "merge" else ():
+        save(part, x=1)
     Path("io.json").write_text("{}")
     Path("adios2.xml").write_text('<adios-config><io name="SimulationOutput"/></adios-config>')
     examples = text_of(command, "--help").split("Examples:\n")[1].splitlines()
     assert examples
     for example in examples:
-        run(*shlex.split(example.split(" > ")[0])[1:])
+        run(*shlex.split(example.split(" > ")[0].replace("/*", "/1"))[1:])
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "print/output.h"
 #include "print/progress.h"
+#include "read/cover.h"
 #include "write/rows.h"
 #include "write/staging.h"
 
@@ -19,7 +20,7 @@ typedef struct array_copy {
     piece_visitor visit;
     const sw_block_info *block;
     bool is_compressed; /* any block */
-    bool puts_jpeg;     /* the pieces are JPEG files */
+    bool is_covered;    /* A later block may lie over a part of this one. */
 
     uint64_t first_block;  /* Those before it are hidden, and are not copied. */
     double elements, done; /* in the blocks that are copied, and so far */
@@ -58,9 +59,9 @@ static void choose_ranks(array_copy *job) {
 }
 
 /* Only rank 0 has the attributes that tell which values must not be rounded. */
-static sw_status keep_with_marks(array_copy *job, sw_error *error) {
+static sw_status keep_with_marks(array_copy *job, const sw_array *labelled, sw_error *error) {
     OWNED(sw_attributes) attributes = NULL;
-    TRY(sw_array_attributes(job->array, &attributes, error));
+    TRY(sw_array_attributes(labelled, &attributes, error));
     if (sw_attributes_find(attributes, "_FillValue") ||
         sw_attributes_find(attributes, "missing_value")) {
         job->first_rank = 0;
@@ -84,14 +85,26 @@ static sw_status move_to_rank(array_copy *job, int rank, sw_error *error) {
     return SW_OK;
 }
 
+static double all_elements(const array_copy *job) {
+    return job->elements > 0 ? job->elements : 1;
+}
+
+/* Goes to the rank whose turn it is for the next elements. */
+static sw_status choose_rank(array_copy *job, uint64_t elements, sw_error *error) {
+    int offset = (int)((job->done + (double)elements / 2) / all_elements(job) * job->ranks);
+    return move_to_rank(job, job->first_rank + (offset < job->ranks ? offset : job->ranks - 1),
+                        error);
+}
+
+static void count_done(array_copy *job, uint64_t elements, uint64_t bytes) {
+    job->done += (double)elements;
+    progress_add(job->copy->array_share * (double)elements / all_elements(job), bytes);
+}
+
 static sw_status put_piece(void *context, const piece *box, sw_error *error) {
     array_copy *job = context;
     const sw_array_info *info = job->info;
-    double total = job->elements > 0 ? job->elements : 1;
-    int offset = (int)((job->done + (double)box->elements / 2) / total * job->ranks);
-    TRY(move_to_rank(job, job->first_rank + (offset < job->ranks ? offset : job->ranks - 1),
-                     error));
-
+    TRY(choose_rank(job, box->elements, error));
     uint64_t start[SW_MAX_DIMS];
     for (int axis = 0; axis < info->ndim; axis++)
         start[axis] = job->block->start[axis] + box->at[axis];
@@ -101,65 +114,88 @@ static sw_status put_piece(void *context, const piece *box, sw_error *error) {
                       .start = global ? start : NULL,
                       .count = box->count,
                       .shape = global ? info->shape : NULL,
-                      .jpeg = job->puts_jpeg,
                       .error = job->block->error};
     TRY(sw_put(team_writer(job->copy->writers, job->rank), job->variable, &block, info->type,
                box->data, box->size, error));
-    job->done += (double)box->elements;
-    progress_add(job->copy->array_share * (double)box->elements / total, box->bytes);
+    count_done(job, box->elements, box->bytes);
     return SW_OK;
 }
 
-/* Each JPEG file becomes a block of its own, which only some layouts allow. */
-static bool can_keep_jpeg(const array_copy *job, int whole_axes) {
-    const sw_block_info *block = job->block;
-    int first = job->info->ndim - whole_axes;
-    return block->jpeg && job->visit == put_piece && !job->copy->settings->recompresses &&
-           !memcmp(block->chunk + first, block->count + first,
-                   (size_t)whole_axes * sizeof(uint64_t));
+static sw_status discard_piece(void *context, const piece *box, sw_error *error) {
+    (void)context, (void)error;
+    progress_add(0, box->bytes);
+    return SW_OK;
 }
 
-static sw_status put_jpeg_files(array_copy *job, sw_error *error) {
-    const sw_block_info *block = job->block;
-    piece_reader *buffers = &job->copy->buffers;
-    piece box = {0};
-    for (uint64_t chunk = 0;; chunk++) {
-        TRY(check_interrupt());
-        for (int axis = 0; axis < job->info->ndim; axis++)
-            box.count[axis] = least(block->chunk[axis], block->count[axis] - box.at[axis]);
-        box.bytes = box.elements = count_elements(job->info->ndim, box.count);
-        TRY(sw_get_jpeg(job->array, block->index, chunk, NULL, 0, &box.size, error));
-        TRY(scratch_reserve(&buffers->elements, box.size, buffers->folder, error));
-        box.data = buffers->elements.data;
-        TRY(sw_get_jpeg(job->array, block->index, chunk, box.data, box.size, NULL, error));
-        TRY(put_piece(job, &box, error));
-        int axis = job->info->ndim - 1;
-        for (; axis >= 0 && (box.at[axis] += box.count[axis]) == block->count[axis]; axis--)
-            box.at[axis] = 0;
-        if (axis < 0)
-            return SW_OK;
-    }
-}
-
+/* A covered block is read from the array, which has the later values in place of the hidden. */
 static sw_status read_block(void *context, const sw_block_info *block, sw_error *error) {
     array_copy *job = context;
-    region wanted = {.in_block = true, .block = block->index, .chunk = block->chunk};
+    region wanted = {.in_block = !job->is_covered, .block = block->index, .chunk = block->chunk};
     if (job->info->layout == SW_LOCAL)
         wanted.whole_axes = job->info->ndim;
     else if (job->definition.layout == SW_JOINED)
         wanted.whole_axes = job->info->ndim - 1;
     for (int axis = 0; axis < job->info->ndim; axis++)
-        wanted.axes[axis] = (span){.count = block->count[axis], .stride = 1};
+        wanted.axes[axis] = (span){.start = job->is_covered ? block->start[axis] : 0,
+                                   .count = block->count[axis],
+                                   .stride = 1};
     job->block = block;
-    job->puts_jpeg = can_keep_jpeg(job, wanted.whole_axes);
-    if (job->puts_jpeg)
-        return put_jpeg_files(job, error);
     return read_pieces(&job->copy->buffers, job->array, &wanted, job->visit, job, error);
 }
 
+/* JPEG would swell if it were decoded. Any other large block is cut, if several shards share it. */
+static bool keeps_chunks(const array_copy *job, const sw_block_info *block) {
+    const output_settings *settings = job->copy->settings;
+    if (!settings->native || job->is_covered)
+        return false;
+    if (block->jpeg)
+        return !settings->recompresses;
+    return settings->keeps_chunks &&
+           (job->ranks == 1 || job->info->layout == SW_LOCAL || block->raw_bytes <= PIECE_BYTES);
+}
+
+static sw_status put_stored(array_copy *job, sw_blocks *blocks, const sw_block_info *block,
+                            sw_error *error) {
+    uint64_t elements = count_elements(job->info->ndim, block->count);
+    TRY(choose_rank(job, elements, error));
+    sw_status status =
+        sw_put_stored(team_writer(job->copy->writers, job->rank), job->variable, blocks, error);
+    if (status == SW_OK)
+        count_done(job, elements, block->stored_bytes);
+    if (status == SW_OK || status == SW_E_UNSUPPORTED)
+        return status;
+    /* That message names the output. If the fault is the input's, a read says so. */
+    sw_error cause;
+    job->visit = discard_piece;
+    sw_status read = read_block(job, block, &cause);
+    if (read != SW_OK && read != STOPPED)
+        *error = cause;
+    return read == SW_OK ? status : read;
+}
+
+static sw_status put_block(array_copy *job, sw_blocks *blocks, const sw_block_info *block,
+                           sw_error *error) {
+    cover hidden = UNCOVERED;
+    TRY(check_interrupt());
+    if (job->copy->only_newest)
+        TRY(find_cover(job->array, block, &hidden, error));
+    if (hidden == ALL_COVERED)
+        return SW_OK;
+    job->is_covered = hidden != UNCOVERED;
+    sw_status status =
+        keeps_chunks(job, block) ? put_stored(job, blocks, block, error) : SW_E_UNSUPPORTED;
+    return status == SW_E_UNSUPPORTED ? read_block(job, block, error) : status;
+}
+
 static sw_status put_blocks(array_copy *job, sw_error *error) {
-    if (job->info->blocks > 0)
-        return visit_blocks(job->array, job->first_block, UINT64_MAX, read_block, job, error);
+    OWNED(sw_blocks) blocks = NULL;
+    TRY(sw_blocks_open(job->array, job->first_block, NULL, &blocks, error));
+    for (const sw_block_info *block; job->info->blocks > 0;) {
+        TRY(sw_blocks_next(blocks, &block, error));
+        if (!block)
+            return SW_OK;
+        TRY(put_block(job, blocks, block, error));
+    }
     /* An array with no block needs an empty put, since only a put brings it into the step. */
     static const piece nothing;
     static const sw_block_info origin = {.start = nothing.at};
@@ -167,16 +203,17 @@ static sw_status put_blocks(array_copy *job, sw_error *error) {
     return put_piece(job, &nothing, error);
 }
 
-sw_status copy_array(void *context, const sw_array *array, sw_error *error) {
-    copier *copy = context;
+sw_status copy_array_as(copier *copy, const sw_array *array, const sw_array *labelled,
+                        sw_error *error) {
     array_copy job = {
         .copy = copy, .array = array, .info = sw_array_describe(array), .visit = put_piece};
     TRY(visit_blocks(array, 0, UINT64_MAX, count_block, &job, error));
     choose_ranks(&job);
     if (copy->settings->loses)
-        TRY(keep_with_marks(&job, error));
+        TRY(keep_with_marks(&job, labelled, error));
     const char *compression = settings_compression(copy->settings, job.info, job.is_compressed);
-    TRY(definitions_take(copy->defined, array, compression, &job.variable, &job.definition, error));
+    TRY(definitions_take(copy->defined, array, labelled, compression, &job.variable,
+                         &job.definition, error));
     sw_status status = put_blocks(&job, error);
     sw_status left = leave_rank(&job, status == SW_OK ? error : NULL);
     TRY(status);
@@ -184,10 +221,8 @@ sw_status copy_array(void *context, const sw_array *array, sw_error *error) {
     return definitions_return(copy->defined, error);
 }
 
-static sw_status discard_piece(void *context, const piece *box, sw_error *error) {
-    (void)context, (void)error;
-    progress_add(0, box->bytes);
-    return SW_OK;
+sw_status copy_array(void *copy, const sw_array *array, sw_error *error) {
+    return copy_array_as(copy, array, array, error);
 }
 
 sw_status check_array(copier *copy, const sw_array *array, sw_error *error) {
@@ -241,6 +276,8 @@ sw_status copy_step(copier *copy, uint64_t step, array_visitor visit, void *cont
     TRY(check_interrupt());
     TRY(copy_begin_step(copy, step, error));
     TRY(copy_attributes(copy, step, error));
+    if (sw_writer_describe(team_writer(copy->writers, 0))->step == 0)
+        TRY(visit_kept_values(copy->reader, visit, context, error));
     uint64_t count = 0;
     TRY(sw_variable_count(copy->reader, step, &count, error));
     copy->array_share = 1.0 / (double)(count ? count : 1);
@@ -276,11 +313,12 @@ static sw_status write_staged(const staging *output, const output_settings *sett
     TRY(team_close(copy->writers, status, error));
     if (!settings->native)
         return SW_OK;
-    return rows_reserve(copy->reader, copy->picked, copy->whole_from, output->path, error);
+    return rows_reserve(copy->reader, copy->picked, copy->whole_from, copy->only_newest,
+                        output->path, error);
 }
 
 static void explain_numbering(const copier *copy) {
-    if (copy->first_step > 0)
+    if (copy->first_step > 0 && !copy->only_newest)
         complain("the steps before %" PRIu64
                  " were dropped, so the output is numbered anew from 0; "
                  "add its attribute " STEP_OFFSET " to get the old numbers",
@@ -299,11 +337,12 @@ sw_status copy_dataset(const arguments *given, sw_reader *input, step_copier fil
     copier copy = {.reader = input,
                    .settings = &settings,
                    .attributes_of = NO_STEP,
+                   .only_newest = option(given, "newest"),
                    .whole_from = first_step,
                    .first_step = first_step};
     TRY(settings_choose(given, input, &settings, error));
     TRY(settings_refuse_unasked_loss(given, error));
-    TRY(staging_begin(&output, given, given->operands[1], error));
+    TRY(staging_begin(&output, given, output_path(given), error));
     TRY(write_staged(&output, &settings, &copy, fill, context, error));
     TRY(staging_commit(&output, error));
     explain_numbering(&copy);

@@ -1,4 +1,5 @@
-/* A copier copies steps and variables from a reader to a team of writers, a piece at a time. */
+/* A copier copies steps and variables from a reader to a team of writers, as they are stored where
+ * it can, and otherwise a piece at a time. */
 #ifndef TOOLS_COPY_H
 #define TOOLS_COPY_H
 
@@ -23,6 +24,8 @@ typedef struct copier {
     uint64_t attributes_of; /* the input's step whose dataset attributes are set, or NO_STEP */
     size_t attribute_bytes;
 
+    bool only_newest; /* Nothing that the input hides may be copied. */
+
     /* The subcommand says here how much of the input the output has. */
     patterns *picked;    /* NULL for all names */
     uint64_t whole_from; /* Every step from this one on is copied, and undamaged. */
@@ -36,13 +39,17 @@ typedef struct copier {
 
 typedef sw_status (*step_copier)(void *context, copier *copy, sw_error *error);
 
-/* Makes OUT, the second operand, from IN, the first. It opens the output, has `fill` write the
+/* Makes OUT from `input`. It opens the output, has `fill` write the
  * steps with the calls below, and puts the output in its place if all went well. */
 sw_status copy_dataset(const arguments *given, sw_reader *input, step_copier fill, void *context,
                        sw_error *error);
 
 /* Copies block by block, which keeps gaps and local blocks. The context is a copier. */
 sw_status copy_array(void *context, const sw_array *array, sw_error *error);
+
+/* The same with the attributes of `labelled`, an array of that name. */
+sw_status copy_array_as(copier *copy, const sw_array *array, const sw_array *labelled,
+                        sw_error *error);
 
 /* Reads all that copy_array would, and writes nothing. */
 sw_status check_array(copier *copy, const sw_array *array, sw_error *error);
@@ -53,7 +60,8 @@ sw_status copy_attributes(copier *copy, uint64_t step, sw_error *error);
 /* Begins the step of the output that stands for the input's `step`. */
 sw_status copy_begin_step(copier *copy, uint64_t step, sw_error *error);
 
-/* Begins that step, copies the dataset's attributes, and gives each of its arrays to `visit`. */
+/* Begins that step, copies the dataset's attributes, and gives each of its arrays to `visit`.
+ * The output's first step also gets the values that have outlived their dropped steps. */
 sw_status copy_step(copier *copy, uint64_t step, array_visitor visit, void *context,
                     sw_error *error);
 

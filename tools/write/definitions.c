@@ -130,8 +130,9 @@ static sw_status define_in(definitions *cache, slot *entry, const sw_array_info 
     return SW_OK;
 }
 
-sw_status definitions_take(definitions *cache, const sw_array *array, const char *compression,
-                           sw_variable *variable, sw_definition *definition, sw_error *error) {
+sw_status definitions_take(definitions *cache, const sw_array *array, const sw_array *labelled,
+                           const char *compression, sw_variable *variable,
+                           sw_definition *definition, sw_error *error) {
     const sw_array_info *info = sw_array_describe(array);
     uint64_t next_step = sw_writer_describe(cache->writer)->step + 1;
     slot *entry = slot_of(cache, info->name);
@@ -147,13 +148,14 @@ sw_status definitions_take(definitions *cache, const sw_array *array, const char
     entry->next_step = next_step;
     entry->next_row = info->joined ? info->first_row + info->shape[0] : 0;
 
-    attribute_owner owner = {.writer = cache->writer, .variable = variable, .array = array};
+    attribute_owner owner = {.writer = cache->writer, .variable = variable, .array = labelled};
+    uint64_t step = sw_array_describe(labelled)->step;
     cache->bytes -= entry->attribute_bytes;
-    sw_status status = match_attributes(&owner, cache->reader, entry->since, info->step,
-                                        &entry->attribute_bytes, error);
+    sw_status status =
+        match_attributes(&owner, cache->reader, entry->since, step, &entry->attribute_bytes, error);
     cache->bytes += entry->attribute_bytes;
     TRY(status);
-    entry->since = info->step;
+    entry->since = step;
     return SW_OK;
 }
 

@@ -12,11 +12,12 @@ sw_status definitions_create(sw_reader *reader, sw_writer *writer, definitions *
                              sw_error *error);
 void definitions_free(definitions *cache);
 
-/* Gives a variable of rank 0 that is defined like `array`, with its attributes; only its global
- * shape may be out of date. *definition, which borrows from `array`, is for the other ranks.
- * `compression` is NULL or a constant. */
-sw_status definitions_take(definitions *cache, const sw_array *array, const char *compression,
-                           sw_variable *variable, sw_definition *definition, sw_error *error);
+/* Gives a variable of rank 0 that is defined like `array`, with the attributes of `labelled`; only
+ * its global shape may be out of date. *definition, which borrows from `array`, is for the other
+ * ranks. `compression` is NULL or a constant. */
+sw_status definitions_take(definitions *cache, const sw_array *array, const sw_array *labelled,
+                           const char *compression, sw_variable *variable,
+                           sw_definition *definition, sw_error *error);
 
 /* Undefines all, for use after a cancelled step, whose rows and attributes do not count. */
 sw_status definitions_clear(definitions *cache, sw_error *error);

@@ -7,7 +7,8 @@
 #define MOST_NAMES 1024 /* A dataset reserves rows by name for this many. */
 
 typedef struct row_list {
-    patterns *picked; /* NULL takes all */
+    patterns *picked;   /* NULL takes all */
+    sw_reader *showing; /* unless NULL, only the names that this shows are taken */
     size_t count;
     uint64_t others; /* the end for all names that are not listed */
     sw_row_end ends[MOST_NAMES + 1];
@@ -15,8 +16,14 @@ typedef struct row_list {
 
 static sw_status list_add(void *context, const sw_row_end *rows, sw_error *error) {
     row_list *list = context;
-    if (rows->name && list->picked && !patterns_match(list->picked, rows->name))
+    if (rows->name && !patterns_include(list->picked, rows->name))
         return SW_OK;
+    if (rows->name && list->showing) {
+        OWNED(sw_array) newest = NULL;
+        sw_status status = sw_array_open(list->showing, SW_NEWEST, rows->name, &newest, error);
+        if (status != SW_OK)
+            return status == SW_E_NO_VARIABLE ? SW_OK : status;
+    }
     size_t at = rows->name ? 0 : MOST_NAMES;
     while (at < list->count && strcmp(list->ends[at].name, rows->name) != 0)
         at++;
@@ -65,7 +72,7 @@ typedef struct missing_rows {
 static sw_status add_if_left_out(void *context, const sw_row_end *rows, sw_error *error) {
     missing_rows *job = context;
     OWNED(sw_array) newest = NULL;
-    if (rows->name && job->picked && !patterns_match(job->picked, rows->name))
+    if (rows->name && !patterns_include(job->picked, rows->name))
         return SW_OK;
     const sw_array_info *info = NULL;
     if (rows->name && sw_array_open(job->input, SW_NEWEST, rows->name, &newest, error) == SW_OK)
@@ -114,14 +121,14 @@ static sw_status add_from_attributes(sw_reader *input, sw_reader *copy, row_list
     return SW_OK;
 }
 
-sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, const char *path,
-                       sw_error *error) {
-    row_list list = {.picked = picked};
+sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, bool only_shown,
+                       const char *path, sw_error *error) {
+    row_list list = {.picked = picked, .showing = only_shown ? input : NULL};
     sw_reader *output = NULL;
     bool has_attributes = is_hdf5(input);
     /* USED_ROWS also binds the names that the copied steps join, so it is reserved after them all.
      */
-    if (has_attributes)
+    if (has_attributes || only_shown)
         whole_from = sw_step_count(input);
     sw_status status = sw_used_rows(input, &whole_from, list_add, &list, error);
     if (status == SW_OK && (has_attributes || list.count > 0 || list.others > 0))

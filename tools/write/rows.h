@@ -13,9 +13,10 @@
 #define USED_ROWS "stepwell.used_rows"
 
 /* Reserves the numbers that the picked names have used in `input`, in its native copy at `path`.
- * That copy ends with all of the input's steps from `whole_from` on. */
-sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, const char *path,
-                       sw_error *error);
+ * That copy ends with all of the input's steps from `whole_from` on. With `only_shown`, a name that
+ * the input no longer shows is forgotten. */
+sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, bool only_shown,
+                       const char *path, sw_error *error);
 
 /* Gives the value of USED_ROWS for such a copy in another format, or 0 if it needs none. */
 sw_status rows_left_out(sw_reader *input, patterns *picked, uint64_t whole_from, uint64_t *end,

@@ -46,7 +46,7 @@ static sw_status resolve(builder *self, sw_error *error) {
     if (!settings->text)
         return NO_MEMORY(error);
     OWNED(char) json = NULL;
-    TRY(sw_resolve_params(self->given->operands[1], &settings->options, &json, error));
+    TRY(sw_resolve_params(output_path(self->given), &settings->options, &json, error));
     cJSON_Delete(self->resolved);
     self->resolved = cJSON_Parse(json);
     self->format = format_of(engine_of(self->resolved));
@@ -66,8 +66,8 @@ static sw_status resolve_option(builder *self, const char *name, sw_error *error
 
 static sw_status asked_format(const arguments *given, format *asked, sw_error *error) {
     const char *name = option(given, "format");
-    const char *extension = known_extension(given->operands[1]);
-    const char *engine = sw_engine_for_extension(extension ? extension : given->operands[1]);
+    const char *extension = known_extension(output_path(given));
+    const char *engine = sw_engine_for_extension(extension ? extension : output_path(given));
     if (name && strcmp(name, "native") != 0 && strcmp(name, "hdf5") != 0)
         return FAIL(error, WRONG_USAGE,
                     "--format takes native or hdf5, and in convert bp, bp4, bp5, vtkhdf, xdmf, "
@@ -101,7 +101,7 @@ static sw_status choose_engine(builder *self, sw_error *error) {
     if (asked != self->format)
         return FAIL(error, SW_E_PARAMETER,
                     "%s needs the %s engine, but STEPWELL_CONFIG names another",
-                    QUOTED(self->given->operands[1]), engine);
+                    QUOTED(output_path(self->given)), engine);
     return SW_OK;
 }
 
@@ -150,14 +150,22 @@ static bool any_compression(const cJSON *resolved, bool (*test)(const cJSON *com
     return test(cJSON_GetObjectItemCaseSensitive(resolved, "compression"));
 }
 
-/* The variable may be left over from the run that wrote the input, and outranks every option. */
-sw_status settings_refuse_unasked_loss(const arguments *given, sw_error *error) {
+/* Tests the compressions that STEPWELL_CONFIG gives to OUT. */
+static sw_status test_environment(const arguments *given, bool (*test)(const cJSON *compression),
+                                  bool *found, sw_error *error) {
     OWNED(char) json = NULL;
-    TRY(sw_resolve_params(given->operands[1], NULL, &json, error));
+    TRY(sw_resolve_params(output_path(given), NULL, &json, error));
     cJSON *resolved = cJSON_Parse(json);
     TRY(added(resolved, error));
-    bool loses = any_compression(resolved, is_lossy);
+    *found = any_compression(resolved, test);
     cJSON_Delete(resolved);
+    return SW_OK;
+}
+
+/* The variable may be left over from the run that wrote the input, and outranks every option. */
+sw_status settings_refuse_unasked_loss(const arguments *given, sw_error *error) {
+    bool loses = false;
+    TRY(test_environment(given, is_lossy, &loses, error));
     return loses
                ? FAIL(error, SW_E_PARAMETER,
                       "STEPWELL_CONFIG sets a lossy compression, which would change the values of "
@@ -183,6 +191,9 @@ static sw_status inherit_compression(builder *self, sw_reader *input, sw_error *
     if (status != SW_OK)
         return is_damage(status, error) ? SW_OK : status;
     cJSON *stored = json ? cJSON_Parse(json) : NULL;
+    /* A rule may spell out a name that was removed. */
+    if (option(self->given, "newest"))
+        cJSON_DeleteItemFromObjectCaseSensitive(stored, "variables");
     static const char *const keys[] = {"compression", "variables", NULL};
     self->settings->inherits = format_of(engine_of(stored)) == self->format;
     for (const char *const *key = keys; *key && self->settings->inherits; key++) {
@@ -208,8 +219,12 @@ static sw_status choose_compression(builder *self, sw_reader *input, sw_error *e
         return add_compression(self, text, error);
     if (option(self->given, "no-shuffle"))
         return FAIL(error, WRONG_USAGE, "--no-shuffle needs --compression");
-    return option(self->given, "config") || !input ? SW_OK
-                                                   : inherit_compression(self, input, error);
+    if (option(self->given, "config") || !input)
+        return SW_OK;
+    bool is_overridden = false;
+    TRY(test_environment(self->given, is_some, &is_overridden, error));
+    self->settings->keeps_chunks = !is_overridden;
+    return inherit_compression(self, input, error);
 }
 
 static sw_status choose_shards(builder *self, sw_error *error) {

@@ -1,4 +1,4 @@
-/* The parameters of the dataset that convert, repair or pack writes. */
+/* The parameters of the dataset that convert, merge, repair or pack writes. */
 #ifndef TOOLS_SETTINGS_H
 #define TOOLS_SETTINGS_H
 
@@ -27,10 +27,11 @@ typedef struct output_settings {
     struct cJSON *resolved; /* what all sources of parameters come to */
     bool recompresses;      /* the options say how to compress */
     bool inherits;          /* or else the parameters say so as the input's did */
+    bool keeps_chunks;      /* nothing asks for another compression than each block has */
     bool loses;             /* some compression is lossy */
 } output_settings;
 
-/* OUT is the second operand. `input` is NULL if Python writes OUT, on ranks of its own. Release the
+/* `input` is NULL if Python writes OUT, on ranks of its own. Release the
  * result even after a failure. */
 sw_status settings_choose(const arguments *given, sw_reader *input, output_settings *settings,
                           sw_error *error);

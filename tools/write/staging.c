@@ -157,7 +157,8 @@ sw_status staging_begin(staging *output, const arguments *given, const char *tar
     if (sw_file_describe(NULL, target, &old, error) == SW_OK && old.kind == SW_SPECIAL)
         return FAIL(error, SW_E_EXISTS, "%s exists, and is not a plain file", QUOTED(target));
     TRY(sw_path_resolve(target, output->target, error));
-    TRY(check_apart(output->target, given->operands[0], error));
+    for (int i = 0; i < (given->command->takes_parts ? given->operand_count : 1); i++)
+        TRY(check_apart(output->target, given->operands[i], error));
     TRY(check_target(output, &(bool){false}, error));
     int parent = parent_length(output);
     int created;

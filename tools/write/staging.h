@@ -12,7 +12,7 @@ typedef struct staging {
     char target[SW_PATH_SIZE]; /* the output's place, with symbolic links resolved */
 } staging;
 
-/* Refuses a `target` that is the first operand, holds it or lies in it, and one that exists unless
+/* Refuses a `target` that is an input, holds one or lies in one, and one that exists unless
  * --force is given. Creates parent folders, and defers interrupts. */
 sw_status staging_begin(staging *output, const arguments *given, const char *target,
                         sw_error *error);

@@ -147,7 +147,8 @@ class Exporter:
             return False
         last = self.job.notes.get("last step", name)
         if last is None:
-            self.job.notes["last step", name] = last = int(self.dataset[name].steps[-1])
+            last = int(self.dataset[name].steps[-1]) if name in self.dataset else -1  # if removed
+            self.job.notes["last step", name] = last
         return bool(step.index == last)
 
     # ---- Values ----------------------------------------------------------------------------------
