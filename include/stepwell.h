@@ -60,6 +60,10 @@ extern "C" {
  * read. */
 #define SW_LATE_PREFIX "stepwell.late."
 
+/* An attribute, true or 1, by which a variable's last value outlives its step under retain_steps,
+ * as that of a variable does which is still defined. See sw_first_step. */
+#define SW_KEEP "stepwell.keep"
+
 /* The release of this header. A program built with it runs on that library or any later one. */
 #define SW_VERSION_MAJOR 1
 #define SW_VERSION_MINOR 0
@@ -574,7 +578,8 @@ SW_API void sw_reader_close(sw_reader *reader);
 SW_API uint64_t sw_step_count(const sw_reader *reader);
 
 /* The oldest step that is kept: 0, unless a writer has dropped old ones (retain_steps). It rises
- * whenever the reader learns of a drop. Names and series leave dropped steps out. */
+ * whenever the reader learns of a drop. Names and series leave dropped steps out, but for a value
+ * that has outlived its step (SW_KEEP) and that no kept step replaces. */
 SW_API uint64_t sw_first_step(const sw_reader *reader);
 
 /* Takes in the steps committed since, without waiting. SW_E_REWOUND means that the reader must be
@@ -596,6 +601,11 @@ typedef struct sw_fingerprint {
 SW_API sw_status sw_step_fingerprint(sw_reader *reader, uint64_t step, sw_fingerprint *fingerprint,
                                      sw_error *error);
 
+/* The seconds that a writer's rank took, as in sw_stats. `write` is io_seconds less `sync`. */
+typedef struct sw_times {
+    double copy, compress, write, sync, wait, metadata;
+} sw_times;
+
 typedef struct sw_dataset_info {
     size_t struct_size;
     const char *engine;     /* the engine that reads it; lives as long as the reader */
@@ -609,6 +619,8 @@ typedef struct sw_dataset_info {
     bool sequential;                     /* its steps can only be read in order, as a stream's */
     bool has_name_index;  /* names, and the steps of each, are found without reading every step */
     bool has_corrections; /* some step may have one */
+    bool has_times; /* the last writer stored, as it closed, each time's extremes over its ranks */
+    sw_times least_times, greatest_times;
 } sw_dataset_info;
 
 /* Fills *info, whose struct_size the caller has set. If `params` is not NULL, *params gets the last
@@ -926,6 +938,11 @@ typedef struct sw_stats {
     uint64_t discarded_steps; /* by a stream whose queue was full */
     double io_seconds;        /* in reading, writing and syncing files, summed over threads */
     double wait_seconds;      /* for other ranks, for the background thread, or for a new step */
+    double sync_seconds;      /* the part of io_seconds that went into syncing */
+    /* With io_seconds and wait_seconds, these make up the time in a writer's calls. */
+    double copy_seconds;     /* in puts: copying, ranges and checksums */
+    double compress_seconds; /* in compressing, or in waiting for the threads that do */
+    double metadata_seconds; /* in opening, and in merging and indexing what the ranks have put */
 } sw_stats;
 
 /* These fill *stats, whose struct_size the caller has set. Each looks at the size of every file of

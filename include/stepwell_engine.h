@@ -71,7 +71,11 @@ typedef enum sw_counter {
     SW_COUNT_DESCRIPTORS = 0,
     SW_COUNT_DISCARDED_STEPS = 1,
     SW_COUNT_IO_NANOSECONDS = 2,
-    SW_COUNT_WAIT_NANOSECONDS = 3
+    SW_COUNT_WAIT_NANOSECONDS = 3,
+    SW_COUNT_COPY_NANOSECONDS = 4,
+    SW_COUNT_COMPRESS_NANOSECONDS = 5,
+    SW_COUNT_METADATA_NANOSECONDS = 6,
+    SW_COUNT_SYNC_NANOSECONDS = 7 /* of time that is counted as IO too */
 } sw_counter;
 
 /* Adds to one of the other sw_stats of that writer or reader. Make it on the thread that has called
@@ -270,7 +274,8 @@ typedef struct sw_settings {
      * unless the engine's fit_settings has raised it. */
     uint64_t data_limit;
 
-    uint64_t write_threads; /* 0: the engine's choice */
+    uint64_t write_threads;  /* 0: the engine's choice */
+    bool inherits_retention; /* retain_steps was not given, so an append keeps the dataset's */
 } sw_settings;
 
 typedef enum sw_option_kind {
@@ -321,6 +326,9 @@ typedef struct sw_engine_setup {
      * and caches. *shared starts as NULL, and is the engine's. The first part is closed last. */
     void **shared;
     uint64_t steps_before; /* in the earlier parts */
+
+    /* As set_aggregators, for the retain_steps that an append has inherited. */
+    sw_status (*set_retention)(void *context, uint64_t retain_steps, sw_error *error);
 } sw_engine_setup;
 
 /* ---- Writing --------------------------------------------------------------------------------- */
@@ -626,6 +634,10 @@ typedef struct sw_reader_ops {
     /* The blocks of sw_store_reader that these stand for, if their chunks may be copied; or NULL.
      */
     void *(*blocks_stored)(void *blocks);
+    /* Visits, in order, the dropped steps in which a name can still be opened; or, if that is NULL,
+     * those of each such name. names_open lists these names too. May be NULL. */
+    sw_status (*visit_kept)(void *reader, const char *name, sw_interval_visitor visit,
+                            void *context, sw_error *error);
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */

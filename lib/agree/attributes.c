@@ -142,6 +142,11 @@ sw_status swi_encode_attributes(const swi_step_attributes *attributes, bool only
     return SW_OK;
 }
 
+bool swi_is_defined(const swi_attribute_tracker *tracker, sw_string name) {
+    const tracked *found = (const tracked *)swi_map_find(&tracker->variables, name);
+    return found && found->staged.definitions > 0;
+}
+
 void swi_tracker_conclude(swi_attribute_tracker *tracker, bool accepted) {
     while (tracker->touched) {
         tracked *at = tracker->touched;

@@ -55,6 +55,9 @@ sw_status swi_encode_attributes(const swi_step_attributes *attributes, bool only
 sw_status swi_encode_dataset(swi_attribute_tracker *tracker, bool only_changes, sw_string *set,
                              sw_error *error);
 
+/* Whether some rank has the variable defined after this round, as far as ranks have told. */
+bool swi_is_defined(const swi_attribute_tracker *tracker, sw_string name);
+
 void swi_tracker_conclude(swi_attribute_tracker *tracker, bool accepted);
 void swi_tracker_free(swi_attribute_tracker *tracker);
 

@@ -28,6 +28,8 @@ static void merge_votes(swi_vote *own, const swi_vote *other) {
         if (other->callers[call] < own->callers[call])
             own->callers[call] = other->callers[call];
     own->broken |= other->broken;
+    own->rolls |= other->rolls;
+    swi_spread_merge(&own->times, &other->times);
     if (!own->rejected_attribute)
         own->rejected_attribute = other->rejected_attribute;
 }

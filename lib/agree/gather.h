@@ -6,6 +6,7 @@
 #ifndef SWI_GATHER_H
 #define SWI_GATHER_H
 
+#include "base/times.h"
 #include "net/comm.h"
 #include "sort/merge.h"
 
@@ -17,6 +18,8 @@ typedef struct swi_vote {
     uint64_t rejected_attribute; /* as in sw_round */
     uint64_t broken;             /* likewise */
     uint64_t features;           /* the bits that any rank's participant has set in `prepare` */
+    uint32_t rolls;              /* some group's next data will start a new segment */
+    swi_time_spread times;       /* at a close: of the ranks that have voted, but for rank 0 */
 } swi_vote;
 
 swi_vote swi_vote_of(sw_call call, int rank, bool broken);

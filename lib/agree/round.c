@@ -119,6 +119,8 @@ static swi_verdict cast_vote(sw_agreement *self, sw_call call, sw_status status,
     if (self->group)
         swi_gather_end(&self->to_aggregator);
     complete_vote(self);
+    if (call == SW_CALL_CLOSE)
+        swi_spread_add_own(&self->vote.times);
     (void)swi_send_end(self->group ? &self->to_root : &self->to_aggregator, status, group_end,
                        error);
     return (swi_verdict){0};

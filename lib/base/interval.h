@@ -33,4 +33,16 @@ static inline bool swi_interval_join(sw_interval *interval, sw_interval next) {
     return true;
 }
 
+/* Two sw_interval_visitors that set a uint64_t: to the first step that they see, and to the last.
+ */
+static inline bool swi_note_first_step(void *step, sw_interval steps) {
+    *(uint64_t *)step = steps.first;
+    return false;
+}
+
+static inline bool swi_note_last_step(void *step, sw_interval steps) {
+    *(uint64_t *)step = swi_interval_last(steps);
+    return true;
+}
+
 #endif

@@ -7,7 +7,7 @@
 #include "base/bytes.h"
 
 #define KINDS (SW_MEMORY_QUEUE + 1)
-#define COUNTERS (SW_COUNT_WAIT_NANOSECONDS + 1)
+#define COUNTERS (SW_COUNT_SYNC_NANOSECONDS + 1)
 #define MOST_RESERVE (4 * SWI_MIB)
 
 typedef struct gauge {
@@ -195,7 +195,15 @@ void swi_describe_no_memory(sw_error *error) {
             holders[largest].name, holders[largest].remedy);
 }
 
+static _Thread_local int64_t time_counted;
+
+int64_t swi_time_counted(void) {
+    return time_counted;
+}
+
 void sw_add_to_counter(sw_counter counter, int64_t amount) {
+    if (counter >= SW_COUNT_IO_NANOSECONDS && counter < SW_COUNT_SYNC_NANOSECONDS)
+        time_counted += amount;
     if (current.meter && (unsigned)counter < COUNTERS)
         current.meter->counters[counter] += amount;
 }
@@ -216,4 +224,8 @@ void swi_meter_read(const swi_meter *meter, sw_stats *stats) {
     stats->discarded_steps = (uint64_t)meter->counters[SW_COUNT_DISCARDED_STEPS];
     stats->io_seconds = (double)meter->counters[SW_COUNT_IO_NANOSECONDS] * 1e-9;
     stats->wait_seconds = (double)meter->counters[SW_COUNT_WAIT_NANOSECONDS] * 1e-9;
+    stats->sync_seconds = (double)meter->counters[SW_COUNT_SYNC_NANOSECONDS] * 1e-9;
+    stats->copy_seconds = (double)meter->counters[SW_COUNT_COPY_NANOSECONDS] * 1e-9;
+    stats->compress_seconds = (double)meter->counters[SW_COUNT_COMPRESS_NANOSECONDS] * 1e-9;
+    stats->metadata_seconds = (double)meter->counters[SW_COUNT_METADATA_NANOSECONDS] * 1e-9;
 }

@@ -18,6 +18,9 @@ void swi_meter_release(swi_meter *meter);
 /* Fills the members of *stats that the meter counts. */
 void swi_meter_read(const swi_meter *meter, sw_stats *stats);
 
+/* The nanoseconds that this thread has counted, on any meter. */
+int64_t swi_time_counted(void);
+
 /* Where the calling thread's costs go. */
 typedef struct swi_scope {
     swi_meter *meter;

@@ -9,7 +9,7 @@
 /* What rank 0 finds out about the dataset, and tells the other ranks. */
 typedef struct snapshot {
     swi_identity identity;
-    uint64_t steps, first_step, epoch, has_prefix, has_corrections;
+    uint64_t steps, first_step, epoch, has_prefix, has_corrections, has_kept;
     swi_ending ending;
 } snapshot;
 
@@ -35,6 +35,7 @@ static sw_status share_snapshot(sw_comm *comm, swi_dataset *dataset, sw_error *e
                      dataset->epoch,
                      dataset->files.prefix.falls_back,
                      dataset->has_corrections,
+                     dataset->has_kept,
                      swi_dataset_ending(dataset)};
     SW_TRY(comm->broadcast(comm, 0, &seen, sizeof seen, error));
     swi_dataset_identify(dataset, seen.identity);
@@ -42,6 +43,7 @@ static sw_status share_snapshot(sw_comm *comm, swi_dataset *dataset, sw_error *e
     if (seen.has_prefix)
         swi_dataset_expect_prefix(dataset);
     dataset->has_corrections = seen.has_corrections;
+    dataset->has_kept = seen.has_kept;
     dataset->first_step = seen.first_step;
     dataset->epoch = (uint32_t)seen.epoch;
     dataset->steps = seen.steps;
@@ -134,6 +136,7 @@ static sw_status describe(void *reader, sw_dataset_info *info, char **params, sw
     SW_TRY(status);
     info->format = SWI_FORMAT;
     info->closed = header.closed;
+    swi_show_spread(&header.times, info);
     info->max_shard_size = dataset->identity.segment_size;
     info->durable_steps = swi_min(header.durable_steps, dataset->steps);
     status = swi_files_folder(&dataset->files, &files.folder, error);
@@ -235,4 +238,5 @@ const sw_reader_ops sw_store_reader = {
     .names_step = swi_names_step,
     .has_corrections = has_corrections,
     .blocks_stored = blocks_stored,
+    .visit_kept = swi_visit_kept,
 };

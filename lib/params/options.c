@@ -38,7 +38,7 @@ struct option {
     sw_param_help help; /* its default_value is JSON, and is read like any other value */
     sw_status (*read)(const entry *given, swi_option_values *values);
     void (*print)(const swi_option_values *values, swi_bytes *json); /* nothing omits the key */
-    number number;                                                   /* if `read` is read_number */
+    number number;                                                   /* if it is one */
 };
 
 /* Unless `valid`, fails with the values that the option's help lists. */
@@ -67,6 +67,12 @@ static void print_number(const number *form, const swi_option_values *values, sw
         swi_json_format(json, "%" PRIu64, value);
     else if (form->zero == AUTO_IS_ZERO)
         swi_json_add_string(json, "auto");
+}
+
+static sw_status read_retention(const entry *given, swi_option_values *values) {
+    values->settings.inherits_retention = !given->object; /* which only a default lacks */
+    values->settings.retain_steps = 0;
+    return swi_value_is(given->item, "all") ? SW_OK : read_number(given, values);
 }
 
 /* An engine's name becomes part of its plug-in's path, so it must hold no slash or dot. */
@@ -264,9 +270,11 @@ static const option options[] = {
      read_number,
      .number = {SETTING(max_shard_size), 4 * SWI_KIB, MOST_BYTES, NULL_IS_ZERO,
                 .size_step = 4 * SWI_KIB}},
-    {{"retain_steps", "a whole number from 1, or null", "null",
-      "With max_shard_size: keep this many of the newest steps, and drop older ones."},
-     read_number,
+    {{"retain_steps", "a whole number from 1, \"all\" or null", "null",
+      "Keep this many of the newest steps, and drop older ones. Unless it is given, an append "
+      "keeps "
+      "the dataset's."},
+     read_retention,
      .number = {SETTING(retain_steps), 1, UINT64_MAX, NULL_IS_ZERO}},
     {{"read_threads", "\"auto\" or a whole number from 1 to 1024", "\"auto\"",
       "The most threads that one read uses."},
@@ -329,7 +337,7 @@ void swi_options_print(const swi_option_values *values, swi_bytes *json) {
         swi_add(json, options[i].help.key, strlen(options[i].help.key));
         swi_add(json, "\": ", 3);
         size_t before_value = json->size;
-        if (options[i].read == read_number)
+        if (options[i].number.most > 0)
             print_number(&options[i].number, values, json);
         else if (options[i].print)
             options[i].print(values, json);

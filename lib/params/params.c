@@ -194,6 +194,11 @@ sw_status swi_params_set_aggregators(swi_params *params, uint64_t aggregators, s
     return print_json(params, error);
 }
 
+sw_status swi_params_set_retention(swi_params *params, uint64_t retain_steps, sw_error *error) {
+    params->values.settings.retain_steps = retain_steps;
+    return print_json(params, error);
+}
+
 bool swi_params_restarts_by_file(const swi_params *params) {
     return params->restarts_by_file;
 }

@@ -49,6 +49,7 @@ const char *swi_params_engine_origin(const swi_params *params);
 
 /* Records the number of aggregators that the engine settled on. This moves settings->json. */
 sw_status swi_params_set_aggregators(swi_params *params, uint64_t aggregators, sw_error *error);
+sw_status swi_params_set_retention(swi_params *params, uint64_t retain_steps, sw_error *error);
 
 /* Whether restart_at is set, and by a file. */
 bool swi_params_restarts_by_file(const swi_params *params);

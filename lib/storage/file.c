@@ -139,6 +139,7 @@ sw_status sw_file_sync(sw_file *file, sw_error *error) {
     if (file->lost_errno)
         return swi_failed(file, "fdatasync", file->lost_errno, error);
     sw_status status = file->storage->sync ? file->storage->sync(file, error) : SW_OK;
+    swi_count_since(SW_COUNT_SYNC_NANOSECONDS, start_);
     if (status != SW_OK)
         file->lost_errno = error->os_errno ? error->os_errno : EIO;
     return status;

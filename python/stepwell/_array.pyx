@@ -108,15 +108,15 @@ cdef object as_numpy(object source, object dtype, object copy):
     return result if dtype is None else result.astype(dtype, copy=False)
 
 
-def _reopen_array(Reader reader not None, tuple pin, name, element, layout, dims, blocks,
+def _reopen_array(Reader reader not None, tuple pin, step, name, element, layout, dims, blocks,
                   first_row, fields):
     try:
         reader.check_pin(pin)
-        return narrow(open_array(reader, reader.step_number(pin[0] - 1), name, True), fields)
+        return narrow(open_array(reader, step, name, True), fields)
     except Error as error:
         reader = reader.failed(error)
     cdef Array array = Array.__new__(Array)
-    array.reader, array.name, array.step, array.first_row = reader, name, pin[0] - 1, first_row
+    array.reader, array.name, array.step, array.first_row = reader, name, step, first_row
     array.element, array.layout, array.block_count = type_named(element), layout, blocks
     array.ndim = to_dims(dims, array.dims, "shape")
     return array
@@ -141,8 +141,10 @@ cdef class Array(Child):
     """
 
     def __reduce__(self):
+        # A value that has outlived its step has no fingerprint of its own.
+        pin = self.reader.pin(max(self.step, self.reader.first_step()) + 1)
         return _reopen_array, (
-            self.reader, self.reader.pin(self.step + 1), self.name, self.type, <int>self.layout,
+            self.reader, pin, self.step, self.name, self.type, <int>self.layout,
             from_dims(self.ndim, self.dims), self.block_count, self.first_row, self.fields,
         )
 

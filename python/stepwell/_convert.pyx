@@ -226,7 +226,9 @@ cdef object from_stats(const c.sw_stats *stats):
         caches=Held(**stats.caches), queue=Held(**stats.queue), variables=stats.variables,
         descriptors=stats.descriptors, disk_bytes=stats.disk_bytes,
         discarded_steps=stats.discarded_steps, io_seconds=stats.io_seconds,
-        wait_seconds=stats.wait_seconds,
+        wait_seconds=stats.wait_seconds, sync_seconds=stats.sync_seconds,
+        copy_seconds=stats.copy_seconds, compress_seconds=stats.compress_seconds,
+        metadata_seconds=stats.metadata_seconds,
     )
 
 

@@ -24,7 +24,7 @@ from stepwell import _display
 from stepwell._attributes import shared
 from stepwell._errors import NoStepError, OrderError, TypeMismatchError, quote
 from stepwell._fields import read_fields
-from stepwell._records import DatasetInfo
+from stepwell._records import DatasetInfo, Range
 from stepwell._samples import make_samples
 from stepwell._sequences import Steps
 
@@ -46,6 +46,11 @@ cdef object dataset_attributes(Reader reader, uint64_t step):
         return MappingProxyType(values)
     reader.kept_attributes = kept = key, shared(values)
     return kept[1]
+
+
+cdef dict time_ranges(const c.sw_dataset_info *info):
+    cdef dict least = info.least_times, greatest = info.greatest_times
+    return {key: Range(least[key], greatest[key]) for key in least} if info.has_times else None
 
 
 cdef Step make_step(Reader reader, uint64_t index):
@@ -278,6 +283,7 @@ cdef class Dataset:
                 data_bytes=info.data_bytes, metadata_bytes=info.metadata_bytes,
                 max_shard_size=info.max_shard_size, sequential=info.sequential,
                 params=json.loads(params) if params else None,
+                seconds=time_ranges(&info),
             )
         finally:
             free(params)

@@ -116,7 +116,8 @@ cdef extern from "stepwell.h" nogil:
         size_t struct_size
         sw_held memory, buffers, definitions, step_metadata, caches, queue
         uint64_t variables, descriptors, disk_bytes, discarded_steps
-        double io_seconds, wait_seconds
+        double io_seconds, wait_seconds, sync_seconds
+        double copy_seconds, compress_seconds, metadata_seconds
 
     const char *sw_version()
     const char *sw_type_name(sw_type)
@@ -202,13 +203,17 @@ cdef extern from "stepwell.h" nogil:
     ctypedef struct sw_fingerprint:
         uint64_t words[2]
 
+    ctypedef struct sw_times:
+        double copy, compress, write, sync, wait, metadata
+
     ctypedef struct sw_dataset_info:
         size_t struct_size
         const char *engine
         unsigned format
         c_bool closed
         uint64_t steps, durable_steps, shards, data_bytes, metadata_bytes, max_shard_size
-        bint sequential
+        bint sequential, has_times
+        sw_times least_times, greatest_times
 
     ctypedef struct sw_array_info:
         const char *name

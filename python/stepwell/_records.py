@@ -26,6 +26,7 @@ class DatasetInfo:
     closed it, and `params` has that writer's settings. Of its `steps`, `durable_steps` are synced.
     `data_bytes`, in `shards` files, and `metadata_bytes` are sizes on disk. Files are cut at
     `max_shard_size` bytes, or never if that is 0. A `sequential` one is read only in order.
+    `seconds` has the least and the greatest of each time over the last writer's ranks.
     """
 
     engine: str
@@ -39,6 +40,7 @@ class DatasetInfo:
     max_shard_size: int
     sequential: bool = False
     params: dict[str, Any] | None
+    seconds: dict[str, Range] | None = None
 
 
 class Held(NamedTuple):
@@ -56,6 +58,8 @@ class Stats:
     `variables` are those defined, or a reader's open arrays and series. `descriptors` counts open
     files, `disk_bytes` the dataset's size, and `discarded_steps` those that a full queue refused.
     `io_seconds` went into files, and `wait_seconds` into waiting for ranks, threads or steps.
+    `sync_seconds` is a part of the first. The rest of a writer's time is in `copy_seconds`,
+    `compress_seconds` and `metadata_seconds`.
     """
 
     memory: Held
@@ -70,6 +74,10 @@ class Stats:
     discarded_steps: int
     io_seconds: float
     wait_seconds: float
+    sync_seconds: float = 0.0
+    copy_seconds: float = 0.0
+    compress_seconds: float = 0.0
+    metadata_seconds: float = 0.0
 
     def across(self, comm: Comm) -> tuple[Stats, Stats]:
         """Collective. Return the least and the greatest of each number over the ranks of `comm`."""

@@ -7,7 +7,7 @@ from libc.stdint cimport UINT64_MAX, uint64_t
 from libc.string cimport memcmp
 
 from stepwell cimport _lib as c
-from stepwell._array cimport Array, as_numpy, narrow, open_array
+from stepwell._array cimport Array, as_numpy, holds_name, narrow, open_array
 from stepwell._convert cimport check, name_text, to_size
 from stepwell._elements cimport (
     dtype_of, from_range, holds_text, is_record, take_attributes, to_range, to_type,
@@ -54,7 +54,8 @@ def _reopen_series(Reader reader not None, tuple pin, name, first, length, dict 
     try:
         reader.check_pin(pin)
         # Positions count from the oldest step that is kept, so they have all moved.
-        series = None if first < reader.first_step() else open_series(reader, name)
+        is_gone = first < reader.first_step() and not holds_name(reader, c.SW_NEWEST, name)
+        series = None if is_gone else open_series(reader, name)
         if series is None or series._step(0) != first:
             raise DroppedError(
                 f"dataset {quote(reader.path)}: steps of {quote(name)} were dropped after this "
@@ -138,7 +139,12 @@ cdef class Series(Child):
 
     def at(self, step):
         """Return its Array in the step with this number. Raises NoVariableError or NoStepError."""
-        return self.open(self.reader.step_number(step, self.end))
+        try:
+            return self.open(self.reader.step_number(step, self.end))
+        except DroppedError:
+            if step != self._step(0):  # Only that one can have outlived its step.
+                raise
+        return self.array_at(0)
 
     cpdef uint64_t _step(self, uint64_t position) except? 0:
         cdef c.sw_error error

@@ -81,6 +81,55 @@ def test_four_ranks_write_three_append_and_read(path, engine):
         assert [(b.rank, b[:].tolist()) for b in blocks] == [(r, [r] * r) for r in range(4)]
 
 
+def test_ranks_keep_a_mesh_and_two_checkpoints_and_store_their_times(path):
+    code = """
+        with create("a", aggregators=2, **({} if ranks == 3 else {"retain_steps": 2})) as out:
+            if out.step_index == 0 and rank == 3:
+                mesh = out.define("mesh", int, 9)
+            for _ in range(5):
+                with out.step():
+                    if out.step_index == 0 and rank == 3:
+                        out.put(mesh, range(9))
+                    share = np.full(300_000, out.step_index, "u1")
+                    out.write("u", share, local=True, compression="lz4" if rank == 1 else None)
+            assert out.params["retain_steps"] == 2
+    """
+    mpirun(4, code, path)
+    mpirun(3, code, path)
+    with sw.open(path) as ds:
+        assert ds.first_step == 8 and ds.read("mesh").tolist() == list(range(9))
+        assert [block[-1] for block in ds.steps[8]["u"].blocks] == [8] * 3
+        assert ds.info.data_bytes < 900_000 + 2 * 620_000  # The mesh keeps the rest of its step.
+        assert ds.info.seconds["compress"].min == 0 < ds.info.seconds["compress"].max
+
+
+def test_any_rank_corrects_and_all_read_parts(path, engine):
+    code = """
+        if engine == "logbook":
+            with create() as out, out.step():
+                assert type(errors_of(lambda: out.remove("a"))[0]) is sw.UnsupportedError
+            sys.exit()
+        with create() as out:
+            with out.step():
+                out.write(f"from{rank}", rank)
+                out.set_attrs(f"from{(rank + 1) % ranks}", {"by": rank})
+            with out.step():
+                out.remove("from0")
+                out.remove("from1")
+                if rank == 2:
+                    out.write("from1", 7)
+            def misspell():
+                with out.step():
+                    if rank == 1:
+                        out.remove("form2")
+            assert {type(error) for error in errors_of(misspell)} == {sw.NoVariableError}
+        with sw.open([path, path], comm=comm) as ds:
+            assert list(ds) == ["from1", "from2"] and ds["from1"][:].tolist() == [7]
+            assert ds["from2"].attrs == {"by": 1} and len(ds["from2"]) == 2
+    """
+    mpirun(3, code, path, engine)
+
+
 def test_empty_and_silent_ranks_commit_with_the_rest(path, engine):
     code = """
         with create(compression="zlib") as out:

@@ -82,7 +82,12 @@ def test_random_appends_restarts_and_cancels_agree_with_a_model(path, seed):
         settings = rng.choice([{}, {"async": True}, {"commit_every": 7}, {"engine": "hold"}])
         retain = rng.choice([None, 1, 5, 40])
         with sw.open(
-            path, "a", max_shard_size="4KiB", retain_steps=retain, restart_at=restart, **settings
+            path,
+            "a",
+            max_shard_size="4KiB",
+            retain_steps=retain or "all",
+            restart_at=restart,
+            **settings,
         ) as out:
             units = "u" * rng.choice([1, 6000])
             kept = out.define("kept", "i8", attrs={"units": units})
@@ -112,7 +117,9 @@ def test_random_appends_restarts_and_cancels_agree_with_a_model(path, seed):
                 assert all(np.array_equal(step[name][()], values[name]) for name in values)
                 assert "kept" not in step or step["kept"].attrs == {"units": units}
             names = sorted({name for _, values, _ in model[first:] for name in values})
-            assert list(ds.names()) == names
+            assert set(ds.names()) - {"kept"} <= set(names) <= set(ds.names())
+            if "kept" in ds:  # which may have outlived its step
+                assert ds.read("kept") == max(i for i, at in enumerate(model) if "kept" in at[1])
             for name in names:
                 steps = [i for i in range(first, len(model)) if name in model[i][1]]
                 assert ds[name].steps == steps
@@ -158,7 +165,7 @@ def test_settings_that_cannot_be_kept_are_refused_before_anything_changes(path):
         write_numbered(out, 10)
     before = sizes(path)
     for mode, settings, kind, words in [
-        ("w", {"retain_steps": 3}, ValueError, "needs max_shard_size"),
+        ("w", {"retain_steps": 3, "engine": "hdf5"}, NotImplementedError, "for retain_steps"),
         ("w", {"max_shard_size": 100}, ValueError, "4KiB"),
         ("w", {"max_shard_size": "8KiB", "engine": "hdf5"}, NotImplementedError, "no shards"),
         ("a", {"max_shard_size": "16KiB"}, ValueError, "of 8192, not 16384"),

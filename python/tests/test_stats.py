@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import time
 
 import numpy as np
 import pytest
@@ -154,3 +155,30 @@ def test_a_readers_limit_names_what_is_open(path):
                 held.append(ds.steps[0]["n" * 4000])
         held.clear()
         assert ds.read("n" * 4000) == 1
+
+
+def test_each_kind_of_work_has_its_time(path):
+    kinds = ["copy", "compress", "io", "wait", "metadata"]
+    values = np.random.default_rng(0).random(1 << 18)
+    start = time.perf_counter()
+    with sw.open(path, "w") as out:
+        with out.step():
+            out.write("raw", values)
+        before = out.stats()
+        with out.step():
+            out.write("packed", values, compression="zstd")
+        out.sync()
+        after = out.stats()
+    elapsed = time.perf_counter() - start
+    assert before.compress_seconds == 0 < after.compress_seconds
+    assert 0 < before.copy_seconds < after.copy_seconds
+    assert 0 < before.metadata_seconds < after.metadata_seconds
+    assert before.sync_seconds < after.sync_seconds < after.io_seconds
+    assert sum(getattr(after, f"{kind}_seconds") for kind in kinds) < elapsed  # none counts twice
+    with sw.open(path) as ds:
+        stored = ds.info.seconds
+    assert list(stored) == ["copy", "compress", "write", "sync", "wait", "metadata"]
+    assert stored["compress"] == pytest.approx([after.compress_seconds] * 2)
+    assert stored["sync"].max > after.sync_seconds
+    with sw.open(path, "a"), sw.open(path) as ds:
+        assert ds.info.seconds is None

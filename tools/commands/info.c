@@ -50,6 +50,22 @@ static sw_status count_contents(sw_reader *reader, dataset_totals *totals, sw_er
     return SW_OK;
 }
 
+static void print_times(const sw_dataset_info *info, bool as_json) {
+    static const char *const names[] = {"copy", "compress", "write", "sync", "wait", "metadata"};
+    double least[sizeof(sw_times) / sizeof(double)], greatest[sizeof least / sizeof *least];
+    memcpy(least, &info->least_times, sizeof least);
+    memcpy(greatest, &info->greatest_times, sizeof greatest);
+    if (!info->has_times)
+        return;
+    print_text(as_json ? ", \"seconds\": {" : "seconds       least rank   greatest\n");
+    for (size_t i = 0; i < sizeof least / sizeof *least; i++)
+        if (as_json)
+            print("%s\"%s\": [%.6f, %.6f]", i ? ", " : "", names[i], least[i], greatest[i]);
+        else
+            print("  %-9s %12.3f %10.3f\n", names[i], least[i], greatest[i]);
+    print_text(as_json ? "}" : "");
+}
+
 static void print_json_summary(const char *path, const dataset_totals *totals) {
     static const char *const states[] = {
         [SW_WRITER_ACTIVE] = "active", [SW_WRITER_CLOSED] = "closed", [SW_WRITER_GONE] = "gone"};
@@ -70,6 +86,7 @@ static void print_json_summary(const char *path, const dataset_totals *totals) {
         print(", \"variable_count\": %" PRIu64 ", \"block_count\": %" PRIu64
               ", \"raw_bytes\": %" PRIu64 ", \"stored_bytes\": %" PRIu64,
               totals->names, totals->blocks, totals->raw_bytes, totals->stored_bytes);
+    print_times(info, true);
     print_text(", \"params\": ");
     print_json_text(totals->settings ? totals->settings : "null", false);
     print_text("}\n");
@@ -107,6 +124,7 @@ static void print_text_summary(const char *path, const dataset_totals *totals) {
         print_size("segments", info->max_shard_size);
     print_size("data files", info->data_bytes);
     print_size("metadata", info->metadata_bytes);
+    print_times(info, false);
     if (totals->settings) {
         print_text("params      ");
         print_json_text(totals->settings, true);
@@ -143,7 +161,8 @@ const command info_command = {
     .summary = "Show a dataset's steps, sizes, shards, settings and state",
     .details =
         "\"raw\" and \"stored\" are the blocks' bytes before and after compression. Finding\n"
-        "them reads the tables of every step, but no data.\n",
+        "them reads the tables of every step, but no data. \"seconds\" is where the time of\n"
+        "the last writer's ranks went, if it closed a native dataset.\n",
     .examples = "  stepwell info run.sw\n"
                 "  stepwell info run.sw --quick --json\n",
     .least_operands = 1,

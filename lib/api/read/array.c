@@ -33,7 +33,7 @@ static sw_status find_array(sw_reader *reader, uint64_t *step, const char *name,
     bool by_name = name && *step == SW_NEWEST;
     array->steps_seen = by_name ? sw_step_count(reader) : 0;
     SW_TRY(by_name ? swi_find_shown(reader, name, step, error)
-                   : swi_resolve_step(reader, step, error));
+                   : swi_resolve_step_of(reader, name, step, error));
     SW_TRY(name ? swi_open_array(reader, *step, name, 0, array, error)
                 : open_at(reader, *step, index, array, error));
     array->by_name = by_name;

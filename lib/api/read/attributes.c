@@ -112,7 +112,7 @@ static sw_status visit_newest(sw_reader *reader, uint64_t *step, const char *nam
     SWI_AUTO(swi_bytes_free) swi_bytes late = {0};
     sw_array array;
     SW_TRY(swi_check_name("variable", name, &(sw_string){0}, error));
-    SW_TRY(swi_resolve_step(reader, step, error));
+    SW_TRY(swi_resolve_step_of(reader, name, step, error));
     SW_TRY(swi_open_array(reader, *step, name, 0, &array, error));
     array.steps_seen = sw_step_count(reader);
     sw_status status = find_late(&array, &late, error);

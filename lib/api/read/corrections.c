@@ -16,11 +16,6 @@ static sw_status has_marker(sw_reader *reader, uint64_t step, const char *prefix
 
 /* ---- By name ---- */
 
-static bool note_last(void *last, sw_interval steps) {
-    *(uint64_t *)last = swi_interval_last(steps);
-    return true;
-}
-
 sw_status swi_find_removal(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
                            swi_removal_found *found, sw_error *error) {
     *found = (swi_removal_found){SW_NEWEST, 0};
@@ -28,7 +23,8 @@ sw_status swi_find_removal(sw_reader *reader, const char *name, uint64_t from, u
         return SW_OK;
     swi_prefixed_name marker;
     swi_prefix_name(SWI_REMOVED, swi_string(name), &marker);
-    SW_TRY(swi_find_steps(reader, marker.text, from, end, note_last, &found->step, error));
+    SW_TRY(swi_find_steps_and_kept(reader, marker.text, from, end, swi_note_last_step, &found->step,
+                                   error));
     if (found->step == SW_NEWEST)
         return SW_OK;
     bool is_renewed;
@@ -85,7 +81,7 @@ sw_status swi_visit_relabels(sw_reader *reader, const char *name, uint64_t from,
     swi_prefixed_name marker;
     swi_prefix_name(SWI_RELABELLED, swi_string(name), &marker);
     relabelling self = {reader, marker.text, visit, context, SW_OK, {0}};
-    SW_TRY(swi_find_steps(reader, marker.text, from, end, visit_markers, &self, error));
+    SW_TRY(swi_find_steps_and_kept(reader, marker.text, from, end, visit_markers, &self, error));
     if (self.status != SW_OK)
         *error = self.cause;
     return self.status;

@@ -78,17 +78,7 @@ static void count_miss(swi_parts *parts) {
     parts->builder = 0;
 }
 
-static bool note_first(void *step, sw_interval steps) {
-    *(uint64_t *)step = steps.first;
-    return false;
-}
-
 /* ---- Searching ---- */
-
-static bool note_last(void *step, sw_interval steps) {
-    *(uint64_t *)step = swi_interval_last(steps);
-    return true;
-}
 
 static bool pass_on(void *context, sw_interval steps) {
     relay *self = context;
@@ -114,7 +104,8 @@ static sw_status newest_in_part(swi_part_reader *part, const char *name, uint64_
                                 uint64_t *step, sw_error *error) {
     uint64_t own;
     if (end < part->end)
-        return visit_part(part, name, 0, end, &(relay){.visit = note_last, .context = step}, error);
+        return visit_part(part, name, 0, end,
+                          &(relay){.visit = swi_note_last_step, .context = step}, error);
     sw_status status = swi_find_newest(&part->reader, name, &own, error);
     if (status == SW_OK)
         *step = own + part->offset;
@@ -147,8 +138,8 @@ sw_status swi_parts_visit(void *state, const char *name, uint64_t from, uint64_t
         const swi_name_table *table = parts->table;
         uint64_t next = table ? SW_NEWEST : from;
         if (table)
-            SW_TRY(swi_name_table_visit(table, swi_string(name), from, table->end, note_first,
-                                        &next, error));
+            SW_TRY(swi_name_table_visit(table, swi_string(name), from, table->end,
+                                        swi_note_first_step, &next, error));
         else
             count_miss(parts);
         if (next == SW_NEWEST)

@@ -5,6 +5,7 @@
 #include "attributes/late_entry.h"
 #include "attributes/list.h"
 #include "attributes/map.h"
+#include "base/interval.h"
 #include "kernels/kernels.h"
 #include "storage/storage.h"
 
@@ -309,6 +310,18 @@ static sw_status check_format(const swi_opened *opened, sw_error *error) {
                    "it is in another format than the first part; convert one of them");
 }
 
+/* The whole has no number for a dropped step. */
+static sw_status refuse_kept(const sw_reader *reader, sw_error *error) {
+    uint64_t step = SW_NEWEST;
+    if (swi_ops(reader)->visit_kept)
+        SW_TRY(swi_ops(reader)->visit_kept(reader->state, NULL, swi_note_first_step, &step, error));
+    if (step == SW_NEWEST)
+        return SW_OK;
+    return SW_FAIL(error, SW_E_UNSUPPORTED,
+                   "it has values that outlived their dropped steps, so it cannot be a part; "
+                   "`stepwell convert` makes a copy that can");
+}
+
 /* Identifies the parts so far, for the next one. */
 static sw_status note_fingerprint(swi_parts *self, const swi_part_reader *part,
                                   sw_fingerprint *so_far, sw_error *error) {
@@ -346,6 +359,7 @@ static sw_status open_part(swi_parts *self, const char *path, sw_fingerprint *so
         return check_format(opened, error) == SW_OK ? status : error->status;
     reader->state = state;
     reader->reading.ops = swi_ops(reader);
+    SW_TRY(sw_agree(comm, refuse_kept(reader, error), error));
     part->offset = part->first - sw_first_step(reader);
     part->end = sw_step_count(reader) + part->offset;
     self->has_corrections |= swi_has_corrections(reader);

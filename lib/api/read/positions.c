@@ -110,6 +110,11 @@ sw_status swi_positions_load(swi_positions *self, sw_error *error) {
     else if (memo)
         swi_memo_free(&memo->memo);
     SW_TRY(status);
+    if (self->growing.count == 0 && self->removed_in == SW_NEWEST && self->first > 0) {
+        /* No kept step holds it, but it may have outlived a dropped one. */
+        SW_TRY(swi_find_shown(self->reader, self->name, &self->growing.first, error));
+        self->growing.count = self->growing.stride = 1;
+    }
     end_interval(self);
     SW_TRY(swi_bytes_check(&self->marks, error));
     if (self->length > 0)

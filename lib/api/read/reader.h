@@ -114,6 +114,12 @@ sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, s
 sw_status swi_find_steps(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
                          sw_interval_visitor visit, void *context, sw_error *error);
 
+/* As swi_find_steps and swi_resolve_step, but they also take the dropped steps that the name has
+ * outlived. */
+sw_status swi_find_steps_and_kept(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
+                                  sw_interval_visitor visit, void *context, sw_error *error);
+sw_status swi_resolve_step_of(sw_reader *reader, const char *name, uint64_t *step, sw_error *error);
+
 sw_status swi_step_holds(sw_reader *reader, uint64_t step, const char *name, bool *found,
                          sw_error *error);
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "api/read/reader.h"
+#include "base/interval.h"
 #include "base/system.h"
 #include "sort/name_table.h"
 
@@ -124,6 +125,13 @@ sw_status swi_name_not_found(const sw_reader *reader, uint64_t end, sw_error *er
                    "no step from %" PRIu64 " on holds it, and those before were dropped", first);
 }
 
+static sw_status visit_kept(sw_reader *reader, const char *name, sw_interval_visitor visit,
+                            void *context, sw_error *error) {
+    return swi_ops(reader)->visit_kept && sw_first_step(reader) > 0
+               ? swi_ops(reader)->visit_kept(reader->state, name, visit, context, error)
+               : SW_OK;
+}
+
 sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, sw_error *error) {
     uint64_t end = sw_step_count(reader);
     search self = {reader, name, .memo = NULL};
@@ -136,13 +144,16 @@ sw_status swi_find_newest(sw_reader *reader, const char *name, uint64_t *step, s
     if (!missing)
         return status;
     *step = SW_NEWEST;
-    return swi_name_not_found(reader, end, error);
+    if (sw_first_step(reader) < end)
+        SW_TRY(visit_kept(reader, name, swi_note_last_step, step, error));
+    return *step == SW_NEWEST ? swi_name_not_found(reader, end, error) : SW_OK;
 }
 
 typedef struct relay {
     sw_interval_visitor visit;
     void *context;
     bool stopped;
+    uint64_t from, end; /* for pass_within */
 } relay;
 
 static bool pass_on(void *context, sw_interval steps) {
@@ -154,7 +165,7 @@ static bool pass_on(void *context, sw_interval steps) {
 static sw_status search_steps(const search *self, uint64_t from, uint64_t end,
                               sw_interval_visitor visit, void *context, sw_error *error) {
     sw_reader *reader = self->reader;
-    relay known = {visit, context, false};
+    relay known = {.visit = visit, .context = context};
     if (self->memo && from < self->known)
         SW_TRY(swi_name_table_visit(&self->memo->table, swi_string(self->name), from, self->known,
                                     pass_on, &known, error));
@@ -178,4 +189,29 @@ sw_status swi_find_steps(sw_reader *reader, const char *name, uint64_t from, uin
     sw_status status = search_steps(&self, from, end, visit, context, error);
     end_search(&self, end - self.known);
     return status;
+}
+
+static bool pass_within(void *context, sw_interval steps) {
+    const relay *self = context;
+    return steps.first < self->from || (steps.first < self->end && pass_on(context, steps));
+}
+
+sw_status swi_find_steps_and_kept(sw_reader *reader, const char *name, uint64_t from, uint64_t end,
+                                  sw_interval_visitor visit, void *context, sw_error *error) {
+    uint64_t first = swi_max(from, sw_first_step(reader));
+    relay kept = {visit, context, false, from, swi_min(first, end)};
+    if (from < first)
+        SW_TRY(visit_kept(reader, name, pass_within, &kept, error));
+    return kept.stopped || first >= end
+               ? SW_OK
+               : swi_find_steps(reader, name, first, end, visit, context, error);
+}
+
+sw_status swi_resolve_step_of(sw_reader *reader, const char *name, uint64_t *step,
+                              sw_error *error) {
+    uint64_t found = SW_NEWEST;
+    if (name && *step < sw_first_step(reader))
+        SW_TRY(swi_find_steps_and_kept(reader, name, *step, *step + 1, swi_note_first_step, &found,
+                                       error));
+    return found == SW_NEWEST ? swi_resolve_step(reader, step, error) : SW_OK;
 }

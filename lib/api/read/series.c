@@ -134,7 +134,7 @@ typedef sw_status (*array_visitor)(void *context, const sw_array *array, bool *s
 static sw_status visit_step(const sw_series *series, uint64_t step, array_visitor visit,
                             void *context, bool *stop, sw_error *error) {
     sw_array array;
-    SW_TRY(swi_check_kept(series->positions.reader, step, error));
+    SW_TRY(swi_resolve_step_of(series->positions.reader, series->name, &step, error));
     SW_TRY(swi_open_array(series->positions.reader, step, series->name, 0, &array, error));
     sw_status status = swi_narrow_by_all(&array, swi_bytes_view(&series->paths), error);
     if (status == SW_OK)

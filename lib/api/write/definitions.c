@@ -108,8 +108,8 @@ static bool is_new(const swi_definition *definition) {
  * it has no attributes. */
 bool swi_has_update(const swi_definitions *all, const swi_definition *definition,
                     uint64_t attempt) {
-    return definition->attributes.changed ||
-           (all->shared && is_new(definition) && definition->put_in != attempt);
+    return definition->attributes.changed || (all->shared && is_new(definition) &&
+                                              (all->reports_all || definition->put_in != attempt));
 }
 
 uint64_t swi_definition_since(const swi_definition *definition) {

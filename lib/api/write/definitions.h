@@ -34,7 +34,8 @@ typedef struct swi_definitions {
     swi_bytes slots;
     uint64_t free_slot; /* the first free one, plus 1; 0 for none */
     uint64_t generation;
-    bool shared;        /* there are other ranks */
+    bool shared;        /* there are other ranks, or all definitions are reported */
+    bool reports_all;   /* also those that a put shows, since they keep values under retain_steps */
     bool lacked_memory; /* a step has run out of memory since the last commit */
     LIST_HEAD(, swi_definition) changed, ended;
 

@@ -82,6 +82,10 @@ static sw_status set_aggregators(void *writer, uint64_t aggregators, sw_error *e
     return swi_params_set_aggregators(((sw_writer *)writer)->opened.params, aggregators, error);
 }
 
+static sw_status set_retention(void *writer, uint64_t retain_steps, sw_error *error) {
+    return swi_params_set_retention(((sw_writer *)writer)->opened.params, retain_steps, error);
+}
+
 /* Checks the mode and the settings against what the engine can do, and then readies the path. */
 static sw_status prepare(const swi_opened *opened, sw_error *error) {
     const sw_settings *settings = opened->setup.settings;
@@ -91,27 +95,27 @@ static sw_status prepare(const swi_opened *opened, sw_error *error) {
     if (settings->restart && mode != SW_APPEND)
         return SW_FAIL(error, SW_E_PARAMETER,
                        "restart_at needs append mode, which keeps the earlier steps");
-    if (settings->retain_steps && !settings->max_shard_size)
-        return SW_FAIL(error, SW_E_PARAMETER,
-                       "retain_steps needs max_shard_size, since only whole files are deleted");
     if (!opened->engine.writer.open)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot write", settings->engine);
     if (mode == SW_APPEND && !(opened->engine.capabilities & SW_CAN_APPEND))
         return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot append", settings->engine);
-    if (settings->max_shard_size && !(opened->engine.capabilities & SW_CAN_ROLL))
-        return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s has no shards for max_shard_size",
-                       settings->engine);
+    if ((settings->max_shard_size || settings->retain_steps) &&
+        !(opened->engine.capabilities & SW_CAN_ROLL))
+        return SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s has no shards for %s", settings->engine,
+                       settings->max_shard_size ? "max_shard_size" : "retain_steps");
     bool is_root = opened->setup.comm->rank == 0;
     return is_root ? swi_clear_path(opened->absolute_path, settings->engine, error) : SW_OK;
 }
 
 static sw_status start_engine(sw_writer *writer, sw_error *error) {
     SWI_SCOPE(swi_collective_scope(writer));
+    SWI_TIMED(SW_COUNT_METADATA_NANOSECONDS, 1);
     swi_opened *opened = &writer->opened;
     sw_engine_setup *setup = &opened->setup;
     sw_status status = skip_repeated_restart(opened, error);
     SW_TRY(sw_agree(writer->comm, status == SW_OK ? prepare(opened, error) : status, error));
     setup->set_aggregators = set_aggregators;
+    setup->set_retention = set_retention;
     setup->inherit = inherit_attribute;
     setup->context = writer;
     void *state = NULL;

@@ -5,6 +5,10 @@
 #include "attributes/prefixed_name.h"
 #include "base/types.h"
 
+#define SMALL_PUT (16 * SWI_KIB)
+#define TIMED_AT_FIRST 1024
+#define TIMED_ONE_IN 17 /* a prime, so that it meets each of a step's puts */
+
 sw_status swi_check_in_step(const sw_writer *writer, const char *what, sw_error *error) {
     if (!writer->info.in_step)
         return SW_FAIL(error, SW_E_ORDER, "a %s outside a step; begin_step comes first", what);
@@ -215,12 +219,20 @@ sw_status swi_renew(sw_writer *writer, const char *name, sw_error *error) {
         name);
 }
 
+/* Reading the clock would be much of a small put, so after the first only some are timed. */
+static unsigned weight_of_put(sw_writer *writer, size_t size) {
+    if (size >= SMALL_PUT || ++writer->small_puts <= TIMED_AT_FIRST)
+        return 1;
+    return writer->small_puts % TIMED_ONE_IN ? 0 : TIMED_ONE_IN;
+}
+
 static sw_status put_to_handle(sw_writer *writer, sw_variable variable, const sw_block *block,
                                values from, sw_error *error) {
     swi_definition *definition = NULL;
     sw_block place;
     sw_error cause;
     SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
+    SWI_TIMED(SW_COUNT_COPY_NANOSECONDS, weight_of_put(writer, from.stored ? SIZE_MAX : from.size));
     sw_status status = swi_definitions_get(&writer->definitions, variable, &definition, &cause);
     const char *name = definition ? definition->node.key.data : NULL;
     if (status == SW_OK)
@@ -274,6 +286,7 @@ sw_status sw_write(sw_writer *writer, const sw_definition *definition, const sw_
     if (!writer || !definition)
         return SWI_NULL_ARGUMENT(error);
     SWI_SCOPE(swi_writer_scope(writer, SW_MEMORY_STEP_METADATA));
+    SWI_TIMED(SW_COUNT_COPY_NANOSECONDS, weight_of_put(writer, size));
     sw_status status = swi_check_definition(writer, definition, &copy, &name, &cause);
     if (status == SW_OK)
         status = swi_refuse_reserved(name.data, &cause);

@@ -168,6 +168,7 @@ sw_status sw_begin_step(sw_writer *writer, sw_error *error) {
 
 static sw_status run_round(sw_writer *writer, sw_call call, sw_error *error) {
     SWI_SCOPE(swi_collective_scope(writer));
+    SWI_TIMED(SW_COUNT_METADATA_NANOSECONDS, 1);
     const sw_writer_ops *ops = &writer->opened.engine.writer;
     sw_round round = {.call = call,
                       .failure = writer->failed || writer->broken ? &writer->failure : NULL,

@@ -111,7 +111,8 @@ static sw_status define(sw_writer *writer, const sw_definition *given, sw_defini
     made->compression = compression;
     made->defined_in = writer->info.in_step ? writer->attempt : 0;
     made->made_at = swi_timestamp(writer->info.step, writer->info.in_step);
-    writer->definitions.shared = writer->info.ranks > 1;
+    writer->definitions.reports_all = writer->opened.setup.settings->retain_steps > 0;
+    writer->definitions.shared = writer->info.ranks > 1 || writer->definitions.reports_all;
     if (writer->definitions.shared)
         swi_definitions_note_change(&writer->definitions, made);
     sw_status status =

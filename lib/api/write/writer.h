@@ -12,6 +12,7 @@
 #include "api/placement.h"
 #include "api/write/definitions.h"
 #include "api/write/removals.h"
+#include "base/times.h"
 
 struct sw_writer {
     sw_writer_info info;
@@ -28,6 +29,7 @@ struct sw_writer {
     swi_removals removals; /* in the open step */
 
     uint64_t attempt; /* counts the steps begun, whether or not they committed */
+    uint64_t small_puts;
     bool failed;      /* the open step has failed on this rank */
     bool broken;      /* no later step can commit, on any rank */
     sw_error failure; /* the cause of either */

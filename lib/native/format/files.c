@@ -6,17 +6,15 @@
 
 #include "kernels/kernels.h"
 
-/* Far above what `names` or `rows` can come to. */
+/* Far above what a small file can come to. */
 #define MOST_SMALL_SIZE (16 * SWI_MIB)
 
 swi_file_name swi_name_of(swi_file_id id) {
-    static const char *const fixed[SWI_FOREIGN + 1] = {[SWI_STEPS] = "steps",
-                                                       [SWI_CATALOG] = "catalog",
-                                                       [SWI_HEADER] = SWI_HEADER_NAME,
-                                                       [SWI_MANIFEST] = SWI_MANIFEST_NAME,
-                                                       [SWI_ROWS] = SWI_ROWS_NAME,
-                                                       [SWI_CLAIM] = SWI_CLAIM_NAME,
-                                                       [SWI_NEW_HEADER] = SWI_NEW_HEADER_NAME};
+    static const char *const fixed[SWI_FOREIGN + 1] = {
+        [SWI_STEPS] = "steps",          [SWI_CATALOG] = "catalog",
+        [SWI_HEADER] = SWI_HEADER_NAME, [SWI_MANIFEST] = SWI_MANIFEST_NAME,
+        [SWI_ROWS] = SWI_ROWS_NAME,     [SWI_KEPT] = SWI_KEPT_NAME,
+        [SWI_CLAIM] = SWI_CLAIM_NAME,   [SWI_NEW_HEADER] = SWI_NEW_HEADER_NAME};
     swi_file_name name = {""};
     swi_file_kind kind = swi_id_kind(id);
     if (kind == SWI_SHARD)
@@ -68,7 +66,8 @@ swi_file_id swi_id_of(const char *name) {
         return swi_id(SWI_REPLACEMENT, 0);
     rest = after_tag(name, "scratch.");
     bool is_temporary = (rest && !*rest) || strcmp(name, SWI_MANIFEST_NAME SWI_DRAFT_SUFFIX) == 0 ||
-                        strcmp(name, SWI_ROWS_NAME SWI_DRAFT_SUFFIX) == 0;
+                        strcmp(name, SWI_ROWS_NAME SWI_DRAFT_SUFFIX) == 0 ||
+                        strcmp(name, SWI_KEPT_NAME SWI_DRAFT_SUFFIX) == 0;
     return swi_id(is_temporary ? SWI_LEFTOVER : SWI_FOREIGN, 0);
 }
 

@@ -7,7 +7,8 @@
 #define SWI_HEADER_NAME "header"
 #define SWI_MANIFEST_NAME "names"
 #define SWI_ROWS_NAME "rows"
-#define SWI_DRAFT_SUFFIX ".new" /* of the two files above, until they are renamed */
+#define SWI_KEPT_NAME "kept"
+#define SWI_DRAFT_SUFFIX ".new" /* of the three files above, until they are renamed */
 #define SWI_NEW_HEADER_NAME "header.new"
 #define SWI_CLAIM_NAME "writer.claim"
 
@@ -19,6 +20,7 @@ typedef enum swi_file_kind {
     SWI_HEADER,
     SWI_MANIFEST,
     SWI_ROWS,
+    SWI_KEPT,
     SWI_CLAIM,
     SWI_NEW_HEADER,
     SWI_LEFTOVER,    /* a temporary file of a killed writer */
@@ -30,7 +32,7 @@ typedef enum swi_file_kind {
 #define SWI_KIND(kind) (1U << (kind))
 #define SWI_CONTENTS                                                                               \
     (SWI_KIND(SWI_STEPS) | SWI_KIND(SWI_CATALOG) | SWI_KIND(SWI_SHARD) | SWI_KIND(SWI_RUN) |       \
-     SWI_KIND(SWI_MANIFEST) | SWI_KIND(SWI_ROWS))
+     SWI_KIND(SWI_MANIFEST) | SWI_KIND(SWI_ROWS) | SWI_KIND(SWI_KEPT))
 
 /* Identifies a file by its kind and a number, such as a shard's, in one word. It is never 0. */
 typedef uint64_t swi_file_id;
@@ -111,9 +113,9 @@ sw_status swi_open_id(const sw_file *folder, swi_file_id id, sw_access access, s
 sw_status swi_remove_files(const sw_file *folder, unsigned kinds, const sw_claim *claim,
                            sw_error *error);
 
-/* A small file, `names` or `rows`, is a checksum and then its contents. It is only ever replaced
- * whole, by a rename. Reading fills *bytes, into which *contents points. A missing file gives
- * SW_E_CORRUPT with ENOENT as the os_errno. */
+/* A small file, `names`, `rows` or `kept`, is a checksum and then its contents. It is only ever
+ * replaced whole, by a rename. Reading fills *bytes, into which *contents points. A missing file
+ * gives SW_E_CORRUPT with ENOENT as the os_errno. */
 sw_status swi_small_file_read(const sw_file *folder, const char *name, uint64_t seed,
                               swi_bytes *bytes, sw_string *contents, sw_error *error);
 

@@ -9,6 +9,7 @@
 #define COPY_DISTANCE 4096
 #define CLOSED 1U
 #define HAS_DROPPED_ROWS 2U
+#define HAS_KEPT 4U
 #define READ_ATTEMPTS 3
 
 /* The required features, by their bits: one for a replacement, and then those of swi_feature. */
@@ -23,7 +24,8 @@ typedef struct copy {
     uint64_t sequence, epoch, base_steps, durable_steps;
     swi_ref attributes, settings;
     uint64_t segment_size, first_step;
-    char reserved[120];
+    swi_time_spread times;
+    char reserved[120 - sizeof(swi_time_spread)];
     char required_features[256];
     uint64_t checksum;
 } copy;
@@ -105,13 +107,15 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
                            .epoch = (uint32_t)stored->epoch,
                            .closed = stored->flags & CLOSED,
                            .has_dropped_rows = stored->flags & HAS_DROPPED_ROWS,
+                           .has_kept = stored->flags & HAS_KEPT,
                            .replacing = features & 1,
                            .features = features >> 1,
                            .base_steps = stored->base_steps,
                            .durable_steps = stored->durable_steps,
                            .first_step = stored->first_step,
                            .attributes = stored->attributes,
-                           .settings = stored->settings};
+                           .settings = stored->settings,
+                           .times = stored->times};
     return SW_OK;
 }
 
@@ -224,7 +228,8 @@ sw_status swi_examine_folder(const sw_file *folder, bool *has_dataset, bool *is_
 sw_status swi_header_write(sw_file *file, swi_header *header, bool durable, sw_error *error) {
     copy stored = {.version = SWI_FORMAT,
                    .flags = (header->closed ? CLOSED : 0) |
-                            (header->has_dropped_rows ? HAS_DROPPED_ROWS : 0),
+                            (header->has_dropped_rows ? HAS_DROPPED_ROWS : 0) |
+                            (header->has_kept ? HAS_KEPT : 0),
                    .uuid = header->identity.uuid,
                    .sequence = ++header->sequence,
                    .epoch = header->epoch,
@@ -233,7 +238,8 @@ sw_status swi_header_write(sw_file *file, swi_header *header, bool durable, sw_e
                    .attributes = header->attributes,
                    .settings = header->settings,
                    .segment_size = header->identity.segment_size,
-                   .first_step = header->first_step};
+                   .first_step = header->first_step,
+                   .times = header->times};
     memcpy(stored.magic, SWI_MAGIC, sizeof stored.magic);
     spell_features(header->replacing | header->features << 1, &stored);
     stored.checksum = checksum_of(&stored);

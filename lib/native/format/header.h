@@ -4,6 +4,7 @@
 #ifndef SWI_HEADER_H
 #define SWI_HEADER_H
 
+#include "base/times.h"
 #include "chunk/ref.h"
 #include "storage/storage.h"
 
@@ -33,6 +34,7 @@ typedef struct swi_header {
     uint32_t epoch; /* counts the writers */
     bool closed;
     bool has_dropped_rows;  /* the file `rows` is valid, and must exist */
+    bool has_kept;          /* likewise the file `kept` */
     bool replacing;         /* its files may still have their prefix */
     unsigned features;      /* of swi_feature */
     uint64_t base_steps;    /* the step count at the last open for writing, or close */
@@ -40,6 +42,7 @@ typedef struct swi_header {
     uint64_t first_step;    /* those before it are dropped */
     swi_ref attributes;     /* the dataset's, as they were after base_steps */
     swi_ref settings;
+    swi_time_spread times; /* of the writer that closed it */
 } swi_header;
 
 /* The seed of the dataset's checksums. */

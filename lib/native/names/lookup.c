@@ -5,6 +5,7 @@
 #include "base/interval.h"
 #include "base/types.h"
 #include "native/names/scan.h"
+#include "native/read/contents.h"
 
 /* Searching one streak in the catalog takes about as long as adding this many names to the tail. */
 #define NAMES_PER_STREAK 8
@@ -181,16 +182,11 @@ sw_status swi_visit_steps(void *dataset, const char *name, uint64_t from, uint64
     return SW_OK;
 }
 
-static bool note_last(void *last, sw_interval steps) {
-    *(uint64_t *)last = swi_interval_last(steps);
-    return true;
-}
-
 /* Most names have a few intervals, which are read in order. For a name with many, the search starts
  * again at the end of the run, and looks further and further back. */
 static sw_status newest_in_run(swi_cache *cache, const swi_run *run, sw_string name, uint64_t end,
                                uint64_t *step, sw_error *error) {
-    query self = {cache, name, run->first_step, swi_min(end, run->end_step), note_last,
+    query self = {cache, name, run->first_step, swi_min(end, run->end_step), swi_note_last_step,
                   step,  false};
     char key[SWI_MAX_KEY];
     swi_table table = swi_run_table(cache, run);
@@ -334,8 +330,21 @@ static sw_status take_name(void *context, sw_string name, sw_interval steps, sw_
     return SW_OK;
 }
 
+static sw_status add_kept(listing *self, sw_error *error) {
+    const swi_kept *kept = &self->cache->kept;
+    SW_TRY(swi_load_kept(self->cache, error));
+    for (size_t i = swi_kept_seek(kept, self->prefix); i < swi_kept_count(kept); i++) {
+        const swi_kept_value *value = swi_kept_at(kept, i);
+        if (value->step < swi_min(self->cache->kept_for, self->end))
+            SW_TRY(
+                swi_sort_name(&self->tail, value->name, (sw_interval){value->step, 1, 1}, error));
+    }
+    return SW_OK;
+}
+
 static sw_status start_tail(listing *self, sw_error *error) {
     load_index(self->cache, self->end);
+    SW_TRY(add_kept(self, error));
     uint64_t from = swi_manifest_end(&self->cache->manifest);
     return swi_visit_catalog(self->cache, self->prefix, &from, self->end, UINT64_MAX, take_name,
                              self, error);

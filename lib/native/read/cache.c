@@ -31,6 +31,7 @@ void swi_cache_free(swi_cache *cache) {
     swi_bytes_free(&cache->text);
     swi_bytes_free(&cache->walk);
     swi_manifest_free(&cache->manifest);
+    swi_kept_free(&cache->kept);
     swi_chunk_reader_free(&cache->chunks);
     swi_free(cache);
 }
@@ -50,7 +51,8 @@ static void turn_to(swi_cache *cache, swi_dataset *dataset) {
     cache->chunks.source = &dataset->source;
     cache->chunks.values.chunks.end = cache->chunks.text.chunks.end = 0;
     cache->has_step = false;
-    cache->manifest_for = cache->bad_manifest = 0;
+    cache->manifest_for = cache->bad_manifest = cache->kept_for = 0;
+    swi_kept_free(&cache->kept);
     swi_manifest_keep(&cache->manifest, 0);
     swi_name_table_clear(&cache->tail);
     for (size_t i = 0; i < SWI_WINDOWS; i++)

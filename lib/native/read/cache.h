@@ -3,6 +3,7 @@
 #ifndef SWI_CACHE_H
 #define SWI_CACHE_H
 
+#include "native/format/kept.h"
 #include "native/format/manifest.h"
 #include "native/read/dataset.h"
 #include "sort/name_table.h"
@@ -42,6 +43,9 @@ struct swi_cache {
     uint64_t manifest_for; /* the step count that it was loaded for; 0 if it is not loaded */
     uint64_t bad_manifest; /* the checksum of a manifest whose runs were unreadable */
     swi_name_table tail;   /* of the steps after the manifest's */
+
+    swi_kept kept;
+    uint64_t kept_for; /* the first step that it was loaded for */
 
     swi_bytes text; /* a scratch buffer */
     swi_bytes walk; /* the state of blocks.c, kept here so that a small read allocates nothing */

@@ -59,6 +59,14 @@ sw_status swi_attribute_changes(void *dataset, const char *name, uint64_t since,
                                 bool *known, sw_attribute_visitor visit, void *context,
                                 sw_error *error);
 
+/* ---- kept.c ---- */
+
+/* Sets cache->kept. Only its values in steps before cache->kept_for count. */
+sw_status swi_load_kept(swi_cache *cache, sw_error *error);
+
+sw_status swi_visit_kept(void *dataset, const char *name, sw_interval_visitor visit, void *context,
+                         sw_error *error);
+
 /* ---- verify.c ---- */
 
 /* Reads and checks all that a step refers to: its tables, attributes and chunks. */

@@ -170,6 +170,7 @@ sw_status swi_recheck_header(swi_dataset *dataset, swi_header_state *seen, sw_er
     SW_TRY(status);
     if (!swi_is_own_header(dataset, header))
         return SW_FAIL(error, SW_E_REWOUND, "a writer has replaced the dataset; open it again");
+    dataset->has_kept = header->has_kept;
     /* A removed segment that stays open keeps its disk space, and hides a new file of the same
      * name. */
     if (swi_raise_to(&dataset->first_step, header->first_step) || header->epoch > epoch)

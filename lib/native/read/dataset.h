@@ -48,6 +48,7 @@ typedef struct swi_dataset {
 
     _Atomic uint64_t ending[SWI_ENDING_WORDS];
     atomic_bool has_corrections; /* some header has had the feature */
+    atomic_bool has_kept;        /* set before the first step rises */
     atomic_bool previews;        /* it is a replacement, whose header may still be `header.new` */
     atomic_bool seen_locked; /* the header was locked at its last read, so it is probably current */
 
@@ -145,6 +146,10 @@ sw_status swi_dataset_salvage(swi_dataset *dataset, bool set_aside, sw_error *er
  * whose bytes never arrived, down to `least`. It sets the dataset's `ending`. */
 sw_status swi_find_ending(swi_dataset *dataset, const swi_header *header, uint64_t least,
                           uint64_t *count, sw_error *error);
+
+/* The numbers and flags among the last writer's settings, if they can be read. */
+sw_status swi_last_settings(swi_dataset *dataset, const swi_header *header, sw_settings *settings,
+                            bool *known, sw_error *error);
 
 /* Finds how many records the last writer can have added to the catalog ahead of their data. That is
  * 0 without async and commit_every. */

@@ -10,8 +10,8 @@
 /* Callers loop over the steps, so a record whose number is further ahead is not believed. */
 #define WIDEST_GAP ((uint64_t)1 << 24)
 
-sw_status swi_commit_lag(swi_dataset *dataset, const swi_header *header, uint64_t *lag,
-                         sw_error *error) {
+sw_status swi_last_settings(swi_dataset *dataset, const swi_header *header, sw_settings *settings,
+                            bool *known, sw_error *error) {
     SWI_AUTO(swi_bytes_free) swi_bytes text = {0};
     swi_params *params = NULL;
     swi_ref ref = header->settings;
@@ -21,15 +21,22 @@ sw_status swi_commit_lag(swi_dataset *dataset, const swi_header *header, uint64_
     swi_params_source source = {.text = swi_bytes_view(&text)};
     if (status == SW_OK && text.size > 0 && swi_hash(source.text, dataset->seed) == ref.checksum)
         status = swi_params_resolve(&source, 1, &(swi_params_target){.ranks = 1}, &params, error);
-    *lag = SWI_MAX_COMMIT_EVERY + 1; /* the worst case, for settings that cannot be read */
-    if (status == SW_OK && params) {
-        const sw_settings *settings = swi_params_settings(params);
-        bool waits = settings->async || settings->commit_every > 1;
-        *lag =
-            waits && settings->sync != SW_SYNC_STEP ? settings->commit_every + settings->async : 0;
-    }
+    *known = status == SW_OK && params;
+    *settings = *known ? *swi_params_settings(params) : (sw_settings){0};
+    settings->engine = settings->engine_options = settings->json = NULL;
     swi_params_free(params);
     return status == SW_E_IO || status == SW_E_MEMORY ? status : SW_OK;
+}
+
+sw_status swi_commit_lag(swi_dataset *dataset, const swi_header *header, uint64_t *lag,
+                         sw_error *error) {
+    sw_settings last;
+    bool known;
+    SW_TRY(swi_last_settings(dataset, header, &last, &known, error));
+    bool waits = (last.async || last.commit_every > 1) && last.sync != SW_SYNC_STEP;
+    /* Settings that cannot be read are taken for the worst. */
+    *lag = !known ? SWI_MAX_COMMIT_EVERY + 1 : waits ? last.commit_every + last.async : 0;
+    return SW_OK;
 }
 
 /* The settings are the first thing that a writer adds, so all records after them are its own. */

@@ -143,6 +143,7 @@ static sw_status start_from(swi_dataset *dataset, const swi_header_state *seen, 
     swi_dataset_identify(dataset, seen->header.identity);
     if (seen->header.replacing)
         swi_dataset_expect_prefix(dataset);
+    dataset->has_kept = seen->header.has_kept;
     dataset->first_step = seen->header.first_step;
     SW_TRY(count_steps(dataset, seen, 0, &steps, error));
     dataset->epoch = seen->header.epoch;

@@ -92,6 +92,35 @@ static sw_status verify_index(swi_cache *cache, sw_error *error) {
     return status;
 }
 
+static sw_status verify_value(swi_dataset *dataset, const swi_kept_value *value, sw_error *error) {
+    char name[SW_MAX_NAME + 1];
+    void *array;
+    sw_array_info info;
+    *swi_put(name, value->name.data, value->name.size) = '\0';
+    SW_TRY(swi_array_open(dataset, value->step, name, 0, &array, &info, error));
+    sw_status status = verify_array(array, error);
+    swi_free(array);
+    return status;
+}
+
+/* A read takes bad bytes in a dropped step for deleted ones. They are damage unless a writer has
+ * dropped more steps meanwhile. */
+static sw_status verify_kept(swi_cache *cache, sw_error *error) {
+    SW_TRY(swi_load_kept(cache, error));
+    for (size_t i = 0; i < swi_kept_count(&cache->kept); i++) {
+        const swi_kept_value *value = swi_kept_at(&cache->kept, i);
+        sw_status status =
+            value->step < cache->kept_for ? verify_value(cache->dataset, value, error) : SW_OK;
+        if (status != SW_E_DROPPED && status != SW_E_NO_VARIABLE)
+            SW_TRY(status);
+        else if (!swi_is_dropped_by_now(cache->dataset, cache->kept_for))
+            return SW_FAIL(error, SW_E_CORRUPT,
+                           "variable %s, which has outlived step %" PRIu64 ", is damaged",
+                           sw_quote(value->name.data, value->name.size).text, value->step);
+    }
+    return SW_OK;
+}
+
 /* Readers work around a missing end of an unclosed dataset, but a verify reports it. */
 static sw_status verify_ending(swi_dataset *dataset, const swi_header *header, sw_error *error) {
     swi_ending ending = swi_dataset_ending(dataset);
@@ -149,6 +178,7 @@ sw_status swi_verify_files(void *reader, sw_error *error) {
     cache->for_step = header.first_step;
     if (header.settings.size > 0)
         SW_TRY(swi_cache_fetch(cache, SWI_CATALOG_ID, header.settings, &cache->text, error));
+    SW_TRY(verify_kept(cache, error));
     /* Until a replacement's files have their names, the index may be the old dataset's. */
     return header.replacing ? SW_OK : verify_index(cache, error);
 }

@@ -9,6 +9,12 @@
 #define SMALL_COMMITS 16
 #define SMALL_COMMIT (64 * SWI_KIB)
 
+/* A segment is left early once it holds this share of the kept steps, and no fewer than so many
+ * bytes. Each new segment costs a sync, so small steps wait longer. */
+#define SEGMENTS_KEPT 8
+#define LEAST_SEGMENT (256 * SWI_KIB)
+#define LEAST_SEGMENT_OF_SMALL_STEPS (8 * SWI_MIB)
+
 /* A sync or a close promises that the committed data is safe, so it checks that the shard is still
  * in place. */
 static sw_status check_shard(swi_aggregator *self, swi_commit_plan plan, sw_error *error) {
@@ -30,6 +36,28 @@ sw_status swi_aggregator_begin(swi_aggregator *self, swi_commit_plan plan, sw_er
         SW_TRY(swi_appender_flush(&self->tail, error));
     swi_appender_restart(&self->tail, end);
     return SW_OK;
+}
+
+sw_status swi_aggregator_add_inline(swi_aggregator *self, sw_string data, uint64_t *offset,
+                                    sw_error *error) {
+    swi_appender *tail = &self->tail;
+    if (data.size > 0 && swi_aggregator_will_leap(self)) {
+        SW_TRY(swi_appender_flush(tail, error));
+        swi_appender_restart(tail, swi_next_offset(self->shard, tail->offset));
+    }
+    *offset = swi_appender_end(tail);
+    return swi_append(tail, data, NULL, error);
+}
+
+void swi_aggregator_plan_leap(swi_aggregator *self, uint64_t step_size) {
+    const swi_segmented *file = self->tail.file;
+    uint64_t retained = file->bulk->retain_steps, end = *self->shard->end;
+    if (retained == 0)
+        return;
+    uint64_t filled = end % file->segment_size;
+    if (filled >= (step_size < SMALL_COMMIT ? LEAST_SEGMENT_OF_SMALL_STEPS : LEAST_SEGMENT) &&
+        (double)filled >= (double)step_size * (double)retained / SEGMENTS_KEPT)
+        *self->shard->leap_from = end;
 }
 
 static sw_status close_page(swi_aggregator *self, unsigned level, sw_string described,
@@ -96,10 +124,12 @@ sw_status swi_aggregator_write(swi_aggregator *self, swi_commit_plan plan, uint6
     /* A close that failed on another rank is being tried again. */
     if (!file->open)
         return SW_OK;
+    if (plan.call == SW_CALL_END_STEP && plan.commits && *end > self->accepted_end)
+        swi_aggregator_plan_leap(self, *end - swi_next_offset(self->shard, self->accepted_end));
     /* Only to give back the space that was allocated ahead. */
-    if (closing)
+    if (closing || (swi_aggregator_will_leap(self) && *end > self->accepted_end))
         (void)swi_segmented_truncate(file, self->tail.offset, self->tail.offset, &(sw_error){0});
-    else if (plan.commits)
+    else if (plan.commits && !swi_aggregator_will_leap(self))
         note_commit(self);
     if (plan.durable)
         SW_TRY(swi_segmented_sync(file, self->tail.offset, error));
@@ -116,6 +146,7 @@ void swi_aggregator_roll_back(swi_aggregator *self) {
     swi_appender *tail = &self->tail;
     uint64_t end = swi_max(*self->shard->end, swi_appender_end(tail));
     *self->shard->end = self->accepted_end;
+    *self->shard->leap_from = SWI_NO_LEAP;
     swi_appender_restart(tail, self->accepted_end);
     if (tail->file->open)
         (void)swi_segmented_truncate(tail->file, tail->offset, end, &(sw_error){0});

@@ -32,6 +32,26 @@ sw_status swi_aggregator_write(swi_aggregator *self, swi_commit_plan plan, uint6
                                sw_error *error);
 
 /* Keeps the step's space, or gives it back. For the latter, no rank of the shard may be writing. */
+/* Places a rank's inline data. */
+sw_status swi_aggregator_add_inline(swi_aggregator *self, sw_string data, uint64_t *offset,
+                                    sw_error *error);
+
+/* Under retain_steps, makes the next step start a new segment if this one has grown enough to be
+ * worth deleting by itself. `step_size` is what a step adds to the shard. */
+void swi_aggregator_plan_leap(swi_aggregator *self, uint64_t step_size);
+
+static inline bool swi_aggregator_will_leap(const swi_aggregator *self) {
+    return *self->shard->leap_from == swi_appender_end(&self->tail);
+}
+
+/* After swi_aggregator_write: whether another step like this one would start a new segment. */
+static inline bool swi_aggregator_will_roll(const swi_aggregator *self) {
+    const swi_segmented *file = self->tail.file;
+    uint64_t added = swi_appender_end(&self->tail) - self->accepted_end;
+    return file->bulk->retain_steps > 0 && added > 0 &&
+           (swi_aggregator_will_leap(self) || added >= file->segment_size);
+}
+
 void swi_aggregator_accept(swi_aggregator *self);
 void swi_aggregator_roll_back(swi_aggregator *self);
 

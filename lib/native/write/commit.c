@@ -133,6 +133,7 @@ static sw_status commit(swi_journal *journal, swi_commit_plan plan, swi_ref attr
         journal->header.closed = true;
         journal->header.base_steps = journal->steps;
         journal->header.attributes = attributes;
+        swi_spread_add_own(&journal->header.times);
     }
     if (!closing && !plan.durable)
         return SW_OK;

@@ -1,5 +1,6 @@
 #include "native/write/encoder.h"
 
+#include "base/times.h"
 #include "base/types.h"
 #include "base/view.h"
 #include "chunk/jpeg.h"
@@ -118,6 +119,7 @@ static sw_string encode_given_jpeg(swi_encoder *encoder) {
 }
 
 static sw_status encode_compressed(swi_encoder *encoder, size_t chunks, sw_error *error) {
+    SWI_TIMED(SW_COUNT_COMPRESS_NANOSECONDS, 1);
     swi_chunk_grid *grid = &encoder->grid;
     char *ends = (char *)&encoder->table[chunks];
     swi_bytes_clear(&encoder->compressed);

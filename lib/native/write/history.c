@@ -98,8 +98,15 @@ sw_status swi_find_step(swi_history *history, uint64_t steps, const char *name, 
                         sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_CACHES);
     swi_journal *journal = history->journal;
-    SW_TRY(swi_newest_step(swi_indexer_dataset(journal->indexer), name, steps, step, error));
-    return *step < journal->header.first_step ? SW_E_NO_VARIABLE : SW_OK;
+    sw_status status =
+        swi_newest_step(swi_indexer_dataset(journal->indexer), name, steps, step, error);
+    if (status == SW_OK ? *step >= journal->header.first_step : status != SW_E_NO_VARIABLE)
+        return status;
+    sw_string wanted = swi_string(name);
+    const swi_kept_value *kept =
+        swi_kept_named(&journal->kept, swi_kept_seek(&journal->kept, wanted), wanted);
+    *step = kept ? kept->step : SW_NEWEST;
+    return kept ? SW_OK : SW_E_NO_VARIABLE;
 }
 
 /* A variable that cannot be looked up counts as kept. */

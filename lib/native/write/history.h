@@ -22,7 +22,7 @@ sw_status swi_find_rows(swi_history *history, uint64_t steps, sw_string name, ui
  * steps must be committed. */
 sw_status swi_drop_late_attributes(swi_history *history, swi_attr_map *map, sw_error *error);
 
-/* The newest of the first `steps` steps that is kept and holds a name, or SW_E_NO_VARIABLE. */
+/* The newest of the first `steps` steps in which a name can still be read, or SW_E_NO_VARIABLE. */
 sw_status swi_find_step(swi_history *history, uint64_t steps, const char *name, uint64_t *step,
                         sw_error *error);
 

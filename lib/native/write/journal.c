@@ -149,6 +149,7 @@ void swi_journal_close(swi_journal *journal, bool alone) {
 void swi_journal_free(swi_journal *journal, bool alone) {
     swi_journal_close(journal, alone);
     swi_dropped_rows_free(&journal->dropped_rows);
+    swi_kept_free(&journal->kept);
     swi_bytes_free(&journal->attributes);
     swi_bytes_free(&journal->catalog.buffer);
     swi_bytes_free(&journal->shard_ends);

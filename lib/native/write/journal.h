@@ -7,7 +7,9 @@
 #ifndef SWI_JOURNAL_H
 #define SWI_JOURNAL_H
 
+#include "agree/attributes.h"
 #include "native/format/dropped_rows.h"
+#include "native/format/kept.h"
 #include "native/format/segmented.h"
 #include "native/names/indexer.h"
 
@@ -28,6 +30,9 @@ typedef struct swi_journal {
     swi_bytes shard_ends;        /* a uint64_t for each shard that any writer has used */
     swi_indexer *indexer;
     swi_dropped_rows dropped_rows; /* empty until retention.c needs it */
+    swi_kept kept;
+    bool kept_is_damaged;
+    const swi_attribute_tracker *definitions; /* tells which variables are defined */
 
     /* What an append found. */
     uint64_t lost_steps;
@@ -127,6 +132,11 @@ static inline bool swi_drop_is_due(const swi_journal *journal) {
 
 /* Drops the steps beyond retain_steps. All steps must be committed and synced. */
 sw_status swi_drop_steps(swi_journal *journal, sw_error *error);
+
+/* In keeping.c. The first fills journal->kept at an append. The second updates it and its file for
+ * a drop of the steps before `end`; the caller then writes the header. */
+sw_status swi_inherit_kept(swi_journal *journal, sw_error *error);
+sw_status swi_choose_kept(swi_journal *journal, uint64_t end, sw_error *error);
 
 /* Fills journal->dropped_rows, unless that is done. */
 sw_status swi_load_dropped_rows(swi_journal *journal, sw_error *error);

@@ -3,14 +3,20 @@
 #include "native/format/step.h"
 #include "native/write/journal.h"
 
+/* Under retain_steps, since only whole files are deleted. */
+#define DEFAULT_SEGMENT_SIZE (64 * SWI_MIB)
+
 /* The sequence number continues from the old header's, so that the first new copy to be written is
  * the one that counts. */
 static void make_new_header(swi_journal *journal) {
     swi_header old = {0};
     (void)swi_header_read(&journal->header_file, false, &old, &(sw_error){0});
-    journal->header = (swi_header){
-        .identity = {{{swi_random(), swi_random()}}, journal->settings->max_shard_size},
-        .sequence = old.sequence};
+    const sw_settings *settings = journal->settings;
+    uint64_t segment_size = settings->max_shard_size ? settings->max_shard_size
+                            : settings->retain_steps ? DEFAULT_SEGMENT_SIZE
+                                                     : 0;
+    journal->header = (swi_header){.identity = {{{swi_random(), swi_random()}}, segment_size},
+                                   .sequence = old.sequence};
 }
 
 typedef struct files_to_sync {
@@ -49,7 +55,8 @@ static sw_status truncate_file(void *context, const char *name, sw_error *error)
     swi_file_id id = swi_id_of(name);
     swi_file_kind kind = swi_id_kind(id);
     SW_TRY(sw_claim_hold(journal->claim, error));
-    if (kind == SWI_ROWS && !journal->header.has_dropped_rows)
+    if ((kind == SWI_ROWS && !journal->header.has_dropped_rows) ||
+        (kind == SWI_KEPT && !journal->header.has_kept))
         return sw_file_remove(journal->folder, name, error);
     if (!swi_has_segments(id))
         return SW_OK;
@@ -110,6 +117,7 @@ static sw_status begin_epoch(swi_journal *journal, uint64_t shards, bool appends
     header->base_steps = journal->steps;
     header->durable_steps = swi_min(header->durable_steps, journal->steps);
     header->settings = (swi_ref){0};
+    header->times = (swi_time_spread){0};
     SW_TRY(sync_kept_steps(journal, shards, durable, error));
     SW_TRY(swi_indexer_open(journal->setup->path, folder, header, journal->steps, &journal->indexer,
                             error));

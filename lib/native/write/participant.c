@@ -41,9 +41,7 @@ static sw_status begin_group(void *self, sw_error *error) {
 }
 
 static sw_status add_inline(void *store, sw_string inline_data, uint64_t *offset, sw_error *error) {
-    swi_appender *tail = &((swi_store *)store)->aggregator->tail;
-    *offset = swi_appender_end(tail);
-    return swi_append(tail, inline_data, NULL, error);
+    return swi_aggregator_add_inline(((swi_store *)store)->aggregator, inline_data, offset, error);
 }
 
 static sw_status add_block(void *store, sw_string description, uint64_t rank, bool first,
@@ -58,7 +56,9 @@ static sw_status end_blocks(void *store, sw_string description, sw_string *items
 
 static sw_status write_group(void *self, uint64_t *end, sw_error *error) {
     swi_store *store = self;
-    return swi_aggregator_write(store->aggregator, store->plan, end, error);
+    SW_TRY(swi_aggregator_write(store->aggregator, store->plan, end, error));
+    store->agreement.vote.rolls |= swi_aggregator_will_roll(store->aggregator);
+    return SW_OK;
 }
 
 /* ---- On rank 0 ---- */
@@ -101,11 +101,17 @@ static sw_status commit(void *self, sw_call call, sw_error *error) {
     SW_TRY(swi_step_table_finish(&root->table, tracker_of(store), error));
     for (uint64_t shard = 0; shard < store->agreement.topology.groups; shard++)
         swi_shard_ends(&root->journal)[shard] = swi_group_end(&store->agreement, shard);
+    if (store->plan.call == SW_CALL_CLOSE)
+        root->journal.header.times = store->agreement.vote.times;
     return swi_commit(&root->journal, store->plan, &root->table.contents, error);
 }
 
 static bool sync_is_due(swi_store *store, bool synced) {
-    if (swi_drop_is_due(&store->root->journal))
+    const swi_journal *journal = &store->root->journal;
+    /* The next step will start a segment, and can then drop the oldest step at once. */
+    bool will_drop = store->agreement.vote.rolls &&
+                     journal->steps - journal->header.first_step >= journal->settings->retain_steps;
+    if (will_drop || swi_drop_is_due(journal))
         return true;
     if (store->setup->settings->sync != SW_SYNC_CLOSE)
         return false;

@@ -156,12 +156,14 @@ static sw_status next_to_set_aside(swi_frames *frames, const swi_journal *journa
     return SW_OK;
 }
 
-static sw_status check_segment_size(uint64_t wanted, uint64_t stored, sw_error *error) {
+static sw_status check_segment_size(const sw_settings *settings, uint64_t stored, sw_error *error) {
+    uint64_t wanted = settings->max_shard_size;
+    if (stored == 0 && (wanted > 0 || settings->retain_steps > 0))
+        return SW_FAIL(error, SW_E_PARAMETER,
+                       "it was created without max_shard_size%s; `stepwell convert` can add that",
+                       wanted ? "" : ", which retain_steps needs");
     if (wanted == 0 || wanted == stored)
         return SW_OK;
-    if (stored == 0)
-        return SW_FAIL(error, SW_E_PARAMETER,
-                       "it was created without max_shard_size; `stepwell convert` can add that");
     return SW_FAIL(error, SW_E_PARAMETER,
                    "it was created with a max_shard_size of %" PRIu64 ", not %" PRIu64
                    "; `stepwell convert` can change that",
@@ -265,12 +267,24 @@ static sw_status repair(swi_cache *cache, swi_frames *frames, swi_journal *journ
     return SW_OK;
 }
 
+static sw_status inherit_retention(swi_dataset *dataset, const swi_journal *journal,
+                                   sw_error *error) {
+    sw_settings last;
+    bool known;
+    if (!journal->settings->inherits_retention || dataset->identity.segment_size == 0)
+        return SW_OK;
+    SW_TRY(swi_last_settings(dataset, &journal->header, &last, &known, error));
+    return known ? journal->setup->set_retention(journal->setup->context, last.retain_steps, error)
+                 : SW_OK;
+}
+
 static sw_status recover(swi_dataset *dataset, swi_journal *journal, sw_error *error) {
     SWI_AUTO(swi_frames_free) swi_frames frames = {dataset, .end = INT64_MAX};
     SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
     SW_TRY(swi_dataset_start(dataset, &journal->header, error));
-    SW_TRY(check_segment_size(journal->settings->max_shard_size, dataset->identity.segment_size,
-                              error));
+    SW_TRY(inherit_retention(dataset, journal, error));
+    SW_TRY(check_segment_size(journal->settings, dataset->identity.segment_size, error));
+    SW_TRY(swi_inherit_kept(journal, error));
     SW_TRY(choose_steps(dataset, journal, error));
     SW_TRY(swi_cache_take(dataset, &cache, error));
     sw_status status = find_ends(cache, &frames, journal, error);

@@ -34,46 +34,72 @@ sw_status swi_keep_rows(swi_cache *cache, swi_journal *journal, uint64_t first, 
 typedef struct boundary {
     swi_journal *journal;
     uint64_t first_step, catalog;
-    swi_bytes shards;
+    swi_bytes shards, first_ends; /* a uint64_t for each shard: before and after the first step */
 } boundary;
 
-/* Fills *self, and keeps the row numbers of the steps before it. */
+static sw_status list_ends(const swi_cache *cache, swi_bytes *list, sw_error *error) {
+    for (swi_parser ends = swi_parse(cache->step.shard_ends); ends.left > 0;)
+        swi_add_u64(list, swi_take_varint(&ends));
+    return swi_bytes_check(list, error);
+}
+
+/* Fills *self, and keeps the row numbers and the values that outlive the steps before it. */
 static sw_status prepare_drop(boundary *self, sw_error *error) {
     SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
     swi_journal *journal = self->journal;
     SW_TRY(swi_cache_take(swi_indexer_dataset(journal->indexer), &cache, error));
     SW_TRY(swi_cache_load_step(cache, self->first_step - 1, error));
-    for (swi_parser ends = swi_parse(cache->step.shard_ends); ends.left > 0;)
-        swi_add_u64(&self->shards, swi_take_varint(&ends));
+    SW_TRY(list_ends(cache, &self->shards, error));
     SW_TRY(swi_cache_load_step(cache, self->first_step, error));
+    SW_TRY(list_ends(cache, &self->first_ends, error));
     self->catalog = cache->step.floor;
-    SW_TRY(swi_bytes_check(&self->shards, error));
-    return swi_keep_rows(cache, journal, journal->header.first_step, self->first_step, error);
+    SW_TRY(swi_keep_rows(cache, journal, journal->header.first_step, self->first_step, error));
+    return swi_choose_kept(journal, self->first_step, error);
 }
 
-static uint64_t start_in(const boundary *self, swi_file_id id) {
-    if (swi_id_kind(id) != SWI_SHARD)
-        return swi_id_kind(id) == SWI_STEPS ? self->first_step * sizeof(swi_entry) : self->catalog;
-    size_t at = swi_id_shard(id) * sizeof(uint64_t);
-    return at < self->shards.size ? swi_load_u64(self->shards.data + at) : 0;
+static uint64_t end_in(const swi_bytes *ends, swi_file_id shard) {
+    size_t at = swi_id_shard(shard) * sizeof(uint64_t);
+    return at < ends->size ? swi_load_u64(ends->data + at) : 0;
 }
 
-/* The segment with the last dropped byte stays, since it shows where an idle shard ends. The first
- * bytes of the catalog and of the step index stay too, since they identify a dataset that has lost
- * its header. */
+/* Whether a segment, which has the bytes from `start` to `end`, has any of a kept value's step. */
+static bool has_kept_value(const swi_kept *kept, swi_file_id id, uint64_t start, uint64_t end) {
+    for (size_t i = 0; i < swi_kept_count(kept); i++)
+        for (swi_parser ranges = swi_parse(swi_kept_at(kept, i)->ranges); ranges.left > 0;) {
+            swi_file_range range = swi_take_range(&ranges);
+            if (swi_segment_id(range.file, swi_id_segment(id)) == id && range.start < end &&
+                start < range.end)
+                return true;
+        }
+    return false;
+}
+
+/* The segment in which a file ends after the first kept step stays, since it shows where an idle
+ * shard ends. The first bytes of the catalog and of the step index stay too, since they identify a
+ * dataset that has lost its header. */
 static sw_status delete_if_dropped(void *context, const char *name, sw_error *error) {
     const boundary *self = context;
-    const sw_file *folder = self->journal->folder;
+    const swi_journal *journal = self->journal;
     swi_file_id id = swi_id_of(name);
-    if (!swi_has_segments(id) ||
-        swi_id_segment(id) + 1 >=
-            swi_divide_up(start_in(self, id), self->journal->header.identity.segment_size))
+    swi_file_kind kind = swi_id_kind(id);
+    uint64_t segment_size = journal->header.identity.segment_size;
+    uint64_t start = kind == SWI_SHARD   ? end_in(&self->shards, id)
+                     : kind == SWI_STEPS ? self->first_step * sizeof(swi_entry)
+                                         : self->catalog;
+    uint64_t last = kind == SWI_SHARD ? end_in(&self->first_ends, id) : start;
+    if (!swi_has_segments(id) || swi_id_segment(id) + 1 >= swi_divide_up(last, segment_size))
         return SW_OK;
-    SW_TRY(sw_claim_hold(self->journal->claim, error));
-    if (swi_id_segment(id) > 0 || swi_id_kind(id) == SWI_SHARD)
-        return sw_file_remove(folder, name, error);
-    uint64_t kept = swi_id_kind(id) == SWI_STEPS ? sizeof(swi_entry) : sizeof(swi_preamble);
-    return swi_truncate_by_name(folder, name, kept, error);
+    /* A step that has leapt to the next segment has left this one short. */
+    uint64_t offset = swi_id_segment(id) * segment_size, size;
+    SW_TRY(swi_size_of(journal->folder, name, &size, error));
+    uint64_t end = offset + swi_min(size, segment_size);
+    if (end > start || has_kept_value(&journal->kept, id, offset, end))
+        return SW_OK;
+    SW_TRY(sw_claim_hold(journal->claim, error));
+    if (swi_id_segment(id) > 0 || kind == SWI_SHARD)
+        return sw_file_remove(journal->folder, name, error);
+    uint64_t identity = kind == SWI_STEPS ? sizeof(swi_entry) : sizeof(swi_preamble);
+    return swi_truncate_by_name(journal->folder, name, identity, error);
 }
 
 static sw_status drop(boundary *kept, sw_error *error) {
@@ -102,6 +128,7 @@ sw_status swi_drop_steps(swi_journal *journal, sw_error *error) {
     boundary kept = {journal, .first_step = journal->steps - journal->settings->retain_steps};
     sw_status status = drop(&kept, error);
     swi_bytes_free(&kept.shards);
+    swi_bytes_free(&kept.first_ends);
     journal->rolled = false;
     return status == SW_OK ? SW_OK : swi_add_context(error, "cannot drop old steps");
 }

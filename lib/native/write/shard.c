@@ -41,7 +41,7 @@ static void drop_pending(swi_shard *shard) {
 
 static uint64_t reserve(swi_shard *shard, sw_string first, size_t more) {
     for (uint64_t end = *shard->end;;) {
-        uint64_t offset = swi_best_offset(&shard->file.file, end, first);
+        uint64_t offset = swi_best_offset(&shard->file.file, swi_next_offset(shard, end), first);
         if (atomic_compare_exchange_weak(shard->end, &end, offset + first.size + more))
             return offset;
     }

@@ -16,6 +16,8 @@
 #include "native/write/commit.h"
 #include "native/write/encoder.h"
 
+#define SWI_NO_LEAP UINT64_MAX
+
 /* The caller sets the first group of members and the encoder's seed, and zeroes the rest. */
 typedef struct swi_shard {
     sw_agreement *agreement;
@@ -23,6 +25,7 @@ typedef struct swi_shard {
     uint64_t buffer_size;
     swi_segmented file;
     _Atomic uint64_t *end;
+    _Atomic uint64_t *leap_from; /* while the shard ends here, the next bytes start a new segment */
 
     swi_bytes buffer;
     size_t lent;            /* bytes at its start that the background thread has */
@@ -40,6 +43,12 @@ typedef struct swi_shard {
 } swi_shard;
 
 sw_status swi_shard_open(swi_shard *shard, sw_access access, sw_error *error);
+
+/* Where bytes go that follow `end`. */
+static inline uint64_t swi_next_offset(const swi_shard *shard, uint64_t end) {
+    uint64_t size = shard->file.segment_size;
+    return size && end == *shard->leap_from ? swi_divide_up(end, size) * size : end;
+}
 
 sw_status swi_shard_put(swi_shard *shard, const sw_engine_put *put, sw_error *error);
 

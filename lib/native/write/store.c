@@ -11,7 +11,7 @@
 
 /* What the ranks of a shard have in shared memory. */
 typedef struct shared_state {
-    _Atomic uint64_t shard_end;
+    _Atomic uint64_t shard_end, leap_from;
     double claim_valid_until;
 } shared_state;
 
@@ -20,11 +20,13 @@ static sw_status take_roles(swi_store *store, sw_error *error) {
     shared_state *shared;
     SW_TRY(members->share(members, (void **)&shared, error));
     store->shard.end = &shared->shard_end;
+    store->shard.leap_from = &shared->leap_from;
     store->claim.name = SWI_CLAIM_NAME;
     store->claim.valid_until = &shared->claim_valid_until;
     if (!store->agreement.group)
         return SW_OK;
     atomic_init(&shared->shard_end, 0);
+    atomic_init(&shared->leap_from, SWI_NO_LEAP);
     shared->claim_valid_until = 0;
     if (!(store->aggregator = swi_allocate_zeroed(1, sizeof *store->aggregator)) ||
         (store->agreement.root && !(store->root = swi_allocate_zeroed(1, sizeof *store->root))))
@@ -76,6 +78,7 @@ static sw_status open_root(swi_store *store, sw_error *error) {
     swi_store_root *root = store->root;
     swi_journal *journal = root->history.journal = &root->journal;
     root->synced_at = swi_now();
+    journal->definitions = &store->agreement.root->attributes;
     SW_TRY(swi_open_dataset(journal, store->agreement.topology.groups, error));
     swi_step_table_init(&root->table, &journal->catalog, journal->header.attributes,
                         journal->floor);
@@ -89,7 +92,7 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, sw_error 
     swi_journal *journal = store->root ? &store->root->journal : NULL;
     uint64_t number = store->agreement.topology.group;
     struct {
-        uint64_t seed, steps, lost_steps, segment_size, replaces;
+        uint64_t seed, steps, lost_steps, segment_size, replaces, retain_steps;
     } start = {0};
     if (journal) {
         start.seed = journal->catalog.seed;
@@ -97,6 +100,7 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, sw_error 
         start.lost_steps = journal->lost_steps;
         start.segment_size = journal->header.identity.segment_size;
         start.replaces = journal->will_replace;
+        start.retain_steps = setup->settings->retain_steps;
     }
     SW_TRY(world->broadcast(world, 0, &start, sizeof start, error));
     setup->first_step = start.steps;
@@ -123,6 +127,11 @@ static sw_status share_start(swi_store *store, sw_engine_setup *setup, sw_error 
         *store->aggregator = (swi_aggregator){
             shard, {.file = &shard->file, .seed = start.seed}, .accepted_end = *shard->end};
     }
+    if (start.retain_steps != setup->settings->retain_steps)
+        SW_TRY(setup->set_retention(setup->context, start.retain_steps, error));
+    if (store->aggregator)
+        swi_aggregator_plan_leap(store->aggregator, *shard->end % swi_max(start.segment_size, 1) /
+                                                        swi_max(start.retain_steps, 1));
     return swi_set_visit(swi_bytes_view(&attributes), setup->inherit, setup->context, error);
 }
 

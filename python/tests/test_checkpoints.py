@@ -1,0 +1,180 @@
+"""`retain_steps` for checkpoints: the disk that it takes, and the values that outlive a drop."""
+
+import pickle
+import random
+
+import numpy as np
+import pytest
+from support import run
+
+import stepwell as sw
+
+MIB = 1 << 20
+KEEP = {"stepwell.keep": True}
+
+
+def disk_use(path):
+    """By the files' sizes or by their blocks, whichever is more."""
+    return sum(max(file.stat().st_size, 512 * file.stat().st_blocks) for file in path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {},
+        {"max_shard_size": "1GiB"},
+        {"max_shard_size": "1MiB"},
+        {"engine": "hold"},
+        {"async_": True},
+    ],
+    ids=str,
+)
+def test_two_checkpoints_take_the_room_of_two(path, params):
+    state = np.zeros(4 * MIB, np.uint8)
+    with sw.open(path, "w", retain_steps=2, **params) as out:
+        for number in range(10):
+            with out.step():
+                out.write("state", state + number)
+            # Under async, the space reserved ahead of the first steps goes only with them.
+            assert number < 3 or disk_use(path) < 2.6 * state.nbytes
+    assert disk_use(path) < 2.3 * state.nbytes
+    with sw.open(path) as ds:
+        assert ds.first_step == 8 and ds["state"][:, -1].tolist() == [8, 9]
+
+
+def test_small_steps_do_not_fill_the_disk_either(path):
+    with sw.open(path, "w", retain_steps=2) as out:
+        for number in range(1200):
+            with out.step():
+                out.write("state", np.full(4000, number))
+        assert disk_use(path) < 18 * MIB
+    with sw.open(path) as ds:
+        assert ds["state"][:, 0].tolist() == [1198, 1199]
+
+
+def test_an_append_keeps_the_retention_unless_told_otherwise(path):
+    def append(**params):
+        with sw.open(path, "a", **params) as out:
+            for _ in range(4):
+                with out.step():
+                    out.write("state", np.zeros(MIB, np.uint8))
+            assert disk_use(path) < (out.params.get("retain_steps", 99) + 1.5) * MIB
+        with sw.open(path) as ds:
+            return len(ds.steps) - ds.first_step
+
+    assert [append(retain_steps=2), append(), append(restart_at=7)] == [2, 2, 2]
+    assert [append(retain_steps=3), append(), append(retain_steps="all"), append()] == [3, 3, 7, 11]
+
+
+def test_retention_cannot_be_added_to_whole_files(path):
+    sw.open(path, "w").close()
+    with pytest.raises(sw.ParameterError, match="retain_steps needs; `stepwell convert`"):
+        sw.open(path, "a", retain_steps=2)
+
+
+def write_checkpoints(out, count):
+    for _ in range(count):
+        with out.step():
+            out.write("state", np.full(MIB, out.step_index, np.uint8))
+
+
+def test_a_mesh_outlives_its_step(path):
+    mesh = np.arange(50000.0)
+    with sw.open(path, "w", retain_steps=2) as out:
+        defined, released = out.define("mesh", float, mesh.shape), out.define("released", int)
+        defined.attrs["unit"] = "m"
+        with out.step():
+            out.put(defined, mesh)
+            out.put(released, 1)
+            out.write("marked", "text", attrs=KEEP)
+            out.write("plain", 1)
+            out.write("rows", [1], join=True, attrs=KEEP)
+        write_checkpoints(out, 4)
+        with sw.open(path) as live:
+            assert list(live) == ["marked", "mesh", "released", "state"]
+        out.undefine(released)
+        write_checkpoints(out, 4)
+        defined.attrs["late"] = 1
+    with sw.open(path, "a", restart_at=8) as out:  # which does not define it
+        write_checkpoints(out, 5)
+    assert disk_use(path) < 3 * MIB
+    with sw.open(path) as ds:
+        assert ds.first_step == 11 and list(ds) == ["marked", "mesh", "state"]
+        assert ds.read("marked") == "text" and np.array_equal(ds.read("mesh"), mesh)
+        for series in ds["mesh"], pickle.loads(pickle.dumps(ds["mesh"])):
+            assert list(series.steps) == [0] and np.array_equal(series[:], [mesh])
+            assert series.attrs == {"unit": "m"} and series.range == (0, 49999)
+        assert pickle.loads(pickle.dumps(ds["mesh"].at(0)))[7] == 7
+        assert ds.table(["unit"])["unit"].to_pylist() == [None, "m", None]
+        with pytest.raises(sw.DroppedError):
+            ds.steps[0]
+    with pytest.raises(sw.UnsupportedError, match="outlived"):
+        sw.open([path, path])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_newest_kept_values_and_their_corrections_outlive_any_drops(path, seed):
+    rng = random.Random(seed)
+    states = [{}]  # before each step: name -> value, label
+    params = {"retain_steps": rng.choice([1, 2, 5]), "max_shard_size": "4KiB"}
+    first = 0
+    for _ in range(5):
+        restart = rng.randint(first + 1, len(states) - 1) if len(states) > 1 else 0
+        del states[restart + 1 :]
+        with sw.open(path, "a", restart_at=restart, **params) as out:
+            for _ in range(rng.randint(5, 15)):
+                state = dict(states[-1])
+                with out.step():
+                    out.write("filler", rng.randbytes(rng.choice([1, 3000])))
+                    name, number = rng.choice("abcdef"), rng.randrange(1000)
+                    for call in rng.choice(["", "", "w", "w", "s", "s", "r", "rw", "wr", "ws"]):
+                        if call == "w":
+                            out.write(name, np.full(300, number), attrs=KEEP | {"label": 0})
+                            state[name] = number, 0
+                        elif name in state and call == "r":
+                            out.remove(name)
+                            del state[name]
+                        elif name in state:
+                            out.set_attrs(name, {"label": number})
+                            state[name] = state[name][0], number
+                states.append(state)
+        with sw.open(path) as ds:
+            first = ds.first_step
+            assert first == len(ds.steps) - params["retain_steps"]
+            assert list(ds) == [*sorted(states[-1]), "filler"]
+            for name in "abcdef":
+                found = (ds[name][-1, -1], ds[name].attrs["label"]) if name in ds else None
+                assert found == states[-1].get(name)
+
+
+def test_a_reader_that_follows_finds_the_mesh(path):
+    with sw.open(path, "w", retain_steps=1) as out, sw.open(path) as ds:
+        with out.step():
+            out.write("mesh", [1, 2], attrs=KEEP)
+        for _ in range(4):
+            write_checkpoints(out, 1)
+            ds.refresh()
+            assert ds.read("mesh").tolist() == ds["mesh"][0].tolist() == [1, 2]
+        assert ds.first_step == 4
+
+
+def test_a_killed_writer_leaves_the_mesh_and_a_checkpoint(path):
+    code = """
+    import random
+    threading.Timer(random.Random(sys.argv[2]).uniform(0.01, 0.1), os._exit, [9]).start()
+    out = sw.open(path, "a", retain_steps=2)
+    while True:
+        with out.step():
+            if out.step_index % 7 == 0:
+                out.write("mesh", np.full(9999, out.step_index), attrs={"stepwell.keep": 1})
+            out.write("state", np.full(40000, out.step_index))
+    """
+    with sw.open(path, "w", retain_steps=2) as out, out.step():
+        out.write("mesh", np.zeros(9999, int), attrs=KEEP)
+        out.write("state", np.zeros(40000, int))
+    for seed in range(8):
+        run(code, path, seed, check=False)
+        with sw.open(path) as ds:
+            last = len(ds.steps) - 1
+            assert (ds.read("state") == last).all() and (ds.read("mesh") == last - last % 7).all()
+    assert last > 7
