@@ -46,7 +46,7 @@ const command merge_command = {
     .least_operands = 1,
     .most_operands = INT_MAX,
     .takes_parts = true,
-    .options = {{"output", 'o', TEXT("OUT"), "the dataset to make"},
+    .options = {{"output", 'o', TEXT("FILE"), "OUT, the dataset to make"},
                 {"allow-loss", 0, FLAG, "leave out, and name, what cannot be read"},
                 OUTPUT_OPTIONS("native or hdf5, whatever OUT's name")},
     .run = run_merge,

@@ -20,10 +20,16 @@ typedef struct repair_job {
     bool writing; /* While it is set, a failure is the output's, and is not damage to get past. */
 } repair_job;
 
+/* Damage to a value that has outlived its step shows as the drop of that step. */
+static bool is_loss(const repair_job *job, sw_status status, const sw_error *error) {
+    return is_damage(status, error) ||
+           (status == SW_E_DROPPED && sw_first_step(job->copy->reader) == job->copy->first_step);
+}
+
 /* If `status` is damage, this reports that `step` has lost `what`, and gives SW_OK. */
 static sw_status note_loss(repair_job *job, uint64_t step, const char *what, sw_status status,
                            const sw_error *error) {
-    if (job->writing || !is_damage(status, error))
+    if (job->writing || !is_loss(job, status, error))
         return status;
     if (step != SW_NEWEST)
         print("step %" PRIu64 ": ", step);
@@ -113,7 +119,7 @@ static sw_status save_step(repair_job *job, uint64_t step, sw_error *error) {
     sw_status status = copy_step(copy, step, copy_array, copy, error);
     if (status == SW_OK && job->has_corrections)
         status = copy_corrections(&job->corrections, step, error);
-    if (is_damage(status, error)) {
+    if (is_loss(job, status, error)) {
         TRY(copy_cancel_step(copy, error));
         status = save_intact_parts(job, step, error);
     }

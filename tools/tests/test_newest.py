@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import stepwell as sw
-from harness import by_name, complaint, exact_array, peak_mib, run, write_corrected
+from harness import by_name, complaint, exact_array, peak_mib, run, run_here, write_corrected
 
 SECRET = np.frombuffer(b"secret!!", "i8")[0]
 
@@ -164,3 +165,27 @@ def test_memory_does_not_grow_with_the_names() -> None:
                         out.remove(f"patch/{number - 1}")
         peaks.append(peak_mib("convert", "run.sw", "out.sw", "--newest", "--force"))
     assert peaks[1] < peaks[0] + 8
+
+
+def test_pack_goes_on_with_the_copy() -> None:
+    Path("images").mkdir()
+
+    def add_image(name: str) -> None:
+        pixels = np.random.default_rng(len(name)).integers(256, size=(16, 16, 3), dtype="u1")
+        Image.fromarray(pixels).save(f"images/{name}.png")
+
+    add_image("a")
+    add_image("secret")
+    assert run_here("pack", "images", "run.sw", "--size", "8") == 0
+    with sw.open("run.sw") as ds:
+        gone = list(ds.names("secret"))
+    with sw.open("run.sw", "a") as out, out.step():
+        for name in gone:
+            out.remove(name)
+    run("convert", "run.sw", "out.sw", "--newest")
+    Path("images/secret.png").unlink()
+    add_image("later")
+    assert run_here("pack", "images", "out.sw") == 0
+    with sw.open("out.sw") as ds:
+        files = [name.partition("/")[0] for step in ds.steps for name in step]
+    assert files == ["a.png"] * 4 + ["later.png"] * 4 and b"secret" not in raw_bytes("out.sw")

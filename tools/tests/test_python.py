@@ -75,7 +75,10 @@ def test_without_the_package_there_is_advice(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("module", "line", "install"),
-    [("PIL", "pack . out.sw", "pillow tqdm"), ("matplotlib", "plot run.sw T", "matplotlib")],
+    [
+        ("PIL", "pack . out.sw", "imagecodecs pillow tifffile tqdm"),
+        ("matplotlib", "plot run.sw T", "matplotlib"),
+    ],
 )
 def test_without_an_extra_there_is_advice(heat, tmp_path, monkeypatch, module, line, install):
     Path(f"{module}.py").write_text("raise ModuleNotFoundError('it is hidden')")

@@ -4,6 +4,9 @@
 
 #define SLOTS 2048
 #define BUDGET (8 * MIB)
+/* Attributes of fewer bytes are not worth keeping until their name has come a second time. Most
+ * names of samples never do, and a full cache slows every step. */
+#define FEW_BYTES 1024
 
 /* The cache is direct-mapped: a name has one possible slot, and evicts whatever is there. But it
  * never evicts a definition that the open step has used. Other ranks may have made that one's puts,
@@ -30,6 +33,8 @@ struct definitions {
     sw_writer *writer;
     size_t bytes;
     slot *just_defined;    /* by the latest definitions_take, or NULL */
+    bool is_repeated;      /* Its name has probably come before. */
+    uint32_t seen[SLOTS];  /* the hash of the last name that wanted each slot */
     slot slots[SLOTS + 1]; /* The last is for a name whose own slot is in use. */
 };
 
@@ -65,11 +70,11 @@ static size_t row_shape_size(const sw_array_info *info) {
     return (size_t)(info->ndim - 1) * sizeof *info->shape;
 }
 
-static slot *slot_of(definitions *cache, const char *name) {
+static uint32_t hash_of(const char *name) {
     uint32_t hash = 2166136261U; /* FNV-1a */
     for (; *name; name++)
         hash = (hash ^ (unsigned char)*name) * 16777619U;
-    return &cache->slots[hash % SLOTS];
+    return hash;
 }
 
 static bool continues_rows(const definitions *cache, const slot *entry, const sw_array_info *info) {
@@ -135,7 +140,10 @@ sw_status definitions_take(definitions *cache, const sw_array *array, const sw_a
                            sw_definition *definition, sw_error *error) {
     const sw_array_info *info = sw_array_describe(array);
     uint64_t next_step = sw_writer_describe(cache->writer)->step + 1;
-    slot *entry = slot_of(cache, info->name);
+    uint32_t hash = hash_of(info->name);
+    slot *entry = &cache->slots[hash % SLOTS];
+    cache->is_repeated = cache->seen[hash % SLOTS] == hash;
+    cache->seen[hash % SLOTS] = hash;
     if (entry->name && entry->next_step == next_step)
         entry = &cache->slots[SLOTS];
     cache->just_defined = NULL;
@@ -161,8 +169,8 @@ sw_status definitions_take(definitions *cache, const sw_array *array, const sw_a
 
 sw_status definitions_return(definitions *cache, sw_error *error) {
     slot *entry = cache->just_defined;
-    if (!entry ||
-        (entry->attribute_bytes > 0 && cache->bytes <= BUDGET && entry != &cache->slots[SLOTS]))
+    if (!entry || (entry->attribute_bytes > (cache->is_repeated ? 0 : FEW_BYTES) &&
+                   cache->bytes <= BUDGET && entry != &cache->slots[SLOTS]))
         return SW_OK;
     return evict(cache, entry, error);
 }

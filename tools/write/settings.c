@@ -6,6 +6,8 @@
 #include "base/extensions.h"
 #include "read/dataset.h"
 
+#define STEPS_PER_COMMIT 256
+
 typedef enum format {
     FORMAT_OTHER,
     FORMAT_NATIVE,
@@ -284,6 +286,9 @@ static sw_status choose(builder *self, sw_reader *input, sw_error *error) {
     TRY(choose_compression(self, input, error));
     if (input)
         TRY(choose_shards(self, error));
+    /* Nobody reads a copy before it is whole, and a commit costs more than a small step. */
+    if (input && self->settings->native && !option(self->given, "config"))
+        TRY(added(cJSON_AddNumberToObject(self->params, "commit_every", STEPS_PER_COMMIT), error));
     return resolve(self, error);
 }
 

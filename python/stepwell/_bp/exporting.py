@@ -253,7 +253,16 @@ class Exporter:
                 self.buffered = 0
         return None
 
+    def copy_kept_values(self, step: sw.Step) -> None:
+        """Put the values that have outlived their dropped steps into this one."""
+        for name in filter(self.job.picks, self.dataset.names()):
+            series = self.dataset[name]
+            if series.steps[-1] < self.dataset.first_step:
+                self.copy_variable(step, series.at(series.steps[-1]))
+
     def copy_step(self, step: sw.Step, attrs: Mapping[str, Any]) -> None:
+        if self.steps == 0 and self.dataset.first_step > 0:
+            self.copy_kept_values(step)
         for name in filter(self.job.picks, step):
             self.copy_variable(step, step[name])
         if self.is_bp4 and not self.in_step:
