@@ -281,7 +281,7 @@ if mpi_dep.found()
   pkgconfig.generate(
     stepwell_mpi_lib,
     description: 'Stepwell on MPI',
-    libraries: [stepwell_lib, mpi_dep],
+    libraries: [stepwell_lib, mpi_dep, '-pthread'], # stepwell.hpp starts a thread
     extra_cflags: ('-D' + ' -D'.join(mpi_definitions)).split(),
   )
 endif

@@ -70,12 +70,17 @@ AT(sw_observer, dataset, 32);
 AT(sw_region, plan, 48);
 AT(sw_options, filters, 56);
 AT(sw_options, restart_at, 72);
+AT(sw_options, step_limit, 96);
+AT(sw_correction, missing_ok, 40);
+AT(sw_dataset_info, greatest_times, 128);
+AT(sw_reader_ops, visit_kept, 264);
 AT(sw_type_info, parts, 80);
 AT(sw_parts, depth, 64);
 AT(sw_array_info, shown_field, 136);
 AT(sw_engine_put, mark_count, 128);
 AT(sw_observer, rows, 40);
 
+FINAL(sw_times, 48);
 FINAL(sw_file, 160);
 FINAL(sw_file_info, 56);
 FINAL(sw_lock, 176);

@@ -161,7 +161,7 @@ void simulate(bool restart, int side, int outputs, int iterations) {
     const sw_mode mode = restart ? SW_APPEND : SW_REPLACE;
     sw::Writer out(grid.comm, "pattern.sw", mode, options);
     sw::Writer checkpoints(grid.comm, "checkpoint.sw", mode,
-                           {R"({"retain_steps": 2, "max_shard_size": "4MiB", "sync": "step"})"});
+                           {R"({"retain_steps": 2, "sync": "step"})"});
 
     const std::string rounded = R"({"codec": "zstd", "error": 1e-4})";
     const auto U = out.define<double>("U", grid.shape, rounded);

@@ -66,15 +66,24 @@ def _from_objects(values: list[Any]) -> pa.Array:
     return pa.array(plain)
 
 
-def _to_arrow(column: Column, value_at: Callable[[int], Any]) -> pa.Array:
-    places = column.places
-    if column.type_name is None:
-        return pa.nulls(len(places))
-    if not column.is_uniform:
-        return _from_objects([value_at(row) if at >= 0 else None for row, at in enumerate(places)])
+def _from_column(column: Column) -> pa.Array:
     is_text = column.type_name in ("string", "bytes")
-    values = _from_strings(column) if is_text else _from_numbers(column.numbers())
-    return values.take(pa.array(places, mask=places < 0))
+    return _from_strings(column) if is_text else _from_numbers(column.numbers())
+
+
+def _to_arrow(shares: list[Column], rows: int, value_at: Callable[[int], Any]) -> pa.Array:
+    shares = [share for share in shares if share.type_name]
+    if not shares:
+        return pa.nulls(rows)
+    parts = [_from_column(share) for share in shares if share.is_uniform]
+    if len(parts) < len(shares) or any(part.type != parts[0].type for part in parts):
+        is_set = np.any([share.places >= 0 for share in shares], axis=0)
+        return _from_objects([value_at(row) if is_set[row] else None for row in range(rows)])
+    places, before = shares[0].places, 0
+    for share, earlier in zip(shares[1:], parts, strict=False):
+        before += len(earlier)
+        places = np.where(share.places < 0, places, share.places + before)
+    return pa.concat_arrays(parts).take(pa.array(places, mask=places < 0))
 
 
 def make_table(
@@ -86,7 +95,8 @@ def make_table(
     if attrs is not None and not isinstance(attrs, Iterable):
         raise TypeMismatchError(f"attrs must be a list of names, not {quote(attrs)}")
     keys = None if attrs is None else [attrs] if isinstance(attrs, str) else [*dict.fromkeys(attrs)]
-    listed, columns = gather(reader, prefix, keys)
+    listed, shares = gather(reader, prefix, keys)
+    columns = {key for share in shares for key in share}
     names = _from_strings(listed)
     result = {"name": names}
     for key in sorted(columns) if keys is None else keys:
@@ -95,7 +105,8 @@ def make_table(
             title = f"attrs.{title}"
         try:
             result[title] = _to_arrow(
-                columns[key],
+                [share[key] for share in shares if key in share],
+                len(names),
                 lambda row, key=key: attrs_of(names[row].as_py())[key],  # type: ignore[misc]
             )
         except (pa.ArrowException, TypeError, OverflowError) as error:

@@ -10,6 +10,10 @@ from stepwell._convert cimport check, name_text
 from stepwell._elements cimport from_memory
 from stepwell._reader cimport Reader
 
+import functools
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from stepwell._errors import ArgumentError
@@ -18,7 +22,8 @@ cnp.import_array()
 
 cdef enum:
     MOST_COLUMNS = 1024
-    ROWS_AT_ONCE = 1 << 14  # between two looks for Ctrl-C
+    MOST_THREADS = 4
+    ROWS_AT_ONCE = 1 << 14  # between two looks for Ctrl-C; and the least that is worth a thread
 
 
 @cython.final
@@ -166,39 +171,52 @@ cdef Column list_names(Reader reader, prefix, Column steps):
     return names
 
 
-def gather(Reader reader not None, prefix, keys):
-    """Return a Column of the names, and a dict of Columns: of these keys, or with None of all."""
+def _gather_share(Reader reader, Column names, Column steps, keys, cnp.ndarray share):
     cdef c.sw_error error
     cdef char name[c.SW_MAX_NAME + 1]
-    cdef Column steps = Column(0)
-    cdef Column names = list_names(reader, prefix, steps)
     cdef Gathering job = Gathering.__new__(Gathering)
     job.rows, job.finds_columns, job.columns = names.shape[0], keys is None, {}
     for key in keys or ():
         job.add_column(key)
-    # In the order of the steps, reading the catalog takes few calls.
-    cdef cnp.ndarray order = np.argsort(steps.numbers(), kind="stable")
-    cdef const cnp.npy_intp *rows = <const cnp.npy_intp *>cnp.PyArray_DATA(order)
+    cdef const cnp.npy_intp *rows = <const cnp.npy_intp *>cnp.PyArray_DATA(share)
     cdef const uint64_t *step_of = <const uint64_t *>steps.data.memory
     cdef const uint64_t *starts = <const uint64_t *>names.ends.memory
-    cdef Py_ssize_t i, first, size
+    cdef Py_ssize_t i, size, count = len(share)
     cdef c.sw_status status = c.SW_OK
-    cdef c.sw_reader *source
-    for first in range(0, job.rows if keys is None or keys else 0, ROWS_AT_ONCE):
-        source = reader.enter()
-        with nogil:
-            for i in range(first, min(first + ROWS_AT_ONCE, job.rows)):
-                job.row = rows[i]
-                size = starts[job.row + 1] - starts[job.row]
-                memcpy(name, names.data.memory + starts[job.row], size)
-                name[size] = 0
-                status = c.sw_visit_attributes(source, step_of[job.row], name, take_value,
-                                               <void *>job, &error)
-                if status != c.SW_OK:
-                    break
-        reader.release()
-        if job.failure is not None:
-            raise job.failure
-        check(status, &error)
-        PyErr_CheckSignals()
-    return names, job.columns
+    cdef c.sw_reader *source = reader.enter()
+    with nogil:
+        for i in range(count):
+            job.row = rows[i]
+            size = starts[job.row + 1] - starts[job.row]
+            memcpy(name, names.data.memory + starts[job.row], size)
+            name[size] = 0
+            status = c.sw_visit_attributes(source, step_of[job.row], name, take_value, <void *>job,
+                                           &error)
+            if status != c.SW_OK:
+                break
+    reader.release()
+    if job.failure is not None:
+        raise job.failure
+    check(status, &error)
+    return job.columns
+
+
+def gather(Reader reader not None, prefix, keys):
+    """Return a Column of the names, and for each share of them a dict of Columns.
+
+    The dicts have these keys, or with None all that they find.
+    """
+    cdef Column steps = Column(0)
+    cdef Column names = list_names(reader, prefix, steps)
+    if keys is not None and not keys:
+        return names, []
+    threads = min(c.sw_batch_threads(reader.enter()), len(os.sched_getaffinity(0)), MOST_THREADS)
+    reader.release()
+    # In the order of the steps, reading the catalog takes few calls.
+    order = np.argsort(steps.numbers(), kind="stable")
+    shares = np.array_split(order, min(threads, len(order) // ROWS_AT_ONCE + 1))
+    work = functools.partial(_gather_share, reader, names, steps, keys)
+    if len(shares) == 1:
+        return names, [work(order)]
+    with ThreadPoolExecutor(len(shares)) as pool:
+        return names, list(pool.map(work, shares))

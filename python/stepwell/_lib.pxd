@@ -339,7 +339,7 @@ cdef extern from "stepwell_engine.h" nogil:
 cdef extern from "stepwell_storage.h" nogil:
     ctypedef struct sw_spool:
         size_t limit
-        uint64_t size
+        uint64_t size, spilled
         char *memory
 
     sw_status sw_spool_add(sw_spool *, const void *, size_t, sw_error *)

@@ -1,7 +1,8 @@
 """Sorted names, found by their place in a few bytes each.
 
 A name is stored as how many bytes it shares with the one before, how many follow, and those. Each
-group starts afresh, and only the groups' offsets are kept. Text beyond the budget goes to disk.
+group starts afresh, and only the groups' offsets are kept. Text that outgrows its budget goes
+to disk.
 """
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
@@ -48,7 +49,8 @@ cdef c.sw_status add_name(NameList names, const char *name, char *last,
     memcpy(at, name + shared, rest)
     memcpy(last + shared, name + shared, rest + 1)
     names.count += 1
-    names.text.limit = LEAST_BUDGET + BYTES_PER_NAME * names.count
+    if not names.text.spilled:
+        names.text.limit = LEAST_BUDGET + BYTES_PER_NAME * names.count
     return status or c.sw_spool_add(&names.text, record, at + rest - record, error)
 
 

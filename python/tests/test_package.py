@@ -37,7 +37,16 @@ def objects(path):
         with sw.open(path) as ds:
             array = ds.steps[0]["v"]
             writing = [out, variable, out.attrs, out.stats(), out.stats().memory]
-            reading = [ds, ds.info, ds.steps[0], ds["v"], ds["v"].rows, array, array.range]
+            reading = [
+                ds,
+                ds.info,
+                ds.steps[0],
+                ds["v"],
+                ds["v"].rows,
+                array,
+                array.range,
+                ds.samples(),
+            ]
             yield [*writing, *reading, array.blocks[0], sw.JPEG(photo)]
 
 
@@ -48,7 +57,7 @@ def test_the_public_names_and_arguments_are_the_committed_ones():
 
 @pytest.mark.parametrize("module", [sw, adios2, adios2.bindings])
 def test_a_module_shows_only_what_it_exports(module):
-    assert public(vars(module).keys() - {"adios2"}) == public(module.__all__)
+    assert public(vars(module).keys() - {"adios2", "vtk"}) == public(module.__all__)
 
 
 def test_an_object_has_only_the_listed_members_and_takes_no_others(objects):
@@ -123,7 +132,7 @@ def test_the_stubs_declare_what_the_code_has():
     compiled = {name.partition(".")[0] for name in declared if "." in name}
     listed = [name for name in public_names() if name.rpartition(".")[0] in compiled]
     inherited = {f"Step.{name}" for name in dir(Mapping)}
-    assert len(compiled) == 7
+    assert len(compiled) == 8
     assert {name for name in listed if name.partition("(")[0] not in inherited} <= set(declared)
     assert {name for name in declared if "._" not in name} <= set(public_names())
 

@@ -186,6 +186,24 @@ def test_a_column_that_would_change_a_value_is_refused(path, pair):
         assert ds.table("good")["good"].to_pylist() == [0, 1]
 
 
+def test_a_large_table_is_put_together_from_its_shares(path):
+    count = 40_000
+    with sw.open(path, "w", sync="none") as out:
+        for step in range(count // 100):
+            with out.step():
+                for n in range(step, count, count // 100):
+                    attrs = {"n": n, "text": str(n), "mixed": n if step < 200 else n + 0.5}
+                    out.write(f"{n:05}", 0, attrs=attrs | ({"late": n} if step > 300 else {}))
+    with sw.open(path) as ds:
+        assert ds.table().to_pydict() == {
+            "name": [f"{n:05}" for n in range(count)],
+            "late": [n if n % 400 > 300 else None for n in range(count)],
+            "mixed": [n if n % 400 < 200 else n + 0.5 for n in range(count)],
+            "n": list(range(count)),
+            "text": list(map(str, range(count))),
+        }
+
+
 def test_an_attribute_called_name_keeps_its_own_column(path):
     write_named(path, {"a": (0, {"name": "Ann", "stepwell.origin": 1})})
     with sw.open(path) as ds:

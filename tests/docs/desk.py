@@ -105,6 +105,9 @@ class Desk:
         if not re.search(r"^int main\(", snippet.text, re.MULTILINE):
             around = shlex.quote(str(Path(__file__).with_name("fragment.c")))
             source = f"""-I. -DSNIPPET='"snippet.c"' {around}"""
+        else:
+            headers = "$(pkg-config --cflags stepwell-mpi)"
+            self.bash(f"c++ -std=c++20 -Wall -Werror -fsyntax-only -xc++ snippet.c {headers}")
         flags = f"$(pkg-config --cflags --libs {'stepwell-mpi' if parallel else 'stepwell'}) -lm"
         self.bash(f"cc -std=c11 -Wall -Wextra -Werror {source} -o snippet {flags}")
         return self.run_built(snippet, parallel)

@@ -9,6 +9,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
+from golden_by_name import BY_NAME
 from golden_stories import GOLDEN, RANKS, STORIES, numbered_steps
 from stories import Epoch, play, play_step
 
@@ -50,7 +51,9 @@ def make_replacing(path, story):
 
 def make(name):
     special = {"unclosed.sw": make_unclosed, "aside.sw": make_aside, "replacing.sw": make_replacing}
-    if name in special:
+    if name in BY_NAME:
+        BY_NAME[name][0](GOLDEN / name)
+    elif name in special:
         special[name](GOLDEN / name, STORIES[name]())
     elif name in ("ranks.sw", "rows.sw"):
         command = [MPIRUN, "-n", str(RANKS), sys.executable, __file__, name]
@@ -66,7 +69,7 @@ def main():
 
         play(GOLDEN / sys.argv[1], STORIES[sys.argv[1]](), MPI.COMM_WORLD)
         return
-    for name in STORIES:
+    for name in [*STORIES, *BY_NAME]:
         if not (GOLDEN / name).exists():
             make(name)
             print("wrote", GOLDEN / name)

@@ -23,6 +23,8 @@ MAGIC = b"STEPWELL"
 FRAME_MAGIC = 0x50545389
 HEADER_OFFSETS = (0, 4096)
 NAMED = 255
+FEATURES = {"replacing", "array-codecs", "named-types", "corrections"}
+MARKER = "\U0010ffffstepwell."
 
 Header = namedtuple(
     "Header",
@@ -348,7 +350,7 @@ class Dataset:
         self.header = max(filter(None, copies), key=lambda copy: copy.sequence)
         if self.header.version != 1:
             raise UnsupportedError(f"format {self.header.version}")
-        if not {*self.header.features} <= {"replacing", "array-codecs", "named-types"}:
+        if not {*self.header.features} <= FEATURES:
             raise UnsupportedError(f"features {self.header.features}")
         self.closed = bool(self.header.flags & 1)
         self.seed = xxh3(self.header.uuid, 0)
@@ -521,3 +523,43 @@ class Dataset:
         for name, step in sorted(found):
             names.setdefault(name, []).append(step)
         return names
+
+    @property
+    def kept(self):
+        """The names and steps of the values that have outlived their steps."""
+        values = self.sealed("kept").repeat(kept_value) if self.header.flags & 4 else []
+        require(values == sorted(set(values)), "kept: the values are out of order")
+        return [(name.decode(), step) for name, step in values if step < self.first_step]
+
+    def by_name(self):
+        """Maps each name that is not removed to its newest value, and its corrected attributes."""
+        steps = self.names()
+        for name, step in reversed(self.kept):
+            steps.setdefault(name, []).insert(0, step)
+        markers = {name for name in steps if name.startswith(MARKER)}
+        require(not markers or "corrections" in self.header.features, "no feature")
+        found = {}
+        for name in steps.keys() - markers:
+            newest = steps[name][-1]
+            removed, renewed, relabelled = (
+                [step for step in steps.get(marker(kind, name), []) if step >= newest]
+                for kind in ("removed", "renewed", "attrs")
+            )
+            if removed in ([], [newest] if newest in renewed else []):
+                variable = Step(self, newest)[name]
+                attrs = variable.attrs
+                for step in relabelled:
+                    attrs |= Step(self, step)[marker("attrs", name)].attrs
+                found[name] = variable.read()[()], attrs
+        return found
+
+
+def kept_value(record):
+    return record.blob(), Cursor(record.blob()).varint()
+
+
+def marker(kind, name):
+    data = name.encode()
+    if len(data) > 4000:
+        name = f"{data[:4000].decode(errors='ignore')}{xxh3(data, 0):016x}"
+    return f"{MARKER}{kind}:{name}"

@@ -163,9 +163,9 @@ def outcome(story):
 
 def first_step(story):
     """The oldest step that a story leaves, once its last writer has closed."""
-    first = 0
+    first, kept = 0, None
     for end, epoch in enumerate(story, 1):
-        if kept := epoch.params.get("retain_steps"):
+        if kept := epoch.params.get("retain_steps", kept):
             first = max(first, len(outcome(story[:end])[0]) - kept)
     return first
 

@@ -5,13 +5,16 @@ import contextlib
 import pytest
 from compare import check_library, check_plain_reader
 from forge import overwrite, set_header
+from golden_by_name import BY_NAME
 from golden_stories import GOLDEN, NATIVE, STORIES, numbered_steps
-from plain_reader import HEADER_OFFSETS
+from plain_reader import HEADER_OFFSETS, Dataset
 from stories import Epoch, play
+
+import stepwell as sw
 
 
 def test_each_golden_dataset_has_a_story():
-    assert sorted(path.name for path in GOLDEN.iterdir()) == sorted(STORIES)
+    assert sorted(path.name for path in GOLDEN.iterdir()) == sorted(STORIES | BY_NAME)
 
 
 @pytest.mark.parametrize("name", STORIES)
@@ -34,6 +37,19 @@ def test_a_copy_can_be_appended_to(name, copy_of):
     check_library(path, STORIES[name]() + more)
     if name in NATIVE:
         check_plain_reader(path, NATIVE[name]() + more)
+
+
+@pytest.mark.parametrize("name", BY_NAME)
+def test_reads_by_name_give_the_expected_values_also_after_an_append(name, copy_of):
+    path, expected = copy_of(name), BY_NAME[name][1]
+    for _ in range(2):
+        with sw.open(path) as ds:
+            assert {each: (ds.read(each), ds[each].attrs) for each in ds} == expected
+        if name.endswith(".sw"):
+            assert Dataset(path).by_name() == expected
+        with sw.open(path, "a") as out, out.step():
+            out.write("state", 8)
+        expected = expected | {"state": (8, {})}
 
 
 def test_entries_of_an_earlier_epoch_do_not_count_past_the_base_steps(copy_of):

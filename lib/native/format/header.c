@@ -107,7 +107,7 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
                            .epoch = (uint32_t)stored->epoch,
                            .closed = stored->flags & CLOSED,
                            .has_dropped_rows = stored->flags & HAS_DROPPED_ROWS,
-                           .has_kept = stored->flags & HAS_KEPT,
+                           .has_kept = stored->flags & HAS_KEPT && stored->first_step > 0,
                            .replacing = features & 1,
                            .features = features >> 1,
                            .base_steps = stored->base_steps,
