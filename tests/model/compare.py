@@ -205,6 +205,12 @@ def compare(path: str, contents: Contents, random: Random) -> int:
                 with at(f"step {index}, {name!r}"):
                     compare_array(found[name], array, contents.is_copy, random)
         same_attributes("newest", ds.attrs, contents.attrs)
+        for name in set(ds.names()) - set(by_name):  # It may have outlived its step.
+            held = {
+                i: step.arrays[name] for i, step in enumerate(contents.steps) if name in step.arrays
+            }
+            require(bool(held) and held[max(held)].first_row is None, f"it has {name!r}")
+            by_name[name] = {max(held): held[max(held)]}
         same("names", list(ds.names()), sorted(by_name))
         for name, arrays in by_name.items():
             with at(f"all steps, {name!r}"):

@@ -46,7 +46,7 @@ def random_params(random: Random, is_hdf5: bool, segment: int | None) -> dict[st
         "compression": random.choice([None, random_compression(random)]),
         "variables": random.choice([None, None, {"mesh*": {"compression": "zstd"}}]),
         "max_shard_size": segment,
-        "retain_steps": random.choice([None, 1, 2, 4]) if segment else None,
+        "retain_steps": random.choice(["all", 1, 2, 4]) if segment else None,
     }
     return {key: value for key, value in params.items() if value is not None}
 
@@ -96,7 +96,7 @@ def make_story(seed: int) -> Story:
         else:
             author.add(None, "close", author.model.in_step)
             author.model.close()
-        if "retain_steps" in params:
+        if params.get("retain_steps", "all") != "all":
             surplus = len(contents.steps) - params["retain_steps"]
             contents.droppable = max(contents.droppable, surplus)
         if not (old and mode == "w" and began and not committed):

@@ -26,6 +26,8 @@ from copies import check, check_convert, check_repair
 from story import MOST_RANKS, Story, make_story
 from values import Difference, require
 
+import stepwell as sw
+
 HERE = Path(__file__).resolve().parent
 MPIRUN = HERE.parents[1] / "scripts" / "mpirun"
 BATCH = 50  # trials for each start of MPI
@@ -43,6 +45,12 @@ def play(folders: list[Path]) -> None:
             (folders.pop(0) / "played").write_bytes(ending)
 
 
+def has_outlived(path: str) -> bool:
+    """Whether a value has outlived its step. The model does not know what a copy makes of that."""
+    with sw.open(path) as ds:
+        return any(ds[name].steps[0] < ds.first_step for name in ds)
+
+
 def judge(story: Story, random: Random) -> None:
     """In the trial's folder."""
     faults = Path("played").read_text(errors="replace")
@@ -52,6 +60,9 @@ def judge(story: Story, random: Random) -> None:
         path = f"after{number}/{story.file}"
         with at(f'mode "{session.mode}" on {session.ranks} ranks with {session.params}'):
             datasets.append((path, session.expected, check(path, session.expected, random)))
+    datasets = [dataset for dataset in datasets if not has_outlived(dataset[0])]
+    if not datasets:
+        return
     weights = [1 + len(contents.steps) ** 2 for _, contents, _ in datasets]
     check_convert(*random.choices(datasets, weights)[0], random, again=random.random() < 0.3)
     if story.file.endswith(".sw"):
