@@ -8,7 +8,6 @@ from __future__ import annotations
 import argparse
 import os
 import shutil
-import statistics
 import subprocess
 import tempfile
 import time
@@ -21,7 +20,7 @@ import numpy as np
 import stepwell as sw
 
 PARTS = 8
-ROUNDS = 3
+ROUNDS = 4
 COMMAND = os.environ.get("STEPWELL_COMMAND", "stepwell")
 
 
@@ -76,11 +75,11 @@ def measure(name: str, folder: Path, gib: float) -> None:
         "cp": [copy],
         "cp and sync": [copy, ["sync", "-f", output]],
     }
-    rounds = [[seconds_of(way, inputs, output) for way in ways.values()] for _ in range(ROUNDS)]
-    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
+    # A first run pays for fresh pages of memory, whichever way it takes.
+    best = [min(seconds_of(way, inputs, output) for _ in range(ROUNDS)) for way in ways.values()]
     print(f"{name}, {size:.0f} MiB:")
-    for way, seconds in zip(ways, medians, strict=True):
-        ratio = "" if way == "merge" else f"; merge has {seconds / medians[0]:.0%} of that"
+    for way, seconds in zip(ways, best, strict=True):
+        ratio = "" if way == "merge" else f"; merge has {seconds / best[0]:.0%} of that"
         print(f"    {way:12} {seconds:6.2f} s, {size / seconds:5.0f} MiB/s{ratio}")
 
 
