@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -145,6 +146,66 @@ def test_the_newest_kept_values_and_their_corrections_outlive_any_drops(path, se
             for name in "abcdef":
                 found = (ds[name][-1, -1], ds[name].attrs["label"]) if name in ds else None
                 assert found == states[-1].get(name)
+
+
+@pytest.mark.parametrize("way", ["set_attrs", "late"])
+def test_a_mark_counts_however_it_was_set(path, way):
+    with sw.open(path, "w", retain_steps=3) as out:
+        mesh = out.define("mesh", int)
+        with out.step():
+            out.put(mesh, 5)
+        with out.step():
+            out.set_attrs("mesh", KEEP) if way == "set_attrs" else mesh.attrs.update(KEEP)
+    with sw.open(path, "a") as out:
+        write_checkpoints(out, 6)
+    with sw.open(path) as ds:
+        assert ds.first_step == 5 and ds.read("mesh") == 5
+
+
+def test_corrections_keep_no_checkpoint_on_the_disk(path):
+    with sw.open(path, "w", retain_steps=2) as out:
+        with out.step():
+            out.write("mesh", 5, attrs=KEEP)
+        for number in range(30):
+            with out.step():
+                out.write("state", np.zeros(MIB, np.uint8), attrs=KEEP)
+                out.remove("state")
+                out.set_attrs("mesh", {"t": number} | ({} if number else {"first": 1}))
+    assert disk_use(path) < 3.5 * MIB and (path / "kept").stat().st_size < 400
+    with sw.open(path) as ds:
+        assert list(ds) == ["mesh"] and ds["mesh"].attrs == KEEP | {"first": 1, "t": 29}
+
+
+def test_a_program_that_never_undefines_still_frees_the_disk(path):
+    with sw.open(path, "w", retain_steps=1) as out:
+        held = []
+        for number in range(16):
+            held += [out.define(f"{number:02}/{n}", "u1", 300) for n in range(1000)]
+            with out.step():
+                for variable in held[-1000:]:
+                    out.put(variable, np.full(300, number, np.uint8))
+    assert disk_use(path) < 12 * 300_000 + 2 * MIB
+    with sw.open(path) as ds:
+        assert len(ds.samples()) == 11_000 and ds.read("00/7")[0] == 0
+
+
+def test_a_crash_before_the_header_follows_the_list_loses_no_mesh(path, tmp_path):
+    with sw.open(path, "w", retain_steps=2, max_shard_size="1GiB") as out:
+        for number in range(7):
+            with out.step():
+                out.write("state", np.zeros(MIB, np.uint8))
+                if number in (0, 6):
+                    out.write("mesh", number, attrs=KEEP)
+    crashed = shutil.copytree(path, tmp_path / "crashed.sw")
+    with sw.open(path, "a") as out:
+        write_checkpoints(out, 1)
+    shutil.copy(path / "kept", crashed)
+    sw.open(crashed, "a", restart_at=6).close()
+    with sw.open(crashed) as ds, sw.open(path) as whole:
+        assert ds.read("mesh") == 0 and whole["mesh"][:].tolist() == [6]
+    (crashed / "kept").unlink()
+    with pytest.raises(sw.CorruptError, match="outlived"):
+        sw.open(crashed, "a")
 
 
 def test_a_reader_that_follows_finds_the_mesh(path):

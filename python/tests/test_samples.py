@@ -90,6 +90,18 @@ def test_a_pickle_serves_what_the_original_did(path):
         pickle.loads(pickled)[1][0]
 
 
+def test_a_pickle_keeps_late_attributes(path):
+    with sw.open(path, "w") as out:
+        variable = out.define("a", int)
+        with out.step():
+            out.put(variable, 1)
+        variable.attrs["label"] = 3
+    with sw.open(path) as ds:
+        pickled = pickle.dumps(ds.samples())
+    write_named(path, {"b": (2, {})}, mode="a")
+    assert pickle.loads(pickled).attrs(0) == {"label": 3}
+
+
 def serve(samples, indices, results):
     results.put([int(value[0, 0]) for value in samples.__getitems__(indices)])
 

@@ -529,7 +529,9 @@ class Dataset:
         """The names and steps of the values that have outlived their steps."""
         values = self.sealed("kept").repeat(kept_value) if self.header.flags & 4 else []
         require(values == sorted(set(values)), "kept: the values are out of order")
-        return [(name.decode(), step) for name, step in values if step < self.first_step]
+        return [
+            (name.decode(), step) for name, step, until in values if step < self.first_step < until
+        ]
 
     def by_name(self):
         """Maps each name that is not removed to its newest value, and its corrected attributes."""
@@ -555,7 +557,9 @@ class Dataset:
 
 
 def kept_value(record):
-    return record.blob(), Cursor(record.blob()).varint()
+    name, fields = record.blob(), Cursor(record.blob())
+    step, _epoch, _ranges = fields.varint(), fields.varint(), fields.blob()
+    return name, step, fields.varint() if fields else math.inf
 
 
 def marker(kind, name):

@@ -38,9 +38,11 @@ static sw_status take_entries(sw_reader *reader, late_entries **taken, sw_error 
     if (!(entries = *taken = swi_allocate(sizeof *entries)))
         return SW_NO_MEMORY(error);
     *entries = now;
+    /* Under step_limit, those that were stored at a close are only in the step after the last. */
+    uint64_t step = swi_newest_attributes(reader);
     SW_TRY(swi_attributes_new(&entries->list, error));
     return swi_attributes_finish(
-        &entries->list, swi_ops(reader)->attributes(reader->state, swi_newest_attributes(reader),
+        &entries->list, swi_ops(reader)->attributes(reader->state, step + (step != SW_NEWEST),
                                                     add_if_late, entries->list, error));
 }
 

@@ -27,11 +27,13 @@ swi_file_range swi_take_range(swi_parser *ranges) {
 void swi_add_kept_body(swi_bytes *body, const swi_kept_value *value) {
     swi_add_varints(body, 2, (uint64_t[]){value->step, value->epoch});
     swi_add_blob(body, value->ranges);
+    if (value->until)
+        swi_add_varint(body, value->until);
 }
 
-static bool follows(const swi_kept_value *value, const swi_kept_value *last) {
-    int order = swi_compare(value->name, last->name);
-    return order > 0 || (order == 0 && value->step > last->step);
+int swi_compare_kept(const swi_kept_value *a, const swi_kept_value *b) {
+    int order = swi_compare(a->name, b->name);
+    return order ? order : (a->step > b->step) - (a->step < b->step);
 }
 
 static sw_status parse(swi_kept *kept, sw_error *error) {
@@ -42,8 +44,9 @@ static sw_status parse(swi_kept *kept, sw_error *error) {
         value.step = swi_take_at_most(&body, UINT64_MAX >> 8);
         value.epoch = swi_take_varint(&body);
         value.ranges = swi_take_blob(&body);
+        value.until = body.left > 0 ? swi_take_varint(&body) : 0;
         if (body.failed || !swi_is_name(value.name.data, value.name.size) ||
-            !follows(&value, &last))
+            swi_compare_kept(&value, &last) <= 0)
             return SWI_MALFORMED(error, "file \"" SWI_KEPT_NAME "\"");
         last = value;
         swi_add(&kept->values, &value, sizeof value);

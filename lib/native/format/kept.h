@@ -16,7 +16,13 @@ typedef struct swi_kept_value {
     uint64_t step;
     uint64_t epoch;   /* of the writer whose definition keeps it; 0 if it does not depend on one */
     sw_string ranges; /* of what its step needs, for swi_take_range */
+    uint64_t until; /* it counts only while the first step is below this; 0 if it is not released */
 } swi_kept_value;
+
+/* The file is replaced before the header, so it must suit the first step of both. */
+static inline bool swi_kept_counts(const swi_kept_value *value, uint64_t first_step) {
+    return value->step < first_step && (value->until == 0 || first_step < value->until);
+}
 
 /* All zero is empty. */
 typedef struct swi_kept {
@@ -43,6 +49,8 @@ static inline const swi_kept_value *swi_kept_named(const swi_kept *kept, size_t 
                ? swi_kept_at(kept, index)
                : NULL;
 }
+
+int swi_compare_kept(const swi_kept_value *a, const swi_kept_value *b);
 
 void swi_add_range(swi_bytes *ranges, swi_file_range range);
 swi_file_range swi_take_range(swi_parser *ranges);

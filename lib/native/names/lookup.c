@@ -335,7 +335,7 @@ static sw_status add_kept(listing *self, sw_error *error) {
     SW_TRY(swi_load_kept(self->cache, error));
     for (size_t i = swi_kept_seek(kept, self->prefix); i < swi_kept_count(kept); i++) {
         const swi_kept_value *value = swi_kept_at(kept, i);
-        if (value->step < swi_min(self->cache->kept_for, self->end))
+        if (swi_kept_counts(value, self->cache->kept_for) && value->step < self->end)
             SW_TRY(
                 swi_sort_name(&self->tail, value->name, (sw_interval){value->step, 1, 1}, error));
     }

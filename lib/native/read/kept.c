@@ -30,8 +30,9 @@ sw_status swi_visit_kept(void *state, const char *name, sw_interval_visitor visi
     sw_string wanted = swi_string(name ? name : "");
     for (size_t i = swi_kept_seek(kept, wanted);
          name ? swi_kept_named(kept, i, wanted) != NULL : i < swi_kept_count(kept); i++) {
-        uint64_t step = swi_kept_at(kept, i)->step;
-        if (step < cache->kept_for && !visit(context, (sw_interval){step, 1, 1}))
+        const swi_kept_value *value = swi_kept_at(kept, i);
+        if (swi_kept_counts(value, cache->kept_for) &&
+            !visit(context, (sw_interval){value->step, 1, 1}))
             break;
     }
     return SW_OK;

@@ -109,8 +109,9 @@ static sw_status verify_kept(swi_cache *cache, sw_error *error) {
     SW_TRY(swi_load_kept(cache, error));
     for (size_t i = 0; i < swi_kept_count(&cache->kept); i++) {
         const swi_kept_value *value = swi_kept_at(&cache->kept, i);
-        sw_status status =
-            value->step < cache->kept_for ? verify_value(cache->dataset, value, error) : SW_OK;
+        sw_status status = swi_kept_counts(value, cache->kept_for)
+                               ? verify_value(cache->dataset, value, error)
+                               : SW_OK;
         if (status != SW_E_DROPPED && status != SW_E_NO_VARIABLE)
             SW_TRY(status);
         else if (!swi_is_dropped_by_now(cache->dataset, cache->kept_for))

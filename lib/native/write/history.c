@@ -103,10 +103,12 @@ sw_status swi_find_step(swi_history *history, uint64_t steps, const char *name, 
     if (status == SW_OK ? *step >= journal->header.first_step : status != SW_E_NO_VARIABLE)
         return status;
     sw_string wanted = swi_string(name);
-    const swi_kept_value *kept =
-        swi_kept_named(&journal->kept, swi_kept_seek(&journal->kept, wanted), wanted);
-    *step = kept ? kept->step : SW_NEWEST;
-    return kept ? SW_OK : SW_E_NO_VARIABLE;
+    const swi_kept_value *kept;
+    *step = SW_NEWEST;
+    for (size_t i = swi_kept_seek(&journal->kept, wanted);
+         (kept = swi_kept_named(&journal->kept, i, wanted)); i++)
+        *step = swi_kept_counts(kept, journal->header.first_step) ? kept->step : *step;
+    return *step == SW_NEWEST ? SW_E_NO_VARIABLE : SW_OK;
 }
 
 /* A variable that cannot be looked up counts as kept. */

@@ -31,7 +31,6 @@ typedef struct swi_journal {
     swi_indexer *indexer;
     swi_dropped_rows dropped_rows; /* empty until retention.c needs it */
     swi_kept kept;
-    bool kept_is_damaged;
     const swi_attribute_tracker *definitions; /* tells which variables are defined */
 
     /* What an append found. */

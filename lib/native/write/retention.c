@@ -1,6 +1,8 @@
 /* retain_steps. Rank 0 records where the joined rows of the old steps end, drops those steps in the
  * header, and then deletes the segments that only they used. A crash before the deletion leaves
  * files that the next drop deletes. */
+#include <stdlib.h>
+
 #include "native/read/rows.h"
 #include "native/write/journal.h"
 
@@ -35,6 +37,7 @@ typedef struct boundary {
     swi_journal *journal;
     uint64_t first_step, catalog;
     swi_bytes shards, first_ends; /* a uint64_t for each shard: before and after the first step */
+    swi_bytes needed; /* by the values that outlive their steps, each an swi_file_range */
 } boundary;
 
 static sw_status list_ends(const swi_cache *cache, swi_bytes *list, sw_error *error) {
@@ -62,16 +65,44 @@ static uint64_t end_in(const swi_bytes *ends, swi_file_id shard) {
     return at < ends->size ? swi_load_u64(ends->data + at) : 0;
 }
 
-/* Whether a segment, which has the bytes from `start` to `end`, has any of a kept value's step. */
-static bool has_kept_value(const swi_kept *kept, swi_file_id id, uint64_t start, uint64_t end) {
-    for (size_t i = 0; i < swi_kept_count(kept); i++)
-        for (swi_parser ranges = swi_parse(swi_kept_at(kept, i)->ranges); ranges.left > 0;) {
+static int compare_ranges(const void *left, const void *right) {
+    const swi_file_range *a = left, *b = right;
+    return a->file != b->file ? (a->file > b->file) - (a->file < b->file)
+                              : (a->start > b->start) - (a->start < b->start);
+}
+
+/* Sorts what the kept values need, and raises each end to the furthest before it in its file. */
+static sw_status list_needed(boundary *self, sw_error *error) {
+    const swi_kept *kept = &self->journal->kept;
+    for (size_t i = 0; i < swi_kept_count(kept); i++) {
+        const swi_kept_value *value = swi_kept_at(kept, i);
+        for (swi_parser ranges = swi_parse(value->ranges);
+             ranges.left > 0 && swi_kept_counts(value, self->first_step);) {
             swi_file_range range = swi_take_range(&ranges);
-            if (swi_segment_id(range.file, swi_id_segment(id)) == id && range.start < end &&
-                start < range.end)
-                return true;
+            swi_add(&self->needed, &range, sizeof range);
         }
-    return false;
+    }
+    swi_file_range *all = (swi_file_range *)self->needed.data;
+    size_t count = self->needed.size / sizeof *all;
+    if (count > 1)
+        qsort(all, count, sizeof *all, compare_ranges);
+    for (size_t i = 1; i < count; i++)
+        if (all[i].file == all[i - 1].file)
+            all[i].end = swi_max(all[i].end, all[i - 1].end);
+    return swi_bytes_check(&self->needed, error);
+}
+
+static bool is_needed(const boundary *self, swi_file_range bytes) {
+    const swi_file_range *all = (const swi_file_range *)self->needed.data;
+    size_t low = 0;
+    for (size_t high = self->needed.size / sizeof *all; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (compare_ranges(&all[middle], &(swi_file_range){bytes.file, bytes.end, 0}) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 && all[low - 1].file == bytes.file && all[low - 1].end > bytes.start;
 }
 
 /* The segment in which a file ends after the first kept step stays, since it shows where an idle
@@ -93,7 +124,8 @@ static sw_status delete_if_dropped(void *context, const char *name, sw_error *er
     uint64_t offset = swi_id_segment(id) * segment_size, size;
     SW_TRY(swi_size_of(journal->folder, name, &size, error));
     uint64_t end = offset + swi_min(size, segment_size);
-    if (end > start || has_kept_value(&journal->kept, id, offset, end))
+    if (end > start ||
+        is_needed(self, (swi_file_range){swi_id(kind, swi_id_shard(id)), offset, end}))
         return SW_OK;
     SW_TRY(sw_claim_hold(journal->claim, error));
     if (swi_id_segment(id) > 0 || kind == SWI_SHARD)
@@ -106,6 +138,8 @@ static sw_status drop(boundary *kept, sw_error *error) {
     swi_journal *journal = kept->journal;
     swi_header *header = &journal->header;
     sw_status status = prepare_drop(kept, error);
+    if (status == SW_OK)
+        status = list_needed(kept, error);
     /* Neither damage nor a lack of memory may end the run. The next drop reads other steps, and
      * does this one's work too. */
     if (status != SW_OK)
@@ -129,6 +163,7 @@ sw_status swi_drop_steps(swi_journal *journal, sw_error *error) {
     sw_status status = drop(&kept, error);
     swi_bytes_free(&kept.shards);
     swi_bytes_free(&kept.first_ends);
+    swi_bytes_free(&kept.needed);
     journal->rolled = false;
     return status == SW_OK ? SW_OK : swi_add_context(error, "cannot drop old steps");
 }
