@@ -100,7 +100,7 @@ FILES = {
     "RGB": jpeg_of(TISSUE[:64], keep_rgb=True),
     "one pixel": jpeg_of(TISSUE[:1, :1], comment="larger than its pixels"),
     "trailing bytes": jpeg_of(TISSUE[:32]) + bytes(100),
-    "from a camera": (Path(data.data_dir) / "rocket.jpg").read_bytes(),
+    "from a camera": (Path(data.__file__).parent / "rocket.jpg").read_bytes(),
 }
 
 

@@ -158,7 +158,16 @@ def test_a_block_that_cannot_be_cut_is_converted(folder, tmp_path, lacking, allo
     with sw.open(folder.path / "in.sw", "w", sync="none") as out, out.step():
         out.write("block", block, local=True)
     scratch = tmp_path if lacking == "mmap" else folder.path
-    folder.run(COMMAND, "convert", "in.sw", "out.sw", LIMITED_ALLOW=allowed, TMPDIR=str(scratch))
+    folder.run(
+        COMMAND,
+        "convert",
+        "in.sw",
+        "out.sw",
+        "-z",
+        "none",
+        LIMITED_ALLOW=allowed,
+        TMPDIR=str(scratch),
+    )
     assert lacking in folder.refused()
     with sw.open(folder.path / "out.sw") as ds:
         assert np.array_equal(ds.read("block", block=0), block)

@@ -20,7 +20,7 @@ typedef struct repair_job {
     bool writing; /* While it is set, a failure is the output's, and is not damage to get past. */
 } repair_job;
 
-/* Damage to a value that has outlived its step shows as the drop of that step. */
+/* Damage to a correction that has outlived its step shows as the drop of that step. */
 static bool is_loss(const repair_job *job, sw_status status, const sw_error *error) {
     return is_damage(status, error) ||
            (status == SW_E_DROPPED && sw_first_step(job->copy->reader) == job->copy->first_step);

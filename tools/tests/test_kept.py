@@ -89,6 +89,15 @@ def test_repair_saves_it_beside_damage_and_says_if_it_is_lost() -> None:
     with sw.open("out.sw") as ds:
         assert list(ds.steps[0]) == ["mesh"]
     assert 'kept value of "mesh"' in text_of("repair", "other.sw", "less.sw", status=1)
+    with sw.open("other.sw") as ds, pytest.raises(sw.CorruptError, match="checksum"):
+        ds.read("mesh")
+
+
+def test_repair_saves_the_steps_if_the_list_is_lost() -> None:
+    Path("run.sw/kept").unlink()
+    assert "kept" in text_of("repair", "run.sw", "out.sw", status=1)
+    with sw.open("run.sw") as old, sw.open("out.sw") as ds:
+        assert np.array_equal(ds.read("T"), old.read("T"))
 
 
 def test_merge_does_not_lose_it_among_parts() -> None:

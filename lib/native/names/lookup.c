@@ -5,7 +5,6 @@
 #include "base/interval.h"
 #include "base/types.h"
 #include "native/names/scan.h"
-#include "native/read/contents.h"
 
 /* Searching one streak in the catalog takes about as long as adding this many names to the tail. */
 #define NAMES_PER_STREAK 8

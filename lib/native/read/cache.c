@@ -183,6 +183,38 @@ static sw_status read_unchecked(swi_cache *cache, swi_file_id file, uint64_t off
     return SW_OK;
 }
 
+/* A writer replaces the file before it raises the first step, so the file is read after that. */
+sw_status swi_load_kept(swi_cache *cache, sw_error *error) {
+    swi_dataset *dataset = cache->dataset;
+    uint64_t first = dataset->first_step;
+    sw_file folder;
+    if (cache->kept_for == first)
+        return SW_OK;
+    swi_kept_free(&cache->kept);
+    cache->kept_for = 0;
+    if (dataset->has_kept && first > 0) {
+        SW_TRY(swi_files_folder(&dataset->files, &folder, error));
+        SW_TRY(swi_kept_read(&folder, dataset->seed, &cache->kept, error));
+    }
+    cache->kept_for = first;
+    return SW_OK;
+}
+
+/* Whether the step being read is gone, with no value that has outlived it. */
+static bool is_gone(swi_cache *cache) {
+    if (cache->for_step >= cache->dataset->first_step)
+        return false;
+    if (swi_load_kept(cache, &(sw_error){0}) != SW_OK)
+        return true;
+    for (size_t i = 0; i < swi_kept_count(&cache->kept); i++) {
+        const swi_kept_value *value = swi_kept_at(&cache->kept, i);
+        if (value->step == cache->for_step && swi_kept_counts(value, cache->kept_for) &&
+            !swi_starts_with(value->name, swi_string(SW_CORRECTION_PREFIX)))
+            return false;
+    }
+    return true;
+}
+
 typedef struct retry {
     int attempts;
     double deadline;
@@ -207,7 +239,7 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
         *error = cause;
         return status;
     }
-    if (cache->for_step < dataset->first_step)
+    if (is_gone(cache))
         return swi_dropped(dataset->first_step, error);
     if (status != SW_OK || salvaged)
         return SW_E_CORRUPT;

@@ -71,6 +71,9 @@ sw_status swi_cache_fetch(swi_cache *cache, swi_file_id file, swi_ref ref, swi_b
 sw_status swi_cache_page(swi_cache *cache, swi_file_id file, swi_ref ref, sw_string *page,
                          sw_error *error);
 
+/* Sets cache->kept. Its values count as of the first step cache->kept_for. */
+sw_status swi_load_kept(swi_cache *cache, sw_error *error);
+
 /* Sets cache->step. */
 sw_status swi_cache_load_step(swi_cache *cache, uint64_t step, sw_error *error);
 

@@ -61,9 +61,6 @@ sw_status swi_attribute_changes(void *dataset, const char *name, uint64_t since,
 
 /* ---- kept.c ---- */
 
-/* Sets cache->kept. Its values count as of the first step cache->kept_for. */
-sw_status swi_load_kept(swi_cache *cache, sw_error *error);
-
 sw_status swi_visit_kept(void *dataset, const char *name, sw_interval_visitor visit, void *context,
                          sw_error *error);
 

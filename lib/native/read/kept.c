@@ -1,23 +1,6 @@
 /* Finds the values that have outlived their steps. */
 #include "native/read/contents.h"
 
-/* A writer replaces the file before it raises the first step, so the file is read after that. */
-sw_status swi_load_kept(swi_cache *cache, sw_error *error) {
-    swi_dataset *dataset = cache->dataset;
-    uint64_t first = dataset->first_step;
-    sw_file folder;
-    if (cache->kept_for == first)
-        return SW_OK;
-    swi_kept_free(&cache->kept);
-    cache->kept_for = 0;
-    if (dataset->has_kept && first > 0) {
-        SW_TRY(swi_files_folder(&dataset->files, &folder, error));
-        SW_TRY(swi_kept_read(&folder, dataset->seed, &cache->kept, error));
-    }
-    cache->kept_for = first;
-    return SW_OK;
-}
-
 sw_status swi_visit_kept(void *state, const char *name, sw_interval_visitor visit, void *context,
                          sw_error *error) {
     SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;

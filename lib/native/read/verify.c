@@ -103,7 +103,7 @@ static sw_status verify_value(swi_dataset *dataset, const swi_kept_value *value,
     return status;
 }
 
-/* A read takes bad bytes in a dropped step for deleted ones. They are damage unless a writer has
+/* A read may take bad bytes in a dropped step for deleted ones. They are damage unless a writer has
  * dropped more steps meanwhile. */
 static sw_status verify_kept(swi_cache *cache, sw_error *error) {
     SW_TRY(swi_load_kept(cache, error));
