@@ -130,6 +130,35 @@ def test_picked_names_and_steps_bring_their_times_and_coordinates(path, kind):
         export(path, kind, "sea/T", "energy", step=[0])
 
 
+def test_values_that_outlived_their_step_are_carried(path, kind):
+    once = {"x": along("x", np.arange(4) / 2), "depth": along("x", FIELDS[0, 0])}
+    for given in once.values():
+        given["attrs"]["stepwell.keep"] = True
+    steps = ({"time": t, "T": along("x", field[1])} for t, field in zip(TIMES, FIELDS, strict=True))
+    write(path, once, *steps, retain_steps=2)
+    tree = opened(export(path, kind))
+    assert tree["T"].sel(time=TIMES[-2:], x=1).values.tolist() == FIELDS[-2:, 1, 2].tolist()
+    assert tree["depth"].sel(step_depth=0).values.tolist() == FIELDS[0, 0].tolist()
+
+
+def test_records_are_carried_by_field(path, kind, monkeypatch):
+    monkeypatch.setattr(_pieces, "PIECE_BYTES", 40)
+    records = np.zeros((6, 3), [("v", "f8", 4), ("tag", [("id", "i2"), ("seen", "M8[s]")])])
+    records["v"], records["tag"]["id"] = FIELDS, np.arange(18).reshape(6, 3)
+    records["tag"]["seen"] = np.datetime64("2024-02-29")
+    steps = zip(TIMES, records, strict=True)
+    write(path, *({"time": t, "sea/p": along("n", row), "one": row[0]} for t, row in steps))
+    tree = opened(export(path, kind))
+    assert tree["sea/p.v"].dims == ("time", "n", "dim1_4")
+    assert tree["sea/p.v"].values.tolist() == FIELDS.tolist()
+    assert tree["one.v"].values.tolist() == FIELDS[:, 0].tolist()
+    for name in ("id", "seen"):
+        np.testing.assert_array_equal(tree[f"sea/p.tag.{name}"], records["tag"][name])
+    write(path, {"p": records[0], "p.v": 1})
+    with pytest.raises(CommandError, match=r'field "p\.v".*has that name'):
+        export(path, kind)
+
+
 def test_without_a_rising_time_the_axis_is_the_step(path, kind, capsys):
     write(path, *({"T": np.ones(2), "time": time} for time in (0.5, 1.5, 1.5)))
     tree = opened(export(path, kind))
@@ -173,7 +202,7 @@ def test_types_and_cf_attributes_read_back_as_from_the_dataset(path, kind):
     [
         ("nc zarr", "bad", [np.ones(2), np.ones(3)], "shape"),
         ("nc zarr", "bad", [{"value": np.ones(2), "local": True}], "local"),
-        ("nc zarr", "bad", [np.zeros(2, [("a", "i4")])], "no type"),
+        ("nc zarr", "bad", [np.zeros(2, [("a", "g")])], "no type"),
         ("nc zarr", "bad", [b"bytes"], 'no type "bytes"'),
         ("nc zarr", "bad", [np.datetime64("2024-02")], "datetime64"),
         ("nc zarr", "bad", [{"value": np.ones(1), "shape": (2,), "start": (0,)}], "gaps"),

@@ -7,6 +7,7 @@ import gc
 import itertools
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from viewing import TIMEOUT, convert, export, peak_mib, write
+from viewing import COMMAND, TIMEOUT, convert, export, peak_mib, write
 
 import stepwell as sw
 from stepwell import _pieces
@@ -232,6 +233,122 @@ def test_a_vector_beside_a_scalar_field_is_one_even_if_picked_alone(path, route)
     assert vectors.tolist() == velocity.reshape(20, 2).tolist()
 
 
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize(
+    ("shape", "beside", "given"),
+    [
+        ((6, 10, 14), True, {}),
+        ((4, 5, 6), True, {}),
+        ((10, 14), True, {}),
+        ((10, 14), True, {"dims": ("direction", "y", "x")}),
+        ((10, 14), False, {"attrs": {"spacing": [1, 1]}}),
+        ((4, 5), False, {"dims": ("component", "j", "i")}),
+        ((4, 5, 6), False, {"dims": ("direction", "z", "y", "x")}),
+    ],
+)
+def test_components_may_come_first_as_from_fortran(path, route, shape, beside, given):
+    field = sampled(**dict(zip("zyx"[-len(shape) :], map(range, shape), strict=True)))
+    vectors = {"value": np.stack([field, -field, 2 * field]), **given}
+    write(path, {"v": vectors} | ({"T": field} if beside else {}))
+    ((mesh,),) = view(path, route).values()
+    assert on_points(mesh)["v"].tolist() == np.outer(heat(*places(mesh).T), [1, -1, 2]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("others", "shape", "dims", "cause"),
+    [
+        ({}, (3, 6, 10, 14), None, 'name that one "component"'),
+        ({}, (3, 8, 8, 8), None, 'name that one "component"'),
+        ({"T": np.ones((6, 10, 14))}, (3, 6, 10, 14), [*"xyz", "component"], "reverse of Fortran"),
+        ({"x": np.arange(5), "y": np.arange(3)}, (3, 5), ["x", "y"], "reverse of Fortran"),
+        ({"x": np.arange(5), "y": np.arange(3)}, (3, 4), ["y", "x"], '4 values along "x"'),
+        (
+            {name: {"value": np.eye(3), "dims": ("j", "i")} for name in "xy"},
+            (3, 3),
+            ["i", "j"],
+            'not in the order of "x"',
+        ),
+    ],
+)
+def test_an_unclear_layout_is_not_guessed(path, others, shape, dims, cause):
+    write(path, others | {"v": {"value": np.ones(shape), "dims": dims}})
+    with pytest.raises(CommandError, match=f'variable "v".*{cause}'):
+        export(path, "xdmf")
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize(
+    "edges",
+    [
+        {"y": [0, 1, 2], "x": [0, 2, 4, 6]},
+        {"y": [5, 4, 2, 1], "x": [0, 1, 3, 7]},
+        {"z": [0, 1, 3], "y": [0, 1, 2, 3], "x": [4, 3, 2, 1, 0]},
+    ],
+)
+def test_values_between_the_positions_are_on_the_cells(path, route, edges, named):
+    def along(dims, value):
+        return {"value": np.array(value), "dims": list(dims) if named else None}
+
+    centres = {dim: np.convolve(at, [0.5, 0.5], "valid") for dim, at in edges.items()}
+    steps = ({"U": along(edges, sampled(time, **centres))} for time in (1, 2))
+    write(path, {dim: along(dim, at) for dim, at in edges.items()}, *steps)
+    frames = view(path, route)
+    assert list(frames) == [1, 2]
+    for time, (mesh,) in frames.items():
+        assert_heat_in_cells(mesh, time)
+
+
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize("layout", ["plane", "surface", "layers", "solid"])
+def test_positions_for_each_point_make_a_curvilinear_grid(path, route, layout):
+    steps = []
+    for time in range(2):
+        z, r, angle = np.meshgrid([0, 1, 3.0], np.arange(4) + 1 + time, np.arange(5), indexing="ij")
+        x, y = r * np.cos(angle), r * np.sin(angle)
+        if layout in ("plane", "surface"):
+            x, y, z = x[0], y[0], r[0] * (layout == "surface")
+        step = {"x": x, "y": y} | ({} if layout == "plane" else {"z": z})
+        if layout == "layers":
+            step = {"x": x[0], "y": y[0], "z": z[:, 0, 0]}
+        centres = field = heat(x, y, z, time)
+        for axis in range(field.ndim):
+            centres = (np.delete(centres, 0, axis) + np.delete(centres, -1, axis)) / 2
+        steps.append(step | {"T": field, "U": centres})
+    write(path, *steps)
+    if route == "vtkhdf":
+        with pytest.raises(CommandError, match=r'variable "T".*curvilinear, which XDMF allows'):
+            export(path, route)
+        return
+    frames = view(path, route)
+    assert list(frames) == [0, 1]
+    for time, (mesh,) in frames.items():
+        assert mesh.IsA("vtkStructuredGrid") and list(on_points(mesh)) == ["T"]
+        assert_heat(mesh, time)
+        assert_heat_in_cells(mesh, time)
+
+
+def test_cells_along_a_line_are_shown_or_refused(path, route):
+    write(path, {"x": np.array([0, 1, 3.0]), "U": heat(np.array([0.5, 2]))})
+    if route == "xdmf":
+        with pytest.raises(CommandError, match=r'variable "U".*1-D grid'):
+            export(path, route)
+    else:
+        assert_heat_in_cells(view(path, route)[0][0], 0)
+
+
+def test_scalars_may_come_more_or_less_often_than_the_fields(path, route):
+    steps = [{"time": step / 2, "energy": 2.0 * step} for step in range(8)]
+    for step in range(0, 8, 2):
+        steps[step] |= {"T": np.ones((2, 3))} | ({"count": step} if step % 4 else {})
+    write(path, *steps)
+    frames = view(path, route)
+    assert list(frames) == [0, 1, 2, 3]
+    found = [arrays(mesh.GetFieldData()) for (mesh,) in frames.values()]
+    assert [scalars["energy"].item() for scalars in found] == [0, 4, 8, 12]
+    counts = [scalars.get("count", [np.nan])[0] for scalars in found]
+    np.testing.assert_array_equal(counts, [np.nan, 2, np.nan, 6])
+
+
 def test_all_kinds_of_number_keep_their_values(path, route):
     values = {"bool": np.array([[True, False, True]] * 2)}
     for code in ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"):
@@ -297,6 +414,16 @@ def test_dropped_steps_are_not_shown(path, route):
     assert_heat(frames[5][0], 5)
 
 
+def test_positions_and_fields_that_outlived_their_step_are_shown(path, route):
+    x, keep = np.array([0, 1, 3.0]), {"attrs": {"stepwell.keep": True}}
+    once = {"x": {"value": x, **keep}, "U": {"value": heat(x), **keep}}
+    write(path, once, *({"T": heat(x, time=time)} for time in range(1, 6)), retain_steps=2)
+    frames = view(path, route)
+    assert list(frames) == [4, 5]
+    assert_heat(frames[5][0], 5)
+    assert_heat(frames[5][0], 0, "U")
+
+
 # ---- Points --------------------------------------------------------------------------------------
 
 
@@ -308,6 +435,8 @@ def particles(layout, where, time):
         return {"particles": {"value": records, "join": True}}
     if layout == "columns":
         return {"x": where[:, 0], "y": where[:, 1], "z": where[:, 2], "T": values}
+    if layout == "fortran":
+        return {"pos": where.T, "T": values}
     if layout == "plane":
         return {"position": where[:, :2], "T": heat(*where.T[:2], time=time)}
     return {
@@ -317,7 +446,7 @@ def particles(layout, where, time):
 
 
 @pytest.mark.usefixtures("small_pieces")
-@pytest.mark.parametrize("layout", ["records", "columns", "plane", "local"])
+@pytest.mark.parametrize("layout", ["records", "columns", "plane", "local", "fortran"])
 def test_rows_with_positions_are_points_whose_number_may_change(path, route, layout):
     clouds = [np.random.default_rng(count).normal(size=(count, 3)) for count in (0, 30, 0, 1, 7)]
     write(path, *(particles(layout, where, time) for time, where in enumerate(clouds)))
@@ -329,6 +458,14 @@ def test_rows_with_positions_are_points_whose_number_may_change(path, route, lay
             assert corners(mesh)[:, 0, :2].tolist() == where[:, :2].tolist()
             assert list(on_points(mesh)) == ["T"]
             assert_heat(mesh, time)
+
+
+@pytest.mark.parametrize(("count", "dims"), [(20, None), (3, ("component", "n"))])
+def test_the_vectors_of_points_may_come_first_too(path, route, count, dims):
+    where = np.random.default_rng(2).normal(size=(3, count))
+    write(path, {"pos": {"value": where, "dims": dims}, "v": 2 * where})
+    ((mesh,),) = view(path, route).values()
+    assert places(mesh).tolist() == where.T.tolist() == (on_points(mesh)["v"] / 2).tolist()
 
 
 def test_x_and_y_with_dimensions_of_their_own_are_no_points(path):
@@ -578,6 +715,7 @@ def test_what_no_viewer_can_show_is_named(path, route, bad, cause):
         ("vtkhdf", "p", [np.ones(3), None, np.ones(3)], "step 1 lacks it"),
         ("vtkhdf", "p", [np.ones(4), np.ones(5), np.ones(4)], "shape changes in step 1"),
         ("vtkhdf", "p", [np.ones(3), np.ones(3), np.ones(3, "i4")], "type changes in step 2"),
+        ("vtkhdf", "p", [2**53 + 1, None, 1], "step 1 lacks it"),
         ("vtkhdf", "a_b", [np.ones(3)] * 3, 'also that of "a/b"'),
         ("xdmf", "p", [np.full(3, 2**63, "u8")] * 3, r"2\*\*63"),
         ("xdmf", "p\nq", [np.ones(3)] * 3, "XML cannot hold"),
@@ -629,6 +767,24 @@ def test_the_command_picks_steps_and_replaces_only_by_force(path, kind):
     frames = play(open_file(target))
     assert list(frames) == [10, 30, 40]
     assert_heat(frames[30][0], 30, name)
+
+
+@pytest.mark.parametrize(
+    ("kind", "limit"), [("nc", 1024), ("nc", 200_000), ("vtkhdf", 1024), ("xdmf", 200_000)]
+)
+def test_a_failed_write_is_one_line_and_leaves_nothing(path, kind, limit):
+    write(path, *({"T": np.ones((100, 100)), "time": time} for time in range(5)))
+    done = subprocess.run(
+        [COMMAND, "convert", path, path.with_suffix(f".{kind}")],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT,
+        check=False,
+    )
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1 and line.endswith(": File too large")
+    assert os.listdir(path.parent) == ["run.sw"]
 
 
 def test_the_companion_of_xdmf_is_not_replaced_unasked(path):

@@ -299,3 +299,31 @@ def test_the_worker_processes_of_a_cluster_each_read_the_blocks(path):
         assert run(ON_LOOPBACK + SCHEDULER_AND_CLIENT, path, timeout=300).stdout == "True True\n"
     for step in range(2):
         np.testing.assert_allclose(np.load(f"{path}.{step}.npy"), expected[step::2].mean(axis=0))
+
+
+@pytest.mark.parametrize("opener", ["open_dataset", "open_datatree"])
+def test_a_value_that_outlived_its_step_is_like_any_that_was_written_once(path, opener):
+    pytest.importorskip("dask")
+    if not hasattr(xr, opener):
+        pytest.skip("needs a newer xarray")
+    with sw.open(path, "w", retain_steps=2) as out:
+        x, mask = (out.define(name, "f8", 3, dims="x") for name in ("x", "mask"))
+        for step in range(6):
+            with out.step():
+                out.write("u", np.full(3, step), dims="x")
+                for variable in (x, mask) if step == 0 else ():
+                    out.put(variable, np.arange(3.0))
+    for chunks in (None, {}):
+        with getattr(xr, opener)(path, chunks=chunks) as opened:
+            ds = pickle.loads(pickle.dumps(opened))
+        assert ds["u"].step.values.tolist() == [4, 5] and ds["x"].values.tolist() == [0, 1, 2]
+        assert ds["mask"].sel(step_mask=0).values.tolist() == [0, 1, 2]
+        ds.close()
+    for step, names in ((4, ["mask", "u"]), (5, ["u"])):
+        with getattr(xr, opener)(path, steps=step) as ds:
+            assert sorted(ds.data_vars) == names and ds["u"].sel(step=step, x=2) == step
+    with getattr(xr, opener)(path) as ds:
+        copy = pickle.dumps(ds)
+    write(path, *[{"mask": np.ones(3)}] * 6)
+    with pickle.loads(copy) as ds, pytest.raises(sw.RewoundError):
+        ds["mask"].load()

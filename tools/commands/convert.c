@@ -39,17 +39,6 @@ static sw_status check_uncorrected(const input *source, sw_error *error) {
     return input_allow_loss(source, error);
 }
 
-static sw_status refuse_kept_value(void *context, const sw_array *array, sw_error *error) {
-    const input *source = context;
-    const char *name = sw_array_describe(array)->name;
-    if (!patterns_include(source->picked, name))
-        return SW_OK;
-    complain("this format has no place for %s, which has outlived its dropped step; a native copy "
-             "has it in its first step, and converts",
-             QUOTED(name));
-    return input_allow_loss(source, error);
-}
-
 static sw_status write_output(const arguments *given, input *source, picks *picked,
                               sw_error *error) {
     sw_reader *reader = source->reader;
@@ -63,9 +52,6 @@ static sw_status write_output(const arguments *given, input *source, picks *pick
         return convert_to_bp(given, reader, &picked->names, find_whole_from(reader, picked->steps),
                              error);
     }
-    /* A viewer's frames show the last value of each name, but these formats go by step. */
-    if (strcmp(format->name, "netcdf") == 0 || strcmp(format->name, "zarr") == 0)
-        TRY(visit_kept_values(reader, refuse_kept_value, source, error));
     char json[64];
     (void)snprintf(json, sizeof json, "{\"length\": %" PRIu64 "}", source->length);
     return export_in_python(given, format, json, error);

@@ -64,9 +64,12 @@ def test_so_has_bp() -> None:
 
 
 @pytest.mark.parametrize("output", ["out.nc", "out.zarr"])
-def test_a_format_with_no_place_for_it_is_refused(output: str) -> None:
-    assert 'no place for "mesh"' in complaint("convert", "run.sw", output)
-    assert not Path(output).exists()
+def test_netcdf_and_zarr_have_it_under_its_own_step(output: str) -> None:
+    xr = pytest.importorskip("xarray")
+    run("convert", "run.sw", output)
+    with xr.open_dataset(output) as ds:
+        assert ds["mesh"].sel(step_mesh=1).values.tolist() == MESH.tolist()
+        assert ds["mesh"].units == "m" and ds["T"].step[-1] == 29
 
 
 @pytest.mark.parametrize("options", ["", "--step -2", "--newest"])

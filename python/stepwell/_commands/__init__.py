@@ -17,7 +17,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from types import EllipsisType, SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 from stepwell._errors import Error, printable, quote
 
@@ -28,6 +28,10 @@ class CommandError(Exception):
 
 class UsageError(CommandError):
     """The command line is wrong: exit status 2."""
+
+
+class FatalError(CommandError):
+    """A library would crash as it shuts down, so the process ends without that: exit status 1."""
 
 
 class Interrupted(BaseException):
@@ -108,6 +112,11 @@ def _report(error: Exception) -> int:
     return 2 if isinstance(error, UsageError) else 1
 
 
+def end_at_once(error: FatalError) -> NoReturn:
+    """The C command removes what was written."""
+    os._exit(_report(error))
+
+
 def main(request: list[str]) -> int:
     """Run a request as the rest of this process, which then ends as the C command does."""
     try:
@@ -115,6 +124,8 @@ def main(request: list[str]) -> int:
             if signal.getsignal(number) != signal.SIG_IGN:  # What nohup ignores stays ignored.
                 signal.signal(number, _interrupt)
         return run(*request)
+    except FatalError as error:
+        end_at_once(error)
     except (CommandError, Error, OSError) as error:
         return _report(error)
     except Interrupted as interruption:

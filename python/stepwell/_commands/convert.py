@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import importlib
 import re
+import sys
 
 import stepwell as sw
-from stepwell._commands import Arguments, CommandError, needing
+from stepwell._commands import Arguments, CommandError, FatalError, end_at_once, needing
 from stepwell._errors import quote
 from stepwell._export.job import Job
 
@@ -56,11 +57,23 @@ def main(given: Arguments) -> int:
         return 0
     with needing(f"writing {name}", *FORMATS[name]):
         module = importlib.import_module(f"stepwell._export.{name}")
+
+    def failure(error: BaseException) -> FatalError:
+        """HDF5 does not recover from a failed write, and buries its cause in a long message."""
+        cause = re.search(r"error message = '([^']+)'", str(error))
+        return FatalError(
+            f"cannot write the copy of {quote(source)}: {cause[1] if cause else error}"
+        )
+
+    # A write may also fail as h5py frees an object. It then calls this hook, and would go on.
+    hook, sys.excepthook = sys.excepthook, lambda _, error, __: end_at_once(failure(error))
     try:
         with sw.open(source) as dataset:
             module.export(job, dataset, **given.export["input"])
     except sw.Error:
         raise
-    except (RuntimeError, MemoryError) as error:  # HDF5 reports a full disk so too.
-        raise CommandError(f"cannot write the copy of {quote(source)}: {error}") from None
+    except (OSError, RuntimeError, MemoryError) as error:
+        raise failure(error) from None
+    finally:
+        sys.excepthook = hook
     return 0

@@ -19,11 +19,12 @@ import stepwell as sw
 from stepwell._commands import CommandError
 from stepwell._errors import quote
 from stepwell._export.job import Job, is_mostly_fill, variable_called
+from stepwell._meshes.fields import Source
 from stepwell._pieces import Box, boxes, piece_shape
 from stepwell._types import DType, is_number, metadata_of
 from stepwell._xarray.assembly import Assembly, Entry, listed_coordinates
 from stepwell._xarray.choice import MOST_NAMES
-from stepwell._xarray.columns import Column, Steps, as_steps, steps_holding
+from stepwell._xarray.columns import Column, Steps, as_steps, steps_holding, steps_shown
 from stepwell._xarray.layout import STEP, group_path, lay_out, sort_into_groups
 
 TIME = "time"
@@ -82,6 +83,21 @@ def from_entry(entry: Entry) -> Variable:
     return Variable(column.name, column.form.type, entry.dims, shape, column.dtype, read, attrs)
 
 
+def from_field(source: Source, entry: Entry, records: Variable) -> Variable:
+    """One field of records. If it is an array, its axes come last."""
+    sample, steps = source.sample, entry.column.steps
+    shape = (*records.shape, *sample.shape[len(entry.column.form.shape) :])
+    unnamed = [f"dim{axis}_{length}" for axis, length in enumerate(sample.shape)]
+    dims = (*records.dims, *unnamed[len(entry.column.form.shape) :])
+
+    def read(box: Box) -> NDArray[Any]:
+        if entry.static:
+            return np.asarray(sample[box], sample.dtype)
+        return np.array([source.at(step)[box[1:]] for step in steps[box[0]]], sample.dtype)
+
+    return Variable(source.name, sample.type, dims, shape, sample.dtype, read, dict(records.attrs))
+
+
 def step_numbers(dim: str, steps: Steps) -> Variable:
     return Variable(
         STEP, "int64", (dim,), (len(steps),), np.dtype("i8"), lambda box: np.array(steps[box[0]])
@@ -105,7 +121,7 @@ class Exporter:
         self.files = CachingFileManager(lambda: dataset)
         steps = as_steps(job.picked_steps(length, dataset.first_step))
         picked = (name for name in dataset.names() if job.picks(name))
-        held = (name for name in picked if len(steps_holding(dataset[name], steps)))
+        held = (name for name in picked if len(steps_shown(dataset, dataset[name], steps)))
         names = dict.fromkeys(itertools.islice(held, MOST_NAMES + 1), False)
         if len(names) > MOST_NAMES:
             raise CommandError(
@@ -163,7 +179,18 @@ class Exporter:
                 listed = [n for n in listed_coordinates(variable.attrs) if n not in (TIME, dim)]
                 variable.attrs["coordinates"] = " ".join([*listed, dim])
                 variables[axis] = replace(times, attrs={**times.attrs, "coordinates": dim})
+        for name, entry in group.placed.items():
+            if name in variables and entry.column.dtype.names:
+                self.split_records(name, entry, variables)
         return variables
+
+    def split_records(self, name: str, entry: Entry, variables: dict[str, Variable]) -> None:
+        """Put a variable `name.field` for each field in the place of the records."""
+        records = variables.pop(name)
+        for source in Source(self.dataset[records.source], entry.column.steps[0]).split():
+            part = from_field(source, entry, records)
+            if variables.setdefault(f"{name}.{source.field}", part) is not part:
+                self.job.leave_out(f"field {quote(source.name)}", "a variable has that name")
 
     # ---- What the output can hold ----------------------------------------------------------------
 

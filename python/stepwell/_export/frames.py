@@ -45,7 +45,7 @@ class Frames:
             written = sum(map(picks_step, source.series.steps))
             shown = sum(source.current(step) is not None for step in scene.steps())
             if shown < written:
-                job.leave_out(f"{variable_called(source.name)} in some steps", "they have no mesh")
+                job.tell(f"{variable_called(source.name)} is shown only in the steps with a mesh")
 
     def nothing_to_show(self) -> CommandError:
         return CommandError(f"{quote(self.job.source)} has no mesh to show in the picked steps")

@@ -41,26 +41,41 @@ def repeated(value: int, count: int, dtype: str, version: object) -> Field:
     )
 
 
+def with_gaps(field: Field, *, is_absent: bool) -> Field:
+    """Return a scalar as a float, which is NaN in a frame that lacks it."""
+    if is_absent:
+        nan = np.full((1, field.components), np.nan)
+        field = replace(field, version=None, read=lambda _: nan)
+    return field if field.dtype.kind == "f" else replace(field, dtype=np.dtype("f8"))
+
+
 class Survey:
     """Finds the arrays that all frames have alike, since the format knows no absence or change."""
 
     def __init__(self, frames: Frames, names: list[str], plan: Plan | None = None) -> None:
         self.frames, self.names, self.is_grid = frames, set(names), isinstance(plan, GridPlan)
+        self.of_scalars = plan is None
         self.is_image = isinstance(plan, GridPlan) and plan.is_even
         self.first: Mesh | None = None
         self.fields: dict[str, Field] = {}
         self.lacking: dict[str, int] = {}  # the first step without each name
+        self.inexact: set[str] = set()  # scalars with an integer that a float would change
 
     def look(self, step: int, fields: list[Field]) -> None:
         for field in fields:
             first = self.fields.setdefault(field.name, field)
             if (field.dtype, field.components) != (first.dtype, first.components):
                 self.frames.refuse(field.name, f"its type changes in step {step}{TRY_XDMF}")
+            if self.of_scalars and field.dtype.kind != "f":
+                value = field.read((slice(0, 1),)).item()
+                self.inexact.update([field.name] if float(value) != value else [])
         for name in self.names.difference(field.name for field in fields):
             self.lacking.setdefault(name, step)
 
     def look_at_mesh(self, step: int, mesh: Mesh | None) -> None:
         self.first = self.first or mesh
+        for field in mesh.fields if isinstance(mesh, Grid) and mesh.points else ():
+            self.frames.refuse(field.name, f"its grid is curvilinear{TRY_XDMF}")
         if isinstance(mesh, Grid) and isinstance(self.first, Grid):
             self.is_image &= mesh.axes == self.first.axes
             for field in mesh.fields if mesh.extent != self.first.extent else ():
@@ -76,7 +91,7 @@ class Survey:
         taken: dict[str, str] = {}
         for name in self.fields:
             other = taken.setdefault(stored_name(name), name)
-            if name in self.lacking:
+            if name in self.lacking and not (self.of_scalars and name not in self.inexact):
                 step = self.lacking[name]
                 self.frames.refuse(name, f"step {step} lacks it{TRY_XDMF}")
             elif other != name:
@@ -84,6 +99,18 @@ class Survey:
             elif stored_name(name) != name:
                 self.frames.job.tell(f"{variable_called(name)} is {quote(stored_name(name))} here")
         self.fields = {n: f for n, f in self.fields.items() if n not in self.frames.refused}
+        for name in filter(self.lacking.__contains__, self.fields):
+            self.frames.job.tell(f"{variable_called(name)} is NaN in the steps that lack it")
+
+    def filled(self, present: list[Field]) -> list[Field]:
+        """Return all the scalars, given those that a frame has."""
+        fields = {field.name: field for field in present}
+        return [
+            with_gaps(fields.get(name, first), is_absent=name not in fields)
+            if name in self.lacking
+            else fields[name]
+            for name, first in self.fields.items()
+        ]
 
 
 class Block:
@@ -231,6 +258,7 @@ def export(job: Job, dataset: sw.Dataset, length: int) -> None:
                 assembly[name] = h5py.SoftLink(group.name)
         blocks = {i: Block(g, surveys[i], frames) for i, g in zip(kept, groups, strict=True)}
         for frame in frames:
+            frame.scalars[:] = scalars.filled(frame.scalars)
             for index, block in blocks.items():
                 block.write(frame, frame.meshes[index])
             job.advance(steps=1)

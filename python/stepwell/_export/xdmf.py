@@ -20,10 +20,10 @@ from stepwell._errors import quote
 from stepwell._export.frames import Frame, Frames, new_hdf5
 from stepwell._export.job import Job
 from stepwell._meshes.fields import Field
-from stepwell._meshes.grids import Grid, GridPlan
+from stepwell._meshes.grids import Grid, GridPlan, curved_points
 from stepwell._meshes.scene import Mesh, Plan
 from stepwell._meshes.unstructured import Unstructured
-from stepwell._pieces import Box
+from stepwell._pieces import Box, lengths
 
 COMPANION = ".h5"  # as in tools/python/export.c
 NOT_IN_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -66,6 +66,24 @@ def components_of(field: Field) -> list[Field]:
     return list(map(component, range(field.components)))
 
 
+def long_axes(mesh: Grid) -> list[int]:
+    """Of z, y and x, those with more than one point."""
+    return [at for at, axis in enumerate(reversed(mesh.axes)) if axis.points > 1]
+
+
+def on_surface(field: Field, axes: list[int]) -> Field:
+    """Leave out the axis along which a grid is flat."""
+
+    def read(box: Box) -> NDArray[Any]:
+        whole = tuple(box[axes.index(at)] if at in axes else slice(0, 1) for at in range(3))
+        return field.read(whole).reshape(*lengths(box), -1)
+
+    order = tuple(axes.index(at) for at in field.stored_order if at in axes)
+    return replace(
+        field, shape=tuple(field.shape[at] for at in axes), read=read, stored_order=order
+    )
+
+
 class Writer:
     def __init__(self, frames: Frames, file: h5py.File) -> None:
         self.frames, self.file = frames, file
@@ -99,6 +117,16 @@ class Writer:
         item.text = f"{os.path.basename(self.file.filename)}:{self.store(key, field, shape, dtype)}"
 
     def add_grid(self, grid: Element, plan: GridPlan, mesh: Grid) -> None:
+        axes, points = long_axes(mesh), mesh.points
+        if len(axes) == 2 and any(member.on_cells for member in plan.members):
+            # ParaView finds no cells in a flat 3-D grid, and misplaces a rectilinear 2-D one.
+            points = on_surface(points or curved_points([], mesh.axes, 0), axes)
+            mesh.fields[:] = [on_surface(field, axes) for field in mesh.fields]
+        if points:
+            kind = f"{len(points.shape)}DSMesh"
+            SubElement(grid, "Topology", TopologyType=kind, Dimensions=words(points.shape))
+            self.add_data(SubElement(grid, "Geometry", GeometryType="XYZ"), (plan, 0), points)
+            return
         z_first = mesh.axes[::-1]
         kind = "3DCoRectMesh" if plan.is_even else "3DRectMesh"
         SubElement(grid, "Topology", TopologyType=kind, Dimensions=words(a.points for a in z_first))
@@ -189,6 +217,10 @@ def survey(frames: Frames) -> tuple[list[Plan], bool]:
                     )
                     frames.refuse(plan.name, reason)
                     refused.add(plan)
+            if isinstance(mesh, Grid) and len(long_axes(mesh)) < 2:
+                for field in filter(lambda field: field.on_cells, mesh.fields):
+                    frames.refuse(field.name, "XDMF has no cells on a 1-D grid; VTKHDF has")
+                mesh.fields[:] = [field for field in mesh.fields if not field.on_cells]
             if mesh is not None and not is_empty(mesh):
                 shown[plan] += 1
             if isinstance(mesh, Grid) and mesh.fields:

@@ -35,6 +35,7 @@ class Source:
         self.name = series.name if field is None else f"{series.name}.{field}"
         self.once = len(series) == 1
         self.sample = self.at(step)
+        self.transposed = False  # Its rows lie along its second axis, as in Fortran's pos(n, 3).
 
     def at(self, step: int) -> sw.Array:
         array = self.series.at(step)
@@ -134,11 +135,12 @@ def scalar_field(name: str, array: sw.Array) -> Field:
 class Table:
     """An array as rows. The blocks of a local one lie end to end."""
 
-    def __init__(self, array: sw.Array) -> None:
-        if array.ndim == 0:
+    def __init__(self, array: sw.Array, transposed: bool = False) -> None:
+        if array.ndim == 0 or (transposed and array.ndim != 2):
             raise UnfitError(f"it has no rows in step {array.step}")
-        self.array = array
+        self.array, self.transposed = array, transposed
         shapes = [block.shape for block in array.blocks] if array.local else [array.shape]
+        shapes = [shape[::-1] for shape in shapes] if transposed else shapes
         self.starts = [0, *itertools.accumulate(shape[0] for shape in shapes)]
         self.rows: int = self.starts[-1]
         widths = {math.prod(shape[1:]) for shape in shapes if shape[0]}
@@ -153,7 +155,8 @@ class Table:
             first, end = self.starts[index : index + 2]
             if first < end:
                 block = self.array.blocks[index] if self.array.local else self.array
-                yield index, block[max(span.start - first, 0) : min(span.stop, end) - first]
+                rows = slice(max(span.start - first, 0), min(span.stop, end) - first)
+                yield index, block[:, rows].T if self.transposed else block[rows]
             index += 1
 
     def field(self, name: str) -> Field:

@@ -1,4 +1,4 @@
-"""Global arrays as values on a regular or a rectilinear grid."""
+"""Global arrays as values on a regular, a rectilinear or a curvilinear grid."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ from stepwell._pieces import Box, lengths
 
 XYZ = ("x", "y", "z")
 LONGEST_AXIS = 2**31 - 2  # VTK's extents are of type int.
+ORDER_OF_NAMES = " (stepwell.dims names the axes in C's order, the reverse of Fortran's)"
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ class Coordinate:
 class Grid(NamedTuple):
     axes: tuple[Axis, ...]  # x, y and z
     fields: list[Field]
+    points: Field | None = None  # the position of each, if the grid is curvilinear
 
     @property
     def extent(self) -> list[int]:
@@ -106,8 +108,13 @@ class Grid(NamedTuple):
 
 class Member(NamedTuple):
     source: Source
-    directions: tuple[int, ...]  # for each leading axis of the array, 0 for x to 2 for z
+    directions: tuple[int, ...]  # for each of the array's axes in space, 0 for x to 2 for z
     on_cells: bool = False
+    first_axis: int = 0  # of those; 1 if the components come before them
+
+    def sizes(self, array: sw.Array) -> dict[int, int]:
+        """Return the array's length in each direction."""
+        return dict(zip(self.directions, array.shape[self.first_axis :], strict=False))
 
 
 # Gives the numbers of "origin" or "spacing" for a variable in a step, if there are any.
@@ -136,12 +143,13 @@ def by_direction(
 def grid_field(member: Member, array: sw.Array, axes: Sequence[Axis]) -> Field:
     directions, count = member.directions, len(member.directions)
     dtype, parts = shown_type(array)
-    sizes = dict(zip(directions, array.shape, strict=False))
+    sizes, first = member.sizes(array), member.first_axis
     flipped = tuple(index for index, at in enumerate(directions) if axes[at].flipped)
     z_first = sorted(range(count), key=lambda index: -directions[index])
 
     def read(box: Box) -> NDArray[Any]:
-        values = array[tuple(axes[at].stored(box[2 - at], sizes[at]) for at in directions)]
+        spans = (axes[at].stored(box[2 - at], sizes[at]) for at in directions)
+        values = np.moveaxis(array[(slice(None), *spans)], 0, -1) if first else array[tuple(spans)]
         values = np.flip(values, flipped).transpose(*z_first, *range(count, array.ndim))
         return as_shown(values, lengths(box), dtype)
 
@@ -149,7 +157,7 @@ def grid_field(member: Member, array: sw.Array, axes: Sequence[Axis]) -> Field:
     return Field(
         member.source.name,
         tuple(sizes.get(at, 1) for at in (2, 1, 0)),
-        math.prod(array.shape[count:]) * parts,
+        math.prod((*array.shape[:first], *array.shape[first + count :])) * parts,
         dtype,
         (array.step, flipped),
         read,
@@ -158,9 +166,42 @@ def grid_field(member: Member, array: sw.Array, axes: Sequence[Axis]) -> Field:
     )
 
 
+def curved_points(curved: Sequence[Source], axes: Sequence[Axis], step: int) -> Field:
+    """Join x, y and z, taking from the axes what is missing. An x or y in 2-D serves all layers."""
+    shape = tuple(axis.points for axis in reversed(axes))
+    parts = []
+    for source in curved:
+        array = source.near(step)
+        if array.local or array.dtype.kind not in "iuf" or array.shape != shape[-array.ndim :]:
+            raise UnfitError(f"its coordinate {quote(source.name)} does not fit it in step {step}")
+        check_whole(array)
+        parts.append(grid_field(Member(source, (2, 1, 0)[-array.ndim :]), array, axes))
+    rows = [axis.positions() for axis in axes]
+
+    def read(box: Box) -> NDArray[Any]:
+        values = np.empty((*lengths(box), 3))
+        for at in range(len(parts), 3):
+            values[..., at] = rows[at].read((box[2 - at],)).reshape(-1, *[1] * at)
+        for at, part in enumerate(parts):
+            layers = box[0] if part.shape == shape else slice(0, 1)
+            values[..., at] = part.read((layers, *box[1:]))[..., 0]
+        return values
+
+    version = [field.version for field in (*rows, *parts)]
+    return Field("points", shape, 3, np.dtype("f8"), version, read, stored_order=(0, 1, 2))
+
+
 class GridPlan:
-    def __init__(self, placement: Placement, coordinates: dict[int, Coordinate]) -> None:
-        self.placement, self.coordinates = placement, coordinates
+    """`curved` has x, y and perhaps z for each point of a curvilinear grid."""
+
+    def __init__(
+        self,
+        placement: Placement,
+        coordinates: dict[int, Coordinate],
+        curved: Sequence[Source] = (),
+    ) -> None:
+        self.placement, self.coordinates, self.curved = placement, coordinates, curved
+        self.placed_by = {s.name for s in (*curved, *(c.source for c in coordinates.values()))}
         self.is_even = all(coordinate.is_even for coordinate in coordinates.values())
         self.members: list[Member] = []
 
@@ -185,16 +226,19 @@ class GridPlan:
             by_direction(key, self.placement(source, step, key), directions, default)
             for key, default in (("origin", 0.0), ("spacing", 1.0))
         )
-        points = {at: n + member.on_cells for at, n in zip(directions, array.shape, strict=False)}
+        points = {at: n + member.on_cells for at, n in member.sizes(array).items()}
         if max(points.values()) > LONGEST_AXIS:
             raise UnfitError("it has an axis that is too long for viewers")
         axes = [even_axis(points.get(at, 1), origin[at], spacing[at]) for at in range(3)]
         for at, coordinate in self.coordinates.items():
             axes[at] = coordinate.axis(step)
             if axes[at].points != points[at]:
+                opposite = points[directions[::-1][directions.index(at)]]
+                is_reversed = len(points) > 1 and axes[at].points - opposite in (0, 1)
                 raise UnfitError(
-                    f"it has {points[at]} values along {quote(coordinate.source.name)} in step "
-                    f"{step}, but that has {axes[at].points}"
+                    f"it has {points[at] - member.on_cells} values along "
+                    f"{quote(coordinate.source.name)} in step {step}, but that has "
+                    f"{axes[at].points}{ORDER_OF_NAMES if is_reversed else ''}"
                 )
         return tuple(axes)
 
@@ -211,9 +255,11 @@ class GridPlan:
                     raise UnfitError(f"it leaves the grid of {other} in step {step}")
                 check_whole(array)
                 values = grid_field(member, array, axes)
+                if grid is None:
+                    points = curved_points(self.curved, axes, step) if self.curved else None
+                    grid = Grid(axes, [], points)
             except UnfitError as reason:
                 omit(member.source.name, reason)
             else:
-                grid = grid or Grid(axes, [])
                 grid.fields.append(values)
         return grid

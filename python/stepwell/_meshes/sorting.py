@@ -22,7 +22,7 @@ from stepwell._meshes.fields import (
     is_scalar,
     shown_type,
 )
-from stepwell._meshes.grids import XYZ, Coordinate, GridPlan, Member
+from stepwell._meshes.grids import ORDER_OF_NAMES, XYZ, Coordinate, GridPlan, Member
 from stepwell._meshes.schema import SCHEMA, Schema
 from stepwell._meshes.unstructured import UnstructuredPlan
 
@@ -43,11 +43,28 @@ def enclosing(group: str) -> Iterator[str]:
         yield group
 
 
+def orient(source: Source, fits: Callable[[Table], bool], *, transposed: bool = False) -> bool:
+    """Find along which axis its rows fit, trying `transposed` first, unless a name says so."""
+    ways = [transposed, not transposed] if source.field is None else [False]
+    if source.field is None and (dims := names_of_axes(source, source.sample)):
+        ways = [way for way in ways if dims[way - 1] in COMPONENT_AXES] or ways
+    for way in ways:
+        with contextlib.suppress(UnfitError):
+            if fits(Table(source.sample, way)):
+                source.transposed = way
+                return True
+    return False
+
+
+def names_of_axes(source: Source, whole: sw.Array) -> tuple[str, ...] | None:
+    return dims_of(whole) or dims_of(whole, source.series.attrs)
+
+
 def find_positions(find: Callable[[str], Source | None]) -> list[Source]:
     """Return one source of rows with two or three numbers, or x, y and perhaps z, or nothing."""
-    with contextlib.suppress(UnfitError):
+    with contextlib.suppress(UnfitError, sw.MismatchError):
         for source in filter(None, map(find, POSITIONS)):
-            if source.sample.ndim == 2 and Table(source.sample).width in (2, 3):
+            if source.sample.ndim == 2 and orient(source, lambda table: table.width in (2, 3)):
                 return [source]
         columns = itertools.takewhile(lambda s: s and s.sample.ndim == 1, map(find, XYZ))
         found = [source for source in columns if source]
@@ -110,10 +127,10 @@ class Sorter:
         """Return the plans. A coordinate that places another variable is no field itself."""
         grids = [plan for plan in self.plans.values() if isinstance(plan, GridPlan)]
         placing = {
-            coordinate.source.name
+            name
             for plan in grids
-            for coordinate in plan.coordinates.values()
-            if any(source.name != coordinate.source.name for source in plan.sources())
+            for name in plan.placed_by
+            if any(source.name not in plan.placed_by for source in plan.sources())
         }
         for plan in grids:
             plan.members = [member for member in plan.members if member.source.name not in placing]
@@ -135,7 +152,8 @@ class Sorter:
         if x.local or x.joined:
             return False
         shapes = self.shapes(group)
-        is_square = any(shape.count(x.size) > 1 and x.size > 1 for shape in shapes)
+        sides = [side for side in (x.size, x.size - 1) if side > 1]  # of points, or of cells
+        is_square = any(shape.count(side) > 1 for shape in shapes for side in sides)
         return is_square or not is_same(x.attrs.get(DIMS), y.attrs.get(DIMS))
 
     def positions(self, group: str) -> list[Source]:
@@ -149,8 +167,13 @@ class Sorter:
         points = self.positions(group_of(source.series.name))
         if not points or source.sample.ndim == 0:
             return False
-        table, rows = Table(source.sample), Table(points[0].near(source.sample.step)).rows
-        if table.rows != rows or table.width > MOST_COMPONENTS:
+        transposed = points[0].transposed
+        rows = Table(points[0].near(source.sample.step), transposed).rows
+
+        def fits(table: Table) -> bool:
+            return table.rows == rows and table.width <= MOST_COMPONENTS
+
+        if not orient(source, fits, transposed=transposed):
             return False
         self.add_rows(points[0].name, points, source)
         return True
@@ -199,24 +222,76 @@ class Sorter:
         rows = (s for s in found if s and s.sample.ndim == 1 and not s.sample.local)
         return next((row for row in rows if row.sample.dtype.kind in "iuf"), None)
 
-    def has_components(self, source: Source, dims: tuple[str, ...] | None) -> bool:
-        """Tell whether the last axis counts the parts of one value, such as a vector."""
+    def curved_coordinates(
+        self, source: Source, shape: tuple[int, ...], dims: tuple[str, ...] | None
+    ) -> list[Source]:
+        """Return x, y and perhaps z with a value for each point, or each corner, of this shape."""
+        for group in enclosing(group_of(source.series.name)):
+            found = [self.source(group + name) for name in XYZ]
+            arrays = [s for s in found if s and not s.sample.local and s.sample.ndim > 1]
+            if arrays[:2] != found[:2]:
+                continue
+            given = arrays[0].sample.shape
+            theirs = names_of_axes(arrays[0], arrays[0].sample)
+            if dims and theirs and set(theirs) <= set(dims) and theirs != dims[-len(theirs) :]:
+                raise UnfitError(f"its axes are not in the order of {quote(arrays[0].name)}")
+            if shape[-len(given) :] in (given, tuple(length - 1 for length in given)):
+                return arrays[:2] + [z for z in arrays[2:] if z.sample.ndim == len(shape)]
+        return []
+
+    def named_component_axis(self, source: Source, dims: tuple[str, ...]) -> int | None:
+        shape = source.sample.shape
+        placed = [dim in XYZ or bool(self.coordinate_of(source, dim)) for dim in dims]
+        if dims[0] in COMPONENT_AXES:
+            return 0
+        if dims[-1] in COMPONENT_AXES:
+            if shape[-1] > MOST_COMPONENTS and self.component_axis_by_shape(source) == 0:
+                raise UnfitError(f"its components seem to come first{ORDER_OF_NAMES}")
+            return -1
+        if all(placed[:-1]) and not placed[-1] and shape[-1] <= MOST_COMPONENTS:
+            return -1
+        return 0 if len(dims) == 4 and all(placed[1:]) and not placed[0] else None
+
+    def component_axis_by_shape(self, source: Source) -> int | None:
+        """Find an axis of components, without which the array has the shape of another."""
+        shape, most = source.sample.shape, MOST_COMPONENTS if source.sample.ndim == 4 else 3
+        for axis, others in ((-1, shape[:-1]), (0, shape[1:])):
+            is_short = len(shape) > 2 and (shape[axis] <= most or (len(shape), axis) == (4, -1))
+            if is_short and others in self.shapes(group_of(source.series.name)):
+                return axis
+        return None
+
+    def component_axis(self, source: Source, dims: tuple[str, ...] | None) -> int | None:
+        """Return 0 or -1 if that axis counts the parts of one value, such as a vector."""
         array = source.sample
-        *others, last = array.shape
-        if not others or len(others) >= 3:
-            return bool(others)
-        if dims:
+        first, last = array.shape[0], array.shape[-1]
+        if not 2 <= array.ndim <= 4:
+            return None
+        if dims and (axis := self.named_component_axis(source, dims)) is not None:
+            return axis
+        if array.ndim == 2:
+            return None
+        axis = self.component_axis_by_shape(source)
+        if array.ndim == 4:
+            if axis is None and (first == 3 != last or first <= MOST_COMPONENTS < last):
+                raise UnfitError(
+                    'its first or its last axis may hold components; name that one "component" '
+                    f"in {DIMS}"
+                )
+            return -1 if axis is None else axis
+        if dims:  # An axis with positions is none of components.
             placed = [dim in XYZ or bool(self.coordinate_of(source, dim)) for dim in dims]
-            if dims[-1] in COMPONENT_AXES or (all(placed[:-1]) and last <= MOST_COMPONENTS):
-                return dims[-1] in COMPONENT_AXES or not placed[-1]
+            axis = 0 if axis == 0 and not placed[0] and all(placed[1:]) else None
+        elif axis == 0 and (z := self.coordinate_of(source, "z")):
+            axis = None if z.sample.size - first in (0, 1) else axis
         given = (self.placement(source, array.step, key) or () for key in ("origin", "spacing"))
-        if (count := max(map(len, given))) > 1 and len(others) == 2:
-            return count == 2 and last <= MOST_COMPONENTS
-        if dims or len(others) == 1:
-            return False
-        is_picture = array.dtype == np.uint8 and last in (3, 4)
-        siblings = self.shapes(group_of(source.series.name)) if last <= 3 else ()
-        return is_picture or tuple(others) in siblings
+        if (count := max(map(len, given))) > 2:
+            return None
+        if axis is not None:
+            return axis
+        if count == 2 and min(first, last) <= MOST_COMPONENTS:
+            return -1 if last <= MOST_COMPONENTS else 0
+        return -1 if not dims and array.dtype == np.uint8 and last in (3, 4) else None
 
     def add_array(self, source: Source, whole: sw.Array) -> None:
         """`whole` is the variable itself, of whose records `source` may be a field."""
@@ -226,21 +301,34 @@ class Sorter:
         if is_scalar(array):
             self.scalars.append(source)
             return
-        dims = dims_of(whole) or dims_of(whole, source.series.attrs)
-        count = whole.ndim if source.field else array.ndim - self.has_components(source, dims)
+        dims = names_of_axes(source, whole)
+        components = None if source.field else self.component_axis(source, dims)
+        first, count = int(components == 0), whole.ndim - (components is not None)
         if not 1 <= count <= 3:
             raise UnfitError(f"it has {array.ndim} axes")
+        shape, dims = array.shape[first : first + count], dims and dims[first : first + count]
+        curved = self.curved_coordinates(source, shape, dims)
         directions = tuple(reversed(range(count)))
-        names = dims[:count] if dims else tuple(XYZ[at] for at in directions)
-        if set(names) <= set(XYZ):
+        names = dims or tuple(XYZ[at] for at in directions)
+        if set(names) <= set(XYZ) and not curved:
             directions = tuple(map(XYZ.index, names))
+        # For each axis that has a coordinate: that, and how many more values it has than the array.
+        found = {
+            at: (row, row.near(array.step).size - length)
+            for at, name, length in zip(directions, names, shape, strict=True)
+            if (row := self.coordinate_of(source, name))
+        }
+        on_cells = {more for _, more in found.values()} == {1} and bool(dims or len(found) == count)
+        if curved:
+            on_cells = curved[0].sample.shape[-1] > shape[-1]
         coordinates = {}
-        for at, name, length in zip(directions, names, array.shape, strict=False):
-            found = self.coordinate_of(source, name)
-            if found and (dims or found.near(array.step).shape == (length,)):
-                if found.name not in self.coordinates:
-                    self.coordinates[found.name] = Coordinate(found)
-                coordinates[at] = self.coordinates[found.name]
-        plan, member = GridPlan(self.placement, coordinates), Member(source, directions)
+        for at, (row, more) in found.items():
+            if dims or more == on_cells:
+                if row.name not in self.coordinates:
+                    self.coordinates[row.name] = Coordinate(row)
+                coordinates[at] = self.coordinates[row.name]
+        plan = GridPlan(self.placement, coordinates, curved)
+        member = Member(source, directions, on_cells, first)
         used = frozenset((at, coordinate.source.name) for at, coordinate in coordinates.items())
-        self.join((plan.axes(member, array, array.step), used), plan, member)
+        key = plan.axes(member, array, array.step), used, frozenset(plan.placed_by)
+        self.join(key, plan, member)

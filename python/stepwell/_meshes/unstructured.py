@@ -109,7 +109,9 @@ class UnstructuredPlan:
         arrays = [array for array in latest if array is not None]
         if len(arrays) < len(self.points) + len(self.cells):
             return None
-        tables = [Table(array) for array in arrays[: len(self.points)]]
+        tables = [
+            Table(a, source.transposed) for a, source in zip(arrays, self.points, strict=False)
+        ]
         points = positions(tables)
         if not self.cells:
             return Unstructured(points, vertices(points.shape[0]), VERTEX, [])
@@ -131,11 +133,14 @@ class UnstructuredPlan:
                     continue
                 if mesh is None:
                     raise UnfitError(f"it has no positions yet in step {step}")
-                table, rows = Table(array), (mesh.cells if on_cells else mesh.points).shape[0]
+                table = Table(array, source.transposed)
+                rows = (mesh.cells if on_cells else mesh.points).shape[0]
                 if table.rows != rows:
                     raise UnfitError(f"it has {table.rows} rows in step {step}, and not {rows}")
                 # An empty array says nothing of the type and the width of its rows.
-                values = (table if rows else Table(source.sample)).field(source.name)
+                values = (table if rows else Table(source.sample, source.transposed)).field(
+                    source.name
+                )
                 values = replace(values, shape=(rows,), version=array.step, on_cells=on_cells)
                 mesh.fields.append(values)
             except UnfitError as reason:

@@ -15,7 +15,7 @@ from xarray.core import indexing
 import stepwell as sw
 from stepwell._casting import is_same
 from stepwell._errors import quote
-from stepwell._xarray.columns import Column, Steps, as_steps, block_chunks, steps_holding
+from stepwell._xarray.columns import Column, Steps, as_steps, block_chunks, steps_shown
 
 if TYPE_CHECKING:
     from xarray.backends import CachingFileManager
@@ -82,7 +82,7 @@ class Assembly:
 
     def add(self, name: str, coordinate: bool) -> None:
         series = self.ds[self.prefix + name]
-        steps = steps_holding(series, self.steps)
+        steps = steps_shown(self.ds, series, self.steps)
         coordinate = coordinate and series.at(series.steps[0]).ndim > 0
         if coordinate and len(steps) < len(self.steps):
             steps = steps_in_effect(series, self.steps)

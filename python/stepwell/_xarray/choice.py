@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 import stepwell as sw
 from stepwell._convert import glob_matches
 from stepwell._errors import quote
-from stepwell._xarray.columns import steps_holding
+from stepwell._xarray.columns import steps_shown
 
 MOST_NAMES = 1000
 
@@ -49,7 +49,7 @@ def matching(ds: sw.Dataset, glob: str, steps: range) -> Iterator[str]:
     """Yield the names that match and are in one of the steps. A name may come twice."""
     prefix = re.split(r"[*?[\\]", glob, maxsplit=1)[0]
     whole = len(steps) == len(ds.steps) - ds.first_step
-    if glob == "*" and not whole:
+    if glob == "*" and not whole and not 0 < ds.first_step == steps[0]:
         # The first steps often settle it, and spare going through every name of the dataset.
         names = itertools.chain.from_iterable(ds.steps[step] for step in steps)
         yield from itertools.islice(names, 20 * MOST_NAMES)
@@ -57,7 +57,8 @@ def matching(ds: sw.Dataset, glob: str, steps: range) -> Iterator[str]:
             return
     pattern = glob.encode(errors="surrogatepass")
     for name in ds.names(prefix):
-        if glob_matches(pattern, name.encode()) and (whole or len(steps_holding(ds[name], steps))):
+        matches = glob_matches(pattern, name.encode())
+        if matches and (whole or len(steps_shown(ds, ds[name], steps))):
             yield name
 
 

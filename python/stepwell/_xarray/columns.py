@@ -59,6 +59,13 @@ def steps_holding(series: sw.Series, wanted: Steps) -> Steps:
     return as_steps(filter(wanted.__contains__, within))
 
 
+def steps_shown(ds: sw.Dataset, series: sw.Series, wanted: Steps) -> Steps:
+    """A value that has outlived its dropped step is chosen with the oldest step that is kept."""
+    if len(wanted) and series.steps[-1] < wanted[0] == ds.first_step:
+        return as_steps(series.steps)
+    return steps_holding(series, wanted)
+
+
 class Form:
     """What all steps of a variable must share. A `MismatchError` says why they do not."""
 
@@ -130,7 +137,8 @@ def decodes(name: str, value: object) -> bool:
 
 def form_of(series: sw.Series, steps: Steps) -> Form:
     form = Form(series.at(steps[0]))
-    for array, changes in series._changes(steps):
+    # A lone step may be a dropped one, which `_changes` cannot open.
+    for array, changes in series._changes(steps) if len(steps) > 1 else ():
         form.widen(array, changes)
     if steps[-1] == series.steps[-1]:
         form.amend(series.at(steps[-1]), series.attrs)
@@ -164,7 +172,7 @@ class Column(BackendArray):
         self.files, self.name, self.steps = files, series.name, steps
         self.form = form_of(series, steps)
         self.shape, self.dtype = (len(steps), *self.form.shape), self.form.dtype
-        self.pin = ds._pin(int(steps[-1]) + 1)
+        self.pin = ds._pin(max(int(steps[-1]), ds.first_step) + 1)
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         # A list of steps reads just those; on other axes, xarray asks for the span of a list.
@@ -190,7 +198,9 @@ class Column(BackendArray):
             ds._check_pin(self.pin)
             try:
                 for row, position in enumerate(positions):
-                    array = ds._array(self.name, self.steps[position])
+                    step = self.steps[position]
+                    is_dropped = len(self.steps) == 1 and step < ds.first_step
+                    array = ds[self.name].at(step) if is_dropped else ds._array(self.name, step)
                     self._read_step(array, key[1:], values[row, ...])
             except sw.TypeMismatchError as error:
                 raise sw.MismatchError(

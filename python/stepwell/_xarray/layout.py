@@ -88,7 +88,12 @@ def step_dims(groups: list[Assembly], taken: set[str]) -> dict[tuple[str, str], 
     by_steps: dict[object, str] = {}
     dims = {}
     entries = ((g.prefix, n, e) for g in groups for n, e in g.entries.items() if not e.static)
-    for prefix, name, entry in sorted(entries, key=lambda e: (-len(e[2].column.steps), *e[:2])):
+
+    def rank(item: tuple[str, str, Entry]) -> tuple[object, ...]:
+        steps = item[2].column.steps
+        return -len(steps), steps[0] < groups[0].ds.first_step, *item[:2]
+
+    for prefix, name, entry in sorted(entries, key=rank):
         steps = entry.column.steps
         key = steps if isinstance(steps, range) else steps.tobytes()
         if key not in by_steps:

@@ -13,6 +13,7 @@ from vtkmodules.vtkCommonDataModel import (
     vtkCellArray,
     vtkImageData,
     vtkRectilinearGrid,
+    vtkStructuredGrid,
     vtkUnstructuredGrid,
 )
 
@@ -23,6 +24,8 @@ from stepwell._meshes.unstructured import Unstructured, offsets
 
 
 def new_object(plan: Plan) -> Any:
+    if isinstance(plan, GridPlan) and plan.curved:
+        return vtkStructuredGrid()
     if isinstance(plan, GridPlan):
         return vtkImageData() if plan.is_even else vtkRectilinearGrid()
     return vtkUnstructuredGrid()
@@ -43,6 +46,12 @@ def as_vtk(field: Field, *, indices: bool = False) -> Any:
     return array
 
 
+def as_points(field: Field) -> Any:
+    points = vtkPoints()
+    points.SetData(as_vtk(field))
+    return points
+
+
 def add_field(output: Any, field: Field) -> None:
     data = output.GetCellData() if field.on_cells else output.GetPointData()
     data.AddArray(as_vtk(field))
@@ -58,7 +67,9 @@ def fill_grid(output: Any, grid: Grid, extent: Sequence[int]) -> None:
     if any(span.start >= span.stop for span in spans):
         return
     output.SetExtent(*extent)
-    if output.IsA("vtkImageData"):
+    if grid.points:
+        output.SetPoints(as_points(grid.points.part(tuple(spans[::-1]))))
+    elif output.IsA("vtkImageData"):
         output.SetOrigin(*(axis.origin for axis in grid.axes))
         output.SetSpacing(*(axis.spacing for axis in grid.axes))
     else:
@@ -74,10 +85,9 @@ def fill_grid(output: Any, grid: Grid, extent: Sequence[int]) -> None:
 
 
 def fill_unstructured(output: Any, mesh: Unstructured) -> None:
-    points, cells = vtkPoints(), vtkCellArray()
-    points.SetData(as_vtk(mesh.points))
+    cells = vtkCellArray()
     cells.SetData(as_vtk(offsets(mesh.cells), indices=True), as_vtk(mesh.cells, indices=True))
-    output.SetPoints(points)
+    output.SetPoints(as_points(mesh.points))
     output.SetCells(mesh.cell_type, cells)
     for field in mesh.fields:
         add_field(output, field)

@@ -27,8 +27,8 @@ class Reader(VTKPythonAlgorithmBase):  # type: ignore[misc]
     """A VTK source with time steps, which reads a dataset in place.
 
     `variables` takes names and globs; their coordinates, positions and times come too. The output
-    is image data, a rectilinear grid or an unstructured grid. If there are several meshes, or a
-    grid changes its size, it is a multi-block dataset.
+    is image data, or a rectilinear, structured or unstructured grid. If there are several meshes,
+    or a grid changes its size, it is a multi-block dataset.
     """
 
     def __init__(
