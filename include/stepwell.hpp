@@ -25,6 +25,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -93,10 +94,16 @@ template <class Function, class... Arguments> void call(Function function, Argum
 
 namespace detail {
 
+/* Throws from a function of its own, which leaves the caller small enough to be inlined. */
+template <class Message>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(sw_status status, Message message) {
+    throw Error(status, message());
+}
+
 /* Null for an empty string if `optional`. */
 inline const char *c_str(const std::string &text, bool optional = false) {
     if (std::strlen(text.c_str()) != text.size())
-        throw Error(SW_E_ARGUMENT, "a name, a path or a setting holds a NUL character");
+        fail(SW_E_ARGUMENT, [] { return "a name, a path or a setting holds a NUL character"; });
     return optional && text.empty() ? nullptr : text.c_str();
 }
 
@@ -108,7 +115,7 @@ template <class T> T sized() {
 
 template <class T> T *if_open(T *handle) {
     if (!handle)
-        throw Error(SW_E_ORDER, "the object was closed, or moved from");
+        fail(SW_E_ORDER, [] { return "the object was closed, or moved from"; });
     return handle;
 }
 
@@ -120,7 +127,8 @@ constexpr bool is_index = std::is_integral_v<T> ||
 
 /* ---- Shapes and boxes ------------------------------------------------------------------------ */
 
-/* A number for each axis, from integers of any types, as in {n, 3}, or from a container of them. */
+/* A number for each axis, from integers of any types, as in {n, 3}, or from a container of them.
+ * A negative one is refused by the call that takes it, which can name the variable. */
 class Dims {
   public:
     /* Not "= default", with which every {} would zero all the numbers. */
@@ -143,16 +151,24 @@ class Dims {
         if (this != &other)
             std::copy(other.begin(), other.end(), numbers_);
         size_ = other.size_;
+        has_negative_ = other.has_negative_;
         return *this;
     }
 
     template <class Index> void push_back(Index number) {
-        if (static_cast<std::int64_t>(number) < 0)
-            throw Error(SW_E_ARGUMENT, "a length or a position is negative: " +
-                                           std::to_string(static_cast<std::int64_t>(number)));
         if (size_ == SW_MAX_DIMS)
-            throw Error(SW_E_ARGUMENT, "more than " + std::to_string(SW_MAX_DIMS) + " dimensions");
+            detail::fail(SW_E_ARGUMENT,
+                         [] { return "more than " + std::to_string(SW_MAX_DIMS) + " dimensions"; });
         numbers_[size_++] = static_cast<std::uint64_t>(number);
+        has_negative_ |= static_cast<std::int64_t>(number) < 0;
+    }
+
+    /* Throws if a number is negative. `what` is their name in the message. */
+    const Dims &checked(const char *what) const {
+        if (has_negative_)
+            detail::fail(SW_E_ARGUMENT,
+                         [&] { return what + (" " + str()) + " has a negative number"; });
+        return *this;
     }
 
     std::size_t size() const {
@@ -169,23 +185,24 @@ class Dims {
     }
     std::uint64_t operator[](std::size_t axis) const {
         if (axis >= size_)
-            throw Error(SW_E_BOUNDS, str() + " has no axis " + std::to_string(axis));
+            detail::fail(SW_E_BOUNDS,
+                         [&] { return str() + " has no axis " + std::to_string(axis); });
         return numbers_[axis];
     }
 
     /* The product of the numbers. */
     std::size_t elements() const {
         std::size_t product = 1;
-        for (std::uint64_t number : *this)
+        for (std::uint64_t number : checked("the shape"))
             if (__builtin_mul_overflow(product, number, &product))
-                throw Error(SW_E_ARGUMENT, "shape " + str() + " is too large");
+                detail::fail(SW_E_ARGUMENT, [&] { return "shape " + str() + " is too large"; });
         return product;
     }
 
     std::string str() const {
         std::string text;
         for (std::uint64_t number : *this)
-            text += (text.empty() ? "" : ", ") + std::to_string(number);
+            text += (text.empty() ? "" : ", ") + std::to_string(static_cast<std::int64_t>(number));
         return "(" + text + ")";
     }
 
@@ -198,6 +215,7 @@ class Dims {
 
   private:
     std::size_t size_ = 0;
+    bool has_negative_ = false;
     std::uint64_t numbers_[SW_MAX_DIMS];
 };
 
@@ -275,9 +293,9 @@ struct Part {
 /* Part `index` of `length` cut into even `parts`. */
 template <class Length, class Parts, class Index>
 Part split(Length length, Parts parts, Index index) {
-    const Dims checked(length, parts, index);
+    const Dims given = Dims(length, parts, index).checked("the split");
     Part part{};
-    call(sw_split, checked[0], checked[1], checked[2], &part.start, &part.count);
+    call(sw_split, given[0], given[1], given[2], &part.start, &part.count);
     return part;
 }
 
@@ -485,7 +503,7 @@ void with_buffer(const Data &data, Use use) {
 inline std::size_t bytes_of(std::size_t count, std::size_t size) {
     std::size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes))
-        throw Error(SW_E_ARGUMENT, std::to_string(count) + " elements are too many");
+        fail(SW_E_ARGUMENT, [&] { return std::to_string(count) + " elements are too many"; });
     return bytes;
 }
 
@@ -510,11 +528,13 @@ struct Placement {
     Placement(const Box &given, const Dims &extent) : box(given), count(given.count_) {
         const bool has_ghosts = box.memory_shape_.empty() && !box.memory_start_.empty();
         const bool one_width = has_ghosts && box.memory_start_.size() == 1;
-        for (const Dims *part : {&box.start_, &box.count_, &box.stride_, &box.memory_shape_,
-                                 one_width ? &extent : &box.memory_start_})
-            if (!part->empty() && part->size() != extent.size())
-                throw Error(SW_E_ARGUMENT, "it has " + std::to_string(extent.size()) +
-                                               " dimensions, but the box has " + part->str());
+        check_axes(box.start_.checked("the start"), extent);
+        check_axes(box.count_.checked("the count"), extent);
+        check_axes(box.stride_.checked("the stride"), extent);
+        check_axes(box.memory_shape_.checked("the buffer's shape"), extent);
+        box.memory_start_.checked(has_ghosts ? "the width of ghosts" : "the start in the buffer");
+        if (!one_width)
+            check_axes(box.memory_start_, extent);
         for (std::size_t axis = count.size(); axis < extent.size(); axis++) {
             const std::uint64_t start = box.start_.empty() ? 0 : box.start_[axis];
             const std::uint64_t stride = box.stride_.empty() ? 1 : box.stride_[axis];
@@ -532,6 +552,14 @@ struct Placement {
         }
     }
 
+    static void check_axes(const Dims &part, const Dims &extent) {
+        if (!part.empty() && part.size() != extent.size())
+            fail(SW_E_ARGUMENT, [&] {
+                return "it has " + std::to_string(extent.size()) + " dimensions, but the box has " +
+                       part.str();
+            });
+    }
+
     const Dims &buffer_shape() const {
         return memory_shape.empty() ? count : memory_shape;
     }
@@ -543,11 +571,17 @@ struct Placement {
         if (buffer.has_shape &&
             (buffer.shape.size() == shape.size() ? buffer.shape != shape
                                                  : buffer.shape.elements() != elements))
-            throw Error(SW_E_ARGUMENT, "the buffer must have shape " + shape.str() + " or " +
-                                           std::to_string(elements) +
-                                           " elements in a row, but has shape " +
-                                           buffer.shape.str());
+            refuse_buffer(buffer.shape);
         return elements;
+    }
+    [[noreturn]] void refuse_buffer(const Dims &given) const {
+        const std::size_t elements = buffer_shape().elements();
+        const bool has_more = memory_shape.empty() && !count.empty() && given.elements() > elements;
+        throw Error(SW_E_ARGUMENT,
+                    "the buffer must have shape " + buffer_shape().str() + " or " +
+                        std::to_string(elements) + " elements in a row, but has shape " +
+                        given.str() +
+                        (has_more ? "; if it has ghost cells, give a box with .ghosts()" : ""));
     }
 
     /* An sw_block or an sw_selection. */
@@ -595,7 +629,8 @@ struct Options {
     bool salvage = false;
     /* The seconds that a rank waits for the others, when an exception takes it out of a step or
      * destroys its writer. They may be waiting for it in a call of the program's own, so after that
-     * it ends the job. INFINITY is allowed. */
+     * it ends the job. INFINITY is allowed. With 0 it abandons the writer at once, and tells
+     * nobody: whoever catches the exception must then call MPI_Abort. */
     double unwind_timeout = 60;
 };
 
@@ -642,18 +677,21 @@ inline std::shared_ptr<void> start_deadline(double seconds, const sw_writer_info
         }
     };
     auto deadline = std::make_shared<Deadline>();
-    deadline->thread = std::thread([&state = *deadline, seconds, cause, rank = info.rank,
-                                    path = std::string(info.path)] {
-        std::unique_lock<std::mutex> lock(state.mutex);
-        const std::chrono::duration<double> limit(std::min(seconds, 1e9));
-        if (state.changed.wait_for(lock, limit, [&] { return state.met; }))
-            return;
-        (void)std::fprintf(stderr,
-                           "stepwell: dataset \"%s\", rank %d: ending the job, because the other "
-                           "ranks did not follow within unwind_timeout, %g s, after this: %s\n",
-                           path.c_str(), rank, seconds, cause);
-        std::abort();
-    });
+    deadline->thread = std::thread(
+        [&state = *deadline, seconds, cause, rank = info.rank, path = std::string(info.path)] {
+            std::unique_lock<std::mutex> lock(state.mutex);
+            const std::chrono::duration<double> limit(std::min(seconds, 1e9));
+            if (state.changed.wait_for(lock, limit, [&] { return state.met; }))
+                return;
+            (void)std::fprintf(
+                stderr,
+                "stepwell: dataset \"%s\", rank %d: ending the job after an exception. The "
+                "other ranks did not come to this writer within unwind_timeout, %g s; "
+                "they may be waiting in another writer, or in an MPI call of the "
+                "program's own. The cause: %s\n",
+                path.c_str(), rank, seconds, cause);
+            std::abort();
+        });
     return deadline;
 } catch (const std::exception &) {
     return nullptr; /* With no thread to spare, the other ranks must still be told. */
@@ -666,6 +704,10 @@ struct Ending {
     sw_status thrown = SW_OK; /* by the last collective call */
     double timeout = 0;
     decltype(&start_deadline) deadline = nullptr; /* only with other ranks */
+
+    bool abandons() const noexcept {
+        return deadline && timeout == 0;
+    }
 
     std::shared_ptr<void> watch(const sw_writer_info &info, const char *cause) const noexcept {
         return deadline ? deadline(timeout, info, cause) : nullptr;
@@ -681,10 +723,14 @@ struct Ending {
 
     void operator()(sw_writer *writer) const noexcept {
         const bool unwinding = std::uncaught_exceptions() > exceptions;
+        if (unwinding && abandons())
+            return sw_writer_abandon(writer);
         const sw_writer_info &info = *sw_writer_describe(writer);
         std::shared_ptr<void> watching;
         if (unwinding) {
-            const char *cause = "an exception destroyed the writer; catch it sooner to see it";
+            const char *cause =
+                "an exception destroyed the writer. To see its text, catch it while "
+                "the writer is alive, or set unwind_timeout to 0";
             cancel(writer, cause);
             /* A clean close would replace the old dataset with an empty one. */
             if (replaces && info.step == 0)
@@ -737,8 +783,8 @@ class Writer {
     template <class Comm, detail::IfComm<Comm> = 0>
     Writer(Comm comm, const std::string &path, sw_mode mode = SW_REPLACE,
            const Options &options = {}) {
-        if (!(options.unwind_timeout > 0))
-            throw Error(SW_E_ARGUMENT, "unwind_timeout must be above 0");
+        if (!(options.unwind_timeout >= 0))
+            throw Error(SW_E_ARGUMENT, "unwind_timeout must be 0 or more");
         const sw_options settings = detail::c_options(options);
         sw_writer *writer = nullptr;
         sw_error error;
@@ -780,10 +826,10 @@ class Writer {
         try {
             std::forward<Body>(body)();
         } catch (const std::exception &error) {
-            ending().cancel(writer_.get(), error.what());
+            leave_step(error.what());
             throw;
         } catch (...) {
-            ending().cancel(writer_.get(), "an exception");
+            leave_step("an exception that is no std::exception");
             throw;
         }
         if (sw_writer_describe(get())->in_step)
@@ -830,8 +876,11 @@ class Writer {
     Variable<T> define_local(const std::string &name, int ndim = 1,
                              const std::string &compression = {}) {
         Dims shape;
-        for (auto left = Dims(ndim)[0]; left > 0; left--)
-            shape.push_back(0);
+        const auto work = [&] {
+            for (auto left = Dims(ndim).checked("ndim")[0]; left > 0; left--)
+                shape.push_back(0);
+        };
+        in_context(work, name);
         return define_as<T>(name, SW_LOCAL, shape, compression, nullptr);
     }
 
@@ -849,7 +898,9 @@ class Writer {
                 std::is_same_v<T, Element> ||
                     (constant != sw_type{} && constant == detail::constant_type<Element>()),
                 "the buffer's type is not the variable's");
-            const auto use = [&](const sw_block *block, const void *bytes, std::size_t size) {
+            const auto use = [&](sw_block *block, const void *bytes, std::size_t size) {
+                if (may_have_reshaped_ && variable.layout_ == SW_GLOBAL)
+                    block->shape = detail::or_null(variable.shape_);
                 call(sw_put, get(), variable.handle_, block, buffer.type(), bytes, size);
             };
             const auto work = [&] {
@@ -865,8 +916,7 @@ class Writer {
     /* Define, put and undefine, with the shape of the value or the container. */
     template <class Data> void write(const std::string &name, const Data &data) {
         with_whole(data, [&](sw_type type, const Dims &shape, const void *bytes, std::size_t size) {
-            const sw_definition definition = definition_of(name, type, shape);
-            call(sw_write, get(), &definition, nullptr, bytes, size);
+            write_once(definition_of(name, type, shape), nullptr, bytes, size);
         });
     }
 
@@ -876,9 +926,9 @@ class Writer {
         detail::with_buffer(data, [&](const auto &buffer) {
             const sw_definition definition = definition_of(name, buffer.type(), shape);
             const auto use = [&](const sw_block *block, const void *bytes, std::size_t size) {
-                call(sw_write, get(), &definition, block, bytes, size);
+                write_once(definition, block, bytes, size);
             };
-            in_context([&] { place(buffer, box, shape, use); }, name);
+            in_context([&] { place(buffer, box, shape.checked("the shape"), use); }, name);
         });
     }
 
@@ -899,12 +949,17 @@ class Writer {
     }
     template <class T, class Value>
     void set_attribute(const Variable<T> &variable, const std::string &name, const Value &value) {
-        set(&variable.handle_, name, value);
+        set_own(variable, name, value);
     }
     template <class T, class Item>
     void set_attribute(const Variable<T> &variable, const std::string &name,
                        std::initializer_list<Item> value) {
-        set(&variable.handle_, name, value);
+        set_own(variable, name, value);
+    }
+    /* Names the variable's axes, for xarray and viewers. */
+    template <class T>
+    void set_dims(const Variable<T> &variable, const std::vector<std::string> &names) {
+        set_attribute(variable, dims_attribute, names);
     }
     void remove_attribute(const std::string &name) {
         call(sw_remove_attribute, get(), nullptr, detail::c_str(name));
@@ -914,6 +969,8 @@ class Writer {
     }
 
   private:
+    static constexpr const char *dims_attribute = "stepwell.dims";
+
     detail::Ending &ending() {
         return writer_.get_deleter();
     }
@@ -921,6 +978,13 @@ class Writer {
     void adopt(sw_writer *writer, sw_mode mode) {
         writer_.reset(writer);
         ending().replaces = mode == SW_REPLACE;
+    }
+
+    void leave_step(const char *reason) noexcept {
+        if (ending().abandons())
+            abandon();
+        else
+            ending().cancel(writer_.get(), reason);
     }
 
     template <class Function, class... Arguments>
@@ -939,6 +1003,12 @@ class Writer {
         }
     }
 
+    void write_once(const sw_definition &definition, const sw_block *block, const void *bytes,
+                    std::size_t size) {
+        may_have_reshaped_ |= definition.ndim > 0;
+        call(sw_write, get(), &definition, block, bytes, size);
+    }
+
     static sw_definition definition_of(const std::string &name, sw_type type, const Dims &shape) {
         auto definition = detail::sized<sw_definition>();
         definition.name = detail::c_str(name);
@@ -951,6 +1021,7 @@ class Writer {
     template <class T>
     Variable<T> define_as(const std::string &name, sw_layout layout, const Dims &shape,
                           const std::string &compression, const T *fill) {
+        in_context([&] { shape.checked("the shape"); }, name);
         Variable<T> variable;
         variable.name_ = name;
         variable.layout_ = layout;
@@ -980,6 +1051,10 @@ class Writer {
             return buffer.shape;
         if (!buffer.has_shape || !is_whole || row.elements() == 0)
             throw Error(SW_E_ARGUMENT, "this buffer does not tell the block's count; give a box");
+        if (buffer.shape.elements() % row.elements() != 0)
+            throw Error(SW_E_ARGUMENT, "the buffer's " + std::to_string(buffer.shape.elements()) +
+                                           " elements are no whole number of rows of shape " +
+                                           row.str());
         Dims count(buffer.shape.elements() / row.elements());
         for (std::uint64_t length : row)
             count.push_back(length);
@@ -990,7 +1065,7 @@ class Writer {
     static void place(const detail::Buffer<Element> &buffer, const Box &box, const Dims &extent,
                       Use use) {
         const detail::Placement placement(box, extent);
-        const sw_block block = placement.block();
+        sw_block block = placement.block();
         detail::with_bytes(buffer.data, placement.check(buffer),
                            [&](const void *bytes, std::size_t size) { use(&block, bytes, size); });
     }
@@ -1016,7 +1091,28 @@ class Writer {
             });
     }
 
+    template <class T, class Value>
+    void set_own(const Variable<T> &variable, const std::string &name, const Value &value) {
+        const auto check = [&](sw_type type, const Dims &shape, const void *bytes, std::size_t) {
+            const std::size_t ndim = variable.shape_.size();
+            const bool fits = type == SW_STRING && shape.size() <= 1 && shape.elements() == ndim;
+            std::set<std::string_view> names;
+            for (std::size_t i = 0; fits && i < ndim; i++)
+                if (const sw_string &text = static_cast<const sw_string *>(bytes)[i]; text.size > 0)
+                    names.emplace(text.data, text.size);
+            if (!fits || names.size() != ndim)
+                throw Error(SW_E_ARGUMENT, "dims takes a different name for each axis, of which "
+                                           "there are " +
+                                               std::to_string(ndim));
+        };
+        if (name == dims_attribute)
+            in_context([&] { with_whole(value, check); }, variable.name_);
+        set(&variable.handle_, name, value);
+    }
+
     std::unique_ptr<sw_writer, detail::Ending> writer_;
+    /* A write to a defined name changes its shape, so a put must then give its own again. */
+    bool may_have_reshaped_ = false;
 };
 
 /* ---- Reading --------------------------------------------------------------------------------- */
@@ -1144,6 +1240,14 @@ template <class T, class Get> void fill_elements(T *elements, std::size_t count,
         bytes[i] = bytes[i] != 0;
 }
 
+/* Sets strings from text of a fixed size, which is padded with NULs. */
+inline void unpad(const char *text, std::size_t size, std::size_t count, std::string *elements) {
+    for (std::size_t i = 0; i < count; i++) {
+        elements[i].assign(text + i * size, size);
+        elements[i].erase(elements[i].find_last_not_of('\0') + 1);
+    }
+}
+
 /* A vector of `count` elements, which fill(elements) sets. */
 template <class T, class Fill> std::vector<T> make_vector(std::size_t count, Fill fill) {
     if constexpr (std::is_same_v<T, bool>) {
@@ -1189,13 +1293,17 @@ class Attributes {
         const sw_attribute &found = find(name);
         const sw_type_info &stored = *sw_type_describe(found.type);
         const sw_type wanted = type_of<T>();
-        if (found.type != wanted && !(stored.kind == SW_KIND_STRING && wanted == SW_STRING) &&
+        const bool is_text = stored.kind == SW_KIND_STRING || stored.kind == SW_KIND_CHAR;
+        if (found.type != wanted && !(is_text && wanted == SW_STRING) &&
             !(stored.kind == SW_KIND_ENUM && stored.base == wanted))
             throw Error(SW_E_TYPE, "attribute \"" + name + "\": its type is " + stored.name +
                                        ", not " + sw_type_name(wanted));
         const std::size_t count = shape(name).elements();
         return detail::make_vector<T>(count, [&](T *elements) {
             if constexpr (std::is_same_v<T, std::string>) {
+                if (stored.kind == SW_KIND_CHAR)
+                    return detail::unpad(static_cast<const char *>(found.data), stored.size, count,
+                                         elements);
                 const auto *strings = static_cast<const sw_string *>(found.data);
                 for (std::size_t i = 0; i < count; i++)
                     elements[i].assign(strings[i].data, strings[i].size);
@@ -1372,11 +1480,7 @@ class Array {
         if (stored.kind == SW_KIND_CHAR) {
             std::string text(detail::bytes_of(count, stored.size), '\0');
             call(sw_get, get(), &selection, type(), text.data(), text.size());
-            for (std::size_t i = 0; i < count; i++) {
-                elements[i] = text.substr(i * stored.size, stored.size);
-                elements[i].erase(elements[i].find_last_not_of('\0') + 1);
-            }
-            return;
+            return detail::unpad(text.data(), stored.size, count, elements);
         }
         std::vector<sw_string> strings(count);
         const std::size_t size = count * sizeof(sw_string);

@@ -166,6 +166,25 @@ void desert(bool inside) {
     });
 }
 
+/* Rank 1 throws, while the others wait in the first of two writers. Its handler ends the job. */
+void desert_two_writers(double timeout, bool inside) try {
+    sw::Options options;
+    options.unwind_timeout = timeout;
+    sw::Writer out(MPI_COMM_WORLD, "data.sw", SW_REPLACE, options);
+    const sw::Writer checkpoints(MPI_COMM_WORLD, "checkpoints.sw", SW_REPLACE, options);
+    const auto work = [] {
+        if (rank == 1)
+            throw std::domain_error("diverged");
+    };
+    add_step(out);
+    if (!inside)
+        work();
+    out.step(work);
+} catch (const std::domain_error &error) {
+    (void)std::fprintf(stderr, "caught: %s\n", error.what());
+    MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
 void mpi_closed_too_late() {
     const sw::Writer out(MPI_COMM_WORLD, "data.sw");
     MPI_Finalize();
@@ -210,6 +229,9 @@ int main(int argc, char **argv) try {
         {"mpi_destroyed_writer", mpi_destroyed_writer},
         {"mpi_deserted_step", [] { desert(true); }},
         {"mpi_deserted_writer", [] { desert(false); }},
+        {"mpi_two_writers", [] { desert_two_writers(0.2, false); }},
+        {"mpi_abandoned_writers", [] { desert_two_writers(0, false); }},
+        {"mpi_abandoned_step", [] { desert_two_writers(0, true); }},
         {"mpi_closed_too_late", mpi_closed_too_late},
         {"mpi_stream_with_gap", [] { stream(30); }},
         {"mpi_stream_cut_short", [] { stream(99); }}};

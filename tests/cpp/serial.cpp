@@ -71,7 +71,7 @@ void wrong_sizes_are_refused() {
         THROWS(SW_E_ARGUMENT, "(4, 5)", out.put(x, counting(6), sw::Box().ghosts(1)));
         THROWS(SW_E_ARGUMENT, "2 dimensions", out.put(x, counting(2), {{0}, {2}}));
         THROWS(SW_E_ARGUMENT, "2 dimensions", out.put(x, counting(6), sw::Box().ghosts({0, 0, 0})));
-        THROWS(SW_E_ARGUMENT, "negative: -1", out.put(x, counting(6), {{-1, 0}, {2, 3}}));
+        THROWS(SW_E_ARGUMENT, "give a box with .ghosts()", out.put(x, counting(20)));
         THROWS(SW_E_ARGUMENT, "for reading", out.put(x, counting(3), sw::Box().stride({2, 1})));
         THROWS(SW_E_ARGUMENT, "null", out.put(x, static_cast<int *>(nullptr)));
         THROWS(SW_E_ARGUMENT, "too large", out.write("y", &turned[0][0], {1L << 40, 1L << 40}));
@@ -93,6 +93,53 @@ void wrong_sizes_are_refused() {
     CHECK(in.contains("x") && !in.contains("y"));
     const sw::Error error = THROWS(SW_E_NO_DATASET, "nothing.sw", sw::Reader("nothing.sw", {}));
     CHECK(error.os_errno() == ENOENT && error.rank() == -1);
+}
+
+void negative_numbers_name_their_variable() {
+    const sw::Box box;
+    const sw::Reader in = stored([&](sw::Writer &out) {
+        const auto x = out.define<int>("x", {2, 3});
+        const Ints data = counting(6);
+        THROWS(SW_E_ARGUMENT, "\"x\": the start (-1, 0) has a negative",
+               out.put(x, data, {{-1, 0}, {2, 3}}));
+        THROWS(SW_E_ARGUMENT, "\"x\": the count (-2, -3)", out.put(x, data, {{}, {-2, -3}}));
+        THROWS(SW_E_ARGUMENT, "\"x\": the width of ghosts (-1)", out.put(x, data, box.ghosts(-1)));
+        THROWS(SW_E_ARGUMENT, "\"x\": the buffer's shape (2, -3)",
+               out.put(x, data, box.within({2, -3}, {})));
+        THROWS(SW_E_ARGUMENT, "\"y\": the shape (-6)", out.write("y", data, -6));
+        THROWS(SW_E_ARGUMENT, "\"y\": the shape (-6)", out.define<int>("y", -6));
+        THROWS(SW_E_ARGUMENT, "\"y\": the shape (0, -3)", out.define_joined<int>("y", -3));
+        THROWS(SW_E_ARGUMENT, "\"y\": ndim (-1)", out.define_local<int>("y", -1));
+        out.put(x, data);
+    });
+    THROWS(SW_E_ARGUMENT, "\"x\": the start (0, -1)", in["x"].value<int>({0, -1}));
+    THROWS(SW_E_ARGUMENT, "\"x\": the stride (1, -1)", in["x"].read<int>(box.stride({1, -1})));
+    THROWS(SW_E_ARGUMENT, "negative", sw::split(-1, 2, 0));
+}
+
+void a_put_keeps_its_shape_after_a_write_of_the_name() {
+    sw::Writer out("shapes.sw");
+    const auto x = out.define<int>("x", 2);
+    out.step([&] { out.write("x", counting(4)); });
+    out.step([&] { out.put(x, counting(2)); });
+    out.close();
+    const sw::Series series = sw::Reader("shapes.sw").series("x");
+    CHECK(series[0].read<int>() == counting(4) && series[1].read<int>() == counting(2));
+}
+
+void each_axis_takes_one_name() {
+    const sw::Reader in = stored([](sw::Writer &out) {
+        const auto u = out.define<int>("u", {2, 3});
+        const char *words =
+            "\"u\": dims takes a different name for each axis, of which there are 2";
+        for (const Strings &names : {Strings{"x"}, {"z", "y", "x"}, {"x", "x"}, {"x", ""}})
+            THROWS(SW_E_ARGUMENT, words, out.set_dims(u, names));
+        THROWS(SW_E_ARGUMENT, words, out.set_attribute(u, "stepwell.dims", "x"));
+        THROWS(SW_E_ARGUMENT, words, out.set_attribute(u, "stepwell.dims", {1, 2}));
+        out.set_dims(u, {"y", "x"});
+        out.put(u, counting(6));
+    });
+    CHECK(in["u"].attributes().read<std::string>("stepwell.dims") == Strings{"y", "x"});
 }
 
 void boxes_agree_with_index_arithmetic() {
@@ -148,6 +195,8 @@ void text_and_attributes() {
         out.set_attribute("title", "run");
         out.set_attribute("axes", {"x", "yz"});
         out.set_attribute("none", Ints());
+        const sw_attribute padded{"padded", sw::type_named("char(4)"), 0, nullptr, "ab\0", 4};
+        sw::call(sw_set_attribute, out.get(), nullptr, &padded);
         THROWS(SW_E_ARGUMENT, "null", out.write("null", static_cast<const char *>(nullptr)));
         THROWS(SW_E_ARGUMENT, "UTF-8", out.write("latin", "\xe9"));
     });
@@ -162,6 +211,7 @@ void text_and_attributes() {
     CHECK(own.names() == Strings{"range"} && own.read<int>("range") == Ints{1, 2});
     CHECK(shared.value<std::string>("title") == "run" && shared.read<int>("none").empty());
     CHECK(shared.read<std::string>("axes") == Strings{"x", "yz"} && !shared.contains("range"));
+    CHECK(shared.value<std::string>("padded") == "ab");
     THROWS(SW_E_TYPE, "int32", own.read<float>("range"));
     THROWS(SW_E_ARGUMENT, "not one value", own.value<int>("range"));
     THROWS(SW_E_NO_VARIABLE, "gone", own.value<int>("gone"));
@@ -202,7 +252,8 @@ void joined_rows_and_local_blocks() {
             out.put(rows, counting(2 * step, 2 * next));
             out.put(pieces, square);
             out.put(pieces, counting(3 + step), {{}, {1, 3 + step}});
-            THROWS(SW_E_ARGUMENT, "shape (3)", out.put(rows, counting(3)));
+            THROWS(SW_E_ARGUMENT, "3 elements are no whole number of rows of shape (2)",
+                   out.put(rows, counting(3)));
             THROWS(SW_E_ARGUMENT, "give a box", out.put(rows, &square[0][0]));
             THROWS(SW_E_ARGUMENT, "give a box", out.put(pieces, counting(4)));
         });
@@ -322,6 +373,9 @@ int main() try {
     CHECK(mkdtemp(folder.data()) && chdir(folder.c_str()) == 0);
     shapes_come_from_containers();
     wrong_sizes_are_refused();
+    negative_numbers_name_their_variable();
+    a_put_keeps_its_shape_after_a_write_of_the_name();
+    each_axis_takes_one_name();
     boxes_agree_with_index_arithmetic();
     text_and_attributes();
     any_byte_is_a_bool();

@@ -108,12 +108,24 @@ def test_an_exception_that_destroys_one_ranks_writer_reaches_the_others() -> Non
 
 @pytest.mark.parametrize(
     ("scene", "cause"),
-    [("mpi_deserted_step", "diverged"), ("mpi_deserted_writer", "destroyed the writer")],
+    [
+        ("mpi_deserted_step", "diverged"),
+        ("mpi_deserted_writer", "destroyed the writer"),
+        ("mpi_two_writers", "waiting in another writer"),
+    ],
 )
 def test_the_job_ends_if_the_other_ranks_wait_elsewhere(scene: str, cause: str) -> None:
     printed = play(scene, 3, succeeds=False)
     assert "rank 1: ending the job" in printed
     assert cause in printed
+    assert_only_good_steps(1)
+
+
+@pytest.mark.parametrize("scene", ["mpi_abandoned_writers", "mpi_abandoned_step"])
+def test_without_a_timeout_an_exception_goes_straight_to_its_handler(scene: str) -> None:
+    printed = play(scene, 3, succeeds=False)
+    assert "caught: diverged" in printed
+    assert "ending the job" not in printed
     assert_only_good_steps(1)
 
 
