@@ -1,6 +1,5 @@
 /* The arguments that are not data: text, integers of any kind, and allocatable results. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "binding.h"
@@ -21,11 +20,6 @@ static bool is_text(swf_argument given) {
 sw_string swf_text_view(swf_argument given) {
     return given && is_text(given) ? swf_trim(given->base_addr, given->elem_len)
                                    : (sw_string){"", 0};
-}
-
-void swf_scratch_free(swf_scratch *scratch) {
-    if (scratch->data && scratch->data != scratch->small)
-        free(scratch->data);
 }
 
 sw_status swf_reserve(swf_scratch *scratch, uint64_t count, size_t size) {

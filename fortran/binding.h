@@ -6,6 +6,8 @@
 #ifndef SWF_BINDING_H
 #define SWF_BINDING_H
 
+#include <stdlib.h>
+
 #include <stepwell_engine.h>
 
 #include "ISO_Fortran_binding.h"
@@ -19,6 +21,9 @@ typedef const CFI_cdesc_t *swf_argument;
             return tried_;                                                                         \
     } while (0)
 
+/* The attribute that names a variable's axes. A program gives and gets them in Fortran's order. */
+#define SWF_DIMS "stepwell.dims"
+
 /* ---- The module's derived types ---- */
 
 typedef struct swf_writer {
@@ -27,6 +32,7 @@ typedef struct swf_writer {
 
 typedef struct swf_reader {
     sw_reader *handle;
+    _Atomic size_t *users; /* the reader and its lists; the last to be closed closes the handle */
     sw_quoted path;
 } swf_reader;
 
@@ -93,7 +99,11 @@ typedef struct swf_scratch {
     _Alignas(16) char small[256];
 } swf_scratch;
 
-void swf_scratch_free(swf_scratch *scratch);
+static inline void swf_scratch_free(swf_scratch *scratch) {
+    if (scratch->data && scratch->data != scratch->small)
+        free(scratch->data);
+}
+
 #define SWF_SCRATCH(name)                                                                          \
     __attribute__((cleanup(swf_scratch_free))) swf_scratch name;                                   \
     (name).data = NULL
@@ -133,9 +143,16 @@ typedef struct swf_buffer {
 /* `count`, if present, is the shape of `data` with dimensions of length 1 added or left out. */
 sw_status swf_buffer_of(swf_argument data, swf_argument count, swf_buffer *buffer);
 
+/* An integer also takes the unsigned type of its size, and text any kind of string. */
 sw_status swf_check_type(swf_argument data, sw_type type);
 sw_status swf_check_rank(const swf_buffer *buffer, int ndim);
 sw_status swf_check_shape(const swf_buffer *buffer, int ndim, const uint64_t *shape);
+
+/* After a read of `type`: fails if that is unsigned, and a value came out negative. */
+sw_status swf_check_signs(const swf_buffer *buffer, sw_type type);
+
+/* Turns a list round. Anything else stays as it is. */
+void swf_reverse(swf_buffer *buffer);
 
 /* A buffer of numbers as sw_block and sw_selection take it. `strides` is NULL if it is dense. */
 typedef struct swf_span {
@@ -167,7 +184,12 @@ SW_API void swf_open_reader(sw_status connected, sw_comm *comm, swf_reader *read
                             swf_argument path, swf_argument config, swf_argument params,
                             swf_argument io, swf_argument timeout, int *status);
 
-sw_status swf_check_writer(const swf_writer *writer);
+SW_API void sw_fortran_close_reader(swf_reader *reader, int *status);
+
+static inline sw_status swf_check_writer(const swf_writer *writer) {
+    return writer->handle ? SW_OK : SWF_FAIL(SW_E_ORDER, "the writer is not open");
+}
+
 sw_status swf_check_reader(const swf_reader *reader);
 
 #endif

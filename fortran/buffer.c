@@ -95,18 +95,30 @@ sw_status swf_buffer_of(swf_argument data, swf_argument count, swf_buffer *buffe
     return count ? take_count(count, buffer) : SW_OK;
 }
 
+/* The type in which the library gives the elements of a stored type. */
+static sw_type plain_type(sw_type stored) {
+    const sw_type_info *info = sw_type_describe(stored);
+    return info->kind == SW_KIND_STRING || info->kind == SW_KIND_CHAR ? SW_STRING
+           : info->kind == SW_KIND_ENUM                               ? info->base
+                                                                      : stored;
+}
+
+static bool is_unsigned(sw_type type) {
+    return type >= SW_UINT8 && type <= SW_UINT64;
+}
+
 sw_status swf_check_type(swf_argument data, sw_type type) {
     const sw_type_info *info = sw_type_describe(type);
     if (!type_of(data))
         return refuse_type();
-    if (type_of(data) == (info->kind == SW_KIND_STRING ? SW_STRING
-                          : info->kind == SW_KIND_ENUM ? info->base
-                                                       : type))
+    sw_type plain = plain_type(type);
+    if (type_of(data) == (is_unsigned(plain) ? plain - SW_UINT8 + SW_INT8 : plain))
         return SW_OK;
-    return SWF_FAIL(SW_E_TYPE, "its type is %s, but the buffer's is %s",
-                    info->kind < SW_KIND_SEQUENCE ? info->name
-                                                  : sw_quote(info->name, strlen(info->name)).text,
-                    sw_type_name(type_of(data)));
+    return SWF_FAIL(
+        SW_E_TYPE, "its type is %s, but the buffer's is %s%s",
+        info->kind < SW_KIND_SEQUENCE ? info->name : sw_quote(info->name, strlen(info->name)).text,
+        sw_type_name(type_of(data)),
+        info->kind == SW_KIND_RECORD ? "; choose one field of a variable with field=" : "");
 }
 
 sw_status swf_check_rank(const swf_buffer *buffer, int ndim) {
@@ -124,6 +136,13 @@ sw_status swf_check_shape(const swf_buffer *buffer, int ndim, const uint64_t *sh
                             swf_show(ndim, shape, 0).text,
                             swf_show(ndim, buffer->count.at, 0).text);
     return SW_OK;
+}
+
+void swf_reverse(swf_buffer *buffer) {
+    if (buffer->count.ndim != 1 || buffer->elements == 0)
+        return;
+    buffer->first += buffer->strides[0] * (int64_t)(buffer->elements - 1);
+    buffer->strides[0] = -buffer->strides[0];
 }
 
 swf_span swf_span_of(const swf_buffer *buffer) {
@@ -159,6 +178,23 @@ static char *next_element(cursor *self) {
         self->index[axis] = 0;
     }
     return element;
+}
+
+static bool is_negative(const char *integer, size_t size) {
+    return (integer[__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 0 : size - 1] & 0x80) != 0;
+}
+
+sw_status swf_check_signs(const swf_buffer *buffer, sw_type type) {
+    if (!is_unsigned(plain_type(type)))
+        return SW_OK;
+    cursor at = {.buffer = buffer};
+    for (uint64_t i = 0; i < buffer->elements; i++)
+        if (is_negative(next_element(&at), buffer->length))
+            return SWF_FAIL(SW_E_TYPE,
+                            "its type is %s, and value %" PRIu64
+                            " of those read is too large for the buffer's %s",
+                            sw_type_name(plain_type(type)), i + 1, sw_type_name(buffer->type));
+    return SW_OK;
 }
 
 sw_status swf_pack(const swf_buffer *buffer, swf_scratch *packed) {
@@ -214,6 +250,10 @@ sw_status swf_fill(swf_argument given, sw_type type, swf_scratch *fill) {
 /* The library takes no negative strides for a read, and stores a logical in one byte. So it reads
  * into the same elements in rising order, and they are then widened and swapped in place. */
 sw_status swf_get(const sw_array *array, sw_selection selection, const swf_buffer *buffer) {
+    sw_type type = plain_type(sw_array_describe(array)->type);
+    if (is_unsigned(type) && selection.fill && is_negative(selection.fill, buffer->length))
+        return SWF_FAIL(SW_E_ARGUMENT, "its type is %s, so fill cannot be negative",
+                        sw_type_name(type));
     swf_buffer rising = *buffer;
     for (int axis = 0; axis < buffer->count.ndim && buffer->elements > 0; axis++)
         if (buffer->strides[axis] < 0) {
@@ -222,7 +262,7 @@ sw_status swf_get(const sw_array *array, sw_selection selection, const swf_buffe
         }
     swf_span span = swf_span_of(&rising);
     selection.memory_strides = span.strides;
-    SW_TRY(sw_get(array, &selection, buffer->type, span.data, span.size, swf_error()));
+    SW_TRY(sw_get(array, &selection, type, span.data, span.size, swf_error()));
 
     cursor read = {.buffer = &rising}, wanted = {.buffer = buffer};
     for (uint64_t i = 0; buffer->type == SW_BOOL && i < buffer->elements; i++) {
@@ -237,5 +277,5 @@ sw_status swf_get(const sw_array *array, sw_selection selection, const swf_buffe
             memcpy(other, held, buffer->length);
         }
     }
-    return SW_OK;
+    return swf_check_signs(buffer, type);
 }

@@ -66,12 +66,20 @@ void swf_open_reader(sw_status connected, sw_comm *comm, swf_reader *reader, swf
     sw_status result = connected;
     if (result == SW_OK)
         result = prepare(reader->handle, path, config, params, io, timeout, &self);
+    _Atomic size_t *users = malloc(sizeof *users);
+    if (result == SW_OK && !users)
+        result = SWF_NO_MEMORY();
     result = agree(comm, result);
     if (result == SW_OK)
         result =
             sw_reader_open_on(comm, self.path.data, &self.options, &reader->handle, swf_error());
-    if (result == SW_OK)
+    if (result == SW_OK && users) {
         reader->path = sw_quote(self.path.data, strlen(self.path.data));
+        reader->users = users;
+        *users = 1;
+    } else {
+        free((void *)users);
+    }
     opening_free(&self);
     SWF_FINISH(result, status, .reader = reader);
 }
@@ -96,13 +104,12 @@ SW_API void sw_fortran_close_writer(swf_writer *writer, int *status) {
 }
 
 SW_API void sw_fortran_close_reader(swf_reader *reader, int *status) {
-    sw_reader_close(reader->handle);
+    if (reader->handle && --*reader->users == 0) {
+        sw_reader_close(reader->handle);
+        free((void *)reader->users);
+    }
     reader->handle = NULL;
     SWF_FINISH(SW_OK, status, 0);
-}
-
-sw_status swf_check_writer(const swf_writer *writer) {
-    return writer->handle ? SW_OK : SWF_FAIL(SW_E_ORDER, "the writer is not open");
 }
 
 sw_status swf_check_reader(const swf_reader *reader) {

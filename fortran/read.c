@@ -43,6 +43,7 @@ SW_API void sw_fortran_wait_step(const swf_reader *reader, swf_argument step, sw
 /* What a call reads from: a variable in one step, or one of its blocks. */
 typedef struct source {
     sw_array *array;
+    sw_array *records; /* of which `array` is a field, or NULL */
     sw_blocks *blocks;
     const sw_array_info *info;
     const sw_block_info *block;
@@ -53,19 +54,25 @@ typedef struct source {
 static void source_close(source *self) {
     sw_blocks_close(self->blocks);
     sw_array_close(self->array);
+    sw_array_close(self->records);
 }
 
 #define SOURCE(name) __attribute__((cleanup(source_close))) source name = {0}
 
 static sw_status source_open(const swf_reader *reader, swf_argument name, swf_argument step,
-                             swf_argument block, source *self) {
+                             swf_argument block, swf_argument field, source *self) {
     SWF_SCRATCH(text);
+    SWF_SCRATCH(field_text);
     uint64_t number = SW_NEWEST, index = 0;
     SW_TRY(swf_check_reader(reader));
     SW_TRY(swf_text("name", name, &text));
     SW_TRY(swf_unsigned("step", step, &number));
     SW_TRY(swf_unsigned("block", block, &index));
-    SW_TRY(sw_array_open(reader->handle, number, text.data, &self->array, swf_error()));
+    SW_TRY(swf_setting("field", field, &field_text));
+    SW_TRY(sw_array_open(reader->handle, number, text.data,
+                         field_text.data ? &self->records : &self->array, swf_error()));
+    if (field_text.data)
+        SW_TRY(sw_array_field(self->records, field_text.data, &self->array, swf_error()));
     self->info = sw_array_describe(self->array);
     self->shape = self->info->shape;
     self->selection = (sw_selection){SW_SIZED(sw_selection), .ndim = self->info->ndim,
@@ -91,8 +98,29 @@ static sw_status check_has_shape(const source *from) {
                     from->info->blocks);
 }
 
+/* Makes strings that point into text of a fixed size, which is padded with NULs. */
+static sw_status unpad(const char *text, size_t size, uint64_t count, swf_scratch *strings) {
+    SW_TRY(swf_reserve(strings, count, sizeof(sw_string)));
+    for (uint64_t i = 0; i < count; i++) {
+        sw_string string = {text + i * size, size};
+        while (string.size > 0 && string.data[string.size - 1] == '\0')
+            string.size--;
+        ((sw_string *)strings->data)[i] = string;
+    }
+    return SW_OK;
+}
+
 static sw_status get_strings(const sw_array *array, const sw_selection *selection, uint64_t count,
                              swf_scratch *strings, swf_scratch *text) {
+    sw_type type = sw_array_describe(array)->type;
+    const sw_type_info *info = sw_type_describe(type);
+    if (info->kind == SW_KIND_CHAR) {
+        if (selection->fill)
+            return SWF_FAIL(SW_E_UNSUPPORTED, "its type is %s, which takes no fill", info->name);
+        SW_TRY(swf_reserve(text, count, info->size));
+        SW_TRY(sw_get(array, selection, type, text->data, count * info->size, swf_error()));
+        return unpad(text->data, info->size, count, strings);
+    }
     size_t size = count * sizeof(sw_string), needed = 0;
     SW_TRY(swf_reserve(strings, count, sizeof(sw_string)));
     SW_TRY(sw_get_strings(array, selection, strings->data, size, NULL, 0, &needed, swf_error()));
@@ -155,22 +183,26 @@ static sw_status read_into(const source *from, swf_argument data, swf_argument s
 SW_API void sw_fortran_read(const swf_reader *reader, swf_argument name, swf_argument data,
                             swf_argument step, swf_argument start, swf_argument stride,
                             swf_argument count, swf_argument block, swf_argument fill,
-                            int *status) {
+                            swf_argument field, int *status) {
     SOURCE(from);
-    sw_status result = source_open(reader, name, step, block, &from);
+    sw_status result = source_open(reader, name, step, block, field, &from);
     if (result == SW_OK)
         result = read_into(&from, data, start, stride, count, fill);
     SWF_FINISH(result, status, .reader = reader, .name = name);
+}
+
+static size_t longest(const sw_string *strings, uint64_t count) {
+    size_t size = 0;
+    for (uint64_t i = 0; i < count; i++)
+        size = strings[i].size > size ? strings[i].size : size;
+    return size;
 }
 
 /* Allocates `target` with the length of the longest string, and fills it. */
 static sw_status give_strings(const sw_string *strings, uint64_t count, int ndim,
                               const uint64_t *shape, CFI_cdesc_t *target) {
     swf_buffer buffer;
-    size_t longest = 0;
-    for (uint64_t i = 0; i < count; i++)
-        longest = strings[i].size > longest ? strings[i].size : longest;
-    SW_TRY(swf_allocate(target, ndim, shape, longest));
+    SW_TRY(swf_allocate(target, ndim, shape, longest(strings, count)));
     SW_TRY(swf_buffer_of(target, NULL, &buffer));
     return swf_unpack(strings, &buffer);
 }
@@ -193,9 +225,9 @@ static sw_status load_from(const source *from, CFI_cdesc_t *data) {
 }
 
 static void load(const swf_reader *reader, swf_argument name, CFI_cdesc_t *data, swf_argument step,
-                 swf_argument block, int *status) {
+                 swf_argument block, swf_argument field, int *status) {
     SOURCE(from);
-    sw_status result = source_open(reader, name, step, block, &from);
+    sw_status result = source_open(reader, name, step, block, field, &from);
     if (result == SW_OK)
         result = load_from(&from, data);
     if (result != SW_OK && data->base_addr)
@@ -206,7 +238,7 @@ static void load(const swf_reader *reader, swf_argument name, CFI_cdesc_t *data,
 /* An allocatable argument cannot be type(*), and each type needs a name of its own. */
 SW_API __attribute__((alias("load"))) __typeof__(load) sw_fortran_load_int32, sw_fortran_load_int64,
     sw_fortran_load_float32, sw_fortran_load_float64, sw_fortran_load_complex64,
-    sw_fortran_load_complex128, sw_fortran_load_text;
+    sw_fortran_load_complex128, sw_fortran_load_text, sw_fortran_load_texts;
 
 static sw_status inquire(const source *from, int *type, int *layout, int *ndim, swf_argument shape,
                          swf_argument start, swf_argument blocks, swf_argument found_step) {
@@ -228,9 +260,9 @@ static sw_status inquire(const source *from, int *type, int *layout, int *ndim, 
 SW_API void sw_fortran_inquire(const swf_reader *reader, swf_argument name, swf_argument step,
                                swf_argument block, int *type, int *layout, int *ndim,
                                swf_argument shape, swf_argument start, swf_argument blocks,
-                               swf_argument found_step, int *status) {
+                               swf_argument found_step, swf_argument field, int *status) {
     SOURCE(from);
-    sw_status result = source_open(reader, name, step, block, &from);
+    sw_status result = source_open(reader, name, step, block, field, &from);
     if (result == SW_OK)
         result = inquire(&from, type, layout, ndim, shape, start, blocks, found_step);
     SWF_FINISH(result, status, .reader = reader, .name = name);
@@ -243,7 +275,7 @@ static sw_status open_attributes(const swf_reader *reader, swf_argument variable
     SOURCE(from);
     uint64_t number = SW_NEWEST;
     if (variable) {
-        SW_TRY(source_open(reader, variable, step, NULL, &from));
+        SW_TRY(source_open(reader, variable, step, NULL, NULL, &from));
         return sw_array_attributes(from.array, list, swf_error());
     }
     SW_TRY(swf_check_reader(reader));
@@ -262,15 +294,24 @@ static sw_status find_attribute(const swf_reader *reader, swf_argument name, swf
     return *found ? SW_OK : SWF_FAIL(SW_E_NO_VARIABLE, "there is no such attribute");
 }
 
-static sw_status give_attribute(const sw_attribute *attribute, CFI_cdesc_t *value) {
+static sw_status give_attribute(const sw_attribute *attribute, bool of_variable,
+                                CFI_cdesc_t *value) {
+    SWF_SCRATCH(strings);
     swf_buffer buffer;
+    const sw_type_info *info = sw_type_describe(attribute->type);
+    uint64_t count = attribute->size / info->size;
     SW_TRY(swf_check_type(value, attribute->type));
+    if (info->kind == SW_KIND_CHAR)
+        SW_TRY(unpad(attribute->data, info->size, count, &strings));
+    const void *data = strings.data ? strings.data : attribute->data;
     if (value->attribute == CFI_attribute_allocatable)
-        return give_strings(attribute->data, attribute->size / sizeof(sw_string), attribute->ndim,
-                            attribute->shape, value);
+        SW_TRY(swf_allocate(value, attribute->ndim, attribute->shape, longest(data, count)));
     SW_TRY(swf_buffer_of(value, NULL, &buffer));
     SW_TRY(swf_check_shape(&buffer, attribute->ndim, attribute->shape));
-    return swf_unpack(attribute->data, &buffer);
+    if (of_variable && strcmp(attribute->name, SWF_DIMS) == 0)
+        swf_reverse(&buffer);
+    SW_TRY(swf_unpack(data, &buffer));
+    return swf_check_signs(&buffer, attribute->type);
 }
 
 SW_API void sw_fortran_get_attribute(const swf_reader *reader, swf_argument name,
@@ -280,14 +321,15 @@ SW_API void sw_fortran_get_attribute(const swf_reader *reader, swf_argument name
     const sw_attribute *found;
     sw_status result = find_attribute(reader, name, variable, step, &list, &found);
     if (result == SW_OK)
-        result = give_attribute(found, value);
+        result = give_attribute(found, variable, value);
     sw_attributes_free(list);
     SWF_FINISH(result, status, .reader = reader, .name = variable, .attribute = name);
 }
 
-/* The module declares `value` as allocatable text for this one. */
+/* The module declares `value` as allocatable text for these. */
 SW_API __attribute__((
-    alias("sw_fortran_get_attribute"))) __typeof__(sw_fortran_get_attribute) sw_fortran_get_text;
+    alias("sw_fortran_get_attribute"))) __typeof__(sw_fortran_get_attribute) sw_fortran_get_text,
+    sw_fortran_get_texts;
 
 SW_API void sw_fortran_inquire_attribute(const swf_reader *reader, swf_argument name,
                                          swf_argument variable, swf_argument step, int *type,
@@ -312,11 +354,13 @@ typedef struct swf_names {
     sw_names *variables;
     sw_attributes *attributes;
     size_t next;
+    swf_reader reader; /* which `variables` needs open */
 } swf_names;
 
 SW_API void sw_fortran_close_names(swf_names *names, int *status) {
     sw_names_close(names->variables);
     sw_attributes_free(names->attributes);
+    sw_fortran_close_reader(&names->reader, NULL);
     *names = (swf_names){0};
     SWF_FINISH(SW_OK, status, 0);
 }
@@ -325,7 +369,10 @@ static sw_status list_variables(const swf_reader *reader, swf_names *names, swf_
     SWF_SCRATCH(text);
     SW_TRY(swf_check_reader(reader));
     SW_TRY(swf_text("prefix", prefix, &text));
-    return sw_names_open(reader->handle, text.data, &names->variables, swf_error());
+    SW_TRY(sw_names_open(reader->handle, text.data, &names->variables, swf_error()));
+    names->reader = *reader;
+    ++*reader->users;
+    return SW_OK;
 }
 
 SW_API void sw_fortran_list(const swf_reader *reader, swf_names *names, swf_argument prefix,

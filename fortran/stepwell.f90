@@ -11,7 +11,7 @@ module stepwell
   private
 
   public :: sw_open, sw_open_mpi, sw_close, sw_message, sw_split, sw_type_name, sw_version
-  public :: sw_begin_step, sw_end_step, sw_cancel_step, sw_flush, sw_sync, sw_step
+  public :: sw_begin_step, sw_end_step, sw_cancel_step, sw_flush, sw_sync, sw_step, sw_get_times
   public :: sw_define, sw_undefine, sw_put, sw_write, sw_first_row
   public :: sw_set_attribute, sw_remove_attribute
   public :: sw_step_count, sw_first_step, sw_refresh, sw_wait_step, sw_read, sw_load, sw_inquire
@@ -41,7 +41,7 @@ module stepwell
 
   type, bind(C), public :: sw_reader
     private
-    type(c_ptr) :: handle = c_null_ptr
+    type(c_ptr) :: handle = c_null_ptr, users = c_null_ptr
     character(kind=c_char) :: path(256) = c_null_char
   end type sw_reader
 
@@ -58,7 +58,12 @@ module stepwell
     private
     type(c_ptr) :: variables = c_null_ptr, attributes = c_null_ptr
     integer(c_size_t) :: next = 0
+    type(sw_reader) :: reader
   end type sw_names
+
+  type, bind(C), public :: sw_times
+    real(c_double) :: copy = 0, compress = 0, write = 0, sync = 0, wait = 0, metadata = 0
+  end type sw_times
 
   interface sw_open
     subroutine open_writer(writer, path, mode, config, params, io, timeout, restart_at, status) &
@@ -162,14 +167,21 @@ module stepwell
       type(sw_writer), intent(in) :: writer
     end function sw_step
 
-    subroutine sw_define(writer, variable, name, type, shape, layout, fill, compression, status) &
-        bind(C, name="sw_fortran_define")
+    subroutine sw_get_times(writer, times, status) bind(C, name="sw_fortran_get_times")
+      import
+      type(sw_writer), intent(in) :: writer
+      type(sw_times), intent(out) :: times
+      integer(c_int), intent(out), optional :: status
+    end subroutine sw_get_times
+
+    subroutine sw_define(writer, variable, name, type, shape, layout, fill, compression, dims, &
+        status) bind(C, name="sw_fortran_define")
       import
       type(sw_writer), intent(in) :: writer
       type(sw_variable), intent(inout) :: variable
       character(kind=c_char, len=*), intent(in) :: name
       integer(c_int), intent(in) :: type
-      type(*), intent(in), optional :: shape(:), fill(..), compression(..)
+      type(*), intent(in), optional :: shape(:), fill(..), compression(..), dims(..)
       integer(c_int), intent(in), optional :: layout
       integer(c_int), intent(out), optional :: status
     end subroutine sw_define
@@ -191,12 +203,13 @@ module stepwell
     end subroutine sw_put
 
     subroutine sw_write(writer, name, data, shape, start, count, layout, fill, compression, &
-        status) bind(C, name="sw_fortran_write")
+        dims, status) bind(C, name="sw_fortran_write")
       import
       type(sw_writer), intent(in) :: writer
       character(kind=c_char, len=*), intent(in) :: name
       type(*), intent(in) :: data(..)
-      type(*), intent(in), optional :: shape(:), start(:), count(:), fill(..), compression(..)
+      type(*), intent(in), optional :: shape(:), start(:), count(:), fill(..), compression(..), &
+        dims(..)
       integer(c_int), intent(in), optional :: layout
       integer(c_int), intent(out), optional :: status
     end subroutine sw_write
@@ -262,22 +275,23 @@ module stepwell
       integer(c_int), intent(out), optional :: status
     end subroutine sw_wait_step
 
-    subroutine sw_read(reader, name, data, step, start, stride, count, block, fill, status) &
+    subroutine sw_read(reader, name, data, step, start, stride, count, block, fill, field, status) &
         bind(C, name="sw_fortran_read")
       import
       type(sw_reader), intent(in) :: reader
       character(kind=c_char, len=*), intent(in) :: name
       type(*), intent(inout) :: data(..)
-      type(*), intent(in), optional :: step(..), start(:), stride(:), count(:), block(..), fill(..)
+      type(*), intent(in), optional :: step(..), start(:), stride(:), count(:), block(..), &
+        fill(..), field(..)
       integer(c_int), intent(out), optional :: status
     end subroutine sw_read
 
     subroutine sw_inquire(reader, name, step, block, type, layout, ndim, shape, start, &
-        blocks, found_step, status) bind(C, name="sw_fortran_inquire")
+        blocks, found_step, field, status) bind(C, name="sw_fortran_inquire")
       import
       type(sw_reader), intent(in) :: reader
       character(kind=c_char, len=*), intent(in) :: name
-      type(*), intent(in), optional :: step(..), block(..)
+      type(*), intent(in), optional :: step(..), block(..), field(..)
       integer(c_int), intent(out), optional :: type, layout, ndim, status
       type(*), intent(inout), optional :: shape(:), start(:), blocks(..), found_step(..)
     end subroutine sw_inquire
@@ -291,16 +305,6 @@ module stepwell
       type(*), intent(in), optional :: variable(..), step(..)
       integer(c_int), intent(out), optional :: status
     end subroutine sw_get_attribute
-
-    subroutine sw_get_text(reader, name, value, variable, step, status) &
-        bind(C, name="sw_fortran_get_text")
-      import
-      type(sw_reader), intent(in) :: reader
-      character(kind=c_char, len=*), intent(in) :: name
-      character(kind=c_char, len=:), allocatable, intent(out) :: value(..)
-      type(*), intent(in), optional :: variable(..), step(..)
-      integer(c_int), intent(out), optional :: status
-    end subroutine sw_get_text
 
     subroutine sw_inquire_attribute(reader, name, variable, step, type, ndim, shape, status) &
         bind(C, name="sw_fortran_inquire_attribute")
@@ -338,78 +342,114 @@ module stepwell
   end interface
 
   interface sw_load
-    subroutine load_int32(reader, name, data, step, block, status) &
+    subroutine load_int32(reader, name, data, step, block, field, status) &
         bind(C, name="sw_fortran_load_int32")
       import
       type(sw_reader), intent(in) :: reader
       character(kind=c_char, len=*), intent(in) :: name
       integer(c_int32_t), allocatable, intent(out) :: data(..)
-      type(*), intent(in), optional :: step(..), block(..)
+      type(*), intent(in), optional :: step(..), block(..), field(..)
       integer(c_int), intent(out), optional :: status
     end subroutine load_int32
 
-    subroutine load_int64(reader, name, data, step, block, status) &
+    subroutine load_int64(reader, name, data, step, block, field, status) &
         bind(C, name="sw_fortran_load_int64")
       import
       type(sw_reader), intent(in) :: reader
       character(kind=c_char, len=*), intent(in) :: name
       integer(c_int64_t), allocatable, intent(out) :: data(..)
-      type(*), intent(in), optional :: step(..), block(..)
+      type(*), intent(in), optional :: step(..), block(..), field(..)
       integer(c_int), intent(out), optional :: status
     end subroutine load_int64
 
-    subroutine load_float32(reader, name, data, step, block, status) &
+    subroutine load_float32(reader, name, data, step, block, field, status) &
         bind(C, name="sw_fortran_load_float32")
       import
       type(sw_reader), intent(in) :: reader
       character(kind=c_char, len=*), intent(in) :: name
       real(c_float), allocatable, intent(out) :: data(..)
-      type(*), intent(in), optional :: step(..), block(..)
+      type(*), intent(in), optional :: step(..), block(..), field(..)
       integer(c_int), intent(out), optional :: status
     end subroutine load_float32
 
-    subroutine load_float64(reader, name, data, step, block, status) &
+    subroutine load_float64(reader, name, data, step, block, field, status) &
         bind(C, name="sw_fortran_load_float64")
       import
       type(sw_reader), intent(in) :: reader
       character(kind=c_char, len=*), intent(in) :: name
       real(c_double), allocatable, intent(out) :: data(..)
-      type(*), intent(in), optional :: step(..), block(..)
+      type(*), intent(in), optional :: step(..), block(..), field(..)
       integer(c_int), intent(out), optional :: status
     end subroutine load_float64
 
-    subroutine load_complex64(reader, name, data, step, block, status) &
+    subroutine load_complex64(reader, name, data, step, block, field, status) &
         bind(C, name="sw_fortran_load_complex64")
       import
       type(sw_reader), intent(in) :: reader
       character(kind=c_char, len=*), intent(in) :: name
       complex(c_float_complex), allocatable, intent(out) :: data(..)
-      type(*), intent(in), optional :: step(..), block(..)
+      type(*), intent(in), optional :: step(..), block(..), field(..)
       integer(c_int), intent(out), optional :: status
     end subroutine load_complex64
 
-    subroutine load_complex128(reader, name, data, step, block, status) &
+    subroutine load_complex128(reader, name, data, step, block, field, status) &
         bind(C, name="sw_fortran_load_complex128")
       import
       type(sw_reader), intent(in) :: reader
       character(kind=c_char, len=*), intent(in) :: name
       complex(c_double_complex), allocatable, intent(out) :: data(..)
-      type(*), intent(in), optional :: step(..), block(..)
+      type(*), intent(in), optional :: step(..), block(..), field(..)
       integer(c_int), intent(out), optional :: status
     end subroutine load_complex128
 
-    subroutine load_text(reader, name, data, step, block, status) &
+    subroutine load_text(reader, name, data, step, block, field, status) &
         bind(C, name="sw_fortran_load_text")
       import
       type(sw_reader), intent(in) :: reader
       character(kind=c_char, len=*), intent(in) :: name
-      character(kind=c_char, len=:), allocatable, intent(out) :: data(..)
-      type(*), intent(in), optional :: step(..), block(..)
+      character(kind=c_char, len=:), allocatable, intent(out) :: data
+      type(*), intent(in), optional :: step(..), block(..), field(..)
       integer(c_int), intent(out), optional :: status
     end subroutine load_text
+
+    module procedure load_texts
   end interface sw_load
 
+  interface sw_get_text
+    subroutine get_text(reader, name, value, variable, step, status) &
+        bind(C, name="sw_fortran_get_text")
+      import
+      type(sw_reader), intent(in) :: reader
+      character(kind=c_char, len=*), intent(in) :: name
+      character(kind=c_char, len=:), allocatable, intent(out) :: value
+      type(*), intent(in), optional :: variable(..), step(..)
+      integer(c_int), intent(out), optional :: status
+    end subroutine get_text
+
+    module procedure get_texts
+  end interface sw_get_text
+
   interface
+    subroutine c_load_texts(reader, name, data, step, block, field, status) &
+        bind(C, name="sw_fortran_load_texts")
+      import
+      type(sw_reader), intent(in) :: reader
+      character(kind=c_char, len=*), intent(in) :: name
+      character(kind=c_char, len=:), allocatable, intent(out) :: data(:)
+      type(*), intent(in), optional :: step(..), block(..), field(..)
+      integer(c_int), intent(out), optional :: status
+    end subroutine c_load_texts
+
+    subroutine c_get_texts(reader, name, value, variable, step, status) &
+        bind(C, name="sw_fortran_get_texts")
+      import
+      type(sw_reader), intent(in) :: reader
+      character(kind=c_char, len=*), intent(in) :: name
+      character(kind=c_char, len=:), allocatable, intent(out) :: value(:)
+      type(*), intent(in), optional :: variable(..), step(..)
+      integer(c_int), intent(out), optional :: status
+    end subroutine c_get_texts
+
     type(c_ptr) function c_message() bind(C, name="sw_fortran_message")
       import
     end function c_message
@@ -446,6 +486,39 @@ contains
     character(len=:), allocatable :: text
     call copy_text(c_type_name(type), text)
   end function sw_type_name
+
+  subroutine load_texts(reader, name, data, step, block, field, status)
+    type(sw_reader), intent(in) :: reader
+    character(len=*), intent(in) :: name
+    character(len=:), allocatable, intent(out) :: data(:)
+    type(*), intent(in), optional :: step(..), block(..)
+    character(len=*), intent(in), optional :: field
+    integer(c_int), intent(out), optional :: status
+    call c_load_texts(reader, name, data, step, block, field, status)
+    if (allocated(data)) call allocate_again(data)
+  end subroutine load_texts
+
+  subroutine get_texts(reader, name, value, variable, step, status)
+    type(sw_reader), intent(in) :: reader
+    character(len=*), intent(in) :: name
+    character(len=:), allocatable, intent(out) :: value(:)
+    character(len=*), intent(in), optional :: variable
+    type(*), intent(in), optional :: step(..)
+    integer(c_int), intent(out), optional :: status
+    call c_get_texts(reader, name, value, variable, step, status)
+    if (allocated(value)) call allocate_again(value)
+  end subroutine get_texts
+
+  ! When C allocates an array of text, gfortran 12 leaves the length out of its own descriptor. A
+  ! print of the whole array would then repeat the first element.
+  subroutine allocate_again(texts)
+    character(len=:), allocatable, intent(inout) :: texts(:)
+    character(len=len(texts)), allocatable :: copy(:)
+    allocate (copy(size(texts)))
+    copy(:) = texts
+    deallocate (texts)
+    allocate (texts, source=copy)
+  end subroutine allocate_again
 
   subroutine copy_text(address, text)
     type(c_ptr), intent(in) :: address

@@ -43,15 +43,69 @@ SW_API int64_t sw_fortran_step(const swf_writer *writer) {
     return (int64_t)sw_writer_describe(writer->handle)->step;
 }
 
-/* Completes a definition that has its type, layout and shape. The scratch holds what it adds. */
-static sw_status describe(swf_argument name, swf_argument fill, swf_argument compression,
-                          swf_scratch *name_text, swf_scratch *fill_value,
-                          swf_scratch *compression_text, sw_definition *definition) {
+static sw_status get_times(const swf_writer *writer, sw_times *times) {
+    sw_stats stats = {SW_SIZED(sw_stats)};
+    SW_TRY(swf_check_writer(writer));
+    SW_TRY(sw_writer_stats(writer->handle, &stats, swf_error()));
+    *times = (sw_times){.copy = stats.copy_seconds,
+                        .compress = stats.compress_seconds,
+                        .write = stats.io_seconds - stats.sync_seconds,
+                        .sync = stats.sync_seconds,
+                        .wait = stats.wait_seconds,
+                        .metadata = stats.metadata_seconds};
+    return SW_OK;
+}
+
+SW_API void sw_fortran_get_times(const swf_writer *writer, sw_times *times, int *status) {
+    SWF_FINISH(get_times(writer, times), status, .writer = writer);
+}
+
+/* The attribute SWF_DIMS, with what it points to. */
+typedef struct axis_names {
+    sw_attribute attribute;
+    uint64_t count;
+    sw_string names[CFI_MAX_RANK];
+} axis_names;
+
+static sw_status name_axes(swf_argument given, int ndim, axis_names *axes) {
+    swf_buffer list;
+    SW_TRY(swf_buffer_of(given, NULL, &list));
+    bool fits = list.type == SW_STRING && list.count.ndim <= 1 && list.elements == (uint64_t)ndim;
+    for (int i = 0; fits && i < ndim; i++) {
+        sw_string name = swf_trim(list.first + (i > 0 ? i * list.strides[0] : 0), list.length);
+        fits = name.size > 0;
+        for (const sw_string *other = axes->names + ndim - i; other < axes->names + ndim; other++)
+            fits &= other->size != name.size || memcmp(other->data, name.data, name.size) != 0;
+        axes->names[ndim - 1 - i] = name;
+    }
+    if (!fits)
+        return SWF_FAIL(SW_E_ARGUMENT,
+                        "dims takes a different name for each dimension, of which there are %d",
+                        ndim);
+    axes->count = list.elements;
+    axes->attribute = (sw_attribute){SWF_DIMS,     SW_STRING,   1,
+                                     &axes->count, axes->names, axes->count * sizeof(sw_string)};
+    return SW_OK;
+}
+
+/* Completes a definition that has its type, layout and shape. The scratch and `axes` hold what it
+ * adds. */
+static inline sw_status describe(swf_argument name, swf_argument fill, swf_argument compression,
+                                 swf_argument dims, swf_scratch *name_text, swf_scratch *fill_value,
+                                 swf_scratch *compression_text, axis_names *axes,
+                                 sw_definition *definition) {
     if (definition->layout == SW_JOINED && definition->ndim == 0)
         return SWF_FAIL(SW_E_ARGUMENT, "a joined variable needs a last dimension, for its rows");
     SW_TRY(swf_text("name", name, name_text));
-    SW_TRY(swf_fill(fill, definition->type, fill_value));
-    SW_TRY(swf_setting("compression", compression, compression_text));
+    if (fill)
+        SW_TRY(swf_fill(fill, definition->type, fill_value));
+    if (compression)
+        SW_TRY(swf_setting("compression", compression, compression_text));
+    if (dims) {
+        SW_TRY(name_axes(dims, definition->ndim, axes));
+        definition->attributes = &axes->attribute;
+        definition->attribute_count = 1;
+    }
     definition->name = name_text->data;
     definition->fill = fill_value->data;
     definition->fill_size = fill ? sw_type_size(definition->type) : 0;
@@ -61,10 +115,11 @@ static sw_status describe(swf_argument name, swf_argument fill, swf_argument com
 
 static sw_status define(const swf_writer *writer, swf_variable *variable, swf_argument name,
                         int type, swf_argument shape, const int *layout, swf_argument fill,
-                        swf_argument compression) {
+                        swf_argument compression, swf_argument dims) {
     SWF_SCRATCH(name_text);
     SWF_SCRATCH(fill_value);
     SWF_SCRATCH(compression_text);
+    axis_names axes;
     swf_variable made = {.layout = layout ? (sw_layout)*layout : SW_GLOBAL};
     SW_TRY(swf_check_writer(writer));
     if (!sw_type_name((sw_type)type))
@@ -73,8 +128,8 @@ static sw_status define(const swf_writer *writer, swf_variable *variable, swf_ar
     sw_definition definition = {SW_SIZED(sw_definition), .type = (sw_type)type,
                                 .layout = made.layout, .ndim = made.shape.ndim,
                                 .shape = made.shape.at};
-    SW_TRY(
-        describe(name, fill, compression, &name_text, &fill_value, &compression_text, &definition));
+    SW_TRY(describe(name, fill, compression, dims, &name_text, &fill_value, &compression_text,
+                    &axes, &definition));
     SW_TRY(sw_define(writer->handle, &definition, &made.handle, swf_error()));
     made.name = sw_quote(definition.name, strlen(definition.name));
     *variable = made;
@@ -83,9 +138,10 @@ static sw_status define(const swf_writer *writer, swf_variable *variable, swf_ar
 
 SW_API void sw_fortran_define(const swf_writer *writer, swf_variable *variable, swf_argument name,
                               const int *type, swf_argument shape, const int *layout,
-                              swf_argument fill, swf_argument compression, int *status) {
-    SWF_FINISH(define(writer, variable, name, *type, shape, layout, fill, compression), status,
-               .writer = writer, .name = name);
+                              swf_argument fill, swf_argument compression, swf_argument dims,
+                              int *status) {
+    SWF_FINISH(define(writer, variable, name, *type, shape, layout, fill, compression, dims),
+               status, .writer = writer, .name = name);
 }
 
 /* `variable` may be NULL. */
@@ -113,8 +169,8 @@ typedef struct placed {
     swf_span span;
 } placed;
 
-static sw_status place(const swf_buffer *buffer, sw_layout layout, const swf_dims *shape,
-                       swf_argument start, swf_scratch *strings, placed *put) {
+static inline sw_status place(const swf_buffer *buffer, sw_layout layout, const swf_dims *shape,
+                              swf_argument start, swf_scratch *strings, placed *put) {
     SW_TRY(layout == SW_GLOBAL && !start ? swf_check_shape(buffer, shape->ndim, shape->at)
                                          : swf_check_rank(buffer, shape->ndim));
     SW_TRY(swf_start(start, shape->ndim, &put->start));
@@ -155,13 +211,15 @@ SW_API void sw_fortran_put(const swf_writer *writer, const swf_variable *variabl
 
 static sw_status write_once(const swf_writer *writer, swf_argument name, swf_argument data,
                             swf_argument shape, swf_argument start, swf_argument count,
-                            sw_layout layout, swf_argument fill, swf_argument compression) {
+                            sw_layout layout, swf_argument fill, swf_argument compression,
+                            swf_argument dims) {
     SWF_SCRATCH(name_text);
     SWF_SCRATCH(fill_value);
     SWF_SCRATCH(compression_text);
     SWF_SCRATCH(strings);
     swf_buffer buffer;
     swf_dims given;
+    axis_names axes;
     placed at;
     SW_TRY(swf_check_writer(writer));
     if (layout != SW_GLOBAL && (shape || start))
@@ -174,18 +232,18 @@ static sw_status write_once(const swf_writer *writer, swf_argument name, swf_arg
     SW_TRY(place(&buffer, layout, whole, start, &strings, &at));
     sw_definition definition = {SW_SIZED(sw_definition), .type = buffer.type, .layout = layout,
                                 .ndim = whole->ndim, .shape = whole->at};
-    SW_TRY(
-        describe(name, fill, compression, &name_text, &fill_value, &compression_text, &definition));
-    return sw_write(writer->handle, &definition, &at.block, at.span.data, at.span.size,
-                    swf_error());
+    SW_TRY(describe(name, fill, compression, dims, &name_text, &fill_value, &compression_text,
+                    &axes, &definition));
+    return sw_write(writer->handle, &definition, whole->ndim > 0 ? &at.block : NULL, at.span.data,
+                    at.span.size, swf_error());
 }
 
 SW_API void sw_fortran_write(const swf_writer *writer, swf_argument name, swf_argument data,
                              swf_argument shape, swf_argument start, swf_argument count,
                              const int *layout, swf_argument fill, swf_argument compression,
-                             int *status) {
+                             swf_argument dims, int *status) {
     SWF_FINISH(write_once(writer, name, data, shape, start, count,
-                          layout ? (sw_layout)*layout : SW_GLOBAL, fill, compression),
+                          layout ? (sw_layout)*layout : SW_GLOBAL, fill, compression, dims),
                status, .writer = writer, .name = name);
 }
 
@@ -214,6 +272,11 @@ static sw_status change_attribute(const swf_writer *writer, swf_argument name, s
     SW_TRY(swf_text("name", name, &text));
     if (!value)
         return sw_remove_attribute(writer->handle, owner, text.data, swf_error());
+    if (variable && strcmp(text.data, SWF_DIMS) == 0) {
+        axis_names axes;
+        SW_TRY(name_axes(value, variable->shape.ndim, &axes));
+        return sw_set_attribute(writer->handle, owner, &axes.attribute, swf_error());
+    }
     SW_TRY(swf_buffer_of(value, NULL, &buffer));
     SW_TRY(swf_pack(&buffer, &packed));
     sw_attribute attribute = {.name = text.data,

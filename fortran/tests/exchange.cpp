@@ -17,6 +17,7 @@ int main(int argc, char **argv) try {
     sw::Writer out("cpp.sw");
     const auto variable = out.define<double>("field", {2, 3, 4});
     out.set_attribute(variable, "units", "°C");
+    out.set_dims(variable, {"z", "y", "x"});
     out.set_attribute("origin", origin);
     out.step([&] {
         out.put(variable, field);

@@ -23,12 +23,13 @@ contains
     type(sw_writer) :: writer
     type(sw_variable) :: variable
     call sw_open(writer, "fortran.sw")
-    call sw_define(writer, variable, "field", SW_FLOAT64, shape(field))
+    call sw_define(writer, variable, "field", SW_FLOAT64, shape(field), dims=["x", "y", "z"])
     call sw_set_attribute(writer, "units", "°C", variable)
     call sw_set_attribute(writer, "origin", [0.5_real64, 1.5_real64])
     call sw_begin_step(writer)
     call sw_put(writer, variable, field)
-    call sw_write(writer, "ids", reshape([(int(i, int64), i = 1, 6)], [2, 3]), layout=SW_JOINED)
+    call sw_write(writer, "ids", reshape([(int(i, int64), i = 1, 6)], [2, 3]), &
+                  layout=SW_JOINED, dims=["end ", "edge"])
     call sw_write(writer, "wave", (1.0_real32, -2.0_real32))
     call sw_write(writer, "flags", [.true., .false.])
     call sw_write(writer, "species", ["H ", "He"])
@@ -42,7 +43,7 @@ contains
     integer(int64), allocatable :: ids(:, :)
     complex(real32), allocatable :: wave
     logical :: flags(2)
-    character(len=:), allocatable :: units, species(:)
+    character(len=:), allocatable :: units, species(:), dims(:)
     call sw_open(reader, path)
     call sw_read(reader, "field", found)
     call sw_load(reader, "ids", ids)
@@ -50,12 +51,14 @@ contains
     call sw_read(reader, "flags", flags)
     call sw_load(reader, "species", species)
     call sw_get_text(reader, "units", units, "field")
+    call sw_get_text(reader, "stepwell.dims", dims, "field")
     call sw_get_attribute(reader, "origin", origin)
     call sw_close(reader)
     if (any(found /= field) .or. any(ids(2, :) /= [2, 4, 6])) error stop "arrays of " // path
     if (wave /= (1, -2) .or. .not. flags(1) .or. flags(2)) error stop "values of " // path
     if (any(species /= ["H ", "He"])) error stop "strings of " // path
     if (units /= "°C" .or. any(origin /= [0.5, 1.5])) error stop "attributes of " // path
+    if (any(dims /= ["x", "y", "z"])) error stop "dims of " // path
     print "(a)", trim(path)
   end subroutine check
 

@@ -22,6 +22,7 @@ program serial
   call layouts()
   call attributes()
   call names()
+  call dimension_names()
   call modes()
   call following()
   call bad_writes()
@@ -134,6 +135,12 @@ contains
     call expect(all(square == transpose(a)) .and. all(lbound(square) == 1), "transposed")
     call sw_load(reader, "tags", words)
     call expect(len(words) == 3 .and. all(words == p%tag), "an array of text")
+    write (lines(1), "(2a, a2)") words
+    call expect(lines(1) == "a  bb cc", "an array of text as a whole")
+    call sw_load(reader, "tags", words, step=0_int64, block=0, status=status)
+    call expect(status == SW_OK .and. all(words == p%tag), "text in a block")
+    call sw_load(reader, "tags", words, step=1, status=status)
+    call expect(status == SW_E_NO_STEP .and. .not. allocated(words), "text that is not there")
 
     call sw_read(reader, "component", p%x)
     call expect(all(xs == [30, 20, 10]) .and. all(p%id == [1, 2, 3]), "into a component")
@@ -240,6 +247,7 @@ contains
   subroutine attributes()
     type(sw_variable) :: field
     character(len=:), allocatable :: text, texts(:)
+    character(len=8) :: line
     integer :: dims(2), ndim
     real(real64) :: matrix(2, 5)
     logical :: flags(2)
@@ -261,6 +269,8 @@ contains
     call expect(text == "K" .and. len(text) == 1, "text")
     call sw_get_text(reader, "axes", texts, variable="field", step=0)
     call expect(len(texts) == 4 .and. all(texts == ["x   ", "time"]), "texts")
+    write (line, "(2a)") texts
+    call expect(line == "x   time", "texts as a whole")
     texts = ["12345", "12345"]
     call sw_get_attribute(reader, "axes", texts, "field")
     call expect(len(texts) == 5 .and. all(texts == ["x   ", "time"]), "texts of a given length")
@@ -312,8 +322,42 @@ contains
     call sw_list(reader, list)
     call sw_close(list)
     call expect_names(list, "")
+    call sw_list(reader, list)
+    call sw_close(reader)
+    call sw_open(reader, "odd.sw")
+    call expect_names(list, "field;pieces;rows;")
     call sw_close(reader)
   end subroutine names
+
+  subroutine dimension_names()
+    type(sw_variable) :: field
+    character(len=4) :: given(3), found(2)
+    character(len=:), allocatable :: texts(:)
+    given = ["x   ", "x   ", "time"]
+    call start_writing("dims.sw")
+    call sw_define(writer, field, "u", SW_FLOAT64, shape(a), dims=["x"], status=status)
+    call expect_failure(status, SW_E_ARGUMENT, '"u": dims takes a different name for each ' // &
+                        "dimension, of which there are 2")
+    call sw_write(writer, "u", a, dims=given(1:2), status=status)
+    call expect_failure(status, SW_E_ARGUMENT, "dims takes")
+    call sw_write(writer, "u", a, dims=["x", " "], status=status)
+    call expect_failure(status, SW_E_ARGUMENT, "dims takes")
+    call sw_write(writer, "u", a, dims=[1, 2], status=status)
+    call expect_failure(status, SW_E_ARGUMENT, "dims takes")
+    call sw_define(writer, field, "u", SW_FLOAT64, shape(a))
+    call sw_set_attribute(writer, "stepwell.dims", given, field, status)
+    call expect_failure(status, SW_E_ARGUMENT, "dims takes")
+    call sw_set_attribute(writer, "stepwell.dims", given(3:1:-2), field)
+    call sw_put(writer, field, a)
+    call sw_write(writer, "x", a(:, 1), dims="x")
+    call start_reading("dims.sw")
+
+    call sw_get_attribute(reader, "stepwell.dims", found, "u")
+    call expect(all(found == ["time", "x   "]), "the order of the attribute")
+    call sw_get_text(reader, "stepwell.dims", texts, "x")
+    call expect(size(texts) == 1 .and. all(texts == "x"), "one name")
+    call sw_close(reader)
+  end subroutine dimension_names
 
   subroutine write_steps(count)
     integer, intent(in) :: count
@@ -327,6 +371,7 @@ contains
   end subroutine write_steps
 
   subroutine modes()
+    type(sw_times) :: times
     integer :: unit
     open (newunit=unit, file="io.json", action="write")
     write (unit, "(a)") '{"retain_steps": 2, "max_shard_size": "64KiB"}'
@@ -336,7 +381,11 @@ contains
     call sw_begin_step(writer)
     call sw_cancel_step(writer)
     call sw_sync(writer)
+    call sw_get_times(writer, times)
+    call expect(min(times%copy, times%write, times%sync) > 0 .and. times%compress == 0, "times")
     call sw_close(writer)
+    call sw_get_times(writer, times, status)
+    call expect_failure(status, SW_E_ORDER, "the writer is not open")
     call sw_open(writer, "modes.sw", SW_CREATE, status=status)
     call expect_failure(status, SW_E_EXISTS, "modes.sw")
     call sw_open(writer, "modes.sw", SW_REPLACE, restart_at=1, status=status)

@@ -24,10 +24,11 @@ def test_three_languages_read_each_other(tmp_path: Path) -> None:
         "flags": np.array([True, False]),
         "species": np.array(["H", "He"], object),
     }
+    dims = {"field": ["z", "y", "x"], "ids": ["edge", "end"]}
     with sw.open(tmp_path / "python.sw", "w") as out, out.step():
         out.attrs["origin"] = [0.5, 1.5]
         for name, array in arrays.items():
-            out.write(name, array, attrs={"units": "°C"})
+            out.write(name, array, attrs={"units": "°C"}, dims=dims.get(name))
 
     fortran, cpp = (build(tmp_path, HERE / f"exchange.{suffix}") for suffix in ("f90", "cpp"))
     run(tmp_path, cpp)
@@ -39,6 +40,9 @@ def test_three_languages_read_each_other(tmp_path: Path) -> None:
                 assert np.asarray(dataset.read(name)).tolist() == array.tolist()
             assert dataset["field"].attrs["units"] == "°C"
             assert list(dataset.attrs["origin"]) == [0.5, 1.5]
+            assert list(dataset["field"].attrs["stepwell.dims"]) == dims["field"]
+    with sw.open(tmp_path / "fortran.sw") as dataset:
+        assert list(dataset["ids"].attrs["stepwell.dims"]) == dims["ids"]
 
 
 def contents(path: Path) -> object:

@@ -128,3 +128,65 @@ def test_quadruple_precision_is_not_taken_for_extended(tmp_path: Path) -> None:
         call sw_read(reader, "z", z(2:1:-1)); call sw_inquire(reader, "z", type=types(2))
         print *, x == [2, 1] / 3.0_16, z%im == -x, types == [SW_QUAD, SW_COMPLEX_QUAD]"""
     assert run(tmp_path, build_text(tmp_path, [program])).stdout.split() == ["T"] * 6
+
+
+def test_unsigned_integers_are_read_where_they_fit(tmp_path: Path) -> None:
+    sizes = (1, 2, 4, 8)
+    with sw.open(tmp_path / "numpy.sw", "w") as out, out.step():
+        for size in sizes:
+            numbers = np.array([7, 2 ** (8 * size - 1) - 1, 2 ** (8 * size - 1)], f"u{size}")
+            out.write(f"u{size}", numbers)
+            out.attrs[f"fits{size}"], out.attrs[f"u{size}"] = numbers[:2], numbers
+    program = ['type(sw_reader) :: reader; integer :: s(5); call sw_open(reader, "numpy.sw")']
+    program += [
+        f"""block
+          integer({size}) :: a(3), b(2); integer(8), allocatable :: c(:); real :: x(3)
+          a = -1
+          call sw_read(reader, "u{size}", a(3:1:-2), start=[1])
+          call sw_get_attribute(reader, "fits{size}", b)
+          call sw_read(reader, "u{size}", x, status=s(1))
+          call sw_load(reader, "u{size}", c, status=s(2))
+          call sw_read(reader, "u{size}", a, fill=-1_{size}, status=s(3))
+          print "(*(i0, 1x))", a, b
+          call sw_get_attribute(reader, "u{size}", a, status=s(4))
+          call sw_read(reader, "u{size}", a, status=s(5))
+          if (any(s /= [SW_E_TYPE, SW_E_TYPE, SW_E_ARGUMENT, SW_E_TYPE, SW_E_TYPE])) error stop
+          print "(a)", sw_message()
+        end block"""
+        for size in sizes
+    ]
+    lines = run(tmp_path, build_text(tmp_path, program)).stdout.splitlines()
+    for size, values, message in zip(sizes, lines[::2], lines[1::2], strict=True):
+        most = np.iinfo(f"i{size}").max
+        assert [int(word) for word in values.split()] == [most, -1, 7, 7, most]
+        assert f'"u{size}": its type is uint{8 * size}, and value 3 of those read is too' in message
+
+
+def test_records_are_read_by_field(tmp_path: Path) -> None:
+    record = np.dtype([("id", "u8"), ("at", "f8", 3), ("tag", "S4"), ("cell", [("i", "i4")])])
+    swarm = np.array([(7, (1, 2, 3), b"He", (5,)), (8, (4, 5, 6), b"Neon", (6,))], record)
+    with sw.open(tmp_path / "numpy.sw", "w") as out, out.step():
+        out.write("p", swarm)
+        out.attrs["tags"] = swarm["tag"]
+    program = """
+        type(sw_reader) :: reader; integer :: dims(2), cell, status; integer(8) :: id(2)
+        real(8) :: at(3, 2); real(8), allocatable :: whole(:, :)
+        character(:), allocatable :: tags(:); character(5) :: wide(2)
+        call sw_open(reader, "numpy.sw")
+        call sw_inquire(reader, "p", shape=dims, field="at")
+        call sw_read(reader, "p", id, field="id")
+        call sw_read(reader, "p", at(:, 2:1:-1), field="at")
+        call sw_read(reader, "p", cell, start=[2], count=[1], field="cell.i")
+        call sw_load(reader, "p", whole, block=0, field="at")
+        print "(*(i2))", dims, id, nint(at), cell, nint(whole)
+        call sw_load(reader, "p", tags, field="tag")
+        call sw_get_attribute(reader, "tags", wide)
+        print "(*(a, '|'))", tags, wide
+        call sw_read(reader, "p", at, status=status); print "(a)", sw_message()
+        call sw_read(reader, "p", at, field="mass", status=status); print "(a)", sw_message()
+        call sw_read(reader, "p", wide, field="tag", fill="", status=status)
+        print "(a)", sw_message()"""
+    lines = run(tmp_path, build_text(tmp_path, [program])).stdout.splitlines()
+    assert lines[:2] == [" 3 2 7 8 4 5 6 1 2 3 6 1 2 3 4 5 6", "He  |Neon|He   |Neon |"]
+    for line, words in zip(lines[2:], ["with field=", '"mass"', "takes no fill"], strict=True):
+        assert words in line
