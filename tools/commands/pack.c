@@ -7,6 +7,9 @@
 static sw_status run_pack(const arguments *given, sw_error *error) {
     if (!*given->operands[0] || !*given->operands[1])
         return FAIL(error, WRONG_USAGE, "FOLDER and OUT cannot be empty");
+    if (!sw_path_is_local(given->operands[1]))
+        return FAIL(error, SW_E_UNSUPPORTED, "%s is a URL, and an output must be a local path",
+                    QUOTED(given->operands[1]));
     SCOPED(settings_release) output_settings settings = {0};
     TRY(settings_choose(given, NULL, &settings, error));
     return hand_over(given, "params", settings.text, error);
@@ -18,10 +21,11 @@ const command pack_command = {
     .summary = "Cut a folder of images into patches, and store each under its name",
     .details = "It takes the whole slides and the PNG, JPEG and TIFF files in and below FOLDER,\n"
                "on several cores or under mpirun. The patch of a.png at row 512 and column 0 is\n"
-               "named a.png/512_0. Pixels keep their values, type and channels, and are\n"
-               "compressed without loss. Unreadable files are named and skipped. Run it again to\n"
-               "continue after an interruption, or to add new files; OUT remembers the options\n"
-               "that shape its patches. It needs the Python package, with its extra \"pack\".\n",
+               "named a.png/512_0. Pixels keep their values, type and channels, unless you ask\n"
+               "for --rgb or a lossy codec: jpeg changes them, in masks too. Unreadable files\n"
+               "are named and skipped. Run it again to continue after an interruption, or to add\n"
+               "new files; OUT remembers the options that shape its patches. It needs the Python\n"
+               "package, with its extra \"pack\".\n",
     .examples = "  stepwell pack slides patches.sw\n"
                 "  stepwell pack slides tissue.sw --level 1 --min-tissue 0.25 --labels cases.csv\n"
                 "  mpirun -n 4 stepwell pack slides small.sw --size 256 --rgb\n",

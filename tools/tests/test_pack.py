@@ -311,6 +311,43 @@ def test_it_resumes_after_signals_and_on_other_ranks():
     assert_packed(images)
 
 
+@pytest.mark.parametrize("out", ["out.sw", "out.h5"])
+@pytest.mark.parametrize("force", [[], ["--force"]])
+def test_a_kill_as_soon_as_the_output_exists_loses_no_option(few, out, force):
+    Path("slides/0.png").touch()  # Naming it blocks, so no patch is stored.
+    line = ["pack", "slides", out, "--size", SIZE, *force]
+    with full_pipe() as stderr, started(*line, stderr=stderr) as process:
+        while not os.path.exists(out):
+            assert process.poll() is None
+        process.kill()
+        process.wait(TIMEOUT)
+    os.remove("slides/0.png")
+    assert run_here("pack", "slides", out) == 0
+    assert_packed(few, out)
+    assert sorted(os.listdir()) == [out, "slides"]
+
+
+@pytest.mark.parametrize("out", ["out.sw", "out.h5"])
+def test_taking_back_every_step_keeps_the_options(few, out, monkeypatch):
+    def look(_):
+        with sw.open(out) as ds:
+            assert (len(ds.steps), ds.attrs["stepwell.patch_size"]) == (0, SIZE)
+
+    assert pack_here(out=out) == 0
+    interrupt_at(2, out)
+    os.remove("slides/a.png")
+    monkeypatch.setattr("stepwell._images.patches.Packer.run", look)
+    assert pack_here(out=out) == 0
+
+
+def test_options_can_change_until_there_is_a_patch(few, capsys):
+    sw.open("out.sw", "w").close()
+    assert pack_here("--size=9", "--level=1") == 1
+    assert '"out.sw" remembers no options' in capsys.readouterr().err
+    assert pack_here("--level=0") == 0
+    assert_packed(few)
+
+
 def test_it_resumes_after_a_full_disk():
     images = add_images({f"{i}.png": (40, 40) for i in range(3)})
     limited = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))}

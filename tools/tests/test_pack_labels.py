@@ -1,5 +1,6 @@
 """pack --labels, from files as spreadsheets save them."""
 
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -84,6 +85,37 @@ def test_a_table_from_pandas_keeps_its_values():
         assert typed(labels_of(file)) == typed({key: it[number] for key, it in rows.items()})
 
 
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["3.10", "3.1"], None),
+        (["3", "3.0"], None),
+        (["0.1", "0.10000000000000000001"], None),
+        (["true", "TRUE"], None),
+        (["3.10", "2", "3.1"], None),
+        (["1.50", "3", "2.25"], [1.5, 3.0]),
+        (["1.50", "1.50"], [1.5, 1.5]),
+    ],
+)
+def test_cells_that_differ_never_become_one_value(cells, values):
+    rows = (f"{file},{cell}\n" for file, cell in zip((*FILES, "later.png"), cells, strict=False))
+    assert pack_with("file,code\n" + "".join(rows)) == 0
+    assert [labels_of(file)["code"] for file in FILES] == (values or cells[:2])
+
+
+def test_labels_for_a_dataset_without_them_point_to_set_attrs():
+    assert pack("--size=2") == 0
+    with pytest.raises(CommandError, match=r"begun with no --labels.*set_attrs"):
+        pack_with(CLEAN)
+
+
+def test_a_workbook_is_to_be_saved_as_csv():
+    with zipfile.ZipFile("cases.xlsx", "w") as archive:
+        archive.writestr("xl/workbook.xml", "<workbook/>")
+    with pytest.raises(CommandError, match=r"workbook.*save it as CSV"):
+        pack("--labels=cases.xlsx")
+
+
 def test_rows_and_files_without_a_match_are_reported(capsys):
     assert pack_with("file,label\na.png,1\nc.png,2\n") == 0
     assert [labels_of(file) for file in FILES] == [{"label": 1}, {}]
@@ -97,7 +129,9 @@ def test_rows_and_files_without_a_match_are_reported(capsys):
     ("text", "cause"),
     [
         ("", "no row names one of the images"),
-        ("file,label\nz.png,1\n", "no row names one of the images"),
+        ("file,label\nz.png,1\n", 'line 2 starts with "z.png", and .* like "a.png,tumour"'),
+        ("label;file\n1;s/a.png\n", 'line 2 has "s/a.png", where "a.png" is expected'),
+        ("file,label\nC:\\s\\a.png,1\n", 'line 2 has "C:.*a.png", where "a.png" is expected'),
         ("a.png,tumour\n", "line 1: a row of column names must come first"),
         ("file,label\na.png,1\na.png,2\n", 'line 3: "a.png" has other labels in line 2'),
         ("file,box\na.png,1\n", 'the name "box" is taken'),

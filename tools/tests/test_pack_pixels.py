@@ -221,6 +221,25 @@ def test_a_lossy_codec_spares_the_indices_of_a_palette():
     assert_images({"a.png": indices}, 64)
 
 
+@pytest.mark.parametrize(
+    ("params", "loss"),
+    [
+        ('{"compression": "jpeg"}', "; stored with loss, as JPEG"),
+        ('{"variables": {"a*": {"compression": "jpeg"}}}', "; stored with loss, as JPEG"),
+        (
+            '{"compression": {"codec": "zstd", "error": 0.1}}',
+            "; floats stored with loss, within an error bound",
+        ),
+        ('{"compression": "zlib"}', ""),
+    ],
+)
+def test_the_summary_tells_of_a_lossy_codec(params, loss, capsys):
+    Image.fromarray(tissue(64, 64, 1) % 5).save(slide("a.png"))
+    Path("io.json").write_text(params)
+    assert pack("--config=io.json") == 0
+    assert capsys.readouterr().out == f"1 patch from 1 file{loss}\n"
+
+
 def test_what_gives_values_their_meaning_is_an_attribute():
     grey, colours = tissue(8, 9, 1), np.arange(768, dtype="u2").reshape(3, 256) * 85
     tifffile.imwrite(slide("palette.tif"), grey, colormap=colours)

@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 
+import imagecodecs
 import numpy as np
 import openslide
 import pytest
@@ -62,7 +63,10 @@ def test_only_the_chosen_level_of_a_pyramid_is_packed(kind, capsys):
     write_pyramid(kind)
     for level, factor in enumerate((1, 4)):
         assert pack("--force", "--size=64", "--level", level) == 0
-        assert capsys.readouterr().out.endswith("; 3 other levels and previews passed over\n")
+        told = capsys.readouterr()
+        unmarked = {"ome": 0, "subifds": 2, "marked": 2, "unmarked": 3 - level}.get(kind, 1)
+        assert (f"; {3 - unmarked} other level" in told.out) == (unmarked < 3)
+        assert (f'"a.tif": passed over {unmarked} unmarked' in told.err) == (unmarked > 0)
         assert_images({"a.tif": PIXELS[::factor, ::factor]}, 64)
         assert attribute("a.tif/0_0", "microns_per_pixel") == [factor / 2] * 2
         assert b"Jane" not in stored_bytes("out.sw")
@@ -144,6 +148,49 @@ def test_each_channel_and_scene_of_an_ome_slide_has_its_levels():
     assert_images({n: p[::2, ::2] for n, p in zip(names, (*channels, scene), strict=True)}, 32)
 
 
+def test_files_with_further_images_or_unmarked_pages_are_named(capsys):
+    with tifffile.TiffWriter(slide("a.ome.tif")) as tiff:
+        tiff.write(PIXELS, subifds=1, **TILED)
+        tiff.write(PIXELS[::4, ::4], subfiletype=1, **TILED)
+        tiff.write(PIXELS[:40, :40], **TILED)
+    for name, layout in {"b.tif": TILED, **{f"c{n:02}.tif": {} for n in range(11)}}.items():
+        with tifffile.TiffWriter(slide(name)) as tiff:
+            tiff.write(PIXELS, metadata=None, **layout)
+            tiff.write(PIXELS[:100, :110], metadata=None)
+    assert pack("--size=192") == 0
+    told = capsys.readouterr()
+    assert told.out == (
+        "25 patches from 13 files; 1 other level or preview passed over; "
+        "1 file with unmarked pages passed over; 12 files with several images\n"
+    )
+    assert '"a.ome.tif": 2 images are packed' in told.err
+    assert '"b.tif": passed over 1 unmarked page' in told.err
+    assert told.err.count("images are packed") == 10
+
+
+def test_the_summary_tells_of_mixed_resolutions_and_types_in_all_runs(capsys):
+    def add(name, microns, step):
+        with tifffile.TiffWriter(slide(name)) as tiff:
+            scale = {"resolution": (1e4 / microns,) * 2, "resolutionunit": "centimeter"}
+            tiff.write(PIXELS, **scale, **TILED)
+            tiff.write(PIXELS[::step, ::step], subfiletype=1, **TILED)
+
+    add("a.tif", 0.25, 2)
+    add("b.tif", 0.27, 2)
+    assert pack("--level=1") == 0
+    assert "differ" not in capsys.readouterr().out
+    add("c.tif", 0.25, 4)
+    assert pack() == 0
+    assert "; resolutions differ, from 0.5 to 1 microns per pixel\n" in capsys.readouterr().out
+    tifffile.imwrite(slide("d.tif"), tissue(9, 9, 1, "u2"))
+    for options in (["--force", "--rgb"], []):
+        assert pack(*options) == 0
+        assert (
+            'differ in type or shape: 3 channels of uint8 in "a.tif", '
+            '3 channels of uint16 in "d.tif"'
+        ) in capsys.readouterr().out
+
+
 @pytest.fixture
 def spotted():
     """A slide with glass and an unscanned corner, and its patches of 32 with half tissue."""
@@ -166,8 +213,42 @@ def test_background_is_left_out_but_no_part_of_a_mask(spotted, capsys):
     assert_patches(spotted | dict(mask))
     assert attribute("a.tif/96_96", "part") == [7, 8]
     told = capsys.readouterr()
-    assert told.out == "9 patches from 2 files; 13 patches of background left out\n"
+    assert told.out.startswith("9 patches from 2 files; 13 patches of background left out; ")
     assert '"glass.png": no patch has enough tissue' in told.err
+
+
+@pytest.mark.parametrize("rgb", [[], ["--rgb"]])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        {"bitspersample": 12},
+        {"extratags": [(281, "H", 3, (4095,) * 3)]},
+        {"ome": True, "metadata": {"SignificantBits": 12}},
+    ],
+)
+def test_colour_is_judged_by_the_bits_that_its_file_states(spotted, statement, rgb, capsys):
+    deep = tifffile.imread("slides/a.tif").astype("u2") << 4
+    tifffile.imwrite(slide("a.tif"), deep, photometric="rgb", **statement)
+    assert pack("--size=32", "--min-tissue=0.5", *rgb) == 0
+    assert_patches({name: it if rgb else it.astype("u2") << 4 for name, it in spotted.items()})
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("option", ["--rgb", "--min-tissue=0.5"])
+def test_colour_with_other_bits_than_its_file_states_is_named(spotted, option, capsys):
+    deep = tifffile.imread("slides/a.tif").astype("u2") << 4
+    tifffile.imwrite(slide("a.tif"), deep, photometric="rgb")
+    slide("b.png").write_bytes(imagecodecs.png_encode(deep))
+    tifffile.imwrite(slide("c.tif"), deep << 4, photometric="rgb")
+    tifffile.imwrite(slide("d.tif"), deep << 4, photometric="rgb", extratags=[(281, "H", 1, 4095)])
+    assert pack("--size=32", option) == 1
+    told = capsys.readouterr()
+    assert "; 2 files may have fewer bits than they say" in told.out
+    assert '"a.tif": no colour reaches half' in told.err
+    assert '"b.png": no colour reaches half' in told.err
+    assert 'skipped "d.tif": it says that its values have 12 bits' in told.err
+    assert pack("--size=32", "--force") == 0
+    assert capsys.readouterr().err == ""
 
 
 @pytest.mark.parametrize("share", ["-0.1", "50", "nan", "half"])

@@ -9,6 +9,7 @@ import signal
 import sys
 import warnings
 from pathlib import Path
+from typing import Literal
 
 import stepwell as sw
 from stepwell._commands import Arguments, CommandError, UsageError, needing, write_output
@@ -45,48 +46,41 @@ def share(text: str) -> float:
     return value
 
 
-def choose_settings(given: Arguments, survey: Survey, earlier: Settings | None) -> Settings:
-    path = given.operands[1]
-    tissue = None if given.min_tissue is None else share(given.min_tissue)
+def choose_settings(given: Arguments, survey: Survey, earlier: Earlier) -> Settings:
+    path, stored = given.operands[1], earlier.settings
     columns = None
     if given.labels is not None:
-        columns = survey.read_labels(given.labels, earlier.columns if earlier else None)
-    if earlier is None:
-        level = given.level or 0
-        size = given.size or survey.choose_size(level, given.stride)
-        return Settings(size, given.stride or size, level, tissue or 0.0, given.rgb, columns)
-    if earlier.columns and not columns:
+        types = stored.columns if stored and earlier.has_steps else None
+        columns = survey.read_labels(given.labels, types)
+    elif stored and stored.columns:
         raise CommandError(f"{quote(path)} was begun with --labels; give that file again")
+    tissue = None if given.min_tissue is None else share(given.min_tissue)
     options = {"size": given.size, "stride": given.stride, "level": given.level}
-    others = {"min_tissue": tissue, "rgb": given.rgb or None, "columns": columns}
-    earlier.require(path, options | others)
-    return earlier
+    options |= {"min_tissue": tissue, "rgb": given.rgb or None, "columns": columns}
+    options = {field: value for field, value in options.items() if value is not None}
+    if stored is None:
+        size = given.size or survey.choose_size(given.level or 0, given.stride)
+        stored = Settings(size, size)
+    elif earlier.has_steps:
+        stored.require(path, options)
+    if stored.stride == stored.size and given.size:
+        options.setdefault("stride", given.size)
+    return stored._replace(**options)
 
 
-def open_output(given: Arguments, team: Team, settings: Settings, engine: str | None) -> Output:
+def open_output(given: Arguments, team: Team, settings: Settings, earlier: Earlier) -> Output:
     """Collective. Opening takes the lock, and cuts off what a loss of power damaged."""
     is_chosen = given.config is not None or settings.is_old
     params = ({} if is_chosen else {"compression": "zstd"}) | given.params
-    params |= {"engine": engine} if engine else {}
+    params |= {"engine": earlier.engine} if earlier.engine else {}
 
-    def open_writer(restart_at: int | None) -> sw.Writer:
-        return sw.open(
-            given.operands[1],
-            "w" if given.force and restart_at is None else "a",
-            comm=team.comm,
-            config=given.config,
-            # As a keyword, None would not turn a setting off.
-            outputs={"*": params | {"restart_at": restart_at}},
-        )
+    def open_writer(path: str, mode: Literal["w", "a"], restart_at: int | None) -> sw.Writer:
+        # As a keyword, None would not turn a setting off.
+        outputs = {"*": params | {"restart_at": restart_at}}
+        return sw.open(path, mode, comm=team.comm, config=given.config, outputs=outputs)
 
-    with contextlib.ExitStack() as unreturned:
-        writer = unreturned.enter_context(open_writer(None))
-        if given.force:
-            # After a cancelled step, closing keeps the old dataset unless a patch was stored.
-            writer.begin_step()
-            writer.cancel_step()
-        output = Output(writer, open_writer, team, settings)
-        unreturned.pop_all()
+    output = Output(given.operands[1], open_writer, team, settings)
+    output.open(given.force, earlier.has_steps)
     return output
 
 
@@ -99,14 +93,14 @@ def find_stock(path: str, survey: Survey, settings: Settings) -> tuple[Stock, bo
     return stock, False
 
 
-def store(given: Arguments, team: Team, survey: Survey, resources: contextlib.ExitStack) -> None:
-    """Collective."""
+def store(given: Arguments, team: Team, survey: Survey, resources: contextlib.ExitStack) -> str:
+    """Collective. Return the summary."""
     path = given.operands[1]
     own = [file for file in (path, given.labels, given.config) if file]
     team.ask_first(lambda: survey.list_folder(own, given.progress or is_watched()))
     earlier = Earlier() if given.force else team.ask_first(lambda: find_earlier(path))
-    settings = team.ask_first(lambda: choose_settings(given, survey, earlier.settings))
-    output = open_output(given, team, settings, earlier.engine)
+    settings = team.ask_first(lambda: choose_settings(given, survey, earlier))
+    output = open_output(given, team, settings, earlier)
     resources.push(lambda *failure: output.writer.__exit__(*failure))  # It may be reopened.
     stock = Stock()
     if output.writer.step_index:
@@ -116,6 +110,7 @@ def store(given: Arguments, team: Team, survey: Survey, resources: contextlib.Ex
     is_native = output.writer.params["engine"] != "hdf5"
     keeps_jpeg = is_native and not settings.is_old and given.compression != "none"
     Packer(team, survey, Cutter(survey.folder, settings, keeps_jpeg), output, stock).run()
+    return team.ask_first(lambda: survey.summary(output.loss))
 
 
 def pack(given: Arguments, team: Team) -> int:
@@ -124,13 +119,13 @@ def pack(given: Arguments, team: Team) -> int:
         resources.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="PIL|tifffile")
         survey = Survey(Path(given.operands[0]), resources)
-        store(given, team, survey, resources)
+        summary = store(given, team, survey, resources)
     if team.rank == 0:
         try:
-            write_output(f"{survey.summary()}\n")
+            write_output(f"{summary}\n")
         except BrokenPipeError:
             if survey.has_skipped:  # A closed pipe would otherwise end the command with status 0.
-                raise CommandError(survey.summary()) from None
+                raise CommandError(summary) from None
             raise
     return 1 if survey.has_skipped else 0
 

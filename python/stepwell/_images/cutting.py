@@ -14,7 +14,7 @@ import stepwell as sw
 from stepwell._images import grid, layout
 from stepwell._images.files import Stamp, is_tiff, open_source, stamp_of
 from stepwell._images.inventory import Packed
-from stepwell._images.planes import Outline, Pixels, Plane, Source
+from stepwell._images.planes import Outline, Pixels, Plane, Source, require_within
 from stepwell._images.resume import CHANGED
 from stepwell._images.settings import Settings
 
@@ -43,6 +43,8 @@ class Plan(NamedTuple):
     remark: str = ""
     error: str = ""
     has_tissue: NDArray[np.bool_] | None = None  # for each patch of each plane, if that counts
+    unmarked: int = 0
+    is_dim: bool = False  # See `Cutter._is_dim`.
 
 
 class Patch(NamedTuple):
@@ -82,9 +84,11 @@ class Block(NamedTuple):
 Share = list[Block]
 
 
-def tissue_share(pixels: Pixels) -> float:
+def tissue_share(pixels: Pixels, outline: Outline) -> float:
+    if outline.bits:
+        require_within(pixels[..., :3], outline.bits)
     red, green, blue = (pixels[..., channel] for channel in range(3))
-    is_dark = np.minimum(np.minimum(red, green), blue) < round(GLASS * np.iinfo(pixels.dtype).max)
+    is_dark = np.minimum(np.minimum(red, green), blue) < round(GLASS * outline.white)
     is_scanned = np.maximum(np.maximum(red, green), blue) > UNSCANNED
     return int(np.count_nonzero(is_dark & is_scanned)) / int(red.size)
 
@@ -95,7 +99,21 @@ class Cutter:
         self._source = functools.lru_cache(maxsize=4)(self._open)
 
     def _open(self, file: str, stamp: Stamp) -> Source:
-        return open_source(self.folder / file, self.settings.level, self.settings.rgb)
+        settings = self.settings
+        return open_source(self.folder / file, settings.level, settings.rgb, settings.is_old)
+
+    def _is_dim(self, plane: Plane) -> bool:
+        """Tell whether white matters, and the colours seem to have fewer bits than is assumed."""
+        outline, settings = plane.outline, self.settings
+        if not (outline.is_depth_assumed and (settings.rgb or settings.min_tissue)):
+            return False
+        height, width, _ = outline.shape
+        for tops, lefts in grid.regions(outline, settings):
+            rows = grid.span(tops[0], tops[-1], settings.size, height)
+            columns = grid.span(lefts[0], lefts[-1], settings.size, width)
+            if plane.read(rows, columns)[..., :3].max() > outline.white // 2:
+                return False
+        return True
 
     def keeps_tiles(self, outline: Outline) -> bool:
         return self.keeps_jpeg and grid.has_whole_tiles(outline, self.settings)
@@ -116,7 +134,8 @@ class Cutter:
             if self.keeps_jpeg and grid.is_jpeg_tiled(outline) and not self.keeps_tiles(outline):
                 tiles = " x ".join(map(str, outline.unit))
                 remark = f"its JPEG tiles of {tiles} do not fit the patches, which take more room"
-        return Plan(file, stamp, outlines, source.passed_over, remark)
+        plan = Plan(file, stamp, outlines, source.passed_over, remark, unmarked=source.unmarked)
+        return plan._replace(is_dim=any(map(self._is_dim, source.planes)))
 
     def _spans(self, task: Task) -> tuple[range, range]:
         tops, lefts, _ = zip(*task.patches, strict=True)
@@ -149,7 +168,8 @@ class Cutter:
         """Only colour is judged: in a mask or a measurement, any value may count."""
         if not task.patches or not task.outline.is_colour or task.outline.dtype.kind != "u":
             return [True] * len(task.patches)
-        return [tissue_share(patch) >= self.settings.min_tissue for patch in self._pixels(task)]
+        least = self.settings.min_tissue
+        return [tissue_share(patch, task.outline) >= least for patch in self._pixels(task)]
 
     def _tiles(self, plane: Plane, patch: Patch) -> Iterator[Share]:
         (height, width), shape, size = plane.outline.unit, plane.outline.shape, self.settings.size

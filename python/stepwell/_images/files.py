@@ -50,12 +50,15 @@ def is_tiff(path: Path) -> bool:
         return stream.read(2) in (b"II", b"MM")
 
 
-def open_source(path: Path, level: int, rgb: bool) -> Source:
-    """Read the headers. The decoders raise many kinds of exception for a damaged file."""
+def open_source(path: Path, level: int, rgb: bool, is_old: bool = False) -> Source:
+    """Read the headers. The decoders raise many kinds of exception for a damaged file.
+
+    Release 1.0 took the upper 8 bits of any colour, so a dataset that `is_old` goes on with those.
+    """
     if not require_regular(path).name.lower().endswith(OPENSLIDE_SUFFIXES):
         if not is_tiff(path):
             return open_photo(path, level, rgb)
-        if source := open_tiff(path, level):
+        if source := open_tiff(path, level, reads_depth=not is_old):
             planes = cast("list[TiffPlane]", source.planes)
             return source._replace(planes=list(map(InRGB, planes))) if rgb else source
     with needing("this format", "openslide-python", "openslide-bin"):

@@ -54,19 +54,23 @@ class Inventory:
             "PRIMARY KEY (file, name)) WITHOUT ROWID",
             "CREATE TABLE labels (file PRIMARY KEY, labels) WITHOUT ROWID",
             "CREATE TABLE listed (file PRIMARY KEY) WITHOUT ROWID",
+            "CREATE TABLE forms (file, form, down, across, UNIQUE (file, form, down, across))",
         )
         self._run = self._scratch.run
         self._end = 0
         self._has_origins = False
 
     def scan(self, ds: sw.Dataset, columns: Collection[str]) -> None:
-        self._end, labelled = len(ds.steps), None
+        self._end, labelled, image = len(ds.steps), None, None
         for step in ds.steps:
             for name in step:
                 if file := layout.file_of(name):
                     own = self._recognise(step[name]) if len(step) == 1 else None
                     row = (file, name, step.index, *(own or [None] * 6))
                     self._run("INSERT OR IGNORE INTO patches VALUES (?,?,?,?,?,?,?,?,?)", *row)
+                    if own and name.rpartition("/")[0] != image:
+                        patch, image = step[name], name.rpartition("/")[0]
+                        self.add_form(file, patch.dtype, patch.shape[2:], patch.attrs)
                     if own and columns and file != labelled:
                         attrs, labelled = step[name].attrs, file
                         labels = {k: np.asarray(attrs[k]).tolist() for k in columns if k in attrs}
@@ -111,11 +115,31 @@ class Inventory:
         query = "SELECT name, part FROM patches WHERE file = ? AND name = ?"
         return dict(row for name in names for row in self._run(query, file, name))
 
+    def add_form(
+        self, file: str, dtype: np.dtype[Any], channels: tuple[int, ...], attrs: Mapping[str, Any]
+    ) -> None:
+        """Note the type, channels and resolution of one of a file's images."""
+        form = f"{channels[0]} channels of {dtype.name}" if channels else dtype.name
+        down, across = map(float, attrs.get(layout.MICRONS, (0, 0)))
+        self._run("INSERT OR IGNORE INTO forms VALUES (?,?,?,?)", file, form, down, across)
+
+    def forms(self) -> list[tuple[str, str]]:
+        """Return each combination of type and channels, with the first file that has it."""
+        return self._run("SELECT form, min(file) FROM forms GROUP BY form ORDER BY 2, 1")
+
+    def microns(self) -> tuple[float, float]:
+        """Return the least and greatest known size of a pixel, along the axis that varies more."""
+        query = "SELECT min({0}), max({0}) FROM forms WHERE {0} > 0"
+        rows = (self._run(query.format(axis))[0] for axis in ("down", "across"))
+        ranges: list[tuple[float, float]] = [row for row in rows if row[0]]
+        return max(ranges, key=lambda ends: ends[1] / ends[0], default=(0.0, 0.0))
+
     def mark_listed(self, file: str) -> None:
         self._run("INSERT OR IGNORE INTO listed VALUES (?)", file)
 
     def forget(self, file: str) -> None:
         self._run("DELETE FROM patches WHERE file = ?", file)
+        self._run("DELETE FROM forms WHERE file = ?", file)
 
     def unfinished_tail(self) -> Tail | None:
         """Return the file that pack was interrupted in, unless anything was appended since."""

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import collections
 import csv
+import itertools
 import json
 import posixpath
 import re
@@ -20,8 +21,10 @@ from stepwell._images import layout
 from stepwell._images.scratch import Scratch
 
 DELIMITERS = ",;\t"
+MOST_HINTED = 100  # rows in which an example for a message is looked for
 RESERVED = ("name", *layout.ATTRIBUTES)  # ds.table() has a column "name" of its own.
 MISSING = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL")  # but only among numbers or truth values
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods files start, and .xls
 INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)?[.,][0-9]+([eE][-+]?[0-9]+)?|-?[0-9][eE][-+][0-9]+")
 THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -67,8 +70,13 @@ class Labels:
             "WITHOUT ROWID",
             "CREATE TABLE rows (file PRIMARY KEY, line, cells) WITHOUT ROWID",
             "CREATE TABLE strays (line, name)",
+            "CREATE TABLE spellings (name, kind, value, cell, PRIMARY KEY (name, kind, cell)) "
+            "WITHOUT ROWID",
         )
         try:
+            with open(path, "rb") as stream:
+                if stream.read(4) in WORKBOOKS:
+                    raise self._refusal("it is a workbook or an archive; save it as CSV UTF-8")
             for file in files:
                 for rank, alias in aliases(file):
                     row = (alias, rank, layout.image_name(file))
@@ -115,10 +123,22 @@ class Labels:
             "ORDER BY sum(rank = 0) DESC, count(*) DESC, place LIMIT 1"
         )
         if not best:
-            raise self._refusal(
-                "no row names one of the images beside a label; a row is like slide1.svs,tumour"
-            )
+            raise self._refusal(f"no row names one of the images beside a label; {self._hint()}")
         return best[0][0], best[0][1]
+
+    def _hint(self) -> str:
+        """Show a name that a row has, beside one that it could have."""
+        example = ""
+        for delimiter in DELIMITERS:
+            for line, cells in itertools.islice(self._rows(delimiter, strict=False), MOST_HINTED):
+                for cell in cells if len(cells) > 1 else ():
+                    for _, file in self._files(posixpath.basename(plain(cell))):
+                        return f"line {line} has {quote(cell)}, where {quote(file)} is expected"
+                    if line > 1 and not example:
+                        example = f"line {line} starts with {quote(cell)}, and "
+        for (file,) in self._scratch.run("SELECT file FROM aliases LIMIT 1"):
+            return f"{example}a row should be like {quote(f'{file},tumour')}"
+        return "the folder has no image"
 
     def _header(self, rows: Iterator[tuple[int, list[str]]], key: int) -> list[str]:
         """Return the labels' names, with "" for other columns. A title has only one cell."""
@@ -150,6 +170,7 @@ class Labels:
             labels = {
                 name: cell for name, cell in zip(header, cells, strict=False) if name and cell
             }
+            self._add_spellings(labels, delimiter)
             if not self._add(line, cells[key], labels):
                 continue
             for name, cell in labels.items():
@@ -159,6 +180,9 @@ class Labels:
                     doubtful.setdefault(name, (line, cell))
                 elif DECIMAL.fullmatch(cell):
                     sure.add((name, "," in cell))
+        merged = "SELECT name, kind FROM spellings GROUP BY name, kind, value HAVING count(*) > 1"
+        for name, kind in self._scratch.each(merged):
+            fitting[name].discard(kind)
         self.columns: dict[str, str] = {}
         for name, kinds in fitting.items():
             order = [earlier.get(name, ""), *(TYPES if name in filled else ["text"])]
@@ -170,6 +194,16 @@ class Labels:
                     "or with another number of decimals",
                     line,
                 )
+
+    def _add_spellings(self, labels: dict[str, str], delimiter: str) -> None:
+        """Note each cell's value in each type, to find those that a type would make equal.
+
+        Rows without a file count too, since a later run or another job may pack theirs.
+        """
+        for name, cell in labels.items():
+            for kind in () if cell in MISSING else types_of(cell, delimiter) & {"bool", "float"}:
+                row = (name, kind, TYPES[kind](cell), cell)
+                self._scratch.run("INSERT OR IGNORE INTO spellings VALUES (?,?,?,?)", *row)
 
     def _add(self, line: int, name: str, labels: dict[str, str]) -> bool:
         """Return whether the row is about an image, and not a note or a total."""

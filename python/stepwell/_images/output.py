@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import stepwell as sw
 from stepwell._images import layout
@@ -12,36 +14,80 @@ from stepwell._images.planes import Outline
 from stepwell._images.settings import LABELS, Settings
 from stepwell._images.team import Team
 
+JPEG_LOSS = "stored with loss, as JPEG"
+
 
 class DamagedTileError(Exception):
     """libjpeg found fault with a tile that was to be kept."""
 
 
+def loss_of(params: dict[str, Any]) -> str:
+    """Say what a writer's codecs lose, if anything."""
+    rules = (params, *params.get("variables", {}).values())
+    codecs = [rule.get("compression", {}) for rule in rules]
+    if any(codec.get("codec") == "jpeg" for codec in codecs):
+        return JPEG_LOSS
+    is_rounded = any(codec.get("error") or codec.get("relative_error") for codec in codecs)
+    return "floats stored with loss, within an error bound" if is_rounded else ""
+
+
 class Output:
-    """Every method is collective. `reopen` appends from the step that it is given."""
+    """Every method is collective. `open_writer` takes a path, a mode and a step to restart at.
+
+    A writer stores attributes only with a step or when it closes. So that no kill leaves a dataset
+    without its settings, one that has no step gets them from a writer of their own.
+    """
 
     def __init__(
-        self, writer: sw.Writer, reopen: Callable[[int], sw.Writer], team: Team, settings: Settings
+        self,
+        path: str,
+        open_writer: Callable[[str, Literal["w", "a"], int | None], sw.Writer],
+        team: Team,
+        settings: Settings,
     ) -> None:
-        self.writer, self._reopen, self._team, self._settings = writer, reopen, team, settings
-        self._is_lossy = writer.params.get("compression", {}).get("codec") == "jpeg"
-        self._mark()
+        self._path, self._open, self._team, self._settings = path, open_writer, team, settings
 
-    def _mark(self) -> None:
-        if self.writer.step_index == 0:
-            self.writer.attrs.pop(LABELS, None)  # An earlier job may have stored no patch.
-            self.writer.attrs.update(self._settings.attrs())
+    def _mark(self, writer: sw.Writer) -> None:
+        if writer.step_index == 0:
+            writer.attrs.pop(LABELS, None)  # An earlier job may have stored no patch.
+            writer.attrs.update(self._settings.attrs())
+
+    def _store_settings(self, path: str, mode: Literal["w", "a"]) -> None:
+        with self._open(path, mode, None) as writer:
+            self._mark(writer)
+
+    def open(self, is_forced: bool, has_steps: bool) -> None:
+        path = self._path
+        if not self._team.ask_first(lambda: os.path.lexists(path)):
+            folder, name = os.path.split(path.rstrip("/"))
+            hidden = os.path.join(folder, f".{name}.begun")
+            self._store_settings(hidden, "w")
+            self._team.ask_first(lambda: os.rename(hidden, path))
+        elif not is_forced and not has_steps:
+            self._store_settings(path, "a")
+        with contextlib.ExitStack() as on_failure:
+            self.writer = on_failure.enter_context(
+                self._open(path, "w" if is_forced else "a", None)
+            )
+            if is_forced:
+                # After a cancelled step, closing keeps the old dataset unless a patch was stored.
+                self.writer.begin_step()
+                self.writer.cancel_step()
+            self._mark(self.writer)
+            self.loss = loss_of(self.writer.params)
+            on_failure.pop_all()
 
     def take_back(self, first_step: int) -> None:
         if first_step < self.writer.step_index:
             self.writer.close()
-            self.writer = self._reopen(first_step)
-            self._mark()
+            if first_step == 0:  # A restart there would take the settings back too.
+                self._store_settings(self._path, "w")
+            self.writer = self._open(self._path, "a", first_step or None)
 
     def _put(self, name: str, outline: Outline, share: Share, attrs: dict[str, Any] | None) -> None:
         size, channels = self._settings.size, outline.shape[2:]
         for top, left, value, spare, is_exact in share:
-            is_exact |= self._is_lossy and layout.PALETTE in outline.attrs
+            is_exact |= self.loss == JPEG_LOSS and layout.PALETTE in outline.attrs
             options: dict[str, Any] = {
                 "shape": (size, size, *channels),
                 "start": (top, left, 0)[: len(outline.shape)],

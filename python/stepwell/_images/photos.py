@@ -86,6 +86,7 @@ class Photo(Plane):
             attributes_of(image, rgb),
             is_colour,
             is_jpeg=image.format != "PNG" and not frame and (is_colour or mode == "L"),
+            is_depth_assumed=is_colour and self._bits > 8,
         )
 
     def _decode(self) -> Pixels:

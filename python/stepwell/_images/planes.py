@@ -26,6 +26,12 @@ class Outline(NamedTuple):
     attrs: dict[str, Any]
     is_colour: bool  # whether the first three channels are red, green and blue
     is_jpeg: bool = False  # whether each unit is a JPEG file
+    bits: int = 0  # that its colours use, if the file says that they are fewer than the type's
+    is_depth_assumed: bool = False  # The file's colours have over 8 bits, and may not use them all.
+
+    @property
+    def white(self) -> int:
+        return (1 << (self.bits or 8 * self.dtype.itemsize)) - 1
 
     @property
     def pixel_bytes(self) -> int:
@@ -59,6 +65,12 @@ class Source(NamedTuple):
     planes: Sequence[Plane]
     passed_over: int = 0  # its other levels, thumbnails and labels
     remark: str = ""
+    unmarked: int = 0  # its further pages that were passed over, though nothing marks them as such
+
+
+def require_within(pixels: Pixels, bits: int) -> None:
+    if int(pixels.max()) >> bits:
+        raise ValueError(f"it says that its values have {bits} bits, but some have more")
 
 
 def require_level(level: int, levels: int) -> None:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import stepwell as sw
-from stepwell._commands import CommandError
+from stepwell._commands import CommandError, complain
 from stepwell._errors import quote
 from stepwell._images import layout, settings
 from stepwell._images.files import is_unchanged
@@ -28,6 +28,7 @@ class Earlier(NamedTuple):
 
     settings: Settings | None = None
     engine: str | None = None
+    has_steps: bool = False  # Until it has, a later pack may still choose otherwise.
 
 
 class Stock(NamedTuple):
@@ -49,7 +50,10 @@ def find_earlier(path: str) -> Earlier:
         stored = Settings.stored(attrs)
         if (attrs or ds.steps) and not stored:
             raise CommandError(f"{quote(path)} holds other data than pack's; --force replaces it")
-        return Earlier(stored if ds.steps else None, "hdf5" if ds.info.engine == "hdf5" else None)
+        if not ds.steps and (not stored or stored.is_old):
+            complain(f"{quote(path)} remembers no options, so it is begun with those of this run")
+            stored = None
+        return Earlier(stored, "hdf5" if ds.info.engine == "hdf5" else None, bool(ds.steps))
 
 
 def exactly(attrs: Mapping[str, Any]) -> dict[str, object]:

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from stepwell._images import layout
-from stepwell._images.planes import Pixels, Plane, Tile
+from stepwell._images.planes import Pixels, Plane, Tile, require_within
 from stepwell._images.tiff_planes import TiffPlane
 
 PILLOW_MODES = {("separated", 4): "CMYK", ("ycbcr", 3): "YCbCr"}
@@ -18,7 +18,7 @@ class InRGB(Plane):
         attrs = dict(source.attrs)
         self._palette = attrs.pop(layout.PALETTE, None)
         self._kind = attrs.pop(layout.PHOTOMETRIC, None)
-        self._bits = plane.page.bitspersample
+        self._bits = source.bits or plane.page.bitspersample
         self._is_premultiplied = plane.page.extrasamples[:1] == (1,)
         channels = plane.page.samplesperpixel
         self._mode = PILLOW_MODES.get((self._kind, channels))
@@ -34,6 +34,7 @@ class InRGB(Plane):
             dtype=source.dtype if self._is_deep else np.dtype("u1"),
             attrs=attrs,
             is_jpeg=source.is_jpeg and source.is_colour,
+            bits=0,
         )
 
     def read(self, rows: range, columns: range) -> Pixels:
@@ -42,6 +43,7 @@ class InRGB(Plane):
             return np.asarray((self._palette >> 8).astype("u1").take(pixels[..., 0], axis=0))
         if not self._is_deep:
             if self._bits > 8:
+                require_within(pixels[..., :3], self._bits)
                 pixels = (pixels >> (self._bits - 8)).astype("u1")
             elif self._bits < 8:
                 pixels = (pixels.astype("u2") * 255 // (2**self._bits - 1)).astype("u1")

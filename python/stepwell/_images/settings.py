@@ -59,15 +59,16 @@ class Settings(NamedTuple):
         return attrs | ({LABELS: json.dumps(self.columns)} if self.columns else {})
 
     def require(self, path: str, given: Mapping[str, Any]) -> None:
-        """Refuse the options, by their fields' names, that were given and differ."""
+        """Refuse the options, by their fields' names, that differ."""
         for field, value in given.items():
-            if value is not None and value != (stored := getattr(self, field)):
+            if value != (stored := getattr(self, field)):
                 difference = {
                     "size": f"has patches of size {stored}, not {value}",
                     "rgb": "was begun without --rgb",
                     "columns": f"was begun with {describe(stored)}, not {describe(value)}",
                 }.get(field, f"was begun with --{field.replace('_', '-')} {stored}, not {value}")
-                raise CommandError(f"{quote(path)} {difference}; --force replaces it")
+                remedy = "set_attrs labels its patches, or " if field == "columns" else ""
+                raise CommandError(f"{quote(path)} {difference}; {remedy}--force replaces it")
 
 
 def describe(columns: object) -> str:

@@ -24,7 +24,9 @@ from stepwell._images.listing import TIFF_SUFFIXES, Listing
 from stepwell._images.resume import CHANGED
 from stepwell._images.settings import DEFAULT_SIZE
 
-MOST_TOLD = 10  # of each kind of remark on the labels; the summary counts them all
+MOST_TOLD = 10  # of each kind of remark; the summary counts them all
+MOST_FORMS = 4  # types and shapes that the summary names
+ALIKE = 1.1  # Resolutions within this ratio count as the same.
 MOST_TRIED = 64  # TIFF files in which JPEG tiles are looked for
 
 # What the summary counts, in its order: the text for one, and for several.
@@ -36,7 +38,11 @@ OTHERS = ("{} other file passed over", "{} other files passed over")
 UNLABELLED = ("{} file without a row of labels", "{} files without a row of labels")
 STRAYS = ("{} row of labels without a file", "{} rows of labels without a file")
 RELABELLED = ("{} file keeps its earlier labels", "{} files keep their earlier labels")
-COUNTED = (EARLIER, SKIPPED, BACKGROUND, PAGES, OTHERS, UNLABELLED, STRAYS, RELABELLED)
+SEVERAL = ("{} file with several images", "{} files with several images")
+UNMARKED = ("{} file with unmarked pages passed over", "{} files with unmarked pages passed over")
+DIM = ("{} file may have fewer bits than it says", "{} files may have fewer bits than they say")
+OF_IMAGES = (EARLIER, SKIPPED, BACKGROUND, PAGES, UNMARKED, SEVERAL, DIM, OTHERS)
+COUNTED = (*OF_IMAGES, UNLABELLED, STRAYS, RELABELLED)
 
 
 def terminal_width() -> int:
@@ -156,13 +162,32 @@ class Survey:
         self._bar.set_postfix_str(f"{steps:,} patches", refresh=False)
         self._bar.update(0)
 
+    def _remark_on(self, plan: Plan) -> None:
+        name = quote(plan.file.path)
+        if plan.remark:
+            self._tell(f"{name}: {plan.remark}")
+        if (images := len(plan.outlines)) > 1:
+            self._note(SEVERAL, f"{name}: {images} images are packed; see that none is a label")
+        if plan.unmarked:
+            pages = "1 unmarked page" if plan.unmarked == 1 else f"{plan.unmarked} unmarked pages"
+            self._note(UNMARKED, f"{name}: passed over {pages}, taken for a level or a preview")
+        if plan.is_dim:
+            self._note(
+                DIM,
+                f"{name}: no colour reaches half of its type's range, so --min-tissue finds no "
+                "glass and --rgb is dark; if it has fewer bits, state them in a TIFF's "
+                "MaxSampleValue",
+            )
+
     def count(self, plan: Plan, patches: int, background: int) -> None:
         file = plan.file
         self._patches += patches
         self._files += patches > 0
         self._counts.update({BACKGROUND: background, PAGES: plan.passed_over})
-        if plan.remark:
-            self._tell(f"{quote(file.path)}: {plan.remark}")
+        self._remark_on(plan)
+        for outline in plan.outlines if patches else ():
+            form = (outline.dtype, outline.shape[2:], outline.attrs)
+            self.inventory.add_form(layout.image_name(file.path), *form)
         if file.path in self._blocked:
             name, count = self._blocked.pop(file.path)
             more = f" and {count - 1} more" if count > 1 else ""
@@ -177,8 +202,20 @@ class Survey:
     def has_skipped(self) -> bool:
         return self._counts[SKIPPED] > 0
 
-    def summary(self) -> str:
+    def _differences(self) -> Iterator[str]:
+        """Yield what a trainer must know of all patches, those of earlier runs included."""
+        if len(forms := self.inventory.forms()) > 1:
+            named = [f"{form} in {quote(file)}" for form, file in forms[:MOST_FORMS]]
+            more = f" and {len(forms) - MOST_FORMS} more" if len(forms) > MOST_FORMS else ""
+            yield f"patches differ in type or shape: {', '.join(named)}{more}"
+        least, most = self.inventory.microns()
+        if most > ALIKE * least:
+            yield f"resolutions differ, from {least:.3g} to {most:.3g} microns per pixel"
+
+    def summary(self, loss: str) -> str:
         patches = f"{self._patches} patch{'' if self._patches == 1 else 'es'}"
         parts = [f"{patches} from {self._files} file{'' if self._files == 1 else 's'}"]
         counts = ((kind, self._counts[kind]) for kind in COUNTED)
-        return "; ".join(parts + [kind[n > 1].format(n) for kind, n in counts if n])
+        parts += [loss] if loss and self._patches else []
+        parts += [kind[n > 1].format(n) for kind, n in counts if n]
+        return "; ".join([*parts, *self._differences()])

@@ -177,6 +177,22 @@ class Contents:
             ):
                 yield [page, *own]
 
+    def count_unmarked(self, used: set[int]) -> int:
+        """Count the pages, other than those at these offsets, that may be images of their own."""
+        if self.tiff.is_svs or self.tiff.is_ndpi or self.tiff.is_philips:
+            return 0
+        return sum(
+            not (page.offset in used or tags_of(page).is_reduced or self.is_aside(page))
+            for page in self.pages
+        )
+
+    def significant_bits(self, page: Page) -> int:
+        """Return 0 unless OME's description gives them."""
+        scene = self.scenes.get(page.offset)
+        pixels = None if scene is None else scene.find("{*}Pixels")
+        text = "" if pixels is None else pixels.get("SignificantBits", "")
+        return int(text) if text.isdecimal() else 0
+
     def microns(self, page: Page) -> tuple[float, float] | None:
         """Return the height and width of a pixel of level 0."""
         tags, tiff = tags_of(page), self.tiff
@@ -206,7 +222,7 @@ def scaled(microns: tuple[float, float], base: Page, page: Page) -> tuple[float,
     return microns[0] * (height / rows), microns[1] * (width / columns)
 
 
-def open_tiff(path: Path, level: int) -> Source | None:
+def open_tiff(path: Path, level: int, reads_depth: bool) -> Source | None:
     """Return None for a vendor's slide whose tiles are not simply a grid."""
     complaints = _complaints.start()
     # By its extension, tifffile would take an .ndpi to have the long offsets of one over 4 GiB.
@@ -231,6 +247,10 @@ def open_tiff(path: Path, level: int) -> Source | None:
             for repeat in range(contents.repeats.get(page.offset, 1)):
                 for depth in range(page.shaped[1]):
                     planes.append(TiffPlane(path, page, depth, repeat * sum(page.databytecounts)))
+                    if reads_depth:
+                        planes[-1].set_depth(contents.significant_bits(base))
                     if microns:
                         planes[-1].outline.attrs[layout.MICRONS] = scaled(microns, base, page)
-        return Source(planes, contents.count - len(images), remark)
+        used = {levels[number].offset for levels in images for number in (0, level)}
+        unmarked = contents.count_unmarked(used)
+        return Source(planes, contents.count - len(images) - unmarked, remark, unmarked)

@@ -143,6 +143,18 @@ class TiffPlane(Plane):
             and channels == (3 if colour else 1),
         )
 
+    def set_depth(self, significant: int) -> None:
+        """Note how many bits its colours use, if the description or a tag says."""
+        page = self.page
+        if self.outline.is_colour and self.outline.dtype.kind == "u":
+            whole = 8 * self.outline.dtype.itemsize
+            stored = page.bitspersample if isinstance(page.bitspersample, int) else whole
+            most = int(np.max(page.tags.valueof("MaxSampleValue", 0))).bit_length()
+            bits = min([stored, *(max(n, 8) for n in (significant, most) if n > 0)])
+            self.outline = self.outline._replace(
+                bits=bits if bits < whole else 0, is_depth_assumed=bits == whole > 8
+            )
+
     def _index(self, sample: int, top: int, left: int) -> int:
         index = sample
         for count, at, step in zip(
