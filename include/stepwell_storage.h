@@ -99,6 +99,7 @@ typedef struct sw_growth {
     bool in_background; /* nobody waits for the writes */
     sw_io_path io_path;
     uint64_t most_size; /* 0: no limit */
+    bool saves_room;    /* reserve none: the file may end far short of `most_size` */
 } sw_growth;
 
 typedef sw_status (*sw_name_visitor)(void *context, const char *name, sw_error *error);

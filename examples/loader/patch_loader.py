@@ -15,7 +15,7 @@ import collections
 import multiprocessing
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from typing import Any
 
@@ -28,6 +28,7 @@ import stepwell as sw
 
 Item = tuple[NDArray[np.float32], int]
 Batch = tuple[NDArray[np.float32], list[int]]
+Transform = Callable[[NDArray[Any]], NDArray[np.float32]]
 
 
 def channels_first(patch: NDArray[Any]) -> NDArray[np.float32]:
@@ -39,15 +40,17 @@ def channels_first(patch: NDArray[Any]) -> NDArray[np.float32]:
 
 
 class Patches:
-    """An item is a patch, as channels x rows x columns, and the number of its label in `classes`.
+    """An item is a patch, as `transform` gives it, and the number of its label in `classes`.
 
     With `labels`, only the patches that have one of those are items. The reader is opened once: a
     forked worker goes on using it, and a spawned one opens it again when it is unpickled.
     """
 
-    def __init__(self, path: str, labels: Sequence[str] = ()) -> None:
+    def __init__(
+        self, path: str, labels: Sequence[str] = (), transform: Transform = channels_first
+    ) -> None:
         ds = sw.open(path)
-        self.samples = ds.samples()
+        self.samples, self.transform = ds.samples(), transform
         # Row i of the table is about sample i. Patches without a label are the class "".
         column = ds.table(["label"])["label"].cast("string").fill_null("")
         self.classes: list[str] = list(labels) or sorted(column.unique().to_pylist())
@@ -65,7 +68,7 @@ class Patches:
     def __getitems__(self, indices: list[int]) -> list[Item]:
         """The DataLoader calls this, so a batch is one read."""
         chosen = self.chosen[indices]
-        patches = map(channels_first, self.samples.take(chosen))
+        patches = map(self.transform, self.samples.take(chosen))
         return list(zip(patches, self.numbers[chosen].tolist(), strict=True))
 
 

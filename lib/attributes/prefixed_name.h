@@ -9,8 +9,7 @@
  * has all of it. It has a fill value if the name need not be in the dataset. */
 #define SWI_RELABELLED SW_CORRECTION_PREFIX "attrs:" /* its attributes are the new ones */
 #define SWI_REMOVED SW_CORRECTION_PREFIX "removed:"
-#define SWI_RENEWED SW_CORRECTION_PREFIX "renewed:" /* the removal beside it spares its own step   \
-                                                     */
+#define SWI_RENEWED SW_CORRECTION_PREFIX "renewed:" /* a removal beside it spares its step */
 
 /* A longer name is shortened to this and followed by its hash. The result is longer than any name
  * that is kept whole, so it cannot equal one. */

@@ -42,7 +42,7 @@ def _from_strings(column: Column) -> pa.Array:
 
 def _plain(value: Any) -> Any:
     """Arrow finds a common type for Python's numbers, and refuses one that would change a value."""
-    if not isinstance(value, np.ndarray | np.generic):
+    if not hasattr(value, "dtype"):
         return value
     if value.dtype.kind in "mM":
         return [_plain(each) for each in value] if value.ndim else value
@@ -100,6 +100,8 @@ def make_table(
     names = _from_strings(listed)
     result = {"name": names}
     for key in sorted(columns) if keys is None else keys:
+        if key == "name" and not any(key in each and each[key].type_name for each in shares):
+            continue
         title = key
         while title in result or (title != key and title in columns):
             title = f"attrs.{title}"

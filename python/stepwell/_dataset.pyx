@@ -315,7 +315,7 @@ cdef class Dataset:
         return self.names()
 
     def names(self, prefix=""):
-        """Iterate over the names in all steps but removed ones, in byte order and bounded memory."""
+        """Iterate over all names that are not removed, in byte order and bounded memory."""
         cdef c.sw_error error
         cdef c.sw_names *opened = NULL
         cdef const char *text = name_text(prefix)

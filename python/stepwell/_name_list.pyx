@@ -112,7 +112,8 @@ cdef class NameList:
         cdef char name[c.SW_MAX_NAME]
         cdef size_t shared = 0, rest = 0
         cdef const uint64_t *start = <const uint64_t *>self.starts.memory + index // GROUP
-        cdef uint64_t end = start[1] if index // GROUP < (self.count - 1) // GROUP else self.text.size
+        cdef bint is_last = index // GROUP >= (self.count - 1) // GROUP
+        cdef uint64_t end = self.text.size if is_last else start[1]
         check(c.sw_spool_read(&self.text, start[0], group, end - start[0], &error), &error)
         cdef uint8_t *at = group
         for _ in range(index % GROUP + 1):

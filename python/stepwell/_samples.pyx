@@ -63,7 +63,8 @@ cdef class Samples:
     def __getitem__(self, index):
         if isinstance(index, slice):
             return self.take(np.arange(*index.indices(self.names.count)))
-        return open_array(self.reader, c.SW_NEWEST, self.name(index), True).get((), None, None, None)
+        name = self.name(index)
+        return open_array(self.reader, c.SW_NEWEST, name, True).get((), None, None, None)
 
     def __getitems__(self, indices):
         return self.take(indices)
@@ -84,8 +85,11 @@ cdef class Samples:
         return self.names.at(number % self.names.count)
 
     def attrs(self, index):
-        """Return the attributes of a sample, with its corrections, as a read-only mapping."""
-        return open_array(self.reader, c.SW_NEWEST, self.name(index), True).attrs
+        """Return the attributes of a sample, with its corrections, in a new dict.
+
+        Unlike a read-only mapping, that can be pickled, as all that a loader's worker returns is.
+        """
+        return dict(open_array(self.reader, c.SW_NEWEST, self.name(index), True).attrs)
 
     def take(self, indices, out=None):
         """Return a list of samples, read as one batch. `indices` may also be a mask.

@@ -36,8 +36,8 @@ def test_two_checkpoints_take_the_room_of_two(path, params):
         for number in range(10):
             with out.step():
                 out.write("state", state + number)
-            # Under async, the space reserved ahead of the first steps goes only with them.
-            assert number < 3 or disk_use(path) < 2.6 * state.nbytes
+            is_being_written = "async_" in params
+            assert disk_use(path) < (2.6 + is_being_written) * state.nbytes
     assert disk_use(path) < 2.3 * state.nbytes
     with sw.open(path) as ds:
         assert ds.first_step == 8 and ds["state"][:, -1].tolist() == [8, 9]
@@ -217,6 +217,27 @@ def test_a_reader_that_follows_finds_the_mesh(path):
             ds.refresh()
             assert ds.read("mesh").tolist() == ds["mesh"][0].tolist() == [1, 2]
         assert ds.first_step == 4
+
+
+@pytest.mark.parametrize("end", ["out.close()", "out.sync(); os._exit(0)"])
+def test_a_restart_keeps_a_mesh_whose_step_the_first_run_did_not_drop(path, end):
+    code = f"""
+    out = sw.open(path, "w", retain_steps=2)
+    mesh = out.define("mesh", "i8", shape=9999)
+    with out.step():
+        out.put(mesh, np.arange(9999))
+        out.write("note", 1)
+    {end}
+    """
+    run(code, path)
+    for _ in range(2):
+        with sw.open(path, "a") as out:
+            for _ in range(5):
+                with out.step():
+                    out.write("state", np.full(40000, out.step_index))
+        with sw.open(path) as ds:
+            assert ds.first_step > 0 and list(ds.names()) == ["mesh", "state"]
+            assert ds.read("mesh").tolist() == list(range(9999))
 
 
 def test_a_killed_writer_leaves_the_mesh_and_a_checkpoint(path):

@@ -183,6 +183,9 @@ def test_the_table_has_a_row_for_each_sample(path):
         assert some["name"].to_pylist() == list(ds.names("0.5"))
         assert some["absent"].null_count == len(some) > 0
         assert ds.table(["label"], prefix="x").shape == (0, 2) and ds.table([]).shape == (300, 1)
+        assert ds.table(["name", "label"]).column_names == ["name", "label"]
+        attrs = ds.samples().attrs(0)
+        assert pickle.loads(pickle.dumps(attrs)).keys() == ds[table["name"][0].as_py()].attrs.keys()
         chosen = ds.samples().take(pc.fill_null(pc.equal(table["label"], 3), False))
         assert sorted(chosen) == [n for n, attrs in values.values() if attrs.get("label") == 3]
 
@@ -193,7 +196,7 @@ def test_the_table_has_a_row_for_each_sample(path):
 def test_a_column_that_would_change_a_value_is_refused(path, pair):
     write_named(path, {str(n): (0, {"label": value, "good": n}) for n, value in enumerate(pair)})
     with sw.open(path) as ds:
-        with pytest.raises(sw.TypeMismatchError, match="'label'|\"label\""):
+        with pytest.raises(sw.TypeMismatchError, match="label"):
             ds.table()
         assert ds.table("good")["good"].to_pylist() == [0, 1]
 

@@ -103,5 +103,12 @@ def check_plain_reader(path, story):
 def check_library(path, story):
     with sw.open(path) as dataset:
         names = check_steps(dataset, story, sw.GapError)
+        # An append keeps the last value that an earlier writer had defined.
+        steps, _ = outcome(story)
+        for name in set(dataset.names()) - set(names):
+            last = steps_by_name(steps, 0)[name][-1]
+            assert last < len(outcome(story[:-1])[0])
+            check_variable(dataset[name].at(last), steps[last].variables[name], sw.GapError)
+            names[name] = [last]
         assert list(dataset.names()) == sorted(names)
         assert {name: list(dataset[name].steps) for name in names} == names

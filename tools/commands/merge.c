@@ -1,11 +1,33 @@
 /* stepwell merge. The library reads the parts as one dataset, which is copied as by convert. */
 #include <limits.h>
 
+#include "print/output.h"
 #include "read/input.h"
 #include "write/steps.h"
 
+static sw_status count_names(sw_reader *reader, uint64_t *count, sw_error *error) {
+    OWNED(sw_names) names = NULL;
+    TRY(sw_names_open(reader, "", &names, error));
+    for (const char *name;; ++*count) {
+        TRY(sw_names_next(names, &name, error));
+        if (!name)
+            return SW_OK;
+    }
+}
+
+/* Parts whose names collide by accident, such as two packs of a "slide1.tif", would mix unseen. */
+static void note_shadowed(sw_reader *whole, uint64_t names_in_parts) {
+    uint64_t names = 0;
+    /* What hinders the count also hinders the copy, which reports it. */
+    if (count_names(whole, &names, &(sw_error){0}) != SW_OK || names >= names_in_parts)
+        return;
+    complain("later parts write again, or remove, %" PRIu64 " name%s of earlier parts",
+             names_in_parts - names, plural(names_in_parts - names));
+}
+
 /* Each part is checked by itself, so that a message can name it. */
-static sw_status check_part(const arguments *given, const char *path, picks *all, sw_error *error) {
+static sw_status check_part(const arguments *given, const char *path, picks *all, uint64_t *names,
+                            sw_error *error) {
     OWNED(sw_reader) reader = NULL;
     TRY(sw_reader_open(path, NULL, &reader, error));
     input part = {.path = path,
@@ -15,6 +37,7 @@ static sw_status check_part(const arguments *given, const char *path, picks *all
                   .allows_loss = option(given, "allow-loss")};
     TRY(input_check(&part, error));
     input_note_unclosed(&part);
+    (void)count_names(reader, names, &(sw_error){0});
     return SW_OK;
 }
 
@@ -22,14 +45,16 @@ static sw_status run_merge(const arguments *given, sw_error *error) {
     if (!option(given, "output"))
         return FAIL(error, WRONG_USAGE, "merge needs --output");
     slice_list steps;
+    uint64_t names = 0;
     picks all = {.steps = &steps};
     TRY(parse_steps(":", &steps, error));
     for (int i = 0; i < given->operand_count; i++)
-        TRY(check_part(given, given->operands[i], &all, error));
+        TRY(check_part(given, given->operands[i], &all, &names, error));
     sw_options options = {SW_SIZED(sw_options), .parts = (const char *const *)given->operands + 1,
                           .part_count = (size_t)given->operand_count - 1};
     OWNED(sw_reader) reader = NULL;
     TRY(sw_reader_open(given->operands[0], &options, &reader, error));
+    note_shadowed(reader, names);
     return copy_dataset(given, reader, copy_steps, &all, error);
 }
 

@@ -228,6 +228,8 @@ def test_info_counts_steps_and_bytes():
     on_disk = sum(os.path.getsize(f"{top}/{n}") for top, _, all in os.walk("run.sw") for n in all)
     assert info["data_bytes"] + info["metadata_bytes"] == on_disk
     assert info["params"]["compression"]["codec"] == "zstd"
+    least, greatest = info["seconds"]["compress"]
+    assert 0 < least == greatest and "greatest" in text_of("info", "run.sw")
     assert "raw         2.3 MiB (2400000 bytes)\n" in text_of("info", "run.sw")
     assert "raw_bytes" not in json_of("info", "run.sw", "--quick")
 

@@ -52,7 +52,7 @@ def test_blocks_are_copied_as_they_are_and_the_result_takes_more() -> None:
     for seed, part in enumerate(parts):
         write_part(part, seed)
     sw.open("empty.sw", "w").close()
-    assert not run("merge", *parts, "-o", "all.sw").stderr
+    assert run("merge", *parts, "-o", "all.sw").stderr.endswith(b"names of earlier parts\n")
     assert contents("all.sw") == contents(parts) and by_name("all.sw") == by_name(parts)
     assert stored("all.sw") == stored(parts)
     run("verify", "all.sw")
@@ -118,6 +118,10 @@ def test_mistakes_and_unfinished_parts_are_told() -> None:
     assert "needs --output" in complaint("merge", "a.sw", "a.sw", status=2)
     assert "absent.sw" in complaint("merge", "a.sw", "absent.sw", "-o", "all.sw")
     assert "another format" in complaint("merge", "a.sw", "b.h5", "-o", "all.sw")
+    save("c.sw", a=3, c=4)
+    save("d.sw", d=5)
+    assert "1 name of earlier" in complaint("merge", "a.sw", "c.sw", "-o", "ac.sw", status=0)
+    assert complaint("merge", "a.sw", "d.sw", "-o", "ad.sw", status=0) == ""
     with sw.open("live.sw", "w"):
         said = complaint("merge", "a.sw", "live.sw", "-o", "all.sw", status=0)
     assert '"live.sw" is still being written' in said

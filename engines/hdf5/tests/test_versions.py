@@ -42,12 +42,12 @@ def test_the_chunks_of_a_golden_file_are_checked():
 
 def test_a_later_format_is_refused_by_its_number_whatever_follows_that():
     store({"v": 1})
-    table = struct.pack("<I", 3)
+    table = struct.pack("<I", 4)
     page = table + struct.pack("<QQ", len(table), xxh3(table, len(table)))
     with h5py.File(FILE, "a") as file:
         file.attrs["stepwell"] = np.frombuffer(page, "u1")
     before = Path(FILE).read_bytes()
     for attempt in (lambda: sw.open(FILE), lambda: create("a")):
-        with pytest.raises(sw.UnsupportedError, match=r"version 3 of the hdf5 .* up to version 2"):
+        with pytest.raises(sw.UnsupportedError, match=r"version 4 of the hdf5 .* up to version 3"):
             attempt()
     assert Path(FILE).read_bytes() == before

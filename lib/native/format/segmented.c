@@ -19,7 +19,8 @@ static sw_status open_segment(swi_segmented *self, swi_place place, sw_access ac
     if (status == SW_OK)
         swi_will_grow(self->folder, &self->file,
                       &(sw_growth){bulk != NULL, bulk && bulk->async,
-                                   bulk ? bulk->io_path : SW_IO_AUTO, self->segment_size});
+                                   bulk ? bulk->io_path : SW_IO_AUTO, self->segment_size,
+                                   bulk && bulk->retain_steps});
     return status;
 }
 

@@ -84,6 +84,9 @@ typedef struct swi_variable {
     uint64_t part_count;
 } swi_variable;
 
+/* A flag in the varint that may follow it: the variable was still defined when its step ended. */
+#define SWI_STILL_DEFINED 1U
+
 void swi_add_variable(swi_bytes *bytes, sw_string description, swi_ref attributes, sw_string parts);
 
 /* Also fills *info, except for name and step. It points into *variable and `bytes`. */

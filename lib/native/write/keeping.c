@@ -254,6 +254,8 @@ static sw_status choose_entry(choice *self, uint64_t step, const swi_cursor *at,
     swi_parser entry = swi_parse(at->value);
     bool is_joined = swi_is_joined(swi_take_blob(&entry));
     swi_ref attributes = swi_take_ref(&entry);
+    (void)swi_take_blob(&entry);
+    bool was_defined = entry.left > 0 && swi_take_varint(&entry) & SWI_STILL_DEFINED;
     bool is_marked = false;
     if (is_joined || !swi_is_name(at->key.data, at->key.size))
         return SW_OK;
@@ -262,9 +264,12 @@ static sw_status choose_entry(choice *self, uint64_t step, const swi_cursor *at,
         return SW_OK;
     SW_TRY(swi_visit_attributes(self->dataset, step, attributes, note_mark, &is_marked, error));
     SW_TRY(apply_later_marks(self, name, step, &is_marked, error));
-    if (!is_marked && !is_defined(self, name))
-        return SW_OK;
-    return consider(self, name, step, is_marked ? 0 : self->journal->header.epoch, error);
+    const swi_header *header = &self->journal->header;
+    if (is_marked)
+        return consider(self, name, step, 0, error);
+    if (was_defined && step < header->base_steps)
+        return consider(self, name, step, header->epoch - 1, error);
+    return is_defined(self, name) ? consider(self, name, step, header->epoch, error) : SW_OK;
 }
 
 /* Damage costs the value that it concerns, so that no old one passes for the newest. */

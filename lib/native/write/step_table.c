@@ -86,6 +86,9 @@ sw_status swi_step_table_add(swi_step_table *self, const swi_agreed_variable *va
     SW_TRY(store_attributes(self, &variable->attributes, &attributes, error));
     swi_bytes_clear(&self->entry);
     swi_add_variable(&self->entry, variable->description, attributes, variable->parts);
+    /* A later writer may be the one to drop this step, and cannot know this one's definitions. */
+    if (variable->attributes.note && self->catalog->file->segment_size > 0)
+        swi_add_varint(&self->entry, SWI_STILL_DEFINED);
     SW_TRY(swi_bytes_check(&self->entry, error));
     contents->names_digest =
         swi_hash(variable->name, contents->names_digest + swi_is_joined(variable->description));

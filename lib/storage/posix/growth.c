@@ -43,8 +43,9 @@ void swi_posix_will_grow(const sw_file *folder, const char *name, sw_file *file,
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
         self->most_size = swi_min(self->most_size, limit.rlim_cur);
     self->keeps_cache = path == SW_IO_CACHED;
-    self->reserves = is_local_disk(file);
-    if (path != SW_IO_DIRECT && !(path == SW_IO_AUTO && growth->in_background && self->reserves))
+    self->is_local = is_local_disk(file);
+    self->reserves = self->is_local && !growth->saves_room;
+    if (path != SW_IO_DIRECT && !(path == SW_IO_AUTO && growth->in_background && self->is_local))
         return;
     long page = sysconf(_SC_PAGESIZE);
     if (page <= 0 || (size_t)page > LEAST_DIRECT_ON_REQUEST)
@@ -104,7 +105,7 @@ sw_status swi_posix_has_grown(sw_file *file, sw_error *error) {
 void swi_posix_will_trickle(sw_file *file, uint64_t end) {
     swi_posix_file *self = swi_posix(file);
     uint64_t start = swi_max(swi_divide_up(end, PRIMED) * PRIMED, self->primed_end);
-    if (!self->reserves || start - end > PRIMED / 4 || start + PRIMED > self->most_size)
+    if (!self->is_local || start - end > PRIMED / 4 || start + PRIMED > self->most_size)
         return;
     static const char zeros[16 * SWI_KIB];
     struct iovec pieces[PRIMED / sizeof zeros];

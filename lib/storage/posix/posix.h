@@ -16,7 +16,7 @@ typedef struct __attribute__((may_alias)) swi_posix_file {
 
     /* The rest is for a file that grows. */
     uint32_t window; /* of write-behind, in bytes; 0 if it does not grow */
-    bool keeps_cache, reserves, has_written;
+    bool keeps_cache, is_local, reserves, has_written;
     int direct_fd; /* 0 if there is none, since that number is never given to a file */
     uint64_t most_size, primed_end;
     uint64_t oldest_window; /* in which this handle may have left pages in the cache */
