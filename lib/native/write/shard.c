@@ -295,7 +295,9 @@ sw_status swi_shard_limit_records(swi_shard *shard, sw_error *error) {
 sw_status swi_shard_prepare(swi_shard *shard, swi_commit_plan plan, sw_status status,
                             sw_string *inline_data, sw_error *error) {
     bool ends_step = plan.call != SW_CALL_SYNC;
-    if (status == SW_OK && ends_step && pending(shard).size > MOST_TO_SEND)
+    /* A step that waits for its commit can share a write with the next ones too. */
+    size_t most = plan.commits || shard->background ? MOST_TO_SEND : LARGE_BLOCK;
+    if (status == SW_OK && ends_step && pending(shard).size > most)
         status = swi_shard_flush(shard, error);
     uint64_t writes = writes_so_far(shard);
     if (status == SW_OK && (!plan.commits || plan.defers_own))
