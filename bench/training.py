@@ -9,6 +9,7 @@ import resource
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
@@ -70,14 +71,16 @@ def batch_rates(ds: sw.Dataset, side: int) -> tuple[float, float]:
     batches = [order[at : at + 256] for at in range(0, len(order), 256)]
     names = [[samples.name(index) for index in batch] for batch in batches]
     out = np.ones((256, side, side, 3), np.uint8)
+    # They take turns batch by batch, on different batches, so that both meet the same machine.
+    others = names[len(names) // 2 :] + names[: len(names) // 2]
     pairs = [
         (
-            best(lambda: [samples.take(batch, out) for batch in batches], 1),
-            best(lambda: [ds.read_many(batch, out=out) for batch in names], 1),
+            best(partial(samples.take, batch, out), 1),
+            best(partial(ds.read_many, other, out=out), 1),
         )
-        for _ in range(9)
+        for batch, other in zip(batches * 20, others * 20, strict=True)
     ]
-    taking, by_name = len(order) / np.median(pairs, axis=0)
+    taking, by_name = 256 / np.median(pairs, axis=0)
     return taking, by_name
 
 
