@@ -43,6 +43,16 @@ def test_two_checkpoints_take_the_room_of_two(path, params):
         assert ds.first_step == 8 and ds["state"][:, -1].tolist() == [8, 9]
 
 
+def test_a_small_mesh_in_a_first_step_keeps_no_checkpoint(path):
+    with sw.open(path, "w", retain_steps=2) as out:
+        with out.step():
+            out.write("mesh", np.arange(64), attrs=KEEP)
+        for _ in range(6):
+            with out.step():
+                out.write("state", np.zeros(4 * MIB, np.uint8))
+    assert disk_use(path) < 9 * MIB and sw.open(path).read("mesh")[-1] == 63
+
+
 def test_small_steps_do_not_fill_the_disk_either(path):
     with sw.open(path, "w", retain_steps=2) as out:
         for number in range(1200):

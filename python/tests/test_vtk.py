@@ -259,8 +259,8 @@ def test_components_may_come_first_as_from_fortran(path, route, shape, beside, g
     [
         ({}, (3, 6, 10, 14), None, 'name that one "component"'),
         ({}, (3, 8, 8, 8), None, 'name that one "component"'),
-        ({"T": np.ones((6, 10, 14))}, (3, 6, 10, 14), [*"xyz", "component"], "reverse of Fortran"),
-        ({"x": np.arange(5), "y": np.arange(3)}, (3, 5), ["x", "y"], "reverse of Fortran"),
+        ({"T": np.ones((6, 10, 14))}, (3, 6, 10, 14), [*"xyz", "component"], "may be reversed"),
+        ({"x": np.arange(5), "y": np.arange(3)}, (3, 5), ["x", "y"], "may be reversed"),
         ({"x": np.arange(5), "y": np.arange(3)}, (3, 4), ["y", "x"], '4 values along "x"'),
         (
             {name: {"value": np.eye(3), "dims": ("j", "i")} for name in "xy"},

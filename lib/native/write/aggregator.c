@@ -55,8 +55,11 @@ void swi_aggregator_plan_leap(swi_aggregator *self, uint64_t step_size) {
     if (retained == 0)
         return;
     uint64_t filled = end % file->segment_size;
-    if (filled >= (step_size < SMALL_COMMIT ? LEAST_SEGMENT_OF_SMALL_STEPS : LEAST_SEGMENT) &&
-        (double)filled >= (double)step_size * (double)retained / SEGMENTS_KEPT)
+    uint64_t least = step_size < SMALL_COMMIT ? LEAST_SEGMENT_OF_SMALL_STEPS : LEAST_SEGMENT;
+    bool is_full =
+        filled >= least && (double)filled >= (double)step_size * (double)retained / SEGMENTS_KEPT;
+    /* The first step often has the mesh, which would keep a checkpoint beside it for good. */
+    if (is_full || (self->accepted_end == 0 && filled > 0))
         *self->shard->leap_from = end;
 }
 

@@ -26,7 +26,7 @@ from stepwell._pieces import Box, lengths
 
 XYZ = ("x", "y", "z")
 LONGEST_AXIS = 2**31 - 2  # VTK's extents are of type int.
-ORDER_OF_NAMES = " (stepwell.dims names the axes in C's order, the reverse of Fortran's)"
+ORDER_OF_NAMES = " (stepwell.dims may be reversed: give it in the writer's order of axes)"
 
 
 @dataclass(frozen=True)
