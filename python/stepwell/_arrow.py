@@ -113,6 +113,7 @@ def make_table(
             )
         except (pa.ArrowException, TypeError, OverflowError) as error:
             raise TypeMismatchError(
-                f"attribute {quote(key)} fits no one type of Arrow: {error}"
+                f"attribute {quote(key)} fits no one type of Arrow: {error}; list the others, or "
+                "make its values alike with set_attrs"
             ) from None
     return pa.table(result)

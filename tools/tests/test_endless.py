@@ -183,7 +183,19 @@ def test_dropped_rows_that_a_scan_finds_keep_their_numbers():
     run("repair", "run.sw", "out.sw")
     with sw.open("out.sw") as ds:
         rows = [array.first_row for step in ds.steps for array in step.values()]
-    assert rows == [0, 0, 3, 6, 3, 9]
+    assert rows == [0, 3, 6, 3, 9]  # The first step had a segment of its own, which is gone.
+
+
+@pytest.mark.parametrize("kept", [1, 2, 3])
+def test_a_lost_header_costs_no_checkpoint(kept):
+    with sw.open("run.sw", "w", retain_steps=kept) as out:
+        for number in range(6):
+            with out.step():
+                out.write("T", np.full(100_000, number))
+    os.remove("run.sw/header")
+    run("repair", "run.sw", "out.sw")
+    with sw.open("out.sw") as ds:
+        assert ds["T"][:, -1].tolist() == list(range(6 - kept, 6))
 
 
 @pytest.mark.parametrize("lost", ["steps", "steps.2", "steps.3"])

@@ -46,6 +46,11 @@ def labels_of(file):
     return first
 
 
+def test_jobs_that_share_a_file_of_labels_agree_on_its_types():
+    pack_with("file,case,age\na.png,101,50\nelsewhere.svs,007,61.5\nMean,,n/a\n")
+    assert typed(labels_of("a.png")) == typed({"case": "101", "age": 50.0})
+
+
 def typed(labels):
     return {name: (type(value), value) for name, value in labels.items()}
 

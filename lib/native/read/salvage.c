@@ -25,6 +25,7 @@ typedef struct salvage {
     uint64_t catalog_start;
     swi_bytes shard_starts; /* a uint64_t each, or UINT64_MAX if it has no file at all */
     uint64_t first_step;
+    uint64_t doubtful; /* the last step that follows one whose end is in a missing segment, or 0 */
 } salvage;
 
 static bool segment_start(const salvage *self, swi_file_id id, uint64_t *start) {
@@ -53,7 +54,7 @@ static sw_status note_start(void *context, const char *name, sw_error *error) {
     return SW_OK;
 }
 
-/* Whether the step after one with these shard sizes would start in a missing segment. */
+/* Whether the step after one with these shard sizes may start in a missing segment. */
 static bool ends_too_early(const salvage *self, sw_string shard_ends) {
     const uint64_t *starts = (const uint64_t *)self->shard_starts.data;
     swi_parser ends = swi_parse(shard_ends);
@@ -68,18 +69,19 @@ static void note_drops(salvage *self, const swi_step *step) {
     if (self->catalog_was_truncated && step->floor < self->catalog_start)
         self->first_step = swi_max(self->first_step, step->number + 1);
     if (ends_too_early(self, step->shard_ends))
-        self->first_step = swi_max(self->first_step, step->number + 2);
+        self->doubtful = swi_max(self->doubtful, step->number + 1);
 }
 
-/* No record tells where the data of the oldest step starts, so that step is read to find out. */
+/* No record tells where the data of the oldest step starts, nor whether a step leapt to a new
+ * segment, so that step is read to find out. */
 static uint64_t infer_first_step(const salvage *self) {
-    uint64_t first = self->first_step;
     uint64_t oldest = self->catalog_was_truncated ? self->lowest_record : 0;
-    if (first <= oldest && oldest < self->steps) {
-        self->dataset->first_step = oldest;
-        first =
-            oldest + (ends_too_early(self, (sw_string){"", 0}) &&
-                      swi_verify_contents(self->dataset, oldest, &(sw_error){0}) == SW_E_CORRUPT);
+    uint64_t first = swi_max(self->first_step, self->doubtful);
+    first = oldest < self->steps ? swi_max(first, oldest) : first;
+    if (first < self->steps && (first == self->doubtful || first == oldest)) {
+        self->dataset->first_step = first;
+        first += ends_too_early(self, (sw_string){"", 0}) &&
+                 swi_verify_contents(self->dataset, first, &(sw_error){0}) == SW_E_CORRUPT;
     }
     return swi_min(first, self->steps - 1);
 }

@@ -18,6 +18,7 @@ from typing import Any
 from stepwell._commands import CommandError
 from stepwell._errors import quote
 from stepwell._images import layout
+from stepwell._images.listing import SUFFIXES
 from stepwell._images.scratch import Scratch
 
 DELIMITERS = ",;\t"
@@ -159,6 +160,7 @@ class Labels:
         rows = self._rows(delimiter)
         header = self._header(rows, key)
         fitting = {name: set(TYPES) for name in header if name}
+        shared = {name: set(TYPES) for name in fitting}  # by jobs that pack the other rows' files
         filled, sure = set(), set()
         doubtful: dict[str, tuple[int, str]] = {}
         for line, cells in rows:
@@ -172,6 +174,8 @@ class Labels:
             }
             self._add_spellings(labels, delimiter)
             if not self._add(line, cells[key], labels):
+                for name, cell in labels.items() if cells[key].lower().endswith(SUFFIXES) else ():
+                    shared[name] &= types_of(cell, delimiter)
                 continue
             for name, cell in labels.items():
                 filled.add(name)
@@ -185,7 +189,8 @@ class Labels:
             fitting[name].discard(kind)
         self.columns: dict[str, str] = {}
         for name, kinds in fitting.items():
-            order = [earlier.get(name, ""), *(TYPES if name in filled else ["text"])]
+            usual = [kind for kind in TYPES if kind in shared[name]] if name in filled else ["text"]
+            order = [earlier.get(name, ""), *usual]
             self.columns[name] = next(kind for kind in order if kind in kinds)
         for name, (line, cell) in doubtful.items():
             if self.columns[name] == "float" and (name, "," in cell) not in sure:
