@@ -1,13 +1,13 @@
 """Gathers the attributes of many names into columns, with no Python object for each value."""
 cimport cython
 cimport numpy as cnp
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport SIZE_MAX, int64_t, uint64_t
 from libc.string cimport memcmp, memcpy, strcmp, strlen, strncmp
 
 from stepwell cimport _lib as c
 from stepwell._convert cimport check, name_text
 from stepwell._elements cimport from_memory
+from stepwell._name_list cimport visit_names
 from stepwell._reader cimport Reader
 
 import functools
@@ -23,7 +23,7 @@ cnp.import_array()
 cdef enum:
     MOST_COLUMNS = 1024
     MOST_THREADS = 4
-    ROWS_AT_ONCE = 1 << 14  # between two looks for Ctrl-C; and the least that is worth a thread
+    ROWS_PER_THREAD = 1 << 14  # the least that is worth one
 
 
 @cython.final
@@ -137,37 +137,27 @@ cdef c.sw_status take_value(void *context, const c.sw_attribute *value,
     return (<Column>(<Gathering>context).targets[at]).add((<Gathering>context).row, value, error)
 
 
+cdef c.sw_status list_name(Column names, Column steps, const char *name, uint64_t step,
+                           c.sw_error *error) noexcept nogil:
+    steps.shape[0] = names.shape[0] = names.shape[0] + 1
+    return (
+        c.sw_spool_add(&names.data, name, strlen(name), error)
+        or c.sw_spool_add(&names.ends, &names.data.size, sizeof(step), error)
+        or c.sw_spool_add(&steps.data, &step, sizeof(step), error)
+    )
+
+
+cdef c.sw_status take_name(void *both, const char *name, uint64_t step,
+                           c.sw_error *error) noexcept nogil:
+    return list_name(<Column>(<void **>both)[0], <Column>(<void **>both)[1], name, step, error)
+
+
 cdef Column list_names(Reader reader, prefix, Column steps):
-    cdef c.sw_error error
-    cdef c.sw_names *listing = NULL
-    cdef const char *name = name_text(prefix)
     cdef Column names = Column(0)
-    cdef uint64_t step
-    cdef c.sw_reader *source = reader.enter()
+    cdef void *both[2]
+    both[0], both[1] = <void *>names, <void *>steps
     names.type, steps.type = c.SW_STRING, c.SW_UINT64
-    try:
-        with nogil:
-            status = c.sw_names_open(source, name, &listing, &error)
-        while status == c.SW_OK and name:
-            PyErr_CheckSignals()
-            with nogil:
-                for _ in range(ROWS_AT_ONCE):
-                    status = c.sw_names_next(listing, &name, &error)
-                    if status != c.SW_OK or not name:
-                        break
-                    step = c.sw_names_step(listing)
-                    steps.shape[0] = names.shape[0] = names.shape[0] + 1
-                    status = (
-                        c.sw_spool_add(&names.data, name, strlen(name), &error)
-                        or c.sw_spool_add(&names.ends, &names.data.size, sizeof(step), &error)
-                        or c.sw_spool_add(&steps.data, &step, sizeof(step), &error)
-                    )
-                    if status != c.SW_OK:
-                        break
-        check(status, &error)
-    finally:
-        c.sw_names_close(listing)
-        reader.release()
+    visit_names(reader, prefix, take_name, both)
     return names
 
 
@@ -214,7 +204,7 @@ def gather(Reader reader not None, prefix, keys):
     reader.release()
     # In the order of the steps, reading the catalog takes few calls.
     order = np.argsort(steps.numbers(), kind="stable")
-    shares = np.array_split(order, min(threads, len(order) // ROWS_AT_ONCE + 1))
+    shares = np.array_split(order, min(threads, len(order) // ROWS_PER_THREAD + 1))
     work = functools.partial(_gather_share, reader, names, steps, keys)
     if len(shares) == 1:
         return names, [work(order)]

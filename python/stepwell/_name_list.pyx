@@ -17,7 +17,7 @@ cdef enum:
     GROUP = 16
     BYTES_PER_NAME = 10
     LEAST_BUDGET = 1 << 18
-    NAMES_AT_ONCE = 1 << 16  # between two looks for Ctrl-C
+    NAMES_AT_ONCE = 1 << 14  # between two looks for Ctrl-C
     MOST_PER_NAME = c.SW_MAX_NAME + 4
 
 
@@ -54,6 +54,41 @@ cdef c.sw_status add_name(NameList names, const char *name, char *last,
     return status or c.sw_spool_add(&names.text, record, at + rest - record, error)
 
 
+cdef struct Filling:
+    void *names
+    char last[c.SW_MAX_NAME + 1]
+
+
+cdef c.sw_status fill_with(void *context, const char *name, uint64_t step,
+                           c.sw_error *error) noexcept nogil:
+    cdef Filling *filling = <Filling *>context
+    return add_name(<NameList>filling.names, name, filling.last, error)
+
+
+cdef int visit_names(Reader reader, prefix, name_visitor visit, void *context) except -1:
+    """Gives each name with its newest step, without the GIL."""
+    cdef c.sw_error error
+    cdef c.sw_names *listing = NULL
+    cdef const char *name = name_text(prefix)
+    cdef c.sw_reader *source = reader.enter()
+    try:
+        with nogil:
+            status = c.sw_names_open(source, name, &listing, &error)
+        while status == c.SW_OK and name:
+            PyErr_CheckSignals()
+            with nogil:
+                for _ in range(NAMES_AT_ONCE):
+                    status = c.sw_names_next(listing, &name, &error)
+                    if status == c.SW_OK and name:
+                        status = visit(context, name, c.sw_names_step(listing), &error)
+                    if status != c.SW_OK or not name:
+                        break
+        return check(status, &error)
+    finally:
+        c.sw_names_close(listing)
+        reader.release()
+
+
 cdef bytes bytes_of(const c.sw_spool *spool):
     cdef c.sw_error error
     cdef bytes result = bytes(spool.size)
@@ -84,27 +119,9 @@ cdef class NameList:
         return _rebuild, (self.count, bytes_of(&self.text), bytes_of(&self.starts))
 
     cdef int fill(self, Reader reader, prefix) except -1:
-        cdef c.sw_error error
-        cdef c.sw_names *listing = NULL
-        cdef const char *name = name_text(prefix)
-        cdef char last[c.SW_MAX_NAME + 1]
-        cdef c.sw_reader *source = reader.enter()
-        try:
-            with nogil:
-                status = c.sw_names_open(source, name, &listing, &error)
-            while status == c.SW_OK and name:
-                PyErr_CheckSignals()
-                with nogil:
-                    for _ in range(NAMES_AT_ONCE):
-                        status = c.sw_names_next(listing, &name, &error)
-                        if status == c.SW_OK and name:
-                            status = add_name(self, name, last, &error)
-                        if status != c.SW_OK or not name:
-                            break
-            return check(status, &error)
-        finally:
-            c.sw_names_close(listing)
-            reader.release()
+        cdef Filling filling
+        filling.names = <void *>self
+        return visit_names(reader, prefix, fill_with, &filling)
 
     cdef str at(self, Py_ssize_t index):
         cdef c.sw_error error

@@ -2,24 +2,23 @@
 #include <limits.h>
 
 #include "print/output.h"
+#include "read/dataset.h"
 #include "read/input.h"
 #include "write/steps.h"
 
-static sw_status count_names(sw_reader *reader, uint64_t *count, sw_error *error) {
-    OWNED(sw_names) names = NULL;
-    TRY(sw_names_open(reader, "", &names, error));
-    for (const char *name;; ++*count) {
-        TRY(sw_names_next(names, &name, error));
-        if (!name)
-            return SW_OK;
-    }
+static sw_status count_name(void *count, const char *name, sw_error *error) {
+    (void)name;
+    (void)error;
+    ++*(uint64_t *)count;
+    return SW_OK;
 }
 
 /* Parts whose names collide by accident, such as two packs of a "slide1.tif", would mix unseen. */
 static void note_shadowed(sw_reader *whole, uint64_t names_in_parts) {
     uint64_t names = 0;
     /* What hinders the count also hinders the copy, which reports it. */
-    if (count_names(whole, &names, &(sw_error){0}) != SW_OK || names >= names_in_parts)
+    if (visit_names(whole, "", count_name, &names, &(sw_error){0}) != SW_OK ||
+        names >= names_in_parts)
         return;
     complain("later parts write again, or remove, %" PRIu64 " name%s of earlier parts",
              names_in_parts - names, plural(names_in_parts - names));
@@ -37,7 +36,7 @@ static sw_status check_part(const arguments *given, const char *path, picks *all
                   .allows_loss = option(given, "allow-loss")};
     TRY(input_check(&part, error));
     input_note_unclosed(&part);
-    (void)count_names(reader, names, &(sw_error){0});
+    (void)visit_names(reader, "", count_name, names, &(sw_error){0});
     return SW_OK;
 }
 
