@@ -34,6 +34,15 @@ subdir('engines')
 subdir('lib')
 subdir('engines/hdf5')
 subdir('tools')
+
+# The C++ binding is only headers, so only the drop-in ADIOS2 and some tests need a compiler.
+has_cpp = add_languages('cpp', native: false, required: get_option('python') or get_option('tests').enabled())
+if not get_option('python')
+  subdir('fortran')
+endif
+if has_cpp
+  subdir('compat/adios2')
+endif
 subdir('python')
 
 summary(
@@ -46,10 +55,6 @@ if get_option('python')
   subdir_done()
 endif
 
-# The C++ binding is only headers, so a compiler is needed for its example and tests alone.
-has_cpp = add_languages('cpp', native: false, required: get_option('tests').enabled())
-
-subdir('fortran')
 summary('Fortran', is_variable('stepwell_fortran_dep'), bool_yn: true)
 
 subdir('include')

@@ -1,0 +1,15 @@
+adios2_core_lib = shared_library(
+  'stepwell-adios2',
+  'terms.cpp',
+  dependencies: [stepwell_dep, dependency('libcjson'), dependency('sqlite3')],
+  gnu_symbol_visibility: 'inlineshidden',
+  soversion: soversion,
+  install: true,
+  install_rpath: '$ORIGIN',
+)
+# Its headers are named as in "core/adios.hpp".
+adios2_core_dep = declare_dependency(
+  link_with: adios2_core_lib,
+  dependencies: stepwell_dep,
+  include_directories: '..',
+)
