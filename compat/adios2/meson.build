@@ -5,6 +5,7 @@ adios2_root = get_option('libdir') / 'stepwell' / 'adios2'
 # From adios2_root/lib to its neighbours, and to libstepwell.
 adios2_rpath = '$ORIGIN:$ORIGIN/../../..'
 
+subdir('include/adios2/common')
 subdir('core')
 subdir('cxx')
 subdir('c')
