@@ -25,7 +25,7 @@ static void assert_means(const char *members, const char *ours) {
     assert_fails(check_settings(section(members)), SW_E_PARAMETER, __VA_ARGS__)
 
 TEST(engines_map_in_any_case) {
-    const char *const native[] = {"", "File", "bpfile", "FileStream", "BP3", "bp4", " BP5 "};
+    const char *const native[] = {"", "File", "bpfile", "BP3", "bp4", " BP5 "};
     for (size_t i = 0; i < COUNT_OF(native); i++)
         assert_means(formatted("'engine': '%s'", native[i]).text, "'engine': 'flush'");
     assert_means("'engine': 'NULL'", "'engine': 'null'");
@@ -53,6 +53,8 @@ TEST(keys_map_to_ours) {
         {"'MaxBufferSize': '1Kb'", "'buffer_size': 1024"},
         {"'MaxBufferSize': '64Tb'", "'buffer_size': '64TiB'"},
         {"'AppendAfterSteps': '0'", "'restart_at': 0"},
+        {"'AppendAfterSteps': ' -3'", "'restart_at': {'keep': -2}"},
+        {"'OpenTimeoutSecs': '2.5'", "'open_timeout': 2.5"},
         {"'AppendAfterSteps': -1", ""},
         {"'AppendAfterSteps': 2147483647", ""},
     };
@@ -64,6 +66,7 @@ TEST(keys_map_to_ours) {
 TEST(staging_engines_become_a_stream_with_its_queue) {
     static const char *const cases[][2] = {
         {"'engine': 'SSC'", ""},
+        {"'engine': 'InSituViz'", "'queue_steps': 3, 'queue_full': 'discard'"},
         {"'engine': 'SST', 'parameters': {'QueueLimit': '0', 'QueueFullPolicy': 'Discard',"
          "'OpenTimeoutSecs': '60.0'}",
          "'queue_steps': 0, 'queue_full': 'discard', 'timeout': 60"},
@@ -95,6 +98,8 @@ TEST(keys_without_effect_are_listed) {
         {"'engine': 'BP5', 'parameters': {'FlushStepsCount': 9, 'QueueLimit': 1}",
          "['FlushStepsCount', 'QueueLimit']"},
         {"'parameters': {'SelectSteps': ''}", "['SelectSteps']"},
+        {"'parameters': {'RemoteGroup': 'a', 'MercuryProtocol': 'tcp', 'S3ObjectMode': 'multi'}",
+         "['S3ObjectMode', 'MercuryProtocol', 'RemoteGroup']"},
         {"'transports': [{'type': 'file', 'library': 'stdio'}]", "['Library']"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -110,9 +115,10 @@ TEST(bad_and_meaningful_keys_are_refused_by_their_own_name) {
     static const char *const cases[][3] = {
         {"NumAggregators", "'four'", "\"four\""},   {"NumAgregators", "4", "\"NumAggregators\""},
         {"MaxBufferSize", "'20 Mbit'", "a size"},   {"MaxBufferSize", "1023", "from 1KiB"},
-        {"AsyncWrite", "'maybe'", "true or false"}, {"AppendAfterSteps", "-2", "-1 for all"},
+        {"AsyncWrite", "'maybe'", "true or false"}, {"AppendAfterSteps", "1.5", "-1 for all"},
         {"SelectSteps", "'0:n:2'", "lacks"},        {"SelectSteps", "'0'", "lacks"},
-        {"FlattenSteps", "'on'", "lacks"},          {"Threads", "1, 'THREADS': 2", "duplicate"}};
+        {"FlattenSteps", "'on'", "lacks"},          {"S3Bucket", "'b'", "lacks"},
+        {"Threads", "1, 'THREADS': 2", "duplicate"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_refused(formatted("'parameters': {'%s': %s}", cases[i][0], cases[i][1]).text,
                        i + 1 < COUNT_OF(cases) ? cases[i][0] : "THREADS", cases[i][2]);
@@ -186,6 +192,50 @@ TEST(append_after_steps_counts_only_on_append) {
     assert_history(10, 12);
 }
 
+TEST(append_after_steps_counts_from_either_end_and_stops_there) {
+    static const int cases[][2] = {{2, 2}, {3, 3}, {1000, 3}, {-1, 3}, {-2, 2}, {-4, 0}, {-99, 0}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        short_text params = json(
+            formatted("{'adios2': {'parameters': {'AppendAfterSteps': %d}}}", cases[i][0]).text);
+        sw_writer *writer = open_writer(i ? SW_REPLACE : SW_APPEND, params.text);
+        for (int step = 0; step < 3; step++)
+            commit_number(writer, "n", step);
+        close_writer(writer);
+        writer = open_writer(SW_APPEND, params.text);
+        assert_int_equal(sw_writer_describe(writer)->step, cases[i][1]);
+        close_writer(writer);
+    }
+}
+
+TEST(a_restart_from_the_end_in_a_file_counts_once) {
+    write_text_file("io.yaml", "- IO: a\n  Engine: {Type: BP5, AppendAfterSteps: -2}");
+    sw_writer *writer = NULL;
+    for (int step = 0; step < 4; step++) {
+        const sw_options *options = step < 2 ? NULL : OPTIONS(.config = "io.yaml");
+        assert_int_equal(sw_writer_open("a.sw", SW_APPEND, options, &writer, NULL), SW_OK);
+        assert_int_equal(sw_writer_describe(writer)->step, step < 2 ? step : step - 1);
+        commit_number(writer, "n", step);
+        close_writer(writer);
+    }
+}
+
+TEST(a_reader_of_files_waits_as_in_adios2) {
+    sw_reader *reader = NULL;
+    assert_means("'engine': 'FileStream'", "'open_timeout': 3600");
+    write_text_file("io.yaml", "- IO: a\n  Engine: {Type: FileStream}");
+    short_text other = json("{'adios2': {'engine': 'BP4'}}");
+    assert_same_settings(OPTIONS(.config = "io.yaml", .params = other.text), "{}");
+    assert_int_equal(
+        sw_reader_open("a.sw", OPTIONS(.config = "io.yaml", .timeout = 0.01), &reader, NULL),
+        SW_E_TIMEOUT);
+
+    write_text_file("io.yaml", "- IO: a\n  Engine: {Type: BP5, OpenTimeoutSecs: 0.01}");
+    other = json("{'adios2': {'engine': 'FileStream'}}");
+    assert_int_equal(
+        sw_reader_open("a.sw", OPTIONS(.config = "io.yaml", .params = other.text), &reader, NULL),
+        SW_E_TIMEOUT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(engines_map_in_any_case),
@@ -198,6 +248,9 @@ int main(void) {
         cmocka_unit_test(our_keys_beside_the_section_win),
         scratch_test(a_section_without_an_engine_keeps_the_earlier_one),
         scratch_test(append_after_steps_counts_only_on_append),
+        scratch_test(append_after_steps_counts_from_either_end_and_stops_there),
+        scratch_test(a_restart_from_the_end_in_a_file_counts_once),
+        scratch_test(a_reader_of_files_waits_as_in_adios2),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -83,14 +83,26 @@ static sw_status to_buffer_size(swi_translation *self, const cJSON *given) {
     return swi_adios2_set(self, given, "buffer_size", cJSON_Duplicate(given, false));
 }
 
+/* In ADIOS2, -1 keeps all steps, -2 all but the last, and a number that is too far from 0 means
+ * the nearer end. */
 static sw_status to_restart_at(swi_translation *self, const cJSON *given) {
-    uint64_t steps = INT32_MAX; /* to ADIOS2 this, like -1, means all steps */
-    if (!swi_value_is(given, "-1") && !swi_is_whole(given, 0, INT32_MAX, &steps))
+    int64_t steps = 0;
+    char digits[24];
+    if (!swi_is_integer(given, &steps))
         return swi_refuse_value(given, "the number of steps to keep, or -1 for all", self->diag);
     if (!self->open.may_append)
         return SW_OK;
-    cJSON *step = steps == INT32_MAX ? cJSON_CreateNull() : cJSON_Duplicate(given, false);
-    return swi_adios2_set(self, given, "restart_at", step);
+    if (steps == -1 || steps >= INT32_MAX)
+        return swi_adios2_set(self, given, "restart_at", cJSON_CreateNull());
+    if (steps == 0)
+        return set_text(self, given, "restart_at", "0");
+    (void)snprintf(digits, sizeof digits, "%" PRId64, steps < 0 ? steps + 1 : steps);
+    cJSON *restart = cJSON_CreateObject();
+    if (!cJSON_AddStringToObject(restart, "keep", digits)) {
+        cJSON_Delete(restart);
+        return SW_NO_MEMORY(self->diag->error);
+    }
+    return swi_adios2_set(self, given, "restart_at", restart);
 }
 
 static sw_status to_async(swi_translation *self, const cJSON *given) {
@@ -150,7 +162,10 @@ static sw_status to_timeout(swi_translation *self, const cJSON *given) {
                    (unsigned)(milliseconds % 1000));
     if (milliseconds % 1000 == 0)
         digits[strcspn(digits, ".")] = '\0';
-    return set_queue_option(self, given, SWI_QUEUE_TIMEOUT, digits);
+    if (self->engine_kind == SWI_FOR_STREAM)
+        return set_queue_option(self, given, SWI_QUEUE_TIMEOUT, digits);
+    self->open.state->open_timeout = SWI_TIMEOUT_GIVEN;
+    return set_text(self, given, "open_timeout", digits);
 }
 
 /* A key that changes which data goes where can be ignored only while it has its default value. */
@@ -196,7 +211,7 @@ static const struct key {
     {"Threads", SWI_FOR_BP, to_read_threads},
     {"QueueLimit", SWI_FOR_STREAM, to_queue_steps},
     {"QueueFullPolicy", SWI_FOR_STREAM, to_queue_full},
-    {"OpenTimeoutSecs", SWI_FOR_STREAM, to_timeout},
+    {"OpenTimeoutSecs", SWI_FOR_FILES | SWI_FOR_STREAM, to_timeout},
 
     {"SelectSteps", SWI_FOR_BP, only_empty},
     {"FlattenSteps", SWI_FOR_BP, only_off},
@@ -204,6 +219,8 @@ static const struct key {
     {"RemoteDataPath", SWI_FOR_FILES, only_empty},
     {"TarInfo", SWI_FOR_FILES, only_empty},
     {"DataFileTransport", SWI_FOR_BP, only_empty},
+    {"S3Endpoint", SWI_FOR_BP, only_empty},
+    {"S3Bucket", SWI_FOR_BP, only_empty},
     {"StepDistributionMode", SWI_FOR_STREAM, only_to_all},
 
     // clang-format off
@@ -222,6 +239,8 @@ static const struct key {
     NO_EFFECT("ReroutingThresholdFactor"), NO_EFFECT("StatsBlockSize"), NO_EFFECT("StatsLevel"),
     NO_EFFECT("StreamReader"), NO_EFFECT("StripeSize"), NO_EFFECT("UseOneTimeAttributes"),
     NO_EFFECT("UseSelectiveMetadataAggregation"), NO_EFFECT("UUID"), NO_EFFECT("Verbose"),
+    NO_EFFECT("S3AccessKeyID"), NO_EFFECT("S3DirectUploadThreshold"), NO_EFFECT("S3ObjectMode"),
+    NO_EFFECT("S3SecretKey"), NO_EFFECT("S3SessionToken"),
     /* HDF5 */
     NO_EFFECT("H5ChunkDim"), NO_EFFECT("H5ChunkVar"), NO_EFFECT("H5ChunkVars"),
     NO_EFFECT("H5CollectiveMPIO"), NO_EFFECT("IdleH5Writer"),
@@ -234,7 +253,15 @@ static const struct key {
     NO_EFFECT("NetworkInterface"), NO_EFFECT("RegistrationMethod"), NO_EFFECT("RendezvousAppCount"),
     NO_EFFECT("RendezvousReaderCount"), NO_EFFECT("ReserveQueueLimit"),
     NO_EFFECT("SpecAutoNodeThreshold"), NO_EFFECT("SpeculativePreloadMode"), NO_EFFECT("Threading"),
-    NO_EFFECT("WANDataTransport"),
+    NO_EFFECT("WANDataTransport"), NO_EFFECT("MercuryProtocol"), NO_EFFECT("RemoteGroup"),
+    /* DataMan, MHS, Plugin, Campaign and remote reading, which are refused where they are chosen */
+    NO_EFFECT("CombiningSteps"), NO_EFFECT("IPAddress"), NO_EFFECT("MaxStepBufferSize"),
+    NO_EFFECT("Monitor"), NO_EFFECT("Port"), NO_EFFECT("Timeout"), NO_EFFECT("TransportMode"),
+    NO_EFFECT("FloatAccuracy"), NO_EFFECT("Tiers"), NO_EFFECT("PluginLibrary"),
+    NO_EFFECT("PluginName"), NO_EFFECT("CachePath"), NO_EFFECT("CampaignStorePath"),
+    NO_EFFECT("HostName"), NO_EFFECT("exclude-dataset"), NO_EFFECT("include-dataset"),
+    NO_EFFECT("CAPath"), NO_EFFECT("ConnectTimeout"), NO_EFFECT("RequestTimeout"),
+    NO_EFFECT("UseHttps"), NO_EFFECT("VerifySSL"),
     /* Transports and operators, whose own code reads some of these */
     NO_EFFECT("type"), NO_EFFECT("Buffered"), NO_EFFECT("FailOnEOF"), NO_EFFECT("Library"),
     NO_EFFECT("SyncToPFS"), NO_EFFECT("bit_depth"), NO_EFFECT("blocksize"),
@@ -242,7 +269,9 @@ static const struct key {
     NO_EFFECT("compression_level"), NO_EFFECT("compressor"), NO_EFFECT("doshuffle"),
     NO_EFFECT("nthreads"), NO_EFFECT("threshold"), NO_EFFECT("abs"), NO_EFFECT("absolute"),
     NO_EFFECT("accuracy"), NO_EFFECT("backend"), NO_EFFECT("mode"), NO_EFFECT("rel"),
-    NO_EFFECT("relative"), NO_EFFECT("s"), NO_EFFECT("tolerance"),
+    NO_EFFECT("relative"), NO_EFFECT("s"), NO_EFFECT("tolerance"), NO_EFFECT("precision"),
+    NO_EFFECT("rate"), NO_EFFECT("verbosity"), NO_EFFECT("workFactor"), NO_EFFECT("abserrbound"),
+    NO_EFFECT("relerrbound"),
     // clang-format on
 };
 

@@ -6,12 +6,12 @@
 static const struct engine {
     const char *name, *ours;
     bool is_bp4;
-    bool goes_by_path;
+    bool goes_by_path, waits;
     const char *queue_steps, *queue_full;
 } engines[] = {
     {"File", .ours = "flush", .goes_by_path = true},
     {"BPFile", .ours = "flush"},
-    {"FileStream", .ours = "flush"},
+    {"FileStream", .ours = "flush", .waits = true},
     {"BP", .ours = "flush"},
     {"BP3", .ours = "flush", .is_bp4 = true},
     {"BP4", .ours = "flush", .is_bp4 = true},
@@ -25,10 +25,21 @@ static const struct engine {
     {"InSituAnalysis", .ours = "stream", .queue_steps = "1", .queue_full = "block"},
     {"CodeCoupling", .ours = "stream", .queue_steps = "1", .queue_full = "block"},
     {"InSituVisualization", .ours = "stream", .queue_steps = "3", .queue_full = "discard"},
+    {"InSituViz", .ours = "stream", .queue_steps = "3", .queue_full = "discard"},
     {"flush", .ours = "flush"},
     {"hold", .ours = "hold"},
     {"stream", .ours = "stream"},
 };
+
+/* FileStream's reader waits an hour, unless any source has OpenTimeoutSecs. */
+static sw_status set_usual_timeout(swi_translation *self, const cJSON *cause, bool waits) {
+    swi_compat_state *state = self->open.state;
+    if (state->open_timeout != (waits ? SWI_TIMEOUT_NONE : SWI_TIMEOUT_OF_ENGINE))
+        return SW_OK;
+    state->open_timeout = waits ? SWI_TIMEOUT_OF_ENGINE : SWI_TIMEOUT_NONE;
+    return swi_adios2_set(self, cause, "open_timeout",
+                          waits ? cJSON_CreateString("3600") : cJSON_CreateNull());
+}
 
 static sw_status set_engine(swi_translation *self, const cJSON *cause, const struct engine *row) {
     swi_compat_state *state = self->open.state;
@@ -39,6 +50,7 @@ static sw_status set_engine(swi_translation *self, const cJSON *cause, const str
         return SW_OK;
     self->open.engine = ours;
     state->is_bp4 = row->is_bp4;
+    SW_TRY(set_usual_timeout(self, cause, row->waits));
     if (row->queue_steps) {
         (void)snprintf(state->queue[SWI_QUEUE_STEPS], sizeof *state->queue, "%s", row->queue_steps);
         (void)snprintf(state->queue[SWI_QUEUE_FULL], sizeof *state->queue, "\"%s\"",

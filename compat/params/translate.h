@@ -11,9 +11,14 @@
 /* What the translations for one open pass on to later ones. It starts as all zero, and only
  * compat/ looks inside. */
 typedef struct swi_compat_state {
-    bool ignored[128]; /* for each of ADIOS2's keys, whether it was given and had no effect */
+    bool ignored[192]; /* for each of ADIOS2's keys, whether it was given and had no effect */
     bool is_bp4;       /* the latest engine named was BP3 or BP4 */
     char queue[3][24]; /* the stream engine's options as JSON values; empty where none was given */
+    enum {
+        SWI_TIMEOUT_NONE,
+        SWI_TIMEOUT_OF_ENGINE,
+        SWI_TIMEOUT_GIVEN
+    } open_timeout; /* what has set that key */
 } swi_compat_state;
 
 /* The open that a translation is for, on which the meaning of some keys depends. */

@@ -200,6 +200,8 @@ sw_status swi_opened_init(swi_opened *opened, sw_status status, sw_comm *comm, c
                                       .timeout = opened->options.timeout,
                                       .set_aside = opened->options.set_aside,
                                       .filters = opened->options.filters};
+    if (!mode && opened->setup.timeout == 0)
+        opened->setup.timeout = swi_params_open_timeout(opened->params);
     return sw_agree(comm, check_alike(opened, comm, error), error);
 }
 

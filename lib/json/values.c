@@ -239,6 +239,19 @@ static uint64_t unit_size(sw_string unit) {
     return swi_find_word(words, swi_take_rest(&rest)) < words.count ? size : 0;
 }
 
+bool swi_is_integer(const cJSON *item, int64_t *value) {
+    sw_string text = swi_value_text(item);
+    bool is_negative = text.size > 0 && text.data[0] == '-';
+    cJSON digits = *item;
+    uint64_t size = 0;
+    if (is_negative)
+        digits.valuestring += text.data + 1 - item->valuestring;
+    if (!swi_is_whole(&digits, 0, INT64_MAX, &size))
+        return false;
+    *value = is_negative ? -(int64_t)size : (int64_t)size;
+    return true;
+}
+
 bool swi_is_size(const cJSON *item, uint64_t least, uint64_t most, uint64_t *bytes) {
     swi_parser rest = swi_parse(swi_value_text(item));
     decimal number = take_decimal(&rest);

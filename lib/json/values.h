@@ -53,6 +53,9 @@ bool swi_is_whole(const cJSON *item, uint64_t least, uint64_t most, uint64_t *va
 bool swi_is_size(const cJSON *item, uint64_t least, uint64_t most, uint64_t *bytes);
 bool swi_is_thousandths(const cJSON *item, uint64_t most, uint64_t *thousandths);
 
+/* Whether the item is a whole number with or without a minus sign, of less than 2^63. */
+bool swi_is_integer(const cJSON *item, int64_t *value);
+
 /* Whether the item is a finite number. It gives the nearest double. */
 bool swi_is_real(const cJSON *item, double *value);
 

@@ -152,17 +152,38 @@ static void print_variables(const swi_option_values *values, swi_bytes *json) {
 
 static sw_status read_restart_at(const entry *given, swi_option_values *values) {
     sw_settings *settings = &values->settings;
+    const cJSON *keep = swi_member(given->item, "keep");
     settings->restart = !cJSON_IsNull(given->item);
     settings->restart_at = 0;
+    values->keep = (swi_keep){.is_set = keep != NULL};
     values->restart_line = swi_json_line(given->item);
     values->restart_in_output = values->in_output;
+    if (keep)
+        return require(given,
+                       !given->item->child->next && swi_is_integer(keep, &values->keep.steps));
     return require(given, !settings->restart ||
                               swi_is_whole(given->item, 0, UINT64_MAX, &settings->restart_at));
 }
 
 static void print_restart_at(const swi_option_values *values, swi_bytes *json) {
-    if (values->settings.restart)
+    if (values->keep.is_set)
+        swi_json_format(json, "{\"keep\": %" PRId64 "}", values->keep.steps);
+    else if (values->settings.restart)
         swi_json_format(json, "%" PRIu64, values->settings.restart_at);
+}
+
+static sw_status read_open_timeout(const entry *given, swi_option_values *values) {
+    values->open_timeout = 0;
+    return require(given, cJSON_IsNull(given->item) ||
+                              swi_is_thousandths(given->item, UINT32_MAX * UINT64_C(1000),
+                                                 &values->open_timeout));
+}
+
+static void print_open_timeout(const swi_option_values *values, swi_bytes *json) {
+    if (values->open_timeout > 0)
+        swi_json_format(json, "%" PRIu64, values->open_timeout / 1000);
+    if (values->open_timeout % 1000)
+        swi_json_format(json, ".%03" PRIu64, values->open_timeout % 1000);
 }
 
 static sw_status read_engine_options(const entry *given, swi_option_values *values) {
@@ -261,7 +282,7 @@ static const option options[] = {
       "Compression for the variables whose names match."},
      read_variables,
      .print = print_variables},
-    {{"restart_at", "a step number from 0, or null", "null",
+    {{"restart_at", "a step number from 0, {\"keep\": steps} or null", "null",
       "On append, take back this step and all later ones, and continue from there."},
      read_restart_at,
      .print = print_restart_at},
@@ -276,6 +297,10 @@ static const option options[] = {
       "the dataset's."},
      read_retention,
      .number = {SETTING(retain_steps), 1, UINT64_MAX, NULL_IS_ZERO}},
+    {{"open_timeout", "a number of seconds, or null", "null",
+      "How long a reader waits for the dataset to appear, unless open is given a timeout."},
+     read_open_timeout,
+     .print = print_open_timeout},
     {{"read_threads", "\"auto\" or a whole number from 1 to 1024", "\"auto\"",
       "The most threads that one read uses."},
      read_number,

@@ -19,6 +19,8 @@ typedef struct swi_option_values {
     sw_settings settings;
     sw_compression compression;
     swi_rules variables;
+    swi_keep keep;
+    uint64_t open_timeout; /* in milliseconds */
     char engine[SWI_MAX_ENGINE_NAME + 1];
     int engine_line, restart_line; /* where the current source set these keys, or 0 */
     bool in_output;                /* an entry of `outputs` is being applied */

@@ -19,6 +19,7 @@ struct swi_params {
     /* The code's own restart_at, which returns when a file's is cancelled. */
     bool restart_in_code;
     uint64_t restart_at_in_code;
+    swi_keep keep_in_code;
 };
 
 static place place_in(const swi_params_source *source, int line) {
@@ -63,6 +64,7 @@ static sw_status apply_source(swi_params *params, const swi_params_source *sourc
     if (!source->file) {
         params->restart_in_code = values->settings.restart;
         params->restart_at_in_code = values->settings.restart_at;
+        params->keep_in_code = values->keep;
     }
     params->restarts_by_file = source->file && values->settings.restart;
     /* An IO that the program asks for by name stands for one output, as an entry of `outputs` does.
@@ -207,7 +209,25 @@ sw_status swi_params_cancel_restart(swi_params *params, sw_error *error) {
     params->restarts_by_file = false;
     params->values.settings.restart = params->restart_in_code;
     params->values.settings.restart_at = params->restart_at_in_code;
+    params->values.keep = params->keep_in_code;
     return print_json(params, error);
+}
+
+swi_keep swi_params_keep(const swi_params *params) {
+    return params->values.keep;
+}
+
+sw_status swi_params_settle_restart(swi_params *params, uint64_t steps, sw_error *error) {
+    int64_t keep = params->values.keep.steps;
+    uint64_t end = keep < 0 ? steps - swi_min((uint64_t)-keep, steps) : (uint64_t)keep;
+    params->values.keep = (swi_keep){0};
+    params->values.settings.restart = end < steps;
+    params->values.settings.restart_at = end < steps ? end : 0;
+    return print_json(params, error);
+}
+
+double swi_params_open_timeout(const swi_params *params) {
+    return (double)params->values.open_timeout / 1000;
 }
 
 sw_compression swi_params_compression(const swi_params *params, const char *variable) {

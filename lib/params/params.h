@@ -27,6 +27,13 @@ typedef struct swi_params_target {
     bool may_append, program_names_io;
 } swi_params_target;
 
+/* A restart_at that depends on the dataset: at most this many steps stay, or if it is negative, all
+ * but this many. */
+typedef struct swi_keep {
+    bool is_set;
+    int64_t steps;
+} swi_keep;
+
 typedef struct swi_params swi_params;
 
 /* Applies the sources in order over the defaults. */
@@ -56,6 +63,15 @@ bool swi_params_restarts_by_file(const swi_params *params);
 
 /* Drops a file's restart_at, and keeps any that the code gave. This moves settings->json. */
 sw_status swi_params_cancel_restart(swi_params *params, sw_error *error);
+
+swi_keep swi_params_keep(const swi_params *params);
+
+/* Turns that into a step number, or into no restart, for a dataset of `steps` steps. No engine may
+ * see the settings before this. It moves settings->json. */
+sw_status swi_params_settle_restart(swi_params *params, uint64_t steps, sw_error *error);
+
+/* In seconds; 0 if it is not set. */
+double swi_params_open_timeout(const swi_params *params);
 
 /* The compression of one variable, with a codec's default level filled in. */
 sw_compression swi_params_compression(const swi_params *params, const char *variable);

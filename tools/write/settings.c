@@ -276,7 +276,8 @@ static sw_status choose(builder *self, sw_reader *input, sw_error *error) {
     TRY(added(cJSON_AddNullToObject(self->params, "restart_at"), error));
     TRY(choose_engine(self, error));
     bool drops = cJSON_IsNumber(setting(self, "retain_steps"));
-    if (drops || cJSON_IsNumber(setting(self, "restart_at")))
+    const cJSON *restart = setting(self, "restart_at");
+    if (drops || cJSON_IsNumber(restart) || cJSON_IsObject(restart))
         return FAIL(
             error, SW_E_PARAMETER,
             "STEPWELL_CONFIG sets %s steps of the output; unset it, or give that file as --config",

@@ -43,7 +43,7 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
     SWI_READING(reader);
     swi_opened *opened = &reader->opened;
     sw_comm *comm = opened->setup.comm;
-    double timeout = opened->options.timeout;
+    double timeout = opened->setup.timeout;
     SW_TRY(comm->broadcast(comm, 0, &timeout, sizeof timeout, error));
     double deadline = swi_now() + timeout;
     for (double pause = 0;;) {

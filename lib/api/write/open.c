@@ -36,32 +36,50 @@ typedef struct restart {
 static _Atomic(restart *) applied;
 
 /* One dataset may be reached by many spellings of its path. */
-static uint64_t key_of(const swi_opened *opened) {
+static uint64_t key_of(const swi_opened *opened, uint64_t asked) {
     char real[PATH_MAX];
     (void)sw_path_resolve(opened->absolute_path, real, &(sw_error){0});
-    return swi_hash(swi_string(real), opened->setup.settings->restart_at);
+    return swi_hash(swi_string(real), asked);
 }
 
 /* Collective. Takes restart_at out of the settings if it has been applied. */
-static sw_status skip_repeated_restart(swi_opened *opened, sw_error *error) {
+static sw_status skip_repeated_restart(swi_opened *opened, uint64_t asked, sw_error *error) {
     sw_comm *comm = opened->setup.comm;
     int64_t is_first = 1;
     if (!swi_params_restarts_by_file(opened->params))
         return SW_OK;
-    uint64_t key = applied ? key_of(opened) : 0;
+    uint64_t key = applied ? key_of(opened, asked) : 0;
     for (const restart *at = applied; at && is_first; at = at->next)
         is_first = at->key != key;
     SW_TRY(comm->minimum(comm, &is_first, 1, error));
     return is_first ? SW_OK : swi_params_cancel_restart(opened->params, error);
 }
 
-static sw_status note_restart(const swi_opened *opened, sw_error *error) {
+/* Collective. Counts the dataset's steps, if restart_at depends on them. */
+static sw_status settle_restart(swi_opened *opened, sw_error *error) {
+    const sw_reader_ops *ops = &opened->engine.reader;
+    sw_engine_setup setup = opened->setup;
+    void *reader = NULL;
+    uint64_t steps = 0;
+    if (!swi_params_keep(opened->params).is_set)
+        return SW_OK;
+    sw_status status = ops->open ? ops->open(&setup, &reader, error) : SW_E_NO_DATASET;
+    if (status == SW_OK) {
+        steps = ops->step_count(reader);
+        ops->close(reader);
+    } else if (status != SW_E_NO_DATASET) {
+        return status;
+    }
+    return sw_agree(setup.comm, swi_params_settle_restart(opened->params, steps, error), error);
+}
+
+static sw_status note_restart(const swi_opened *opened, uint64_t asked, sw_error *error) {
     if (!swi_params_restarts_by_file(opened->params))
         return SW_OK;
     restart *made = malloc(sizeof *made);
     if (!made)
         return SW_NO_MEMORY(error);
-    *made = (restart){key_of(opened), applied};
+    *made = (restart){key_of(opened, asked), applied};
     while (!atomic_compare_exchange_weak(&applied, &made->next, made))
         continue;
     return SW_OK;
@@ -112,8 +130,11 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
     SWI_TIMED(SW_COUNT_METADATA_NANOSECONDS, 1);
     swi_opened *opened = &writer->opened;
     sw_engine_setup *setup = &opened->setup;
-    sw_status status = skip_repeated_restart(opened, error);
+    swi_keep keep = swi_params_keep(opened->params);
+    uint64_t asked = keep.is_set ? (uint64_t)keep.steps : setup->settings->restart_at;
+    sw_status status = skip_repeated_restart(opened, asked, error);
     SW_TRY(sw_agree(writer->comm, status == SW_OK ? prepare(opened, error) : status, error));
+    SW_TRY(settle_restart(opened, error));
     setup->set_aggregators = set_aggregators;
     setup->set_retention = set_retention;
     setup->inherit = inherit_attribute;
@@ -129,7 +150,7 @@ static sw_status start_engine(sw_writer *writer, sw_error *error) {
                                     .lost_steps = setup->lost_steps};
     /* A random start makes a handle from another writer, or one of all zeros, invalid here. */
     writer->definitions.generation = swi_random() >> 1;
-    return sw_agree(writer->comm, note_restart(opened, error), error);
+    return sw_agree(writer->comm, note_restart(opened, asked, error), error);
 }
 
 sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode,
