@@ -114,6 +114,7 @@ contains
     namestruct%valid = ierr == 0
   end subroutine adios2_available_attributes
 
+  ! allow(assumed-size-character-intent)
   subroutine adios2_retrieve_names(namestruct, namelist, ierr)
     type(adios2_namestruct), intent(inout) :: namestruct
     character(len=*), contiguous, target, intent(inout) :: namelist(:)

@@ -1,4 +1,5 @@
-! The calls that take a communicator, in a library of their own, so that serial programs need no MPI.
+! The calls that take a communicator. They are a library apart, so serial programs need no MPI.
+! allow(assumed-size)
 submodule (sw_adios2_adios_calls) init_on_ranks
   implicit none (type, external)
 
@@ -23,6 +24,7 @@ contains
   end procedure init_config_mpi
 end submodule init_on_ranks
 
+! allow(assumed-size)
 submodule (sw_adios2_engine_calls) open_on_ranks
   implicit none (type, external)
 
