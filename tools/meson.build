@@ -4,6 +4,7 @@
 command_library = static_library(
   'command',
   compat_command_sources,
+  '../compat/adios2/exec/inside.c',
   'base/extensions.c',
   'base/interrupt.c',
   'cli/arguments.c',
@@ -13,6 +14,7 @@ command_library = static_library(
   'commands/dump.c',
   'commands/dump_npy.c',
   'commands/dump_text.c',
+  'commands/exec.c',
   'commands/info.c',
   'commands/ls.c',
   'commands/merge.c',
@@ -53,6 +55,7 @@ command_library = static_library(
   include_directories: compat_include,
   dependencies: [
     stepwell_dep,
+    dependency('dl'),
     dependency('libcjson'),
     dependency('threads'),
     cc.find_library('m', required: false),

@@ -100,6 +100,7 @@ sw_status parse_arguments(const command *chosen, char **words, arguments *given,
             options_ended = true;
         else
             TRY(take_options(given, word, &next, error));
+        options_ended |= chosen->takes_program && given->operand_count > 0;
     }
     return given->help ? SW_OK : parse_values(given, error);
 }

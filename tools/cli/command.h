@@ -40,6 +40,7 @@ typedef struct command {
     int least_operands, most_operands;
     bool takes_slice;                        /* as its third operand */
     bool takes_parts;                        /* Every operand is an input, and --output is OUT. */
+    bool takes_program;                      /* The first operand ends the options. */
     command_option options[MAX_OPTIONS + 1]; /* ended by one with no name */
     sw_status (*run)(const arguments *given, sw_error *error);
 } command;
