@@ -21,6 +21,8 @@ add_project_arguments(
   cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wformat=2', '-Wvla'),
   language: 'c',
 )
+# Meson leaves these checks out of a wheel. With them, it has the very code that build/ has.
+add_project_arguments('-D_GLIBCXX_ASSERTIONS=1', language: 'cpp')
 
 # Of both libraries. It rises only if programs that were linked before would break.
 soversion = 1
