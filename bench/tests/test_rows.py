@@ -1,6 +1,7 @@
 """Every row runs at smoke size, without the peers. Needs what scripts/setup builds."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -12,6 +13,14 @@ from harness.lab import BENCH, Lab, Steps, TrialError
 from harness.rows import ROWS
 
 BUILD = BENCH.parent / "build"
+# Each runs the code of a quick row again, at another size, error bound or number of ranks, or on
+# data that a quick row makes too.
+REPEATS = r"small-1|read-bulk|open-2m|tissue-32|.*-1e-6|codecs-(turbulence|gray-scott)"
+CASES = [
+    pytest.param(name, marks=[pytest.mark.slow] if re.fullmatch(REPEATS, name) else [])
+    for name, row in ROWS.items()
+    if not row.optional
+]
 
 
 def bench(tmp_path, *arguments):
@@ -25,7 +34,7 @@ def lab(tmp_path):
     return Lab(tmp_path, BUILD, sys.executable, None, {}, quick=True, timeout=60, verbose=False)
 
 
-@pytest.mark.parametrize("name", [name for name, row in ROWS.items() if not row.optional])
+@pytest.mark.parametrize("name", CASES)
 def test_a_row_gives_all_its_figures_and_leaves_no_files(tmp_path, name):
     row = ROWS[name]
     done = bench(tmp_path, name)

@@ -48,6 +48,13 @@ def errors_of(call):
     return comm.allgather(None)
 """
 
+# Launches are slow, and mpi_tests/ has the same cases on every engine.
+ON_ENGINES = pytest.mark.parametrize(
+    "engine",
+    ["flush", "hdf5", *(pytest.param(it, marks=pytest.mark.slow) for it in ("hold", "logbook"))],
+    indirect=True,
+)
+
 
 def mpirun(ranks, code, path, engine="flush", check=True, env=None):
     code = PRELUDE + textwrap.dedent(code)
@@ -55,6 +62,7 @@ def mpirun(ranks, code, path, engine="flush", check=True, env=None):
     return run(code, path, engine, launcher=launcher, env=OPEN_MPI | (env or {}), check=check)
 
 
+@ON_ENGINES
 def test_four_ranks_write_three_append_and_read(path, engine):
     code = """
         field = np.arange(70.0).reshape(10, 7)
@@ -130,6 +138,7 @@ def test_any_rank_corrects_and_all_read_parts(path, engine):
     mpirun(3, code, path, engine)
 
 
+@ON_ENGINES
 def test_empty_and_silent_ranks_commit_with_the_rest(path, engine):
     code = """
         with create(compression="zlib") as out:
@@ -152,6 +161,7 @@ def test_empty_and_silent_ranks_commit_with_the_rest(path, engine):
         assert_same(ds.read("v", block=0), np.empty(0, "i2"))
 
 
+@ON_ENGINES
 def test_a_failed_step_fails_on_all_ranks_and_the_next_one_commits(path, engine):
     code = """
         def raise_on_one():

@@ -11,7 +11,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 PIP = (sys.executable, "-m", "pip")
-TIMEOUT = 600  # In CI these tests get only the time that the others leave.
+TIMEOUT = 600
 
 # With the flags and headers that scripts/setup used, the caches have every output already.
 WERROR = f"-Csetup-args=-Dwerror={os.environ.get('STEPWELL_WERROR', 'false')}"

@@ -4,6 +4,7 @@ import shutil
 
 import h5py
 import numpy as np
+import pytest
 from clean_room import ROOT
 
 import stepwell as sw
@@ -52,6 +53,7 @@ def test_a_folder_installs_and_is_not_needed_afterwards(room, repository):
     assert_everything_works(room)
 
 
+@pytest.mark.slow  # pip clones it, and then does as with a folder
 def test_a_git_address_installs(room, repository):
     room.install(f"git+{repository.as_uri()}", "mpi4py")
     assert_everything_works(room)

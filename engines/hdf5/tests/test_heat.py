@@ -28,9 +28,16 @@ def plates():
     return np.array(result)
 
 
-@pytest.mark.parametrize("codec", ["none", "zlib", "zstd", "lz4"])
-@pytest.mark.parametrize("aggregators", [1, 2, 4])
-@pytest.mark.parametrize("engine", ["flush", "hold", "hdf5"])
+# The quick cases have every pair of settings, and the slow ones complete the triples.
+CASES = [
+    pytest.param(engine, aggregators, codec, marks=[pytest.mark.slow] if (i + j + k) % 3 else [])
+    for i, engine in enumerate(["flush", "hold", "hdf5"])
+    for j, aggregators in enumerate([1, 2, 4])
+    for k, codec in enumerate(["none", "zlib", "zstd", "lz4"])
+]
+
+
+@pytest.mark.parametrize(("engine", "aggregators", "codec"), CASES)
 def test_heat_reads_back_identical(plates, engine, aggregators, codec):
     settings = {"engine": engine, "aggregators": aggregators, "compression": codec, "sync": "none"}
     Path("io.json").write_text(json.dumps(settings))
