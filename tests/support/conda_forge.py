@@ -1,10 +1,14 @@
 """Other people's programs, from conda-forge. Each environment is made once, and kept in
-.cache/conda, or in the folder that STEPWELL_CONDA_CACHE names."""
+.cache/conda, or in the folder that STEPWELL_CONDA_CACHE names.
+
+Usage: conda_forge.py NAME...    makes these ahead of the tests
+"""
 
 import fcntl
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -55,3 +59,8 @@ def environment(name: str) -> Path:
         if os.environ.get("CI"):
             raise
         pytest.skip(str(error))
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        make(name)

@@ -1,9 +1,6 @@
 """ADIOS2's own HDF5 engine and this one read each other's files."""
 
 import json
-import os
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,22 +8,16 @@ import pytest
 from compare_values import assert_copies_lose_nothing
 from helpers import FILE, create, run
 
+import conda_forge
 import stepwell as sw
 
 
 @pytest.fixture(scope="module")
-def adios2(tmp_path_factory):
+def adios2():
     """Runs adios2_peer.py with conda-forge's ADIOS2, since PyPI's has no HDF5 engine."""
-    if not shutil.which("micromamba"):
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("needs micromamba, to install an ADIOS2 that has its HDF5 engine")
-    folder = tmp_path_factory.mktemp("adios2") / "environment"
-    command = ["micromamba", "create", "-yq", "-p", folder, "--override-channels"]
-    packages = ["-c", "conda-forge", "python=3.12", "adios2=2.12.1=nompi*"]
-    subprocess.run([*command, *packages], check=True, timeout=600)
+    python = conda_forge.environment("adios2") / "bin" / "python"
     script = Path(__file__).with_name("adios2_peer.py")
-    yield lambda action: run(folder / "bin" / "python", "-I", script, action, FILE)
-    shutil.rmtree(folder)
+    return lambda action: run(python, "-I", script, action, FILE)
 
 
 def as_adios2_shows(step):
