@@ -26,6 +26,13 @@ mpi_test_options = {'depends': engine_targets, 'is_parallel': false, 'timeout': 
 # Launches are slow under the sanitizers, so that pass leaves out those that reach no other code.
 sanitized_engines = ['native', 'flush', 'flush-deferred', 'hdf5']
 
+# These differ from an engine that stays only in settings that other launches cover.
+slow_engines = {
+  'together': ['hdf5-small-zlib'],
+  'disagreement': ['flush-small-zstd', 'hdf5-small-zlib'],
+  'heat': ['flush-deferred', 'flush-segments', 'flush-small-zstd', 'hdf5-small-zlib'],
+}
+
 team_dep = declare_dependency(
   link_with: static_library('team', 'team.c', dependencies: [support_dep, stepwell_mpi_dep]),
   dependencies: [support_dep, stepwell_mpi_dep],
@@ -34,12 +41,14 @@ team_dep = declare_dependency(
 foreach name : native_team_tests + engine_team_tests
   program = executable(f'test_@name@', f'test_@name@.c', dependencies: team_dep)
   foreach engine, arguments : name in engine_team_tests ? engine_arguments : {'native': []}
+    suites = ['mpi'] + (engine in disk_engines ? ['disk'] : [])
+    suites += engine in slow_engines.get(name, []) ? ['slow'] : []
     test(
       f'@name@ on @engine@',
       mpirun,
       args: ['-n', '8', program, arguments],
       env: mpi_env,
-      suite: engine in sanitized_engines ? 'mpi' : ['mpi', 'unsanitized'],
+      suite: suites + (engine in sanitized_engines ? [] : ['unsanitized']),
       kwargs: mpi_test_options,
     )
   endforeach
@@ -78,12 +87,13 @@ test(
 )
 
 foreach engine, arguments : engine_arguments
+  suites = engine == 'flush' ? ['mpi'] : ['mpi', 'unsanitized']
   test(
     f'heat on @engine@',
     find_program('python3'),
     args: [files('check_heat.py'), mpirun.full_path(), heat, heat_read, arguments],
     env: mpi_env + {'LSAN_OPTIONS': 'detect_leaks=0'}, # MPI_Finalize leaks
-    suite: engine == 'flush' ? 'mpi' : ['mpi', 'unsanitized'],
+    suite: suites + (engine in slow_engines['heat'] ? ['slow'] : []),
     kwargs: mpi_test_options,
   )
 endforeach

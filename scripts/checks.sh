@@ -10,12 +10,11 @@ unset STEPWELL_CONFIG
 # Tests start thousands of Pythons. These keep each from compiling NumPy and spinning up its threads.
 unset PYTHONDONTWRITEBYTECODE
 export OPENBLAS_NUM_THREADS=1
-# Looking for devices takes half of an MPI launch, and the tests use none.
-export HWLOC_COMPONENTS=-linuxio,-pci,-opencl,-gl,-x86
+# Looking for devices and networks takes half of an MPI launch, and the tests use none.
+export HWLOC_COMPONENTS=-linuxio,-pci,-x86 HWLOC_PLUGINS_PATH=/nonexistent OMPI_MCA_pml=ob1
 
 summarize() {
-    local status=$?
-    [[ -z ${idle_job-} ]] || kill -- "-$idle_job" 2>/dev/null || true
+    local status=$1
     ((status == 0)) || echo "0 1 0 0 $0 stopped early" >>"$STEPWELL_TALLY"
     awk '{ passed += $1; failed += $2; skipped += $3; name = $0; sub(/^([0-9]+ )+/, "", name)
            printf "%s%-7s %4d s  %s\n", NR == 1 ? "\n" : "",
@@ -27,13 +26,26 @@ summarize() {
     exit "$status"
 }
 
+clean_up() {
+    local status=$?
+    trap '' HUP INT TERM
+    jobs -pr | xargs -r kill 2>/dev/null || true
+    wait
+    [[ -z $temporary ]] || rm -rf "$temporary"
+    ! $is_outermost || summarize "$status"
+}
+
+temporary=
+place=
+is_outermost=false
 if [[ -z ${STEPWELL_TALLY-} ]]; then
+    is_outermost=true
     STEPWELL_TALLY=$(mktemp -d)/tally
     export STEPWELL_TALLY
     touch "$STEPWELL_TALLY"
-    trap summarize EXIT
-    trap 'exit 1' HUP INT TERM
 fi
+trap clean_up EXIT
+trap 'exit 1' HUP INT TERM
 scratch=$(dirname "$STEPWELL_TALLY")
 
 # set_up: installs and builds, unless an outer script has.
@@ -42,34 +54,47 @@ set_up() {
     export STEPWELL_SET_UP=1
 }
 
-# start_idle_job SCRIPT: runs it on the time that all else leaves unused, so that it slows no test.
-# Linux may share the cores out by session first, so it gets a session of the lowest rank too.
-# With a temporary folder of its own, its mpirun and pytest never meet the others'.
-start_idle_job() {
-    # shellcheck disable=SC2016 # The inner shell expands this.
-    local yield='{ echo 19 >/proc/self/autogroup; chrt --idle --pid 0 $$; } 2>/dev/null'
-    mkdir "$scratch/idle"
-    TMPDIR=$scratch/idle setsid nice -n 19 bash -c "$yield; $1" >"$scratch/idle.log" 2>&1 &
-    idle_job=$!
+# start_job COMMAND...: runs it in the background, once this script has fewer jobs than there are
+# cores. Its output comes in one piece when it ends. `wait` waits for all.
+start_job() {
+    while (($(jobs -pr | wc -l) >= $(nproc))); do
+        wait -n || true
+    done
+    run_job "$@" &
 }
 
-finish_idle_job() {
-    local status=0
-    wait "$idle_job" || status=$?
-    idle_job=
-    cat "$scratch/idle.log"
-    return "$status"
+# Linux may share the cores out by session. In a session of their own, MPI ranks that wait yield to
+# each other, and not to another job. Bash would have a background command ignore interrupts.
+run_job() {
+    local log=$scratch/$BASHPID.log
+    setsid env --default-signal=INT,QUIT "$@" >"$log" 2>&1 &
+    trap 'kill -- "-$!" 2>/dev/null && wait; exit' HUP INT TERM
+    wait $! || echo "0 1 0 0 $* stopped early" >>"$STEPWELL_TALLY"
+    flock "$STEPWELL_TALLY" cat "$log"
+}
+
+# in_memory COMMAND...: gives its suites /dev/shm as their temporary folder, if that has 4 GiB free
+# and may hold programs. Making and syncing small files is many times quicker there.
+in_memory() {
+    local free options place=
+    read -r free options < <(findmnt -nbo avail,options /dev/shm | tail -n 1) || true
+    [[ ${free:-0} -lt $((4 << 30)) || $options == *noexec* ]] || place=/dev/shm
+    "$@"
 }
 
 # suite NAME REPORT COMMAND...: counts the tests in the JUnit file REPORT, which the command writes.
 # A command that fails without reporting a failed test, or that runs no test, counts as a failure.
 # Only outside CI may all of them be skipped, as those of tests/hosts are without namespaces.
+# With a temporary folder of its own, its mpirun and pytest never meet another's.
 suite() {
     local name=$1 report=$2 start=$SECONDS status=0 passed=0 failed=0 skipped=0
     shift 2
     echo "== $name"
     rm -f "$report"
-    "$@" || status=$?
+    temporary=$(mktemp -d -p "${place:-${TMPDIR:-/tmp}}")
+    chmod 1777 "$temporary"
+    TMPDIR=$temporary "$@" || status=$?
+    rm -rf "$temporary"
     if [[ -z $report ]]; then
         passed=$((status == 0))
     elif [[ -f $report ]]; then

@@ -72,6 +72,9 @@ if is_variable('hdf5_engine_link')
   engine_targets += hdf5_engine_link
 endif
 
+# scripts/test runs the suites "serial" and "disk" on a disk, and the others in /dev/shm.
+disk_engines = ['native', 'flush', 'flush-deferred']
+
 add_test_setup('default', exclude_suites: ['slow'], is_default: true)
 
 support_needs = [
@@ -96,6 +99,8 @@ support_dep = declare_dependency(
     'support/usage.c',
     dependencies: support_needs,
   ),
+  # Optimising a test takes longer than running it. The support library above is optimised.
+  compile_args: '-O0',
   include_directories: 'support',
   dependencies: support_needs,
 )
@@ -186,13 +191,18 @@ endforeach
 foreach name : conformance_tests + slow_tests
   program = executable(f'test_@name@', f'conformance/test_@name@.c', dependencies: support_dep)
   foreach engine, arguments : engine_arguments
+    suites = ['conformance'] + (engine in disk_engines ? ['disk'] : [])
+    # These are long under the sanitizers, which see them on hdf5-small-zlib.
+    if engine == 'hdf5' and name in ['pairs', 'property']
+      suites += 'unsanitized'
+    endif
     test(
       f'@name@ on @engine@',
       program,
       args: arguments,
       env: engine_env,
       depends: engine_targets,
-      suite: name in slow_tests ? 'slow' : 'conformance',
+      suite: name in slow_tests ? 'slow' : suites,
       is_parallel: name not in slow_tests,
       timeout: 300,
     )
@@ -204,7 +214,7 @@ foreach name : conformance_tests + slow_tests
       args: engine_arguments[engine],
       env: {'STEPWELL_ENGINE_PATH': meson.current_build_dir(), 'STEPWELL_TEST_SCHEME': 'memory'},
       depends: memory_storage,
-      suite: ['conformance', 'memory'],
+      suite: ['conformance', 'memory'] + (engine == 'flush' ? ['unsanitized'] : []),
       timeout: 300,
     )
   endforeach

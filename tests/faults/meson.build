@@ -61,10 +61,13 @@ if get_option('b_sanitize') == 'none'
   fault_tests += {'small_memory': [[], story_dep, ['320']]}
 endif
 
+# A killed process tells a sanitizer nothing, and power_loss has the same recovery run under them.
+suites = {'kills': ['faults', 'unsanitized']}
+
 fault_programs = {}
 foreach name, parts : fault_tests
   program = executable(f'test_@name@', f'test_@name@.c', parts[0], serial_team, dependencies: parts[1])
-  test(name, program, args: parts[2], depends: actor, suite: 'faults', timeout: 300)
+  test(name, program, args: parts[2], depends: actor, suite: suites.get(name, 'faults'), timeout: 300)
   fault_programs += {name: program}
 endforeach
 
@@ -82,7 +85,7 @@ foreach name, args : {'kills': ['0'], 'power_loss': ['0', '1']}
     fault_programs[name],
     args: args + actor.full_path(),
     depends: actor,
-    suite: 'faults',
+    suite: suites.get(name, 'faults'),
     timeout: 300,
   )
 endforeach
@@ -124,7 +127,7 @@ foreach name, command : mpi_fault_tests
     # MPI_Finalize leaks; the seam counts the library's own allocations.
     env: mpi_env + {'LSAN_OPTIONS': 'detect_leaks=0', 'OMPI_MCA_odls_base_sigkill_timeout': '0'},
     depends: actor_mpi,
-    suite: 'faults',
+    suite: suites.get(name, 'faults'),
     is_parallel: false,
     timeout: 300,
   )
