@@ -714,6 +714,11 @@ SW_API sw_writer_sign sw_find_writer(const char *path);
 /* The name of the library's engine that a path's extension stands for, in any case; or NULL. */
 SW_API const char *sw_engine_for_extension(const char *path);
 
+/* Reads the IOs of ADIOS2's XML or YAML file as a JSON object. By its name, each has a value for
+ * the parameter `adios2`, or a string that says what is wrong with it. Release *json with free; it
+ * is NULL if the file is JSON. SW_E_PARAMETER if it cannot be read or parsed. Local. */
+SW_API sw_status sw_read_adios2_file(const char *path, char **json, sw_error *error);
+
 /* A plug-in is a shared object NAME.so that defines this. */
 SW_API extern const sw_engine sw_engine_plugin;
 

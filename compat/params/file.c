@@ -118,3 +118,33 @@ sw_status swi_compat_translate_file(const char *path, sw_string text, const char
         return swi_add_context(diag->error, "IO %s", swi_quote(found.chosen_name).text);
     return SW_OK;
 }
+
+sw_status swi_compat_print_file(const char *path, sw_string text, swi_bytes *json,
+                                swi_diagnostic *diag) {
+    const swi_adios2_syntax *syntax = syntax_of(path, text);
+    SWI_AUTO_JSON root = NULL;
+    SW_TRY(syntax->parse(text, &root, diag));
+    const char *comma = "";
+    swi_json_format(json, "{");
+    for (const cJSON *child = root->child; child; child = child->next) {
+        const char *name = NULL;
+        SW_TRY(syntax->name_of(child, &name, diag));
+        if (!name)
+            continue;
+        SWI_AUTO_JSON section = cJSON_CreateObject();
+        sw_status status =
+            section ? syntax->to_section(root, child, section, diag) : SW_NO_MEMORY(diag->error);
+        if (status == SW_E_MEMORY)
+            return status;
+        swi_json_format(json, "%s", comma);
+        swi_json_add_string(json, name);
+        swi_json_format(json, ":");
+        if (status == SW_OK)
+            swi_json_add_item(json, section);
+        else
+            swi_json_add_string(json, diag->error->message);
+        comma = ",";
+    }
+    swi_json_format(json, "}");
+    return swi_bytes_check(json, diag->error);
+}

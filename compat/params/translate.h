@@ -45,6 +45,10 @@ sw_status swi_compat_translate_file(const char *path, sw_string text, const char
                                     sw_string in_code, swi_compat_open open, cJSON **params,
                                     swi_diagnostic *diag);
 
+/* Appends all IOs of such a file, as sw_read_adios2_file gives them. */
+sw_status swi_compat_print_file(const char *path, sw_string text, swi_bytes *json,
+                                swi_diagnostic *diag);
+
 /* Appends a value for the key "adios2" that lists the keys that had no effect, if any had none. */
 void swi_compat_print_ignored(const swi_compat_state *state, swi_bytes *json);
 

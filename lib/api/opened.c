@@ -120,6 +120,29 @@ sw_status sw_resolve_params(const char *path, const sw_options *options, char **
     return swi_report(status, &cause, NULL, SW_NEWEST, NULL, error);
 }
 
+static sw_status read_adios2_file(const char *path, char **json, sw_error *error) {
+    SWI_AUTO(swi_bytes_free) swi_bytes file = {0};
+    SWI_AUTO(swi_bytes_free) swi_bytes printed = {0};
+    swi_params_source source = {0};
+    SW_TRY(add_parameter_file(path, &file, error));
+    swi_parser parser = swi_parse(swi_bytes_view(&file));
+    take_file_source(&parser, false, &source, &(size_t){0});
+    SW_TRY(swi_params_print_adios2(&source, &printed, error));
+    if (printed.size == 0)
+        return SW_OK;
+    swi_add_u8(&printed, '\0');
+    SW_TRY(swi_bytes_check(&printed, error));
+    return copy_text(printed.data, json, error);
+}
+
+sw_status sw_read_adios2_file(const char *path, char **json, sw_error *error) {
+    if (!path || !json)
+        return SWI_NULL_ARGUMENT(error);
+    sw_error cause;
+    *json = NULL;
+    return swi_report(read_adios2_file(path, json, &cause), &cause, NULL, SW_NEWEST, NULL, error);
+}
+
 /* Checks the arguments. Rank 0 also fills `shared` with what all ranks go by: the parameter files,
  * the engine that the path suggests, and the path as seen from its working folder. */
 static sw_status take_arguments(swi_opened *opened, bool is_root, const char *path,

@@ -36,10 +36,26 @@ static bool needs_translation(const swi_params_source *source) {
     return source->file && swi_compat_is_file(source->file, source->text);
 }
 
+static sw_status check_size(const swi_params_source *source, sw_error *error) {
+    if (source->text.size > SWI_MAX_PARAMS_TEXT)
+        return SW_FAIL(error, SW_E_PARAMETER, "larger than the limit of 1 MiB");
+    return SW_OK;
+}
+
+sw_status swi_params_print_adios2(const swi_params_source *source, swi_bytes *json,
+                                  sw_error *error) {
+    swi_diagnostic diag = {.error = error};
+    if (!needs_translation(source))
+        return SW_OK;
+    if (check_size(source, error) != SW_OK ||
+        swi_compat_print_file(source->file, source->text, json, &diag) != SW_OK)
+        return swi_add_context(error, "%s", place_in(source, diag.line).text);
+    return SW_OK;
+}
+
 static sw_status apply_text(const swi_params_source *source, const char *io, sw_string in_code,
                             swi_option_values *values, swi_diagnostic *diag) {
-    if (source->text.size > SWI_MAX_PARAMS_TEXT)
-        return SW_FAIL(diag->error, SW_E_PARAMETER, "larger than the limit of 1 MiB");
+    SW_TRY(check_size(source, diag->error));
     SWI_AUTO_JSON root = NULL;
     SW_TRY(needs_translation(source)
                ? swi_compat_translate_file(source->file, source->text, io, in_code,

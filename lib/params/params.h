@@ -36,6 +36,10 @@ typedef struct swi_keep {
 
 typedef struct swi_params swi_params;
 
+/* Appends what sw_read_adios2_file gives, which for a JSON file is nothing. */
+sw_status swi_params_print_adios2(const swi_params_source *source, swi_bytes *json,
+                                  sw_error *error);
+
 /* Applies the sources in order over the defaults. */
 sw_status swi_params_resolve(const swi_params_source *sources, size_t count,
                              const swi_params_target *target, swi_params **params, sw_error *error);

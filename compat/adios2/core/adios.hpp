@@ -35,8 +35,9 @@ struct Variable : Handle {
     explicit operator bool() const noexcept;
     std::string name() const;
     sw_type type() const;
-    Kind kind() const;      /* a reader sees local values and joined arrays as GlobalArray */
-    bool is_stored() const; /* it is a reader's */
+    bool holds_bytes() const; /* its type is SW_STRING, but was stored as SW_BYTES */
+    Kind kind() const;        /* a reader sees local values and joined arrays as GlobalArray */
+    bool is_stored() const;   /* it is a reader's */
 
     /* `step` counts the steps that hold the variable; without it, the first selected one. */
     Dims shape(std::optional<uint64_t> step = {}) const;
@@ -46,6 +47,7 @@ struct Variable : Handle {
     Selection selection() const;
 
     void set_shape(const Dims &shape) const;
+    void select(const Selection &selection) const; /* a reader's; in place of all that it had */
     void select_box(const Box &box) const;
     void select_memory(const Box &memory) const; /* an empty one ends it */
     void select_block(uint64_t block) const;
@@ -83,9 +85,11 @@ struct Engine : Handle {
     /* Collective. A negative timeout waits for ever. */
     StepStatus begin_step(double timeout = -1) const;
     void end_step() const; /* collective; carries out what was deferred */
+    void cancel_step(const std::string &reason) const; /* a writer's, as sw_cancel_step */
     bool in_step() const;
     uint64_t current_step() const;
     uint64_t steps() const;
+    uint64_t lost_steps() const; /* as in sw_writer_info */
 
     /* Strings are passed as sw_string. `launch` is Sync or Deferred. As in ADIOS2, a deferred put
      * copies values at once, and so it does arrays under MinDeferredSize, unless the engine is BP3
@@ -141,6 +145,7 @@ struct Io : Handle {
                              const Dims &start, const Dims &count, bool constant) const;
     /* An open reader's, or else a defined one, or none. */
     Variable inquire_variable(const std::string &name) const;
+    Variable defined_variable(const std::string &name) const; /* or none */
     /* With `names_only`, nothing is said of each. */
     std::map<std::string, Params> available_variables(bool names_only) const;
     bool remove_variable(const std::string &name) const;
@@ -176,6 +181,8 @@ class Adios {
     ~Adios();
     Adios(const Adios &) = delete;
     Adios &operator=(const Adios &) = delete;
+
+    void set_filters(const std::string &folder); /* as in sw_options, for later IOs */
 
     Io declare_io(const std::string &name, std::optional<bool> column_major = {});
     Io at_io(const std::string &name) const; /* raises if there is none */

@@ -1,0 +1,167 @@
+/* A writer's steps. A put outside a step begins one, and closing ends it. */
+#include "writer.hpp"
+
+#include <cstdio>
+#include <unistd.h>
+
+namespace sw::adios {
+
+namespace {
+
+/* BP5 copies a smaller array at once, and programs have come to rely on that. */
+uint64_t least_deferred_size(const Settings &settings) {
+    if (settings.is_bp4())
+        return 0;
+    for (const auto &[key, value] : settings.parameters) {
+        char *unit = nullptr;
+        uint64_t size = std::strtoull(value.c_str(), &unit, 10);
+        size_t power = std::string_view("kKmMgG").find(unit[std::strspn(unit, " ")]);
+        if (same_word(key, "MinDeferredSize"))
+            return power == std::string::npos ? size : size << 10 * (power / 2 + 1);
+    }
+    return 4 << 20;
+}
+
+} // namespace
+
+Writer::Writer(IoState &io, const std::string &path, Mode mode, Comm comm)
+    : EngineState(io, path, mode), process(getpid()),
+      least_deferred(least_deferred_size(settings)) {
+    io.attributes.each("", [&](const AttributeRecord &attribute) { due.insert(attribute.id); });
+    comm = share(std::move(comm));
+    sw_writer *opened = nullptr;
+    settings.apply(path, [&](const sw_options *options, sw_error *error) {
+        return sw_writer_open_on(comm.release(), path.c_str(),
+                                 mode == Mode::Append ? SW_APPEND : SW_REPLACE, options, &opened,
+                                 error);
+    });
+    writer.reset(opened);
+    info = sw_writer_describe(opened);
+}
+
+/* The other ranks may be anywhere, and MPI finalised, so only a serial writer can still close. */
+Writer::~Writer() {
+    if (!writer || process != getpid())
+        return;
+    if (info->in_step || info->ranks > 1)
+        (void)std::fprintf(stderr, "stepwell: %s was not closed; it has only its finished steps\n",
+                           sw_quote(path.data(), path.size()).text);
+    try {
+        if (info->ranks == 1)
+            Writer::close(info->in_step || attempt == 1);
+    } catch (const std::exception &failure) {
+        (void)std::fprintf(stderr, "stepwell: %s\n", failure.what());
+    }
+}
+
+void Writer::enter_step() {
+    if (!info->in_step)
+        call(sw_begin_step, writer.get());
+}
+
+StepStatus Writer::begin_step(double) {
+    if (in_step)
+        out_of_order("BeginStep inside a step");
+    enter_step();
+    in_step = begins_steps = true;
+    return StepStatus::OK;
+}
+
+/* Collective; every end of a step or of the writer starts so. Tells whether any rank is in a step,
+ * which a put may have begun on some only. */
+bool Writer::meet(bool closing) {
+    if (!ranks)
+        return info->in_step;
+    int64_t first_due = due.empty() || io.strict ? ranks->size : ranks->rank;
+    int64_t least[] = {first_due, -int64_t(info->in_step), closing, -int64_t(closing)};
+    call(ranks->minimum, ranks.get(), least, 4);
+    if (least[2] != -least[3]) {
+        /* Some are leaving. The library's next call finds that too, and tells all. */
+        ranks.reset();
+        return false;
+    }
+    if (least[0] < ranks->size)
+        yield_attributes_to(int(least[0]));
+    return least[1] != 0;
+}
+
+void Writer::leave_step(bool committed) {
+    in_step = false;
+    attempt++;
+    pending.clear();
+    pending_names.clear();
+    if (committed)
+        due.clear();
+    /* A failed step takes its attributes with it. New definitions have them again. */
+    while (!committed && !live.empty())
+        undefine(live.begin());
+}
+
+void Writer::abort_step(const char *reason) {
+    sw_error error;
+    sw_status status = sw_cancel_step(writer.get(), reason, &error);
+    leave_step(false);
+    if (status != SW_OK)
+        raise(error);
+}
+
+void Writer::commit() {
+    try {
+        perform_puts(true);
+        store_attributes();
+    } catch (const std::exception &cause) {
+        abort_step(cause.what());
+        throw;
+    }
+    sw_error error;
+    sw_status status = sw_end_step(writer.get(), &error);
+    leave_step(status == SW_OK);
+    if (status != SW_OK)
+        raise(error);
+}
+
+void Writer::end_step() {
+    if (begins_steps && !info->in_step)
+        out_of_order("EndStep outside a step");
+    enter_step();
+    meet(false);
+    commit();
+}
+
+void Writer::cancel_step(const std::string &reason) {
+    enter_step();
+    meet(false);
+    abort_step(reason.c_str());
+}
+
+void Writer::close(bool cancels) {
+    is_open = false;
+    std::exception_ptr failure;
+    try {
+        /* A dataset has at least one step. If that is cancelled, an old dataset stays. */
+        bool ends_step = meet(true);
+        if (ends_step || (info->step == 0 && attempt == 1 && (ranks || info->ranks == 1))) {
+            enter_step();
+            cancels ? abort_step("the writer was closed by a failure") : commit();
+        } else if (!info->in_step) {
+            for (Live &variable : live)
+                attach_waiting(variable);
+            store_attributes();
+        }
+    } catch (const std::exception &) {
+        failure = std::current_exception();
+    }
+    sw_error error;
+    sw_status status = sw_writer_close(writer.release(), &error);
+    if (failure)
+        std::rethrow_exception(failure);
+    if (status != SW_OK)
+        raise(error);
+}
+
+void Writer::flush() {
+    perform_puts();
+    call(sw_flush, writer.get());
+}
+
+} // namespace sw::adios
