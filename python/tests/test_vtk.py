@@ -597,18 +597,6 @@ def test_the_blocks_of_an_unstructured_grid_are_joined(path, route, kind, size, 
         assert_heat_in_cells(mesh, time)
 
 
-def test_the_point_numbers_that_dolfinx_puts_twice_count_once(path, route):
-    steps, _ = mesh_steps(5, 3)
-    name = "vtkOriginalPointIds"
-    numbers = np.split(np.arange(70)[:, None], [30, 30])
-    for step, repeats in zip(steps, (2, 1, 1), strict=True):
-        step[name] = [{"value": part, "local": True} for part in numbers for _ in range(repeats)]
-    schema = MESH_SCHEMA.replace("</PointData>", f'<DataArray Name="{name}"/></PointData>')
-    write(path, *steps, attrs={"vtk.xml": schema})
-    found = [on_points(mesh)[name].tolist() for (mesh,) in view(path, route).values()]
-    assert found == [list(range(70))] * 3
-
-
 def test_an_index_outside_its_block_is_an_error_and_no_crash(path, route):
     steps, _ = mesh_steps(5, 3)
     steps[0]["connectivity"][0]["value"][1, 2] = 30

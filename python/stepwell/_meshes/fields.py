@@ -133,14 +133,13 @@ def scalar_field(name: str, array: sw.Array) -> Field:
 
 
 class Table:
-    """An array as rows. The blocks of a local one, or every `stride`th, lie end to end."""
+    """An array as rows. The blocks of a local one lie end to end."""
 
-    def __init__(self, array: sw.Array, transposed: bool = False, stride: int = 1) -> None:
+    def __init__(self, array: sw.Array, transposed: bool = False) -> None:
         if array.ndim == 0 or (transposed and array.ndim != 2):
             raise UnfitError(f"it has no rows in step {array.step}")
-        self.array, self.transposed, self.stride = array, transposed, stride
-        blocks = itertools.islice(array.blocks, 0, None, stride)
-        shapes = [block.shape for block in blocks] if array.local else [array.shape]
+        self.array, self.transposed = array, transposed
+        shapes = [block.shape for block in array.blocks] if array.local else [array.shape]
         shapes = [shape[::-1] for shape in shapes] if transposed else shapes
         self.starts = [0, *itertools.accumulate(shape[0] for shape in shapes)]
         self.rows: int = self.starts[-1]
@@ -155,7 +154,7 @@ class Table:
         while self.starts[index] < span.stop:
             first, end = self.starts[index : index + 2]
             if first < end:
-                block = self.array.blocks[index * self.stride] if self.array.local else self.array
+                block = self.array.blocks[index] if self.array.local else self.array
                 rows = slice(max(span.start - first, 0), min(span.stop, end) - first)
                 yield index, block[:, rows].T if self.transposed else block[rows]
             index += 1

@@ -19,8 +19,6 @@ CELL_POINTS = {1: 1, 3: 2, 5: 3, 8: 4, 9: 4, 10: 4, 11: 8, 12: 8, 13: 6, 14: 5}
 CELL_POINTS |= {21: 3, 22: 6, 23: 8, 24: 10, 25: 20, 26: 15, 27: 13, 28: 9, 29: 27, 32: 18}
 ANY_SIZE = {2, 4, 6, 7, *range(68, 82)}
 INDEX = np.dtype(np.int64)
-# In the step that has a mesh for later steps to reuse, each rank of DOLFINx puts these twice.
-PUT_TWICE = ("vtkGhostType", "vtkOriginalPointIds")
 
 
 class Unstructured(NamedTuple):
@@ -137,8 +135,6 @@ class UnstructuredPlan:
                     raise UnfitError(f"it has no positions yet in step {step}")
                 table = Table(array, source.transposed)
                 rows = (mesh.cells if on_cells else mesh.points).shape[0]
-                if source.name in PUT_TWICE and table.rows == 2 * rows:
-                    table = Table(array, source.transposed, stride=2)
                 if table.rows != rows:
                     raise UnfitError(f"it has {table.rows} rows in step {step}, and not {rows}")
                 # An empty array says nothing of the type and the width of its rows.
