@@ -234,8 +234,11 @@ void Variable::select_box(const Box &box) const {
         refuse(record.name, "a single value has no parts to select");
     bool is_global = record.kind == Kind::GlobalArray;
     size_t ndim = reader ? reader->ndim(record) : record.shape.size();
-    if (ndim == 0)
-        ndim = reader ? box.count.size() : count_of(record).size();
+    /* A local array may change its number of axes between steps, as DOLFINx's do. */
+    if (ndim == 0 && (reader || (record.kind == Kind::LocalArray && !box.count.empty())))
+        ndim = box.count.size();
+    else if (ndim == 0)
+        ndim = count_of(record).size();
     if (box.count.size() != ndim || (box.start.size() != ndim && (is_global || !box.start.empty())))
         refuse(record.name, "it has " + std::to_string(ndim) + " dimensions, unlike start " +
                                 spell(box.start) + " and count " + spell(box.count));
