@@ -14,6 +14,7 @@ class Contender:
     library: str
     settings: dict[str, Any] = field(default_factory=dict)
     limit: int | None = None
+    swapped: bool = False  # ADIOS2's program runs under `stepwell exec`
 
     @property
     def is_foreign(self) -> bool:
@@ -49,6 +50,7 @@ def tuned(adios2: Contender, ranks: int) -> Contender:
 STEPWELL = Contender("Stepwell", "ours", "stepwell")
 BP4 = Contender("BP4", "peer", "adios2", {"engine": "BP4"})
 BP5 = Contender("BP5", "peer", "adios2", {"engine": "BP5"})
+DROP_IN = replace(BP5, label="Stepwell, by exec", role="ours", swapped=True)
 HDF5 = Contender("HDF5", "peer", "hdf5")
 H5PY = Contender("h5py", "peer", "h5py")
 ZARR = Contender("zarr", "peer", "zarr")

@@ -120,7 +120,7 @@ class Lab:
         return warm, cold
 
     def settings(self, contender: Contender) -> dict[str, Any]:
-        ours = contender.library == "stepwell"
+        ours = contender.library == "stepwell" or contender.swapped
         return self.params | contender.settings if ours else contender.settings
 
     def c_settings(self, contender: Contender) -> str:
@@ -137,10 +137,14 @@ class Lab:
         program = self.peers / "bin/mpirun" if contender.is_foreign else "mpirun"
         return [program, "--oversubscribe", "--bind-to", "none", "-n", ranks]
 
+    def launcher(self, contender: Contender) -> list[object]:
+        return [self.build / "tools/stepwell", "exec", "--"] if contender.swapped else []
+
     def run_c(self, contender: Contender, action: str, job: Steps, *more: int) -> Measures:
         folder = self.peers if contender.is_foreign else self.build
         command = [
             *self.mpirun(contender, job.ranks),
+            *self.launcher(contender),
             folder / "bench" / f"steps-{contender.library}",
             *(action, self.dataset(contender), self.c_settings(contender)),
             *(job.steps, job.variables, job.block_bytes // 8, *more),

@@ -136,6 +136,9 @@ def run_rows(options: argparse.Namespace, rows: list[Row]) -> Results:
     setting = describe_setting(options)
     results = {}
     for row in rows:
+        if options.no_peers and row.needs_peers:
+            print(f"{row.name}: left out, since it needs the peers", file=sys.stderr)
+            continue
         results[row.name] = run_row(options, row, setting)
         if not options.quick:
             saving.save(options.results, results)

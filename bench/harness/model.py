@@ -124,3 +124,7 @@ class Row:
     disk_gb: float = 2
     timeout: int = 120  # seconds for each program
     optional: bool = False
+
+    @property
+    def needs_peers(self) -> bool:
+        return all(each.is_foreign for each in self.contenders)

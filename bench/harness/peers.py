@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from harness.lab import BENCH
@@ -42,6 +43,7 @@ def install(folder: Path) -> None:
         create_environment(folder)
     for library in LIBRARIES:
         build_program(folder, library)
+    build_names_program(folder)
 
 
 def create_environment(folder: Path) -> None:
@@ -74,3 +76,21 @@ def build_program(folder: Path, library: str) -> None:
         *("-o", str(program), "steps.c", f"{library}.c", *LIBRARIES[library], "-lmpi"),
     ]
     subprocess.run(command, check=True, cwd=BENCH / "c")
+
+
+def build_names_program(folder: Path) -> None:
+    command = [
+        *os.environ.get("CXX", "c++").split(),
+        *("-std=c++17", "-O2", "-DWITH_PEERS", "-isystem", f"{folder}/include"),
+        *(f"-L{folder}/lib", f"-Wl,-rpath,{folder}/lib", "-o", f"{folder}/bench/new-names"),
+        *("new_names.cpp", "-ladios2_cxx"),
+    ]
+    subprocess.run(command, check=True, cwd=BENCH / "drop_in")
+
+
+@cache
+def openpmd_python() -> Path:
+    """openPMD needs another build of ADIOS2, so it has the environment of its tests."""
+    command = [sys.executable, str(BENCH.parent / "tests/support/conda_forge.py"), "openpmd"]
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return Path(output.splitlines()[-1], "bin/python")

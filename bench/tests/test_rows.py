@@ -19,7 +19,7 @@ REPEATS = r"small-1|read-bulk|open-2m|tissue-32|.*-1e-6|codecs-(turbulence|gray-
 CASES = [
     pytest.param(name, marks=[pytest.mark.slow] if re.fullmatch(REPEATS, name) else [])
     for name, row in ROWS.items()
-    if not row.optional
+    if not (row.optional or row.needs_peers)
 ]
 
 

@@ -63,4 +63,4 @@ def environment(name: str) -> Path:
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        make(name)
+        print(make(name))
