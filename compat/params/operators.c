@@ -80,12 +80,12 @@ static sw_status read_lossy(swi_translation *self, const cJSON *operation, const
     double error, relative;
     SW_TRY(read_bound(self, operation, (const char *const[]){ABSOLUTE_KEYS, NULL}, &error));
     SW_TRY(read_bound(self, operation, (const char *const[]){RELATIVE_KEYS, NULL}, &relative));
-    if (isinf(error) && isinf(relative))
-        return SWI_REFUSE(
-            self->diag, type,
-            "the operator %s has no key \"accuracy\", nor \"abs\" or \"rel\"; Stepwell has "
-            "an error bound, but no fixed rate or precision",
-            swi_quote(type->valuestring).text);
+    /* A rate or a precision promises no bound, so those keep the values exact. */
+    if (isinf(error) && isinf(relative) && !swi_member(operation, "rate") &&
+        !swi_member(operation, "precision"))
+        return SWI_REFUSE(self->diag, type,
+                          "the operator %s has no key \"accuracy\", nor \"abs\" or \"rel\"",
+                          swi_quote(type->valuestring).text);
     /* MGARD's accuracy is relative unless its mode says otherwise, though users seldom know. */
     static const char *const modes[] = {"ABS", "REL"};
     size_t is_relative = swi_value_is(type, "mgard");

@@ -170,7 +170,7 @@ def test_a_lossy_operator_is_a_bound_for_as_long_as_it_is_there(operator, io, pa
                 io.InquireVariable("T").RemoveOperations()
                 out.write("T", wave, *box)
                 with refused(ValueError, '"U"', "accuracy"):
-                    out.write("U", wave, *box, operations=[(operator, {"rate": "8"})])
+                    out.write("U", wave, *box, operations=[(operator, {"speed": "8"})])
     for step, bound in zip(sw.open(path).steps, [0.1, 1e-6, 0], strict=True):
         assert bound / 2 <= np.abs(step["T"][...] - wave).max() <= bound == step["T"].error
 
