@@ -45,7 +45,8 @@ class Description : public adios2_varinfo {
         }
         Dims = static_cast<int>(blocks.empty() ? shape.size() : blocks[0].count.size());
         Shape = data_of(shape);
-        IsValue = !blocks.empty() && blocks[0].is_value;
+        IsValue = !blocks.empty() && Dims == 0; /* local values pass for an array */
+        IsReverseDims = !blocks.empty() && blocks[0].reversed;
         nblocks = entries.size();
         BlocksInfo = entries.data();
     }

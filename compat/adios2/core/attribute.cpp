@@ -78,7 +78,7 @@ Attribute Io::define_attribute(const std::string &name, Value value, const std::
     std::string whole = full_name(name, variable, separator);
     auto refusal = [&](const std::string &cause) { return "attribute " + quote(whole) + cause; };
     check_name("attribute", whole);
-    if (starts_with(whole, SW_LATE_PREFIX))
+    if (starts_with(whole, SW_LATE_PREFIX) || whole == order_name)
         raise(SW_E_ARGUMENT, refusal(" has a name that Stepwell keeps for itself"));
     if (!is_attribute_type(value.type) || (value.single && value.size() != 1))
         raise(SW_E_TYPE, refusal(" cannot hold that value"));

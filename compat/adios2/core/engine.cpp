@@ -178,7 +178,7 @@ void Engine::perform_gets() const {
 std::vector<BlockInfo> Engine::blocks(Variable variable, uint64_t step) const {
     Reader &reader = reader_of(*this);
     const VariableRecord &record = find(variable).record;
-    return reader.io.turned(describe_blocks(reader.array_by_count(record.name, step), record));
+    return reader.blocks_of(reader.array_by_count(record.name, step), record);
 }
 
 void Engine::close(bool cancels) const {

@@ -13,6 +13,10 @@ constexpr size_t most_open = 256; /* arrays, and series */
 
 Reader::Reader(IoState &io, const std::string &path, Mode mode, Comm comm)
     : EngineState(io, path, mode) {
+    if (same_word(settings.engine, "Null")) {
+        sequential = true;
+        return;
+    }
     comm = share(std::move(comm));
     sw_reader *opened = nullptr;
     settings.apply(path, [&](const sw_options *options, sw_error *error) {
@@ -51,6 +55,10 @@ StepStatus Reader::wait(double timeout) {
 }
 
 StepStatus Reader::begin_step(double timeout) {
+    if (!reader) {
+        steps_begun++;
+        return StepStatus::EndOfStream;
+    }
     if (in_step)
         out_of_order("BeginStep inside a step");
     if (mode == Mode::ReadRandomAccess)
@@ -82,7 +90,7 @@ StepStatus Reader::begin_step(double timeout) {
 }
 
 void Reader::end_step() {
-    if (!in_step)
+    if (!in_step && reader)
         out_of_order("EndStep outside a step");
     in_step = false;
     perform_gets();
@@ -233,6 +241,21 @@ void Reader::check_steps(const VariableRecord &variable, const Selection &select
         last = UINT64_MAX;
     if (last > 0)
         array_at(variable.name, last);
+}
+
+std::vector<BlockInfo> Reader::blocks_of(const Array &array, const VariableRecord &variable) {
+    if (array && !written_column_major) {
+        Owned<sw_attributes, sw_attributes_free> all(
+            made<sw_attributes *>(sw_reader_attributes, reader.get(), info_of(array).step));
+        written_column_major = sw_attributes_find(all.get(), order_name) != nullptr;
+    }
+    std::vector<BlockInfo> blocks = describe_blocks(array, variable);
+    for (BlockInfo &block : blocks) {
+        block.start = io.turned(std::move(block.start));
+        block.count = io.turned(std::move(block.count));
+        block.reversed = written_column_major != io.column_major;
+    }
+    return blocks;
 }
 
 Extremes Reader::extremes(const VariableRecord &variable, std::optional<uint64_t> count) {

@@ -15,10 +15,10 @@ class Reader : public EngineState {
     void end_step() override;
     void close(bool cancels) override;
     uint64_t current_step() const override {
-        return step.value_or(0);
+        return reader ? step.value_or(0) : steps_begun - 1;
     }
     uint64_t steps() const override {
-        return sw_step_count(reader.get());
+        return reader ? sw_step_count(reader.get()) : 0;
     }
 
     /* These find nothing once it is closed. */
@@ -28,6 +28,8 @@ class Reader : public EngineState {
     Array array_at(const std::string &name, uint64_t position);    /* raises if there is none */
     Array array_by_count(const std::string &name, uint64_t count); /* as Engine::blocks; or NULL */
     Extremes extremes(const VariableRecord &variable, std::optional<uint64_t> count);
+    /* As describe_blocks, but in the IO's order. */
+    std::vector<BlockInfo> blocks_of(const Array &array, const VariableRecord &variable);
 
     /* Where the variable is out of reach, these go by how it was last seen. */
     Dims shape(VariableRecord &variable, std::optional<uint64_t> position);
@@ -69,8 +71,9 @@ class Reader : public EngineState {
                    const std::function<void(Part)> &take);
     static void read(sw_reader *from, const std::vector<Part> &parts);
 
-    Owned<sw_reader, sw_reader_close> reader;
+    Owned<sw_reader, sw_reader_close> reader; /* none with the engine Null: an empty stream */
     bool sequential = false;
+    std::optional<bool> written_column_major;
     std::optional<uint64_t> step;
     std::optional<uint64_t> arrived; /* here, but not yet on all ranks */
 

@@ -14,6 +14,9 @@ namespace sw::adios {
  * A writer holds the dataset's own in memory. */
 constexpr const char *carrier_name = "adios2.attributes";
 
+/* A dataset has an attribute of this name if its writer was column-major. */
+constexpr const char *order_name = "adios2.order";
+
 /* Appends fields to `packed`, or if it is made with bytes, takes them from those. */
 class Packer {
   public:

@@ -124,13 +124,6 @@ struct IoState : Registered<IoState, io_bits>, std::enable_shared_from_this<IoSt
                 **box = turned(std::move(**box));
         return selection;
     }
-    std::vector<BlockInfo> turned(std::vector<BlockInfo> blocks) const {
-        for (BlockInfo &block : blocks) {
-            block.start = turned(std::move(block.start));
-            block.count = turned(std::move(block.count));
-        }
-        return blocks;
-    }
 
   private:
     uint64_t last_id = 0;

@@ -39,6 +39,8 @@ void StoredAttributes::take(IoState &io, const char *variable, const sw_attribut
         has_late = true;
         return;
     }
+    if (!variable && std::strcmp(attribute.name, order_name) == 0)
+        return;
     if (!is_attribute_type(attribute.type)) /* or it is a removal, which ADIOS2 does not have */
         return;
     bool is_full = !variable || std::strcmp(variable, carrier_name) == 0;

@@ -82,6 +82,7 @@ struct BlockInfo {
     uint64_t id = 0;
     int writer = 0;
     bool is_value = false; /* then the extremes are the value, or `text` is */
+    bool reversed = false; /* the writer had its axes in the other order */
     Extremes extremes;
     std::string text;
 };

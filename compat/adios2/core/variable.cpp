@@ -255,6 +255,12 @@ void Variable::select_memory(const Box &memory) const {
         (!memory.count.empty() && found.record.kind == Kind::GlobalValue))
         refuse(found.record.name, "start " + spell(memory.start) + " and count " +
                                       spell(memory.count) + " are no place for it in memory");
+    Dims count = found.reader ? Dims() : found.io.turned(count_of(found.record));
+    for (size_t axis = 0; axis < std::min(count.size(), memory.count.size()); axis++)
+        if (memory.count[axis] < count[axis])
+            refuse(found.record.name, "its count " + spell(count) +
+                                          " does not fit a memory selection of " +
+                                          spell(memory.count));
     changed_selection(found).memory =
         memory.count.empty() ? std::nullopt : std::optional(found.io.turned(memory));
 }
@@ -326,8 +332,9 @@ uint64_t Variable::step_at(uint64_t position) const {
 
 std::vector<BlockInfo> Variable::blocks_at(uint64_t position) const {
     auto [io, reader, record] = find(*this);
-    return io.turned(
-        describe_blocks(reader ? reader->array_at(record.name, position) : nullptr, record));
+    if (!reader)
+        return {};
+    return reader->blocks_of(reader->array_at(record.name, position), record);
 }
 
 Extremes Variable::extremes(std::optional<uint64_t> step) const {

@@ -37,6 +37,8 @@ Writer::Writer(IoState &io, const std::string &path, Mode mode, Comm comm)
     });
     writer.reset(opened);
     info = sw_writer_describe(opened);
+    if (io.column_major)
+        call(sw_set_text, opened, nullptr, order_name, "column-major");
 }
 
 /* The other ranks may be anywhere, and MPI finalised, so only a serial writer can still close. */

@@ -144,6 +144,7 @@ std::vector<Info> infos_of(std::vector<BlockInfo> &&blocks, size_t step) {
         info.BlockID = block.id;
         info.Step = step;
         info.IsValue = block.is_value;
+        info.IsReverseDims = block.reversed;
         if constexpr (is_text<T>) {
             info.Value.swap(block.text);
         } else if constexpr (!std::is_void_v<T>) {
