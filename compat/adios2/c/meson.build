@@ -1,7 +1,8 @@
 adios2_c_options = {
   'include_directories': include_directories('../include'),
   'gnu_symbol_visibility': 'inlineshidden',
-  'override_options': ['b_lundef=false'],
+  # These only convert arguments, so a quick build counts for more.
+  'override_options': ['optimization=1', 'unity=on', 'unity_size=8'],
   'version': adios2_version,
   'soversion': adios2_soversion,
   'install': true,

@@ -63,9 +63,12 @@ adios2_error adios2_variable_count(size_t *count, const adios2_variable *variabl
     return run([&] { give_dims(core(variable).box().count, GIVEN(count)); });
 }
 
+/* As in BP5, steps count among those that hold the variable, so the first is 0. */
 adios2_error adios2_variable_steps_start(size_t *steps_start, const adios2_variable *variable) {
-    return run(
-        [&] { *GIVEN(steps_start) = core(variable).steps() ? core(variable).step_at(0) : 0; });
+    return run([&] {
+        core(variable);
+        *GIVEN(steps_start) = 0;
+    });
 }
 
 adios2_error adios2_variable_steps(size_t *steps, const adios2_variable *variable) {

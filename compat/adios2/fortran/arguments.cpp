@@ -44,11 +44,12 @@ Dims dims_in(const Lengths &lengths, const char *name) {
 }
 
 /* Unsigned integers pass as signed ones, since Fortran has no others. */
-void check_type(const Buffer &data, sw_type type, const std::string &name) {
+template <class Owner> void check_type(const Buffer &data, Owner owner) {
+    sw_type type = owner.type();
     bool is_unsigned = type >= SW_UINT8 && type <= SW_UINT64;
     if (core(data.type) != (is_unsigned ? type - SW_UINT8 + SW_INT8 : type))
-        raise(SW_E_TYPE, quote(name) + " is of type " + type_name(type) + ", but the data is " +
-                             type_name(core(data.type)));
+        raise(SW_E_TYPE, quote(owner.name()) + " is of type " + type_name(type) +
+                             ", but the data is " + type_name(core(data.type)));
 }
 
 void check_count(const Buffer &data, uint64_t needed, const std::string &name) {
@@ -85,7 +86,7 @@ Variable subject(Engine engine, adios2_variable *handle, const char *name, const
     Variable variable = name ? variable_named(engine, name) : core(handle);
     if (launch && *launch != adios2_mode_deferred && *launch != adios2_mode_sync)
         raise(SW_E_ARGUMENT, "launch must be adios2_mode_deferred or adios2_mode_sync");
-    check_type(data, variable.type(), variable.name());
+    check_type(data, variable);
     /* Programs also give an array by its first element. */
     if (data.rank > 0) {
         Selection selection = variable.selection();
@@ -96,7 +97,8 @@ Variable subject(Engine engine, adios2_variable *handle, const char *name, const
                 if (__builtin_mul_overflow(needed, length, &needed))
                     raise(SW_E_ARGUMENT, "the memory selection is too large");
         }
-        check_count(data, needed, variable.name());
+        if (data.count < needed)
+            check_count(data, needed, variable.name());
     }
     return variable;
 }
@@ -212,7 +214,7 @@ adios2_error sw_adios2_get(adios2_engine *engine, adios2_variable *handle, const
 adios2_error sw_adios2_extreme(adios2_variable *variable, int greatest, const Buffer *data) {
     return run(
         [&] {
-            check_type(*data, core(variable).type(), core(variable).name());
+            check_type(*data, core(variable));
             Extremes extremes = core(variable).extremes();
             std::memcpy(data->first, (greatest ? extremes.max : extremes.min).bytes, data->size);
         },
@@ -245,7 +247,7 @@ adios2_error sw_adios2_attribute_data(adios2_attribute *attribute, const Buffer 
         [&] {
             Value value = core(attribute).value();
             std::string name = core(attribute).name();
-            check_type(*data, value.type, name);
+            check_type(*data, core(attribute));
             if (value.type == SW_STRING)
                 return give_texts(value.texts, *data, name);
             check_count(*data, value.size(), name);

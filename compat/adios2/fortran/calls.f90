@@ -76,18 +76,10 @@ module sw_adios2_calls
       integer(c_int64_t), value :: handle, index
       character(kind=c_char), intent(in) :: key(*), value(*)
     end function sets_parameter
-
-    ! Of the variable that has the name, if one is given.
-    integer(c_int) function transfers(engine, variable, name, data, launch) bind(C)
-      import
-      integer(c_int64_t), value :: engine, variable
-      character(kind=c_char), optional, intent(in) :: name(*)
-      type(buffer), intent(in) :: data
-      integer(c_int), optional, intent(in) :: launch
-    end function transfers
   end interface
 
-  procedure(transfers), bind(C) :: sw_adios2_put, sw_adios2_get
+  ! gfortran 12 passes `value` arguments by reference from a file's second call of one of these on.
+  ! So each is called in one place.
   procedure(acts), bind(C, name="adios2_finalize") :: c_finalize
   procedure(acts), bind(C, name="adios2_remove_all_ios") :: c_remove_all_ios
   procedure(acts), bind(C, name="adios2_flush_all") :: c_flush_all
@@ -249,6 +241,23 @@ module sw_adios2_calls
       integer(c_int64_t), value :: variable
       type(lengths), intent(out) :: shape
     end function sw_adios2_variable_shape
+
+    ! Of the variable that has the name, if one is given.
+    integer(c_int) function sw_adios2_put(engine, variable, name, data, launch) bind(C)
+      import
+      integer(c_int64_t), value :: engine, variable
+      character(kind=c_char), optional, intent(in) :: name(*)
+      type(buffer), intent(in) :: data
+      integer(c_int), optional, intent(in) :: launch
+    end function sw_adios2_put
+
+    integer(c_int) function sw_adios2_get(engine, variable, name, data, launch) bind(C)
+      import
+      integer(c_int64_t), value :: engine, variable
+      character(kind=c_char), optional, intent(in) :: name(*)
+      type(buffer), intent(in) :: data
+      integer(c_int), optional, intent(in) :: launch
+    end function sw_adios2_get
 
     integer(c_int) function sw_adios2_extreme(variable, greatest, data) bind(C)
       import

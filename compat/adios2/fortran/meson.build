@@ -11,15 +11,20 @@ adios2_fortran_sources = files(
   'engine.f90',
   'io.f90',
   'variable.f90',
-  'adios2.F90',
+)
+# Expanded first, since Meson sees neither a change in an included file nor what that uses.
+adios2_fortran_sources += custom_target(
+  input: 'adios2.F90',
+  output: 'adios2.f90',
+  depend_files: 'typed.inc',
+  command: [fc.cmd_array(), '-E', '@INPUT@', '-o', '@OUTPUT@'],
 )
 # These are compatible in source only, so they do not take the sonames of ADIOS2's.
 adios2_fortran_options = {
   'include_directories': include_directories('../include'),
   'fortran_args': ['-std=f2018', '-ffree-line-length-none'],
-  'override_options': ['b_lundef=false'],
+  'override_options': ['optimization=1'],
   'soversion': soversion,
-  'link_language': 'fortran',
   'install': true,
   'install_dir': adios2_root / 'lib',
   'install_rpath': adios2_rpath,
@@ -50,7 +55,6 @@ endif
 custom_target(
   input: adios2_fortran_sources,
   output: 'adios2.mod',
-  depend_files: 'typed.inc',
   command: [
     ['sh', '-c', '"$@" -J "$0" && mv "$0/adios2.mod" "$0/.."', '@PRIVATE_DIR@'],
     [fc.cmd_array(), '-fsyntax-only', '-ffree-line-length-none', '@INPUT@'],
