@@ -138,8 +138,6 @@ TEST(operators_become_codecs_and_error_bounds) {
         {"[{'type': 'png', 'compression_level': 6}]", "{'codec': 'zlib', 'level': 6}"},
         {"{'type': 'ZFP', 'accuracy': '1e-4'}", "{'codec': 'zstd', 'error': 0.0001}"},
         {"{'type': 'zfp', 'accuracy': 0}", "'zstd'"},
-        {"{'type': 'zfp', 'rate': 8}", "'zstd'"},
-        {"{'type': 'zfp', 'precision': '16'}", "'zstd'"},
         {"{'type': 'sz', 'rel': 0.01}", "{'codec': 'zstd', 'relative_error': 0.01}"},
         {"{'type': 'mgard', 'tolerance': 0.1, 'mode': 'ABS'}", "{'codec': 'zstd', 'error': 0.1}"},
         {"{'type': 'sz3', 'accuracy': 0.1, 'mode': 'REL'}",
@@ -156,6 +154,9 @@ TEST(operators_become_codecs_and_error_bounds) {
                    "\"a\\\\[0]\\\\*\"");
     assert_setting(NULL, section("'operations': {'T': {'type': 'blosc', 'nthreads': 4}}"),
                    "[\"nthreads\"]");
+    assert_setting(NULL, section("'operations': {'T': {'type': 'zfp', 'rate': 8}}"), "[\"rate\"]");
+    assert_setting(NULL, section("'operations': {'T': {'type': 'zfp', 'precision': 16}}"),
+                   "[\"precision\"]");
     assert_refused("'operations': {'T': [{'type': 'blosc'}, {'type': 'zfp', 'speed': 8}]}", "\"T\"",
                    "\"zfp\"");
     assert_refused("'operations': {'T': {'type': 'blosc', 'clevel': 10}}", "\"clevel\"", "0 to 9");
