@@ -37,19 +37,6 @@ size_t owner_size(const std::string &whole, const std::string &variable,
     return slash < whole.size() - 1 ? slash : 0;
 }
 
-Params listing(const Value &value) {
-    std::string text;
-    for (size_t i = 0; i < value.size(); i++) {
-        text += i > 0 ? ", " : "";
-        text += is_text(value.type) ? '"' + value.texts[i] + '"'
-                                    : spell(value.type, &value.bytes[i * sw_type_size(value.type)],
-                                            value.single ? 'e' : 'g');
-    }
-    return {{"Elements", std::to_string(value.size())},
-            {"Type", type_name(value.type)},
-            {"Value", value.single ? text : "{ " + text + " }"}};
-}
-
 } // namespace
 
 Attribute::operator bool() const noexcept {
@@ -126,7 +113,9 @@ std::map<std::string, Params> Io::available_attributes(const std::string &variab
         found.emplace(record.name.substr(full_names ? 0 : prefix.size()), listing(record.value));
     };
     for (const auto &reader : io.readers)
-        if (reader->is_open)
+        if (reader->is_open && prefix.empty() && found.empty())
+            found = reader->current_attributes().list_all();
+        else if (reader->is_open)
             reader->current_attributes().each(prefix, add);
     io.attributes.each(prefix, add);
     return found;

@@ -1,5 +1,7 @@
 #include "stored_attributes.hpp"
 
+#include "arrays.hpp"
+
 namespace sw::adios {
 
 namespace {
@@ -32,6 +34,29 @@ bool is_attribute_type(sw_type type) {
     return info && info->kind != SW_KIND_RECORD && info->kind != SW_KIND_SEQUENCE;
 }
 
+Params listing(const Value &value) {
+    std::string text;
+    for (size_t i = 0; i < value.size(); i++) {
+        text += i > 0 ? ", " : "";
+        text += is_text(value.type) ? '"' + value.texts[i] + '"'
+                                    : spell(value.type, &value.bytes[i * sw_type_size(value.type)],
+                                            value.single ? 'e' : 'g');
+    }
+    return {{"Elements", std::to_string(value.size())},
+            {"Type", type_name(value.type)},
+            {"Value", value.single ? text : "{ " + text + " }"}};
+}
+
+std::map<std::string, Params> StoredAttributes::list_all() {
+    if (listed)
+        return *listed;
+    std::map<std::string, Params> all;
+    each("", [&](const AttributeRecord &one) { all.emplace(one.name, listing(one.value)); });
+    if (std::exchange(was_listed, true))
+        listed = all;
+    return all;
+}
+
 /* The dataset and a variable may both have the name, and both repeat themselves from step to step.
  * The one that changed last is right. */
 void StoredAttributes::take(IoState &io, const char *variable, const sw_attribute &attribute) {
@@ -55,8 +80,11 @@ void StoredAttributes::take(IoState &io, const char *variable, const sw_attribut
     if (record->seen_in != pass)
         record->from_dataset = record->from_variable = 0;
     record->seen_in = pass;
-    if (std::exchange(is_full ? record->from_dataset : record->from_variable, hash) != hash)
-        record->value = std::move(value);
+    if (std::exchange(is_full ? record->from_dataset : record->from_variable, hash) == hash)
+        return;
+    record->value = std::move(value);
+    if (listed)
+        (*listed)[record->name] = listing(record->value);
 }
 
 void StoredAttributes::take_all(IoState &io, const char *variable, sw_attributes *list) {
@@ -99,6 +127,7 @@ void StoredAttributes::catch_up(IoState &io, sw_reader *reader, uint64_t step) {
         return;
     if (through > step) {
         through.reset();
+        listed.reset();
         pass++;
     }
     uint64_t end = step == SW_NEWEST ? sw_step_count(reader) : step + 1;

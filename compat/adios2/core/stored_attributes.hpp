@@ -9,6 +9,9 @@ namespace sw::adios {
 /* Any that has no pointers in its elements, or is a string. */
 bool is_attribute_type(sw_type type);
 
+/* What AvailableAttributes says of one. */
+Params listing(const Value &value);
+
 class StoredAttributes {
   public:
     /* Takes in the steps up to this one, going on from the last call. SW_NEWEST is for all, with
@@ -33,6 +36,9 @@ class StoredAttributes {
         });
     }
 
+    /* A program that asks twice, as openPMD does in every step, has the list kept up to date. */
+    std::map<std::string, Params> list_all();
+
   private:
     void take_late(IoState &io, sw_reader *reader);
     void take_all(IoState &io, const char *variable, sw_attributes *list);
@@ -42,6 +48,8 @@ class StoredAttributes {
     std::optional<uint64_t> through; /* the last step taken in */
     uint64_t pass = 1;               /* counts the starts from the first step */
     bool has_late = false;
+    bool was_listed = false;
+    std::optional<std::map<std::string, Params>> listed;
 };
 
 } // namespace sw::adios
