@@ -8,8 +8,10 @@
  *     LIMITED_BREAK    a call, such as pwrite, that fails with EIO
  *     LIMITED_LOG      a file that gets the name of each call that was made to fail
  */
+/* NOLINTBEGIN(clang-diagnostic-reserved-macro-identifier): the C library's own switches */
 #undef _FILE_OFFSET_BITS /* It would rename the functions, and both names are wanted. */
 #undef _FORTIFY_SOURCE
+/* NOLINTEND(clang-diagnostic-reserved-macro-identifier) */
 
 #include <dlfcn.h>
 #include <errno.h>
