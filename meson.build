@@ -34,6 +34,7 @@ mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'))
 subdir('compat')
 subdir('engines')
 subdir('lib')
+subdir('engines/bp')
 subdir('engines/hdf5')
 subdir('tools')
 

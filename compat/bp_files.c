@@ -1,8 +1,6 @@
 #include "compat/bp_files.h"
 
-/* The place of the version in md.idx. A flag for an active writer follows it: at once in BP4, and
- * a byte later in BP5. ADIOS2 takes no lock, so only that flag tells of a writer. */
-#define VERSION_AT 37
+#include "engines/bp/format.h"
 
 bool is_bp_data(const char *path) {
     const char *engine = sw_recognise(path);
@@ -20,12 +18,11 @@ bool is_bp_file(const char *name) {
 sw_status check_bp_closed(const char *path, sw_error *error) {
     SCOPED(sw_file_close) sw_file folder = {0};
     SCOPED(sw_file_close) sw_file index = {0};
-    char header[VERSION_AT + 3];
-    size_t size = 0;
+    index_header header;
     TRY(sw_file_open(NULL, path, SW_OPEN_FOLDER, &folder, error));
     TRY(sw_file_open(&folder, "md.idx", SW_OPEN_READ, &index, error));
-    TRY(sw_file_read_some(&index, 0, header, sizeof header, &size, error));
-    if (size < sizeof header || header[VERSION_AT + (header[VERSION_AT] == 4 ? 1 : 2)])
+    TRY(read_index_header(&index, &header, error));
+    if (!header.is_closed)
         return FAIL(error, SW_E_LOCKED,
                     "will not replace %s: ADIOS2 is writing it, or never closed it", QUOTED(path));
     return SW_OK;

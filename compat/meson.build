@@ -1,6 +1,5 @@
 # All that speaks ADIOS2. These sources are compiled into libstepwell.
 compat_sources = files(
-  'bp_format.c',
   'params/file.c',
   'params/keys.c',
   'params/operators.c',

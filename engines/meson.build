@@ -1,4 +1,5 @@
 builtin_engine_sources = files(
+  'bp/declaration.c',
   'builtin.c',
   'flush/flush.c',
   'hdf5/declaration.c',

@@ -673,6 +673,9 @@ typedef struct sw_array_info {
     /* An engine sets this for elements that are arrays. It gives them as records, and names the one
      * field that the library is to show. */
     const char *shown_field;
+    /* The blocks have ranges from another program, which may be wrong. Only sw_block_info shows
+     * them, and ranges_stored is false. */
+    bool ranges_rough;
 } sw_array_info;
 
 /* SW_E_NO_VARIABLE if the step lacks the name; or with SW_NEWEST, if all do or it was removed. */

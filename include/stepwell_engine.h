@@ -704,8 +704,8 @@ typedef struct sw_engine {
     const char *unavailable;
 } sw_engine;
 
-/* The name of the library's engine that recognises the data at a path; "bp" for ADIOS2's formats,
- * which it cannot read; or NULL. Native datasets are "flush". Local. */
+/* The name of the library's engine that recognises the data at a path, or NULL.
+ * Native datasets are "flush". Local. */
 SW_API const char *sw_recognise(const char *path);
 
 /* Looks for a writer of the data at a path, even if that is damaged or is being replaced. Local. */

@@ -77,6 +77,7 @@ AT(sw_reader_ops, visit_kept, 264);
 AT(sw_type_info, parts, 80);
 AT(sw_parts, depth, 64);
 AT(sw_array_info, shown_field, 136);
+AT(sw_array_info, ranges_rough, 144);
 AT(sw_engine_put, mark_count, 128);
 AT(sw_observer, rows, 40);
 

@@ -106,8 +106,7 @@ static bool stores_steps(const sw_engine *builtin) {
     return builtin && builtin->capabilities & SW_CAN_SEEK;
 }
 
-sw_status swi_engine_to_read(const sw_engine_setup *setup, swi_reader_choice *choice,
-                             sw_error *error) {
+void swi_engine_to_read(const sw_engine_setup *setup, swi_reader_choice *choice) {
     const char *path = setup->path;
     const char *name = setup->settings->engine;
     /* What nobody recognises goes to the named engine if that may know better: a plug-in, or one
@@ -116,20 +115,19 @@ sw_status swi_engine_to_read(const sw_engine_setup *setup, swi_reader_choice *ch
     bool by_content_alone = stores_steps(builtin) || (builtin && !builtin->reader);
     *choice = (swi_reader_choice){.engine = by_content_alone ? SWI_DEFAULT_ENGINE : name};
     if (!builtin && ask(swi_engine_declaration(name), path) == SW_MINE)
-        return SW_OK;
+        return;
     for (size_t i = swi_builtin_count; i-- > 0;) {
         const sw_engine *entry = swi_builtin_engines[i];
-        bool is_foreign = swi_is_foreign_format(entry);
-        if (is_foreign ? !by_content_alone : strcmp(entry->name, choice->engine) == 0)
+        if (swi_is_foreign_format(entry) ? !by_content_alone
+                                         : strcmp(entry->name, choice->engine) == 0)
             continue;
         sw_recognition answer = ask(entry, path);
         choice->may_change |= answer == SW_NOT_YET;
         if (answer == SW_MINE || (answer == SW_UNREADABLE && by_content_alone)) {
             choice->engine = entry->name;
-            return is_foreign ? SW_FAIL(error, SW_E_UNSUPPORTED, "%s", entry->unavailable) : SW_OK;
+            return;
         }
     }
-    return SW_OK;
 }
 
 const char *swi_engine_to_write(const char *path, sw_mode mode) {
@@ -148,7 +146,10 @@ sw_status swi_clear_path(const char *path, const char *name, sw_error *error) {
     for (size_t i = 0; i < swi_builtin_count; i++) {
         const sw_engine *entry = swi_builtin_engines[i];
         if (replaces && swi_is_foreign_format(entry) && ask(entry, path) == SW_MINE) {
-            sw_fail(error, SW_E_EXISTS, 0, "%s", entry->unavailable);
+            sw_fail(error, SW_E_EXISTS, 0,
+                    "it is another program's data, which engine %s only reads. To append, put a "
+                    "copy from 'stepwell convert' in its place. To replace it, move it away",
+                    entry->name);
             error->os_errno = EEXIST;
             return SW_E_EXISTS;
         }

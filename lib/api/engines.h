@@ -29,9 +29,7 @@ typedef struct swi_reader_choice {
     bool may_change; /* another engine expects that its data may yet appear at the path */
 } swi_reader_choice;
 
-/* Data in a foreign format gives SW_E_UNSUPPORTED. *choice is set even then. */
-sw_status swi_engine_to_read(const sw_engine_setup *setup, swi_reader_choice *choice,
-                             sw_error *error);
+void swi_engine_to_read(const sw_engine_setup *setup, swi_reader_choice *choice);
 
 /* The engine that writes to a path unless the parameters name one. */
 const char *swi_engine_to_write(const char *path, sw_mode mode);

@@ -230,9 +230,9 @@ def test_adios2s_files_are_looked_at_by_rank_0_for_all(path):
         os.environ["STEPWELL_IO"] = "b" if rank else "a"
         with create(config="io.yaml") as out:
             assert out.params["aggregators"] == 2
-        for mode in "rw":
+        for mode, cause in [("r", "ADIOS2 has not finished a step"), ("w", "stepwell convert")]:
             errors = errors_of(lambda: sw.open("old.bp", mode, comm=comm))
-            assert all("stepwell convert" in str(error) for error in errors)
+            assert all(cause in str(error) for error in errors)
     """
     mpirun(4, code, path)
 

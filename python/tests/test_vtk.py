@@ -537,10 +537,7 @@ def test_image_data_that_adios2_wrote_follows_its_schema(path, route):
             for name, value in values.items():
                 out.write(name, value, value.shape, [0] * 3, value.shape)
             out.end_step()
-    refusal = convert(path.with_suffix(".bp"), path.with_suffix(".vtkhdf"), status=2)
-    assert "to a Stepwell dataset first" in refusal
-    convert(path.with_suffix(".bp"), path)
-    frames = view(path, route)
+    frames = view(path.with_suffix(".bp"), route)
     assert list(frames) == [10, 20]
     for time, (mesh,) in frames.items():
         assert mesh.IsA("vtkImageData") and mesh.GetDimensions() == (5, 4, 3)

@@ -36,9 +36,14 @@ def adios2(desk: Desk) -> None:
     desk.names.update(side=512, comm=SimpleNamespace(size=3, rank=1), patch=np.zeros((512, 512, 3)))
 
 
-def command(desk: Desk) -> None:
+def old_bp() -> None:
     import adios2
 
+    with adios2.Stream("old.bp", "w") as out:
+        out.write("T", np.arange(4.0), [4], [0], [4])
+
+
+def command(desk: Desk) -> None:
     photograph()
     simulate("run.sw")
     simulate("damaged.sw")
@@ -46,12 +51,12 @@ def command(desk: Desk) -> None:
     stored = bytearray(shard.read_bytes())
     stored[len(stored) * 415 // 1000] ^= 1
     shard.write_bytes(stored)
-    with adios2.Stream("old.bp", "w") as out:
-        out.write("T", np.arange(4.0), [4], [0], [4])
+    old_bp()
 
 
 def engines(desk: Desk) -> None:
     simulate("run.h5", engine="hdf5")
+    old_bp()
     link("examples/engine/logbook.c", "build/examples/heat/heat")
 
 

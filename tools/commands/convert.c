@@ -2,10 +2,10 @@
 #include <limits.h>
 
 #include "cli/patterns.h"
-#include "compat/bp_files.h"
 #include "compat/command/convert_bp.h"
 #include "print/output.h"
 #include "read/input.h"
+#include "read/omissions.h"
 #include "write/corrections.h"
 #include "write/newest.h"
 #include "write/steps.h"
@@ -76,27 +76,29 @@ static sw_status convert(const arguments *given, sw_reader *reader, picks *picke
     return SW_OK;
 }
 
-static sw_status check_newest(const arguments *given, bool from_bp, sw_error *error) {
+static sw_status check_newest(const arguments *given, sw_error *error) {
     if (!option(given, "newest"))
         return SW_OK;
     if (option(given, "step"))
         return FAIL(error, WRONG_USAGE, "--newest looks at all steps, and takes no --step");
-    if (from_bp || asked_export(given))
+    if (asked_export(given))
         return FAIL(error, WRONG_USAGE,
-                    "--newest reads and writes only native and HDF5; convert in two goes");
+                    "--newest writes only native and HDF5; convert in two goes");
     return SW_OK;
 }
 
 static sw_status run_convert(const arguments *given, sw_error *error) {
     OWNED(sw_reader) reader = NULL;
-    sw_status status = sw_reader_open(given->operands[0], NULL, &reader, error);
-    bool from_bp = status == SW_E_UNSUPPORTED && is_bp_data(given->operands[0]);
-    TRY(check_newest(given, from_bp, error));
-    if (from_bp)
-        return convert_from_bp(given, error);
-    TRY(status);
+    TRY(check_newest(given, error));
+    sw_options options = {SW_SIZED(sw_options)};
+    if (option(given, "drop-in"))
+        options.params = "{\"engine_options\": {\"view\": \"adios2\"}}";
+    TRY(sw_reader_open(given->operands[0], &options, &reader, error));
+    if (options.params && (!is_bp(reader) || asked_export(given)))
+        return FAIL(error, WRONG_USAGE,
+                    "--drop-in copies from BP data, with --format native or hdf5");
     picks picked = {.steps = &given->steps};
-    status = patterns_init(&picked.names, given, 2, error);
+    sw_status status = patterns_init(&picked.names, given, 2, error);
     if (status == SW_OK)
         status = convert(given, reader, &picked, error);
     patterns_release(&picked.names);
@@ -109,8 +111,8 @@ const command convert_command = {
     .summary = "Copy a dataset: to another format, recompressed, resharded or in part",
     .details = "IN is native, HDF5 or ADIOS2's BP, and is recognised by its content. OUT is\n"
                "HDF5 if it ends in .h5, .hdf5, .hdf or .he5, and by default native. It may also\n"
-               "end in .bp, in .vtkhdf or .xdmf for viewers, or in .nc or .zarr; those and a BP\n"
-               "input need the Python package. OUT appears only when it is whole. A NAME may be\n"
+               "end in .bp, in .vtkhdf or .xdmf for viewers, or in .nc or .zarr; those need\n"
+               "the Python package. OUT appears only when it is whole. A NAME may be\n"
                "a glob. A native, HDF5 or BP copy numbers the picked steps anew from 0. Without\n"
                "--compression or --config, a copy in the same format is compressed as IN was,\n"
                "but loses nothing more. If IN has data that OUT cannot hold, there is no OUT\n"
@@ -130,6 +132,7 @@ const command convert_command = {
     .options = {{"step", 's', STEPS, "numbers and ranges, such as 0,50:100:10,-1"},
                 {"newest", 0, FLAG, "only what each name shows now"},
                 {"allow-loss", 0, FLAG, "leave out, and name, what OUT cannot hold"},
+                {"drop-in", 0, FLAG, "copy BP data for an ADIOS2 program to go on with"},
                 {"error", 0, TEXT("BOUND"), "round arrays of floats by at most this much"},
                 {"relative-error", 0, TEXT("BOUND"), "the same, as a share of each block's range"},
                 OUTPUT_OPTIONS("native, hdf5, bp, bp4, bp5, vtkhdf, xdmf, netcdf or zarr")},

@@ -20,7 +20,7 @@ typedef struct listing {
     patterns picked;
     notation style;
     bool by_step, attributes, blocks;
-    bool foreign;
+    uint64_t omissions_end;
     bool has_later_attributes; /* than those of a variable's last step */
     bool damaged;
     uint64_t rows; /* in the list being printed */
@@ -211,7 +211,7 @@ static sw_status print_omission(void *context, const char *variable, const char 
 }
 
 static sw_status list_omissions(listing *list, uint64_t step, sw_error *error) {
-    if (!list->foreign)
+    if (step >= list->omissions_end)
         return SW_OK;
     list->step = step;
     sw_status status =
@@ -269,7 +269,7 @@ static sw_status list_dataset(listing *list, sw_error *error) {
         (describe_dataset(list->reader).has_corrections || has_late_attributes(list->reader));
     TRY(end_list(list, visit_histories(list->reader, &list->picked, list_history, list, error),
                  error));
-    for (uint64_t step = 0; list->foreign && step < sw_step_count(list->reader); step++)
+    for (uint64_t step = 0; step < least(list->omissions_end, sw_step_count(list->reader)); step++)
         TRY(list_omissions(list, step, error));
     return SW_OK;
 }
@@ -390,7 +390,7 @@ static sw_status run_ls(const arguments *given, sw_error *error) {
 
     sw_options options = {SW_SIZED(sw_options), .timeout = option(given, "timeout") ? timeout : 0};
     TRY(sw_reader_open(given->operands[0], &options, &list.reader, error));
-    list.foreign = is_foreign(list.reader);
+    list.omissions_end = omissions_end(list.reader);
     sw_status status = patterns_init(&list.picked, given, 1, error);
     if (status == SW_OK)
         status = follow         ? follow_steps(&list, &steps, timeout, error)

@@ -86,7 +86,7 @@ static sw_status verify_all(verification *job, sw_reader *reader, sw_error *erro
         progress_add((double)count, 0);
     }
     bool foreign = is_foreign(reader);
-    for (uint64_t step = 0; foreign && step < steps; step++)
+    for (uint64_t step = 0, end = least(steps, omissions_end(reader)); step < end; step++)
         TRY(ignore_reported(job, visit_omissions(reader, step, NULL, report_omission, job, error)));
     sw_status status = sw_verify_files(reader, report, job, error);
     if (status == SW_E_UNSUPPORTED && !foreign) {

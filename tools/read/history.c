@@ -29,11 +29,19 @@ static bool stands_apart(sw_type type) {
     return info->unit || (!info->number && info->kind == SW_KIND_FLOAT);
 }
 
+static sw_status add_block_range(void *range, const sw_block_info *block, sw_error *error) {
+    (void)error;
+    sw_range_merge(range, &block->range);
+    return SW_OK;
+}
+
 sw_status history_add(history *past, const sw_array *array, sw_error *error) {
     const sw_array_info *info = sw_array_describe(array);
     sw_range range = info->range;
     if (!range.known && info->ranges_stored)
         TRY(sw_array_range(array, &range, error));
+    else if (info->ranges_rough)
+        TRY(visit_blocks(array, 0, UINT64_MAX, add_block_range, &range, error));
     int axes = info->layout == SW_GLOBAL ? info->ndim : 0;
     if (past->count++ == 0) {
         past->first = info->step;

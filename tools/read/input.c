@@ -51,6 +51,10 @@ static sw_status check_foreign(const input *source, sw_error *error) {
     sw_reader *reader = source->reader;
     foreign_check job = {.picked = source->picked};
     uint64_t length = source->length;
+    if (is_bp(reader) && length > 0) {
+        TRY(visit_omissions(reader, 0, job.picked, report_omission, &job, error));
+        return job.omissions > 0 ? input_allow_loss(source, error) : SW_OK;
+    }
     for (; (job.step = next_step(source->steps, length, job.step)) < length; job.step++) {
         TRY(visit_omissions(reader, job.step, job.picked, report_omission, &job, error));
         TRY(visit_arrays(reader, job.step, add_raw_bytes, &job, error));
@@ -73,8 +77,10 @@ sw_status input_check(input *source, sw_error *error) {
 }
 
 void input_note_unclosed(const input *source) {
+    const char *state = is_bp(source->reader) ? "is still being written, or was never closed"
+                        : source->state == SW_WRITER_ACTIVE ? "is still being written"
+                                                            : "was never closed";
     if (source->state != SW_WRITER_CLOSED)
-        complain("%s %s; it had %" PRIu64 " whole step%s", QUOTED(source->path),
-                 source->state == SW_WRITER_ACTIVE ? "is still being written" : "was never closed",
+        complain("%s %s; it had %" PRIu64 " whole step%s", QUOTED(source->path), state,
                  source->length, plural(source->length));
 }

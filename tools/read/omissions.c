@@ -2,20 +2,30 @@
 
 #include "read/dataset.h"
 
-/* The hdf5 engine lists the omissions in this attribute. Each reads `object "name": reason` or
+/* The engines list the omissions in these attributes. Each reads `object "name": reason` or
  * `attribute "name": reason`. */
-#define OMISSIONS "hdf5_unsupported"
+#define HDF5_OMISSIONS "hdf5_unsupported"
+#define BP_OMISSIONS "bp_unsupported"
 #define OBJECT "object \""
 
 typedef struct omission_walk {
+    const char *attribute;
     patterns *picked;
     omission_visitor visit;
     void *context;
 } omission_walk;
 
+bool is_bp(sw_reader *reader) {
+    return strcmp(describe_dataset(reader).engine, "bp") == 0;
+}
+
 bool is_foreign(sw_reader *reader) {
     sw_dataset_info info = describe_dataset(reader);
-    return strcmp(info.engine, "hdf5") == 0 && info.format == 0;
+    return is_bp(reader) || (strcmp(info.engine, "hdf5") == 0 && info.format == 0);
+}
+
+uint64_t omissions_end(sw_reader *reader) {
+    return is_bp(reader) ? 1 : is_foreign(reader) ? UINT64_MAX : 0;
 }
 
 /* When in doubt, an omission counts: a name that was escaped or shortened could be any name, and an
@@ -38,7 +48,7 @@ static bool may_be_picked(const patterns *picked, const char *what) {
 /* Visits the omissions that `attributes` list. */
 static sw_status visit_list(const omission_walk *walk, const char *variable,
                             const sw_attributes *attributes, sw_error *error) {
-    const sw_attribute *list = sw_attributes_find(attributes, OMISSIONS);
+    const sw_attribute *list = sw_attributes_find(attributes, walk->attribute);
     size_t count = list && list->type == SW_STRING ? list->size / sizeof(sw_string) : 0;
     for (size_t i = 0; i < count; i++) {
         const char *what = ((const sw_string *)list->data)[i].data;
@@ -60,7 +70,8 @@ static sw_status visit_variable(void *context, const sw_array *array, sw_error *
 
 sw_status visit_omissions(sw_reader *reader, uint64_t step, patterns *picked,
                           omission_visitor visit, void *context, sw_error *error) {
-    omission_walk walk = {picked, visit, context};
+    const char *attribute = step == 0 && is_bp(reader) ? BP_OMISSIONS : HDF5_OMISSIONS;
+    omission_walk walk = {attribute, picked, visit, context};
     OWNED(sw_attributes) attributes = NULL;
     TRY(sw_reader_attributes(reader, step, &attributes, error));
     TRY(visit_list(&walk, NULL, attributes, error));

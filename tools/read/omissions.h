@@ -1,4 +1,4 @@
-/* An omission is something that another program has put in an HDF5 file, and Stepwell cannot read.
+/* An omission is something that another program has put in HDF5 or BP, and Stepwell cannot read.
  * A command that goes through a whole file must name each, or it would lose data silently. */
 #ifndef TOOLS_OMISSIONS_H
 #define TOOLS_OMISSIONS_H
@@ -9,8 +9,13 @@
 typedef sw_status (*omission_visitor)(void *context, const char *variable, const char *what,
                                       sw_error *error);
 
-/* Whether it is another program's HDF5 file. A copy of one keeps the list, but has no omissions. */
+bool is_bp(sw_reader *reader);
+
+/* Whether it is BP, or another program's HDF5. A copy keeps the list, but has no omissions. */
 bool is_foreign(sw_reader *reader);
+
+/* Only the steps before this one can have omissions. Those of all of BP count as its step 0's. */
+uint64_t omissions_end(sw_reader *reader);
 
 /* Visits a step's omissions that concern the `picked` names, or all of them if that is NULL. */
 sw_status visit_omissions(sw_reader *reader, uint64_t step, patterns *picked,

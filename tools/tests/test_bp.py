@@ -31,7 +31,6 @@ from harness import (
 )
 
 BP_TYPES = [dtype for dtype in NUMBER_TYPES if dtype not in ("?", "f2")]
-ADVICE = "BP format; 'stepwell convert'"
 
 
 class BpWriter:
@@ -131,13 +130,6 @@ def test_bp_comes_in_as_if_stepwell_had_written_it(engine):
     assert complaint("convert", "in.bp", "out.sw", status=0) == ""
     assert contents("out.sw") == contents("expected.sw")
 
-    before = files_in(".")
-    assert ADVICE in complaint("ls", "in.bp")
-    for mode, options in [("r", {"timeout": TIMEOUT}), ("w", {}), ("a", {"engine": "hdf5"})]:
-        with pytest.raises(sw.UnsupportedError if mode == "r" else FileExistsError, match=ADVICE):
-            sw.open("in.bp", mode, **options)
-    assert files_in(".") == before
-
 
 @pytest.mark.parametrize("engine", ["BP4", "BP5"])
 def test_bp_goes_out_as_if_adios2_had_written_it(engine):
@@ -226,6 +218,14 @@ def test_text_that_is_not_utf8_comes_in_as_bytes():
         assert dataset.read("text") == dataset.attrs["note"] == b"caf\xe9"
 
 
+def test_bp_is_copied_to_bp_and_to_shards():
+    small_bp(engine="BP4")
+    run("convert", "in.bp", "out.bp5")
+    run("convert", "in.bp", "out.sw", "--shards=2")
+    assert Path("out.bp5/mmd.0").exists()
+    assert contents("out.bp5") == contents("out.sw") == contents("in.bp")
+
+
 def test_a_name_for_each_step_goes_to_bp4():
     with sw.open("in.sw", "w") as out:
         for step in range(300):
@@ -274,13 +274,10 @@ def test_the_kept_steps_of_an_endless_run_go_out_and_none_is_dropped_coming_in()
 
 
 def test_options_that_do_not_apply_are_refused():
-    small_bp()
     save(x=1)
     for option in ["--compression=zstd", "--shards=2", "--config=io.json", "--max-shard-size=1G"]:
         assert option.split("=")[0] in complaint("convert", "run.sw", "out.bp", option, status=2)
-    assert "one shard" in complaint("convert", "in.bp", "out.sw", "--shards=2", status=2)
-    assert "BP already" in complaint("convert", "in.bp", "out.bp", status=2)
-    assert sorted(os.listdir()) == ["in.bp", "run.sw"]
+    assert os.listdir() == ["run.sw"]
 
 
 def test_bp_is_replaced_only_if_asked_closed_and_nothing_else_is_in_it():

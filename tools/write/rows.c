@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "read/dataset.h"
+#include "read/omissions.h"
 #include "write/attributes.h"
 
 #define MOST_NAMES 1024 /* A dataset reserves rows by name for this many. */
@@ -58,8 +59,8 @@ static sw_status get_used_rows(sw_reader *reader, uint64_t *used, sw_error *erro
 }
 
 /* A native dataset may have the attributes too, but has reserved their rows already. */
-static bool is_hdf5(sw_reader *reader) {
-    return strcmp(describe_dataset(reader).engine, "hdf5") == 0;
+static bool keeps_rows_in_attributes(sw_reader *reader) {
+    return strcmp(describe_dataset(reader).engine, "hdf5") == 0 || is_bp(reader);
 }
 
 typedef struct missing_rows {
@@ -85,7 +86,7 @@ static sw_status add_if_left_out(void *context, const sw_row_end *rows, sw_error
 sw_status rows_left_out(sw_reader *input, patterns *picked, uint64_t whole_from, uint64_t *end,
                         sw_error *error) {
     missing_rows job = {input, picked, whole_from, 0};
-    if (is_hdf5(input))
+    if (keeps_rows_in_attributes(input))
         TRY(get_used_rows(input, &job.end, error));
     TRY(sw_used_rows(input, &job.whole_from, add_if_left_out, &job, error));
     *end = job.end;
@@ -125,7 +126,7 @@ sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, 
                        const char *path, sw_error *error) {
     row_list list = {.picked = picked, .showing = only_shown ? input : NULL};
     sw_reader *output = NULL;
-    bool has_attributes = is_hdf5(input);
+    bool has_attributes = keeps_rows_in_attributes(input);
     /* USED_ROWS also binds the names that the copied steps join, so it is reserved after them all.
      */
     if (has_attributes || only_shown)
@@ -138,13 +139,4 @@ sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, 
     uint64_t step = sw_step_count(output) - (sw_step_count(input) - whole_from);
     sw_reader_close(output);
     return list_finish(&list, status, path, step, error);
-}
-
-sw_status rows_restore(const char *path, sw_error *error) {
-    row_list list = {0};
-    sw_reader *reader = NULL;
-    TRY(sw_reader_open(path, NULL, &reader, error));
-    sw_status status = add_from_attributes(reader, reader, &list, error);
-    sw_reader_close(reader);
-    return list_finish(&list, status, path, 0, error);
 }

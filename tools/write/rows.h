@@ -22,7 +22,4 @@ sw_status rows_reserve(sw_reader *input, patterns *picked, uint64_t whole_from, 
 sw_status rows_left_out(sw_reader *input, patterns *picked, uint64_t whole_from, uint64_t *end,
                         sw_error *error);
 
-/* Reserves the numbers that the two attributes give, in the native dataset that has them. */
-sw_status rows_restore(const char *path, sw_error *error);
-
 #endif

@@ -137,12 +137,6 @@ def test_it_reads_what_it_recognises_if_it_is_named(installed, tmp_path):
     assert reader(engine="logbook") == "flush"
 
 
-def test_the_name_of_a_format_that_is_only_recognised_is_free_for_a_plugin(installed, tmp_path):
-    assert "none of flush, hold, hdf5, stream, null, and no plug-in bp.so" in installed.probe("bp")
-    installed.build("engines/bp.so")
-    assert installed.probe("bp", tmp_path / "engines") == "written"
-
-
 def test_the_search_path_is_taken_in_order_and_before_the_library_s_folder(installed, tmp_path):
     for mark in ("first", "second", "beside"):
         source = SOURCE.replace('"logbook"', '"marked"').replace('"step %"', f'"{mark} %"')

@@ -14,14 +14,12 @@
 static sw_status load_engine(swi_opened *opened, swi_reader_choice *chosen, sw_error *error) {
     sw_comm *comm = opened->setup.comm;
     char name[SWI_MAX_ENGINE_NAME + 1] = "";
-    sw_status status = SW_OK;
     if (comm->rank == 0) {
-        status = swi_engine_to_read(&opened->setup, chosen, error);
+        swi_engine_to_read(&opened->setup, chosen);
         (void)snprintf(name, sizeof name, "%s", chosen->engine);
     }
-    SW_TRY(sw_agree(comm, status, error));
     SW_TRY(comm->broadcast(comm, 0, name, sizeof name, error));
-    status = swi_engine_load(name, &opened->engine, error);
+    sw_status status = swi_engine_load(name, &opened->engine, error);
     if (status == SW_OK && !opened->engine.reader.open)
         status = SW_FAIL(error, SW_E_UNSUPPORTED, "engine %s cannot read", name);
     return sw_agree(comm, status, error);
@@ -34,7 +32,7 @@ static bool may_open_later(const swi_opened *opened, const char *chosen, sw_stat
     swi_reader_choice now;
     if (status == SW_E_NO_DATASET)
         return true;
-    (void)swi_engine_to_read(&opened->setup, &now, &(sw_error){0});
+    swi_engine_to_read(&opened->setup, &now);
     return now.may_change || strcmp(now.engine, chosen) != 0;
 }
 

@@ -57,15 +57,21 @@ typedef struct range_search {
     const sw_block_info *block;
 } range_search;
 
+static const sw_range *trusted(const sw_array *array, const sw_block_info *block) {
+    static const sw_range unknown;
+    return array->info.ranges_rough ? &unknown : &block->range;
+}
+
 static bool lacks_range(const sw_array *array, const sw_block_info *block) {
-    return !block->range.known && !array->info.ranges_stored && swi_number_type(array->info.type) &&
-           !swi_box_is_empty(array->info.ndim, block->count);
+    return !trusted(array, block)->known && !array->info.ranges_stored &&
+           swi_number_type(array->info.type) && !swi_box_is_empty(array->info.ndim, block->count);
 }
 
 /* Whether the rest of the block can change nothing. */
 static bool has_seen_enough(const range_search *self) {
+    const sw_range *stored = trusted(self->array, self->block);
     return self->gave_up || (self->wanted && swi_ranges_meet(self->wanted, &self->range)) ||
-           (self->block->range.known && is_within(&self->block->range, &self->range));
+           (stored->known && is_within(stored, &self->range));
 }
 
 static sw_status read_box(range_search *self, const uint64_t *start, const uint64_t *count,
@@ -96,7 +102,7 @@ static sw_status include_visible(void *context, const uint64_t *start, const uin
     bool is_all = true;
     for (int axis = 0; axis < self->array->info.ndim; axis++)
         is_all &= count[axis] == block->count[axis];
-    if (is_all && block->range.known)
+    if (is_all && trusted(self->array, block)->known)
         sw_range_merge(&self->range, &block->range);
     else if (self->quick)
         self->gave_up = true;
@@ -127,7 +133,7 @@ sw_status swi_block_may_contain(const sw_array *array, const sw_block_info *bloc
                                 const sw_range *values, bool *can, sw_error *error) {
     range_search self = {array, .wanted = values};
     sw_status status = SW_OK;
-    if (!block->range.known || swi_ranges_meet(values, &block->range))
+    if (!trusted(array, block)->known || swi_ranges_meet(values, &block->range))
         status = include_block(&self, NULL, block, &(bool){false}, error);
     *can = swi_ranges_meet(values, &self.range);
     return status;
@@ -156,7 +162,7 @@ static sw_status note_block(void *context, void *blocks, const sw_block_info *bl
     for (side end = LOW; end <= HIGH; end++)
         if (block->range.known && !exceeds(&self->stored, &block->range, end))
             self->extreme[end] = block->index;
-    sw_range_merge(&self->stored, &block->range);
+    sw_range_merge(&self->stored, trusted(array, block));
     if (array->info.layout == SW_GLOBAL)
         self->tiling = sw_tiling_add(self->tiling, array->info.ndim, array->info.shape,
                                      block->start, block->count);

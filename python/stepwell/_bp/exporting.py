@@ -31,6 +31,9 @@ WIDER = {"bool": "uint8", "bfloat16": "float32", "float16": "float32"}
 # As in tools/write/copy.h and tools/write/rows.h.
 STEP_OFFSET = "stepwell.step_offset"
 FIRST_ROW, USED_ROWS = "stepwell.first_row", "stepwell.used_rows"
+# The drop-in ADIOS2 stores char as this type. This variable has the dataset's further attributes.
+CHAR = np.dtype("S1")
+MORE_ATTRIBUTES = "adios2.attributes"
 BP4_BUFFER = 64 << 20
 BP4_LONGEST_STRING = 65_000  # Its lengths have 16 bits, and go unchecked.
 # BP5 takes memory and time by the square of the names that come and go.
@@ -49,7 +52,7 @@ def has_twin(dtype: np.dtype[Any]) -> bool:
     """Tell whether ADIOS2 has a type for these values, or is at least given their text."""
     if dtype.kind == "O":
         return not isinstance(metadata_of(dtype).get("vlen"), np.dtype)
-    return is_number(dtype) and dtype.char not in "gG"
+    return dtype == CHAR or (is_number(dtype) and dtype.char not in "gG")
 
 
 class Exporter:
@@ -65,6 +68,7 @@ class Exporter:
         self.engine = self.io.Open(job.target, bindings.Mode.Write)
         self.in_step = False
         self.buffered = self.steps = 0
+        self.has_more_attributes = MORE_ATTRIBUTES in dataset
 
     def obstacle(self, values: NDArray[Any]) -> str | None:
         """Return why these strings cannot be stored."""
@@ -77,6 +81,8 @@ class Exporter:
         return None
 
     def widened(self, what: str, values: NDArray[Any]) -> NDArray[Any]:
+        if values.dtype == CHAR:  # The adios2 package stores int8 as char.
+            return np.asarray(values, order="C").view(np.int8)
         if "enum" in metadata_of(values.dtype):
             self.job.leave_out(f"the labels of {what}", "ADIOS2 has no enumerations")
         wider = WIDER.get(values.dtype.name)
@@ -88,7 +94,9 @@ class Exporter:
 
     def copy_attribute(self, name: str, owner: str, value: Any) -> None:
         what = f"attribute {quote(name)}"
-        values = np.asarray(value, object if isinstance(value, (str, bytes)) else None)
+        values = np.asarray(
+            value, object if isinstance(value, str) or type(value) is bytes else None
+        )
         if values.ndim > 1 or values.size == 0:
             return self.job.leave_out(what, "ADIOS2 takes only a value or a row of values")
         if not has_twin(values.dtype):
@@ -97,16 +105,21 @@ class Exporter:
         if is_text and (reason := self.obstacle(values)):
             return self.job.leave_out(what, reason)
         content = repr(values.tolist()).encode() if is_text else values.tobytes()
-        form, digest = (owner, values.dtype.name), hashlib.sha256(content).digest()
-        earlier = self.job.notes.get("attribute", name)
-        if earlier == (form, values.shape, digest):
+        state = (values.dtype.name, values.shape, hashlib.sha256(content).digest())
+        # The dataset and a variable may both have the name. The last change counts.
+        notes = self.job.notes
+        if notes.get("attribute of", owner, name) == state:
             return None
-        if earlier and (self.is_bp4 or earlier[0] != form):
-            reason = (
-                "BP4 has one value for all steps" if self.is_bp4 else "its type or owner differs"
-            )
-            return self.job.leave_out(f"a change to {what}", reason)
-        self.job.notes["attribute", name] = (form, values.shape, digest)
+        notes["attribute of", owner, name] = state
+        earlier, since, whose = notes.get("attribute", name) or (None, None, None)
+        if earlier == state:
+            return None
+        if earlier and self.is_bp4:
+            return self.job.leave_out(f"a change to {what}", "BP4 has one value for all steps")
+        if earlier and (earlier[0] != state[0] or (since == self.steps and whose != owner)):
+            return self.job.leave_out(f"a change to {what}", "its type or owner differs")
+        notes["attribute", name] = (state, self.steps, owner)
+        self.io.RemoveAttribute(name)
         self.io.DefineAttribute(name, values.tolist() if is_text else values)
         return None
 
@@ -222,6 +235,9 @@ class Exporter:
         self.in_step = True
 
     def copy_variable(self, step: sw.Step, array: sw.Array) -> None:
+        if array.name == MORE_ATTRIBUTES:  # Those that a later step lacks still hold.
+            changes = self.changes(step, array).items()
+            return self.copy_attributes("", {k: v for k, v in changes if v is not None})
         what = variable_called(array.name)
         if reason := self.variable_obstacle(array):
             return self.job.leave_out(what, reason)
@@ -253,9 +269,18 @@ class Exporter:
                 self.buffered = 0
         return None
 
+    def picks(self, name: str) -> bool:
+        return name == MORE_ATTRIBUTES or self.job.picks(name)
+
+    def pass_over(self, steps: range) -> None:
+        """Take the further attributes of steps that are not copied."""
+        for index in steps if self.has_more_attributes else ():
+            if MORE_ATTRIBUTES in (step := self.dataset.steps[index]):
+                self.copy_variable(step, step[MORE_ATTRIBUTES])
+
     def copy_kept_values(self, step: sw.Step) -> None:
         """Put the values that have outlived their dropped steps into this one."""
-        for name in filter(self.job.picks, self.dataset.names()):
+        for name in filter(self.picks, self.dataset.names()):
             series = self.dataset[name]
             if series.steps[-1] < self.dataset.first_step:
                 self.copy_variable(step, series.at(series.steps[-1]))
@@ -263,7 +288,7 @@ class Exporter:
     def copy_step(self, step: sw.Step, attrs: Mapping[str, Any]) -> None:
         if self.steps == 0 and self.dataset.first_step > 0:
             self.copy_kept_values(step)
-        for name in filter(self.job.picks, step):
+        for name in filter(self.picks, step):
             self.copy_variable(step, step[name])
         if self.is_bp4 and not self.in_step:
             self.job.leave_out("the steps with no variable", "ADIOS2 crashes on them in BP4")
@@ -299,9 +324,11 @@ def export_dataset(job: Job, engine: str, length: int, used_rows: int, *, late: 
         job.advance()
         exporter = Exporter(job, engine, dataset, late=late)
         earlier = None  # the input's own offset
+        unseen = dataset.first_step
         for index, following in itertools.pairwise(itertools.chain(picked, [None])):
             assert index is not None
-            step = dataset.steps[index]
+            exporter.pass_over(range(unseen, index))
+            step, unseen = dataset.steps[index], index + 1
             attrs = exporter.changes(step, None)
             earlier = attrs.get(STEP_OFFSET, earlier)
             if dataset.first_step > 0 or earlier is not None:

@@ -26,34 +26,30 @@ def plain(error: Exception) -> str:
     return " ".join(re.sub(r"\[[^]]*\] \[ADIOS2 \w+\] (<[^>]*> )*: ", "", text).split())
 
 
-def convert_bp(job: Job, given: Arguments) -> None:
-    with needing("converting BP files", "adios2"):
+def convert_to_bp(job: Job, given: Arguments) -> None:
+    with needing("writing BP files", "adios2"):
         import adios2.bindings
 
         from stepwell._bp.exporting import export_dataset
-        from stepwell._bp.importing import import_dataset
 
     if not hasattr(adios2.bindings.Variable, "ShapeID"):
-        raise CommandError("converting BP files needs a newer adios2. Run: pip install -U adios2")
-    exports = hasattr(given, "export")
+        raise CommandError("writing BP files needs a newer adios2. Run: pip install -U adios2")
     try:
-        if exports:
-            export_dataset(job, given.export["format"].upper(), **given.export["input"])
-        else:
-            import_dataset(job, given.config, given.params)
+        export_dataset(job, given.export["format"].upper(), **given.export["input"])
     except sw.Error:
         raise
     except (RuntimeError, ValueError, IndexError, OverflowError, MemoryError) as error:
-        action = "write the copy of" if exports else "read"
-        raise CommandError(f"adios2 cannot {action} {quote(job.source)}: {plain(error)}") from None
+        raise CommandError(
+            f"adios2 cannot write the copy of {quote(job.source)}: {plain(error)}"
+        ) from None
 
 
 def main(given: Arguments) -> int:
     source, _, *patterns = given.operands
     job = Job(source, given.staged, patterns, given.step, allow_loss=given.allow_loss)
-    name = given.export["format"] if hasattr(given, "export") else "bp"
+    name = given.export["format"]
     if name not in FORMATS:
-        convert_bp(job, given)
+        convert_to_bp(job, given)
         return 0
     with needing(f"writing {name}", *FORMATS[name]):
         module = importlib.import_module(f"stepwell._export.{name}")

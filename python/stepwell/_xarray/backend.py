@@ -72,7 +72,7 @@ def open_groups(
 class Backend(BackendEntrypoint):
     """Opens a Stepwell dataset lazily, with its steps as the dimension `step`."""
 
-    description = "Open Stepwell datasets (.sw), with their steps as a dimension"
+    description = "Open Stepwell datasets (.sw) and ADIOS2's (.bp), with their steps as a dimension"
     supports_groups = True
 
     def guess_can_open(self, filename_or_obj: Any) -> bool:
@@ -80,8 +80,10 @@ class Backend(BackendEntrypoint):
             path = Path(os.path.expanduser(filename_or_obj))
         except TypeError:
             return False
-        files = (path / name for name in ("header", "steps", "catalog"))
-        return path.suffix == ".sw" or all(map(os.path.isfile, files))
+        marks = [("header", "steps", "catalog"), ("md.idx", "md.0")]  # native, and BP4 or BP5
+        return path.suffix in (".sw", ".bp") or any(
+            all(os.path.isfile(path / name) for name in names) for names in marks
+        )
 
     def open_dataset(
         self,

@@ -1,16 +1,6 @@
-/* Recognises ADIOS2's BP3, BP4 and BP5 data, so that the library can say what to do with it, and
- * never replaces it. This is an entry of the list in engines/builtin.h. */
-#include "builtin.h"
-#include "common/basics.h"
-
-/* BP3 is a file, with a footer that starts with the format's name. */
-static bool has_bp3_footer(const sw_file *file, uint64_t size, sw_error *error) {
-    static const char name[] = "ADIOS-BP";
-    char footer[56];
-    return size >= sizeof footer &&
-           sw_file_read(file, size - sizeof footer, footer, sizeof footer, error) == SW_OK &&
-           memcmp(footer, name, sizeof name - 1) == 0;
-}
+/* What the library must know of the bp engine before it loads it. This is part of libstepwell. */
+#include "../builtin.h"
+#include "format.h"
 
 static bool holds_file(const char *folder, const char *name, sw_error *error) {
     char path[SW_PATH_SIZE];
@@ -33,9 +23,11 @@ static sw_recognition recognise(const char *path) {
     return is_bp ? SW_MINE : SW_NOT_MINE;
 }
 
-const sw_engine swi_bp_format = {
+const sw_engine swi_bp_engine = {
     .abi = SW_ENGINE_ABI,
+    .capabilities = BP_CAPABILITIES,
     .name = "bp",
     .recognise = recognise,
-    .unavailable = "it is in ADIOS2's BP format; 'stepwell convert' makes a dataset of it",
+    .unavailable = "it is in ADIOS2's BP format, and stepwell-engines/bp.so is gone; reinstall "
+                   "Stepwell",
 };
