@@ -148,9 +148,9 @@ std::vector<Info> infos_of(std::vector<BlockInfo> &&blocks, size_t step) {
         if constexpr (is_text<T>) {
             info.Value.swap(block.text);
         } else if constexpr (!std::is_void_v<T>) {
-            (block.is_value ? info.Value : info.Min) = number_in<T>(block.extremes.min);
-            if (!block.is_value)
-                info.Max = number_in<T>(block.extremes.max);
+            info.Min = number_in<T>(block.extremes.min);
+            info.Max = number_in<T>(block.extremes.max);
+            info.Value = block.is_value ? info.Min : T();
         }
     }
     return infos;
@@ -172,4 +172,5 @@ std::map<size_t, std::vector<Info>> infos_by_step(Variable variable, bool absolu
 
 /* The core has classes with the names of the API's, so its own are qualified by this. */
 namespace layer = sw::adios;
+using Text = const std::string &;
 using layer::Access, layer::core, layer::type_of;

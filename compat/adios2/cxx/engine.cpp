@@ -285,6 +285,7 @@ ADIOS2_FOREACH_STDTYPE_1ARG(DEFINE_UNTYPED)
         Variable<T>) const;                                                                        \
     template std::vector<size_t> Engine::GetAbsoluteSteps(Variable<T>) const;
 ADIOS2_FOREACH_TYPE_1ARG(INSTANTIATE)
+#undef INSTANTIATE
 
 #define INSTANTIATE_SPANS(T)                                                                       \
     template class detail::Span<T>;                                                                \

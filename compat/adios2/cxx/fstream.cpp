@@ -122,24 +122,23 @@ class Stream {
 
 namespace adios2 {
 
-using Name = const std::string &;
 using Range = Box<size_t>;
 
-fstream::fstream(Name name, openmode mode, std::string engineType) {
+fstream::fstream(Text name, openmode mode, std::string engineType) {
     open(name, mode, std::move(engineType));
 }
-fstream::fstream(Name name, openmode mode, Name configFile, std::string ioInConfigFile) {
+fstream::fstream(Text name, openmode mode, Text configFile, std::string ioInConfigFile) {
     open(name, mode, configFile, std::move(ioInConfigFile));
 }
-void fstream::open(Name name, openmode mode, std::string engineType) {
+void fstream::open(Text name, openmode mode, std::string engineType) {
     Start(name, mode, nullptr, engineType, "", name);
 }
-void fstream::open(Name name, openmode mode, std::string configFile, std::string ioInConfigFile) {
+void fstream::open(Text name, openmode mode, std::string configFile, std::string ioInConfigFile) {
     Start(name, mode, nullptr, "", configFile, ioInConfigFile);
 }
 
-void fstream::Start(Name name, openmode mode, sw_comm *comm, Name engineType, Name configFile,
-                    Name ioName) {
+void fstream::Start(Text name, openmode mode, sw_comm *comm, Text engineType, Text configFile,
+                    Text ioName) {
     layer::Comm owned(comm);
     if (m_Stream)
         layer::raise(SW_E_ARGUMENT,
@@ -206,70 +205,70 @@ bool getstep(fstream &stream, fstep &step) {
     return true;
 }
 
-template <class T> void fstream::write(Name name, const T &value, bool isLocalValue, bool endStep) {
+template <class T> void fstream::write(Text name, const T &value, bool isLocalValue, bool endStep) {
     Core().write_value(name, type_of<T>(), &value, isLocalValue, endStep);
 }
 template <class T>
-void fstream::write(Name name, const T *data, const Dims &shape, const Dims &start,
+void fstream::write(Text name, const T *data, const Dims &shape, const Dims &start,
                     const Dims &count, bool endStep) {
     write(name, data, shape, start, count, {}, endStep);
 }
 template <class T>
-void fstream::write(Name name, const T *data, const Dims &shape, const Dims &start,
+void fstream::write(Text name, const T *data, const Dims &shape, const Dims &start,
                     const Dims &count, const vParams &operations, bool endStep) {
     Core().write(name, type_of<T>(), data, shape, start, count, operations, endStep);
 }
 template <class T>
-void fstream::write_attribute(Name name, const T &value, Name variableName, std::string separator,
+void fstream::write_attribute(Text name, const T &value, Text variableName, std::string separator,
                               bool endStep) {
     Core().write_attribute(name, type_of<T>(), &value, 1, true, variableName, separator, endStep);
 }
 template <class T>
-void fstream::write_attribute(Name name, const T *data, size_t size, Name variableName,
+void fstream::write_attribute(Text name, const T *data, size_t size, Text variableName,
                               std::string separator, bool endStep) {
     Core().write_attribute(name, type_of<T>(), data, size, false, variableName, separator, endStep);
 }
 
-template <class T> void fstream::read(Name name, T &value, size_t blockID) {
+template <class T> void fstream::read(Text name, T &value, size_t blockID) {
     Core().read(name, &value, {blockID});
 }
-template <class T> void fstream::read(Name name, T &value, size_t step, size_t blockID) {
+template <class T> void fstream::read(Text name, T &value, size_t step, size_t blockID) {
     Core().read(name, &value, {blockID, {}, {}, Range(step, 1)});
 }
-template <class T> void fstream::read(Name name, T *data, size_t blockID) {
+template <class T> void fstream::read(Text name, T *data, size_t blockID) {
     Core().read(name, data, {blockID});
 }
 template <class T>
-void fstream::read(Name name, T *data, size_t stepsStart, size_t stepsCount, size_t blockID) {
+void fstream::read(Text name, T *data, size_t stepsStart, size_t stepsCount, size_t blockID) {
     Core().read(name, data, {blockID, {}, {}, Range(stepsStart, stepsCount)});
 }
 template <class T>
-void fstream::read(Name name, T *data, const Dims &start, const Dims &count, size_t blockID) {
+void fstream::read(Text name, T *data, const Dims &start, const Dims &count, size_t blockID) {
     Core().read(name, data, {blockID, &start, &count});
 }
 template <class T>
-void fstream::read(Name name, T *data, const Dims &start, const Dims &count, size_t stepsStart,
+void fstream::read(Text name, T *data, const Dims &start, const Dims &count, size_t stepsStart,
                    size_t stepsCount, size_t blockID) {
     Core().read(name, data, {blockID, &start, &count, Range(stepsStart, stepsCount)});
 }
-template <class T> std::vector<T> fstream::read(Name name, size_t blockID) {
+template <class T> std::vector<T> fstream::read(Text name, size_t blockID) {
     return Core().read<T>(name, {blockID});
 }
 template <class T>
-std::vector<T> fstream::read(Name name, size_t stepsStart, size_t stepsCount, size_t blockID) {
+std::vector<T> fstream::read(Text name, size_t stepsStart, size_t stepsCount, size_t blockID) {
     return Core().read<T>(name, {blockID, {}, {}, Range(stepsStart, stepsCount)});
 }
 template <class T>
-std::vector<T> fstream::read(Name name, const Dims &start, const Dims &count, size_t blockID) {
+std::vector<T> fstream::read(Text name, const Dims &start, const Dims &count, size_t blockID) {
     return Core().read<T>(name, {blockID, &start, &count});
 }
 template <class T>
-std::vector<T> fstream::read(Name name, const Dims &start, const Dims &count, size_t stepsStart,
+std::vector<T> fstream::read(Text name, const Dims &start, const Dims &count, size_t stepsStart,
                              size_t stepsCount, size_t blockID) {
     return Core().read<T>(name, {blockID, &start, &count, Range(stepsStart, stepsCount)});
 }
 template <class T>
-std::vector<T> fstream::read_attribute(Name name, Name variableName, std::string separator) {
+std::vector<T> fstream::read_attribute(Text name, Text variableName, std::string separator) {
     layer::Attribute attribute =
         if_type(Core().io.inquire_attribute(name, variableName, separator), type_of<T>());
     return attribute.number ? layer::elements_of<T>(attribute) : std::vector<T>();
@@ -278,22 +277,23 @@ std::vector<T> fstream::read_attribute(Name name, Name variableName, std::string
 using Axes = const Dims &;
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
 #define INSTANTIATE_READ(T, ...)                                                                   \
-    template void fstream::read<T>(Name, T *, __VA_ARGS__);                                        \
-    template std::vector<T> fstream::read<T>(Name, __VA_ARGS__);
+    template void fstream::read<T>(Text, T *, __VA_ARGS__);                                        \
+    template std::vector<T> fstream::read<T>(Text, __VA_ARGS__);
 #define INSTANTIATE(T)                                                                             \
-    template void fstream::write<T>(Name, const T &, bool, bool);                                  \
-    template void fstream::write<T>(Name, const T *, Axes, Axes, Axes, bool);                      \
-    template void fstream::write<T>(Name, const T *, Axes, Axes, Axes, const vParams &, bool);     \
-    template void fstream::write_attribute<T>(Name, const T &, Name, std::string, bool);           \
-    template void fstream::write_attribute<T>(Name, const T *, size_t, Name, std::string, bool);   \
-    template void fstream::read<T>(Name, T &, size_t);                                             \
-    template void fstream::read<T>(Name, T &, size_t, size_t);                                     \
+    template void fstream::write<T>(Text, const T &, bool, bool);                                  \
+    template void fstream::write<T>(Text, const T *, Axes, Axes, Axes, bool);                      \
+    template void fstream::write<T>(Text, const T *, Axes, Axes, Axes, const vParams &, bool);     \
+    template void fstream::write_attribute<T>(Text, const T &, Text, std::string, bool);           \
+    template void fstream::write_attribute<T>(Text, const T *, size_t, Text, std::string, bool);   \
+    template void fstream::read<T>(Text, T &, size_t);                                             \
+    template void fstream::read<T>(Text, T &, size_t, size_t);                                     \
     INSTANTIATE_READ(T, size_t)                                                                    \
     INSTANTIATE_READ(T, size_t, size_t, size_t)                                                    \
     INSTANTIATE_READ(T, Axes, Axes, size_t)                                                        \
     INSTANTIATE_READ(T, Axes, Axes, size_t, size_t, size_t)                                        \
-    template std::vector<T> fstream::read_attribute<T>(Name, Name, std::string);
+    template std::vector<T> fstream::read_attribute<T>(Text, Text, std::string);
 ADIOS2_FOREACH_TYPE_1ARG(INSTANTIATE)
+#undef INSTANTIATE
 // NOLINTEND(bugprone-macro-parentheses)
 
 } // namespace adios2

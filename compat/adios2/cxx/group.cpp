@@ -161,5 +161,6 @@ Attribute<T> Group::InquireAttribute(const std::string &name, const std::string 
     template Attribute<T> Group::InquireAttribute(const std::string &, const std::string &,        \
                                                   std::string);
 ADIOS2_FOREACH_TYPE_1ARG(INSTANTIATE)
+#undef INSTANTIATE
 
 } // namespace adios2

@@ -238,7 +238,6 @@ template <class T> std::string ToString(const Attribute<T> &attribute) {
     return describe(core(attribute));
 }
 
-using Text = const std::string &;
 #define INSTANTIATE(T)                                                                             \
     template class Attribute<T>;                                                                   \
     template std::string ToString(const Attribute<T> &);                                           \
@@ -248,5 +247,6 @@ using Text = const std::string &;
     template Attribute<T> IO::DefineAttribute(Text, const T *, size_t, Text, std::string, bool);   \
     template Attribute<T> IO::InquireAttribute(Text, Text, std::string);
 ADIOS2_FOREACH_TYPE_1ARG(INSTANTIATE)
+#undef INSTANTIATE
 
 } // namespace adios2

@@ -1,7 +1,12 @@
+# The functions only pass their arguments on, for 17 types. These halve the time to compile them.
+adios2_cxx_overrides = ['unity=on', 'unity_size=8', 'b_lundef=false']
+if get_option('optimization') in ['2', '3']
+  adios2_cxx_overrides += 'optimization=1'
+endif
+
 adios2_cxx_options = {
   'include_directories': '../include',
-  # The templates are instantiated for 17 types, and only pass their arguments on.
-  'override_options': ['b_lundef=false'] + (get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []),
+  'override_options': adios2_cxx_overrides,
   'cpp_args': '-fno-semantic-interposition',
   'link_args': '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   'link_depends': 'exports.map',

@@ -59,6 +59,7 @@ template <class T> std::string GetType() noexcept {
 }
 #define INSTANTIATE(T) template std::string GetType<T>() noexcept;
 ADIOS2_FOREACH_TYPE_1ARG(INSTANTIATE)
+#undef INSTANTIATE
 
 int TypeElementSize(DataType type) {
     return type > DataType::None && type < DataType::String ? int(GetDataTypeSize(type)) : -1;

@@ -53,7 +53,8 @@ size_t VariableNT::Steps() const {
     return core(*this).steps();
 }
 size_t VariableNT::StepsStart() const {
-    return Steps() > 0 ? core(*this).step_at(0) : 0;
+    Steps();  /* raises if there is no such variable */
+    return 0; /* steps count from the first that holds the variable */
 }
 std::string ToString(const VariableNT &variable) {
     return "Variable<" + variable.Type() + ">(Name: \"" + variable.Name() + "\")";
@@ -213,5 +214,6 @@ template <class T> const T *Variable<T>::Info::Data() const {
     template class Variable<T>;                                                                    \
     template std::string ToString(const Variable<T> &);
 ADIOS2_FOREACH_TYPE_1ARG(INSTANTIATE)
+#undef INSTANTIATE
 
 } // namespace adios2

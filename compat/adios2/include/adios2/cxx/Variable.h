@@ -11,7 +11,7 @@ template <class T> class Variable {
   public:
     using Span = detail::Span<T>;
 
-    /* One block. A value has Value, and an array Min and Max. */
+    /* One block. Value is set if IsValue is. */
     struct Info {
         Dims Start, Count;
         typename TypeInfo<T>::IOType Min{}, Max{}, Value{};
