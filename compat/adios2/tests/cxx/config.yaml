@@ -1,0 +1,4 @@
+- IO: out
+  Engine:
+    Type: BP5
+    StatsLevel: 1
