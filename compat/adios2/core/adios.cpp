@@ -111,12 +111,14 @@ std::shared_ptr<void> Io::keep() const {
 }
 
 void Io::set_engine(const std::string &type) const {
-    state_of(*this).settings.engine = type;
+    Settings &settings = state_of(*this).settings;
+    settings.engine = type;
+    settings.engine_was_set = true;
 }
 
 std::string Io::engine_type() const {
-    const std::string &engine = state_of(*this).settings.engine;
-    return engine.empty() ? "File" : engine;
+    const Settings &settings = state_of(*this).settings;
+    return settings.engine.empty() && !settings.engine_was_set ? "File" : settings.engine;
 }
 
 Params &Io::parameters() const {
@@ -168,10 +170,10 @@ Engine Io::open(const std::string &path, Mode mode, Comm comm) const {
     IoState &io = state_of(*this);
     if (path.find('\0') != std::string::npos)
         raise(SW_E_ARGUMENT, "the path " + quote(path) + " has a NUL");
+    for (const auto &writer : io.writers)
+        if (writer->path == path)
+            raise(SW_E_ARGUMENT, "the IO " + quote(name()) + " is writing " + quote(path));
     if (mode == Mode::Write || mode == Mode::Append) {
-        for (const auto &writer : io.writers)
-            if (writer->path == path)
-                raise(SW_E_ARGUMENT, "the IO " + quote(name()) + " is writing " + quote(path));
         io.writers.push_back(std::make_unique<Writer>(io, path, mode, std::move(comm)));
         return {{io.writers.back()->number}};
     }

@@ -53,6 +53,9 @@ struct Variable : Handle {
     void select_block(uint64_t block) const;
     void select_steps(uint64_t first, uint64_t count) const;
 
+    /* The reference lasts until other variables are used. */
+    Hints &hints() const;
+
     /* They count from the next put on. It returns the operation's number. */
     size_t add_operation(const Operation &operation) const;
     std::vector<Operator> operations() const;
@@ -98,7 +101,8 @@ struct Engine : Handle {
     /* The engine owns the result, until the step ends. `fill` is one element, or NULL for zeros. */
     Span *put_span(Variable variable, const void *fill) const;
     void perform_puts() const;
-    void flush() const; /* and hands the data to the system */
+    void flush() const;        /* and hands the data to the system */
+    uint64_t buffered() const; /* bytes of puts, in the memory of the layer and the library */
 
     /* Values come at once, and deferred arrays as one batch. `selection` is in place of the
      * variable's own. */

@@ -104,7 +104,11 @@ Dims extent_of(const Array &array, std::optional<uint64_t> block) {
         return shape_of(info);
     if (info.layout != SW_LOCAL && info.ndim == 0)
         return {}; /* Of the ranks' equal values, only one is stored. */
-    uint64_t index = block.value_or(0);
+    return box_of(array, block.value_or(0)).count;
+}
+
+Box box_of(const Array &array, uint64_t index) {
+    const sw_array_info &info = info_of(array);
     Blocks blocks = index < info.blocks ? blocks_from(array, index) : nullptr;
     const sw_block_info *found = blocks ? next(blocks) : nullptr;
     if (!found)
@@ -112,7 +116,10 @@ Dims extent_of(const Array &array, std::optional<uint64_t> block) {
                "step " + std::to_string(info.step) + " has " + std::to_string(info.blocks) +
                    " blocks of it, so none with the number " + std::to_string(index),
                SW_E_BOUNDS);
-    return info.ndim == 0 ? Dims{1} : Dims(found->count, found->count + info.ndim);
+    if (info.ndim == 0)
+        return {{index}, {1}};
+    return {info.layout == SW_LOCAL ? Dims() : Dims(found->start, found->start + info.ndim),
+            {found->count, found->count + info.ndim}};
 }
 
 void read_texts(const Array &array, const sw_selection &selection, size_t count,

@@ -25,6 +25,9 @@ VariableRecord described(const Array &array);
 /* The shape of what a box selects from: the array, or one of its blocks. */
 Dims extent_of(const Array &array, std::optional<uint64_t> block);
 
+/* Where a block lies in an array that has axes, or that holds local values. */
+Box box_of(const Array &array, uint64_t block);
+
 /* None if `array` is NULL. Extremes have the type of `variable`. */
 std::vector<BlockInfo> describe_blocks(const Array &array, const VariableRecord &variable);
 

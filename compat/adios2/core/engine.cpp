@@ -160,6 +160,10 @@ void Engine::flush() const {
     writer_of(*this).flush();
 }
 
+uint64_t Engine::buffered() const {
+    return writer_of(*this).buffered();
+}
+
 void Engine::get(Variable variable, void *data, Mode launch, const Selection *selection) const {
     Request request(*this, variable, selection);
     request.reader.get(request.found.record, request.selection, data, is_deferred(launch));

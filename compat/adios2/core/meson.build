@@ -10,6 +10,7 @@ adios2_core_lib = shared_library(
   'reader.cpp',
   'scratch.cpp',
   'settings.cpp',
+  'step_choice.cpp',
   'stored_attributes.cpp',
   'terms.cpp',
   'variable.cpp',

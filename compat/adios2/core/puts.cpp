@@ -25,6 +25,11 @@ void check_axes(const VariableRecord &variable, const IoState &io) {
         refuse(variable.name, "the count " + spell(io.turned(count)) +
                                   " does not go with the shape " +
                                   spell(io.turned(variable.shape)));
+    if (variable.kind == Kind::JoinedArray && variable.shape.front() != joined_dim)
+        refuse(variable.name,
+               io.column_major ? "only the last axis can be JoinedDim"
+                               : "only the first axis can be JoinedDim",
+               SW_E_UNSUPPORTED);
     if (memory && memory->count.size() != count.size())
         refuse(variable.name, "the count " + spell(io.turned(count)) +
                                   " does not go with a memory selection of " +
@@ -159,6 +164,8 @@ Span *Writer::put_span(const VariableRecord &given, const void *fill) {
     check_axes(variable, io);
     if (is_text(variable.type))
         refuse(variable.name, "strings cannot be put through a span");
+    if (!variable.operations.empty())
+        refuse(variable.name, "as in ADIOS2, one with an operation cannot be put through a span");
     size_t size = buffer_size(variable), element = sw_type_size(variable.type);
     Owned<void, std::free> memory(allocate(size));
     auto *bytes = static_cast<char *>(memory.get());
@@ -169,6 +176,15 @@ Span *Writer::put_span(const VariableRecord &given, const void *fill) {
     added.own = std::move(memory);
     added.span.count = size / element;
     return &added.span;
+}
+
+uint64_t Writer::buffered() const {
+    sw_stats stats{};
+    stats.struct_size = sizeof stats;
+    call(sw_writer_stats, writer.get(), &stats);
+    for (const Pending &put : pending)
+        stats.buffers.now += put.own ? buffer_size(put.variable) : 0;
+    return stats.buffers.now;
 }
 
 /* A put that is refused is dropped, and the first such failure is raised after the others. */

@@ -12,7 +12,8 @@ constexpr size_t most_open = 256; /* arrays, and series */
 } // namespace
 
 Reader::Reader(IoState &io, const std::string &path, Mode mode, Comm comm)
-    : EngineState(io, path, mode) {
+    : EngineState(io, path, mode), choice(settings.is_bp4() ? "" : settings.text_of("SelectSteps")),
+      waits_for_step(mode == Mode::Read && settings.is_on("StreamReader")) {
     if (same_word(settings.engine, "Null")) {
         sequential = true;
         return;
@@ -35,6 +36,8 @@ Reader::Reader(IoState &io, const std::string &path, Mode mode, Comm comm)
 StepStatus Reader::wait(double timeout) {
     uint64_t next = step ? *step + 1 : sw_first_step(reader.get());
     for (sw_error error; !arrived;) {
+        /* Past the last that is chosen, this waits for the end. */
+        next = std::min<uint64_t>(choice.next(next), INT64_MAX);
         sw_status status = sw_wait_step(reader.get(), next, timeout, &error);
         if (status == SW_OK)
             arrived = next;
@@ -47,7 +50,7 @@ StepStatus Reader::wait(double timeout) {
         else if (status == SW_E_DROPPED && !step)
             next = std::max(next + 1, sw_first_step(reader.get()));
         else if (status == SW_E_NO_STEP && sequential) /* the writer's queue has discarded it */
-            next = std::max(next + 2, steps()) - 1;
+            next = std::max(next + 2, sw_step_count(reader.get())) - 1;
         else
             raise(error);
     }
@@ -113,11 +116,11 @@ StoredAttributes &Reader::current_attributes() {
     return attributes;
 }
 
-const sw_series *Reader::series(const std::string &name) {
+Series *Reader::series(const std::string &name) {
     if (!sees_all())
         return nullptr;
     if (auto found = all_series.find(name); found != all_series.end())
-        return found->second.get();
+        return found->second ? &*found->second : nullptr;
     if (all_series.size() >= most_open)
         all_series.clear();
     sw_series *opened = nullptr;
@@ -125,7 +128,10 @@ const sw_series *Reader::series(const std::string &name) {
     sw_status status = sw_series_open(reader.get(), name.c_str(), &opened, &error);
     if (status != SW_OK && status != SW_E_NO_VARIABLE && status != SW_E_ARGUMENT)
         raise(error);
-    return all_series.emplace(name, opened).first->second.get();
+    if (opened)
+        return &*all_series.emplace(name, Series(opened, choice)).first->second;
+    all_series.try_emplace(name);
+    return nullptr;
 }
 
 Array Reader::array_in(const std::string &name, uint64_t number) {
@@ -146,8 +152,8 @@ Array Reader::array_in(const std::string &name, uint64_t number) {
 }
 
 Array Reader::find_array(const std::string &name, uint64_t position) {
-    if (const sw_series *steps = series(name); steps && position < sw_series_length(steps))
-        return array_in(name, made<uint64_t>(sw_series_step, steps, position));
+    if (Series *steps = series(name); steps && position < steps->length())
+        return array_in(name, steps->step(position));
     /* A stream's step is gone once it has ended. */
     bool has_step = is_open && step && (in_step || !sequential);
     return has_step && position == 0 ? array_in(name, *step) : nullptr;
@@ -167,9 +173,13 @@ Array Reader::array_by_count(const std::string &name, uint64_t count) {
                                                                    : nullptr;
 }
 
+uint64_t Reader::step_at(const std::string &name, uint64_t position) {
+    return choice.before(info_of(array_at(name, position)).step);
+}
+
 uint64_t Reader::steps_of(const std::string &name) {
-    const sw_series *steps = series(name);
-    return steps ? sw_series_length(steps) : find_array(name, 0) != nullptr;
+    const Series *steps = series(name);
+    return steps ? steps->length() : find_array(name, 0) != nullptr;
 }
 
 void Reader::each_name(const std::function<void(const std::string &)> &visit) {
@@ -177,7 +187,7 @@ void Reader::each_name(const std::function<void(const std::string &)> &visit) {
         Owned<sw_names, sw_names_close> names(
             made<sw_names *>(sw_names_open, reader.get(), nullptr));
         while (const char *name = made<const char *>(sw_names_next, names.get()))
-            if (std::strcmp(name, carrier_name) != 0)
+            if (std::strcmp(name, carrier_name) != 0 && (choice.is_all() || steps_of(name) > 0))
                 visit(name);
     } else if (is_open && step && (in_step || !sequential)) {
         auto count = made<uint64_t>(sw_variable_count, reader.get(), *step);
@@ -229,6 +239,8 @@ Box Reader::box(VariableRecord &variable, const Selection &selection) {
     Array array = find_array(variable.name, step ? 0 : selection.first_step);
     if (array)
         variable.shape = shape_of(info_of(array));
+    if (array && selection.block && variable.kind == Kind::GlobalArray)
+        return box_of(array, *selection.block);
     return {Dims(variable.shape.size()),
             array ? extent_of(array, selection.block) : variable.shape};
 }
@@ -260,13 +272,13 @@ std::vector<BlockInfo> Reader::blocks_of(const Array &array, const VariableRecor
 
 Extremes Reader::extremes(const VariableRecord &variable, std::optional<uint64_t> count) {
     Range range;
-    const sw_series *steps = count ? nullptr : series(variable.name);
+    const Series *steps = count ? nullptr : series(variable.name);
     if (!has_order(variable.type))
         return {};
-    if (steps && Range::is_stored(variable.type)) {
-        range.add(made<sw_range>(sw_series_range, steps));
+    if (steps && choice.is_all() && Range::is_stored(variable.type)) {
+        range.add(made<sw_range>(sw_series_range, steps->all()));
     } else if (steps) {
-        for (uint64_t position = 0, end = sw_series_length(steps); position < end; position++)
+        for (uint64_t position = 0, end = steps->length(); position < end; position++)
             range.add(array_at(variable.name, position));
     } else if (Array array = array_by_count(variable.name, count.value_or(0))) {
         range.add(array);

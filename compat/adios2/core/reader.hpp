@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arrays.hpp"
+#include "step_choice.hpp"
 #include "stored_attributes.hpp"
 
 namespace sw::adios {
@@ -15,10 +16,10 @@ class Reader : public EngineState {
     void end_step() override;
     void close(bool cancels) override;
     uint64_t current_step() const override {
-        return reader ? step.value_or(0) : steps_begun - 1;
+        return reader ? choice.before(step.value_or(0)) : steps_begun - 1;
     }
     uint64_t steps() const override {
-        return reader ? sw_step_count(reader.get()) : 0;
+        return reader ? choice.before(sw_step_count(reader.get())) : 0;
     }
 
     /* These find nothing once it is closed. */
@@ -27,6 +28,7 @@ class Reader : public EngineState {
     uint64_t steps_of(const std::string &name);
     Array array_at(const std::string &name, uint64_t position);    /* raises if there is none */
     Array array_by_count(const std::string &name, uint64_t count); /* as Engine::blocks; or NULL */
+    uint64_t step_at(const std::string &name, uint64_t position);  /* as current_step counts */
     Extremes extremes(const VariableRecord &variable, std::optional<uint64_t> count);
     /* As describe_blocks, but in the IO's order. */
     std::vector<BlockInfo> blocks_of(const Array &array, const VariableRecord &variable);
@@ -62,9 +64,9 @@ class Reader : public EngineState {
 
     StepStatus wait(double timeout);
     bool sees_all() const {
-        return is_open && !step && !sequential;
+        return is_open && !step && !sequential && !waits_for_step;
     }
-    const sw_series *series(const std::string &name); /* or NULL, as the next two */
+    Series *series(const std::string &name); /* or NULL, as the next two */
     Array array_in(const std::string &name, uint64_t number);
     Array find_array(const std::string &name, uint64_t position);
     void each_part(const VariableRecord &variable, const Selection &selection,
@@ -72,6 +74,8 @@ class Reader : public EngineState {
     static void read(sw_reader *from, const std::vector<Part> &parts);
 
     Owned<sw_reader, sw_reader_close> reader; /* none with the engine Null: an empty stream */
+    const StepChoice choice;
+    const bool waits_for_step; /* StreamReader: nothing is within reach before begin_step */
     bool sequential = false;
     std::optional<bool> written_column_major;
     std::optional<uint64_t> step;
@@ -79,7 +83,7 @@ class Reader : public EngineState {
 
     /* What was opened last for each name, to save opening it again. */
     std::unordered_map<std::string, Array> arrays;
-    std::unordered_map<std::string, Owned<sw_series, sw_series_close>> all_series;
+    std::unordered_map<std::string, std::optional<Series>> all_series;
     std::vector<Part> deferred_parts;
 };
 

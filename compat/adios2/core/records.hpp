@@ -91,10 +91,12 @@ struct VariableRecord {
     Selection selection; /* that of a defined one always has a box */
     bool constant = false;
     std::vector<Operation> operations;
+    Hints hints;
     uint64_t selected_in = 0; /* a reader's count of steps when the selection last changed */
 
     void pass(Packer &packer) {
-        packer(type, kind, shape, selection, constant, operations, selected_in);
+        packer(type, kind, shape, selection, constant, operations, selected_in,
+               hints.in_host_memory, hints.norm, hints.relative);
     }
 };
 

@@ -43,20 +43,44 @@ void append(cJSON *list, const Params &members) {
     add_members(object, members);
 }
 
-/* The library's key "adios2", which is in docs/parameters.md. */
-std::string to_json(const Settings &settings, const Operations &operations) {
-    Json root(allocated(cJSON_CreateObject()));
-    cJSON *section = allocated(cJSON_AddObjectToObject(root.get(), "adios2"));
-    add_members(section, {{"engine", settings.engine}});
-    /* The program's key replaces the file's, also if they differ in case. */
+/* Both YAML and programs have keys in any case. */
+Params::const_iterator find_key(const Params &parameters, const char *key) {
+    return std::find_if(parameters.begin(), parameters.end(),
+                        [&](const auto &entry) { return same_word(entry.first, key); });
+}
+
+/* The program's key replaces the file's, also if they differ in case. */
+Params parameters_in_effect(const Settings &settings) {
     Params parameters = settings.parameters;
     for (const auto &[key, value] : settings.parameters)
         for (const auto &[own, unused] : settings.configured)
             if (settings.configured.count(key) == 0 && same_word(key, own.c_str()))
                 parameters.erase(own);
+    return parameters;
+}
+
+bool stores_nothing(const Params &transport) {
+    auto is_null = [&](const char *key) {
+        auto found = find_key(transport, key);
+        return found != transport.end() && same_word(found->second, "null");
+    };
+    return is_null("type") || is_null("Library");
+}
+
+/* The library's key "adios2", which is in docs/parameters.md. */
+std::string to_json(const Settings &settings, const Operations &operations) {
+    Json root(allocated(cJSON_CreateObject()));
+    cJSON *section = allocated(cJSON_AddObjectToObject(root.get(), "adios2"));
+    const std::vector<Params> &given = settings.transports;
+    bool is_null = !given.empty() && std::all_of(given.begin(), given.end(), stores_nothing);
+    add_members(section, {{"engine", is_null ? "Null" : settings.engine}});
+    Params parameters = parameters_in_effect(settings);
+    for (const char *own : {"FlattenSteps", "SelectSteps"})
+        if (auto found = find_key(parameters, own); found != parameters.end())
+            parameters.erase(found);
     add_members(cJSON_AddObjectToObject(section, "parameters"), parameters);
     cJSON *transports = allocated(cJSON_AddArrayToObject(section, "transports"));
-    for (const Params &transport : settings.transports)
+    for (const Params &transport : given)
         append(transports, transport);
     cJSON *chains = allocated(cJSON_AddObjectToObject(section, "operations"));
     for (const auto &[variable, chain] : operations) {
@@ -88,6 +112,14 @@ void raise_mistake_in_file(const Settings &settings, const std::string &path) {
         std::free(made<char *>(sw_resolve_params, path.c_str(), &options));
 }
 
+void raise_any_mistake(const Settings &settings, const std::string &path) {
+    if (settings.mistake.empty())
+        return;
+    raise_mistake_in_file(settings, path);
+    raise(SW_E_PARAMETER,
+          quote(settings.config) + ", IO " + quote(settings.io) + ": " + settings.mistake);
+}
+
 Params to_params(const cJSON *object, Settings &settings) {
     Params params;
     for (const cJSON *item = first_in(object); item; item = item->next)
@@ -97,7 +129,19 @@ Params to_params(const cJSON *object, Settings &settings) {
     return params;
 }
 
-Settings to_settings(const cJSON *section) {
+Operation to_operation(const cJSON *item, bool is_yaml, Settings &settings) {
+    Params parameters = to_params(item, settings);
+    auto found = find_key(parameters, "type");
+    if (found == parameters.end() ||
+        (is_yaml && (found->first != "Type" || found->second == "null"))) {
+        settings.mistake = "an operation has no Type";
+        return {};
+    }
+    std::string type = parameters.extract(found).mapped();
+    return {type, parameters};
+}
+
+Settings to_settings(const cJSON *section, bool is_yaml) {
     Settings settings;
     settings.in_config = true;
     if (cJSON_IsString(section))
@@ -108,12 +152,8 @@ Settings to_settings(const cJSON *section) {
     for (const cJSON *item = first_in(member(section, "transports")); item; item = item->next)
         settings.transports.push_back(to_params(item, settings));
     for (const cJSON *chain = first_in(member(section, "operations")); chain; chain = chain->next)
-        for (const cJSON *item = chain->child; item; item = item->next) {
-            Params parameters = to_params(item, settings);
-            std::string type = parameters["type"];
-            parameters.erase("type");
-            settings.operations[chain->string].push_back({type, parameters});
-        }
+        for (const cJSON *item = chain->child; item; item = item->next)
+            settings.operations[chain->string].push_back(to_operation(item, is_yaml, settings));
     return settings;
 }
 
@@ -123,12 +163,26 @@ bool Settings::is_bp4() const {
     return same_word(engine, "BP3") || same_word(engine, "BP4");
 }
 
+std::string Settings::text_of(const char *key) const {
+    Params all = parameters_in_effect(*this);
+    auto found = find_key(all, key);
+    return found == all.end() ? "" : found->second;
+}
+
+bool Settings::is_on(const char *key) const {
+    std::string text = text_of(key);
+    auto is_text = [&](const char *word) { return same_word(text, word); };
+    auto on = {"on", "true", "yes", "1"}, off = {"", "off", "false", "no", "0"};
+    if (std::any_of(on.begin(), on.end(), is_text))
+        return true;
+    if (std::none_of(off.begin(), off.end(), is_text))
+        raise(SW_E_PARAMETER, key + (" is on or off, not " + quote(text)));
+    return false;
+}
+
 void Settings::apply(const std::string &path,
                      const std::function<sw_status(const sw_options *, sw_error *)> &open) const {
-    if (!mistake.empty()) {
-        raise_mistake_in_file(*this, path);
-        raise(SW_E_PARAMETER, quote(config) + ", IO " + quote(io) + ": " + mistake);
-    }
+    raise_any_mistake(*this, path);
     std::string json = to_json(*this, {});
     sw_options options = options_for(*this, json);
     sw_error error;
@@ -176,11 +230,17 @@ RunTimeFile::RunTimeFile(const std::string &given, sw_comm *comm) {
     path = std::filesystem::absolute(given);
     is_json = text.empty();
     Json root(is_json ? nullptr : allocated(cJSON_Parse(text.c_str())));
+    std::filesystem::path suffix = std::filesystem::path(given).extension();
     for (const cJSON *io = first_in(root.get()); io; io = io->next) {
-        auto [place, is_new] = ios.emplace(io->string, to_settings(io));
+        auto [place, is_new] =
+            ios.emplace(io->string, to_settings(io, suffix == ".yaml" || suffix == ".yml"));
         if (!is_new)
             place->second.mistake = "the file has it twice";
     }
+    /* A mistake waits for its IO to be used, unless the file has no IO that could be. */
+    auto is_sound = [](const auto &io) { return io.second.mistake.empty(); };
+    if (!ios.empty() && std::none_of(ios.begin(), ios.end(), is_sound))
+        raise_any_mistake(settings_of(ios.begin()->first), given);
 }
 
 Settings RunTimeFile::settings_of(const std::string &io) const {

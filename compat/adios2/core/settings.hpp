@@ -11,6 +11,7 @@ using Operations = std::map<std::string, std::vector<Operation>>; /* by variable
 
 struct Settings {
     std::string engine; /* empty until one is chosen */
+    bool engine_was_set = false;
     Params parameters;
     std::vector<Params> transports;
     Operations operations;
@@ -22,6 +23,10 @@ struct Settings {
     std::string mistake; /* in the file, about this IO */
 
     bool is_bp4() const;
+
+    /* For the parameters that the layer carries out itself. The key may be in any case. */
+    std::string text_of(const char *key) const; /* empty if it is not given */
+    bool is_on(const char *key) const;
 
     /* Calls `open` with the options for these settings, and raises its failure. */
     void apply(const std::string &path,

@@ -30,6 +30,7 @@ void raise(const sw_error &error) {
     case SW_E_NO_VARIABLE:
     case SW_E_MISMATCH:
     case SW_E_GAP:
+    case SW_E_UNSUPPORTED: /* as for an operator or an engine that ADIOS2 was built without */
         throw Thrown<std::invalid_argument>(error);
     case SW_E_ORDER:
         throw Thrown<std::logic_error>(error);

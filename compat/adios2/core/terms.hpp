@@ -67,6 +67,13 @@ struct Operation {
     }
 };
 
+/* What a program says of a variable only to be told it again. A get gives what is stored. */
+struct Hints {
+    bool in_host_memory = false;
+    double norm = 0; /* of the error that a get may have */
+    bool relative = false;
+};
+
 /* One number, in the variable's own type. */
 struct alignas(16) Element {
     unsigned char bytes[32] = {};

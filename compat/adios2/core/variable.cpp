@@ -19,7 +19,7 @@ std::optional<FoundVariable> look_for(Handle handle) {
 }
 
 /* The dims are in the IO's order. */
-Kind kind_of(const IoState &io, const std::string &name, const Dims &shape, const Box &box) {
+Kind kind_of(const std::string &name, const Dims &shape, const Box &box) {
     const auto &[start, count] = box;
     if (std::max(shape.size(), count.size()) > SW_MAX_DIMS)
         refuse(name, "it has more than " + std::to_string(SW_MAX_DIMS) + " dimensions");
@@ -29,14 +29,8 @@ Kind kind_of(const IoState &io, const std::string &name, const Dims &shape, cons
         return Kind::LocalValue;
     auto joins = std::count(shape.begin(), shape.end(), joined_dim);
     bool at_origin = std::all_of(start.begin(), start.end(), [](auto low) { return low == 0; });
-    if (joins == 1 && count.size() == shape.size() && at_origin) {
-        if (io.turned(shape).front() != joined_dim)
-            refuse(name,
-                   io.column_major ? "only the last axis can be JoinedDim"
-                                   : "only the first axis can be JoinedDim",
-                   SW_E_UNSUPPORTED);
+    if (joins == 1 && count.size() == shape.size() && at_origin)
         return Kind::JoinedArray;
-    }
     if (joins == 0 && !shape.empty() && !std::count(shape.begin(), shape.end(), local_value_dim) &&
         start.size() == count.size() && (count.empty() || count.size() == shape.size()))
         return Kind::GlobalArray;
@@ -97,7 +91,7 @@ Variable Io::define_variable(const std::string &name, sw_type type, const Dims &
               "variable " + quote(name) + " is defined in " + quote(io.settings.io) + " already");
     VariableRecord record;
     Box box{start, count};
-    record.kind = kind_of(io, name, shape, box);
+    record.kind = kind_of(name, shape, box);
     record.id = io.new_id();
     record.name = name;
     record.type = type;
@@ -209,6 +203,10 @@ Selection Variable::selection() const {
     return found.io.turned(found.record.selection);
 }
 
+Hints &Variable::hints() const {
+    return find(*this).record.hints;
+}
+
 void Variable::set_shape(const Dims &shape) const {
     auto [io, reader, record] = find(*this);
     if (reader)
@@ -216,7 +214,7 @@ void Variable::set_shape(const Dims &shape) const {
     check_not_constant(record);
     if (record.kind != Kind::GlobalArray && io.turned(shape) != record.shape)
         refuse(record.name, "only a global array has a shape to set");
-    if (record.kind == Kind::GlobalArray && kind_of(io, record.name, shape, {}) != record.kind)
+    if (record.kind == Kind::GlobalArray && kind_of(record.name, shape, {}) != record.kind)
         refuse(record.name, "a global array cannot have the shape " + spell(shape));
     record.shape = io.turned(shape);
 }
@@ -327,7 +325,7 @@ uint64_t Variable::step_at(uint64_t position) const {
     auto [io, reader, record] = find(*this);
     if (!reader)
         refuse(record.name, "it is not a reader's, so it has no steps");
-    return info_of(reader->array_at(record.name, position)).step;
+    return reader->step_at(record.name, position);
 }
 
 std::vector<BlockInfo> Variable::blocks_at(uint64_t position) const {

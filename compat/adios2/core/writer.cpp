@@ -12,21 +12,22 @@ namespace {
 uint64_t least_deferred_size(const Settings &settings) {
     if (settings.is_bp4())
         return 0;
-    for (const auto &[key, value] : settings.parameters) {
-        char *unit = nullptr;
-        uint64_t size = std::strtoull(value.c_str(), &unit, 10);
-        size_t power = std::string_view("kKmMgG").find(unit[std::strspn(unit, " ")]);
-        if (same_word(key, "MinDeferredSize"))
-            return power == std::string::npos ? size : size << 10 * (power / 2 + 1);
-    }
-    return 4 << 20;
+    std::string text = settings.text_of("MinDeferredSize");
+    if (text.empty())
+        return 4 << 20;
+    char *unit = nullptr;
+    uint64_t size = std::strtoull(text.c_str(), &unit, 10);
+    size_t power = std::string_view("kKmMgG").find(unit[std::strspn(unit, " ")]);
+    return power == std::string::npos ? size : size << 10 * (power / 2 + 1);
 }
 
 } // namespace
 
 Writer::Writer(IoState &io, const std::string &path, Mode mode, Comm comm)
-    : EngineState(io, path, mode), process(getpid()),
-      least_deferred(least_deferred_size(settings)) {
+    : EngineState(io, path, mode), process(getpid()), least_deferred(least_deferred_size(settings)),
+      flattens(settings.is_on("FlattenSteps") && !settings.is_bp4()) {
+    if (flattens && mode == Mode::Append)
+        unsupported("FlattenSteps in the mode Append");
     io.attributes.each("", [&](const AttributeRecord &attribute) { due.insert(attribute.id); });
     comm = share(std::move(comm));
     sw_writer *opened = nullptr;
@@ -45,9 +46,10 @@ Writer::Writer(IoState &io, const std::string &path, Mode mode, Comm comm)
 Writer::~Writer() {
     if (!writer || process != getpid())
         return;
-    if (info->in_step || info->ranks > 1)
-        (void)std::fprintf(stderr, "stepwell: %s was not closed; it has only its finished steps\n",
-                           sw_quote(path.data(), path.size()).text);
+    if (info->ranks > 1 || (info->in_step && flattened == 0))
+        (void)std::fprintf(stderr, "stepwell: %s was not closed; it has %s\n",
+                           sw_quote(path.data(), path.size()).text,
+                           flattens ? "none of its flattened steps" : "only its finished steps");
     try {
         if (info->ranks == 1)
             Writer::close(info->in_step || attempt == 1);
@@ -123,14 +125,21 @@ void Writer::commit() {
 }
 
 void Writer::end_step() {
-    if (begins_steps && !info->in_step)
+    if (begins_steps && !(flattens ? in_step : info->in_step))
         out_of_order("EndStep outside a step");
     enter_step();
+    if (flattens) {
+        in_step = false;
+        flattened++;
+        return perform_puts(true);
+    }
     meet(false);
     commit();
 }
 
 void Writer::cancel_step(const std::string &reason) {
+    if (flattened > 0) /* The earlier ones would go with it. */
+        return end_step();
     enter_step();
     meet(false);
     abort_step(reason.c_str());
@@ -144,7 +153,7 @@ void Writer::close(bool cancels) {
         bool ends_step = meet(true);
         if (ends_step || (info->step == 0 && attempt == 1 && (ranks || info->ranks == 1))) {
             enter_step();
-            cancels ? abort_step("the writer was closed by a failure") : commit();
+            cancels &&flattened == 0 ? abort_step("the writer was closed by a failure") : commit();
         } else if (!info->in_step) {
             for (Live &variable : live)
                 attach_waiting(variable);

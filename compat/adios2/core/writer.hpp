@@ -18,10 +18,10 @@ class Writer : public EngineState {
     void cancel_step(const std::string &reason);
     void close(bool cancels) override;
     uint64_t current_step() const override {
-        return info->step;
+        return info->step + flattened;
     }
     uint64_t steps() const override {
-        return info->step;
+        return info->step + flattened;
     }
     uint64_t lost_steps() const {
         return info->lost_steps;
@@ -31,6 +31,7 @@ class Writer : public EngineState {
     Span *put_span(const VariableRecord &variable, const void *fill);
     void perform_puts(bool spans_too = false);
     void flush();
+    uint64_t buffered() const;
 
     /* The IO has a new attribute, or a new value for one. */
     void note(const AttributeRecord &attribute);
@@ -76,6 +77,8 @@ class Writer : public EngineState {
     const sw_writer_info *info = nullptr;
     pid_t process;
     uint64_t least_deferred;   /* bytes */
+    const bool flattens;       /* FlattenSteps: all of the program's steps are stored as one */
+    uint64_t flattened = 0;    /* those that have ended */
     uint64_t attempt = 1;      /* counts steps, failed ones too */
     bool begins_steps = false; /* the program has called BeginStep */
 

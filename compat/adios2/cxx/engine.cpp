@@ -134,6 +134,9 @@ void Engine::PerformDataWrite() {
 void Engine::Flush(int) {
     core(*this).flush();
 }
+size_t Engine::DebugGetDataBufferSize() const {
+    return core(*this).buffered();
+}
 void Engine::PerformGets() {
     core(*this).perform_gets();
 }

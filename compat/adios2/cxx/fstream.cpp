@@ -82,13 +82,23 @@ class Stream {
     }
 
     /* ADIOS2's fstream reports every failure of a get as a runtime_error. */
-    [[gnu::noinline]] void fetch(Variable variable, void *data) const {
+    [[gnu::noinline]] static void as_get(Variable variable, const std::function<void()> &action) {
         try {
             if (variable.number)
-                get(engine, variable, data, Mode::Sync);
+                action();
         } catch (const std::logic_error &error) {
             std::throw_with_nested(std::runtime_error(error.what()));
         }
+    }
+
+    [[gnu::noinline]] void fetch(Variable variable, void *data) const {
+        as_get(variable, [&] { get(engine, variable, data, Mode::Sync); });
+    }
+
+    [[gnu::noinline]] static size_t size_of(Variable variable) {
+        size_t size = 0;
+        as_get(variable, [&] { size = variable.size(); });
+        return size;
     }
 
     template <class T> void read(const std::string &name, T *data, const Read &read) const {
@@ -97,7 +107,7 @@ class Stream {
 
     template <class T> std::vector<T> read(const std::string &name, const Read &read) const {
         Variable variable = select(name, type_of<T>(), read);
-        std::vector<T> data(variable.number ? variable.size() : 0);
+        std::vector<T> data(size_of(variable));
         fetch(variable, data.data());
         return data;
     }

@@ -18,6 +18,15 @@ template <class Object> std::string type_name_of(Object object) {
     return object.number ? layer::type_name(object.type()) : "";
 }
 
+[[gnu::noinline]] layer::Variable define(IO io, const std::string &name, sw_type type,
+                                         const Dims &shape, const Dims &start, const Dims &count,
+                                         bool constant) {
+    if (type == SW_STRING && shape != Dims{LocalValueDim} && !(shape.empty() && count.empty()))
+        layer::raise(SW_E_ARGUMENT, "variable " + layer::quote(name) +
+                                        ": a string is a global or a local value, not an array");
+    return core(io).define_variable(name, type, shape, start, count, constant);
+}
+
 [[gnu::noinline]] layer::Attribute define(IO io, const std::string &name, sw_type type,
                                           const void *data, size_t count, bool single,
                                           const std::string &variable, const std::string &separator,
@@ -147,12 +156,12 @@ template <class T>
 Variable<T> IO::DefineVariable(const std::string &name, const Dims &shape, const Dims &start,
                                const Dims &count, bool constantDims) {
     return Access::wrap<Variable<T>>(
-        core(*this).define_variable(name, type_of<T>(), shape, start, count, constantDims));
+        define(*this, name, type_of<T>(), shape, start, count, constantDims));
 }
 VariableNT IO::DefineVariable(DataType type, const std::string &name, const Dims &shape,
                               const Dims &start, const Dims &count, bool constantDims) {
-    return Access::wrap<VariableNT>(core(*this).define_variable(name, layer::stored_type(type),
-                                                                shape, start, count, constantDims));
+    return Access::wrap<VariableNT>(
+        define(*this, name, layer::stored_type(type), shape, start, count, constantDims));
 }
 template <class T> Variable<T> IO::InquireVariable(const std::string &name) {
     return Access::wrap<Variable<T>>(if_type(core(*this).inquire_variable(name), type_of<T>()));

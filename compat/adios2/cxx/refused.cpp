@@ -10,7 +10,6 @@ namespace adios2 {
 REFUSE("the metadata of a dataset as bytes", void Engine::GetMetadata(char **, size_t *) const)
 REFUSE("the metadata of a dataset as bytes",
        Engine IO::Open(const std::string &, const char *, size_t))
-REFUSE("the size of an engine's buffer", size_t Engine::DebugGetDataBufferSize() const)
 
 REFUSE("queries", QueryWorker::QueryWorker(const std::string &, Engine &))
 REFUSE("queries", void QueryWorker::GetResultCoverage(std::vector<size_t> &))

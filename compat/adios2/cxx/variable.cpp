@@ -72,6 +72,7 @@ void VariableNT::SetMemorySelection(const Box<Dims> &memory) {
 void VariableNT::SetMemorySpace(MemorySpace space) {
     if (space != MemorySpace::Detect && space != MemorySpace::Host)
         layer::unsupported("buffers in GPU memory");
+    core(*this).hints().in_host_memory = space == MemorySpace::Host;
 }
 void VariableNT::SetBlockSelection(size_t blockID) {
     core(*this).select_block(blockID);
@@ -194,13 +195,17 @@ auto Variable<T>::AllStepsBlocksInfoMap() const -> std::map<size_t, std::vector<
     return layer::infos_by_step<Info, T>(core(*this), false);
 }
 
-template <class T> void Variable<T>::SetAccuracy(const Accuracy &) {
+template <class T> void Variable<T>::SetAccuracy(const Accuracy &accuracy) {
+    layer::Hints &hints = core(*this).hints();
+    hints.norm = accuracy.norm;
+    hints.relative = accuracy.relative;
 }
 template <class T> Accuracy Variable<T>::GetAccuracy() {
-    return {};
+    const layer::Hints &hints = core(*this).hints();
+    return {0, hints.norm, hints.relative};
 }
 template <class T> MemorySpace Variable<T>::GetMemorySpace() {
-    return MemorySpace::Host;
+    return core(*this).hints().in_host_memory ? MemorySpace::Host : MemorySpace::Detect;
 }
 template <class T> void Variable<T>::StoreStatsOnly(bool only) {
     if (only)

@@ -43,6 +43,7 @@ class Engine {
     void PerformPuts();
     void PerformDataWrite();
     void Flush(int transportIndex = -1);
+    size_t DebugGetDataBufferSize() const;
 
     /* A vector is resized to fit. */
     template <class T> void Get(Variable<T> variable, T *data, Mode launch = Mode::Deferred);
@@ -95,7 +96,6 @@ class Engine {
     void Get(const std::string &name, typename Variable<T>::Info &info,
              Mode launch = Mode::Deferred);
     void GetMetadata(char **metadata, size_t *size) const;
-    size_t DebugGetDataBufferSize() const;
 
   private:
     friend struct sw::adios::Access;
