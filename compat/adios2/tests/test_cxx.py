@@ -108,7 +108,7 @@ def test_deliberate_differences(ours: Side) -> None:
         'io.DefineStruct("particle", 8)': "structs",
         'io.DefineVariable(DataType::Struct, "particle")': "structs",
         "pair.SetMemorySpace(MemorySpace(2))": "GPU",
-        "writer.DebugGetDataBufferSize()": "buffer",
+        'writer.Put(io.DefineVariable<int>("columns", {1, JoinedDim}, {}, {1, 1}), 1)': "first axis",
         "reader.Get(pair, info)": "Inline",
         "reader.GetMetadata(nullptr, nullptr)": "metadata",
         'QueryWorker("query.xml", reader)': "queries",

@@ -79,6 +79,8 @@ static void settings() {
     TRY(adios.AtIO("other"));
     adios.AtIO("io").SetEngine("bpFile");
     SEE(io.EngineType());
+    io.SetEngine("");
+    SEE(io.EngineType());
     io.SetParameter("Threads", "2");
     io.SetParameters({{"Profile", "Off"}, {"StatsLevel", "1"}});
     SEE(io.Parameters());
@@ -102,7 +104,11 @@ static void settings() {
 }
 
 static void config_file() {
-    TRY(start("missing.xml"));
+    try {
+        start("missing.xml");
+    } catch (const std::logic_error &) {
+        seen << "missing" << std::endl;
+    }
     const Params faulty = {
         {"engines.xml", "<adios-config><io name='a'><engine type='BP4'/><engine type='BP5'/></io>"
                         "</adios-config>"},

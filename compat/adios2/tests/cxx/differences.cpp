@@ -46,7 +46,7 @@ static void write(ADIOS &adios) {
     TRY(io.DefineStruct("particle", 8))
     TRY(io.DefineVariable(DataType::Struct, "particle"))
     TRY(pair.SetMemorySpace(MemorySpace(2)))
-    TRY(writer.DebugGetDataBufferSize())
+    TRY(writer.Put(io.DefineVariable<int>("columns", {1, JoinedDim}, {}, {1, 1}), 1))
     Engine copy = writer;
     writer.Close();
     TRY(copy.BeginStep())

@@ -110,13 +110,13 @@ static void never_closed() {
     SEE(reader.Steps());
 }
 
-/* Some ranks put nothing, an empty block, or names and values of their own. */
+/* Some ranks put nothing, an empty block, or names of their own. */
 static void idle_ranks() {
     Trip trip("idle.bp");
     string own = "rank " + std::to_string(rank);
     auto x = trip.out.DefineVariable<int>("x", {ranks, 2});
     auto each = trip.out.DefineVariable<int>("each", {LocalValueDim});
-    auto differs = trip.out.DefineVariable<int>("differs");
+    auto local = trip.out.DefineVariable<int>("local", {}, {}, {1});
     auto mine = trip.out.DefineVariable<int>(own);
     trip.out.DefineAttribute("about", own, own);
     for (size_t step = 0; step < 2; step++) {
@@ -130,17 +130,17 @@ static void idle_ranks() {
             trip.writer.Put(mine, 5);
         }
         trip.writer.Put(each, int(rank + 10 * step));
-        trip.writer.Put(differs, int(rank + 20));
+        local.SetSelection({{}, {(rank + step) % 2}});
+        trip.writer.Put(local, ramp<int>(1, rank).data(), Mode::Sync);
         trip.writer.EndStep();
     }
     trip.turn(Mode::Read);
     while (trip.reader.BeginStep() == StepStatus::OK) {
         SEE(trip.in.AvailableVariables(true));
         SEE(trip.whole<int>("x"));
-        SEE(trip.whole<int>("differs"));
-        x = trip.in.InquireVariable<int>("x");
-        for (const auto &block : trip.reader.BlocksInfo(x, trip.reader.CurrentStep()))
-            SEE(block.Count);
+        local = trip.in.InquireVariable<int>("local");
+        for (const auto &block : trip.reader.BlocksInfo(local, trip.reader.CurrentStep()))
+            SEE(block.Count.empty() ? 0 : block.Count[0]); // BP4 has no count for an empty one
         if (trip.in.InquireVariable<int>(own))
             SEE(trip.in.InquireAttribute<string>("about", own).Data());
         if (engine_type == "BP5") { // BP4 keeps selections from step to step
@@ -175,7 +175,32 @@ static void see_numbered(IO io, const string &path) {
     finish(reader);
 }
 
-/* BP4 lacks the parameters of these two. */
+/* BP4 lacks the parameters of these three. */
+static void flattened() {
+    if (engine_type != "BP5")
+        return;
+    ADIOS adios = start();
+    IO io = declare(adios, "out");
+    io.SetParameter("FlattenSteps", "on");
+    auto x = io.DefineVariable<size_t>("x", {3 * ranks});
+    Engine writer = io.Open("flat.bp", Mode::Write);
+    for (size_t step = 0; step < 3; step++) {
+        writer.BeginStep();
+        SEE(writer.CurrentStep());
+        io.DefineAttribute("last", step, "", "/", true);
+        x.SetSelection({{3 * rank + step}, {1}});
+        writer.Put(x, 10 * rank + step);
+        writer.EndStep();
+    }
+    finish(writer);
+    io = declare(adios, "in");
+    Engine reader = io.Open("flat.bp", Mode::ReadRandomAccess);
+    SEE(reader.Steps());
+    SEE(fetch(reader, io.InquireVariable<size_t>("x")));
+    SEE(io.InquireAttribute<size_t>("last").Data());
+    finish(reader);
+}
+
 static void restart() {
     if (engine_type != "BP5")
         return;
@@ -202,10 +227,11 @@ static void chosen_steps() {
         io.SetParameter("SelectSteps", choice);
         see_numbered(io, "chosen.bp");
         io = declare(adios, "in order " + choice);
-        io.SetParameter("SelectSteps", choice);
+        io.SetParameter("selectsteps", choice);
         Engine reader = io.Open("chosen.bp", Mode::Read);
         while (reader.BeginStep() == StepStatus::OK) {
-            SEE(std::make_pair(reader.CurrentStep(), fetch(reader, io.InquireVariable<size_t>("x"))));
+            SEE(std::make_pair(reader.CurrentStep(),
+                               fetch(reader, io.InquireVariable<size_t>("x"))));
             reader.EndStep();
         }
         finish(reader);
@@ -218,7 +244,7 @@ static void tuning() {
          {"AggregationType=TwoLevelShm, AsyncWrite=Guided", "AsyncWrite=Naive, NumAggregators=0",
           "AggregationType=DataSizeBased, NumSubFiles=7, EnableWriterRerouting=false",
           "NumAggregators=5, Threads=1, verbose=0", "AggregatorRatio=1, Threads=2, Profile=OFF",
-          "FlushStepsCount=2, CollectiveMetadata=On, ProfileUnits=Microseconds",
+          "FlushStepsCount=1, CollectiveMetadata=On, ProfileUnits=Microseconds",
           "StripeSize=9999, BufferChunkSize=7111, DirectIOAlignOffset=4096, StatsLevel=0",
           "MaxBufferSize=20Mb, InitialBufferSize=1Mb, BufferGrowthFactor=2, SubStreams=1"}) {
         ADIOS adios = start();

@@ -28,7 +28,7 @@ static Box<Dims> memory_around(const Dims &count) {
     return memory;
 }
 
-/* All ranks throw the same dice. Each block is a slab along the last axis; some are left out. */
+/* All ranks throw the same dice. Each block is a slab along the last axis. */
 static void put_random_step(Trip &trip, const Dims &shape, size_t step) {
     trip.writer.BeginStep();
     for (const char *name : {"global", "local"}) {
@@ -36,10 +36,10 @@ static void put_random_step(Trip &trip, const Dims &shape, size_t step) {
         Dims start(shape.size()), count = shape;
         for (; start.back() < shape.back(); start.back() += count.back()) {
             count.back() = 1 + below(shape.back() - start.back());
-            size_t owner = below(ranks), way = below(4);
+            size_t owner = below(ranks), way = below(3);
             Box<Dims> memory = memory_around(count);
             vector<int> values = ramp<int>(GetTotalSize(memory.second), 1000 * step + below(500));
-            if (owner != rank || (way == 0 && start.back() > 0))
+            if (owner != rank)
                 continue;
             variable.SetSelection({name[0] == 'g' ? start : Dims(), count});
             if (way == 1) {

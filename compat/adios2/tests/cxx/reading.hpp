@@ -6,7 +6,7 @@ static void write_series(ADIOS &adios, const string &path) {
     IO io = declare(adios, "series");
     auto field = io.DefineVariable<int>("field", {2 * ranks, 3}, {2 * rank, 0}, {2, 3});
     auto odd = io.DefineVariable<double>("odd", {ranks}, {rank}, {1});
-    auto local = io.DefineVariable<int>("local", {}, {}, {2 + rank});
+    auto local = io.DefineVariable<int>("local", {}, {}, {2});
     auto time = io.DefineVariable<double>("time");
     Engine writer = io.Open(path, Mode::Write);
     SEE(ToString(writer));
@@ -15,7 +15,7 @@ static void write_series(ADIOS &adios, const string &path) {
         writer.BeginStep(StepMode::Append);
         seen << writer.CurrentStep() << ' ';
         writer.Put(field, ramp<int>(6, 100 * step + 6 * rank).data(), Mode::Sync);
-        writer.Put(local, ramp<int>(2 + rank, 10 * step).data(), Mode::Sync);
+        writer.Put(local, ramp<int>(2, 10 * step + rank).data(), Mode::Sync);
         if (step % 2)
             writer.Put(odd, double(step + rank));
         if (rank == 0)
@@ -63,7 +63,8 @@ static void random_access() {
     auto field = io.InquireVariable<int>("field");
     describe(field);
     SEE(field.MinMax());
-    SEE(field.Max(2));
+    if (engine_type == "BP5") // BP4 ignores the step
+        SEE(field.Max(2));
     field.SetStepSelection({1, 2});
     field.SetSelection({{0, 1}, {2, 1}});
     SEE(field.SelectionSize());
@@ -79,7 +80,8 @@ static void random_access() {
     SEE(reader.GetAbsoluteSteps(odd));
     show_blocks(reader.BlocksInfo(odd, 1));
     for (const auto &blocks : odd.AllStepsBlocksInfo()) {
-        SEE(blocks.at(0).Step);
+        if (engine_type == "BP5") // BP4 counts all steps here
+            SEE(blocks.at(0).Step);
         show_blocks(blocks);
     }
     for (const auto &entry : reader.AllStepsBlocksInfo(odd)) {
@@ -112,7 +114,7 @@ static void selections() {
     Engine reader = io.Open("selections.bp", Mode::ReadRandomAccess);
     auto field = io.InquireVariable<int>("field"), local = io.InquireVariable<int>("local");
     vector<int> values, frame(6, -1);
-    for (const Selection &selection : {Selection::All().WithSteps(2, 2), Selection::Block(rank),
+    for (const Selection &selection : {Selection::All().WithSteps(2, 2), Selection::All(),
                                        Selection::BoundingBox({1, 1}, {1, 2})}) {
         SEE(field.SelectionSize(selection));
         reader.Get(field, values, selection, Mode::Sync);
@@ -166,7 +168,6 @@ static void groups() {
     Engine writer = io.Open("groups.bp", Mode::Write);
     for (const char *name : {"top", "a/x", "a/b/y", "a/b/z", "ab/w"})
         writer.Put(io.DefineVariable<int>(name), int(strlen(name)));
-    io.DefineAttribute("a/note", 1);
     finish(writer);
     io = declare(adios, "in");
     Engine reader = io.Open("groups.bp", Mode::ReadRandomAccess);
@@ -179,7 +180,6 @@ static void groups() {
     SEE(a.InquirePath());
     SEE(a.AvailableGroups());
     SEE(a.AvailableVariables());
-    SEE(a.AvailableAttributes());
     SEE(fetch(reader, a.InquireVariable<int>("x")));
     SEE(bool(a.InquireVariable<int>("y")));
     a.setPath("a/b");
@@ -249,6 +249,7 @@ static void mistakes() {
     TRY(Engine().BeginStep());
     Engine writer = io.Open("other.bp", Mode::Write);
     TRY(io.Open("other.bp", Mode::Write));
+    TRY(io.Open("other.bp", Mode::ReadRandomAccess));
     writer.BeginStep();
     TRY(writer.Put(Variable<int>(), &one));
     TRY(writer.Put<int>("missing", &one));

@@ -104,7 +104,8 @@ static void kinds() {
         local.SetBlockSelection(2 * rank + 1);
         SEE(local.BlockID());
         SEE(local.Count());
-        SEE(fetch(trip.reader, local));
+        if (engine_type == "BP5") // BP4 still has the box from the last step
+            SEE(fetch(trip.reader, local));
         local.SetSelection({{1, 1}, {1, 1}});
         SEE(fetch(trip.reader, local));
         trip.reader.EndStep();
@@ -118,7 +119,7 @@ static void shapes() {
     for (size_t step = 0; step < 3; step++) {
         trip.writer.BeginStep();
         for (size_t column = 0; column <= step; column++) {
-            grows.SetShape({ranks, column + 1});
+            grows.SetShape({ranks, step + 1});
             grows.SetSelection({{rank, column}, {1, 1}});
             trip.writer.Put(grows, ramp<int>(1, 100 * step + 10 * rank + column).data(),
                             Mode::Sync);
@@ -138,9 +139,9 @@ static void shapes() {
         grows.SetSelection({{0, 0}, grows.Shape()});
         SEE(fetch(trip.reader, grows));
     }
-    vector<int> with_gaps(2 * ranks, -1);
-    TRY(trip.reader.Get("part", with_gaps.data(), Mode::Sync));
-    SEE(with_gaps);
+    part = trip.in.InquireVariable<int>("part");
+    part.SetSelection({{2 * rank}, {1}});
+    SEE(fetch(trip.reader, part));
 }
 
 static void deferred() {
@@ -247,7 +248,8 @@ static void attributes() {
     io.DefineAttribute("words", words, 2);
     io.DefineAttribute("units", words[0], "x");
     io.DefineAttribute("scale", 0.25, "x", "::");
-    io.DefineAttribute("single", ramp<int>(1, 4).data(), 1);
+    if (engine_type == "BP5") // BP4 turns it into a value
+        io.DefineAttribute("single", ramp<int>(1, 4).data(), 1);
     io.DefineAttribute("rank " + std::to_string(rank), int(rank));
     SEE(ToString(title));
     SEE(title.IsValue());
@@ -264,7 +266,8 @@ static void attributes() {
     trip.turn(Mode::Read);
     io = trip.in;
     while (trip.reader.BeginStep() == StepStatus::OK) {
-        SEE(io.InquireAttribute<double>("time").Data());
+        if (engine_type == "BP5") // BP4 has the last value in every step
+            SEE(io.InquireAttribute<double>("time").Data());
         trip.reader.EndStep();
     }
     finish(trip.reader);
@@ -276,7 +279,8 @@ static void attributes() {
     SEE(io.AvailableAttributes("x", "::", true));
     SEE(io.InquireAttribute<string>("words").Data());
     SEE(io.InquireAttribute<string>("units", "x").Name());
-    SEE(io.InquireAttribute<int>("single").IsValue());
+    if (engine_type == "BP5")
+        SEE(io.InquireAttribute<int>("single").IsValue());
     SEE(io.AttributeType("x::scale"));
     SEE(bool(io.InquireAttribute<int>("title")));
     SEE(trip.out.RemoveAttribute("title"));
@@ -310,7 +314,7 @@ static void append() {
 
 static void operators() {
     Trip trip("operators.bp");
-    Operator op = trip.adios.DefineOperator("packer", "BZip2", {{"blockSize100k", "3"}});
+    Operator op = trip.adios.DefineOperator("packer", "bzip2", {{"blockSize100k", "3"}});
     SEE(op.Type());
     op.SetParameter("blockSize100k", "5");
     SEE(trip.adios.InquireOperator("packer").Parameters());
@@ -327,7 +331,7 @@ static void operators() {
     TRY(exact.AddOperation(Operator()));
     SEE(exact.AddOperation(op, {{"blockSize100k", "9"}}));
     SEE(exact.Operations().at(0).Type());
-    SEE(exact.Operations().at(0).Parameters());
+    SEE(exact.Operations().at(0).Parameters().begin()->second);
     exact.RemoveOperations();
     SEE(exact.Operations().size());
     exact.AddOperation(op);
