@@ -7,8 +7,8 @@
  *
  * Later releases may add members at the end of any struct that goes by pointer alone, and no such
  * struct lies inside another. An engine leaves those that it does not know as it finds them: zero,
- * where they are its to fill. But sw_charge, sw_envelope, sw_address and sw_column_put, whose
- * memory is the engine's, are final.
+ * where they are its to fill. But sw_charge and sw_column_put, whose memory is the engine's,
+ * are final.
  */
 #ifndef STEPWELL_ENGINE_H
 #define STEPWELL_ENGINE_H
@@ -137,54 +137,9 @@ SW_API void sw_copy_elements(sw_type type, void *target, const void *source, siz
 
 /* ---- The communicator ------------------------------------------------------------------------
  * Engines talk to other ranks through this, so neither they nor the core link MPI. Its calls
- * fail with SW_E_COMM, which other ranks may not hear of; split and meet also with SW_E_MEMORY. */
+ * fail with SW_E_COMM, which other ranks may not hear of; split also with SW_E_MEMORY. */
 
 typedef struct sw_comm sw_comm;
-
-/* Messages between the ranks of one communicator and those of another, its peers. All calls are
- * local, and none waits. Messages from one rank to another are matched in order, hold less than
- * 2 GiB, and have tags from 0 to 32767. */
-typedef struct sw_link sw_link;
-
-#define SW_LINK_ANY (-1) /* as a tag to receive or probe, or a peer to probe */
-
-/* A send or a receive that is under way; 0 once it has ended. Until then its memory is in use. */
-typedef uint64_t sw_transfer;
-
-typedef struct sw_envelope {
-    bool found;
-    int from, tag;
-    size_t size;
-} sw_envelope;
-
-struct sw_link {
-    size_t struct_size;
-    int peers;
-    /* A `paced` send does not end before the peer has begun to receive it. With `transfer` NULL it
-     * ends unwatched, which suits only an empty one. */
-    sw_status (*send)(sw_link *link, int to, int tag, const void *data, size_t size, bool paced,
-                      sw_transfer *transfer, sw_error *error);
-    /* The message may be shorter than `size`. A receive cannot be taken back. */
-    sw_status (*receive)(sw_link *link, int from, int tag, void *data, size_t size,
-                         sw_transfer *transfer, sw_error *error);
-    /* Tells of the first message that has come and that no receive has taken. */
-    sw_status (*probe)(sw_link *link, int from, int tag, sw_envelope *envelope, sw_error *error);
-    /* Sets *transfer to 0 if it has ended. Data may move only while both sides make such calls. */
-    sw_status (*test)(sw_link *link, sw_transfer *transfer, sw_error *error);
-    /* Lets a transfer end unwatched. `memory`, unless NULL, is allocated memory that it may still
-     * use, and so is never freed. */
-    void (*forget)(sw_link *link, sw_transfer *transfer, void *memory);
-    /* Frees the link. It must be `alone` if a message may yet come, even to a receive that is under
-     * way. */
-    void (*release)(sw_link *link, bool alone);
-};
-
-/* How another communicator finds this one. */
-typedef struct sw_address {
-    uint64_t job; /* differs between jobs, as far as their launcher tells */
-    int64_t rank; /* in the whole job */
-    char port[1024];
-} sw_address;
 
 #define SW_COMM_NONE (-1) /* as a colour: join no part */
 #define SW_COMM_NODE (-2) /* as everybody's colour: one part for each node */
@@ -214,15 +169,6 @@ struct sw_comm {
     sw_status (*share)(sw_comm *comm, void **memory, sw_error *error);
     /* Frees the communicator. With `alone` it is local, and may leave MPI objects behind. */
     void (*release)(sw_comm *comm, bool alone);
-
-    /* These are NULL if the job can have no other ranks. The first is local, for rank 0
-     * only, and gives SW_E_UNSUPPORTED if the communicator has all ranks of the job. */
-    sw_status (*address)(sw_comm *comm, sw_address *address, sw_error *error);
-    /* Collective over this communicator and another with none of its ranks, of which one is the
-     * host. It has no timeout. `other` counts on rank 0. The link is the caller's to release, and
-     * may outlive both. */
-    sw_status (*meet)(sw_comm *comm, const sw_address *other, bool host, sw_link **link,
-                      sw_error *error);
 };
 
 /* Collective, as the functions of stepwell_mpi.h; NULL means serial. They take over `comm`, also on
@@ -282,7 +228,9 @@ typedef enum sw_option_kind {
     SW_OPTION_WHOLE = 0,   /* a whole number, into a uint64_t */
     SW_OPTION_SIZE = 1,    /* bytes, such as "64MiB", into a uint64_t */
     SW_OPTION_SECONDS = 2, /* any number from 0, into a double */
-    SW_OPTION_CHOICE = 3   /* one of `choices`, whose index goes into a uint64_t */
+    SW_OPTION_CHOICE = 3,  /* one of `choices`, whose index goes into a uint64_t */
+    SW_OPTION_FLAG = 4,    /* into a bool */
+    SW_OPTION_TEXT = 5     /* into an array of `most` chars, with its NUL */
 } sw_option_kind;
 
 /* One key of engine_options. It goes in arrays, so it is final. */
@@ -638,6 +586,11 @@ typedef struct sw_reader_ops {
      * those of each such name. names_open lists these names too. May be NULL. */
     sw_status (*visit_kept)(void *reader, const char *name, sw_interval_visitor visit,
                             void *context, sw_error *error);
+
+    /* For an engine with `wait`; either may be NULL. The first is as that, but goes on to the
+     * newest step if it is later. The second is sw_release_step. */
+    sw_status (*wait_latest)(void *reader, uint64_t step, double timeout, sw_error *error);
+    void (*release_step)(void *reader);
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */

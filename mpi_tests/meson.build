@@ -98,22 +98,9 @@ foreach engine, arguments : engine_arguments
   )
 endforeach
 
-stream_tests = {}
 foreach name : ['stream', 'stream_limits', 'stream_recovery']
   program = executable(f'test_@name@', f'test_@name@.c', 'sides.c', dependencies: team_dep)
-  stream_tests += {name: [program]}
-endforeach
-# As under a launcher that is not Open MPI's own, where the two sides meet in another way.
-stream_tests += {'stream without ports': ['env', '-u', 'OMPI_COMM_WORLD_SIZE', stream_tests['stream']]}
-foreach name, command : stream_tests
-  test(
-    name,
-    mpirun,
-    args: ['-n', '5', command],
-    env: mpi_env,
-    suite: name == 'stream without ports' ? ['mpi', 'unsanitized'] : 'mpi',
-    kwargs: mpi_test_options,
-  )
+  test(name, mpirun, args: ['-n', '5', program], env: mpi_env, suite: 'mpi', kwargs: mpi_test_options)
 endforeach
 
 test(

@@ -14,14 +14,10 @@ extern struct side {
 /* The parameters of a stream with these engine_options. */
 #define STREAM(options) "{\"engine\": \"stream\", \"engine_options\": {" options "}}"
 
-/* A reader with so small a queue pulls the data of every step. */
-#define PULLING STREAM("\"queue_size\": \"1KiB\"")
-
 /* The rest is collective: over the team, over both sides, or over one. */
 
 void on_sides(int writers, int readers, void (*write)(void), void (*read)(void));
 
-/* A barrier that keeps MPI going, as a program's own calls would. */
 void sides_meet(void);
 
 sw_status try_stream_writer(const char *params, sw_writer **writer);

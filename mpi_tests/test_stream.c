@@ -5,12 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *reader_params;
+static const char *writer_params;
 
-static void pushed_and_pulled(int writers, int readers, void (*write)(void), void (*read)(void)) {
-    reader_params = STREAM("");
+static void plain_and_compressed(int writers, int readers, void (*write)(void),
+                                 void (*read)(void)) {
+    writer_params = STREAM("\"queue_steps\": 3");
     on_sides(writers, readers, write, read);
-    reader_params = PULLING;
+    writer_params = "{\"engine\": \"stream\", \"compression\": \"zstd\"}";
     on_sides(writers, readers, write, read);
 }
 
@@ -21,14 +22,14 @@ static void pushed_and_pulled(int writers, int readers, void (*write)(void), voi
 static uint64_t seed;
 
 static void write_model(void) {
-    sw_writer *writer = stream_writer(STREAM("\"queue_steps\": 3"));
+    sw_writer *writer = stream_writer(writer_params);
     model_write((model){seed, side.writers}, writer, MODEL_STEPS);
     close_writer(writer);
 }
 
 /* Each rank passes over other steps. */
 static void read_model(void) {
-    sw_reader *reader = stream_reader(reader_params);
+    sw_reader *reader = stream_reader(STREAM(""));
     prng random = {seed + (uint64_t)side.rank};
     for (uint64_t step = 0; step < MODEL_STEPS; step++) {
         if (side.rank > 0 && one_in(&random, 3))
@@ -46,7 +47,7 @@ static void random_steps_arrive_exactly(void) {
         for (int writers = 1; writers <= 3; writers++)
             for (int readers = 1; readers <= 3 && writers + readers <= team.size; readers++) {
                 seed = 100 * round + 10 * (uint64_t)writers + (uint64_t)readers;
-                pushed_and_pulled(writers, readers, write_model, read_model);
+                plain_and_compressed(writers, readers, write_model, read_model);
             }
     assert_int_equal(count_files("*") + count_files(".stepwell*"), 0);
 }
@@ -54,7 +55,7 @@ static void random_steps_arrive_exactly(void) {
 /* ---- Types that are made ---- */
 
 static void write_types(void) {
-    sw_writer *writer = stream_writer(STREAM(""));
+    sw_writer *writer = stream_writer(writer_params);
     begin_step(writer);
     write_samples(writer);
     end_step(writer);
@@ -62,7 +63,7 @@ static void write_types(void) {
 }
 
 static void read_types(void) {
-    sw_reader *reader = stream_reader(reader_params);
+    sw_reader *reader = stream_reader(STREAM(""));
     await_step(reader, 0);
     check_samples(reader, 0);
     assert_ends_at(reader, 1);
@@ -70,7 +71,7 @@ static void read_types(void) {
 }
 
 static void types_arrive_by_their_names(void) {
-    pushed_and_pulled(3, 2, write_types, read_types);
+    plain_and_compressed(3, 2, write_types, read_types);
 }
 
 /* ---- Blocks of many pieces ---- */
@@ -92,7 +93,7 @@ static sw_string word_at(const char *text, size_t index) {
 }
 
 static void write_large(void) {
-    sw_writer *writer = stream_writer(STREAM(""));
+    sw_writer *writer = stream_writer(writer_params);
     uint64_t top = 0, rows = 0;
     assert_ok(sw_split(ROWS, side.size, side.rank, &top, &rows, &failure));
     int64_t *values = allocate(rows * COLUMNS * sizeof *values);
@@ -138,7 +139,7 @@ static void check_my_columns(sw_reader *reader, uint64_t step) {
 }
 
 static void read_large(void) {
-    sw_reader *reader = stream_reader(reader_params);
+    sw_reader *reader = stream_reader(STREAM(""));
     char *text = long_text();
     sw_string words[WORDS];
     for (size_t i = 0; i < WORDS; i++)
@@ -153,7 +154,7 @@ static void read_large(void) {
 }
 
 static void each_reader_gets_its_box_of_large_blocks(void) {
-    pushed_and_pulled(2, 3, write_large, read_large);
+    plain_and_compressed(2, 3, write_large, read_large);
 }
 
 /* ---- Rules ---- */
@@ -300,11 +301,6 @@ static void write_too_much(void) {
     sw_writer *writer = stream_writer(limiting_params);
     begin_step(writer);
     put_share(writer, "n", 6, 0);
-    assert_fails(sw_write(writer,
-                          DEFINITION(.name = "rows", .type = SW_INT64, .layout = SW_JOINED,
-                                     .ndim = 1, .shape = DIMS(0)),
-                          BLOCK(.ndim = 1, .count = DIMS(1)), zeros, 8, &failure),
-                 SW_E_UNSUPPORTED, "cannot join");
     assert_fails(sw_write(writer, ROW("large", 128), NULL, zeros, sizeof zeros, &failure),
                  SW_E_FULL, "large", limit_name, "flush");
     end_step(writer);
@@ -315,8 +311,8 @@ static void a_refused_put_changes_nothing(void) {
     limiting_params = "{\"engine\": \"stream\", \"buffer_size\": \"1KiB\"}";
     limit_name = "Raise buffer_size";
     on_sides(1, 1, write_too_much, read_only_step);
-    limiting_params = STREAM("\"queue_size\": 1024");
-    limit_name = "Raise queue_size";
+    limiting_params = STREAM("\"step_size\": 1024");
+    limit_name = "step_size";
     on_sides(1, 1, write_too_much, read_only_step);
 }
 
@@ -385,47 +381,6 @@ static void an_ended_step_needs_no_further_call_from_its_writer(void) {
     on_sides(2, 2, write_then_go_elsewhere, read_by_polling);
 }
 
-static void read_three(void) {
-    sw_reader *reader = stream_reader(STREAM(""));
-    for (uint64_t step = 0; step < 3; step++)
-        read_step(reader, step, 4);
-    sw_reader_close(reader);
-}
-
-/* Open MPI promises this only with ports; see lib/net/mpi/mpi_link.c. */
-static void wildcard_receives_get_only_the_programs_messages(void) {
-    int received = -1, ended = 0;
-    MPI_Request request;
-    if (!getenv("OMPI_COMM_WORLD_SIZE"))
-        return;
-    MPI_Irecv(&received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request);
-    on_sides(2, 2, write_three, read_three);
-    MPI_Test(&request, &ended, MPI_STATUS_IGNORE);
-    assert_false(ended);
-    team_barrier();
-    MPI_Send(&team.rank, 1, MPI_INT, (team.rank + 1) % team.size, 0, MPI_COMM_WORLD);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    assert_int_equal(received, (team.rank + team.size - 1) % team.size);
-}
-
-static void unreceived_messages_of_the_program_stay_its_own(void) {
-    int *highest = NULL, known = 0;
-    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &highest, &known);
-    int used[] = {0, 1, 2, 3, 4, 5, *highest - 1};
-    MPI_Request requests[MOST_SIZES * COUNT_OF(used)];
-    for (size_t i = 0; i < (size_t)team.size * COUNT_OF(used); i++)
-        MPI_Isend(&used[i % COUNT_OF(used)], 1, MPI_INT, (int)(i / COUNT_OF(used)),
-                  used[i % COUNT_OF(used)], MPI_COMM_WORLD, &requests[i]);
-    on_sides(2, 2, write_three, read_three);
-    for (size_t i = 0; i < (size_t)team.size * COUNT_OF(used); i++) {
-        int received = -1;
-        MPI_Recv(&received, 1, MPI_INT, (int)(i / COUNT_OF(used)), MPI_ANY_TAG, MPI_COMM_WORLD,
-                 MPI_STATUS_IGNORE);
-        assert_int_equal(received, used[i % COUNT_OF(used)]);
-    }
-    MPI_Waitall(team.size * (int)COUNT_OF(used), requests, MPI_STATUSES_IGNORE);
-}
-
 int main(int argc, char **argv) {
     static const team_test tests[] = {
         on_teams(random_steps_arrive_exactly, 5),
@@ -438,8 +393,6 @@ int main(int argc, char **argv) {
         on_teams(a_refused_put_changes_nothing, 2),
         on_teams(only_the_step_in_hand_can_be_read, 2),
         on_teams(an_ended_step_needs_no_further_call_from_its_writer, 4),
-        on_teams(wildcard_receives_get_only_the_programs_messages, 5),
-        on_teams(unreceived_messages_of_the_program_stay_its_own, 5),
     };
     return run_team_tests(argc, argv, tests, COUNT_OF(tests));
 }

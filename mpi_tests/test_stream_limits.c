@@ -64,7 +64,7 @@ static void read_many_slowly(void) {
 static void blocking_loses_no_step(void) {
     run(3, 2, write_many, read_many_slowly, SMALL_ROW, STREAM("\"queue_steps\": 1"), STREAM(""));
     run(2, 3, write_many, read_many_slowly, 2000, STREAM("\"queue_size\": \"64KiB\""), STREAM(""));
-    run(2, 2, write_many, read_many_slowly, 2000, STREAM("\"queue_steps\": 2"), PULLING);
+    run(2, 2, write_many, read_many_slowly, 2000, STREAM("\"queue_steps\": 2"), STREAM(""));
 }
 
 #define QUEUE_SIZE (2 << 20)
@@ -87,7 +87,6 @@ static void read_within_the_queue(void) {
     sw_reader_close(reader);
 }
 
-/* The second time, a step is more than a reader may hold. */
 static void queue_size_and_memory_limit_bound_both_sides(void) {
     run(1, 2, write_within_the_queue, read_within_the_queue, 60000,
         "{\"engine\": \"stream\", \"memory_limit\": \"8MiB\"}", STREAM(""));
@@ -150,9 +149,9 @@ static void discarding_drops_whole_new_steps_and_readers_can_tell(void) {
     run(3, 2, write_past_a_full_queue, read_what_was_kept, SMALL_ROW,
         STREAM("\"queue_full\": \"discard\", \"queue_steps\": 2"), STREAM(""));
     run(2, 2, write_past_a_full_queue, read_what_was_kept, LARGE_ROW,
-        STREAM("\"queue_full\": \"discard\", \"queue_size\": \"6MiB\""), STREAM(""));
+        STREAM("\"queue_full\": \"discard\", \"queue_size\": \"3MiB\""), STREAM(""));
     run(1, 2, write_past_a_full_queue, read_what_was_kept, LARGE_ROW,
-        STREAM("\"queue_full\": \"discard\""), STREAM("\"queue_size\": \"6MiB\""));
+        STREAM("\"queue_full\": \"discard\", \"queue_size\": \"6MiB\""), STREAM(""));
 }
 
 /* ---- Leaving early ---- */
@@ -185,7 +184,7 @@ static void leave_one_by_one(void) {
 static void writers_and_other_readers_go_on_when_readers_close(void) {
     run(2, 3, write_many, leave_one_by_one, 2000, STREAM("\"queue_steps\": 2"), STREAM(""));
     run(3, 2, write_many, leave_one_by_one, LARGE_ROW, STREAM("\"queue_steps\": 2"), STREAM(""));
-    run(2, 2, write_many, leave_one_by_one, 2000, STREAM("\"queue_steps\": 2"), PULLING);
+    run(2, 2, write_many, leave_one_by_one, 2000, STREAM("\"queue_steps\": 2"), STREAM(""));
 }
 
 static void write_around_a_meeting(void) {
@@ -218,28 +217,11 @@ static void close_after_the_meeting(void) {
     sw_reader_close(reader);
 }
 
-/* MPI reuses the identity of a freed communicator, and a stray message would turn up in the heir.
- */
-static void assert_new_communicators_are_empty(void) {
-    MPI_Comm heirs[16];
-    for (size_t i = 0; i < COUNT_OF(heirs); i++)
-        MPI_Comm_dup(team.comm, &heirs[i]);
-    team_barrier();
-    for (size_t i = 0; i < COUNT_OF(heirs); i++) {
-        int found = 0;
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, heirs[i], &found, MPI_STATUS_IGNORE);
-        assert_false(found);
-        MPI_Comm_free(&heirs[i]);
-    }
-}
-
 static void neither_close_waits_for_the_others(void) {
     run(2, 2, write_one_and_close_before_the_meeting, close_after_the_meeting, LARGE_ROW,
         STREAM(""), STREAM(""));
-    assert_new_communicators_are_empty();
     run(2, 2, write_around_a_meeting, close_before_the_meeting, LARGE_ROW,
         STREAM("\"queue_steps\": 2"), STREAM(""));
-    assert_new_communicators_are_empty();
 }
 
 /* ---- Timeouts ---- */
@@ -296,24 +278,29 @@ static void give_up_on_closing(void) {
     sides_meet();
 }
 
-static sw_status expected_end;
-
+/* A small step of rank 0 comes with its announcement, and other data has gone with the writer. */
 static void come_too_late(void) {
+    int64_t first;
     sw_reader *reader = stream_reader(reader_params);
     sides_meet();
-    read_step(reader, 0, length);
-    read_step(reader, 1, length);
-    assert_fails(sw_wait_step(reader, 2, INFINITY, &failure), expected_end, "the writer");
+    for (uint64_t step = 0; step < 2; step++) {
+        await_step(reader, step);
+        if (length == SMALL_ROW)
+            read_step(reader, step, length);
+        else
+            assert_fails(sw_read(reader, step, "n", SELECTION(.ndim = 1, .count = DIMS(1)),
+                                 SW_INT64, &first, sizeof first, &failure),
+                         SW_E_WRITER_GONE, "the writer is gone");
+    }
+    assert_fails(sw_wait_step(reader, 2, INFINITY, &failure),
+                 length == SMALL_ROW ? SW_E_CLOSED : SW_E_WRITER_GONE, "the writer");
     sw_reader_close(reader);
 }
 
 static void readers_that_stop_reading_time_the_writer_out(void) {
-    expected_end = SW_E_WRITER_GONE;
     run(2, 2, give_up_on_a_full_queue, come_too_late, LARGE_ROW,
         STREAM(IMPATIENT ", \"queue_steps\": 2"), STREAM(""));
-    expected_end = SW_E_CLOSED;
-    run(2, 1, give_up_on_closing, come_too_late, LARGE_ROW, STREAM(IMPATIENT), STREAM(""));
-    assert_new_communicators_are_empty();
+    run(1, 1, give_up_on_closing, come_too_late, SMALL_ROW, STREAM(IMPATIENT), STREAM(""));
 }
 
 static void write_late_and_go_elsewhere(void) {
@@ -321,33 +308,22 @@ static void write_late_and_go_elsewhere(void) {
     sides_meet();
     write_steps(writer, 1);
     sides_meet();
-    sides_meet();
     close_writer(writer);
 }
 
 static void time_out_and_try_again(void) {
-    sw_reader *reader = NULL;
-    int64_t row[SMALL_ROW];
-    assert_ok(sw_reader_open_mpi(side.comm, DATASET,
-                                 OPTIONS(.params = reader_params, .timeout = INFINITY), &reader,
-                                 &failure));
+    sw_reader *reader = stream_reader(reader_params);
     assert_fails(sw_wait_step(reader, 0, 0.01, &failure), SW_E_TIMEOUT, "not there yet");
     sides_meet();
+    read_step(reader, 0, length);
     sides_meet();
-    await_step(reader, 0);
-    assert_fails(sw_read(reader, 0, "n", NULL, SW_INT64, row, sizeof row, &failure), SW_E_TIMEOUT,
-                 "queue_size");
-    sides_meet();
-    while (sw_read(reader, 0, "n", NULL, SW_INT64, row, sizeof row, &failure) == SW_E_TIMEOUT)
-        continue;
-    assert_memory_equal(row, NUMBERS(0, 1, 2, 3, 4, 5), sizeof row);
     assert_ends_at(reader, 1);
     sw_reader_close(reader);
 }
 
 static void a_reader_can_go_on_after_a_timeout(void) {
-    run(1, 2, write_late_and_go_elsewhere, time_out_and_try_again, SMALL_ROW, STREAM(""),
-        STREAM(IMPATIENT ", \"queue_size\": 1024"));
+    run(1, 2, write_late_and_go_elsewhere, time_out_and_try_again, LARGE_ROW, STREAM(""),
+        STREAM(""));
 }
 
 /* ---- The contact file ---- */
@@ -366,8 +342,6 @@ static void read_without_being_told(void) {
     await_contact();
     assert_int_equal(link(DATASET, STALE), 0);
     assert_fails(try_stream_writer(STREAM(""), &rival), SW_E_LOCKED, "another writer");
-    assert_fails(sw_reader_open(DATASET, NULL, &reader, &failure), SW_E_UNSUPPORTED,
-                 "communicator");
     reader = stream_reader(NULL);
     read_step(reader, 0, length);
     sides_meet();
@@ -435,6 +409,8 @@ static void open_wrongly(void) {
         {STREAM("\"queue_steps\": -1"), "queue_steps"},
         {STREAM("\"queue_full\": \"drop\""), "\"block\" or \"discard\""},
         {STREAM("\"timeout\": -1"), "seconds"},
+        {STREAM("\"latest\": 3"), "true or false"},
+        {STREAM("\"interface\": []"), "a network interface"},
         {STREAM("\"timeout\": \"soon\""), "seconds"}};
     sw_writer *writer = NULL;
     sw_reader *reader = NULL;
@@ -444,12 +420,10 @@ static void open_wrongly(void) {
         assert_fails(try_stream_reader(cases[i][0], &reader), SW_E_PARAMETER, cases[i][1]);
     }
     const sw_options *options = OPTIONS(.params = STREAM(""));
-    assert_fails(sw_writer_open(DATASET, SW_REPLACE, options, &writer, &failure), SW_E_UNSUPPORTED,
-                 "MPI job");
     assert_fails(sw_writer_open_mpi(side.comm, DATASET, SW_APPEND, options, &writer, &failure),
                  SW_E_UNSUPPORTED, "cannot append");
-    assert_fails(sw_writer_open_mpi(MPI_COMM_WORLD, DATASET, SW_CREATE, options, &writer, &failure),
-                 SW_E_UNSUPPORTED, "split MPI_COMM_WORLD");
+    assert_fails(try_stream_writer(STREAM("\"interface\": \"none0\""), &writer), SW_E_PARAMETER,
+                 "no network interface \"none0\"");
 }
 
 static void bad_options_and_impossible_streams_are_refused(void) {

@@ -7,7 +7,7 @@
     "{\"engine\": \"stream\", \"memory_limit\": \"8MiB\", \"engine_options\": {\"queue_steps\": "  \
     "1}}"
 #define SMALL_ROW 6
-#define LONG_ROW 200000 /* more than one message */
+#define LONG_ROW 200000
 
 /* ---- memory_limit in end_step ---- */
 
@@ -72,13 +72,14 @@ static void memory_limit_in_end_step_fails_only_that_step(void) {
 /* ---- memory_limit in a wait ---- */
 
 #define MOST_ARRAYS 100000
+#define MANY_NAMES 10000 /* their table outgrows the reader's buffer */
 
 static void write_a_small_step_and_a_larger(void) {
     sw_writer *writer = stream_writer(STREAM(""));
     assert_ok(try_step(writer, SMALL_ROW));
     begin_step(writer);
     put_share(writer, "n", LONG_ROW, 1000);
-    for (int i = 0; i < 100; i++)
+    for (int i = 0; i < MANY_NAMES; i++)
         write_number(writer, formatted("v%d", i).text, i);
     end_step(writer);
     close_writer(writer);
@@ -142,48 +143,10 @@ static void a_waiting_reader_takes_no_contact_file_for_a_foreign_one(void) {
     on_sides(1, 1, let_contact_files_come_and_go, wait_without_parameters);
 }
 
-/* ---- A pull into the caller's memory ---- */
-
-static void write_and_go_elsewhere(void) {
-    sw_writer *writer = stream_writer(STREAM(""));
-    assert_ok(try_step(writer, LONG_ROW));
-    sides_meet();
-    sides_meet();
-    close_writer(writer);
-}
-
-static void time_out_on_a_long_row(void) {
-    const char *impatient = STREAM("\"timeout\": 0.05, \"queue_size\": 1024");
-    sw_reader *reader = NULL;
-    size_t size = LONG_ROW * sizeof(int64_t);
-    int64_t *refused = allocate(size), *row = allocate(size);
-    const sw_selection *later = SELECTION(.ndim = 1, .start = DIMS(7));
-    assert_ok(sw_reader_open_mpi(
-        side.comm, DATASET, OPTIONS(.params = impatient, .timeout = INFINITY), &reader, &failure));
-    sides_meet();
-    await_step(reader, 0);
-    assert_fails(sw_read(reader, 0, "n", later, SW_INT64, refused, size, &failure), SW_E_TIMEOUT,
-                 "queue_size");
-    sides_meet();
-    while (sw_read(reader, 0, "n", NULL, SW_INT64, row, size, &failure) == SW_E_TIMEOUT)
-        continue;
-    for (int64_t i = 0; i < LONG_ROW; i++)
-        assert_true(row[i] == i && refused[i] == 0);
-    assert_ends_at(reader, 1);
-    sw_reader_close(reader);
-    free(refused);
-    free(row);
-}
-
-static void a_late_answer_reaches_neither_the_caller_nor_the_next_read(void) {
-    on_sides(1, 1, write_and_go_elsewhere, time_out_on_a_long_row);
-}
-
 int main(int argc, char **argv) {
     static const team_test tests[] = {
         on_teams(memory_limit_in_end_step_fails_only_that_step, 3),
         on_teams(memory_limit_in_a_wait_loses_no_step, 2),
-        on_teams(a_late_answer_reaches_neither_the_caller_nor_the_next_read, 2),
         on_teams(a_waiting_reader_takes_no_contact_file_for_a_foreign_one, 2),
     };
     return run_team_tests(argc, argv, tests, COUNT_OF(tests));

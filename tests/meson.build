@@ -65,7 +65,7 @@ conformance_engines = {
 }
 
 # What a loaded engine needs: where to find it, and the targets to build first.
-engine_env = {'STEPWELL_ENGINE_PATH': logbook_folder}
+engine_env = {'STEPWELL_ENGINE_PATH': logbook_folder, 'STEPWELL_INTERFACE': 'lo'}
 engine_targets = [logbook_engine]
 if is_variable('hdf5_engine_link')
   conformance_engines += {'hdf5': ['share'], 'hdf5-small-zlib': ['share']}

@@ -228,9 +228,9 @@ TEST(buffer_size_yields_to_memory_limit_unless_a_step_must_fit_it) {
 TEST(a_stream_reports_no_setting_that_it_passes_over) {
     char *plain = resolve_settings(NULL, OPTIONS(.params = "{\"engine\": \"stream\"}"));
     char *tuned = resolve_settings(
-        NULL, OPTIONS(.params = "{\"engine\": \"stream\", \"sync\": \"step\", \"async\": true,"
-                                "\"commit_every\": 9, \"io_path\": \"direct\", \"compression\":"
-                                "\"lz4\", \"variables\": {\"a\": {\"compression\": \"zlib\"}}}"));
+        NULL,
+        OPTIONS(.params = "{\"engine\": \"stream\", \"sync\": \"step\", \"async\": true,"
+                          "\"commit_every\": 9, \"io_path\": \"direct\", \"aggregators\": 2}"));
     assert_string_equal(tuned, plain);
     assert_holds(tuned, "\"sync\": \"none\"");
     free(plain);

@@ -63,30 +63,44 @@ TEST(keys_map_to_ours) {
                      cases[i][1]);
 }
 
+#define UNLIMITED(queue) "'queue_size': '" queue "', 'step_size': '256TiB', 'timeout': 1000000000"
+
 TEST(staging_engines_become_a_stream_with_its_queue) {
-    static const char *const cases[][2] = {
-        {"'engine': 'SSC'", ""},
-        {"'engine': 'InSituViz'", "'queue_steps': 3, 'queue_full': 'discard'"},
+    static const char *const cases[][3] = {
+        {"'engine': 'SSC'", "60", UNLIMITED("1GiB")},
+        {"'engine': 'InSituViz'", "60",
+         "'queue_steps': 3, 'queue_full': 'discard', " UNLIMITED(
+             "256TiB") ", 'readers': 0, 'keep_first': true"},
         {"'engine': 'SST', 'parameters': {'QueueLimit': '0', 'QueueFullPolicy': 'Discard',"
-         "'OpenTimeoutSecs': '60.0'}",
-         "'queue_steps': 0, 'queue_full': 'discard', 'timeout': 60"},
-        {"'engine': 'SST', 'parameters': {'OpenTimeoutSecs': 0.025}", "'timeout': 0.025"},
-        {"'engine': 'InSituAnalysis', 'parameters': {'QueueLimit': 5}",
-         "'queue_steps': 5, 'queue_full': 'block'"},
+         "'OpenTimeoutSecs': '3.0'}",
+         "3", "'queue_steps': 0, 'queue_full': 'discard', " UNLIMITED("1GiB")},
+        {"'engine': 'SST', 'parameters': {'OpenTimeoutSecs': 0}", "0.001", UNLIMITED("1GiB")},
+        {"'engine': 'InSituAnalysis', 'parameters': {'QueueLimit': 5}", "60",
+         "'queue_steps': 5, 'queue_full': 'block', " UNLIMITED("256TiB")},
+        {"'engine': 'stream', 'parameters': {'RendezvousReaderCount': 2, 'ReserveQueueLimit': 4,"
+         "'FirstTimestepPrecious': 'yes', 'AlwaysProvideLatestTimestep': 'False'}",
+         "null", "'readers': 2, 'reserve_steps': 4, 'keep_first': true, 'latest': false"},
+        {"'engine': 'stream', 'parameters': {'StepDistributionMode': 'RoundRobin',"
+         "'NetworkInterface': 'eth0', 'DataInterface': 'ib0'}",
+         "null", "'distribution': 'round_robin', 'interface': 'ib0'"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_means(cases[i][0],
-                     formatted("'engine': 'stream', 'engine_options': {%s}", cases[i][1]).text);
+                     formatted("'engine': 'stream', 'open_timeout': %s, 'engine_options': {%s}",
+                               cases[i][1], cases[i][2])
+                         .text);
     assert_refused("'engine': 'SST', 'parameters': {'QueueFullPolicy': 'Drop'}", "\"discard\"");
     assert_refused("'engine': 'SST', 'parameters': {'OpenTimeoutSecs': -1}", "seconds");
-    assert_refused("'engine': 'SST', 'parameters': {'StepDistributionMode': 'OnDemand'}", "lacks");
+    assert_refused("'engine': 'SST', 'parameters': {'StepDistributionMode': 'Any'}", "OnDemand");
+    assert_refused("'engine': 'SST', 'parameters': {'NetworkInterface': 'a b'}", "interface");
+    assert_refused("'engine': 'SST', 'parameters': {'RegistrationMethod': 'Screen'}", "lacks");
 }
 
 TEST(a_queue_is_merged_across_sources_and_dropped_with_its_engine) {
     write_text_file("io.yaml", "- IO: a\n  Engine: {Type: SST, QueueLimit: 2}");
-    short_text more = json("{'adios2': {'parameters': {'OpenTimeoutSecs': 9}}}");
+    short_text more = json("{'adios2': {'parameters': {'QueueFullPolicy': 'Discard'}}}");
     assert_setting(NULL, OPTIONS(.config = "io.yaml", .params = more.text),
-                   "{\"queue_steps\":2,\"timeout\":9}");
+                   "{\"queue_steps\":2,\"queue_full\":\"discard\",");
     short_text other = json("{'adios2': {'engine': 'BP5'}}");
     assert_same_settings(OPTIONS(.config = "io.yaml", .params = other.text), "{}");
 }

@@ -25,6 +25,7 @@ ENVIRONMENT = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_osc": "sm,rdma",  # SSC needs the second
+    "STEPWELL_INTERFACE": "lo",
     "FI_PROVIDER": "tcp",
     "OPENBLAS_NUM_THREADS": "1",
 }

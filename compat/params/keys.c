@@ -14,14 +14,36 @@ sw_status swi_adios2_set(swi_translation *self, const cJSON *cause, const char *
     return SW_OK;
 }
 
-sw_status swi_adios2_set_queue(swi_translation *self, const cJSON *cause) {
-    static const char *const names[] = {[SWI_QUEUE_STEPS] = "queue_steps",
-                                        [SWI_QUEUE_FULL] = "queue_full",
-                                        [SWI_QUEUE_TIMEOUT] = "timeout"};
+_Static_assert(sizeof(swi_compat_state){0}.stream / sizeof(swi_compat_state){0}.stream[0] ==
+                   SWI_STREAM_OPTIONS,
+               "each option needs a place");
+
+/* ADIOS2 limits neither a step's size nor a wait. Nor does it limit a queue's size, but one that
+ * has no QueueLimit must end somewhere. */
+sw_status swi_adios2_set_stream(swi_translation *self, const cJSON *cause) {
+    static const char *const names[SWI_STREAM_OPTIONS] = {[SWI_QUEUE_STEPS] = "queue_steps",
+                                                          [SWI_QUEUE_FULL] = "queue_full",
+                                                          [SWI_QUEUE_SIZE] = "queue_size",
+                                                          [SWI_STEP_SIZE] = "step_size",
+                                                          [SWI_STREAM_TIMEOUT] = "timeout",
+                                                          [SWI_READERS] = "readers",
+                                                          [SWI_RESERVE_STEPS] = "reserve_steps",
+                                                          [SWI_KEEP_FIRST] = "keep_first",
+                                                          [SWI_LATEST] = "latest",
+                                                          [SWI_DISTRIBUTION] = "distribution",
+                                                          [SWI_INTERFACE] = "interface"};
+    const swi_compat_state *state = self->open.state;
+    bool counts_steps = state->stream[SWI_QUEUE_STEPS][0] > '0';
+    const char *usual[SWI_STREAM_OPTIONS] = {[SWI_QUEUE_SIZE] =
+                                                 counts_steps ? "\"256TiB\"" : "\"1GiB\"",
+                                             [SWI_STEP_SIZE] = "\"256TiB\"",
+                                             [SWI_STREAM_TIMEOUT] = "1000000000"};
     cJSON *options = cJSON_CreateObject();
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *value = self->open.state->queue[i];
-        if (*value && !cJSON_AddRawToObject(options, names[i], value)) {
+    for (size_t i = 0; i < SWI_STREAM_OPTIONS; i++) {
+        const char *value = *state->stream[i]   ? state->stream[i]
+                            : state->is_staging ? usual[i]
+                                                : NULL;
+        if (value && !cJSON_AddRawToObject(options, names[i], value)) {
             cJSON_Delete(options);
             return SW_NO_MEMORY(self->diag->error);
         }
@@ -130,26 +152,72 @@ static sw_status to_read_threads(swi_translation *self, const cJSON *given) {
     return set_count(self, given, "read_threads", threads, 1024);
 }
 
-static sw_status set_queue_option(swi_translation *self, const cJSON *given, int option,
-                                  const char *json) {
+static sw_status set_stream_option(swi_translation *self, const cJSON *given, int option,
+                                   const char *json) {
     swi_compat_state *state = self->open.state;
-    (void)snprintf(state->queue[option], sizeof state->queue[option], "%s", json);
-    return swi_adios2_set_queue(self, given);
+    (void)snprintf(state->stream[option], sizeof state->stream[option], "%s", json);
+    return swi_adios2_set_stream(self, given);
+}
+
+static sw_status set_stream_count(swi_translation *self, const cJSON *given, int option) {
+    uint64_t count = 0;
+    char digits[24];
+    SW_TRY(read_whole(self, given, &count));
+    (void)snprintf(digits, sizeof digits, "%" PRIu64, count);
+    return set_stream_option(self, given, option, digits);
+}
+
+static sw_status set_stream_flag(swi_translation *self, const cJSON *given, int option) {
+    bool on = false;
+    SW_TRY(read_switch(self, given, &on));
+    return set_stream_option(self, given, option, on ? "true" : "false");
 }
 
 static sw_status to_queue_steps(swi_translation *self, const cJSON *given) {
-    uint64_t steps = 0;
-    char digits[24];
-    SW_TRY(read_whole(self, given, &steps));
-    (void)snprintf(digits, sizeof digits, "%" PRIu64, steps);
-    return set_queue_option(self, given, SWI_QUEUE_STEPS, digits);
+    return set_stream_count(self, given, SWI_QUEUE_STEPS);
+}
+
+static sw_status to_readers(swi_translation *self, const cJSON *given) {
+    return set_stream_count(self, given, SWI_READERS);
+}
+
+static sw_status to_reserve_steps(swi_translation *self, const cJSON *given) {
+    return set_stream_count(self, given, SWI_RESERVE_STEPS);
+}
+
+static sw_status to_keep_first(swi_translation *self, const cJSON *given) {
+    return set_stream_flag(self, given, SWI_KEEP_FIRST);
+}
+
+static sw_status to_latest(swi_translation *self, const cJSON *given) {
+    return set_stream_flag(self, given, SWI_LATEST);
 }
 
 static sw_status to_queue_full(swi_translation *self, const cJSON *given) {
     static const char *const policies[] = {"block", "discard"};
     size_t discards = 0;
     SW_TRY(swi_read_choice(given, SWI_WORDS(policies), &discards, self->diag));
-    return set_queue_option(self, given, SWI_QUEUE_FULL, discards ? "\"discard\"" : "\"block\"");
+    return set_stream_option(self, given, SWI_QUEUE_FULL, discards ? "\"discard\"" : "\"block\"");
+}
+
+static sw_status to_distribution(swi_translation *self, const cJSON *given) {
+    static const char *const modes[] = {"AllToAll", "RoundRobin", "OnDemand"};
+    static const char *const ours[] = {"\"all\"", "\"round_robin\"", "\"on_demand\""};
+    size_t index = 0;
+    SW_TRY(swi_read_choice(given, SWI_WORDS(modes), &index, self->diag));
+    return set_stream_option(self, given, SWI_DISTRIBUTION, ours[index]);
+}
+
+static sw_status to_interface(swi_translation *self, const cJSON *given) {
+    char json[sizeof "\"123456789012345\""]; /* the system allows no longer name */
+    const char *name = cJSON_GetStringValue(given);
+    bool is_plain = name && strlen(name) + 2 < sizeof json;
+    for (const char *at = name; is_plain && *at; at++)
+        is_plain = *at > ' ' && *at <= '~' && *at != '"' && *at != '\\';
+    if (!is_plain)
+        return swi_refuse_value(given, "the name of a network interface", self->diag);
+    (void)snprintf(json, sizeof json, "\"%s\"", name);
+    return *name ? set_stream_option(self, given, SWI_INTERFACE, json) : SW_OK;
 }
 
 /* The seconds are printed from whole numbers, because %g follows the locale. */
@@ -158,12 +226,12 @@ static sw_status to_timeout(swi_translation *self, const cJSON *given) {
     char digits[24];
     if (!swi_is_thousandths(given, UINT32_MAX * UINT64_C(1000), &milliseconds))
         return swi_refuse_value(given, "a number of seconds", self->diag);
+    /* With 0, a stream's reader would go by the engine's timeout. */
+    milliseconds = swi_max(milliseconds, self->engine_kind == SWI_FOR_STREAM);
     (void)snprintf(digits, sizeof digits, "%" PRIu32 ".%03u", (uint32_t)(milliseconds / 1000),
                    (unsigned)(milliseconds % 1000));
     if (milliseconds % 1000 == 0)
         digits[strcspn(digits, ".")] = '\0';
-    if (self->engine_kind == SWI_FOR_STREAM)
-        return set_queue_option(self, given, SWI_QUEUE_TIMEOUT, digits);
     self->open.state->open_timeout = SWI_TIMEOUT_GIVEN;
     return set_text(self, given, "open_timeout", digits);
 }
@@ -186,8 +254,8 @@ static sw_status only_off(swi_translation *self, const cJSON *given) {
     return refuse_unless(self, given, !on);
 }
 
-static sw_status only_to_all(swi_translation *self, const cJSON *given) {
-    return refuse_unless(self, given, swi_value_is(given, "AllToAll"));
+static sw_status only_by_file(swi_translation *self, const cJSON *given) {
+    return refuse_unless(self, given, swi_value_is(given, "File"));
 }
 
 #define NO_EFFECT(name)                                                                            \
@@ -211,6 +279,14 @@ static const struct key {
     {"Threads", SWI_FOR_BP, to_read_threads},
     {"QueueLimit", SWI_FOR_STREAM, to_queue_steps},
     {"QueueFullPolicy", SWI_FOR_STREAM, to_queue_full},
+    {"RendezvousReaderCount", SWI_FOR_STREAM, to_readers},
+    {"ReserveQueueLimit", SWI_FOR_STREAM, to_reserve_steps},
+    {"FirstTimestepPrecious", SWI_FOR_STREAM, to_keep_first},
+    {"AlwaysProvideLatestTimestep", SWI_FOR_STREAM, to_latest},
+    {"StepDistributionMode", SWI_FOR_STREAM, to_distribution},
+    {"NetworkInterface", SWI_FOR_STREAM, to_interface},
+    {"ControlInterface", SWI_FOR_STREAM, to_interface},
+    {"DataInterface", SWI_FOR_STREAM, to_interface},
     {"OpenTimeoutSecs", SWI_FOR_FILES | SWI_FOR_STREAM, to_timeout},
 
     {"SelectSteps", SWI_FOR_BP, only_empty},
@@ -221,7 +297,7 @@ static const struct key {
     {"DataFileTransport", SWI_FOR_BP, only_empty},
     {"S3Endpoint", SWI_FOR_BP, only_empty},
     {"S3Bucket", SWI_FOR_BP, only_empty},
-    {"StepDistributionMode", SWI_FOR_STREAM, only_to_all},
+    {"RegistrationMethod", SWI_FOR_STREAM, only_by_file},
 
     // clang-format off
     /* BP3, BP4 and BP5 */
@@ -245,15 +321,12 @@ static const struct key {
     NO_EFFECT("H5ChunkDim"), NO_EFFECT("H5ChunkVar"), NO_EFFECT("H5ChunkVars"),
     NO_EFFECT("H5CollectiveMPIO"), NO_EFFECT("IdleH5Writer"),
     /* SST and SSC */
-    NO_EFFECT("AlwaysProvideLatestTimestep"), NO_EFFECT("CompressionMethod"),
-    NO_EFFECT("ControlInterface"), NO_EFFECT("ControlModule"), NO_EFFECT("ControlTransport"),
-    NO_EFFECT("CPCommPattern"), NO_EFFECT("DataInterface"), NO_EFFECT("DataTransport"),
-    NO_EFFECT("EngineMode"), NO_EFFECT("FirstTimestepPrecious"), NO_EFFECT("MarshalMethod"),
-    NO_EFFECT("MaxFilenameLength"), NO_EFFECT("MaxStreamsPerApp"), NO_EFFECT("MpiMode"),
-    NO_EFFECT("NetworkInterface"), NO_EFFECT("RegistrationMethod"), NO_EFFECT("RendezvousAppCount"),
-    NO_EFFECT("RendezvousReaderCount"), NO_EFFECT("ReserveQueueLimit"),
-    NO_EFFECT("SpecAutoNodeThreshold"), NO_EFFECT("SpeculativePreloadMode"), NO_EFFECT("Threading"),
-    NO_EFFECT("WANDataTransport"), NO_EFFECT("MercuryProtocol"), NO_EFFECT("RemoteGroup"),
+    NO_EFFECT("CompressionMethod"), NO_EFFECT("ControlModule"), NO_EFFECT("ControlTransport"),
+    NO_EFFECT("CPCommPattern"), NO_EFFECT("DataTransport"), NO_EFFECT("EngineMode"),
+    NO_EFFECT("MarshalMethod"), NO_EFFECT("MaxFilenameLength"), NO_EFFECT("MaxStreamsPerApp"),
+    NO_EFFECT("MpiMode"), NO_EFFECT("RendezvousAppCount"), NO_EFFECT("SpecAutoNodeThreshold"),
+    NO_EFFECT("SpeculativePreloadMode"), NO_EFFECT("Threading"), NO_EFFECT("WANDataTransport"),
+    NO_EFFECT("MercuryProtocol"), NO_EFFECT("RemoteGroup"),
     /* DataMan, MHS, Plugin, Campaign and remote reading, which are refused where they are chosen */
     NO_EFFECT("CombiningSteps"), NO_EFFECT("IPAddress"), NO_EFFECT("MaxStepBufferSize"),
     NO_EFFECT("Monitor"), NO_EFFECT("Port"), NO_EFFECT("Timeout"), NO_EFFECT("TransportMode"),

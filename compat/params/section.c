@@ -3,15 +3,24 @@
 
 #include <stdio.h>
 
+/* What ADIOS2's names for a kind of work stand for. */
+static const char *const coupling[SWI_STREAM_OPTIONS] = {
+    [SWI_QUEUE_STEPS] = "1", [SWI_QUEUE_FULL] = "\"block\""};
+static const char *const viewing[SWI_STREAM_OPTIONS] = {[SWI_QUEUE_STEPS] = "3",
+                                                        [SWI_QUEUE_FULL] = "\"discard\"",
+                                                        [SWI_READERS] = "0",
+                                                        [SWI_KEEP_FIRST] = "true"};
+
 static const struct engine {
     const char *name, *ours;
     bool is_bp4;
-    bool goes_by_path, waits;
-    const char *queue_steps, *queue_full;
+    bool goes_by_path;
+    const char *open_timeout;
+    const char *const *stream;
 } engines[] = {
     {"File", .ours = "flush", .goes_by_path = true},
     {"BPFile", .ours = "flush"},
-    {"FileStream", .ours = "flush", .waits = true},
+    {"FileStream", .ours = "flush", .open_timeout = "3600"},
     {"BP", .ours = "flush"},
     {"BP3", .ours = "flush", .is_bp4 = true},
     {"BP4", .ours = "flush", .is_bp4 = true},
@@ -19,26 +28,43 @@ static const struct engine {
     {"HDF5", .ours = "hdf5"},
     {"Null", .ours = "null"},
     {"NullCore", .ours = "null"},
-    {"SST", .ours = "stream"},
-    {"SSC", .ours = "stream"},
-    {"InSituMPI", .ours = "stream"},
-    {"InSituAnalysis", .ours = "stream", .queue_steps = "1", .queue_full = "block"},
-    {"CodeCoupling", .ours = "stream", .queue_steps = "1", .queue_full = "block"},
-    {"InSituVisualization", .ours = "stream", .queue_steps = "3", .queue_full = "discard"},
-    {"InSituViz", .ours = "stream", .queue_steps = "3", .queue_full = "discard"},
+    {"SST", .ours = "stream", .open_timeout = "60"},
+    {"SSC", .ours = "stream", .open_timeout = "60"},
+    {"InSituMPI", .ours = "stream", .open_timeout = "60"},
+    {"InSituAnalysis", .ours = "stream", .open_timeout = "60", .stream = coupling},
+    {"CodeCoupling", .ours = "stream", .open_timeout = "60", .stream = coupling},
+    {"InSituVisualization", .ours = "stream", .open_timeout = "60", .stream = viewing},
+    {"InSituViz", .ours = "stream", .open_timeout = "60", .stream = viewing},
     {"flush", .ours = "flush"},
     {"hold", .ours = "hold"},
     {"stream", .ours = "stream"},
 };
 
-/* FileStream's reader waits an hour, unless any source has OpenTimeoutSecs. */
-static sw_status set_usual_timeout(swi_translation *self, const cJSON *cause, bool waits) {
+/* Some engines' readers wait for their writer, unless any source has OpenTimeoutSecs. */
+static sw_status set_usual_timeout(swi_translation *self, const cJSON *cause, const char *seconds) {
     swi_compat_state *state = self->open.state;
-    if (state->open_timeout != (waits ? SWI_TIMEOUT_NONE : SWI_TIMEOUT_OF_ENGINE))
+    if (state->open_timeout == SWI_TIMEOUT_GIVEN ||
+        (!seconds && state->open_timeout == SWI_TIMEOUT_NONE))
         return SW_OK;
-    state->open_timeout = waits ? SWI_TIMEOUT_OF_ENGINE : SWI_TIMEOUT_NONE;
+    state->open_timeout = seconds ? SWI_TIMEOUT_OF_ENGINE : SWI_TIMEOUT_NONE;
     return swi_adios2_set(self, cause, "open_timeout",
-                          waits ? cJSON_CreateString("3600") : cJSON_CreateNull());
+                          seconds ? cJSON_CreateString(seconds) : cJSON_CreateNull());
+}
+
+/* The options of an earlier section's stream would be unknown to another engine. */
+static sw_status set_usual_options(swi_translation *self, const cJSON *cause,
+                                   const struct engine *row) {
+    swi_compat_state *state = self->open.state;
+    bool is_stream = strcmp(row->ours, "stream") == 0;
+    bool had_options = state->is_staging;
+    state->is_staging = is_stream && strcmp(row->name, "stream") != 0;
+    for (size_t i = 0; i < SWI_STREAM_OPTIONS; i++) {
+        had_options |= *state->stream[i] != '\0';
+        if (!is_stream || (row->stream && row->stream[i]))
+            (void)snprintf(state->stream[i], sizeof *state->stream, "%s",
+                           is_stream ? row->stream[i] : "");
+    }
+    return had_options || state->is_staging ? swi_adios2_set_stream(self, cause) : SW_OK;
 }
 
 static sw_status set_engine(swi_translation *self, const cJSON *cause, const struct engine *row) {
@@ -50,20 +76,8 @@ static sw_status set_engine(swi_translation *self, const cJSON *cause, const str
         return SW_OK;
     self->open.engine = ours;
     state->is_bp4 = row->is_bp4;
-    SW_TRY(set_usual_timeout(self, cause, row->waits));
-    if (row->queue_steps) {
-        (void)snprintf(state->queue[SWI_QUEUE_STEPS], sizeof *state->queue, "%s", row->queue_steps);
-        (void)snprintf(state->queue[SWI_QUEUE_FULL], sizeof *state->queue, "\"%s\"",
-                       row->queue_full);
-        return swi_adios2_set_queue(self, cause);
-    }
-    bool has_queue = *state->queue[SWI_QUEUE_STEPS] || *state->queue[SWI_QUEUE_FULL] ||
-                     *state->queue[SWI_QUEUE_TIMEOUT];
-    if (!has_queue || strcmp(ours, "stream") == 0)
-        return SW_OK;
-    /* The options of an earlier section's queue would be unknown to this engine. */
-    memset(state->queue, 0, sizeof state->queue);
-    return swi_adios2_set_queue(self, cause);
+    SW_TRY(set_usual_timeout(self, cause, row->open_timeout));
+    return set_usual_options(self, cause, row);
 }
 
 static bool is_unset(const cJSON *item) {

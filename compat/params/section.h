@@ -23,11 +23,20 @@ enum {
     SWI_FOR_FILES = SWI_FOR_BP | SWI_FOR_HDF5
 };
 
-/* The places in swi_compat_state's queue. */
+/* The places in swi_compat_state's stream. */
 enum {
     SWI_QUEUE_STEPS,
     SWI_QUEUE_FULL,
-    SWI_QUEUE_TIMEOUT
+    SWI_QUEUE_SIZE,
+    SWI_STEP_SIZE,
+    SWI_STREAM_TIMEOUT,
+    SWI_READERS,
+    SWI_RESERVE_STEPS,
+    SWI_KEEP_FIRST,
+    SWI_LATEST,
+    SWI_DISTRIBUTION,
+    SWI_INTERFACE,
+    SWI_STREAM_OPTIONS
 };
 
 /* One section while it is translated. */
@@ -47,8 +56,8 @@ typedef struct swi_translation {
  * is NULL if memory ran out. */
 sw_status swi_adios2_set(swi_translation *self, const cJSON *cause, const char *key, cJSON *value);
 
-/* Sets engine_options to the state's queue. */
-sw_status swi_adios2_set_queue(swi_translation *self, const cJSON *cause);
+/* Sets engine_options to the state's. */
+sw_status swi_adios2_set_stream(swi_translation *self, const cJSON *cause);
 
 sw_status swi_adios2_read_parameters(swi_translation *self, const cJSON *parameters);
 

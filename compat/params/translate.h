@@ -13,7 +13,9 @@
 typedef struct swi_compat_state {
     bool ignored[192]; /* for each of ADIOS2's keys, whether it was given and had no effect */
     bool is_bp4;       /* the latest engine named was BP3 or BP4 */
-    char queue[3][24]; /* the stream engine's options as JSON values; empty where none was given */
+    bool is_staging;   /* it was one of ADIOS2's own that become a stream */
+    char stream[11]
+               [24]; /* the stream engine's options as JSON values; empty where none was given */
     enum {
         SWI_TIMEOUT_NONE,
         SWI_TIMEOUT_OF_ENGINE,

@@ -8,6 +8,7 @@ required_libraries = {
   'libcjson': ['1.7.13', 'libcjson-dev', 'cjson-devel'],
   'libdeflate': ['1.0', 'libdeflate-dev', 'libdeflate-devel'],
   'liblz4': ['1.8', 'liblz4-dev', 'lz4-devel'],
+  'libsodium': ['1.0.16', 'libsodium-dev', 'libsodium-devel'],
   'libxxhash': ['0.8.1', 'libxxhash-dev', 'xxhash-devel'],
   'libzstd': ['1.4', 'libzstd-dev', 'libzstd-devel'],
   'yaml-0.1': ['0.2', 'libyaml-dev', 'libyaml-devel'],

@@ -24,7 +24,11 @@ typedef struct swi_verdict {
     uint64_t rejected_attribute; /* as in sw_round, like `closed` and `broken` */
     uint32_t joined_names;
     uint8_t failed, closed, broken;
-    uint8_t sync_due; /* the participant wants the next step synced */
+
+    /* The rest is the participant's. */
+    uint8_t sync_due;     /* the next step is to be synced */
+    uint8_t discarded;    /* a stream has no room for the step */
+    uint64_t oldest_step; /* that a stream still holds */
 } swi_verdict;
 
 /* What a participant knows of one put. */

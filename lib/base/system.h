@@ -21,6 +21,18 @@ uint64_t swi_random(void);
 /* The new thread blocks all signals except those of its own faults. */
 sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *context, sw_error *error);
 
+static inline pthread_mutex_t *swi_lock(pthread_mutex_t *mutex) {
+    (void)pthread_mutex_lock(mutex);
+    return mutex;
+}
+
+static inline void swi_unlock(pthread_mutex_t *const *mutex) {
+    (void)pthread_mutex_unlock(*mutex);
+}
+
+/* Holds a mutex until the end of the enclosing block. */
+#define SWI_LOCKED(mutex) SWI_AUTO(swi_unlock) pthread_mutex_t *const locked_ = swi_lock(mutex)
+
 /* Bits that differ between machines, as far as their names do. */
 uint64_t swi_host_id(void);
 

@@ -143,7 +143,8 @@ bool swi_read_whole_extent(swi_chunk_reader *reader, const swi_stored_block *blo
     uint64_t *checksums = (uint64_t *)reader->table.data;
     bool is_long = size > SWI_MOST_PER_READ;
     uint64_t blocks = is_long ? swi_blocks_read_by_thread() : 0;
-    size_t most = reader->cold > 0 ? size : swi_max(chunk_size, SWI_MOST_PER_READ);
+    bool at_once = reader->cold > 0 || reader->source->requests_in_flight > 0;
+    size_t most = at_once ? size : swi_max(chunk_size, SWI_MOST_PER_READ);
     for (size_t done = 0, part; done < size; done += part) {
         part = swi_min(size - done, most);
         swi_stored_bytes pieces = {chunks->extent.offset + done, part, chunk_size, target + done};

@@ -22,10 +22,22 @@ static sw_status read_choice(const sw_engine_option *option, const cJSON *item,
     return SW_OK;
 }
 
+static sw_status read_text(const sw_engine_option *option, const cJSON *item,
+                           swi_diagnostic *diag) {
+    if (!cJSON_IsString(item) || strlen(item->valuestring) >= option->most)
+        return swi_refuse_value(item, option->expected, diag);
+    memcpy(option->value, item->valuestring, strlen(item->valuestring) + 1);
+    return SW_OK;
+}
+
 static sw_status read_value(const sw_engine_option *option, const cJSON *item,
                             swi_diagnostic *diag) {
     if (option->kind == SW_OPTION_CHOICE)
         return read_choice(option, item, diag);
+    if (option->kind == SW_OPTION_FLAG)
+        return swi_read_flag(item, option->value, diag);
+    if (option->kind == SW_OPTION_TEXT)
+        return read_text(option, item, diag);
     bool valid = option->kind == SW_OPTION_SECONDS ? is_seconds(item, option->value)
                  : option->kind == SW_OPTION_SIZE
                      ? swi_is_size(item, option->least, option->most, option->value)

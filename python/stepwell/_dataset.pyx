@@ -405,19 +405,20 @@ cdef class Dataset:
         self.reader.wait(index, to_seconds(timeout, INFINITY), False)
         return make_step(self.reader, index)
 
-    def follow(self, timeout=None, *, first_step=None):
+    def follow(self, timeout=None, *, first_step=None, latest=False):
         """Iterate over the steps as they are committed, until the writer closes.
 
         `first_step` defaults to the oldest that is kept. `timeout` limits the wait for each step.
-        Any other end raises, as in `wait`. Steps that a stream discarded are left out.
+        Any other end raises, as in `wait`. Steps that a stream discarded are left out. With
+        `latest`, each is the newest that there is, so a reader that is behind skips ahead.
         """
         first = self.first_step if first_step is None else to_size(first_step, "first_step")
-        return self._follow(first, to_seconds(timeout, INFINITY))
+        return self._follow(first, to_seconds(timeout, INFINITY), latest)
 
-    def _follow(self, uint64_t index, double timeout):
+    def _follow(self, uint64_t index, double timeout, bint latest):
         while True:
             try:
-                if not self.reader.wait(index, timeout, True):
+                if not self.reader.wait(index, timeout, True, &index if latest else NULL):
                     return
             except NoStepError:
                 if not self.info.sequential:

@@ -272,6 +272,7 @@ cdef extern from "stepwell.h" nogil:
     sw_status sw_refresh(sw_reader *, sw_error *)
     sw_status sw_reader_stats(sw_reader *, sw_stats *, sw_error *)
     sw_status sw_wait_step(sw_reader *, uint64_t, double, sw_error *)
+    sw_status sw_wait_latest(sw_reader *, uint64_t *, double, sw_error *)
     sw_status sw_step_fingerprint(sw_reader *, uint64_t, sw_fingerprint *, sw_error *)
     sw_status sw_reader_describe(sw_reader *, sw_dataset_info *, char **, sw_error *)
     sw_status sw_reader_attributes(sw_reader *, uint64_t, sw_attributes **, sw_error *)

@@ -41,7 +41,8 @@ cdef class Reader:
     cdef int check_pin(self, tuple pin) except -1
     cdef Reader pinned(self, tuple pin)
     cdef Reader failed(self, object failure)
-    cdef bint wait(self, uint64_t step, double timeout, bint may_close) except -1
+    cdef bint wait(self, uint64_t step, double timeout, bint may_close,
+                   uint64_t *latest=*) except -1
 
 
 @cython.no_gc

@@ -200,8 +200,12 @@ cdef class Reader:
     cdef Reader failed(self, object failure):
         return failed_reader(self.reopen_args, failure)
 
-    cdef bint wait(self, uint64_t step, double timeout, bint may_close) except -1:
-        """Returns True once the step is there, or with `may_close` False if the writer closed."""
+    cdef bint wait(self, uint64_t step, double timeout, bint may_close,
+                   uint64_t *latest=NULL) except -1:
+        """Returns True once the step is there, or with `may_close` False if the writer closed.
+
+        With `latest`, which starts as `step`, any later step will do, and it gets the newest.
+        """
         cdef c.sw_error error
         cdef c.sw_reader *reader
         cdef double left = timeout
@@ -209,7 +213,10 @@ cdef class Reader:
         while True:
             reader = self.enter()
             with nogil:
-                status = c.sw_wait_step(reader, step, min(left, WAIT_SECONDS), &error)
+                if latest:
+                    status = c.sw_wait_latest(reader, latest, min(left, WAIT_SECONDS), &error)
+                else:
+                    status = c.sw_wait_step(reader, step, min(left, WAIT_SECONDS), &error)
             self.kept_attributes = None
             self.release()
             if status == c.SW_E_CLOSED and may_close:

@@ -307,7 +307,7 @@ cdef class Writer:
     def flush(self):
         """Hand this rank's buffered data to the system now. It commits nothing.
 
-        It does nothing outside a step, or on `hold`; a stream serves its waiting readers.
+        It does nothing outside a step, on `hold` or on a stream.
         """
         self.guard.call(c.sw_flush)
 

@@ -47,7 +47,6 @@ def test_the_settings_in_effect_are_as_the_table_says(engine, tmp_path):
     for key, asked in ASKED.items():
         meanings = {
             "yes": asked,
-            "no shards; it only groups the ranks for their checks": asked,
             "always 1": 1,
             "always the default": defaults.get(key),
             "always `none`": "none" if key == "sync" else defaults.get(key),

@@ -106,7 +106,7 @@ if not is_variable('mpirun')
 endif
 
 mpi_seam_dep = declare_dependency(
-  sources: ['team_mpi.c', '../../lib/net/mpi/mpi_comm.c', '../../lib/net/mpi/mpi_link.c'],
+  sources: ['team_mpi.c', '../../lib/net/mpi/mpi_comm.c'],
   include_directories: core_include,
   dependencies: [seam_dep, mpi_dep],
 )

@@ -67,11 +67,10 @@ def step_with_a_bug(out):
         out.write("lost", 1 / (host != "host3"))
 
 
-def follow(case):
+def follow(engine):
     """The first host reads while the others write. One step fails on the last host."""
     reads = host == "host1"
-    side, path = world.Split(reads), folder / f"followed-{case}"
-    engine = case.split("-")[-1]
+    side, path = world.Split(reads), folder / f"followed-{engine}"
     if not reads:
         with sw.open(path, "w", comm=side, engine=engine, sync="none") as out:
             failure = failure_of(lambda: step_with_a_bug(out))
@@ -79,8 +78,7 @@ def follow(case):
                 write_step(out)
         return failure
     writers = range(world.size - side.size)
-    options = {"queue_size": "1KiB"} if case == "pulled-stream" else None
-    with sw.open(path, comm=side, engine=engine, engine_options=options, timeout=100) as ds:
+    with sw.open(path, comm=side, engine=engine, timeout=100) as ds:
         return [
             sorted(step) == ["large", "small"]
             and np.array_equal(step["large"], [large_row(rank, step.index) for rank in writers])

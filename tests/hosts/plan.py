@@ -4,7 +4,7 @@ import numpy as np
 
 STORING = ["flush", "hold", "hdf5"]
 ENGINES = [*STORING, "null"]
-FOLLOWED = [*STORING, "stream", "pulled-stream"]
+FOLLOWED = [*STORING, "stream"]
 AGGREGATORS = [1, 4, 5]
 STEPS = 3
 

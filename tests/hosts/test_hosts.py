@@ -26,7 +26,12 @@ def launch(slots, *arguments):
     command = [LAUNCHER, ",".join(map(str, slots)), "--map-by", "node", "--timeout", 580]
     return subprocess.Popen(
         list(map(str, [*command, "-n", sum(slots), *arguments])),
-        env={**os.environ, "STEPWELL_CONFIG": "", "OPENBLAS_NUM_THREADS": "1"},
+        env={
+            **os.environ,
+            "STEPWELL_CONFIG": "",
+            "STEPWELL_INTERFACE": "",
+            "OPENBLAS_NUM_THREADS": "1",
+        },
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

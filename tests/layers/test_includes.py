@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 OUTSIDE = [
     "engines/common",
     "engines",
-    "engines/flush engines/hold engines/null engines/bp engines/hdf5 engines/stream",
+    "engines/flush engines/hold engines/null engines/bp engines/hdf5",
     "tools/base",
     "tools/print compat",
     "tools/cli",
@@ -35,6 +35,7 @@ LIBRARY = [
     "lib/native/names",
     "lib/native/write",
     "lib/native",
+    "lib/stream",
     "lib/api",
 ]
 LEVELS = {name: level for level, line in enumerate(OUTSIDE + LIBRARY) for name in line.split()}

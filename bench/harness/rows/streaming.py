@@ -10,7 +10,6 @@ KIB, MIB = 1 << 10, 1 << 20
 CHECKED_STEPS = 5
 
 STREAM = STEPWELL.using(engine="stream")
-PULLED = STREAM.but("pulled", reader={"engine_options": {"queue_size": "1KiB"}})
 SSC = Contender("SSC", "peer", "adios2", {"engine": "SSC"})
 # Its queue has no bound by default. The interface keeps its sockets on loopback.
 SST = Contender(
@@ -36,7 +35,7 @@ def row(name: str, title: str, size: Steps, unit: str) -> Row:
         name,
         f"{title}, C, from 1 rank to 1 rank",
         [Figure("rate", "delivered", unit, times(1.5, "ADIOS2"))],
-        [STREAM, PULLED.as_reference(), SST, SSC, SSC.but("locked", Locked="true")],
+        [STREAM, SST, SSC, SSC.but("locked", Locked="true")],
         partial(stream, size, unit),
         disk_gb=0,
         timeout=30,

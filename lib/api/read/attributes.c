@@ -149,7 +149,10 @@ static sw_status list_changes(sw_reader *reader, const char *name, uint64_t sinc
     SW_TRY(swi_resolve_step(reader, step, error));
     if (since > *step)
         return SW_FAIL(error, SW_E_ARGUMENT, "the changes are asked for since a later step");
-    if (!swi_ops(reader)->attribute_changes || since < sw_first_step(reader))
+    /* A stream may remember enough of a step that it has released. */
+    bool is_gone =
+        since < sw_first_step(reader) && reader->opened.engine.capabilities & SW_CAN_SEEK;
+    if (!swi_ops(reader)->attribute_changes || is_gone)
         return SW_OK;
     bool known = false;
     SW_TRY(swi_attributes_new(list, error));

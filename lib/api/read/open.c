@@ -64,7 +64,8 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
     }
 }
 
-/* MPI ranks already keep the processors busy, so by default they get no extra threads. */
+/* MPI ranks already keep the processors busy, and a stream's bytes come in one line. So by default
+ * they get no extra threads. */
 static unsigned choose_threads(const swi_opened *opened, uint64_t usual) {
     const sw_settings *settings = opened->setup.settings;
     const sw_storage *storage;
@@ -72,7 +73,8 @@ static unsigned choose_threads(const swi_opened *opened, uint64_t usual) {
     if (!wanted && swi_storage_of(NULL, opened->absolute_path, &storage, &(sw_error){0}) == SW_OK)
         wanted = storage->requests_in_flight;
     if (!wanted)
-        wanted = opened->setup.comm->size > 1 ? 1 : usual;
+        wanted =
+            opened->setup.comm->size == 1 && opened->engine.capabilities & SW_CAN_SEEK ? usual : 1;
     if (settings->memory_limit)
         wanted = swi_min(wanted, swi_max(settings->memory_limit / MEMORY_PER_THREAD, 1));
     return (unsigned)swi_min(wanted, SWI_MOST_THREADS);

@@ -76,13 +76,19 @@ sw_status sw_refresh(sw_reader *reader, sw_error *error) {
                              error);
 }
 
-static sw_status wait_for(sw_reader *reader, uint64_t step, double timeout, sw_error *error) {
+static sw_status check_wait(const sw_reader *reader, uint64_t step, double timeout,
+                            sw_error *error) {
     if (isnan(timeout) || timeout < 0)
         return SW_FAIL(error, SW_E_ARGUMENT, "the timeout is negative or not a number");
     if (step == SW_NEWEST)
         return SW_FAIL(error, SW_E_ARGUMENT, "a wait needs a step's number, not SW_NEWEST");
     if (reader->opened.options.step_limit && step >= reader->opened.options.step_limit)
         return SW_FAIL(error, SW_E_CLOSED, "the step is past the reader's step_limit");
+    return SW_OK;
+}
+
+static sw_status wait_for(sw_reader *reader, uint64_t step, double timeout, sw_error *error) {
+    SW_TRY(check_wait(reader, step, timeout, error));
     if (swi_ops(reader)->wait)
         return swi_ops(reader)->wait(reader->state, step, timeout, error);
     if (step < sw_step_count(reader))
@@ -110,6 +116,43 @@ sw_status sw_wait_step(sw_reader *reader, uint64_t step, double timeout, sw_erro
     SWI_READING(reader);
     return swi_reader_report(reader, wait_for(reader, step, timeout, &cause), &cause, step, NULL,
                              error);
+}
+
+/* Under step_limit, a stream that skipped ahead could leave the reader with no step that it sees.
+ */
+static sw_status wait_for_latest(sw_reader *reader, uint64_t *step, double timeout,
+                                 sw_error *error) {
+    const sw_reader_ops *ops = swi_ops(reader);
+    SW_TRY(check_wait(reader, *step, timeout, error));
+    if (!ops->wait)
+        SW_TRY(refresh(reader, &(sw_writer_state){0}, error));
+    uint64_t newest = swi_max(*step, swi_max(sw_step_count(reader), 1) - 1);
+    sw_status status = ops->wait_latest && !reader->opened.options.step_limit
+                           ? ops->wait_latest(reader->state, *step, timeout, error)
+                           : wait_for(reader, newest, timeout, error);
+    /* The step may have come and gone between two looks. */
+    if (status == SW_OK ||
+        (status == SW_E_DROPPED && sw_first_step(reader) < sw_step_count(reader))) {
+        *step = sw_step_count(reader) - 1;
+        return SW_OK;
+    }
+    return status;
+}
+
+sw_status sw_wait_latest(sw_reader *reader, uint64_t *step, double timeout, sw_error *error) {
+    sw_error cause;
+    if (!reader || !step)
+        return SWI_NULL_ARGUMENT(error);
+    SWI_READING(reader);
+    sw_status status = wait_for_latest(reader, step, timeout, &cause);
+    return swi_reader_report(reader, status, &cause, *step, NULL, error);
+}
+
+void sw_release_step(sw_reader *reader) {
+    if (!reader || !swi_ops(reader)->release_step)
+        return;
+    SWI_READING(reader);
+    swi_ops(reader)->release_step(reader->state);
 }
 
 sw_status sw_reader_describe(sw_reader *reader, sw_dataset_info *info, char **params,

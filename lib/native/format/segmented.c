@@ -158,7 +158,7 @@ static sw_status write_out(swi_appender *appender, sw_string more, sw_error *err
 sw_status swi_append(swi_appender *appender, sw_string bytes, swi_ref *ref, sw_error *error) {
     if (ref)
         *ref = (swi_ref){swi_appender_end(appender), bytes.size, swi_hash(bytes, appender->seed)};
-    if (appender->buffer.size + bytes.size > BUFFER_LIMIT)
+    if (appender->buffer.size + bytes.size > BUFFER_LIMIT && appender->file->folder)
         return write_out(appender, bytes, error);
     swi_add(&appender->buffer, bytes.data, bytes.size);
     return swi_bytes_check(&appender->buffer, error);

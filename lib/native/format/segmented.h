@@ -51,7 +51,8 @@ sw_status swi_segmented_check(const swi_segmented *self, uint64_t end, bool all,
 sw_status swi_segmented_finish(swi_segmented *self, sw_error *error);
 void swi_segmented_close(swi_segmented *self);
 
-/* Adds to the end of a file through a buffer, so that a small step costs one write. */
+/* Adds to the end of a file through a buffer, so that a small step costs one write. If the file has
+ * no folder, as in a stream, all stays in the buffer. */
 typedef struct swi_appender {
     swi_segmented *file;
     uint64_t seed;

@@ -121,13 +121,20 @@ static sw_status find_record(swi_dataset *dataset, const char *name, uint64_t st
     return SW_OK;
 }
 
-sw_status swi_attribute_changes(void *dataset, const char *name, uint64_t since, uint64_t step,
-                                bool *known, sw_attribute_visitor visit, void *context,
-                                sw_error *error) {
-    chain records = {0};
-    SW_TRY(find_record(dataset, name, since, &records.until, error));
-    SW_TRY(find_record(dataset, name, step, &records.from, error));
+sw_status swi_visit_changes(swi_dataset *dataset, uint64_t step, swi_ref earlier, swi_ref ref,
+                            bool *known, sw_attribute_visitor visit, void *context,
+                            sw_error *error) {
+    chain records = {.from = ref, .until = earlier};
     SW_TRY(visit_chain(dataset, step, &records, visit, context, error));
     *known = records.arrived;
     return SW_OK;
+}
+
+sw_status swi_attribute_changes(void *dataset, const char *name, uint64_t since, uint64_t step,
+                                bool *known, sw_attribute_visitor visit, void *context,
+                                sw_error *error) {
+    swi_ref earlier, ref;
+    SW_TRY(find_record(dataset, name, since, &earlier, error));
+    SW_TRY(find_record(dataset, name, step, &ref, error));
+    return swi_visit_changes(dataset, step, earlier, ref, known, visit, context, error);
 }

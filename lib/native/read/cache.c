@@ -175,6 +175,9 @@ static sw_status read_unchecked(swi_cache *cache, swi_file_id file, uint64_t off
                                 char *target, sw_error *error) {
     if (offset > INT64_MAX - size)
         return SWI_MALFORMED(error, "a reference");
+    swi_feed *feed = cache->dataset->feed;
+    if (feed)
+        return feed->read(feed, cache->for_step, file, offset, size, target, error);
     for (size_t done = 0, part; done < size; done += part) {
         swi_place place = swi_dataset_locate(cache->dataset, file, offset + done);
         part = swi_min(size - done, place.room);
@@ -229,7 +232,7 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
         cache->windows[i].bytes.size = 0;
     if (state->attempts++ == 0)
         return SW_OK;
-    if (dataset->for_writer || swi_id_kind(file) == SWI_RUN)
+    if (dataset->for_writer || dataset->feed || swi_id_kind(file) == SWI_RUN)
         return SW_E_CORRUPT;
     swi_header header;
     sw_error cause;
@@ -394,14 +397,24 @@ sw_status swi_cache_entry(swi_cache *cache, uint64_t step, swi_entry *entry, sw_
     }
 }
 
+static sw_status find_record(swi_cache *cache, uint64_t step, swi_ref *record, sw_error *error) {
+    swi_feed *feed = cache->dataset->feed;
+    swi_entry entry;
+    if (feed)
+        return feed->find(feed, step, record, error);
+    SW_TRY(swi_cache_entry(cache, step, &entry, error));
+    *record = swi_entry_record(&entry);
+    return SW_OK;
+}
+
 sw_status swi_cache_load_step(swi_cache *cache, uint64_t step, sw_error *error) {
     cache->for_step = step;
     if (cache->has_step && cache->step.number == step)
         return SW_OK;
-    swi_entry entry;
+    swi_ref record;
     cache->has_step = false;
-    SW_TRY(swi_cache_entry(cache, step, &entry, error));
-    SW_TRY(swi_cache_fetch(cache, SWI_CATALOG_ID, swi_entry_record(&entry), &cache->record, error));
+    SW_TRY(find_record(cache, step, &record, error));
+    SW_TRY(swi_cache_fetch(cache, SWI_CATALOG_ID, record, &cache->record, error));
     if (!swi_parse_step(swi_bytes_view(&cache->record), &cache->step) || cache->step.number != step)
         return SWI_MALFORMED(error, "the step's record in file \"catalog\"");
     cache->has_step = true;
@@ -431,9 +444,13 @@ static void give_reader(swi_chunk_reader *reader) {
 
 static bool fetch_block(swi_chunk_reader *reader, const swi_stored_block *block,
                         swi_stored_bytes at) {
+    swi_cache *cache = (swi_cache *)reader;
+    uint64_t own_step = cache->for_step;
     sw_error ignored;
-    return read_unchecked((swi_cache *)reader, block->file, at.offset, at.size, at.target,
-                          &ignored) == SW_OK;
+    cache->for_step = block->step;
+    sw_status status = read_unchecked(cache, block->file, at.offset, at.size, at.target, &ignored);
+    cache->for_step = own_step;
+    return status == SW_OK;
 }
 
 static sw_status read_block(swi_chunk_reader *reader, const swi_stored_block *block,

@@ -55,6 +55,9 @@ sw_status swi_visit_attributes(swi_dataset *dataset, uint64_t step, swi_ref ref,
                                sw_attribute_visitor visit, void *context, sw_error *error);
 
 /* The changes are known only if the later record builds on the earlier one. */
+sw_status swi_visit_changes(swi_dataset *dataset, uint64_t step, swi_ref earlier, swi_ref ref,
+                            bool *known, sw_attribute_visitor visit, void *context,
+                            sw_error *error);
 sw_status swi_attribute_changes(void *dataset, const char *name, uint64_t since, uint64_t step,
                                 bool *known, sw_attribute_visitor visit, void *context,
                                 sw_error *error);

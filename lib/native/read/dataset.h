@@ -35,7 +35,17 @@ typedef struct swi_resources {
     } idle[SWI_IDLE_CACHES];
 } swi_resources;
 
+/* Stands in for the files of a dataset that comes through a stream. */
+typedef struct swi_feed {
+    /* Finds a step's record in the catalog. */
+    sw_status (*find)(struct swi_feed *feed, uint64_t step, swi_ref *record, sw_error *error);
+    /* Reads bytes of the catalog or of a shard, to which that step refers. */
+    sw_status (*read)(struct swi_feed *feed, uint64_t step, swi_file_id file, uint64_t offset,
+                      size_t size, char *target, sw_error *error);
+} swi_feed;
+
 typedef struct swi_dataset {
+    swi_feed *feed; /* or NULL */
     swi_resources *resources;
     bool is_part;
     swi_open_files files;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "exec/pool.h"
+
 /* From this size on, a write of its own costs a block less than a copy into the buffer. */
 #define LARGE_BLOCK (128 * SWI_KIB)
 /* Up to this much data goes to the aggregator, to share its write; a rank writes more by itself. */
@@ -10,6 +12,19 @@
 #define RECORD_ESTIMATE 128
 /* The offset of a block until its first extent is written. */
 #define NOWHERE UINT64_MAX
+#define DEFAULT_THREADS 4
+#define MEMORY_PER_THREAD (32 * SWI_MIB) /* of memory_limit; zstd's highest levels take half */
+
+/* A rank can spare the processors that it may run on, up to its share of the node's. */
+unsigned swi_write_threads(const sw_settings *settings, int node_ranks) {
+    uint64_t share =
+        swi_min(swi_processor_count(), swi_machine_processor_count() / (uint64_t)node_ranks);
+    uint64_t wanted =
+        settings->write_threads ? settings->write_threads : swi_min(share, DEFAULT_THREADS);
+    if (settings->memory_limit)
+        wanted = swi_min(wanted, settings->memory_limit / MEMORY_PER_THREAD);
+    return (unsigned)swi_min(swi_max(wanted, 1), SWI_MOST_THREADS);
+}
 
 static sw_status write_in_background(void *file, uint64_t offset, sw_string bytes,
                                      sw_error *error) {

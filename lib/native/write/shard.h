@@ -42,6 +42,9 @@ typedef struct swi_shard {
     swi_bytes extents, column, details;
 } swi_shard;
 
+/* How many threads the encoder may compress on. */
+unsigned swi_write_threads(const sw_settings *settings, int node_ranks);
+
 sw_status swi_shard_open(swi_shard *shard, sw_access access, sw_error *error);
 
 /* Where bytes go that follow `end`. */

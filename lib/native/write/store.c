@@ -4,10 +4,6 @@
 #include <inttypes.h>
 
 #include "attributes/set.h"
-#include "exec/pool.h"
-
-#define DEFAULT_THREADS 4
-#define MEMORY_PER_THREAD (32 * SWI_MIB) /* of memory_limit; zstd's highest levels take half */
 
 /* What the ranks of a shard have in shared memory. */
 typedef struct shared_state {
@@ -153,17 +149,6 @@ static sw_status open_files(swi_store *store, sw_engine_setup *setup, sw_error *
     return SW_OK;
 }
 
-/* A rank can spare the processors that it may run on, up to its share of the node's. */
-static unsigned choose_threads(const sw_settings *settings, int node_ranks) {
-    uint64_t share =
-        swi_min(swi_processor_count(), swi_machine_processor_count() / (uint64_t)node_ranks);
-    uint64_t wanted =
-        settings->write_threads ? settings->write_threads : swi_min(share, DEFAULT_THREADS);
-    if (settings->memory_limit)
-        wanted = swi_min(wanted, settings->memory_limit / MEMORY_PER_THREAD);
-    return (unsigned)swi_min(swi_max(wanted, 1), SWI_MOST_THREADS);
-}
-
 static sw_status open_together(swi_store *store, sw_engine_setup *setup, sw_error *error) {
     sw_agreement *agreement = &store->agreement;
     SW_TRY(swi_agreement_init(agreement, setup,
@@ -171,7 +156,7 @@ static sw_status open_together(swi_store *store, sw_engine_setup *setup, sw_erro
                               &swi_store_participant, store, error));
     agreement->records.folder = &store->folder;
     store->shard.encoder.compressor.threads =
-        choose_threads(setup->settings, agreement->topology.node_ranks);
+        swi_write_threads(setup->settings, agreement->topology.node_ranks);
     sw_status status = take_roles(store, error);
     if (status == SW_OK)
         status = setup->set_aggregators(setup->context, agreement->topology.groups, error);

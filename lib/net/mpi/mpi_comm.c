@@ -94,11 +94,8 @@ static void mpi_release(sw_comm *comm, bool alone) {
     mpi_comm *self = (mpi_comm *)comm;
     if (self->shared)
         (void)munmap(self->shared, SHARED_BYTES);
-    if (!alone && is_running()) {
-        if (self->port[0])
-            (void)MPI_Close_port(self->port);
+    if (!alone && is_running())
         (void)MPI_Comm_free(&self->handle);
-    }
     free(self);
 }
 
@@ -110,8 +107,7 @@ static sw_status wrap(MPI_Comm parent, MPI_Comm handle, int callers_rank, sw_com
                       sw_error *error) {
     mpi_comm made = {.comm = {SW_SIZED(sw_comm), .send = mpi_send, .receive = mpi_receive,
                               .broadcast = mpi_broadcast, .minimum = mpi_minimum, .sum = mpi_sum,
-                              .split = mpi_split, .share = mpi_share, .release = mpi_release,
-                              .address = swi_mpi_address, .meet = swi_mpi_meet},
+                              .split = mpi_split, .share = mpi_share, .release = mpi_release},
                      .handle = handle,
                      .callers_rank = callers_rank};
     bool member = handle != MPI_COMM_NULL;

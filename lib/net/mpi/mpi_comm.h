@@ -16,7 +16,6 @@ typedef struct mpi_comm {
     void *shared;     /* mapped, or NULL */
     int callers_rank; /* in the communicator that the caller gave */
     uint64_t unshared[SHARED_BYTES / sizeof(uint64_t)];
-    char port[MPI_MAX_PORT_NAME]; /* empty unless it has been opened */
 } mpi_comm;
 
 static inline MPI_Comm handle_of(const sw_comm *comm) {
@@ -61,10 +60,5 @@ static inline sw_status check_given(MPI_Comm comm, sw_error *error) {
     SW_TRY(CALL(error, MPI_Comm_test_inter, comm, &is_inter));
     return is_inter ? SW_FAIL(error, SW_E_ARGUMENT, "an intercommunicator cannot be used") : SW_OK;
 }
-
-/* In mpi_link.c: as in sw_comm. */
-sw_status swi_mpi_address(sw_comm *comm, sw_address *address, sw_error *error);
-sw_status swi_mpi_meet(sw_comm *comm, const sw_address *other, bool host, sw_link **link,
-                       sw_error *error);
 
 #endif
