@@ -252,10 +252,16 @@ def test_a_restart_keeps_a_mesh_whose_step_the_first_run_did_not_drop(path, end)
 
 def test_a_killed_writer_leaves_the_mesh_and_a_checkpoint(path):
     code = """
-    import random
-    threading.Timer(random.Random(sys.argv[2]).uniform(0.01, 0.1), os._exit, [9]).start()
+    import itertools, random
+    timer = threading.Timer(random.Random(sys.argv[2]).uniform(0.01, 0.1), os._exit, [9])
+    # Every other run is sure of two steps, however busy the machine is.
+    spared = int(sys.argv[2]) % 2
+    if not spared:
+        timer.start()
     out = sw.open(path, "a", retain_steps=2)
-    while True:
+    for done in itertools.count():
+        if spared and done == 2:
+            timer.start()
         with out.step():
             if out.step_index % 7 == 0:
                 out.write("mesh", np.full(9999, out.step_index), attrs={"stepwell.keep": 1})
