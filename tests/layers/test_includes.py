@@ -51,6 +51,9 @@ def includes():
     found = []
     for top in ["lib", "engines", "tools", "compat"]:
         for file in (ROOT / top).rglob("*.[ch]"):
+            # The drop-in is a program on the library, and is built with only its public headers.
+            if file.is_relative_to(ROOT / "compat" / "adios2"):
+                continue
             places = [file.parent, ROOT / top, ROOT, ROOT / "lib", ROOT / "tools", ROOT / "engines"]
             for name in re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE):
                 header = next(place / name for place in places if (place / name).exists())
