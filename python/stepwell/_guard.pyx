@@ -268,7 +268,7 @@ cdef object current_failure():
     return getattr(sys, "last_value", None)
 
 
-cdef str describe(cause):
+def describe(cause):
     if cause is None:
         return "the writer was never closed"
     try:

@@ -20,6 +20,14 @@ if TYPE_CHECKING:
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 
+def lost_steps(path: str, count: int, step: int) -> str:
+    return (
+        f"dataset {quote(path)}: lost {count} trailing steps that were damaged and never synced; "
+        f"continuing at step {step}. They are set aside, where `stepwell repair --set-aside` finds "
+        "them"
+    )
+
+
 @overload
 def open(
     path: Path | Sequence[Path],
@@ -79,12 +87,7 @@ def open(
     if writer.lost_steps and writer.rank == 0:
         with contextlib.ExitStack() as unreturned:  # A filter may make the warning an exception.
             unreturned.push(writer)
-            warnings.warn(
-                f"dataset {quote(writer.path)}: lost {writer.lost_steps} trailing steps that were "
-                f"damaged and never synced; continuing at step {writer.step_index}. They are set "
-                "aside, where `stepwell repair --set-aside` finds them",
-                RuntimeWarning,
-                stacklevel=2,
-            )
+            message = lost_steps(writer.path, writer.lost_steps, writer.step_index)
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
             unreturned.pop_all()
     return writer

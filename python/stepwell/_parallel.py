@@ -20,13 +20,17 @@ import time
 import weakref
 from collections.abc import Callable
 from types import TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from stepwell._deferral import DeferredCalls, with_deferred_calls
 from stepwell._errors import ArgumentError, CommError, Error, TypeMismatchError, quote
 
-if TYPE_CHECKING:
-    from stepwell._guard import Guard
+
+class Guard(Protocol):
+    """What owns a parallel writer."""
+
+    def unwind(self, cause: BaseException | None, closing: bool) -> None: ...
+
 
 _GRACE = DeferredCalls.grace
 _LAUNCHER_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_RANK", "PMIX_RANK")

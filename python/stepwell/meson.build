@@ -8,7 +8,7 @@ numpy_dep = declare_dependency(
   compile_args: ['-isystem', numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION'],
 )
 
-extensions = {}
+extensions = {'adios2': [adios2_core_dep]}
 foreach name : [
   'array',
   'attribute_store',
@@ -41,7 +41,12 @@ foreach name, needs : extensions
     cython_args: ['-Xauto_pickle=False'],
     # The generated C is not ours to keep free of warnings, and gains nothing from more optimisation.
     c_args: '-w',
-    override_options: ['optimization=1', 'werror=false'],
+    cpp_args: '-w',
+    override_options: [
+      'optimization=1',
+      'werror=false',
+      'cython_language=' + (name == 'adios2' ? 'cpp' : 'c'),
+    ],
     subdir: 'stepwell',
     install: true,
   )
@@ -62,6 +67,7 @@ endforeach
 
 python.install_sources(
   '__init__.py',
+  '_adios2.pyi',
   '_arrow.py',
   '_attribute_store.pyi',
   '_attributes.py',

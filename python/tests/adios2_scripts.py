@@ -10,6 +10,7 @@ import enum
 import functools
 import importlib
 import json
+import re
 import sys
 
 import numpy as np
@@ -474,6 +475,83 @@ def snake_case_objects(adios2):
         yield "through an IO", source.read(source.inquire_variable("count"))
 
 
+@script("Stream")
+def submodules(adios2):
+    names = "Adios Attribute DerivedVariable Engine FileReader IO Operator Stream Variable"
+    for name in names.split():
+        file = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+        module = importlib.import_module(f"{adios2.__name__}.{file}")
+        yield name, getattr(module, name) is getattr(adios2, name)
+    for name in "Write Read Append Sync Deferred OK LocalValue L2_norm Linf_norm".split():  # noqa: SIM905
+        yield name, getattr(adios2.bindings, name)
+
+
+@script("Stream")
+def longer_buffers(adios2):
+    room = np.arange(10, dtype="i2")
+    with adios2.Stream("longer.bp", "w") as out:
+        first = out.io.define_variable("first", room)
+        for _ in out.steps(2):
+            used = 4 + out.current_step()
+            out.write(first, room + used)
+            out.write("local", room, [], [], [used])
+            out.write("list", [0.5, 1.5, 2.5, 3.5, 4.5, 5.5], [], [], [used])
+            out.write("rows", room, [2, used], [0, 0], [2, used])
+    with adios2.Stream("longer.bp", "r") as source:
+        for _ in source.steps():
+            for name in source.available_variables():
+                yield f"{source.current_step()} {name}", source.read(name)
+            (block,) = source.engine.blocks_info("first", 0)
+            yield f"{source.current_step()} block", (block["IsValue"], block["Min"])
+
+
+@script("Stream")
+def local_values(adios2):
+    with adios2.Stream("each.bp", "w") as out:
+        out.write("each", [5], [adios2.LocalValueDim])
+    with adios2.FileReader("each.bp") as source:
+        yield "all", (source.read("each"), source.minmax("each"))
+        yield "one", source.read("each", block_id=0)
+
+
+@script("Stream")
+def operators_and_accuracy(adios2):
+    adios = adios2.Adios()
+    one, other = (adios.define_operator(name, "null") for name in ("one", "other"))
+    one.set_parameter("speed", "best")
+    yield "equal", (one == other, adios.inquire_operator("one") == one)
+    yield "parameters", adios.inquire_operator("one").get_parameters()
+    with adios2.Stream(adios.declare_io("out"), "null.bp", "w") as out:
+        T = out.io.define_variable("T", FIELD, [4, 6], [0, 0], [4, 6])
+        yield "added", T.add_operation(other)
+        T.set_accuracy(0.5, adios2.bindings.Linf_norm, True)
+        for label in ("GetAccuracy", "GetAccuracyRequested"):
+            found = getattr(T.impl, label)()
+            yield label, (found.error, found.norm, found.relative)
+        out.write(T, FIELD)
+    with adios2.FileReader("null.bp") as source:
+        T = source.inquire_variable("T")
+        T.add_operation(other)
+        T.set_accuracy(0.5, adios2.bindings.Linf_norm, True)
+        yield "read", (source.read(T), T.get_accuracy().error, T.get_accuracy().relative)
+
+
+@script("ADIOS")
+def the_null_engine(adios2):
+    _adios, io = declare(adios2, "NULL")
+    out = io.Open("nothing.bp", adios2.Mode.Write)
+    yield "writer", (out.Type(), out.BeginStep())
+    out.Put(io.DefineVariable("T", FIELD, [4, 6], [0, 0], [4, 6]), FIELD)
+    out.EndStep()
+    out.Close()
+    _adios, io = declare(adios2, "null")
+    source = io.Open("nothing.bp", adios2.Mode.Read)
+    yield "reader", (source.Type(), source.BeginStep(), bool(io.InquireVariable("T")))
+    source.PerformGets()
+    source.EndStep()
+    source.Close()
+
+
 # ---- The high-level API up to 2.9 ----------------------------------------------------------------
 
 
@@ -531,7 +609,7 @@ def methods(adios2):
         for name in classes.split()
         for member in dir(getattr(module, name, None))
         if not member.startswith("_")
-    }
+    } | {f"bindings.{name}" for name in dir(getattr(adios2, "bindings", None)) if name[0].isupper()}
 
 
 if __name__ == "__main__":

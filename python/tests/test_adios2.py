@@ -1,17 +1,18 @@
 """Where stepwell.adios2 departs from ADIOS2, and what the real package cannot be asked."""
 
 import contextlib
+import threading
 
 import numpy as np
 import pytest
-from support import assert_same, refused, run
+from support import TIMEOUT, assert_same, refused, run
 
 import stepwell as sw
 import stepwell.adios2 as adios2
-from stepwell import _table
 from stepwell.adios2 import Mode, StepStatus
 
 FIELD = np.arange(12.0).reshape(3, 4)
+IN_MEMORY = 1000  # definitions, as the manual says
 
 
 def declare(*arguments):
@@ -32,7 +33,7 @@ def out(io, path):
 # ---- Where ADIOS2 is silently wrong --------------------------------------------------------------
 
 
-@pytest.mark.parametrize("shape", [(2, 4), (4, 4), (4, 3), (13,), ()])
+@pytest.mark.parametrize("shape", [(2, 4), (4, 4), (4, 3), (11,), (13, 1), ()])
 def test_a_buffer_that_is_not_the_block_is_refused(io, out, shape):
     T = io.DefineVariable("T", FIELD, [3, 4], [0, 0], [3, 4])
     with refused(ValueError, '"T"', "(3, 4)", str(shape)):
@@ -40,7 +41,8 @@ def test_a_buffer_that_is_not_the_block_is_refused(io, out, shape):
 
 
 @pytest.mark.parametrize(
-    "buffer", [FIELD.ravel(), FIELD[None], np.asfortranarray(FIELD), FIELD.tolist()]
+    "buffer",
+    [FIELD.ravel(), np.arange(13.0), FIELD[None], np.asfortranarray(FIELD), FIELD.tolist()],
 )
 def test_a_buffer_goes_by_its_values_whatever_its_layout(io, out, path, buffer):
     out.Put(io.DefineVariable("T", FIELD, [3, 4], [0, 0], [3, 4]), buffer)
@@ -157,6 +159,21 @@ def test_engine_parameters_and_operations_reach_the_writer(io, path):
     assert stored["*"] < 1000 and stored["raw"] >= zeros.nbytes
 
 
+def test_operations_count_on_a_write_and_after_the_open(path):
+    zeros, box = np.zeros(10_000), ([10_000], [0], [10_000])
+    with adios2.Stream(path, "w") as out:
+        late, given = (out.io.define_variable(name, zeros, *box) for name in ("late", "given"))
+        for _ in out.steps(2):
+            operations = [("blosc", {})] if out.current_step() else None
+            if operations:
+                late.add_operation_string("bzip2")
+            out.write(late, zeros)
+            out.write(given, zeros, operations=operations)
+            out.write("named", zeros, *box, operations)
+    for step, shrinks in zip(sw.open(path).steps, [False, True], strict=True):
+        assert [array.blocks[0].stored_bytes < 1000 for array in step.values()] == [shrinks] * 3
+
+
 @pytest.mark.parametrize("operator", ["zfp", "sz", "mgard"])
 def test_a_lossy_operator_is_a_bound_for_as_long_as_it_is_there(operator, io, path):
     wave = np.sin(np.arange(5000) / 100)
@@ -205,7 +222,7 @@ def test_what_is_unsupported_says_so(io, path):
     for call, cause in [
         (lambda: T.AddOperation("sirius", {}), '"sirius"'),
         (lambda: io.DefineVariable("J", FIELD, [3, adios2.JoinedDim], [], [3, 4]), "first axis"),
-        (lambda: T.set_accuracy(0.1, 0, False), "accuracy"),
+        (lambda: T.store_stats_only(True), "statistics"),
         (lambda: io.DefineDerivedVariable("twice", "x = T\nx + x"), "derived"),
         (lambda: adios2.bindings.Query("query.xml", None), "queries"),
         (lambda: adios2.FileReader(b"metadata", str(path)), "metadata"),
@@ -330,17 +347,129 @@ def test_the_old_high_level_api(path):
     assert seen == [([0], [0, 1]), ([1], [4, 5]), ([2], [8, 9])]
 
 
+# ---- Python's own --------------------------------------------------------------------------------
+
+
+def test_the_package_can_stand_in_under_the_name_adios2(path):
+    code = """
+        import stepwell.adios2
+        sys.modules["adios2"] = stepwell.adios2
+        import adios2.bindings as bindings
+        from adios2.adios import Adios
+        from adios2.file_reader import FileReader
+        from adios2.stream import Stream
+        assert (Stream, bindings.Mode) == (stepwell.adios2.Stream, stepwell.adios2.Mode)
+        with Stream(Adios().declare_io("io"), path, "w") as out:
+            out.write("x", 3)
+        print(FileReader(path).read("x"))
+    """
+    assert run(code, path).stdout == "3\n"
+
+
+def test_an_engine_outlives_its_io_and_its_adios(path):
+    adios = adios2.ADIOS()
+    out = adios.DeclareIO("io").Open(path, Mode.Write)
+    x = adios.AtIO("io").DefineVariable("x", 0)
+    adios.RemoveAllIOs()
+    del adios
+    out.Put(x, 3)
+    out.Close()
+    with refused(sw.OrderError, "closed"):
+        out.Put(x, 4)
+    assert sw.open(path).read("x") == 3
+
+
+def test_a_dropped_writer_keeps_its_finished_steps_and_frees_the_path(path):
+    out = adios2.Stream(path, "w")
+    out.write("x", 1)
+    out.end_step()
+    out.write("x", 2)
+    with pytest.warns(ResourceWarning, match="unclosed"):
+        del out
+    with adios2.Stream(path, "a") as out:
+        out.write("x", 3)
+    assert sw.open(path)["x"][:].tolist() == [1, 3]
+
+
+def test_a_forked_child_leaves_the_writer_alone(path):
+    code = """
+        import stepwell.adios2 as adios2
+        with adios2.Stream(path, "w") as out:
+            out.write("x", 1)
+            if os.fork() == 0:
+                try:
+                    out.write("y", 2)
+                except sw.OrderError as error:
+                    print(error)
+                sys.exit()
+            assert os.wait()[1] == 0
+            out.write("z", 3)
+    """
+    assert "belongs to the process" in run(code, path).stdout
+    assert list(sw.open(path)) == ["x", "z"]
+
+
+def test_threads_take_turns_with_one_io(io, out, path):
+    def work(thread):
+        for index in range(200):
+            out.Put(io.DefineVariable(f"{thread}/{index}", FIELD, [12]), np.full(12, index))
+
+    threads = [threading.Thread(target=work, args=[number]) for number in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    out.Close()
+    seen = {name: array[0] for name, array in sw.open(path).steps[0].items()}
+    assert seen == {f"{thread}/{index}": index for thread in range(4) for index in range(200)}
+
+
+def test_a_waiting_reader_lets_another_thread_write_on_its_io(io, out, path):
+    writing = threading.Timer(0.05, out.Put, [io.DefineVariable("x", 0), 3])
+    closing = threading.Thread(target=lambda: (writing.join(), out.Close()))
+    with io.Open(path, Mode.Read) as source:
+        writing.start()
+        closing.start()
+        assert source.BeginStep(timeoutSeconds=TIMEOUT) == StepStatus.OK
+        closing.join()
+        assert source.Get(io.InquireVariable("x")) == 3
+
+
+@pytest.mark.parametrize("wait", ["io.Open(path + '.never', Mode.Read)", "source.BeginStep()"])
+def test_a_signal_ends_a_wait(out, path, wait):
+    code = f"""
+        import signal
+        from stepwell.adios2 import ADIOS, Mode
+        io = ADIOS().DeclareIO("io")
+        io.SetParameter("OpenTimeoutSecs", "1000")
+        source = io.Open(path, Mode.Read)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            {wait}
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    assert run(code, path).stdout == "interrupted\n"
+
+
+def test_a_name_with_a_nul_is_not_cut_short(io):
+    io.DefineVariable("a", 0)
+    for call in (io.DefineVariable, io.InquireVariable, io.RemoveVariable, io.InquireAttribute):
+        with refused(ValueError, "NUL"):
+            call("a\0b")
+
+
 # ---- Definitions on disk -------------------------------------------------------------------------
 
 
 def test_old_definitions_keep_their_state_and_attributes(io, out, path):
-    count = 2 * _table.IN_MEMORY + 10
+    count = 2 * IN_MEMORY + 10
     first = io.DefineVariable("first", FIELD, [4], [0], [1])
     first.SetSelection([[2], [2]])
     for index in range(count):
         out.Put(io.DefineVariable(f"ψ{index}", np.array(0, "u2")), index)
         io.DefineAttribute("index", index, f"ψ{index}")
-    assert len(io._definitions._recent) <= _table.IN_MEMORY
     assert len(io.AvailableVariables()) == count + 1
     assert io.InquireVariable("ψ3").Type() == "uint16_t" and not io.InquireVariable("ψ")
     assert io.InquireAttribute("ψ4/index").data() == 4
@@ -357,24 +486,28 @@ def test_old_definitions_keep_their_state_and_attributes(io, out, path):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_table_acts_as_a_dict(seed, monkeypatch):
-    monkeypatch.setattr(_table, "IN_MEMORY", 4)
-    monkeypatch.setattr(_table, "_BATCH", 2)
-    random, table, model = np.random.default_rng(seed), _table.Table(), {}
-    for turn in range(2000):
-        name, action = f"\0é{random.integers(20)}", random.integers(100)
-        if action < 35:
-            table.set(name, turn)
-            model[name] = turn
-        elif action < 55:
-            assert table.remove(name) == (model.pop(name, None) is not None)
-        elif action < 95:
-            assert table.get(name) == model.get(name)
-        elif action < 99:
-            assert list(table.copy().items()) == sorted(model.items())
+def test_definitions_act_as_a_dict_beyond_their_memory(seed, io):
+    random, model = np.random.default_rng(seed), {}
+    for turn in range(1, 15 * IN_MEMORY):
+        name, action = f"'é{random.integers(3 * IN_MEMORY)}", random.integers(100)
+        if action < 60 and name in model:
+            model[name][0].SetShape([turn])
+            model[name] = model[name][0], turn
+        elif action < 60:
+            model[name] = io.DefineVariable(name, FIELD, [turn]), turn
+        elif action < 70:
+            assert io.RemoveVariable(name) == (model.pop(name, None) is not None)
         else:
-            table.clear()
+            found = io.InquireVariable(name)
+            assert (found.Shape() if found else None) == (
+                [model[name][1]] if name in model else None
+            )
+        if turn == 5 * IN_MEMORY:
+            io.RemoveAllVariables()
             model.clear()
+    assert len(model) > 2 * IN_MEMORY
+    shapes = [(name, fields["Shape"]) for name, fields in io.AvailableVariables().items()]
+    assert shapes == sorted((name, str(length)) for name, (_, length) in model.items())
 
 
 def test_a_full_scratch_disk_is_an_error_that_spares_the_dataset(path):

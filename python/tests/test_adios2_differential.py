@@ -48,8 +48,9 @@ def test_there_is_no_method_that_adios2_lacks(real):
     if real["old"]:
         pytest.skip("it lacks the snake_case API")
     # Here ADIOS and Adios have each other's methods, and File is of the older generation.
+    older = "File.", "bindings."
     ours, theirs = (
-        {name.replace("Adios.", "ADIOS.") for name in names if not name.startswith("File.")}
+        {name.replace("Adios.", "ADIOS.") for name in names if not name.startswith(older)}
         for names in (adios2_scripts.methods(stepwell.adios2), real["methods"])
     )
     assert ours - theirs == set()

@@ -81,3 +81,24 @@ def test_sst_streams_from_two_ranks_to_two(path):
     """
     assert mpirun(4, code, path).stdout.count("4 EndOfStream") == 2
     assert not path.exists()
+
+
+def test_a_rank_that_leaves_by_an_exception_waits_for_no_other(path):
+    code = """
+        import stepwell.adios2 as adios2
+        try:
+            with adios2.Stream(path, "w", comm) as out:
+                for _ in out.steps(2):
+                    out.write("x", [1 / (2 - rank - out.current_step())], [2], [rank], [1])
+        except (ZeroDivisionError, sw.CancelledError) as error:
+            print(type(error).__name__, "division" in str(error), flush=True)
+
+        with adios2.Stream(path + ".stuck", "w", comm) as out:
+            if rank == 1:
+                raise KeyError("the cause")
+            comm.Barrier()
+    """
+    result = mpirun(2, code, path, check=False)
+    assert result.returncode and "KeyError: 'the cause'" in result.stderr
+    assert "ZeroDivisionError True" in result.stdout and "CancelledError True" in result.stdout
+    assert sw.open(path)["x"][:].tolist() == [[0.5, 1]]

@@ -5,6 +5,7 @@ import importlib
 import importlib.metadata
 import importlib.resources
 import inspect
+import pkgutil
 import re
 import subprocess
 import sysconfig
@@ -57,7 +58,8 @@ def test_the_public_names_and_arguments_are_the_committed_ones():
 
 @pytest.mark.parametrize("module", [sw, adios2, adios2.bindings])
 def test_a_module_shows_only_what_it_exports(module):
-    assert public(vars(module).keys() - {"adios2", "vtk"}) == public(module.__all__)
+    inner = {item.name for item in pkgutil.iter_modules(getattr(module, "__path__", ()))}
+    assert public(vars(module).keys() - inner) == public({*module.__all__} - inner)
 
 
 def test_an_object_has_only_the_listed_members_and_takes_no_others(objects):
@@ -160,7 +162,7 @@ def test_serial_use_loads_neither_mpi_nor_hdf5(path):
     """
     loaded = run(code, path).stdout
     assert "libstepwell" in loaded
-    assert not re.search(r"libmpi|libhdf5|libstepwell-mpi|mpi4py", loaded)
+    assert not re.search(r"libmpi|libhdf5|libstepwell-mpi|libstepwell-adios2|mpi4py", loaded)
 
 
 def test_the_command_is_installed_beside_python(path):

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import stepwell as sw
+from stepwell import _adios2
 from stepwell._errors import quote
-from stepwell.adios2._io import IO
+from stepwell.adios2._io import IO, Declared
 from stepwell.adios2._operator import AbsentOperator, Operator
 from stepwell.adios2._terms import Handle
 
@@ -26,52 +27,48 @@ class ADIOS(Handle):
     ) -> None:
         # Early scripts end these arguments with DebugON, which has no effect.
         self._comm = None if isinstance(comm, bool) else comm
-        self._config: Path | None = None
+        config: Path | None = None
         if isinstance(configFile, (str, bytes, os.PathLike)):
-            self._config = configFile or None
+            config = configFile
         elif self._comm is None and not isinstance(configFile, bool):
             self._comm = configFile
-        if self._config is not None and not os.path.exists(os.path.expanduser(self._config)):
-            raise sw.ParameterError(f"there is no run-time file {quote(os.fsdecode(self._config))}")
-        self._ios: dict[str, IO] = {}
-        self._operators: dict[str, Operator] = {}
+        self._handle = _adios2.Adios(config)
+        self._ios: dict[str, Declared] = {}
 
     def DeclareIO(self, name: str) -> IO:
         """Return a new IO. Raises ArgumentError if the name is taken."""
-        if name in self._ios:
-            raise sw.ArgumentError(f"the IO {quote(name)} is declared already; AtIO returns it")
-        self._ios[name] = IO(self, name)
-        return self._ios[name]
+        self._ios[name] = self._handle.declare_io(name), set()
+        return self.AtIO(name)
 
     def AtIO(self, name: str) -> IO:
         """Return the IO of this name. Raises ArgumentError if there is none."""
         if name not in self._ios:
             raise sw.ArgumentError(f"the IO {quote(name)} was not declared")
-        return self._ios[name]
+        return IO(self, name, self._ios[name])
 
     def RemoveIO(self, name: str) -> bool:
         """Forget an IO, and return whether it was there. Its engines stay open."""
-        return self._ios.pop(name, None) is not None
+        self._ios.pop(name, None)
+        return self._handle.remove_io(name)
 
     def RemoveAllIOs(self) -> None:
         """Forget every IO. Their engines stay open."""
-        self._ios.clear()
+        for name in list(self._ios):
+            self.RemoveIO(name)
 
     def FlushAll(self) -> None:
         """Flush the open writers of every IO."""
-        for io in self._ios.values():
-            io.FlushAll()
+        for name in list(self._ios):
+            self.AtIO(name).FlushAll()
 
     def DefineOperator(self, name: str, kind: str, parameters: Mapping[str, str] = {}) -> Operator:
         """Return a new operator. Raises UnsupportedError for an unknown `kind`."""
-        if name in self._operators:
-            raise sw.ArgumentError(f"the operator {quote(name)} is defined already")
-        self._operators[name] = Operator(name, kind, parameters)
-        return self._operators[name]
+        return Operator(self._handle.define_operator(name, kind, parameters), name)
 
     def inquire_operator(self, name: str) -> Operator | None:
         """Return the operator of this name, or None."""
-        return self._operators.get(name)
+        handle = self._handle.inquire_operator(name)
+        return None if handle is None else Operator(handle, name)
 
     def InquireOperator(self, name: str) -> Operator:
         """The result is false if there is no such operator."""

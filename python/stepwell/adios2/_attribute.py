@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,20 +10,15 @@ import stepwell as sw
 from stepwell._casting import as_array
 from stepwell._errors import quote
 from stepwell._types import describe
-from stepwell.adios2._terms import Absent, Handle, spell, type_name
+from stepwell.adios2._terms import Absent, Handle, python_type
 
 
 def full_name(name: str, variable_name: str, separator: str) -> str:
     return f"{variable_name}{separator}{name}" if variable_name else name
 
 
-def owners(name: str) -> Iterator[tuple[str, str]]:
-    """Yield each way to read a full name as that of a variable and of its attribute."""
-    return ((name[:at], name[at + 1 :]) for at, letter in enumerate(name) if letter == "/" and at)
-
-
 def to_value(name: str, content: object) -> NDArray[Any]:
-    """Return a copy that is a single value or has one dimension."""
+    """Return an array of numbers or strings."""
     value = as_array(content)
     texts = value.dtype.kind in "OU" and all(isinstance(item, str) for item in value.flat)
     if not texts and (value.dtype.kind not in "biufc" or value.dtype.char in "gG"):
@@ -35,15 +29,14 @@ def to_value(name: str, content: object) -> NDArray[Any]:
         and (value.astype("i4") == value).all()
     ):
         value = value.astype("i4")  # as ADIOS2 stores such a list
-    return value.flatten() if value.ndim else value.copy()
+    return value
 
 
 class Attribute(Handle):
     """A named value, as it was when it was defined or inquired."""
 
-    def __init__(self, name: str, value: object) -> None:
-        self._name = name
-        self._value = as_array(value)
+    def __init__(self, name: str, kind: str, value: NDArray[Any]) -> None:
+        self._name, self._kind, self._value = name, kind, value
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Attribute) and self._name == other._name
@@ -57,7 +50,7 @@ class Attribute(Handle):
 
     def Type(self) -> str:
         """Return ADIOS2's name for the type, such as "double"."""
-        return type_name(self._value.dtype)
+        return python_type(self._kind)
 
     def SingleValue(self) -> bool:
         """Tell whether it is one value, and not an array."""
@@ -86,13 +79,6 @@ class Attribute(Handle):
     name = Name
     type = Type
     single_value = SingleValue
-
-    def _listing(self) -> dict[str, str]:
-        if self.SingleValue():
-            text = spell(self._value[()], "e")
-        else:
-            text = f"{{ {', '.join(map(spell, self._value.flat))} }}"
-        return {"Elements": str(self._value.size), "Type": self.Type(), "Value": text}
 
 
 class AbsentAttribute(Absent, Attribute):

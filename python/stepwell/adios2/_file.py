@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 from numpy.typing import NDArray
 
 import stepwell as sw
+from stepwell._adios2 import to_sizes
 from stepwell._errors import quote
 from stepwell.adios2._adios import ADIOS
 from stepwell.adios2._engine import Engine
 from stepwell.adios2._io import IO
-from stepwell.adios2._stream import prepare_get, prepare_put, required_attribute, to_mode
-from stepwell.adios2._terms import Dims, LocalValueDim, Mode, StepStatus, to_sizes
+from stepwell.adios2._stream import prepare_get, put_by_name, required_attribute, to_mode
+from stepwell.adios2._terms import Dims, LocalValueDim, Mode, StepStatus
 
 if TYPE_CHECKING:
     from stepwell._open import Path
@@ -74,7 +75,7 @@ class File:
         self._engine.Close()
 
     def _unopened(self) -> IO:
-        if self._io._writings():
+        if self._io._writers:
             raise sw.OrderError("parameters must be set before the first write")
         return self._io
 
@@ -96,7 +97,8 @@ class File:
         return self
 
     def __next__(self) -> File:
-        if self._engine._reading().in_step:
+        self._engine._require_reader()
+        if self._engine.BetweenStepPairs():
             self._engine.EndStep()
         if self._engine.BeginStep() is not StepStatus.OK:
             raise StopIteration
@@ -140,8 +142,7 @@ class File:
         if given.get("local_value"):
             shape = (LocalValueDim,)
         operations = given.get("operations", ())
-        variable = prepare_put(self._io, name, content, (shape, start, count), operations)
-        self._engine.Put(variable, content)
+        put_by_name(self._engine, name, content, (shape, start, count), operations)
         if given.get("end_step"):
             self.end_step()
 
@@ -176,15 +177,15 @@ class File:
         block_id: SupportsIndex = 0,
     ) -> NDArray[Any]:
         """Here, unlike in a `Stream`, no selection outlasts its call."""
-        reading = self._engine._reading()
-        reading.selections.remove(name)
+        self._engine._require_reader()
         variable = self._io.InquireVariable(name)
         block = block_id if block_id or not variable.Shape() else None
         steps = step_start, step_count
         try:
-            return prepare_get(self._engine, variable, start, count, block, steps)._read()
+            prepare_get(self._engine, variable, start, count, block, steps)
+            return self._engine._handle.read(variable._handle)
         finally:
-            reading.selections.remove(name)
+            variable._handle.select_all()
 
     # ---- Attributes ------------------------------------------------------------------------------
 

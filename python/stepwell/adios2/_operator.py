@@ -2,26 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
-import stepwell as sw
-from stepwell._errors import quote
+from stepwell import _adios2
 from stepwell.adios2._terms import Absent, Handle
-
-_KINDS = ("blosc", "blosc2", "bzip2", "png", "zfp", "sz", "sz3", "mgard", "null", "none")
 
 
 class Operator(Handle):
     """From `ADIOS.DefineOperator`."""
 
-    def __init__(self, name: str, kind: str, parameters: Mapping[str, str]) -> None:
-        if kind.lower() not in _KINDS:
-            raise sw.UnsupportedError(
-                f"stepwell.adios2 does not support the operator {quote(kind)}, only "
-                f"{', '.join(_KINDS)}"
-            )
-        self._name, self._kind = name, kind.lower()
-        self._parameters = {key: str(value) for key, value in parameters.items()}
+    def __init__(self, handle: _adios2.Operator, name: str | None = None) -> None:
+        self._handle = handle
+        self._name = self.Type() if name is None else name
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Operator) and self._name == other._name
@@ -31,15 +21,15 @@ class Operator(Handle):
 
     def Type(self) -> str:
         """Return the kind, such as "blosc"."""
-        return self._kind
+        return self._handle.describe()[0]
 
     def Parameters(self) -> dict[str, str]:
         """Return a copy of the parameters."""
-        return dict(self._parameters)
+        return self._handle.describe()[1]
 
     def SetParameter(self, key: str, value: str) -> None:
         """Set a parameter, for variables that get the operation from now on."""
-        self._parameters[key] = str(value)
+        self._handle.set_parameter(key, value)
 
     get_parameters = Parameters
     set_parameter = SetParameter

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 from numpy.typing import NDArray
 
 import stepwell as sw
+from stepwell import _adios2
+from stepwell._adios2 import to_sizes
 from stepwell._casting import as_array
 from stepwell._errors import quote
 from stepwell.adios2._adios import ADIOS, Adios
 from stepwell.adios2._attribute import Attribute, full_name
-from stepwell.adios2._engine import Engine
+from stepwell.adios2._engine import Engine, handle_of
 from stepwell.adios2._io import IO
-from stepwell.adios2._reading import StoredVariable
-from stepwell.adios2._terms import Dims, Mode, ShapeID, Sizes, StepStatus, to_sizes
+from stepwell.adios2._terms import Dims, Mode, ShapeID, Sizes, StepStatus
 from stepwell.adios2._variable import Variable
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 Operations: TypeAlias = Iterable[tuple[str, Mapping[str, str]]]
 
 _MODES = {"r": Mode.Read, "rra": Mode.ReadRandomAccess, "w": Mode.Write, "a": Mode.Append}
+_LOCAL_VALUE = ShapeID.LocalValue.value
 
 
 def to_mode(letters: str) -> Mode:
@@ -36,24 +38,33 @@ def to_mode(letters: str) -> Mode:
     return _MODES[letters]
 
 
-def prepare_put(
-    io: IO, name: str, content: object, box: tuple[Sizes, Sizes, Sizes], operations: Operations
-) -> Variable:
-    """Define the name, or apply to it what is given of `box`: shape, start and count."""
-    shape, start, count = box
-    variable = io._defined(name)
-    if variable is None:
-        variable = io.DefineVariable(name, content, shape, start, count)
-    elif variable.ShapeID() is not ShapeID.LocalValue:
-        if shape:
-            variable.SetShape(shape)
-        if start or count:
-            variable.SetSelection((start, count))
+def _set_operations(variable: _adios2.Variable, operations: Operations) -> None:
     if operations:
-        variable.RemoveOperations()
+        variable.remove_operations()
         for kind, parameters in operations:
-            variable.AddOperation(kind, parameters)
-    return variable
+            variable.add_operation(kind, parameters)
+
+
+def put_by_name(
+    engine: Engine,
+    name: str,
+    content: object,
+    box: tuple[Sizes, Sizes, Sizes],
+    operations: Operations,
+) -> None:
+    """Define the name, or apply to it what is given of `box`: shape, start and count. Then put."""
+    shape, start, count = box
+    variable = engine._io._handle.defined_variable(name)
+    if variable is None:
+        variable = engine._io.DefineVariable(name, content, shape, start, count)._handle
+    elif variable.kind() != _LOCAL_VALUE:
+        if shape:
+            variable.set_shape(shape)
+        if start or count:
+            variable.select_box(start, count)
+    _set_operations(variable, operations)
+    # A value that comes with no box, for all of a variable, has outgrown it if it is longer.
+    engine._handle.put(variable, content, not any(box) and variable.box()[1] == variable.shape())
 
 
 def prepare_get(
@@ -63,19 +74,20 @@ def prepare_get(
     count: Dims,
     block_id: SupportsIndex | None,
     step_selection: Dims | None,
-) -> StoredVariable:
+) -> Variable:
     """Apply what is given of a selection. As in ADIOS2, it also holds for later reads."""
     if isinstance(variable, str):
         variable = engine._io.InquireVariable(variable)
-    stored = engine._readable(variable)
+    engine._require_reader()
+    handle = handle_of(variable)
     start, count = to_sizes(start, "start"), to_sizes(count, "count")
     if step_selection is not None:
-        stored.SetStepSelection(step_selection)
+        variable.SetStepSelection(step_selection)
     if block_id is not None:
-        stored.SetBlockSelection(block_id)
+        handle.select_block(block_id)
     if start or count:
-        stored.SetSelection((start, count))
-    return stored
+        handle.select_box(start, count)
+    return variable
 
 
 def required_attribute(io: IO, name: str, variable_name: str, separator: str) -> Attribute:
@@ -202,7 +214,8 @@ class Stream:
 
     def num_steps(self) -> int:
         """Return the number of steps that a reader has seen so far."""
-        return len(self._engine._reading().dataset.steps)
+        self._engine._require_reader()
+        return self._engine.Steps()
 
     # ---- Variables -------------------------------------------------------------------------------
 
@@ -229,13 +242,15 @@ class Stream:
         operations: Operations | None = None,
     ) -> None:
         """Put `content`. A new name given no shape, start and count takes those of `content`."""
-        if isinstance(variable, str):
-            box = to_sizes(shape, "shape"), to_sizes(start, "start"), to_sizes(count, "count")
-            if not any(box) and not self._io._defined(variable):
-                whole = as_array(content).shape
-                box = whole, (0,) * len(whole), whole
-            variable = prepare_put(self._io, variable, content, box, operations or ())
-        self._engine.Put(variable, content)
+        if not isinstance(variable, str):
+            _set_operations(handle_of(variable), operations or ())
+            self._engine.Put(variable, content)
+            return
+        box = to_sizes(shape, "shape"), to_sizes(start, "start"), to_sizes(count, "count")
+        if not any(box) and not self._io._handle.defined_variable(variable):
+            whole = as_array(content).shape
+            box = whole, (0,) * len(whole), whole
+        put_by_name(self._engine, variable, content, box, operations or ())
 
     def read(
         self,
@@ -250,7 +265,7 @@ class Stream:
         """Return the selection. Several steps follow one another along its first axis."""
         self._check_step_selection(step_selection)
         stored = prepare_get(self._engine, variable, start, count, block_id, step_selection)
-        values = stored._read()
+        values = self._engine._handle.read(stored._handle)
         if values.ndim > 1:
             steps, rows, *others = values.shape
             return values.reshape(steps * rows, *others)
@@ -272,7 +287,7 @@ class Stream:
         """As `read`, into `buffer`, which must have the variable's type."""
         self._check_step_selection(step_selection)
         stored = prepare_get(self._engine, variable, start, count, block_id, step_selection)
-        stored._read_into(buffer)
+        self._engine.Get(stored, buffer)
 
     def _check_step_selection(self, step_selection: Dims | None) -> None:
         if step_selection is not None and self.mode is not Mode.ReadRandomAccess:
@@ -293,10 +308,11 @@ class Stream:
         """Return the exact extremes over all steps within reach, or in one."""
         if step is not None and self.mode is Mode.Read:
             raise sw.ArgumentError('minmax takes a step only in the mode "rra"')
-        variable = self._engine._reading().variable(name)
+        self._engine._require_reader()
+        variable = self._io._handle.inquire_variable(name)
         if variable is None:
             return None, None
-        dtype = variable._definition().dtype
+        dtype = variable.dtype()
         if dtype.kind == "O":
             return "", ""
         if block_info_list:
@@ -304,8 +320,8 @@ class Stream:
             blocks = [block for blocks in steps for block in blocks]
             least = min(dtype.type(block["Min"]) for block in blocks)
             return least, max(dtype.type(block["Max"]) for block in blocks)
-        extremes = (variable._whole() if step is None else variable._array(step)).range
-        return (None, None) if extremes is None else tuple(map(dtype.type, extremes))
+        least, greatest = variable.extremes(step) or (None, None)
+        return least, greatest
 
     # ---- Attributes ------------------------------------------------------------------------------
 

@@ -1,11 +1,11 @@
-"""ADIOS2's constants, and the way in which it spells types and values."""
+"""ADIOS2's constants, and what its classes have in common."""
 
 from __future__ import annotations
 
 import enum
 import math
-import operator
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, NoReturn, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -20,6 +20,8 @@ ConstantDims = True
 VariableDims = False
 JoinedDim = 2**64 - 2
 LocalValueDim = 2**64 - 3
+L2_norm = 0.0
+Linf_norm = math.inf
 
 
 class Mode(enum.Enum):
@@ -69,56 +71,37 @@ class DerivedVarType(enum.Enum):
     StoreData = 2
 
 
-_TYPE_NAMES = {
-    **{f"{sign}int{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)},
-    "int8": "char",
-    "float32": "float",
-    "float64": "double",
-    "complex64": "float complex",
-    "complex128": "double complex",
+@dataclass
+class Accuracy:
+    """An error in some norm, which may be relative to the values."""
+
+    error: float
+    norm: float
+    relative: bool
+
+
+_NUMPY_NAMES = {
+    "char": "int8",
+    "float": "float32",
+    "double": "float64",
+    "complex": "complex64",
+    "float complex": "complex64",
+    "double complex": "complex128",
+    **{f"{sign}int{bits}_t": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)},
+    "bool": "bool",
+    "float16": "float16",
 }
-
-
-def type_name(dtype: np.dtype[Any]) -> str:
-    """Types that ADIOS2 lacks, such as bool and float16, keep NumPy's names."""
-    return "string" if dtype.kind in "OSU" else _TYPE_NAMES.get(dtype.name, dtype.name)
 
 
 def type_adios_to_numpy(name: str) -> type[np.generic]:
     """Return NumPy's type for what `Type` gives."""
-    numpy_names = {ours: theirs for theirs, ours in _TYPE_NAMES.items()}
-    numpy_names.update(int8_t="int8", bool="bool", float16="float16")
-    scalar: type[np.generic] = np.dtype(numpy_names[name]).type
+    scalar: type[np.generic] = np.dtype(_NUMPY_NAMES[name]).type
     return scalar
 
 
-def spell(value: Any, notation: str = "g") -> str:
-    """Return one element as ADIOS2's listings have it, which round floats."""
-    if isinstance(value, (str, bytes)):
-        return f'"{value if isinstance(value, str) else value.decode(errors="backslashreplace")}"'
-    if isinstance(value, (complex, np.complexfloating)):
-        return f"({value.real:g},{value.imag:g})"
-    if isinstance(value, (float, np.floating)):
-        return format(value, notation)
-    return str(int(value) if isinstance(value, (bool, np.bool_)) else value)
-
-
-def to_sizes(numbers: Dims, what: str) -> Sizes:
-    try:
-        sizes = tuple(map(operator.index, numbers))
-    except TypeError:
-        raise sw.TypeMismatchError(f"{what} must list integers, not {quote(numbers)}") from None
-    if sizes and min(sizes) < 0:
-        raise sw.BoundsError(f"{what} cannot be negative, as in {quote(numbers)}")
-    return sizes
-
-
-def fits(buffer: Sizes, block: Sizes) -> bool:
-    """Tell whether a buffer of one shape can stand for a block of another, as a flat one can."""
-    given, wanted = ([length for length in sizes if length != 1] for sizes in (buffer, block))
-    size = math.prod(block)
-    # With as many axes but of other lengths, the elements would be scrambled.
-    return math.prod(buffer) == size and (given == wanted or len(given) != len(wanted) or not size)
+def python_type(name: str) -> str:
+    """ADIOS2's Python API takes NumPy's int8 for char."""
+    return "char" if name == "int8_t" else name
 
 
 def unsupported(feature: str) -> Callable[..., NoReturn]:

@@ -1,0 +1,5 @@
+"""Where ADIOS2 has `Engine`."""
+
+from stepwell.adios2 import Engine
+
+__all__ = ["Engine"]

@@ -1,0 +1,5 @@
+"""Where ADIOS2 has `Operator`."""
+
+from stepwell.adios2 import Operator
+
+__all__ = ["Operator"]

@@ -1,0 +1,5 @@
+"""Where ADIOS2 has `Variable`."""
+
+from stepwell.adios2 import Variable
+
+__all__ = ["Variable"]
