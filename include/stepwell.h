@@ -419,6 +419,9 @@ typedef struct sw_block {
     /* For a copy: the `error` that these values were read with. It counts towards the block's own,
      * and lets them be stored as small as they were, without another change. */
     double error;
+    /* `shape` may enlarge the one that the variable was put with earlier in this step. The ranks
+     * that put it must end with the same. The hdf5 engine refuses that. */
+    bool grows;
 } sw_block;
 
 /* Reads the start of a JPEG file. The shape is height, width and 3 for colour, and lacks the 3 for

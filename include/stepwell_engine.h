@@ -351,6 +351,7 @@ typedef struct sw_engine_put {
 
     /* Only for `put_stored`: sw_store_reader's blocks, whose last block is to be copied. */
     void *stored;
+    bool grows; /* only with SW_CAN_GROW: `shape` enlarges that of the name's puts in this step */
 } sw_engine_put;
 
 /* With SW_CAN_CORRECT, a correction comes as a variable whose name starts with this. The engine
@@ -603,7 +604,8 @@ enum {
     SW_CAN_PLAN = 16,  /* its blocks_read is sw_store_reader's, or passes a region on and no more */
     SW_CAN_ROLL = 32,  /* takes max_shard_size and retain_steps */
     SW_CAN_NAME = 64,  /* takes the types above SW_BYTES, which it keeps by their names */
-    SW_CAN_CORRECT = 128 /* takes the variables of SW_CORRECTION_PREFIX */
+    SW_CAN_CORRECT = 128, /* takes the variables of SW_CORRECTION_PREFIX */
+    SW_CAN_GROW = 256     /* takes a put that `grows`, as sw_agreement_put and the store do */
 };
 
 /* An engine's answer to whether the data at a path is its own. */

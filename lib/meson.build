@@ -2,6 +2,7 @@ core_sources = files(
   'agree/attributes.c',
   'agree/corrections.c',
   'agree/gather.c',
+  'agree/growth.c',
   'agree/group.c',
   'agree/late.c',
   'agree/live_values.c',

@@ -16,7 +16,7 @@ static const sw_writer_ops writer_ops = {
 const sw_engine swi_flush_engine = {
     .abi = SW_ENGINE_ABI,
     .capabilities = SW_CAN_FLUSH | SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_PLAN |
-                    SW_CAN_ROLL | SW_CAN_NAME | SW_CAN_CORRECT,
+                    SW_CAN_ROLL | SW_CAN_NAME | SW_CAN_CORRECT | SW_CAN_GROW,
     .name = "flush",
     .writer = &writer_ops,
     .reader = &sw_store_reader,

@@ -20,7 +20,7 @@ static void keep_buffer_size(const sw_settings *asked, sw_settings *settings) {
 const sw_engine swi_hold_engine = {
     .abi = SW_ENGINE_ABI,
     .capabilities = SW_CAN_SEEK | SW_CAN_APPEND | SW_CAN_FOLLOW | SW_CAN_PLAN | SW_CAN_ROLL |
-                    SW_CAN_NAME | SW_CAN_CORRECT,
+                    SW_CAN_NAME | SW_CAN_CORRECT | SW_CAN_GROW,
     .name = "hold",
     .writer = &writer_ops,
     .reader = &sw_store_reader,

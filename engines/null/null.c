@@ -33,7 +33,8 @@ static const sw_writer_ops writer_ops = {
 
 const sw_engine swi_null_engine = {
     .abi = SW_ENGINE_ABI,
-    .capabilities = SW_CAN_FLUSH | SW_CAN_APPEND | SW_CAN_ROLL | SW_CAN_NAME | SW_CAN_CORRECT,
+    .capabilities =
+        SW_CAN_FLUSH | SW_CAN_APPEND | SW_CAN_ROLL | SW_CAN_NAME | SW_CAN_CORRECT | SW_CAN_GROW,
     .name = "null",
     .writer = &writer_ops,
 };

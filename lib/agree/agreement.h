@@ -122,6 +122,8 @@ struct sw_agreement {
 
     swi_sorter records;
     size_t placed_records; /* so many of those in memory no longer refer to the inline data */
+    swi_sorter grown;      /* the description of each put that has enlarged a shape */
+    bool has_grown;
     swi_own_rows rows;
     swi_bytes body;
     swi_merge outgoing;
@@ -160,6 +162,11 @@ void swi_place_inline(sw_agreement *agreement, uint64_t offset);
 
 /* Moves the records to a scratch file. They must not refer to the inline data. */
 sw_status swi_spill_records(sw_agreement *agreement, sw_error *error);
+
+/* ---- growth.c ---- */
+
+/* If a shape has grown in the step, this comes after the participant has prepared. */
+sw_status swi_settle_shapes(sw_agreement *agreement, sw_error *error);
 
 /* ---- group.c: an aggregator's share in a round ---- */
 

@@ -40,6 +40,10 @@ sw_status swi_record_put(sw_agreement *agreement, const sw_engine_put *put,
     swi_add_description(body, put);
     head.description_size = (uint16_t)(body->size - sizeof head);
     memcpy(body->data, &head, sizeof head);
+    agreement->has_grown |= put->grows;
+    if (put->grows)
+        SW_TRY(swi_sorter_add(&agreement->grown, put->name,
+                              (sw_string){body->data + sizeof head, head.description_size}, error));
     return add_record(agreement, put->name, block->details, error);
 }
 

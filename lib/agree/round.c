@@ -109,6 +109,8 @@ static swi_verdict cast_vote(sw_agreement *self, sw_call call, sw_status status,
     uint64_t group_end = 0;
     if (self->participant->prepare)
         status = self->participant->prepare(self->self, call, status, &inline_data, error);
+    if (status == SW_OK && self->has_grown && takes_records(call))
+        status = swi_settle_shapes(self, error);
     if (self->group)
         status = start_group(self, call, inline_data, status, error);
     if (self->root)
@@ -149,6 +151,9 @@ static sw_status follow_verdict(sw_agreement *self, sw_call call, const swi_verd
         swi_sorter_clear(&self->records);
         swi_clear_own_rows(&self->rows);
         self->placed_records = 0;
+        if (self->has_grown)
+            swi_sorter_free(&self->grown);
+        self->has_grown = false;
     }
     return SW_OK;
 }
@@ -236,6 +241,7 @@ void swi_agreement_free(sw_agreement *agreement, bool alone) {
     swi_gather_free(&agreement->to_aggregator);
     swi_topology_free(&agreement->topology, alone);
     swi_sorter_free(&agreement->records);
+    swi_sorter_free(&agreement->grown);
     swi_free_own_rows(&agreement->rows);
     swi_merge_free(&agreement->outgoing);
     swi_bytes_free(&agreement->body);

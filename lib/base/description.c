@@ -35,6 +35,19 @@ void swi_add_renumbered(swi_bytes *bytes, sw_string description, uint64_t first_
     swi_add(bytes, parser.at, parser.left);
 }
 
+bool swi_grows_into(sw_string earlier, sw_string later) {
+    swi_parser before = swi_parse(earlier);
+    swi_parser after = swi_parse(later);
+    sw_string head = swi_take(&before, SWI_DESCRIPTION_HEAD);
+    if (later.size == 0 || swi_equal(earlier, later) ||
+        !swi_equal(head, swi_take(&after, SWI_DESCRIPTION_HEAD)))
+        return false;
+    for (int axis = 0; axis < head.data[2]; axis++)
+        if (swi_take_varint(&before) > swi_take_varint(&after))
+            return false;
+    return swi_equal(swi_take_rest(&before), swi_take_rest(&after));
+}
+
 static bool take_fill(swi_parser *parser, swi_description *description) {
     sw_string fill = description->fill.string = swi_take_blob(parser);
     if (swi_is_text(description->type))

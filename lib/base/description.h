@@ -49,6 +49,9 @@ static inline bool swi_may_have_long_fill(sw_string description) {
 /* Copies the description of a joined variable, with another first row. */
 void swi_add_renumbered(swi_bytes *bytes, sw_string description, uint64_t first_row);
 
+/* Whether two descriptions differ only in that the later one's shape is larger on some axes. */
+bool swi_grows_into(sw_string earlier, sw_string later);
+
 /* Completes the shape of a joined variable, whose bytes do not say how many rows it has. False if
  * an array cannot hold so many. */
 bool swi_set_rows(swi_description *description, uint64_t rows);

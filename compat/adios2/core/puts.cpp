@@ -119,6 +119,7 @@ void Writer::put_now(const VariableRecord &variable, const void *data) {
     }
     if (variable.kind == Kind::GlobalArray) {
         block.shape = variable.shape.data();
+        block.grows = true;
         if (selection.box && !selection.box->start.empty())
             block.start = selection.box->start.data();
     }

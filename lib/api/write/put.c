@@ -33,10 +33,20 @@ static sw_string shape_bytes(const sw_engine_put *put) {
     return (sw_string){(const char *)put->shape, axes * sizeof(uint64_t)};
 }
 
+static bool is_larger(const sw_engine_put *put, const swi_definition *definition) {
+    bool larger = put->view->ndim == definition->ndim;
+    for (int axis = 0; larger && axis < definition->ndim; axis++)
+        larger = put->shape[axis] >= ((const uint64_t *)definition->shape.data)[axis];
+    return larger;
+}
+
 /* Reserves the memory for a new shape, so that nothing can fail after the engine has the put. */
-static sw_status prepare_reshape(const sw_writer *writer, swi_definition *definition,
-                                 const sw_engine_put *put, sw_error *error) {
-    if (definition->put_in == writer->attempt)
+static sw_status prepare_reshape(const sw_writer *writer, swi_definition *definition, bool may_grow,
+                                 sw_engine_put *put, sw_error *error) {
+    bool is_put = definition->put_in == writer->attempt;
+    put->grows = is_put && may_grow && (writer->opened.engine.capabilities & SW_CAN_GROW) &&
+                 is_larger(put, definition);
+    if (is_put && !put->grows)
         return SW_FAIL(
             error, SW_E_MISMATCH,
             "a step gives a variable one shape, but it was put with shape %s and now with %s",
@@ -88,7 +98,7 @@ static sw_status put_defined(sw_writer *writer, swi_definition *definition,
     bool reshapes =
         block->shape && !swi_equal(shape_bytes(put), swi_bytes_view(&definition->shape));
     if (reshapes)
-        SW_TRY(prepare_reshape(writer, definition, put, error));
+        SW_TRY(prepare_reshape(writer, definition, block->grows, put, error));
     /* Only a definition made in this step can follow a put of its name by an earlier definition. */
     if (definition->defined_in == writer->attempt && definition->put_in != writer->attempt &&
         writer->definitions.put_count > 0) {
