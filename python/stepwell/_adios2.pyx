@@ -27,13 +27,23 @@ from stepwell._guard cimport reason_text
 
 import time
 
-from stepwell._errors import ArgumentError, BoundsError, Error, OrderError, TypeMismatchError, quote
+from stepwell._errors import (
+    ArgumentError,
+    BoundsError,
+    Error,
+    OrderError,
+    StaleError,
+    TimedOutError,
+    TypeMismatchError,
+    quote,
+)
 
 cnp.import_array()
 
 # The library sleeps through signals, so it waits only this many seconds at a time.
 cdef double WAIT_SECONDS = 0.1
 cdef int NOT_READY = 1
+cdef tuple READING = (2, 4)  # of the modes
 cdef c.sw_type CHAR = core.char_type()
 
 
@@ -212,11 +222,13 @@ cdef class Variable:
     cdef readonly object name
 
     cdef core.Variable *own(self) except NULL:
-        self.owner.take_turn()
+        if not self.is_live():
+            raise StaleError(f"variable {quote(self.name)}: it was removed from its IO")
         return &self.handle
 
-    def is_live(self):
-        return self.own().is_live()
+    cpdef bint is_live(self) except -1:
+        self.owner.take_turn()
+        return self.handle.is_live()
 
     def is_stored(self):
         return self.own().is_stored()
@@ -509,14 +521,24 @@ cdef class Io(Owner):
         cdef c.sw_comm *ranks = connect(comm)
         engine.owner, engine.path = self, given.path
         engine.rank = comm.rank if comm is not None and comm.size > 1 else None
-        self.own()
-        self.busy = True
-        try:
-            with nogil:
-                engine.handle = self.handle.open(path, <core.Mode>mode, core.Comm(ranks))
-        finally:
-            self.busy = False
-        return engine
+        # Ranks must all make the same calls, so they wait in one piece.
+        cdef double left = self.own().open_timeout(path) if not ranks and mode in READING else 0
+        while True:
+            self.own()
+            self.busy = True
+            try:
+                with nogil:
+                    engine.handle = self.handle.open(
+                        path, <core.Mode>mode, core.Comm(ranks), min(left, WAIT_SECONDS)
+                    )
+                return engine
+            except TimedOutError:
+                left -= WAIT_SECONDS
+                if left <= 0:
+                    raise
+            finally:
+                self.busy = False
+            self.give_way()
 
     def define_variable(self, name, dtype, shape, start, count, bint constant):
         cdef string text = to_text(name)

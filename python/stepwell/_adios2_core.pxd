@@ -149,7 +149,8 @@ cdef extern from "core/adios.hpp" namespace "sw::adios" nogil:
         map[string, Params] available_attributes(string, string, bool) except +raise_in_python
         bool remove_attribute(string) except +raise_in_python
         void remove_all_attributes() except +raise_in_python
-        Engine open(string, Mode, Comm) except +raise_in_python
+        Engine open(string, Mode, Comm, double) except +raise_in_python
+        double open_timeout(string) except +raise_in_python
         shared_ptr[void] keep() except +raise_in_python
 
     cppclass Adios:

@@ -166,7 +166,7 @@ void Io::add_operation(const std::string &variable, const Operation &operation) 
     state_of(*this).settings.operations[variable].push_back(checked(operation));
 }
 
-Engine Io::open(const std::string &path, Mode mode, Comm comm) const {
+Engine Io::open(const std::string &path, Mode mode, Comm comm, double timeout) const {
     IoState &io = state_of(*this);
     if (path.find('\0') != std::string::npos)
         raise(SW_E_ARGUMENT, "the path " + quote(path) + " has a NUL");
@@ -180,12 +180,16 @@ Engine Io::open(const std::string &path, Mode mode, Comm comm) const {
     if (mode != Mode::Read && mode != Mode::ReadRandomAccess)
         raise(SW_E_ARGUMENT, "a dataset is opened in the mode Write, Append, Read or "
                              "ReadRandomAccess, and in no other");
-    auto reader = std::make_unique<Reader>(io, path, mode, std::move(comm));
+    auto reader = std::make_unique<Reader>(io, path, mode, std::move(comm), timeout);
     auto is_closed = [](const auto &earlier) { return !earlier->is_open; };
     io.readers.erase(std::remove_if(io.readers.begin(), io.readers.end(), is_closed),
                      io.readers.end());
     io.readers.insert(io.readers.begin(), std::move(reader));
     return {{io.readers.front()->number}};
+}
+
+double Io::open_timeout(const std::string &path) const {
+    return state_of(*this).settings.open_timeout(path);
 }
 
 Engine Io::find_engine(const std::string &path) const {

@@ -166,9 +166,11 @@ struct Io : Handle {
     bool remove_attribute(const std::string &name) const;
     void remove_all_attributes() const;
 
-    /* Collective over `comm`, or without one, over that of the Adios. */
-    Engine open(const std::string &path, Mode mode, Comm comm = nullptr) const;
-    Engine find_engine(const std::string &path) const; /* an open one, or none */
+    /* Collective over `comm`, or without one, over that of the Adios. Unless `timeout` is 0, a
+     * reader waits so long for the dataset, in place of open_timeout. */
+    Engine open(const std::string &path, Mode mode, Comm comm = nullptr, double timeout = 0) const;
+    double open_timeout(const std::string &path) const; /* as the settings have it */
+    Engine find_engine(const std::string &path) const;  /* an open one, or none */
     void flush_all() const;
 
     /* While the result lives, the IO and its engines outlast remove_io and their Adios. */

@@ -11,7 +11,7 @@ constexpr size_t most_open = 256; /* arrays, and series */
 
 } // namespace
 
-Reader::Reader(IoState &io, const std::string &path, Mode mode, Comm comm)
+Reader::Reader(IoState &io, const std::string &path, Mode mode, Comm comm, double timeout)
     : EngineState(io, path, mode), choice(settings.is_bp4() ? "" : settings.text_of("SelectSteps")),
       waits_for_step(mode == Mode::Read && settings.is_on("StreamReader")) {
     if (same_word(settings.engine, "Null")) {
@@ -20,7 +20,8 @@ Reader::Reader(IoState &io, const std::string &path, Mode mode, Comm comm)
     }
     comm = share(std::move(comm));
     sw_reader *opened = nullptr;
-    settings.apply(path, [&](const sw_options *options, sw_error *error) {
+    settings.apply(path, [&](sw_options *options, sw_error *error) {
+        options->timeout = timeout;
         return sw_reader_open_on(comm.release(), path.c_str(), options, &opened, error);
     });
     reader.reset(opened);

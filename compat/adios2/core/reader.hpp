@@ -10,7 +10,7 @@ namespace sw::adios {
 
 class Reader : public EngineState {
   public:
-    Reader(IoState &io, const std::string &path, Mode mode, Comm comm);
+    Reader(IoState &io, const std::string &path, Mode mode, Comm comm, double timeout);
 
     StepStatus begin_step(double timeout) override;
     void end_step() override;

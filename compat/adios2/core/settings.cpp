@@ -181,7 +181,7 @@ bool Settings::is_on(const char *key) const {
 }
 
 void Settings::apply(const std::string &path,
-                     const std::function<sw_status(const sw_options *, sw_error *)> &open) const {
+                     const std::function<sw_status(sw_options *, sw_error *)> &open) const {
     raise_any_mistake(*this, path);
     std::string json = to_json(*this, {});
     sw_options options = options_for(*this, json);
@@ -191,6 +191,16 @@ void Settings::apply(const std::string &path,
     if (error.status == SW_E_PARAMETER)
         raise_mistake_in_file(*this, path);
     raise(error);
+}
+
+double Settings::open_timeout(const std::string &path) const {
+    char *json = nullptr;
+    apply(path, [&](const sw_options *options, sw_error *error) {
+        return sw_resolve_params(path.c_str(), options, &json, error);
+    });
+    Json root(allocated(cJSON_Parse(Text(json).get())));
+    const cJSON *seconds = member(root.get(), "open_timeout");
+    return cJSON_IsNumber(seconds) ? seconds->valuedouble : 0;
 }
 
 std::string Settings::compression(const std::string &path, const std::string &variable,

@@ -23,6 +23,7 @@ struct Settings {
     std::string mistake; /* in the file, about this IO */
 
     bool is_bp4() const;
+    double open_timeout(const std::string &path) const; /* seconds, or 0 */
 
     /* For the parameters that the layer carries out itself. The key may be in any case. */
     std::string text_of(const char *key) const; /* empty if it is not given */
@@ -30,7 +31,7 @@ struct Settings {
 
     /* Calls `open` with the options for these settings, and raises its failure. */
     void apply(const std::string &path,
-               const std::function<sw_status(const sw_options *, sw_error *)> &open) const;
+               const std::function<sw_status(sw_options *, sw_error *)> &open) const;
 
     /* What these operations come to, for sw_definition. Empty leaves it to the parameters. */
     std::string compression(const std::string &path, const std::string &variable,

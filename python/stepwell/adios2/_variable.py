@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import SupportsIndex
 
@@ -74,7 +75,7 @@ class Variable(Handle):
 
     def SelectionSize(self) -> int:
         """Return the number of selected elements, in all selected steps."""
-        return self._handle.size()
+        return self._handle.size() if self._handle.is_stored() else math.prod(self.Count())
 
     def BlockID(self) -> int:
         """Return the number of the selected block, or 0."""
