@@ -123,6 +123,8 @@ def test_the_stubs_declare_what_the_code_has():
     # Not mypy's stubtest, which takes many seconds to load NumPy's stubs.
     declared = []
     for stub in Path(sw.__file__).parent.glob("*.pyi"):
+        if stub.stem == "_adios2":  # Its Variable is private, and not the package's.
+            continue
         for node in ast.parse(stub.read_text()).body:
             if getattr(node, "name", None) not in sw.__all__:
                 continue
