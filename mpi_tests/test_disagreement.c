@@ -51,48 +51,7 @@ static void differ_in_fill(sw_writer *writer, bool odd) {
                                          .shape = DIMS(20), .fill = NUMBERS(odd), .fill_size = 8));
 }
 
-/* Each turn adds an element for every rank, and the shape grows with them. */
-static void grow(sw_writer *writer, const char *name, int turns) {
-    sw_variable v = define(writer, ROW(name, 0));
-    for (int64_t at = team.rank; at < turns * team.size; at += team.size)
-        assert_ok(sw_put(writer, v,
-                         BLOCK(.ndim = 1, .start = DIMS(at), .count = DIMS(1),
-                               .shape = DIMS(at - team.rank + team.size), .grows = true),
-                         SW_INT64, NUMBERS(at), 8, &failure));
-    assert_fails(sw_put(writer, v, BLOCK(.ndim = 1, .shape = DIMS(0), .grows = true), SW_INT64, "",
-                        0, &failure),
-                 SW_E_MISMATCH, "one shape");
-    undefine(writer, v);
-}
-
-static void differ_in_growth(sw_writer *writer, bool odd) {
-    grow(writer, "v", odd ? 3 : 2);
-}
-
-/* The longest has too many records for memory. */
-static void a_shape_grows_within_a_step(void) {
-    static const int turns[] = {1, 2, 30000};
-    sw_writer *writer = team_writer(SW_REPLACE, team.size > 1 ? TWO_SHARDS : NULL);
-    for (size_t step = 0; step < COUNT_OF(turns); step++) {
-        begin_step(writer);
-        grow(writer, "c", 5);
-        put_share(writer, "b", 9, 0);
-        grow(writer, "a", turns[step]);
-        end_step(writer);
-    }
-    close_writer(writer);
-    sw_reader *reader = team_reader();
-    for (size_t step = 0; step < COUNT_OF(turns); step++) {
-        assert_ramp(reader, step, "a", (uint64_t)turns[step] * team.size, 0);
-        assert_ramp(reader, step, "b", 9, 0);
-        assert_ramp(reader, step, "c", 5 * (uint64_t)team.size, 0);
-    }
-    assert_ok(sw_verify(reader, 0, COUNT_OF(turns), NULL, NULL, &failure));
-    sw_reader_close(reader);
-}
-
 static void ranks_agree_on_what_a_variable_is(void) {
-    assert_step_fails(differ_in_growth, SW_E_MISMATCH, "\"v\"", "shape");
     assert_step_fails(differ_in_type, SW_E_MISMATCH, "\"v\"", "float64");
     assert_step_fails(differ_in_shape, SW_E_MISMATCH, "\"v\"", "(21,)");
     assert_step_fails(differ_in_layout, SW_E_MISMATCH, "\"v\"", "local");
@@ -278,7 +237,6 @@ static void a_failed_open_is_the_same_everywhere_and_leaves_the_communicator_usa
 int main(int argc, char **argv) {
     const team_test tests[] = {
         on_teams(ranks_agree_on_what_a_variable_is, 2, 4),
-        on_teams(a_shape_grows_within_a_step, 1, 3),
         on_teams(ranks_agree_on_whole_values, 2, 4),
         on_teams(ranks_agree_on_attributes, 2, 4),
         on_teams(a_clash_from_before_the_step_can_be_mended, 3),

@@ -309,6 +309,47 @@ static void records_may_be_as_wide_and_as_large_as_their_limits(void) {
     sw_reader_close(reader);
 }
 
+/* Each turn adds an element for every rank, and the shape grows with them. */
+static void grow(sw_writer *writer, const char *name, int turns) {
+    sw_variable v = define(writer, ROW(name, 0));
+    for (int64_t at = team.rank; at < turns * team.size; at += team.size)
+        assert_ok(sw_put(writer, v,
+                         BLOCK(.ndim = 1, .start = DIMS(at), .count = DIMS(1),
+                               .shape = DIMS(at - team.rank + team.size), .grows = true),
+                         SW_INT64, NUMBERS(at), 8, &failure));
+    assert_fails(sw_put(writer, v, BLOCK(.ndim = 1, .shape = DIMS(0), .grows = true), SW_INT64, "",
+                        0, &failure),
+                 SW_E_MISMATCH, "one shape");
+    undefine(writer, v);
+}
+
+/* The longest has too many records for memory. */
+static void a_shape_grows_within_a_step(void) {
+    static const int turns[] = {1, 2, 30000};
+    sw_writer *writer = team_writer(SW_REPLACE, with_aggregators(2).text);
+    for (size_t step = 0; step < COUNT_OF(turns); step++) {
+        begin_step(writer);
+        grow(writer, "c", 5);
+        put_share(writer, "b", 9, 0);
+        grow(writer, "a", turns[step]);
+        end_step(writer);
+    }
+    if (team.size > 1) {
+        begin_step(writer);
+        grow(writer, "a", team.rank == 1 ? 3 : 2);
+        assert_all_fail(sw_end_step(writer, &failure), SW_E_MISMATCH, "\"a\"", "shape");
+    }
+    close_writer(writer);
+    sw_reader *reader = team_reader();
+    for (size_t step = 0; step < COUNT_OF(turns); step++) {
+        assert_ramp(reader, step, "a", (uint64_t)turns[step] * team.size, 0);
+        assert_ramp(reader, step, "b", 9, 0);
+        assert_ramp(reader, step, "c", 5 * (uint64_t)team.size, 0);
+    }
+    assert_ok(sw_verify(reader, 0, COUNT_OF(turns), NULL, NULL, &failure));
+    sw_reader_close(reader);
+}
+
 int main(int argc, char **argv) {
     const team_test tests[] = {
         on_teams(there_is_a_shard_for_each_aggregator_and_at_most_one_for_each_rank, 1, 2, 5, 8),
@@ -318,6 +359,7 @@ int main(int argc, char **argv) {
         on_teams(a_file_size_limit_on_one_rank_fails_one_step_on_all, 4),
         on_teams(a_full_buffer_on_one_rank_is_that_ranks_own_matter, 4),
         on_teams(spilled_tables_of_all_ranks_merge_into_one_step, 5),
+        on_teams(a_shape_grows_within_a_step, 1, 3),
         on_teams(an_aggregator_that_closes_alone_finishes_its_shard_only_with_its_ranks, 3),
         on_teams(a_second_job_is_locked_out_on_all_ranks, 3),
         on_teams(only_the_first_rank_touches_the_dataset_to_open_it, 3),

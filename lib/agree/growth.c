@@ -44,10 +44,17 @@ static sw_status restate_all(sw_agreement *self, swi_sorter *restated, sw_error 
     }
 }
 
+/* A sorter cannot be moved, so the records are copied back. */
 sw_status swi_settle_shapes(sw_agreement *agreement, sw_error *error) {
-    swi_sorter restated = {.folder = agreement->records.folder};
+    SWI_AUTO(swi_sorter_free) swi_sorter restated = {.folder = agreement->records.folder};
     sw_status status = restate_all(agreement, &restated, error);
     swi_sorter_free(&agreement->records);
-    agreement->records = restated;
+    agreement->records.folder = restated.folder;
+    for (const swi_merge *record = &restated.merge; status == SW_OK;) {
+        SW_TRY(swi_sorter_next(&restated, error));
+        if (!record->source)
+            break;
+        status = swi_sorter_add(&agreement->records, record->key, record->body, error);
+    }
     return status;
 }
