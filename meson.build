@@ -38,12 +38,14 @@ subdir('engines/bp')
 subdir('engines/hdf5')
 subdir('tools')
 
-# The C++ binding is only headers, so only the drop-in ADIOS2 and some tests need a compiler.
-has_cpp = add_languages('cpp', native: false, required: get_option('python') or get_option('tests').enabled())
 if not get_option('python')
   subdir('fortran')
 endif
-if has_cpp
+drop_in = get_option('adios2').require(
+  has_cpp and sqlite_dep.found(),
+  error_message: 'the drop-in ADIOS2 needs a C++ compiler and SQLite',
+)
+if drop_in.allowed() or get_option('python')
   subdir('compat/adios2')
 endif
 subdir('python')
@@ -58,6 +60,7 @@ if get_option('python')
   subdir_done()
 endif
 
+summary('Drop-in ADIOS2', drop_in.allowed(), bool_yn: true)
 summary('Fortran', is_variable('stepwell_fortran_dep'), bool_yn: true)
 
 subdir('include')

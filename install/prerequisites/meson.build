@@ -32,7 +32,17 @@ if missing.keys().length() > 0 and not find_program('pkg-config', required: fals
   missing += {'pkg-config': ['pkg-config', 'pkgconf-pkg-config']}
 endif
 
+# The C++ binding is only headers, so only the drop-in ADIOS2 and some tests need these.
+has_cpp = add_languages('cpp', native: false, required: get_option('tests').enabled())
+sqlite_dep = dependency('sqlite3', method: 'pkg-config', required: false)
+
 if get_option('python')
+  if not has_cpp
+    missing += {'a C++ compiler': ['g++', 'gcc-c++']}
+  endif
+  if not sqlite_dep.found()
+    missing += {'sqlite3': ['libsqlite3-dev', 'sqlite-devel']}
+  endif
   python = import('python').find_installation(pure: false)
   if not cc.has_header('Python.h', dependencies: python.dependency(required: false))
     version = python.language_version()

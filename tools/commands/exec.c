@@ -32,7 +32,8 @@ static sw_status find_folder(char folder[PATH_MAX], sw_error *error) {
         (void)snprintf(path, sizeof path, "%s" AUDITOR, folder);
     if (!found || !is_file(path, R_OK))
         return FAIL(error, SW_E_UNSUPPORTED,
-                    "exec needs %s. Install Stepwell again, with a C++ compiler", QUOTED(path));
+                    "exec needs %s. Install Stepwell again, with a C++ compiler and SQLite",
+                    QUOTED(path));
     if (strchr(folder, ':'))
         return FAIL(error, SW_E_UNSUPPORTED, "exec cannot work from %s, whose name has a colon",
                     QUOTED(folder));

@@ -15,7 +15,7 @@ adios2_core_lib = shared_library(
   'terms.cpp',
   'variable.cpp',
   'writer.cpp',
-  dependencies: [stepwell_dep, dependency('libcjson'), dependency('sqlite3')],
+  dependencies: [stepwell_dep, required_deps['libcjson'], sqlite_dep],
   gnu_symbol_visibility: 'inlineshidden',
   soversion: soversion,
   install: true,
