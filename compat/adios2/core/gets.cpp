@@ -64,11 +64,11 @@ void Reader::each_part(const VariableRecord &variable, const Selection &selectio
                                      spell(io.turned(box.count)) + " to " +
                                      spell(io.turned(extent)) + " in step " +
                                      std::to_string(info.step) + "; read those steps separately");
+        if (product(box.count) == 0 && box.count.size() == extent.size())
+            continue; /* A rank that has no share may start anywhere. */
         check_box(io, info, box, extent);
         if (selection.memory)
             check_box(io, info, {memory.start, box.count}, memory.count);
-        if (product(box.count) == 0)
-            continue;
         const Dims &place = selection.memory ? memory.count : box.count;
         uint64_t count = product(place), offset = product(place, index + 1) - count;
         if (holds_local_values(info)) {

@@ -36,6 +36,16 @@ void check_axes(const VariableRecord &variable, const IoState &io) {
                                   spell(io.turned(memory->count)));
 }
 
+/* A rank that has no share often starts past the end, which the library would refuse. */
+void settle_empty_block(VariableRecord &variable) {
+    Selection &selection = variable.selection;
+    selection.memory.reset();
+    if (variable.kind != Kind::GlobalArray || !selection.box)
+        return;
+    for (size_t axis = 0; axis < selection.box->start.size(); axis++)
+        selection.box->start[axis] = std::min(selection.box->start[axis], variable.shape[axis]);
+}
+
 /* ADIOS2's strings are any bytes. */
 sw_type stored_type(sw_type type, const void *data, size_t size) {
     const auto *texts = static_cast<const sw_string *>(data);
@@ -141,17 +151,17 @@ Writer::Pending &Writer::postpone(const VariableRecord &variable, const void *da
 void Writer::put(const VariableRecord &variable, const void *data, bool deferred) {
     check_axes(variable, io);
     size_t size = buffer_size(variable);
-    if (!data && size > 0 && (is_value(variable) || product(count_of(variable)) > 0))
+    bool is_empty = !is_value(variable) && product(count_of(variable)) == 0;
+    bool may_wait = !is_text(variable.type);
+    if (!data && !is_empty)
         refuse(variable.name, "the data of a put is a null pointer");
-    if (!data || size == 0) {
+    if (is_empty) {
         VariableRecord empty = variable;
-        empty.selection.memory.reset();
+        settle_empty_block(empty);
         pending_names.count(variable.name) ? void(postpone(empty, "", false)) : put_now(empty, "");
-    } else if (is_text(variable.type)) {
-        put_now(variable, data);
-    } else if (deferred && !is_value(variable) && size >= least_deferred) {
+    } else if (may_wait && deferred && !is_value(variable) && size >= least_deferred) {
         postpone(variable, data, false);
-    } else if (pending_names.count(variable.name) > 0) {
+    } else if (may_wait && pending_names.count(variable.name) > 0) {
         Owned<void, std::free> copy(copy_of(data, size));
         postpone(variable, copy.get(), false).own.swap(copy);
     } else {
@@ -168,6 +178,8 @@ Span *Writer::put_span(const VariableRecord &given, const void *fill) {
     if (!variable.operations.empty())
         refuse(variable.name, "as in ADIOS2, one with an operation cannot be put through a span");
     size_t size = buffer_size(variable), element = sw_type_size(variable.type);
+    if (size == 0)
+        settle_empty_block(variable);
     Owned<void, std::free> memory(allocate(size));
     auto *bytes = static_cast<char *>(memory.get());
     for (size_t done = 0; fill && done < size; done += std::max(done, element))

@@ -215,9 +215,11 @@ VariableRecord *Reader::inquire(const std::string &name) {
     }
     record->shape = std::move(seen.shape);
     /* BP5 makes its variables anew in every step. A handle that was kept keeps its selection. */
-    bool keeps = settings.is_bp4() && record->selected_in > 0;
-    if (record->selected_in != steps_begun && !keeps)
-        record->selection = {};
+    if (record->selected_in != steps_begun) {
+        const Selection &old = record->selection;
+        record->selection =
+            settings.is_bp4() ? Selection{old.box, old.block, 0, 1, old.memory} : Selection();
+    }
     return record;
 }
 

@@ -9,18 +9,24 @@ std::optional<uint64_t> if_given(size_t step) {
     return step == DefaultSizeT ? std::nullopt : std::optional(step);
 }
 
+[[noreturn]] void refuse_extremes(layer::Variable variable) {
+    layer::raise(SW_E_ARGUMENT, "variable " + layer::quote(variable.name()) +
+                                    " has no least or greatest value: its type is " +
+                                    layer::type_name(variable.type()));
+}
+
 double to_double(layer::Variable variable, const layer::Element &element) {
     sw_type type = variable.type();
 #define CONVERT(T)                                                                                 \
     if (type == type_of<T>())                                                                      \
         return static_cast<double>(layer::number_in<T>(element));
     ADIOS2_FOREACH_ATTRIBUTE_PRIMITIVE_STDTYPE_1ARG(CONVERT)
-    layer::raise(SW_E_ARGUMENT, "variable " + layer::quote(variable.name()) +
-                                    " has no least or greatest value: its type is " +
-                                    layer::type_name(type));
+    refuse_extremes(variable);
 }
 
 VariableNT::T to_union(layer::Variable variable, const layer::Element &element) {
+    if (variable.type() == SW_COMPLEX64 || variable.type() == SW_COMPLEX128)
+        refuse_extremes(variable);
     if (variable.type() == SW_LONG_DOUBLE)
         layer::unsupported("the extremes of a long double in a VariableNT::T");
     VariableNT::T result{0};
@@ -181,6 +187,8 @@ template <class T> T Variable<T>::Max(size_t step) const {
     return MinMax(step).second;
 }
 template <class T> std::pair<T, T> Variable<T>::MinMax(size_t step) const {
+    if (!std::is_same_v<T, typename TypeInfo<T>::ValueType>)
+        refuse_extremes(core(*this));
     auto [min, max] = core(*this).extremes(if_given(step));
     return {layer::number_in<T>(min), layer::number_in<T>(max)};
 }

@@ -110,6 +110,7 @@ def test_deliberate_differences(ours: Side) -> None:
         "pair.SetMemorySpace(MemorySpace(2))": "GPU",
         'writer.Put(io.DefineVariable<int>("columns", {1, JoinedDim}, {}, {1, 1}), 1)': "first axis",
         "reader.Get(pair, info)": "Inline",
+        'io.InquireVariable<cfloat>("wave").Max()': "no least or greatest",
         "reader.GetMetadata(nullptr, nullptr)": "metadata",
         'QueryWorker("query.xml", reader)': "queries",
     }

@@ -39,6 +39,7 @@ static void write(ADIOS &adios) {
     writer.Put(pair, Pair{{{3, 4}}}, Mode::Sync);
     writer.Put(label, std::string("a"));
     writer.Put(label, std::string("b"));
+    writer.Put(io.DefineVariable<cfloat>("wave"), cfloat(1, 2));
     io.RemoveVariable("removed");
     TRY(writer.Put(pair, 1))
     TRY(writer.Put(untyped, 1.5))
@@ -60,6 +61,7 @@ static void read(ADIOS &adios) {
     Variable<int>::Info info;
     TRY(reader.Get("label", one))
     TRY(reader.Get(pair, info))
+    TRY(io.InquireVariable<cfloat>("wave").Max())
     TRY(reader.GetMetadata(nullptr, nullptr))
     TRY(QueryWorker("query.xml", reader))
 

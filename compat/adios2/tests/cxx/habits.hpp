@@ -35,6 +35,24 @@ static void following() {
     SEE(trip.reader.BeginStep(StepMode::Read, 10));
 }
 
+/* BP4 lets a program select once, before the first step. */
+static void selecting_once() {
+    if (engine_type != "BP4")
+        return;
+    ADIOS adios = start();
+    write_series(adios, "once.bp");
+    IO io = declare(adios, "in");
+    Engine reader = io.Open("once.bp", Mode::Read);
+    auto field = io.InquireVariable<int>("field");
+    field.SetSelection({{rank, 1}, {1, 2}});
+    while (reader.BeginStep() == StepStatus::OK) {
+        SEE(fetch(reader, field));
+        SEE(fetch(reader, io.InquireVariable<int>("field")));
+        reader.EndStep();
+    }
+    finish(reader);
+}
+
 /* One IO reads a dataset and writes another, with the reader's variables. */
 static void copying() {
     ADIOS adios = start();
@@ -121,7 +139,7 @@ static void idle_ranks() {
     trip.out.DefineAttribute("about", own, own);
     for (size_t step = 0; step < 2; step++) {
         trip.writer.BeginStep();
-        x.SetSelection({{rank, 0}, {0, 0}});
+        x.SetSelection({{2 * rank + 9, 0}, {0, 2}});
         trip.writer.Put(x, static_cast<const int *>(nullptr), Mode::Sync);
         trip.writer.PerformDataWrite();
         if (rank == step % ranks) {
@@ -138,6 +156,9 @@ static void idle_ranks() {
     while (trip.reader.BeginStep() == StepStatus::OK) {
         SEE(trip.in.AvailableVariables(true));
         SEE(trip.whole<int>("x"));
+        x = trip.in.InquireVariable<int>("x");
+        x.SetSelection({{ranks, 0}, {0, 2}});
+        SEE(fetch(trip.reader, x));
         local = trip.in.InquireVariable<int>("local");
         for (const auto &block : trip.reader.BlocksInfo(local, trip.reader.CurrentStep()))
             SEE(block.Count.empty() ? 0 : block.Count[0]); // BP4 has no count for an empty one

@@ -108,6 +108,7 @@ int main(int argc, char **argv) { // NOLINT(bugprone-exception-escape)
     RUN(mistakes)
     RUN(communicators)
     RUN(following)
+    RUN(selecting_once)
     RUN(copying)
     RUN(reuse)
     RUN(never_closed)
@@ -118,6 +119,10 @@ int main(int argc, char **argv) { // NOLINT(bugprone-exception-escape)
     RUN(tuning)
     RUN(out_of_order)
     RUN(random_programs)
+    /* Many programs let these outlive MPI. */
+    ADIOS adios = start();
+    write_series(adios, "last.bp");
+    declare(adios, "in").Open("last.bp", Mode::Read).BeginStep();
     if (parallel)
         MPI_Finalize();
 }

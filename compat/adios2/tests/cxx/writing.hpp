@@ -368,6 +368,7 @@ static void column_major() {
         SEE(field.Shape());
         SEE(fetch(reader, field));
         show_blocks(reader.BlocksInfo(field, 0));
+        SEE(reader.BlocksInfo(field, 0).at(0).IsReverseDims);
         field.SetSelection({{1, 0}, {1, 2}});
         SEE(fetch(reader, field));
         if (io.Name() != "in")
