@@ -16,6 +16,7 @@ PYTHON = "python=3.12"
 PACKAGES = {
     "adios2": ["adios2=2.12.*=mpi_openmpi*", PYTHON],
     "openpmd": ["openpmd-api=0.17.1=nompi*", "adios2=2.12", PYTHON],
+    "seaweedfs": ["seaweedfs=4.18", "rclone=1"],
     # These are large, and only for slow tests.
     "warpx": ["warpx=26", "adios2=2.12"],
     "dolfinx": ["fenics-dolfinx=0.11", "libadios2=2.12.*=mpi_openmpi*", PYTHON],
