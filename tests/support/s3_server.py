@@ -181,8 +181,9 @@ def start(programs: Path, folder: Path, ports: dict[str, int]) -> subprocess.Pop
 def make_buckets(process: subprocess.Popen[bytes], server: S3Server) -> bool:
     """Waits for the server. False if it ended, as it does when another took one of its ports."""
     deadline = time.monotonic() + 180
-    # A bucket's first object makes its volumes.
-    for key in ["private", "public", "private/ready", "public/ready"]:
+    # The server makes one volume at once, and no other in its first 15 s. So the first object in
+    # "public" may have to wait.
+    for key in ["private", "public", "private/ready"]:
         while True:
             try:
                 server.request("PUT", key, b"yes" if "/" in key else b"")
