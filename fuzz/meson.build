@@ -29,7 +29,7 @@ foreach name, sources : fuzz_targets
     mutate,
     args: name == 'chunk' ? '50000' : '1000',
     env: {'STEPWELL_ENGINE_PATH': meson.project_build_root() / 'lib'},
-    depends: jpeg_targets,
+    depends: part_targets,
     suite: 'faults',
     timeout: 300,
   )

@@ -58,9 +58,12 @@ typedef enum sw_access {
     SW_OPEN_FOLDER = 0,
     SW_OPEN_READ = 1,
     SW_OPEN_UPDATE = 2,
-    SW_OPEN_CREATE = 3, /* update, creating the file if it is missing */
-    SW_OPEN_NEW = 4,    /* the same, but EEXIST if the file is there */
-    SW_OPEN_PRIVATE = 5 /* a new file that only its owner may use */
+    SW_OPEN_CREATE = 3,  /* update, creating the file if it is missing */
+    SW_OPEN_NEW = 4,     /* the same, but EEXIST if the file is there */
+    SW_OPEN_PRIVATE = 5, /* a new file that only its owner may use */
+    /* As SW_OPEN_READ, but ENOENT may come only with a read. That saves a round trip where a
+     * storage `uploads`; any other gets SW_OPEN_READ in its place. */
+    SW_OPEN_LATER = 6
 } sw_access;
 
 typedef enum sw_file_kind {
@@ -167,10 +170,15 @@ struct sw_storage {
                       const sw_growth *growth);
     void (*will_trickle)(sw_file *file, uint64_t end);
     sw_status (*has_grown)(sw_file *file, sw_error *error);
+
+    /* It is an object store. Others see a file's bytes only once it is synced, or once it is closed
+     * and its folder is synced; all its bytes travel each time; and only one process may write it.
+     * Its lock makes the claim too. */
+    bool uploads;
 };
 
 /* The plug-in for the URLs SCHEME://... is a shared object SCHEME.storage.so that defines this. It
- * is looked for where engines are. */
+ * is looked for where engines are. Without one of their own, s3 and https go to that of http. */
 SW_API extern const sw_storage sw_storage_plugin;
 
 /* ---- Files ----------------------------------------------------------------------------------- */
@@ -345,6 +353,12 @@ typedef struct sw_claimant {
     uint64_t process, birth; /* its id, and when it started; or zeros */
     uint64_t checksum;
 } sw_claimant;
+
+/* This process, with a new token. */
+SW_API sw_claimant sw_own_claimant(void);
+
+/* Whether its process lives, which can be told only on its own machine. */
+SW_API sw_lock_state sw_claimant_state(const sw_claimant *claimant);
 
 /* All zero is no claim. The struct is final. */
 typedef struct sw_claim {

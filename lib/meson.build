@@ -240,34 +240,55 @@ install_headers(
 )
 
 turbojpeg_dep = dependency('libturbojpeg', version: '>=2.1', required: get_option('jpeg'))
-jpeg_targets = []
+curl_dep = dependency('libcurl', version: '>=7.88', required: get_option('http'))
+
+# The parts that are loaded when first used: the sources and the dependencies of each.
+loaded_parts = {}
 if turbojpeg_dep.found()
-  jpeg_part = shared_module(
-    'jpeg.codec',
-    'chunk/jpeg/turbo.c',
+  loaded_parts += {'jpeg.codec': [files('chunk/jpeg/turbo.c'), turbojpeg_dep]}
+endif
+if curl_dep.found()
+  http_sources = files(
+    'storage/http/account.c',
+    'storage/http/lease.c',
+    'storage/http/objects.c',
+    'storage/http/request.c',
+    'storage/http/spool.c',
+    'storage/http/table.c',
+  )
+  http_deps = [stepwell_dep, curl_dep, required_deps['expat'], required_deps['libdeflate']]
+  loaded_parts += {'http.storage': [http_sources, http_deps + dependency('threads')]}
+endif
+
+part_targets = []
+foreach name, needs : loaded_parts
+  part = shared_module(
+    name,
+    needs[0],
     name_prefix: '',
     include_directories: core_include,
-    dependencies: turbojpeg_dep,
+    dependencies: needs[1],
     gnu_symbol_visibility: 'hidden',
     install: true,
     install_tag: 'runtime',
     install_dir: get_option('libdir') / 'stepwell-engines',
+    install_rpath: '$ORIGIN/..',
   )
   # Where the library in the build tree looks for it.
-  jpeg_targets += custom_target(
-    'jpeg-part-link',
-    input: jpeg_part,
-    output: 'jpeg-linked',
+  part_targets += custom_target(
+    f'@name@-link',
+    input: part,
+    output: f'@name@-linked',
     command: [
       'sh',
-      '-c', 'mkdir -p "$1" && ln -sf ../jpeg.codec.so "$1" && touch "$2"',
+      '-c', f'mkdir -p "$1" && ln -sf ../@name@.so "$1" && touch "$2"',
       'sh',
       meson.current_build_dir() / 'stepwell-engines',
       '@OUTPUT@',
     ],
     build_by_default: true,
   )
-endif
+endforeach
 
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(stepwell_lib, description: 'Streaming, self-describing scientific I/O')

@@ -107,7 +107,7 @@ support_dep = declare_dependency(
 
 foreach name : serial_tests
   program = executable(f'test_@name@', f'test_@name@.c', dependencies: support_dep)
-  test(name, program, depends: jpeg_targets, suite: 'serial', timeout: 300)
+  test(name, program, depends: part_targets, suite: 'serial', timeout: 300)
 endforeach
 
 test(

@@ -173,8 +173,12 @@ static sw_status take_shared(swi_opened *opened, const swi_bytes *shared, int ra
                                 .ranks = (uint64_t)ranks,
                                 .may_append = mode && *mode == SW_APPEND};
     SW_TRY(resolve(&parser, &opened->options, target, &opened->params, error));
+    const sw_storage *storage;
     if (mode)
         SW_TRY(load_named_engine(opened->params, &opened->engine, error));
+    if (mode && swi_storage_of(NULL, opened->path, &storage, &(sw_error){0}) == SW_OK &&
+        storage->uploads)
+        SW_TRY(swi_params_fit_uploads(opened->params, (uint64_t)ranks, error));
     SW_TRY(swi_meter_new(swi_params_settings(opened->params)->memory_limit, &opened->meter, error));
     return opened->absolute_path ? SW_OK : copy_text(parser.at, &opened->absolute_path, error);
 }

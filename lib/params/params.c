@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "params/options.h"
+#include "storage/storage.h"
 
 /* A file and a line, as messages name them. */
 typedef struct place {
@@ -188,6 +189,19 @@ sw_status swi_params_fit(swi_params *params, const sw_engine *engine, sw_error *
         engine->fit_compression(&values->compression);
         swi_rules_change(&values->variables, engine->fit_compression);
     }
+    return print_json(params, error);
+}
+
+sw_status swi_params_fit_uploads(swi_params *params, uint64_t ranks, sw_error *error) {
+    sw_settings *settings = &params->values.settings;
+    if (settings->max_shard_size > SWI_LARGEST_UPLOAD)
+        return SW_FAIL(error, SW_E_PARAMETER, "in a bucket, max_shard_size is at most 5 GiB");
+    settings->aggregators = ranks;
+    settings->async = false;
+    if (settings->sync == SW_SYNC_NONE)
+        settings->sync = SW_SYNC_CLOSE;
+    if (settings->commit_every == 1)
+        settings->commit_every = SWI_MAX_COMMIT_EVERY;
     return print_json(params, error);
 }
 

@@ -36,6 +36,9 @@ typedef struct swi_keep {
 
 typedef struct swi_params swi_params;
 
+/* Where a storage uploads, each rank has a shard, and a step is committed only by a sync. */
+sw_status swi_params_fit_uploads(swi_params *params, uint64_t ranks, sw_error *error);
+
 /* Appends what sw_read_adios2_file gives, which for a JSON file is nothing. */
 sw_status swi_params_print_adios2(const swi_params_source *source, swi_bytes *json,
                                   sw_error *error);

@@ -1,5 +1,7 @@
 /* The claim file, which keeps writers apart where locks cannot. stepwell_storage.h has the idea,
  * and docs/format.md the rules, which every program that writes a dataset must follow. */
+#include <math.h>
+
 #include "kernels/kernels.h"
 #include "storage/storage.h"
 
@@ -23,8 +25,12 @@ static uint64_t checksum_of(const sw_claimant *claimant) {
 static sw_status load(const sw_claim *claim, sw_claimant *claimant, sw_error *error) {
     sw_file file;
     *claimant = (sw_claimant){0};
-    SW_TRY(sw_file_open(folder_of(claim), claim->name, SW_OPEN_READ, &file, error));
-    sw_status status = sw_file_read_some(&file, 0, claimant, sizeof *claimant, &(size_t){0}, error);
+    SW_TRY(sw_file_open(folder_of(claim), claim->name, SW_OPEN_LATER, &file, error));
+    sw_status status;
+    int tries = swi_uploads(&file) ? 4 : 1; /* it may have been damaged on its way */
+    do
+        status = sw_file_read_some(&file, 0, claimant, sizeof *claimant, &(size_t){0}, error);
+    while (status == SW_OK && --tries > 0 && claimant->checksum != checksum_of(claimant));
     sw_file_close(&file);
     return status;
 }
@@ -44,8 +50,14 @@ static sw_status save(const sw_claim *claim, sw_access access, const sw_claimant
     return status;
 }
 
-/* Whether the claimant's process is alive, which can be told only on its own machine. */
-static sw_lock_state state_of(const sw_claimant *claimant) {
+sw_claimant sw_own_claimant(void) {
+    sw_claimant own = {swi_random() | 1, swi_process_space(), .process = swi_process_id()};
+    own.birth = swi_process_birth(own.process);
+    own.checksum = checksum_of(&own);
+    return own;
+}
+
+sw_lock_state sw_claimant_state(const sw_claimant *claimant) {
     if (claimant->checksum != checksum_of(claimant) || claimant->birth == 0 ||
         claimant->host != swi_process_space())
         return SW_LOCK_UNKNOWN;
@@ -57,13 +69,13 @@ static sw_lock_state state_of(const sw_claimant *claimant) {
 static bool is_surely_dead(const sw_claimant *earlier, const sw_lock *lock) {
     bool held_lock_here = earlier->host == swi_host_id() && earlier->process == 0;
     return lock->held && (held_lock_here || earlier->checksum != checksum_of(earlier) ||
-                          state_of(earlier) == SW_LOCK_FREE);
+                          sw_claimant_state(earlier) == SW_LOCK_FREE);
 }
 
 static sw_status take_over(sw_claim *claim, const sw_lock *lock, const sw_claimant *own,
                            sw_error *error) {
     sw_status status = load(claim, &claim->earlier, error);
-    if (status == SW_OK && claim->stands_in && state_of(&claim->earlier) == SW_LOCK_HELD)
+    if (status == SW_OK && claim->stands_in && sw_claimant_state(&claim->earlier) == SW_LOCK_HELD)
         return swi_locked(error);
     claim->had_claimant = status == SW_OK;
     if (status == SW_OK)
@@ -88,12 +100,14 @@ static bool is_enough(const sw_lock *lock) {
 sw_status sw_claim_take(sw_claim *claim, const sw_lock *lock, sw_error *error) {
     if (claim->stands_in && is_enough(lock))
         return SW_OK;
-    sw_claimant own = {.token = swi_random() | 1, .host = swi_host_id()};
-    if (!lock->held || claim->stands_in) {
-        own.host = swi_process_space();
-        own.process = swi_process_id();
-        own.birth = swi_process_birth(own.process);
+    if (swi_uploads(&lock->file)) {
+        SW_TRY(load(claim, &claim->earlier, error));
+        claim->token = claim->earlier.token;
+        return SW_OK;
     }
+    sw_claimant own = sw_own_claimant();
+    if (lock->held && !claim->stands_in)
+        own = (sw_claimant){.token = own.token, .host = swi_host_id()};
     own.checksum = checksum_of(&own);
     sw_status status = save(claim, SW_OPEN_NEW, &own, error);
     if (status != SW_OK && claim->stands_in && error->os_errno == EACCES)
@@ -109,7 +123,8 @@ sw_status swi_claim_check(const sw_claim *claim, sw_error *error) {
     sw_claimant found;
     sw_status status = load(claim, &found, error);
     bool is_own = status == SW_OK && found.token == claim->token;
-    set_lease(claim, is_own ? start + LEASE_SECONDS : 0);
+    /* An object store checks each change for itself. */
+    set_lease(claim, !is_own ? 0 : swi_uploads(&claim->folder) ? INFINITY : start + LEASE_SECONDS);
     if (status != SW_OK && error->os_errno == ENOENT) {
         swi_gone(claim->name, error);
         return swi_add_context(error, "it is gone, or another writer has had it");
@@ -134,7 +149,7 @@ sw_lock_state sw_claim_test(const sw_claim *claim) {
     sw_error cause;
     if (load(claim, &found, &cause) != SW_OK)
         return cause.os_errno == ENOENT && !claim->stands_in ? SW_LOCK_FREE : SW_LOCK_UNKNOWN;
-    return state_of(&found);
+    return sw_claimant_state(&found);
 }
 
 /* A claim that stays behind is that of a killed writer, so failing to end it costs nothing. */

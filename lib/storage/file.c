@@ -35,7 +35,9 @@ sw_status sw_file_open(const sw_file *folder, const char *name, sw_access access
     swi_stored_name room;
     file->storage = NULL;
     SW_TRY(swi_storage_of(folder, name, &storage, error));
-    if (access > SW_OPEN_READ && !storage->write)
+    if (access == SW_OPEN_LATER && (!storage->uploads || (folder && folder->prefix.falls_back)))
+        access = SW_OPEN_READ;
+    if (access > SW_OPEN_READ && access != SW_OPEN_LATER && !storage->write)
         return swi_storage_cannot("write", error);
     if (access == SW_OPEN_FOLDER)
         return open_as(storage, folder, name, ".", access, file, error);

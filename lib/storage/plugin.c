@@ -74,6 +74,14 @@ sw_status swi_storage_of(const sw_file *folder, const char *path, const sw_stora
     const void *table;
     (void)snprintf(name, sizeof name, "%.*s.storage", (int)swi_min(length, NAME_MAX), path);
     SW_TRY(swi_load_plugin(name, "sw_storage_plugin", "plug-in", &table, error));
+    if (!table && (strcmp(name, "s3.storage") == 0 || strcmp(name, "https.storage") == 0)) {
+        memcpy(name, "http.storage", sizeof "http.storage");
+        SW_TRY(swi_load_plugin(name, "sw_storage_plugin", "plug-in", &table, error));
+    }
+    if (!table && strcmp(name, "http.storage") == 0)
+        return SW_FAIL(error, SW_E_UNSUPPORTED,
+                       "it is a URL, and this Stepwell was built without libcurl; install "
+                       "libcurl4-openssl-dev, and build it again");
     *storage = table;
     const sw_storage *found = table;
     /* Taken for a path, "s3://bucket/x" would make a local folder "s3:". */

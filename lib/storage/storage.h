@@ -40,6 +40,15 @@ static inline sw_status swi_failed(const sw_file *file, const char *call, int ca
                : sw_fail(error, SW_E_IO, cause, "%s failed on the file", call);
 }
 
+/* Where a storage uploads, a sync sends the last segment of each file again, and one put takes at
+ * most 5 GiB. */
+#define SWI_UPLOAD_SEGMENT_SIZE (32 * SWI_MIB)
+#define SWI_LARGEST_UPLOAD ((uint64_t)5 << 30)
+
+static inline bool swi_uploads(const sw_file *file) {
+    return file->storage && file->storage->uploads;
+}
+
 /* ---- file.c ---- */
 
 typedef struct swi_stored_name {

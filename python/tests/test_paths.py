@@ -37,7 +37,7 @@ def test_a_tilde_is_the_home_folder(tmp_path, form):
 
 @pytest.mark.parametrize("form", [str, Path, os.path.normpath])
 def test_a_url_is_refused_even_after_it_lost_a_slash(form):
-    url = form("s3://b/x.sw")
+    url = form("gs://b/x.sw")
     for use in (
         lambda: sw.open(url, "w"),
         lambda: sw.open(url),

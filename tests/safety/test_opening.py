@@ -74,7 +74,7 @@ def test_append_after_steps_needs_the_program_to_name_its_io(path, configure):
 
 
 @pytest.mark.parametrize(
-    "url", ["s3://b/x.sw", "s3:/b/x.sw", "HTTPS://host/x.h5", "cache::s3://b/x"]
+    "url", ["gs://b/x.sw", "gs:/b/x.sw", "FTP://host/x.h5", "cache::gs://b/x"]
 )
 @pytest.mark.parametrize("mode", ["r", "w", "a"])
 def test_a_url_is_never_a_local_path(tmp_path, monkeypatch, url, mode):
@@ -84,7 +84,7 @@ def test_a_url_is_never_a_local_path(tmp_path, monkeypatch, url, mode):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("name", ["./s3:/x.sw", "12:30/x.sw", "a:b.sw"])
+@pytest.mark.parametrize("name", ["./gs:/x.sw", "12:30/x.sw", "a:b.sw"])
 def test_other_paths_with_a_colon_are_local(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     write(name, 1)

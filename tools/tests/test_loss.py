@@ -145,11 +145,11 @@ def test_a_sparse_array_is_never_written_out_in_full() -> None:
 @pytest.mark.parametrize(
     "line",
     [
-        "convert run.sw s3://bucket/out.sw",
+        "convert run.sw gs://bucket/out.sw",
         "convert run.sw gs://bucket/out.bp",
-        "repair run.sw s3://bucket/out.h5",
-        "dump run.sw x -o s3://bucket/out.npy",
-        "plot run.sw x -o s3://bucket/out.png",
+        "repair run.sw gs://bucket/out.h5",
+        "dump run.sw x -o gs://bucket/out.npy",
+        "plot run.sw x -o gs://bucket/out.png",
     ],
 )
 def test_a_url_is_no_local_path(line: str) -> None:

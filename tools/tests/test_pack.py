@@ -415,7 +415,7 @@ def test_force_keeps_the_old_dataset_until_a_patch_is_stored(few, out, monkeypat
 
 def test_an_output_that_it_cannot_write_is_refused(few):
     assert "cannot write .vtu" in complaint("pack", "slides", "out.vtu", status=2)
-    assert "URL" in complaint("pack", "slides", "s3://bucket/out.sw")
+    assert "URL" in complaint("pack", "slides", "gs://bucket/out.sw")
     assert os.listdir() == ["slides"]
 
 

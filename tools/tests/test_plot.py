@@ -184,7 +184,7 @@ def test_values_without_a_range_are_drawn(value):
         ("cube 0 --colormap=--", UsageError, '"--" is no colormap'),
         ("cube 0 --step=0,0", UsageError, "one number or one range"),
         ("cube 0 --block=18446744073709551614", sw.BoundsError, "block"),
-        ("cube 0 --output=s3://bucket/a.png", CommandError, "URL"),
+        ("cube 0 --output=gs://bucket/a.png", CommandError, "URL"),
         ("-- --", sw.NoVariableError, '"--"'),
         ("cube 0 --range=2:", CommandError, "miss --range"),
         ("cube 0 --colormap=nope", UsageError, "no colormap"),

@@ -247,9 +247,11 @@ sw_status swi_header_write(sw_file *file, swi_header *header, bool durable, sw_e
     /* The copy that the last update left unsynced goes first. */
     uint64_t first = stored.sequence % 2 ? 0 : COPY_DISTANCE;
     SW_TRY(sw_file_write(file, first, bytes, (sw_string){0}, error));
-    if (durable)
+    /* An upload cannot be torn, and nothing after it would take the second copy along. */
+    if (durable && !swi_uploads(file))
         SW_TRY(sw_file_sync(file, error));
-    return sw_file_write(file, COPY_DISTANCE - first, bytes, (sw_string){0}, error);
+    SW_TRY(sw_file_write(file, COPY_DISTANCE - first, bytes, (sw_string){0}, error));
+    return durable && swi_uploads(file) ? sw_file_sync(file, error) : SW_OK;
 }
 
 swi_preamble swi_preamble_of(swi_identity identity) {

@@ -87,7 +87,15 @@ static sw_status find_segment(swi_segmented *self, uint64_t segment, sw_file *ot
 
 sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error) {
     uint64_t last = locate(self, end).segment;
-    for (uint64_t segment = locate(self, self->synced).segment; segment <= last; segment++) {
+    uint64_t first = locate(self, self->synced).segment;
+    /* The closed segments are on their way, and asking for each would take a round trip. */
+    if (swi_uploads(self->folder)) {
+        SW_TRY(self->file.storage ? sw_file_sync(&self->file, error) : SW_OK);
+        SW_TRY(first < last || !self->file.storage ? sw_folder_sync(self->folder, 0, error)
+                                                   : SW_OK);
+        first = last + 1;
+    }
+    for (uint64_t segment = first; segment <= last; segment++) {
         SWI_AUTO(sw_file_close) sw_file other = {0};
         sw_file *file;
         SW_TRY(find_segment(self, segment, &other, &file, error));
@@ -118,6 +126,8 @@ sw_status swi_segmented_truncate(swi_segmented *self, uint64_t size, uint64_t en
 }
 
 sw_status swi_segmented_check(const swi_segmented *self, uint64_t end, bool all, sw_error *error) {
+    if (swi_uploads(self->folder))
+        return SW_OK; /* Each put has a condition that checks as much. */
     /* An earlier segment may have been dropped with its steps. */
     if (self->file.storage && self->segment >= locate(self, end - (end > 0)).segment)
         SW_TRY(swi_check_in_place(self->folder, self->file.name, &self->file, error));

@@ -189,7 +189,7 @@ sw_status swi_indexer_open(const char *path, const sw_file *folder, const swi_he
     self->dataset->first_step = self->manifest.first_step = header->first_step;
     self->dataset->epoch = UINT32_MAX;
     self->dataset->files.prefix = folder->prefix;
-    SW_TRY(swi_files_folder(&self->dataset->files, &(sw_file){0}, error));
+    SW_TRY(swi_files_share_folder(&self->dataset->files, folder, error));
     return take_over(self, steps, error);
 }
 
@@ -296,10 +296,10 @@ static sw_status delete_merged(swi_indexer *self, uint64_t most, sw_error *error
         swi_file_name name = swi_name_of(swi_load_u64(ids->data + ids->size - sizeof(swi_file_id)));
         uint64_t size;
         SW_TRY(swi_size_of(self->folder, name.text, &size, error));
-        if (size > most)
+        if (size > most && !swi_uploads(self->folder))
             return swi_truncate_by_name(self->folder, name.text, size - most, error);
         SW_TRY(sw_file_remove(self->folder, name.text, error));
-        most -= size;
+        most -= swi_min(size, most);
     }
     return SW_OK;
 }

@@ -24,18 +24,27 @@ sw_status swi_files_go_by_path(swi_open_files *files, sw_error *error) {
     return SW_OK;
 }
 
+static sw_status open_folder(swi_open_files *files, const sw_file *parent, const char *name,
+                             sw_error *error) {
+    sw_file *opened = swi_allocate(sizeof *opened);
+    if (!opened)
+        return SW_NO_MEMORY(error);
+    sw_status status = sw_file_open(parent, name, SW_OPEN_FOLDER, opened, error);
+    swi_await_fork();
+    if (status != SW_OK ||
+        !atomic_compare_exchange_strong(&files->folder, &(sw_file *){NULL}, opened))
+        discard_folder(opened);
+    return status;
+}
+
+sw_status swi_files_share_folder(swi_open_files *files, const sw_file *folder, sw_error *error) {
+    return swi_uploads(folder) ? open_folder(files, folder, ".", error)
+                               : open_folder(files, NULL, files->path, error);
+}
+
 sw_status swi_files_folder(swi_open_files *files, sw_file *folder, sw_error *error) {
-    if (!files->folder) {
-        sw_file *opened = swi_allocate(sizeof *opened);
-        if (!opened)
-            return SW_NO_MEMORY(error);
-        sw_status status = sw_file_open(NULL, files->path, SW_OPEN_FOLDER, opened, error);
-        swi_await_fork();
-        if (status != SW_OK ||
-            !atomic_compare_exchange_strong(&files->folder, &(sw_file *){NULL}, opened))
-            discard_folder(opened);
-        SW_TRY(status);
-    }
+    if (!files->folder)
+        SW_TRY(open_folder(files, NULL, files->path, error));
     *folder = *files->folder;
     folder->prefix = files->prefix;
     return SW_OK;

@@ -49,6 +49,9 @@ sw_status swi_files_go_by_path(swi_open_files *files, sw_error *error);
 /* Gives a copy of the open folder, which the caller must not close. */
 sw_status swi_files_folder(swi_open_files *files, sw_file *folder, sw_error *error);
 
+/* Opens the folder now, and so that its writer's bytes can be read before they are uploaded. */
+sw_status swi_files_share_folder(swi_open_files *files, const sw_file *folder, sw_error *error);
+
 sw_status swi_files_borrow(swi_open_files *files, swi_file_id id, swi_loan *loan, sw_error *error);
 void swi_files_return(swi_loan *loan);
 

@@ -12,9 +12,10 @@ static void make_new_header(swi_journal *journal) {
     swi_header old = {0};
     (void)swi_header_read(&journal->header_file, false, &old, &(sw_error){0});
     const sw_settings *settings = journal->settings;
-    uint64_t segment_size = settings->max_shard_size ? settings->max_shard_size
-                            : settings->retain_steps ? DEFAULT_SEGMENT_SIZE
-                                                     : 0;
+    uint64_t segment_size = settings->max_shard_size       ? settings->max_shard_size
+                            : swi_uploads(journal->folder) ? SWI_UPLOAD_SEGMENT_SIZE
+                            : settings->retain_steps       ? DEFAULT_SEGMENT_SIZE
+                                                           : 0;
     journal->header = (swi_header){.identity = {{{swi_random(), swi_random()}}, segment_size},
                                    .sequence = old.sequence};
 }
@@ -42,7 +43,8 @@ static sw_status sync_kept_steps(swi_journal *journal, uint64_t shards_in_use, b
     files_to_sync files = {journal->folder, all ? 0 : shards_in_use, all};
     if (journal->header.durable_steps == journal->steps)
         return SW_OK;
-    SW_TRY(sw_folder_list(journal->folder, sync_file, &files, error));
+    if (!swi_uploads(journal->folder)) /* where all that can be seen is safe */
+        SW_TRY(sw_folder_list(journal->folder, sync_file, &files, error));
     if (!all)
         return SW_OK;
     SW_TRY(sw_folder_sync(journal->folder, 1, error));

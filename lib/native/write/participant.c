@@ -15,6 +15,9 @@ static swi_commit_plan plan_round(const swi_store *store, sw_call call) {
                        settings->retain_steps > 0 || replaces;
     } else if (settings->sync == SW_SYNC_STEP || store->sync_due || replaces) {
         plan.durable = true;
+    } else if (swi_uploads(&store->folder)) {
+        /* Nobody could see a commit without a sync, and a part of one would look like damage. */
+        plan.commits = plan.durable = store->agreement.waiting_steps + 1 >= settings->commit_every;
     } else {
         plan.defers_own = settings->async;
         plan.commits = store->agreement.waiting_steps + !plan.defers_own >= settings->commit_every;
@@ -165,8 +168,11 @@ static sw_status finish(void *self, const swi_verdict *verdict, sw_error *error)
         swi_aggregator_accept(store->aggregator);
     /* Rank 0 has renamed the files of a replacement, and no background thread is using the folder.
      */
-    if (accepts_step && store->folder.prefix.text[0])
+    if (accepts_step && store->folder.prefix.text[0]) {
         store->folder.prefix = (sw_prefix){0};
+        if (swi_uploads(&store->folder)) /* An open object does not follow its new name. */
+            sw_file_close(&store->shard.file.file);
+    }
     if (verdict->failed || plan.call != SW_CALL_SYNC)
         swi_shard_end_step(&store->shard, accepts_step);
     return SW_OK;

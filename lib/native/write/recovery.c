@@ -156,8 +156,13 @@ static sw_status next_to_set_aside(swi_frames *frames, const swi_journal *journa
     return SW_OK;
 }
 
-static sw_status check_segment_size(const sw_settings *settings, uint64_t stored, sw_error *error) {
+static sw_status check_segment_size(const swi_journal *journal, uint64_t stored, sw_error *error) {
+    const sw_settings *settings = journal->settings;
     uint64_t wanted = settings->max_shard_size;
+    if (swi_uploads(journal->folder) && (stored == 0 || stored > SWI_LARGEST_UPLOAD))
+        return SW_FAIL(error, SW_E_UNSUPPORTED,
+                       "its files are not cut into segments, which an append in a bucket needs; "
+                       "`stepwell copy` makes a copy that has them");
     if (stored == 0 && (wanted > 0 || settings->retain_steps > 0))
         return SW_FAIL(error, SW_E_PARAMETER,
                        "it was created without max_shard_size%s; `stepwell convert` can add that",
@@ -283,7 +288,7 @@ static sw_status recover(swi_dataset *dataset, swi_journal *journal, sw_error *e
     SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
     SW_TRY(swi_dataset_start(dataset, &journal->header, error));
     SW_TRY(inherit_retention(dataset, journal, error));
-    SW_TRY(check_segment_size(journal->settings, dataset->identity.segment_size, error));
+    SW_TRY(check_segment_size(journal, dataset->identity.segment_size, error));
     SW_TRY(swi_inherit_kept(journal, error));
     SW_TRY(choose_steps(dataset, journal, error));
     SW_TRY(swi_cache_take(dataset, &cache, error));
