@@ -51,7 +51,7 @@ endif
 subdir('python')
 
 summary(
-  {'MPI': mpi_dep.found(), 'HDF5': is_variable('hdf5_engine'), 'JPEG': turbojpeg_dep.found(), 'S3 and HTTP': curl_dep.found()},
+  {'MPI': mpi_dep.found(), 'HDF5': is_variable('hdf5_engine'), 'JPEG': turbojpeg_dep.found(), 'S3 and HTTP': has_http},
   bool_yn: true,
 )
 

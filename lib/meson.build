@@ -241,13 +241,15 @@ install_headers(
 
 turbojpeg_dep = dependency('libturbojpeg', version: '>=2.1', required: get_option('jpeg'))
 curl_dep = dependency('libcurl', version: '>=7.88', required: get_option('http'))
+crypto_dep = dependency('libcrypto', required: get_option('http'))
+has_http = curl_dep.found() and crypto_dep.found()
 
 # The parts that are loaded when first used: the sources and the dependencies of each.
 loaded_parts = {}
 if turbojpeg_dep.found()
   loaded_parts += {'jpeg.codec': [files('chunk/jpeg/turbo.c'), turbojpeg_dep]}
 endif
-if curl_dep.found()
+if has_http
   http_sources = files(
     'storage/http/account.c',
     'storage/http/lease.c',
@@ -256,7 +258,7 @@ if curl_dep.found()
     'storage/http/spool.c',
     'storage/http/table.c',
   )
-  http_deps = [stepwell_dep, curl_dep, required_deps['expat'], required_deps['libdeflate']]
+  http_deps = [stepwell_dep, curl_dep, crypto_dep, required_deps['expat'], required_deps['libdeflate']]
   loaded_parts += {'http.storage': [http_sources, http_deps + dependency('threads')]}
 endif
 

@@ -105,7 +105,7 @@ static size_t escape_until(const char *text, size_t size, size_t *at, char *targ
     return used;
 }
 
-sw_quoted sw_quote(const char *text, size_t size) {
+static sw_quoted quote(const char *text, size_t size) {
     /* Long text keeps both ends: paths and numbered names tend to differ at the end. */
     enum {
         HEAD = 140,
@@ -124,6 +124,31 @@ sw_quoted sw_quote(const char *text, size_t size) {
     used = escape_until(text, size, &at, quoted.text, used, LIMIT);
     (void)snprintf(quoted.text + used, sizeof quoted.text - used, "%s\"", at < size ? "..." : "");
     return quoted;
+}
+
+/* A URL's password and query may be secrets. A password may have slashes, so it ends at the last @,
+ * if there is an @ or a colon before the host's end. */
+sw_quoted sw_quote(const char *text, size_t size) {
+    const char *end = text + size;
+    const char *host = size > 0 && size < INT32_MAX ? memmem(text, size, ":/", 2) : NULL;
+    if (!host || memchr(text, '/', (size_t)(host - text)))
+        return quote(text, size);
+    host += 2 + (end - host > 2 && host[2] == '/');
+    const char *rest = host;
+    while (rest < end && !strchr("/:@", *rest))
+        rest++;
+    rest = rest < end && *rest != '/' ? memrchr(host, '@', (size_t)(end - host)) : NULL;
+    const char *query = memchr(host, '?', (size_t)(end - host));
+    if (!rest && !query)
+        return quote(text, size);
+    const char *first = rest ? rest : host;
+    char shown[sizeof(sw_quoted) * 4];
+    (void)snprintf(shown, sizeof shown, "%.*s%s%.*s%s", (int)(host - text), text, rest ? "..." : "",
+                   (int)(!query          ? end - first
+                         : query > first ? query - first
+                                         : 0),
+                   first, query ? "?..." : "");
+    return quote(shown, strlen(shown));
 }
 
 sw_quoted swi_quote(const char *text) {

@@ -81,7 +81,7 @@ sw_status swi_storage_of(const sw_file *folder, const char *path, const sw_stora
     if (!table && strcmp(name, "http.storage") == 0)
         return SW_FAIL(error, SW_E_UNSUPPORTED,
                        "it is a URL, and this Stepwell was built without libcurl; install "
-                       "libcurl4-openssl-dev, and build it again");
+                       "libcurl4-openssl-dev and libssl-dev, and build it again");
     *storage = table;
     const sw_storage *found = table;
     /* Taken for a path, "s3://bucket/x" would make a local folder "s3:". */

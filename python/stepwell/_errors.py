@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import functools
+import re
 from typing import Any
 
 
@@ -201,8 +202,17 @@ def from_status(status: int, message: str, os_errno: int, rank: int) -> Error:
     return error
 
 
+def _without_secrets(text: str) -> str:
+    """Hide a URL's query and password, as the C library does."""
+    if not re.match(r"[^/]*:/", text):
+        return text
+    text = re.sub(r"(?s)^([^/]*://?)(?=[^/]*[:@]).*@", r"\1...@", text)
+    return re.sub(r"(?s)\?.*", "?...", text)
+
+
 def quote(value: object) -> str:
     """Return a user's name or value, escaped and shortened for a message."""
+    value = _without_secrets(value) if isinstance(value, str) else value
     text = repr(str(value) if isinstance(value, str) else value)
     if isinstance(value, str) and '"' not in value:
         text = f'"{text[1:-1]}"'  # as the C library writes it

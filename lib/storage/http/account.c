@@ -15,9 +15,10 @@ static const struct setting {
 } settings[] = {
     {FIELD(key_id), "aws_access_key_id", {"AWS_ACCESS_KEY_ID"}, true},
     {FIELD(secret), "aws_secret_access_key", {"AWS_SECRET_ACCESS_KEY"}, true},
-    {FIELD(token), "aws_session_token", {"AWS_SESSION_TOKEN"}, true},
+    {FIELD(token), "aws_session_token", {"AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN"}, true},
     {FIELD(region), "region", {"AWS_REGION", "AWS_DEFAULT_REGION"}, false},
     {FIELD(endpoint), "endpoint_url", {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, false},
+    {FIELD(style), "addressing_style", {NULL}, false},
     {FIELD(ca_bundle), "ca_bundle", {"AWS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}, false},
 };
 #define SETTINGS (sizeof settings / sizeof *settings)
@@ -52,15 +53,16 @@ static void free_text(char *const *text) {
     free(*text);
 }
 
-/* *text stays NULL if there is no such file. */
+/* *text stays NULL if no such file can be seen, as in a container whose HOME is another user's. */
 static sw_status read_file(const char *path, char **text, sw_error *error) {
     SCOPED(sw_file_close) sw_file file = {0};
     size_t size;
-    sw_status status = sw_file_open(NULL, path, SW_OPEN_READ, &file, error);
-    if (status != SW_OK)
-        return error->os_errno == ENOENT || error->os_errno == ENOTDIR
-                   ? SW_OK
-                   : FAIL_OS(error, error->os_errno, "cannot read %s", QUOTED(path));
+    sw_file_info info;
+    if (!sw_path_is_local(path) || sw_file_describe(NULL, path, &info, error) != SW_OK ||
+        info.kind != SW_FILE)
+        return SW_OK;
+    if (sw_file_open(NULL, path, SW_OPEN_READ, &file, error) != SW_OK)
+        return FAIL_OS(error, error->os_errno, "cannot read %s", QUOTED(path));
     uint64_t length;
     TRY(sw_file_size(&file, &length, error));
     if (length > LARGEST_FILE)
@@ -74,40 +76,63 @@ static sw_status read_file(const char *path, char **text, sw_error *error) {
 
 typedef struct profile {
     const char *name;
-    bool found;
-    const char *needs_tool; /* a key by which AWS's own tools would fetch credentials */
+    bool found, has_s3_endpoint;
+    char services[256]; /* the name of its section of endpoints */
     account values;
 } profile;
 
-static bool starts_profile(char *title, const char *name, bool is_config) {
+/* Whether a title is "[KIND NAME]", or without a kind, "[NAME]". */
+static bool is_section(char *title, const char *kind, const char *name) {
     title[strcspn(title, "]")] = '\0';
-    title = trimmed(title);
-    if (is_config && strncmp(title, "profile", 7) == 0 && isblank((unsigned char)title[7]))
-        return strcmp(trimmed(title + 7), name) == 0;
-    return strcmp(title, name) == 0 && (!is_config || strcmp(name, "default") == 0);
+    title = trimmed(title + 1);
+    size_t length = strlen(kind);
+    if (length == 0 || strncmp(title, kind, length) != 0 || !isblank((unsigned char)title[length]))
+        return strcmp(title, name) == 0 && (length == 0 || strcmp(name, "default") == 0);
+    title = trimmed(title + length);
+    if (*title == '"' || *title == '\'') {
+        *strchrnul(title + 1, *title) = '\0';
+        title++;
+    }
+    return strcmp(title, name) == 0;
 }
 
-static sw_status take_line(profile *self, char *line, const char *path, sw_error *error) {
+/* Cuts a line into its key, which stays, and its value, less any comment. */
+static char *split_line(char *line) {
+    char *value = line + strcspn(line, "=:");
+    if (*value)
+        *value++ = '\0';
+    for (char *at = value; *at; at++)
+        if (isblank((unsigned char)at[0]) && (at[1] == '#' || at[1] == ';'))
+            at[1] = '\0';
+    (void)trimmed(line);
+    return trimmed(value);
+}
+
+static sw_status take_value(profile *self, const char *key, const char *value, bool is_for_s3,
+                            const char *path, sw_error *error) {
     static const char *const fetchers[] = {"role_arn", "sso_session", "sso_start_url",
                                            "credential_process"};
-    size_t length = strcspn(line, "=:");
-    if (!line[length])
-        return SW_OK;
-    line[length] = '\0';
-    const char *key = trimmed(line);
     for (size_t i = 0; i < sizeof fetchers / sizeof *fetchers; i++)
         if (strcasecmp(key, fetchers[i]) == 0)
-            self->needs_tool = fetchers[i];
+            self->values.needs_tool = fetchers[i];
+    if (strcasecmp(key, "services") == 0)
+        (void)snprintf(self->services, sizeof self->services, "%s", value);
+    if (strcasecmp(key, "endpoint_url") == 0) {
+        if (self->has_s3_endpoint && !is_for_s3)
+            return SW_OK;
+        self->has_s3_endpoint = is_for_s3;
+    }
     for (size_t i = 0; i < SETTINGS; i++)
         if (strcasecmp(key, settings[i].key) == 0)
-            return set(&self->values, &settings[i], trimmed(line + length + 1), QUOTED(path),
-                       error);
+            return set(&self->values, &settings[i], value, QUOTED(path), error);
     return SW_OK;
 }
 
-static sw_status read_profile(profile *self, bool is_config, sw_error *error) {
-    const char *given = variable(is_config ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE");
-    const char *name = given ? given : is_config ? "~/.aws/config" : "~/.aws/credentials";
+/* Reads a section of the config file, or without a `kind`, of the credentials file. */
+static sw_status read_section(profile *self, const char *kind, const char *section,
+                              sw_error *error) {
+    const char *given = variable(*kind ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE");
+    const char *name = given ? given : *kind ? "~/.aws/config" : "~/.aws/credentials";
     const char *home = name[0] == '~' && name[1] == '/' ? variable("HOME") : "";
     char path[SW_PATH_SIZE];
     SCOPED(free_text) char *text = NULL;
@@ -115,25 +140,62 @@ static sw_status read_profile(profile *self, bool is_config, sw_error *error) {
         return SW_OK;
     TRY(read_file(path, &text, error));
     char *rest = text && strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
+    /* A key with no value names a service, whose own keys are indented below it. */
+    const char *service = NULL;
+    size_t service_indent = 0;
     for (bool is_ours = false; rest;) {
+        size_t indent = strspn(rest, " \t");
         char *line = trimmed(strsep(&rest, "\n"));
-        if (line[0] == '[')
-            self->found |= is_ours = starts_profile(line + 1, self->name, is_config);
-        else if (is_ours && line[0] != '#' && line[0] != ';')
-            TRY(take_line(self, line, path, error));
+        if (line[0] == '[') {
+            self->found |= is_ours = is_section(line, kind, section);
+            service = NULL;
+        } else if (is_ours && !strchr("#;", line[0])) {
+            const char *value = split_line(line);
+            bool is_nested = service && indent > service_indent;
+            if (!is_nested) {
+                service = *value ? NULL : line;
+                service_indent = indent;
+            }
+            if (!is_nested || strcmp(service, "s3") == 0)
+                TRY(take_value(self, line, value, is_nested, path, error));
+        }
     }
     return SW_OK;
 }
 
-static sw_status check_aws(const account *self, const profile *chosen, sw_error *error) {
+static void copy_credentials(account *to, const account *from) {
+    memcpy(to->key_id, from->key_id, sizeof to->key_id);
+    memcpy(to->secret, from->secret, sizeof to->secret);
+    memcpy(to->token, from->token, sizeof to->token);
+}
+
+static sw_status read_profile(profile *self, sw_error *error) {
+    TRY(read_section(self, "profile", self->name, error));
+    if (*self->services) {
+        profile shared = {0};
+        TRY(read_section(&shared, "services", self->services, error));
+        if (!shared.found)
+            return FAIL(error, SW_E_PARAMETER, "AWS's config file has no services %s",
+                        QUOTED(self->services));
+        if (shared.has_s3_endpoint)
+            memcpy(self->values.endpoint, shared.values.endpoint, sizeof shared.values.endpoint);
+    }
+    /* A key in the credentials file never goes with the other file's token. */
+    account earlier = self->values;
+    copy_credentials(&self->values, &(account){0});
+    TRY(read_section(self, "", self->name, error));
+    if (!*self->values.key_id && !*self->values.secret)
+        copy_credentials(&self->values, &earlier);
+    /* The keys beside a role only serve to assume it. */
+    if (self->values.needs_tool && strcmp(self->values.needs_tool, "role_arn") == 0)
+        copy_credentials(&self->values, &(account){0});
+    return SW_OK;
+}
+
+static sw_status check_aws(const account *self, sw_error *error) {
     if (!*self->key_id != !*self->secret)
         return FAIL(error, SW_E_PARAMETER, "there is an AWS %s",
                     *self->secret ? "secret key, but no key id" : "key id, but no secret key");
-    if (chosen->needs_tool && !variable("AWS_ACCESS_KEY_ID"))
-        return FAIL(error, SW_E_UNSUPPORTED,
-                    "the AWS profile %s gets its credentials by %s, which Stepwell does not do; "
-                    "`aws configure export-credentials --format env` prints them as variables",
-                    QUOTED(chosen->name), chosen->needs_tool);
     if (self->region[strspn(self->region, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                           "0123456789-_")])
         return FAIL(error, SW_E_PARAMETER, "%s is no AWS region", QUOTED(self->region));
@@ -147,13 +209,14 @@ static sw_status check_aws(const account *self, const profile *chosen, sw_error 
 
 static sw_status read_settings(account *self, sw_error *error) {
     const char *named = variable("AWS_PROFILE");
+    named = named ? named : variable("AWS_DEFAULT_PROFILE");
     profile chosen = {.name = named ? named : "default"};
     if (self->is_s3) {
-        TRY(read_profile(&chosen, true, error));
-        TRY(read_profile(&chosen, false, error));
-        if (named && !chosen.found)
+        TRY(read_profile(&chosen, error));
+        self->needs_tool = chosen.values.needs_tool;
+        if (!chosen.found && strcmp(chosen.name, "default") != 0)
             return FAIL(error, SW_E_PARAMETER, "AWS's shared files have no profile %s",
-                        QUOTED(named));
+                        QUOTED(chosen.name));
     }
     /* A key from the environment never goes with a profile's secret or token. */
     bool has_own_key = variable("AWS_ACCESS_KEY_ID") || variable("AWS_SECRET_ACCESS_KEY");
@@ -171,7 +234,7 @@ static sw_status read_settings(account *self, sw_error *error) {
         memcpy(self->region, "us-east-1", sizeof "us-east-1");
     for (size_t end = strlen(self->endpoint); end > 0 && self->endpoint[end - 1] == '/';)
         self->endpoint[--end] = '\0';
-    return check_aws(self, &chosen, error);
+    return check_aws(self, error);
 }
 
 sw_status account_for(const char *url, account *result, const char **key, sw_error *error) {
@@ -183,7 +246,11 @@ sw_status account_for(const char *url, account *result, const char **key, sw_err
     host += 2;
     size_t length = strcspn(host, "/");
     *key = result->is_s3 ? host + length + (host[length] == '/') : url;
-    if (memchr(host, '@', length) || (!result->is_s3 && strpbrk(host, "?#")))
+    /* A secret key may have slashes, and an object's key a question mark. */
+    const char *query = strchr(host, '?');
+    if (memchr(host, '@', length) ||
+        (result->is_s3 ? memchr(host, ':', length) || (query && strchr(query, '='))
+                       : query || strchr(host, '#')))
         return FAIL(error, SW_E_ARGUMENT,
                     "a URL may have no password or query, which would show in messages and "
                     "pickles; use AWS's variables, or ~/.netrc");
@@ -200,8 +267,6 @@ bool renew_credentials(account *self) {
     account fresh = *self;
     if (read_settings(&fresh, &(sw_error){0}) != SW_OK || strcmp(fresh.token, self->token) == 0)
         return false;
-    memcpy(self->key_id, fresh.key_id, sizeof fresh.key_id);
-    memcpy(self->secret, fresh.secret, sizeof fresh.secret);
-    memcpy(self->token, fresh.token, sizeof fresh.token);
+    copy_credentials(self, &fresh);
     return true;
 }

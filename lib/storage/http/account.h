@@ -9,8 +9,10 @@ typedef struct account {
     char bucket[256];
     char endpoint[1024]; /* empty for AWS's own */
     char region[64];
+    char style[16]; /* of addressing: "virtual" puts the bucket into the host's name */
     char ca_bundle[SW_PATH_SIZE];
     char key_id[256], secret[256], token[8192]; /* all empty for a public bucket */
+    const char *needs_tool; /* the profile's key by which AWS's own tools would fetch those */
 } account;
 
 /* Checks the URL. *key points into it: past the bucket for s3://, and otherwise to its start. */

@@ -1,9 +1,44 @@
 #include "objects.h"
 
+#include <curl/curl.h>
 #include <libdeflate.h>
+#include <openssl/evp.h>
 
 static void free_text(char *const *text) {
     free(*text);
+}
+
+static sw_status ignore_name(void *context, const char *name, sw_error *error) {
+    (void)context;
+    (void)name;
+    (void)error;
+    return SW_OK;
+}
+
+/* S3 tells only those who may list a bucket that a key is missing, and refuses the others. So a
+ * refusal means the same if the dataset's header can still be read, and its folder not be listed.
+ */
+static bool hides_absence(account *owner, const char *key) {
+    const char *slash = strrchr(key, '/');
+    size_t length = slash ? (size_t)(slash + 1 - key) : 0;
+    char text[SW_PATH_SIZE + sizeof "header"];
+    sw_error cause;
+    (void)snprintf(text, sizeof text, "%.*sheader", (int)length, key);
+    SCOPED(free_request) request head = {.method = "HEAD", .key = text};
+    if (length >= SW_PATH_SIZE || strcmp(text, key) == 0 || send_request(owner, &head, &cause))
+        return false;
+    text[length] = '\0';
+    return !owner->is_s3 || (list_objects(owner, text, true, ignore_name, NULL, &cause) != SW_OK &&
+                             cause.os_errno == EACCES);
+}
+
+static sw_status send_get(account *owner, request *get, sw_error *error) {
+    sw_status status = send_request(owner, get, error);
+    if (status == SW_OK || get->code != 403 || !hides_absence(owner, get->key))
+        return status;
+    const char *slash = strrchr(get->key, '/');
+    return FAIL_OS(error, ENOENT, "GET of %s: there is no such object, or it is forbidden (403)",
+                   QUOTED(slash ? slash + 1 : get->key));
 }
 
 sw_status head_object(account *owner, const char *key, object_info *info, bool *exists,
@@ -14,8 +49,7 @@ sw_status head_object(account *owner, const char *key, object_info *info, bool *
     if (status == SW_E_IO && (head.code == 400 || head.code == 403 || head.code == 405)) {
         free_request(&head);
         head = (request){.method = "GET", .key = key, .data = &(char){0}, .size = 1};
-        status = send_request(owner, &head, error);
-        head.info.size = head.code == 416 ? 0 : head.info.size;
+        status = send_get(owner, &head, error);
     }
     *exists = status == SW_OK;
     *info = *exists ? head.info : (object_info){0};
@@ -26,39 +60,54 @@ sw_status get_object(account *owner, const char *key, uint64_t offset, void *dat
                      size_t *got, object_info *info, sw_error *error) {
     SCOPED(free_request)
     request get = {.method = "GET", .key = key, .data = data, .offset = offset, .size = size};
-    TRY(send_request(owner, &get, error));
+    TRY(send_get(owner, &get, error));
     *got = get.got;
     if (info)
         *info = get.info;
     return SW_OK;
 }
 
-/* The server checks it before it stores anything. It is the CRC-32 in big-endian, in base64. */
-static sw_status make_checksum(payload bytes, char line[48], sw_error *error) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+static void free_digest(EVP_MD_CTX *const *digest) {
+    EVP_MD_CTX_free(*digest);
+}
+
+/* Makes the header by which the server checks the bytes before it stores them. Some servers pass
+ * over the CRC, so where no TLS guards the bytes it is the slower MD5, which all check. */
+static sw_status make_checksum(const account *owner, payload bytes, char line[64],
+                               sw_error *error) {
+    bool is_plain = strncmp(owner->endpoint, "http:", 5) == 0;
+    SCOPED(free_digest) EVP_MD_CTX *md5 = is_plain ? EVP_MD_CTX_new() : NULL;
+    bool works = !is_plain || (md5 && EVP_DigestInit_ex(md5, EVP_md5(), NULL));
     char piece[64 * KIB];
-    uint32_t crc = bytes.data ? libdeflate_crc32(0, bytes.data, bytes.size) : 0;
-    for (uint64_t at = 0; !bytes.data && at < bytes.size; at += sizeof piece) {
+    uint32_t crc = 0;
+    for (uint64_t at = 0; works && at < bytes.size; at += sizeof piece) {
         size_t size = least(sizeof piece, bytes.size - at);
-        TRY(sw_file_read(bytes.file, at, piece, size, error));
-        crc = libdeflate_crc32(crc, piece, size);
+        const char *data = bytes.data ? (const char *)bytes.data + at : piece;
+        TRY(bytes.data ? SW_OK : sw_file_read(bytes.file, at, piece, size, error));
+        if (md5)
+            works = EVP_DigestUpdate(md5, data, size);
+        else
+            crc = libdeflate_crc32(crc, data, size);
     }
-    char text[7] = "";
-    for (int i = 0; i < 6; i++)
-        text[i] = digits[((uint64_t)crc << 4 >> (30 - 6 * i)) & 63];
-    (void)snprintf(line, 48, "x-amz-checksum-crc32: %s==", text);
+    unsigned char sum[EVP_MAX_MD_SIZE];
+    unsigned size = sizeof crc;
+    memcpy(sum, &(uint32_t){htobe32(crc)}, size);
+    if (!works || (md5 && !EVP_DigestFinal_ex(md5, sum, &size)))
+        return FAIL(error, SW_E_UNSUPPORTED, "OpenSSL gives no MD5; use an https:// endpoint");
+    char *end = stpcpy(line, md5 ? "Content-MD5: " : "x-amz-checksum-crc32: ");
+    (void)EVP_EncodeBlock((unsigned char *)end, sum, (int)size);
     return SW_OK;
 }
 
 sw_status put_object(account *owner, const char *key, payload bytes, const char *tag,
                      object_info *info, sw_error *error) {
-    char checksum[48];
+    char checksum[64];
     char mark[64];
     char condition[TAG_SIZE + 16];
     uint64_t number = random_number();
     if (bytes.size > LARGEST_OBJECT)
         return FAIL_OS(error, EFBIG, "an object cannot be larger than 5 GiB");
-    TRY(make_checksum(bytes, checksum, error));
+    TRY(make_checksum(owner, bytes, checksum, error));
     (void)snprintf(mark, sizeof mark, PUT_HEADER ": %" PRIx64, number);
     (void)snprintf(condition, sizeof condition, "%s: %s",
                    tag && *tag ? "If-Match" : "If-None-Match", tag && *tag ? tag : "*");
@@ -71,7 +120,7 @@ sw_status put_object(account *owner, const char *key, payload bytes, const char 
     bool is_refused = status == SW_E_IO &&
                       (error->os_errno == EEXIST || (error->os_errno == ENOENT && tag && *tag));
     /* It may be an earlier try, whose reply was lost, that has changed the object. */
-    if ((is_refused && put.was_repeated) || (status == SW_OK && !*put.info.tag)) {
+    if (is_refused || (status == SW_OK && !*put.info.tag)) {
         TRY(head_object(owner, key, &put.info, &(bool){false}, error));
         is_refused = put.info.put != number;
         status = SW_OK;
@@ -114,42 +163,68 @@ typedef struct listing {
     const char *prefix;
     sw_name_visitor visit;
     void *context;
-    bool is_truncated;
+    bool is_truncated, is_encoded, has_visited;
     char *token;
 } listing;
 
-static sw_status take_element(void *context, const char *name, const char *text, sw_error *error) {
+static sw_status take_paging(void *context, const char *name, const char *text, sw_error *error) {
     listing *self = context;
-    size_t length = strlen(self->prefix);
     if (strcmp(name, "IsTruncated") == 0)
         self->is_truncated = strcmp(text, "true") == 0;
+    if (strcmp(name, "EncodingType") == 0)
+        self->is_encoded = strcmp(text, "url") == 0;
     if (strcmp(name, "NextContinuationToken") == 0 && !self->token)
         return (self->token = escaped(text, false)) ? SW_OK : NO_MEMORY(error);
-    /* The prefix itself comes back too, and may be the key by which a tool marks a folder. */
-    if ((strcmp(name, "Key") != 0 && strcmp(name, "Prefix") != 0) ||
-        strncmp(text, self->prefix, length) != 0 || !text[length])
-        return SW_OK;
-    char part[1025];
-    (void)snprintf(part, sizeof part, "%.*s", (int)strcspn(text + length, "/"), text + length);
-    return self->visit(self->context, *part ? part : "/", error);
+    return SW_OK;
 }
 
+/* S3 writes a space as a plus. Release the result with free. */
+static char *decoded(const char *text) {
+    char *result = strdup(text);
+    for (char *at = result; at && (at = strchr(at, '+'));)
+        *at = ' ';
+    char *plain = result ? curl_easy_unescape(NULL, result, 0, NULL) : NULL;
+    free(result);
+    result = plain ? strdup(plain) : NULL;
+    curl_free(plain);
+    return result;
+}
+
+static sw_status take_key(void *context, const char *name, const char *text, sw_error *error) {
+    listing *self = context;
+    size_t length = strlen(self->prefix);
+    if (strcmp(name, "Key") != 0 && strcmp(name, "Prefix") != 0)
+        return SW_OK;
+    SCOPED(free_text) char *key = self->is_encoded ? decoded(text) : strdup(text);
+    if (!key)
+        return NO_MEMORY(error);
+    /* The prefix itself comes back too, and may be the key by which a tool marks a folder. */
+    if (strncmp(key, self->prefix, length) != 0 || !key[length])
+        return SW_OK;
+    *strchrnul(key + length + 1, '/') = '\0';
+    self->has_visited = true;
+    return self->visit(self->context, key + length, error);
+}
+
+/* Keys are asked for in URL encoding, since XML cannot hold all that they may have. */
 static sw_status list_page(account *owner, listing *self, bool only_one, sw_error *error) {
     SCOPED(free_text) char *prefix = escaped(self->prefix, false);
     SCOPED(free_text) char *token = self->token;
     SCOPED(free_text) char *query = NULL;
     self->token = NULL;
-    self->is_truncated = false;
-    if (!prefix || asprintf(&query, "%s%s%sdelimiter=%%2F&list-type=2&max-keys=%d&prefix=%s",
-                            token ? "continuation-token=" : "", token ? token : "",
-                            token ? "&" : "", only_one ? 2 : 1000, prefix) < 0) {
+    self->is_truncated = self->is_encoded = false;
+    if (!prefix ||
+        asprintf(&query, "%s%s%sdelimiter=%%2F&encoding-type=url&list-type=2&max-keys=%d&prefix=%s",
+                 token ? "continuation-token=" : "", token ? token : "", token ? "&" : "",
+                 only_one ? 2 : 1000, prefix) < 0) {
         query = NULL;
         return NO_MEMORY(error);
     }
     SCOPED(free_request)
     request list = {.method = "GET", .key = "", .query = query, .root = "ListBucketResult"};
     TRY(send_request(owner, &list, error));
-    TRY(visit_elements(&list, take_element, self, error));
+    TRY(visit_elements(&list, take_paging, self, error));
+    TRY(visit_elements(&list, take_key, self, error));
     if (self->is_truncated && (!self->token || (token && strcmp(token, self->token) == 0)))
         return FAIL_OS(error, EIO, "the server's listing is cut short, and tells no way to go on");
     return SW_OK;
@@ -163,7 +238,7 @@ sw_status list_objects(account *owner, const char *prefix, bool only_one, sw_nam
     sw_status status;
     do
         status = list_page(owner, &state, only_one, error);
-    while (status == SW_OK && state.is_truncated && !only_one);
+    while (status == SW_OK && state.is_truncated && !(only_one && state.has_visited));
     free(state.token);
     return status;
 }

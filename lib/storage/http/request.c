@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <expat.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/random.h>
 
@@ -37,6 +38,12 @@ static void forget_in_child(void) {
 __attribute__((constructor)) static void start(void) {
     is_ready = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK &&
                pthread_atfork(enter, leave, forget_in_child) == 0;
+}
+
+static int close_on_exec(void *context, curl_socket_t descriptor, curlsocktype purpose) {
+    (void)context;
+    (void)purpose;
+    return fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
 }
 
 static CURL *take_handle(void) {
@@ -172,7 +179,6 @@ static size_t give_bytes(char *data, size_t size, size_t count, void *context) {
 /* libcurl sends again by itself if a kept connection has died. */
 static int rewind_bytes(void *context, curl_off_t offset, int origin) {
     attempt *self = context;
-    self->request->was_repeated = true;
     self->sent = (uint64_t)offset;
     return origin == SEEK_SET ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_FAIL;
 }
@@ -251,6 +257,8 @@ static void read_reply(attempt *self) {
         self->is_wrong = !is_xml || strcmp(state.root, asked->root) != 0;
     else if (asked->code / 100 == 2 && asked->data)
         info->size = asked->got;
+    else if (asked->code == 416) /* The object ends at the offset, or before. */
+        info->size = asked->offset;
     if (asked->code == 200 && asked->data && asked->offset > 0)
         self->ignores_range = true;
 }
@@ -274,9 +282,13 @@ static char *url_of(const account *self, const request *asked) {
     const char *domain = strncmp(self->region, "cn-", 3) ? "amazonaws.com" : "amazonaws.com.cn";
     /* AWS's certificates do not cover a host with more dots. */
     bool is_host = !self->bucket[strspn(self->bucket, "abcdefghijklmnopqrstuvwxyz0123456789-")];
-    if (*self->endpoint)
+    const char *host = strstr(self->endpoint, "//");
+    if (host && is_host && strcmp(self->style, "virtual") == 0)
+        (void)snprintf(start, sizeof start, "%.*s//%s.%s", (int)(host - self->endpoint),
+                       self->endpoint, self->bucket, host + 2);
+    else if (host)
         (void)snprintf(start, sizeof start, "%s/%s", self->endpoint, self->bucket);
-    else if (is_host)
+    else if (is_host && strcmp(self->style, "path") != 0)
         (void)snprintf(start, sizeof start, "https://%s.s3.%s.%s", self->bucket, self->region,
                        domain);
     else
@@ -320,6 +332,7 @@ static bool set_options(attempt *self, const char *url, struct curl_slist *heade
     SET(NOSIGNAL, 1L);
     SET(PATH_AS_IS, (long)signer->is_s3);
     SET(TCP_KEEPALIVE, 1L);
+    SET(SOCKOPTFUNCTION, close_on_exec);
     SET(BUFFERSIZE, (long)(128 * KIB));
     SET(CONNECTTIMEOUT, CONNECT_SECONDS);
     SET(LOW_SPEED_LIMIT, 1L);
@@ -463,6 +476,12 @@ static sw_status explain(const attempt *self, int tries, sw_error *error) {
         return FAIL_OS(error, ENOENT, "%s: there is no such object (%s)", what, answer);
     if (asked->code == 412)
         return FAIL_OS(error, EEXIST, "%s: another writer has changed it (%s)", what, answer);
+    if (is_refused && !*self->account.key_id && self->account.needs_tool)
+        return FAIL_OS(error, EACCES,
+                       "%s was refused (%s): the AWS profile has its credentials by %s, which "
+                       "Stepwell does not fetch; `aws configure export-credentials --format env` "
+                       "prints them as variables",
+                       what, answer, self->account.needs_tool);
     if (is_refused || has_code(self, "ExpiredToken") || has_code(self, "InvalidToken"))
         return FAIL_OS(error, EACCES, "%s was refused (%s): %s", what, answer,
                        !self->account.is_s3 ? "the server wants other credentials"
@@ -506,7 +525,6 @@ sw_status send_request(account *shared, request *self, sw_error *error) {
         /* At random, so that the ranks which a server has throttled do not all return together. */
         sleep_for(pause * (double)(random_number() >> 54) / 1024);
         pause = pause < 4 ? 2 * pause : pause;
-        self->was_repeated = true;
     }
 }
 

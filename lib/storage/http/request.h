@@ -43,7 +43,6 @@ typedef struct request {
     long code;
     size_t got;
     object_info info;
-    bool was_repeated; /* an earlier try may have taken effect */
     char *xml;
     size_t xml_size;
 } request;
