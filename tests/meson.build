@@ -212,7 +212,7 @@ foreach name : conformance_tests + slow_tests
       f'@name@ on @engine@ in memory',
       program,
       args: engine_arguments[engine],
-      env: {'STEPWELL_ENGINE_PATH': meson.current_build_dir(), 'STEPWELL_TEST_SCHEME': 'memory'},
+      env: {'STEPWELL_ENGINE_PATH': meson.current_build_dir(), 'STEPWELL_TEST_URL': 'memory://'},
       depends: memory_storage,
       suite: ['conformance', 'memory'] + (engine == 'flush' ? ['unsanitized'] : []),
       timeout: 300,

@@ -28,6 +28,7 @@ KEY_ID = "DUMMYKEYID"
 SECRET = "dummy/secret+NotForAnyService"
 REGION = "us-east-1"
 PARTS = ("master", "volume", "filer", "s3")
+SETTINGS = {"GOMEMLIMIT": "1GiB", "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
 
 
 def variables(endpoint: str) -> dict[str, str]:
@@ -171,7 +172,7 @@ def start(programs: Path, folder: Path, ports: dict[str, int]) -> subprocess.Pop
         return subprocess.Popen(
             [*command, *(f"-{name}={value}" for name, value in options.items())],
             cwd=folder,
-            env={"PATH": os.environ["PATH"], "HOME": str(folder), "GOMEMLIMIT": "1GiB"},
+            env={"PATH": os.environ["PATH"], "HOME": str(folder), **SETTINGS},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

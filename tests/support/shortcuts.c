@@ -10,11 +10,10 @@
 #include "scratch.h"
 
 short_text path_for(const char *name) {
-    const char *scheme = getenv("STEPWELL_TEST_SCHEME");
+    const char *url = getenv("STEPWELL_TEST_URL");
     char here[SW_PATH_SIZE];
     assert_non_null(getcwd(here, sizeof here));
-    return scheme ? formatted("%s://%s/%s", scheme, strrchr(here, '/') + 1, name)
-                  : formatted("%s", name);
+    return url ? formatted("%s%s/%s", url, strrchr(here, '/') + 1, name) : formatted("%s", name);
 }
 
 bool uses_filesystem(void) {

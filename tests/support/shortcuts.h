@@ -25,7 +25,7 @@
 /* What the attribute readers below give for one that is not there. */
 #define ABSENT INT64_MIN
 
-/* The name in the test's folder; or in the storage whose scheme STEPWELL_TEST_SCHEME gives. */
+/* The name in the test's folder; or below STEPWELL_TEST_URL, which ends in a slash. */
 short_text path_for(const char *name);
 bool uses_filesystem(void);
 uint64_t dataset_bytes(void);
