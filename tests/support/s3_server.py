@@ -28,7 +28,6 @@ KEY_ID = "DUMMYKEYID"
 SECRET = "dummy/secret+NotForAnyService"
 REGION = "us-east-1"
 PARTS = ("master", "volume", "filer", "s3")
-SETTINGS = {"GOMEMLIMIT": "1GiB", "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
 
 
 def variables(endpoint: str) -> dict[str, str]:
@@ -172,7 +171,7 @@ def start(programs: Path, folder: Path, ports: dict[str, int]) -> subprocess.Pop
         return subprocess.Popen(
             [*command, *(f"-{name}={value}" for name, value in options.items())],
             cwd=folder,
-            env={"PATH": os.environ["PATH"], "HOME": str(folder), **SETTINGS},
+            env={"PATH": os.environ["PATH"], "HOME": str(folder), "GOMEMLIMIT": "1GiB"},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -182,9 +181,8 @@ def start(programs: Path, folder: Path, ports: dict[str, int]) -> subprocess.Pop
 def make_buckets(process: subprocess.Popen[bytes], server: S3Server) -> bool:
     """Waits for the server. False if it ended, as it does when another took one of its ports."""
     deadline = time.monotonic() + 180
-    # The server makes one volume at once, and no other in its first 15 s. So the first object in
-    # "public" may have to wait.
-    for key in ["private", "public", "private/ready"]:
+    # A bucket's first object makes its volumes, which the server holds up in its first 15 s.
+    for key in ["private", "public", "private/ready", "public/ready"]:
         while True:
             try:
                 server.request("PUT", key, b"yes" if "/" in key else b"")
