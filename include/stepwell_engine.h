@@ -592,6 +592,10 @@ typedef struct sw_reader_ops {
      * newest step if it is later. The second is sw_release_step. */
     sw_status (*wait_latest)(void *reader, uint64_t step, double timeout, sw_error *error);
     void (*release_step)(void *reader);
+
+    /* Whether a step that counts still lacks bytes which are likely to come, so that sw_wait_step
+     * waits on. May be NULL. */
+    bool (*is_on_its_way)(void *reader, uint64_t step);
 } sw_reader_ops;
 
 /* ---- The engine table ------------------------------------------------------------------------ */

@@ -314,6 +314,34 @@ SW_API sw_status sw_spool_spill(sw_spool *spool, sw_error *error);
 SW_API void sw_spool_clear(sw_spool *spool);
 SW_API void sw_spool_free(sw_spool *spool);
 
+/* ---- Caches of bytes -------------------------------------------------------------------------
+ * Where each request takes long, a reader keeps pieces of its files. A piece is far larger than a
+ * small read, and larger still in a scan. Threads and forked children may share a cache, and bytes
+ * that several want at once are fetched once. It takes 64 MiB at most, or a quarter of
+ * memory_limit.
+ */
+
+typedef struct sw_byte_cache sw_byte_cache;
+
+/* The struct is final. */
+typedef struct sw_far_file {
+    uint64_t key; /* tells it from the cache's other files; not 0 */
+    /* As sw_file_read_some. */
+    sw_status (*read)(void *context, uint64_t offset, void *data, size_t size, size_t *got,
+                      sw_error *error);
+    void *context;
+} sw_far_file;
+
+SW_API sw_status sw_byte_cache_new(uint64_t memory_limit, sw_byte_cache **cache, sw_error *error);
+SW_API void sw_byte_cache_free(sw_byte_cache *cache); /* accepts NULL */
+
+/* As sw_file_read_some. Bytes, and where the file ends, are as they were when they were fetched. */
+SW_API sw_status sw_byte_cache_read(sw_byte_cache *cache, const sw_far_file *file, uint64_t offset,
+                                    void *data, size_t size, size_t *got, sw_error *error);
+
+/* Makes the next read of these bytes fetch them anew. */
+SW_API void sw_byte_cache_forget(sw_byte_cache *cache, uint64_t key, uint64_t start, uint64_t end);
+
 /* ---- Locks ----------------------------------------------------------------------------------- */
 
 /* The one exclusive lock on a file. It ends with the process, and no forked child has it. All zero

@@ -6,6 +6,7 @@ endif
 # test_NAME.c, each run once.
 serial_tests = [
   'buffers',
+  'byte_cache',
   'codecs',
   'compatibility',
   'copying',

@@ -281,9 +281,9 @@ TEST(a_storage_gets_its_requests_in_flight_and_near_ranges_merged) {
     size_t own = own_threads();
     write_ramps("memory://ramp.sw", 1);
     sw_reader *reader = open_with("memory://ramp.sw", NULL);
-    /* It merges across 16 KiB, and one read takes at most 256 KiB. */
-    assert_in_range(reads_for_stride(reader, 16 * KIB / 8), 16, 40);
-    assert_in_range(reads_for_stride(reader, 32 * KIB / 8), 128, 150);
+    /* It merges across 16 KiB, and one read takes at most 2 MiB. */
+    assert_in_range(reads_for_stride(reader, 16 * KIB / 8), 2, 6);
+    assert_in_range(reads_for_stride(reader, 128 * KIB / 8), 32, 40);
     assert_threads(own + 3);
     sw_reader_close(reader);
     assert_int_equal(count_files("memory:*"), 0);

@@ -182,6 +182,8 @@ sw_status journaled_open(journaled_access *access, journaled_file **result, sw_e
     self->access = access->claim ? access : NULL;
     self->file = access->claim ? access->file : &self->borrowed;
     sw_status status = load(self, error);
+    if (status == SW_OK && access->is_far)
+        status = sw_byte_cache_new(access->memory_limit, &self->cache, error);
     if (status == SW_OK)
         *result = self;
     else
@@ -193,6 +195,7 @@ void journaled_release(journaled_file *self) {
     if (!self || --self->users > 0)
         return;
     buffer_free(&self->patches);
+    sw_byte_cache_free(self->cache);
     free(self);
 }
 
@@ -202,10 +205,19 @@ void journaled_start_writing(journaled_file *self) {
         self->has_moved_end = false;
 }
 
+static sw_status fetch(void *context, uint64_t offset, void *data, size_t size, size_t *got,
+                       sw_error *error) {
+    journaled_file *self = context;
+    self->has_fetched = true;
+    return sw_file_read_some(self->file, offset, data, size, got, error);
+}
+
 int journaled_read(const journaled_file *self, uint64_t offset, void *data, size_t size) {
     size_t got;
     sw_error cause;
-    if (sw_file_read_some(self->file, offset, data, size, &got, &cause) != SW_OK)
+    sw_far_file far = {1, fetch, (journaled_file *)self};
+    if ((self->cache ? sw_byte_cache_read(self->cache, &far, offset, data, size, &got, &cause)
+                     : sw_file_read_some(self->file, offset, data, size, &got, &cause)) != SW_OK)
         return cause.os_errno ? cause.os_errno : EIO;
     /* Zeros would pass Fletcher's checksum, so they must not stand in for lost bytes. */
     if (got < size && offset + got < least(self->committed, self->allocated))

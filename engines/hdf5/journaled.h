@@ -27,11 +27,15 @@ static inline bool is_same_commit(const stamp *one, const stamp *other) {
 typedef struct journaled_access {
     sw_file *file;
     const sw_claim *claim; /* NULL for a reader */
+    bool is_far;           /* it is a reader at a URL */
+    uint64_t memory_limit;
 } journaled_access;
 
 typedef struct journaled_file {
-    sw_file *file;    /* a writer's own, or else `borrowed` */
-    sw_file borrowed; /* a copy, since a reader's arrays may be closed after it */
+    sw_file *file;        /* a writer's own, or else `borrowed` */
+    sw_file borrowed;     /* a copy, since a reader's arrays may be closed after it */
+    sw_byte_cache *cache; /* of a reader at a URL; or NULL */
+    bool has_fetched;     /* it has bytes that no later look at the stamp has vouched for */
     int users;
     journaled_access *access; /* NULL unless it may be written */
     bool is_detached;         /* nothing that HDF5 writes reaches the file */

@@ -74,8 +74,21 @@ static void revalidate_file(const reader *self) {
     revalidate(self->path);
 }
 
+/* At a URL, a step that the cache can serve takes no look at the stamp. */
+static bool look_in_cache(reader *self, uint64_t number, stored_step *step) {
+    const journaled_file *bytes = self->file.bytes;
+    if (!step || !self->file.id || !bytes->cache || bytes->has_fetched)
+        return false;
+    if (look_once(self, &bytes->seen, number, step, &(sw_error){0}) == SW_OK && !bytes->has_fetched)
+        return true;
+    stored_step_close(step);
+    return false;
+}
+
 static sw_status look(reader *self, uint64_t number, stored_step *step, sw_error *error) {
     bool is_fresh = false;
+    if (look_in_cache(self, number, step))
+        return SW_OK;
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         stamp before, after;
         TRY(stamp_read(&self->opened, &before, error));
@@ -83,6 +96,8 @@ static sw_status look(reader *self, uint64_t number, stored_step *step, sw_error
         sw_error cause;
         bool is_read = stamp_read(&self->opened, &after, &cause) == SW_OK;
         bool is_steady = is_read && is_same_commit(&before, &after);
+        if (is_steady && status == SW_OK)
+            self->file.bytes->has_fetched = false;
         if (is_steady && (status != SW_E_CORRUPT || is_fresh))
             return status;
         if (step)
@@ -229,8 +244,11 @@ static sw_status agree_on_steps(reader *self, sw_comm *comm, sw_error *error) {
 
 static sw_status open_together(const sw_engine_setup *setup, void **handle, sw_error *error) {
     reader *self = calloc(1, sizeof *self);
-    if (self)
+    if (self) {
         self->path = setup->path;
+        self->access.is_far = !sw_path_is_local(setup->path);
+        self->access.memory_limit = setup->settings->memory_limit;
+    }
     sw_status status =
         sw_agree(setup->comm, self ? start(self, setup->filters, error) : NO_MEMORY(error), error);
     if (self && status == SW_OK)

@@ -6,6 +6,8 @@
 
 /* The system reads ahead, so not every extent of a cold file asks the disk. */
 #define COLD_EXTENTS 3
+/* So many bytes more are worth fetching if that may save a round trip for a table. */
+#define NEAR_EDGE (64 * SWI_KIB)
 
 size_t swi_raw_size(const swi_chunk_grid *grid, const swi_chunk_range *chunks) {
     uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS];
@@ -83,6 +85,36 @@ static inline sw_status locate(swi_chunk_reader *reader, const swi_stored_block 
     return SW_OK;
 }
 
+swi_span swi_guess_span(const swi_stored_block *block, const swi_chunk_range *chunks) {
+    const swi_ref *extent = &chunks->extent;
+    uint64_t first = chunks->start >> block->grid.extent_shift << block->grid.extent_shift;
+    uint64_t length = swi_extent_end(&block->grid, first) - first;
+    return (swi_span){block->file, extent->offset + extent->size * (chunks->start - first) / length,
+                      extent->offset + extent->size * (chunks->end - first) / length};
+}
+
+static bool is_whole_raw_extent(const swi_chunk_grid *grid, const swi_chunk_range *chunks) {
+    return !grid->codec && swi_starts_extent(grid, chunks->start) &&
+           chunks->end == swi_extent_end(grid, chunks->start);
+}
+
+sw_status swi_find_edge(swi_chunk_reader *reader, const swi_stored_block *block,
+                        const swi_chunk_range *chunks, bool is_end, uint64_t *offset,
+                        sw_error *error) {
+    const swi_chunk_grid *grid = &block->grid;
+    swi_span guess = swi_guess_span(block, chunks);
+    uint64_t start = chunks->extent.offset, end = swi_ref_end(chunks->extent);
+    uint64_t within = chunks->start & (((uint64_t)1 << grid->extent_shift) - 1);
+    located at = {within, within + chunks->end - chunks->start, NULL};
+    bool is_near = (is_end ? end - guess.end : guess.start - start) <= NEAR_EDGE;
+    if (is_near && (grid->codec || (is_end && !is_whole_raw_extent(grid, chunks))))
+        at = (located){0, end - start, NULL};
+    else if (grid->codec)
+        SW_TRY(locate(reader, block, chunks, &at, error));
+    *offset = start + (is_end ? at.to : at.from);
+    return SW_OK;
+}
+
 sw_status swi_fetch_chunk(swi_chunk_reader *reader, const swi_stored_block *block,
                           const swi_chunk_range *chunks, sw_error *error) {
     const swi_chunk_grid *grid = &block->grid;
@@ -132,8 +164,7 @@ bool swi_read_whole_extent(swi_chunk_reader *reader, const swi_stored_block *blo
     size_t chunk_size = (size_t)1 << grid->chunk_shift;
     size_t size = chunks->end - chunks->start;
     size_t table_size = ((size + chunk_size - 1) >> grid->chunk_shift) * sizeof(uint64_t);
-    if (grid->codec || size <= chunk_size || !swi_starts_extent(grid, chunks->start) ||
-        chunks->end != swi_extent_end(grid, chunks->start) ||
+    if (size <= chunk_size || !is_whole_raw_extent(grid, chunks) ||
         chunks->extent.size != size + table_size)
         return false;
     reader->table_of.size = 0;

@@ -39,6 +39,14 @@ typedef struct swi_extent_cursor {
 swi_chunk_range swi_chunks_between(const swi_stored_block *block, swi_extent_cursor *cursor,
                                    uint64_t first, uint64_t end);
 
+/* Stored bytes, by their offsets in a file. */
+typedef struct swi_span {
+    uint64_t file, start, end;
+} swi_span;
+
+/* About where the chunks are stored. It reads nothing. */
+swi_span swi_guess_span(const swi_stored_block *block, const swi_chunk_range *chunks);
+
 typedef struct swi_chunk_reader swi_chunk_reader;
 
 /* Bytes of a file that are cut into pieces of `piece` bytes, and where they go. */
@@ -62,6 +70,9 @@ typedef struct swi_chunk_source {
     sw_status (*read)(swi_chunk_reader *reader, const swi_stored_block *block,
                       swi_stored_bytes pieces, const void *checksums, sw_error *error);
     uint64_t step_offset; /* a block's step and this is the number that the caller knows */
+    /* Only where each read takes long: says that the reader's next ones lie in a span, which one
+     * request can then fetch. An empty span ends that. */
+    void (*will_read)(swi_chunk_reader *reader, swi_span span);
 } swi_chunk_source;
 
 /* Decoded chunks, and whose they are. */
@@ -83,6 +94,12 @@ struct swi_chunk_reader {
     swi_decoded values, text;
     swi_codecs codecs;
 };
+
+/* Where a span must start, or end, to serve the chunks. It takes their extent's table along if that
+ * is near, and otherwise may have to read it. */
+sw_status swi_find_edge(swi_chunk_reader *reader, const swi_stored_block *block,
+                        const swi_chunk_range *chunks, bool is_end, uint64_t *offset,
+                        sw_error *error);
 
 /* Reads, checks and decodes the chunks. */
 sw_status swi_read_chunks(swi_chunk_reader *reader, const swi_stored_block *block,

@@ -7,6 +7,8 @@
 #define REQUEST_COST (4 * SWI_KIB)
 /* Decoding a byte costs about as much as reading so many. */
 #define DECODING_COST 4
+/* A connection to a bucket moves about this much in the time of one round trip. */
+#define MOST_MERGED (2 * SWI_MIB)
 
 static sw_status run_request(const swi_batch *batch, const swi_request *request,
                              swi_chunk_reader *reader, sw_error *error) {
@@ -15,9 +17,51 @@ static sw_status run_request(const swi_batch *batch, const swi_request *request,
         return swi_read_whole_extent(reader, request->block, chunks, request->target)
                    ? SW_OK
                    : swi_read_chunks(reader, request->block, chunks, request->target, error);
+    if (!batch->deliver)
+        reader->values.chunks.end = 0; /* what it has kept says nothing of the file */
     SW_TRY(swi_load_chunks(reader, request->block, chunks, &reader->values, error));
-    batch->deliver(request, reader->values.bytes.data);
+    if (batch->deliver)
+        batch->deliver(request, reader->values.bytes.data);
     return SW_OK;
+}
+
+/* Lets requests that lie near each other in a file ride along with the first of them, whichever
+ * blocks and steps they are of. Returns how many reads that leaves. */
+static size_t merge_requests(const swi_batch *batch, size_t gap) {
+    size_t reads = 0;
+    uint64_t raw_size = 0;
+    swi_span merged = {0};
+    for (swi_request *at = batch->requests; at < batch->requests + batch->count; at++) {
+        swi_span own = swi_guess_span(at->block, &at->chunks);
+        size_t size = swi_raw_size(&at->block->grid, &at->chunks);
+        at->rides_along = reads > 0 && own.file == merged.file && own.start >= merged.end &&
+                          own.start - merged.end <= gap && raw_size + size <= MOST_MERGED &&
+                          own.end - merged.start <= MOST_MERGED + MOST_MERGED / 8;
+        raw_size = size + (at->rides_along ? raw_size : 0);
+        merged = (swi_span){own.file, at->rides_along ? merged.start : own.start, own.end};
+        reads += !at->rides_along;
+    }
+    return reads;
+}
+
+/* Runs a request and those that ride along with it. *index ends at the one that fails. */
+static sw_status run_merged(const swi_batch *batch, size_t *index, swi_chunk_reader *reader,
+                            sw_error *error) {
+    const swi_request *first = &batch->requests[*index], *last = first;
+    if (first->rides_along)
+        return SW_OK;
+    while (last + 1 < batch->requests + batch->count && last[1].rides_along)
+        last++;
+    swi_span span = {.file = first->block->file};
+    SW_TRY(swi_find_edge(reader, first->block, &first->chunks, false, &span.start, error));
+    SW_TRY(swi_find_edge(reader, last->block, &last->chunks, true, &span.end, error));
+    reader->source->will_read(reader, span);
+    sw_status status;
+    while ((status = run_request(batch, &batch->requests[*index], reader, error)) == SW_OK &&
+           &batch->requests[*index] < last)
+        ++*index;
+    reader->source->will_read(reader, (swi_span){0});
+    return status;
 }
 
 typedef struct shared_run {
@@ -36,7 +80,10 @@ static void work(void *context) {
         return;
     swi_stretch own = {0};
     for (size_t index; swi_next_task(&run->tasks, &own, &index);) {
-        sw_status status = run_request(run->batch, &run->batch->requests[index], reader, &error);
+        sw_status status =
+            run->source->will_read
+                ? run_merged(run->batch, &index, reader, &error)
+                : run_request(run->batch, &run->batch->requests[index], reader, &error);
         if (status != SW_OK)
             swi_task_failed(&run->tasks, index, status, &error);
     }
@@ -62,8 +109,23 @@ static bool goes_in_order(const swi_request *request, const swi_chunk_reader *re
            request->chunks.end - request->chunks.start > SWI_MOST_PER_READ;
 }
 
+/* A thread takes one read at a time, so that none is held up behind another. */
+static sw_status execute_far(const swi_batch *batch, swi_chunk_reader *reader, unsigned threads,
+                             const swi_request **failed, sw_error *error) {
+    size_t reads = merge_requests(batch, reader->source->merge_gap);
+    shared_run run = {batch, reader->source, reader, SWI_TASKS(batch->count, batch->count, error)};
+    if (threads > 1 && reads > 1)
+        swi_pool_run((unsigned)swi_min(threads, reads), work, &run);
+    else
+        work(&run);
+    *failed = &batch->requests[run.tasks.end];
+    return swi_tasks_status(&run.tasks);
+}
+
 sw_status swi_execute(const swi_batch *batch, swi_chunk_reader *reader, unsigned most_threads,
                       const swi_request **failed, sw_error *error) {
+    if (reader->source->will_read)
+        return execute_far(batch, reader, most_threads, failed, error);
     swi_batch rest = *batch;
     for (; rest.count > 0 && goes_in_order(rest.requests, reader); rest.requests++, rest.count--)
         SW_TRY(run_request(batch, *failed = rest.requests, reader, error));

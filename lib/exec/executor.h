@@ -11,14 +11,15 @@
 typedef struct swi_request {
     const swi_stored_block *block;
     swi_chunk_range chunks;
-    char *target; /* where the raw bytes go as they are; if NULL, they are given to `deliver` */
+    char *target;     /* where the raw bytes go as they are; if NULL, they are given to `deliver` */
+    bool rides_along; /* the executor sets it if one read serves this and the request before */
 } swi_request;
 
 /* Requests that may run in any order, and at the same time. */
 typedef struct swi_batch {
     swi_request *requests;
     size_t count;
-    void (*deliver)(const swi_request *request, const char *bytes);
+    void (*deliver)(const swi_request *request, const char *bytes); /* NULL only checks them */
 } swi_batch;
 
 /* Runs a batch with `reader` and, if there is enough to share, on up to `most_threads` with other

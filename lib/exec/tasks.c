@@ -3,6 +3,8 @@
 #include "base/system.h"
 #include "exec/pool.h"
 
+#define MEMORY_PER_THREAD (4 * SWI_MIB)
+
 bool swi_next_task(swi_tasks *tasks, swi_stretch *own, size_t *index) {
     for (size_t first = tasks->next; own->next == own->end && first < tasks->end;) {
         size_t end = first + swi_divide_up(tasks->count - first, tasks->shares);
@@ -63,4 +65,16 @@ sw_status swi_run_reads(swi_task run, void *context, size_t count, unsigned thre
         work(&self);
     *failed = self.tasks.end;
     return swi_tasks_status(&self.tasks);
+}
+
+void swi_rehearse(swi_task run, void *context, size_t count, unsigned threads) {
+    if (count > 1 && threads > 1)
+        (void)swi_run_reads(run, context, count, threads, 0, &(size_t){0}, &(sw_error){0});
+}
+
+unsigned swi_read_threads(const sw_settings *settings, uint64_t usual) {
+    uint64_t wanted = settings->read_threads ? settings->read_threads : usual;
+    if (settings->memory_limit)
+        wanted = swi_min(wanted, swi_max(settings->memory_limit / MEMORY_PER_THREAD, 1));
+    return (unsigned)swi_min(wanted, SWI_MOST_THREADS);
 }

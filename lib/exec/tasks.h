@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stepwell_engine.h>
 
 #include "base/bytes.h"
 
@@ -40,5 +41,13 @@ typedef sw_status (*swi_task)(void *context, size_t index, sw_error *error);
  * a disk. *failed gets the first that failed, or the count. */
 sw_status swi_run_reads(swi_task run, void *context, size_t count, unsigned threads,
                         unsigned threads_for_disk, size_t *failed, sw_error *error);
+
+/* Where reads wait for a storage that is far away, this runs ahead of code that makes them one
+ * after another: it makes them all at once, only so that their bytes are in the cache. Failures are
+ * left for that code to meet. */
+void swi_rehearse(swi_task run, void *context, size_t count, unsigned threads);
+
+/* How many threads a reader takes, given the library's choice. */
+unsigned swi_read_threads(const sw_settings *settings, uint64_t usual);
 
 #endif

@@ -24,8 +24,13 @@ static sw_status start(swi_dataset *dataset, const sw_engine_setup *setup, sw_er
                        "it is neither a Stepwell dataset nor an HDF5 file");
     SW_TRY(status);
     dataset->has_corrections = setup->salvage; /* there may be no header to tell */
-    return setup->salvage ? swi_dataset_salvage(dataset, setup->set_aside, error)
-                          : swi_dataset_start(dataset, &header, error);
+    if (setup->salvage)
+        return swi_dataset_salvage(dataset, setup->set_aside, error);
+    status = swi_dataset_start(dataset, &header, error);
+    /* An open that may wait does so for the rest of an upload too. */
+    if (status == SW_E_CORRUPT && dataset->shared && setup->timeout > 0)
+        return error->status = SW_E_NO_DATASET;
+    return status;
 }
 
 static sw_status share_snapshot(sw_comm *comm, swi_dataset *dataset, sw_error *error) {
@@ -55,6 +60,8 @@ static sw_status open_reader(const sw_engine_setup *setup, void **reader, sw_err
     sw_status status = swi_dataset_new(setup->path, false, &dataset, error);
     if (status == SW_OK && setup->shared)
         status = swi_dataset_share(dataset, setup->shared, error);
+    if (status == SW_OK)
+        status = swi_dataset_share_bytes(dataset, setup->settings, error);
     if (status == SW_OK && (setup->comm->rank == 0 || setup->salvage))
         status = start(dataset, setup, error);
     status = sw_agree(setup->comm, status, error);
@@ -110,6 +117,34 @@ static sw_status count_file(void *context, const char *name, sw_error *error) {
     return SW_OK;
 }
 
+/* The sizes as the last step knows them. They leave out the name index. */
+static sw_status count_by_last_step(swi_dataset *dataset, sw_dataset_info *info, sw_error *error) {
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
+    swi_entry entry;
+    if (dataset->steps == 0)
+        return SW_OK;
+    uint64_t last = dataset->steps - 1;
+    SW_TRY(swi_cache_take(dataset, &cache, error));
+    SW_TRY(swi_cache_entry(cache, last, &entry, error));
+    SW_TRY(swi_cache_load_step(cache, last, error));
+    info->metadata_bytes = entry.offset + entry.size + (last + 1) * sizeof entry;
+    for (swi_parser ends = swi_parse(cache->step.shard_ends); ends.left > 0; info->shards++)
+        info->data_bytes += swi_take_varint(&ends);
+    return SW_OK;
+}
+
+/* Far away, a look at each file takes too long. It is only the way if steps have been dropped, or
+ * the last one cannot be read. */
+static sw_status count_files(swi_dataset *dataset, sw_dataset_info *info, sw_error *error) {
+    file_count files = {.info = info};
+    if (dataset->shared && dataset->first_step == 0 &&
+        count_by_last_step(dataset, info, error) == SW_OK)
+        return SW_OK;
+    SW_TRY(swi_files_folder(&dataset->files, &files.folder, error));
+    sw_status status = sw_folder_list(&files.folder, count_file, &files, error);
+    return status == SW_E_UNSUPPORTED ? count_by_last_step(dataset, info, error) : status;
+}
+
 static sw_status read_settings(swi_dataset *dataset, const swi_header *header, char **params,
                                sw_error *error) {
     SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
@@ -124,7 +159,6 @@ static sw_status read_settings(swi_dataset *dataset, const swi_header *header, c
 static sw_status describe(void *reader, sw_dataset_info *info, char **params, sw_error *error) {
     swi_dataset *dataset = reader;
     swi_header header;
-    file_count files = {.info = info};
     sw_status status;
     int attempts = 0;
     /* A writer moves the settings before it drops the steps around them. */
@@ -139,9 +173,7 @@ static sw_status describe(void *reader, sw_dataset_info *info, char **params, sw
     swi_show_spread(&header.times, info);
     info->max_shard_size = dataset->identity.segment_size;
     info->durable_steps = swi_min(header.durable_steps, dataset->steps);
-    status = swi_files_folder(&dataset->files, &files.folder, error);
-    if (status == SW_OK)
-        status = sw_folder_list(&files.folder, count_file, &files, error);
+    status = count_files(dataset, info, error);
     if (status != SW_OK && params) {
         free(*params);
         *params = NULL;
@@ -239,4 +271,5 @@ const sw_reader_ops sw_store_reader = {
     .has_corrections = has_corrections,
     .blocks_stored = blocks_stored,
     .visit_kept = swi_visit_kept,
+    .is_on_its_way = swi_is_on_its_way,
 };

@@ -50,7 +50,7 @@ static sw_status run(sw_plan *plan, swi_chunk_reader *reader, sw_error *error) {
 static bool grow(sw_plan *plan) {
     bool is_small = plan->batch.requests[plan->batch.count - 1].chunks.extent.size <= 4 * SWI_KIB &&
                     plan->source->requests_in_flight == 0;
-    if (plan->large || plan->threads == 1 || is_small ||
+    if (plan->large || (plan->threads == 1 && !plan->source->will_read) || is_small ||
         !(plan->large = swi_allocate(SWI_PLAN_BYTES)))
         return false;
     plan->batch.requests =
@@ -103,12 +103,12 @@ static swi_request next_request(const sw_plan *plan, const swi_planned_region *r
                    swi_min(plan->source->merge_gap, SWI_MOST_PER_READ);
     swi_chunk_range chunks = swi_chunks_between(block, extents, at->offset,
                                                 swi_scatter_reach(&region->scatter, at, gap));
-    char *target = choose_target(region, at, plan->threads, &chunks);
+    char *target = choose_target(region, at, plan->source->will_read ? 1 : plan->threads, &chunks);
     if (chunks.end == block->grid.end)
         at->offset = UINT64_MAX;
     else
         swi_scatter_seek(&region->scatter, chunks.end, at);
-    return (swi_request){block, chunks, target};
+    return (swi_request){block, chunks, target, false};
 }
 
 static sw_status make_room(sw_plan *plan, swi_chunk_reader *reader, sw_error *error) {
@@ -137,7 +137,7 @@ static sw_status plan_tiles(sw_plan *plan, swi_chunk_reader *reader, const swi_s
         uint64_t number = swi_tile_number(planned, first);
         plan->batch.requests[plan->batch.count++] =
             (swi_request){&planned->block, swi_chunks_between(block, &extents, number, number + 1),
-                          target_of_tile(planned, number)};
+                          target_of_tile(planned, number), false};
     } while (swi_next_tile(planned, first));
     return SW_OK;
 }

@@ -262,5 +262,5 @@ sw_status swi_disk_use(const char *path, uint64_t *bytes, sw_error *error) {
     sw_status status = sw_folder_list(&files.folder, count_bytes, &files, error);
     sw_file_close(&files.folder);
     *bytes = files.bytes;
-    return status;
+    return status == SW_E_UNSUPPORTED ? SW_OK : status;
 }

@@ -21,6 +21,13 @@ sw_status swi_load_plugin(const char *name, const char *symbol, const char *what
 sw_status swi_storage_of(const sw_file *folder, const char *path, const sw_storage **storage,
                          sw_error *error);
 
+/* Whether each request to the path's storage takes long, and many should be under way at once. */
+static inline bool swi_is_far(const char *path) {
+    const sw_storage *storage;
+    return swi_storage_of(NULL, path, &storage, &(sw_error){0}) == SW_OK &&
+           storage->requests_in_flight > 0;
+}
+
 /* The error for an operation that a storage lacks. */
 static inline sw_status swi_storage_cannot(const char *operation, sw_error *error) {
     return SW_FAIL(error, SW_E_UNSUPPORTED, "its storage cannot %s a file", operation);

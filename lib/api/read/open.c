@@ -2,20 +2,25 @@
 #include <stdio.h>
 
 #include "api/read/parts.h"
+#include "builtin.h"
 #include "exec/pool.h"
+#include "exec/tasks.h"
 #include "net/comm.h"
 #include "storage/storage.h"
 
 #define DEFAULT_THREADS 4
 #define THREADS_FOR_DISK 32
-#define MEMORY_PER_THREAD (4 * SWI_MIB)
 
 /* Collective. Rank 0 looks at the path and sets *chosen, and all ranks load that engine. */
-static sw_status load_engine(swi_opened *opened, swi_reader_choice *chosen, sw_error *error) {
+static sw_status load_engine(swi_opened *opened, bool guesses, swi_reader_choice *chosen,
+                             sw_error *error) {
     sw_comm *comm = opened->setup.comm;
     char name[SWI_MAX_ENGINE_NAME + 1] = "";
     if (comm->rank == 0) {
-        swi_engine_to_read(&opened->setup, chosen);
+        if (guesses)
+            chosen->engine = SWI_DEFAULT_ENGINE;
+        else
+            swi_engine_to_read(&opened->setup, chosen);
         (void)snprintf(name, sizeof name, "%s", chosen->engine);
     }
     SW_TRY(comm->broadcast(comm, 0, name, sizeof name, error));
@@ -36,6 +41,15 @@ static bool may_open_later(const swi_opened *opened, const char *chosen, sw_stat
     return now.may_change || strcmp(now.engine, chosen) != 0;
 }
 
+/* Far away, to ask each engine whether it knows the data would take longer than to open it. So the
+ * likely one tries first. */
+static bool is_likely_native(const swi_opened *opened) {
+    const char *by_name = sw_engine_for_extension(opened->setup.path);
+    return swi_is_far(opened->setup.path) && !opened->setup.salvage &&
+           strcmp(opened->setup.settings->engine, SWI_DEFAULT_ENGINE) == 0 &&
+           (!by_name || strcmp(by_name, SWI_DEFAULT_ENGINE) == 0);
+}
+
 /* Collective. Tries to open until there is a dataset, or until rank 0's timeout has passed. */
 static sw_status open_when_there(sw_reader *reader, sw_error *error) {
     SWI_READING(reader);
@@ -44,18 +58,23 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
     double timeout = opened->setup.timeout;
     SW_TRY(comm->broadcast(comm, 0, &timeout, sizeof timeout, error));
     double deadline = swi_now() + timeout;
-    for (double pause = 0;;) {
+    bool guesses = is_likely_native(opened);
+    for (double pause = 0;; guesses = false) {
         swi_reader_choice chosen = {0};
-        SW_TRY(load_engine(opened, &chosen, error));
+        SW_TRY(load_engine(opened, guesses, &chosen, error));
         sw_status status = opened->options.part_count
                                ? swi_open_parts(reader, error)
                                : swi_ops(reader)->open(&opened->setup, &reader->state, error);
+        if (guesses && (status == SW_E_NO_DATASET || status == SW_E_UNSUPPORTED ||
+                        (status == SW_E_IO && error->os_errno == EACCES)))
+            continue;
         if ((status != SW_E_NO_DATASET && status != SW_E_UNSUPPORTED) || timeout == 0)
             return status;
         struct {
             bool is_final, has_time;
         } outcome = {.is_final = !chosen.engine || !may_open_later(opened, chosen.engine, status)};
-        outcome.has_time = !outcome.is_final && swi_pause_until(deadline, &pause);
+        outcome.has_time =
+            !outcome.is_final && swi_pause_until(deadline, swi_is_far(opened->setup.path), &pause);
         SW_TRY(comm->broadcast(comm, 0, &outcome, sizeof outcome, error));
         if (outcome.is_final)
             return status;
@@ -67,17 +86,14 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
 /* MPI ranks already keep the processors busy, and a stream's bytes come in one line. So by default
  * they get no extra threads. */
 static unsigned choose_threads(const swi_opened *opened, uint64_t usual) {
-    const sw_settings *settings = opened->setup.settings;
     const sw_storage *storage;
-    uint64_t wanted = settings->read_threads;
-    if (!wanted && swi_storage_of(NULL, opened->absolute_path, &storage, &(sw_error){0}) == SW_OK)
+    uint64_t wanted = 0;
+    if (swi_storage_of(NULL, opened->absolute_path, &storage, &(sw_error){0}) == SW_OK)
         wanted = storage->requests_in_flight;
     if (!wanted)
         wanted =
             opened->setup.comm->size == 1 && opened->engine.capabilities & SW_CAN_SEEK ? usual : 1;
-    if (settings->memory_limit)
-        wanted = swi_min(wanted, swi_max(settings->memory_limit / MEMORY_PER_THREAD, 1));
-    return (unsigned)swi_min(wanted, SWI_MOST_THREADS);
+    return swi_read_threads(opened->setup.settings, wanted);
 }
 
 static void start_reading(sw_reader *reader) {
@@ -88,6 +104,7 @@ static void start_reading(sw_reader *reader) {
     reading->threads =
         choose_threads(&reader->opened, swi_min(swi_processor_count(), DEFAULT_THREADS));
     reading->threads_for_disk = choose_threads(&reader->opened, THREADS_FOR_DISK);
+    reader->is_far = swi_is_far(reader->opened.absolute_path);
     reading->memos.budget = limit ? limit / 8 : SIZE_MAX;
     swi_pool_add_user();
 }

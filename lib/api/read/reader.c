@@ -9,12 +9,14 @@
 
 #define FIRST_PAUSE 0.0005
 #define LONGEST_PAUSE 0.008
+#define FAR_PAUSE 0.25 /* a bucket charges for each look */
 
-bool swi_pause_until(double deadline, double *pause) {
+bool swi_pause_until(double deadline, bool is_far, double *pause) {
     double left = deadline - swi_now();
     if (left <= 0)
         return false;
-    *pause = fmin(fmax(2 * *pause, FIRST_PAUSE), LONGEST_PAUSE);
+    *pause = is_far ? fmin(fmax(2 * *pause, LONGEST_PAUSE), FAR_PAUSE)
+                    : fmin(fmax(2 * *pause, FIRST_PAUSE), LONGEST_PAUSE);
     swi_sleep(fmin(*pause, left));
     return true;
 }
@@ -87,26 +89,35 @@ static sw_status check_wait(const sw_reader *reader, uint64_t step, double timeo
     return SW_OK;
 }
 
+static bool has_come(const sw_reader *reader, uint64_t step) {
+    const sw_reader_ops *ops = swi_ops(reader);
+    return step < sw_step_count(reader) && (step < sw_first_step(reader) || !ops->is_on_its_way ||
+                                            !ops->is_on_its_way(reader->state, step));
+}
+
 static sw_status wait_for(sw_reader *reader, uint64_t step, double timeout, sw_error *error) {
     SW_TRY(check_wait(reader, step, timeout, error));
     if (swi_ops(reader)->wait)
         return swi_ops(reader)->wait(reader->state, step, timeout, error);
-    if (step < sw_step_count(reader))
+    if (has_come(reader, step))
         return swi_check_kept(reader, step, error);
     double deadline = swi_now() + timeout;
     double pause = 0;
     do {
         sw_writer_state state;
         SW_TRY(refresh(reader, &state, error));
-        if (step < sw_step_count(reader))
+        if (has_come(reader, step))
             return swi_check_kept(reader, step, error);
+        if (step < sw_step_count(reader))
+            continue;
         if (state == SW_WRITER_CLOSED)
             return SW_FAIL(error, SW_E_CLOSED, "the writer closed the dataset before this step");
         if (state == SW_WRITER_GONE)
             return SW_FAIL(error, SW_E_WRITER_GONE,
                            "the writer is gone: it ended without closing the dataset");
-    } while (swi_pause_until(deadline, &pause));
-    return SW_FAIL(error, SW_E_TIMEOUT, "timed out: the step is not there yet");
+    } while (swi_pause_until(deadline, reader->is_far, &pause));
+    return SW_FAIL(error, SW_E_TIMEOUT, "timed out: the step is not %sthere yet",
+                   step < sw_step_count(reader) ? "all " : "");
 }
 
 sw_status sw_wait_step(sw_reader *reader, uint64_t step, double timeout, sw_error *error) {
@@ -133,7 +144,8 @@ static sw_status wait_for_latest(sw_reader *reader, uint64_t *step, double timeo
     /* The step may have come and gone between two looks. */
     if (status == SW_OK ||
         (status == SW_E_DROPPED && sw_first_step(reader) < sw_step_count(reader))) {
-        *step = sw_step_count(reader) - 1;
+        uint64_t last = sw_step_count(reader) - 1;
+        *step = status != SW_OK || last == newest || has_come(reader, last) ? last : newest;
         return SW_OK;
     }
     return status;

@@ -15,6 +15,7 @@ struct sw_reader {
     void *state;             /* the engine's */
     struct swi_parts *parts; /* that same state if the dataset is in parts; or NULL */
     swi_reading reading;
+    bool is_far;                /* each request to its storage takes long */
     _Atomic uint64_t variables; /* arrays and series that the caller has open */
     _Atomic bool saw_close;     /* the last refresh found that the writer had closed */
     struct swi_late_entries *_Atomic late_entries; /* of attributes.c; or NULL */
@@ -46,7 +47,7 @@ static inline sw_status swi_array_report(const sw_array *array, sw_status status
 }
 
 /* Sleeps, each time a little longer, unless the deadline has passed. *pause starts at 0. */
-bool swi_pause_until(double deadline, double *pause);
+bool swi_pause_until(double deadline, bool is_far, double *pause);
 
 sw_status swi_check_kept(const sw_reader *reader, uint64_t step, sw_error *error);
 

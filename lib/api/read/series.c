@@ -3,6 +3,7 @@
 
 #include "api/read/positions.h"
 #include "base/types.h"
+#include "exec/tasks.h"
 #include "plan/plan.h"
 
 #define STEPS_PER_BATCH 256
@@ -143,18 +144,36 @@ static sw_status visit_step(const sw_series *series, uint64_t step, array_visito
     return status;
 }
 
+typedef struct rehearsal {
+    const sw_series *series;
+    const uint64_t *steps;
+} rehearsal;
+
+static sw_status rehearse_step(void *context, size_t index, sw_error *error) {
+    const rehearsal *self = context;
+    sw_array array;
+    SW_TRY(swi_open_array(self->series->positions.reader, self->steps[index], self->series->name, 0,
+                          &array, error));
+    swi_close_array(&array);
+    return SW_OK;
+}
+
 /* *step gets the step at which it has failed, or SW_NEWEST. */
 static sw_status visit_arrays(const sw_series *series, uint64_t first, uint64_t count,
                               uint64_t stride, array_visitor visit, void *context, uint64_t *step,
                               sw_error *error) {
     uint64_t steps[STEPS_PER_BATCH];
+    const sw_reader *reader = series->positions.reader;
+    unsigned in_flight = reader->is_far && reader->reading.plans ? reader->reading.threads : 0;
     bool stop = false;
     *step = SW_NEWEST;
     SW_TRY(check_positions(series, first, count, stride, error));
     for (uint64_t done = 0, batch; done < count && !stop; done += batch, *step = SW_NEWEST) {
-        batch = swi_min(count - done, STEPS_PER_BATCH);
+        batch =
+            swi_min(count - done, swi_min(STEPS_PER_BATCH, in_flight ? 4 * in_flight : SIZE_MAX));
         SW_TRY(swi_positions_steps(&series->positions, first + done * stride, batch, stride, steps,
                                    error));
+        swi_rehearse(rehearse_step, &(rehearsal){series, steps}, batch, in_flight);
         for (uint64_t i = 0; i < batch && !stop; i++)
             SW_TRY(visit_step(series, *step = steps[i], visit, context, &stop, error));
     }

@@ -6,9 +6,6 @@
 
 #include "kernels/kernels.h"
 
-/* Far above what a small file can come to. */
-#define MOST_SMALL_SIZE (16 * SWI_MIB)
-
 swi_file_name swi_name_of(swi_file_id id) {
     static const char *const fixed[SWI_FOREIGN + 1] = {
         [SWI_STEPS] = "steps",          [SWI_CATALOG] = "catalog",
@@ -75,13 +72,17 @@ bool sw_store_owns_file(const char *name) {
     return name && swi_kind_of(name) != SWI_FOREIGN;
 }
 
+sw_status swi_note_missing(sw_status status, swi_file_id id, sw_error *error) {
+    if (status != SW_OK && error->os_errno == ENOENT)
+        return SW_FAIL(error, SW_E_CORRUPT, "file \"%s\" is missing", swi_name_of(id).text);
+    return status;
+}
+
 sw_status swi_open_id(const sw_file *folder, swi_file_id id, sw_access access, sw_file *file,
                       sw_error *error) {
-    swi_file_name name = swi_name_of(id);
-    sw_status status = sw_file_open(folder, name.text, access, file, error);
-    if (status != SW_OK && error->os_errno == ENOENT && access < SW_OPEN_CREATE)
-        return SW_FAIL(error, SW_E_CORRUPT, "file \"%s\" is missing", name.text);
-    return status;
+    sw_status status = sw_file_open(folder, swi_name_of(id).text, access, file, error);
+    return access < SW_OPEN_CREATE || access == SW_OPEN_LATER ? swi_note_missing(status, id, error)
+                                                              : status;
 }
 
 typedef struct removal {
@@ -111,9 +112,14 @@ sw_status swi_small_file_read(const sw_file *folder, const char *name, uint64_t 
     if (status != SW_OK)
         return error->status = error->os_errno == ENOENT ? SW_E_CORRUPT : status;
     SW_TRY(sw_file_size(&file, &size, error));
-    SW_TRY(swi_bytes_resize(bytes, swi_min(size, MOST_SMALL_SIZE), error));
+    SW_TRY(swi_bytes_resize(bytes, swi_min(size, SWI_MOST_SMALL_SIZE), error));
     SW_TRY(sw_file_read(&file, 0, bytes->data, bytes->size, error));
-    swi_parser parser = swi_parse(swi_bytes_view(bytes));
+    return swi_small_file_parse(name, seed, swi_bytes_view(bytes), contents, error);
+}
+
+sw_status swi_small_file_parse(const char *name, uint64_t seed, sw_string bytes,
+                               sw_string *contents, sw_error *error) {
+    swi_parser parser = swi_parse(bytes);
     uint64_t checksum = swi_take_u64(&parser);
     *contents = swi_take_rest(&parser);
     if (parser.failed || checksum != swi_hash(*contents, seed))

@@ -109,6 +109,9 @@ sw_prefix swi_replacement_prefix(uint64_t seed, bool falls_back);
 sw_status swi_open_id(const sw_file *folder, swi_file_id id, sw_access access, sw_file *file,
                       sw_error *error);
 
+/* The same for the status of a read, which finds that out under SW_OPEN_LATER. */
+sw_status swi_note_missing(sw_status status, swi_file_id id, sw_error *error);
+
 /* Removes the files of some kinds. The claim, unless NULL, is checked before each. */
 sw_status swi_remove_files(const sw_file *folder, unsigned kinds, const sw_claim *claim,
                            sw_error *error);
@@ -118,6 +121,12 @@ sw_status swi_remove_files(const sw_file *folder, unsigned kinds, const sw_claim
  * gives SW_E_CORRUPT with ENOENT as the os_errno. */
 sw_status swi_small_file_read(const sw_file *folder, const char *name, uint64_t seed,
                               swi_bytes *bytes, sw_string *contents, sw_error *error);
+
+sw_status swi_small_file_parse(const char *name, uint64_t seed, sw_string bytes,
+                               sw_string *contents, sw_error *error);
+
+/* Far above what a small file can come to. */
+#define SWI_MOST_SMALL_SIZE (16 * SWI_MIB)
 
 /* With `durable`, a power cut leaves the old file or the new one, and after the call the new. */
 sw_status swi_small_file_write(const sw_file *folder, const char *name, uint64_t seed,

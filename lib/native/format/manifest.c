@@ -70,6 +70,19 @@ static sw_status decode(sw_string contents, swi_manifest *manifest, sw_error *er
     return SW_OK;
 }
 
+sw_status swi_manifest_parse(sw_string bytes, uint64_t seed, swi_manifest *manifest,
+                             sw_error *error) {
+    sw_string contents;
+    swi_manifest_keep(manifest, 0);
+    manifest->checksum = manifest->first_step = 0;
+    SW_TRY(swi_small_file_parse(SWI_MANIFEST_NAME, seed, bytes, &contents, error));
+    manifest->checksum = swi_load_u64(bytes.data);
+    sw_status status = decode(contents, manifest, error);
+    if (status != SW_OK)
+        swi_manifest_keep(manifest, 0);
+    return status;
+}
+
 sw_status swi_manifest_read(const sw_file *folder, uint64_t seed, swi_manifest *manifest,
                             sw_error *error) {
     SWI_AUTO(swi_bytes_free) swi_bytes bytes = {0};
@@ -78,13 +91,9 @@ sw_status swi_manifest_read(const sw_file *folder, uint64_t seed, swi_manifest *
     manifest->checksum = manifest->first_step = 0;
     sw_status status =
         swi_small_file_read(folder, SWI_MANIFEST_NAME, seed, &bytes, &contents, error);
-    if (status == SW_OK) {
-        manifest->checksum = swi_load_u64(bytes.data);
-        status = decode(contents, manifest, error);
-    }
-    if (status != SW_OK)
-        swi_manifest_keep(manifest, 0);
-    return status == SW_OK || error->os_errno == ENOENT ? SW_OK : status;
+    if (status == SW_OK)
+        return swi_manifest_parse(swi_bytes_view(&bytes), seed, manifest, error);
+    return error->os_errno == ENOENT ? SW_OK : status;
 }
 
 sw_status swi_manifest_write(const sw_file *folder, uint64_t seed, const swi_manifest *manifest,

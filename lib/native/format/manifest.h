@@ -72,4 +72,8 @@ sw_string swi_index_value(char *value, sw_interval steps);
 
 bool swi_parse_index_entry(sw_string key, sw_string value, sw_string *name, sw_interval *steps);
 
+/* As swi_manifest_read, from the bytes of the file. */
+sw_status swi_manifest_parse(sw_string bytes, uint64_t seed, swi_manifest *manifest,
+                             sw_error *error);
+
 #endif

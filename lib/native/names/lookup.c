@@ -4,11 +4,13 @@
 
 #include "base/interval.h"
 #include "base/types.h"
+#include "exec/tasks.h"
 #include "native/names/scan.h"
 
 /* Searching one streak in the catalog takes about as long as adding this many names to the tail. */
 #define NAMES_PER_STREAK 8
 #define FREE_STREAKS 4
+#define MOST_UPPER_PAGES 128 /* that are fetched before any search needs them */
 
 /* Brings cache->manifest up to the steps before `end`. */
 static void load_index(swi_cache *cache, uint64_t end) {
@@ -25,8 +27,50 @@ static void load_index(swi_cache *cache, uint64_t end) {
 static void discard_index(swi_cache *cache) {
     cache->bad_manifest = cache->manifest.checksum;
     cache->manifest_for = 0;
+    swi_dataset_forget(cache->dataset, SWI_ALL_OF_MANIFEST);
     swi_name_table_clear(&cache->tail);
     swi_manifest_keep(&cache->manifest, 0);
+}
+
+typedef struct rehearsal {
+    const swi_cache *of;
+    sw_string name;
+} rehearsal;
+
+/* There is a task for each run, and then one for each upper page. */
+static sw_status rehearse_one(void *context, size_t task, sw_error *error) {
+    const rehearsal *self = context;
+    const swi_manifest *manifest = &self->of->manifest;
+    size_t runs = swi_run_count(manifest);
+    SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
+    SW_TRY(swi_cache_take(self->of->dataset, &cache, error));
+    swi_table table = swi_run_table(cache, swi_run_at(manifest, task < runs ? task : 0));
+    swi_cursor cursor;
+    if (task < runs)
+        return swi_table_seek(&table, self->name, &cursor, error);
+    task -= runs;
+    for (size_t run = 1; task >= swi_table_upper_pages(&table); run++) {
+        task -= swi_table_upper_pages(&table);
+        table = swi_run_table(cache, swi_run_at(manifest, run));
+    }
+    return swi_table_load_upper(&table, task, error);
+}
+
+/* Searches all runs at once. The first time, it also fetches their upper pages, so that a later
+ * search takes one round trip. */
+static void rehearse_search(swi_cache *cache, sw_string name) {
+    swi_dataset *dataset = cache->dataset;
+    const swi_manifest *manifest = &cache->manifest;
+    uint64_t upper = 0;
+    if (!dataset->shared)
+        return;
+    if (atomic_exchange(&dataset->warmed_manifest, manifest->checksum) != manifest->checksum)
+        for (size_t i = 0; i < swi_run_count(manifest); i++) {
+            swi_table table = swi_run_table(cache, swi_run_at(manifest, i));
+            upper += swi_table_upper_pages(&table);
+        }
+    swi_rehearse(rehearse_one, &(rehearsal){cache, name},
+                 swi_run_count(manifest) + swi_min(upper, MOST_UPPER_PAGES), dataset->in_flight);
 }
 
 static sw_status read_names(void *cache, uint64_t *from, uint64_t end, uint64_t allowance,
@@ -170,6 +214,7 @@ sw_status swi_visit_steps(void *dataset, const char *name, uint64_t from, uint64
         if (self.from < cache->manifest.first_step)
             return swi_dropped(cache->manifest.first_step, error);
         update_tail(cache, end);
+        rehearse_search(cache, self.name);
         sw_status status = visit_known(&self, &until, error);
         if (status == SW_E_MEMORY)
             return status;
@@ -249,6 +294,7 @@ static sw_status find_newest(swi_cache *cache, sw_string name, uint64_t end, uin
         if (*step != SW_NEWEST)
             return SW_OK;
         lost = SW_NEWEST;
+        rehearse_search(cache, name);
         sw_status status = newest_in_index(cache, name, end, step, error);
         if (status == SW_OK && has_damage(cache))
             status = newest_in_index(cache, SWI_LOST_NAMES, end, &lost, error);
@@ -365,6 +411,7 @@ static sw_status add_lost_steps(listing *self, sw_error *error) {
 static sw_status start_runs(listing *self, sw_error *error) {
     const swi_manifest *manifest = &self->cache->manifest;
     SW_TRY(add_lost_steps(self, error));
+    rehearse_search(self->cache, self->last.size ? self->last : self->prefix);
     SW_TRY(swi_sorter_drain(&self->tail, &self->merge, error));
     self->runs = swi_allocate_zeroed(swi_run_count(manifest) + 1, sizeof *self->runs);
     if (!self->runs)

@@ -112,9 +112,26 @@ static bool read_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry) {
  * those of the reader's snapshot. */
 static bool is_anchored(swi_dataset *dataset, const swi_run *run, uint64_t end) {
     swi_entry entry;
-    return read_entry(dataset, run->end_step - 1, &entry) && entry.checksum == run->anchor &&
+    bool valid;
+    if (swi_known_entry(dataset, run->end_step - 1, &entry, &valid, &(sw_error){0}) != SW_OK)
+        return false;
+    return valid && entry.checksum == run->anchor &&
            (run->end_step <= end || read_entry(dataset, end - 1, &entry)) &&
            entry.epoch <= dataset->epoch;
+}
+
+static sw_status read_shared_manifest(swi_dataset *dataset, swi_manifest *manifest,
+                                      sw_error *error) {
+    SWI_AUTO(swi_bytes_free) swi_bytes bytes = {0};
+    for (int attempt = 1;; attempt++) {
+        SW_TRY(swi_shared_manifest(dataset, &bytes, error));
+        sw_status status =
+            swi_manifest_parse(swi_bytes_view(&bytes), dataset->seed, manifest, error);
+        if (status != SW_E_CORRUPT || bytes.size == 0 || attempt == SWI_FAR_ATTEMPTS)
+            return bytes.size == 0 ? SW_OK : status;
+        swi_dataset_forget(dataset, SWI_ALL_OF_MANIFEST);
+        bytes.size = 0;
+    }
 }
 
 /* The index forgets a step only after the header has dropped it. So a header that is read after the
@@ -123,9 +140,14 @@ static sw_status read_manifest(swi_dataset *dataset, swi_manifest *manifest, sw_
     sw_file folder;
     swi_header header;
     SW_TRY(swi_files_folder(&dataset->files, &folder, error));
-    SW_TRY(swi_manifest_read(&folder, dataset->seed, manifest, error));
+    SW_TRY(dataset->shared ? read_shared_manifest(dataset, manifest, error)
+                           : swi_manifest_read(&folder, dataset->seed, manifest, error));
     bool may_drop = dataset->identity.segment_size > 0 && !dataset->for_writer;
-    return may_drop ? swi_dataset_header(dataset, &header, error) : SW_OK;
+    if (!may_drop || (dataset->shared && dataset->vouched_manifest == manifest->checksum))
+        return SW_OK;
+    SW_TRY(swi_dataset_header(dataset, &header, error));
+    dataset->vouched_manifest = manifest->checksum;
+    return SW_OK;
 }
 
 void swi_load_manifest(swi_dataset *dataset, uint64_t end, swi_manifest *manifest) {

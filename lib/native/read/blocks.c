@@ -6,6 +6,8 @@
 #include "native/read/contents.h"
 #include "plan/plan.h"
 
+#define CHECKED_AT_ONCE 256
+
 typedef struct open_group {
     struct open_group *parent;
     swi_parser after; /* the items that follow it in its parent */
@@ -246,10 +248,15 @@ static sw_status verify_payload(blocks *self, sw_error *error) {
     swi_chunk_reader *reader = &self->cache->chunks;
     swi_stored_block block = last_block(self);
     swi_extent_cursor extents = {0};
+    swi_request requests[CHECKED_AT_ONCE];
     for (swi_chunk_range chunks = {0}; chunks.end < block.grid.end;) {
-        chunks = swi_chunks_between(&block, &extents, chunks.end, block.grid.end);
-        reader->values.chunks.end = 0; /* what it has kept says nothing of the file */
-        SW_TRY(swi_load_chunks(reader, &block, &chunks, &reader->values, error));
+        swi_batch batch = {requests, 0, NULL};
+        while (chunks.end < block.grid.end && batch.count < CHECKED_AT_ONCE) {
+            chunks = swi_chunks_between(&block, &extents, chunks.end, block.grid.end);
+            requests[batch.count++] = (swi_request){.block = &block, .chunks = chunks};
+        }
+        SW_TRY(swi_execute(&batch, reader, self->cache->dataset->in_flight,
+                           &(const swi_request *){NULL}, error));
     }
     return SW_OK;
 }

@@ -2,11 +2,13 @@
 
 #include <inttypes.h>
 
+#include "exec/tasks.h"
 #include "native/read/frames.h"
 
 #define NEAR (8 * SWI_KIB)
 #define LEAST_AHEAD (2 * SWI_KIB)
 #define MOST_AHEAD (64 * SWI_KIB)
+#define MOST_ANNOUNCED (16 * SWI_MIB) /* the largest extent */
 #define LARGE_PAGE (12 * SWI_KIB)
 #define KEPT_BUFFER SWI_MIB
 #define WRITER_PAGES 8
@@ -27,6 +29,7 @@ void swi_cache_free(swi_cache *cache) {
         swi_bytes_free(&cache->pages[i].bytes);
     swi_bytes_free(&cache->large_page.bytes);
     swi_bytes_free(&cache->record);
+    swi_bytes_free(&cache->announced_bytes);
     swi_name_table_clear(&cache->tail);
     swi_bytes_free(&cache->text);
     swi_bytes_free(&cache->walk);
@@ -89,6 +92,8 @@ void swi_cache_give(swi_cache **taken) {
         return;
     cache->chunks.table_of.size = 0;
     swi_chunk_reader_trim(&cache->chunks);
+    if (cache->announced_bytes.data)
+        swi_bytes_free(&cache->announced_bytes);
     if (cache->large_page.bytes.capacity > KEPT_BUFFER) {
         swi_bytes_free(&cache->large_page.bytes);
         cache->large_page.file = 0;
@@ -163,12 +168,51 @@ static sw_status read_in_segment(swi_cache *cache, swi_place place, size_t size,
         SW_TRY(swi_dataset_borrow(dataset, place.file, &loan, error));
         status = read_missed(window, loan.file, most_ahead, place.offset, size, target, error);
         swi_files_return(&loan);
+        status = swi_note_missing(status, place.file, error);
         if (swi_id_kind(place.file) == SWI_STEPS && !dataset->for_writer)
             forget_entries_from(window, unseen - place.segment * dataset->identity.segment_size);
     }
     window->last_start = place.offset;
     window->last_end = place.offset + size;
     return status;
+}
+
+/* A small span is better served by the shared bytes, and so is one that goes on from the last. */
+static void will_read(swi_chunk_reader *reader, swi_span span) {
+    swi_cache *cache = (swi_cache *)reader;
+    uint64_t size = span.end - span.start;
+    bool goes_on =
+        size > 0 &&
+        span.start - atomic_exchange(&cache->dataset->last_announced, span.end) + NEAR <= 2 * NEAR;
+    bool is_own = size > (goes_on ? SWI_MOST_PER_READ : NEAR) && size <= MOST_ANNOUNCED;
+    cache->announced = is_own ? span : (swi_span){0};
+    swi_bytes_clear(&cache->announced_bytes);
+}
+
+static sw_status read_far(swi_cache *cache, swi_span wanted, char *target, sw_error *error) {
+    swi_dataset *dataset = cache->dataset;
+    swi_span span = cache->announced;
+    swi_bytes *bytes = &cache->announced_bytes;
+    size_t size = wanted.end - wanted.start, whole = span.end - span.start, got = 0;
+    cache->last_read = wanted;
+    if (wanted.file != span.file || wanted.start < span.start || wanted.end > span.end) {
+        SW_TRY(
+            swi_dataset_read_shared(dataset, wanted.file, wanted.start, target, size, &got, error));
+    } else {
+        if (bytes->size == 0 && size < whole && swi_bytes_reserve(bytes, whole))
+            SW_TRY(swi_dataset_read(dataset, span.file, span.start, bytes->data, whole,
+                                    &bytes->size, error));
+        if (wanted.end - span.start <= bytes->size)
+            memcpy(target, bytes->data + (wanted.start - span.start), got = size);
+        else
+            SW_TRY(swi_dataset_read(dataset, wanted.file, wanted.start, target, size, &got, error));
+    }
+    if (got == size)
+        return SW_OK;
+    swi_place place = swi_dataset_locate(dataset, wanted.file, wanted.start + got);
+    return SW_FAIL(error, SW_E_CORRUPT,
+                   "file \"%s\" is missing or cut short: it should hold at least %" PRIu64 " bytes",
+                   swi_name_of(place.file).text, place.offset + swi_min(size - got, place.room));
 }
 
 static sw_status read_unchecked(swi_cache *cache, swi_file_id file, uint64_t offset, size_t size,
@@ -178,6 +222,8 @@ static sw_status read_unchecked(swi_cache *cache, swi_file_id file, uint64_t off
     swi_feed *feed = cache->dataset->feed;
     if (feed)
         return feed->read(feed, cache->for_step, file, offset, size, target, error);
+    if (cache->dataset->shared && !(file == SWI_STEPS_ID && cache->dataset->salvaged_index.storage))
+        return read_far(cache, (swi_span){file, offset, offset + size}, target, error);
     for (size_t done = 0, part; done < size; done += part) {
         swi_place place = swi_dataset_locate(cache->dataset, file, offset + done);
         part = swi_min(size - done, place.room);
@@ -225,12 +271,15 @@ typedef struct retry {
 
 /* Decides whether bytes that failed their checksum are read again, which SW_OK means. They need not
  * be damage: they may have been read ahead of their commit, belong to a step that was since taken
- * back or dropped, or still be on their way from another node. */
+ * back or dropped, still be on their way from another node, or have been garbled by a network. */
 static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, sw_error *error) {
     swi_dataset *dataset = cache->dataset;
     for (size_t i = 0; i < SWI_WINDOWS; i++)
         cache->windows[i].bytes.size = 0;
-    if (state->attempts++ == 0)
+    swi_bytes_clear(&cache->announced_bytes);
+    swi_dataset_forget(dataset, cache->last_read);
+    bool is_far = swi_dataset_is_far(dataset);
+    if (++state->attempts < (is_far ? SWI_FAR_ATTEMPTS : 2))
         return SW_OK;
     if (dataset->for_writer || dataset->feed || swi_id_kind(file) == SWI_RUN)
         return SW_E_CORRUPT;
@@ -244,7 +293,7 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
     }
     if (is_gone(cache))
         return swi_dropped(dataset->first_step, error);
-    if (status != SW_OK || salvaged)
+    if (status != SW_OK || salvaged || is_far)
         return SW_E_CORRUPT;
     /* One retry with freshly opened files is made even if the writer has ended. */
     if (state->attempts > 2) {
@@ -331,7 +380,8 @@ static bool is_page(const swi_page *slot, swi_file_id file, swi_ref ref) {
 /* The page cache is set-associative. Returns the slot that has the page, or else the least recently
  * used one of its set. */
 static swi_page *slot_for(swi_cache *cache, swi_file_id file, swi_ref ref) {
-    size_t sets = (cache->dataset->for_writer ? WRITER_PAGES : SWI_PAGES) / WAYS;
+    bool keeps_few = cache->dataset->for_writer || cache->dataset->shared;
+    size_t sets = (keeps_few ? WRITER_PAGES : SWI_PAGES) / WAYS;
     swi_page *set = &cache->pages[(ref.checksum & (sets - 1)) * WAYS];
     swi_page *slot = set;
     for (swi_page *other = set + 1; other < set + WAYS && !is_page(slot, file, ref); other++)
@@ -488,7 +538,8 @@ sw_status swi_dataset_new(const char *path, bool for_writer, swi_dataset **datas
                                       give_reader,
                                       fetch_block,
                                       read_block,
-                                      0};
+                                      0,
+                                      NULL};
     made->for_writer = for_writer;
     made->files.path = path;
     made->files.slots = &resources->slots;
@@ -509,6 +560,20 @@ sw_status swi_dataset_share(swi_dataset *dataset, void **shared, sw_error *error
     return status == SW_E_IO ? SW_OK : status;
 }
 
+sw_status swi_dataset_share_bytes(swi_dataset *dataset, const sw_settings *settings,
+                                  sw_error *error) {
+    swi_resources *resources = dataset->resources;
+    if (!swi_dataset_is_far(dataset))
+        return SW_OK;
+    if (!resources->shared)
+        SW_TRY(sw_byte_cache_new(settings->memory_limit, &resources->shared, error));
+    dataset->shared = resources->shared;
+    dataset->shared_key = swi_random();
+    dataset->in_flight = swi_read_threads(settings, dataset->source.requests_in_flight);
+    dataset->source.will_read = will_read;
+    return SW_OK;
+}
+
 void swi_dataset_free(swi_dataset *dataset) {
     if (!dataset)
         return;
@@ -517,6 +582,7 @@ void swi_dataset_free(swi_dataset *dataset) {
         for (size_t i = 0; i < SWI_IDLE_CACHES; i++)
             swi_cache_free(resources->idle[i].cache);
         swi_close_slots(&resources->slots);
+        sw_byte_cache_free(resources->shared);
         swi_free(resources);
     }
     swi_files_free(&dataset->files);

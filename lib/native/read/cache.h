@@ -35,6 +35,10 @@ struct swi_cache {
     swi_window windows[SWI_WINDOWS];
     swi_page pages[SWI_PAGES], large_page;
 
+    /* With shared bytes, these take the place of the windows. */
+    swi_span announced, last_read;
+    swi_bytes announced_bytes; /* empty until they are first wanted */
+
     bool has_step;
     swi_step step; /* the last one loaded */
     swi_bytes record;
@@ -58,6 +62,10 @@ void swi_dataset_free(swi_dataset *dataset);
 
 /* Makes a new dataset one of several parts, with `shared` as in sw_engine_setup. */
 sw_status swi_dataset_share(swi_dataset *dataset, void **shared, sw_error *error);
+
+/* Comes last in setting up a reader. It does nothing unless the storage is far away. */
+sw_status swi_dataset_share_bytes(swi_dataset *dataset, const sw_settings *settings,
+                                  sw_error *error);
 
 sw_status swi_cache_take(swi_dataset *dataset, swi_cache **cache, sw_error *error);
 void swi_cache_give(swi_cache **cache); /* accepts a NULL cache, and so suits SWI_AUTO */

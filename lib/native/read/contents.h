@@ -62,6 +62,10 @@ sw_status swi_attribute_changes(void *dataset, const char *name, uint64_t since,
                                 bool *known, sw_attribute_visitor visit, void *context,
                                 sw_error *error);
 
+/* ---- arrival.c ---- */
+
+bool swi_is_on_its_way(void *reader, uint64_t step);
+
 /* ---- kept.c ---- */
 
 sw_status swi_visit_kept(void *dataset, const char *name, sw_interval_visitor visit, void *context,

@@ -1,6 +1,12 @@
 #include "native/read/dataset.h"
 
 #include <inttypes.h>
+#include <time.h>
+
+/* So long after the header came, what is missing is damage. */
+#define UPLOAD_SECONDS 3600
+/* Few manifests are larger, and those take a request more. */
+#define USUAL_MANIFEST (256 * SWI_KIB)
 
 void swi_dataset_identify(swi_dataset *dataset, swi_identity identity) {
     dataset->identity = identity;
@@ -41,14 +47,67 @@ sw_status swi_dataset_read(swi_dataset *dataset, swi_file_id whole, uint64_t off
         swi_place place = swi_dataset_locate(dataset, whole, offset + *got);
         swi_loan loan;
         sw_status status = swi_dataset_borrow(dataset, place.file, &loan, error);
-        if (status != SW_OK)
-            return status == SW_E_CORRUPT && place.segment > 0 ? SW_OK : status;
         wanted = swi_min(size - *got, place.room);
-        status =
-            sw_file_read_some(loan.file, place.offset, (char *)data + *got, wanted, &read, error);
-        swi_files_return(&loan);
-        SW_TRY(status);
+        if (status == SW_OK) {
+            status = sw_file_read_some(loan.file, place.offset, (char *)data + *got, wanted, &read,
+                                       error);
+            swi_files_return(&loan);
+        }
+        if ((status = swi_note_missing(status, place.file, error)) != SW_OK)
+            return status == SW_E_CORRUPT && place.segment > 0 ? SW_OK : status;
     }
+    return SW_OK;
+}
+
+typedef struct far_file {
+    swi_dataset *dataset;
+    swi_file_id id;
+} far_file;
+
+/* An entry beyond the reader's steps is never kept. All other bytes are checked against a checksum
+ * in their parent, but a stale entry would still pass after a restart had replaced its step. */
+static sw_status fetch(void *context, uint64_t offset, void *data, size_t size, size_t *got,
+                       sw_error *error) {
+    const far_file *self = context;
+    uint64_t end = self->id == SWI_STEPS_ID ? self->dataset->steps * sizeof(swi_entry) : UINT64_MAX;
+    size = swi_min(size, end - swi_min(offset, end));
+    sw_status status = swi_dataset_read(self->dataset, self->id, offset, data, size, got, error);
+    return status == SW_E_CORRUPT ? SW_OK : status; /* a missing file is an empty one */
+}
+
+static sw_status read_as_fetched(swi_dataset *dataset, swi_file_id whole, uint64_t offset,
+                                 void *data, size_t size, size_t *got, sw_error *error) {
+    sw_far_file file = {dataset->shared_key ^ whole, fetch, &(far_file){dataset, whole}};
+    return sw_byte_cache_read(dataset->shared, &file, offset, data, size, got, error);
+}
+
+void swi_dataset_forget(swi_dataset *dataset, swi_span span) {
+    if (dataset->shared)
+        sw_byte_cache_forget(dataset->shared, dataset->shared_key ^ span.file, span.start,
+                             span.end);
+}
+
+/* The file may have grown since. And a piece may start in a segment that is short or deleted. */
+sw_status swi_dataset_read_shared(swi_dataset *dataset, swi_file_id whole, uint64_t offset,
+                                  void *data, size_t size, size_t *got, sw_error *error) {
+    for (int attempt = 0; attempt < 2; attempt++) {
+        SW_TRY(read_as_fetched(dataset, whole, offset, data, size, got, error));
+        if (*got == size)
+            return SW_OK;
+        swi_dataset_forget(dataset, (swi_span){whole, offset + *got, offset + size});
+    }
+    return swi_dataset_read(dataset, whole, offset, data, size, got, error);
+}
+
+sw_status swi_shared_manifest(swi_dataset *dataset, swi_bytes *bytes, sw_error *error) {
+    size_t size = 0;
+    for (size_t room = USUAL_MANIFEST, got; size == bytes->size && room <= SWI_MOST_SMALL_SIZE;
+         room *= 2, size += got) {
+        SW_TRY(swi_bytes_resize(bytes, room, error));
+        SW_TRY(read_as_fetched(dataset, swi_id(SWI_MANIFEST, 0), size, bytes->data + size,
+                               room - size, &got, error));
+    }
+    bytes->size = size;
     return SW_OK;
 }
 
@@ -99,20 +158,51 @@ sw_status swi_dataset_entry(swi_dataset *dataset, uint64_t step, swi_entry *entr
     return SW_OK;
 }
 
+sw_status swi_known_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *valid,
+                          sw_error *error) {
+    swi_span span = {SWI_STEPS_ID, step * sizeof *entry, (step + 1) * sizeof *entry};
+    *valid = false;
+    if (!dataset->shared || step >= dataset->steps || dataset->salvaged_index.storage)
+        return swi_dataset_entry(dataset, step, entry, valid, error);
+    for (int attempt = 0; attempt < SWI_FAR_ATTEMPTS && !*valid; attempt++) {
+        *entry = (swi_entry){0};
+        SW_TRY(swi_dataset_read_shared(dataset, span.file, span.start, entry, sizeof *entry,
+                                       &(size_t){0}, error));
+        if (!(*valid = entry->checksum == swi_entry_checksum(entry, dataset->seed, step)))
+            swi_dataset_forget(dataset, span);
+    }
+    return SW_OK;
+}
+
+/* Where a look at the lock takes a round trip, a closed dataset does without. */
+static sw_status read_with_lock(const swi_dataset *dataset, const sw_file *file,
+                                swi_header_state *seen, sw_error *error) {
+    seen->lock = SW_LOCK_FREE;
+    if (dataset->shared && !dataset->was_open) {
+        SW_TRY(swi_header_read(file, seen->strict, &seen->header, error));
+        if (seen->header.closed && !seen->header.replacing)
+            return SW_OK;
+    }
+    seen->lock = sw_lock_test(file);
+    return swi_header_read(file, seen->strict, &seen->header, error);
+}
+
 sw_status swi_read_header_file(swi_dataset *dataset, swi_file_kind kind, swi_header_state *seen,
                                sw_error *error) {
     sw_file file;
     SW_TRY(swi_files_open(&dataset->files, swi_id(kind, 0), &file, error));
-    seen->lock = sw_lock_test(&file);
-    sw_status status = swi_header_read(&file, seen->strict, &seen->header, error);
+    sw_status status =
+        swi_note_missing(read_with_lock(dataset, &file, seen, error), swi_id(kind, 0), error);
     sw_file_close(&file);
+    if (status == SW_OK)
+        dataset->was_open = !seen->header.closed;
     seen->is_preview = kind == SWI_NEW_HEADER;
     if (seen->is_preview) {
         seen->header.base_steps = seen->header.durable_steps = 0;
         seen->header.closed = false;
     }
     sw_file folder;
-    if (seen->is_preview && seen->lock == SW_LOCK_UNKNOWN &&
+    if (status == SW_OK && seen->is_preview && seen->lock == SW_LOCK_UNKNOWN &&
         swi_files_folder(&dataset->files, &folder, &(sw_error){0}) == SW_OK)
         seen->lock = sw_claim_test(&(sw_claim){.folder = folder, .name = SWI_CLAIM_NAME});
     return status;
@@ -139,7 +229,7 @@ sw_status swi_read_header(swi_dataset *dataset, swi_header_state *seen, sw_error
             return status;
         dataset->previews = seen->is_preview = false;
     }
-    if (dataset->seen_locked && read_locked_header(dataset, seen))
+    if (dataset->seen_locked && !dataset->shared && read_locked_header(dataset, seen))
         return SW_OK;
     SW_TRY(swi_read_header_file(dataset, SWI_HEADER, seen, error));
     dataset->seen_locked = seen->lock == SW_LOCK_HELD;
@@ -199,4 +289,13 @@ sw_status swi_dataset_header(swi_dataset *dataset, swi_header *header, sw_error 
 bool swi_dataset_has_writer(swi_dataset *dataset) {
     swi_header_state seen = {0};
     return swi_read_header(dataset, &seen, &(sw_error){0}) != SW_OK || seen.lock != SW_LOCK_FREE;
+}
+
+bool swi_may_be_uploading(swi_dataset *dataset) {
+    sw_file folder;
+    sw_file_info header;
+    sw_error ignored;
+    return dataset->shared && swi_files_folder(&dataset->files, &folder, &ignored) == SW_OK &&
+           sw_file_describe(&folder, SWI_HEADER_NAME, &header, &ignored) == SW_OK &&
+           header.modified / 1000000000 + UPLOAD_SECONDS > (uint64_t)time(NULL);
 }

@@ -28,6 +28,7 @@ typedef struct swi_ending {
 typedef struct swi_resources {
     struct swi_dataset *owner;
     swi_file_slots slots;
+    sw_byte_cache *shared;
     struct {
         _Atomic(swi_cache *) cache;
         _Atomic(const struct swi_dataset *) of; /* a hint at the dataset that it last served */
@@ -53,6 +54,15 @@ typedef struct swi_dataset {
     swi_identity identity;
     uint64_t seed;
 
+    /* Only for a reader whose storage is far away. Its threads then share the bytes that they have
+     * fetched, in place of each reading ahead. */
+    sw_byte_cache *shared;
+    uint64_t shared_key;
+    unsigned in_flight;
+    _Atomic uint64_t last_announced;   /* where that span ended */
+    _Atomic uint64_t vouched_manifest; /* the checksum of one that the header was read after */
+    _Atomic uint64_t warmed_manifest;  /* and of one whose upper pages have been fetched */
+
     _Atomic uint64_t steps, first_step;
     _Atomic uint32_t epoch; /* an entry of a later one has replaced a step of the snapshot */
 
@@ -60,6 +70,7 @@ typedef struct swi_dataset {
     atomic_bool has_corrections; /* some header has had the feature */
     atomic_bool has_kept;        /* set before the first step rises */
     atomic_bool previews;        /* it is a replacement, whose header may still be `header.new` */
+    atomic_bool was_open;        /* the header was not closed at its last read */
     atomic_bool seen_locked; /* the header was locked at its last read, so it is probably current */
 
     bool for_writer;        /* its owner has the lock, so no file changes; caches are small */
@@ -86,6 +97,16 @@ static inline swi_place swi_dataset_locate(const swi_dataset *dataset, swi_file_
 sw_status swi_dataset_read(swi_dataset *dataset, swi_file_id whole, uint64_t offset, void *data,
                            size_t size, size_t *got, sw_error *error);
 
+/* The same through the shared bytes. Those may be stale, so the caller checks them, and if they
+ * fail, forgets them. */
+sw_status swi_dataset_read_shared(swi_dataset *dataset, swi_file_id whole, uint64_t offset,
+                                  void *data, size_t size, size_t *got, sw_error *error);
+void swi_dataset_forget(swi_dataset *dataset, swi_span span);
+
+/* Gives the shared copy of the manifest's file, which is empty if there is none. */
+sw_status swi_shared_manifest(swi_dataset *dataset, swi_bytes *bytes, sw_error *error);
+#define SWI_ALL_OF_MANIFEST ((swi_span){swi_id(SWI_MANIFEST, 0), 0, UINT64_MAX})
+
 /* The size of a file, going by its segments from offset `from` on. */
 sw_status swi_dataset_size(swi_dataset *dataset, swi_file_id whole, uint64_t from, uint64_t *size,
                            sw_error *error);
@@ -104,6 +125,10 @@ sw_status swi_dataset_borrow(swi_dataset *dataset, swi_file_id id, swi_loan *loa
 /* Reads a step's entry, bypassing every cache. *valid tells if it is there and whole. */
 sw_status swi_dataset_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *valid,
                             sw_error *error);
+
+/* The same, but an entry of the snapshot may come from the shared bytes. */
+sw_status swi_known_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *valid,
+                          sw_error *error);
 
 /* Entries past the end of the file come back as zeros, which are never valid. */
 sw_status swi_read_entries(swi_dataset *dataset, uint64_t first, size_t count, swi_entry *entries,
@@ -138,6 +163,16 @@ static inline bool swi_raise_to(_Atomic uint64_t *shared, uint64_t value) {
         continue;
     return seen < value;
 }
+
+static inline bool swi_dataset_is_far(const swi_dataset *dataset) {
+    return dataset->source.requests_in_flight > 0 && !dataset->feed;
+}
+
+/* How often a storage that is far away is asked for bytes that fail their checksum. */
+#define SWI_FAR_ATTEMPTS 5
+
+/* Whether it is far away, and so new that another tool may still be sending its files. */
+bool swi_may_be_uploading(swi_dataset *dataset);
 
 /* Returns false only if the dataset certainly has no writer. */
 bool swi_dataset_has_writer(swi_dataset *dataset);

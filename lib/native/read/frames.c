@@ -73,7 +73,10 @@ static sw_status pass_gap(swi_frames *self, sw_error *error) {
     sw_file folder;
     if (size > 0 && later.after < (self->end - 1) / size) {
         SW_TRY(swi_files_folder(&self->dataset->files, &folder, error));
-        SW_TRY(sw_folder_list(&folder, note_segment, &later, error));
+        /* Without a listing, the first gap is the end. */
+        sw_status status = sw_folder_list(&folder, note_segment, &later, error);
+        if (status != SW_E_UNSUPPORTED)
+            SW_TRY(status);
     }
     self->offset = size > 0 && later.nearest <= self->end / size ? later.nearest * size : self->end;
     return SW_OK;

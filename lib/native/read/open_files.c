@@ -108,11 +108,11 @@ static swi_file_slot *evict_any(swi_open_files *files) {
 sw_status swi_files_open(swi_open_files *files, swi_file_id id, sw_file *file, sw_error *error) {
     sw_file folder;
     SW_TRY(swi_files_folder(files, &folder, error));
-    sw_status status = swi_open_id(&folder, id, SW_OPEN_READ, file, error);
+    sw_status status = swi_open_id(&folder, id, SW_OPEN_LATER, file, error);
     if (status == SW_OK || (error->os_errno != EMFILE && error->os_errno != ENFILE))
         return status;
     swi_files_close_idle(files);
-    return swi_open_id(&folder, id, SW_OPEN_READ, file, error);
+    return swi_open_id(&folder, id, SW_OPEN_LATER, file, error);
 }
 
 sw_status swi_files_borrow(swi_open_files *files, swi_file_id id, swi_loan *loan, sw_error *error) {
@@ -145,7 +145,7 @@ void swi_files_return(swi_loan *loan) {
 sw_status swi_files_size(swi_open_files *files, swi_file_id id, uint64_t *size, sw_error *error) {
     swi_loan loan;
     SW_TRY(swi_files_borrow(files, id, &loan, error));
-    sw_status status = sw_file_size(loan.file, size, error);
+    sw_status status = swi_note_missing(sw_file_size(loan.file, size, error), id, error);
     swi_files_return(&loan);
     return status;
 }

@@ -1,12 +1,14 @@
 /* Finding out which steps a dataset has, at the open and at each refresh. */
 #include <inttypes.h>
 
+#include "exec/tasks.h"
 #include "native/read/dataset.h"
 
 #define ENTRIES_PER_READ 128
 #define START_ATTEMPTS 8
 #define UNCHECKED_STEPS 1024
 #define STEPS_ON_TRUST ((uint64_t)1 << 20)
+#define FAR_STEPS_ON_TRUST ((uint64_t)1 << 32) /* where a listing is slow, or impossible */
 
 static bool is_committed(const swi_dataset *dataset, const swi_header *header,
                          const swi_entry *entry, uint64_t step) {
@@ -39,8 +41,11 @@ static sw_status check_step_count(swi_dataset *dataset, const swi_header *header
     bool valid;
     if (kept <= UNCHECKED_STEPS)
         return SW_OK;
-    SW_TRY(swi_dataset_entry(dataset, steps - 1, &last, &valid, error));
-    if (valid && (header->identity.segment_size == 0 || kept <= STEPS_ON_TRUST))
+    SW_TRY(swi_known_entry(dataset, steps - 1, &last, &valid, error));
+    /* In a bucket, the step index may also be yet to come. */
+    if (swi_dataset_is_far(dataset)
+            ? kept <= (valid ? FAR_STEPS_ON_TRUST : STEPS_ON_TRUST)
+            : valid && (header->identity.segment_size == 0 || kept <= STEPS_ON_TRUST))
         return SW_OK;
     capacity files = {0};
     SW_TRY(swi_files_folder(&dataset->files, &files.folder, error));
@@ -115,7 +120,13 @@ static sw_status explain_no_header(swi_dataset *dataset, swi_header_state *seen,
     bool exists;
     sw_error cause = *error;
     SW_TRY(swi_files_folder(&dataset->files, &folder, error));
-    SW_TRY(swi_examine_folder(&folder, &exists, NULL, error));
+    sw_status status = swi_examine_folder(&folder, &exists, NULL, error);
+    if (status == SW_E_UNSUPPORTED) { /* it cannot be listed */
+        uint64_t size;
+        status = swi_size_of(&folder, SWI_HEADER_NAME, &size, error);
+        exists = size > 0;
+    }
+    SW_TRY(status);
     if (!exists)
         return SW_FAIL(error, SW_E_NO_DATASET, "the folder holds no dataset");
     /* A writer may have filled it in the meantime. */
@@ -125,11 +136,33 @@ static sw_status explain_no_header(swi_dataset *dataset, swi_header_state *seen,
     return error->status = SW_E_CORRUPT;
 }
 
+typedef struct first_look {
+    swi_dataset *dataset;
+    swi_header_state *seen;
+} first_look;
+
+/* The second task is only for shared bytes: it saves the first search for a name two round trips,
+ * one for the manifest and one for the header after it. */
+static sw_status take_first_look(void *context, size_t task, sw_error *error) {
+    const first_look *self = context;
+    SWI_AUTO(swi_bytes_free) swi_bytes manifest = {0};
+    if (task == 0)
+        return swi_read_header_file(self->dataset, SWI_NEW_HEADER, self->seen, error);
+    if (swi_shared_manifest(self->dataset, &manifest, error) == SW_OK &&
+        manifest.size >= sizeof(uint64_t))
+        self->dataset->vouched_manifest = swi_load_u64(manifest.data);
+    return SW_OK;
+}
+
 /* While the writer of a replacement lives, its dataset is the one to follow. */
 static sw_status find_header(swi_dataset *dataset, swi_header_state *seen, sw_error *error) {
     if (!dataset->for_writer) {
-        sw_status status = swi_read_header_file(dataset, SWI_NEW_HEADER, seen, error);
-        if (status == SW_E_IO || (status == SW_OK && seen->lock == SW_LOCK_HELD))
+        sw_status status =
+            swi_run_reads(take_first_look, &(first_look){dataset, seen}, dataset->shared ? 2 : 1,
+                          dataset->in_flight, 0, &(size_t){0}, error);
+        /* A bucket that may not be listed refuses to say that a file is missing. */
+        bool is_hidden = dataset->shared && status == SW_E_IO && error->os_errno == EACCES;
+        if ((status == SW_E_IO && !is_hidden) || (status == SW_OK && seen->lock == SW_LOCK_HELD))
             return status;
     }
     sw_status status = swi_read_header(dataset, seen, error);
@@ -145,6 +178,8 @@ static sw_status start_from(swi_dataset *dataset, const swi_header_state *seen, 
         swi_dataset_expect_prefix(dataset);
     dataset->has_kept = seen->header.has_kept;
     dataset->first_step = seen->header.first_step;
+    if (dataset->shared)
+        dataset->steps = seen->header.base_steps; /* so that their entries may be shared */
     SW_TRY(count_steps(dataset, seen, 0, &steps, error));
     dataset->epoch = seen->header.epoch;
     dataset->steps = steps;
@@ -165,6 +200,7 @@ sw_status swi_dataset_start(swi_dataset *dataset, swi_header *header, sw_error *
         swi_files_close_idle(&dataset->files);
         swi_dataset_set_ending(dataset, &(swi_ending){0});
         dataset->files.prefix = (sw_prefix){0};
+        dataset->shared_key = swi_random();
     }
 }
 
@@ -184,11 +220,16 @@ sw_status swi_dataset_refresh(void *reader, sw_writer_state *state, sw_error *er
     /* The epoch goes first: a thread that sees the new steps must not take them for a rewind. */
     for (uint32_t known = dataset->epoch; known < seen.header.epoch;)
         atomic_compare_exchange_weak(&dataset->epoch, &known, seen.header.epoch);
+    if (steps > dataset->steps)
+        swi_dataset_forget(dataset, SWI_ALL_OF_MANIFEST);
     (void)swi_raise_to(&dataset->steps, steps);
     /* The writer is gone only if the lock was free both before and after the count. */
     if (!seen.header.closed)
         *state = seen.lock != SW_LOCK_FREE || swi_dataset_has_writer(dataset) ? SW_WRITER_ACTIVE
                                                                               : SW_WRITER_GONE;
+    if (*state == SW_WRITER_GONE && swi_dataset_ending(dataset).short_file &&
+        swi_may_be_uploading(dataset))
+        *state = SW_WRITER_ACTIVE;
     /* Without locks, a `header.new` may belong to a live writer on another machine. */
     if (seen.header.closed && seen.lock == SW_LOCK_UNKNOWN &&
         swi_read_header_file(dataset, SWI_NEW_HEADER, &seen, &(sw_error){0}) == SW_OK &&

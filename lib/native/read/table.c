@@ -141,3 +141,21 @@ sw_status swi_table_next(const swi_table *table, swi_cursor *cursor, sw_error *e
         return swi_table_at(table, cursor->ordinal + 1, cursor, error);
     return step_forward(cursor) ? SW_OK : malformed(table, error);
 }
+
+uint64_t swi_table_upper_pages(const swi_table *table) {
+    page root = {0};
+    return parse_page(table->root, &root) && root.level > 1 ? root.count : 0;
+}
+
+sw_status swi_table_load_upper(const swi_table *table, uint64_t index, sw_error *error) {
+    page root = {0};
+    swi_cursor cursor;
+    bool found = parse_page(table->root, &root) && go_to_restart(&root, 0, &cursor);
+    for (; found && index > 0; index--)
+        found = step_forward(&cursor);
+    if (!found)
+        return malformed(table, error);
+    swi_parser link = swi_parse(cursor.value);
+    swi_take_varint(&link);
+    return swi_cache_page(table->cache, table->file, swi_take_ref(&link), &(sw_string){0}, error);
+}

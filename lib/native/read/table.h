@@ -40,6 +40,10 @@ sw_status swi_table_at(const swi_table *table, uint64_t ordinal, swi_cursor *cur
                        sw_error *error);
 sw_status swi_table_next(const swi_table *table, swi_cursor *cursor, sw_error *error);
 
+/* How many pages lie just below the root, unless they are leaves; and a read of one of them. */
+uint64_t swi_table_upper_pages(const swi_table *table);
+sw_status swi_table_load_upper(const swi_table *table, uint64_t index, sw_error *error);
+
 /* Loads a step, and goes to its variable with that name. The cursor is not valid if it has none. */
 static inline sw_status swi_find_variable(swi_cache *cache, uint64_t step, sw_string name,
                                           swi_cursor *cursor, sw_error *error) {

@@ -56,7 +56,8 @@ static sw_status verify_header(swi_dataset *dataset, swi_header *header, sw_erro
     SW_TRY(swi_recheck_header(dataset, &seen, error));
     *header = seen.header;
     SW_TRY(swi_files_borrow(&dataset->files, SWI_CATALOG_ID, &loan, error));
-    sw_status status = swi_preamble_read(loan.file, &identity, error);
+    sw_status status =
+        swi_note_missing(swi_preamble_read(loan.file, &identity, error), SWI_CATALOG_ID, error);
     swi_files_return(&loan);
     SW_TRY(status);
     return swi_visit_attributes(dataset, header->first_step, header->attributes,
