@@ -52,6 +52,12 @@ def test_each_fault_on_many_puts(fault, proxy, folder):
     assert check_steps(url) == [0, 0]
 
 
+def test_a_reply_whose_headers_break_off_is_not_believed(proxy, folder):
+    proxy.set(fault_rate=0.15, faults=["cut_reply"], only="^HEAD")
+    write_history(f"s3://{folder}")
+    assert check_steps(f"s3://{folder}") == HISTORY
+
+
 def test_replies_that_are_always_corrupt_are_an_error(proxy, folder):
     url = f"s3://{folder}"
     write_steps(url, "w", range(1), size=200_000)

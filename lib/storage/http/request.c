@@ -161,6 +161,7 @@ typedef struct attempt {
     bool ignores_range, is_wrong; /* the latter: the reply is not what was asked for */
     char error_code[64];          /* S3's. Its message may repeat credentials, so it is not shown */
     char region[64];              /* the bucket's, if the reply tells */
+    bool has_whole_head;
     double clock_offset;
 } attempt;
 
@@ -206,6 +207,16 @@ static size_t take_bytes(const char *data, size_t size, size_t count, void *cont
     asked->xml_size += size;
     xml[asked->xml_size] = '\0';
     return size;
+}
+
+/* Without a body to wait for, libcurl takes a reply whose headers break off for a whole one. */
+static size_t take_header(const char *line, size_t size, size_t count, void *context) {
+    attempt *self = context;
+    if (size * count >= 5 && strncmp(line, "HTTP/", 5) == 0)
+        self->has_whole_head = false;
+    else if (size * count > 0 && (line[0] == '\r' || line[0] == '\n'))
+        self->has_whole_head = true;
+    return size * count;
 }
 
 static const char *header_of(const attempt *self, const char *name) {
@@ -340,6 +351,8 @@ static bool set_options(attempt *self, const char *url, struct curl_slist *heade
     SET(MAXCONNECTS, 2L);
     SET(WRITEFUNCTION, take_bytes);
     SET(WRITEDATA, self);
+    SET(HEADERFUNCTION, take_header);
+    SET(HEADERDATA, self);
     if (*signer->ca_bundle)
         SET(CAINFO, signer->ca_bundle);
     /* A signed request follows no redirect. libcurl keeps ~/.netrc's password to its own host. */
@@ -387,6 +400,8 @@ static sw_status try_once(attempt *self, sw_error *error) {
         url && self->handle && make_headers(self, &headers) && set_options(self, url, headers);
     if (is_set) {
         self->result = curl_easy_perform(self->handle);
+        if (self->result == CURLE_OK && !self->has_whole_head)
+            self->result = CURLE_PARTIAL_FILE;
         (void)curl_easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &asked->code);
         read_reply(self);
     }
