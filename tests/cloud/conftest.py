@@ -35,7 +35,9 @@ def server(tmp_path_factory):
 def account(monkeypatch, tmp_path):
     """No test sees the user's account, and one that names no server reaches none."""
     for name in list(os.environ):
-        if name.startswith("AWS_") or name.upper().endswith(("_PROXY", "_CA_BUNDLE")):
+        if name.startswith(("AWS_", "SSL_CERT_")) or name.upper().endswith(
+            ("_PROXY", "_CA_BUNDLE")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
     point_at("http://127.0.0.1:0", monkeypatch)

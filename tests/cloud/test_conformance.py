@@ -9,6 +9,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 NAMES = [path.stem for path in sorted((ROOT / "tests/conformance").glob("test_*.c"))]
+# One takes gigabytes, and the other renames a folder, which no bucket can.
+LEFT_OUT = ["test_huge", "test_arrival"]
 QUICK = [("test_modes", "plain"), ("test_steps", "synced")]
 # For each: the engine's parameter file, what is added to it, and the abilities that it then lacks.
 # A reader sees only the steps that were synced.
@@ -24,7 +26,7 @@ SETTINGS = {
         pytest.param(name, kind, marks=[] if (name, kind) in QUICK else pytest.mark.slow)
         for name in NAMES
         for kind in SETTINGS
-        if name != "test_huge"
+        if name not in LEFT_OUT
     ],
 )
 def test_conformance(name, kind, direct, folder, tmp_path):

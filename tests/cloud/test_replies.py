@@ -4,6 +4,7 @@ import email.utils
 import itertools
 import os
 import socket
+import subprocess
 import time
 from urllib.parse import quote
 
@@ -84,6 +85,13 @@ def test_tls_is_verified(mock, certificate, monkeypatch):
         assert not mock.requests
         monkeypatch.setenv("AWS_ENDPOINT_URL_S3", secure.endpoint)
         assert check_steps(URL) == [0, 0, 0]
+
+
+def test_a_folder_of_certificates(mock, certificate, monkeypatch):
+    subprocess.run(["openssl", "rehash", certificate.parent], check=True, timeout=60)
+    monkeypatch.setenv("SSL_CERT_DIR", str(certificate.parent))
+    with Proxy(mock.server_port, certificate) as secure:
+        assert check_steps(f"{secure.endpoint}/bucket/run.sw") == [0, 0, 0]
 
 
 def test_a_redirect_does_not_leave_tls(mock, certificate, monkeypatch):

@@ -5,6 +5,8 @@ import multiprocessing
 import os
 import pickle
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -145,3 +147,37 @@ def test_forked_children_and_pickles_read_beside_their_parent(base, public_folde
             child.join(120)
             assert child.exitcode == 0
         read_all(ds)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("forks", [10, pytest.param(100, marks=pytest.mark.slow)])
+def test_a_fork_may_come_in_another_threads_tls_handshake(
+    forks, mock, certificate, monkeypatch, tmp_path
+):
+    def answer_and_close(request):
+        reply = mock.usual(request)
+        reply.headers["Connection"] = "close"
+        return reply
+
+    def refresh_until_done():
+        while not done.is_set():
+            ds.refresh()
+
+    mock.hook, done = answer_and_close, threading.Event()
+    (tmp_path / "bundle.pem").write_bytes(certificate.read_bytes() * 20)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "bundle.pem"))
+    with (
+        Proxy(mock.server_port, certificate) as secure,
+        sw.open(f"{secure.endpoint}/bucket/run.sw") as ds,
+        ThreadPoolExecutor(3) as pool,
+    ):
+        threads = [pool.submit(refresh_until_done) for _ in range(3)]
+        try:
+            for _ in range(forks):
+                child = multiprocessing.get_context("fork").Process(target=ds.refresh, daemon=True)
+                child.start()
+                child.join(60)
+                assert child.exitcode == 0
+        finally:
+            done.set()
+        assert [thread.result() for thread in threads] == [None] * 3

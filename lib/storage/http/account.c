@@ -20,6 +20,7 @@ static const struct setting {
     {FIELD(endpoint), "endpoint_url", {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, false},
     {FIELD(style), "addressing_style", {NULL}, false},
     {FIELD(ca_bundle), "ca_bundle", {"AWS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}, false},
+    {FIELD(ca_folder), "SSL_CERT_DIR", {"SSL_CERT_DIR"}, false},
 };
 #define SETTINGS (sizeof settings / sizeof *settings)
 
@@ -222,10 +223,10 @@ static sw_status read_settings(account *self, sw_error *error) {
     bool has_own_key = variable("AWS_ACCESS_KEY_ID") || variable("AWS_SECRET_ACCESS_KEY");
     for (const struct setting *setting = settings; setting < settings + SETTINGS; setting++) {
         const char *value = NULL;
-        if (!self->is_s3 && setting->offset != offsetof(account, ca_bundle))
-            continue;
-        for (size_t i = !self->is_s3; i < 3 && !value; i++)
-            value = variable(setting->variables[i]);
+        for (size_t i = 0; i < 3 && !value; i++) {
+            const char *name = setting->variables[i];
+            value = name && (self->is_s3 || strncmp(name, "AWS_", 4) != 0) ? variable(name) : NULL;
+        }
         if (setting->is_credential ? !has_own_key : !value)
             value = (const char *)&chosen.values + setting->offset;
         TRY(set(self, setting, value ? value : "", "the environment", error));

@@ -10,7 +10,7 @@ typedef struct account {
     char endpoint[1024]; /* empty for AWS's own */
     char region[64];
     char style[16]; /* of addressing: "virtual" puts the bucket into the host's name */
-    char ca_bundle[SW_PATH_SIZE];
+    char ca_bundle[SW_PATH_SIZE], ca_folder[SW_PATH_SIZE];
     char key_id[256], secret[256], token[8192]; /* all empty for a public bucket */
     const char *needs_tool; /* the profile's key by which AWS's own tools would fetch those */
 } account;

@@ -77,7 +77,9 @@ static sw_status make_checksum(const account *owner, payload bytes, char line[64
                                sw_error *error) {
     bool is_plain = strncmp(owner->endpoint, "http:", 5) == 0;
     SCOPED(free_digest) EVP_MD_CTX *md5 = is_plain ? EVP_MD_CTX_new() : NULL;
+    hold_forks();
     bool works = !is_plain || (md5 && EVP_DigestInit_ex(md5, EVP_md5(), NULL));
+    allow_forks();
     char piece[64 * KIB];
     uint32_t crc = 0;
     for (uint64_t at = 0; works && at < bytes.size; at += sizeof piece) {

@@ -4,6 +4,7 @@
 #include <expat.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/random.h>
 
 #define MOST_IDLE 80 /* connections; more than a batch has threads */
@@ -15,11 +16,18 @@
 
 /* ---- Connections ---- */
 
+typedef struct connection {
+    CURLM *driver; /* it keeps the socket */
+    CURL *handle;
+} connection;
+
 /* It also guards the accounts, which a request may update. */
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
-static CURL *idle[MOST_IDLE];
+static pthread_rwlock_t forks = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static connection idle[MOST_IDLE];
 static size_t idle_count;
-static bool is_ready, has_had_reply;
+static bool is_ready;
+static atomic_bool has_had_reply, needs_bundle;
 
 static void enter(void) {
     (void)pthread_mutex_lock(&guard);
@@ -29,15 +37,34 @@ static void leave(void) {
     (void)pthread_mutex_unlock(&guard);
 }
 
+void hold_forks(void) {
+    (void)pthread_rwlock_rdlock(&forks);
+}
+
+void allow_forks(void) {
+    (void)pthread_rwlock_unlock(&forks);
+}
+
+static void before_fork(void) {
+    (void)pthread_rwlock_wrlock(&forks);
+    enter();
+}
+
+static void in_parent(void) {
+    leave();
+    allow_forks();
+}
+
 /* The connections are the parent's. Closing them here would end its TLS sessions. */
-static void forget_in_child(void) {
+static void in_child(void) {
     idle_count = 0;
+    forks = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
     leave();
 }
 
 __attribute__((constructor)) static void start(void) {
     is_ready = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK &&
-               pthread_atfork(enter, leave, forget_in_child) == 0;
+               pthread_atfork(before_fork, in_parent, in_child) == 0;
 }
 
 static int close_on_exec(void *context, curl_socket_t descriptor, curlsocktype purpose) {
@@ -46,22 +73,46 @@ static int close_on_exec(void *context, curl_socket_t descriptor, curlsocktype p
     return fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
 }
 
-static CURL *take_handle(void) {
+/* Forks are held off until it is given back. If memory is short, it has no handle. */
+static connection take_connection(void) {
+    hold_forks();
     enter();
-    CURL *handle = idle_count > 0 ? idle[--idle_count] : NULL;
+    connection taken = idle_count > 0 ? idle[--idle_count] : (connection){0};
     leave();
-    return handle || !is_ready ? handle : curl_easy_init();
+    if (!taken.driver && is_ready && (taken.driver = curl_multi_init()))
+        taken.handle = curl_easy_init();
+    return taken;
 }
 
-static void give_handle(CURL *handle) {
-    curl_easy_reset(handle);
+/* One that has failed is not kept: after some failures, libcurl takes no more options for it. */
+static void give_connection(connection given, bool works) {
+    if (works)
+        curl_easy_reset(given.handle);
     enter();
-    bool is_kept = idle_count < MOST_IDLE;
+    bool is_kept = works && idle_count < MOST_IDLE;
     if (is_kept)
-        idle[idle_count++] = handle;
+        idle[idle_count++] = given;
     leave();
-    if (!is_kept)
-        curl_easy_cleanup(handle);
+    if (!is_kept) {
+        curl_easy_cleanup(given.handle);
+        (void)curl_multi_cleanup(given.driver);
+    }
+    allow_forks();
+}
+
+/* As curl_easy_perform, but a fork may come while it waits for the server. */
+static CURLcode perform(connection self) {
+    int count = 0;
+    CURLMcode failure = curl_multi_add_handle(self.driver, self.handle);
+    while (!failure && !(failure = curl_multi_perform(self.driver, &count)) && count > 0) {
+        allow_forks();
+        failure = curl_multi_poll(self.driver, NULL, 0, 1000, NULL);
+        hold_forks();
+    }
+    const CURLMsg *done = curl_multi_info_read(self.driver, &count);
+    CURLcode result = done ? done->data.result : CURLE_OUT_OF_MEMORY;
+    (void)curl_multi_remove_handle(self.driver, self.handle);
+    return result;
 }
 
 /* ---- Small things ---- */
@@ -161,7 +212,7 @@ typedef struct attempt {
     bool ignores_range, is_wrong; /* the latter: the reply is not what was asked for */
     char error_code[64];          /* S3's. Its message may repeat credentials, so it is not shown */
     char region[64];              /* the bucket's, if the reply tells */
-    bool has_whole_head;
+    bool has_whole_head, skips_bundle;
     double clock_offset;
 } attempt;
 
@@ -348,13 +399,17 @@ static bool set_options(attempt *self, const char *url, struct curl_slist *heade
     SET(CONNECTTIMEOUT, CONNECT_SECONDS);
     SET(LOW_SPEED_LIMIT, 1L);
     SET(LOW_SPEED_TIME, STALL_SECONDS);
-    SET(MAXCONNECTS, 2L);
     SET(WRITEFUNCTION, take_bytes);
     SET(WRITEDATA, self);
     SET(HEADERFUNCTION, take_header);
     SET(HEADERDATA, self);
-    if (*signer->ca_bundle)
-        SET(CAINFO, signer->ca_bundle);
+    /* Each connection would parse the system's whole bundle of certificates, in 30 ms and 0.6 MB.
+     * Its folder of them, from which only one is read, is therefore tried first. */
+    self->skips_bundle = !*signer->ca_bundle && !needs_bundle;
+    if (*signer->ca_bundle || self->skips_bundle)
+        SET(CAINFO, self->skips_bundle ? NULL : signer->ca_bundle);
+    if (*signer->ca_folder)
+        SET(CAPATH, signer->ca_folder);
     /* A signed request follows no redirect. libcurl keeps ~/.netrc's password to its own host. */
     if (!signer->is_s3) {
         SET(FOLLOWLOCATION, 1L);
@@ -395,18 +450,18 @@ static sw_status try_once(attempt *self, sw_error *error) {
     free_request(asked);
     asked->code = 0;
     asked->got = 0;
-    self->handle = take_handle();
+    connection taken = take_connection();
+    self->handle = taken.handle;
     bool is_set =
         url && self->handle && make_headers(self, &headers) && set_options(self, url, headers);
     if (is_set) {
-        self->result = curl_easy_perform(self->handle);
+        self->result = perform(taken);
         if (self->result == CURLE_OK && !self->has_whole_head)
             self->result = CURLE_PARTIAL_FILE;
         (void)curl_easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &asked->code);
         read_reply(self);
     }
-    if (self->handle)
-        give_handle(self->handle);
+    give_connection(taken, is_set && self->result == CURLE_OK);
     curl_slist_free_all(headers);
     free(url);
     if (!is_set)
@@ -527,14 +582,18 @@ sw_status send_request(account *shared, request *self, sw_error *error) {
         leave();
         TRY(try_once(&next, error));
         if (self->code > 0)
-            __atomic_store_n(&has_had_reply, true, __ATOMIC_RELAXED);
+            has_had_reply = true;
         if (has_succeeded(&next))
             return SW_OK;
+        if (next.skips_bundle && (next.result == CURLE_PEER_FAILED_VERIFICATION ||
+                                  next.result == CURLE_SSL_CACERT_BADFILE)) {
+            needs_bundle = true;
+            continue;
+        }
         if (adjusted++ < 2 && adjust_account(shared, &next))
             continue;
         deadline = deadline > 0 ? deadline : seconds_now() + retry_seconds();
-        bool is_unreached =
-            tries >= MOST_UNREACHED && !__atomic_load_n(&has_had_reply, __ATOMIC_RELAXED);
+        bool is_unreached = tries >= MOST_UNREACHED && !has_had_reply;
         if (next.ignores_range || !may_pass(&next) || is_unreached || !(seconds_now() < deadline))
             return explain(&next, tries, error);
         /* At random, so that the ranks which a server has throttled do not all return together. */
