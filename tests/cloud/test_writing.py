@@ -2,7 +2,9 @@
 
 import contextlib
 import hashlib
+import os
 import random
+import signal
 import subprocess
 import sys
 import threading
@@ -12,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xxhash
 from compare import check_library, check_plain_reader
 from golden_stories import GOLDEN, NATIVE, numbered_steps
 from mock_server import Reply, s3_error
@@ -149,6 +152,24 @@ write_steps(sys.argv[1], "a", range(3, 6), 2, comm=world, restart_at=3, sync="st
     assert check_steps(url) == check_steps(tmp_path / "copy") == [1, 1, 1, 2, 2, 2, 3]
 
 
+def test_retention_after_a_restart_keeps_what_other_ranks_have_added(url):
+    """Rank 0 cuts their shards short, and must not go by those sizes later."""
+    code = """
+from mpi4py import MPI
+params = dict(comm=MPI.COMM_WORLD, max_shard_size="64KiB", sync="step", retain_steps=4)
+write_steps(sys.argv[1], "w", range(3), size=10_000, **params)
+with sw.open(sys.argv[1], "a", restart_at=2, **params) as out:
+    for step in range(2, 9):
+        put_step(out, step, size=10_000)
+        if out.rank == 0:
+            with sw.open(sys.argv[1]) as ds:
+                kept = [field(each.index, size=10_000) for each in ds.steps]
+                assert np.array_equal(ds["field"][:], kept)
+"""
+    with running(code, url, ranks=2) as job:
+        assert job.wait() == 0
+
+
 def test_a_refused_upload_on_one_rank_fails_the_sync_on_all(relay, folder):
     code = """
 from mpi4py import MPI
@@ -258,32 +279,42 @@ with sw.open(sys.argv[1], "w") as out:
 
 
 ENDLESS = """
-url, mode, writer, restart = sys.argv[1], sys.argv[2], int(sys.argv[3]), eval(sys.argv[4])
-print("ready", flush=True)
-with sw.open(url, mode, max_shard_size="64KiB", restart_at=restart) as out:
+import os
+url, mode, (writer, restart, ranks) = sys.argv[1], sys.argv[2], eval(sys.argv[3])
+comm, victim = None, os.getpid()
+if ranks:
+    from mpi4py.MPI import COMM_WORLD as comm
+    victim = comm.bcast(victim, writer % ranks)
+say = lambda what: print(what, flush=True) if not comm or comm.rank == 0 else None
+say(victim)
+with sw.open(url, mode, comm=comm, max_shard_size="64KiB", restart_at=restart) as out:
     while True:
-        put_step(out, out.step_index, writer)
+        put_step(out, out.step_index, writer, size=3000 * (1 + ranks))
         if out.step_index % 3 != 1:
             out.sync()
-            print(out.step_index, flush=True)
+            say(out.step_index)
 """
 
 
-@pytest.mark.parametrize("kills", [4, pytest.param(100, marks=pytest.mark.slow)])
-def test_kills_lose_no_synced_step(kills, url):
+@pytest.mark.parametrize(
+    ("kills", "ranks"),
+    [(4, 0), *(pytest.param(*each, marks=pytest.mark.slow) for each in [(100, 0), (40, 3)])],
+)
+def test_kills_lose_no_synced_step(kills, ranks, url):
     rng = random.Random(kills)
     write_steps(url, "w", range(2), max_shard_size="64KiB")
     before = [0, 0]
     for writer in range(1, kills + 1):
         mode = "w" if writer % 4 == 0 else "a"
         restart = rng.randrange(len(before) + 1) if writer % 4 == 2 else None
-        with running(ENDLESS, url, mode, writer, restart) as job:
-            assert job.stdout.readline() == "ready\n"
-            lines = [job.stdout.readline() for _ in range(rng.choice([0, 1, 1, 2]))]
+        with running(ENDLESS, url, mode, (writer, restart, ranks), ranks=ranks) as job:
+            victim = int(job.stdout.readline())
+            lines = [job.stdout.readline() for _ in range(rng.choice([0, 0, 1, 2]))]
             time.sleep(rng.uniform(0, 0.25))
             assert job.poll() is None
-            job.kill()
+            os.kill(victim, signal.SIGKILL)
             lines += job.stdout.readlines()
+            job.wait()
         kept = [] if mode == "w" else before[:restart]
         after = check_steps(url)
         if lines or after != before:
@@ -324,3 +355,75 @@ print(most, peak() - early)
     with sw.open(f"s3://{folder}") as ds:
         assert len(ds.steps) == mebibytes and ds["x"][:, -1].all()
     server.rclone("purge", f"s3:{folder}")
+
+
+def test_a_spool_that_cannot_be_made_is_named(url, monkeypatch, tmp_path):
+    write_steps(url, "w", range(2))
+    with monkeypatch.context() as patch:
+        patch.setenv("TMPDIR", str(tmp_path / "absent"))
+        with pytest.raises(sw.StorageError, match="TMPDIR"):
+            write_steps(url, "w", range(1), writer=1)
+    assert check_steps(url) == [0, 0]
+
+
+def test_credentials_that_only_read_change_nothing(relay, folder):
+    url = f"s3://{folder}"
+    write_steps(url, "w", range(2))
+    relay.hook = lambda r: s3_error(403, "AccessDenied") if r.method in ("PUT", "DELETE") else None
+    for mode in "wa":
+        with pytest.raises(PermissionError, match="AccessDenied"):
+            sw.open(url, mode)
+    assert check_steps(url) == [0, 0]
+
+
+@pytest.mark.slow
+def test_a_writer_on_another_machine_is_told_from_a_dead_one_by_its_heartbeat(relay, folder):
+    def hide_the_machine(request):
+        reply = relay.usual(request)
+        if request.method == "GET" and request.path.endswith("claim") and reply.status == 206:
+            claimant = reply.body[:8] + bytes(8) + reply.body[16:32]
+            reply.body = claimant + xxhash.xxh3_64_digest(claimant)[::-1] + reply.body[40:]
+        return reply
+
+    url = f"s3://{folder}"
+    code = "out = sw.open(sys.argv[1], 'w'); put_step(out, 0); out.sync(); print(flush=True)\n"
+    relay.hook = hide_the_machine
+    with running(f"{code}import signal; signal.pause()", url) as job:
+        assert job.stdout.readline() == "\n"
+        with pytest.raises(sw.LockedError):
+            sw.open(url, "a")
+    with sw.open(url) as ds, pytest.raises(sw.WriterGoneError):
+        ds.wait(1, timeout=120)
+    write_steps(url, "a", [1], writer=1)
+    assert check_steps(url) == [0, 1]
+
+
+@pytest.mark.slow
+def test_kills_of_one_rank_among_faults_under_retention(proxy, folder):
+    code = """
+import os
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+victim = world.bcast(os.getpid(), int(sys.argv[2]) % 3)
+with sw.open(sys.argv[1], "a", comm=world, retain_steps=4, max_shard_size="64KiB") as out:
+    while True:
+        put_step(out, out.step_index, size=30_000)
+        if out.step_index % 3 != 1:
+            out.sync()
+            if out.rank == 0:
+                print(victim, out.step_index, flush=True)
+"""
+    url, rng = f"s3://{folder}", random.Random(0)
+    for turn in range(15):
+        proxy.set(fault_rate=0.05, seed=turn)
+        with running(code, url, turn, ranks=3) as job:
+            lines = [job.stdout.readline() for _ in range(2)]
+            time.sleep(rng.uniform(0, 0.5))
+            os.kill(int(lines[0].split()[0]), signal.SIGKILL)
+            lines += job.stdout.readlines()
+            job.wait()
+        with sw.open(url) as ds:
+            assert len(ds.steps) >= int(lines[-1].split()[1])
+            assert ds.first_step <= max(0, len(ds.steps) - 4)
+            for step in ds.steps:
+                assert np.array_equal(step["field"].read(), field(step.index, size=30_000))

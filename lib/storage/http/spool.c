@@ -20,7 +20,7 @@ struct spooled {
     object_info stored; /* its tag is empty until there is an object */
     sw_file local;
     _Atomic uint64_t size;
-    atomic_bool is_loaded, is_dirty, is_complete, is_bulk, is_removed;
+    atomic_bool is_loaded, is_dirty, is_complete, is_bulk, is_removed, was_written;
 };
 
 static void enter(folder *self) {
@@ -56,7 +56,9 @@ static void trim(folder *self) {
     size_t count = 0;
     for (spooled **link = &self->files, *file; (file = *link);) {
         bool is_idle = file->users == 0 && (!file->is_dirty || file->is_removed);
-        bool is_wanted = file->is_loaded && !file->is_bulk && !file->is_removed;
+        /* One that was only cut or renamed may be another rank's, which goes on writing it. */
+        bool is_wanted =
+            file->was_written && file->is_loaded && !file->is_bulk && !file->is_removed;
         if (!is_idle ||
             (is_wanted && (bytes += file->size) <= MOST_KEPT && count++ < MOST_KEPT_FILES)) {
             link = &file->next;
@@ -239,7 +241,7 @@ sw_status spool_write(spooled *file, uint64_t offset, sw_string first, sw_string
     TRY(check_process(file, error));
     OCCUPY(file);
     TRY(load(file, error));
-    file->is_dirty = true;
+    file->is_dirty = file->was_written = true;
     file->is_complete = false;
     TRY(sw_file_write(&file->local, offset, first, second, error));
     file->size = greatest(file->size, offset + first.size + second.size);
