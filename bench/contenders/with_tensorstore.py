@@ -3,6 +3,8 @@
 The setting "shard" gives the samples in a file, if that is more than one.
 """
 
+import os
+from collections.abc import Callable
 from typing import Any
 
 import tensorstore as ts
@@ -15,6 +17,20 @@ WRITTEN_AT_ONCE = 1024
 def spec(path: str) -> Settings:
     context = {"file_io_concurrency": {"limit": 32}, "file_io_sync": False}
     return {"driver": "zarr3", "kvstore": {"driver": "file", "path": path}, "context": context}
+
+
+def open_in_bucket(url: str, settings: Settings) -> Callable[[Any], Any]:
+    """The cache has room for the shards' indexes, which are never checked again."""
+    bucket, _, path = url.removeprefix("s3://").partition("/")
+    place = {"driver": "s3", "bucket": bucket, "path": f"{path}/"}
+    place |= {"endpoint": os.environ["AWS_ENDPOINT_URL"], "aws_region": os.environ["AWS_REGION"]}
+    context = {
+        "s3_request_concurrency": {"limit": 256},
+        "cache_pool": {"total_bytes_limit": (64 << 20) * bool(settings.get("shard"))},
+    }
+    whole = {"driver": "zarr3", "kvstore": place, "context": context, "recheck_cached_data": False}
+    store = ts.open(whole, read=True).result()
+    return lambda key: store[key].read().result()
 
 
 class Samples:

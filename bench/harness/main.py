@@ -124,7 +124,8 @@ def run_row(options: argparse.Namespace, row: Row, setting: str) -> Result:
             verbose=options.verbose,
         )
         rounds = options.rounds or lab.size(row.rounds, 1)
-        return Result(setting=setting, records=measure(lab, row, contenders, rounds))
+        with row.surroundings(lab):
+            return Result(setting=setting, records=measure(lab, row, contenders, rounds))
 
 
 def run_rows(options: argparse.Namespace, rows: list[Row]) -> Results:

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -124,6 +125,7 @@ class Row:
     disk_gb: float = 2
     timeout: int = 120  # seconds for each program
     optional: bool = False
+    surroundings: Callable[[Lab], AbstractContextManager[object]] = nullcontext  # such as a server
 
     @property
     def needs_peers(self) -> bool:

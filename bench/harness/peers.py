@@ -1,4 +1,4 @@
-"""Installs the peers (all but two from conda-forge), and builds the C program against them."""
+"""Installs the peers (most from conda-forge), and builds the C program against them."""
 
 import json
 import os
@@ -23,8 +23,8 @@ PACKAGES = [
 ]
 LIBRARIES = {"adios2": ["-ladios2_c_mpi", "-ladios2_c"], "hdf5": ["-lhdf5"]}
 NAMED = ("adios2", "hdf5", "h5py", "zarr", "python-lmdb", "tensorstore")
-# conda-forge lacks the first, and builds the second without SZ3.
-FROM_PIP = {"array-record": "0.8.*", "imagecodecs": "2026.*"}
+# conda-forge lacks the first, and builds the second without SZ3. More can be added to a folder.
+FROM_PIP = {"array-record": "0.8.*", "imagecodecs": "2026.*", "obstore": "0.12.*"}
 
 
 def versions(folder: Path) -> dict[str, str]:
@@ -39,8 +39,11 @@ def versions(folder: Path) -> dict[str, str]:
 
 
 def install(folder: Path) -> None:
-    if len(versions(folder)) < len(NAMED) + len(FROM_PIP):
+    if not versions(folder).keys() >= set(NAMED):
         create_environment(folder)
+    if not versions(folder).keys() >= FROM_PIP.keys():
+        pip = [str(folder / "bin/python"), "-m", "pip", "install", "-q"]
+        subprocess.run([*pip, *map("==".join, FROM_PIP.items())], check=True, stdout=sys.stderr)
     for library in LIBRARIES:
         build_program(folder, library)
     build_names_program(folder)
@@ -55,15 +58,6 @@ def create_environment(folder: Path) -> None:
     channel = ["--override-channels", "-c", "conda-forge"]
     command = ["micromamba", "create", "-yq", "-p", str(folder), *channel, *PACKAGES]
     subprocess.run(command, check=True, stdout=sys.stderr)
-    pip = [
-        str(folder / "bin/python"),
-        "-m",
-        "pip",
-        "install",
-        "-q",
-        *map("==".join, FROM_PIP.items()),
-    ]
-    subprocess.run(pip, check=True, stdout=sys.stderr)
 
 
 def build_program(folder: Path, library: str) -> None:

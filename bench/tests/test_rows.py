@@ -16,8 +16,9 @@ BUILD = BENCH.parent / "build"
 # Each runs the code of a quick row again, at another size, error bound or number of ranks, or on
 # data that a quick row makes too.
 REPEATS = r"small-1|read-bulk|open-2m|tissue-32|.*-1e-6|codecs-(turbulence|gray-scott)"
+SLOW = rf"{REPEATS}|cloud-.*"  # These start a server.
 CASES = [
-    pytest.param(name, marks=[pytest.mark.slow] if re.fullmatch(REPEATS, name) else [])
+    pytest.param(name, marks=[pytest.mark.slow] if re.fullmatch(SLOW, name) else [])
     for name, row in ROWS.items()
     if not (row.optional or row.needs_peers)
 ]

@@ -17,7 +17,7 @@ class Store:
     """A dataset, with the library and the settings to use on it."""
 
     def __init__(self, library: str, path: str, settings: Settings, ranks: int) -> None:
-        self.path, self.settings, self.ranks = path, settings, ranks
+        self.library, self.path, self.settings, self.ranks = library, path, settings, ranks
         comm = importlib.import_module("mpi4py.MPI").COMM_WORLD if ranks > 1 else None
         self.comm: Any = comm
         self.rank: int = 0 if comm is None else comm.rank
