@@ -58,8 +58,9 @@ def write_field(store: Store, samples: str) -> Measures:
 def read_planes(store: Store, url: str, samples: str) -> Measures:
     """Each axis has a reader of its own, whose first plane is not timed."""
     field = np.load(samples)["arr_0"]
-    seconds = []
+    measures = {}
     for axis in range(3):
+        seconds = []
         if store.library == "stepwell":
             read = store.module.sw.open(url, **store.settings).steps[0]["field"].__getitem__
         else:
@@ -67,9 +68,10 @@ def read_planes(store: Store, url: str, samples: str) -> Measures:
         for index in range(1, len(field), len(field) // PLANES):
             began = perf_counter()
             plane = read(plane_key(axis, index))
-            seconds += [perf_counter() - began] * (index > 1)
+            seconds.append(perf_counter() - began)
             expect(plane, field[plane_key(axis, index)])
-    return {"seconds": float(np.mean(seconds))}
+        measures[f"axis{axis}_ms"] = 1e3 * float(np.mean(seconds[1:]))
+    return measures
 
 
 def noise(size: int) -> Array:

@@ -61,7 +61,7 @@ uint64_t swi_machine_processor_count(void) {
     return online > 0 ? (uint64_t)online : 1;
 }
 
-sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *context,
+sw_status swi_thread_start(pthread_t *thread, size_t stack, void *(*run)(void *), void *context,
                            sw_error *error) {
     /* A thread that raises one of these while it is blocked dies past the program's handler. */
     static const int faults[] = {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
@@ -70,11 +70,16 @@ sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *contex
     (void)sigfillset(&blocked);
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
         (void)sigdelset(&blocked, faults[i]);
-    int cause = pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    if (cause == 0) {
-        cause = pthread_create(thread, NULL, run, context);
+    pthread_attr_t options;
+    int cause = pthread_attr_init(&options);
+    if (cause != 0)
+        return sw_fail(error, SW_E_IO, cause, "cannot start a thread");
+    cause = stack ? pthread_attr_setstacksize(&options, stack) : 0;
+    if (cause == 0 && (cause = pthread_sigmask(SIG_BLOCK, &blocked, &before)) == 0) {
+        cause = pthread_create(thread, &options, run, context);
         (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
     }
+    (void)pthread_attr_destroy(&options);
     return cause == 0 ? SW_OK : sw_fail(error, SW_E_IO, cause, "cannot start a thread");
 }
 

@@ -6,8 +6,6 @@
 
 /* The system reads ahead, so not every extent of a cold file asks the disk. */
 #define COLD_EXTENTS 3
-/* So many bytes more are worth fetching if that may save a round trip for a table. */
-#define NEAR_EDGE (64 * SWI_KIB)
 
 size_t swi_raw_size(const swi_chunk_grid *grid, const swi_chunk_range *chunks) {
     uint64_t start[SW_MAX_DIMS], count[SW_MAX_DIMS];
@@ -99,14 +97,14 @@ static bool is_whole_raw_extent(const swi_chunk_grid *grid, const swi_chunk_rang
 }
 
 sw_status swi_find_edge(swi_chunk_reader *reader, const swi_stored_block *block,
-                        const swi_chunk_range *chunks, bool is_end, uint64_t *offset,
+                        const swi_chunk_range *chunks, bool is_end, uint64_t slack, uint64_t *offset,
                         sw_error *error) {
     const swi_chunk_grid *grid = &block->grid;
     swi_span guess = swi_guess_span(block, chunks);
     uint64_t start = chunks->extent.offset, end = swi_ref_end(chunks->extent);
     uint64_t within = chunks->start & (((uint64_t)1 << grid->extent_shift) - 1);
     located at = {within, within + chunks->end - chunks->start, NULL};
-    bool is_near = (is_end ? end - guess.end : guess.start - start) <= NEAR_EDGE;
+    bool is_near = (is_end ? end - guess.end : guess.start - start) <= slack;
     if (is_near && (grid->codec || (is_end && !is_whole_raw_extent(grid, chunks))))
         at = (located){0, end - start, NULL};
     else if (grid->codec)

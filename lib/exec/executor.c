@@ -9,6 +9,9 @@
 #define DECODING_COST 4
 /* A connection to a bucket moves about this much in the time of one round trip. */
 #define MOST_MERGED (2 * SWI_MIB)
+/* To save a round trip, a read may grow by its own size and this. */
+#define LEAST_SLACK (32 * SWI_KIB)
+#define MOST_UNDER_WAY (128 * SWI_MIB)
 
 static sw_status run_request(const swi_batch *batch, const swi_request *request,
                              swi_chunk_reader *reader, sw_error *error) {
@@ -26,8 +29,8 @@ static sw_status run_request(const swi_batch *batch, const swi_request *request,
 }
 
 /* Lets requests that lie near each other in a file ride along with the first of them, whichever
- * blocks and steps they are of. Returns how many reads that leaves. */
-static size_t merge_requests(const swi_batch *batch, size_t gap) {
+ * blocks and steps they are of. Returns how many reads that leaves, and adds their sizes to *bytes. */
+static size_t merge_requests(const swi_batch *batch, size_t gap, uint64_t *bytes) {
     size_t reads = 0;
     uint64_t raw_size = 0;
     swi_span merged = {0};
@@ -37,6 +40,7 @@ static size_t merge_requests(const swi_batch *batch, size_t gap) {
         at->rides_along = reads > 0 && own.file == merged.file && own.start >= merged.end &&
                           own.start - merged.end <= gap && raw_size + size <= MOST_MERGED &&
                           own.end - merged.start <= MOST_MERGED + MOST_MERGED / 8;
+        *bytes += own.end - (at->rides_along ? merged.end : own.start);
         raw_size = size + (at->rides_along ? raw_size : 0);
         merged = (swi_span){own.file, at->rides_along ? merged.start : own.start, own.end};
         reads += !at->rides_along;
@@ -52,9 +56,12 @@ static sw_status run_merged(const swi_batch *batch, size_t *index, swi_chunk_rea
         return SW_OK;
     while (last + 1 < batch->requests + batch->count && last[1].rides_along)
         last++;
+    uint64_t size = swi_guess_span(last->block, &last->chunks).end -
+                    swi_guess_span(first->block, &first->chunks).start;
+    uint64_t slack = LEAST_SLACK + swi_min(size, MOST_MERGED / 2);
     swi_span span = {.file = first->block->file};
-    SW_TRY(swi_find_edge(reader, first->block, &first->chunks, false, &span.start, error));
-    SW_TRY(swi_find_edge(reader, last->block, &last->chunks, true, &span.end, error));
+    SW_TRY(swi_find_edge(reader, first->block, &first->chunks, false, slack, &span.start, error));
+    SW_TRY(swi_find_edge(reader, last->block, &last->chunks, true, slack, &span.end, error));
     reader->source->will_read(reader, span);
     sw_status status;
     while ((status = run_request(batch, &batch->requests[*index], reader, error)) == SW_OK &&
@@ -112,10 +119,12 @@ static bool goes_in_order(const swi_request *request, const swi_chunk_reader *re
 /* A thread takes one read at a time, so that none is held up behind another. */
 static sw_status execute_far(const swi_batch *batch, swi_chunk_reader *reader, unsigned threads,
                              const swi_request **failed, sw_error *error) {
-    size_t reads = merge_requests(batch, reader->source->merge_gap);
+    uint64_t bytes = 1;
+    size_t reads = merge_requests(batch, reader->source->merge_gap, &bytes);
+    threads = (unsigned)swi_min(swi_min(threads, reads), reads * MOST_UNDER_WAY / bytes);
     shared_run run = {batch, reader->source, reader, SWI_TASKS(batch->count, batch->count, error)};
-    if (threads > 1 && reads > 1)
-        swi_pool_run((unsigned)swi_min(threads, reads), work, &run);
+    if (threads > 1)
+        swi_pool_run(threads, work, &run);
     else
         work(&run);
     *failed = &batch->requests[run.tasks.end];

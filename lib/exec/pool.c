@@ -10,6 +10,7 @@
 #define IDLE_SECONDS 2
 /* Waking a processor takes about this long, so a thread looks for as long before it sleeps. */
 #define AWAKE_SECONDS 100e-6
+#define SMALL_STACK (2 * SWI_MIB) /* to spare address space */
 
 typedef struct job {
     void (*work)(void *context);
@@ -141,8 +142,9 @@ static void post(job *own) {
         if (at->is_serving)
             continue;
         join(at);
+        size_t stack = at < workers + SWI_MOST_WORKING ? 0 : SMALL_STACK;
         at->is_started = at->is_serving =
-            swi_thread_start(&at->thread, serve, at, &ignored) == SW_OK;
+            swi_thread_start(&at->thread, stack, serve, at, &ignored) == SW_OK;
     }
     unlock();
 }

@@ -9,7 +9,9 @@
 #ifndef SWI_POOL_H
 #define SWI_POOL_H
 
-#define SWI_MOST_THREADS 64
+/* The threads beyond the first number are of use only to wait for a storage that is far away. */
+#define SWI_MOST_WORKING 64
+#define SWI_MOST_THREADS 256
 
 /* Each open reader is a user, and each writer that has compressed on the pool. */
 void swi_pool_add_user(void);

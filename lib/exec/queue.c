@@ -71,7 +71,7 @@ sw_status swi_queue_start(swi_write_function write, void *context, swi_write_que
     queue->scope = swi_current_scope();
     queue->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     queue->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    sw_status status = swi_thread_start(&queue->thread, run, queue, error);
+    sw_status status = swi_thread_start(&queue->thread, 0, run, queue, error);
     if (status == SW_OK)
         *result = queue;
     else

@@ -73,6 +73,9 @@ void swi_rehearse(swi_task run, void *context, size_t count, unsigned threads) {
 }
 
 unsigned swi_read_threads(const sw_settings *settings, uint64_t usual) {
+    /* A connection may take three descriptors, and most should be left to the program. */
+    if (usual > SWI_MOST_WORKING / 2)
+        usual = swi_min(usual, swi_max(swi_descriptor_limit() / 8, 1));
     uint64_t wanted = settings->read_threads ? settings->read_threads : usual;
     if (settings->memory_limit)
         wanted = swi_min(wanted, swi_max(settings->memory_limit / MEMORY_PER_THREAD, 1));

@@ -216,7 +216,7 @@ void swi_outlet_free(swi_outlet *outlet) {
         return;
     }
     count_lingering(1);
-    if (swi_thread_start(&thread, linger, outlet, &(sw_error){0}) == SW_OK)
+    if (swi_thread_start(&thread, 0, linger, outlet, &(sw_error){0}) == SW_OK)
         (void)pthread_detach(thread);
     else
         (void)linger(outlet);

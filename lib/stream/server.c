@@ -198,7 +198,7 @@ sw_status swi_server_start(swi_server *server, const char *interface, swi_addres
     SWI_SCOPE((swi_scope){0});
     if (!has_room_for_peer(server))
         return SW_NO_MEMORY(error);
-    SW_TRY(swi_thread_start(&server->thread, run, server, error));
+    SW_TRY(swi_thread_start(&server->thread, 0, run, server, error));
     server->has_thread = true;
     return SW_OK;
 }

@@ -75,19 +75,20 @@ def run_bare(lab: Lab, contender: Contender, action: str, name: str, *numbers: i
     return measures_in(lab.launch(command))["seconds"]
 
 
-def batch_sizes(lab: Lab) -> dict[str, int]:
-    return {"count": lab.size(2048, 32), "batch": lab.size(256, 8), "runs": lab.size(6, 2)}
+def batch_sizes(lab: Lab, contender: Contender) -> dict[str, int]:
+    count = lab.size(contender.limit or 12_288, 32)
+    return {"count": count, "batch": lab.size(256, 8), "runs": lab.size(6, 2)}
 
 
 def prepare_batches(lab: Lab, contender: Contender) -> None:
     if contender.library != "bare":
         writer = TENSORSTORE.using(**contender.settings) if contender.is_foreign else contender
-        upload(lab, writer, "batches.write", count=batch_sizes(lab)["count"], side=SIDE)
+        upload(lab, writer, "batches.write", count=batch_sizes(lab, contender)["count"], side=SIDE)
         lab.discard(writer)
 
 
 def read_batches(lab: Lab, contender: Contender, first: bool) -> Measures:
-    sizes = batch_sizes(lab)
+    sizes = batch_sizes(lab, contender)
     if contender.library == "bare":
         numbers = sizes["count"], SIDE * SIDE * 3, sizes["batch"], sizes["runs"]
         return {"rate": sizes["batch"] / run_bare(lab, contender, "get", "shard.0", *numbers)}
@@ -108,14 +109,15 @@ def prepare_field(lab: Lab, contender: Contender) -> None:
 
 
 def read_planes(lab: Lab, contender: Contender, first: bool) -> Measures:
-    """A plane lies in an eighth of Stepwell's stored bytes, which bare requests share evenly."""
+    """A plane lies in an eighth of Stepwell's stored bytes: in one range, in 8, or in 64."""
     if contender.library == "bare":
-        count = contender.settings["threads"]
-        size = (lab.dataset(STEPWELL) / "shard.0").stat().st_size // (8 * count)
-        return {"ms": 1e3 * run_bare(lab, contender, "get", "shard.0", 8 * count, size, count, 8)}
+        eighth = (lab.dataset(STEPWELL) / "shard.0").stat().st_size // 8
+        return {
+            f"axis{axis}_ms": 1e3 * run_bare(lab, contender, "get", "shard.0", 8 * n, eighth // n, n, 4)
+            for axis, n in enumerate([4, 8, 64])
+        }
     samples = str(lab.scratch / "field.npz")
-    done = lab.run_python(contender, "cloud.read_planes", url=url_of(contender), samples=samples)
-    return {"ms": 1e3 * done["seconds"]}
+    return lab.run_python(contender, "cloud.read_planes", url=url_of(contender), samples=samples)
 
 
 def bulk_size(lab: Lab) -> int:
@@ -153,13 +155,13 @@ BULK = [Figure("rate", "rate", "MB/s", share_of_bare(BARE_SHARE))]
 ROWS = [
     Row(
         "cloud-batches",
-        "In a bucket, 30 ms away: shuffled batches of 256 from 2,048 patches of 96x96x3, Python",
+        "In a bucket, 30 ms away: shuffled batches of 256 from 12,288 patches of 96x96x3, Python",
         [Figure("rate", "rate", "patches/s", AHEAD)],
         [
             STEPWELL,
-            TENSORSTORE,
+            TENSORSTORE.up_to(1536, "patches"),  # An object for each takes long to upload.
             TENSORSTORE.but("sharded", shard=1024),
-            ZARR,
+            ZARR.up_to(1536, "patches"),
             ZARR.but("sharded", shard=1024),
             *bare(64, 256),
         ],
@@ -171,13 +173,13 @@ ROWS = [
     Row(
         "cloud-plane",
         "In a bucket, 30 ms away: a plane of a compressed field of 256x256x256 float32, Python",
-        [Figure("ms", "mean of the axes", "ms", AHEAD, less_is_better=True)],
+        [Figure(f"axis{i}_ms", f"axis {i}", "ms", AHEAD, less_is_better=True) for i in range(3)],
         [
             STEPWELL.using(compression="zstd"),
             *(peer.but("chunks of 64", chunk=64) for peer in (TENSORSTORE, ZARR)),
             *(peer.but("chunks of 32", chunk=32) for peer in (TENSORSTORE, ZARR)),
             *(peer.but("32 in a shard", chunk=32, shard=True) for peer in (TENSORSTORE, ZARR)),
-            *bare(8, 64),
+            *bare(64),
         ],
         read_planes,
         prepare_field,
@@ -195,7 +197,7 @@ ROWS = [
     ),
     Row(
         "cloud-write",
-        "In a bucket, 30 ms away: writing 512 MiB, from open to close, Python",
+        "In a bucket, 30 ms away: writing 512 MiB, from open to close, Python; bare sends no MD5",
         BULK,
         [STEPWELL, *bare(16, piece=8), *bare(4, piece=32)],
         write_bulk,

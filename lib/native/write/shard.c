@@ -23,7 +23,7 @@ unsigned swi_write_threads(const sw_settings *settings, int node_ranks) {
         settings->write_threads ? settings->write_threads : swi_min(share, DEFAULT_THREADS);
     if (settings->memory_limit)
         wanted = swi_min(wanted, settings->memory_limit / MEMORY_PER_THREAD);
-    return (unsigned)swi_min(swi_max(wanted, 1), SWI_MOST_THREADS);
+    return (unsigned)swi_min(swi_max(wanted, 1), SWI_MOST_WORKING);
 }
 
 static sw_status write_in_background(void *file, uint64_t offset, sw_string bytes,

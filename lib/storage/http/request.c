@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <sys/random.h>
 
-#define MOST_IDLE 80 /* connections; more than a batch has threads */
+#define MOST_IDLE 272 /* connections; more than a batch has threads */
 #define MOST_XML (16 * MIB)
 #define CONNECT_SECONDS 10L
 #define STALL_SECONDS 20L

@@ -298,7 +298,7 @@ static sw_status has_grown(sw_file *file, sw_error *error) {
 }
 
 const sw_storage sw_storage_plugin = {
-    SW_SIZED(sw_storage),   .requests_in_flight = 64,
+    SW_SIZED(sw_storage),   .requests_in_flight = 256,
     .merge_gap = 256 * KIB, .open = open_file,
     .close = close_file,    .read = read_file,
     .describe = describe,   .list = list,
