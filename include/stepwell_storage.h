@@ -114,9 +114,9 @@ typedef sw_status (*sw_name_visitor)(void *context, const char *name, sw_error *
 struct sw_storage {
     size_t struct_size; /* set with SW_SIZED */
 
-    /* How the executor reads: how many requests to keep under way, up to 64, unless read_threads or
-     * memory_limit says otherwise, or 0 as for a local disk; and the widest gap between two ranges
-     * that is cheaper to read than to skip. */
+    /* How the executor reads: how many requests to keep under way, up to 256, unless read_threads
+     * or memory_limit says otherwise, or 0 as for a local disk; and the widest gap between two
+     * ranges that is cheaper to read than to skip. */
     unsigned requests_in_flight;
     size_t merge_gap;
 

@@ -19,7 +19,8 @@ static inline void swi_count_since(sw_counter counter, double start) {
 uint64_t swi_random(void);
 
 /* The new thread blocks all signals except those of its own faults. A `stack` of 0 is the usual. */
-sw_status swi_thread_start(pthread_t *thread, size_t stack, void *(*run)(void *), void *context, sw_error *error);
+sw_status swi_thread_start(pthread_t *thread, size_t stack, void *(*run)(void *), void *context,
+                           sw_error *error);
 
 static inline pthread_mutex_t *swi_lock(pthread_mutex_t *mutex) {
     (void)pthread_mutex_lock(mutex);

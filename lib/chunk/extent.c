@@ -97,8 +97,8 @@ static bool is_whole_raw_extent(const swi_chunk_grid *grid, const swi_chunk_rang
 }
 
 sw_status swi_find_edge(swi_chunk_reader *reader, const swi_stored_block *block,
-                        const swi_chunk_range *chunks, bool is_end, uint64_t slack, uint64_t *offset,
-                        sw_error *error) {
+                        const swi_chunk_range *chunks, bool is_end, uint64_t slack,
+                        uint64_t *offset, sw_error *error) {
     const swi_chunk_grid *grid = &block->grid;
     swi_span guess = swi_guess_span(block, chunks);
     uint64_t start = chunks->extent.offset, end = swi_ref_end(chunks->extent);

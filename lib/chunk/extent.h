@@ -98,8 +98,8 @@ struct swi_chunk_reader {
 /* Where a span must start, or end, to serve the chunks. It goes on to their extent's edge, which
  * saves a read of the table, if that takes about `slack` bytes more at most. */
 sw_status swi_find_edge(swi_chunk_reader *reader, const swi_stored_block *block,
-                        const swi_chunk_range *chunks, bool is_end, uint64_t slack, uint64_t *offset,
-                        sw_error *error);
+                        const swi_chunk_range *chunks, bool is_end, uint64_t slack,
+                        uint64_t *offset, sw_error *error);
 
 /* Reads, checks and decodes the chunks. */
 sw_status swi_read_chunks(swi_chunk_reader *reader, const swi_stored_block *block,

@@ -29,7 +29,8 @@ static sw_status run_request(const swi_batch *batch, const swi_request *request,
 }
 
 /* Lets requests that lie near each other in a file ride along with the first of them, whichever
- * blocks and steps they are of. Returns how many reads that leaves, and adds their sizes to *bytes. */
+ * blocks and steps they are of. Returns how many reads that leaves, and adds their sizes to *bytes.
+ */
 static size_t merge_requests(const swi_batch *batch, size_t gap, uint64_t *bytes) {
     size_t reads = 0;
     uint64_t raw_size = 0;

@@ -28,7 +28,7 @@ static sw_status start(swi_dataset *dataset, const sw_engine_setup *setup, sw_er
         return swi_dataset_salvage(dataset, setup->set_aside, error);
     status = swi_dataset_start(dataset, &header, error);
     /* An open that may wait does so for the rest of an upload too. */
-    if (status == SW_E_CORRUPT && dataset->shared && setup->timeout > 0)
+    if (status == SW_E_CORRUPT && setup->timeout > 0 && swi_may_be_uploading(dataset))
         return error->status = SW_E_NO_DATASET;
     return status;
 }

@@ -184,6 +184,26 @@ def test_garbled_replies_are_read_again(path, upload, url, proxy):
     assert proxy.counts().faults["corrupt_reply"] > 0
 
 
+@pytest.mark.parametrize("garbled", ["header", "steps", "catalog", "kept"])
+def test_garbled_metadata_loses_no_step_and_is_no_damage(path, upload, url, proxy, garbled):
+    live = path.with_name("live.sw")
+    with sw.open(live, "w", retain_steps=2, max_shard_size=32768) as out:
+        outliving = out.define("mesh", "i4", (300,))
+        for number in range(6):
+            with out.step():
+                out.write("x", patch(number))
+                if number == 0:
+                    out.put(outliving, patch(9))
+        shutil.copytree(live, path, ignore=shutil.ignore_patterns("writer.claim"))
+    upload()
+    for seed in range(4):
+        proxy.set(fault_rate=0.7, at_most=2, faults=["corrupt_reply"], only=garbled, seed=seed)
+        with sw.open(url) as ds:
+            assert len(ds.steps) == 6 and ds.read("x")[0] == 5 and ds.read("mesh")[0] == 9
+    proxy.set(fault_rate=0.7, at_most=2, faults=["corrupt_reply"], only=garbled)
+    subprocess.run(["stepwell", "verify", url], check=True)
+
+
 def test_a_reader_sees_growth_and_never_a_step_that_was_taken_back(path, upload, any_url):
     write_series(path, range(5))
     upload()
@@ -240,6 +260,16 @@ def test_an_unclosed_dataset_is_followed_over_plain_http(path, upload, proxy, pu
                 ds.wait(1, timeout=0)
             publish()
             assert ds.wait(1, timeout=60)["x"][0] == 1
+
+
+def test_an_open_with_a_timeout_waits_for_the_header(path, upload, any_url):
+    write_series(path, range(3))
+    upload("catalog", "shard.0")
+    rest = threading.Timer(0.3, upload)
+    rest.start()
+    with sw.open(any_url, timeout=60) as ds:
+        assert [step["x"][()] for step in ds.follow(timeout=60)] == [0, 1, 2]
+    rest.join()
 
 
 def test_plain_http_tells_that_there_is_no_dataset(proxy, public_folder):

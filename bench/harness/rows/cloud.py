@@ -113,7 +113,8 @@ def read_planes(lab: Lab, contender: Contender, first: bool) -> Measures:
     if contender.library == "bare":
         eighth = (lab.dataset(STEPWELL) / "shard.0").stat().st_size // 8
         return {
-            f"axis{axis}_ms": 1e3 * run_bare(lab, contender, "get", "shard.0", 8 * n, eighth // n, n, 4)
+            f"axis{axis}_ms": 1e3
+            * run_bare(lab, contender, "get", "shard.0", 8 * n, eighth // n, n, 4)
             for axis, n in enumerate([4, 8, 64])
         }
     samples = str(lab.scratch / "field.npz")

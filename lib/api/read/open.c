@@ -58,7 +58,9 @@ static sw_status open_when_there(sw_reader *reader, sw_error *error) {
     double timeout = opened->setup.timeout;
     SW_TRY(comm->broadcast(comm, 0, &timeout, sizeof timeout, error));
     double deadline = swi_now() + timeout;
-    bool guesses = is_likely_native(opened);
+    bool guesses = comm->rank == 0 && is_likely_native(opened);
+    if (!sw_path_is_local(opened->setup.path))
+        SW_TRY(comm->broadcast(comm, 0, &guesses, sizeof guesses, error));
     for (double pause = 0;; guesses = false) {
         swi_reader_choice chosen = {0};
         SW_TRY(load_engine(opened, guesses, &chosen, error));

@@ -113,8 +113,12 @@ sw_status swi_small_file_read(const sw_file *folder, const char *name, uint64_t 
         return error->status = error->os_errno == ENOENT ? SW_E_CORRUPT : status;
     SW_TRY(sw_file_size(&file, &size, error));
     SW_TRY(swi_bytes_resize(bytes, swi_min(size, SWI_MOST_SMALL_SIZE), error));
-    SW_TRY(sw_file_read(&file, 0, bytes->data, bytes->size, error));
-    return swi_small_file_parse(name, seed, swi_bytes_view(bytes), contents, error);
+    int attempts = swi_uploads(&file) ? SWI_FAR_ATTEMPTS : 1;
+    do {
+        SW_TRY(sw_file_read(&file, 0, bytes->data, bytes->size, error));
+        status = swi_small_file_parse(name, seed, swi_bytes_view(bytes), contents, error);
+    } while (status != SW_OK && --attempts > 0);
+    return status;
 }
 
 sw_status swi_small_file_parse(const char *name, uint64_t seed, sw_string bytes,

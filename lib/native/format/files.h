@@ -12,6 +12,9 @@
 #define SWI_NEW_HEADER_NAME "header.new"
 #define SWI_CLAIM_NAME "writer.claim"
 
+/* How often a storage that is far away is asked for bytes that fail their checksum. */
+#define SWI_FAR_ATTEMPTS 5
+
 typedef enum swi_file_kind {
     SWI_STEPS = 1,
     SWI_CATALOG,

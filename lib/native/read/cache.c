@@ -209,6 +209,7 @@ static sw_status read_far(swi_cache *cache, swi_span wanted, char *target, sw_er
     }
     if (got == size)
         return SW_OK;
+    cache->last_read = (swi_span){0};
     swi_place place = swi_dataset_locate(dataset, wanted.file, wanted.start + got);
     return SW_FAIL(error, SW_E_CORRUPT,
                    "file \"%s\" is missing or cut short: it should hold at least %" PRIu64 " bytes",
@@ -279,7 +280,8 @@ static sw_status allow_retry(swi_cache *cache, swi_file_id file, retry *state, s
     swi_bytes_clear(&cache->announced_bytes);
     swi_dataset_forget(dataset, cache->last_read);
     bool is_far = swi_dataset_is_far(dataset);
-    if (++state->attempts < (is_far ? SWI_FAR_ATTEMPTS : 2))
+    bool was_short = dataset->shared && !cache->last_read.file; /* and has been asked again */
+    if (++state->attempts < (is_far ? SWI_FAR_ATTEMPTS : 2) && !was_short)
         return SW_OK;
     if (dataset->for_writer || dataset->feed || swi_id_kind(file) == SWI_RUN)
         return SW_E_CORRUPT;

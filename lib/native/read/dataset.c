@@ -138,8 +138,8 @@ sw_status swi_dataset_has_bytes(swi_dataset *dataset, swi_file_id whole, swi_ref
     return SW_OK;
 }
 
-sw_status swi_read_entries(swi_dataset *dataset, uint64_t first, size_t count, swi_entry *entries,
-                           sw_error *error) {
+static sw_status read_entries_once(swi_dataset *dataset, uint64_t first, size_t count,
+                                   swi_entry *entries, sw_error *error) {
     memset(entries, 0, count * sizeof *entries);
     for (size_t done = 0, size, got; done < count * sizeof *entries; done += size) {
         uint64_t offset = first * sizeof *entries + done;
@@ -149,6 +149,24 @@ sw_status swi_read_entries(swi_dataset *dataset, uint64_t first, size_t count, s
                                 error));
     }
     return SW_OK;
+}
+
+/* Callers take an invalid entry for a step that was never committed, so it must not be one that a
+ * network has garbled. */
+sw_status swi_read_entries(swi_dataset *dataset, uint64_t first, size_t count, swi_entry *entries,
+                           sw_error *error) {
+    for (int attempt = 1;; attempt++) {
+        SW_TRY(read_entries_once(dataset, first, count, entries, error));
+        if (!swi_dataset_is_far(dataset) || attempt == SWI_FAR_ATTEMPTS)
+            return SW_OK;
+        size_t i = 0;
+        while (i < count &&
+               (entries[i].offset + entries[i].checksum == 0 ||
+                entries[i].checksum == swi_entry_checksum(&entries[i], dataset->seed, first + i)))
+            i++;
+        if (i == count)
+            return SW_OK;
+    }
 }
 
 sw_status swi_dataset_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *valid,
@@ -161,17 +179,15 @@ sw_status swi_dataset_entry(swi_dataset *dataset, uint64_t step, swi_entry *entr
 sw_status swi_known_entry(swi_dataset *dataset, uint64_t step, swi_entry *entry, bool *valid,
                           sw_error *error) {
     swi_span span = {SWI_STEPS_ID, step * sizeof *entry, (step + 1) * sizeof *entry};
-    *valid = false;
-    if (!dataset->shared || step >= dataset->steps || dataset->salvaged_index.storage)
-        return swi_dataset_entry(dataset, step, entry, valid, error);
-    for (int attempt = 0; attempt < SWI_FAR_ATTEMPTS && !*valid; attempt++) {
+    if (dataset->shared && step < dataset->steps && !dataset->salvaged_index.storage) {
         *entry = (swi_entry){0};
-        SW_TRY(swi_dataset_read_shared(dataset, span.file, span.start, entry, sizeof *entry,
-                                       &(size_t){0}, error));
-        if (!(*valid = entry->checksum == swi_entry_checksum(entry, dataset->seed, step)))
-            swi_dataset_forget(dataset, span);
+        SW_TRY(read_as_fetched(dataset, span.file, span.start, entry, sizeof *entry, &(size_t){0},
+                               error));
+        if ((*valid = entry->checksum == swi_entry_checksum(entry, dataset->seed, step)))
+            return SW_OK;
+        swi_dataset_forget(dataset, span);
     }
-    return SW_OK;
+    return swi_dataset_entry(dataset, step, entry, valid, error);
 }
 
 /* Where a look at the lock takes a round trip, a closed dataset does without. */
@@ -297,5 +313,6 @@ bool swi_may_be_uploading(swi_dataset *dataset) {
     sw_error ignored;
     return dataset->shared && swi_files_folder(&dataset->files, &folder, &ignored) == SW_OK &&
            sw_file_describe(&folder, SWI_HEADER_NAME, &header, &ignored) == SW_OK &&
-           header.modified / 1000000000 + UPLOAD_SECONDS > (uint64_t)time(NULL);
+           (header.kind == SW_MISSING ||
+            header.modified / 1000000000 + UPLOAD_SECONDS > (uint64_t)time(NULL));
 }

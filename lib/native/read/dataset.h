@@ -168,10 +168,8 @@ static inline bool swi_dataset_is_far(const swi_dataset *dataset) {
     return dataset->source.requests_in_flight > 0 && !dataset->feed;
 }
 
-/* How often a storage that is far away is asked for bytes that fail their checksum. */
-#define SWI_FAR_ATTEMPTS 5
-
-/* Whether it is far away, and so new that another tool may still be sending its files. */
+/* Whether it is far away, and so new that another tool may still be sending its files: its
+ * header is recent, or yet to come. */
 bool swi_may_be_uploading(swi_dataset *dataset);
 
 /* Returns false only if the dataset certainly has no writer. */

@@ -168,9 +168,13 @@ sw_status swi_verify_files(void *reader, sw_error *error) {
     SWI_AUTO(swi_cache_give) swi_cache *cache = NULL;
     SWI_AUTO(swi_dropped_rows_free) swi_dropped_rows rows = {0};
     swi_dataset *dataset = reader;
-    swi_header header;
+    swi_header header = {0};
     sw_file folder;
-    SW_TRY(verify_header(dataset, &header, error));
+    sw_status status;
+    int attempts = swi_dataset_is_far(dataset) ? SWI_FAR_ATTEMPTS : 1;
+    while ((status = verify_header(dataset, &header, error)) == SW_E_CORRUPT && --attempts > 0)
+        continue;
+    SW_TRY(status);
     SW_TRY(verify_ending(dataset, &header, error));
     SW_TRY(verify_header_is_newest(dataset, error));
     SW_TRY(swi_files_folder(&dataset->files, &folder, error));
