@@ -1,5 +1,6 @@
 """Requests that fail, are cut short or are corrupted give right values, or a clear error."""
 
+import itertools
 import subprocess
 
 import numpy as np
@@ -56,6 +57,22 @@ def test_a_reply_whose_headers_break_off_is_not_believed(proxy, folder):
     proxy.set(fault_rate=0.15, faults=["cut_reply"], only="^HEAD")
     write_history(f"s3://{folder}")
     assert check_steps(f"s3://{folder}") == HISTORY
+
+
+def test_a_key_that_is_garbled_in_a_listing_loses_no_file(relay, folder):
+    def garble_every_third(request):
+        reply = relay.usual(request)
+        if "list-type" in request.query and next(count) % 3 == turn:
+            reply.body = reply.body.replace(b"shard.0.1<", b"sharf.0.1<")
+        return reply
+
+    url = f"s3://{folder}"
+    write_steps(url, "w", range(1))
+    relay.hook = garble_every_third
+    for turn in range(3):
+        count = itertools.count()
+        write_steps(url, "w", range(1), writer=turn, max_shard_size="8KiB")
+        assert check_steps(url) == [turn]
 
 
 def test_replies_that_are_always_corrupt_are_an_error(proxy, folder):

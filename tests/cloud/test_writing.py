@@ -36,13 +36,13 @@ def running(code, *arguments, ranks=0):
     with subprocess.Popen(
         [*command, *map(str, arguments)], cwd=HERE, stdout=subprocess.PIPE, text=True
     ) as process:
-        watch = threading.Timer(240, process.kill)
+        watch = threading.Timer(240, process.terminate)
         watch.start()
         try:
             yield process
         finally:
             watch.cancel()
-            process.kill()
+            process.terminate()  # which mpirun passes on
 
 
 @pytest.fixture

@@ -67,6 +67,10 @@ sw_status get_object(account *owner, const char *key, uint64_t offset, void *dat
     return SW_OK;
 }
 
+static bool lacks_tls(const account *owner) {
+    return strncmp(owner->endpoint, "http:", 5) == 0;
+}
+
 static void free_digest(EVP_MD_CTX *const *digest) {
     EVP_MD_CTX_free(*digest);
 }
@@ -75,7 +79,7 @@ static void free_digest(EVP_MD_CTX *const *digest) {
  * over the CRC, so where no TLS guards the bytes it is the slower MD5, which all check. */
 static sw_status make_checksum(const account *owner, payload bytes, char line[64],
                                sw_error *error) {
-    bool is_plain = strncmp(owner->endpoint, "http:", 5) == 0;
+    bool is_plain = lacks_tls(owner);
     SCOPED(free_digest) EVP_MD_CTX *md5 = is_plain ? EVP_MD_CTX_new() : NULL;
     hold_forks();
     bool works = !is_plain || (md5 && EVP_DigestInit_ex(md5, EVP_md5(), NULL));
@@ -208,6 +212,27 @@ static sw_status take_key(void *context, const char *name, const char *text, sw_
     return self->visit(self->context, key + length, error);
 }
 
+static sw_status add_to_sum(void *sum, const char *name, const char *text, sw_error *error) {
+    (void)error;
+    if (strcmp(name, "Key") == 0 || strcmp(name, "IsTruncated") == 0 ||
+        strcmp(name, "EncodingType") == 0 || strcmp(name, "Prefix") == 0)
+        *(uint32_t *)sum = libdeflate_crc32(*(uint32_t *)sum, text, strlen(text) + 1);
+    return SW_OK;
+}
+
+/* A listing has no checksum, and a writer that missed a key could lose that file. So without TLS it
+ * is asked for until two agree, or the folder has shown that it keeps changing. */
+static sw_status fetch_page(account *owner, request *list, sw_error *error) {
+    uint32_t sums[6] = {0};
+    for (size_t turn = 0; turn < sizeof sums / sizeof *sums; turn++) {
+        TRY(send_request(owner, list, error));
+        TRY(visit_elements(list, add_to_sum, &sums[turn], error));
+        if (!lacks_tls(owner) || (turn > 0 && sums[turn] == sums[turn - 1]))
+            break;
+    }
+    return SW_OK;
+}
+
 /* Keys are asked for in URL encoding, since XML cannot hold all that they may have. */
 static sw_status list_page(account *owner, listing *self, bool only_one, sw_error *error) {
     SCOPED(free_text) char *prefix = escaped(self->prefix, false);
@@ -224,7 +249,7 @@ static sw_status list_page(account *owner, listing *self, bool only_one, sw_erro
     }
     SCOPED(free_request)
     request list = {.method = "GET", .key = "", .query = query, .root = "ListBucketResult"};
-    TRY(send_request(owner, &list, error));
+    TRY(fetch_page(owner, &list, error));
     TRY(visit_elements(&list, take_paging, self, error));
     TRY(visit_elements(&list, take_key, self, error));
     if (self->is_truncated && (!self->token || (token && strcmp(token, self->token) == 0)))
