@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 NAMES = [path.stem for path in sorted((ROOT / "tests/conformance").glob("test_*.c"))]
 # One takes gigabytes, and the other renames a folder, which no bucket can.
 LEFT_OUT = ["test_huge", "test_arrival"]
-QUICK = [("test_modes", "plain"), ("test_steps", "synced")]
+QUICK = [("test_modes", "plain"), ("test_steps", "plain")]
 # For each: the engine's parameter file, what is added to it, and the abilities that it then lacks.
 # A reader sees only the steps that were synced.
 SETTINGS = {

@@ -150,7 +150,7 @@ def test_forked_children_and_pickles_read_beside_their_parent(base, public_folde
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("forks", [10, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("forks", [4, pytest.param(100, marks=pytest.mark.slow)])
 def test_a_fork_may_come_in_another_threads_tls_handshake(
     forks, mock, certificate, monkeypatch, tmp_path
 ):

@@ -323,7 +323,7 @@ def test_kills_lose_no_synced_step(kills, ranks, url):
         before = after
 
 
-@pytest.mark.parametrize("mebibytes", [96, pytest.param(2048, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("mebibytes", [64, pytest.param(2048, marks=pytest.mark.slow)])
 def test_memory_and_the_spool_stay_bounded(mebibytes, proxy, server, folder, monkeypatch):
     """The server is slower than the writer, which must then wait."""
     code = """

@@ -260,7 +260,8 @@ static sw_status list_page(account *owner, listing *self, bool only_one, sw_erro
 sw_status list_objects(account *owner, const char *prefix, bool only_one, sw_name_visitor visit,
                        void *context, sw_error *error) {
     if (!owner->is_s3)
-        return FAIL(error, SW_E_UNSUPPORTED, "a folder cannot be listed over plain HTTP");
+        return FAIL(error, SW_E_UNSUPPORTED,
+                    "a web server's folder cannot be listed or written; give a bucket as s3://");
     listing state = {.prefix = prefix, .visit = visit, .context = context};
     sw_status status;
     do
