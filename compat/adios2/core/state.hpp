@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 
 #include "settings.hpp"
@@ -24,15 +25,29 @@ template <class Object, int bits> class Registered {
     ~Registered() {
         std::lock_guard hold(registry().lock);
         registry().objects.erase(number);
+        if (slot_of(number).number == number)
+            slot_of(number).number = 0;
     }
 
     static Object *find(uint64_t number) noexcept {
+        if (Slot &slot = slot_of(number); number && slot.number == number)
+            return static_cast<Object *>(slot.object);
         std::lock_guard hold(registry().lock);
         auto found = registry().objects.find(number);
         return found == registry().objects.end() ? nullptr : static_cast<Object *>(found->second);
     }
 
   private:
+    /* An object that finds its slot free keeps it for life, and is found without the lock. */
+    struct Slot {
+        std::atomic<uint64_t> number;
+        Registered *object;
+    };
+    static Slot &slot_of(uint64_t number) {
+        static Slot slots[256];
+        return slots[number % std::size(slots)];
+    }
+
     struct Registry {
         std::mutex lock;
         std::map<uint64_t, Registered *> objects;
@@ -48,6 +63,10 @@ template <class Object, int bits> class Registered {
         do
             all.last = all.last % ((uint64_t(1) << bits) - 1) + 1;
         while (!all.objects.emplace(all.last, this).second);
+        if (Slot &slot = slot_of(all.last); slot.number == 0) {
+            slot.object = this;
+            slot.number = all.last;
+        }
         return all.last;
     }
 };

@@ -25,6 +25,8 @@ struct Room {
 template <class Record> class Table {
   public:
     Record *find(uint64_t id) {
+        if (!recent.empty() && recent.front().id == id)
+            return &recent.front();
         if (auto found = by_id.find(id); found != by_id.end())
             return touch(found->second);
         return load(&Scratch::visit_id, id);
