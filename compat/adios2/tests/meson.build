@@ -1,1 +1,11 @@
-
+# pytest builds these. This target only tells clang-tidy their flags.
+static_library(
+  'adios2-test-programs',
+  'c/refusals.c',
+  'c/tour.c',
+  'cmake/project/annotate.c',
+  'cmake/project/version.c',
+  'fortran/partner.c',
+  include_directories: '../include',
+  build_by_default: false,
+)
