@@ -143,15 +143,15 @@ adios2_error adios2_remove_operations(adios2_variable *variable) {
 
 adios2_error adios2_set_memory_space(adios2_variable *variable, adios2_memory_space mem) {
     return run([&] {
-        core(variable);
         check_space(mem);
+        core(variable).hints().in_host_memory = mem == adios2_memory_space_host;
     });
 }
 
 adios2_error adios2_get_memory_space(adios2_memory_space *mem, adios2_variable *variable) {
     return run([&] {
-        core(variable);
-        *GIVEN(mem) = adios2_memory_space_host;
+        *GIVEN(mem) = core(variable).hints().in_host_memory ? adios2_memory_space_host
+                                                            : adios2_memory_space_detect;
     });
 }
 
