@@ -422,6 +422,9 @@ typedef struct sw_block {
     /* `shape` may enlarge the one that the variable was put with earlier in this step. The ranks
      * that put it must end with the same. The hdf5 engine refuses that. */
     bool grows;
+    /* Even if it is the whole array, it hides no other block and is compared with no other rank's.
+     * So every put has a number among the blocks. */
+    bool hides_nothing;
 } sw_block;
 
 /* Reads the start of a JPEG file. The shape is height, width and 3 for colour, and lacks the 3 for

@@ -73,6 +73,21 @@ TEST(a_whole_put_hides_earlier_puts_but_not_later_ones) {
     finish_and_expect(writer, 300, 301, 302, 400);
 }
 
+TEST(a_whole_put_may_keep_the_earlier_blocks_listed) {
+    sw_variable v;
+    sw_writer *writer = start_with(ROW("v", 3), &v);
+    put_ramp(writer, v, 0, 0, 100);
+    put_ramp(writer, v, 1, 2, 200);
+    put_part(writer, v, BLOCK(.hides_nothing = true), 3);
+    sw_reader *reader = finish_and_read(writer);
+    assert_numbers(reader, 0, "v", 0, 1, 2);
+    sw_array *array = NULL;
+    assert_ok(sw_array_open(reader, 0, "v", &array, &failure));
+    assert_int_equal(sw_array_describe(array)->blocks, 3);
+    sw_array_close(array);
+    sw_reader_close(reader);
+}
+
 TEST(the_last_write_of_a_scalar_wins) {
     sw_writer *writer = open_writer(SW_REPLACE, NULL);
     begin_step(writer);
@@ -324,6 +339,7 @@ int main(int argc, char **argv) {
         scratch_test(start_defaults_to_the_origin_and_count_to_the_rest),
         scratch_test(the_later_of_overlapping_puts_wins),
         scratch_test(a_whole_put_hides_earlier_puts_but_not_later_ones),
+        scratch_test(a_whole_put_may_keep_the_earlier_blocks_listed),
         scratch_test(the_last_write_of_a_scalar_wins),
         scratch_test(a_shorter_string_may_overwrite_a_longer_one),
         scratch_test(reading_what_nobody_wrote_is_an_error_that_names_the_gap),

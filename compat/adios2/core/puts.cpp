@@ -130,6 +130,7 @@ void Writer::put_now(const VariableRecord &variable, const void *data) {
     if (variable.kind == Kind::GlobalArray) {
         block.shape = variable.shape.data();
         block.grows = true;
+        block.hides_nothing = true; /* programs select a block by its writer's rank */
         if (selection.box && !selection.box->start.empty())
             block.start = selection.box->start.data();
     }

@@ -7,7 +7,7 @@
 static sw_status place_globally(const sw_block *block, swi_checked_put *checked, sw_error *error) {
     sw_engine_put *put = &checked->put;
     put->start = block->start ? block->start : swi_origin;
-    put->whole = true;
+    put->whole = !block->hides_nothing;
     for (int axis = 0; axis < checked->view.ndim; axis++) {
         uint64_t length = put->shape[axis];
         checked->count[axis] =
