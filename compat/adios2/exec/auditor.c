@@ -1,6 +1,6 @@
 /* What `stepwell exec` names in LD_AUDIT; see rtld-audit(7). When a process asks for one of
  * ADIOS2's C and C++ libraries, it gets the drop-in's. When it would use real ADIOS2 in any other
- * way, it is stopped. Only Stepwell itself may load the real one, to read BP files.
+ * way, it is stopped.
  *
  * LD_PRELOAD would put the drop-in, and the system's libstdc++ and MPI with it, into every process,
  * ahead of the newer ones that a program brings. The loader makes these calls under its lock. */
@@ -20,7 +20,7 @@
 
 static char real_folder[PATH_MAX]; /* where the program would have found ADIOS2, or "" */
 static char mpi_names[2][NAME_MAX + 1];
-static bool uses_mpi, loaded_our_c, real_c_hides_ours;
+static bool uses_mpi;
 
 __attribute__((format(printf, 1, 2))) static _Noreturn void stop(const char *format, ...) {
     char message[2 * PATH_MAX];
@@ -36,8 +36,9 @@ static bool is_like(const char *path, const char *pattern) {
     return fnmatch(pattern, basename(path), FNM_EXTMATCH) == 0;
 }
 
-static bool is_stepwell(const struct link_map *object) {
-    return is_like(object->l_name, "libstepwell*") || strstr(object->l_name, "/stepwell-engines/");
+static bool is_ours(const struct link_map *object) {
+    return is_like(object->l_name, "lib@(stepwell|adios2_)*") ||
+           strstr(object->l_name, "/stepwell-engines/");
 }
 
 static const char *name_of(const struct link_map *object) {
@@ -83,8 +84,7 @@ static char *find_ours(const char *name) {
     return path;
 }
 
-/* Two kinds of MPI have different names, so both get loaded, and each misreads the other's handles.
- */
+/* Two kinds of MPI have different names, so both load, and each misreads the other's handles. */
 static void check_mpi(void) {
     if (uses_mpi && mpi_names[1][0])
         stop("the program and Stepwell are built for different kinds of MPI, %s and %s. Install "
@@ -100,7 +100,6 @@ static char *replace(struct link_map *client, const char *name) {
     if (!real_folder[0])
         find_real_folder(client, name);
     uses_mpi |= is_like(name, "*_mpi.*");
-    loaded_our_c |= is_like(name, "libadios2_c.*");
     check_mpi();
     /* A wheel has no links, and so only this name. */
     char file[64];
@@ -117,14 +116,12 @@ EXPORTED char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) 
     if (flag != LA_SER_ORIG)
         return (char *)name;
     struct link_map *client = (struct link_map *)*cookie; // NOLINT(performance-no-int-to-ptr)
-    bool ours = is_stepwell(client);
-    if (!ours && is_like(name, "libadios2?(_@(c|cxx|cxx11)?(_mpi))[.-]*"))
+    if (is_like(name, "libadios2?(_@(c|cxx|cxx11)?(_mpi))[.-]*"))
         return replace(client, basename(name));
     /* A process has one library of each name. So the drop-in takes libstdc++, zstd and the like
-     * from where ADIOS2 would have, since the rest of the program may need those very ones later.
-     */
+     * from where ADIOS2 would have, since the program may need those very ones later. */
     char *beside = NULL;
-    if (real_folder[0] && (ours || is_like(client->l_name, "libadios2_*")) && !strchr(name, '/') &&
+    if (real_folder[0] && is_ours(client) && !strchr(name, '/') &&
         !is_like(name, "lib@(stepwell|adios2)*"))
         beside = find_file(real_folder, name);
     return beside ? beside : (char *)name;
@@ -138,16 +135,11 @@ static void check_contents(const struct link_map *object) {
         if (is_like(name, "libadios2_fortran*") && inside.needs_core)
             stop("a Fortran program cannot change its ADIOS2 once it is built. Rebuild it with "
                  "Stepwell as ADIOS2_ROOT");
-        real_c_hides_ours |= is_like(name, "libadios2_c.*") && inside.needs_core && !loaded_our_c;
     } else if (inside.built_in) {
         stop(BUILT_IN_MESSAGE, name);
     } else if (inside.calls_core) {
         stop("%s calls libadios2_core, which cannot be replaced. Run ADIOS2's own tools without "
              "stepwell exec, and in Python import stepwell.adios2",
-             name);
-    } else if (inside.needs_c && real_c_hides_ours && !is_stepwell(object)) {
-        stop("%s would get the real ADIOS2 that was loaded to read a BP file. Load it before that "
-             "file is opened",
              name);
     }
 }

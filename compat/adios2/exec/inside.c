@@ -70,7 +70,6 @@ static adios2_inside look_inside(bytes file, bool is_program) {
         .built_in = may_hold && !needs_core && holds_engine_type(find_section(file, ".rodata")),
         .calls_core = needs_core && holds(names, "_ZN6adios24core5ADIOS"),
         .needs_core = needs_core,
-        .needs_c = holds(names, "libadios2_c.so"),
     };
 }
 

@@ -8,7 +8,6 @@ typedef struct adios2_inside {
     bool built_in;   /* It is linked statically. */
     bool calls_core; /* It calls libadios2_core itself, as ADIOS2's tools and Python package do. */
     bool needs_core; /* It names that library, perhaps without a use for it. */
-    bool needs_c;
 } adios2_inside;
 
 #define BUILT_IN_MESSAGE                                                                           \
