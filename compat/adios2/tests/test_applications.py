@@ -38,13 +38,15 @@ def assert_all_are_ours(folder: str, count: int) -> None:
         sw.open(path).close()
 
 
-def test_openpmd_writes_appends_and_reads_each_encoding_as_on_adios2(prefix):
+def test_openpmd_writes_appends_and_reads_each_encoding_as_on_adios2_and_reads_its_data(prefix):
     real, swapped = sides_of("openpmd", prefix)
     actions = ["write", "read", "append", "read-appended"]
     seen = script(swapped, "series.py", *actions)
     assert len(seen) == 2 * 3 * 2
     assert seen == script(real, "series.py", *actions)
     assert_all_are_ours("swapped", 5 + 2)
+    old_data = script(swapped, "series.py", "read-appended", cwd="real")
+    assert old_data == {key: seen[key] for key in seen if key.startswith("read-appended")}
 
 
 @pytest.mark.slow
