@@ -16,6 +16,8 @@ adios2_core_lib = shared_library(
   'variable.cpp',
   'writer.cpp',
   dependencies: [stepwell_dep, required_deps['libcjson'], sqlite_dep],
+  # As in a wheel. sqlite3.h heeds it, so without it ccache would compile these files twice.
+  cpp_args: '-DNDEBUG',
   gnu_symbol_visibility: 'inlineshidden',
   soversion: soversion,
   install: true,
