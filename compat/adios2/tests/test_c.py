@@ -8,7 +8,7 @@ import pytest
 import tours
 from sides import Side, run
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parent / "c"
 
 
 @pytest.mark.parametrize("ranks", [0, 3])

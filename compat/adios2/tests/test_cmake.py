@@ -8,7 +8,7 @@ import pytest
 
 from sides import Side, run
 
-PROJECT = Path(__file__).parent / "project"
+PROJECT = Path(__file__).parent / "cmake"
 
 
 def find(arguments: str, *options: str) -> str:

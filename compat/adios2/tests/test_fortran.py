@@ -11,7 +11,7 @@ import stepwell as sw
 import tours
 from sides import Side
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parent / "fortran"
 # What exchange.f90 prints of arange(24) in the shape (2, 3, 4).
 ROWS_IN_FORTRAN = ["4 3 2", " ".join(map(str, range(24))), "19 23", "[two words   ]"]
 
