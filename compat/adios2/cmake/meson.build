@@ -4,6 +4,12 @@ adios2_package = {
   'Fortran': 'FORTRAN' in adios2_features ? 'TRUE' : 'FALSE',
 }
 
+# As ADIOS2's does, adios2-config gives MPI's flags too. Where MPI is part of the compiler, there are none.
+foreach variable, wrapper : {'MPICC': 'mpicc', 'MPICXX': 'mpicxx', 'MPIFC': 'mpifort'}
+  shown = run_command('sh', '-c', '"${' + variable + f':-@wrapper@}" -show', check: false)
+  adios2_package += {variable: shown.returncode() == 0 ? shown.stdout().strip().replace('\'', '') : ''}
+endforeach
+
 foreach name : ['adios2-config.cmake', 'adios2-config-version.cmake']
   configure_file(
     input: name + '.in',

@@ -91,10 +91,12 @@ def test_adios2_config_gives_a_makefile_its_flags(ours: Side) -> None:
     run("gcc", "-c", PROJECT / "version.c", *flags("--serial", "--c-flags"))
     run("gcc", "version.o", *flags("--serial", "--c-libs"))
     assert run("./a.out").stdout == "2.12 0\n"
-    run("mpicc", PROJECT / "version.c", *flags("-c"))
+    run("gcc", PROJECT / "version.c", *flags("-c"))
     assert run("./a.out").stdout == "2.12 1\n"
-    run("mpifort", PROJECT / "start.F90", *flags("-m", "-f"))
-    assert run("./a.out").stdout == "T 1\n"
+    run("gfortran", "-c", PROJECT / "simulate.F90", *flags("-m", "--fortran-flags"))
+    run("gfortran", "simulate.o", PROJECT / "annotate.c", *flags("-m", "--fortran-libs", "-c"))
+    ours.run("./a.out", ranks=1)
+    assert Path("heat.bp").exists()
     assert flags("-s", "--cxx-libs")[-1] == "-ladios2_cxx"
     assert flags("--prefix") == [str(ours.root)]
     assert flags("--version") == ["ADIOS", "2.12.1"]
