@@ -34,9 +34,9 @@ static inline int parts_of(adios2_type type) {
     DO(float_complex, float)                                                                       \
     DO(double_complex, double)                                                                     \
     DO(int8_t, int8_t)                                                                             \
-    DO(int16_t, int16_t) DO(int32_t, int32_t) DO(int64_t, int64_t) DO(uint8_t, uint8_t)            \
-        DO(uint16_t, uint16_t) DO(uint32_t, uint32_t) DO(uint64_t, uint64_t)                       \
-            DO(long_double, long double)
+    DO(int16_t, int16_t)                                                                           \
+    DO(int32_t, int32_t) DO(int64_t, int64_t) DO(uint8_t, uint8_t) DO(uint16_t, uint16_t)          \
+        DO(uint32_t, uint32_t) DO(uint64_t, uint64_t) DO(long_double, long double)
 
 static inline void set_number(adios2_type type, void *data, size_t index, int value) {
 #define SET(name, T)                                                                               \

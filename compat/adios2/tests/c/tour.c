@@ -357,6 +357,8 @@ static void settings(void) {
     OK(adios2_add_transport(&index, io, "File"));
     CODE(adios2_set_transport_parameter(io, index, "Library", "POSIX"));
     CODE(adios2_set_transport_parameter(io, index + 1, "Library", "POSIX"));
+    OK(adios2_set_transport_parameter(io, index, "Library", "fstream"));
+    OK(adios2_set_parameters(io, "ProfileUnits=Microseconds, substreams=4"));
     OK(adios2_set_engine(io, ""));
     adios2_engine *engine = open_at(io, "settings", adios2_mode_write);
     SHOW_TEXT(adios2_engine_type, io);

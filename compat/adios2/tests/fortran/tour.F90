@@ -49,6 +49,8 @@ program tour
     call visit("mistakes")
     call mistakes()
   end do
+  call visit("boxes")
+  call random_boxes()
   call adios2_finalize(adios, ierr)
   write (seen, *) adios%valid, ierr
   write (seen, "(a)") "== the end"
@@ -417,6 +419,41 @@ contains
     write (seen, *) series, steps, odd
     call finish()
   end subroutine random_access
+
+  ! What a get puts into a padded buffer must be what Fortran's own section gives.
+  subroutine random_boxes()
+    integer :: whole(5, 4, 3 * ranks), padded(7, 6, 3 * ranks + 2), wanted(7, 6, 3 * ranks + 2)
+    integer(int64) :: low(3), count(3), at(3)
+    integer :: k, seeds
+    real :: draws(3, 3)
+
+    call random_seed(size=seeds)
+    call random_seed(put=[(k, k = 1, seeds)])
+    whole = reshape([(k, k = 1, size(whole))], shape(whole))
+    call open_at("boxes", adios2_mode_write)
+    call define("a", adios2_type_integer4, [5, 4, 3])
+    call adios2_set_memory_selection(variable, 3, [zero, zero, 3 * rank], shape(whole, int64), ierr)
+    call adios2_put(engine, variable, whole, ierr)
+    call finish()
+    call open_at("boxes", adios2_mode_readRandomAccess)
+    call find("a")
+    do k = 1, 200
+      call random_number(draws)
+      low = int(draws(:, 1) * shape(whole))
+      count = 1 + int(draws(:, 2) * (shape(whole) - low))
+      at = int(draws(:, 3) * 3)
+      padded = -1
+      wanted = -1
+      wanted(at(1) + 1:at(1) + count(1), at(2) + 1:at(2) + count(2), at(3) + 1:at(3) + count(3)) = &
+        whole(low(1) + 1:low(1) + count(1), low(2) + 1:low(2) + count(2), &
+        low(3) + 1:low(3) + count(3))
+      call adios2_set_selection(variable, 3, low, count, ierr)
+      call adios2_set_memory_selection(variable, 3, at, shape(padded, int64), ierr)
+      call adios2_get(engine, variable, padded, adios2_mode_sync, ierr)
+      if (any(padded /= wanted)) write (seen, *) "FAILED", low, count, at
+    end do
+    call finish()
+  end subroutine random_boxes
 
   subroutine operators()
     type(adios2_operator) :: op
