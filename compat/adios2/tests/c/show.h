@@ -29,20 +29,25 @@ static inline int parts_of(adios2_type type) {
 }
 
 #define EACH_TYPE(DO)                                                                              \
-    DO(float, float)                                                                               \
-    DO(double, double)                                                                             \
-    DO(float_complex, float)                                                                       \
-    DO(double_complex, double)                                                                     \
-    DO(int8_t, int8_t)                                                                             \
-    DO(int16_t, int16_t)                                                                           \
-    DO(int32_t, int32_t) DO(int64_t, int64_t) DO(uint8_t, uint8_t) DO(uint16_t, uint16_t)          \
-        DO(uint32_t, uint32_t) DO(uint64_t, uint64_t) DO(long_double, long double)
+    DO(float, float);                                                                              \
+    DO(double, double);                                                                            \
+    DO(float_complex, float);                                                                      \
+    DO(double_complex, double);                                                                    \
+    DO(int8_t, int8_t);                                                                            \
+    DO(int16_t, int16_t);                                                                          \
+    DO(int32_t, int32_t);                                                                          \
+    DO(int64_t, int64_t);                                                                          \
+    DO(uint8_t, uint8_t);                                                                          \
+    DO(uint16_t, uint16_t);                                                                        \
+    DO(uint32_t, uint32_t);                                                                        \
+    DO(uint64_t, uint64_t);                                                                        \
+    DO(long_double, long double)
 
 static inline void set_number(adios2_type type, void *data, size_t index, int value) {
 #define SET(name, T)                                                                               \
     if (type == adios2_type_##name)                                                                \
-        ((T *)data)[index] = (T)value;
-    EACH_TYPE(SET)
+    ((T *)data)[index] = (T)value
+    EACH_TYPE(SET);
 }
 
 static inline void show_numbers(const char *label, adios2_type type, const void *data,
@@ -50,9 +55,9 @@ static inline void show_numbers(const char *label, adios2_type type, const void 
     printf("%s:", label);
 #define PRINT(name, T)                                                                             \
     if (type == adios2_type_##name)                                                                \
-        printf(" %.20Lg", (long double)((const T *)data)[i]);
+    printf(" %.20Lg", (long double)((const T *)data)[i])
     for (size_t i = 0; i < count * parts_of(type); i++) {
-        EACH_TYPE(PRINT)
+        EACH_TYPE(PRINT);
     }
     putchar('\n');
 }
