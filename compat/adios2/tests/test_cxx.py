@@ -104,11 +104,17 @@ def test_deliberate_differences(ours: Side) -> None:
         "copy.BeginStep()": "closed",
         "root.AvailableVariables()": "IO",
         "adios2::fstream().close()": "not open",
+        # ADIOS2 goes on without a word, or with a less clear one.
+        'reader.Get("half", std::vector<int>(2).data(), Mode::Sync)': "nobody wrote",
+        'open_with("SelectSteps=0 1:x", Mode::Read)': 'not "1:x"',
+        'open_with("SelectSteps=0:n:0", Mode::Read)': 'not "0:n:0"',
+        'open_with("FlattenSteps=maybe", Mode::Write)': 'on or off, not "maybe"',
         # Stepwell lacks these.
+        'open_with("FlattenSteps=on", Mode::Append)': "FlattenSteps in the mode Append",
         'io.DefineStruct("particle", 8)': "structs",
         'io.DefineVariable(DataType::Struct, "particle")': "structs",
         "pair.SetMemorySpace(MemorySpace(2))": "GPU",
-        'writer.Put(io.DefineVariable<int>("columns", {1, JoinedDim}, {}, {1, 1}), 1)': "first axis",
+        "writer.Put(columns, 1)": "first axis",
         "reader.Get(pair, info)": "Inline",
         'io.InquireVariable<cfloat>("wave").Max()': "no least or greatest",
         "reader.GetMetadata(nullptr, nullptr)": "metadata",

@@ -40,6 +40,7 @@ static void write(ADIOS &adios) {
     writer.Put(label, std::string("a"));
     writer.Put(label, std::string("b"));
     writer.Put(io.DefineVariable<cfloat>("wave"), cfloat(1, 2));
+    writer.Put(io.DefineVariable<int>("half", {2}, {0}, {1}), 1);
     io.RemoveVariable("removed");
     TRY(writer.Put(pair, 1))
     TRY(writer.Put(untyped, 1.5))
@@ -47,10 +48,18 @@ static void write(ADIOS &adios) {
     TRY(io.DefineStruct("particle", 8))
     TRY(io.DefineVariable(DataType::Struct, "particle"))
     TRY(pair.SetMemorySpace(MemorySpace(2)))
-    TRY(writer.Put(io.DefineVariable<int>("columns", {1, JoinedDim}, {}, {1, 1}), 1))
+    auto columns = io.DefineVariable<int>("columns", {1, JoinedDim}, {}, {1, 1});
+    TRY(writer.Put(columns, 1))
     Engine copy = writer;
     writer.Close();
     TRY(copy.BeginStep())
+}
+
+static Engine open_with(const std::string &parameters, Mode mode) {
+    static ADIOS adios;
+    IO io = adios.DeclareIO(parameters);
+    io.SetParameters(parameters);
+    return io.Open("differences.bp", mode);
 }
 
 static void read(ADIOS &adios) {
@@ -63,6 +72,11 @@ static void read(ADIOS &adios) {
     TRY(reader.Get(pair, info))
     TRY(io.InquireVariable<cfloat>("wave").Max())
     TRY(reader.GetMetadata(nullptr, nullptr))
+    TRY(open_with("SelectSteps=0 1:x", Mode::Read))
+    TRY(open_with("SelectSteps=0:n:0", Mode::Read))
+    TRY(open_with("FlattenSteps=maybe", Mode::Write))
+    TRY(open_with("FlattenSteps=on", Mode::Append))
+    TRY(reader.Get("half", std::vector<int>(2).data(), Mode::Sync))
     TRY(QueryWorker("query.xml", reader))
 
     std::vector<int> frame;

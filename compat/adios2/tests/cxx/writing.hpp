@@ -119,7 +119,7 @@ static void shapes() {
     for (size_t step = 0; step < 3; step++) {
         trip.writer.BeginStep();
         for (size_t column = 0; column <= step; column++) {
-            grows.SetShape({ranks, step + 1});
+            grows.SetShape({ranks, column + 1});
             grows.SetSelection({{rank, column}, {1, 1}});
             trip.writer.Put(grows, ramp<int>(1, 100 * step + 10 * rank + column).data(),
                             Mode::Sync);
