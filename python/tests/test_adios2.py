@@ -219,9 +219,10 @@ def test_the_run_time_file_is_read_by_the_name_of_the_io(tmp_path, path):
 
 def test_what_is_unsupported_says_so(io, path):
     T = io.DefineVariable("T", FIELD, [3, 4], [0, 0], [3, 4])
+    J = io.DefineVariable("J", FIELD, [3, adios2.JoinedDim], [], [3, 4])
     for call, cause in [
         (lambda: T.AddOperation("sirius", {}), '"sirius"'),
-        (lambda: io.DefineVariable("J", FIELD, [3, adios2.JoinedDim], [], [3, 4]), "first axis"),
+        (lambda: io.Open(path.with_name("joined.bp"), Mode.Write).Put(J, FIELD), "first axis"),
         (lambda: T.store_stats_only(True), "statistics"),
         (lambda: io.DefineDerivedVariable("twice", "x = T\nx + x"), "derived"),
         (lambda: adios2.bindings.Query("query.xml", None), "queries"),

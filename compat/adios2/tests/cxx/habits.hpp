@@ -157,6 +157,7 @@ static void idle_ranks() {
         SEE(trip.in.AvailableVariables(true));
         SEE(trip.whole<int>("x"));
         x = trip.in.InquireVariable<int>("x");
+        SEE(trip.reader.BlocksInfo(x, trip.reader.CurrentStep()).size());
         x.SetSelection({{ranks, 0}, {0, 2}});
         SEE(fetch(trip.reader, x));
         local = trip.in.InquireVariable<int>("local");
