@@ -94,7 +94,7 @@ static bool try_python(search *self, const char *python) {
     return is_over;
 }
 
-/* The program's RPATH, LD_LIBRARY_PATH and the system's folders, and then the loader's cache. */
+/* The program's RPATH, LD_LIBRARY_PATH and the system's folders. */
 static bool try_loader_path(search *self) {
     void *program = dlopen(NULL, RTLD_LAZY);
     Dl_serinfo sizes, *list = NULL;
@@ -110,18 +110,19 @@ static bool try_loader_path(search *self) {
     free(list);
     if (program)
         (void)dlclose(program);
-    return is_over || try_and_note(self, "libadios2_c.so.2.12") ||
-           try_and_note(self, "libadios2_c.so");
+    return is_over;
 }
 
+/* The wheel has the fewest operators, so it comes late. Last is the loader's cache. */
 static bool try_usual_places(search *self) {
     const char *python = secure_getenv("STEPWELL_PYTHON");
     bool is_python = strncmp(program_invocation_short_name, "python", strlen("python")) == 0;
-    return (*found && try_library(self, found)) ||
+    return (*found && try_library(self, found)) || try_loader_path(self) ||
+           try_folder(self, secure_getenv("CONDA_PREFIX"), "/lib") ||
            try_folder(self, own_folder, "/../../adios2") || /* the wheel beside ours */
            (is_python && try_python(self, program_invocation_name)) ||
-           try_folder(self, secure_getenv("CONDA_PREFIX"), "/lib") || try_loader_path(self) ||
-           try_python(self, python && *python ? python : "python3");
+           try_python(self, python && *python ? python : "python3") ||
+           try_and_note(self, "libadios2_c.so.2.12") || try_and_note(self, "libadios2_c.so");
 }
 
 static sw_status start_worker(process *worker, const bp_files *files, sw_error *error) {

@@ -6,6 +6,7 @@ adios2_core_lib = shared_library(
   'due_attributes.cpp',
   'engine.cpp',
   'gets.cpp',
+  'old_bp.cpp',
   'puts.cpp',
   'reader.cpp',
   'scratch.cpp',

@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include "old_bp.hpp"
+
 namespace sw::adios {
 
 namespace {
@@ -19,11 +21,7 @@ Reader::Reader(IoState &io, const std::string &path, Mode mode, Comm comm, doubl
         return;
     }
     comm = share(std::move(comm));
-    sw_reader *opened = nullptr;
-    settings.apply(path, [&](sw_options *options, sw_error *error) {
-        options->timeout = timeout;
-        return sw_reader_open_on(comm.release(), path.c_str(), options, &opened, error);
-    });
+    sw_reader *opened = open_reader(path, settings, timeout, std::move(comm), ranks.get());
     reader.reset(opened);
     sw_dataset_info info{};
     info.struct_size = sizeof info;

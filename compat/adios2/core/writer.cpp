@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <unistd.h>
 
+#include "old_bp.hpp"
+
 namespace sw::adios {
 
 namespace {
@@ -30,12 +32,7 @@ Writer::Writer(IoState &io, const std::string &path, Mode mode, Comm comm)
         unsupported("FlattenSteps in the mode Append");
     io.attributes.each("", [&](const AttributeRecord &attribute) { due.insert(attribute.id); });
     comm = share(std::move(comm));
-    sw_writer *opened = nullptr;
-    settings.apply(path, [&](const sw_options *options, sw_error *error) {
-        return sw_writer_open_on(comm.release(), path.c_str(),
-                                 mode == Mode::Append ? SW_APPEND : SW_REPLACE, options, &opened,
-                                 error);
-    });
+    sw_writer *opened = open_writer(path, mode, settings, std::move(comm), ranks.get());
     writer.reset(opened);
     info = sw_writer_describe(opened);
     if (io.column_major)

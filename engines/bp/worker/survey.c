@@ -125,7 +125,7 @@ static const char *describe(variable *self) {
     if (ndim == 0 && !is_value)
         return "where a variable starts empty, ADIOS2 reads no dimensions from BP3 and BP4";
     if (self->type->ours == SW_STRING && !is_value)
-        return "ADIOS2 reads no arrays of strings";
+        return "ADIOS2's C library reads no local strings from BP5";
     /* Every writer may have put a scalar, and ADIOS2 shows the first. */
     self->record =
         (variable_record){self->type->ours, kind == SHAPE_LOCAL_ARRAY ? SW_LOCAL : SW_GLOBAL, ndim,

@@ -34,6 +34,7 @@ FIRST_ROW, USED_ROWS = "stepwell.first_row", "stepwell.used_rows"
 # The drop-in ADIOS2 stores char as this type. This variable has the dataset's further attributes.
 CHAR = np.dtype("S1")
 MORE_ATTRIBUTES = "adios2.attributes"
+WRITERS_ORDER = "adios2.order"  # Its note of a Fortran writer. The copy is in C's order.
 BP4_BUFFER = 64 << 20
 BP4_LONGEST_STRING = 65_000  # Its lengths have 16 bits, and go unchecked.
 # BP5 takes memory and time by the square of the names that come and go.
@@ -114,6 +115,8 @@ class Exporter:
         earlier, since, whose = notes.get("attribute", name) or (None, None, None)
         if earlier == state:
             return None
+        if since == self.steps and whose == MORE_ATTRIBUTES:  # of a step that is not copied
+            earlier = None
         if earlier and self.is_bp4:
             return self.job.leave_out(f"a change to {what}", "BP4 has one value for all steps")
         if earlier and (earlier[0] != state[0] or (since == self.steps and whose != owner)):
@@ -127,6 +130,8 @@ class Exporter:
         """`owner` is "" for the dataset. A value of None removes its attribute."""
         for key, value in attrs.items():
             name = f"{owner}/{key}" if owner else key
+            if name == WRITERS_ORDER:
+                continue
             if value is None:
                 self.job.leave_out(f"the removal of attribute {quote(name)}", "ADIOS2 keeps it")
             else:
@@ -235,9 +240,11 @@ class Exporter:
         self.in_step = True
 
     def copy_variable(self, step: sw.Step, array: sw.Array) -> None:
-        if array.name == MORE_ATTRIBUTES:  # Those that a later step lacks still hold.
-            changes = self.changes(step, array).items()
-            return self.copy_attributes("", {k: v for k, v in changes if v is not None})
+        if array.name == MORE_ATTRIBUTES:
+            for name, value in self.changes(step, array).items():
+                if value is not None:  # Those that a later step lacks still hold.
+                    self.copy_attribute(name, MORE_ATTRIBUTES, value)
+            return None
         what = variable_called(array.name)
         if reason := self.variable_obstacle(array):
             return self.job.leave_out(what, reason)
