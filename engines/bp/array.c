@@ -12,9 +12,8 @@ static const block_record *record_of(const array *self, uint64_t index) {
 }
 
 static sw_string value_of(const array *self, uint64_t index) {
-    const block_record *record = record_of(self, index);
-    return (sw_string){(const char *)record_of(self, self->info.blocks) + record->value_at,
-                       record->value_size};
+    size_t size = head_of(self)->value_size;
+    return (sw_string){(const char *)record_of(self, self->info.blocks) + index * size, size};
 }
 
 /* Without statistics, ADIOS2 has the greatest number for the least, and the reverse. */
@@ -36,7 +35,7 @@ static sw_block_info block_at(const array *self, uint64_t index) {
         .index = index, .rank = (int)record->rank, .start = start, .count = start + info->ndim};
     block.raw_bytes = count_elements(info->ndim, block.count) * sw_type_size(info->type);
     if (head_of(self)->has_values) {
-        block.raw_bytes = record->value_size;
+        block.raw_bytes = head_of(self)->value_size;
         sw_range_add(&block.range, info->type, value_of(self, index).data, 1);
     } else if (record->has_range && block.raw_bytes > 0) {
         block.range = range_of(info->type, record);

@@ -55,12 +55,12 @@ typedef struct message {
 typedef struct variable_record {
     uint64_t type, layout, ndim, blocks;
     uint64_t has_values; /* Each block is one element, which is in the record. */
+    uint64_t value_size;
 } variable_record;
 
 /* The start and the count follow. */
 typedef struct block_record {
     uint64_t rank;
-    uint64_t value_at, value_size; /* among the values */
     uint64_t has_range;
     char min[8], max[8]; /* elements of the variable's type */
 } block_record;

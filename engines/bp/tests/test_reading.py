@@ -24,6 +24,7 @@ def test_a_random_story_reads_alike_in_any_order(engine, seed):
     with sw.open("in.bp") as dataset:
         assert dataset.info.engine == "bp" and dataset.info.format == int(engine[-1])
         assert {(step.index, name) for step in dataset.steps for name in step} == set(keys)
+        assert not dataset.attrs  # Nothing is left out.
         for name in dataset:
             assert list(dataset[name].steps) == [step for step, other in keys if other == name]
         for step, name in keys + [keys[i] for i in rng.permutation(len(keys))]:

@@ -50,6 +50,7 @@ typedef struct adios2_blocks {
     X(int, begin_step, void *, int, float, int *)                                                  \
     X(int, end_step, void *)                                                                       \
     X(char **, available_variables, void *, size_t *)                                              \
+    X(int, inquire_all_variables, void ***, size_t *, void *)                                      \
     X(void *, inquire_variable, void *, const char *)                                              \
     X(int, variable_type_string, char *, size_t *, const void *)                                   \
     X(int, variable_shapeid, int *, const void *)                                                  \

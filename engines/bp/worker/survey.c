@@ -27,7 +27,7 @@ static const element_type types[] = {
     {"string", SW_STRING, 0},
 };
 
-#define UNKNOWN_TYPE "ADIOS2's C library does not read its type, such as a struct"
+#define UNKNOWN_TYPE "ADIOS2's C library does not read its type"
 
 /* NULL if the library has no handle for the object, or if we have no such type. */
 static const element_type *type_of(const void *object,
@@ -60,23 +60,14 @@ typedef struct variable {
     const adios2_blocks *list;
     variable_record record;
     uint64_t shape[SW_MAX_DIMS];
-    uint64_t *value_ends; /* with values: where each block's ends */
-    char *values;
+    char *values; /* one for each block, or NULL for an array */
 } variable;
 
-static void get_strings(variable *self) {
-    size_t end = 0;
-    for (size_t i = 0, size = 0; i < self->record.blocks; i++) {
-        if (self->record.ndim > 0)
-            check(adios2.set_selection(self->handle, 1, &i, &(size_t){1}));
-        check(adios2.get_string(self->in->engine, self->handle, NULL, &size));
-        char *values = realloc(self->values, end + size + 1);
-        if (!values)
-            fail("out of memory");
-        self->values = values;
-        check(adios2.get_string(self->in->engine, self->handle, values + end, &size));
-        self->value_ends[i] = end += size;
-    }
+static void get_string(variable *self) {
+    check(adios2.get_string(self->in->engine, self->handle, NULL, &self->record.value_size));
+    self->values = allocate(self->record.value_size + 1, 1);
+    check(
+        adios2.get_string(self->in->engine, self->handle, self->values, &self->record.value_size));
 }
 
 static void get_numbers(variable *self) {
@@ -85,8 +76,7 @@ static void get_numbers(variable *self) {
     if (self->record.ndim > 0)
         check(adios2.set_selection(self->handle, 1, &(size_t){0}, &count));
     get_selection(self->in, self->handle, count, self->values);
-    for (size_t i = 0; i < count; i++)
-        self->value_ends[i] = (i + 1) * self->type->size;
+    self->record.value_size = self->type->size;
 }
 
 static void send_block(const variable *self, size_t index) {
@@ -97,8 +87,6 @@ static void send_block(const variable *self, size_t index) {
     const uint64_t *count = block->count;
     const uint64_t one = 1;
     if (self->values) {
-        record.value_at = index ? self->value_ends[index - 1] : 0;
-        record.value_size = self->value_ends[index] - record.value_at;
         start = &index;
         count = &one;
     } else if (!start || !count) {
@@ -124,12 +112,12 @@ static const char *describe(variable *self) {
         return "it has too many axes";
     if (ndim == 0 && !is_value)
         return "where a variable starts empty, ADIOS2 reads no dimensions from BP3 and BP4";
-    if (self->type->ours == SW_STRING && !is_value)
-        return "ADIOS2's C library reads no local strings from BP5";
+    if (self->type->ours == SW_STRING && ndim > 0)
+        return "ADIOS2's C library reads no local strings";
     /* Every writer may have put a scalar, and ADIOS2 shows the first. */
     self->record =
         (variable_record){self->type->ours, kind == SHAPE_LOCAL_ARRAY ? SW_LOCAL : SW_GLOBAL, ndim,
-                          ndim ? self->list->count : 1, is_value};
+                          ndim ? self->list->count : 1, .has_values = is_value};
     if (is_value)
         self->shape[0] = self->record.blocks;
     else if (self->record.layout == SW_GLOBAL)
@@ -139,12 +127,9 @@ static const char *describe(variable *self) {
 
 static void send_record(variable *self, const char *name) {
     const variable_record *record = &self->record;
-    size_t value_bytes = 0;
-    if (record->has_values) {
-        self->value_ends = allocate(record->blocks, sizeof *self->value_ends);
-        (self->type->ours == SW_STRING ? get_strings : get_numbers)(self);
-        value_bytes = self->value_ends[record->blocks - 1];
-    }
+    if (record->has_values)
+        (self->type->ours == SW_STRING ? get_string : get_numbers)(self);
+    size_t value_bytes = record->blocks * self->record.value_size;
     size_t shape_bytes = record->ndim * sizeof *self->shape;
     send_header(VARIABLE, name,
                 sizeof *record + shape_bytes + record->blocks * size_of_block_record(record->ndim) +
@@ -155,7 +140,6 @@ static void send_record(variable *self, const char *name) {
         send_block(self, i);
     send_bytes(self->values, value_bytes);
     free(self->values);
-    free(self->value_ends);
 }
 
 /* Only BP5 tells what each writer has put in a scalar, and of a string only where it is. */
@@ -261,15 +245,28 @@ static size_t send_each(const cursor *in, const bp_data *data, char **(*list)(vo
     return count;
 }
 
+/* The library lists no struct and tells no name of one. In BP5, the IO has only the step's
+ * variables, so they can be counted. */
+static void send_structs(const cursor *in, size_t listed) {
+    void **all = NULL;
+    size_t count = 0;
+    check(adios2.inquire_all_variables(&all, &count, in->io));
+    free(all);
+    if (count > listed)
+        send_omission(OMITTED_VARIABLE, "(structs)",
+                      "ADIOS2's C library reads no variables of a struct type");
+}
+
 void survey(const bp_data *data, const request *asked) {
     static cursor in;
     int status = STEP_OK;
     for (uint64_t step = asked->step; step < asked->end; step++) {
         if ((status = enter_step(&in, data, step)) != STEP_OK)
             break;
-        size_t steps = 0;
-        if (send_each(&in, data, adios2.available_variables, send_variable) == 0 &&
-            strcmp(data->engine, "BP3") == 0)
+        size_t steps = 0, listed = send_each(&in, data, adios2.available_variables, send_variable);
+        if (strcmp(data->engine, "BP5") == 0)
+            send_structs(&in, listed);
+        if (listed == 0 && strcmp(data->engine, "BP3") == 0)
             check(adios2.steps(&steps, in.engine));
         if (steps > 1)
             fail("step %" PRIu64 " is empty, so it would miss later ones of BP3", step);

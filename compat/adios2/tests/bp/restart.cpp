@@ -38,9 +38,6 @@ void write(adios2::IO &io, adios2::Engine &out, bool is_bp5) {
         if (is_bp5) {
             put<int>(io, out, "joined", {adios2::JoinedDim, 2}, {}, {1, 2}, {n, step});
             io.DefineAttribute<int>("odd/changing", step, "", "/", true);
-        } else {
-            put<std::string>(io, out, "hosts", {adios2::LocalValueDim}, {}, {},
-                             {"host " + std::to_string(n)});
         }
         out.EndStep();
     }
@@ -56,7 +53,8 @@ void write_odd(adios2::IO &io, adios2::Engine &out) {
     io.DefineVariable<int>("packed", {1000 * ranks}, {1000 * rank}, {1000}).AddOperation("bzip2");
     const int first = 3 * int(rank);
     out.BeginStep();
-    out.Put(pairs, numbers.data(), adios2::Mode::Sync);
+    if (out.Type() == "BP5Writer")
+        out.Put(pairs, numbers.data(), adios2::Mode::Sync);
     put<int>(io, out, "packed", {}, {}, {}, numbers);
     put<int>(io, out, "fortran", {3, ranks}, {0, rank}, {3, 1}, {first, first + 1, first + 2});
     put<int>(io, out, "differs", {}, {}, {}, {first});
@@ -96,7 +94,7 @@ template <class T> void show(adios2::IO &io, adios2::Engine &in, const std::stri
         if (is_random)
             variable.SetStepSelection({at, 1});
         std::vector<T> values;
-        if (in.Type() != "BP5Reader" && (name == "each" || name == "hosts")) {
+        if (in.Type() != "BP5Reader" && name == "each") {
             for (const auto &block : in.BlocksInfo(variable, is_random ? at : in.CurrentStep()))
                 values.push_back(block.Value);
         } else {

@@ -97,18 +97,23 @@ def test_the_drop_in_is_never_taken_for_adios2(real, ours, program, stepwell):
     assert "field" in stepwell("ls", "old.bp", env=first).stdout
 
 
-def test_what_only_cxx_and_fortran_write_is_read_or_named(real, swapped, program, stepwell, monkeypatch):
+@pytest.mark.parametrize(
+    ("engine", "lacking"), [("BP4", ["hosts"]), ("BP5", ["differs", "hosts", "(structs)"])]
+)
+def test_what_only_cxx_and_fortran_write_is_read_or_named(
+    real, swapped, program, stepwell, monkeypatch, engine, lacking
+):
     monkeypatch.setenv("STEPWELL_ADIOS2_LIBRARY", str(real.root / "lib/libadios2_c.so"))  # bzip2
-    real.run(program, "odd", "old.bp", "BP5", ranks=2)
+    real.run(program, "odd", "old.bp", engine, ranks=2)
     with sw.open("old.bp") as dataset:
         step = dataset.steps[0]
         assert step["packed"][:].tolist() == list(range(2000))
         assert step["fortran"][:].tolist() == [[0, 1, 2], [3, 4, 5]]
         assert step["differs"][()] == 0
         omitted = [text.split('"')[1] for text in dataset.attrs["bp_unsupported"]]
-    assert omitted == ["differs", "hosts", "pairs"]
-    assert '"pairs"' in stepwell("convert", "old.bp", "new.sw", status=1).stderr
-    assert '"pairs"' in swapped.run(program, "steps", "old.bp", "BP5").stderr
+    assert omitted == lacking
+    assert '"hosts"' in stepwell("convert", "old.bp", "new.sw", status=1).stderr
+    assert '"hosts"' in swapped.run(program, "steps", "old.bp", engine).stderr
 
 
 def test_char_and_thousands_of_attributes_go_back_to_bp(swapped, program, stepwell):
