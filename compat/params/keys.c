@@ -326,7 +326,7 @@ static const struct key {
     NO_EFFECT("MarshalMethod"), NO_EFFECT("MaxFilenameLength"), NO_EFFECT("MaxStreamsPerApp"),
     NO_EFFECT("MpiMode"), NO_EFFECT("RendezvousAppCount"), NO_EFFECT("SpecAutoNodeThreshold"),
     NO_EFFECT("SpeculativePreloadMode"), NO_EFFECT("Threading"), NO_EFFECT("WANDataTransport"),
-    NO_EFFECT("MercuryProtocol"), NO_EFFECT("RemoteGroup"),
+    NO_EFFECT("MercuryProtocol"), NO_EFFECT("RemoteGroup"), NO_EFFECT("IsRowMajor"),
     /* DataMan, MHS, Plugin, Campaign and remote reading, which are refused where they are chosen */
     NO_EFFECT("CombiningSteps"), NO_EFFECT("IPAddress"), NO_EFFECT("MaxStepBufferSize"),
     NO_EFFECT("Monitor"), NO_EFFECT("Port"), NO_EFFECT("Timeout"), NO_EFFECT("TransportMode"),

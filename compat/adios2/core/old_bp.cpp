@@ -10,6 +10,10 @@ namespace sw::adios {
 
 namespace {
 
+sw_comm *copy_of(sw_comm *ranks) {
+    return ranks ? made<sw_comm *>(ranks->split, ranks, 0) : nullptr;
+}
+
 bool holds_bp(const std::string &path, sw_comm *ranks) {
     const char *engine = !ranks || ranks->rank == 0 ? sw_recognise(path.c_str()) : nullptr;
     bool is_bp = engine && std::strcmp(engine, "bp") == 0;
@@ -67,18 +71,29 @@ sw_status set_bp_aside(const std::string &path, sw_comm *ranks, sw_error *error)
 
 sw_reader *open_reader(const std::string &path, const Settings &settings, double timeout, Comm comm,
                        sw_comm *ranks) {
+    Owned<sw_reader, sw_reader_close> reader;
     bool is_bp = holds_bp(path, ranks) && reads_files(settings.engine);
-    sw_reader *opened = nullptr;
-    settings.apply(path, [&](sw_options *options, sw_error *error) {
+    auto open = [&](sw_options *options, sw_error *error) {
         std::string params = options->params;
         if (is_bp)
             options->params = params.insert(1, R"("engine_options": {"view": "adios2"}, )").c_str();
         options->timeout = timeout;
-        return sw_reader_open_on(comm.release(), path.c_str(), options, &opened, error);
-    });
-    Owned<sw_reader, sw_reader_close> reader(opened);
+        sw_reader *opened = nullptr;
+        sw_status status = sw_reader_open_on(comm.release(), path.c_str(), options, &opened, error);
+        reader.reset(opened);
+        return status;
+    };
+    settings.apply(path, open);
+    sw_dataset_info info{};
+    info.struct_size = sizeof info;
+    call(sw_reader_describe, reader.get(), &info, nullptr);
+    if (!is_bp && std::strcmp(info.engine, "bp") == 0) { /* It came while the reader waited. */
+        is_bp = true;
+        comm.reset(copy_of(ranks));
+        settings.apply(path, open);
+    }
     if (is_bp && (!ranks || ranks->rank == 0))
-        tell_omissions(opened, path);
+        tell_omissions(reader.get(), path);
     return reader.release();
 }
 
@@ -100,8 +115,7 @@ sw_writer *open_writer(const std::string &path, Mode mode, const Settings &setti
                            "--format native --drop-in', and put NEW in its place",
                            quote(path).c_str());
         status = set_bp_aside(path, ranks, error);
-        return status != SW_OK ? status
-                               : open(ranks ? made<sw_comm *>(ranks->split, ranks, 0) : nullptr);
+        return status != SW_OK ? status : open(copy_of(ranks));
     });
     return opened;
 }

@@ -1,5 +1,5 @@
 /* restart TASK PATH ENGINE [PARAMETERS]. The tasks steps and random print all that rank 0 can
- * read. The others write: write, append, odd and many. */
+ * read. The others write: write, append, odd and many. The engine xml is that of adios2.xml. */
 #include <adios2.h>
 #include <iostream>
 #include <mpi.h>
@@ -125,12 +125,14 @@ void show_all(adios2::IO &io, adios2::Engine &in) {
 }
 
 void run(const std::string &task, const char *path, const std::string &engine, const char *keys) {
-    adios2::ADIOS adios(MPI_COMM_WORLD);
+    adios2::ADIOS adios(engine == "xml" ? "adios2.xml" : "", MPI_COMM_WORLD);
     adios2::IO io = adios.DeclareIO("restart", task == "odd" ? adios2::ArrayOrdering::ColumnMajor
                                                              : adios2::ArrayOrdering::Auto);
     is_random = task == "random";
-    io.SetEngine(engine);
+    if (engine != "xml")
+        io.SetEngine(engine);
     io.SetParameters(keys);
+    std::cout << "opening" << std::endl;
     adios2::Engine file = io.Open(path, task == "random"   ? adios2::Mode::ReadRandomAccess
                                         : task == "steps"  ? adios2::Mode::Read
                                         : task == "append" ? adios2::Mode::Append

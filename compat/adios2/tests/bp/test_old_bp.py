@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -47,6 +48,55 @@ def test_old_data_reads_as_on_adios2(real, swapped, program, engine, task):
     expected = real.run(program, task, "old.bp", engine, ranks=2).stdout
     assert "chars char 4; a A a B;" in expected
     assert swapped.run(program, task, "old.bp", engine, ranks=2).stdout == expected
+
+
+def configure(engine, **keys):
+    parameters = "".join(f'<parameter key="{k}" value="{v}"/>' for k, v in keys.items())
+    io = f'<io name="restart"><engine type="{engine}">{parameters}</engine></io>'
+    Path("adios2.xml").write_text(f"<adios-config>{io}</adios-config>")
+
+
+@pytest.mark.parametrize(
+    ("writer", "engine", "keys"),
+    [("real", "FileStream", {}), ("swapped", "BP5", {"OpenTimeoutSecs": 100})],
+)
+def test_a_reader_that_starts_first_waits(request, real, swapped, program, writer, engine, keys):
+    configure(engine, SelectSteps="0:n:2", **keys)
+    real.run(program, "write", "same.bp", "BP5")
+    expected = real.run(program, "steps", "same.bp", "xml").stdout
+    assert "step 1\n" in expected and "step 2\n" not in expected
+    line = [*swapped.launcher, program, "steps", "run.bp", "xml"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as reader:
+        try:
+            seen = reader.stdout.readline()
+            request.getfixturevalue(writer).run(program, "write", "run.bp", "BP5")
+            seen += reader.communicate(timeout=120)[0]
+        finally:
+            reader.kill()
+    assert arrays_in(seen) == arrays_in(expected)
+
+
+def arrays_in(listing):
+    """ADIOS2 misses the attributes of steps that are not selected."""
+    return [line for line in listing.splitlines() if not line.startswith("odd/")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keep", [0, 1, 7, -1, -2, -9])
+def test_an_append_keeps_the_steps_that_adios2_does(real, swapped, program, keep):
+    configure("BP5", AppendAfterSteps=keep)
+    for side in (real, swapped):
+        side.run(program, "write", f"{side.name}.bp", "BP5")
+        side.run(program, "append", f"{side.name}.bp", "xml")
+    with sw.open("real.bp") as theirs, sw.open("swapped.bp") as ours:
+        assert ours["step"][:].tolist() == theirs["step"][:].tolist()
+
+
+def test_thousands_of_old_attributes_read_as_on_adios2(real, swapped, program):
+    real.run(program, "many", "old.bp", "BP5")
+    expected = real.run(program, "steps", "old.bp", "BP5").stdout
+    assert expected.count("/many/") == 5000 + 2 * 6000
+    assert swapped.run(program, "steps", "old.bp", "BP5").stdout == expected
 
 
 def test_an_append_says_how_to_go_on_and_that_works(real, swapped, program, stepwell):
