@@ -8,6 +8,10 @@ namespace {
 /* Each part holds an array open. A buffer may be filled at any time before PerformGets. */
 constexpr size_t most_parts = 1024;
 
+/* Parts of one step of a file that have fewer bytes are read ahead together, and threads would cost
+ * more than they save. */
+constexpr size_t small_part = 16384;
+
 void check_box(const IoState &io, const sw_array_info &info, const Box &box, const Dims &extent) {
     bool inside = box.count.size() == extent.size() && box.start.size() == extent.size();
     for (size_t axis = 0; inside && axis < extent.size(); axis++)
@@ -85,7 +89,7 @@ void Reader::each_part(const VariableRecord &variable, const Selection &selectio
     }
 }
 
-void Reader::read(sw_reader *from, const std::vector<Part> &parts) {
+void Reader::read(sw_reader *from, const std::vector<Part> &parts) const {
     std::vector<sw_selection> selections(parts.size());
     std::vector<sw_read_item> items(parts.size());
     for (size_t i = 0; i < parts.size(); i++) {
@@ -102,7 +106,13 @@ void Reader::read(sw_reader *from, const std::vector<Part> &parts) {
                     0,
                     nullptr};
     }
-    if (items.size() > 1 && !overlap(items))
+    auto is_small_neighbour = [&](const sw_read_item &item) {
+        return item.size < small_part &&
+               sw_array_describe(item.array)->step == sw_array_describe(items[0].array)->step;
+    };
+    bool are_neighbours =
+        !sequential && std::all_of(items.begin(), items.end(), is_small_neighbour);
+    if (items.size() > 1 && !are_neighbours && !overlap(items))
         return call(sw_read_many, from, SW_NEWEST, items.data(), items.size(), nullptr);
     for (const sw_read_item &item : items)
         call(sw_get, item.array, item.selection, item.type, item.data, item.size);

@@ -71,7 +71,7 @@ class Reader : public EngineState {
     Array find_array(const std::string &name, uint64_t position);
     void each_part(const VariableRecord &variable, const Selection &selection,
                    const std::function<void(Part)> &take);
-    static void read(sw_reader *from, const std::vector<Part> &parts);
+    void read(sw_reader *from, const std::vector<Part> &parts) const;
 
     Owned<sw_reader, sw_reader_close> reader; /* none with the engine Null: an empty stream */
     const StepChoice choice;
