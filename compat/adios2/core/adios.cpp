@@ -163,7 +163,17 @@ void Io::set_transport_parameter(size_t transport, const std::string &key,
 }
 
 void Io::add_operation(const std::string &variable, const Operation &operation) const {
-    state_of(*this).settings.operations[variable].push_back(checked(operation));
+    IoState &io = state_of(*this);
+    Operation accepted = checked(operation);
+    check_name("variable", variable);
+    VariableRecord *record = io.planned.find(variable);
+    if (!record) {
+        VariableRecord added;
+        added.id = io.new_id();
+        added.name = variable;
+        record = &io.planned.add(std::move(added));
+    }
+    record->operations.push_back(std::move(accepted));
 }
 
 Engine Io::open(const std::string &path, Mode mode, Comm comm, double timeout) const {

@@ -117,6 +117,7 @@ struct IoState : Registered<IoState, io_bits>, std::enable_shared_from_this<IoSt
     bool column_major = false, strict = false;
 
     Table<VariableRecord> variables;
+    Table<VariableRecord> planned; /* only the operations, for variables that are defined later */
     Table<AttributeRecord> attributes;
     std::vector<std::unique_ptr<Writer>> writers;
     /* The newest first. Closed ones stay until the next opens, to describe their handles. */

@@ -100,6 +100,9 @@ Variable Io::define_variable(const std::string &name, sw_type type, const Dims &
     record.constant = constant;
     if (auto given = io.settings.operations.find(name); given != io.settings.operations.end())
         record.operations = given->second;
+    if (const VariableRecord *planned = io.planned.find(name))
+        record.operations.insert(record.operations.end(), planned->operations.begin(),
+                                 planned->operations.end());
     return io.handle<Variable>(&io.variables.add(std::move(record)));
 }
 
