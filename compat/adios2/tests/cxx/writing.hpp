@@ -260,6 +260,7 @@ static void attributes() {
         trip.writer.BeginStep();
         trip.writer.Put(variable, step);
         io.DefineAttribute("time", 0.5 * step, "", "/", true);
+        io.DefineAttribute("since " + std::to_string(step), step);
         trip.writer.EndStep();
     }
     TRY(io.DefineAttribute("time", 1, "", "/", true));
@@ -268,6 +269,8 @@ static void attributes() {
     while (trip.reader.BeginStep() == StepStatus::OK) {
         if (engine_type == "BP5") // BP4 has the last value in every step
             SEE(io.InquireAttribute<double>("time").Data());
+        if (engine_type == "BP5")
+            SEE(io.AvailableAttributes());
         trip.reader.EndStep();
     }
     finish(trip.reader);
@@ -328,6 +331,7 @@ static void operators() {
     for (const char *name : all)
         trip.out.DefineVariable<double>(name, {4000 * ranks}, {4000 * rank}, {4000});
     auto exact = trip.out.InquireVariable<double>("exact");
+    SEE(trip.out.InquireVariable<double>("early").Operations().at(0).Type());
     TRY(exact.AddOperation(Operator()));
     SEE(exact.AddOperation(op, {{"blockSize100k", "9"}}));
     SEE(exact.Operations().at(0).Type());
