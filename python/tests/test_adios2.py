@@ -222,7 +222,6 @@ def test_what_is_unsupported_says_so(io, path):
     J = io.DefineVariable("J", FIELD, [3, adios2.JoinedDim], [], [3, 4])
     for call, cause in [
         (lambda: T.AddOperation("sirius", {}), '"sirius"'),
-        (lambda: io.Open(path.with_name("joined.bp"), Mode.Write).Put(J, FIELD), "first axis"),
         (lambda: T.store_stats_only(True), "statistics"),
         (lambda: io.DefineDerivedVariable("twice", "x = T\nx + x"), "derived"),
         (lambda: adios2.bindings.Query("query.xml", None), "queries"),
@@ -230,6 +229,9 @@ def test_what_is_unsupported_says_so(io, path):
     ]:
         with refused(NotImplementedError, cause):
             call()
+    joined = path.with_name("joined.bp")
+    with io.Open(joined, Mode.Write) as out, refused(NotImplementedError, "first axis"):
+        out.Put(J, FIELD)
     io.SetEngine("DataMan")
     with refused(ValueError, "DataMan"):
         io.Open(path, Mode.Write)
