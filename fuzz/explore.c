@@ -93,7 +93,7 @@ static void explore_array(sw_array *array) {
     sw_array_close(array);
 }
 
-static void explore_step(sw_reader *reader, uint64_t step) {
+void explore_step(sw_reader *reader, uint64_t step) {
     sw_attributes *attributes;
     sw_array *array;
     uint64_t count = 0;

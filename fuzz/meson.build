@@ -14,6 +14,7 @@ fuzz_targets = {
   'dataset': ['dataset.c', 'explore.c', 'blind_kernels.c', serial_team],
   'chunk': ['chunk.c'],
   'params': ['params.c'],
+  'wire': ['wire.c', 'explore.c', 'blind_kernels.c', serial_team],
 }
 
 foreach name, sources : fuzz_targets

@@ -600,8 +600,8 @@ SW_API sw_status sw_wait_step(sw_reader *reader, uint64_t step, double timeout, 
 /* Waits in the same way for *step or any later one, and sets *step to the newest that there is. */
 SW_API sw_status sw_wait_latest(sw_reader *reader, uint64_t *step, double timeout, sw_error *error);
 
-/* Gives the step that a stream's reader holds back to the writer now, and not at the next wait. It
- * has no effect on files. */
+/* Gives the data of a stream's step back to the writer now, and not at the next wait. What
+ * describes the step stays until then. It has no effect on files. */
 SW_API void sw_release_step(sw_reader *reader);
 
 typedef struct sw_fingerprint {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "native/format/header.h"
 #include "net/comm.h"
 
 /* How long a close waits for readers that it is prepared to leave behind. */
@@ -61,7 +62,7 @@ sw_status swi_outlet_open(swi_outlet *outlet, const sw_engine_setup *setup, sw_e
     swi_host *host = &outlet->server.host;
     swi_address own = {0};
     swi_random_token(&contact.secret);
-    host->audience.seed = swi_random();
+    host->audience.seed = swi_seed_of((swi_uuid){{swi_random(), swi_random()}});
     SW_TRY(comm->broadcast(comm, 0, &contact.secret, sizeof contact.secret, error));
     SW_TRY(comm->broadcast(comm, 0, &host->audience.seed, sizeof host->audience.seed, error));
     host->secret = contact.secret;

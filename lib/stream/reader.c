@@ -33,6 +33,7 @@ typedef struct reader {
     /* Threads may share a reader, so the rest is under this. */
     pthread_mutex_t lock;
     swi_inbox inbox;
+    bool has_data; /* the writer keeps that of the step that is held */
     swi_remote_shards shards;
     sw_error failure; /* after one, no step can be trusted to be the next */
     struct {
@@ -88,6 +89,8 @@ static sw_status read_bytes(swi_feed *feed, uint64_t step, swi_file_id file, uin
         return swi_inbox_read_catalog(&self->inbox, step != SW_NEWEST, offset, size, target)
                    ? SW_OK
                    : SWI_MALFORMED(error, "a reference to the step's table");
+    if (!self->has_data)
+        return SW_FAIL(error, SW_E_DROPPED, "the step's data has been released");
     uint64_t rank = swi_id_number(file);
     if (size == 0 || (rank == 0 && swi_inbox_read_shard(&self->inbox, offset, size, target)))
         return SW_OK;
@@ -112,6 +115,7 @@ static sw_status advance(reader *self, bool latest, double deadline, sw_error *e
         self->missed = self->steps;
         self->steps = head->step + 1;
         self->held = head->step;
+        self->has_data = true;
         return SW_OK;
     }
     if (status != SW_OK)
@@ -168,7 +172,7 @@ static void release_step(void *context) {
     if (self->generation != swi_fork_generation())
         return;
     SWI_LOCKED(&self->lock);
-    self->held = NONE;
+    self->has_data = false;
     swi_inbox_release(&self->inbox);
 }
 

@@ -96,6 +96,7 @@ void Reader::end_step() {
         out_of_order("EndStep outside a step");
     in_step = false;
     perform_gets();
+    sw_release_step(reader.get());
 }
 
 void Reader::close(bool cancels) {
