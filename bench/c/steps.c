@@ -7,8 +7,7 @@
  * read   times open to close, and looks at the first element of each block.
  * check  reads, and compares every element.
  * stream half of the ranks write and the others read. It times from when both have opened to the
- *        reading of the last step. `stream-check` also compares every element. SETTINGS may
- *        be WRITERS|READERS.
+ *        reading of the last step. `stream-check` also compares every element.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -135,18 +134,13 @@ static void read_all(double *blocks, bool thorough) {
         printf("{\"seconds\": %.9f}\n", closed - start);
 }
 
-static void stream_all(double *blocks, char *settings, bool thorough) {
+static void stream_all(double *blocks, bool thorough) {
     if (work.ranks % 2 != 0)
         die("a stream needs an even number of ranks");
     work.ranks /= 2;
     bool writes = work.rank < work.ranks;
     work.rank %= work.ranks;
     MPI_Comm_split(MPI_COMM_WORLD, writes, 0, &work.comm);
-    char *bar = strchr(settings, '|');
-    if (bar) {
-        *bar = '\0';
-        work.settings = writes ? settings : bar + 1;
-    }
     if (writes)
         fill(blocks);
 
@@ -203,7 +197,7 @@ int main(int argc, char **argv) {
     else if (strcmp(argv[1], "read") == 0 || strcmp(argv[1], "check") == 0)
         read_all(blocks, strcmp(argv[1], "check") == 0);
     else if (strcmp(argv[1], "stream") == 0 || strcmp(argv[1], "stream-check") == 0)
-        stream_all(blocks, argv[3], strcmp(argv[1], "stream-check") == 0);
+        stream_all(blocks, strcmp(argv[1], "stream-check") == 0);
     else
         die("the action must be write, read, check, stream or stream-check");
     free(blocks);

@@ -127,8 +127,7 @@ class Lab:
     def c_settings(self, contender: Contender) -> str:
         settings = dict(self.settings(contender))
         if contender.library == "stepwell":
-            reader = settings.pop("reader", None)  # a stream's, where they differ
-            return json.dumps(settings) + (f"|{json.dumps(settings | reader)}" if reader else "")
+            return json.dumps(settings)
         if contender.library == "adios2":
             engine = settings.pop("engine")
             return f"{engine} {','.join(f'{key}={settings[key]}' for key in settings)}".strip()

@@ -175,10 +175,9 @@ def test_records_joined_rows_and_codecs_travel(path: Path) -> None:
     records = np.array([(1, 2.5), (3, 4.5)], [("id", "i4"), ("mass", "f8")])
     field = np.sin(np.arange(200_000) / 100).reshape(400, 500)
     with open_stream(path) as out, sw.open(path) as ds:
-        rows = out.define("rows", "i8", joined=True)
         for index in range(3):
             with out.step():
-                out.put(rows, [index, index])
+                out.write("rows", [index, index], join=True)
                 out.write("particles", records)
                 out.write("field", field, compression={"codec": "zstd", "error": 1e-3})
             step = ds.wait(index, PATIENCE)

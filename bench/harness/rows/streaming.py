@@ -1,4 +1,7 @@
-"""Rows that hand steps from one rank to another, with no file between."""
+"""Rows that hand steps from one rank to another, with no file between.
+
+Stepwell and SST go over TCP, as they do between jobs. SSC goes through MPI's shared memory.
+"""
 
 from functools import partial
 
@@ -30,11 +33,11 @@ def stream(full: Steps, unit: str, lab: Lab, contender: Contender, first: bool) 
     return {"rate": (job.gigabytes if unit == "GB/s" else job.steps) / seconds}
 
 
-def row(name: str, title: str, size: Steps, unit: str) -> Row:
+def row(name: str, title: str, size: Steps, unit: str, over_sst: float) -> Row:
     return Row(
         name,
         f"{title}, C, from 1 rank to 1 rank",
-        [Figure("rate", "delivered", unit, times(1.5, "ADIOS2"))],
+        [Figure("rate", "delivered", unit, times(over_sst, "SST", "SST") & times(1, "SSC", "SSC"))],
         [STREAM, SST, SSC, SSC.but("locked", Locked="true")],
         partial(stream, size, unit),
         disk_gb=0,
@@ -48,11 +51,13 @@ ROWS = [
         "A stream of 5,000 steps of 10 variables x 1 KiB",
         Steps(1, 5_000, 10, KIB),
         "steps/s",
+        over_sst=4,
     ),
     row(
         "stream-bulk",
         "A stream of 32 steps of 4 variables x 8 MiB (1.1 GB)",
         Steps(1, 32, 4, 8 * MIB),
         "GB/s",
+        over_sst=2,
     ),
 ]
