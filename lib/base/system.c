@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -81,4 +82,12 @@ sw_status swi_thread_start(pthread_t *thread, void *(*run)(void *), void *contex
 uint64_t swi_blocks_read_by_thread(void) {
     struct rusage usage;
     return getrusage(RUSAGE_THREAD, &usage) == 0 ? (uint64_t)usage.ru_inblock : 0;
+}
+
+/* A huge page takes one fault where small ones take hundreds. The advice covers every page that the
+ * memory touches, since an allocator cannot grow a mapping in place once that is split. */
+void swi_will_fill(void *memory, size_t size) {
+    size_t before = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    if (size >= 4 * SWI_MIB)
+        (void)madvise((char *)memory - before, before + size, MADV_HUGEPAGE);
 }

@@ -33,6 +33,9 @@ static inline void swi_unlock(pthread_mutex_t *const *mutex) {
 /* Holds a mutex until the end of the enclosing block. */
 #define SWI_LOCKED(mutex) SWI_AUTO(swi_unlock) pthread_mutex_t *const locked_ = swi_lock(mutex)
 
+/* Advises that all of some large memory is about to be written. */
+void swi_will_fill(void *memory, size_t size);
+
 /* Bits that differ between machines, as far as their names do. */
 uint64_t swi_host_id(void);
 

@@ -6,8 +6,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* What peers may take before they have proved the secret. */
-#define MOST_UNPROVED 64
+/* What peers may take before they have proved the secret. One stranger too many pushes the oldest
+ * out. Those that have knocked are most likely readers, so further callers wait for them. */
+#define MOST_STRANGERS 64
+#define MOST_KNOCKED 64
 #define SECONDS_TO_PROVE 5.0
 
 #define ACCEPTS_IN_A_PASS 16
@@ -42,28 +44,27 @@ static struct timespec as_timespec(double seconds) {
 /* Takes out the peers that have been closed, and keeps the others in the order of their coming. */
 static void remove_closed(swi_server *self) {
     size_t kept = 0;
-    self->unproved = 0;
+    memset(self->with_standing, 0, sizeof self->with_standing);
     for (size_t i = 0; i < peer_count(self); i++) {
         const swi_peer *peer = peer_at(self, i);
         if (!swi_link_is_open(&peer->link))
             continue;
-        self->unproved += peer->standing != SWI_PROVED;
+        self->with_standing[peer->standing]++;
         if (kept++ != i)
             *peer_at(self, kept - 1) = *peer;
     }
     self->peers.size = kept * sizeof(swi_peer);
 }
 
-/* Ends the oldest link of those that have shown the least, unless all are proved. */
+/* Ends the oldest stranger's link, if there is one. */
 static bool evict(swi_server *self) {
-    swi_peer *victim = NULL;
     for (size_t i = 0; i < peer_count(self); i++)
-        if (peer_at(self, i)->standing < (victim ? victim->standing : SWI_PROVED))
-            victim = peer_at(self, i);
-    if (victim)
-        swi_peer_close(&self->host, victim);
-    remove_closed(self);
-    return victim;
+        if (peer_at(self, i)->standing == SWI_STRANGER) {
+            swi_peer_close(&self->host, peer_at(self, i));
+            remove_closed(self);
+            return true;
+        }
+    return false;
 }
 
 static bool has_room_for_peer(swi_server *self) {
@@ -88,7 +89,8 @@ static void accept_peers(swi_server *self, double now) {
             continue;
         }
         swi_add(&self->peers, &peer, sizeof peer);
-        if (++self->unproved > MOST_UNPROVED)
+        self->with_standing[peer.standing]++;
+        if (self->with_standing[SWI_STRANGER] > MOST_STRANGERS)
             evict(self);
     }
 }
@@ -128,7 +130,8 @@ static void serve(swi_server *self, const struct pollfd *polled) {
 /* Fills the list to poll. Returns how long to wait, and sets whether a new step would matter. */
 static double prepare_poll(swi_server *self, bool *expects_steps) {
     struct pollfd *polled = (struct pollfd *)self->polled.data;
-    bool is_deaf = self->deaf_until > 0 && swi_now() < self->deaf_until;
+    bool is_deaf = self->with_standing[SWI_HAS_KNOCKED] >= MOST_KNOCKED ||
+ (self->deaf_until > 0 && swi_now() < self->deaf_until);
     double seconds = is_deaf ? SECONDS_AFTER_SHORTAGE : SECONDS_BETWEEN_CHECKS;
     polled[ALARM] = (struct pollfd){self->alarm, POLLIN, 0};
     polled[LISTENER] = (struct pollfd){is_deaf ? -1 : self->listener.fd, POLLIN, 0};

@@ -24,7 +24,7 @@ typedef struct swi_server {
 
     /* These are the thread's own. */
     swi_bytes peers, polled;
-    size_t unproved;
+    size_t with_standing[SWI_PROVED + 1]; /* how many peers */
     double deaf_until, checked_at;
 } swi_server;
 

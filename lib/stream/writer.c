@@ -30,6 +30,7 @@ typedef struct writer {
     swi_segmented no_file;
     swi_shard shard;
     swi_aggregator aggregator; /* during a round, its tail has the shard's buffer */
+    size_t last_size; /* of a shard */
     root *root;
 
     sw_call call;     /* of the round that is under way */
@@ -82,6 +83,7 @@ static sw_status write_group(void *context, uint64_t *size, sw_error *error) {
     swi_step_queue *queue = queue_of(self);
     swi_bytes *shard = &self->aggregator.tail.buffer;
     *size = shard->size;
+    self->last_size = shard->size > 0 ? shard->size : self->last_size;
     if (self->root || self->call != SW_CALL_END_STEP)
         return SW_OK;
     SWI_LOCKED(&queue->lock);
@@ -235,12 +237,16 @@ static const swi_participant participant = {
 
 /* ---- The engine's calls ---- */
 
-/* The last step has taken the buffer into the queue, if it was large. */
+/* The last step has taken the buffer into the queue, if it was large. The next is probably alike,
+ * but may do without so much. */
 static sw_status find_buffer(writer *self, sw_error *error) {
     SWI_SCOPE_KIND(SW_MEMORY_QUEUE);
     SWI_LOCKED(&queue_of(self)->lock);
-    swi_take_spare(queue_of(self), &self->shard.buffer);
-    return swi_bytes_resize(&self->shard.buffer, 0, error);
+    swi_bytes *buffer = &self->shard.buffer;
+    swi_take_spare(queue_of(self), buffer);
+    if (!buffer->data && swi_bytes_reserve(buffer, self->last_size + sizeof self->shard.encoder.table))
+        swi_will_fill(buffer->data, buffer->capacity);
+    return swi_bytes_resize(buffer, 0, error);
 }
 
 static sw_status put(void *context, const sw_engine_put *put, sw_error *error) {

@@ -207,6 +207,23 @@ def test_a_reader_calls_only_the_ranks_it_selects_even_after_their_close(
     assert result(writer) == 3
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not ON_HOSTS, reason="it runs within the next test")
+def test_both_sides_notice_a_network_that_falls_silent(start: Start, path: Path) -> None:
+    writer = start((2,), "write_until_stopped", path, {"queue_steps": 2, "timeout": PATIENCE})
+    reader = start((3,), "read", path)
+    await_file(Path(f"{path}.seen"))
+    subprocess.run(["ip", "-n", "host3", "link", "set", "eth0", "down"], check=True)
+    try:
+        time.sleep(1)
+        Path(f"{path}.warm").touch()
+        Path(f"{path}.stop").touch()
+        assert result(reader)["gone"]
+        result(writer)
+    finally:
+        subprocess.run(["ip", "-n", "host3", "link", "set", "eth0", "up"], check=True)
+
+
 @pytest.mark.skipif(ON_HOSTS, reason="this is that run")
 @pytest.mark.parametrize(
     "choice",
@@ -215,6 +232,7 @@ def test_a_reader_calls_only_the_ranks_it_selects_even_after_their_close(
 )
 def test_the_same_across_hosts(choice: list[str], tmp_path: Path) -> None:
     tests = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, *choice]
+    tests.append("--durations=0")
     done = subprocess.run(
         [SCRIPTS / "mpirun_hosts", "1,1,1", "-n", "1", *tests, "--basetemp", tmp_path / "inside"],
         env=os.environ | {"STEPWELL_TEST_ON_HOSTS": "1"},
@@ -225,4 +243,5 @@ def test_the_same_across_hosts(choice: list[str], tmp_path: Path) -> None:
     )
     if done.returncode == CANNOT_MAKE_HOSTS:
         pytest.skip(done.stderr.strip())
+    print(done.stdout)
     assert done.returncode == 0 and " passed" in done.stdout, done.stdout + done.stderr

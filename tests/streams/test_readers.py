@@ -1,11 +1,13 @@
 """Who gets which step. The writer's thread serves, so one thread can be a writer and its readers."""
 
 import contextlib
+import hmac
 import os
 import random
 import select
 import socket
 import stat
+import struct
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -241,6 +243,33 @@ def test_only_the_selected_chunks_cross_a_tunnel_and_they_are_checked(path: Path
         tunnel.damages = True
         with pytest.raises(sw.CorruptError, match="checksum"):
             array[1000:1100]
+
+
+def test_a_crowd_that_is_slow_to_prove_itself_gets_in_and_a_replay_does_not(path: Path) -> None:
+    """This is the exchange as lib/stream/proof.h describes it, with Python's own HMAC."""
+
+    def tag(place: int, nonce: bytes, other: bytes = bytes(32)) -> bytes:
+        message = struct.pack("<QQ", place, 0) + nonce + other
+        return hmac.digest(bytes.fromhex(secret), message, "sha256")
+
+    def knock(nonce: bytes) -> socket.socket:
+        peer = stack.enter_context(socket.create_connection((host, int(port)), PATIENCE))
+        peer.sendall(nonce + tag(0, nonce))
+        return peer
+
+    with open_stream(path), contextlib.ExitStack() as stack:
+        secret, host, port = path.read_text().split()[-3:]
+        nonces = [bytes([number]) * 32 for number in range(200)]
+        for number, peer in enumerate(list(map(knock, nonces))):
+            answer = peer.recv(64)
+            assert answer[32:] == tag(1, nonces[number], answer[:32])
+            said = tag(2, nonces[number], answer[:32]) + struct.pack("<4Q", 1, number, 1, 0)
+            peer.sendall(said)
+            assert peer.recv(100)
+        replay = knock(nonces[-1])
+        assert len(replay.recv(64)) == 64
+        replay.sendall(said)
+        assert replay.recv(100) == b""
 
 
 def test_threads_and_a_forked_child_read_the_step_in_hand(path: Path) -> None:

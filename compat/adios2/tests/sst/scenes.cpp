@@ -131,7 +131,11 @@ void late_reader() {
         Writer writer({{"RendezvousReaderCount", "0"}, {"ReserveQueueLimit", "2"}, {"FirstTimestepPrecious", "true"}});
         writer.write(7);
         give("written");
-        await("opened");
+        /* Real SST lets a reader in only at the writer's next step. */
+        if (settling > 0)
+            pause_for(2 * settling);
+        else
+            await("opened");
         writer.write(2);
         writer.engine.Close();
     });
