@@ -123,11 +123,12 @@ static sw_writer *open_writer(unsigned way, swi_contact *contact) {
     static const char *const distributions[] = {"all", "round_robin", "on_demand", "all"};
     char params[256];
     sw_writer *writer;
-    print_to(params, sizeof params,
-             "{\"engine\": \"stream\", \"compression\": \"%s\", \"engine_options\": {\"readers\": 0,"
-             "\"interface\": \"lo\", \"queue_full\": \"discard\", \"queue_steps\": %d,"
-             "\"reserve_steps\": 2, \"distribution\": \"%s\", \"keep_first\": %s}}",
-             way & 8 ? "lz4" : "none", STEPS, distributions[way % 4], way & 4 ? "true" : "false");
+    print_to(
+        params, sizeof params,
+        "{\"engine\": \"stream\", \"compression\": \"%s\", \"engine_options\": {\"readers\": 0,"
+        "\"interface\": \"lo\", \"queue_full\": \"discard\", \"queue_steps\": %d,"
+        "\"reserve_steps\": 2, \"distribution\": \"%s\", \"keep_first\": %s}}",
+        way & 8 ? "lz4" : "none", STEPS, distributions[way % 4], way & 4 ? "true" : "false");
     sw_options options = {SW_SIZED(sw_options), .params = params};
     MUST(sw_writer_open(DATASET, SW_REPLACE, &options, &writer, &error));
     MUST(swi_contact_read(DATASET, contact, &error));
@@ -139,8 +140,9 @@ static void write_step(sw_writer *writer, uint64_t blocks, uint64_t block_size) 
     static const sw_string strings[] = {{"one", 3}, {"", 0}};
     uint64_t step = sw_writer_describe(writer)->step, shape = blocks * block_size;
     sw_attribute number = {"number", SW_UINT64, .data = &step, .size = sizeof step};
-    sw_definition row = {SW_SIZED(sw_definition), .name = "row", .type = SW_UINT8, .ndim = 1,
-                         .shape = &shape, .attributes = &number, .attribute_count = 1};
+    sw_definition row = {
+        SW_SIZED(sw_definition), .name = "row",         .type = SW_UINT8,    .ndim = 1,
+        .shape = &shape,         .attributes = &number, .attribute_count = 1};
     sw_definition text = {SW_SIZED(sw_definition), .name = "text", .type = SW_STRING, .ndim = 1,
                           .shape = (uint64_t[]){LENGTH(strings)}};
     MUST(sw_begin_step(writer, &error));
@@ -201,7 +203,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (target == TO_READER)
         feed_reader(input, way);
     else if (target == TO_CONTACT_FILE)
-        REQUIRE(swi_contact_parse(input, &contact, &error) != SW_OK || swi_contact_ranks(&contact) > 0);
+        REQUIRE(swi_contact_parse(input, &contact, &error) != SW_OK ||
+                swi_contact_ranks(&contact) > 0);
     else
         feed_writer(input, way, target == TO_WRITER);
     return 0;
@@ -249,7 +252,10 @@ static void add_readers(swi_bytes *seed) {
         {{SWI_JOIN, 7, 2, 0}, {SWI_RELEASE, 1, 0, 0}, {SWI_ASK, 2, 0, 0}, {SWI_FOLLOW, 3, 0, 0}},
         {{SWI_JOIN, 7, 2, 0}, {SWI_ASK, 0, 0, 0}, {SWI_ASK, 2, 0, 0}, {SWI_RELEASE, 5, 0, 0}},
         {{SWI_JOIN, 8, 1, 1}, {SWI_ASK, 0, 0, 0}, {SWI_ASK, 3, 0, 0}, {SWI_ASK, 4, 0, 0}},
-        {{SWI_READ, 0, 4, 0}, {SWI_READ, 99, 70000, 4096}, {SWI_READ_NEXT, 0, 0, 0}, {SWI_READ_NEXT, 103000, 0, 0}}};
+        {{SWI_READ, 0, 4, 0},
+         {SWI_READ, 99, 70000, 4096},
+         {SWI_READ_NEXT, 0, 0, 0},
+         {SWI_READ_NEXT, 103000, 0, 0}}};
     for (size_t i = 0; i < MOST_LINKS; i++) {
         swi_add(seed, links[i], sizeof links[i]);
         swi_add(seed, MARK, MARK_SIZE);
@@ -260,9 +266,17 @@ struct blob make_seed(size_t index) {
     static const char contact[] =
         "Stepwell stream contact 3\n"
         "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef\n127.0.0.1 5\n::1 6\n";
-    static const uint8_t firsts[] = {TO_READER, TO_READER, TO_READER, TO_READER, TO_READER, TO_READER + 2 * TARGETS,
-                                     TO_WRITER, TO_WRITER + 5 * TARGETS, TO_WRITER + 2 * TARGETS,
-                                     TO_STRANGERS_WRITER, TO_CONTACT_FILE};
+    static const uint8_t firsts[] = {TO_READER,
+                                     TO_READER,
+                                     TO_READER,
+                                     TO_READER,
+                                     TO_READER,
+                                     TO_READER + 2 * TARGETS,
+                                     TO_WRITER,
+                                     TO_WRITER + 5 * TARGETS,
+                                     TO_WRITER + 2 * TARGETS,
+                                     TO_STRANGERS_WRITER,
+                                     TO_CONTACT_FILE};
     SWI_AUTO(swi_bytes_free) swi_bytes seed = {0};
     struct blob made = {0};
     prepare();

@@ -74,7 +74,9 @@ static void write_within_the_queue(void) {
     uint64_t share = length * sizeof(int64_t) / (uint64_t)side.size;
     write_steps(writer, MANY);
     sw_stats stats = stats_of_writer(writer);
-    assert_in_range(stats.queue.peak, share, QUEUE_SIZE + share * 5 / 4);
+    /* Beside the queue are the open step, and one whose last bytes the thread has only just sent.
+     */
+    assert_in_range(stats.queue.peak, share, QUEUE_SIZE + share * 9 / 4);
     assert_true(stats.wait_seconds > 0);
     close_writer(writer);
 }

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stepwell_engine.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
@@ -58,6 +59,20 @@ static sw_status find_command(const char *name, const command **found, sw_error 
                 QUOTED(name));
 }
 
+/* A command would find no steps in a stream, and its writer would count it as a reader. */
+static sw_status refuse_streams(const arguments *given, sw_error *error) {
+    const command *chosen = given->command;
+    int inputs = chosen->takes_parts ? given->operand_count : !chosen->takes_program;
+    for (int i = 0; i < inputs && i < given->operand_count; i++) {
+        const char *engine = sw_recognise(given->operands[i]);
+        if (engine && strcmp(engine, "stream") == 0)
+            return FAIL(error, SW_E_UNSUPPORTED,
+                        "%s is the contact file of a stream, which only a program can follow",
+                        QUOTED(given->operands[i]));
+    }
+    return SW_OK;
+}
+
 static sw_status dispatch(int argc, char **argv, const command **chosen, sw_error *error) {
     if (argc < 2)
         return FAIL(error, WRONG_USAGE, "a command is needed, such as ls, dump or convert");
@@ -78,8 +93,10 @@ static sw_status dispatch(int argc, char **argv, const command **chosen, sw_erro
     arguments given = {.help = true};
     if (!help)
         TRY(parse_arguments(*chosen, argv + 2, &given, error));
-    if (!given.help)
+    if (!given.help) {
+        TRY(refuse_streams(&given, error));
         return (*chosen)->run(&given, error);
+    }
     print_help(*chosen);
     return SW_OK;
 }

@@ -12,7 +12,7 @@ static void fit_settings(const sw_settings *asked, sw_settings *settings) {
 
 const sw_engine swi_stream_engine = {
     .abi = SW_ENGINE_ABI,
-    .capabilities = SW_CAN_FOLLOW | SW_CAN_PLAN | SW_CAN_NAME,
+    .capabilities = SW_CAN_FOLLOW | SW_CAN_PLAN | SW_CAN_NAME | SW_CAN_GROW,
     .name = SWI_STREAM_ENGINE,
     .writer = &swi_stream_writer,
     .reader = &swi_stream_reader,

@@ -131,7 +131,7 @@ static void serve(swi_server *self, const struct pollfd *polled) {
 static double prepare_poll(swi_server *self, bool *expects_steps) {
     struct pollfd *polled = (struct pollfd *)self->polled.data;
     bool is_deaf = self->with_standing[SWI_HAS_KNOCKED] >= MOST_KNOCKED ||
- (self->deaf_until > 0 && swi_now() < self->deaf_until);
+                   (self->deaf_until > 0 && swi_now() < self->deaf_until);
     double seconds = is_deaf ? SECONDS_AFTER_SHORTAGE : SECONDS_BETWEEN_CHECKS;
     polled[ALARM] = (struct pollfd){self->alarm, POLLIN, 0};
     polled[LISTENER] = (struct pollfd){is_deaf ? -1 : self->listener.fd, POLLIN, 0};

@@ -30,7 +30,7 @@ typedef struct writer {
     swi_segmented no_file;
     swi_shard shard;
     swi_aggregator aggregator; /* during a round, its tail has the shard's buffer */
-    size_t last_size; /* of a shard */
+    size_t last_size;          /* of a shard */
     root *root;
 
     sw_call call;     /* of the round that is under way */
@@ -244,7 +244,8 @@ static sw_status find_buffer(writer *self, sw_error *error) {
     SWI_LOCKED(&queue_of(self)->lock);
     swi_bytes *buffer = &self->shard.buffer;
     swi_take_spare(queue_of(self), buffer);
-    if (!buffer->data && swi_bytes_reserve(buffer, self->last_size + sizeof self->shard.encoder.table))
+    if (!buffer->data &&
+        swi_bytes_reserve(buffer, self->last_size + sizeof self->shard.encoder.table))
         swi_will_fill(buffer->data, buffer->capacity);
     return swi_bytes_resize(buffer, 0, error);
 }

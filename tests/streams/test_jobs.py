@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from programs import PATIENCE, check_step, row
 
 import stepwell as sw
+from programs import PATIENCE, check_step, row
 
 HERE = Path(__file__).resolve().parent
 SCRIPTS = HERE.parents[1] / "scripts"

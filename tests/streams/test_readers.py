@@ -1,4 +1,4 @@
-"""Who gets which step. The writer's thread serves, so one thread can be a writer and its readers."""
+"""Who gets which step. A thread serves each writer, so a test can also be its readers."""
 
 import contextlib
 import hmac
@@ -8,6 +8,7 @@ import select
 import socket
 import stat
 import struct
+import subprocess
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -307,9 +308,26 @@ def test_a_writer_counts_its_readers(path: Path) -> None:
     with ThreadPoolExecutor() as pool:
         reader = pool.submit(sw.open, path, timeout=PATIENCE)
         while not reader.done():
-            with pytest.raises(sw.TimedOutError, match="of 2 readers|no reader") as failure:
+            with pytest.raises(sw.TimedOutError, match=r"of 2 readers|no reader") as failure:
                 open_stream(path, readers=2, timeout=0.2)
             if "only 1 of 2" in str(failure.value):
                 break
         with reader.result() as ds, pytest.raises(sw.WriterGoneError):
             ds.wait(0, PATIENCE)
+
+
+def test_what_needs_all_steps_at_once_refuses_a_stream(path: Path) -> None:
+    import xarray
+
+    from stepwell.vtk._timeline import Timeline
+
+    with open_stream(path):
+        for words in (["ls", path], ["convert", path, path.with_name("copy.sw")]):
+            done = subprocess.run(
+                ["stepwell", *words], capture_output=True, text=True, timeout=PATIENCE
+            )
+            assert done.returncode == 1 and "contact file of a stream" in done.stderr
+        with pytest.raises(sw.UnsupportedError, match="only be followed"):
+            Timeline(str(path), [])
+        with pytest.raises(sw.UnsupportedError, match="only be followed"):
+            xarray.open_dataset(path, engine="stepwell")

@@ -49,6 +49,8 @@ def open_groups(
     groups = {}
     try:
         ds = files.acquire()
+        if ds.info.sequential:
+            raise sw.UnsupportedError(f"dataset {quote(path)}: a stream can only be followed")
         chosen = choose_steps(ds, steps)
         names = choose_names(ds, variables, dropped, chosen)
         if nesting:

@@ -16,6 +16,9 @@ from stepwell._meshes.scene import Scene
 class Timeline:
     def __init__(self, path: str, patterns: list[str]) -> None:
         ds = sw.open(path)
+        if ds.info.sequential:
+            ds.close()
+            raise sw.UnsupportedError(f"dataset {quote(path)}: a stream can only be followed")
         unmatched = set(patterns)
 
         def picks(name: str) -> bool:

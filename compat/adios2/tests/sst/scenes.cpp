@@ -52,7 +52,8 @@ struct Writer : Side {
 
     explicit Writer(const adios2::Params &params, size_t size = 30000)
         : Side(adios2::Mode::Write, params), values(size),
-          row(io.DefineVariable<int>("row", {size}, {0}, {size})) {}
+          row(io.DefineVariable<int>("row", {size}, {0}, {size})) {
+    }
 
     void write(int count) {
         for (int end = step + count; step < end; step++) {
@@ -72,7 +73,8 @@ struct Writer : Side {
 struct Reader : Side {
     std::string seen;
 
-    explicit Reader(const adios2::Params &params = {}) : Side(adios2::Mode::Read, params) {}
+    explicit Reader(const adios2::Params &params = {}) : Side(adios2::Mode::Read, params) {
+    }
 
     bool read(float timeout = -1) {
         adios2::StepStatus status = engine.BeginStep(adios2::StepMode::Read, timeout);
@@ -88,7 +90,8 @@ struct Reader : Side {
         engine.Get(row, &last);
         adios2::Attribute<std::string> title = io.InquireAttribute<std::string>("title");
         adios2::Attribute<int> mark = io.InquireAttribute<int>("mark");
-        std::string noted = (title ? title.Data()[0] : "") + (mark ? std::to_string(mark.Data()[0]) : "");
+        std::string noted =
+            (title ? title.Data()[0] : "") + (mark ? std::to_string(mark.Data()[0]) : "");
         engine.EndStep();
         seen += std::to_string(last) + ":" + noted + " ";
         return true;
@@ -128,7 +131,9 @@ void slow_reader() {
 
 void late_reader() {
     start([] {
-        Writer writer({{"RendezvousReaderCount", "0"}, {"ReserveQueueLimit", "2"}, {"FirstTimestepPrecious", "true"}});
+        Writer writer({{"RendezvousReaderCount", "0"},
+                       {"ReserveQueueLimit", "2"},
+                       {"FirstTimestepPrecious", "true"}});
         writer.write(7);
         give("written");
         /* Real SST lets a reader in only at the writer's next step. */
@@ -237,8 +242,14 @@ int main(int, char **argv) {
     const std::map<std::string, std::function<void()>> scenes = {
         {"slow_reader", slow_reader},
         {"late_reader", late_reader},
-        {"latest", [] { behind({}, {{"AlwaysProvideLatestTimestep", "true"}}); }},
-        {"discard", [] { behind({{"QueueLimit", "2"}, {"QueueFullPolicy", "Discard"}}, {}); }},
+        {"latest",
+         [] {
+             behind({}, {{"AlwaysProvideLatestTimestep", "true"}});
+         }},
+        {"discard",
+         [] {
+             behind({{"QueueLimit", "2"}, {"QueueFullPolicy", "Discard"}}, {});
+         }},
         {"round_robin", [] { two_readers("RoundRobin"); }},
         {"on_demand", [] { two_readers("OnDemand"); }},
         {"killed_writer", killed_writer},
