@@ -50,6 +50,15 @@ def test_old_data_reads_as_on_adios2(real, swapped, program, engine, task):
     assert swapped.run(program, task, "old.bp", engine, ranks=2).stdout == expected
 
 
+@pytest.mark.slow
+def test_a_program_that_was_rebuilt_reads_old_data_too(real, ours, program):
+    rebuilt = ours.compile(HERE / "restart.cpp", output="rebuilt", mpi=True, flags=["-std=c++17"])
+    real.run(program, "write", "old.bp", "BP5", ranks=2)
+    expected = real.run(program, "random", "old.bp", "BP5", ranks=2).stdout
+    done = ours.run(rebuilt, "random", "old.bp", "BP5", ranks=2, env={"CONDA_PREFIX": real.root})
+    assert done.stdout == expected
+
+
 def configure(engine, **keys):
     parameters = "".join(f'<parameter key="{k}" value="{v}"/>' for k, v in keys.items())
     io = f'<io name="restart"><engine type="{engine}">{parameters}</engine></io>'
