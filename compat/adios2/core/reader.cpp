@@ -14,7 +14,7 @@ constexpr size_t most_open = 256; /* arrays, and series */
 } // namespace
 
 Reader::Reader(IoState &io, const std::string &path, Mode mode, Comm comm, double timeout)
-    : EngineState(io, path, mode), choice(settings.is_bp4() ? "" : settings.text_of("SelectSteps")),
+    : EngineState(io, path, mode), choice(settings.is_bp5() ? settings.text_of("SelectSteps") : ""),
       waits_for_step(mode == Mode::Read && settings.is_on("StreamReader")) {
     if (same_word(settings.engine, "Null")) {
         sequential = true;

@@ -163,6 +163,12 @@ bool Settings::is_bp4() const {
     return same_word(engine, "BP3") || same_word(engine, "BP4");
 }
 
+bool Settings::is_bp5() const {
+    auto names = {"", "File", "BP", "BPFile", "BP5"};
+    return std::any_of(names.begin(), names.end(),
+                       [&](const char *name) { return same_word(engine, name); });
+}
+
 std::string Settings::text_of(const char *key) const {
     Params all = parameters_in_effect(*this);
     auto found = find_key(all, key);

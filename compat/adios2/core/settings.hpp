@@ -23,6 +23,7 @@ struct Settings {
     std::string mistake; /* in the file, about this IO */
 
     bool is_bp4() const;
+    bool is_bp5() const;                                /* also by default */
     double open_timeout(const std::string &path) const; /* seconds, or 0 */
 
     /* For the parameters that the layer carries out itself. The key may be in any case. */

@@ -27,7 +27,7 @@ uint64_t least_deferred_size(const Settings &settings) {
 
 Writer::Writer(IoState &io, const std::string &path, Mode mode, Comm comm)
     : EngineState(io, path, mode), process(getpid()), least_deferred(least_deferred_size(settings)),
-      flattens(settings.is_on("FlattenSteps") && !settings.is_bp4()) {
+      flattens(settings.is_bp5() && settings.is_on("FlattenSteps")) {
     if (flattens && mode == Mode::Append)
         unsupported("FlattenSteps in the mode Append");
     io.attributes.each("", [&](const AttributeRecord &attribute) { due.insert(attribute.id); });

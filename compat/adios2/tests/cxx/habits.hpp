@@ -197,10 +197,8 @@ static void see_numbered(IO io, const string &path) {
     finish(reader);
 }
 
-/* BP4 lacks the parameters of these three. */
+/* BP4 ignores the parameter. */
 static void flattened() {
-    if (engine_type != "BP5")
-        return;
     ADIOS adios = start();
     IO io = declare(adios, "out");
     io.SetParameter("FlattenSteps", "on");
@@ -218,11 +216,13 @@ static void flattened() {
     io = declare(adios, "in");
     Engine reader = io.Open("flat.bp", Mode::ReadRandomAccess);
     SEE(reader.Steps());
-    SEE(fetch(reader, io.InquireVariable<size_t>("x")));
+    if (engine_type == "BP5")
+        SEE(fetch(reader, io.InquireVariable<size_t>("x")));
     SEE(io.InquireAttribute<size_t>("last").Data());
     finish(reader);
 }
 
+/* BP4 lacks the parameters of these two. */
 static void restart() {
     if (engine_type != "BP5")
         return;
