@@ -180,9 +180,10 @@ Engine Io::open(const std::string &path, Mode mode, Comm comm, double timeout) c
     IoState &io = state_of(*this);
     if (path.find('\0') != std::string::npos)
         raise(SW_E_ARGUMENT, "the path " + quote(path) + " has a NUL");
-    /* ADIOS2 refuses any second open, but an IO may follow its own writer here. */
+    /* ADIOS2 refuses any second open, but an IO may read what it is writing here. */
     for (const auto &writer : io.writers)
-        if (writer->path == path && mode != Mode::Read)
+        if (writer->path == path && mode != Mode::Read &&
+            !(io.strict && mode == Mode::ReadRandomAccess))
             raise(SW_E_ARGUMENT, "the IO " + quote(name()) + " is writing " + quote(path));
     if (mode == Mode::Write || mode == Mode::Append) {
         io.writers.push_back(std::make_unique<Writer>(io, path, mode, std::move(comm)));
