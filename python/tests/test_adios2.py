@@ -350,6 +350,16 @@ def test_the_old_high_level_api(path):
     assert seen == [([0], [0, 1]), ([1], [4, 5]), ([2], [8, 9])]
 
 
+def test_a_gap_reads_as_zeros_on_request(io, out, path, monkeypatch):
+    out.Put(io.DefineVariable("T", FIELD, [3], [1], [1]), [7.0])
+    out.Close()
+    with adios2.FileReader(path) as source, refused(sw.GapError, "STEPWELL_GAPS=zero"):
+        source.read("T")
+    monkeypatch.setenv("STEPWELL_GAPS", "zero")
+    with adios2.FileReader(path) as source:
+        assert source.read("T").tolist() == [0, 7, 0]
+
+
 # ---- Python's own --------------------------------------------------------------------------------
 
 

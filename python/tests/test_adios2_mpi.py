@@ -91,7 +91,7 @@ def test_a_rank_that_leaves_by_an_exception_waits_for_no_other(path):
                 for _ in out.steps(2):
                     out.write("x", [1 / (2 - rank - out.current_step())], [2], [rank], [1])
         except (ZeroDivisionError, sw.CancelledError) as error:
-            print(type(error).__name__, "division" in str(error), flush=True)
+            os.write(1, f"{type(error).__name__} {'division' in str(error)}\\n".encode())
 
         with adios2.Stream(path + ".stuck", "w", comm) as out:
             if rank == 1:

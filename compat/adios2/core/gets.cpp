@@ -36,6 +36,13 @@ bool overlap(const std::vector<sw_read_item> &items) {
 
 } // namespace
 
+bool Reader::asks_for_zeros() {
+    const char *given = std::getenv("STEPWELL_GAPS");
+    if (given && *given && !same_word(given, "zero"))
+        raise(SW_E_PARAMETER, "STEPWELL_GAPS is \"zero\" or empty, not " + quote(given));
+    return given && *given;
+}
+
 sw_selection Reader::Part::selection() const {
     sw_selection result{};
     result.struct_size = sizeof result;
@@ -90,12 +97,17 @@ void Reader::each_part(const VariableRecord &variable, const Selection &selectio
 }
 
 void Reader::read(sw_reader *from, const std::vector<Part> &parts) const {
+    const Element zero;
     std::vector<sw_selection> selections(parts.size());
     std::vector<sw_read_item> items(parts.size());
     for (size_t i = 0; i < parts.size(); i++) {
         const Part &part = parts[i];
         size_t element = sw_type_size(part.type);
         selections[i] = part.selection();
+        if (zeroes_gaps && element <= sizeof zero) {
+            selections[i].fill = zero.bytes;
+            selections[i].fill_size = element;
+        }
         items[i] = {sizeof(sw_read_item),
                     nullptr,
                     part.array.get(),
@@ -112,10 +124,19 @@ void Reader::read(sw_reader *from, const std::vector<Part> &parts) const {
     };
     bool are_neighbours =
         !sequential && std::all_of(items.begin(), items.end(), is_small_neighbour);
-    if (items.size() > 1 && !are_neighbours && !overlap(items))
-        return call(sw_read_many, from, SW_NEWEST, items.data(), items.size(), nullptr);
-    for (const sw_read_item &item : items)
-        call(sw_get, item.array, item.selection, item.type, item.data, item.size);
+    try {
+        if (items.size() > 1 && !are_neighbours && !overlap(items))
+            return call(sw_read_many, from, SW_NEWEST, items.data(), items.size(), nullptr);
+        for (const sw_read_item &item : items)
+            call(sw_get, item.array, item.selection, item.type, item.data, item.size);
+    } catch (const Failure &failure) {
+        if (failure.error.status != SW_E_GAP)
+            throw;
+        /* ADIOS2 has no fill values, which the library's message would advise. */
+        std::string message = failure.error.message;
+        raise(SW_E_GAP, message.substr(0, message.rfind(';')) +
+                            "; with STEPWELL_GAPS=zero in the environment, it reads as zeros");
+    }
 }
 
 void Reader::get(const VariableRecord &variable, const Selection &selection, void *data,

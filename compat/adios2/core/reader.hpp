@@ -62,6 +62,7 @@ class Reader : public EngineState {
         sw_selection selection() const;
     };
 
+    static bool asks_for_zeros();
     StepStatus wait(double timeout);
     bool sees_all() const {
         return is_open && !step && !sequential && !waits_for_step;
@@ -75,6 +76,7 @@ class Reader : public EngineState {
 
     Owned<sw_reader, sw_reader_close> reader; /* none with the engine Null: an empty stream */
     const StepChoice choice;
+    const bool zeroes_gaps = asks_for_zeros();
     const bool waits_for_step; /* StreamReader: nothing is within reach before begin_step */
     bool sequential = false;
     std::optional<bool> written_column_major;

@@ -129,11 +129,10 @@ Params to_params(const cJSON *object, Settings &settings) {
     return params;
 }
 
-Operation to_operation(const cJSON *item, bool is_yaml, Settings &settings) {
+Operation to_operation(const cJSON *item, Settings &settings) {
     Params parameters = to_params(item, settings);
     auto found = find_key(parameters, "type");
-    if (found == parameters.end() ||
-        (is_yaml && (found->first != "Type" || found->second == "null"))) {
+    if (found == parameters.end()) {
         settings.mistake = "an operation has no Type";
         return {};
     }
@@ -141,7 +140,7 @@ Operation to_operation(const cJSON *item, bool is_yaml, Settings &settings) {
     return {type, parameters};
 }
 
-Settings to_settings(const cJSON *section, bool is_yaml) {
+Settings to_settings(const cJSON *section) {
     Settings settings;
     settings.in_config = true;
     if (cJSON_IsString(section))
@@ -153,7 +152,7 @@ Settings to_settings(const cJSON *section, bool is_yaml) {
         settings.transports.push_back(to_params(item, settings));
     for (const cJSON *chain = first_in(member(section, "operations")); chain; chain = chain->next)
         for (const cJSON *item = chain->child; item; item = item->next)
-            settings.operations[chain->string].push_back(to_operation(item, is_yaml, settings));
+            settings.operations[chain->string].push_back(to_operation(item, settings));
     return settings;
 }
 
@@ -246,10 +245,8 @@ RunTimeFile::RunTimeFile(const std::string &given, sw_comm *comm) {
     path = std::filesystem::absolute(given);
     is_json = text.empty();
     Json root(is_json ? nullptr : allocated(cJSON_Parse(text.c_str())));
-    std::filesystem::path suffix = std::filesystem::path(given).extension();
     for (const cJSON *io = first_in(root.get()); io; io = io->next) {
-        auto [place, is_new] =
-            ios.emplace(io->string, to_settings(io, suffix == ".yaml" || suffix == ".yml"));
+        auto [place, is_new] = ios.emplace(io->string, to_settings(io));
         if (!is_new)
             place->second.mistake = "the file has it twice";
     }

@@ -112,9 +112,7 @@ static void config_file() {
     const Params faulty = {
         {"engines.xml", "<adios-config><io name='a'><engine type='BP4'/><engine type='BP5'/></io>"
                         "</adios-config>"},
-        {"cut.xml", "<adios-config><io name="},
-        {"small.yaml", "- {IO: a, Variables: [{Variable: v, Operations: [{type: zfp, rate: 4}]}]}"},
-        {"null.yaml", "- {IO: a, Variables: [{Variable: v, Operations: [{Type: null}]}]}"}};
+        {"cut.xml", "<adios-config><io name="}};
     for (const auto &file : faulty) {
         string path = std::to_string(rank) + file.first;
         std::ofstream(path) << file.second;
