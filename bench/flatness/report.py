@@ -180,7 +180,7 @@ def idle(launch: Launcher, _: argparse.Namespace) -> Iterator[Row]:
 
 
 def stream(launch: Launcher, args: argparse.Namespace) -> Iterator[Row]:
-    count, queue = 100_000 // args.cut, 4 * MIB
+    count, queue = 100_000 // args.cut, MIB  # It must be full by the time that growth counts.
     for writers, policy in ((1, "block"), (2, "block"), (1, "discard")):
         job = f"A stream of {count:,} steps to a slow reader from {on(writers)}, {policy}"
         options = {"queue_size": queue, "queue_full": policy}

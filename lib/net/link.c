@@ -133,10 +133,10 @@ static bool parse(const swi_address *address, socket_address *parsed) {
     in_port_t port = htons((uint16_t)address->port);
     if (address->port == 0 || address->port > UINT16_MAX)
         return false;
-    *parsed = (socket_address){.v4 = {AF_INET, port}};
+    *parsed = (socket_address){.v4 = {.sin_family = AF_INET, .sin_port = port}};
     if (inet_pton(AF_INET, address->host, &parsed->v4.sin_addr) == 1)
         return true;
-    *parsed = (socket_address){.v6 = {AF_INET6, port}};
+    *parsed = (socket_address){.v6 = {.sin6_family = AF_INET6, .sin6_port = port}};
     return inet_pton(AF_INET6, address->host, &parsed->v6.sin6_addr) == 1;
 }
 
@@ -186,7 +186,7 @@ sw_status swi_link_listen(const char *interface, swi_link *listener, swi_address
     (void)inet_ntop(family, family == AF_INET ? (void *)&own.v4.sin_addr : &own.v6.sin6_addr,
                     address->host, sizeof address->host);
     if (!*interface)
-        own = (socket_address){.v6 = {family}};
+        own = (socket_address){.v6.sin6_family = family};
     socklen_t size = size_of(&own);
     int cause = open_socket(family, listener);
     if (cause == 0 &&

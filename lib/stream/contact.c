@@ -171,7 +171,7 @@ sw_status swi_contact_publish(const char *path, const swi_contact *contact, bool
         status = sw_file_copy_permissions(&lock->file, draft, FOR_GROUP, error);
     if (status == SW_OK)
         status = write_contact(contact, &lock->file, error);
-    if (status == SW_OK && (status = sw_file_rename_new(NULL, draft, path, error)) == SW_OK)
+    if (status == SW_OK && sw_file_rename_new(NULL, draft, path, error) == SW_OK)
         return SW_OK;
     (void)sw_file_remove(NULL, draft, &(sw_error){0});
     return error->os_errno == EEXIST ? refuse_path(path, error)

@@ -17,7 +17,9 @@
 /* While it opens: the least and the most time that a writer gets to answer one call. */
 #define LEAST_PATIENCE 2.0
 #define MOST_PATIENCE 20.0
-#define LONGEST_PAUSE 0.05
+/* Between calls, it pauses a little longer each time. */
+#define PAUSE 0.002
+#define MOST_PAUSES 25
 
 typedef struct reader {
     swi_feed feed; /* comes first, so that the feed's calls can find the rest */
@@ -340,7 +342,7 @@ static sw_status join_in_time(reader *self, const sw_engine_setup *setup,
                               const swi_stream_options *options, sw_error *error) {
     double timeout = setup->timeout > 0 ? setup->timeout : options->timeout;
     double deadline = swi_now() + timeout;
-    for (double pause = LONGEST_PAUSE / 64;; pause = fmin(2 * pause, LONGEST_PAUSE)) {
+    for (int tries = 1;; tries += tries < MOST_PAUSES) {
         sw_status status = join(self, setup, deadline - swi_now(), error);
         bool may_change = status == SW_E_NO_DATASET || status == SW_E_TIMEOUT ||
                           (status == SW_E_IO && error->os_errno != EACCES);
@@ -352,7 +354,7 @@ static sw_status join_in_time(reader *self, const sw_engine_setup *setup,
             error->status = SW_E_TIMEOUT;
             return swi_add_context(error, "timed out after %g s", timeout);
         }
-        swi_sleep(fmax(fmin(pause, deadline - swi_now()), 0));
+        swi_sleep(fmax(fmin(PAUSE * tries, deadline - swi_now()), 0));
     }
 }
 
