@@ -65,6 +65,21 @@ static sw_status look(bp_files *files, sw_error *error) {
     return SW_OK;
 }
 
+/* Real ADIOS2 appends to a folder with no look at what is in it. */
+static sw_status check_unmixed(const bp_files *files, sw_error *error) {
+    SCOPED(sw_file_close) sw_file header = {0};
+    char magic[8] = "";
+    if (open_part(files, "header", &header, &(sw_error){0}) != SW_OK)
+        return SW_OK;
+    TRY(sw_file_read_some(&header, 0, magic, sizeof magic, &(size_t){0}, error));
+    if (memcmp(magic, "STEPWELL", sizeof magic) != 0)
+        return SW_OK;
+    return FAIL(
+        error, SW_E_MISMATCH,
+        "the folder holds both a Stepwell dataset and BP data that ADIOS2 wrote. Move "
+        "md.*, mmd.*, data.* and profiling.json into a folder of their own; each then opens");
+}
+
 sw_status files_open(const char *path, bp_files *files, sw_error *error) {
     sw_file_info info;
     *files = (bp_files){0};
@@ -73,6 +88,8 @@ sw_status files_open(const char *path, bp_files *files, sw_error *error) {
         return FAIL(error, SW_E_UNSUPPORTED, "BP data can only be read from a local path");
     TRY(sw_file_describe(NULL, files->path, &info, error));
     files->version = info.kind == SW_FILE ? 3 : 0;
+    if (files->version != 3)
+        TRY(check_unmixed(files, error));
     TRY(look(files, error));
     return files->version == 3 ? files_measure(files, &(sw_dataset_info){0}, error) : SW_OK;
 }

@@ -96,7 +96,7 @@ static sw_status run_convert(const arguments *given, sw_error *error) {
     TRY(sw_reader_open(given->operands[0], &options, &reader, error));
     if (options.params && (!is_bp(reader) || asked_export(given)))
         return FAIL(error, WRONG_USAGE,
-                    "--drop-in copies from BP data, with --format native or hdf5");
+                    "--drop-in copies from BP data to a dataset; add --format native or hdf5");
     picks picked = {.steps = &given->steps};
     sw_status status = patterns_init(&picked.names, given, 2, error);
     if (status == SW_OK)

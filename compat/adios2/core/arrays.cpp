@@ -103,8 +103,21 @@ Dims extent_of(const Array &array, std::optional<uint64_t> block) {
     if (!block && (info.layout != SW_LOCAL || info.ndim == 0))
         return shape_of(info);
     if (info.layout != SW_LOCAL && info.ndim == 0)
-        return {}; /* Of the ranks' equal values, only one is stored. */
+        return {};
     return box_of(array, block.value_or(0)).count;
+}
+
+std::optional<uint64_t> value_block(const Array &array, std::optional<uint64_t> selected) {
+    if (info_of(array).blocks <= 1)
+        return {}; /* Other writers store only one of the ranks' equal values. */
+    if (selected)
+        return box_of(array, *selected).start[0];
+    Blocks blocks = blocks_from(array, 0);
+    int lowest = next(blocks)->rank;
+    uint64_t last = 0;
+    for (const sw_block_info *block; (block = next(blocks)) && block->rank == lowest;)
+        last = block->index;
+    return last;
 }
 
 Box box_of(const Array &array, uint64_t index) {
@@ -196,7 +209,7 @@ void Range::add(const sw_range &range) {
 }
 
 void Range::add(const Array &array) {
-    if (is_stored(info_of(array).type))
+    if (is_stored(info_of(array).type) && info_of(array).ndim > 0)
         return add(made<sw_range>(sw_array_range, array.get()));
     Blocks blocks = blocks_from(array, 0);
     while (const sw_block_info *block = next(blocks))

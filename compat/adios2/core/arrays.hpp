@@ -25,6 +25,9 @@ VariableRecord described(const Array &array);
 /* The shape of what a box selects from: the array, or one of its blocks. */
 Dims extent_of(const Array &array, std::optional<uint64_t> block);
 
+/* The block that has a global value: the selected one, or else the lowest rank's last. */
+std::optional<uint64_t> value_block(const Array &array, std::optional<uint64_t> selected);
+
 /* Where a block lies in an array that has axes, or that holds local values. */
 Box box_of(const Array &array, uint64_t block);
 

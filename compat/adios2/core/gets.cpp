@@ -89,7 +89,8 @@ void Reader::each_part(const VariableRecord &variable, const Selection &selectio
                 take({array, first + i, {}, {}, offset + i, 1, variable.type, nullptr});
             continue;
         }
-        std::optional<uint64_t> block = info.ndim > 0 ? selection.block : std::nullopt;
+        std::optional<uint64_t> block =
+            info.ndim > 0 ? selection.block : value_block(array, selection.block);
         if (info.layout == SW_LOCAL)
             block = block.value_or(0);
         take({std::move(array), block, box, memory, offset, count, variable.type, nullptr});

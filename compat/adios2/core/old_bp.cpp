@@ -111,9 +111,9 @@ sw_writer *open_writer(const std::string &path, Mode mode, const Settings &setti
             return status;
         if (mode == Mode::Append)
             return sw_fail(error, status, 0,
-                           "cannot append to %s, which ADIOS2 wrote. Run 'stepwell convert OLD NEW "
+                           "cannot append to %s, which ADIOS2 wrote. Run 'stepwell convert %s NEW "
                            "--format native --drop-in', and put NEW in its place",
-                           quote(path).c_str());
+                           quote(path).c_str(), quote(path).c_str());
         status = set_bp_aside(path, ranks, error);
         return status != SW_OK ? status : open(copy_of(ranks));
     });

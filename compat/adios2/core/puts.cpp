@@ -127,6 +127,8 @@ void Writer::put_now(const VariableRecord &variable, const void *data) {
         block.memory_shape = selection.memory ? selection.memory->count.data() : nullptr;
         block.memory_start = selection.memory ? selection.memory->start.data() : nullptr;
     }
+    /* Ranks may differ in a value such as a timer. Each is kept, as in ADIOS2. */
+    block.hides_nothing = variable.kind == Kind::GlobalValue && info->ranks > 1 && !io.strict;
     if (variable.kind == Kind::GlobalArray) {
         block.shape = variable.shape.data();
         block.grows = true;

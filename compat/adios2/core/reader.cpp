@@ -277,7 +277,9 @@ Extremes Reader::extremes(const VariableRecord &variable, std::optional<uint64_t
     const Series *steps = count ? nullptr : series(variable.name);
     if (!has_order(variable.type))
         return {};
-    if (steps && choice.is_all() && Range::is_stored(variable.type)) {
+    bool hides_none = steps && (variable.kind != Kind::GlobalValue ||
+                                info_of(array_at(variable.name, 0)).blocks == 1);
+    if (hides_none && choice.is_all() && Range::is_stored(variable.type)) {
         range.add(made<sw_range>(sw_series_range, steps->all()));
     } else if (steps) {
         for (uint64_t position = 0, end = steps->length(); position < end; position++)

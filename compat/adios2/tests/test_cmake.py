@@ -50,6 +50,9 @@ def test_a_project_in_three_languages(name: str, request: pytest.FixtureRequest)
     assert side.run("./start_adios2_f").stdout == "T 1\n"
     if name == "ours":
         assert "libmpi" not in run("ldd", "analyse", "version", "start_fortran").stdout
+        rival = request.getfixturevalue("real").root / "lib"
+        loaded = run("ldd", "analyse", env={"LD_LIBRARY_PATH": rival}).stdout
+        assert f"{side.root}/lib/libadios2_cxx" in loaded and f"{rival}/libadios2" not in loaded
 
 
 def test_it_is_found_only_on_request(ours: Side, prefix: Path) -> None:

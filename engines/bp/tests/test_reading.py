@@ -162,3 +162,17 @@ def test_xarray_and_the_command_open_it(engine):
     data = Path("in.bp.dir/in.bp.0" if engine == "BP3" else "in.bp/data.0")
     assert (info["engine"], info["steps"], info["data_bytes"]) == ("bp", 3, data.stat().st_size)
     command("verify", "in.bp")
+
+
+def test_a_dataset_that_adios2_appended_to_hides_neither_part():
+    with sw.open("in.bp", "w") as out, out.step():
+        out.write("ours", 1)
+    with adios2.Stream("in.bp", "a") as out:
+        out.write("theirs", 2)
+    with pytest.raises(sw.MismatchError, match="both a Stepwell dataset and BP data"):
+        sw.open("in.bp")
+    Path("apart.bp").mkdir()
+    for pattern in ("md.*", "mmd.*", "data.*", "profiling.json"):
+        for file in Path("in.bp").glob(pattern):
+            file.rename(Path("apart.bp") / file.name)
+    assert (sw.open("in.bp").read("ours"), sw.open("apart.bp").read("theirs")) == (1, 2)

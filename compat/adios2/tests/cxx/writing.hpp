@@ -76,8 +76,8 @@ static void kinds() {
     auto joined = trip.out.DefineVariable<int>("joined", {JoinedDim, 2}, {}, {1, 2});
     for (size_t step = 0; step < 2; step++) {
         trip.writer.BeginStep();
-        if (rank == 0)
-            trip.writer.Put(value, int(step + 5));
+        if (rank == 0 || step == 1)
+            trip.writer.Put(value, int(step + 5 + rank));
         trip.writer.Put(each, int(10 * step + rank));
         trip.writer.Put(label, "rank " + std::to_string(rank));
         for (size_t rows = 1; rows <= 2; rows++)
