@@ -209,7 +209,10 @@ void Range::add(const sw_range &range) {
 }
 
 void Range::add(const Array &array) {
-    if (is_stored(info_of(array).type) && info_of(array).ndim > 0)
+    const sw_array_info &info = info_of(array);
+    if (info.layout == SW_GLOBAL && info.ndim == 0 && info.blocks > 1)
+        return add_block(array, *next(blocks_from(array, value_block(array, {}).value_or(0))));
+    if (is_stored(info.type))
         return add(made<sw_range>(sw_array_range, array.get()));
     Blocks blocks = blocks_from(array, 0);
     while (const sw_block_info *block = next(blocks))

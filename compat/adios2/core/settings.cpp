@@ -163,7 +163,7 @@ bool Settings::is_bp4() const {
 }
 
 bool Settings::is_bp5() const {
-    auto names = {"", "File", "BP", "BPFile", "BP5"};
+    auto names = {"", "File", "FileStream", "BP", "BPFile", "BP5"};
     return std::any_of(names.begin(), names.end(),
                        [&](const char *name) { return same_word(engine, name); });
 }
