@@ -17,7 +17,9 @@
 /* While it opens: the least and the most time that a writer gets to answer one call. */
 #define LEAST_PATIENCE 2.0
 #define MOST_PATIENCE 20.0
-#define LONGEST_PAUSE 0.05
+/* Between calls, it pauses a little longer each time. */
+#define PAUSE 0.002
+#define MOST_PAUSES 25
 
 typedef struct reader {
     swi_feed feed; /* comes first, so that the feed's calls can find the rest */
@@ -33,6 +35,7 @@ typedef struct reader {
     /* Threads may share a reader, so the rest is under this. */
     pthread_mutex_t lock;
     swi_inbox inbox;
+    bool has_data; /* the writer keeps that of the step that is held */
     swi_remote_shards shards;
     sw_error failure; /* after one, no step can be trusted to be the next */
     struct {
@@ -88,6 +91,8 @@ static sw_status read_bytes(swi_feed *feed, uint64_t step, swi_file_id file, uin
         return swi_inbox_read_catalog(&self->inbox, step != SW_NEWEST, offset, size, target)
                    ? SW_OK
                    : SWI_MALFORMED(error, "a reference to the step's table");
+    if (!self->has_data)
+        return SW_FAIL(error, SW_E_DROPPED, "the step's data has been released");
     uint64_t rank = swi_id_number(file);
     if (size == 0 || (rank == 0 && swi_inbox_read_shard(&self->inbox, offset, size, target)))
         return SW_OK;
@@ -112,6 +117,7 @@ static sw_status advance(reader *self, bool latest, double deadline, sw_error *e
         self->missed = self->steps;
         self->steps = head->step + 1;
         self->held = head->step;
+        self->has_data = true;
         return SW_OK;
     }
     if (status != SW_OK)
@@ -168,7 +174,7 @@ static void release_step(void *context) {
     if (self->generation != swi_fork_generation())
         return;
     SWI_LOCKED(&self->lock);
-    self->held = NONE;
+    self->has_data = false;
     swi_inbox_release(&self->inbox);
 }
 
@@ -336,7 +342,7 @@ static sw_status join_in_time(reader *self, const sw_engine_setup *setup,
                               const swi_stream_options *options, sw_error *error) {
     double timeout = setup->timeout > 0 ? setup->timeout : options->timeout;
     double deadline = swi_now() + timeout;
-    for (double pause = LONGEST_PAUSE / 64;; pause = fmin(2 * pause, LONGEST_PAUSE)) {
+    for (int tries = 1;; tries += tries < MOST_PAUSES) {
         sw_status status = join(self, setup, deadline - swi_now(), error);
         bool may_change = status == SW_E_NO_DATASET || status == SW_E_TIMEOUT ||
                           (status == SW_E_IO && error->os_errno != EACCES);
@@ -348,7 +354,7 @@ static sw_status join_in_time(reader *self, const sw_engine_setup *setup,
             error->status = SW_E_TIMEOUT;
             return swi_add_context(error, "timed out after %g s", timeout);
         }
-        swi_sleep(fmax(fmin(pause, deadline - swi_now()), 0));
+        swi_sleep(fmax(fmin(PAUSE * tries, deadline - swi_now()), 0));
     }
 }
 

@@ -219,9 +219,9 @@ def test_the_run_time_file_is_read_by_the_name_of_the_io(tmp_path, path):
 
 def test_what_is_unsupported_says_so(io, path):
     T = io.DefineVariable("T", FIELD, [3, 4], [0, 0], [3, 4])
+    J = io.DefineVariable("J", FIELD, [3, adios2.JoinedDim], [], [3, 4])
     for call, cause in [
         (lambda: T.AddOperation("sirius", {}), '"sirius"'),
-        (lambda: io.DefineVariable("J", FIELD, [3, adios2.JoinedDim], [], [3, 4]), "first axis"),
         (lambda: T.store_stats_only(True), "statistics"),
         (lambda: io.DefineDerivedVariable("twice", "x = T\nx + x"), "derived"),
         (lambda: adios2.bindings.Query("query.xml", None), "queries"),
@@ -229,6 +229,9 @@ def test_what_is_unsupported_says_so(io, path):
     ]:
         with refused(NotImplementedError, cause):
             call()
+    joined = path.with_name("joined.bp")
+    with io.Open(joined, Mode.Write) as out, refused(NotImplementedError, "first axis"):
+        out.Put(J, FIELD)
     io.SetEngine("DataMan")
     with refused(ValueError, "DataMan"):
         io.Open(path, Mode.Write)
@@ -345,6 +348,16 @@ def test_the_old_high_level_api(path):
         assert source.available_variables(["shape"])["T"] == {"Shape": "3, 4"}
         seen = [(step.read("each").tolist(), step.read("local", 1).tolist()) for step in source]
     assert seen == [([0], [0, 1]), ([1], [4, 5]), ([2], [8, 9])]
+
+
+def test_a_gap_reads_as_zeros_on_request(io, out, path, monkeypatch):
+    out.Put(io.DefineVariable("T", FIELD, [3], [1], [1]), [7.0])
+    out.Close()
+    with adios2.FileReader(path) as source, refused(sw.GapError, "STEPWELL_GAPS=zero"):
+        source.read("T")
+    monkeypatch.setenv("STEPWELL_GAPS", "zero")
+    with adios2.FileReader(path) as source:
+        assert source.read("T").tolist() == [0, 7, 0]
 
 
 # ---- Python's own --------------------------------------------------------------------------------

@@ -163,15 +163,27 @@ void Io::set_transport_parameter(size_t transport, const std::string &key,
 }
 
 void Io::add_operation(const std::string &variable, const Operation &operation) const {
-    state_of(*this).settings.operations[variable].push_back(checked(operation));
+    IoState &io = state_of(*this);
+    Operation accepted = checked(operation);
+    check_name("variable", variable);
+    VariableRecord *record = io.planned.find(variable);
+    if (!record) {
+        VariableRecord added;
+        added.id = io.new_id();
+        added.name = variable;
+        record = &io.planned.add(std::move(added));
+    }
+    record->operations.push_back(std::move(accepted));
 }
 
 Engine Io::open(const std::string &path, Mode mode, Comm comm, double timeout) const {
     IoState &io = state_of(*this);
     if (path.find('\0') != std::string::npos)
         raise(SW_E_ARGUMENT, "the path " + quote(path) + " has a NUL");
+    /* ADIOS2 refuses any second open, but an IO may read what it is writing here. */
     for (const auto &writer : io.writers)
-        if (writer->path == path)
+        if (writer->path == path && mode != Mode::Read &&
+            !(io.strict && mode == Mode::ReadRandomAccess))
             raise(SW_E_ARGUMENT, "the IO " + quote(name()) + " is writing " + quote(path));
     if (mode == Mode::Write || mode == Mode::Append) {
         io.writers.push_back(std::make_unique<Writer>(io, path, mode, std::move(comm)));

@@ -8,6 +8,10 @@ namespace {
 /* Each part holds an array open. A buffer may be filled at any time before PerformGets. */
 constexpr size_t most_parts = 1024;
 
+/* Parts of one step of a file that have fewer bytes are read ahead together, and threads would cost
+ * more than they save. */
+constexpr size_t small_part = 16384;
+
 void check_box(const IoState &io, const sw_array_info &info, const Box &box, const Dims &extent) {
     bool inside = box.count.size() == extent.size() && box.start.size() == extent.size();
     for (size_t axis = 0; inside && axis < extent.size(); axis++)
@@ -31,6 +35,13 @@ bool overlap(const std::vector<sw_read_item> &items) {
 }
 
 } // namespace
+
+bool Reader::asks_for_zeros() {
+    const char *given = std::getenv("STEPWELL_GAPS");
+    if (given && *given && !same_word(given, "zero"))
+        raise(SW_E_PARAMETER, "STEPWELL_GAPS is \"zero\" or empty, not " + quote(given));
+    return given && *given;
+}
 
 sw_selection Reader::Part::selection() const {
     sw_selection result{};
@@ -78,20 +89,26 @@ void Reader::each_part(const VariableRecord &variable, const Selection &selectio
                 take({array, first + i, {}, {}, offset + i, 1, variable.type, nullptr});
             continue;
         }
-        std::optional<uint64_t> block = info.ndim > 0 ? selection.block : std::nullopt;
+        std::optional<uint64_t> block =
+            info.ndim > 0 ? selection.block : value_block(array, selection.block);
         if (info.layout == SW_LOCAL)
             block = block.value_or(0);
         take({std::move(array), block, box, memory, offset, count, variable.type, nullptr});
     }
 }
 
-void Reader::read(sw_reader *from, const std::vector<Part> &parts) {
+void Reader::read(sw_reader *from, const std::vector<Part> &parts) const {
+    const Element zero;
     std::vector<sw_selection> selections(parts.size());
     std::vector<sw_read_item> items(parts.size());
     for (size_t i = 0; i < parts.size(); i++) {
         const Part &part = parts[i];
         size_t element = sw_type_size(part.type);
         selections[i] = part.selection();
+        if (zeroes_gaps && element <= sizeof zero) {
+            selections[i].fill = zero.bytes;
+            selections[i].fill_size = element;
+        }
         items[i] = {sizeof(sw_read_item),
                     nullptr,
                     part.array.get(),
@@ -102,10 +119,25 @@ void Reader::read(sw_reader *from, const std::vector<Part> &parts) {
                     0,
                     nullptr};
     }
-    if (items.size() > 1 && !overlap(items))
-        return call(sw_read_many, from, SW_NEWEST, items.data(), items.size(), nullptr);
-    for (const sw_read_item &item : items)
-        call(sw_get, item.array, item.selection, item.type, item.data, item.size);
+    auto is_small_neighbour = [&](const sw_read_item &item) {
+        return item.size < small_part &&
+               sw_array_describe(item.array)->step == sw_array_describe(items[0].array)->step;
+    };
+    bool are_neighbours =
+        !sequential && std::all_of(items.begin(), items.end(), is_small_neighbour);
+    try {
+        if (items.size() > 1 && !are_neighbours && !overlap(items))
+            return call(sw_read_many, from, SW_NEWEST, items.data(), items.size(), nullptr);
+        for (const sw_read_item &item : items)
+            call(sw_get, item.array, item.selection, item.type, item.data, item.size);
+    } catch (const Failure &failure) {
+        if (failure.error.status != SW_E_GAP)
+            throw;
+        /* ADIOS2 has no fill values, which the library's message would advise. */
+        std::string message = failure.error.message;
+        raise(SW_E_GAP, message.substr(0, message.rfind(';')) +
+                            "; with STEPWELL_GAPS=zero in the environment, it reads as zeros");
+    }
 }
 
 void Reader::get(const VariableRecord &variable, const Selection &selection, void *data,

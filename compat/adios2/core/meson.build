@@ -6,6 +6,7 @@ adios2_core_lib = shared_library(
   'due_attributes.cpp',
   'engine.cpp',
   'gets.cpp',
+  'old_bp.cpp',
   'puts.cpp',
   'reader.cpp',
   'scratch.cpp',
@@ -16,6 +17,8 @@ adios2_core_lib = shared_library(
   'variable.cpp',
   'writer.cpp',
   dependencies: [stepwell_dep, required_deps['libcjson'], sqlite_dep],
+  # As in a wheel. sqlite3.h heeds it, so without it ccache would compile these files twice.
+  cpp_args: '-DNDEBUG',
   gnu_symbol_visibility: 'inlineshidden',
   soversion: soversion,
   install: true,

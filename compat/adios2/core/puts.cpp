@@ -127,9 +127,12 @@ void Writer::put_now(const VariableRecord &variable, const void *data) {
         block.memory_shape = selection.memory ? selection.memory->count.data() : nullptr;
         block.memory_start = selection.memory ? selection.memory->start.data() : nullptr;
     }
+    /* Ranks may differ in a value such as a timer. Each is kept, as in ADIOS2. */
+    block.hides_nothing = variable.kind == Kind::GlobalValue && info->ranks > 1 && !io.strict;
     if (variable.kind == Kind::GlobalArray) {
         block.shape = variable.shape.data();
         block.grows = true;
+        block.hides_nothing = true; /* programs select a block by its writer's rank */
         if (selection.box && !selection.box->start.empty())
             block.start = selection.box->start.data();
     }

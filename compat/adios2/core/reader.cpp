@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include "old_bp.hpp"
+
 namespace sw::adios {
 
 namespace {
@@ -12,18 +14,14 @@ constexpr size_t most_open = 256; /* arrays, and series */
 } // namespace
 
 Reader::Reader(IoState &io, const std::string &path, Mode mode, Comm comm, double timeout)
-    : EngineState(io, path, mode), choice(settings.is_bp4() ? "" : settings.text_of("SelectSteps")),
+    : EngineState(io, path, mode), choice(settings.is_bp5() ? settings.text_of("SelectSteps") : ""),
       waits_for_step(mode == Mode::Read && settings.is_on("StreamReader")) {
     if (same_word(settings.engine, "Null")) {
         sequential = true;
         return;
     }
     comm = share(std::move(comm));
-    sw_reader *opened = nullptr;
-    settings.apply(path, [&](sw_options *options, sw_error *error) {
-        options->timeout = timeout;
-        return sw_reader_open_on(comm.release(), path.c_str(), options, &opened, error);
-    });
+    sw_reader *opened = open_reader(path, settings, timeout, std::move(comm), ranks.get());
     reader.reset(opened);
     sw_dataset_info info{};
     info.struct_size = sizeof info;
@@ -98,6 +96,7 @@ void Reader::end_step() {
         out_of_order("EndStep outside a step");
     in_step = false;
     perform_gets();
+    sw_release_step(reader.get());
 }
 
 void Reader::close(bool cancels) {
@@ -278,7 +277,9 @@ Extremes Reader::extremes(const VariableRecord &variable, std::optional<uint64_t
     const Series *steps = count ? nullptr : series(variable.name);
     if (!has_order(variable.type))
         return {};
-    if (steps && choice.is_all() && Range::is_stored(variable.type)) {
+    bool hides_none = steps && (variable.kind != Kind::GlobalValue ||
+                                info_of(array_at(variable.name, 0)).blocks == 1);
+    if (hides_none && choice.is_all() && Range::is_stored(variable.type)) {
         range.add(made<sw_range>(sw_series_range, steps->all()));
     } else if (steps) {
         for (uint64_t position = 0, end = steps->length(); position < end; position++)

@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <unistd.h>
 
+#include "old_bp.hpp"
+
 namespace sw::adios {
 
 namespace {
@@ -25,17 +27,12 @@ uint64_t least_deferred_size(const Settings &settings) {
 
 Writer::Writer(IoState &io, const std::string &path, Mode mode, Comm comm)
     : EngineState(io, path, mode), process(getpid()), least_deferred(least_deferred_size(settings)),
-      flattens(settings.is_on("FlattenSteps") && !settings.is_bp4()) {
+      flattens(settings.is_bp5() && settings.is_on("FlattenSteps")) {
     if (flattens && mode == Mode::Append)
         unsupported("FlattenSteps in the mode Append");
     io.attributes.each("", [&](const AttributeRecord &attribute) { due.insert(attribute.id); });
     comm = share(std::move(comm));
-    sw_writer *opened = nullptr;
-    settings.apply(path, [&](const sw_options *options, sw_error *error) {
-        return sw_writer_open_on(comm.release(), path.c_str(),
-                                 mode == Mode::Append ? SW_APPEND : SW_REPLACE, options, &opened,
-                                 error);
-    });
+    sw_writer *opened = open_writer(path, mode, settings, std::move(comm), ranks.get());
     writer.reset(opened);
     info = sw_writer_describe(opened);
     if (io.column_major)

@@ -76,8 +76,8 @@ static void kinds() {
     auto joined = trip.out.DefineVariable<int>("joined", {JoinedDim, 2}, {}, {1, 2});
     for (size_t step = 0; step < 2; step++) {
         trip.writer.BeginStep();
-        if (rank == 0)
-            trip.writer.Put(value, int(step + 5));
+        if (rank == 0 || step == 1)
+            trip.writer.Put(value, int(step + 5 + rank));
         trip.writer.Put(each, int(10 * step + rank));
         trip.writer.Put(label, "rank " + std::to_string(rank));
         for (size_t rows = 1; rows <= 2; rows++)
@@ -119,7 +119,7 @@ static void shapes() {
     for (size_t step = 0; step < 3; step++) {
         trip.writer.BeginStep();
         for (size_t column = 0; column <= step; column++) {
-            grows.SetShape({ranks, step + 1});
+            grows.SetShape({ranks, column + 1});
             grows.SetSelection({{rank, column}, {1, 1}});
             trip.writer.Put(grows, ramp<int>(1, 100 * step + 10 * rank + column).data(),
                             Mode::Sync);
@@ -260,6 +260,7 @@ static void attributes() {
         trip.writer.BeginStep();
         trip.writer.Put(variable, step);
         io.DefineAttribute("time", 0.5 * step, "", "/", true);
+        io.DefineAttribute("since " + std::to_string(step), step);
         trip.writer.EndStep();
     }
     TRY(io.DefineAttribute("time", 1, "", "/", true));
@@ -268,6 +269,8 @@ static void attributes() {
     while (trip.reader.BeginStep() == StepStatus::OK) {
         if (engine_type == "BP5") // BP4 has the last value in every step
             SEE(io.InquireAttribute<double>("time").Data());
+        if (engine_type == "BP5")
+            SEE(io.AvailableAttributes());
         trip.reader.EndStep();
     }
     finish(trip.reader);
@@ -328,6 +331,7 @@ static void operators() {
     for (const char *name : all)
         trip.out.DefineVariable<double>(name, {4000 * ranks}, {4000 * rank}, {4000});
     auto exact = trip.out.InquireVariable<double>("exact");
+    SEE(trip.out.InquireVariable<double>("early").Operations().at(0).Type());
     TRY(exact.AddOperation(Operator()));
     SEE(exact.AddOperation(op, {{"blockSize100k", "9"}}));
     SEE(exact.Operations().at(0).Type());
