@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 OUTSIDE = [
     "engines/common",
     "engines",
-    "engines/flush engines/hold engines/null engines/bp engines/hdf5",
+    "engines/flush engines/hold engines/null engines/bp engines/hdf5 lib/storage/http",
     "tools/base",
     "tools/print compat",
     "tools/cli",
