@@ -1019,6 +1019,33 @@ SW_API sw_status sw_reserve_rows(const char *path, uint64_t step, const sw_row_e
  * fails as sw_reserve_rows does, for either dataset. */
 SW_API sw_status sw_replace_dataset(const char *path, const char *from, sw_error *error);
 
+typedef struct sw_copy_info {
+    size_t struct_size;
+    uint64_t first_step, steps; /* as sw_first_step and sw_step_count of the copy */
+    uint64_t new_steps;         /* of those, how many the destination lacked */
+    uint64_t done, total;       /* the work, roughly in bytes; the total may change */
+    uint64_t sent_bytes;
+    bool was_closed;  /* the source; the copy always is */
+    bool needs_force; /* with SW_E_EXISTS: `force` would replace what is in the way */
+} sw_copy_info;
+
+typedef struct sw_copy_options {
+    size_t struct_size;
+    bool force;         /* replace another dataset, or steps that the source never had */
+    unsigned transfers; /* at once, up to 64 */
+    /* May be NULL. It runs on any thread, one call at a time, and a failure stops the copy. */
+    sw_status (*progress)(void *context, const sw_copy_info *info, sw_error *error);
+    void *context;
+} sw_copy_options;
+
+/* Copies the committed steps of a native dataset, which may be live, between paths or URLs. It
+ * decodes nothing, and sends only what an earlier call has not. Steps that the source has since
+ * taken back or dropped go; all others stay whole at any kill. SW_E_CORRUPT if a step to be sent is
+ * damaged. `options` and `info` may be NULL. */
+SW_API sw_status sw_copy_dataset(const char *source, const char *destination,
+                                 const sw_copy_options *options, sw_copy_info *info,
+                                 sw_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include <stdio.h>
+#include <stepwell_engine.h>
 
 #define QUICK "{\"sync\": \"none\"}"
 
@@ -107,11 +108,44 @@ TEST(only_an_idle_dataset_is_replaced) {
     assert_int_equal(count_files("new/*"), 0);
 }
 
+static sw_status stop_copying(void *calls, const sw_copy_info *info, sw_error *error) {
+    ++*(int *)calls;
+    return info->sent_bytes > 0 ? sw_fail(error, SW_E_TIMEOUT, 0, "enough") : SW_OK;
+}
+
+TEST(a_copy_that_its_caller_stops_has_no_steps_until_it_is_run_again) {
+    sw_writer *writer = open_writer(SW_REPLACE, QUICK);
+    commit_row(writer, "row");
+    int calls = 0;
+    sw_copy_info info = {SW_SIZED(sw_copy_info)};
+    sw_copy_options options = {SW_SIZED(sw_copy_options), .progress = stop_copying,
+                               .context = &calls};
+    assert_fails(sw_copy_dataset(DATASET, "copy", &options, NULL, &failure), SW_E_TIMEOUT,
+                 "enough");
+    assert_true(calls >= 2);
+    sw_reader *reader;
+    assert_ok(sw_reader_open("copy", NULL, &reader, &failure));
+    assert_int_equal(sw_step_count(reader), 0);
+    sw_reader_close(reader);
+    for (uint64_t steps = 2; steps < 4; steps++) {
+        commit_row(writer, "row");
+        assert_ok(sw_copy_dataset(DATASET, "copy", NULL, &info, &failure));
+        assert_int_equal(info.steps, steps);
+        assert_int_equal(info.new_steps, steps == 2 ? 2 : 1);
+        assert_int_equal(info.done, info.total);
+        assert_false(info.was_closed);
+    }
+    assert_fails(sw_copy_dataset("copy", DATASET, NULL, NULL, &failure), SW_E_LOCKED, "writer");
+    assert_fails(sw_copy_dataset(NULL, "copy", NULL, NULL, &failure), SW_E_ARGUMENT, "null");
+    assert_ok(sw_writer_close(writer, &failure));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(following_attributes_takes_a_few_entries_for_each_change),
         scratch_test(reserved_rows_add_up_and_count_only_for_names_that_stopped),
         scratch_test(only_an_idle_dataset_is_replaced),
+        scratch_test(a_copy_that_its_caller_stops_has_no_steps_until_it_is_run_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,6 +11,7 @@ command_library = static_library(
   'cli/patterns.c',
   'cli/slices.c',
   'commands/convert.c',
+  'commands/copy.c',
   'commands/dump.c',
   'commands/dump_npy.c',
   'commands/dump_text.c',
@@ -52,6 +53,7 @@ command_library = static_library(
   'write/steps.c',
   'write/team.c',
   'write/thread_comm.c',
+  'write/transfer.c',
   include_directories: compat_include,
   dependencies: [
     stepwell_dep,

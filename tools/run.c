@@ -13,23 +13,17 @@
 #include "python/handover.h"
 
 extern const command ls_command, dump_command, info_command, params_command, convert_command,
-    merge_command, verify_command, repair_command, reindex_command, pack_command, plot_command,
-    exec_command;
+    merge_command, copy_command, verify_command, repair_command, reindex_command, pack_command,
+    plot_command, exec_command;
 
 static const command *const commands[] = {
-    &ls_command,
-    &dump_command,
-    &info_command,
-    &params_command,
-    &convert_command,
-    &merge_command,
-    &verify_command,
-    &repair_command,
-    &reindex_command,
-    &pack_command,
-    &plot_command,
-    &exec_command,
-    NULL,
+    &ls_command,      &dump_command,
+    &info_command,    &params_command,
+    &convert_command, &merge_command,
+    &copy_command,    &verify_command,
+    &repair_command,  &reindex_command,
+    &pack_command,    &plot_command,
+    &exec_command,    NULL,
 };
 
 static void print_overview(void) {

@@ -20,6 +20,8 @@ static sw_status run_request(const swi_batch *batch, const swi_request *request,
         return swi_read_whole_extent(reader, request->block, chunks, request->target)
                    ? SW_OK
                    : swi_read_chunks(reader, request->block, chunks, request->target, error);
+    if (batch->skips_decoding && request->block->grid.codec)
+        return swi_fetch_chunk(reader, request->block, chunks, error);
     if (!batch->deliver)
         reader->values.chunks.end = 0; /* what it has kept says nothing of the file */
     SW_TRY(swi_load_chunks(reader, request->block, chunks, &reader->values, error));

@@ -20,6 +20,7 @@ typedef struct swi_batch {
     swi_request *requests;
     size_t count;
     void (*deliver)(const swi_request *request, const char *bytes); /* NULL only checks them */
+    bool skips_decoding; /* such a check goes by the checksums alone */
 } swi_batch;
 
 /* Runs a batch with `reader` and, if there is enough to share, on up to `most_threads` with other

@@ -30,7 +30,7 @@ void swi_plan_init(sw_plan *plan, unsigned threads) {
     plan->threads = threads;
     plan->failed_step = SW_NEWEST;
     plan->overlaps = false;
-    plan->batch = (swi_batch){plan->few_requests, 0, scatter_request};
+    plan->batch = (swi_batch){plan->few_requests, .deliver = scatter_request};
     plan->capacity = SWI_FEW_REQUESTS;
     plan->large = NULL;
     forget_regions(plan);

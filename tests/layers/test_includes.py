@@ -34,7 +34,7 @@ LIBRARY = [
     "lib/native/read",
     "lib/native/names",
     "lib/native/write",
-    "lib/native",
+    "lib/native lib/native/copy",
     "lib/stream",
     "lib/api",
 ]

@@ -39,8 +39,9 @@ def test_an_engine_that_needs_a_filesystem_says_so(url: str, engine: str) -> Non
     assert os.listdir() == ["run.h5"]
 
 
-def test_the_command_writes_to_no_url(url: str) -> None:
-    assert "is a URL" in command("convert", "run.h5", f"{url}/out.sw").stderr
+def test_the_command_writes_to_no_storage_that_only_reads(url: str) -> None:
+    assert "is a URL" in command("convert", "run.h5", f"{url}/out.h5").stderr
+    assert "cannot write" in command("convert", "run.h5", f"{url}/out.sw").stderr
     assert os.listdir() == ["run.h5"]
 
 

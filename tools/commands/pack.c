@@ -1,17 +1,20 @@
 /* stepwell pack. The work is done by python/stepwell/_commands/pack.py. */
 #include "python/handover.h"
 #include "write/settings.h"
+#include "write/staging.h"
 
 #define LARGEST_PATCH 8192 /* A patch must fit in one MPI message. */
 
 static sw_status run_pack(const arguments *given, sw_error *error) {
     if (!*given->operands[0] || !*given->operands[1])
         return FAIL(error, WRONG_USAGE, "FOLDER and OUT cannot be empty");
-    if (!sw_path_is_local(given->operands[1]))
-        return FAIL(error, SW_E_UNSUPPORTED, "%s is a URL, and an output must be a local path",
-                    QUOTED(given->operands[1]));
+    if (!sw_path_is_local(given->operands[0]))
+        return FAIL(error, SW_E_UNSUPPORTED, "%s is a URL, and FOLDER must be a local path",
+                    QUOTED(given->operands[0]));
     SCOPED(settings_release) output_settings settings = {0};
     TRY(settings_choose(given, NULL, &settings, error));
+    if (!sw_path_is_local(given->operands[1]))
+        TRY(check_url_output(given->operands[1], settings.native, error));
     return hand_over(given, "params", settings.text, error);
 }
 

@@ -11,6 +11,7 @@ import stepwell as sw
 from harness import TIMEOUT, complaint, on_terminal, run, save, started, strict_json, text_of
 
 COMMANDS = ["ls", "dump", "info", "params", "convert", "merge", "verify", "repair", "reindex"]
+COMMANDS += ["copy"]
 KEPT = Path(__file__).with_name("interface.txt")
 MANUAL = Path(__file__).resolve().parents[2] / "docs" / "command.md"
 

@@ -342,6 +342,7 @@ sw_status copy_dataset(const arguments *given, sw_reader *input, step_copier fil
                    .first_step = first_step};
     TRY(settings_choose(given, input, &settings, error));
     TRY(settings_refuse_unasked_loss(given, error));
+    output.is_native = settings.native;
     TRY(staging_begin(&output, given, output_path(given), error));
     TRY(write_staged(&output, &settings, &copy, fill, context, error));
     TRY(staging_commit(&output, error));

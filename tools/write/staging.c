@@ -1,10 +1,13 @@
 #include "write/staging.h"
 
+#include <strings.h>
+
 #include "base/interrupt.h"
 #include "compat/bp_files.h"
 #include "print/output.h"
 #include "read/dataset.h"
 #include "write/settle.h"
+#include "write/transfer.h"
 
 /* ---- What --force may replace: a file or a dataset that nobody is writing ---- */
 
@@ -103,8 +106,8 @@ static bool lies_in(char *inner, const char *outer) {
     bool found = false;
     for (size_t end = strlen(inner); end > 0 && !found; end--) {
         char cut = inner[end];
-        if (cut != '/' && cut != '\0')
-            continue;
+        if (cut != '\0' && (cut != '/' || !sw_path_is_local(inner)))
+            continue; /* A URL is only compared as a whole. */
         inner[end] = '\0';
         found = sw_file_describe(NULL, inner, &seen, &ignored) == SW_OK &&
                 memcmp(seen.identity, wanted.identity, sizeof seen.identity) == 0;
@@ -115,6 +118,8 @@ static bool lies_in(char *inner, const char *outer) {
 
 static sw_status check_apart(char *target, const char *input, sw_error *error) {
     char source[SW_PATH_SIZE];
+    if (sw_path_is_local(input) != sw_path_is_local(target))
+        return SW_OK;
     TRY(sw_path_resolve(input, source, error));
     if (lies_in(target, source) || lies_in(source, target))
         return FAIL(error, SW_E_EXISTS,
@@ -132,6 +137,8 @@ static sw_status check_target(const staging *output, bool *exists, sw_error *err
     if (!*exists)
         return SW_OK;
     bool dataset = old.kind == SW_FOLDER && (output->is_dataset || !output->may_replace);
+    if (old.kind == SW_FILE && !sw_path_is_local(target))
+        return FAIL(error, SW_E_EXISTS, "%s exists, and is not a native dataset", QUOTED(target));
     if (!dataset && old.kind != SW_FILE)
         return FAIL(error, SW_E_EXISTS, "%s exists, and is not a plain file", QUOTED(target));
     if (!output->may_replace)
@@ -144,42 +151,63 @@ static int parent_length(const staging *output) {
     return (int)(strrchr(output->target, '/') + 1 - output->target);
 }
 
+sw_status check_url_output(const char *url, bool is_native, sw_error *error) {
+    if (strncasecmp(url, "http:", 5) == 0 || strncasecmp(url, "https:", 6) == 0)
+        return FAIL(error, SW_E_UNSUPPORTED,
+                    "cannot write %s: plain HTTP can only be read; give a bucket as s3://",
+                    QUOTED(url));
+    return is_native
+               ? SW_OK
+               : FAIL(error, SW_E_UNSUPPORTED,
+                      "%s is a URL, and only a native dataset can be written to one", QUOTED(url));
+}
+
+static sw_status make_folder(staging *output, sw_string parent, sw_error *error) {
+    char *folder = NULL;
+    size_t end = strlen(output->target);
+    while (end > 1 && output->target[end - 1] == '/')
+        output->target[--end] = '\0';
+    defer_interrupts();
+    if (asprintf(&folder, "%.*s/stepwell-partial-XXXXXX", (int)parent.size, parent.data) < 0)
+        return NO_MEMORY(error);
+    if (sw_path_create_private(folder, error) != SW_OK) {
+        sw_quoted place = sw_quote(folder, parent.size + 1);
+        free(folder);
+        return FAIL_OS(error, error->os_errno, "cannot write in %s", place.text);
+    }
+    output->folder = folder;
+    if (asprintf(&output->path, "%s/%s", folder, output->target + parent_length(output)) >= 0)
+        return SW_OK;
+    output->path = NULL;
+    return NO_MEMORY(error);
+}
+
 sw_status staging_begin(staging *output, const arguments *given, const char *target,
                         sw_error *error) {
+    bool is_local = sw_path_is_local(target);
     output->may_replace = option(given, "force");
     if (!*target)
         return FAIL(error, WRONG_USAGE, "the output's path is empty");
-    if (!sw_path_is_local(target))
-        return FAIL(error, SW_E_UNSUPPORTED, "%s is a URL, and an output must be a local path",
-                    QUOTED(target));
+    TRY(is_local ? SW_OK : check_url_output(target, output->is_native, error));
     /* A link to a pipe, as /dev/stdout may be, has no path to resolve to. */
     sw_file_info old;
-    if (sw_file_describe(NULL, target, &old, error) == SW_OK && old.kind == SW_SPECIAL)
+    if (is_local && sw_file_describe(NULL, target, &old, error) == SW_OK && old.kind == SW_SPECIAL)
         return FAIL(error, SW_E_EXISTS, "%s exists, and is not a plain file", QUOTED(target));
     TRY(sw_path_resolve(target, output->target, error));
     for (int i = 0; i < (given->command->takes_parts ? given->operand_count : 1); i++)
         TRY(check_apart(output->target, given->operands[i], error));
     TRY(check_target(output, &(bool){false}, error));
-    int parent = parent_length(output);
+    if (!is_local) {
+        const char *scratch = getenv("TMPDIR");
+        scratch = scratch && *scratch ? scratch : "/tmp";
+        return make_folder(output, (sw_string){scratch, strlen(scratch)}, error);
+    }
     int created;
     TRY(sw_path_create_parents(output->target, &created, error));
     if (created > 0)
         TRY(sw_path_sync(output->target, created, error));
-
-    defer_interrupts();
-    char *folder = NULL;
-    if (asprintf(&folder, "%.*sstepwell-partial-XXXXXX", parent, output->target) < 0)
-        return NO_MEMORY(error);
-    if (sw_path_create_private(folder, error) != SW_OK) {
-        free(folder);
-        return FAIL_OS(error, error->os_errno, "cannot write in %s",
-                       sw_quote(output->target, (size_t)parent).text);
-    }
-    output->folder = folder;
-    if (asprintf(&output->path, "%s/%s", folder, output->target + parent) >= 0)
-        return SW_OK;
-    output->path = NULL;
-    return NO_MEMORY(error);
+    return make_folder(output, (sw_string){output->target, (size_t)parent_length(output) - 1},
+                       error);
 }
 
 /* ---- Finishing ---- */
@@ -231,6 +259,19 @@ static sw_status move_over_old(const staging *output, sw_error *error) {
     return moved(output, move_in_turn(output, error), error);
 }
 
+static sw_status upload(staging *output, sw_error *error) {
+    sw_copy_info info;
+    sw_status status =
+        transfer_dataset(output->path, output->target, output->may_replace, 0, &info, error);
+    if (status == SW_OK || status == STOPPED)
+        return status;
+    complain("the output is left in %s, from where 'stepwell copy' can send it",
+             QUOTED(output->path));
+    free(output->folder);
+    output->folder = NULL;
+    return status;
+}
+
 sw_status staging_commit(staging *output, sw_error *error) {
     sw_file_info made;
     TRY(check_interrupt());
@@ -238,6 +279,8 @@ sw_status staging_commit(staging *output, sw_error *error) {
     if (made.kind == SW_MISSING)
         return FAIL(error, SW_E_UNSUPPORTED, "the engine stored nothing for %s",
                     QUOTED(output->target));
+    if (!sw_path_is_local(output->target))
+        return upload(output, error);
     /* Hours may have passed since the first look. */
     bool exists = false;
     TRY(check_target(output, &exists, error));

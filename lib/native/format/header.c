@@ -10,6 +10,7 @@
 #define CLOSED 1U
 #define HAS_DROPPED_ROWS 2U
 #define HAS_KEPT 4U
+#define IS_COPY 8U
 #define READ_ATTEMPTS 3
 
 /* The required features, by their bits: one for a replacement, and then those of swi_feature. */
@@ -108,6 +109,7 @@ static sw_status decode(const copy *stored, swi_header *header, sw_error *error)
                            .closed = stored->flags & CLOSED,
                            .has_dropped_rows = stored->flags & HAS_DROPPED_ROWS,
                            .has_kept = stored->flags & HAS_KEPT && stored->first_step > 0,
+                           .is_copy = stored->flags & IS_COPY,
                            .replacing = features & 1,
                            .features = features >> 1,
                            .base_steps = stored->base_steps,
@@ -229,7 +231,7 @@ sw_status swi_header_write(sw_file *file, swi_header *header, bool durable, sw_e
     copy stored = {.version = SWI_FORMAT,
                    .flags = (header->closed ? CLOSED : 0) |
                             (header->has_dropped_rows ? HAS_DROPPED_ROWS : 0) |
-                            (header->has_kept ? HAS_KEPT : 0),
+                            (header->has_kept ? HAS_KEPT : 0) | (header->is_copy ? IS_COPY : 0),
                    .uuid = header->identity.uuid,
                    .sequence = ++header->sequence,
                    .epoch = header->epoch,

@@ -35,6 +35,7 @@ typedef struct swi_header {
     bool closed;
     bool has_dropped_rows;  /* the file `rows` is valid, and must exist */
     bool has_kept;          /* likewise the file `kept` */
+    bool is_copy;           /* it is a copy that no writer has had since */
     bool replacing;         /* its files may still have their prefix */
     unsigned features;      /* of swi_feature */
     uint64_t base_steps;    /* the step count at the last open for writing, or close */

@@ -244,13 +244,13 @@ sw_status swi_blocks_read(void *state, const sw_region *region, sw_error *error)
     return swi_plan_finish(&plan, reader, status, error);
 }
 
-static sw_status verify_payload(blocks *self, sw_error *error) {
+static sw_status verify_payload(blocks *self, bool decodes, sw_error *error) {
     swi_chunk_reader *reader = &self->cache->chunks;
     swi_stored_block block = last_block(self);
     swi_extent_cursor extents = {0};
     swi_request requests[CHECKED_AT_ONCE];
     for (swi_chunk_range chunks = {0}; chunks.end < block.grid.end;) {
-        swi_batch batch = {requests, 0, NULL};
+        swi_batch batch = {requests, .skips_decoding = !decodes};
         while (chunks.end < block.grid.end && batch.count < CHECKED_AT_ONCE) {
             chunks = swi_chunks_between(&block, &extents, chunks.end, block.grid.end);
             requests[batch.count++] = (swi_request){.block = &block, .chunks = chunks};
@@ -262,12 +262,16 @@ static sw_status verify_payload(blocks *self, sw_error *error) {
 }
 
 sw_status swi_blocks_verify(void *state, sw_error *error) {
+    return swi_blocks_check(state, true, error);
+}
+
+sw_status swi_blocks_check(void *state, bool decodes, sw_error *error) {
     blocks *self = state;
     const sw_parts *parts = sw_parts_of(self->description->type);
     for (size_t i = 0; i < parts->column_count; i++) {
         if (!parts->plain)
             SW_TRY(swi_blocks_column(self, i, &(const sw_block_info *){NULL}, error));
-        SW_TRY(verify_payload(self, error));
+        SW_TRY(verify_payload(self, decodes, error));
     }
     return SW_OK;
 }

@@ -36,8 +36,9 @@ typedef struct swi_payload {
 swi_payload swi_blocks_payload(void *blocks);
 uint64_t swi_blocks_stored_size(const void *blocks); /* of all columns */
 
-/* Reads and checks all of the block that swi_blocks_next gave last. */
+/* Reads and checks all of the block that swi_blocks_next gave last. The first also decodes it. */
 sw_status swi_blocks_verify(void *blocks, sw_error *error);
+sw_status swi_blocks_check(void *blocks, bool decodes, sw_error *error);
 
 /* In strings.c. */
 sw_status swi_read_strings(swi_cache *cache, const swi_stored_block *block, int ndim,
@@ -75,6 +76,9 @@ sw_status swi_visit_kept(void *dataset, const char *name, sw_interval_visitor vi
 
 /* Reads and checks all that a step refers to: its tables, attributes and chunks. */
 sw_status swi_verify_contents(swi_dataset *dataset, uint64_t step, sw_error *error);
+
+/* The same without decoding. */
+sw_status swi_verify_checksums(swi_dataset *dataset, uint64_t step, sw_error *error);
 
 /* As verify_step and verify_files of sw_reader_ops. */
 sw_status swi_verify_frame(void *dataset, uint64_t step, sw_error *error);

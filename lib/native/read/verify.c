@@ -6,7 +6,7 @@
 #include "native/read/contents.h"
 #include "native/read/table.h"
 
-static sw_status verify_array(swi_array *array, sw_error *error) {
+static sw_status verify_array(swi_array *array, bool decodes, sw_error *error) {
     const sw_block_filter all = {0};
     const sw_block_info *block = NULL;
     void *blocks;
@@ -17,25 +17,33 @@ static sw_status verify_array(swi_array *array, sw_error *error) {
     do {
         status = swi_blocks_next(blocks, &block, error);
         if (status == SW_OK && block)
-            status = swi_blocks_verify(blocks, error);
+            status = swi_blocks_check(blocks, decodes, error);
     } while (status == SW_OK && block);
     swi_blocks_close(blocks);
     return status;
 }
 
-sw_status swi_verify_contents(swi_dataset *dataset, uint64_t step, sw_error *error) {
+static sw_status verify_step(swi_dataset *dataset, uint64_t step, bool decodes, sw_error *error) {
     swi_step record;
     SW_TRY(swi_read_step(dataset, step, &record, error));
     for (uint64_t index = 0; index < record.variables; index++) {
         void *array;
         sw_array_info info;
         SW_TRY(swi_array_open(dataset, step, NULL, index, &array, &info, error));
-        sw_status status = verify_array(array, error);
+        sw_status status = verify_array(array, decodes, error);
         swi_free(array);
         SW_TRY(status);
     }
     return swi_visit_attributes(dataset, step, record.attributes, swi_ignore_attribute, NULL,
                                 error);
+}
+
+sw_status swi_verify_contents(swi_dataset *dataset, uint64_t step, sw_error *error) {
+    return verify_step(dataset, step, true, error);
+}
+
+sw_status swi_verify_checksums(swi_dataset *dataset, uint64_t step, sw_error *error) {
+    return verify_step(dataset, step, false, error);
 }
 
 sw_status swi_verify_frame(void *dataset, uint64_t step, sw_error *error) {
@@ -99,7 +107,7 @@ static sw_status verify_value(swi_dataset *dataset, const swi_kept_value *value,
     sw_array_info info;
     *swi_put(name, value->name.data, value->name.size) = '\0';
     SW_TRY(swi_array_open(dataset, value->step, name, 0, &array, &info, error));
-    sw_status status = verify_array(array, error);
+    sw_status status = verify_array(array, true, error);
     swi_free(array);
     return status;
 }

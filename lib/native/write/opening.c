@@ -115,7 +115,7 @@ static sw_status begin_epoch(swi_journal *journal, uint64_t shards, bool appends
     /* The durable steps do not cover the attributes that were set after the last step. */
     journal->catalog_file.synced = journal->last_step_end;
     header->epoch++;
-    header->closed = false;
+    header->closed = header->is_copy = false;
     header->base_steps = journal->steps;
     header->durable_steps = swi_min(header->durable_steps, journal->steps);
     header->settings = (swi_ref){0};

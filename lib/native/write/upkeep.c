@@ -103,6 +103,7 @@ static sw_status reserve(const char *path, uint64_t step, const sw_row_end *ends
     SW_TRY(merge(&rows, &wanted, error));
     SW_TRY(swi_dropped_rows_write(&self.folder, self.dataset->seed, &rows, error));
     self.header.has_dropped_rows = true;
+    self.header.is_copy = false;
     return swi_header_write(&self.lock.file, &self.header, true, error);
 }
 

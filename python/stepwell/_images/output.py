@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import stepwell as sw
+from stepwell._convert import absolute
 from stepwell._images import layout
 from stepwell._images.cutting import Share
 from stepwell._images.planes import Outline
@@ -58,7 +59,8 @@ class Output:
 
     def open(self, is_forced: bool, has_steps: bool) -> None:
         path = self._path
-        if not self._team.ask_first(lambda: os.path.lexists(path)):
+        is_url = not os.path.isabs(absolute(path))
+        if not is_url and not self._team.ask_first(lambda: os.path.lexists(path)):
             folder, name = os.path.split(path.rstrip("/"))
             hidden = os.path.join(folder, f".{name}.begun")
             self._store_settings(hidden, "w")
