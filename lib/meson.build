@@ -260,6 +260,7 @@ endif
 if has_http
   http_sources = files(
     'storage/http/account.c',
+    'storage/http/connections.c',
     'storage/http/lease.c',
     'storage/http/objects.c',
     'storage/http/request.c',

@@ -151,6 +151,7 @@ def test_a_profile_that_needs_a_tool_reads_only_public_buckets(key, files, mock)
         ("AWS_ACCESS_KEY_ID", "A", "no secret key"),
         ("AWS_ACCESS_KEY_ID", "A\r\nHost: b", "control character"),
         ("AWS_REGION", "a.b/", "no AWS region"),
+        ("STEPWELL_RETRY_SECONDS", "5m", "must be a number"),
         ("AWS_ENDPOINT_URL", "127.0.0.1:9", "https://host:port"),
     ],
 )

@@ -5,6 +5,8 @@ import multiprocessing
 import os
 import pickle
 import shutil
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -181,3 +183,18 @@ def test_a_fork_may_come_in_another_threads_tls_handshake(
         finally:
             done.set()
         assert [thread.result() for thread in threads] == [None] * 3
+
+
+def test_connections_leave_room_for_a_programs_own_files(proxy, folder):
+    code = """
+import os, resource, sys
+import stepwell as sw
+resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+with sw.open(sys.argv[1]) as ds:
+    assert len(ds["field"][:, :10]) == 64
+    assert len(os.listdir("/proc/self/fd")) < 48
+"""
+    write_steps(f"s3://{folder}", "w", range(64), max_shard_size="64KiB")
+    proxy.set(latency=0.02)
+    subprocess.run([sys.executable, "-c", code, f"s3://{folder}"], check=True, timeout=120)
+    assert proxy.counts().most_in_flight > 1

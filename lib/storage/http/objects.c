@@ -1,8 +1,10 @@
 #include "objects.h"
 
-#include <curl/curl.h>
+#include <ctype.h>
 #include <libdeflate.h>
 #include <openssl/evp.h>
+
+#include "connections.h"
 
 static void free_text(char *const *text) {
     free(*text);
@@ -184,16 +186,17 @@ static sw_status take_paging(void *context, const char *name, const char *text, 
     return SW_OK;
 }
 
-/* S3 writes a space as a plus. Release the result with free. */
-static char *decoded(const char *text) {
-    char *result = strdup(text);
-    for (char *at = result; at && (at = strchr(at, '+'));)
-        *at = ' ';
-    char *plain = result ? curl_easy_unescape(NULL, result, 0, NULL) : NULL;
-    free(result);
-    result = plain ? strdup(plain) : NULL;
-    curl_free(plain);
-    return result;
+/* S3 writes a space as a plus. */
+static void decode(char *text) {
+    for (const char *from = text; *from; text++, from++) {
+        bool is_escape =
+            from[0] == '%' && isxdigit((unsigned char)from[1]) && isxdigit((unsigned char)from[2]);
+        *text = (char)(is_escape      ? strtol((char[]){from[1], from[2], 0}, NULL, 16)
+                       : *from == '+' ? ' '
+                                      : *from);
+        from += is_escape ? 2 : 0;
+    }
+    *text = '\0';
 }
 
 static sw_status take_key(void *context, const char *name, const char *text, sw_error *error) {
@@ -201,9 +204,10 @@ static sw_status take_key(void *context, const char *name, const char *text, sw_
     size_t length = strlen(self->prefix);
     if (strcmp(name, "Key") != 0 && strcmp(name, "Prefix") != 0)
         return SW_OK;
-    SCOPED(free_text) char *key = self->is_encoded ? decoded(text) : strdup(text);
-    if (!key)
-        return NO_MEMORY(error);
+    char key[SW_PATH_SIZE];
+    (void)snprintf(key, sizeof key, "%s", text);
+    if (self->is_encoded)
+        decode(key);
     /* The prefix itself comes back too, and may be the key by which a tool marks a folder. */
     if (strncmp(key, self->prefix, length) != 0 || !key[length])
         return SW_OK;

@@ -1,119 +1,19 @@
 #include "request.h"
 
-#include <curl/curl.h>
 #include <expat.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/random.h>
 
-#define MOST_IDLE 272 /* connections; more than a batch has threads */
+#include "connections.h"
+
 #define MOST_XML (16 * MIB)
 #define CONNECT_SECONDS 10L
 #define STALL_SECONDS 20L
 #define RETRY_SECONDS 30.0
 #define MOST_UNREACHED 5 /* tries, where the host has never answered */
 
-/* ---- Connections ---- */
-
-typedef struct connection {
-    CURLM *driver; /* it keeps the socket */
-    CURL *handle;
-} connection;
-
-/* It also guards the accounts, which a request may update. */
-static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
-static pthread_rwlock_t forks = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-static connection idle[MOST_IDLE];
-static size_t idle_count;
-static bool is_ready;
 static atomic_bool has_had_reply, needs_bundle;
-
-static void enter(void) {
-    (void)pthread_mutex_lock(&guard);
-}
-
-static void leave(void) {
-    (void)pthread_mutex_unlock(&guard);
-}
-
-void hold_forks(void) {
-    (void)pthread_rwlock_rdlock(&forks);
-}
-
-void allow_forks(void) {
-    (void)pthread_rwlock_unlock(&forks);
-}
-
-static void before_fork(void) {
-    (void)pthread_rwlock_wrlock(&forks);
-    enter();
-}
-
-static void in_parent(void) {
-    leave();
-    allow_forks();
-}
-
-/* The connections are the parent's. Closing them here would end its TLS sessions. */
-static void in_child(void) {
-    idle_count = 0;
-    forks = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-    leave();
-}
-
-__attribute__((constructor)) static void start(void) {
-    is_ready = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK &&
-               pthread_atfork(before_fork, in_parent, in_child) == 0;
-}
-
-static int close_on_exec(void *context, curl_socket_t descriptor, curlsocktype purpose) {
-    (void)context;
-    (void)purpose;
-    return fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
-}
-
-/* Forks are held off until it is given back. If memory is short, it has no handle. */
-static connection take_connection(void) {
-    hold_forks();
-    enter();
-    connection taken = idle_count > 0 ? idle[--idle_count] : (connection){0};
-    leave();
-    if (!taken.driver && is_ready && (taken.driver = curl_multi_init()))
-        taken.handle = curl_easy_init();
-    return taken;
-}
-
-/* One that has failed is not kept: after some failures, libcurl takes no more options for it. */
-static void give_connection(connection given, bool works) {
-    if (works)
-        curl_easy_reset(given.handle);
-    enter();
-    bool is_kept = works && idle_count < MOST_IDLE;
-    if (is_kept)
-        idle[idle_count++] = given;
-    leave();
-    if (!is_kept) {
-        curl_easy_cleanup(given.handle);
-        (void)curl_multi_cleanup(given.driver);
-    }
-    allow_forks();
-}
-
-/* As curl_easy_perform, but a fork may come while it waits for the server. */
-static CURLcode perform(connection self) {
-    int count = 0;
-    CURLMcode failure = curl_multi_add_handle(self.driver, self.handle);
-    while (!failure && !(failure = curl_multi_perform(self.driver, &count)) && count > 0) {
-        allow_forks();
-        failure = curl_multi_poll(self.driver, NULL, 0, 1000, NULL);
-        hold_forks();
-    }
-    const CURLMsg *done = curl_multi_info_read(self.driver, &count);
-    CURLcode result = done ? done->data.result : CURLE_OUT_OF_MEMORY;
-    (void)curl_multi_remove_handle(self.driver, self.handle);
-    return result;
-}
 
 /* ---- Small things ---- */
 
@@ -380,6 +280,12 @@ static bool make_headers(const attempt *self, struct curl_slist **list) {
     return made;
 }
 
+static int close_on_exec(void *context, curl_socket_t descriptor, curlsocktype purpose) {
+    (void)context;
+    (void)purpose;
+    return fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
+}
+
 #define SET(option, value) (failed |= curl_easy_setopt(self->handle, CURLOPT_##option, value) != 0)
 
 static bool set_options(attempt *self, const char *url, struct curl_slist *headers) {
@@ -512,9 +418,9 @@ static bool adjust_account(account *shared, const attempt *self) {
         memcpy(fresh.region, region, sizeof fresh.region);
     else if (!*fresh.token || !renew_credentials(&fresh))
         return false;
-    enter();
+    lock_accounts();
     *shared = fresh;
-    leave();
+    unlock_accounts();
     return true;
 }
 
@@ -567,19 +473,25 @@ static sw_status explain(const attempt *self, int tries, sw_error *error) {
                    answer, self->is_wrong ? ", but not with what was asked for" : "");
 }
 
-static double retry_seconds(void) {
+static sw_status read_retry_seconds(double *seconds, sw_error *error) {
     const char *given = secure_getenv("STEPWELL_RETRY_SECONDS");
-    return given && *given ? strtod(given, NULL) : RETRY_SECONDS;
+    char *end = NULL;
+    *seconds = given && *given ? strtod(given, &end) : RETRY_SECONDS;
+    return (!end || !*end) && *seconds >= 0
+               ? SW_OK
+               : FAIL(error, SW_E_PARAMETER, "STEPWELL_RETRY_SECONDS must be a number from 0");
 }
 
 sw_status send_request(account *shared, request *self, sw_error *error) {
+    double patience;
+    TRY(read_retry_seconds(&patience, error));
     double deadline = 0;
     double pause = 0.025;
     for (int tries = 1, adjusted = 0;; tries++) {
         attempt next = {.request = self};
-        enter();
+        lock_accounts();
         next.account = *shared;
-        leave();
+        unlock_accounts();
         TRY(try_once(&next, error));
         if (self->code > 0)
             has_had_reply = true;
@@ -592,7 +504,7 @@ sw_status send_request(account *shared, request *self, sw_error *error) {
         }
         if (adjusted++ < 2 && adjust_account(shared, &next))
             continue;
-        deadline = deadline > 0 ? deadline : seconds_now() + retry_seconds();
+        deadline = deadline > 0 ? deadline : seconds_now() + patience;
         bool is_unreached = tries >= MOST_UNREACHED && !has_had_reply;
         if (next.ignores_range || !may_pass(&next) || is_unreached || !(seconds_now() < deadline))
             return explain(&next, tries, error);

@@ -60,11 +60,6 @@ sw_status visit_elements(const request *self, element_visitor visit, void *conte
  * release it with free. */
 char *escaped(const char *text, bool keeps_slashes);
 
-/* These go around calls into OpenSSL, whose locks a forked child could otherwise find taken. They
- * do not nest. */
-void hold_forks(void);
-void allow_forks(void);
-
 /* Never 0. */
 uint64_t random_number(void);
 
