@@ -110,7 +110,7 @@ static void feed_reader(sw_string input, unsigned way) {
     for (int rank = 0; rank < 2; rank++)
         swi_add(&contact.addresses, &address, sizeof address);
     MUST(swi_contact_publish("./" DATASET, &contact, false, &lock, &error));
-    MUST(swi_thread_start(&thread, impersonate, &writer, &error));
+    MUST(swi_thread_start(&thread, 0, impersonate, &writer, &error));
     read_steps(way);
     REQUIRE(shutdown(writer.listener.fd, SHUT_RDWR) == 0 && pthread_join(thread, NULL) == 0);
     swi_contact_withdraw(DATASET, &lock);
