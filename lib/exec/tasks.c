@@ -4,6 +4,8 @@
 #include "exec/pool.h"
 
 #define MEMORY_PER_THREAD (4 * SWI_MIB)
+/* So many tasks at once fill a cache fast enough without rehearsals of their own. */
+#define CROWD 16
 
 bool swi_next_task(swi_tasks *tasks, swi_stretch *own, size_t *index) {
     for (size_t first = tasks->next; own->next == own->end && first < tasks->end;) {
@@ -35,8 +37,12 @@ typedef struct reading {
     _Atomic bool has_lookout; /* one thread looks whether it waits for a disk */
 } reading;
 
+static _Thread_local bool is_in_crowd;
+
 static void work(void *context) {
     reading *self = context;
+    bool was_in_crowd = is_in_crowd;
+    is_in_crowd |= self->tasks.count >= CROWD;
     bool looks = !atomic_exchange(&self->has_lookout, true);
     uint64_t blocks = looks ? swi_blocks_read_by_thread() : 0;
     swi_stretch own = {0};
@@ -52,6 +58,7 @@ static void work(void *context) {
             looks = false;
         }
     }
+    is_in_crowd = was_in_crowd;
 }
 
 sw_status swi_run_reads(swi_task run, void *context, size_t count, unsigned threads,
@@ -68,7 +75,7 @@ sw_status swi_run_reads(swi_task run, void *context, size_t count, unsigned thre
 }
 
 void swi_rehearse(swi_task run, void *context, size_t count, unsigned threads) {
-    if (count > 1 && threads > 1)
+    if (count > 1 && threads > 1 && !is_in_crowd)
         (void)swi_run_reads(run, context, count, threads, 0, &(size_t){0}, &(sw_error){0});
 }
 

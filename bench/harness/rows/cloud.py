@@ -70,7 +70,8 @@ def bare(*threads: int, **settings: int) -> list[Contender]:
 
 def run_bare(lab: Lab, contender: Contender, action: str, name: str, *numbers: int) -> float:
     """A get reads an object of Stepwell's dataset. The numbers are those of c/transfers.c."""
-    url = f"{os.environ['AWS_ENDPOINT_URL']}/{folder_of(STEPWELL)}/{name}"
+    folder = folder_of(STEPWELL) if action == "get" else "private"
+    url = f"{os.environ['AWS_ENDPOINT_URL']}/{folder}/{name}"
     command = [lab.build / "bench/transfers", action, url, *numbers, contender.settings["threads"]]
     return measures_in(lab.launch(command))["seconds"]
 
@@ -122,7 +123,7 @@ def read_planes(lab: Lab, contender: Contender, first: bool) -> Measures:
 
 
 def bulk_size(lab: Lab) -> int:
-    return lab.size(512, 32) * MIB
+    return lab.size(256, 32) * MIB
 
 
 def move_bulk(lab: Lab, contender: Contender, writes: bool) -> Measures:
@@ -147,7 +148,7 @@ def write_bulk(lab: Lab, contender: Contender, first: bool) -> Measures:
     measures = move_bulk(lab, contender, writes=True)
     if first and contender.library != "bare":
         move_bulk(lab, contender, writes=False)
-    Bucket.server.rclone("delete", f"s3:{folder_of(STEPWELL)}")
+    Bucket.server.rclone("delete", "s3:private")
     return measures
 
 
@@ -189,16 +190,16 @@ ROWS = [
     ),
     Row(
         "cloud-read",
-        "In a bucket, 30 ms away: reading 512 MiB, Python",
+        "In a bucket, 30 ms away: reading 256 MiB, Python",
         BULK,
-        [STEPWELL, *bare(64, piece=2), *bare(16, 64, piece=8)],
+        [STEPWELL, *bare(64, piece=2), *bare(16, 32, piece=8)],
         lambda lab, contender, first: move_bulk(lab, contender, writes=False),
         prepare_bulk,
         surroundings=serving,
     ),
     Row(
         "cloud-write",
-        "In a bucket, 30 ms away: writing 512 MiB, from open to close, Python; bare sends no MD5",
+        "In a bucket, 30 ms away: writing 256 MiB, from open to close, Python; bare sends no MD5",
         BULK,
         [STEPWELL, *bare(16, piece=8), *bare(4, piece=32)],
         write_bulk,
