@@ -15,6 +15,10 @@ static sw_status load_plugin(const char *name, const sw_engine *builtin, const s
     SW_TRY(swi_load_plugin(name, "sw_engine_plugin", "engine", (const void **)table, error));
     if (!*table && builtin)
         return SW_FAIL(error, SW_E_UNSUPPORTED, "%s", builtin->unavailable);
+    if (!*table && (strcasecmp(name, "SST") == 0 || strcasecmp(name, "SSC") == 0))
+        return SW_FAIL(error, SW_E_PARAMETER,
+                       "there is no engine %s: Stepwell's counterpart is \"stream\"",
+                       swi_quote(name).text);
     if (!*table)
         return SW_FAIL(error, SW_E_PARAMETER,
                        "there is no engine %s: it is none of %s, and no plug-in %s.so is "

@@ -343,9 +343,23 @@ sw_status swi_options_set_defaults(swi_option_values *values, sw_error *error) {
     return SW_OK;
 }
 
+static sw_status refuse_stream_keys(const cJSON *object, swi_diagnostic *diag) {
+    static const char *const keys[] = {"readers",   "queue_size",    "queue_steps", "queue_full",
+                                       "step_size", "reserve_steps", "keep_first",  "distribution",
+                                       "interface", "access",        "timeout",     "latest"};
+    for (const cJSON *member = cJSON_IsObject(object) ? object->child : NULL; member;
+         member = member->next)
+        if (swi_find_word(SWI_WORDS(keys), swi_string(member->string)) < sizeof keys / sizeof *keys)
+            return SWI_REFUSE(diag, member,
+                              "unknown key %s; a stream takes it inside \"engine_options\"",
+                              swi_quote(member->string).text);
+    return SW_OK;
+}
+
 sw_status swi_options_apply(const cJSON *object, swi_option_values *values, swi_diagnostic *diag) {
     const cJSON *members[OPTION_COUNT] = {0};
     SW_TRY(swi_compression_refuse_strays(object, diag));
+    SW_TRY(refuse_stream_keys(object, diag));
     SW_TRY(swi_read_members(object, SWI_WORDS(options), members, diag));
     for (size_t i = 0; i < OPTION_COUNT; i++) {
         entry given = {&options[i], members[i], diag, object};

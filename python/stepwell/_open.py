@@ -82,7 +82,9 @@ def open(
     if isinstance(path, list | tuple):
         raise ArgumentError("a list of datasets is for readers only")
     if timeout is not None:
-        raise ArgumentError("timeout is for readers only")
+        raise ArgumentError(
+            "timeout is for readers only; a stream's writer takes one in engine_options"
+        )
     writer = open_writer(given, mode, comm)
     if writer.lost_steps and writer.rank == 0:
         with contextlib.ExitStack() as unreturned:  # A filter may make the warning an exception.

@@ -24,11 +24,12 @@ from time import monotonic
 
 from stepwell._errors import (
     ArgumentError, DroppedError, Error, NoStepError, OrderError, RewoundError, TypeMismatchError,
-    from_status, quote,
+    UnsupportedError, from_status, quote,
 )
 
 # The C library sleeps through signals, so it waits only this many seconds at a time.
 cdef double WAIT_SECONDS = 0.1
+cdef tuple STREAM_STAMP = ("stream",)
 
 
 cdef double to_seconds(object timeout, double default) except -1:
@@ -63,7 +64,7 @@ cdef class Reader:
         self.open(given, to_seconds(timeout, 0), comm)
         # No dataset has this step, so asking costs nothing.
         if c.sw_step_fingerprint(self.reader, c.SW_NEWEST - 1, &unused, NULL) == c.SW_E_UNSUPPORTED:
-            self.stamp = stamp_of(self.reopen_args[0])
+            self.stamp = STREAM_STAMP if is_stream(self.reader) else stamp_of(self.reopen_args[0])
 
     def __dealloc__(self):
         self.close()
@@ -71,6 +72,11 @@ cdef class Reader:
     def __reduce__(self):
         self.enter()
         self.release()
+        if self.stamp is STREAM_STAMP:
+            raise UnsupportedError(
+                f"dataset {quote(self.path)} is a stream, whose steps cannot be opened again, so "
+                "it cannot be pickled; pass on the values that were read"
+            )
         return _reopen, self.reopen_args
 
     cdef int open(self, OpenArguments given, double timeout, object comm) except -1:
@@ -232,6 +238,15 @@ cdef class Reader:
 
 cdef object timed_out(str what, double timeout):
     return from_status(c.SW_E_TIMEOUT, f"{what} within {timeout:g} s", 0, -1)
+
+
+cdef bint is_stream(c.sw_reader *reader) noexcept:
+    """For a reader that has just opened. A stream has no step then; describing steps is costly."""
+    cdef c.sw_dataset_info info
+    info.struct_size = sizeof(info)
+    if c.sw_first_step(reader) < c.sw_step_count(reader):
+        return False
+    return c.sw_reader_describe(reader, &info, NULL, NULL) == c.SW_OK and info.sequential
 
 
 cdef tuple stamp_of(path):
