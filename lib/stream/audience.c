@@ -10,7 +10,8 @@ typedef struct swi_reader_group {
     uint64_t id, size, present;
     bool asks, is_complete;
     uint64_t start, discarded, last_deal;
-    swi_bytes picks; /* the numbers of steps, rising */
+    uint64_t reached; /* the most that a member had released when it left */
+    swi_bytes picks;  /* the numbers of steps, rising */
 } group;
 
 struct swi_member {
@@ -103,7 +104,7 @@ static void admit(swi_audience *self, group *whole) {
     whole->is_complete = true;
     whole->start = first ? first->head.step : queue->next_step;
     whole->discarded = first ? first->head.discarded : queue->discarded;
-    if (deals(self) && queue->options->keep_first)
+    if (queue->options->keep_first)
         swi_add_u64(&whole->picks, 0);
     bool asks = whole->asks || queue->options->distribution == SWI_ON_DEMAND;
     for (swi_member *at = LIST_FIRST(&whole->members); at; at = LIST_NEXT(at, link)) {
@@ -139,13 +140,25 @@ static bool join(swi_audience *self, swi_member **member, swi_message message) {
     return true;
 }
 
+/* No other group can take over a group's steps: they have been sent later ones, and only go
+ * forward. */
+static void discard_picks(swi_step_queue *queue, const group *of) {
+    size_t count =
+        pick_count(of) - picks_before(of, swi_max(of->reached, queue->options->keep_first));
+    queue->discarded += count;
+    queue->uncounted += count;
+}
+
 void swi_audience_leave(swi_audience *audience, swi_member *member) {
     group *own = member->group;
+    own->reached = swi_max(own->reached, member->released);
     swi_queued_drop(audience->queue, &member->step);
     LIST_REMOVE(member, link);
     swi_free(member);
     if (--own->present > 0)
         return;
+    if (deals(audience))
+        discard_picks(audience->queue, own);
     LIST_REMOVE(own, link);
     swi_bytes_free(&own->picks);
     swi_free(own);
@@ -242,10 +255,11 @@ static void start_frame(swi_member *member, swi_queued *step) {
 
 static void greet(const swi_audience *self, swi_member *member, swi_bytes *out) {
     const swi_stream_options *options = self->queue->options;
-    swi_welcome welcome = {
-        self->seed, options->distribution,
-        options->queue_steps ? 0 : swi_min(options->queue_size / SLACK_SHARE, MOST_SLACK),
-        member->group->start, member->group->discarded};
+    bool counts_steps = options->queue_steps || deals(self);
+    swi_welcome welcome = {self->seed, options->distribution,
+                           counts_steps ? 0
+                                        : swi_min(options->queue_size / SLACK_SHARE, MOST_SLACK),
+                           member->group->start, member->group->discarded};
     swi_add(out, &welcome, sizeof welcome);
     member->is_greeted = true;
 }
@@ -262,6 +276,7 @@ static void choose_frame(swi_audience *self, swi_member *member) {
         member->state = member->state == ASKING ? IDLE : FOLLOWING;
     } else if (!step && end) {
         start_frame(member, end);
+        member->head.discarded = self->queue->discarded;
         member->state = ENDED;
     } else if (member->state == ASKING || (step && member->state == TURNED_AWAY)) {
         member->head = (swi_frame_head){.kind = step ? SWI_ASK_NOW : SWI_NOT_YET};

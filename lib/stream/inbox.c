@@ -158,6 +158,11 @@ void swi_inbox_release(swi_inbox *inbox) {
     release_soon(inbox, inbox->next_step);
 }
 
+void swi_inbox_sign_off(swi_inbox *inbox) {
+    if (inbox->welcome.distribution != SWI_TO_ALL && swi_link_is_open(&inbox->link))
+        release_before(inbox, inbox->next_step);
+}
+
 sw_status swi_inbox_next(swi_inbox *inbox, bool latest, double deadline, sw_error *error) {
     swi_frame_head head;
     do {

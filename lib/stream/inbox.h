@@ -46,6 +46,9 @@ sw_status swi_inbox_next(swi_inbox *inbox, bool latest, double deadline, sw_erro
 /* Releases all steps so far. */
 void swi_inbox_release(swi_inbox *inbox);
 
+/* Where steps are dealt, tells the writer which ones this reader did get, before it leaves. */
+void swi_inbox_sign_off(swi_inbox *inbox);
+
 /* Copies bytes of the log or the table. Returns false if they are not here. */
 bool swi_inbox_read_catalog(const swi_inbox *inbox, bool with_table, uint64_t offset, size_t size,
                             char *target);

@@ -45,8 +45,7 @@ sw_status swi_stream_read_options(const sw_settings *settings, swi_stream_option
                                     .step_size = settings->buffer_size,
                                     .readers = 1};
     (void)snprintf(options->interface, sizeof options->interface, "%s", interface ? interface : "");
-    if (options->chosen)
-        SW_TRY(sw_read_engine_options(settings, table, sizeof table / sizeof *table, error));
+    SW_TRY(sw_read_engine_options(settings, table, sizeof table / sizeof *table, error));
     options->queue_size = swi_min(options->queue_size, settings->data_limit);
     return SW_OK;
 }

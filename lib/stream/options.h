@@ -7,7 +7,7 @@
 #define SWI_STREAM_ENGINE "stream"
 
 typedef struct swi_stream_options {
-    bool chosen; /* the parameters name this engine; otherwise the rest are the defaults */
+    bool chosen; /* the parameters name this engine, so a reader waits for its writer */
     uint64_t queue_size, queue_steps, discards, step_size;
     double timeout;
 

@@ -39,6 +39,7 @@ typedef struct swi_step_queue {
     swi_queued *first; /* under keep_first, once it has left */
     swi_queued *end;   /* the frame that says that the writer has closed; or NULL */
     uint64_t next_step, discarded;
+    uint64_t uncounted; /* discards that the writer's stats have yet to show */
     uint64_t shard_end;
     swi_log *log;
     swi_bytes spares; /* each an swi_bytes that a large shard had, kept for another */

@@ -1,5 +1,6 @@
 /* The stream's reader: the native reader, fed from the links. It holds one step, from the wait that
  * brings it to the next wait. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "native/read/contents.h"
@@ -56,6 +57,11 @@ static sw_status report_missed(const reader *self, sw_error *error) {
 static sw_status check_held(const reader *self, uint64_t step, sw_error *error) {
     if (step == self->held)
         return SW_OK;
+    if (step < self->inbox.welcome.first_step)
+        return SW_FAIL(error, SW_E_DROPPED,
+                       "the step had gone when this reader joined, at step %" PRIu64
+                       ". The writer's reserve_steps and keep_first keep steps for late readers",
+                       self->inbox.welcome.first_step);
     if (step >= self->missed && step + 1 < self->steps)
         return report_missed(self, error);
     return SW_FAIL(error, SW_E_DROPPED,
@@ -161,11 +167,13 @@ static sw_status wait_step(void *context, uint64_t step, double timeout, sw_erro
     return step < self->inbox.head.step ? report_missed(self, error) : report_closed(error);
 }
 
+/* It never gives the step that is held: whether that is the newest depends on when a rank asks, and
+ * the ranks of a group must get the same. */
 static sw_status wait_latest(void *context, uint64_t step, double timeout, sw_error *error) {
     reader *self = context;
     SW_TRY(check_process(self, error));
     SWI_LOCKED(&self->lock);
-    SW_TRY(reach(self, swi_max(step, self->steps - (self->held != NONE)), true, timeout, error));
+    SW_TRY(reach(self, swi_max(step, self->steps), true, timeout, error));
     return self->held != NONE ? SW_OK : report_closed(error);
 }
 
@@ -291,6 +299,8 @@ static sw_status visit_steps(void *context, const char *name, uint64_t from, uin
 
 static void close_reader(void *context) {
     reader *self = context;
+    if (self->generation == swi_fork_generation())
+        swi_inbox_sign_off(&self->inbox);
     swi_inbox_free(&self->inbox);
     swi_remote_shards_free(&self->shards);
     swi_dataset_free(self->dataset);

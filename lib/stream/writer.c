@@ -1,6 +1,8 @@
 /* The stream's writer: the native writer's shard, lists of blocks and step table, none of which has
  * a file. Each rank is a group of its own, so its data stays with it. Where a dataset would commit
  * a step, rank 0 finds it a place in the queue, and the verdict tells the others to do likewise. */
+#include <inttypes.h>
+
 #include "base/description.h"
 #include "native/format/dropped_rows.h"
 #include "native/format/step.h"
@@ -99,7 +101,7 @@ static void follow_verdict(writer *self, const swi_verdict *verdict) {
     if (!verdict->failed && self->call == SW_CALL_END_STEP) {
         queue->next_step++;
         queue->discarded += verdict->discarded;
-        sw_add_to_counter(SW_COUNT_DISCARDED_STEPS, verdict->discarded);
+        queue->uncounted += verdict->discarded;
         if (!verdict->discarded)
             swi_enqueue(queue, &self->made);
         if (self->root)
@@ -110,6 +112,8 @@ static void follow_verdict(writer *self, const swi_verdict *verdict) {
         self->made = NULL;
         self->has_ended = true;
     }
+    sw_add_to_counter(SW_COUNT_DISCARDED_STEPS, (int64_t)queue->uncounted);
+    queue->uncounted = 0;
     swi_queued_drop(queue, &self->made);
     /* The step may have failed for memory_limit. */
     if (verdict->failed)
@@ -186,7 +190,6 @@ static sw_status commit(void *context, sw_call call, sw_error *error) {
     SW_TRY(swi_step_table_finish(&own->table, &self->agreement.root->attributes, error));
     swi_frame_head head = {.kind = ends_step ? SWI_STEP : SWI_END,
                            .step = queue->next_step,
-                           .discarded = queue->discarded,
                            .attributes = own->table.contents.attributes};
     if (ends_step)
         SW_TRY(add_record(self, &head, error));
@@ -196,6 +199,7 @@ static sw_status commit(void *context, sw_call call, sw_error *error) {
         own->has_timed_out = true;
         return error->status;
     }
+    head.discarded = queue->discarded;
     SW_TRY(swi_extend_log(queue, own->table.floor, swi_bytes_view(&own->log.buffer), error));
     own->log.offset = swi_appender_end(&own->log);
     if (call == SW_CALL_SYNC || own->discards)
@@ -255,10 +259,12 @@ static sw_status put(void *context, const sw_engine_put *put, sw_error *error) {
     if (!self->shard.buffer.data)
         SW_TRY(find_buffer(self, error));
     sw_status status = swi_shard_put(&self->shard, put, error);
-    if (status == SW_E_FULL &&
-        self->shard.buffer_size != self->agreement.setup->settings->buffer_size)
-        swi_add_context(error, "step_size in engine_options stands for buffer_size");
-    return status;
+    if (status != SW_E_FULL)
+        return status;
+    return SW_FAIL(error, status,
+                   "the put does not fit: a rank's step may take %" PRIu64
+                   " bytes. Raise step_size in engine_options",
+                   self->shard.buffer_size);
 }
 
 static sw_status attributes(void *context, const sw_engine_attributes *update, sw_error *error) {

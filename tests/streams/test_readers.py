@@ -3,6 +3,7 @@
 import contextlib
 import hmac
 import os
+import pickle
 import random
 import select
 import socket
@@ -91,11 +92,32 @@ def test_following_the_latest_skips_ahead(path: Path, engine: str) -> None:
         ds.close()
 
 
-def test_the_option_latest_makes_every_wait_skip(path: Path) -> None:
-    with (
-        open_stream(path) as out,
-        sw.open(path, engine="stream", engine_options={"latest": True}) as ds,
-    ):
+@pytest.mark.parametrize("engine", ["stream", "flush"])
+def test_each_new_following_of_the_latest_gives_the_newest(path: Path, engine: str) -> None:
+    out = open_stream(path) if engine == "stream" else sw.open(path, "w")
+    with out, sw.open(path) as ds:
+        for newest in (9, 19, 29):
+            write(out, 10)
+            assert take(ds.follow(PATIENCE, latest=True)) == [newest]
+
+
+@pytest.mark.parametrize("before", [0, 5])
+@pytest.mark.parametrize("by_option", [False, True])
+def test_a_reader_that_skips_gets_the_kept_first_step(
+    path: Path, before: int, by_option: bool
+) -> None:
+    with open_stream(path, keep_first=True) as out:
+        write(out, before)
+        with sw.open(path, engine_options={"latest": by_option}) as ds:
+            write(out, 10 - before)
+            assert take(ds.follow(PATIENCE, latest=not by_option), 2) == [0, 9]
+
+
+@pytest.mark.parametrize("params", [{}, {"engine": "stream"}])
+def test_the_option_latest_makes_every_wait_skip(path: Path, params: dict[str, Any]) -> None:
+    with open_stream(path) as out, sw.open(path, engine_options={"latest": True}, **params) as ds:
+        with pytest.raises(sw.ParameterError, match='nearest valid key is "latest"'):
+            sw.open(path, engine_options={"lates": True}, **params)
         write(out, 4)
         with pytest.raises(sw.NoStepError, match="skipped"):
             ds.wait(0, 0)
@@ -110,6 +132,45 @@ def test_round_robin_gives_each_step_to_one_reader_in_turn(path: Path) -> None:
             assert take(one.follow(PATIENCE), 3) == [0, 2, 4]
         write(out, 4)
         assert take(one.follow(PATIENCE, first_step=5), 2)[0] == 6
+
+
+@pytest.mark.parametrize("taken", [0, 1, 3, 5])
+def test_the_backlog_of_a_reader_that_leaves_counts_as_discarded(path: Path, taken: int) -> None:
+    with open_stream(path, distribution="round_robin") as out:
+        with sw.open(path) as leaver, sw.open(path) as other:
+            write(out, 10)
+            steps = other.follow(PATIENCE)
+            got = take(steps, 5) + take(leaver.follow(PATIENCE), taken)
+            leaver.close()
+            sw.open(path).close()  # By its answer, the writer has heard of the leaving.
+            out.sync()
+            assert out.stats().discarded_steps == 10 - len(got)
+            out.close()
+            assert list(steps) == []
+            assert other.stats().discarded_steps == 10 - len(got)
+
+
+def test_mistakes_are_told_what_to_do(path: Path) -> None:
+    mistakes: list[tuple[dict[str, Any], str]] = [
+        ({"engine": "stream", "readers": 0}, 'inside "engine_options"'),
+        ({"engine": "stream", "timeout": 1}, "in engine_options"),
+        ({"engine": "SST"}, 'counterpart is "stream"'),
+    ]
+    for params, advice in mistakes:
+        with pytest.raises(sw.Error, match=advice):
+            sw.open(path, "w", **params)
+    with open_stream(path, step_size="1KiB") as out:
+        with pytest.raises(sw.Error, match=r"1024 bytes\. Raise step_size"):
+            write(out, size=1000)
+        write(out, 2)
+        with sw.open(path) as ds:
+            with pytest.raises(sw.DroppedError, match="when this reader joined, at step 2"):
+                ds.wait(0, 0)
+            write(out)
+            step = ds.wait(2, PATIENCE)
+            for handle in (ds, step, step["n"]):
+                with pytest.raises(sw.UnsupportedError, match="cannot be pickled"):
+                    pickle.dumps(handle)
 
 
 def test_on_demand_gives_each_step_to_the_first_that_waits(path: Path) -> None:
