@@ -242,13 +242,19 @@ def test_no_message_repeats_what_a_server_says_of_the_credentials(mock, monkeypa
         "ftp://me:hunter2@HOST/run.sw",
     ],
 )
-def test_a_url_with_a_secret_is_refused_and_not_shown(form, mock, tmp_path):
+def test_a_url_with_a_secret_is_refused_and_not_shown(form, mock, site, tmp_path):
     url = form.replace("HOST", f"127.0.0.1:{mock.server_port}")
     for path, mode in [(url, "r"), (url, "w"), ([url, url], "r")]:
         with pytest.raises((sw.ArgumentError, sw.UnsupportedError)) as caught:
             sw.open(path, mode)
         assert "hunter2" not in "".join(traceback.format_exception(caught.value))
-    for words in (["ls", url], ["verify", url], ["convert", url, tmp_path / "out.sw"]):
+    for words in (
+        ["ls", url],
+        ["verify", url],
+        ["convert", url, tmp_path / "out.sw"],
+        ["copy", url, tmp_path / "out.sw"],
+        ["copy", site / "bucket/run.sw", url],
+    ):
         done = subprocess.run(["stepwell", *words], capture_output=True, text=True, timeout=120)
         assert done.returncode != 0 and "hunter2" not in done.stdout + done.stderr
     assert not mock.requests
