@@ -5,6 +5,7 @@ import os
 import pty
 import random
 import re
+import shutil
 import signal
 import subprocess
 import threading
@@ -191,6 +192,36 @@ def test_a_live_dataset_gives_whole_steps(params, source, target):
     finally:
         stop.set()
         thread.join()
+
+
+def test_steps_that_only_the_catalog_tells_of_get_their_entries(source, target, tmp_path):
+    with sw.open(tmp_path / "live", "w") as out:
+        for step in range(5):
+            put_step(out, step)
+        shutil.copytree(tmp_path / "live", source)
+    os.truncate(source / "steps", 2 * 32)
+    copy(source, target)
+    assert check_steps(target) == [0] * 5
+    run("verify", target)
+
+
+def test_large_segments_with_gaps_are_cut_anew(source, direct, folder):
+    url, layout = f"s3://{folder}", {"max_shard_size": "100MiB", "retain_steps": 2}
+    for end in (3, 4):
+        write_steps(source, "a", range(0 if end == 3 else 3, end), size=400_000, **layout)
+        copy(source, url)
+        assert check_steps(url, end - 2) == [0, 0]
+    write_steps(url, "a", [4])
+    assert check_steps(url, 3) == [0, 0]
+    run("verify", url)
+
+
+def test_an_unfinished_copy_is_no_source(source, proxy, folder, tmp_path, monkeypatch):
+    write_steps(source, "w", range(1))
+    monkeypatch.setenv("STEPWELL_RETRY_SECONDS", "0.1")
+    proxy.set(fault_rate=1, faults=["corrupt_request"], only="PUT.*shard")
+    complaint("copy", source, f"s3://{folder}")
+    assert "not yet whole" in complaint("copy", f"s3://{folder}", source, "--force")
 
 
 def test_another_dataset_needs_force(source, target):

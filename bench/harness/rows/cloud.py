@@ -2,9 +2,11 @@
 
 import importlib
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import perf_counter
 from typing import Any
 from unittest.mock import patch
 
@@ -152,6 +154,28 @@ def write_bulk(lab: Lab, contender: Contender, first: bool) -> Measures:
     return measures
 
 
+def copy_bulk(lab: Lab, contender: Contender, writes: bool) -> Measures:
+    """Times the whole command. A download ends on the disk, checked and synced."""
+    if contender.library == "bare":
+        measures = move_bulk(lab, contender, writes)
+    else:
+        url, back = url_of(contender), lab.folder(contender) / "back"
+        ends = (lab.dataset(contender), f"{url}/copy") if writes else (url, back)
+        began = perf_counter()
+        lab.launch([lab.build / "tools/stepwell", "copy", *ends])
+        measures = {"rate": bulk_size(lab) / (perf_counter() - began) / 1e6}
+        shutil.rmtree(back, ignore_errors=True)
+    if writes:
+        Bucket.server.rclone("delete", f"s3:{folder_of(STEPWELL)}")
+    return measures
+
+
+def prepare_upload(lab: Lab, contender: Contender) -> None:
+    if contender.library != "bare":
+        path = str(lab.dataset(contender))
+        lab.run_python(contender, "cloud.write_bulk", url=path, size=bulk_size(lab))
+
+
 AHEAD = times(1.5).or_near_bare()
 BULK = [Figure("rate", "rate", "MB/s", share_of_bare(BARE_SHARE))]
 ROWS = [
@@ -203,6 +227,26 @@ ROWS = [
         BULK,
         [STEPWELL, *bare(16, piece=8), *bare(4, piece=32)],
         write_bulk,
+        rounds=2,
+        disk_gb=5,
+        surroundings=serving,
+    ),
+    Row(
+        "cloud-copy-down",
+        "In a bucket, 30 ms away: stepwell copy of 512 MiB to a disk; bare only fills memory",
+        BULK,
+        [STEPWELL, *bare(16, 64, piece=8)],
+        lambda lab, contender, first: copy_bulk(lab, contender, writes=False),
+        prepare_bulk,
+        surroundings=serving,
+    ),
+    Row(
+        "cloud-copy-up",
+        "In a bucket, 30 ms away: stepwell copy of 512 MiB from a disk; bare sends no MD5",
+        BULK,
+        [STEPWELL, *bare(16, piece=8), *bare(16, piece=32)],
+        lambda lab, contender, first: copy_bulk(lab, contender, writes=True),
+        prepare_upload,
         rounds=2,
         disk_gb=5,
         surroundings=serving,

@@ -132,7 +132,7 @@ static sw_status trim_file(void *context, const char *name, sw_error *error) {
 /* A manifest may be older than the header, but not newer. */
 static sw_status index_and_trim(swi_target *self, const swi_snapshot *source, sw_error *error) {
     SW_TRY(write_manifest(self, source, error));
-    SW_TRY(sw_folder_list(&self->folder, trim_file, &(trimming){self, &source->manifest}, error));
+    SW_TRY(swi_change_files(&self->folder, trim_file, &(trimming){self, &source->manifest}, error));
     return sw_folder_sync(&self->folder, 0, error);
 }
 

@@ -146,6 +146,8 @@ static sw_status take(swi_snapshot *self, const char *path, sw_error *error) {
                        "it is not a native dataset; `stepwell convert` copies other formats");
     SW_TRY(status);
     SW_TRY(swi_dataset_start(self->dataset, header, error));
+    if (header->epoch == 0)
+        return SW_FAIL(error, SW_E_NO_DATASET, "it is a copy that is not yet whole");
     uint64_t seed = self->dataset->seed;
     SW_TRY(swi_files_folder(&self->dataset->files, &folder, error));
     SW_TRY(header->replacing ? SW_OK : read_manifest(self, &folder, error));

@@ -4,7 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "exec/pool.h"
+#include "exec/tasks.h"
 #include "kernels/kernels.h"
+
+#define NAMES_AT_ONCE 256
+#define CHANGES_IN_FLIGHT 16
 
 swi_file_name swi_name_of(swi_file_id id) {
     static const char *const fixed[SWI_FOREIGN + 1] = {
@@ -85,6 +90,49 @@ sw_status swi_open_id(const sw_file *folder, swi_file_id id, sw_access access, s
                                                               : status;
 }
 
+typedef struct changes {
+    sw_name_visitor change;
+    void *context;
+    swi_bytes names; /* each an swi_stored_name */
+} changes;
+
+static sw_status change_one(void *context, size_t index, sw_error *error) {
+    const changes *self = context;
+    return self->change(self->context, ((swi_stored_name *)self->names.data)[index].text, error);
+}
+
+static sw_status change_all(changes *self, sw_error *error) {
+    swi_pool_add_user();
+    sw_status status = swi_run_reads(change_one, self, self->names.size / sizeof(swi_stored_name),
+                                     CHANGES_IN_FLIGHT, 0, &(size_t){0}, error);
+    swi_pool_remove_user();
+    self->names.size = 0;
+    return status;
+}
+
+static sw_status change_later(void *context, const char *name, sw_error *error) {
+    changes *self = context;
+    swi_stored_name copy = {""};
+    if (swi_kind_of(name) == SWI_FOREIGN)
+        return self->change(self->context, name, error);
+    (void)snprintf(copy.text, sizeof copy.text, "%s", name);
+    swi_add(&self->names, &copy, sizeof copy);
+    SW_TRY(swi_bytes_check(&self->names, error));
+    return self->names.size < NAMES_AT_ONCE * sizeof copy ? SW_OK : change_all(self, error);
+}
+
+sw_status swi_change_files(const sw_file *folder, sw_name_visitor change, void *context,
+                           sw_error *error) {
+    if (!swi_uploads(folder))
+        return sw_folder_list(folder, change, context, error);
+    changes self = {.change = change, .context = context};
+    sw_status status = sw_folder_list(folder, change_later, &self, error);
+    if (status == SW_OK)
+        status = change_all(&self, error);
+    swi_bytes_free(&self.names);
+    return status;
+}
+
 typedef struct removal {
     const sw_file *folder;
     unsigned kinds;
@@ -101,7 +149,7 @@ static sw_status remove_if_listed(void *context, const char *name, sw_error *err
 
 sw_status swi_remove_files(const sw_file *folder, unsigned kinds, const sw_claim *claim,
                            sw_error *error) {
-    return sw_folder_list(folder, remove_if_listed, &(removal){folder, kinds, claim}, error);
+    return swi_change_files(folder, remove_if_listed, &(removal){folder, kinds, claim}, error);
 }
 
 sw_status swi_small_file_read(const sw_file *folder, const char *name, uint64_t seed,

@@ -115,6 +115,11 @@ sw_status swi_open_id(const sw_file *folder, swi_file_id id, sw_access access, s
 /* The same for the status of a read, which finds that out under SW_OPEN_LATER. */
 sw_status swi_note_missing(sw_status status, swi_file_id id, sw_error *error);
 
+/* As sw_folder_list, for a visitor that renames or removes. In a bucket each of those takes round
+ * trips, so it runs on several threads there. */
+sw_status swi_change_files(const sw_file *folder, sw_name_visitor change, void *context,
+                           sw_error *error);
+
 /* Removes the files of some kinds. The claim, unless NULL, is checked before each. */
 sw_status swi_remove_files(const sw_file *folder, unsigned kinds, const sw_claim *claim,
                            sw_error *error);

@@ -192,7 +192,7 @@ static sw_status give_plain_name(void *folder, const char *name, sw_error *error
 static sw_status give_plain_names(swi_journal *journal, sw_error *error) {
     sw_file prefixed = journal->claim->folder;
     prefixed.prefix = prefix_of(&journal->header);
-    SW_TRY(sw_folder_list(&prefixed, give_plain_name, &prefixed, error));
+    SW_TRY(swi_change_files(&prefixed, give_plain_name, &prefixed, error));
     SW_TRY(sw_folder_sync(&prefixed, 0, error));
     journal->header.replacing = false;
     return swi_journal_write_header(journal, true, error);
