@@ -132,7 +132,7 @@ static sw_status find_ends(swi_snapshot *self, sw_error *error) {
 }
 
 /* The manifest holds only for a header that is read after it, and `kept` and `rows` only for one
- * that is read before. */
+ * that is read before. So the headers before and after must have the same first step. */
 static sw_status take(swi_snapshot *self, const char *path, sw_error *error) {
     SWI_AUTO(swi_bytes_free) swi_bytes kept = {0};
     swi_header *header = &self->header;
@@ -151,7 +151,8 @@ static sw_status take(swi_snapshot *self, const char *path, sw_error *error) {
     uint64_t seed = self->dataset->seed;
     SW_TRY(swi_files_folder(&self->dataset->files, &folder, error));
     SW_TRY(header->replacing ? SW_OK : read_manifest(self, &folder, error));
-    SW_TRY(swi_dataset_start(self->dataset, header, error));
+    /* A live writer's index may reach past the steps that were counted. */
+    SW_TRY(header->closed ? SW_OK : swi_dataset_start(self->dataset, header, error));
     if (self->dataset->seed != seed)
         return SW_FAIL(error, SW_E_REWOUND, "a writer keeps replacing it");
     swi_manifest_start_at(&self->manifest, header->first_step);
