@@ -178,6 +178,11 @@ SW_API sw_status sw_writer_open_on(sw_comm *comm, const char *path, sw_mode mode
 SW_API sw_status sw_reader_open_on(sw_comm *comm, const char *path, const sw_options *options,
                                    sw_reader **reader, sw_error *error);
 
+/* For a language binding whose signal handlers only set a flag. While a stream's writer waits for
+ * readers, the waiting thread of rank 0 calls `check` about once a second. True ends the wait as a
+ * timeout would. There is one for the process, and NULL removes it. */
+SW_API void sw_set_interrupt_check(bool (*check)(void));
+
 /* Collective. If `status` is a failure on any rank, all get the lowest such rank's *error. */
 SW_API sw_status sw_agree(sw_comm *comm, sw_status status, sw_error *error);
 

@@ -9,6 +9,27 @@
 /* How long a close waits for readers that it is prepared to leave behind. */
 #define GRACE 1.0
 
+#define SECONDS_BETWEEN_ASKS 0.1
+
+static bool (*_Atomic interrupt_check)(void);
+
+void sw_set_interrupt_check(bool (*check)(void)) {
+    interrupt_check = check;
+}
+
+/* The check may have to wait for an interpreter, so it is made seldom, and without the lock. */
+static sw_status check_interrupt(swi_outlet *self, sw_error *error) {
+    bool (*check)(void) = interrupt_check;
+    if (!check || swi_now() - self->asked_at < SECONDS_BETWEEN_ASKS)
+        return SW_OK;
+    self->asked_at = swi_now();
+    (void)pthread_mutex_unlock(&self->queue.lock);
+    bool is_interrupted = check();
+    (void)pthread_mutex_lock(&self->queue.lock);
+    return is_interrupted ? SW_FAIL(error, SW_E_TIMEOUT, "the wait for readers was interrupted")
+                          : SW_OK;
+}
+
 sw_status swi_outlet_new(const sw_engine_setup *setup, swi_outlet **outlet, sw_error *error) {
     swi_outlet *self = *outlet = swi_allocate_zeroed(1, sizeof *self);
     if (!self)
@@ -43,7 +64,7 @@ static sw_status await_readers(swi_outlet *self, double timeout, sw_error *error
     double deadline = swi_now() + timeout;
     uint64_t wanted = self->options.readers;
     while (self->queue.joined < wanted && swi_server_await(&self->server, deadline))
-        continue;
+        SW_TRY(check_interrupt(self, error));
     if (self->queue.joined >= wanted)
         return SW_OK;
     if (self->queue.joined == 0)
@@ -116,6 +137,7 @@ sw_status swi_outlet_make_room(swi_outlet *outlet, uint64_t weight, bool *discar
                            "step. Raise the timeout in engine_options, or set queue_full to "
                            "\"discard\"",
                            options->timeout);
+        SW_TRY(check_interrupt(outlet, error));
     }
     return SW_OK;
 }
@@ -133,8 +155,10 @@ static sw_status await_end(swi_outlet *self, sw_error *error) {
     swi_server_catch_up(&self->server);
     for (patience state = {0}; self->queue.members > 0;) {
         bool may_leave = may_leave_readers(self);
-        if (await_release(self, &state, may_leave ? fmin(GRACE, timeout) : timeout))
+        if (await_release(self, &state, may_leave ? fmin(GRACE, timeout) : timeout)) {
+            SW_TRY(check_interrupt(self, error));
             continue;
+        }
         self->lingers = may_leave;
         return may_leave ? SW_OK
                          : SW_FAIL(error, SW_E_TIMEOUT,

@@ -14,7 +14,8 @@ typedef struct swi_outlet {
     swi_address root;    /* rank 0's */
     const char *path;
     sw_lock contact;
-    bool lingers; /* readers may need it after the close */
+    bool lingers;    /* readers may need it after the close */
+    double asked_at; /* whether the program has been interrupted */
 } swi_outlet;
 
 /* Local. Free it also after a failure. */

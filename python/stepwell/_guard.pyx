@@ -12,8 +12,10 @@ from cpython.pythread cimport (
 from stepwell cimport _lib as c
 from stepwell._convert cimport OpenArguments, check, connect
 
+import _signal
 import os
 import sys
+import threading
 import weakref
 from functools import partial
 
@@ -21,7 +23,34 @@ from stepwell._errors import (
     CancelledError, Error, MismatchError, OrderError, OutOfMemoryError, quote,
 )
 
+cdef extern from "Python.h":
+    int PyOS_InterruptOccurred()
+    void PyErr_SetInterrupt()
+    int Py_IsInitialized() nogil
+    unsigned long PyThread_get_thread_ident() nogil
+
+cdef extern from "stepwell_engine.h":
+    void sw_set_interrupt_check(c.c_bool (*check)() noexcept nogil)
+
 cdef object guards = weakref.WeakSet()
+cdef unsigned long main_thread = threading.main_thread().ident
+
+
+cdef c.c_bool is_interrupted() noexcept nogil:
+    """Whether a KeyboardInterrupt is due. It stays so, to be raised once the C call is over."""
+    if PyThread_get_thread_ident() != main_thread or not Py_IsInitialized():
+        return False
+    with gil:
+        # Unlike signal.getsignal, this runs no Python code, and so no handler.
+        if _signal.getsignal(_signal.SIGINT) is not _signal.default_int_handler:
+            return False
+        if not PyOS_InterruptOccurred():
+            return False
+        PyErr_SetInterrupt()
+        return True
+
+
+sw_set_interrupt_check(is_interrupted)
 
 
 @cython.final

@@ -6,12 +6,14 @@ import os
 import pickle
 import random
 import select
+import signal
 import socket
 import stat
 import struct
 import subprocess
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -136,18 +138,40 @@ def test_round_robin_gives_each_step_to_one_reader_in_turn(path: Path) -> None:
 
 @pytest.mark.parametrize("taken", [0, 1, 3, 5])
 def test_the_backlog_of_a_reader_that_leaves_counts_as_discarded(path: Path, taken: int) -> None:
-    with open_stream(path, distribution="round_robin") as out:
-        with sw.open(path) as leaver, sw.open(path) as other:
-            write(out, 10)
-            steps = other.follow(PATIENCE)
-            got = take(steps, 5) + take(leaver.follow(PATIENCE), taken)
-            leaver.close()
-            sw.open(path).close()  # By its answer, the writer has heard of the leaving.
-            out.sync()
-            assert out.stats().discarded_steps == 10 - len(got)
-            out.close()
-            assert list(steps) == []
-            assert other.stats().discarded_steps == 10 - len(got)
+    out = open_stream(path, distribution="round_robin")
+    with out, sw.open(path) as leaver, sw.open(path) as other:
+        write(out, 10)
+        steps = other.follow(PATIENCE)
+        got = take(steps, 5) + take(leaver.follow(PATIENCE), taken)
+        leaver.close()
+        sw.open(path).close()  # By its answer, the writer has heard of the leaving.
+        out.sync()
+        assert out.stats().discarded_steps == 10 - len(got)
+        out.close()
+        assert list(steps) == []
+        assert other.stats().discarded_steps == 10 - len(got)
+
+
+@pytest.mark.parametrize("call", ["open", "end_step", "close"])
+def test_ctrl_c_ends_a_writers_wait(path: Path, call: str) -> None:
+    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    start = time.monotonic()
+    with pytest.raises(KeyboardInterrupt), contextlib.ExitStack() as stack:
+        stack.callback(
+            signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler)
+        )
+        if call != "open":
+            out = stack.enter_context(open_stream(path, queue_steps=2))
+            stack.enter_context(sw.open(path))
+            write(out, 2)
+        waits: dict[str, Callable[[], object]] = {
+            "open": lambda: open_stream(path, readers=1),
+            "end_step": lambda: write(out),
+            "close": lambda: out.close(),
+        }
+        timer.start()
+        waits[call]()
+    assert time.monotonic() - start < PATIENCE / 2 and not path.exists()
 
 
 def test_mistakes_are_told_what_to_do(path: Path) -> None:
