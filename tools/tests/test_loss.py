@@ -92,7 +92,8 @@ def test_what_adios2_cannot_read_stops_a_copy() -> None:
         metadata.write_bytes(metadata.read_bytes().replace(b"caf#", b"caf\xe9"))
     assert "--allow-loss" in complaint("convert", "in.bp", "out.sw")
     assert os.listdir() == ["in.bp"]
-    assert "left out" in complaint("convert", "in.bp", "out.sw", "--allow-loss", status=0)
+    assert '"caf\\xe9"' in complaint("convert", "in.bp", "out.sw", "--allow-loss", status=0)
+    assert list(sw.open("out.sw")) == ["x"]
 
 
 @pytest.mark.parametrize("name", ["o.vtu", "o.NC", "o.zarr/", "o.vtkhdf", "o.Tif", "o.csv.gz"])
