@@ -58,7 +58,8 @@ static sw_status refuse_streams(const arguments *given, sw_error *error) {
     const command *chosen = given->command;
     int inputs = chosen->takes_parts ? given->operand_count : !chosen->takes_program;
     for (int i = 0; i < inputs && i < given->operand_count; i++) {
-        const char *engine = sw_recognise(given->operands[i]);
+        const char *engine =
+            sw_path_is_local(given->operands[i]) ? sw_recognise(given->operands[i]) : NULL;
         if (engine && strcmp(engine, "stream") == 0)
             return FAIL(error, SW_E_UNSUPPORTED,
                         "%s is the contact file of a stream, which only a program can follow",

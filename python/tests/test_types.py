@@ -393,5 +393,6 @@ def test_the_adios2_listing_spells_all_types(path):
         out.write("g", np.ones(2, "g"))
     with adios2.FileReader(str(path)) as file:
         listed = file.available_attributes()
-        assert (listed["w"]["Value"], listed["t"]["Value"]) == ("1.5", "2024-01-02")
-        assert "Min" not in file.available_variables()["g"]
+        assert listed["w"]["Value"] == "1.500000e+00" and "p" not in listed
+        assert listed["t"] == {"Elements": "1", "Type": "datetime64[D]", "Value": "19724"}
+        assert file.available_variables()["g"]["Min"] == "1.000000e+00"

@@ -205,6 +205,13 @@ def test_a_second_writer_is_refused(mode, url):
     assert check_steps(url) == [1, 1]
 
 
+@pytest.mark.parametrize("mode", "wxa")
+def test_an_object_of_the_same_name_is_not_hidden(mode, server, folder, direct):
+    server.request("PUT", folder, b"notes")
+    with pytest.raises(sw.ExistsError, match="in the way"):
+        sw.open(f"s3://{folder}", mode)
+
+
 def test_of_writers_that_open_together_one_wins(proxy, folder):
     proxy.set(latency=0.01)
     url, barrier = f"s3://{folder}", threading.Barrier(4)

@@ -73,9 +73,7 @@ def test_append_after_steps_needs_the_program_to_name_its_io(path, configure):
     assert_steps(path, [0] * 8 + [1, 2])
 
 
-@pytest.mark.parametrize(
-    "url", ["gs://b/x.sw", "gs:/b/x.sw", "FTP://host/x.h5", "cache::gs://b/x"]
-)
+@pytest.mark.parametrize("url", ["gs://b/x.sw", "gs:/b/x.sw", "FTP://host/x.h5", "cache::gs://b/x"])
 @pytest.mark.parametrize("mode", ["r", "w", "a"])
 def test_a_url_is_never_a_local_path(tmp_path, monkeypatch, url, mode):
     monkeypatch.chdir(tmp_path)

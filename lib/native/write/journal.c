@@ -39,7 +39,9 @@ static sw_status nothing_to_restart(const sw_settings *settings, sw_error *error
 static sw_status open_folder(swi_journal *journal, sw_error *error) {
     const char *path = journal->setup->path;
     sw_status status = sw_file_open(NULL, path, SW_OPEN_FOLDER, journal->folder, error);
-    if (status != SW_OK && error->os_errno == ENOTDIR && swi_kind_at(path) == SW_FILE)
+    /* In a bucket, a folder can have an object's name, and would then hide it. */
+    bool may_be_file = status == SW_OK ? swi_uploads(journal->folder) : error->os_errno == ENOTDIR;
+    if (may_be_file && swi_kind_at(path) == SW_FILE)
         return refuse("a file is in the way; only a dataset of this engine is ever replaced",
                       error);
     if (status == SW_OK || error->os_errno != ENOENT)

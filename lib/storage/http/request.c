@@ -463,7 +463,7 @@ static sw_status explain(const attempt *self, int tries, sw_error *error) {
                        !self->account.is_s3 ? "the server wants other credentials"
                        : *self->account.key_id
                            ? "check the AWS credentials, and what they allow"
-                           : "there are no AWS credentials, and it is not public");
+                           : "there are no AWS credentials, and that is not public");
     if (asked->code / 100 == 3)
         return FAIL_OS(error, EIO,
                        "%s was redirected (%s), which a bucket's requests do not follow; "

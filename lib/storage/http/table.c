@@ -32,10 +32,11 @@ static sw_status folder_of_url(const char *url, bool is_folder, folder **result,
     const char *whole;
     if (!self)
         return NO_MEMORY(error);
-    *self = (folder){.users = 1,
-                     .guard = PTHREAD_MUTEX_INITIALIZER,
-                     .changed = PTHREAD_COND_INITIALIZER,
-                     .lease = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER}};
+    *self =
+        (folder){.users = 1,
+                 .guard = PTHREAD_MUTEX_INITIALIZER,
+                 .changed = PTHREAD_COND_INITIALIZER,
+                 .lease = {.guard = PTHREAD_MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER}};
     TRY(account_for(url, &self->account, &whole, error));
     const char *slash = strrchr(whole, '/');
     size_t length = is_folder ? strlen(whole) : slash ? (size_t)(slash - whole) : 0;
