@@ -233,7 +233,7 @@ ROWS = [
     ),
     Row(
         "cloud-copy-down",
-        "In a bucket, 30 ms away: stepwell copy of 512 MiB to a disk; bare only fills memory",
+        "In a bucket, 30 ms away: stepwell copy of 256 MiB to a disk; bare only fills memory",
         BULK,
         [STEPWELL, *bare(16, 64, piece=8)],
         lambda lab, contender, first: copy_bulk(lab, contender, writes=False),
@@ -242,7 +242,7 @@ ROWS = [
     ),
     Row(
         "cloud-copy-up",
-        "In a bucket, 30 ms away: stepwell copy of 512 MiB from a disk; bare sends no MD5",
+        "In a bucket, 30 ms away: stepwell copy of 256 MiB from a disk; bare sends no MD5",
         BULK,
         [STEPWELL, *bare(16, piece=8), *bare(16, piece=32)],
         lambda lab, contender, first: copy_bulk(lab, contender, writes=True),

@@ -66,7 +66,7 @@ ROWS = [
             ),
             Figure("peak_mib", "peak", "MiB", less_is_better=True),
         ],
-        [DROP_IN, BP4.up_to(20_000), BP5.up_to(BP5_NAMES)],
+        [DROP_IN, BP4.up_to(3_000), BP5.up_to(BP5_NAMES)],
         new_names,
         timeout=300,
     ),

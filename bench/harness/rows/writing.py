@@ -55,7 +55,11 @@ def write_steps(full: Steps, unit: str, lab: Lab, contender: Contender, first: b
     measures = rates(lab, contender, amount, lambda who: lab.run_c(who, "write", job))
     if first:
         slow = contender.library == "adios2" and job.steps > BP4_STEPS
-        lab.run_c(contender.using(ReadAhead="true") if slow else contender, "check", job)
+        lab.run_c(
+            contender.using(ReadAhead="true") if slow and not contender.swapped else contender,
+            "check",
+            job,
+        )
     return measures
 
 
