@@ -22,11 +22,15 @@ static sw_status run_request(const swi_batch *batch, const swi_request *request,
                    : swi_read_chunks(reader, request->block, chunks, request->target, error);
     if (batch->skips_decoding && request->block->grid.codec)
         return swi_fetch_chunk(reader, request->block, chunks, error);
-    if (!batch->deliver)
-        reader->values.chunks.end = 0; /* what it has kept says nothing of the file */
+    /* This only checks. Neither what is kept nor a read that skips the table tells of the file. */
+    if (!batch->deliver) {
+        swi_bytes *values = &reader->values.bytes;
+        reader->values.chunks.end = 0;
+        SW_TRY(swi_bytes_resize(values, swi_raw_size(&request->block->grid, chunks), error));
+        return swi_read_chunks(reader, request->block, chunks, values->data, error);
+    }
     SW_TRY(swi_load_chunks(reader, request->block, chunks, &reader->values, error));
-    if (batch->deliver)
-        batch->deliver(request, reader->values.bytes.data);
+    batch->deliver(request, reader->values.bytes.data);
     return SW_OK;
 }
 

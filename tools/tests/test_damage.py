@@ -188,6 +188,24 @@ def test_convert_takes_the_whole_steps_of_a_copy_of_a_live_dataset(file):
     assert saved == steps[: len(saved)]
 
 
+@pytest.mark.parametrize("count", [2000, 600_000])
+@pytest.mark.parametrize("last_bytes", [b"", b"wrong"])
+def test_verify_finds_damage_in_the_checksums_that_a_whole_read_skips(count, last_bytes):
+    with sw.open("run.sw", "w") as out, out.step():
+        out.write("a", np.arange(count, dtype="f8"))
+    shard = Path("run.sw/shard.0")
+    shard.write_bytes(shard.read_bytes()[:-5] + last_bytes)
+    run("verify", "run.sw", status=1)
+    run("copy", "run.sw", "out.sw", status=1)
+
+
+def test_a_last_step_that_lacks_only_its_checksums_is_not_whole():
+    unclosed(20)
+    shard = Path("run.sw/shard.0")
+    shard.write_bytes(shard.read_bytes().rstrip(b"\0")[:-5])
+    assert len(sw.open("run.sw").steps) == 19
+
+
 def test_verify_finds_damage_in_a_change_to_many_attributes():
     with sw.open("run.sw", "w") as out:
         variable = out.define("x", "i8", (), attrs={f"a{i}": np.zeros(99) for i in range(50)})
