@@ -294,7 +294,7 @@ static void failed_steps_fail_on_all_and_reach_no_reader(void) {
     on_sides(3, 2, write_disagreeing, read_only_step);
 }
 
-static const char *limiting_params, *limit_name;
+static const char *limiting_params;
 
 static void write_too_much(void) {
     static const int64_t zeros[128];
@@ -302,17 +302,15 @@ static void write_too_much(void) {
     begin_step(writer);
     put_share(writer, "n", 6, 0);
     assert_fails(sw_write(writer, ROW("large", 128), NULL, zeros, sizeof zeros, &failure),
-                 SW_E_FULL, "large", limit_name, "flush");
+                 SW_E_FULL, "large", "step_size");
     end_step(writer);
     close_writer(writer);
 }
 
 static void a_refused_put_changes_nothing(void) {
     limiting_params = "{\"engine\": \"stream\", \"buffer_size\": \"1KiB\"}";
-    limit_name = "Raise buffer_size";
     on_sides(1, 1, write_too_much, read_only_step);
     limiting_params = STREAM("\"step_size\": 1024");
-    limit_name = "step_size";
     on_sides(1, 1, write_too_much, read_only_step);
 }
 

@@ -2,6 +2,7 @@
 
 import contextlib
 
+import adios2
 import numpy as np
 from adios2.bindings import ADIOS, LocalValueDim, Mode
 
@@ -102,6 +103,13 @@ def write_story(engine, rng, steps=8):
                     written[step, name] = put_random(out, rng, name, dtype, ndim)
     out.close()
     return written
+
+
+def open_with_adios2(path):
+    """With several threads, BP5 copies blocks that overlap in any order."""
+    io = adios2.Adios().declare_io("in")
+    io.set_parameter("Threads", "1")
+    return adios2.FileReader(io, path)
 
 
 def read_with_adios2(file, written, step, name):

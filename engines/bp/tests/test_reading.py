@@ -10,7 +10,15 @@ import pytest
 import xarray
 
 import stepwell as sw
-from bp_stories import FORMATS, Writer, random_box, read_with_adios2, same, write_story
+from bp_stories import (
+    FORMATS,
+    Writer,
+    open_with_adios2,
+    random_box,
+    read_with_adios2,
+    same,
+    write_story,
+)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +47,7 @@ def test_a_random_story_reads_alike_in_any_order(engine, seed):
                 start, count = random_box(rng, value.shape)
                 key = tuple(map(slice, start, np.add(start, count), rng.integers(1, 3, len(start))))
                 assert same(array[key], value[key])
-        with adios2.FileReader("in.bp") as file:
+        with open_with_adios2("in.bp") as file:
             for step, name in keys:
                 if name.startswith(("global", "value ")):
                     theirs = read_with_adios2(file, expected, step, name)
@@ -125,7 +133,7 @@ def test_attributes_outside_any_step_are_read(engine, with_variable):
     out = Writer(engine).count(range(2 * with_variable))
     out.io.DefineAttribute("late", "yes")
     out.close()
-    with adios2.FileReader("in.bp") as file:
+    with open_with_adios2("in.bp") as file:
         expected = {name: file.read_attribute(name) for name in file.available_attributes()}
     with sw.open("in.bp") as dataset:
         assert dict(dataset.attrs) == expected
