@@ -64,22 +64,6 @@ class Table(Generic[_Value]):
                 found |= scratch.execute("DELETE FROM t WHERE name = ?", [_key(name)]).rowcount > 0
         return found
 
-    def clear(self) -> None:
-        self._recent.clear()
-        if self._scratch is not None:
-            with self._spilled() as scratch:
-                scratch.execute("DELETE FROM t")
-
-    def copy(self) -> dict[str, _Value]:
-        """Return all entries, in the order of their names."""
-        entries: dict[str, _Value] = {}
-        if self._scratch is not None:
-            with self._spilled() as scratch:
-                for key, value in scratch.execute("SELECT name, value FROM t"):
-                    entries[key.decode(errors="surrogatepass")] = pickle.loads(value)
-        entries.update(self._recent)
-        return {name: entries[name] for name in sorted(entries)}
-
     def _spill(self) -> None:
         oldest = list(itertools.islice(self._recent, _BATCH))
         rows = [(_key(name), pickle.dumps(self._recent[name])) for name in oldest]
