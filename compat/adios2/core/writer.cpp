@@ -150,7 +150,10 @@ void Writer::close(bool cancels) {
         bool ends_step = meet(true);
         if (ends_step || (info->step == 0 && attempt == 1 && (ranks || info->ranks == 1))) {
             enter_step();
-            cancels &&flattened == 0 ? abort_step("the writer was closed by a failure") : commit();
+            if (cancels && flattened == 0)
+                abort_step("the writer was closed by a failure");
+            else
+                commit();
         } else if (!info->in_step) {
             for (Live &variable : live)
                 attach_waiting(variable);

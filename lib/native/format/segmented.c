@@ -93,7 +93,8 @@ sw_status swi_segmented_sync(swi_segmented *self, uint64_t end, sw_error *error)
         SW_TRY(self->file.storage ? sw_file_sync(&self->file, error) : SW_OK);
         SW_TRY(first < last || !self->file.storage ? sw_folder_sync(self->folder, 0, error)
                                                    : SW_OK);
-        first = last + 1;
+        self->synced = end;
+        return SW_OK;
     }
     for (uint64_t segment = first; segment <= last; segment++) {
         SWI_AUTO(sw_file_close) sw_file other = {0};

@@ -50,10 +50,6 @@ static sw_status set(account *self, const struct setting *setting, const char *v
     return SW_OK;
 }
 
-static void free_text(char *const *text) {
-    free(*text);
-}
-
 /* *text stays NULL if no such file can be seen, as in a container whose HOME is another user's. */
 static sw_status read_file(const char *path, char **text, sw_error *error) {
     SCOPED(sw_file_close) sw_file file = {0};

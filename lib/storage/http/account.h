@@ -4,6 +4,10 @@
 
 #include "engines/common/basics.h"
 
+static inline void free_text(char *const *text) {
+    free(*text);
+}
+
 typedef struct account {
     bool is_s3;
     char bucket[256];

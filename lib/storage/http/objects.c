@@ -6,10 +6,6 @@
 
 #include "connections.h"
 
-static void free_text(char *const *text) {
-    free(*text);
-}
-
 static sw_status ignore_name(void *context, const char *name, sw_error *error) {
     (void)context;
     (void)name;
